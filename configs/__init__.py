@@ -1,0 +1,1 @@
+"""Config files that ship with the package, for `--config NAME`."""

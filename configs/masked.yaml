@@ -1,0 +1,43 @@
+# Masked records that BigBird's run_pretraining.py reads as they are. Every build option is here,
+# at its default. Flags override the file:
+#
+#   prep build --config masked 'my_text/*.txt' --out my_dataset
+
+inputs:                        # Files, folders, globs, gs://, hf://datasets/, tfds://
+  - data/data_*.txt
+out: out/masked                # A folder, or gs://BUCKET/PATH
+
+# Reading
+documents: null                # blank_line, line or file. Default: blank_line; on the Hub, line
+text_field: null               # Dotted if nested. Default: found
+language_field: null           # Groups documents for `temperature` and the summary
+hub_config: null               # Default: the card's default
+hub_split: null                # Default: all
+encoding: null                 # Default: the byte order mark's, or UTF-8
+on_error: fail                 # fail, skip or replace
+
+# Tokens
+tokenizer: null                # A file or a Hub model id. Default: train one on the input
+vocab_size: null               # For a trained one. Default: sized to the corpus
+substitute_newline: " "        # "" keeps newlines
+
+# Records
+format: masked                 # masked, tokens or text
+max_encoder_length: 512
+max_predictions_per_seq: null  # Default: 75 at length 512, in proportion otherwise
+masked_lm_prob: 0.15
+masking: word                  # word, token or span
+packing: full                  # full, document or best_fit
+dupe_factor: 1                 # Copies of each row, each masked afresh
+test_fraction: 0.005
+temperature: 1                 # Above 1 favours small languages
+random_seed: 12345
+shard_size: 128MB
+
+# The job. None of these changes the output.
+workers: null                  # Default: the cores that the job is allowed
+memory: null                   # Such as 2GiB. Default: what the job is allowed
+work_dir: null                 # Scratch space. Default: inside `out`
+runner: local                  # local or beam
+beam_options: []
+overwrite: false

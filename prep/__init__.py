@@ -1,0 +1,41 @@
+"""Turn text into pretraining data for BigBird and other RoBERTa-style encoders.
+
+The names in `__all__` are the whole public API. Every other module is internal.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from prep.config import Config, Source
+from prep.errors import DataError, PrepError, UsageError
+
+if TYPE_CHECKING:
+    from prep.loader.dataset import load
+    from prep.manifest import Manifest
+    from prep.pipeline import build
+    from prep.tokenstats.measure import stats
+
+__all__ = [
+    "Config",
+    "DataError",
+    "Manifest",
+    "PrepError",
+    "Source",
+    "UsageError",
+    "build",
+    "load",
+    "stats",
+]
+
+_IMPORTED_LATE = {
+    "Manifest": "prep.manifest",
+    "build": "prep.pipeline",
+    "load": "prep.loader.dataset",
+    "stats": "prep.tokenstats.measure",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _IMPORTED_LATE:
+        raise AttributeError(f"module 'prep' has no attribute {name!r}")
+    return getattr(importlib.import_module(_IMPORTED_LATE[name]), name)

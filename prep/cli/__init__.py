@@ -1,0 +1,1 @@
+"""The `prep` command: arguments in, messages out."""

@@ -1,0 +1,112 @@
+"""What each command does with its arguments. Each imports only what it needs."""
+
+import logging
+import os
+import sys
+from argparse import Namespace
+from typing import TYPE_CHECKING
+
+from prep import values
+from prep.cli.arguments import config_of
+from prep.display import printable
+from prep.errors import UsageError
+
+if TYPE_CHECKING:
+    from prep.dataset import Dataset
+    from prep.manifest import Manifest
+
+
+def report(manifest: "Manifest", folder: str) -> None:
+    from prep import summary
+
+    print(summary.describe(manifest, folder), flush=True)
+    for warning in summary.warnings(manifest):
+        logging.getLogger("prep").warning(warning)
+
+
+def _dataset(arguments: Namespace) -> "Dataset":
+    from prep.dataset import Dataset
+
+    return Dataset(values.checked("DIR", values.path, arguments.folder))
+
+
+def build(arguments: Namespace) -> None:
+    config = config_of(arguments)
+    from prep import pipeline
+
+    report(pipeline.build(config, progress=True), str(config.out))
+
+
+def vocab(arguments: Namespace) -> None:
+    config = config_of(arguments)
+    from prep import pipeline
+
+    tokenizer = pipeline.build_vocabulary(config, progress=True)
+    print(f"Wrote {len(tokenizer.names):,} pieces to {printable(str(config.out))}.")
+
+
+def inspect(arguments: Namespace) -> None:
+    from prep import quiet
+
+    if arguments.n < 0:
+        raise UsageError("-n must be 0 or more.")
+    dataset = _dataset(arguments)
+    splits = dataset.manifest.splits
+    split = arguments.split or ("train" if "train" in splits else next(iter(splits)))
+    dataset.require_whole(dataset.shards(split))
+    report(dataset.manifest, dataset.folder)
+    quiet.import_tensorflow()
+    from prep import inspection
+
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    for block in inspection.show(dataset, split, arguments.n, colour):
+        print(f"\n{block}")
+
+
+def verify(arguments: Namespace) -> None:
+    from prep import quiet
+
+    dataset = _dataset(arguments)
+    counts, shards = dataset.manifest.counts, dataset.manifest.shards
+    quiet.import_tensorflow()
+    from prep import verification
+
+    verification.verify(dataset, progress=True)
+    print(
+        f"{printable(dataset.folder)} is sound: {counts.records.total():,} records and "
+        f"{counts.tokens.total():,} tokens in {len(shards):,} shard(s)."
+    )
+
+
+def stats(arguments: Namespace) -> None:
+    config = config_of(arguments)
+    from prep import storage
+    from prep.tokenstats import measure, page, report
+
+    writers = {"json": report.as_json, "csv": report.as_csv, "html": page.as_html}
+    paths = {
+        kind: values.checked(kind, values.path, getattr(arguments, kind))
+        for kind in writers
+        if getattr(arguments, kind)
+    }
+    rows = measure.stats(config, per_document=arguments.per_document, progress=True)
+    print(report.as_table(rows, config), flush=True)
+    for kind, path in paths.items():
+        storage.write(path, writers[kind](rows, config).encode())
+
+
+def publish(arguments: Namespace) -> None:
+    dataset = _dataset(arguments)
+    target = values.checked("The target", values.path, arguments.target)
+    if target.startswith("hf://"):
+        from prep.publish import hub
+
+        sent = hub.publish(dataset, target, arguments.public, arguments.overwrite)
+    else:
+        from prep.publish import folder
+
+        if arguments.public:
+            raise UsageError("--public is for the Hub. A bucket has its own access settings.")
+        sent = folder.publish(dataset, target, arguments.overwrite)
+    kept = len(dataset.manifest.shards) - sent
+    print(f"Published to {printable(target)}: {sent:,} shard(s) sent, {kept:,} already there.")

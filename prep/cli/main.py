@@ -1,0 +1,26 @@
+"""The entry point of `prep`."""
+
+import os
+import signal
+import sys
+import threading
+
+from prep.cli import arguments, commands, console
+
+
+def main() -> None:
+    # Idle BLAS threads reserve address space by the host's cores, which breaks `ulimit -v`.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        with console.reporting(resumable=sys.argv[1:2] in (["build"], ["publish"])):
+            parsed = arguments.parse(sys.argv[1:])
+            getattr(commands, parsed.command)(parsed)
+            sys.stdout.flush()
+    except BrokenPipeError:  # As in `prep inspect DIR | head`.
+        os._exit(128 + signal.SIGPIPE)
+    except SystemExit as stop:
+        # Python would wait for a transfer that is stuck or retrying. None of them matters now.
+        if any(thread.name.startswith("ThreadPoolExecutor") for thread in threading.enumerate()):
+            sys.stdout.flush()
+            os._exit(int(stop.code or 0))
+        raise

@@ -1,0 +1,159 @@
+"""Scatter: a unit's documents to tokens, to rows, to runs sorted by random keys."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from prep import packing, passages, shuffle
+from prep import vocabulary as v
+from prep.counts import Counts
+from prep.engine import documents
+from prep.engine.documents import Prepared
+from prep.engine.job import Job
+from prep.runners.task import Receipt
+from prep.sources.units import Unit
+from prep.tokenizers import loading
+from prep.tokenizers.base import Tokenizer
+from prep.vocabulary import Ids, Vocabulary
+
+_BATCH_BYTES = 256 << 10
+_RUN_BYTES = 24 << 20
+
+
+def scatter(job: Job, unit: Unit, tokenizer_path: str, vocabulary: Vocabulary) -> Receipt:
+    counts = Counts()
+    tokenizer = loading.cached(tokenizer_path)
+    wanted = _wanted(documents.read(job, unit, counts), counts)
+    spill = _Spill(job, unit, counts)
+    into = _passages if job.config.format == "text" else _rows
+    into(job, wanted, tokenizer, vocabulary, spill)
+    spill.flush()
+    return {"counts": counts.to_dict(), "runs": spill.runs}
+
+
+def _wanted(prepared: Iterable[Prepared], counts: Counts) -> Iterator[list[Prepared]]:
+    """In batches, the documents that are to be written at least once."""
+    batch: list[Prepared] = []
+    size = 0
+    for document in prepared:
+        if not document.copies:
+            counts.dropped["document sampled out by weight"] += not document.continued
+            continue
+        batch.append(document)
+        size += document.size
+        if size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+class _Spill:
+    """Gives rows their keys, and writes them out whenever enough are held."""
+
+    def __init__(self, job: Job, unit: Unit, counts: Counts) -> None:
+        self.counts = counts
+        self.runs: list[tuple[str, str, int]] = []  # (split, name, size)
+        self._job = job
+        self._unit = unit
+        self._copies = 1 if job.config.format == "text" else job.config.dupe_factor
+        # Unlike a Generator's methods, the raw stream is the same in every release of NumPy.
+        self._keys = np.random.PCG64([job.config.random_seed, unit.index])
+        self._held: defaultdict[str, list[bytes]] = defaultdict(list)
+        self._size = 0
+
+    def count(self, document: Prepared, tokens: int) -> None:
+        counts, written = self.counts, tokens * document.copies * self._copies
+        counts.text_bytes += document.size
+        counts.documents += bool(tokens) and not document.continued
+        if not tokens:
+            counts.dropped["document with no tokens"] += not document.continued
+            return
+        counts.tokens_read += tokens
+        counts.tokens_repeated += written - tokens
+        counts.tokens[document.split] += written
+        if self._job.report_groups and document.split == "train":
+            counts.group_tokens[document.group] += written
+
+    def add(self, split: str, payload: bytes, tokens: int) -> None:
+        self._held[split] += [payload] * self._copies
+        self.counts.records[split] += self._copies
+        self.counts.positions[split] += (tokens + 2) * self._copies
+        self._size += (len(payload) + 150) * self._copies  # With Python's cost for a row.
+        if self._size >= _RUN_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        for split, payloads in sorted(self._held.items()):
+            rows = shuffle.keyed(payloads, self._keys.random_raw(len(payloads)).tolist())
+            rows.sort()
+            name, size = f"scatter-{self._unit.index}-{len(self.runs)}.run", sum(map(len, rows))
+            shuffle.write(shuffle.Run(f"{self._job.work}/{name}", size), rows)
+            self.runs.append((split, name, size))
+        self._held.clear()
+        self._size = 0
+
+
+def _rows(
+    job: Job,
+    batches: Iterable[list[Prepared]],
+    tokenizer: Tokenizer,
+    vocabulary: Vocabulary,
+    spill: _Spill,
+) -> None:
+    # Each copy of a document has its own packer: two in one row would give away masked words.
+    capacity = job.config.max_encoder_length - 2
+    packers: defaultdict[tuple[str, int], packing.Packer] = defaultdict(
+        functools.partial(packing.Packer, job.config.packing, capacity, vocabulary)
+    )
+    for batch in batches:
+        encoded = _encode(batch, tokenizer, vocabulary, spill.counts)
+        for document, ids in zip(batch, encoded, strict=True):
+            spill.count(document, len(ids))
+            for copy in range(document.copies if len(ids) else 0):
+                for row in packers[document.split, copy].add(ids, document.continued):
+                    spill.add(document.split, row.tobytes(), len(row))
+    for (split, _), packer in packers.items():
+        for row in packer.finish():
+            spill.add(split, row.tobytes(), len(row))
+
+
+def _encode(
+    batch: list[Prepared], tokenizer: Tokenizer, vocabulary: Vocabulary, counts: Counts
+) -> list[Ids]:
+    """Checks a batch's ids in one pass, which for short documents costs far less than many."""
+    encoded = tokenizer.encode([document.text for document in batch])
+    joined = np.concatenate(encoded)
+    if vocabulary.traits.take(joined).max(initial=0) >= v.SPECIAL:
+        encoded = [tokenizer.without_specials(ids, vocabulary) for ids in encoded]
+        joined = np.concatenate(encoded)
+    counts.unknown_tokens += int(np.count_nonzero(joined == vocabulary.unk))
+    narrow, end = joined.astype(vocabulary.dtype), 0
+    return [narrow[end : (end := end + len(ids))] for ids in encoded]
+
+
+def _passages(
+    job: Job,
+    batches: Iterable[list[Prepared]],
+    tokenizer: Tokenizer,
+    vocabulary: Vocabulary,
+    spill: _Spill,
+) -> None:
+    def encode(text: str) -> Ids:
+        return tokenizer.encode([text])[0]
+
+    most = passages.room(job.config.max_encoder_length)
+    for document in (document for batch in batches for document in batch):
+        text, tokens = document.text, 0
+        whole = encode(text)
+        if vocabulary.traits.take(whole).max(initial=0) >= v.SPECIAL:
+            text = passages.defused(text, whole, tokenizer.names, vocabulary)
+            whole = encode(text)
+        for passage, ids in passages.cut(text, whole, most, encode, vocabulary):
+            tokens += len(ids)
+            spill.counts.unknown_tokens += int(np.count_nonzero(ids == vocabulary.unk))
+            for _ in range(document.copies if len(ids) else 0):
+                spill.add(document.split, passage.encode(), len(ids))
+        spill.count(document, tokens)

@@ -1,0 +1,41 @@
+"""Expected failures. Each message names the thing at fault, the cause and the fix."""
+
+import contextlib
+import errno
+from collections.abc import Iterator
+
+
+class PrepError(Exception):
+    """A failure that the user can act on."""
+
+    exit_status = 1
+
+
+class DataError(PrepError):
+    """The data, the machine or a service failed."""
+
+
+class UsageError(PrepError, ValueError):
+    """The call was wrong."""
+
+    exit_status = 2
+
+
+@contextlib.contextmanager
+def system_failures() -> Iterator[None]:
+    """Reports a full disk, a denied path or exhausted memory as a `DataError`."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except MemoryError:
+        raise DataError(
+            "Out of memory. Lower --workers or give the job more memory, then run the same "
+            "command again to resume."
+        ) from None
+    except OSError as error:
+        fix = "Check the path and its permissions."
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            fix = "Free some space or move --work_dir, then run the same command again to resume."
+        where = f"{error.filename}: " if error.filename else ""
+        raise DataError(f"{where}{error.strerror or error}. {fix}") from error

@@ -1,0 +1,1 @@
+"""`prep.load`: masked batches in tf.data, from a built dataset or straight from text."""

@@ -1,0 +1,107 @@
+"""`manifest.json`: what a dataset is, what it was made from, and the checksum of each file."""
+
+import dataclasses
+import json
+from typing import Any
+
+from prep import layout, schema, storage
+from prep.config import PathLike
+from prep.counts import Counts
+from prep.errors import DataError, UsageError
+
+FORMAT_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Shard:
+    name: str
+    records: int
+    size: int
+    crc32c: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Manifest:
+    """A finished dataset. It holds no path, time or host, so equal builds give equal files.
+
+    Attributes:
+      settings: The options that shaped the bytes.
+      inputs: The inputs' `fingerprint`, their number of `files`, their `size`, the Hub
+        `revisions` read, and under `listed` the first thousand files' sizes and checksums.
+      tokenizer: The stored `file`, its `sha256`, its `size` in pieces, its special `ids`, and
+        whether it was `trained` on the input.
+      counts: Documents, tokens, records and drops.
+      splits: The shards of each split.
+    """
+
+    settings: dict[str, Any]
+    inputs: dict[str, Any]
+    tokenizer: dict[str, Any]
+    counts: Counts
+    splits: dict[str, list[Shard]]
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def format(self) -> str:
+        return self.settings["format"]
+
+    @property
+    def shards(self) -> list[Shard]:
+        return [shard for shards in self.splits.values() for shard in shards]
+
+    @staticmethod
+    def read(folder: PathLike) -> "Manifest":
+        """The manifest of the finished dataset in `folder`."""
+        present = storage.by_name(str(folder))
+        if layout.MANIFEST in present and layout.DATASET_INFO in present:
+            return stored_in(str(folder))
+        if layout.CLAIM in present or layout.MANIFEST in present:
+            raise DataError(
+                f"{folder} is unfinished: it has no {layout.DATASET_INFO}. Let its build end, "
+                "or run the same command again to resume it."
+            )
+        raise UsageError(
+            f"{folder} is not a dataset: it has no {layout.MANIFEST}. Name the --out of a build."
+        )
+
+
+def stored_in(folder: str) -> Manifest:
+    """The manifest in a folder, whether or not the rest of the dataset is there."""
+    try:
+        saved = json.loads(storage.read(f"{folder}/{layout.MANIFEST}"))
+        if saved["format_version"] > FORMAT_VERSION:
+            raise DataError(
+                f"{folder} has format version {saved['format_version']}, and this release "
+                f"reads up to {FORMAT_VERSION}. Upgrade pretrain-prep."
+            )
+        manifest = Manifest(
+            settings=saved["settings"],
+            inputs=saved["inputs"],
+            tokenizer=saved["tokenizer"],
+            counts=Counts.from_dict(saved["counts"]),
+            splits={k: [Shard(**s) for s in shards] for k, shards in saved["splits"].items()},
+            format_version=saved["format_version"],
+        )
+        features_of(manifest)
+        names = [manifest.tokenizer["file"], *(shard.name for shard in manifest.shards)]
+        if not all(map(layout.is_ours, names)):
+            raise ValueError("it names files that a dataset does not have")
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise DataError(
+            f"{folder}/{layout.MANIFEST} is damaged, or is not from pretrain-prep "
+            f"({type(error).__name__}: {error}). Restore it, or build into a new folder."
+        ) from None
+    return manifest
+
+
+def to_json(manifest: Manifest) -> bytes:
+    saved = dataclasses.asdict(dataclasses.replace(manifest, counts=Counts()))
+    saved["counts"] = manifest.counts.to_dict()
+    return json.dumps(saved, indent=1, sort_keys=True).encode() + b"\n"
+
+
+def features_of(manifest: Manifest) -> dict[str, schema.Feature]:
+    length, predictions = (
+        manifest.settings[name] for name in ("max_encoder_length", "max_predictions_per_seq")
+    )
+    return schema.features(manifest.format, length, predictions)

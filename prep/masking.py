@@ -1,0 +1,159 @@
+"""The masker: TensorFlow graph ops with stateless randomness, for the build and the loader alike.
+
+It never sorts a row. It draws word numbers with replacement and keeps each word's first draw,
+which puts words in a uniformly random order at a cost that follows the predictions, not the row.
+"""
+
+import math
+
+import numpy as np
+import tensorflow as tf
+
+from prep import vocabulary as v
+from prep.vocabulary import Vocabulary
+
+_MEAN_SPAN_WORDS = 3
+_ROUNDS = 3  # Of topping a row up with words that still fit.
+
+Features = dict[str, tf.Tensor]
+
+
+class Masker:
+    """Turns a batch of padded rows into the seven features.
+
+        rows                  [CLS]  un  ##happy  cats  [SEP]  pad
+        input_ids             [CLS]  [MASK] [MASK] cats [SEP]  pad
+        input_mask            1      1   1        1     1      0
+        masked_lm_positions   1  2  0
+        masked_lm_ids         un ##happy 0
+        masked_lm_weights     1  1  0
+
+    A row's budget is min(predictions, max(1, round(probability x text tokens))). Only when no
+    word of the row fits the budget is one taken that exceeds it. A row with no text gets nothing.
+    """
+
+    def __init__(
+        self, vocabulary: Vocabulary, length: int, predictions: int, probability: float, mode: str
+    ) -> None:
+        self._vocabulary = vocabulary
+        self._length = length
+        self._predictions = predictions
+        self._probability = probability
+        self._mode = mode
+        # n draws from w words find w (1 - exp(-n / w)) of them; a row has `length` at most.
+        share = min(probability, predictions / (length - 2), 0.9999)
+        spare = 1.25 * -math.log1p(-share) * length + (48 if mode == "span" else 32)
+        self._draws = math.ceil(spare)
+
+    def __call__(self, rows: tf.Tensor, seed: tf.Tensor) -> Features:
+        """`rows` is int32 [batch, length]; `seed` is int64 [2]."""
+        batch = tf.shape(rows)[0]
+        seeds = tf.unstack(tf.random.stateless_uniform([4, 2], seed, None, None, tf.int64))
+        flat = tf.reshape(rows, [-1])
+        traits = tf.gather(self._vocabulary.traits & (v.SPECIAL | v.STARTS_WORD), flat)
+        is_text = traits < v.SPECIAL
+        starts, sizes = self._words(traits, is_text)
+        word_rows = starts // self._length
+        counts = tf.math.unsorted_segment_sum(sizes, word_rows, batch)
+
+        chosen = self._choose(sizes, word_rows, counts, seeds[:2])
+        first = tf.gather(starts, chosen)
+        places = tf.ragged.range(first, first + tf.gather(sizes, chosen)).flat_values
+        labels = tf.gather(flat, places)
+        shown = tf.tensor_scatter_nd_update(flat, places[:, None], self._shown(labels, seeds[2:]))
+
+        def slots(values: tf.Tensor) -> tf.Tensor:
+            owners = tf.cast(places // self._length, tf.int64)
+            ragged = tf.RaggedTensor.from_value_rowids(
+                values, owners, tf.cast(batch, tf.int64), validate=False
+            )
+            return tf.reshape(
+                ragged.to_tensor(shape=[None, self._predictions]), [-1, self._predictions]
+            )
+
+        # The closing [SEP] follows the last word. Padding may share its id, so ids cannot tell.
+        ends = tf.math.unsorted_segment_max(starts % self._length + sizes + 1, word_rows, batch)
+        return {
+            "input_ids": tf.reshape(shown, [-1, self._length]),
+            "input_mask": tf.cast(tf.range(self._length) < ends[:, None], tf.int32),
+            "segment_ids": tf.zeros_like(rows),
+            "masked_lm_positions": slots(places % self._length),
+            "masked_lm_ids": slots(labels),
+            "masked_lm_weights": slots(tf.ones_like(labels, tf.float32)),
+            "next_sentence_labels": tf.zeros([batch, 1], tf.int32),
+        }
+
+    def _words(self, traits: tf.Tensor, is_text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Where each word starts in the flattened batch, and how many tokens it has."""
+        if self._mode == "token":
+            starts = _where(is_text)
+            return starts, tf.ones_like(starts)
+        continues = tf.equal(traits, 0) & _shifted(is_text, 1)
+        # A word too long to mask whole shows as a run of continuations; its pieces stand alone.
+        steps = _doubling(min(v.LONGEST_WHOLE_WORD, self._predictions))
+        too_long = continues
+        for step in steps:
+            too_long &= _shifted(too_long, -step)
+        for step in steps:
+            too_long |= _shifted(too_long, step)
+        continues &= ~too_long
+        starts = _where(is_text & ~continues)
+        return starts, _where(is_text & ~_shifted(continues, -1)) - starts + 1
+
+    def _choose(
+        self, sizes: tf.Tensor, word_rows: tf.Tensor, counts: tf.Tensor, seeds: list[tf.Tensor]
+    ) -> tf.Tensor:
+        """The numbers of the words to predict, rising."""
+        batch, total = tf.shape(counts)[0], tf.shape(sizes)[0]
+        edges = tf.searchsorted(word_rows, tf.range(batch + 1))[:, None]
+        first, words = edges[:-1], edges[1:] - edges[:-1]
+        shape, turn = [batch, self._draws], tf.range(self._draws)
+        draws = tf.random.stateless_uniform(shape, seeds[0], 0, 1 << 30, tf.int32)
+        if self._mode == "span":  # The draws of a span share one number, and step on from it.
+            opens = tf.random.stateless_uniform(shape, seeds[1]) < 1 / _MEAN_SPAN_WORDS
+            spans = tf.cumsum(tf.cast(opens, tf.int32), axis=1, exclusive=True)
+            draws = tf.gather(draws, spans, batch_dims=1) + turn
+        # A row with no words draws the number `total`: a word of no tokens.
+        drawn = tf.where(words > 0, first, total) + draws % tf.maximum(words, 1)
+        earliest = tf.math.unsorted_segment_min(tf.broadcast_to(turn, shape), drawn, total + 1)
+        is_new = tf.cast(tf.equal(tf.gather(earliest, drawn), turn), tf.int32)
+        offered = tf.gather(tf.pad(sizes, [[0, 1]]), drawn) * is_new
+
+        wanted = tf.round(self._probability * tf.cast(counts, tf.float64))
+        room = tf.clip_by_value(tf.cast(wanted, tf.int32), 1, self._predictions)[:, None]
+        budget, left = room, offered
+        for _ in range(_ROUNDS):
+            fitting = left * tf.cast(left <= room, tf.int32)
+            taken = fitting * tf.cast(tf.cumsum(fitting, axis=1) <= room, tf.int32)
+            room -= tf.reduce_sum(taken, axis=1, keepdims=True)
+            left -= taken
+        is_taken = (left < offered) | (tf.equal(room, budget) & tf.equal(turn, 0))
+        marks = tf.scatter_nd(drawn[..., None], tf.cast(is_taken, tf.int32), [total + 1])
+        return _where(marks[:-1] > 0)
+
+    def _shown(self, labels: tf.Tensor, seeds: list[tf.Tensor]) -> tf.Tensor:
+        """80% [MASK], 10% a random ordinary id, 10% the token itself."""
+        ordinary = np.flatnonzero(~self._vocabulary.having(v.RESERVED)).astype(np.int32)
+        shape = tf.shape(labels)
+        tenth = tf.random.stateless_uniform(shape, seeds[0], 0, 10, tf.int32)
+        other = tf.random.stateless_uniform(shape, seeds[1], 0, len(ordinary), tf.int32)
+        unmasked = tf.where(tf.equal(tenth, 8), tf.gather(ordinary, other), labels)
+        return tf.where(tenth < 8, self._vocabulary.mask, unmasked)
+
+
+def _where(flags: tf.Tensor) -> tf.Tensor:
+    return tf.cast(tf.reshape(tf.where(flags), [-1]), tf.int32)
+
+
+def _shifted(flags: tf.Tensor, by: int) -> tf.Tensor:
+    """Moves flags later (or earlier, if negative), and fills with False."""
+    fill = tf.zeros([abs(by)], tf.bool)
+    return tf.concat([fill, flags[:-by]] if by > 0 else [flags[-by:], fill], 0)
+
+
+def _doubling(total: int) -> list[int]:
+    """Shifts that widen a window of 1 to `total`: 8 -> [1, 2, 4]; 6 -> [1, 2, 2]."""
+    steps: list[int] = []
+    while (width := 1 + sum(steps)) < total:
+        steps.append(min(width, total - width))
+    return steps

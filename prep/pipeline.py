@@ -1,0 +1,268 @@
+"""Wires a build together: plan, scatter, gather, finish."""
+
+import contextlib
+import dataclasses
+import functools
+import logging
+import os
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+
+from prep import compatibility, layout, resources, storage, tfds_metadata
+from prep.config import Config, tokenizers_of
+from prep.counts import Counts
+from prep.dataset import Dataset
+from prep.destination import Destination
+from prep.display import some
+from prep.engine import gather, mixing, provenance, sampling, space, stages
+from prep.engine.job import Job
+from prep.engine.provenance import Recipe
+from prep.engine.workspace import Workspace
+from prep.errors import DataError, UsageError, system_failures
+from prep.manifest import Manifest, Shard
+from prep.runners.local import LocalRunner
+from prep.runners.task import Runner
+from prep.sources import discovery, units
+from prep.sources.discovery import Corpus
+from prep.tokenizers import loading
+from prep.tokenizers.base import Tokenizer
+from prep.vocabulary import Vocabulary
+
+_MOST_GROUPS = 1000
+
+log = logging.getLogger("prep")
+
+
+@dataclasses.dataclass(frozen=True)
+class _Chosen:
+    tokenizer: Tokenizer
+    vocabulary: Vocabulary
+    described: dict[str, Any]
+
+    @staticmethod
+    def of(tokenizer: Tokenizer, trained: bool) -> "_Chosen":
+        vocabulary = tokenizer.vocabulary()
+        described = provenance.describe_tokenizer(tokenizer, vocabulary, trained)
+        return _Chosen(tokenizer, vocabulary, described)
+
+
+def build(config: Config, *, progress: bool = False) -> Manifest:
+    """Builds the dataset at `config.out`, or resumes its build, and returns its manifest.
+
+    If that very dataset is there already, it is kept. `progress` shows bars on stderr.
+
+    Raises:
+      UsageError: The settings are wrong, or another dataset is in the way.
+      DataError: The input, the machine or a service failed. Finished work is kept.
+    """
+    return build_as(config, tfds_metadata.Identity(), progress)
+
+
+@system_failures()
+def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -> Manifest:
+    """`build`, under a TFDS name of the caller's."""
+    destination = Destination(_out(config))
+    root = space.scratch_root(config, destination.folder)
+    given = _given_tokenizer(config)
+    size = len(given.data) if given else 0
+    with _runner(config, size, trains=not given, tensorflow=True) as runner:
+        chosen = None
+        if given:
+            runner.warm_up()  # TensorFlow takes seconds to load, so it starts before all else.
+            chosen = _Chosen.of(given, trained=False)
+            compatibility.check(config, given.label, chosen.described)
+        if config.format != "text":
+            length, probability = config.max_encoder_length, config.masked_lm_prob
+            compatibility.warn_of_cap(length, config.predictions, probability)
+        corpus = discovery.discover(config)
+        with destination:
+            inputs = provenance.describe_inputs(corpus, config, progress)
+            recipe = Recipe.of(config, inputs, chosen.described if chosen else None)
+            manifest = _reusable(destination, recipe, config.overwrite)
+            if manifest is None:
+                destination.begin(
+                    *((given.file_name, given.data) if given else (layout.SENTENCEPIECE, None))
+                )
+                workspace = Workspace(f"{root}/{recipe.fingerprint}", runner, progress)
+                manifest = _make(config, corpus, recipe, chosen, workspace, destination, identity)
+            runner.close()
+            storage.remove_tree(root)
+            destination.finish()
+    return manifest
+
+
+def _out(config: Config) -> str:
+    if config.out is None:
+        raise UsageError("No output was given. Name it with --out.")
+    return storage.absolute(os.fspath(config.out))
+
+
+def _given_tokenizer(config: Config) -> Tokenizer | None:
+    names = tokenizers_of(config)
+    if len(names) > 1:
+        raise UsageError("A dataset has one tokenizer. Compare several with `prep stats`.")
+    if names and config.vocab_size:
+        raise UsageError("vocab_size is for training a vocabulary. Drop it, or drop tokenizer.")
+    return loading.load(names[0]) if names else None
+
+
+@contextlib.contextmanager
+def _runner(config: Config, tokenizer_bytes: int, **needs: bool) -> Iterator[Runner]:
+    runner: Runner
+    if config.runner == "beam":
+        from prep.runners.beam import BeamRunner
+
+        runner = BeamRunner(config.beam_options, config.workers or resources.allowed_cores())
+    elif config.beam_options:
+        raise UsageError("beam_options needs --runner beam.")
+    else:
+        runner = LocalRunner(resources.budget(config, tokenizer_bytes, **needs))
+    with contextlib.closing(runner):
+        yield runner
+
+
+def _reusable(destination: Destination, recipe: Recipe, overwrite: bool) -> Manifest | None:
+    old = destination.old
+    if old is None or overwrite:
+        return None
+    if differences := list(recipe.differences(old)):
+        raise UsageError(
+            f"{destination.folder} holds another dataset: {'; '.join(differences)}. "
+            "Use another folder, or set --overwrite to replace it."
+        )
+    Dataset(destination.folder).require_whole(old.shards)
+    log.info("%s is up to date.", destination.folder)
+    return old
+
+
+def _job(config: Config, corpus: Corpus, planned: list[units.Unit], workspace: Workspace) -> Job:
+    groups = len({file.group for file in corpus.files})
+    job = Job(
+        dataclasses.replace(config, inputs=()),  # They can be many, and each task gets a copy.
+        workspace.folder,
+        report_groups=bool(config.language_field) or 1 < groups <= _MOST_GROUPS,
+    )
+    if config.temperature == 1:
+        return job
+    sizes = mixing.sizes(job, planned, workspace)
+    if len(sizes) < 2:
+        log.warning("temperature does nothing here: all the text counts as one language.")
+    return dataclasses.replace(job, balance=mixing.balance(sizes, config.temperature))
+
+
+def _make(
+    config: Config,
+    corpus: Corpus,
+    recipe: Recipe,
+    chosen: _Chosen | None,
+    workspace: Workspace,
+    destination: Destination,
+    identity: tfds_metadata.Identity,
+) -> Manifest:
+    if workspace.found:
+        log.info("Resuming from the work in %s.", workspace.folder)
+    id_bytes = chosen.vocabulary.dtype.itemsize if chosen else 2
+    space.check(
+        config, corpus.files, id_bytes, workspace.folder, destination.folder, not destination.direct
+    )
+    planned = units.plan(corpus.files)
+    job = _job(config, corpus, planned, workspace)
+    if chosen is None:
+        model = sampling.train_vocabulary(job, planned, workspace)
+        chosen = _Chosen.of(loading.parse(model, "The trained vocabulary"), trained=True)
+    tokenizer, vocabulary = chosen.tokenizer, chosen.vocabulary
+    workspace.runner.warm_up(functools.partial(gather.warm_up, job.config, vocabulary))
+    storage.write(copy := f"{job.work}/{tokenizer.file_name}", tokenizer.data)
+
+    runs, counts = stages.scatter_all(job, planned, copy, vocabulary, workspace)
+    counts += corpus.counts
+    _check_read(corpus, counts, workspace)
+    runs = {split: stages.merge_all(split, own, workspace) for split, own in runs.items()}
+    shards = _write_shards(job, runs, counts, vocabulary, workspace, destination)
+
+    manifest = Manifest(recipe.settings, recipe.inputs, chosen.described, counts, shards)
+    files = {tokenizer.file_name: tokenizer.data, **tfds_metadata.files(manifest, identity)}
+    destination.commit(manifest, files)
+    return manifest
+
+
+def _check_read(corpus: Corpus, counts: Counts, workspace: Workspace) -> None:
+    if edited := provenance.edited(corpus.files):
+        storage.remove_tree(workspace.folder)
+        raise DataError(f"{some(edited, 3)} changed while being read. Run the command again.")
+    if not counts.records:
+        reasons = [f"{n:,} x {why}" for why, n in (counts.dropped + counts.passed_over).items()]
+        raise DataError(
+            f"{some((file.entry.path for file in corpus.files), 3)}: no text was found"
+            f"{' (' + '; '.join(reasons) + ')' if reasons else ''}. Check it, and --text_field."
+        )
+    if "train" not in counts.records and any(file.split == "train" for file in corpus.files):
+        raise DataError(
+            "No document is left for training: all were held out or sampled out. Pass "
+            "--test_fraction 0, or --documents line if each line is a document."
+        )
+
+
+def _write_shards(
+    job: Job,
+    runs: stages.Runs,
+    counts: Counts,
+    vocabulary: Vocabulary,
+    workspace: Workspace,
+    destination: Destination,
+) -> dict[str, list[Shard]]:
+    def intact(shard: Shard) -> bool:
+        return workspace.holds(shard.name, shard.size) or destination.holds(shard)
+
+    def deliver(shard: Shard) -> None:
+        if os.path.exists(staged := f"{job.work}/{shard.name}"):
+            destination.send(
+                functools.partial(storage.move, staged, f"{destination.folder}/{shard.name}")
+            )
+
+    folder = job.work
+    if storage.is_remote(job.work):  # Beam's workers have no disk in common to wait on.
+        destination.withdraw()
+        folder = destination.folder
+    splits: dict[str, list[Shard]] = {split: [] for split in runs}
+    waiting: list[Shard] = []
+    for shard in stages.gather_all(job, runs, counts, vocabulary, workspace, folder, intact):
+        splits[shard.name.partition(".")[0]].append(shard)
+        (deliver if destination.direct else waiting.append)(shard)
+    for split, shards in splits.items():
+        shards.sort(key=lambda shard: shard.name)
+        if sum(shard.records for shard in shards) != counts.records[split]:
+            storage.remove_tree(job.work)
+            raise DataError(f"The scratch files in {job.work} were damaged. Run the command again.")
+    destination.withdraw()
+    for shard in waiting:
+        deliver(shard)
+    return splits
+
+
+@system_failures()
+def build_vocabulary(config: Config, progress: bool) -> Tokenizer:
+    """Trains the vocabulary that `build` would, and writes it to the file `config.out`."""
+    out = _out(config)
+    if os.path.isdir(out) or out.startswith(("hf://", "tfds://")):
+        raise UsageError(f"--out {out}: name a file for the vocabulary, such as spiece.model.")
+    if storage.stat(out) and not config.overwrite:
+        raise UsageError(f"{out} exists. Use another name, or set --overwrite to replace it.")
+    config = dataclasses.replace(config, runner="local", beam_options=())
+    corpus = discovery.discover(config)
+    base = None if config.work_dir is None else os.fspath(config.work_dir)
+    if base:
+        os.makedirs(base, exist_ok=True)
+    with (
+        storage.writing(out) as temporary,
+        tempfile.TemporaryDirectory(prefix=".prep-work-", dir=base) as work,
+        _runner(config, 0, trains=True, tensorflow=False) as runner,
+        open(temporary, "wb") as file,
+    ):
+        planned, workspace = units.plan(corpus.files), Workspace(work, runner, progress)
+        model = sampling.train_vocabulary(
+            _job(config, corpus, planned, workspace), planned, workspace
+        )
+        file.write(model)
+    return loading.parse(model, out)

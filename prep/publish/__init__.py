@@ -1,0 +1,1 @@
+"""`prep publish`: a built dataset to a bucket or another folder, or to the Hub."""

@@ -1,0 +1,48 @@
+"""Imports TensorFlow without its start-up noise, which it writes straight to the descriptor."""
+
+import contextlib
+import gc
+import os
+import sys
+from collections.abc import Iterator
+
+# TensorFlow imports these if it can, at a cost of a second and 100 MB. No op of ours needs them.
+_OPTIONAL = ("keras.src", "scipy", "pandas", "jax")
+
+
+@contextlib.contextmanager
+def _silenced() -> Iterator[None]:
+    sys.stderr.flush()
+    saved = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+def import_tensorflow(threads: int | None = None) -> None:
+    """For processes of our own: it hides any GPU, and leaves Keras unloaded."""
+    if "tensorflow" in sys.modules:
+        return
+    os.environ.update(
+        CUDA_VISIBLE_DEVICES="-1", TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="0"
+    )
+    blocked = [name for name in _OPTIONAL if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(blocked))  # type: ignore[arg-type]
+    gc.disable()  # The import makes a million objects and no garbage.
+    try:
+        with _silenced():
+            import tensorflow as tf
+
+            if threads:
+                tf.config.threading.set_inter_op_parallelism_threads(threads)
+                tf.config.threading.set_intra_op_parallelism_threads(1)
+            tf.constant(0)
+    finally:
+        gc.freeze()
+        gc.enable()
+        for name in blocked:
+            del sys.modules[name]

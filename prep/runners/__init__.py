@@ -1,0 +1,1 @@
+"""Runners only schedule tasks: in local processes, or on Apache Beam."""

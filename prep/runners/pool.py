@@ -1,0 +1,97 @@
+"""Worker processes that stop with their parent, and whose death is an error and not a hang."""
+
+import concurrent.futures as futures
+import itertools
+import os
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+import loky
+
+from prep import quiet, resources
+from prep.errors import DataError
+
+T = TypeVar("T")
+
+# One thread a process, and few arenas: each of either reserves address space.
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "RAYON_NUM_THREADS": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+    "MALLOC_ARENA_MAX": "2",
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+}
+
+
+def _start(parent: int, tensorflow_threads: int) -> None:
+    def follow_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C does.
+    threading.Thread(target=follow_parent, daemon=True).start()
+    if tensorflow_threads:
+        quiet.import_tensorflow(tensorflow_threads)
+
+
+class Pool:
+    """loky, unlike `multiprocessing`, asks no `__main__` guard of the user's script."""
+
+    def __init__(self, size: int, promised: int | None, tensorflow_threads: int = 0) -> None:
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
+        self._size = size
+        self._promised = promised
+        self._next_check = 0.0
+        self._executor = loky.ProcessPoolExecutor(
+            size, initializer=_start, initargs=(os.getpid(), tensorflow_threads), env=_ENVIRONMENT
+        )
+
+    def start_on(self, call: Callable[[], object]) -> None:
+        """Work that nobody waits for. If it fails, the task that needed it fails too."""
+        for _ in range(self._size):
+            self._executor.submit(call)
+
+    def run(
+        self, calls: Iterable[Callable[[], T]], in_order: bool = False
+    ) -> Iterator[tuple[Any, T]]:
+        """Yields (call, result). It takes calls only a little ahead of the results taken."""
+        calls = iter(calls)
+        running: dict[futures.Future[T], Callable[[], T]] = {}
+        try:
+            while True:
+                for call in itertools.islice(
+                    calls, (3 if in_order else 2) * self._size - len(running)
+                ):
+                    running[self._executor.submit(call)] = call
+                if not running:
+                    return
+                awaited = list(running)[:1] if in_order else list(running)
+                for future in futures.wait(awaited, 0.25, futures.FIRST_COMPLETED).done:
+                    yield running.pop(future), future.result()
+                self._check_memory()
+        except loky.BrokenProcessPool:
+            raise DataError(
+                "A worker process was killed, most likely by the kernel for want of memory. Lower "
+                "--workers or --memory, or give the job more memory, then run the same command "
+                "again to resume."
+            ) from None
+
+    def _check_memory(self) -> None:
+        if self._promised is None or time.monotonic() < self._next_check:
+            return
+        self._next_check = time.monotonic() + 0.25
+        if (used := resources.resident_bytes()) > self._promised:
+            raise DataError(
+                f"Stopped at {used >> 20} MiB, over the {self._promised >> 20} MiB of --memory: "
+                "some records must be very large. Lower --workers or raise --memory, then run the "
+                "same command again to resume."
+            )
+
+    def close(self) -> None:
+        self._executor.shutdown(kill_workers=True)

@@ -1,0 +1,1 @@
+"""Inputs in, documents out: `discovery` finds files, `units` divides them, `reader` reads."""

@@ -1,0 +1,1 @@
+"""`prep stats`: what a tokenizer costs per byte, by language."""

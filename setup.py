@@ -1,0 +1,50 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+setup(
+    name="pretrain-prep",
+    version="0.1.0",
+    description="Text in, single-sequence TFRecords out, for BigBird and RoBERTa-style encoders",
+    long_description=(Path(__file__).parent / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.11",
+    packages=[*find_packages(include=["prep*", "tfds_builders*"]), "prep.configs"],
+    package_dir={"prep.configs": "configs"},
+    package_data={"prep": ["py.typed"], "prep.configs": ["*.yaml"]},
+    entry_points={"console_scripts": ["prep = prep.cli.main:main"]},
+    install_requires=[
+        "backports.zstd; python_version < '3.14'",
+        "fsspec",
+        "gcsfs>=2026.10",
+        "google-crc32c>=1.5",
+        "huggingface_hub>=2.4",
+        "loky>=3.5",
+        "numpy>=1.26",
+        "psutil",
+        "pyarrow>=16",
+        "pyyaml",
+        "sentencepiece>=0.2.3",
+        "tensorflow>=2.15",
+        "tensorflow-datasets>=4.9.10",
+        "tensorflow-text>=2.15",
+        "tokenizers>=0.23",
+        "tqdm",
+        # The `tfds` command imports these three without declaring them.
+        "apache-beam",
+        "importlib_resources",
+        "mlcroissant",
+    ],
+    extras_require={
+        # BigBird needs Estimator, which left TensorFlow after 2.15.
+        "bigbird": [
+            "natsort",
+            "setuptools<70",
+            "tensorflow==2.15.1",
+            "tensorflow-metadata==1.16.1",
+            "tensorflow-text==2.15.0",
+        ],
+        "test": ["datasets", "gcp-storage-emulator", "pytest", "pytest-xdist", "trustme"],
+        "lint": ["import-linter", "mypy", "ruff", "types-psutil", "types-PyYAML", "types-tqdm"],
+    },
+)

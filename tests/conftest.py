@@ -1,0 +1,100 @@
+import contextlib
+import os
+
+# Before anything imports a cloud client: tests reach loopback and nothing else.
+os.environ.update(
+    NO_GCE_CHECK="true",
+    GOOGLE_AUTH_TOKEN_FOR_TESTING="dummy",
+    GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT="false",
+    STORAGE_EMULATOR_HOST="http://127.0.0.1:9",
+    HF_HUB_DISABLE_TELEMETRY="1",
+    HF_HUB_DISABLE_XET="1",
+    HF_UPDATE_DOWNLOAD_COUNTS="0",
+    TF_CPP_MIN_LOG_LEVEL="3",
+    CUDA_VISIBLE_DEVICES="-1",
+)
+
+import pytest
+
+from tests.support import hub_server
+
+REAL_HUB = {name: os.environ.get(name) for name in ("HF_ENDPOINT", "HF_HOME", "HF_TOKEN")}
+_HUB = hub_server.Hub()  # The client reads its endpoint once, when it is imported.
+os.environ.update(_HUB.environment)
+os.environ.pop("HF_TOKEN", None)
+
+
+@pytest.fixture
+def hub():
+    _HUB.reset()
+    return _HUB
+
+
+@pytest.fixture(scope="session")
+def hub_model():
+    """A file of a public model. This is the only thing that tests take from the network."""
+    import subprocess
+    import sys
+
+    def fetch(repo, file="tokenizer.json"):
+        environment = {k: v for k, v in (os.environ | REAL_HUB).items() if v is not None}
+        code = f"import huggingface_hub as h; print(h.hf_hub_download({repo!r}, {file!r}))"
+        done = subprocess.run(
+            [sys.executable, "-c", code], env=environment, capture_output=True, text=True
+        )
+        if done.returncode:
+            pytest.skip(f"{repo} cannot be had: {done.stderr.strip().splitlines()[-1]}")
+        return done.stdout.strip()
+
+    return fetch
+
+
+@pytest.fixture
+def bucket(monkeypatch, tmp_path):
+    from tests.support.gcs_server import Bucket
+
+    with contextlib.closing(Bucket()) as served:
+        monkeypatch.setenv("STORAGE_EMULATOR_HOST", served.url)
+        monkeypatch.setenv("TMPDIR", str(tmp_path))
+        monkeypatch.setattr("tempfile.tempdir", None)
+        yield served
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    """A vocabulary with BigBird's ids. As in BigBird's own, text can spell its special tokens."""
+    from tests.support import text
+
+    return text.train_model(tmp_path_factory.mktemp("model") / "test.model")
+
+
+@pytest.fixture
+def inline(monkeypatch):
+    """Runs tasks in the test's process, which saves loading TensorFlow for each build."""
+    from tests.support.builds import InlineRunner
+
+    runner = InlineRunner()
+    monkeypatch.setattr("prep.pipeline.LocalRunner", lambda budget: runner)
+    return runner
+
+
+@pytest.fixture
+def build(inline, tmp_path, model):
+    """build(inputs, **options) -> a `Built`. A string with a space in it is a file's content."""
+    import itertools
+
+    import prep
+    from tests.support.builds import Built
+
+    numbers = itertools.count()
+
+    def run(inputs, **options):
+        number = next(numbers)
+        if isinstance(inputs, str) and " " in inputs:
+            (path := tmp_path / f"input{number}.txt").write_text(inputs, encoding="utf-8")
+            inputs = path
+        defaults = {"tokenizer": model, "max_encoder_length": 64, "out": tmp_path / f"out{number}"}
+        config = prep.Config(inputs=inputs, **defaults | {"test_fraction": 0} | options)
+        return Built(config.out, prep.build(config))
+
+    return run

@@ -1,0 +1,84 @@
+"""`gcp-storage-emulator` behind a proxy that adds faults, and that TensorFlow can reach by TLS."""
+
+import hashlib
+import ssl
+import threading
+from types import SimpleNamespace
+from urllib.parse import quote
+
+from tests.support.server import Server
+
+_GOOGLE = ("storage.googleapis.com", "www.googleapis.com")
+
+
+class Bucket(Server):
+    name = "bucket"
+
+    def __init__(self):
+        import http.client
+
+        from gcp_storage_emulator.server import create_server
+
+        super().__init__()
+        self._emulator = create_server("127.0.0.1", 0, in_memory=True, default_bucket=self.name)
+        self._emulator.start()
+        self._port = self._emulator._api._httpd.server_port
+        self._one_at_a_time = threading.Lock()  # The emulator has one thread and a short queue.
+        self._connect = lambda: http.client.HTTPConnection("127.0.0.1", self._port)
+
+    def close(self):
+        super().close()
+        self._emulator.stop()
+
+    def answer(self, request):
+        with self._one_at_a_time:
+            connection = self._connect()
+            connection.request(request.method, request.path, request.body, dict(request.headers))
+            response = connection.getresponse()
+            body = response.read()
+            connection.close()
+        # An upload's address must lead back through here.
+        own = f"http://127.0.0.1:{self._port}", "http://127.0.0.1:0"
+        headers = {
+            name: value.replace(own[0], self.url).replace(own[1], self.url)
+            for name, value in response.getheaders()
+            if name.lower() not in ("content-length", "server", "date", "connection")
+        }
+        return response.status, headers, body
+
+    def _direct(self, method, path, body=b""):
+        headers = {"Content-Type": "application/octet-stream"}
+        return self.answer(SimpleNamespace(method=method, path=path, body=body, headers=headers))[2]
+
+    def put(self, name, data):
+        query = f"uploadType=media&name={quote(name, safe='')}"
+        self._direct("POST", f"/upload/storage/v1/b/{self.name}/o?{query}", data)
+        return f"gs://{self.name}/{name}"
+
+    def get(self, name):
+        return self._direct("GET", f"/download/storage/v1/b/{self.name}/o/{quote(name, safe='')}")
+
+    def digests(self, folder):
+        import json
+
+        listed = json.loads(self._direct("GET", f"/storage/v1/b/{self.name}/o?prefix={folder}/"))
+        names = [item["name"] for item in listed.get("items", [])]
+        return {n[len(folder) + 1 :]: hashlib.sha256(self.get(n)).hexdigest() for n in names}
+
+    def tensorflow_environment(self, folder):
+        """TensorFlow's own client has Google's addresses built in, so it is given a proxy."""
+        import trustme
+
+        authority = trustme.CA()
+        self._tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        authority.issue_cert(*_GOOGLE).configure_cert(self._tls)
+        authority.cert_pem.write_to_path(bundle := f"{folder}/authority.pem")
+        return {"https_proxy": self.url, "CURL_CA_BUNDLE": bundle, "no_proxy": "127.0.0.1"}
+
+    def tunnel(self, handler):
+        """Ends the tunnel here. Nothing is ever forwarded but to the emulator."""
+        handler.send_response(200)
+        handler.end_headers()
+        with self._tls.wrap_socket(handler.connection, server_side=True) as inner:
+            type(handler)(inner, handler.client_address, handler.server)
+        handler.close_connection = True

@@ -1,0 +1,145 @@
+"""A TFDS builder that hands the whole build to `prep`.
+
+TFDS's own `download_and_prepare` is replaced, not extended. It reuses a dataset whatever has
+changed, throws away finished shards on an error, and renames a folder at the end, which in a
+bucket is a copy of every object.
+"""
+
+import abc
+import contextlib
+import dataclasses
+import json
+import os
+import re
+import sys
+from typing import Any
+
+import numpy as np
+import tensorflow_datasets as tfds
+from etils.epath import gpath
+
+import prep
+from prep import pipeline, schema, storage, tfds_metadata
+from prep.cli import commands, console
+from prep.storage import gcs
+
+_IS_COMMAND = "tensorflow_datasets.scripts.cli.build" in sys.modules
+
+if _IS_COMMAND:
+    # TFDS looks at the data folder itself. Have it use gcsfs, as we do, and not load TensorFlow.
+    gcs.prepare_environment()
+    os.environ.setdefault("EPATH_USE_TF", "0")
+    with contextlib.suppress(AttributeError):
+        gpath._is_tf_installed.cache_clear()  # It has read the setting already.
+
+
+def _reporting() -> contextlib.AbstractContextManager[None]:
+    """The `tfds` command gets one message and an exit status. A program gets the exception."""
+    return console.reporting(resumable=True) if _IS_COMMAND else contextlib.nullcontext()
+
+
+class TextConfig(tfds.core.BuilderConfig):
+    """A name, and any options of `prep.Config` but `out`."""
+
+    def __init__(
+        self,
+        name: str = "custom",
+        description: str | None = None,
+        version: str | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(name=name, description=description, version=version)
+        with _reporting():
+            if not re.fullmatch(r"\w[\w.-]*", str(name)):
+                raise prep.UsageError(
+                    f"The config name {name!r} may hold only letters, digits and _.-"
+                )
+            self.options = prep.Config.from_dict(options)
+            if self.options.out:
+                raise prep.UsageError("Under TFDS the output goes to --data_dir. Drop `out`.")
+
+
+def built_in_configs() -> list[TextConfig]:
+    return [
+        TextConfig(f"{format}_{length}", format=format, max_encoder_length=length)
+        for format in ("masked", "text")
+        for length in (512, 4096)
+    ]
+
+
+class _Info(tfds.core.DatasetInfo):
+    def initialize_from_bucket(self) -> None:
+        """TFDS's public bucket knows nothing of the user's text, and asking it can stall."""
+
+
+class TextBuilder(tfds.core.dataset_builder.FileReaderBuilder):
+    VERSION = tfds.core.Version(tfds_metadata.VERSION)
+
+    @abc.abstractmethod
+    def _inputs(self, sources: list[prep.Source], manual_dir: str | None) -> list[prep.Source]:
+        """What to read, given the config's `inputs` and `--manual_dir`."""
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        config = self.builder_config.options
+        features = {
+            name: tfds.features.Text()
+            if feature.dtype == "string"
+            else tfds.features.Tensor(shape=(feature.size,), dtype=np.dtype(feature.dtype).type)
+            for name, feature in schema.features(
+                config.format, config.max_encoder_length, config.predictions
+            ).items()
+        }
+        return _Info(builder=self, features=tfds.features.FeaturesDict(features))
+
+    def _download_and_prepare(self, dl_manager: Any, download_config: Any = None) -> None:
+        self.download_and_prepare(download_config=download_config)
+
+    def download_and_prepare(
+        self, *, download_config: Any = None, file_format: Any = None, **_: Any
+    ) -> None:
+        with _reporting():
+            if tfds.core.FileFormat(file_format or self.info.file_format).value != "tfrecord":
+                raise prep.UsageError("BigBird reads TFRecords only. Drop --file_format.")
+            config = self._settled(download_config or tfds.download.DownloadConfig())
+            name = self.builder_config.name
+            identity = tfds_metadata.Identity(self.name, name, str(self.version))
+            manifest = pipeline.build_as(config, identity, progress=_IS_COMMAND)
+            # Without this, `tfds.load` needs the config's name even where only one was built.
+            default = f"{self.data_path.parent.parent}/.config/metadata.json"
+            if not storage.stat(default):
+                storage.write(default, json.dumps({"default_config_name": name}).encode())
+            if _IS_COMMAND:
+                commands.report(manifest, self.data_dir)
+        self.info.read_from_directory(self.data_dir)
+
+    def _settled(self, download: Any) -> prep.Config:
+        """The config's options, with what TFDS's own flags mean for them."""
+        config = self.builder_config.options
+        if download.max_examples_per_split is not None or download.num_shards:
+            raise prep.UsageError(
+                "--max_examples_per_split and --num_shards are not supported. Give a source a "
+                "weight below 1 to sample it, and set shard_size."
+            )
+        manual_dir = os.fspath(download.manual_dir) if download.manual_dir else None
+        changes: dict[str, Any] = {
+            "inputs": self._inputs(list(config.inputs), manual_dir),
+            "out": self.data_dir,
+            "overwrite": config.overwrite or download.download_mode.overwrite_dataset,
+        }
+        if download.max_shard_size != tfds.download.DownloadConfig().max_shard_size:
+            changes["shard_size"] = download.max_shard_size
+        if download.beam_options:
+            changes |= {"runner": "beam", "beam_options": _flags(download.beam_options)}
+        return dataclasses.replace(config, **changes)
+
+
+def _flags(options: Any) -> list[str]:
+    given = options.get_all_options(drop_default=True, retain_unknown_options=True)
+    listed = {name: value if isinstance(value, list) else [value] for name, value in given.items()}
+    return [
+        f"--{name}"
+        if value is True
+        else f"--{name}={json.dumps(value) if isinstance(value, dict) else value}"
+        for name, values in listed.items()
+        for value in values
+    ]
