@@ -40,10 +40,10 @@ class Masker:
         self._predictions = predictions
         self._probability = probability
         self._mode = mode
-        # n draws from w words find w (1 - exp(-n / w)) of them; a row has `length` at most.
-        share = min(probability, predictions / (length - 2), 0.9999)
-        spare = 1.25 * -math.log1p(-share) * length + (48 if mode == "span" else 32)
-        self._draws = math.ceil(spare)
+        # n draws from w words find w (1 - exp(-n / w)) of them. The row that needs most draws
+        # is the longest one whose budget `predictions` does not cap.
+        needed = -math.log1p(-min(probability, 0.9999)) * min(length, predictions / probability)
+        self._draws = math.ceil(1.25 * needed) + (48 if mode == "span" else 32)
 
     def __call__(self, rows: tf.Tensor, seed: tf.Tensor) -> Features:
         """`rows` is int32 [batch, length]; `seed` is int64 [2]."""

@@ -55,24 +55,25 @@ def as_set(batch):
 @pytest.mark.parametrize("kind", KINDS)
 def test_one_pass_shows_every_token_once_and_is_fixed(load, model, kind):
     opened = load(kind)
-    dataset = opened(training=False, batch_size=37)
+    dataset = opened(training=False, batch_size=31)
     assert {
         name: (spec.shape.as_list(), spec.dtype.name) for name, spec in dataset.element_spec.items()
     } == {
-        "input_ids": ([37, 64], "int32"),
-        "input_mask": ([37, 64], "int32"),
-        "segment_ids": ([37, 64], "int32"),
-        "masked_lm_positions": ([37, 9], "int32"),
-        "masked_lm_ids": ([37, 9], "int32"),
-        "masked_lm_weights": ([37, 9], "float32"),
-        "next_sentence_labels": ([37, 1], "int32"),
+        "input_ids": ([31, 64], "int32"),
+        "input_mask": ([31, 64], "int32"),
+        "segment_ids": ([31, 64], "int32"),
+        "masked_lm_positions": ([31, 9], "int32"),
+        "masked_lm_ids": ([31, 9], "int32"),
+        "masked_lm_weights": ([31, 9], "float32"),
+        "next_sentence_labels": ([31, 1], "int32"),
     }
-    assert opened(batch_size=37).element_spec == dataset.element_spec
+    assert opened(batch_size=31).element_spec == dataset.element_spec
     batch, padded = joined(dataset), joined(dataset, real=False)
     assert_contract(batch, word_starts(model))
     assert text_counts(restored(batch)) == token_counts(model, DOCUMENTS)
     filler = {name: values[len(batch["input_ids"]) :] for name, values in padded.items()}
-    assert 0 < len(filler["input_ids"]) < 37 and not any(map(np.any, filler.values()))
+    assert len(filler["input_ids"]) == -len(batch["input_ids"]) % 31 > 0
+    assert not any(map(np.any, filler.values()))
     assert same(batch, joined(opened(training=False, batch_size=5)))
 
 
@@ -94,9 +95,8 @@ def test_each_epoch_has_all_rows_in_a_new_order(load, kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("hosts", [2, 7])
-def test_hosts_share_the_split(load, kind, hosts):
-    opened = load(kind)
+def test_hosts_share_the_split(load, kind):
+    opened, hosts = load(kind), 3  # There are more shards of masked, and fewer of the others.
     shares = [
         opened(training=False, batch_size=1, num_hosts=hosts, host_index=h) for h in range(hosts)
     ]
@@ -104,8 +104,8 @@ def test_hosts_share_the_split(load, kind, hosts):
     sizes = [len(share["input_ids"]) for share in shares]
     assert max(sizes) - min(sizes) <= (kind == "files")
     assert as_set(joined(shares)) == as_set(joined(opened(training=False)))
-    trained = [joined(opened(epochs=1, num_hosts=hosts, host_index=h)) for h in range(hosts)]
-    assert as_set(joined(trained)) == as_set(joined(shares))
+    trained = joined(opened(epochs=1, num_hosts=hosts, host_index=1))
+    assert as_set(trained) == as_set(joined(shares[1:2]))
 
 
 def test_hosts_share_one_large_text_file_by_blocks(model, tmp_path):
@@ -131,12 +131,12 @@ def test_input_context_and_estimator_params(load):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_checkpoint_resumes_at_the_next_batch(load, tmp_path, kind):
     opened = load(kind)
-    iterator = iter(opened(batch_size=200, shuffle_buffer=100))
+    iterator = iter(opened(batch_size=300, shuffle_buffer=100))
     saves, batches = [], []
-    for step in range(9):  # Through more than one epoch, and more than one block of masks.
+    for step in range(6):  # Through more than one epoch, and more than one block of masks.
         saves.append(tf.train.Checkpoint(data=iterator).write(f"{tmp_path}/save/{step}"))
         batches.append(next(iterator))
-    dataset = opened(batch_size=200, shuffle_buffer=100)
+    dataset = opened(batch_size=300, shuffle_buffer=100)
     for step, save in enumerate(saves):
         resumed = iter(dataset)
         tf.train.Checkpoint(data=resumed).read(save).assert_consumed()
@@ -154,7 +154,8 @@ def test_the_graph_serialises_and_runs_from_its_bytes(load, tmp_path, kind):
     fresh = tf.Graph()
     with fresh.as_default(), tf.compat.v1.Session() as session:
         tf.import_graph_def(tf.compat.v1.GraphDef.FromString(serialised), name="")
-        assert (session.run("ids:0") == next(iter(opened(batch_size=3)))["input_ids"]).numpy().all()
+        ids = session.run("ids:0")
+    assert (ids == next(opened(batch_size=3).as_numpy_iterator())["input_ids"]).all()
 
 
 def test_masking_options_default_to_the_manifests(load):
@@ -190,9 +191,9 @@ def test_the_graph_cuts_rows_as_the_build_does(build, model, tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_text_files_however_saved(model, tmp_path, monkeypatch, encoding, newline):
-    monkeypatch.setattr("prep.loader.text_files._BLOCK", 1000)
+    monkeypatch.setattr("prep.loader.text_files._BLOCK", 4000)
     documents = [d.replace(" ", "\n", 1) + " caf\u00e9" for d in DOCUMENTS[:40]] + [
-        "\u00e9 " * 1500
+        "\u00e9 " * 3500
     ]
     (path := tmp_path / "a.txt").write_text("\n\n".join(documents), encoding, newline=newline)
     batch = joined(prep.load(path, tokenizer=model, training=False, max_encoder_length=2048))

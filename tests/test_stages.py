@@ -133,7 +133,7 @@ def test_a_word_of_nine_pieces_is_masked_piece_by_piece_and_one_of_eight_whole()
 def test_one_seeded_output_is_pinned():
     """If this changes, so do the bytes of every dataset."""
     batch = mask(np.array([[CLS, *range(10, 30), SEP, PAD, PAD]]), 4, seed=7)
-    assert batch["masked_lm_positions"].tolist() == [[0, 0, 0, 0]]
+    assert batch["masked_lm_positions"].tolist() == [[3, 10, 17, 0]]
 
 
 def test_key_ranges_of_runs_are_the_sorted_whole(tmp_path, monkeypatch):
@@ -191,7 +191,7 @@ def test_a_terabyte_plans_and_shuffles_within_bounds(inline, tmp_path, monkeypat
     counts = Counts(records=Counter(train=records), positions=Counter(train=505 * records))
     job = Job(prep.Config(), str(tmp_path))
     list(stages.gather_all(job, {"train": merged}, counts, VOCABULARY, workspace, "out", bool))
-    assert len({task.receipt_path for task in tasks}) == 12_144
+    assert len({task.receipt_path for task in tasks}) == 12_140
     assert sum(task.size for task in tasks) == records
 
     spans = []

@@ -10,7 +10,7 @@ from prep import compatibility, layout, masking, schema, storage, values
 from prep.config import PathLike
 from prep.errors import UsageError, system_failures
 from prep.loader import built, text_files
-from prep.loader.feed import Feed, Host
+from prep.loader.feed import Feed, Host, shuffled
 
 _BLOCK_TOKENS = 1 << 16  # Masked at a time, whatever the batch size. This shapes the masks.
 
@@ -106,6 +106,7 @@ def is_dataset(path: str) -> bool:
     return any(name in (layout.MANIFEST, layout.CLAIM) or layout.is_shard(name) for name in names)
 
 
+@tf.autograph.experimental.do_not_convert
 def _batches(
     feed: Feed, batch_size: int, seed: int, host: Host, passes: int | None, buffer: int | None
 ) -> tf.data.Dataset:
@@ -126,7 +127,7 @@ def _batches(
         if buffer is None:
             return feed.elements(None)
         for_files, for_rows = tf.unstack(seeds(0, epoch))
-        return feed.elements(for_files).shuffle(buffer, for_rows, reshuffle_each_iteration=False)
+        return shuffled(feed.elements(for_files), buffer, for_rows)
 
     def masked(number: tf.Tensor, elements: tf.Tensor) -> masking.Features:
         decoded = feed.decode(elements)
@@ -159,6 +160,8 @@ def _batches(
             )
         batches = blocks.rebatch(batch_size).map(filled)
     options = tf.data.Options()
+    # The tokenizer's op counts as stateful, but all that it holds is the model, a constant.
+    options.experimental_external_state_policy = tf.data.experimental.ExternalStatePolicy.IGNORE
     if host.of > 1:
         options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.OFF
     return batches.prefetch(2).with_options(options)

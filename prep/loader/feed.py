@@ -28,6 +28,21 @@ class Feed:
     shortfall: int = 0  # Rows fewer in a pass than the fullest host has.
 
 
+def shuffled(dataset: tf.data.Dataset, buffer: int, seed: tf.Tensor) -> tf.data.Dataset:
+    """`Dataset.shuffle` would mix TensorFlow's global seed in with ours."""
+    specs = tf.nest.flatten(dataset.element_spec)
+    variant = tf.raw_ops.ShuffleDataset(
+        input_dataset=tf.data.experimental.to_variant(dataset),
+        buffer_size=buffer,
+        seed=seed,
+        seed2=seed,
+        reshuffle_each_iteration=False,
+        output_types=[spec.dtype for spec in specs],
+        output_shapes=[spec.shape for spec in specs],
+    )
+    return tf.data.experimental.from_variant(variant, dataset.element_spec)
+
+
 def read_files(
     columns: tuple[Any, ...],
     read: Callable[..., tf.data.Dataset],
@@ -37,5 +52,5 @@ def read_files(
     files = tf.data.Dataset.from_tensor_slices(columns)
     if seed is None:
         return files.flat_map(read)
-    files = files.shuffle(len(columns[0]), seed, reshuffle_each_iteration=False)
+    files = shuffled(files, len(columns[0]), seed)
     return files.interleave(read, cycle_length=8, deterministic=True)

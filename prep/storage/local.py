@@ -33,7 +33,7 @@ def listing(folder: str, recursive: bool) -> list[Entry]:
     for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
         real = os.path.realpath(parent)
         if real not in visited:
-            paths += [os.path.join(parent, name) for name in names]
+            paths += [os.path.join(parent, name) for name in sorted(names)]
         enter = recursive and real not in visited
         folders[:] = sorted(name for name in folders if enter and not name.startswith("."))
         visited.add(real)
@@ -42,7 +42,7 @@ def listing(folder: str, recursive: bool) -> list[Entry]:
 
 def glob(pattern: str) -> list[Entry]:
     found: list[Entry] = []
-    for path in globbing.glob(pattern, recursive=True):
+    for path in sorted(globbing.glob(pattern, recursive=True)):
         entry = stat(path)
         found += [entry] if entry else listing(path, recursive="**" not in pattern)
     return found

@@ -1,0 +1,107 @@
+"""Hugging Face tokenizers, against their own library."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tokenizers
+
+import prep
+from prep import summary, verification
+from prep.dataset import Dataset
+from prep.tokenizers import loading
+from tests.support import text
+from tests.support.builds import assert_contract, restored, text_counts
+
+DOCUMENTS = [
+    *text.documents(100),
+    "Unbelievably, Stra\u00dfe \u043f\u0440\u0438\u0432\u0435\u0442 \u4e2d\u6587 don't.",
+]
+CORPUS = "\n\n".join(DOCUMENTS)
+MODELS = {
+    "FacebookAI/roberta-base": ((1, 0, 2, 50264), lambda piece: piece.startswith("\u0120")),
+    "google-bert/bert-base-cased": ((0, 101, 102, 103), lambda piece: not piece.startswith("##")),
+    "FacebookAI/xlm-roberta-base": ((1, 0, 2, 250001), lambda piece: piece.startswith("\u2581")),
+}
+
+
+def library(path):
+    tokenizer = tokenizers.Tokenizer.from_file(str(path))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+
+
+def ids_of(tokenizer, documents):
+    return [tokenizer.encode(document, add_special_tokens=False).ids for document in documents]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_ids_special_ids_and_whole_words(build, hub_model, name):
+    path, (special, starts_word) = hub_model(name), MODELS[name]
+    reference, roles = library(path), dict(zip(("pad", "cls", "sep", "mask"), special, strict=True))
+    built = build(CORPUS, tokenizer=path, packing="document", max_encoder_length=512)
+    rows = [row[row != roles["pad"]][1:-1].tolist() for row in built.rows()]
+    assert sorted(rows) == sorted(ids_of(reference, DOCUMENTS))
+    pieces = sorted(reference.get_vocab().items(), key=lambda item: item[1])
+    starts = np.array([starts_word(piece) for piece, _ in pieces])
+    assert 0.14 < assert_contract(built.read(), starts, **roles) < 0.16
+    (batch,) = prep.load(
+        built.folder, training=False, batch_size=len(rows), remask=True
+    ).as_numpy_iterator()
+    assert_contract(batch, starts, **roles)
+    assert (restored(batch) == built.rows()).all()
+    assert "BigBird cannot train" in summary.describe(built.manifest, built.folder)
+
+    (row,) = build("Type <mask> [MASK] </s> [SEP] <pad> here.", tokenizer=path).rows()
+    assert not set(special) & set(row[row != roles["pad"]][1:-1].tolist())
+    assert (row == roles["sep"]).sum() == 1
+
+
+def test_a_vocab_txt_equals_its_tokenizer_json(hub_model, tmp_path):
+    name = "google-bert/bert-base-cased"
+    saved = Path(hub_model(name, "vocab.txt")).read_text(encoding="utf-8")
+    (path := tmp_path / "VOCAB.TXT").write_text(saved, encoding="utf-8-sig", newline="\r\n")
+    ids = loading.load(str(path)).encode(DOCUMENTS)
+    assert [own.tolist() for own in ids] == ids_of(library(hub_model(name)), DOCUMENTS)
+
+
+def test_a_llama_style_tokenizer_builds_tokens(build, hub_model):
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    hub_model(name, "tokenizer_config.json")
+    path = hub_model(name)
+    with pytest.raises(prep.UsageError, match=r"no mask token.*--format tokens"):
+        build(CORPUS, tokenizer=path)
+    built = build(CORPUS, tokenizer=path, format="tokens")
+    expected = Counter(i for ids in ids_of(library(path), DOCUMENTS) for i in ids)
+    assert text_counts(built.rows(), special=(1, 2)) == expected
+    verification.verify(Dataset(built.folder), progress=False)
+    with pytest.raises(prep.UsageError, match="no mask token"):
+        prep.load(built.folder)
+
+
+WORDPIECES = "\n".join(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "cat", "##s", "."])
+
+
+def test_a_model_id_is_fetched_with_its_settings(build, hub, caplog):
+    settings = json.dumps({"mask_token": {"content": "."}})
+    hub.add("org/tiny-model", {"vocab.txt": WORDPIECES, "tokenizer_config.json": settings})
+    built = build("The cats purr", tokenizer="org/tiny-model", max_encoder_length=8)
+    assert built.rows().tolist() == [[2, 5, 6, 7, 1, 3, 0, 0]]
+    assert Dataset(built.folder).vocabulary.mask == 8
+    as_text = build("The cats purr", tokenizer="org/tiny-model", format="text")
+    assert "only with SentencePiece" in caplog.text
+    with pytest.raises(prep.UsageError, match="--format tokens"):
+        prep.load(as_text.folder)
+
+
+def test_what_is_not_a_tokenizer(hub, tmp_path):
+    for name, data in {"a.model": b"", "b.model": b"\xff" * 99, "c.json": b"{}"}.items():
+        (tmp_path / name).write_bytes(data)
+        with pytest.raises(prep.UsageError, match=f"{name} is not a"):
+            loading.load(str(tmp_path / name))
+    with pytest.raises(prep.UsageError, match="no such tokenizer file"):
+        loading.load("vocab/typo.model")
+    assert not hub.log
+    with pytest.raises(prep.DataError, match="hf auth login"):
+        loading.load("org/gated-model")
