@@ -13,7 +13,7 @@ from prep import vocabulary as v
 from prep.vocabulary import Vocabulary
 
 _MEAN_SPAN_WORDS = 3
-_ROUNDS = 3  # Of topping a row up with words that still fit.
+_ROUNDS = 2  # The second tops a row up with words that still fit.
 
 Features = dict[str, tf.Tensor]
 
@@ -43,51 +43,48 @@ class Masker:
         # n draws from w words find w (1 - exp(-n / w)) of them. The row that needs most draws
         # is the longest one whose budget `predictions` does not cap.
         needed = -math.log1p(-min(probability, 0.9999)) * min(length, predictions / probability)
-        self._draws = math.ceil(1.25 * needed) + (48 if mode == "span" else 32)
+        self._draws = math.ceil(1.25 * needed + 40 if mode == "span" else 1.1 * needed + 16)
 
     def __call__(self, rows: tf.Tensor, seed: tf.Tensor) -> Features:
         """`rows` is int32 [batch, length]; `seed` is int64 [2]."""
-        batch = tf.shape(rows)[0]
+        batch, length = tf.shape(rows)[0], self._length
         seeds = tf.unstack(tf.random.stateless_uniform([4, 2], seed, None, None, tf.int64))
         flat = tf.reshape(rows, [-1])
+        row_starts = tf.range(batch + 1) * length
         traits = tf.gather(self._vocabulary.traits & (v.SPECIAL | v.STARTS_WORD), flat)
         is_text = traits < v.SPECIAL
-        starts, sizes = self._words(traits, is_text)
-        word_rows = starts // self._length
-        counts = tf.math.unsorted_segment_sum(sizes, word_rows, batch)
+        starts, ends = self._words(traits, is_text)
+        sizes, edges = ends - starts, tf.searchsorted(starts, row_starts)
+        counts = tf.reduce_sum(tf.reshape(tf.cast(is_text, tf.int32), [-1, length]), 1)
 
-        chosen = self._choose(sizes, word_rows, counts, seeds[:2])
-        first = tf.gather(starts, chosen)
-        places = tf.ragged.range(first, first + tf.gather(sizes, chosen)).flat_values
+        chosen = self._choose(sizes, edges, counts, seeds[:2])
+        places = tf.ragged.range(tf.gather(starts, chosen), tf.gather(ends, chosen)).flat_values
         labels = tf.gather(flat, places)
-        shown = tf.tensor_scatter_nd_update(flat, places[:, None], self._shown(labels, seeds[2:]))
+        changes = self._shown(labels, seeds[2:]) - labels
+        shown = flat + tf.math.unsorted_segment_sum(changes, places, batch * length)
 
-        def slots(values: tf.Tensor) -> tf.Tensor:
-            owners = tf.cast(places // self._length, tf.int64)
-            ragged = tf.RaggedTensor.from_value_rowids(
-                values, owners, tf.cast(batch, tf.int64), validate=False
-            )
-            return tf.reshape(
-                ragged.to_tensor(shape=[None, self._predictions]), [-1, self._predictions]
-            )
-
+        # A row's slots take its own stretch of `places`; unused ones take an added 0.
+        firsts = tf.searchsorted(places, row_starts)[:, None]
+        slots = firsts[:-1] + tf.range(self._predictions)
+        used = tf.cast(slots < firsts[1:], tf.int32)
+        slots = (slots + 1) * used
         # The closing [SEP] follows the last word. Padding may share its id, so ids cannot tell.
-        ends = tf.math.unsorted_segment_max(starts % self._length + sizes + 1, word_rows, batch)
+        closing = tf.gather(tf.pad(ends, [[1, 0]], constant_values=-1), edges[1:]) - row_starts[:-1]
         return {
-            "input_ids": tf.reshape(shown, [-1, self._length]),
-            "input_mask": tf.cast(tf.range(self._length) < ends[:, None], tf.int32),
+            "input_ids": tf.reshape(shown, [-1, length]),
+            "input_mask": tf.cast(tf.range(length) <= closing[:, None], tf.int32),
             "segment_ids": tf.zeros_like(rows),
-            "masked_lm_positions": slots(places % self._length),
-            "masked_lm_ids": slots(labels),
-            "masked_lm_weights": slots(tf.ones_like(labels, tf.float32)),
+            "masked_lm_positions": (_after_zero(places, slots) - row_starts[:-1, None]) * used,
+            "masked_lm_ids": _after_zero(labels, slots),
+            "masked_lm_weights": tf.cast(used, tf.float32),
             "next_sentence_labels": tf.zeros([batch, 1], tf.int32),
         }
 
     def _words(self, traits: tf.Tensor, is_text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Where each word starts in the flattened batch, and how many tokens it has."""
+        """Where each word starts and ends in the flattened batch."""
         if self._mode == "token":
             starts = _where(is_text)
-            return starts, tf.ones_like(starts)
+            return starts, starts + 1
         continues = tf.equal(traits, 0) & _shifted(is_text, 1)
         # A word too long to mask whole shows as a run of continuations; its pieces stand alone.
         steps = _doubling(min(v.LONGEST_WHOLE_WORD, self._predictions))
@@ -98,15 +95,14 @@ class Masker:
             too_long |= _shifted(too_long, step)
         continues &= ~too_long
         starts = _where(is_text & ~continues)
-        return starts, _where(is_text & ~_shifted(continues, -1)) - starts + 1
+        return starts, _where(is_text & ~_shifted(continues, -1)) + 1
 
     def _choose(
-        self, sizes: tf.Tensor, word_rows: tf.Tensor, counts: tf.Tensor, seeds: list[tf.Tensor]
+        self, sizes: tf.Tensor, edges: tf.Tensor, counts: tf.Tensor, seeds: list[tf.Tensor]
     ) -> tf.Tensor:
-        """The numbers of the words to predict, rising."""
+        """The numbers of the words to predict, rising. `edges` says which words are a row's."""
         batch, total = tf.shape(counts)[0], tf.shape(sizes)[0]
-        edges = tf.searchsorted(word_rows, tf.range(batch + 1))[:, None]
-        first, words = edges[:-1], edges[1:] - edges[:-1]
+        first, words = edges[:-1, None], (edges[1:] - edges[:-1])[:, None]
         shape, turn = [batch, self._draws], tf.range(self._draws)
         draws = tf.random.stateless_uniform(shape, seeds[0], 0, 1 << 30, tf.int32)
         if self._mode == "span":  # The draws of a span share one number, and step on from it.
@@ -128,7 +124,7 @@ class Masker:
             room -= tf.reduce_sum(taken, axis=1, keepdims=True)
             left -= taken
         is_taken = (left < offered) | (tf.equal(room, budget) & tf.equal(turn, 0))
-        marks = tf.scatter_nd(drawn[..., None], tf.cast(is_taken, tf.int32), [total + 1])
+        marks = tf.math.unsorted_segment_max(tf.cast(is_taken, tf.int32), drawn, total + 1)
         return _where(marks[:-1] > 0)
 
     def _shown(self, labels: tf.Tensor, seeds: list[tf.Tensor]) -> tf.Tensor:
@@ -143,6 +139,10 @@ class Masker:
 
 def _where(flags: tf.Tensor) -> tf.Tensor:
     return tf.cast(tf.reshape(tf.where(flags), [-1]), tf.int32)
+
+
+def _after_zero(values: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
+    return tf.gather(tf.pad(values, [[1, 0]]), indices)
 
 
 def _shifted(flags: tf.Tensor, by: int) -> tf.Tensor:

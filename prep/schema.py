@@ -6,6 +6,7 @@ from typing import NamedTuple
 class Feature(NamedTuple):
     dtype: str  # int64, float32 or string.
     size: int | None  # None for a scalar.
+    is_step: bool = False  # Ones and then zeros, so its sum tells all of it.
 
 
 def features(format: str, length: int, predictions: int) -> dict[str, Feature]:
@@ -15,12 +16,12 @@ def features(format: str, length: int, predictions: int) -> dict[str, Feature]:
         return {"input_ids": Feature("int64", length)}
     return {
         "input_ids": Feature("int64", length),
-        "input_mask": Feature("int64", length),
-        "segment_ids": Feature("int64", length),
+        "input_mask": Feature("int64", length, is_step=True),
+        "segment_ids": Feature("int64", length, is_step=True),
         "masked_lm_positions": Feature("int64", predictions),
         "masked_lm_ids": Feature("int64", predictions),
-        "masked_lm_weights": Feature("float32", predictions),
-        "next_sentence_labels": Feature("int64", 1),
+        "masked_lm_weights": Feature("float32", predictions, is_step=True),
+        "next_sentence_labels": Feature("int64", 1, is_step=True),
     }
 
 

@@ -1,7 +1,12 @@
-"""Reads TFRecord files without TensorFlow, and says which record is damaged."""
+"""The TFRecord framing.
 
+TensorFlow's own reader cannot say which record is damaged, and costs a worker 600 MB. Its writer
+gives up the GIL for every record, which stalls the pipeline that feeds it.
+"""
+
+import functools
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 import google_crc32c
@@ -19,6 +24,16 @@ def _checksum(data: bytes) -> bytes:
     return struct.pack("<I", (((crc >> 15) | (crc << 17)) + 0xA282EAD8) & 0xFFFFFFFF)
 
 
+@functools.lru_cache(maxsize=1 << 14)
+def _header(size: int) -> bytes:
+    length = struct.pack("<Q", size)
+    return length + _checksum(length)
+
+
+def framed(batch: Iterable[bytes]) -> bytes:
+    return b"".join([part for one in batch for part in (_header(len(one)), one, _checksum(one))])
+
+
 def records(file: IO[bytes]) -> Iterator[bytes]:
     """The records of a buffered file. Messages count them from 0."""
     index = 0
@@ -26,7 +41,7 @@ def records(file: IO[bytes]) -> Iterator[bytes]:
         if len(header) < 12:
             raise DamagedRecord(index, "is cut short")
         (size,) = struct.unpack("<Q", header[:8])
-        if header[8:] != _checksum(header[:8]) or size > _LARGEST:
+        if header != _header(size) or size > _LARGEST:
             raise DamagedRecord(index, "has a damaged header")
         record, checksum = file.read(size), file.read(4)
         if len(checksum) < 4:

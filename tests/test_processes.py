@@ -102,7 +102,7 @@ def test_a_failed_write_is_one_message_and_the_rerun_finishes(job, tmp_path):
 
 def test_too_small_a_budget_is_refused_with_the_least_that_would_do(job, tmp_path):
     refused = run(*job[0], "--out", tmp_path / "out", "--memory", "300MB", status=2)
-    assert "The least that would do is 1088MiB" in refused.stderr
+    assert "The least that would do is 1072MiB" in refused.stderr
     assert not (tmp_path / "out").exists()
 
 

@@ -1,20 +1,19 @@
 """Gather: one key range, in key order, through tf.data to mask and serialise it, to a shard."""
 
 import dataclasses
-import errno
 import functools
 import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import google_crc32c
 import numpy as np
 
-from prep import schema, shuffle, storage
+from prep import schema, shuffle, storage, tfrecord
 from prep.config import Config
 from prep.manifest import Shard
 from prep.runners.task import Receipt
-from prep.storage.entry import crc32c
 from prep.vocabulary import Vocabulary
 
 # Masks are drawn a batch at a time, so this size shapes the output.
@@ -101,25 +100,15 @@ def gather(config: Config, vocabulary: Vocabulary, keys: KeyRange, path: str) ->
     options.experimental_optimization.apply_default_optimizations = False
     dataset = dataset.map(call, _AT_ONCE, deterministic=True).with_options(options)
 
-    count = 0
-    with storage.writing(path) as temporary:
+    count = size = checksum = 0
+    with storage.writing(path) as temporary, open(temporary, "wb") as file:
         try:
-            with tf.io.TFRecordWriter(temporary) as writer:
-                for batch in dataset.as_numpy_iterator():
-                    count += len(batch)
-                    for record in batch:
-                        writer.write(record)
-        except tf.errors.OpError as error:
-            raise _as_system_error(error.message) from None
+            for batch in dataset.as_numpy_iterator():
+                framed = tfrecord.framed(batch)
+                count, size = count + len(batch), size + file.write(framed)
+                checksum = google_crc32c.extend(checksum, framed)
+        except tf.errors.ResourceExhaustedError:
+            raise MemoryError from None
         if failures:
             raise failures[0]
-        shard = Shard(os.path.basename(path), count, os.path.getsize(temporary), crc32c(temporary))
-    return dataclasses.asdict(shard)
-
-
-def _as_system_error(message: str) -> Exception:
-    """TensorFlow gives the system's words for a failed write, but not its number."""
-    for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        if os.strerror(number) in message:
-            return OSError(number, os.strerror(number))
-    return MemoryError() if "OOM" in message else OSError(message)
+    return dataclasses.asdict(Shard(os.path.basename(path), count, size, f"{checksum:08x}"))

@@ -24,6 +24,9 @@ _ENVIRONMENT = {
     "RAYON_NUM_THREADS": "1",
     "TOKENIZERS_PARALLELISM": "false",
     "MALLOC_ARENA_MAX": "2",
+    # Keep freed buffers for the next batch: fresh pages cost a quarter of the masker's time.
+    "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
 }
 

@@ -1,0 +1,116 @@
+"""Measures whole commands. Rivals take turns, so that a noisy machine slows them alike."""
+
+import argparse
+import contextlib
+import os
+import resource
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+
+from prep import display
+
+PREP = str(Path(sys.executable).with_name("prep"))
+PEERS = str(Path(__file__).with_name("peers.py"))
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    peak: float  # Resident bytes, summed over all processes, sampled 10 times a second.
+
+
+Rounds = dict[str, list[Cost]]
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    made = argparse.ArgumentParser(description=description)
+    made.add_argument("corpus", type=Path, help="The folder that make_corpus filled")
+    made.add_argument("--tokenizer", required=True, help="Such as BigBird's gpt2.model")
+    made.add_argument("--rounds", type=int, default=5)
+    return made
+
+
+@contextlib.contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="benchmark-") as folder:
+        yield Path(folder)
+
+
+def _resident(process: psutil.Process) -> int:
+    total = 0
+    with contextlib.suppress(psutil.Error):
+        for one in (process, *process.children(recursive=True)):
+            total += one.memory_info().rss
+    return total
+
+
+def run(command: Sequence[object], **options: Any) -> tuple[Cost, str]:
+    """The cost, and what the command printed."""
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+        before, start, peak = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic(), 0
+        process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=errors, **options)
+        watched = psutil.Process(process.pid)
+        while process.poll() is None:
+            peak = max(peak, _resident(watched))
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(0.1)
+        wall, after = time.monotonic() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+        out.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            sys.exit(f"{command} failed:\n{errors.read()[-3000:]}")
+        return Cost(wall, sum(after[:2]) - sum(before[:2]), peak), out.read()
+
+
+def inner(command: Sequence[object], **options: Any) -> Cost:
+    """For a command that times its own work, and prints 'WALL CPU' last."""
+    cost, printed = run(command, **options)
+    wall, cpu = map(float, printed.split()[-2:])
+    return Cost(wall, cpu, cost.peak)
+
+
+def build(source: object, tokenizer: str, *flags: object, **options: Any) -> Cost:
+    with scratch() as out:
+        return run(
+            [PREP, "build", source, "--tokenizer", tokenizer, "--out", out, *flags], **options
+        )[0]
+
+
+def repeated(source: Path, folder: Path, times: int) -> Path:
+    """A corpus several times the size. We keep no cache that repeats could flatter."""
+    folder.mkdir()
+    for number in range(times):
+        for file in source.iterdir():
+            shutil.copyfile(file, folder / f"{number}_{file.name}")
+    os.sync()
+    return folder
+
+
+def compare(rivals: Mapping[str, Callable[[], Cost]], rounds: int) -> Rounds:
+    costs: Rounds = {name: [] for name in rivals}
+    for _ in range(rounds):
+        for name, measure in rivals.items():
+            costs[name].append(measure())
+    rows = [[f"Median of {rounds}", "Wall s", "Range", "CPU s", "Peak MB"]]
+    for name, own in costs.items():
+        wall, cpu, peak = map(statistics.median, zip(*own, strict=True))
+        spread = f"{min(own).wall:.1f}-{max(own).wall:.1f}"
+        rows.append([name, f"{wall:.1f}", spread, f"{cpu:.1f}", f"{peak / 1e6:.0f}"])
+    print(display.table(rows), end="\n\n", flush=True)
+    return costs
+
+
+def ratio(costs: Rounds, figure: str, over: str, under: str) -> None:
+    """Prints the median of the rounds' own ratios."""
+    pairs = zip(costs[over], costs[under], strict=True)
+    value = statistics.median(getattr(a, figure) / getattr(b, figure) for a, b in pairs)
+    print(f"{figure}: {over} / {under} = {value:.2f}", flush=True)

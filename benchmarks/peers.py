@@ -1,0 +1,138 @@
+"""The peers' jobs. Run by the peers' own Python: `python peers.py NAME ARGUMENT...`."""
+
+import json
+import multiprocessing
+import runpy
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import sentencepiece
+
+WORKERS, LENGTH = 2, 512
+
+
+def documents(path: Path) -> list[str]:
+    return [d.replace("\n", " ") for d in path.read_text(encoding="utf-8").strip().split("\n\n")]
+
+
+def rows(ids: list[int]) -> list[list[int]]:
+    return [[65, *ids[i : i + LENGTH - 2], 66] for i in range(0, len(ids), LENGTH - 2)]
+
+
+def floor(folder: str, model: str) -> None:
+    """SentencePiece alone, on one thread, with the text in memory."""
+    texts = [text for path in sorted(Path(folder).iterdir()) for text in documents(path)]
+    processor = sentencepiece.SentencePieceProcessor(model_file=model)
+    processor.encode_as_numpy("NumPy is imported here.")
+    wall, cpu = time.monotonic(), time.process_time()
+    processor.encode_as_numpy(texts, num_threads=1)
+    print(time.monotonic() - wall, time.process_time() - cpu)
+
+
+def convert(folder: str, model: str, out: str) -> None:
+    """Not timed: the corpus as JSON Lines and the vocabulary as tokenizer.json, for datatrove."""
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    Path(out, "jsonl").mkdir()
+    for path in Path(folder).iterdir():
+        lines = (json.dumps({"text": text}) + "\n" for text in documents(path))
+        Path(out, "jsonl", f"{path.stem}.jsonl").write_text("".join(lines))
+    own = sentencepiece.SentencePieceProcessor(model_file=model)
+    pieces = [(own.id_to_piece(i), own.get_score(i)) for i in range(len(own))]
+    tokenizer = Tokenizer(models.Unigram(pieces, own.unk_id()))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.save(f"{out}/tokenizer.json")
+
+
+def with_datatrove(converted: str, out: str) -> None:
+    from datatrove.executor import LocalPipelineExecutor
+    from datatrove.pipeline.readers import JsonlReader
+    from datatrove.pipeline.tokens import DocumentTokenizer
+
+    steps = [
+        JsonlReader(f"{converted}/jsonl"),
+        DocumentTokenizer(
+            out, tokenizer_name_or_path=f"{converted}/tokenizer.json", eos_token="</s>"
+        ),
+    ]
+    # Its default, forkserver, hides the workers' CPU time from the parent.
+    LocalPipelineExecutor(
+        steps, WORKERS, WORKERS, logging_dir=f"{out}/logs", start_method="spawn"
+    ).run()
+
+
+def with_datasets(folder: str, model: str, out: str) -> None:
+    import datasets
+
+    processor = sentencepiece.SentencePieceProcessor(model_file=model)
+
+    def cut(batch: dict[str, list[str]]) -> dict[str, Any]:
+        encoded = processor.encode([t.replace("\n", " ") for t in batch["text"]], num_threads=1)
+        return {"input_ids": [row for ids in encoded for row in rows(ids)]}
+
+    files = sorted(map(str, Path(folder).iterdir()))
+    text = datasets.Dataset.from_text(files, sample_by="paragraph", cache_dir=out)
+    text.map(cut, batched=True, num_proc=WORKERS, remove_columns="text")
+
+
+def with_tfds(folder: str, model: str, out: str) -> None:
+    import numpy as np
+    import tensorflow_datasets as tfds
+
+    tfds.core.DatasetInfo.initialize_from_bucket = lambda self: None
+    processor = sentencepiece.SentencePieceProcessor(model_file=model)
+
+    class Stock(tfds.core.GeneratorBasedBuilder):
+        VERSION = tfds.core.Version("1.0.0")
+
+        def _info(self) -> Any:
+            ids = tfds.features.Tensor(shape=(LENGTH,), dtype=np.int64)
+            return tfds.core.DatasetInfo(builder=self, features={"input_ids": ids})
+
+        def _split_generators(self, dl_manager: Any) -> Any:
+            return {"train": enumerate(self._generate_examples())}
+
+        def _generate_examples(self) -> Iterator[Any]:
+            for text in (t for path in sorted(Path(folder).iterdir()) for t in documents(path)):
+                for row in rows(processor.encode(text)):
+                    yield {"input_ids": row + [0] * (LENGTH - len(row))}
+
+    offline = tfds.download.DownloadConfig(try_download_gcs=False)
+    Stock(data_dir=out).download_and_prepare(download_config=offline)
+
+
+def with_bert(checkout: str, *flags: str) -> None:
+    """Runs the user's own copy of the script, which was written for TensorFlow 1."""
+    import tensorflow.compat.v1 as old
+
+    sys.modules["tensorflow"] = old
+    sys.path.insert(0, checkout)
+    sys.argv[1:] = flags
+    runpy.run_path(f"{checkout}/create_pretraining_data.py", run_name="__main__")
+
+
+_tokenizer: Any = None
+
+
+def _count(text: str) -> tuple[int, int]:
+    return len(text.encode()), len(_tokenizer(text, add_special_tokens=False)["input_ids"])
+
+
+def with_auto_tokenizer(folder: str, name: str) -> None:
+    """A pool for each language, and a call for each document. It forks, so it loads only once."""
+    from transformers import AutoTokenizer
+
+    global _tokenizer
+    _tokenizer = AutoTokenizer.from_pretrained(name)
+    for path in sorted(Path(folder).iterdir()):
+        texts = [json.loads(line)["text"] for line in path.open(encoding="utf-8")]
+        with multiprocessing.get_context("fork").Pool(WORKERS) as pool:
+            sizes, tokens = zip(*pool.map(_count, filter(str.strip, texts)), strict=True)
+        print(path.stem, sum(sizes), sum(tokens))
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])
