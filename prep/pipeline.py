@@ -113,7 +113,7 @@ def _runner(config: Config, tokenizer_bytes: int, **needs: bool) -> Iterator[Run
     if config.runner == "beam":
         from prep.runners.beam import BeamRunner
 
-        runner = BeamRunner(config.beam_options, config.workers or resources.allowed_cores())
+        runner = BeamRunner(config.beam_options, resources.beam_workers(config))
     elif config.beam_options:
         raise UsageError("beam_options needs --runner beam.")
     else:

@@ -101,6 +101,12 @@ def budget(config: Config, tokenizer_bytes: int, *, trains: bool, tensorflow: bo
     return Budget(workers, processes, threads, overlap, promised)
 
 
+def beam_workers(config: Config) -> int:
+    """For Beam on this machine, where every worker loads TensorFlow."""
+    fitting = int(config.memory or allowed_memory()) // (_TENSORFLOW + _WORKER) - 1
+    return config.workers or max(1, min(allowed_cores(), fitting))
+
+
 def resident_bytes() -> int:
     """Of this process and all below it."""
     total = 0

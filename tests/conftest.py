@@ -1,4 +1,5 @@
 import contextlib
+import json
 import os
 
 # Before anything imports a cloud client: tests reach loopback and nothing else.
@@ -18,7 +19,9 @@ import pytest
 
 from tests.support import hub_server
 
-REAL_HUB = {name: os.environ.get(name) for name in ("HF_ENDPOINT", "HF_HOME", "HF_TOKEN")}
+# Kept in the environment, because pytest-xdist's workers inherit the changes below.
+_real = {name: os.environ.get(name) for name in ("HF_ENDPOINT", "HF_HOME", "HF_TOKEN")}
+REAL_HUB = json.loads(os.environ.setdefault("PREP_TEST_REAL_HUB", json.dumps(_real)))
 _HUB = hub_server.Hub()  # The client reads its endpoint once, when it is imported.
 os.environ.update(_HUB.environment)
 os.environ.pop("HF_TOKEN", None)

@@ -1,6 +1,7 @@
 """What a build writes."""
 
 import dataclasses
+import itertools
 import shutil
 from collections import Counter
 
@@ -106,7 +107,7 @@ def test_copies_are_masked_and_shuffled_on_their_own(build):
     rows = [row.tobytes() for row in thrice.rows()]
     assert Counter(rows) == Counter([row.tobytes() for row in once.rows()] * 3)
     assert len(np.unique(thrice.read()["input_ids"], axis=0)) > 0.99 * len(rows)
-    assert sum(a == b for a, b in zip(rows, rows[1:], strict=False)) < 10
+    assert sum(a == b for a, b in itertools.pairwise(rows)) < 10
     assert thrice.manifest.counts.tokens_repeated == 2 * once.manifest.counts.tokens_read
 
 

@@ -36,7 +36,8 @@ def test_flags_aliases_and_the_file(tmp_path):
         "inputs: a\nmax_seq_length: 128\npacking: best-fit\noverwrite: yes"
     )
     config = parsed(
-        f"build b --config {path} --max-encoder-length 4096 c --vocab_model_file=v --shard_size 1GiB"
+        f"build b --config {path} --max-encoder-length 4096 c --vocab_model_file=v "
+        "--shard_size 1GiB"
     )
     assert config == prep.Config(
         inputs=["b", "c"],
@@ -56,7 +57,8 @@ def test_flags_aliases_and_the_file(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])
 def test_yaml_however_saved(tmp_path, encoding, newline):
-    content = "---\n# Mine\nInputs:\n  - {path: caf\u00e9, name: no}\n\nTest-Fraction: 1e-3\nhub_config: 20231101.10\n"
+    content = "---\n# Mine\nInputs:\n  - {path: caf\u00e9, name: no}\n\n"
+    content += "Test-Fraction: 1e-3\nhub_config: 20231101.10\n"
     (path := tmp_path / "A.YML").write_text(content, encoding, newline=newline)
     source = prep.Source("caf\u00e9", name="no")
     assert config_file.read(str(path), {}) == prep.Config(

@@ -108,7 +108,8 @@ def test_too_small_a_budget_is_refused_with_the_least_that_would_do(job, tmp_pat
 
 def test_a_script_needs_no_main_guard(tmp_path, model):
     config = f"prep.Config(inputs=[{str(text.SAMPLE)!r}], out='out', tokenizer={str(model)!r})"
-    script = f"import sys, prep\nprint(prep.build({config}).counts.documents, 'tensorflow' in sys.modules)"
+    script = f"import sys, prep\nmanifest = prep.build({config})\n"
+    script += "print(manifest.counts.documents, 'tensorflow' in sys.modules)"
     (tmp_path / "script.py").write_text(script)
     done = subprocess.run(
         [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import random
 from html.parser import HTMLParser
 
@@ -143,6 +144,20 @@ def test_the_fineweb_config_reads_little_of_a_hub_with_that_layout(hub, tmp_path
     ]
     assert found[0]["estimated_tokens"] == pytest.approx(found[0]["tokens"] * 1500 / 20, rel=0.25)
     assert hub.sent < 0.05 * 20 * 5 * len(data) and not hub.requests("other")
+
+
+def test_a_field_that_is_no_language_is_refused(tmp_path, model):
+    (tmp_path / "a.jsonl").write_bytes(jsonl({"text": "a", "id": n} for n in range(10_001)))
+    with pytest.raises(prep.UsageError, match="limit of 10,000 languages"):
+        measured(tmp_path, tokenizer=model, language_field="id")
+
+
+def test_a_pipe_is_written_to_and_not_replaced(languages, model, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    run("stats", languages, "--tokenizer", model, "--json", pipe)
+    assert json.loads(os.read(reader, 1 << 16))[0]["group"] == "data" and pipe.is_fifo()
+    os.close(reader)
 
 
 def test_names_from_the_data_stay_text(tmp_path, model):

@@ -18,7 +18,7 @@ from tests.support.builds import run
 
 TINY = (
     "--num_hidden_layers=1 --hidden_size=32 --num_attention_heads=2 --intermediate_size=64 "
-    "--num_train_steps=110 --num_warmup_steps=10 --learning_rate=1e-2"
+    "--num_warmup_steps=10 --learning_rate=1e-2"
 )
 
 
@@ -37,11 +37,14 @@ def train(script, variable, folder):
         pytest.skip(f"set BIGBIRD_CHECKOUT and {variable}")
     script = script.replace("python -m", f"{os.environ[variable]} -m")
     environment = os.environ | {"PYTHONPATH": os.environ["BIGBIRD_CHECKOUT"]}
-    done = subprocess.run(
-        f"{script} {TINY}", shell=True, cwd=folder, env=environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr[-3000:]
-    losses = [float(loss) for loss in re.findall(r"(?:loss =|final step:) (\d+\.\d+)", done.stderr)]
+    losses = []
+    for steps in (1, 110):  # It reports only its last loss. The second run resumes the first.
+        line = f"{script} {TINY} --num_train_steps={steps}"
+        done = subprocess.run(
+            line, shell=True, cwd=folder, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr[-3000:]
+        losses.append(float(re.findall(r"final step: (\d+\.\d+)", done.stderr)[-1]))
     print(f"loss {losses[0]:.2f} -> {losses[-1]:.2f}")
     assert losses[-1] < losses[0] - 0.5
 

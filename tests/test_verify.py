@@ -98,10 +98,11 @@ def test_inspect_shows_labels_with_and_without_colour(build):
     assert "\x1b" not in plain and "\x1b[1;33m{" in coloured
 
 
-def test_inspect_keeps_a_terminal_safe(build):
-    shown = run("inspect", build("A bell \x1b[2J rings.", format="text").folder, "-n", 1)
-    assert r"A bell \x1b[2J rings." in shown.stdout and "Documents" in shown.stdout
-    assert shown.stderr == "" or shown.stderr.startswith("Warning")
+def test_inspect_keeps_any_terminal_safe(build):
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    shown = run("inspect", build("A bell \x1b[2J \u00e9", format="text").folder, env=ascii_only)
+    assert r"A bell \x1b[2J \xe9" in shown.stdout and "Documents" in shown.stdout
+    assert all(line.startswith("Warning") for line in shown.stderr.splitlines())
 
 
 @pytest.mark.parametrize("format", ["masked", "tokens", "text"])

@@ -1,5 +1,6 @@
 """The entry point of `prep`."""
 
+import io
 import os
 import signal
 import sys
@@ -11,6 +12,8 @@ from prep.cli import arguments, commands, console
 def main() -> None:
     # Idle BLAS threads reserve address space by the host's cores, which breaks `ulimit -v`.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # For a terminal that is not UTF-8.
     try:
         with console.reporting(resumable=sys.argv[1:2] in (["build"], ["publish"])):
             parsed = arguments.parse(sys.argv[1:])

@@ -1,8 +1,10 @@
 """Runs tasks on Apache Beam. Each stage is one pipeline of one chain, which every runner runs."""
 
+import functools
 import json
-import logging
 import os
+import pickle
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 
 import apache_beam as beam
@@ -17,7 +19,13 @@ def _failure_path(task: Task) -> str:
     return f"{os.path.dirname(task.receipt_path)}/failure"
 
 
-def _perform(task: Task, tensorflow: bool) -> None:
+@functools.lru_cache(maxsize=1)
+def _tasks(path: str) -> Sequence[Task]:
+    return pickle.loads(storage.read(path))
+
+
+def _perform(index: int, path: str, tensorflow: bool) -> None:
+    task = _tasks(path)[index]
     if tensorflow:
         quiet.import_tensorflow()
     try:
@@ -44,14 +52,17 @@ class BeamRunner:
     def run(self, tasks: Sequence[Task], tensorflow: bool) -> Iterator[tuple[Task, Receipt]]:
         failure = _failure_path(tasks[0])
         storage.remove([failure])
+        # Tasks share most of their arguments. As elements they would swell the job's graph to
+        # gigabytes, so they travel once, through the scratch folder.
+        path = f"{os.path.dirname(failure)}/tasks-{uuid.uuid4().hex}"
+        storage.write(path, pickle.dumps(list(tasks)))
         try:
             with beam.Pipeline(options=PipelineOptions(self._flags)) as pipeline:
-                _ = pipeline | beam.Create(tasks) | beam.Map(_perform, tensorflow)
+                _ = pipeline | beam.Create(range(len(tasks))) | beam.Map(_perform, path, tensorflow)
         except Exception as error:
             if storage.stat(failure):
                 status, message = json.loads(storage.read(failure))
                 raise (UsageError if status == 2 else DataError)(message) from None
-            logging.getLogger("prep").debug("Beam failed", exc_info=True)
             cause = str(error).strip().rpartition("\n")[2]
             raise DataError(
                 f"The Beam pipeline failed: {cause}. Check --beam_options and the workers' logs, "

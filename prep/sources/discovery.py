@@ -147,7 +147,10 @@ def _short_labels(groups: set[str]) -> dict[str, str]:
     """Each path by its stem, with as many folders before it as tell it from the others."""
     labels: dict[str, str] = {}
     for depth in range(1, 2 + max((group.count("/") for group in groups), default=0)):
-        short = {g: "/".join(kinds.stem(g).split("/")[-depth:]) for g in groups - labels.keys()}
+        short = {
+            group: "/".join(kinds.stem(group).split("/")[-depth - ("*" in group) :])
+            for group in groups - labels.keys()
+        }
         uses = Counter([*short.values(), *labels.values()])
         labels |= {group: label for group, label in short.items() if uses[label] == 1}
     return {group: labels.get(group, group.rpartition("/")[2]) for group in groups}

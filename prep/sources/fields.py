@@ -16,6 +16,7 @@ _METADATA = re.compile(
     r"(.*[_. ])?(id|uid|uuid|url|uri|link|path|file|filename|hash|date|time|timestamp|created"
     r"|lang|language|label|category|tags?|type|source|license|author|name|title|split|score)|"
 )
+MOST_LANGUAGES = 10_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SAMPLE_RECORDS = 1000
 _SAMPLE_CHARACTERS = 4 << 20
@@ -138,6 +139,7 @@ def documents_found(records: Records, unit: str, reading: Reading) -> Iterator[D
 def documents(
     records: Records, field: str, language_field: str | None, unit: str, reading: Reading
 ) -> Iterator[Document]:
+    languages: set[str] = set()
     for number, record in records:
         try:
             text = _as_text(value_at(record, field))
@@ -159,6 +161,12 @@ def documents(
         if language_field:
             value = _first(value_at(record, language_field))
             language = "unknown" if value in (None, "") else printable(str(value)[:200].strip())
+            languages.add(language)
+            if len(languages) > MOST_LANGUAGES:
+                raise UsageError(
+                    f"{printable(reading.where)}: {language_field!r} has more values than the "
+                    f"limit of {MOST_LANGUAGES:,} languages. Check --language_field."
+                )
         yield from pieces(text, language)
 
 

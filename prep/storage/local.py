@@ -57,6 +57,9 @@ def read(path: str, start: int | None = None, end: int | None = None) -> bytes:
 @contextlib.contextmanager
 def writing(path: str) -> Iterator[str]:
     folder, name = os.path.split(path)
+    if os.path.exists(path) and (folder == "/dev" or not os.path.isfile(path)):
+        yield path  # A pipe or a device, such as /dev/stdout, must not be replaced.
+        return
     os.makedirs(folder or ".", exist_ok=True)
     temporary = os.path.join(folder, f".{name}.{uuid.uuid4().hex[:8]}.partial")
     try:

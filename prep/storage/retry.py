@@ -23,11 +23,11 @@ class PassingFault(Exception):
 
 def stall_seconds() -> float:
     """How long a request may take before it counts as stalled."""
-    return float(os.environ.get("PREP_TIMEOUT", "120"))
+    return float(os.environ.get("PREP_TIMEOUT", "60"))
 
 
 def retrying(subject: str, request: Callable[[], T]) -> T:
-    """Makes the request until it passes: eight times at most, over about a minute."""
+    """Makes the request until it passes: eight times at most, with a minute of waits in all."""
     attempts = int(os.environ.get("PREP_ATTEMPTS", "8"))
     attempt = 0
     while True:
