@@ -1,11 +1,12 @@
 """Prints unpadded tokens a CPU-second, once a loader is under way. Run by `benchmarks.loader`."""
 
+import os
 import sys
 import time
 
 import tensorflow as tf
 
-BATCH, WARM_UP, SECONDS = 32, 20, 15
+BATCH, WARM_UP, SECONDS = 32, 20, 10
 
 
 def dataset(kind: str, path: str, model: str) -> tf.data.Dataset:
@@ -26,4 +27,5 @@ if __name__ == "__main__":
     tokens, start = 0, time.process_time()
     while time.process_time() - start < SECONDS:
         tokens += int((next(batches)["input_ids"] != 0).sum())
-    print(tokens / (time.process_time() - start))
+    print(tokens / (time.process_time() - start), flush=True)
+    os._exit(0)  # BigBird's Python callbacks can hang the interpreter as it shuts down.

@@ -229,6 +229,12 @@ def sources_of(config: Config) -> list[Source]:
     return [_source(entry) for entry in config.inputs]
 
 
+def out_of(config: Config) -> str:
+    if config.out is None:
+        raise UsageError("No output was given. Name it with --out.")
+    return os.fspath(config.out)
+
+
 def tokenizers_of(config: Config) -> tuple[str, ...]:
     """The tokenizers named: none, one or several."""
     return values.several(values.path)(config.tokenizer or ())

@@ -18,6 +18,7 @@ from prep.claim import Claim
 from prep.display import some
 from prep.errors import DataError, UsageError
 from prep.manifest import Manifest, Shard
+from prep.tokenizers.base import Tokenizer
 
 _UPLOADS = 8
 _GLOBBED = re.compile(r"(train|test)\.tfrecord")  # What BigBird's trainer would read.
@@ -61,17 +62,21 @@ class Destination:
         """Whether each shard goes to its final name as soon as it is made."""
         return storage.is_remote(self.folder) and self.old is None
 
-    def begin(self, vocabulary_name: str, vocabulary: bytes | None) -> None:
-        """Refuses to write over, or beside, files of the user's that have a dataset's names."""
+    def begin(self, tokenizer: Tokenizer | None) -> None:
+        """Refuses to write over, or beside, files of the user's that have a dataset's names.
+
+        `tokenizer` is None if one is yet to be trained.
+        """
+        stored = self._stored
+        vocabulary_name = tokenizer.file_name if tokenizer else layout.SENTENCEPIECE
 
         def in_the_way(name: str) -> bool:
             if layout.is_shard(name):
-                return not (self._stored or self._claim.inherited)
+                return not (stored or self._claim.inherited)
             if name == vocabulary_name and not (stored and name == stored.tokenizer["file"]):
-                return storage.read(f"{self.folder}/{name}") != vocabulary
+                return not tokenizer or storage.read(f"{self.folder}/{name}") != tokenizer.data
             return bool(_GLOBBED.match(name)) or (name in layout.METADATA and not stored)
 
-        stored = self._stored
         if names := sorted(filter(in_the_way, self._found)):
             raise UsageError(
                 f"{self.folder} holds files that are not from pretrain-prep, under names that a "

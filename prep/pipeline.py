@@ -5,12 +5,11 @@ import dataclasses
 import functools
 import logging
 import os
-import tempfile
 from collections.abc import Iterator
 from typing import Any
 
-from prep import compatibility, layout, resources, storage, tfds_metadata
-from prep.config import Config, tokenizers_of
+from prep import compatibility, resources, storage, tfds_metadata
+from prep.config import Config, out_of, tokenizers_of
 from prep.counts import Counts
 from prep.dataset import Dataset
 from prep.destination import Destination
@@ -28,8 +27,6 @@ from prep.sources.discovery import Corpus
 from prep.tokenizers import loading
 from prep.tokenizers.base import Tokenizer
 from prep.vocabulary import Vocabulary
-
-_MOST_GROUPS = 1000
 
 log = logging.getLogger("prep")
 
@@ -62,11 +59,10 @@ def build(config: Config, *, progress: bool = False) -> Manifest:
 @system_failures()
 def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -> Manifest:
     """`build`, under a TFDS name of the caller's."""
-    destination = Destination(_out(config))
+    destination = Destination(storage.absolute(out_of(config)))
     root = space.scratch_root(config, destination.folder)
     given = _given_tokenizer(config)
-    size = len(given.data) if given else 0
-    with _runner(config, size, trains=not given, tensorflow=True) as runner:
+    with _runner(config, given) as runner:
         chosen = None
         if given:
             runner.warm_up()  # TensorFlow takes seconds to load, so it starts before all else.
@@ -81,21 +77,13 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
             recipe = Recipe.of(config, inputs, chosen.described if chosen else None)
             manifest = _reusable(destination, recipe, config.overwrite)
             if manifest is None:
-                destination.begin(
-                    *((given.file_name, given.data) if given else (layout.SENTENCEPIECE, None))
-                )
+                destination.begin(given)
                 workspace = Workspace(f"{root}/{recipe.fingerprint}", runner, progress)
                 manifest = _make(config, corpus, recipe, chosen, workspace, destination, identity)
             runner.close()
             storage.remove_tree(root)
             destination.finish()
     return manifest
-
-
-def _out(config: Config) -> str:
-    if config.out is None:
-        raise UsageError("No output was given. Name it with --out.")
-    return storage.absolute(os.fspath(config.out))
 
 
 def _given_tokenizer(config: Config) -> Tokenizer | None:
@@ -108,7 +96,7 @@ def _given_tokenizer(config: Config) -> Tokenizer | None:
 
 
 @contextlib.contextmanager
-def _runner(config: Config, tokenizer_bytes: int, **needs: bool) -> Iterator[Runner]:
+def _runner(config: Config, given: Tokenizer | None) -> Iterator[Runner]:
     runner: Runner
     if config.runner == "beam":
         from prep.runners.beam import BeamRunner
@@ -117,7 +105,8 @@ def _runner(config: Config, tokenizer_bytes: int, **needs: bool) -> Iterator[Run
     elif config.beam_options:
         raise UsageError("beam_options needs --runner beam.")
     else:
-        runner = LocalRunner(resources.budget(config, tokenizer_bytes, **needs))
+        size = len(given.data) if given else 0
+        runner = LocalRunner(resources.budget(config, size, trains=not given, tensorflow=True))
     with contextlib.closing(runner):
         yield runner
 
@@ -136,21 +125,6 @@ def _reusable(destination: Destination, recipe: Recipe, overwrite: bool) -> Mani
     return old
 
 
-def _job(config: Config, corpus: Corpus, planned: list[units.Unit], workspace: Workspace) -> Job:
-    groups = len({file.group for file in corpus.files})
-    job = Job(
-        dataclasses.replace(config, inputs=()),  # They can be many, and each task gets a copy.
-        workspace.folder,
-        report_groups=bool(config.language_field) or 1 < groups <= _MOST_GROUPS,
-    )
-    if config.temperature == 1:
-        return job
-    sizes = mixing.sizes(job, planned, workspace)
-    if len(sizes) < 2:
-        log.warning("temperature does nothing here: all the text counts as one language.")
-    return dataclasses.replace(job, balance=mixing.balance(sizes, config.temperature))
-
-
 def _make(
     config: Config,
     corpus: Corpus,
@@ -167,7 +141,7 @@ def _make(
         config, corpus.files, id_bytes, workspace.folder, destination.folder, not destination.direct
     )
     planned = units.plan(corpus.files)
-    job = _job(config, corpus, planned, workspace)
+    job = mixing.job_for(config, planned, workspace)
     if chosen is None:
         model = sampling.train_vocabulary(job, planned, workspace)
         chosen = _Chosen.of(loading.parse(model, "The trained vocabulary"), trained=True)
@@ -239,30 +213,3 @@ def _write_shards(
     for shard in waiting:
         deliver(shard)
     return splits
-
-
-@system_failures()
-def build_vocabulary(config: Config, progress: bool) -> Tokenizer:
-    """Trains the vocabulary that `build` would, and writes it to the file `config.out`."""
-    out = _out(config)
-    if os.path.isdir(out) or out.startswith(("hf://", "tfds://")):
-        raise UsageError(f"--out {out}: name a file for the vocabulary, such as spiece.model.")
-    if storage.stat(out) and not config.overwrite:
-        raise UsageError(f"{out} exists. Use another name, or set --overwrite to replace it.")
-    config = dataclasses.replace(config, runner="local", beam_options=())
-    corpus = discovery.discover(config)
-    base = None if config.work_dir is None else os.fspath(config.work_dir)
-    if base:
-        os.makedirs(base, exist_ok=True)
-    with (
-        storage.writing(out) as temporary,
-        tempfile.TemporaryDirectory(prefix=".prep-work-", dir=base) as work,
-        _runner(config, 0, trains=True, tensorflow=False) as runner,
-        open(temporary, "wb") as file,
-    ):
-        planned, workspace = units.plan(corpus.files), Workspace(work, runner, progress)
-        model = sampling.train_vocabulary(
-            _job(config, corpus, planned, workspace), planned, workspace
-        )
-        file.write(model)
-    return loading.parse(model, out)

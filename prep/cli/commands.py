@@ -39,9 +39,9 @@ def build(arguments: Namespace) -> None:
 
 def vocab(arguments: Namespace) -> None:
     config = config_of(arguments)
-    from prep import pipeline
+    from prep.vocab import train
 
-    tokenizer = pipeline.build_vocabulary(config, progress=True)
+    tokenizer = train(config)
     print(f"Wrote {len(tokenizer.names):,} pieces to {printable(str(config.out))}.")
 
 

@@ -1,8 +1,4 @@
-"""A feed straight from plain text files.
-
-A file is read in blocks, not lines, so that no line is too long and any line end will do. Each
-block is cut at its last document end, and what follows is carried into the next.
-"""
+"""A feed straight from plain text files."""
 
 import codecs
 from typing import Any
@@ -13,6 +9,7 @@ import tensorflow as tf
 from prep import compatibility, storage
 from prep.config import Config, tokenizers_of
 from prep.errors import DataError, UsageError
+from prep.loader import blocks
 from prep.loader.feed import Feed, Host, read_files
 from prep.loader.tokenising import RowMaker
 from prep.sources import decoding, discovery, kinds, streams
@@ -22,45 +19,25 @@ from prep.tokenizers import loading
 _BLOCK = 512 << 10
 _SMALLEST_BLOCK = 16 << 10
 _BLOCKS_PER_HOST = 16
-_LOOK_BACK = 64 << 10
 _HEAD = 4096
-# With the value of each byte of a code unit.
-_ENCODINGS = {"utf-8": (1, 0), "utf-16-le": (1, 256), "utf-16-be": (256, 1)}
 _DOCUMENT_ENDS = {"blank_line": r"\n\s*\n", "line": r"\n", "file": r"\r"}
 _BUILD_IT = "Only plain UTF-8 or UTF-16 text loads directly; `prep build` reads all else."
 
 
 def _encoding(file: File, config: Config) -> tuple[int, bool]:
-    """Its place in `_ENCODINGS`, and whether the file is seen to hold text."""
+    """Its place in `blocks.ENCODINGS`, and whether the file is seen to hold text."""
     path, size = file.entry.path, file.entry.size
     head = storage.read(path, 0, min(size, _HEAD))
     encoding = decoding.encoding_of(head, None)
     plain = kinds.kind_of(file.name) in ("text", None) and not streams.compression(head)
-    if not plain or encoding not in _ENCODINGS or decoding.looks_binary(head, encoding):
+    if not plain or encoding not in blocks.ENCODINGS or decoding.looks_binary(head, encoding):
         raise UsageError(f"{path} cannot be loaded as it is. {_BUILD_IT}")
     errors = "strict" if config.on_error == "fail" else "replace"
     try:
         text = codecs.getincrementaldecoder(encoding)(errors).decode(head)
     except UnicodeDecodeError:
         raise DataError(f"{path} is not valid {encoding.upper()}. {_BUILD_IT}") from None
-    return list(_ENCODINGS).index(encoding), size > _HEAD or bool(text.strip("\ufeff \t\r\n"))
-
-
-def _last_cut(data: tf.Tensor, encoding: tf.Tensor, window: int, by_line: bool) -> tf.Tensor:
-    """The offset of the last document end in sight, or else line end, space or character."""
-    start = tf.maximum(tf.strings.length(data) - window, 0)
-    values = tf.cast(tf.io.decode_raw(tf.strings.substr(data, start, window), tf.uint8), tf.int32)
-    width = tf.minimum(encoding, 1) + 1
-    weights = tf.gather(list(_ENCODINGS.values()), encoding)[:width]
-    units = tf.reduce_sum(tf.reshape(values, [-1, width]) * weights, 1)
-    here, after = units[:-1], units[1:]
-    lf, cr = tf.equal(here, 10), tf.equal(here, 13)
-    blank = (lf & tf.equal(after, 10)) | ((lf | cr) & tf.equal(after, 13))
-    inside = tf.where(width > 1, tf.equal(here // 1024, 0xDC00 // 1024), tf.equal(here // 64, 2))
-    signs = [~inside, tf.equal(here, 32), lf | cr, lf | cr if by_line else blank]
-    quality = tf.add_n([tf.cast(sign, tf.int32) * 2**rank for rank, sign in enumerate(signs)])
-    back = tf.argmax(tf.reverse(quality, [0]), output_type=tf.int32)
-    return start + (tf.size(quality) - 1 - back) * width
+    return list(blocks.ENCODINGS).index(encoding), size > _HEAD or bool(text.strip("\ufeff \t\r\n"))
 
 
 def _documents(config: Config, data: tf.Tensor, path: tf.Tensor, encoding: tf.Tensor) -> tf.Tensor:
@@ -68,7 +45,7 @@ def _documents(config: Config, data: tf.Tensor, path: tf.Tensor, encoding: tf.Te
         encoding,
         [
             lambda n=name: tf.strings.unicode_transcode(data, n.replace("16-", "16"), "UTF-8")
-            for name in _ENCODINGS
+            for name in blocks.ENCODINGS
         ],
     )
     checks = []
@@ -118,28 +95,9 @@ def feed(inputs: Any, split: str, host: Host, training: bool, options: dict[str,
     counts = sizes // block + 1
     columns = ([f.entry.path for f in files], sizes, list(encodings), counts.cumsum() - counts)
 
-    def read(
-        path: tf.Tensor, size: tf.Tensor, encoding: tf.Tensor, first: tf.Tensor
-    ) -> tf.data.Dataset:
-        whole, rest = size // block, size % block
-        blocks = tf.data.FixedLengthRecordDataset(path, block, footer_bytes=rest)
-        tail = tf.data.FixedLengthRecordDataset(path, tf.maximum(rest, 1), size - rest)
-        blocks = blocks.concatenate(tail).concatenate(tf.data.Dataset.from_tensors(b""))
-
-        def cut(carried: tf.Tensor, numbered: tuple[tf.Tensor, tf.Tensor]) -> tuple[Any, Any]:
-            data = tf.strings.join([carried, numbered[1]])
-            length = tf.strings.length(data)
-            end = tf.cond(
-                numbered[0] < whole,
-                lambda: _last_cut(
-                    data, encoding, min(block, _LOOK_BACK), config.documents == "line"
-                ),
-                lambda: length,
-            )
-            piece = (first + numbered[0], tf.strings.substr(data, 0, end), path, encoding)
-            return tf.strings.substr(data, end, length), piece
-
-        return blocks.take(whole + 1).enumerate().scan(tf.constant(b""), cut)
+    def read(path: tf.Tensor, size: tf.Tensor, encoding: tf.Tensor, first: tf.Tensor) -> Any:
+        own = blocks.pieces(path, size, encoding, block, config.documents == "line")
+        return own.enumerate(first).map(lambda number, data: (number, data, path, encoding))
 
     def elements(seed: tf.Tensor | None) -> tf.data.Dataset:
         pieces = read_files(columns, read, None if by_row else seed)

@@ -22,7 +22,7 @@ def publish(dataset: Dataset, target: str, overwrite: bool) -> int:
             raise UsageError(f"{target} holds another dataset. Set --overwrite to replace it.")
         missing = [shard for shard in manifest.shards if not destination.holds(shard)]
         dataset.require_whole(missing, deep=True)
-        destination.begin(tokenizer.file_name, tokenizer.data)
+        destination.begin(tokenizer)
         if missing or destination.old != manifest:
             destination.withdraw()
             size = sum(shard.size for shard in missing)

@@ -1,6 +1,9 @@
 """`gcp-storage-emulator` behind a proxy that adds faults, and that TensorFlow can reach by TLS."""
 
 import hashlib
+import http.client
+import json
+import logging
 import ssl
 import threading
 from types import SimpleNamespace
@@ -15,11 +18,10 @@ class Bucket(Server):
     name = "bucket"
 
     def __init__(self):
-        import http.client
-
         from gcp_storage_emulator.server import create_server
 
         super().__init__()
+        logging.getLogger("gcp_storage_emulator").setLevel(logging.CRITICAL)  # It logs each 404.
         self._emulator = create_server("127.0.0.1", 0, in_memory=True, default_bucket=self.name)
         self._emulator.start()
         self._port = self._emulator._api._httpd.server_port
@@ -59,8 +61,6 @@ class Bucket(Server):
         return self._direct("GET", f"/download/storage/v1/b/{self.name}/o/{quote(name, safe='')}")
 
     def digests(self, folder):
-        import json
-
         listed = json.loads(self._direct("GET", f"/storage/v1/b/{self.name}/o?prefix={folder}/"))
         names = [item["name"] for item in listed.get("items", [])]
         return {n[len(folder) + 1 :]: hashlib.sha256(self.get(n)).hexdigest() for n in names}

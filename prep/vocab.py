@@ -1,0 +1,40 @@
+"""`prep vocab`: trains the vocabulary that a build would, and no more."""
+
+import contextlib
+import os
+import tempfile
+
+from prep import resources, storage
+from prep.config import Config, out_of
+from prep.engine import mixing, sampling
+from prep.engine.workspace import Workspace
+from prep.errors import UsageError
+from prep.runners.local import LocalRunner
+from prep.sources import discovery, units
+from prep.tokenizers import loading
+from prep.tokenizers.base import Tokenizer
+
+
+def train(config: Config) -> Tokenizer:
+    """Writes it to the file `config.out`."""
+    out = out_of(config)
+    if os.path.isdir(out) or out.startswith(("hf://", "tfds://")):
+        raise UsageError(f"--out {out}: name a file for the vocabulary, such as spiece.model.")
+    if storage.stat(out) and not config.overwrite:
+        raise UsageError(f"{out} exists. Use another name, or set --overwrite to replace it.")
+    budget = resources.budget(config, 0, trains=True, tensorflow=False)
+    planned = units.plan(discovery.discover(config).files)
+    base = os.fspath(config.work_dir or tempfile.gettempdir())
+    if storage.is_remote(base):
+        raise UsageError(f"--work_dir {base}: scratch files stay on local disk.")
+    os.makedirs(base, exist_ok=True)
+    with (
+        storage.writing(out) as temporary,
+        open(temporary, "wb") as file,  # Now, so that a bad path does not cost a training run.
+        tempfile.TemporaryDirectory(prefix=".prep-work-", dir=base) as work,
+        contextlib.closing(LocalRunner(budget)) as runner,
+    ):
+        workspace = Workspace(work, runner, progress=True)
+        job = mixing.job_for(config, planned, workspace)
+        file.write(model := sampling.train_vocabulary(job, planned, workspace))
+    return loading.parse(model, out)
