@@ -25,6 +25,10 @@ def main() -> None:
         with harness.scratch() as out:
             return harness.run([arguments.peers, PEERS, *(str(a).format(out=out) for a in job)])[0]
 
+    def start_up() -> Cost:
+        """Twice, and the second counts: the peers' runs push TensorFlow out of the page cache."""
+        return [harness.build(folder / "tiny.txt", model) for _ in range(2)][1]
+
     with harness.scratch() as folder:
         (folder / "tiny.txt").write_text("Start-up is the cost of building one sentence.")
         build = functools.partial(harness.build, english, model)
@@ -32,8 +36,8 @@ def main() -> None:
             "SentencePiece": lambda: harness.inner(
                 [sys.executable, PEERS, "floor", english, model]
             ),
+            "prep, start-up": start_up,
             "prep": build,
-            "prep, start-up": lambda: harness.build(folder / "tiny.txt", model),
             **{name: functools.partial(build, *flags) for name, flags in VARIANTS.items()},
         }
         peers: dict[str, Callable[[], Cost]] = {}

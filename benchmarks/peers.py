@@ -90,7 +90,8 @@ def with_tfds(folder: str, model: str, out: str) -> None:
 
         def _info(self) -> Any:
             ids = tfds.features.Tensor(shape=(LENGTH,), dtype=np.int64)
-            return tfds.core.DatasetInfo(builder=self, features={"input_ids": ids})
+            features = tfds.features.FeaturesDict({"input_ids": ids})
+            return tfds.core.DatasetInfo(builder=self, features=features)
 
         def _split_generators(self, dl_manager: Any) -> Any:
             return {"train": enumerate(self._generate_examples())}
