@@ -29,6 +29,7 @@ def _cut_quality() -> NDArray[np.uint8]:
 
 # How good a cut between two pieces is, by their traits. A row ends at the last of the best.
 CUT_QUALITY = _cut_quality()
+_QUALITY, _BEST = CUT_QUALITY.tolist(), int(CUT_QUALITY.max())
 
 
 def reach(capacity: int) -> int:
@@ -50,7 +51,8 @@ class Packer:
         self._packing = packing
         self._capacity = capacity
         self._reach = reach(capacity)
-        self._traits = vocabulary.traits
+        self._traits = vocabulary.trait_bytes
+        self._sep = vocabulary.sep
         self._separator = np.array([vocabulary.sep], vocabulary.dtype)
         self._open: list[Ids] = []
         self._open_size = 0
@@ -69,19 +71,28 @@ class Packer:
         self._open_size += len(ids)
         if self._open_size > self._capacity:
             rest = np.concatenate(self._open)
-            while len(rest) > self._capacity:
-                end = self._cut(rest)
-                yield rest[:end]
-                rest = rest[end + (rest[end] == self._separator[0]) :]
-            self._open, self._open_size = [rest.copy()], len(rest)
+            ints, start = rest.data, 0  # NumPy is slow to give up one item at a time.
+            while len(rest) - start > self._capacity:
+                end = self._cut(ints, start + self._capacity)
+                yield rest[start:end]
+                start = end + (ints[end] == self._sep)
+            self._open, self._open_size = [rest[start:].copy()], len(rest) - start
 
     def finish(self) -> Iterator[Ids]:
         yield from self._close()
         yield from self._drain()
 
-    def _cut(self, ids: Ids) -> int:
-        traits = self._traits.take(ids[self._capacity - self._reach - 1 : self._capacity + 1])
-        return self._capacity - int(CUT_QUALITY[traits[-2::-1], traits[:0:-1]].argmax())
+    def _cut(self, ids: memoryview, last: int) -> int:
+        traits, best, end = self._traits, 0, last
+        after = traits[ids[last]]
+        for place in range(last, last - self._reach - 1, -1):
+            before = traits[ids[place - 1]]
+            if (quality := _QUALITY[before][after]) > best:
+                best, end = quality, place
+                if best == _BEST:
+                    break
+            after = before
+        return end
 
     def _close(self) -> Iterator[Ids]:
         if not self._open:

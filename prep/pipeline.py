@@ -106,7 +106,8 @@ def _runner(config: Config, given: Tokenizer | None) -> Iterator[Runner]:
         raise UsageError("beam_options needs --runner beam.")
     else:
         size = len(given.data) if given else 0
-        runner = LocalRunner(resources.budget(config, size, trains=not given, tensorflow=True))
+        masks = gather.needs_tensorflow(config)
+        runner = LocalRunner(resources.budget(config, size, trains=not given, tensorflow=masks))
     with contextlib.closing(runner):
         yield runner
 

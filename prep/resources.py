@@ -29,7 +29,7 @@ class Budget:
     workers: int
     tensorflow_processes: int
     tensorflow_threads: int  # In each process.
-    overlap: bool  # Whether TensorFlow may load while the workers run.
+    overlap: bool  # Whether TensorFlow is needed, and may load while the workers run.
     promised: int | None  # The user's own limit, which is watched while the job runs.
 
 
@@ -97,7 +97,7 @@ def budget(config: Config, tokenizer_bytes: int, *, trains: bool, tensorflow: bo
     workers = min(cores, room // worker)
     processes = max(1, min(-(-cores // _CORES_PER_TENSORFLOW), room // _TENSORFLOW))
     threads = min(-(-cores // processes), _CORES_PER_TENSORFLOW)
-    overlap = workers * worker + processes * _TENSORFLOW <= room
+    overlap = tensorflow and workers * worker + processes * _TENSORFLOW <= room
     return Budget(workers, processes, threads, overlap, promised)
 
 

@@ -47,11 +47,11 @@ def keyed(payloads: Sequence[bytes], keys: Iterable[int]) -> list[bytes]:
 def write(run: Run, rows: Iterable[bytes]) -> None:
     """Writes rows that are in order, and that add up to `run.size`."""
     offsets = np.zeros((1 << run.bits) + 1, "<u8")
-    rows = iter(rows)
+    rows, shift = iter(rows), 32 - run.bits
     with storage.writing(run.path) as temporary, open(temporary, "wb") as file:
         while batch := list(itertools.islice(rows, 1024)):
-            ranges = [(int.from_bytes(row[:4]) >> (32 - run.bits)) + 1 for row in batch]
-            np.add.at(offsets, ranges, np.array([len(row) for row in batch], "<u8"))
+            tops = np.array(batch, "S4").view(">u4").astype(np.int64)  # Of the keys.
+            np.add.at(offsets, (tops >> shift) + 1, np.fromiter(map(len, batch), "<u8"))
             file.write(b"".join(batch))
         file.write(offsets.cumsum(dtype="<u8").tobytes())
 

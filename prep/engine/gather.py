@@ -1,24 +1,26 @@
-"""Gather: one key range, in key order, through tf.data to mask and serialise it, to a shard."""
+"""Gather: the rows of one key range, in key order, masked if need be, to a shard."""
 
 import dataclasses
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import google_crc32c
 import numpy as np
 
-from prep import schema, shuffle, storage, tfrecord
+from prep import schema, shuffle, storage, tfexample, tfrecord
 from prep.config import Config
 from prep.manifest import Shard
 from prep.runners.task import Receipt
-from prep.vocabulary import Vocabulary
+from prep.vocabulary import Ids, Vocabulary
 
 # Masks are drawn a batch at a time, so this size shapes the output.
 _BATCH_TOKENS = 1 << 17
 _AT_ONCE = 4
+
+_Batches = Iterator[list[bytes]]  # Of rows as `shuffle` keeps them.
 
 
 class KeyRange(NamedTuple):
@@ -27,88 +29,91 @@ class KeyRange(NamedTuple):
     parts: int
 
 
-@functools.lru_cache(maxsize=1)
-def _serialiser(config: Config, vocabulary: Vocabulary) -> Callable[..., Any]:
-    """The traced function from a batch of payloads to its records."""
-    import tensorflow as tf
+def needs_tensorflow(config: Config) -> bool:
+    return config.format == "masked"
 
-    from prep import masking, records
 
-    length = config.max_encoder_length
+def gather(config: Config, vocabulary: Vocabulary, keys: KeyRange, path: str) -> Receipt:
+    length, rows = config.max_encoder_length, shuffle.read(*keys)
     features = schema.features(config.format, length, config.predictions)
-
-    def serialise(payloads: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
-        if config.format == "text":
-            return records.serialise({"text": payloads}, features)
-        rows = tf.cast(payloads, tf.int32)
-        if config.format == "tokens":
-            return records.serialise({"input_ids": rows}, features)
-        masker = masking.Masker(
-            vocabulary, length, config.predictions, config.masked_lm_prob, config.masking
-        )
-        seed = tf.stack([tf.constant(config.random_seed, tf.int64), key])
-        return records.serialise(masker(rows, seed), features)
-
-    is_text = config.format == "text"
-    payloads = tf.TensorSpec(
-        [None] if is_text else [None, length], "string" if is_text else vocabulary.dtype
-    )
-    return tf.function(serialise, autograph=False).get_concrete_function(
-        payloads, tf.TensorSpec([], tf.int64)
-    )
+    batches = iter(lambda: list(itertools.islice(rows, max(1, _BATCH_TOKENS // length))), [])
+    count = size = checksum = 0
+    with storage.writing(path) as temporary, open(temporary, "wb") as file:
+        for columns in _columns(batches, config, vocabulary):
+            records = tfexample.serialise(columns, features)
+            framed = tfrecord.framed(records)
+            count, size = count + len(records), size + file.write(framed)
+            checksum = google_crc32c.extend(checksum, framed)
+    return dataclasses.asdict(Shard(os.path.basename(path), count, size, f"{checksum:08x}"))
 
 
-def warm_up(config: Config, vocabulary: Vocabulary) -> None:
-    _serialiser(config, vocabulary)
+def _columns(batches: _Batches, config: Config, vocabulary: Vocabulary) -> Iterator[dict[str, Any]]:
+    if config.format == "text":
+        return ({"text": [row[shuffle.HEADER.size :] for row in batch]} for batch in batches)
+    if config.format == "tokens":
+        length = config.max_encoder_length
+        return ({"input_ids": _padded(batch, length, vocabulary)} for batch in batches)
+    return _masked(batches, config, vocabulary)
 
 
-def _batches(config: Config, vocabulary: Vocabulary, rows: Iterator[bytes]) -> Iterator[Any]:
-    """Each batch with its first key, from which its masks are drawn."""
-    length, start = config.max_encoder_length, shuffle.HEADER.size
+def _padded(batch: list[bytes], length: int, vocabulary: Vocabulary) -> Ids:
     cls, sep, pad = (
         np.array(index, vocabulary.dtype).tobytes()
         for index in (vocabulary.cls, vocabulary.sep, vocabulary.pad)
     )
+    start = shuffle.HEADER.size
     ending, width = memoryview(sep + pad * length), (length - 1) * len(pad) + start
-    while batch := list(itertools.islice(rows, max(1, _BATCH_TOKENS // length))):
-        key = int.from_bytes(batch[0][:8], signed=True)
-        if config.format == "text":
-            yield np.array([row[start:] for row in batch], object), key
-        else:
-            parts = [p for row in batch for p in (cls, row[start:], ending[: width - len(row)])]
-            yield np.frombuffer(b"".join(parts), vocabulary.dtype).reshape(-1, length), key
+    parts = [part for row in batch for part in (cls, row[start:], ending[: width - len(row)])]
+    return np.frombuffer(b"".join(parts), vocabulary.dtype).reshape(-1, length)
 
 
-def gather(config: Config, vocabulary: Vocabulary, keys: KeyRange, path: str) -> Receipt:
+def _masked(batches: _Batches, config: Config, vocabulary: Vocabulary) -> Iterator[dict[str, Any]]:
     import tensorflow as tf
 
-    serialise: Any = _serialiser(config, vocabulary)
+    mask = _traced_masker(config, vocabulary)
     failures: list[BaseException] = []
 
-    def batches() -> Iterator[Any]:
+    def keyed() -> Iterator[tuple[Ids, int]]:
         try:
-            yield from _batches(config, vocabulary, shuffle.read(*keys))
+            for batch in batches:
+                first_key = int.from_bytes(batch[0][:8], signed=True)
+                yield _padded(batch, config.max_encoder_length, vocabulary), first_key
         except BaseException as error:  # tf.data would turn it into one of its own.
             failures.append(error)
 
-    dataset = tf.data.Dataset.from_generator(
-        batches, output_signature=serialise.structured_input_signature[0]
-    )
-    call = tf.autograph.experimental.do_not_convert(lambda *batch: serialise(*batch))
     options = tf.data.Options()
     options.autotune.enabled = False
     options.experimental_optimization.apply_default_optimizations = False
+    call = tf.autograph.experimental.do_not_convert(lambda *batch: mask(*batch))
+    signature = mask.structured_input_signature[0]
+    dataset = tf.data.Dataset.from_generator(keyed, output_signature=signature)
     dataset = dataset.map(call, _AT_ONCE, deterministic=True).with_options(options)
+    try:
+        yield from dataset.as_numpy_iterator()
+    except tf.errors.ResourceExhaustedError:
+        raise MemoryError from None
+    if failures:
+        raise failures[0]
 
-    count = size = checksum = 0
-    with storage.writing(path) as temporary, open(temporary, "wb") as file:
-        try:
-            for batch in dataset.as_numpy_iterator():
-                framed = tfrecord.framed(batch)
-                count, size = count + len(batch), size + file.write(framed)
-                checksum = google_crc32c.extend(checksum, framed)
-        except tf.errors.ResourceExhaustedError:
-            raise MemoryError from None
-        if failures:
-            raise failures[0]
-    return dataclasses.asdict(Shard(os.path.basename(path), count, size, f"{checksum:08x}"))
+
+@functools.lru_cache(maxsize=1)
+def _traced_masker(config: Config, vocabulary: Vocabulary) -> Any:
+    """The function from padded rows, and a key that their masks are drawn from, to features."""
+    import tensorflow as tf
+
+    from prep.masking import Features, Masker
+
+    length = config.max_encoder_length
+    masker = Masker(vocabulary, length, config.predictions, config.masked_lm_prob, config.masking)
+
+    def mask(rows: tf.Tensor, key: tf.Tensor) -> Features:
+        seed = tf.stack([tf.constant(config.random_seed, tf.int64), key])
+        return masker(tf.cast(rows, tf.int32), seed)
+
+    return tf.function(mask, autograph=False).get_concrete_function(
+        tf.TensorSpec([None, length], vocabulary.dtype), tf.TensorSpec([], tf.int64)
+    )
+
+
+def warm_up(config: Config, vocabulary: Vocabulary) -> None:
+    _traced_masker(config, vocabulary)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from prep import layout, schema, shuffle, storage
 from prep.counts import Counts
-from prep.engine.gather import KeyRange, gather
+from prep.engine.gather import KeyRange, gather, needs_tensorflow
 from prep.engine.job import Job
 from prep.engine.scatter import scatter
 from prep.engine.workspace import Workspace
@@ -100,6 +100,10 @@ def gather_all(
             arguments = (job.config, vocabulary, KeyRange(own, index, count), path)
             tasks.append(workspace.task(f"gather-{name}", gather, *arguments, size=share))
     finished = workspace.complete(
-        "Writing", tasks, unit=" records", tensorflow=True, intact=lambda r: intact(Shard(**r))
+        "Writing",
+        tasks,
+        unit=" records",
+        tensorflow=needs_tensorflow(job.config),
+        intact=lambda receipt: intact(Shard(**receipt)),
     )
     return (Shard(**receipt) for _, receipt in finished)

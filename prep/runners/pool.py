@@ -27,6 +27,7 @@ _ENVIRONMENT = {
     # Keep freed buffers for the next batch: fresh pages cost a quarter of the masker's time.
     "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
+    "MALLOC_TOP_PAD_": str(64 << 20),  # With less, glibc unmaps a thread's heap when it empties.
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
 }
 
