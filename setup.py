@@ -20,6 +20,7 @@ setup(
         "google-crc32c>=1.5",
         "huggingface_hub>=2.4",
         "loky>=3.5",
+        "ml_dtypes!=0.7.0",  # TensorFlow imports it, and that release alone takes a second to load.
         "numpy>=1.26",
         "psutil",
         "pyarrow>=16",
