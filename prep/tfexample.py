@@ -7,7 +7,7 @@ heading before a feature's values, and the heading depends on nothing except the
 
 import functools
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,28 +19,33 @@ _LIST_FIELDS = {"string": 1, "float32": 2, "int64": 3}  # In `tf.train.Feature`.
 
 
 def serialise(batch: Mapping[str, Any], features: Mapping[str, Feature]) -> list[bytes]:
-    """A column is a list of bytes, or an array [records, size]. Integers lie in [0, 2**28).
+    """Features come in the order given, so the bytes never vary.
 
-    Features come in the order given, so the bytes never vary.
+    A column is a list of bytes, an array [records, size] of integers in [0, 2**28), or, for a
+    step, each record's number of ones.
     """
     columns: list[Sequence[bytes]] = []
     for name, feature in features.items():
         if feature.is_step:
-            sums = batch[name].sum(1, batch[name].dtype).tolist()
-            entries = {ones: _step(name, feature, int(ones)) for ones in set(sums)}
-            columns.append([entries[ones] for ones in sums])
+            columns.append(_looked_up(_step, name, feature, batch[name].tolist()))
         else:
             values = _values(batch[name], feature.dtype)
-            columns += [[_heading(name, feature.dtype, len(own)) for own in values], values]
+            columns += [_looked_up(_heading, name, feature, list(map(len, values))), values]
     bodies = map(b"".join, zip(*columns, strict=True))
     return [_field(1, len(body)) + body for body in bodies]
 
 
+def _looked_up(
+    make: Callable[[str, Feature, int], bytes], name: str, feature: Feature, keys: list[int]
+) -> list[bytes]:
+    made = {key: make(name, feature, key) for key in set(keys)}
+    return [made[key] for key in keys]
+
+
 @functools.lru_cache(maxsize=1 << 10)
 def _step(name: str, feature: Feature, ones: int) -> bytes:
-    """A dataset has few distinct steps, and each is encoded once."""
     (values,) = _values((np.arange(feature.size or 1) < ones).astype(int)[None], feature.dtype)
-    return _heading(name, feature.dtype, len(values)) + values
+    return _heading(name, feature, len(values)) + values
 
 
 def _values(column: Any, dtype: str) -> Sequence[bytes]:
@@ -77,10 +82,10 @@ def _field(number: int, size: int) -> bytes:
 
 
 @functools.lru_cache(maxsize=1 << 14)
-def _heading(name: str, dtype: str, size: int) -> bytes:
+def _heading(name: str, feature: Feature, size: int) -> bytes:
     """What goes before a feature's values, built from the inside out."""
     heading = b""
-    for number in (1, _LIST_FIELDS[dtype], 2):  # The values, their list, its Feature.
+    for number in (1, _LIST_FIELDS[feature.dtype], 2):  # The values, their list, its Feature.
         heading = _field(number, len(heading) + size) + heading
     heading = _field(1, len(name)) + name.encode() + heading
     return _field(1, len(heading) + size) + heading

@@ -106,6 +106,15 @@ def test_too_small_a_budget_is_refused_with_the_least_that_would_do(job, tmp_pat
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize("format", ["tokens", "text"])
+def test_only_masking_needs_tensorflow(tmp_path, model, format):
+    (tmp_path / "tensorflow.py").write_text("raise ImportError")
+    arguments = ["--tokenizer", model, "--format", format, "--memory", "450MB"]
+    hidden = os.environ | {"PYTHONPATH": str(tmp_path)}
+    run("build", text.SAMPLE, "--out", tmp_path / "out", *arguments, env=hidden)
+    assert "is sound" in run("verify", tmp_path / "out").stdout
+
+
 def test_a_script_needs_no_main_guard(tmp_path, model):
     config = f"prep.Config(inputs=[{str(text.SAMPLE)!r}], out='out', tokenizer={str(model)!r})"
     script = f"import sys, prep\nmanifest = prep.build({config})\n"

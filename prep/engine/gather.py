@@ -34,17 +34,20 @@ def needs_tensorflow(config: Config) -> bool:
 
 
 def gather(config: Config, vocabulary: Vocabulary, keys: KeyRange, path: str) -> Receipt:
-    length, rows = config.max_encoder_length, shuffle.read(*keys)
-    features = schema.features(config.format, length, config.predictions)
-    batches = iter(lambda: list(itertools.islice(rows, max(1, _BATCH_TOKENS // length))), [])
+    rows, batch_size = shuffle.read(*keys), max(1, _BATCH_TOKENS // config.max_encoder_length)
+    batches = iter(lambda: list(itertools.islice(rows, batch_size)), [])
     count = size = checksum = 0
     with storage.writing(path) as temporary, open(temporary, "wb") as file:
         for columns in _columns(batches, config, vocabulary):
-            records = tfexample.serialise(columns, features)
+            records = tfexample.serialise(columns, _features(config))
             framed = tfrecord.framed(records)
             count, size = count + len(records), size + file.write(framed)
             checksum = google_crc32c.extend(checksum, framed)
     return dataclasses.asdict(Shard(os.path.basename(path), count, size, f"{checksum:08x}"))
+
+
+def _features(config: Config) -> dict[str, schema.Feature]:
+    return schema.features(config.format, config.max_encoder_length, config.predictions)
 
 
 def _columns(batches: _Batches, config: Config, vocabulary: Vocabulary) -> Iterator[dict[str, Any]]:
@@ -105,10 +108,12 @@ def _traced_masker(config: Config, vocabulary: Vocabulary) -> Any:
 
     length = config.max_encoder_length
     masker = Masker(vocabulary, length, config.predictions, config.masked_lm_prob, config.masking)
+    steps = [name for name, feature in _features(config).items() if feature.is_step]
 
     def mask(rows: tf.Tensor, key: tf.Tensor) -> Features:
         seed = tf.stack([tf.constant(config.random_seed, tf.int64), key])
-        return masker(tf.cast(rows, tf.int32), seed)
+        masked = masker(tf.cast(rows, tf.int32), seed)
+        return masked | {name: tf.cast(tf.reduce_sum(masked[name], 1), tf.int32) for name in steps}
 
     return tf.function(mask, autograph=False).get_concrete_function(
         tf.TensorSpec([None, length], vocabulary.dtype), tf.TensorSpec([], tf.int64)
