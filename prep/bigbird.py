@@ -12,7 +12,6 @@ from typing import Any
 from prep import compatibility, storage, values
 from prep.cli import console
 from prep.dataset import Dataset
-from prep.engine import provenance
 from prep.errors import UsageError
 from prep.sources import tfds
 from prep.tokenizers import loading
@@ -59,7 +58,7 @@ def _options(trainer: Any) -> dict[str, Any]:
     else:
         trainer.flags.as_dictionary()
         tokenizer = loading.load(flags.vocab_model_file)
-        _refuse_unfit(provenance.describe_tokenizer(tokenizer, tokenizer.vocabulary(), False))
+        _refuse_unfit(tokenizer.description(tokenizer.vocabulary(), trained=False))
         options["substitute_newline"] = flags.substitute_newline
     options["tokenizer"] = flags.vocab_model_file
     return options | {name: flags[name].value for name in _FROM_THE_DATASET}

@@ -63,12 +63,21 @@ def _source(value: Any) -> Source:
 
 
 def _option(
-    default: Any, parse: Callable[[Any], Any], scope: str, text: str, alias: str | None = None
+    default: Any,
+    parse: Callable[[Any], Any],
+    scope: str,
+    text: str,
+    *,
+    also: str = "",
+    alias: str | None = None,
 ) -> Any:
-    """Scopes: `read` and `records` options shape a dataset's bytes; `run` and `stats` never do."""
-    return dataclasses.field(
-        default=default, metadata={"parse": parse, "scope": scope, "help": text, "alias": alias}
-    )
+    """Scopes: `read` and `records` options shape a dataset's bytes; `run` and `stats` never do.
+
+    The scope says which commands have a flag for it, and `also` names any more.
+    """
+    commands = {"read": "build stats vocab", "stats": "stats"}.get(scope, f"build {also}").split()
+    metadata = {"parse": parse, "scope": scope, "help": text, "commands": commands, "alias": alias}
+    return dataclasses.field(default=default, metadata=metadata)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -78,18 +87,20 @@ class Config:
     inputs: Sequence[PathLike | Source | Mapping[str, Any]] = _option(
         (), values.several(_source), "run", "Files, folders, globs, gs://, hf://datasets/, tfds://"
     )
-    out: PathLike | None = _option(None, values.path, "run", "Where the result goes")
+    out: PathLike | None = _option(None, values.path, "run", "Where the result goes", also="vocab")
     format: str = _option(
         "masked",
         values.one_of("masked", "tokens", "text"),
         "records",
         "masked (ready to train on), tokens (masked as it is loaded) or text",
+        also="stats",
     )
     tokenizer: PathLike | Sequence[PathLike] | None = _option(
         None,
         values.one_or_several(values.path),
         "run",
         "A SentencePiece model, tokenizer.json, vocab.txt or Hub model id. Default: train one",
+        also="stats",
         alias="vocab_model_file",
     )
     vocab_size: int | None = _option(
@@ -97,15 +108,22 @@ class Config:
         values.integer(400, 1_000_000),
         "records",
         "Pieces in a trained vocabulary. Default: sized to the corpus, 32,000 at most",
+        also="vocab",
     )
     max_encoder_length: int = _option(
-        512, values.integer(8, 131_072), "records", "Tokens in a row", alias="max_seq_length"
+        512,
+        values.integer(8, 131_072),
+        "records",
+        "Tokens in a row",
+        also="stats",
+        alias="max_seq_length",
     )
     max_predictions_per_seq: int | None = _option(
         None,
         values.integer(1, 131_072),
         "records",
         "Most predictions in a row. Default: 75 at length 512, in proportion otherwise",
+        also="stats",
     )
     masked_lm_prob: float = _option(
         0.15, values.number(0.001, 1), "records", "Share of text tokens predicted"
@@ -133,7 +151,11 @@ class Config:
         "Default: blank_line; on the Hub, what the dataset's card says, else line",
     )
     substitute_newline: str = _option(
-        " ", values.text, "records", "What replaces a newline; '' keeps it. Default: a space"
+        " ",
+        values.text,
+        "records",
+        "What replaces a newline; '' keeps it. Default: a space",
+        also="vocab",
     )
     text_field: str | None = _option(
         None, values.names, "read", "The field with the text, dotted if nested. Default: found"
@@ -157,38 +179,60 @@ class Config:
         "What to do about damaged input: fail, skip or replace. Always counted",
     )
     test_fraction: float = _option(
-        0.005, values.number(0, 0.99), "records", "Share of documents held out as the test split"
+        0.005,
+        values.number(0, 0.99),
+        "records",
+        "Share of documents held out as the test split",
+        also="vocab",
     )
     temperature: float = _option(
         1.0,
         values.number(1, 1000, "XLM-R's exponent of 0.3 is a temperature of 3.33"),
         "records",
         "Rebalance languages in proportion to size ** (1 / temperature)",
+        also="vocab",
     )
     random_seed: int = _option(
-        12345, values.integer(0, 2**63 - 1), "records", "Fixes the split, order and masks"
+        12345,
+        values.integer(0, 2**63 - 1),
+        "records",
+        "Fixes the split, order and masks",
+        also="vocab",
     )
     shard_size: int | str = _option(
         "128MB", values.size, "records", "Rough size of a shard, such as 64MB or 1GiB"
     )
     workers: int | None = _option(
-        None, values.integer(1, 4096), "run", "Cores to use. Default: those the job is allowed"
+        None,
+        values.integer(1, 4096),
+        "run",
+        "Cores to use. Default: those the job is allowed",
+        also="stats vocab",
     )
     memory: int | str | None = _option(
-        None, values.size, "run", "Limit for all processes. Default: what the job is allowed"
+        None,
+        values.size,
+        "run",
+        "Limit for all processes. Default: what the job is allowed",
+        also="stats vocab",
     )
     work_dir: PathLike | None = _option(
         None,
         values.path,
         "run",
         "Scratch space. Default: inside --out, or the temporary folder if that is a bucket",
+        also="vocab",
     )
     runner: str = _option("local", values.one_of("local", "beam"), "run", "local or beam")
     beam_options: str | Sequence[str] = _option(
         (), values.flags, "run", "Apache Beam's own flags, in one quoted string"
     )
     overwrite: bool = _option(
-        False, values.switch, "run", "Replace what is at --out, once its successor is built"
+        False,
+        values.switch,
+        "run",
+        "Replace what is at --out, once its successor is built",
+        also="vocab",
     )
     max_documents: int = _option(
         10_000, values.integer(0, 2**63 - 1), "stats", "Documents measured in a group; 0 for all"

@@ -2,8 +2,10 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
+
+from prep.display import some
 
 _MOST_EXAMPLES = 10
 
@@ -50,6 +52,17 @@ class Counts:
                 setattr(self, name, getattr(self, name) + value)
         self._add_examples(other.examples)
         return self
+
+    def notes(self) -> Iterator[str]:
+        """What reading decided or lost, for the commands that print no summary."""
+        if self.text_fields:
+            yield f"Text field found: {some(sorted(self.text_fields))}."
+        for reason, count in sorted(self.dropped.items()):
+            yield f"Left out, {reason}: {count:,}."
+        for reason, count in sorted(self.passed_over.items()):
+            yield f"Files passed over, {reason}: {count:,}."
+        if self.replaced_characters:
+            yield f"Undecodable characters replaced: {self.replaced_characters:,}."
 
     def to_dict(self) -> dict[str, Any]:
         return {k: dict(v) if isinstance(v, Counter) else v for k, v in vars(self).items()}

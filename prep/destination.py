@@ -26,7 +26,7 @@ _GLOBBED = re.compile(r"(train|test)\.tfrecord")  # What BigBird's trainer would
 
 class Destination:
     def __init__(self, folder: str) -> None:
-        if folder.startswith(("hf://", "tfds://")):
+        if storage.is_catalogued(folder):
             raise UsageError(f"{folder}: build to a folder or a bucket, then use `prep publish`.")
         if os.path.isfile(folder):
             raise UsageError(f"{folder} is a file. Name a folder.")

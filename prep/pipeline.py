@@ -9,13 +9,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from prep import compatibility, resources, storage, tfds_metadata
-from prep.config import Config, out_of, tokenizers_of
+from prep.config import Config, out_of, settings_of, tokenizers_of
 from prep.counts import Counts
 from prep.dataset import Dataset
 from prep.destination import Destination
 from prep.display import some
 from prep.engine import gather, mixing, provenance, sampling, space, stages
-from prep.engine.job import Job
 from prep.engine.provenance import Recipe
 from prep.engine.workspace import Workspace
 from prep.errors import DataError, UsageError, system_failures
@@ -40,8 +39,7 @@ class _Chosen:
     @staticmethod
     def of(tokenizer: Tokenizer, trained: bool) -> "_Chosen":
         vocabulary = tokenizer.vocabulary()
-        described = provenance.describe_tokenizer(tokenizer, vocabulary, trained)
-        return _Chosen(tokenizer, vocabulary, described)
+        return _Chosen(tokenizer, vocabulary, tokenizer.description(vocabulary, trained))
 
 
 def build(config: Config, *, progress: bool = False) -> Manifest:
@@ -74,12 +72,18 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
         corpus = discovery.discover(config)
         with destination:
             inputs = provenance.describe_inputs(corpus, config, progress)
-            recipe = Recipe.of(config, inputs, chosen.described if chosen else None)
+            recipe = Recipe(settings_of(config), inputs, chosen.described if chosen else None)
             manifest = _reusable(destination, recipe, config.overwrite)
             if manifest is None:
                 destination.begin(given)
                 workspace = Workspace(f"{root}/{recipe.fingerprint}", runner, progress)
-                manifest = _make(config, corpus, recipe, chosen, workspace, destination, identity)
+                chosen, spilled = _spill(config, corpus, chosen, workspace, destination)
+                shards = _write_shards(spilled, workspace, destination)
+                manifest = Manifest(
+                    recipe.settings, inputs, chosen.described, spilled.counts, shards
+                )
+                files = {chosen.tokenizer.file_name: chosen.tokenizer.data}
+                destination.commit(manifest, files | tfds_metadata.files(manifest, identity))
             runner.close()
             storage.remove_tree(root)
             destination.finish()
@@ -126,15 +130,14 @@ def _reusable(destination: Destination, recipe: Recipe, overwrite: bool) -> Mani
     return old
 
 
-def _make(
+def _spill(
     config: Config,
     corpus: Corpus,
-    recipe: Recipe,
     chosen: _Chosen | None,
     workspace: Workspace,
     destination: Destination,
-    identity: tfds_metadata.Identity,
-) -> Manifest:
+) -> tuple[_Chosen, stages.Spilled]:
+    """Trains a vocabulary if none was chosen, and turns the corpus into sorted runs."""
     if workspace.found:
         log.info("Resuming from the work in %s.", workspace.folder)
     id_bytes = chosen.vocabulary.dtype.itemsize if chosen else 2
@@ -144,7 +147,7 @@ def _make(
     planned = units.plan(corpus.files)
     job = mixing.job_for(config, planned, workspace)
     if chosen is None:
-        model = sampling.train_vocabulary(job, planned, workspace)
+        model, _ = sampling.train_vocabulary(job, planned, workspace)
         chosen = _Chosen.of(loading.parse(model, "The trained vocabulary"), trained=True)
     tokenizer, vocabulary = chosen.tokenizer, chosen.vocabulary
     workspace.runner.warm_up(functools.partial(gather.warm_up, job.config, vocabulary))
@@ -154,12 +157,7 @@ def _make(
     counts += corpus.counts
     _check_read(corpus, counts, workspace)
     runs = {split: stages.merge_all(split, own, workspace) for split, own in runs.items()}
-    shards = _write_shards(job, runs, counts, vocabulary, workspace, destination)
-
-    manifest = Manifest(recipe.settings, recipe.inputs, chosen.described, counts, shards)
-    files = {tokenizer.file_name: tokenizer.data, **tfds_metadata.files(manifest, identity)}
-    destination.commit(manifest, files)
-    return manifest
+    return chosen, stages.Spilled(job, vocabulary, runs, counts)
 
 
 def _check_read(corpus: Corpus, counts: Counts, workspace: Workspace) -> None:
@@ -180,36 +178,33 @@ def _check_read(corpus: Corpus, counts: Counts, workspace: Workspace) -> None:
 
 
 def _write_shards(
-    job: Job,
-    runs: stages.Runs,
-    counts: Counts,
-    vocabulary: Vocabulary,
-    workspace: Workspace,
-    destination: Destination,
+    spilled: stages.Spilled, workspace: Workspace, destination: Destination
 ) -> dict[str, list[Shard]]:
+    work = workspace.folder
+
     def intact(shard: Shard) -> bool:
         return workspace.holds(shard.name, shard.size) or destination.holds(shard)
 
     def deliver(shard: Shard) -> None:
-        if os.path.exists(staged := f"{job.work}/{shard.name}"):
+        if os.path.exists(staged := f"{work}/{shard.name}"):
             destination.send(
                 functools.partial(storage.move, staged, f"{destination.folder}/{shard.name}")
             )
 
-    folder = job.work
-    if storage.is_remote(job.work):  # Beam's workers have no disk in common to wait on.
+    folder = work
+    if storage.is_remote(work):  # Beam's workers have no disk in common to wait on.
         destination.withdraw()
         folder = destination.folder
-    splits: dict[str, list[Shard]] = {split: [] for split in runs}
+    splits: dict[str, list[Shard]] = {split: [] for split in spilled.runs}
     waiting: list[Shard] = []
-    for shard in stages.gather_all(job, runs, counts, vocabulary, workspace, folder, intact):
+    for shard in stages.gather_all(spilled, workspace, folder, intact):
         splits[shard.name.partition(".")[0]].append(shard)
         (deliver if destination.direct else waiting.append)(shard)
     for split, shards in splits.items():
         shards.sort(key=lambda shard: shard.name)
-        if sum(shard.records for shard in shards) != counts.records[split]:
-            storage.remove_tree(job.work)
-            raise DataError(f"The scratch files in {job.work} were damaged. Run the command again.")
+        if sum(shard.records for shard in shards) != spilled.counts.records[split]:
+            storage.remove_tree(work)
+            raise DataError(f"The scratch files in {work} were damaged. Run the command again.")
     destination.withdraw()
     for shard in waiting:
         deliver(shard)

@@ -1,5 +1,6 @@
 """What a user is told of a dataset: its figures, what to look into, and how to train on it."""
 
+import logging
 import os
 import re
 import shlex
@@ -12,6 +13,12 @@ from prep.manifest import Manifest
 _MOST_GROUPS = 30
 _MANY_UNKNOWN = 0.01
 _LONGEST_IN_BIGBIRD = 4096
+
+
+def show(manifest: Manifest, folder: str) -> None:
+    print(describe(manifest, folder), flush=True)
+    for warning in warnings(manifest):
+        logging.getLogger("prep").warning(warning)
 
 
 def describe(manifest: Manifest, folder: str) -> str:

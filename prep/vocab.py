@@ -1,6 +1,7 @@
 """`prep vocab`: trains the vocabulary that a build would, and no more."""
 
 import contextlib
+import logging
 import os
 import tempfile
 
@@ -18,12 +19,13 @@ from prep.tokenizers.base import Tokenizer
 def train(config: Config) -> Tokenizer:
     """Writes it to the file `config.out`."""
     out = out_of(config)
-    if os.path.isdir(out) or out.startswith(("hf://", "tfds://")):
+    if os.path.isdir(out) or storage.is_catalogued(out):
         raise UsageError(f"--out {out}: name a file for the vocabulary, such as spiece.model.")
     if storage.stat(out) and not config.overwrite:
         raise UsageError(f"{out} exists. Use another name, or set --overwrite to replace it.")
     budget = resources.budget(config, 0, trains=True, tensorflow=False)
-    planned = units.plan(discovery.discover(config).files)
+    corpus = discovery.discover(config)
+    planned = units.plan(corpus.files)
     base = os.fspath(config.work_dir or tempfile.gettempdir())
     if storage.is_remote(base):
         raise UsageError(f"--work_dir {base}: scratch files stay on local disk.")
@@ -36,5 +38,9 @@ def train(config: Config) -> Tokenizer:
     ):
         workspace = Workspace(work, runner, progress=True)
         job = mixing.job_for(config, planned, workspace)
-        file.write(model := sampling.train_vocabulary(job, planned, workspace))
+        model, counts = sampling.train_vocabulary(job, planned, workspace)
+        file.write(model)
+    counts += corpus.counts
+    for note in counts.notes():
+        logging.getLogger("prep").info(note)
     return loading.parse(model, out)

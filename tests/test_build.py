@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import shutil
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +13,14 @@ import prep
 from prep import summary, verification
 from prep.dataset import Dataset
 from tests.support import text
-from tests.support.builds import assert_contract, digests, text_counts, token_counts, word_starts
+from tests.support.builds import (
+    assert_contract,
+    digests,
+    run,
+    text_counts,
+    token_counts,
+    word_starts,
+)
 from tests.support.text import CLS, MASK, PAD, SEP, UNK, processor
 
 DOCUMENTS = text.documents(400)
@@ -193,6 +201,20 @@ def test_the_vocabulary_sample_is_bounded_and_comes_from_all_of_the_input(build,
     build("\n\n".join(numbered), tokenizer=None, format="text")
     assert 25_000 < sum(map(len, seen)) < 35_000
     assert np.bincount([int(line.split()[0]) // 500 for line in seen]).min() > 20
+
+
+def test_prep_vocab_trains_what_a_build_would_and_says_what_it_left_out(build, tmp_path):
+    (data := tmp_path / "data").mkdir()
+    (data / "en.txt").write_bytes(text.corpus(300).encode() + b"\ncaf\xe9\n")
+    (data / "zh.txt").write_text(text.chinese(900), encoding="utf-8")
+    inputs, out = sorted(data.iterdir()), tmp_path / "a.model"
+    options = ["--temperature", 5, "--on_error", "skip", "--test_fraction", 0]
+    done = run("vocab", *inputs, "--out", out, *options)
+    assert "Left out, undecodable document: 1." in done.stderr
+    for temperature in (5, 1):
+        built = build(inputs, tokenizer=None, temperature=temperature, on_error="skip")
+        same = Path(built.folder, "spiece.model").read_bytes() == out.read_bytes()
+        assert same == (temperature == 5)
 
 
 def test_a_tiny_corpus_trains_a_vocabulary_and_too_small_a_size_is_refused(build):

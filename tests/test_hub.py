@@ -14,7 +14,7 @@ from prep.sources import discovery, reader
 from prep.sources.model import Meter, Part
 from tests.support import text
 from tests.support.builds import read_documents, run, text_counts, token_counts
-from tests.test_formats import delimited, jsonl, parquet, zipped
+from tests.support.files import delimited, jsonl, parquet, zipped
 
 
 def content(name):

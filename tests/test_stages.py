@@ -190,7 +190,8 @@ def test_a_terabyte_plans_and_shuffles_within_bounds(inline, tmp_path, monkeypat
     records = 545_000_000
     counts = Counts(records=Counter(train=records), positions=Counter(train=505 * records))
     job = Job(prep.Config(), str(tmp_path))
-    list(stages.gather_all(job, {"train": merged}, counts, VOCABULARY, workspace, "out", bool))
+    spilled = stages.Spilled(job, VOCABULARY, {"train": merged}, counts)
+    list(stages.gather_all(spilled, workspace, "out", bool))
     assert len({task.receipt_path for task in tasks}) == 12_140
     assert sum(task.size for task in tasks) == records
 

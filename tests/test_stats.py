@@ -14,9 +14,9 @@ import prep
 from prep.tokenstats import figures
 from tests.support import text
 from tests.support.builds import run
+from tests.support.files import jsonl, parquet
+from tests.support.huggingface import WORDPIECES, ids_of, library
 from tests.support.text import ROOT, processor
-from tests.test_formats import jsonl, parquet
-from tests.test_tokenizers import WORDPIECES, ids_of, library
 
 ENGLISH = [f" {d}\nEnd. " for d in text.documents(80)]
 CHINESE = [text.chinese(50 + n, n) for n in range(40)]

@@ -10,7 +10,7 @@ import pytest
 import prep
 from tests.support import text
 from tests.support.builds import run
-from tests.test_formats import parquet
+from tests.support.files import parquet
 
 
 def tfds(*arguments, **options):

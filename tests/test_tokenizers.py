@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tokenizers
 
 import prep
 from prep import summary, verification
@@ -14,6 +13,7 @@ from prep.dataset import Dataset
 from prep.tokenizers import loading
 from tests.support import text
 from tests.support.builds import assert_contract, restored, text_counts
+from tests.support.huggingface import WORDPIECES, ids_of, library
 
 DOCUMENTS = [
     *text.documents(100),
@@ -25,15 +25,6 @@ MODELS = {
     "google-bert/bert-base-cased": ((0, 101, 102, 103), lambda piece: not piece.startswith("##")),
     "FacebookAI/xlm-roberta-base": ((1, 0, 2, 250001), lambda piece: piece.startswith("\u2581")),
 }
-
-
-def library(path):
-    tokenizer = tokenizers.Tokenizer.from_file(str(path))
-    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
-
-
-def ids_of(tokenizer, documents):
-    return [tokenizer.encode(document, add_special_tokens=False).ids for document in documents]
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -78,9 +69,6 @@ def test_a_llama_style_tokenizer_builds_tokens(build, hub_model):
     verification.verify(Dataset(built.folder), progress=False)
     with pytest.raises(prep.UsageError, match="no mask token"):
         prep.load(built.folder)
-
-
-WORDPIECES = "\n".join(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "cat", "##s", "."])
 
 
 def test_a_model_id_is_fetched_with_its_settings(build, hub, caplog):

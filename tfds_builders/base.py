@@ -19,8 +19,8 @@ import tensorflow_datasets as tfds
 from etils.epath import gpath
 
 import prep
-from prep import pipeline, schema, storage, tfds_metadata
-from prep.cli import commands, console
+from prep import pipeline, schema, storage, summary, tfds_metadata
+from prep.cli import console
 from prep.storage import gcs
 
 _IS_COMMAND = "tensorflow_datasets.scripts.cli.build" in sys.modules
@@ -109,7 +109,7 @@ class TextBuilder(tfds.core.dataset_builder.FileReaderBuilder):
             if not storage.stat(default):
                 storage.write(default, json.dumps({"default_config_name": name}).encode())
             if _IS_COMMAND:
-                commands.report(manifest, self.data_dir)
+                summary.show(manifest, self.data_dir)
         self.info.read_from_directory(self.data_dir)
 
     def _settled(self, download: Any) -> prep.Config:

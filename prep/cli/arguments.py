@@ -2,17 +2,10 @@
 
 import argparse
 import dataclasses
-from collections.abc import Callable
 from typing import Any, NoReturn
 
 from prep.config import Config
 from prep.errors import UsageError
-
-# Beside the options for reading, which every command takes.
-_FOR_SIZES = {"format", "max_encoder_length", "max_predictions_per_seq"}
-_FOR_MIXING = {"test_fraction", "temperature", "random_seed", "substitute_newline"}
-_FOR_STATS = {"tokenizer", "max_documents", "workers", "memory", *_FOR_SIZES}
-_FOR_VOCAB = {"out", "vocab_size", "workers", "memory", "work_dir", "overwrite", *_FOR_MIXING}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -34,7 +27,7 @@ def _add(parser: argparse.ArgumentParser, *names: str | None, **details: Any) ->
         parser.add_argument(*others, **{**details, **hidden})
 
 
-def _add_config(parser: argparse.ArgumentParser, wanted: Callable[[str, str], bool]) -> None:
+def _add_config(parser: argparse.ArgumentParser, command: str) -> None:
     inputs, *options = dataclasses.fields(Config)
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help=inputs.metadata["help"])
     parser.add_argument(
@@ -43,7 +36,7 @@ def _add_config(parser: argparse.ArgumentParser, wanted: Callable[[str, str], bo
         help="A YAML file, or a shipped config's name. Flags override it",
     )
     for field in options:
-        if not wanted(field.name, field.metadata["scope"]):
+        if command not in field.metadata["commands"]:
             continue
         text, alias = field.metadata["help"], field.metadata["alias"]
         if field.default and "Default" not in text:
@@ -65,7 +58,7 @@ def _commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPar
         return commands.add_parser(name, help=text, description=text, allow_abbrev=False)
 
     build = command("build", "Turn text into TFRecords. Run it again to resume.")
-    _add_config(build, lambda _, scope: scope != "stats")
+    _add_config(build, "build")
 
     inspect = command("inspect", "Show a dataset's summary and some of its records.")
     inspect.add_argument("folder", metavar="DIR")
@@ -76,7 +69,7 @@ def _commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPar
     verify.add_argument("folder", metavar="DIR")
 
     stats = command("stats", "Measure tokens per byte, by language and tokenizer.")
-    _add_config(stats, lambda name, scope: scope == "read" or name in _FOR_STATS)
+    _add_config(stats, "stats")
     for name, text in {
         "json": "Write the figures as JSON",
         "csv": "Write the figures as CSV",
@@ -86,7 +79,7 @@ def _commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPar
         _add(stats, name, metavar="FILE", help=text)
 
     vocab = command("vocab", "Train a SentencePiece vocabulary with BigBird's ids.")
-    _add_config(vocab, lambda name, scope: scope == "read" or name in _FOR_VOCAB)
+    _add_config(vocab, "vocab")
 
     publish = command("publish", "Copy a dataset to a bucket, or to the Hub as Parquet.")
     publish.add_argument("folder", metavar="DIR")

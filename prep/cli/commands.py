@@ -1,6 +1,5 @@
 """What each command does with its arguments. Each imports only what it needs."""
 
-import logging
 import os
 import sys
 from argparse import Namespace
@@ -13,15 +12,6 @@ from prep.errors import UsageError
 
 if TYPE_CHECKING:
     from prep.dataset import Dataset
-    from prep.manifest import Manifest
-
-
-def report(manifest: "Manifest", folder: str) -> None:
-    from prep import summary
-
-    print(summary.describe(manifest, folder), flush=True)
-    for warning in summary.warnings(manifest):
-        logging.getLogger("prep").warning(warning)
 
 
 def _dataset(arguments: Namespace) -> "Dataset":
@@ -32,9 +22,9 @@ def _dataset(arguments: Namespace) -> "Dataset":
 
 def build(arguments: Namespace) -> None:
     config = config_of(arguments)
-    from prep import pipeline
+    from prep import pipeline, summary
 
-    report(pipeline.build(config, progress=True), str(config.out))
+    summary.show(pipeline.build(config, progress=True), str(config.out))
 
 
 def vocab(arguments: Namespace) -> None:
@@ -46,7 +36,7 @@ def vocab(arguments: Namespace) -> None:
 
 
 def inspect(arguments: Namespace) -> None:
-    from prep import quiet
+    from prep import quiet, summary
 
     if arguments.n < 0:
         raise UsageError("-n must be 0 or more.")
@@ -54,7 +44,7 @@ def inspect(arguments: Namespace) -> None:
     splits = dataset.manifest.splits
     split = arguments.split or ("train" if "train" in splits else next(iter(splits)))
     dataset.require_whole(dataset.shards(split))
-    report(dataset.manifest, dataset.folder)
+    summary.show(dataset.manifest, dataset.folder)
     quiet.import_tensorflow()
     from prep import inspection
 

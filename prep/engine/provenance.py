@@ -7,13 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from prep import display, storage
-from prep.config import Config, settings_of
+from prep.config import Config
 from prep.display import some
 from prep.manifest import Manifest
 from prep.sources.discovery import Corpus
 from prep.sources.model import File
-from prep.tokenizers.base import Tokenizer
-from prep.vocabulary import Vocabulary
 
 # Raise this when scratch files, or what a task makes of its unit, change.
 _WORK_VERSION = 1
@@ -50,27 +48,11 @@ def describe_inputs(corpus: Corpus, config: Config, progress: bool) -> dict[str,
     }
 
 
-def describe_tokenizer(
-    tokenizer: Tokenizer, vocabulary: Vocabulary, trained: bool
-) -> dict[str, Any]:
-    return {
-        "file": tokenizer.file_name,
-        "sha256": hashlib.sha256(tokenizer.data).hexdigest(),
-        "size": len(vocabulary),
-        "ids": vocabulary.special_ids,
-        "trained": trained,
-    }
-
-
 @dataclasses.dataclass(frozen=True)
 class Recipe:
     settings: dict[str, Any]
     inputs: dict[str, Any]
     tokenizer: dict[str, Any] | None  # None if it is to be trained.
-
-    @staticmethod
-    def of(config: Config, inputs: dict[str, Any], tokenizer: dict[str, Any] | None) -> "Recipe":
-        return Recipe(settings_of(config), inputs, tokenizer)
 
     @property
     def fingerprint(self) -> str:

@@ -29,8 +29,8 @@ def _lines(text: str) -> Iterator[str]:
 
 def _draw(job: Job, unit: Unit, rate: float) -> Receipt:
     lines: list[tuple[float, str]] = []
-    seen = 0
-    for document in documents.read(job, unit, Counts()):
+    counts, seen = Counts(), 0
+    for document in documents.read(job, unit, counts):
         for line in _lines(document.text) if document.split == "train" else ():
             seen += 1
             place = f"{unit.index} {seen}".encode()
@@ -39,7 +39,7 @@ def _draw(job: Job, unit: Unit, rate: float) -> Receipt:
             copies = range(int(rate * document.weight + rounding))
             lines += [((order * (1 + 997 * copy)) % 1, line) for copy in copies]
     storage.write(f"{job.work}/sample-{unit.index}.lines", json.dumps(lines).encode())
-    return {}
+    return counts.to_dict()
 
 
 def _train(job: Job, indices: list[int], path: str) -> Receipt:
@@ -57,7 +57,8 @@ def _spread(units: Sequence[Unit]) -> list[Unit]:
     return [units[index] for index in sorted(wanted)]
 
 
-def train_vocabulary(job: Job, units: Sequence[Unit], workspace: Workspace) -> bytes:
+def train_vocabulary(job: Job, units: Sequence[Unit], workspace: Workspace) -> tuple[bytes, Counts]:
+    """The model, and the counts from reading the units that were sampled."""
     chosen = _spread(units)
     sizes = mixing.sizes(job, chosen, workspace)
     total = sum(size * job.balance.get(group, 1) for group, size in sizes.items())
@@ -68,10 +69,12 @@ def train_vocabulary(job: Job, units: Sequence[Unit], workspace: Workspace) -> b
         )
     rate = min(1, SAMPLE_BYTES / total)
     draws = [workspace.task(f"sample-{u.index}", _draw, job, u, rate, size=u.size) for u in chosen]
-    list(workspace.complete("Sampling", draws))
+    counts = Counts()
+    for _, receipt in workspace.complete("Sampling", draws):
+        counts += Counts.from_dict(receipt)
     workspace.runner.close()  # The trainer and the other workers take turns at the memory.
     path = f"{job.work}/trained-{layout.SENTENCEPIECE}"
     train = workspace.task("train", _train, job, [unit.index for unit in chosen], path)
     list(workspace.complete("Training a vocabulary", [train], unit=" model"))
     workspace.runner.close()
-    return storage.read(path)
+    return storage.read(path), counts

@@ -4,6 +4,7 @@ import itertools
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from prep import layout, schema, shuffle, storage
 from prep.counts import Counts
@@ -20,6 +21,15 @@ from prep.vocabulary import Vocabulary
 _FEWEST_RECORDS = 16  # In a shard, on average. Shards are key ranges, so smaller could be empty.
 
 Runs = dict[str, list[Run]]  # By split.
+
+
+class Spilled(NamedTuple):
+    """All that scatter leaves for gather."""
+
+    job: Job
+    vocabulary: Vocabulary
+    runs: Runs
+    counts: Counts
 
 
 def scatter_all(
@@ -82,15 +92,10 @@ def shard_count(job: Job, split: str, runs: Sequence[Run], counts: Counts) -> in
 
 
 def gather_all(
-    job: Job,
-    runs: Runs,
-    counts: Counts,
-    vocabulary: Vocabulary,
-    workspace: Workspace,
-    folder: str,
-    intact: Callable[[Shard], bool],
+    spilled: Spilled, workspace: Workspace, folder: str, intact: Callable[[Shard], bool]
 ) -> Iterator[Shard]:
     """Writes the shards into `folder`, and yields each when it is whole."""
+    job, vocabulary, runs, counts = spilled
     tasks = []
     for split, own in runs.items():
         count, records = shard_count(job, split, own, counts), counts.records[split]

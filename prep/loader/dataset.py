@@ -88,7 +88,7 @@ def load(
     paths = values.checked("path", values.several(values.path), path)
     if len(paths) == 1 and is_dataset(paths[0]):
         feed = built.feed(paths[0], split, host, passes is None, remask, options)
-    elif any(one.startswith(("hf://", "tfds://")) for one in paths):
+    elif any(map(storage.is_catalogued, paths)):
         raise UsageError(f"{paths[0]} cannot be loaded as it is. Run `prep build` on it first.")
     else:
         feed = text_files.feed(paths, split, host, passes is None, options)
@@ -100,9 +100,9 @@ def load(
 
 def is_dataset(path: str) -> bool:
     """Whether this is the folder of a build, finished or not."""
-    if any(character in path for character in "*?[") and not os.path.isdir(path):
+    if storage.is_catalogued(path) or (storage.is_glob(path) and not os.path.isdir(path)):
         return False
-    names = storage.by_name(path) if not path.startswith(("hf://", "tfds://")) else {}
+    names = storage.by_name(path)
     return any(name in (layout.MANIFEST, layout.CLAIM) or layout.is_shard(name) for name in names)
 
 

@@ -132,16 +132,13 @@ def publish(dataset: Dataset, target: str, public: bool, overwrite: bool) -> int
                 _write_parquet(dataset, shard, local := f"{folder}/{shard.name}")
                 added.append(CommitOperationAdd(_name(shard), local))
                 ask("preupload_lfs_files", added[-1:])
-                if (
-                    added[-1].path_or_fileobj != local
-                ):  # It went up; small files go with the commit.
+                # It has gone up, unless it is small enough to go with the commit.
+                if added[-1].path_or_fileobj != local:
                     os.remove(local)
                 bar.update(shard.size)
             ask("create_commit", added, commit_message=f"Add {_name(missing[start])}")
     if missing or stale or not has_card:
         changes = [CommitOperationAdd(name, data) for name, data in extras.items()]
         changes += [CommitOperationDelete(name) for name in stale]
-        ask(
-            "create_commit", changes, commit_message="Add the card, the vocabulary and the manifest"
-        )
+        ask("create_commit", changes, commit_message="Add the card, vocabulary and manifest")
     return len(missing)

@@ -30,8 +30,8 @@ def discover(config: Config) -> Corpus:
     corpus = Corpus()
     chosen: dict[tuple[str, str], tuple[File, Source]] = {}
     for source in sources:
-        stored = source.path.startswith(("hf://", "tfds://"))
-        for file in (_dataset_files if stored else _plain_files)(source, config, corpus):
+        find = _dataset_files if storage.is_catalogued(source.path) else _plain_files
+        for file in find(source, config, corpus):
             path = file.entry.path
             # Where inputs overlap, the first to name a file decides how it is read.
             key = path if storage.is_remote(path) else os.path.realpath(path)
@@ -60,7 +60,7 @@ def discover(config: Config) -> Corpus:
 def _plain_files(source: Source, config: Config, corpus: Corpus) -> Iterator[File]:
     """A glob is its files, each a group of its own, as if the shell had expanded it."""
     path = storage.absolute(source.path)
-    is_glob = bool(re.search(r"[*?\[]", source.path))
+    is_glob = storage.is_glob(source.path)
     if not (is_glob and storage.is_remote(path)) and (entry := storage.stat(path)):
         if not _is_output(path, config, set()):
             yield File(entry, path, group=path)
@@ -71,8 +71,7 @@ def _plain_files(source: Source, config: Config, corpus: Corpus) -> Iterator[Fil
         found = [
             dataclasses.replace(e, path=storage.absolute(e.path)) for e in storage.glob(pattern)
         ]
-        fixed = re.split(r"[*?\[]", pattern)[0].rpartition("/")[0]
-        base = storage.absolute(fixed or ".")
+        base = storage.absolute(storage.glob_root(pattern) or ".")
     else:
         found, base = storage.listing(path, recursive=True), path
     datasets = _dataset_folders(found)

@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from prep import storage
 from prep.display import some
 from prep.errors import DataError, UsageError
 from prep.sources import hub_layout
@@ -82,7 +83,7 @@ class Repository:
 
     def configs(self, wanted: str | None) -> list[hub_layout.HubConfig]:
         if self._path:  # The address names files, or a folder, itself.
-            is_folder = not re.search(r"[*?\[]|\.\w+$", self._path)
+            is_folder = not (storage.is_glob(self._path) or re.search(r"\.\w+$", self._path))
             return [hub_layout.HubConfig(data_files=self._path + "/**" * is_folder)]
         declared = hub_layout.configs(self._card())
         by_name = {config.name: config for config in declared}

@@ -8,6 +8,7 @@ from typing import Any
 
 from fsspec.utils import glob_translate
 
+from prep import storage
 from prep.sources import kinds
 
 Lister = Callable[[str], Sequence[str]]  # A folder -> the paths of all files below it.
@@ -97,12 +98,11 @@ def _matching(glob: str, list_files: Lister) -> list[str]:
         return sum(part.startswith((".", "__")) for part in folders) + name.startswith(".")
 
     glob = re.sub(r"(?<=[^/])\*\*+|\*\*+(?=[^/])", "*", glob)
-    folder = re.split(r"[*?\[]", glob)[0].rpartition("/")[0]
     matches = re.compile(glob_translate(glob)).match
     ignored = _NOT_DATA - {glob.rpartition("/")[2]}
     return sorted(
         path
-        for path in list_files(folder)
+        for path in list_files(storage.glob_root(glob))
         if matches(path)
         and unusual(path) == unusual(glob)
         and path.rpartition("/")[2] not in ignored

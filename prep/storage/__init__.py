@@ -4,6 +4,7 @@ import contextlib
 import errno
 import io
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,9 +17,25 @@ from prep.storage.entry import Entry, crc32c
 T = TypeVar("T")
 U = TypeVar("U")
 
+_WILDCARD = re.compile(r"[*?\[]")
+
 
 def is_remote(path: str) -> bool:
     return path.startswith(("gs://", "hf://"))
+
+
+def is_catalogued(path: str) -> bool:
+    """Whether it names a dataset of the Hub or of TFDS, and not a file or a folder."""
+    return path.startswith(("hf://", "tfds://"))
+
+
+def is_glob(path: str) -> bool:
+    return bool(_WILDCARD.search(path))
+
+
+def glob_root(pattern: str) -> str:
+    """'data/2024/*/a.txt' -> 'data/2024'"""
+    return _WILDCARD.split(pattern)[0].rpartition("/")[0]
 
 
 def absolute(path: str) -> str:

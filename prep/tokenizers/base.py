@@ -2,9 +2,10 @@
 
 import abc
 import functools
+import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -75,7 +76,7 @@ class Tokenizer(abc.ABC):
     @functools.cached_property
     def bytes_as_pieces(self) -> np.ndarray:
         """Whether each id is a byte-fallback piece."""
-        return np.array([len(n) == 6 and n.startswith("<0x") for n in self.names])
+        return np.array([_is_byte(name) for name in self.names])
 
     def vocabulary(self, stored: Mapping[str, int | None] | None = None) -> Vocabulary:
         """`stored` are the special ids that a dataset was built with."""
@@ -101,6 +102,16 @@ class Tokenizer(abc.ABC):
         traits[[index for index in special if index is not None]] = v.SPECIAL | v.RESERVED
         widths = bytes(min(len(piece.text), 255) for piece in pieces)
         return Vocabulary(pad, cls, sep, roles["mask"], unk, traits.tobytes(), widths)
+
+    def description(self, vocabulary: Vocabulary, trained: bool) -> dict[str, Any]:
+        """What a manifest says of it."""
+        return {
+            "file": self.file_name,
+            "sha256": hashlib.sha256(self.data).hexdigest(),
+            "size": len(vocabulary),
+            "ids": vocabulary.special_ids,
+            "trained": trained,
+        }
 
     def spelling(self, special: int, vocabulary: Vocabulary) -> list[int]:
         """Ordinary ids that read as a special token's name: [MASK] -> '[', 'MASK', ']'."""
@@ -135,9 +146,13 @@ def _traits(piece: Piece) -> int:
     return traits
 
 
+def _is_byte(name: str) -> bool:
+    return len(name) == 6 and name.startswith("<0x")
+
+
 def metaspace_piece(name: str) -> Piece:
     """SentencePiece's convention, which many a `tokenizer.json` shares."""
-    if len(name) == 6 and name.startswith("<0x"):
+    if _is_byte(name):
         inside = name[3] in "89AB"
         return Piece("" if inside else "\ufffd", False, inside)
     return Piece(name.replace("\u2581", " "), name.startswith("\u2581"))

@@ -24,7 +24,7 @@ _Fetch = Callable[[str], bytes | None]  # A file's name -> its bytes, if it is t
 
 
 def load(name: str) -> Tokenizer:
-    if name.startswith(("hf://", "tfds://")):
+    if storage.is_catalogued(name):
         raise UsageError(f"{name}: name a Hub tokenizer by its model id, as in ORG/NAME.")
     if (data := _stored(name)) is not None:
         folder = os.path.dirname(name) or "."

@@ -131,7 +131,7 @@ def stats(
     if not sums:
         raise DataError("The input holds no text to measure. Check it, and --text_field.")
     sampler.counts += corpus.counts
-    for note in report.notes(sampler.counts):
+    for note in sampler.counts.notes():
         logging.getLogger("prep").info(note)
     rows: list[Row] = []
     for group in sorted(sums):

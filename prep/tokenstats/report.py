@@ -3,11 +3,9 @@
 import csv
 import io
 import json
-from collections.abc import Iterator
 
 from prep import display
 from prep.config import Config
-from prep.counts import Counts
 from prep.tokenstats.figures import Row
 
 FLAG_MEANS = (
@@ -78,14 +76,3 @@ def as_csv(rows: list[Row], config: Config) -> str:
     text = io.StringIO()
     csv.writer(text).writerows([names, *([cell(row[name]) for name in names] for row in rows)])
     return text.getvalue()
-
-
-def notes(counts: Counts) -> Iterator[str]:
-    if counts.text_fields:
-        yield f"Text field found: {display.some(sorted(counts.text_fields))}."
-    for reason, count in sorted(counts.dropped.items()):
-        yield f"Left out, {reason}: {count:,}."
-    for reason, count in sorted(counts.passed_over.items()):
-        yield f"Files passed over, {reason}: {count:,}."
-    if counts.replaced_characters:
-        yield f"Undecodable characters replaced: {counts.replaced_characters:,}."
