@@ -1,6 +1,8 @@
 """Scatter: a unit's documents to tokens, to rows, to runs sorted by random keys."""
 
+import dataclasses
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -8,6 +10,7 @@ import numpy as np
 
 from prep import packing, passages, shuffle
 from prep import vocabulary as v
+from prep.config import Config
 from prep.counts import Counts
 from prep.engine import documents
 from prep.engine.documents import Prepared
@@ -24,11 +27,10 @@ _RUN_BYTES = 24 << 20
 
 def scatter(job: Job, unit: Unit, tokenizer_path: str, vocabulary: Vocabulary) -> Receipt:
     counts = Counts()
-    tokenizer = loading.cached(tokenizer_path)
-    wanted = _wanted(documents.read(job, unit, counts), counts)
     spill = _Spill(job, unit, counts)
-    into = _passages if job.config.format == "text" else _rows
-    into(job, wanted, tokenizer, vocabulary, spill)
+    cutter = _Cutter(job.config, loading.cached(tokenizer_path), vocabulary, spill)
+    cut = cutter.passages if job.config.format == "text" else cutter.rows
+    cut(_wanted(documents.read(job, unit, counts), counts))
     spill.flush()
     return {"counts": counts.to_dict(), "runs": spill.runs}
 
@@ -96,64 +98,60 @@ class _Spill:
         self._size = 0
 
 
-def _rows(
-    job: Job,
-    batches: Iterable[list[Prepared]],
-    tokenizer: Tokenizer,
-    vocabulary: Vocabulary,
-    spill: _Spill,
-) -> None:
-    # Each copy of a document has its own packer: two in one row would give away masked words.
-    capacity = job.config.max_encoder_length - 2
-    packers: defaultdict[tuple[str, int], packing.Packer] = defaultdict(
-        functools.partial(packing.Packer, job.config.packing, capacity, vocabulary)
-    )
-    for batch in batches:
-        encoded = _encode(batch, tokenizer, vocabulary, spill.counts)
-        for document, ids in zip(batch, encoded, strict=True):
-            spill.count(document, len(ids))
-            for copy in range(document.copies if len(ids) else 0):
-                for row in packers[document.split, copy].add(ids, document.continued):
-                    spill.add(document.split, row.tobytes(), len(row))
-    for (split, _), packer in packers.items():
-        for row in packer.finish():
-            spill.add(split, row.tobytes(), len(row))
+@dataclasses.dataclass(frozen=True)
+class _Cutter:
+    """Tokenises documents, and spills them as rows of ids or as passages of text."""
 
+    config: Config
+    tokenizer: Tokenizer
+    vocabulary: Vocabulary
+    spill: _Spill
 
-def _encode(
-    batch: list[Prepared], tokenizer: Tokenizer, vocabulary: Vocabulary, counts: Counts
-) -> list[Ids]:
-    """Checks a batch's ids in one pass, which for short documents costs far less than many."""
-    encoded = tokenizer.encode([document.text for document in batch])
-    joined = np.concatenate(encoded)
-    if vocabulary.traits.take(joined).max(initial=0) >= v.SPECIAL:
-        encoded = [tokenizer.without_specials(ids, vocabulary) for ids in encoded]
-        joined = np.concatenate(encoded)
-    counts.unknown_tokens += int(np.count_nonzero(joined == vocabulary.unk))
-    narrow, end = joined.astype(vocabulary.dtype), 0
-    return [narrow[end : (end := end + len(ids))] for ids in encoded]
+    def rows(self, batches: Iterable[list[Prepared]]) -> None:
+        # Each copy of a document has its own packer: two in one row would give away masked words.
+        capacity, spill = self.config.max_encoder_length - 2, self.spill
+        packers: defaultdict[tuple[str, int], packing.Packer] = defaultdict(
+            functools.partial(packing.Packer, self.config.packing, capacity, self.vocabulary)
+        )
+        for batch in batches:
+            for document, ids in zip(batch, self._encode(batch), strict=True):
+                spill.count(document, len(ids))
+                for copy in range(document.copies if len(ids) else 0):
+                    for row in packers[document.split, copy].add(ids, document.continued):
+                        spill.add(document.split, row.tobytes(), len(row))
+        for (split, _), packer in packers.items():
+            for row in packer.finish():
+                spill.add(split, row.tobytes(), len(row))
 
+    def passages(self, batches: Iterable[list[Prepared]]) -> None:
+        def encode(text: str) -> Ids:
+            return self.tokenizer.encode([text])[0]
 
-def _passages(
-    job: Job,
-    batches: Iterable[list[Prepared]],
-    tokenizer: Tokenizer,
-    vocabulary: Vocabulary,
-    spill: _Spill,
-) -> None:
-    def encode(text: str) -> Ids:
-        return tokenizer.encode([text])[0]
+        most = passages.room(self.config.max_encoder_length)
+        for document in itertools.chain.from_iterable(batches):
+            text, tokens = document.text, 0
+            if self._holds_specials(whole := encode(text)):
+                text = passages.defused(text, whole, self.tokenizer.names, self.vocabulary)
+                whole = encode(text)
+            for passage, ids in passages.cut(text, whole, most, encode, self.vocabulary):
+                tokens += len(ids)
+                self._count_unknown(ids)
+                for _ in range(document.copies if len(ids) else 0):
+                    self.spill.add(document.split, passage.encode(), len(ids))
+            self.spill.count(document, tokens)
 
-    most = passages.room(job.config.max_encoder_length)
-    for document in (document for batch in batches for document in batch):
-        text, tokens = document.text, 0
-        whole = encode(text)
-        if vocabulary.traits.take(whole).max(initial=0) >= v.SPECIAL:
-            text = passages.defused(text, whole, tokenizer.names, vocabulary)
-            whole = encode(text)
-        for passage, ids in passages.cut(text, whole, most, encode, vocabulary):
-            tokens += len(ids)
-            spill.counts.unknown_tokens += int(np.count_nonzero(ids == vocabulary.unk))
-            for _ in range(document.copies if len(ids) else 0):
-                spill.add(document.split, passage.encode(), len(ids))
-        spill.count(document, tokens)
+    def _encode(self, batch: list[Prepared]) -> list[Ids]:
+        """Checks a batch's ids in one pass, which for short documents costs far less than many."""
+        encoded = self.tokenizer.encode([document.text for document in batch])
+        if self._holds_specials(joined := np.concatenate(encoded)):
+            encoded = [self.tokenizer.without_specials(ids, self.vocabulary) for ids in encoded]
+            joined = np.concatenate(encoded)
+        self._count_unknown(joined)
+        narrow, end = joined.astype(self.vocabulary.dtype), 0
+        return [narrow[end : (end := end + len(ids))] for ids in encoded]
+
+    def _holds_specials(self, ids: Ids) -> bool:
+        return bool(self.vocabulary.traits.take(ids).max(initial=0) >= v.SPECIAL)
+
+    def _count_unknown(self, ids: Ids) -> None:
+        self.spill.counts.unknown_tokens += int(np.count_nonzero(ids == self.vocabulary.unk))

@@ -53,4 +53,4 @@ def read_files(
     if seed is None:
         return files.flat_map(read)
     files = shuffled(files, len(columns[0]), seed)
-    return files.interleave(read, cycle_length=8, deterministic=True)
+    return files.interleave(read, cycle_length=8)
