@@ -11,6 +11,7 @@ VARIANTS = {
     "prep, length 4096": ["--max_encoder_length", 4096],
     "prep, span": ["--masking", "span"],
     "prep, best_fit": ["--packing", "best_fit"],
+    "prep, tokens": ["--format", "tokens"],
 }
 
 
