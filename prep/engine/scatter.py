@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -124,21 +123,31 @@ class _Cutter:
                 spill.add(split, row.tobytes(), len(row))
 
     def passages(self, batches: Iterable[list[Prepared]]) -> None:
-        def encode(text: str) -> Ids:
-            return self.tokenizer.encode([text])[0]
-
         most = passages.room(self.config.max_encoder_length)
-        for document in itertools.chain.from_iterable(batches):
-            text, tokens = document.text, 0
-            if self._holds_specials(whole := encode(text)):
-                text = passages.defused(text, whole, self.tokenizer.names, self.vocabulary)
-                whole = encode(text)
-            for passage, ids in passages.cut(text, whole, most, encode, self.vocabulary):
-                tokens += len(ids)
-                self._count_unknown(ids)
-                for _ in range(document.copies if len(ids) else 0):
-                    self.spill.add(document.split, passage.encode(), len(ids))
-            self.spill.count(document, tokens)
+        for batch in batches:
+            written = []
+            for document, (text, whole) in zip(batch, self._defused(batch), strict=True):
+                tokens = 0
+                for passage, ids in passages.cut(text, whole, most, self._ids, self.vocabulary):
+                    tokens += len(ids)
+                    written.append(ids)
+                    for _ in range(document.copies if len(ids) else 0):
+                        self.spill.add(document.split, passage.encode(), len(ids))
+                self.spill.count(document, tokens)
+            self._count_unknown(np.concatenate(written))
+
+    def _defused(self, batch: list[Prepared]) -> Iterator[tuple[str, Ids]]:
+        """Each document's text, changed if need be to spell no special token, and its ids."""
+        encoded = self.tokenizer.encode(texts := [document.text for document in batch])
+        suspect = self._holds_specials(np.concatenate(encoded))
+        for text, ids in zip(texts, encoded, strict=True):
+            if suspect and self._holds_specials(ids):
+                text = passages.defused(text, ids, self.tokenizer.names, self.vocabulary)
+                ids = self._ids(text)
+            yield text, ids
+
+    def _ids(self, text: str) -> Ids:
+        return self.tokenizer.encode([text])[0]
 
     def _encode(self, batch: list[Prepared]) -> list[Ids]:
         """Checks a batch's ids in one pass, which for short documents costs far less than many."""

@@ -26,6 +26,8 @@ class SentencePiece(Tokenizer):
             ) from None
 
     def encode(self, texts: list[str]) -> list[Ids]:
+        if len(texts) == 1:  # For a list it starts a thread, which costs more than a passage.
+            return [self._model.encode_as_numpy(texts[0])]
         return self._model.encode_as_numpy(texts, num_threads=1)
 
     def measure(self, text: str) -> tuple[Ids, int]:
