@@ -34,10 +34,10 @@ def main() -> None:
         (folder / "tiny.txt").write_text("Start-up is the cost of building one sentence.")
         build = functools.partial(harness.build, english, model)
         rivals: dict[str, Callable[[], Cost]] = {
+            "prep, start-up": start_up,
             "SentencePiece": lambda: harness.inner(
                 [sys.executable, PEERS, "floor", english, model]
             ),
-            "prep, start-up": start_up,
             "prep": build,
             **{name: functools.partial(build, *flags) for name, flags in VARIANTS.items()},
         }

@@ -110,7 +110,8 @@ def compare(rivals: Mapping[str, Callable[[], Cost]], rounds: int) -> Rounds:
 
 
 def ratio(costs: Rounds, figure: str, over: str, under: str) -> None:
-    """Prints the median of the rounds' own ratios."""
+    """Prints the median of the rounds' own ratios, and their range."""
     pairs = zip(costs[over], costs[under], strict=True)
-    value = statistics.median(getattr(a, figure) / getattr(b, figure) for a, b in pairs)
-    print(f"{figure}: {over} / {under} = {value:.2f}", flush=True)
+    ratios = sorted(getattr(a, figure) / getattr(b, figure) for a, b in pairs)
+    told = f"{statistics.median(ratios):.2f} ({ratios[0]:.2f}-{ratios[-1]:.2f})"
+    print(f"{figure}: {over} / {under} = {told}", flush=True)

@@ -7,6 +7,7 @@ heading before a feature's values, and the heading depends on nothing except the
 
 import functools
 import itertools
+import struct
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 from prep.schema import Feature
 
 _LIST_FIELDS = {"string": 1, "float32": 2, "int64": 3}  # In `tf.train.Feature`.
+_ONES = {"float32": struct.pack("<f", 1), "int64": b"\1"}
 
 
 def serialise(batch: Mapping[str, Any], features: Mapping[str, Feature]) -> list[bytes]:
@@ -29,7 +31,7 @@ def serialise(batch: Mapping[str, Any], features: Mapping[str, Feature]) -> list
         if feature.is_step:
             columns.append(_looked_up(_step, name, feature, batch[name].tolist()))
         else:
-            values = _values(batch[name], feature.dtype)
+            values = batch[name] if feature.dtype == "string" else _varints(batch[name])
             columns += [_looked_up(_heading, name, feature, list(map(len, values))), values]
     bodies = map(b"".join, zip(*columns, strict=True))
     return [_field(1, len(body)) + body for body in bodies]
@@ -42,16 +44,10 @@ def _looked_up(
     return [made[key] for key in keys]
 
 
-@functools.lru_cache(maxsize=1 << 10)
 def _step(name: str, feature: Feature, ones: int) -> bytes:
-    (values,) = _values((np.arange(feature.size or 1) < ones).astype(int)[None], feature.dtype)
+    one = _ONES[feature.dtype]
+    values = (one * ones).ljust(len(one) * (feature.size or 1), b"\0")
     return _heading(name, feature, len(values)) + values
-
-
-def _values(column: Any, dtype: str) -> Sequence[bytes]:
-    if dtype == "int64":
-        return _varints(column)
-    return column if dtype == "string" else [row.astype("<f4").tobytes() for row in column]
 
 
 def _varints(rows: NDArray[Any]) -> list[bytes]:
