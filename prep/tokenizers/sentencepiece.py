@@ -1,4 +1,4 @@
-"""SentencePiece models."""
+"""SentencePiece models. docs/benchmarks.md says why no faster tokenizer stands in."""
 
 import functools
 from collections.abc import Mapping, Sequence
