@@ -19,18 +19,24 @@ setup(
         "gcsfs>=2026.10",
         "google-crc32c>=1.5",
         "huggingface_hub>=2.4",
+        "humanize>=4.17",
         "loky>=3.5",
+        "matplotlib>=3.8",
         "ml_dtypes!=0.7.0",  # TensorFlow imports it, and that release alone takes a second to load.
         "numpy>=1.26",
+        "protobuf>=4.22",
         "psutil",
         "pyarrow>=16",
         "pyyaml",
         "sentencepiece>=0.2.3",
+        "tabulate>=0.10",
+        "tenacity>=9",
         "tensorflow>=2.15",
         "tensorflow-datasets>=4.9.10",
         "tensorflow-text>=2.15",
         "tokenizers>=0.23",
         "tqdm",
+        "wcwidth",  # With it, tabulate aligns Chinese, Japanese and Korean names.
         # The `tfds` command imports these three without declaring them.
         "apache-beam",
         "importlib_resources",
@@ -39,13 +45,31 @@ setup(
     extras_require={
         # BigBird needs Estimator, which left TensorFlow after 2.15.
         "bigbird": [
+            # Later releases need a newer protobuf than this TensorFlow allows. The pip of
+            # Python 3.11 does not step back to an earlier one by itself.
+            "gcsfs<2026.11",
             "natsort",
             "setuptools<70",
             "tensorflow==2.15.1",
             "tensorflow-metadata==1.16.1",
             "tensorflow-text==2.15.0",
         ],
-        "test": ["datasets", "gcp-storage-emulator", "pytest", "pytest-xdist", "trustme"],
-        "lint": ["import-linter", "mypy", "ruff", "types-psutil", "types-PyYAML", "types-tqdm"],
+        "test": [
+            "datasets",
+            "gcp-storage-emulator",
+            "hypothesis",
+            "pytest",
+            "pytest-xdist",
+            "trustme",
+        ],
+        "lint": [
+            "import-linter",
+            "mypy",
+            "ruff",
+            "types-psutil",
+            "types-PyYAML",
+            "types-tabulate",
+            "types-tqdm",
+        ],
     },
 )
