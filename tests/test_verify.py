@@ -14,7 +14,6 @@ from tests.support.builds import run
 from tests.support.text import CLS, MASK, SEP
 
 SHARD = "train.tfrecord-00000-of-00001"
-FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def rewrite(folder, change):
@@ -103,14 +102,3 @@ def test_inspect_keeps_any_terminal_safe(build):
     shown = run("inspect", build("A bell \x1b[2J \u00e9", format="text").folder, env=ascii_only)
     assert r"A bell \x1b[2J \xe9" in shown.stdout and "Documents" in shown.stdout
     assert all(line.startswith("Warning") for line in shown.stderr.splitlines())
-
-
-@pytest.mark.parametrize("format", ["masked", "tokens", "text"])
-def test_a_dataset_of_format_version_1_opens_whole(format):
-    """These fixtures are never regenerated. A new format version adds its own."""
-    folder = FIXTURES / "v1" / format
-    verification.verify(Dataset(str(folder)), progress=False)
-    counts = prep.Manifest.read(folder).counts
-    for split in ("train", "test"):
-        batches = prep.load(folder, split, training=False)
-        assert sum(int(tf.reduce_sum(b["input_mask"])) for b in batches) == counts.positions[split]

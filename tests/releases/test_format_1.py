@@ -1,0 +1,67 @@
+"""What release 0.1.0 stored still opens. These fixtures are never regenerated."""
+
+import hashlib
+import itertools
+import json
+import shutil
+
+import pytest
+import tensorflow as tf
+
+import prep
+from tests.support import text
+from tests.support.builds import digests, run
+
+STORED = text.ROOT / "tests/fixtures/v1"
+FORMATS = ["masked", "tokens", "text"]
+# A saved iterator holds its files' absolute paths. This one leads to the fixtures in any checkout.
+HERE = "/proc/self/cwd"
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_dataset_verifies(format):
+    run("verify", STORED / format)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("split", ["train", "test"])
+def test_a_dataset_loads_whole(format, split):
+    batches = prep.load(STORED / format, split, training=False)
+    positions = sum(int(tf.reduce_sum(batch["input_mask"])) for batch in batches)
+    assert positions == prep.Manifest.read(STORED / format).counts.positions[split]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_the_command_that_built_a_dataset_finds_it_up_to_date(inline, tmp_path, format):
+    out = shutil.copytree(STORED / format, tmp_path / "out")
+    config = prep.Config(
+        inputs=[shutil.copy(STORED / "iterators/input.txt", tmp_path / "data_harbour.txt")],
+        out=out,
+        format=format,
+        max_encoder_length=64,
+        shard_size=8000,
+        test_fraction=0.2,
+    )
+    assert prep.build(config) == prep.Manifest.read(STORED / format)
+    assert not inline.ran
+    assert digests(out) == digests(STORED / format)
+
+
+@pytest.mark.parametrize("kind", [*FORMATS, "files"])
+def test_a_saved_iterator_resumes_at_its_next_batch(monkeypatch, kind):
+    monkeypatch.chdir(STORED)
+    options = {"path": f"{HERE}/{kind}"}
+    if kind == "files":
+        options = {
+            "path": f"{HERE}/iterators/input.txt",
+            "tokenizer": "masked/spiece.model",
+            "max_encoder_length": 64,
+        }
+    iterator = iter(prep.load(batch_size=4, shuffle_buffer=8, seed=3, **options))
+    tf.train.Checkpoint(data=iterator).read(f"iterators/{kind}").assert_consumed()
+    digest = hashlib.sha256()
+    for batch in itertools.islice(iterator, 2000):  # Well past the batches saved with it.
+        for name in sorted(batch):
+            digest.update(batch[name].numpy().tobytes())
+    expected = json.loads((STORED / "iterators/next_batches.json").read_text())
+    assert digest.hexdigest() == expected[kind]

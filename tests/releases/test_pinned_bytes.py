@@ -1,0 +1,106 @@
+"""Builds write the bytes that they wrote when `pinned_bytes.json` was recorded.
+
+A release may change the order of the rows and their masks, but never by accident. To record the
+digests again after such a change, run this file with PREP_RECORD_DIGESTS=1 and without `-n`.
+"""
+
+import hashlib
+import itertools
+import json
+import os
+from pathlib import Path
+
+import pytest
+import sentencepiece
+
+import prep
+from tests.support import text
+from tests.support.builds import digests
+from tests.support.files import jsonl, parquet
+
+PINS = Path(__file__).with_name("pinned_bytes.json")
+SENTENCEPIECE_OF_THE_PINS = "0.2.3"
+STORED_MODEL = text.ROOT / "tests/fixtures/v1/masked/spiece.model"
+AWKWARD = [
+    "Type [MASK] or [SEP] here, not <s>.",
+    "  Two\r\nlines, and\ra third.\n",
+    text.chinese(400),
+    "x" * 900,
+    "\u200b",
+]
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pinned")
+    prose = [document.replace(". ", ".\n", 1) for document in text.documents(200, seed=1)]
+    (folder / "prose.txt").write_text("\n\n".join(prose), encoding="utf-8")
+    tagged = [
+        {"text": document, "lang": "sw" if number % 9 == 0 else "en"}
+        for number, document in enumerate([*text.documents(150, seed=2), *AWKWARD])
+    ]
+    (folder / "tagged.jsonl").write_bytes(jsonl(tagged))
+    (folder / "tagged.parquet").write_bytes(parquet(tagged[:60]))
+    one_long_document = "\n".join(text.documents(9000, seed=3))
+    (folder / "large.txt").write_text(f"{text.corpus(9000, seed=4)}\n{one_long_document}\n\nEnd.")
+    words = sorted({word for document in prose for word in document.lower().split()})
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ".", "##s", "##ing", *words[::2]]
+    (folder / "vocab.txt").write_text("\n".join(pieces))
+    return folder
+
+
+def all_cases():
+    packings, maskings = ("full", "document", "best_fit"), ("word", "token", "span")
+    for packing, masking in itertools.product(packings, maskings):
+        yield {"format": "masked", "packing": packing, "masking": masking}
+    for packing in packings:
+        yield {"format": "tokens", "packing": packing}
+        yield {"format": "tokens", "packing": packing, "weights": [2.5, 0.4]}
+    for format in ("masked", "tokens", "text"):
+        yield {"format": format, "max_encoder_length": 8}
+        yield {"format": format, "max_encoder_length": 4096, "substitute_newline": ""}
+        yield {"format": format, "weights": [0.3, 3], "dupe_factor": 2, "documents": "line"}
+        yield {"format": format, "files": "tagged.*", "language_field": "lang", "temperature": 3}
+        yield {"format": format, "tokenizer": "vocab.txt"}
+        yield {"format": format, "tokenizer": "FacebookAI/roberta-base"}
+    yield {"format": "tokens", "tokenizer": "trained"}
+    yield {"format": "tokens", "tokenizer": "trained", "weights": [0.5, 2], "temperature": 2}
+    # Several units, several runs in a unit, and a document of several chunks.
+    large = {"files": "large.txt", "max_encoder_length": 512, "shard_size": "8MB"}
+    yield {"format": "tokens", "dupe_factor": 12, **large}
+    yield {"format": "text", **large}
+
+
+CASES = {" ".join(f"{key}={value}" for key, value in case.items()): case for case in all_cases()}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_file_of_the_dataset_is_as_pinned(build, data, hub_model, name):
+    options = {"test_fraction": 0.1, "shard_size": "100kB"} | CASES[name]
+    weights = options.pop("weights", [1, 1])
+    inputs = list(map(prep.Source, [data / "prose.txt", data / "tagged.jsonl"], weights))
+    if "files" in options:
+        inputs = [data / options.pop("files")]
+
+    tokenizer = options.pop("tokenizer", STORED_MODEL)
+    if tokenizer == "trained":
+        if sentencepiece.__version__ != SENTENCEPIECE_OF_THE_PINS:
+            pytest.skip("a trained vocabulary depends on the version of SentencePiece")
+        tokenizer = None
+    elif tokenizer == "vocab.txt":
+        tokenizer = data / tokenizer
+    elif tokenizer != STORED_MODEL:
+        tokenizer = hub_model(tokenizer)
+
+    files = digests(build(inputs, tokenizer=tokenizer, **options).folder)
+    shards = [digest for file, digest in sorted(files.items()) if ".tfrecord" in file]
+    found = {
+        "shards": hashlib.sha256("".join(shards).encode()).hexdigest()[:16],
+        "manifest": files["manifest.json"][:16],
+        "tfds": files["dataset_info.json"][:8] + files["features.json"][:8],
+    }
+    pins = json.loads(PINS.read_text())
+    if os.environ.get("PREP_RECORD_DIGESTS"):
+        PINS.write_text(json.dumps(pins | {name: found}, indent=1) + "\n")
+        pytest.skip("recorded, not checked")
+    assert found == pins[name]
