@@ -10,9 +10,9 @@ from prep.config import Config, Source
 from prep.errors import DataError, PrepError, UsageError
 
 if TYPE_CHECKING:
+    from prep.dataset.manifest import Manifest
+    from prep.engine.pipeline import build
     from prep.loader.dataset import load
-    from prep.manifest import Manifest
-    from prep.pipeline import build
     from prep.tokenstats.measure import stats
 
 __all__ = [
@@ -28,8 +28,8 @@ __all__ = [
 ]
 
 _IMPORTED_LATE = {
-    "Manifest": "prep.manifest",
-    "build": "prep.pipeline",
+    "Manifest": "prep.dataset.manifest",
+    "build": "prep.engine.pipeline",
     "load": "prep.loader.dataset",
     "stats": "prep.tokenstats.measure",
 }

@@ -9,12 +9,13 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from prep import compatibility, storage, values
+from prep import storage
 from prep.cli import console
-from prep.dataset import Dataset
+from prep.config import values
+from prep.dataset.reader import Dataset
 from prep.errors import UsageError
 from prep.sources import tfds
-from prep.tokenizers import loading
+from prep.tokenizers import compatibility, loading
 
 _INSTALL = (
     "Install pretrain-prep with its bigbird extra on Python 3.11, then BigBird itself: "

@@ -77,7 +77,7 @@ def inline(monkeypatch):
     from tests.support.builds import InlineRunner
 
     runner = InlineRunner()
-    monkeypatch.setattr("prep.pipeline.LocalRunner", lambda budget: runner)
+    monkeypatch.setattr("prep.engine.pipeline.LocalRunner", lambda budget: runner)
     return runner
 
 

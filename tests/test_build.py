@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 import prep
-from prep import summary, verification
-from prep.dataset import Dataset
+from prep.cli import summary
+from prep.dataset import verify as verification
+from prep.dataset.reader import Dataset
 from tests.support import text
 from tests.support.builds import (
     assert_contract,
@@ -152,8 +153,8 @@ def test_the_bytes_depend_on_the_seed_and_not_on_the_folder_or_the_buffers(
         (tmp_path / "a" / f"{number}.txt").write_text(text.corpus(150, number))
     first = build(tmp_path / "a", shard_size="100kB")
     shutil.copytree(tmp_path / "a", tmp_path / "elsewhere" / "b", copy_function=shutil.copy)
-    monkeypatch.setattr("prep.shuffle.MOST_RUNS", 2)
-    monkeypatch.setattr("prep.shuffle._READ_BYTES", 5000)
+    monkeypatch.setattr("prep.engine.shuffle.MOST_RUNS", 2)
+    monkeypatch.setattr("prep.engine.shuffle._READ_BYTES", 5000)
     second = build(tmp_path / "elsewhere" / "b", shard_size="100kB")
     assert digests(first.folder) == digests(second.folder)
     reseeded = build(tmp_path / "a", shard_size="100kB", random_seed=1)

@@ -8,8 +8,7 @@ import pytest
 import yaml
 
 import prep
-from prep import config_file
-from prep.cli import arguments
+from prep.cli import arguments, config_file
 from tests.support.builds import run
 from tests.support.text import ROOT
 

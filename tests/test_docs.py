@@ -15,8 +15,7 @@ import sys
 import pytest
 
 import prep
-from prep import config_file
-from prep.cli import arguments
+from prep.cli import arguments, config_file
 from tests.support.builds import BIN
 from tests.support.text import ROOT, SAMPLE
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import prep
-from prep.claim import Claim
-from prep.dataset import Dataset
+from prep.dataset.lock import Claim
+from prep.dataset.reader import Dataset
 from prep.publish import folder
 from tests.support import text
 from tests.support.builds import Interrupted, digests, run

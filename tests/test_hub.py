@@ -171,7 +171,7 @@ def test_a_gated_dataset_and_its_token(hub, model, tmp_path):
 def test_publishing_resumes_and_datasets_opens_it(hub, build, tmp_path, format):
     import datasets
 
-    from prep.dataset import Dataset
+    from prep.dataset.reader import Dataset
     from prep.publish.hub import publish
 
     datasets.config.USE_PARQUET_EXPORT = False
@@ -195,7 +195,7 @@ def test_publishing_resumes_and_datasets_opens_it(hub, build, tmp_path, format):
 
 
 def test_publishing_replaces_other_files_only_when_told(hub, build):
-    from prep.dataset import Dataset
+    from prep.dataset.reader import Dataset
     from prep.publish.hub import publish
 
     first, second = Dataset(build("One text.").folder), Dataset(build("Another text.").folder)

@@ -7,7 +7,7 @@ import pytest
 
 import prep
 from prep import storage
-from prep.claim import Claim
+from prep.dataset.lock import Claim
 from tests.support import text
 from tests.support.builds import Interrupted, digests
 
@@ -80,7 +80,7 @@ def test_output_among_the_input_is_never_read(build, source, place):
 
 def test_a_build_resumes_from_every_task(build, inline, source, tmp_path, monkeypatch):
     monkeypatch.setattr("prep.sources.units.SMALLEST_UNIT", 15_000)
-    monkeypatch.setattr("prep.shuffle.MOST_RUNS", 2)
+    monkeypatch.setattr("prep.engine.shuffle.MOST_RUNS", 2)
     options = {"tokenizer": None, "format": "tokens", "shard_size": "20kB"}
     expected, tasks = digests(build(source, **options).folder), list(inline.ran)
     kinds = {task.split("-")[0].removesuffix(".json") for task in tasks}

@@ -1,7 +1,7 @@
 import pytest
 
 import prep
-from prep import resources
+from prep.runners import resources
 from prep.runners.pool import Pool
 
 GIB = 1 << 30

@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from prep import layout, shuffle
-from prep import vocabulary as v
-from prep.masking import Masker
-from prep.packing import Packer
+from prep.engine import shuffle
+from prep.records import names as layout
 from prep.sources import units
 from prep.sources.model import File
 from prep.storage.entry import Entry
+from prep.tokenizers import vocabulary as v
+from prep.transforms.masking import Masker
+from prep.transforms.packing import Packer
 from tests.support.builds import assert_contract
 
 PAD, CLS, SEP, MASK, UNK, WORD, INNER, STOP = 0, 1, 2, 3, 4, 5, 6, 7
@@ -173,7 +174,7 @@ def test_a_terabyte_plans_and_shuffles_within_bounds(inline, tmp_path, monkeypat
     from prep.counts import Counts
     from prep.engine import stages
     from prep.engine.job import Job
-    from prep.engine.workspace import Workspace
+    from prep.runners.workspace import Workspace
 
     plan = planned([10**9] * 1000)
     assert len(plan) == 15_000 and max(unit.size for unit in plan) <= units.LARGEST_UNIT

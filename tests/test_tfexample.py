@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from prep import schema, tfexample
+from prep.records import example as tfexample
+from prep.records import formats as schema
 
 
 def example(**lists):

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import prep
-from prep import summary, verification
-from prep.dataset import Dataset
+from prep.cli import summary
+from prep.dataset import verify as verification
+from prep.dataset.reader import Dataset
 from prep.tokenizers import loading
 from tests.support import text
 from tests.support.builds import assert_contract, restored, text_counts

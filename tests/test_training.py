@@ -12,7 +12,7 @@ import subprocess
 
 import pytest
 
-from prep import summary
+from prep.cli import summary
 from tests.support import text
 from tests.support.builds import run
 

@@ -7,8 +7,9 @@ import pytest
 import tensorflow as tf
 
 import prep
-from prep import inspection, verification
-from prep.dataset import Dataset
+from prep.cli import inspection
+from prep.dataset import verify as verification
+from prep.dataset.reader import Dataset
 from tests.support import text
 from tests.support.builds import run
 from tests.support.text import CLS, MASK, SEP

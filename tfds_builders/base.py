@@ -19,8 +19,11 @@ import tensorflow_datasets as tfds
 from etils.epath import gpath
 
 import prep
-from prep import pipeline, schema, storage, summary, tfds_metadata
-from prep.cli import console
+from prep import storage
+from prep.cli import console, summary
+from prep.dataset import tfds_metadata
+from prep.engine import pipeline
+from prep.records import formats as schema
 from prep.storage import gcs
 
 _IS_COMMAND = "tensorflow_datasets.scripts.cli.build" in sys.modules

@@ -117,6 +117,6 @@ def config_of(arguments: argparse.Namespace) -> Config:
     }
     if arguments.config is None:
         return Config(**given)
-    from prep import config_file
+    from prep.cli import config_file
 
     return config_file.read(arguments.config, given)

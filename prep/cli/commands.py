@@ -5,38 +5,40 @@ import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from prep import values
 from prep.cli.arguments import config_of
+from prep.config import values
 from prep.display import printable
 from prep.errors import UsageError
 
 if TYPE_CHECKING:
-    from prep.dataset import Dataset
+    from prep.dataset.reader import Dataset
 
 
 def _dataset(arguments: Namespace) -> "Dataset":
-    from prep.dataset import Dataset
+    from prep.dataset.reader import Dataset
 
     return Dataset(values.checked("DIR", values.path, arguments.folder))
 
 
 def build(arguments: Namespace) -> None:
     config = config_of(arguments)
-    from prep import pipeline, summary
+    from prep.cli import summary
+    from prep.engine import pipeline
 
     summary.show(pipeline.build(config, progress=True), str(config.out))
 
 
 def vocab(arguments: Namespace) -> None:
     config = config_of(arguments)
-    from prep.vocab import train
+    from prep.engine.vocab import train
 
     tokenizer = train(config)
     print(f"Wrote {len(tokenizer.names):,} pieces to {printable(str(config.out))}.")
 
 
 def inspect(arguments: Namespace) -> None:
-    from prep import quiet, summary
+    from prep.cli import summary
+    from prep.runners import quiet
 
     if arguments.n < 0:
         raise UsageError("-n must be 0 or more.")
@@ -46,7 +48,7 @@ def inspect(arguments: Namespace) -> None:
     dataset.require_whole(dataset.shards(split))
     summary.show(dataset.manifest, dataset.folder)
     quiet.import_tensorflow()
-    from prep import inspection
+    from prep.cli import inspection
 
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     for block in inspection.show(dataset, split, arguments.n, colour):
@@ -54,12 +56,12 @@ def inspect(arguments: Namespace) -> None:
 
 
 def verify(arguments: Namespace) -> None:
-    from prep import quiet
+    from prep.runners import quiet
 
     dataset = _dataset(arguments)
     counts, shards = dataset.manifest.counts, dataset.manifest.shards
     quiet.import_tensorflow()
-    from prep import verification
+    from prep.dataset import verify as verification
 
     verification.verify(dataset, progress=True)
     print(

@@ -10,11 +10,15 @@ from typing import Any, NamedTuple
 import google_crc32c
 import numpy as np
 
-from prep import schema, shuffle, storage, tfexample, tfrecord
+from prep import storage
 from prep.config import Config
-from prep.manifest import Shard
+from prep.dataset.manifest import Shard
+from prep.engine import shuffle
+from prep.records import example as tfexample
+from prep.records import formats as schema
+from prep.records import tfrecord
 from prep.runners.task import Receipt
-from prep.vocabulary import Ids, Vocabulary
+from prep.tokenizers.vocabulary import Ids, Vocabulary
 
 # Masks are drawn a batch at a time, so this size shapes the output.
 _BATCH_TOKENS = 1 << 17
@@ -104,7 +108,7 @@ def _traced_masker(config: Config, vocabulary: Vocabulary) -> Any:
     """The function from padded rows, and a key that their masks are drawn from, to features."""
     import tensorflow as tf
 
-    from prep.masking import Features, Masker
+    from prep.transforms.masking import Features, Masker
 
     length = config.max_encoder_length
     masker = Masker(vocabulary, length, config.predictions, config.masked_lm_prob, config.masking)

@@ -9,8 +9,8 @@ from prep.config import Config
 from prep.counts import Counts
 from prep.engine import documents
 from prep.engine.job import Job
-from prep.engine.workspace import Workspace
 from prep.runners.task import Receipt
+from prep.runners.workspace import Workspace
 from prep.sources.units import Unit
 
 _MOST_GROUPS = 1000  # More files than this are not worth a line each in the manifest.

@@ -8,8 +8,8 @@ from typing import Any
 
 from prep import display, storage
 from prep.config import Config
+from prep.dataset.manifest import Manifest
 from prep.display import some
-from prep.manifest import Manifest
 from prep.sources.discovery import Corpus
 from prep.sources.model import File
 

@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from prep import layout, storage
+from prep import storage
 from prep.counts import Counts
 from prep.engine import documents, mixing
 from prep.engine.job import Job
-from prep.engine.workspace import Workspace
 from prep.errors import DataError
+from prep.records import names as layout
 from prep.runners.task import Receipt
+from prep.runners.workspace import Workspace
 from prep.sources.units import Unit
 from prep.tokenizers import training
 

@@ -7,18 +7,18 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from prep import packing, passages, shuffle
-from prep import vocabulary as v
 from prep.config import Config
 from prep.counts import Counts
-from prep.engine import documents
+from prep.engine import documents, shuffle
 from prep.engine.documents import Prepared
 from prep.engine.job import Job
 from prep.runners.task import Receipt
 from prep.sources.units import Unit
 from prep.tokenizers import loading
+from prep.tokenizers import vocabulary as v
 from prep.tokenizers.base import Tokenizer
-from prep.vocabulary import Ids, Vocabulary
+from prep.tokenizers.vocabulary import Ids, Vocabulary
+from prep.transforms import packing, passages
 
 _BATCH_BYTES = 256 << 10
 _RUN_BYTES = 24 << 20

@@ -7,9 +7,10 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 
-from prep import display, schema, storage
+from prep import display, storage
 from prep.config import Config
 from prep.errors import DataError, UsageError
+from prep.records import formats as schema
 from prep.sources import kinds
 from prep.sources.model import File
 

@@ -6,17 +6,20 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from prep import layout, schema, shuffle, storage
+from prep import storage
 from prep.counts import Counts
+from prep.dataset.manifest import Shard
+from prep.engine import shuffle
 from prep.engine.gather import KeyRange, gather, needs_tensorflow
 from prep.engine.job import Job
 from prep.engine.scatter import scatter
-from prep.engine.workspace import Workspace
-from prep.manifest import Shard
+from prep.engine.shuffle import Run
+from prep.records import formats as schema
+from prep.records import names as layout
 from prep.runners.task import Receipt
-from prep.shuffle import Run
+from prep.runners.workspace import Workspace
 from prep.sources.units import Unit
-from prep.vocabulary import Vocabulary
+from prep.tokenizers.vocabulary import Vocabulary
 
 _FEWEST_RECORDS = 16  # In a shard, on average. Shards are key ranges, so smaller could be empty.
 

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from prep import compatibility, records, storage
+from prep import storage
 from prep.config import Config
-from prep.dataset import Dataset
+from prep.dataset.manifest import Shard, features_of
+from prep.dataset.reader import Dataset
 from prep.errors import UsageError
 from prep.loader.feed import Feed, Host, read_files
-from prep.loader.tokenising import RowMaker
-from prep.manifest import Shard, features_of
-from prep.tokenizers import loading
+from prep.records import graph as records
+from prep.tokenizers import compatibility, loading
+from prep.transforms.graph_packing import RowMaker
 
 _CHECKSUM_UP_TO = 4 << 30  # Bytes of a host's local shards. More would hold up the start.
 _MASKING = ("max_predictions_per_seq", "masked_lm_prob", "masking")

@@ -6,11 +6,15 @@ from typing import Any
 
 import tensorflow as tf
 
-from prep import compatibility, layout, masking, schema, storage, values
-from prep.config import PathLike
+from prep import storage
+from prep.config import PathLike, values
 from prep.errors import UsageError, system_failures
 from prep.loader import built, text_files
 from prep.loader.feed import Feed, Host, shuffled
+from prep.records import formats as schema
+from prep.records import names as layout
+from prep.tokenizers import compatibility
+from prep.transforms import masking
 
 _BLOCK_TOKENS = 1 << 16  # Masked at a time, whatever the batch size. This shapes the masks.
 

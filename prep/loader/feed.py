@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from prep.config import Config
-from prep.vocabulary import Vocabulary
+from prep.tokenizers.vocabulary import Vocabulary
 
 
 class Host(NamedTuple):

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from prep import compatibility, storage
-from prep.config import Config, tokenizers_of
+from prep import storage
+from prep.config.options import Config, tokenizers_of
 from prep.errors import DataError, UsageError
 from prep.loader import blocks
 from prep.loader.feed import Feed, Host, read_files
-from prep.loader.tokenising import RowMaker
 from prep.sources import decoding, discovery, kinds, streams
 from prep.sources.model import File
-from prep.tokenizers import loading
+from prep.tokenizers import compatibility, loading
+from prep.transforms.graph_packing import RowMaker
 
 _BLOCK = 512 << 10
 _SMALLEST_BLOCK = 16 << 10

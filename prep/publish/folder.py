@@ -2,11 +2,12 @@
 
 import functools
 
-from prep import display, layout, storage
-from prep.dataset import Dataset
-from prep.destination import Destination
+from prep import display, storage
+from prep.dataset.manifest import Shard
+from prep.dataset.reader import Dataset
+from prep.dataset.writer import Destination
 from prep.errors import UsageError
-from prep.manifest import Shard
+from prep.records import names as layout
 from prep.storage.entry import Entry
 
 

@@ -14,11 +14,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
 
-from prep import display, layout, quiet
-from prep.dataset import Dataset
+from prep import display
+from prep.dataset.manifest import Manifest, Shard, features_of, to_json
+from prep.dataset.reader import Dataset
 from prep.display import some
 from prep.errors import UsageError
-from prep.manifest import Manifest, Shard, features_of, to_json
+from prep.records import names as layout
+from prep.runners import quiet
 from prep.storage import hub
 
 _MOST_COMMITS = 50  # The Hub limits commits by the hour.
@@ -34,7 +36,7 @@ def _name(shard: Shard) -> str:
 
 def _write_parquet(dataset: Dataset, shard: Shard, path: str) -> None:
     quiet.import_tensorflow()
-    from prep.shard_reader import parsed_batches
+    from prep.dataset.shard_reader import parsed_batches
 
     types = {
         "string": pa.string(),

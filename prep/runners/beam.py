@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
 
-from prep import quiet, storage
+from prep import storage
 from prep.errors import DataError, PrepError, UsageError
+from prep.runners import quiet
 from prep.runners.task import Receipt, Task
 
 

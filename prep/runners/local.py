@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from prep.resources import Budget
 from prep.runners.pool import Pool
+from prep.runners.resources import Budget
 from prep.runners.task import Receipt, Task
 
 

@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 
 import loky
 
-from prep import quiet, resources
 from prep.errors import DataError
+from prep.runners import quiet, resources
 
 T = TypeVar("T")
 

@@ -6,11 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from prep import layout, storage
-from prep.config import Config, Source, sources_of
+from prep import storage
+from prep.config.options import Config, Source, sources_of
 from prep.counts import Counts
 from prep.display import printable
 from prep.errors import DataError, UsageError
+from prep.records import names as layout
 from prep.sources import kinds, tfds
 from prep.sources.model import File
 from prep.storage.entry import Entry

@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from prep import storage, tfrecord
+from prep import storage
 from prep.display import some
 from prep.errors import DataError, UsageError
+from prep.records import tfrecord
 from prep.sources import streams
 from prep.sources.model import Damage
 from prep.storage.entry import Entry

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from prep import vocabulary as v
 from prep.errors import UsageError
-from prep.vocabulary import Ids, Vocabulary
+from prep.tokenizers import vocabulary as v
+from prep.tokenizers.vocabulary import Ids, Vocabulary
 
 _USUAL_NAMES = {
     "pad": ("<pad>", "[PAD]"),

@@ -10,10 +10,10 @@ from typing import Any, cast
 import numpy as np
 import tokenizers
 
-from prep import layout
 from prep.errors import UsageError
+from prep.records import names as layout
 from prep.tokenizers.base import Piece, Tokenizer, metaspace_piece
-from prep.vocabulary import Ids
+from prep.tokenizers.vocabulary import Ids
 
 _ROLES = {
     "pad": ("pad_token",),

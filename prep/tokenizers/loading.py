@@ -9,9 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from prep import layout, storage
+from prep import storage
 from prep.errors import UsageError
-from prep.sources import decoding
+from prep.records import names as layout
 from prep.storage import hub
 from prep.tokenizers.base import Tokenizer
 
@@ -56,7 +56,7 @@ def parse(data: bytes, label: str, neighbour: _Fetch = lambda _: None) -> Tokeni
     """Goes by the content, whatever the file is called."""
     text = ""
     with contextlib.suppress(UnicodeDecodeError):
-        text = data.decode(decoding.encoding_of(data, None)).removeprefix("\ufeff")
+        text = data.decode(json.detect_encoding(data)).removeprefix("\ufeff")
     is_json = text.lstrip().startswith("{")
     if not is_json and not re.search(r"(^|[\r\n])\[UNK\][ \t]*([\r\n]|$)", text):
         from prep.tokenizers.sentencepiece import SentencePiece

@@ -6,10 +6,10 @@ from typing import Any
 
 import sentencepiece
 
-from prep import layout
 from prep.errors import UsageError
+from prep.records import names as layout
 from prep.tokenizers.base import Piece, Tokenizer, metaspace_piece
-from prep.vocabulary import Ids
+from prep.tokenizers.vocabulary import Ids
 
 
 class SentencePiece(Tokenizer):

@@ -7,8 +7,8 @@ import math
 from collections import Counter
 from typing import Any, NamedTuple
 
-from prep import schema
 from prep.config import Config
+from prep.records import formats as schema
 
 Row = dict[str, Any]
 

@@ -9,9 +9,10 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from prep import display, resources, storage
-from prep.config import Config, PathLike, tokenizers_of
+from prep import display, storage
+from prep.config.options import Config, PathLike, tokenizers_of
 from prep.errors import DataError, UsageError, system_failures
+from prep.runners import resources
 from prep.runners.pool import Pool
 from prep.sources import discovery
 from prep.sources.model import Document

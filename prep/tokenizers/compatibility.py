@@ -4,9 +4,9 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
-from prep import layout
 from prep.config import Config
 from prep.errors import UsageError
+from prep.records import names as layout
 
 _BIGBIRD_IDS = {"pad": 0, "cls": 65, "sep": 66, "mask": 67}
 

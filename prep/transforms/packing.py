@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from prep import vocabulary as v
-from prep.vocabulary import Ids, Vocabulary
+from prep.tokenizers import vocabulary as v
+from prep.tokenizers.vocabulary import Ids, Vocabulary
 
 _POOL_TOKENS = 1 << 20  # How much `best_fit` sorts at a time.
 

@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from prep.dataset import Dataset
+from prep.dataset.reader import Dataset
+from prep.dataset.shard_reader import parsed_batches
 from prep.display import printable
-from prep.shard_reader import parsed_batches
 
 _HIGHLIGHT, _PLAIN = "\x1b[1;33m", "\x1b[0m"
 

@@ -3,9 +3,9 @@
 import json
 from typing import Any, NamedTuple
 
-from prep import layout
-from prep.manifest import Manifest, features_of
-from prep.schema import Feature
+from prep.dataset.manifest import Manifest, features_of
+from prep.records import names as layout
+from prep.records.formats import Feature
 
 VERSION = "1.0.0"
 

@@ -6,9 +6,11 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from prep import compatibility, display, tfds_metadata
+from prep import display
+from prep.dataset import tfds_metadata
+from prep.dataset.manifest import Manifest
 from prep.display import printable, some
-from prep.manifest import Manifest
+from prep.tokenizers import compatibility
 
 _MOST_GROUPS = 30
 _MANY_UNKNOWN = 0.01

@@ -6,12 +6,12 @@ import hashlib
 from collections.abc import Iterator, Sequence
 
 from prep import storage
+from prep.dataset.manifest import Manifest, Shard
 from prep.display import some
 from prep.errors import DataError, UsageError
-from prep.manifest import Manifest, Shard
 from prep.tokenizers import loading
 from prep.tokenizers.base import Tokenizer
-from prep.vocabulary import Vocabulary
+from prep.tokenizers.vocabulary import Vocabulary
 
 REBUILD = "Restore it from a copy, or build the dataset again with --overwrite."
 

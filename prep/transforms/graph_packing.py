@@ -3,11 +3,12 @@
 import numpy as np
 import tensorflow as tf
 
-from prep import layout, packing
-from prep import vocabulary as v
 from prep.errors import UsageError
+from prep.records import names as layout
+from prep.tokenizers import vocabulary as v
 from prep.tokenizers.base import Tokenizer
-from prep.vocabulary import Vocabulary
+from prep.tokenizers.vocabulary import Vocabulary
+from prep.transforms import packing
 
 
 class RowMaker:

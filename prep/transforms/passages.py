@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from prep import vocabulary as v
-from prep.vocabulary import Ids, Vocabulary
+from prep.tokenizers import vocabulary as v
+from prep.tokenizers.vocabulary import Ids, Vocabulary
 
 _LAST_SENTENCE_END = re.compile(
     r".*(?:[.!?\u2026\u061f\u0964][\"')\]\u201d\u2019\u00bb]*(?=\s)|[\u3002\uff01\uff1f](?=.))",

@@ -8,24 +8,26 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from prep import compatibility, resources, storage, tfds_metadata
-from prep.config import Config, out_of, settings_of, tokenizers_of
+from prep import storage
+from prep.config.options import Config, out_of, settings_of, tokenizers_of
 from prep.counts import Counts
-from prep.dataset import Dataset
-from prep.destination import Destination
+from prep.dataset import tfds_metadata
+from prep.dataset.manifest import Manifest, Shard
+from prep.dataset.reader import Dataset
+from prep.dataset.writer import Destination
 from prep.display import some
 from prep.engine import gather, mixing, provenance, sampling, space, stages
 from prep.engine.provenance import Recipe
-from prep.engine.workspace import Workspace
 from prep.errors import DataError, UsageError, system_failures
-from prep.manifest import Manifest, Shard
+from prep.runners import resources
 from prep.runners.local import LocalRunner
 from prep.runners.task import Runner
+from prep.runners.workspace import Workspace
 from prep.sources import discovery, units
 from prep.sources.discovery import Corpus
-from prep.tokenizers import loading
+from prep.tokenizers import compatibility, loading
 from prep.tokenizers.base import Tokenizer
-from prep.vocabulary import Vocabulary
+from prep.tokenizers.vocabulary import Vocabulary
 
 log = logging.getLogger("prep")
 

@@ -17,9 +17,10 @@ from typing import Any
 
 import psutil
 
-from prep import layout, storage
+from prep import storage
 from prep.display import printable
 from prep.errors import DataError, PrepError
+from prep.records import names as layout
 from prep.storage import gcs
 
 LEASE_SECONDS = 120

@@ -13,11 +13,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from types import TracebackType
 from typing import Self
 
-from prep import layout, manifest, storage
-from prep.claim import Claim
+from prep import storage
+from prep.dataset import manifest
+from prep.dataset.lock import Claim
+from prep.dataset.manifest import Manifest, Shard
 from prep.display import some
 from prep.errors import DataError, UsageError
-from prep.manifest import Manifest, Shard
+from prep.records import names as layout
 from prep.tokenizers.base import Tokenizer
 
 _UPLOADS = 8

@@ -7,7 +7,7 @@ import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
-from prep import values
+from prep.config import values
 from prep.errors import UsageError
 
 PathLike = str | os.PathLike[str]

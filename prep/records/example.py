@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prep.schema import Feature
+from prep.records.formats import Feature
 
 _LIST_FIELDS = {"string": 1, "float32": 2, "int64": 3}  # In `tf.train.Feature`.
 _ONES = {"float32": struct.pack("<f", 1), "int64": b"\1"}

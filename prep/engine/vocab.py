@@ -5,12 +5,13 @@ import logging
 import os
 import tempfile
 
-from prep import resources, storage
-from prep.config import Config, out_of
+from prep import storage
+from prep.config.options import Config, out_of
 from prep.engine import mixing, sampling
-from prep.engine.workspace import Workspace
 from prep.errors import UsageError
+from prep.runners import resources
 from prep.runners.local import LocalRunner
+from prep.runners.workspace import Workspace
 from prep.sources import discovery, units
 from prep.tokenizers import loading
 from prep.tokenizers.base import Tokenizer

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from prep import display, layout, storage
-from prep import vocabulary as v
-from prep.dataset import REBUILD, Dataset
+from prep import display, storage
+from prep.dataset.manifest import Shard
+from prep.dataset.reader import REBUILD, Dataset
+from prep.dataset.shard_reader import parsed_batches
 from prep.errors import DataError
-from prep.manifest import Shard
-from prep.shard_reader import parsed_batches
-from prep.vocabulary import Vocabulary
+from prep.records import names as layout
+from prep.tokenizers import vocabulary as v
+from prep.tokenizers.vocabulary import Vocabulary
 
 _Rules = Iterator[tuple[str, Any]]  # What is wrong, and in which rows of a batch.
 

@@ -9,8 +9,8 @@ import math
 import numpy as np
 import tensorflow as tf
 
-from prep import vocabulary as v
-from prep.vocabulary import Vocabulary
+from prep.tokenizers import vocabulary as v
+from prep.tokenizers.vocabulary import Vocabulary
 
 _MEAN_SPAN_WORDS = 3
 _ROUNDS = 2  # The second tops a row up with words that still fit.

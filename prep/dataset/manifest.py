@@ -4,10 +4,12 @@ import dataclasses
 import json
 from typing import Any
 
-from prep import layout, schema, storage
+from prep import storage
 from prep.config import PathLike
 from prep.counts import Counts
 from prep.errors import DataError, UsageError
+from prep.records import formats as schema
+from prep.records import names as layout
 
 FORMAT_VERSION = 1
 

@@ -6,10 +6,12 @@ from typing import Any
 
 import tensorflow as tf
 
-from prep import records, storage, tfrecord
-from prep.dataset import REBUILD, Dataset
+from prep import storage
+from prep.dataset.manifest import Shard, features_of
+from prep.dataset.reader import REBUILD, Dataset
 from prep.errors import DataError
-from prep.manifest import Shard, features_of
+from prep.records import graph as records
+from prep.records import tfrecord
 from prep.sources import streams
 
 

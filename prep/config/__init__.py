@@ -1,0 +1,5 @@
+"""The options of a job, and the parsers of their values."""
+
+from prep.config.options import Config, PathLike, Source
+
+__all__ = ["Config", "PathLike", "Source"]

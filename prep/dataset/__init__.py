@@ -1,0 +1,1 @@
+"""A dataset's folder: its manifest, its one reader and its one writer."""

@@ -1,0 +1,1 @@
+"""The steps from a document to a row. Each takes a batch and its own settings."""
