@@ -12,7 +12,7 @@ from prep.errors import DataError, PrepError, UsageError
 if TYPE_CHECKING:
     from prep.dataset.manifest import Manifest
     from prep.engine.pipeline import build
-    from prep.loader.dataset import load
+    from prep.loader.api import load
     from prep.tokenstats.measure import stats
 
 __all__ = [
@@ -27,15 +27,16 @@ __all__ = [
     "stats",
 ]
 
-_IMPORTED_LATE = {
+# These need NumPy or TensorFlow, so they are imported when they are first used.
+_LAZY_MODULES = {
     "Manifest": "prep.dataset.manifest",
     "build": "prep.engine.pipeline",
-    "load": "prep.loader.dataset",
+    "load": "prep.loader.api",
     "stats": "prep.tokenstats.measure",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _IMPORTED_LATE:
+    if name not in _LAZY_MODULES:
         raise AttributeError(f"module 'prep' has no attribute {name!r}")
-    return getattr(importlib.import_module(_IMPORTED_LATE[name]), name)
+    return getattr(importlib.import_module(_LAZY_MODULES[name]), name)

@@ -9,19 +9,20 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+import prep
 from prep import storage
 from prep.cli import console
 from prep.config import values
-from prep.dataset.reader import Dataset
+from prep.dataset.reader import DatasetReader, is_dataset
 from prep.errors import UsageError
 from prep.sources import tfds
 from prep.tokenizers import compatibility, loading
 
-_INSTALL = (
+_HOW_TO_INSTALL = (
     "Install pretrain-prep with its bigbird extra on Python 3.11, then BigBird itself: "
     "pip install --no-deps git+https://github.com/google-research/bigbird"
 )
-_FROM_THE_DATASET = ("max_encoder_length", "max_predictions_per_seq", "masked_lm_prob")
+_SHARED_FLAGS = ("max_encoder_length", "max_predictions_per_seq", "masked_lm_prob")
 
 
 def _import_trainer() -> Any:
@@ -29,51 +30,53 @@ def _import_trainer() -> Any:
 
     if not hasattr(tf, "estimator"):
         raise UsageError(
-            f"BigBird needs Estimator, which TensorFlow {tf.__version__} lacks. {_INSTALL}"
+            f"BigBird needs Estimator, which TensorFlow {tf.__version__} lacks. {_HOW_TO_INSTALL}"
         )
     try:
         return importlib.import_module("bigbird.pretrain.run_pretraining")
     except ModuleNotFoundError as error:
-        raise UsageError(f"BigBird cannot be imported: {error}. {_INSTALL}") from None
+        raise UsageError(f"BigBird cannot be imported: {error}. {_HOW_TO_INSTALL}") from None
 
 
-def _options(trainer: Any) -> dict[str, Any]:
-    """Arguments for `load`. Flags that the user left out are set from the dataset."""
-    from prep.loader.dataset import is_dataset
-
+def _load_options(trainer: Any) -> dict[str, Any]:
+    """Arguments for `load`. Flags that the user did not give are set from the dataset."""
     flags = trainer.FLAGS
     path = values.checked("data_dir", values.path, flags.data_dir)
     if path.startswith("tfds://"):
         path = tfds.folder_of(path, os.path.join(flags.output_dir, "tfds"))
     options = {"path": path, "masking": flags.masking, "documents": flags.documents}
-    if is_dataset(path):
-        dataset = Dataset(path)
-        described = dataset.manifest.tokenizer
-        defaults = {name: dataset.manifest.settings[name] for name in _FROM_THE_DATASET}
-        defaults["vocab_model_file"] = storage.absolute(f"{path}/{described['file']}")
-        _refuse_unfit(described)
-        for name, value in defaults.items():
-            if not flags[name].present:
-                flags[name].value = value
-        trainer.flags.as_dictionary()  # It turns the names gpt2 and pegasus into paths.
-    else:
-        trainer.flags.as_dictionary()
+    is_built = is_dataset(path)
+    if is_built:
+        _set_defaults(flags, DatasetReader(path))
+    trainer.flags.as_dictionary()  # It turns the names gpt2 and pegasus into paths.
+    if not is_built:
         tokenizer = loading.load(flags.vocab_model_file)
-        _refuse_unfit(tokenizer.description(tokenizer.vocabulary(), trained=False))
+        _require_fit(tokenizer.description(tokenizer.vocabulary(), trained=False))
         options["substitute_newline"] = flags.substitute_newline
     options["tokenizer"] = flags.vocab_model_file
-    return options | {name: flags[name].value for name in _FROM_THE_DATASET}
+    return options | {name: flags[name].value for name in _SHARED_FLAGS}
 
 
-def _refuse_unfit(tokenizer: dict[str, Any]) -> None:
-    if obstacle := compatibility.bigbird_obstacle(tokenizer):
+def _set_defaults(flags: Any, dataset: DatasetReader) -> None:
+    manifest = dataset.manifest
+    _require_fit(manifest.tokenizer)
+    defaults = {name: manifest.settings[name] for name in _SHARED_FLAGS}
+    vocabulary = f"{dataset.folder}/{manifest.tokenizer['file']}"
+    defaults["vocab_model_file"] = storage.absolute(vocabulary)
+    for name, value in defaults.items():
+        if not flags[name].present:
+            flags[name].value = value
+
+
+def _require_fit(tokenizer: dict[str, Any]) -> None:
+    obstacle = compatibility.bigbird_obstacle(tokenizer)
+    if obstacle:
         raise UsageError(f"BigBird cannot train with this tokenizer: {obstacle}. See `prep vocab`.")
 
 
 def _input_fn_builder(flags: Any, options: dict[str, Any]) -> Callable[..., Any]:
+    """What takes the place of the trainer's own `input_fn_builder`."""
     import tensorflow as tf
-
-    from prep.loader.dataset import load
 
     def builder(is_training: bool, **_: Any) -> Callable[..., Any]:
         def input_fn(params: dict[str, Any], input_context: Any = None) -> Any:
@@ -81,7 +84,7 @@ def _input_fn_builder(flags: Any, options: dict[str, Any]) -> Callable[..., Any]
             # run from seeing the batches of its first steps again.
             latest = tf.train.latest_checkpoint(flags.output_dir) if is_training else None
             step = int(tf.train.load_variable(latest, "global_step")) if latest else 0
-            return load(
+            return prep.load(
                 split="train" if is_training else "test",
                 training=is_training,
                 seed=flags.data_seed + step,
@@ -105,15 +108,19 @@ def main() -> None:
         flags.DEFINE_string("documents", None, "For text files: blank_line, line or file")
         flags.DEFINE_integer("data_seed", 0, "Fixes the order of the data and its masks")
 
+        def try_input(is_training: bool) -> None:
+            """A fault should show now, and not after hours of training."""
+            with tf.Graph().as_default():
+                trainer.input_fn_builder(is_training)({"batch_size": 1})
+
         def run(arguments: list[str]) -> None:
             if arguments[1:]:
                 raise UsageError(f"Unexpected argument {arguments[1]}. Put a glob in quotes.")
-            own = trainer.FLAGS
-            trainer.input_fn_builder = _input_fn_builder(own, _options(trainer))
-            for training, wanted in ((True, own.do_train), (False, own.do_eval)):
-                if wanted:  # A fault should show now, and not after hours of training.
-                    with tf.Graph().as_default():
-                        trainer.input_fn_builder(training)({"batch_size": 1})
+            trainer.input_fn_builder = _input_fn_builder(trainer.FLAGS, _load_options(trainer))
+            if trainer.FLAGS.do_train:
+                try_input(is_training=True)
+            if trainer.FLAGS.do_eval:
+                try_input(is_training=False)
             trainer.main(arguments)
 
         tf.compat.v1.disable_v2_behavior()

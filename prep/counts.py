@@ -1,13 +1,13 @@
-"""What a piece of work read, wrote and left out. Counts add up with `+=`."""
+"""What a piece of work read, wrote and dropped. Counts add up with `+=`."""
 
 import dataclasses
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
-from prep.display import some
+from prep.display import listed
 
-_MOST_EXAMPLES = 10
+_MAX_EXAMPLES = 10
 
 
 def _counter() -> Any:
@@ -16,33 +16,61 @@ def _counter() -> Any:
 
 @dataclasses.dataclass
 class Counts:
-    """tokens_read + tokens_repeated = the sum of `tokens`: no token is ever dropped.
+    """The figures of a build, under the keys that `manifest.json` stores.
 
-    What is dropped is a whole document or file, before it is tokenised, and is counted by reason.
+    No token is ever dropped: `tokens_read` + `tokens_repeated` is the sum of `tokens`. What is
+    dropped is a whole document, and it is counted by reason.
+
+    Attributes:
+      documents: Documents written at least once.
+      text_bytes: UTF-8 bytes of the text that was tokenised.
+      tokens_read: Tokens of that text.
+      tokens_repeated: Tokens that weights and `dupe_factor` added.
+      unknown_tokens: Those of `tokens_read` that are <unk>.
+      replaced_characters: Undecodable characters that became U+FFFD.
+      unbroken_files: Files of many lines that hold no blank one, and so are one document.
+      records: Records written, by split.
+      tokens: Text tokens written, by split.
+      positions: The same with [CLS] and [SEP].
+      group_tokens: Training tokens, by source or language.
+      dropped: Documents and damaged files, by reason.
+      passed_over: Files that were skipped, by reason.
+      text_fields: Files, by the text field that was detected in them.
+      examples: The names of some skipped files.
     """
 
     documents: int = 0
     text_bytes: int = 0
     tokens_read: int = 0
-    tokens_repeated: int = 0  # By weights and `dupe_factor`.
+    tokens_repeated: int = 0
     unknown_tokens: int = 0
     replaced_characters: int = 0
-    unbroken_files: int = 0  # Files of many lines that hold no blank one.
-    records: Counter[str] = _counter()  # By split.
-    tokens: Counter[str] = _counter()  # Text tokens written, by split.
-    positions: Counter[str] = _counter()  # The same with [CLS] and [SEP].
-    group_tokens: Counter[str] = _counter()  # Training tokens, by source or language.
-    dropped: Counter[str] = _counter()  # Documents and files, by reason.
-    passed_over: Counter[str] = _counter()  # Files that are not text, by reason.
-    text_fields: Counter[str] = _counter()  # Files, by the field found in them.
-    examples: list[str] = dataclasses.field(default_factory=list)  # Of files passed over.
+    unbroken_files: int = 0
+    records: Counter[str] = _counter()
+    tokens: Counter[str] = _counter()
+    positions: Counter[str] = _counter()
+    group_tokens: Counter[str] = _counter()
+    dropped: Counter[str] = _counter()
+    passed_over: Counter[str] = _counter()
+    text_fields: Counter[str] = _counter()
+    examples: list[str] = dataclasses.field(default_factory=list)
 
-    def pass_over(self, name: str, reason: str) -> None:
+    def drop(self, reason: str) -> None:
+        self.dropped[reason] += 1
+
+    def skip_file(self, path: str, reason: str) -> None:
         self.passed_over[reason] += 1
-        self._add_examples([name.rpartition("/")[2]])
+        self._add_examples([path.rpartition("/")[2]])
 
-    def _add_examples(self, names: list[str]) -> None:
-        self.examples = sorted({*self.examples, *names})[:_MOST_EXAMPLES]
+    def add_decisions(self, probe: "Counts") -> None:
+        """Takes the fields detected and files skipped by a read whose drops will be met again."""
+        self.text_fields.update(probe.text_fields)
+        self.passed_over.update(probe.passed_over)
+        self._add_examples(probe.examples)
+
+    def _add_examples(self, names: Iterable[str]) -> None:
+        """Keeps the first in sorted order, so that the order in which tasks end cannot show."""
+        self.examples = sorted({*self.examples, *names})[:_MAX_EXAMPLES]
 
     def __iadd__(self, other: Self) -> Self:
         for name, value in vars(other).items():
@@ -56,19 +84,23 @@ class Counts:
     def notes(self) -> Iterator[str]:
         """What reading decided or lost, for the commands that print no summary."""
         if self.text_fields:
-            yield f"Text field found: {some(sorted(self.text_fields))}."
+            yield f"Text field detected: {listed(sorted(self.text_fields))}."
         for reason, count in sorted(self.dropped.items()):
-            yield f"Left out, {reason}: {count:,}."
+            yield f"Dropped, {reason}: {count:,}."
         for reason, count in sorted(self.passed_over.items()):
-            yield f"Files passed over, {reason}: {count:,}."
+            yield f"Files skipped, {reason}: {count:,}."
         if self.replaced_characters:
             yield f"Undecodable characters replaced: {self.replaced_characters:,}."
 
     def to_dict(self) -> dict[str, Any]:
-        return {k: dict(v) if isinstance(v, Counter) else v for k, v in vars(self).items()}
+        return {
+            name: dict(value) if isinstance(value, Counter) else value
+            for name, value in vars(self).items()
+        }
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
+        """The reverse of `to_dict`. A key that is absent counts as zero."""
         counts = cls()
         for name, default in vars(cls()).items():
             setattr(counts, name, type(default)(saved.get(name, default)))

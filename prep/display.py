@@ -1,46 +1,55 @@
-"""How sizes, names and progress are shown to people."""
+"""How sizes, names, tables and progress are shown to people."""
 
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+_MAX_NAME_CHARACTERS = 200
+_TERMINAL_UPDATE_SECONDS = 0.2
+_LOG_UPDATE_SECONDS = 30
+
 
 def size(count: float) -> str:
     """1_500_000 -> '1.5 MB'."""
-    for unit in ("B", "kB", "MB", "GB", "TB"):
-        if count < 1000 or unit == "TB":
-            break
-        count /= 1000
-    return f"{count:.0f} B" if unit == "B" else f"{count:.1f} {unit}"
+    import humanize
+
+    return humanize.naturalsize(count)
 
 
 def printable(text: str) -> str:
-    """Escapes what a terminal would obey or hide, line ends included: '\\x1b' -> r'\\x1b'."""
+    r"""Escapes what a terminal would obey or hide, line ends included: ESC becomes '\x1b'."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def some(names: Iterable[str], most: int = 12) -> str:
-    """Lists names for a message: 'a, b and 7 more'."""
-    listed = [printable(name[:200]) for name in names]
-    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
-    return ", ".join(listed[:most]) + rest if listed else "none"
+def listed(names: Iterable[str], limit: int = 12) -> str:
+    """Lists at most `limit` names for a message: 'a, b and 7 more', or 'none'."""
+    shown = [printable(name[:_MAX_NAME_CHARACTERS]) for name in names]
+    if not shown:
+        return "none"
+    text = ", ".join(shown[:limit])
+    if len(shown) > limit:
+        text += f" and {len(shown) - limit:,} more"
+    return text
 
 
-def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
-    """Aligns cells in columns: the first `left` of them to the left, the others to the right."""
+def table(rows: Sequence[Sequence[str]], left_columns: int = 1) -> str:
+    """Aligns cells by the width that a terminal gives them.
+
+    Args:
+      rows: The header, then the other rows.
+      left_columns: How many columns are aligned to the left. The rest are aligned to the right.
+    """
+    from tabulate import tabulate
+
     cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell.ljust(width) if column < left else cell.rjust(width)
-            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in cells
-    )
+    alignment = ["left"] * left_columns + ["right"] * (len(rows[0]) - left_columns)
+    return tabulate(cells, tablefmt="plain", colalign=alignment, disable_numparse=True)
 
 
 def progress_bar(title: str, total: int | None, unit: str, *, shown: bool, done: int = 0) -> Any:
-    """A bar on stderr with the rate and the time left. A log file gets an update every 30 s."""
+    """A bar on stderr with the rate and the time left. A log file gets few updates."""
     from tqdm import tqdm
 
     return tqdm(
@@ -51,6 +60,6 @@ def progress_bar(title: str, total: int | None, unit: str, *, shown: bool, done:
         unit_scale=True,
         disable=not shown,
         smoothing=0.05,
-        mininterval=0.2 if sys.stderr.isatty() else 30,
-        maxinterval=60,
+        mininterval=_TERMINAL_UPDATE_SECONDS if sys.stderr.isatty() else _LOG_UPDATE_SECONDS,
+        maxinterval=2 * _LOG_UPDATE_SECONDS,
     )

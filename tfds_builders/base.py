@@ -21,9 +21,10 @@ from etils.epath import gpath
 import prep
 from prep import storage
 from prep.cli import console, summary
+from prep.config.settings import record_format_of
 from prep.dataset import tfds_metadata
 from prep.engine import pipeline
-from prep.records import formats as schema
+from prep.records.formats import Feature, Masked, Text
 from prep.storage import gcs
 
 _IS_COMMAND = "tensorflow_datasets.scripts.cli.build" in sys.modules
@@ -64,10 +65,16 @@ class TextConfig(tfds.core.BuilderConfig):
 
 def built_in_configs() -> list[TextConfig]:
     return [
-        TextConfig(f"{format}_{length}", format=format, max_encoder_length=length)
-        for format in ("masked", "text")
+        TextConfig(f"{kind.name}_{length}", format=kind.name, max_encoder_length=length)
+        for kind in (Masked, Text)
         for length in (512, 4096)
     ]
+
+
+def _connector(feature: Feature) -> Any:
+    if feature.dtype == "string":
+        return tfds.features.Text()
+    return tfds.features.Tensor(shape=(feature.size,), dtype=np.dtype(feature.dtype).type)
 
 
 class _Info(tfds.core.DatasetInfo):
@@ -76,6 +83,8 @@ class _Info(tfds.core.DatasetInfo):
 
 
 class TextBuilder(tfds.core.dataset_builder.FileReaderBuilder):
+    """A subclass says only where the text is."""
+
     VERSION = tfds.core.Version(tfds_metadata.VERSION)
 
     @abc.abstractmethod
@@ -83,16 +92,9 @@ class TextBuilder(tfds.core.dataset_builder.FileReaderBuilder):
         """What to read, given the config's `inputs` and `--manual_dir`."""
 
     def _info(self) -> tfds.core.DatasetInfo:
-        config = self.builder_config.options
-        features = {
-            name: tfds.features.Text()
-            if feature.dtype == "string"
-            else tfds.features.Tensor(shape=(feature.size,), dtype=np.dtype(feature.dtype).type)
-            for name, feature in schema.features(
-                config.format, config.max_encoder_length, config.predictions
-            ).items()
-        }
-        return _Info(builder=self, features=tfds.features.FeaturesDict(features))
+        features = record_format_of(self.builder_config.options).features
+        connectors = {name: _connector(feature) for name, feature in features.items()}
+        return _Info(builder=self, features=tfds.features.FeaturesDict(connectors))
 
     def _download_and_prepare(self, dl_manager: Any, download_config: Any = None) -> None:
         self.download_and_prepare(download_config=download_config)
@@ -103,7 +105,7 @@ class TextBuilder(tfds.core.dataset_builder.FileReaderBuilder):
         with _reporting():
             if tfds.core.FileFormat(file_format or self.info.file_format).value != "tfrecord":
                 raise prep.UsageError("BigBird reads TFRecords only. Drop --file_format.")
-            config = self._settled(download_config or tfds.download.DownloadConfig())
+            config = self._options_with(download_config or tfds.download.DownloadConfig())
             name = self.builder_config.name
             identity = tfds_metadata.Identity(self.name, name, str(self.version))
             manifest = pipeline.build_as(config, identity, progress=_IS_COMMAND)
@@ -115,7 +117,7 @@ class TextBuilder(tfds.core.dataset_builder.FileReaderBuilder):
                 summary.show(manifest, self.data_dir)
         self.info.read_from_directory(self.data_dir)
 
-    def _settled(self, download: Any) -> prep.Config:
+    def _options_with(self, download: Any) -> prep.Config:
         """The config's options, with what TFDS's own flags mean for them."""
         config = self.builder_config.options
         if download.max_examples_per_split is not None or download.num_shards:
@@ -132,17 +134,20 @@ class TextBuilder(tfds.core.dataset_builder.FileReaderBuilder):
         if download.max_shard_size != tfds.download.DownloadConfig().max_shard_size:
             changes["shard_size"] = download.max_shard_size
         if download.beam_options:
-            changes |= {"runner": "beam", "beam_options": _flags(download.beam_options)}
+            changes |= {"runner": "beam", "beam_options": _beam_flags(download.beam_options)}
         return dataclasses.replace(config, **changes)
 
 
-def _flags(options: Any) -> list[str]:
+def _beam_flags(options: Any) -> list[str]:
+    """The flags that Beam's `PipelineOptions` were made from."""
+    flags = []
     given = options.get_all_options(drop_default=True, retain_unknown_options=True)
-    listed = {name: value if isinstance(value, list) else [value] for name, value in given.items()}
-    return [
-        f"--{name}"
-        if value is True
-        else f"--{name}={json.dumps(value) if isinstance(value, dict) else value}"
-        for name, values in listed.items()
-        for value in values
-    ]
+    for name, values in given.items():
+        for value in values if isinstance(values, list) else [values]:
+            if value is True:
+                flags.append(f"--{name}")
+            elif isinstance(value, dict):
+                flags.append(f"--{name}={json.dumps(value)}")
+            else:
+                flags.append(f"--{name}={value}")
+    return flags

@@ -2,10 +2,18 @@
 
 import argparse
 import dataclasses
+import difflib
 from typing import Any, NoReturn
 
 from prep.config import Config
 from prep.errors import UsageError
+
+_STATS_OUTPUTS = {
+    "json": "Write the figures as JSON",
+    "csv": "Write the figures as CSV",
+    "html": "Write a page with charts",
+    "per_document": "Write each document's counts as CSV",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -13,18 +21,35 @@ class _Parser(argparse.ArgumentParser):
         raise UsageError(f"{message}. See `{self.prog} --help`.")
 
 
-def _flags(*names: str | None) -> list[str]:
-    spellings = (s for name in filter(None, names) for s in (name, name.replace("_", "-")))
+def _spellings(*names: str) -> list[str]:
+    """'a_b' -> ['--a_b', '--a-b']."""
+    spellings = [spelling for name in names for spelling in (name, name.replace("_", "-"))]
     return [f"--{spelling}" for spelling in dict.fromkeys(spellings)]
 
 
-def _add(parser: argparse.ArgumentParser, *names: str | None, **details: Any) -> None:
+def _add_flag(parser: argparse.ArgumentParser, *names: str, **details: Any) -> None:
     """Help shows one spelling; the others work too."""
-    first, *others = _flags(*names)
+    first, *others = _spellings(*names)
     action = parser.add_argument(first, **details)
     if others:
         hidden = {"dest": action.dest, "help": argparse.SUPPRESS, "default": argparse.SUPPRESS}
-        parser.add_argument(*others, **{**details, **hidden})
+        details.update(hidden)
+        parser.add_argument(*others, **details)
+
+
+def _add_option(parser: argparse.ArgumentParser, field: dataclasses.Field[Any]) -> None:
+    names, text = [field.name], field.metadata["help"]
+    if field.default and "Default" not in text:
+        text += f". Default: {field.default}"
+    if field.metadata["alias"]:
+        names.append(field.metadata["alias"])
+        text += f". Also --{field.metadata['alias']}"
+    details: dict[str, Any] = {"metavar": "X"}
+    if field.default is False:
+        details = {"action": "store_true"}
+    elif field.name == "tokenizer":
+        details["action"] = "append"
+    _add_flag(parser, *names, help=text, default=argparse.SUPPRESS, **details)
 
 
 def _add_config(parser: argparse.ArgumentParser, command: str) -> None:
@@ -36,21 +61,12 @@ def _add_config(parser: argparse.ArgumentParser, command: str) -> None:
         help="A YAML file, or a shipped config's name. Flags override it",
     )
     for field in options:
-        if command not in field.metadata["commands"]:
-            continue
-        text, alias = field.metadata["help"], field.metadata["alias"]
-        if field.default and "Default" not in text:
-            text += f". Default: {field.default}"
-        details: dict[str, Any] = {"metavar": "X"}
-        if field.default is False:
-            details = {"action": "store_true"}
-        elif field.name == "tokenizer":
-            details["action"] = "append"
-        text += f". Also --{alias}" if alias else ""
-        _add(parser, field.name, alias, help=text, default=argparse.SUPPRESS, **details)
+        if command in field.metadata["commands"]:
+            _add_option(parser, field)
 
 
-def _commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    """The main parser, and each command's own."""
     parser = _Parser(prog="prep", description="Pretraining data for BigBird and its kin.")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
@@ -70,13 +86,8 @@ def _commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPar
 
     stats = command("stats", "Measure tokens per byte, by language and tokenizer.")
     _add_config(stats, "stats")
-    for name, text in {
-        "json": "Write the figures as JSON",
-        "csv": "Write the figures as CSV",
-        "html": "Write a page with charts",
-        "per_document": "Write each document's counts as CSV",
-    }.items():
-        _add(stats, name, metavar="FILE", help=text)
+    for name, text in _STATS_OUTPUTS.items():
+        _add_flag(stats, name, metavar="FILE", help=text)
 
     vocab = command("vocab", "Train a SentencePiece vocabulary with BigBird's ids.")
     _add_config(vocab, "vocab")
@@ -90,27 +101,33 @@ def _commands() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPar
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
-    parser, commands = _commands()
-    if not arguments or arguments[0] not in commands:
-        return parser.parse_args(arguments)
-    name, *rest = arguments
-    if "--beam_options" in rest[:-1] or "--beam-options" in rest[:-1]:
-        # Its value looks like a flag of ours.
-        at = next(i for i, flag in enumerate(rest) if flag.replace("-", "_") == "__beam_options")
-        rest[at : at + 2] = ["=".join(rest[at : at + 2])]
-    parsed, unknown = commands[name].parse_known_intermixed_args(rest)
+    """Inputs and flags may come in any order. Raises `UsageError`."""
+    main_parser, parsers = _parsers()
+    if not arguments or arguments[0] not in parsers:
+        return main_parser.parse_args(arguments)
+    command, *rest = arguments
+    parser = parsers[command]
+    parsed, unknown = parser.parse_known_intermixed_args(_with_beam_options_joined(rest))
     if unknown:
-        import difflib
-
-        known = [flag for action in commands[name]._actions for flag in action.option_strings]
+        known = [flag for action in parser._actions for flag in action.option_strings]
         nearest = difflib.get_close_matches(unknown[0].partition("=")[0], known, n=1)
         hint = f" (did you mean {nearest[0]}?)" if nearest else ""
-        commands[name].error(f"Unknown argument {unknown[0]}{hint}")
-    parsed.command = name
+        parser.error(f"Unknown argument {unknown[0]}{hint}")
+    parsed.command = command
     return parsed
 
 
+def _with_beam_options_joined(arguments: list[str]) -> list[str]:
+    """Its value looks like a flag of ours, unless `=` ties it to its own."""
+    for index, argument in enumerate(arguments[:-1]):
+        if argument in _spellings("beam_options"):
+            joined = f"{argument}={arguments[index + 1]}"
+            return [*arguments[:index], joined, *arguments[index + 2 :]]
+    return arguments
+
+
 def config_of(arguments: argparse.Namespace) -> Config:
+    """The options of the flags, laid over those of `--config`."""
     names = {field.name for field in dataclasses.fields(Config)}
     given = {
         name: value for name, value in vars(arguments).items() if name in names and value != []

@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING
 
 from prep.cli.arguments import config_of
 from prep.config import values
+from prep.config.settings import record_format_of
 from prep.display import printable
 from prep.errors import UsageError
 
 if TYPE_CHECKING:
-    from prep.dataset.reader import Dataset
+    from prep.dataset.reader import DatasetReader
 
 
-def _dataset(arguments: Namespace) -> "Dataset":
-    from prep.dataset.reader import Dataset
+def _dataset(arguments: Namespace) -> "DatasetReader":
+    from prep.dataset.reader import DatasetReader
 
-    return Dataset(values.checked("DIR", values.path, arguments.folder))
+    return DatasetReader(values.checked("DIR", values.path, arguments.folder))
 
 
 def build(arguments: Namespace) -> None:
@@ -37,8 +38,7 @@ def vocab(arguments: Namespace) -> None:
 
 
 def inspect(arguments: Namespace) -> None:
-    from prep.cli import summary
-    from prep.runners import quiet
+    from prep.cli import inspection, summary
 
     if arguments.n < 0:
         raise UsageError("-n must be 0 or more.")
@@ -47,25 +47,19 @@ def inspect(arguments: Namespace) -> None:
     split = arguments.split or ("train" if "train" in splits else next(iter(splits)))
     dataset.require_whole(dataset.shards(split))
     summary.show(dataset.manifest, dataset.folder)
-    quiet.import_tensorflow()
-    from prep.cli import inspection
-
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    for block in inspection.show(dataset, split, arguments.n, colour):
-        print(f"\n{block}")
+    for record in inspection.describe_records(dataset, split, arguments.n, colour):
+        print(f"\n{record}")
 
 
 def verify(arguments: Namespace) -> None:
-    from prep.runners import quiet
+    from prep.dataset.verify import verify as verify_dataset
 
     dataset = _dataset(arguments)
+    verify_dataset(dataset, progress=True)
     counts, shards = dataset.manifest.counts, dataset.manifest.shards
-    quiet.import_tensorflow()
-    from prep.dataset import verify as verification
-
-    verification.verify(dataset, progress=True)
     print(
-        f"{printable(dataset.folder)} is sound: {counts.records.total():,} records and "
+        f"{printable(dataset.folder)} is valid: {counts.records.total():,} records and "
         f"{counts.tokens.total():,} tokens in {len(shards):,} shard(s)."
     )
 
@@ -73,18 +67,24 @@ def verify(arguments: Namespace) -> None:
 def stats(arguments: Namespace) -> None:
     config = config_of(arguments)
     from prep import storage
-    from prep.tokenstats import measure, page, report
+    from prep.tokenstats import measure, report
 
-    writers = {"json": report.as_json, "csv": report.as_csv, "html": page.as_html}
     paths = {
         kind: values.checked(kind, values.path, getattr(arguments, kind))
-        for kind in writers
+        for kind in ("json", "csv", "html")
         if getattr(arguments, kind)
     }
     rows = measure.stats(config, per_document=arguments.per_document, progress=True)
-    print(report.as_table(rows, config), flush=True)
-    for kind, path in paths.items():
-        storage.write(path, writers[kind](rows, config).encode())
+    method = report.method(rows, config.max_documents, record_format_of(config))
+    print(report.as_table(rows, method), flush=True)
+    if "json" in paths:
+        storage.write(paths["json"], report.as_json(rows).encode())
+    if "csv" in paths:
+        storage.write(paths["csv"], report.as_csv(rows).encode())
+    if "html" in paths:
+        from prep.tokenstats import page
+
+        storage.write(paths["html"], page.as_html(rows, method).encode())
 
 
 def publish(arguments: Namespace) -> None:

@@ -1,6 +1,7 @@
 """Reads a YAML config file, however it was saved."""
 
 import importlib.resources
+import json
 import os
 from typing import Any
 
@@ -8,21 +9,24 @@ import yaml
 
 from prep import storage
 from prep.config import Config
-from prep.display import some
+from prep.display import listed
 from prep.errors import UsageError
-from prep.sources import decoding
 
-LARGEST = 4 << 20
-DEEPEST = 20
+_MAX_BYTES = 4 << 20
+_MAX_DEPTH = 20
 
 
 class _Loader(yaml.SafeLoader):
+    """Refuses a key that is set twice, and leaves every value but null as text."""
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
         for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value in seen:
+            if not isinstance(key, yaml.ScalarNode):
+                continue
+            if key.value in seen:
                 raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
-            seen.add(str(key.value) if isinstance(key, yaml.ScalarNode) else "")
+            seen.add(key.value)
         return super().construct_mapping(node, deep)
 
 
@@ -33,52 +37,66 @@ _Loader.yaml_implicit_resolvers = {
 }
 
 
-def _shipped() -> dict[str, Any]:
-    files = importlib.resources.files("prep.configs").iterdir()
-    return {file.name.removesuffix(".yaml"): file for file in files if file.name.endswith(".yaml")}
-
-
-def _bytes(path: str) -> bytes:
-    if entry := storage.stat(path):
-        if entry.size > LARGEST:
-            raise UsageError(f"it is over the limit of {LARGEST >> 20} MiB. Use globs for inputs.")
-        return storage.read(path)
-    shipped = _shipped()
-    if path not in shipped:
-        raise UsageError(f"no such file. The configs that ship are: {some(sorted(shipped))}.")
-    return shipped[path].read_bytes()
-
-
-def _parse(data: bytes) -> Any:
-    encoding = decoding.encoding_of(data, None)
-    try:
-        text = data.decode(encoding).removeprefix("\ufeff")
-        depth = 0
-        for event in yaml.parse(text, _Loader):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-            if depth > DEEPEST:
-                raise UsageError(f"it is nested deeper than the limit of {DEEPEST} levels.")
-        return yaml.load(text, _Loader)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise UsageError(
-            f"line {line} is not valid {encoding.upper()}. Save it as UTF-8."
-        ) from None
-    except yaml.YAMLError as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
-        hint = "Indent with spaces, not tabs." if "\\t" in str(problem) else "Correct the YAML."
-        where = f"line {mark.line + 1}: " if mark else ""
-        raise UsageError(f"{where}{problem or str(error).splitlines()[0]}. {hint}") from None
-
-
 def read(path: str, overrides: dict[str, Any]) -> Config:
-    """`path` is a file, or the name of a config that ships. `overrides` win over it."""
+    """Reads a config.
+
+    Args:
+      path: A file, or the name of a config that ships.
+      overrides: Options that win over its own.
+    """
     try:
-        options = _parse(_bytes(os.path.expanduser(path))) or {}
+        options = _parse(_decode(_read_bytes(os.path.expanduser(path)))) or {}
         if not isinstance(options, dict):
             raise UsageError("it must hold `option: value` lines.")
         base = Config.from_dict(options)
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
-    return Config(**{**vars(base), **overrides})
+    return Config(**vars(base) | overrides)
+
+
+def _read_bytes(path: str) -> bytes:
+    entry = storage.stat(path)
+    if entry and entry.size > _MAX_BYTES:
+        raise UsageError(f"it is over the limit of {_MAX_BYTES >> 20} MiB. Use globs for inputs.")
+    if entry:
+        return storage.read(path)
+    files = importlib.resources.files("prep.configs").iterdir()
+    shipped = {
+        file.name.removesuffix(".yaml"): file for file in files if file.name.endswith(".yaml")
+    }
+    if path not in shipped:
+        raise UsageError(f"no such file. The configs that ship are: {listed(sorted(shipped))}.")
+    return shipped[path].read_bytes()
+
+
+def _decode(data: bytes) -> str:
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        encoding = error.encoding.upper()
+        raise UsageError(f"line {line} is not valid {encoding}. Save it as UTF-8.") from None
+
+
+def _parse(text: str) -> Any:
+    try:
+        _check_depth(text)
+        return yaml.load(text, _Loader)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        where = f"line {mark.line + 1}: " if mark else ""
+        hint = "Indent with spaces, not tabs." if "\\t" in problem else "Correct the YAML."
+        raise UsageError(f"{where}{problem}. {hint}") from None
+
+
+def _check_depth(text: str) -> None:
+    """Before loading, which recurses."""
+    depth = 0
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+        if depth > _MAX_DEPTH:
+            raise UsageError(f"it is nested deeper than the limit of {_MAX_DEPTH} levels.")

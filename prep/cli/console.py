@@ -12,33 +12,46 @@ from prep.display import printable
 from prep.errors import PrepError, system_failures
 
 
+def exit_status_for(signal_number: int) -> int:
+    """What a shell reports of a process that the signal ended."""
+    return 128 + signal_number
+
+
 class _Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return ("Warning: " if record.levelno >= logging.WARNING else "") + printable(
-            record.getMessage()
-        )
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        return prefix + printable(record.getMessage())
 
 
-def _terminate(number: int, frame: FrameType | None) -> None:
-    raise KeyboardInterrupt(number)
+def _interrupt(signal_number: int, frame: FrameType | None) -> None:
+    raise KeyboardInterrupt(signal_number)
 
 
 @contextlib.contextmanager
 def reporting(resumable: bool) -> Iterator[None]:
-    """Sends our notes to stderr, and raises `SystemExit` for an expected failure or a signal."""
-    log, handler = logging.getLogger("prep"), logging.StreamHandler()
+    """Sends our notes to stderr, and raises `SystemExit` for an expected failure or a signal.
+
+    Args:
+      resumable: Whether the command goes on from where it stopped, when it is run again.
+    """
+    handler = logging.StreamHandler()
     handler.setFormatter(_Formatter())
-    log.handlers, log.propagate = [handler], False
+    log = logging.getLogger("prep")
+    log.handlers = [handler]
+    log.propagate = False
     log.setLevel(logging.INFO)
     if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, _terminate)
+        signal.signal(signal.SIGTERM, _interrupt)
     try:
         with system_failures():
             yield
     except PrepError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         raise SystemExit(error.exit_status) from None
-    except KeyboardInterrupt as stop:
-        advice = " Finished work is kept: run the same command again to resume." * resumable
+    except KeyboardInterrupt as interrupt:
+        advice = (
+            " Finished work is kept: run the same command again to resume." if resumable else ""
+        )
         print(f"\nStopped.{advice}", file=sys.stderr)
-        raise SystemExit(128 + (stop.args[0] if stop.args else signal.SIGINT)) from None
+        signal_number = interrupt.args[0] if interrupt.args else signal.SIGINT
+        raise SystemExit(exit_status_for(signal_number)) from None

@@ -9,21 +9,33 @@ import os
 import re
 import reprlib
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from prep.errors import UsageError
 
 T = TypeVar("T")
 
+_SCHEMES = ("gs", "hf", "tfds")
+_TRUE = ("true", "yes", "on")
+_FALSE = ("false", "no", "off")
+_SIZE = re.compile(r"(?P<number>\d{1,18}(?:\.\d+)?) ?(?:(?P<prefix>[kmgt])(?P<unit>b|ib?)?|b)?")
+_SIZE_POWERS = {None: 0, "k": 1, "m": 2, "g": 3, "t": 4}
+_MIN_SIZE = 1000  # A smaller number is surely a size whose unit was forgotten.
+
 
 def checked(name: str, parse: Callable[[Any], T], value: Any) -> T:
+    """Parses the value of the option `name`, or raises a `UsageError` that names it."""
     try:
         return parse(value)
     except UsageError:
         raise
     except ValueError as error:
         raise UsageError(f"{name} must be {error}, not {reprlib.repr(value)}.") from None
+
+
+def _as_sequence(value: Any) -> Sequence[Any]:
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def text(value: Any) -> str:
@@ -34,37 +46,42 @@ def text(value: Any) -> str:
 
 def names(value: Any) -> str:
     """'a,b' or ['a', 'b'] -> 'a,b'."""
-    parts = value if isinstance(value, list | tuple) else [value]
+    parts = _as_sequence(value)
     if not parts or not all(type(part) in (str, int) and part != "" for part in parts):
         raise ValueError("a name")
     return ",".join(map(str, parts))
 
 
 def path(value: Any) -> str:
+    """A local path or an address, with `~` expanded and with no slash at its end."""
     if not isinstance(value, str | os.PathLike) or not os.fspath(value):
         raise ValueError("a path")
-    spelt = os.path.expanduser(os.fspath(value))
-    if re.match(r"(gs|gcs|hf|tfds):(?!//[^/])", spelt):
+    expanded = os.path.expanduser(os.fspath(value))
+    if re.match(r"(gs|gcs|hf|tfds):(?!//[^/])", expanded):
         raise ValueError("spelt with two slashes, as in gs://BUCKET/PATH")
-    scheme = re.match(r"(\w+)://", spelt)
-    if scheme and scheme[1] not in ("gs", "hf", "tfds"):
+    scheme = re.match(r"(\w+)://", expanded)
+    if scheme and scheme[1] not in _SCHEMES:
         raise ValueError("a local path or a gs://, hf:// or tfds:// address")
-    return spelt.rstrip("/") or "/"
+    return expanded.rstrip("/") or "/"
 
 
-def switch(value: Any) -> bool:
-    spelt = str(value).lower() if isinstance(value, bool | str) else ""
-    if spelt in ("true", "yes", "on", "false", "no", "off"):
-        return spelt in ("true", "yes", "on")
+def boolean(value: Any) -> bool:
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, str) and value.lower() in _TRUE + _FALSE:
+        return value.lower() in _TRUE
     raise ValueError("true or false")
 
 
 def one_of(*choices: str) -> Callable[[Any], str]:
+    """A choice, in any letter case and with `-` for `_`."""
+
     def parse(value: Any) -> str:
-        choice = value.strip().lower().replace("-", "_") if isinstance(value, str) else ""
-        if choice not in choices:
-            raise ValueError(f"one of {', '.join(choices)}")
-        return choice
+        if isinstance(value, str):
+            choice = value.strip().lower().replace("-", "_")
+            if choice in choices:
+                return choice
+        raise ValueError(f"one of {', '.join(choices)}")
 
     return parse
 
@@ -94,17 +111,17 @@ def number(low: float, high: float, hint: str = "") -> Callable[[Any], float]:
 
 def size(value: Any) -> int:
     """'64MB' -> 64_000_000; '1GiB' -> 2**30. A bare '4G' is binary, as for a batch scheduler."""
-    spelt = str(value) if type(value) in (str, int) else ""
-    match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?(?:([kmgt])(b|ib?)?|b)?", spelt.strip().lower())
+    match = _SIZE.fullmatch(str(value).strip().lower()) if type(value) in (str, int) else None
     if match:
-        power = "kmgt".index(match[2]) + 1 if match[2] else 0
-        count = int(float(match[1]) * (1000 if match[3] == "b" else 1024) ** power)
-        if count >= 1000:
+        base = 1000 if match["unit"] == "b" else 1024
+        count = int(float(match["number"]) * base ** _SIZE_POWERS[match["prefix"]])
+        if count >= _MIN_SIZE:
             return count
     raise ValueError("a size of 1kB or more, such as 64MB or 2GiB")
 
 
 def encoding(value: Any) -> str:
+    """Python's own name for a text encoding: 'Latin-1' -> 'iso8859-1'."""
     with contextlib.suppress(LookupError, TypeError, ValueError):
         "".encode(value)  # Refuses codecs that are not for text, such as zlib.
         return codecs.lookup(value).name
@@ -124,12 +141,19 @@ def flags(value: Any) -> tuple[str, ...]:
 
 
 def several(parse: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:
-    return lambda value: tuple(map(parse, value if isinstance(value, list | tuple) else [value]))
+    """One value or a list of them, as a tuple."""
+
+    def parse_each(value: Any) -> tuple[T, ...]:
+        return tuple(parse(item) for item in _as_sequence(value))
+
+    return parse_each
 
 
 def one_or_several(parse: Callable[[Any], T]) -> Callable[[Any], T | tuple[T, ...]]:
-    def either(value: Any) -> T | tuple[T, ...]:
+    """Like `several`, but a single value stands alone."""
+
+    def parse_either(value: Any) -> T | tuple[T, ...]:
         parsed = several(parse)(value)
         return parsed[0] if len(parsed) == 1 else parsed
 
-    return either
+    return parse_either

@@ -1,7 +1,8 @@
 """Keeps two writers out of one folder, and marks the folder as holding unfinished work of ours.
 
-On disk the claim is a file lock, which ends with its process. In a bucket it is a lease: an object
-that names its holder, is renewed while the holder runs, and lapses soon after it stops.
+On disk it is a file lock, which ends with its process. In a bucket, or on a file system without
+locks, it is a lease: a file that names its holder, is renewed while the holder runs, and lapses
+soon after it stops.
 """
 
 import contextlib
@@ -20,32 +21,67 @@ import psutil
 from prep import storage
 from prep.display import printable
 from prep.errors import DataError, PrepError
-from prep.records import names as layout
-from prep.storage import gcs
+from prep.records import names
 
-LEASE_SECONDS = 120
+_LEASE_SECONDS = 120
+_RENEWALS_PER_LEASE = 4  # So that a few may fail.
+_RELEASE_WAIT_SECONDS = 2
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 
-class Claim:
-    """Taking it also proves that the folder can be written."""
+class Lock:
+    """Takes a folder's lock, which also proves that the folder can be written.
 
-    def __init__(self, folder: str) -> None:
+    Args:
+      folder: Is made if need be.
+      lease_seconds: How long a lease outlasts its last renewal.
+
+    Attributes:
+      inherited: Whether an earlier writer left its work unfinished.
+
+    Raises:
+      DataError: Another writer holds it.
+    """
+
+    def __init__(self, folder: str, lease_seconds: float = _LEASE_SECONDS) -> None:
+        self.inherited = False
         self._folder = folder
-        self._path = f"{folder}/{layout.CLAIM}"
+        self._path = f"{folder}/{names.LOCK}"
         self._descriptor: int | None = None
+        self._lease_seconds = lease_seconds
         self._holder = {"host": socket.gethostname(), "pid": os.getpid(), "id": uuid.uuid4().hex}
         self._released = threading.Event()
-        self._renewing = threading.Lock()
-        self.inherited = False  # Whether an earlier writer left its work unfinished.
-        if storage.is_remote(folder) or not self._lock():
-            self._lease()
+        self._writing_lease = threading.Lock()
+        if storage.is_remote(folder) or not self._try_file_lock():
+            self._take_lease()
 
-    def _busy(self, detail: str) -> DataError:
+    def check(self) -> None:
+        """Raises if another writer has taken the folder over."""
+        if not self._is_ours():
+            raise self._busy(", and has taken it over")
+
+    def release(self, unfinished: bool) -> None:
+        """With `unfinished`, the lock's file stays, as a mark for the next writer."""
+        self._released.set()
+        if self._descriptor is not None:
+            if not unfinished:
+                storage.remove([self._path])
+            os.close(self._descriptor)
+        elif unfinished:
+            # The service may be what failed, and a lease lapses by itself: do not wait long.
+            thread = threading.Thread(target=self._end_lease, daemon=True)
+            thread.start()
+            thread.join(_RELEASE_WAIT_SECONDS)
+        else:
+            with self._writing_lease:
+                storage.remove([self._path])
+
+    def _busy(self, detail: str = "") -> DataError:
         return DataError(
             f"Another build is writing to {self._folder}{detail}. Wait, or use another --out."
         )
 
-    def _lock(self) -> bool:
+    def _try_file_lock(self) -> bool:
         """False on a file system without locks."""
         os.makedirs(self._folder, exist_ok=True)
         self.inherited = os.path.exists(self._path)
@@ -56,16 +92,34 @@ class Claim:
                 raise BlockingIOError
         except BlockingIOError:
             os.close(descriptor)
-            raise self._busy("") from None
+            raise self._busy() from None
         except OSError as error:
             os.close(descriptor)
-            if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
+            if error.errno not in _NO_LOCKS:
                 raise
             return False
         self._descriptor = descriptor
         return True
 
-    def _current(self) -> dict[str, Any] | None:
+    def _take_lease(self) -> None:
+        other = self._stored_lease()
+        if other:
+            seconds_left = other["until"] - time.time()
+            if seconds_left > 0 and self._may_be_alive(other):
+                raise self._busy(
+                    f" from {printable(other['host'])}; if that has stopped, its lock lapses in "
+                    f"{seconds_left:.0f} s"
+                )
+        if storage.is_remote(self._folder):
+            self.inherited = other is not None
+        write = storage.create if other is None else storage.write
+        with contextlib.suppress(FileExistsError):  # The check below says who won.
+            write(self._path, self._new_lease())
+        self.check()
+        threading.Thread(target=self._renew_until_released, daemon=True).start()
+
+    def _stored_lease(self) -> dict[str, Any] | None:
+        """None if there is no file; empty if the file names no holder."""
         try:
             return json.loads(storage.read(self._path))
         except FileNotFoundError:
@@ -73,64 +127,30 @@ class Claim:
         except ValueError:
             return {}
 
-    def _text(self) -> bytes:
-        return json.dumps({**self._holder, "until": time.time() + LEASE_SECONDS}).encode()
+    def _new_lease(self) -> bytes:
+        return json.dumps({**self._holder, "until": time.time() + self._lease_seconds}).encode()
 
-    def _lease(self) -> None:
-        other = self._current()
-        if other and (left := other["until"] - time.time()) > 0 and self._may_be_alive(other):
-            raise self._busy(
-                f" from {printable(other['host'])}; if that has stopped, its claim lapses in "
-                f"{left:.0f} s"
-            )
-        if storage.is_remote(self._folder):
-            self.inherited = other is not None
-            with contextlib.suppress(FileExistsError):  # The check below says who won.
-                gcs.write(self._path, self._text(), exclusive=other is None)
-        else:
-            storage.write(self._path, self._text())
-        self.check()
-        threading.Thread(target=self._renew, daemon=True).start()
-
-    def _may_be_alive(self, other: dict[str, Any]) -> bool:
-        if other["host"] != self._holder["host"]:
+    def _may_be_alive(self, holder: dict[str, Any]) -> bool:
+        if holder["host"] != self._holder["host"]:
             return True
         try:
-            return psutil.Process(other["pid"]).status() != psutil.STATUS_ZOMBIE
+            return psutil.Process(holder["pid"]).status() != psutil.STATUS_ZOMBIE
         except psutil.NoSuchProcess:
             return False
 
     def _is_ours(self) -> bool:
-        return (
-            self._descriptor is not None or (self._current() or {}).get("id") == self._holder["id"]
-        )
-
-    def _renew(self) -> None:
-        while not self._released.wait(LEASE_SECONDS / 4):
-            with self._renewing, contextlib.suppress(PrepError, OSError):
-                if not self._released.is_set() and self._is_ours():
-                    storage.write(self._path, self._text())
-
-    def check(self) -> None:
-        """Raises if another writer has taken the folder over."""
-        if not self._is_ours():
-            raise self._busy(", and has taken it over")
-
-    def release(self, unfinished: bool) -> None:
-        """With `unfinished`, the mark stays and only the lock goes."""
-        self._released.set()
         if self._descriptor is not None:
-            storage.remove([] if unfinished else [self._path])
-            os.close(self._descriptor)
-        elif not unfinished:
-            with self._renewing:
-                storage.remove([self._path])
-        else:  # The service may be what failed, and a lease lapses by itself: do not wait long.
-            leaving = threading.Thread(target=self._leave, daemon=True)
-            leaving.start()
-            leaving.join(2)
+            return True
+        lease = self._stored_lease() or {}
+        return lease.get("id") == self._holder["id"]
 
-    def _leave(self) -> None:
-        with self._renewing, contextlib.suppress(PrepError, OSError):
+    def _renew_until_released(self) -> None:
+        while not self._released.wait(self._lease_seconds / _RENEWALS_PER_LEASE):
+            with self._writing_lease, contextlib.suppress(PrepError, OSError):
+                if not self._released.is_set() and self._is_ours():
+                    storage.write(self._path, self._new_lease())
+
+    def _end_lease(self) -> None:
+        with self._writing_lease, contextlib.suppress(PrepError, OSError):
             if self._is_ours():
                 storage.write(self._path, b"{}")

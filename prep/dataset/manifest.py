@@ -8,14 +8,15 @@ from prep import storage
 from prep.config import PathLike
 from prep.counts import Counts
 from prep.errors import DataError, UsageError
-from prep.records import formats as schema
-from prep.records import names as layout
+from prep.records import formats, names
 
 FORMAT_VERSION = 1
 
 
 @dataclasses.dataclass(frozen=True)
 class Shard:
+    """A file of records: its name, its number of records, its bytes, and their checksum."""
+
     name: str
     records: int
     size: int
@@ -53,57 +54,69 @@ class Manifest:
 
     @staticmethod
     def read(folder: PathLike) -> "Manifest":
-        """The manifest of the finished dataset in `folder`."""
+        """The manifest of the finished dataset in `folder`.
+
+        Raises:
+          UsageError: The folder holds no dataset.
+          DataError: The dataset is unfinished, or its manifest is damaged.
+        """
         present = storage.by_name(str(folder))
-        if layout.MANIFEST in present and layout.DATASET_INFO in present:
+        if names.MANIFEST in present and names.DATASET_INFO in present:
             return stored_in(str(folder))
-        if layout.CLAIM in present or layout.MANIFEST in present:
+        if names.LOCK in present or names.MANIFEST in present:
             raise DataError(
-                f"{folder} is unfinished: it has no {layout.DATASET_INFO}. Let its build end, "
+                f"{folder} is unfinished: it has no {names.DATASET_INFO}. Let its build end, "
                 "or run the same command again to resume it."
             )
         raise UsageError(
-            f"{folder} is not a dataset: it has no {layout.MANIFEST}. Name the --out of a build."
+            f"{folder} is not a dataset: it has no {names.MANIFEST}. Name the --out of a build."
         )
+
+
+def record_format_of(manifest: Manifest) -> formats.RecordFormat:
+    settings = manifest.settings
+    kind = formats.FORMATS[manifest.format]
+    return kind(settings["max_encoder_length"], settings["max_predictions_per_seq"])
 
 
 def stored_in(folder: str) -> Manifest:
     """The manifest in a folder, whether or not the rest of the dataset is there."""
+    path = f"{folder}/{names.MANIFEST}"
     try:
-        saved = json.loads(storage.read(f"{folder}/{layout.MANIFEST}"))
+        saved = json.loads(storage.read(path))
         if saved["format_version"] > FORMAT_VERSION:
             raise DataError(
                 f"{folder} has format version {saved['format_version']}, and this release "
                 f"reads up to {FORMAT_VERSION}. Upgrade pretrain-prep."
             )
-        manifest = Manifest(
-            settings=saved["settings"],
-            inputs=saved["inputs"],
-            tokenizer=saved["tokenizer"],
-            counts=Counts.from_dict(saved["counts"]),
-            splits={k: [Shard(**s) for s in shards] for k, shards in saved["splits"].items()},
-            format_version=saved["format_version"],
-        )
-        features_of(manifest)
-        names = [manifest.tokenizer["file"], *(shard.name for shard in manifest.shards)]
-        if not all(map(layout.is_ours, names)):
-            raise ValueError("it names files that a dataset does not have")
+        return _from_dict(saved)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise DataError(
-            f"{folder}/{layout.MANIFEST} is damaged, or is not from pretrain-prep "
+            f"{path} is damaged, or is not from pretrain-prep "
             f"({type(error).__name__}: {error}). Restore it, or build into a new folder."
         ) from None
+
+
+def _from_dict(saved: dict[str, Any]) -> Manifest:
+    manifest = Manifest(
+        settings=saved["settings"],
+        inputs=saved["inputs"],
+        tokenizer=saved["tokenizer"],
+        counts=Counts.from_dict(saved["counts"]),
+        splits={
+            split: [Shard(**shard) for shard in shards] for split, shards in saved["splits"].items()
+        },
+        format_version=saved["format_version"],
+    )
+    record_format_of(manifest)  # Raises if the settings do not name one.
+    files = [manifest.tokenizer["file"], *(shard.name for shard in manifest.shards)]
+    if not all(map(names.is_dataset_file, files)):
+        raise ValueError("it names files that a dataset does not have")
     return manifest
 
 
 def to_json(manifest: Manifest) -> bytes:
+    # `asdict` would garble the counters in `counts`.
     saved = dataclasses.asdict(dataclasses.replace(manifest, counts=Counts()))
     saved["counts"] = manifest.counts.to_dict()
     return json.dumps(saved, indent=1, sort_keys=True).encode() + b"\n"
-
-
-def features_of(manifest: Manifest) -> dict[str, schema.Feature]:
-    length, predictions = (
-        manifest.settings[name] for name in ("max_encoder_length", "max_predictions_per_seq")
-    )
-    return schema.features(manifest.format, length, predictions)

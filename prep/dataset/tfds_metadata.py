@@ -3,8 +3,8 @@
 import json
 from typing import Any, NamedTuple
 
-from prep.dataset.manifest import Manifest, features_of
-from prep.records import names as layout
+from prep.dataset.manifest import Manifest, record_format_of
+from prep.records import names
 from prep.records.formats import Feature
 
 VERSION = "1.0.0"
@@ -14,35 +14,50 @@ _SHARD_NAMES = "{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"  # What BigBird's trainer g
 
 
 class Identity(NamedTuple):
+    """What TFDS calls a dataset."""
+
     name: str = "pretrain_prep"
     config: str | None = None
     version: str = VERSION
 
 
 def files(manifest: Manifest, identity: Identity) -> dict[str, bytes]:
-    features = {name: _feature(feature) for name, feature in features_of(manifest).items()}
-    described = {
-        "pythonClassName": f"{_CLASSES}.features_dict.FeaturesDict",
-        "featuresDict": {"features": features},
+    """Their contents, by name."""
+    contents = {
+        names.FEATURES: _features(manifest),
+        names.DATASET_INFO: _dataset_info(manifest, identity),
     }
-    info = {
-        "name": identity.name,
-        **({"configName": identity.config} if identity.config else {}),
+    return {name: json.dumps(value, indent=1).encode() + b"\n" for name, value in contents.items()}
+
+
+def _dataset_info(manifest: Manifest, identity: Identity) -> dict[str, Any]:
+    info = {"name": identity.name}
+    if identity.config:
+        info["configName"] = identity.config
+    splits = [
+        {
+            "name": split,
+            "filepathTemplate": _SHARD_NAMES,
+            "numBytes": str(sum(shard.size for shard in shards)),
+            "shardLengths": [str(shard.records) for shard in shards],
+        }
+        for split, shards in manifest.splits.items()
+    ]
+    return {
+        **info,
         "version": identity.version,
         "description": f"Pretraining records in pretrain-prep's {manifest.format} format.",
         "fileFormat": "tfrecord",
-        "splits": [
-            {
-                "name": split,
-                "filepathTemplate": _SHARD_NAMES,
-                "numBytes": str(sum(shard.size for shard in shards)),
-                "shardLengths": [str(shard.records) for shard in shards],
-            }
-            for split, shards in manifest.splits.items()
-        ],
+        "splits": splits,
     }
-    contents = {layout.FEATURES: described, layout.DATASET_INFO: info}
-    return {name: json.dumps(value, indent=1).encode() + b"\n" for name, value in contents.items()}
+
+
+def _features(manifest: Manifest) -> dict[str, Any]:
+    features = record_format_of(manifest).features
+    return {
+        "pythonClassName": f"{_CLASSES}.features_dict.FeaturesDict",
+        "featuresDict": {"features": {name: _feature(one) for name, one in features.items()}},
+    }
 
 
 def _feature(feature: Feature) -> dict[str, Any]:

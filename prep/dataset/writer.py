@@ -1,129 +1,168 @@
-"""The folder that a dataset is written to. It never passes for finished before it is.
+"""Writes a dataset into its folder, which never passes for finished before it is.
 
-Shards wait in the scratch folder until all are there, so a failed rebuild leaves the old dataset
-as it was. Only into a bucket that holds no dataset do they go up at once. `dataset_info.json` is
-removed first and written last.
+Shards are held back until all are there, so a failed rebuild leaves the old dataset as it was. Only
+into a bucket that holds no dataset do they go up at once. `dataset_info.json` is removed first and
+written last.
 """
 
 import collections
+import functools
 import os
-import re
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from types import TracebackType
 from typing import Self
 
 from prep import storage
-from prep.dataset import manifest
-from prep.dataset.lock import Claim
+from prep.dataset import manifest as manifests
+from prep.dataset.lock import Lock
 from prep.dataset.manifest import Manifest, Shard
-from prep.display import some
+from prep.display import listed
 from prep.errors import DataError, UsageError
-from prep.records import names as layout
+from prep.records import names
 from prep.tokenizers.base import Tokenizer
 
-_UPLOADS = 8
-_GLOBBED = re.compile(r"(train|test)\.tfrecord")  # What BigBird's trainer would read.
+_CONCURRENT_TRANSFERS = 8
+_MAX_QUEUED_TRANSFERS = 2 * _CONCURRENT_TRANSFERS
+
+Deliver = Callable[[str], None]  # Puts a shard's bytes at the path that it is given.
 
 
-class Destination:
+class DatasetWriter:
+    """The one way to write a dataset. It holds the folder's lock for as long as it is entered.
+
+    with DatasetWriter(folder) as writer:
+        writer.begin(tokenizer)
+        for shard in shards:
+            writer.add(shard, functools.partial(storage.move, f"scratch/{shard.name}"))
+        writer.commit(manifest, files)
+    """
+
     def __init__(self, folder: str) -> None:
-        if storage.is_catalogued(folder):
+        if storage.is_hub_or_tfds(folder):
             raise UsageError(f"{folder}: build to a folder or a bucket, then use `prep publish`.")
         if os.path.isfile(folder):
             raise UsageError(f"{folder} is a file. Name a folder.")
         self.folder = folder
-        self._uploads: collections.deque[Future[None]] = collections.deque()
-        self._threads = ThreadPoolExecutor(_UPLOADS)
+        self._has_begun = False
+        self._held_back: list[Callable[[], None]] = []
+        self._transfers: collections.deque[Future[None]] = collections.deque()
+        self._threads = ThreadPoolExecutor(_CONCURRENT_TRANSFERS)
 
     def __enter__(self) -> Self:
-        self._claim = Claim(self.folder)
-        self._unfinished = self._claim.inherited
+        self._lock = Lock(self.folder)
         try:
             self._found = storage.by_name(self.folder)
-            self._stored = self._stored_manifest()
+            has_manifest = names.MANIFEST in self._found
+            self._old_manifest = manifests.stored_in(self.folder) if has_manifest else None
         except BaseException:
-            self._claim.release(self._unfinished)
+            self._lock.release(unfinished=self._lock.inherited)
             raise
         return self
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        self._claim.release(self._unfinished)
-
-    def _stored_manifest(self) -> Manifest | None:
-        return manifest.stored_in(self.folder) if layout.MANIFEST in self._found else None
+        holds_work = self._has_begun or self._lock.inherited
+        self._lock.release(unfinished=holds_work and error is not None)
 
     @property
-    def old(self) -> Manifest | None:
+    def existing(self) -> Manifest | None:
         """The finished dataset that is there now."""
-        return self._stored if layout.DATASET_INFO in self._found else None
+        return self._old_manifest if names.DATASET_INFO in self._found else None
 
     @property
-    def direct(self) -> bool:
-        """Whether each shard goes to its final name as soon as it is made."""
-        return storage.is_remote(self.folder) and self.old is None
+    def holds_shards_back(self) -> bool:
+        """Whether shards stay where they are until `commit`."""
+        return not storage.is_remote(self.folder) or self.existing is not None
+
+    def holds(self, shard: Shard) -> bool:
+        """Whether the shard was there, whole, before this writer came."""
+        entry = self._found.get(shard.name)
+        if entry is None or entry.size != shard.size:
+            return False
+        return storage.checksum(entry) == shard.crc32c
 
     def begin(self, tokenizer: Tokenizer | None) -> None:
         """Refuses to write over, or beside, files of the user's that have a dataset's names.
 
-        `tokenizer` is None if one is yet to be trained.
+        Args:
+          tokenizer: The one to be stored; None if it is yet to be trained.
         """
-        stored = self._stored
-        vocabulary_name = tokenizer.file_name if tokenizer else layout.SENTENCEPIECE
-
-        def in_the_way(name: str) -> bool:
-            if layout.is_shard(name):
-                return not (stored or self._claim.inherited)
-            if name == vocabulary_name and not (stored and name == stored.tokenizer["file"]):
-                return not tokenizer or storage.read(f"{self.folder}/{name}") != tokenizer.data
-            return bool(_GLOBBED.match(name)) or (name in layout.METADATA and not stored)
-
-        if names := sorted(filter(in_the_way, self._found)):
+        in_the_way = sorted(name for name in self._found if self._is_in_the_way(name, tokenizer))
+        if in_the_way:
             raise UsageError(
                 f"{self.folder} holds files that are not from pretrain-prep, under names that a "
-                f"dataset needs: {some(names, 5)}. Move them, or use another folder."
+                f"dataset needs: {listed(in_the_way, 5)}. Move them, or use another folder."
             )
-        self._unfinished = True
+        self._has_begun = True
 
-    def holds(self, shard: Shard) -> bool:
-        """Whether the shard was there, whole, before this run."""
-        entry = self._found.get(shard.name)
-        return bool(entry and entry.size == shard.size and storage.checksum(entry) == shard.crc32c)
+    def _is_in_the_way(self, name: str, tokenizer: Tokenizer | None) -> bool:
+        old = self._old_manifest
+        if names.is_shard(name):
+            return old is None and not self._lock.inherited
+        if name in names.METADATA:
+            return old is None
+        if name == (tokenizer.file_name if tokenizer else names.SENTENCEPIECE):
+            if old and name == old.tokenizer["file"]:
+                return False
+            return tokenizer is None or storage.read(self._path(name)) != tokenizer.data
+        return names.globbed_split(name) in names.BIGBIRD_SPLITS
 
-    def send(self, transfer: Callable[[], None]) -> None:
-        """Runs a transfer in the background, once there is room for it."""
-        while self._uploads and (len(self._uploads) >= 2 * _UPLOADS or self._uploads[0].done()):
-            self._uploads.popleft().result()
-        self._uploads.append(self._threads.submit(transfer))
+    def add(self, shard: Shard, deliver: Deliver) -> None:
+        """Has a shard put in its place, in the background: now if that is safe, or by `commit`."""
+        transfer = functools.partial(deliver, self._path(shard.name))
+        if self.holds_shards_back:
+            self._held_back.append(transfer)
+        else:
+            self._start(transfer)
 
-    def withdraw(self) -> None:
+    def invalidate(self) -> None:
         """From here on, the old dataset no longer counts as finished."""
-        if self._found.pop(layout.DATASET_INFO, None):
-            storage.remove([f"{self.folder}/{layout.DATASET_INFO}"])
+        if self._found.pop(names.DATASET_INFO, None):
+            storage.remove([self._path(names.DATASET_INFO)])
 
-    def commit(self, new: Manifest, files: Mapping[str, bytes]) -> None:
-        """`files` are the vocabulary and the TFDS metadata."""
-        while self._uploads:
-            self._uploads.popleft().result()
-        self._claim.check()
+    def commit(self, manifest: Manifest, files: Mapping[str, bytes]) -> None:
+        """Makes the new dataset the folder's, and removes what is left of the old one.
+
+        Args:
+          manifest: Each of its shards was added, or is in its place already.
+          files: The vocabulary and the TFDS metadata, by name.
+        """
+        self.invalidate()
+        for transfer in self._held_back:
+            self._start(transfer)
+        while self._transfers:
+            self._transfers.popleft().result()
+        self._lock.check()
+
         present = storage.by_name(self.folder)
-        for shard in new.shards:
+        for shard in manifest.shards:
             entry = present.get(shard.name)
             if not entry or entry.size != shard.size or entry.checksum not in (None, shard.crc32c):
                 raise DataError(
-                    f"{self.folder}/{shard.name} is not as it was written: something else changed "
+                    f"{self._path(shard.name)} is not as it was written: something else changed "
                     "it. Run the same command again to write it anew."
                 )
-        ours = {name for name in present if layout.is_shard(name)}
-        ours |= {self._stored.tokenizer["file"]} if self._stored else set()
-        stale = ours - {shard.name for shard in new.shards} - files.keys()
-        storage.remove([f"{self.folder}/{name}" for name in stale])
-        # The manifest comes first, since it is what shows the other files to be ours.
-        storage.write(f"{self.folder}/{layout.MANIFEST}", manifest.to_json(new))
-        others = [name for name in files if name != layout.DATASET_INFO]
-        list(storage.each(lambda name: storage.write(f"{self.folder}/{name}", files[name]), others))
-        storage.write(f"{self.folder}/{layout.DATASET_INFO}", files[layout.DATASET_INFO])
+        stale = set(filter(names.is_shard, present))
+        if self._old_manifest:
+            stale.add(self._old_manifest.tokenizer["file"])
+        stale -= {shard.name for shard in manifest.shards} | files.keys()
+        storage.remove([self._path(name) for name in stale])
 
-    def finish(self) -> None:
-        self._unfinished = False
+        def write(name: str) -> None:
+            storage.write(self._path(name), files[name])
+
+        # The manifest comes first, since it is what shows the other files to be ours.
+        storage.write(self._path(names.MANIFEST), manifests.to_json(manifest))
+        list(storage.parallel_map(write, files.keys() - {names.DATASET_INFO}))
+        write(names.DATASET_INFO)
+
+    def _path(self, name: str) -> str:
+        return f"{self.folder}/{name}"
+
+    def _start(self, transfer: Callable[[], None]) -> None:
+        """Queues a transfer once there is room, and raises the error of any that has failed."""
+        queued = self._transfers
+        while queued and (len(queued) >= _MAX_QUEUED_TRANSFERS or queued[0].done()):
+            queued.popleft().result()
+        queued.append(self._threads.submit(transfer))

@@ -1,14 +1,59 @@
-"""All that a task needs beside its own unit or shard. It is pickled with every task."""
+"""The settings of every step of a build. Tasks get these, and never the whole `Config`."""
 
 import dataclasses
-from collections.abc import Mapping
 
+from prep import storage
 from prep.config import Config
+from prep.config.settings import record_format_of, settings_for
+from prep.engine.spill import SpillSettings
+from prep.records.formats import RecordFormat
+from prep.sources.reading import ReadSettings
+from prep.transforms.assign import AssignSettings
+from prep.transforms.mask_settings import MaskSettings
+from prep.transforms.normalise import NormaliseSettings
+from prep.transforms.packing import PackSettings
 
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    config: Config
-    work: str  # The scratch folder.
-    balance: Mapping[str, float] = dataclasses.field(default_factory=dict)  # Weights by language.
-    report_groups: bool = False
+    """It is pickled with every task.
+
+    Attributes:
+      work: The scratch folder.
+      random_seed: Fixes the vocabulary's sample and the masks.
+      record_format: What is written.
+      shard_size: In bytes.
+      reports_groups: Whether the manifest gets each group's tokens.
+      read, normalise, assign, pack, spill, mask: The steps' own settings.
+    """
+
+    work: str
+    random_seed: int
+    record_format: RecordFormat
+    shard_size: int
+    reports_groups: bool
+    read: ReadSettings
+    normalise: NormaliseSettings
+    assign: AssignSettings
+    pack: PackSettings
+    spill: SpillSettings
+    mask: MaskSettings
+
+
+def job_for(config: Config, work: str, reports_groups: bool = False) -> Job:
+    """A job in which no group has a weight yet."""
+    record_format = record_format_of(config)
+    spool_folder = None if storage.is_remote(work) else work
+    return Job(
+        work=work,
+        random_seed=config.random_seed,
+        record_format=record_format,
+        shard_size=int(config.shard_size),
+        reports_groups=reports_groups,
+        read=settings_for(ReadSettings, config, spool_folder=spool_folder),
+        normalise=settings_for(NormaliseSettings, config),
+        assign=settings_for(AssignSettings, config, group_weights={}),
+        pack=settings_for(PackSettings, config),
+        spill=settings_for(SpillSettings, config, copies=record_format.copies(config.dupe_factor)),
+        mask=settings_for(MaskSettings, config),
+    )

@@ -1,53 +1,66 @@
-"""Wires a build together: plan, scatter, gather, finish."""
+"""Wires a build together: plan, scatter, gather, commit."""
 
 import contextlib
-import dataclasses
 import functools
 import logging
 import os
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from prep import storage
-from prep.config.options import Config, out_of, settings_of, tokenizers_of
+from prep.config import Config
+from prep.config.settings import (
+    out_of,
+    record_format_of,
+    settings_for,
+    stored_settings,
+    tokenizers_of,
+)
 from prep.counts import Counts
 from prep.dataset import tfds_metadata
 from prep.dataset.manifest import Manifest, Shard
-from prep.dataset.reader import Dataset
-from prep.dataset.writer import Destination
-from prep.display import some
-from prep.engine import gather, mixing, provenance, sampling, space, stages
+from prep.dataset.reader import DatasetReader
+from prep.dataset.writer import DatasetWriter
+from prep.display import listed
+from prep.engine import mixing, offline_masking, provenance, sampling, space, stages
+from prep.engine.job import job_for
 from prep.engine.provenance import Recipe
 from prep.errors import DataError, UsageError, system_failures
 from prep.runners import resources
 from prep.runners.local import LocalRunner
 from prep.runners.task import Runner
 from prep.runners.workspace import Workspace
-from prep.sources import discovery, units
-from prep.sources.discovery import Corpus
+from prep.sources import units
+from prep.sources.discovery import Corpus, DiscoverySettings, discover
 from prep.tokenizers import compatibility, loading
 from prep.tokenizers.base import Tokenizer
 from prep.tokenizers.vocabulary import Vocabulary
+from prep.transforms.mask_settings import MaskSettings
+
+_MAX_REPORTED_GROUPS = 1000  # More files than this are not worth a line each in the manifest.
+_USUAL_ID_BYTES = 2
 
 log = logging.getLogger("prep")
 
 
-@dataclasses.dataclass(frozen=True)
-class _Chosen:
+class _ChosenTokenizer(NamedTuple):
     tokenizer: Tokenizer
     vocabulary: Vocabulary
-    described: dict[str, Any]
+    description: dict[str, Any]
 
-    @staticmethod
-    def of(tokenizer: Tokenizer, trained: bool) -> "_Chosen":
-        vocabulary = tokenizer.vocabulary()
-        return _Chosen(tokenizer, vocabulary, tokenizer.description(vocabulary, trained))
+
+def _choose(tokenizer: Tokenizer, trained: bool) -> _ChosenTokenizer:
+    vocabulary = tokenizer.vocabulary()
+    return _ChosenTokenizer(tokenizer, vocabulary, tokenizer.description(vocabulary, trained))
 
 
 def build(config: Config, *, progress: bool = False) -> Manifest:
     """Builds the dataset at `config.out`, or resumes its build, and returns its manifest.
 
-    If that very dataset is there already, it is kept. `progress` shows bars on stderr.
+    If that very dataset is there already, it is kept.
+
+    Args:
+      config: What to build.
+      progress: Whether to show bars on stderr.
 
     Raises:
       UsageError: The settings are wrong, or another dataset is in the way.
@@ -59,36 +72,36 @@ def build(config: Config, *, progress: bool = False) -> Manifest:
 @system_failures()
 def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -> Manifest:
     """`build`, under a TFDS name of the caller's."""
-    destination = Destination(storage.absolute(out_of(config)))
-    root = space.scratch_root(config, destination.folder)
+    writer = DatasetWriter(storage.absolute(out_of(config)))
+    work_dir = None if config.work_dir is None else os.fspath(config.work_dir)
+    scratch_root = space.scratch_root(writer.folder, work_dir, uses_beam=config.runner == "beam")
     given = _given_tokenizer(config)
-    with _runner(config, given) as runner:
+    with contextlib.closing(_runner(config, given)) as runner:
         chosen = None
         if given:
             runner.warm_up()  # TensorFlow takes seconds to load, so it starts before all else.
-            chosen = _Chosen.of(given, trained=False)
-            compatibility.check(config, given.label, chosen.described)
-        if config.format != "text":
-            length, probability = config.max_encoder_length, config.masked_lm_prob
-            compatibility.warn_of_cap(length, config.predictions, probability)
-        corpus = discovery.discover(config)
-        with destination:
-            inputs = provenance.describe_inputs(corpus, config, progress)
-            recipe = Recipe(settings_of(config), inputs, chosen.described if chosen else None)
-            manifest = _reusable(destination, recipe, config.overwrite)
-            if manifest is None:
-                destination.begin(given)
-                workspace = Workspace(f"{root}/{recipe.fingerprint}", runner, progress)
-                chosen, spilled = _spill(config, corpus, chosen, workspace, destination)
-                shards = _write_shards(spilled, workspace, destination)
+            chosen = _choose(given, trained=False)
+            compatibility.check(record_format_of(config), given.label, chosen.description)
+        if not record_format_of(config).holds_text:
+            settings_for(MaskSettings, config).warn_of_cap()
+        corpus = discover(settings_for(DiscoverySettings, config))
+        with writer:
+            inputs = provenance.describe_inputs(corpus, config.temperature != 1, progress)
+            recipe = Recipe(stored_settings(config), inputs, chosen.description if chosen else None)
+            if writer.existing and not config.overwrite:
+                manifest = _up_to_date(writer.folder, writer.existing, recipe)
+            else:
+                writer.begin(given)
+                workspace = Workspace(f"{scratch_root}/{recipe.fingerprint}", runner, progress)
+                chosen, spilled = _scatter(config, corpus, chosen, workspace, writer)
+                splits = _gather(spilled, workspace, writer)
                 manifest = Manifest(
-                    recipe.settings, inputs, chosen.described, spilled.counts, shards
+                    recipe.settings, inputs, chosen.description, spilled.counts, splits
                 )
                 files = {chosen.tokenizer.file_name: chosen.tokenizer.data}
-                destination.commit(manifest, files | tfds_metadata.files(manifest, identity))
+                writer.commit(manifest, files | tfds_metadata.files(manifest, identity))
             runner.close()
-            storage.remove_tree(root)
-            destination.finish()
+            storage.remove_tree(scratch_root)
     return manifest
 
 
@@ -101,77 +114,81 @@ def _given_tokenizer(config: Config) -> Tokenizer | None:
     return loading.load(names[0]) if names else None
 
 
-@contextlib.contextmanager
-def _runner(config: Config, given: Tokenizer | None) -> Iterator[Runner]:
-    runner: Runner
+def _runner(config: Config, given: Tokenizer | None) -> Runner:
+    limits = settings_for(resources.Limits, config)
     if config.runner == "beam":
         from prep.runners.beam import BeamRunner
 
-        runner = BeamRunner(config.beam_options, resources.beam_workers(config))
-    elif config.beam_options:
+        return BeamRunner(config.beam_options, resources.beam_workers(limits))
+    if config.beam_options:
         raise UsageError("beam_options needs --runner beam.")
-    else:
-        size = len(given.data) if given else 0
-        masks = gather.needs_tensorflow(config)
-        runner = LocalRunner(resources.budget(config, size, trains=not given, tensorflow=masks))
-    with contextlib.closing(runner):
-        yield runner
+    budget = resources.budget(
+        limits,
+        tokenizer_bytes=len(given.data) if given else 0,
+        trains=given is None,
+        tensorflow=record_format_of(config).is_masked,
+    )
+    return LocalRunner(budget)
 
 
-def _reusable(destination: Destination, recipe: Recipe, overwrite: bool) -> Manifest | None:
-    old = destination.old
-    if old is None or overwrite:
-        return None
-    if differences := list(recipe.differences(old)):
+def _up_to_date(folder: str, existing: Manifest, recipe: Recipe) -> Manifest:
+    """Returns the existing dataset's manifest, or raises if it is not the one asked for."""
+    differences = list(recipe.differences(existing))
+    if differences:
         raise UsageError(
-            f"{destination.folder} holds another dataset: {'; '.join(differences)}. "
+            f"{folder} holds another dataset: {'; '.join(differences)}. "
             "Use another folder, or set --overwrite to replace it."
         )
-    Dataset(destination.folder).require_whole(old.shards)
-    log.info("%s is up to date.", destination.folder)
-    return old
+    DatasetReader(folder).require_whole(existing.shards)
+    log.info("%s is up to date.", folder)
+    return existing
 
 
-def _spill(
+def _scatter(
     config: Config,
     corpus: Corpus,
-    chosen: _Chosen | None,
+    chosen: _ChosenTokenizer | None,
     workspace: Workspace,
-    destination: Destination,
-) -> tuple[_Chosen, stages.Spilled]:
+    writer: DatasetWriter,
+) -> tuple[_ChosenTokenizer, stages.Spilled]:
     """Trains a vocabulary if none was chosen, and turns the corpus into sorted runs."""
     if workspace.found:
         log.info("Resuming from the work in %s.", workspace.folder)
-    id_bytes = chosen.vocabulary.dtype.itemsize if chosen else 2
-    space.check(
-        config, corpus.files, id_bytes, workspace.folder, destination.folder, not destination.direct
-    )
-    planned = units.plan(corpus.files)
-    job = mixing.job_for(config, planned, workspace)
-    if chosen is None:
-        model, _ = sampling.train_vocabulary(job, planned, workspace)
-        chosen = _Chosen.of(loading.parse(model, "The trained vocabulary"), trained=True)
-    tokenizer, vocabulary = chosen.tokenizer, chosen.vocabulary
-    workspace.runner.warm_up(functools.partial(gather.warm_up, job.config, vocabulary))
-    storage.write(copy := f"{job.work}/{tokenizer.file_name}", tokenizer.data)
+    groups = len({file.group for file in corpus.files if file.entry.size})
+    reports_groups = bool(config.language_field) or 1 < groups <= _MAX_REPORTED_GROUPS
+    job = job_for(config, workspace.folder, reports_groups)
+    id_bytes = chosen.vocabulary.dtype.itemsize if chosen else _USUAL_ID_BYTES
+    space.check(job, corpus.files, id_bytes, writer.folder, writer.holds_shards_back)
 
-    runs, counts = stages.scatter_all(job, planned, copy, vocabulary, workspace)
+    planned = units.plan(corpus.files)
+    job = mixing.balanced(job, config.temperature, planned, workspace)
+    if chosen is None:
+        model, _ = sampling.train_vocabulary(job, config.vocab_size, planned, workspace)
+        chosen = _choose(loading.parse(model, "The trained vocabulary"), trained=True)
+    tokenizer, vocabulary, _ = chosen
+    trace_masker = functools.partial(offline_masking.warm_up, job.mask, job.random_seed, vocabulary)
+    workspace.runner.warm_up(trace_masker)
+    tokenizer_path = f"{job.work}/{tokenizer.file_name}"
+    storage.write(tokenizer_path, tokenizer.data)
+
+    runs, counts = stages.scatter_all(job, planned, tokenizer_path, vocabulary, workspace)
     counts += corpus.counts
-    _check_read(corpus, counts, workspace)
+    _check_what_was_read(corpus, counts, workspace)
     runs = {split: stages.merge_all(split, own, workspace) for split, own in runs.items()}
     return chosen, stages.Spilled(job, vocabulary, runs, counts)
 
 
-def _check_read(corpus: Corpus, counts: Counts, workspace: Workspace) -> None:
-    if edited := provenance.edited(corpus.files):
+def _check_what_was_read(corpus: Corpus, counts: Counts, workspace: Workspace) -> None:
+    edited = provenance.edited(corpus.files)
+    if edited:
         storage.remove_tree(workspace.folder)
-        raise DataError(f"{some(edited, 3)} changed while being read. Run the command again.")
+        raise DataError(f"{listed(edited, 3)} changed while being read. Run the command again.")
     if not counts.records:
-        reasons = [f"{n:,} x {why}" for why, n in (counts.dropped + counts.passed_over).items()]
-        raise DataError(
-            f"{some((file.entry.path for file in corpus.files), 3)}: no text was found"
-            f"{' (' + '; '.join(reasons) + ')' if reasons else ''}. Check it, and --text_field."
-        )
+        paths = listed((file.entry.path for file in corpus.files), 3)
+        losses = (counts.dropped + counts.passed_over).items()
+        reasons = "; ".join(f"{count:,} x {reason}" for reason, count in losses)
+        detail = f" ({reasons})" if reasons else ""
+        raise DataError(f"{paths}: no text was found{detail}. Check it, and --text_field.")
     if "train" not in counts.records and any(file.split == "train" for file in corpus.files):
         raise DataError(
             "No document is left for training: all were held out or sampled out. Pass "
@@ -179,35 +196,29 @@ def _check_read(corpus: Corpus, counts: Counts, workspace: Workspace) -> None:
         )
 
 
-def _write_shards(
-    spilled: stages.Spilled, workspace: Workspace, destination: Destination
+def _gather(
+    spilled: stages.Spilled, workspace: Workspace, writer: DatasetWriter
 ) -> dict[str, list[Shard]]:
-    work = workspace.folder
+    """Writes the shards and adds them to the writer. Returns them by split."""
+    folder = workspace.folder
+    if storage.is_remote(folder):  # Beam's workers write straight to the dataset's folder.
+        writer.invalidate()
+        folder = writer.folder
 
-    def intact(shard: Shard) -> bool:
-        return workspace.holds(shard.name, shard.size) or destination.holds(shard)
+    def is_intact(shard: Shard) -> bool:
+        return workspace.holds(shard.name, shard.size) or writer.holds(shard)
 
-    def deliver(shard: Shard) -> None:
-        if os.path.exists(staged := f"{work}/{shard.name}"):
-            destination.send(
-                functools.partial(storage.move, staged, f"{destination.folder}/{shard.name}")
-            )
-
-    folder = work
-    if storage.is_remote(work):  # Beam's workers have no disk in common to wait on.
-        destination.withdraw()
-        folder = destination.folder
     splits: dict[str, list[Shard]] = {split: [] for split in spilled.runs}
-    waiting: list[Shard] = []
-    for shard in stages.gather_all(spilled, workspace, folder, intact):
+    for shard in stages.gather_all(spilled, workspace, folder, is_intact):
         splits[shard.name.partition(".")[0]].append(shard)
-        (deliver if destination.direct else waiting.append)(shard)
+        staged = f"{workspace.folder}/{shard.name}"
+        if os.path.exists(staged):
+            writer.add(shard, functools.partial(storage.move, staged))
     for split, shards in splits.items():
         shards.sort(key=lambda shard: shard.name)
         if sum(shard.records for shard in shards) != spilled.counts.records[split]:
-            storage.remove_tree(work)
-            raise DataError(f"The scratch files in {work} were damaged. Run the command again.")
-    destination.withdraw()
-    for shard in waiting:
-        deliver(shard)
+            storage.remove_tree(workspace.folder)
+            raise DataError(
+                f"The scratch files in {workspace.folder} were damaged. Run the command again."
+            )
     return splits

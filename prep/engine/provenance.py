@@ -7,78 +7,91 @@ from collections.abc import Iterator
 from typing import Any
 
 from prep import display, storage
-from prep.config import Config
 from prep.dataset.manifest import Manifest
-from prep.display import some
+from prep.display import listed
 from prep.sources.discovery import Corpus
-from prep.sources.model import File
+from prep.sources.files import File
 
 # Raise this when scratch files, or what a task makes of its unit, change.
 _WORK_VERSION = 1
-_MOST_LISTED = 1000
+_MAX_LISTED_FILES = 1000
+_PROGRESS_BAR_BYTES = 1 << 30
+_PARALLEL_FILE_BYTES = 1 << 20  # For files that are smaller on average, threads only cost time.
 
 
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+def describe_inputs(corpus: Corpus, groups_matter: bool, progress: bool) -> dict[str, Any]:
+    """A manifest's `inputs`. It goes by content: a local file is read for its checksum.
 
-
-def describe_inputs(corpus: Corpus, config: Config, progress: bool) -> dict[str, Any]:
-    """Goes by content, not by times: a local file is read once more for its checksum."""
-    files, digest = corpus.files, hashlib.sha256()
-    listed: dict[str, str] = {}
+    Args:
+      corpus: The inputs.
+      groups_matter: Whether a file's group shapes the output, as it does under `temperature`.
+      progress: Whether a long wait shows a bar.
+    """
+    files = corpus.files
     size = sum(file.entry.size for file in files)
-    slow = progress and size > 1 << 30
-    checksums = storage.each(lambda f: storage.checksum(f.entry), files, size > len(files) << 20)
-    with display.progress_bar("Checksumming", size, "B", shown=slow) as bar:
+    entries = (file.entry for file in files)
+    parallel = size > len(files) * _PARALLEL_FILE_BYTES
+    checksums = storage.parallel_map(storage.checksum, entries, parallel)
+    digest = hashlib.sha256()
+    first_files: dict[str, str] = {}
+    shown = progress and size > _PROGRESS_BAR_BYTES
+    with display.progress_bar("Checksumming", size, "B", shown=shown) as bar:
         for file, checksum in zip(files, checksums, strict=True):
             reading = [file.split, file.hold_out, file.weight, file.text_field, file.documents]
-            group = file.group if config.temperature != 1 else None
-            digest.update(
-                json.dumps([file.name, file.entry.size, checksum, reading, group]).encode()
-            )
-            if len(listed) < _MOST_LISTED:
-                listed[file.name] = f"{file.entry.size}:{checksum}"
+            group = file.group if groups_matter else None
+            described = [file.name, file.entry.size, checksum, reading, group]
+            digest.update(json.dumps(described).encode())
+            if len(first_files) < _MAX_LISTED_FILES:
+                first_files[file.name] = f"{file.entry.size}:{checksum}"
             bar.update(file.entry.size)
     return {
         "fingerprint": digest.hexdigest(),
         "files": len(files),
         "size": size,
         "revisions": corpus.revisions,
-        "listed": listed,
+        "listed": first_files,
     }
 
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
+    """All that shapes a dataset, as its manifest has it. A tokenizer to be trained is None."""
+
     settings: dict[str, Any]
     inputs: dict[str, Any]
-    tokenizer: dict[str, Any] | None  # None if it is to be trained.
+    tokenizer: dict[str, Any] | None
 
     @property
     def fingerprint(self) -> str:
+        """Names the scratch folder."""
         made_from = [_WORK_VERSION, self.settings, self.inputs["fingerprint"], self.tokenizer]
-        return _digest(made_from)[:24]
+        return hashlib.sha256(json.dumps(made_from, sort_keys=True).encode()).hexdigest()[:24]
 
     def differences(self, old: Manifest) -> Iterator[str]:
         """How an existing dataset differs from what this recipe would make."""
         for name, value in self.settings.items():
             if old.settings.get(name, value) != value:
                 yield f"{name} was {old.settings[name]!r} and is now {value!r}"
-        if (None if old.tokenizer["trained"] else old.tokenizer) != self.tokenizer:
+        old_tokenizer = None if old.tokenizer["trained"] else old.tokenizer
+        if old_tokenizer != self.tokenizer:
             yield "the tokenizer differs"
-        if old.inputs["fingerprint"] == self.inputs["fingerprint"]:
-            return
-        before, now = old.inputs["listed"], self.inputs["listed"]
-        changes = {
-            "changed": [name for name in now if before.get(name, now[name]) != now[name]],
-            "added": [name for name in now if name not in before],
-            "removed": [name for name in before if name not in now],
-        }
-        told = [f"input {kind}: {some(names, 5)}" for kind, names in changes.items() if names]
-        yield from told or ["the inputs, or how they are weighted or read, differ"]
+        if old.inputs["fingerprint"] != self.inputs["fingerprint"]:
+            changes = list(_changed_files(old.inputs["listed"], self.inputs["listed"]))
+            yield from changes or ["the inputs, or how they are weighted or read, differ"]
+
+
+def _changed_files(before: dict[str, str], now: dict[str, str]) -> Iterator[str]:
+    changes = {
+        "changed": [name for name in now if name in before and before[name] != now[name]],
+        "added": [name for name in now if name not in before],
+        "removed": [name for name in before if name not in now],
+    }
+    for kind, names in changes.items():
+        if names:
+            yield f"input {kind}: {listed(names, 5)}"
 
 
 def edited(files: list[File]) -> list[str]:
-    """Local inputs that are no longer as they were found."""
+    """The local inputs that are no longer as they were found."""
     local = (file.entry for file in files if not storage.is_remote(file.entry.path))
     return [entry.path for entry in local if storage.stat(entry.path) != entry]

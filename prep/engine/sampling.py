@@ -8,74 +8,103 @@ from prep.counts import Counts
 from prep.engine import documents, mixing
 from prep.engine.job import Job
 from prep.errors import DataError
-from prep.records import names as layout
-from prep.runners.task import Receipt
+from prep.records import names
+from prep.runners.task import Result
 from prep.runners.workspace import Workspace
 from prep.sources.units import Unit
 from prep.tokenizers import training
+from prep.transforms.assign import uniform_hashes
 
 SAMPLE_BYTES = 20_000_000
-_MOST_UNITS = 256
+
+_MAX_SAMPLED_UNITS = 256
+_COPY_STRIDE = (
+    997  # Puts a line's copies far apart: a long repeat slows the trainer's suffix array.
+)
 
 
-def _lines(text: str) -> Iterator[str]:
-    start = 0
-    while start < len(text):
-        end = start + training.LONGEST_LINE
-        space = text.rfind(" ", start + 1, end) if end < len(text) else -1
-        end = space if space > 0 else end
-        yield text[start:end]
-        start = end
+def train_vocabulary(
+    job: Job, size: int | None, units: Sequence[Unit], workspace: Workspace
+) -> tuple[bytes, Counts]:
+    """The model, and the counts from reading the units that were sampled.
 
-
-def _draw(job: Job, unit: Unit, rate: float) -> Receipt:
-    lines: list[tuple[float, str]] = []
-    counts, seen = Counts(), 0
-    for document in documents.read(job, unit, counts):
-        for line in _lines(document.text) if document.split == "train" else ():
-            seen += 1
-            place = f"{unit.index} {seen}".encode()
-            order, rounding = documents.chances(place, job.config.random_seed)
-            # Copies get places far apart: a long repeat slows the trainer's suffix array.
-            copies = range(int(rate * document.weight + rounding))
-            lines += [((order * (1 + 997 * copy)) % 1, line) for copy in copies]
-    storage.write(f"{job.work}/sample-{unit.index}.lines", json.dumps(lines).encode())
-    return counts.to_dict()
-
-
-def _train(job: Job, indices: list[int], path: str) -> Receipt:
-    paths = [f"{job.work}/sample-{index}.lines" for index in indices]
-    drawn = sorted(line for data in map(storage.read, paths) for line in json.loads(data))
-    storage.write(path, training.train([line for _, line in drawn], job.config.vocab_size))
-    return {}
-
-
-def _spread(units: Sequence[Unit]) -> list[Unit]:
-    """Evenly spaced units, and the first of each source, if the sources are few."""
-    firsts = {part.file.group: unit.index for unit in reversed(units) for part in unit.parts}
-    wanted = {len(units) * n // _MOST_UNITS for n in range(_MOST_UNITS)}
-    wanted |= set(firsts.values()) if len(firsts) <= _MOST_UNITS else set()
-    return [units[index] for index in sorted(wanted)]
-
-
-def train_vocabulary(job: Job, units: Sequence[Unit], workspace: Workspace) -> tuple[bytes, Counts]:
-    """The model, and the counts from reading the units that were sampled."""
-    chosen = _spread(units)
-    sizes = mixing.sizes(job, chosen, workspace)
-    total = sum(size * job.balance.get(group, 1) for group, size in sizes.items())
+    Args:
+      job: Its weights apply to the sample.
+      size: `vocab_size`.
+      units: All of the job's.
+      workspace: Runs the tasks.
+    """
+    sampled = _spread(units)
+    sizes = mixing.group_sizes(job, sampled, workspace)
+    total = sum(own * job.assign.group_weights.get(group, 1) for group, own in sizes.items())
     if not total:
         raise DataError(
             "The input holds no training text to learn a vocabulary from. Check the input and "
             "--text_field, or pass --test_fraction 0 if it is only a few documents."
         )
     rate = min(1, SAMPLE_BYTES / total)
-    draws = [workspace.task(f"sample-{u.index}", _draw, job, u, rate, size=u.size) for u in chosen]
+    draws = [
+        workspace.task(f"sample-{unit.index}", _draw, job, unit, rate, size=unit.size)
+        for unit in sampled
+    ]
     counts = Counts()
-    for _, receipt in workspace.complete("Sampling", draws):
-        counts += Counts.from_dict(receipt)
+    for _, result in workspace.complete("Sampling", draws):
+        counts += Counts.from_dict(result)
+
     workspace.runner.close()  # The trainer and the other workers take turns at the memory.
-    path = f"{job.work}/trained-{layout.SENTENCEPIECE}"
-    train = workspace.task("train", _train, job, [unit.index for unit in chosen], path)
+    path = f"{job.work}/trained-{names.SENTENCEPIECE}"
+    samples = [_sample_path(job, unit) for unit in sampled]
+    train = workspace.task("train", _train, samples, size, path)
     list(workspace.complete("Training a vocabulary", [train], unit=" model"))
     workspace.runner.close()
     return storage.read(path), counts
+
+
+def _spread(units: Sequence[Unit]) -> list[Unit]:
+    """Evenly spaced units, and the first of each group, if the groups are few."""
+    wanted = {len(units) * step // _MAX_SAMPLED_UNITS for step in range(_MAX_SAMPLED_UNITS)}
+    first_units = {part.file.group: unit.index for unit in reversed(units) for part in unit.parts}
+    if len(first_units) <= _MAX_SAMPLED_UNITS:
+        wanted.update(first_units.values())
+    return [units[index] for index in sorted(wanted)]
+
+
+def _sample_path(job: Job, unit: Unit) -> str:
+    return f"{job.work}/sample-{unit.index}.lines"
+
+
+def _draw(job: Job, unit: Unit, rate: float) -> Result:
+    """Saves the lines that are drawn, each with its random place in the whole sample."""
+    counts = Counts()
+    drawn: list[tuple[float, str]] = []
+    for number, (line, weight) in enumerate(_training_lines(job, unit, counts), 1):
+        place, rounding = uniform_hashes(f"{unit.index} {number}".encode(), job.random_seed)
+        for copy in range(int(rate * weight + rounding)):
+            drawn.append(((place * (1 + _COPY_STRIDE * copy)) % 1, line))
+    storage.write(_sample_path(job, unit), json.dumps(drawn).encode())
+    return counts.to_dict()
+
+
+def _training_lines(job: Job, unit: Unit, counts: Counts) -> Iterator[tuple[str, float]]:
+    for batch in documents.assigned_batches(job, unit, counts):
+        for document, split, weight, _ in batch:
+            if split == "train":
+                yield from ((line, weight) for chunk in document.chunks() for line in _lines(chunk))
+
+
+def _lines(text: str) -> Iterator[str]:
+    """Stretches that the trainer takes, cut before a space where there is one."""
+    start = 0
+    while len(text) - start > training.MAX_LINE_CHARACTERS:
+        limit = start + training.MAX_LINE_CHARACTERS
+        space = text.rfind(" ", start + 1, limit)
+        end = limit if space < 0 else space
+        yield text[start:end]
+        start = end
+    yield text[start:]
+
+
+def _train(sample_paths: list[str], size: int | None, path: str) -> Result:
+    drawn = sorted(pair for data in map(storage.read, sample_paths) for pair in json.loads(data))
+    storage.write(path, training.train([line for _, line in drawn], size))
+    return {}

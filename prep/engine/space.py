@@ -8,59 +8,74 @@ import tempfile
 from collections.abc import Sequence
 
 from prep import display, storage
-from prep.config import Config
+from prep.engine import shuffle
+from prep.engine.job import Job
 from prep.errors import DataError, UsageError
-from prep.records import formats as schema
-from prep.sources import kinds
-from prep.sources.model import File
+from prep.records import row_layout
+from prep.sources import file_names, formats
+from prep.sources.files import File
+from prep.sources.formats.base import TextFormat
 
+# As measured on English prose.
 _BYTES_PER_TOKEN = 3.6
-_COMPRESSION = 2.5
-_CERTAIN = 3  # Plain text is refused when the estimate is this many times the free space.
+_COMPRESSION_RATIO = 2.5
+_FILL = 0.97
+_SURE_TO_OVERFLOW = 3  # Plain text is refused when the estimate is this many times the free space.
 
 log = logging.getLogger("prep")
 
 
-def scratch_root(config: Config, out: str) -> str:
+def scratch_root(out: str, work_dir: str | None, uses_beam: bool) -> str:
     """The same for each build into `out`, so that a rerun finds it. Hidden, so never an input."""
-    shared = config.runner == "beam" and storage.is_remote(out)
-    if config.work_dir is None and (shared or not storage.is_remote(out)):
+    is_in_bucket = uses_beam and storage.is_remote(out)  # Its workers have no disk in common.
+    if work_dir is None and (is_in_bucket or not storage.is_remote(out)):
         return f"{out}/.prep-work"
-    if config.work_dir is None:
-        base = f"{tempfile.gettempdir()}/prep-{os.getuid()}"
-        os.makedirs(base, 0o700, exist_ok=True)
-        if os.lstat(base).st_uid != os.getuid():
-            raise DataError(f"{base} belongs to another user. Name a folder with --work_dir.")
-    else:
-        base = storage.absolute(os.fspath(config.work_dir))
-    if "://" in base and not (shared and base.startswith("gs://")):
+    base = _private_temporary_folder() if work_dir is None else storage.absolute(work_dir)
+    if "://" in base and not (is_in_bucket and base.startswith("gs://")):
         raise UsageError(
             f"--work_dir {base}: scratch files stay on local disk, unless Beam builds to a bucket."
         )
     return f"{base}/.prep-work-{hashlib.sha256(out.encode()).hexdigest()[:12]}"
 
 
-def _is_plain(file: File) -> bool:
-    return kinds.may_divide(file.name) and kinds.kind_of(file.name) in ("text", "jsonl", None)
+def _private_temporary_folder() -> str:
+    folder = f"{tempfile.gettempdir()}/prep-{os.getuid()}"
+    os.makedirs(folder, 0o700, exist_ok=True)
+    if os.lstat(folder).st_uid != os.getuid():
+        raise DataError(f"{folder} belongs to another user. Name a folder with --work_dir.")
+    return folder
 
 
-def estimate(config: Config, files: Sequence[File], id_bytes: int) -> tuple[int, int]:
+def _estimated_text_bytes(file: File) -> float:
+    named = file_names.format_of(file.name)
+    is_text = named is None or isinstance(named, TextFormat)
+    ratio = 1 if is_text and file_names.may_divide(file.name) else _COMPRESSION_RATIO
+    return file.entry.size * file.weight * ratio
+
+
+def estimate(job: Job, files: Sequence[File], id_bytes: int) -> tuple[int, int]:
     """Bytes of scratch files and of shards, for English-like text."""
-    text = sum(f.entry.size * f.weight * (1 if _is_plain(f) else _COMPRESSION) for f in files)
-    tokens = text / _BYTES_PER_TOKEN * (1 if config.format == "text" else config.dupe_factor)
-    length = config.max_encoder_length
-    records = tokens / (0.97 * (length - 2))
-    shards = schema.estimated_bytes(
-        config.format, length, config.predictions, records, tokens, text
-    )
-    return round(12 * records + (text if config.format == "text" else id_bytes * tokens)), shards
+    record_format = job.record_format
+    text_bytes = sum(map(_estimated_text_bytes, files))
+    tokens = text_bytes / _BYTES_PER_TOKEN * job.spill.copies
+    records = tokens / (_FILL * row_layout.capacity(record_format.length))
+    payloads = record_format.payload_bytes(tokens, text_bytes, id_bytes)
+    scratch = round(shuffle.HEADER_BYTES * records + payloads)
+    return scratch, record_format.estimated_bytes(records, tokens, text_bytes)
 
 
-def check(
-    config: Config, files: Sequence[File], id_bytes: int, work: str, out: str, staged: bool
-) -> None:
-    """`staged` says that all shards wait in the scratch folder before they go to `out`."""
-    scratch, shards = estimate(config, files, id_bytes)
+def check(job: Job, files: Sequence[File], id_bytes: int, out: str, stages_shards: bool) -> None:
+    """Says what the build will need. It warns if that may not fit, and refuses if it cannot.
+
+    Args:
+      job: The build.
+      files: Its input.
+      id_bytes: The size of an id.
+      out: The dataset's folder.
+      stages_shards: Whether all shards wait in the scratch folder before they go there.
+    """
+    work = job.work
+    scratch, shards = estimate(job, files, id_bytes)
     log.info(
         "Expecting about %s of scratch files in %s, and %s of records.",
         display.size(scratch),
@@ -70,17 +85,19 @@ def check(
     if storage.is_remote(work):
         return
     os.makedirs(work, exist_ok=True)
-    present = sum(entry.size for entry in storage.listing(work))
-    needs = {work: scratch + shards * staged - present}
+    needs = {work: scratch - sum(entry.size for entry in storage.listing(work))}
+    if stages_shards:
+        needs[work] += shards
     if not storage.is_remote(out) and os.stat(out).st_dev != os.stat(work).st_dev:
         needs[out] = shards
+    is_plain_text = all(file_names.format_of(file.name) is formats.PLAIN_TEXT for file in files)
     for folder, need in needs.items():
         free = shutil.disk_usage(folder).free
         message = (
             f"{folder} has {display.size(free)} free, and this build needs about "
             f"{display.size(need)} there. Free some space, or move --work_dir or --out."
         )
-        if need > _CERTAIN * free and all(kinds.kind_of(f.name) == "text" for f in files):
+        if is_plain_text and need > _SURE_TO_OVERFLOW * free:
             raise DataError(message)
         if need > free:
             log.warning(message)

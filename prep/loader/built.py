@@ -1,40 +1,103 @@
 """A feed from a built dataset, in any format."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+import functools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
 from prep import storage
 from prep.config import Config
-from prep.dataset.manifest import Shard, features_of
-from prep.dataset.reader import Dataset
+from prep.config.settings import settings_for
+from prep.dataset.manifest import Shard
+from prep.dataset.reader import DatasetReader
 from prep.errors import UsageError
 from prep.loader.feed import Feed, Host, read_files
-from prep.records import graph as records
+from prep.records.formats import Feature
 from prep.tokenizers import compatibility, loading
-from prep.transforms.graph_packing import RowMaker
+from prep.transforms.graph_packing import GraphPacker
+from prep.transforms.mask_settings import MaskSettings
+from prep.transforms.masking import Features, unmask
 
-_CHECKSUM_UP_TO = 4 << 30  # Bytes of a host's local shards. More would hold up the start.
-_MASKING = ("max_predictions_per_seq", "masked_lm_prob", "masking")
+_MAX_CHECKSUMMED_BYTES = 4 << 30  # Of a host's local shards. More would hold up the start.
+_REMOTE_READ_AHEAD_BYTES = 8 << 20
+_MASK_OPTIONS = ("max_encoder_length", "max_predictions_per_seq", "masked_lm_prob", "masking")
 
 
-def _share(shards: Sequence[Shard], first: int, last: int) -> Iterator[tuple[Shard, int, int]]:
-    """Records [first, last) of a split, as (shard, records to skip, records to take)."""
-    start = 0
+class _Slice(NamedTuple):
+    """The records of a shard that one host reads."""
+
+    shard: Shard
+    skip: int
+    take: int
+
+
+def feed(
+    folder: str, split: str, host: Host, is_endless: bool, remask: bool, options: dict[str, Any]
+) -> Feed:
+    """Each host takes an equal run of the split's records, however few the shards.
+
+    Args:
+      folder: The dataset's.
+      split: Which to read.
+      host: Whose share.
+      is_endless: Whether it will repeat for ever, which a host with no record cannot.
+      remask: Whether stored masks are replaced in any case.
+      options: Those of `Config` that the caller gave.
+    """
+    dataset = DatasetReader(folder)
+    shards = dataset.shards(split)
+    _check_options(dataset, options)
+    stored, mask = _mask_settings(dataset, {}), _mask_settings(dataset, options)
+    compatibility.require_mask(dataset.tokenizer.label, dataset.vocabulary.mask)
+
+    total = sum(shard.records for shard in shards)
+    if is_endless and total < host.total:
+        raise UsageError(
+            f"{folder} has {total} record(s) in {split}: too few for {host.total} hosts."
+        )
+    first, end = total * host.number // host.total, total * (host.number + 1) // host.total
+    slices = _slices(shards, first, end)
+    dataset.require_whole(shards)
+    own = [one.shard for one in slices]
+    if not storage.is_remote(folder) and sum(shard.size for shard in own) <= _MAX_CHECKSUMMED_BYTES:
+        dataset.require_whole(own, deep=True)
+
+    slices = slices or [_Slice(shards[0], 0, 0)]
+    paths = [storage.absolute(dataset.path(one.shard)) for one in slices]
+    spans = np.array([(one.skip, one.take) for one in slices], np.int64)
+    read_ahead = _REMOTE_READ_AHEAD_BYTES if storage.is_remote(folder) else None
+
+    def read(path: tf.Tensor, span: tf.Tensor) -> tf.data.Dataset:
+        return tf.data.TFRecordDataset(path, buffer_size=read_ahead).skip(span[0]).take(span[1])
+
+    return Feed(
+        mask,
+        dataset.vocabulary,
+        elements=functools.partial(read_files, (paths, spans), read),
+        decode=_decoder(dataset, mask.max_encoder_length, remask or mask != stored),
+        shortfall=math.ceil(total / host.total) - (end - first),
+    )
+
+
+def _slices(shards: Sequence[Shard], first: int, end: int) -> list[_Slice]:
+    """Records [first, end) of a split."""
+    slices = []
+    records_before = 0
     for shard in shards:
-        low, high = max(first - start, 0), min(last - start, shard.records)
+        low = max(first - records_before, 0)
+        high = min(end - records_before, shard.records)
         if low < high:
-            yield shard, low, high - low
-        start += shard.records
+            slices.append(_Slice(shard, low, high - low))
+        records_before += shard.records
+    return slices
 
 
-def _settle(dataset: Dataset, options: dict[str, Any]) -> tuple[Config, Config]:
-    """The dataset's own settings, and those with the caller's options laid over them."""
-    settings = dataset.manifest.settings
-    stored = {name: settings[name] for name in ("max_encoder_length", *_MASKING)}
-    if unused := sorted(options.keys() - stored.keys() - {"tokenizer"}):
+def _check_options(dataset: DatasetReader, options: dict[str, Any]) -> None:
+    unused = sorted(options.keys() - {*_MASK_OPTIONS, "tokenizer"})
+    if unused:
         raise UsageError(f"{dataset.folder} is built already, so {unused[0]} does not apply.")
     if "tokenizer" in options:
         name = str(options["tokenizer"])
@@ -43,57 +106,46 @@ def _settle(dataset: Dataset, options: dict[str, Any]) -> tuple[Config, Config]:
                 f"{dataset.folder} was built with another tokenizer than {name}. "
                 f"Use its own, {dataset.tokenizer.label}."
             )
-    own, length = Config(**stored), options.get("max_encoder_length")
-    if length not in (None, own.max_encoder_length):
-        if dataset.manifest.format != "text":
+
+
+def _mask_settings(dataset: DatasetReader, options: dict[str, Any]) -> MaskSettings:
+    """The dataset's own, with the caller's options laid over them."""
+    chosen = {name: dataset.manifest.settings[name] for name in _MASK_OPTIONS}
+    stored_length = dataset.record_format.length
+    length = options.get("max_encoder_length", stored_length)
+    if length != stored_length:
+        if not dataset.record_format.holds_text:
             raise UsageError(
-                f"{dataset.folder} has rows of {own.max_encoder_length} tokens, not {length}. "
+                f"{dataset.folder} has rows of {stored_length} tokens, not {length}. "
                 "Use that max_encoder_length, or build it again."
             )
-        del stored["max_predictions_per_seq"]
-    return own, Config(**stored | {k: v for k, v in options.items() if k != "tokenizer"})
+        del chosen["max_predictions_per_seq"]  # Its default follows the new length.
+    chosen |= {name: options[name] for name in _MASK_OPTIONS if name in options}
+    return settings_for(MaskSettings, Config(**chosen))
 
 
-def feed(
-    folder: str, split: str, host: Host, training: bool, remask: bool, options: dict[str, Any]
-) -> Feed:
-    """Each host takes an equal run of the split's records, however few the shards."""
-    dataset = Dataset(folder)
-    shards, manifest = dataset.shards(split), dataset.manifest
-    stored, config = _settle(dataset, options)
-    compatibility.require_mask(dataset.tokenizer.label, dataset.vocabulary.mask)
-    total = sum(shard.records for shard in shards)
-    if training and total < host.of:
-        raise UsageError(f"{folder} has {total} record(s) in {split}: too few for {host.of} hosts.")
-    first, last = (total * number // host.of for number in (host.number, host.number + 1))
-    share = list(_share(shards, first, last))
-    own = [shard for shard, _, _ in share]
-    dataset.require_whole(shards)
-    if not storage.is_remote(folder) and sum(shard.size for shard in own) <= _CHECKSUM_UP_TO:
-        dataset.require_whole(own, deep=True)
-    share = share or [(shards[0], 0, 0)]
-    columns = (
-        [storage.absolute(dataset.path(shard)) for shard, _, _ in share],
-        np.array([span for _, *span in share], np.int64),
-    )
+def _decoder(
+    dataset: DatasetReader, length: int, remask: bool
+) -> Callable[[tf.Tensor], tf.Tensor | Features]:
+    record_format = dataset.record_format
+    parse = functools.partial(_parse, features=record_format.features)
+    if record_format.holds_text:
+        packer = GraphPacker(dataset.tokenizer, dataset.vocabulary, length)
+        return lambda records: packer.row_each(parse(records)["text"])
+    if not record_format.is_masked:
+        return lambda records: parse(records)["input_ids"]
+    if remask:
+        return lambda records: unmask(parse(records))
+    return parse
 
-    def read(path: tf.Tensor, span: tf.Tensor) -> tf.data.Dataset:
-        ahead = 8 << 20 if storage.is_remote(folder) else None
-        return tf.data.TFRecordDataset(path, buffer_size=ahead).skip(span[0]).take(span[1])
 
-    maker = None
-    if manifest.format == "text":
-        maker = RowMaker(dataset.tokenizer, dataset.vocabulary, config.max_encoder_length)
-
-    def decode(serialised: tf.Tensor) -> tf.Tensor | dict[str, tf.Tensor]:
-        batch = records.parse(serialised, features_of(manifest))
-        if maker:
-            return maker.each(batch["text"])
-        if manifest.format == "tokens":
-            return batch["input_ids"]
-        return records.unmasked(batch) if remask or config != stored else batch
-
-    shortfall = -(-total // host.of) - (last - first)
-    return Feed(
-        config, dataset.vocabulary, lambda seed: read_files(columns, read, seed), decode, shortfall
-    )
+def _parse(records: tf.Tensor, features: Mapping[str, Feature]) -> Features:
+    """With int32 for int64, as a TPU needs."""
+    spec = {
+        name: tf.io.FixedLenFeature([] if feature.size is None else [feature.size], feature.dtype)
+        for name, feature in features.items()
+    }
+    return {
+        name: tf.cast(values, tf.int32) if values.dtype == tf.int64 else values
+        for name, values in tf.io.parse_example(records, spec).items()
+    }

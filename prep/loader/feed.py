@@ -6,34 +6,45 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from prep.config import Config
 from prep.tokenizers.vocabulary import Vocabulary
+from prep.transforms.mask_settings import MaskSettings
+from prep.transforms.masking import Features
+
+_INTERLEAVED_FILES = 8
 
 
 class Host(NamedTuple):
+    """This host's `number`, from 0, among a `total`."""
+
     number: int
-    of: int
+    total: int
 
 
 @dataclasses.dataclass(frozen=True)
 class Feed:
-    """One host's share of a split."""
+    """One host's share of a split.
 
-    config: Config  # Lengths and masking options.
+    Attributes:
+      mask: The rows' length, and how they are masked.
+      vocabulary: That of the rows.
+      elements: Makes one epoch. Given a seed, it takes the files in an order drawn from that.
+      decode: Turns a batch of elements into int32 rows, or into features that are masked already.
+      shortfall: The rows by which an epoch is shorter than the fullest host's.
+    """
+
+    mask: MaskSettings
     vocabulary: Vocabulary
-    # One pass. Given a seed, it takes the files in an order drawn from it.
     elements: Callable[[tf.Tensor | None], tf.data.Dataset]
-    # A batch of elements as int32 rows to mask, or as features that are masked already.
-    decode: Callable[[tf.Tensor], tf.Tensor | dict[str, tf.Tensor]]
-    shortfall: int = 0  # Rows fewer in a pass than the fullest host has.
+    decode: Callable[[tf.Tensor], tf.Tensor | Features]
+    shortfall: int = 0
 
 
-def shuffled(dataset: tf.data.Dataset, buffer: int, seed: tf.Tensor) -> tf.data.Dataset:
+def shuffled(dataset: tf.data.Dataset, buffer_size: int, seed: tf.Tensor) -> tf.data.Dataset:
     """`Dataset.shuffle` would mix TensorFlow's global seed in with ours."""
     specs = tf.nest.flatten(dataset.element_spec)
     variant = tf.raw_ops.ShuffleDataset(
         input_dataset=tf.data.experimental.to_variant(dataset),
-        buffer_size=buffer,
+        buffer_size=buffer_size,
         seed=seed,
         seed2=seed,
         reshuffle_each_iteration=False,
@@ -44,13 +55,17 @@ def shuffled(dataset: tf.data.Dataset, buffer: int, seed: tf.Tensor) -> tf.data.
 
 
 def read_files(
-    columns: tuple[Any, ...],
-    read: Callable[..., tf.data.Dataset],
-    seed: tf.Tensor | None,
+    columns: tuple[Any, ...], read: Callable[..., tf.data.Dataset], seed: tf.Tensor | None
 ) -> tf.data.Dataset:
-    """Calls `read` on each file's values: in order, or shuffled and several at a time."""
+    """Joins the datasets of several files.
+
+    Args:
+      columns: For each argument of `read`, its value for each file.
+      read: Makes the dataset of one file.
+      seed: Shuffles the files, and interleaves several. None takes them one by one, in order.
+    """
     files = tf.data.Dataset.from_tensor_slices(columns)
     if seed is None:
         return files.flat_map(read)
     files = shuffled(files, len(columns[0]), seed)
-    return files.interleave(read, cycle_length=8)
+    return files.interleave(read, cycle_length=_INTERLEAVED_FILES)

@@ -1,72 +1,70 @@
 """A feed straight from plain text files."""
 
 import codecs
-from typing import Any
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
 from prep import storage
-from prep.config.options import Config, tokenizers_of
+from prep.config import Config
+from prep.config.settings import settings_for, tokenizers_of
 from prep.errors import DataError, UsageError
 from prep.loader import blocks
 from prep.loader.feed import Feed, Host, read_files
-from prep.sources import decoding, discovery, kinds, streams
-from prep.sources.model import File
+from prep.sources import encodings, file_names, formats, streams
+from prep.sources.decoding import BYTE_ORDER_MARK
+from prep.sources.discovery import DiscoverySettings, discover
+from prep.sources.files import File
 from prep.tokenizers import compatibility, loading
-from prep.transforms.graph_packing import RowMaker
+from prep.transforms import normalise
+from prep.transforms.graph_packing import GraphPacker
+from prep.transforms.mask_settings import MaskSettings
 
-_BLOCK = 512 << 10
-_SMALLEST_BLOCK = 16 << 10
-_BLOCKS_PER_HOST = 16
-_HEAD = 4096
-_DOCUMENT_ENDS = {"blank_line": r"\n\s*\n", "line": r"\n", "file": r"\r"}
+MAX_BLOCK_BYTES = 512 << 10
+
+_MIN_BLOCK_BYTES = 16 << 10
+_MIN_BLOCKS_PER_HOST = 16
+_MAX_BYTES_PER_TOKEN = 16  # So much text for each of a row's tokens is sure to fill the row.
+_PARALLEL_BLOCKS = 4
+_HEAD_BYTES = 4096
+_MARK = "\r"  # No CR is left once line ends are unified, so one can mark where documents end.
+_DOCUMENT_ENDS = {"blank_line": r"\n\s*\n", "line": r"\n", "file": _MARK}
 _BUILD_IT = "Only plain UTF-8 or UTF-16 text loads directly; `prep build` reads all else."
 
 
-def _encoding(file: File, config: Config) -> tuple[int, bool]:
-    """Its place in `blocks.ENCODINGS`, and whether the file is seen to hold text."""
-    path, size = file.entry.path, file.entry.size
-    head = storage.read(path, 0, min(size, _HEAD))
-    encoding = decoding.encoding_of(head, None)
-    plain = kinds.kind_of(file.name) in ("text", None) and not streams.compression(head)
-    if not plain or encoding not in blocks.ENCODINGS or decoding.looks_binary(head, encoding):
-        raise UsageError(f"{path} cannot be loaded as it is. {_BUILD_IT}")
-    errors = "strict" if config.on_error == "fail" else "replace"
-    try:
-        text = codecs.getincrementaldecoder(encoding)(errors).decode(head)
-    except UnicodeDecodeError:
-        raise DataError(f"{path} is not valid {encoding.upper()}. {_BUILD_IT}") from None
-    return list(blocks.ENCODINGS).index(encoding), size > _HEAD or bool(text.strip("\ufeff \t\r\n"))
+@dataclasses.dataclass(frozen=True)
+class _TextSettings:
+    """The options of these names."""
+
+    documents: str | None
+    on_error: str
 
 
-def _documents(config: Config, data: tf.Tensor, path: tf.Tensor, encoding: tf.Tensor) -> tf.Tensor:
-    text = tf.switch_case(
-        encoding,
-        [
-            lambda n=name: tf.strings.unicode_transcode(data, n.replace("16-", "16"), "UTF-8")
-            for name in blocks.ENCODINGS
-        ],
-    )
-    checks = []
-    if config.on_error == "fail":
-        advice = "is not valid UTF-8. Convert it, or pass on_error='replace'."
-        checks.append(tf.Assert((encoding > 0) | tf.equal(text, data), [path, advice]))
-    with tf.control_dependencies(checks):
-        text = tf.strings.regex_replace(text, r"\r\n?", "\n")
-    text = tf.strings.regex_replace(text, "\ufeff", "")
-    # No CR is left in the text, so one can mark where documents end.
-    text = tf.strings.regex_replace(text, _DOCUMENT_ENDS[config.documents or "blank_line"], "\r")
-    documents = tf.strings.strip(tf.strings.split(text, "\r"))
-    newline = (config.substitute_newline or "\n").replace("\\", "\\\\")
-    return tf.strings.regex_replace(documents, "\n", newline)
+class _Checked(NamedTuple):
+    encoding: int  # Its place in `blocks.ENCODINGS`.
+    may_hold_text: bool
 
 
-def feed(inputs: Any, split: str, host: Host, training: bool, options: dict[str, Any]) -> Feed:
+def feed(
+    inputs: Sequence[str], split: str, host: Host, is_endless: bool, options: dict[str, Any]
+) -> Feed:
+    """Hosts take turns at blocks of text. Where those are few, they take turns at rows.
+
+    Args:
+      inputs: Files, folders and globs.
+      split: Must be `train`.
+      host: Whose share.
+      is_endless: Whether it will repeat for ever, which a host with no row cannot.
+      options: Those of `Config` that the caller gave.
+    """
     config = Config(inputs=inputs, **options)
     if config.on_error == "skip":
         raise UsageError("on_error must be fail or replace when text files are loaded directly.")
-    corpus = discovery.discover(config)
+    corpus = discover(settings_for(DiscoverySettings, config))
     if not config.tokenizer:
         raise UsageError(
             f"{corpus.files[0].entry.path} is not part of a built dataset. To load text files, "
@@ -77,35 +75,101 @@ def feed(inputs: Any, split: str, host: Host, training: bool, options: dict[str,
     tokenizer = loading.load(tokenizers_of(config)[0])
     vocabulary = tokenizer.vocabulary()
     compatibility.require_mask(tokenizer.label, vocabulary.mask)
-    maker = RowMaker(tokenizer, vocabulary, config.max_encoder_length)
+    packer = GraphPacker(tokenizer, vocabulary, config.max_encoder_length)
+
     files = [file for file in corpus.files if file.entry.size]
-    encodings, has_text = zip(*storage.each(lambda f: _encoding(f, config), files), strict=True)
+    settings = settings_for(_TextSettings, config)
+    checked = list(storage.parallel_map(functools.partial(_check, settings=settings), files))
     sizes = np.array([file.entry.size for file in files], np.int64)
-    total = int(sizes.sum())
-    least = 16 * config.max_encoder_length * (host.of - 1) * training
-    if not any(has_text) or total < least:
+    for_other_hosts = _MAX_BYTES_PER_TOKEN * config.max_encoder_length * (host.total - 1)
+    has_text = any(one.may_hold_text for one in checked)
+    if not has_text or (is_endless and sizes.sum() < for_other_hosts):
         raise DataError(
-            f"{files[0].entry.path}: too little text for {host.of} host(s) to train on."
+            f"{files[0].entry.path}: too little text for {host.total} host(s) to train on."
         )
 
-    # Hosts take turns at blocks. Where those are few they take turns at rows, in one fixed order.
-    block = min(_BLOCK, total // (_BLOCKS_PER_HOST * host.of) & ~1) if host.of > 1 else _BLOCK
-    by_row = block < _SMALLEST_BLOCK
-    block = _BLOCK if by_row else block
-    counts = sizes // block + 1
-    columns = ([f.entry.path for f in files], sizes, list(encodings), counts.cumsum() - counts)
+    block_bytes, shares_rows = _block_bytes(int(sizes.sum()), host.total)
+    block_counts = sizes // block_bytes + 1
+    columns = (
+        [file.entry.path for file in files],
+        sizes,
+        [one.encoding for one in checked],
+        block_counts.cumsum() - block_counts,
+    )
+    newlines = settings_for(normalise.NormaliseSettings, config)
 
     def read(path: tf.Tensor, size: tf.Tensor, encoding: tf.Tensor, first: tf.Tensor) -> Any:
-        own = blocks.pieces(path, size, encoding, block, config.documents == "line")
+        own = blocks.stretches(path, size, encoding, block_bytes, settings.documents == "line")
         return own.enumerate(first).map(lambda number, data: (number, data, path, encoding))
 
-    def elements(seed: tf.Tensor | None) -> tf.data.Dataset:
-        pieces = read_files(columns, read, None if by_row else seed)
-        if not by_row:
-            pieces = pieces.filter(lambda number, *_: tf.equal(number % host.of, host.number))
-        rows = pieces.map(
-            lambda _, *piece: maker.packed(_documents(config, *piece)), 4, deterministic=True
-        ).unbatch()
-        return rows.shard(host.of, host.number) if by_row else rows
+    def to_rows(number: tf.Tensor, data: tf.Tensor, path: tf.Tensor, encoding: tf.Tensor) -> Any:
+        documents = _documents(_decoded(data, path, encoding, settings), settings)
+        return packer.packed(normalise.normalise_in_graph(documents, newlines))
 
-    return Feed(config, vocabulary, elements, lambda rows: rows)
+    def elements(seed: tf.Tensor | None) -> tf.data.Dataset:
+        # To take turns at rows, all hosts must see them in one order.
+        numbered = read_files(columns, read, None if shares_rows else seed)
+        if not shares_rows:
+            numbered = numbered.filter(lambda n, *_: tf.equal(n % host.total, host.number))
+        rows = numbered.map(to_rows, _PARALLEL_BLOCKS, deterministic=True).unbatch()
+        return rows.shard(host.total, host.number) if shares_rows else rows
+
+    return Feed(settings_for(MaskSettings, config), vocabulary, elements, lambda rows: rows)
+
+
+def _block_bytes(total_bytes: int, hosts: int) -> tuple[int, bool]:
+    """The size of a block, and whether blocks are too few for the hosts to share."""
+    if hosts == 1:
+        return MAX_BLOCK_BYTES, False
+    size = total_bytes // (_MIN_BLOCKS_PER_HOST * hosts)
+    size -= size % 2  # A block holds whole code units of UTF-16.
+    if size < _MIN_BLOCK_BYTES:
+        return MAX_BLOCK_BYTES, True
+    return min(size, MAX_BLOCK_BYTES), False
+
+
+def _check(file: File, settings: _TextSettings) -> _Checked:
+    """Refuses, by its first bytes, a file that the graph cannot read."""
+    path, size = file.entry.path, file.entry.size
+    head = storage.read(path, 0, min(size, _HEAD_BYTES))
+    encoding = encodings.encoding_of(head, None)
+    is_plain_text = (
+        file_names.format_of(file.name) in (formats.PLAIN_TEXT, None)
+        and not streams.compression(head)
+        and not encodings.looks_binary(head, encoding)
+    )
+    if encoding == "utf-16":  # Only the first block has the mark.
+        encoding = "utf-16-le" if head.startswith(codecs.BOM_UTF16_LE) else "utf-16-be"
+    if not is_plain_text or encoding not in blocks.ENCODINGS:
+        raise UsageError(f"{path} cannot be loaded as it is. {_BUILD_IT}")
+    errors = "strict" if settings.on_error == "fail" else "replace"
+    try:
+        text = codecs.getincrementaldecoder(encoding)(errors).decode(head)
+    except UnicodeDecodeError:
+        raise DataError(f"{path} is not valid {encoding.upper()}. {_BUILD_IT}") from None
+    may_hold_text = size > _HEAD_BYTES or bool(text.strip(f"{BYTE_ORDER_MARK} \t\r\n"))
+    return _Checked(list(blocks.ENCODINGS).index(encoding), may_hold_text)
+
+
+def _decoded(
+    data: tf.Tensor, path: tf.Tensor, encoding: tf.Tensor, settings: _TextSettings
+) -> tf.Tensor:
+    """As UTF-8, with U+FFFD for bad bytes unless those are to fail."""
+    transcoders = [
+        functools.partial(tf.strings.unicode_transcode, data, name.replace("16-", "16"), "UTF-8")
+        for name in blocks.ENCODINGS
+    ]
+    text = tf.switch_case(encoding, transcoders)
+    if settings.on_error != "fail":
+        return text
+    is_valid = tf.not_equal(encoding, blocks.UTF_8) | tf.equal(text, data)
+    advice = "is not valid UTF-8. Convert it, or pass on_error='replace'."
+    with tf.control_dependencies([tf.Assert(is_valid, [path, advice])]):
+        return tf.identity(text)
+
+
+def _documents(text: tf.Tensor, settings: _TextSettings) -> tf.Tensor:
+    text = normalise.unify_line_ends_in_graph(text)
+    text = tf.strings.regex_replace(text, BYTE_ORDER_MARK, "")
+    text = tf.strings.regex_replace(text, _DOCUMENT_ENDS[settings.documents or "blank_line"], _MARK)
+    return tf.strings.split(text, _MARK)

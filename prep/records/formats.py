@@ -1,36 +1,144 @@
-"""The features of a record in each format, and roughly what they cost on disk."""
+"""The record formats: what a record holds, and what it costs.
 
-from typing import NamedTuple
+Other modules never compare a format's name. They ask its class.
+"""
+
+import abc
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple
+
+from prep.records import row_layout
 
 
 class Feature(NamedTuple):
-    dtype: str  # int64, float32 or string.
-    size: int | None  # None for a scalar.
-    is_step: bool = False  # Ones and then zeros, so its sum tells all of it.
+    """A feature of a `tf.train.Example`.
+
+    Attributes:
+      dtype: int64, float32 or string.
+      size: Its number of values; None for a scalar.
+      is_prefix_mask: It is ones and then zeros, so its sum tells all of it.
+    """
+
+    dtype: str
+    size: int | None
+    is_prefix_mask: bool = False
 
 
-def features(format: str, length: int, predictions: int) -> dict[str, Feature]:
-    if format == "text":
+@dataclasses.dataclass(frozen=True)
+class RecordFormat(abc.ABC):
+    """A record format, at one row length and one number of predictions.
+
+    Attributes:
+      name: The value of the option `format`.
+      holds_text: Whether a record is a passage of text. If not, it is a row of ids.
+      is_masked: Whether its masks are stored, which takes TensorFlow.
+      length: `max_encoder_length`.
+      predictions: `max_predictions_per_seq`.
+    """
+
+    name: ClassVar[str]
+    holds_text: ClassVar[bool] = False
+    is_masked: ClassVar[bool] = False
+    # The share of a row's capacity that is used, as measured on English prose.
+    _FILL: ClassVar[float] = 0.985
+
+    length: int
+    predictions: int
+
+    @property
+    @abc.abstractmethod
+    def features(self) -> dict[str, Feature]:
+        """In the order in which they are written."""
+
+    @abc.abstractmethod
+    def estimated_bytes(self, records: float, tokens: float, text_bytes: float) -> int:
+        """Bytes of shards. This decides how many shards there are, so it shapes the output."""
+
+    def estimated_records(self, documents_by_tokens: Mapping[int, int]) -> float:
+        """Records for documents of these lengths, each with its [SEP]."""
+        ids = sum((tokens + 1) * documents for tokens, documents in documents_by_tokens.items())
+        return ids / (self._FILL * row_layout.capacity(self.length))
+
+    def copies(self, dupe_factor: int) -> int:
+        """How often each record is written."""
+        return dupe_factor
+
+    def payload_bytes(self, tokens: float, text_bytes: float, id_bytes: int) -> float:
+        """Bytes that the records' content takes in scratch files."""
+        return tokens * id_bytes
+
+
+class Masked(RecordFormat):
+    """The seven features that BigBird's `--preprocessed_data` reads."""
+
+    name = "masked"
+    is_masked = True
+    _OVERHEAD_BYTES = 225  # The framing, and seven names with their headers.
+    _POSITION_BYTES = 3  # A byte in each of three features. A token's id takes one more.
+    _PREDICTION_BYTES = 7.8  # A float, and two varints.
+
+    @property
+    def features(self) -> dict[str, Feature]:
+        return {
+            "input_ids": Feature("int64", self.length),
+            "input_mask": Feature("int64", self.length, is_prefix_mask=True),
+            "segment_ids": Feature("int64", self.length, is_prefix_mask=True),
+            "masked_lm_positions": Feature("int64", self.predictions),
+            "masked_lm_ids": Feature("int64", self.predictions),
+            "masked_lm_weights": Feature("float32", self.predictions, is_prefix_mask=True),
+            "next_sentence_labels": Feature("int64", 1, is_prefix_mask=True),
+        }
+
+    def estimated_bytes(self, records: float, tokens: float, text_bytes: float) -> int:
+        values = self._POSITION_BYTES * self.length + self._PREDICTION_BYTES * self.predictions
+        return round(records * (values + self._OVERHEAD_BYTES) + tokens)
+
+
+class Tokens(RecordFormat):
+    """A row of ids, masked as it is loaded."""
+
+    name = "tokens"
+    _OVERHEAD_BYTES = 45
+    _EXTRA_TOKEN_BYTES = 1.1  # What a token's varint takes beyond the one byte of padding.
+
+    @property
+    def features(self) -> dict[str, Feature]:
+        return {"input_ids": Feature("int64", self.length)}
+
+    def estimated_bytes(self, records: float, tokens: float, text_bytes: float) -> int:
+        padded = records * (self.length + self._OVERHEAD_BYTES)
+        return round(padded + self._EXTRA_TOKEN_BYTES * tokens)
+
+
+class Text(RecordFormat):
+    """A passage of one document that fits in a row, tokenised and masked as it is loaded."""
+
+    name = "text"
+    holds_text = True
+    _FILL = 0.93  # Passages end at sentences, and leave a margin.
+    _OVERHEAD_BYTES = 40
+
+    @property
+    def features(self) -> dict[str, Feature]:
         return {"text": Feature("string", None)}
-    if format == "tokens":
-        return {"input_ids": Feature("int64", length)}
-    return {
-        "input_ids": Feature("int64", length),
-        "input_mask": Feature("int64", length, is_step=True),
-        "segment_ids": Feature("int64", length, is_step=True),
-        "masked_lm_positions": Feature("int64", predictions),
-        "masked_lm_ids": Feature("int64", predictions),
-        "masked_lm_weights": Feature("float32", predictions, is_step=True),
-        "next_sentence_labels": Feature("int64", 1, is_step=True),
-    }
+
+    def estimated_bytes(self, records: float, tokens: float, text_bytes: float) -> int:
+        return round(text_bytes + self._OVERHEAD_BYTES * records)
+
+    def estimated_records(self, documents_by_tokens: Mapping[int, int]) -> float:
+        room = self._FILL * row_layout.capacity(self.length)
+        return sum(
+            math.ceil(tokens / room) * documents
+            for tokens, documents in documents_by_tokens.items()
+        )
+
+    def copies(self, dupe_factor: int) -> int:
+        return 1
+
+    def payload_bytes(self, tokens: float, text_bytes: float, id_bytes: int) -> float:
+        return text_bytes
 
 
-def estimated_bytes(
-    format: str, length: int, predictions: int, records: float, tokens: float, text_bytes: float
-) -> int:
-    """Integers are stored as varints: one byte for padding, and about two for a token."""
-    if format == "text":
-        return round(text_bytes + 40 * records)
-    if format == "tokens":
-        return round(records * (length + 45) + 1.1 * tokens)
-    return round(records * (3 * length + 7.8 * predictions + 225) + tokens)
+FORMATS: dict[str, type[RecordFormat]] = {kind.name: kind for kind in (Masked, Tokens, Text)}

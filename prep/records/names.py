@@ -5,18 +5,22 @@ import re
 MANIFEST = "manifest.json"
 FEATURES = "features.json"
 DATASET_INFO = "dataset_info.json"  # Written last: a folder without it is unfinished.
-CLAIM = ".prep-unfinished"  # There from the start of a build until its end.
+LOCK = ".prep-unfinished"  # There from the start of a build until its end.
 SENTENCEPIECE = "spiece.model"
 TOKENIZER_JSON = "tokenizer.json"
 
 METADATA = (MANIFEST, FEATURES, DATASET_INFO)
 VOCABULARIES = (SENTENCEPIECE, TOKENIZER_JSON)
 
+BIGBIRD_SPLITS = ("train", "test")  # Those that its trainer looks for.
+
 _SHARD = re.compile(r"\w+\.tfrecord-\d{5,}-of-\d{5,}")
+_MIN_DIGITS = 5
 
 
 def shard_name(split: str, index: int, count: int) -> str:
-    digits = max(5, len(str(count)))
+    """('train', 2, 4) -> 'train.tfrecord-00002-of-00004'."""
+    digits = max(_MIN_DIGITS, len(str(count)))
     return f"{split}.tfrecord-{index:0{digits}}-of-{count:0{digits}}"
 
 
@@ -24,5 +28,12 @@ def is_shard(name: str) -> bool:
     return bool(_SHARD.fullmatch(name))
 
 
-def is_ours(name: str) -> bool:
-    return is_shard(name) or name in (*METADATA, *VOCABULARIES, CLAIM)
+def globbed_split(name: str) -> str | None:
+    """The split that a trainer would read this file for: it globs `SPLIT.tfrecord*`."""
+    split, found, _ = name.partition(".tfrecord")
+    return split if found else None
+
+
+def is_dataset_file(name: str) -> bool:
+    """Whether a dataset could have a file of this name."""
+    return is_shard(name) or name in (*METADATA, *VOCABULARIES, LOCK)

@@ -1,52 +1,70 @@
-"""The TFRecord framing.
+"""The TFRecord framing: each record's size, that size's checksum, the record, and its checksum.
 
 TensorFlow's own reader cannot say which record is damaged, and costs a worker 600 MB. Its writer
 gives up the GIL for every record, which stalls the pipeline that feeds it.
 """
 
 import functools
+import itertools
 import struct
 from collections.abc import Iterable, Iterator
 from typing import IO
 
 import google_crc32c
 
-_LARGEST = 256 << 20
+MAX_RECORD_BYTES = 256 << 20  # A header that claims more is not trusted with our memory.
+
+_SIZE = struct.Struct("<Q")
+_CHECKSUM = struct.Struct("<I")
+_HEADER_BYTES = _SIZE.size + _CHECKSUM.size
+_MASK_DELTA = 0xA282EAD8  # The format stores a CRC rotated right by 15 bits, plus this.
 
 
 class DamagedRecord(Exception):
+    """A record cannot be read. `index` counts from 0."""
+
     def __init__(self, index: int, cause: str) -> None:
         super().__init__(f"record {index} {cause}")
 
 
 def _checksum(data: bytes) -> bytes:
     crc = google_crc32c.value(data)
-    return struct.pack("<I", (((crc >> 15) | (crc << 17)) + 0xA282EAD8) & 0xFFFFFFFF)
+    rotated = (crc >> 15) | (crc << 17)
+    return _CHECKSUM.pack((rotated + _MASK_DELTA) & 0xFFFFFFFF)
 
 
 @functools.lru_cache(maxsize=1 << 14)
-def _header(size: int) -> bytes:
-    length = struct.pack("<Q", size)
-    return length + _checksum(length)
+def header(size: int) -> bytes:
+    """What goes before a record of `size` bytes."""
+    packed = _SIZE.pack(size)
+    return packed + _checksum(packed)
 
 
-def framed(batch: Iterable[bytes]) -> bytes:
-    return b"".join([part for one in batch for part in (_header(len(one)), one, _checksum(one))])
+def frame(records: Iterable[bytes]) -> bytes:
+    """The bytes of a file that holds these records."""
+    parts: list[bytes] = []
+    for record in records:
+        parts += (header(len(record)), record, _checksum(record))
+    return b"".join(parts)
 
 
-def records(file: IO[bytes]) -> Iterator[bytes]:
-    """The records of a buffered file. Messages count them from 0."""
-    index = 0
-    while header := file.read(12):
-        if len(header) < 12:
+def read(file: IO[bytes]) -> Iterator[bytes]:
+    """The records of a buffered file. Raises `DamagedRecord` at the first fault."""
+    for index in itertools.count():
+        start = file.read(_HEADER_BYTES)
+        if not start:
+            return
+        if len(start) < _HEADER_BYTES:
             raise DamagedRecord(index, "is cut short")
-        (size,) = struct.unpack("<Q", header[:8])
-        if header != _header(size) or size > _LARGEST:
+        (size,) = _SIZE.unpack_from(start)
+        if start != header(size):
             raise DamagedRecord(index, "has a damaged header")
-        record, checksum = file.read(size), file.read(4)
-        if len(checksum) < 4:
+        if size > MAX_RECORD_BYTES:
+            raise DamagedRecord(index, f"is over the limit of {MAX_RECORD_BYTES >> 20} MiB")
+        record = file.read(size)
+        checksum = file.read(_CHECKSUM.size)
+        if len(checksum) < _CHECKSUM.size:
             raise DamagedRecord(index, "is cut short")
         if checksum != _checksum(record):
             raise DamagedRecord(index, "fails its checksum")
         yield record
-        index += 1

@@ -4,31 +4,51 @@ from collections.abc import Callable, Iterator, Sequence
 
 from prep.runners.pool import Pool
 from prep.runners.resources import Budget
-from prep.runners.task import Receipt, Task
+from prep.runners.task import Result, Task
+
+
+def _do_nothing() -> None:
+    """Enough to start a worker."""
 
 
 class LocalRunner:
+    """A `Runner` with two pools, each started when it is first needed."""
+
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
-        self._pools: dict[bool, Pool] = {}  # By whether they hold TensorFlow.
+        self._workers: Pool | None = None
+        self._tensorflow: Pool | None = None
 
-    def _pool(self, tensorflow: bool) -> Pool:
-        budget = self._budget
-        if tensorflow not in self._pools:
-            size = budget.tensorflow_processes if tensorflow else budget.workers
-            threads = budget.tensorflow_threads if tensorflow else 0
-            self._pools[tensorflow] = Pool(size, budget.promised, threads)
-        return self._pools[tensorflow]
+    def _worker_pool(self) -> Pool:
+        if self._workers is None:
+            self._workers = Pool(self._budget.workers, self._budget.memory_limit)
+        return self._workers
+
+    def _tensorflow_pool(self) -> Pool:
+        if self._tensorflow is None:
+            budget = self._budget
+            self._tensorflow = Pool(
+                budget.tensorflow_processes, budget.memory_limit, budget.tensorflow_threads
+            )
+        return self._tensorflow
 
     def warm_up(self, prepare: Callable[[], object] | None = None) -> None:
         if self._budget.overlap:
-            self._pool(True).start_on(prepare or int)
+            self._tensorflow_pool().start_on(prepare or _do_nothing)
 
-    def run(self, tasks: Sequence[Task], tensorflow: bool) -> Iterator[tuple[Task, Receipt]]:
-        if tensorflow and False in self._pools:
-            self._pools.pop(False).close()
-        return self._pool(tensorflow).run(tasks)
+    def run(self, tasks: Sequence[Task], tensorflow: bool) -> Iterator[tuple[Task, Result]]:
+        if not tensorflow:
+            return self._worker_pool().run(tasks)
+        self._close_workers()  # The budget may not hold both pools at work.
+        return self._tensorflow_pool().run(tasks)
+
+    def _close_workers(self) -> None:
+        if self._workers is not None:
+            self._workers.close()
+            self._workers = None
 
     def close(self) -> None:
-        while self._pools:
-            self._pools.popitem()[1].close()
+        self._close_workers()
+        if self._tensorflow is not None:
+            self._tensorflow.close()
+            self._tensorflow = None

@@ -30,30 +30,46 @@ _ENVIRONMENT = {
     "MALLOC_TOP_PAD_": str(64 << 20),  # With less, glibc unmaps a thread's heap when it empties.
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
 }
+_PARENT_CHECK_SECONDS = 0.1
+_MEMORY_CHECK_SECONDS = 0.25
+# Calls handed out for each worker, so that none waits for its next. Results that must come in
+# order can be held up by one slow call, so they get more.
+_CALLS_PER_WORKER = 2
+_ORDERED_CALLS_PER_WORKER = 3
 
 
-def _start(parent: int, tensorflow_threads: int) -> None:
-    def follow_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
+def _exit_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(_PARENT_CHECK_SECONDS)
+    os._exit(1)
 
+
+def _start_worker(parent: int, tensorflow_threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C does.
-    threading.Thread(target=follow_parent, daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
     if tensorflow_threads:
         quiet.import_tensorflow(tensorflow_threads)
 
 
 class Pool:
-    """loky, unlike `multiprocessing`, asks no `__main__` guard of the user's script."""
+    """Processes of loky, which, unlike `multiprocessing`, asks no `__main__` guard of a script.
 
-    def __init__(self, size: int, promised: int | None, tensorflow_threads: int = 0) -> None:
+    Args:
+      size: The number of processes.
+      memory_limit: Resident bytes of this process and all below it, past which `run` fails.
+      tensorflow_threads: If not 0, each process loads TensorFlow with so many threads.
+    """
+
+    def __init__(self, size: int, memory_limit: int | None, tensorflow_threads: int = 0) -> None:
         warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
         self._size = size
-        self._promised = promised
-        self._next_check = 0.0
+        self._memory_limit = memory_limit
+        self._next_memory_check = 0.0
         self._executor = loky.ProcessPoolExecutor(
-            size, initializer=_start, initargs=(os.getpid(), tensorflow_threads), env=_ENVIRONMENT
+            size,
+            initializer=_start_worker,
+            initargs=(os.getpid(), tensorflow_threads),
+            env=_ENVIRONMENT,
         )
 
     def start_on(self, call: Callable[[], object]) -> None:
@@ -66,35 +82,36 @@ class Pool:
     ) -> Iterator[tuple[Any, T]]:
         """Yields (call, result). It takes calls only a little ahead of the results taken."""
         calls = iter(calls)
+        max_running = self._size * (_ORDERED_CALLS_PER_WORKER if in_order else _CALLS_PER_WORKER)
         running: dict[futures.Future[T], Callable[[], T]] = {}
         try:
             while True:
-                for call in itertools.islice(
-                    calls, (3 if in_order else 2) * self._size - len(running)
-                ):
+                for call in itertools.islice(calls, max_running - len(running)):
                     running[self._executor.submit(call)] = call
                 if not running:
                     return
                 awaited = list(running)[:1] if in_order else list(running)
-                for future in futures.wait(awaited, 0.25, futures.FIRST_COMPLETED).done:
+                done, _ = futures.wait(awaited, _MEMORY_CHECK_SECONDS, futures.FIRST_COMPLETED)
+                for future in done:
                     yield running.pop(future), future.result()
                 self._check_memory()
         except loky.BrokenProcessPool:
             raise DataError(
-                "A worker process was killed, most likely by the kernel for want of memory. Lower "
-                "--workers or --memory, or give the job more memory, then run the same command "
-                "again to resume."
+                "A worker process was killed, most likely because the machine ran out of memory. "
+                "Lower --workers or --memory, or give the job more memory, then run the same "
+                "command again to resume."
             ) from None
 
     def _check_memory(self) -> None:
-        if self._promised is None or time.monotonic() < self._next_check:
+        if self._memory_limit is None or time.monotonic() < self._next_memory_check:
             return
-        self._next_check = time.monotonic() + 0.25
-        if (used := resources.resident_bytes()) > self._promised:
+        self._next_memory_check = time.monotonic() + _MEMORY_CHECK_SECONDS
+        used = resources.resident_bytes()
+        if used > self._memory_limit:
             raise DataError(
-                f"Stopped at {used >> 20} MiB, over the {self._promised >> 20} MiB of --memory: "
-                "some records must be very large. Lower --workers or raise --memory, then run the "
-                "same command again to resume."
+                f"Stopped at {used >> 20} MiB, over the {self._memory_limit >> 20} MiB of "
+                "--memory: some records must be very large. Lower --workers or raise --memory, "
+                "then run the same command again to resume."
             )
 
     def close(self) -> None:

@@ -1,5 +1,6 @@
 """What the job is really allowed, and how many processes fit in that."""
 
+import contextlib
 import dataclasses
 import math
 import os
@@ -9,110 +10,174 @@ from pathlib import Path
 
 import psutil
 
-from prep.config import Config
 from prep.errors import UsageError
 
 _MIB = 1 << 20
 # Resident sizes, with a margin over the peaks that `benchmarks/` measures.
-_MAIN = 200 * _MIB
-_WORKER = 200 * _MIB
-_WORKER_PER_TOKENIZER_BYTE = 40
-_TENSORFLOW = 850 * _MIB
-_TRAINER = 900 * _MIB
+_MAIN_BYTES = 200 * _MIB
+_WORKER_BYTES = 200 * _MIB
+_TENSORFLOW_BYTES = 850 * _MIB
+_TRAINER_BYTES = 900 * _MIB
+# For each byte of a tokenizer's file. The main process opens it, but encodes nothing.
+_WORKER_BYTES_PER_TOKENIZER_BYTE = 40
+_MAIN_BYTES_PER_TOKENIZER_BYTE = 20
+
 _TENSORFLOW_ADDRESS_SPACE = 2500 * _MIB
 _CORES_PER_TENSORFLOW = 4
-_SLOTS = ("NSLOTS", "SLURM_CPUS_PER_TASK", "PBS_NP", "LSB_DJOB_NUMPROC")
+_ADVICE_STEP_MIB = 16  # Advice is rounded up, and one step added: the next run may start larger.
+_SCHEDULER_SLOTS = ("NSLOTS", "SLURM_CPUS_PER_TASK", "PBS_NP", "LSB_DJOB_NUMPROC")
+_CGROUP_V2 = ""  # Its one hierarchy has no controller's name.
+
+
+@dataclasses.dataclass(frozen=True)
+class Limits:
+    """What the user asked for. None means all that the job is allowed."""
+
+    workers: int | None = None
+    memory: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)
 class Budget:
+    """The processes that fit.
+
+    Attributes:
+      workers: Processes without TensorFlow.
+      tensorflow_processes: Processes with it.
+      tensorflow_threads: Threads in each of those.
+      overlap: Whether TensorFlow is needed, and may load while the workers run.
+      memory_limit: The user's own limit, which is watched while the job runs.
+    """
+
     workers: int
     tensorflow_processes: int
-    tensorflow_threads: int  # In each process.
-    overlap: bool  # Whether TensorFlow is needed, and may load while the workers run.
-    promised: int | None  # The user's own limit, which is watched while the job runs.
+    tensorflow_threads: int
+    overlap: bool
+    memory_limit: int | None
 
 
 def _cgroup_files(controller: str, name: str, root: Path) -> Iterator[Path]:
-    """A limit on any cgroup above ours binds us too. The controller is '' for cgroup v2."""
-    listing = root / "proc/self/cgroup"
-    for line in listing.read_text().splitlines() if listing.exists() else []:
+    """The files called `name` of our cgroup and those above it, whose limits bind us too."""
+    memberships = root / "proc/self/cgroup"
+    if not memberships.exists():
+        return
+    for line in memberships.read_text().splitlines():
         _, controllers, path = line.split(":", 2)
-        if controller in controllers.split(","):
-            own = Path(path.lstrip("/"))
-            files = (root / "sys/fs/cgroup" / controller / p / name for p in (own, *own.parents))
-            yield from (file for file in files if os.access(file, os.R_OK))
+        if controller not in controllers.split(","):
+            continue
+        group = Path(path.lstrip("/"))
+        for folder in (group, *group.parents):
+            file = root / "sys/fs/cgroup" / controller / folder / name
+            if os.access(file, os.R_OK):
+                yield file
 
 
 def _address_space() -> float:
-    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
     return math.inf if limit == resource.RLIM_INFINITY else limit
 
 
 def allowed_memory(root: Path = Path("/")) -> int:
-    """`ulimit -v` binds each process, but Grid Engine also holds the whole job to it."""
-    files = [
-        *_cgroup_files("", "memory.max", root),
-        *_cgroup_files("", "memory.high", root),
+    """The least of the machine's memory, the cgroups' limits and `ulimit -v`.
+
+    `ulimit -v` binds each process, but Grid Engine also holds the whole job to it.
+    """
+    limits = [psutil.virtual_memory().total, _address_space()]
+    for file in (
+        *_cgroup_files(_CGROUP_V2, "memory.max", root),
+        *_cgroup_files(_CGROUP_V2, "memory.high", root),
         *_cgroup_files("memory", "memory.limit_in_bytes", root),
-    ]
-    limits = [int(text) for file in files if (text := file.read_text().strip()).isdigit()]
-    return int(min(psutil.virtual_memory().total, _address_space(), *limits))
+    ):
+        text = file.read_text().strip()
+        if text.isdigit():
+            limits.append(int(text))
+    return int(min(limits))
+
+
+def _cpu_quotas(root: Path) -> Iterator[tuple[str, str]]:
+    """Each cgroup's CPU time in a period, and that period. No limit is 'max' or '-1'."""
+    for file in _cgroup_files(_CGROUP_V2, "cpu.max", root):
+        quota, period = file.read_text().split()
+        yield quota, period
+    for file in _cgroup_files("cpu", "cpu.cfs_quota_us", root):
+        yield file.read_text().strip(), file.with_name("cpu.cfs_period_us").read_text()
 
 
 def allowed_cores(root: Path = Path("/")) -> int:
-    pinned = hasattr(os, "sched_getaffinity")
-    limits = [len(os.sched_getaffinity(0)) if pinned else os.cpu_count() or 1]
-    limits += [int(os.environ[name]) for name in _SLOTS if os.environ.get(name, "").isdigit()]
-    quotas = [file.read_text().split() for file in _cgroup_files("", "cpu.max", root)]
-    quotas += [
-        [file.read_text().strip(), file.with_name("cpu.cfs_period_us").read_text()]
-        for file in _cgroup_files("cpu", "cpu.cfs_quota_us", root)
-    ]
-    limits += [math.ceil(int(quota) / int(period)) for quota, period in quotas if quota.isdigit()]
+    """The least of the CPU affinity, a batch scheduler's slots and the cgroups' quotas."""
+    limits = [os.cpu_count() or 1]
+    if hasattr(os, "sched_getaffinity"):
+        limits = [len(os.sched_getaffinity(0))]
+    for name in _SCHEDULER_SLOTS:
+        if os.environ.get(name, "").isdigit():
+            limits.append(int(os.environ[name]))
+    for quota, period in _cpu_quotas(root):
+        if quota.isdigit():
+            limits.append(math.ceil(int(quota) / int(period)))
     return max(1, min(limits))
 
 
-def budget(config: Config, tokenizer_bytes: int, *, trains: bool, tensorflow: bool) -> Budget:
-    """Lowers the number of processes until they fit, or refuses."""
-    promised = None if config.memory is None else int(config.memory)
+def budget(limits: Limits, tokenizer_bytes: int, *, trains: bool, tensorflow: bool) -> Budget:
+    """Lowers the number of processes until they fit.
+
+    Args:
+      limits: The user's.
+      tokenizer_bytes: The size of the files of all tokenizers that a worker opens.
+      trains: Whether a vocabulary is trained.
+      tensorflow: Whether any task needs TensorFlow.
+
+    Raises:
+      UsageError: Not even one process of each kind fits. It says how much would do.
+    """
     allowed = allowed_memory()
-    limit = min(promised or allowed, allowed)
-    tokenizer = _WORKER_PER_TOKENIZER_BYTE * tokenizer_bytes
-    main = max(_MAIN + tokenizer // 2, psutil.Process().memory_info().rss)
-    worker = _WORKER + tokenizer
-    least = main + max(worker, _TRAINER * trains, _TENSORFLOW * tensorflow)
-    if limit < least:
-        source = "--memory allows" if limit == promised else "This job is allowed"
+    memory = min(limits.memory or allowed, allowed)
+    main = _MAIN_BYTES + _MAIN_BYTES_PER_TOKENIZER_BYTE * tokenizer_bytes
+    main = max(main, psutil.Process().memory_info().rss)
+    worker = _WORKER_BYTES + _WORKER_BYTES_PER_TOKENIZER_BYTE * tokenizer_bytes
+
+    largest_process = worker
+    if trains:
+        largest_process = max(largest_process, _TRAINER_BYTES)
+    if tensorflow:
+        largest_process = max(largest_process, _TENSORFLOW_BYTES)
+    if memory < main + largest_process:
+        source = "--memory allows" if memory == limits.memory else "This job is allowed"
+        steps = math.ceil((main + largest_process) / _MIB / _ADVICE_STEP_MIB) + 1
         raise UsageError(
-            f"{source} {limit // _MIB} MiB, which is too little. "
-            f"The least that would do is {-(-least // (16 * _MIB)) * 16 + 16}MiB."
+            f"{source} {memory // _MIB} MiB, which is too little. "
+            f"The least that would do is {steps * _ADVICE_STEP_MIB}MiB."
         )
     if tensorflow and _address_space() < _TENSORFLOW_ADDRESS_SPACE:
         raise UsageError(
             "The limit on address space is too little for TensorFlow to load. The least that "
             f"would do is ulimit -v {_TENSORFLOW_ADDRESS_SPACE // 1024}."
         )
-    cores, room = config.workers or allowed_cores(), limit - main
+
+    cores = limits.workers or allowed_cores()
+    room = memory - main
     workers = min(cores, room // worker)
-    processes = max(1, min(-(-cores // _CORES_PER_TENSORFLOW), room // _TENSORFLOW))
-    threads = min(-(-cores // processes), _CORES_PER_TENSORFLOW)
-    overlap = tensorflow and workers * worker + processes * _TENSORFLOW <= room
-    return Budget(workers, processes, threads, overlap, promised)
+    processes = max(1, min(math.ceil(cores / _CORES_PER_TENSORFLOW), room // _TENSORFLOW_BYTES))
+    return Budget(
+        workers=workers,
+        tensorflow_processes=processes,
+        tensorflow_threads=min(math.ceil(cores / processes), _CORES_PER_TENSORFLOW),
+        overlap=tensorflow and workers * worker + processes * _TENSORFLOW_BYTES <= room,
+        memory_limit=limits.memory,
+    )
 
 
-def beam_workers(config: Config) -> int:
-    """For Beam on this machine, where every worker loads TensorFlow."""
-    fitting = int(config.memory or allowed_memory()) // (_TENSORFLOW + _WORKER) - 1
-    return config.workers or max(1, min(allowed_cores(), fitting))
+def beam_workers(limits: Limits) -> int:
+    """For Beam on this machine, where the main process and every worker may load TensorFlow."""
+    if limits.workers:
+        return limits.workers
+    processes = (limits.memory or allowed_memory()) // (_TENSORFLOW_BYTES + _WORKER_BYTES)
+    return max(1, min(allowed_cores(), processes - 1))
 
 
 def resident_bytes() -> int:
     """Of this process and all below it."""
     total = 0
     for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
-        try:
+        with contextlib.suppress(psutil.Error):  # It has just ended.
             total += process.memory_info().rss
-        except psutil.Error:  # It has just ended.
-            continue
     return total

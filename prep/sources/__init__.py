@@ -1,1 +1,1 @@
-"""Inputs in, documents out: `discovery` finds files, `units` divides them, `reader` reads."""
+"""From what the user names to documents: `discovery` finds the files, and `reader` reads them."""

@@ -1,94 +1,135 @@
-"""Bytes to text, whatever the encoding and the line ends."""
+"""Bytes to text, with one kind of line end, and the place of each line in its file."""
 
 import codecs
+import dataclasses
 import io
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
 
 from prep.errors import DataError
-from prep.sources.model import LARGEST_RECORD, Damage, Reading
+from prep.sources.reading import MAX_RECORD_CHARACTERS, RECORD_TOO_LONG, Damage, Reading
 from prep.sources.streams import Blocks
 
-UNDECODABLE = "\udcff"  # Stands for bad bytes until the document that holds them is skipped.
-TOO_LARGE = f"is longer than the limit of {LARGEST_RECORD >> 20} Mi characters"
+UNDECODABLE = "\udcff"  # Stands for bad bytes until the document that holds them is dropped.
+BYTE_ORDER_MARK = "\ufeff"
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
-_CONTROLS = bytes([*range(8), *range(14, 27), *range(28, 32)])
-
-codecs.register_error("prep.mark", lambda error: (UNDECODABLE, error.end))  # type: ignore[attr-defined]
+_CR, _LF = b"\r\n"
+_DECODER_LAG_LINES = 8  # More than the bytes that a decoder holds back between two blocks.
 
 
-def encoding_of(head: bytes, declared: str | None) -> str:
-    """A byte order mark wins, then the user's word, then the look of UTF-16, then UTF-8."""
-    for mark, name in _MARKS:
-        if head.startswith(mark):
-            return name
-    if declared and declared not in ("utf-16", "utf-32"):
-        return declared
-    even, odd = head[:4096:2].count(0), head[1:4096:2].count(0)
-    if declared == "utf-32":
-        return "utf-32-be" if head.startswith(b"\0\0") else "utf-32-le"
-    if declared or max(even, odd) > max(2, len(head[:4096]) // 16, 20 * min(even, odd)):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8"
+def _mark_undecodable(error: Any) -> tuple[str, int]:
+    return UNDECODABLE, error.end
 
 
-def divisible(encoding: str) -> bool:
-    """Whether the bytes CR and LF always end a line, wherever reading starts."""
-    return "\r\n".encode(encoding).endswith(b"\r\n") and not encoding.startswith(
-        ("utf-16", "utf-32", "utf-7", "iso2022", "hz")
-    )
+codecs.register_error("prep.mark", _mark_undecodable)
 
 
-def looks_binary(head: bytes, encoding: str) -> bool:
-    sample = head[:4096].decode(encoding, "replace").encode("ascii", "replace")
-    return len(sample) - len(sample.translate(None, _CONTROLS)) > 1 + len(sample) // 50
+class LineOffsets:
+    """The byte at which each line starts, for the lines that the latest block touches."""
+
+    def __init__(self, start: int) -> None:
+        self._starts = np.array([start])
+        self._first_line = 1  # That of `_starts[0]`.
+        self._end = start
+        self._ends_in_cr = False
+
+    def add(self, block: bytes) -> None:
+        if self._ends_in_cr:  # Only now does it show whether that was half of a CRLF.
+            block = b"\r" + block
+            self._end -= 1
+        data = np.frombuffer(block, np.uint8)
+        ends_line = data == _LF
+        if _CR in block:
+            ends_line[:-1] |= (data[:-1] == _CR) & (data[1:] != _LF)
+        kept = self._starts[-_DECODER_LAG_LINES:]
+        self._first_line += len(self._starts) - len(kept)
+        self._starts = np.concatenate([kept, self._end + 1 + np.flatnonzero(ends_line)])
+        self._end += len(block)
+        self._ends_in_cr = block.endswith(b"\r")
+
+    def of(self, line: int) -> int:
+        return self._starts.item(line - self._first_line)
 
 
-def decode(stream: Blocks, encoding: str, reading: Reading) -> Iterator[str]:
-    """Text in blocks, with no byte order mark and with LF for each CR and CRLF."""
-    characters = codecs.getincrementaldecoder(encoding)("prep.mark")
-    decoder = io.IncrementalNewlineDecoder(characters, translate=True)
-    line, block = 1, next(stream, None)
-    first = True
-    while True:
-        text = decoder.decode(block or b"", final=block is None)
-        if first and text:
-            text, first = text.removeprefix("\ufeff"), False
-        if UNDECODABLE in text and reading.config.on_error == "fail":
-            line += text.count("\n", 0, text.index(UNDECODABLE))
+@dataclasses.dataclass
+class Text:
+    """The text of a file, or of a part of one. It is read once, by `blocks` or by `lines`.
+
+    Attributes:
+      stream: Its bytes.
+      encoding: Theirs.
+      reading: Decides what becomes of bad bytes.
+      opening: The first characters of the file, to tell its layout by.
+      offsets: Set for a file that could be divided.
+      whole_file: Set for a part. It gives the text of the file from its start.
+    """
+
+    stream: Blocks
+    encoding: str
+    reading: Reading
+    opening: str
+    offsets: LineOffsets | None = None
+    whole_file: Callable[[Reading], "Text"] | None = None
+
+    def offset_of(self, line: int) -> int | None:
+        """Where a line of the latest block starts in the file, if that is tracked."""
+        return self.offsets.of(line) if self.offsets else None
+
+    def blocks(self) -> Iterator[str]:
+        """Text with no byte order mark, and with LF for each CR and CRLF."""
+        line = 1
+        is_first = True
+        for text in self._decoded():
+            if is_first and text:
+                text = text.removeprefix(BYTE_ORDER_MARK)
+                is_first = False
+            if UNDECODABLE in text:
+                text = self._with_bad_bytes_handled(text, line)
+            yield text
+            line += text.count("\n")
+
+    def _decoded(self) -> Iterator[str]:
+        characters = codecs.getincrementaldecoder(self.encoding)("prep.mark")
+        decoder = io.IncrementalNewlineDecoder(characters, translate=True)
+        for block in self.stream:
+            if self.offsets:
+                self.offsets.add(block)
+            yield decoder.decode(block)
+        yield decoder.decode(b"", final=True)
+
+    def _with_bad_bytes_handled(self, text: str, first_line: int) -> str:
+        on_error = self.reading.settings.on_error
+        if on_error == "fail":
+            line = first_line + text.count("\n", 0, text.index(UNDECODABLE))
             raise DataError(
-                f"{reading.at('line', line)}: not valid {encoding.upper()}. Name the file's "
-                "encoding, as in --encoding cp1252, or pass --on_error skip or --on_error replace."
+                f"{self.reading.place('line', line)}: not valid {self.encoding.upper()}. Name the "
+                "file's encoding, as in --encoding cp1252, or pass --on_error skip or --on_error "
+                "replace."
             )
-        if reading.config.on_error == "replace":
-            reading.counts.replaced_characters += text.count(UNDECODABLE)
-            text = text.replace(UNDECODABLE, "\ufffd")
-        yield text
-        if block is None:
-            return
-        line += text.count("\n")
-        block = next(stream, None)
+        if on_error == "replace":
+            self.reading.counts.replaced_characters += text.count(UNDECODABLE)
+            return text.replace(UNDECODABLE, "\ufffd")
+        return text
 
-
-def lines(texts: Iterator[str], reading: Reading) -> Iterator[str]:
-    """Lines without their ends. Only LF ends one here: `str.splitlines` knows too many ends."""
-    held: list[str] = []
-    size = count = 0
-    for text in texts:
-        *whole, rest = text.split("\n")
-        if size + len(whole[0] if whole else rest) > LARGEST_RECORD:
-            raise Damage(f"line {count + 1 + reading.lines_before()} {TOO_LARGE}")
-        if whole:
-            whole[0] = "".join([*held, whole[0]])
-            held, size, count = [], 0, count + len(whole)
-            yield from whole
-        held.append(rest)
-        size += len(rest)
-    if size:
-        yield "".join(held)
+    def lines(self) -> Iterator[str]:
+        """Lines without their ends. Only LF ends one here: `str.splitlines` knows too many ends."""
+        unended: list[str] = []  # The stretches of a line that spans blocks.
+        unended_size = 0
+        lines_read = 0
+        for text in self.blocks():
+            first, *others = text.split("\n")
+            unended.append(first)
+            unended_size += len(first)
+            if unended_size > MAX_RECORD_CHARACTERS:
+                line = self.reading.lines_before() + lines_read + 1
+                raise Damage(f"line {line} {RECORD_TOO_LONG}")
+            if others:
+                last = others.pop()
+                yield from itertools.chain(["".join(unended)], others)
+                lines_read += 1 + len(others)
+                unended, unended_size = [last], len(last)
+        if unended_size:
+            yield "".join(unended)

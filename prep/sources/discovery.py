@@ -4,153 +4,216 @@ import dataclasses
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from prep import storage
-from prep.config.options import Config, Source, sources_of
+from prep.config import Source
 from prep.counts import Counts
 from prep.display import printable
 from prep.errors import DataError, UsageError
-from prep.records import names as layout
-from prep.sources import kinds, tfds
-from prep.sources.model import File
+from prep.records import names
+from prep.sources import file_names, formats, tfds
+from prep.sources.files import File
 from prep.storage.entry import Entry
+
+_PINNED_COMMIT = re.compile(r"@[0-9a-f]{40}/")
+_MAX_LISTED_INPUTS = 5
+
+
+@dataclasses.dataclass(frozen=True)
+class DiscoverySettings:
+    """The options of these names. `out` is never taken for an input."""
+
+    inputs: Sequence[Source]
+    out: str | None = None
+    text_field: str | None = None
+    documents: str | None = None
+    hub_config: str | None = None
+    hub_split: str | None = None
 
 
 @dataclasses.dataclass
 class Corpus:
+    """What was found.
+
+    Attributes:
+      files: What is to be read.
+      revisions: The commit of each Hub repository.
+      counts: The files that were skipped.
+    """
+
     files: list[File] = dataclasses.field(default_factory=list)
-    revisions: dict[str, str] = dataclasses.field(default_factory=dict)  # Repository -> commit.
+    revisions: dict[str, str] = dataclasses.field(default_factory=dict)
     counts: Counts = dataclasses.field(default_factory=Counts)
 
 
-def discover(config: Config) -> Corpus:
-    sources = sources_of(config)
-    if not sources:
+def discover(settings: DiscoverySettings) -> Corpus:
+    """Lists the inputs. Where they overlap, the first to name a file decides how it is read.
+
+    Raises:
+      UsageError: An input matches nothing.
+      DataError: Every file is empty.
+    """
+    if not settings.inputs:
         raise UsageError("No input was given. Name files, folders, globs or a Hub dataset.")
     corpus = Corpus()
     chosen: dict[tuple[str, str], tuple[File, Source]] = {}
-    for source in sources:
-        find = _dataset_files if storage.is_catalogued(source.path) else _plain_files
-        for file in find(source, config, corpus):
+    for source in settings.inputs:
+        for file in _files_of(source, settings, corpus):
             path = file.entry.path
-            # Where inputs overlap, the first to name a file decides how it is read.
-            key = path if storage.is_remote(path) else os.path.realpath(path)
-            chosen.setdefault((key, file.split), (file, source))
+            real_path = path if storage.is_remote(path) else os.path.realpath(path)
+            chosen.setdefault((real_path, file.split), (file, source))
     ordered = sorted(chosen.values(), key=lambda pair: (pair[0].entry.path, pair[0].split))
     if not any(file.entry.size for file, _ in ordered):
-        paths = ", ".join(printable(source.path) for source in sources[:5])
-        raise DataError(f"{paths}: every file is empty. Point to files that hold text.")
-    names = [file.name for file, _ in ordered]
-    root = os.path.commonprefix(names).rfind("/") + 1  # noqa: RUF071 (cut back to a slash)
+        paths = [printable(source.path) for source in settings.inputs[:_MAX_LISTED_INPUTS]]
+        raise DataError(f"{', '.join(paths)}: every file is empty. Point to files that hold text.")
+
+    common_prefix = os.path.commonprefix([file.name for file, _ in ordered])  # noqa: RUF071
+    common_folder_size = common_prefix.rfind("/") + 1
     labels = _short_labels({file.group for file, source in ordered if not source.name})
     corpus.files = [
         dataclasses.replace(
             file,
-            name=file.name[root:],
+            name=file.name[common_folder_size:],
             group=source.name or labels[file.group],
             weight=source.weight,
-            text_field=source.text_field or config.text_field,
-            documents=config.documents or file.documents,
+            text_field=source.text_field or settings.text_field,
+            documents=settings.documents or file.documents,
         )
         for file, source in ordered
     ]
     return corpus
 
 
-def _plain_files(source: Source, config: Config, corpus: Corpus) -> Iterator[File]:
+def _files_of(source: Source, settings: DiscoverySettings, corpus: Corpus) -> Iterator[File]:
+    if source.path.startswith("tfds://"):
+        group = source.path.removeprefix("tfds:/")
+        return _split_files(tfds.splits(source.path), group, "line", source, settings)
+    if source.path.startswith("hf://"):
+        return _hub_files(source, settings, corpus)
+    return _stored_files(source, settings.out and storage.absolute(settings.out), corpus.counts)
+
+
+def _stored_files(source: Source, out: str | None, counts: Counts) -> Iterator[File]:
     """A glob is its files, each a group of its own, as if the shell had expanded it."""
     path = storage.absolute(source.path)
     is_glob = storage.is_glob(source.path)
-    if not (is_glob and storage.is_remote(path)) and (entry := storage.stat(path)):
-        if not _is_output(path, config, set()):
+    # A local name with glob characters in it may be meant literally.
+    entry = None if is_glob and storage.is_remote(path) else storage.stat(path)
+    if entry:
+        if not _is_output(path, out, dataset_folders=set()):
             yield File(entry, path, group=path)
         return
+
     is_glob = is_glob and not os.path.isdir(path)
     if is_glob:
-        pattern = path if storage.is_remote(path) else source.path
-        found = [
-            dataclasses.replace(e, path=storage.absolute(e.path)) for e in storage.glob(pattern)
-        ]
-        base = storage.absolute(storage.glob_root(pattern) or ".")
+        base, entries = _glob(path if storage.is_remote(path) else source.path)
     else:
-        found, base = storage.listing(path, recursive=True), path
-    datasets = _dataset_folders(found)
-    usable = False
-    for entry in found:
-        if _is_output(entry.path, config, datasets):
+        base, entries = path, storage.listing(path, recursive=True)
+    dataset_folders = _dataset_folders(entries)
+    found_any = False
+    for entry in entries:
+        if _is_output(entry.path, out, dataset_folders):
             continue
-        if kinds.is_hidden(entry.path.removeprefix(base)):
-            corpus.counts.pass_over(entry.path, "hidden")
-        elif kinds.kind_of(entry.path) == "binary":
-            corpus.counts.pass_over(entry.path, "not text")
+        if file_names.is_hidden(entry.path.removeprefix(base)):
+            counts.skip_file(entry.path, "hidden")
+        elif file_names.format_of(entry.path) is formats.NOT_TEXT:
+            counts.skip_file(entry.path, "not text")
         else:
-            usable = True
+            found_any = True
             group = entry.path if is_glob and source.weight == 1 else path
             yield File(entry, entry.path, group=group, asked_for=is_glob)
-    if not usable:
-        raise UsageError(f"{printable(source.path)}: {_why_nothing(path, is_glob, bool(found))}.")
+    if not found_any:
+        raise UsageError(f"{printable(source.path)}: {_why_nothing(path, is_glob, entries)}.")
 
 
-def _why_nothing(path: str, is_glob: bool, has_files: bool) -> str:
-    if has_files or os.path.isdir(path):
+def _glob(pattern: str) -> tuple[str, list[Entry]]:
+    """The folder that it starts from, and its files, all by absolute paths."""
+    entries = [
+        dataclasses.replace(entry, path=storage.absolute(entry.path))
+        for entry in storage.glob(pattern)
+    ]
+    return storage.absolute(storage.glob_root(pattern) or "."), entries
+
+
+def _why_nothing(path: str, is_glob: bool, entries: list[Entry]) -> str:
+    if entries or os.path.isdir(path):
         return "it holds no text files. Point to text, JSON Lines, CSV, Parquet or an archive"
     if os.path.exists(path):
         return "it is a pipe or a device, and inputs are read more than once. Save it to a file"
-    return f"{'no file matches' if is_glob else 'no such file or folder'}. Check the path"
+    if is_glob:
+        return "no file matches. Check the path"
+    return "no such file or folder. Check the path"
 
 
 def _dataset_folders(entries: list[Entry]) -> set[str]:
-    """Folders that hold a dataset of ours, finished or not."""
-    folders = {os.path.dirname(e.path) for e in entries if layout.is_ours(os.path.basename(e.path))}
-    return {
-        folder
-        for folder in folders
-        if any(
-            all(storage.stat(f"{folder}/{name}") for name in marks)
-            for marks in ([layout.CLAIM], layout.METADATA)
-        )
-    }
+    """The folders that hold a dataset of ours, finished or not."""
+
+    def holds_dataset(folder: str) -> bool:
+        if storage.stat(f"{folder}/{names.LOCK}"):
+            return True
+        return all(storage.stat(f"{folder}/{name}") for name in names.METADATA)
+
+    places = [os.path.split(entry.path) for entry in entries]
+    suspects = {folder for folder, name in places if names.is_dataset_file(name)}
+    return set(filter(holds_dataset, suspects))
 
 
-def _is_output(path: str, config: Config, datasets: set[str]) -> bool:
+def _is_output(path: str, out: str | None, dataset_folders: set[str]) -> bool:
     folder, name = os.path.split(path)
-    out = storage.absolute(os.fspath(config.out)) if config.out else None
-    return path == out or (layout.is_ours(name) and (folder == out or folder in datasets))
+    in_dataset = folder == out or folder in dataset_folders
+    return path == out or (in_dataset and names.is_dataset_file(name))
 
 
-def _dataset_files(source: Source, config: Config, corpus: Corpus) -> Iterator[File]:
+def _hub_files(source: Source, settings: DiscoverySettings, corpus: Corpus) -> Iterator[File]:
     from prep.sources import hub
 
-    def files(splits: Mapping[str, list[Entry]], group: str, documents: str) -> Iterator[File]:
-        wanted = source.hub_split or config.hub_split
-        names = hub.select("hub_split", wanted, list(splits), source.path) if wanted else splits
-        for split in names:
-            # TFDS allows only word characters in a split's name, and keeps 'all' for itself.
-            ours = re.sub(r"\W|(?<=^all)$", "_", split, flags=re.ASCII)
-            hold_out = split == "train" and "test" not in names
-            for entry in splits[split]:
-                name = re.sub(r"@[0-9a-f]{40}/", "/", entry.path, count=1)
-                yield File(entry, name, group, ours, hold_out, documents=documents)
-
-    if source.path.startswith("tfds://"):
-        yield from files(tfds.splits(source.path), source.path.removeprefix("tfds:/"), "line")
-        return
     repository = hub.Repository(source.path)
     corpus.revisions[repository.name] = repository.commit
-    for one in repository.configs(source.hub_config or config.hub_config):
-        group = repository.name if one.name == "default" else f"{repository.name}/{one.name}"
-        yield from files(repository.splits(one), group, one.documents)
+    for config in repository.configs(source.hub_config or settings.hub_config):
+        group = repository.name if config.name == "default" else f"{repository.name}/{config.name}"
+        splits = repository.splits(config)
+        yield from _split_files(splits, group, config.documents, source, settings)
+
+
+def _split_files(
+    splits: Mapping[str, list[Entry]],
+    group: str,
+    documents: str,
+    source: Source,
+    settings: DiscoverySettings,
+) -> Iterator[File]:
+    """The files of the splits that `hub_split` chooses from a Hub or TFDS dataset."""
+    from prep.sources import hub
+
+    chosen = list(splits)
+    wanted = source.hub_split or settings.hub_split
+    if wanted:
+        chosen = hub.select("hub_split", wanted, chosen, source.path)
+    for split in chosen:
+        hold_out = split == "train" and "test" not in chosen
+        for entry in splits[split]:
+            name = _PINNED_COMMIT.sub("/", entry.path, count=1)
+            yield File(entry, name, group, _split_name(split), hold_out, documents=documents)
+
+
+def _split_name(name: str) -> str:
+    """TFDS allows only word characters in a split's name, and keeps 'all' for itself."""
+    return "all_" if name == "all" else re.sub(r"\W", "_", name, flags=re.ASCII)
 
 
 def _short_labels(groups: set[str]) -> dict[str, str]:
     """Each path by its stem, with as many folders before it as tell it from the others."""
+
+    def tail(group: str, depth: int) -> str:
+        if "*" in group:  # The last part of a pattern says little.
+            depth += 1
+        return "/".join(file_names.stem(group).split("/")[-depth:])
+
     labels: dict[str, str] = {}
-    for depth in range(1, 2 + max((group.count("/") for group in groups), default=0)):
-        short = {
-            group: "/".join(kinds.stem(group).split("/")[-depth - ("*" in group) :])
-            for group in groups - labels.keys()
-        }
-        uses = Counter([*short.values(), *labels.values()])
-        labels |= {group: label for group, label in short.items() if uses[label] == 1}
+    max_depth = max((group.count("/") + 1 for group in groups), default=0)
+    for depth in range(1, max_depth + 1):
+        candidates = {group: tail(group, depth) for group in groups - labels.keys()}
+        uses = Counter([*candidates.values(), *labels.values()])
+        labels |= {group: label for group, label in candidates.items() if uses[label] == 1}
     return {group: labels.get(group, group.rpartition("/")[2]) for group in groups}

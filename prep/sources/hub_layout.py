@@ -9,9 +9,9 @@ from typing import Any
 from fsspec.utils import glob_translate
 
 from prep import storage
-from prep.sources import kinds
+from prep.sources import file_names
 
-Lister = Callable[[str], Sequence[str]]  # A folder -> the paths of all files below it.
+ListFiles = Callable[[str], Sequence[str]]  # From a folder to the paths of all files below it.
 
 _NOT_DATA = {
     "README.md",
@@ -21,19 +21,25 @@ _NOT_DATA = {
     "dataset_infos.json",
     "dummy_data.zip",
 }
+_NOT_DATA_SUFFIXES = (".md", ".rst")
 _SHARD = re.compile(r"data/(?P<split>[^/]+?)-\d{5}-of-\d{5}[^/]*\.[^/]*")
-_KEYWORDS = {
+_SPLIT_WORDS = {
     "train": "train|training",
     "validation": "validation|valid|dev|val",
     "test": "test|testing|eval|evaluation",
 }
-_IN_A_FOLDER = r"(^|[-._ 0-9/])({})([-._ 0-9][^/]*)?/"
-_IN_THE_NAME = r"(^|[-._ 0-9/])({})[-._ 0-9][^/]*$"
-_PREFERRED = ("text", "tsv", "csv", "json", "jsonl", "arrow", "parquet")  # The last wins a draw.
+_WORD_IN_A_FOLDER = r"(^|[-._ 0-9/])({})([-._ 0-9][^/]*)?/"
+_WORD_IN_THE_NAME = r"(^|[-._ 0-9/])({})[-._ 0-9][^/]*$"
+_STARS_IN_A_NAME = re.compile(r"(?<=[^/])\*\*+|\*\*+(?=[^/])")  # They mean no more than one star.
+_FORMATS = ("text", "tsv", "csv", "json", "jsonl", "arrow", "parquet")  # The last wins a tie.
+_ARCHIVES = {"zip", "tar"}
+_DOCUMENTS_BY_SAMPLE = {"paragraph": "blank_line", "document": "file"}
 
 
 @dataclasses.dataclass(frozen=True)
 class HubConfig:
+    """An entry under `configs` in a dataset's card. `documents` stands for its `sample_by`."""
+
     name: str = "default"
     data_dir: str = ""
     data_files: Any = None
@@ -42,14 +48,14 @@ class HubConfig:
 
 
 def configs(card: Mapping[str, Any]) -> list[HubConfig]:
-    by_sample = {"paragraph": "blank_line", "document": "file"}
+    """At least one."""
     declared = [
         HubConfig(
             name=str(entry.get("config_name", "default")),
             data_dir=str(entry.get("data_dir") or ""),
             data_files=entry.get("data_files"),
             default=bool(entry.get("default")),
-            documents=by_sample.get(entry.get("sample_by", ""), "line"),
+            documents=_DOCUMENTS_BY_SAMPLE.get(entry.get("sample_by", ""), "line"),
         )
         for entry in card.get("configs") or []
         if isinstance(entry, dict)
@@ -58,80 +64,97 @@ def configs(card: Mapping[str, Any]) -> list[HubConfig]:
 
 
 def default_config(declared: Sequence[HubConfig]) -> HubConfig | None:
-    chosen = (c for c in declared if len(declared) == 1 or c.default or c.name == "default")
-    return next(chosen, None)
+    if len(declared) == 1:
+        return declared[0]
+    return next((config for config in declared if config.default or config.name == "default"), None)
 
 
-def splits(config: HubConfig, list_files: Lister) -> dict[str, list[str]]:
+def splits(config: HubConfig, list_files: ListFiles) -> dict[str, list[str]]:
+    """The paths of each split's files."""
     base = config.data_dir.removeprefix("./").strip("/").removesuffix(".")
     prefix = f"{base}/" if base else ""
+    found = {}
     if config.data_files:
-        found = {
-            split: [p for glob in globs for p in _matching(prefix + glob, list_files)]
-            for split, globs in _patterns(config.data_files).items()
-        }
+        for split, globs in _globs_by_split(config.data_files).items():
+            found[split] = [path for glob in globs for path in _matching(prefix + glob, list_files)]
     else:
-        paths = [path.removeprefix(prefix) for path in _matching(prefix + "**", list_files)]
-        found = {split: [prefix + p for p in own] for split, own in _guess(paths).items()}
-    return {split: _of_the_main_kind(list(dict.fromkeys(own))) for split, own in found.items()}
+        relative = [path.removeprefix(prefix) for path in _matching(prefix + "**", list_files)]
+        for split, paths in _splits_by_name(relative).items():
+            found[split] = [prefix + path for path in paths]
+    return {split: _in_main_format(list(dict.fromkeys(paths))) for split, paths in found.items()}
 
 
-def _patterns(data_files: Any) -> dict[str, list[str]]:
-    def listed(value: Any) -> list[Any]:
-        return value if isinstance(value, list) else [value]
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
+
+def _globs_by_split(data_files: Any) -> dict[str, list[str]]:
+    """`data_files` is a glob, a list of them, a list of {split, path}, or a mapping by split."""
     if not isinstance(data_files, dict):
-        entries = listed(data_files)
-        by_split = {e.get("split", "train"): e.get("path") for e in entries if isinstance(e, dict)}
+        entries = _as_list(data_files)
+        by_split = {
+            entry.get("split", "train"): entry.get("path")
+            for entry in entries
+            if isinstance(entry, dict)
+        }
         data_files = by_split or {"train": entries}
     return {
-        str(split): [str(glob).removeprefix("./") for glob in listed(globs)]
+        str(split): [str(glob).removeprefix("./") for glob in _as_list(globs)]
         for split, globs in data_files.items()
     }
 
 
-def _matching(glob: str, list_files: Lister) -> list[str]:
+def _hidden_parts(path: str) -> int:
+    *folders, name = path.split("/")
+    hidden = [folder for folder in folders if folder.startswith((".", "__"))]
+    if name.startswith("."):
+        hidden.append(name)
+    return len(hidden)
+
+
+def _matching(glob: str, list_files: ListFiles) -> list[str]:
     """Hidden files, `__special__` folders and metadata match only a glob that names them."""
-
-    def unusual(path: str) -> int:
-        *folders, name = path.split("/")
-        return sum(part.startswith((".", "__")) for part in folders) + name.startswith(".")
-
-    glob = re.sub(r"(?<=[^/])\*\*+|\*\*+(?=[^/])", "*", glob)
-    matches = re.compile(glob_translate(glob)).match
+    glob = _STARS_IN_A_NAME.sub("*", glob)
+    pattern = re.compile(glob_translate(glob))
     ignored = _NOT_DATA - {glob.rpartition("/")[2]}
     return sorted(
         path
         for path in list_files(storage.glob_root(glob))
-        if matches(path)
-        and unusual(path) == unusual(glob)
+        if pattern.match(path)
+        and _hidden_parts(path) == _hidden_parts(glob)
         and path.rpartition("/")[2] not in ignored
     )
 
 
-def _guess(paths: list[str]) -> dict[str, list[str]]:
-    sharded: dict[str, list[str]] = {}
+def _splits_by_name(paths: list[str]) -> dict[str, list[str]]:
+    """By the names of shards, or else of folders, or else of files. Otherwise all is `train`."""
+    found: dict[str, list[str]] = {}
     for path in paths:
-        if match := _SHARD.fullmatch(path):
-            sharded.setdefault(match["split"], []).append(path)
-    if sharded:
-        return sharded
-    for place in (_IN_A_FOLDER, _IN_THE_NAME):
-        found = {
-            split: [path for path in paths if re.search(place.format(words), path)]
-            for split, words in _KEYWORDS.items()
-        }
-        if any(found.values()):
-            return {split: own for split, own in found.items() if own}
-    return {"train": paths}
+        shard = _SHARD.fullmatch(path)
+        if shard:
+            found.setdefault(shard["split"], []).append(path)
+    for template in (_WORD_IN_A_FOLDER, _WORD_IN_THE_NAME):
+        if found:
+            break
+        for split, words in _SPLIT_WORDS.items():
+            matches = [path for path in paths if re.search(template.format(words), path)]
+            if matches:
+                found[split] = matches
+    return found or {"train": paths}
 
 
-def _of_the_main_kind(paths: list[str]) -> list[str]:
-    """A split is read in one format, the commonest; archives are taken to hold that format."""
-    kind = {p: None if p.lower().endswith((".md", ".rst")) else kinds.kind_of(p) for p in paths}
-    counts = Counter(kind.values())
-    main = max(_PREFERRED, key=lambda name: (counts[name], _PREFERRED.index(name)))
-    wanted = {"json", "jsonl"} if main.startswith("json") else {main}
-    if counts["zip"] + counts["tar"] > counts[main]:
-        wanted = set()
-    return [path for path in paths if kind[path] in wanted | {"zip", "tar"}]
+def _format_name(path: str) -> str | None:
+    named = file_names.format_of(path)
+    if named is None or path.lower().endswith(_NOT_DATA_SUFFIXES):
+        return None
+    return named.name
+
+
+def _in_main_format(paths: list[str]) -> list[str]:
+    """A split is read in one format, the commonest. Archives are taken to hold that format."""
+    counts = Counter(map(_format_name, paths))
+    main = max(reversed(_FORMATS), key=lambda name: counts[name])
+    wanted = set(_ARCHIVES)
+    if counts[main] >= sum(counts[name] for name in _ARCHIVES):
+        wanted |= {"json", "jsonl"} if main in ("json", "jsonl") else {main}
+    return [path for path in paths if _format_name(path) in wanted]

@@ -1,36 +1,68 @@
-"""Bytes in blocks: whole files, aligned ranges of files, and what compressed files hold."""
+"""Bytes in blocks: those of a file, of a range of it, or of what it holds compressed."""
 
 import io
 import itertools
+import math
 import re
 import sys
 from collections.abc import Iterator
 from typing import IO, Any
 
-from prep.sources.model import Damage, Meter
+from prep.sources.reading import Damage, Meter
 
 Blocks = Iterator[bytes]
 
-FIRST_BLOCK = 64 << 10  # Small, so that a look at a remote file is cheap.
-LARGEST_BLOCK = 4 << 20
-_LONGEST_SEPARATOR = 80
+FIRST_BLOCK_BYTES = 64 << 10  # Small, so that a look at a remote file is cheap.
+MAX_BLOCK_BYTES = 4 << 20
+MAX_SEPARATOR_BYTES = 80
 
-LINE_END = re.compile(rb"[\r\n]")
-BLANK_LINE = re.compile(rb"\n[ \t]{0,64}[\r\n]|\r[ \t]{0,64}\r")
-
-_MAGIC = re.compile(
-    rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))|(?P<xz>\xfd7zXZ\x00)"
-    rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
-)
+_MAX_DECOMPRESSED_BLOCK_BYTES = 1 << 20
+_COMPRESSION_SIGNATURES = {
+    "gzip": re.compile(rb"\x1f\x8b"),
+    "bzip2": re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)"),  # Then a block, or the end.
+    "xz": re.compile(rb"\xfd7zXZ\x00"),
+    "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),  # Or a skippable frame.
+}
 
 
 def blocks(file: IO[bytes], meter: Meter | None = None) -> Blocks:
-    size = FIRST_BLOCK
-    while block := file.read(size):
+    """The rest of a file, in blocks that start small and double."""
+    size = FIRST_BLOCK_BYTES
+    while True:
+        block = file.read(size)
+        if not block:
+            return
         yield block
-        size = min(2 * size, LARGEST_BLOCK)
+        size = min(2 * size, MAX_BLOCK_BYTES)
         if meter:
             meter.done += len(block)
+
+
+def blocks_between(file: IO[bytes], start: int, end: int) -> Blocks:
+    """Bytes [start, end) of a seekable file."""
+    for position in range(start, end, MAX_BLOCK_BYTES):
+        file.seek(position)
+        yield file.read(min(MAX_BLOCK_BYTES, end - position))
+
+
+def find(
+    file: IO[bytes], separator: re.Pattern[bytes], start: int, limit: float = math.inf
+) -> int | None:
+    """The offset of the first separator that begins in [start, limit); None if none does."""
+    file.seek(start)
+    held, held_from = b"", start
+    for block in blocks(file):
+        held += block
+        match = separator.search(held)
+        if match:
+            offset = held_from + match.start()
+            return offset if offset < limit else None
+        tail = held[-MAX_SEPARATOR_BYTES:]  # A separator may straddle two blocks.
+        held_from += len(held) - len(tail)
+        held = tail
+        if held_from >= limit:
+            break
+    return None
 
 
 def peek(stream: Blocks) -> tuple[bytes, Blocks]:
@@ -39,39 +71,14 @@ def peek(stream: Blocks) -> tuple[bytes, Blocks]:
     return head, itertools.chain([head], stream)
 
 
-def aligned(file: IO[bytes], start: int, end: int, mark: re.Pattern[bytes], meter: Meter) -> Blocks:
-    """Bytes from the first separator at or after `start` to the first at or after `end`.
-
-    Neighbouring ranges find the same separator, so together they yield each byte once.
-    """
-    file.seek(start)
-    position, held, begun, size = start, b"", start == 0, FIRST_BLOCK * 4
-    while begun or position < end:
-        block = file.read(min(size, max(end - position, 0) + FIRST_BLOCK))
-        held += block
-        size = min(4 * size, LARGEST_BLOCK)
-        if not begun and (first := mark.search(held)):
-            position, held, begun = position + first.start(), held[first.start() :], True
-            if position >= end:
-                return
-        last = mark.search(held, max(end - position, 0))
-        # A separator may straddle two blocks, so the tail waits for the next one.
-        ready = max(len(held) - _LONGEST_SEPARATOR, 0) if block else len(held)
-        ready = last.start() if last else ready
-        if begun:
-            yield held[:ready]
-            meter.done += ready
-        if last or not block:
-            return
-        position, held = position + ready, held[ready:]
-
-
 def compression(head: bytes) -> str | None:
-    match = _MAGIC.match(head)
-    return match.lastgroup if match else None
+    """The name of the codec that these first bytes are the signature of."""
+    signatures = _COMPRESSION_SIGNATURES.items()
+    return next((codec for codec, signature in signatures if signature.match(head)), None)
 
 
 def decompressed(stream: Blocks, codec: str) -> Blocks:
+    """Yields all that can be decompressed, and only then raises `Damage` for any fault."""
     import bz2
     import gzip
     import lzma
@@ -82,20 +89,20 @@ def decompressed(stream: Blocks, codec: str) -> Blocks:
     else:
         from backports import zstd
 
-    openers: dict[str, Any] = {
-        "gzip": gzip.open,
-        "bzip2": bz2.open,
-        "xz": lzma.open,
-        "zstd": zstd.open,
-    }
-    block, size = bytearray(), FIRST_BLOCK
-    with openers[codec](as_file(stream)) as file:
+    modules: dict[str, Any] = {"gzip": gzip, "bzip2": bz2, "xz": lzma, "zstd": zstd}
+    block, size = bytearray(), FIRST_BLOCK_BYTES
+    with modules[codec].open(as_file(stream)) as file:
         try:
-            while chunk := file.read1(size):
-                block += chunk
+            # Unlike `read`, `read1` does not lose what it has gathered when it meets a fault.
+            while True:
+                data = file.read1(size)
+                if not data:
+                    break
+                block += data
                 if len(block) >= size:
                     yield bytes(block)
-                    block, size = bytearray(), min(2 * size, LARGEST_BLOCK // 4)
+                    block.clear()
+                    size = min(2 * size, _MAX_DECOMPRESSED_BLOCK_BYTES)
         except (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
             yield bytes(block)
             raise Damage(f"the {codec} data is cut short or damaged ({error})") from None
@@ -103,19 +110,22 @@ def decompressed(stream: Blocks, codec: str) -> Blocks:
 
 
 def as_file(stream: Blocks) -> IO[bytes]:
+    """For libraries that read from a file. It cannot seek."""
     return io.BufferedReader(_BlockFile(stream))
 
 
 class _BlockFile(io.RawIOBase):
     def __init__(self, stream: Blocks) -> None:
         self._stream = filter(None, stream)
-        self._rest = memoryview(b"")
+        self._unread = memoryview(b"")
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        self._rest = self._rest or memoryview(next(self._stream, b""))
-        count = min(len(buffer), len(self._rest))
-        buffer[:count], self._rest = self._rest[:count], self._rest[count:]
+        if not self._unread:
+            self._unread = memoryview(next(self._stream, b""))
+        count = min(len(buffer), len(self._unread))
+        buffer[:count] = self._unread[:count]
+        self._unread = self._unread[count:]
         return count

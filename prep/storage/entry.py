@@ -1,22 +1,34 @@
 """What a listing says of a file, and the checksum that files are compared by."""
 
 import dataclasses
+import functools
 
 import google_crc32c
+
+_BLOCK_BYTES = 1 << 20
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Entry:
+    """A file.
+
+    Attributes:
+      path: Its path or address.
+      size: Its bytes.
+      checksum: Known without a read in a bucket and on the Hub; None on disk.
+      modified: When a local file last changed, in nanoseconds.
+    """
+
     path: str
     size: int
-    checksum: str | None = None  # Known without a read in a bucket and on the Hub.
-    modified: int = 0  # Of a local file, in nanoseconds.
+    checksum: str | None = None
+    modified: int = 0
 
 
 def crc32c(local_path: str) -> str:
     """The checksum that Cloud Storage keeps, in hexadecimal."""
     value = 0
     with open(local_path, "rb", buffering=0) as file:
-        while block := file.read(1 << 20):
+        for block in iter(functools.partial(file.read, _BLOCK_BYTES), b""):
             value = google_crc32c.extend(value, block)
     return f"{value:08x}"

@@ -1,29 +1,32 @@
-"""Google Cloud Storage, through gcsfs. Objects are written whole, under their final names."""
+"""Google Cloud Storage through gcsfs, as a `Backend`. Objects are written whole, never renamed."""
 
 import base64
 import contextlib
 import functools
 import logging
 import os
-from collections.abc import Sequence
-from typing import Any
+import tempfile
+from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO
 
 from prep.errors import DataError
 from prep.storage.entry import Entry, crc32c
-from prep.storage.retry import PassingFault, retrying, stall_seconds
+from prep.storage.ranges import open_ranges
+from prep.storage.retry import TransientError, retrying, timeout_seconds
 
-_UPLOAD_CHUNK = 8 << 20
+_UPLOAD_CHUNK_BYTES = 8 << 20
 
 
 def prepare_environment() -> None:
     """With an emulator there is no cloud to ask for credentials, so keep clients from asking."""
-    if os.environ.get("STORAGE_EMULATOR_HOST"):
-        os.environ.setdefault("NO_GCE_CHECK", "true")
-        os.environ.setdefault("GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT", "false")
-        import fsspec.config
+    if not os.environ.get("STORAGE_EMULATOR_HOST"):
+        return
+    os.environ.setdefault("NO_GCE_CHECK", "true")
+    os.environ.setdefault("GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT", "false")
+    import fsspec.config
 
-        for protocol in ("gs", "gcs"):
-            fsspec.config.conf.setdefault(protocol, {}).setdefault("token", "anon")
+    for protocol in ("gs", "gcs"):
+        fsspec.config.conf.setdefault(protocol, {}).setdefault("token", "anon")
 
 
 @functools.cache
@@ -38,46 +41,54 @@ def _client(emulator: str | None, timeout: float) -> Any:
     )
 
 
-def _once(method: str, path: str, *args: Any, **options: Any) -> Any:
+def _call_once(subject: str, method: str, *arguments: Any, **options: Any) -> Any:
+    """Calls a method of the client, and turns its errors into ours."""
     from gcsfs.retry import is_retriable
 
+    timeout = timeout_seconds()
     try:
-        client = _client(os.environ.get("STORAGE_EMULATOR_HOST"), stall_seconds())
-        return getattr(client, method)(*args, **options)
+        client = _client(os.environ.get("STORAGE_EMULATOR_HOST"), timeout)
+        return getattr(client, method)(*arguments, **options)
     except (FileNotFoundError, FileExistsError):
         raise
     except Exception as error:
         if is_retriable(error) or isinstance(error, TimeoutError | ConnectionError):
-            raise PassingFault(error) from error
+            raise TransientError(error) from error
         raise DataError(
-            f"{path}: {' '.join(str(error).split())}. Check the bucket's name and your access "
+            f"{subject}: {' '.join(str(error).split())}. Check the bucket's name and your access "
             "to it; `gcloud auth application-default login` sets up credentials."
         ) from error
 
 
-def _call(method: str, path: str, *args: Any, **options: Any) -> Any:
-    return retrying(path, lambda: _once(method, path, path, *args, **options))
+def _call(method: str, path: str, *arguments: Any, **options: Any) -> Any:
+    return retrying(path, lambda: _call_once(path, method, path, *arguments, **options))
 
 
-def _entry(info: dict[str, Any]) -> Entry:
-    checksum = base64.b64decode(info["crc32c"]).hex() if info.get("crc32c") else info.get("etag")
-    return Entry(f"gs://{info['name']}", int(info["size"]), checksum)
-
-
-def _files(infos: Sequence[dict[str, Any]]) -> list[Entry]:
-    return [_entry(i) for i in infos if i["type"] == "file" and not i["name"].endswith("/")]
+def _files(infos: Iterable[dict[str, Any]]) -> list[Entry]:
+    """Drops folders, and the empty objects that stand for them."""
+    entries = []
+    for info in infos:
+        if info["type"] != "file" or info["name"].endswith("/"):
+            continue
+        checksum = info.get("etag")
+        if info.get("crc32c"):
+            checksum = base64.b64decode(info["crc32c"]).hex()
+        entries.append(Entry(f"gs://{info['name']}", int(info["size"]), checksum))
+    return entries
 
 
 def stat(path: str) -> Entry | None:
-    with contextlib.suppress(FileNotFoundError):
-        return next(iter(_files([_call("info", path)])), None)
-    return None
+    try:
+        entries = _files([_call("info", path)])
+    except FileNotFoundError:
+        return None
+    return entries[0] if entries else None
 
 
 def listing(folder: str, recursive: bool) -> list[Entry]:
     try:
         if recursive:
-            infos = list(_call("find", folder, detail=True).values())
+            infos = _call("find", folder, detail=True).values()
         else:
             infos = _call("ls", folder, detail=True)
     except FileNotFoundError:
@@ -86,21 +97,41 @@ def listing(folder: str, recursive: bool) -> list[Entry]:
 
 
 def glob(pattern: str) -> list[Entry]:
-    with contextlib.suppress(FileNotFoundError):
-        return _files(list(_call("glob", pattern, detail=True).values()))
-    return []
+    try:
+        return _files(_call("glob", pattern, detail=True).values())
+    except FileNotFoundError:
+        return []
 
 
-def read(path: str, start: int | None = None, end: int | None = None) -> bytes:
+def read(path: str, start: int | None, end: int | None) -> bytes:
     return _call("cat_file", path, start=start, end=end)
 
 
-def write(path: str, data: bytes, exclusive: bool = False) -> None:
+def open_file(entry: Entry) -> BinaryIO:
+    return open_ranges(entry, read)
+
+
+def _put(path: str, data: bytes, mode: str) -> None:
     try:
-        mode = "create" if exclusive else "overwrite"
         _call("pipe_file", path, data, mode=mode, consistency="md5")
     except FileNotFoundError:
         raise DataError(f"{path}: no such bucket. Check its name, or create it first.") from None
+
+
+def write(path: str, data: bytes) -> None:
+    _put(path, data, "overwrite")
+
+
+def create(path: str, data: bytes) -> None:
+    _put(path, data, "create")
+
+
+@contextlib.contextmanager
+def staging(path: str) -> Iterator[str]:
+    with tempfile.TemporaryDirectory(prefix="prep-") as folder:
+        temporary = f"{folder}/upload"
+        yield temporary
+        upload(temporary, path)
 
 
 def upload(local_path: str, path: str) -> None:
@@ -108,11 +139,11 @@ def upload(local_path: str, path: str) -> None:
     expected = crc32c(local_path)
 
     def attempt() -> None:
-        _once("put_file", path, local_path, path, chunksize=_UPLOAD_CHUNK)
+        _call_once(path, "put_file", local_path, path, chunksize=_UPLOAD_CHUNK_BYTES)
         stored = stat(path)
         if stored is None or stored.checksum != expected:
             remove(path)
-            raise PassingFault("the upload arrived damaged")
+            raise TransientError("the upload arrived damaged")
 
     retrying(path, attempt)
 

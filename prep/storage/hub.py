@@ -1,14 +1,19 @@
-"""The Hugging Face Hub: calls with retries and plain errors, and reads by range.
+"""The Hugging Face Hub: calls with retries and plain errors, and a `Backend` that only reads.
 
 `huggingface_hub` finds the endpoint and the credentials. The token never passes through here.
 """
 
+import errno
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from contextlib import AbstractContextManager
+from http import HTTPStatus
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
-from prep.errors import DataError, UsageError
-from prep.storage.retry import PassingFault, retrying, stall_seconds
+from prep.errors import DataError, PrepError, UsageError
+from prep.storage.entry import Entry
+from prep.storage.ranges import open_ranges
+from prep.storage.retry import TransientError, retrying, timeout_seconds
 
 T = TypeVar("T")
 
@@ -16,57 +21,23 @@ _ADDRESS = re.compile(
     r"hf://datasets/(?P<repo>[\w.-]+/[\w.-]+)"
     r"(?:@(?P<revision>refs/(?:convert|pr)/[^/]+|[^/]+))?(?:/(?P<path>.+))?"
 )
+_TRANSIENT_STATUSES = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+# The Hub answers "not found" for a private repository too.
+_DENIED_STATUSES = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
 
 
-def parse(address: str) -> tuple[str, str | None, str]:
+class Address(NamedTuple):
+    repo: str
+    revision: str | None
+    path: str
+
+
+def parse(address: str) -> Address:
     """'hf://datasets/a/b@v1/c.csv' -> ('a/b', 'v1', 'c.csv')."""
     match = _ADDRESS.fullmatch(address)
     if not match:
         raise UsageError(f"{address}: write a Hub dataset as hf://datasets/ORG/NAME[@REVISION].")
-    return match["repo"], match["revision"], match["path"] or ""
-
-
-def call(subject: str, request: Callable[[], T]) -> T:
-    """Makes a request of the Hub. Raises `FileNotFoundError` for a file that a repository lacks."""
-    return retrying(subject, lambda: _translated(subject, request))
-
-
-def _translated(subject: str, request: Callable[[], T]) -> T:
-    try:
-        return request()
-    except (PassingFault, DataError, UsageError):
-        raise
-    except Exception as error:
-        failure = _explain(subject, error)
-        if failure is None:
-            raise
-        raise failure from None
-
-
-def _explain(subject: str, error: BaseException) -> Exception | None:
-    response = getattr(error, "response", None)
-    if response is None:
-        kinds = {kind.__name__ for kind in type(error).__mro__}
-        if kinds & {"OfflineModeIsEnabled", "HFValidationError"}:
-            return DataError(f"{subject}: {error}")
-        if kinds & {"RequestError", "ConnectionError", "TimeoutError"}:
-            return PassingFault(error)
-        return _explain(subject, error.__cause__) if error.__cause__ else None
-    status, code = response.status_code, response.headers.get("X-Error-Code")
-    if status in (408, 429) or status >= 500:
-        wait = response.headers.get("Retry-After", "")
-        return PassingFault(f"HTTP {status}", int(wait) if wait.isdigit() else None)
-    if code == "EntryNotFound":
-        return FileNotFoundError(2, "Not in the repository", subject)
-    if code == "RevisionNotFound":
-        return DataError(f"{subject}: no such revision. Name a branch, a tag or a commit.")
-    if status in (401, 403, 404):
-        return DataError(
-            f"{subject}: the Hub refused access (HTTP {status}). Check the name. If it is private "
-            "or gated, accept its terms on the Hub, then log in with `hf auth login` or set "
-            "HF_TOKEN; to publish, use a token that may write."
-        )
-    return DataError(f"{subject}: the Hub answered HTTP {status}. Check the name and try again.")
+    return Address(match["repo"], match["revision"], match["path"] or "")
 
 
 def api() -> Any:
@@ -75,24 +46,133 @@ def api() -> Any:
     return HfApi()
 
 
-def read(address: str, start: int | None = None, end: int | None = None) -> bytes:
-    import huggingface_hub as client
+def call(subject: str, request: Callable[[], T]) -> T:
+    """Makes a request of the Hub, with retries.
+
+    Raises:
+      FileNotFoundError: The repository lacks the file.
+      DataError: The Hub refused, or could not be reached. The message starts with `subject`.
+    """
+
+    def attempt() -> T:
+        try:
+            return request()
+        except (TransientError, PrepError):
+            raise
+        except Exception as error:
+            ours = _translated(subject, error)
+            if ours is None:
+                raise
+            raise ours from None
+
+    return retrying(subject, attempt)
+
+
+def _translated(subject: str, error: BaseException) -> Exception | None:
+    """Our error for one of the client's; None if it is not about the Hub or the network."""
+    response = getattr(error, "response", None)
+    if response is not None:
+        return _error_for_response(subject, response)
+    # By name, because the client's releases use different HTTP libraries.
+    kinds = {kind.__name__ for kind in type(error).__mro__}
+    if kinds & {"OfflineModeIsEnabled", "HFValidationError"}:
+        return DataError(f"{subject}: {error}")
+    if kinds & {"RequestError", "ConnectionError", "TimeoutError"}:
+        return TransientError(error)
+    if error.__cause__:
+        return _translated(subject, error.__cause__)
+    return None
+
+
+def _error_for_response(subject: str, response: Any) -> Exception:
+    status = response.status_code
+    code = response.headers.get("X-Error-Code")
+    if status in _TRANSIENT_STATUSES or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        seconds = response.headers.get("Retry-After", "")
+        return TransientError(f"HTTP {status}", int(seconds) if seconds.isdigit() else None)
+    if code == "EntryNotFound":
+        return FileNotFoundError(errno.ENOENT, "Not in the repository", subject)
+    if code == "RevisionNotFound":
+        return DataError(f"{subject}: no such revision. Name a branch, a tag or a commit.")
+    if status in _DENIED_STATUSES:
+        return DataError(
+            f"{subject}: the Hub refused access (HTTP {status}). Check the name. If it is private "
+            "or gated, accept its terms on the Hub, then log in with `hf auth login` or set "
+            "HF_TOKEN; to publish, use a token that may write."
+        )
+    return DataError(f"{subject}: the Hub answered HTTP {status}. Check the name and try again.")
+
+
+def read(path: str, start: int | None, end: int | None) -> bytes:
+    import huggingface_hub
     from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
 
-    repo, revision, path = parse(address)
-    url = client.hf_hub_url(repo, path, repo_type="dataset", revision=revision)
+    address = parse(path)
+    url = huggingface_hub.hf_hub_url(
+        address.repo, address.path, repo_type="dataset", revision=address.revision
+    )
     headers = build_hf_headers() | {"Accept-Encoding": "identity"}
+    expected_size = None
     if start is not None and end is not None:
         headers["Range"] = f"bytes={start}-{end - 1}"
+        expected_size = end - start
 
     def request() -> bytes:
-        response = client.get_session().get(
-            url, headers=headers, follow_redirects=True, timeout=stall_seconds()
+        response = huggingface_hub.get_session().get(
+            url, headers=headers, follow_redirects=True, timeout=timeout_seconds()
         )
         hf_raise_for_status(response)
-        data = response.content if response.status_code == 206 else response.content[start:end]
-        if start is not None and end is not None and len(data) != end - start:
-            raise PassingFault("the body was cut short")
+        data = response.content
+        if response.status_code != HTTPStatus.PARTIAL_CONTENT:  # The server ignored the range.
+            data = data[start:end]
+        if expected_size not in (None, len(data)):
+            raise TransientError("the body was cut short")
         return data
 
-    return call(address, request)
+    return call(path, request)
+
+
+def open_file(entry: Entry) -> BinaryIO:
+    return open_ranges(entry, read)
+
+
+# Only `sources.hub` lists a repository, at a pinned revision, and only `publish` writes to one.
+
+
+def _unsupported(path: str) -> UsageError:
+    return UsageError(
+        f"{path}: an hf:// address can be only an input or the target of `prep publish`. "
+        "Name a local path or a gs:// address."
+    )
+
+
+def stat(path: str) -> Entry | None:
+    raise _unsupported(path)
+
+
+def listing(folder: str, recursive: bool) -> list[Entry]:
+    raise _unsupported(folder)
+
+
+def glob(pattern: str) -> list[Entry]:
+    raise _unsupported(pattern)
+
+
+def write(path: str, data: bytes) -> None:
+    raise _unsupported(path)
+
+
+def create(path: str, data: bytes) -> None:
+    raise _unsupported(path)
+
+
+def staging(path: str) -> AbstractContextManager[str]:
+    raise _unsupported(path)
+
+
+def upload(local_path: str, path: str) -> None:
+    raise _unsupported(path)
+
+
+def remove(path: str) -> None:
+    raise _unsupported(path)

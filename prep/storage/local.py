@@ -1,13 +1,17 @@
-"""The local file system. A file appears under its name only once it is whole and on disk."""
+"""The local file system, as a `Backend`. A file is on disk before it gets its name."""
 
 import contextlib
 import glob as globbing
 import os
+import shutil
 import stat as modes
 import uuid
 from collections.abc import Iterator
+from typing import BinaryIO
 
 from prep.storage.entry import Entry
+
+PARTIAL_SUFFIX = ".partial"  # Of a file that is being written.
 
 
 def stat(path: str) -> Entry | None:
@@ -20,48 +24,60 @@ def stat(path: str) -> Entry | None:
     return Entry(path, status.st_size, modified=status.st_mtime_ns)
 
 
+def _raise(error: OSError) -> None:
+    raise error
+
+
 def listing(folder: str, recursive: bool) -> list[Entry]:
-    """A recursive listing follows links, and does not enter hidden folders."""
-
-    def fail(error: OSError) -> None:
-        raise error
-
+    """A recursive listing follows links, enters each folder once, and enters no hidden one."""
     if not os.path.isdir(folder):
         return []
     paths: list[str] = []
     visited = set()
-    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+    for parent, subfolders, names in os.walk(folder, onerror=_raise, followlinks=True):
         real = os.path.realpath(parent)
-        if real not in visited:
-            paths += [os.path.join(parent, name) for name in sorted(names)]
-        enter = recursive and real not in visited
-        folders[:] = sorted(name for name in folders if enter and not name.startswith("."))
+        if real in visited:
+            subfolders.clear()
+            continue
         visited.add(real)
+        paths += [os.path.join(parent, name) for name in sorted(names)]
+        if not recursive:
+            break
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
     return [entry for entry in map(stat, paths) if entry]
 
 
 def glob(pattern: str) -> list[Entry]:
+    """A folder that matches stands for its files."""
     found: list[Entry] = []
     for path in sorted(globbing.glob(pattern, recursive=True)):
         entry = stat(path)
-        found += [entry] if entry else listing(path, recursive="**" not in pattern)
+        if entry:
+            found.append(entry)
+        else:
+            found += listing(path, recursive="**" not in pattern)
     return found
 
 
-def read(path: str, start: int | None = None, end: int | None = None) -> bytes:
+def read(path: str, start: int | None, end: int | None) -> bytes:
+    start = start or 0
     with open(path, "rb") as file:
-        file.seek(start or 0)
-        return file.read(-1 if end is None else end - (start or 0))
+        file.seek(start)
+        return file.read() if end is None else file.read(end - start)
+
+
+def open_file(entry: Entry) -> BinaryIO:
+    return open(entry.path, "rb", buffering=0)
 
 
 @contextlib.contextmanager
-def writing(path: str) -> Iterator[str]:
+def staging(path: str) -> Iterator[str]:
     folder, name = os.path.split(path)
     if os.path.exists(path) and (folder == "/dev" or not os.path.isfile(path)):
         yield path  # A pipe or a device, such as /dev/stdout, must not be replaced.
         return
     os.makedirs(folder or ".", exist_ok=True)
-    temporary = os.path.join(folder, f".{name}.{uuid.uuid4().hex[:8]}.partial")
+    temporary = os.path.join(folder, f".{name}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
     try:
         yield temporary
         with open(temporary, "rb") as file:
@@ -69,15 +85,25 @@ def writing(path: str) -> Iterator[str]:
         os.replace(temporary, path)
     except OSError as error:
         if error.filename in (None, temporary):
-            error.filename = path
+            error.filename = path  # The name that the user knows.
         raise
     finally:
         remove(temporary)
 
 
 def write(path: str, data: bytes) -> None:
-    with writing(path) as temporary, open(temporary, "wb") as file:
+    with staging(path) as temporary, open(temporary, "wb") as file:
         file.write(data)
+
+
+def create(path: str, data: bytes) -> None:
+    with open(path, "xb") as file:
+        file.write(data)
+
+
+def upload(local_path: str, path: str) -> None:
+    with staging(path) as temporary:
+        shutil.copyfile(local_path, temporary)
 
 
 def remove(path: str) -> None:

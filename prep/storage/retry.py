@@ -1,44 +1,80 @@
-"""Retries of passing faults, for every remote service."""
+"""Retries of transient errors, for every remote service."""
 
+import math
 import os
-import random
-import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from prep.errors import DataError
+from prep.errors import DataError, UsageError
 
 T = TypeVar("T")
 
-_LONGEST_WAIT = 300
+_DEFAULT_TIMEOUT_SECONDS = 60
+_DEFAULT_ATTEMPTS = 8  # Their waits add up to about a minute.
+_FIRST_WAIT_SECONDS = 0.25  # It doubles each time, and as much again is added at random.
+_MAX_WAIT_SECONDS = 300
 
 
-class PassingFault(Exception):
-    """A request failed in a way that may not last. `wait` is the server's own advice."""
+class TransientError(Exception):
+    """A request failed in a way that may not last.
 
-    def __init__(self, cause: object, wait: float | None = None) -> None:
+    Attributes:
+      retry_after: The seconds that the server asked us to wait, if it did.
+    """
+
+    def __init__(self, cause: object, retry_after: float | None = None) -> None:
         super().__init__(str(cause) or type(cause).__name__)
-        self.wait = wait
+        self.retry_after = retry_after
 
 
-def stall_seconds() -> float:
-    """How long a request may take before it counts as stalled."""
-    return float(os.environ.get("PREP_TIMEOUT", "60"))
+def _from_environment(name: str, default: float) -> float:
+    text = os.environ.get(name) or str(default)
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise UsageError(f"{name} must be a number, such as {default}, not {text!r}.")
+    return value
+
+
+def timeout_seconds() -> float:
+    """How long a request may take before it counts as a transient error."""
+    return _from_environment("PREP_TIMEOUT", _DEFAULT_TIMEOUT_SECONDS)
 
 
 def retrying(subject: str, request: Callable[[], T]) -> T:
-    """Makes the request until it passes: eight times at most, with a minute of waits in all."""
-    attempts = int(os.environ.get("PREP_ATTEMPTS", "8"))
-    attempt = 0
-    while True:
-        try:
-            return request()
-        except PassingFault as fault:
-            attempt += 1
-            if attempt >= attempts:
-                raise DataError(
-                    f"{subject}: gave up after {attempt} attempts ({fault}). Check the "
-                    "connection and the service, then run the same command again to resume."
-                ) from None
-            backoff = 0.25 * 2**attempt * random.uniform(0.5, 1)
-            time.sleep(min(_LONGEST_WAIT, backoff if fault.wait is None else fault.wait))
+    """Makes the request until it raises no `TransientError`, `PREP_ATTEMPTS` times at most.
+
+    Args:
+      subject: What a message calls the thing requested.
+      request: A call that is safe to repeat.
+
+    Raises:
+      DataError: The last attempt failed too.
+    """
+    import tenacity
+
+    backoff = tenacity.wait_combine(
+        tenacity.wait_exponential(_FIRST_WAIT_SECONDS),
+        tenacity.wait_random_exponential(_FIRST_WAIT_SECONDS),
+    )
+
+    def wait(state: Any) -> float:
+        asked = state.outcome.exception().retry_after
+        return min(backoff(state) if asked is None else asked, _MAX_WAIT_SECONDS)
+
+    attempts = int(_from_environment("PREP_ATTEMPTS", _DEFAULT_ATTEMPTS))
+    retry = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(TransientError),
+        stop=tenacity.stop_after_attempt(attempts),
+        wait=wait,
+    )
+    try:
+        return retry(request)
+    except tenacity.RetryError as error:
+        last = error.last_attempt
+        raise DataError(
+            f"{subject}: gave up after {last.attempt_number} attempts ({last.exception()}). Check "
+            "the connection and the service, then run the same command again to resume."
+        ) from None

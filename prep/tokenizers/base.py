@@ -5,36 +5,39 @@ import functools
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prep.errors import UsageError
-from prep.tokenizers import vocabulary as v
+from prep.tokenizers import traits
+from prep.tokenizers.traits import Piece
 from prep.tokenizers.vocabulary import Ids, Vocabulary
 
+# For a role that the tokenizer's files do not declare. The first that it has is taken.
 _USUAL_NAMES = {
     "pad": ("<pad>", "[PAD]"),
     "cls": ("[CLS]", "<cls>", "<s>", "<bos>", "<|begin_of_text|>"),
     "sep": ("[SEP]", "<sep>", "</s>", "<eos>", "<|end_of_text|>", "<|endoftext|>"),
     "mask": ("[MASK]", "<mask>"),
 }
-_MARKUP = re.compile(r"<[\w|/:][^ ]*>|\[(unused\d+|[A-Z]{3,})\]")
-_CLOSERS = "\"')]\u201d\u2019\u00bb\u300d\u300f"
-_STOPS = tuple(".!?\u2026\u061f\u0964")
-_UNSPACED_STOPS = tuple("\u3002\uff01\uff1f")
-
-
-class Piece(NamedTuple):
-    """A piece as text, without the tokenizer's own marks."""
-
-    text: str
-    starts_word: bool
-    inside_character: bool = False
+_MARKUP = re.compile(r"<[\w|/:][^ ]*>|\[(unused\d+|[A-Z]{3,})\]")  # <0x41>, [unused7], [EOS].
+_SPACE_MARK = "\u2581"
+_CONTINUATION_DIGITS = "89AB"  # The first hexadecimal digit of a UTF-8 continuation byte.
+_MAX_WIDTH = 255
 
 
 class Tokenizer(abc.ABC):
-    file_name: str  # What it is called in a dataset's folder.
+    """A tokenizer of any library.
+
+    Attributes:
+      file_name: What it is called in a dataset's folder.
+      data: The bytes of that file.
+      label: What messages call it.
+    """
+
+    file_name: str
 
     def __init__(self, data: bytes, label: str) -> None:
         self.data = data
@@ -42,17 +45,19 @@ class Tokenizer(abc.ABC):
 
     @abc.abstractmethod
     def encode(self, texts: list[str]) -> list[Ids]:
-        """Ids with nothing added. Special tokens in the text are spelt out, where it can."""
+        """Ids with nothing added. Special tokens in the text are escaped, if the library can."""
 
     @abc.abstractmethod
     def measure(self, text: str) -> tuple[Ids, int]:
         """The library's own ids with nothing added, and the UTF-8 bytes that became unknown."""
 
     @abc.abstractmethod
-    def decode(self, ids: Sequence[int]) -> str: ...
+    def decode(self, ids: Sequence[int]) -> str:
+        """Text for people to read."""
 
     @abc.abstractmethod
-    def piece(self, name: str) -> Piece: ...
+    def piece(self, name: str) -> Piece:
+        """What one of `names` means."""
 
     @property
     @abc.abstractmethod
@@ -61,47 +66,57 @@ class Tokenizer(abc.ABC):
 
     @property
     @abc.abstractmethod
-    def declared(self) -> Mapping[str, int]:
+    def declared_ids(self) -> Mapping[str, int]:
         """Ids that the tokenizer's files give for the roles pad, cls, sep, mask and unk."""
 
     @property
     @abc.abstractmethod
-    def controls(self) -> set[int]:
+    def control_ids(self) -> set[int]:
         """Ids that it marks as something other than text."""
 
     @functools.cached_property
     def ids(self) -> dict[str, int]:
+        """The reverse of `names`."""
         return {name: index for index, name in enumerate(self.names)}
 
     @functools.cached_property
-    def bytes_as_pieces(self) -> np.ndarray:
-        """Whether each id is a byte-fallback piece."""
-        return np.array([_is_byte(name) for name in self.names])
+    def is_byte_fallback(self) -> NDArray[np.bool_]:
+        """For each id, whether it stands for one byte of a character with no piece."""
+        return np.array([_is_byte_fallback(name) for name in self.names])
 
-    def vocabulary(self, stored: Mapping[str, int | None] | None = None) -> Vocabulary:
-        """`stored` are the special ids that a dataset was built with."""
-        roles = {
-            role: next((self.ids[name] for name in names if name in self.ids), None)
-            for role, names in _USUAL_NAMES.items()
-        }
-        roles |= self.declared if stored is None else stored
-        sep = roles["sep"]
+    def vocabulary(self, stored_ids: Mapping[str, int | None] | None = None) -> Vocabulary:
+        """Works out the special ids and each piece's traits.
+
+        Args:
+          stored_ids: The special ids that a dataset was built with. They win over its own.
+
+        Raises:
+          UsageError: It has no separator.
+        """
+        roles = {role: self._first_id(names) for role, names in _USUAL_NAMES.items()}
+        roles |= self.declared_ids if stored_ids is None else stored_ids
+        sep, mask, unk = roles["sep"], roles["mask"], roles.get("unk")
         if sep is None:
             raise UsageError(
                 f"{self.label} has no token that could end a row, such as [SEP] or </s>. "
                 "Use another tokenizer, or train one with `prep vocab`."
             )
-        pad, cls = (sep if role is None else role for role in (roles["pad"], roles["cls"]))
-        unk = roles.get("unk")
+        pad = sep if roles["pad"] is None else roles["pad"]
+        cls = sep if roles["cls"] is None else roles["cls"]
+
         pieces = [self.piece(name) for name in self.names]
-        traits = np.array([_traits(piece) for piece in pieces], np.uint8)
-        traits[[i for i, name in enumerate(self.names) if _MARKUP.fullmatch(name)]] |= v.RESERVED
-        special = {pad, cls, sep, roles["mask"]} | (self.controls - {unk})
-        if unk is not None:
-            traits[unk] |= v.RESERVED
-        traits[[index for index in special if index is not None]] = v.SPECIAL | v.RESERVED
-        widths = bytes(min(len(piece.text), 255) for piece in pieces)
-        return Vocabulary(pad, cls, sep, roles["mask"], unk, traits.tobytes(), widths)
+        by_id = bytearray(map(traits.of_piece, pieces))
+        for index, name in enumerate(self.names):
+            if index == unk or _MARKUP.fullmatch(name):
+                by_id[index] |= traits.RESERVED
+        for special in {pad, cls, sep, mask} | (self.control_ids - {unk}):
+            if special is not None:
+                by_id[special] = traits.SPECIAL | traits.RESERVED
+        widths = bytes(min(len(piece.text), _MAX_WIDTH) for piece in pieces)
+        return Vocabulary(pad, cls, sep, mask, unk, bytes(by_id), widths)
+
+    def _first_id(self, names: Sequence[str]) -> int | None:
+        return next((self.ids[name] for name in names if name in self.ids), None)
 
     def description(self, vocabulary: Vocabulary, trained: bool) -> dict[str, Any]:
         """What a manifest says of it."""
@@ -115,44 +130,42 @@ class Tokenizer(abc.ABC):
 
     def spelling(self, special: int, vocabulary: Vocabulary) -> list[int]:
         """Ordinary ids that read as a special token's name: [MASK] -> '[', 'MASK', ']'."""
-        name, spelt = self.names[special], []
-        while name:
-            for size in range(len(name), 0, -1):
-                index = self.ids.get(name[:size])
-                if index is not None and not vocabulary.traits[index] & v.SPECIAL:
-                    break
-            else:
-                index = self.ids.get(f"<0x{ord(name[0]):02X}>", vocabulary.unk)
-            spelt += [] if index is None else [index]
-            name = name[size:]
-        return spelt
+        rest = self.names[special]
+        spelling = []
+        while rest:
+            index, size = self._longest_ordinary_prefix(rest, vocabulary)
+            if index is not None:
+                spelling.append(index)
+            rest = rest[size:]
+        return spelling
 
-    def without_specials(self, ids: Ids, vocabulary: Vocabulary) -> Ids:
-        """The text's own '[MASK]' must not become the token of that name."""
-        places = np.flatnonzero(vocabulary.traits.take(ids) & v.SPECIAL)
-        parts = np.split(ids, places)
-        spelt = [parts[0]]
-        for part in parts[1:]:
-            spelt += [np.array(self.spelling(int(part[0]), vocabulary), ids.dtype), part[1:]]
-        return np.concatenate(spelt)
+    def _longest_ordinary_prefix(self, text: str, vocabulary: Vocabulary) -> tuple[int | None, int]:
+        """Its id and its length. Failing a piece, the first character's byte, or else <unk>."""
+        for size in range(len(text), 0, -1):
+            index = self.ids.get(text[:size])
+            if index is not None and not vocabulary.traits[index] & traits.SPECIAL:
+                return index, size
+        return self.ids.get(f"<0x{ord(text[0]):02X}>", vocabulary.unk), 1
 
-
-def _traits(piece: Piece) -> int:
-    traits = piece.starts_word * v.STARTS_WORD + piece.inside_character * v.INSIDE_CHARACTER
-    if not piece.text[-1:].isalnum():
-        bare = piece.text.rstrip(_CLOSERS)
-        traits += bare.endswith(_STOPS) * v.ENDS_SENTENCE
-        traits += bare.endswith(_UNSPACED_STOPS) * v.ENDS_UNSPACED_SENTENCE
-    return traits
+    def escape_special_tokens(self, ids: Ids, vocabulary: Vocabulary) -> Ids:
+        """Replaces each special id by its spelling: the text's own '[MASK]' is only text."""
+        parts = []
+        start = 0
+        for place in np.flatnonzero(vocabulary.traits.take(ids) & traits.SPECIAL).tolist():
+            spelling = self.spelling(int(ids[place]), vocabulary)
+            parts += [ids[start:place], np.array(spelling, ids.dtype)]
+            start = place + 1
+        return np.concatenate([*parts, ids[start:]])
 
 
-def _is_byte(name: str) -> bool:
-    return len(name) == 6 and name.startswith("<0x")
+def _is_byte_fallback(name: str) -> bool:
+    return len(name) == len("<0x00>") and name.startswith("<0x")
 
 
 def metaspace_piece(name: str) -> Piece:
-    """SentencePiece's convention, which many a `tokenizer.json` shares."""
-    if _is_byte(name):
-        inside = name[3] in "89AB"
-        return Piece("" if inside else "\ufffd", False, inside)
-    return Piece(name.replace("\u2581", " "), name.startswith("\u2581"))
+    """By SentencePiece's convention, which many a `tokenizer.json` shares."""
+    if not _is_byte_fallback(name):
+        return Piece(name.replace(_SPACE_MARK, " "), starts_word=name.startswith(_SPACE_MARK))
+    if name[len("<0x")] in _CONTINUATION_DIGITS:
+        return Piece("", starts_word=False, inside_character=True)
+    return Piece("\ufffd", starts_word=False)

@@ -5,42 +5,66 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import tokenizers
 
 from prep.errors import UsageError
-from prep.records import names as layout
-from prep.tokenizers.base import Piece, Tokenizer, metaspace_piece
+from prep.records import names
+from prep.tokenizers.base import Tokenizer, metaspace_piece
+from prep.tokenizers.traits import Piece
 from prep.tokenizers.vocabulary import Ids
 
-_ROLES = {
+# The keys of `tokenizer_config.json` that may name each role's token.
+_ROLE_KEYS = {
     "pad": ("pad_token",),
     "cls": ("cls_token", "bos_token"),
     "sep": ("sep_token", "eos_token"),
     "mask": ("mask_token",),
 }
 # Byte-level BPE writes these bytes as themselves, and the others as characters from U+0100 on.
-_VISIBLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
-_TO_BYTE = {256 + n: byte for n, byte in enumerate(sorted(set(range(256)) - set(_VISIBLE)))}
+_VISIBLE_BYTES = {*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)}
+_TO_BYTE = dict(enumerate(sorted(set(range(0x100)) - _VISIBLE_BYTES), start=0x100))
+_CONTINUATION_BYTES = range(0x80, 0xC0)
+
 _CJK = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f"
-_PUNCTUATION = "!-/:-@\\[-`{-~\u00a1\u00ab\u00bb\u00bf\u060c\u061b\u061f\u0964\u2010-\u2027"
-_PUNCTUATION += "\u3001-\u3003\u3008-\u3011\u30fb\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f"
+_PUNCTUATION = (
+    "!-/:-@\\[-`{-~\u00a1\u00ab\u00bb\u00bf\u060c\u061b\u061f\u0964\u2010-\u2027"
+    "\u3001-\u3003\u3008-\u3011\u30fb\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f"
+)
 _BERT_WORD = re.compile(f"[^\\s{_CJK}{_PUNCTUATION}]+|\\S")
 
 
-class HuggingFace(Tokenizer):
-    file_name = layout.TOKENIZER_JSON
+class _Conventions(NamedTuple):
+    """The few things needed from a `tokenizer.json`, whose bulk is not worth keeping."""
 
-    def __init__(self, data: bytes, label: str, settings: Mapping[str, Any] | None = None) -> None:
-        """`settings` is the model's `tokenizer_config.json`, which may name its special tokens."""
+    unk: int | None
+    continuation_prefix: str | None  # WordPiece's ##.
+    end_of_word_suffix: str | None
+    is_word_level: bool
+    is_byte_level: bool
+    control_ids: set[int]
+
+
+class HuggingFace(Tokenizer):
+    """A `tokenizer.json`.
+
+    Args:
+      data: Its bytes, in UTF-8.
+      label: What messages call it.
+      settings: The model's `tokenizer_config.json`, which may name its special tokens.
+    """
+
+    file_name = names.TOKENIZER_JSON
+
+    def __init__(self, data: bytes, label: str, settings: Mapping[str, Any]) -> None:
         super().__init__(data, label)
-        self._settings = settings or {}
+        self._settings = settings
         try:
-            model: Any = tokenizers.Tokenizer.from_str(data.decode("utf-8-sig"))
-            self._compiled = hasattr(model, "compile")
-            if self._compiled:
+            model: Any = tokenizers.Tokenizer.from_str(data.decode())
+            self._is_compiled = hasattr(model, "compile")  # From version 1.0 on.
+            if self._is_compiled:
                 model.padding = model.truncation = None
                 self._model = model.compile()
             else:
@@ -51,61 +75,68 @@ class HuggingFace(Tokenizer):
             raise UsageError(
                 f"{label} is not a valid tokenizer.json ({error}). Pass the model's own."
             ) from None
-        self._is_unknown = functools.lru_cache(1 << 16)(
-            lambda text: self.declared["unk"] in self._encode(text, False)
-        )
+        self._is_unknown = functools.lru_cache(maxsize=1 << 16)(self._encodes_to_unknown)
 
-    def _encode(self, text: str, spell_specials: bool) -> Ids:
-        if not self._compiled:
-            self._model.encode_special_tokens = spell_specials
+    def _encode(self, text: str, *, escape_special_tokens: bool) -> Ids:
+        if not self._is_compiled:
+            self._model.encode_special_tokens = escape_special_tokens
             (encoding,) = self._model.encode_batch_fast([text], add_special_tokens=False)
             return np.array(encoding.ids, np.int64)
         encoding = self._model.encode(
-            text, add_special_tokens=False, encode_special_tokens=spell_specials
+            text, add_special_tokens=False, encode_special_tokens=escape_special_tokens
         )
         return cast(Ids, np.from_dlpack(encoding.ids_dlpack))
 
     def encode(self, texts: list[str]) -> list[Ids]:
-        return [self._encode(text, True) for text in texts]
+        return [self._encode(text, escape_special_tokens=True) for text in texts]
+
+    def _encodes_to_unknown(self, text: str) -> bool:
+        return self.declared_ids["unk"] in self._encode(text, escape_special_tokens=False)
 
     def measure(self, text: str) -> tuple[Ids, int]:
         """The library gives no offsets, so each character, or WordPiece word, is asked alone."""
-        ids = self._encode(text, False)
-        if "unk" not in self.declared or self.declared["unk"] not in ids:
+        ids = self._encode(text, escape_special_tokens=False)
+        if "unk" not in self.declared_ids or self.declared_ids["unk"] not in ids:
             return ids, 0
-        spans = Counter(_BERT_WORD.findall(text) if self._facts["prefix"] else text)
-        return ids, sum(len(s.encode()) * n for s, n in spans.items() if self._is_unknown(s))
+        spans = _BERT_WORD.findall(text) if self._conventions.continuation_prefix else text
+        unknown_bytes = sum(
+            len(span.encode()) * count
+            for span, count in Counter(spans).items()
+            if self._is_unknown(span)
+        )
+        return ids, unknown_bytes
 
     def decode(self, ids: Sequence[int]) -> str:
         return self._model.decode(list(ids), skip_special_tokens=False)
 
     @functools.cached_property
-    def _facts(self) -> dict[str, Any]:
-        """The few things needed from the file, whose bulk is not worth keeping."""
+    def _conventions(self) -> _Conventions:
         spec = json.loads(self.data)
         model = spec.pop("model")
         unknown = model.get("unk_token")
         is_wordpiece = model.get("type") == "WordPiece" or "max_input_chars_per_word" in model
-        return {
-            "unk": self._model.token_to_id(unknown) if unknown else model.get("unk_id"),
-            "prefix": model.get("continuing_subword_prefix") if is_wordpiece else None,
-            "suffix": model.get("end_of_word_suffix"),
-            "whole_words": model.get("type") == "WordLevel",
-            "byte_level": model.get("byte_level") or '"ByteLevel"' in json.dumps(spec),
-            "controls": {t["id"] for t in spec.get("added_tokens") or [] if t.get("special")},
-        }
+        added = spec.get("added_tokens") or []
+        return _Conventions(
+            unk=self._model.token_to_id(unknown) if unknown else model.get("unk_id"),
+            continuation_prefix=model.get("continuing_subword_prefix") if is_wordpiece else None,
+            end_of_word_suffix=model.get("end_of_word_suffix"),
+            is_word_level=model.get("type") == "WordLevel",
+            is_byte_level=model.get("byte_level") or '"ByteLevel"' in json.dumps(spec),
+            control_ids={token["id"] for token in added if token.get("special")},
+        )
 
     def piece(self, name: str) -> Piece:
-        facts = self._facts
-        if prefix := facts["prefix"]:
-            inner = name.startswith(prefix) and name != prefix
-            return Piece(name.removeprefix(prefix) if inner else " " + name, not inner)
-        if facts["whole_words"] or facts["suffix"]:  # With marked ends, a start cannot be told.
-            return Piece(" " + name.removesuffix(facts["suffix"] or ""), True)
-        if not facts["byte_level"]:
-            return metaspace_piece(name)
-        data = name.translate(_TO_BYTE).encode("latin-1", "replace")
-        return Piece(data.decode(errors="ignore"), data[:1].isspace(), b"\x80" <= data < b"\xc0")
+        conventions = self._conventions
+        prefix, suffix = conventions.continuation_prefix, conventions.end_of_word_suffix
+        if prefix and name.startswith(prefix) and name != prefix:
+            return Piece(name.removeprefix(prefix), starts_word=False)
+        if prefix:
+            return Piece(" " + name, starts_word=True)
+        if conventions.is_word_level or suffix:  # With marked ends, a start cannot be told.
+            return Piece(" " + name.removesuffix(suffix or ""), starts_word=True)
+        if conventions.is_byte_level:
+            return _byte_level_piece(name)
+        return metaspace_piece(name)
 
     @functools.cached_property
     def names(self) -> list[str]:
@@ -113,44 +144,24 @@ class HuggingFace(Tokenizer):
         return [by_id.get(index, f"<unused_{index}>") for index in range(max(by_id) + 1)]
 
     @functools.cached_property
-    def declared(self) -> Mapping[str, int]:
-        roles = {"unk": self._facts["unk"]}
-        for role, keys in _ROLES.items():
-            token = next(filter(None, map(self._settings.get, keys)), None)
+    def declared_ids(self) -> Mapping[str, int]:
+        roles = {"unk": self._conventions.unk}
+        for role, keys in _ROLE_KEYS.items():
+            token = next((self._settings[key] for key in keys if self._settings.get(key)), None)
             name = token.get("content") if isinstance(token, dict) else token
-            roles[role] = self._model.token_to_id(name) if isinstance(name, str) else None
+            if isinstance(name, str):
+                roles[role] = self._model.token_to_id(name)
         return {role: index for role, index in roles.items() if index is not None}
 
     @property
-    def controls(self) -> set[int]:
-        return self._facts["controls"]
+    def control_ids(self) -> set[int]:
+        return self._conventions.control_ids
 
 
-def from_wordpieces(text: str, label: str, settings: Mapping[str, Any]) -> HuggingFace:
-    """BERT's `vocab.txt`. It is taken as uncased if its settings say so, or if it looks it."""
-    names = [line.strip(" \t\r") for line in re.split(r"\r\n|\r|\n", text.rstrip("\r\n"))]
-    ids = {name: index for index, name in enumerate(names)}
-    special = [name for name in ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]") if name in ids]
-    uncased = not any(re.fullmatch("[A-Z][a-z]*", name) for name in names)
-    flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
-    spec = {
-        "version": "1.0",
-        "added_tokens": [{"id": ids[n], "content": n, "special": True, **flags} for n in special],
-        "normalizer": {
-            "type": "BertNormalizer",
-            "clean_text": True,
-            "handle_chinese_chars": settings.get("tokenize_chinese_chars", True),
-            "strip_accents": settings.get("strip_accents"),
-            "lowercase": settings.get("do_lower_case", uncased),
-        },
-        "pre_tokenizer": {"type": "BertPreTokenizer"},
-        "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": True},
-        "model": {
-            "type": "WordPiece",
-            "unk_token": "[UNK]",
-            "continuing_subword_prefix": "##",
-            "max_input_chars_per_word": 100,
-            "vocab": ids,
-        },
-    }
-    return HuggingFace(json.dumps(spec, ensure_ascii=False).encode(), label, settings)
+def _byte_level_piece(name: str) -> Piece:
+    data = name.translate(_TO_BYTE).encode("latin-1", "replace")
+    return Piece(
+        data.decode(errors="ignore"),
+        starts_word=data[:1].isspace(),
+        inside_character=bool(data) and data[0] in _CONTINUATION_BYTES,
+    )

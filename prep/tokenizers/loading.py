@@ -1,6 +1,5 @@
 """Opens a tokenizer from a file, a folder or a Hub model id."""
 
-import contextlib
 import functools
 import json
 import os
@@ -11,39 +10,34 @@ from typing import Any
 
 from prep import storage
 from prep.errors import UsageError
-from prep.records import names as layout
+from prep.records import names
 from prep.storage import hub
+from prep.tokenizers import wordpiece
 from prep.tokenizers.base import Tokenizer
 
-_FILES = (layout.TOKENIZER_JSON, "vocab.txt", layout.SENTENCEPIECE, "tokenizer.model")
-_SETTINGS = ("special_tokens_map.json", "tokenizer_config.json")
-_HUB_ID = re.compile(r"(?P<repo>(\w[\w.-]*/)?\w[\w.-]*)(@(?P<revision>.+))?")
-_LARGEST = 256 << 20
+# What a model's folder may hold, in order of preference.
+_TOKENIZER_FILES = (names.TOKENIZER_JSON, "vocab.txt", names.SENTENCEPIECE, "tokenizer.model")
+_SETTINGS_FILES = ("special_tokens_map.json", "tokenizer_config.json")  # The last wins.
+_FILE_SUFFIXES = (".model", ".json", ".txt", ".spm", ".vocab")  # No model id ends so.
+_MODEL_ID = re.compile(r"(?P<repo>(\w[\w.-]*/)?\w[\w.-]*)(@(?P<revision>.+))?")
+_MAX_BYTES = 256 << 20
 
-_Fetch = Callable[[str], bytes | None]  # A file's name -> its bytes, if it is there.
+_Fetch = Callable[[str], bytes | None]  # From a file's name to its bytes, if it is there.
 
 
 def load(name: str) -> Tokenizer:
-    if storage.is_catalogued(name):
+    """Opens what `--tokenizer` names."""
+    if storage.is_hub_or_tfds(name):
         raise UsageError(f"{name}: name a Hub tokenizer by its model id, as in ORG/NAME.")
-    if (data := _stored(name)) is not None:
-        folder = os.path.dirname(name) or "."
-        return parse(data, name, lambda file: _stored(f"{folder}/{file}"))
-    model = _HUB_ID.fullmatch(name)
-    fetch: _Fetch
-    if os.path.isdir(name) or storage.is_remote(name):
-        fetch = lambda file: _stored(f"{name}/{file}")  # noqa: E731
-    elif model and not name.endswith((".model", ".json", ".txt", ".spm", ".vocab")):
-        fetch = functools.partial(_from_hub, model["repo"], model["revision"])
-    else:
-        raise UsageError(
-            f"{name}: no such tokenizer file. Check the path, or leave --tokenizer out to train "
-            "a vocabulary."
-        )
-    for file in _FILES:
-        if (data := fetch(file)) is not None:
+    data = _read_if_present(name)
+    if data is not None:
+        return parse(data, name, functools.partial(_from_folder, os.path.dirname(name) or "."))
+    fetch = _fetcher(name)
+    for file_name in _TOKENIZER_FILES:
+        data = fetch(file_name)
+        if data is not None:
             return parse(data, name, fetch)
-    raise UsageError(f"{name} holds none of {', '.join(_FILES)}. Check the name.")
+    raise UsageError(f"{name} holds none of {', '.join(_TOKENIZER_FILES)}. Check the name.")
 
 
 @functools.lru_cache(maxsize=16)
@@ -52,48 +46,80 @@ def cached(path: str) -> Tokenizer:
     return parse(storage.read(path), path)
 
 
-def parse(data: bytes, label: str, neighbour: _Fetch = lambda _: None) -> Tokenizer:
-    """Goes by the content, whatever the file is called."""
-    text = ""
-    with contextlib.suppress(UnicodeDecodeError):
-        text = data.decode(json.detect_encoding(data)).removeprefix("\ufeff")
+def parse(data: bytes, label: str, fetch_neighbour: _Fetch = lambda name: None) -> Tokenizer:
+    """Opens a tokenizer by its content, whatever its file is called.
+
+    Args:
+      data: The file.
+      label: What messages call it.
+      fetch_neighbour: Gives the files beside it, which may hold settings.
+    """
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        text = ""
     is_json = text.lstrip().startswith("{")
-    if not is_json and not re.search(r"(^|[\r\n])\[UNK\][ \t]*([\r\n]|$)", text):
+    if not is_json and not wordpiece.is_vocab_txt(text):
         from prep.tokenizers.sentencepiece import SentencePiece
 
-        return SentencePiece(data or b"empty", label)
-    from prep.tokenizers import huggingface
+        return SentencePiece(data, label)
 
+    from prep.tokenizers.huggingface import HuggingFace
+
+    settings = _settings(label, fetch_neighbour)
+    spec = text.encode() if is_json else wordpiece.to_tokenizer_json(text, settings)
+    return HuggingFace(spec, label, settings)
+
+
+def _settings(label: str, fetch: _Fetch) -> dict[str, Any]:
     settings: dict[str, Any] = {}
-    for file in _SETTINGS:
+    for file_name in _SETTINGS_FILES:
         try:
-            settings |= {
-                k: v for k, v in json.loads(neighbour(file) or "{}").items() if v is not None
-            }
+            saved = json.loads(fetch(file_name) or "{}")
+            settings |= {key: value for key, value in saved.items() if value is not None}
         except (ValueError, AttributeError):
-            raise UsageError(f"{label}: its {file} is not valid. Repair or remove it.") from None
-    if is_json:
-        return huggingface.HuggingFace(text.encode(), label, settings)
-    return huggingface.from_wordpieces(text, label, settings)
+            raise UsageError(
+                f"{label}: its {file_name} is not valid. Repair or remove it."
+            ) from None
+    return settings
 
 
-def _stored(path: str) -> bytes | None:
+def _fetcher(name: str) -> _Fetch:
+    """Where the files are, for a name that is not itself a file."""
+    if os.path.isdir(name) or storage.is_remote(name):
+        return functools.partial(_from_folder, name)
+    model = _MODEL_ID.fullmatch(name)
+    if model and not name.endswith(_FILE_SUFFIXES):
+        return functools.partial(_from_hub, model["repo"], model["revision"])
+    raise UsageError(
+        f"{name}: no such tokenizer file. Check the path, or leave --tokenizer out to train "
+        "a vocabulary."
+    )
+
+
+def _read_if_present(path: str) -> bytes | None:
     entry = storage.stat(path)
-    if entry and entry.size > _LARGEST:
-        raise UsageError(f"{path} is over the limit of {_LARGEST >> 20} MiB for a tokenizer.")
-    return storage.read(path) if entry else None
+    if entry is None:
+        return None
+    if entry.size > _MAX_BYTES:
+        raise UsageError(f"{path} is over the limit of {_MAX_BYTES >> 20} MiB for a tokenizer.")
+    return storage.read(path)
 
 
-def _from_hub(repo: str, revision: str | None, file: str) -> bytes | None:
+def _from_folder(folder: str, file_name: str) -> bytes | None:
+    return _read_if_present(f"{folder}/{file_name}")
+
+
+def _from_hub(repo: str, revision: str | None, file_name: str) -> bytes | None:
     from huggingface_hub import errors, hf_hub_download
 
     def request() -> bytes | None:
         try:
-            return Path(hf_hub_download(repo, file, revision=revision)).read_bytes()
+            return Path(hf_hub_download(repo, file_name, revision=revision)).read_bytes()
         except errors.EntryNotFoundError:
             # Offline, or behind a mirror, a missing file and a missing network look alike. They
             # differ in whether the tokenizer itself can be had.
-            if file in _SETTINGS:
+            if file_name in _SETTINGS_FILES:
                 return None
             raise
 

@@ -1,4 +1,4 @@
-"""SentencePiece models. docs/benchmarks.md says why no faster tokenizer stands in."""
+"""SentencePiece models."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -7,18 +7,20 @@ from typing import Any
 import sentencepiece
 
 from prep.errors import UsageError
-from prep.records import names as layout
-from prep.tokenizers.base import Piece, Tokenizer, metaspace_piece
+from prep.records import names
+from prep.tokenizers.base import Tokenizer, metaspace_piece
+from prep.tokenizers.traits import Piece
 from prep.tokenizers.vocabulary import Ids
 
 
 class SentencePiece(Tokenizer):
-    file_name = layout.SENTENCEPIECE
+    file_name = names.SENTENCEPIECE
 
     def __init__(self, data: bytes, label: str) -> None:
         super().__init__(data, label)
         try:
-            self._model: Any = sentencepiece.SentencePieceProcessor(model_proto=data)
+            # The library takes no bytes to mean a model that will be loaded later.
+            self._model: Any = sentencepiece.SentencePieceProcessor(model_proto=data or b"empty")
         except (RuntimeError, OSError, ValueError):
             raise UsageError(
                 f"{label} is not a SentencePiece model, a tokenizer.json or a vocab.txt. "
@@ -32,11 +34,12 @@ class SentencePiece(Tokenizer):
 
     def measure(self, text: str) -> tuple[Ids, int]:
         ids = self._model.encode_as_numpy(text)
-        places = (ids == self._model.unk_id()).nonzero()[0].tolist()
-        if not places:
+        unknown_places = (ids == self._model.unk_id()).nonzero()[0].tolist()
+        if not unknown_places:
             return ids, 0
-        spans = self._model.encode_as_offset_mapping(text.encode())["offsets"]
-        return ids, sum(spans[place][1] - spans[place][0] for place in places)
+        offsets = self._model.encode_as_offset_mapping(text.encode())["offsets"]
+        spans = [offsets[place] for place in unknown_places]
+        return ids, sum(end - start for start, end in spans)
 
     def decode(self, ids: Sequence[int]) -> str:
         return self._model.decode(list(ids))
@@ -49,15 +52,16 @@ class SentencePiece(Tokenizer):
         return self._model.id_to_piece(list(range(len(self._model))))
 
     @property
-    def declared(self) -> Mapping[str, int]:
-        model = self._model
-        roles = {"pad": model.pad_id(), "unk": model.unk_id()}
-        roles |= {} if "[CLS]" in self.ids else {"cls": model.bos_id()}
-        roles |= {} if "[SEP]" in self.ids else {"sep": model.eos_id()}
+    def declared_ids(self) -> Mapping[str, int]:
+        roles = {"pad": self._model.pad_id(), "unk": self._model.unk_id()}
+        if "[CLS]" not in self.ids:
+            roles["cls"] = self._model.bos_id()
+        if "[SEP]" not in self.ids:
+            roles["sep"] = self._model.eos_id()
         return {role: index for role, index in roles.items() if index >= 0}
 
     @property
-    def controls(self) -> set[int]:
+    def control_ids(self) -> set[int]:
         flags = self._model.is_control(list(range(len(self._model))))
         # BigBird's vocabularies make <s> a user-defined symbol, which text can produce.
         named = {self.ids[name] for name in ("<s>", "</s>") if name in self.ids}

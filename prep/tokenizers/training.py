@@ -8,31 +8,42 @@ from collections.abc import Sequence
 import sentencepiece
 
 from prep.errors import UsageError
+from prep.tokenizers.compatibility import BIGBIRD_IDS
 
-LONGEST_LINE = 1000  # Characters.
+MAX_LINE_CHARACTERS = 1000
 
-_LARGEST_DEFAULT = 32_000
-_UNK = 100
-_FIXED_PIECES = _UNK + 1 + 256
+_MAX_BYTES_PER_CHARACTER = 4
+_EOS, _BOS, _UNK = 1, 2, 100  # As in BigBird's own vocabularies.
+_NAMED_CONTROLS = {BIGBIRD_IDS[role]: f"[{role.upper()}]" for role in ("cls", "sep", "mask")}
+_CONTROLS = [_NAMED_CONTROLS.get(index, f"<unused_{index}>") for index in range(_BOS + 1, _UNK)]
+_FIXED_PIECES = _UNK + 1 + 256  # Every id up to <unk>, and one for each byte.
+
+_MAX_DEFAULT_SIZE = 32_000
+_PIECES_PER_ROOT_OF_BYTES = 8  # A corpus's stock of words grows with the root of its size.
+# Room that a default size leaves beyond the fixed pieces, however small the corpus.
+_PIECES_PER_CHARACTER = 2
+_SPARE_PIECES = 64
 # The trainer sums scores thread by thread, so the count shapes the model. It is not `workers`.
 _THREADS = 8
-_CONTROLS = [
-    {65: "[CLS]", 66: "[SEP]", 67: "[MASK]"}.get(index, f"<unused_{index}>")
-    for index in range(3, _UNK)
-]
 
 
 def default_size(lines: Sequence[str]) -> int:
-    """Grows as a corpus's stock of words does: about 900 for 10 kB, 8,000 for 1 MB."""
-    size = 8 * math.isqrt(sum(len(line.encode()) for line in lines))
+    """About 900 pieces for 10 kB of text, and 8,000 for 1 MB."""
+    text_bytes = sum(len(line.encode()) for line in lines)
     characters: set[str] = set()
     for line in lines:
         characters.update(line)
-    return min(max(size, _FIXED_PIECES + 2 * len(characters) + 64), _LARGEST_DEFAULT)
+    least = _FIXED_PIECES + _PIECES_PER_CHARACTER * len(characters) + _SPARE_PIECES
+    return min(max(_PIECES_PER_ROOT_OF_BYTES * math.isqrt(text_bytes), least), _MAX_DEFAULT_SIZE)
 
 
 def train(lines: Sequence[str], size: int | None) -> bytes:
-    """A Unigram model that loses nothing but repeated spaces: no normalisation, byte fallback."""
+    """A Unigram model that loses nothing but repeated spaces: no normalisation, byte fallback.
+
+    Args:
+      lines: Text, in lines of at most `MAX_LINE_CHARACTERS`.
+      size: The most pieces; None for `default_size`.
+    """
     model = io.BytesIO()
     try:
         sentencepiece.SentencePieceTrainer.train(
@@ -43,10 +54,10 @@ def train(lines: Sequence[str], size: int | None) -> bytes:
             hard_vocab_limit=False,
             byte_fallback=True,
             normalization_rule_name="identity",
-            max_sentence_length=4 * LONGEST_LINE,
-            pad_id=0,
-            eos_id=1,
-            bos_id=2,
+            max_sentence_length=_MAX_BYTES_PER_CHARACTER * MAX_LINE_CHARACTERS,
+            pad_id=BIGBIRD_IDS["pad"],
+            eos_id=_EOS,
+            bos_id=_BOS,
             unk_id=_UNK,
             control_symbols=_CONTROLS,
             num_threads=_THREADS,

@@ -1,4 +1,4 @@
-"""What the stages need to know of a tokenizer, without the tokenizer. It pickles small."""
+"""What the steps need to know of a tokenizer, without the tokenizer. It pickles small."""
 
 import dataclasses
 import functools
@@ -7,25 +7,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from prep.records.row_layout import RowLayout
+from prep.tokenizers import traits
+
 Ids = NDArray[np.integer[Any]]
 
-LONGEST_WHOLE_WORD = 8  # Pieces. A longer word is masked piece by piece.
-
-# Traits of a piece, as bits.
-STARTS_WORD = 1
-ENDS_SENTENCE = 2  # If a word starts next.
-ENDS_UNSPACED_SENTENCE = 4  # Whatever comes next: the full stops of Chinese and Japanese.
-INSIDE_CHARACTER = 8  # Starts with a UTF-8 continuation byte.
-RESERVED = 16  # Never drawn at random, though it may be text: <unk>, [unused7], byte fallback.
-SPECIAL = 32  # Never text. The highest bit, so that one comparison finds it.
+MAX_WHOLE_WORD_PIECES = 8  # A longer word is masked piece by piece.
 
 
 @dataclasses.dataclass(frozen=True)
 class Vocabulary:
-    """The special ids, and for each piece its traits and its length in characters.
+    """The special ids, and a byte of traits and of width for each piece.
 
-    A tokenizer with no padding token pads with its separator. One with no start token opens a
-    row with its separator.
+    Attributes:
+      pad: Its separator, if the tokenizer has no padding token.
+      cls: Its separator, if the tokenizer has no start token.
+      sep: What ends a document and a row.
+      mask: None if there is none.
+      unk: None if there is none.
+      trait_bytes: Each piece's bits, as the module `traits` names them.
+      width_bytes: Each piece's length in characters.
     """
 
     pad: int
@@ -57,4 +58,14 @@ class Vocabulary:
         return {role: getattr(self, role) for role in ("pad", "cls", "sep", "mask", "unk")}
 
     def having(self, trait: int) -> NDArray[np.bool_]:
+        """For each id, whether it has the trait."""
         return (self.traits & trait) != 0
+
+    def any_special(self, ids: Ids) -> bool:
+        return bool(self.traits.take(ids).max(initial=0) >= traits.SPECIAL)
+
+    def count_unknown(self, ids: Ids) -> int:
+        return int(np.count_nonzero(ids == self.unk))
+
+    def row_layout(self, length: int) -> RowLayout:
+        return RowLayout(length, cls=self.cls, sep=self.sep, pad=self.pad)

@@ -7,35 +7,48 @@ import math
 from collections import Counter
 from typing import Any, NamedTuple
 
-from prep.config import Config
-from prep.records import formats as schema
+from prep.records.formats import RecordFormat
 
-Row = dict[str, Any]
+Row = dict[str, Any]  # docs/stats.md lists its keys.
 
-_FILL = {"masked": 0.985, "tokens": 0.985, "text": 0.93}  # Of a row that a long document fills.
-_FLAG_IF_DEARER_BY = 0.02
-_FLAG_IF_UNKNOWN = 0.05
+_PERCENTILES = (10, 50, 90, 99)
+# A figure is flagged if <unk> makes it this much too low, or if this share of the bytes is lost.
+_MAX_UNDERSTATEMENT = 0.02
+_MAX_UNKNOWN_SHARE = 0.05
 
 
 class Measured(NamedTuple):
-    """One document, under one tokenizer."""
+    """Some text, under one tokenizer."""
 
-    bytes: int
-    characters: int
-    tokens: int
-    unknown_tokens: int
-    unknown_bytes: int
-    fallback_bytes: int
+    bytes: int = 0
+    characters: int = 0
+    tokens: int = 0
+    unknown_tokens: int = 0
+    unknown_bytes: int = 0
+    fallback_bytes: int = 0
 
     def plus(self, other: "Measured") -> "Measured":
-        return Measured(*map(int.__add__, self, other))
+        return Measured(*(own + more for own, more in zip(self, other, strict=True)))
+
+
+def _student_t(degrees_of_freedom: int) -> float:
+    """The 97.5% quantile, by a fit that is within 1% of it: 12.7 at 1, and 1.96 in the limit."""
+    inverse = 1 / degrees_of_freedom
+    return 1.96 + 2.4 * inverse + 3 * inverse**2 + 5.3 * inverse**4
 
 
 @dataclasses.dataclass
 class Sums:
-    """Grows with the number of distinct lengths, not of documents."""
+    """What the figures need of many documents. It grows only with their distinct lengths.
 
-    total: Measured = Measured(0, 0, 0, 0, 0, 0)
+    Attributes:
+      total: All documents together.
+      lengths: How many have each number of tokens.
+      bytes_squared: The sum of the squares of their bytes.
+      products: The sum of their bytes times their tokens.
+    """
+
+    total: Measured = Measured()
     lengths: Counter[int] = dataclasses.field(default_factory=Counter)
     bytes_squared: int = 0
     products: int = 0
@@ -48,16 +61,17 @@ class Sums:
 
     def margin(self) -> float | None:
         """Half the 95% interval of a ratio estimator, with documents as the sampling unit."""
-        count, ratio = self.lengths.total(), self.total.tokens / self.total.bytes
+        count = self.lengths.total()
         if count < 2:
             return None
-        squares = sum(length**2 * times for length, times in self.lengths.items())
-        residual = squares - 2 * ratio * self.products + ratio**2 * self.bytes_squared
-        student = 1.96 + 2.4 / (count - 1) + 3 / (count - 1) ** 2 + 5.3 / (count - 1) ** 4
-        return student * math.sqrt(max(residual, 0) * count / (count - 1)) / self.total.bytes
+        ratio = self.total.tokens / self.total.bytes
+        tokens_squared = sum(length**2 * times for length, times in self.lengths.items())
+        residuals = tokens_squared - 2 * ratio * self.products + ratio**2 * self.bytes_squared
+        standard_error = math.sqrt(max(residuals, 0) * count / (count - 1)) / self.total.bytes
+        return _student_t(count - 1) * standard_error
 
     def percentile(self, percent: int) -> int:
-        """By nearest rank."""
+        """Of the lengths, by nearest rank."""
         lengths = sorted(self.lengths)
         ranks = list(itertools.accumulate(self.lengths[length] for length in lengths))
         return lengths[bisect.bisect_left(ranks, ranks[-1] * percent / 100)]
@@ -70,48 +84,52 @@ class Sums:
         return bins
 
 
-def row(group: str, tokenizer: str, sums: Sums, corpus_bytes: float, config: Config) -> Row:
-    total, documents, margin = sums.total, sums.lengths.total(), sums.margin()
-    ratio, scale = total.tokens / total.bytes, corpus_bytes / total.bytes
+def row(
+    group: str, tokenizer: str, sums: Sums, corpus_bytes: float, record_format: RecordFormat
+) -> Row:
+    """The figures of one group under one tokenizer.
+
+    Args:
+      group: Its name.
+      tokenizer: Its label.
+      sums: Of the sample.
+      corpus_bytes: Of the whole group, which the estimates are for.
+      record_format: What they are for.
+    """
+    total, margin = sums.total, sums.margin()
+    ratio = total.tokens / total.bytes
     # What the text would cost if each unknown byte were a token, as under byte fallback.
-    honest = (total.tokens - total.unknown_tokens + total.unknown_bytes) / total.bytes
-    unknown = total.unknown_bytes / total.bytes
-    length = config.max_encoder_length
-    room = _FILL[config.format] * (length - 2)
-    if config.format == "text":
-        records = (
-            sum(math.ceil(size / room) * times for size, times in sums.lengths.items()) * scale
-        )
-    else:
-        records = (total.tokens + documents) * scale / room
+    lossless_ratio = (total.tokens - total.unknown_tokens + total.unknown_bytes) / total.bytes
+    unknown_share = total.unknown_bytes / total.bytes
+    is_understated = lossless_ratio > ratio * (1 + _MAX_UNDERSTATEMENT)
+    scale = corpus_bytes / total.bytes
     tokens = round(total.tokens * scale)
+    records = record_format.estimated_records(sums.lengths) * scale
     return {
         "group": group,
         "tokenizer": tokenizer,
-        "documents": documents,
+        "documents": sums.lengths.total(),
         "bytes": total.bytes,
         "tokens": total.tokens,
         "tokens_per_byte": ratio,
         "tokens_per_byte_low": None if margin is None else max(ratio - margin, 0),
         "tokens_per_byte_high": None if margin is None else ratio + margin,
         "characters_per_token": total.characters / total.tokens if total.tokens else None,
-        "unknown_byte_share": unknown,
+        "unknown_byte_share": unknown_share,
         "fallback_byte_share": total.fallback_bytes / total.bytes,
-        "flagged": honest > ratio * (1 + _FLAG_IF_DEARER_BY) or unknown > _FLAG_IF_UNKNOWN,
+        "flagged": is_understated or unknown_share > _MAX_UNKNOWN_SHARE,
         "best": False,
-        **{f"tokens_p{percent}": sums.percentile(percent) for percent in (10, 50, 90, 99)},
+        **{f"tokens_p{percent}": sums.percentile(percent) for percent in _PERCENTILES},
         "sampled": round(corpus_bytes) > total.bytes,
         "estimated_tokens": tokens,
         "estimated_records": math.ceil(records),
-        "estimated_disk_bytes": schema.estimated_bytes(
-            config.format, length, config.predictions, records, tokens, corpus_bytes
-        ),
+        "estimated_disk_bytes": record_format.estimated_bytes(records, tokens, corpus_bytes),
         "length_histogram": sums.histogram(),
     }
 
 
 def mark_best(rows: list[Row]) -> None:
     """Among one group's tokenizers, the cheapest that does not owe its figure to <unk>."""
-    fair = [row for row in rows if not row["flagged"]]
-    if fair and len(rows) > 1:
-        min(fair, key=lambda row: row["tokens_per_byte"])["best"] = True
+    unflagged = [row for row in rows if not row["flagged"]]
+    if unflagged and len(rows) > 1:
+        min(unflagged, key=lambda row: row["tokens_per_byte"])["best"] = True

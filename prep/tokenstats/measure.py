@@ -1,75 +1,84 @@
-"""Streams the sample through one pool of workers, and adds up what they measure."""
+"""`prep.stats`: wires the sample, the tokenizers and the figures together."""
 
 import contextlib
 import csv
-import dataclasses
+import io
 import logging
 import os
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from prep import display, storage
-from prep.config.options import Config, PathLike, tokenizers_of
+from prep.config import Config, PathLike
+from prep.config.settings import record_format_of, settings_for, tokenizers_of
 from prep.errors import DataError, UsageError, system_failures
 from prep.runners import resources
 from prep.runners.pool import Pool
-from prep.sources import discovery
-from prep.sources.model import Document
+from prep.sources.discovery import DiscoverySettings, discover
+from prep.sources.reading import ReadSettings
 from prep.tokenizers import loading
 from prep.tokenstats import figures, report
-from prep.tokenstats.figures import Measured, Row
+from prep.tokenstats.figures import Measured, Row, Sums
 from prep.tokenstats.sample import Sampler
-
-_BATCH_CHARACTERS = 256 << 10
-
-_Result = tuple[str, list[Measured]]  # A document's group, and its counts by tokenizer.
+from prep.tokenstats.tokenising import measure_documents
 
 
-@dataclasses.dataclass
-class _Batch:
-    tokenizer_paths: Sequence[str]
-    documents: list[tuple[str, Document]]
+@system_failures()
+def stats(
+    config: Config, *, per_document: PathLike | None = None, progress: bool = False
+) -> list[Row]:
+    """Measures `config.inputs`, as they are stored, under each of `config.tokenizer`.
 
-    def __call__(self) -> list[list[Measured]]:
-        return [
-            [_measure(path, document.text) for path in self.tokenizer_paths]
-            for _, document in self.documents
+    Args:
+      config: Its `tokenizer` may be a list.
+      per_document: A CSV file to write each document's own counts to.
+      progress: Whether to show a bar on stderr.
+
+    Returns:
+      A dict for each group and tokenizer, as `prep stats --json` writes them.
+    """
+    names = list(dict.fromkeys(tokenizers_of(config)))
+    if not names:
+        raise UsageError("Name a tokenizer to measure, with --tokenizer.")
+    labels = _labels(names)
+    sampler = Sampler(config.max_documents, settings_for(ReadSettings, config, spool_folder=None))
+    sums: defaultdict[str, list[Sums]] = defaultdict(lambda: [Sums() for _ in names])
+    with tempfile.TemporaryDirectory(prefix="prep-") as folder:
+        paths = [f"{folder}/{index}" for index in range(len(names))]
+        for name, path in zip(names, paths, strict=True):
+            storage.write(path, loading.load(name).data)
+        corpus = discover(settings_for(DiscoverySettings, config))
+        limits = settings_for(resources.Limits, config)
+        tokenizer_bytes = sum(map(os.path.getsize, paths))
+        budget = resources.budget(limits, tokenizer_bytes, trains=False, tensorflow=False)
+        with (
+            contextlib.closing(Pool(budget.workers, budget.memory_limit)) as pool,
+            _document_log(per_document) as log,
+            display.progress_bar("Measuring", None, "B", shown=progress) as bar,
+        ):
+            seen: Counter[str] = Counter()
+            for group, measured in measure_documents(sampler.documents(corpus.files), paths, pool):
+                for label, own_sums, document in zip(labels, sums[group], measured, strict=True):
+                    own_sums.add(document)
+                    log([group, label, seen[group], *document])
+                seen[group] += 1
+                bar.update(measured[0].bytes)
+    if not sums:
+        raise DataError("The input holds no text to measure. Check it, and --text_field.")
+    sampler.counts += corpus.counts
+    for note in sampler.counts.notes():
+        logging.getLogger("prep").info(note)
+
+    rows: list[Row] = []
+    for group in sorted(sums):
+        group_rows = [
+            figures.row(group, label, own, sampler.corpus_bytes[group], record_format_of(config))
+            for label, own in zip(labels, sums[group], strict=True)
         ]
-
-
-def _measure(path: str, text: str) -> Measured:
-    tokenizer = loading.cached(path)
-    ids, unknown_bytes = tokenizer.measure(text)
-    unknown = int((ids == tokenizer.declared["unk"]).sum()) if unknown_bytes else 0
-    fallback = int(tokenizer.bytes_as_pieces.take(ids).sum())
-    return Measured(len(text.encode()), len(text), len(ids), unknown, unknown_bytes, fallback)
-
-
-def _batches(paths: Sequence[str], documents: Iterable[tuple[str, Document]]) -> Iterator[_Batch]:
-    batch, size = _Batch(paths, []), 0
-    for entry in documents:
-        batch.documents.append(entry)
-        size += len(entry[1].text) + 100
-        if size >= _BATCH_CHARACTERS:
-            yield batch
-            batch, size = _Batch(paths, []), 0
-    if batch.documents:
-        yield batch
-
-
-def _whole_documents(results: Iterable[tuple[_Batch, list[list[Measured]]]]) -> Iterator[_Result]:
-    last: _Result | None = None
-    for batch, measured in results:
-        for (group, document), own in zip(batch.documents, measured, strict=True):
-            if last and document.continued:
-                last = group, list(map(Measured.plus, last[1], own))
-                continue
-            if last:
-                yield last
-            last = group, own
-    if last:
-        yield last
+        figures.mark_best(group_rows)
+        rows += group_rows
+    return rows
 
 
 def _labels(names: Sequence[str]) -> list[str]:
@@ -81,65 +90,14 @@ def _labels(names: Sequence[str]) -> list[str]:
 
 @contextlib.contextmanager
 def _document_log(path: PathLike | None) -> Iterator[Callable[[list[object]], object]]:
+    """Yields a function that writes one row of the CSV file, if there is to be one."""
     if path is None:
-        yield lambda _: None
+        yield lambda cells: None
         return
     with (
-        storage.writing(os.fspath(path)) as temporary,
-        open(temporary, "w", encoding="utf-8", newline="") as file,
+        storage.writing(os.fspath(path)) as binary,
+        io.TextIOWrapper(binary, encoding="utf-8", newline="") as file,
     ):
         writer = csv.writer(file)
         writer.writerow(["group", "tokenizer", "document", *Measured._fields])
-        yield lambda cells: writer.writerow(map(report.cell, cells))
-
-
-@system_failures()
-def stats(
-    config: Config, *, per_document: PathLike | None = None, progress: bool = False
-) -> list[Row]:
-    """Measures `config.inputs` under each of `config.tokenizer`, which may be a list.
-
-    Returns a dict for each group and tokenizer, as `prep stats --json` writes them. Text is
-    measured as it is stored. `per_document` names a CSV file for each document's own counts.
-    """
-    names = list(dict.fromkeys(tokenizers_of(config)))
-    if not names:
-        raise UsageError("Name a tokenizer to measure, with --tokenizer.")
-    labels, sampler = _labels(names), Sampler(config)
-    sums: defaultdict[str, list[figures.Sums]] = defaultdict(
-        lambda: [figures.Sums() for _ in names]
-    )
-    with contextlib.ExitStack() as stack:
-        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="prep-"))
-        paths = [f"{folder}/{index}" for index in range(len(names))]
-        for name, path in zip(names, paths, strict=True):
-            storage.write(path, loading.load(name).data)
-        corpus = discovery.discover(config)
-        budget = resources.budget(
-            config, sum(map(os.path.getsize, paths)), trains=False, tensorflow=False
-        )
-        pool = stack.enter_context(contextlib.closing(Pool(budget.workers, budget.promised)))
-        log = stack.enter_context(_document_log(per_document))
-        bar = stack.enter_context(display.progress_bar("Measuring", None, "B", shown=progress))
-        numbers: Counter[str] = Counter()
-        results = pool.run(_batches(paths, sampler.documents(corpus.files)), in_order=True)
-        for group, measured in _whole_documents(results):
-            for label, own, one in zip(labels, sums[group], measured, strict=True):
-                own.add(one)
-                log([group, label, numbers[group], *one])
-            numbers[group] += 1
-            bar.update(measured[0].bytes)
-    if not sums:
-        raise DataError("The input holds no text to measure. Check it, and --text_field.")
-    sampler.counts += corpus.counts
-    for note in sampler.counts.notes():
-        logging.getLogger("prep").info(note)
-    rows: list[Row] = []
-    for group in sorted(sums):
-        own_rows = [
-            figures.row(group, label, own, sampler.corpus_bytes[group], config)
-            for label, own in zip(labels, sums[group], strict=True)
-        ]
-        figures.mark_best(own_rows)
-        rows += own_rows
-    return rows
+        yield lambda cells: writer.writerow(map(report.spreadsheet_cell, cells))

@@ -1,73 +1,86 @@
 """The sample: each group's first documents, in file order. Reading stops once it is taken."""
 
-import dataclasses
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from prep import display
-from prep.config import Config
 from prep.counts import Counts
 from prep.sources import reader
-from prep.sources.model import Document, File, Meter, Part
+from prep.sources.document import Document
+from prep.sources.files import File, Part
+from prep.sources.reading import Meter, ReadSettings
 
 # With a language field, a language may first appear anywhere. This much text with nothing to
 # add to any sample ends the search.
 PATIENCE_BYTES = 1_000_000_000
 
 
-@dataclasses.dataclass
 class Sampler:
-    config: Config
-    counts: Counts = dataclasses.field(default_factory=Counts)
-    # Bytes of text in the whole of each group: counted if all was read, or else extrapolated.
-    corpus_bytes: dict[str, float] = dataclasses.field(default_factory=dict)
+    """Takes the sample, and estimates what it was taken from.
 
-    def documents(self, files: Sequence[File]) -> Iterator[tuple[str, Document]]:
-        groups = defaultdict(list)
+    Args:
+      max_documents: In each group; 0 for all.
+      settings: How files are read.
+
+    Attributes:
+      counts: What reading dropped or skipped.
+      corpus_bytes: The text in the whole of each group: counted if all was read, or else
+        extrapolated from the stored bytes that were.
+    """
+
+    def __init__(self, max_documents: int, settings: ReadSettings) -> None:
+        self.counts = Counts()
+        self.corpus_bytes: dict[str, float] = {}
+        self._max_documents = max_documents
+        self._settings = settings
+
+    def documents(self, files: Sequence[File]) -> Iterator[Document]:
+        """Training files come first. With a language field, any file may hold any group."""
+        by_group = defaultdict(list)
         for file in sorted(files, key=lambda file: file.split != "train"):
-            groups["" if self.config.language_field else file.group].append(file)
-        for own in groups.values():
-            yield from self._from(own)
+            by_group["" if self._settings.language_field else file.group].append(file)
+        for own in by_group.values():
+            yield from self._sample(own)
 
-    def _from(self, files: list[File]) -> Iterator[tuple[str, Document]]:
-        most, by_field = self.config.max_documents, bool(self.config.language_field)
+    def _sample(self, files: list[File]) -> Iterator[Document]:
+        patience = PATIENCE_BYTES if self._settings.language_field else 0
         taken: Counter[str] = Counter()
-        seen: Counter[str] = Counter()
-        meter, idle, wanted, full_at = Meter(), 0, False, None
-        for group, document in self._read(files, meter):
+        seen_bytes: Counter[str] = Counter()
+        meter = Meter()
+        idle_bytes = 0
+        meter_when_full = None
+        for document in self._read(files, meter):
             # Read on to the meter's next step, so that it covers just the text that was seen.
-            if full_at is not None and meter.done > full_at:
-                break
-            size = len(document.text.encode())
-            seen[group] += size
-            if not document.continued:
-                wanted = not most or taken[group] < most
-                taken[group] += wanted
-            if wanted:
-                idle = 0
-                yield group, document
-            else:
-                idle += size
-                if full_at is None and idle > PATIENCE_BYTES * by_field:
-                    full_at = meter.done
-        else:
-            self.corpus_bytes |= seen
-            return
-        scale = sum(file.entry.size for file in files) / meter.done
-        self.corpus_bytes |= {group: size * max(scale, 1) for group, size in seen.items()}
-        if by_field:
+            if meter_when_full is not None and meter.done > meter_when_full:
+                self._extrapolate(seen_bytes, sum(file.entry.size for file in files) / meter.done)
+                return
+            size = document.size()
+            seen_bytes[document.group] += size
+            if not self._max_documents or taken[document.group] < self._max_documents:
+                taken[document.group] += 1
+                idle_bytes = 0
+                yield document
+                continue
+            idle_bytes += size
+            if meter_when_full is None and idle_bytes > patience:
+                meter_when_full = meter.done
+        self.corpus_bytes |= seen_bytes
+
+    def _extrapolate(self, seen_bytes: Counter[str], scale: float) -> None:
+        self.corpus_bytes |= {group: size * max(scale, 1) for group, size in seen_bytes.items()}
+        if self._settings.language_field:
             logging.getLogger("prep").warning(
                 "Stopped after %s with no new language; any that comes later is missing. "
                 "--max_documents 0 reads everything.",
                 display.size(PATIENCE_BYTES),
             )
 
-    def _read(self, files: list[File], meter: Meter) -> Iterator[tuple[str, Document]]:
+    def _read(self, files: list[File], meter: Meter) -> Iterator[Document]:
         done = 0
-        for file in (file for file in files if file.entry.size):
-            part = Part(file, 0, file.entry.size)
-            for document in reader.read(part, self.config, self.counts, meter):
-                if document.text:
-                    yield document.language or file.group, document
-            meter.done = done = done + file.entry.size
+        for file in files:
+            if file.entry.size:
+                part = Part(file, 0, file.entry.size)
+                yield from reader.read(part, self._settings, self.counts, meter)
+            done += file.entry.size
+            meter.done = done

@@ -45,9 +45,9 @@ class InlineRunner:
         for task in tasks:
             if self.stop_after == len(self.ran):
                 raise Interrupted
-            receipt = task()
-            self.ran.append(os.path.basename(task.receipt_path))
-            yield task, receipt
+            result = task()
+            self.ran.append(os.path.basename(task.marker_path))
+            yield task, result
 
     def warm_up(self, prepare=None):
         pass

@@ -17,9 +17,11 @@ class HubText(base.TextBuilder):
                 "Name a dataset, as in "
                 """--config '{"name": "stories", "inputs": ["hf://datasets/ORG/NAME"]}'."""
             )
-        return [
-            source
-            if "://" in source.path
-            else dataclasses.replace(source, path=f"hf://datasets/{source.path}")
-            for source in sources
-        ]
+        return [_on_the_hub(source) for source in sources]
+
+
+def _on_the_hub(source: prep.Source) -> prep.Source:
+    """ORG/NAME is short for hf://datasets/ORG/NAME."""
+    if "://" in source.path:
+        return source
+    return dataclasses.replace(source, path=f"hf://datasets/{source.path}")

@@ -1,0 +1,72 @@
+"""The commands that train BigBird on a dataset, ready to paste into a shell."""
+
+import os
+import re
+import shlex
+
+from prep.dataset import tfds_metadata
+from prep.dataset.manifest import Manifest, record_format_of
+from prep.display import printable
+from prep.tokenizers import compatibility
+
+_BIGBIRDS_TRAINER = "python -m bigbird.pretrain.run_pretraining"
+_OUR_TRAINER = "python -m prep.bigbird"
+_MAX_SPARSE_LENGTH = 4096  # BigBird's block-sparse attention has plans up to this length.
+_UNDER_OUTPUT_DIR = re.compile(r"(?P<output>.+)/tfds/(?P<name>\w+(?:/[^/]+)?)/\d+\.\d+\.\d+")
+
+
+def advice(manifest: Manifest, folder: str) -> str:
+    obstacle = compatibility.bigbird_obstacle(manifest.tokenizer)
+    if obstacle:
+        return f"BigBird cannot train on this dataset: {obstacle}."
+    record_format = record_format_of(manifest)
+    flags = [
+        f"--vocab_model_file={folder}/{manifest.tokenizer['file']}",
+        f"--max_encoder_length={record_format.length}",
+        f"--max_predictions_per_seq={record_format.predictions}",
+    ]
+    if record_format.length > _MAX_SPARSE_LENGTH:
+        flags.append(f"--max_position_embeddings={record_format.length}")
+        flags.append("--attention_type=original_full")
+    if record_format.is_masked:
+        places = [f"--data_dir={folder}", "--preprocessed_data", "--output_dir=model"]
+        return f"Train BigBird on it:\n{_command(_BIGBIRDS_TRAINER, places + flags)}"
+
+    flags.append(f"--masked_lm_prob={manifest.settings['masked_lm_prob']}")
+    command = _command(_OUR_TRAINER, [f"--data_dir={folder}", "--output_dir=model", *flags])
+    text = f"Train BigBird on it, with new masks each epoch:\n{command}"
+    if record_format.holds_text and compatibility.fits_bigbird_masker(manifest.tokenizer):
+        if not manifest.settings["substitute_newline"]:
+            flags.append("--substitute_newline=")
+        text += f"\n\n{_with_bigbirds_loader(folder, flags)}"
+    return text
+
+
+def _with_bigbirds_loader(folder: str, flags: list[str]) -> str:
+    """That loader takes only a TFDS name, so the dataset may first have to be put under one."""
+    lines = []
+    placed = _UNDER_OUTPUT_DIR.fullmatch(folder)
+    if placed:
+        output, name = placed["output"], placed["name"]
+    else:
+        output = f"{folder}-model" if "://" in folder else "model"
+        name = tfds_metadata.Identity().name
+        lines.append(_placing_command(folder, f"{output}/tfds/{name}/{tfds_metadata.VERSION}"))
+    places = [f"--data_dir=tfds://{name}", f"--output_dir={output}"]
+    lines.append(_command(_BIGBIRDS_TRAINER, places + flags))
+    heading = (
+        "Or with BigBird's own loader, which finds it only at "
+        f"<output_dir>/tfds/{name}/{tfds_metadata.VERSION}:"
+    )
+    return "\n".join([heading, *lines])
+
+
+def _placing_command(folder: str, place: str) -> str:
+    if "://" in folder:
+        return printable(f"  {shlex.join(['prep', 'publish', folder, place])}")
+    link = shlex.join(["ln", "-sfn", os.path.abspath(folder), place])
+    return printable(f"  mkdir -p {os.path.dirname(place)} && {link}")
+
+
+def _command(program: str, flags: list[str]) -> str:
+    return " \\\n    ".join([f"  {program}", *(printable(shlex.quote(flag)) for flag in flags)])

@@ -1,0 +1,52 @@
+"""What the rest of the package takes from a `Config`, so that little of it needs the whole."""
+
+import dataclasses
+import os
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from prep.config import values
+from prep.config.options import Config, Scope
+from prep.errors import UsageError
+from prep.records import formats
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Settings = TypeVar("Settings", bound="DataclassInstance")
+
+
+def settings_for(kind: type[Settings], config: Config, **others: Any) -> Settings:
+    """A step's own settings: each field of the dataclass `kind` is the option of that name.
+
+    Args:
+      kind: The step's settings class.
+      config: The options.
+      **others: Fields that are not options.
+    """
+    names = [field.name for field in dataclasses.fields(kind) if field.name not in others]
+    return kind(**{name: getattr(config, name) for name in names}, **others)
+
+
+def record_format_of(config: Config) -> formats.RecordFormat:
+    return formats.FORMATS[config.format](config.max_encoder_length, config.predictions)
+
+
+def out_of(config: Config) -> str:
+    if config.out is None:
+        raise UsageError("No output was given. Name it with --out.")
+    return os.fspath(config.out)
+
+
+def tokenizers_of(config: Config) -> tuple[str, ...]:
+    """The tokenizers named: none, one or several."""
+    return values.several(values.path)(config.tokenizer or ())
+
+
+def stored_settings(config: Config) -> dict[str, Any]:
+    """The options that shape a dataset's bytes, as its manifest stores them."""
+    settings = {
+        field.name: getattr(config, field.name)
+        for field in dataclasses.fields(config)
+        if field.metadata["scope"] in (Scope.READ, Scope.RECORDS)
+    }
+    return settings | {"max_predictions_per_seq": config.predictions}

@@ -1,0 +1,74 @@
+"""Gives a unit's records their random keys, and writes them to runs whenever enough are held."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from prep.counts import Counts
+from prep.engine import shuffle
+from prep.records import row_layout
+
+# Keys are drawn when a run is written, so these two shape the output.
+_RUN_BYTES = 24 << 20
+_PYTHON_BYTES_PER_RECORD = 150
+
+
+@dataclasses.dataclass(frozen=True)
+class SpillSettings:
+    """The option `random_seed`, and how often each record is written."""
+
+    random_seed: int
+    copies: int = 1
+
+
+class Spill:
+    """The runs of one unit.
+
+    Args:
+      settings: Its own.
+      folder: Where the runs go.
+      unit_index: Names them, and with the seed fixes their keys.
+      counts: Takes the records and their positions.
+
+    Attributes:
+      runs: The split, name and size of each run that has been written.
+    """
+
+    def __init__(
+        self, settings: SpillSettings, folder: str, unit_index: int, counts: Counts
+    ) -> None:
+        self.runs: list[tuple[str, str, int]] = []
+        self._copies = settings.copies
+        self._folder = folder
+        self._unit_index = unit_index
+        self._counts = counts
+        # Unlike a Generator's methods, the raw stream is the same in every release of NumPy.
+        self._keys = np.random.PCG64([settings.random_seed, unit_index])
+        self._held: defaultdict[str, list[bytes]] = defaultdict(list)
+        self._held_bytes = 0
+
+    def add(self, records: Iterable[tuple[str, bytes, int]]) -> None:
+        """Takes each record's split, its payload, and the number of ids in its row's body."""
+        copies = self._copies
+        for split, payload, body_size in records:
+            self._held[split] += [payload] * copies
+            self._counts.records[split] += copies
+            self._counts.positions[split] += (body_size + row_layout.MARKERS) * copies
+            self._held_bytes += (len(payload) + _PYTHON_BYTES_PER_RECORD) * copies
+            if self._held_bytes >= _RUN_BYTES:
+                self.flush()
+
+    def flush(self) -> None:
+        """Writes a run for each split that has records."""
+        for split, payloads in sorted(self._held.items()):
+            keys = self._keys.random_raw(len(payloads)).tolist()
+            entries = shuffle.entries(keys, payloads)
+            entries.sort()
+            name = f"scatter-{self._unit_index}-{len(self.runs)}.run"
+            size = sum(map(len, entries))
+            shuffle.write(shuffle.Run(f"{self._folder}/{name}", size), entries)
+            self.runs.append((split, name, size))
+        self._held.clear()
+        self._held_bytes = 0

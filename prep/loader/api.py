@@ -1,0 +1,109 @@
+"""`prep.load`: checks its arguments, and chooses the feed."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from prep import storage
+from prep.config import PathLike, values
+from prep.dataset.reader import is_dataset
+from prep.errors import UsageError, system_failures
+from prep.loader import built, text_files
+from prep.loader.batching import BatchSettings, batches
+from prep.loader.feed import Host
+
+_MAX_INTEGER = 2**62
+
+
+@system_failures()
+def load(
+    path: PathLike | Sequence[PathLike],
+    split: str = "train",
+    batch_size: int = 32,
+    training: bool = True,
+    seed: int = 0,
+    num_hosts: int = 1,
+    host_index: int = 0,
+    *,
+    input_context: tf.distribute.InputContext | None = None,
+    params: Mapping[str, Any] | None = None,
+    epochs: int | None = None,
+    shuffle_buffer: int = 10_000,
+    remask: bool = False,
+    tokenizer: PathLike | None = None,
+    max_encoder_length: int | None = None,
+    max_predictions_per_seq: int | None = None,
+    masked_lm_prob: float | None = None,
+    masking: str | None = None,
+    documents: str | None = None,
+    substitute_newline: str | None = None,
+    on_error: str | None = None,
+) -> tf.data.Dataset:
+    """Returns batches of the seven features, as int32 and float32 with static shapes.
+
+    Args:
+      path: A built dataset's folder; or text files, folders and globs, with `tokenizer`.
+      split: Which split. Text files are all `train`.
+      batch_size: Rows in a batch. With `input_context`, over all replicas.
+      training: True repeats for ever, with a new order and new masks each epoch. False makes one
+        pass, in a fixed order with fixed masks, and fills the last batch with rows of weight 0.
+      seed: Fixes the order and the masks.
+      num_hosts, host_index: Hosts get disjoint rows that together are the whole split.
+      input_context: From `distribute_datasets_from_function`. It sets the host and the batch size.
+      params: From TPUEstimator. It sets the host and the batch size.
+      epochs: Stop after this many passes, and fill the last batch as above.
+      shuffle_buffer: Rows held to shuffle.
+      remask: Mask a `masked` dataset afresh. Changing a masking option does so too.
+      tokenizer, ...: As in `prep.Config`. They default to the dataset's own settings.
+
+    Raises:
+      UsageError: The options do not fit the data.
+      DataError: The dataset is unfinished or damaged.
+    """
+    options = {
+        "tokenizer": tokenizer,
+        "max_encoder_length": max_encoder_length,
+        "max_predictions_per_seq": max_predictions_per_seq,
+        "masked_lm_prob": masked_lm_prob,
+        "masking": masking,
+        "documents": documents,
+        "substitute_newline": substitute_newline,
+        "on_error": on_error,
+    }
+    options = {name: value for name, value in options.items() if value is not None}
+
+    params = params or {}
+    batch_size = params.get("batch_size", batch_size)
+    if params.get("context"):
+        _, host_index, num_hosts, _ = params["context"].current_input_fn_deployment()
+    if input_context is not None:
+        host_index, num_hosts = input_context.input_pipeline_id, input_context.num_input_pipelines
+        if "batch_size" not in params:  # Estimator's is for one replica already.
+            batch_size = input_context.get_per_replica_batch_size(batch_size)
+    num_hosts = _integer("num_hosts", num_hosts, 1)
+    host = Host(_integer("host_index", host_index, 0, num_hosts - 1), num_hosts)
+
+    if epochs is None and not training:
+        epochs = 1
+    settings = BatchSettings(
+        batch_size=_integer("batch_size", batch_size, 1),
+        seed=_integer("seed", seed, 0),
+        epochs=None if epochs is None else _integer("epochs", epochs, 1),
+        shuffle_buffer=_integer("shuffle_buffer", shuffle_buffer, 1) if training else None,
+    )
+    is_endless = settings.epochs is None
+
+    paths = values.checked("path", values.several(values.path), path)
+    if len(paths) == 1 and is_dataset(paths[0]):
+        feed = built.feed(paths[0], split, host, is_endless, remask, options)
+    elif any(map(storage.is_hub_or_tfds, paths)):
+        raise UsageError(f"{paths[0]} cannot be loaded as it is. Run `prep build` on it first.")
+    else:
+        feed = text_files.feed(paths, split, host, is_endless, options)
+    feed.mask.warn_of_cap()
+    return batches(feed, host, settings)
+
+
+def _integer(name: str, value: int, low: int, high: int = _MAX_INTEGER) -> int:
+    return values.checked(name, values.integer(low, high), value)

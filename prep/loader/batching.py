@@ -1,0 +1,93 @@
+"""Shuffles, masks and batches a feed.
+
+A saved iterator holds the state of each tf.data op by its place in the pipeline. Those of earlier
+releases must still restore, so the ops here and in the feeds keep their kinds and their order.
+"""
+
+import dataclasses
+from typing import Any
+
+import tensorflow as tf
+
+from prep.loader.feed import Feed, Host, shuffled
+from prep.records.formats import Masked
+from prep.transforms.masking import Features, Masker
+
+_BLOCK_TOKENS = 1 << 16  # Masked at a time, whatever the batch size. This shapes the masks.
+_PARALLEL_BLOCKS = 4
+_PREFETCHED_BATCHES = 2
+_ENDLESS_EPOCHS = 2**40
+_MAX_SEED = 2**62
+# Each use of randomness has streams of its own.
+_USES = _FOR_ORDER, _FOR_MASKS = range(2)
+
+
+@dataclasses.dataclass(frozen=True)
+class BatchSettings:
+    """The arguments of `load`. No `epochs` means for ever; no `shuffle_buffer`, a fixed order."""
+
+    batch_size: int
+    seed: int
+    epochs: int | None
+    shuffle_buffer: int | None
+
+
+@tf.autograph.experimental.do_not_convert
+def batches(feed: Feed, host: Host, settings: BatchSettings) -> tf.data.Dataset:
+    masker = Masker(feed.mask, feed.vocabulary)
+
+    def seeds(use: int, number: tf.Tensor) -> tf.Tensor:
+        stream = len(_USES) * (number * host.total + host.number) + use
+        pair = tf.stack([tf.constant(settings.seed, tf.int64), stream])
+        return tf.random.stateless_uniform([2], pair, 1, _MAX_SEED, tf.int64)
+
+    def one_epoch(epoch: tf.Tensor) -> tf.data.Dataset:
+        if settings.shuffle_buffer is None:
+            return feed.elements(None)
+        for_files, for_rows = tf.unstack(seeds(_FOR_ORDER, epoch))
+        return shuffled(feed.elements(for_files), settings.shuffle_buffer, for_rows)
+
+    def masked(number: tf.Tensor, elements: tf.Tensor) -> Features:
+        decoded = feed.decode(elements)
+        return decoded if isinstance(decoded, dict) else masker(decoded, seeds(_FOR_MASKS, number))
+
+    elements = tf.data.Dataset.range(settings.epochs or _ENDLESS_EPOCHS).flat_map(one_epoch)
+    blocks = elements.batch(max(1, _BLOCK_TOKENS // feed.mask.max_encoder_length)).enumerate()
+    blocks = blocks.map(masked, _PARALLEL_BLOCKS, deterministic=True)
+    if settings.epochs is None:
+        result = blocks.rebatch(settings.batch_size, drop_remainder=True)
+    else:
+        if feed.shortfall:  # So that all hosts take the same number of steps.
+            filler = _filler(feed, feed.shortfall * settings.epochs)
+            blocks = blocks.concatenate(tf.data.Dataset.from_tensors(filler))
+        result = blocks.rebatch(settings.batch_size)
+        result = result.map(lambda batch: _filled(batch, feed, settings.batch_size))
+    return result.prefetch(_PREFETCHED_BATCHES).with_options(_options(host))
+
+
+def _filler(feed: Feed, rows: Any) -> Features:
+    """Rows of padding, with weight 0."""
+    features = Masked(feed.mask.max_encoder_length, feed.mask.predictions).features
+    filler = {
+        name: tf.zeros([rows, feature.size], tf.int32 if feature.dtype == "int64" else tf.float32)
+        for name, feature in features.items()
+    }
+    filler["input_ids"] += feed.vocabulary.pad
+    return filler
+
+
+def _filled(batch: Features, feed: Feed, batch_size: int) -> Features:
+    filler = _filler(feed, batch_size - tf.shape(batch["input_ids"])[0])
+    return {
+        name: tf.ensure_shape(tf.concat([batch[name], rest], 0), [batch_size, rest.shape[1]])
+        for name, rest in filler.items()
+    }
+
+
+def _options(host: Host) -> tf.data.Options:
+    options = tf.data.Options()
+    # The tokenizer's op counts as stateful, but all that it holds is the model, a constant.
+    options.experimental_external_state_policy = tf.data.experimental.ExternalStatePolicy.IGNORE
+    if host.total > 1:
+        options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.OFF
+    return options

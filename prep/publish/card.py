@@ -1,0 +1,40 @@
+"""The README of a dataset on the Hub."""
+
+import yaml
+
+from prep.dataset.manifest import Manifest, record_format_of
+from prep.records import names
+
+NAME = "README.md"
+CREDIT = "Made with pretrain-prep."  # It also tells our card from anyone else's.
+
+
+def card(manifest: Manifest, repo: str) -> str:
+    counts, tokenizer = manifest.counts, manifest.tokenizer
+    record_format = record_format_of(manifest)
+    files = [{"split": split, "path": f"data/{split}-*"} for split in manifest.splits]
+    header = {
+        "task_categories": ["fill-mask"],
+        "tags": ["pretrain-prep"],
+        "configs": [{"config_name": "default", "data_files": files}],
+    }
+    table = ["| Split | Records | Tokens |", "|---|---:|---:|"]
+    for split in manifest.splits:
+        table.append(f"| {split} | {counts.records[split]:,} | {counts.tokens[split]:,} |")
+    columns = ", ".join(f"`{name}`" for name in record_format.features)
+    paragraphs = [
+        f"---\n{yaml.safe_dump(header, sort_keys=False)}---",
+        f"# {repo}",
+        f"Pretraining records in the `{record_format.name}` format, at a length of "
+        f"{record_format.length} tokens, from {counts.documents:,} documents. {CREDIT}",
+        "\n".join(table),
+        f"Columns: {columns}.",
+        f"The vocabulary is `{tokenizer['file']}` ({tokenizer['size']:,} pieces). "
+        f"`{names.MANIFEST}` has its special ids and all settings.",
+    ]
+    revisions = manifest.inputs["revisions"].items()
+    if revisions:
+        sources = "\n".join(f"- `{name}` at `{commit}`" for name, commit in revisions)
+        paragraphs += ["Built from:", sources]
+    paragraphs.append(f'```python\ndatasets.load_dataset("{repo}")\n```')
+    return "\n\n".join(paragraphs) + "\n"

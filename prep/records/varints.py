@@ -1,0 +1,73 @@
+"""Protobuf's integers, for whole arrays at a time.
+
+A varint holds 7 bits in each byte, lowest first. The top bit says that another byte follows.
+"""
+
+import functools
+import itertools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_MORE = 0x80
+_LOW_BITS = 0x7F
+_BITS_PER_BYTE = 7
+_PADDED_BYTES = 4
+_MAX_BYTES = 10  # Of a negative number.
+
+
+def encode_one(value: int) -> bytes:
+    """300 -> ac 02."""
+    encoded = bytearray()
+    while value > _LOW_BITS:
+        encoded.append(value & _LOW_BITS | _MORE)
+        value >>= _BITS_PER_BYTE
+    encoded.append(value)
+    return bytes(encoded)
+
+
+def encode_rows(rows: NDArray[Any]) -> list[bytes]:
+    """[[1, 300], [0, 0]] -> [01 ac 02, 00 00]. Values must lie in [0, 2**28)."""
+    padded = _padded_table(int(rows.max()).bit_length()).take(rows)
+    # A value keeps its first byte, and each byte that follows one with the top bit set. Shifting
+    # by one moves each top bit into the lowest bit of the next byte.
+    keep_flags = ((padded & 0x00808080) << 1) | 1
+    kept = np.flatnonzero(keep_flags.astype("<u4", copy=False).view(bool))
+    data = padded.view(np.uint8).take(kept).tobytes()
+    boundaries = kept.searchsorted(np.arange(len(rows) + 1) * padded[0].nbytes).tolist()
+    return [data[start:end] for start, end in itertools.pairwise(boundaries)]
+
+
+@functools.cache
+def _padded_table(bits: int) -> NDArray[np.uint32]:
+    """The varint of every number of up to `bits` bits, each padded to four bytes."""
+    shifts = np.arange(_PADDED_BYTES, dtype=np.uint32) * _BITS_PER_BYTE
+    remaining = np.arange(1 << bits, dtype=np.uint32)[:, None] >> shifts
+    table = (remaining & _LOW_BITS).astype(np.uint8)
+    table[remaining > _LOW_BITS] |= _MORE
+    return table.view("<u4").ravel()
+
+
+def decode_rows(rows: list[bytes], size: int) -> NDArray[np.int64]:
+    """The reverse of `encode_rows`, for any int64.
+
+    Raises:
+      ValueError: A row is not exactly `size` whole varints.
+    """
+    data = np.frombuffer(b"".join(rows), np.uint8)
+    last_bytes = np.flatnonzero(data < _MORE)
+    row_ends = np.cumsum([len(row) for row in rows])
+    if len(last_bytes) != size * len(rows) or (last_bytes[size - 1 :: size] + 1 != row_ends).any():
+        raise ValueError(f"not {size} integers")
+    # Start from each value's last byte, and shift the earlier ones in while there are any.
+    values = data[last_bytes].astype(np.int64)
+    lengths = np.diff(last_bytes, prepend=-1)
+    longer = np.flatnonzero(lengths > 1)
+    for back in range(1, _MAX_BYTES):
+        earlier = data[last_bytes[longer] - back] & _LOW_BITS
+        values[longer] = (values[longer] << _BITS_PER_BYTE) | earlier
+        longer = longer[lengths[longer] > back + 1]
+    if len(longer):
+        raise ValueError("an integer of over 64 bits")
+    return values.reshape(len(rows), size)

@@ -1,0 +1,136 @@
+"""A document: its identity, and its text.
+
+A document is handed on only once its end has been seen, so a step keeps or drops all of it. One of
+over a million characters is held in chunks, so that its size does not decide the memory needed.
+"""
+
+import functools
+import itertools
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from prep.sources.files import File
+
+# Tokens never cross a chunk's end, so this size shapes the output.
+CHUNK_CHARACTERS = 1 << 20
+
+_SPOOL_MEMORY_BYTES = 8 << 20
+
+
+class DocumentId(NamedTuple):
+    """Where a document starts. It is the same however the work is divided.
+
+    Attributes:
+      file: Its file's `name`.
+      member: Its path inside an archive; empty outside one.
+      unit: What `number` counts: line, row, record or batch. In a text file that several cores
+        could share, no reader knows its line numbers, so there it is byte.
+      number: Lines and rows count from 1, and the others from 0. A byte is the first of the line.
+      index: Its place among the documents that share `number`, such as those of a JSON array.
+    """
+
+    file: str
+    member: str
+    unit: str
+    number: int
+    index: int = 0  # type: ignore[assignment]  # Hides `tuple.index`, which nothing needs.
+
+
+class Document(NamedTuple):
+    """A document.
+
+    Attributes:
+      id: Where it starts.
+      file: What holds it.
+      text: Its text, or the first chunk of that.
+      rest: Any further chunks. They can be read more than once.
+      language: The value of its `language_field`, if there is one.
+    """
+
+    id: DocumentId
+    file: File
+    text: str
+    rest: Iterable[str] = ()
+    language: str | None = None
+
+    @property
+    def group(self) -> str:
+        """What reports and `temperature` count it under."""
+        return self.language or self.file.group
+
+    def chunks(self) -> Iterable[str]:
+        return itertools.chain([self.text], self.rest) if self.rest else (self.text,)
+
+    def size(self) -> int:
+        """Its UTF-8 bytes."""
+        return sum(len(chunk.encode()) for chunk in self.chunks())
+
+    def cleaned(self, clean: Callable[[str], str]) -> "Document":
+        """The document without white space at its start, and with `clean` applied to each chunk.
+
+        Chunks that come out empty are dropped.
+        """
+        text = clean(self.text.lstrip())
+        if not self.rest:
+            return Document(self.id, self.file, text, (), self.language)
+
+        def rest(skip: int) -> Iterator[str]:
+            return itertools.islice(filter(None, map(clean, self.rest)), skip, None)
+
+        if text:
+            return self._replace(text=text, rest=_Reiterable(functools.partial(rest, 0)))
+        return self._replace(text=next(rest(0), ""), rest=_Reiterable(functools.partial(rest, 1)))
+
+
+class _Reiterable:
+    def __init__(self, iterate: Callable[[], Iterator[str]]) -> None:
+        self._iterate = iterate
+
+    def __iter__(self) -> Iterator[str]:
+        return self._iterate()
+
+
+class Spool:
+    """Chunks that wait for the end of their document, on disk if they are many.
+
+    Args:
+      folder: Where its nameless file goes; None for the temporary folder.
+    """
+
+    def __init__(self, folder: str | None) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_SPOOL_MEMORY_BYTES, dir=folder)  # noqa: SIM115
+        self._boundaries = [0]
+        weakref.finalize(self, self._file.close)
+
+    def append(self, chunk: str) -> None:
+        start = self._file.seek(self._boundaries[-1])
+        self._boundaries.append(start + self._file.write(chunk.encode(errors="surrogatepass")))
+
+    def __iter__(self) -> Iterator[str]:
+        for start, end in itertools.pairwise(self._boundaries):
+            self._file.seek(start)
+            yield self._file.read(end - start).decode(errors="surrogatepass")
+
+
+def chunk_end(text: str, start: int = 0) -> int:
+    """Where a chunk that starts at `start` ends: before white space, if its second half has any."""
+    middle, limit = start + CHUNK_CHARACTERS // 2, start + CHUNK_CHARACTERS
+    space = max(text.rfind(" ", middle, limit), text.rfind("\n", middle, limit))
+    if space < 0:
+        return limit
+    size = len(text[start:space].rstrip())
+    return start + size if size else limit
+
+
+def into_chunks(text: str) -> list[str]:
+    """At least one chunk. Joined, they are `text`."""
+    chunks = []
+    start = 0
+    while len(text) - start > CHUNK_CHARACTERS:
+        end = chunk_end(text, start)
+        chunks.append(text[start:end])
+        start = end
+    chunks.append(text[start:])
+    return chunks

@@ -1,0 +1,85 @@
+"""Arrow. Its file format divides by batch. Its stream format, which `datasets` saves, does not."""
+
+import functools
+import os
+from collections.abc import Iterator
+from typing import IO, Any
+
+from prep.sources.formats import columnar
+from prep.sources.formats.base import Items, SeekingFormat
+from prep.sources.reading import Meter, Reading
+from prep.sources.records import Record
+
+_FILE_MAGIC = b"ARROW1"
+
+
+class Arrow(SeekingFormat):
+    name = "arrow"
+    suffixes = ("arrow", "arrows", "feather", "ipc")
+
+    def has_signature(self, head: bytes) -> bool:
+        return head.startswith(_FILE_MAGIC + b"\0")
+
+    def read(self, file: IO[bytes], start: int, end: int, reading: Reading) -> Items:
+        with columnar.errors_as_damage("Arrow"):
+            table = _Table(file)
+            if table.is_indexed:
+                # The rows before a batch are not known without reading them.
+                unit = "batch"
+                whole_file = functools.partial(table.indexed_rows, range(table.size), Meter())
+                own_part = functools.partial(table.indexed_rows, range(start, end), reading.meter)
+            elif start == 0:
+                unit = "row"
+                whole_file = functools.partial(table.streamed_rows, Meter())
+                own_part = functools.partial(table.streamed_rows, reading.meter)
+            else:
+                return
+            yield from columnar.documents(table.schema, whole_file, own_part, unit, reading)
+
+
+class _Table:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.size = file.seek(0, os.SEEK_END)
+        file.seek(0)
+        self.is_indexed = file.read(len(_FILE_MAGIC)) == _FILE_MAGIC
+
+    @functools.cached_property
+    def schema(self) -> Any:
+        return self._open([]).schema
+
+    def _open(self, columns: list[int]) -> Any:
+        ipc = columnar.import_pyarrow().ipc
+        self._file.seek(0)
+        options = ipc.IpcReadOptions(included_fields=columns, use_threads=False)
+        opener = ipc.open_file if self.is_indexed else ipc.open_stream
+        return opener(self._file, options=options)
+
+    def _open_for(self, names: list[str]) -> Any:
+        """A nested field is read with all of its top-level column."""
+        present = self.schema.names
+        wanted = {name if name in present else name.split(".")[0] for name in names}
+        return self._open([index for index, name in enumerate(present) if name in wanted])
+
+    def indexed_rows(self, part: range, meter: Meter, names: list[str]) -> Iterator[Record]:
+        reader = self._open_for(names)
+        count = reader.num_record_batches
+        for index in range(count):
+            if self.size * index // count in part:
+                for value in _values(reader.get_batch(index)):
+                    yield Record(index, value)
+                meter.done += self.size / count
+
+    def streamed_rows(self, meter: Meter, names: list[str]) -> Iterator[Record]:
+        done_before = meter.done
+        number = 0
+        for batch in self._open_for(names):
+            for value in _values(batch):
+                number += 1
+                yield Record(number, value)
+            meter.done = done_before + self._file.tell()
+
+
+def _values(batch: Any) -> Iterator[Any]:
+    for start in range(0, len(batch), columnar.MAX_BATCH_ROWS):
+        yield from batch.slice(start, columnar.MAX_BATCH_ROWS).to_pylist()

@@ -1,0 +1,67 @@
+"""What Parquet and Arrow share: only the columns needed are read, and never memory-mapped."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from prep.sources import fields, records
+from prep.sources.document import Document
+from prep.sources.reading import Damage, Reading
+from prep.sources.records import Record
+
+MAX_BATCH_ROWS = 64  # Converted to Python at a time.
+
+_SAMPLE_ROWS = 64
+
+ReadColumns = Callable[[list[str]], Iterator[Record]]  # Rows with these dotted fields.
+
+
+def import_pyarrow() -> Any:
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # The others reserve a gigabyte.
+    import pyarrow
+
+    return pyarrow
+
+
+@contextlib.contextmanager
+def errors_as_damage(format_name: str) -> Iterator[None]:
+    pyarrow = import_pyarrow()
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
+        cause = " ".join(str(error).split()).rstrip(".")
+        raise Damage(f"not readable as {format_name} ({cause})") from None
+
+
+def documents(
+    schema: Any, whole_file: ReadColumns, own_part: ReadColumns, unit: str, reading: Reading
+) -> Iterator[Document]:
+    """Chooses the fields by the start of the file, so that all parts agree, and reads one part."""
+    holds_strings = dict(leaf for field in schema for leaf in _leaves(field.name, field.type))
+
+    def samples(name: str) -> list[str]:
+        if not holds_strings[name]:
+            return []
+        rows = itertools.islice(whole_file([name]), _SAMPLE_ROWS)
+        values = [fields.value_at(row.value, name) for row in rows]
+        return [leaf for _, leaf in fields.leaves(values) if isinstance(leaf, str)]
+
+    chosen = records.choose(list(holds_strings), samples, reading)
+    if chosen:
+        columns = [name for name in chosen if name is not None]
+        yield from records.documents(own_part(columns), chosen, unit, reading)
+
+
+def _leaves(path: str, kind: Any) -> Iterator[tuple[str, bool]]:
+    """Each dotted path, and whether it holds strings."""
+    if import_pyarrow().types.is_struct(kind):
+        for field in kind:
+            yield from _leaves(f"{path}.{field.name}", field.type)
+    elif hasattr(kind, "value_type"):  # A list or a dictionary.
+        yield from _leaves(path, kind.value_type)
+    else:
+        yield path, "string" in str(kind) or "binary" in str(kind)

@@ -1,0 +1,197 @@
+"""JSON Lines, JSON arrays and runs of JSON values, a record at a time.
+
+Names mislead: many a `.json` is JSON Lines, and some a `.jsonl` is one indented value. So the
+opening decides, and the name only breaks a tie.
+"""
+
+import dataclasses
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from prep.counts import Counts
+from prep.sources import fields, records
+from prep.sources.decoding import Text
+from prep.sources.files import File
+from prep.sources.formats.base import LINE_END, Items, TextFormat
+from prep.sources.reading import MAX_RECORD_CHARACTERS, RECORD_TOO_LONG, Damage, Reading
+from prep.sources.records import Record
+
+_MAX_DEPTH = 200
+_TOO_DEEP = f"nested deeper than the limit of {_MAX_DEPTH} levels"
+_LONGEST_LITERAL = len("-Infinity") + 1  # A fault this near the buffer's end may be only a cut.
+
+_DECODER = json.JSONDecoder(strict=False)  # Lets a raw tab stand in a string.
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+_FIRST_KEY = re.compile(r'\ufeff?\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+
+
+class Json(TextFormat):
+    name = "json"
+    suffixes: ClassVar[tuple[str, ...]] = ("json",)
+    is_divisible = True
+
+    def recognises(self, opening: str) -> bool:
+        return bool(_FIRST_KEY.match(opening))
+
+    def separator(self, opening: str, file: File) -> re.Pattern[bytes] | None:
+        return LINE_END if self._is_line_by_line(opening) else None
+
+    def read(self, text: Text, reading: Reading) -> Items:
+        if not self._is_line_by_line(text.opening):
+            return records.detect_and_read(_values(text, reading), "line", reading)
+        if text.whole_file is None:
+            return records.detect_and_read(_lines(text, reading), "line", reading)
+        # Every part goes by the file's first records, so that all choose the same fields.
+        probe = dataclasses.replace(reading, counts=Counts(), lines_before=lambda: 0)
+        chosen, _ = records.detect_fields(_lines(text.whole_file(probe), probe), probe)
+        if text.offset_of(1) == 0:  # The first part reports the choice.
+            reading.counts.add_decisions(probe.counts)
+        if chosen is None:
+            return iter(())
+        return records.documents(_lines(text, reading), chosen, "line", reading)
+
+    def _is_line_by_line(self, opening: str) -> bool:
+        first, _, rest = opening.lstrip("\ufeff \t\r\n").replace("\r", "\n").partition("\n")
+        if first.startswith("[") or first.strip() == "{":
+            return False
+        if isinstance(self, JsonLines):
+            return True
+        return first.rstrip().endswith("}") and rest.lstrip().startswith("{")
+
+
+class JsonLines(Json):
+    name = "jsonl"
+    suffixes = ("jsonl", "ndjson", "ldjson", "jsonlines")
+
+
+def _next_value(text: str, position: int) -> int:
+    """Where the next value starts; the end of the text if there is none."""
+    match = _BETWEEN_VALUES.match(text, position)
+    return match.end() if match else position
+
+
+def _decode(text: str, start: int) -> tuple[Any, int]:
+    """A value and its end. Raises `ValueError`, or `RecursionError` if it is too deep."""
+    value, end = _DECODER.raw_decode(text, start)
+    if end - start > 2 * _MAX_DEPTH and _is_too_deep(value):
+        raise RecursionError
+    return value, end
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(_MAX_DEPTH + 1):
+        containers = [node for node in level if type(node) in (dict, list)]
+        if not containers:
+            return False
+        level = []
+        for container in containers:
+            level += container.values() if type(container) is dict else container
+    return True
+
+
+def _invalid(error: ValueError) -> str:
+    cause = error.msg if isinstance(error, json.JSONDecodeError) else "a number is too long"
+    return f"not valid JSON ({cause.removesuffix(' at')})"
+
+
+def _lines(text: Text, reading: Reading) -> Iterator[Record]:
+    """A fault costs the rest of its line."""
+    for number, line in enumerate(text.lines(), 1):
+        position = _next_value(line, 0)
+        while position < len(line):
+            try:
+                value, end = _decode(line, position)
+            except (ValueError, RecursionError) as error:
+                cause = _TOO_DEEP if isinstance(error, RecursionError) else _invalid(error)
+                reading.damaged("damaged record", cause, "line", number)
+                break
+            yield Record(number, value, text.offset_of(number))
+            position = _next_value(line, end)
+
+
+def _values(text: Text, reading: Reading) -> Iterator[Record]:
+    """The items of top-level arrays, and top-level values that are not arrays."""
+    buffer = _Buffer(text.blocks())
+    in_array = False
+    while True:
+        buffer.advance(_next_value(buffer.text, buffer.position))
+        if buffer.text.startswith("]" if in_array else "[", buffer.position):
+            buffer.advance(buffer.position + 1)
+            in_array = not in_array
+            continue
+        try:
+            value, end = _decode(buffer.text, buffer.position)
+        except RecursionError:
+            raise Damage(f"the value on line {buffer.line} is {_TOO_DEEP}") from None
+        except ValueError as error:
+            if buffer.is_used_up and not in_array:
+                return
+            _read_on_or_raise(buffer, error)
+            continue
+        for item in [value] if in_array else _unwrapped(value, reading.file.text_field):
+            yield Record(buffer.line, item)
+        buffer.advance(end)
+
+
+class _Buffer:
+    """A window on a stream of text, and the line that `position` is on."""
+
+    def __init__(self, blocks: Iterator[str]) -> None:
+        self._blocks = blocks
+        self.text = ""
+        self.position = 0
+        self.line = 1
+        self.holds_the_end = False
+
+    @property
+    def is_used_up(self) -> bool:
+        return self.holds_the_end and self.position == len(self.text)
+
+    def advance(self, position: int) -> None:
+        self.line += self.text.count("\n", self.position, position)
+        self.position = position
+
+    def grow(self) -> None:
+        """Doubles what is unread, so that a long value is parsed a few times, not once a block."""
+        parts = [self.text[self.position :]]
+        size = len(parts[0])
+        wanted = min(2 * size, MAX_RECORD_CHARACTERS)
+        for block in self._blocks:
+            parts.append(block)
+            size += len(block)
+            if size > wanted:
+                break
+        else:
+            self.holds_the_end = True
+        self.text = "".join(parts)
+        self.position = 0
+
+
+def _read_on_or_raise(buffer: _Buffer, error: ValueError) -> None:
+    """Only an open string, or a fault at the very end of the buffer, may be mended by more text."""
+    fault = getattr(error, "pos", buffer.position)
+    may_be_cut = "Unterminated" in str(error) or fault >= len(buffer.text) - _LONGEST_LITERAL
+    if buffer.holds_the_end or not may_be_cut:
+        buffer.advance(fault)
+        raise Damage(f"line {buffer.line} is cut short or {_invalid(error)}") from None
+    if len(buffer.text) - buffer.position > MAX_RECORD_CHARACTERS:
+        raise Damage(f"the value on line {buffer.line} {RECORD_TOO_LONG}") from None
+    buffer.grow()
+
+
+def _unwrapped(value: Any, text_field: str | None) -> list[Any]:
+    """{'version': 1, 'data': [{...}, {...}]} -> the records under 'data'."""
+    if not isinstance(value, dict):
+        return [value]
+    text_names = [text_field.split(".")[0]] if text_field else fields.TEXT_NAMES
+    if any(fields.named(name, value) for name in text_names):
+        return [value]
+    lists = [
+        item
+        for item in value.values()
+        if isinstance(item, list) and item and isinstance(item[0], dict)
+    ]
+    return lists[0] if len(lists) == 1 else [value]

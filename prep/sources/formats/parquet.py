@@ -1,0 +1,71 @@
+"""Parquet, divided by row group."""
+
+import functools
+import os
+from collections.abc import Iterator
+from typing import IO, Any
+
+from prep.sources.formats import columnar
+from prep.sources.formats.base import Items, SeekingFormat
+from prep.sources.reading import Damage, Meter, Reading
+from prep.sources.records import Record
+
+_BATCH_BYTES = 1 << 20
+
+
+class Parquet(SeekingFormat):
+    name = "parquet"
+    suffixes = ("parquet", "pq")
+
+    def has_signature(self, head: bytes) -> bool:
+        return head.startswith(b"PAR1\x15")  # The magic, and the first byte of a page's header.
+
+    def read(self, file: IO[bytes], start: int, end: int, reading: Reading) -> Items:
+        with columnar.errors_as_damage("Parquet"):
+            from pyarrow import parquet
+
+            size = file.seek(0, os.SEEK_END)
+            table = parquet.ParquetFile(file, buffer_size=_BATCH_BYTES, pre_buffer=False)
+            if not table.metadata.num_rows:
+                return
+            whole_file = functools.partial(_rows, table, size, range(size), Meter())
+            own_part = functools.partial(_rows, table, size, range(start, end), reading.meter)
+            yield from columnar.documents(table.schema_arrow, whole_file, own_part, "row", reading)
+
+
+def _rows(table: Any, size: int, part: range, meter: Meter, names: list[str]) -> Iterator[Record]:
+    """A row group belongs to the part of the file's `size` bytes that its share of rows is in."""
+    footer = table.metadata
+    all_paths = [footer.schema.column(index).path for index in range(footer.num_columns)]
+    paths = {index: path for index, path in enumerate(all_paths) if _dotted_name(path) in names}
+    if not paths:
+        raise Damage(f"the column {names[0]!r} is nested in a way that cannot be read")
+    rows_before = 0
+    for index in range(footer.num_row_groups):
+        group = footer.row_group(index)
+        if group.num_rows and size * rows_before // footer.num_rows in part:
+            stored = sum(group.column(column).total_uncompressed_size for column in paths)
+            # The footer understates a column of repeated values, so the rows are capped too.
+            fitting_rows = 1 + _BATCH_BYTES * group.num_rows // (stored + 1)
+            batch_rows = min(fitting_rows, columnar.MAX_BATCH_ROWS)
+            columns = list(paths.values())
+            number = rows_before
+            for batch in table.iter_batches(batch_rows, [index], columns, use_threads=False):
+                for value in batch.to_pylist():
+                    number += 1
+                    yield Record(number, value)
+                meter.done += size * len(batch) / footer.num_rows
+        rows_before += group.num_rows
+
+
+def _dotted_name(path: str) -> str:
+    """'turns.list.element.text' is what users call 'turns.text'. Older writers differ."""
+    first, *levels = path.split(".")
+    kept = [first]
+    while levels:
+        level = levels.pop(0)
+        if level in ("list", "bag") and levels:
+            levels.pop(0)
+        elif level != "array":
+            kept.append(level)
+    return ".".join(kept)

@@ -1,0 +1,69 @@
+"""Zip archives, read in place and divided by member."""
+
+import functools
+import io
+import lzma
+import zipfile
+import zlib
+from typing import IO
+
+from prep import storage
+from prep.sources import streams
+from prep.sources.files import Part
+from prep.sources.formats.base import Items, Member, SeekingFormat
+from prep.sources.reading import Damage, Meter, Reading
+from prep.storage.entry import Entry
+
+_READ_AHEAD_BYTES = 1 << 20
+_ENCRYPTED = 1  # Among a member's flags.
+
+
+class Zip(SeekingFormat):
+    name = "zip"
+    suffixes = ("zip",)
+    is_archive = True
+
+    def read(self, file: IO[bytes], start: int, end: int, reading: Reading) -> Items:
+        yield from _members(_open(file), start, end, reading.meter)
+
+    def read_part(self, part: Part, reading: Reading) -> Items:
+        yield from _members(_open_stored(part.file.entry), part.start, part.end, reading.meter)
+
+
+def _open(file: IO[bytes]) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(file)
+    except (zipfile.BadZipFile, NotImplementedError) as error:
+        raise Damage(f"the zip archive is cut short or damaged ({error})") from None
+
+
+@functools.lru_cache(maxsize=1)
+def _open_stored(entry: Entry) -> zipfile.ZipFile:
+    """Kept open between the parts of one archive, whose directory can take seconds to read."""
+    file = storage.open_file(entry)
+    return _open(io.BufferedReader(file, _READ_AHEAD_BYTES))  # type: ignore[type-var]
+
+
+def _members(archive: zipfile.ZipFile, start: int, end: int, meter: Meter) -> Items:
+    headers = [
+        header
+        for header in archive.infolist()
+        if start <= header.header_offset < end and not header.is_dir()
+    ]
+    done_before = meter.done
+    for header in sorted(headers, key=lambda header: header.header_offset):
+        meter.done = done_before + header.header_offset - start
+        yield Member(header.filename, _blocks(archive, header))
+
+
+def _blocks(archive: zipfile.ZipFile, header: zipfile.ZipInfo) -> streams.Blocks:
+    try:
+        member = archive.open(header)
+    except (zipfile.BadZipFile, RuntimeError) as error:
+        cause = "it needs a password" if header.flag_bits & _ENCRYPTED else str(error)
+        raise Damage(f"it cannot be unpacked ({cause})") from None
+    try:
+        with member:
+            yield from streams.blocks(member)
+    except (zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise Damage(f"it is cut short or damaged ({error})") from None

@@ -1,0 +1,89 @@
+"""The state of one read, which every format is given, and what becomes of damaged input."""
+
+import dataclasses
+from collections.abc import Callable
+
+from prep.counts import Counts
+from prep.display import printable
+from prep.errors import DataError
+from prep.sources.document import DocumentId
+from prep.sources.files import File
+
+MAX_RECORD_CHARACTERS = 64 << 20  # In one JSON or CSV record.
+RECORD_TOO_LONG = f"is longer than the limit of {MAX_RECORD_CHARACTERS >> 20} Mi characters"
+
+
+@dataclasses.dataclass(frozen=True)
+class ReadSettings:
+    """The options of these names, and the folder where a huge document may wait for its end."""
+
+    encoding: str | None = None
+    language_field: str | None = None
+    on_error: str = "fail"
+    spool_folder: str | None = None
+
+
+class Damage(Exception):
+    """The rest of a file cannot be read."""
+
+
+@dataclasses.dataclass
+class Meter:
+    """Stored bytes whose documents have all been handed on."""
+
+    done: float = 0
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    """One file, or one member of an archive, as it is being read.
+
+    Attributes:
+      settings: How.
+      file: The stored file.
+      counts: Takes what is dropped or skipped.
+      meter: Takes the progress.
+      member: The path inside the archive, if `file` is one.
+      lines_before: Counts the lines before the part. It costs a read, so only a message asks.
+    """
+
+    settings: ReadSettings
+    file: File
+    counts: Counts
+    meter: Meter
+    member: str = ""
+    lines_before: Callable[[], int] = lambda: 0
+
+    @property
+    def path(self) -> str:
+        return f"{self.file.entry.path}/{self.member}" if self.member else self.file.entry.path
+
+    def place(self, unit: str = "", number: int = 0) -> str:
+        """For a message: 'a.txt', or 'a.txt, line 3'."""
+        if not unit:
+            return printable(self.path)
+        if unit == "line":
+            number += self.lines_before()
+        return f"{printable(self.path)}, {unit} {number}"
+
+    def document_id(self, unit: str, number: int, offset: int | None, index: int = 0) -> DocumentId:
+        """The byte `offset` stands in for `number`, where it is known."""
+        if offset is None:
+            return DocumentId(self.file.name, self.member, unit, number, index)
+        return DocumentId(self.file.name, self.member, "byte", offset, index)
+
+    def damaged(self, reason: str, cause: str, unit: str = "", number: int = 0) -> None:
+        """Stops the job, or counts the loss if the user chose to go on.
+
+        Args:
+          reason: What the loss is counted under.
+          cause: What the message says.
+          unit: With `number`, where in the file it is.
+          number: From the start of the part.
+        """
+        if self.settings.on_error == "fail":
+            raise DataError(
+                f"{self.place(unit, number)}: {cause}. Repair it, or pass --on_error skip to "
+                "drop it."
+            )
+        self.counts.drop(reason)

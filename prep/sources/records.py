@@ -1,0 +1,157 @@
+"""Records to documents, for every format that has fields."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from prep.display import printable
+from prep.errors import UsageError
+from prep.sources import fields
+from prep.sources.document import Document, into_chunks
+from prep.sources.reading import Reading
+
+_MAX_LANGUAGES = 10_000
+_MAX_LANGUAGE_CHARACTERS = 200
+_SAMPLE_RECORDS = 1000
+_SAMPLE_CHARACTERS = 4 << 20
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Record(NamedTuple):
+    """A value as JSON would have it, the number of its line or row, and that line's offset."""
+
+    number: int
+    value: Any
+    offset: int | None = None
+
+
+class Chosen(NamedTuple):
+    """The fields to read."""
+
+    text: str
+    language: str | None
+
+
+def detect_and_read(records: Iterable[Record], unit: str, reading: Reading) -> Iterator[Document]:
+    """`documents`, by the fields that the first records show."""
+    chosen, records = detect_fields(records, reading)
+    if chosen:
+        yield from documents(records, chosen, unit, reading)
+
+
+def detect_fields(
+    records: Iterable[Record], reading: Reading
+) -> tuple[Chosen | None, Iterable[Record]]:
+    """The fields to read, or None if there is no text; and the records, as they were."""
+    records = iter(records)
+    wanted = {reading.file.text_field or "text", reading.settings.language_field} - {None}
+    seen: list[Record] = []
+    samples: dict[str, list[str]] = {}
+    size = 0
+    for record in itertools.islice(records, _SAMPLE_RECORDS):
+        seen.append(record)
+        for name, value in fields.leaves(record.value):
+            strings = samples.setdefault(name, [])
+            if isinstance(value, str):
+                strings.append(value)
+                size += len(value)
+        if size > _SAMPLE_CHARACTERS or wanted <= samples.keys():
+            break
+    chosen = choose(list(samples), samples.__getitem__, reading) if seen else None
+    return chosen, itertools.chain(seen, records)
+
+
+def choose(names: list[str], samples: fields.Samples, reading: Reading) -> Chosen | None:
+    """The fields to read among `names`; None if there is no text."""
+    text = fields.text_field(names, samples, reading)
+    return None if text is None else Chosen(text, fields.language_field(names, reading))
+
+
+def documents(
+    records: Iterable[Record], chosen: Chosen, unit: str, reading: Reading
+) -> Iterator[Document]:
+    """A document for each record, or else a counted drop.
+
+    Args:
+      records: In order.
+      chosen: The fields to read.
+      unit: What the records' numbers count, such as line or row.
+      reading: The file's.
+    """
+    languages: set[str] = set()
+    previous_number, index = None, 0
+    for number, value, offset in records:
+        index = index + 1 if number == previous_number else 0
+        previous_number = number
+        text = _text_of(value, chosen.text, unit, number, reading)
+        if text is None:
+            continue
+        language = None
+        if chosen.language:
+            language = _language_of(fields.value_at(value, chosen.language))
+            languages.add(language)
+            if len(languages) > _MAX_LANGUAGES:
+                raise UsageError(
+                    f"{reading.place()}: {chosen.language!r} has more values than the limit of "
+                    f"{_MAX_LANGUAGES:,} languages. Check --language_field."
+                )
+        first, *rest = into_chunks(text)
+        document_id = reading.document_id(unit, number, offset, index)
+        yield Document(document_id, reading.file, first, rest, language)
+
+
+def _text_of(record: Any, field: str, unit: str, number: int, reading: Reading) -> str | None:
+    """None if the record is dropped."""
+    try:
+        text = _as_text(fields.value_at(record, field))
+    except TypeError:
+        cause = f"the field {field!r} holds something other than text"
+        reading.damaged("record whose field is not text", cause, unit, number)
+        return None
+    if not text or text.isspace():
+        reading.counts.drop("record with no text")
+        return None
+    if _is_valid_unicode(text):
+        return text
+    if reading.settings.on_error != "replace":
+        cause = "the text is not valid Unicode (--on_error replace would mend it)"
+        reading.damaged("undecodable document", cause, unit, number)
+        return None
+    text, replaced = _SURROGATE.subn("\ufffd", text)
+    reading.counts.replaced_characters += replaced
+    return text
+
+
+def _as_text(value: Any) -> str:
+    """A list of strings is one document, a line each. Raises `TypeError` for what is not text."""
+    if isinstance(value, str):
+        return value
+    if value is None or value != value:  # pandas writes NaN for a missing value.
+        return ""
+    if isinstance(value, bytes):
+        return value.decode(errors="surrogateescape")
+    if isinstance(value, list):
+        return "\n".join(filter(None, map(_as_text, value)))
+    raise TypeError
+
+
+def _is_valid_unicode(text: str) -> bool:
+    if text.isascii():
+        return True
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def _language_of(value: Any) -> str:
+    """Of a list, its first item."""
+    if isinstance(value, list):
+        value = value[0] if value else None
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if value in (None, ""):
+        return "unknown"
+    return printable(str(value)[:_MAX_LANGUAGE_CHARACTERS].strip())

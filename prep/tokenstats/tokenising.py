@@ -1,0 +1,76 @@
+"""Measures documents in a pool of workers, each under several tokenizers."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from prep.runners.pool import Pool
+from prep.sources.document import Document
+from prep.tokenizers import loading
+from prep.tokenstats.figures import Measured
+
+_BATCH_CHARACTERS = 256 << 10
+_CHARACTERS_PER_CHUNK = 100  # What handling one costs, so that tiny ones do not swell a batch.
+
+
+class _Chunk(NamedTuple):
+    group: str
+    text: str
+    starts_document: bool
+
+
+@dataclasses.dataclass
+class _Batch:
+    """A worker's call. It returns each chunk's counts, by tokenizer."""
+
+    tokenizer_paths: Sequence[str]
+    chunks: list[_Chunk]
+
+    def __call__(self) -> list[list[Measured]]:
+        paths = self.tokenizer_paths
+        return [[_measure(path, chunk.text) for path in paths] for chunk in self.chunks]
+
+
+def measure_documents(
+    documents: Iterable[Document], tokenizer_paths: Sequence[str], pool: Pool
+) -> Iterator[tuple[str, list[Measured]]]:
+    """Yields, in order, each document's group and its counts by tokenizer."""
+    group = ""
+    totals: list[Measured] = []
+    for batch, results in pool.run(_batches(documents, tokenizer_paths), in_order=True):
+        for chunk, measured in zip(batch.chunks, results, strict=True):
+            if not chunk.starts_document:
+                totals = list(map(Measured.plus, totals, measured))
+                continue
+            if totals:
+                yield group, totals
+            group, totals = chunk.group, measured
+    if totals:
+        yield group, totals
+
+
+def _batches(documents: Iterable[Document], tokenizer_paths: Sequence[str]) -> Iterator[_Batch]:
+    chunks: list[_Chunk] = []
+    size = 0
+    for document in documents:
+        for index, text in enumerate(document.chunks()):
+            chunks.append(_Chunk(document.group, text, starts_document=index == 0))
+            size += len(text) + _CHARACTERS_PER_CHUNK
+            if size >= _BATCH_CHARACTERS:
+                yield _Batch(tokenizer_paths, chunks)
+                chunks, size = [], 0
+    if chunks:
+        yield _Batch(tokenizer_paths, chunks)
+
+
+def _measure(tokenizer_path: str, text: str) -> Measured:
+    tokenizer = loading.cached(tokenizer_path)
+    ids, unknown_bytes = tokenizer.measure(text)
+    return Measured(
+        bytes=len(text.encode()),
+        characters=len(text),
+        tokens=len(ids),
+        unknown_tokens=int((ids == tokenizer.declared_ids["unk"]).sum()) if unknown_bytes else 0,
+        unknown_bytes=unknown_bytes,
+        fallback_bytes=int(tokenizer.is_byte_fallback.take(ids).sum()),
+    )

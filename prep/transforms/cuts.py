@@ -1,0 +1,49 @@
+"""Where a row ends that cannot hold all of its text: at the last of the best cuts near its end."""
+
+from prep.tokenizers import traits
+
+# How good a cut is, worst first.
+_AFTER_SEPARATOR, _INSIDE_CHARACTER, _INSIDE_WORD, _BETWEEN_WORDS, _BETWEEN_SENTENCES = range(5)
+
+_REACH_DIVISOR = 20  # A twentieth keeps rows 95% full.
+_MIN_REACH = 8  # Tokens. Nearly every word is shorter.
+
+
+def _quality(before: int, after: int) -> int:
+    """Of a cut between two pieces with these traits."""
+    if before & traits.SPECIAL:  # The row would end with two separators.
+        return _AFTER_SEPARATOR
+    if after & traits.SPECIAL:
+        return _BETWEEN_SENTENCES
+    if before & traits.ENDS_UNSPACED_SENTENCE and not after & traits.INSIDE_CHARACTER:
+        return _BETWEEN_SENTENCES
+    if after & traits.STARTS_WORD:
+        return _BETWEEN_SENTENCES if before & traits.ENDS_SENTENCE else _BETWEEN_WORDS
+    return _INSIDE_CHARACTER if after & traits.INSIDE_CHARACTER else _INSIDE_WORD
+
+
+# QUALITY[traits before the cut][traits after it]
+QUALITY = [
+    [_quality(before, after) for after in range(traits.COMBINATIONS)]
+    for before in range(traits.COMBINATIONS)
+]
+
+
+def reach(capacity: int) -> int:
+    """How far before a row's end a better cut may lie."""
+    return min(max(_MIN_REACH, capacity // _REACH_DIVISOR), capacity // 2)
+
+
+def best(ids: memoryview, last: int, reach: int, traits_by_id: bytes) -> int:
+    """The index of the first id after the cut: `last`, or up to `reach` before it."""
+    best_quality, best_place = _AFTER_SEPARATOR, last
+    after = traits_by_id[ids[last]]
+    for place in range(last, last - reach - 1, -1):
+        before = traits_by_id[ids[place - 1]]
+        quality = QUALITY[before][after]
+        if quality == _BETWEEN_SENTENCES:
+            return place
+        if quality > best_quality:
+            best_quality, best_place = quality, place
+        after = before
+    return best_place

@@ -1,0 +1,47 @@
+"""The newline rule: CRLF and CR are LF, a document is trimmed, and each LF is then substituted."""
+
+import dataclasses
+from typing import TYPE_CHECKING
+
+from prep.sources.document import Document
+
+if TYPE_CHECKING:
+    import tensorflow as tf
+
+
+@dataclasses.dataclass(frozen=True)
+class NormaliseSettings:
+    """The option of this name. As in BigBird, an empty one keeps the newlines."""
+
+    substitute_newline: str = " "
+
+    @property
+    def newline(self) -> str:
+        return self.substitute_newline or "\n"
+
+
+def normalise(documents: list[Document], settings: NormaliseSettings) -> list[Document]:
+    r"""' One\r\ntwo.\n' -> 'One two.', by default."""
+    newline = settings.newline
+
+    def clean(text: str) -> str:
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        return text.rstrip().replace("\n", newline)
+
+    return [document.cleaned(clean) for document in documents]
+
+
+def unify_line_ends_in_graph(text: "tf.Tensor") -> "tf.Tensor":
+    """The first step of the rule, which comes before text is split into documents."""
+    import tensorflow as tf
+
+    return tf.strings.regex_replace(text, r"\r\n?", "\n")
+
+
+def normalise_in_graph(documents: "tf.Tensor", settings: NormaliseSettings) -> "tf.Tensor":
+    """The rest of the rule."""
+    import tensorflow as tf
+
+    replacement = settings.newline.replace("\\", "\\\\")
+    return tf.strings.regex_replace(tf.strings.strip(documents), "\n", replacement)

@@ -1,0 +1,119 @@
+"""Documents to ids. This is the last step that knows of chunks: it counts whole documents."""
+
+import dataclasses
+import itertools
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from prep.counts import Counts
+from prep.tokenizers.base import Tokenizer
+from prep.tokenizers.vocabulary import Ids, Vocabulary
+from prep.transforms.assign import Assigned
+
+
+class TextBatch(NamedTuple):
+    """Text to tokenise, one for each document.
+
+    Attributes:
+      documents: Whose text it is.
+      texts: A document's text, or a chunk of it.
+      continues: Whether the one document here has tokens in the batch before.
+    """
+
+    documents: list[Assigned]
+    texts: list[str]
+    continues: bool = False
+
+
+class TokenBatch(NamedTuple):
+    """A `TextBatch` with ids for its texts. Document i has `ids[offsets[i]:offsets[i+1]]`."""
+
+    documents: list[Assigned]
+    ids: Ids
+    offsets: list[int]
+    continues: bool = False
+
+    def tokens_by_document(self) -> list[int]:
+        return [end - start for start, end in itertools.pairwise(self.offsets)]
+
+
+class _Encoded(Protocol):
+    def tokens_by_document(self) -> list[int]: ...
+
+
+Encoded = TypeVar("Encoded", bound=_Encoded)
+
+
+@dataclasses.dataclass(frozen=True)
+class Tally:
+    """Counts documents and their tokens.
+
+    Attributes:
+      counts: Takes the figures.
+      record_copies: How often each record is written.
+      by_group: Whether each group's training tokens are counted too.
+    """
+
+    counts: Counts
+    record_copies: int = 1
+    by_group: bool = False
+
+    def add(self, documents: list[Assigned], tokens_by_document: list[int]) -> None:
+        counts = self.counts
+        for assigned, tokens in zip(documents, tokens_by_document, strict=True):
+            if not tokens:
+                counts.drop("document with no tokens")
+                continue
+            written = tokens * assigned.copies * self.record_copies
+            counts.documents += 1
+            counts.tokens_read += tokens
+            counts.tokens_repeated += written - tokens
+            counts.tokens[assigned.split] += written
+            if self.by_group and assigned.split == "train":
+                counts.group_tokens[assigned.document.group] += written
+
+
+def encode_documents(
+    documents: list[Assigned], encode: Callable[[TextBatch], Encoded], tally: Tally
+) -> Iterator[Encoded]:
+    """Encodes documents in order: short ones together, and a long one's chunks one at a time."""
+
+    def counted(batch: TextBatch) -> Encoded:
+        tally.counts.text_bytes += sum(map(len, map(str.encode, batch.texts)))
+        return encode(batch)
+
+    for run in _up_to_each_long_document(documents):
+        encoded = counted(TextBatch(run, [assigned.document.text for assigned in run]))
+        tokens = encoded.tokens_by_document()
+        yield encoded
+        for chunk in run[-1].document.rest:
+            encoded = counted(TextBatch(run[-1:], [chunk], continues=tokens[-1] > 0))
+            tokens[-1] += sum(encoded.tokens_by_document())
+            yield encoded
+        tally.add(run, tokens)
+
+
+def _up_to_each_long_document(documents: list[Assigned]) -> list[list[Assigned]]:
+    ends = {index + 1 for index, assigned in enumerate(documents) if assigned.document.rest}
+    boundaries = sorted({0, *ends, len(documents)})
+    return [documents[start:end] for start, end in itertools.pairwise(boundaries)]
+
+
+def tokenise(
+    documents: list[Assigned], tokenizer: Tokenizer, vocabulary: Vocabulary, tally: Tally
+) -> Iterator[TokenBatch]:
+    """Ids of the vocabulary's narrowest type, none of them special."""
+
+    def encode(batch: TextBatch) -> TokenBatch:
+        encoded = tokenizer.encode(batch.texts)
+        ids = np.concatenate(encoded)
+        if vocabulary.any_special(ids):  # One check for a batch costs far less than one each.
+            encoded = [tokenizer.escape_special_tokens(own, vocabulary) for own in encoded]
+            ids = np.concatenate(encoded)
+        tally.counts.unknown_tokens += vocabulary.count_unknown(ids)
+        offsets = list(itertools.accumulate(map(len, encoded), initial=0))
+        return TokenBatch(batch.documents, ids.astype(vocabulary.dtype), offsets, batch.continues)
+
+    return encode_documents(documents, encode, tally)
