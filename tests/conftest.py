@@ -15,6 +15,7 @@ os.environ.update(
     CUDA_VISIBLE_DEVICES="-1",
 )
 
+import hypothesis
 import pytest
 
 from tests.support import hub_server
@@ -25,6 +26,17 @@ REAL_HUB = json.loads(os.environ.setdefault("PREP_TEST_REAL_HUB", json.dumps(_re
 _HUB = hub_server.Hub()  # The client reads its endpoint once, when it is imported.
 os.environ.update(_HUB.environment)
 os.environ.pop("HF_TOKEN", None)
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    # Examples share a test's temporary folder, and each writes its files anew.
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture

@@ -19,6 +19,8 @@ from prep.cli import arguments, config_file
 from tests.support.builds import BIN
 from tests.support.text import ROOT, SAMPLE
 
+pytestmark = pytest.mark.slow
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

@@ -12,6 +12,8 @@ import prep
 from tests.support import text
 from tests.support.builds import digests, run
 
+pytestmark = pytest.mark.slow
+
 STORED = text.ROOT / "tests/fixtures/v1"
 FORMATS = ["masked", "tokens", "text"]
 # A saved iterator holds its files' absolute paths. This one leads to the fixtures in any checkout.

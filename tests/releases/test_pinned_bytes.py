@@ -18,6 +18,8 @@ from tests.support import text
 from tests.support.builds import digests
 from tests.support.files import jsonl, parquet
 
+pytestmark = pytest.mark.slow
+
 PINS = Path(__file__).with_name("pinned_bytes.json")
 SENTENCEPIECE_OF_THE_PINS = "0.2.3"
 STORED_MODEL = text.ROOT / "tests/fixtures/v1/masked/spiece.model"

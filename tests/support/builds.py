@@ -37,14 +37,18 @@ class Interrupted(BaseException):
 
 
 class InlineRunner:
+    """Runs tasks in this process, and notes their names in `ran`."""
+
     def __init__(self):
         self.ran = []
         self.stop_after = None
+        self.before_task = lambda: None
 
     def run(self, tasks, tensorflow):
         for task in tasks:
             if self.stop_after == len(self.ran):
                 raise Interrupted
+            self.before_task()
             result = task()
             self.ran.append(os.path.basename(task.marker_path))
             yield task, result
@@ -137,25 +141,3 @@ class Built:
 
     def shard_digests(self):
         return {name: value for name, value in digests(self.folder).items() if "tfrecord" in name}
-
-
-def read_documents(inputs, unit_bytes=None, **options):
-    """The documents that a build would see, and the counts. No tokenizer is involved."""
-    from unittest import mock
-
-    import prep
-    from prep.sources import discovery, reader, units
-    from prep.sources.model import Meter
-
-    config = prep.Config(inputs=inputs, **options)
-    corpus = discovery.discover(config)
-    with mock.patch.object(units, "SMALLEST_UNIT", unit_bytes or units.SMALLEST_UNIT):
-        parts = [part for unit in units.plan(corpus.files) for part in unit.parts]
-    found = []
-    for part in parts:
-        for document in reader.read(part, config, corpus.counts, Meter()):
-            if document.continued:
-                found[-1] += document.text
-            elif document.text:
-                found.append(document.text)
-    return found, corpus.counts

@@ -1,13 +1,24 @@
 """Rows and members as the bytes of a file, in each format."""
 
+import bz2
 import csv
+import gzip
 import io
 import json
+import lzma
+import sys
 import tarfile
 import zipfile
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+COMPRESSORS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zst": zstd.compress}
 
 
 def jsonl(rows):

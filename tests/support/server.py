@@ -9,7 +9,7 @@ import time
 
 @dataclasses.dataclass
 class Fault:
-    """`action` is a status, or one of drop, cut (half the body), stall and corrupt (the upload)."""
+    """`action` is a status, or drop, cut (half the body), stall (answer late) or corrupt."""
 
     pattern: str  # Sought in 'METHOD /path?query'.
     action: int | str
@@ -83,8 +83,8 @@ class Server:
         request = Request(handler.command, handler.path, handler.headers, handler.rfile.read(size))
         self.log.append(line := f"{request.method} {request.path}")
         action = self._fault(line)
-        time.sleep(5 if action == "stall" else self.delay)
-        if action in ("drop", "stall") or len(request.body) < size:
+        time.sleep(3 if action == "stall" else self.delay)
+        if action == "drop" or len(request.body) < size:
             handler.close_connection = True
             return
         if action == "corrupt":

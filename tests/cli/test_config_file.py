@@ -1,0 +1,76 @@
+"""YAML config files."""
+
+import dataclasses
+
+import pytest
+import yaml
+
+import prep
+from prep.cli import config_file
+from prep.config.options import Scope
+from tests.support.text import ROOT
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda p: p.name)
+def test_a_shipped_config_loads_by_path_and_by_name(path):
+    config = config_file.read(str(path), {})
+    assert config.inputs and config == config_file.read(path.stem, {})
+
+
+def test_the_complete_config_has_every_build_option_at_its_default():
+    path = ROOT / "configs" / "masked.yaml"
+    names = {f.name for f in dataclasses.fields(prep.Config) if f.metadata["scope"] != Scope.STATS}
+    assert yaml.safe_load(path.read_text()).keys() == names
+    assert config_file.read(str(path), {"inputs": (), "out": None}) == prep.Config()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_yaml_however_saved(tmp_path, encoding, newline):
+    content = "---\n# Mine\nInputs:\n  - {path: caf\u00e9, name: no}\n\n"
+    content += "Test-Fraction: 1e-3\nhub_config: 20231101.10\n"
+    (path := tmp_path / "A.YML").write_text(content, encoding, newline=newline)
+    source = prep.Source("caf\u00e9", name="no")
+    assert config_file.read(str(path), {}) == prep.Config(
+        inputs=[source], test_fraction=0.001, hub_config="20231101.10"
+    )
+
+
+BOMB = (
+    "inputs: [&a0 [x, x, x, x]"
+    + "".join(f", &a{n + 1} [*a{n}, *a{n}, *a{n}]" for n in range(40))
+    + "]"
+)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("dupe_facter: 2", "Did you mean dupe_factor"),
+        ("masked_lm_prob: 15", "from 0.001 to 1"),
+        ("masked_lm_prob: 0,15", "from 0.001 to 1"),
+        ("temperature: 0.3", "temperature of 3.33"),
+        ("inputs: [{path: a, wieght: 2}]", "Did you mean weight"),
+        ("inputs: [{weight: 2}]", "path must be a path"),
+        ("format: tfrecord", "one of masked, tokens, text"),
+        ("shard_size: 128", "such as 64MB"),
+        ("encoding: zlib", "cp1252"),
+        ("out: gs:/bucket", "two slashes"),
+        ("out: s3://bucket", "gs://"),
+        ("max_predictions_per_seq: 600", "at most max_encoder_length"),
+        ("format: text\nformat: tokens", "line 2: format is set twice"),
+        ("tokenizer: a\nvocab_model_file: b", "given twice"),
+        ("inputs:\n\t- a", "line 2: .*not tabs"),
+        ("- a", "option: value"),
+        ("out: caf\xe9", "line 1 is not valid UTF-8"),
+        ("out: !!python/object/apply:os.getcwd []", "Correct the YAML"),
+        ("out: " + "[" * 10**5, "limit of 20 levels"),
+        ("#" * (5 << 20), "limit of 4 MiB"),
+        (BOMB, "path must be a path"),
+    ],
+    ids=range(21),
+)
+def test_a_wrong_config_names_the_file_and_the_fix(tmp_path, content, message):
+    (path := tmp_path / "a.yaml").write_text(content, "latin-1")
+    with pytest.raises(prep.UsageError, match=rf"a\.yaml: .*{message}"):
+        config_file.read(str(path), {})

@@ -1,0 +1,79 @@
+"""The output folder never holds half a dataset, and loses nothing of the user's."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import prep
+from prep import storage
+from tests.support import text
+from tests.support.builds import Interrupted, digests
+
+CORPUS = text.corpus(120)
+
+
+@pytest.fixture
+def source(tmp_path):
+    (tmp_path / "data").mkdir()
+    (path := tmp_path / "data" / "a.txt").write_text(CORPUS)
+    return path
+
+
+def visible(folder):
+    return sorted(path.name for path in Path(folder).glob("[!.]*"))
+
+
+def test_the_old_dataset_survives_a_failed_rebuild(build, inline, source, tmp_path):
+    out = tmp_path / "out"
+    build(source, out=out, shard_size="30kB")
+    before = {name: (out / name).read_bytes() for name in visible(out)}
+    inline.stop_after = len(inline.ran) + 2  # After one of the new shards.
+    with pytest.raises(Interrupted):
+        build(source, out=out, shard_size="60kB", overwrite=True)
+    assert {name: (out / name).read_bytes() for name in visible(out)} == before
+    inline.stop_after = None
+    build(source, out=out, shard_size="60kB", overwrite=True)
+    assert digests(out) == digests(build(source, shard_size="60kB").folder)
+
+
+def test_nothing_of_the_users_is_deleted_or_replaced(build, source, tmp_path, model):
+    (out := tmp_path / "out").mkdir()
+    (out / "notes.md").write_text("mine")
+    for name in ("manifest.json", "features.json", "spiece.model", "train.tfrecord-00000-of-00009"):
+        (out / name).write_text('{"mine": 1}')
+        with pytest.raises(prep.PrepError, match=name):
+            build(source, out=out, overwrite=True)
+        assert sorted(p.name for p in out.iterdir()) == sorted(["notes.md", name])
+        (out / name).unlink()
+    shutil.copy(model, out / "spiece.model")
+    build(source, out=out, tokenizer=out / "spiece.model")
+    build(source, out=out, format="text", overwrite=True)
+    assert (out / "notes.md").read_text() == "mine"
+    with pytest.raises(prep.UsageError, match="is a file"):
+        build(source, out=source)
+
+
+@pytest.mark.parametrize("step", range(1, 8))
+def test_a_build_resumes_from_every_step_of_its_finish(build, source, tmp_path, monkeypatch, step):
+    out, options = tmp_path / "out", {"format": "tokens", "shard_size": "20kB"}
+    expected = digests(build(source, **options).folder)
+    assert len(expected) == 7
+    steps = iter(range(1, 99))
+
+    def failing(real):
+        def call(*arguments):
+            is_final = any(isinstance(a, str) and Path(a).parent == out for a in arguments)
+            if is_final and next(steps) >= step:
+                raise Interrupted
+            real(*arguments)
+
+        return call
+
+    with monkeypatch.context() as patch, pytest.raises(Interrupted):
+        patch.setattr(storage, "move", failing(storage.move))
+        patch.setattr(storage, "write", failing(storage.write))
+        build(source, out=out, **options)
+    with pytest.raises(prep.DataError, match="unfinished"):
+        prep.Manifest.read(out)
+    assert digests(build(source, out=out, **options).folder) == expected

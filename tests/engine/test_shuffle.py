@@ -1,0 +1,106 @@
+"""Spilling, the shuffle, and the tasks made of them."""
+
+import tracemalloc
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import prep
+from prep.counts import Counts
+from prep.engine import shuffle, stages
+from prep.engine.job import job_for
+from prep.engine.spill import Spill, SpillSettings
+from prep.runners.workspace import Workspace
+from tests.support.steps import VOCABULARY
+
+KEYS = st.integers(0, 2**64 - 1) | st.sampled_from([0, 2**64 - 1, 2**63, 2**64 // 3])
+SIZES = st.sampled_from([0, 1, 9000])  # The last gives a run several buckets.
+
+
+def spilled(folder, records, unit=0, seed=0, copies=1):
+    spill = Spill(SpillSettings(seed, copies), str(folder), unit, counts := Counts())
+    spill.add(records)
+    spill.flush()
+    runs = {}
+    for split, name, size in spill.runs:
+        runs.setdefault(split, []).append(shuffle.Run(f"{folder}/{name}", size))
+    return runs, counts
+
+
+@given(
+    contents=st.lists(st.lists(st.tuples(KEYS, SIZES), min_size=1), min_size=1, max_size=4),
+    parts=st.integers(1, 9),
+)
+def test_key_ranges_of_runs_are_the_sorted_whole(tmp_path, contents, parts):
+    runs, everything = [], []
+    for number, content in enumerate(contents):
+        keys, sizes = zip(*content, strict=True)
+        entries = sorted(shuffle.entries(keys, [bytes(size) for size in sizes]))
+        runs.append(shuffle.Run(f"{tmp_path}/{number}", sum(map(len, entries))))
+        shuffle.write(runs[-1], entries)
+        assert (tmp_path / str(number)).stat().st_size == runs[-1].file_size
+        everything += entries
+    found = [entry for part in range(parts) for entry in shuffle.read(runs, part, parts)]
+    assert found == sorted(everything)
+
+
+def test_a_spill_keeps_splits_apart_and_counts_each_copy(tmp_path):
+    records = [("train", b"a", 5), ("test", b"b", 1), ("train", b"c", 7)]
+    runs, counts = spilled(tmp_path, records, copies=2)
+    found = {split: sorted(shuffle.payloads(shuffle.read(own))) for split, own in runs.items()}
+    assert found == {"train": [b"a", b"a", b"c", b"c"], "test": [b"b", b"b"]}
+    assert (counts.records, counts.positions) == ({"train": 4, "test": 2}, {"train": 32, "test": 6})
+
+
+def test_keys_follow_from_the_seed_and_the_unit(tmp_path):
+    def keys(**options):
+        runs, _ = spilled(tmp_path, [("train", b"", 1)] * 50, **options)
+        return set(shuffle.read(runs["train"]))
+
+    assert keys() == keys()
+    assert len(keys() | keys(unit=1) | keys(seed=1)) == 150
+
+
+def test_neither_spilling_nor_reading_holds_all_the_records(tmp_path):
+    tracemalloc.start()
+    try:
+        runs, _ = spilled(tmp_path, (("train", bytes(50_000), 1) for _ in range(3000)))
+        assert sum(1 for _ in shuffle.read(runs["train"])) == 3000
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 100_000_000
+
+
+class Planner:
+    """A runner that only notes its tasks, for work that exists only as sizes."""
+
+    def __init__(self):
+        self.tasks = []
+
+    def run(self, tasks, tensorflow):
+        self.tasks += tasks
+        return iter(())
+
+
+def test_a_terabytes_runs_are_merged_once_into_few(tmp_path):
+    runs = [shuffle.Run(f"{tmp_path}/{number}", 18_300_000) for number in range(30_000)]
+    planner = Planner()
+    merged = stages.merge_all("train", runs, Workspace(str(tmp_path), planner, progress=False))
+    assert len(merged) == len(planner.tasks) <= 512
+    assert sum(run.size for run in merged) == sum(run.size for run in runs)
+    assert max(run.file_size - run.size for run in merged) < 2 << 20
+
+
+def test_a_terabytes_records_are_shared_among_its_shards(tmp_path):
+    records, planner = 545_000_000, Planner()
+    runs = [shuffle.Run(f"{tmp_path}/{number}", 10**9) for number in range(500)]
+    counts = Counts(records=Counter(train=records), positions=Counter(train=505 * records))
+    work = stages.Spilled(
+        job_for(prep.Config(), str(tmp_path)), VOCABULARY, {"train": runs}, counts
+    )
+    list(stages.gather_all(work, Workspace(str(tmp_path), planner, progress=False), "out", bool))
+    assert len({task.marker_path for task in planner.tasks}) == pytest.approx(12_000, rel=0.05)
+    assert sum(task.size for task in planner.tasks) == records

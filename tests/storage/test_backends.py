@@ -1,0 +1,63 @@
+"""Each back end keeps the one protocol."""
+
+import os
+
+import pytest
+
+import prep
+from prep import storage
+
+
+@pytest.fixture(params=["disk", "bucket"])
+def folder(request, tmp_path):
+    if request.param == "bucket":
+        request.getfixturevalue("bucket")
+        return "gs://bucket/files"
+    return str(tmp_path / "files")
+
+
+def test_a_file_is_read_whole_or_by_range(folder):
+    storage.write(path := f"{folder}/a", b"0123456789")
+    assert storage.read(path) == b"0123456789"
+    assert (storage.read(path, 2, 5), storage.read(path, 5, 5)) == (b"234", b"")
+    with storage.open_file(storage.stat(path)) as file:
+        file.seek(-3, os.SEEK_END)
+        assert file.read(10) == b"789"
+
+
+def test_the_checksum_is_crc32c(folder):
+    storage.write(path := f"{folder}/a", b"123456789")
+    assert storage.checksum(storage.stat(path)) == "e3069283"  # The standard's check value.
+
+
+def test_listings_and_globs_give_files_only(folder):
+    for name in ("a.txt", "b.bin", "sub/c.txt"):
+        storage.write(f"{folder}/{name}", b"x")
+
+    def names(entries):
+        return sorted(entry.path.removeprefix(f"{folder}/") for entry in entries)
+
+    assert names(storage.listing(folder)) == ["a.txt", "b.bin"]
+    assert names(storage.listing(folder, recursive=True)) == ["a.txt", "b.bin", "sub/c.txt"]
+    assert names(storage.glob(f"{folder}/*.txt")) == ["a.txt"]
+    assert storage.stat(f"{folder}/sub") is None
+
+
+def test_what_is_absent(folder):
+    storage.remove([f"{folder}/a"])
+    assert (storage.stat(f"{folder}/a"), storage.listing(folder)) == (None, [])
+    with pytest.raises(FileNotFoundError):
+        storage.read(f"{folder}/a")
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(folder):
+    storage.write(path := f"{folder}/a", b"old")
+    with pytest.raises(ZeroDivisionError), storage.writing(path) as file:
+        file.write(b"new")
+        raise ZeroDivisionError
+    assert (storage.read(path), list(storage.by_name(folder))) == (b"old", ["a"])
+
+
+def test_the_hub_is_never_written_to_as_a_folder():
+    with pytest.raises(prep.UsageError, match="prep publish"):
+        storage.write("hf://datasets/org/a/b.json", b"")

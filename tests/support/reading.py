@@ -1,0 +1,23 @@
+"""Reads inputs as a build would, with no tokenizer."""
+
+import prep
+from prep.config.settings import settings_for
+from prep.sources import reader, units
+from prep.sources.discovery import DiscoverySettings, discover
+from prep.sources.reading import ReadSettings
+
+
+def stream_documents(inputs, unit_bytes=None, **options):
+    """An iterator of `Document`s, and the counts that it adds to."""
+    config = prep.Config(inputs=inputs, **options)
+    corpus = discover(settings_for(DiscoverySettings, config))
+    settings = settings_for(ReadSettings, config, spool_folder=None)
+    parts = [part for unit in units.plan(corpus.files, unit_bytes) for part in unit.parts]
+    documents = (one for part in parts for one in reader.read(part, settings, corpus.counts))
+    return documents, corpus.counts
+
+
+def read_documents(inputs, **options):
+    """Each document's whole text, and the counts."""
+    documents, counts = stream_documents(inputs, **options)
+    return ["".join(document.chunks()) for document in documents], counts

@@ -1,0 +1,35 @@
+"""Small inputs for testing one step alone."""
+
+import numpy as np
+
+from prep.sources.document import Document, DocumentId
+from prep.sources.files import File
+from prep.storage.entry import Entry
+from prep.tokenizers import traits
+from prep.tokenizers.vocabulary import Vocabulary
+from prep.transforms.assign import Assigned
+from prep.transforms.tokenise import TokenBatch
+
+PAD, CLS, SEP, MASK, UNK, WORD, INNER, STOP, UNSPACED_STOP, BYTE = range(10)
+_TRAITS = [traits.SPECIAL | traits.RESERVED] * 4
+_TRAITS += [traits.RESERVED, traits.STARTS_WORD, 0, traits.ENDS_SENTENCE]
+_TRAITS += [traits.ENDS_UNSPACED_SENTENCE, traits.INSIDE_CHARACTER | traits.RESERVED]
+_TRAITS += [traits.STARTS_WORD] * 200  # Every id from 10 on is a word.
+VOCABULARY = Vocabulary(PAD, CLS, SEP, MASK, UNK, bytes(_TRAITS), b"\1" * len(_TRAITS))
+SPECIAL_IDS = {"pad": PAD, "cls": CLS, "sep": SEP, "mask": MASK}
+
+
+def document(text="", *rest, number=0, language=None, **file_fields):
+    file = File(Entry("a.txt", 1), "a.txt", **file_fields)
+    return Document(DocumentId("a.txt", "", "line", number), file, text, rest, language)
+
+
+def assigned(text="", *rest, number=0, split="train", copies=1, **fields):
+    return Assigned(document(text, *rest, number=number, **fields), split, copies, copies)
+
+
+def token_batch(documents, first_number=0, continues=False, **fate):
+    """From a list of ids for each document."""
+    owners = [assigned(number=first_number + n, **fate) for n in range(len(documents))]
+    ids = np.array([index for own in documents for index in own], VOCABULARY.dtype)
+    return TokenBatch(owners, ids, np.cumsum([0, *map(len, documents)]).tolist(), continues)

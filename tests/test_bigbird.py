@@ -1,0 +1,65 @@
+"""Real models learn from our data.
+
+The BigBird tests are opt-in. Set BIGBIRD_CHECKOUT to a checkout of google-research/bigbird, and
+BIGBIRD_PYTHON to a Python that can run it. Its own masker needs a NumPy older than 1.24, and
+`prep.bigbird` needs this package, so BIGBIRD_PREP_PYTHON names a Python with the bigbird extra.
+"""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from prep.cli import summary
+from tests.support import text
+from tests.support.builds import run
+
+pytestmark = pytest.mark.slow
+
+TINY = (
+    "--num_hidden_layers=1 --hidden_size=32 --num_attention_heads=2 --intermediate_size=64 "
+    "--num_warmup_steps=10 --learning_rate=1e-2"
+)
+
+
+def test_the_launcher_says_what_to_install():
+    assert "bigbird extra" in run("-m", "prep.bigbird", program="python", status=2).stderr
+
+
+def train(script, variable, folder):
+    if not (os.environ.get("BIGBIRD_CHECKOUT") and os.environ.get(variable)):
+        pytest.skip(f"set BIGBIRD_CHECKOUT and {variable}")
+    script = script.replace("python -m", f"{os.environ[variable]} -m")
+    environment = os.environ | {"PYTHONPATH": os.environ["BIGBIRD_CHECKOUT"]}
+    losses = []
+    for steps in (1, 110):  # It reports only its last loss. The second run resumes the first.
+        line = f"{script} {TINY} --num_train_steps={steps}"
+        done = subprocess.run(
+            line, shell=True, cwd=folder, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr[-3000:]
+        losses.append(float(re.findall(r"final step: (\d+\.\d+)", done.stderr)[-1]))
+    print(f"loss {losses[0]:.2f} -> {losses[-1]:.2f}")
+    assert losses[-1] < losses[0] - 0.5
+
+
+@pytest.mark.parametrize(
+    ("format", "variable"),
+    [
+        ("masked", "BIGBIRD_PYTHON"),
+        ("text", "BIGBIRD_PYTHON"),
+        ("tokens", "BIGBIRD_PREP_PYTHON"),
+        ("text", "BIGBIRD_PREP_PYTHON"),
+    ],
+)
+def test_bigbird_learns_with_the_command_that_is_printed(build, tmp_path, format, variable):
+    built = build(text.corpus(2000), format=format, tokenizer=None, max_encoder_length=512)
+    printed = re.findall(r"(?:^  .*\n?)+", summary.describe(built.manifest, built.folder), re.M)
+    (script,) = (s for s in printed if ("prep.bigbird" in s) == ("PREP" in variable))
+    train(script.rstrip(), variable, tmp_path)
+
+
+def test_bigbird_learns_straight_from_text_files(tmp_path):
+    script = f"python -m prep.bigbird --data_dir '{text.SAMPLE}/data_*.txt' --output_dir model"
+    train(script, "BIGBIRD_PREP_PYTHON", tmp_path)

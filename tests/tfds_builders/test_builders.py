@@ -1,0 +1,85 @@
+"""The builders, through the real `tfds` command."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import prep
+from tests.support import text
+from tests.support.builds import run
+from tests.support.files import parquet
+
+pytestmark = pytest.mark.slow
+
+
+def tfds(*arguments, **options):
+    return run("build", *arguments, program="tfds", cwd=text.ROOT, **options)
+
+
+def test_a_builder_by_path_and_tfds_load_without_our_code(build, tmp_path):
+    shutil.copytree(text.SAMPLE, data := tmp_path / "data")
+    arguments = ["tfds_builders/local_text", "--manual_dir", data, "--data_dir", tmp_path / "tfds"]
+    done = tfds(*arguments, "--config", "text_512")
+    assert "--data_dir=tfds://local_text/text_512" in done.stdout
+    assert f"--output_dir={tmp_path} " in done.stdout
+    masked = build(data, out=tmp_path / "tfds" / "any_name" / "1.0.0", shard_size="10kB")
+    code = f"""if True:
+        import sys
+        sys.modules["prep"] = sys.modules["tfds_builders"] = None
+        import tensorflow_datasets as tfds
+        for name in ("local_text", "any_name"):
+            rows = list(tfds.load(name, data_dir={str(tmp_path / "tfds")!r}, split="train"))
+            print(len(rows), len(rows[0]))
+    """
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    raw = prep.Manifest.read(tmp_path / "tfds/local_text/text_512/1.0.0")
+    counts = [manifest.counts.records["train"] for manifest in (raw, masked.manifest)]
+    assert loaded.stdout == f"{counts[0]} 1\n{counts[1]} 7\n", loaded.stderr
+
+    (data / "new.txt").write_text("One more.")
+    assert "input added: new.txt" in tfds(*arguments, "--config", "text_512", status=2).stderr
+
+
+def test_hub_text_with_a_json_config(hub, model, tmp_path):
+    card = (
+        "---\nconfigs:\n- config_name: '20231101.en'\n  data_files: en/*\n- config_name: de\n---\n"
+    )
+    rows = [{"story": document} for document in text.documents(30)]
+    address = hub.add("Some-Org/my-set.v2", {"README.md": card, "en/a.parquet": parquet(rows)})
+    config = {"name": "stories", "inputs": [address], "hub_config": "20231101.en"}
+    config |= {"vocab_model_file": str(model), "max_seq_length": 32, "format": "tokens"}
+    arguments = ["hub_text", "--imports", "tfds_builders", "--data_dir", tmp_path, "--config"]
+    assert "story (detected)" in tfds(*arguments, json.dumps(config)).stdout
+    manifest = prep.Manifest.read(tmp_path / "hub_text/stories/1.0.0")
+    assert (manifest.counts.documents, manifest.settings["max_encoder_length"]) == (30, 32)
+    assert (
+        "Did you mean packing?" in tfds(*arguments, '{"name": "a", "pakcing": 1}', status=2).stderr
+    )
+
+
+def test_a_builder_in_a_program(inline, model, tmp_path):
+    import tensorflow_datasets as tfds
+
+    from tfds_builders import LocalText
+
+    assert set(LocalText.builder_configs) == {"masked_512", "masked_4096", "text_512", "text_4096"}
+
+    def prepare(**options):
+        config = LocalText.builder_config_cls(
+            name="a", inputs=["data_h*"], tokenizer=model, **options
+        )
+        builder = LocalText(config=config, data_dir=tmp_path)
+        builder.download_and_prepare(
+            download_config=tfds.download.DownloadConfig(manual_dir=text.SAMPLE)
+        )
+        rows = list(builder.as_dataset(split="train"))
+        assert len(rows) == builder.info.splits["train"].num_examples
+        return rows[0]["masked_lm_ids"].shape
+
+    assert prepare(max_encoder_length=4096) == [600]
+    with pytest.raises(prep.UsageError, match="max_encoder_length was 4096"):
+        prepare()
+    assert prepare(overwrite=True) == [75]

@@ -1,0 +1,113 @@
+import itertools
+from collections import Counter, defaultdict
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from prep.transforms.packing import Packer, PackSettings
+from tests.support.steps import BYTE, INNER, SEP, STOP, UNSPACED_STOP, VOCABULARY, WORD, token_batch
+
+PACKINGS = ["full", "document", "best_fit"]
+
+
+def packed(packing, capacity, *batches):
+    """Each row as (ids, split, the numbers of its documents)."""
+    packer = Packer(PackSettings(packing, capacity + 2), VOCABULARY)
+    made = [rows for batch in batches for rows in packer.add(batch)] + list(packer.finish())
+    return [
+        (rows.ids[start:end].tolist(), split, [one.number for one in documents])
+        for rows in made
+        for (start, end), split, documents in zip(
+            itertools.pairwise(rows.offsets), rows.splits, rows.documents, strict=True
+        )
+    ]
+
+
+def pack(packing, capacity, documents):
+    return [ids for ids, _, _ in packed(packing, capacity, token_batch(documents))]
+
+
+def spans(row):
+    return [tuple(span) for is_sep, span in itertools.groupby(row, SEP.__eq__) if not is_sep]
+
+
+def test_the_example_in_the_docstring():
+    a, b, c, d, e, f, g, h = range(10, 18)
+    documents = [[a, b, c, d], [e, f, g], [h]]
+    assert pack("full", 6, documents) == [[a, b, c, d], [e, f, g, SEP, h]]
+    assert pack("document", 6, documents) == documents
+    assert pack("best_fit", 6, documents) == [[a, b, c, d, SEP, h], [e, f, g]]
+
+
+THREE = [WORD, INNER, INNER]
+
+
+@pytest.mark.parametrize(
+    ("ids", "size"),
+    [
+        pytest.param(THREE * 64 + [STOP] + THREE * 20, 193, id="a sentence end within reach"),
+        pytest.param(THREE * 62 + [STOP] + THREE * 20, 199, id="or else a word start"),
+        pytest.param([INNER] * 194 + [UNSPACED_STOP] + [INNER] * 20, 195, id="a CJK full stop"),
+        pytest.param([INNER] * 199 + [BYTE] * 2 + [INNER], 198, id="or else a character's start"),
+        pytest.param([BYTE] * 300, 200, id="or else anywhere"),
+    ],
+)
+def test_where_a_row_is_cut(ids, size):
+    assert len(pack("full", 200, [ids])[0]) == size
+
+
+@st.composite
+def corpora(draw):
+    capacity = draw(st.sampled_from([6, 7, 30]))
+    sizes = st.sampled_from([1, 2, capacity - 1, capacity, capacity + 1]) | st.integers(0, 99)
+    rng = draw(st.randoms(use_true_random=True))
+    return capacity, [
+        rng.choices([WORD, INNER, STOP, 10 + number], k=size)
+        for number, size in enumerate(draw(st.lists(sizes, min_size=1, max_size=20)))
+    ]
+
+
+@pytest.mark.parametrize("packing", PACKINGS)
+@given(corpus=corpora())
+def test_rows_fit_and_each_span_is_traced_to_its_document(packing, corpus):
+    capacity, documents = corpus
+    rebuilt = defaultdict(list)
+    for row, _, numbers in packed(packing, capacity, token_batch(documents)):
+        assert 0 < len(row) <= capacity and SEP not in (row[0], row[-1])
+        for number, span in zip(numbers, spans(row), strict=True):
+            rebuilt[number] += span
+    assert [rebuilt[number] for number in range(len(documents))] == documents
+
+
+@pytest.mark.parametrize("packing", ["document", "best_fit"])
+@given(corpus=corpora())
+def test_a_document_that_fits_is_not_cut(packing, corpus):
+    capacity, documents = corpus
+    written = Counter(span for row in pack(packing, capacity, documents) for span in spans(row))
+    assert Counter(tuple(ids) for ids in documents if 0 < len(ids) <= capacity) <= written
+
+
+@given(corpus=corpora())
+def test_document_packing_never_joins_two(corpus):
+    assert not any(SEP in row for row in pack("document", *corpus))
+
+
+@pytest.mark.parametrize("packing", PACKINGS)
+@given(corpus=corpora(), cut=st.integers(1, 99))
+def test_neither_batches_nor_chunks_show_in_the_rows(packing, corpus, cut):
+    capacity, documents = corpus
+    batches = []
+    for number, ids in enumerate(documents):
+        batches.append(token_batch([ids[:cut]], number))
+        batches.append(token_batch([ids[cut:]], number, continues=True))
+    assert packed(packing, capacity, *batches) == packed(packing, capacity, token_batch(documents))
+
+
+def test_splits_and_copies_never_share_a_row():
+    batches = token_batch([[10], [11]], copies=2), token_batch([[12]], 2, split="test")
+    assert packed("full", 20, *batches) == [
+        ([10, SEP, 11], "train", [0, 1]),
+        ([10, SEP, 11], "train", [0, 1]),
+        ([12], "test", [2]),
+    ]
