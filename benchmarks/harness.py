@@ -97,9 +97,9 @@ def repeated(source: Path, folder: Path, times: int) -> Path:
 
 def compare(rivals: Mapping[str, Callable[[], Cost]], rounds: int) -> Rounds:
     costs: Rounds = {name: [] for name in rivals}
-    for _ in range(rounds):
-        for name, measure in rivals.items():
-            costs[name].append(measure())
+    for number in range(rounds):
+        for name in reversed(costs) if number % 2 else costs:  # No rival always goes first.
+            costs[name].append(rivals[name]())
     rows = [[f"Median of {rounds}", "Wall s", "Range", "CPU s", "Peak MB"]]
     for name, own in costs.items():
         wall, cpu, peak = map(statistics.median, zip(*own, strict=True))

@@ -1,6 +1,7 @@
 """Worker processes that stop with their parent, and whose death is an error and not a hang."""
 
 import concurrent.futures as futures
+import gc
 import itertools
 import os
 import signal
@@ -30,6 +31,9 @@ _ENVIRONMENT = {
     "MALLOC_TOP_PAD_": str(64 << 20),  # With less, glibc unmaps a thread's heap when it empties.
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
 }
+# A batch is thousands of small objects with no cycles. At Python's default of 700, looking for
+# cycles takes a twelfth of the time on short documents.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _PARENT_CHECK_SECONDS = 0.1
 _MEMORY_CHECK_SECONDS = 0.25
 # Calls handed out for each worker, so that none waits for its next. Results that must come in
@@ -47,6 +51,7 @@ def _exit_with_parent(parent: int) -> None:
 def _start_worker(parent: int, tensorflow_threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C does.
     threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if tensorflow_threads:
         quiet.import_tensorflow(tensorflow_threads)
 

@@ -74,7 +74,9 @@ class Document(NamedTuple):
         """
         text = clean(self.text.lstrip())
         if not self.rest:
-            return Document(self.id, self.file, text, (), self.language)
+            return (
+                self if text == self.text else Document(self.id, self.file, text, (), self.language)
+            )
 
         def rest(skip: int) -> Iterator[str]:
             return itertools.islice(filter(None, map(clean, self.rest)), skip, None)

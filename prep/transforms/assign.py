@@ -45,9 +45,8 @@ class Assigned(NamedTuple):
 
 def uniform_hashes(data: bytes, seed: int) -> tuple[float, float]:
     """Two independent numbers in [0, 1) that depend on the data and the seed alone."""
-    digest = hashlib.sha256(seed.to_bytes(8))
-    digest.update(data)
-    first, second = _TWO_INTEGERS.unpack_from(digest.digest())
+    digest = hashlib.sha256(seed.to_bytes(8) + data).digest()
+    first, second = _TWO_INTEGERS.unpack_from(digest)
     return first / _INTEGER_RANGE, second / _INTEGER_RANGE
 
 

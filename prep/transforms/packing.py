@@ -10,6 +10,7 @@ With room for 6 tokens, the documents `a b c d`, `e f g` and `h` become:
 import bisect
 import dataclasses
 import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -67,9 +68,7 @@ class Packer:
     """
 
     def __init__(self, settings: PackSettings, vocabulary: Vocabulary) -> None:
-        self._settings = settings
-        self._vocabulary = vocabulary
-        self._lanes: dict[tuple[str, int], _Lane] = {}
+        self._lanes: dict[tuple[str, int], _Lane] = defaultdict(lambda: _Lane(settings, vocabulary))
 
     def add(self, batch: TokenBatch) -> Iterator[RowBatch]:
         """Yields the rows that these tokens complete."""
@@ -87,8 +86,6 @@ class Packer:
                 continue
             ids = batch.ids[start:end]
             for copy in range(copies):
-                if (split, copy) not in self._lanes:
-                    self._lanes[split, copy] = _Lane(self._settings, self._vocabulary)
                 for row in self._lanes[split, copy].add(ids, document.id, batch.continues):
                     yield split, row
 

@@ -1,0 +1,60 @@
+"""This checkout beside an earlier release: the time that each takes, and the bytes it writes."""
+
+import functools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks import harness
+from benchmarks.harness import Cost
+from tests.support.builds import digests
+
+CHECKOUT = Path(__file__).parents[1]
+JOBS = {
+    "masked": ["english"],
+    "text": ["english", "--format", "text"],
+    "a document a line": ["english", "--format", "tokens", "--documents", "line"],
+    "a document a file": ["english", "--format", "tokens", "--documents", "file"],
+    "multilingual": ["multilingual", "--format", "tokens"],
+}
+
+
+def main() -> None:
+    parser = harness.parser(__doc__)
+    parser.add_argument("--release", required=True, help="Its commit or tag")
+    parser.add_argument("--job", choices=JOBS, action="append", help="Default: all")
+    arguments = parser.parse_args()
+    jobs = arguments.job or list(JOBS)
+    shards: dict[str, list[str]] = {}
+
+    def build(name: str, job: str, code: Path) -> Cost:
+        folder, *flags = JOBS[job]
+        command = [sys.executable, "-m", "prep", "build", arguments.corpus.resolve() / folder]
+        command += ["--tokenizer", os.path.abspath(arguments.tokenizer), *flags]
+        with harness.scratch() as out:
+            cost, _ = harness.run([*command, "--out", out], cwd=code)
+            files = sorted(digests(out).items())
+        shards[name] = [digest for file, digest in files if ".tfrecord" in file]
+        return cost
+
+    with harness.scratch() as release:
+        archive = subprocess.check_output(["git", "archive", arguments.release], cwd=CHECKOUT)
+        subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
+        for code in (release, CHECKOUT):
+            subprocess.run([sys.executable, "-m", "compileall", "-q", code / "prep"], check=True)
+        rivals = {}
+        for job in jobs:
+            for name, code in ((f"{job}, before", release), (f"{job}, now", CHECKOUT)):
+                rivals[name] = functools.partial(build, name, job, code)
+        costs = harness.compare(rivals, arguments.rounds)
+
+    for job in jobs:
+        now, before = f"{job}, now", f"{job}, before"
+        harness.ratio(costs, "wall", now, before)
+        harness.ratio(costs, "cpu", now, before)
+        print("The shards are the same." if shards[now] == shards[before] else "The shards differ.")
+
+
+if __name__ == "__main__":
+    main()
