@@ -7,6 +7,7 @@ import argparse
 import contextlib
 import io
 import itertools
+import math
 import os
 import tarfile
 import zipfile
@@ -70,7 +71,8 @@ def from_archives(arguments: argparse.Namespace) -> None:
     with harness.scratch() as folder:
         rivals = {}
         for name in ("tar.gz", "zip"):
-            (path := folder / f"a.{name}").write_bytes(_archive(arguments, 300_000, name[:3]))
+            path = folder / f"a.{name}"
+            path.write_bytes(_archive(arguments, 300_000, name[:3]))
             rivals[f"300,000 stories, {name}"] = lambda p=path: harness.build(
                 p, arguments.tokenizer
             )
@@ -80,8 +82,9 @@ def from_archives(arguments: argparse.Namespace) -> None:
 def from_hub(arguments: argparse.Namespace) -> None:
     english = arguments.corpus / "english"
     texts = [text for path in sorted(english.iterdir()) for text in peers.documents(path)]
-    pq.write_table(pa.table({"text": texts * 5}), buffer := io.BytesIO(), row_group_size=1000)
-    count = -(-(10**9) // buffer.tell())
+    buffer = io.BytesIO()
+    pq.write_table(pa.table({"text": texts * 5}), buffer, row_group_size=1000)
+    count = math.ceil(10**9 / buffer.tell())
     hub = Hub()
     names = (f"data/train-{n:05}-of-{count:05}.parquet" for n in range(count))
     address = hub.add("org/english", dict(zip(names, itertools.repeat(buffer.getvalue()))))

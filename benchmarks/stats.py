@@ -38,7 +38,8 @@ def main() -> None:
         costs = harness.compare(rivals, arguments.rounds)
     harness.ratio(costs, "wall", "AutoTokenizer", "prep")
     harness.ratio(costs, "peak", "prep, x10", "prep")
-    if differing := set(totals[source]) ^ set(totals["theirs"]):
+    differing = set(totals[source]) ^ set(totals["theirs"])
+    if differing:
         sys.exit(f"The counts differ: {sorted(differing)}")
     print(f"Bytes and tokens are equal in all {len(totals[source])} languages.")
 

@@ -8,6 +8,7 @@ import pytest
 import tensorflow as tf
 
 import prep
+from prep.dataset import contract
 from prep.dataset.reader import DatasetReader
 from prep.dataset.verify import verify
 from tests.support import text
@@ -122,3 +123,8 @@ def test_a_word_that_is_masked_in_part(build):
     manifest = folder / "manifest.json"
     manifest.write_text(manifest.read_text().replace('"masking": "token"', '"masking": "word"'))
     assert_refused(folder, "masks part of a word")
+
+
+def test_a_passage_may_fill_a_row_exactly(build):
+    dataset = DatasetReader(build("Some text.", format="text").folder)
+    assert contract.check({"text": [b"the " * 62]}, dataset) == [62]

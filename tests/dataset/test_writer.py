@@ -7,8 +7,10 @@ import pytest
 
 import prep
 from prep import storage
+from prep.dataset.writer import DatasetWriter
 from tests.support import text
 from tests.support.builds import Interrupted, digests
+from tests.support.huggingface import WORDPIECES
 
 CORPUS = text.corpus(120)
 
@@ -77,3 +79,27 @@ def test_a_build_resumes_from_every_step_of_its_finish(build, source, tmp_path, 
     with pytest.raises(prep.DataError, match="unfinished"):
         prep.Manifest.read(out)
     assert digests(build(source, out=out, **options).folder) == expected
+
+
+def test_a_folder_is_unfinished_while_its_shards_are_replaced(build, source):
+    old = build(source, format="tokens")
+    (shard,) = old.manifest.shards
+
+    def failing_transfer(path):
+        Path(path).write_bytes(b"Half of a new shard.")
+        raise Interrupted
+
+    with pytest.raises(Interrupted), DatasetWriter(old.folder) as writer:
+        writer.add(shard, failing_transfer)
+        assert prep.Manifest.read(old.folder) == old.manifest
+        writer.commit(old.manifest, {})
+    with pytest.raises(prep.DataError, match="unfinished"):
+        prep.Manifest.read(old.folder)
+
+
+def test_a_rebuild_leaves_nothing_of_the_old_dataset(build, source, tmp_path):
+    (tmp_path / "vocab.txt").write_text(WORDPIECES)
+    options = {"format": "tokens", "tokenizer": tmp_path / "vocab.txt"}
+    out = build(source, format="tokens", shard_size="20kB").folder
+    build(source, out=out, overwrite=True, **options)
+    assert digests(out) == digests(build(source, **options).folder)

@@ -104,3 +104,9 @@ def test_one_seeded_output_is_pinned():
 def test_a_cap_that_lowers_the_rate_is_warned_of(caplog, predictions, warning):
     MaskSettings(512, predictions).warn_of_cap()
     assert warning in caplog.text and bool(caplog.text) == bool(warning)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_the_draws_are_enough_for_long_rows(mode):
+    rows = np.tile([CLS, *[WORD] * 4094, SEP], (200, 1))
+    assert (mask(rows, 600, mode=mode)["masked_lm_weights"] == 1).all()

@@ -111,3 +111,9 @@ def test_splits_and_copies_never_share_a_row():
         ([10, SEP, 11], "train", [0, 1]),
         ([12], "test", [2]),
     ]
+
+
+def test_a_batch_gives_each_row_as_bytes():
+    packer = Packer(PackSettings("document", 8), VOCABULARY)
+    (batch,) = packer.add(token_batch([[10], [11, 12], [13]]))
+    assert list(batch.records()) == [("train", b"\x0a\0", 1), ("train", b"\x0b\0\x0c\0", 2)]

@@ -42,3 +42,16 @@ def test_a_special_token_is_broken_by_a_space(cut):
 
 def test_each_copy_is_a_record(cut):
     assert cut(assigned("The water.", copies=3), 64)[0] == ["The water."] * 3
+
+
+def test_a_special_token_that_only_normalisation_spells_is_broken_too(cut):
+    assert cut(assigned("Type \uff3bMA\x01SK\uff3d."), 64)[0] == ["Type [ MASK]."]
+
+
+def test_passages_are_as_long_as_they_may_be(cut):
+    passages, _ = cut(assigned(" ".join(["the"] * 200)), 64)
+    assert {len(passage.split()) for passage in passages[:-1]} <= {60, 61}
+
+
+def test_unknown_tokens_are_counted(cut):
+    assert cut(assigned("the \u4e2d the"), 64)[1].unknown_tokens == 1

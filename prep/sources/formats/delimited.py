@@ -17,6 +17,7 @@ from prep.sources.records import Record
 _SEPARATORS = ",\t;|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
 _QUOTED_CELL = re.compile(r'"[^"]*"')
+_ANY_SEPARATOR = re.compile(f"[{_SEPARATORS}]")
 _NOT_A_SEPARATOR = re.compile(f"[^{_SEPARATORS}\n]+")
 _SAMPLE_LINES = 500
 _SAMPLE_CHARACTERS = 1 << 20
@@ -52,11 +53,10 @@ def _records(text: Text, usual_separator: str, reading: Reading) -> Iterator[Rec
     text_names = [reading.file.text_field] if reading.file.text_field else fields.TEXT_NAMES
     hint = _EXCEL_HINT.fullmatch(sample[0]) if sample else None
     if hint:
-        separator = hint[1]
         sample[0] = "\n"
-    else:
-        separator = _sniff_separator(sample, text_names) or usual_separator
-    dialect = _dialect(sample, separator)
+    found = hint[1] if hint else _sniff_separator(sample, text_names)
+    separator = found or usual_separator
+    dialect = _dialect(sample, separator, has_columns=found is not None)
 
     rows = _rows(itertools.chain(sample, lines), dialect, reading)
     for _ in itertools.islice(rows, _count_title_rows(sample, dialect, text_names)):
@@ -94,12 +94,10 @@ def _sniff_separator(sample: list[str], text_names: Sequence[str]) -> str | None
     ragged. None means a single column.
     """
     lines = [line for line in sample if line.strip(f"{_SEPARATORS} \n")]
-    top = range(min(len(lines), _MAX_TITLE_ROWS + 1))
-
-    def cells(line: str) -> Row:
-        return re.split(f"[{_SEPARATORS}]", line.replace('"', ""))
-
-    starts = [start for start in top if _is_header(cells(lines[start]), text_names)] or top
+    bare = [line.replace('"', "") for line in lines[: _MAX_TITLE_ROWS + 1]]
+    top = range(len(bare))
+    starts = [start for start in top if _is_header(_ANY_SEPARATOR.split(bare[start]), text_names)]
+    starts = starts or [start for start in top if not _ends_sentence(bare[start])]
     for count, start in itertools.product((_SNIFFED_LINES, 1), starts):
         # It takes quadratic time over quotes, and only the separators outside them matter.
         unquoted = _QUOTED_CELL.sub("x", "".join(lines[start:]))
@@ -109,9 +107,9 @@ def _sniff_separator(sample: list[str], text_names: Sequence[str]) -> str | None
     return None
 
 
-def _dialect(sample: list[str], separator: str) -> Dialect:
+def _dialect(sample: list[str], separator: str, has_columns: bool) -> Dialect:
     dialect: Dialect = {"delimiter": separator}
-    if any(f'{separator} "' in line for line in sample[:3]):
+    if has_columns and any(f'{separator} "' in line for line in sample[:3]):
         dialect["skipinitialspace"] = True
     if separator == "\t" and _has_loose_quotes(sample):
         dialect["quoting"] = csv.QUOTE_NONE
@@ -174,7 +172,11 @@ def _is_header(row: Row, text_names: Sequence[str]) -> bool:
 def _is_sentence(cell: str) -> bool:
     if len(cell) > _MAX_HEADER_CELL_CHARACTERS:
         return True
-    return cell.count(" ") >= 2 and cell.rstrip().endswith((".", "!"))
+    return _ends_sentence(cell)
+
+
+def _ends_sentence(text: str) -> bool:
+    return text.count(" ") >= 2 and text.rstrip().endswith((".", "!"))
 
 
 def _distinct_names(header: Row) -> list[str]:

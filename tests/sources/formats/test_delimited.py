@@ -34,6 +34,13 @@ def test_csv_as_people_save_it(read, layout, encoding):
     assert read("a.csv", SAVED[layout].encode(encoding))[0] == TWO
 
 
+def test_a_single_column_keeps_the_space_before_a_quotation(read):
+    assert read("a.csv", 'text\n"So, ""hi"" it is."\nOne, two.\n')[0] == [
+        'So, "hi" it is.',
+        "One, two.",
+    ]
+
+
 def test_title_rows_are_counted(read):
     assert read("a.csv", SAVED["title"])[1].dropped == {"row above the header": 1}
 
