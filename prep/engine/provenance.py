@@ -30,8 +30,8 @@ def describe_inputs(corpus: Corpus, groups_matter: bool, progress: bool) -> dict
     files = corpus.files
     size = sum(file.entry.size for file in files)
     entries = (file.entry for file in files)
-    parallel = size > len(files) * _PARALLEL_FILE_BYTES
-    checksums = storage.parallel_map(storage.checksum, entries, parallel)
+    files_are_large = size > len(files) * _PARALLEL_FILE_BYTES
+    checksums = storage.parallel_map(storage.checksum, entries, parallel=files_are_large)
     digest = hashlib.sha256()
     first_files: dict[str, str] = {}
     shown = progress and size > _PROGRESS_BAR_BYTES

@@ -4,7 +4,7 @@ A document is handed on only once its end has been seen, so a step keeps or drop
 over a million characters is held in chunks, so that its size does not decide the memory needed.
 """
 
-import functools
+import dataclasses
 import itertools
 import tempfile
 import weakref
@@ -78,20 +78,23 @@ class Document(NamedTuple):
                 self if text == self.text else Document(self.id, self.file, text, (), self.language)
             )
 
-        def rest(skip: int) -> Iterator[str]:
-            return itertools.islice(filter(None, map(clean, self.rest)), skip, None)
+        rest = _CleanedChunks(self.rest, clean)
+        if not text:  # The next chunk takes the place of the first.
+            text = next(iter(rest), "")
+            rest = _CleanedChunks(self.rest, clean, skip=1)
+        return self._replace(text=text, rest=rest)
 
-        if text:
-            return self._replace(text=text, rest=_Reiterable(functools.partial(rest, 0)))
-        return self._replace(text=next(rest(0), ""), rest=_Reiterable(functools.partial(rest, 1)))
 
+@dataclasses.dataclass(frozen=True)
+class _CleanedChunks:
+    """Cleans chunks each time that they are read, so that they need not be stored twice."""
 
-class _Reiterable:
-    def __init__(self, iterate: Callable[[], Iterator[str]]) -> None:
-        self._iterate = iterate
+    chunks: Iterable[str]
+    clean: Callable[[str], str]
+    skip: int = 0
 
     def __iter__(self) -> Iterator[str]:
-        return self._iterate()
+        return itertools.islice(filter(None, map(self.clean, self.chunks)), self.skip, None)
 
 
 class Spool:

@@ -1,4 +1,4 @@
-"""Documents to ids. This is the last step that knows of chunks: it counts whole documents."""
+"""Documents to ids. A long one is tokenised a chunk at a time, and counted as a whole."""
 
 import dataclasses
 import itertools

@@ -211,3 +211,8 @@ def test_a_file_of_white_space_is_an_error_and_leaves_no_dataset(build, tmp_path
     with pytest.raises(prep.DataError, match=r"\.txt: no text was found"):
         build(" \n\n", out=tmp_path / "out")
     assert not list((tmp_path / "out").glob("[!.]*"))
+
+
+def test_two_tokenizers_are_refused(build, model):
+    with pytest.raises(prep.UsageError, match="one tokenizer"):
+        build("Some text.", tokenizer=[model, model])

@@ -110,3 +110,8 @@ def test_a_cap_that_lowers_the_rate_is_warned_of(caplog, predictions, warning):
 def test_the_draws_are_enough_for_long_rows(mode):
     rows = np.tile([CLS, *[WORD] * 4094, SEP], (200, 1))
     assert (mask(rows, 600, mode=mode)["masked_lm_weights"] == 1).all()
+
+
+def test_a_word_that_fits_exactly_tops_the_budget_up():
+    rows = np.tile([CLS, *[WORD, INNER, WORD] * 20, SEP], (500, 1))
+    assert (mask(rows, 9)["masked_lm_weights"] == 1).all(axis=1).mean() > 0.99

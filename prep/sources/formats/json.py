@@ -31,6 +31,7 @@ class Json(TextFormat):
     name = "json"
     suffixes: ClassVar[tuple[str, ...]] = ("json",)
     is_divisible = True
+    is_named_line_by_line = False
 
     def recognises(self, opening: str) -> bool:
         return bool(_FIRST_KEY.match(opening))
@@ -56,7 +57,7 @@ class Json(TextFormat):
         first, _, rest = opening.lstrip("\ufeff \t\r\n").replace("\r", "\n").partition("\n")
         if first.startswith("[") or first.strip() == "{":
             return False
-        if isinstance(self, JsonLines):
+        if self.is_named_line_by_line:
             return True
         return first.rstrip().endswith("}") and rest.lstrip().startswith("{")
 
@@ -64,6 +65,7 @@ class Json(TextFormat):
 class JsonLines(Json):
     name = "jsonl"
     suffixes = ("jsonl", "ndjson", "ldjson", "jsonlines")
+    is_named_line_by_line = True
 
 
 def _next_value(text: str, position: int) -> int:

@@ -13,6 +13,7 @@ SAVED = {
     "commas": 'id,text\n1,"First caf\u00e9, here."\n2,Second one.\n',
     "semicolons": "ID;Text\r\n1;First caf\u00e9, here.\r\n2;Second one.",
     "decimal commas": "Prices, 2024\nprice;tale\n1,5;First caf\u00e9, here.\n2,5;Second one.\n",
+    "comma in the header": "text;Price (EUR, net)\nFirst caf\u00e9, here.;3,5\nSecond one.;4,5\n",
     "tabs": "id\t TEXT \r1\tFirst caf\u00e9, here.\r2\tSecond one.\r",
     "bars": "id|text\n1|First caf\u00e9, here.\n2|Second one.\n",
     "hint": "sep=;\nid;text\n1;First caf\u00e9, here.\n2;Second one.\n",
@@ -24,6 +25,7 @@ SAVED = {
     "joined": ',text\n0,"First caf\u00e9, here."\n,text\n1,Second one.\n',
     "spaces": 'id, text\n1, "First caf\u00e9, here."\n2, "Second one."\n',
     "one column": "text\nFirst caf\u00e9, here.\nSecond one.\n",
+    "one column, unquoted": "tale\nFirst caf\u00e9, here.\nSecond one.\n",
     "one column of another name": 'tale\n"First caf\u00e9, here."\nSecond one.\n',
 }
 
@@ -34,11 +36,9 @@ def test_csv_as_people_save_it(read, layout, encoding):
     assert read("a.csv", SAVED[layout].encode(encoding))[0] == TWO
 
 
-def test_a_single_column_keeps_the_space_before_a_quotation(read):
-    assert read("a.csv", 'text\n"So, ""hi"" it is."\nOne, two.\n')[0] == [
-        'So, "hi" it is.',
-        "One, two.",
-    ]
+def test_a_single_column_keeps_its_punctuation(read):
+    lines = ["It does three things:", "it reads the files;", "and then it stops,", "at last."]
+    assert read("a.csv", "\n".join(["comment", *lines]))[0] == lines
 
 
 def test_title_rows_are_counted(read):

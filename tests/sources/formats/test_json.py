@@ -7,3 +7,19 @@ TWO = ["First caf\u00e9, here.", "Second one."]
 def test_json_lines_as_people_save_them(read, encoding):
     content = '\r\n{"Text": "First caf\u00e9, here."},\r\n \r\n{"Text": "Second one."}'
     assert read("a.jsonl", content.encode(encoding))[0] == TWO
+
+
+def test_a_record_may_be_nested_as_deep_as_the_limit(read):
+    assert read("a.jsonl", '{"text": "a", "m": ' + "[" * 199 + "]" * 199 + "}")[0] == ["a"]
+
+
+def test_a_run_of_bare_strings(read):
+    assert read("a.json", '"One more text." "And a second."')[0] == [
+        "One more text.",
+        "And a second.",
+    ]
+
+
+def test_a_divided_file_reports_its_detected_field_once(read):
+    documents, counts = read("a.jsonl", '{"story": "Once upon a time."}\n' * 50, unit_bytes=200)
+    assert (len(documents), counts.text_fields) == (50, {"story": 1})

@@ -1,5 +1,11 @@
 import random
 
+import prep
+from prep.counts import Counts
+from prep.sources import reader
+from prep.sources.discovery import DiscoverySettings, discover
+from prep.sources.files import Part
+from prep.sources.reading import ReadSettings
 from tests.support.files import parquet
 from tests.support.reading import stream_documents
 
@@ -15,3 +21,11 @@ def test_only_the_text_column_is_read_and_in_small_batches(hub):
     assert hub.sent < 7e6
     assert len(list(documents)) == 19
     assert hub.sent < 21e6
+
+
+def test_a_file_with_no_suffix_is_divided_too(tmp_path):
+    (tmp_path / "part-0").write_bytes(parquet([{"text": f"Row {n}."} for n in range(70)]))
+    (file,) = discover(DiscoverySettings([prep.Source(tmp_path)])).files
+    second_half = Part(file, file.entry.size // 2, file.entry.size)
+    documents = reader.read(second_half, ReadSettings(), Counts())
+    assert [document.text for document in documents] == [f"Row {n}." for n in range(35, 70)]

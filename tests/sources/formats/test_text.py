@@ -81,6 +81,11 @@ def test_a_line_number_counts_from_the_start_of_the_file(read, newline):
             read("a.txt", data, unit_bytes=unit_bytes, documents="line")
 
 
+def test_a_line_number_counts_across_blocks(read):
+    with pytest.raises(prep.DataError, match="line 50001:"):
+        read("a.txt", b"fine\n" * 50_000 + b"\xff")
+
+
 def test_only_lf_and_cr_end_a_line(read):
     assert read("a.txt", "a\u2028b\x0bc\x85d\n", documents="line")[0] == ["a\u2028b\x0bc\x85d"]
 

@@ -1,0 +1,127 @@
+"""Finds a table's separator and its header, from its first lines."""
+
+import contextlib
+import csv
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from prep.sources import fields
+
+_MAX_TITLE_ROWS = 10
+_MAX_HEADER_CELL_CHARACTERS = 120
+_MIN_AGREEMENT = 0.5
+
+Row = list[str]
+Dialect = dict[str, Any]  # Arguments of `csv.reader`.
+
+
+class Layout(NamedTuple):
+    """How some lines read with one separator.
+
+    Attributes:
+      dialect: How they were read.
+      title_rows: The rows above the header that are not empty.
+      names_text: Whether the header has a name that the text's column could have.
+      agreement: The share of the rows that are as wide as the header.
+      width: Of the header.
+    """
+
+    dialect: Dialect
+    title_rows: int = 0
+    names_text: bool = False
+    agreement: float = 0
+    width: int = 0
+
+    @property
+    def separator(self) -> str:
+        return self.dialect["delimiter"]
+
+    @property
+    def has_columns(self) -> bool:
+        return self.width > 1 and self.agreement > _MIN_AGREEMENT
+
+
+def detect(lines: list[str], separators: str, text_names: Sequence[str]) -> Layout:
+    """Rules out the separators that lose the text's column, and lets `csv.Sniffer` choose.
+
+    Left to itself, the sniffer is misled by titles, and finds a separator in one column of prose.
+
+    Args:
+      lines: The first of the file.
+      separators: The likeliest first.
+      text_names: What the text's column may be called.
+    """
+    layouts = [_layout(lines, separator, text_names) for separator in dict.fromkeys(separators)]
+    layouts = [layout for layout in layouts if layout.names_text] or layouts
+    layouts.sort(key=lambda layout: (layout.agreement, layout.width), reverse=True)
+    tables = {layout.separator: layout for layout in layouts if layout.has_columns}
+    if len(tables) > 1:
+        sniffer = csv.Sniffer()
+        sniffer.preferred = list(tables)
+        with contextlib.suppress(csv.Error):
+            return tables[sniffer.sniff(_outline(lines), "".join(tables)).delimiter]
+    # With one column, the first is the separator that cuts the fewest rows.
+    return next(iter(tables.values()), layouts[0])
+
+
+def _outline(lines: list[str]) -> str:
+    """The lines without what is in quotes, over which the sniffer takes quadratic time."""
+    outside_quotes = "".join(lines).split('"')[::2]
+    return "".join(outside_quotes).replace("'", "")
+
+
+def _layout(lines: list[str], separator: str, text_names: Sequence[str]) -> Layout:
+    dialect = _dialect(lines, separator)
+    rows = [row for row in csv.reader(lines, **dialect) if trimmed(row)]
+    if not rows:
+        return Layout(dialect)
+    # The header is the widest row that names the text, or else the first of the usual width.
+    top = [trimmed(row) for row in rows[: _MAX_TITLE_ROWS + 1]]
+    headers = [row for row in top if _names_text(row, text_names)]
+    if headers:
+        title_rows = top.index(max(headers, key=len))
+    else:
+        ((usual_width, _),) = Counter(len(trimmed(row)) for row in reversed(rows)).most_common(1)
+        title_rows = next((index for index, row in enumerate(top) if len(row) >= usual_width), 0)
+    widths = [len(row) for row in rows[title_rows:]]
+    return Layout(
+        dialect, title_rows, bool(headers), widths.count(widths[0]) / len(rows), widths[0]
+    )
+
+
+def _dialect(lines: list[str], separator: str) -> Dialect:
+    dialect: Dialect = {"delimiter": separator}
+    if any(f'{separator} "' in line for line in lines[:3]):
+        dialect["skipinitialspace"] = True
+    if separator == "\t" and _has_loose_quotes(lines):
+        dialect["quoting"] = csv.QUOTE_NONE
+    return dialect
+
+
+def _has_loose_quotes(lines: list[str]) -> bool:
+    """Many TSV files never quote, so a cell may well start with a quotation mark."""
+    try:
+        list(csv.reader(lines, delimiter="\t", strict=True))
+    except csv.Error as error:
+        return "expected after" in str(error)
+    return False
+
+
+def _names_text(row: Row, text_names: Sequence[str]) -> bool:
+    return any(fields.named(name, row) for name in text_names) and not any(map(is_sentence, row))
+
+
+def trimmed(row: Row) -> Row:
+    """Without the empty cells at its end."""
+    end = len(row)
+    while end and not row[end - 1].strip():
+        end -= 1
+    return row[:end]
+
+
+def is_sentence(cell: str) -> bool:
+    """Whether it is too like prose to name a column."""
+    if len(cell) > _MAX_HEADER_CELL_CHARACTERS:
+        return True
+    return cell.count(" ") >= 2 and cell.rstrip().endswith((".", "!"))
