@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from google.protobuf import descriptor_pb2, descriptor_pool, message, message_factory, text_format
 
 from prep.records import varints
 from prep.records.formats import Feature
@@ -43,12 +42,16 @@ _FLOAT = np.dtype("<f4")
 
 @functools.cache
 def _example_class() -> Any:
+    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
+
     pool = descriptor_pool.DescriptorPool()
     pool.Add(text_format.Parse(_SCHEMA, descriptor_pb2.FileDescriptorProto()))
     return message_factory.GetMessageClass(pool.FindMessageTypeByName("Example"))
 
 
 def _features_by_name(record: bytes) -> dict[str, Any]:
+    from google.protobuf import message
+
     try:
         example = _example_class().FromString(record)
     except message.DecodeError:

@@ -85,9 +85,8 @@ def _layout(lines: list[str], separator: str, text_names: Sequence[str]) -> Layo
         ((usual_width, _),) = Counter(len(trimmed(row)) for row in reversed(rows)).most_common(1)
         title_rows = next((index for index, row in enumerate(top) if len(row) >= usual_width), 0)
     widths = [len(row) for row in rows[title_rows:]]
-    return Layout(
-        dialect, title_rows, bool(headers), widths.count(widths[0]) / len(rows), widths[0]
-    )
+    agreement = widths.count(widths[0]) / len(rows)
+    return Layout(dialect, title_rows, bool(headers), agreement, widths[0])
 
 
 def _dialect(lines: list[str], separator: str) -> Dialect:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from prep.records import tfrecord
+from prep.records import example_parser, tfrecord
 from prep.sources import records, streams
 from prep.sources.formats.base import Items, StreamFormat
 from prep.sources.reading import Damage, Reading
@@ -21,8 +21,6 @@ class TfRecord(StreamFormat):
 
 def _examples(stream: streams.Blocks) -> Iterator[Record]:
     """'a/b', TFDS's name for a nested feature, becomes 'a.b'."""
-    from prep.records import example_parser
-
     try:
         for number, record in enumerate(tfrecord.read(streams.as_file(stream))):
             try:
