@@ -39,3 +39,15 @@ def system_failures() -> Iterator[None]:
             fix = "Free some space or move --work_dir, then run the same command again to resume."
         where = f"{error.filename}: " if error.filename else ""
         raise DataError(f"{where}{error.strerror or error}. {fix}") from error
+
+
+@contextlib.contextmanager
+def read_failures(path: str) -> Iterator[None]:
+    """Reports a failed read as a `DataError`. Parsers would take an `OSError` for bad content."""
+    try:
+        yield
+    except OSError as error:
+        raise DataError(
+            f"{path} could not be read: {error.strerror or error}. Check the file and its disk, "
+            "then run the same command again to resume."
+        ) from None

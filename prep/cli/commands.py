@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from prep.cli.arguments import config_of
 from prep.config import values
-from prep.config.settings import record_format_of
+from prep.config.settings import out_of, record_format_of
 from prep.display import printable
 from prep.errors import UsageError
 
@@ -19,6 +19,13 @@ def _dataset(arguments: Namespace) -> "DatasetReader":
     from prep.dataset.reader import DatasetReader
 
     return DatasetReader(values.checked("DIR", values.path, arguments.folder))
+
+
+def _protect_config_file(arguments: Namespace, outputs: dict[str, str]) -> None:
+    from prep.storage import ownership
+
+    if arguments.config:
+        ownership.check_outputs(outputs, [os.path.expanduser(arguments.config)])
 
 
 def build(arguments: Namespace) -> None:
@@ -33,6 +40,7 @@ def vocab(arguments: Namespace) -> None:
     config = config_of(arguments)
     from prep.engine.vocab import train
 
+    _protect_config_file(arguments, {"out": out_of(config)})
     tokenizer = train(config)
     print(f"Wrote {len(tokenizer.names):,} pieces to {printable(str(config.out))}.")
 
@@ -71,10 +79,11 @@ def stats(arguments: Namespace) -> None:
 
     paths = {
         kind: values.checked(kind, values.path, getattr(arguments, kind))
-        for kind in ("json", "csv", "html")
+        for kind in ("json", "csv", "html", "per_document")
         if getattr(arguments, kind)
     }
-    rows = measure.stats(config, per_document=arguments.per_document, progress=True)
+    _protect_config_file(arguments, paths)
+    rows = measure.measure(config, paths, progress=True)
     method = report.method(rows, config.max_documents, record_format_of(config))
     print(report.as_table(rows, method), flush=True)
     if "json" in paths:

@@ -2,7 +2,7 @@
 
 On disk it is a file lock, which ends with its process. In a bucket, or on a file system without
 locks, it is a lease: a file that names its holder, is renewed while the holder runs, and lapses
-soon after it stops.
+soon after it stops. Either way its file lists the names that writers have taken in the folder.
 """
 
 import contextlib
@@ -14,6 +14,7 @@ import socket
 import threading
 import time
 import uuid
+from collections.abc import Iterable
 from typing import Any
 
 import psutil
@@ -22,6 +23,7 @@ from prep import storage
 from prep.display import printable
 from prep.errors import DataError, PrepError
 from prep.records import names
+from prep.storage import ownership
 
 _LEASE_SECONDS = 120
 _RENEWALS_PER_LEASE = 4  # So that a few may fail.
@@ -50,6 +52,7 @@ class Lock:
         self._descriptor: int | None = None
         self._lease_seconds = lease_seconds
         self._holder = {"host": socket.gethostname(), "pid": os.getpid(), "id": uuid.uuid4().hex}
+        self._files: list[str] = []
         self._released = threading.Event()
         self._writing_lease = threading.Lock()
         if storage.is_remote(folder) or not self._try_file_lock():
@@ -59,6 +62,19 @@ class Lock:
         """Raises if another writer has taken the folder over."""
         if not self._is_ours():
             raise self._busy(", and has taken it over")
+
+    def list_files(self, file_names: Iterable[str]) -> None:
+        """Records, so that it outlasts a kill, that these names are ours."""
+        self._files = sorted(file_names)
+        if self._descriptor is None:
+            with self._writing_lease:
+                self.check()
+                storage.write(self._path, self._new_lease())
+            return
+        # The lock is on this very file, so it cannot be replaced. A line is added instead.
+        with open(self._descriptor, "ab", closefd=False) as file:
+            file.write(b"\n" + json.dumps({"files": self._files}).encode())
+        os.fsync(self._descriptor)
 
     def release(self, unfinished: bool) -> None:
         """With `unfinished`, the lock's file stays, as a mark for the next writer."""
@@ -85,7 +101,7 @@ class Lock:
         """False on a file system without locks."""
         os.makedirs(self._folder, exist_ok=True)
         self.inherited = os.path.exists(self._path)
-        descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
+        descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o666)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if os.fstat(descriptor).st_nlink == 0:  # Its holder finished as we opened it.
@@ -103,7 +119,7 @@ class Lock:
 
     def _take_lease(self) -> None:
         other = self._stored_lease()
-        if other:
+        if other and "until" in other:
             seconds_left = other["until"] - time.time()
             if seconds_left > 0 and self._may_be_alive(other):
                 raise self._busy(
@@ -112,6 +128,7 @@ class Lock:
                 )
         if storage.is_remote(self._folder):
             self.inherited = other is not None
+        self._files = sorted(ownership.listed_in_lock(self._folder))
         write = storage.create if other is None else storage.write
         with contextlib.suppress(FileExistsError):  # The check below says who won.
             write(self._path, self._new_lease())
@@ -128,7 +145,8 @@ class Lock:
             return {}
 
     def _new_lease(self) -> bytes:
-        return json.dumps({**self._holder, "until": time.time() + self._lease_seconds}).encode()
+        until = time.time() + self._lease_seconds
+        return json.dumps({**self._holder, "until": until, "files": self._files}).encode()
 
     def _may_be_alive(self, holder: dict[str, Any]) -> bool:
         if holder["host"] != self._holder["host"]:
@@ -153,4 +171,4 @@ class Lock:
     def _end_lease(self) -> None:
         with self._writing_lease, contextlib.suppress(PrepError, OSError):
             if self._is_ours():
-                storage.write(self._path, b"{}")
+                storage.write(self._path, json.dumps({"files": self._files}).encode())

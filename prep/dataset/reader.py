@@ -4,11 +4,13 @@ import functools
 import hashlib
 import io
 import itertools
+import json
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from prep import storage
+from prep.dataset import tfds_metadata
 from prep.dataset.manifest import Manifest, Shard, record_format_of
 from prep.display import listed
 from prep.errors import DataError, UsageError
@@ -75,6 +77,25 @@ class DatasetReader:
 
     def path(self, shard: Shard) -> str:
         return f"{self.folder}/{shard.name}"
+
+    def require_complete(self, deep: bool = False) -> None:
+        """Checks every file of the dataset, the shards as `require_whole` does."""
+        self.require_metadata()
+        self.require_whole(self.manifest.shards, deep)
+
+    def require_metadata(self) -> None:
+        """Checks the vocabulary and the TFDS metadata against the manifest."""
+        _ = self.vocabulary
+        for name, expected in tfds_metadata.essentials(self.manifest).items():
+            try:
+                saved = json.loads(storage.read(f"{self.folder}/{name}"))
+                matches = all(saved[key] == value for key, value in expected.items())
+            except (FileNotFoundError, ValueError, KeyError, TypeError):
+                matches = False
+            if not matches:
+                raise damaged(
+                    f"{self.folder}/{name}, which is TFDS metadata, is missing or does not match"
+                )
 
     def require_whole(self, shards: Sequence[Shard], deep: bool = False) -> None:
         """Checks shards against the manifest: their sizes, and in a bucket their checksums.

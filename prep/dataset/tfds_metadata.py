@@ -30,6 +30,12 @@ def files(manifest: Manifest, identity: Identity) -> dict[str, bytes]:
     return {name: json.dumps(value, indent=1).encode() + b"\n" for name, value in contents.items()}
 
 
+def essentials(manifest: Manifest) -> dict[str, dict[str, Any]]:
+    """For each file, the entries that must match the manifest, whatever the dataset is called."""
+    info = _dataset_info(manifest, Identity())
+    return {names.FEATURES: _features(manifest), names.DATASET_INFO: {"splits": info["splits"]}}
+
+
 def _dataset_info(manifest: Manifest, identity: Identity) -> dict[str, Any]:
     info = {"name": identity.name}
     if identity.config:

@@ -1,6 +1,5 @@
 """Checks a whole dataset against its manifest and the record contract."""
 
-import json
 from typing import Any
 
 from prep import display, storage
@@ -18,7 +17,7 @@ def verify(dataset: DatasetReader, progress: bool) -> None:
     manifest = dataset.manifest
     counts = manifest.counts
     _check_no_strays(dataset)
-    _check_tfds_metadata(dataset)
+    dataset.require_metadata()
     total = counts.records.total()
     with display.progress_bar("Verifying", total, " records", shown=progress) as bar:
         for split, shards in manifest.splits.items():
@@ -41,21 +40,6 @@ def _check_no_strays(dataset: DatasetReader) -> None:
                 f"{dataset.folder}/{name} is not part of the dataset, but trainers would read it. "
                 "Move it."
             )
-
-
-def _check_tfds_metadata(dataset: DatasetReader) -> None:
-    expected = {
-        split: [shard.records for shard in shards]
-        for split, shards in dataset.manifest.splits.items()
-    }
-    try:
-        json.loads(storage.read(f"{dataset.folder}/{names.FEATURES}"))
-        info = json.loads(storage.read(f"{dataset.folder}/{names.DATASET_INFO}"))
-        lengths = {split["name"]: list(map(int, split["shardLengths"])) for split in info["splits"]}
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        lengths = None
-    if lengths != expected:
-        raise damaged(f"{dataset.folder}: the TFDS metadata is damaged or does not match")
 
 
 def _check_shard(dataset: DatasetReader, shard: Shard, bar: Any) -> int:

@@ -1,14 +1,16 @@
 """Writes a dataset into its folder, which never passes for finished before it is.
 
-Shards are held back until all are there, so a failed rebuild leaves the old dataset as it was. Only
-into a bucket that holds no dataset do they go up at once. `dataset_info.json` is removed first and
-written last.
+New files wait in a hidden folder at the destination until all are there and checked. Only then is
+the old dataset given up, and they are renamed into place. Into a bucket that holds no dataset they
+go straight to their names. `dataset_info.json` is removed first and written last.
+
+A name is entered in the lock before its file is written, so whatever a killed writer leaves is
+known to be ours. Nothing else is ever replaced or removed.
 """
 
 import collections
-import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from types import TracebackType
 from typing import Self
@@ -20,6 +22,8 @@ from prep.dataset.manifest import Manifest, Shard
 from prep.display import listed
 from prep.errors import DataError, UsageError
 from prep.records import names
+from prep.storage import ownership
+from prep.storage.entry import Entry, crc32c_of
 from prep.tokenizers.base import Tokenizer
 
 _CONCURRENT_TRANSFERS = 8
@@ -33,6 +37,7 @@ class DatasetWriter:
 
     with DatasetWriter(folder) as writer:
         writer.begin(tokenizer)
+        writer.reserve(shard.name for shard in shards)
         for shard in shards:
             writer.add(shard, functools.partial(storage.move, f"scratch/{shard.name}"))
         writer.commit(manifest, files)
@@ -44,8 +49,9 @@ class DatasetWriter:
         if os.path.isfile(folder):
             raise UsageError(f"{folder} is a file. Name a folder.")
         self.folder = folder
+        self._staging = f"{folder}/{names.STAGING}"
         self._has_begun = False
-        self._held_back: list[Callable[[], None]] = []
+        self._in_place: set[str] = set()  # Files that are under their final names already.
         self._transfers: collections.deque[Future[None]] = collections.deque()
         self._threads = ThreadPoolExecutor(_CONCURRENT_TRANSFERS)
 
@@ -53,116 +59,155 @@ class DatasetWriter:
         self._lock = Lock(self.folder)
         try:
             self._found = storage.by_name(self.folder)
-            has_manifest = names.MANIFEST in self._found
-            self._old_manifest = manifests.stored_in(self.folder) if has_manifest else None
+            self._found_staged = storage.by_name(self._staging)
+            self._owned = ownership.owned_files(self.folder) - {names.LOCK}
         except BaseException:
             self._lock.release(unfinished=self._lock.inherited)
             raise
         return self
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        holds_work = self._has_begun or self._lock.inherited
-        self._lock.release(unfinished=holds_work and error is not None)
+        # A local transfer is short, and must not go on once the next writer has the lock.
+        self._threads.shutdown(wait=not storage.is_remote(self.folder), cancel_futures=True)
+        is_unfinished = error is not None and (self._has_begun or self._lock.inherited)
+        try:
+            if error is None:
+                self._remove_leftovers()
+        except BaseException:
+            is_unfinished = True
+            raise
+        finally:
+            self._lock.release(is_unfinished)
 
     @property
-    def existing(self) -> Manifest | None:
-        """The finished dataset that is there now."""
-        return self._old_manifest if names.DATASET_INFO in self._found else None
+    def holds_dataset(self) -> bool:
+        """Whether a finished dataset of ours was there, whole or not, before this writer came."""
+        marks = {names.MANIFEST, names.DATASET_INFO}
+        return marks <= self._found.keys() and marks <= self._owned
 
     @property
-    def holds_shards_back(self) -> bool:
-        """Whether shards stay where they are until `commit`."""
-        return not storage.is_remote(self.folder) or self.existing is not None
-
-    def holds(self, shard: Shard) -> bool:
-        """Whether the shard was there, whole, before this writer came."""
-        entry = self._found.get(shard.name)
-        if entry is None or entry.size != shard.size:
-            return False
-        return storage.checksum(entry) == shard.crc32c
+    def arrivals(self) -> str:
+        """The folder that new files go to. A shard that is written there need not be added."""
+        is_direct = storage.is_remote(self.folder) and not self.holds_dataset
+        return self.folder if is_direct else self._staging
 
     def begin(self, tokenizer: Tokenizer | None) -> None:
-        """Refuses to write over, or beside, files of the user's that have a dataset's names.
+        """Refuses, before any work, files of the user's that a dataset would clash with.
 
         Args:
           tokenizer: The one to be stored; None if it is yet to be trained.
         """
-        in_the_way = sorted(name for name in self._found if self._is_in_the_way(name, tokenizer))
-        if in_the_way:
-            raise UsageError(
-                f"{self.folder} holds files that are not from pretrain-prep, under names that a "
-                f"dataset needs: {listed(in_the_way, 5)}. Move them, or use another folder."
-            )
+        vocabulary = tokenizer.file_name if tokenizer else names.SENTENCEPIECE
+        wanted = set(names.METADATA)
+        found = self._found.get(vocabulary)
+        if not (tokenizer and self._matches(found, crc32c_of(tokenizer.data))):
+            wanted.add(vocabulary)
+        self._refuse_clashes(wanted, names.BIGBIRD_SPLITS)
         self._has_begun = True
+        self._take(wanted)
 
-    def _is_in_the_way(self, name: str, tokenizer: Tokenizer | None) -> bool:
-        old = self._old_manifest
-        if names.is_shard(name):
-            return old is None and not self._lock.inherited
-        if name in names.METADATA:
-            return old is None
-        if name == (tokenizer.file_name if tokenizer else names.SENTENCEPIECE):
-            if old and name == old.tokenizer["file"]:
-                return False
-            return tokenizer is None or storage.read(self._path(name)) != tokenizer.data
-        return names.globbed_split(name) in names.BIGBIRD_SPLITS
+    def reserve(self, shard_names: Iterable[str]) -> None:
+        """Takes the names of all the shards that are to come."""
+        wanted = set(shard_names)
+        self._refuse_clashes(wanted, {names.globbed_split(name) for name in wanted})
+        self._take(wanted)
+
+    def holds(self, shard: Shard) -> bool:
+        """Whether an earlier writer left this very shard, so that it need not be added."""
+        if self._matches(self._found.get(shard.name), shard.crc32c):
+            self._in_place.add(shard.name)
+            return True
+        staged = self._found_staged.get(shard.name)
+        return self.arrivals == self._staging and self._matches(staged, shard.crc32c)
 
     def add(self, shard: Shard, deliver: Deliver) -> None:
-        """Has a shard put in its place, in the background: now if that is safe, or by `commit`."""
-        transfer = functools.partial(deliver, self._path(shard.name))
-        if self.holds_shards_back:
-            self._held_back.append(transfer)
-        else:
-            self._start(transfer)
-
-    def invalidate(self) -> None:
-        """From here on, the old dataset no longer counts as finished."""
-        if self._found.pop(names.DATASET_INFO, None):
-            storage.remove([self._path(names.DATASET_INFO)])
-
-    def commit(self, manifest: Manifest, files: Mapping[str, bytes]) -> None:
-        """Makes the new dataset the folder's, and removes what is left of the old one.
-
-        Args:
-          manifest: Each of its shards was added, or is in its place already.
-          files: The vocabulary and the TFDS metadata, by name.
-        """
-        self.invalidate()
-        for transfer in self._held_back:
-            self._start(transfer)
-        while self._transfers:
-            self._transfers.popleft().result()
-        self._lock.check()
-
-        present = storage.by_name(self.folder)
-        for shard in manifest.shards:
-            entry = present.get(shard.name)
-            if not entry or entry.size != shard.size or entry.checksum not in (None, shard.crc32c):
-                raise DataError(
-                    f"{self._path(shard.name)} is not as it was written: something else changed "
-                    "it. Run the same command again to write it anew."
-                )
-        stale = set(filter(names.is_shard, present))
-        if self._old_manifest:
-            stale.add(self._old_manifest.tokenizer["file"])
-        stale -= {shard.name for shard in manifest.shards} | files.keys()
-        storage.remove([self._path(name) for name in stale])
-
-        def write(name: str) -> None:
-            storage.write(self._path(name), files[name])
-
-        # The manifest comes first, since it is what shows the other files to be ours.
-        storage.write(self._path(names.MANIFEST), manifests.to_json(manifest))
-        list(storage.parallel_map(write, files.keys() - {names.DATASET_INFO}))
-        write(names.DATASET_INFO)
-
-    def _path(self, name: str) -> str:
-        return f"{self.folder}/{name}"
-
-    def _start(self, transfer: Callable[[], None]) -> None:
-        """Queues a transfer once there is room, and raises the error of any that has failed."""
+        """Has a shard brought to the destination, in the background."""
         queued = self._transfers
         while queued and (len(queued) >= _MAX_QUEUED_TRANSFERS or queued[0].done()):
             queued.popleft().result()
-        queued.append(self._threads.submit(transfer))
+        queued.append(self._threads.submit(deliver, f"{self.arrivals}/{shard.name}"))
+
+    def commit(self, manifest: Manifest, files: Mapping[str, bytes]) -> None:
+        """Makes the new dataset the folder's.
+
+        Args:
+          manifest: Each of its shards was added, or is held.
+          files: The vocabulary and the TFDS metadata, by name.
+        """
+        while self._transfers:
+            self._transfers.popleft().result()
+        self._lock.check()
+        files = {names.MANIFEST: manifests.to_json(manifest), **files}
+        checksums = {shard.name: shard.crc32c for shard in manifest.shards}
+        checksums |= {name: crc32c_of(data) for name, data in files.items()}
+        self._in_place |= {
+            name for name in files if self._matches(self._found.get(name), checksums[name])
+        }
+        if self.holds_dataset and self._in_place >= checksums.keys():
+            return  # It is the very dataset that is there.
+        last = names.DATASET_INFO
+        self._in_place.discard(last)
+        if self.arrivals == self.folder:
+            self._write({name: data for name, data in files.items() if name != last})
+            self._check_arrivals({name: own for name, own in checksums.items() if name != last})
+            self._remove_files(self._owned - checksums.keys())
+            self._write({last: files[last]})
+            return
+
+        self._write(files)
+        self._check_arrivals(checksums)
+        self._remove_files([last])  # From here on, the old dataset no longer counts as finished.
+        others = sorted(checksums.keys() - self._in_place - {last})
+        list(storage.parallel_map(self._put_in_place, others, storage.is_remote(self.folder)))
+        self._remove_files(self._owned - checksums.keys())
+        self._put_in_place(last)
+
+    @staticmethod
+    def _matches(entry: Entry | None, checksum: str) -> bool:
+        return entry is not None and storage.checksum(entry) == checksum
+
+    def _refuse_clashes(self, wanted: set[str], splits: Iterable[str | None]) -> None:
+        """A file clashes if it has a name that is wanted, or if a trainer would glob it."""
+        globbed = set(splits)
+        foreign = sorted(storage.by_name(self.folder).keys() - self._owned)
+        clashing = [
+            name for name in foreign if name in wanted or names.globbed_split(name) in globbed
+        ]
+        if clashing:
+            raise UsageError(
+                f"{self.folder} holds files that no valid manifest of ours lists, under names that "
+                f"a dataset needs: {listed(clashing, 5)}. Move them, or use another folder."
+            )
+
+    def _take(self, wanted: set[str]) -> None:
+        self._owned |= wanted
+        self._lock.list_files(self._owned)
+
+    def _write(self, files: Mapping[str, bytes]) -> None:
+        def write(name: str) -> None:
+            storage.write(f"{self.arrivals}/{name}", files[name])
+
+        new = sorted(files.keys() - self._in_place)
+        list(storage.parallel_map(write, new, storage.is_remote(self.folder)))
+
+    def _check_arrivals(self, checksums: Mapping[str, str]) -> None:
+        arrived, in_place = storage.by_name(self.arrivals), storage.by_name(self.folder)
+        for name, checksum in checksums.items():
+            entry = (in_place if name in self._in_place else arrived).get(name)
+            if not self._matches(entry, checksum):
+                raise DataError(
+                    f"{self.folder}/{name} did not arrive as it was written. Run the same command "
+                    "again to write it anew."
+                )
+
+    def _put_in_place(self, name: str) -> None:
+        storage.move(f"{self._staging}/{name}", f"{self.folder}/{name}")
+
+    def _remove_files(self, file_names: Iterable[str]) -> None:
+        present = sorted(self._found.keys() & set(file_names))
+        storage.remove([f"{self.folder}/{name}" for name in present])
+
+    def _remove_leftovers(self) -> None:
+        """Of any writer that did not finish."""
+        if not storage.is_remote(self.folder) or self._found_staged:
+            storage.remove_tree(self._staging)

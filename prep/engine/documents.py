@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from prep.counts import Counts
+from prep.engine.accounts import Ledger
 from prep.engine.job import Job
 from prep.sources import reader
 from prep.sources.document import Document
@@ -14,9 +15,13 @@ _BATCH_CHARACTERS = 256 << 10
 _MAX_BATCH_DOCUMENTS = 4096
 
 
-def assigned_batches(job: Job, unit: Unit, counts: Counts) -> Iterator[list[Assigned]]:
+def assigned_batches(
+    job: Job, unit: Unit, counts: Counts, ledger: Ledger | None = None
+) -> Iterator[list[Assigned]]:
     """The unit's documents, in order. Where a batch ends does not show in the output."""
     for documents in _read_batches(job, unit, counts):
+        if ledger:
+            ledger.documents_read += len(documents)
         documents = normalise(documents, job.normalise)
         yield assign(documents, job.assign)
 

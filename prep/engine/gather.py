@@ -9,7 +9,7 @@ import google_crc32c
 
 from prep import storage
 from prep.dataset.manifest import Shard
-from prep.engine import offline_masking, shuffle
+from prep.engine import accounts, offline_masking, shuffle
 from prep.engine.job import Job
 from prep.records import example_writer, tfrecord
 from prep.runners.task import Result
@@ -27,19 +27,22 @@ class KeyRange(NamedTuple):
 
 
 def gather(job: Job, vocabulary: Vocabulary, keys: KeyRange, path: str) -> Result:
-    """The task. It returns the fields of its `Shard`."""
+    """The task. It returns the fields of its `shard`, and of that shard's `contents`."""
     batch_size = max(1, _BATCH_TOKENS // job.record_format.length)
     batches = shuffle.batches(shuffle.read(*keys), batch_size)
+    contents = accounts.Contents()
     records = size = checksum = 0
     with storage.writing(path) as file:
         for columns in _columns(batches, job, vocabulary):
             serialised = example_writer.serialise(columns, job.record_format.features)
             framed = tfrecord.frame(serialised)
             file.write(framed)
+            contents += accounts.measure(columns, job.record_format, vocabulary)
             records += len(serialised)
             size += len(framed)
             checksum = google_crc32c.extend(checksum, framed)
-    return dataclasses.asdict(Shard(os.path.basename(path), records, size, f"{checksum:08x}"))
+    shard = Shard(os.path.basename(path), records, size, f"{checksum:08x}")
+    return {"shard": dataclasses.asdict(shard), "contents": dataclasses.asdict(contents)}
 
 
 def _columns(

@@ -22,7 +22,7 @@ def _census(job: Job, unit: Unit) -> Result:
         for document, split, weight, _ in batch:
             if split == "train":
                 sizes[document.group] += round(_PARTS_PER_BYTE * document.size() * weight)
-    return sizes
+    return {"sizes": sizes}
 
 
 def _with_group_weights(job: Job, weights: Mapping[str, float]) -> Job:
@@ -36,8 +36,8 @@ def group_sizes(job: Job, units: Sequence[Unit], workspace: Workspace) -> dict[s
         workspace.task(f"census-{unit.index}", _census, job, unit, size=unit.size) for unit in units
     ]
     total: Counter[str] = Counter()
-    for _, sizes in workspace.complete("Measuring", tasks):
-        total.update(sizes)
+    for _, result in workspace.complete("Measuring", tasks):
+        total.update(result["sizes"])
     return {group: size / _PARTS_PER_BYTE for group, size in sorted(total.items()) if size}
 
 

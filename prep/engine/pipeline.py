@@ -4,6 +4,7 @@ import contextlib
 import functools
 import logging
 import os
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 from prep import storage
@@ -21,11 +22,12 @@ from prep.dataset.manifest import Manifest, Shard
 from prep.dataset.reader import DatasetReader
 from prep.dataset.writer import DatasetWriter
 from prep.display import listed
-from prep.engine import mixing, offline_masking, provenance, sampling, space, stages
+from prep.engine import accounts, mixing, offline_masking, provenance, sampling, space, stages
+from prep.engine.accounts import Contents
 from prep.engine.job import job_for
 from prep.engine.provenance import Recipe
 from prep.errors import DataError, UsageError, system_failures
-from prep.runners import resources
+from prep.runners import resources, scratch
 from prep.runners.local import LocalRunner
 from prep.runners.task import Runner
 from prep.runners.workspace import Workspace
@@ -88,8 +90,8 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
         with writer:
             inputs = provenance.describe_inputs(corpus, config.temperature != 1, progress)
             recipe = Recipe(stored_settings(config), inputs, chosen.description if chosen else None)
-            if writer.existing and not config.overwrite:
-                manifest = _up_to_date(writer.folder, writer.existing, recipe)
+            if writer.holds_dataset and not config.overwrite:
+                manifest = _up_to_date(DatasetReader(writer.folder), recipe)
             else:
                 writer.begin(given)
                 workspace = Workspace(f"{scratch_root}/{recipe.fingerprint}", runner, progress)
@@ -101,7 +103,7 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
                 files = {chosen.tokenizer.file_name: chosen.tokenizer.data}
                 writer.commit(manifest, files | tfds_metadata.files(manifest, identity))
             runner.close()
-            storage.remove_tree(scratch_root)
+            space.remove_scratch(scratch_root)
     return manifest
 
 
@@ -131,17 +133,17 @@ def _runner(config: Config, given: Tokenizer | None) -> Runner:
     return LocalRunner(budget)
 
 
-def _up_to_date(folder: str, existing: Manifest, recipe: Recipe) -> Manifest:
+def _up_to_date(dataset: DatasetReader, recipe: Recipe) -> Manifest:
     """Returns the existing dataset's manifest, or raises if it is not the one asked for."""
-    differences = list(recipe.differences(existing))
+    differences = list(recipe.differences(dataset.manifest))
     if differences:
         raise UsageError(
-            f"{folder} holds another dataset: {'; '.join(differences)}. "
+            f"{dataset.folder} holds another dataset: {'; '.join(differences)}. "
             "Use another folder, or set --overwrite to replace it."
         )
-    DatasetReader(folder).require_whole(existing.shards)
-    log.info("%s is up to date.", folder)
-    return existing
+    dataset.require_complete(deep=True)
+    log.info("%s is up to date.", dataset.folder)
+    return dataset.manifest
 
 
 def _scatter(
@@ -158,7 +160,7 @@ def _scatter(
     reports_groups = bool(config.language_field) or 1 < groups <= _MAX_REPORTED_GROUPS
     job = job_for(config, workspace.folder, reports_groups)
     id_bytes = chosen.vocabulary.dtype.itemsize if chosen else _USUAL_ID_BYTES
-    space.check(job, corpus.files, id_bytes, writer.folder, writer.holds_shards_back)
+    space.check(job, corpus.files, id_bytes, writer.folder)
 
     planned = units.plan(corpus.files)
     job = mixing.balanced(job, config.temperature, planned, workspace)
@@ -168,21 +170,20 @@ def _scatter(
     tokenizer, vocabulary, _ = chosen
     trace_masker = functools.partial(offline_masking.warm_up, job.mask, job.random_seed, vocabulary)
     workspace.runner.warm_up(trace_masker)
-    tokenizer_path = f"{job.work}/{tokenizer.file_name}"
-    storage.write(tokenizer_path, tokenizer.data)
+    tokenizer_file = scratch.write(f"{job.work}/{tokenizer.file_name}", tokenizer.data)
 
-    runs, counts = stages.scatter_all(job, planned, tokenizer_path, vocabulary, workspace)
+    scattered = stages.scatter_all(job, planned, tokenizer_file, vocabulary, workspace)
+    counts = scattered.counts
     counts += corpus.counts
-    _check_what_was_read(corpus, counts, workspace)
-    runs = {split: stages.merge_all(split, own, workspace) for split, own in runs.items()}
-    return chosen, stages.Spilled(job, vocabulary, runs, counts)
+    _check_what_was_read(corpus, counts)
+    runs = {split: stages.few_whole_runs(split, scattered, workspace) for split in scattered.runs}
+    return chosen, stages.Spilled(job, vocabulary, runs, counts, scattered.ledger)
 
 
-def _check_what_was_read(corpus: Corpus, counts: Counts, workspace: Workspace) -> None:
-    edited = provenance.edited(corpus.files)
-    if edited:
-        storage.remove_tree(workspace.folder)
-        raise DataError(f"{listed(edited, 3)} changed while being read. Run the command again.")
+def _check_what_was_read(corpus: Corpus, counts: Counts) -> None:
+    for file in corpus.files:
+        if not storage.is_remote(file.entry.path):  # Tasks check only what they read, and when.
+            storage.require_unchanged(file.entry)
     if not counts.records:
         paths = listed((file.entry.path for file in corpus.files), 3)
         losses = (counts.dropped + counts.passed_over).items()
@@ -199,26 +200,40 @@ def _check_what_was_read(corpus: Corpus, counts: Counts, workspace: Workspace) -
 def _gather(
     spilled: stages.Spilled, workspace: Workspace, writer: DatasetWriter
 ) -> dict[str, list[Shard]]:
-    """Writes the shards and adds them to the writer. Returns them by split."""
-    folder = workspace.folder
-    if storage.is_remote(folder):  # Beam's workers write straight to the dataset's folder.
-        writer.invalidate()
-        folder = writer.folder
+    """Writes the shards, adds them to the writer, and checks the accounts."""
+    shard_names = stages.shard_names(spilled)
+    writer.reserve(name for own in shard_names.values() for name in own)
+    # Beam's workers can write straight to the destination.
+    folder = writer.arrivals if storage.is_remote(workspace.folder) else workspace.folder
+    delivered = set()
 
     def is_intact(shard: Shard) -> bool:
-        return workspace.holds(shard.name, shard.size) or writer.holds(shard)
+        if writer.holds(shard):
+            delivered.add(shard.name)
+            return True
+        return folder == workspace.folder and workspace.holds(shard.name, shard.crc32c)
 
-    splits: dict[str, list[Shard]] = {split: [] for split in spilled.runs}
-    for shard in stages.gather_all(spilled, workspace, folder, is_intact):
-        splits[shard.name.partition(".")[0]].append(shard)
-        staged = f"{workspace.folder}/{shard.name}"
-        if os.path.exists(staged):
-            writer.add(shard, functools.partial(storage.move, staged))
-    for split, shards in splits.items():
-        shards.sort(key=lambda shard: shard.name)
-        if sum(shard.records for shard in shards) != spilled.counts.records[split]:
-            storage.remove_tree(workspace.folder)
-            raise DataError(
-                f"The scratch files in {workspace.folder} were damaged. Run the command again."
-            )
-    return splits
+    shards = {}
+    written: dict[str, Contents] = defaultdict(Contents)
+    for shard, contents in stages.gather_all(spilled, workspace, folder, is_intact):
+        shards[shard.name] = shard
+        written[shard.name.partition(".")[0]] += contents
+        if folder == workspace.folder and shard.name not in delivered:
+            writer.add(shard, functools.partial(_deliver, f"{folder}/{shard.name}"))
+
+    holds_text = spilled.job.record_format.holds_text
+    faults = list(accounts.imbalances(spilled.counts, spilled.ledger, written, holds_text))
+    if faults:
+        storage.remove_tree(workspace.folder)
+        raise DataError(
+            f"The accounts do not balance: {'; '.join(faults)}. No dataset was written. Run the "
+            "same command again; if this comes back, it is a fault in pretrain-prep."
+        )
+    return {split: [shards[name] for name in own] for split, own in shard_names.items()}
+
+
+def _deliver(scratch_path: str, path: str) -> None:
+    try:
+        storage.move(scratch_path, path)
+    except FileNotFoundError:
+        raise scratch.damaged(scratch_path) from None

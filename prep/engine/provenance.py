@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from prep import display, storage
+from prep.config import Config
+from prep.config.settings import stored_settings
 from prep.dataset.manifest import Manifest
 from prep.display import listed
 from prep.sources.discovery import Corpus
-from prep.sources.files import File
 
 # Raise this when scratch files, or what a task makes of its unit, change.
-_WORK_VERSION = 1
+_WORK_VERSION = 2
 _MAX_LISTED_FILES = 1000
 _PROGRESS_BAR_BYTES = 1 << 30
 _PARALLEL_FILE_BYTES = 1 << 20  # For files that are smaller on average, threads only cost time.
@@ -69,9 +70,10 @@ class Recipe:
 
     def differences(self, old: Manifest) -> Iterator[str]:
         """How an existing dataset differs from what this recipe would make."""
-        for name, value in self.settings.items():
-            if old.settings.get(name, value) != value:
-                yield f"{name} was {old.settings[name]!r} and is now {value!r}"
+        old_settings = stored_settings(Config()) | old.settings  # Its release may have had fewer.
+        for name, was in old_settings.items():
+            if was != self.settings.get(name):
+                yield f"{name} was {was!r} and is now {self.settings.get(name)!r}"
         old_tokenizer = None if old.tokenizer["trained"] else old.tokenizer
         if old_tokenizer != self.tokenizer:
             yield "the tokenizer differs"
@@ -89,9 +91,3 @@ def _changed_files(before: dict[str, str], now: dict[str, str]) -> Iterator[str]
     for kind, names in changes.items():
         if names:
             yield f"input {kind}: {listed(names, 5)}"
-
-
-def edited(files: list[File]) -> list[str]:
-    """The local inputs that are no longer as they were found."""
-    local = (file.entry for file in files if not storage.is_remote(file.entry.path))
-    return [entry.path for entry in local if storage.stat(entry.path) != entry]

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from prep import storage
 from prep.counts import Counts
 from prep.engine import documents, mixing
 from prep.engine.job import Job
 from prep.errors import DataError
 from prep.records import names
+from prep.runners import scratch
+from prep.runners.scratch import ScratchFile
 from prep.runners.task import Result
 from prep.runners.workspace import Workspace
 from prep.sources.units import Unit
@@ -17,6 +18,7 @@ from prep.transforms.assign import uniform_hashes
 
 SAMPLE_BYTES = 20_000_000
 
+_MODEL = f"trained-{names.SENTENCEPIECE}"
 _MAX_SAMPLED_UNITS = 256
 _COPY_STRIDE = (
     997  # Puts a line's copies far apart: a long repeat slows the trainer's suffix array.
@@ -43,21 +45,25 @@ def train_vocabulary(
             "--text_field, or pass --test_fraction 0 if it is only a few documents."
         )
     rate = min(1, SAMPLE_BYTES / total)
+    weights = [rate, job.assign.group_weights]
     draws = [
-        workspace.task(f"sample-{unit.index}", _draw, job, unit, rate, size=unit.size)
+        workspace.task(
+            f"sample-{unit.index}", _draw, job, unit, rate, size=unit.size, made_from=weights
+        )
         for unit in sampled
     ]
     counts = Counts()
+    checksums: dict[str, str] = {}
     for _, result in workspace.complete("Sampling", draws):
-        counts += Counts.from_dict(result)
+        counts += Counts.from_dict(result["counts"])
+        checksums |= result["files"]
 
     workspace.runner.close()  # The trainer and the other workers take turns at the memory.
-    path = f"{job.work}/trained-{names.SENTENCEPIECE}"
-    samples = [_sample_path(job, unit) for unit in sampled]
-    train = workspace.task("train", _train, samples, size, path)
-    list(workspace.complete("Training a vocabulary", [train], unit=" model"))
+    samples = [ScratchFile(f"{job.work}/{name}", own) for name, own in sorted(checksums.items())]
+    train = workspace.task("train", _train, samples, size, job.work, made_from=checksums)
+    ((_, result),) = workspace.complete("Training a vocabulary", [train], unit=" model")
     workspace.runner.close()
-    return storage.read(path), counts
+    return ScratchFile(f"{job.work}/{_MODEL}", result["files"][_MODEL]).read(), counts
 
 
 def _spread(units: Sequence[Unit]) -> list[Unit]:
@@ -69,10 +75,6 @@ def _spread(units: Sequence[Unit]) -> list[Unit]:
     return [units[index] for index in sorted(wanted)]
 
 
-def _sample_path(job: Job, unit: Unit) -> str:
-    return f"{job.work}/sample-{unit.index}.lines"
-
-
 def _draw(job: Job, unit: Unit, rate: float) -> Result:
     """Saves the lines that are drawn, each with its random place in the whole sample."""
     counts = Counts()
@@ -81,8 +83,9 @@ def _draw(job: Job, unit: Unit, rate: float) -> Result:
         place, rounding = uniform_hashes(f"{unit.index} {number}".encode(), job.random_seed)
         for copy in range(int(rate * weight + rounding)):
             drawn.append(((place * (1 + _COPY_STRIDE * copy)) % 1, line))
-    storage.write(_sample_path(job, unit), json.dumps(drawn).encode())
-    return counts.to_dict()
+    name = f"sample-{unit.index}.lines"
+    sample = scratch.write(f"{job.work}/{name}", json.dumps(drawn).encode())
+    return {"counts": counts.to_dict(), "files": {name: sample.checksum}}
 
 
 def _training_lines(job: Job, unit: Unit, counts: Counts) -> Iterator[tuple[str, float]]:
@@ -104,7 +107,7 @@ def _lines(text: str) -> Iterator[str]:
     yield text[start:]
 
 
-def _train(sample_paths: list[str], size: int | None, path: str) -> Result:
-    drawn = sorted(pair for data in map(storage.read, sample_paths) for pair in json.loads(data))
-    storage.write(path, training.train([line for _, line in drawn], size))
-    return {}
+def _train(samples: list[ScratchFile], size: int | None, work: str) -> Result:
+    drawn = sorted(pair for sample in samples for pair in json.loads(sample.read()))
+    model = scratch.write(f"{work}/{_MODEL}", training.train([line for _, line in drawn], size))
+    return {"files": {_MODEL: model.checksum}}

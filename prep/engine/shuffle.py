@@ -3,11 +3,12 @@
 Each record gets a random 64-bit key and is written to a run, a file sorted by key. Any range of
 keys can then be read from all runs and sorted, with no need to see the rest.
 
-A run is its entries, each as (key, size, payload), and then an index: the offset at which each of
-its equal buckets of keys starts. Keys are big-endian, so entries sort as plain bytes, and a tie
-falls to the content.
+A run is its entries, each as (key, size, payload), and then an index: for each of its equal buckets
+of keys, the bytes and the sum of the checksums of all entries before it. So any range can be found
+and checked. Keys are big-endian, so entries sort as plain bytes, and a tie falls to the content.
 """
 
+import bisect
 import functools
 import itertools
 import math
@@ -15,9 +16,11 @@ import struct
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import google_crc32c
 import numpy as np
 
 from prep import storage
+from prep.runners import scratch
 
 MAX_RUNS = 512  # Beyond this, runs are merged first, so that reads stay long and few.
 
@@ -26,7 +29,8 @@ _KEY_BYTES = _KEY_BITS // 8
 _HEADER = struct.Struct(">QI")
 HEADER_BYTES = _HEADER.size
 
-_OFFSET = np.dtype("<u8")
+_INDEX_VALUE = np.dtype("<u8")
+_INDEX_ROW = struct.Struct("<QQ")
 _BUCKET_BYTES = 16 << 10  # The most that is read in vain at each end of a range, on average.
 _MAX_BUCKET_BITS = 22
 _WRITE_ENTRIES = 1024
@@ -46,7 +50,7 @@ class Run(NamedTuple):
 
     @property
     def file_size(self) -> int:
-        return self.size + _OFFSET.itemsize * ((1 << self.bucket_bits) + 1)
+        return self.size + _INDEX_ROW.size * ((1 << self.bucket_bits) + 1)
 
 
 def entries(keys: Iterable[int], payloads: Sequence[bytes]) -> list[bytes]:
@@ -68,16 +72,23 @@ def batches(entries: Iterable[bytes], size: int) -> Iterator[list[bytes]]:
     return iter(lambda: list(itertools.islice(remaining, size)), [])
 
 
-def write(run: Run, entries: Iterable[bytes]) -> None:
-    """Writes entries that are in order, and that add up to `run.size`."""
-    bucket_sizes = np.zeros(1 << run.bucket_bits, _OFFSET)
+def write(run: Run, entries: Iterable[bytes]) -> str:
+    """Writes entries that are in order, and that add up to `run.size`. Returns the checksum."""
+    # Each bucket's size and digest. A digest starts at 1, so that an index of zeros is not valid.
+    buckets = np.tile(np.array([0, 1], _INDEX_VALUE), (1 << run.bucket_bits, 1))
+    checksum = 0
     with storage.writing(run.path) as file:
         for batch in batches(entries, _WRITE_ENTRIES):
             first_32_bits = np.array(batch, "S4").view(">u4").astype(np.int64)
-            buckets = first_32_bits >> (32 - run.bucket_bits)
-            np.add.at(bucket_sizes, buckets, np.fromiter(map(len, batch), _OFFSET))
-            file.write(b"".join(batch))
-        file.write(np.insert(bucket_sizes, 0, 0).cumsum(dtype=_OFFSET).tobytes())
+            own = first_32_bits >> (32 - run.bucket_bits)
+            for column, measure in enumerate((len, google_crc32c.value)):
+                np.add.at(buckets[:, column], own, np.fromiter(map(measure, batch), _INDEX_VALUE))
+            data = b"".join(batch)
+            file.write(data)
+            checksum = google_crc32c.extend(checksum, data)
+        index = np.insert(buckets, 0, 0, axis=0).cumsum(axis=0, dtype=_INDEX_VALUE).tobytes()
+        file.write(index)
+    return f"{google_crc32c.extend(checksum, index):08x}"
 
 
 def read(runs: Sequence[Run], part: int = 0, parts: int = 1) -> Iterator[bytes]:
@@ -96,30 +107,44 @@ def read(runs: Sequence[Run], part: int = 0, parts: int = 1) -> Iterator[bytes]:
 
 
 def _read_between(run: Run, low: int, high: int) -> list[bytes]:
-    """The entries with keys in [low, high)."""
+    """The entries with keys in [low, high). Raises `DataError` unless they are as written."""
     shift = _KEY_BITS - run.bucket_bits
     first_bucket, end_bucket = low >> shift, ((high - 1) >> shift) + 1
-    index = storage.read(
-        run.path,
-        run.size + _OFFSET.itemsize * first_bucket,
-        run.size + _OFFSET.itemsize * (end_bucket + 1),
-    )
-    offsets = np.frombuffer(index, _OFFSET)
-    data = storage.read(run.path, int(offsets[0]), int(offsets[-1]))
+    try:
+        index = storage.read(
+            run.path,
+            run.size + _INDEX_ROW.size * first_bucket,
+            run.size + _INDEX_ROW.size * (end_bucket + 1),
+        )
+        start, digest_before = _INDEX_ROW.unpack_from(index)
+        end, digest = _INDEX_ROW.unpack_from(index, _INDEX_ROW.size * (end_bucket - first_bucket))
+        if not start <= end <= run.size:
+            raise scratch.damaged(run.path)
+        found = _split(storage.read(run.path, start, end))
+    except (FileNotFoundError, struct.error):
+        raise scratch.damaged(run.path) from None
+    if sum(map(google_crc32c.value, found)) + end_bucket - first_bucket != digest - digest_before:
+        raise scratch.damaged(run.path)
+    first, last = (bisect.bisect_left(found, bound, key=_key) for bound in (low, high))
+    return found[first:last]
+
+
+def _key(entry: bytes) -> int:
+    return int.from_bytes(entry[:_KEY_BYTES])
+
+
+def _split(data: bytes) -> list[bytes]:
     found = []
     start = 0
     while start < len(data):
-        key, size = _HEADER.unpack_from(data, start)
+        _, size = _HEADER.unpack_from(data, start)
         end = start + HEADER_BYTES + size
-        if low <= key < high:
-            found.append(data[start:end])
+        found.append(data[start:end])
         start = end
     return found
 
 
 def merge_groups(runs: Sequence[Run]) -> list[Sequence[Run]]:
-    """The groups to merge in one round; none when there are few enough runs."""
-    if len(runs) <= MAX_RUNS:
-        return []
+    """The groups to merge in one round, of more than `MAX_RUNS` runs."""
     size = min(math.ceil(len(runs) / MAX_RUNS), MAX_RUNS)
     return [runs[start : start + size] for start in range(0, len(runs), size)]

@@ -1,8 +1,10 @@
 """Where scratch files go, and whether there is room."""
 
+import contextlib
 import hashlib
 import logging
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -11,7 +13,7 @@ from prep import display, storage
 from prep.engine import shuffle
 from prep.engine.job import Job
 from prep.errors import DataError, UsageError
-from prep.records import row_layout
+from prep.records import names, row_layout
 from prep.sources import file_names, formats
 from prep.sources.files import File
 from prep.sources.formats.base import TextFormat
@@ -21,6 +23,7 @@ _BYTES_PER_TOKEN = 3.6
 _COMPRESSION_RATIO = 2.5
 _FILL = 0.97
 _SURE_TO_OVERFLOW = 3  # Plain text is refused when the estimate is this many times the free space.
+_FINGERPRINT = re.compile("[0-9a-f]{24}")
 
 log = logging.getLogger("prep")
 
@@ -36,6 +39,19 @@ def scratch_root(out: str, work_dir: str | None, uses_beam: bool) -> str:
             f"--work_dir {base}: scratch files stay on local disk, unless Beam builds to a bucket."
         )
     return f"{base}/.prep-work-{hashlib.sha256(out.encode()).hexdigest()[:12]}"
+
+
+def remove_scratch(root: str) -> None:
+    """Removes the work of every build into this place, and the folder if that leaves it empty."""
+    if storage.is_remote(root):
+        paths = [entry.path.removeprefix(f"{root}/") for entry in storage.listing(root, True)]
+        found = {path.partition("/")[0] for path in paths}
+    else:
+        found = set(os.listdir(root)) if os.path.isdir(root) else set()
+    for name in filter(_FINGERPRINT.fullmatch, found):
+        storage.remove_tree(f"{root}/{name}")
+    with contextlib.suppress(OSError):
+        os.rmdir(root)
 
 
 def _private_temporary_folder() -> str:
@@ -64,7 +80,7 @@ def estimate(job: Job, files: Sequence[File], id_bytes: int) -> tuple[int, int]:
     return scratch, record_format.estimated_bytes(records, tokens, text_bytes)
 
 
-def check(job: Job, files: Sequence[File], id_bytes: int, out: str, stages_shards: bool) -> None:
+def check(job: Job, files: Sequence[File], id_bytes: int, out: str) -> None:
     """Says what the build will need. It warns if that may not fit, and refuses if it cannot.
 
     Args:
@@ -72,7 +88,6 @@ def check(job: Job, files: Sequence[File], id_bytes: int, out: str, stages_shard
       files: Its input.
       id_bytes: The size of an id.
       out: The dataset's folder.
-      stages_shards: Whether all shards wait in the scratch folder before they go there.
     """
     work = job.work
     scratch, shards = estimate(job, files, id_bytes)
@@ -86,10 +101,10 @@ def check(job: Job, files: Sequence[File], id_bytes: int, out: str, stages_shard
         return
     os.makedirs(work, exist_ok=True)
     needs = {work: scratch - sum(entry.size for entry in storage.listing(work))}
-    if stages_shards:
-        needs[work] += shards
-    if not storage.is_remote(out) and os.stat(out).st_dev != os.stat(work).st_dev:
-        needs[out] = shards
+    if not storage.is_remote(out):
+        staged = sum(entry.size for entry in storage.listing(f"{out}/{names.STAGING}"))
+        disk = work if os.stat(out).st_dev == os.stat(work).st_dev else out
+        needs[disk] = needs.get(disk, 0) + shards - staged
     is_plain_text = all(file_names.format_of(file.name) is formats.PLAIN_TEXT for file in files)
     for folder, need in needs.items():
         free = shutil.disk_usage(folder).free

@@ -1,13 +1,13 @@
 """Gives a unit's records their random keys, and writes them to runs whenever enough are held."""
 
 import dataclasses
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 import numpy as np
 
 from prep.counts import Counts
-from prep.engine import shuffle
+from prep.engine import accounts, shuffle
 from prep.records import row_layout
 
 # Keys are drawn when a run is written, so these two shape the output.
@@ -34,12 +34,16 @@ class Spill:
 
     Attributes:
       runs: The split, name and size of each run that has been written.
+      checksums: Of each run, by name.
+      digests: Of each split's records.
     """
 
     def __init__(
         self, settings: SpillSettings, folder: str, unit_index: int, counts: Counts
     ) -> None:
         self.runs: list[tuple[str, str, int]] = []
+        self.checksums: dict[str, str] = {}
+        self.digests: Counter[str] = Counter()
         self._copies = settings.copies
         self._folder = folder
         self._unit_index = unit_index
@@ -68,7 +72,9 @@ class Spill:
             entries.sort()
             name = f"scatter-{self._unit_index}-{len(self.runs)}.run"
             size = sum(map(len, entries))
-            shuffle.write(shuffle.Run(f"{self._folder}/{name}", size), entries)
+            run = shuffle.Run(f"{self._folder}/{name}", size)
+            self.checksums[name] = shuffle.write(run, entries)
+            self.digests[split] += accounts.digest(payloads)
             self.runs.append((split, name, size))
         self._held.clear()
         self._held_bytes = 0

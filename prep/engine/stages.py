@@ -1,7 +1,7 @@
 """Turns units and runs into tasks: scatter, merge if the runs are many, gather."""
 
-import itertools
 import math
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -10,77 +10,124 @@ from prep import storage
 from prep.counts import Counts
 from prep.dataset.manifest import Shard
 from prep.engine import shuffle
+from prep.engine.accounts import Contents, Ledger
 from prep.engine.gather import KeyRange, gather
 from prep.engine.job import Job
 from prep.engine.scatter import scatter
 from prep.engine.shuffle import Run
 from prep.records import names
+from prep.runners.scratch import ScratchFile
 from prep.runners.task import Result, Task
 from prep.runners.workspace import Workspace
 from prep.sources.units import Unit
 from prep.tokenizers.vocabulary import Vocabulary
 
+_SCATTER_TITLE = "Tokenising"
 _MIN_MEAN_SHARD_RECORDS = 16  # Shards are ranges of random keys, so smaller ones could be empty.
 
 Runs = dict[str, list[Run]]  # By split.
 
 
+class Scattered(NamedTuple):
+    """What scatter found. The runs of an earlier run may have been merged since, or lost.
+
+    Attributes:
+      runs: By split.
+      counts: Of all units.
+      ledger: Of all units.
+      makers: For each run's path, the task that writes it, and its checksum.
+    """
+
+    runs: Runs
+    counts: Counts
+    ledger: Ledger
+    makers: dict[str, tuple[Task, str]]
+
+
 class Spilled(NamedTuple):
-    """All that scatter leaves for gather."""
+    """All that gather needs. Every run is there."""
 
     job: Job
     vocabulary: Vocabulary
     runs: Runs
     counts: Counts
+    ledger: Ledger
 
 
 def scatter_all(
     job: Job,
     units: Sequence[Unit],
-    tokenizer_path: str,
+    tokenizer_file: ScratchFile,
     vocabulary: Vocabulary,
     workspace: Workspace,
-) -> tuple[Runs, Counts]:
-    has_merged = any(name.startswith("merge-") for name in workspace.found)  # That removes runs.
-
-    def is_intact(result: Result) -> bool:
-        runs = [Run(name, size) for _, name, size in result["runs"]]
-        return has_merged or all(workspace.holds(run.path, run.file_size) for run in runs)
-
+) -> Scattered:
+    made_from = [tokenizer_file.checksum, job.assign.group_weights]
     tasks = []
     for unit in sorted(units, key=lambda unit: -unit.size):  # So that no long one starts last.
-        arguments = (job, unit, tokenizer_path, vocabulary)
-        tasks.append(workspace.task(f"scatter-{unit.index}", scatter, *arguments, size=unit.size))
-    counts = Counts()
-    runs = defaultdict(list)
-    for _, result in workspace.complete("Tokenising", tasks, is_intact=is_intact):
+        name, arguments = f"scatter-{unit.index}", (job, unit, tokenizer_file, vocabulary)
+        tasks.append(workspace.task(name, scatter, *arguments, size=unit.size, made_from=made_from))
+    counts, ledger = Counts(), Ledger()
+    runs, makers = defaultdict(list), {}
+    # Whether its runs are still needed is for `few_whole_runs` to say.
+    for task, result in workspace.complete(_SCATTER_TITLE, tasks, is_intact=lambda result: True):
         counts += Counts.from_dict(result["counts"])
+        ledger += Ledger(**result["ledger"])
         for split, name, size in result["runs"]:
             runs[split].append(Run(f"{job.work}/{name}", size))
-    return {split: sorted(runs[split]) for split in sorted(runs)}, counts
+            makers[f"{job.work}/{name}"] = task, result["files"][name]
+    return Scattered({split: sorted(runs[split]) for split in sorted(runs)}, counts, ledger, makers)
 
 
 def _merge(runs: Sequence[Run], merged: Run) -> Result:
-    shuffle.write(merged, shuffle.read(runs))
-    return {}
+    checksum = shuffle.write(merged, shuffle.read(runs))
+    return {"files": {os.path.basename(merged.path): checksum}}
 
 
-def merge_all(split: str, runs: list[Run], workspace: Workspace) -> list[Run]:
-    """Merges, round after round, until the runs are few enough to gather from."""
-    for round_number in itertools.count():
-        groups = shuffle.merge_groups(runs)
-        if not groups:
-            break
-        runs, tasks = [], []
-        for index, group in enumerate(groups):
-            name = f"merge-{split}-{round_number}-{index}"
-            merged = Run(f"{workspace.folder}/{name}.run", sum(run.size for run in group))
-            runs.append(merged)
-            tasks.append(workspace.task(name, _merge, group, merged, size=merged.size))
-        for task, _ in workspace.complete("Merging", tasks):
-            group, _ = task.arguments
-            storage.remove([run.path for run in group])
-    return runs
+def _plan_merges(split: str, scattered: Scattered, workspace: Workspace) -> list[dict[Run, Task]]:
+    """For each round of merging, the runs that it makes, and their tasks."""
+    runs = scattered.runs[split]
+    made_from = scattered.ledger.digests[split]
+    rounds: list[dict[Run, Task]] = []
+    while len(runs) > shuffle.MAX_RUNS:
+        tasks = {}
+        for index, group in enumerate(shuffle.merge_groups(runs)):
+            name, size = f"merge-{split}-{len(rounds)}-{index}", sum(run.size for run in group)
+            merged = Run(f"{workspace.folder}/{name}.run", size)
+            tasks[merged] = workspace.task(
+                name, _merge, group, merged, size=size, made_from=made_from
+            )
+        rounds.append(tasks)
+        runs = list(tasks)
+    return rounds
+
+
+def few_whole_runs(split: str, scattered: Scattered, workspace: Workspace) -> list[Run]:
+    """Returns runs that are few enough to gather from. It merges, and redoes what was lost.
+
+    A merge removes the runs that it read. So this goes back from the last round, and asks of each
+    round only for what the next one lacks.
+    """
+    rounds = _plan_merges(split, scattered, workspace)
+    final = list(rounds[-1]) if rounds else scattered.runs[split]
+    needed = final
+    merges_to_do: list[list[Task]] = []
+    for tasks in reversed(rounds):
+        wanted = [tasks[run] for run in needed]
+        saved = workspace.saved_results(wanted)
+        done = {task.marker_path for task, result in saved if workspace.holds_files_of(result)}
+        merges_to_do.insert(0, [task for task in wanted if task.marker_path not in done])
+        needed = [run for task in merges_to_do[0] for run in task.arguments[0]]
+
+    scatters_to_redo = {}
+    for run in needed:
+        task, checksum = scattered.makers[run.path]
+        if not workspace.holds(os.path.basename(run.path), checksum):
+            scatters_to_redo[task.marker_path] = task
+    list(workspace.complete(_SCATTER_TITLE, list(scatters_to_redo.values())))
+    for merges in merges_to_do:
+        for task, _ in workspace.complete("Merging", merges):
+            storage.remove([run.path for run in task.arguments[0]])
+    return final
 
 
 def shard_count(job: Job, split: str, runs: Sequence[Run], counts: Counts) -> int:
@@ -90,38 +137,45 @@ def shard_count(job: Job, split: str, runs: Sequence[Run], counts: Counts) -> in
     return max(1, min(math.ceil(size / job.shard_size), records // _MIN_MEAN_SHARD_RECORDS))
 
 
+def shard_names(spilled: Spilled) -> dict[str, list[str]]:
+    """By split."""
+    found = {}
+    for split, runs in spilled.runs.items():
+        count = shard_count(spilled.job, split, runs, spilled.counts)
+        found[split] = [names.shard_name(split, index, count) for index in range(count)]
+    return found
+
+
 def gather_all(
     spilled: Spilled, workspace: Workspace, folder: str, is_intact: Callable[[Shard], bool]
-) -> Iterator[Shard]:
+) -> Iterator[tuple[Shard, Contents]]:
     """Writes the shards into `folder`, and yields each when it is whole.
 
     Args:
       spilled: What to gather.
       workspace: Runs the tasks.
-      folder: The scratch folder, or the dataset's own.
+      folder: The scratch folder, or one at the destination.
       is_intact: Whether a shard that an earlier run wrote is still there.
     """
-    tasks = [
-        task for split in spilled.runs for task in _gather_tasks(spilled, split, workspace, folder)
-    ]
+    job, vocabulary, runs, counts, ledger = spilled
+    tasks = []
+    for split, own in shard_names(spilled).items():
+        for index, name in enumerate(own):
+            keys = KeyRange(runs[split], index, len(own))
+            records = counts.records[split]
+            share = records * (index + 1) // len(own) - records * index // len(own)
+            arguments = (job, vocabulary, keys, f"{folder}/{name}")
+            made_from = ledger.digests[split]
+            tasks.append(
+                workspace.task(
+                    f"gather-{name}", gather, *arguments, size=share, made_from=made_from
+                )
+            )
     finished = workspace.complete(
         "Writing",
         tasks,
         unit=" records",
-        tensorflow=spilled.job.record_format.is_masked,
-        is_intact=lambda result: is_intact(Shard(**result)),
+        tensorflow=job.record_format.is_masked,
+        is_intact=lambda result: is_intact(Shard(**result["shard"])),
     )
-    return (Shard(**result) for _, result in finished)
-
-
-def _gather_tasks(
-    spilled: Spilled, split: str, workspace: Workspace, folder: str
-) -> Iterator[Task]:
-    job, vocabulary, runs, counts = spilled
-    count = shard_count(job, split, runs[split], counts)
-    records = counts.records[split]
-    for index in range(count):
-        name = names.shard_name(split, index, count)
-        arguments = (job, vocabulary, KeyRange(runs[split], index, count), f"{folder}/{name}")
-        share = records * (index + 1) // count - records * index // count
-        yield workspace.task(f"gather-{name}", gather, *arguments, size=share)
+    return ((Shard(**result["shard"]), Contents(**result["contents"])) for _, result in finished)

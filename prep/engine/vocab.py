@@ -16,6 +16,7 @@ from prep.runners.local import LocalRunner
 from prep.runners.workspace import Workspace
 from prep.sources import units
 from prep.sources.discovery import DiscoverySettings, discover
+from prep.storage import ownership
 from prep.tokenizers import loading
 from prep.tokenizers.base import Tokenizer
 
@@ -30,6 +31,7 @@ def train(config: Config) -> Tokenizer:
     limits = settings_for(resources.Limits, config)
     budget = resources.budget(limits, tokenizer_bytes=0, trains=True, tensorflow=False)
     corpus = discover(settings_for(DiscoverySettings, config))
+    ownership.check_outputs({"out": out}, (file.entry.path for file in corpus.files))
     planned = units.plan(corpus.files)
     work_dir = os.fspath(config.work_dir or tempfile.gettempdir())
     if storage.is_remote(work_dir):

@@ -3,7 +3,7 @@
 import functools
 
 from prep import display, storage
-from prep.dataset.manifest import Shard
+from prep.dataset.manifest import Manifest, Shard
 from prep.dataset.reader import DatasetReader
 from prep.dataset.writer import DatasetWriter
 from prep.errors import UsageError
@@ -14,19 +14,18 @@ from prep.storage.entry import Entry
 def publish(dataset: DatasetReader, target: str, overwrite: bool) -> int:
     """Returns the number of shards sent."""
     manifest, tokenizer = dataset.manifest, dataset.tokenizer
-    dataset.require_whole(manifest.shards)
+    dataset.require_complete()
     files = {tokenizer.file_name: tokenizer.data}
     for name in (names.FEATURES, names.DATASET_INFO):
         files[name] = storage.read(f"{dataset.folder}/{name}")
 
     with DatasetWriter(storage.absolute(target)) as writer:
-        if writer.existing not in (None, manifest) and not overwrite:
+        if writer.holds_dataset and not overwrite and Manifest.read(writer.folder) != manifest:
             raise UsageError(f"{target} holds another dataset. Set --overwrite to replace it.")
+        writer.begin(tokenizer)
+        writer.reserve(shard.name for shard in manifest.shards)
         missing = [shard for shard in manifest.shards if not writer.holds(shard)]
         dataset.require_whole(missing, deep=True)
-        writer.begin(tokenizer)
-        if not missing and writer.existing == manifest:
-            return 0
         size = sum(shard.size for shard in missing)
         with display.progress_bar("Copying", size, "B", shown=True) as bar:
 

@@ -5,7 +5,8 @@ import re
 MANIFEST = "manifest.json"
 FEATURES = "features.json"
 DATASET_INFO = "dataset_info.json"  # Written last: a folder without it is unfinished.
-LOCK = ".prep-unfinished"  # There from the start of a build until its end.
+LOCK = ".prep-unfinished"  # There from the start of a build until its end. It lists our files.
+STAGING = ".prep-staged"  # A folder, in which the files of a new dataset wait for each other.
 SENTENCEPIECE = "spiece.model"
 TOKENIZER_JSON = "tokenizer.json"
 

@@ -44,6 +44,15 @@ class RowLayout:
             parts += (opening, body, ending[: len(ending) - len(body)])
         return np.frombuffer(b"".join(parts), dtype).reshape(-1, self.length)
 
+    def unframe(self, rows: "NDArray[Any]") -> tuple[list[bytes], int]:
+        """The reverse of `frame`, and the number of text tokens in all the rows."""
+        import numpy as np
+
+        is_text = (rows != self.pad) & (rows != self.sep) & (rows != self.cls)
+        ends = self.closing_columns(is_text).tolist()
+        bodies = [row[1:end].tobytes() for row, end in zip(rows, ends, strict=True)]
+        return bodies, int(np.count_nonzero(is_text))
+
     def frame_in_graph(self, bodies: "tf.RaggedTensor") -> "tf.Tensor":
         """`frame` in graph ops."""
         import tensorflow as tf

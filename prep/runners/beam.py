@@ -12,26 +12,26 @@ from apache_beam.options.pipeline_options import PipelineOptions, StandardOption
 
 from prep import storage
 from prep.errors import DataError, PrepError, UsageError
-from prep.runners import quiet
+from prep.runners import quiet, scratch
+from prep.runners.scratch import ScratchFile
 from prep.runners.task import Result, Task
 
 _FAILURE = "failure"  # In the scratch folder: a task's own error, which Beam would bury in its own.
 
 
 @functools.lru_cache(maxsize=1)
-def _load_tasks(path: str) -> Sequence[Task]:
-    return pickle.loads(storage.read(path))
+def _load_tasks(file: ScratchFile) -> Sequence[Task]:
+    return pickle.loads(file.read())
 
 
-def _run_task(index: int, tasks_path: str, tensorflow: bool) -> None:
-    task = _load_tasks(tasks_path)[index]
+def _run_task(index: int, tasks_file: ScratchFile, tensorflow: bool) -> None:
     if tensorflow:
         quiet.import_tensorflow()
     try:
-        task()
+        _load_tasks(tasks_file)[index]()
     except PrepError as error:
         failure = json.dumps([error.exit_status, str(error)]).encode()
-        storage.write(f"{os.path.dirname(tasks_path)}/{_FAILURE}", failure)
+        storage.write(f"{os.path.dirname(tasks_file.path)}/{_FAILURE}", failure)
         raise
 
 
@@ -75,21 +75,20 @@ class BeamRunner:
         storage.remove([failure_path])
         # Tasks share most of their arguments. As elements they would swell the job's graph to
         # gigabytes, so they travel once, through the scratch folder.
-        tasks_path = f"{folder}/tasks-{uuid.uuid4().hex}"
-        storage.write(tasks_path, pickle.dumps(list(tasks)))
+        tasks_file = scratch.write(f"{folder}/tasks-{uuid.uuid4().hex}", pickle.dumps(list(tasks)))
         try:
             with beam.Pipeline(options=PipelineOptions(self._flags)) as pipeline:
                 indices = pipeline | beam.Create(range(len(tasks)))
-                _ = indices | beam.Map(_run_task, tasks_path, tensorflow)
+                _ = indices | beam.Map(_run_task, tasks_file, tensorflow)
         except Exception as error:
             raise _pipeline_error(failure_path, error) from error
-        try:
-            yield from zip(tasks, storage.parallel_map(Task.saved_result, tasks), strict=True)
-        except FileNotFoundError as error:
-            raise DataError(
-                f"Beam reported success, but {error.filename or error} was not written. Workers on "
-                "other machines need --out in a bucket, or on a disk that all of them share."
-            ) from None
+        for task, result in zip(tasks, storage.parallel_map(Task.saved_result, tasks), strict=True):
+            if result is None:
+                raise DataError(
+                    f"Beam reported success, but {task.marker_path} was not written. Workers on "
+                    "other machines need --out in a bucket, or on a disk that all of them share."
+                )
+            yield task, result
 
     def close(self) -> None:
         """Nothing outlives a pipeline."""

@@ -7,8 +7,10 @@ from typing import Any, Protocol
 
 from prep import storage
 from prep.errors import system_failures
+from prep.storage.entry import crc32c_of
 
-Result = dict[str, Any]  # What a task returns. It must be valid as JSON.
+# What a task returns. It must be valid as JSON. Under "files" is each scratch file's checksum.
+Result = dict[str, Any]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,21 +22,32 @@ class Task:
       function: What it calls.
       arguments: What it passes.
       size: Its share of the progress bar.
+      identity: Of all that it is made from. A marker that records another is not its own.
     """
 
     marker_path: str
     function: Callable[..., Result]
     arguments: tuple[Any, ...]
     size: int = 1
+    identity: str = ""
 
     def __call__(self) -> Result:
         with system_failures():
             result = self.function(*self.arguments)
-            storage.write(self.marker_path, json.dumps(result).encode())
+            body = json.dumps([self.identity, result]).encode()
+            storage.write(self.marker_path, crc32c_of(body).encode() + b"\n" + body)
         return result
 
-    def saved_result(self) -> Result:
-        return json.loads(storage.read(self.marker_path))
+    def saved_result(self) -> Result | None:
+        """None if its marker is missing or damaged, or records work on other input."""
+        try:
+            checksum, _, body = storage.read(self.marker_path).partition(b"\n")
+        except FileNotFoundError:
+            return None
+        if not body or checksum != crc32c_of(body).encode():
+            return None
+        identity, result = json.loads(body)
+        return result if identity == self.identity else None
 
 
 class Runner(Protocol):

@@ -1,5 +1,7 @@
-"""The scratch folder of one job. It runs only the tasks that have no completion marker there."""
+"""The scratch folder of one job. It runs only the tasks whose work is not there, whole."""
 
+import hashlib
+import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -24,17 +26,48 @@ class Workspace:
         self.runner = runner
         self.found = storage.by_name(folder)
         self._progress = progress
+        self._checksums: dict[str, str | None] = {}
         paths = [entry.path for entry in self.found.values()]
         storage.remove([path for path in paths if path.endswith(PARTIAL_SUFFIX)])
 
     def task(
-        self, name: str, function: Callable[..., Result], *arguments: Any, size: int = 1
+        self,
+        name: str,
+        function: Callable[..., Result],
+        *arguments: Any,
+        size: int = 1,
+        made_from: object = None,
     ) -> Task:
-        return Task(f"{self.folder}/{name}.json", function, arguments, size)
+        """A task whose marker lies in this folder, which is named for the inputs and settings.
 
-    def holds(self, name: str, size: int) -> bool:
-        """Whether an earlier run left a file of this name and size."""
-        return name in self.found and self.found[name].size == size
+        Args:
+          name: Used by no other task.
+          function: What it calls.
+          *arguments: What it passes.
+          size: Its share of the progress bar.
+          made_from: As JSON, whatever identifies the results of other tasks that it uses.
+        """
+        described = json.dumps([os.path.basename(self.folder), name, made_from], sort_keys=True)
+        identity = hashlib.sha256(described.encode()).hexdigest()
+        return Task(f"{self.folder}/{name}.json", function, arguments, size, identity)
+
+    def holds(self, name: str, checksum: str) -> bool:
+        """Whether this run wrote such a file, or an earlier one left it whole."""
+        if name not in self._checksums:
+            entry = self.found.get(name)
+            self._checksums[name] = storage.checksum(entry) if entry else None
+        return self._checksums[name] == checksum
+
+    def holds_files_of(self, result: Result) -> bool:
+        return all(self.holds(*file) for file in result.get("files", {}).items())
+
+    def saved_results(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
+        """The tasks that an earlier run marked as complete. Their files may be gone."""
+        marked = [task for task in tasks if os.path.basename(task.marker_path) in self.found]
+        results = storage.parallel_map(Task.saved_result, marked, storage.is_remote(self.folder))
+        for task, result in zip(marked, results, strict=True):
+            if result is not None:
+                yield task, result
 
     def complete(
         self,
@@ -43,7 +76,7 @@ class Workspace:
         *,
         unit: str = "B",
         tensorflow: bool = False,
-        is_intact: Callable[[Result], bool] = lambda result: True,
+        is_intact: Callable[[Result], bool] | None = None,
     ) -> Iterator[tuple[Task, Result]]:
         """Yields every task with its result, in any order, running those that are not done.
 
@@ -52,13 +85,12 @@ class Workspace:
           tasks: All the tasks of a stage.
           unit: What their sizes count.
           tensorflow: Whether they need it.
-          is_intact: Whether the files of a task that finished in an earlier run are still there.
+          is_intact: Whether the result of an earlier run will do. By default its files must be
+            whole.
         """
-        marked = [task for task in tasks if os.path.basename(task.marker_path) in self.found]
-        results = storage.parallel_map(Task.saved_result, marked)
         done = set()
-        for task, result in zip(marked, results, strict=True):
-            if is_intact(result):
+        for task, result in self.saved_results(tasks):
+            if (is_intact or self.holds_files_of)(result):
                 done.add(task.marker_path)
                 yield task, result
 
@@ -69,5 +101,6 @@ class Workspace:
         done_size = total - sum(task.size for task in remaining)
         with display.progress_bar(title, total, unit, shown=self._progress, done=done_size) as bar:
             for task, result in self.runner.run(remaining, tensorflow):
+                self._checksums |= result.get("files", {})
                 bar.update(task.size)
                 yield task, result

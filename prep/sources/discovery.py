@@ -1,10 +1,11 @@
 """Turns what the user named into a list of files, each once, in a fixed order."""
 
 import dataclasses
+import functools
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from prep import storage
 from prep.config import Source
@@ -14,6 +15,7 @@ from prep.errors import DataError, UsageError
 from prep.records import names
 from prep.sources import file_names, formats, tfds
 from prep.sources.files import File
+from prep.storage import ownership
 from prep.storage.entry import Entry
 
 _PINNED_COMMIT = re.compile(r"@[0-9a-f]{40}/")
@@ -22,10 +24,9 @@ _MAX_LISTED_INPUTS = 5
 
 @dataclasses.dataclass(frozen=True)
 class DiscoverySettings:
-    """The options of these names. `out` is never taken for an input."""
+    """The options of these names."""
 
     inputs: Sequence[Source]
-    out: str | None = None
     text_field: str | None = None
     documents: str | None = None
     hub_config: str | None = None
@@ -91,17 +92,17 @@ def _files_of(source: Source, settings: DiscoverySettings, corpus: Corpus) -> It
         return _split_files(tfds.splits(source.path), group, "line", source, settings)
     if source.path.startswith("hf://"):
         return _hub_files(source, settings, corpus)
-    return _stored_files(source, settings.out and storage.absolute(settings.out), corpus.counts)
+    return _stored_files(source, corpus.counts)
 
 
-def _stored_files(source: Source, out: str | None, counts: Counts) -> Iterator[File]:
+def _stored_files(source: Source, counts: Counts) -> Iterator[File]:
     """A glob is its files, each a group of its own, as if the shell had expanded it."""
     path = storage.absolute(source.path)
     is_glob = storage.is_glob(source.path)
     # A local name with glob characters in it may be meant literally.
     entry = None if is_glob and storage.is_remote(path) else storage.stat(path)
     if entry:
-        if not _is_output(path, out, dataset_folders=set()):
+        if not _is_ours(path, ownership.owned_files):
             yield File(entry, path, group=path)
         return
 
@@ -110,10 +111,10 @@ def _stored_files(source: Source, out: str | None, counts: Counts) -> Iterator[F
         base, entries = _glob(path if storage.is_remote(path) else source.path)
     else:
         base, entries = path, storage.listing(path, recursive=True)
-    dataset_folders = _dataset_folders(entries)
+    owned_files = functools.cache(ownership.owned_files)
     found_any = False
     for entry in entries:
-        if _is_output(entry.path, out, dataset_folders):
+        if _is_ours(entry.path, owned_files):
             continue
         if file_names.is_hidden(entry.path.removeprefix(base)):
             counts.skip_file(entry.path, "hidden")
@@ -146,23 +147,10 @@ def _why_nothing(path: str, is_glob: bool, entries: list[Entry]) -> str:
     return "no such file or folder. Check the path"
 
 
-def _dataset_folders(entries: list[Entry]) -> set[str]:
-    """The folders that hold a dataset of ours, finished or not."""
-
-    def holds_dataset(folder: str) -> bool:
-        if storage.stat(f"{folder}/{names.LOCK}"):
-            return True
-        return all(storage.stat(f"{folder}/{name}") for name in names.METADATA)
-
-    places = [os.path.split(entry.path) for entry in entries]
-    suspects = {folder for folder, name in places if names.is_dataset_file(name)}
-    return set(filter(holds_dataset, suspects))
-
-
-def _is_output(path: str, out: str | None, dataset_folders: set[str]) -> bool:
+def _is_ours(path: str, owned_files: Callable[[str], set[str]]) -> bool:
+    """Whether it belongs to a dataset of ours, finished or not. Such a file is never an input."""
     folder, name = os.path.split(path)
-    in_dataset = folder == out or folder in dataset_folders
-    return path == out or (in_dataset and names.is_dataset_file(name))
+    return names.is_dataset_file(name) and name in owned_files(folder)
 
 
 def _hub_files(source: Source, settings: DiscoverySettings, corpus: Corpus) -> Iterator[File]:

@@ -33,9 +33,18 @@ def read(
       settings: How.
       counts: Takes what is dropped, skipped or replaced.
       meter: Takes the progress through a whole file.
+
+    Raises:
+      DataError: It is damaged, or could not be read, or is no longer the file that was listed.
+        That may show only after its last document, so nothing made of them counts until then.
     """
     reading = Reading(settings, part.file, counts, meter or Meter())
-    return _documents(_read_part(part, reading), reading, depth=0)
+    try:
+        yield from _documents(_read_part(part, reading), reading, depth=0)
+    except Exception:
+        storage.require_unchanged(part.file.entry)  # Any change would be the true cause.
+        raise
+    storage.require_unchanged(part.file.entry)
 
 
 def _documents(items: Items, reading: Reading, depth: int) -> Iterator[Document]:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO, TypeVar
 
+from prep.errors import DataError
 from prep.storage import gcs, hub, local
 from prep.storage.backend import Backend
 from prep.storage.entry import Entry, crc32c
@@ -76,6 +77,14 @@ def checksum(entry: Entry) -> str:
     return entry.checksum or crc32c(entry.path)
 
 
+def require_unchanged(entry: Entry) -> None:
+    """Raises if a file was written since it was listed. On the Hub, a pinned one cannot be."""
+    if _backend(entry.path) is not hub and stat(entry.path) != entry:
+        raise DataError(
+            f"{entry.path} changed while being read. Run the command again once it is at rest."
+        )
+
+
 def read(path: str, start: int | None = None, end: int | None = None) -> bytes:
     if start is not None and start == end:  # HTTP has no empty range.
         return b""
@@ -109,17 +118,17 @@ def copy(source: Entry, path: str) -> None:
         shutil.copyfileobj(reader, writer, _COPY_BUFFER_BYTES)
 
 
-def move(local_path: str, path: str) -> None:
-    """Renames a local file, or else copies and removes it."""
-    if not is_remote(path):
+def move(path: str, new_path: str) -> None:
+    """Renames a file. A local one that cannot be renamed is copied, and then removed."""
+    if _backend(path) is _backend(new_path):
         try:
-            os.replace(local_path, path)
+            _backend(path).rename(path, new_path)
             return
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise
-    _backend(path).upload(local_path, path)
-    os.remove(local_path)
+    _backend(new_path).upload(path, new_path)
+    local.remove(path)
 
 
 def remove(paths: Sequence[str]) -> None:

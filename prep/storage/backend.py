@@ -22,7 +22,7 @@ class Backend(Protocol):
         """A whole file, or its bytes [start, end). Raises `FileNotFoundError` if there is none."""
 
     def open_file(self, entry: Entry) -> BinaryIO:
-        """A seekable file with no read-ahead."""
+        """A seekable file with no read-ahead. A failed read raises `DataError`, not `OSError`."""
 
     def write(self, path: str, data: bytes) -> None:
         """Writes a file, or replaces it."""
@@ -35,6 +35,9 @@ class Backend(Protocol):
 
     def upload(self, local_path: str, path: str) -> None:
         """Copies a local file to `path`."""
+
+    def rename(self, path: str, new_path: str) -> None:
+        """Moves a file within this back end, over any that is there."""
 
     def remove(self, path: str) -> None:
         """Removes a file. One that is gone already is no error."""

@@ -16,13 +16,17 @@ class Entry:
       path: Its path or address.
       size: Its bytes.
       checksum: Known without a read in a bucket and on the Hub; None on disk.
-      modified: When a local file last changed, in nanoseconds.
+      version: Changes whenever the file is written: its times on disk, or its generation.
     """
 
     path: str
     size: int
     checksum: str | None = None
-    modified: int = 0
+    version: int = 0
+
+
+def crc32c_of(data: bytes) -> str:
+    return f"{google_crc32c.value(data):08x}"
 
 
 def crc32c(local_path: str) -> str:

@@ -1,4 +1,4 @@
-"""Google Cloud Storage through gcsfs, as a `Backend`. Objects are written whole, never renamed."""
+"""Google Cloud Storage through gcsfs, as a `Backend`. Objects are written whole."""
 
 import base64
 import contextlib
@@ -73,7 +73,8 @@ def _files(infos: Iterable[dict[str, Any]]) -> list[Entry]:
         checksum = info.get("etag")
         if info.get("crc32c"):
             checksum = base64.b64decode(info["crc32c"]).hex()
-        entries.append(Entry(f"gs://{info['name']}", int(info["size"]), checksum))
+        generation = int(info.get("generation") or 0)
+        entries.append(Entry(f"gs://{info['name']}", int(info["size"]), checksum, generation))
     return entries
 
 
@@ -146,6 +147,12 @@ def upload(local_path: str, path: str) -> None:
             raise TransientError("the upload arrived damaged")
 
     retrying(path, attempt)
+
+
+def rename(path: str, new_path: str) -> None:
+    """The service copies the object, so its bytes do not pass through here."""
+    _call("cp_file", path, new_path)
+    remove(path)
 
 
 def remove(path: str) -> None:

@@ -174,5 +174,9 @@ def upload(local_path: str, path: str) -> None:
     raise _unsupported(path)
 
 
+def rename(path: str, new_path: str) -> None:
+    raise _unsupported(path)
+
+
 def remove(path: str) -> None:
     raise _unsupported(path)

@@ -2,13 +2,15 @@
 
 import contextlib
 import glob as globbing
+import io
 import os
 import shutil
 import stat as modes
 import uuid
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO, cast
 
+from prep.errors import read_failures
 from prep.storage.entry import Entry
 
 PARTIAL_SUFFIX = ".partial"  # Of a file that is being written.
@@ -21,7 +23,8 @@ def stat(path: str) -> Entry | None:
         return None
     if not modes.S_ISREG(status.st_mode):
         return None
-    return Entry(path, status.st_size, modified=status.st_mtime_ns)
+    # A program can set the first time back, but not the second.
+    return Entry(path, status.st_size, version=status.st_mtime_ns + status.st_ctime_ns)
 
 
 def _raise(error: OSError) -> None:
@@ -67,7 +70,21 @@ def read(path: str, start: int | None, end: int | None) -> bytes:
 
 
 def open_file(entry: Entry) -> BinaryIO:
-    return open(entry.path, "rb", buffering=0)
+    return cast(BinaryIO, _InputFile(entry.path))
+
+
+class _InputFile(io.FileIO):
+    def read(self, size: int | None = -1) -> bytes:
+        with read_failures(str(self.name)):
+            return super().read(size)
+
+    def readall(self) -> bytes:
+        with read_failures(str(self.name)):
+            return super().readall()
+
+    def readinto(self, buffer: Any) -> int | None:
+        with read_failures(str(self.name)):
+            return super().readinto(buffer)
 
 
 @contextlib.contextmanager
@@ -104,6 +121,11 @@ def create(path: str, data: bytes) -> None:
 def upload(local_path: str, path: str) -> None:
     with staging(path) as temporary:
         shutil.copyfile(local_path, temporary)
+
+
+def rename(path: str, new_path: str) -> None:
+    os.makedirs(os.path.dirname(new_path), exist_ok=True)
+    os.replace(path, new_path)
 
 
 def remove(path: str) -> None:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from typing import Any, BinaryIO, cast
 
+from prep.errors import read_failures
 from prep.storage.entry import Entry
 
 ReadRange = Callable[[str, int, int], bytes]
@@ -39,7 +40,8 @@ class _RangeFile(io.RawIOBase):
         if end <= start:
             return b""
         self._position = end
-        return self._read_range(self._entry.path, start, end)
+        with read_failures(self._entry.path):
+            return self._read_range(self._entry.path, start, end)
 
     def readall(self) -> bytes:
         return self.read()

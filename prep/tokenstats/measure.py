@@ -3,20 +3,22 @@
 import contextlib
 import csv
 import io
+import itertools
 import logging
 import os
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from prep import display, storage
-from prep.config import Config, PathLike
+from prep.config import Config, PathLike, values
 from prep.config.settings import record_format_of, settings_for, tokenizers_of
 from prep.errors import DataError, UsageError, system_failures
 from prep.runners import resources
 from prep.runners.pool import Pool
 from prep.sources.discovery import DiscoverySettings, discover
 from prep.sources.reading import ReadSettings
+from prep.storage import ownership
 from prep.tokenizers import loading
 from prep.tokenstats import figures, report
 from prep.tokenstats.figures import Measured, Row, Sums
@@ -38,6 +40,12 @@ def stats(
     Returns:
       A dict for each group and tokenizer, as `prep stats --json` writes them.
     """
+    outputs = {} if per_document is None else {"per_document": values.path(per_document)}
+    return measure(config, outputs, progress)
+
+
+def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[Row]:
+    """`stats`, which first makes sure that no file of `outputs`, by option, is also an input."""
     names = list(dict.fromkeys(tokenizers_of(config)))
     if not names:
         raise UsageError("Name a tokenizer to measure, with --tokenizer.")
@@ -49,12 +57,14 @@ def stats(
         for name, path in zip(names, paths, strict=True):
             storage.write(path, loading.load(name).data)
         corpus = discover(settings_for(DiscoverySettings, config))
+        inputs = itertools.chain(names, (file.entry.path for file in corpus.files))
+        ownership.check_outputs(outputs, inputs)
         limits = settings_for(resources.Limits, config)
         tokenizer_bytes = sum(map(os.path.getsize, paths))
         budget = resources.budget(limits, tokenizer_bytes, trains=False, tensorflow=False)
         with (
             contextlib.closing(Pool(budget.workers, budget.memory_limit)) as pool,
-            _document_log(per_document) as log,
+            _document_log(outputs.get("per_document")) as log,
             display.progress_bar("Measuring", None, "B", shown=progress) as bar,
         ):
             seen: Counter[str] = Counter()
@@ -89,13 +99,13 @@ def _labels(names: Sequence[str]) -> list[str]:
 
 
 @contextlib.contextmanager
-def _document_log(path: PathLike | None) -> Iterator[Callable[[list[object]], object]]:
+def _document_log(path: str | None) -> Iterator[Callable[[list[object]], object]]:
     """Yields a function that writes one row of the CSV file, if there is to be one."""
     if path is None:
         yield lambda cells: None
         return
     with (
-        storage.writing(os.fspath(path)) as binary,
+        storage.writing(path) as binary,
         io.TextIOWrapper(binary, encoding="utf-8", newline="") as file,
     ):
         writer = csv.writer(file)

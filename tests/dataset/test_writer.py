@@ -7,6 +7,7 @@ import pytest
 
 import prep
 from prep import storage
+from prep.dataset.reader import DatasetReader
 from prep.dataset.writer import DatasetWriter
 from tests.support import text
 from tests.support.builds import Interrupted, digests
@@ -81,20 +82,18 @@ def test_a_build_resumes_from_every_step_of_its_finish(build, source, tmp_path, 
     assert digests(build(source, out=out, **options).folder) == expected
 
 
-def test_a_folder_is_unfinished_while_its_shards_are_replaced(build, source):
+def test_the_old_dataset_survives_a_failed_transfer(build, source):
     old = build(source, format="tokens")
     (shard,) = old.manifest.shards
 
     def failing_transfer(path):
-        Path(path).write_bytes(b"Half of a new shard.")
+        storage.write(path, b"Half of a new shard.")
         raise Interrupted
 
     with pytest.raises(Interrupted), DatasetWriter(old.folder) as writer:
         writer.add(shard, failing_transfer)
-        assert prep.Manifest.read(old.folder) == old.manifest
         writer.commit(old.manifest, {})
-    with pytest.raises(prep.DataError, match="unfinished"):
-        prep.Manifest.read(old.folder)
+    DatasetReader(old.folder).require_complete(deep=True)
 
 
 def test_a_rebuild_leaves_nothing_of_the_old_dataset(build, source, tmp_path):

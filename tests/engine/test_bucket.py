@@ -1,5 +1,6 @@
 """Builds from and to Cloud Storage, through the real gcsfs, against an emulator."""
 
+import json
 import os
 import subprocess
 import sys
@@ -51,14 +52,15 @@ def test_faults_lose_nothing(build, bucket, source, expected, fault):
 
 
 def test_a_lost_connection_resumes_with_only_the_rest(build, inline, bucket, source, expected):
-    bucket.fail(UPLOAD, 403, times=99, after=3)
+    bucket.fail(UPLOAD, 403, times=99, after=5)
     with pytest.raises(prep.DataError, match="Forbidden"):
         build(source, out=OUT, **OPTIONS)
     time.sleep(0.3)  # Uploads that were under way.
     sent = {name for name in bucket.digests("out") if "tfrecord" in name}
     assert len(sent) == 2 and "dataset_info.json" not in bucket.digests("out")
     bucket.faults.clear()
-    bucket.put("out/.prep-unfinished", b"{}")  # As when its lease has lapsed.
+    lease = json.loads(bucket.get("out/.prep-unfinished"))
+    bucket.put("out/.prep-unfinished", json.dumps(lease | {"until": 0}).encode())  # It has lapsed.
     inline.ran.clear()
     build(source, out=OUT, **OPTIONS)
     assert bucket.digests("out") == expected

@@ -46,8 +46,8 @@ def test_scratch_files_that_went_missing_are_made_again(build, inline, source, t
     inline.stop_after = 3
     with pytest.raises(Interrupted):
         build(source, **options)
-    for pattern in ("*.run", "train.tfrecord-00000*"):
-        next((tmp_path / "scratch").rglob(pattern)).unlink()
+    next((tmp_path / "scratch").rglob("*.run")).unlink()
+    next((tmp_path / "out").rglob("train.tfrecord-00000*")).unlink()
     inline.stop_after = None
     assert digests(build(source, **options).folder) == digests(
         build(source, shard_size="30kB").folder

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import prep
 from prep.counts import Counts
 from prep.engine import shuffle, stages
+from prep.engine.accounts import Ledger
 from prep.engine.job import job_for
 from prep.engine.spill import Spill, SpillSettings
 from prep.runners.workspace import Workspace
@@ -88,10 +89,15 @@ class Planner:
 def test_a_terabytes_runs_are_merged_once_into_few(tmp_path):
     runs = [shuffle.Run(f"{tmp_path}/{number}", 18_300_000) for number in range(30_000)]
     planner = Planner()
-    merged = stages.merge_all("train", runs, Workspace(str(tmp_path), planner, progress=False))
-    assert len(merged) == len(planner.tasks) <= 512
+    workspace = Workspace(str(tmp_path), planner, progress=False)
+    scatter = workspace.task("scatter", print)
+    scattered = stages.Scattered(
+        {"train": runs}, Counts(), Ledger(), {run.path: (scatter, "") for run in runs}
+    )
+    merged = stages.few_whole_runs("train", scattered, workspace)
+    assert len(merged) == len(planner.tasks[1:]) <= 512
     assert sum(run.size for run in merged) == sum(run.size for run in runs)
-    assert max(run.file_size - run.size for run in merged) < 2 << 20
+    assert max(run.file_size - run.size for run in merged) < 4 << 20
 
 
 def test_a_terabytes_records_are_shared_among_its_shards(tmp_path):
@@ -99,7 +105,7 @@ def test_a_terabytes_records_are_shared_among_its_shards(tmp_path):
     runs = [shuffle.Run(f"{tmp_path}/{number}", 10**9) for number in range(500)]
     counts = Counts(records=Counter(train=records), positions=Counter(train=505 * records))
     work = stages.Spilled(
-        job_for(prep.Config(), str(tmp_path)), VOCABULARY, {"train": runs}, counts
+        job_for(prep.Config(), str(tmp_path)), VOCABULARY, {"train": runs}, counts, Ledger()
     )
     list(stages.gather_all(work, Workspace(str(tmp_path), planner, progress=False), "out", bool))
     assert len({task.marker_path for task in planner.tasks}) == pytest.approx(12_000, rel=0.05)
