@@ -15,7 +15,7 @@ setup(
     entry_points={"console_scripts": ["prep = prep.cli.main:main"]},
     install_requires=[
         "backports.zstd; python_version < '3.14'",
-        "fsspec",
+        "fsspec>=2024.2",
         "gcsfs>=2026.10",
         "google-crc32c>=1.5",
         "huggingface_hub>=2.4",
@@ -23,6 +23,7 @@ setup(
         "loky>=3.5",
         "matplotlib>=3.8",
         "ml_dtypes!=0.7.0",  # TensorFlow imports it, and that release alone takes a second to load.
+        "msgspec>=0.18",
         "numpy>=1.26",
         "protobuf>=4.22",
         "psutil",

@@ -31,6 +31,7 @@ packing: full                  # full, document or best_fit
 dupe_factor: 1                 # Copies of each row, each masked afresh
 test_fraction: 0.005
 temperature: 1                 # Above 1 favours small languages
+max_repeats: 100               # The most times that `temperature` may use a document
 random_seed: 12345
 shard_size: 128MB
 

@@ -13,6 +13,7 @@ import prep
 from prep import storage
 from prep.cli import console
 from prep.config import values
+from prep.config.settings import stored_settings
 from prep.dataset.reader import DatasetReader, is_dataset
 from prep.errors import UsageError
 from prep.sources import tfds
@@ -60,7 +61,7 @@ def _load_options(trainer: Any) -> dict[str, Any]:
 def _set_defaults(flags: Any, dataset: DatasetReader) -> None:
     manifest = dataset.manifest
     _require_fit(manifest.tokenizer)
-    defaults = {name: manifest.settings[name] for name in _SHARED_FLAGS}
+    defaults = {name: stored_settings(dataset.config)[name] for name in _SHARED_FLAGS}
     vocabulary = f"{dataset.folder}/{manifest.tokenizer['file']}"
     defaults["vocab_model_file"] = storage.absolute(vocabulary)
     for name, value in defaults.items():

@@ -28,6 +28,7 @@ class Counts:
       tokens_repeated: Tokens that weights and `dupe_factor` added.
       unknown_tokens: Those of `tokens_read` that are <unk>.
       replaced_characters: Undecodable characters that became U+FFFD.
+      lost_bytes: Of input that could not be read because it follows damage; a lower bound.
       unbroken_files: Files of many lines that hold no blank one, and so are one document.
       records: Records written, by split.
       tokens: Text tokens written, by split.
@@ -45,6 +46,7 @@ class Counts:
     tokens_repeated: int = 0
     unknown_tokens: int = 0
     replaced_characters: int = 0
+    lost_bytes: int = 0
     unbroken_files: int = 0
     records: Counter[str] = _counter()
     tokens: Counter[str] = _counter()
@@ -89,6 +91,8 @@ class Counts:
             yield f"Dropped, {reason}: {count:,}."
         for reason, count in sorted(self.passed_over.items()):
             yield f"Files skipped, {reason}: {count:,}."
+        if self.lost_bytes:
+            yield f"Bytes lost after damage: at least {self.lost_bytes:,}."
         if self.replaced_characters:
             yield f"Undecodable characters replaced: {self.replaced_characters:,}."
 

@@ -31,9 +31,10 @@ def _protect_config_file(arguments: Namespace, outputs: dict[str, str]) -> None:
 def build(arguments: Namespace) -> None:
     config = config_of(arguments)
     from prep.cli import summary
+    from prep.dataset.tfds_metadata import Identity
     from prep.engine import pipeline
 
-    summary.show(pipeline.build(config, progress=True), str(config.out))
+    summary.show(pipeline.build_as(config, Identity(), progress=True), str(config.out))
 
 
 def vocab(arguments: Namespace) -> None:
@@ -53,6 +54,7 @@ def inspect(arguments: Namespace) -> None:
     dataset = _dataset(arguments)
     splits = dataset.manifest.splits
     split = arguments.split or ("train" if "train" in splits else next(iter(splits)))
+    dataset.require_metadata()
     dataset.require_whole(dataset.shards(split))
     summary.show(dataset.manifest, dataset.folder)
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")

@@ -9,6 +9,7 @@ import yaml
 
 from prep import storage
 from prep.config import Config
+from prep.config.options import by_name, parse_option
 from prep.display import listed
 from prep.errors import UsageError
 
@@ -44,17 +45,21 @@ def read(path: str, overrides: dict[str, Any]) -> Config:
       path: A file, or the name of a config that ships.
       overrides: Options that win over its own.
     """
+    for name, value in overrides.items():  # So that the file is not blamed for one of these.
+        if value is not None:
+            parse_option(name, value)
     try:
         options = _parse(_decode(_read_bytes(os.path.expanduser(path)))) or {}
         if not isinstance(options, dict):
             raise UsageError("it must hold `option: value` lines.")
-        base = Config.from_dict(options)
+        return Config(**by_name(options) | overrides)
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
-    return Config(**vars(base) | overrides)
 
 
 def _read_bytes(path: str) -> bytes:
+    if "://" in path and not path.startswith("gs://"):
+        raise UsageError("a config file must be on disk or in a bucket. Download it first.")
     entry = storage.stat(path)
     if entry and entry.size > _MAX_BYTES:
         raise UsageError(f"it is over the limit of {_MAX_BYTES >> 20} MiB. Use globs for inputs.")

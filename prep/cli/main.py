@@ -11,7 +11,17 @@ from prep.cli import arguments, commands, console
 _RESUMABLE_COMMANDS = ("build", "publish")
 
 
+def _open_closed_streams() -> None:
+    """What is written to a stream that the caller closed goes nowhere, and not into a shard."""
+    for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+            os.set_inheritable(descriptor, True)
+            setattr(sys, name, os.fdopen(descriptor, "w" if descriptor else "r", closefd=False))
+
+
 def main() -> None:
+    _open_closed_streams()
     # Idle BLAS threads reserve address space by the host's cores, which breaks `ulimit -v`.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -25,8 +35,11 @@ def main() -> None:
     except BrokenPipeError:  # As in `prep inspect DIR | head`.
         os._exit(console.exit_status_for(signal.SIGPIPE))
     except SystemExit as stop:
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python would report it once more as it exits.
+            os._exit(int(stop.code or 1))
         # Python would wait for a transfer that is stuck or retrying. None of them matters now.
         if any(thread.name.startswith("ThreadPoolExecutor") for thread in threading.enumerate()):
-            sys.stdout.flush()
             os._exit(int(stop.code or 0))
         raise

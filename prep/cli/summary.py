@@ -1,21 +1,19 @@
 """What a user is told of a dataset: its figures, what to look into, and how to train on it."""
 
-import logging
 from collections.abc import Iterator, Mapping
 
 from prep import display
 from prep.cli import training_command
-from prep.dataset.manifest import Manifest
+from prep.dataset import advice
+from prep.dataset.manifest import Manifest, config_of
 from prep.display import listed, printable
 
 _MAX_LISTED_GROUPS = 30
-_NOTABLE_UNKNOWN_SHARE = 0.01
 
 
 def show(manifest: Manifest, folder: str) -> None:
     print(describe(manifest, folder), flush=True)
-    for warning in warnings(manifest):
-        logging.getLogger("prep").warning(warning)
+    advice.log_warnings(manifest)
 
 
 def describe(manifest: Manifest, folder: str) -> str:
@@ -29,7 +27,7 @@ def describe(manifest: Manifest, folder: str) -> str:
 
 def _figures(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
     counts, tokenizer = manifest.counts, manifest.tokenizer
-    length = manifest.settings["max_encoder_length"]
+    length = config_of(manifest).max_encoder_length
     yield "Dataset", f"{folder} ({manifest.format}, length {length})"
     origin = ", trained on the input" if tokenizer["trained"] else ""
     yield "Vocabulary", f"{tokenizer['file']}, {tokenizer['size']:,} pieces{origin}"
@@ -43,6 +41,8 @@ def _figures(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
     yield "Tokens", f"{counts.tokens_read:,} read{repeated}, {counts.tokens.total():,} written"
     yield "<unk>", f"{counts.unknown_tokens / counts.tokens_read:.2%} of tokens"
     yield "Dropped", _by_reason(counts.dropped) or "nothing"
+    if counts.lost_bytes:
+        yield "Lost", f"at least {display.size(counts.lost_bytes)} that follow damage in a file"
     if counts.replaced_characters:
         yield "Replaced", f"{counts.replaced_characters:,} undecodable characters"
     if counts.passed_over:
@@ -54,7 +54,7 @@ def _by_reason(counts: Mapping[str, int]) -> str:
 
 
 def _splits(manifest: Manifest) -> str:
-    counts, length = manifest.counts, manifest.settings["max_encoder_length"]
+    counts, length = manifest.counts, config_of(manifest).max_encoder_length
     rows = [["Split", "Records", "Tokens", "Fill", "Shards", "Size"]]
     for split in sorted(manifest.splits, key=lambda split: split != "train"):
         records, shards = counts.records[split], manifest.splits[split]
@@ -79,22 +79,3 @@ def _shares(tokens_by_group: Mapping[str, int]) -> str:
         shown.append((f"{len(others):,} others", sum(tokens for _, tokens in others)))
     rows = [[name, f"{tokens:,}", f"{tokens / total:.1%}"] for name, tokens in shown]
     return display.table([["Source", "Training tokens", "Share"], *rows])
-
-
-def warnings(manifest: Manifest) -> Iterator[str]:
-    counts = manifest.counts
-    unknown_share = counts.unknown_tokens / counts.tokens_read
-    if unknown_share > _NOTABLE_UNKNOWN_SHARE:
-        yield (
-            f"{unknown_share:.1%} of the tokens are <unk>, and each may stand for a long run of "
-            "text. Compare tokenizers with `prep stats`, or leave --tokenizer out to train one."
-        )
-    if counts.unbroken_files:
-        yield (
-            f"{counts.unbroken_files:,} file(s) of many lines had no blank line, so each became "
-            "one document. If each line is a document, use --documents line."
-        )
-    if "train" not in manifest.splits:
-        yield "There is no train split, which is the one that BigBird trains on."
-    elif "test" not in manifest.splits and manifest.settings["test_fraction"]:
-        yield "No document fell in the test split. Raise --test_fraction if you want one."

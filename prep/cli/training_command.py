@@ -5,7 +5,7 @@ import re
 import shlex
 
 from prep.dataset import tfds_metadata
-from prep.dataset.manifest import Manifest, record_format_of
+from prep.dataset.manifest import Manifest, config_of, record_format_of
 from prep.display import printable
 from prep.tokenizers import compatibility
 
@@ -32,11 +32,11 @@ def advice(manifest: Manifest, folder: str) -> str:
         places = [f"--data_dir={folder}", "--preprocessed_data", "--output_dir=model"]
         return f"Train BigBird on it:\n{_command(_BIGBIRDS_TRAINER, places + flags)}"
 
-    flags.append(f"--masked_lm_prob={manifest.settings['masked_lm_prob']}")
+    flags.append(f"--masked_lm_prob={config_of(manifest).masked_lm_prob}")
     command = _command(_OUR_TRAINER, [f"--data_dir={folder}", "--output_dir=model", *flags])
     text = f"Train BigBird on it, with new masks each epoch:\n{command}"
     if record_format.holds_text and compatibility.fits_bigbird_masker(manifest.tokenizer):
-        if not manifest.settings["substitute_newline"]:
+        if not config_of(manifest).substitute_newline:
             flags.append("--substitute_newline=")
         text += f"\n\n{_with_bigbirds_loader(folder, flags)}"
     return text

@@ -244,6 +244,13 @@ class Config:
         "Rebalance languages in proportion to size ** (1 / temperature)",
         also=("vocab",),
     )
+    max_repeats: int = _option(
+        100,
+        values.integer(1, 1_000_000),
+        Scope.RECORDS,
+        "The most times that temperature may use a document",
+        also=("vocab",),
+    )
     random_seed: int = _option(
         12345,
         values.integer(0, _MAX_INT64),
@@ -307,21 +314,29 @@ class Config:
     @classmethod
     def from_dict(cls, options: Mapping[str, Any]) -> Self:
         """Takes options by name or alias, as a config file spells them. None means the default."""
-        fields = dataclasses.fields(cls)
-        names = {field.name: field.name for field in fields}
-        for field in fields:
-            if field.metadata["alias"]:
-                names[field.metadata["alias"]] = field.name
-        given: dict[str, Any] = {}
-        for key, value in options.items():
-            name = names[_option_name(key, list(names))]
-            if name in given:
-                raise UsageError(f"{name} is given twice, once as {key}. Keep one.")
-            given[name] = value
-        return cls(**{name: value for name, value in given.items() if value is not None})
+        return cls(**by_name(options))
 
     @property
     def predictions(self) -> int:
         """`max_predictions_per_seq`, or its default for this length."""
         default = max(1, round(_PREDICTIONS_PER_TOKEN * self.max_encoder_length))
         return self.max_predictions_per_seq or default
+
+
+def by_name(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Options under the names of their fields, without those that are None."""
+    fields = dataclasses.fields(Config)
+    names = {field.name: field.name for field in fields}
+    names |= {field.metadata["alias"]: field.name for field in fields if field.metadata["alias"]}
+    given: dict[str, Any] = {}
+    for key, value in options.items():
+        name = names[_option_name(key, list(names))]
+        if name in given:
+            raise UsageError(f"{name} is given twice, once as {key}. Keep one.")
+        given[name] = value
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def parse_option(name: str, value: Any) -> Any:
+    """One option alone, whether or not it fits the others."""
+    return values.checked(name, Config.__dataclass_fields__[name].metadata["parse"], value)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from prep.config import values
@@ -13,6 +14,12 @@ if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
 Settings = TypeVar("Settings", bound="DataclassInstance")
+
+_STORED = [
+    field.name
+    for field in dataclasses.fields(Config)
+    if field.metadata["scope"] in (Scope.READ, Scope.RECORDS)
+]
 
 
 def settings_for(kind: type[Settings], config: Config, **others: Any) -> Settings:
@@ -44,9 +51,10 @@ def tokenizers_of(config: Config) -> tuple[str, ...]:
 
 def stored_settings(config: Config) -> dict[str, Any]:
     """The options that shape a dataset's bytes, as its manifest stores them."""
-    settings = {
-        field.name: getattr(config, field.name)
-        for field in dataclasses.fields(config)
-        if field.metadata["scope"] in (Scope.READ, Scope.RECORDS)
-    }
+    settings = {name: getattr(config, name) for name in _STORED}
     return settings | {"max_predictions_per_seq": config.predictions}
+
+
+def config_from_stored(settings: Mapping[str, Any]) -> Config:
+    """The reverse. An option that an earlier release did not have gets its default."""
+    return Config(**{name: settings[name] for name in _STORED if name in settings})

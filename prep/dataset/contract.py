@@ -5,12 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from prep.config import Config
 from prep.dataset.reader import Batch, DatasetReader
-from prep.records import row_layout
+from prep.dataset.totals import Totals
+from prep.records import formats, row_layout
 from prep.tokenizers import traits
 from prep.tokenizers.vocabulary import MAX_WHOLE_WORD_PIECES, Ids, Vocabulary
 
 _Flags = NDArray[np.bool_]
+
+_NOTABLE_SHORTFALL = 0.1  # At a high rate, the masker may miss a few of the words that it needs.
 
 
 class BrokenRule(Exception):
@@ -27,22 +31,24 @@ def _refuse(fault: str, flags: Any) -> None:
         raise BrokenRule(int(np.nonzero(flags)[0][0]), fault)
 
 
-def check(batch: Batch, dataset: DatasetReader) -> list[int]:
-    """Returns the number of text tokens in each record.
+def check(batch: Batch, dataset: DatasetReader) -> Totals:
+    """Returns the batch's sums, for the rules that no one record can break.
 
     Raises:
       BrokenRule: For the first rule that any record breaks.
     """
     if dataset.record_format.holds_text:
         return _check_passages(batch["text"], dataset)
+    totals = Totals()
     if dataset.record_format.is_masked:
-        is_text = _check_masked(batch, dataset.vocabulary, dataset.manifest.settings["masking"])
+        is_text, totals = _check_masked(batch, dataset.vocabulary, dataset.config)
     else:
         is_text = _check_rows(batch["input_ids"], dataset.vocabulary)
-    return is_text.sum(axis=1).tolist()
+    totals += _check_packing(is_text, dataset.config.packing)
+    return totals
 
 
-def _check_passages(passages: list[bytes], dataset: DatasetReader) -> list[int]:
+def _check_passages(passages: list[bytes], dataset: DatasetReader) -> Totals:
     texts = [passage.decode(errors="replace") for passage in passages]
     _refuse(
         "is not UTF-8", [text.encode() != own for text, own in zip(texts, passages, strict=True)]
@@ -50,9 +56,28 @@ def _check_passages(passages: list[bytes], dataset: DatasetReader) -> list[int]:
     encoded = dataset.tokenizer.encode(texts)
     tokens = np.array([len(ids) for ids in encoded])
     _refuse("is empty", tokens == 0)
-    _refuse("does not fit in a row", tokens > row_layout.capacity(dataset.record_format.length))
+    is_too_long = tokens > formats.max_passage_tokens(dataset.record_format.length)
+    _refuse("does not fit in a row, less the margin", is_too_long & [len(own) > 1 for own in texts])
     _refuse("holds a special token", [dataset.vocabulary.any_special(ids) for ids in encoded])
-    return tokens.tolist()
+    total = int(tokens.sum())
+    return Totals(len(texts), total, positions=total + row_layout.MARKERS * len(texts))
+
+
+def _check_packing(is_text: _Flags, packing: str) -> Totals:
+    records, length = is_text.shape
+    tokens = is_text.sum(axis=1)
+    body_sizes = row_layout.RowLayout.closing_columns(is_text) - 1
+    separators = body_sizes - tokens
+    if packing == "document":
+        _refuse("joins documents, unlike packing document", separators)
+    return Totals(
+        records,
+        int(tokens.sum()),
+        positions=int(body_sizes.sum()) + row_layout.MARKERS * records,
+        spans=int(separators.sum()) + records,
+        unjoined_rows=int(np.sum(separators == 0)),
+        half_empty_rows=int(np.sum(2 * body_sizes < row_layout.capacity(length))),
+    )
 
 
 def _check_range(ids: Ids, vocabulary: Vocabulary) -> None:
@@ -68,8 +93,8 @@ def _check_rows(rows: Ids, vocabulary: Vocabulary) -> _Flags:
     return is_text
 
 
-def _check_masked(batch: Batch, vocabulary: Vocabulary, masking: str) -> _Flags:
-    """Returns which positions hold text."""
+def _check_masked(batch: Batch, vocabulary: Vocabulary, config: Config) -> tuple[_Flags, Totals]:
+    """Returns which positions hold text, and the sums of the masks."""
     shown = batch["input_ids"]
     _refuse("has segment ids that are not 0", batch["segment_ids"])
     _refuse("has a next sentence label that is not 0", batch["next_sentence_labels"])
@@ -84,12 +109,37 @@ def _check_masked(batch: Batch, vocabulary: Vocabulary, masking: str) -> _Flags:
     is_random = (shown != rows) & (shown != vocabulary.mask)
     is_reserved = vocabulary.having(traits.RESERVED)[shown]
     _refuse("shows a reserved id in place of a token", is_random & is_reserved)
-    if masking != "token":
+
+    starts_word = np.ones_like(is_text)
+    if config.masking != "token":
         starts_word = vocabulary.having(traits.STARTS_WORD)[rows]
         starts_word |= ~is_text | np.roll(~is_text, 1, axis=1)
-        longest = min(MAX_WHOLE_WORD_PIECES, batch["masked_lm_ids"].shape[1])
-        _refuse("masks part of a word", _in_partly_masked_word(starts_word, is_predicted, longest))
-    return is_text
+    totals = _check_predictions(starts_word, is_text, is_predicted, config)
+    totals.masks = int(np.sum(shown == vocabulary.mask))
+    return is_text, totals
+
+
+def _check_predictions(
+    starts_word: _Flags, is_text: _Flags, is_predicted: _Flags, config: Config
+) -> Totals:
+    # For each token: the pieces of its word, and how many of those are predicted.
+    words = np.cumsum(starts_word).reshape(starts_word.shape)
+    pieces = np.bincount(words.ravel())[words]
+    predicted = np.bincount(words.ravel(), is_predicted.ravel())[words]
+    is_masked_whole = pieces <= min(MAX_WHOLE_WORD_PIECES, config.predictions)
+    _refuse("masks part of a word", is_masked_whole & (predicted > 0) & (predicted < pieces))
+
+    pieces[~is_masked_whole] = 1
+    wanted = np.round(config.masked_lm_prob * is_text.sum(axis=1))
+    budgets, predictions = np.clip(wanted, 1, config.predictions), is_predicted.sum(axis=1)
+    is_one_word = predictions == (pieces * is_predicted).max(axis=1)
+    _refuse(
+        f"has more predictions than masked_lm_prob {config.masked_lm_prob} allows",
+        (predictions > budgets) & ~is_one_word,
+    )
+    room = budgets - predictions
+    is_under_budget = (room >= pieces.max(axis=1)) & (room > _NOTABLE_SHORTFALL * budgets)
+    return Totals(predictions=int(predictions.sum()), rows_under_budget=int(is_under_budget.sum()))
 
 
 def _unmasked(batch: Batch) -> tuple[Ids, _Flags]:
@@ -107,12 +157,3 @@ def _unmasked(batch: Batch) -> tuple[Ids, _Flags]:
     is_predicted = np.zeros(rows.shape, bool)
     is_predicted[places] = True
     return rows, is_predicted
-
-
-def _in_partly_masked_word(starts_word: _Flags, is_predicted: _Flags, longest: int) -> NDArray[Any]:
-    """Flags the tokens of words of at most `longest` pieces, of which only some are predicted."""
-    word_of_token = np.cumsum(starts_word.ravel())
-    pieces = np.bincount(word_of_token)
-    predicted = np.bincount(word_of_token, is_predicted.ravel())
-    is_partly_masked = (predicted > 0) & (predicted < pieces) & (pieces <= longest)
-    return is_partly_masked[word_of_token].reshape(starts_word.shape)

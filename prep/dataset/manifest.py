@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from prep import storage
-from prep.config import PathLike
+from prep.config import Config, PathLike, settings
 from prep.counts import Counts
 from prep.errors import DataError, UsageError
 from prep.records import formats, names
@@ -31,8 +31,8 @@ class Manifest:
       settings: The options that shaped the bytes.
       inputs: The inputs' `fingerprint`, their number of `files`, their `size`, the Hub
         `revisions` read, and under `listed` the first thousand files' sizes and checksums.
-      tokenizer: The stored `file`, its `sha256`, its `size` in pieces, its special `ids`, and
-        whether it was `trained` on the input.
+      tokenizer: The stored `file`, its `sha256`, its `size` in pieces, its special `ids` and
+        their `tokens`, and whether it was `trained` on the input.
       counts: Documents, tokens, records and drops.
       splits: The shards of each split.
     """
@@ -46,7 +46,7 @@ class Manifest:
 
     @property
     def format(self) -> str:
-        return self.settings["format"]
+        return config_of(self).format
 
     @property
     def shards(self) -> list[Shard]:
@@ -73,46 +73,47 @@ class Manifest:
         )
 
 
+def config_of(manifest: Manifest) -> Config:
+    """Its settings, with the default of any option that came after it was built."""
+    return settings.config_from_stored(manifest.settings)
+
+
 def record_format_of(manifest: Manifest) -> formats.RecordFormat:
-    settings = manifest.settings
-    kind = formats.FORMATS[manifest.format]
-    return kind(settings["max_encoder_length"], settings["max_predictions_per_seq"])
+    return settings.record_format_of(config_of(manifest))
 
 
 def stored_in(folder: str) -> Manifest:
     """The manifest in a folder, whether or not the rest of the dataset is there."""
+    from prep.dataset import manifest_checks
+
     path = f"{folder}/{names.MANIFEST}"
+    advice = "Restore it, or build into a new folder."
     try:
         saved = json.loads(storage.read(path))
-        if saved["format_version"] > FORMAT_VERSION:
-            raise DataError(
-                f"{folder} has format version {saved['format_version']}, and this release "
-                f"reads up to {FORMAT_VERSION}. Upgrade pretrain-prep."
-            )
-        return _from_dict(saved)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        version = saved["format_version"]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise DataError(f"{path} is damaged, or is not from pretrain-prep. {advice}") from None
+    if isinstance(version, int) and version > FORMAT_VERSION:
         raise DataError(
-            f"{path} is damaged, or is not from pretrain-prep "
-            f"({type(error).__name__}: {error}). Restore it, or build into a new folder."
-        ) from None
-
-
-def _from_dict(saved: dict[str, Any]) -> Manifest:
-    manifest = Manifest(
+            f"{folder} has format version {version}, and this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade pretrain-prep."
+        )
+    fault = next(manifest_checks.faults(saved), None)
+    if fault:
+        raise DataError(f"{path} is damaged: {fault}. {advice}")
+    return Manifest(
         settings=saved["settings"],
         inputs=saved["inputs"],
         tokenizer=saved["tokenizer"],
         counts=Counts.from_dict(saved["counts"]),
         splits={
-            split: [Shard(**shard) for shard in shards] for split, shards in saved["splits"].items()
+            split: [
+                Shard(own["name"], own["records"], own["size"], own["crc32c"]) for own in shards
+            ]
+            for split, shards in saved["splits"].items()
         },
-        format_version=saved["format_version"],
+        format_version=version,
     )
-    record_format_of(manifest)  # Raises if the settings do not name one.
-    files = [manifest.tokenizer["file"], *(shard.name for shard in manifest.shards)]
-    if not all(map(names.is_dataset_file, files)):
-        raise ValueError("it names files that a dataset does not have")
-    return manifest
 
 
 def to_json(manifest: Manifest) -> bytes:

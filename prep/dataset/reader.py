@@ -10,8 +10,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from prep import storage
+from prep.config import Config
 from prep.dataset import tfds_metadata
-from prep.dataset.manifest import Manifest, Shard, record_format_of
+from prep.dataset.manifest import Manifest, Shard, config_of, record_format_of
 from prep.display import listed
 from prep.errors import DataError, UsageError
 from prep.records import example_parser, names, tfrecord
@@ -50,7 +51,11 @@ class DatasetReader:
     def manifest(self) -> Manifest:
         return Manifest.read(self.folder)
 
-    @property
+    @functools.cached_property
+    def config(self) -> Config:
+        return config_of(self.manifest)
+
+    @functools.cached_property
     def record_format(self) -> RecordFormat:
         return record_format_of(self.manifest)
 
@@ -66,6 +71,9 @@ class DatasetReader:
 
     @functools.cached_property
     def vocabulary(self) -> Vocabulary:
+        fault = next(self.tokenizer.contradictions(self.manifest.tokenizer), None)
+        if fault:
+            raise damaged(f"{self.folder}/{names.MANIFEST} does not fit the vocabulary: {fault}")
         return self.tokenizer.vocabulary(self.manifest.tokenizer["ids"])
 
     def shards(self, split: str) -> list[Shard]:

@@ -3,9 +3,10 @@
 from typing import Any
 
 from prep import display, storage
-from prep.dataset import contract
+from prep.dataset import contract, totals
 from prep.dataset.manifest import Shard
 from prep.dataset.reader import DatasetReader, damaged
+from prep.dataset.totals import Totals
 from prep.errors import DataError
 from prep.records import names
 
@@ -19,16 +20,23 @@ def verify(dataset: DatasetReader, progress: bool) -> None:
     _check_no_strays(dataset)
     dataset.require_metadata()
     total = counts.records.total()
+    overall = Totals()
     with display.progress_bar("Verifying", total, " records", shown=progress) as bar:
         for split, shards in manifest.splits.items():
-            tokens = sum(_check_shard(dataset, shard, bar) for shard in shards)
-            records = sum(shard.records for shard in shards)
+            found = Totals()
+            for shard in shards:
+                found += _check_shard(dataset, shard, bar)
             dataset.require_whole(shards, deep=True)
-            if (records, tokens) != (counts.records[split], counts.tokens[split]):
+            if (found.tokens, found.positions) != (counts.tokens[split], counts.positions[split]):
                 raise damaged(
-                    f"{dataset.folder}: {split} holds {records:,} records and {tokens:,} tokens, "
-                    f"but the manifest lists {counts.records[split]:,} and {counts.tokens[split]:,}"
+                    f"{dataset.folder}: {split} holds {found.tokens:,} tokens in "
+                    f"{found.positions:,} positions, but the manifest lists "
+                    f"{counts.tokens[split]:,} and {counts.positions[split]:,}"
                 )
+            overall += found
+    fault = next(totals.faults(overall, manifest), None)
+    if fault:
+        raise damaged(f"{dataset.folder} is not what its manifest says: {fault}")
 
 
 def _check_no_strays(dataset: DatasetReader) -> None:
@@ -42,18 +50,17 @@ def _check_no_strays(dataset: DatasetReader) -> None:
             )
 
 
-def _check_shard(dataset: DatasetReader, shard: Shard, bar: Any) -> int:
-    """Returns its number of text tokens."""
-    records = tokens = 0
+def _check_shard(dataset: DatasetReader, shard: Shard, bar: Any) -> Totals:
+    found = Totals()
     batch_size = max(1, _BATCH_TOKENS // dataset.record_format.length)
     for batch in dataset.batches(shard, batch_size):
         try:
-            tokens_by_record = contract.check(batch, dataset)
+            own = contract.check(batch, dataset)
         except contract.BrokenRule as fault:
-            raise damaged(f"{dataset.path(shard)}: record {records + fault.row} {fault}") from None
-        records += len(tokens_by_record)
-        tokens += sum(tokens_by_record)
-        bar.update(len(tokens_by_record))
-    if records != shard.records:
-        raise damaged(f"{dataset.path(shard)} has {records:,} records, not {shard.records:,}")
-    return tokens
+            record = found.records + fault.row
+            raise damaged(f"{dataset.path(shard)}: record {record} {fault}") from None
+        found += own
+        bar.update(own.records)
+    if found.records != shard.records:
+        raise damaged(f"{dataset.path(shard)} has {found.records:,} records, not {shard.records:,}")
+    return found

@@ -9,6 +9,7 @@ known to be ours. Nothing else is ever replaced or removed.
 """
 
 import collections
+import contextlib
 import os
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -24,6 +25,7 @@ from prep.errors import DataError, UsageError
 from prep.records import names
 from prep.storage import ownership
 from prep.storage.entry import Entry, crc32c_of
+from prep.storage.local import final_name
 from prep.tokenizers.base import Tokenizer
 
 _CONCURRENT_TRANSFERS = 8
@@ -209,5 +211,7 @@ class DatasetWriter:
 
     def _remove_leftovers(self) -> None:
         """Of any writer that did not finish."""
-        if not storage.is_remote(self.folder) or self._found_staged:
-            storage.remove_tree(self._staging)
+        staged = storage.by_name(self._staging).items()
+        storage.remove([entry.path for name, entry in staged if final_name(name) in self._owned])
+        with contextlib.suppress(OSError):
+            os.rmdir(self._staging)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from prep.counts import Counts
+from prep.display import listed
 from prep.engine import documents
 from prep.engine.job import Job
 from prep.runners.task import Result
@@ -14,6 +15,21 @@ from prep.sources.units import Unit
 
 # Tasks count in whole thousandths of a byte, so that the order in which they end cannot show.
 _PARTS_PER_BYTE = 1000
+# A group with less than a row of text, and less than this share of all, is most likely a mistyped
+# label. Its copies could teach nothing but their own words.
+_TINY_SHARE = 0.001
+_BYTES_PER_TOKEN = 4
+
+log = logging.getLogger("prep")
+
+
+@dataclasses.dataclass(frozen=True)
+class MixSettings:
+    """The options of these names."""
+
+    temperature: float
+    max_repeats: int
+    max_encoder_length: int
 
 
 def _census(job: Job, unit: Unit) -> Result:
@@ -41,23 +57,59 @@ def group_sizes(job: Job, units: Sequence[Unit], workspace: Workspace) -> dict[s
     return {group: size / _PARTS_PER_BYTE for group, size in sorted(total.items()) if size}
 
 
-def group_weights(sizes: Mapping[str, float], temperature: float) -> dict[str, float]:
+def group_weights(
+    sizes: Mapping[str, float], temperature: float, limits: Mapping[str, float]
+) -> dict[str, float]:
     """Weights that give each group a share in proportion to size ** (1 / temperature).
 
-    The total stays as it was: {'en': 900, 'sw': 100} at 2 -> {'en': 0.83, 'sw': 2.5}.
+    The total stays as it was: {'en': 900, 'sw': 100} at 2 -> {'en': 0.83, 'sw': 2.5}. What a limit
+    takes from one group goes to the others: with 2 as that of 'sw', {'en': 0.89, 'sw': 2}.
+
+    Args:
+      sizes: Of each group.
+      temperature: At least 1.
+      limits: The highest weight of each group; at least 1.
     """
-    if not sizes:
-        return {}
     tempered = {group: size ** (1 / temperature) for group, size in sizes.items()}
-    scale = sum(sizes.values()) / sum(tempered.values())
-    return {group: scale * tempered[group] / size for group, size in sizes.items()}
+    weights: dict[str, float] = {}
+    while len(weights) < len(sizes):
+        free = [group for group in sizes if group not in weights]
+        to_share = sum(sizes.values()) - sum(sizes[group] * own for group, own in weights.items())
+        scale = to_share / sum(tempered[group] for group in free)
+        wanted = {group: scale * tempered[group] / sizes[group] for group in free}
+        limited = {group: limits[group] for group in free if wanted[group] > limits[group]}
+        weights |= limited or wanted
+    return weights
 
 
-def balanced(job: Job, temperature: float, units: Sequence[Unit], workspace: Workspace) -> Job:
+def balanced(job: Job, settings: MixSettings, units: Sequence[Unit], workspace: Workspace) -> Job:
     """The job with each group's weight. Unless `temperature` is 1, this reads all the input."""
-    if temperature == 1:
+    if settings.temperature == 1:
         return job
     sizes = group_sizes(job, units, workspace)
     if len(sizes) < 2:
-        logging.getLogger("prep").warning("temperature does nothing: all text is one language.")
-    return _with_group_weights(job, group_weights(sizes, temperature))
+        log.warning("temperature does nothing: all text is one language.")
+    row_bytes = _BYTES_PER_TOKEN * settings.max_encoder_length
+    tiny_bytes = min(row_bytes, _TINY_SHARE * sum(sizes.values()))
+    tiny = [group for group, size in sizes.items() if size < tiny_bytes]
+    limits = dict.fromkeys(sizes, settings.max_repeats) | dict.fromkeys(tiny, 1)
+    weights = group_weights(sizes, settings.temperature, limits)
+    if tiny:
+        log.warning(
+            "temperature does not repeat these languages, which have less than a row of text: %s. "
+            "Check their spelling.",
+            listed(tiny),
+        )
+    limited = [
+        group
+        for group, size in sizes.items()
+        if size >= tiny_bytes and weights[group] == settings.max_repeats
+    ]
+    if limited:
+        log.warning(
+            "These languages are used %d times, the limit of max_repeats, and so get less than "
+            "temperature asks: %s. Check their spelling, or lower --temperature.",
+            settings.max_repeats,
+            listed(limited),
+        )
+    return _with_group_weights(job, weights)

@@ -17,7 +17,7 @@ from prep.config.settings import (
     tokenizers_of,
 )
 from prep.counts import Counts
-from prep.dataset import tfds_metadata
+from prep.dataset import advice, tfds_metadata
 from prep.dataset.manifest import Manifest, Shard
 from prep.dataset.reader import DatasetReader
 from prep.dataset.writer import DatasetWriter
@@ -68,12 +68,14 @@ def build(config: Config, *, progress: bool = False) -> Manifest:
       UsageError: The settings are wrong, or another dataset is in the way.
       DataError: The input, the machine or a service failed. Finished work is kept.
     """
-    return build_as(config, tfds_metadata.Identity(), progress)
+    manifest = build_as(config, tfds_metadata.Identity(), progress)
+    advice.log_warnings(manifest)
+    return manifest
 
 
 @system_failures()
 def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -> Manifest:
-    """`build`, under a TFDS name of the caller's."""
+    """`build`, under a TFDS name of the caller's, who also says what the manifest warns of."""
     writer = DatasetWriter(storage.absolute(out_of(config)))
     work_dir = None if config.work_dir is None else os.fspath(config.work_dir)
     scratch_root = space.scratch_root(writer.folder, work_dir, uses_beam=config.runner == "beam")
@@ -156,14 +158,13 @@ def _scatter(
     """Trains a vocabulary if none was chosen, and turns the corpus into sorted runs."""
     if workspace.found:
         log.info("Resuming from the work in %s.", workspace.folder)
-    groups = len({file.group for file in corpus.files if file.entry.size})
-    reports_groups = bool(config.language_field) or 1 < groups <= _MAX_REPORTED_GROUPS
+    reports_groups = bool(config.language_field) or _has_a_few_groups(corpus)
     job = job_for(config, workspace.folder, reports_groups)
     id_bytes = chosen.vocabulary.dtype.itemsize if chosen else _USUAL_ID_BYTES
     space.check(job, corpus.files, id_bytes, writer.folder)
 
     planned = units.plan(corpus.files)
-    job = mixing.balanced(job, config.temperature, planned, workspace)
+    job = mixing.balanced(job, settings_for(mixing.MixSettings, config), planned, workspace)
     if chosen is None:
         model, _ = sampling.train_vocabulary(job, config.vocab_size, planned, workspace)
         chosen = _choose(loading.parse(model, "The trained vocabulary"), trained=True)
@@ -178,6 +179,16 @@ def _scatter(
     _check_what_was_read(corpus, counts)
     runs = {split: stages.few_whole_runs(split, scattered, workspace) for split in scattered.runs}
     return chosen, stages.Spilled(job, vocabulary, runs, counts, scattered.ledger)
+
+
+def _has_a_few_groups(corpus: Corpus) -> bool:
+    groups = set()
+    for file in corpus.files:
+        if file.entry.size:
+            groups.add(file.group)
+        if len(groups) > _MAX_REPORTED_GROUPS:
+            return False
+    return len(groups) > 1
 
 
 def _check_what_was_read(corpus: Corpus, counts: Counts) -> None:

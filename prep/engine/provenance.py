@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from prep import display, storage
-from prep.config import Config
 from prep.config.settings import stored_settings
-from prep.dataset.manifest import Manifest
+from prep.dataset.manifest import Manifest, config_of
 from prep.display import listed
 from prep.sources.discovery import Corpus
 
@@ -30,14 +29,15 @@ def describe_inputs(corpus: Corpus, groups_matter: bool, progress: bool) -> dict
     """
     files = corpus.files
     size = sum(file.entry.size for file in files)
-    entries = (file.entry for file in files)
     files_are_large = size > len(files) * _PARALLEL_FILE_BYTES
-    checksums = storage.parallel_map(storage.checksum, entries, parallel=files_are_large)
+    checksummed = storage.parallel_map(
+        lambda file: (file, storage.checksum(file.entry)), files, parallel=files_are_large
+    )
     digest = hashlib.sha256()
     first_files: dict[str, str] = {}
     shown = progress and size > _PROGRESS_BAR_BYTES
     with display.progress_bar("Checksumming", size, "B", shown=shown) as bar:
-        for file, checksum in zip(files, checksums, strict=True):
+        for file, checksum in checksummed:
             reading = [file.split, file.hold_out, file.weight, file.text_field, file.documents]
             group = file.group if groups_matter else None
             described = [file.name, file.entry.size, checksum, reading, group]
@@ -70,16 +70,22 @@ class Recipe:
 
     def differences(self, old: Manifest) -> Iterator[str]:
         """How an existing dataset differs from what this recipe would make."""
-        old_settings = stored_settings(Config()) | old.settings  # Its release may have had fewer.
+        old_settings = old.settings | stored_settings(config_of(old))
         for name, was in old_settings.items():
             if was != self.settings.get(name):
                 yield f"{name} was {was!r} and is now {self.settings.get(name)!r}"
-        old_tokenizer = None if old.tokenizer["trained"] else old.tokenizer
-        if old_tokenizer != self.tokenizer:
+        if _identity(old.tokenizer) != _identity(self.tokenizer):
             yield "the tokenizer differs"
         if old.inputs["fingerprint"] != self.inputs["fingerprint"]:
             changes = list(_changed_files(old.inputs["listed"], self.inputs["listed"]))
             yield from changes or ["the inputs, or how they are weighted or read, differ"]
+
+
+def _identity(tokenizer: dict[str, Any] | None) -> object:
+    """A trained one follows from the settings and the inputs."""
+    if tokenizer is None or tokenizer["trained"]:
+        return None
+    return tokenizer["sha256"], tokenizer["ids"]
 
 
 def _changed_files(before: dict[str, str], now: dict[str, str]) -> Iterator[str]:

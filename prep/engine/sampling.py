@@ -69,10 +69,17 @@ def train_vocabulary(
 def _spread(units: Sequence[Unit]) -> list[Unit]:
     """Evenly spaced units, and the first of each group, if the groups are few."""
     wanted = {len(units) * step // _MAX_SAMPLED_UNITS for step in range(_MAX_SAMPLED_UNITS)}
-    first_units = {part.file.group: unit.index for unit in reversed(units) for part in unit.parts}
-    if len(first_units) <= _MAX_SAMPLED_UNITS:
-        wanted.update(first_units.values())
-    return [units[index] for index in sorted(wanted)]
+    return [units[index] for index in sorted(wanted | _first_unit_of_each_group(units))]
+
+
+def _first_unit_of_each_group(units: Sequence[Unit]) -> set[int]:
+    first_units: dict[str, int] = {}
+    for unit in units:
+        for part in unit.parts:
+            first_units.setdefault(part.file.group, unit.index)
+        if len(first_units) > _MAX_SAMPLED_UNITS:
+            return set()
+    return set(first_units.values())
 
 
 def _draw(job: Job, unit: Unit, rate: float) -> Result:

@@ -123,10 +123,14 @@ def _read_between(run: Run, low: int, high: int) -> list[bytes]:
         found = _split(storage.read(run.path, start, end))
     except (FileNotFoundError, struct.error):
         raise scratch.damaged(run.path) from None
-    if sum(map(google_crc32c.value, found)) + end_bucket - first_bucket != digest - digest_before:
+    if not _is_as_written(found, end_bucket - first_bucket, digest - digest_before):
         raise scratch.damaged(run.path)
     first, last = (bisect.bisect_left(found, bound, key=_key) for bound in (low, high))
     return found[first:last]
+
+
+def _is_as_written(entries: list[bytes], buckets: int, digest: int) -> bool:
+    return sum(map(google_crc32c.value, entries)) + buckets == digest
 
 
 def _key(entry: bytes) -> int:

@@ -44,7 +44,7 @@ def scratch_root(out: str, work_dir: str | None, uses_beam: bool) -> str:
 def remove_scratch(root: str) -> None:
     """Removes the work of every build into this place, and the folder if that leaves it empty."""
     if storage.is_remote(root):
-        paths = [entry.path.removeprefix(f"{root}/") for entry in storage.listing(root, True)]
+        paths = [entry.path.removeprefix(f"{root}/") for entry in storage.walk(root)]
         found = {path.partition("/")[0] for path in paths}
     else:
         found = set(os.listdir(root)) if os.path.isdir(root) else set()

@@ -43,7 +43,8 @@ def train(config: Config) -> Tokenizer:
         contextlib.closing(LocalRunner(budget)) as runner,
     ):
         workspace = Workspace(work, runner, progress=True)
-        job = mixing.balanced(job_for(config, work), config.temperature, planned, workspace)
+        mix = settings_for(mixing.MixSettings, config)
+        job = mixing.balanced(job_for(config, work), mix, planned, workspace)
         model, counts = sampling.train_vocabulary(job, config.vocab_size, planned, workspace)
         file.write(model)
     counts += corpus.counts

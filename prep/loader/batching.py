@@ -5,6 +5,7 @@ releases must still restore, so the ops here and in the feeds keep their kinds a
 """
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -51,7 +52,7 @@ def batches(feed: Feed, host: Host, settings: BatchSettings) -> tf.data.Dataset:
         decoded = feed.decode(elements)
         return decoded if isinstance(decoded, dict) else masker(decoded, seeds(_FOR_MASKS, number))
 
-    elements = tf.data.Dataset.range(settings.epochs or _ENDLESS_EPOCHS).flat_map(one_epoch)
+    elements = _epochs(one_epoch, settings.epochs, feed)
     blocks = elements.batch(max(1, _BLOCK_TOKENS // feed.mask.max_encoder_length)).enumerate()
     blocks = blocks.map(masked, _PARALLEL_BLOCKS, deterministic=True)
     if settings.epochs is None:
@@ -63,6 +64,23 @@ def batches(feed: Feed, host: Host, settings: BatchSettings) -> tf.data.Dataset:
         result = blocks.rebatch(settings.batch_size)
         result = result.map(lambda batch: _filled(batch, feed, settings.batch_size))
     return result.prefetch(_PREFETCHED_BATCHES).with_options(_options(host))
+
+
+def _epochs(
+    one_epoch: Callable[[tf.Tensor], tf.data.Dataset], count: int | None, feed: Feed
+) -> tf.data.Dataset:
+    """A shortfall that has to be counted is made up by one more epoch, of rows with no text."""
+    count_shortfall = feed.count_shortfall
+    if count is None or count_shortfall is None:
+        return tf.data.Dataset.range(count or _ENDLESS_EPOCHS).flat_map(one_epoch)
+
+    def padding() -> tf.data.Dataset:
+        row = tf.fill([feed.mask.max_encoder_length], feed.vocabulary.pad)
+        return tf.data.Dataset.from_tensors(row).repeat(count * count_shortfall())
+
+    return tf.data.Dataset.range(count + 1).flat_map(
+        lambda epoch: tf.cond(epoch < count, lambda: one_epoch(epoch), padding)
+    )
 
 
 def _filler(feed: Feed, rows: Any) -> Features:

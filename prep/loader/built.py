@@ -60,6 +60,7 @@ def feed(
         )
     first, end = total * host.number // host.total, total * (host.number + 1) // host.total
     slices = _slices(shards, first, end)
+    dataset.require_metadata()
     dataset.require_whole(shards)
     own = [one.shard for one in slices]
     if not storage.is_remote(folder) and sum(shard.size for shard in own) <= _MAX_CHECKSUMMED_BYTES:
@@ -110,7 +111,7 @@ def _check_options(dataset: DatasetReader, options: dict[str, Any]) -> None:
 
 def _mask_settings(dataset: DatasetReader, options: dict[str, Any]) -> MaskSettings:
     """The dataset's own, with the caller's options laid over them."""
-    chosen = {name: dataset.manifest.settings[name] for name in _MASK_OPTIONS}
+    chosen = {name: getattr(dataset.config, name) for name in _MASK_OPTIONS}
     stored_length = dataset.record_format.length
     length = options.get("max_encoder_length", stored_length)
     if length != stored_length:

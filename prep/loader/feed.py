@@ -30,6 +30,8 @@ class Feed:
       elements: Makes one epoch. Given a seed, it takes the files in an order drawn from that.
       decode: Turns a batch of elements into int32 rows, or into features that are masked already.
       shortfall: The rows by which an epoch is shorter than the fullest host's.
+      count_shortfall: Counts them in the graph instead, where only reading all can tell. The
+        elements must then be rows.
     """
 
     mask: MaskSettings
@@ -37,6 +39,7 @@ class Feed:
     elements: Callable[[tf.Tensor | None], tf.data.Dataset]
     decode: Callable[[tf.Tensor], tf.Tensor | Features]
     shortfall: int = 0
+    count_shortfall: Callable[[], tf.Tensor] | None = None
 
 
 def shuffled(dataset: tf.data.Dataset, buffer_size: int, seed: tf.Tensor) -> tf.data.Dataset:

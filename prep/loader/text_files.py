@@ -3,6 +3,7 @@
 import codecs
 import dataclasses
 import functools
+import logging
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -77,6 +78,8 @@ def feed(
     compatibility.require_mask(tokenizer.label, vocabulary.mask)
     packer = GraphPacker(tokenizer, vocabulary, config.max_encoder_length)
 
+    for note in corpus.counts.notes():
+        logging.getLogger("prep").info(note)
     files = [file for file in corpus.files if file.entry.size]
     settings = settings_for(_TextSettings, config)
     checked = list(storage.parallel_map(functools.partial(_check, settings=settings), files))
@@ -114,7 +117,25 @@ def feed(
         rows = numbered.map(to_rows, _PARALLEL_BLOCKS, deterministic=True).unbatch()
         return rows.shard(host.total, host.number) if shares_rows else rows
 
-    return Feed(settings_for(MaskSettings, config), vocabulary, elements, lambda rows: rows)
+    def count_rows(number: tf.Tensor, *block: tf.Tensor) -> tf.Tensor:
+        rows = tf.shape(to_rows(number, *block), tf.int64)[0]
+        return tf.one_hot(number % host.total, host.total, dtype=tf.int64) * rows
+
+    def count_shortfall() -> tf.Tensor:
+        by_block = read_files(columns, read, None).map(count_rows, _PARALLEL_BLOCKS)
+        by_host = by_block.reduce(tf.zeros([host.total], tf.int64), tf.add)
+        if shares_rows:
+            turns = tf.range(host.total, dtype=tf.int64)
+            by_host = (tf.reduce_sum(by_host) - turns + host.total - 1) // host.total
+        return tf.reduce_max(by_host) - by_host[host.number]
+
+    return Feed(
+        settings_for(MaskSettings, config),
+        vocabulary,
+        elements,
+        decode=lambda rows: rows,
+        count_shortfall=count_shortfall if host.total > 1 else None,
+    )
 
 
 def _block_bytes(total_bytes: int, hosts: int) -> tuple[int, bool]:

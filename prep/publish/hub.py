@@ -3,13 +3,16 @@
 A file's name ends with its shard's checksum, so a rerun knows by the names what is there.
 """
 
+import contextlib
 import dataclasses
 import functools
+import itertools
+import json
 import math
 import os
-import re
 import tempfile
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from prep import display, storage
@@ -19,11 +22,9 @@ from prep.display import listed
 from prep.errors import UsageError
 from prep.publish import card, parquet
 from prep.records import names
-from prep.storage import hub
+from prep.storage import hub, ownership
 
 _MAX_COMMITS = 50  # The Hub limits commits by the hour.
-# What `datasets` would take for part of the dataset.
-_DATA_FILE = re.compile(r"data/.*|.*\.(parquet|jsonl?|csv|tsv|txt|arrow|zip|tar)(\.\w+)?")
 
 _Call = Callable[..., Any]  # A method of `HfApi`, by its name, for one repository.
 
@@ -35,7 +36,7 @@ def publish(dataset: DatasetReader, target: str, public: bool, overwrite: bool) 
       dataset: What to publish.
       target: hf://datasets/ORG/NAME.
       public: Whether a repository that has to be made is public.
-      overwrite: Whether other data there may be replaced.
+      overwrite: Whether another dataset of ours there may be replaced.
     """
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete
     from huggingface_hub.utils import disable_progress_bars
@@ -45,7 +46,7 @@ def publish(dataset: DatasetReader, target: str, public: bool, overwrite: bool) 
         raise UsageError(f"{target}: publish to the main branch of hf://datasets/ORG/NAME.")
     shards = dataset.manifest.shards
     extras = _extra_files(dataset, repo)
-    dataset.require_whole(shards)
+    dataset.require_complete()
     disable_progress_bars()
 
     def call(method: str, *arguments: Any, **options: Any) -> Any:
@@ -54,60 +55,109 @@ def publish(dataset: DatasetReader, target: str, public: bool, overwrite: bool) 
 
     call("create_repo", private=not public, exist_ok=True)
     present = set(call("list_repo_files"))
-    stale = sorted(filter(_DATA_FILE.fullmatch, present - {*map(_path_of, shards), *extras}))
-    has_our_card = card.NAME in present and card.CREDIT.encode() in storage.read(
-        f"{target}/{card.NAME}"
-    )
-    in_the_way = stale if has_our_card else stale + sorted(present & extras.keys())
-    if in_the_way and not overwrite:
-        raise UsageError(
-            f"{target} holds other files: {listed(in_the_way, 5)}. Set --overwrite to replace them."
-        )
-
+    wanted = {*map(_path_of, shards), *extras}
+    old_manifest = storage.read(f"{target}/{names.MANIFEST}") if names.MANIFEST in present else b""
+    old_dataset, owned = _owned_files(target, present, old_manifest)
     missing = [shard for shard in shards if _path_of(shard) not in present]
-    _upload(dataset, missing, call)
-    if missing or stale or not has_our_card:
-        changes = [CommitOperationAdd(name, data) for name, data in extras.items()]
-        changes += [CommitOperationDelete(name) for name in stale]
+    if not missing and old_manifest == extras[names.MANIFEST] and wanted <= present:
+        return 0
+
+    data_files = tuple(f"data/{split}-" for split in dataset.manifest.splits)
+    foreign = sorted(present - owned - set(map(_path_of, shards)))
+    clashing = [name for name in foreign if name in extras or name.startswith(data_files)]
+    if clashing:
+        raise UsageError(
+            f"{target} holds files that are not ours, under names that a dataset needs: "
+            f"{listed(clashing, 5)}. Remove them, or use another repository."
+        )
+    replaces = bool(old_dataset - wanted)
+    if replaces and not overwrite:
+        raise UsageError(f"{target} holds another dataset. Set --overwrite to replace it.")
+
+    stale = sorted(present & owned - wanted - {names.LOCK})
+    changes: list[Any] = []
+    with tempfile.TemporaryDirectory(prefix="prep-") as folder:
+        uploads = _uploads(dataset, missing, folder, call)
+        if replaces:  # The old card would take new files for its own, so one commit does it all.
+            changes += uploads
+        elif missing:
+            lock = json.dumps({"files": sorted({*stale, *map(_path_of, shards)})}).encode()
+            _commit_in_batches(uploads, len(missing), lock, call)
+            present.add(names.LOCK)
+        changes += [CommitOperationAdd(name, data) for name, data in extras.items()]
+        changes += [CommitOperationDelete(name) for name in [*stale, *present & {names.LOCK}]]
         call("create_commit", changes, commit_message="Add the card, vocabulary and manifest")
     return len(missing)
 
 
 def _path_of(shard: Shard) -> str:
-    return f"data/{shard.name.replace('.tfrecord', '')}-{shard.crc32c}.parquet"
+    return _data_path(shard.name, shard.crc32c)
+
+
+def _data_path(shard_name: str, checksum: str) -> str:
+    return f"data/{shard_name.replace('.tfrecord', '')}-{checksum}.parquet"
+
+
+def _owned_files(target: str, present: set[str], manifest: bytes) -> tuple[set[str], set[str]]:
+    """The data files of a finished dataset in the repository, and all files that are ours."""
+    data_files: set[str] = set()
+    owned: set[str] = set()
+    with contextlib.suppress(*ownership.MALFORMED):
+        saved = json.loads(manifest)
+        shards = [shard for own in saved["splits"].values() for shard in own]
+        data_files = {_data_path(shard["name"], shard["crc32c"]) for shard in shards}
+        owned = {*data_files, names.MANIFEST, *{saved["tokenizer"]["file"]} & {*names.VOCABULARIES}}
+        if card.NAME in present and card.CREDIT.encode() in storage.read(f"{target}/{card.NAME}"):
+            owned.add(card.NAME)
+    if names.LOCK in present:
+        with contextlib.suppress(*ownership.MALFORMED):
+            owned.update(json.loads(storage.read(f"{target}/{names.LOCK}"))["files"])
+    return data_files, owned
 
 
 def _extra_files(dataset: DatasetReader, repo: str) -> dict[str, bytes]:
     manifest = dataset.manifest
-    # The inputs' file names are nobody else's business.
-    shared = dataclasses.replace(manifest, inputs=manifest.inputs | {"listed": {}})
+    # The names of the inputs' files and folders are nobody else's business.
+    shared = dataclasses.replace(
+        manifest,
+        inputs=manifest.inputs | {"listed": {}},
+        counts=dataclasses.replace(manifest.counts, group_tokens=Counter(), examples=[]),
+    )
     return {
         dataset.tokenizer.file_name: dataset.tokenizer.data,
         names.MANIFEST: to_json(shared),
-        card.NAME: card.card(manifest, repo).encode(),
+        card.NAME: card.card(shared, repo).encode(),
     }
 
 
-def _upload(dataset: DatasetReader, shards: list[Shard], call: _Call) -> None:
+def _uploads(
+    dataset: DatasetReader, shards: list[Shard], folder: str, call: _Call
+) -> Iterator[Any]:
+    """Converts and uploads each shard in turn, and yields the operation that would commit it."""
     from huggingface_hub import CommitOperationAdd
 
-    shards_per_commit = max(1, math.ceil(len(shards) / _MAX_COMMITS))
     size = sum(shard.size for shard in shards)
-    with (
-        tempfile.TemporaryDirectory(prefix="prep-") as folder,
-        display.progress_bar("Uploading", size, "B", shown=True) as bar,
-    ):
-        for start in range(0, len(shards), shards_per_commit):
-            additions = []
-            for shard in shards[start : start + shards_per_commit]:
-                dataset.require_whole([shard], deep=True)
-                local_path = f"{folder}/{shard.name}"
-                parquet.write(dataset, shard, local_path)
-                addition = CommitOperationAdd(_path_of(shard), local_path)
-                call("preupload_lfs_files", [addition])
-                # It has gone up, unless it is small enough to go with the commit.
-                if addition.path_or_fileobj != local_path:
-                    os.remove(local_path)
-                additions.append(addition)
-                bar.update(shard.size)
-            call("create_commit", additions, commit_message=f"Add {_path_of(shards[start])}")
+    with display.progress_bar("Uploading", size, "B", shown=True) as bar:
+        for shard in shards:
+            dataset.require_whole([shard], deep=True)
+            local_path = f"{folder}/{shard.name}"
+            parquet.write(dataset, shard, local_path)
+            addition = CommitOperationAdd(_path_of(shard), local_path)
+            call("preupload_lfs_files", [addition])
+            # It has gone up, unless it is small enough to go with the commit.
+            if addition.path_or_fileobj != local_path:
+                os.remove(local_path)
+            bar.update(shard.size)
+            yield addition
+
+
+def _commit_in_batches(uploads: Iterator[Any], count: int, lock: bytes, call: _Call) -> None:
+    """The first commit also lists the files that are to come, so that they are known as ours."""
+    from huggingface_hub import CommitOperationAdd
+
+    per_commit = math.ceil(count / _MAX_COMMITS)
+    for start in range(0, count, per_commit):
+        additions = list(itertools.islice(uploads, per_commit))
+        if start == 0:
+            additions.append(CommitOperationAdd(names.LOCK, lock))
+        call("create_commit", additions, commit_message=f"Add {additions[0].path_in_repo}")

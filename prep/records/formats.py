@@ -11,6 +11,13 @@ from typing import ClassVar, NamedTuple
 
 from prep.records import row_layout
 
+_MARGIN_DIVISOR = 64  # For trainers whose tokenizer differs from ours by a token or two.
+
+
+def max_passage_tokens(length: int) -> int:
+    """What a row holds, less a margin."""
+    return row_layout.capacity(length) - max(1, length // _MARGIN_DIVISOR)
+
 
 class Feature(NamedTuple):
     """A feature of a `tf.train.Example`.

@@ -8,7 +8,7 @@ from typing import Any
 
 from prep import display, storage
 from prep.runners.task import Result, Runner, Task
-from prep.storage.local import PARTIAL_SUFFIX
+from prep.storage.local import final_name
 
 
 class Workspace:
@@ -27,8 +27,7 @@ class Workspace:
         self.found = storage.by_name(folder)
         self._progress = progress
         self._checksums: dict[str, str | None] = {}
-        paths = [entry.path for entry in self.found.values()]
-        storage.remove([path for path in paths if path.endswith(PARTIAL_SUFFIX)])
+        storage.remove([own.path for name, own in self.found.items() if final_name(name) != name])
 
     def task(
         self,

@@ -4,22 +4,23 @@ import dataclasses
 import functools
 import os
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from prep import storage
 from prep.config import Source
 from prep.counts import Counts
-from prep.display import printable
+from prep.display import listed, printable
 from prep.errors import DataError, UsageError
 from prep.records import names
-from prep.sources import file_names, formats, tfds
+from prep.sources import file_names, file_table, formats, tfds
+from prep.sources.file_table import Found
 from prep.sources.files import File
 from prep.storage import ownership
 from prep.storage.entry import Entry
 
 _PINNED_COMMIT = re.compile(r"@[0-9a-f]{40}/")
 _MAX_LISTED_INPUTS = 5
+_CACHED_FOLDERS = 16
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,6 +28,8 @@ class DiscoverySettings:
     """The options of these names."""
 
     inputs: Sequence[Source]
+    out: str | None = None
+    overwrite: bool = False
     text_field: str | None = None
     documents: str | None = None
     hub_config: str | None = None
@@ -43,47 +46,86 @@ class Corpus:
       counts: The files that were skipped.
     """
 
-    files: list[File] = dataclasses.field(default_factory=list)
+    files: Sequence[File] = ()
     revisions: dict[str, str] = dataclasses.field(default_factory=dict)
     counts: Counts = dataclasses.field(default_factory=Counts)
 
 
 def discover(settings: DiscoverySettings) -> Corpus:
-    """Lists the inputs. Where they overlap, the first to name a file decides how it is read.
+    """Lists the inputs. Where they overlap, the narrowest decides how a file is read.
 
     Raises:
-      UsageError: An input matches nothing.
+      UsageError: An input matches nothing, or is part of the output.
       DataError: Every file is empty.
     """
     if not settings.inputs:
         raise UsageError("No input was given. Name files, folders, globs or a Hub dataset.")
     corpus = Corpus()
-    chosen: dict[tuple[str, str], tuple[File, Source]] = {}
-    for source in settings.inputs:
-        for file in _files_of(source, settings, corpus):
-            path = file.entry.path
-            real_path = path if storage.is_remote(path) else os.path.realpath(path)
-            chosen.setdefault((real_path, file.split), (file, source))
-    ordered = sorted(chosen.values(), key=lambda pair: (pair[0].entry.path, pair[0].split))
-    if not any(file.entry.size for file, _ in ordered):
+    corpus.files = file_table.tabulate(_found(settings, corpus))
+    if not any(file.entry.size for file in corpus.files):
         paths = [printable(source.path) for source in settings.inputs[:_MAX_LISTED_INPUTS]]
         raise DataError(f"{', '.join(paths)}: every file is empty. Point to files that hold text.")
-
-    common_prefix = os.path.commonprefix([file.name for file, _ in ordered])  # noqa: RUF071
-    common_folder_size = common_prefix.rfind("/") + 1
-    labels = _short_labels({file.group for file, source in ordered if not source.name})
-    corpus.files = [
-        dataclasses.replace(
-            file,
-            name=file.name[common_folder_size:],
-            group=source.name or labels[file.group],
-            weight=source.weight,
-            text_field=source.text_field or settings.text_field,
-            documents=settings.documents or file.documents,
-        )
-        for file, source in ordered
-    ]
     return corpus
+
+
+def _found(settings: DiscoverySettings, corpus: Corpus) -> Iterator[Found]:
+    real_folder = functools.lru_cache(_CACHED_FOLDERS)(os.path.realpath)
+    turn = 0
+    for source in _by_precedence(_without_outputs(settings)):
+        text_field = source.text_field or settings.text_field
+        is_glob = storage.is_glob(source.path)
+        turn += 1
+        last_folder = None
+        for file in _files_of(source, settings, corpus):
+            real_path = path = file.entry.path
+            folder, name = os.path.split(path)
+            if not is_glob and folder != last_folder:  # A folder comes before its subfolders.
+                turn, last_folder = turn + 1, folder
+            if os.path.islink(path):
+                real_path = os.path.realpath(path)
+            elif not storage.is_remote(path):
+                real_path = os.path.join(real_folder(folder), name)
+            file = file._replace(
+                group=source.name or file.group,
+                weight=source.weight,
+                text_field=text_field,
+                documents=settings.documents or file.documents,
+            )
+            yield Found(file, real_path, turn, needs_label=not source.name)
+
+
+def _by_precedence(sources: Sequence[Source]) -> Sequence[Source]:
+    """The narrowest first, if their settings differ. Equals keep their order."""
+    if len({(source.weight, source.name, source.text_field) for source in sources}) == 1:
+        return sources
+
+    def narrowness(source: Source) -> tuple[int, ...]:
+        is_glob = storage.is_glob(source.path)
+        path = source.path if "://" in source.path else os.path.realpath(source.path)
+        root = storage.glob_root(path) if is_glob else path
+        choices = bool(source.hub_config) + bool(source.hub_split)
+        return root.count("/"), is_glob, len(path), choices
+
+    return sorted(sources, key=narrowness, reverse=True)
+
+
+def _without_outputs(settings: DiscoverySettings) -> list[Source]:
+    """Files of the dataset at `out` are skipped where a shell's wildcard named all of them."""
+    kept, outputs = [], {}
+    for source in settings.inputs:
+        real_path = source.path if "://" in source.path else os.path.realpath(source.path)
+        folder, name = os.path.split(real_path)
+        if settings.out and _is_ours(real_path) and ownership.is_same(folder, settings.out):
+            outputs[name] = source.path
+        else:
+            kept.append(source)
+    would_be_lost = settings.overwrite and names.MANIFEST not in outputs
+    if not kept or (would_be_lost and any(map(names.is_shard, outputs))):
+        raise UsageError(
+            f"{listed(outputs.values(), 1)} is part of the dataset at --out, so it cannot be an "
+            "input. Use another --out."
+        )
+    return kept
 
 
 def _files_of(source: Source, settings: DiscoverySettings, corpus: Corpus) -> Iterator[File]:
@@ -102,18 +144,18 @@ def _stored_files(source: Source, counts: Counts) -> Iterator[File]:
     # A local name with glob characters in it may be meant literally.
     entry = None if is_glob and storage.is_remote(path) else storage.stat(path)
     if entry:
-        if not _is_ours(path, ownership.owned_files):
-            yield File(entry, path, group=path)
+        yield File(entry, path, group=path)
         return
 
     is_glob = is_glob and not os.path.isdir(path)
     if is_glob:
-        base, entries = _glob(path if storage.is_remote(path) else source.path)
+        base, entries = _glob(path if storage.is_remote(path) else source.path, counts)
     else:
-        base, entries = path, storage.listing(path, recursive=True)
-    owned_files = functools.cache(ownership.owned_files)
-    found_any = False
+        base, entries = path, storage.walk(path, counts.skip_file)
+    owned_files = functools.lru_cache(_CACHED_FOLDERS)(ownership.owned_files)
+    matched_any = found_any = False
     for entry in entries:
+        matched_any = True
         if _is_ours(entry.path, owned_files):
             continue
         if file_names.is_hidden(entry.path.removeprefix(base)):
@@ -125,32 +167,36 @@ def _stored_files(source: Source, counts: Counts) -> Iterator[File]:
             group = entry.path if is_glob and source.weight == 1 else path
             yield File(entry, entry.path, group=group, asked_for=is_glob)
     if not found_any:
-        raise UsageError(f"{printable(source.path)}: {_why_nothing(path, is_glob, entries)}.")
+        raise UsageError(f"{printable(source.path)}: {_why_nothing(path, is_glob, matched_any)}.")
 
 
-def _glob(pattern: str) -> tuple[str, list[Entry]]:
+def _glob(pattern: str, counts: Counts) -> tuple[str, Iterator[Entry]]:
     """The folder that it starts from, and its files, all by absolute paths."""
-    entries = [
-        dataclasses.replace(entry, path=storage.absolute(entry.path))
-        for entry in storage.glob(pattern)
-    ]
+    entries = (
+        entry._replace(path=storage.absolute(entry.path))
+        for entry in storage.glob(pattern, counts.skip_file)
+    )
     return storage.absolute(storage.glob_root(pattern) or "."), entries
 
 
-def _why_nothing(path: str, is_glob: bool, entries: list[Entry]) -> str:
-    if entries or os.path.isdir(path):
+def _why_nothing(path: str, is_glob: bool, matched_any: bool) -> str:
+    if matched_any or os.path.isdir(path):
         return "it holds no text files. Point to text, JSON Lines, CSV, Parquet or an archive"
     if os.path.exists(path):
         return "it is a pipe or a device, and inputs are read more than once. Save it to a file"
+    if os.path.islink(path):
+        return "it is a link to nothing. Restore what it points to"
     if is_glob:
         return "no file matches. Check the path"
     return "no such file or folder. Check the path"
 
 
-def _is_ours(path: str, owned_files: Callable[[str], set[str]]) -> bool:
-    """Whether it belongs to a dataset of ours, finished or not. Such a file is never an input."""
+def _is_ours(path: str, owned_files: Callable[[str], set[str]] = ownership.owned_files) -> bool:
+    """Whether it belongs to a dataset of ours, finished or not."""
     folder, name = os.path.split(path)
-    return names.is_dataset_file(name) and name in owned_files(folder)
+    if storage.is_hub_or_tfds(path) or not names.is_dataset_file(name):
+        return False
+    return name in owned_files(folder)
 
 
 def _hub_files(source: Source, settings: DiscoverySettings, corpus: Corpus) -> Iterator[File]:
@@ -188,20 +234,3 @@ def _split_files(
 def _split_name(name: str) -> str:
     """TFDS allows only word characters in a split's name, and keeps 'all' for itself."""
     return "all_" if name == "all" else re.sub(r"\W", "_", name, flags=re.ASCII)
-
-
-def _short_labels(groups: set[str]) -> dict[str, str]:
-    """Each path by its stem, with as many folders before it as tell it from the others."""
-
-    def tail(group: str, depth: int) -> str:
-        if "*" in group:  # The last part of a pattern says little.
-            depth += 1
-        return "/".join(file_names.stem(group).split("/")[-depth:])
-
-    labels: dict[str, str] = {}
-    max_depth = max((group.count("/") + 1 for group in groups), default=0)
-    for depth in range(1, max_depth + 1):
-        candidates = {group: tail(group, depth) for group in groups - labels.keys()}
-        uses = Counter([*candidates.values(), *labels.values()])
-        labels |= {group: label for group, label in candidates.items() if uses[label] == 1}
-    return {group: labels.get(group, group.rpartition("/")[2]) for group in groups}

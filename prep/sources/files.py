@@ -1,12 +1,12 @@
 """An input file with all that was decided about it, and a part of one."""
 
 import dataclasses
+from typing import NamedTuple
 
 from prep.storage.entry import Entry
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
-class File:
+class File(NamedTuple):
     """An input file.
 
     Attributes:

@@ -1,5 +1,6 @@
 """Reads a part of any file: unpacks it, and hands it to its format in the form that that takes."""
 
+import contextlib
 import dataclasses
 import functools
 import io
@@ -57,6 +58,7 @@ def _documents(items: Items, reading: Reading, depth: int) -> Iterator[Document]
                 yield item
     except Damage as damage:
         reading.damaged("damaged file (the rest of it)", str(damage))
+        reading.counts.lost_bytes += damage.lost_bytes
 
 
 def _read_member(member: Member, archive: Reading, depth: int) -> Iterator[Document]:
@@ -65,7 +67,7 @@ def _read_member(member: Member, archive: Reading, depth: int) -> Iterator[Docum
         return
     reading = dataclasses.replace(
         archive,
-        file=dataclasses.replace(archive.file, asked_for=False),
+        file=archive.file._replace(asked_for=False),
         member=f"{archive.member}/{member.name}" if archive.member else member.name,
     )
     yield from _documents(_read_stream(member.name, member.stream, reading, depth), reading, depth)
@@ -151,6 +153,17 @@ def _lines_before(entry: Entry, offset: int) -> int:
 def _read_stream(name: str, stream: Blocks, reading: Reading, depth: int) -> Items:
     """Reads a whole file from start to end. `depth` is the number of archives around it."""
     head, stream = streams.peek(stream)
+    try:
+        yield from _unpack_and_read(name, head, stream, reading, depth)
+    except Damage as damage:
+        if reading.settings.on_error != "fail":
+            with contextlib.suppress(Damage):
+                for block in stream:
+                    damage.lost_bytes += len(block)
+        raise
+
+
+def _unpack_and_read(name: str, head: bytes, stream: Blocks, reading: Reading, depth: int) -> Items:
     codec = streams.compression(head)
     if codec:
         head, stream = streams.peek(streams.decompressed(stream, codec))

@@ -24,7 +24,15 @@ class ReadSettings:
 
 
 class Damage(Exception):
-    """The rest of a file cannot be read."""
+    """The rest of a file cannot be read.
+
+    Attributes:
+      lost_bytes: As much of that rest as has been counted on the way up.
+    """
+
+    def __init__(self, cause: str, lost_bytes: int = 0) -> None:
+        super().__init__(cause)
+        self.lost_bytes = lost_bytes
 
 
 @dataclasses.dataclass

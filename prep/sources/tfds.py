@@ -36,7 +36,7 @@ def folder_of(address: str, root: str | None = None) -> str:
         return folders_by_version[max(folders_by_version)]
 
     dataset = f"{root.rstrip('/')}/{name.split('/')[0]}"
-    others = storage.glob(f"{dataset}/*/*/{names.DATASET_INFO}")
+    others = list(storage.glob(f"{dataset}/*/*/{names.DATASET_INFO}"))
     if others:
         variants = sorted(":".join(entry.path.split("/")[-3:-1]) for entry in others)
         raise UsageError(f"{address} is not prepared, but these configs are: {listed(variants)}.")

@@ -20,14 +20,21 @@ _BYTES_PER_PART = 256  # Keeps a unit of tiny files from holding millions of the
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Unit:
-    """What one task reads."""
+    """What one task reads: `files`, from byte `start` of the first to byte `end` of the last."""
 
     index: int
-    parts: tuple[Part, ...]
+    files: Sequence[File]
+    start: int
+    end: int
+    size: int
 
     @property
-    def size(self) -> int:
-        return sum(part.size for part in self.parts)
+    def parts(self) -> Iterator[Part]:
+        for place, file in enumerate(self.files):
+            start = self.start if place == 0 else 0
+            end = self.end if place == len(self.files) - 1 else file.entry.size
+            if start < end:
+                yield Part(file, start, end)
 
 
 def plan(files: Sequence[File], unit_bytes: int | None = None) -> list[Unit]:
@@ -40,24 +47,32 @@ def plan(files: Sequence[File], unit_bytes: int | None = None) -> list[Unit]:
     if unit_bytes is None:
         total = sum(file.entry.size for file in files)
         unit_bytes = min(max(total // _UNITS_WANTED, MIN_UNIT_BYTES), MAX_UNIT_BYTES)
-    groups: list[list[Part]] = []
-    room = 0
-    for file in files:
+    units: list[Unit] = []
+    room = first_place = start = size = 0  # Of the latest unit.
+    for place, file in enumerate(files):
         for part in _parts(file, unit_bytes):
             cost = part.size + _BYTES_PER_PART
             if cost > room:
-                groups.append([])
-                room = unit_bytes
-            groups[-1].append(part)
+                room, first_place, start, size = unit_bytes, place, part.start, 0
+            else:
+                units.pop()  # It comes back with this part.
             room -= cost
-    return [Unit(index, tuple(parts)) for index, parts in enumerate(groups)]
+            size += part.size
+            units.append(Unit(len(units), files[first_place : place + 1], start, part.end, size))
+    return units
+
+
+def max_count(files: int, size: int) -> int:
+    """No plan for so many files and bytes has more units: any two neighbours overfill one."""
+    parts = files + size // MIN_UNIT_BYTES
+    return 2 * (size + _BYTES_PER_PART * parts) // MIN_UNIT_BYTES + 1
 
 
 def _parts(file: File, unit_bytes: int) -> Iterator[Part]:
     """None for an empty file."""
     size = file.entry.size
     count = math.ceil(size / unit_bytes)
-    if not file_names.may_divide(file.name):
-        count = min(count, 1)
+    if count > 1 and not file_names.may_divide(file.name):
+        count = 1
     for index in range(count):
         yield Part(file, size * index // count, size * (index + 1) // count)

@@ -1,25 +1,25 @@
 """Files by path, wherever they are: on disk, in a bucket (`gs://`) or, to read, on the Hub."""
 
+import collections
 import contextlib
 import errno
 import os
-import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import BinaryIO, TypeVar
 
 from prep.errors import DataError
 from prep.storage import gcs, hub, local
 from prep.storage.backend import Backend
-from prep.storage.entry import Entry, crc32c
+from prep.storage.entry import WILDCARD, Entry, OnSkip, crc32c
 
 T = TypeVar("T")
 U = TypeVar("U")
 
 _REMOTE_BACKENDS: dict[str, Backend] = {"gs://": gcs, "hf://": hub}
-_WILDCARD = re.compile(r"[*?\[]")
 _CONCURRENT_REQUESTS = 16
+_MAX_STARTED_REQUESTS = 1024
 _COPY_BUFFER_BYTES = 8 << 20
 
 
@@ -40,12 +40,12 @@ def is_hub_or_tfds(path: str) -> bool:
 
 
 def is_glob(path: str) -> bool:
-    return bool(_WILDCARD.search(path))
+    return bool(WILDCARD.search(path))
 
 
 def glob_root(pattern: str) -> str:
     """'data/2024/*/a.txt' -> 'data/2024'."""
-    return _WILDCARD.split(pattern)[0].rpartition("/")[0]
+    return WILDCARD.split(pattern)[0].rpartition("/")[0]
 
 
 def absolute(path: str) -> str:
@@ -59,8 +59,16 @@ def stat(path: str) -> Entry | None:
     return _backend(path).stat(path)
 
 
-def listing(folder: str, recursive: bool = False) -> list[Entry]:
-    return _backend(folder).listing(folder, recursive)
+def listing(folder: str) -> Iterator[Entry]:
+    return _backend(folder).listing(folder)
+
+
+def _ignore(path: str, reason: str) -> None:
+    """For callers to whom only files matter."""
+
+
+def walk(folder: str, on_skip: OnSkip = _ignore) -> Iterator[Entry]:
+    return _backend(folder).walk(folder, on_skip)
 
 
 def by_name(folder: str) -> dict[str, Entry]:
@@ -68,8 +76,8 @@ def by_name(folder: str) -> dict[str, Entry]:
     return {os.path.basename(entry.path): entry for entry in listing(folder)}
 
 
-def glob(pattern: str) -> list[Entry]:
-    return _backend(pattern).glob(pattern)
+def glob(pattern: str, on_skip: OnSkip = _ignore) -> Iterator[Entry]:
+    return _backend(pattern).glob(pattern, on_skip)
 
 
 def checksum(entry: Entry) -> str:
@@ -140,7 +148,7 @@ def remove(paths: Sequence[str]) -> None:
 
 def remove_tree(folder: str) -> None:
     if is_remote(folder):
-        remove([entry.path for entry in listing(folder, recursive=True)])
+        remove([entry.path for entry in walk(folder)])
     else:
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -153,7 +161,13 @@ def parallel_map(
         yield from map(request, items)
         return
     threads = ThreadPoolExecutor(_CONCURRENT_REQUESTS)
+    started: collections.deque[Future[U]] = collections.deque()
     try:
-        yield from threads.map(request, items)
+        for item in items:
+            started.append(threads.submit(request, item))
+            if len(started) == _MAX_STARTED_REQUESTS:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
     finally:
         threads.shutdown(wait=False, cancel_futures=True)

@@ -1,9 +1,10 @@
 """What a storage back end provides. The modules `local`, `gcs` and `hub` each are one."""
 
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import BinaryIO, Protocol
 
-from prep.storage.entry import Entry
+from prep.storage.entry import Entry, OnSkip
 
 
 class Backend(Protocol):
@@ -12,11 +13,14 @@ class Backend(Protocol):
     def stat(self, path: str) -> Entry | None:
         """The file at `path`; None for a folder or for nothing."""
 
-    def listing(self, folder: str, recursive: bool) -> list[Entry]:
-        """The files in a folder; none if there is no such folder."""
+    def listing(self, folder: str) -> Iterator[Entry]:
+        """The files directly in a folder, in no order; none if there is no such folder."""
 
-    def glob(self, pattern: str) -> list[Entry]:
-        """The files that match."""
+    def walk(self, folder: str, on_skip: OnSkip) -> Iterator[Entry]:
+        """The files at any depth in a folder. They are never all held at once."""
+
+    def glob(self, pattern: str, on_skip: OnSkip) -> Iterator[Entry]:
+        """The files that match. They are never all held at once."""
 
     def read(self, path: str, start: int | None, end: int | None) -> bytes:
         """A whole file, or its bytes [start, end). Raises `FileNotFoundError` if there is none."""

@@ -1,15 +1,21 @@
 """What a listing says of a file, and the checksum that files are compared by."""
 
-import dataclasses
 import functools
+import re
+from collections.abc import Callable
+from typing import NamedTuple
 
 import google_crc32c
+
+WILDCARD = re.compile(r"[*?\[]")
 
 _BLOCK_BYTES = 1 << 20
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
-class Entry:
+OnSkip = Callable[[str, str], None]  # Takes the path of what is no file to read, and the reason.
+
+
+class Entry(NamedTuple):
     """A file.
 
     Attributes:

@@ -5,12 +5,13 @@ import contextlib
 import functools
 import logging
 import os
+import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-from prep.errors import DataError
-from prep.storage.entry import Entry, crc32c
+from prep.errors import DataError, UsageError
+from prep.storage.entry import WILDCARD, Entry, OnSkip, crc32c
 from prep.storage.ranges import open_ranges
 from prep.storage.retry import TransientError, retrying, timeout_seconds
 
@@ -64,44 +65,64 @@ def _call(method: str, path: str, *arguments: Any, **options: Any) -> Any:
     return retrying(path, lambda: _call_once(path, method, path, *arguments, **options))
 
 
-def _files(infos: Iterable[dict[str, Any]]) -> list[Entry]:
-    """Drops folders, and the empty objects that stand for them."""
-    entries = []
-    for info in infos:
-        if info["type"] != "file" or info["name"].endswith("/"):
-            continue
-        checksum = info.get("etag")
-        if info.get("crc32c"):
-            checksum = base64.b64decode(info["crc32c"]).hex()
-        generation = int(info.get("generation") or 0)
-        entries.append(Entry(f"gs://{info['name']}", int(info["size"]), checksum, generation))
-    return entries
+def _entry(path: str, info: dict[str, Any]) -> Entry:
+    checksum = info.get("etag")
+    if info.get("crc32c"):
+        checksum = base64.b64decode(info["crc32c"]).hex()
+    return Entry(path, int(info["size"]), checksum, int(info.get("generation") or 0))
 
 
 def stat(path: str) -> Entry | None:
     try:
-        entries = _files([_call("info", path)])
+        info = _call("info", path)
     except FileNotFoundError:
         return None
-    return entries[0] if entries else None
+    is_file = info["type"] == "file" and not info["name"].endswith("/")
+    return _entry(f"gs://{info['name']}", info) if is_file else None
 
 
-def listing(folder: str, recursive: bool) -> list[Entry]:
+def _objects(prefix: str, recursive: bool) -> Iterator[Entry]:
+    """Those whose paths start so, a page at a time. The client's own listings hold them all."""
+    bucket, _, start = prefix.removeprefix("gs://").partition("/")
+    query = {"prefix": start, "delimiter": None if recursive else "/"}
+
+    def request() -> Any:
+        return _call_once(prefix, "call", "GET", "b/{}/o", bucket, json_out=True, **query)
+
+    while True:
+        try:
+            page = retrying(prefix, request)
+        except FileNotFoundError:
+            return
+        for info in page.get("items", []):
+            if not info["name"].endswith("/"):  # An empty object that stands for a folder.
+                yield _entry(f"gs://{bucket}/{info['name']}", info)
+        query["pageToken"] = page.get("nextPageToken")
+        if not query["pageToken"]:
+            return
+
+
+def listing(folder: str) -> Iterator[Entry]:
+    return _objects(f"{folder}/", recursive=False)
+
+
+def walk(folder: str, on_skip: OnSkip) -> Iterator[Entry]:
+    return _objects(f"{folder}/", recursive=True)
+
+
+def glob(pattern: str, on_skip: OnSkip) -> Iterator[Entry]:
+    from fsspec.utils import glob_translate
+
+    prefix = WILDCARD.split(pattern)[0]
+    rest = pattern.removeprefix(prefix)
+    if "/" not in prefix.removeprefix("gs://"):
+        raise UsageError(f"{pattern}: name the bucket in full.")
     try:
-        if recursive:
-            infos = _call("find", folder, detail=True).values()
-        else:
-            infos = _call("ls", folder, detail=True)
-    except FileNotFoundError:
-        return []
-    return [entry for entry in _files(infos) if entry.path.startswith(folder + "/")]
-
-
-def glob(pattern: str) -> list[Entry]:
-    try:
-        return _files(_call("glob", pattern, detail=True).values())
-    except FileNotFoundError:
-        return []
+        matcher = re.compile(glob_translate(pattern))
+    except ValueError:
+        raise UsageError(f"{pattern}: ** must stand alone between slashes.") from None
+    candidates = _objects(prefix, recursive="/" in rest or "**" in rest)
+    return (entry for entry in candidates if matcher.match(entry.path))
 
 
 def read(path: str, start: int | None, end: int | None) -> bytes:

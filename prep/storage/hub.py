@@ -5,13 +5,13 @@
 
 import errno
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from http import HTTPStatus
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from prep.errors import DataError, PrepError, UsageError
-from prep.storage.entry import Entry
+from prep.storage.entry import Entry, OnSkip
 from prep.storage.ranges import open_ranges
 from prep.storage.retry import TransientError, retrying, timeout_seconds
 
@@ -150,11 +150,15 @@ def stat(path: str) -> Entry | None:
     raise _unsupported(path)
 
 
-def listing(folder: str, recursive: bool) -> list[Entry]:
+def listing(folder: str) -> Iterator[Entry]:
     raise _unsupported(folder)
 
 
-def glob(pattern: str) -> list[Entry]:
+def walk(folder: str, on_skip: OnSkip) -> Iterator[Entry]:
+    raise _unsupported(folder)
+
+
+def glob(pattern: str, on_skip: OnSkip) -> Iterator[Entry]:
     raise _unsupported(pattern)
 
 

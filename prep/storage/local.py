@@ -1,65 +1,125 @@
 """The local file system, as a `Backend`. A file is on disk before it gets its name."""
 
 import contextlib
+import errno
+import fnmatch
 import glob as globbing
 import io
 import os
+import re
 import shutil
 import stat as modes
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO, cast
 
 from prep.errors import read_failures
-from prep.storage.entry import Entry
+from prep.storage.entry import WILDCARD, Entry, OnSkip
 
-PARTIAL_SUFFIX = ".partial"  # Of a file that is being written.
+_PARTIAL = re.compile(r"\.(?P<name>.+)\.[0-9a-f]{8}\.partial")  # A file that is being written.
+_RECURSIVE_WILDCARD = re.compile(r"(?<![^/])\*\*(/+|$)")
+_NOTHING_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+
+
+def final_name(name: str) -> str:
+    """The name that a file has, or would have had if its writer had finished."""
+    partial = _PARTIAL.fullmatch(name)
+    return partial["name"] if partial else name
 
 
 def stat(path: str) -> Entry | None:
     try:
         status = os.stat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+    except OSError as error:
+        if error.errno in _NOTHING_THERE:
+            return None
+        raise
     if not modes.S_ISREG(status.st_mode):
         return None
     # A program can set the first time back, but not the second.
     return Entry(path, status.st_size, version=status.st_mtime_ns + status.st_ctime_ns)
 
 
-def _raise(error: OSError) -> None:
-    raise error
-
-
-def listing(folder: str, recursive: bool) -> list[Entry]:
-    """A recursive listing follows links, enters each folder once, and enters no hidden one."""
-    if not os.path.isdir(folder):
-        return []
-    paths: list[str] = []
-    visited = set()
-    for parent, subfolders, names in os.walk(folder, onerror=_raise, followlinks=True):
-        real = os.path.realpath(parent)
-        if real in visited:
-            subfolders.clear()
-            continue
-        visited.add(real)
-        paths += [os.path.join(parent, name) for name in sorted(names)]
-        if not recursive:
-            break
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-    return [entry for entry in map(stat, paths) if entry]
-
-
-def glob(pattern: str) -> list[Entry]:
-    """A folder that matches stands for its files."""
-    found: list[Entry] = []
-    for path in sorted(globbing.glob(pattern, recursive=True)):
+def _files(paths: Iterable[str], on_skip: OnSkip) -> Iterator[Entry]:
+    for path in paths:
         entry = stat(path)
         if entry:
-            found.append(entry)
+            yield entry
+        elif os.path.exists(path):
+            on_skip(path, "pipe or device")
+        elif os.path.islink(path):
+            on_skip(path, "broken link")
+
+
+def _children(folder: str, subfolders: bool) -> Iterator[str]:
+    """The paths of a folder's subfolders, or of all else in it."""
+    with os.scandir(folder or ".") as children:
+        for child in children:
+            is_folder = os.path.isdir(child) if child.is_symlink() else child.is_dir()
+            if is_folder == subfolders:
+                yield os.path.join(folder, child.name)
+
+
+def _folders_from(top: str) -> Iterator[str]:
+    """`top` and the folders below it that are not hidden, each once, whatever links lead to it."""
+    visited = set()
+    waiting = [top] if os.path.isdir(top or ".") else []
+    while waiting:
+        folder = waiting.pop()
+        status = os.stat(folder or ".")
+        if (status.st_dev, status.st_ino) in visited:
+            continue
+        visited.add((status.st_dev, status.st_ino))
+        yield folder
+        below = sorted(_children(folder, subfolders=True), reverse=True)
+        waiting += [path for path in below if not os.path.basename(path).startswith(".")]
+
+
+def listing(folder: str) -> Iterator[Entry]:
+    if os.path.isdir(folder):
+        yield from filter(None, map(stat, _children(folder, subfolders=False)))
+
+
+def walk(folder: str, on_skip: OnSkip) -> Iterator[Entry]:
+    for own in _folders_from(folder):
+        yield from _files(_children(own, subfolders=False), on_skip)
+
+
+def _matches_of_one_depth(pattern: str) -> Iterator[str]:
+    """As the standard library's, which would hold all the names in the last folder."""
+    folders, last = os.path.split(pattern)
+    if not WILDCARD.search(last):
+        yield from globbing.iglob(pattern)
+        return
+    for folder in globbing.iglob(os.path.join(folders, "")) if folders else [""]:
+        with os.scandir(folder or ".") as children:
+            for child in children:
+                is_visible = last.startswith(".") or not child.name.startswith(".")
+                if is_visible and fnmatch.fnmatch(child.name, last):
+                    yield os.path.join(folder, child.name)
+
+
+def _matches(pattern: str) -> Iterator[str]:
+    """As the standard library's, whose `**` would go round a loop of links for ever."""
+    recursive = _RECURSIVE_WILDCARD.search(pattern)
+    if not recursive:
+        yield from _matches_of_one_depth(pattern)
+        return
+    before, after = pattern[: recursive.start()], pattern[recursive.end() :]
+    for top in globbing.iglob(before) if before else [""]:
+        for folder in _folders_from(top):
+            yield from _matches(os.path.join(globbing.escape(folder), after)) if after else [folder]
+
+
+def glob(pattern: str, on_skip: OnSkip) -> Iterator[Entry]:
+    """A folder that matches stands for its files; after `**`, for those directly in it."""
+    for path in _matches(pattern):
+        if not os.path.isdir(path or "."):
+            yield from _files([path], on_skip)
+        elif "**" in pattern:
+            yield from _files(_children(path, subfolders=False), on_skip)
         else:
-            found += listing(path, recursive="**" not in pattern)
-    return found
+            yield from walk(path, on_skip)
 
 
 def read(path: str, start: int | None, end: int | None) -> bytes:
@@ -94,7 +154,7 @@ def staging(path: str) -> Iterator[str]:
         yield path  # A pipe or a device, such as /dev/stdout, must not be replaced.
         return
     os.makedirs(folder or ".", exist_ok=True)
-    temporary = os.path.join(folder, f".{name}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
+    temporary = os.path.join(folder, f".{name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         yield temporary
         with open(temporary, "rb") as file:

@@ -11,7 +11,7 @@ from prep.errors import UsageError
 from prep.records import names
 
 _MAX_LIST_BYTES = 256 << 20  # A manifest of a million shards is smaller.
-_MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
+MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
 
 
 def _read(path: str) -> bytes:
@@ -29,7 +29,7 @@ def listed_in_manifest(folder: str) -> set[str]:
         shards = [shard["name"] for own in saved["splits"].values() for shard in own]
         listed = [*shards, saved["tokenizer"]["file"], *names.METADATA]
         return set(filter(names.is_dataset_file, listed)) if "format_version" in saved else set()
-    except _MALFORMED:
+    except MALFORMED:
         return set()
 
 
@@ -37,7 +37,7 @@ def listed_in_lock(folder: str) -> set[str]:
     """Each line of a lock is a JSON object, unless a kill cut it short."""
     listed: set[str] = set()
     for line in _read(f"{folder}/{names.LOCK}").splitlines():
-        with contextlib.suppress(*_MALFORMED):
+        with contextlib.suppress(*MALFORMED):
             listed.update(filter(names.is_dataset_file, json.loads(line)["files"]))
     return listed
 
@@ -56,6 +56,10 @@ def _identity(path: str) -> object:
     except OSError:
         return os.path.realpath(path)
     return status.st_dev, status.st_ino
+
+
+def is_same(path: str, other: str) -> bool:
+    return _identity(path) == _identity(other)
 
 
 def check_outputs(outputs: Mapping[str, str], inputs: Iterable[str]) -> None:

@@ -4,7 +4,7 @@ import abc
 import functools
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,11 +33,13 @@ class Tokenizer(abc.ABC):
 
     Attributes:
       file_name: What it is called in a dataset's folder.
+      is_self_contained: Whether that file alone says which tokens are special.
       data: The bytes of that file.
       label: What messages call it.
     """
 
     file_name: str
+    is_self_contained: bool
 
     def __init__(self, data: bytes, label: str) -> None:
         self.data = data
@@ -125,8 +127,34 @@ class Tokenizer(abc.ABC):
             "sha256": hashlib.sha256(self.data).hexdigest(),
             "size": len(vocabulary),
             "ids": vocabulary.special_ids,
+            "tokens": self._special_tokens(vocabulary.special_ids),
             "trained": trained,
         }
+
+    def _special_tokens(self, ids: Mapping[str, int | None]) -> dict[str, str]:
+        return {role: self.names[index] for role, index in ids.items() if index is not None}
+
+    def contradictions(self, description: Mapping[str, Any]) -> Iterator[str]:
+        """Yields each way in which a manifest's description of this very file is wrong."""
+        if description["size"] != len(self.names):
+            yield f"it has {len(self.names):,} pieces, not {description['size']:,}"
+            return
+        found = self._special_tokens(description["ids"])
+        for role in (*_USUAL_NAMES, "unk"):
+            if "tokens" in description:
+                is_right = found.get(role) == description["tokens"].get(role)
+            else:  # The first release did not store them.
+                is_right = self._may_have_role(role, description["ids"])
+            if not is_right:
+                yield f"the {role} id, {description['ids'][role]}, is not that of its {role} token"
+
+    def _may_have_role(self, role: str, ids: Mapping[str, int | None]) -> bool:
+        if not self.is_self_contained:
+            return True
+        candidates = {self.ids.get(name) for name in _USUAL_NAMES.get(role, ())}
+        candidates = (candidates | {self.declared_ids.get(role)}) - {None}
+        fallback = ids["sep"] if role in ("pad", "cls") else None
+        return ids[role] in (candidates or {fallback})
 
     def spelling(self, special: int, vocabulary: Vocabulary) -> list[int]:
         """Ordinary ids that read as a special token's name: [MASK] -> '[', 'MASK', ']'."""

@@ -57,6 +57,7 @@ class HuggingFace(Tokenizer):
     """
 
     file_name = names.TOKENIZER_JSON
+    is_self_contained = False
 
     def __init__(self, data: bytes, label: str, settings: Mapping[str, Any]) -> None:
         super().__init__(data, label)

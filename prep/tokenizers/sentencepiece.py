@@ -15,6 +15,7 @@ from prep.tokenizers.vocabulary import Ids
 
 class SentencePiece(Tokenizer):
     file_name = names.SENTENCEPIECE
+    is_self_contained = True
 
     def __init__(self, data: bytes, label: str) -> None:
         super().__init__(data, label)

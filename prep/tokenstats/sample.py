@@ -1,8 +1,9 @@
 """The sample: each group's first documents, in file order. Reading stops once it is taken."""
 
+import array
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from prep import display
 from prep.counts import Counts
@@ -37,13 +38,18 @@ class Sampler:
 
     def documents(self, files: Sequence[File]) -> Iterator[Document]:
         """Training files come first. With a language field, any file may hold any group."""
-        by_group = defaultdict(list)
-        for file in sorted(files, key=lambda file: file.split != "train"):
-            by_group["" if self._settings.language_field else file.group].append(file)
-        for own in by_group.values():
-            yield from self._sample(own)
+        places: dict[str, array.array[int]] = defaultdict(lambda: array.array("q"))
+        stored_bytes: Counter[str] = Counter()
+        for is_training in (True, False):
+            for place, file in enumerate(files):
+                if (file.split == "train") == is_training:
+                    group = "" if self._settings.language_field else file.group
+                    places[group].append(place)
+                    stored_bytes[group] += file.entry.size
+        for group, own in places.items():
+            yield from self._sample((files[place] for place in own), stored_bytes[group])
 
-    def _sample(self, files: list[File]) -> Iterator[Document]:
+    def _sample(self, files: Iterable[File], stored_bytes: int) -> Iterator[Document]:
         patience = PATIENCE_BYTES if self._settings.language_field else 0
         taken: Counter[str] = Counter()
         seen_bytes: Counter[str] = Counter()
@@ -53,7 +59,7 @@ class Sampler:
         for document in self._read(files, meter):
             # Read on to the meter's next step, so that it covers just the text that was seen.
             if meter_when_full is not None and meter.done > meter_when_full:
-                self._extrapolate(seen_bytes, sum(file.entry.size for file in files) / meter.done)
+                self._extrapolate(seen_bytes, stored_bytes / meter.done)
                 return
             size = document.size()
             seen_bytes[document.group] += size
@@ -76,7 +82,7 @@ class Sampler:
                 display.size(PATIENCE_BYTES),
             )
 
-    def _read(self, files: list[File], meter: Meter) -> Iterator[Document]:
+    def _read(self, files: Iterable[File], meter: Meter) -> Iterator[Document]:
         done = 0
         for file in files:
             if file.entry.size:

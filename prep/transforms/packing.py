@@ -7,22 +7,21 @@ With room for 6 tokens, the documents `a b c d`, `e f g` and `h` become:
     best_fit   a b c d [SEP] h  |  e f g
 """
 
-import bisect
 import dataclasses
 import itertools
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from prep.records import row_layout
-from prep.sources.document import DocumentId
+from prep.sources.document import Document, DocumentId
 from prep.tokenizers.vocabulary import Ids, Vocabulary
-from prep.transforms import cuts
+from prep.transforms import best_fit
+from prep.transforms.lanes import Lane, Row
 from prep.transforms.tokenise import TokenBatch
 
-_POOL_TOKENS = 1 << 20  # How much `best_fit` sorts at a time. This shapes the output.
 _BATCH_TOKENS = 1 << 18
 
 
@@ -56,19 +55,16 @@ class RowBatch(NamedTuple):
             yield split, data[start * id_bytes : end * id_bytes], end - start
 
 
-class _Row(NamedTuple):
-    ids: Ids
-    documents: list[DocumentId]
-
-
 class Packer:
-    """Packs each split apart, and each copy of a document too.
+    """Packs each split apart, in memory that does not grow with a document's copies.
 
-    Two copies in one row would give away each other's masked words.
+    No row holds two copies of a document: they would give away each other's masked words.
     """
 
     def __init__(self, settings: PackSettings, vocabulary: Vocabulary) -> None:
-        self._lanes: dict[tuple[str, int], _Lane] = defaultdict(lambda: _Lane(settings, vocabulary))
+        capacity = row_layout.capacity(settings.max_encoder_length)
+        packer = _PACKERS[settings.packing]
+        self._by_split: dict[str, _Apart] = defaultdict(lambda: packer(capacity, vocabulary))
 
     def add(self, batch: TokenBatch) -> Iterator[RowBatch]:
         """Yields the rows that these tokens complete."""
@@ -76,21 +72,19 @@ class Packer:
 
     def finish(self) -> Iterator[RowBatch]:
         """Yields the rows that are still open."""
-        lanes = self._lanes.items()
-        return _batched((split, row) for (split, _), lane in lanes for row in lane.finish())
+        packers = self._by_split.items()
+        yield from _batched((split, row) for split, packer in packers for row in packer.finish())
 
-    def _completed_rows(self, batch: TokenBatch) -> Iterator[tuple[str, _Row]]:
+    def _completed_rows(self, batch: TokenBatch) -> Iterator[tuple[str, Row]]:
         spans = itertools.pairwise(batch.offsets)
         for (document, split, _, copies), (start, end) in zip(batch.documents, spans, strict=True):
-            if start == end:
-                continue
-            ids = batch.ids[start:end]
-            for copy in range(copies):
-                for row in self._lanes[split, copy].add(ids, document.id, batch.continues):
+            if start < end:
+                ids = batch.ids[start:end]
+                for row in self._by_split[split].add(ids, document, copies, batch.continues):
                     yield split, row
 
 
-def _batched(rows: Iterable[tuple[str, _Row]]) -> Iterator[RowBatch]:
+def _batched(rows: Iterable[tuple[str, Row]]) -> Iterator[RowBatch]:
     rows = iter(rows)
     while True:
         bodies, offsets, splits, documents = [], [0], [], []
@@ -106,93 +100,91 @@ def _batched(rows: Iterable[tuple[str, _Row]]) -> Iterator[RowBatch]:
         yield RowBatch(np.concatenate(bodies), offsets, splits, documents)
 
 
-class _Lane:
-    """Packs one stream of documents. Each method returns the rows that it completes."""
+class _Apart:
+    """`document`: each is cut into rows of its own, and those are repeated for its copies."""
 
-    def __init__(self, settings: PackSettings, vocabulary: Vocabulary) -> None:
-        self._packing = settings.packing
-        self._capacity = row_layout.capacity(settings.max_encoder_length)
-        self._vocabulary = vocabulary
-        self._separator = np.array([vocabulary.sep], vocabulary.dtype)
-        # The open row, and where in it the latest document starts.
-        self._spans: list[Ids] = []
-        self._documents: list[DocumentId] = []
-        self._size = 0
-        self._latest_start = 0
-        # For `best_fit`: documents, and the ends of long ones, that wait to be fitted.
-        self._pool: list[_Row] = []
-        self._pool_size = 0
+    def __init__(self, capacity: int, vocabulary: Vocabulary) -> None:
+        self._lane = Lane(capacity, vocabulary)
+        self._copies = 0  # Of the document in the lane.
 
-    def add(self, ids: Ids, document: DocumentId, continues: bool) -> list[_Row]:
-        rows = [] if continues else self._start(document)
-        self._spans.append(ids)
-        self._size += len(ids)
-        if self._size > self._capacity:
-            rows += self._cut()
-        return rows
+    def add(self, ids: Ids, document: Document, copies: int, continues: bool) -> Iterable[Row]:
+        """Returns the rows that these ids complete."""
+        if not continues:
+            yield from self._end_document()
+        self._copies = copies
+        for row in self._lane.add(ids, document.id, continues):
+            yield from itertools.repeat(row, copies)
 
-    def finish(self) -> list[_Row]:
-        return self._close() + self._drain_pool()
+    def finish(self) -> Iterator[Row]:
+        return self._end_document()
 
-    def _start(self, document: DocumentId) -> list[_Row]:
-        rows = []
-        if self._packing != "full":
-            rows = self._close()
-        elif self._spans:
-            self._spans.append(self._separator)
-            self._size += 1
-        self._documents.append(document)
-        self._latest_start = self._size
-        return rows
+    def _end_document(self) -> Iterator[Row]:
+        for row in self._lane.close():
+            yield from itertools.repeat(row, self._copies)
 
-    def _cut(self) -> list[_Row]:
-        """Cuts rows off the open one until it fits."""
-        ids = np.concatenate(self._spans)
-        items = ids.data  # NumPy is slow to give up one item at a time.
-        reach, latest = cuts.reach(self._capacity), self._documents[-1]
-        rows: list[_Row] = []
-        start = 0
-        while len(ids) - start > self._capacity:
-            end = cuts.best(items, start + self._capacity, reach, self._vocabulary.trait_bytes)
-            # No cut is better than a document's end, so only the first row has earlier documents.
-            documents = [] if rows else self._documents[:-1]
-            if end > self._latest_start:
-                documents.append(latest)
-            rows.append(_Row(ids[start:end], documents))
-            start = end + 1 if items[end] == self._vocabulary.sep else end
-        self._spans, self._documents = [ids[start:].copy()], [latest]
-        self._size, self._latest_start = len(ids) - start, 0
-        return rows
 
-    def _close(self) -> list[_Row]:
-        if not self._spans:
-            return []
-        row = _Row(np.concatenate(self._spans), self._documents)
-        self._spans, self._documents, self._size = [], [], 0
-        if self._packing != "best_fit":
-            return [row]
-        self._pool.append(row)
-        self._pool_size += len(row.ids)
-        return self._drain_pool() if self._pool_size >= _POOL_TOKENS else []
+class _BestFit(_Apart):
+    """`best_fit`: the same, but each document's last row goes to a pool."""
 
-    def _drain_pool(self) -> list[_Row]:
-        """Best-fit decreasing: each document, longest first, goes where it leaves least room."""
-        spans: list[list[Ids]] = []
-        documents: list[list[DocumentId]] = []
-        room: list[tuple[int, int]] = []  # (Free tokens, row), sorted.
-        for item in sorted(self._pool, key=lambda row: len(row.ids), reverse=True):
-            needed = len(item.ids) + 1  # With a separator.
-            place = bisect.bisect_left(room, (needed, 0))
-            if place < len(room):
-                free, row = room.pop(place)
-                free -= needed
-                spans[row] += [self._separator, item.ids]
-                documents[row] += item.documents
-            else:
-                free, row = self._capacity - len(item.ids), len(spans)
-                spans.append([item.ids])
-                documents.append(item.documents)
-            if free > 1:
-                bisect.insort(room, (free, row))
-        self._pool, self._pool_size = [], 0
-        return list(map(_Row, map(np.concatenate, spans), documents))
+    def __init__(self, capacity: int, vocabulary: Vocabulary) -> None:
+        super().__init__(capacity, vocabulary)
+        self._pool = best_fit.Pool(capacity, vocabulary)
+
+    def finish(self) -> Iterator[Row]:
+        yield from self._end_document()
+        yield from self._pool.drain()
+
+    def _end_document(self) -> Iterator[Row]:
+        for row in self._lane.close():
+            yield from self._pool.add(row, self._copies)
+
+
+class _Repeat(NamedTuple):
+    """A document with copies still to be written. Its last one ended in the row of this number."""
+
+    ids: Ids
+    document: DocumentId
+    copies: int
+    row_number: int
+
+
+class _Full(_Apart):
+    """`full`: a document's next copy follows as soon as the row with its last one is complete.
+
+    So only the documents of the open row ever wait. One that comes in chunks cannot be held; if it
+    has copies, it is packed apart.
+    """
+
+    def __init__(self, capacity: int, vocabulary: Vocabulary) -> None:
+        super().__init__(capacity, vocabulary)
+        self._shared = Lane(capacity, vocabulary)
+        self._repeats: deque[_Repeat] = deque()
+
+    def add(self, ids: Ids, document: Document, copies: int, continues: bool) -> Iterable[Row]:
+        if copies > 1 and document.rest:
+            return super().add(ids, document, copies, continues)
+        if continues or (copies == 1 and not self._repeats):
+            return self._shared.add(ids, document.id, continues)
+        return itertools.chain(self._due_repeats(), self._write(ids, document.id, copies))
+
+    def finish(self) -> Iterator[Row]:
+        yield from super().finish()
+        while True:
+            yield from self._due_repeats()
+            yield from self._shared.close()
+            if not self._repeats:
+                return
+
+    def _due_repeats(self) -> Iterator[Row]:
+        while self._repeats and self._repeats[0].row_number < self._shared.rows_completed:
+            ids, document, copies, _ = self._repeats.popleft()
+            yield from self._write(ids, document, copies)
+
+    def _write(self, ids: Ids, document: DocumentId, copies: int) -> Iterator[Row]:
+        """Writes the first of these copies."""
+        yield from self._shared.add(ids, document)
+        if copies > 1:
+            self._repeats.append(_Repeat(ids, document, copies - 1, self._shared.rows_completed))
+
+
+_PACKERS: dict[str, type[_Apart]] = {"document": _Apart, "best_fit": _BestFit, "full": _Full}

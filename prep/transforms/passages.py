@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prep.records import row_layout
+from prep.records import formats
 from prep.tokenizers import traits
 from prep.tokenizers.base import Tokenizer
 from prep.tokenizers.vocabulary import Ids, Vocabulary
@@ -20,7 +20,6 @@ _UP_TO_LAST_SENTENCE_END = re.compile(
 )
 _UP_TO_LAST_WORD_END = re.compile(r".*\S(?=\s)", re.DOTALL)
 _SENTENCE_REACH_DIVISOR = 5  # A sentence's end is sought in the last fifth of a passage.
-_MARGIN_DIVISOR = 64  # For trainers whose tokenizer differs from ours by a token or two.
 _EPSILON = 1e-9  # Keeps a text whose pieces have no width from dividing by zero.
 
 
@@ -51,7 +50,7 @@ class PassageCutter:
     """Cuts documents at sentences or words, for rows of `length` tokens."""
 
     def __init__(self, length: int, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
-        self._max_tokens = row_layout.capacity(length) - max(1, length // _MARGIN_DIVISOR)
+        self._max_tokens = formats.max_passage_tokens(length)
         self._tokenizer = tokenizer
         self._vocabulary = vocabulary
 

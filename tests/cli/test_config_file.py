@@ -74,3 +74,10 @@ def test_a_wrong_config_names_the_file_and_the_fix(tmp_path, content, message):
     (path := tmp_path / "a.yaml").write_text(content, "latin-1")
     with pytest.raises(prep.UsageError, match=rf"a\.yaml: .*{message}"):
         config_file.read(str(path), {})
+
+
+def test_flags_apply_before_the_file_is_validated(tmp_path):
+    (path := tmp_path / "a.yaml").write_text("max_predictions_per_seq: 600\nmax_seq_length: 8")
+    assert config_file.read(str(path), {"max_encoder_length": "4096"}).predictions == 600
+    with pytest.raises(prep.UsageError, match=r"^max_encoder_length must be"):
+        config_file.read(str(path), {"max_encoder_length": "long"})

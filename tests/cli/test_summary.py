@@ -5,7 +5,9 @@ import re
 import pytest
 
 import prep
+from prep import display
 from prep.cli import summary
+from prep.dataset import advice
 from tests.support import text
 from tests.support.text import PAD, SEP
 
@@ -59,10 +61,27 @@ def test_each_sources_share_is_shown(build, tmp_path):
     ids=["unknown", "unbroken", "no test split"],
 )
 def test_what_is_worth_a_look_is_warned_of(build, content, options, warning):
-    (found,) = summary.warnings(build(content, format="tokens", **options).manifest)
+    (found,) = advice.warnings(build(content, format="tokens", **options).manifest)
     assert warning in found
 
 
 def test_an_ordinary_build_has_no_warning(build):
     built = build("The water.\n" * 1000, format="tokens", documents="line")
-    assert not list(summary.warnings(built.manifest))
+    assert not list(advice.warnings(built.manifest))
+
+
+def test_a_build_from_python_warns_too(build, caplog):
+    build(f"{text.chinese(2000)} ", format="tokens")
+    (record,) = caplog.records
+    assert record.name == "prep" and "of the tokens are <unk>" in record.message
+
+
+@pytest.mark.parametrize("items", [50, 50_000])
+def test_the_rest_of_a_broken_json_array_is_measured(build, tmp_path, caplog, items):
+    rest = '{"text": oops}' + ', {"text": "Lost words."}' * items + "]"
+    (path := tmp_path / "a.json").write_text('[{"text": "Kept."}, ' + rest)
+    manifest = build(path, on_error="skip", format="text").manifest
+    assert manifest.counts.lost_bytes == len(rest)
+    size = display.size(len(rest))
+    assert line_of(summary.describe(manifest, "out"), "Lost").startswith(f"at least {size}")
+    assert f"At least {size} of input was lost" in caplog.text

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
 
 import prep
 from prep.dataset import contract
@@ -61,7 +63,7 @@ def show_at_first_prediction(value):
         ("tokens", setting("input_ids", 4, MASK), "has a special token"),
         ("tokens", setting("input_ids", 4, CLS), "has a special token"),
         ("text", setting("text", 0, b""), "is empty"),
-        ("text", setting("text", 0, b"the " * 63), "does not fit"),
+        ("text", setting("text", 0, b"the " * 62), "does not fit"),
         ("text", setting("text", 0, b"a [SEP]"), "holds a special token"),
     ],
 )
@@ -84,7 +86,7 @@ def assert_refused(folder, message):
 
 def test_a_wrong_count_in_the_manifest(folder):
     saved = json.loads((folder / "manifest.json").read_text())
-    saved["counts"]["tokens"]["train"] += 1
+    saved["counts"]["positions"]["train"] += 1
     (folder / "manifest.json").write_text(json.dumps(saved))
     assert_refused(folder, "but the manifest lists")
 
@@ -125,6 +127,47 @@ def test_a_word_that_is_masked_in_part(build):
     assert_refused(folder, "masks part of a word")
 
 
-def test_a_passage_may_fill_a_row_exactly(build):
+def test_a_passage_may_reach_the_margin_exactly(build):
     dataset = DatasetReader(build("Some text.", format="text").folder)
-    assert contract.check({"text": [b"the " * 62]}, dataset) == [62]
+    assert contract.check({"text": [b"the " * 61]}, dataset).tokens == 61
+
+
+@pytest.mark.parametrize(
+    ("built", "claimed", "fault"),
+    [
+        ({}, {"masked_lm_prob": 0.05}, "record 0 has more predictions than masked_lm_prob 0.05"),
+        ({"masked_lm_prob": 0.02}, {"masked_lm_prob": 0.15}, "too few predictions"),
+        ({}, {"packing": "document"}, "joins documents"),
+        ({}, {"packing": "best_fit"}, "documents that fit in a row are cut"),
+        ({"packing": "document"}, {"packing": "full"}, "rows are half empty"),
+        ({"packing": "document"}, {"packing": "best_fit"}, "rows are half empty"),
+    ],
+)
+def test_settings_that_are_not_those_of_the_records(build, built, claimed, fault):
+    folder = Path(build(text.corpus(60, sentences=(1, 4)), max_encoder_length=256, **built).folder)
+    saved = json.loads((folder / "manifest.json").read_text())
+    saved["settings"] |= claimed
+    (folder / "manifest.json").write_text(json.dumps(saved))
+    assert_refused(folder, fault)
+
+
+@pytest.mark.slow
+@given(
+    documents=st.integers(1, 60),
+    weight=st.sampled_from([1, 1, 1.5]),
+    options=st.fixed_dictionaries(
+        {
+            "format": st.sampled_from(["masked", "masked", "tokens", "text"]),
+            "max_encoder_length": st.sampled_from([8, 20, 128]),
+            "masking": st.sampled_from(["word", "token", "span"]),
+            "masked_lm_prob": st.sampled_from([0.001, 0.15, 0.6, 1]),
+            "max_predictions_per_seq": st.sampled_from([None, 1, 8]),
+            "packing": st.sampled_from(["full", "document", "best_fit"]),
+            "dupe_factor": st.sampled_from([1, 3]),
+        }
+    ),
+)
+def test_whatever_is_built_is_valid(build, tmp_path, documents, weight, options):
+    (path := tmp_path / "a.txt").write_text(text.corpus(documents, sentences=(1, 5)))
+    built = build(prep.Source(path, weight), **options)
+    verify(DatasetReader(built.folder), progress=False)

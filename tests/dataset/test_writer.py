@@ -1,5 +1,7 @@
 """The output folder never holds half a dataset, and loses nothing of the user's."""
 
+import contextlib
+import errno
 import shutil
 from pathlib import Path
 
@@ -102,3 +104,41 @@ def test_a_rebuild_leaves_nothing_of_the_old_dataset(build, source, tmp_path):
     out = build(source, format="tokens", shard_size="20kB").folder
     build(source, out=out, overwrite=True, **options)
     assert digests(out) == digests(build(source, **options).folder)
+
+
+@pytest.mark.parametrize("before", ["a dataset", "a failed build"])
+def test_a_file_named_like_a_shard_is_not_ours(build, inline, source, tmp_path, before):
+    (out := tmp_path / "out").mkdir()
+    (mine := out / "validation.tfrecord-00000-of-00001").write_text("Mine.")
+    inline.stop_after = 1 if before == "a failed build" else None
+    with contextlib.suppress(Interrupted):
+        build(source, out=out, format="text")
+    inline.stop_after = None
+    build(source, out=out, format="tokens", overwrite=before == "a dataset")
+    assert mine.read_text() == "Mine."
+
+
+def test_the_old_dataset_survives_a_full_destination(build, source, tmp_path, monkeypatch):
+    old = build(source, format="tokens", shard_size="20kB")
+    copies = iter([shutil.copyfile])
+
+    def rename_across_disks(path, new_path):
+        raise OSError(errno.EXDEV, "Invalid cross-device link")
+
+    def no_space(path, new_path):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("prep.storage.local.rename", rename_across_disks)
+    monkeypatch.setattr("shutil.copyfile", lambda *paths: next(copies, no_space)(*paths))
+    options = {"format": "text", "shard_size": "9kB", "work_dir": tmp_path / "other"}
+    with pytest.raises(prep.DataError, match="No space left"):
+        build(source, out=old.folder, overwrite=True, **options)
+    DatasetReader(old.folder).require_complete(deep=True)
+
+
+def test_the_users_files_in_a_scratch_folder_stay(build, source, tmp_path):
+    for name in (".prep-work", ".prep-staged"):
+        (tmp_path / "out" / name).mkdir(parents=True)
+        (tmp_path / "out" / name / "notes.md").write_text("Mine.")
+    build(source, out=tmp_path / "out", format="text")
+    assert [path.name for path in (tmp_path / "out").glob(".*/*")] == ["notes.md"] * 2

@@ -106,3 +106,11 @@ def test_tensorflow_and_our_commands_read_from_the_bucket(build, bucket, source,
     assert done.stdout.split() == [str(counts.records["train"]), str(counts.positions["train"])], (
         done.stderr
     )
+
+
+def test_an_input_that_is_replaced_during_the_build_is_named(build, inline, bucket, monkeypatch):
+    monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 20_000)
+    path = bucket.put("a.txt", CORPUS.encode())
+    inline.before_task = lambda: inline.ran and bucket.put("a.txt", CORPUS.upper().encode())
+    with pytest.raises(prep.DataError, match=r"gs://bucket/a\.txt changed while being read"):
+        build(path, format="tokens")

@@ -4,6 +4,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import prep
 from prep.engine import mixing
@@ -48,8 +50,48 @@ def test_the_seed_chooses_the_sample(build, sources):
 
 
 def test_the_example_in_the_docstring():
-    weights = mixing.group_weights({"en": 900, "sw": 100}, temperature=2)
+    sizes = {"en": 900, "sw": 100}
+    weights = mixing.group_weights(sizes, 2, {"en": 100, "sw": 100})
     assert weights == pytest.approx({"en": 0.83, "sw": 2.5}, abs=0.01)
+    weights = mixing.group_weights(sizes, 2, {"en": 100, "sw": 2})
+    assert weights == pytest.approx({"en": 0.89, "sw": 2}, abs=0.01)
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 10**9), st.integers(1, 200)), min_size=1), st.floats(1, 20)
+)
+def test_weights_keep_the_total_and_their_limits(groups, temperature):
+    sizes, limits = ({str(n): group[i] for n, group in enumerate(groups)} for i in (0, 1))
+    weights = mixing.group_weights(sizes, temperature, limits)
+    assert sum(weights[group] * sizes[group] for group in sizes) == pytest.approx(
+        sum(sizes.values())
+    )
+    assert all(0 < weights[group] <= limits[group] for group in sizes)
+
+
+def with_a_rare_language(path, rare, documents=2000):
+    rows = [{"text": one, "lang": "en"} for one in text.documents(documents, 1, sentences=(2, 2))]
+    path.write_bytes(jsonl(rows + [{"text": one, "lang": "EN"} for one in rare]))
+    return path
+
+
+@pytest.mark.parametrize("packing", ["full", "best_fit"])
+def test_a_mistyped_language_is_named_and_not_repeated(build, model, tmp_path, caplog, packing):
+    path = with_a_rare_language(tmp_path / "a.jsonl", ["Hello world."])
+    options = {"format": "tokens", "max_encoder_length": 256, "packing": packing}
+    counts = build(path, temperature=3.33, language_field="lang", **options).manifest.counts
+    assert counts.group_tokens["EN"] == len(processor(model).encode("Hello world."))
+    assert counts.positions["train"] > 0.95 * 256 * counts.records["train"]
+    assert "less than a row of text: EN." in caplog.text
+
+
+def test_max_repeats_limits_a_small_language(build, tmp_path, caplog):
+    rare = [f"Rare {one}" for one in text.documents(20, 2, sentences=(1, 1))]
+    path = with_a_rare_language(tmp_path / "a.jsonl", rare)
+    built = build(path, temperature=10, max_repeats=7, language_field="lang", **OPTIONS)
+    uses = Counter(one for one in built.texts() if one.startswith("Rare"))
+    assert set(uses.values()) == {7}
+    assert "the limit of max_repeats, and so get less than temperature asks: EN." in caplog.text
 
 
 def two_languages(path, spell=str):

@@ -104,7 +104,7 @@ def test_hosts_share_the_split(load, kind):
     ]
     shares = [joined(share, real=False) for share in shares]
     sizes = [len(share["input_ids"]) for share in shares]
-    assert max(sizes) - min(sizes) <= (kind == "files")
+    assert max(sizes) == min(sizes)
     assert as_set(joined(shares)) == as_set(joined(opened(training=False)))
     trained = joined(opened(epochs=1, num_hosts=hosts, host_index=1))
     assert as_set(trained) == as_set(joined(shares[1:2]))
@@ -119,6 +119,22 @@ def test_hosts_share_one_large_text_file_by_blocks(model, tmp_path):
     counts = [text_counts(restored(joined(share))) for share in shares]
     assert sum(counts, Counter()) == token_counts(model, documents)
     assert min(c.total() for c in counts) > 0.85 * max(c.total() for c in counts)
+
+
+@pytest.mark.parametrize(
+    ("documents", "options"), [(3000, {"epochs": 2}), (1, {"training": False})]
+)
+def test_hosts_take_equal_steps_through_text_files(model, tmp_path, documents, options):
+    documents = text.documents(documents, sentences=(1, 9))
+    (path := tmp_path / "a.txt").write_text("\n\n".join(documents))
+    options |= {"tokenizer": model, "batch_size": 2, "num_hosts": 4}
+    shares = [joined(prep.load(path, host_index=h, **options), real=False) for h in range(4)]
+    assert len({len(share["input_ids"]) for share in shares}) == 1
+    rows = joined(shares, real=False)
+    is_filler = ~rows["masked_lm_weights"].any(axis=1)
+    assert is_filler.any() and not rows["input_mask"][is_filler].any()
+    expected = token_counts(model, documents * options.get("epochs", 1))
+    assert text_counts(restored(rows)) == expected
 
 
 def test_input_context_and_estimator_params(load):

@@ -29,11 +29,45 @@ def test_publishing_resumes_and_datasets_opens_it(hub, build, tmp_path, format):
             assert opened[split][:][column] == (
                 built.texts(split) if format == "text" else values.tolist()
             )
-    assert b"input0" not in hub.repos[name].files["manifest.json"]
+    assert ".prep-unfinished" not in hub.repos[name].files
 
 
-def test_publishing_replaces_other_files_only_when_told(hub, build):
+def test_no_local_name_is_published(hub, build, tmp_path):
+    (folder := tmp_path / "secret-folder").mkdir()
+    for name in ("secret-a.txt", "secret-b.txt", "secret.png"):
+        (folder / name).write_text("Some text.")
+    built = build(f"{folder}/*", out=tmp_path / "secret-out", format="tokens")
+    assert built.manifest.counts.group_tokens and built.manifest.counts.examples
+    publish(DatasetReader(built.folder), "hf://datasets/me/a", False, False)
+    for name, data in hub.repos["me/a"].files.items():
+        assert b"secret" not in name.encode() + data
 
+
+def test_only_our_files_are_replaced_and_in_one_commit(hub, build):
+    first, second = (
+        DatasetReader(build(text.corpus(50, seed), format="tokens", shard_size="5kB").folder)
+        for seed in (1, 2)
+    )
+    mine = {"notes.txt": b"Mine.", "data/validation-0.parquet": b"Mine too."}
+    target = hub.add("me/a", mine)
+    hub.fail("POST .*/commit/", 400, after=1)
+    with pytest.raises(prep.DataError):
+        publish(second, target, False, False)
+    publish(first, target, False, False)
+    before = dict(hub.repos["me/a"].files)
+    assert len(before) == len(mine) + len(first.manifest.shards) + 3
+
+    hub.fail("POST .*/preupload/", 400, after=2)
+    with pytest.raises(prep.DataError):
+        publish(second, target, False, True)
+    assert hub.repos["me/a"].files == before
+    publish(second, target, False, True)
+    after = hub.repos["me/a"].files
+    assert mine.items() <= after.items()
+    assert len(after) == len(mine) + len(second.manifest.shards) + 3
+
+
+def test_publishing_replaces_another_dataset_only_when_told(hub, build):
     first, second = (
         DatasetReader(build("One text.").folder),
         DatasetReader(build("Another text.").folder),
@@ -50,4 +84,6 @@ def test_publishing_replaces_other_files_only_when_told(hub, build):
     (name,) = (name for name in hub.repos["me/a"].files if name.endswith(".parquet"))
     assert second.manifest.shards[0].crc32c in name
     with pytest.raises(prep.UsageError, match=r"README\.md"):
-        publish(first, hub.add("me/b", {"README.md": "My own words."}), False, False)
+        publish(first, hub.add("me/b", {"README.md": "My own words."}), False, True)
+    with pytest.raises(prep.UsageError, match=r"data/train-0\.parquet"):
+        publish(first, hub.add("me/c", {"data/train-0.parquet": "Mine."}), False, True)

@@ -49,21 +49,24 @@ def test_the_command_that_built_a_dataset_finds_it_up_to_date(inline, tmp_path, 
     assert digests(out) == digests(STORED / format)
 
 
-@pytest.mark.parametrize("kind", [*FORMATS, "files"])
+@pytest.mark.parametrize("kind", [*FORMATS, "files", "files_by_host"])
 def test_a_saved_iterator_resumes_at_its_next_batch(monkeypatch, kind):
     monkeypatch.chdir(STORED)
     options = {"path": f"{HERE}/{kind}"}
-    if kind == "files":
+    if kind.startswith("files"):
         options = {
             "path": f"{HERE}/iterators/input.txt",
             "tokenizer": "masked/spiece.model",
             "max_encoder_length": 64,
         }
+    expected = json.loads((STORED / "iterators/next_batches.json").read_text())
+    if kind == "files_by_host":
+        options |= {"num_hosts": 2, "host_index": 1, "epochs": 2000}
+        expected = json.loads((STORED / "iterators/next_batches_by_host.json").read_text())
     iterator = iter(prep.load(batch_size=4, shuffle_buffer=8, seed=3, **options))
     tf.train.Checkpoint(data=iterator).read(f"iterators/{kind}").assert_consumed()
     digest = hashlib.sha256()
     for batch in itertools.islice(iterator, 2000):  # Well past the batches saved with it.
         for name in sorted(batch):
             digest.update(batch[name].numpy().tobytes())
-    expected = json.loads((STORED / "iterators/next_batches.json").read_text())
     assert digest.hexdigest() == expected[kind]

@@ -103,7 +103,9 @@ def test_a_script_needs_no_main_guard(tmp_path, model):
     done = subprocess.run(
         [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True
     )
-    assert (done.stdout, done.stderr) == ("24 False\n", "")
+    assert done.stdout == "24 False\n"
+    (warning,) = done.stderr.splitlines()
+    assert warning.startswith("No document fell in the test split")
 
 
 def test_beam_on_two_processes_writes_the_same_bytes(job, tmp_path):

@@ -1,9 +1,14 @@
 import os
+import pickle
+import tracemalloc
 
 import pytest
 
 import prep
+from prep.sources import units
+from prep.sources.discovery import DiscoverySettings, discover
 from tests.support import text
+from tests.support.builds import digests
 from tests.support.reading import read_documents
 
 CORPUS = text.corpus(120)
@@ -57,3 +62,66 @@ def test_a_pipe_is_refused(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(prep.UsageError, match="it is a pipe"):
         read_documents(tmp_path / "pipe")
+
+
+def files_of(*inputs):
+    return discover(DiscoverySettings(prep.Config(inputs=inputs).inputs)).files
+
+
+@pytest.mark.parametrize("pattern", ["", "/*", "/**", "/**/*.txt"])
+def test_broken_links_and_pipes_are_reported_and_loops_of_links_end(source, pattern):
+    data = source.parent
+    os.mkfifo(data / "pipe.txt")
+    for name, target in {"gone.txt": "nowhere", "self.txt": "self.txt"}.items():
+        os.symlink(target, data / name)
+    if pattern != "/*":
+        os.symlink(".", data / "one")
+        os.symlink(".", data / "two")
+    documents, counts = read_documents(f"{data}{pattern}")
+    assert len(documents) == 120
+    assert counts.passed_over == {"broken link": 2, "pipe or device": 1}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_narrowest_input_decides_the_weight(tmp_path, order):
+    (tmp_path / "sub").mkdir()
+    for name in ("a.txt", "b.md", "m.txt", "sub/c.txt"):
+        (tmp_path / name).write_text("Text.")
+    weights = {"": 2, "/m.txt": 5, "/*.md": 3, "/sub": 1}
+    sources = [prep.Source(f"{tmp_path}{path}", weight) for path, weight in weights.items()]
+    found = {file.name: file.weight for file in files_of(*sources[::order])}
+    assert found == {"a.txt": 2, "b.md": 3, "m.txt": 5, "sub/c.txt": 1}
+
+
+def test_groups_get_the_shortest_labels_that_differ(tmp_path):
+    for name in ("x/en/a.txt", "y/en/a.txt", "y/de/a.txt", "y/b.txt", os.fsdecode(b"y/\xff.txt")):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("Text.")
+    groups = [file.group for file in files_of(f"{tmp_path}/**")]
+    assert groups == ["x/en/a", "b", "de/a", "y/en/a", os.fsdecode(b"\xff")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pattern", ["", "/*.txt"])
+def test_a_plan_holds_nothing_for_each_file(tmp_path, pattern):
+    for number in range(5000):
+        (tmp_path / f"{number}.txt").write_text("Text.")
+    tracemalloc.start()
+    (unit,) = units.plan(files_of(f"{tmp_path}{pattern}"))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 5000 * 40
+    assert len(list(pickle.loads(pickle.dumps(unit)).parts)) == 5000
+
+
+def test_a_shard_is_an_input_to_any_build_but_its_own(build, source, tmp_path):
+    first = build(source, format="text", out=source.parent)
+    before = digests(first.folder)
+    os.symlink(source.parent / first.manifest.shards[0].name, link := tmp_path / "a.tfrecord")
+    for inputs in ([link], [source, link]):
+        with pytest.raises(prep.UsageError, match="is part of the dataset at --out"):
+            build(inputs, out=first.folder, overwrite=True)
+    assert build(link, format="text").manifest.counts.tokens == first.manifest.counts.tokens
+    as_a_shell_would = sorted(source.parent.iterdir())
+    build(as_a_shell_would, format="text", out=first.folder, overwrite=True)
+    assert digests(first.folder) == before

@@ -1,5 +1,6 @@
 """Each back end keeps the one protocol."""
 
+import glob
 import os
 
 import pytest
@@ -38,14 +39,17 @@ def test_listings_and_globs_give_files_only(folder):
         return sorted(entry.path.removeprefix(f"{folder}/") for entry in entries)
 
     assert names(storage.listing(folder)) == ["a.txt", "b.bin"]
-    assert names(storage.listing(folder, recursive=True)) == ["a.txt", "b.bin", "sub/c.txt"]
+    assert names(storage.walk(folder)) == ["a.txt", "b.bin", "sub/c.txt"]
     assert names(storage.glob(f"{folder}/*.txt")) == ["a.txt"]
+    assert names(storage.glob(f"{folder}/**/*.txt")) == ["a.txt", "sub/c.txt"]
+    assert names(storage.glob(f"{folder}/**")) == ["a.txt", "b.bin", "sub/c.txt"]
+    assert names(storage.glob(f"{folder}/s?b/[a-c].txt")) == ["sub/c.txt"]
     assert storage.stat(f"{folder}/sub") is None
 
 
 def test_what_is_absent(folder):
     storage.remove([f"{folder}/a"])
-    assert (storage.stat(f"{folder}/a"), storage.listing(folder)) == (None, [])
+    assert (storage.stat(f"{folder}/a"), list(storage.listing(folder))) == (None, [])
     with pytest.raises(FileNotFoundError):
         storage.read(f"{folder}/a")
 
@@ -61,3 +65,15 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(folder):
 def test_the_hub_is_never_written_to_as_a_folder():
     with pytest.raises(prep.UsageError, match="prep publish"):
         storage.write("hf://datasets/org/a/b.json", b"")
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    ["*.txt", ".*", "*/*.txt", "**/*.txt", "**/c.txt", "s*/**/[cd].txt", "a**.txt", "?/*"],
+)
+def test_a_local_glob_finds_what_the_standard_library_does(tmp_path, monkeypatch, pattern):
+    monkeypatch.chdir(tmp_path)
+    for name in ("a.txt", ".h.txt", "b/c.txt", "sub/c.txt", "sub/[x]/d.txt", "sub/.git/d.txt"):
+        storage.write(name, b"x")
+    expected = sorted(glob.glob(pattern, recursive=True))
+    assert expected and sorted(entry.path for entry in storage.glob(pattern)) == expected

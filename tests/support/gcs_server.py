@@ -4,10 +4,11 @@ import hashlib
 import http.client
 import json
 import logging
+import re
 import ssl
 import threading
 from types import SimpleNamespace
-from urllib.parse import quote
+from urllib.parse import parse_qs, quote, urlsplit
 
 from tests.support.server import Server
 
@@ -16,6 +17,7 @@ _GOOGLE = ("storage.googleapis.com", "www.googleapis.com")
 
 class Bucket(Server):
     name = "bucket"
+    page_size = None
 
     def __init__(self):
         from gcp_storage_emulator.server import create_server
@@ -46,7 +48,18 @@ class Bucket(Server):
             for name, value in response.getheaders()
             if name.lower() not in ("content-length", "server", "date", "connection")
         }
+        if self.page_size and re.match(r"/storage/v1/b/\w+/o\?", request.path):
+            body = self._page(json.loads(body), parse_qs(urlsplit(request.path).query))
         return response.status, headers, body
+
+    def _page(self, listed, query):
+        """The emulator lists all in one answer."""
+        start = int(query.get("pageToken", [0])[0])
+        items, end = listed.get("items", []), start + self.page_size
+        listed["items"] = items[start:end]
+        if end < len(items):
+            listed["nextPageToken"] = str(end)
+        return json.dumps(listed).encode()
 
     def _direct(self, method, path, body=b""):
         headers = {"Content-Type": "application/octet-stream"}

@@ -1,12 +1,23 @@
 import itertools
-from collections import Counter, defaultdict
+import tracemalloc
+from collections import Counter, defaultdict, deque
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from prep.transforms.packing import Packer, PackSettings
-from tests.support.steps import BYTE, INNER, SEP, STOP, UNSPACED_STOP, VOCABULARY, WORD, token_batch
+from tests.support.steps import (
+    BYTE,
+    INNER,
+    SEP,
+    STOP,
+    UNSPACED_STOP,
+    VOCABULARY,
+    WORD,
+    assigned,
+    token_batch,
+)
 
 PACKINGS = ["full", "document", "best_fit"]
 
@@ -111,6 +122,55 @@ def test_splits_and_copies_never_share_a_row():
         ([10, SEP, 11], "train", [0, 1]),
         ([12], "test", [2]),
     ]
+
+
+@pytest.mark.parametrize("packing", PACKINGS)
+@given(corpus=corpora(), copies=st.lists(st.integers(1, 5), min_size=20, max_size=20))
+def test_each_copy_is_written_whole_and_in_rows_of_its_own(monkeypatch, packing, corpus, copies):
+    monkeypatch.setattr("prep.transforms.best_fit._POOL_DOCUMENTS", 8)
+    capacity, documents = corpus
+    batches = [token_batch([ids], n, copies=copies[n]) for n, ids in enumerate(documents)]
+    written = defaultdict(Counter)
+    for row, _, numbers in packed(packing, capacity, *batches):
+        assert 0 < len(row) <= capacity and len(set(numbers)) == len(numbers)
+        for number, span in zip(numbers, spans(row), strict=True):
+            written[number].update(span)
+    assert all(written[n] == Counter(ids * copies[n]) for n, ids in enumerate(documents))
+
+
+@pytest.mark.parametrize("packing", ["full", "best_fit"])
+def test_the_copies_of_a_short_document_share_rows_with_others(packing):
+    batches = token_batch([[10]], copies=50), token_batch([[WORD] * 7] * 400, 1)
+    rows = [row for row, _, _ in packed(packing, 41, *batches)]
+    assert sum(10 in row for row in rows) == 50
+    assert sum(map(len, rows)) > 0.9 * 41 * len(rows)
+
+
+def test_the_copies_of_a_document_in_chunks_are_each_whole():
+    first = token_batch([[10] * 7], 1, copies=2)
+    first.documents[0] = assigned("a", "b", number=1, copies=2)
+    second = token_batch([[11] * 3])._replace(documents=first.documents, continues=True)
+    rows = packed("full", 6, token_batch([[12]]), first, second, token_batch([[13]], 2))
+    expected = [[10] * 6] * 2 + [[10, 11, 11, 11]] * 2 + [[12, SEP, 13]]
+    assert [row for row, _, _ in rows] == expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("packing", PACKINGS)
+def test_memory_does_not_grow_with_the_copies(monkeypatch, packing):
+    monkeypatch.setattr("prep.transforms.best_fit._POOL_DOCUMENTS", 500)
+    monkeypatch.setattr("prep.transforms.packing._BATCH_TOKENS", 100)
+
+    def peak(copies):
+        packer = Packer(PackSettings(packing, 64), VOCABULARY)
+        batch = token_batch([[WORD]] * 500, copies=copies)
+        tracemalloc.start()
+        deque(itertools.chain(packer.add(batch), packer.finish()), maxlen=0)
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    assert peak(40) < 2 * peak(2)
 
 
 def test_a_batch_gives_each_row_as_bytes():

@@ -27,5 +27,5 @@ def _within(folder: str, source: prep.Source) -> prep.Source:
     if "://" in source.path:
         return source
     path = os.path.join(folder, source.path)
-    found = storage.glob(path) or storage.listing(path, recursive=True)
+    found = any(storage.glob(path)) or any(storage.walk(path))
     return dataclasses.replace(source, path=path) if found else source

@@ -127,7 +127,7 @@ def _values(text: Text, reading: Reading) -> Iterator[Record]:
         try:
             value, end = _decode(buffer.text, buffer.position)
         except RecursionError:
-            raise Damage(f"the value on line {buffer.line} is {_TOO_DEEP}") from None
+            raise buffer.damage(f"the value on line {buffer.line} is {_TOO_DEEP}") from None
         except ValueError as error:
             if buffer.is_used_up and not in_array:
                 return
@@ -156,6 +156,10 @@ class _Buffer:
         self.line += self.text.count("\n", self.position, position)
         self.position = position
 
+    def damage(self, cause: str) -> Damage:
+        """All from `position` on is lost."""
+        return Damage(cause, len(self.text[self.position :].encode(errors="replace")))
+
     def grow(self) -> None:
         """Doubles what is unread, so that a long value is parsed a few times, not once a block."""
         parts = [self.text[self.position :]]
@@ -177,10 +181,10 @@ def _read_on_or_raise(buffer: _Buffer, error: ValueError) -> None:
     fault = getattr(error, "pos", buffer.position)
     may_be_cut = "Unterminated" in str(error) or fault >= len(buffer.text) - _LONGEST_LITERAL
     if buffer.holds_the_end or not may_be_cut:
-        buffer.advance(fault)
-        raise Damage(f"line {buffer.line} is cut short or {_invalid(error)}") from None
+        line = buffer.line + buffer.text.count("\n", buffer.position, fault)
+        raise buffer.damage(f"line {line} is cut short or {_invalid(error)}") from None
     if len(buffer.text) - buffer.position > MAX_RECORD_CHARACTERS:
-        raise Damage(f"the value on line {buffer.line} {RECORD_TOO_LONG}") from None
+        raise buffer.damage(f"the value on line {buffer.line} {RECORD_TOO_LONG}") from None
     buffer.grow()
 
 

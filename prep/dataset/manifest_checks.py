@@ -1,0 +1,131 @@
+"""Whether a `manifest.json` is valid. What passes here is trusted everywhere else."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, NotRequired, TypedDict
+
+import msgspec
+
+from prep.config.settings import config_from_stored, record_format_of
+from prep.counts import Counts
+from prep.errors import UsageError
+from prep.records import names, row_layout
+
+_Count = Annotated[int, msgspec.Meta(ge=0, lt=1 << 62)]
+_Positive = Annotated[int, msgspec.Meta(ge=1)]
+_COUNT_TYPES = {int: _Count, Counter: dict[str, _Count], list: list[str]}
+
+
+class _Shard(TypedDict):
+    name: str
+    records: _Count
+    size: _Count
+    crc32c: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{8}$")]
+
+
+class _SpecialIds(TypedDict):
+    pad: _Count
+    cls: _Count
+    sep: _Count
+    mask: _Count | None
+    unk: _Count | None
+
+
+class _Tokenizer(TypedDict):
+    file: str
+    sha256: str
+    size: _Positive
+    ids: _SpecialIds
+    tokens: NotRequired[dict[str, str]]
+    trained: bool
+
+
+class _Inputs(TypedDict):
+    fingerprint: str
+    files: _Positive
+    size: _Positive
+    revisions: dict[str, str]
+    listed: dict[str, str]
+
+
+_Counts = msgspec.defstruct(
+    "_Counts",
+    [(name, _COUNT_TYPES[type(zero)], None) for name, zero in vars(Counts()).items()],  # type: ignore[misc]
+)
+
+
+@dataclasses.dataclass
+class _Manifest:
+    format_version: _Positive
+    settings: dict[str, Any]
+    inputs: _Inputs
+    tokenizer: _Tokenizer
+    counts: _Counts  # type: ignore[valid-type]
+    splits: Annotated[dict[str, list[_Shard]], msgspec.Meta(min_length=1)]
+
+
+def faults(saved: Any) -> Iterator[str]:
+    """Yields what is wrong with it. It may have more or fewer settings and counts than ours."""
+    try:
+        manifest = msgspec.convert(saved, _Manifest)
+        config = config_from_stored(manifest.settings)
+    except (msgspec.ValidationError, UsageError) as error:
+        yield str(error).rstrip(".")
+        return
+    for name, value in manifest.settings.items():
+        if getattr(config, name, value) != value:
+            yield f"the setting {name} is {value!r}, which is of the wrong type"
+    record_format = record_format_of(config)
+    counts = Counts.from_dict(saved["counts"])
+    yield from _tokenizer_faults(manifest.tokenizer, record_format.is_masked)
+    yield from _shard_faults(manifest.splits, counts)
+    # A passage of one character is kept even if it does not fit.
+    yield from _count_faults(counts, None if record_format.holds_text else record_format.length)
+
+
+def _tokenizer_faults(tokenizer: _Tokenizer, is_masked: bool) -> Iterator[str]:
+    ids: Mapping[str, Any] = tokenizer["ids"]
+    if tokenizer["file"] not in names.VOCABULARIES:
+        yield "it names a vocabulary file that a dataset does not have"
+    for role, index in ids.items():
+        if index is not None and index >= tokenizer["size"]:
+            yield f"the {role} id, {index}, is outside the {tokenizer['size']:,} pieces"
+    if is_masked and ids["mask"] is None:
+        yield "the records are masked, but there is no mask id"
+
+
+def _shard_faults(splits: Mapping[str, list[_Shard]], counts: Counts) -> Iterator[str]:
+    for split in sorted(splits.keys() | counts.records.keys()):
+        shards = splits.get(split, [])
+        records = sum(shard["records"] for shard in shards)
+        if not records or records != counts.records[split]:
+            yield (
+                f"the {len(shards):,} shard(s) of {split} have {records:,} records, but its count "
+                f"is {counts.records[split]:,}"
+            )
+        for index, shard in enumerate(shards):
+            name = names.shard_name(split, index, len(shards))
+            if shard["name"] != name or not names.is_shard(name):
+                yield f"shard {index} of {split} is called {shard['name']!r}"
+            if bool(shard["records"]) != bool(shard["size"]):
+                yield f"{name} has {shard['records']:,} records in {shard['size']:,} bytes"
+
+
+def _count_faults(counts: Counts, length: int | None) -> Iterator[str]:
+    read, written = counts.tokens_read, counts.tokens.total()
+    if not read or read + counts.tokens_repeated != written:
+        yield f"{read:,} tokens read and {counts.tokens_repeated:,} repeated are not {written:,}"
+    if counts.unknown_tokens > read:
+        yield "more tokens are unknown than were read"
+    if not 0 < counts.documents <= read:
+        yield f"{counts.documents:,} documents cannot have {read:,} tokens"
+    for split in sorted(counts.records.keys() | counts.tokens.keys()):
+        records, tokens = counts.records[split], counts.tokens[split]
+        positions = counts.positions[split]
+        has_room = length is None or positions <= records * length
+        if not (has_room and 0 < records <= tokens <= positions - row_layout.MARKERS * records):
+            yield (
+                f"the {records:,} records of {split} cannot hold {tokens:,} tokens in "
+                f"{positions:,} positions"
+            )

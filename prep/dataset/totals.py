@@ -1,0 +1,67 @@
+"""The rules that only a whole dataset can be held to: those of its masks' rates and its packing."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+from typing import Self
+
+from prep.dataset.manifest import Manifest, config_of
+from prep.sources import units
+
+_MASK_SHARE = 0.8
+_STANDARD_DEVIATIONS = 7  # A valid dataset lies further out less than once in 10 ** 11 times.
+_MIN_POOL_TOKENS = 1 << 16  # `best_fit` fits at least so many at a time, and may leave one row.
+
+
+@dataclasses.dataclass
+class Totals:
+    """Sums over records.
+
+    Attributes:
+      records: Their number.
+      tokens: Their text tokens.
+      positions: The same with [CLS] and [SEP].
+      spans: Stretches of text between separators.
+      unjoined_rows: Rows of one span.
+      half_empty_rows: Rows so short that two of them would fit in one.
+      predictions: Tokens to predict.
+      masks: Those of them that show [MASK].
+      rows_under_budget: Rows that have room in their budget for any of their words.
+    """
+
+    records: int = 0
+    tokens: int = 0
+    positions: int = 0
+    spans: int = 0
+    unjoined_rows: int = 0
+    half_empty_rows: int = 0
+    predictions: int = 0
+    masks: int = 0
+    rows_under_budget: int = 0
+
+    def __iadd__(self, other: Self) -> Self:
+        for name, value in vars(other).items():
+            setattr(self, name, getattr(self, name) + value)
+        return self
+
+
+def faults(totals: Totals, manifest: Manifest) -> Iterator[str]:
+    """Yields each way in which all the records are not what the manifest's settings would make."""
+    config = config_of(manifest)
+    deviation = math.sqrt(totals.predictions * _MASK_SHARE * (1 - _MASK_SHARE))
+    if abs(totals.masks - _MASK_SHARE * totals.predictions) > _STANDARD_DEVIATIONS * deviation + 1:
+        yield f"{totals.masks / totals.predictions:.0%} of predictions show the mask id, not 80%"
+    if totals.rows_under_budget > max(1, totals.records // 2):
+        yield f"most records have too few predictions for masked_lm_prob {config.masked_lm_prob}"
+
+    # The manifest does not say which documents a weight repeated.
+    counts, copies = manifest.counts, config.dupe_factor
+    if config.packing == "document" or counts.tokens.total() != counts.tokens_read * copies:
+        return
+    max_units = units.max_count(manifest.inputs["files"], manifest.inputs["size"])
+    last_rows = copies * (max_units * len(manifest.splits) + counts.tokens_read // _MIN_POOL_TOKENS)
+    if totals.half_empty_rows > last_rows:
+        yield f"{totals.half_empty_rows:,} rows are half empty, unlike packing {config.packing}"
+    cuts = totals.spans - counts.documents * copies
+    if config.packing == "best_fit" and cuts > totals.unjoined_rows:
+        yield "documents that fit in a row are cut, unlike packing best_fit"

@@ -1,0 +1,158 @@
+"""The list of input files, kept on disk so that their number does not decide the memory needed."""
+
+import contextlib
+import os
+import pickle
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, overload
+
+from prep.errors import DataError
+from prep.sources import file_names
+from prep.sources.files import File
+
+# `found` has a row for each real file. `listed` has them in their order, numbered from 1.
+_SCHEMA = """
+    PRAGMA journal_mode = OFF;
+    CREATE TABLE found (
+        real, split, turn, path, name, unlabelled_group, file, PRIMARY KEY (real, split)
+    );
+    CREATE TABLE labels (unlabelled_group PRIMARY KEY, label);
+    CREATE TABLE listed (file);
+"""
+
+
+class Found(NamedTuple):
+    """A file, as one input names it.
+
+    Attributes:
+      file: Its `name` is still its whole path.
+      real_path: The same under every link to it.
+      turn: Where it is found twice, the lower turn counts, and then the lower path.
+      needs_label: Whether its `group` is still a path.
+    """
+
+    file: File
+    real_path: str
+    turn: int
+    needs_label: bool
+
+
+def _key(text: str) -> bytes:
+    """Sorts as the text does. SQLite takes no text with the surrogates of an undecodable name."""
+    return text.encode(errors="surrogatepass")
+
+
+def _text(key: bytes) -> str:
+    return key.decode(errors="surrogatepass")
+
+
+@contextlib.contextmanager
+def _disk_failures() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise DataError(
+            f"The list of input files could not be kept in the temporary folder: {error}. Free "
+            "some space, or point TMPDIR elsewhere."
+        ) from None
+
+
+class FileTable(Sequence[File]):
+    """Files in a temporary database. A slice is a view of it, and pickles as a tuple."""
+
+    def __init__(self, database: sqlite3.Connection, places: range) -> None:
+        self._database = database
+        self._places = places
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    @overload
+    def __getitem__(self, index: int) -> File: ...
+    @overload
+    def __getitem__(self, index: slice) -> "FileTable": ...
+    def __getitem__(self, index: int | slice) -> "File | FileTable":
+        if isinstance(index, slice):
+            return FileTable(self._database, self._places[index])
+        place = self._places[index]
+        return next(iter(FileTable(self._database, range(place, place + 1))))
+
+    def __iter__(self) -> Iterator[File]:
+        query = "SELECT file FROM listed WHERE rowid > ? AND rowid <= ? ORDER BY rowid"
+        with _disk_failures():
+            for (file,) in self._database.execute(query, (self._places.start, self._places.stop)):
+                yield pickle.loads(file)
+
+    def __reduce__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
+        return tuple, (list(self),)
+
+
+@_disk_failures()
+def tabulate(found: Iterable[Found]) -> FileTable:
+    """Each file once, in the order of their paths, with short names and labels for groups."""
+    # With no name, SQLite makes a file only once its cache is full. A pool's thread pickles tasks.
+    database = sqlite3.connect("", check_same_thread=False)
+    database.executescript(_SCHEMA)
+    database.executemany(
+        """INSERT INTO found VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (real, split) DO UPDATE
+        SET (turn, path, name, unlabelled_group, file) = (
+            excluded.turn, excluded.path, excluded.name, excluded.unlabelled_group, excluded.file
+        ) WHERE (excluded.turn, excluded.path) < (turn, path)""",
+        map(_row, found),
+    )
+    _label_groups(database)
+    files = ((pickle.dumps(file),) for file in _in_order(database))
+    count = database.executemany("INSERT INTO listed VALUES (?)", files).rowcount
+    return FileTable(database, range(count))
+
+
+def _row(found: Found) -> tuple[Any, ...]:
+    file = found.file
+    group = _key(file.group) if found.needs_label else None
+    place = (_key(found.real_path), file.split, found.turn)
+    return *place, _key(file.entry.path), _key(file.name), group, pickle.dumps(file)
+
+
+def _in_order(database: sqlite3.Connection) -> Iterator[File]:
+    """Without the folder that all names share."""
+    extremes = database.execute("SELECT min(name), max(name) FROM found").fetchone()
+    common_prefix = os.path.commonprefix([_text(name or b"") for name in extremes])  # noqa: RUF071
+    common_folder_size = common_prefix.rfind("/") + 1
+    for pickled, label in database.execute(
+        """SELECT file, label FROM found LEFT JOIN labels USING (unlabelled_group)
+        ORDER BY path, split"""
+    ):
+        file = pickle.loads(pickled)
+        group = file.group if label is None else _text(label)
+        yield file._replace(name=file.name[common_folder_size:], group=group)
+
+
+def _label_groups(database: sqlite3.Connection) -> None:
+    """Labels each path by its stem, with as many folders before it as tell it from the others."""
+    database.create_function("tail", 2, _tail)
+    database.create_function("depth", 1, lambda group: group.count(b"/") + 1)
+    database.create_function("last_part", 1, lambda group: group.rpartition(b"/")[2])
+    database.execute(
+        """INSERT INTO labels SELECT DISTINCT unlabelled_group, NULL FROM found
+        WHERE unlabelled_group IS NOT NULL"""
+    )
+    (max_depth,) = database.execute("SELECT max(depth(unlabelled_group)) FROM labels").fetchone()
+    for depth in range(1, (max_depth or 0) + 1):
+        if not database.execute("SELECT 1 FROM labels WHERE label IS NULL").fetchone():
+            return
+        database.execute(
+            """UPDATE labels SET label = tail(unlabelled_group, :depth)
+            WHERE label IS NULL AND tail(unlabelled_group, :depth) IN (
+                SELECT coalesce(label, tail(unlabelled_group, :depth)) AS candidate FROM labels
+                GROUP BY candidate HAVING count(*) = 1
+            )""",
+            {"depth": depth},
+        )
+    database.execute("UPDATE labels SET label = last_part(unlabelled_group) WHERE label IS NULL")
+
+
+def _tail(group: bytes, depth: int) -> bytes:
+    if b"*" in group:  # The last part of a pattern says little.
+        depth += 1
+    return _key("/".join(file_names.stem(_text(group)).split("/")[-depth:]))

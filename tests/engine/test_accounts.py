@@ -1,0 +1,58 @@
+"""A step that loses or changes anything keeps the build from committing."""
+
+import pytest
+
+import prep
+from prep.engine import documents, shuffle
+from prep.engine.spill import Spill
+from prep.transforms.packing import Packer
+from tests.support import text
+
+
+def lose_a_document(monkeypatch):
+    real = documents.normalise
+    monkeypatch.setattr(documents, "normalise", lambda batch, own: real(batch, own)[1:])
+    return "40 documents were read, but 39 written and 0 dropped"
+
+
+def lose_the_open_row(monkeypatch):
+    monkeypatch.setattr(Packer, "finish", lambda packer: iter(()))
+    return "train has [\\d,]+ tokens, not"
+
+
+def lose_a_record_in_the_shuffle(monkeypatch):
+    real = shuffle.read
+    monkeypatch.setattr(shuffle, "read", lambda *arguments: list(real(*arguments))[1:])
+    return "train has \\d+ records, not"
+
+
+def lose_a_record_before_it_is_counted(monkeypatch):
+    real = Spill.add
+    monkeypatch.setattr(Spill, "add", lambda spill, records: real(spill, list(records)[1:]))
+    return "train has [\\d,]+ tokens, not"
+
+
+def swap_two_tokens(monkeypatch):
+    real = shuffle.payloads
+    monkeypatch.setattr(
+        shuffle, "payloads", lambda batch: [one[2:4] + one[:2] + one[4:] for one in real(batch)]
+    )
+    return "the records of train changed"
+
+
+FAULTS = [lose_a_document, lose_a_record_in_the_shuffle, lose_a_record_before_it_is_counted]
+
+
+@pytest.mark.parametrize(
+    ("format", "fault"),
+    [
+        *((format, fault) for format in ("tokens", "text") for fault in [*FAULTS, swap_two_tokens]),
+        ("tokens", lose_the_open_row),
+        ("masked", swap_two_tokens),
+    ],
+)
+def test_a_fault_in_a_step_is_caught(build, tmp_path, monkeypatch, format, fault):
+    message = fault(monkeypatch)
+    with pytest.raises(prep.DataError, match=f"The accounts do not balance: {message}"):
+        build(text.corpus(40), format=format, out=tmp_path / "out")
+    assert not (tmp_path / "out/dataset_info.json").exists()

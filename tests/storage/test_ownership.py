@@ -1,0 +1,54 @@
+"""No output option replaces an input, another output or a file of a dataset."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+import prep
+from prep.storage import ownership
+from tests.support.builds import run
+
+
+@pytest.fixture
+def source(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (path := tmp_path / "c.txt").write_text("Some text.")
+    return path
+
+
+@pytest.mark.parametrize("spelling", ["c.txt", "./c.txt", "here/c.txt", "soft", "hard"])
+def test_an_input_is_known_under_any_spelling(source, spelling):
+    os.symlink(".", "here")
+    os.symlink(source, "soft")
+    os.link(source, "hard")
+    with pytest.raises(prep.UsageError, match=r"--csv would replace .*c\.txt, which is an input"):
+        ownership.check_outputs({"csv": spelling}, [str(source)])
+    ownership.check_outputs({"csv": "other.csv"}, [str(source)])
+
+
+def test_two_outputs_differ_unless_they_are_a_device(source):
+    with pytest.raises(prep.UsageError, match="--csv and --json both name"):
+        ownership.check_outputs({"csv": "a", "json": "./a"}, [])
+    ownership.check_outputs({"csv": os.devnull, "json": os.devnull}, [])
+
+
+def test_a_file_of_a_dataset_is_no_output(build):
+    folder = build("Some text.", format="text").folder
+    with pytest.raises(prep.UsageError, match="is part of a dataset"):
+        ownership.check_outputs({"json": f"{folder}/manifest.json"}, [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("option", ["csv", "json", "html", "per_document"])
+def test_stats_replaces_none_of_what_it_reads(source, model, option):
+    Path("mine.model").write_bytes(Path(model).read_bytes())
+    Path("a.yaml").write_text("tokenizer: mine.model")
+    for name in ("c.txt", "mine.model", "a.yaml"):
+        before = Path(name).read_bytes()
+        done = run("stats", ".", "--config", "a.yaml", f"--{option}", name, status=2)
+        assert "which is an input" in done.stderr and Path(name).read_bytes() == before
+
+
+def test_vocab_does_not_replace_its_input(source):
+    assert "is an input" in run("vocab", source, "--out", "c.txt", "--overwrite", status=2).stderr
