@@ -53,7 +53,7 @@ def test_the_other_examples_are_valid(tmp_path):
         arguments.parse(shlex.split(line, comments=True))
         for line in re.findall("^prep (.*)", shell, re.M)
     ]
-    configs = [arguments.config_of(call) for call in calls if "inputs" in call]
+    configs = [arguments.to_config(call) for call in calls if "inputs" in call]
     for code in (code for language, code in found if language == "yaml"):
         (tmp_path / "a.yaml").write_text(code)
         configs.append(config_file.read(str(tmp_path / "a.yaml"), {}))

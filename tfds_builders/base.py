@@ -22,7 +22,7 @@ import prep
 from prep import storage
 from prep.cli import console, summary
 from prep.config.settings import record_format_of
-from prep.dataset import tfds_metadata
+from prep.dataset import advice, tfds_metadata
 from prep.engine import pipeline
 from prep.records.formats import Feature, Masked, Text
 from prep.storage import gcs
@@ -40,6 +40,18 @@ if _IS_COMMAND:
 def _reporting() -> contextlib.AbstractContextManager[None]:
     """The `tfds` command gets one message and an exit status. A program gets the exception."""
     return console.reporting(resumable=True) if _IS_COMMAND else contextlib.nullcontext()
+
+
+def _build(config: prep.Config, identity: tfds_metadata.Identity) -> prep.Manifest:
+    try:
+        return pipeline.build_as(config, identity, progress=_IS_COMMAND)
+    except prep.PrepError as error:
+        if "--overwrite" not in str(error):
+            raise
+        raise type(error)(
+            f"{error} But TFDS's own --overwrite first deletes the folder, with any files of "
+            'yours; "overwrite": true in a JSON --config does not.'
+        ) from None
 
 
 class TextConfig(tfds.core.BuilderConfig):
@@ -108,13 +120,15 @@ class TextBuilder(tfds.core.dataset_builder.FileReaderBuilder):
             config = self._options_with(download_config or tfds.download.DownloadConfig())
             name = self.builder_config.name
             identity = tfds_metadata.Identity(self.name, name, str(self.version))
-            manifest = pipeline.build_as(config, identity, progress=_IS_COMMAND)
+            manifest = _build(config, identity)
             # Without this, `tfds.load` needs the config's name even where only one was built.
             default = f"{self.data_path.parent.parent}/.config/metadata.json"
             if not storage.stat(default):
                 storage.write(default, json.dumps({"default_config_name": name}).encode())
             if _IS_COMMAND:
                 summary.show(manifest, self.data_dir)
+            else:
+                advice.log_warnings(manifest)
         self.info.read_from_directory(self.data_dir)
 
     def _options_with(self, download: Any) -> prep.Config:

@@ -126,7 +126,7 @@ def _with_beam_options_joined(arguments: list[str]) -> list[str]:
     return arguments
 
 
-def config_of(arguments: argparse.Namespace) -> Config:
+def to_config(arguments: argparse.Namespace) -> Config:
     """The options of the flags, laid over those of `--config`."""
     names = {field.name for field in dataclasses.fields(Config)}
     given = {

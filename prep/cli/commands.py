@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from prep.cli.arguments import config_of
+from prep.cli.arguments import to_config
 from prep.config import values
 from prep.config.settings import out_of, record_format_of
 from prep.display import printable
@@ -29,7 +29,7 @@ def _protect_config_file(arguments: Namespace, outputs: dict[str, str]) -> None:
 
 
 def build(arguments: Namespace) -> None:
-    config = config_of(arguments)
+    config = to_config(arguments)
     from prep.cli import summary
     from prep.dataset.tfds_metadata import Identity
     from prep.engine import pipeline
@@ -38,7 +38,7 @@ def build(arguments: Namespace) -> None:
 
 
 def vocab(arguments: Namespace) -> None:
-    config = config_of(arguments)
+    config = to_config(arguments)
     from prep.engine.vocab import train
 
     _protect_config_file(arguments, {"out": out_of(config)})
@@ -75,7 +75,7 @@ def verify(arguments: Namespace) -> None:
 
 
 def stats(arguments: Namespace) -> None:
-    config = config_of(arguments)
+    config = to_config(arguments)
     from prep import storage
     from prep.tokenstats import measure, report
 

@@ -5,7 +5,7 @@ import re
 import shlex
 
 from prep.dataset import tfds_metadata
-from prep.dataset.manifest import Manifest, config_of, record_format_of
+from prep.dataset.manifest import Manifest, config_of, stored_record_format
 from prep.display import printable
 from prep.tokenizers import compatibility
 
@@ -19,7 +19,7 @@ def advice(manifest: Manifest, folder: str) -> str:
     obstacle = compatibility.bigbird_obstacle(manifest.tokenizer)
     if obstacle:
         return f"BigBird cannot train on this dataset: {obstacle}."
-    record_format = record_format_of(manifest)
+    record_format = stored_record_format(manifest)
     flags = [
         f"--vocab_model_file={folder}/{manifest.tokenizer['file']}",
         f"--max_encoder_length={record_format.length}",

@@ -78,7 +78,7 @@ def config_of(manifest: Manifest) -> Config:
     return settings.config_from_stored(manifest.settings)
 
 
-def record_format_of(manifest: Manifest) -> formats.RecordFormat:
+def stored_record_format(manifest: Manifest) -> formats.RecordFormat:
     return settings.record_format_of(config_of(manifest))
 
 

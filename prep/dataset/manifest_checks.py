@@ -80,6 +80,8 @@ def faults(saved: Any) -> Iterator[str]:
     counts = Counts.from_dict(saved["counts"])
     yield from _tokenizer_faults(manifest.tokenizer, record_format.is_masked)
     yield from _shard_faults(manifest.splits, counts)
+    if counts.tokens.total() < counts.tokens_read * record_format.copies(config.dupe_factor):
+        yield f"too few tokens were written for dupe_factor {config.dupe_factor}"
     # A passage of one character is kept even if it does not fit.
     yield from _count_faults(counts, None if record_format.holds_text else record_format.length)
 

@@ -12,7 +12,7 @@ from typing import Any
 from prep import storage
 from prep.config import Config
 from prep.dataset import tfds_metadata
-from prep.dataset.manifest import Manifest, Shard, config_of, record_format_of
+from prep.dataset.manifest import Manifest, Shard, config_of, stored_record_format
 from prep.display import listed
 from prep.errors import DataError, UsageError
 from prep.records import example_parser, names, tfrecord
@@ -57,7 +57,7 @@ class DatasetReader:
 
     @functools.cached_property
     def record_format(self) -> RecordFormat:
-        return record_format_of(self.manifest)
+        return stored_record_format(self.manifest)
 
     @functools.cached_property
     def tokenizer(self) -> Tokenizer:

@@ -3,7 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
-from prep.dataset.manifest import Manifest, record_format_of
+from prep.dataset.manifest import Manifest, stored_record_format
 from prep.records import names
 from prep.records.formats import Feature
 
@@ -59,7 +59,7 @@ def _dataset_info(manifest: Manifest, identity: Identity) -> dict[str, Any]:
 
 
 def _features(manifest: Manifest) -> dict[str, Any]:
-    features = record_format_of(manifest).features
+    features = stored_record_format(manifest).features
     return {
         "pythonClassName": f"{_CLASSES}.features_dict.FeaturesDict",
         "featuresDict": {"features": {name: _feature(one) for name, one in features.items()}},

@@ -4,8 +4,8 @@ New files wait in a hidden folder at the destination until all are there and che
 the old dataset given up, and they are renamed into place. Into a bucket that holds no dataset they
 go straight to their names. `dataset_info.json` is removed first and written last.
 
-A name is entered in the lock before its file is written, so whatever a killed writer leaves is
-known to be ours. Nothing else is ever replaced or removed.
+A name is entered in the lock just before its file is written, so whatever a killed writer leaves
+is known to be ours. Nothing else is ever replaced or removed.
 """
 
 import collections
@@ -32,6 +32,11 @@ _CONCURRENT_TRANSFERS = 8
 _MAX_QUEUED_TRANSFERS = 2 * _CONCURRENT_TRANSFERS
 
 Deliver = Callable[[str], None]  # Puts a shard's bytes at the path that it is given.
+
+
+def _staged(name: str) -> str:
+    """What the lock calls a file that waits."""
+    return f"{names.STAGING}/{name}"
 
 
 class DatasetWriter:
@@ -63,6 +68,7 @@ class DatasetWriter:
             self._found = storage.by_name(self.folder)
             self._found_staged = storage.by_name(self._staging)
             self._owned = ownership.owned_files(self.folder) - {names.LOCK}
+            self._owned -= {name for name in names.VOCABULARIES if self._is_borrowed(name)}
         except BaseException:
             self._lock.release(unfinished=self._lock.inherited)
             raise
@@ -88,6 +94,12 @@ class DatasetWriter:
         return marks <= self._found.keys() and marks <= self._owned
 
     @property
+    def was_finished(self) -> bool:
+        """The same, but also if its `dataset_info.json` has been lost since."""
+        has_manifest = names.MANIFEST in self._found.keys() & self._owned
+        return self.holds_dataset or (has_manifest and not self._lock.inherited)
+
+    @property
     def arrivals(self) -> str:
         """The folder that new files go to. A shard that is written there need not be added."""
         is_direct = storage.is_remote(self.folder) and not self.holds_dataset
@@ -100,19 +112,22 @@ class DatasetWriter:
           tokenizer: The one to be stored; None if it is yet to be trained.
         """
         vocabulary = tokenizer.file_name if tokenizer else names.SENTENCEPIECE
-        wanted = set(names.METADATA)
         found = self._found.get(vocabulary)
-        if not (tokenizer and self._matches(found, crc32c_of(tokenizer.data))):
-            wanted.add(vocabulary)
+        is_there = bool(tokenizer and self._matches(found, crc32c_of(tokenizer.data)))
+        wanted = set(names.METADATA) if is_there else {*names.METADATA, vocabulary}
         self._refuse_clashes(wanted, names.BIGBIRD_SPLITS)
         self._has_begun = True
-        self._take(wanted)
+        mark = names.borrowed_mark(vocabulary)
+        if is_there and vocabulary not in self._owned:
+            storage.write(f"{self.folder}/{mark}", b"")
+        else:
+            self._remove_files([mark])
 
     def reserve(self, shard_names: Iterable[str]) -> None:
         """Takes the names of all the shards that are to come."""
         wanted = set(shard_names)
         self._refuse_clashes(wanted, {names.globbed_split(name) for name in wanted})
-        self._take(wanted)
+        self._take(wanted, self.arrivals)
 
     def holds(self, shard: Shard) -> bool:
         """Whether an earlier writer left this very shard, so that it need not be added."""
@@ -149,6 +164,9 @@ class DatasetWriter:
             return  # It is the very dataset that is there.
         last = names.DATASET_INFO
         self._in_place.discard(last)
+        new = checksums.keys() - self._in_place
+        self._refuse_clashes(new, ())  # The user may have added files meanwhile.
+        self._take(new, self.arrivals)
         if self.arrivals == self.folder:
             self._write({name: data for name, data in files.items() if name != last})
             self._check_arrivals({name: own for name, own in checksums.items() if name != last})
@@ -158,8 +176,9 @@ class DatasetWriter:
 
         self._write(files)
         self._check_arrivals(checksums)
+        self._take(new, self.folder)
         self._remove_files([last])  # From here on, the old dataset no longer counts as finished.
-        others = sorted(checksums.keys() - self._in_place - {last})
+        others = sorted(new - {last})
         list(storage.parallel_map(self._put_in_place, others, storage.is_remote(self.folder)))
         self._remove_files(self._owned - checksums.keys())
         self._put_in_place(last)
@@ -167,6 +186,9 @@ class DatasetWriter:
     @staticmethod
     def _matches(entry: Entry | None, checksum: str) -> bool:
         return entry is not None and storage.checksum(entry) == checksum
+
+    def _is_borrowed(self, vocabulary: str) -> bool:
+        return {vocabulary, names.borrowed_mark(vocabulary)} <= self._found.keys()
 
     def _refuse_clashes(self, wanted: set[str], splits: Iterable[str | None]) -> None:
         """A file clashes if it has a name that is wanted, or if a trainer would glob it."""
@@ -177,12 +199,12 @@ class DatasetWriter:
         ]
         if clashing:
             raise UsageError(
-                f"{self.folder} holds files that no valid manifest of ours lists, under names that "
+                f"{self.folder} holds files that are not known to be ours, under names that "
                 f"a dataset needs: {listed(clashing, 5)}. Move them, or use another folder."
             )
 
-    def _take(self, wanted: set[str]) -> None:
-        self._owned |= wanted
+    def _take(self, wanted: set[str], folder: str) -> None:
+        self._owned |= wanted if folder == self.folder else set(map(_staged, wanted))
         self._lock.list_files(self._owned)
 
     def _write(self, files: Mapping[str, bytes]) -> None:
@@ -212,6 +234,7 @@ class DatasetWriter:
     def _remove_leftovers(self) -> None:
         """Of any writer that did not finish."""
         staged = storage.by_name(self._staging).items()
-        storage.remove([entry.path for name, entry in staged if final_name(name) in self._owned])
+        ours = [entry.path for name, entry in staged if _staged(final_name(name)) in self._owned]
+        storage.remove(ours)
         with contextlib.suppress(OSError):
             os.rmdir(self._staging)

@@ -82,6 +82,17 @@ def group_weights(
     return weights
 
 
+def _other_spellings(sizes: Mapping[str, float]) -> list[str]:
+    """{'en-us': 9, 'EN_US': 1, 'de': 1} -> ['EN_US']."""
+    seen, others = set(), []
+    for group in sorted(sizes, key=lambda group: -sizes[group]):
+        spelling = group.casefold().replace("_", "-")
+        if spelling in seen:
+            others.append(group)
+        seen.add(spelling)
+    return others
+
+
 def balanced(job: Job, settings: MixSettings, units: Sequence[Unit], workspace: Workspace) -> Job:
     """The job with each group's weight. Unless `temperature` is 1, this reads all the input."""
     if settings.temperature == 1:
@@ -92,7 +103,9 @@ def balanced(job: Job, settings: MixSettings, units: Sequence[Unit], workspace: 
     row_bytes = _BYTES_PER_TOKEN * settings.max_encoder_length
     tiny_bytes = min(row_bytes, _TINY_SHARE * sum(sizes.values()))
     tiny = [group for group, size in sizes.items() if size < tiny_bytes]
-    limits = dict.fromkeys(sizes, settings.max_repeats) | dict.fromkeys(tiny, 1)
+    misspelt = [group for group in _other_spellings(sizes) if sizes[group] >= tiny_bytes]
+    not_repeated = dict.fromkeys(tiny + misspelt, 1)
+    limits = dict.fromkeys(sizes, settings.max_repeats) | not_repeated
     weights = group_weights(sizes, settings.temperature, limits)
     if tiny:
         log.warning(
@@ -100,14 +113,20 @@ def balanced(job: Job, settings: MixSettings, units: Sequence[Unit], workspace: 
             "Check their spelling.",
             listed(tiny),
         )
+    if misspelt:
+        log.warning(
+            "temperature does not repeat these languages, which are larger ones spelt otherwise: "
+            "%s. Spell each one way.",
+            listed(misspelt),
+        )
     limited = [
         group
-        for group, size in sizes.items()
-        if size >= tiny_bytes and weights[group] == settings.max_repeats
+        for group in sizes
+        if group not in not_repeated and weights[group] == settings.max_repeats
     ]
     if limited:
         log.warning(
-            "These languages are used %d times, the limit of max_repeats, and so get less than "
+            "These languages reach %d, the limit of max_repeats, and so get less than "
             "temperature asks: %s. Check their spelling, or lower --temperature.",
             settings.max_repeats,
             listed(limited),

@@ -19,10 +19,18 @@ from prep.config.settings import (
 from prep.counts import Counts
 from prep.dataset import advice, tfds_metadata
 from prep.dataset.manifest import Manifest, Shard
-from prep.dataset.reader import DatasetReader
 from prep.dataset.writer import DatasetWriter
 from prep.display import listed
-from prep.engine import accounts, mixing, offline_masking, provenance, sampling, space, stages
+from prep.engine import (
+    accounts,
+    mixing,
+    offline_masking,
+    provenance,
+    sampling,
+    space,
+    stages,
+    up_to_date,
+)
 from prep.engine.accounts import Contents
 from prep.engine.job import job_for
 from prep.engine.provenance import Recipe
@@ -92,8 +100,10 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
         with writer:
             inputs = provenance.describe_inputs(corpus, config.temperature != 1, progress)
             recipe = Recipe(stored_settings(config), inputs, chosen.description if chosen else None)
+            if writer.was_finished and not config.overwrite:
+                up_to_date.require_same_recipe(writer.folder, recipe, config)
             if writer.holds_dataset and not config.overwrite:
-                manifest = _up_to_date(DatasetReader(writer.folder), recipe)
+                manifest = up_to_date.whole_dataset(writer.folder)
             else:
                 writer.begin(given)
                 workspace = Workspace(f"{scratch_root}/{recipe.fingerprint}", runner, progress)
@@ -133,19 +143,6 @@ def _runner(config: Config, given: Tokenizer | None) -> Runner:
         tensorflow=record_format_of(config).is_masked,
     )
     return LocalRunner(budget)
-
-
-def _up_to_date(dataset: DatasetReader, recipe: Recipe) -> Manifest:
-    """Returns the existing dataset's manifest, or raises if it is not the one asked for."""
-    differences = list(recipe.differences(dataset.manifest))
-    if differences:
-        raise UsageError(
-            f"{dataset.folder} holds another dataset: {'; '.join(differences)}. "
-            "Use another folder, or set --overwrite to replace it."
-        )
-    dataset.require_complete(deep=True)
-    log.info("%s is up to date.", dataset.folder)
-    return dataset.manifest
 
 
 def _scatter(

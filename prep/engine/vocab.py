@@ -26,7 +26,7 @@ def train(config: Config) -> Tokenizer:
     out = out_of(config)
     if os.path.isdir(out) or storage.is_hub_or_tfds(out):
         raise UsageError(f"--out {out}: name a file for the vocabulary, such as spiece.model.")
-    if storage.stat(out) and not config.overwrite:
+    if storage.stat(storage.real_path(out)) and not config.overwrite:
         raise UsageError(f"{out} exists. Use another name, or set --overwrite to replace it.")
     limits = settings_for(resources.Limits, config)
     budget = resources.budget(limits, tokenizer_bytes=0, trains=True, tensorflow=False)

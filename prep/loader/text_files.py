@@ -16,7 +16,7 @@ from prep.config.settings import settings_for, tokenizers_of
 from prep.errors import DataError, UsageError
 from prep.loader import blocks
 from prep.loader.feed import Feed, Host, read_files
-from prep.sources import encodings, file_names, formats, streams
+from prep.sources import compression, encodings, file_names, formats
 from prep.sources.decoding import BYTE_ORDER_MARK
 from prep.sources.discovery import DiscoverySettings, discover
 from prep.sources.files import File
@@ -156,7 +156,7 @@ def _check(file: File, settings: _TextSettings) -> _Checked:
     encoding = encodings.encoding_of(head, None)
     is_plain_text = (
         file_names.format_of(file.name) in (formats.PLAIN_TEXT, None)
-        and not streams.compression(head)
+        and not compression.codec_of(head)
         and not encodings.looks_binary(head, encoding)
     )
     if encoding == "utf-16":  # Only the first block has the mark.

@@ -2,7 +2,7 @@
 
 import yaml
 
-from prep.dataset.manifest import Manifest, record_format_of
+from prep.dataset.manifest import Manifest, stored_record_format
 from prep.records import names
 
 NAME = "README.md"
@@ -11,7 +11,7 @@ CREDIT = "Made with pretrain-prep."  # It also tells our card from anyone else's
 
 def card(manifest: Manifest, repo: str) -> str:
     counts, tokenizer = manifest.counts, manifest.tokenizer
-    record_format = record_format_of(manifest)
+    record_format = stored_record_format(manifest)
     files = [{"split": split, "path": f"data/{split}-*"} for split in manifest.splits]
     header = {
         "task_categories": ["fill-mask"],

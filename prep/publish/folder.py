@@ -3,7 +3,7 @@
 import functools
 
 from prep import display, storage
-from prep.dataset.manifest import Manifest, Shard
+from prep.dataset.manifest import Shard, stored_in
 from prep.dataset.reader import DatasetReader
 from prep.dataset.writer import DatasetWriter
 from prep.errors import UsageError
@@ -20,7 +20,7 @@ def publish(dataset: DatasetReader, target: str, overwrite: bool) -> int:
         files[name] = storage.read(f"{dataset.folder}/{name}")
 
     with DatasetWriter(storage.absolute(target)) as writer:
-        if writer.holds_dataset and not overwrite and Manifest.read(writer.folder) != manifest:
+        if writer.was_finished and not overwrite and stored_in(writer.folder) != manifest:
             raise UsageError(f"{target} holds another dataset. Set --overwrite to replace it.")
         writer.begin(tokenizer)
         writer.reserve(shard.name for shard in manifest.shards)

@@ -74,6 +74,9 @@ def publish(dataset: DatasetReader, target: str, public: bool, overwrite: bool) 
     if replaces and not overwrite:
         raise UsageError(f"{target} holds another dataset. Set --overwrite to replace it.")
 
+    if old_dataset and not replaces and card.NAME in present:
+        del extras[card.NAME]  # It describes this very dataset, and the user may have added to it.
+
     stale = sorted(present & owned - wanted - {names.LOCK})
     changes: list[Any] = []
     with tempfile.TemporaryDirectory(prefix="prep-") as folder:

@@ -25,6 +25,11 @@ def shard_name(split: str, index: int, count: int) -> str:
     return f"{split}.tfrecord-{index:0{digits}}-of-{count:0{digits}}"
 
 
+def borrowed_mark(vocabulary: str) -> str:
+    """An empty file that says: the manifest lists this vocabulary, but the user put it there."""
+    return f".{vocabulary}.prep-borrowed"
+
+
 def is_shard(name: str) -> bool:
     return bool(_SHARD.fullmatch(name))
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from prep import storage
 from prep.config import Source
 from prep.counts import Counts
-from prep.display import listed, printable
+from prep.display import printable
 from prep.errors import DataError, UsageError
 from prep.records import names
 from prep.sources import file_names, file_table, formats, tfds
@@ -51,8 +51,13 @@ class Corpus:
     counts: Counts = dataclasses.field(default_factory=Counts)
 
 
-def discover(settings: DiscoverySettings) -> Corpus:
+def discover(settings: DiscoverySettings, as_first_release: bool = False) -> Corpus:
     """Lists the inputs. Where they overlap, the narrowest decides how a file is read.
+
+    Args:
+      settings: Its own.
+      as_first_release: List them as that release did, to know its datasets again: the first input
+        decides, and beside a dataset of ours nothing is read that is named like a file of one.
 
     Raises:
       UsageError: An input matches nothing, or is part of the output.
@@ -61,17 +66,24 @@ def discover(settings: DiscoverySettings) -> Corpus:
     if not settings.inputs:
         raise UsageError("No input was given. Name files, folders, globs or a Hub dataset.")
     corpus = Corpus()
-    corpus.files = file_table.tabulate(_found(settings, corpus))
+    sources = _without_outputs(settings)
+    if as_first_release:
+        found = _found(sources, settings, corpus)
+        corpus.files = file_table.tabulate(one for one in found if not _is_like_ours(one.file))
+    else:
+        corpus.files = file_table.tabulate(_found(_by_precedence(sources), settings, corpus))
     if not any(file.entry.size for file in corpus.files):
         paths = [printable(source.path) for source in settings.inputs[:_MAX_LISTED_INPUTS]]
         raise DataError(f"{', '.join(paths)}: every file is empty. Point to files that hold text.")
     return corpus
 
 
-def _found(settings: DiscoverySettings, corpus: Corpus) -> Iterator[Found]:
+def _found(
+    sources: Sequence[Source], settings: DiscoverySettings, corpus: Corpus
+) -> Iterator[Found]:
     real_folder = functools.lru_cache(_CACHED_FOLDERS)(os.path.realpath)
     turn = 0
-    for source in _by_precedence(_without_outputs(settings)):
+    for source in sources:
         text_field = source.text_field or settings.text_field
         is_glob = storage.is_glob(source.path)
         turn += 1
@@ -83,6 +95,8 @@ def _found(settings: DiscoverySettings, corpus: Corpus) -> Iterator[Found]:
                 turn, last_folder = turn + 1, folder
             if os.path.islink(path):
                 real_path = os.path.realpath(path)
+                if _is_output(real_path, settings):
+                    raise _output_as_input(path)
             elif not storage.is_remote(path):
                 real_path = os.path.join(real_folder(folder), name)
             file = file._replace(
@@ -101,7 +115,7 @@ def _by_precedence(sources: Sequence[Source]) -> Sequence[Source]:
 
     def narrowness(source: Source) -> tuple[int, ...]:
         is_glob = storage.is_glob(source.path)
-        path = source.path if "://" in source.path else os.path.realpath(source.path)
+        path = storage.real_path(source.path)
         root = storage.glob_root(path) if is_glob else path
         choices = bool(source.hub_config) + bool(source.hub_split)
         return root.count("/"), is_glob, len(path), choices
@@ -113,19 +127,34 @@ def _without_outputs(settings: DiscoverySettings) -> list[Source]:
     """Files of the dataset at `out` are skipped where a shell's wildcard named all of them."""
     kept, outputs = [], {}
     for source in settings.inputs:
-        real_path = source.path if "://" in source.path else os.path.realpath(source.path)
-        folder, name = os.path.split(real_path)
-        if settings.out and _is_ours(real_path) and ownership.is_same(folder, settings.out):
-            outputs[name] = source.path
+        real_path = storage.real_path(source.path)
+        if _is_output(real_path, settings):
+            outputs[os.path.basename(real_path)] = source.path
         else:
             kept.append(source)
-    would_be_lost = settings.overwrite and names.MANIFEST not in outputs
-    if not kept or (would_be_lost and any(map(names.is_shard, outputs))):
-        raise UsageError(
-            f"{listed(outputs.values(), 1)} is part of the dataset at --out, so it cannot be an "
-            "input. Use another --out."
-        )
+    shards = [path for name, path in outputs.items() if names.is_shard(name)]
+    if not kept:
+        raise _output_as_input(next(iter(shards or outputs.values())))
+    if shards and settings.overwrite:
+        # `prep build * --out .` names them by the way; `prep build out/* a.txt` means them.
+        neighbours = (os.path.dirname(storage.absolute(source.path)) for source in kept)
+        is_shared = any(ownership.is_same(folder, settings.out or "") for folder in neighbours)
+        if not (is_shared and names.MANIFEST in outputs):
+            raise _output_as_input(shards[0])
     return kept
+
+
+def _is_output(real_path: str, settings: DiscoverySettings) -> bool:
+    if not settings.out or not _is_ours(real_path):
+        return False
+    return ownership.is_same(os.path.dirname(real_path), settings.out)
+
+
+def _output_as_input(path: str) -> UsageError:
+    return UsageError(
+        f"{printable(path)} is part of the dataset at --out, so it cannot be an input. "
+        "Use another --out."
+    )
 
 
 def _files_of(source: Source, settings: DiscoverySettings, corpus: Corpus) -> Iterator[File]:
@@ -197,6 +226,11 @@ def _is_ours(path: str, owned_files: Callable[[str], set[str]] = ownership.owned
     if storage.is_hub_or_tfds(path) or not names.is_dataset_file(name):
         return False
     return name in owned_files(folder)
+
+
+def _is_like_ours(file: File) -> bool:
+    folder, name = os.path.split(file.entry.path)
+    return names.is_dataset_file(name) and _is_ours(f"{folder}/{names.MANIFEST}")
 
 
 def _hub_files(source: Source, settings: DiscoverySettings, corpus: Corpus) -> Iterator[File]:

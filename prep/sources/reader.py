@@ -10,7 +10,7 @@ from typing import IO
 
 from prep import storage
 from prep.counts import Counts
-from prep.sources import encodings, file_names, streams
+from prep.sources import compression, encodings, file_names, streams
 from prep.sources.decoding import LineOffsets, Text
 from prep.sources.document import Document
 from prep.sources.files import Part
@@ -92,7 +92,7 @@ def _read_part(part: Part, reading: Reading) -> Items:
 def _read_if_divisible(
     part: Part, file: IO[bytes], head: bytes, stream: Blocks, reading: Reading
 ) -> Items | None:
-    if streams.compression(head):
+    if compression.codec_of(head):
         return None
     try:
         content = identify(part.file.name, head, reading.settings.encoding)
@@ -163,10 +163,16 @@ def _read_stream(name: str, stream: Blocks, reading: Reading, depth: int) -> Ite
         raise
 
 
+def _decompressed(stream: Blocks, codec: str, settings: ReadSettings) -> Blocks:
+    if settings.on_error == "fail":  # Nothing counts until the whole file has been read.
+        return compression.decompressed(stream, codec)
+    return compression.checked_and_decompressed(stream, codec, settings.spool_folder)
+
+
 def _unpack_and_read(name: str, head: bytes, stream: Blocks, reading: Reading, depth: int) -> Items:
-    codec = streams.compression(head)
+    codec = compression.codec_of(head)
     if codec:
-        head, stream = streams.peek(streams.decompressed(stream, codec))
+        head, stream = streams.peek(_decompressed(stream, codec, reading.settings))
     input_format, encoding, opening = identify(name, head, reading.settings.encoding)
     if input_format.is_archive and depth == _MAX_ARCHIVE_DEPTH:
         raise Damage(f"archives are nested deeper than the limit of {_MAX_ARCHIVE_DEPTH}")

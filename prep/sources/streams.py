@@ -1,28 +1,19 @@
-"""Bytes in blocks: those of a file, of a range of it, or of what it holds compressed."""
+"""Bytes in blocks: those of a file, or of a range of it."""
 
 import io
 import itertools
 import math
 import re
-import sys
 from collections.abc import Iterator
 from typing import IO, Any
 
-from prep.sources.reading import Damage, Meter
+from prep.sources.reading import Meter
 
 Blocks = Iterator[bytes]
 
 FIRST_BLOCK_BYTES = 64 << 10  # Small, so that a look at a remote file is cheap.
 MAX_BLOCK_BYTES = 4 << 20
 MAX_SEPARATOR_BYTES = 80
-
-_MAX_DECOMPRESSED_BLOCK_BYTES = 1 << 20
-_COMPRESSION_SIGNATURES = {
-    "gzip": re.compile(rb"\x1f\x8b"),
-    "bzip2": re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)"),  # Then a block, or the end.
-    "xz": re.compile(rb"\xfd7zXZ\x00"),
-    "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),  # Or a skippable frame.
-}
 
 
 def blocks(file: IO[bytes], meter: Meter | None = None) -> Blocks:
@@ -69,44 +60,6 @@ def peek(stream: Blocks) -> tuple[bytes, Blocks]:
     """The first block, and the stream as it was."""
     head = next(stream, b"")
     return head, itertools.chain([head], stream)
-
-
-def compression(head: bytes) -> str | None:
-    """The name of the codec that these first bytes are the signature of."""
-    signatures = _COMPRESSION_SIGNATURES.items()
-    return next((codec for codec, signature in signatures if signature.match(head)), None)
-
-
-def decompressed(stream: Blocks, codec: str) -> Blocks:
-    """Yields all that can be decompressed, and only then raises `Damage` for any fault."""
-    import bz2
-    import gzip
-    import lzma
-    import zlib
-
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-
-    modules: dict[str, Any] = {"gzip": gzip, "bzip2": bz2, "xz": lzma, "zstd": zstd}
-    block, size = bytearray(), FIRST_BLOCK_BYTES
-    with modules[codec].open(as_file(stream)) as file:
-        try:
-            # Unlike `read`, `read1` does not lose what it has gathered when it meets a fault.
-            while True:
-                data = file.read1(size)
-                if not data:
-                    break
-                block += data
-                if len(block) >= size:
-                    yield bytes(block)
-                    block.clear()
-                    size = min(2 * size, _MAX_DECOMPRESSED_BLOCK_BYTES)
-        except (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
-            yield bytes(block)
-            raise Damage(f"the {codec} data is cut short or damaged ({error})") from None
-    yield bytes(block)
 
 
 def as_file(stream: Blocks) -> IO[bytes]:

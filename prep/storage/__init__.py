@@ -71,6 +71,11 @@ def walk(folder: str, on_skip: OnSkip = _ignore) -> Iterator[Entry]:
     return _backend(folder).walk(folder, on_skip)
 
 
+def real_path(path: str) -> str:
+    """Without links or `..`, even where that leads out of a folder that is yet to be made."""
+    return path if "://" in path else os.path.realpath(path)
+
+
 def by_name(folder: str) -> dict[str, Entry]:
     """The files directly in a folder."""
     return {os.path.basename(entry.path): entry for entry in listing(folder)}

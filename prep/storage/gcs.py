@@ -11,11 +11,13 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 from prep.errors import DataError, UsageError
-from prep.storage.entry import WILDCARD, Entry, OnSkip, crc32c
+from prep.storage.entry import WILDCARD, Entry, OnSkip, crc32c, crc32c_of
 from prep.storage.ranges import open_ranges
 from prep.storage.retry import TransientError, retrying, timeout_seconds
 
 _UPLOAD_CHUNK_BYTES = 8 << 20
+_UPLOADS = "../../upload/storage/v1/b/{}/o"  # From the client's base, /storage/v1/.
+_ARRIVED_DAMAGED = "the upload arrived damaged"
 
 
 def prepare_environment() -> None:
@@ -55,6 +57,8 @@ def _call_once(subject: str, method: str, *arguments: Any, **options: Any) -> An
     except Exception as error:
         if is_retriable(error) or isinstance(error, TimeoutError | ConnectionError):
             raise TransientError(error) from error
+        if "CRC32C" in str(error):
+            raise TransientError(_ARRIVED_DAMAGED) from error
         raise DataError(
             f"{subject}: {' '.join(str(error).split())}. Check the bucket's name and your access "
             "to it; `gcloud auth application-default login` sets up credentials."
@@ -133,19 +137,42 @@ def open_file(entry: Entry) -> BinaryIO:
     return open_ranges(entry, read)
 
 
-def _put(path: str, data: bytes, mode: str) -> None:
+def _put(path: str, data: bytes, **preconditions: int) -> None:
+    """Sends the checksum too, so that damage on the way is refused and replaces nothing.
+
+    The client's own `pipe_file` compares only afterwards, when a lock's list would be lost.
+    """
+    bucket, _, name = path.removeprefix("gs://").partition("/")
+    checksum = crc32c_of(data)
+    headers = {
+        "Content-Type": "application/octet-stream",
+        "X-Goog-Hash": f"crc32c={base64.b64encode(bytes.fromhex(checksum)).decode()}",
+    }
+    options = {
+        "uploadType": "media",
+        "name": name,
+        "headers": headers,
+        "data": data,
+        **preconditions,
+    }
+
+    def attempt() -> None:
+        info = _call_once(path, "call", "POST", _UPLOADS, bucket, json_out=True, **options)
+        if _entry(path, info).checksum != checksum:
+            raise TransientError(_ARRIVED_DAMAGED)
+
     try:
-        _call("pipe_file", path, data, mode=mode, consistency="md5")
+        retrying(path, attempt)
     except FileNotFoundError:
         raise DataError(f"{path}: no such bucket. Check its name, or create it first.") from None
 
 
 def write(path: str, data: bytes) -> None:
-    _put(path, data, "overwrite")
+    _put(path, data)
 
 
 def create(path: str, data: bytes) -> None:
-    _put(path, data, "create")
+    _put(path, data, ifGenerationMatch=0)
 
 
 @contextlib.contextmanager
@@ -165,7 +192,7 @@ def upload(local_path: str, path: str) -> None:
         stored = stat(path)
         if stored is None or stored.checksum != expected:
             remove(path)
-            raise TransientError("the upload arrived damaged")
+            raise TransientError(_ARRIVED_DAMAGED)
 
     retrying(path, attempt)
 

@@ -38,7 +38,9 @@ def listed_in_lock(folder: str) -> set[str]:
     listed: set[str] = set()
     for line in _read(f"{folder}/{names.LOCK}").splitlines():
         with contextlib.suppress(*MALFORMED):
-            listed.update(filter(names.is_dataset_file, json.loads(line)["files"]))
+            for name in json.loads(line)["files"]:
+                if names.is_dataset_file(name.removeprefix(f"{names.STAGING}/")):
+                    listed.add(name)
     return listed
 
 
@@ -52,9 +54,9 @@ def _identity(path: str) -> object:
     if storage.is_remote(path):
         return path
     try:
-        status = os.stat(path)
+        status = os.stat(path if os.path.exists(path) else storage.real_path(path))
     except OSError:
-        return os.path.realpath(path)
+        return storage.real_path(path)
     return status.st_dev, status.st_ino
 
 
@@ -77,7 +79,7 @@ def check_outputs(outputs: Mapping[str, str], inputs: Iterable[str]) -> None:
         other = options.setdefault(_identity(path), option)
         if other != option:
             raise UsageError(f"--{other} and --{option} both name {printable(path)}. Change one.")
-        folder, name = os.path.split(os.path.realpath(path) if is_local else path)
+        folder, name = os.path.split(storage.real_path(path))
         if names.is_dataset_file(name) and name in owned_files(folder):
             raise UsageError(
                 f"--{option} {printable(path)} is part of a dataset. Use another name."

@@ -40,6 +40,14 @@ def load(name: str) -> Tokenizer:
     raise UsageError(f"{name} holds none of {', '.join(_TOKENIZER_FILES)}. Check the name.")
 
 
+def paths_behind(name: str) -> list[str]:
+    """All that `load` may read for this name, whether or not it is there."""
+    if storage.stat(name):
+        folder = os.path.dirname(name) or "."
+        return [name, *(f"{folder}/{file_name}" for file_name in _SETTINGS_FILES)]
+    return [f"{name}/{file_name}" for file_name in _TOKENIZER_FILES + _SETTINGS_FILES]
+
+
 @functools.lru_cache(maxsize=16)
 def cached(path: str) -> Tokenizer:
     """For workers, which open a job's own copy once and keep it."""

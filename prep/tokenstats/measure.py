@@ -57,8 +57,8 @@ def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[
         for name, path in zip(names, paths, strict=True):
             storage.write(path, loading.load(name).data)
         corpus = discover(settings_for(DiscoverySettings, config))
-        inputs = itertools.chain(names, (file.entry.path for file in corpus.files))
-        ownership.check_outputs(outputs, inputs)
+        inputs = (file.entry.path for file in corpus.files)
+        ownership.check_outputs(outputs, itertools.chain(inputs, *map(loading.paths_behind, names)))
         limits = settings_for(resources.Limits, config)
         tokenizer_bytes = sum(map(os.path.getsize, paths))
         budget = resources.budget(limits, tokenizer_bytes, trains=False, tensorflow=False)

@@ -38,7 +38,7 @@ def test_help_imports_nothing_heavy():
 
 
 def parsed(*words):
-    return arguments.config_of(arguments.parse(["build", *map(str, words)]))
+    return arguments.to_config(arguments.parse(["build", *map(str, words)]))
 
 
 def test_flags_take_dashes_and_aliases_and_mix_with_inputs():

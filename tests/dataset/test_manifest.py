@@ -65,6 +65,12 @@ def test_an_inconsistency_is_named(folder, place, value, fault):
         prep.Manifest.read(folder)
 
 
+def test_copies_that_were_not_written_are_missed(tmp_path):
+    edit(folder := shutil.copytree(STORED, tmp_path / "out"), "settings/dupe_factor", 3)
+    with pytest.raises(prep.DataError, match="too few tokens were written for dupe_factor 3"):
+        prep.Manifest.read(folder)
+
+
 def places(value, place=()):
     keys = value if isinstance(value, dict) else range(len(value)) if type(value) is list else ()
     for key in keys:

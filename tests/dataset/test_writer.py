@@ -142,3 +142,49 @@ def test_the_users_files_in_a_scratch_folder_stay(build, source, tmp_path):
         (tmp_path / "out" / name / "notes.md").write_text("Mine.")
     build(source, out=tmp_path / "out", format="text")
     assert [path.name for path in (tmp_path / "out").glob(".*/*")] == ["notes.md"] * 2
+
+
+def test_a_vocabulary_that_the_user_put_there_stays_theirs(build, source, tmp_path, model):
+    (out := tmp_path / "out").mkdir()
+    mine = Path(shutil.copy(model, out / "spiece.model"))
+    options = {"out": out, "format": "tokens", "overwrite": True}
+    build(source, tokenizer=mine, **options)
+    with pytest.raises(prep.UsageError, match=r"spiece\.model"):
+        build(source, tokenizer=None, **options)
+    (tmp_path / "vocab.txt").write_text(WORDPIECES)
+    build(source, tokenizer=tmp_path / "vocab.txt", **options)
+    assert mine.read_bytes() == Path(model).read_bytes()
+    mine.unlink()
+    assert digests(build(source, **options).folder) == digests(
+        build(source, format="tokens").folder
+    )
+
+
+@pytest.mark.parametrize("name", ["manifest.json", "spiece.model", "train.tfrecord-00000-of-00001"])
+def test_a_failed_build_takes_no_name_that_it_did_not_write(build, inline, source, tmp_path, name):
+    inline.stop_after = 1
+    with pytest.raises(Interrupted):
+        build(source, out=tmp_path / "out", format="tokens")
+    inline.stop_after = None
+    (tmp_path / "out" / name).write_text("Mine.")
+    with pytest.raises(prep.UsageError, match=name):
+        build(source, out=tmp_path / "out", format="tokens")
+
+
+def test_a_dataset_that_lost_its_last_file_is_mended_but_not_replaced(build, source):
+    out = build(source, format="tokens").folder
+    before = digests(out)
+    Path(out, "dataset_info.json").unlink()
+    with pytest.raises(prep.UsageError, match="holds another dataset"):
+        build(source, out=out, format="text")
+    assert digests(build(source, out=out, format="tokens").folder) == before
+
+
+def test_a_shard_that_would_be_replaced_is_no_input(build, source):
+    out = Path(build(source, format="text").folder)
+    (source.parent / "link.tfrecord").symlink_to(next(out.glob("train.*")))
+    for inputs in ([source.parent], [*out.iterdir(), source]):
+        with pytest.raises(prep.UsageError, match="is part of the dataset at --out"):
+            build(inputs, out=out, format="text", overwrite=True)
+    shutil.copy(source, out)
+    build(list(out.iterdir()), out=out, format="tokens", overwrite=True)

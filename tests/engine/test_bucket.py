@@ -52,7 +52,7 @@ def test_faults_lose_nothing(build, bucket, source, expected, fault):
 
 
 def test_a_lost_connection_resumes_with_only_the_rest(build, inline, bucket, source, expected):
-    bucket.fail(UPLOAD, 403, times=99, after=5)
+    bucket.fail(UPLOAD, 403, times=99, after=4)
     with pytest.raises(prep.DataError, match="Forbidden"):
         build(source, out=OUT, **OPTIONS)
     time.sleep(0.3)  # Uploads that were under way.

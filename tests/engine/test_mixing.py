@@ -69,9 +69,9 @@ def test_weights_keep_the_total_and_their_limits(groups, temperature):
     assert all(0 < weights[group] <= limits[group] for group in sizes)
 
 
-def with_a_rare_language(path, rare, documents=2000):
-    rows = [{"text": one, "lang": "en"} for one in text.documents(documents, 1, sentences=(2, 2))]
-    path.write_bytes(jsonl(rows + [{"text": one, "lang": "EN"} for one in rare]))
+def with_a_rare_language(path, rare, language="EN"):
+    rows = [{"text": one, "lang": "en"} for one in text.documents(2000, 1, sentences=(2, 2))]
+    path.write_bytes(jsonl(rows + [{"text": one, "lang": language} for one in rare]))
     return path
 
 
@@ -85,13 +85,21 @@ def test_a_mistyped_language_is_named_and_not_repeated(build, model, tmp_path, c
     assert "less than a row of text: EN." in caplog.text
 
 
-def test_max_repeats_limits_a_small_language(build, tmp_path, caplog):
+def test_another_spelling_of_a_language_is_not_repeated(build, tmp_path, caplog):
     rare = [f"Rare {one}" for one in text.documents(20, 2, sentences=(1, 1))]
     path = with_a_rare_language(tmp_path / "a.jsonl", rare)
+    built = build(path, temperature=10, language_field="lang", **OPTIONS)
+    assert Counter(one for one in built.texts() if one.startswith("Rare")) == Counter(rare)
+    assert "larger ones spelt otherwise: EN." in caplog.text
+
+
+def test_max_repeats_limits_a_small_language(build, tmp_path, caplog):
+    rare = [f"Rare {one}" for one in text.documents(20, 2, sentences=(1, 1))]
+    path = with_a_rare_language(tmp_path / "a.jsonl", rare, "sw")
     built = build(path, temperature=10, max_repeats=7, language_field="lang", **OPTIONS)
     uses = Counter(one for one in built.texts() if one.startswith("Rare"))
     assert set(uses.values()) == {7}
-    assert "the limit of max_repeats, and so get less than temperature asks: EN." in caplog.text
+    assert "the limit of max_repeats, and so get less than temperature asks: sw." in caplog.text
 
 
 def two_languages(path, spell=str):

@@ -87,3 +87,13 @@ def test_publishing_replaces_another_dataset_only_when_told(hub, build):
         publish(first, hub.add("me/b", {"README.md": "My own words."}), False, True)
     with pytest.raises(prep.UsageError, match=r"data/train-0\.parquet"):
         publish(first, hub.add("me/c", {"data/train-0.parquet": "Mine."}), False, True)
+
+
+def test_publishing_the_same_records_again_keeps_an_edited_card(hub, build):
+    dataset = DatasetReader(build("One text.", format="tokens").folder)
+    publish(dataset, "hf://datasets/me/a", False, False)
+    files = dict(hub.repos["me/a"].files)
+    files["README.md"] += b"My licence."
+    files["manifest.json"] += b"\n"  # As another release might have written it.
+    publish(dataset, hub.add("me/b", files), False, False)
+    assert hub.repos["me/b"].files["README.md"] == files["README.md"]

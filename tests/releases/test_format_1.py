@@ -49,6 +49,18 @@ def test_the_command_that_built_a_dataset_finds_it_up_to_date(inline, tmp_path, 
     assert digests(out) == digests(STORED / format)
 
 
+def test_that_holds_where_its_inputs_are_now_read_otherwise(inline, tmp_path, caplog):
+    out = shutil.copytree(STORED / "tokens", tmp_path / "out")
+    (folder := tmp_path / "in").mkdir()
+    source = shutil.copy(STORED / "iterators/input.txt", folder / "data_harbour.txt")
+    options = {"format": "tokens", "max_encoder_length": 64, "shard_size": 8000, "out": out}
+    options |= {"test_fraction": 0.2}
+    prep.build(prep.Config(inputs=[folder, {"path": source, "weight": 5}], **options))
+    assert not inline.ran and "built by an earlier release" in caplog.text
+    with pytest.raises(prep.UsageError, match="holds another dataset"):
+        prep.build(prep.Config(inputs=[{"path": source, "weight": 5}], **options))
+
+
 @pytest.mark.parametrize("kind", [*FORMATS, "files", "files_by_host"])
 def test_a_saved_iterator_resumes_at_its_next_batch(monkeypatch, kind):
     monkeypatch.chdir(STORED)

@@ -67,6 +67,29 @@ def test_a_compressed_file_that_is_cut_short_keeps_what_came_before(read, suffix
     assert counts.dropped == {"damaged file (the rest of it)": 1}
 
 
+def flipped(data, place):
+    return data[:place] + bytes([data[place] ^ 4]) + data[place + 1 :]
+
+
+@pytest.mark.parametrize("suffix", COMPRESSORS)
+def test_nothing_of_a_corrupt_stream_is_kept_and_none_passes_for_the_end(read, suffix):
+    halves = ["\n\n".join(half) + "\n\n" for half in (DOCUMENTS[:30], DOCUMENTS[30:])]
+    first, second = (COMPRESSORS[suffix](half.encode()) for half in halves)
+    assert read("a.txt", first + bytes(4) + second + b"\n")[0] == DOCUMENTS
+    for place in (0, len(second) // 3, len(second) // 2):
+        data = first + flipped(second, place)
+        with pytest.raises(prep.DataError, match=r"a\.txt: .*is damaged"):
+            read("a.txt", data)
+        documents, counts = read("a.txt", data, on_error="skip")
+        assert (documents, counts.lost_bytes) == (DOCUMENTS[:30], len(second))
+
+
+def test_nothing_of_a_corrupt_zip_member_is_kept(read):
+    archive = zipped({"a.txt": text.corpus(2000).encode(), "b.txt": b"Two."})
+    documents, counts = read("a.zip", flipped(archive, len(archive) // 2), on_error="skip")
+    assert documents == ["Two."] and counts.lost_bytes > len(archive) // 2
+
+
 RECORDS = {
     "a.jsonl.gz": (b'{"text": "', b'"}\n'),
     "a.json.gz": (b'["', b'"]'),

@@ -38,3 +38,14 @@ def test_a_listing_has_every_page(bucket):
     for found in (storage.walk("gs://bucket/in"), storage.glob("gs://bucket/in/*.txt")):
         assert sorted(entry.path for entry in found) == paths
     assert len(bucket.requests("pageToken")) == 4
+
+
+def test_a_write_that_is_damaged_on_the_way_replaces_nothing(bucket, monkeypatch):
+    monkeypatch.setenv("PREP_ATTEMPTS", "2")
+    path = bucket.put("a b/c&d", b"The old list.")
+    bucket.fail("POST /upload", "corrupt", times=3)
+    with pytest.raises(prep.DataError, match="arrived damaged"):
+        storage.write(path, b"The new list.")
+    assert storage.read(path) == b"The old list."
+    storage.write(path, b"The new list.")
+    assert storage.read(path) == b"The new list."

@@ -17,7 +17,9 @@ def source(tmp_path, monkeypatch):
     return path
 
 
-@pytest.mark.parametrize("spelling", ["c.txt", "./c.txt", "here/c.txt", "soft", "hard"])
+@pytest.mark.parametrize(
+    "spelling", ["c.txt", "./c.txt", "here/c.txt", "no/../c.txt", "soft", "hard"]
+)
 def test_an_input_is_known_under_any_spelling(source, spelling):
     os.symlink(".", "here")
     os.symlink(source, "soft")
@@ -48,6 +50,18 @@ def test_stats_replaces_none_of_what_it_reads(source, model, option):
         before = Path(name).read_bytes()
         done = run("stats", ".", "--config", "a.yaml", f"--{option}", name, status=2)
         assert "which is an input" in done.stderr and Path(name).read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["spiece.model", "tokenizer_config.json"])
+def test_stats_replaces_nothing_in_a_tokenizers_folder(source, model, name):
+    Path("spiece.model").write_bytes(Path(model).read_bytes())
+    with pytest.raises(prep.UsageError, match="which is an input"):
+        prep.stats(prep.Config(inputs=source, tokenizer="."), per_document=name)
+
+
+def test_vocab_replaces_no_file_unasked(source):
+    Path("mine").write_text("Mine.")
+    assert "exists" in run("vocab", source, "--out", "no/../mine", status=2).stderr
 
 
 def test_vocab_does_not_replace_its_input(source):

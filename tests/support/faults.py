@@ -38,6 +38,7 @@ KINDS = (
     "short write",
     "full disk",
     "damaged scratch",
+    "damaged vocabulary",
     "changed input",
     "second writer",
     "changed token",
@@ -89,7 +90,8 @@ class _Injector:
                 return
             self.moments += 1
             fault = self._fault
-            if not fault or self.moments < fault.moment:
+            # The copied vocabulary is read only once, which a moment would seldom meet.
+            if not fault or (self.moments < fault.moment and fault.kind != "damaged vocabulary"):
                 return
             self._is_inside = True
             try:
@@ -112,6 +114,9 @@ class _Injector:
         if self._fault.kind == "failed write":
             is_writing = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
             return is_writing or event in ("upload", "os.rename", "os.remove", "os.mkdir")
+        if self._fault.kind == "damaged vocabulary":
+            path = str(arguments[0]) if event == "open" else ""
+            return ".prep-work" in path and path.endswith(".model")
         return True
 
     def _strike(self, event, arguments):
@@ -120,6 +125,8 @@ class _Injector:
             os.kill(os.getpid(), signal.SIGKILL)
         elif kind == "full disk":  # The kernel itself cuts writes short, and then refuses them.
             resource.setrlimit(resource.RLIMIT_FSIZE, (self._rng.choice([0, 50, 3000]),) * 2)
+        elif kind == "damaged vocabulary":
+            damage(Path(arguments[0]), self._rng)
         elif kind == "changed token":
             self._change_a_token()
         elif kind == "short write" and event != "upload":
@@ -143,7 +150,7 @@ class _Injector:
 
 def _ticking(call, injector):
     def request(subject, method, *arguments, **options):
-        injector.tick("upload" if method in ("put_file", "pipe_file") else "request")
+        injector.tick("upload" if method == "put_file" or "uploadType" in options else "request")
         return call(subject, method, *arguments, **options)
 
     return request

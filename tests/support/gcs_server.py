@@ -1,5 +1,6 @@
 """`gcp-storage-emulator` behind a proxy that adds faults, and that TensorFlow can reach by TLS."""
 
+import base64
 import hashlib
 import http.client
 import json
@@ -10,9 +11,15 @@ import threading
 from types import SimpleNamespace
 from urllib.parse import parse_qs, quote, urlsplit
 
+import google_crc32c
+
 from tests.support.server import Server
 
 _GOOGLE = ("storage.googleapis.com", "www.googleapis.com")
+
+
+def _hash_header(body):
+    return f"crc32c={base64.b64encode(google_crc32c.value(body).to_bytes(4)).decode()}"
 
 
 class Bucket(Server):
@@ -35,6 +42,10 @@ class Bucket(Server):
         self._emulator.stop()
 
     def answer(self, request):
+        # Cloud Storage refuses a body that does not match its checksum. The emulator does not look.
+        claimed = request.headers.get("X-Goog-Hash")
+        if claimed and claimed != _hash_header(request.body):
+            return 400, {}, b'{"error": {"message": "Provided CRC32C does not match"}}'
         with self._one_at_a_time:
             connection = self._connect()
             connection.request(request.method, request.path, request.body, dict(request.headers))

@@ -80,6 +80,6 @@ def test_a_builder_in_a_program(inline, model, tmp_path):
         return rows[0]["masked_lm_ids"].shape
 
     assert prepare(max_encoder_length=4096) == [600]
-    with pytest.raises(prep.UsageError, match="max_encoder_length was 4096"):
+    with pytest.raises(prep.UsageError, match=r"length was 4096.*TFDS's own --overwrite"):
         prepare()
     assert prepare(overwrite=True) == [75]

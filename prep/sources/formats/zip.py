@@ -11,7 +11,7 @@ from prep import storage
 from prep.sources import streams
 from prep.sources.files import Part
 from prep.sources.formats.base import Items, Member, SeekingFormat
-from prep.sources.reading import Damage, Meter, Reading
+from prep.sources.reading import Damage, Reading
 from prep.storage.entry import Entry
 
 _READ_AHEAD_BYTES = 1 << 20
@@ -24,10 +24,10 @@ class Zip(SeekingFormat):
     is_archive = True
 
     def read(self, file: IO[bytes], start: int, end: int, reading: Reading) -> Items:
-        yield from _members(_open(file), start, end, reading.meter)
+        yield from _members(_open(file), start, end, reading)
 
     def read_part(self, part: Part, reading: Reading) -> Items:
-        yield from _members(_open_stored(part.file.entry), part.start, part.end, reading.meter)
+        yield from _members(_open_stored(part.file.entry), part.start, part.end, reading)
 
 
 def _open(file: IO[bytes]) -> zipfile.ZipFile:
@@ -44,16 +44,27 @@ def _open_stored(entry: Entry) -> zipfile.ZipFile:
     return _open(io.BufferedReader(file, _READ_AHEAD_BYTES))  # type: ignore[type-var]
 
 
-def _members(archive: zipfile.ZipFile, start: int, end: int, meter: Meter) -> Items:
+def _members(archive: zipfile.ZipFile, start: int, end: int, reading: Reading) -> Items:
     headers = [
         header
         for header in archive.infolist()
         if start <= header.header_offset < end and not header.is_dir()
     ]
-    done_before = meter.done
+    done_before = reading.meter.done
+    blocks = _blocks if reading.settings.on_error == "fail" else _checked_blocks
     for header in sorted(headers, key=lambda header: header.header_offset):
-        meter.done = done_before + header.header_offset - start
-        yield Member(header.filename, _blocks(archive, header))
+        reading.meter.done = done_before + header.header_offset - start
+        yield Member(header.filename, blocks(archive, header))
+
+
+def _checked_blocks(archive: zipfile.ZipFile, header: zipfile.ZipInfo) -> streams.Blocks:
+    """Gives nothing of a damaged member, whose checksum comes only after its text."""
+    try:
+        for _ in _blocks(archive, header):
+            pass
+    except Damage as damage:
+        raise Damage(str(damage), header.compress_size) from None
+    yield from _blocks(archive, header)
 
 
 def _blocks(archive: zipfile.ZipFile, header: zipfile.ZipInfo) -> streams.Blocks:

@@ -1,0 +1,138 @@
+"""Compressed files. One may be several streams end to end, each with a checksum at its end.
+
+The standard library's file objects are not used: all but gzip's take a later stream that is
+damaged for the end of the file.
+"""
+
+import re
+import sys
+import tempfile
+from collections.abc import Callable
+from typing import IO, Any
+
+from prep.sources import streams
+from prep.sources.reading import Damage
+from prep.sources.streams import Blocks
+
+_SIGNATURES = {
+    "gzip": re.compile(rb"\x1f\x8b"),
+    "bzip2": re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)"),  # Then a block, or the end.
+    "xz": re.compile(rb"\xfd7zXZ\x00"),
+    "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),  # Or a skippable frame.
+}
+_PADDING = b"\0\r\n"  # What may follow a stream.
+_GZIP_FRAMING = 31  # As zlib's `wbits`.
+_READ_BYTES = 64 << 10
+_MAX_BLOCK_BYTES = 1 << 20
+_SPOOL_MEMORY_BYTES = 8 << 20
+
+
+class _Corruption(Damage):
+    """What has been given of the latest stream may be wrong. It starts at byte `stream_start`."""
+
+    def __init__(self, cause: str, stream_start: int) -> None:
+        super().__init__(cause)
+        self.stream_start = stream_start
+
+
+def codec_of(head: bytes) -> str | None:
+    """The name of the codec that these first bytes are the signature of."""
+    return next((codec for codec, signature in _SIGNATURES.items() if signature.match(head)), None)
+
+
+def decompressed(stream: Blocks, codec: str) -> Blocks:
+    """Yields all that can be decompressed, and only then raises `Damage` for any fault."""
+    block, size = bytearray(), streams.FIRST_BLOCK_BYTES
+    try:
+        for data in _all_streams(streams.as_file(stream), codec):
+            block += data
+            if len(block) >= size:
+                yield bytes(block)
+                block.clear()
+                size = min(2 * size, _MAX_BLOCK_BYTES)
+    except Damage:
+        yield bytes(block)
+        raise
+    yield bytes(block)
+
+
+def checked_and_decompressed(stream: Blocks, codec: str, spool_folder: str | None) -> Blocks:
+    """The same, but nothing of a corrupt stream is yielded. One that is only cut short is kept.
+
+    A changed bit can garble all that follows it, and may show only in the checksum. So the file is
+    copied to `spool_folder` and decompressed twice.
+    """
+    with tempfile.SpooledTemporaryFile(_SPOOL_MEMORY_BYTES, dir=spool_folder) as spool:
+        damage = None
+        try:
+            for block in stream:
+                spool.write(block)
+        except Damage as outer_damage:  # Of an archive around it.
+            damage = outer_damage
+        size = spool.tell()
+        spool.seek(0)
+        try:
+            for _ in _all_streams(spool, codec):
+                pass
+        except _Corruption as corruption:
+            spool.truncate(corruption.stream_start)
+            damage = Damage(str(corruption), size - corruption.stream_start)
+        except Damage:  # It is met again below.
+            pass
+        spool.seek(0)
+        yield from decompressed(streams.blocks(spool), codec)
+        if damage:
+            raise damage
+
+
+def _library(codec: str) -> tuple[Callable[[], Any], type[Exception]]:
+    """What makes a decompressor for one stream, and what that raises."""
+    import bz2
+    import lzma
+    import zlib
+
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    libraries: dict[str, tuple[Callable[[], Any], type[Exception]]] = {
+        "gzip": (lambda: zlib.decompressobj(_GZIP_FRAMING), zlib.error),
+        "bzip2": (bz2.BZ2Decompressor, OSError),
+        "xz": (lzma.LZMADecompressor, lzma.LZMAError),
+        "zstd": (zstd.ZstdDecompressor, zstd.ZstdError),
+    }
+    return libraries[codec]
+
+
+def _all_streams(file: IO[bytes], codec: str) -> Blocks:
+    new_decompressor, library_error = _library(codec)
+    bytes_read = stream_start = 0
+    decompressor = None
+    while data := file.read(_READ_BYTES):
+        bytes_read += len(data)
+        while data:
+            if decompressor is None:
+                data = data.lstrip(_PADDING)
+                if not data:
+                    break
+                decompressor, stream_start = new_decompressor(), bytes_read - len(data)
+            try:
+                yield from _all_output(decompressor, data)
+            except library_error as error:
+                raise _Corruption(f"the {codec} data is damaged ({error})", stream_start) from None
+            if not decompressor.eof:
+                break
+            data, decompressor = decompressor.unused_data, None
+    if decompressor is not None:
+        raise Damage(f"the {codec} data is cut short")
+
+
+def _all_output(decompressor: Any, data: bytes) -> Blocks:
+    """In small blocks, since a little data can hold gigabytes."""
+    while not decompressor.eof:
+        output = decompressor.decompress(data, streams.FIRST_BLOCK_BYTES)
+        if not output:
+            return
+        yield output
+        data = getattr(decompressor, "unconsumed_tail", b"")  # The others keep it, unlike zlib's.
