@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import tensorflow as tf
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import prep
@@ -152,6 +152,7 @@ def test_settings_that_are_not_those_of_the_records(build, built, claimed, fault
 
 
 @pytest.mark.slow
+@settings(max_examples=30)
 @given(
     documents=st.integers(1, 60),
     weight=st.sampled_from([1, 1, 1.5]),

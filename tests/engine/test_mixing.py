@@ -89,7 +89,8 @@ def test_another_spelling_of_a_language_is_not_repeated(build, tmp_path, caplog)
     rare = [f"Rare {one}" for one in text.documents(20, 2, sentences=(1, 1))]
     path = with_a_rare_language(tmp_path / "a.jsonl", rare)
     built = build(path, temperature=10, language_field="lang", **OPTIONS)
-    assert Counter(one for one in built.texts() if one.startswith("Rare")) == Counter(rare)
+    texts = built.texts() + built.texts("test")
+    assert Counter(one for one in texts if one.startswith("Rare")) == Counter(rare)
     assert "larger ones spelt otherwise: EN." in caplog.text
 
 

@@ -110,31 +110,22 @@ def test_hosts_share_the_split(load, kind):
     assert as_set(trained) == as_set(joined(shares[1:2]))
 
 
-def test_hosts_share_one_large_text_file_by_blocks(model, tmp_path):
-    documents = text.documents(3000)
-    (path := tmp_path / "a.txt").write_text("\n\n".join(documents))
-    shares = [
-        prep.load(path, tokenizer=model, epochs=1, num_hosts=3, host_index=h) for h in range(3)
-    ]
-    counts = [text_counts(restored(joined(share))) for share in shares]
-    assert sum(counts, Counter()) == token_counts(model, documents)
-    assert min(c.total() for c in counts) > 0.85 * max(c.total() for c in counts)
-
-
 @pytest.mark.parametrize(
-    ("documents", "options"), [(3000, {"epochs": 2}), (1, {"training": False})]
+    ("count", "hosts", "options"), [(3000, 3, {"epochs": 2}), (1, 2, {"training": False})]
 )
-def test_hosts_take_equal_steps_through_text_files(model, tmp_path, documents, options):
-    documents = text.documents(documents, sentences=(1, 9))
+def test_hosts_take_equal_steps_through_a_text_file(model, tmp_path, count, hosts, options):
+    documents = text.documents(count)
     (path := tmp_path / "a.txt").write_text("\n\n".join(documents))
-    options |= {"tokenizer": model, "batch_size": 2, "num_hosts": 4}
-    shares = [joined(prep.load(path, host_index=h, **options), real=False) for h in range(4)]
+    options |= {"tokenizer": model, "batch_size": 2, "num_hosts": hosts}
+    shares = [joined(prep.load(path, host_index=h, **options), real=False) for h in range(hosts)]
     assert len({len(share["input_ids"]) for share in shares}) == 1
     rows = joined(shares, real=False)
     is_filler = ~rows["masked_lm_weights"].any(axis=1)
     assert is_filler.any() and not rows["input_mask"][is_filler].any()
     expected = token_counts(model, documents * options.get("epochs", 1))
     assert text_counts(restored(rows)) == expected
+    positions = [share["input_mask"].sum() for share in shares]
+    assert count == 1 or min(positions) > 0.85 * max(positions)
 
 
 def test_input_context_and_estimator_params(load):
