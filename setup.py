@@ -21,6 +21,7 @@ setup(
         "huggingface_hub>=2.4",
         "humanize>=4.17",
         "loky>=3.5",
+        "lxml>=6",
         "matplotlib>=3.8",
         "ml_dtypes!=0.7.0",  # TensorFlow imports it, and that release alone takes a second to load.
         "msgspec>=0.18",
@@ -37,6 +38,8 @@ setup(
         "tensorflow-text>=2.15",
         "tokenizers>=0.23",
         "tqdm",
+        "w3lib>=2.1",
+        "warcio>=1.7.5",
         "wcwidth",  # With it, tabulate aligns Chinese, Japanese and Korean names.
         # The `tfds` command imports these three without declaring them.
         "apache-beam",
@@ -59,6 +62,7 @@ setup(
             "datasets",
             "gcp-storage-emulator",
             "hypothesis",
+            "pandas",
             "pytest",
             "pytest-xdist",
             "trustme",
@@ -67,6 +71,7 @@ setup(
             "import-linter",
             "mypy",
             "ruff",
+            "types-lxml",
             "types-psutil",
             "types-PyYAML",
             "types-tabulate",

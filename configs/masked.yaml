@@ -8,8 +8,12 @@ inputs:                        # Files, folders, globs, gs://, hf://datasets/, t
 out: out/masked                # A folder, or gs://BUCKET/PATH
 
 # Reading
+input_format: null             # Such as jsonl, warc or html. Default: from the name or signature
+document_separator: null       # A line that ends a document, such as "<|endoftext|>"
 documents: null                # blank_line, line or file. Default: blank_line; on the Hub, line
-text_field: null               # Dotted if nested. Default: found
+text_field: null               # Dotted if nested; title,body joins two. Default: detected
+csv_header: null               # yes or no. Default: yes, unless it looks like data
+csv_quoting: null              # double, backslash or none. Default: the one that fits
 language_field: null           # Groups documents for `temperature` and the summary
 hub_config: null               # Default: the card's default
 hub_split: null                # Default: all
@@ -30,6 +34,7 @@ masking: word                  # word, token or span
 packing: full                  # full, document or best_fit
 dupe_factor: 1                 # Copies of each row, each masked afresh
 test_fraction: 0.005
+validation_fraction: 0
 temperature: 1                 # Above 1 favours small languages
 max_repeats: 100               # The most times that `temperature` may use a document
 random_seed: 12345

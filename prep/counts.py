@@ -8,6 +8,7 @@ from typing import Any, Self
 from prep.display import listed
 
 _MAX_EXAMPLES = 10
+_BY_GROUP = ("group_tokens", "group_bytes", "unknown_bytes")
 
 
 def _counter() -> Any:
@@ -38,6 +39,11 @@ class Counts:
       passed_over: Files that were skipped, by reason.
       text_fields: Files, by the text field that was detected in them.
       examples: The names of some skipped files.
+      layouts: Folders and archives, by the layouts that were recognised in them.
+      hints: Files, by what was noticed in them and not acted on.
+      hint_examples: One of those for each kind.
+      group_bytes: `text_bytes`, by source or language.
+      unknown_bytes: About how many of those became <unk>.
     """
 
     documents: int = 0
@@ -56,6 +62,11 @@ class Counts:
     passed_over: Counter[str] = _counter()
     text_fields: Counter[str] = _counter()
     examples: list[str] = dataclasses.field(default_factory=list)
+    layouts: Counter[str] = _counter()
+    hints: Counter[str] = _counter()
+    hint_examples: dict[str, str] = dataclasses.field(default_factory=dict)
+    group_bytes: Counter[str] = _counter()
+    unknown_bytes: Counter[str] = _counter()
 
     def drop(self, reason: str) -> None:
         self.dropped[reason] += 1
@@ -64,11 +75,23 @@ class Counts:
         self.passed_over[reason] += 1
         self._add_examples([path.rpartition("/")[2]])
 
+    def hint(self, kind: str, path: str, detail: str = "") -> None:
+        """`kind` is one that the module `hints` knows."""
+        self.hints[kind] += 1
+        self._add_hint_examples({kind: path.rpartition("/")[2] + detail})
+
     def add_decisions(self, probe: "Counts") -> None:
         """Takes the fields detected and files skipped by a read whose drops will be met again."""
         self.text_fields.update(probe.text_fields)
         self.passed_over.update(probe.passed_over)
+        self.hints.update(probe.hints)
+        self.layouts.update(probe.layouts)
         self._add_examples(probe.examples)
+        self._add_hint_examples(probe.hint_examples)
+
+    def _add_hint_examples(self, examples: Mapping[str, str]) -> None:
+        for kind, example in examples.items():
+            self.hint_examples[kind] = min(example, self.hint_examples.get(kind, example))
 
     def _add_examples(self, names: Iterable[str]) -> None:
         """Keeps the first in sorted order, so that the order in which tasks end cannot show."""
@@ -81,10 +104,13 @@ class Counts:
             elif isinstance(value, int):
                 setattr(self, name, getattr(self, name) + value)
         self._add_examples(other.examples)
+        self._add_hint_examples(other.hint_examples)
         return self
 
     def notes(self) -> Iterator[str]:
         """What reading decided or lost, for the commands that print no summary."""
+        if self.layouts:
+            yield f"Layout: {'; '.join(sorted(self.layouts))}."
         if self.text_fields:
             yield f"Text field detected: {listed(sorted(self.text_fields))}."
         for reason, count in sorted(self.dropped.items()):
@@ -95,6 +121,11 @@ class Counts:
             yield f"Bytes lost after damage: at least {self.lost_bytes:,}."
         if self.replaced_characters:
             yield f"Undecodable characters replaced: {self.replaced_characters:,}."
+
+    def without_names(self) -> Self:
+        """Nothing in it can be the name of a local file or folder."""
+        by_group: dict[str, Any] = {name: Counter() for name in _BY_GROUP}
+        return dataclasses.replace(self, examples=[], hint_examples={}, **by_group)
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -47,7 +47,7 @@ def _add_option(parser: argparse.ArgumentParser, field: dataclasses.Field[Any]) 
     details: dict[str, Any] = {"metavar": "X"}
     if field.default is False:
         details = {"action": "store_true"}
-    elif field.name == "tokenizer":
+    elif field.name in ("tokenizer", "text_field"):
         details["action"] = "append"
     _add_flag(parser, *names, help=text, default=argparse.SUPPRESS, **details)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from prep import display
+from prep import display, hints
 from prep.cli import training_command
 from prep.dataset import advice
 from prep.dataset.manifest import Manifest, config_of
@@ -34,6 +34,8 @@ def _figures(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
     revisions = manifest.inputs["revisions"]
     if revisions:
         yield "Revisions", ", ".join(f"{name}@{commit}" for name, commit in revisions.items())
+    if counts.layouts:
+        yield "Layout", "; ".join(sorted(counts.layouts))
     if counts.text_fields:
         yield "Text field", f"{listed(sorted(counts.text_fields))} (detected)"
     yield "Documents", f"{counts.documents:,} ({display.size(counts.text_bytes)} of text)"
@@ -47,6 +49,8 @@ def _figures(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
         yield "Replaced", f"{counts.replaced_characters:,} undecodable characters"
     if counts.passed_over:
         yield "Skipped", f"files: {_by_reason(counts.passed_over)} ({listed(counts.examples)})"
+    for note in hints.notes(counts):
+        yield "Note", note
 
 
 def _by_reason(counts: Mapping[str, int]) -> str:

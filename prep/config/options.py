@@ -1,144 +1,45 @@
 """Every option, declared once. Flags, YAML keys and builder keys all derive from `Config`."""
 
 import dataclasses
-import difflib
-import enum
 import os
-import reprlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from prep.config import values
+from prep.config.declaring import Scope, option, option_name, validate
+from prep.config.source import INPUT_FORMATS, Source, parse_source
 from prep.errors import UsageError
 from prep.records import formats
 
 PathLike = str | os.PathLike[str]
 
-_MAX_WEIGHT = 1000
 _MAX_LENGTH = 131_072
 _MAX_INT64 = 2**63 - 1
 # BigBird's default of 75 predictions in a row of 512.
 _PREDICTIONS_PER_TOKEN = 75 / 512
-_MAX_COMPARED_CHARACTERS = 100  # Of an unknown name, in the search for a near one.
-
-
-class Scope(enum.Enum):
-    """What an option affects. Only `READ` and `RECORDS` shape a dataset's bytes."""
-
-    READ = enum.auto()
-    RECORDS = enum.auto()
-    RUN = enum.auto()
-    STATS = enum.auto()
-
-
-# The commands that have a flag for every option of a scope.
-_COMMANDS = {
-    Scope.READ: ("build", "stats", "vocab"),
-    Scope.RECORDS: ("build",),
-    Scope.RUN: ("build",),
-    Scope.STATS: ("stats",),
-}
-
-
-@dataclasses.dataclass(frozen=True)
-class Source:
-    """An input with settings of its own.
-
-    Attributes:
-      path: A file, folder, glob, `gs://`, `hf://datasets/` or `tfds://` address.
-      weight: How often each training document is used: 0.3 samples, 2.5 repeats.
-      name: What reports call it. Sources of one name count as one language.
-      text_field, hub_config, hub_split: As in `Config`, for this source alone.
-    """
-
-    path: str
-    weight: float = 1.0
-    name: str | None = None
-    text_field: str | None = None
-    hub_config: str | None = None
-    hub_split: str | None = None
-
-    def __post_init__(self) -> None:
-        _validate(self, "path", values.path)
-        _validate(self, "weight", values.number(0, _MAX_WEIGHT))
-        for name in ("name", "text_field", "hub_config", "hub_split"):
-            if getattr(self, name) is not None:
-                _validate(self, name, values.names)
-
-
-def _validate(owner: object, name: str, parse: Callable[[Any], Any]) -> None:
-    """Replaces a field of a frozen dataclass by its parsed value."""
-    object.__setattr__(owner, name, values.checked(name, parse, getattr(owner, name)))
-
-
-def _option_name(key: object, names: Sequence[str]) -> str:
-    """'Dupe-Factor' -> 'dupe_factor', if that is one of `names`."""
-    name = str(key).strip().lower().replace("-", "_")
-    if name in names:
-        return name
-    nearest = difflib.get_close_matches(name[:_MAX_COMPARED_CHARACTERS], names, n=1)
-    advice = f"Did you mean {nearest[0]}?" if nearest else f"The options are {', '.join(names)}."
-    raise UsageError(f"Unknown option {reprlib.repr(key)}. {advice}")
-
-
-def _source(value: Any) -> Source:
-    """A `Source` from itself, from a path, or from a mapping of its fields."""
-    if isinstance(value, Source):
-        return value
-    if not isinstance(value, Mapping):
-        return Source(value)
-    names = [field.name for field in dataclasses.fields(Source)]
-    given: dict[str, Any] = {"path": None}
-    for key, setting in value.items():
-        given[_option_name(key, names)] = setting
-    return Source(**given)
-
-
-def _option(
-    default: Any,
-    parse: Callable[[Any], Any],
-    scope: Scope,
-    help: str,
-    *,
-    also: tuple[str, ...] = (),
-    alias: str | None = None,
-) -> Any:
-    """A field of `Config`.
-
-    Args:
-      default: Its value when it is not given.
-      parse: One of `values`.
-      scope: What it affects.
-      help: What `--help` says of it.
-      also: Commands that have a flag for it, beside those of its scope.
-      alias: Another name for it, such as BERT's.
-    """
-    commands = _COMMANDS[scope] + also
-    metadata = {"parse": parse, "scope": scope, "help": help, "commands": commands, "alias": alias}
-    return dataclasses.field(default=default, metadata=metadata)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config:
     """The settings of a job. A wrong value raises `UsageError` here, before any work."""
 
-    inputs: Sequence[PathLike | Source | Mapping[str, Any]] = _option(
+    inputs: Sequence[PathLike | Source | Mapping[str, Any]] = option(
         (),
-        values.several(_source),
+        values.several(parse_source),
         Scope.RUN,
         "Files, folders, globs, gs://, hf://datasets/, tfds://",
     )
-    out: PathLike | None = _option(
+    out: PathLike | None = option(
         None, values.path, Scope.RUN, "Where the result goes", also=("vocab",)
     )
-    format: str = _option(
+    format: str = option(
         "masked",
         values.one_of(*formats.FORMATS),
         Scope.RECORDS,
         "masked (ready to train on), tokens (masked as it is loaded) or text",
         also=("stats",),
     )
-    tokenizer: PathLike | Sequence[PathLike] | None = _option(
+    tokenizer: PathLike | Sequence[PathLike] | None = option(
         None,
         values.one_or_several(values.path),
         Scope.RUN,
@@ -146,14 +47,14 @@ class Config:
         also=("stats",),
         alias="vocab_model_file",
     )
-    vocab_size: int | None = _option(
+    vocab_size: int | None = option(
         None,
         values.integer(400, 1_000_000),
         Scope.RECORDS,
         "Pieces in a trained vocabulary. Default: sized to the corpus, 32,000 at most",
         also=("vocab",),
     )
-    max_encoder_length: int = _option(
+    max_encoder_length: int = option(
         512,
         values.integer(8, _MAX_LENGTH),
         Scope.RECORDS,
@@ -161,139 +62,170 @@ class Config:
         also=("stats",),
         alias="max_seq_length",
     )
-    max_predictions_per_seq: int | None = _option(
+    max_predictions_per_seq: int | None = option(
         None,
         values.integer(1, _MAX_LENGTH),
         Scope.RECORDS,
         "Most predictions in a row. Default: 75 at length 512, in proportion otherwise",
         also=("stats",),
     )
-    masked_lm_prob: float = _option(
+    masked_lm_prob: float = option(
         0.15, values.number(0.001, 1), Scope.RECORDS, "Share of text tokens predicted"
     )
-    masking: str = _option(
+    masking: str = option(
         "word",
         values.one_of("word", "token", "span"),
         Scope.RECORDS,
         "word, token or span (runs of whole words)",
     )
-    packing: str = _option(
+    packing: str = option(
         "full",
         values.one_of("full", "document", "best_fit"),
         Scope.RECORDS,
         "full (rows cross documents), document (they never do) or best_fit (no needless cut)",
     )
-    dupe_factor: int = _option(
+    dupe_factor: int = option(
         1, values.integer(1, 1000), Scope.RECORDS, "Copies of each row, each masked afresh"
     )
-    documents: str | None = _option(
+    input_format: str | None = option(
+        None,
+        values.one_of(*INPUT_FORMATS),
+        Scope.READ,
+        f"{', '.join(INPUT_FORMATS)}. Default: from each file's name or signature",
+    )
+    document_separator: str | None = option(
+        None,
+        values.line,
+        Scope.READ,
+        "In plain text, a line equal to this ends a document, and blank lines do not",
+    )
+    documents: str | None = option(
         None,
         values.one_of("blank_line", "line", "file"),
         Scope.READ,
         "What ends a document in plain text: blank_line, line or file. "
         "Default: blank_line; on the Hub, what the dataset's card says, else line",
     )
-    substitute_newline: str = _option(
+    substitute_newline: str = option(
         " ",
         values.text,
         Scope.RECORDS,
         "What replaces a newline; '' keeps it. Default: a space",
         also=("vocab",),
     )
-    text_field: str | None = _option(
+    text_field: str | None = option(
         None,
         values.names,
         Scope.READ,
-        "The field with the text, dotted if nested. Default: detected",
+        "The field with the text, dotted if nested; title,body joins several. Default: detected",
     )
-    language_field: str | None = _option(
+    csv_header: bool | None = option(
+        None,
+        values.boolean,
+        Scope.READ,
+        "yes, or no: columns are then called 1, 2 and so on. Default: yes, unless it is like data",
+    )
+    csv_quoting: str | None = option(
+        None,
+        values.one_of("double", "backslash", "none"),
+        Scope.READ,
+        "How a quote is written in a cell: double, backslash or none. Default: the one that fits",
+    )
+    language_field: str | None = option(
         None, values.names, Scope.READ, "The field that names a document's language"
     )
-    hub_config: str | None = _option(
+    hub_config: str | None = option(
         None,
         values.names,
         Scope.READ,
-        "Hub configs, as a,b or a pattern. Default: the card's default",
+        "A dataset's configs, as a,b or a pattern. Default: the card's default",
     )
-    hub_split: str | None = _option(
-        None, values.names, Scope.READ, "Hub or TFDS splits, as a,b or a pattern. Default: all"
+    hub_split: str | None = option(
+        None, values.names, Scope.READ, "A dataset's splits, as a,b or a pattern. Default: all"
     )
-    encoding: str | None = _option(
+    encoding: str | None = option(
         None,
         values.encoding,
         Scope.READ,
         "Encoding of files without a byte order mark. Default: UTF-8",
     )
-    on_error: str = _option(
+    on_error: str = option(
         "fail",
         values.one_of("fail", "skip", "replace"),
         Scope.READ,
         "What to do about damaged input: fail, skip or replace. Always counted",
     )
-    test_fraction: float = _option(
+    test_fraction: float = option(
         0.005,
         values.number(0, 0.99),
         Scope.RECORDS,
         "Share of documents held out as the test split",
         also=("vocab",),
     )
-    temperature: float = _option(
+    validation_fraction: float = option(
+        0.0,
+        values.number(0, 0.99),
+        Scope.RECORDS,
+        "Share of documents held out as the validation split",
+        also=("vocab",),
+    )
+    temperature: float = option(
         1.0,
         values.number(1, 1000, "XLM-R's exponent of 0.3 is a temperature of 3.33"),
         Scope.RECORDS,
         "Rebalance languages in proportion to size ** (1 / temperature)",
         also=("vocab",),
     )
-    max_repeats: int = _option(
+    max_repeats: int = option(
         100,
         values.integer(1, 1_000_000),
         Scope.RECORDS,
         "The most times that temperature may use a document",
         also=("vocab",),
     )
-    random_seed: int = _option(
+    random_seed: int = option(
         12345,
         values.integer(0, _MAX_INT64),
         Scope.RECORDS,
         "Fixes the split, order and masks",
         also=("vocab",),
     )
-    shard_size: int | str = _option(
+    shard_size: int | str = option(
         "128MB", values.size, Scope.RECORDS, "Rough size of a shard, such as 64MB or 1GiB"
     )
-    workers: int | None = _option(
+    workers: int | None = option(
         None,
         values.integer(1, 4096),
         Scope.RUN,
         "Cores to use. Default: those the job is allowed",
         also=("stats", "vocab"),
     )
-    memory: int | str | None = _option(
+    memory: int | str | None = option(
         None,
         values.size,
         Scope.RUN,
         "Limit for all processes. Default: what the job is allowed",
         also=("stats", "vocab"),
     )
-    work_dir: PathLike | None = _option(
+    work_dir: PathLike | None = option(
         None,
         values.path,
         Scope.RUN,
         "Scratch space. Default: inside --out, or the temporary folder if that is a bucket",
         also=("vocab",),
     )
-    runner: str = _option("local", values.one_of("local", "beam"), Scope.RUN, "local or beam")
-    beam_options: str | Sequence[str] = _option(
+    runner: str = option("local", values.one_of("local", "beam"), Scope.RUN, "local or beam")
+    beam_options: str | Sequence[str] = option(
         (), values.flags, Scope.RUN, "Apache Beam's own flags, in one quoted string"
     )
-    overwrite: bool = _option(
+    overwrite: bool = option(
         False,
         values.boolean,
         Scope.RUN,
         "Replace what is at --out, once its successor is built",
         also=("vocab",),
     )
-    max_documents: int = _option(
+    max_documents: int = option(
         10_000,
         values.integer(0, _MAX_INT64),
         Scope.STATS,
@@ -304,7 +236,11 @@ class Config:
         for field in dataclasses.fields(self):
             is_unset = field.default is None and getattr(self, field.name) is None
             if not is_unset:
-                _validate(self, field.name, field.metadata["parse"])
+                validate(self, field.name, field.metadata["parse"])
+        if self.test_fraction + self.validation_fraction >= 1:
+            raise UsageError("test_fraction and validation_fraction must add up to less than 1.")
+        if self.document_separator and self.documents:
+            raise UsageError("Both documents and document_separator end a document. Keep one.")
         if self.predictions > self.max_encoder_length:
             raise UsageError(
                 f"max_predictions_per_seq ({self.predictions}) must be at most "
@@ -330,7 +266,7 @@ def by_name(options: Mapping[str, Any]) -> dict[str, Any]:
     names |= {field.metadata["alias"]: field.name for field in fields if field.metadata["alias"]}
     given: dict[str, Any] = {}
     for key, value in options.items():
-        name = names[_option_name(key, list(names))]
+        name = names[option_name(key, list(names))]
         if name in given:
             raise UsageError(f"{name} is given twice, once as {key}. Keep one.")
         given[name] = value

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from prep.config import values
-from prep.config.options import Config, Scope
+from prep.config.declaring import Scope
+from prep.config.options import Config
 from prep.errors import UsageError
 from prep.records import formats
 

@@ -52,6 +52,19 @@ def names(value: Any) -> str:
     return ",".join(map(str, parts))
 
 
+def line(value: Any) -> str:
+    """Without the white space around it."""
+    if not isinstance(value, str) or len(value.strip().splitlines()) != 1:
+        raise ValueError("one line of text")
+    return value.strip()
+
+
+def split_name(value: Any) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"\w+", value, re.ASCII):
+        raise ValueError("a name of letters, digits and _, such as test")
+    return value.lower()
+
+
 def path(value: Any) -> str:
     """A local path or an address, with `~` expanded and with no slash at its end."""
     if not isinstance(value, str | os.PathLike) or not os.fspath(value):

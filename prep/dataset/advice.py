@@ -3,8 +3,10 @@
 import logging
 from collections.abc import Iterator
 
-from prep import display
+from prep import display, hints
+from prep.counts import Counts
 from prep.dataset.manifest import Manifest, config_of
+from prep.display import listed
 
 _NOTABLE_UNKNOWN_SHARE = 0.01
 
@@ -14,13 +16,28 @@ def log_warnings(manifest: Manifest) -> None:
         logging.getLogger("prep").warning(warning)
 
 
+def _notable_losses(counts: Counts) -> list[str]:
+    """The worst first: ['54% of the bytes of ru', '3% of the bytes of de']."""
+    shares = {
+        group: lost / max(counts.group_bytes[group], 1)
+        for group, lost in counts.unknown_bytes.items()
+    }
+    return [
+        f"{shares[group]:.0%} of the bytes of {group or 'the text'}"
+        for group in sorted(shares, key=lambda group: (-shares[group], group))
+        if shares[group] > _NOTABLE_UNKNOWN_SHARE
+    ]
+
+
 def warnings(manifest: Manifest) -> Iterator[str]:
     counts = manifest.counts
     unknown_share = counts.unknown_tokens / counts.tokens_read
-    if unknown_share > _NOTABLE_UNKNOWN_SHARE:
+    losses = _notable_losses(counts)
+    if losses or unknown_share > _NOTABLE_UNKNOWN_SHARE:
+        lost = f", which loses about {listed(losses)}" if losses else ""
         yield (
-            f"{unknown_share:.1%} of the tokens are <unk>, and each may stand for a long run of "
-            "text. Compare tokenizers with `prep stats`, or leave --tokenizer out to train one."
+            f"{unknown_share:.1%} of the tokens are <unk>{lost}. Compare tokenizers with "
+            "`prep stats`, or leave --tokenizer out to train one."
         )
     if counts.lost_bytes:
         yield (
@@ -32,7 +49,13 @@ def warnings(manifest: Manifest) -> Iterator[str]:
             f"{counts.unbroken_files:,} file(s) of many lines had no blank line, so each became "
             "one document. If each line is a document, use --documents line."
         )
+    yield from hints.warnings(counts)
     if "train" not in manifest.splits:
         yield "There is no train split, which is the one that BigBird trains on."
+    elif "test" not in manifest.splits and "validation" in manifest.splits:
+        yield (
+            "BigBird evaluates only on a split called test, and there is none. To evaluate on "
+            "validation, give a source `hub_split: validation` and `split: test`."
+        )
     elif "test" not in manifest.splits and config_of(manifest).test_fraction:
         yield "No document fell in the test split. Raise --test_fraction if you want one."

@@ -14,7 +14,7 @@ from prep.records import names, row_layout
 
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=1 << 62)]
 _Positive = Annotated[int, msgspec.Meta(ge=1)]
-_COUNT_TYPES = {int: _Count, Counter: dict[str, _Count], list: list[str]}
+_COUNT_TYPES = {int: _Count, Counter: dict[str, _Count], list: list[str], dict: dict[str, str]}
 
 
 class _Shard(TypedDict):

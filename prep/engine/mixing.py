@@ -9,6 +9,7 @@ from prep.counts import Counts
 from prep.display import listed
 from prep.engine import documents
 from prep.engine.job import Job
+from prep.hints import HOW_TO_GET_LANGUAGES
 from prep.runners.task import Result
 from prep.runners.workspace import Workspace
 from prep.sources.units import Unit
@@ -99,7 +100,7 @@ def balanced(job: Job, settings: MixSettings, units: Sequence[Unit], workspace: 
         return job
     sizes = group_sizes(job, units, workspace)
     if len(sizes) < 2:
-        log.warning("temperature does nothing: all text is one language.")
+        log.warning("temperature does nothing: all text is one language. %s", HOW_TO_GET_LANGUAGES)
     row_bytes = _BYTES_PER_TOKEN * settings.max_encoder_length
     tiny_bytes = min(row_bytes, _TINY_SHARE * sum(sizes.values()))
     tiny = [group for group, size in sizes.items() if size < tiny_bytes]

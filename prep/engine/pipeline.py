@@ -41,6 +41,7 @@ from prep.runners.task import Runner
 from prep.runners.workspace import Workspace
 from prep.sources import units
 from prep.sources.discovery import Corpus, DiscoverySettings, discover
+from prep.sources.files import File
 from prep.tokenizers import compatibility, loading
 from prep.tokenizers.base import Tokenizer
 from prep.tokenizers.vocabulary import Vocabulary
@@ -98,10 +99,10 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
             settings_for(MaskSettings, config).warn_of_cap()
         corpus = discover(settings_for(DiscoverySettings, config))
         with writer:
-            inputs = provenance.describe_inputs(corpus, config.temperature != 1, progress)
+            inputs = provenance.describe_inputs(corpus, config, progress)
             recipe = Recipe(stored_settings(config), inputs, chosen.description if chosen else None)
             if writer.was_finished and not config.overwrite:
-                up_to_date.require_same_recipe(writer.folder, recipe, config)
+                up_to_date.require_same_recipe(writer.folder, recipe, config, given)
             if writer.holds_dataset and not config.overwrite:
                 manifest = up_to_date.whole_dataset(writer.folder)
             else:
@@ -188,6 +189,10 @@ def _has_a_few_groups(corpus: Corpus) -> bool:
     return len(groups) > 1
 
 
+def _is_meant_for_training(file: File) -> bool:
+    return file.split == "train" and not (file.chosen and file.chosen.hub_split)
+
+
 def _check_what_was_read(corpus: Corpus, counts: Counts) -> None:
     for file in corpus.files:
         if not storage.is_remote(file.entry.path):  # Tasks check only what they read, and when.
@@ -198,7 +203,7 @@ def _check_what_was_read(corpus: Corpus, counts: Counts) -> None:
         reasons = "; ".join(f"{count:,} x {reason}" for reason, count in losses)
         detail = f" ({reasons})" if reasons else ""
         raise DataError(f"{paths}: no text was found{detail}. Check it, and --text_field.")
-    if "train" not in counts.records and any(file.split == "train" for file in corpus.files):
+    if "train" not in counts.records and any(map(_is_meant_for_training, corpus.files)):
         raise DataError(
             "No document is left for training: all were held out or sampled out. Pass "
             "--test_fraction 0, or --documents line if each line is a document."

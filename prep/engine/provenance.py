@@ -7,24 +7,27 @@ from collections.abc import Iterator
 from typing import Any
 
 from prep import display, storage
+from prep.config import Config
 from prep.config.settings import stored_settings
 from prep.dataset.manifest import Manifest, config_of
 from prep.display import listed
+from prep.sources import file_names
 from prep.sources.discovery import Corpus
+from prep.sources.files import File
 
 # Raise this when scratch files, or what a task makes of its unit, change.
-_WORK_VERSION = 2
+_WORK_VERSION = 3
 _MAX_LISTED_FILES = 1000
 _PROGRESS_BAR_BYTES = 1 << 30
 _PARALLEL_FILE_BYTES = 1 << 20  # For files that are smaller on average, threads only cost time.
 
 
-def describe_inputs(corpus: Corpus, groups_matter: bool, progress: bool) -> dict[str, Any]:
+def describe_inputs(corpus: Corpus, config: Config, progress: bool) -> dict[str, Any]:
     """A manifest's `inputs`. It goes by content: a local file is read for its checksum.
 
     Args:
       corpus: The inputs.
-      groups_matter: Whether a file's group shapes the output, as it does under `temperature`.
+      config: Says what of a file shapes the output.
       progress: Whether a long wait shows a bar.
     """
     files = corpus.files
@@ -38,9 +41,8 @@ def describe_inputs(corpus: Corpus, groups_matter: bool, progress: bool) -> dict
     shown = progress and size > _PROGRESS_BAR_BYTES
     with display.progress_bar("Checksumming", size, "B", shown=shown) as bar:
         for file, checksum in checksummed:
-            reading = [file.split, file.hold_out, file.weight, file.text_field, file.documents]
-            group = file.group if groups_matter else None
-            described = [file.name, file.entry.size, checksum, reading, group]
+            group = file.group if config.temperature != 1 else None
+            described = [file.name, file.entry.size, checksum, _how_read(file, config), group]
             digest.update(json.dumps(described).encode())
             if len(first_files) < _MAX_LISTED_FILES:
                 first_files[file.name] = f"{file.entry.size}:{checksum}"
@@ -52,6 +54,19 @@ def describe_inputs(corpus: Corpus, groups_matter: bool, progress: bool) -> dict
         "revisions": corpus.revisions,
         "listed": first_files,
     }
+
+
+def _how_read(file: File, config: Config) -> list[Any]:
+    """What came after the first release is listed only where it is used, so that this stays."""
+    hold_out = "test" in file.held_out_splits
+    how: list[Any] = [file.split, hold_out, file.weight, file.text_field, file.documents]
+    if file.input_format:
+        how.append(file.input_format)
+    if config.validation_fraction:
+        how.append(file.held_out_splits)
+    if file.chosen and any(file.chosen) and file_names.is_archive(file.name):
+        how.append(file.chosen)
+    return how
 
 
 @dataclasses.dataclass(frozen=True)

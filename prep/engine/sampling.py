@@ -60,7 +60,7 @@ def train_vocabulary(
 
     workspace.runner.close()  # The trainer and the other workers take turns at the memory.
     samples = [ScratchFile(f"{job.work}/{name}", own) for name, own in sorted(checksums.items())]
-    train = workspace.task("train", _train, samples, size, job.work, made_from=checksums)
+    train = workspace.task("train", _train, samples, size, job, made_from=checksums)
     ((_, result),) = workspace.complete("Training a vocabulary", [train], unit=" model")
     workspace.runner.close()
     return ScratchFile(f"{job.work}/{_MODEL}", result["files"][_MODEL]).read(), counts
@@ -114,7 +114,9 @@ def _lines(text: str) -> Iterator[str]:
     yield text[start:]
 
 
-def _train(samples: list[ScratchFile], size: int | None, work: str) -> Result:
+def _train(samples: list[ScratchFile], size: int | None, job: Job) -> Result:
     drawn = sorted(pair for sample in samples for pair in json.loads(sample.read()))
-    model = scratch.write(f"{work}/{_MODEL}", training.train([line for _, line in drawn], size))
+    keeps_spaces = "\n" in job.normalise.newline  # Who keeps lines wants their indentation too.
+    trained = training.train([line for _, line in drawn], size, keeps_spaces)
+    model = scratch.write(f"{job.work}/{_MODEL}", trained)
     return {"files": {_MODEL: model.checksum}}

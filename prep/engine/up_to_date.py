@@ -12,15 +12,18 @@ from prep.engine import provenance
 from prep.engine.provenance import Recipe
 from prep.errors import UsageError
 from prep.sources.discovery import DiscoverySettings, discover
+from prep.tokenizers.base import Tokenizer
 
 log = logging.getLogger("prep")
 
 
-def require_same_recipe(folder: str, recipe: Recipe, config: Config) -> None:
+def require_same_recipe(
+    folder: str, recipe: Recipe, config: Config, tokenizer: Tokenizer | None
+) -> None:
     """Raises `UsageError` unless this command made the folder's manifest, in whatever release."""
     old = manifests.stored_in(folder)
     differences = "; ".join(recipe.differences(old))
-    if differences and not _is_from_first_release(old, recipe, config):
+    if differences and not _is_from_first_release(folder, recipe, config, tokenizer):
         raise UsageError(
             f"{folder} holds another dataset: {differences}. "
             "Use another folder, or set --overwrite to replace it."
@@ -40,13 +43,21 @@ def require_same_recipe(folder: str, recipe: Recipe, config: Config) -> None:
         )
 
 
-def _is_from_first_release(old: Manifest, recipe: Recipe, config: Config) -> bool:
+def _is_from_first_release(
+    folder: str, recipe: Recipe, config: Config, tokenizer: Tokenizer | None
+) -> bool:
     """Whether that release made it with this very command."""
-    if "max_repeats" in old.settings:  # Every later one stores it.
+    old = manifests.stored_in(folder)
+    if "input_format" in old.settings:  # Every later one stores it.
         return False
     corpus = discover(settings_for(DiscoverySettings, config), as_first_release=True)
-    inputs = provenance.describe_inputs(corpus, config.temperature != 1, progress=False)
-    return not any(dataclasses.replace(recipe, inputs=inputs).differences(old))
+    inputs = provenance.describe_inputs(corpus, config, progress=False)
+    recipe = dataclasses.replace(recipe, inputs=inputs)
+    # It may have chosen other special ids, and it added nothing to a model for `do_lower_case`.
+    is_given = not old.tokenizer["trained"]
+    if tokenizer and is_given and tokenizer.data.startswith(DatasetReader(folder).tokenizer.data):
+        recipe = dataclasses.replace(recipe, tokenizer=old.tokenizer)
+    return not any(recipe.differences(old))
 
 
 def whole_dataset(folder: str) -> Manifest:

@@ -1,11 +1,10 @@
 """`prep vocab`: trains the vocabulary that a build would, and no more."""
 
 import contextlib
-import logging
 import os
 import tempfile
 
-from prep import storage
+from prep import hints, storage
 from prep.config import Config
 from prep.config.settings import out_of, settings_for
 from prep.engine import mixing, sampling
@@ -48,6 +47,5 @@ def train(config: Config) -> Tokenizer:
         model, counts = sampling.train_vocabulary(job, config.vocab_size, planned, workspace)
         file.write(model)
     counts += corpus.counts
-    for note in counts.notes():
-        logging.getLogger("prep").info(note)
+    hints.log(counts)
     return loading.parse(model, out)

@@ -44,7 +44,7 @@ def load(
 
     Args:
       path: A built dataset's folder; or text files, folders and globs, with `tokenizer`.
-      split: Which split. Text files are all `train`.
+      split: Which split. Text files are `train`, unless their folder has splits of its own.
       batch_size: Rows in a batch. With `input_context`, over all replicas.
       training: True repeats for ever, with a new order and new masks each epoch. False makes one
         pass, in a fixed order with fixed masks, and fills the last batch with rows of weight 0.

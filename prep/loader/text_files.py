@@ -3,23 +3,25 @@
 import codecs
 import dataclasses
 import functools
-import logging
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from prep import storage
+from prep import hints, storage
 from prep.config import Config
 from prep.config.settings import settings_for, tokenizers_of
+from prep.display import listed
 from prep.errors import DataError, UsageError
 from prep.loader import blocks
 from prep.loader.feed import Feed, Host, read_files
-from prep.sources import compression, encodings, file_names, formats
+from prep.sources import compression, formats, suspicions
 from prep.sources.decoding import BYTE_ORDER_MARK
 from prep.sources.discovery import DiscoverySettings, discover
 from prep.sources.files import File
+from prep.sources.identify import identify
+from prep.sources.reading import Damage
 from prep.tokenizers import compatibility, loading
 from prep.transforms import normalise
 from prep.transforms.graph_packing import GraphPacker
@@ -41,13 +43,14 @@ _BUILD_IT = "Only plain UTF-8 or UTF-16 text loads directly; `prep build` reads 
 class _TextSettings:
     """The options of these names."""
 
-    documents: str | None
+    documents: str
     on_error: str
 
 
 class _Checked(NamedTuple):
     encoding: int  # Its place in `blocks.ENCODINGS`.
     may_hold_text: bool
+    suspicions: list[str]
 
 
 def feed(
@@ -57,7 +60,7 @@ def feed(
 
     Args:
       inputs: Files, folders and globs.
-      split: Must be `train`.
+      split: Which of those that their layout has.
       host: Whose share.
       is_endless: Whether it will repeat for ever, which a host with no row cannot.
       options: Those of `Config` that the caller gave.
@@ -71,18 +74,18 @@ def feed(
             f"{corpus.files[0].entry.path} is not part of a built dataset. To load text files, "
             "pass a tokenizer; `prep vocab` trains one."
         )
-    if split != "train":
-        raise UsageError(f"Text files are all one split, train. `prep build` can hold out {split}.")
+    files = _files_of(split, corpus.files)
     tokenizer = loading.load(tokenizers_of(config)[0])
     vocabulary = tokenizer.vocabulary()
     compatibility.require_mask(tokenizer.label, vocabulary.mask)
     packer = GraphPacker(tokenizer, vocabulary, config.max_encoder_length)
 
-    for note in corpus.counts.notes():
-        logging.getLogger("prep").info(note)
-    files = [file for file in corpus.files if file.entry.size]
-    settings = settings_for(_TextSettings, config)
+    settings = settings_for(_TextSettings, config, documents=files[0].documents)
     checked = list(storage.parallel_map(functools.partial(_check, settings=settings), files))
+    for file, one in zip(files, checked, strict=True):
+        for kind in one.suspicions:
+            corpus.counts.hint(kind, file.name)
+    hints.log(corpus.counts)
     sizes = np.array([file.entry.size for file in files], np.int64)
     for_other_hosts = _MAX_BYTES_PER_TOKEN * config.max_encoder_length * (host.total - 1)
     has_text = any(one.may_hold_text for one in checked)
@@ -138,6 +141,18 @@ def feed(
     )
 
 
+def _files_of(split: str, all_files: Sequence[File]) -> list[File]:
+    files = [file for file in all_files if file.split == split and file.entry.size]
+    if not files:
+        present = listed(sorted({file.split for file in all_files if file.entry.size}))
+        raise UsageError(
+            f"These files have no split {split}, only {present}. `prep build` can hold one out."
+        )
+    if len({file.documents for file in files}) > 1:
+        raise UsageError("These inputs end their documents in different ways. Pass `documents`.")
+    return files
+
+
 def _block_bytes(total_bytes: int, hosts: int) -> tuple[int, bool]:
     """The size of a block, and whether blocks are too few for the hosts to share."""
     if hosts == 1:
@@ -153,15 +168,15 @@ def _check(file: File, settings: _TextSettings) -> _Checked:
     """Refuses, by its first bytes, a file that the graph cannot read."""
     path, size = file.entry.path, file.entry.size
     head = storage.read(path, 0, min(size, _HEAD_BYTES))
-    encoding = encodings.encoding_of(head, None)
-    is_plain_text = (
-        file_names.format_of(file.name) in (formats.PLAIN_TEXT, None)
-        and not compression.codec_of(head)
-        and not encodings.looks_binary(head, encoding)
-    )
+    if compression.codec_of(head):
+        raise UsageError(f"{path} cannot be loaded as it is. {_BUILD_IT}")
+    try:
+        input_format, encoding, opening = identify(file.name, head, None, None)
+    except Damage as damage:
+        raise UsageError(f"{path} cannot be loaded: {damage}. {_BUILD_IT}") from None
     if encoding == "utf-16":  # Only the first block has the mark.
         encoding = "utf-16-le" if head.startswith(codecs.BOM_UTF16_LE) else "utf-16-be"
-    if not is_plain_text or encoding not in blocks.ENCODINGS:
+    if input_format is not formats.PLAIN_TEXT or encoding not in blocks.ENCODINGS:
         raise UsageError(f"{path} cannot be loaded as it is. {_BUILD_IT}")
     errors = "strict" if settings.on_error == "fail" else "replace"
     try:
@@ -169,7 +184,11 @@ def _check(file: File, settings: _TextSettings) -> _Checked:
     except UnicodeDecodeError:
         raise DataError(f"{path} is not valid {encoding.upper()}. {_BUILD_IT}") from None
     may_hold_text = size > _HEAD_BYTES or bool(text.strip(f"{BYTE_ORDER_MARK} \t\r\n"))
-    return _Checked(list(blocks.ENCODINGS).index(encoding), may_hold_text)
+    return _Checked(
+        list(blocks.ENCODINGS).index(encoding),
+        may_hold_text,
+        list(suspicions.of_plain_text(opening, None)),
+    )
 
 
 def _decoded(
@@ -192,5 +211,5 @@ def _decoded(
 def _documents(text: tf.Tensor, settings: _TextSettings) -> tf.Tensor:
     text = normalise.unify_line_ends_in_graph(text)
     text = tf.strings.regex_replace(text, BYTE_ORDER_MARK, "")
-    text = tf.strings.regex_replace(text, _DOCUMENT_ENDS[settings.documents or "blank_line"], _MARK)
+    text = tf.strings.regex_replace(text, _DOCUMENT_ENDS[settings.documents], _MARK)
     return tf.strings.split(text, _MARK)

@@ -11,7 +11,6 @@ import json
 import math
 import os
 import tempfile
-from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -124,7 +123,7 @@ def _extra_files(dataset: DatasetReader, repo: str) -> dict[str, bytes]:
     shared = dataclasses.replace(
         manifest,
         inputs=manifest.inputs | {"listed": {}},
-        counts=dataclasses.replace(manifest.counts, group_tokens=Counter(), examples=[]),
+        counts=manifest.counts.without_names(),
     )
     return {
         dataset.tokenizer.file_name: dataset.tokenizer.data,

@@ -1,6 +1,8 @@
 """Serialised `tf.train.Example`s to features, without TensorFlow."""
 
+import contextlib
 import functools
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -37,6 +39,7 @@ message_type {
   field { name: "features" number: 1 label: LABEL_OPTIONAL type_name: "Features" }
 }
 """
+_MAX_VARINT_BYTES = 10
 _FLOAT = np.dtype("<f4")
 
 
@@ -60,16 +63,25 @@ def _features_by_name(record: bytes) -> dict[str, Any]:
     return {entry.name.decode(errors="replace"): entry.feature for entry in entries}
 
 
-def strings(record: bytes) -> dict[str, list[bytes] | None]:
-    """The strings of each feature of any Example; None for a feature of numbers.
+def values(record: bytes) -> dict[str, list[bytes] | int | float]:
+    """Each feature of any Example: its strings, or its integer if it has one, or else infinity.
 
     Raises:
       ValueError: The record is not an Example.
     """
-    return {
-        name: list(feature.string.values) if feature.HasField("string") else None
-        for name, feature in _features_by_name(record).items()
-    }
+    return {name: _value(feature) for name, feature in _features_by_name(record).items()}
+
+
+def _value(feature: Any) -> list[bytes] | int | float:
+    if feature.HasField("string"):
+        return list(feature.string.values)
+    packed = b"".join(feature.int64.values)
+    if len(packed) == 1:  # Most are, and this is far quicker.
+        return packed[0]
+    if 1 < len(packed) <= _MAX_VARINT_BYTES:
+        with contextlib.suppress(ValueError):
+            return int(varints.decode_rows([packed], 1)[0, 0])
+    return math.inf
 
 
 def parse(records: Sequence[bytes], features: Mapping[str, Feature]) -> dict[str, Any]:

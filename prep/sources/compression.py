@@ -10,8 +10,9 @@ import tempfile
 from collections.abc import Callable
 from typing import IO, Any
 
+from prep.errors import DataError
 from prep.sources import streams
-from prep.sources.reading import Damage
+from prep.sources.reading import Damage, Reading
 from prep.sources.streams import Blocks
 
 _SIGNATURES = {
@@ -22,6 +23,7 @@ _SIGNATURES = {
 }
 _PADDING = b"\0\r\n"  # What may follow a stream.
 _GZIP_FRAMING = 31  # As zlib's `wbits`.
+_USUAL_WINDOW_BITS, _MAX_WINDOW_BITS = 27, 31
 _READ_BYTES = 64 << 10
 _MAX_BLOCK_BYTES = 1 << 20
 _SPOOL_MEMORY_BYTES = 8 << 20
@@ -40,11 +42,11 @@ def codec_of(head: bytes) -> str | None:
     return next((codec for codec, signature in _SIGNATURES.items() if signature.match(head)), None)
 
 
-def decompressed(stream: Blocks, codec: str) -> Blocks:
+def decompressed(stream: Blocks, codec: str, reading: Reading) -> Blocks:
     """Yields all that can be decompressed, and only then raises `Damage` for any fault."""
     block, size = bytearray(), streams.FIRST_BLOCK_BYTES
     try:
-        for data in _all_streams(streams.as_file(stream), codec):
+        for data in _all_streams(streams.as_file(stream), codec, reading):
             block += data
             if len(block) >= size:
                 yield bytes(block)
@@ -56,13 +58,15 @@ def decompressed(stream: Blocks, codec: str) -> Blocks:
     yield bytes(block)
 
 
-def checked_and_decompressed(stream: Blocks, codec: str, spool_folder: str | None) -> Blocks:
+def checked_and_decompressed(stream: Blocks, codec: str, reading: Reading) -> Blocks:
     """The same, but nothing of a corrupt stream is yielded. One that is only cut short is kept.
 
     A changed bit can garble all that follows it, and may show only in the checksum. So the file is
-    copied to `spool_folder` and decompressed twice.
+    copied to scratch space and decompressed twice.
     """
-    with tempfile.SpooledTemporaryFile(_SPOOL_MEMORY_BYTES, dir=spool_folder) as spool:
+    with tempfile.SpooledTemporaryFile(
+        _SPOOL_MEMORY_BYTES, dir=reading.settings.spool_folder
+    ) as spool:
         damage = None
         try:
             for block in stream:
@@ -72,7 +76,7 @@ def checked_and_decompressed(stream: Blocks, codec: str, spool_folder: str | Non
         size = spool.tell()
         spool.seek(0)
         try:
-            for _ in _all_streams(spool, codec):
+            for _ in _all_streams(spool, codec, reading):
                 pass
         except _Corruption as corruption:
             spool.truncate(corruption.stream_start)
@@ -80,12 +84,12 @@ def checked_and_decompressed(stream: Blocks, codec: str, spool_folder: str | Non
         except Damage:  # It is met again below.
             pass
         spool.seek(0)
-        yield from decompressed(streams.blocks(spool), codec)
+        yield from decompressed(streams.blocks(spool), codec, reading)
         if damage:
             raise damage
 
 
-def _library(codec: str) -> tuple[Callable[[], Any], type[Exception]]:
+def _library(codec: str, window_bits: int) -> tuple[Callable[[], Any], type[Exception]]:
     """What makes a decompressor for one stream, and what that raises."""
     import bz2
     import lzma
@@ -96,17 +100,25 @@ def _library(codec: str) -> tuple[Callable[[], Any], type[Exception]]:
     else:
         from backports import zstd
 
+    window: dict[int, int] = {zstd.DecompressionParameter.window_log_max: window_bits}
     libraries: dict[str, tuple[Callable[[], Any], type[Exception]]] = {
         "gzip": (lambda: zlib.decompressobj(_GZIP_FRAMING), zlib.error),
         "bzip2": (bz2.BZ2Decompressor, OSError),
         "xz": (lzma.LZMADecompressor, lzma.LZMAError),
-        "zstd": (zstd.ZstdDecompressor, zstd.ZstdError),
+        "zstd": (lambda: zstd.ZstdDecompressor(options=window), zstd.ZstdError),
     }
     return libraries[codec]
 
 
-def _all_streams(file: IO[bytes], codec: str) -> Blocks:
-    new_decompressor, library_error = _library(codec)
+def _window_bits(memory: int | None) -> int:
+    """Of the longest zstd window that fits in half of the option `memory`."""
+    fitting = (memory // 2).bit_length() - 1 if memory else _MAX_WINDOW_BITS
+    return min(max(fitting, _USUAL_WINDOW_BITS), _MAX_WINDOW_BITS)
+
+
+def _all_streams(file: IO[bytes], codec: str, reading: Reading) -> Blocks:
+    window_bits = _window_bits(reading.settings.memory)
+    new_decompressor, library_error = _library(codec, window_bits)
     bytes_read = stream_start = 0
     decompressor = None
     while data := file.read(_READ_BYTES):
@@ -120,6 +132,12 @@ def _all_streams(file: IO[bytes], codec: str) -> Blocks:
             try:
                 yield from _all_output(decompressor, data)
             except library_error as error:
+                if "memory" in str(error):  # That is no damage, so it is never skipped.
+                    raise DataError(
+                        f"{reading.place()} needs a longer {codec} window than the memory allows. "
+                        "Raise --memory to over twice the window, which is 2 GiB for `zstd "
+                        "--long=31`, or unpack it first."
+                    ) from None
                 raise _Corruption(f"the {codec} data is damaged ({error})", stream_start) from None
             if not decompressor.eof:
                 break

@@ -1,5 +1,6 @@
 """The fields of records: what they are called, and which of them holds the text."""
 
+import functools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -18,6 +19,7 @@ _METADATA_NAME = re.compile(
 _SAMPLE_LIST_ITEMS = 20
 _SAMPLE_CHARACTERS = 200
 _MAX_LISTED_FIELDS = 30
+_RIVAL_SHARE = 0.5
 # A value is prose if it has three words, or, for scripts without spaces, this many characters.
 _MIN_PROSE_SPACES = 2
 _MIN_UNSPACED_PROSE_CHARACTERS = 9
@@ -35,8 +37,10 @@ def value_at(record: Any, path: str) -> Any:
         return None
     if path in record:
         return record[path]
-    key, dot, rest = path.partition(".")
-    return value_at(record.get(key), rest) if dot else None
+    for key in record if "." in path else ():
+        if path.startswith(f"{key}."):
+            return value_at(record[key], path[len(key) + 1 :])
+    return None
 
 
 def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
@@ -77,24 +81,40 @@ def language_field(names: Sequence[str], reading: Reading) -> str | None:
     return _required("language_field", wanted, names, reading) if wanted else None
 
 
-def text_field(names: Sequence[str], samples: Samples, reading: Reading) -> str | None:
-    """The one of `names` that holds the text. None, and the file is skipped, if none does.
+def wanted_names(text_field: str | None) -> Sequence[str]:
+    """What the text's fields may be called."""
+    return [text_field, *map(str.strip, text_field.split(","))] if text_field else TEXT_NAMES
+
+
+def text_fields(names: Sequence[str], samples: Samples, reading: Reading) -> list[str]:
+    """Those of `names` that hold the text. If none does, the file is skipped.
 
     Raises:
       UsageError: The user must say which.
     """
     if reading.file.text_field:
-        return _required("text_field", reading.file.text_field, names, reading)
-    name = named("text", names)
-    if name:
-        return name
+        whole, *parts = wanted_names(reading.file.text_field)
+        wanted = [whole] if named(whole, names) else parts  # A name may hold a comma itself.
+        return [_required("text_field", name, names, reading) for name in wanted]
+    samples = functools.cache(samples)
+    name = named("text", names) or _detected(names, samples, reading)
+    if name is None:
+        return []
+    rivals = _rivals(name, names, samples) if reading.is_first_part else []
+    if rivals:
+        reading.counts.hint("other prose", reading.path, f" (read: {name}; not: {listed(rivals)})")
+    return [name]
+
+
+def _detected(names: Sequence[str], samples: Samples, reading: Reading) -> str | None:
     candidates = _candidates(names, samples, reading.file.asked_for)
     if len(candidates) == 1:
-        if candidates[0]:  # A record that is a bare string has one field, with no name.
+        if candidates[0] and reading.is_first_part:  # A bare string's one field has no name.
             reading.counts.text_fields[candidates[0]] += 1
         return candidates[0]
     if not candidates and not reading.file.asked_for:
-        reading.counts.skip_file(reading.path, "no text field")
+        if reading.is_first_part:
+            reading.counts.skip_file(reading.path, "no text field")
         return None
     problem = "more than one field could hold" if candidates else "no field seems to hold"
     raise UsageError(
@@ -108,22 +128,39 @@ def _candidates(names: Sequence[str], samples: Samples, is_asked_for: bool) -> l
     unlike_metadata = [name for name in names if not _METADATA_NAME.fullmatch(name.strip().lower())]
     if len(unlike_metadata) == 1 and unlike_metadata[0].strip().lower() in TEXT_NAMES:
         return unlike_metadata
-    with_letters, with_prose = [], []
-    for name in unlike_metadata or names:
-        values = list(filter(_has_letters, samples(name)))
-        if not values:
-            continue
-        with_letters.append(name)
-        if 2 * len(list(filter(_is_prose, values))) >= len(values):
-            with_prose.append(name)
+    with_letters = [
+        name for name in unlike_metadata or names if any(map(_has_letters, samples(name)))
+    ]
+    with_prose = [name for name in with_letters if _holds_prose(samples(name))]
     return with_letters if is_asked_for and not with_prose else with_prose
+
+
+def _rivals(chosen: str, names: Sequence[str], samples: Samples) -> list[str]:
+    """The other fields that hold about as much prose."""
+    if len(names) == 1:
+        return []
+    size = _mean_size(samples(chosen))
+    if named("text", [chosen]) and (size > _SAMPLE_CHARACTERS or _holds_prose(samples(chosen))):
+        return []  # Which saves reading other columns.
+    enough = _RIVAL_SHARE * size
+    others = (name for name in names if name != chosen and _holds_prose(samples(name)))
+    return [name for name in others if _mean_size(samples(name)) >= enough]
+
+
+def _mean_size(values: Sequence[str]) -> float:
+    return sum(map(len, values)) / max(len(values), 1)
+
+
+def _holds_prose(values: Sequence[str]) -> bool:
+    with_letters = list(filter(_has_letters, values))
+    return bool(with_letters) and 2 * sum(map(is_prose, with_letters)) >= len(with_letters)
 
 
 def _has_letters(value: str) -> bool:
     return any(map(str.isalpha, value[:_SAMPLE_CHARACTERS]))
 
 
-def _is_prose(value: str) -> bool:
+def is_prose(value: str) -> bool:
     if value.strip().count(" ") >= _MIN_PROSE_SPACES:
         return True
     return len(value) >= _MIN_UNSPACED_PROSE_CHARACTERS and not value.isascii()

@@ -2,12 +2,13 @@
 
 import re
 
-from prep.sources.formats import BY_SUFFIX
+from prep.sources.formats import BY_NAME, BY_SUFFIX, NOT_TEXT, PLAIN_TEXT
 from prep.sources.formats.base import InputFormat
 
 _COMPRESSED = re.compile(r"\.(gz|gzip|bz2|bzip2|xz|zst|zstd)$")
 _SHARD_NUMBER = re.compile(r"-\d+-of-\d+$")
 _SYSTEM_LITTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini")
+_SCRIPT_SUFFIXES = (".py", ".ipynb", ".sh", ".js", ".pl", ".r", ".yaml", ".yml")
 _HIDDEN_PREFIXES = (".", "~$")  # The second marks the lock files of Microsoft Office.
 
 
@@ -17,10 +18,36 @@ def _bare(name: str) -> str:
     return _SHARD_NUMBER.sub("", uncompressed)
 
 
-def format_of(name: str) -> InputFormat | None:
-    """JSON Lines for 'a/B.JSONL.gz'; None if the name does not tell."""
+def format_of(name: str, input_format: str | None = None) -> InputFormat | None:
+    """JSON Lines for 'a/B.JSONL.gz'; None if the name does not tell.
+
+    The option `input_format` overrules any name but that of an archive or of a binary file.
+    """
     _, dot, suffix = _bare(name).rpartition(".")
-    return BY_SUFFIX.get(suffix) if dot else None
+    named = BY_SUFFIX.get(suffix) if dot else None
+    if input_format and not (named and (named.is_archive or named is NOT_TEXT)):
+        return BY_NAME[input_format]
+    return named
+
+
+def is_archive(name: str) -> bool:
+    named = format_of(name)
+    return bool(named and named.is_archive)
+
+
+def is_table_or_archive(name: str) -> bool:
+    return format_of(name) not in (None, PLAIN_TEXT, NOT_TEXT)
+
+
+def is_script(name: str) -> bool:
+    return name.lower().endswith(_SCRIPT_SUFFIXES)
+
+
+def reason_to_skip(relative_path: str) -> str | None:
+    """For a file that merely lies in a folder or an archive, or matches a glob."""
+    if is_hidden(relative_path):
+        return "hidden"
+    return "not text" if format_of(relative_path) is NOT_TEXT else None
 
 
 def stem(name: str) -> str:
@@ -31,9 +58,9 @@ def stem(name: str) -> str:
     return name[: folder_size + _bare(name).rindex(".")]
 
 
-def may_divide(name: str) -> bool:
+def may_divide(name: str, input_format: str | None = None) -> bool:
     """False where one reader must take the file from start to end."""
-    named = format_of(name)
+    named = format_of(name, input_format)
     if named and not named.is_divisible:
         return False
     return not _COMPRESSED.search(name.lower())

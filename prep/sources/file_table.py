@@ -1,21 +1,19 @@
 """The list of input files, kept on disk so that their number does not decide the memory needed."""
 
-import contextlib
 import os
 import pickle
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, overload
 
-from prep.errors import DataError
 from prep.sources import file_names
+from prep.sources.database import disk_failures, from_key, temporary, to_key
 from prep.sources.files import File
 
 # `found` has a row for each real file. `listed` has them in their order, numbered from 1.
 _SCHEMA = """
-    PRAGMA journal_mode = OFF;
     CREATE TABLE found (
-        real, split, turn, path, name, unlabelled_group, file, PRIMARY KEY (real, split)
+        real, split, rank, turn, path, name, unlabelled_group, file, PRIMARY KEY (real, split)
     );
     CREATE TABLE labels (unlabelled_group PRIMARY KEY, label);
     CREATE TABLE listed (file);
@@ -28,34 +26,16 @@ class Found(NamedTuple):
     Attributes:
       file: Its `name` is still its whole path.
       real_path: The same under every link to it.
-      turn: Where it is found twice, the lower turn counts, and then the lower path.
+      rank: Its input's. Where a file is found twice, the lower rank counts.
+      turn: Decides between two finds of one rank, likewise.
       needs_label: Whether its `group` is still a path.
     """
 
     file: File
     real_path: str
-    turn: int
+    rank: int
+    turn: str
     needs_label: bool
-
-
-def _key(text: str) -> bytes:
-    """Sorts as the text does. SQLite takes no text with the surrogates of an undecodable name."""
-    return text.encode(errors="surrogatepass")
-
-
-def _text(key: bytes) -> str:
-    return key.decode(errors="surrogatepass")
-
-
-@contextlib.contextmanager
-def _disk_failures() -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.OperationalError as error:
-        raise DataError(
-            f"The list of input files could not be kept in the temporary folder: {error}. Free "
-            "some space, or point TMPDIR elsewhere."
-        ) from None
 
 
 class FileTable(Sequence[File]):
@@ -80,7 +60,7 @@ class FileTable(Sequence[File]):
 
     def __iter__(self) -> Iterator[File]:
         query = "SELECT file FROM listed WHERE rowid > ? AND rowid <= ? ORDER BY rowid"
-        with _disk_failures():
+        with disk_failures():
             for (file,) in self._database.execute(query, (self._places.start, self._places.stop)):
                 yield pickle.loads(file)
 
@@ -88,18 +68,21 @@ class FileTable(Sequence[File]):
         return tuple, (list(self),)
 
 
-@_disk_failures()
+@disk_failures()
 def tabulate(found: Iterable[Found]) -> FileTable:
-    """Each file once, in the order of their paths, with short names and labels for groups."""
-    # With no name, SQLite makes a file only once its cache is full. A pool's thread pickles tasks.
-    database = sqlite3.connect("", check_same_thread=False)
-    database.executescript(_SCHEMA)
+    """Takes them by rank. Gives each once, in order, with short names and labels for groups."""
+    database = temporary(_SCHEMA)
     database.executemany(
-        """INSERT INTO found VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (real, split) DO UPDATE
+        """INSERT INTO found VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (real, split) DO UPDATE
         SET (turn, path, name, unlabelled_group, file) = (
             excluded.turn, excluded.path, excluded.name, excluded.unlabelled_group, excluded.file
-        ) WHERE (excluded.turn, excluded.path) < (turn, path)""",
+        ) WHERE excluded.rank = rank AND excluded.turn < turn""",
         map(_row, found),
+    )
+    # A test set that one input names is not also training text by another.
+    database.execute(
+        """DELETE FROM found
+        WHERE rank > (SELECT min(rank) FROM found AS other WHERE other.real = found.real)"""
     )
     _label_groups(database)
     files = ((pickle.dumps(file),) for file in _in_order(database))
@@ -109,22 +92,22 @@ def tabulate(found: Iterable[Found]) -> FileTable:
 
 def _row(found: Found) -> tuple[Any, ...]:
     file = found.file
-    group = _key(file.group) if found.needs_label else None
-    place = (_key(found.real_path), file.split, found.turn)
-    return *place, _key(file.entry.path), _key(file.name), group, pickle.dumps(file)
+    group = to_key(file.group) if found.needs_label else None
+    place = (to_key(found.real_path), file.split, found.rank, to_key(found.turn))
+    return *place, to_key(file.entry.path), to_key(file.name), group, pickle.dumps(file)
 
 
 def _in_order(database: sqlite3.Connection) -> Iterator[File]:
     """Without the folder that all names share."""
     extremes = database.execute("SELECT min(name), max(name) FROM found").fetchone()
-    common_prefix = os.path.commonprefix([_text(name or b"") for name in extremes])  # noqa: RUF071
+    common_prefix = os.path.commonprefix([from_key(name or b"") for name in extremes])  # noqa: RUF071
     common_folder_size = common_prefix.rfind("/") + 1
     for pickled, label in database.execute(
         """SELECT file, label FROM found LEFT JOIN labels USING (unlabelled_group)
         ORDER BY path, split"""
     ):
         file = pickle.loads(pickled)
-        group = file.group if label is None else _text(label)
+        group = file.group if label is None else from_key(label)
         yield file._replace(name=file.name[common_folder_size:], group=group)
 
 
@@ -155,4 +138,4 @@ def _label_groups(database: sqlite3.Connection) -> None:
 def _tail(group: bytes, depth: int) -> bytes:
     if b"*" in group:  # The last part of a pattern says little.
         depth += 1
-    return _key("/".join(file_names.stem(_text(group)).split("/")[-depth:]))
+    return to_key("/".join(file_names.stem(from_key(group)).split("/")[-depth:]))

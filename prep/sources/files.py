@@ -3,6 +3,7 @@
 import dataclasses
 from typing import NamedTuple
 
+from prep.sources.layouts.selection import Place, Selection
 from prep.storage.entry import Entry
 
 
@@ -14,22 +15,36 @@ class File(NamedTuple):
       name: Its path without the inputs' common folder, so that moving a corpus changes nothing.
       group: The source or language that reports and `temperature` count it under.
       split: Where its documents go, unless they are held out.
-      hold_out: Whether `test_fraction` applies.
+      held_out_splits: Those that `test_fraction` and `validation_fraction` may take them for.
       weight: Its source's.
       text_field: The field with the text; None to detect it.
       documents: What ends a document, if it is plain text.
       asked_for: False for a file that merely lies in a folder or an archive.
+      input_format: The option; None to go by its name and its content.
+      chosen: What the user chose of it, should it be an archive with a layout of its own. None if
+        the layout around it has placed all of it.
     """
 
     entry: Entry
     name: str
     group: str = ""
     split: str = "train"
-    hold_out: bool = True
+    held_out_splits: tuple[str, ...] = Place().held_out_splits
     weight: float = 1.0
     text_field: str | None = None
     documents: str = "blank_line"
     asked_for: bool = True
+    input_format: str | None = None
+    chosen: Selection | None = None
+
+    def at(self, place: Place) -> "File":
+        """What a repository calls data is as good as asked for."""
+        return self._replace(
+            split=place.split,
+            held_out_splits=place.held_out_splits,
+            documents=place.documents or self.documents,
+            asked_for=self.asked_for or place.config is not None,
+        )
 
 
 @dataclasses.dataclass(frozen=True, slots=True)

@@ -1,42 +1,19 @@
-"""A Hub dataset at one pinned revision: its configs, and the files of their splits."""
+"""A Hub dataset at one pinned revision, and its files."""
 
 import contextlib
-import fnmatch
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any
 
-import yaml
-
 from prep import storage
-from prep.display import listed
-from prep.errors import DataError, UsageError
-from prep.sources import hub_layout
-from prep.sources.hub_layout import HubConfig
+from prep.errors import DataError
+from prep.sources.layouts import card, repository
+from prep.sources.layouts.card import HubConfig
+from prep.sources.layouts.selection import Place, Selection
 from prep.storage import hub
 from prep.storage.entry import Entry
 
-_CARD_HEADER = re.compile(r"\s*---[ \t]*\r?\n(.*?)\r?\n---", re.DOTALL)
 _SUFFIX = re.compile(r"\.\w+$")
-_MAX_LISTED_NAMES = 40
-
-
-def select(option: str, wanted: str, names: Sequence[str], subject: str) -> list[str]:
-    """'de*,fr' among ['de1', 'en', 'fr'] -> ['de1', 'fr'].
-
-    Raises:
-      UsageError: A pattern matches nothing. It names `subject` and `option`.
-    """
-    chosen: list[str] = []
-    for pattern in filter(None, map(str.strip, wanted.split(","))):
-        matches = [pattern] if pattern in names else fnmatch.filter(names, pattern)
-        if not matches:
-            raise UsageError(
-                f"{subject} has nothing that matches --{option} {pattern}. "
-                f"It has: {listed(names, _MAX_LISTED_NAMES)}."
-            )
-        chosen += matches
-    return list(dict.fromkeys(chosen))
 
 
 class Repository:
@@ -59,61 +36,30 @@ class Repository:
         self._entries: dict[str, Entry] = {}
         self._listed_prefixes: list[str] = []
 
-    def configs(self, wanted: str | None) -> list[HubConfig]:
-        """Those that `hub_config` chooses, or else the default one."""
-        if self._path:  # The address names files, or a folder, itself.
-            names_files = storage.is_glob(self._path) or _SUFFIX.search(self._path)
-            return [HubConfig(data_files=self._path if names_files else f"{self._path}/**")]
-        declared = hub_layout.configs(self._card())
-        by_name = {config.name: config for config in declared}
-        if wanted:
-            chosen = select("hub_config", wanted, list(by_name), self.address)
-            return [by_name[name] for name in chosen]
-        default = hub_layout.default_config(declared)
-        if default is None:
-            raise UsageError(
-                f"{self.address} has several configs and no default. "
-                f"Set --hub_config to one or more of: {listed(by_name, _MAX_LISTED_NAMES)}."
-            )
-        return [default]
-
-    def splits(self, config: HubConfig) -> dict[str, list[Entry]]:
-        """The files of each split that has any."""
-        found = {
-            split: [self._entries[path] for path in paths]
-            for split, paths in hub_layout.splits(config, self._list).items()
-            if paths
-        }
-        if found:
-            return found
-        if any(path.endswith(".py") and "/" not in path for path in self._list("")):
+    def places(self, chosen: Selection) -> Iterator[tuple[Entry, Place]]:
+        """Each file of the chosen configs and splits."""
+        configs = self._configs(chosen.hub_config)
+        try:
+            for path, place in repository.places(configs, self._list, chosen, self.address):
+                yield self._entries[path], place
+        except repository.NoData:
+            if not any(path.endswith(".py") and "/" not in path for path in self._list("")):
+                raise
             raise DataError(
                 f"{self.address} has a loading script and no data files, and remote code is never "
                 f"run. Try the Hub's own conversion, hf://datasets/{self.name}@refs/convert/parquet"
                 ", or download the data and pass the files."
-            )
-        raise DataError(
-            f"{self.address} has no text, JSON, CSV, Parquet or Arrow files in its config "
-            f"{config.name!r}. Check the address and --hub_config."
-        )
-
-    def _card(self) -> dict[str, Any]:
-        """The YAML at the top of its README."""
-        try:
-            readme = storage.read(f"{self._root}/README.md").decode("utf-8-sig", "replace")
-        except FileNotFoundError:
-            return {}
-        header = _CARD_HEADER.match(readme)
-        if not header:
-            return {}
-        try:
-            card = yaml.load(header[1], getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        except yaml.YAMLError:
-            raise DataError(
-                f"{self.address}: the YAML in its README.md is not valid. Name the files instead, "
-                f"as in hf://datasets/{self.name}/data/*.parquet."
             ) from None
-        return card if isinstance(card, dict) else {}
+
+    def _configs(self, wanted: str | None) -> list[HubConfig]:
+        if self._path:  # The address names files, or a folder, itself.
+            names_files = storage.is_glob(self._path) or _SUFFIX.search(self._path)
+            return [HubConfig(data_files=self._path if names_files else f"{self._path}/**")]
+        try:
+            readme = storage.read(f"{self._root}/{card.NAME}")
+        except FileNotFoundError:
+            readme = b""
+        return card.chosen_configs(readme, wanted, self.address)
 
     def _list(self, folder: str) -> list[str]:
         """Lists only what is asked for: a large repository has thousands of pages of files."""

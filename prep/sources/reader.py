@@ -10,12 +10,23 @@ from typing import IO
 
 from prep import storage
 from prep.counts import Counts
-from prep.sources import compression, encodings, file_names, streams
+from prep.sources import (
+    archive_layout,
+    compression,
+    encodings,
+    fields,
+    file_names,
+    records,
+    streams,
+)
+from prep.sources.archive_layout import ArchiveLayout
 from prep.sources.decoding import LineOffsets, Text
 from prep.sources.document import Document
-from prep.sources.files import Part
+from prep.sources.files import File, Part
 from prep.sources.formats.base import Items, Member, SeekingFormat, StreamFormat, TextFormat
-from prep.sources.identify import Content, identify
+from prep.sources.identify import MAX_POINTER_BYTES, Content, identify
+from prep.sources.layouts import tables
+from prep.sources.layouts.selection import Selection
 from prep.sources.reading import Damage, Meter, Reading, ReadSettings
 from prep.sources.streams import Blocks
 from prep.storage.entry import Entry
@@ -39,13 +50,52 @@ def read(
       DataError: It is damaged, or could not be read, or is no longer the file that was listed.
         That may show only after its last document, so nothing made of them counts until then.
     """
-    reading = Reading(settings, part.file, counts, meter or Meter())
+    reading = Reading(settings, part.file, counts, meter or Meter(), is_first_part=part.start == 0)
+    reading = _with_partition(reading)
     try:
-        yield from _documents(_read_part(part, reading), reading, depth=0)
+        yield from _documents(_placed(_read_part(part, reading), part, reading), reading, depth=0)
     except Exception:
         storage.require_unchanged(part.file.entry)  # Any change would be the true cause.
         raise
     storage.require_unchanged(part.file.entry)
+
+
+def _with_partition(reading: Reading) -> Reading:
+    """A folder such as `lang=en` stands for a field, which its files then do not have."""
+    wanted = reading.settings.language_field
+    partitions = tables.partitions(reading.path) if wanted else {}
+    key = fields.named(wanted or "", partitions)
+    if key is None:
+        return reading
+    return dataclasses.replace(
+        reading,
+        file=reading.file._replace(group=records.language_of(partitions[key])),
+        settings=dataclasses.replace(reading.settings, language_field=None),
+    )
+
+
+def _placed(items: Items, part: Part, reading: Reading) -> Items:
+    """Gives an archive's members the places that its layout has for them."""
+    layout = None
+    for item in items:
+        if not isinstance(item, Member) or part.file.chosen is None:
+            yield item
+            continue
+        if layout is None:
+            layout = _layout_of(part.file, reading.settings)
+            if reading.is_first_part:
+                reading.counts.add_decisions(layout.counts)
+        places = layout.places(archive_layout.path_of(item))
+        if not isinstance(places, str):
+            yield item._replace(place=places[0])
+
+
+@functools.lru_cache(maxsize=1)
+def _layout_of(file: File, settings: ReadSettings) -> ArchiveLayout:
+    """Kept between the parts of one archive."""
+    settings = dataclasses.replace(settings, on_error="fail")  # Nothing need be checked first.
+    members = _read_part(Part(file, 0, file.entry.size), Reading(settings, file, Counts(), Meter()))
+    return ArchiveLayout(file.entry.path, members, file.chosen or Selection())
 
 
 def _documents(items: Items, reading: Reading, depth: int) -> Iterator[Document]:
@@ -65,11 +115,14 @@ def _read_member(member: Member, archive: Reading, depth: int) -> Iterator[Docum
     if file_names.is_hidden(member.name):
         archive.counts.skip_file(member.name, "hidden")
         return
+    file = archive.file._replace(asked_for=False)
     reading = dataclasses.replace(
         archive,
-        file=archive.file._replace(asked_for=False),
+        is_first_part=True,
+        file=file.at(member.place) if member.place else file,
         member=f"{archive.member}/{member.name}" if archive.member else member.name,
     )
+    reading = _with_partition(reading)
     yield from _documents(_read_stream(member.name, member.stream, reading, depth), reading, depth)
 
 
@@ -77,7 +130,8 @@ def _read_part(part: Part, reading: Reading) -> Items:
     """Where a file turns out not to divide, its first part reads all of it."""
     name = part.file.name
     named = file_names.format_of(name)
-    if isinstance(named, SeekingFormat) and file_names.may_divide(name):
+    is_as_named = part.file.entry.size > MAX_POINTER_BYTES and not part.file.input_format
+    if isinstance(named, SeekingFormat) and file_names.may_divide(name) and is_as_named:
         yield from named.read_part(part, reading)
         return
     with storage.open_file(part.file.entry) as file:
@@ -95,14 +149,14 @@ def _read_if_divisible(
     if compression.codec_of(head):
         return None
     try:
-        content = identify(part.file.name, head, reading.settings.encoding)
+        content = identify(part.file.name, head, reading.settings.encoding, part.file.input_format)
     except Damage:  # For the first part alone to report.
         return None
     if isinstance(content.format, SeekingFormat):
         return content.format.read(file, part.start, part.end, reading)
     if not isinstance(content.format, TextFormat) or not encodings.is_divisible(content.encoding):
         return None
-    separator = content.format.separator(content.opening, part.file)
+    separator = content.format.separator(content.opening, part.file, reading.settings)
     if separator is None:
         return None
     if part.is_whole_file:
@@ -163,17 +217,18 @@ def _read_stream(name: str, stream: Blocks, reading: Reading, depth: int) -> Ite
         raise
 
 
-def _decompressed(stream: Blocks, codec: str, settings: ReadSettings) -> Blocks:
-    if settings.on_error == "fail":  # Nothing counts until the whole file has been read.
-        return compression.decompressed(stream, codec)
-    return compression.checked_and_decompressed(stream, codec, settings.spool_folder)
+def _decompressed(stream: Blocks, codec: str, reading: Reading) -> Blocks:
+    if reading.settings.on_error == "fail":  # Nothing counts until the whole file has been read.
+        return compression.decompressed(stream, codec, reading)
+    return compression.checked_and_decompressed(stream, codec, reading)
 
 
 def _unpack_and_read(name: str, head: bytes, stream: Blocks, reading: Reading, depth: int) -> Items:
     codec = compression.codec_of(head)
     if codec:
-        head, stream = streams.peek(_decompressed(stream, codec, reading.settings))
-    input_format, encoding, opening = identify(name, head, reading.settings.encoding)
+        head, stream = streams.peek(_decompressed(stream, codec, reading))
+    content = identify(name, head, reading.settings.encoding, reading.file.input_format)
+    input_format, encoding, opening = content
     if input_format.is_archive and depth == _MAX_ARCHIVE_DEPTH:
         raise Damage(f"archives are nested deeper than the limit of {_MAX_ARCHIVE_DEPTH}")
     match input_format:

@@ -20,6 +20,10 @@ class ReadSettings:
     encoding: str | None = None
     language_field: str | None = None
     on_error: str = "fail"
+    document_separator: str | None = None
+    csv_header: bool | None = None
+    csv_quoting: str | None = None
+    memory: int | None = None
     spool_folder: str | None = None
 
 
@@ -53,6 +57,7 @@ class Reading:
       meter: Takes the progress.
       member: The path inside the archive, if `file` is one.
       lines_before: Counts the lines before the part. It costs a read, so only a message asks.
+      is_first_part: That one reports what holds for the whole file.
     """
 
     settings: ReadSettings
@@ -61,6 +66,7 @@ class Reading:
     meter: Meter
     member: str = ""
     lines_before: Callable[[], int] = lambda: 0
+    is_first_part: bool = True
 
     @property
     def path(self) -> str:

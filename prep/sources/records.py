@@ -2,17 +2,18 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from prep.display import printable
 from prep.errors import UsageError
 from prep.sources import fields
 from prep.sources.document import Document, into_chunks
-from prep.sources.reading import Reading
+from prep.sources.reading import Damage, Reading
 
 _MAX_LANGUAGES = 10_000
 _MAX_LANGUAGE_CHARACTERS = 200
+_MIN_SAMPLE = 8
 _SAMPLE_RECORDS = 1000
 _SAMPLE_CHARACTERS = 4 << 20
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -29,7 +30,7 @@ class Record(NamedTuple):
 class Chosen(NamedTuple):
     """The fields to read."""
 
-    text: str
+    texts: Sequence[str]
     language: str | None
 
 
@@ -45,27 +46,51 @@ def detect_fields(
 ) -> tuple[Chosen | None, Iterable[Record]]:
     """The fields to read, or None if there is no text; and the records, as they were."""
     records = iter(records)
-    wanted = {reading.file.text_field or "text", reading.settings.language_field} - {None}
+    text_names = (reading.file.text_field or "text").split(",")
+    wanted = {*text_names, reading.settings.language_field} - {None}
     seen: list[Record] = []
     samples: dict[str, list[str]] = {}
     size = 0
-    for record in itertools.islice(records, _SAMPLE_RECORDS):
-        seen.append(record)
-        for name, value in fields.leaves(record.value):
-            strings = samples.setdefault(name, [])
-            if isinstance(value, str):
-                strings.append(value)
-                size += len(value)
-        if size > _SAMPLE_CHARACTERS or wanted <= samples.keys():
-            break
+    try:
+        for record in itertools.islice(records, _SAMPLE_RECORDS):
+            seen.append(record)
+            for name, value in fields.leaves(record.value):
+                strings = samples.setdefault(name, [])
+                if isinstance(value, str):
+                    strings.append(value)
+                    size += len(value)
+            if size > _SAMPLE_CHARACTERS or (wanted <= samples.keys() and len(seen) >= _MIN_SAMPLE):
+                break
+    except Damage as damage:  # It comes after the records that were seen.
+        if not seen or reading.settings.on_error == "fail":
+            raise
+        records = _failing(damage)
     chosen = choose(list(samples), samples.__getitem__, reading) if seen else None
     return chosen, itertools.chain(seen, records)
 
 
+def _failing(damage: Damage) -> Iterator[Record]:
+    yield from ()
+    raise damage
+
+
 def choose(names: list[str], samples: fields.Samples, reading: Reading) -> Chosen | None:
     """The fields to read among `names`; None if there is no text."""
-    text = fields.text_field(names, samples, reading)
-    return None if text is None else Chosen(text, fields.language_field(names, reading))
+    texts = fields.text_fields(names, samples, reading)
+    return Chosen(texts, fields.language_field(names, reading)) if texts else None
+
+
+def of_text(
+    records: Iterable[Record], unit: str, reading: Reading, names: Sequence[str] = ("text",)
+) -> Iterator[Document]:
+    """`documents`, for a format that is text, with these fields.
+
+    As in plain text, options that name other fields are taken to be meant for other inputs.
+    """
+    wanted = fields.wanted_names(reading.file.text_field or "text")
+    texts = list(dict.fromkeys(filter(None, (fields.named(name, names) for name in wanted))))
+    language = fields.named(reading.settings.language_field or "", names)
+    return documents(records, Chosen(texts or ["text"], language), unit, reading)
 
 
 def documents(
@@ -84,12 +109,12 @@ def documents(
     for number, value, offset in records:
         index = index + 1 if number == previous_number else 0
         previous_number = number
-        text = _text_of(value, chosen.text, unit, number, reading)
+        text = _text_of(value, chosen.texts, unit, number, reading)
         if text is None:
             continue
         language = None
         if chosen.language:
-            language = _language_of(fields.value_at(value, chosen.language))
+            language = language_of(fields.value_at(value, chosen.language))
             languages.add(language)
             if len(languages) > _MAX_LANGUAGES:
                 raise UsageError(
@@ -101,14 +126,19 @@ def documents(
         yield Document(document_id, reading.file, first, rest, language)
 
 
-def _text_of(record: Any, field: str, unit: str, number: int, reading: Reading) -> str | None:
+def _text_of(
+    record: Any, names: Sequence[str], unit: str, number: int, reading: Reading
+) -> str | None:
     """None if the record is dropped."""
-    try:
-        text = _as_text(fields.value_at(record, field))
-    except TypeError:
-        cause = f"the field {field!r} holds something other than text"
-        reading.damaged("record whose field is not text", cause, unit, number)
-        return None
+    text = ""
+    for name in names:
+        try:
+            own = _as_text(fields.value_at(record, name))
+        except TypeError:
+            cause = f"the field {name!r} holds something other than text"
+            reading.damaged("record whose field is not text", cause, unit, number)
+            return None
+        text = f"{text}\n{own}" if text and own else text or own
     if not text or text.isspace():
         reading.counts.drop("record with no text")
         return None
@@ -146,7 +176,7 @@ def _is_valid_unicode(text: str) -> bool:
     return True
 
 
-def _language_of(value: Any) -> str:
+def language_of(value: Any) -> str:
     """Of a list, its first item."""
     if isinstance(value, list):
         value = value[0] if value else None

@@ -72,7 +72,7 @@ def _parts(file: File, unit_bytes: int) -> Iterator[Part]:
     """None for an empty file."""
     size = file.entry.size
     count = math.ceil(size / unit_bytes)
-    if count > 1 and not file_names.may_divide(file.name):
+    if count > 1 and not file_names.may_divide(file.name, file.input_format):
         count = 1
     for index in range(count):
         yield Part(file, size * index // count, size * (index + 1) // count)

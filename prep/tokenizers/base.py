@@ -4,6 +4,7 @@ import abc
 import functools
 import hashlib
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -26,6 +27,7 @@ _MARKUP = re.compile(r"<[\w|/:][^ ]*>|\[(unused\d+|[A-Z]{3,})\]")  # <0x41>, [un
 _SPACE_MARK = "\u2581"
 _CONTINUATION_DIGITS = "89AB"  # The first hexadecimal digit of a UTF-8 continuation byte.
 _MAX_WIDTH = 255
+_NOT_ASKED = 255
 
 
 class Tokenizer(abc.ABC):
@@ -85,6 +87,23 @@ class Tokenizer(abc.ABC):
     def is_byte_fallback(self) -> NDArray[np.bool_]:
         """For each id, whether it stands for one byte of a character with no piece."""
         return np.array([_is_byte_fallback(name) for name in self.names])
+
+    def unknown_bytes(self, text: str) -> int:
+        """About what `measure` gives, and far quicker: each character is asked once, and alone."""
+        code_points = np.frombuffer(text.encode("utf-32-le"), "<u4")
+        sizes = self._unknown_bytes_by_character
+        found = sizes.take(code_points)
+        if found.max(initial=0) == _NOT_ASKED:
+            for code_point in np.unique(code_points[found == _NOT_ASKED]).tolist():
+                character = chr(code_point)
+                is_unknown = self.measure(character)[1]
+                sizes[code_point] = len(character.encode()) if is_unknown else 0
+            found = sizes.take(code_points)
+        return int(found.sum())
+
+    @functools.cached_property
+    def _unknown_bytes_by_character(self) -> NDArray[np.uint8]:
+        return np.full(sys.maxunicode + 1, _NOT_ASKED, np.uint8)
 
     def vocabulary(self, stored_ids: Mapping[str, int | None] | None = None) -> Vocabulary:
         """Works out the special ids and each piece's traits.

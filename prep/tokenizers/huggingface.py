@@ -107,6 +107,11 @@ class HuggingFace(Tokenizer):
         )
         return ids, unknown_bytes
 
+    def unknown_bytes(self, text: str) -> int:
+        if self._conventions.continuation_prefix:  # WordPiece loses a whole word at a time.
+            return self.measure(text)[1]
+        return super().unknown_bytes(text)
+
     def decode(self, ids: Sequence[int]) -> str:
         return self._model.decode(list(ids), skip_special_tokens=False)
 

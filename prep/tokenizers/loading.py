@@ -12,12 +12,20 @@ from prep import storage
 from prep.errors import UsageError
 from prep.records import names
 from prep.storage import hub
-from prep.tokenizers import wordpiece
+from prep.tokenizers import merges, wordpiece
 from prep.tokenizers.base import Tokenizer
 
 # What a model's folder may hold, in order of preference.
-_TOKENIZER_FILES = (names.TOKENIZER_JSON, "vocab.txt", names.SENTENCEPIECE, "tokenizer.model")
+_TOKENIZER_FILES = (
+    names.TOKENIZER_JSON,
+    "vocab.txt",
+    names.SENTENCEPIECE,
+    "tokenizer.model",
+    merges.VOCABULARY,
+)
+_FAIRSEQ_MODEL = "sentencepiece.bpe.model"
 _SETTINGS_FILES = ("special_tokens_map.json", "tokenizer_config.json")  # The last wins.
+_NEIGHBOURS = (*_SETTINGS_FILES, merges.MERGES)
 _FILE_SUFFIXES = (".model", ".json", ".txt", ".spm", ".vocab")  # No model id ends so.
 _MODEL_ID = re.compile(r"(?P<repo>(\w[\w.-]*/)?\w[\w.-]*)(@(?P<revision>.+))?")
 _MAX_BYTES = 256 << 20
@@ -37,6 +45,11 @@ def load(name: str) -> Tokenizer:
         data = fetch(file_name)
         if data is not None:
             return parse(data, name, fetch)
+    if fetch(_FAIRSEQ_MODEL) is not None:
+        raise UsageError(
+            f"{name} holds only {_FAIRSEQ_MODEL}, whose ids are not its model's. Convert it to a "
+            f"tokenizer.json: {merges.HOW_TO_CONVERT}. Or pass that file, to use its own ids."
+        )
     raise UsageError(f"{name} holds none of {', '.join(_TOKENIZER_FILES)}. Check the name.")
 
 
@@ -44,8 +57,8 @@ def paths_behind(name: str) -> list[str]:
     """All that `load` may read for this name, whether or not it is there."""
     if storage.stat(name):
         folder = os.path.dirname(name) or "."
-        return [name, *(f"{folder}/{file_name}" for file_name in _SETTINGS_FILES)]
-    return [f"{name}/{file_name}" for file_name in _TOKENIZER_FILES + _SETTINGS_FILES]
+        return [name, *(f"{folder}/{file_name}" for file_name in _NEIGHBOURS)]
+    return [f"{name}/{file_name}" for file_name in _TOKENIZER_FILES + _NEIGHBOURS]
 
 
 @functools.lru_cache(maxsize=16)
@@ -67,16 +80,29 @@ def parse(data: bytes, label: str, fetch_neighbour: _Fetch = lambda name: None) 
     except UnicodeDecodeError:
         text = ""
     is_json = text.lstrip().startswith("{")
+    settings = _settings(label, fetch_neighbour)
     if not is_json and not wordpiece.is_vocab_txt(text):
-        from prep.tokenizers.sentencepiece import SentencePiece
-
-        return SentencePiece(data, label)
+        return _sentencepiece(data, label, settings)
 
     from prep.tokenizers.huggingface import HuggingFace
 
-    settings = _settings(label, fetch_neighbour)
-    spec = text.encode() if is_json else wordpiece.to_tokenizer_json(text, settings)
+    if not is_json:
+        spec = wordpiece.to_tokenizer_json(text, settings)
+    elif ids := merges.ids_of(text):
+        spec = merges.to_tokenizer_json(ids, fetch_neighbour(merges.MERGES), label, settings)
+    else:
+        spec = text.encode()
     return HuggingFace(spec, label, settings)
+
+
+def _sentencepiece(data: bytes, label: str, settings: dict[str, Any]) -> Tokenizer:
+    from prep.tokenizers.lower_case import lower_cased
+    from prep.tokenizers.sentencepiece import SentencePiece
+
+    tokenizer = SentencePiece(data, label)
+    if settings.get("do_lower_case") is not True:
+        return tokenizer
+    return SentencePiece(lower_cased(data, bool(settings.get("keep_accents"))), label)
 
 
 def _settings(label: str, fetch: _Fetch) -> dict[str, Any]:

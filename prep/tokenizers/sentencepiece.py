@@ -55,9 +55,9 @@ class SentencePiece(Tokenizer):
     @property
     def declared_ids(self) -> Mapping[str, int]:
         roles = {"pad": self._model.pad_id(), "unk": self._model.unk_id()}
-        if "[CLS]" not in self.ids:
+        if not self.ids.keys() & {"[CLS]", "<cls>"}:
             roles["cls"] = self._model.bos_id()
-        if "[SEP]" not in self.ids:
+        if not self.ids.keys() & {"[SEP]", "<sep>"}:
             roles["sep"] = self._model.eos_id()
         return {role: index for role, index in roles.items() if index >= 0}
 

@@ -4,6 +4,7 @@ import io
 import math
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import sentencepiece
 
@@ -37,14 +38,18 @@ def default_size(lines: Sequence[str]) -> int:
     return min(max(_PIECES_PER_ROOT_OF_BYTES * math.isqrt(text_bytes), least), _MAX_DEFAULT_SIZE)
 
 
-def train(lines: Sequence[str], size: int | None) -> bytes:
-    """A Unigram model that loses nothing but repeated spaces: no normalisation, byte fallback.
+def train(lines: Sequence[str], size: int | None, keeps_spaces: bool = False) -> bytes:
+    """A Unigram model that loses no character: it has no normalisation, and byte fallback.
 
     Args:
       lines: Text, in lines of at most `MAX_LINE_CHARACTERS`.
       size: The most pieces; None for `default_size`.
+      keeps_spaces: Whether a run of spaces stays one. If not, it becomes one space.
     """
     model = io.BytesIO()
+    spaces: dict[str, Any] = {}  # Even a default would show in the model's bytes.
+    if keeps_spaces:
+        spaces = {"remove_extra_whitespaces": False, "allow_whitespace_only_pieces": True}
     try:
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(lines),
@@ -62,6 +67,7 @@ def train(lines: Sequence[str], size: int | None) -> bytes:
             control_symbols=_CONTROLS,
             num_threads=_THREADS,
             minloglevel=2,
+            **spaces,
         )
     except (RuntimeError, ValueError) as error:
         needed = re.search(r"required_chars\. \d+ vs (\d+)", str(error))

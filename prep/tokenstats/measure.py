@@ -10,7 +10,7 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from prep import display, storage
+from prep import display, hints, storage
 from prep.config import Config, PathLike, values
 from prep.config.settings import record_format_of, settings_for, tokenizers_of
 from prep.errors import DataError, UsageError, system_failures
@@ -77,8 +77,9 @@ def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[
     if not sums:
         raise DataError("The input holds no text to measure. Check it, and --text_field.")
     sampler.counts += corpus.counts
-    for note in sampler.counts.notes():
-        logging.getLogger("prep").info(note)
+    hints.log(sampler.counts)
+    if len(sums) == 1 and len({os.path.dirname(file.name) for file in corpus.files}) > 1:
+        logging.getLogger("prep").info("All text is one language. %s", hints.HOW_TO_GET_LANGUAGES)
 
     rows: list[Row] = []
     for group in sorted(sums):

@@ -25,6 +25,7 @@ class AssignSettings:
     test_fraction: float
     random_seed: int
     group_weights: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    validation_fraction: float = 0
 
 
 class Assigned(NamedTuple):
@@ -55,8 +56,12 @@ def assign(documents: list[Document], settings: AssignSettings) -> list[Assigned
     for document in documents:
         file = document.file
         for_split, for_rounding = uniform_hashes(document.text.encode(), settings.random_seed)
-        is_held_out = file.hold_out and for_split < settings.test_fraction
-        split = "test" if is_held_out else file.split
+        # The two take from opposite ends, so that neither changes with the other's size.
+        split = file.split
+        if for_split < settings.test_fraction and "test" in file.held_out_splits:
+            split = "test"
+        elif 1 - for_split < settings.validation_fraction and "validation" in file.held_out_splits:
+            split = "validation"
         weight = 1.0
         if split == "train":
             weight = file.weight * settings.group_weights.get(document.group, 1)

@@ -60,9 +60,8 @@ class PassageCutter:
         def encode(batch: TextBatch) -> PassageBatch:
             passages = [list(self._passages(*whole)) for whole in self._escaped(batch.texts)]
             written = [passage.ids for own in passages for passage in own]
-            if written:
-                unknown = self._vocabulary.count_unknown(np.concatenate(written))
-                tally.counts.unknown_tokens += unknown
+            unknown = self._vocabulary.count_unknown(np.concatenate(written)) if written else 0
+            tally.add_text(batch, unknown, self._tokenizer)
             return PassageBatch(batch.documents, passages)
 
         return encode_documents(documents, encode, tally)

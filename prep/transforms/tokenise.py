@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -60,6 +61,20 @@ class Tally:
     record_copies: int = 1
     by_group: bool = False
 
+    def add_text(self, batch: TextBatch, unknown_tokens: int, tokenizer: Tokenizer) -> None:
+        """Counts its bytes by group, and those that became unknown tokens."""
+        texts_by_group = defaultdict(list)
+        for assigned, text in zip(batch.documents, batch.texts, strict=True):
+            texts_by_group[assigned.document.group if self.by_group else ""].append(text)
+        self.counts.unknown_tokens += unknown_tokens
+        for group, texts in texts_by_group.items():
+            text = "".join(texts)
+            size = len(text.encode())
+            self.counts.text_bytes += size
+            self.counts.group_bytes[group] += size
+            if unknown_tokens and (unknown_bytes := tokenizer.unknown_bytes(text)):
+                self.counts.unknown_bytes[group] += unknown_bytes
+
     def add(self, documents: list[Assigned], tokens_by_document: list[int]) -> None:
         counts = self.counts
         for assigned, tokens in zip(documents, tokens_by_document, strict=True):
@@ -79,17 +94,12 @@ def encode_documents(
     documents: list[Assigned], encode: Callable[[TextBatch], Encoded], tally: Tally
 ) -> Iterator[Encoded]:
     """Encodes documents in order: short ones together, and a long one's chunks one at a time."""
-
-    def counted(batch: TextBatch) -> Encoded:
-        tally.counts.text_bytes += sum(map(len, map(str.encode, batch.texts)))
-        return encode(batch)
-
     for run in _up_to_each_long_document(documents):
-        encoded = counted(TextBatch(run, [assigned.document.text for assigned in run]))
+        encoded = encode(TextBatch(run, [assigned.document.text for assigned in run]))
         tokens = encoded.tokens_by_document()
         yield encoded
         for chunk in run[-1].document.rest:
-            encoded = counted(TextBatch(run[-1:], [chunk], continues=tokens[-1] > 0))
+            encoded = encode(TextBatch(run[-1:], [chunk], continues=tokens[-1] > 0))
             tokens[-1] += sum(encoded.tokens_by_document())
             yield encoded
         tally.add(run, tokens)
@@ -112,7 +122,7 @@ def tokenise(
         if vocabulary.any_special(ids):  # One check for a batch costs far less than one each.
             encoded = [tokenizer.escape_special_tokens(own, vocabulary) for own in encoded]
             ids = np.concatenate(encoded)
-        tally.counts.unknown_tokens += vocabulary.count_unknown(ids)
+        tally.add_text(batch, vocabulary.count_unknown(ids), tokenizer)
         offsets = list(itertools.accumulate(map(len, encoded), initial=0))
         return TokenBatch(batch.documents, ids.astype(vocabulary.dtype), offsets, batch.continues)
 

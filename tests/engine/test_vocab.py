@@ -30,7 +30,7 @@ def test_the_vocabulary_sample_is_bounded_and_comes_from_all_of_the_input(build,
     monkeypatch.setattr("prep.engine.sampling.SAMPLE_BYTES", 30_000)
     seen, train = [], training.train
     monkeypatch.setattr(
-        training, "train", lambda lines, size: seen.extend(lines) or train(lines, size)
+        training, "train", lambda lines, *rest: seen.extend(lines) or train(lines, *rest)
     )
     numbered = (f"{n} {d}" for n, d in enumerate(text.documents(5000, sentences=(1, 2))))
     build("\n\n".join(numbered), tokenizer=None, format="text")

@@ -221,8 +221,13 @@ def test_text_files_that_cannot_be_loaded(model, tmp_path):
         attempt("a.txt", b"Some text.", tokenizer=None)
     with pytest.raises(prep.UsageError, match=r"a\.jsonl.*prep build"):
         attempt("a.jsonl", b'{"text": "a"}')
-    with pytest.raises(prep.UsageError, match="one split"):
+    with pytest.raises(prep.UsageError, match="no split test, only train"):
         attempt("a.txt", b"Some text.", split="test")
+    for data in (b'{"text": "a"}', b"WARC/1.0\r\n", b'<doc id="1" title="A">\nA\n</doc>'):
+        with pytest.raises(prep.UsageError, match="part cannot be loaded as it is"):
+            attempt("part", data)
+    with pytest.raises(prep.UsageError, match="git lfs pull"):
+        attempt("a.txt", b"version https://git-lfs.github.com/spec/v1\nsize 5000\n")
     with pytest.raises(prep.DataError, match="too little text"):
         attempt("a.txt", b" \n\n")
     with pytest.raises(prep.DataError, match=r"a\.txt is not valid UTF-8"):
@@ -231,6 +236,15 @@ def test_text_files_that_cannot_be_loaded(model, tmp_path):
     with pytest.raises(tf.errors.InvalidArgumentError, match=r"a\.txt.*not valid UTF-8"):
         attempt("a.txt", late)
     assert (attempt("a.txt", late, on_error="replace")["input_ids"] != PAD).any()
+
+
+def test_a_folder_of_text_keeps_its_splits(model, tmp_path):
+    files = {"train.txt": DOCUMENTS[0], "test.txt": DOCUMENTS[1], "LICENSE": DOCUMENTS[2]}
+    for name, document in files.items():
+        (tmp_path / name).write_text(document)
+    for split in ("train", "test"):
+        batch = joined(prep.load(tmp_path, split, tokenizer=model, training=False))
+        assert text_counts(restored(batch)) == token_counts(model, [files[f"{split}.txt"]])
 
 
 def flip(path, at=200):

@@ -25,7 +25,6 @@ CASES = {
     "wide.csv": ("id,text\n1,a\n2,b, c\n3,d\n", "line 3: 3 cells under a header of 2", ["a", "d"]),
     "semicolons.csv": ("id;text\n1;a\n2;b; c\n3;d\n", "line 3: 3 cells under", ["a", "d"]),
     "open quote.csv": ('id,text\n1,a\n2,"b\n3,d\n', "line 3: its quotes do not pair", ["a"]),
-    "headless.csv": ("1,It was a dark night.\n2,And then it rained.\n", "not a header", []),
     "cut.parquet": (parquet([{"text": "a"}])[:-20], "not readable as Parquet", []),
     "cut.zip": (zipped(STORIES)[:-200], "zip archive is cut short", []),
     "cut.tar": (FIRST_MEMBER, "cut short", DOCUMENTS[:1]),

@@ -2,6 +2,7 @@ import pyarrow as pa
 import pytest
 
 import prep
+from prep import hints
 from tests.support.files import arrow, delimited, jsonl, parquet
 
 
@@ -41,3 +42,28 @@ def test_nested_fields_and_lists(read, name, save):
     assert read(name, data)[0] == read(name, data, text_field="page.body")[0] == ["Deep in here."]
     assert read(name, data, text_field="lines")[0] == ["x\ny"]
     assert read(name, data, text_field="turns.said")[0] == ["Hello.\nHi."]
+
+
+@pytest.mark.parametrize(
+    ("name", "save"), [("a.jsonl", jsonl), ("a.parquet", parquet), ("a.csv", delimited)]
+)
+def test_several_fields_are_joined(read, name, save):
+    rows = [{"Title": "A", "body": "One.", "x,y": "z"}, {"Title": None, "body": "Two.", "x,y": "z"}]
+    for text_field in ("title,body", ["title", "body"]):
+        assert read(name, save(rows), text_field=text_field)[0] == ["A\nOne.", "Two."]
+    assert read(name, save(rows), text_field="x,y")[0] == ["z", "z"]
+
+
+@pytest.mark.parametrize(
+    ("row", "warning"),
+    [
+        ({"source": "It stands by the river.", "content": "x1"}, "(read: content; not: source)"),
+        ({"source": "It is a mill.", "text": "x1"}, "(read: text; not: source)"),
+        ({"source": "It is a mill.", "target": "Es ist eine."}, "(read: target; not: source)"),
+        ({"title": "A short one", "body": "It stands by the river all year."}, None),
+    ],
+)
+@pytest.mark.parametrize(("name", "save"), [("a.jsonl", jsonl), ("a.parquet", parquet)])
+def test_prose_in_a_field_that_is_not_read_is_warned_of(read, row, warning, name, save):
+    warnings = list(hints.warnings(read(name, save([row] * 3), unit_bytes=50)[1]))
+    assert len(warnings) == bool(warning) and all(f"{warning} has" in one for one in warnings)

@@ -84,6 +84,24 @@ def test_documents_and_splits_equal_those_of_datasets(hub, tmp_path, layout):
     }
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.slow
+def test_a_clone_gives_the_documents_of_its_address(hub, tmp_path, layout):
+    attributes = "*.arrow filter=lfs diff=lfs\n*.parquet filter=lfs diff=lfs\n"
+    files = LAYOUTS[layout] | {".gitattributes": attributes, "LICENSE": "Copy it."}
+    for name, data in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
+    wanted = layout if layout[0].isdigit() else None
+    clone, address = (
+        [(one.file.split, one.file.held_out_splits, one.text) for one in documents]
+        for documents, _ in (
+            stream_documents(own, hub_config=wanted) for own in (tmp_path, hub.add("org/a", files))
+        )
+    )
+    assert clone == address != []
+
+
 def test_a_build_keeps_the_splits_and_records_the_revision(hub, build):
     address = hub.add("org/a", LAYOUTS["sharded"])
     first = hub.repos["org/a"].main

@@ -31,7 +31,7 @@ def test_the_seed_chooses_the_documents():
 
 
 def test_a_file_with_a_split_of_its_own_is_neither_held_out_nor_weighted():
-    found = fates(0.5, split="validation", hold_out=False, weight=3)
+    found = fates(0.5, split="validation", held_out_splits=(), weight=3)
     assert {(one.split, one.copies) for one in found} == {("validation", 1)}
 
 

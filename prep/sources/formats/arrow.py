@@ -66,7 +66,7 @@ class _Table:
         count = reader.num_record_batches
         for index in range(count):
             if self.size * index // count in part:
-                for value in _values(reader.get_batch(index)):
+                for value in _values(reader.get_batch(index), names):
                     yield Record(index, value)
                 meter.done += self.size / count
 
@@ -74,12 +74,20 @@ class _Table:
         done_before = meter.done
         number = 0
         for batch in self._open_for(names):
-            for value in _values(batch):
+            for value in _values(batch, names):
                 number += 1
                 yield Record(number, value)
             meter.done = done_before + self._file.tell()
 
 
-def _values(batch: Any) -> Iterator[Any]:
-    for start in range(0, len(batch), columnar.MAX_BATCH_ROWS):
-        yield from batch.slice(start, columnar.MAX_BATCH_ROWS).to_pylist()
+def _values(batch: Any, names: list[str]) -> Iterator[Any]:
+    """Without the other fields of a struct, which Python may have no value for."""
+    table = columnar.import_pyarrow().Table.from_batches([batch])
+    while table.flatten().schema != table.schema:
+        table = table.flatten()
+    columns = enumerate(table.schema.names)
+    table = table.select(
+        [index for index, own in columns if any(f"{name}.".startswith(f"{own}.") for name in names)]
+    )
+    for start in range(0, len(table), columnar.MAX_BATCH_ROWS):
+        yield from table.slice(start, columnar.MAX_BATCH_ROWS).to_pylist()

@@ -12,17 +12,19 @@ from prep import storage
 from prep.sources.decoding import Text
 from prep.sources.document import Document
 from prep.sources.files import File, Part
-from prep.sources.reading import Reading
+from prep.sources.layouts.selection import Place
+from prep.sources.reading import Reading, ReadSettings
 from prep.sources.streams import Blocks
 
 LINE_END = re.compile(rb"[\r\n]")
 
 
 class Member(NamedTuple):
-    """A file in an archive. It is read before the next is asked for."""
+    """A file in an archive. It is read before the next is asked for. The reader sets `place`."""
 
     name: str
     stream: Blocks
+    place: Place | None = None
 
 
 Items = Iterator[Document | Member]
@@ -51,11 +53,17 @@ class InputFormat:
 class TextFormat(InputFormat, abc.ABC):
     """A format that is read as decoded text."""
 
+    def has_text_signature(self, opening: str) -> bool:
+        """Whether its first characters prove the format, whatever the file's name."""
+        return False
+
     def recognises(self, opening: str) -> bool:
         """Whether a file whose name tells nothing is in this format, by its first characters."""
         return False
 
-    def separator(self, opening: str, file: File) -> re.Pattern[bytes] | None:
+    def separator(
+        self, opening: str, file: File, settings: ReadSettings
+    ) -> re.Pattern[bytes] | None:
         """Line ends that never lie inside a document, at which this file can be divided."""
         return None
 

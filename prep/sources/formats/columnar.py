@@ -14,8 +14,13 @@ from prep.sources.records import Record
 MAX_BATCH_ROWS = 64  # Converted to Python at a time.
 
 _SAMPLE_ROWS = 64
+_SAMPLE_CHARACTERS = 256 << 10
 
 ReadColumns = Callable[[list[str]], Iterator[Record]]  # Rows with these dotted fields.
+
+
+class Unreadable(Damage):
+    """A column cannot be read, which matters only if it is wanted."""
 
 
 def import_pyarrow() -> Any:
@@ -46,13 +51,18 @@ def documents(
     def samples(name: str) -> list[str]:
         if not holds_strings[name]:
             return []
-        rows = itertools.islice(whole_file([name]), _SAMPLE_ROWS)
-        values = [fields.value_at(row.value, name) for row in rows]
-        return [leaf for _, leaf in fields.leaves(values) if isinstance(leaf, str)]
+        values = (fields.value_at(row.value, name) for row in whole_file([name]))
+        found = []
+        with contextlib.suppress(Unreadable, UnicodeDecodeError):
+            for value in itertools.islice(filter(None, values), _SAMPLE_ROWS):
+                found += [leaf for _, leaf in fields.leaves(value) if isinstance(leaf, str)]
+                if sum(map(len, found)) > _SAMPLE_CHARACTERS:
+                    break
+        return found
 
     chosen = records.choose(list(holds_strings), samples, reading)
     if chosen:
-        columns = [name for name in chosen if name is not None]
+        columns = [name for name in (*chosen.texts, chosen.language) if name is not None]
         yield from records.documents(own_part(columns), chosen, unit, reading)
 
 

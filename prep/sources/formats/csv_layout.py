@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from prep.sources import fields
 _MAX_TITLE_ROWS = 10
 _MAX_HEADER_CELL_CHARACTERS = 120
 _MIN_AGREEMENT = 0.5
+_NUMBER = re.compile(r"\s*-?\d+([.,]\d+)?\s*")
 
 Row = list[str]
 Dialect = dict[str, Any]  # Arguments of `csv.reader`.
@@ -20,11 +22,12 @@ class Layout(NamedTuple):
     """How some lines read with one separator.
 
     Attributes:
-      dialect: How they were read.
+      dialect: How they were read. `csv_quoting` decides the quoting anew, from the whole file.
       title_rows: The rows above the header that are not empty.
       names_text: Whether the header has a name that the text's column could have.
       agreement: The share of the rows that are as wide as the header.
       width: Of the header.
+      is_header_like_data: Whether it holds a sentence, or a number above other numbers.
     """
 
     dialect: Dialect
@@ -32,6 +35,7 @@ class Layout(NamedTuple):
     names_text: bool = False
     agreement: float = 0
     width: int = 0
+    is_header_like_data: bool = False
 
     @property
     def separator(self) -> str:
@@ -78,7 +82,11 @@ def _layout(lines: list[str], separator: str, text_names: Sequence[str]) -> Layo
         return Layout(dialect)
     # The header is the widest row that names the text, or else the first of the usual width.
     top = [trimmed(row) for row in rows[: _MAX_TITLE_ROWS + 1]]
-    headers = [row for row in top if _names_text(row, text_names)]
+    headers = [
+        row
+        for index, row in enumerate(top)
+        if _names_text(row, text_names) and not _is_under_a_header(rows, index, text_names)
+    ]
     if headers:
         title_rows = top.index(max(headers, key=len))
     else:
@@ -86,7 +94,30 @@ def _layout(lines: list[str], separator: str, text_names: Sequence[str]) -> Layo
         title_rows = next((index for index, row in enumerate(top) if len(row) >= usual_width), 0)
     widths = [len(row) for row in rows[title_rows:]]
     agreement = widths.count(widths[0]) / len(rows)
-    return Layout(dialect, title_rows, bool(headers), agreement, widths[0])
+    is_like_data = _is_like_data(rows[title_rows], rows[title_rows + 1 :])
+    return Layout(dialect, title_rows, bool(headers), agreement, widths[0], is_like_data)
+
+
+def _is_under_a_header(rows: list[Row], index: int, text_names: Sequence[str]) -> bool:
+    """Whether a row that seems to name the text is data, such as `1,text,see you soon`."""
+    row = trimmed(rows[index])
+    if not any(len(trimmed(above)) >= len(row) for above in rows[:index]):
+        return False
+    column = next(place for place, cell in enumerate(row) if _names_text([cell], text_names))
+    recurs = any(
+        other[column : column + 1] == [row[column]] and trimmed(other) != row for other in rows
+    )
+    return recurs or any(_NUMBER.fullmatch(cell) or fields.is_prose(cell) for cell in row)
+
+
+def _is_like_data(row: Row, rows_below: list[Row]) -> bool:
+    """pandas calls unnamed columns 0, 1 and so on, which is a header."""
+    if any(map(_is_sentence, row)):
+        return True
+    if not rows_below or all(_NUMBER.fullmatch(cell) for cell in row if cell):
+        return False
+    pairs = zip(row, rows_below[0], strict=False)
+    return any(_NUMBER.fullmatch(cell) and _NUMBER.fullmatch(below) for cell, below in pairs)
 
 
 def _dialect(lines: list[str], separator: str) -> Dialect:
@@ -108,7 +139,7 @@ def _has_loose_quotes(lines: list[str]) -> bool:
 
 
 def _names_text(row: Row, text_names: Sequence[str]) -> bool:
-    return any(fields.named(name, row) for name in text_names) and not any(map(is_sentence, row))
+    return any(fields.named(name, row) for name in text_names) and not any(map(_is_sentence, row))
 
 
 def trimmed(row: Row) -> Row:
@@ -119,7 +150,7 @@ def trimmed(row: Row) -> Row:
     return row[:end]
 
 
-def is_sentence(cell: str) -> bool:
+def _is_sentence(cell: str) -> bool:
     """Whether it is too like prose to name a column."""
     if len(cell) > _MAX_HEADER_CELL_CHARACTERS:
         return True

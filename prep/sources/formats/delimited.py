@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterator
 from typing import ClassVar
 
+from prep.errors import UsageError
 from prep.sources import fields, records
 from prep.sources.decoding import Text
-from prep.sources.formats import csv_layout
+from prep.sources.formats import csv_layout, csv_quoting
 from prep.sources.formats.base import Items, TextFormat
-from prep.sources.formats.csv_layout import Dialect, Row, is_sentence, trimmed
-from prep.sources.reading import MAX_RECORD_CHARACTERS, RECORD_TOO_LONG, Damage, Reading
+from prep.sources.formats.csv_layout import Layout, Row, trimmed
+from prep.sources.formats.csv_quoting import Parsed
+from prep.sources.reading import MAX_RECORD_CHARACTERS, Reading
 from prep.sources.records import Record
 
 _SEPARATORS = ",\t;|"
@@ -41,29 +43,44 @@ def _records(text: Text, usual_separator: str, reading: Reading) -> Iterator[Rec
     csv.field_size_limit(MAX_RECORD_CHARACTERS)
     lines = (line + "\n" for line in text.lines())
     sample = _take_sample(lines)
-    text_names = [reading.file.text_field] if reading.file.text_field else fields.TEXT_NAMES
     hint = _EXCEL_HINT.fullmatch(sample[0]) if sample else None
     if hint:
         sample[0] = "\n"
     separators = hint[1] if hint else usual_separator + _SEPARATORS
-    layout = csv_layout.detect(sample, separators, text_names)
+    layout = csv_layout.detect(sample, separators, fields.wanted_names(reading.file.text_field))
 
-    rows = _rows(itertools.chain(sample, lines), layout.dialect, reading)
-    for _ in itertools.islice(rows, layout.title_rows):
-        reading.counts.drop("row above the header")
-    _, header = next(rows, (0, []))
-    header = trimmed(header)
-    if any(map(is_sentence, header)):
-        raise Damage("its first row is text, not a header; add one that names the columns")
-    names = _distinct_names(header)
-    for number, row in rows:
+    rows = _rows(itertools.chain(sample, lines), layout, reading)
+    header: Row = []
+    names = [str(column) for column in range(1, layout.width + 1)]
+    if reading.settings.csv_header is not False:
+        header = _take_header(rows, layout, reading)
+        names = _distinct_names(header)
+    for number, row, _ in rows:
         if len(names) == 1:  # With one column there is nothing to separate.
             row = [layout.separator.join(trimmed(row))]
         if len(row) > len(names) and len(trimmed(row)) > len(names):
             cause = f"{len(row)} cells under a header of {len(names)}; a quote may be missing"
             reading.damaged("damaged record", cause, "line", number)
-        elif row[: len(header)] != header:  # Files joined with `cat` repeat their header.
+        elif header and row[: len(header)] == header:  # As in files that were joined with `cat`.
+            reading.counts.drop("repeated header")
+        else:
             yield Record(number, dict(zip(names, row, strict=False)))
+
+
+def _take_header(rows: Iterator[Parsed], layout: Layout, reading: Reading) -> Row:
+    for _ in itertools.islice(rows, layout.title_rows):
+        reading.counts.drop("row above the header")
+    header = trimmed(next(rows, Parsed(0, [])).cells)
+    if reading.settings.csv_header or layout.names_text:
+        return header
+    if layout.is_header_like_data:
+        raise UsageError(
+            f"{reading.place()}: its first row looks like data, not a header. If it is data, set "
+            "--csv_header no; if not, --csv_header yes."
+        )
+    if any(map(fields.is_prose, header)):
+        reading.counts.hint("header", reading.path)
+    return header
 
 
 def _take_sample(lines: Iterator[str]) -> list[str]:
@@ -77,22 +94,15 @@ def _take_sample(lines: Iterator[str]) -> list[str]:
     return sample
 
 
-def _rows(lines: Iterator[str], dialect: Dialect, reading: Reading) -> Iterator[tuple[int, Row]]:
-    """The rows that are not empty, each with the number of its first line."""
-    reader = csv.reader(lines, strict=True, **dialect)
-    while True:
-        number = reader.line_num + 1
-        try:
-            row = next(reader)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            if "limit" in str(error):
-                raise Damage(f"the row on line {number} {RECORD_TOO_LONG}") from None
-            reading.damaged("damaged record", f"its quotes do not pair ({error})", "line", number)
-            continue
-        if any(map(str.strip, row)):
-            yield number, row
+def _rows(lines: Iterator[str], layout: Layout, reading: Reading) -> Iterator[Parsed]:
+    """The rows that are whole and not empty. A blank line is no row."""
+    for row in csv_quoting.rows(lines, layout.dialect, layout.width, reading):
+        if row.fault:
+            reading.damaged("damaged record", row.fault, "line", row.number)
+        elif any(map(str.strip, row.cells)):
+            yield row
+        elif row.cells:
+            reading.counts.drop("record with no text")
 
 
 def _distinct_names(header: Row) -> list[str]:

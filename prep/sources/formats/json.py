@@ -5,24 +5,33 @@ opening decides, and the name only breaks a tie.
 """
 
 import dataclasses
+import decimal
 import json
 import re
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from prep.counts import Counts
-from prep.sources import fields, records
+from prep.sources import records
 from prep.sources.decoding import Text
 from prep.sources.files import File
+from prep.sources.formats import json_tables
 from prep.sources.formats.base import LINE_END, Items, TextFormat
-from prep.sources.reading import MAX_RECORD_CHARACTERS, RECORD_TOO_LONG, Damage, Reading
+from prep.sources.reading import (
+    MAX_RECORD_CHARACTERS,
+    RECORD_TOO_LONG,
+    Damage,
+    Reading,
+    ReadSettings,
+)
 from prep.sources.records import Record
 
 _MAX_DEPTH = 200
 _TOO_DEEP = f"nested deeper than the limit of {_MAX_DEPTH} levels"
 _LONGEST_LITERAL = len("-Infinity") + 1  # A fault this near the buffer's end may be only a cut.
 
-_DECODER = json.JSONDecoder(strict=False)  # Lets a raw tab stand in a string.
+# Without `strict`, a raw tab may stand in a string. `int` would refuse over 4,300 digits.
+_DECODER = json.JSONDecoder(strict=False, parse_int=decimal.Decimal)
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _FIRST_KEY = re.compile(r'\ufeff?\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
 
@@ -36,7 +45,9 @@ class Json(TextFormat):
     def recognises(self, opening: str) -> bool:
         return bool(_FIRST_KEY.match(opening))
 
-    def separator(self, opening: str, file: File) -> re.Pattern[bytes] | None:
+    def separator(
+        self, opening: str, file: File, settings: ReadSettings
+    ) -> re.Pattern[bytes] | None:
         return LINE_END if self._is_line_by_line(opening) else None
 
     def read(self, text: Text, reading: Reading) -> Items:
@@ -47,7 +58,7 @@ class Json(TextFormat):
         # Every part goes by the file's first records, so that all choose the same fields.
         probe = dataclasses.replace(reading, counts=Counts(), lines_before=lambda: 0)
         chosen, _ = records.detect_fields(_lines(text.whole_file(probe), probe), probe)
-        if text.offset_of(1) == 0:  # The first part reports the choice.
+        if reading.is_first_part:
             reading.counts.add_decisions(probe.counts)
         if chosen is None:
             return iter(())
@@ -95,8 +106,7 @@ def _is_too_deep(value: Any) -> bool:
 
 
 def _invalid(error: ValueError) -> str:
-    cause = error.msg if isinstance(error, json.JSONDecodeError) else "a number is too long"
-    return f"not valid JSON ({cause.removesuffix(' at')})"
+    return f"not valid JSON ({getattr(error, 'msg', '').removesuffix(' at')})"
 
 
 def _lines(text: Text, reading: Reading) -> Iterator[Record]:
@@ -133,7 +143,7 @@ def _values(text: Text, reading: Reading) -> Iterator[Record]:
                 return
             _read_on_or_raise(buffer, error)
             continue
-        for item in [value] if in_array else _unwrapped(value, reading.file.text_field):
+        for item in [value] if in_array else json_tables.rows(value, reading.file.text_field):
             yield Record(buffer.line, item)
         buffer.advance(end)
 
@@ -186,18 +196,3 @@ def _read_on_or_raise(buffer: _Buffer, error: ValueError) -> None:
     if len(buffer.text) - buffer.position > MAX_RECORD_CHARACTERS:
         raise buffer.damage(f"the value on line {buffer.line} {RECORD_TOO_LONG}") from None
     buffer.grow()
-
-
-def _unwrapped(value: Any, text_field: str | None) -> list[Any]:
-    """{'version': 1, 'data': [{...}, {...}]} -> the records under 'data'."""
-    if not isinstance(value, dict):
-        return [value]
-    text_names = [text_field.split(".")[0]] if text_field else fields.TEXT_NAMES
-    if any(fields.named(name, value) for name in text_names):
-        return [value]
-    lists = [
-        item
-        for item in value.values()
-        if isinstance(item, list) and item and isinstance(item[0], dict)
-    ]
-    return lists[0] if len(lists) == 1 else [value]

@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from prep.sources.formats import columnar
 from prep.sources.formats.base import Items, SeekingFormat
-from prep.sources.reading import Damage, Meter, Reading
+from prep.sources.reading import Meter, Reading
 from prep.sources.records import Record
 
 _BATCH_BYTES = 1 << 20
@@ -26,24 +26,30 @@ class Parquet(SeekingFormat):
 
             size = file.seek(0, os.SEEK_END)
             table = parquet.ParquetFile(file, buffer_size=_BATCH_BYTES, pre_buffer=False)
-            if not table.metadata.num_rows:
+            if not _row_count(table.metadata):
                 return
             whole_file = functools.partial(_rows, table, size, range(size), Meter())
             own_part = functools.partial(_rows, table, size, range(start, end), reading.meter)
             yield from columnar.documents(table.schema_arrow, whole_file, own_part, "row", reading)
 
 
+def _row_count(footer: Any) -> int:
+    """Some writers leave the footer's own total at 0."""
+    return sum(footer.row_group(index).num_rows for index in range(footer.num_row_groups))
+
+
 def _rows(table: Any, size: int, part: range, meter: Meter, names: list[str]) -> Iterator[Record]:
     """A row group belongs to the part of the file's `size` bytes that its share of rows is in."""
     footer = table.metadata
+    row_count = _row_count(footer)
     all_paths = [footer.schema.column(index).path for index in range(footer.num_columns)]
     paths = {index: path for index, path in enumerate(all_paths) if _dotted_name(path) in names}
     if not paths:
-        raise Damage(f"the column {names[0]!r} is nested in a way that cannot be read")
+        raise columnar.Unreadable(f"the column {names[0]!r} is nested in a way that cannot be read")
     rows_before = 0
     for index in range(footer.num_row_groups):
         group = footer.row_group(index)
-        if group.num_rows and size * rows_before // footer.num_rows in part:
+        if group.num_rows and size * rows_before // row_count in part:
             stored = sum(group.column(column).total_uncompressed_size for column in paths)
             # The footer understates a column of repeated values, so the rows are capped too.
             fitting_rows = 1 + _BATCH_BYTES * group.num_rows // (stored + 1)
@@ -54,7 +60,7 @@ def _rows(table: Any, size: int, part: range, meter: Meter, names: list[str]) ->
                 for value in batch.to_pylist():
                     number += 1
                     yield Record(number, value)
-                meter.done += size * len(batch) / footer.num_rows
+                meter.done += size * len(batch) / row_count
         rows_before += group.num_rows
 
 

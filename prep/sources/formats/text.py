@@ -1,8 +1,10 @@
-"""Plain text, in which a blank line, a line end or the file's end ends a document."""
+"""Plain text, in which a blank line, a line end, a separator or the file's end ends a document."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
+from prep.sources import streams, suspicions
 from prep.sources.decoding import BYTE_ORDER_MARK, UNDECODABLE, Text
 from prep.sources.document import (
     CHUNK_CHARACTERS,
@@ -14,7 +16,7 @@ from prep.sources.document import (
 )
 from prep.sources.files import File
 from prep.sources.formats.base import LINE_END, Items, TextFormat
-from prep.sources.reading import Reading
+from prep.sources.reading import Reading, ReadSettings
 
 # By the option `documents`. The group makes `split` keep each separator, for its lines.
 _DOCUMENT_ENDS = {"blank_line": re.compile(r"(\n\s*\n)"), "line": re.compile("(\n)")}
@@ -24,6 +26,7 @@ _SEPARATORS = {
     "line": LINE_END,
 }
 _MANY_LINES = 200
+_SMALL_FILE_CHARACTERS = 4000
 _MIN_CHARACTERS_PER_BYTE = 1 / 5  # A character takes four bytes at most.
 
 
@@ -32,11 +35,22 @@ class PlainText(TextFormat):
     suffixes = ("txt", "text", "md", "rst")
     is_divisible = True
 
-    def separator(self, opening: str, file: File) -> re.Pattern[bytes] | None:
-        return _SEPARATORS.get(file.documents)
+    def separator(
+        self, opening: str, file: File, settings: ReadSettings
+    ) -> re.Pattern[bytes] | None:
+        line = settings.document_separator
+        if line is None:
+            return _SEPARATORS.get(file.documents)
+        if not line.isascii() or len(line) + 2 > streams.MAX_SEPARATOR_BYTES:
+            return None
+        return re.compile(rb"[\r\n]" + re.escape(line.encode()) + rb"[\r\n]")
 
     def read(self, text: Text, reading: Reading) -> Items:
         r"""'One.\nTwo.\n\nThree.\n' -> 'One.\nTwo.', 'Three.', by default."""
+        separator = reading.settings.document_separator
+        if reading.is_first_part and not reading.file.input_format:
+            for kind in suspicions.of_plain_text(text.opening, separator):
+                reading.counts.hint(kind, reading.path)
         may_be_marked = reading.settings.on_error == "skip"
         count = 0
         for document in _Splitter(text, reading).documents():
@@ -45,14 +59,16 @@ class PlainText(TextFormat):
                 reading.counts.drop("undecodable document")
             else:
                 yield document
+        if separator or reading.file.documents != "blank_line":
+            return
         if count == 1 and _is_unbroken_file(document):
             reading.counts.unbroken_files += 1
+        if count > 1 and len(text.opening) < _SMALL_FILE_CHARACTERS:
+            reading.counts.hint("small file", reading.path)
 
 
 def _is_unbroken_file(document: Document) -> bool:
     """Whether one document of many lines is all of its file, as if each line were meant as one."""
-    if document.file.documents != "blank_line":
-        return False
     line_ends = characters = 0
     for chunk in document.chunks():
         line_ends += chunk.count("\n")
@@ -75,8 +91,13 @@ class _Splitter:
 
     def documents(self) -> Iterator[Document]:
         document_end = _DOCUMENT_ENDS.get(self._reading.file.documents)
-        held = ""
-        for block in self._text.blocks():
+        held, blocks = "", self._text.blocks()
+        separator_line = self._reading.settings.document_separator
+        if separator_line:
+            # What is held starts a line, or else with white space. Each line has an end.
+            document_end = re.compile(rf"((?:\A|\n[ \t]*){re.escape(separator_line)}[ \t]*)(?=\n)")
+            held, blocks, self._line = "\n", itertools.chain(blocks, ["\n"]), 0
+        for block in blocks:
             held += block
             if document_end:
                 *ended, held = document_end.split(held)
@@ -126,7 +147,7 @@ class _Splitter:
         self._line += last_text.count("\n")
         last_text = last_text.rstrip()
         if not self._first_chunk and len(last_text) <= CHUNK_CHARACTERS:
-            return Document(document_id, self._reading.file, last_text)
+            return Document(document_id, self._reading.file, last_text) if last_text else None
         for chunk in filter(None, into_chunks(last_text)):
             self._add_chunk(chunk)
         document = Document(document_id, self._reading.file, self._first_chunk, self._spool or ())

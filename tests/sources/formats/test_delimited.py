@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import prep
 from tests.support.files import delimited
 
 TWO = ["First caf\u00e9, here.", "Second one."]
@@ -60,3 +61,57 @@ def test_what_pythons_writer_saves_comes_back(read, cells, separator, quoting, c
     texts = [f"Once upon a{cell}time." for cell in cells]
     rows = [{"id": number, column: text} for number, text in enumerate(texts)]
     assert read("a.csv", delimited(rows, delimiter=separator, quoting=quoting))[0] == texts
+
+
+@pytest.mark.parametrize("layout", ["empty rows", "joined"])
+def test_every_row_is_counted(read, layout):
+    documents, counts = read("a.csv", SAVED[layout])
+    assert len(documents) + counts.dropped.total() == len(SAVED[layout].split("\n")[1:-1]) - (
+        layout != "joined"
+    )
+
+
+def test_a_data_row_that_says_text_is_no_header(read):
+    content = "who,type,message\nann,text,see you at the station\nbob,text,yes\n"
+    assert read("a.csv", content)[0] == ["see you at the station", "yes"]
+
+
+def test_a_first_row_that_looks_like_data_needs_the_option(read):
+    content = "1,Where does the river go?\n2,The mill stands by it.\n"
+    with pytest.raises(prep.UsageError, match=r"a\.csv.*--csv_header no"):
+        read("a.csv", content, on_error="skip")
+    assert len(read("a.csv", content, csv_header="no")[0]) == 2
+    assert len(read("a.csv", content, csv_header="no", text_field=2)[0]) == 2
+    assert len(read("a.csv", content, csv_header="yes")[0]) == 1
+    assert read("a.csv", "ann,see you there\nbob,not if it rains\n")[1].hints == {"header": 1}
+
+
+@pytest.mark.parametrize("rows_before", [0, 2000])
+@pytest.mark.parametrize(
+    ("name", "rows", "expected"),
+    [
+        (
+            "a.csv",
+            [r'"He said \"hi\", C:\new"', r'"Ends in \\"'],
+            ['He said "hi", C:\\new', "Ends in \\"],
+        ),
+        ("a.csv", [r'"C:\"', r'"a \""b"" c"'], ["C:\\", r'a \"b" c']),
+        ("a.tsv", ['"Whole."', '"Go," she said.'], ['"Whole."', '"Go," she said.']),
+        ("a.tsv", ['"Never closed', "Next."], ['"Never closed', "Next."]),
+        ("a.tsv", ['"Two\nlines, ""quoted"""'], ['Two\nlines, "quoted"']),
+    ],
+)
+def test_quoting_is_the_same_however_late_it_shows(read, name, rows, expected, rows_before):
+    separator = "," if name == "a.csv" else "\t"
+    cells = ["text", *["Plain."] * rows_before, *rows]
+    content = "".join(f"n{separator}{cell}\n" for cell in cells)
+    assert read(name, content)[0][rows_before:] == expected
+
+
+@pytest.mark.parametrize("rows_before", [0, 2000])
+def test_a_quote_that_may_join_rows_needs_the_option(read, rows_before):
+    content = "id\ttext\n" + "0\tPlain.\n" * rows_before + '1\t"Opens.\n2\tMiddle.\n3\tCloses."\n'
+    with pytest.raises(prep.UsageError, match=f"line {rows_before + 2}: .*quote.*--csv_quoting"):
+        read("a.tsv", content)
+    assert len(read("a.tsv", content, csv_quoting="none")[0]) == rows_before + 3
+    assert len(read("a.tsv", content, csv_quoting="double")[0]) == rows_before + 1

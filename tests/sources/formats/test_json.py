@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 TWO = ["First caf\u00e9, here.", "Second one."]
@@ -23,3 +25,17 @@ def test_a_run_of_bare_strings(read):
 def test_a_divided_file_reports_its_detected_field_once(read):
     documents, counts = read("a.jsonl", '{"story": "Once upon a time."}\n' * 50, unit_bytes=200)
     assert (len(documents), counts.text_fields) == (50, {"story": 1})
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "records", "split", "table", "lists"])
+@pytest.mark.parametrize("index", [None, ["a", "b"]])
+def test_a_table_as_pandas_saves_it(read, orient, index):
+    import pandas
+
+    frame = pandas.DataFrame({"text": ["One.", "Two."], "n": [1, 2]}, index)
+    saved = json.dumps(frame.to_dict("list")) if orient == "lists" else frame.to_json(orient=orient)
+    assert read("a.json", saved)[0] == ["One.", "Two."]
+
+
+def test_a_number_that_is_not_read_may_be_of_any_size(read):
+    assert read("a.jsonl", f'{{"text": "One.", "n": {"9" * 5000}}}')[0] == ["One."]

@@ -1,15 +1,19 @@
 """Which files of a Hub repository make up which config and split, by the rules of `datasets`."""
 
-import dataclasses
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from fsspec.utils import glob_translate
 
 from prep import storage
+from prep.errors import DataError
 from prep.sources import file_names
+from prep.sources.layouts import selection, tables
+from prep.sources.layouts.card import HubConfig
+from prep.sources.layouts.selection import Place, Selection
+from prep.sources.layouts.split_names import SPLIT_WORDS
 
 ListFiles = Callable[[str], Sequence[str]]  # From a folder to the paths of all files below it.
 
@@ -22,54 +26,53 @@ _NOT_DATA = {
     "dummy_data.zip",
 }
 _NOT_DATA_SUFFIXES = (".md", ".rst")
-_SHARD = re.compile(r"data/(?P<split>[^/]+?)-\d{5}-of-\d{5}[^/]*\.[^/]*")
-_SPLIT_WORDS = {
-    "train": "train|training",
-    "validation": "validation|valid|dev|val",
-    "test": "test|testing|eval|evaluation",
-}
+SHARD = re.compile(r"data/(?P<split>[^/]+?)-\d{5}-of-\d{5}[^/]*\.[^/]*")
 _WORD_IN_A_FOLDER = r"(^|[-._ 0-9/])({})([-._ 0-9][^/]*)?/"
 _WORD_IN_THE_NAME = r"(^|[-._ 0-9/])({})[-._ 0-9][^/]*$"
 _STARS_IN_A_NAME = re.compile(r"(?<=[^/])\*\*+|\*\*+(?=[^/])")  # They mean no more than one star.
-_FORMATS = ("text", "tsv", "csv", "json", "jsonl", "arrow", "parquet")  # The last wins a tie.
+_FORMATS = (
+    "warc",
+    "text",
+    "tsv",
+    "csv",
+    "json",
+    "jsonl",
+    "arrow",
+    "parquet",
+)  # The last wins a tie.
 _ARCHIVES = {"zip", "tar"}
-_DOCUMENTS_BY_SAMPLE = {"paragraph": "blank_line", "document": "file"}
 
 
-@dataclasses.dataclass(frozen=True)
-class HubConfig:
-    """An entry under `configs` in a dataset's card. `documents` stands for its `sample_by`."""
-
-    name: str = "default"
-    data_dir: str = ""
-    data_files: Any = None
-    default: bool = False
-    documents: str = "line"
+class NoData(DataError):
+    """A config has no file that we can read."""
 
 
-def configs(card: Mapping[str, Any]) -> list[HubConfig]:
-    """At least one."""
-    declared = [
-        HubConfig(
-            name=str(entry.get("config_name", "default")),
-            data_dir=str(entry.get("data_dir") or ""),
-            data_files=entry.get("data_files"),
-            default=bool(entry.get("default")),
-            documents=_DOCUMENTS_BY_SAMPLE.get(entry.get("sample_by", ""), "line"),
-        )
-        for entry in card.get("configs") or []
-        if isinstance(entry, dict)
-    ]
-    return declared or [HubConfig()]
+def places(
+    configs: Sequence[HubConfig], list_files: ListFiles, chosen: Selection, subject: str
+) -> Iterator[tuple[str, Place]]:
+    """The path and the place of each file of the chosen splits.
+
+    Args:
+      configs: The chosen ones.
+      list_files: Lists the repository.
+      chosen: The user's choice.
+      subject: What messages call the repository.
+    """
+    for config in configs:
+        found = {
+            split: paths for split, paths in _splits(config, list_files, subject).items() if paths
+        }
+        if not found:
+            raise NoData(
+                f"{subject} has no text, JSON, CSV, Parquet, Arrow or WARC files in its config "
+                f"{config.name!r}. Check --hub_config, or name the files with a glob."
+            )
+        for split, place in selection.places(list(found), chosen, subject).items():
+            for path in found[split]:
+                yield path, place._replace(config=config.name, documents=config.documents)
 
 
-def default_config(declared: Sequence[HubConfig]) -> HubConfig | None:
-    if len(declared) == 1:
-        return declared[0]
-    return next((config for config in declared if config.default or config.name == "default"), None)
-
-
-def splits(config: HubConfig, list_files: ListFiles) -> dict[str, list[str]]:
+def _splits(config: HubConfig, list_files: ListFiles, subject: str) -> dict[str, list[str]]:
     """The paths of each split's files."""
     base = config.data_dir.removeprefix("./").strip("/").removesuffix(".")
     prefix = f"{base}/" if base else ""
@@ -79,6 +82,8 @@ def splits(config: HubConfig, list_files: ListFiles) -> dict[str, list[str]]:
             found[split] = [path for glob in globs for path in _matching(prefix + glob, list_files)]
     else:
         relative = [path.removeprefix(prefix) for path in _matching(prefix + "**", list_files)]
+        for path in relative:
+            tables.refuse_logged_table(f"{subject}/{base}".rstrip("/"), path)
         for split, paths in _splits_by_name(relative).items():
             found[split] = [prefix + path for path in paths]
     return {split: _in_main_format(list(dict.fromkeys(paths))) for split, paths in found.items()}
@@ -130,13 +135,13 @@ def _splits_by_name(paths: list[str]) -> dict[str, list[str]]:
     """By the names of shards, or else of folders, or else of files. Otherwise all is `train`."""
     found: dict[str, list[str]] = {}
     for path in paths:
-        shard = _SHARD.fullmatch(path)
+        shard = SHARD.fullmatch(path)
         if shard:
             found.setdefault(shard["split"], []).append(path)
     for template in (_WORD_IN_A_FOLDER, _WORD_IN_THE_NAME):
         if found:
             break
-        for split, words in _SPLIT_WORDS.items():
+        for split, words in SPLIT_WORDS.items():
             matches = [path for path in paths if re.search(template.format(words), path)]
             if matches:
                 found[split] = matches

@@ -1,0 +1,23 @@
+"""What the wiki formats share: an article that is gathered line by line."""
+
+from prep.sources.reading import MAX_RECORD_CHARACTERS, RECORD_TOO_LONG, Damage
+
+
+class Article:
+    """One that starts on the line `number`, at the byte `offset` if that is known."""
+
+    def __init__(self, number: int, offset: int | None = None) -> None:
+        self.number = number
+        self.offset = offset
+        self._lines: list[str] = []
+        self._size = 0
+
+    def add(self, line: str) -> None:
+        self._lines.append(line)
+        self._size += len(line) + 1
+        if self._size > MAX_RECORD_CHARACTERS:
+            raise Damage(f"an article {RECORD_TOO_LONG}")
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self._lines).strip()

@@ -1,0 +1,105 @@
+"""A web page, as one document: its visible text, with a line for each block."""
+
+import re
+from typing import Any
+
+from prep.sources import records, streams
+from prep.sources.decoding import UNDECODABLE
+from prep.sources.formats.base import Items, StreamFormat
+from prep.sources.reading import Damage, Reading
+from prep.sources.records import Record
+
+MAX_PAGE_BYTES = 64 << 20
+PAGE_TOO_LARGE = f"is larger than the limit of {MAX_PAGE_BYTES >> 20} MiB"
+
+_UNREAD = {"script", "style", "template", "noscript", "title", "svg", "select", "iframe", "nav"}
+_BLOCKS = {
+    *("address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "details"),
+    *("div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3"),
+    *("h4", "h5", "h6", "header", "hr", "legend", "li", "main", "ol", "p", "pre", "section"),
+    *("summary", "table", "tr", "ul"),
+}
+_CELLS = {"td", "th", "button"}
+_WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
+
+
+class Html(StreamFormat):
+    name = "html"
+    suffixes = ()  # Some corpora are the markup itself, so it takes `input_format`.
+
+    def read(self, stream: streams.Blocks, reading: Reading) -> Items:
+        data = streams.as_file(stream).read(MAX_PAGE_BYTES + 1)
+        if len(data) > MAX_PAGE_BYTES:
+            raise Damage(f"the page {PAGE_TOO_LARGE}")
+        text = visible_text(decoded(data, None, reading.settings.encoding))
+        return records.of_text([Record(1, {"text": text})], "line", reading)
+
+
+def decoded(data: bytes, content_type: str | None, default_encoding: str | None) -> str:
+    """As a browser would: by a byte order mark, the header or a <meta>. Bad bytes are marked."""
+    from w3lib.encoding import html_to_unicode
+
+    encoding, text = html_to_unicode(content_type, data, default_encoding or "utf-8")
+    try:
+        data.decode(encoding)
+    except UnicodeDecodeError:
+        return text.replace("\ufffd", UNDECODABLE)
+    return text
+
+
+def visible_text(page: str) -> str:
+    r"""'<p>One &amp; <b>two</b>.<p>Three.' -> 'One & two.\nThree.'."""
+    from lxml import etree
+
+    if not page.strip():
+        return ""
+    # With a target, the parser builds no tree, and so has no limit on depth.
+    target: Any = _Lines()
+    parser = etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)
+    parser.feed(page.replace(UNDECODABLE, "\ufffd").encode())
+    text = str(parser.close())
+    return text.replace("\ufffd", UNDECODABLE) if UNDECODABLE in page else text
+
+
+class _Lines:
+    """A target for lxml's parser."""
+
+    def __init__(self) -> None:
+        self._lines: list[str] = []
+        self._line: list[str] = []
+        self._unread_depth = 0
+        self._preformatted_depth = 0
+
+    def start(self, tag: str, attributes: object) -> None:
+        self._cross(tag, 1)
+
+    def end(self, tag: str) -> None:
+        self._cross(tag, -1)
+
+    def data(self, text: str) -> None:
+        if not self._unread_depth:
+            self._line.append(text)
+
+    def close(self) -> str:
+        self._end_line()
+        return "\n".join(self._lines)
+
+    def _cross(self, tag: str, step: int) -> None:
+        if tag in _BLOCKS:
+            self._end_line()
+        elif tag in _CELLS:
+            self._line.append(" ")
+        elif tag in _UNREAD:
+            self._unread_depth += step
+        if tag == "pre":
+            self._preformatted_depth += step
+
+    def _end_line(self) -> None:
+        line = "".join(self._line)
+        self._line.clear()
+        if not line.strip():
+            return
+        if self._preformatted_depth:
+            self._lines.append(line.strip("\r\n"))
+        else:
+            self._lines.append(_WHITE_SPACE.sub(" ", line).strip())

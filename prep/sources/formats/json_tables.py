@@ -1,0 +1,69 @@
+"""The rows of a table that was saved as one JSON object, as pandas and `datasets` do."""
+
+from typing import Any
+
+from prep.sources import fields
+
+
+def rows(value: Any, text_field: str | None) -> list[Any]:
+    """A value that is no table is its own only row."""
+    if not isinstance(value, dict) or not value:
+        return [value]
+    text_names = [name.split(".")[0] for name in fields.wanted_names(text_field)]
+    for layout in (_with_column_names, _by_position, _by_label, _wrapped):
+        found = layout(value, text_names)
+        if found:
+            return found
+    return [value]
+
+
+def _names_text(value: dict[str, Any], text_names: list[str]) -> bool:
+    return any(fields.named(name, value) for name in text_names)
+
+
+def _by_position(value: dict[str, Any], text_names: list[str]) -> list[Any]:
+    """{'text': ['a', 'b'], 'n': [1, 2]}. One list alone is the lines of one document."""
+    columns = list(value.values())
+    if len(columns) < 2 or not all(isinstance(column, list) for column in columns):
+        return []
+    if len(set(map(len, columns))) > 1 or _wrapped(value, text_names):
+        return []
+    return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _by_label(value: dict[str, Any], text_names: list[str]) -> list[Any]:
+    """{'text': {'0': 'a', '1': 'b'}}, or the same turned round: {'0': {'text': 'a'}, ...}."""
+    first, *others = inner = list(value.values())
+    if not all(isinstance(own, dict) for own in inner):
+        return []
+    if _are_numbers(value) or (others and all(_names_text(own, text_names) for own in inner)):
+        return inner
+    if any(own.keys() != first.keys() for own in others):
+        return []
+    if _are_numbers(first) or (others and _names_text(value, text_names)):
+        return [{name: column[label] for name, column in value.items()} for label in first]
+    return []
+
+
+def _are_numbers(labels: dict[str, Any]) -> bool:
+    return all(label.isdigit() for label in labels)
+
+
+def _with_column_names(value: dict[str, Any], text_names: list[str]) -> list[Any]:
+    """{'columns': ['text'], 'data': [['a'], ['b']]}."""
+    names, data = value.get("columns"), value.get("data")
+    if not (isinstance(names, list) and isinstance(data, list)):
+        return []
+    if not all(isinstance(row, list) and len(row) == len(names) for row in data):
+        return []
+    return [dict(zip(map(str, names), row, strict=True)) for row in data]
+
+
+def _wrapped(value: dict[str, Any], text_names: list[str]) -> list[Any]:
+    """{'version': 1, 'data': [{...}, {...}]}."""
+    if _names_text(value, text_names):
+        return []
+    lists = [
+        own for own in value.values() if isinstance(own, list) and own and isinstance(own[0], dict)
+    ]
+    return lists[0] if len(lists) == 1 else []

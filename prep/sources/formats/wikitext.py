@@ -1,0 +1,44 @@
+"""WikiText-2 and WikiText-103 (Merity et al., 2016): an article starts at ` = Title = `."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from prep.sources import records
+from prep.sources.decoding import BYTE_ORDER_MARK, Text
+from prep.sources.formats.articles import Article
+from prep.sources.formats.base import Items, TextFormat
+from prep.sources.reading import Reading
+from prep.sources.records import Record
+
+_HEADING = re.compile(r"(?P<opening>(?:= ){1,6})(?P<title>[^=].*?)(?P<closing>(?: =){1,6})")
+_SPLIT_MARK = re.compile(r" @([-,.])@ ")  # 'well @-@ known', '1 @,@ 000'.
+
+
+class WikiText(TextFormat):
+    name = "wikitext"
+    suffixes = ()
+
+    def read(self, text: Text, reading: Reading) -> Items:
+        r"""' = Mill = \n\n = = Age = = \n\n It is 1 @,@ 000 . ' -> 'Mill\nAge\nIt is 1,000 .'."""
+        return records.of_text(_articles(text), "line", reading)
+
+
+def _articles(text: Text) -> Iterator[Record]:
+    lines = (line.removeprefix(BYTE_ORDER_MARK).strip() for line in text.lines())
+    article = None
+    before = ""
+    for number, (line, after) in enumerate(itertools.pairwise(itertools.chain(lines, [""])), 1):
+        # The legend of a table can look like a heading, but has no blank lines around it.
+        heading = None if before or after else _HEADING.fullmatch(line)
+        before = line
+        if heading and len(heading["opening"]) == len(heading["closing"]):
+            line = heading["title"]
+            if article and heading["opening"] == "= ":
+                yield Record(article.number, {"text": article.text})
+                article = None
+        if line:
+            article = article or Article(number)
+            article.add(_SPLIT_MARK.sub(r"\1", line))
+    if article:
+        yield Record(article.number, {"text": article.text})

@@ -1,0 +1,71 @@
+"""What the user chose of a dataset, and where that puts each of its files."""
+
+import fnmatch
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from prep.display import listed
+from prep.errors import UsageError
+
+MAX_LISTED_NAMES = 40
+
+_MADE_BY_FRACTION = ("test", "validation")
+
+
+class Selection(NamedTuple):
+    """The options of these names, for one input."""
+
+    hub_config: str | None = None
+    hub_split: str | None = None
+    split: str | None = None
+
+
+class Place(NamedTuple):
+    """Where a file's documents go.
+
+    Attributes:
+      split: Theirs, unless they are held out.
+      held_out_splits: Those that a fraction may take them for: the ones that their dataset lacks.
+      config: Its name, in a repository.
+      documents: What ends a document in plain text, if a repository decides that.
+    """
+
+    split: str = "train"
+    held_out_splits: tuple[str, ...] = _MADE_BY_FRACTION
+    config: str | None = None
+    documents: str | None = None
+
+
+def select(option: str, wanted: str, names: Sequence[str], subject: str) -> list[str]:
+    """'de*,fr' among ['de1', 'en', 'fr'] -> ['de1', 'fr'].
+
+    Raises:
+      UsageError: A pattern matches nothing. It names `subject` and `option`.
+    """
+    chosen: list[str] = []
+    for pattern in filter(None, map(str.strip, wanted.split(","))):
+        matches = [pattern] if pattern in names else fnmatch.filter(names, pattern)
+        if not matches:
+            raise UsageError(
+                f"{subject} has nothing that matches --{option} {pattern}. "
+                f"It has: {listed(names, MAX_LISTED_NAMES)}."
+            )
+        chosen += matches
+    return list(dict.fromkeys(chosen))
+
+
+def places(splits: Sequence[str], selection: Selection, subject: str) -> dict[str, Place]:
+    """The place of each of a dataset's splits that is chosen."""
+    if selection.hub_split:
+        splits = select("hub_split", selection.hub_split, splits, subject)
+    if selection.split:
+        return dict.fromkeys(splits, place_among([selection.split], selection.split))
+    return {split: place_among(splits, split) for split in splits}
+
+
+def place_among(splits: Collection[str], split: str) -> Place:
+    lacking = tuple(name for name in _MADE_BY_FRACTION if name not in splits)
+    # TFDS allows only word characters in a split's name, and keeps 'all' for itself.
+    name = "all_" if split == "all" else re.sub(r"\W", "_", split, flags=re.ASCII)
+    return Place(name, lacking if split == "train" else ())

@@ -1,0 +1,99 @@
+"""Finds the signs of each layout in a folder, in one pass over its paths."""
+
+import dataclasses
+import re
+
+from prep.sources import file_names
+from prep.sources.layouts import card, repository, saved, tables
+from prep.sources.layouts.split_names import SplitNames
+from prep.sources.layouts.tree import Tree, folders_of
+
+_GIT_ATTRIBUTES = ".gitattributes"
+_HUBS_ATTRIBUTES = (b"*.arrow filter=lfs", b"*.parquet filter=lfs")  # In each new repository.
+_ABOUT_THE_DATA = re.compile(
+    r"(readme|licen[cs]e|copying|notice|citation|changelog|(md5|sha\d+)sums?|checksums?)"
+    r"([-_]\w+)?(\.(md|txt|rst|cff|bib))?|.*\.(md5|sha\d+)",
+    re.IGNORECASE,
+)
+
+READ_FILES = (card.NAME, _GIT_ATTRIBUTES, saved.DATASET_DICT, saved.STATE)
+
+
+@dataclasses.dataclass
+class Survey:
+    """What a folder holds. The folders here are paths within it.
+
+    Attributes:
+      repositories: Copies of Hub datasets.
+      saved: For each saved dataset, the names of its data files, if it lists them.
+      names: The splits of all that is in no repository.
+      is_mostly_tables: Whether it is more a dataset than a folder of notes.
+    """
+
+    repositories: set[str] = dataclasses.field(default_factory=set)
+    saved: dict[str, set[str]] = dataclasses.field(default_factory=dict)
+    names: SplitNames = dataclasses.field(default_factory=SplitNames)
+    is_mostly_tables: bool = False
+
+    def repository_of(self, path: str) -> str | None:
+        """The outermost that holds it."""
+        folders = folders_of(path) if self.repositories else ()
+        return next((folder for folder, _ in folders if folder in self.repositories), None)
+
+    def is_side_file(self, path: str) -> bool:
+        """Whether it is about the data, and not the data."""
+        folder, name = _folder_and_name(path)
+        if folder in self.saved:
+            return (
+                name not in self.saved[folder] if self.saved[folder] else not saved.is_shard(name)
+            )
+        if tables.is_side_file(path):
+            return True
+        if folder in self.names.splits:
+            return name == saved.DATASET_DICT or _is_about_data(name) or file_names.is_script(name)
+        return self.is_mostly_tables and _is_about_data(name)
+
+
+def _folder_and_name(path: str) -> tuple[str, str]:
+    start = path.rfind("/") + 1
+    return path[:start], path[start:]
+
+
+def _is_about_data(name: str) -> bool:
+    return bool(_ABOUT_THE_DATA.fullmatch(name))
+
+
+def _repository_shown_by(tree: Tree, path: str) -> str | None:
+    folder, name = _folder_and_name(path)
+    if name == card.NAME and card.is_card(tree.read(path)):
+        return folder
+    if name == _GIT_ATTRIBUTES and all(line in tree.read(path) for line in _HUBS_ATTRIBUTES):
+        return folder
+    parent, last_folder = _folder_and_name(folder.removesuffix("/"))
+    if repository.SHARD.fullmatch(f"{last_folder}/{name}") and tree.get(parent + card.NAME):
+        return parent
+    return None
+
+
+def survey(tree: Tree) -> Survey:
+    """Raises `UsageError` for a layout that cannot be read rightly."""
+    found = Survey()
+    tables_less_others = 0
+    for path in tree.paths():
+        folder, name = _folder_and_name(path)
+        if file_names.is_hidden(folder):
+            continue
+        tables.refuse_logged_table(tree.label, path)
+        root = _repository_shown_by(tree, path)
+        if root is not None:
+            found.repositories.add(root)
+        if name == saved.DATASET_DICT and (splits := saved.splits(tree, folder)):
+            found.names.declare(folder, splits)
+        if folder not in found.saved and saved.is_shard(name) and saved.is_saved(tree, folder):
+            found.saved[folder] = saved.data_files(tree, folder)
+        if file_names.reason_to_skip(path) or tables.is_side_file(path) or _is_about_data(name):
+            continue
+        found.names.add(path)
+        tables_less_others += 1 if file_names.is_table_or_archive(name) else -1
+    found.is_mostly_tables = tables_less_others > 0
+    return found

@@ -1,0 +1,195 @@
+"""A folder means the same on disk, in a bucket and in an archive."""
+
+import json
+from collections import defaultdict
+
+import pyarrow as pa
+import pytest
+
+import prep
+from tests.support import text
+from tests.support.files import arrow, jsonl, parquet, tar, zipped
+from tests.support.reading import stream_documents
+
+SIDE_FILES = {"LICENSE": b"Copy it.", "loader.py": b"import datasets", "SHA256SUMS": b"00  a"}
+
+
+def content(name):
+    """One document, which is the file's name."""
+    savers = {"parquet": parquet, "jsonl": jsonl, "arrow": lambda r: arrow(r, pa.ipc.new_stream)}
+    save = savers.get(name.rpartition(".")[2])
+    return save([{"text": name}]) if save else name.encode()
+
+
+def state(*names):
+    return json.dumps({"_data_files": [{"filename": name} for name in names]}).encode()
+
+
+# The data files of each split, and the files that are not read.
+LAYOUTS = {
+    "notes": ({"train": "README.md LICENSE a.txt b.py test_results.txt"}, {}),
+    "notes on training": ({"train": "training_plan.txt test_results.txt dev_notes/a.txt"}, {}),
+    "scripts": ({"train": "train.py test.py"}, {}),
+    "names": (
+        {"train": "Train.jsonl other.jsonl", "validation": "dev.jsonl", "test": "my_test.jsonl"},
+        SIDE_FILES | {"README.md": b"About it."},
+    ),
+    "alike": ({"train": "w/wiki.train.raw", "validation": "w/wiki.valid.raw"}, {}),
+    "folder and file": ({"train": "train/00.jsonl", "test": "test.jsonl"}, {}),
+    "folders": ({"train": "a/train/pos/1.txt b/x.txt", "test": "a/test/pos/1.txt"}, {}),
+    "partitions": ({"train": "split=train/0.parquet", "test": "split=test/0.parquet"}, {}),
+    "tables": ({"train": "a.parquet"}, {"README.md": b"About it.", "LICENSE.txt": b"Copy it."}),
+    "clone": (
+        {
+            "train": "set/data/train-00000-of-00001.parquet beside.txt",
+            "extra": "set/data/extra-00000-of-00001.parquet",
+        },
+        {f"set/{name}": data for name, data in (SIDE_FILES | {"README.md": b"Hi."}).items()},
+    ),
+    "saved": (
+        {"train": "train/data-0.arrow", "unsupervised": "unsupervised/data-0.arrow"},
+        {
+            "dataset_dict.json": b'{"splits": ["train", "unsupervised"]}',
+            "train/state.json": state("data-0.arrow"),
+            "train/cache-1.arrow": content("cached.arrow"),
+            "unsupervised/dataset_info.json": b'{"description": "Notes about a mill."}',
+        },
+    ),
+    "spark": (
+        {"train": "part-0.parquet _mine.txt"},
+        {"_SUCCESS": b"It went well.", "_temporary/0/p.parquet": content("stale.parquet")},
+    ),
+}
+
+
+def files_of(layout):
+    splits, others = LAYOUTS[layout]
+    return {name: content(name) for own in splits.values() for name in own.split()} | others
+
+
+def write(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+    return folder
+
+
+def by_split(inputs, **options):
+    documents, counts = stream_documents(inputs, **options)
+    found = defaultdict(list)
+    for document in documents:
+        found[document.file.split].append(document.text)
+    return {split: sorted(own) for split, own in found.items()}, counts
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    "place", ["disk", "a.zip", "a.tar", pytest.param("bucket", marks=pytest.mark.slow)]
+)
+def test_a_layout_gives_its_splits_and_reports_the_rest(request, tmp_path, layout, place):
+    files = files_of(layout)
+    if place == "disk":
+        path = write(tmp_path, files)
+    elif place == "bucket":
+        for name, data in files.items():
+            request.getfixturevalue("bucket").put(f"in/{name}", data)
+        path = "gs://bucket/in"
+    else:
+        packed = (zipped if place == "a.zip" else tar)({f"top/{n}": d for n, d in files.items()})
+        path = write(tmp_path, {place: packed}) / place
+    found, counts = by_split(path, unit_bytes=300)
+    splits, others = LAYOUTS[layout]
+    assert found == {split: sorted(names.split()) for split, names in splits.items()}
+    assert counts.passed_over.total() == len(others)
+    assert counts.layouts or len(splits) == 1
+
+
+@pytest.mark.slow
+def test_what_datasets_saves(tmp_path):
+    import datasets
+
+    whole = datasets.Dataset.from_dict({"text": text.documents(10)})
+    whole.info.description = "Short notes about a mill."
+    saved = whole.train_test_split(3)
+    saved.save_to_disk(tmp_path, num_shards={"train": 2, "test": 1})
+    datasets.load_from_disk(tmp_path).map(lambda row: {"text": "Cached."})
+    assert list(tmp_path.glob("*/cache-*"))
+    assert by_split(tmp_path)[0] == {split: sorted(saved[split]["text"]) for split in saved}
+    next(tmp_path.glob("train/data-*")).unlink()
+    with pytest.raises(prep.DataError, match=r"arrow is missing, though state\.json lists it"):
+        by_split(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("log", "kind"),
+    [("_delta_log/000.json", "Delta"), ("metadata/v1.metadata.json", "Iceberg")],
+)
+@pytest.mark.parametrize("pattern", ["", "/**"])
+def test_a_table_with_a_log_is_refused_by_name(tmp_path, log, kind, pattern):
+    write(tmp_path / "t", {log: b"{}", "a.parquet": content("a.parquet")})
+    with pytest.raises(prep.UsageError, match=f"/t is a table in the {kind} format"):
+        by_split(f"{tmp_path}{pattern}")
+
+
+def test_a_partitions_key_is_a_field(tmp_path):
+    names = ["Lang=en/y=1/a.parquet", "Lang=zh%2FHans/a.txt", "Lang=__HIVE_DEFAULT_PARTITION__/a"]
+    write(tmp_path, {name: content(name) for name in names})
+    documents, _ = stream_documents(tmp_path, language_field="lang")
+    assert sorted(document.group for document in documents) == ["en", "unknown", "zh/Hans"]
+
+
+@pytest.mark.parametrize("name", ["in", "in.zip"])
+def test_choosing_and_renaming_splits(tmp_path, name):
+    write(tmp_path / "in", files_of("names"))
+    path = write(tmp_path, {"in.zip": zipped(files_of("names"))}) / name
+    assert by_split(path, hub_split="t*t")[0] == {"test": ["my_test.jsonl"]}
+    renamed = prep.Source(path, hub_split="validation", split="test")
+    assert by_split(renamed)[0] == {"test": ["dev.jsonl"]}
+    assert len(by_split(prep.Source(path, split="train"))[0]["train"]) == 4
+    with pytest.raises(prep.UsageError, match="It has: test, train, validation"):
+        by_split(path, hub_split="extra")
+
+
+def test_a_split_that_an_input_cannot_have_is_refused(tmp_path):
+    write(tmp_path, files_of("notes"))
+    assert by_split(tmp_path, hub_split="train")[0].keys() == {"train"}
+    for inputs, options in [
+        (tmp_path, {"hub_split": "test"}),
+        (prep.Source(tmp_path, hub_split="test"), {}),
+    ]:
+        with pytest.raises(prep.UsageError, match="It has: train"):
+            by_split(inputs, **options)
+
+
+def test_a_file_that_a_source_holds_out_is_not_also_trained_on(tmp_path):
+    write(tmp_path, {"a.txt": b"A", "b.txt": b"B"})
+    held_out = prep.Source(tmp_path / "b.txt", split="test")
+    assert by_split([tmp_path, held_out])[0] == {"train": ["A"], "test": ["B"]}
+
+
+@pytest.mark.parametrize("pattern", ["", "/*", "/test.jsonl"])
+def test_training_on_a_file_called_test_is_warned_of(build, tmp_path, caplog, pattern):
+    folder = write(tmp_path / "in", {name: content(name) for name in ("a.jsonl", "test.jsonl")})
+    build(prep.Source(f"{folder}{pattern}", split="train"), format="text")
+    assert "held-out" not in caplog.text
+    build(f"{folder}{pattern}", format="text")
+    assert "test.jsonl is named like held-out data, but is trained on" in caplog.text
+
+
+def test_a_fraction_makes_only_the_splits_that_an_input_lacks(build, tmp_path, caplog):
+    documents = text.documents(300, sentences=(2, 2))
+    folder = write(tmp_path / "in", {"train.txt": "\n\n".join(documents).encode()})
+    options = {"format": "text", "max_encoder_length": 256, "test_fraction": 0.2}
+    test_alone = sorted(build(folder, **options).texts("test"))
+    both = build(folder, validation_fraction=0.3, **options)
+    assert sorted(both.texts("test")) == test_alone
+    assert 65 < len(both.texts("validation")) < 115
+    assert sorted(both.texts() + both.texts("test") + both.texts("validation")) == sorted(documents)
+
+    write(folder, {"test.txt": b"Mine."})
+    own = build(folder, validation_fraction=0.3, **options)
+    assert own.texts("test") == ["Mine."]
+    assert sorted(own.texts("validation")) == sorted(both.texts("validation"))
+    (folder / "test.txt").rename(folder / "dev.txt")
+    build(folder, format="text")
+    assert "BigBird evaluates only on a split called test" in caplog.text

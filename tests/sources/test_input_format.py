@@ -1,0 +1,114 @@
+"""Which format a file is read as, and what is said where that may be wrong."""
+
+import gzip
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import prep
+from prep import hints
+from prep.config.source import INPUT_FORMATS
+from prep.records import tfrecord
+from prep.sources import formats
+from tests.support.files import jsonl, parquet, zipped, zstd
+from tests.support.reading import read_documents, stream_documents
+
+ROWS = [{"text": "One."}, {"text": "Two."}]
+POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5000\n"
+
+
+def test_the_option_names_every_format_of_documents():
+    readers = [one for one in formats.ALL if not one.is_archive and one is not formats.NOT_TEXT]
+    assert set(INPUT_FORMATS) == {one.name for one in readers}
+
+
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        (jsonl(ROWS), "--input_format jsonl"),
+        ("\ufeff\n<!doctype HTML>\n<p>One.", "--input_format html"),
+        ("<mediawiki>\n<page>", "WikiExtractor"),
+        (" \r\n = Mill = \r\n \r\n One.", "--input_format wikitext"),
+        ("One.\n<|endoftext|>\nTwo.", "--document_separator"),
+        ("{Braces} and <b>tags</b> = text =", None),
+    ],
+)
+def test_text_that_looks_like_another_format(read, content, advice):
+    warnings = list(hints.warnings(read("a.txt", content, unit_bytes=9)[1]))
+    assert len(warnings) == bool(advice)
+    assert all(
+        one.startswith("a.txt ") and "more)" not in one and advice in one for one in warnings
+    )
+    assert not list(hints.warnings(read("a.txt", content, input_format="text")[1]))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "input_format"),
+    [
+        ("a.txt", jsonl(ROWS), "jsonl"),
+        ("a.dat", b"n,text\n1,One.\n2,Two.", "csv"),
+        ("a.json", parquet(ROWS), "parquet"),
+        ("a.zip", zipped({"a.txt": jsonl(ROWS), "b.png": b"x"}), "jsonl"),
+        ("a.zip.gz", gzip.compress(zipped({"a.jsonl": jsonl(ROWS)})), None),
+    ],
+)
+def test_the_option_overrules_the_name(tmp_path, name, content, input_format):
+    (tmp_path / name).write_bytes(content)
+    source = prep.Source(tmp_path / name, input_format=input_format)
+    assert read_documents(source, unit_bytes=20)[0] == ["One.", "Two."]
+
+
+@pytest.mark.parametrize("suffix", ["txt", "parquet", "arrow", "zip", "tar.gz", "warc", "tfrecord"])
+def test_a_git_lfs_pointer_under_any_name(read, suffix):
+    with pytest.raises(prep.DataError, match="git lfs pull"):
+        read(f"a.{suffix}", POINTER)
+
+
+@given(
+    lines=st.lists(
+        st.sampled_from(["<s>", " <s> ", "", "a", "a <s>", "<s> b", "\u00e9"]), min_size=1
+    ),
+    newline=st.sampled_from(["\n", "\r\n", "\r"]),
+    unit_bytes=st.sampled_from([None, 5, 13]),
+    block_bytes=st.sampled_from([4, 64]),
+)
+def test_a_separator_line_ends_a_document(
+    read, monkeypatch, lines, newline, unit_bytes, block_bytes
+):
+    monkeypatch.setattr("prep.sources.streams.FIRST_BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr("prep.sources.streams.MAX_BLOCK_BYTES", block_bytes)
+    marked = "\n".join("\0" if line.strip() == "<s>" else line for line in lines)
+    expected = [one.strip() for one in marked.split("\0") if one.strip()]
+    content = newline.join(lines) or " "
+    assert read("a.txt", content, document_separator="<s>", unit_bytes=unit_bytes)[0] == expected
+
+
+def test_many_small_files_get_a_note(read):
+    archive = zipped({f"{n}.txt": b"One.\n\nTwo." for n in range(3)})
+    (note,) = hints.notes(read("a.zip", archive)[1])
+    assert note.startswith("3 small files") and "--documents file" in note
+    assert not list(hints.notes(read("a.zip", archive, documents="file")[1]))
+
+
+def test_a_long_zstd_window_needs_the_memory(read):
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 31})
+    data = packer.compress(jsonl(ROWS)) + packer.flush()
+    assert read("a.zst", data)[0] == ["One.", "Two."]
+    with pytest.raises(prep.DataError, match=r"a\.zst needs a longer zstd window.*--memory"):
+        read("a.zst", data, memory="1GiB", on_error="skip")
+
+
+@pytest.mark.slow
+def test_an_integer_in_a_tfrecord_can_be_the_language(tmp_path):
+    from tensorflow import train
+
+    records = []
+    for language in (0, 3, 300):
+        example = train.Example()
+        example.features.feature["text"].bytes_list.value.append(b"One.")
+        example.features.feature["lang"].int64_list.value.append(language)
+        records.append(example.SerializeToString())
+    (path := tmp_path / "a.tfrecords").write_bytes(tfrecord.frame(records))
+    documents, _ = stream_documents(path, language_field="lang")
+    assert [document.group for document in documents] == ["0", "3", "300"]
