@@ -16,14 +16,19 @@ _ADVICE = {
     "jsonl": f"looks like JSON Lines, {_AS_PLAIN_TEXT} Set --input_format jsonl.",
     "html": f"looks like HTML, {_AS_PLAIN_TEXT} Set --input_format html.",
     "xml": (
-        f"looks like XML, {_AS_PLAIN_TEXT} For a Wikipedia dump, run WikiExtractor first; "
-        "--input_format html takes the tags off any other."
+        f"looks like XML, {_AS_PLAIN_TEXT} Take its text out first; for a Wikipedia dump, "
+        "with WikiExtractor."
     ),
     "wikitext": f"looks like WikiText, {_AS_PLAIN_TEXT} Set --input_format wikitext.",
     "separator": (
         "has <|endoftext|> in it, which is read as text. Where that stands on lines of its own, "
         "set --document_separator '<|endoftext|>'."
     ),
+    "unused separator": (
+        "is not cut wherever it has the --document_separator, or has none. It must stand on a line "
+        "of its own."
+    ),
+    "input_format": "is read as what it is, and not as --input_format says. Drop that for it.",
     "other prose": "has prose in fields that are not read. Set --text_field to one or several.",
     "header": "may have no header: its first row was taken for one. If so, set --csv_header no.",
 }

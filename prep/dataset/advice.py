@@ -51,7 +51,10 @@ def warnings(manifest: Manifest) -> Iterator[str]:
         )
     yield from hints.warnings(counts)
     if "train" not in manifest.splits:
-        yield "There is no train split, which is the one that BigBird trains on."
+        yield (
+            "There is no train split, which is the one that BigBird trains on. To train on all of "
+            "an input, give it `split: train` in a config file."
+        )
     elif "test" not in manifest.splits and "validation" in manifest.splits:
         yield (
             "BigBird evaluates only on a split called test, and there is none. To evaluate on "

@@ -34,7 +34,7 @@ from prep.engine import (
 from prep.engine.accounts import Contents
 from prep.engine.job import job_for
 from prep.engine.provenance import Recipe
-from prep.errors import DataError, UsageError, system_failures
+from prep.errors import DataError, PrepError, UsageError, system_failures
 from prep.runners import resources, scratch
 from prep.runners.local import LocalRunner
 from prep.runners.task import Runner
@@ -97,12 +97,19 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
             compatibility.check(record_format_of(config), given.label, chosen.description)
         if not record_format_of(config).holds_text:
             settings_for(MaskSettings, config).warn_of_cap()
-        corpus = discover(settings_for(DiscoverySettings, config))
+        try:
+            corpus = discover(settings_for(DiscoverySettings, config))
+        except PrepError as error:
+            if config.overwrite or not up_to_date.is_from_first_release(
+                writer.folder, config, str(error)
+            ):
+                raise
+            return up_to_date.whole_dataset(writer.folder)
         with writer:
             inputs = provenance.describe_inputs(corpus, config, progress)
             recipe = Recipe(stored_settings(config), inputs, chosen.description if chosen else None)
             if writer.was_finished and not config.overwrite:
-                up_to_date.require_same_recipe(writer.folder, recipe, config, given)
+                up_to_date.require_same_recipe(writer.folder, recipe, config)
             if writer.holds_dataset and not config.overwrite:
                 manifest = up_to_date.whole_dataset(writer.folder)
             else:

@@ -1,39 +1,29 @@
 """Whether the dataset in a folder is the one that a build would make."""
 
-import dataclasses
 import logging
 
 from prep.config import Config
-from prep.config.settings import settings_for
+from prep.config.settings import settings_for, stored_settings, tokenizers_of
 from prep.dataset import manifest as manifests
 from prep.dataset.manifest import Manifest
 from prep.dataset.reader import DatasetReader
 from prep.engine import provenance
 from prep.engine.provenance import Recipe
-from prep.errors import UsageError
+from prep.errors import PrepError, UsageError
 from prep.sources.discovery import DiscoverySettings, discover
-from prep.tokenizers.base import Tokenizer
+from prep.tokenizers import loading
 
 log = logging.getLogger("prep")
 
 
-def require_same_recipe(
-    folder: str, recipe: Recipe, config: Config, tokenizer: Tokenizer | None
-) -> None:
+def require_same_recipe(folder: str, recipe: Recipe, config: Config) -> None:
     """Raises `UsageError` unless this command made the folder's manifest, in whatever release."""
     old = manifests.stored_in(folder)
     differences = "; ".join(recipe.differences(old))
-    if differences and not _is_from_first_release(folder, recipe, config, tokenizer):
+    if differences and not is_from_first_release(folder, config, differences):
         raise UsageError(
             f"{folder} holds another dataset: {differences}. "
             "Use another folder, or set --overwrite to replace it."
-        )
-    if differences:
-        log.warning(
-            "%s was built by an earlier release, which read these inputs otherwise (%s). "
-            "Set --overwrite to build it as this release would.",
-            folder,
-            differences,
         )
     if config.temperature != 1 and "max_repeats" not in old.settings:
         log.warning(
@@ -43,21 +33,40 @@ def require_same_recipe(
         )
 
 
-def _is_from_first_release(
-    folder: str, recipe: Recipe, config: Config, tokenizer: Tokenizer | None
-) -> bool:
-    """Whether that release made it with this very command."""
-    old = manifests.stored_in(folder)
-    if "input_format" in old.settings:  # Every later one stores it.
+def is_from_first_release(folder: str, config: Config, objection: str) -> bool:
+    """Whether that release made a dataset here with this very command. If so, it warns.
+
+    Args:
+      folder: Need not exist.
+      config: The command.
+      objection: Why this release would not make that dataset.
+    """
+    try:
+        old = manifests.stored_in(folder)
+        is_same = "input_format" not in old.settings and _fits(DatasetReader(folder), config)
+    except (PrepError, OSError):
+        return False
+    if is_same:
+        log.warning(
+            "%s was built by an earlier release, which read these inputs otherwise (%s). "
+            "Set --overwrite to build it as this release would.",
+            folder,
+            objection.rstrip("."),
+        )
+    return is_same
+
+
+def _fits(old: DatasetReader, config: Config) -> bool:
+    described = old.manifest.tokenizer
+    given = [loading.load(name).data for name in tokenizers_of(config)]
+    # It may have chosen other special ids, and it added nothing to a model for `do_lower_case`.
+    if bool(given) == described["trained"] or not all(
+        own.startswith(old.tokenizer.data) for own in given
+    ):
         return False
     corpus = discover(settings_for(DiscoverySettings, config), as_first_release=True)
     inputs = provenance.describe_inputs(corpus, config, progress=False)
-    recipe = dataclasses.replace(recipe, inputs=inputs)
-    # It may have chosen other special ids, and it added nothing to a model for `do_lower_case`.
-    is_given = not old.tokenizer["trained"]
-    if tokenizer and is_given and tokenizer.data.startswith(DatasetReader(folder).tokenizer.data):
-        recipe = dataclasses.replace(recipe, tokenizer=old.tokenizer)
-    return not any(recipe.differences(old))
+    return not any(Recipe(stored_settings(config), inputs, described).differences(old.manifest))
 
 
 def whole_dataset(folder: str) -> Manifest:

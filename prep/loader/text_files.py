@@ -3,6 +3,7 @@
 import codecs
 import dataclasses
 import functools
+import logging
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -86,6 +87,8 @@ def feed(
         for kind in one.suspicions:
             corpus.counts.hint(kind, file.name)
     hints.log(corpus.counts)
+    if any(one.suspicions for one in checked):
+        logging.getLogger("prep").warning("Those are options of `prep build`. Build first.")
     sizes = np.array([file.entry.size for file in files], np.int64)
     for_other_hosts = _MAX_BYTES_PER_TOKEN * config.max_encoder_length * (host.total - 1)
     has_text = any(one.may_hold_text for one in checked)
@@ -187,7 +190,7 @@ def _check(file: File, settings: _TextSettings) -> _Checked:
     return _Checked(
         list(blocks.ENCODINGS).index(encoding),
         may_hold_text,
-        list(suspicions.of_plain_text(opening, None)),
+        list(suspicions.of_plain_text(path, opening, None)),
     )
 
 

@@ -10,7 +10,7 @@ from prep.config import Source
 from prep.counts import Counts
 from prep.display import printable
 from prep.errors import DataError, UsageError
-from prep.sources import file_table, outputs
+from prep.sources import file_names, file_table, outputs
 from prep.sources.file_table import Found
 from prep.sources.files import File
 from prep.sources.layouts import selection
@@ -67,11 +67,11 @@ def discover(settings: DiscoverySettings, as_first_release: bool = False) -> Cor
     sources = outputs.without_outputs(settings.inputs, settings.out, settings.overwrite)
     listing = Listing(knows_layouts=not as_first_release)
     if as_first_release:
-        found = _found(sources, settings, listing)
-        found = (one for one in found if not outputs.is_like_ours(one.file.entry.path))
+        found = _as_first_release(_found(sources, settings, listing))
     else:
         found = _found(_by_precedence(sources), settings, listing)
     files = file_table.tabulate(found)
+    listing.training_names.report(listing.counts)
 
     paths = ", ".join(printable(source.path) for source in sources[:_MAX_LISTED_INPUTS])
     if not any(file.entry.size for file in files):
@@ -102,6 +102,8 @@ def _found(
                     raise outputs.as_input(path)
             elif not storage.is_remote(path):
                 real_path = os.path.join(real_folder(folder), name)
+            if file.chosen and source.hub_split and file_names.is_archive(name):
+                real_path += f"\0{source.hub_split}"  # Another input may choose other members.
             file = file._replace(
                 group=source.name or file.group,
                 weight=source.weight,
@@ -114,6 +116,12 @@ def _found(
             yield Found(file, real_path, rank, turn, needs_label=not source.name)
         if source.hub_split and listing.inputs_with_splits == inputs_with_splits:
             selection.select("hub_split", source.hub_split, ["train"], printable(source.path))
+
+
+def _as_first_release(found: Iterator[Found]) -> Iterator[Found]:
+    for one in found:
+        if not outputs.is_like_ours(one.file.entry.path):
+            yield one._replace(file=one.file._replace(chosen=None))
 
 
 def _by_precedence(sources: Sequence[Source]) -> Sequence[Source]:

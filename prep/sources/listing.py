@@ -14,6 +14,7 @@ from prep.sources import file_names, outputs, tfds
 from prep.sources.files import File
 from prep.sources.layouts import resolver, selection, tables
 from prep.sources.layouts.selection import Place, Selection
+from prep.sources.layouts.split_names import TrainingNames
 from prep.sources.layouts.tree import MAX_SIDE_FILE_BYTES, Tree
 from prep.storage import ownership
 from prep.storage.entry import Entry
@@ -32,12 +33,14 @@ class Listing:
       counts: The layouts that were found, and the files that were skipped.
       revisions: The commit of each Hub repository.
       inputs_with_splits: How many inputs had splits to choose from, or may have, as an archive.
+      training_names: Has been shown the inputs that no layout applies to.
     """
 
     def __init__(self, knows_layouts: bool) -> None:
         self.counts = Counts()
         self.revisions: dict[str, str] = {}
         self.inputs_with_splits = 0
+        self.training_names = TrainingNames()
         self._knows_layouts = knows_layouts
 
     def files(self, source: Source, chosen: Selection) -> Iterator[File]:
@@ -96,8 +99,8 @@ class Listing:
     def _named(self, file: File, chosen: Selection, name: str) -> File:
         """A file that the user chose, by this name. No layout applies, unless it is an archive."""
         place = selection.place_among([], chosen.split or "train")
-        if resolver.is_unintended_training(name, place, chosen):
-            self.counts.hint("held-out name", name)
+        if not chosen.split:
+            self.training_names.add(name)
         return file.at(place)._replace(chosen=chosen)
 
     def _matches(self, source: Source, chosen: Selection) -> Iterator[File]:
@@ -127,8 +130,8 @@ class Listing:
             has_splits = resolved.has_splits
             if has_splits:
                 self.inputs_with_splits += 1
-            elif resolver.is_unintended_training(os.path.basename(folder), Place(), chosen):
-                self.counts.hint("held-out name", folder)
+            elif not chosen.split:
+                self.training_names.add(os.path.basename(folder))
             places = resolved.all_places(self.counts)
         else:
             paths = (path for path in tree.paths() if not file_names.reason_to_skip(path))

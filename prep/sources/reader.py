@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from prep import storage
+from prep.config.source import INPUT_FORMATS
 from prep.counts import Counts
 from prep.sources import (
     archive_layout,
@@ -23,9 +24,16 @@ from prep.sources.archive_layout import ArchiveLayout
 from prep.sources.decoding import LineOffsets, Text
 from prep.sources.document import Document
 from prep.sources.files import File, Part
-from prep.sources.formats.base import Items, Member, SeekingFormat, StreamFormat, TextFormat
+from prep.sources.formats.base import (
+    InputFormat,
+    Items,
+    Member,
+    SeekingFormat,
+    StreamFormat,
+    TextFormat,
+)
 from prep.sources.identify import MAX_POINTER_BYTES, Content, identify
-from prep.sources.layouts import tables
+from prep.sources.layouts import split_names, tables
 from prep.sources.layouts.selection import Selection
 from prep.sources.reading import Damage, Meter, Reading, ReadSettings
 from prep.sources.streams import Blocks
@@ -123,6 +131,8 @@ def _read_member(member: Member, archive: Reading, depth: int) -> Iterator[Docum
         member=f"{archive.member}/{member.name}" if archive.member else member.name,
     )
     reading = _with_partition(reading)
+    if not member.place and file.split == "train" and split_names.looks_held_out(member.name):
+        reading.counts.hint(split_names.HELD_OUT_NAME, member.name)
     yield from _documents(_read_stream(member.name, member.stream, reading, depth), reading, depth)
 
 
@@ -153,6 +163,7 @@ def _read_if_divisible(
     except Damage:  # For the first part alone to report.
         return None
     if isinstance(content.format, SeekingFormat):
+        _hint_if_overruled(content.format, reading)
         return content.format.read(file, part.start, part.end, reading)
     if not isinstance(content.format, TextFormat) or not encodings.is_divisible(content.encoding):
         return None
@@ -217,6 +228,12 @@ def _read_stream(name: str, stream: Blocks, reading: Reading, depth: int) -> Ite
         raise
 
 
+def _hint_if_overruled(found: InputFormat, reading: Reading) -> None:
+    wanted = reading.file.input_format
+    if wanted and found.name in INPUT_FORMATS and found.name != wanted and reading.is_first_part:
+        reading.counts.hint("input_format", reading.path, f", which is {found.name},")
+
+
 def _decompressed(stream: Blocks, codec: str, reading: Reading) -> Blocks:
     if reading.settings.on_error == "fail":  # Nothing counts until the whole file has been read.
         return compression.decompressed(stream, codec, reading)
@@ -231,6 +248,7 @@ def _unpack_and_read(name: str, head: bytes, stream: Blocks, reading: Reading, d
     input_format, encoding, opening = content
     if input_format.is_archive and depth == _MAX_ARCHIVE_DEPTH:
         raise Damage(f"archives are nested deeper than the limit of {_MAX_ARCHIVE_DEPTH}")
+    _hint_if_overruled(input_format, reading)
     match input_format:
         case TextFormat():
             yield from input_format.read(Text(stream, encoding, reading, opening), reading)

@@ -87,10 +87,12 @@ def of_text(
 
     As in plain text, options that name other fields are taken to be meant for other inputs.
     """
-    wanted = fields.wanted_names(reading.file.text_field or "text")
-    texts = list(dict.fromkeys(filter(None, (fields.named(name, names) for name in wanted))))
+    wanted = (reading.file.text_field or "text").split(",")
+    texts = list(filter(None, (fields.named(name.strip(), names) for name in wanted)))
+    if len(texts) < len(wanted):
+        texts = ["text"]
     language = fields.named(reading.settings.language_field or "", names)
-    return documents(records, Chosen(texts or ["text"], language), unit, reading)
+    return documents(records, Chosen(texts, language), unit, reading)
 
 
 def documents(

@@ -13,13 +13,15 @@ _AT_THE_START = re.compile(
     )""",
     re.VERBOSE | re.IGNORECASE,
 )
-_END_OF_TEXT = re.compile(r"<\|endoftext\|>[ \t]*([\r\n]|$)")
+_END_OF_TEXT = "<|endoftext|>"
 
 
-def of_plain_text(opening: str, document_separator: str | None) -> Iterator[str]:
-    """The kinds of hint that a file's first characters call for."""
+def of_plain_text(name: str, opening: str, document_separator: str | None) -> Iterator[str]:
+    """The kinds of hint that a file's name and first characters call for."""
     found = _AT_THE_START.match(opening)
     if found and found.lastgroup:
         yield found.lastgroup
-    if not document_separator and _END_OF_TEXT.search(opening):
+    elif name.lower().endswith((".html", ".htm", ".xhtml")):
+        yield "html"
+    if not document_separator and _END_OF_TEXT in opening:
         yield "separator"

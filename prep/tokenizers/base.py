@@ -216,3 +216,13 @@ def metaspace_piece(name: str) -> Piece:
     if name[len("<0x")] in _CONTINUATION_DIGITS:
         return Piece("", starts_word=False, inside_character=True)
     return Piece("\ufffd", starts_word=False)
+
+
+def added_tokens(names: Sequence[str], ids: Mapping[str, int]) -> list[dict[str, Any]]:
+    """Those of these special tokens that a vocabulary has, as a `tokenizer.json` lists them."""
+    flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False}
+    return [
+        {"id": ids[name], "content": name, "special": True, **flags}
+        for name in names
+        if name in ids
+    ]

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from prep.errors import UsageError
+from prep.tokenizers.base import added_tokens
 
 VOCABULARY = "vocab.json"
 MERGES = "merges.txt"
@@ -37,7 +38,6 @@ def to_tokenizer_json(
             f"it. Convert it to a tokenizer.json: {HOW_TO_CONVERT}."
         )
     lines = merges.decode("utf-8-sig", "replace").replace("\r", "\n").split("\n")
-    flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False}
     byte_level = {
         "type": "ByteLevel",
         "add_prefix_space": bool(settings.get("add_prefix_space")),
@@ -45,11 +45,7 @@ def to_tokenizer_json(
     }
     spec = {
         "version": "1.0",
-        "added_tokens": [
-            {"id": ids[name], "content": name, "special": True, **flags}
-            for name in _SPECIAL_TOKENS
-            if name in ids
-        ],
+        "added_tokens": added_tokens(_SPECIAL_TOKENS, ids),
         "pre_tokenizer": byte_level,
         "decoder": byte_level,
         "model": {

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from prep.tokenizers.base import added_tokens
+
 _SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 _UNKNOWN_LINE = re.compile(r"(^|[\r\n])\[UNK\][ \t]*([\r\n]|$)")
 _CAPITALISED_WORD = re.compile("[A-Z][a-z]*")
@@ -25,14 +27,9 @@ def to_tokenizer_json(text: str, settings: Mapping[str, Any]) -> bytes:
     names = [line.strip(" \t\r") for line in re.split(r"\r\n|\r|\n", text.rstrip("\r\n"))]
     ids = {name: index for index, name in enumerate(names)}
     looks_uncased = not any(map(_CAPITALISED_WORD.fullmatch, names))
-    flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False}
     spec = {
         "version": "1.0",
-        "added_tokens": [
-            {"id": ids[name], "content": name, "special": True, **flags}
-            for name in _SPECIAL_TOKENS
-            if name in ids
-        ],
+        "added_tokens": added_tokens(_SPECIAL_TOKENS, ids),
         "normalizer": {
             "type": "BertNormalizer",
             "clean_text": True,

@@ -57,6 +57,9 @@ def test_that_holds_where_its_inputs_are_now_read_otherwise(inline, tmp_path, ca
     options |= {"test_fraction": 0.2}
     prep.build(prep.Config(inputs=[folder, {"path": source, "weight": 5}], **options))
     assert not inline.ran and "built by an earlier release" in caplog.text
+    (folder / "_delta_log").mkdir()
+    (folder / "_delta_log/0.bin").touch()  # Now refused, and then skipped.
+    assert prep.build(prep.Config(inputs=[folder], **options)).splits and "Delta" in caplog.text
     with pytest.raises(prep.UsageError, match="holds another dataset"):
         prep.build(prep.Config(inputs=[{"path": source, "weight": 5}], **options))
 

@@ -106,6 +106,7 @@ def test_groups_get_the_shortest_labels_that_differ(tmp_path):
 def test_a_plan_holds_nothing_for_each_file(tmp_path, pattern):
     for number in range(5000):
         (tmp_path / f"{number}.txt").write_text("Text.")
+    files_of(tmp_path)  # Fills the interpreter's own lists of spare objects.
     tracemalloc.start()
     (unit,) = units.plan(files_of(f"{tmp_path}{pattern}"))
     _, peak = tracemalloc.get_traced_memory()

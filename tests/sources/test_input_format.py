@@ -84,6 +84,18 @@ def test_a_separator_line_ends_a_document(
     assert read("a.txt", content, document_separator="<s>", unit_bytes=unit_bytes)[0] == expected
 
 
+@pytest.mark.parametrize(
+    ("content", "is_warned"), [("a<s>\nb<s>\n", True), ("a\n<S>\nb", True), ("a\n<s>\n", False)]
+)
+def test_a_separator_that_cuts_nothing_is_warned_of(read, content, is_warned):
+    assert bool(read("a.txt", content, document_separator="<s>")[1].hints) == is_warned
+
+
+def test_an_option_that_a_signature_overrules_is_warned_of(read):
+    (warning,) = hints.warnings(read("a.parquet", parquet(ROWS), input_format="wikitext")[1])
+    assert warning.startswith("a.parquet, which is parquet, is read as what it is")
+
+
 def test_many_small_files_get_a_note(read):
     archive = zipped({f"{n}.txt": b"One.\n\nTwo." for n in range(3)})
     (note,) = hints.notes(read("a.zip", archive)[1])

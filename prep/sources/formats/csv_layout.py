@@ -27,7 +27,7 @@ class Layout(NamedTuple):
       names_text: Whether the header has a name that the text's column could have.
       agreement: The share of the rows that are as wide as the header.
       width: Of the header.
-      is_header_like_data: Whether it holds a sentence, or a number above other numbers.
+      is_header_like_data: Whether it holds a sentence, a value of its column, or prose and an id.
     """
 
     dialect: Dialect
@@ -111,13 +111,18 @@ def _is_under_a_header(rows: list[Row], index: int, text_names: Sequence[str]) -
 
 
 def _is_like_data(row: Row, rows_below: list[Row]) -> bool:
-    """pandas calls unnamed columns 0, 1 and so on, which is a header."""
     if any(map(_is_sentence, row)):
         return True
-    if not rows_below or all(_NUMBER.fullmatch(cell) for cell in row if cell):
-        return False
-    pairs = zip(row, rows_below[0], strict=False)
-    return any(_NUMBER.fullmatch(cell) and _NUMBER.fullmatch(below) for cell, below in pairs)
+    has_prose = any(map(fields.is_prose, row))
+    others = [below for below in rows_below if below != row]  # Joined files repeat their header.
+    for column, cell in enumerate(row):
+        cells_below = [below[column] for below in others if column < len(below)]
+        if _NUMBER.fullmatch(cell):  # A year may well name a column.
+            if has_prose and all(map(_NUMBER.fullmatch, cells_below[:1])):
+                return True
+        elif cell.strip() and cell in cells_below:
+            return True
+    return False
 
 
 def _dialect(lines: list[str], separator: str) -> Dialect:

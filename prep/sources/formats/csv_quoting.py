@@ -62,7 +62,9 @@ def _recorded(lines: Iterator[str], taken: list[str]) -> Iterator[str]:
 
 
 def _could_differ(line: str, rival: str) -> bool:
-    return '\\"' in line if rival == "backslash" else line.startswith('"') or '\t"' in line
+    if rival == "backslash":
+        return '"' in line and bool(_ESCAPE.search(line))
+    return line.startswith('"') or '\t"' in line
 
 
 def _parse(
@@ -115,12 +117,20 @@ def _lines_of(spool: Spool) -> Iterator[str]:
 
 
 def _fit(spool: Spool, dialect: Dialect, width: int, quoting: str) -> _Fit:
+    """A row is a fault if it is broken, has another width, or lacks the id that the first has."""
     faults = count = 0
+    has_ids = None
     try:
         for row in _parse(_lines_of(spool), dialect, quoting):
-            is_misfit = row.cells and not len(trimmed(row.cells)) <= width <= len(row.cells)
-            faults += bool(row.fault or (is_misfit and width > 1))
             count += 1
+            if row.fault:
+                faults += 1
+            elif row.cells and width > 1:
+                has_id = row.cells[0].isdigit()
+                has_ids = has_id if has_ids is None else has_ids
+                has_width = len(trimmed(row.cells)) <= width <= len(row.cells)
+                if not has_width or (has_ids and not has_id):
+                    faults += 1
     except Damage:  # An open quote has run on to the limit.
         faults += 1
     return _Fit(faults, count)
@@ -131,8 +141,7 @@ def _choose(
 ) -> str:
     """The standard, unless the rival fits better."""
     standard, other = (_fit(spool, dialect, width, quoting) for quoting in ("double", rival))
-    is_ambiguous = standard.faults == other.faults and standard.rows != other.rows and width > 1
-    if is_ambiguous and not any('""' in chunk for chunk in spool):  # Only the standard writes that.
+    if standard.faults == other.faults and standard.rows != other.rows and width > 1:
         raise UsageError(
             f"{reading.place('line', number)}: from here on, a quote either opens a cell of "
             "several lines or is only text. Set --csv_quoting double for the first, or "

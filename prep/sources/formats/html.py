@@ -12,14 +12,18 @@ from prep.sources.records import Record
 MAX_PAGE_BYTES = 64 << 20
 PAGE_TOO_LARGE = f"is larger than the limit of {MAX_PAGE_BYTES >> 20} MiB"
 
-_UNREAD = {"script", "style", "template", "noscript", "title", "svg", "select", "iframe", "nav"}
+_MAX_DEPTH = 2000  # The parser's time for an end tag grows with the depth.
+_FED_CHARACTERS = 64 << 10
+_ASSETS = (".css", ".js", ".json", ".map", ".woff", ".woff2", ".ttf", ".eot", ".xml")
+# Not <nav> and the like: one unclosed tag in there would take the rest of the page with it.
+_UNREAD = {"script", "style", "template", "title"}
 _BLOCKS = {
     *("address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "details"),
     *("div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3"),
-    *("h4", "h5", "h6", "header", "hr", "legend", "li", "main", "ol", "p", "pre", "section"),
+    *("h4", "h5", "h6", "header", "hr", "legend", "li", "main", "nav", "ol", "p", "pre", "section"),
     *("summary", "table", "tr", "ul"),
 }
-_CELLS = {"td", "th", "button"}
+_CELLS = {"td", "th", "button", "option"}
 _WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
 
 
@@ -28,6 +32,9 @@ class Html(StreamFormat):
     suffixes = ()  # Some corpora are the markup itself, so it takes `input_format`.
 
     def read(self, stream: streams.Blocks, reading: Reading) -> Items:
+        if not reading.file.asked_for and reading.path.lower().endswith(_ASSETS):
+            reading.counts.skip_file(reading.path, "not a page")
+            return iter(())
         data = streams.as_file(stream).read(MAX_PAGE_BYTES + 1)
         if len(data) > MAX_PAGE_BYTES:
             raise Damage(f"the page {PAGE_TOO_LARGE}")
@@ -53,10 +60,10 @@ def visible_text(page: str) -> str:
 
     if not page.strip():
         return ""
-    # With a target, the parser builds no tree, and so has no limit on depth.
     target: Any = _Lines()
     parser = etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)
-    parser.feed(page.replace(UNDECODABLE, "\ufffd").encode())
+    for start in range(0, len(page), _FED_CHARACTERS):  # It stops at an error only between two.
+        parser.feed(page[start : start + _FED_CHARACTERS].replace(UNDECODABLE, "\ufffd").encode())
     text = str(parser.close())
     return text.replace("\ufffd", UNDECODABLE) if UNDECODABLE in page else text
 
@@ -67,6 +74,7 @@ class _Lines:
     def __init__(self) -> None:
         self._lines: list[str] = []
         self._line: list[str] = []
+        self._depth = 0
         self._unread_depth = 0
         self._preformatted_depth = 0
 
@@ -85,6 +93,9 @@ class _Lines:
         return "\n".join(self._lines)
 
     def _cross(self, tag: str, step: int) -> None:
+        self._depth += step
+        if self._depth > _MAX_DEPTH:
+            raise Damage(f"its tags are nested deeper than the limit of {_MAX_DEPTH:,}")
         if tag in _BLOCKS:
             self._end_line()
         elif tag in _CELLS:

@@ -9,7 +9,9 @@ def rows(value: Any, text_field: str | None) -> list[Any]:
     """A value that is no table is its own only row."""
     if not isinstance(value, dict) or not value:
         return [value]
-    text_names = [name.split(".")[0] for name in fields.wanted_names(text_field)]
+    text_names = list(fields.wanted_names(text_field))
+    if any("." in name and fields.value_at(value, name) for name in text_names):
+        return [value]
     for layout in (_with_column_names, _by_position, _by_label, _wrapped):
         found = layout(value, text_names)
         if found:
@@ -40,13 +42,13 @@ def _by_label(value: dict[str, Any], text_names: list[str]) -> list[Any]:
         return inner
     if any(own.keys() != first.keys() for own in others):
         return []
-    if _are_numbers(first) or (others and _names_text(value, text_names)):
+    if _are_numbers(first) or _names_text(value, text_names):
         return [{name: column[label] for name, column in value.items()} for label in first]
     return []
 
 
 def _are_numbers(labels: dict[str, Any]) -> bool:
-    return all(label.isdigit() for label in labels)
+    return all(label.removeprefix("-").isdigit() for label in labels)
 
 
 def _with_column_names(value: dict[str, Any], text_names: list[str]) -> list[Any]:

@@ -49,16 +49,21 @@ class PlainText(TextFormat):
         r"""'One.\nTwo.\n\nThree.\n' -> 'One.\nTwo.', 'Three.', by default."""
         separator = reading.settings.document_separator
         if reading.is_first_part and not reading.file.input_format:
-            for kind in suspicions.of_plain_text(text.opening, separator):
+            for kind in suspicions.of_plain_text(reading.path, text.opening, separator):
                 reading.counts.hint(kind, reading.path)
         may_be_marked = reading.settings.on_error == "skip"
         count = 0
-        for document in _Splitter(text, reading).documents():
+        splitter = _Splitter(text, reading)
+        for document in splitter.documents():
             count += 1
             if may_be_marked and any(UNDECODABLE in chunk for chunk in document.chunks()):
                 reading.counts.drop("undecodable document")
             else:
                 yield document
+        if separator and reading.is_first_part and count == 1:
+            is_inside = any(separator in chunk for chunk in document.chunks())
+            if is_inside or not (splitter.has_cut or text.whole_file):
+                reading.counts.hint("unused separator", reading.path)
         if separator or reading.file.documents != "blank_line":
             return
         if count == 1 and _is_unbroken_file(document):
@@ -83,6 +88,7 @@ class _Splitter:
     def __init__(self, text: Text, reading: Reading) -> None:
         self._text = text
         self._reading = reading
+        self.has_cut = False
         self._line = 1  # Where the text that is not yet dealt with starts.
         # The open document: its id once it has a character, and the chunks cut from it so far.
         self._id: DocumentId | None = None
@@ -102,6 +108,7 @@ class _Splitter:
             if document_end:
                 *ended, held = document_end.split(held)
                 for last_text, separator in zip(ended[::2], ended[1::2], strict=True):
+                    self.has_cut = True
                     document = self._close(last_text)
                     self._line += separator.count("\n")
                     if document:

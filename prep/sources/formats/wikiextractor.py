@@ -12,9 +12,12 @@ from prep.sources.formats.base import Items, TextFormat
 from prep.sources.reading import Reading, ReadSettings
 from prep.sources.records import Record
 
-_START = re.compile(r'<doc id="[^"]*"(?P<attributes> [^\r\n]*)>[ \t]*(?=[\r\n]|$)', re.IGNORECASE)
+_START = re.compile(
+    r'<doc id="[^"]*"(?P<attributes> [^\r\n]{0,4096})>[ \t]*(?=[\r\n]|$)', re.IGNORECASE
+)
 _TITLE = re.compile(r' title="(.*?)"(?= \w+="|$)', re.IGNORECASE)
 _URL = re.compile(r' url="([^"]*)"', re.IGNORECASE)
+_QUOTE = {"&quot;": '"'}
 _END = "</doc>"
 _BEFORE_A_START = re.compile(rb'[\r\n]<doc id="')
 _FIELDS = ("text", "title", "url")
@@ -26,7 +29,8 @@ class WikiExtractor(TextFormat):
     is_divisible = True
 
     def has_text_signature(self, opening: str) -> bool:
-        return bool(_START.match(opening.lstrip(f"{BYTE_ORDER_MARK} \t\r\n")))
+        start = _START.match(opening.lstrip(f"{BYTE_ORDER_MARK} \t\r\n"))
+        return bool(start and _TITLE.search(start["attributes"]))
 
     def separator(self, opening: str, file: File, settings: ReadSettings) -> re.Pattern[bytes]:
         return _BEFORE_A_START
@@ -66,7 +70,7 @@ def _record(article: Article, attributes: str, reading: Reading) -> Iterator[Rec
     title, url = (
         found[1] if found else "" for found in (_TITLE.search(attributes), _URL.search(attributes))
     )
-    value = {"text": unescape(article.text), "title": unescape(title), "url": url}
+    value = {"text": unescape(article.text, _QUOTE), "title": unescape(title, _QUOTE), "url": url}
     if value["text"] == value["title"]:
         reading.counts.drop("article with only a title")
     else:

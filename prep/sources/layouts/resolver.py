@@ -1,5 +1,6 @@
 """Gives each file of a folder, a bucket or an archive its place, or a reason to skip it."""
 
+import contextlib
 import functools
 from collections.abc import Iterator
 
@@ -9,10 +10,10 @@ from prep.sources import file_names
 from prep.sources.layouts import card, repository, selection, split_names, tables
 from prep.sources.layouts.selection import Place, Selection
 from prep.sources.layouts.survey import Survey, survey
-from prep.sources.layouts.tree import Tree
+from prep.sources.layouts.tree import Tree, folders_of
 
 SIDE_FILE = "side file"
-_NOT_CHOSEN = "not in the chosen splits"
+_NOT_CHOSEN = "in no split that is read"
 
 
 class Resolver:
@@ -26,12 +27,18 @@ class Resolver:
         self._tree = tree
         self._chosen = chosen
         self._found: Survey = survey(tree)
-        self.has_splits = bool(self._found.repositories or self._found.names.splits)
         self._repositories: dict[str, dict[str, list[Place]]] = {}
+        for root in sorted(self._found.repositories):  # So the outermost comes first.
+            if self._repository_of(root) is None:
+                # One of a model, or of files that the Hub cannot read, is an ordinary folder.
+                with contextlib.suppress(repository.NoData):
+                    self._repositories[root] = self._resolve_repository(root)
+        self.has_splits = bool(self._repositories or self._found.names.splits)
 
     def all_places(self, counts: Counts) -> Iterator[tuple[str, Place]]:
         """Each data file's path and place. `counts` takes the layouts and what is skipped."""
         layouts: set[str] = set()
+        training_names = split_names.TrainingNames()
         for path in self._tree.paths():
             found = self.places(path)
             layouts.update(self._layouts(path))
@@ -39,17 +46,18 @@ class Resolver:
                 counts.skip_file(path, found)
                 continue
             for place in found:
-                if is_unintended_training(path, place, self._chosen):
-                    counts.hint("held-out name", path)
+                if place.split == "train" and not (self._chosen.split or place.config):
+                    training_names.add(path)
                 yield path, place
         counts.layouts.update(layouts)
+        training_names.report(counts)
 
     def places(self, path: str) -> list[Place] | str:
         """Or the reason to skip it. Only a card can put a file in several splits."""
-        root = self._found.repository_of(path)
+        root = self._repository_of(path)
         if root is not None:
-            found = self._repository(root).get(path.removeprefix(root))
-            return found or file_names.reason_to_skip(path) or "not data of the chosen splits"
+            found = self._repositories[root].get(path.removeprefix(root))
+            return found or file_names.reason_to_skip(path) or _NOT_CHOSEN
         reason = file_names.reason_to_skip(path)
         if reason or self._found.is_side_file(path):
             return reason or SIDE_FILE
@@ -76,21 +84,24 @@ class Resolver:
     def _label(self, folder: str) -> str:
         return printable(f"{self._tree.label}/{folder}".rstrip("/"))
 
-    def _repository(self, root: str) -> dict[str, list[Place]]:
+    def _resolve_repository(self, root: str) -> dict[str, list[Place]]:
         def list_files(folder: str) -> list[str]:
             paths = self._tree.paths(f"{root}{folder}/" if folder else root)
             return [path.removeprefix(root) for path in paths]
 
-        if root not in self._repositories:
-            label, readme = self._label(root), self._tree.read(root + card.NAME)
-            configs = card.chosen_configs(readme, self._chosen.hub_config, label)
-            by_path = self._repositories[root] = {}
-            for path, place in repository.places(configs, list_files, self._chosen, label):
-                by_path.setdefault(path, []).append(place)
-        return self._repositories[root]
+        label, readme = self._label(root), self._tree.read(root + card.NAME)
+        configs = card.chosen_configs(readme, self._chosen.hub_config, label)
+        by_path: dict[str, list[Place]] = {}
+        for path, place in repository.places(configs, list_files, self._chosen, label):
+            by_path.setdefault(path, []).append(place)
+        return by_path
+
+    def _repository_of(self, path: str) -> str | None:
+        folders = folders_of(path) if self._repositories else ()
+        return next((folder for folder, _ in folders if folder in self._repositories), None)
 
     def _layouts(self, path: str) -> Iterator[str]:
-        if self._found.repository_of(path) is not None:
+        if self._repository_of(path) is not None:
             yield "Hub dataset"
             return
         if path[: path.rfind("/") + 1] in self._found.saved:
@@ -101,9 +112,3 @@ class Resolver:
             yield "Hive partitions"
         if not self._chosen.split and any(self._found.names.along(path)):
             yield "own splits, kept"
-
-
-def is_unintended_training(path: str, place: Place, chosen: Selection) -> bool:
-    """Whether a file that is named as held out will be trained on, though nobody said so."""
-    is_by_default = place.split == "train" and not (chosen.split or place.config)
-    return is_by_default and split_names.looks_held_out(path)

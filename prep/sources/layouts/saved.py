@@ -23,7 +23,12 @@ def is_shard(name: str) -> bool:
 
 
 def is_saved(tree: Tree, folder: str) -> bool:
-    return bool(tree.get(folder + DATASET_INFO) or tree.get(folder + STATE))
+    return bool(tree.get(folder + DATASET_INFO) or data_files(tree, folder))
+
+
+def is_data(name: str, listed: set[str]) -> bool:
+    """`listed` is empty in a folder of TFDS, and in the cache of `datasets`."""
+    return name in listed if listed else is_shard(name) and not name.startswith("cache-")
 
 
 def _listed(tree: Tree, path: str, take: Callable[[Any], list[str]]) -> list[str]:

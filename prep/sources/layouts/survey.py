@@ -6,13 +6,13 @@ import re
 from prep.sources import file_names
 from prep.sources.layouts import card, repository, saved, tables
 from prep.sources.layouts.split_names import SplitNames
-from prep.sources.layouts.tree import Tree, folders_of
+from prep.sources.layouts.tree import Tree
 
 _GIT_ATTRIBUTES = ".gitattributes"
 _HUBS_ATTRIBUTES = (b"*.arrow filter=lfs", b"*.parquet filter=lfs")  # In each new repository.
 _ABOUT_THE_DATA = re.compile(
-    r"(readme|licen[cs]e|copying|notice|citation|changelog|(md5|sha\d+)sums?|checksums?)"
-    r"([-_]\w+)?(\.(md|txt|rst|cff|bib))?|.*\.(md5|sha\d+)",
+    r"((readme|copying|licen[cs]e)([-_]([a-z]{2,3}|apache|[\d.]+))?|notice|citation|changelog"
+    r"|(md5|sha\d+)sums?|checksums?)(\.(md|txt|rst|cff|bib))?|.*\.(md5|sha\d+)",
     re.IGNORECASE,
 )
 
@@ -24,9 +24,9 @@ class Survey:
     """What a folder holds. The folders here are paths within it.
 
     Attributes:
-      repositories: Copies of Hub datasets.
+      repositories: Copies of Hub repositories.
       saved: For each saved dataset, the names of its data files, if it lists them.
-      names: The splits of all that is in no repository.
+      names: The splits that names show.
       is_mostly_tables: Whether it is more a dataset than a folder of notes.
     """
 
@@ -35,22 +35,16 @@ class Survey:
     names: SplitNames = dataclasses.field(default_factory=SplitNames)
     is_mostly_tables: bool = False
 
-    def repository_of(self, path: str) -> str | None:
-        """The outermost that holds it."""
-        folders = folders_of(path) if self.repositories else ()
-        return next((folder for folder, _ in folders if folder in self.repositories), None)
-
     def is_side_file(self, path: str) -> bool:
         """Whether it is about the data, and not the data."""
         folder, name = _folder_and_name(path)
         if folder in self.saved:
-            return (
-                name not in self.saved[folder] if self.saved[folder] else not saved.is_shard(name)
-            )
+            return not saved.is_data(name, self.saved[folder])
         if tables.is_side_file(path):
             return True
-        if folder in self.names.splits:
-            return name == saved.DATASET_DICT or _is_about_data(name) or file_names.is_script(name)
+        if folder in self.names.splits or folder in self.repositories:
+            is_index = file_names.stem(name) in ("dataset_dict", "metadata")
+            return is_index or _is_about_data(name) or file_names.is_script(name)
         return self.is_mostly_tables and _is_about_data(name)
 
 

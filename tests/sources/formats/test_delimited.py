@@ -83,6 +83,9 @@ def test_a_first_row_that_looks_like_data_needs_the_option(read):
     assert len(read("a.csv", content, csv_header="no")[0]) == 2
     assert len(read("a.csv", content, csv_header="no", text_field=2)[0]) == 2
     assert len(read("a.csv", content, csv_header="yes")[0]) == 1
+    with pytest.raises(prep.UsageError, match="--csv_header no"):
+        read("a.tsv", "pos\tGreat phone\nneg\tIt died at once\npos\tI like it\n")
+    assert read("a.csv", "land,2019,review\nPeru,5,I like it\n")[0] == ["I like it"]
     assert read("a.csv", "ann,see you there\nbob,not if it rains\n")[1].hints == {"header": 1}
 
 
@@ -110,7 +113,7 @@ def test_quoting_is_the_same_however_late_it_shows(read, name, rows, expected, r
 
 @pytest.mark.parametrize("rows_before", [0, 2000])
 def test_a_quote_that_may_join_rows_needs_the_option(read, rows_before):
-    content = "id\ttext\n" + "0\tPlain.\n" * rows_before + '1\t"Opens.\n2\tMiddle.\n3\tCloses."\n'
+    content = "id\ttext\n" + "0\tPlain.\n" * rows_before + '1\t"Opens.\n2\tA "" b.\n3\tCloses."\n'
     with pytest.raises(prep.UsageError, match=f"line {rows_before + 2}: .*quote.*--csv_quoting"):
         read("a.tsv", content)
     assert len(read("a.tsv", content, csv_quoting="none")[0]) == rows_before + 3

@@ -39,3 +39,9 @@ def test_a_table_as_pandas_saves_it(read, orient, index):
 
 def test_a_number_that_is_not_read_may_be_of_any_size(read):
     assert read("a.jsonl", f'{{"text": "One.", "n": {"9" * 5000}}}')[0] == ["One."]
+
+
+def test_one_column_with_labels_is_a_table_unless_a_label_is_asked_for(read):
+    saved = '{"text": {"a": "One.", "b": "Two."}}'
+    assert read("a.json", saved)[0] == ["One.", "Two."]
+    assert read("a.json", saved, text_field="text.b")[0] == ["Two."]

@@ -8,10 +8,11 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 import prep
+from tests.support.files import zipped
 from tests.support.reading import stream_documents
 
 PAGE = """<!DOCTYPE html><HTML><head>{}<title>T</title><style>p {{margin: 0}}</style></head>
-<body><nav><a href=x>Home</a></nav><!-- No. --><h1>The caf\u00e9</h1><P>One &amp;
+<body><!-- No. --><h1>The caf\u00e9</h1><P>One &amp;
   <b>t</b>wo.<br>Three.<script>var a = "<p>no</p>";</script>
 <table><tr><td>a<td>b</table><pre>if x:\n    y</pre></body></HTML>"""
 TEXT = "The caf\u00e9\nOne & two.\nThree.\na b\nif x:\n    y"
@@ -41,8 +42,19 @@ def test_bad_bytes_in_a_page_follow_on_error(read):
     ]
 
 
-def test_a_deep_page_loses_nothing(read):
-    assert read("a.html", "<div>" * 20_000 + "Deep.", input_format="html")[0] == ["Deep."]
+def test_unclosed_tags_lose_nothing_up_to_a_limit(read):
+    page = "<p>A</p><nav><div>B</nav>" + "<div>" * 1990 + "caf\u00e9 " * 30_000
+    assert read("a.html", page, input_format="html")[0] == [
+        "A\nB\n" + " ".join(["caf\u00e9"] * 30_000)
+    ]
+    with pytest.raises(prep.DataError, match="limit of 2,000"):
+        read("a.html", "<div>" * 10**6 + "</b>" * 10**6, input_format="html")
+
+
+def test_a_sites_scripts_and_styles_are_no_pages(read):
+    site = zipped({"index.html": b"<p>One.", "a.css": b"p {}", "a.js": b"var a;"})
+    documents, counts = read("a.zip", site, input_format="html")
+    assert (documents, counts.passed_over) == (["One."], {"not a page": 2})
 
 
 def test_a_page_has_a_limit(read):

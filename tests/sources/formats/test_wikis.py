@@ -44,6 +44,10 @@ def test_wikiextractor_damage(read, fault, message):
     assert (documents, counts.dropped.total()) == (["A\n\nOne.", "C\n\nTwo."], 1)
 
 
+def test_fields_that_are_meant_for_another_input_cost_no_text(read):
+    assert read("wiki_00", article("A", "One."), text_field="title,body")[0] == ["A\n\nOne."]
+
+
 def test_a_signature_yields_to_the_option(read):
     assert read("wiki_00", article("A", "One."), input_format="text")[0][-1] == "</doc>"
 

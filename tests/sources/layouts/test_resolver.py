@@ -37,7 +37,16 @@ LAYOUTS = {
     "alike": ({"train": "w/wiki.train.raw", "validation": "w/wiki.valid.raw"}, {}),
     "folder and file": ({"train": "train/00.jsonl", "test": "test.jsonl"}, {}),
     "folders": ({"train": "a/train/pos/1.txt b/x.txt", "test": "a/test/pos/1.txt"}, {}),
-    "partitions": ({"train": "split=train/0.parquet", "test": "split=test/0.parquet"}, {}),
+    "partitions": ({"train": "l=a/split=train/0.parquet", "test": "l=b/split=test/0.parquet"}, {}),
+    "topics": ({"train": "training_manuals.jsonl dev_blog.jsonl notice_board.txt"}, {}),
+    "unread by the Hub": (
+        {"train": "AA/wiki_00 a.md"},
+        {"README.md": b"---\npretty_name: A\n---\nHi.", "loader.py": b"import datasets"},
+    ),
+    "cache": (
+        {"train": "a-train.arrow"},
+        {"dataset_info.json": b"{}", "cache-1.arrow": content("cached.arrow")},
+    ),
     "tables": ({"train": "a.parquet"}, {"README.md": b"About it.", "LICENSE.txt": b"Copy it."}),
     "clone": (
         {
@@ -145,6 +154,7 @@ def test_choosing_and_renaming_splits(tmp_path, name):
     assert by_split(path, hub_split="t*t")[0] == {"test": ["my_test.jsonl"]}
     renamed = prep.Source(path, hub_split="validation", split="test")
     assert by_split(renamed)[0] == {"test": ["dev.jsonl"]}
+    assert by_split([prep.Source(path, hub_split="train"), renamed])[0].keys() == {"train", "test"}
     assert len(by_split(prep.Source(path, split="train"))[0]["train"]) == 4
     with pytest.raises(prep.UsageError, match="It has: test, train, validation"):
         by_split(path, hub_split="extra")
@@ -174,6 +184,22 @@ def test_training_on_a_file_called_test_is_warned_of(build, tmp_path, caplog, pa
     assert "held-out" not in caplog.text
     build(f"{folder}{pattern}", format="text")
     assert "test.jsonl is named like held-out data, but is trained on" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "names", ["eng.train eng.testa", "myTrain.txt myTest.txt", "a-train.txt b-heldout.txt"]
+)
+@pytest.mark.parametrize("pattern", ["", "/*"])
+def test_so_is_any_such_name_beside_one_for_training(tmp_path, names, pattern):
+    train, other = names.split()
+    assert not by_split(f"{write(tmp_path, {other: b'A'})}{pattern}")[1].hints
+    counts = by_split(f"{write(tmp_path, {train: b'B'})}{pattern}")[1]
+    assert counts.hint_examples == {"held-out name": other}
+
+
+def test_so_is_one_in_an_archive_that_a_card_calls_train(tmp_path):
+    files = {"README.md": b"---\npretty_name: A\n---", "data.zip": zipped({"test.txt": b"A"})}
+    assert by_split(write(tmp_path, files))[1].hint_examples == {"held-out name": "test.txt"}
 
 
 def test_a_fraction_makes_only_the_splits_that_an_input_lacks(build, tmp_path, caplog):
