@@ -28,6 +28,7 @@ _SPACE_MARK = "\u2581"
 _CONTINUATION_DIGITS = "89AB"  # The first hexadecimal digit of a UTF-8 continuation byte.
 _MAX_WIDTH = 255
 _NOT_ASKED = 255
+_ASCII_CHARACTERS = 128
 
 
 class Tokenizer(abc.ABC):
@@ -90,7 +91,8 @@ class Tokenizer(abc.ABC):
 
     def unknown_bytes(self, text: str) -> int:
         """About what `measure` gives, and far quicker: each character is asked once, and alone."""
-        code_points = np.frombuffer(text.encode("utf-32-le"), "<u4")
+        others = text.encode().translate(None, self._known_ascii).decode()
+        code_points = np.frombuffer(others.encode("utf-32-le"), "<u4")
         sizes = self._unknown_bytes_by_character
         found = sizes.take(code_points)
         if found.max(initial=0) == _NOT_ASKED:
@@ -100,6 +102,10 @@ class Tokenizer(abc.ABC):
                 sizes[code_point] = len(character.encode()) if is_unknown else 0
             found = sizes.take(code_points)
         return int(found.sum())
+
+    @functools.cached_property
+    def _known_ascii(self) -> bytes:
+        return bytes(byte for byte in range(_ASCII_CHARACTERS) if not self.measure(chr(byte))[1])
 
     @functools.cached_property
     def _unknown_bytes_by_character(self) -> NDArray[np.uint8]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from xml.sax.saxutils import unescape
 
 from prep.sources import records
 from prep.sources.decoding import BYTE_ORDER_MARK, Text
@@ -67,6 +66,8 @@ def _report_unended(article: Article, reading: Reading) -> None:
 
 def _record(article: Article, attributes: str, reading: Reading) -> Iterator[Record]:
     """An article's first line is its title. A redirect has no other."""
+    from xml.sax.saxutils import unescape  # It brings urllib with it.
+
     title, url = (
         found[1] if found else "" for found in (_TITLE.search(attributes), _URL.search(attributes))
     )

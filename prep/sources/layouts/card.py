@@ -5,8 +5,6 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-import yaml
-
 from prep.display import listed
 from prep.errors import DataError, UsageError
 from prep.sources.layouts.selection import MAX_LISTED_NAMES, select
@@ -44,6 +42,8 @@ def is_card(readme: bytes) -> bool:
 
 def chosen_configs(readme: bytes, wanted: str | None, subject: str) -> list[HubConfig]:
     """Those that `hub_config` chooses, or else the default one."""
+    import yaml
+
     try:
         card = yaml.load(_header(readme), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     except yaml.YAMLError:

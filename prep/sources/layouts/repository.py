@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from fsspec.utils import glob_translate
-
 from prep import storage
 from prep.errors import DataError
 from prep.sources import file_names
@@ -119,6 +117,8 @@ def _hidden_parts(path: str) -> int:
 
 def _matching(glob: str, list_files: ListFiles) -> list[str]:
     """Hidden files, `__special__` folders and metadata match only a glob that names them."""
+    from fsspec.utils import glob_translate
+
     glob = _STARS_IN_A_NAME.sub("*", glob)
     pattern = re.compile(glob_translate(glob))
     ignored = _NOT_DATA - {glob.rpartition("/")[2]}
