@@ -38,7 +38,7 @@ setup(
         "tensorflow-text>=2.15",
         "tokenizers>=0.23",
         "tqdm",
-        "w3lib>=2.1",
+        "w3lib>=2.6",
         "warcio>=1.7.5",
         "wcwidth",  # With it, tabulate aligns Chinese, Japanese and Korean names.
         # The `tfds` command imports these three without declaring them.

@@ -14,6 +14,7 @@ from prep.sources.reading import MAX_RECORD_CHARACTERS, RECORD_TOO_LONG, Damage,
 from prep.sources.streams import Blocks
 
 UNDECODABLE = "\udcff"  # Stands for bad bytes until the document that holds them is dropped.
+MARK_BAD_BYTES = "prep.mark"  # The `errors` of a decoder that does so.
 BYTE_ORDER_MARK = "\ufeff"
 
 _CR, _LF = b"\r\n"
@@ -24,7 +25,7 @@ def _mark_undecodable(error: Any) -> tuple[str, int]:
     return UNDECODABLE, error.end
 
 
-codecs.register_error("prep.mark", _mark_undecodable)
+codecs.register_error(MARK_BAD_BYTES, _mark_undecodable)
 
 
 class LineOffsets:
@@ -92,7 +93,7 @@ class Text:
             line += text.count("\n")
 
     def _decoded(self) -> Iterator[str]:
-        characters = codecs.getincrementaldecoder(self.encoding)("prep.mark")
+        characters = codecs.getincrementaldecoder(self.encoding)(MARK_BAD_BYTES)
         decoder = io.IncrementalNewlineDecoder(characters, translate=True)
         for block in self.stream:
             if self.offsets:

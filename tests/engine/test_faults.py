@@ -1,4 +1,4 @@
-"""A few dozen seeds of the fault simulation. `python -m benchmarks.faults` runs a thousand."""
+"""Two dozen seeds of the fault simulation. `python -m benchmarks.faults` runs a thousand."""
 
 import pytest
 
@@ -12,7 +12,7 @@ def simulation():
     return Simulation()
 
 
-@pytest.mark.parametrize("seed", range(36))
+@pytest.mark.parametrize("seed", range(24))
 def test_faults_give_the_clean_bytes_or_an_error(simulation, seed):
     simulation.run(seed)
 

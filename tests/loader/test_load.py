@@ -1,4 +1,4 @@
-"""`prep.load`. These tests also run on TensorFlow 2.15."""
+"""`prep.load`. CI runs some of these on TensorFlow 2.15."""
 
 import itertools
 import json
@@ -96,7 +96,7 @@ def test_each_epoch_has_all_rows_in_a_new_order(load, kind):
     assert as_set(joined(opened(epochs=2))) == rows + rows
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["masked", "tokens", "files"])  # Hosts share `text` as `tokens`.
 def test_hosts_share_the_split(load, kind):
     opened, hosts = load(kind), 3  # There are more shards of masked, and fewer of the others.
     shares = [

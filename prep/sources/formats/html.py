@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from prep.sources import records, streams
-from prep.sources.decoding import UNDECODABLE
+from prep.sources.decoding import MARK_BAD_BYTES, UNDECODABLE
 from prep.sources.formats.base import Items, StreamFormat
 from prep.sources.reading import Damage, Reading
 from prep.sources.records import Record
@@ -44,14 +44,12 @@ class Html(StreamFormat):
 
 def decoded(data: bytes, content_type: str | None, default_encoding: str | None) -> str:
     """As a browser would: by a byte order mark, the header or a <meta>. Bad bytes are marked."""
-    from w3lib.encoding import html_to_unicode
+    from w3lib import encoding as web
 
-    encoding, text = html_to_unicode(content_type, data, default_encoding or "utf-8")
-    try:
-        data.decode(encoding)
-    except UnicodeDecodeError:
-        return text.replace("\ufffd", UNDECODABLE)
-    return text
+    encoding, mark = web.read_bom(data)
+    declared = web.http_content_type_encoding(content_type) or web.html_body_declared_encoding(data)
+    encoding = encoding or declared or default_encoding or "utf-8"
+    return data[len(mark or b"") :].decode(encoding, MARK_BAD_BYTES)
 
 
 def visible_text(page: str) -> str:

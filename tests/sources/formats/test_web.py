@@ -25,6 +25,8 @@ TEXT = "The caf\u00e9\nOne & two.\nThree.\na b\nif x:\n    y"
         ("", "utf-8", None),
         ("", "utf-8-sig", None),
         ("", "utf-16", None),
+        ('<meta charset="utf-16">', "utf-8", None),
+        ('<meta charset="zlib">', "utf-8", None),
         ("", "cp1252", "cp1252"),
         ('<META CHARSET="ISO-8859-1">', "cp1252", None),
     ],

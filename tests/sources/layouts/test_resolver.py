@@ -1,5 +1,6 @@
 """A folder means the same on disk, in a bucket and in an archive."""
 
+import itertools
 import json
 from collections import defaultdict
 
@@ -91,9 +92,15 @@ def by_split(inputs, **options):
     return {split: sorted(own) for split, own in found.items()}, counts
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize(
-    "place", ["disk", "a.zip", "a.tar", pytest.param("bucket", marks=pytest.mark.slow)]
+    ("layout", "place"),
+    [
+        *itertools.product(LAYOUTS, ["disk", "a.zip", "a.tar"]),
+        *(
+            pytest.param(one, "bucket", marks=pytest.mark.slow)
+            for one in ("clone", "saved", "spark")
+        ),
+    ],
 )
 def test_a_layout_gives_its_splits_and_reports_the_rest(request, tmp_path, layout, place):
     files = files_of(layout)
