@@ -14,6 +14,8 @@ _ADVICE = {
         "it, or give the input a `split` in a config file."
     ),
     "jsonl": f"looks like JSON Lines, {_AS_PLAIN_TEXT} Set --input_format jsonl.",
+    "csv": "starts like CSV, but is read as plain text, every column. Set --input_format csv.",
+    "tsv": "starts like TSV, but is read as plain text, every column. Set --input_format tsv.",
     "html": f"looks like HTML, {_AS_PLAIN_TEXT} Set --input_format html.",
     "xml": (
         f"looks like XML, {_AS_PLAIN_TEXT} Take its text out first; for a Wikipedia dump, "

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 
 # By the kinds of `hints`.
 _AT_THE_START = re.compile(
-    r"""\ufeff?\s*(?:
+    r"""\ufeff?\s*+(?:
         (?P<jsonl>\{\s*"[^"\n]*"\s*:.*\}[ \t]*(?:[\r\n]|$))
       | (?P<html>(?:<\?xml[^>]*>\s*)?(?:<!--[^>]*>\s*)?<(?:!doctype\s+html|html|head|body)\b)
       | (?P<xml><\?xml\b|<mediawiki\b|<[a-z][\w:-]*(?:\s[^<>]*)?>\s*<[a-z])
       | (?P<wikitext>=\ [^=\r\n]+\ =[ \t]*[\r\n])
+      | (?P<csv>(?:"?[a-z_][\w.]*"?)?(?:,"?[a-z_][\w.]*"?)+[\r\n])
+      | (?P<tsv>[a-z_][\w.]*(?:\t[a-z_][\w.]*)+[\r\n])
     )""",
     re.VERBOSE | re.IGNORECASE,
 )

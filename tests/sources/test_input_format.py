@@ -28,6 +28,9 @@ def test_the_option_names_every_format_of_documents():
     [
         (jsonl(ROWS), "--input_format jsonl"),
         ("\ufeff\n<!doctype HTML>\n<p>One.", "--input_format html"),
+        (",text,lang\n0,One.,en\n", "--input_format csv"),  # As Dask saves `0.part`.
+        ("id\ttext\r\n0\tOne.\r\n", "--input_format tsv"),
+        ("Dear Ann,\nWell, yes.", None),
         ("<mediawiki>\n<page>", "WikiExtractor"),
         (" \r\n = Mill = \r\n \r\n One.", "--input_format wikitext"),
         ("One.\n<|endoftext|>\nTwo.", "--document_separator"),
