@@ -20,6 +20,7 @@ import google_crc32c
 import numpy as np
 
 from prep import storage
+from prep.engine import accounts
 from prep.runners import scratch
 
 MAX_RUNS = 512  # Beyond this, runs are merged first, so that reads stay long and few.
@@ -130,7 +131,7 @@ def _read_between(run: Run, low: int, high: int) -> list[bytes]:
 
 
 def _is_as_written(entries: list[bytes], buckets: int, digest: int) -> bool:
-    return sum(map(google_crc32c.value, entries)) + buckets == digest
+    return accounts.digest(entries) + buckets == digest
 
 
 def _key(entry: bytes) -> int:

@@ -39,7 +39,6 @@ message_type {
   field { name: "features" number: 1 label: LABEL_OPTIONAL type_name: "Features" }
 }
 """
-_MAX_VARINT_BYTES = 10
 _FLOAT = np.dtype("<f4")
 
 
@@ -78,7 +77,7 @@ def _value(feature: Any) -> list[bytes] | int | float:
     packed = b"".join(feature.int64.values)
     if len(packed) == 1:  # Most are, and this is far quicker.
         return packed[0]
-    if 1 < len(packed) <= _MAX_VARINT_BYTES:
+    if 1 < len(packed) <= varints.MAX_BYTES:
         with contextlib.suppress(ValueError):
             return int(varints.decode_rows([packed], 1)[0, 0])
     return math.inf

@@ -14,7 +14,7 @@ _MORE = 0x80
 _LOW_BITS = 0x7F
 _BITS_PER_BYTE = 7
 _PADDED_BYTES = 4
-_MAX_BYTES = 10  # Of a negative number.
+MAX_BYTES = 10  # Of a negative number.
 
 
 def encode_one(value: int) -> bytes:
@@ -64,7 +64,7 @@ def decode_rows(rows: list[bytes], size: int) -> NDArray[np.int64]:
     values = data[last_bytes].astype(np.int64)
     lengths = np.diff(last_bytes, prepend=-1)
     longer = np.flatnonzero(lengths > 1)
-    for back in range(1, _MAX_BYTES):
+    for back in range(1, MAX_BYTES):
         earlier = data[last_bytes[longer] - back] & _LOW_BITS
         values[longer] = (values[longer] << _BITS_PER_BYTE) | earlier
         longer = longer[lengths[longer] > back + 1]

@@ -9,7 +9,7 @@ from prep.display import printable
 from prep.sources import streams
 from prep.sources.formats.base import Items, Member
 from prep.sources.layouts.resolver import Resolver
-from prep.sources.layouts.selection import Selection, select
+from prep.sources.layouts.selection import Selection, require_train
 from prep.sources.layouts.survey import READ_FILES
 from prep.sources.layouts.tree import MAX_SIDE_FILE_BYTES, Tree
 from prep.sources.reading import Damage
@@ -33,9 +33,9 @@ class ArchiveLayout:
     """
 
     def __init__(self, path: str, members: Items, chosen: Selection) -> None:
-        self._resolver = Resolver(Tree(path, _listed(members), lambda value: value[0]), chosen)
+        self._resolver = Resolver(Tree(path, _listed(members), bytes), chosen)
         if chosen.hub_split and not self._resolver.has_splits:
-            select("hub_split", chosen.hub_split, ["train"], printable(path))
+            require_train(chosen.hub_split, printable(path))
         self.places = self._resolver.places
 
     @functools.cached_property
@@ -47,12 +47,12 @@ class ArchiveLayout:
         return counts
 
 
-def _listed(members: Iterable[object]) -> Iterator[tuple[str, tuple[bytes]]]:
+def _listed(members: Iterable[object]) -> Iterator[tuple[str, bytes]]:
     """Each path, with the contents of those that the resolver may ask for."""
     with contextlib.suppress(Damage):
         for member in members:
             if isinstance(member, Member):
-                yield path_of(member), (_contents(member),)
+                yield path_of(member), _contents(member)
 
 
 def _contents(member: Member) -> bytes:

@@ -77,7 +77,7 @@ def discover(settings: DiscoverySettings, as_first_release: bool = False) -> Cor
     if not any(file.entry.size for file in files):
         raise DataError(f"{paths}: every file is empty. Point to files that hold text.")
     if settings.hub_split and not (listing.inputs_with_splits or as_first_release):
-        selection.select("hub_split", settings.hub_split, ["train"], paths)
+        selection.require_train(settings.hub_split, paths)
     return Corpus(files, listing.revisions, listing.counts)
 
 
@@ -115,7 +115,7 @@ def _found(
             turn = path if is_glob else f"{folder.replace('/', chr(1))}\0{name}"
             yield Found(file, real_path, rank, turn, needs_label=not source.name)
         if source.hub_split and listing.inputs_with_splits == inputs_with_splits:
-            selection.select("hub_split", source.hub_split, ["train"], printable(source.path))
+            selection.require_train(source.hub_split, printable(source.path))
 
 
 def _as_first_release(found: Iterator[Found]) -> Iterator[Found]:

@@ -34,7 +34,7 @@ def chinese(count, seed=0):
     return "".join(random.Random(seed).choices([chr(0x4E00 + n) for n in range(300)], k=count))
 
 
-def train_model(path, **options):
+def train_model(path, spell=str, **options):
     symbols = [
         {CLS: "[CLS]", SEP: "[SEP]", MASK: "[MASK]"}.get(i, f"<x{i}>") for i in range(3, 100)
     ]
@@ -48,7 +48,7 @@ def train_model(path, **options):
     lines = [*documents(300), *["[ ] < > / MASK SEP CLS \u00e9 0123456789 , XYZQJKVU"] * 20]
     with open(path, "wb") as file:
         sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=iter(lines),
+            sentence_iterator=map(spell, lines),
             model_writer=file,
             vocab_size=500,
             character_coverage=1.0,

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-import sentencepiece
 
 import prep
 from prep.tokenizers import loading
@@ -11,21 +10,9 @@ from tests.support import text
 from tests.support.builds import restored
 
 
-def train(path, corpus, **options):
-    with open(path, "wb") as file:
-        sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=iter(corpus),
-            model_writer=file,
-            vocab_size=120,
-            minloglevel=2,
-            **options,
-        )
-    return str(path)
-
-
 def test_xlnets_special_tokens(tmp_path):
     symbols = ["<cls>", "<sep>", "<pad>", "<mask>"]
-    path = train(tmp_path / "spiece.model", text.documents(50), control_symbols=symbols)
+    path = str(text.train_model(tmp_path / "spiece.model", control_symbols=symbols))
     ids = loading.load(path).vocabulary().special_ids
     assert ids == {"unk": 0, "cls": 3, "sep": 4, "pad": 5, "mask": 6}
 
@@ -35,7 +22,7 @@ def test_xlnets_special_tokens(tmp_path):
 def test_do_lower_case_holds_in_the_build_and_in_load(build, tmp_path, rule):
     (folder := tmp_path / "albert").mkdir()
     options = {"control_symbols": ["[CLS]", "[SEP]", "[MASK]"], "normalization_rule_name": rule}
-    train(folder / "spiece.model", text.corpus(50).lower().splitlines(), **options)
+    text.train_model(folder / "spiece.model", str.lower, **options)
     expected = build("the water is here.", tokenizer=folder, format="tokens").rows()
     (folder / "tokenizer_config.json").write_text('{"do_lower_case": true}')
     built = build("The WATER is h\u00c9re.", tokenizer=folder, format="text")
@@ -75,8 +62,7 @@ def test_a_vocabulary_that_keeps_newlines_keeps_indentation(build):
 
 @pytest.mark.parametrize("format", ["tokens", "text"])
 def test_the_warning_gives_each_languages_lost_bytes(build, tmp_path, caplog, format):
-    path = train(tmp_path / "a.model", text.documents(50), character_coverage=1)
     (tmp_path / "en.txt").write_text(text.corpus(50))
     (tmp_path / "ru.txt").write_text("the \u0432\u043e\u0434\u0430 " * 30, "utf-8")
-    build([tmp_path / "en.txt", tmp_path / "ru.txt"], tokenizer=path, format=format)
+    build([tmp_path / "en.txt", tmp_path / "ru.txt"], format=format)
     assert "which loses about 62% of the bytes of ru. " in caplog.text

@@ -22,10 +22,6 @@ def is_shard(name: str) -> bool:
     return bool(named and named.name in _SHARD_FORMATS)
 
 
-def is_saved(tree: Tree, folder: str) -> bool:
-    return bool(tree.get(folder + DATASET_INFO) or data_files(tree, folder))
-
-
 def is_data(name: str, listed: set[str]) -> bool:
     """`listed` is empty in a folder of TFDS, and in the cache of `datasets`."""
     return name in listed if listed else is_shard(name) and not name.startswith("cache-")
@@ -55,12 +51,12 @@ def splits(tree: Tree, folder: str) -> list[str]:
     return names
 
 
-def data_files(tree: Tree, folder: str) -> set[str]:
-    """The names that a saved `Dataset` lists. Its cache files hold other rows."""
+def data_files(tree: Tree, folder: str) -> set[str] | None:
+    """The names that a saved `Dataset` lists; None if the folder is no saved dataset."""
     names = _listed(
         tree, folder + STATE, lambda saved: [str(own["filename"]) for own in saved["_data_files"]]
     )
     for name in names:
-        if tree.get(folder + name) is None:
+        if folder + name not in tree:
             raise _missing(tree, folder + name, STATE)
-    return set(names)
+    return set(names) if names or folder + DATASET_INFO in tree else None

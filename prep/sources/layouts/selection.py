@@ -55,6 +55,11 @@ def select(option: str, wanted: str, names: Sequence[str], subject: str) -> list
     return list(dict.fromkeys(chosen))
 
 
+def require_train(hub_split: str, subject: str) -> None:
+    """Raises `UsageError` unless `hub_split` fits an input with no splits, which is all `train`."""
+    select("hub_split", hub_split, ["train"], subject)
+
+
 def places(splits: Sequence[str], selection: Selection, subject: str) -> dict[str, Place]:
     """The place of each of a dataset's splits that is chosen."""
     if selection.hub_split:

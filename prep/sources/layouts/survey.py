@@ -61,10 +61,11 @@ def _repository_shown_by(tree: Tree, path: str) -> str | None:
     folder, name = _folder_and_name(path)
     if name == card.NAME and card.is_card(tree.read(path)):
         return folder
-    if name == _GIT_ATTRIBUTES and all(line in tree.read(path) for line in _HUBS_ATTRIBUTES):
-        return folder
+    if name == _GIT_ATTRIBUTES:
+        attributes = tree.read(path)
+        return folder if all(line in attributes for line in _HUBS_ATTRIBUTES) else None
     parent, last_folder = _folder_and_name(folder.removesuffix("/"))
-    if repository.SHARD.fullmatch(f"{last_folder}/{name}") and tree.get(parent + card.NAME):
+    if repository.SHARD.fullmatch(f"{last_folder}/{name}") and parent + card.NAME in tree:
         return parent
     return None
 
@@ -73,6 +74,7 @@ def survey(tree: Tree) -> Survey:
     """Raises `UsageError` for a layout that cannot be read rightly."""
     found = Survey()
     tables_less_others = 0
+    folders_with_shards = set()
     for path in tree.paths():
         folder, name = _folder_and_name(path)
         if file_names.is_hidden(folder):
@@ -83,8 +85,11 @@ def survey(tree: Tree) -> Survey:
             found.repositories.add(root)
         if name == saved.DATASET_DICT and (splits := saved.splits(tree, folder)):
             found.names.declare(folder, splits)
-        if folder not in found.saved and saved.is_shard(name) and saved.is_saved(tree, folder):
-            found.saved[folder] = saved.data_files(tree, folder)
+        if folder not in folders_with_shards and saved.is_shard(name):
+            folders_with_shards.add(folder)
+            data_files = saved.data_files(tree, folder)
+            if data_files is not None:
+                found.saved[folder] = data_files
         if file_names.reason_to_skip(path) or tables.is_side_file(path) or _is_about_data(name):
             continue
         found.names.add(path)

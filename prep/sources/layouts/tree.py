@@ -36,6 +36,9 @@ class Tree:
             for (key,) in self._database.execute(query, (to_key(folder), to_key(folder) + b"\xff")):
                 yield from_key(key)
 
+    def __contains__(self, path: str) -> bool:
+        return self.get(path) is not None
+
     def get(self, path: str) -> Any:
         """None if there is no such file."""
         query = "SELECT value FROM files WHERE path = ?"
