@@ -1,17 +1,61 @@
+import os
+import runpy
 from pathlib import Path
 
-from setuptools import find_packages, setup
+from setuptools import Extension, find_packages, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import CompileError
+
+ROOT = Path(__file__).parent
+CORE_SOURCES = runpy.run_path(str(ROOT / "prep/_core/sources.py"))
+# Ids depend on how each float sum is rounded. These come last, so they win over the user's flags.
+EXACT_FLOATS = ["-fno-fast-math", "-ffp-contract=off"]
+
+
+def core_files(suffix: str) -> list[str]:
+    return [os.path.relpath(path, ROOT) for path in CORE_SOURCES["files"](suffix)]
+
+
+class BuildCore(build_ext):
+    """Imports pybind11 only to compile: Beam makes an sdist where it is not installed."""
+
+    def build_extension(self, extension: Extension) -> None:
+        try:
+            import pybind11
+            from pybind11.setup_helpers import ParallelCompile
+        except ImportError as error:
+            raise CompileError(error) from None
+        extension.extra_compile_args += ["-isystem", pybind11.get_include()]
+        with ParallelCompile(max=4):
+            super().build_extension(extension)
+
+
+CORE = Extension(
+    "prep._core.native",
+    core_files(".cc"),
+    depends=core_files(".h"),
+    language="c++",
+    define_macros=[("PREP_SOURCE_DIGEST", f"{CORE_SOURCES['digest']()}u")],
+    extra_compile_args=["-std=c++17", "-fvisibility=hidden", "-g0", *EXACT_FLOATS],
+    optional=True,  # With no compiler, the portable path is installed alone.
+)
 
 setup(
     name="pretrain-prep",
     version="0.1.0",
     description="Text in, single-sequence TFRecords out, for BigBird and RoBERTa-style encoders",
-    long_description=(Path(__file__).parent / "README.md").read_text(encoding="utf-8"),
+    long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     python_requires=">=3.11",
     packages=[*find_packages(include=["prep*", "tfds_builders*"]), "prep.configs"],
     package_dir={"prep.configs": "configs"},
-    package_data={"prep": ["py.typed"], "prep.configs": ["*.yaml"]},
+    package_data={
+        "prep": ["py.typed"],
+        "prep._core": ["*.cc", "*.h", "*.pyi"],
+        "prep.configs": ["*.yaml"],
+    },
+    ext_modules=[CORE],
+    cmdclass={"build_ext": BuildCore},
     entry_points={"console_scripts": ["prep = prep.cli.main:main"]},
     install_requires=[
         "backports.zstd; python_version < '3.14'",

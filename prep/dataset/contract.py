@@ -53,7 +53,7 @@ def _check_passages(passages: list[bytes], dataset: DatasetReader) -> Totals:
     _refuse(
         "is not UTF-8", [text.encode() != own for text, own in zip(texts, passages, strict=True)]
     )
-    encoded = dataset.tokenizer.encode(texts)
+    encoded = dataset.tokenizer.encode(texts).by_text()
     tokens = np.array([len(ids) for ids in encoded])
     _refuse("is empty", tokens == 0)
     is_too_long = tokens > formats.max_passage_tokens(dataset.record_format.length)

@@ -1,14 +1,20 @@
-"""Runs the masker over a shard's batches in tf.data, several at a time."""
+"""Masks a shard's batches: in the compiled core, or else in tf.data, several at a time."""
 
 import functools
 from collections.abc import Iterator
 from typing import Any
 
-from prep.records.formats import Masked
+from prep import _core
+from prep.records.formats import Masked, RecordFormat
 from prep.tokenizers.vocabulary import Ids, Vocabulary
+from prep.transforms import core_masking
 from prep.transforms.mask_settings import MaskSettings
 
 _PARALLEL_BATCHES = 4
+
+
+def needs_tensorflow(record_format: RecordFormat) -> bool:
+    return record_format.is_masked and not _core.in_use()
 
 
 def mask(
@@ -22,6 +28,15 @@ def mask(
       seed: The job's.
       vocabulary: That of the rows.
     """
+    if not _core.in_use():
+        return _mask_in_tf_data(batches, settings, seed, vocabulary)
+    masker = core_masking.masker(settings, vocabulary)
+    return (core_masking.columns(masker, rows, seed, key) for rows, key in batches)
+
+
+def _mask_in_tf_data(
+    batches: Iterator[tuple[Ids, int]], settings: MaskSettings, seed: int, vocabulary: Vocabulary
+) -> Iterator[dict[str, Any]]:
     import tensorflow as tf
 
     masker = _traced_masker(settings, seed, vocabulary)

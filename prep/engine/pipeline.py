@@ -148,7 +148,7 @@ def _runner(config: Config, given: Tokenizer | None) -> Runner:
         limits,
         tokenizer_bytes=len(given.data) if given else 0,
         trains=given is None,
-        tensorflow=record_format_of(config).is_masked,
+        tensorflow=offline_masking.needs_tensorflow(record_format_of(config)),
     )
     return LocalRunner(budget)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from prep import storage
 from prep.counts import Counts
 from prep.dataset.manifest import Shard
-from prep.engine import shuffle
+from prep.engine import offline_masking, shuffle
 from prep.engine.accounts import Contents, Ledger
 from prep.engine.gather import KeyRange, gather
 from prep.engine.job import Job
@@ -175,7 +175,7 @@ def gather_all(
         "Writing",
         tasks,
         unit=" records",
-        tensorflow=job.record_format.is_masked,
+        tensorflow=offline_masking.needs_tensorflow(job.record_format),
         is_intact=lambda result: is_intact(Shard(**result["shard"])),
     )
     return ((Shard(**result["shard"]), Contents(**result["contents"])) for _, result in finished)

@@ -10,6 +10,7 @@ import struct
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from prep import _core
 from prep.records import varints
 from prep.records.formats import Feature
 
@@ -33,6 +34,8 @@ def serialise(batch: Mapping[str, Any], features: Mapping[str, Feature]) -> list
         of ones for a prefix mask, and otherwise an array [records, size] of integers.
       features: What each column is.
     """
+    if _core.in_use() and all(feature.size for feature in features.values()):
+        return _serialise_in_core(batch, features)
     parts: list[Sequence[bytes]] = []  # Each holds one stretch of every record.
     for name, feature in features.items():
         column = batch[name]
@@ -46,6 +49,17 @@ def serialise(batch: Mapping[str, Any], features: Mapping[str, Feature]) -> list
         parts.append(values)
     bodies = map(b"".join, zip(*parts, strict=True))
     return [_field_header(_EXAMPLE_FEATURES, len(body)) + body for body in bodies]
+
+
+def _serialise_in_core(batch: Mapping[str, Any], features: Mapping[str, Feature]) -> list[bytes]:
+    from prep._core import native
+
+    return native.serialise(
+        [
+            (name, own.dtype == "float32", own.is_prefix_mask, own.size or 1, batch[name])
+            for name, own in features.items()
+        ]
+    )
 
 
 def _map_distinct(make: Callable[[int], bytes], keys: list[int]) -> list[bytes]:

@@ -40,7 +40,7 @@ class RecordFormat(abc.ABC):
     Attributes:
       name: The value of the option `format`.
       holds_text: Whether a record is a passage of text. If not, it is a row of ids.
-      is_masked: Whether its masks are stored, which takes TensorFlow.
+      is_masked: Whether its masks are stored.
       length: `max_encoder_length`.
       predictions: `max_predictions_per_seq`.
     """

@@ -3,10 +3,11 @@
 import abc
 import functools
 import hashlib
+import itertools
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +32,21 @@ _NOT_ASKED = 255
 _ASCII_CHARACTERS = 128
 
 
+class FlatIds(NamedTuple):
+    """The ids of several texts. Text i has `ids[offsets[i]:offsets[i+1]]`."""
+
+    ids: Ids
+    offsets: list[int]
+
+    @classmethod
+    def of(cls, by_text: Sequence[Ids]) -> Self:
+        offsets = list(itertools.accumulate(map(len, by_text), initial=0))
+        return cls(np.concatenate(by_text), offsets)
+
+    def by_text(self) -> list[Ids]:
+        return [self.ids[start:end] for start, end in itertools.pairwise(self.offsets)]
+
+
 class Tokenizer(abc.ABC):
     """A tokenizer of any library.
 
@@ -49,7 +65,7 @@ class Tokenizer(abc.ABC):
         self.label = label
 
     @abc.abstractmethod
-    def encode(self, texts: list[str]) -> list[Ids]:
+    def encode(self, texts: list[str]) -> FlatIds:
         """Ids with nothing added. Special tokens in the text are escaped, if the library can."""
 
     @abc.abstractmethod
@@ -200,15 +216,20 @@ class Tokenizer(abc.ABC):
                 return index, size
         return self.ids.get(f"<0x{ord(text[0]):02X}>", vocabulary.unk), 1
 
-    def escape_special_tokens(self, ids: Ids, vocabulary: Vocabulary) -> Ids:
+    def escape_special_tokens(self, encoded: FlatIds, vocabulary: Vocabulary) -> FlatIds:
         """Replaces each special id by its spelling: the text's own '[MASK]' is only text."""
+        ids = encoded.ids
+        places = np.flatnonzero(vocabulary.traits.take(ids) & traits.SPECIAL)
         parts = []
+        growth = [0]  # Before each of the places, and after the last.
         start = 0
-        for place in np.flatnonzero(vocabulary.traits.take(ids) & traits.SPECIAL).tolist():
+        for place in places.tolist():
             spelling = self.spelling(int(ids[place]), vocabulary)
             parts += [ids[start:place], np.array(spelling, ids.dtype)]
+            growth.append(growth[-1] + len(spelling) - 1)
             start = place + 1
-        return np.concatenate([*parts, ids[start:]])
+        offsets = np.take(growth, places.searchsorted(encoded.offsets)) + encoded.offsets
+        return FlatIds(np.concatenate([*parts, ids[start:]]), offsets.tolist())
 
 
 def _is_byte_fallback(name: str) -> bool:

@@ -12,7 +12,7 @@ import tokenizers
 
 from prep.errors import UsageError
 from prep.records import names
-from prep.tokenizers.base import Tokenizer, metaspace_piece
+from prep.tokenizers.base import FlatIds, Tokenizer, metaspace_piece
 from prep.tokenizers.traits import Piece
 from prep.tokenizers.vocabulary import Ids
 
@@ -88,8 +88,8 @@ class HuggingFace(Tokenizer):
         )
         return cast(Ids, np.from_dlpack(encoding.ids_dlpack))
 
-    def encode(self, texts: list[str]) -> list[Ids]:
-        return [self._encode(text, escape_special_tokens=True) for text in texts]
+    def encode(self, texts: list[str]) -> FlatIds:
+        return FlatIds.of([self._encode(text, escape_special_tokens=True) for text in texts])
 
     def _encodes_to_unknown(self, text: str) -> bool:
         return self.declared_ids["unk"] in self._encode(text, escape_special_tokens=False)

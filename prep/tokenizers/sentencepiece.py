@@ -1,4 +1,4 @@
-"""SentencePiece models."""
+"""SentencePiece models. The compiled core encodes what it can, and the library does the rest."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,8 @@ import sentencepiece
 
 from prep.errors import UsageError
 from prep.records import names
-from prep.tokenizers.base import Tokenizer, metaspace_piece
+from prep.tokenizers import core_encoding
+from prep.tokenizers.base import FlatIds, Tokenizer, metaspace_piece
 from prep.tokenizers.traits import Piece
 from prep.tokenizers.vocabulary import Ids
 
@@ -28,12 +29,20 @@ class SentencePiece(Tokenizer):
                 "Pass one of those, or leave --tokenizer out to train a vocabulary."
             ) from None
 
-    def encode(self, texts: list[str]) -> list[Ids]:
+    @functools.cached_property
+    def _in_core(self) -> core_encoding.CoreEncoder:
+        return core_encoding.CoreEncoder(self.data, self._model)
+
+    def encode(self, texts: list[str]) -> FlatIds:
+        if encoded := self._in_core.encode(texts):
+            return encoded
         if len(texts) == 1:  # For a list it starts a thread, which costs more than a passage.
-            return [self._model.encode_as_numpy(texts[0])]
-        return self._model.encode_as_numpy(texts, num_threads=1)
+            return FlatIds.of([self._model.encode_as_numpy(texts[0])])
+        return FlatIds.of(self._model.encode_as_numpy(texts, num_threads=1))
 
     def measure(self, text: str) -> tuple[Ids, int]:
+        if measured := self._in_core.measure(text):
+            return measured
         ids = self._model.encode_as_numpy(text)
         unknown_places = (ids == self._model.unk_id()).nonzero()[0].tolist()
         if not unknown_places:

@@ -42,13 +42,13 @@ class GraphPacker:
     def packed(self, documents: tf.Tensor) -> tf.Tensor:
         """The rows that `Packer` makes of these documents with `full` packing."""
         capacity, sep = self._layout.capacity, self._layout.sep
-        reach = cuts.reach(capacity)
+        reach = cuts.reach_for(capacity)
         ids = self._joined(*self._tokenise(documents))
         total = tf.size(ids)
         # quality[i] is that of a cut before token i + 1.
         own_traits = tf.cast(tf.gather(self._vocabulary.traits, ids), tf.int32)
         pairs = own_traits[:-1] * traits.COMBINATIONS + own_traits[1:]
-        quality = tf.gather(np.array(cuts.QUALITY, np.int32).ravel(), pairs)
+        quality = tf.gather(np.array(list(cuts.QUALITY), np.int32), pairs)
 
         def cut(start: tf.Tensor, spans: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             last = start + capacity

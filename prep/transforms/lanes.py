@@ -1,5 +1,7 @@
 """The open row of one stream of documents, and the rows that are cut off it."""
 
+import bisect
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,8 @@ class Row(NamedTuple):
 class Lane:
     """Lays documents end to end, with a separator between two.
 
+    Each method returns the rows that it completes. The last ids always stay in the open row.
+
     Attributes:
       rows_completed: How many rows it has given so far.
     """
@@ -28,30 +32,38 @@ class Lane:
         self._capacity = capacity
         self._vocabulary = vocabulary
         self._separator = np.array([vocabulary.sep], vocabulary.dtype)
-        # The open row, and where in it the latest document starts.
+        # The open row, and where in it each document starts.
         self._spans: list[Ids] = []
         self._documents: list[DocumentId] = []
+        self._starts: list[int] = []
         self._size = 0
-        self._latest_start = 0
 
-    def add(self, ids: Ids, document: DocumentId, continues: bool = False) -> list[Row]:
-        """Returns the rows that this completes. The last of `ids` stay in the open row."""
-        if not continues:
-            if self._spans:
+    def add(self, spans: Sequence[Ids], documents: Sequence[DocumentId]) -> list[Row]:
+        """Takes the ids of new documents."""
+        size = self._size
+        for ids in spans:
+            if size:
                 self._spans.append(self._separator)
-                self._size += 1
-            self._documents.append(document)
-            self._latest_start = self._size
+                size += 1
+            self._starts.append(size)
+            self._spans.append(ids)
+            size += len(ids)
+        self._documents += documents
+        self._size = size
+        return self._cut() if size > self._capacity else []
+
+    def extend(self, ids: Ids) -> list[Row]:
+        """Takes more ids of the latest document."""
         self._spans.append(ids)
         self._size += len(ids)
         return self._cut() if self._size > self._capacity else []
 
     def close(self) -> list[Row]:
-        """Returns the open row, if there is one."""
+        """Completes the open row, if there is one."""
         if not self._spans:
             return []
         row = Row(np.concatenate(self._spans), self._documents)
-        self._spans, self._documents, self._size = [], [], 0
+        self._spans, self._documents, self._starts, self._size = [], [], [], 0
         self.rows_completed += 1
         return [row]
 
@@ -59,18 +71,17 @@ class Lane:
         """Cuts rows off the open one until it fits."""
         ids = np.concatenate(self._spans)
         items = ids.data  # NumPy is slow to give up one item at a time.
-        reach, latest = cuts.reach(self._capacity), self._documents[-1]
-        rows: list[Row] = []
-        start = 0
-        while len(ids) - start > self._capacity:
-            end = cuts.best(items, start + self._capacity, reach, self._vocabulary.trait_bytes)
-            # No cut is better than a document's end, so only the first row has earlier documents.
-            documents = [] if rows else self._documents[:-1]
-            if end > self._latest_start:
-                documents.append(latest)
-            rows.append(Row(ids[start:end], documents))
-            start = end + 1 if items[end] == self._vocabulary.sep else end
-        self._spans, self._documents = [ids[start:].copy()], [latest]
-        self._size, self._latest_start = len(ids) - start, 0
+        rows = []
+        start = first_document = 0
+        for end in cuts.row_ends(ids, self._capacity, self._vocabulary):
+            next_document = bisect.bisect_left(self._starts, end, first_document)
+            rows.append(Row(ids[start:end], self._documents[first_document:next_document]))
+            if items[end] == self._vocabulary.sep:
+                start, first_document = end + 1, next_document
+            else:
+                start, first_document = end, next_document - 1
+        self._spans, self._size = [ids[start:].copy()], len(ids) - start
+        self._documents = self._documents[first_document:]
+        self._starts = [own - start for own in self._starts[first_document:]]
         self.rows_completed += len(rows)
         return rows

@@ -2,43 +2,22 @@
 
 It never sorts a row. It draws word numbers with replacement and keeps each word's first draw,
 which puts words in a uniformly random order at a cost that follows the predictions, not the row.
+`prep/_core/masker.cc` is its twin: a change to either must be made in both.
 """
-
-import math
 
 import numpy as np
 import tensorflow as tf
 
 from prep.tokenizers import traits
-from prep.tokenizers.vocabulary import MAX_WHOLE_WORD_PIECES, Vocabulary
-from prep.transforms.mask_settings import MaskSettings
+from prep.tokenizers.vocabulary import Vocabulary
+from prep.transforms.mask_settings import MEAN_SPAN_WORDS, ROUNDS, MaskSettings
 
 Features = dict[str, tf.Tensor]
 
-_MEAN_SPAN_WORDS = 3
-_ROUNDS = 2  # The second tops a row up with words that still fit.
 _DRAW_RANGE = 1 << 30  # So much more than a row's words that the remainder is as good as uniform.
-
-# Draws beyond those that a row needs on average, as a factor and then a number. Spans overlap in
-# runs, so they need more. If the draws fall short, a row gets fewer predictions. At a rate of 15%
-# that happened to none of 100,000 rows of 512 tokens, nor of 10,000 rows of 4,096.
-_WORD_DRAW_FACTOR, _WORD_SPARE_DRAWS = 1.1, 16
-_SPAN_DRAW_FACTOR, _SPAN_SPARE_DRAWS = 1.25, 40
-_MAX_PROBABILITY = 0.9999  # No number of draws is sure to find every word.
 
 # A predicted token draws from 0 to 9. It shows [MASK] below 8, a random id at 8, and else itself.
 _OUTCOMES, _RANDOM_OUTCOME = 10, 8
-
-
-def _draws_per_row(settings: MaskSettings) -> int:
-    # n draws from w words find w (1 - exp(-n / w)) of them. The row that needs most draws is the
-    # longest one whose budget `predictions` does not cap.
-    probability = settings.masked_lm_prob
-    words = min(settings.max_encoder_length, settings.predictions / probability)
-    needed = -math.log1p(-min(probability, _MAX_PROBABILITY)) * words
-    if settings.masking == "span":
-        return math.ceil(_SPAN_DRAW_FACTOR * needed + _SPAN_SPARE_DRAWS)
-    return math.ceil(_WORD_DRAW_FACTOR * needed + _WORD_SPARE_DRAWS)
 
 
 class Masker:
@@ -60,7 +39,7 @@ class Masker:
     def __init__(self, settings: MaskSettings, vocabulary: Vocabulary) -> None:
         self._settings = settings
         self._vocabulary = vocabulary
-        self._draws = _draws_per_row(settings)
+        self._draws = settings.draws
 
     def __call__(self, rows: tf.Tensor, seed: tf.Tensor) -> Features:
         """Masks a batch. The result depends on the rows and the seed alone.
@@ -117,7 +96,7 @@ class Masker:
         continues_word = tf.equal(own_traits, 0) & _shifted(is_text, 1)
         # A word too long to mask whole shows as a long run of continuations. Find where such runs
         # start, widen that back to the runs, and let their pieces stand alone.
-        shifts = _doubling_shifts(min(MAX_WHOLE_WORD_PIECES, self._settings.predictions))
+        shifts = _doubling_shifts(self._settings.max_whole_word_pieces)
         in_long_word = continues_word
         for shift in shifts:
             in_long_word &= _shifted(in_long_word, -shift)
@@ -142,7 +121,7 @@ class Masker:
         shape = [tf.shape(first_words)[0], self._draws]
         draws = tf.random.stateless_uniform(shape, seeds[0], 0, _DRAW_RANGE, tf.int32)
         if self._settings.masking == "span":  # A span's draws share a number, and step on from it.
-            ends_span = tf.random.stateless_uniform(shape, seeds[1]) < 1 / _MEAN_SPAN_WORDS
+            ends_span = tf.random.stateless_uniform(shape, seeds[1]) < 1 / MEAN_SPAN_WORDS
             spans = tf.cumsum(tf.cast(ends_span, tf.int32), axis=1, exclusive=True)
             draws = tf.gather(draws, spans, batch_dims=1) + tf.range(self._draws)
         return tf.where(word_counts > 0, first_words, no_word) + draws % tf.maximum(word_counts, 1)
@@ -167,7 +146,7 @@ class Masker:
         offered = _zero_unless(is_first_draw, tf.gather(tf.pad(sizes, [[0, 1]]), drawn))
 
         room, untaken = budgets, offered
-        for _ in range(_ROUNDS):
+        for _ in range(ROUNDS):
             fitting = _zero_unless(untaken <= room, untaken)
             taken = _zero_unless(tf.cumsum(fitting, axis=1) <= room, fitting)
             room -= tf.reduce_sum(taken, axis=1, keepdims=True)

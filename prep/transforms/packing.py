@@ -9,8 +9,9 @@ With room for 6 tokens, the documents `a b c d`, `e f g` and `h` become:
 
 import dataclasses
 import itertools
+import operator
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -76,12 +77,20 @@ class Packer:
         yield from _batched((split, row) for split, packer in packers for row in packer.finish())
 
     def _completed_rows(self, batch: TokenBatch) -> Iterator[tuple[str, Row]]:
-        spans = itertools.pairwise(batch.offsets)
-        for (document, split, _, copies), (start, end) in zip(batch.documents, spans, strict=True):
-            if start < end:
-                ids = batch.ids[start:end]
-                for row in self._by_split[split].add(ids, document, copies, batch.continues):
-                    yield split, row
+        ids, bounds = batch.ids, itertools.pairwise(batch.offsets)
+        with_tokens = [
+            (assigned.split, assigned.copies, assigned.document, ids[start:end])
+            for assigned, (start, end) in zip(batch.documents, bounds, strict=True)
+            if start < end
+        ]
+        for (split, copies), alike in itertools.groupby(with_tokens, operator.itemgetter(0, 1)):
+            _, _, documents, spans = zip(*alike, strict=True)
+            packer = self._by_split[split]
+            if batch.continues:
+                rows = packer.extend(spans[0], copies)
+            else:
+                rows = packer.add(spans, documents, copies)
+            yield from zip(itertools.repeat(split), rows)
 
 
 def _batched(rows: Iterable[tuple[str, Row]]) -> Iterator[RowBatch]:
@@ -107,12 +116,19 @@ class _Apart:
         self._lane = Lane(capacity, vocabulary)
         self._copies = 0  # Of the document in the lane.
 
-    def add(self, ids: Ids, document: Document, copies: int, continues: bool) -> Iterable[Row]:
-        """Returns the rows that these ids complete."""
-        if not continues:
+    def add(
+        self, spans: Sequence[Ids], documents: Sequence[Document], copies: int
+    ) -> Iterator[Row]:
+        """Yields the rows that new documents complete. Each has so many copies."""
+        for ids, document in zip(spans, documents, strict=True):
             yield from self._end_document()
-        self._copies = copies
-        for row in self._lane.add(ids, document.id, continues):
+            self._copies = copies
+            for row in self._lane.add([ids], [document.id]):
+                yield from itertools.repeat(row, copies)
+
+    def extend(self, ids: Ids, copies: int) -> Iterator[Row]:
+        """The same for a further chunk of the latest document."""
+        for row in self._lane.extend(ids):
             yield from itertools.repeat(row, copies)
 
     def finish(self) -> Iterator[Row]:
@@ -160,12 +176,21 @@ class _Full(_Apart):
         self._shared = Lane(capacity, vocabulary)
         self._repeats: deque[_Repeat] = deque()
 
-    def add(self, ids: Ids, document: Document, copies: int, continues: bool) -> Iterable[Row]:
-        if copies > 1 and document.rest:
-            return super().add(ids, document, copies, continues)
-        if continues or (copies == 1 and not self._repeats):
-            return self._shared.add(ids, document.id, continues)
-        return itertools.chain(self._due_repeats(), self._write(ids, document.id, copies))
+    def add(
+        self, spans: Sequence[Ids], documents: Sequence[Document], copies: int
+    ) -> Iterator[Row]:
+        if copies == 1 and not self._repeats:  # As is usual. Then all can be cut at once.
+            yield from self._shared.add(spans, [document.id for document in documents])
+            return
+        for ids, document in zip(spans, documents, strict=True):
+            if copies > 1 and document.rest:
+                yield from super().add([ids], [document], copies)
+            else:
+                yield from self._due_repeats()
+                yield from self._write(ids, document.id, copies)
+
+    def extend(self, ids: Ids, copies: int) -> Iterator[Row]:
+        yield from super().extend(ids, copies) if copies > 1 else self._shared.extend(ids)
 
     def finish(self) -> Iterator[Row]:
         yield from super().finish()
@@ -182,7 +207,7 @@ class _Full(_Apart):
 
     def _write(self, ids: Ids, document: DocumentId, copies: int) -> Iterator[Row]:
         """Writes the first of these copies."""
-        yield from self._shared.add(ids, document)
+        yield from self._shared.add([ids], [document])
         if copies > 1:
             self._repeats.append(_Repeat(ids, document, copies - 1, self._shared.rows_completed))
 

@@ -67,13 +67,13 @@ class PassageCutter:
         return encode_documents(documents, encode, tally)
 
     def _encode(self, text: str) -> Ids:
-        return self._tokenizer.encode([text])[0]
+        return self._tokenizer.encode([text]).ids
 
     def _escaped(self, texts: list[str]) -> Iterator[Passage]:
         encoded = self._tokenizer.encode(texts)
         # One check for a batch costs far less than one each.
-        any_special = self._vocabulary.any_special(np.concatenate(encoded))
-        for text, ids in zip(texts, encoded, strict=True):
+        any_special = self._vocabulary.any_special(encoded.ids)
+        for text, ids in zip(texts, encoded.by_text(), strict=True):
             if any_special and self._vocabulary.any_special(ids):
                 text = self._escape_special_tokens(text, ids)
                 ids = self._encode(text)

@@ -6,8 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol, TypeVar
 
-import numpy as np
-
 from prep.counts import Counts
 from prep.tokenizers.base import Tokenizer
 from prep.tokenizers.vocabulary import Ids, Vocabulary
@@ -118,12 +116,10 @@ def tokenise(
 
     def encode(batch: TextBatch) -> TokenBatch:
         encoded = tokenizer.encode(batch.texts)
-        ids = np.concatenate(encoded)
-        if vocabulary.any_special(ids):  # One check for a batch costs far less than one each.
-            encoded = [tokenizer.escape_special_tokens(own, vocabulary) for own in encoded]
-            ids = np.concatenate(encoded)
+        if vocabulary.any_special(encoded.ids):
+            encoded = tokenizer.escape_special_tokens(encoded, vocabulary)
+        ids, offsets = encoded
         tally.add_text(batch, vocabulary.count_unknown(ids), tokenizer)
-        offsets = list(itertools.accumulate(map(len, encoded), initial=0))
         return TokenBatch(batch.documents, ids.astype(vocabulary.dtype), offsets, batch.continues)
 
     return encode_documents(documents, encode, tally)

@@ -1,0 +1,132 @@
+// The module prep._core.native. native.pyi gives its types. All real work runs without the GIL.
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <memory>
+#include <tuple>
+#include <utility>
+
+#include "cuts.h"
+#include "encoder.h"
+#include "examples.h"
+#include "masker.h"
+#include "unsupported.h"
+
+namespace py = pybind11;
+
+namespace prep {
+namespace {
+
+using Ids = py::array_t<int32_t, py::array::c_style | py::array::forcecast>;
+
+template <typename Work>
+auto WithoutGil(Work work) {
+  const py::gil_scoped_release released;
+  return work();
+}
+
+// An array that takes the values over, with no copy.
+Ids ToArray(std::vector<int32_t>& values, std::vector<size_t> shape) {
+  auto owned = std::make_unique<std::vector<int32_t>>(std::move(values));
+  const py::capsule owner(owned.get(),
+                          [](void* own) { delete static_cast<std::vector<int32_t>*>(own); });
+  return Ids(shape, owned.release()->data(), owner);
+}
+
+bool HasShape(const Ids& array, const std::vector<size_t>& shape) {
+  return std::vector<size_t>(array.shape(), array.shape() + array.ndim()) == shape;
+}
+
+std::unique_ptr<Encoder> OpenEncoder(const py::bytes& model) {
+  const std::string_view file = model;
+  return WithoutGil([&] { return std::make_unique<Encoder>(ReadModel(file)); });
+}
+
+py::tuple Encode(Encoder& encoder, const py::list& texts) {
+  const py::tuple held(texts);  // Another thread could empty the list.
+  std::vector<std::string_view> views;
+  views.reserve(held.size());
+  for (py::handle text : held) {
+    Py_ssize_t size = 0;
+    const char* bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+    if (bytes == nullptr) throw py::error_already_set();
+    views.emplace_back(bytes, static_cast<size_t>(size));
+  }
+  Encoded encoded = WithoutGil([&] { return encoder.Encode(views); });
+  const size_t size = encoded.ids.size();
+  return py::make_tuple(ToArray(encoded.ids, {size}), encoded.offsets, encoded.unknown_bytes);
+}
+
+Masker MakeMasker(size_t length, size_t predictions, double probability, bool whole_words,
+                  bool spans, size_t draws, size_t max_whole_word_pieces, size_t rounds,
+                  float span_end_probability, const py::bytes& traits_by_id, int32_t mask_id) {
+  const MaskSettings settings = {
+      length, predictions,           probability, whole_words,         spans,
+      draws,  max_whole_word_pieces, rounds,      span_end_probability};
+  return Masker(settings, traits_by_id, mask_id);
+}
+
+py::dict Mask(const Masker& masker, const Ids& rows, int64_t seed, int64_t key) {
+  const size_t count = py::len(rows);
+  const size_t length = masker.settings().length;
+  const size_t predictions = masker.settings().predictions;
+  if (!HasShape(rows, {count, length})) throw py::value_error("the rows are of another length");
+  MaskedBatch batch = WithoutGil([&, ids = rows.data()] {
+    return masker.Mask(ids, count, static_cast<uint64_t>(seed), static_cast<uint64_t>(key));
+  });
+  py::dict features;
+  features["input_ids"] = ToArray(batch.input_ids, {count, length});
+  features["input_mask"] = ToArray(batch.input_mask, {count});
+  features["masked_lm_positions"] = ToArray(batch.masked_lm_positions, {count, predictions});
+  features["masked_lm_ids"] = ToArray(batch.masked_lm_ids, {count, predictions});
+  features["masked_lm_weights"] = ToArray(batch.masked_lm_weights, {count});
+  return features;
+}
+
+py::list Serialise(const std::vector<std::tuple<std::string, bool, bool, size_t, Ids>>& features) {
+  const size_t records = features.empty() ? 0 : py::len(std::get<Ids>(features[0]));
+  std::vector<Column> columns;
+  for (const auto& [name, is_float, is_prefix_mask, size, values] : features) {
+    const bool fits = is_prefix_mask ? HasShape(values, {records})
+                                     : HasShape(values, {records, size}) && !is_float;
+    if (!fits) throw py::value_error(name + " is of another shape");
+    columns.push_back({name, is_float, is_prefix_mask, size, values.data()});
+  }
+  const Serialised serialised = WithoutGil([&] { return SerialiseExamples(columns, records); });
+  py::list examples(records);
+  for (size_t record = 0; record < records; ++record) {
+    const size_t start = serialised.offsets[record];
+    examples[record] = py::bytes(&serialised.bytes[start], serialised.offsets[record + 1] - start);
+  }
+  return examples;
+}
+
+std::vector<size_t> CutRows(const Ids& ids, size_t capacity, size_t reach, int32_t separator,
+                            const py::bytes& traits_by_id, const py::bytes& quality) {
+  const CutRule rule = {capacity, reach, separator, traits_by_id, quality};
+  const auto size = static_cast<size_t>(ids.size());
+  return WithoutGil([&, data = ids.data()] { return RowEnds(data, size, rule); });
+}
+
+}  // namespace
+}  // namespace prep
+
+PYBIND11_MODULE(native, module) {
+  using namespace prep;
+  using namespace py::literals;
+
+  module.attr("SOURCE_DIGEST") = PREP_SOURCE_DIGEST;
+  py::register_exception<Unsupported>(module, "Unsupported");
+  py::class_<Encoder>(module, "Encoder")
+      .def(py::init(&OpenEncoder))
+      .def_property_readonly("has_rules", &Encoder::has_rules)
+      .def("encode", &Encode);
+  py::class_<Masker>(module, "Masker")
+      .def(py::init(&MakeMasker), py::kw_only(), "length"_a, "predictions"_a, "probability"_a,
+           "whole_words"_a, "spans"_a, "draws"_a, "max_whole_word_pieces"_a, "rounds"_a,
+           "span_end_probability"_a, "traits_by_id"_a, "mask_id"_a)
+      .def("mask", &Mask);
+  module.def("serialise", &Serialise);
+  module.def("row_ends", &CutRows);
+}

@@ -1,0 +1,51 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Ids = NDArray[np.integer[Any]]
+
+SOURCE_DIGEST: int
+
+class Unsupported(Exception):
+    """A model or a text that only SentencePiece itself can treat exactly."""
+
+class Encoder:
+    """Gives SentencePiece's ids for a Unigram model. Both calls may raise `Unsupported`."""
+
+    def __init__(self, model: bytes, /) -> None: ...
+    @property
+    def has_rules(self) -> bool:
+        """Whether the model normalises more than spaces."""
+
+    def encode(self, texts: list[str], /) -> tuple[NDArray[np.int32], list[int], list[int]]:
+        """All ids, each text's offsets in them, and its normalised bytes that became unknown."""
+
+class Masker:
+    """The twin of `prep.transforms.masking.Masker`."""
+
+    def __init__(
+        self,
+        *,
+        length: int,
+        predictions: int,
+        probability: float,
+        whole_words: bool,
+        spans: bool,
+        draws: int,
+        max_whole_word_pieces: int,
+        rounds: int,
+        span_end_probability: float,
+        traits_by_id: bytes,
+        mask_id: int,
+    ) -> None: ...
+    def mask(self, rows: _Ids, seed: int, key: int, /) -> dict[str, NDArray[np.int32]]:
+        """The five features that are not all zeros, each prefix mask as its number of ones."""
+
+def serialise(features: list[tuple[str, bool, bool, int, _Ids]], /) -> list[bytes]:
+    """Examples from each feature's (name, is float, is prefix mask, size, column)."""
+
+def row_ends(
+    ids: _Ids, capacity: int, reach: int, separator: int, traits_by_id: bytes, quality: bytes, /
+) -> list[int]:
+    """The twin of `prep.transforms.cuts.row_ends`."""

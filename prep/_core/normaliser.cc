@@ -1,0 +1,94 @@
+#include "normaliser.h"
+
+#include <utility>
+#include <vector>
+
+namespace prep {
+namespace {
+
+constexpr int kMaxUserDefinedMatches = 64;  // SentencePiece looks at no more.
+
+// Adds the pairs that a text which starts with `prefix` can start with.
+void AddOpenings(std::string_view prefix, BytePairs& pairs) {
+  for (size_t second = 0; second < kByteValues; ++second) {
+    if (prefix.size() == 1 || Byte(prefix[1]) == second) {
+      pairs.Add(Byte(prefix[0]), static_cast<uint8_t>(second));
+    }
+  }
+}
+
+}  // namespace
+
+void AppendWithPlainSpaces(std::string_view text, std::string& out) {
+  while (!text.empty()) {
+    const bool is_mark = StartsWith(text, kSpaceMark);
+    out.push_back(is_mark ? ' ' : text[0]);
+    text.remove_prefix(is_mark ? kSpaceMark.size() : 1);
+  }
+}
+
+Normaliser::Normaliser(const Model& model)
+    : rules_(model.character_map),
+      adds_space_(model.add_dummy_prefix),
+      removes_spaces_(model.remove_extra_whitespaces) {
+  std::vector<Trie::Key> user_defined;
+  for (const Piece& piece : model.pieces) {
+    if (piece.type != PieceType::kUserDefined) continue;
+    user_defined.push_back({std::string(piece.text), 0, 0});
+    AddOpenings(piece.text, may_change_);
+  }
+  user_defined_ = Trie(std::move(user_defined));
+
+  AddOpenings(kSpaceMark, may_change_);
+  if (removes_spaces_) AddOpenings("  ", may_change_);
+  for (size_t pair = 0; pair < kByteValues * kByteValues; ++pair) {
+    const auto first = static_cast<uint8_t>(pair / kByteValues);
+    const auto second = static_cast<uint8_t>(pair % kByteValues);
+    if (!IsContinuation(first) && rules_.MayMatch(first, second)) may_change_.Add(first, second);
+  }
+}
+
+// So many bytes are sure to stay as they are. They are whole characters, and never the last one.
+size_t Normaliser::UnchangedPrefix(std::string_view text) const {
+  size_t size = 0;
+  while (size + 1 < text.size() && !may_change_.Contains(&text[size])) ++size;
+  while (size > 0 && IsContinuation(Byte(text[size]))) --size;
+  return size;
+}
+
+Rule Normaliser::RuleFor(std::string_view text) const {
+  size_t kept = 0;
+  int matches = 0;
+  user_defined_.ForEachPrefix(text, [&](size_t size, int32_t, float) {
+    if (++matches <= kMaxUserDefinedMatches) kept = size;
+  });
+  if (kept == 0) {
+    if (const std::optional<Rule> rule = rules_.Find(text)) return *rule;
+    kept = CharacterSize(Byte(text[0]));
+  }
+  return {kept, text.substr(0, kept)};
+}
+
+void Normaliser::Normalise(std::string_view text, std::string& normalised) const {
+  normalised.assign(adds_space_ && !text.empty() ? " " : "");
+  bool skips_spaces = removes_spaces_;  // A U+2581 of the text's own does not set this.
+  while (!text.empty()) {
+    const size_t unchanged = skips_spaces && text[0] == ' ' ? 0 : UnchangedPrefix(text);
+    if (unchanged > 0) {
+      normalised.append(text.substr(0, unchanged));
+      skips_spaces = removes_spaces_ && normalised.back() == ' ';
+      text.remove_prefix(unchanged);
+    }
+
+    auto [size, replacement] = RuleFor(text);
+    text.remove_prefix(size);
+    while (skips_spaces && StartsWith(replacement, " ")) replacement.remove_prefix(1);
+    if (!replacement.empty()) {
+      AppendWithPlainSpaces(replacement, normalised);
+      skips_spaces = removes_spaces_ && replacement.back() == ' ';
+    }
+  }
+  while (removes_spaces_ && !normalised.empty() && normalised.back() == ' ') normalised.pop_back();
+}
+
+}  // namespace prep

@@ -1,0 +1,175 @@
+#include "viterbi.h"
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+#include <cstdio>
+#include <limits>
+#include <utility>
+
+#include "normaliser.h"
+#include "unsupported.h"
+
+namespace prep {
+namespace {
+
+static_assert(FLT_EVAL_METHOD == 0, "Sums must be rounded to float32, as SentencePiece's are.");
+
+// As in SentencePiece.
+constexpr float kUnknownPenalty = 10;
+constexpr double kUserDefinedScorePerByte = 0.1;
+constexpr float kResetScore = 100000;  // A running score past this size is set back to zero.
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+float ScoreOf(const Piece& piece) {
+  if (piece.type != PieceType::kUserDefined) return piece.score;
+  return static_cast<float>(kUserDefinedScorePerByte * static_cast<double>(piece.text.size() - 1));
+}
+
+// 0x41 for "<0x41>".
+uint8_t ByteNamed(std::string_view name) {
+  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  Require(name.size() == 6 && StartsWith(name, "<0x") && name[5] == '>', "a byte has no name");
+  const size_t high = kDigits.find(name[3]);
+  const size_t low = kDigits.find(name[4]);
+  Require(high < kDigits.size() && low < kDigits.size(), "a byte has no name");
+  return static_cast<uint8_t>(high * kDigits.size() + low);
+}
+
+}  // namespace
+
+Viterbi::Viterbi(const Model& model) : scores_(model.pieces.size()) {
+  std::vector<Trie::Key> keys;
+  for (size_t id = 0; id < model.pieces.size(); ++id) {
+    const Piece& piece = model.pieces[id];
+    if (piece.type != PieceType::kNormal && piece.type != PieceType::kUserDefined) continue;
+    if (piece.type == PieceType::kNormal && piece.score != 0) has_only_zero_scores_ = false;
+    // The library's normalised text has no plain space, so such a piece never matches there.
+    if (piece.text.find(' ') != std::string_view::npos) continue;
+    scores_[id] = ScoreOf(piece);
+    std::string text;
+    AppendWithPlainSpaces(piece.text, text);
+    for (size_t at = 1; at < text.size(); ++at) joined_.Add(Byte(text[at - 1]), Byte(text[at]));
+    keys.push_back({std::move(text), static_cast<int32_t>(id), scores_[id]});
+  }
+  pieces_ = Trie(std::move(keys));
+
+  for (size_t pair = 0; pair < kByteValues * kByteValues; ++pair) {
+    const auto second = static_cast<uint8_t>(pair % kByteValues);
+    if (IsContinuation(second)) joined_.Add(static_cast<uint8_t>(pair / kByteValues), second);
+  }
+  ReadSpecialPieces(model);
+  for (float score : scores_) largest_score_ = std::max(largest_score_, std::fabs(score));
+}
+
+void Viterbi::ReadSpecialPieces(const Model& model) {
+  float lowest_score = kInfinity;
+  for (const Piece& piece : model.pieces) {
+    if (piece.type == PieceType::kNormal) lowest_score = std::min(lowest_score, piece.score);
+  }
+  Require(lowest_score < kInfinity, "it has no ordinary piece");
+  const float unknown_score = lowest_score - kUnknownPenalty;
+
+  if (model.byte_fallback) byte_ids_.assign(kByteValues, kUnreached);
+  for (size_t id = 0; id < model.pieces.size(); ++id) {
+    const Piece& piece = model.pieces[id];
+    if (piece.type == PieceType::kUnknown) {
+      unknown_id_ = static_cast<int32_t>(id);
+      scores_[id] = unknown_score;
+    } else if (piece.type == PieceType::kByte && model.byte_fallback) {
+      const uint8_t byte = ByteNamed(piece.text);
+      byte_ids_[byte] = static_cast<int32_t>(id);
+      scores_[id] = IsContinuation(byte) ? 0 : unknown_score;  // Once for each character.
+    }
+  }
+  Require(unknown_id_ != kUnreached, "it has no unknown piece");
+  Require(std::count(byte_ids_.begin(), byte_ids_.end(), kUnreached) == 0, "a byte has no piece");
+}
+
+// Of equal scores the first wins, as in the library.
+inline void Viterbi::Offer(size_t end, size_t size, int32_t id, float score) {
+  Step& step = steps_[end];
+  if (step.id == kUnreached) {
+    step = {id, static_cast<uint32_t>(size), score, -kInfinity};
+  } else if (score > step.score) {
+    step = {id, static_cast<uint32_t>(size), score, step.score};
+  } else {
+    step.rival_score = std::max(step.rival_score, score);
+  }
+}
+
+const Path& Viterbi::Search(std::string_view word, float start_score) {
+  steps_.assign(word.size() + 1, Step());
+  steps_[0].score = start_score;
+  size_t furthest = 0;
+  bool met_a_score = false;
+  for (size_t start = 0; start < word.size();) {
+    if (const float offset = steps_[start].score; std::fabs(offset) > kResetScore) {
+      for (size_t end = start; end <= furthest; ++end) steps_[end].score -= offset;
+      steps_[start].score = 0;
+    }
+    const float before = steps_[start].score;
+    const size_t character = CharacterSize(Byte(word[start]));
+    bool is_known = false;
+    pieces_.ForEachPrefix(word.substr(start), [&](size_t size, int32_t id, float score) {
+      Offer(start + size, size, id, score + before);
+      furthest = std::max(furthest, start + size);
+      is_known |= size == character;
+      met_a_score |= score != 0;
+    });
+    if (!is_known) Offer(start + character, character, unknown_id_, score(unknown_id_) + before);
+    start += character;
+  }
+
+  path_.end_score = steps_[word.size()].score;
+  const float margin = TraceBack(word);
+  // Where no piece has a score, as in BigBird's gpt2.model, paths tie all the time. But a path's
+  // sum then follows from its number of unknown characters alone, so they tie from any start.
+  const bool is_always_alike = has_only_zero_scores_ && !met_a_score;
+  path_.limit = Limit(word.size(), start_score, is_always_alike ? kInfinity : margin);
+  return path_;
+}
+
+// Fills in the path's ids. Returns the least margin by which one of its steps beat a rival.
+float Viterbi::TraceBack(std::string_view word) {
+  path_.ids.clear();
+  path_.unknown_bytes = 0;
+  float margin = kInfinity;
+  for (size_t end = word.size(); end > 0; end -= steps_[end].size) {
+    const Step& step = steps_[end];
+    margin = std::min(margin, step.score - step.rival_score);
+    if (step.id != unknown_id_) {
+      path_.ids.push_back(step.id);
+      continue;
+    }
+    std::string_view character = word.substr(end - step.size, step.size);
+    if (byte_ids_.empty()) {
+      path_.ids.push_back(unknown_id_);
+      path_.unknown_bytes += character.size();
+      continue;
+    }
+    if (character == " ") character = kSpaceMark;
+    for (size_t at = character.size(); at > 0; --at) {
+      path_.ids.push_back(byte_ids_[Byte(character[at - 1])]);
+    }
+  }
+  std::reverse(path_.ids.begin(), path_.ids.end());
+  return margin;
+}
+
+// A path through n bytes makes at most n additions, and moves the score by at most `swing`. Each
+// addition errs by at most half of FLT_EPSILON times the size of the sum. So the difference of two
+// paths errs by at most n * FLT_EPSILON * (|start| + swing): once in this search, and once more in
+// a later one. The winner stays while the two errors are below the margin, which is halved to be
+// safe. Neither search may come near a reset.
+float Viterbi::Limit(size_t word_size, float start_score, float margin) const {
+  const auto additions = static_cast<float>(word_size);
+  const float swing = additions * largest_score_;
+  const float clear_of_reset = kResetScore - 2 * swing - 1;
+  if (!(std::fabs(start_score) < clear_of_reset)) return 0;
+  const float both_sizes = margin / 2 / (additions * FLT_EPSILON);
+  return std::min(both_sizes - std::fabs(start_score) - 2 * swing, clear_of_reset);
+}
+
+}  // namespace prep

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "bytes.h"
+#include "model.h"
+#include "trie.h"
+
+namespace prep {
+
+// The pieces of one word.
+struct Path {
+  // An unknown character is its bytes, if the model has byte fallback, and else one unknown id.
+  std::vector<int32_t> ids;
+  size_t unknown_bytes = 0;  // Under those unknown ids.
+  float end_score = 0;
+  // A search of the same word gives the same ids from any score that is smaller than this in size.
+  float limit = 0;
+};
+
+// SentencePiece's search for the pieces with the highest sum of scores, a word at a time.
+//
+// The library adds scores along the whole text, in float32. So where two paths nearly tie, rounding
+// picks the winner, and that depends on all that came before. This search carries the same running
+// score from word to word, and so rounds just as the library does.
+class Viterbi {
+ public:
+  explicit Viterbi(const Model& model);
+
+  // The pairs of bytes that a piece or a character can span. Between any other pair every path is
+  // cut. A word is what lies between two such cuts; it need not start with a space.
+  const BytePairs& joined() const { return joined_; }
+
+  // What a path adds to the running score for this id.
+  float score(int32_t id) const { return scores_[static_cast<size_t>(id)]; }
+
+  int32_t unknown_id() const { return unknown_id_; }
+
+  // `word` is normalised, and whole characters. The path is valid until the next search.
+  const Path& Search(std::string_view word, float start_score);
+
+ private:
+  static constexpr int32_t kUnreached = -1;
+
+  // The last step of the best path that ends at one byte.
+  struct Step {
+    int32_t id = kUnreached;
+    uint32_t size = 0;
+    float score = 0;
+    float rival_score = 0;  // That of the second best.
+  };
+
+  void ReadSpecialPieces(const Model& model);
+  void Offer(size_t end, size_t size, int32_t id, float score);
+  float TraceBack(std::string_view word);
+  float Limit(size_t word_size, float start_score, float margin) const;
+
+  Trie pieces_;
+  BytePairs joined_;
+  std::vector<float> scores_;
+  int32_t unknown_id_ = kUnreached;
+  std::vector<int32_t> byte_ids_;  // Empty without byte fallback.
+  float largest_score_ = 0;        // In size.
+  bool has_only_zero_scores_ = true;
+
+  std::vector<Step> steps_;
+  Path path_;
+};
+
+}  // namespace prep
