@@ -64,7 +64,7 @@ setup(
         "google-crc32c>=1.5",
         "huggingface_hub>=2.4",
         "humanize>=4.17",
-        "loky>=3.5",
+        "loky>=3.7",
         "lxml>=6",
         "matplotlib>=3.8",
         "ml_dtypes!=0.7.0",  # TensorFlow imports it, and that release alone takes a second to load.

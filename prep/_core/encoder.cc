@@ -22,6 +22,7 @@ Encoded Encoder::Encode(const std::vector<std::string_view>& texts) {
   const std::lock_guard<std::mutex> lock(turn_);
   Encoded encoded;
   for (std::string_view text : texts) EncodeText(text, encoded);
+  if (*encoded.unknown_bytes > 0 && normaliser_.has_rules()) encoded.unknown_bytes.reset();
   return encoded;
 }
 
@@ -118,7 +119,7 @@ void Encoder::EncodeText(std::string_view text, Encoded& encoded) {
   }
   encoded.ids.insert(encoded.ids.end(), ids_.begin(), ids_end);
   encoded.offsets.push_back(encoded.ids.size());
-  encoded.unknown_bytes.push_back(progress.unknown_bytes);
+  *encoded.unknown_bytes += progress.unknown_bytes;
 }
 
 }  // namespace prep

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,7 +18,8 @@ namespace prep {
 struct Encoded {
   std::vector<int32_t> ids;
   std::vector<size_t> offsets = {0};
-  std::vector<size_t> unknown_bytes;  // Of each text, once normalised.
+  // Of all the texts. Absent if the model's rules could have changed their number.
+  std::optional<size_t> unknown_bytes = 0;
 };
 
 // Gives exactly SentencePiece's ids for a Unigram model.
@@ -28,8 +30,6 @@ struct Encoded {
 class Encoder {
  public:
   explicit Encoder(const Model& model);
-
-  bool has_rules() const { return normaliser_.has_rules(); }
 
   // Each text is valid UTF-8. Calls from several threads take turns.
   Encoded Encode(const std::vector<std::string_view>& texts);

@@ -118,10 +118,7 @@ PYBIND11_MODULE(native, module) {
 
   module.attr("SOURCE_DIGEST") = PREP_SOURCE_DIGEST;
   py::register_exception<Unsupported>(module, "Unsupported");
-  py::class_<Encoder>(module, "Encoder")
-      .def(py::init(&OpenEncoder))
-      .def_property_readonly("has_rules", &Encoder::has_rules)
-      .def("encode", &Encode);
+  py::class_<Encoder>(module, "Encoder").def(py::init(&OpenEncoder)).def("encode", &Encode);
   py::class_<Masker>(module, "Masker")
       .def(py::init(&MakeMasker), py::kw_only(), "length"_a, "predictions"_a, "probability"_a,
            "whole_words"_a, "spans"_a, "draws"_a, "max_whole_word_pieces"_a, "rounds"_a,

@@ -14,12 +14,11 @@ class Encoder:
     """Gives SentencePiece's ids for a Unigram model. Both calls may raise `Unsupported`."""
 
     def __init__(self, model: bytes, /) -> None: ...
-    @property
-    def has_rules(self) -> bool:
-        """Whether the model normalises more than spaces."""
+    def encode(self, texts: list[str], /) -> tuple[NDArray[np.int32], list[int], int | None]:
+        """All ids, each text's offsets in them, and the bytes that became unknown.
 
-    def encode(self, texts: list[str], /) -> tuple[NDArray[np.int32], list[int], list[int]]:
-        """All ids, each text's offsets in them, and its normalised bytes that became unknown."""
+        Those are None if the model's rules, such as NFKC, could have changed their number.
+        """
 
 class Masker:
     """The twin of `prep.transforms.masking.Masker`."""

@@ -29,18 +29,18 @@ def train(config: Config) -> Tokenizer:
         raise UsageError(f"{out} exists. Use another name, or set --overwrite to replace it.")
     limits = settings_for(resources.Limits, config)
     budget = resources.budget(limits, tokenizer_bytes=0, trains=True, tensorflow=False)
-    corpus = discover(settings_for(DiscoverySettings, config))
-    ownership.check_outputs({"out": out}, (file.entry.path for file in corpus.files))
-    planned = units.plan(corpus.files)
     work_dir = os.fspath(config.work_dir or tempfile.gettempdir())
     if storage.is_remote(work_dir):
         raise UsageError(f"--work_dir {work_dir}: scratch files stay on local disk.")
     os.makedirs(work_dir, exist_ok=True)
-    with (
-        storage.writing(out) as file,  # Now, so that a bad path does not cost a training run.
-        tempfile.TemporaryDirectory(prefix=".prep-work-", dir=work_dir) as work,
-        contextlib.closing(LocalRunner(budget)) as runner,
-    ):
+    with contextlib.ExitStack() as stack:
+        work = stack.enter_context(tempfile.TemporaryDirectory(prefix=".prep-work-", dir=work_dir))
+        runner = stack.enter_context(contextlib.closing(LocalRunner(budget)))
+        corpus = discover(settings_for(DiscoverySettings, config))
+        ownership.check_outputs({"out": out}, (file.entry.path for file in corpus.files))
+        planned = units.plan(corpus.files)
+        # Opened now, so that a bad path does not cost a training run.
+        file = stack.enter_context(storage.writing(out))
         workspace = Workspace(work, runner, progress=True)
         mix = settings_for(mixing.MixSettings, config)
         job = mixing.balanced(job_for(config, work), mix, planned, workspace)

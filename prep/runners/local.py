@@ -7,16 +7,12 @@ from prep.runners.resources import Budget
 from prep.runners.task import Result, Task
 
 
-def _do_nothing() -> None:
-    """Enough to start a worker."""
-
-
 class LocalRunner:
-    """A `Runner` with two pools, each started when it is first needed."""
+    """A `Runner` with two pools. Make it before any input or output is opened: it may fork."""
 
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
-        self._workers: Pool | None = None
+        self._workers: Pool | None = Pool(budget.workers, budget.memory_limit, may_fork=True)
         self._tensorflow: Pool | None = None
 
     def _worker_pool(self) -> Pool:
@@ -34,7 +30,7 @@ class LocalRunner:
 
     def warm_up(self, prepare: Callable[[], object] | None = None) -> None:
         if self._budget.overlap:
-            self._tensorflow_pool().start_on(prepare or _do_nothing)
+            self._tensorflow_pool().start_on(prepare)
 
     def run(self, tasks: Sequence[Task], tensorflow: bool) -> Iterator[tuple[Task, Result]]:
         if not tensorflow:

@@ -3,6 +3,7 @@
 import concurrent.futures as futures
 import gc
 import itertools
+import multiprocessing
 import os
 import signal
 import threading
@@ -14,7 +15,7 @@ from typing import Any, TypeVar
 import loky
 
 from prep.errors import DataError
-from prep.runners import quiet, resources
+from prep.runners import forking, quiet, resources
 
 T = TypeVar("T")
 
@@ -50,10 +51,16 @@ def _exit_with_parent(parent: int) -> None:
 
 def _start_worker(parent: int, tensorflow_threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A fork has the parent's handler.
+    os.environ.update(_ENVIRONMENT)  # And the parent's environment.
     threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if tensorflow_threads:
         quiet.import_tensorflow(tensorflow_threads)
+
+
+def _do_nothing() -> None:
+    """Enough to start a worker."""
 
 
 class Pool:
@@ -63,24 +70,37 @@ class Pool:
       size: The number of processes.
       memory_limit: Resident bytes of this process and all below it, past which `run` fails.
       tensorflow_threads: If not 0, each process loads TensorFlow with so many threads.
+      may_fork: Whether this process has not yet opened its inputs or its output. Then the workers
+        start at once, as copies of it, if `forking` finds that safe.
     """
 
-    def __init__(self, size: int, memory_limit: int | None, tensorflow_threads: int = 0) -> None:
+    def __init__(
+        self,
+        size: int,
+        memory_limit: int | None,
+        tensorflow_threads: int = 0,
+        may_fork: bool = False,
+    ) -> None:
+        forks = may_fork and forking.is_safe()
         warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
         self._size = size
         self._memory_limit = memory_limit
         self._next_memory_check = 0.0
         self._executor = loky.ProcessPoolExecutor(
             size,
+            context=multiprocessing.get_context("fork") if forks else None,
             initializer=_start_worker,
             initargs=(os.getpid(), tensorflow_threads),
             env=_ENVIRONMENT,
         )
+        if forks:
+            gc.freeze()  # A collection in a worker would copy every page that holds an object.
+            self.start_on()
 
-    def start_on(self, call: Callable[[], object]) -> None:
+    def start_on(self, call: Callable[[], object] | None = None) -> None:
         """Work that nobody waits for. If it fails, the task that needed it fails too."""
         for _ in range(self._size):
-            self._executor.submit(call)
+            self._executor.submit(call or _do_nothing)
 
     def run(
         self, calls: Iterable[Callable[[], T]], in_order: bool = False

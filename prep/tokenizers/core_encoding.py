@@ -1,8 +1,9 @@
 """The compiled core's Unigram encoder, for a model on which it agrees with SentencePiece."""
 
+import functools
 import logging
 import random
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,12 @@ _PROBE_PIECES = 10_000
 _PROBE_ODDITIES = "  a\tb\n \u2581c\u2581 \ufb01 e\u0301 \u4e2d\u6587 \U0010fffd ..... ------- "
 
 
+class _Encoded(NamedTuple):
+    ids: Ids
+    offsets: list[int]
+    unknown_bytes: int | None
+
+
 class CoreEncoder:
     """Each method gives None where the library must be asked instead.
 
@@ -27,48 +34,46 @@ class CoreEncoder:
     """
 
     def __init__(self, model: bytes, library: Any) -> None:
-        self._encoder: native.Encoder | None = _open(model) if _core.in_use() else None
-        if self._encoder and not self._agrees_with(library):
-            logging.getLogger("prep").warning(
-                "The compiled core gives other ids than this release of SentencePiece, so that "
-                "library does the tokenising, more slowly. Please report it."
-            )
-            self._encoder = None
-
-    def _agrees_with(self, library: Any) -> bool:
-        """The core copies how the library rounds, which a later release of that could change."""
-        ids = random.Random(0).choices(range(len(library)), k=_PROBE_PIECES)
-        probe = "".join(library.id_to_piece(ids)).replace("\u2581", " ") + _PROBE_ODDITIES
-        encoded = self.encode([probe])
-        return encoded is None or np.array_equal(encoded.ids, library.encode_as_numpy(probe))
+        self._model = model
+        self._library = library
 
     def encode(self, texts: list[str]) -> FlatIds | None:
         found = self._encode(texts)
-        return found and FlatIds(*found[:2])
+        return found and FlatIds(found.ids, found.offsets)
 
     def measure(self, text: str) -> tuple[Ids, int] | None:
-        """The ids, and the bytes that became unknown. Rules could have changed those bytes."""
+        """The ids, and the bytes that became unknown."""
         found = self._encode([text])
-        if not (found and self._encoder):
+        if found is None or found.unknown_bytes is None:
             return None
-        ids, _, (unknown_bytes,) = found
-        return None if unknown_bytes and self._encoder.has_rules else (ids, unknown_bytes)
+        return found.ids, found.unknown_bytes
 
-    def _encode(self, texts: list[str]) -> tuple[Ids, list[int], list[int]] | None:
-        if self._encoder is None:
+    def _encode(self, texts: list[str]) -> _Encoded | None:
+        if not _core.in_use() or self._encoder is None:
             return None
         from prep._core import native
 
         try:
-            return self._encoder.encode(texts)
+            return _Encoded(*self._encoder.encode(texts))
         except native.Unsupported:
             return None
 
+    @functools.cached_property
+    def _encoder(self) -> "native.Encoder | None":
+        """It is tried first: it rounds as the library does, which a new release could change."""
+        from prep._core import native
 
-def _open(model: bytes) -> "native.Encoder | None":
-    from prep._core import native
-
-    try:
-        return native.Encoder(model)
-    except native.Unsupported:
+        pieces = random.Random(0).choices(range(len(self._library)), k=_PROBE_PIECES)
+        probe = "".join(self._library.id_to_piece(pieces)).replace("\u2581", " ") + _PROBE_ODDITIES
+        try:
+            encoder = native.Encoder(self._model)
+            found = _Encoded(*encoder.encode([probe]))
+        except native.Unsupported:
+            return None
+        if np.array_equal(found.ids, self._library.encode_as_numpy(probe)):
+            return encoder
+        logging.getLogger("prep").warning(
+            "The compiled core gives other ids than this release of SentencePiece, so that "
+            "library does the tokenising, more slowly. Please report it."
+        )
         return None

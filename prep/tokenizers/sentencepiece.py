@@ -14,6 +14,14 @@ from prep.tokenizers.traits import Piece
 from prep.tokenizers.vocabulary import Ids
 
 
+@functools.lru_cache(maxsize=2)
+def _loaded(data: bytes) -> tuple[Any, core_encoding.CoreEncoder]:
+    """Kept, so that a worker that is forked from this process need not load the model again."""
+    # The library takes no bytes to mean a model that will be loaded later.
+    library = sentencepiece.SentencePieceProcessor(model_proto=data or b"empty")
+    return library, core_encoding.CoreEncoder(data, library)
+
+
 class SentencePiece(Tokenizer):
     file_name = names.SENTENCEPIECE
     is_self_contained = True
@@ -21,17 +29,12 @@ class SentencePiece(Tokenizer):
     def __init__(self, data: bytes, label: str) -> None:
         super().__init__(data, label)
         try:
-            # The library takes no bytes to mean a model that will be loaded later.
-            self._model: Any = sentencepiece.SentencePieceProcessor(model_proto=data or b"empty")
+            self._model, self._in_core = _loaded(data)
         except (RuntimeError, OSError, ValueError):
             raise UsageError(
                 f"{label} is not a SentencePiece model, a tokenizer.json or a vocab.txt. "
                 "Pass one of those, or leave --tokenizer out to train a vocabulary."
             ) from None
-
-    @functools.cached_property
-    def _in_core(self) -> core_encoding.CoreEncoder:
-        return core_encoding.CoreEncoder(self.data, self._model)
 
     def encode(self, texts: list[str]) -> FlatIds:
         if encoded := self._in_core.encode(texts):

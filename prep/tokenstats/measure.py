@@ -52,18 +52,20 @@ def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[
     labels = _labels(names)
     sampler = Sampler(config.max_documents, settings_for(ReadSettings, config, spool_folder=None))
     sums: defaultdict[str, list[Sums]] = defaultdict(lambda: [Sums() for _ in names])
-    with tempfile.TemporaryDirectory(prefix="prep-") as folder:
+    with contextlib.ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="prep-"))
         paths = [f"{folder}/{index}" for index in range(len(names))]
         for name, path in zip(names, paths, strict=True):
             storage.write(path, loading.load(name).data)
-        corpus = discover(settings_for(DiscoverySettings, config))
-        inputs = (file.entry.path for file in corpus.files)
-        ownership.check_outputs(outputs, itertools.chain(inputs, *map(loading.paths_behind, names)))
         limits = settings_for(resources.Limits, config)
         tokenizer_bytes = sum(map(os.path.getsize, paths))
         budget = resources.budget(limits, tokenizer_bytes, trains=False, tensorflow=False)
+        pool = Pool(budget.workers, budget.memory_limit, may_fork=True)
+        stack.callback(pool.close)
+        corpus = discover(settings_for(DiscoverySettings, config))
+        inputs = (file.entry.path for file in corpus.files)
+        ownership.check_outputs(outputs, itertools.chain(inputs, *map(loading.paths_behind, names)))
         with (
-            contextlib.closing(Pool(budget.workers, budget.memory_limit)) as pool,
             _document_log(outputs.get("per_document")) as log,
             display.progress_bar("Measuring", None, "B", shown=progress) as bar,
         ):

@@ -1,0 +1,23 @@
+"""Whether workers may be forks of this process, which spares each a second of imports."""
+
+import os
+import sys
+
+_THREADS_FOLDER = "/proc/self/task"  # Linux alone has it, and there alone is a fork safe.
+_NETWORK_CLIENTS = {"gcsfs", "huggingface_hub"}  # A fork would share their connections.
+
+_is_allowed = False
+
+
+def allow() -> None:
+    """For the `prep` command. In a user's program there is no knowing what a fork would copy."""
+    global _is_allowed
+    _is_allowed = True
+    # loky would replace a worker that grows by a new fork, at a moment when that is not safe.
+    os.environ["LOKY_MAX_MEMORY_LEAK_SIZE"] = str(sys.maxsize)
+
+
+def is_safe() -> bool:
+    if not _is_allowed or not os.path.isdir(_THREADS_FOLDER):
+        return False
+    return len(os.listdir(_THREADS_FOLDER)) == 1 and not _NETWORK_CLIENTS & sys.modules.keys()
