@@ -7,9 +7,10 @@
 namespace prep {
 namespace {
 
-constexpr int kTableBits = 17;  // 8 MB.
+constexpr int kTableBits = 18;  // 16 MB.
 // The words of so many bytes are located first, so that their entries load side by side.
 constexpr size_t kBlockBytes = 256;
+constexpr size_t kFewBytesPerId = 2;
 constexpr std::array<uint64_t, 3> kHashFactors = {0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F,
                                                   0xD6E8FEB86659FD93};
 
@@ -21,8 +22,16 @@ Encoder::Encoder(const Model& model)
 Encoded Encoder::Encode(const std::vector<std::string_view>& texts) {
   const std::lock_guard<std::mutex> lock(turn_);
   Encoded encoded;
-  for (std::string_view text : texts) EncodeText(text, encoded);
-  if (*encoded.unknown_bytes > 0 && normaliser_.has_rules()) encoded.unknown_bytes.reset();
+  size_t text_bytes = 0;
+  for (std::string_view text : texts) text_bytes += text.size();
+  encoded.ids.reserve(text_bytes / kFewBytesPerId);
+
+  size_t unknown_bytes = 0;
+  for (std::string_view text : texts) {
+    unknown_bytes += EncodeText(text, encoded.ids);
+    encoded.offsets.push_back(encoded.ids.size());
+  }
+  if (unknown_bytes == 0 || !normaliser_.has_rules()) encoded.unknown_bytes = unknown_bytes;
   return encoded;
 }
 
@@ -47,13 +56,10 @@ inline Encoder::Word Encoder::Locate(std::string_view text) {
   return {text, key, entry};
 }
 
-void Encoder::Search(const Word& word, Progress& progress) {
-  const Path& path = viterbi_.Search(word.text, progress.score);
-  std::copy(path.ids.begin(), path.ids.end(), &ids_[progress.ids]);
-  progress.score = path.end_score;
-  progress.ids += path.ids.size();
-  progress.unknown_bytes += path.unknown_bytes;
-  if (word.text.size() > kKeyBytes || path.ids.size() > kEntryIds) return;
+// Also puts the word in the table, if it fits an entry.
+const Path& Encoder::Search(const Word& word, float score) {
+  const Path& path = viterbi_.Search(word.text, score);
+  if (word.text.size() > kKeyBytes || path.ids.size() > kEntryIds) return path;
 
   Entry& entry = *word.entry;
   entry.key = word.key;
@@ -62,22 +68,31 @@ void Encoder::Search(const Word& word, Progress& progress) {
   entry.id_count = static_cast<uint8_t>(path.ids.size());
   entry.unknown_bytes = static_cast<uint8_t>(path.unknown_bytes);
   std::copy(path.ids.begin(), path.ids.end(), entry.ids.begin());
+  for (size_t at = 0; at < kEntryScores; ++at) {
+    entry.scores[at] = at < path.ids.size() ? viterbi_.score(path.ids[at]) : 0;
+  }
+  return path;
 }
 
-void Encoder::EncodeText(std::string_view text, Encoded& encoded) {
+// Appends the text's ids, and returns its bytes that became unknown.
+size_t Encoder::EncodeText(std::string_view text, std::vector<int32_t>& out) {
   normaliser_.Normalise(text, normalised_);
   const size_t size = normalised_.size();
   normalised_.append(kKeyBytes, '\0');
   const char* const bytes = normalised_.data();
 
-  Progress progress;
+  const size_t first_id = out.size();
+  size_t unknown_bytes = 0;
+  float score = 0;
+  size_t start = 0;
   std::array<size_t, kBlockBytes + 1> ends;
   std::array<Word, kBlockBytes + 1> words;
-  size_t start = 0;
   for (size_t block = 0; block < size; block += kBlockBytes) {
     // With no branch, since nothing predicts where a word ends.
     size_t count = 0;
-    for (size_t end = block + 1; end <= block + kBlockBytes && end < size; ++end) {
+    const size_t last_end = std::min(block + kBlockBytes, size - 1);
+#pragma GCC unroll 4
+    for (size_t end = block + 1; end <= last_end; ++end) {
       ends[count] = end;
       count += !viterbi_.joined().Contains(bytes + end - 1);
     }
@@ -85,13 +100,14 @@ void Encoder::EncodeText(std::string_view text, Encoded& encoded) {
     if (count == 0) continue;
 
     // No byte gives more ids than a space does as the bytes of U+2581.
-    const size_t most_ids = progress.ids + (ends[count - 1] - start) * kSpaceMark.size();
-    if (ids_.size() < most_ids + kEntryIds) ids_.resize(most_ids + kEntryIds);
+    const size_t room = (ends[count - 1] - start) * kSpaceMark.size() + kEntryIds;
+    if (block_ids_.size() < room) block_ids_.resize(room);
     for (size_t index = 0; index < count; ++index) {
       words[index] = Locate({bytes + start, ends[index] - start});
       start = ends[index];
     }
 
+    int32_t* next_id = block_ids_.data();
     for (size_t index = 0; index < count; ++index) {
       const Word& word = words[index];
       const Entry& entry = *word.entry;
@@ -99,27 +115,30 @@ void Encoder::EncodeText(std::string_view text, Encoded& encoded) {
       for (size_t part = 0; part < word.key.size(); ++part) {
         difference |= entry.key[part] ^ word.key[part];
       }
-      if (difference != 0 || !(std::fabs(progress.score) < entry.limit)) {
-        Search(word, progress);
-        continue;
+      if (difference == 0 && std::fabs(score) < entry.limit) {
+        std::memcpy(next_id, &entry.ids, sizeof entry.ids);
+        next_id += entry.id_count;
+        unknown_bytes += entry.unknown_bytes;
+        for (float own : entry.scores) score += own;
+        for (size_t at = kEntryScores; at < entry.id_count; ++at)
+          score += viterbi_.score(entry.ids[at]);
+      } else {
+        const Path& path = Search(word, score);
+        next_id = std::copy(path.ids.begin(), path.ids.end(), next_id);
+        unknown_bytes += path.unknown_bytes;
+        score = path.end_score;
       }
-      std::memcpy(&ids_[progress.ids], &entry.ids, sizeof entry.ids);
-      progress.ids += entry.id_count;
-      progress.unknown_bytes += entry.unknown_bytes;
-      for (size_t at = 0; at < entry.id_count; ++at)
-        progress.score += viterbi_.score(entry.ids[at]);
     }
+    out.insert(out.end(), block_ids_.data(), next_id);
   }
 
-  auto ids_end = ids_.begin() + static_cast<ptrdiff_t>(progress.ids);
-  if (progress.unknown_bytes > 0) {  // A run of unknown characters is one id.
+  if (unknown_bytes > 0) {  // A run of unknown characters is one id.
     const int32_t unknown = viterbi_.unknown_id();
-    ids_end = std::unique(ids_.begin(), ids_end,
-                          [=](int32_t a, int32_t b) { return a == unknown && b == unknown; });
+    const auto are_unknown = [=](int32_t a, int32_t b) { return a == unknown && b == unknown; };
+    out.erase(std::unique(out.begin() + static_cast<ptrdiff_t>(first_id), out.end(), are_unknown),
+              out.end());
   }
-  encoded.ids.insert(encoded.ids.end(), ids_.begin(), ids_end);
-  encoded.offsets.push_back(encoded.ids.size());
-  *encoded.unknown_bytes += progress.unknown_bytes;
+  return unknown_bytes;
 }
 
 }  // namespace prep

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "huge_pages.h"
 #include "model.h"
 #include "normaliser.h"
 #include "viterbi.h"
@@ -19,7 +20,7 @@ struct Encoded {
   std::vector<int32_t> ids;
   std::vector<size_t> offsets = {0};
   // Of all the texts. Absent if the model's rules could have changed their number.
-  std::optional<size_t> unknown_bytes = 0;
+  std::optional<size_t> unknown_bytes;
 };
 
 // Gives exactly SentencePiece's ids for a Unigram model.
@@ -36,7 +37,8 @@ class Encoder {
 
  private:
   static constexpr size_t kKeyBytes = 24;
-  static constexpr size_t kEntryIds = 8;
+  static constexpr size_t kEntryIds = 6;
+  static constexpr size_t kEntryScores = 2;
 
   using Key = std::array<uint64_t, kKeyBytes / sizeof(uint64_t)>;  // A word, and then zeros.
 
@@ -47,6 +49,8 @@ class Encoder {
     uint8_t id_count = 0;
     uint8_t unknown_bytes = 0;
     std::array<int32_t, kEntryIds> ids = {};
+    std::array<float, kEntryScores> scores =
+        {};  // Of the first ids, or 0. Most words have no more.
   };
 
   struct Word {
@@ -55,24 +59,17 @@ class Encoder {
     Entry* entry;  // Where it is kept, if at all.
   };
 
-  // What is carried from word to word of one text.
-  struct Progress {
-    float score = 0;
-    size_t ids = 0;
-    size_t unknown_bytes = 0;
-  };
-
-  void EncodeText(std::string_view text, Encoded& encoded);
+  size_t EncodeText(std::string_view text, std::vector<int32_t>& out);
   Word Locate(std::string_view text);
-  void Search(const Word& word, Progress& progress);
+  const Path& Search(const Word& word, float score);
 
   Normaliser normaliser_;
   Viterbi viterbi_;
-  std::vector<Entry> table_;
+  std::vector<Entry, HugePages<Entry>> table_;
 
   std::mutex turn_;
   std::string normalised_;
-  std::vector<int32_t> ids_;  // Of the current text, with room to spare.
+  std::vector<int32_t> block_ids_;
 };
 
 }  // namespace prep

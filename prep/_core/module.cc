@@ -12,6 +12,7 @@
 #include "examples.h"
 #include "masker.h"
 #include "unsupported.h"
+#include "vectors.h"
 
 namespace py = pybind11;
 
@@ -126,4 +127,5 @@ PYBIND11_MODULE(native, module) {
       .def("mask", &Mask);
   module.def("serialise", &Serialise);
   module.def("row_ends", &CutRows);
+  module.def("use_vectors", [](bool wanted) { return uses_avx2 = wanted && HasAvx2(); });
 }

@@ -48,3 +48,6 @@ def row_ends(
     ids: _Ids, capacity: int, reach: int, separator: int, traits_by_id: bytes, quality: bytes, /
 ) -> list[int]:
     """The twin of `prep.transforms.cuts.row_ends`."""
+
+def use_vectors(wanted: bool, /) -> bool:
+    """For tests of the plain path. Returns whether vector instructions are now in use."""

@@ -9,7 +9,7 @@ namespace {
 constexpr int kMaxUserDefinedMatches = 64;  // SentencePiece looks at no more.
 
 // Adds the pairs that a text which starts with `prefix` can start with.
-void AddOpenings(std::string_view prefix, BytePairs& pairs) {
+void AddOpenings(std::string_view prefix, PairFinder& pairs) {
   for (size_t second = 0; second < kByteValues; ++second) {
     if (prefix.size() == 1 || Byte(prefix[1]) == second) {
       pairs.Add(Byte(prefix[0]), static_cast<uint8_t>(second));
@@ -50,8 +50,7 @@ Normaliser::Normaliser(const Model& model)
 
 // So many bytes are sure to stay as they are. They are whole characters, and never the last one.
 size_t Normaliser::UnchangedPrefix(std::string_view text) const {
-  size_t size = 0;
-  while (size + 1 < text.size() && !may_change_.Contains(&text[size])) ++size;
+  size_t size = may_change_.Find(text);
   while (size > 0 && IsContinuation(Byte(text[size]))) --size;
   return size;
 }

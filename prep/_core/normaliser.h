@@ -6,6 +6,7 @@
 #include "bytes.h"
 #include "character_map.h"
 #include "model.h"
+#include "pair_finder.h"
 #include "trie.h"
 
 namespace prep {
@@ -28,7 +29,7 @@ class Normaliser {
 
   CharacterMap rules_;
   Trie user_defined_;  // No rule applies inside these.
-  BytePairs may_change_;
+  PairFinder may_change_;
   bool adds_space_;
   bool removes_spaces_;
 };

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bytes.h"
+#include "huge_pages.h"
 
 namespace prep {
 
@@ -49,7 +50,7 @@ class Trie {
 
   uint32_t FreeBase(const std::vector<uint8_t>& labels);
 
-  std::vector<Node> nodes_;  // Any base + any byte lies inside.
+  std::vector<Node, HugePages<Node>> nodes_;  // Any base + any byte lies inside.
   size_t first_free_ = 1;
 };
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
-#include <cstdio>
-#include <limits>
 #include <utility>
 
 #include "normaliser.h"
@@ -19,8 +17,6 @@ static_assert(FLT_EVAL_METHOD == 0, "Sums must be rounded to float32, as Sentenc
 constexpr float kUnknownPenalty = 10;
 constexpr double kUserDefinedScorePerByte = 0.1;
 constexpr float kResetScore = 100000;  // A running score past this size is set back to zero.
-
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 float ScoreOf(const Piece& piece) {
   if (piece.type != PieceType::kUserDefined) return piece.score;
@@ -61,6 +57,7 @@ Viterbi::Viterbi(const Model& model) : scores_(model.pieces.size()) {
   }
   ReadSpecialPieces(model);
   for (float score : scores_) largest_score_ = std::max(largest_score_, std::fabs(score));
+  Require(largest_score_ < kResetScore, "a score is so large that a sum could overflow");
 }
 
 void Viterbi::ReadSpecialPieces(const Model& model) {
@@ -71,7 +68,7 @@ void Viterbi::ReadSpecialPieces(const Model& model) {
   Require(lowest_score < kInfinity, "it has no ordinary piece");
   const float unknown_score = lowest_score - kUnknownPenalty;
 
-  if (model.byte_fallback) byte_ids_.assign(kByteValues, kUnreached);
+  if (model.byte_fallback) byte_ids_.assign(kByteValues, kNoId);
   for (size_t id = 0; id < model.pieces.size(); ++id) {
     const Piece& piece = model.pieces[id];
     if (piece.type == PieceType::kUnknown) {
@@ -83,20 +80,18 @@ void Viterbi::ReadSpecialPieces(const Model& model) {
       scores_[id] = IsContinuation(byte) ? 0 : unknown_score;  // Once for each character.
     }
   }
-  Require(unknown_id_ != kUnreached, "it has no unknown piece");
-  Require(std::count(byte_ids_.begin(), byte_ids_.end(), kUnreached) == 0, "a byte has no piece");
+  Require(unknown_id_ != kNoId, "it has no unknown piece");
+  Require(std::count(byte_ids_.begin(), byte_ids_.end(), kNoId) == 0, "a byte has no piece");
 }
 
-// Of equal scores the first wins, as in the library.
+// Of equal scores the first wins, as in the library. Nothing predicts which, so it has no branch.
 inline void Viterbi::Offer(size_t end, size_t size, int32_t id, float score) {
   Step& step = steps_[end];
-  if (step.id == kUnreached) {
-    step = {id, static_cast<uint32_t>(size), score, -kInfinity};
-  } else if (score > step.score) {
-    step = {id, static_cast<uint32_t>(size), score, step.score};
-  } else {
-    step.rival_score = std::max(step.rival_score, score);
-  }
+  const int32_t wins = -int32_t{score > step.score};  // All bits, or none.
+  step.id ^= (step.id ^ id) & wins;
+  step.size ^= (step.size ^ static_cast<uint32_t>(size)) & static_cast<uint32_t>(wins);
+  step.rival_score = std::max(step.rival_score, std::min(step.score, score));
+  step.score = std::max(step.score, score);
 }
 
 const Path& Viterbi::Search(std::string_view word, float start_score) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <limits>
 #include <string_view>
 #include <vector>
 
@@ -43,14 +43,15 @@ class Viterbi {
   const Path& Search(std::string_view word, float start_score);
 
  private:
-  static constexpr int32_t kUnreached = -1;
+  static constexpr int32_t kNoId = -1;
+  static constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
   // The last step of the best path that ends at one byte.
   struct Step {
-    int32_t id = kUnreached;
+    int32_t id = kNoId;
     uint32_t size = 0;
-    float score = 0;
-    float rival_score = 0;  // That of the second best.
+    float score = -kInfinity;
+    float rival_score = -kInfinity;  // That of the second best.
   };
 
   void ReadSpecialPieces(const Model& model);
@@ -61,7 +62,7 @@ class Viterbi {
   Trie pieces_;
   BytePairs joined_;
   std::vector<float> scores_;
-  int32_t unknown_id_ = kUnreached;
+  int32_t unknown_id_ = kNoId;
   std::vector<int32_t> byte_ids_;  // Empty without byte fallback.
   float largest_score_ = 0;        // In size.
   bool has_only_zero_scores_ = true;

@@ -2,20 +2,24 @@
 
 import dataclasses
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import google_crc32c
 
-from prep import storage
+from prep import storage, threads
 from prep.dataset.manifest import Shard
 from prep.engine import accounts, offline_masking, shuffle
 from prep.engine.job import Job
 from prep.records import example_writer, tfrecord
+from prep.records.formats import RecordFormat
 from prep.runners.task import Result
 from prep.tokenizers.vocabulary import Vocabulary
 
 _BATCH_TOKENS = 1 << 17  # Masks are drawn a batch at a time, so this size shapes the output.
+# Batches that are masked at once. Masking releases the GIL, so a lone shard can use a second core.
+_THREADS = 2
+_TENSORFLOW_THREADS = 4  # A process with TensorFlow is too large to have one for each core.
 
 
 class KeyRange(NamedTuple):
@@ -30,32 +34,39 @@ def gather(job: Job, vocabulary: Vocabulary, keys: KeyRange, path: str) -> Resul
     """The task. It returns the fields of its `shard`, and of that shard's `contents`."""
     batch_size = max(1, _BATCH_TOKENS // job.record_format.length)
     batches = shuffle.batches(shuffle.read(*keys), batch_size)
+    mask = None
+    if job.record_format.is_masked:
+        mask = offline_masking.masker(job.mask, job.random_seed, vocabulary)
+
+    def finish(entries: list[bytes]) -> tuple[bytes, accounts.Contents]:
+        columns = _columns(entries, job.record_format, vocabulary, mask)
+        serialised = example_writer.serialise(columns, job.record_format.features)
+        return tfrecord.frame(serialised), accounts.measure(columns, job.record_format, vocabulary)
+
+    uses_tensorflow = offline_masking.needs_tensorflow(job.record_format)
+    count = _TENSORFLOW_THREADS if uses_tensorflow else _THREADS
+    finished = threads.ordered_map(finish, batches, count, ahead=2 * count)
     contents = accounts.Contents()
-    records = size = checksum = 0
+    size = checksum = 0
     with storage.writing(path) as file:
-        for columns in _columns(batches, job, vocabulary):
-            serialised = example_writer.serialise(columns, job.record_format.features)
-            framed = tfrecord.frame(serialised)
+        for framed, own_contents in finished if mask else map(finish, batches):
             file.write(framed)
-            contents += accounts.measure(columns, job.record_format, vocabulary)
-            records += len(serialised)
+            contents += own_contents
             size += len(framed)
             checksum = google_crc32c.extend(checksum, framed)
-    shard = Shard(os.path.basename(path), records, size, f"{checksum:08x}")
+    shard = Shard(os.path.basename(path), contents.records, size, f"{checksum:08x}")
     return {"shard": dataclasses.asdict(shard), "contents": dataclasses.asdict(contents)}
 
 
 def _columns(
-    batches: Iterator[list[bytes]], job: Job, vocabulary: Vocabulary
-) -> Iterator[dict[str, Any]]:
-    """Batches of the shuffle's entries, as the columns that `example_writer` takes."""
-    if job.record_format.holds_text:
-        return ({"text": shuffle.payloads(batch)} for batch in batches)
-    layout = vocabulary.row_layout(job.record_format.length)
-    keyed_rows = (
-        (layout.frame(shuffle.payloads(batch), vocabulary.dtype), shuffle.signed_key(batch[0]))
-        for batch in batches
-    )
-    if job.record_format.is_masked:
-        return offline_masking.mask(keyed_rows, job.mask, job.random_seed, vocabulary)
-    return ({"input_ids": rows} for rows, _ in keyed_rows)
+    entries: list[bytes],
+    record_format: RecordFormat,
+    vocabulary: Vocabulary,
+    mask: offline_masking.Mask | None,
+) -> dict[str, Any]:
+    """A batch of the shuffle's entries, as the columns that `example_writer` takes."""
+    payloads = shuffle.payloads(entries)
+    if record_format.holds_text:
+        return {"text": payloads}
+    rows = vocabulary.row_layout(record_format.length).frame(payloads, vocabulary.dtype)
+    return mask(rows, shuffle.signed_key(entries[0])) if mask else {"input_ids": rows}

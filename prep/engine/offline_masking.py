@@ -1,90 +1,90 @@
-"""Masks a shard's batches: in the compiled core, or else in tf.data, several at a time."""
+"""The masker of a build: the compiled core's, or else its twin in TensorFlow."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from prep import _core
 from prep.records.formats import Masked, RecordFormat
 from prep.tokenizers.vocabulary import Ids, Vocabulary
-from prep.transforms import core_masking
-from prep.transforms.mask_settings import MaskSettings
+from prep.transforms.mask_settings import MEAN_SPAN_WORDS, ROUNDS, MaskSettings
 
-_PARALLEL_BATCHES = 4
+# From padded rows, and a key that their masks are drawn from, to the columns of the seven features.
+# A prefix mask is each row's number of ones. Several threads may call it at once.
+Mask = Callable[[Ids, int], dict[str, Any]]
 
 
 def needs_tensorflow(record_format: RecordFormat) -> bool:
     return record_format.is_masked and not _core.in_use()
 
 
-def mask(
-    batches: Iterator[tuple[Ids, int]], settings: MaskSettings, seed: int, vocabulary: Vocabulary
-) -> Iterator[dict[str, Any]]:
-    """Yields the columns of each masked batch, with each prefix mask as its number of ones.
-
-    Args:
-      batches: Padded rows, each batch with a key that its masks are drawn from.
-      settings: The masker's.
-      seed: The job's.
-      vocabulary: That of the rows.
-    """
-    if not _core.in_use():
-        return _mask_in_tf_data(batches, settings, seed, vocabulary)
-    masker = core_masking.masker(settings, vocabulary)
-    return (core_masking.columns(masker, rows, seed, key) for rows, key in batches)
-
-
-def _mask_in_tf_data(
-    batches: Iterator[tuple[Ids, int]], settings: MaskSettings, seed: int, vocabulary: Vocabulary
-) -> Iterator[dict[str, Any]]:
-    import tensorflow as tf
-
-    masker = _traced_masker(settings, seed, vocabulary)
-    failures: list[BaseException] = []
-
-    def until_failure() -> Iterator[tuple[Ids, int]]:
-        try:
-            yield from batches
-        except BaseException as error:  # tf.data would turn it into one of its own.
-            failures.append(error)
-
-    options = tf.data.Options()
-    options.autotune.enabled = False
-    options.experimental_optimization.apply_default_optimizations = False
-    call = tf.autograph.experimental.do_not_convert(lambda rows, key: masker(rows, key))
-    signature, _ = masker.structured_input_signature
-    dataset = tf.data.Dataset.from_generator(until_failure, output_signature=signature)
-    dataset = dataset.map(call, _PARALLEL_BATCHES, deterministic=True).with_options(options)
-    try:
-        yield from dataset.as_numpy_iterator()
-    except tf.errors.ResourceExhaustedError:
-        raise MemoryError from None
-    if failures:
-        raise failures[0]
+def masker(settings: MaskSettings, seed: int, vocabulary: Vocabulary) -> Mask:
+    """For a job with this seed, and rows of this vocabulary."""
+    make = _in_core if _core.in_use() else _in_tensorflow
+    return make(settings, seed, vocabulary)
 
 
 def warm_up(settings: MaskSettings, seed: int, vocabulary: Vocabulary) -> None:
-    """Traces the masker, so that the first shard need not wait for that."""
-    _traced_masker(settings, seed, vocabulary)
+    """Traces TensorFlow's masker, so that the first shard need not wait for that."""
+    _in_tensorflow(settings, seed, vocabulary)
+
+
+def _in_core(settings: MaskSettings, seed: int, vocabulary: Vocabulary) -> Mask:
+    from prep._core import native
+
+    assert vocabulary.mask is not None
+    compiled = native.Masker(
+        length=settings.max_encoder_length,
+        predictions=settings.predictions,
+        probability=settings.masked_lm_prob,
+        whole_words=settings.masking != "token",
+        spans=settings.masking == "span",
+        draws=settings.draws,
+        max_whole_word_pieces=settings.max_whole_word_pieces,
+        rounds=ROUNDS,
+        span_end_probability=1 / MEAN_SPAN_WORDS,
+        traits_by_id=vocabulary.trait_bytes,
+        mask_id=vocabulary.mask,
+    )
+
+    def mask(rows: Ids, key: int) -> dict[str, Any]:
+        no_ones = np.zeros(len(rows), np.int32)
+        all_zeros = {"segment_ids": no_ones, "next_sentence_labels": no_ones}
+        return compiled.mask(rows, seed, key) | all_zeros
+
+    return mask
 
 
 @functools.lru_cache(maxsize=1)
-def _traced_masker(settings: MaskSettings, seed: int, vocabulary: Vocabulary) -> Any:
+def _in_tensorflow(settings: MaskSettings, seed: int, vocabulary: Vocabulary) -> Mask:
     import tensorflow as tf
 
     from prep.transforms.masking import Features, Masker
 
-    masker = Masker(settings, vocabulary)
+    in_graph = Masker(settings, vocabulary)
     features = Masked(settings.max_encoder_length, settings.predictions).features
 
     def mask_batch(rows: tf.Tensor, key: tf.Tensor) -> Features:
-        batch = masker(tf.cast(rows, tf.int32), tf.stack([tf.constant(seed, tf.int64), key]))
+        batch = in_graph(tf.cast(rows, tf.int32), tf.stack([tf.constant(seed, tf.int64), key]))
         for name, feature in features.items():
             if feature.is_prefix_mask:
                 batch[name] = tf.cast(tf.reduce_sum(batch[name], 1), tf.int32)
         return batch
 
-    return tf.function(mask_batch, autograph=False).get_concrete_function(
-        tf.TensorSpec([None, settings.max_encoder_length], vocabulary.dtype),
-        tf.TensorSpec([], tf.int64),
-    )
+    with tf.device("CPU"):
+        traced = tf.function(mask_batch, autograph=False).get_concrete_function(
+            tf.TensorSpec([None, settings.max_encoder_length], vocabulary.dtype),
+            tf.TensorSpec([], tf.int64),
+        )
+
+    def mask(rows: Ids, key: int) -> dict[str, Any]:
+        try:
+            with tf.device("CPU"):
+                batch = traced(tf.constant(rows), tf.constant(key, tf.int64))
+        except tf.errors.ResourceExhaustedError:
+            raise MemoryError from None
+        return {name: column.numpy() for name, column in batch.items()}
+
+    return mask

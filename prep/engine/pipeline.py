@@ -27,6 +27,7 @@ from prep.engine import (
     offline_masking,
     provenance,
     sampling,
+    scatter,
     space,
     stages,
     up_to_date,
@@ -92,7 +93,8 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
     with contextlib.closing(_runner(config, given)) as runner:
         chosen = None
         if given:
-            runner.warm_up()  # TensorFlow takes seconds to load, so it starts before all else.
+            runner.warm_up(None, tensorflow=True)  # It takes seconds to load, if it is needed.
+            runner.warm_up(functools.partial(scatter.warm_up, given.data), tensorflow=False)
             chosen = _choose(given, trained=False)
             compatibility.check(record_format_of(config), given.label, chosen.description)
         if not record_format_of(config).holds_text:
@@ -175,7 +177,7 @@ def _scatter(
         chosen = _choose(loading.parse(model, "The trained vocabulary"), trained=True)
     tokenizer, vocabulary, _ = chosen
     trace_masker = functools.partial(offline_masking.warm_up, job.mask, job.random_seed, vocabulary)
-    workspace.runner.warm_up(trace_masker)
+    workspace.runner.warm_up(trace_masker, tensorflow=True)
     tokenizer_file = scratch.write(f"{job.work}/{tokenizer.file_name}", tokenizer.data)
 
     scattered = stages.scatter_all(job, planned, tokenizer_file, vocabulary, workspace)

@@ -1,13 +1,14 @@
 """Scatter: a unit's documents to records, in runs that are sorted by random keys."""
 
 import functools
+import itertools
 from collections.abc import Iterable, Iterator
 
 from prep.counts import Counts
 from prep.engine import documents
 from prep.engine.accounts import Ledger
 from prep.engine.job import Job
-from prep.engine.spill import Spill
+from prep.engine.spill import Record, Spill
 from prep.runners.scratch import ScratchFile
 from prep.runners.task import Result
 from prep.sources.units import Unit
@@ -15,14 +16,24 @@ from prep.tokenizers import loading
 from prep.tokenizers.base import Tokenizer
 from prep.tokenizers.vocabulary import Vocabulary
 from prep.transforms.assign import Assigned, drop_unused
-from prep.transforms.packing import Packer, RowBatch
-from prep.transforms.passages import PassageBatch, PassageCutter
+from prep.transforms.packing import Packer
+from prep.transforms.passages import PassageCutter
 from prep.transforms.tokenise import Tally, tokenise
 
 
 @functools.lru_cache(maxsize=1)
+def _parsed(tokenizer_bytes: bytes) -> Tokenizer:
+    return loading.parse(tokenizer_bytes, "The job's tokenizer")
+
+
+@functools.lru_cache(maxsize=1)
 def _open_tokenizer(file: ScratchFile) -> Tokenizer:
-    return loading.parse(file.read(), file.path)
+    return _parsed(file.read())
+
+
+def warm_up(tokenizer_bytes: bytes) -> None:
+    """Gets a worker ready for its first unit, while the inputs are still being listed."""
+    _parsed(tokenizer_bytes).encode([""])
 
 
 def scatter(job: Job, unit: Unit, tokenizer_file: ScratchFile, vocabulary: Vocabulary) -> Result:
@@ -34,8 +45,7 @@ def scatter(job: Job, unit: Unit, tokenizer_file: ScratchFile, vocabulary: Vocab
 
     assigned = documents.assigned_batches(job, unit, reader_counts, ledger)
     used = (drop_unused(batch, counts) for batch in assigned)
-    for batch in to_records(used, job, _open_tokenizer(tokenizer_file), vocabulary, tally):
-        spill.add(batch.records())
+    spill.add(to_records(used, job, _open_tokenizer(tokenizer_file), vocabulary, tally))
     spill.flush()
 
     ledger.documents_dropped = counts.dropped.total()
@@ -55,12 +65,13 @@ def _rows(
     tokenizer: Tokenizer,
     vocabulary: Vocabulary,
     tally: Tally,
-) -> Iterator[RowBatch]:
+) -> Iterator[Record]:
     packer = Packer(job.pack, vocabulary)
-    for batch in batches:
-        for tokens in tokenise(batch, tokenizer, vocabulary, tally):
-            yield from packer.add(tokens)
-    yield from packer.finish()
+    id_bytes = vocabulary.dtype.itemsize
+    tokens = (own for batch in batches for own in tokenise(batch, tokenizer, vocabulary, tally))
+    completed = itertools.chain.from_iterable(map(packer.add, tokens))
+    for split, row in itertools.chain(completed, packer.finish()):
+        yield split, row.body, len(row.body) // id_bytes
 
 
 def _passages(
@@ -69,7 +80,8 @@ def _passages(
     tokenizer: Tokenizer,
     vocabulary: Vocabulary,
     tally: Tally,
-) -> Iterator[PassageBatch]:
+) -> Iterator[Record]:
     cutter = PassageCutter(job.record_format.length, tokenizer, vocabulary)
     for batch in batches:
-        yield from cutter.cut(batch, tally)
+        for passages in cutter.cut(batch, tally):
+            yield from passages.records()

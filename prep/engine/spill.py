@@ -14,6 +14,8 @@ from prep.records import row_layout
 _RUN_BYTES = 24 << 20
 _PYTHON_BYTES_PER_RECORD = 150
 
+Record = tuple[str, bytes, int]  # Its split, its payload, and the number of ids in its row's body.
+
 
 @dataclasses.dataclass(frozen=True)
 class SpillSettings:
@@ -51,15 +53,14 @@ class Spill:
         # Unlike a Generator's methods, the raw stream is the same in every release of NumPy.
         self._keys = np.random.PCG64([settings.random_seed, unit_index])
         self._held: defaultdict[str, list[bytes]] = defaultdict(list)
+        self._held_ids: defaultdict[str, int] = defaultdict(int)  # Of one copy.
         self._held_bytes = 0
 
-    def add(self, records: Iterable[tuple[str, bytes, int]]) -> None:
-        """Takes each record's split, its payload, and the number of ids in its row's body."""
+    def add(self, records: Iterable[Record]) -> None:
         copies = self._copies
         for split, payload, body_size in records:
             self._held[split] += [payload] * copies
-            self._counts.records[split] += copies
-            self._counts.positions[split] += (body_size + row_layout.MARKERS) * copies
+            self._held_ids[split] += body_size
             self._held_bytes += (len(payload) + _PYTHON_BYTES_PER_RECORD) * copies
             if self._held_bytes >= _RUN_BYTES:
                 self.flush()
@@ -67,6 +68,9 @@ class Spill:
     def flush(self) -> None:
         """Writes a run for each split that has records."""
         for split, payloads in sorted(self._held.items()):
+            markers = row_layout.MARKERS * len(payloads)
+            self._counts.records[split] += len(payloads)
+            self._counts.positions[split] += self._held_ids[split] * self._copies + markers
             keys = self._keys.random_raw(len(payloads)).tolist()
             entries = shuffle.entries(keys, payloads)
             entries.sort()
@@ -77,4 +81,5 @@ class Spill:
             self.digests[split] += accounts.digest(payloads)
             self.runs.append((split, name, size))
         self._held.clear()
+        self._held_ids.clear()
         self._held_bytes = 0

@@ -66,7 +66,7 @@ class BeamRunner:
                 *flags,
             ]
 
-    def warm_up(self, prepare: Callable[[], object] | None = None) -> None:
+    def warm_up(self, prepare: Callable[[], object] | None, tensorflow: bool) -> None:
         """Beam's workers do not exist until there is a pipeline."""
 
     def run(self, tasks: Sequence[Task], tensorflow: bool) -> Iterator[tuple[Task, Result]]:

@@ -28,8 +28,10 @@ class LocalRunner:
             )
         return self._tensorflow
 
-    def warm_up(self, prepare: Callable[[], object] | None = None) -> None:
-        if self._budget.overlap:
+    def warm_up(self, prepare: Callable[[], object] | None, tensorflow: bool) -> None:
+        if not tensorflow:
+            self._worker_pool().start_on(prepare)
+        elif self._budget.overlap:
             self._tensorflow_pool().start_on(prepare)
 
     def run(self, tasks: Sequence[Task], tensorflow: bool) -> Iterator[tuple[Task, Result]]:

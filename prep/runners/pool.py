@@ -1,6 +1,7 @@
 """Worker processes that stop with their parent, and whose death is an error and not a hang."""
 
 import concurrent.futures as futures
+import ctypes
 import gc
 import itertools
 import multiprocessing
@@ -19,18 +20,22 @@ from prep.runners import forking, quiet, resources
 
 T = TypeVar("T")
 
-# One thread a process, and few arenas: each of either reserves address space.
+# One thread a process, since each reserves address space.
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
     "RAYON_NUM_THREADS": "1",
     "TOKENIZERS_PARALLELISM": "false",
-    "MALLOC_ARENA_MAX": "2",
-    # Keep freed buffers for the next batch: fresh pages cost a quarter of the masker's time.
-    "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
-    "MALLOC_TOP_PAD_": str(64 << 20),  # With less, glibc unmaps a thread's heap when it empties.
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+}
+# For glibc's mallopt. Freed buffers are kept for the next batch: fresh pages would cost a quarter
+# of the masker's time.
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -2, -3, -8
+_MALLOC_OPTIONS = {
+    _M_MMAP_THRESHOLD: 8 << 20,
+    _M_TRIM_THRESHOLD: 32 << 20,
+    _M_TOP_PAD: 64 << 20,  # With less, a thread's heap is unmapped when it empties.
+    _M_ARENA_MAX: 2,  # Each reserves address space.
 }
 # A batch is thousands of small objects with no cycles. At Python's default of 700, looking for
 # cycles takes a twelfth of the time on short documents.
@@ -53,6 +58,9 @@ def _start_worker(parent: int, tensorflow_threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A fork has the parent's handler.
     os.environ.update(_ENVIRONMENT)  # And the parent's environment.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        for option, value in _MALLOC_OPTIONS.items():
+            mallopt(option, value)
     threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if tensorflow_threads:

@@ -56,8 +56,8 @@ class Runner(Protocol):
     def run(self, tasks: Sequence[Task], tensorflow: bool) -> Iterator[tuple[Task, Result]]:
         """Yields each task when it is done, in any order. `tensorflow` says that they need it."""
 
-    def warm_up(self, prepare: Callable[[], object] | None = None) -> None:
-        """Says that TensorFlow tasks will come, and what could be done for them now."""
+    def warm_up(self, prepare: Callable[[], object] | None, tensorflow: bool) -> None:
+        """Says that tasks of this kind will come, and what could be done for them now."""
 
     def close(self) -> None:
         """Stops all that it started. It can still be given more tasks."""

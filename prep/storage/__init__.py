@@ -1,14 +1,13 @@
 """Files by path, wherever they are: on disk, in a bucket (`gs://`) or, to read, on the Hub."""
 
-import collections
 import contextlib
 import errno
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import BinaryIO, TypeVar
 
+from prep import threads
 from prep.errors import DataError
 from prep.storage import gcs, hub, local
 from prep.storage.backend import Backend
@@ -163,16 +162,5 @@ def parallel_map(
 ) -> Iterator[U]:
     """`map` for calls that mostly wait. Results come in the order of `items`."""
     if not parallel:
-        yield from map(request, items)
-        return
-    threads = ThreadPoolExecutor(_CONCURRENT_REQUESTS)
-    started: collections.deque[Future[U]] = collections.deque()
-    try:
-        for item in items:
-            started.append(threads.submit(request, item))
-            if len(started) == _MAX_STARTED_REQUESTS:
-                yield started.popleft().result()
-        while started:
-            yield started.popleft().result()
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
+        return map(request, items)
+    return threads.ordered_map(request, items, _CONCURRENT_REQUESTS, _MAX_STARTED_REQUESTS)

@@ -105,9 +105,9 @@ class Tokenizer(abc.ABC):
         """For each id, whether it stands for one byte of a character with no piece."""
         return np.array([_is_byte_fallback(name) for name in self.names])
 
-    def unknown_bytes(self, text: str) -> int:
+    def unknown_bytes(self, utf8: bytes) -> int:
         """About what `measure` gives, and far quicker: each character is asked once, and alone."""
-        others = text.encode().translate(None, self._known_ascii).decode()
+        others = utf8.translate(None, self._known_ascii).decode()
         code_points = np.frombuffer(others.encode("utf-32-le"), "<u4")
         sizes = self._unknown_bytes_by_character
         found = sizes.take(code_points)

@@ -107,10 +107,10 @@ class HuggingFace(Tokenizer):
         )
         return ids, unknown_bytes
 
-    def unknown_bytes(self, text: str) -> int:
+    def unknown_bytes(self, utf8: bytes) -> int:
         if self._conventions.continuation_prefix:  # WordPiece loses a whole word at a time.
-            return self.measure(text)[1]
-        return super().unknown_bytes(text)
+            return self.measure(utf8.decode())[1]
+        return super().unknown_bytes(utf8)
 
     def decode(self, ids: Sequence[int]) -> str:
         return self._model.decode(list(ids), skip_special_tokens=False)

@@ -48,10 +48,15 @@ class Vocabulary:
     def widths(self) -> NDArray[np.uint8]:
         return np.frombuffer(self.width_bytes, np.uint8)
 
-    @property
+    @functools.cached_property
     def dtype(self) -> np.dtype[Any]:
         """The narrowest type that holds an id."""
         return np.dtype("<u2" if len(self) <= 1 << 16 else "<i4")
+
+    @property
+    def separator_bytes(self) -> bytes:
+        """The id `sep`, as `dtype`."""
+        return np.array(self.sep, self.dtype).tobytes()
 
     @property
     def special_ids(self) -> dict[str, int | None]:
@@ -62,7 +67,14 @@ class Vocabulary:
         return (self.traits & trait) != 0
 
     def any_special(self, ids: Ids) -> bool:
+        # Special ids usually come first, and the least id is far quicker to find.
+        if ids.min(initial=len(self) - 1) > self._last_special:
+            return False
         return bool(self.traits.take(ids).max(initial=0) >= traits.SPECIAL)
+
+    @functools.cached_property
+    def _last_special(self) -> int:
+        return int(np.flatnonzero(self.having(traits.SPECIAL)).max(initial=-1))
 
     def count_unknown(self, ids: Ids) -> int:
         return int(np.count_nonzero(ids == self.unk))

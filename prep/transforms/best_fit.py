@@ -4,10 +4,8 @@ import bisect
 import math
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
 from prep.sources.document import DocumentId
-from prep.tokenizers.vocabulary import Ids, Vocabulary
+from prep.tokenizers.vocabulary import Vocabulary
 from prep.transforms.lanes import Row
 
 # How much is sorted at a time. These shape the output.
@@ -20,20 +18,21 @@ class Pool:
 
     def __init__(self, capacity: int, vocabulary: Vocabulary) -> None:
         self._capacity = capacity
-        self._separator = np.array([vocabulary.sep], vocabulary.dtype)
+        self._separator = vocabulary.separator_bytes
+        self._id_bytes = vocabulary.dtype.itemsize
         self._waiting: list[tuple[Row, int]] = []
         self._tokens = 0
 
     def add(self, document: Row, copies: int) -> Iterable[Row]:
         """Returns the rows of the whole pool, if this fills it."""
         self._waiting.append((document, copies))
-        self._tokens += len(document.ids)
+        self._tokens += len(document.body) // self._id_bytes
         is_full = self._tokens >= _POOL_TOKENS or len(self._waiting) >= _POOL_DOCUMENTS
         return self.drain() if is_full else ()
 
     def drain(self) -> Iterator[Row]:
         """Where the copies are too many to fit at once, they are dealt out among several rounds."""
-        waiting = sorted(self._waiting, key=lambda item: len(item[0].ids), reverse=True)
+        waiting = sorted(self._waiting, key=lambda item: len(item[0].body), reverse=True)
         self._waiting, self._tokens = [], 0
         rounds = math.ceil(sum(copies for _, copies in waiting) / _POOL_DOCUMENTS)
         for number in range(rounds):
@@ -43,23 +42,23 @@ class Pool:
             )
 
     def _fit(self, longest_first: Iterable[tuple[Row, int]]) -> Iterator[Row]:
-        spans: list[list[Ids]] = []
+        spans: list[list[bytes]] = []
         documents: list[list[DocumentId]] = []
         room: list[tuple[int, int]] = []  # (Free tokens, row), sorted.
         for document, copies in longest_first:
-            size = len(document.ids)
+            size = len(document.body) // self._id_bytes
             # The tightest rows that it fits in with a separator: one for each copy.
             first = bisect.bisect_left(room, (size + 1, 0))
             changed = [(free - size - 1, row) for free, row in room[first : first + copies]]
             del room[first : first + copies]
             for _, row in changed:
-                spans[row] += [self._separator, document.ids]
+                spans[row].append(document.body)
                 documents[row] += document.documents
             for _ in range(copies - len(changed)):
                 changed.append((self._capacity - size, len(spans)))
-                spans.append([document.ids])
+                spans.append([document.body])
                 documents.append(list(document.documents))
             for free, row in changed:
                 if free > 1:
                     bisect.insort(room, (free, row))
-        return map(Row, map(np.concatenate, spans), documents)
+        return map(Row, map(self._separator.join, spans), documents)

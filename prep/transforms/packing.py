@@ -11,19 +11,15 @@ import dataclasses
 import itertools
 import operator
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
-
-import numpy as np
 
 from prep.records import row_layout
 from prep.sources.document import Document, DocumentId
-from prep.tokenizers.vocabulary import Ids, Vocabulary
+from prep.tokenizers.vocabulary import Vocabulary
 from prep.transforms import best_fit
 from prep.transforms.lanes import Lane, Row
 from prep.transforms.tokenise import TokenBatch
-
-_BATCH_TOKENS = 1 << 18
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,28 +28,6 @@ class PackSettings:
 
     packing: str
     max_encoder_length: int
-
-
-class RowBatch(NamedTuple):
-    """Bodies of rows.
-
-    Attributes:
-      ids: Those of all rows. Row i has `ids[offsets[i]:offsets[i+1]]`.
-      offsets: One more than there are rows.
-      splits: Of each row.
-      documents: For each row, the document behind each span between its separators.
-    """
-
-    ids: Ids
-    offsets: list[int]
-    splits: list[str]
-    documents: list[list[DocumentId]]
-
-    def records(self) -> Iterator[tuple[str, bytes, int]]:
-        """Each row's split, its bytes and its number of ids."""
-        data, id_bytes = self.ids.tobytes(), self.ids.itemsize
-        for split, (start, end) in zip(self.splits, itertools.pairwise(self.offsets), strict=True):
-            yield split, data[start * id_bytes : end * id_bytes], end - start
 
 
 class Packer:
@@ -67,20 +41,13 @@ class Packer:
         packer = _PACKERS[settings.packing]
         self._by_split: dict[str, _Apart] = defaultdict(lambda: packer(capacity, vocabulary))
 
-    def add(self, batch: TokenBatch) -> Iterator[RowBatch]:
-        """Yields the rows that these tokens complete."""
-        return _batched(self._completed_rows(batch))
-
-    def finish(self) -> Iterator[RowBatch]:
-        """Yields the rows that are still open."""
-        packers = self._by_split.items()
-        yield from _batched((split, row) for split, packer in packers for row in packer.finish())
-
-    def _completed_rows(self, batch: TokenBatch) -> Iterator[tuple[str, Row]]:
-        ids, bounds = batch.ids, itertools.pairwise(batch.offsets)
+    def add(self, batch: TokenBatch) -> Iterator[tuple[str, Row]]:
+        """Yields the rows that these tokens complete, each with its split."""
+        data, id_bytes = batch.ids.tobytes(), batch.ids.itemsize
+        bounded = zip(batch.documents, itertools.pairwise(batch.offsets), strict=True)
         with_tokens = [
-            (assigned.split, assigned.copies, assigned.document, ids[start:end])
-            for assigned, (start, end) in zip(batch.documents, bounds, strict=True)
+            (split, copies, document, data[start * id_bytes : end * id_bytes])
+            for (document, split, _, copies), (start, end) in bounded
             if start < end
         ]
         for (split, copies), alike in itertools.groupby(with_tokens, operator.itemgetter(0, 1)):
@@ -92,21 +59,10 @@ class Packer:
                 rows = packer.add(spans, documents, copies)
             yield from zip(itertools.repeat(split), rows)
 
-
-def _batched(rows: Iterable[tuple[str, Row]]) -> Iterator[RowBatch]:
-    rows = iter(rows)
-    while True:
-        bodies, offsets, splits, documents = [], [0], [], []
-        for split, row in rows:
-            bodies.append(row.ids)
-            offsets.append(offsets[-1] + len(row.ids))
-            splits.append(split)
-            documents.append(row.documents)
-            if offsets[-1] >= _BATCH_TOKENS:
-                break
-        if not bodies:
-            return
-        yield RowBatch(np.concatenate(bodies), offsets, splits, documents)
+    def finish(self) -> Iterator[tuple[str, Row]]:
+        """Yields the rows that are still open."""
+        for split, packer in self._by_split.items():
+            yield from zip(itertools.repeat(split), packer.finish())
 
 
 class _Apart:
@@ -117,7 +73,7 @@ class _Apart:
         self._copies = 0  # Of the document in the lane.
 
     def add(
-        self, spans: Sequence[Ids], documents: Sequence[Document], copies: int
+        self, spans: Sequence[bytes], documents: Sequence[Document], copies: int
     ) -> Iterator[Row]:
         """Yields the rows that new documents complete. Each has so many copies."""
         for ids, document in zip(spans, documents, strict=True):
@@ -126,7 +82,7 @@ class _Apart:
             for row in self._lane.add([ids], [document.id]):
                 yield from itertools.repeat(row, copies)
 
-    def extend(self, ids: Ids, copies: int) -> Iterator[Row]:
+    def extend(self, ids: bytes, copies: int) -> Iterator[Row]:
         """The same for a further chunk of the latest document."""
         for row in self._lane.extend(ids):
             yield from itertools.repeat(row, copies)
@@ -158,7 +114,7 @@ class _BestFit(_Apart):
 class _Repeat(NamedTuple):
     """A document with copies still to be written. Its last one ended in the row of this number."""
 
-    ids: Ids
+    ids: bytes
     document: DocumentId
     copies: int
     row_number: int
@@ -177,7 +133,7 @@ class _Full(_Apart):
         self._repeats: deque[_Repeat] = deque()
 
     def add(
-        self, spans: Sequence[Ids], documents: Sequence[Document], copies: int
+        self, spans: Sequence[bytes], documents: Sequence[Document], copies: int
     ) -> Iterator[Row]:
         if copies == 1 and not self._repeats:  # As is usual. Then all can be cut at once.
             yield from self._shared.add(spans, [document.id for document in documents])
@@ -189,7 +145,7 @@ class _Full(_Apart):
                 yield from self._due_repeats()
                 yield from self._write(ids, document.id, copies)
 
-    def extend(self, ids: Ids, copies: int) -> Iterator[Row]:
+    def extend(self, ids: bytes, copies: int) -> Iterator[Row]:
         yield from super().extend(ids, copies) if copies > 1 else self._shared.extend(ids)
 
     def finish(self) -> Iterator[Row]:
@@ -205,7 +161,7 @@ class _Full(_Apart):
             ids, document, copies, _ = self._repeats.popleft()
             yield from self._write(ids, document, copies)
 
-    def _write(self, ids: Ids, document: DocumentId, copies: int) -> Iterator[Row]:
+    def _write(self, ids: bytes, document: DocumentId, copies: int) -> Iterator[Row]:
         """Writes the first of these copies."""
         yield from self._shared.add([ids], [document])
         if copies > 1:

@@ -61,31 +61,36 @@ class Tally:
 
     def add_text(self, batch: TextBatch, unknown_tokens: int, tokenizer: Tokenizer) -> None:
         """Counts its bytes by group, and those that became unknown tokens."""
-        texts_by_group = defaultdict(list)
-        for assigned, text in zip(batch.documents, batch.texts, strict=True):
-            texts_by_group[assigned.document.group if self.by_group else ""].append(text)
+        texts_by_group = {"": batch.texts}
+        if self.by_group:
+            texts_by_group = defaultdict(list)
+            for assigned, own in zip(batch.documents, batch.texts, strict=True):
+                texts_by_group[assigned.document.group].append(own)
         self.counts.unknown_tokens += unknown_tokens
         for group, texts in texts_by_group.items():
-            text = "".join(texts)
-            size = len(text.encode())
-            self.counts.text_bytes += size
-            self.counts.group_bytes[group] += size
+            text = b"".join(map(str.encode, texts))
+            self.counts.text_bytes += len(text)
+            self.counts.group_bytes[group] += len(text)
             if unknown_tokens and (unknown_bytes := tokenizer.unknown_bytes(text)):
                 self.counts.unknown_bytes[group] += unknown_bytes
 
     def add(self, documents: list[Assigned], tokens_by_document: list[int]) -> None:
         counts = self.counts
-        for assigned, tokens in zip(documents, tokens_by_document, strict=True):
-            if not tokens:
+        # Summed by kind first: a plain dict is far quicker than the counters.
+        tokens_by_kind: dict[tuple[str, int, str], int] = defaultdict(int)
+        for (document, split, _, copies), tokens in zip(documents, tokens_by_document, strict=True):
+            if tokens:
+                tokens_by_kind[split, copies, document.group] += tokens
+            else:
                 counts.drop("document with no tokens")
-                continue
-            written = tokens * assigned.copies * self.record_copies
-            counts.documents += 1
+        counts.documents += len(documents) - tokens_by_document.count(0)
+        for (split, copies, group), tokens in tokens_by_kind.items():
+            written = tokens * copies * self.record_copies
             counts.tokens_read += tokens
             counts.tokens_repeated += written - tokens
-            counts.tokens[assigned.split] += written
-            if self.by_group and assigned.split == "train":
-                counts.group_tokens[assigned.document.group] += written
+            counts.tokens[split] += written
+            if self.by_group and split == "train":
+                counts.group_tokens[group] += written
 
 
 def encode_documents(

@@ -53,7 +53,7 @@ class InlineRunner:
             self.ran.append(os.path.basename(task.marker_path))
             yield task, result
 
-    def warm_up(self, prepare=None):
+    def warm_up(self, prepare, tensorflow):
         pass
 
     def close(self):
