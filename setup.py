@@ -26,6 +26,8 @@ class BuildCore(build_ext):
         except ImportError as error:
             raise CompileError(error) from None
         extension.extra_compile_args += ["-isystem", pybind11.get_include()]
+        if "-O" not in os.environ.get("CXXFLAGS", ""):
+            extension.extra_compile_args += ["-O3", "-g0"]
         with ParallelCompile(max=4):
             super().build_extension(extension)
 
@@ -36,7 +38,7 @@ CORE = Extension(
     depends=core_files(".h"),
     language="c++",
     define_macros=[("PREP_SOURCE_DIGEST", f"{CORE_SOURCES['digest']()}u")],
-    extra_compile_args=["-std=c++17", "-fvisibility=hidden", "-g0", *EXACT_FLOATS],
+    extra_compile_args=["-std=c++17", "-fvisibility=hidden", *EXACT_FLOATS],
     optional=True,  # With no compiler, the portable path is installed alone.
 )
 
@@ -114,7 +116,9 @@ setup(
         "lint": [
             "import-linter",
             "mypy",
+            "pybind11",
             "ruff",
+            "setuptools",
             "types-lxml",
             "types-psutil",
             "types-PyYAML",

@@ -1,6 +1,7 @@
 """This checkout beside an earlier release: the time that each takes, and the bytes it writes."""
 
 import functools
+import json
 import os
 import subprocess
 import sys
@@ -11,12 +12,15 @@ from benchmarks.harness import Cost
 from tests.support.builds import digests
 
 CHECKOUT = Path(__file__).parents[1]
+TRAINED = "no tokenizer"
 JOBS = {
     "masked": ["english"],
+    "masked, multilingual": ["multilingual"],
     "text": ["english", "--format", "text"],
     "a document a line": ["english", "--format", "tokens", "--documents", "line"],
     "a document a file": ["english", "--format", "tokens", "--documents", "file"],
     "multilingual": ["multilingual", "--format", "tokens"],
+    TRAINED: ["english"],
 }
 
 
@@ -28,13 +32,17 @@ def main() -> None:
     jobs = arguments.job or list(JOBS)
     shards: dict[str, list[str]] = {}
 
+    tokens: dict[str, dict[str, int]] = {}
+
     def build(name: str, job: str, code: Path) -> Cost:
         folder, *flags = JOBS[job]
         command = [sys.executable, "-m", "prep", "build", arguments.corpus.resolve() / folder]
-        command += ["--tokenizer", os.path.abspath(arguments.tokenizer), *flags]
+        if job != TRAINED:
+            command += ["--tokenizer", os.path.abspath(arguments.tokenizer)]
         with harness.scratch() as out:
-            cost, _ = harness.run([*command, "--out", out], cwd=code)
+            cost, _ = harness.run([*command, *flags, "--out", out], cwd=code)
             files = sorted(digests(out).items())
+            tokens[name] = json.loads((out / "manifest.json").read_text())["counts"]["tokens"]
         shards[name] = [digest for file, digest in files if ".tfrecord" in file]
         return cost
 
@@ -54,6 +62,8 @@ def main() -> None:
         harness.ratio(costs, "wall", now, before)
         harness.ratio(costs, "cpu", now, before)
         print("The shards are the same." if shards[now] == shards[before] else "The shards differ.")
+        if job == TRAINED:
+            print(f"Held-out tokens: {tokens[before]['test']:,}, now {tokens[now]['test']:,}.")
 
 
 if __name__ == "__main__":

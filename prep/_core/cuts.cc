@@ -12,8 +12,8 @@ size_t BestCut(const int32_t* ids, size_t last, const CutRule& rule) {
   size_t best_place = last;
   char best_quality = 0;
   for (size_t place = last; place + rule.reach >= last; --place) {
-    const size_t before = TraitsOf(ids[place - 1], rule.traits_by_id);
-    const size_t after = TraitsOf(ids[place], rule.traits_by_id);
+    const size_t before = TraitsOf(ids[place - 1], rule.traits_by_id) % kTraitCombinations;
+    const size_t after = TraitsOf(ids[place], rule.traits_by_id) % kTraitCombinations;
     const char quality = rule.quality[before * kTraitCombinations + after];
     if (quality > best_quality) {
       best_quality = quality;

@@ -10,6 +10,8 @@ namespace {
 constexpr int kTableBits = 18;  // 16 MB.
 // The words of so many bytes are located first, so that their entries load side by side.
 constexpr size_t kBlockBytes = 256;
+constexpr size_t kMaxLongWords = 2048;
+constexpr size_t kMaxLongWordBytes = 256;
 constexpr size_t kFewBytesPerId = 2;
 constexpr std::array<uint64_t, 3> kHashFactors = {0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F,
                                                   0xD6E8FEB86659FD93};
@@ -26,13 +28,40 @@ Encoded Encoder::Encode(const std::vector<std::string_view>& texts) {
   for (std::string_view text : texts) text_bytes += text.size();
   encoded.ids.reserve(text_bytes / kFewBytesPerId);
 
-  size_t unknown_bytes = 0;
   for (std::string_view text : texts) {
-    unknown_bytes += EncodeText(text, encoded.ids);
+    AppendPieces(text, encoded.ids);
+    MergeUnknown(encoded.ids, encoded.offsets.back());
     encoded.offsets.push_back(encoded.ids.size());
   }
-  if (unknown_bytes == 0 || !normaliser_.has_rules()) encoded.unknown_bytes = unknown_bytes;
   return encoded;
+}
+
+std::pair<std::vector<int32_t>, size_t> Encoder::Measure(std::string_view text) {
+  const std::lock_guard<std::mutex> lock(turn_);
+  std::vector<int32_t> ids;
+  AppendPieces(text, ids);
+  const int32_t unknown = viterbi_.unknown_id();
+  if (std::find(ids.begin(), ids.end(), unknown) == ids.end()) return {std::move(ids), 0};
+
+  std::vector<size_t> origins;
+  normaliser_.Normalise(text, normalised_, &origins);
+  size_t unknown_bytes = 0;
+  size_t start = 0;
+  for (int32_t id : ids) {
+    const size_t size = id == unknown ? CharacterSize(Byte(normalised_[start])) : viterbi_.size(id);
+    if (id == unknown) unknown_bytes += origins[start + size] - origins[start];
+    start += size;
+  }
+  MergeUnknown(ids, 0);
+  return {std::move(ids), unknown_bytes};
+}
+
+// A run of unknown characters is one id.
+void Encoder::MergeUnknown(std::vector<int32_t>& ids, size_t first) const {
+  const int32_t unknown = viterbi_.unknown_id();
+  const auto are_unknown = [=](int32_t a, int32_t b) { return a == unknown && b == unknown; };
+  const auto start = std::find(ids.begin() + static_cast<ptrdiff_t>(first), ids.end(), unknown);
+  ids.erase(std::unique(start, ids.end(), are_unknown), ids.end());
 }
 
 // The bytes of a whole key can be read from any word's start, since the text is padded.
@@ -58,15 +87,15 @@ inline Encoder::Word Encoder::Locate(std::string_view text) {
 
 // Also puts the word in the table, if it fits an entry.
 const Path& Encoder::Search(const Word& word, float score) {
+  if (word.text.size() > kKeyBytes) return SearchLong(word.text, score);
   const Path& path = viterbi_.Search(word.text, score);
-  if (word.text.size() > kKeyBytes || path.ids.size() > kEntryIds) return path;
+  if (path.ids.size() > kEntryIds) return path;
 
   Entry& entry = *word.entry;
   entry.key = word.key;
   entry.limit = path.limit;
   entry.word_size = static_cast<uint8_t>(word.text.size());
   entry.id_count = static_cast<uint8_t>(path.ids.size());
-  entry.unknown_bytes = static_cast<uint8_t>(path.unknown_bytes);
   std::copy(path.ids.begin(), path.ids.end(), entry.ids.begin());
   for (size_t at = 0; at < kEntryScores; ++at) {
     entry.scores[at] = at < path.ids.size() ? viterbi_.score(path.ids[at]) : 0;
@@ -74,15 +103,26 @@ const Path& Encoder::Search(const Word& word, float score) {
   return path;
 }
 
-// Appends the text's ids, and returns its bytes that became unknown.
-size_t Encoder::EncodeText(std::string_view text, std::vector<int32_t>& out) {
+// Rules of dashes and the like come again and again, and many pieces start at each of their bytes.
+const Path& Encoder::SearchLong(std::string_view word, float score) {
+  if (word.size() > kMaxLongWordBytes || word[word.size() / 2] != word.back()) {
+    return viterbi_.Search(word, score);
+  }
+  if (long_words_.size() == kMaxLongWords) long_words_.clear();
+  Path& path = long_words_[std::string(word)];
+  if (!(std::fabs(score) < path.limit)) return path = viterbi_.Search(word, score);
+  for (int32_t id : path.ids) score += viterbi_.score(id);
+  path.end_score = score;
+  return path;
+}
+
+// Each unknown character is still an id of its own.
+void Encoder::AppendPieces(std::string_view text, std::vector<int32_t>& out) {
   normaliser_.Normalise(text, normalised_);
   const size_t size = normalised_.size();
   normalised_.append(kKeyBytes, '\0');
   const char* const bytes = normalised_.data();
 
-  const size_t first_id = out.size();
-  size_t unknown_bytes = 0;
   float score = 0;
   size_t start = 0;
   std::array<size_t, kBlockBytes + 1> ends;
@@ -118,27 +158,17 @@ size_t Encoder::EncodeText(std::string_view text, std::vector<int32_t>& out) {
       if (difference == 0 && std::fabs(score) < entry.limit) {
         std::memcpy(next_id, &entry.ids, sizeof entry.ids);
         next_id += entry.id_count;
-        unknown_bytes += entry.unknown_bytes;
         for (float own : entry.scores) score += own;
         for (size_t at = kEntryScores; at < entry.id_count; ++at)
           score += viterbi_.score(entry.ids[at]);
       } else {
         const Path& path = Search(word, score);
         next_id = std::copy(path.ids.begin(), path.ids.end(), next_id);
-        unknown_bytes += path.unknown_bytes;
         score = path.end_score;
       }
     }
     out.insert(out.end(), block_ids_.data(), next_id);
   }
-
-  if (unknown_bytes > 0) {  // A run of unknown characters is one id.
-    const int32_t unknown = viterbi_.unknown_id();
-    const auto are_unknown = [=](int32_t a, int32_t b) { return a == unknown && b == unknown; };
-    out.erase(std::unique(out.begin() + static_cast<ptrdiff_t>(first_id), out.end(), are_unknown),
-              out.end());
-  }
-  return unknown_bytes;
 }
 
 }  // namespace prep

@@ -3,9 +3,10 @@
 #include <array>
 #include <cstdint>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "huge_pages.h"
@@ -19,8 +20,6 @@ namespace prep {
 struct Encoded {
   std::vector<int32_t> ids;
   std::vector<size_t> offsets = {0};
-  // Of all the texts. Absent if the model's rules could have changed their number.
-  std::optional<size_t> unknown_bytes;
 };
 
 // Gives exactly SentencePiece's ids for a Unigram model.
@@ -35,6 +34,9 @@ class Encoder {
   // Each text is valid UTF-8. Calls from several threads take turns.
   Encoded Encode(const std::vector<std::string_view>& texts);
 
+  // The ids of one text, and how many of its bytes became unknown.
+  std::pair<std::vector<int32_t>, size_t> Measure(std::string_view text);
+
  private:
   static constexpr size_t kKeyBytes = 24;
   static constexpr size_t kEntryIds = 6;
@@ -47,7 +49,6 @@ class Encoder {
     float limit = 0;
     uint8_t word_size = 0;
     uint8_t id_count = 0;
-    uint8_t unknown_bytes = 0;
     std::array<int32_t, kEntryIds> ids = {};
     std::array<float, kEntryScores> scores =
         {};  // Of the first ids, or 0. Most words have no more.
@@ -59,13 +60,17 @@ class Encoder {
     Entry* entry;  // Where it is kept, if at all.
   };
 
-  size_t EncodeText(std::string_view text, std::vector<int32_t>& out);
+  void AppendPieces(std::string_view text, std::vector<int32_t>& out);
+  void MergeUnknown(std::vector<int32_t>& ids, size_t first) const;
   Word Locate(std::string_view text);
   const Path& Search(const Word& word, float score);
+  const Path& SearchLong(std::string_view word, float score);
 
   Normaliser normaliser_;
   Viterbi viterbi_;
   std::vector<Entry, HugePages<Entry>> table_;
+
+  std::unordered_map<std::string, Path> long_words_;  // Those too long for a key.
 
   std::mutex turn_;
   std::string normalised_;

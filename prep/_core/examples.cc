@@ -1,6 +1,8 @@
 #include "examples.h"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <stdexcept>
 #include <string_view>
 
@@ -22,6 +24,8 @@ constexpr std::string_view kIntegerOne = "\1";
 
 constexpr size_t kMaxVarintBytes = 5;  // Of 32 bits.
 constexpr uint32_t kMore = 0x80;
+constexpr uint32_t kShortLimit = 1 << 21;
+constexpr size_t kVarintsAtOnce = 128;
 
 char* WriteVarint(size_t value, char* out) {
   for (; value >= kMore; value >>= 7) *out++ = static_cast<char>(value | kMore);
@@ -29,15 +33,37 @@ char* WriteVarint(size_t value, char* out) {
   return out;
 }
 
-// The same for nearly every id, with no branch on its size. It may write 3 bytes for a shorter one.
-char* WriteId(uint32_t value, char* out) {
-  if (value >= 1 << 21) return WriteVarint(value, out);
+// The varint of a number below kShortLimit, with its size in the top byte.
+uint32_t ShortVarint(uint32_t value) {
   const uint32_t has_second = value >= 1 << 7;
   const uint32_t has_third = value >= 1 << 14;
-  out[0] = static_cast<char>(value | has_second << 7);
-  out[1] = static_cast<char>(value >> 7 | has_third << 7);
-  out[2] = static_cast<char>(value >> 14);
-  return out + 1 + has_second + has_third;
+  const uint32_t bytes = (value & 0x7F) | (value << 1 & 0x7F00) | (value << 2 & 0x7F0000);
+  return bytes | has_second << 7 | has_third << 15 | (1 + has_second + has_third) << 24;
+}
+
+// It may write up to three bytes past the end that it returns.
+char* WriteVarints(const int32_t* values, size_t count, char* out) {
+  static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+  // The first loop compiles to vector instructions, and the second has no branch on a size.
+  std::array<uint32_t, kVarintsAtOnce> varints;
+  for (size_t first = 0; first < count; first += kVarintsAtOnce) {
+    const size_t size = std::min(kVarintsAtOnce, count - first);
+    uint32_t all_bits = 0;
+    for (size_t at = 0; at < size; ++at) {
+      const auto value = static_cast<uint32_t>(values[first + at]);
+      varints[at] = ShortVarint(value);
+      all_bits |= value;
+    }
+    for (size_t at = 0; at < size; ++at) {
+      if (all_bits < kShortLimit) {
+        std::memcpy(out, &varints[at], sizeof varints[at]);
+        out += varints[at] >> 24;
+      } else {
+        out = WriteVarint(static_cast<uint32_t>(values[first + at]), out);
+      }
+    }
+  }
+  return out;
 }
 
 size_t FieldSize(size_t content_size) {
@@ -64,10 +90,7 @@ std::string_view Values(const Column& column, size_t record, std::vector<char>& 
       out = std::fill_n(std::fill_n(out, ones, kIntegerOne[0]), column.size - ones, '\0');
     }
   } else {
-    const int32_t* values = column.values + record * column.size;
-    for (const int32_t* end = values + column.size; values < end; ++values) {
-      out = WriteId(static_cast<uint32_t>(*values), out);
-    }
+    out = WriteVarints(column.values + record * column.size, column.size, out);
   }
   return {buffer.data(), static_cast<size_t>(out - buffer.data())};
 }
@@ -99,6 +122,7 @@ Serialised SerialiseExamples(const std::vector<Column>& columns, size_t records)
     }
     AppendHeader(kExampleFeatures, features.size(), serialised.bytes);
     serialised.bytes += features;
+    if (record == 0) serialised.bytes.reserve(2 * records * features.size());
     serialised.offsets.push_back(serialised.bytes.size());
   }
   return serialised;

@@ -28,23 +28,25 @@ class Masker::Batch {
         span_ends_(seeds.BlockAt(1)),
         outcomes_(seeds.BlockAt(2)),
         random_ids_(seeds.BlockAt(3)),
-        starts_(settings_.length + 1),
-        ends_(settings_.length + 1) {}
+        traits_(settings_.length),
+        run_starts_(settings_.length + 1),
+        words_(settings_.length) {}
 
   // Rows must come in order.
   void MaskRow(size_t row, MaskedBatch& batch) {
     int32_t* const ids = &batch.input_ids[row * settings_.length];
     FindWords(ids);
     if (word_count_ == 0) return;
-    // The closing [SEP] follows the last word.
-    const size_t unpadded = std::min<size_t>(ends_[word_count_ - 1] + 1, settings_.length);
+    const Word last = words_[word_count_ - 1];  // The closing [SEP] follows it.
+    const size_t unpadded = std::min<size_t>(last.start + last.size + 1, settings_.length);
     batch.input_mask[row] = static_cast<int32_t>(unpadded);
 
     DrawWords(row);
     ChooseWords();
     size_t slot = row * settings_.predictions;
     for (uint32_t word : chosen_) {
-      for (uint32_t position = starts_[word]; position < ends_[word]; ++position, ++slot) {
+      const auto [start, size] = words_[word];
+      for (uint32_t position = start; position < start + size; ++position, ++slot) {
         batch.masked_lm_positions[slot] = static_cast<int32_t>(position);
         batch.masked_lm_ids[slot] = ids[position];
         ids[position] = Replacement(ids[position]);
@@ -56,53 +58,43 @@ class Masker::Batch {
  private:
   enum State : uint8_t { kUndrawn, kOffered, kTaken };
 
-  uint32_t SizeOf(uint32_t word) const { return ends_[word] - starts_[word]; }
+  struct Word {
+    uint32_t start;
+    uint32_t size;
+  };
 
-  // With no branch on the text, since nothing predicts where a word ends.
   void FindWords(const int32_t* ids) {
     const std::string_view traits_by_id = masker_.traits_by_id_;
-    const uint32_t length = static_cast<uint32_t>(settings_.length);
-    const uint8_t ends_word = settings_.whole_words ? kSpecial | kStartsWord : 0xFF;
-    size_t started = 0, ended = 0, tokens = 0;
-    bool was_text = false;
+    const auto length = static_cast<uint32_t>(settings_.length);
+    // Runs of ids: a word, or one special id. With no branch, since nothing predicts their ends.
+    const uint8_t starts_run = kSpecial | kStartsWord;
+    const bool each_is_a_run = !settings_.whole_words;
+    size_t runs = 0;
+    uint8_t previous = kSpecial;
     for (uint32_t position = 0; position < length; ++position) {
-      // The spare bit makes every token end a word, unless words are masked whole.
-      const uint8_t traits = TraitsOf(ids[position], traits_by_id) | kTraitCombinations;
-      const bool is_text = (traits & kSpecial) == 0;
-      const bool is_cut = ((traits & ends_word) != 0) | !was_text;
-      starts_[started] = position;
-      ends_[ended] = position;
-      started += is_cut & is_text;
-      ended += is_cut & was_text;
-      tokens += is_text;
-      was_text = is_text;
+      const uint8_t traits = TraitsOf(ids[position], traits_by_id);
+      traits_[position] = traits;
+      run_starts_[runs] = position;
+      runs += ((traits & starts_run) | (previous & kSpecial) | each_is_a_run) != 0;
+      previous = traits;
     }
-    ends_[ended] = length;
-    word_count_ = started;
-    token_count_ = tokens;
-    SplitLongWords();
-  }
+    run_starts_[runs] = length;
 
-  // The pieces of a word that is too long to mask whole stand alone.
-  void SplitLongWords() {
-    const size_t longest = settings_.max_whole_word_pieces;
-    size_t added = 0;
-    for (uint32_t word = 0; word < word_count_; ++word) {
-      added += SizeOf(word) > longest ? SizeOf(word) - 1 : 0;
-    }
-    // From the back, so that no word is overwritten before it is read.
-    size_t to = word_count_ + added;
-    for (size_t from = word_count_; to > from;) {
-      --from;
-      const uint32_t start = starts_[from];
-      const uint32_t step = ends_[from] - start > longest ? 1 : ends_[from] - start;
-      for (uint32_t end = ends_[from]; end > start; end -= step) {
-        --to;
-        starts_[to] = end - step;
-        ends_[to] = end;
+    size_t words = 0;
+    size_t specials = 0;
+    for (size_t run = 0; run < runs; ++run) {
+      const Word word = {run_starts_[run], run_starts_[run + 1] - run_starts_[run]};
+      if (traits_[word.start] & kSpecial) {
+        ++specials;
+      } else if (word.size <= settings_.max_whole_word_pieces) {
+        words_[words++] = word;
+      } else {  // Its pieces stand alone.
+        for (uint32_t piece = 0; piece < word.size; ++piece)
+          words_[words++] = {word.start + piece, 1};
       }
     }
-    word_count_ += added;
+    word_count_ = words;
+    token_count_ = length - specials;
   }
 
   // Draws with replacement, and offers each word at its first draw.
@@ -134,9 +126,10 @@ class Masker::Batch {
     for (size_t round = 0; round < settings_.rounds && room > 0; ++round) {
       const size_t room_at_start = room;
       for (uint32_t word : offered_) {
-        if (states_[word] == kTaken || SizeOf(word) > room_at_start) continue;
-        if (SizeOf(word) > room) break;
-        room -= SizeOf(word);
+        const size_t size = words_[word].size;
+        if (states_[word] == kTaken || size > room_at_start) continue;
+        if (size > room) break;
+        room -= size;
         states_[word] = kTaken;
       }
     }
@@ -166,10 +159,12 @@ class Masker::Batch {
 
   size_t token_count_ = 0;
   size_t word_count_ = 0;
-  std::vector<uint32_t> starts_, ends_;  // Positions, by word.
-  std::vector<State> states_;            // By word.
-  std::vector<uint32_t> offered_;        // Words, in the order drawn.
-  std::vector<uint32_t> chosen_;         // Words, rising.
+  std::vector<uint16_t> traits_;  // By position.
+  std::vector<uint32_t> run_starts_;
+  std::vector<Word> words_;
+  std::vector<State> states_;      // By word.
+  std::vector<uint32_t> offered_;  // Words, in the order drawn.
+  std::vector<uint32_t> chosen_;   // Words, rising.
 };
 
 Masker::Masker(const MaskSettings& settings, std::string traits_by_id, int32_t mask_id)

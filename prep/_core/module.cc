@@ -3,6 +3,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <algorithm>
 #include <memory>
 #include <tuple>
 #include <utility>
@@ -44,19 +45,25 @@ std::unique_ptr<Encoder> OpenEncoder(const py::bytes& model) {
   return WithoutGil([&] { return std::make_unique<Encoder>(ReadModel(file)); });
 }
 
+// It lives as long as the string.
+std::string_view Utf8(py::handle text) {
+  Py_ssize_t size = 0;
+  const char* bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+  if (bytes == nullptr) throw py::error_already_set();
+  return {bytes, static_cast<size_t>(size)};
+}
+
 py::tuple Encode(Encoder& encoder, const py::list& texts) {
   const py::tuple held(texts);  // Another thread could empty the list.
   std::vector<std::string_view> views;
-  views.reserve(held.size());
-  for (py::handle text : held) {
-    Py_ssize_t size = 0;
-    const char* bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
-    if (bytes == nullptr) throw py::error_already_set();
-    views.emplace_back(bytes, static_cast<size_t>(size));
-  }
+  for (py::handle text : held) views.push_back(Utf8(text));
   Encoded encoded = WithoutGil([&] { return encoder.Encode(views); });
-  const size_t size = encoded.ids.size();
-  return py::make_tuple(ToArray(encoded.ids, {size}), encoded.offsets, encoded.unknown_bytes);
+  return py::make_tuple(ToArray(encoded.ids, {encoded.ids.size()}), encoded.offsets);
+}
+
+py::tuple Measure(Encoder& encoder, const py::str& text) {
+  auto [ids, unknown_bytes] = WithoutGil([&, view = Utf8(text)] { return encoder.Measure(view); });
+  return py::make_tuple(ToArray(ids, {ids.size()}), unknown_bytes);
 }
 
 Masker MakeMasker(size_t length, size_t predictions, double probability, bool whole_words,
@@ -110,6 +117,29 @@ std::vector<size_t> CutRows(const Ids& ids, size_t capacity, size_t reach, int32
   return WithoutGil([&, data = ids.data()] { return RowEnds(data, size, rule); });
 }
 
+template <typename Character>
+size_t CountNewlinesIn(const Character* text, size_t size) {
+  // A narrow sum fills a vector with more characters, so it is taken a stretch at a time.
+  constexpr size_t kStretch = 224;
+  size_t count = 0;
+  for (size_t start = 0; start < size; start += kStretch) {
+    const size_t end = std::min(start + kStretch, size);
+    uint8_t own = 0;
+    for (size_t at = start; at < end; ++at) own = static_cast<uint8_t>(own + (text[at] == '\n'));
+    count += own;
+  }
+  return count;
+}
+
+// Python keeps a string in 1, 2 or 4 bytes a character. This is too quick to release the GIL for.
+size_t CountNewlines(const py::str& text) {
+  const size_t size = static_cast<size_t>(PyUnicode_GET_LENGTH(text.ptr()));
+  const auto kind = PyUnicode_KIND(text.ptr());
+  if (kind == PyUnicode_1BYTE_KIND) return CountNewlinesIn(PyUnicode_1BYTE_DATA(text.ptr()), size);
+  if (kind == PyUnicode_2BYTE_KIND) return CountNewlinesIn(PyUnicode_2BYTE_DATA(text.ptr()), size);
+  return CountNewlinesIn(PyUnicode_4BYTE_DATA(text.ptr()), size);
+}
+
 }  // namespace
 }  // namespace prep
 
@@ -119,7 +149,10 @@ PYBIND11_MODULE(native, module) {
 
   module.attr("SOURCE_DIGEST") = PREP_SOURCE_DIGEST;
   py::register_exception<Unsupported>(module, "Unsupported");
-  py::class_<Encoder>(module, "Encoder").def(py::init(&OpenEncoder)).def("encode", &Encode);
+  py::class_<Encoder>(module, "Encoder")
+      .def(py::init(&OpenEncoder))
+      .def("encode", &Encode)
+      .def("measure", &Measure);
   py::class_<Masker>(module, "Masker")
       .def(py::init(&MakeMasker), py::kw_only(), "length"_a, "predictions"_a, "probability"_a,
            "whole_words"_a, "spans"_a, "draws"_a, "max_whole_word_pieces"_a, "rounds"_a,
@@ -127,5 +160,6 @@ PYBIND11_MODULE(native, module) {
       .def("mask", &Mask);
   module.def("serialise", &Serialise);
   module.def("row_ends", &CutRows);
+  module.def("count_newlines", &CountNewlines);
   module.def("use_vectors", [](bool wanted) { return uses_avx2 = wanted && HasAvx2(); });
 }

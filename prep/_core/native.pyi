@@ -11,14 +11,14 @@ class Unsupported(Exception):
     """A model or a text that only SentencePiece itself can treat exactly."""
 
 class Encoder:
-    """Gives SentencePiece's ids for a Unigram model. Both calls may raise `Unsupported`."""
+    """Gives SentencePiece's ids for a Unigram model. Each call may raise `Unsupported`."""
 
     def __init__(self, model: bytes, /) -> None: ...
-    def encode(self, texts: list[str], /) -> tuple[NDArray[np.int32], list[int], int | None]:
-        """All ids, each text's offsets in them, and the bytes that became unknown.
+    def encode(self, texts: list[str], /) -> tuple[NDArray[np.int32], list[int]]:
+        """All ids, and each text's offsets in them."""
 
-        Those are None if the model's rules, such as NFKC, could have changed their number.
-        """
+    def measure(self, text: str, /) -> tuple[NDArray[np.int32], int]:
+        """The ids, and the UTF-8 bytes that became unknown."""
 
 class Masker:
     """The twin of `prep.transforms.masking.Masker`."""
@@ -49,5 +49,6 @@ def row_ends(
 ) -> list[int]:
     """The twin of `prep.transforms.cuts.row_ends`."""
 
+def count_newlines(text: str, /) -> int: ...
 def use_vectors(wanted: bool, /) -> bool:
     """For tests of the plain path. Returns whether vector instructions are now in use."""

@@ -68,25 +68,37 @@ Rule Normaliser::RuleFor(std::string_view text) const {
   return {kept, text.substr(0, kept)};
 }
 
-void Normaliser::Normalise(std::string_view text, std::string& normalised) const {
-  normalised.assign(adds_space_ && !text.empty() ? " " : "");
+void Normaliser::Normalise(std::string_view text, std::string& normalised,
+                           std::vector<size_t>* origins) const {
+  std::string_view rest = text;
+  while (removes_spaces_ && !rest.empty()) {
+    const Rule rule = RuleFor(rest);
+    if (rule.replacement != " ") break;
+    rest.remove_prefix(rule.size);
+  }
+  normalised.assign(adds_space_ && !rest.empty() ? " " : "");
+  if (origins) origins->assign(normalised.size(), text.size() - rest.size());
+
   bool skips_spaces = removes_spaces_;  // A U+2581 of the text's own does not set this.
-  while (!text.empty()) {
-    const size_t unchanged = skips_spaces && text[0] == ' ' ? 0 : UnchangedPrefix(text);
+  while (!rest.empty()) {
+    const size_t unchanged =
+        origins || (skips_spaces && rest[0] == ' ') ? 0 : UnchangedPrefix(rest);
     if (unchanged > 0) {
-      normalised.append(text.substr(0, unchanged));
+      normalised.append(rest.substr(0, unchanged));
       skips_spaces = removes_spaces_ && normalised.back() == ' ';
-      text.remove_prefix(unchanged);
+      rest.remove_prefix(unchanged);
     }
 
-    auto [size, replacement] = RuleFor(text);
-    text.remove_prefix(size);
+    auto [size, replacement] = RuleFor(rest);
     while (skips_spaces && StartsWith(replacement, " ")) replacement.remove_prefix(1);
     if (!replacement.empty()) {
       AppendWithPlainSpaces(replacement, normalised);
       skips_spaces = removes_spaces_ && replacement.back() == ' ';
     }
+    if (origins) origins->resize(normalised.size(), text.size() - rest.size());
+    rest.remove_prefix(size);
   }
+  if (origins) origins->push_back(text.size());
   while (removes_spaces_ && !normalised.empty() && normalised.back() == ' ') normalised.pop_back();
 }
 

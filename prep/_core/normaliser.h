@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "bytes.h"
 #include "character_map.h"
@@ -18,10 +19,10 @@ class Normaliser {
  public:
   explicit Normaliser(const Model& model);
 
-  bool has_rules() const { return !rules_.empty(); }
-
-  // Replaces the content of `normalised`. `text` is valid UTF-8.
-  void Normalise(std::string_view text, std::string& normalised) const;
+  // Replaces the content of `normalised`. `text` is valid UTF-8. If `origins` is given, it gets the
+  // place in `text` that each normalised byte came from, and then the place where the last ended.
+  void Normalise(std::string_view text, std::string& normalised,
+                 std::vector<size_t>* origins = nullptr) const;
 
  private:
   size_t UnchangedPrefix(std::string_view text) const;

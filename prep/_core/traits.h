@@ -17,7 +17,7 @@ constexpr size_t kTraitCombinations = 2 * kSpecial;
 inline uint8_t TraitsOf(int32_t id, std::string_view traits_by_id) {
   const auto index = static_cast<uint32_t>(id);
   if (index >= traits_by_id.size()) throw std::out_of_range("an id is not in the vocabulary");
-  return Byte(traits_by_id[index]) % kTraitCombinations;
+  return Byte(traits_by_id[index]);
 }
 
 }  // namespace prep

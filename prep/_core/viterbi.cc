@@ -35,7 +35,7 @@ uint8_t ByteNamed(std::string_view name) {
 
 }  // namespace
 
-Viterbi::Viterbi(const Model& model) : scores_(model.pieces.size()) {
+Viterbi::Viterbi(const Model& model) : scores_(model.pieces.size()), sizes_(scores_.size()) {
   std::vector<Trie::Key> keys;
   for (size_t id = 0; id < model.pieces.size(); ++id) {
     const Piece& piece = model.pieces[id];
@@ -47,6 +47,7 @@ Viterbi::Viterbi(const Model& model) : scores_(model.pieces.size()) {
     std::string text;
     AppendWithPlainSpaces(piece.text, text);
     for (size_t at = 1; at < text.size(); ++at) joined_.Add(Byte(text[at - 1]), Byte(text[at]));
+    sizes_[id] = text.size();
     keys.push_back({std::move(text), static_cast<int32_t>(id), scores_[id]});
   }
   pieces_ = Trie(std::move(keys));
@@ -129,21 +130,15 @@ const Path& Viterbi::Search(std::string_view word, float start_score) {
 // Fills in the path's ids. Returns the least margin by which one of its steps beat a rival.
 float Viterbi::TraceBack(std::string_view word) {
   path_.ids.clear();
-  path_.unknown_bytes = 0;
   float margin = kInfinity;
   for (size_t end = word.size(); end > 0; end -= steps_[end].size) {
     const Step& step = steps_[end];
     margin = std::min(margin, step.score - step.rival_score);
-    if (step.id != unknown_id_) {
+    if (step.id != unknown_id_ || byte_ids_.empty()) {
       path_.ids.push_back(step.id);
       continue;
     }
     std::string_view character = word.substr(end - step.size, step.size);
-    if (byte_ids_.empty()) {
-      path_.ids.push_back(unknown_id_);
-      path_.unknown_bytes += character.size();
-      continue;
-    }
     if (character == " ") character = kSpaceMark;
     for (size_t at = character.size(); at > 0; --at) {
       path_.ids.push_back(byte_ids_[Byte(character[at - 1])]);

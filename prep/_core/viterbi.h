@@ -15,7 +15,6 @@ namespace prep {
 struct Path {
   // An unknown character is its bytes, if the model has byte fallback, and else one unknown id.
   std::vector<int32_t> ids;
-  size_t unknown_bytes = 0;  // Under those unknown ids.
   float end_score = 0;
   // A search of the same word gives the same ids from any score that is smaller than this in size.
   float limit = 0;
@@ -36,6 +35,9 @@ class Viterbi {
 
   // What a path adds to the running score for this id.
   float score(int32_t id) const { return scores_[static_cast<size_t>(id)]; }
+
+  // The bytes of a piece that is not unknown, in normalised text.
+  size_t size(int32_t id) const { return sizes_[static_cast<size_t>(id)]; }
 
   int32_t unknown_id() const { return unknown_id_; }
 
@@ -62,6 +64,7 @@ class Viterbi {
   Trie pieces_;
   BytePairs joined_;
   std::vector<float> scores_;
+  std::vector<size_t> sizes_;
   int32_t unknown_id_ = kNoId;
   std::vector<int32_t> byte_ids_;  // Empty without byte fallback.
   float largest_score_ = 0;        // In size.

@@ -5,9 +5,11 @@ import dataclasses
 import difflib
 from typing import Any, NoReturn
 
+from prep import _core
 from prep.config import Config
 from prep.errors import UsageError
 
+_VERSION_HELP = "Show the version, and whether the compiled core is in use"
 _STATS_OUTPUTS = {
     "json": "Write the figures as JSON",
     "csv": "Write the figures as CSV",
@@ -65,9 +67,18 @@ def _add_config(parser: argparse.ArgumentParser, command: str) -> None:
             _add_option(parser, field)
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+        import importlib.metadata
+
+        print(f"pretrain-prep {importlib.metadata.version('pretrain-prep')}\n{_core.status()}")
+        parser.exit()
+
+
 def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     """The main parser, and each command's own."""
     parser = _Parser(prog="prep", description="Pretraining data for BigBird and its kin.")
+    parser.add_argument("--version", action=_Version, nargs=0, help=_VERSION_HELP)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def command(name: str, text: str) -> argparse.ArgumentParser:

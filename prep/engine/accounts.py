@@ -69,9 +69,12 @@ def measure(
         return Contents(len(columns["text"]), 0, digest(columns["text"]))
     rows = columns["input_ids"].astype(vocabulary.dtype)
     if record_format.is_masked:
-        slots = np.arange(record_format.predictions) < columns["masked_lm_weights"][:, None]
-        places = (np.nonzero(slots)[0], columns["masked_lm_positions"][slots])
-        rows[places] = columns["masked_lm_ids"][slots]
+        is_used = np.arange(record_format.predictions) < columns["masked_lm_weights"][:, None]
+        row_starts = np.arange(len(rows))[:, None] * record_format.length
+        # An unused slot lands on the [CLS], which is then put back.
+        places = row_starts + columns["masked_lm_positions"] * is_used
+        rows.reshape(-1)[places] = columns["masked_lm_ids"].astype(rows.dtype)
+        rows[:, 0] = columns["input_ids"][:, 0]
     bodies, tokens = vocabulary.row_layout(record_format.length).unframe(rows)
     return Contents(len(bodies), tokens, digest(bodies))
 

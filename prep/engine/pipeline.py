@@ -7,7 +7,7 @@ import os
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from prep import storage
+from prep import _core, storage
 from prep.config import Config
 from prep.config.settings import (
     out_of,
@@ -50,6 +50,7 @@ from prep.transforms.mask_settings import MaskSettings
 
 _MAX_REPORTED_GROUPS = 1000  # More files than this are not worth a line each in the manifest.
 _USUAL_ID_BYTES = 2
+_LARGE_INPUT_BYTES = 20_000_000  # From here on, a missing core costs more than a few seconds.
 
 log = logging.getLogger("prep")
 
@@ -116,6 +117,7 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
                 manifest = up_to_date.whole_dataset(writer.folder)
             else:
                 writer.begin(given)
+                _warn_if_slow(inputs["size"])
                 workspace = Workspace(f"{scratch_root}/{recipe.fingerprint}", runner, progress)
                 chosen, spilled = _scatter(config, corpus, chosen, workspace, writer)
                 splits = _gather(spilled, workspace, writer)
@@ -153,6 +155,11 @@ def _runner(config: Config, given: Tokenizer | None) -> Runner:
         tensorflow=offline_masking.needs_tensorflow(record_format_of(config)),
     )
     return LocalRunner(budget)
+
+
+def _warn_if_slow(input_bytes: int) -> None:
+    if input_bytes >= _LARGE_INPUT_BYTES and not _core.is_switched_off() and _core.fault():
+        log.warning("The compiled core would be several times faster, but %s.", _core.fault())
 
 
 def _scatter(

@@ -16,7 +16,7 @@ from prep.sources.discovery import Corpus
 from prep.sources.files import File
 
 # Raise this when scratch files, or what a task makes of its unit, change.
-_WORK_VERSION = 3
+_WORK_VERSION = 4
 _MAX_LISTED_FILES = 1000
 _PROGRESS_BAR_BYTES = 1 << 30
 _PARALLEL_FILE_BYTES = 1 << 20  # For files that are smaller on average, threads only cost time.

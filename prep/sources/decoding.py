@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from prep import _core
 from prep.errors import DataError
 from prep.sources.reading import MAX_RECORD_CHARACTERS, RECORD_TOO_LONG, Damage, Reading
 from prep.sources.streams import Blocks
@@ -19,6 +20,7 @@ BYTE_ORDER_MARK = "\ufeff"
 
 _CR, _LF = b"\r\n"
 _DECODER_LAG_LINES = 8  # More than the bytes that a decoder holds back between two blocks.
+_MIN_CHARACTERS_FOR_CORE = 2000  # For fewer, the call costs more than it saves.
 
 
 def _mark_undecodable(error: Any) -> tuple[str, int]:
@@ -26,6 +28,14 @@ def _mark_undecodable(error: Any) -> tuple[str, int]:
 
 
 codecs.register_error(MARK_BAD_BYTES, _mark_undecodable)
+
+
+def count_newlines(text: str) -> int:
+    if len(text) < _MIN_CHARACTERS_FOR_CORE or not _core.in_use():
+        return text.count("\n")
+    from prep._core import native
+
+    return native.count_newlines(text)
 
 
 class LineOffsets:
@@ -90,7 +100,7 @@ class Text:
             if UNDECODABLE in text:
                 text = self._with_bad_bytes_handled(text, line)
             yield text
-            line += text.count("\n")
+            line += count_newlines(text)
 
     def _decoded(self) -> Iterator[str]:
         characters = codecs.getincrementaldecoder(self.encoding)(MARK_BAD_BYTES)

@@ -149,8 +149,9 @@ class Tokenizer(abc.ABC):
 
         pieces = [self.piece(name) for name in self.names]
         by_id = bytearray(map(traits.of_piece, pieces))
-        for index, name in enumerate(self.names):
-            if index == unk or _MARKUP.fullmatch(name):
+        markup = itertools.compress(itertools.count(), map(_MARKUP.fullmatch, self.names))
+        for index in {*markup, unk}:
+            if index is not None:
                 by_id[index] |= traits.RESERVED
         for special in {pad, cls, sep, mask} | (self.control_ids - {unk}):
             if special is not None:
@@ -238,8 +239,8 @@ def _is_byte_fallback(name: str) -> bool:
 
 def metaspace_piece(name: str) -> Piece:
     """By SentencePiece's convention, which many a `tokenizer.json` shares."""
-    if not _is_byte_fallback(name):
-        return Piece(name.replace(_SPACE_MARK, " "), starts_word=name.startswith(_SPACE_MARK))
+    if not name.startswith("<") or not _is_byte_fallback(name):
+        return Piece(name.replace(_SPACE_MARK, " "), name.startswith(_SPACE_MARK))
     if name[len("<0x")] in _CONTINUATION_DIGITS:
         return Piece("", starts_word=False, inside_character=True)
     return Piece("\ufffd", starts_word=False)

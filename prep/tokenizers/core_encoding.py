@@ -3,7 +3,8 @@
 import functools
 import logging
 import random
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -14,15 +15,11 @@ from prep.tokenizers.vocabulary import Ids
 if TYPE_CHECKING:
     from prep._core import native
 
+T = TypeVar("T")
+
 # So many pieces take the running score of a usual model past the size at which it is reset.
 _PROBE_PIECES = 10_000
 _PROBE_ODDITIES = "  a\tb\n \u2581c\u2581 \ufb01 e\u0301 \u4e2d\u6587 \U0010fffd ..... ------- "
-
-
-class _Encoded(NamedTuple):
-    ids: Ids
-    offsets: list[int]
-    unknown_bytes: int | None
 
 
 class CoreEncoder:
@@ -38,23 +35,19 @@ class CoreEncoder:
         self._library = library
 
     def encode(self, texts: list[str]) -> FlatIds | None:
-        found = self._encode(texts)
-        return found and FlatIds(found.ids, found.offsets)
+        return self._ask(lambda encoder: FlatIds(*encoder.encode(texts)))
 
     def measure(self, text: str) -> tuple[Ids, int] | None:
         """The ids, and the bytes that became unknown."""
-        found = self._encode([text])
-        if found is None or found.unknown_bytes is None:
-            return None
-        return found.ids, found.unknown_bytes
+        return self._ask(lambda encoder: encoder.measure(text))
 
-    def _encode(self, texts: list[str]) -> _Encoded | None:
+    def _ask(self, call: Callable[["native.Encoder"], T]) -> T | None:
         if not _core.in_use() or self._encoder is None:
             return None
         from prep._core import native
 
         try:
-            return _Encoded(*self._encoder.encode(texts))
+            return call(self._encoder)
         except native.Unsupported:
             return None
 
@@ -67,10 +60,10 @@ class CoreEncoder:
         probe = "".join(self._library.id_to_piece(pieces)).replace("\u2581", " ") + _PROBE_ODDITIES
         try:
             encoder = native.Encoder(self._model)
-            found = _Encoded(*encoder.encode([probe]))
+            ids, _ = encoder.encode([probe])
         except native.Unsupported:
             return None
-        if np.array_equal(found.ids, self._library.encode_as_numpy(probe)):
+        if np.array_equal(ids, self._library.encode_as_numpy(probe)):
             return encoder
         logging.getLogger("prep").warning(
             "The compiled core gives other ids than this release of SentencePiece, so that "

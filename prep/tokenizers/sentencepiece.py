@@ -15,11 +15,12 @@ from prep.tokenizers.vocabulary import Ids
 
 
 @functools.lru_cache(maxsize=2)
-def _loaded(data: bytes) -> tuple[Any, core_encoding.CoreEncoder]:
+def _loaded(data: bytes) -> tuple[Any, list[str], core_encoding.CoreEncoder]:
     """Kept, so that a worker that is forked from this process need not load the model again."""
     # The library takes no bytes to mean a model that will be loaded later.
     library = sentencepiece.SentencePieceProcessor(model_proto=data or b"empty")
-    return library, core_encoding.CoreEncoder(data, library)
+    pieces = library.id_to_piece(list(range(len(library))))  # It fails if one is not UTF-8.
+    return library, pieces, core_encoding.CoreEncoder(data, library)
 
 
 class SentencePiece(Tokenizer):
@@ -29,11 +30,11 @@ class SentencePiece(Tokenizer):
     def __init__(self, data: bytes, label: str) -> None:
         super().__init__(data, label)
         try:
-            self._model, self._in_core = _loaded(data)
+            self._model, self._names, self._in_core = _loaded(data)
         except (RuntimeError, OSError, ValueError):
             raise UsageError(
-                f"{label} is not a SentencePiece model, a tokenizer.json or a vocab.txt. "
-                "Pass one of those, or leave --tokenizer out to train a vocabulary."
+                f"{label} is not a SentencePiece model, a tokenizer.json or a vocab.txt, or it is "
+                "damaged. Pass one of those, or leave --tokenizer out to train a vocabulary."
             ) from None
 
     def encode(self, texts: list[str]) -> FlatIds:
@@ -60,11 +61,11 @@ class SentencePiece(Tokenizer):
     def piece(self, name: str) -> Piece:
         return metaspace_piece(name)
 
-    @functools.cached_property
-    def names(self) -> list[str]:
-        return self._model.id_to_piece(list(range(len(self._model))))
-
     @property
+    def names(self) -> list[str]:
+        return self._names
+
+    @functools.cached_property
     def declared_ids(self) -> Mapping[str, int]:
         roles = {"pad": self._model.pad_id(), "unk": self._model.unk_id()}
         if not self.ids.keys() & {"[CLS]", "<cls>"}:

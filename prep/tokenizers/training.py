@@ -26,6 +26,10 @@ _PIECES_PER_CHARACTER = 2
 _SPARE_PIECES = 64
 # The trainer sums scores thread by thread, so the count shapes the model. It is not `workers`.
 _THREADS = 8
+# Training starts from so many candidates, and each round keeps this share of them. The library's
+# million and 0.75 take far longer, for no fewer tokens.
+_CANDIDATES_PER_PIECE, _MIN_CANDIDATES, _MAX_CANDIDATES = 6, 200_000, 1_000_000
+_SHRINKING_FACTOR = 0.6
 
 
 def default_size(lines: Sequence[str]) -> int:
@@ -50,12 +54,17 @@ def train(lines: Sequence[str], size: int | None, keeps_spaces: bool = False) ->
     spaces: dict[str, Any] = {}  # Even a default would show in the model's bytes.
     if keeps_spaces:
         spaces = {"remove_extra_whitespaces": False, "allow_whitespace_only_pieces": True}
+    pieces = size or default_size(lines)
     try:
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(lines),
             model_writer=model,
             model_type="unigram",
-            vocab_size=size or default_size(lines),
+            vocab_size=pieces,
+            seed_sentencepiece_size=max(
+                _MIN_CANDIDATES, min(_CANDIDATES_PER_PIECE * pieces, _MAX_CANDIDATES)
+            ),
+            shrinking_factor=_SHRINKING_FACTOR,
             hard_vocab_limit=False,
             byte_fallback=True,
             normalization_rule_name="identity",

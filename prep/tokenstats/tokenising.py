@@ -4,6 +4,9 @@ import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from prep.runners.pool import Pool
 from prep.sources.document import Document
 from prep.tokenizers import loading
@@ -63,6 +66,10 @@ def _batches(documents: Iterable[Document], tokenizer_paths: Sequence[str]) -> I
         yield _Batch(tokenizer_paths, chunks)
 
 
+def _count(flags: NDArray[np.bool_]) -> int:
+    return int(np.count_nonzero(flags))
+
+
 def _measure(tokenizer_path: str, text: str) -> Measured:
     tokenizer = loading.cached(tokenizer_path)
     ids, unknown_bytes = tokenizer.measure(text)
@@ -70,7 +77,7 @@ def _measure(tokenizer_path: str, text: str) -> Measured:
         bytes=len(text.encode()),
         characters=len(text),
         tokens=len(ids),
-        unknown_tokens=int((ids == tokenizer.declared_ids["unk"]).sum()) if unknown_bytes else 0,
+        unknown_tokens=_count(ids == tokenizer.declared_ids["unk"]) if unknown_bytes else 0,
         unknown_bytes=unknown_bytes,
-        fallback_bytes=int(tokenizer.is_byte_fallback.take(ids).sum()),
+        fallback_bytes=_count(tokenizer.is_byte_fallback.take(ids)),
     )

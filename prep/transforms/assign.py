@@ -15,7 +15,7 @@ from prep.counts import Counts
 from prep.sources.document import Document
 
 _TWO_INTEGERS = struct.Struct(">QQ")
-_INTEGER_RANGE = 1 << 64
+_INTEGER_RANGE = float(1 << 64)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -74,10 +74,24 @@ def all_cases():
 
 
 CASES = {" ".join(f"{key}={value}" for key, value in case.items()): case for case in all_cases()}
+# These also run with no core: together they use every part of it that has a twin.
+PORTABLE_CASES = [
+    "format=masked packing=full masking=word",
+    "format=masked packing=document masking=token",
+    "format=masked packing=best_fit masking=span",
+    "format=masked max_encoder_length=4096 substitute_newline=",
+    "format=tokens packing=full weights=[2.5, 0.4]",
+    "format=tokens tokenizer=trained",
+    "format=text max_encoder_length=8",
+    "format=text files=tagged.* language_field=lang temperature=3",
+]
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_every_file_of_the_dataset_is_as_pinned(build, data, hub_model, name):
+@pytest.mark.parametrize(
+    ("name", "core"), [*((name, "1") for name in CASES), *((name, "0") for name in PORTABLE_CASES)]
+)
+def test_every_file_of_the_dataset_is_as_pinned(build, data, hub_model, monkeypatch, name, core):
+    monkeypatch.setenv("PREP_CORE", core)
     options = {"test_fraction": 0.1, "shard_size": "100kB"} | CASES[name]
     weights = options.pop("weights", [1, 1])
     inputs = list(map(prep.Source, [data / "prose.txt", data / "tagged.jsonl"], weights))

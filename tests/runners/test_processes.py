@@ -11,6 +11,7 @@ import time
 import psutil
 import pytest
 
+from prep import _core
 from tests.support import text
 from tests.support.builds import command, digests, run
 
@@ -42,7 +43,10 @@ def start(arguments, out, until, **options):
     return process
 
 
-def test_one_worker_under_tight_limits_writes_the_same_bytes(job, tmp_path):
+@pytest.mark.parametrize("core", ["1", "0"])
+def test_one_worker_under_tight_limits_writes_the_same_bytes(job, tmp_path, monkeypatch, core):
+    monkeypatch.setenv("PREP_CORE", core)
+
     def limit():
         resource.setrlimit(resource.RLIMIT_AS, (4_000_000 << 10,) * 2)
         resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
@@ -75,9 +79,7 @@ def test_kills_and_signals_at_several_moments_change_no_byte(job, tmp_path):
 
 def test_a_killed_worker_gives_a_message_about_memory(job, tmp_path):
     process = start(job[0], tmp_path, "scatter-*")
-    for worker in process.children():
-        if "popen_loky" in " ".join(worker.cmdline()):
-            worker.kill()
+    process.children()[-1].kill()
     message = process.communicate(timeout=60)[1]
     assert process.returncode == 1 and "memory" in message and "Traceback" not in message
 
@@ -151,8 +153,11 @@ def without_tensorflow(tmp_path):
     return os.environ | {"PYTHONPATH": str(tmp_path)}
 
 
-@pytest.mark.parametrize("format", ["tokens", "text"])
-def test_only_masking_needs_tensorflow(tmp_path, model, without_tensorflow, format):
+@pytest.mark.parametrize(("format", "core"), [("tokens", "0"), ("text", "0"), ("masked", "1")])
+def test_only_portable_masking_needs_tensorflow(tmp_path, model, without_tensorflow, format, core):
+    if core == "1" and _core.fault():
+        pytest.skip("the compiled core is not built")
+    without_tensorflow["PREP_CORE"] = core
     arguments = ["--tokenizer", model, "--format", format, "--memory", "450MB"]
     run("build", text.SAMPLE, "--out", tmp_path / "out", *arguments, env=without_tensorflow)
     assert "is valid" in run("verify", tmp_path / "out", env=without_tensorflow).stdout

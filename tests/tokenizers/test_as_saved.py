@@ -43,7 +43,9 @@ def test_vocab_json_and_merges_equal_the_tokenizer_json(hub_model, tmp_path):
     (tmp_path / "merges.txt").write_text("\r\n".join(["#version: 0.2", *merges]), "utf-8")
     ours, theirs = loading.load(str(tmp_path)), loading.load(path)
     sample = [*text.documents(20), "Caf\u00e9  #1 \u6c34\n<mask>"]
-    assert [*map(list, ours.encode(sample))] == [*map(list, theirs.encode(sample))]
+    assert [*map(list, ours.encode(sample).by_text())] == [
+        *map(list, theirs.encode(sample).by_text())
+    ]
     assert ours.vocabulary().special_ids == theirs.vocabulary().special_ids | {"unk": 3}
 
 

@@ -20,7 +20,7 @@ def test_a_vocab_txt_equals_its_tokenizer_json(hub_model, tmp_path):
     name = "google-bert/bert-base-cased"
     saved = Path(hub_model(name, "vocab.txt")).read_text(encoding="utf-8")
     (path := tmp_path / "VOCAB.TXT").write_text(saved, encoding="utf-8-sig", newline="\r\n")
-    ids = loading.load(str(path)).encode(DOCUMENTS)
+    ids = loading.load(str(path)).encode(DOCUMENTS).by_text()
     assert [own.tolist() for own in ids] == ids_of(library(hub_model(name)), DOCUMENTS)
 
 

@@ -2,6 +2,7 @@ import itertools
 import tracemalloc
 from collections import Counter, defaultdict, deque
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -25,13 +26,10 @@ PACKINGS = ["full", "document", "best_fit"]
 def packed(packing, capacity, *batches):
     """Each row as (ids, split, the numbers of its documents)."""
     packer = Packer(PackSettings(packing, capacity + 2), VOCABULARY)
-    made = [rows for batch in batches for rows in packer.add(batch)] + list(packer.finish())
+    made = [own for batch in batches for own in packer.add(batch)] + list(packer.finish())
     return [
-        (rows.ids[start:end].tolist(), split, [one.number for one in documents])
-        for rows in made
-        for (start, end), split, documents in zip(
-            itertools.pairwise(rows.offsets), rows.splits, rows.documents, strict=True
-        )
+        (np.frombuffer(body, VOCABULARY.dtype).tolist(), split, [one.number for one in documents])
+        for split, (body, documents) in made
     ]
 
 
@@ -159,7 +157,6 @@ def test_the_copies_of_a_document_in_chunks_are_each_whole():
 @pytest.mark.parametrize("packing", PACKINGS)
 def test_memory_does_not_grow_with_the_copies(monkeypatch, packing):
     monkeypatch.setattr("prep.transforms.best_fit._POOL_DOCUMENTS", 500)
-    monkeypatch.setattr("prep.transforms.packing._BATCH_TOKENS", 100)
 
     def peak(copies):
         packer = Packer(PackSettings(packing, 64), VOCABULARY)
@@ -171,9 +168,3 @@ def test_memory_does_not_grow_with_the_copies(monkeypatch, packing):
         return most
 
     assert peak(40) < 2 * peak(2)
-
-
-def test_a_batch_gives_each_row_as_bytes():
-    packer = Packer(PackSettings("document", 8), VOCABULARY)
-    (batch,) = packer.add(token_batch([[10], [11, 12], [13]]))
-    assert list(batch.records()) == [("train", b"\x0a\0", 1), ("train", b"\x0b\0\x0c\0", 2)]

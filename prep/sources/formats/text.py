@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from prep.sources import streams, suspicions
-from prep.sources.decoding import BYTE_ORDER_MARK, UNDECODABLE, Text
+from prep.sources.decoding import BYTE_ORDER_MARK, UNDECODABLE, Text, count_newlines
 from prep.sources.document import (
     CHUNK_CHARACTERS,
     Document,
@@ -151,7 +151,7 @@ class _Splitter:
         document_id, self._id = self._id, None
         if document_id is None:
             return None
-        self._line += last_text.count("\n")
+        self._line += count_newlines(last_text)
         last_text = last_text.rstrip()
         if not self._first_chunk and len(last_text) <= CHUNK_CHARACTERS:
             return Document(document_id, self._reading.file, last_text) if last_text else None
