@@ -1,6 +1,7 @@
 """A masked build of the English corpus, beside bare SentencePiece, its variants and the peers."""
 
 import functools
+import os
 import sys
 from collections.abc import Callable
 
@@ -27,7 +28,7 @@ def main() -> None:
             return harness.run([arguments.peers, PEERS, *(str(a).format(out=out) for a in job)])[0]
 
     def start_up() -> Cost:
-        """Twice, and the second counts: the peers' runs push TensorFlow out of the page cache."""
+        """Twice, and the second counts: the peers' runs push our files out of the page cache."""
         return [harness.build(folder / "tiny.txt", model) for _ in range(2)][1]
 
     with harness.scratch() as folder:
@@ -39,6 +40,7 @@ def main() -> None:
                 [sys.executable, PEERS, "floor", english, model]
             ),
             "prep": build,
+            "prep, portable": functools.partial(build, env=os.environ | {"PREP_CORE": "0"}),
             **{name: functools.partial(build, *flags) for name, flags in VARIANTS.items()},
         }
         peers: dict[str, Callable[[], Cost]] = {}
@@ -60,7 +62,7 @@ def main() -> None:
     ]
     harness.ratio(costs, "wall", "prep", "SentencePiece")
     harness.ratio(costs, "cpu", "prep, past start-up", "SentencePiece")
-    for name in (*VARIANTS, *peers):
+    for name in ("prep, portable", *VARIANTS, *peers):
         harness.ratio(costs, "wall", name, "prep")
 
 

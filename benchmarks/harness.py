@@ -86,7 +86,7 @@ def build(source: object, tokenizer: str, *flags: object, **options: Any) -> Cos
 
 
 def repeated(source: Path, folder: Path, times: int) -> Path:
-    """A corpus several times the size. SentencePiece keeps no cache that repeats could flatter."""
+    """A corpus several times the size. Repeats help the encoder a little: it keeps words."""
     folder.mkdir()
     for number in range(times):
         for file in source.iterdir():

@@ -20,10 +20,11 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def job(tmp_path_factory, model):
-    """A build of three units and several shards, and what two workers make of it."""
+    """A build of three units and many shards, and what two workers make of it."""
     folder = tmp_path_factory.mktemp("job")
     (folder / "a.txt").write_text("\n".join([text.corpus(3000)] * 10))
-    arguments = ["build", folder / "a.txt", "--tokenizer", model, "--shard_size", "2MB"]
+    arguments = ["build", folder / "a.txt", "--tokenizer", model, "--shard_size", "4MB"]
+    arguments += ["--dupe_factor", 8]  # So that a signal can come while shards are being written.
     done = run(*arguments, "--out", folder / "out", "--workers", 2)
     return arguments, digests(folder / "out"), done
 
@@ -86,7 +87,7 @@ def test_a_killed_worker_gives_a_message_about_memory(job, tmp_path):
 
 def test_a_failed_write_is_one_message_and_the_rerun_finishes(job, tmp_path):
     """A limit on file size fails a write as a full disk does."""
-    arguments = [*job[0], "--shard_size", "1GB", "--out", tmp_path]
+    arguments = [*job[0], "--shard_size", "1GB", "--dupe_factor", 1, "--out", tmp_path]
 
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (8 << 20,) * 2)
