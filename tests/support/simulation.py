@@ -14,6 +14,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from prep import _core
 from tests.support import faults, text
 from tests.support.faults import Fault
 from tests.support.gcs_server import Bucket
@@ -23,7 +24,7 @@ INPUTS = {"whole": _TEXT, "cut": _TEXT[: len(_TEXT) * 2 // 3], "edited": _TEXT.r
 USERS_FILES = {"notes.md": b"Mine.", "validation.tfrecord-00000-of-00001": b"Mine too."}
 NEW, OLD, RIVAL = {}, {"random_seed": 1, "shard_size": 5000}, {"random_seed": 2}
 RECIPES = [
-    {"format": "tokens"},
+    {"format": "masked" if _core.in_use() else "tokens"},  # TensorFlow is too slow to load.
     {"format": "tokens", "packing": "best_fit"},
     {"format": "text"},
     {"format": "tokens", "tokenizer": None},
