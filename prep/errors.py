@@ -4,6 +4,8 @@ import contextlib
 import errno
 from collections.abc import Iterator
 
+_NO_ROOM_FOR_THREAD = "can't start new thread"
+
 
 class PrepError(Exception):
     """A failure that the user can act on."""
@@ -28,7 +30,9 @@ def system_failures() -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise
-    except MemoryError:
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and str(error) != _NO_ROOM_FOR_THREAD:
+            raise
         raise DataError(
             "Out of memory. Lower --workers or give the job more memory, then run the same "
             "command again to resume."

@@ -8,9 +8,11 @@ import functools
 import os
 
 _SWITCH = "PREP_CORE"
+_OFF = ("0", "false", "no", "off")
+_SETUP_SCRIPT = os.path.join(os.path.dirname(__file__), "../../setup.py")
 _HOW_TO_BUILD = (
-    "Install a C++17 compiler and Python's headers (on Debian: apt install g++ python3-dev), "
-    "then install pretrain-prep again, with pip's --force-reinstall --no-deps --no-cache-dir"
+    "With a C++17 compiler and Python's headers (on Debian: apt install g++ python3-dev), "
+    "install pretrain-prep again, with pip's --force-reinstall --no-deps --no-cache-dir"
 )
 
 
@@ -19,7 +21,7 @@ def in_use() -> bool:
 
 
 def is_switched_off() -> bool:
-    return os.environ.get(_SWITCH) == "0"
+    return os.environ.get(_SWITCH, "").lower() in _OFF
 
 
 @functools.cache
@@ -30,6 +32,10 @@ def fault() -> str | None:
     try:
         import prep._core.native as native
     except ModuleNotFoundError:
+        if os.path.exists(
+            _SETUP_SCRIPT
+        ):  # In a checkout, Python takes this over an installed copy.
+            return f"it was not built in this checkout. {_HOW_TO_BUILD} --editable"
         return f"it was not built. {_HOW_TO_BUILD}"
     except ImportError as error:
         return f"it does not load ({error}). {_HOW_TO_BUILD}"
@@ -41,7 +47,7 @@ def fault() -> str | None:
 def status() -> str:
     """A sentence for `prep --version`."""
     if is_switched_off():
-        return f"The portable path is in use, because {_SWITCH} is 0."
+        return f"The portable path is in use, because {_SWITCH} is {os.environ[_SWITCH]}."
     if fault():
         return f"The portable path is in use, not the compiled core: {fault()}."
     return "The compiled core is in use."

@@ -50,8 +50,8 @@ class Encoder {
     uint8_t word_size = 0;
     uint8_t id_count = 0;
     std::array<int32_t, kEntryIds> ids = {};
-    std::array<float, kEntryScores> scores =
-        {};  // Of the first ids, or 0. Most words have no more.
+    // Of the first ids, or 0. Most words have no more.
+    std::array<float, kEntryScores> scores = {};
   };
 
   struct Word {

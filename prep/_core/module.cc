@@ -1,4 +1,4 @@
-// The module prep._core.native. native.pyi gives its types. All real work runs without the GIL.
+// The module prep._core.native. native.pyi gives its types. Long work runs without the GIL.
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>

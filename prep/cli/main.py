@@ -7,7 +7,7 @@ import sys
 import threading
 
 from prep.cli import arguments, commands, console
-from prep.runners import forking
+from prep.runners import allocator, forking
 
 _RESUMABLE_COMMANDS = ("build", "publish")
 
@@ -25,6 +25,7 @@ def main() -> None:
     _open_closed_streams()
     # Idle BLAS threads reserve address space by the host's cores, which breaks `ulimit -v`.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    allocator.limit_arenas(1)
     forking.allow()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For a terminal that is not UTF-8.

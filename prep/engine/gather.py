@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import google_crc32c
@@ -43,13 +43,17 @@ def gather(job: Job, vocabulary: Vocabulary, keys: KeyRange, path: str) -> Resul
         serialised = example_writer.serialise(columns, job.record_format.features)
         return tfrecord.frame(serialised), accounts.measure(columns, job.record_format, vocabulary)
 
-    uses_tensorflow = offline_masking.needs_tensorflow(job.record_format)
-    count = _TENSORFLOW_THREADS if uses_tensorflow else _THREADS
-    finished = threads.ordered_map(finish, batches, count, ahead=2 * count)
+    finished: Iterator[tuple[bytes, accounts.Contents]]
+    if mask:
+        uses_tensorflow = offline_masking.needs_tensorflow(job.record_format)
+        count = _TENSORFLOW_THREADS if uses_tensorflow else _THREADS
+        finished = threads.ordered_map(finish, batches, count, ahead=2 * count)
+    else:
+        finished = map(finish, batches)
     contents = accounts.Contents()
     size = checksum = 0
     with storage.writing(path) as file:
-        for framed, own_contents in finished if mask else map(finish, batches):
+        for framed, own_contents in finished:
             file.write(framed)
             contents += own_contents
             size += len(framed)

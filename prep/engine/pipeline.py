@@ -142,17 +142,18 @@ def _given_tokenizer(config: Config) -> Tokenizer | None:
 
 def _runner(config: Config, given: Tokenizer | None) -> Runner:
     limits = settings_for(resources.Limits, config)
+    tensorflow = offline_masking.needs_tensorflow(record_format_of(config))
     if config.runner == "beam":
         from prep.runners.beam import BeamRunner
 
-        return BeamRunner(config.beam_options, resources.beam_workers(limits))
+        return BeamRunner(config.beam_options, resources.beam_workers(limits, tensorflow))
     if config.beam_options:
         raise UsageError("beam_options needs --runner beam.")
     budget = resources.budget(
         limits,
         tokenizer_bytes=len(given.data) if given else 0,
         trains=given is None,
-        tensorflow=offline_masking.needs_tensorflow(record_format_of(config)),
+        tensorflow=tensorflow,
     )
     return LocalRunner(budget)
 

@@ -32,13 +32,14 @@ def train(config: Config) -> Tokenizer:
     work_dir = os.fspath(config.work_dir or tempfile.gettempdir())
     if storage.is_remote(work_dir):
         raise UsageError(f"--work_dir {work_dir}: scratch files stay on local disk.")
-    os.makedirs(work_dir, exist_ok=True)
     with contextlib.ExitStack() as stack:
-        work = stack.enter_context(tempfile.TemporaryDirectory(prefix=".prep-work-", dir=work_dir))
         runner = stack.enter_context(contextlib.closing(LocalRunner(budget)))
         corpus = discover(settings_for(DiscoverySettings, config))
         ownership.check_outputs({"out": out}, (file.entry.path for file in corpus.files))
         planned = units.plan(corpus.files)
+        os.makedirs(work_dir, exist_ok=True)
+        work = stack.enter_context(tempfile.TemporaryDirectory(prefix=".prep-work-", dir=work_dir))
+        stack.callback(runner.close)  # Before its folder is removed.
         # Opened now, so that a bad path does not cost a training run.
         file = stack.enter_context(storage.writing(out))
         workspace = Workspace(work, runner, progress=True)

@@ -1,7 +1,10 @@
 """Whether workers may be forks of this process, which spares each a second of imports."""
 
+import contextlib
 import os
+import signal
 import sys
+from collections.abc import Iterator
 
 _THREADS_FOLDER = "/proc/self/task"  # Linux alone has it, and there alone is a fork safe.
 _NETWORK_CLIENTS = {"gcsfs", "huggingface_hub"}  # A fork would share their connections.
@@ -21,3 +24,20 @@ def is_safe() -> bool:
     if not _is_allowed or not os.path.isdir(_THREADS_FOLDER):
         return False
     return len(os.listdir(_THREADS_FOLDER)) == 1 and not _NETWORK_CLIENTS & sys.modules.keys()
+
+
+@contextlib.contextmanager
+def deferred_signals() -> Iterator[None]:
+    """Holds Ctrl-C and SIGTERM back. Python ignores what a handler raises during a fork."""
+    arrived: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda own, frame: arrived.append(own))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if arrived:
+            signal.raise_signal(arrived[0])

@@ -1,7 +1,6 @@
 """Worker processes that stop with their parent, and whose death is an error and not a hang."""
 
 import concurrent.futures as futures
-import ctypes
 import gc
 import itertools
 import multiprocessing
@@ -16,7 +15,7 @@ from typing import Any, TypeVar
 import loky
 
 from prep.errors import DataError
-from prep.runners import forking, quiet, resources
+from prep.runners import allocator, forking, quiet, resources
 
 T = TypeVar("T")
 
@@ -28,15 +27,7 @@ _ENVIRONMENT = {
     "TOKENIZERS_PARALLELISM": "false",
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
 }
-# For glibc's mallopt. Freed buffers are kept for the next batch: fresh pages would cost a quarter
-# of the masker's time.
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -2, -3, -8
-_MALLOC_OPTIONS = {
-    _M_MMAP_THRESHOLD: 8 << 20,
-    _M_TRIM_THRESHOLD: 32 << 20,
-    _M_TOP_PAD: 64 << 20,  # With less, a thread's heap is unmapped when it empties.
-    _M_ARENA_MAX: 2,  # Each reserves address space.
-}
+_ARENAS = 2
 # A batch is thousands of small objects with no cycles. At Python's default of 700, looking for
 # cycles takes a twelfth of the time on short documents.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -57,10 +48,9 @@ def _exit_with_parent(parent: int) -> None:
 def _start_worker(parent: int, tensorflow_threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A fork has the parent's handler.
-    os.environ.update(_ENVIRONMENT)  # And the parent's environment.
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        for option, value in _MALLOC_OPTIONS.items():
-            mallopt(option, value)
+    os.environ.update(_ENVIRONMENT)  # loky sets this only for a process that starts afresh.
+    allocator.limit_arenas(_ARENAS)
+    allocator.keep_freed_buffers()
     threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if tensorflow_threads:
@@ -102,8 +92,16 @@ class Pool:
             env=_ENVIRONMENT,
         )
         if forks:
-            gc.freeze()  # A collection in a worker would copy every page that holds an object.
-            self.start_on()
+            self._fork_workers()
+
+    def _fork_workers(self) -> None:
+        gc.freeze()  # A collection in a worker would copy every page that holds an object.
+        try:
+            with forking.deferred_signals():
+                self.start_on()
+        except BaseException:
+            self.close()
+            raise
 
     def start_on(self, call: Callable[[], object] | None = None) -> None:
         """Work that nobody waits for. If it fails, the task that needed it fails too."""

@@ -17,6 +17,7 @@ _MIB = 1 << 20
 _MAIN_BYTES = 200 * _MIB
 _WORKER_BYTES = 200 * _MIB
 _TENSORFLOW_BYTES = 850 * _MIB
+_BEAM_BYTES = 250 * _MIB
 _TRAINER_BYTES = 900 * _MIB
 # For each byte of a tokenizer's file. The main process opens it, but encodes nothing.
 _WORKER_BYTES_PER_TOKENIZER_BYTE = 40
@@ -166,11 +167,12 @@ def budget(limits: Limits, tokenizer_bytes: int, *, trains: bool, tensorflow: bo
     )
 
 
-def beam_workers(limits: Limits) -> int:
-    """For Beam on this machine, where the main process and every worker may load TensorFlow."""
+def beam_workers(limits: Limits, tensorflow: bool) -> int:
+    """For Beam on this machine. If a task needs `tensorflow`, every worker may load it."""
     if limits.workers:
         return limits.workers
-    processes = (limits.memory or allowed_memory()) // (_TENSORFLOW_BYTES + _WORKER_BYTES)
+    process = _WORKER_BYTES + (_TENSORFLOW_BYTES if tensorflow else _BEAM_BYTES)
+    processes = (limits.memory or allowed_memory()) // process
     return max(1, min(allowed_cores(), processes - 1))
 
 

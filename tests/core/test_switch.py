@@ -35,7 +35,7 @@ def test_only_a_large_build_says_how_to_get_the_core(asked_afresh, build, monkey
     def notices(documents):
         caplog.clear()
         build(text.corpus(documents), format="tokens")
-        return caplog.text.count("Install a C++17 compiler")
+        return caplog.text.count("a C++17 compiler")
 
     assert notices(50) == 0
     monkeypatch.setitem(sys.modules, "prep._core.native", None)

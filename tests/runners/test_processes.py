@@ -30,7 +30,8 @@ def job(tmp_path_factory, model):
 
 
 def start(arguments, out, until, **options):
-    """Starts a build, and returns once a file that matches `until` is in its scratch folder."""
+    """Starts a build, and returns once it has written a scratch file that matches `until`."""
+    before = set(out.glob(f".prep-work/*/{until}"))
     process = psutil.Popen(
         command(*arguments, "--out", out),
         stderr=subprocess.PIPE,
@@ -38,7 +39,7 @@ def start(arguments, out, until, **options):
         start_new_session=True,
         **options,
     )
-    while not list(out.glob(f".prep-work/*/{until}")):
+    while set(out.glob(f".prep-work/*/{until}")) <= before:
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.002)
     return process
@@ -62,7 +63,7 @@ def test_kills_and_signals_at_several_moments_change_no_byte(job, tmp_path):
         ("spiece.model", signal.SIGKILL, -9),
         ("scatter-*.json", signal.SIGINT, 130),
         (".train.tfrecord*.partial", signal.SIGKILL, -9),
-        ("gather-train*00002-of*.json", signal.SIGTERM, 143),
+        ("gather-train*.json", signal.SIGTERM, 143),
     ]:
         process = start(arguments, out, until)
         workers = process.children(recursive=True)
@@ -76,6 +77,16 @@ def test_kills_and_signals_at_several_moments_change_no_byte(job, tmp_path):
     done = run(*arguments, "--out", out)
     assert "Resuming" in done.stderr and "Tokenising" not in done.stderr
     assert digests(out) == job[1]
+
+
+def test_an_interrupt_during_a_fork_stops_the_command(job, tmp_path):
+    script = "import os, signal; from prep.cli.main import main; "
+    script += "os.register_at_fork(after_in_parent=lambda: signal.raise_signal(2)); main()"
+    arguments = map(str, [*job[0], "--out", tmp_path])
+    done = subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, text=True, timeout=60
+    )
+    assert done.returncode == 130 and "Traceback" not in done.stderr
 
 
 def test_a_killed_worker_gives_a_message_about_memory(job, tmp_path):

@@ -1,0 +1,22 @@
+"""Settings for glibc's allocator, in the processes that are ours."""
+
+import ctypes
+
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -2, -3, -8
+
+
+def _set(option: int, value: int) -> None:
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(option, value)
+
+
+def limit_arenas(count: int) -> None:
+    """By default each thread gets one, and each reserves 64 MB of what `ulimit -v` allows."""
+    _set(_M_ARENA_MAX, count)
+
+
+def keep_freed_buffers() -> None:
+    """For the next batch. Fresh pages would cost a quarter of the masker's time."""
+    _set(_M_MMAP_THRESHOLD, 8 << 20)
+    _set(_M_TRIM_THRESHOLD, 32 << 20)
+    _set(_M_TOP_PAD, 64 << 20)  # With less, a thread's heap is unmapped when it empties.
