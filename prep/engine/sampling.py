@@ -1,10 +1,11 @@
 """Draws a bounded sample from across the training text, and trains a vocabulary on it."""
 
+import itertools
 import json
 from collections.abc import Iterator, Sequence
 
 from prep.counts import Counts
-from prep.engine import documents, mixing
+from prep.engine import documents, mixing, shuffle
 from prep.engine.job import Job
 from prep.errors import DataError
 from prep.records import names
@@ -20,9 +21,9 @@ SAMPLE_BYTES = 20_000_000
 
 _MODEL = f"trained-{names.SENTENCEPIECE}"
 _MAX_SAMPLED_UNITS = 256
-_COPY_STRIDE = (
-    997  # Puts a line's copies far apart: a long repeat slows the trainer's suffix array.
-)
+_LINES_AT_ONCE = 256
+# Puts a line's copies far apart: a long repeat slows the trainer's suffix array.
+_COPY_STRIDE = 997
 
 
 def train_vocabulary(
@@ -86,10 +87,12 @@ def _draw(job: Job, unit: Unit, rate: float) -> Result:
     """Saves the lines that are drawn, each with its random place in the whole sample."""
     counts = Counts()
     drawn: list[tuple[float, str]] = []
-    for number, (line, weight) in enumerate(_training_lines(job, unit, counts), 1):
-        place, rounding = uniform_hashes(f"{unit.index} {number}".encode(), job.random_seed)
-        for copy in range(int(rate * weight + rounding)):
-            drawn.append(((place * (1 + _COPY_STRIDE * copy)) % 1, line))
+    keys = (f"{unit.index} {number}".encode() for number in itertools.count(1))
+    for lines in shuffle.batches(_training_lines(job, unit, counts), _LINES_AT_ONCE):
+        hashes = uniform_hashes(itertools.islice(keys, len(lines)), job.random_seed)
+        for (line, weight), place, rounding in zip(lines, *hashes, strict=True):
+            for copy in range(int(rate * weight + rounding)):
+                drawn.append(((place * (1 + _COPY_STRIDE * copy)) % 1, line))
     name = f"sample-{unit.index}.lines"
     sample = scratch.write(f"{job.work}/{name}", json.dumps(drawn).encode())
     return {"counts": counts.to_dict(), "files": {name: sample.checksum}}

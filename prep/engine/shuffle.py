@@ -14,7 +14,7 @@ import itertools
 import math
 import struct
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import google_crc32c
 import numpy as np
@@ -22,6 +22,8 @@ import numpy as np
 from prep import storage
 from prep.engine import accounts
 from prep.runners import scratch
+
+T = TypeVar("T")
 
 MAX_RUNS = 512  # Beyond this, runs are merged first, so that reads stay long and few.
 
@@ -68,8 +70,8 @@ def signed_key(entry: bytes) -> int:
     return int.from_bytes(entry[:_KEY_BYTES], signed=True)
 
 
-def batches(entries: Iterable[bytes], size: int) -> Iterator[list[bytes]]:
-    remaining = iter(entries)
+def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(items)
     return iter(lambda: list(itertools.islice(remaining, size)), [])
 
 

@@ -1,4 +1,4 @@
-"""Bytes to text, with one kind of line end, and the place of each line in its file."""
+"""Bytes to text, with one kind of line end."""
 
 import codecs
 import dataclasses
@@ -6,8 +6,6 @@ import io
 import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
-
-import numpy as np
 
 from prep import _core
 from prep.errors import DataError
@@ -18,8 +16,7 @@ UNDECODABLE = "\udcff"  # Stands for bad bytes until the document that holds the
 MARK_BAD_BYTES = "prep.mark"  # The `errors` of a decoder that does so.
 BYTE_ORDER_MARK = "\ufeff"
 
-_CR, _LF = b"\r\n"
-_DECODER_LAG_LINES = 8  # More than the bytes that a decoder holds back between two blocks.
+_MAX_DECODED_BYTES = 1 << 19  # At a time. As text it may take four times that, in several copies.
 _MIN_CHARACTERS_FOR_CORE = 2000  # For fewer, the call costs more than it saves.
 
 
@@ -38,33 +35,6 @@ def count_newlines(text: str) -> int:
     return native.count_newlines(text)
 
 
-class LineOffsets:
-    """The byte at which each line starts, for the lines that the latest block touches."""
-
-    def __init__(self, start: int) -> None:
-        self._starts = np.array([start])
-        self._first_line = 1  # That of `_starts[0]`.
-        self._end = start
-        self._ends_in_cr = False
-
-    def add(self, block: bytes) -> None:
-        if self._ends_in_cr:  # Only now does it show whether that was half of a CRLF.
-            block = b"\r" + block
-            self._end -= 1
-        data = np.frombuffer(block, np.uint8)
-        ends_line = data == _LF
-        if _CR in block:
-            ends_line[:-1] |= (data[:-1] == _CR) & (data[1:] != _LF)
-        kept = self._starts[-_DECODER_LAG_LINES:]
-        self._first_line += len(self._starts) - len(kept)
-        self._starts = np.concatenate([kept, self._end + 1 + np.flatnonzero(ends_line)])
-        self._end += len(block)
-        self._ends_in_cr = block.endswith(b"\r")
-
-    def of(self, line: int) -> int:
-        return self._starts.item(line - self._first_line)
-
-
 @dataclasses.dataclass
 class Text:
     """The text of a file, or of a part of one. It is read once, by `blocks` or by `lines`.
@@ -74,41 +44,35 @@ class Text:
       encoding: Theirs.
       reading: Decides what becomes of bad bytes.
       opening: The first characters of the file, to tell its layout by.
-      offsets: Set for a file that could be divided.
       whole_file: Set for a part. It gives the text of the file from its start.
+      line_ends: How many have been read so far.
     """
 
     stream: Blocks
     encoding: str
     reading: Reading
     opening: str
-    offsets: LineOffsets | None = None
     whole_file: Callable[[Reading], "Text"] | None = None
-
-    def offset_of(self, line: int) -> int | None:
-        """Where a line of the latest block starts in the file, if that is tracked."""
-        return self.offsets.of(line) if self.offsets else None
+    line_ends: int = 0
 
     def blocks(self) -> Iterator[str]:
         """Text with no byte order mark, and with LF for each CR and CRLF."""
-        line = 1
         is_first = True
         for text in self._decoded():
             if is_first and text:
                 text = text.removeprefix(BYTE_ORDER_MARK)
                 is_first = False
             if UNDECODABLE in text:
-                text = self._with_bad_bytes_handled(text, line)
+                text = self._with_bad_bytes_handled(text, self.line_ends + 1)
             yield text
-            line += count_newlines(text)
+            self.line_ends += count_newlines(text)
 
     def _decoded(self) -> Iterator[str]:
         characters = codecs.getincrementaldecoder(self.encoding)(MARK_BAD_BYTES)
         decoder = io.IncrementalNewlineDecoder(characters, translate=True)
         for block in self.stream:
-            if self.offsets:
-                self.offsets.add(block)
-            yield decoder.decode(block)
+            for start in range(0, len(block), _MAX_DECODED_BYTES):
+                yield decoder.decode(block[start : start + _MAX_DECODED_BYTES])
         yield decoder.decode(b"", final=True)
 
     def _with_bad_bytes_handled(self, text: str, first_line: int) -> str:

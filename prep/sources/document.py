@@ -20,15 +20,16 @@ _SPOOL_MEMORY_BYTES = 8 << 20
 
 
 class DocumentId(NamedTuple):
-    """Where a document starts. It is the same however the work is divided.
+    """Where a document starts.
 
     Attributes:
       file: Its file's `name`.
       member: Its path inside an archive; empty outside one.
-      unit: What `number` counts: line, row, record or batch. In a text file that several cores
-        could share, no reader knows its line numbers, so there it is byte.
-      number: Lines and rows count from 1, and the others from 0. A byte is the first of the line.
+      unit: What `number` counts: line, row, record or batch.
+      number: Lines and rows count from 1, and the others from 0.
       index: Its place among the documents that share `number`, such as those of a JSON array.
+      first_byte: Where the counting of lines began. In a text file that several cores share, none
+        knows how many lines lie before its part.
     """
 
     file: str
@@ -36,6 +37,7 @@ class DocumentId(NamedTuple):
     unit: str
     number: int
     index: int = 0  # type: ignore[assignment]  # Hides `tuple.index`, which nothing needs.
+    first_byte: int = 0
 
 
 class Document(NamedTuple):

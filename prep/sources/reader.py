@@ -21,7 +21,7 @@ from prep.sources import (
     streams,
 )
 from prep.sources.archive_layout import ArchiveLayout
-from prep.sources.decoding import LineOffsets, Text
+from prep.sources.decoding import Text
 from prep.sources.document import Document
 from prep.sources.files import File, Part
 from prep.sources.formats.base import (
@@ -171,7 +171,7 @@ def _read_if_divisible(
     if separator is None:
         return None
     if part.is_whole_file:
-        text = Text(stream, content.encoding, reading, content.opening, LineOffsets(0))
+        text = Text(stream, content.encoding, reading, content.opening)
     else:
         start, end = _aligned_range(part, file, separator)
         if start == end:
@@ -200,9 +200,8 @@ def _text_of_range(
     return Text(
         streams.blocks_between(file, start, end),
         content.encoding,
-        dataclasses.replace(reading, lines_before=lines_before),
+        dataclasses.replace(reading, first_byte=start, lines_before=lines_before),
         content.opening,
-        LineOffsets(start),
         whole_file,
     )
 

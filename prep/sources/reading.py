@@ -56,7 +56,8 @@ class Reading:
       counts: Takes what is dropped or skipped.
       meter: Takes the progress.
       member: The path inside the archive, if `file` is one.
-      lines_before: Counts the lines before the part. It costs a read, so only a message asks.
+      first_byte: Where a part of a text file starts.
+      lines_before: Counts the lines before that. It costs a read, so only a message asks.
       is_first_part: That one reports what holds for the whole file.
     """
 
@@ -65,6 +66,7 @@ class Reading:
     counts: Counts
     meter: Meter
     member: str = ""
+    first_byte: int = 0
     lines_before: Callable[[], int] = lambda: 0
     is_first_part: bool = True
 
@@ -80,11 +82,8 @@ class Reading:
             number += self.lines_before()
         return f"{printable(self.path)}, {unit} {number}"
 
-    def document_id(self, unit: str, number: int, offset: int | None, index: int = 0) -> DocumentId:
-        """The byte `offset` stands in for `number`, where it is known."""
-        if offset is None:
-            return DocumentId(self.file.name, self.member, unit, number, index)
-        return DocumentId(self.file.name, self.member, "byte", offset, index)
+    def document_id(self, unit: str, number: int, index: int = 0) -> DocumentId:
+        return DocumentId(self.file.name, self.member, unit, number, index, self.first_byte)
 
     def damaged(self, reason: str, cause: str, unit: str = "", number: int = 0) -> None:
         """Stops the job, or counts the loss if the user chose to go on.

@@ -20,11 +20,10 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Record(NamedTuple):
-    """A value as JSON would have it, the number of its line or row, and that line's offset."""
+    """A value as JSON would have it, and the number of its line or row."""
 
     number: int
     value: Any
-    offset: int | None = None
 
 
 class Chosen(NamedTuple):
@@ -108,7 +107,7 @@ def documents(
     """
     languages: set[str] = set()
     previous_number, index = None, 0
-    for number, value, offset in records:
+    for number, value in records:
         index = index + 1 if number == previous_number else 0
         previous_number = number
         text = _text_of(value, chosen.texts, unit, number, reading)
@@ -124,7 +123,7 @@ def documents(
                     f"{_MAX_LANGUAGES:,} languages. Check --language_field."
                 )
         first, *rest = into_chunks(text)
-        document_id = reading.document_id(unit, number, offset, index)
+        document_id = reading.document_id(unit, number, index)
         yield Document(document_id, reading.file, first, rest, language)
 
 

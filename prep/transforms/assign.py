@@ -7,14 +7,15 @@ That hash must never change: a model trained on one release's data is tested on 
 
 import dataclasses
 import hashlib
-import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
+
+import numpy as np
 
 from prep.counts import Counts
 from prep.sources.document import Document
 
-_TWO_INTEGERS = struct.Struct(">QQ")
+_INTEGERS_PER_DIGEST = 4
 _INTEGER_RANGE = float(1 << 64)
 
 
@@ -44,27 +45,29 @@ class Assigned(NamedTuple):
     copies: int
 
 
-def uniform_hashes(data: bytes, seed: int) -> tuple[float, float]:
-    """Two independent numbers in [0, 1) that depend on the data and the seed alone."""
-    digest = hashlib.sha256(seed.to_bytes(8) + data).digest()
-    first, second = _TWO_INTEGERS.unpack_from(digest)
-    return first / _INTEGER_RANGE, second / _INTEGER_RANGE
+def uniform_hashes(items: Iterable[bytes], seed: int) -> tuple[list[float], list[float]]:
+    """For each item, two independent numbers in [0, 1) that depend on it and the seed alone."""
+    prefix = seed.to_bytes(8)
+    digests = b"".join([hashlib.sha256(prefix + item).digest() for item in items])
+    numbers = np.frombuffer(digests, ">u8").reshape(-1, _INTEGERS_PER_DIGEST) / _INTEGER_RANGE
+    return numbers[:, 0].tolist(), numbers[:, 1].tolist()
 
 
 def assign(documents: list[Document], settings: AssignSettings) -> list[Assigned]:
+    hashes = uniform_hashes((own.text.encode() for own in documents), settings.random_seed)
+    test_fraction, validation_fraction = settings.test_fraction, settings.validation_fraction
     assigned = []
-    for document in documents:
+    for document, for_split, for_rounding in zip(documents, *hashes, strict=True):
         file = document.file
-        for_split, for_rounding = uniform_hashes(document.text.encode(), settings.random_seed)
         # The two take from opposite ends, so that neither changes with the other's size.
         split = file.split
-        if for_split < settings.test_fraction and "test" in file.held_out_splits:
+        if for_split < test_fraction and "test" in file.held_out_splits:
             split = "test"
-        elif 1 - for_split < settings.validation_fraction and "validation" in file.held_out_splits:
+        elif 1 - for_split < validation_fraction and "validation" in file.held_out_splits:
             split = "validation"
-        weight = 1.0
-        if split == "train":
-            weight = file.weight * settings.group_weights.get(document.group, 1)
+        weight = file.weight if split == "train" else 1.0
+        if settings.group_weights and split == "train":
+            weight *= settings.group_weights.get(document.group, 1)
         assigned.append(Assigned(document, split, weight, int(weight + for_rounding)))
     return assigned
 

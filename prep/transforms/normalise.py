@@ -29,7 +29,13 @@ def normalise(documents: list[Document], settings: NormaliseSettings) -> list[Do
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         return text.rstrip().replace("\n", newline)
 
-    return [document.cleaned(clean) for document in documents]
+    return [own if _is_normal(own) else own.cleaned(clean) for own in documents]
+
+
+def _is_normal(document: Document) -> bool:
+    """A quick test that most documents of one line pass."""
+    text = document.text
+    return "\n" not in text and "\r" not in text and not document.rest and text == text.strip()
 
 
 def unify_line_ends_in_graph(text: "tf.Tensor") -> "tf.Tensor":

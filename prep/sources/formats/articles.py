@@ -4,11 +4,10 @@ from prep.sources.reading import MAX_RECORD_CHARACTERS, RECORD_TOO_LONG, Damage
 
 
 class Article:
-    """One that starts on the line `number`, at the byte `offset` if that is known."""
+    """One that starts on the line `number`."""
 
-    def __init__(self, number: int, offset: int | None = None) -> None:
+    def __init__(self, number: int) -> None:
         self.number = number
-        self.offset = offset
         self._lines: list[str] = []
         self._size = 0
 

@@ -120,7 +120,7 @@ def _lines(text: Text, reading: Reading) -> Iterator[Record]:
                 cause = _TOO_DEEP if isinstance(error, RecursionError) else _invalid(error)
                 reading.damaged("damaged record", cause, "line", number)
                 break
-            yield Record(number, value, text.offset_of(number))
+            yield Record(number, value)
             position = _next_value(line, end)
 
 

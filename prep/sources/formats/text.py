@@ -133,8 +133,7 @@ class _Splitter:
         if len(trimmed) < len(text):
             self._line += text.count("\n", 0, len(text) - len(trimmed))
         if trimmed:
-            offset = self._text.offset_of(self._line)
-            self._id = self._reading.document_id("line", self._line, offset)
+            self._id = self._reading.document_id("line", self._line)
         return trimmed
 
     def _add_chunk(self, chunk: str) -> None:
@@ -147,6 +146,11 @@ class _Splitter:
 
     def _close(self, last_text: str) -> Document | None:
         """Ends the open document with this text. None if there is nothing but white space."""
+        is_plain = not self._id and last_text[:1].isalnum() and len(last_text) <= CHUNK_CHARACTERS
+        if is_plain:  # As most are. What follows would give the same, in twice the time.
+            plain_id = self._reading.document_id("line", self._line)
+            self._line += count_newlines(last_text)
+            return Document(plain_id, self._reading.file, last_text.rstrip())
         last_text = self._open(last_text)
         document_id, self._id = self._id, None
         if document_id is None:

@@ -46,7 +46,7 @@ def _articles(text: Text, reading: Reading) -> Iterator[Record]:
         if start:
             if article:
                 _report_unended(article, reading)
-            article, attributes = Article(number, text.offset_of(number)), start["attributes"]
+            article, attributes = Article(number), start["attributes"]
             is_lost = False
         elif article and line.strip().lower() == _END:
             yield from _record(article, attributes, reading)
@@ -75,4 +75,4 @@ def _record(article: Article, attributes: str, reading: Reading) -> Iterator[Rec
     if value["text"] == value["title"]:
         reading.counts.drop("article with only a title")
     else:
-        yield Record(article.number, value, article.offset)
+        yield Record(article.number, value)

@@ -113,11 +113,8 @@ def test_units_and_blocks_may_end_anywhere(
     expected = [piece.strip() for piece in re.split(separator, re.sub("\r\n?", "\n", content))]
     assert [document.text for document in found] == list(filter(None, expected))
     for document in found:
-        offset = document.id.number
-        assert offset == 0 or data[offset - 1] in b"\r\n"
-        assert (
-            data[offset:].splitlines()[0].decode().strip() == document.text.split("\n")[0].strip()
-        )
+        line = data[document.id.first_byte :].splitlines()[document.id.number - 1]
+        assert line.decode().strip() == document.text.split("\n")[0].strip()
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "shift_jis", "iso2022_jp"])
