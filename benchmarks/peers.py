@@ -47,8 +47,15 @@ def convert(folder: str, model: str, out: str) -> None:
     tokenizer.save(f"{out}/tokenizer.json")
 
 
-def with_datatrove(converted: str, out: str) -> None:
+def _run_datatrove(steps: list[Any], logs: str, tasks: int = WORKERS) -> None:
     from datatrove.executor import LocalPipelineExecutor
+
+    # Its default, forkserver, hides the workers' CPU time from the parent.
+    workers = min(tasks, WORKERS)
+    LocalPipelineExecutor(steps, tasks, workers, logging_dir=logs, start_method="spawn").run()
+
+
+def with_datatrove(converted: str, out: str) -> None:
     from datatrove.pipeline.readers import JsonlReader
     from datatrove.pipeline.tokens import DocumentTokenizer
 
@@ -58,10 +65,36 @@ def with_datatrove(converted: str, out: str) -> None:
             out, tokenizer_name_or_path=f"{converted}/tokenizer.json", eos_token="</s>"
         ),
     ]
-    # Its default, forkserver, hides the workers' CPU time from the parent.
-    LocalPipelineExecutor(
-        steps, WORKERS, WORKERS, logging_dir=f"{out}/logs", start_method="spawn"
-    ).run()
+    _run_datatrove(steps, f"{out}/logs")
+
+
+def with_minhash(jsonl: str, out: str) -> None:
+    """datatrove's four stages at their defaults. The duplicates go to `out`/dropped."""
+    from datatrove.pipeline import dedup
+    from datatrove.pipeline.dedup.minhash import MinhashConfig
+    from datatrove.pipeline.readers import JsonlReader
+    from datatrove.pipeline.writers import JsonlWriter
+
+    signatures, pairs, ids = (f"{out}/{name}" for name in ("signatures", "pairs", "ids"))
+    dropped = JsonlWriter(f"{out}/dropped", compression=None)
+    _run_datatrove([JsonlReader(jsonl), dedup.MinhashDedupSignature(signatures)], f"{out}/1")
+    buckets = MinhashConfig().num_buckets
+    _run_datatrove([dedup.MinhashDedupBuckets(signatures, pairs)], f"{out}/2", buckets)
+    _run_datatrove([dedup.MinhashDedupCluster(pairs, ids)], f"{out}/3", 1)
+    _run_datatrove([JsonlReader(jsonl), dedup.MinhashDedupFilter(ids, dropped)], f"{out}/4")
+
+
+def with_gopher(jsonl: str, out: str) -> None:
+    """datatrove's two filters at their defaults. What they drop goes to `out`/dropped."""
+    from datatrove.pipeline.filters import GopherQualityFilter, GopherRepetitionFilter
+    from datatrove.pipeline.readers import JsonlReader
+    from datatrove.pipeline.writers import JsonlWriter
+
+    steps = [
+        kind(exclusion_writer=JsonlWriter(f"{out}/dropped/{kind.__name__}", compression=None))
+        for kind in (GopherQualityFilter, GopherRepetitionFilter)
+    ]
+    _run_datatrove([JsonlReader(jsonl), *steps], f"{out}/logs")
 
 
 def with_datasets(folder: str, model: str, out: str) -> None:

@@ -15,10 +15,21 @@ text_field: null               # Dotted if nested; title,body joins two. Default
 csv_header: null               # yes or no. Default: yes, unless it looks like data
 csv_quoting: null              # double, backslash or none. Default: the one that fits
 language_field: null           # Groups documents for `temperature` and the summary
+id_field: null                 # Such as url. `prep inspect` shows it
 hub_config: null               # Default: the card's default
 hub_split: null                # Default: all
 encoding: null                 # Default: the byte order mark's, or UTF-8
 on_error: fail                 # fail, skip or replace
+
+# Curation, in the order in which the steps act. See docs/curation.md.
+where: null                    # Such as "score >= 0.5"
+transform: null                # module:function
+max_line_repeats: null         # Remove a line that occurs in more documents than this
+min_words: null
+quality: none                  # none or gopher
+exclude: []                    # Inputs whose text must not be trained on
+dedup: none                    # none, exact or near
+max_tokens: null               # Such as 10B
 
 # Tokens
 tokenizer: null                # A file or a Hub model id. Default: train one on the input

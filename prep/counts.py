@@ -9,6 +9,7 @@ from prep.display import listed
 
 _MAX_EXAMPLES = 10
 _BY_GROUP = ("group_tokens", "group_bytes", "unknown_bytes")
+_BY_EXCLUDED_INPUT = ("excluded_items", "short_excluded_items", "excluded")
 
 
 def _counter() -> Any:
@@ -44,6 +45,15 @@ class Counts:
       hint_examples: One of those for each kind.
       group_bytes: `text_bytes`, by source or language.
       unknown_bytes: About how many of those became <unk>.
+      steps: The steps of curation that were on, in order. With none, all that follows is empty.
+      documents_in: Documents that were read, by source or language.
+      bytes_in: Their text.
+      documents_removed: Those that a step dropped, by 'step: source or language'.
+      bytes_removed, bytes_added: Text, by step.
+      lines_removed: By `max_line_repeats`.
+      excluded_items, short_excluded_items: By excluded input: its items, and those too short.
+      excluded: Documents that were dropped, by each excluded input that they matched.
+      tokens_before_budget: Training tokens without `max_tokens`, if all had to be counted.
     """
 
     documents: int = 0
@@ -67,6 +77,17 @@ class Counts:
     hint_examples: dict[str, str] = dataclasses.field(default_factory=dict)
     group_bytes: Counter[str] = _counter()
     unknown_bytes: Counter[str] = _counter()
+    steps: list[str] = dataclasses.field(default_factory=list)
+    documents_in: Counter[str] = _counter()
+    bytes_in: int = 0
+    documents_removed: Counter[str] = _counter()
+    bytes_removed: Counter[str] = _counter()
+    bytes_added: Counter[str] = _counter()
+    lines_removed: int = 0
+    excluded_items: Counter[str] = _counter()
+    short_excluded_items: Counter[str] = _counter()
+    excluded: Counter[str] = _counter()
+    tokens_before_budget: int = 0
 
     def drop(self, reason: str) -> None:
         self.dropped[reason] += 1
@@ -124,7 +145,11 @@ class Counts:
 
     def without_names(self) -> Self:
         """Nothing in it can be the name of a local file or folder."""
-        by_group: dict[str, Any] = {name: Counter() for name in _BY_GROUP}
+        by_group: dict[str, Any] = {name: Counter() for name in _BY_GROUP + _BY_EXCLUDED_INPUT}
+        by_group["documents_in"] = +Counter({"": self.documents_in.total()})
+        by_group["documents_removed"] = Counter()
+        for key, count in self.documents_removed.items():
+            by_group["documents_removed"]["".join(key.partition(": ")[:2])] += count
         return dataclasses.replace(self, examples=[], hint_examples={}, **by_group)
 
     def to_dict(self) -> dict[str, Any]:

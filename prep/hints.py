@@ -32,6 +32,7 @@ _ADVICE = {
     ),
     "input_format": "is read as what it is, and not as --input_format says. Drop that for it.",
     "other prose": "has prose in fields that are not read. Set --text_field to one or several.",
+    "id_field": "has no such field as --id_field names, so its records are traced without it.",
     "header": "may have no header: its first row was taken for one. If so, set --csv_header no.",
 }
 _MIN_SMALL_FILES = 2
@@ -59,10 +60,10 @@ def notes(counts: Counts) -> Iterator[str]:
         )
 
 
-def log(counts: Counts) -> None:
+def log(counts: Counts, prefix: str = "") -> None:
     """All that reading decided, lost or noticed, for the commands that print no summary."""
     logger = logging.getLogger("prep")
     for note in itertools.chain(counts.notes(), notes(counts)):
-        logger.info(note)
+        logger.info(prefix + note)
     for warning in warnings(counts):
-        logger.warning(warning)
+        logger.warning(prefix + warning)

@@ -49,7 +49,7 @@ def _add_option(parser: argparse.ArgumentParser, field: dataclasses.Field[Any]) 
     details: dict[str, Any] = {"metavar": "X"}
     if field.default is False:
         details = {"action": "store_true"}
-    elif field.name in ("tokenizer", "text_field"):
+    elif field.name in ("tokenizer", "text_field", "where", "exclude"):
         details["action"] = "append"
     _add_flag(parser, *names, help=text, default=argparse.SUPPRESS, **details)
 
@@ -89,8 +89,13 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
     inspect = command("inspect", "Show a dataset's summary and some of its records.")
     inspect.add_argument("folder", metavar="DIR")
-    inspect.add_argument("--split", help="Default: train")
+    inspect.add_argument("--split", help="Default: train; with --grep, all")
     inspect.add_argument("-n", type=int, default=3, help="Records to show. Default: 3")
+    choice = inspect.add_mutually_exclusive_group()
+    choice.add_argument("--record", type=int, metavar="N", help="Show this record; the first is 0")
+    choice.add_argument("--random", action="store_true", help="Show records chosen at random")
+    choice.add_argument("--grep", metavar="TEXT", help="Show records that hold this text")
+    choice.add_argument("--dropped", action="store_true", help="Show examples of what was dropped")
 
     verify = command("verify", "Check every record, count and checksum of a dataset.")
     verify.add_argument("folder", metavar="DIR")
@@ -124,8 +129,22 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         nearest = difflib.get_close_matches(unknown[0].partition("=")[0], known, n=1)
         hint = f" (did you mean {nearest[0]}?)" if nearest else ""
         parser.error(f"Unknown argument {unknown[0]}{hint}")
+    _refuse_stray_exclusions(rest, getattr(parsed, "inputs", []), parser)
     parsed.command = command
     return parsed
+
+
+def _refuse_stray_exclusions(
+    arguments: list[str], inputs: list[str], parser: argparse.ArgumentParser
+) -> None:
+    """A shell makes `--exclude a b` of `--exclude *`, and b would be trained on."""
+    has_other_inputs = len(inputs) > 1 or "--config" in arguments
+    for flag, following in zip(arguments, arguments[2:], strict=False):
+        if flag == "--exclude" and following in inputs and has_other_inputs:
+            parser.error(
+                f"{following} follows --exclude, but would be trained on. Quote a glob, repeat "
+                "--exclude for each path, or put the inputs first"
+            )
 
 
 def _with_beam_options_joined(arguments: list[str]) -> list[str]:

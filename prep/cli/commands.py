@@ -1,8 +1,11 @@
 """What each command does with its arguments. Each imports only what it needs."""
 
+import itertools
+import logging
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from prep.cli.arguments import to_config
@@ -12,6 +15,7 @@ from prep.display import printable
 from prep.errors import UsageError
 
 if TYPE_CHECKING:
+    from prep.cli.browsing import Found
     from prep.dataset.reader import DatasetReader
 
 
@@ -47,19 +51,51 @@ def vocab(arguments: Namespace) -> None:
 
 
 def inspect(arguments: Namespace) -> None:
-    from prep.cli import inspection, summary
+    from prep.cli import inspection
+    from prep.dataset.trace import Trace
 
     if arguments.n < 0:
         raise UsageError("-n must be 0 or more.")
+    if arguments.grep is not None and not arguments.grep.strip():
+        raise UsageError("--grep must be given some text.")
     dataset = _dataset(arguments)
-    splits = dataset.manifest.splits
-    split = arguments.split or ("train" if "train" in splits else next(iter(splits)))
     dataset.require_metadata()
-    dataset.require_whole(dataset.shards(split))
+    if arguments.dropped:
+        paragraphs, if_none = (
+            inspection.describe_dropped(dataset, arguments.n),
+            "Nothing was dropped.",
+        )
+    else:
+        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        records = _records_asked_for(dataset, arguments)
+        paragraphs = (inspection.describe_record(dataset, found, colour) for found in records)
+        if_none = "No record holds that text." if arguments.grep and arguments.n else ""
+    print(next(paragraphs, if_none), flush=True)
+    for paragraph in paragraphs:
+        print(f"\n{paragraph}", flush=True)
+    if not Trace(dataset).exists:
+        logging.getLogger("prep").info("This dataset has no trace of where its text came from.")
+
+
+def _records_asked_for(dataset: "DatasetReader", arguments: Namespace) -> "Iterable[Found]":
+    """With no choice of records, it first prints the summary."""
+    from prep.cli import summary
+    from prep.cli.browsing import Browser
+
+    splits = sorted(dataset.manifest.splits, key=lambda split: split != "train")
+    if arguments.split:
+        splits = [arguments.split]
+    if arguments.grep:
+        found = (Browser(dataset, split).holding(arguments.grep) for split in splits)
+        return itertools.islice(itertools.chain.from_iterable(found), arguments.n)
+    browser = Browser(dataset, splits[0])
+    if arguments.record is not None:
+        return [browser.at(arguments.record)]
+    if arguments.random:
+        return browser.at_random(arguments.n)
     summary.show(dataset.manifest, dataset.folder)
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    for record in inspection.describe_records(dataset, split, arguments.n, colour):
-        print(f"\n{record}")
+    print()
+    return browser.first(arguments.n)
 
 
 def verify(arguments: Namespace) -> None:

@@ -1,33 +1,41 @@
-"""Records decoded for people to read."""
+"""Records and dropped documents, for people to read."""
 
 import itertools
 from collections.abc import Iterator
-from typing import Any
 
+from prep.cli.browsing import Found, Record
 from prep.dataset.reader import DatasetReader
+from prep.dataset.trace import Trace
 from prep.display import printable
 
 _HIGHLIGHT, _PLAIN = "\x1b[1;33m", "\x1b[0m"
-_MAX_BATCH_RECORDS = 256
-
-Record = dict[str, Any]
 
 
-def describe_records(dataset: DatasetReader, split: str, count: int, colour: bool) -> Iterator[str]:
-    """The first records of a split. A masked stretch shows as {what the model sees => label}."""
-    records = _records(dataset, split, batch_size=min(count, _MAX_BATCH_RECORDS))
-    for number, record in enumerate(itertools.islice(records, count)):
-        if dataset.record_format.holds_text:
-            yield f"{split} record {number}\n{printable(record['text'].decode(errors='replace'))}"
-        else:
-            yield f"{split} record {number}: {_describe_row(dataset, record, colour)}"
+def describe_record(dataset: DatasetReader, found: Found, colour: bool) -> str:
+    """A masked stretch shows as {what the model sees => label}. Its documents follow, in order."""
+    heading = f"{found.split} record {found.number}"
+    if dataset.record_format.holds_text:
+        shown = f"{heading}\n{printable(found.record['text'].decode(errors='replace'))}"
+    else:
+        shown = f"{heading}: {_describe_row(dataset, found.record, colour)}"
+    return "\n".join([shown, *(f"  from {place}" for place in found.places)])
 
 
-def _records(dataset: DatasetReader, split: str, batch_size: int) -> Iterator[Record]:
-    for shard in dataset.shards(split):
-        for batch in dataset.batches(shard, batch_size):
-            for values in zip(*batch.values(), strict=True):
-                yield dict(zip(batch, values, strict=True))
+def describe_dropped(dataset: DatasetReader, count: int) -> Iterator[str]:
+    """For each reason, its count and up to so many examples."""
+    trace = Trace(dataset)
+    examples = trace.dropped() if trace.exists else {}
+    dropped = dataset.manifest.counts.dropped
+    for reason in sorted({*+dropped, *examples}):
+        lines = [printable(f"{reason} ({dropped[reason]:,})" if dropped[reason] else reason)]
+        for example, survivor in examples.get(reason, [])[:count]:
+            lines += [f"  {trace.place(example.id)}", f"    {printable(example.text)}"]
+            if survivor:
+                lines += [
+                    f"    kept: {trace.place(survivor.id)}",
+                    f"    {printable(survivor.text)}",
+                ]
+        yield "\n".join(lines)
 
 
 def _describe_row(dataset: DatasetReader, record: Record, colour: bool) -> str:

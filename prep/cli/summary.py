@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from prep import display, hints
 from prep.cli import training_command
+from prep.curation import report
 from prep.dataset import advice
 from prep.dataset.manifest import Manifest, config_of
 from prep.display import listed, printable
@@ -18,7 +19,12 @@ def show(manifest: Manifest, folder: str) -> None:
 
 def describe(manifest: Manifest, folder: str) -> str:
     figures = [f"{name:<12}{printable(text)}" for name, text in _figures(manifest, folder)]
-    paragraphs = ["\n".join(figures), _splits(manifest)]
+    paragraphs = ["\n".join(figures)]
+    if manifest.counts.steps:
+        paragraphs.append(display.table(report.funnel(manifest.counts)))
+    if manifest.counts.excluded_items:
+        paragraphs.append(display.table(report.exclusions(manifest.counts)))
+    paragraphs.append(_splits(manifest))
     if len(manifest.counts.group_tokens) > 1:
         paragraphs.append(_shares(manifest.counts.group_tokens))
     paragraphs.append(training_command.advice(manifest, folder))

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from prep.config import values
+from prep.config import conditions, values
 from prep.config.declaring import Scope, option, option_name, validate
 from prep.config.source import INPUT_FORMATS, Source, parse_source
 from prep.errors import UsageError
@@ -154,6 +154,61 @@ class Config:
         values.one_of("fail", "skip", "replace"),
         Scope.READ,
         "What to do about damaged input: fail, skip or replace. Always counted",
+    )
+    id_field: str | None = option(
+        None, values.names, Scope.RECORDS, "A field, such as a URL, to show when a record is traced"
+    )
+    where: str | Sequence[str] | None = option(
+        None,
+        conditions.joined,
+        Scope.RECORDS,
+        "Keep the records whose fields meet a condition, such as 'score >= 0.5'",
+        also=("vocab",),
+    )
+    transform: str | None = option(
+        None,
+        values.function_name,
+        Scope.RECORDS,
+        "module:function, from a document's text to new text, or to None to drop it",
+        also=("vocab",),
+    )
+    max_line_repeats: int | None = option(
+        None,
+        values.integer(1, _MAX_INT64),
+        Scope.RECORDS,
+        "Remove a line that occurs in more documents than this",
+        also=("vocab",),
+    )
+    min_words: int | None = option(
+        None,
+        values.integer(0, _MAX_INT64),
+        Scope.RECORDS,
+        "Drop shorter documents",
+        also=("vocab",),
+    )
+    quality: str = option(
+        "none",
+        values.one_of("none", "gopher"),
+        Scope.RECORDS,
+        "none, or gopher: drop what fails Gopher's quality and repetition rules",
+        also=("vocab",),
+    )
+    exclude: Sequence[PathLike | Source | Mapping[str, Any]] = option(
+        (),
+        values.several(parse_source),
+        Scope.RUN,
+        "An input, such as a benchmark, whose text must not be trained on. Can be repeated",
+        also=("vocab",),
+    )
+    dedup: str = option(
+        "none",
+        values.one_of("none", "exact", "near"),
+        Scope.RECORDS,
+        "none, exact or near: keep one document of each cluster of copies",
+        also=("vocab",),
+    )
+    max_tokens: int | str | None = option(
+        None, values.count, Scope.RECORDS, "Sample the training split down to a budget, such as 10B"
     )
     test_fraction: float = option(
         0.005,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from prep.config import values
 from prep.config.declaring import Scope
 from prep.config.options import Config
+from prep.config.source import Source, parse_source
 from prep.errors import UsageError
 from prep.records import formats
 
@@ -43,6 +44,11 @@ def out_of(config: Config) -> str:
     if config.out is None:
         raise UsageError("No output was given. Name it with --out.")
     return os.fspath(config.out)
+
+
+def sources_of(config: Config, option: str = "inputs") -> tuple[Source, ...]:
+    """Those of `inputs` or of `exclude`."""
+    return values.several(parse_source)(getattr(config, option))
 
 
 def tokenizers_of(config: Config) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from prep.config import values
+from prep.config import conditions, values
 from prep.config.declaring import option_name, validate
 
 INPUT_FORMATS = (
@@ -17,6 +17,7 @@ _OPTIONAL = {
     **dict.fromkeys(("name", "text_field", "hub_config", "hub_split"), values.names),
     "split": values.split_name,
     "input_format": values.one_of(*INPUT_FORMATS),
+    "where": conditions.joined,
 }
 
 
@@ -28,7 +29,8 @@ class Source:
       path: A file, folder, glob, `gs://`, `hf://datasets/` or `tfds://` address.
       weight: How often each training document is used: 0.3 samples, 2.5 repeats.
       name: What reports call it. Sources of one name count as one language.
-      text_field, hub_config, hub_split, input_format: As in `Config`, for this source alone.
+      text_field, hub_config, hub_split, input_format, where: As in `Config`, for this source
+        alone.
       split: The split that all of it goes to, or all that `hub_split` chooses. By default its
         layout decides.
     """
@@ -41,6 +43,7 @@ class Source:
     hub_split: str | None = None
     split: str | None = None
     input_format: str | None = None
+    where: str | None = None
 
     def __post_init__(self) -> None:
         validate(self, "path", values.path)

@@ -5,6 +5,7 @@ A wrong value raises a `ValueError` that completes the sentence "NAME must be ..
 
 import codecs
 import contextlib
+import decimal
 import os
 import re
 import reprlib
@@ -21,6 +22,9 @@ _TRUE = ("true", "yes", "on")
 _FALSE = ("false", "no", "off")
 _SIZE = re.compile(r"(?P<number>\d{1,18}(?:\.\d+)?) ?(?:(?P<prefix>[kmgt])(?P<unit>b|ib?)?|b)?")
 _SIZE_POWERS = {None: 0, "k": 1, "m": 2, "g": 3, "t": 4}
+_COUNT = re.compile(r"(?P<number>\d{1,18}([_,]\d{3})*(\.\d+)?(e\+?\d\d?)?) ?(?P<suffix>[kmbgt])?")
+_COUNT_POWERS = _SIZE_POWERS | {"b": 3}
+_MAX_COUNT = 10**18
 _MIN_SIZE = 1000  # A smaller number is surely a size whose unit was forgotten.
 
 
@@ -131,6 +135,25 @@ def size(value: Any) -> int:
         if count >= _MIN_SIZE:
             return count
     raise ValueError("a size of 1kB or more, such as 64MB or 2GiB")
+
+
+def count(value: Any) -> int:
+    """'10B' -> 10_000_000_000. Also '1.5M', '2e9' and '1,000,000'."""
+    match = (
+        _COUNT.fullmatch(str(value).strip().lower()) if type(value) in (str, int, float) else None
+    )
+    if match:
+        number = decimal.Decimal(re.sub("[_,]", "", match["number"]))
+        whole = number * 1000 ** _COUNT_POWERS[match["suffix"]]
+        if 1 <= whole <= _MAX_COUNT and whole == int(whole):
+            return int(whole)
+    raise ValueError("a whole number, such as 500000, 10M or 1.5B")
+
+
+def function_name(value: Any) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"\w+(\.\w+)*(?<!\.py):\w+", value):
+        raise ValueError("module:function, such as cleaning:clean for clean() in cleaning.py")
+    return value
 
 
 def encoding(value: Any) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from prep import display, hints
 from prep.counts import Counts
+from prep.curation import report
 from prep.dataset.manifest import Manifest, config_of
 from prep.display import listed
 
@@ -50,6 +51,10 @@ def warnings(manifest: Manifest) -> Iterator[str]:
             "one document. If each line is a document, use --documents line."
         )
     yield from hints.warnings(counts)
+    yield from report.warnings(counts)
+    max_tokens = config_of(manifest).max_tokens
+    if max_tokens and "train" in manifest.splits:
+        yield from report.budget_warnings(counts, int(max_tokens))
     if "train" not in manifest.splits:
         yield (
             "There is no train split, which is the one that BigBird trains on. To train on all of "

@@ -31,10 +31,12 @@ class Manifest:
       settings: The options that shaped the bytes.
       inputs: The inputs' `fingerprint`, their number of `files`, their `size`, the Hub
         `revisions` read, and under `listed` the first thousand files' sizes and checksums.
+        Also the fingerprints of any `exclude` and `transform`.
       tokenizer: The stored `file`, its `sha256`, its `size` in pieces, its special `ids` and
         their `tokens`, and whether it was `trained` on the input.
       counts: Documents, tokens, records and drops.
       splits: The shards of each split.
+      traces: The files that say where records came from. A dataset is whole without them.
     """
 
     settings: dict[str, Any]
@@ -43,6 +45,7 @@ class Manifest:
     counts: Counts
     splits: dict[str, list[Shard]]
     format_version: int = FORMAT_VERSION
+    traces: list[Shard] = dataclasses.field(default_factory=list)
 
     @property
     def format(self) -> str:
@@ -106,14 +109,14 @@ def stored_in(folder: str) -> Manifest:
         inputs=saved["inputs"],
         tokenizer=saved["tokenizer"],
         counts=Counts.from_dict(saved["counts"]),
-        splits={
-            split: [
-                Shard(own["name"], own["records"], own["size"], own["crc32c"]) for own in shards
-            ]
-            for split, shards in saved["splits"].items()
-        },
+        splits={split: _shards(own) for split, own in saved["splits"].items()},
         format_version=version,
+        traces=_shards(saved.get("traces", [])),
     )
+
+
+def _shards(saved: list[dict[str, Any]]) -> list[Shard]:
+    return [Shard(own["name"], own["records"], own["size"], own["crc32c"]) for own in saved]
 
 
 def to_json(manifest: Manifest) -> bytes:

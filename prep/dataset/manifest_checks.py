@@ -63,6 +63,7 @@ class _Manifest:
     tokenizer: _Tokenizer
     counts: _Counts  # type: ignore[valid-type]
     splits: Annotated[dict[str, list[_Shard]], msgspec.Meta(min_length=1)]
+    traces: list[_Shard] = dataclasses.field(default_factory=list)
 
 
 def faults(saved: Any) -> Iterator[str]:
@@ -80,6 +81,8 @@ def faults(saved: Any) -> Iterator[str]:
     counts = Counts.from_dict(saved["counts"])
     yield from _tokenizer_faults(manifest.tokenizer, record_format.is_masked)
     yield from _shard_faults(manifest.splits, counts)
+    if not all(names.is_trace(file["name"]) for file in manifest.traces):
+        yield "it names a trace file that a dataset does not have"
     if counts.tokens.total() < counts.tokens_read * record_format.copies(config.dupe_factor):
         yield f"too few tokens were written for dupe_factor {config.dupe_factor}"
     # A passage of one character is kept even if it does not fit.

@@ -76,6 +76,12 @@ class DatasetReader:
             raise damaged(f"{self.folder}/{names.MANIFEST} does not fit the vocabulary: {fault}")
         return self.tokenizer.vocabulary(self.manifest.tokenizer["ids"])
 
+    @functools.cached_property
+    def present_traces(self) -> list[Shard]:
+        """A copy of a dataset may leave them out."""
+        present = storage.by_name(self.folder)
+        return [file for file in self.manifest.traces if file.name in present]
+
     def shards(self, split: str) -> list[Shard]:
         if split not in self.manifest.splits:
             raise UsageError(
@@ -89,7 +95,7 @@ class DatasetReader:
     def require_complete(self, deep: bool = False) -> None:
         """Checks every file of the dataset, the shards as `require_whole` does."""
         self.require_metadata()
-        self.require_whole(self.manifest.shards, deep)
+        self.require_whole(self.manifest.shards + self.present_traces, deep)
 
     def require_metadata(self) -> None:
         """Checks the vocabulary and the TFDS metadata against the manifest."""
@@ -122,8 +128,8 @@ class DatasetReader:
             if (deep or entry.checksum) and storage.checksum(entry) != shard.crc32c:
                 raise damaged(f"{path} does not match its checksum")
 
-    def batches(self, shard: Shard, batch_size: int) -> Iterator[Batch]:
-        """Streams a shard's records.
+    def batches(self, shard: Shard, batch_size: int, skipped: int = 0) -> Iterator[Batch]:
+        """Streams a shard's records, after so many.
 
         Raises:
           DataError: A record cannot be read. It names the record.
@@ -135,7 +141,8 @@ class DatasetReader:
         try:
             with storage.open_file(entry) as file:
                 records = tfrecord.read(io.BufferedReader(file, _READ_BYTES))  # type: ignore[type-var]
-                for first in itertools.count(0, batch_size):
+                records = itertools.islice(records, skipped, None)
+                for first in itertools.count(skipped, batch_size):
                     batch = list(itertools.islice(records, batch_size))
                     if not batch:
                         return

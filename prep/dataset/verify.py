@@ -34,6 +34,7 @@ def verify(dataset: DatasetReader, progress: bool) -> None:
                     f"{counts.tokens[split]:,} and {counts.positions[split]:,}"
                 )
             overall += found
+    dataset.require_whole(dataset.present_traces, deep=True)
     fault = next(totals.faults(overall, manifest), None)
     if fault:
         raise damaged(f"{dataset.folder} is not what its manifest says: {fault}")

@@ -124,9 +124,9 @@ class DatasetWriter:
             self._remove_files([mark])
 
     def reserve(self, shard_names: Iterable[str]) -> None:
-        """Takes the names of all the shards that are to come."""
+        """Takes the names of all the shards and traces that are to come."""
         wanted = set(shard_names)
-        self._refuse_clashes(wanted, {names.globbed_split(name) for name in wanted})
+        self._refuse_clashes(wanted, filter(None, map(names.globbed_split, wanted)))
         self._take(wanted, self.arrivals)
 
     def holds(self, shard: Shard) -> bool:
@@ -148,14 +148,14 @@ class DatasetWriter:
         """Makes the new dataset the folder's.
 
         Args:
-          manifest: Each of its shards was added, or is held.
+          manifest: Each of its shards and traces was added, is held, or is among the files.
           files: The vocabulary and the TFDS metadata, by name.
         """
         while self._transfers:
             self._transfers.popleft().result()
         self._lock.check()
         files = {names.MANIFEST: manifests.to_json(manifest), **files}
-        checksums = {shard.name: shard.crc32c for shard in manifest.shards}
+        checksums = {shard.name: shard.crc32c for shard in manifest.shards + manifest.traces}
         checksums |= {name: crc32c_of(data) for name, data in files.items()}
         self._in_place |= {
             name for name in files if self._matches(self._found.get(name), checksums[name])
@@ -190,7 +190,7 @@ class DatasetWriter:
     def _is_borrowed(self, vocabulary: str) -> bool:
         return {vocabulary, names.borrowed_mark(vocabulary)} <= self._found.keys()
 
-    def _refuse_clashes(self, wanted: set[str], splits: Iterable[str | None]) -> None:
+    def _refuse_clashes(self, wanted: set[str], splits: Iterable[str]) -> None:
         """A file clashes if it has a name that is wanted, or if a trainer would glob it."""
         globbed = set(splits)
         foreign = sorted(storage.by_name(self.folder).keys() - self._owned)

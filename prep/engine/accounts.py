@@ -26,17 +26,19 @@ class Ledger:
     Attributes:
       documents_read: Those that the reader handed on.
       documents_dropped: Those of them that a step counted as dropped.
-      digests: Of each split's records.
+      digests, payload_bytes: Of each split's records.
     """
 
     documents_read: int = 0
     documents_dropped: int = 0
     digests: Counter[str] = dataclasses.field(default_factory=Counter)
+    payload_bytes: Counter[str] = dataclasses.field(default_factory=Counter)
 
     def __iadd__(self, other: Self) -> Self:
         self.documents_read += other.documents_read
         self.documents_dropped += other.documents_dropped
         self.digests.update(other.digests)
+        self.payload_bytes.update(other.payload_bytes)
         return self
 
 

@@ -1,10 +1,12 @@
 """The settings of every step of a build. Tasks get these, and never the whole `Config`."""
 
 import dataclasses
+from typing import Any
 
 from prep import storage
 from prep.config import Config
 from prep.config.settings import record_format_of, settings_for
+from prep.curation.settings import CurationSettings, Findings
 from prep.engine.spill import SpillSettings
 from prep.records.formats import RecordFormat
 from prep.sources.reading import ReadSettings
@@ -24,7 +26,8 @@ class Job:
       record_format: What is written.
       shard_size: In bytes.
       reports_groups: Whether the manifest gets each group's tokens.
-      read, normalise, assign, pack, spill, mask: The steps' own settings.
+      read, normalise, assign, pack, spill, mask, curation: The steps' own settings.
+      findings: What the passes of curation have found so far.
     """
 
     work: str
@@ -38,9 +41,21 @@ class Job:
     pack: PackSettings
     spill: SpillSettings
     mask: MaskSettings
+    curation: CurationSettings
+    findings: Findings = Findings()
+
+    def knowing(self, **findings: Any) -> "Job":
+        return dataclasses.replace(self, findings=dataclasses.replace(self.findings, **findings))
+
+    @property
+    def made_from(self) -> list[Any]:
+        """What of it follows from other tasks, and not from the inputs and settings alone."""
+        return [self.assign.group_weights, self.findings.checksums]
 
 
-def job_for(config: Config, work: str, reports_groups: bool = False) -> Job:
+def job_for(
+    config: Config, work: str, curation: CurationSettings, reports_groups: bool = False
+) -> Job:
     """A job in which no group has a weight yet."""
     record_format = record_format_of(config)
     spool_folder = None if storage.is_remote(work) else work
@@ -56,4 +71,5 @@ def job_for(config: Config, work: str, reports_groups: bool = False) -> Job:
         pack=settings_for(PackSettings, config),
         spill=settings_for(SpillSettings, config, copies=record_format.copies(config.dupe_factor)),
         mask=settings_for(MaskSettings, config),
+        curation=curation,
     )

@@ -50,7 +50,10 @@ def group_sizes(job: Job, units: Sequence[Unit], workspace: Workspace) -> dict[s
     """Bytes of training text in each group, times the sources' own weights."""
     job = _with_group_weights(job, {})
     tasks = [
-        workspace.task(f"census-{unit.index}", _census, job, unit, size=unit.size) for unit in units
+        workspace.task(
+            f"census-{unit.index}", _census, job, unit, size=unit.size, made_from=job.made_from
+        )
+        for unit in units
     ]
     total: Counter[str] = Counter()
     for _, result in workspace.complete("Measuring", tasks):

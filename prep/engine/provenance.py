@@ -9,6 +9,7 @@ from typing import Any
 from prep import display, storage
 from prep.config import Config
 from prep.config.settings import stored_settings
+from prep.curation.settings import CurationSettings
 from prep.dataset.manifest import Manifest, config_of
 from prep.display import listed
 from prep.sources import file_names
@@ -16,7 +17,8 @@ from prep.sources.discovery import Corpus
 from prep.sources.files import File
 
 # Raise this when scratch files, or what a task makes of its unit, change.
-_WORK_VERSION = 4
+_WORK_VERSION = 5
+_OTHER_INPUTS = {"exclude": "what is excluded", "transform": "the code of the transform"}
 _MAX_LISTED_FILES = 1000
 _PROGRESS_BAR_BYTES = 1 << 30
 _PARALLEL_FILE_BYTES = 1 << 20  # For files that are smaller on average, threads only cost time.
@@ -56,6 +58,18 @@ def describe_inputs(corpus: Corpus, config: Config, progress: bool) -> dict[str,
     }
 
 
+def describe_others(
+    excluded: Corpus | None, curation: CurationSettings, config: Config, progress: bool
+) -> dict[str, str]:
+    """The fingerprints in a manifest's `inputs` of what else is read, where there is any."""
+    described = {}
+    if excluded:
+        described["exclude"] = describe_inputs(excluded, config, progress)["fingerprint"]
+    if curation.transform:
+        described["transform"] = curation.transform.digest
+    return described
+
+
 def _how_read(file: File, config: Config) -> list[Any]:
     """What came after the first release is listed only where it is used, so that this stays."""
     hold_out = "test" in file.held_out_splits
@@ -66,6 +80,8 @@ def _how_read(file: File, config: Config) -> list[Any]:
         how.append(file.held_out_splits)
     if file.chosen and any(file.chosen) and file_names.is_archive(file.name):
         how.append(file.chosen)
+    if file.where:
+        how.append({"where": file.where})
     return how
 
 
@@ -81,6 +97,7 @@ class Recipe:
     def fingerprint(self) -> str:
         """Names the scratch folder."""
         made_from = [_WORK_VERSION, self.settings, self.inputs["fingerprint"], self.tokenizer]
+        made_from += map(self.inputs.get, _OTHER_INPUTS)
         return hashlib.sha256(json.dumps(made_from, sort_keys=True).encode()).hexdigest()[:24]
 
     def differences(self, old: Manifest) -> Iterator[str]:
@@ -91,6 +108,9 @@ class Recipe:
                 yield f"{name} was {was!r} and is now {self.settings.get(name)!r}"
         if _identity(old.tokenizer) != _identity(self.tokenizer):
             yield "the tokenizer differs"
+        for key, what in _OTHER_INPUTS.items():
+            if old.inputs.get(key) != self.inputs.get(key):
+                yield f"{what} differs"
         if old.inputs["fingerprint"] != self.inputs["fingerprint"]:
             changes = list(_changed_files(old.inputs["listed"], self.inputs["listed"]))
             yield from changes or ["the inputs, or how they are weighted or read, differ"]

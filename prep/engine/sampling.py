@@ -46,10 +46,10 @@ def train_vocabulary(
             "--text_field, or pass --test_fraction 0 if it is only a few documents."
         )
     rate = min(1, SAMPLE_BYTES / total)
-    weights = [rate, job.assign.group_weights]
+    made_from = [rate, job.made_from]
     draws = [
         workspace.task(
-            f"sample-{unit.index}", _draw, job, unit, rate, size=unit.size, made_from=weights
+            f"sample-{unit.index}", _draw, job, unit, rate, size=unit.size, made_from=made_from
         )
         for unit in sampled
     ]

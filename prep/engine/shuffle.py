@@ -3,9 +3,10 @@
 Each record gets a random 64-bit key and is written to a run, a file sorted by key. Any range of
 keys can then be read from all runs and sorted, with no need to see the rest.
 
-A run is its entries, each as (key, size, payload), and then an index: for each of its equal buckets
-of keys, the bytes and the sum of the checksums of all entries before it. So any range can be found
-and checked. Keys are big-endian, so entries sort as plain bytes, and a tie falls to the content.
+A run is its entries, each as (key, size, trace, payload), and then an index: for each of its equal
+buckets of keys, the bytes and the sum of the checksums of all entries before it. So any range can
+be found and checked. Keys are big-endian, so entries sort as plain bytes, and a tie falls to the
+content. A trace is one line, which names the record's documents.
 """
 
 import bisect
@@ -56,13 +57,21 @@ class Run(NamedTuple):
         return self.size + _INDEX_ROW.size * ((1 << self.bucket_bits) + 1)
 
 
-def entries(keys: Iterable[int], payloads: Sequence[bytes]) -> list[bytes]:
-    pairs = zip(keys, payloads, strict=True)
-    return [_HEADER.pack(key, len(payload)) + payload for key, payload in pairs]
+def entries(keys: Iterable[int], traces: Sequence[bytes], payloads: Sequence[bytes]) -> list[bytes]:
+    return [
+        _HEADER.pack(key, len(trace) + len(payload)) + trace + payload
+        for key, trace, payload in zip(keys, traces, payloads, strict=True)
+    ]
 
 
-def payloads(entries: Iterable[bytes]) -> list[bytes]:
-    return [entry[HEADER_BYTES:] for entry in entries]
+def contents(entries: Iterable[bytes]) -> tuple[list[bytes], list[bytes]]:
+    """Their traces, and their payloads."""
+    traces, payloads = [], []
+    for entry in entries:
+        trace_end = entry.index(b"\n", HEADER_BYTES) + 1
+        traces.append(entry[HEADER_BYTES:trace_end])
+        payloads.append(entry[trace_end:])
+    return traces, payloads
 
 
 def signed_key(entry: bytes) -> int:
@@ -151,7 +160,7 @@ def _split(data: bytes) -> list[bytes]:
     return found
 
 
-def merge_groups(runs: Sequence[Run]) -> list[Sequence[Run]]:
-    """The groups to merge in one round, of more than `MAX_RUNS` runs."""
-    size = min(math.ceil(len(runs) / MAX_RUNS), MAX_RUNS)
+def merge_groups(runs: Sequence[T], max_runs: int) -> list[Sequence[T]]:
+    """The groups to merge in one round, of more than `max_runs` runs."""
+    size = min(math.ceil(len(runs) / max_runs), max_runs)
     return [runs[start : start + size] for start in range(0, len(runs), size)]

@@ -74,6 +74,10 @@ def estimate(job: Job, files: Sequence[File], id_bytes: int) -> tuple[int, int]:
     record_format = job.record_format
     text_bytes = sum(map(_estimated_text_bytes, files))
     tokens = text_bytes / _BYTES_PER_TOKEN * job.spill.copies
+    if job.curation.max_tokens and tokens:
+        held_out = job.assign.test_fraction + job.assign.validation_fraction
+        share = min(1, held_out + job.curation.max_tokens / tokens)
+        tokens, text_bytes = share * tokens, share * text_bytes
     records = tokens / (_FILL * row_layout.capacity(record_format.length))
     payloads = record_format.payload_bytes(tokens, text_bytes, id_bytes)
     scratch = round(shuffle.HEADER_BYTES * records + payloads)
@@ -112,7 +116,7 @@ def check(job: Job, files: Sequence[File], id_bytes: int, out: str) -> None:
             f"{folder} has {display.size(free)} free, and this build needs about "
             f"{display.size(need)} there. Free some space, or move --work_dir or --out."
         )
-        if is_plain_text and need > _SURE_TO_OVERFLOW * free:
+        if is_plain_text and not job.curation.steps and need > _SURE_TO_OVERFLOW * free:
             raise DataError(message)
         if need > free:
             log.warning(message)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from prep import storage
 from prep.counts import Counts
+from prep.curation.funnel import Examples
 from prep.dataset.manifest import Shard
 from prep.engine import offline_masking, shuffle
 from prep.engine.accounts import Contents, Ledger
@@ -19,6 +20,7 @@ from prep.records import names
 from prep.runners.scratch import ScratchFile
 from prep.runners.task import Result, Task
 from prep.runners.workspace import Workspace
+from prep.sources.reading import LineCount
 from prep.sources.units import Unit
 from prep.tokenizers.vocabulary import Vocabulary
 
@@ -36,12 +38,15 @@ class Scattered(NamedTuple):
       counts: Of all units.
       ledger: Of all units.
       makers: For each run's path, the task that writes it, and its checksum.
+      examples, line_counts: For the trace.
     """
 
     runs: Runs
     counts: Counts
     ledger: Ledger
     makers: dict[str, tuple[Task, str]]
+    examples: Examples
+    line_counts: list[LineCount]
 
 
 class Spilled(NamedTuple):
@@ -61,21 +66,25 @@ def scatter_all(
     vocabulary: Vocabulary,
     workspace: Workspace,
 ) -> Scattered:
-    made_from = [tokenizer_file.checksum, job.assign.group_weights]
+    made_from = [tokenizer_file.checksum, job.made_from]
     tasks = []
     for unit in sorted(units, key=lambda unit: -unit.size):  # So that no long one starts last.
         name, arguments = f"scatter-{unit.index}", (job, unit, tokenizer_file, vocabulary)
         tasks.append(workspace.task(name, scatter, *arguments, size=unit.size, made_from=made_from))
     counts, ledger = Counts(), Ledger()
     runs, makers = defaultdict(list), {}
+    examples, line_counts = Examples(), []
     # Whether its runs are still needed is for `few_whole_runs` to say.
     for task, result in workspace.complete(_SCATTER_TITLE, tasks, is_intact=lambda result: True):
         counts += Counts.from_dict(result["counts"])
         ledger += Ledger(**result["ledger"])
+        examples += Examples.from_dict(result["examples"])
+        line_counts += [LineCount(*own) for own in result["line_counts"]]
         for split, name, size in result["runs"]:
             runs[split].append(Run(f"{job.work}/{name}", size))
             makers[f"{job.work}/{name}"] = task, result["files"][name]
-    return Scattered({split: sorted(runs[split]) for split in sorted(runs)}, counts, ledger, makers)
+    sorted_runs = {split: sorted(runs[split]) for split in sorted(runs)}
+    return Scattered(sorted_runs, counts, ledger, makers, examples, line_counts)
 
 
 def _merge(runs: Sequence[Run], merged: Run) -> Result:
@@ -90,7 +99,7 @@ def _plan_merges(split: str, scattered: Scattered, workspace: Workspace) -> list
     rounds: list[dict[Run, Task]] = []
     while len(runs) > shuffle.MAX_RUNS:
         tasks = {}
-        for index, group in enumerate(shuffle.merge_groups(runs)):
+        for index, group in enumerate(shuffle.merge_groups(runs, shuffle.MAX_RUNS)):
             name, size = f"merge-{split}-{len(rounds)}-{index}", sum(run.size for run in group)
             merged = Run(f"{workspace.folder}/{name}.run", size)
             tasks[merged] = workspace.task(
@@ -130,9 +139,8 @@ def few_whole_runs(split: str, scattered: Scattered, workspace: Workspace) -> li
     return final
 
 
-def shard_count(job: Job, split: str, runs: Sequence[Run], counts: Counts) -> int:
+def shard_count(job: Job, split: str, payload_bytes: int, counts: Counts) -> int:
     records = counts.records[split]
-    payload_bytes = sum(run.size for run in runs) - shuffle.HEADER_BYTES * records
     size = job.record_format.estimated_bytes(records, counts.positions[split], payload_bytes)
     return max(1, min(math.ceil(size / job.shard_size), records // _MIN_MEAN_SHARD_RECORDS))
 
@@ -140,22 +148,22 @@ def shard_count(job: Job, split: str, runs: Sequence[Run], counts: Counts) -> in
 def shard_names(spilled: Spilled) -> dict[str, list[str]]:
     """By split."""
     found = {}
-    for split, runs in spilled.runs.items():
-        count = shard_count(spilled.job, split, runs, spilled.counts)
+    for split in spilled.runs:
+        count = shard_count(spilled.job, split, spilled.ledger.payload_bytes[split], spilled.counts)
         found[split] = [names.shard_name(split, index, count) for index in range(count)]
     return found
 
 
 def gather_all(
     spilled: Spilled, workspace: Workspace, folder: str, is_intact: Callable[[Shard], bool]
-) -> Iterator[tuple[Shard, Contents]]:
-    """Writes the shards into `folder`, and yields each when it is whole.
+) -> Iterator[tuple[Shard, Shard, Contents]]:
+    """Writes the shards into `folder`, and yields each, with its trace, when it is whole.
 
     Args:
       spilled: What to gather.
       workspace: Runs the tasks.
       folder: The scratch folder, or one at the destination.
-      is_intact: Whether a shard that an earlier run wrote is still there.
+      is_intact: Whether a file that an earlier run wrote is still there.
     """
     job, vocabulary, runs, counts, ledger = spilled
     tasks = []
@@ -176,6 +184,7 @@ def gather_all(
         tasks,
         unit=" records",
         tensorflow=offline_masking.needs_tensorflow(job.record_format),
-        is_intact=lambda result: is_intact(Shard(**result["shard"])),
+        is_intact=lambda result: all(is_intact(Shard(**result[own])) for own in ("shard", "trace")),
     )
-    return ((Shard(**result["shard"]), Contents(**result["contents"])) for _, result in finished)
+    for _, result in finished:
+        yield Shard(**result["shard"]), Shard(**result["trace"]), Contents(**result["contents"])

@@ -43,7 +43,8 @@ def is_from_first_release(folder: str, config: Config, objection: str) -> bool:
     """
     try:
         old = manifests.stored_in(folder)
-        is_same = "input_format" not in old.settings and _fits(DatasetReader(folder), config)
+        could_be = "input_format" not in old.settings and not config.exclude
+        is_same = could_be and _fits(DatasetReader(folder), config)
     except (PrepError, OSError):
         return False
     if is_same:

@@ -1,13 +1,17 @@
 """`prep vocab`: trains the vocabulary that a build would, and no more."""
 
 import contextlib
+import itertools
+import logging
 import os
 import tempfile
 
 from prep import hints, storage
 from prep.config import Config
 from prep.config.settings import out_of, settings_for
-from prep.engine import mixing, sampling
+from prep.curation import exclusion, report
+from prep.curation.settings import curation_settings
+from prep.engine import curating, excluding, mixing, sampling
 from prep.engine.job import job_for
 from prep.errors import UsageError
 from prep.runners import resources
@@ -28,14 +32,23 @@ def train(config: Config) -> Tokenizer:
     if storage.stat(storage.real_path(out)) and not config.overwrite:
         raise UsageError(f"{out} exists. Use another name, or set --overwrite to replace it.")
     limits = settings_for(resources.Limits, config)
-    budget = resources.budget(limits, tokenizer_bytes=0, trains=True, tensorflow=False)
+    budget = resources.budget(
+        limits,
+        tokenizer_bytes=0,
+        trains=True,
+        tensorflow=False,
+        held_bytes=exclusion.MEMORY_BYTES if config.exclude else 0,
+    )
     work_dir = os.fspath(config.work_dir or tempfile.gettempdir())
     if storage.is_remote(work_dir):
         raise UsageError(f"--work_dir {work_dir}: scratch files stay on local disk.")
     with contextlib.ExitStack() as stack:
         runner = stack.enter_context(contextlib.closing(LocalRunner(budget)))
         corpus = discover(settings_for(DiscoverySettings, config))
-        ownership.check_outputs({"out": out}, (file.entry.path for file in corpus.files))
+        excluded = excluding.excluded_corpus(config)
+        curation = curation_settings(config)
+        files = itertools.chain(corpus.files, excluded.files if excluded else ())
+        ownership.check_outputs({"out": out}, (file.entry.path for file in files))
         planned = units.plan(corpus.files)
         os.makedirs(work_dir, exist_ok=True)
         work = stack.enter_context(tempfile.TemporaryDirectory(prefix=".prep-work-", dir=work_dir))
@@ -44,9 +57,14 @@ def train(config: Config) -> Tokenizer:
         file = stack.enter_context(storage.writing(out))
         workspace = Workspace(work, runner, progress=True)
         mix = settings_for(mixing.MixSettings, config)
-        job = mixing.balanced(job_for(config, work), mix, planned, workspace)
+        job = job_for(config, work, curation)
+        curated = curating.curate(job, planned, excluded, workspace, is_read_again=True)
+        job = mixing.balanced(curated.job, mix, planned, workspace)
         model, counts = sampling.train_vocabulary(job, config.vocab_size, planned, workspace)
         file.write(model)
     counts += corpus.counts
+    counts += curated.counts
     hints.log(counts)
+    for warning in report.warnings(counts):
+        logging.getLogger("prep").warning(warning)
     return loading.parse(model, out)

@@ -124,6 +124,7 @@ def _extra_files(dataset: DatasetReader, repo: str) -> dict[str, bytes]:
         manifest,
         inputs=manifest.inputs | {"listed": {}},
         counts=manifest.counts.without_names(),
+        traces=[],
     )
     return {
         dataset.tokenizer.file_name: dataset.tokenizer.data,

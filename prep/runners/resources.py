@@ -118,7 +118,9 @@ def allowed_cores(root: Path = Path("/")) -> int:
     return max(1, min(limits))
 
 
-def budget(limits: Limits, tokenizer_bytes: int, *, trains: bool, tensorflow: bool) -> Budget:
+def budget(
+    limits: Limits, tokenizer_bytes: int, *, trains: bool, tensorflow: bool, held_bytes: int = 0
+) -> Budget:
     """Lowers the number of processes until they fit.
 
     Args:
@@ -126,6 +128,7 @@ def budget(limits: Limits, tokenizer_bytes: int, *, trains: bool, tensorflow: bo
       tokenizer_bytes: The size of the files of all tokenizers that a worker opens.
       trains: Whether a vocabulary is trained.
       tensorflow: Whether any task needs TensorFlow.
+      held_bytes: What else each worker may hold.
 
     Raises:
       UsageError: Not even one process of each kind fits. It says how much would do.
@@ -134,7 +137,7 @@ def budget(limits: Limits, tokenizer_bytes: int, *, trains: bool, tensorflow: bo
     memory = min(limits.memory or allowed, allowed)
     main = _MAIN_BYTES + _MAIN_BYTES_PER_TOKENIZER_BYTE * tokenizer_bytes
     main = max(main, psutil.Process().memory_info().rss)
-    worker = _WORKER_BYTES + _WORKER_BYTES_PER_TOKENIZER_BYTE * tokenizer_bytes
+    worker = _WORKER_BYTES + _WORKER_BYTES_PER_TOKENIZER_BYTE * tokenizer_bytes + held_bytes
 
     largest_process = worker
     if trains:

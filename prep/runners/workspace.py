@@ -17,8 +17,7 @@ class Workspace:
     Attributes:
       folder: Where tasks write.
       runner: What runs them.
-      found: The files that an earlier run left, by name. No name is used by two stages, so these
-        are all that can be reused.
+      found: The files that an earlier run left, by name. No name is used by two tasks.
     """
 
     def __init__(self, folder: str, runner: Runner, progress: bool) -> None:
@@ -26,6 +25,7 @@ class Workspace:
         self.runner = runner
         self.found = storage.by_name(folder)
         self._progress = progress
+        self._marked = set(self.found)
         self._checksums: dict[str, str | None] = {}
         storage.remove([own.path for name, own in self.found.items() if final_name(name) != name])
 
@@ -61,8 +61,8 @@ class Workspace:
         return all(self.holds(*file) for file in result.get("files", {}).items())
 
     def saved_results(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
-        """The tasks that an earlier run marked as complete. Their files may be gone."""
-        marked = [task for task in tasks if os.path.basename(task.marker_path) in self.found]
+        """The tasks that were marked as complete, by any run. Their files may be gone."""
+        marked = [task for task in tasks if os.path.basename(task.marker_path) in self._marked]
         results = storage.parallel_map(Task.saved_result, marked, storage.is_remote(self.folder))
         for task, result in zip(marked, results, strict=True):
             if result is not None:
@@ -101,5 +101,6 @@ class Workspace:
         with display.progress_bar(title, total, unit, shown=self._progress, done=done_size) as bar:
             for task, result in self.runner.run(remaining, tensorflow):
                 self._checksums |= result.get("files", {})
+                self._marked.add(os.path.basename(task.marker_path))
                 bar.update(task.size)
                 yield task, result

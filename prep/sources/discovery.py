@@ -33,6 +33,7 @@ class DiscoverySettings:
     documents: str | None = None
     hub_config: str | None = None
     hub_split: str | None = None
+    where: str | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -109,6 +110,7 @@ def _found(
                 weight=source.weight,
                 input_format=source.input_format or settings.input_format,
                 text_field=source.text_field or settings.text_field,
+                where=source.where or settings.where,
                 documents=settings.documents or file.documents,
             )
             # A folder's own files come before those of its subfolders.
@@ -127,8 +129,8 @@ def _as_first_release(found: Iterator[Found]) -> Iterator[Found]:
 def _by_precedence(sources: Sequence[Source]) -> Sequence[Source]:
     """The narrowest first, if their settings differ. Equals keep their order."""
     settings = {
-        (source.weight, source.name, source.text_field, source.split, source.input_format)
-        for source in sources
+        (own.weight, own.name, own.text_field, own.split, own.input_format, own.where)
+        for own in sources
     }
     if len(settings) == 1:
         return sources

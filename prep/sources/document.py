@@ -8,9 +8,10 @@ import dataclasses
 import itertools
 import tempfile
 import weakref
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
+from prep.display import printable
 from prep.sources.files import File
 
 # Tokens never cross a chunk's end, so this size shapes the output.
@@ -30,6 +31,7 @@ class DocumentId(NamedTuple):
       index: Its place among the documents that share `number`, such as those of a JSON array.
       first_byte: Where the counting of lines began. In a text file that several cores share, none
         knows how many lines lie before its part.
+      name: The value of its `id_field`, if there is one.
     """
 
     file: str
@@ -38,6 +40,17 @@ class DocumentId(NamedTuple):
     number: int
     index: int = 0  # type: ignore[assignment]  # Hides `tuple.index`, which nothing needs.
     first_byte: int = 0
+    name: str = ""
+
+    def place(self, lines_before: int | None) -> str:
+        """'a.tar/b.jsonl, line 12 (its name)'. Give the lines before `first_byte`, if known."""
+        place = f"{self.file}/{self.member}" if self.member else self.file
+        place += f", {self.unit} {self.number + (lines_before or 0)}"
+        if lines_before is None:
+            place += f" from byte {self.first_byte}"
+        if self.index:
+            place += f", item {self.index + 1}"
+        return printable(f"{place} ({self.name})" if self.name else place)
 
 
 class Document(NamedTuple):
@@ -49,6 +62,8 @@ class Document(NamedTuple):
       text: Its text, or the first chunk of that.
       rest: Any further chunks. They can be read more than once.
       language: The value of its `language_field`, if there is one.
+      fields: The values of those that `where` names; None in plain text.
+      serial: Its number in the build, which curation gives it.
     """
 
     id: DocumentId
@@ -56,6 +71,8 @@ class Document(NamedTuple):
     text: str
     rest: Iterable[str] = ()
     language: str | None = None
+    fields: Mapping[str, Any] | None = None
+    serial: int = 0
 
     @property
     def group(self) -> str:
@@ -67,7 +84,7 @@ class Document(NamedTuple):
 
     def size(self) -> int:
         """Its UTF-8 bytes."""
-        return sum(len(chunk.encode()) for chunk in self.chunks())
+        return sum(len(chunk if chunk.isascii() else chunk.encode()) for chunk in self.chunks())
 
     def cleaned(self, clean: Callable[[str], str]) -> "Document":
         """The document without white space at its start, and with `clean` applied to each chunk.
@@ -76,9 +93,7 @@ class Document(NamedTuple):
         """
         text = clean(self.text.lstrip())
         if not self.rest:
-            return (
-                self if text == self.text else Document(self.id, self.file, text, (), self.language)
-            )
+            return Document(self.id, self.file, text, (), self.language, self.fields, self.serial)
 
         rest = _CleanedChunks(self.rest, clean)
         if not text:  # The next chunk takes the place of the first.
@@ -119,6 +134,18 @@ class Spool:
         for start, end in itertools.pairwise(self._boundaries):
             self._file.seek(start)
             yield self._file.read(end - start).decode(errors="surrogatepass")
+
+
+def from_chunks(document: Document, chunks: Iterable[str], folder: str | None) -> Document:
+    """The document with other text, trimmed. If that is long, it waits in `folder`."""
+    first, spool = "", None
+    for chunk in chunks:
+        if not first:
+            first = chunk.strip()
+        else:
+            spool = spool or Spool(folder)
+            spool.append(chunk)
+    return document._replace(text=first, rest=spool or ())
 
 
 def chunk_end(text: str, start: int = 0) -> int:

@@ -11,6 +11,8 @@ from prep.sources.reading import Reading
 
 TEXT_NAMES = ("text", "content", "body", "document", "story", "article", "sentence", "paragraph")
 
+ALL_PROSE = "*"  # As a `text_field`.
+
 # Also matches the empty name, which is what pandas calls its index column.
 _METADATA_NAME = re.compile(
     r"(.*[_. ])?(id|uid|uuid|url|uri|link|path|file|filename|hash|date|time|timestamp|created"
@@ -65,7 +67,7 @@ def named(wanted: str, names: Iterable[str]) -> str | None:
     return matches[0] if matches else None
 
 
-def _required(option: str, wanted: str, names: Sequence[str], reading: Reading) -> str:
+def required(option: str, wanted: str, names: Sequence[str], reading: Reading) -> str:
     name = named(wanted, names)
     if name is None:
         raise UsageError(
@@ -78,7 +80,7 @@ def _required(option: str, wanted: str, names: Sequence[str], reading: Reading) 
 def language_field(names: Sequence[str], reading: Reading) -> str | None:
     """`--language_field` among `names`, if it was given."""
     wanted = reading.settings.language_field
-    return _required("language_field", wanted, names, reading) if wanted else None
+    return required("language_field", wanted, names, reading) if wanted else None
 
 
 def wanted_names(text_field: str | None) -> Sequence[str]:
@@ -92,10 +94,12 @@ def text_fields(names: Sequence[str], samples: Samples, reading: Reading) -> lis
     Raises:
       UsageError: The user must say which.
     """
+    if reading.file.text_field == ALL_PROSE:
+        return _all_prose(names, functools.cache(samples), reading)
     if reading.file.text_field:
         whole, *parts = wanted_names(reading.file.text_field)
         wanted = [whole] if named(whole, names) else parts  # A name may hold a comma itself.
-        return [_required("text_field", name, names, reading) for name in wanted]
+        return [required("text_field", name, names, reading) for name in wanted]
     samples = functools.cache(samples)
     name = named("text", names) or _detected(names, samples, reading)
     if name is None:
@@ -104,6 +108,16 @@ def text_fields(names: Sequence[str], samples: Samples, reading: Reading) -> lis
     if rivals:
         reading.counts.hint("other prose", reading.path, f" (read: {name}; not: {listed(rivals)})")
     return [name]
+
+
+def _all_prose(names: Sequence[str], samples: Samples, reading: Reading) -> list[str]:
+    found = [name for name in names if any(map(is_prose, samples(name)))]
+    found = found or [name for name in names if any(map(_has_letters, samples(name)))]
+    if reading.is_first_part:
+        reading.counts.text_fields.update(filter(None, found))
+        if not found:
+            reading.counts.skip_file(reading.path, "no text field")
+    return found
 
 
 def _detected(names: Sequence[str], samples: Samples, reading: Reading) -> str | None:

@@ -23,6 +23,7 @@ class File(NamedTuple):
       input_format: The option; None to go by its name and its content.
       chosen: What the user chose of it, should it be an archive with a layout of its own. None if
         the layout around it has placed all of it.
+      where: The condition that its records must meet.
     """
 
     entry: Entry
@@ -36,6 +37,7 @@ class File(NamedTuple):
     asked_for: bool = True
     input_format: str | None = None
     chosen: Selection | None = None
+    where: str | None = None
 
     def at(self, place: Place) -> "File":
         """What a repository calls data is as good as asked for."""

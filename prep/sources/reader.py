@@ -35,7 +35,7 @@ from prep.sources.formats.base import (
 from prep.sources.identify import MAX_POINTER_BYTES, Content, identify
 from prep.sources.layouts import split_names, tables
 from prep.sources.layouts.selection import Selection
-from prep.sources.reading import Damage, Meter, Reading, ReadSettings
+from prep.sources.reading import Damage, LineCount, Meter, Reading, ReadSettings
 from prep.sources.streams import Blocks
 from prep.storage.entry import Entry
 
@@ -66,6 +66,13 @@ def read(
         storage.require_unchanged(part.file.entry)  # Any change would be the true cause.
         raise
     storage.require_unchanged(part.file.entry)
+
+
+def place_of(document: Document) -> str:
+    """For a message. It may cost a read of the file up to there."""
+    entry, first_byte = document.file.entry, document.id.first_byte
+    lines_before = _lines_before(entry, first_byte) if first_byte else 0
+    return document.id._replace(file=entry.path).place(lines_before)
 
 
 def _with_partition(reading: Reading) -> Reading:
@@ -171,13 +178,11 @@ def _read_if_divisible(
     if separator is None:
         return None
     if part.is_whole_file:
-        text = Text(stream, content.encoding, reading, content.opening)
-    else:
-        start, end = _aligned_range(part, file, separator)
-        if start == end:
-            return iter(())
-        text = _text_of_range(file, start, end, content, reading)
-    return content.format.read(text, text.reading)
+        return content.format.read(
+            Text(stream, content.encoding, reading, content.opening), reading
+        )
+    start, end = _aligned_range(part, file, separator)
+    return _read_range(file, start, end, content, reading) if start < end else iter(())
 
 
 def _aligned_range(part: Part, file: IO[bytes], separator: re.Pattern[bytes]) -> tuple[int, int]:
@@ -189,21 +194,24 @@ def _aligned_range(part: Part, file: IO[bytes], separator: re.Pattern[bytes]) ->
     return start, part.file.entry.size if end is None else end
 
 
-def _text_of_range(
-    file: IO[bytes], start: int, end: int, content: Content, reading: Reading
-) -> Text:
+def _read_range(file: IO[bytes], start: int, end: int, content: Content, reading: Reading) -> Items:
     def whole_file(own_reading: Reading) -> Text:
         file.seek(0)
         return Text(streams.blocks(file), content.encoding, own_reading, content.opening)
 
     lines_before = functools.partial(_lines_before, reading.file.entry, start)
-    return Text(
+    text = Text(
         streams.blocks_between(file, start, end),
         content.encoding,
         dataclasses.replace(reading, first_byte=start, lines_before=lines_before),
         content.opening,
         whole_file,
     )
+    assert isinstance(content.format, TextFormat)
+    yield from content.format.read(text, text.reading)
+    file.seek(end - 1)
+    line_ends = text.line_ends - (file.read(2) == b"\r\n")  # The next part counts that one.
+    reading.meter.line_counts.append(LineCount(reading.file.name, start, end, line_ends))
 
 
 def _lines_before(entry: Entry, offset: int) -> int:

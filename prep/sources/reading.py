@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from typing import NamedTuple
 
 from prep.counts import Counts
 from prep.display import printable
@@ -25,6 +26,7 @@ class ReadSettings:
     csv_quoting: str | None = None
     memory: int | None = None
     spool_folder: str | None = None
+    id_field: str | None = None
 
 
 class Damage(Exception):
@@ -39,11 +41,28 @@ class Damage(Exception):
         self.lost_bytes = lost_bytes
 
 
+class LineCount(NamedTuple):
+    """The line ends in one part of a text file."""
+
+    file: str
+    first_byte: int
+    end_byte: int
+    line_ends: int
+
+
 @dataclasses.dataclass
 class Meter:
-    """Stored bytes whose documents have all been handed on."""
+    """How far reading has got.
+
+    Attributes:
+      done: Stored bytes whose documents have all been handed on.
+      documents: Those that were handed on, for a caller that counts them.
+      line_counts: Of each part of a divided text file that was read to its end.
+    """
 
     done: float = 0
+    documents: int = 0
+    line_counts: list[LineCount] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -82,8 +101,8 @@ class Reading:
             number += self.lines_before()
         return f"{printable(self.path)}, {unit} {number}"
 
-    def document_id(self, unit: str, number: int, index: int = 0) -> DocumentId:
-        return DocumentId(self.file.name, self.member, unit, number, index, self.first_byte)
+    def document_id(self, unit: str, number: int, index: int = 0, name: str = "") -> DocumentId:
+        return DocumentId(self.file.name, self.member, unit, number, index, self.first_byte, name)
 
     def damaged(self, reason: str, cause: str, unit: str = "", number: int = 0) -> None:
         """Stops the job, or counts the loss if the user chose to go on.

@@ -2,17 +2,20 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from prep.config import conditions
 from prep.display import printable
 from prep.errors import UsageError
 from prep.sources import fields
 from prep.sources.document import Document, into_chunks
+from prep.sources.layouts import tables
 from prep.sources.reading import Damage, Reading
 
 _MAX_LANGUAGES = 10_000
 _MAX_LANGUAGE_CHARACTERS = 200
+_MAX_NAME_CHARACTERS = 300
 _MIN_SAMPLE = 8
 _SAMPLE_RECORDS = 1000
 _SAMPLE_CHARACTERS = 4 << 20
@@ -27,10 +30,26 @@ class Record(NamedTuple):
 
 
 class Chosen(NamedTuple):
-    """The fields to read."""
+    """The fields to read, as the file spells them.
+
+    Attributes:
+      texts: Those that are joined into the text.
+      language: That of `language_field`.
+      name: That of `id_field`.
+      judged: Those of `where`, by the user's spelling.
+      constants: The values of those of `where` that a folder such as `lang=en` stands for.
+    """
 
     texts: Sequence[str]
     language: str | None
+    name: str | None
+    judged: Mapping[str, str]
+    constants: Mapping[str, str]
+
+    @property
+    def all(self) -> list[str]:
+        named = (*self.texts, self.language, self.name, *self.judged.values())
+        return [name for name in dict.fromkeys(named) if name is not None]
 
 
 def detect_and_read(records: Iterable[Record], unit: str, reading: Reading) -> Iterator[Document]:
@@ -46,7 +65,8 @@ def detect_fields(
     """The fields to read, or None if there is no text; and the records, as they were."""
     records = iter(records)
     text_names = (reading.file.text_field or "text").split(",")
-    wanted = {*text_names, reading.settings.language_field} - {None}
+    wanted = {*text_names, reading.settings.language_field, reading.settings.id_field} - {None}
+    wanted |= set(_judged_fields(reading))
     seen: list[Record] = []
     samples: dict[str, list[str]] = {}
     size = 0
@@ -76,7 +96,34 @@ def _failing(damage: Damage) -> Iterator[Record]:
 def choose(names: list[str], samples: fields.Samples, reading: Reading) -> Chosen | None:
     """The fields to read among `names`; None if there is no text."""
     texts = fields.text_fields(names, samples, reading)
-    return Chosen(texts, fields.language_field(names, reading)) if texts else None
+    return (
+        _with_others(texts, fields.language_field(names, reading), names, reading)
+        if texts
+        else None
+    )
+
+
+def _judged_fields(reading: Reading) -> list[str]:
+    return conditions.fields_of(conditions.parse(reading.file.where)) if reading.file.where else []
+
+
+def _with_others(
+    texts: Sequence[str], language: str | None, names: Sequence[str], reading: Reading
+) -> Chosen:
+    """Adds the fields of `id_field` and of `where`."""
+    id_field = reading.settings.id_field
+    name = fields.named(id_field, names) if id_field else None
+    if id_field and not name and reading.is_first_part:
+        reading.counts.hint("id_field", reading.path)
+    judged, constants = {}, {}
+    for wanted in _judged_fields(reading):
+        partitions = tables.partitions(reading.path)
+        key = fields.named(wanted, partitions)
+        if key and not fields.named(wanted, names):
+            constants[wanted] = partitions[key]
+        else:
+            judged[wanted] = fields.required("where", wanted, names, reading)
+    return Chosen(texts, language, name, judged, constants)
 
 
 def of_text(
@@ -84,14 +131,14 @@ def of_text(
 ) -> Iterator[Document]:
     """`documents`, for a format that is text, with these fields.
 
-    As in plain text, options that name other fields are taken to be meant for other inputs.
+    As in plain text, `text_field` and `language_field` may be meant for other inputs.
     """
     wanted = (reading.file.text_field or "text").split(",")
     texts = list(filter(None, (fields.named(name.strip(), names) for name in wanted)))
     if len(texts) < len(wanted):
         texts = ["text"]
     language = fields.named(reading.settings.language_field or "", names)
-    return documents(records, Chosen(texts, language), unit, reading)
+    return documents(records, _with_others(texts, language, names, reading), unit, reading)
 
 
 def documents(
@@ -123,8 +170,19 @@ def documents(
                     f"{_MAX_LANGUAGES:,} languages. Check --language_field."
                 )
         first, *rest = into_chunks(text)
-        document_id = reading.document_id(unit, number, index)
-        yield Document(document_id, reading.file, first, rest, language)
+        name = _name_of(fields.value_at(value, chosen.name)) if chosen.name else ""
+        document_id = reading.document_id(unit, number, index, name)
+        judged = None
+        if reading.file.where:
+            judged = {key: fields.value_at(value, own) for key, own in chosen.judged.items()}
+            judged |= chosen.constants
+        yield Document(document_id, reading.file, first, rest, language, judged)
+
+
+def _name_of(value: Any) -> str:
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    return "" if value is None else str(value)[:_MAX_NAME_CHARACTERS]
 
 
 def _text_of(
@@ -143,7 +201,7 @@ def _text_of(
     if not text or text.isspace():
         reading.counts.drop("record with no text")
         return None
-    if _is_valid_unicode(text):
+    if is_valid_unicode(text):
         return text
     if reading.settings.on_error != "replace":
         cause = "the text is not valid Unicode (--on_error replace would mend it)"
@@ -167,7 +225,7 @@ def _as_text(value: Any) -> str:
     raise TypeError
 
 
-def _is_valid_unicode(text: str) -> bool:
+def is_valid_unicode(text: str) -> bool:
     if text.isascii():
         return True
     try:

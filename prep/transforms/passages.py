@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prep.records import formats
+from prep.sources.document import DocumentId
 from prep.tokenizers import traits
 from prep.tokenizers.base import Tokenizer
 from prep.tokenizers.vocabulary import Ids, Vocabulary
@@ -37,11 +38,11 @@ class PassageBatch(NamedTuple):
     def tokens_by_document(self) -> list[int]:
         return [sum(len(passage.ids) for passage in own) for own in self.passages]
 
-    def records(self) -> Iterator[tuple[str, bytes, int]]:
-        """For each copy of each passage: its split, its bytes and its number of ids."""
+    def records(self) -> Iterator[tuple[str, bytes, int, list[DocumentId]]]:
+        """For each copy of each passage: its split, its bytes, its number of ids, its document."""
         for assigned, own in zip(self.documents, self.passages, strict=True):
             for text, ids in own:
-                record = assigned.split, text.encode(), len(ids)
+                record = assigned.split, text.encode(), len(ids), [assigned.document.id]
                 for _ in range(assigned.copies):
                     yield record
 

@@ -33,10 +33,13 @@ def lose_a_record_before_it_is_counted(monkeypatch):
 
 
 def swap_two_tokens(monkeypatch):
-    real = shuffle.payloads
-    monkeypatch.setattr(
-        shuffle, "payloads", lambda batch: [one[2:4] + one[:2] + one[4:] for one in real(batch)]
-    )
+    real = shuffle.contents
+
+    def swapped(entries):
+        traces, payloads = real(entries)
+        return traces, [one[2:4] + one[:2] + one[4:] for one in payloads]
+
+    monkeypatch.setattr(shuffle, "contents", swapped)
     return "the records of train changed"
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import prep
+from prep.records.names import trace_name
 from tests.support import text
 from tests.support.builds import Interrupted, digests, run
 
@@ -52,12 +53,13 @@ def test_faults_lose_nothing(build, bucket, source, expected, fault):
 
 
 def test_a_lost_connection_resumes_with_only_the_rest(build, inline, bucket, source, expected):
-    bucket.fail(UPLOAD, 403, times=99, after=4)
+    bucket.fail(UPLOAD, 403, times=99, after=8)
     with pytest.raises(prep.DataError, match="Forbidden"):
         build(source, out=OUT, **OPTIONS)
     time.sleep(0.3)  # Uploads that were under way.
-    sent = {name for name in bucket.digests("out") if "tfrecord" in name}
-    assert len(sent) == 2 and "dataset_info.json" not in bucket.digests("out")
+    there = bucket.digests("out")
+    sent = {name for name in there if "tfrecord" in name and trace_name(name) in there}
+    assert sent and "dataset_info.json" not in there
     bucket.faults.clear()
     lease = json.loads(bucket.get("out/.prep-unfinished"))
     bucket.put("out/.prep-unfinished", json.dumps(lease | {"until": 0}).encode())  # It has lapsed.

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 import prep
 from prep.counts import Counts
+from prep.curation.funnel import Examples
+from prep.curation.settings import CurationSettings
 from prep.engine import shuffle, stages
 from prep.engine.accounts import Ledger
 from prep.engine.job import job_for
@@ -38,7 +40,9 @@ def test_key_ranges_of_runs_are_the_sorted_whole(tmp_path, contents, parts):
     runs, everything = [], []
     for number, content in enumerate(contents):
         keys, sizes = zip(*content, strict=True)
-        entries = sorted(shuffle.entries(keys, [bytes(size) for size in sizes]))
+        entries = sorted(
+            shuffle.entries(keys, [b"\n"] * len(keys), [bytes(size) for size in sizes])
+        )
         runs.append(shuffle.Run(f"{tmp_path}/{number}", sum(map(len, entries))))
         shuffle.write(runs[-1], entries)
         assert (tmp_path / str(number)).stat().st_size == runs[-1].file_size
@@ -48,16 +52,16 @@ def test_key_ranges_of_runs_are_the_sorted_whole(tmp_path, contents, parts):
 
 
 def test_a_spill_keeps_splits_apart_and_counts_each_copy(tmp_path):
-    records = [("train", b"a", 5), ("test", b"b", 1), ("train", b"c", 7)]
+    records = [("train", b"a", 5, ()), ("test", b"b", 1, ()), ("train", b"c", 7, ())]
     runs, counts = spilled(tmp_path, records, copies=2)
-    found = {split: sorted(shuffle.payloads(shuffle.read(own))) for split, own in runs.items()}
+    found = {split: sorted(shuffle.contents(shuffle.read(own))[1]) for split, own in runs.items()}
     assert found == {"train": [b"a", b"a", b"c", b"c"], "test": [b"b", b"b"]}
     assert (counts.records, counts.positions) == ({"train": 4, "test": 2}, {"train": 32, "test": 6})
 
 
 def test_keys_follow_from_the_seed_and_the_unit(tmp_path):
     def keys(**options):
-        runs, _ = spilled(tmp_path, [("train", b"", 1)] * 50, **options)
+        runs, _ = spilled(tmp_path, [("train", b"", 1, ())] * 50, **options)
         return set(shuffle.read(runs["train"]))
 
     assert keys() == keys()
@@ -67,7 +71,7 @@ def test_keys_follow_from_the_seed_and_the_unit(tmp_path):
 def test_neither_spilling_nor_reading_holds_all_the_records(tmp_path):
     tracemalloc.start()
     try:
-        runs, _ = spilled(tmp_path, (("train", bytes(50_000), 1) for _ in range(3000)))
+        runs, _ = spilled(tmp_path, (("train", bytes(50_000), 1, ()) for _ in range(3000)))
         assert sum(1 for _ in shuffle.read(runs["train"])) == 3000
         _, peak = tracemalloc.get_traced_memory()
     finally:
@@ -92,7 +96,12 @@ def test_a_terabytes_runs_are_merged_once_into_few(tmp_path):
     workspace = Workspace(str(tmp_path), planner, progress=False)
     scatter = workspace.task("scatter", print)
     scattered = stages.Scattered(
-        {"train": runs}, Counts(), Ledger(), {run.path: (scatter, "") for run in runs}
+        {"train": runs},
+        Counts(),
+        Ledger(),
+        {run.path: (scatter, "") for run in runs},
+        Examples(),
+        [],
     )
     merged = stages.few_whole_runs("train", scattered, workspace)
     assert len(merged) == len(planner.tasks[1:]) <= 512
@@ -104,9 +113,9 @@ def test_a_terabytes_records_are_shared_among_its_shards(tmp_path):
     records, planner = 545_000_000, Planner()
     runs = [shuffle.Run(f"{tmp_path}/{number}", 10**9) for number in range(500)]
     counts = Counts(records=Counter(train=records), positions=Counter(train=505 * records))
-    work = stages.Spilled(
-        job_for(prep.Config(), str(tmp_path)), VOCABULARY, {"train": runs}, counts, Ledger()
-    )
+    job = job_for(prep.Config(), str(tmp_path), CurationSettings())
+    ledger = Ledger(payload_bytes=Counter(train=2 * 503 * records))
+    work = stages.Spilled(job, VOCABULARY, {"train": runs}, counts, ledger)
     list(stages.gather_all(work, Workspace(str(tmp_path), planner, progress=False), "out", bool))
     assert len({task.marker_path for task in planner.tasks}) == pytest.approx(12_000, rel=0.05)
     assert sum(task.size for task in planner.tasks) == records

@@ -1,3 +1,5 @@
+import dataclasses
+
 import pytest
 
 import prep
@@ -21,7 +23,11 @@ def source(tmp_path):
 
 @pytest.fixture
 def expected(build, source):
-    return digests(build(source, **OPTIONS).folder)
+    return untraced(digests(build(source, **OPTIONS).folder))
+
+
+def untraced(files):
+    return {name: own for name, own in files.items() if "trace" not in name} | {"manifest.json": ""}
 
 
 def test_publishing_skips_what_is_there(build, bucket, source, expected):
@@ -30,9 +36,10 @@ def test_publishing_skips_what_is_there(build, bucket, source, expected):
     assert folder.publish(dataset, OUT, False) == 0
     bucket.put(f"out/{dataset.manifest.shards[1].name}", b"damaged")
     assert folder.publish(dataset, OUT, False) == 1
-    assert bucket.digests("out") == expected
+    assert bucket.digests("out") | {"manifest.json": ""} == expected
+    assert prep.Manifest.read(OUT) == dataclasses.replace(dataset.manifest, traces=[])
     other = DatasetReader(build(source, format="text").folder)
     with pytest.raises(prep.UsageError, match="--overwrite"):
         folder.publish(other, OUT, False)
     folder.publish(other, OUT, True)
-    assert bucket.digests("out") == digests(other.folder)
+    assert bucket.digests("out") | {"manifest.json": ""} == untraced(digests(other.folder))

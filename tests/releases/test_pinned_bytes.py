@@ -67,6 +67,7 @@ def all_cases():
         yield {"format": format, "tokenizer": "FacebookAI/roberta-base"}
     yield {"format": "tokens", "tokenizer": "trained"}
     yield {"format": "tokens", "tokenizer": "trained", "weights": [0.5, 2], "temperature": 2}
+    yield {"format": "tokens", "dedup": "near", "min_words": 20, "max_tokens": "20k"}
     # Several units, several runs in a unit, and a document of several chunks.
     large = {"files": "large.txt", "max_encoder_length": 512, "shard_size": "8MB"}
     yield {"format": "tokens", "dupe_factor": 12, **large}
@@ -108,11 +109,14 @@ def test_every_file_of_the_dataset_is_as_pinned(build, data, hub_model, monkeypa
     elif tokenizer != STORED_MODEL:
         tokenizer = hub_model(tokenizer)
 
-    files = digests(build(inputs, tokenizer=tokenizer, **options).folder)
+    folder = build(inputs, tokenizer=tokenizer, **options).folder
+    files = digests(folder)
+    manifest = json.loads(Path(folder, "manifest.json").read_text())
+    del manifest["traces"]  # Their bytes depend on the version of zlib.
     shards = [digest for file, digest in sorted(files.items()) if ".tfrecord" in file]
     found = {
         "shards": hashlib.sha256("".join(shards).encode()).hexdigest()[:16],
-        "manifest": files["manifest.json"][:16],
+        "manifest": hashlib.sha256(json.dumps(manifest).encode()).hexdigest()[:16],
         "tfds": files["dataset_info.json"][:8] + files["features.json"][:8],
     }
     pins = json.loads(PINS.read_text())

@@ -21,6 +21,7 @@ import tqdm
 
 import prep
 from prep import storage
+from prep.curation import tables
 from prep.dataset.lock import Lock
 from prep.dataset.writer import DatasetWriter
 from prep.engine import accounts, pipeline, shuffle
@@ -138,14 +139,14 @@ class _Injector:
 
     def _change_a_token(self):
         """In memory, after the checks of the run that it was read from."""
-        real = shuffle.payloads
+        real = shuffle.contents
 
         def once(entries):
-            shuffle.payloads = real
-            first, *others = real(entries)
-            return [bytes([first[0] ^ 1]) + first[1:], *others]
+            shuffle.contents = real
+            traces, (first, *others) = real(entries)
+            return traces, [bytes([first[0] ^ 1]) + first[1:], *others]
 
-        shuffle.payloads = once
+        shuffle.contents = once
 
 
 def _ticking(call, injector):
@@ -211,6 +212,7 @@ def attempt(options, environment, roots, fault, without, parent):
     tqdm.tqdm.set_lock(threading.RLock())  # Its own is a semaphore, which a kill would leak.
     pipeline.LocalRunner = lambda budget: InlineRunner()
     units.MIN_UNIT_BYTES, shuffle.MAX_RUNS = 3000, 2  # Several units, and merges, of tiny input.
+    tables.MAX_RUNS = 2
     if without:
         CHECKS[without]()
     injector = _Injector(fault, map(str, map(Path, roots)), parent)

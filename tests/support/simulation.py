@@ -19,7 +19,9 @@ from tests.support import faults, text
 from tests.support.faults import Fault
 from tests.support.gcs_server import Bucket
 
-_TEXT = text.corpus(24).encode()
+_DOCUMENTS = text.documents(24)
+_COPIES = [f"{document} Again." for document in _DOCUMENTS[:4]]
+_TEXT = "".join(f"Menu\n{document}\n\n" for document in _DOCUMENTS + _COPIES).encode()
 INPUTS = {"whole": _TEXT, "cut": _TEXT[: len(_TEXT) * 2 // 3], "edited": _TEXT.replace(b"e", b"a")}
 USERS_FILES = {"notes.md": b"Mine.", "validation.tfrecord-00000-of-00001": b"Mine too."}
 NEW, OLD, RIVAL = {}, {"random_seed": 1, "shard_size": 5000}, {"random_seed": 2}
@@ -28,6 +30,14 @@ RECIPES = [
     {"format": "tokens", "packing": "best_fit"},
     {"format": "text"},
     {"format": "tokens", "tokenizer": None},
+    {
+        "format": "tokens",
+        "max_line_repeats": 10,
+        "min_words": 10,
+        "exclude": "excluded.txt",
+        "dedup": "near",
+        "max_tokens": 1500,
+    },
 ]
 _MODEL = text.ROOT / "tests/fixtures/v1/masked/spiece.model"
 _OTHER_DISK = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
@@ -71,6 +81,9 @@ class World:
             self.options["work_dir"] = self.roots[-1]
         self.options |= {"inputs": f"{self.base}/a.txt", "out": f"{self.base}/out"}
         self.put("a.txt", INPUTS["whole"])
+        if "exclude" in recipe:
+            self.options["exclude"] = f"{self.base}/{recipe['exclude']}"
+            self.put(recipe["exclude"], _DOCUMENTS[5].encode())
         for name, data in USERS_FILES.items():
             self.put(f"out/{name}", data)
 
@@ -154,7 +167,7 @@ class Simulation:
     def run(self, seed):
         """Raises `Violation`."""
         rng = random.Random(seed)
-        recipe = rng.choices(RECIPES, [3, 2, 3, 1])[0]
+        recipe = rng.choices(RECIPES, [3, 2, 3, 1, 4])[0]
         place, has_old = rng.choice(["disk", "two disks", "bucket"]), rng.random() < 0.6
         moments = self.moments(recipe, place, has_old)
         with contextlib.ExitStack() as stack:

@@ -18,7 +18,7 @@ def cut(model):
     def passages(document, length):
         tally = Tally(Counts())
         batches = PassageCutter(length, tokenizer, vocabulary).cut([document], tally)
-        return [data.decode() for batch in batches for _, data, _ in batch.records()], tally.counts
+        return [data.decode() for batch in batches for _, data, *_ in batch.records()], tally.counts
 
     return passages
 

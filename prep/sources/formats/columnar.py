@@ -62,8 +62,7 @@ def documents(
 
     chosen = records.choose(list(holds_strings), samples, reading)
     if chosen:
-        columns = [name for name in (*chosen.texts, chosen.language) if name is not None]
-        yield from records.documents(own_part(columns), chosen, unit, reading)
+        yield from records.documents(own_part(chosen.all), chosen, unit, reading)
 
 
 def _leaves(path: str, kind: Any) -> Iterator[tuple[str, bool]]:

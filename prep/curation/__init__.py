@@ -1,0 +1,1 @@
+"""Which documents are kept: filters, edits, decontamination, dedup and the token budget."""

@@ -1,0 +1,104 @@
+"""What a build's counts say of its curation: the funnel, and what is worth a look."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from prep import display
+from prep.counts import Counts
+from prep.curation.exclusion import RUN_LETTERS
+from prep.curation.filters.gopher import NO_STOP_WORDS
+from prep.curation.quotas import MIN_FILL
+from prep.display import listed
+
+_MOST = 0.5
+_NOTABLE_SHARE_WITHOUT_STOP_WORDS = 0.002
+
+
+def _removed_by_step(counts: Counts) -> dict[str, dict[str, int]]:
+    """The documents of each group."""
+    removed: dict[str, dict[str, int]] = defaultdict(dict)
+    for key, count in sorted(counts.documents_removed.items()):
+        step, _, group = key.partition(": ")
+        removed[step][group] = count
+    return removed
+
+
+def funnel(counts: Counts) -> list[list[str]]:
+    """The rows of a table: what came in, what each step changed, and what was written."""
+
+    def change(name: str, documents: int, size: int) -> list[str]:
+        sign = "+" if size > 0 else "-" if size else ""
+        return [name, f"{documents:,}", sign + display.size(abs(size))]
+
+    documents, size = counts.documents_in.total(), counts.bytes_in
+    rows = [["Funnel", "Documents", "Text"], ["read", f"{documents:,}", display.size(size)]]
+    removed = _removed_by_step(counts)
+    for step in counts.steps:
+        own_documents = -sum(removed[step].values())
+        own_size = counts.bytes_added[step] - counts.bytes_removed[step]
+        name = f"{step} ({counts.lines_removed:,} lines)" if step == "max_line_repeats" else step
+        rows.append(change(name, own_documents, own_size))
+        documents += own_documents
+        size += own_size
+    if documents != counts.documents:
+        name = "sampled out by weight, or no tokens"
+        rows.append(change(name, counts.documents - documents, counts.text_bytes - size))
+    return [*rows, ["written", f"{counts.documents:,}", display.size(counts.text_bytes)]]
+
+
+def exclusions(counts: Counts) -> list[list[str]]:
+    """The rows of a table, one for each excluded input."""
+    rows = [["Excluded input", "Items", "Too short", "Documents dropped"]]
+    for name, items in sorted(counts.excluded_items.items()):
+        figures = items, counts.short_excluded_items[name], counts.excluded[name]
+        rows.append([name, *(f"{figure:,}" for figure in figures)])
+    return rows
+
+
+def warnings(counts: Counts) -> Iterator[str]:
+    see = "See `prep inspect --dropped`."
+    for step, by_group in _removed_by_step(counts).items():
+        shares = {
+            group: own / max(counts.documents_in[group], 1) for group, own in by_group.items()
+        }
+        losses = [
+            f"{share:.0%} of {group or 'the input'}"
+            for group, share in sorted(shares.items(), key=lambda item: -item[1])
+            if share > _MOST
+        ]
+        if losses and step != "max_tokens":
+            yield f"{step} dropped most of the documents: {listed(losses)}. {see}"
+    for step in ("transform", "max_line_repeats"):
+        lost = counts.bytes_removed[step] - counts.bytes_added[step]
+        if lost > _MOST * counts.bytes_in > 0:
+            yield f"{step} removed {lost / counts.bytes_in:.0%} of the text. {see}"
+    foreign = counts.dropped[f"quality: {NO_STOP_WORDS}"]
+    if foreign > _NOTABLE_SHARE_WITHOUT_STOP_WORDS * counts.documents_in.total():
+        yield (
+            f"Gopher's rules are for English, and dropped {foreign:,} document(s) that may only be "
+            "in another language. To keep those, set --language_field, or leave --quality out."
+        )
+    short = [
+        f"{count:,} of {counts.excluded_items[name]:,} in {name}"
+        for name, count in sorted(counts.short_excluded_items.items())
+        if count
+    ]
+    if short:
+        yield (
+            f"Excluded items of under {RUN_LETTERS} letters match nothing, so their text may be "
+            f"trained on: {listed(short)}."
+        )
+
+
+def budget_warnings(counts: Counts, max_tokens: int) -> Iterator[str]:
+    tokens = counts.tokens["train"]
+    if 0 < counts.tokens_before_budget < max_tokens:
+        yield (
+            f"The corpus is too small for max_tokens: all its training text gives {tokens:,} "
+            f"tokens, not {max_tokens:,}. Add text, or repeat it with a source's weight."
+        )
+    elif tokens < MIN_FILL * max_tokens:
+        yield (
+            f"Only {tokens:,} of the {max_tokens:,} tokens of max_tokens are used: no other "
+            "whole document fits."
+        )

@@ -1,0 +1,9 @@
+"""A serial is a document's number in one build: its unit's, then its place in that unit."""
+
+_PLACE_BITS = 34
+BITS = 56  # A table's cell has room for a rank beside it.
+
+
+def of_unit(index: int) -> tuple[int, int]:
+    """The first and the last that its documents can have."""
+    return index << _PLACE_BITS, ((index + 1) << _PLACE_BITS) - 1

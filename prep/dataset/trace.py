@@ -1,0 +1,103 @@
+"""The trace: which documents are in each record, and examples of those that were dropped.
+
+Beside each shard lies a gzip file with a line of JSON for each record: the ids of its documents.
+One more file has the examples, and the lines before each part of a text file that was divided.
+"""
+
+import functools
+import gzip
+import io
+import itertools
+import json
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from prep import storage
+from prep.curation.funnel import Example, Examples
+from prep.dataset.manifest import Shard
+from prep.dataset.reader import DatasetReader
+from prep.records import names
+from prep.sources.document import DocumentId
+from prep.sources.reading import LineCount
+
+_COMPRESSION_LEVEL = 1
+_GZIP_WINDOW = 16 + zlib.MAX_WBITS
+
+_encode = msgspec.json.Encoder().encode
+
+
+def line_of(documents: Sequence[DocumentId]) -> bytes:
+    try:
+        return _encode(documents) + b"\n"
+    except UnicodeEncodeError:  # A file's name need not be valid Unicode.
+        return json.dumps(documents).encode() + b"\n"
+
+
+def compressor() -> "zlib._Compress":
+    """For the lines of one shard."""
+    return zlib.compressobj(_COMPRESSION_LEVEL, wbits=_GZIP_WINDOW)
+
+
+def index_of(line_counts: Iterable[LineCount], examples: Examples) -> bytes:
+    """The file that goes with the whole dataset."""
+    lines_before: dict[str, dict[int, int]] = {}
+    for file, first_byte, end_byte, line_ends in sorted(line_counts):
+        own = lines_before.setdefault(file, {0: 0})
+        if first_byte in own:  # Unless damage ended the part before it.
+            own[end_byte] = own[first_byte] + line_ends
+    saved = {"lines_before": lines_before, "examples": vars(examples)}
+    return json.dumps(saved, sort_keys=True).encode() + b"\n"
+
+
+class Dropped(NamedTuple):
+    """An example, and the document that was kept in its stead."""
+
+    example: Example
+    survivor: Example | None
+
+
+class Trace:
+    """A dataset's trace. One that was published, or built by an early release, has none."""
+
+    def __init__(self, dataset: DatasetReader) -> None:
+        self._dataset = dataset
+        self._files = {file.name: file for file in dataset.present_traces}
+
+    @property
+    def exists(self) -> bool:
+        return names.TRACE_INDEX in self._files
+
+    def _read(self, name: str) -> bytes:
+        self._dataset.require_whole([self._files[name]], deep=True)
+        return storage.read(f"{self._dataset.folder}/{name}")
+
+    @functools.cached_property
+    def _index(self) -> Any:
+        return json.loads(self._read(names.TRACE_INDEX))
+
+    def lines(self, shard: Shard) -> Iterator[bytes]:
+        """One for each of its records, for `places`. With no trace, they name no document."""
+        name = names.trace_name(shard.name)
+        if not self.exists or name not in self._files:
+            return itertools.repeat(line_of([]))
+        return iter(gzip.GzipFile(fileobj=io.BytesIO(self._read(name))))
+
+    def places(self, line: bytes) -> list[str]:
+        return [self.place(DocumentId(*values)) for values in json.loads(line)]
+
+    def place(self, document: DocumentId) -> str:
+        """'a.tar/b.jsonl, line 12 (https://example.org)'."""
+        lines_before = self._index["lines_before"].get(document.file, {"0": 0})
+        return document.place(lines_before.get(str(document.first_byte)))
+
+    def dropped(self) -> dict[str, list[Dropped]]:
+        """By reason."""
+        examples = Examples.from_dict(self._index["examples"])
+        survivors: dict[int | None, Example] = dict(examples.survivors.items())
+        return {
+            reason: [Dropped(example, survivors.get(example.survivor)) for example in own]
+            for reason, own in examples.by_reason.items()
+        }

@@ -1,0 +1,91 @@
+"""The pass that reads the inputs of `exclude`, and lists their runs of words."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from prep import hints
+from prep.config import Config
+from prep.config.settings import sources_of
+from prep.counts import Counts
+from prep.curation import exclusion, tables
+from prep.engine import documents, passes
+from prep.engine.job import Job
+from prep.errors import DataError, PrepError, UsageError
+from prep.runners.task import Result
+from prep.runners.workspace import Workspace
+from prep.sources import fields, units
+from prep.sources.discovery import Corpus, DiscoverySettings, discover
+from prep.sources.reading import ReadSettings
+from prep.sources.units import Unit
+
+
+def excluded_corpus(config: Config) -> Corpus | None:
+    """The options that describe the corpus do not describe these inputs."""
+    if not config.exclude:
+        return None
+    settings = DiscoverySettings(sources_of(config, "exclude"), text_field=fields.ALL_PROSE)
+    try:
+        return discover(settings)
+    except PrepError as error:
+        raise type(error)(f"exclude: {error}") from None
+
+
+def with_excluded_runs(job: Job, corpus: Corpus, workspace: Workspace, counts: Counts) -> Job:
+    """`counts` takes each input's items."""
+    names = sorted({file.group for file in corpus.files})
+    if len(names) > exclusion.MAX_INPUTS:
+        raise UsageError(
+            f"exclude names more inputs than the limit of {exclusion.MAX_INPUTS:,}. Name their "
+            "folder."
+        )
+    read = ReadSettings(
+        job.read.encoding,
+        on_error=job.read.on_error,
+        memory=job.read.memory,
+        spool_folder=job.read.spool_folder,
+    )
+    listing = passes.Pass(workspace, "exclude", "Reading what is excluded")
+    reader_counts, runs = Counts(), 0
+    planned = units.plan(corpus.files)
+    for result in listing.over_units(
+        _list_runs, dataclasses.replace(job, read=read), planned, names
+    ):
+        counts.excluded_items.update(result["items"])
+        counts.short_excluded_items.update(result["short_items"])
+        reader_counts += Counts.from_dict(result["counts"])
+        runs += result["runs"]
+        _check_size(runs)
+    reader_counts += corpus.counts
+    hints.log(reader_counts, prefix="exclude: ")
+    for name in names:
+        if not counts.excluded_items[name]:
+            raise DataError(f"exclude: no text was found in {name}. Check it, or leave it out.")
+    return job.knowing(excluded_runs=listing.table("runs"), excluded_inputs=tuple(names))
+
+
+def _list_runs(stem: str, job: Job, unit: Unit, names: Sequence[str]) -> Result:
+    numbers = {name: number for number, name in enumerate(names)}
+    writer = tables.Writer(stem)
+    counts, own, runs = Counts(), Counts(), 0
+    for items in documents.read_batches(job, unit, counts):
+        inputs = [numbers[item.file.group] for item in items]
+        for item, item_runs in zip(items, exclusion.add_runs(items, inputs, writer), strict=True):
+            own.excluded_items[item.file.group] += 1
+            own.short_excluded_items[item.file.group] += not item_runs
+            runs += item_runs
+        _check_size(runs)
+    return passes.result_of(runs=writer.finish()) | {
+        "counts": counts.to_dict(),
+        "items": dict(own.excluded_items),
+        "short_items": dict(own.short_excluded_items),
+        "runs": runs,
+    }
+
+
+def _check_size(runs: int) -> None:
+    if runs > exclusion.MAX_RUNS:
+        raise UsageError(
+            f"exclude holds more words than the limit of {exclusion.MAX_RUNS:,}. Exclude only the "
+            "splits that you evaluate on. To keep a large test set apart, give it `split: test` "
+            "and use --dedup near."
+        )

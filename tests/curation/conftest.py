@@ -1,0 +1,50 @@
+import itertools
+
+import pytest
+
+from prep.curation import tables
+from tests.support.files import jsonl
+
+
+@pytest.fixture
+def tiny_tables(monkeypatch):
+    """Many blocks, runs, merges and ranges of keys, from a few rows."""
+    monkeypatch.setattr(tables, "_BLOCK_ROWS", 3)
+    monkeypatch.setattr(tables, "_RUN_ROWS", 10)
+    monkeypatch.setattr(tables, "_MIN_BLOCKS_AT_ONCE", 2)
+    monkeypatch.setattr(tables, "MAX_RUNS", 3)
+    monkeypatch.setattr("prep.engine.passes._ROWS_PER_TASK", 100)
+
+
+@pytest.fixture
+def small_units(monkeypatch):
+    monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 3000)
+    monkeypatch.setattr("prep.engine.documents._MAX_BATCH_DOCUMENTS", 7)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """saved(texts or rows) -> the path of a JSON Lines file."""
+    numbers = itertools.count()
+
+    def save(rows, name=None):
+        path = tmp_path / (name or f"saved{next(numbers)}.jsonl")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(jsonl({"text": row} if isinstance(row, str) else row for row in rows))
+        return path
+
+    return save
+
+
+@pytest.fixture
+def curate(build):
+    """As `build`, with a record for each document. `kept` is the training text, sorted."""
+
+    def run(inputs, **options):
+        defaults = {"format": "text", "max_encoder_length": 8192, "substitute_newline": ""}
+        built = build(inputs, **defaults | options)
+        built.counts = built.manifest.counts
+        built.kept = sorted(built.texts()) if "train" in built.manifest.splits else []
+        return built
+
+    return run

@@ -1,0 +1,58 @@
+from collections import Counter
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from prep.curation import report
+from tests.support import text
+
+BODIES = text.documents(30)
+
+
+def test_menus_go_and_the_rest_stays(curate, saved, small_units, tiny_tables):
+    pages = [f"Home | About\r\n{body}\n\nThe end {n}.\n (c) Us " for n, body in enumerate(BODIES)]
+    built = curate(saved([*pages, "Home | About"]), max_line_repeats=29)
+    assert built.kept == sorted(f"{body}\n\nThe end {n}." for n, body in enumerate(BODIES))
+    assert built.counts.lines_removed == 61
+    assert built.counts.dropped == {"max_line_repeats: no line is left": 1}
+
+
+@settings(max_examples=15)
+@given(
+    pages=st.lists(st.lists(st.sampled_from("abcdefgh"), max_size=5), min_size=1, max_size=20),
+    limit=st.integers(1, 5),
+)
+def test_a_line_counts_once_for_each_document(curate, saved, tiny_tables, pages, limit):
+    counts = Counter(line for lines in pages for line in set(lines))
+    pages = [[f"Page {number}", *lines] for number, lines in enumerate(pages)]
+    built = curate(saved(map("\n".join, pages)), max_line_repeats=limit)
+    kept = [[line for line in lines if counts[line] <= limit] for lines in pages]
+    assert built.kept == sorted(map("\n".join, kept))
+
+
+def test_lines_are_seen_before_newlines_are_replaced(curate):
+    pages = "\n\n".join(f"Menu\n{body}" for body in BODIES)
+    assert curate(pages, max_line_repeats=5, substitute_newline=" ").kept == sorted(BODIES)
+
+
+def test_with_dedup_a_much_copied_page_keeps_one_whole_copy(curate, saved):
+    built = curate(saved(BODIES[:1] * 10 + BODIES[1:3]), max_line_repeats=2, dedup="exact")
+    assert built.kept == sorted(BODIES[:3])
+
+
+def test_pages_that_differ_only_in_their_menus_are_copies(curate, saved):
+    pages = [f"{menu}\n{body}" for menu in ("Menu", "Index") for body in BODIES]
+    assert curate(saved(pages), max_line_repeats=5, dedup="exact").kept == sorted(BODIES)
+
+
+def test_a_long_document_loses_its_lines_in_every_chunk(curate, saved, monkeypatch):
+    monkeypatch.setattr("prep.sources.document.CHUNK_CHARACTERS", 100)
+    lines = [f"Line{number}" for number in range(200)]
+    long = "\n".join(f"{line}\nMenu" for line in lines)
+    built = curate(saved([long, "Menu\nShort"]), max_line_repeats=1)
+    assert sorted(" ".join(built.kept).split()) == sorted([*lines, "Short"])
+
+
+def test_losing_most_of_the_text_is_a_warning(curate, saved):
+    built = curate(saved(f"{BODIES[0]}\nPage {n}" for n in range(9)), max_line_repeats=2)
+    assert "max_line_repeats removed 9" in next(report.warnings(built.counts))

@@ -1,0 +1,99 @@
+import sys
+
+import pytest
+
+import prep
+from tests.support import text
+from tests.support.builds import Interrupted
+
+TEXTS = ["One\r\ntwo", "Drop me", "Three"]
+
+
+@pytest.fixture
+def code(tmp_path, monkeypatch):
+    """code(body) defines `mine:clean` in the working directory."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def define(body, before=""):
+        (tmp_path / "mine.py").write_text(f"{before}\ndef clean(text):\n    {body}\n")
+        return "mine:clean"
+
+    yield define
+    for name in ("mine", "helper"):
+        sys.modules.pop(name, None)
+
+
+@pytest.mark.parametrize("dedup", ["none", "exact"])
+def test_it_edits_and_drops_and_is_counted_once(curate, saved, code, dedup):
+    transform = code("return None if 'Drop' in text else repr(text)")
+    built = curate(saved(TEXTS), transform=transform, dedup=dedup)
+    assert built.kept == ["'One\\ntwo'", "'Three'"]
+    assert built.counts.dropped == {"transform: it returned None, or no text": 1}
+    assert (built.counts.bytes_added, built.counts.bytes_in) == ({"transform": 5}, 19)
+
+
+def test_dedup_sees_the_new_text(curate, saved, code):
+    built = curate(saved(["A b", "a B"]), transform=code("return text.lower()"), dedup="exact")
+    assert built.kept == ["a b"]
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("return {}[text]", r"raised KeyError.* at .*mine\.py, line 4"),
+        ("raise SystemExit(0)", "raised SystemExit"),
+        ("return True", "returned a bool"),
+        ("return chr(0xD800)", "not valid Unicode"),
+    ],
+)
+def test_a_failure_names_the_document(build, saved, code, small_units, body, message):
+    path = saved([*text.documents(100), "Odd"], "a.jsonl")
+    transform = code(f"if text != 'Odd': return text\n    {body}")
+    with pytest.raises(prep.DataError, match=rf"a\.jsonl, line 101: .*{message}"):
+        build(path, transform=transform, format="tokens", on_error="skip")
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "message"),
+    [
+        ("absent:clean", "", "no module absent"),
+        ("mine:other", "", "has no function other"),
+        ("mine.py:clean", "", "must be module:function"),
+        ("mine:clean", "def", "not valid Python"),
+        ("mine:clean", "import absent", "raised ModuleNotFoundError"),
+    ],
+)
+def test_a_function_that_cannot_be_had(build, saved, code, name, before, message):
+    code("return text", before)
+    with pytest.raises(prep.UsageError, match=message):
+        build(saved(TEXTS), transform=name)
+
+
+def test_changed_code_reuses_no_work(curate, saved, code, inline, small_units, tmp_path):
+    documents = text.documents(60)
+    path, options = saved(documents), {"out": tmp_path / "out"}
+    inline.stop_after = 2
+    with pytest.raises(Interrupted):
+        curate(path, transform=code("return text.upper()"), **options)
+    inline.stop_after = None
+    built = curate(path, transform=code("return text.lower()"), **options)
+    assert built.kept == sorted(map(str.lower, documents))
+    with pytest.raises(prep.UsageError, match="the code of the transform differs"):
+        curate(path, transform=code("return text.title()"), **options)
+
+
+def test_a_module_that_it_imports_is_part_of_its_code(curate, saved, code, tmp_path):
+    options = {"transform": code("return helper.f(text)", "import helper"), "out": tmp_path / "o"}
+    path = saved(["a b"])
+    (tmp_path / "helper.py").write_text("f = str.upper")
+    assert curate(path, **options).kept == ["A B"]
+    (tmp_path / "helper.py").write_text("f = str.title")
+    with pytest.raises(prep.UsageError, match="the code of the transform differs"):
+        curate(path, **options)
+
+
+def test_a_function_that_changes_its_mind(build, saved, code):
+    transform = code("return None if text in seen else seen.add(text) or text", "seen = set()")
+    with pytest.raises(prep.DataError, match="two results for one document"):
+        build(saved(TEXTS), transform=transform, dedup="exact")
