@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -49,6 +50,9 @@ def main() -> None:
     with harness.scratch() as release:
         archive = subprocess.check_output(["git", "archive", arguments.release], cwd=CHECKOUT)
         subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
+        if (release / "prep/_core").exists():  # It uses our core only if their sources are equal.
+            for core in CHECKOUT.glob("prep/_core/*.so"):
+                shutil.copy(core, release / "prep/_core")
         for code in (release, CHECKOUT):
             subprocess.run([sys.executable, "-m", "compileall", "-q", code / "prep"], check=True)
         rivals = {}

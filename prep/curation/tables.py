@@ -26,7 +26,7 @@ MAX_RUNS = 128  # A reader holds about two blocks of each. With more, they are m
 _CELL = np.dtype("<u8")
 _BLOCK_ROWS = 4096
 _MIN_BLOCKS_AT_ONCE = 32
-_RUN_ROWS = 1 << 19  # Sorted in memory at a time.
+_RUN_ROWS = 1 << 18  # Sorted in memory at a time.
 
 
 class Run(NamedTuple):
