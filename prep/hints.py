@@ -60,10 +60,10 @@ def notes(counts: Counts) -> Iterator[str]:
         )
 
 
-def log(counts: Counts, prefix: str = "") -> None:
+def log(counts: Counts) -> None:
     """All that reading decided, lost or noticed, for the commands that print no summary."""
     logger = logging.getLogger("prep")
     for note in itertools.chain(counts.notes(), notes(counts)):
-        logger.info(prefix + note)
+        logger.info(note)
     for warning in warnings(counts):
-        logger.warning(prefix + warning)
+        logger.warning(warning)

@@ -1,5 +1,6 @@
 """What a user is told of a dataset: its figures, what to look into, and how to train on it."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 
 from prep import display, hints
@@ -48,7 +49,10 @@ def _figures(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
     repeated = f" + {counts.tokens_repeated:,} repeated" if counts.tokens_repeated else ""
     yield "Tokens", f"{counts.tokens_read:,} read{repeated}, {counts.tokens.total():,} written"
     yield "<unk>", f"{counts.unknown_tokens / counts.tokens_read:.2%} of tokens"
-    yield "Dropped", _by_reason(counts.dropped) or "nothing"
+    dropped = [f"{reason}: {count:,}" for reason, count in sorted((+counts.dropped).items())]
+    yield from zip(
+        itertools.chain(["Dropped"], itertools.repeat("")), dropped or ["nothing"], strict=False
+    )
     if counts.lost_bytes:
         yield "Lost", f"at least {display.size(counts.lost_bytes)} that follow damage in a file"
     if counts.replaced_characters:

@@ -8,7 +8,8 @@ from prep.config import values
 
 _FORM = (
     "comparisons such as score >= 0.5 or lang in [en, 'pt-BR'], joined by and, or and not. Each "
-    "has a field on the left, then ==, !=, <, <=, >, >=, in or not in"
+    "has a field on the left, then ==, !=, <, <=, >, >=, in or not in. "
+    "Quote a value that is no plain word"
 )
 _MAX_CHARACTERS = 100_000
 _OPERATORS = {ast.Eq: "==", ast.NotEq: "==", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}

@@ -29,8 +29,8 @@ class Source:
       path: A file, folder, glob, `gs://`, `hf://datasets/` or `tfds://` address.
       weight: How often each training document is used: 0.3 samples, 2.5 repeats.
       name: What reports call it. Sources of one name count as one language.
-      text_field, hub_config, hub_split, input_format, where: As in `Config`, for this source
-        alone.
+      text_field, hub_config, hub_split, input_format: As in `Config`, for this source alone.
+      where: A condition that its records must meet, besides any of `Config`.
       split: The split that all of it goes to, or all that `hub_split` chooses. By default its
         layout decides.
     """

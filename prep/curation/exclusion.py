@@ -16,6 +16,7 @@ from prep.curation.funnel import EXCERPT_CHARACTERS
 from prep.curation.letters import Letters
 from prep.curation.tables import Run
 from prep.sources.document import Document
+from prep.sources.fields import FIELD_END
 
 RUN_LETTERS = 50
 MAX_RUNS = 20_000_000  # One for each word. Every worker holds them all.
@@ -43,16 +44,24 @@ def _letters(documents: Sequence[Document]) -> Iterator[tuple[Letters, Sequence[
             yield Letters([before[-_CHUNK_OVERLAP:] + chunk]), [index]
 
 
-def add_runs(items: Sequence[Document], inputs: Sequence[int], writer: tables.Writer) -> list[int]:
-    """Writes rows (run, number of the item's input). Returns how many runs each item has."""
-    counts = np.zeros(len(items), np.int64)
+def add_runs(items: Sequence[Document], inputs: Sequence[int], writer: tables.Writer) -> int:
+    """Writes rows (run, number of the item's input), and returns how many."""
+    count = 0
     for letters, indices in _letters(items):
         starts = letters.word_starts()
         starts = starts[starts + RUN_LETTERS <= letters.text_bounds[letters.owners(starts) + 1]]
         owners = np.take(indices, letters.owners(starts))
         writer.add(letters.hashes(starts, starts + RUN_LETTERS), np.take(inputs, owners))
-        counts += np.bincount(owners, minlength=len(items))
-    return counts.tolist()
+        count += len(starts)
+    return count
+
+
+def is_short(item: Document) -> bool:
+    """Whether no one field of it has a run. A quotation seldom joins fields just as we do."""
+    return (
+        not item.rest
+        and np.diff(Letters(item.text.split(FIELD_END)).text_bounds).max() < RUN_LETTERS
+    )
 
 
 class Index:

@@ -85,8 +85,8 @@ def warnings(counts: Counts) -> Iterator[str]:
     ]
     if short:
         yield (
-            f"Excluded items of under {RUN_LETTERS} letters match nothing, so their text may be "
-            f"trained on: {listed(short)}."
+            f"Excluded items with no field of {RUN_LETTERS} letters are too short to match, so "
+            f"their text may be trained on: {listed(short)}."
         )
 
 

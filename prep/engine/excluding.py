@@ -1,13 +1,17 @@
 """The pass that reads the inputs of `exclude`, and lists their runs of words."""
 
+import contextlib
 import dataclasses
-from collections.abc import Sequence
+import logging
+import re
+from collections.abc import Iterator, Sequence
 
 from prep import hints
 from prep.config import Config
 from prep.config.settings import sources_of
 from prep.counts import Counts
 from prep.curation import exclusion, tables
+from prep.display import listed
 from prep.engine import documents, passes
 from prep.engine.job import Job
 from prep.errors import DataError, PrepError, UsageError
@@ -18,16 +22,44 @@ from prep.sources.discovery import Corpus, DiscoverySettings, discover
 from prep.sources.reading import ReadSettings
 from prep.sources.units import Unit
 
+_NOT_DATA = re.compile(r"(^|/)(\.|readme|licen[cs]e)[^/]*$", re.IGNORECASE)
+_HOW_TO_SET_OPTIONS = (
+    " Flags do not apply to excluded inputs: in a config file, give one its own input_format, "
+    "text_field, hub_config or hub_split; otherwise mend or convert the file."
+)
+
 
 def excluded_corpus(config: Config) -> Corpus | None:
     """The options that describe the corpus do not describe these inputs."""
     if not config.exclude:
         return None
-    settings = DiscoverySettings(sources_of(config, "exclude"), text_field=fields.ALL_PROSE)
+    sources = sources_of(config, "exclude")
+    with _as_excluded():
+        return discover(DiscoverySettings(sources, text_field=fields.ALL_PROSE, hub_config="*"))
+
+
+@contextlib.contextmanager
+def _as_excluded() -> Iterator[None]:
     try:
-        return discover(settings)
+        yield
     except PrepError as error:
-        raise type(error)(f"exclude: {error}") from None
+        advice = _HOW_TO_SET_OPTIONS if "--" in str(error) else ""
+        raise type(error)(f"exclude: {error}{advice}") from None
+
+
+def _warn_of_skipped(counts: Counts) -> None:
+    log = logging.getLogger("prep")
+    harmless = sum(bool(_NOT_DATA.search(path)) for path in counts.examples)
+    if counts.passed_over.total() > harmless:
+        reasons = "; ".join(f"{reason}: {own:,}" for reason, own in counts.passed_over.items())
+        log.warning(
+            "exclude: some files were skipped (%s), so their text may be trained on: %s.",
+            reasons,
+            listed(counts.examples),
+        )
+    del counts.hints["held-out name"]
+    for warning in hints.warnings(counts):
+        log.warning("exclude: %s%s", warning, _HOW_TO_SET_OPTIONS)
 
 
 def with_excluded_runs(job: Job, corpus: Corpus, workspace: Workspace, counts: Counts) -> Job:
@@ -38,12 +70,7 @@ def with_excluded_runs(job: Job, corpus: Corpus, workspace: Workspace, counts: C
             f"exclude names more inputs than the limit of {exclusion.MAX_INPUTS:,}. Name their "
             "folder."
         )
-    read = ReadSettings(
-        job.read.encoding,
-        on_error=job.read.on_error,
-        memory=job.read.memory,
-        spool_folder=job.read.spool_folder,
-    )
+    read = ReadSettings(memory=job.read.memory, spool_folder=job.read.spool_folder)
     listing = passes.Pass(workspace, "exclude", "Reading what is excluded")
     reader_counts, runs = Counts(), 0
     planned = units.plan(corpus.files)
@@ -56,7 +83,7 @@ def with_excluded_runs(job: Job, corpus: Corpus, workspace: Workspace, counts: C
         runs += result["runs"]
         _check_size(runs)
     reader_counts += corpus.counts
-    hints.log(reader_counts, prefix="exclude: ")
+    _warn_of_skipped(reader_counts)
     for name in names:
         if not counts.excluded_items[name]:
             raise DataError(f"exclude: no text was found in {name}. Check it, or leave it out.")
@@ -67,13 +94,15 @@ def _list_runs(stem: str, job: Job, unit: Unit, names: Sequence[str]) -> Result:
     numbers = {name: number for number, name in enumerate(names)}
     writer = tables.Writer(stem)
     counts, own, runs = Counts(), Counts(), 0
-    for items in documents.read_batches(job, unit, counts):
-        inputs = [numbers[item.file.group] for item in items]
-        for item, item_runs in zip(items, exclusion.add_runs(items, inputs, writer), strict=True):
-            own.excluded_items[item.file.group] += 1
-            own.short_excluded_items[item.file.group] += not item_runs
-            runs += item_runs
-        _check_size(runs)
+    with _as_excluded():
+        for items in documents.read_batches(job, unit, counts):
+            runs += exclusion.add_runs(items, [numbers[item.file.group] for item in items], writer)
+            for item in items:
+                own.excluded_items[item.file.group] += 1
+                own.short_excluded_items[item.file.group] += int(exclusion.is_short(item))
+            if runs > exclusion.MAX_RUNS:
+                break
+    _check_size(runs)
     return passes.result_of(runs=writer.finish()) | {
         "counts": counts.to_dict(),
         "items": dict(own.excluded_items),

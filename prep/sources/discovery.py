@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from prep import storage
-from prep.config import Source
+from prep.config import Source, conditions
 from prep.counts import Counts
 from prep.display import printable
 from prep.errors import DataError, UsageError
@@ -92,6 +92,8 @@ def _found(
             source.hub_split or settings.hub_split,
             source.split,
         )
+        wheres = list(filter(None, (settings.where, source.where)))
+        where = conditions.joined(wheres) if wheres else None
         inputs_with_splits = listing.inputs_with_splits
         is_glob = storage.is_glob(source.path)
         for file in listing.files(source, chosen):
@@ -110,7 +112,7 @@ def _found(
                 weight=source.weight,
                 input_format=source.input_format or settings.input_format,
                 text_field=source.text_field or settings.text_field,
-                where=source.where or settings.where,
+                where=where,
                 documents=settings.documents or file.documents,
             )
             # A folder's own files come before those of its subfolders.

@@ -12,6 +12,7 @@ from prep.sources.reading import Reading
 TEXT_NAMES = ("text", "content", "body", "document", "story", "article", "sentence", "paragraph")
 
 ALL_PROSE = "*"  # As a `text_field`.
+FIELD_END = "\x1e"  # Between the fields that it joins.
 
 # Also matches the empty name, which is what pandas calls its index column.
 _METADATA_NAME = re.compile(
@@ -70,9 +71,10 @@ def named(wanted: str, names: Iterable[str]) -> str | None:
 def required(option: str, wanted: str, names: Sequence[str], reading: Reading) -> str:
     name = named(wanted, names)
     if name is None:
+        fix = "In --where, name" if option == "where" else f"Set --{option} to"
         raise UsageError(
             f"{reading.place()} has no field {wanted!r}. "
-            f"Set --{option} to one of: {listed(names, _MAX_LISTED_FIELDS)}."
+            f"{fix} one of: {listed(names, _MAX_LISTED_FIELDS)}."
         )
     return name
 
@@ -95,7 +97,7 @@ def text_fields(names: Sequence[str], samples: Samples, reading: Reading) -> lis
       UsageError: The user must say which.
     """
     if reading.file.text_field == ALL_PROSE:
-        return _all_prose(names, functools.cache(samples), reading)
+        return list(names)
     if reading.file.text_field:
         whole, *parts = wanted_names(reading.file.text_field)
         wanted = [whole] if named(whole, names) else parts  # A name may hold a comma itself.
@@ -110,14 +112,22 @@ def text_fields(names: Sequence[str], samples: Samples, reading: Reading) -> lis
     return [name]
 
 
-def _all_prose(names: Sequence[str], samples: Samples, reading: Reading) -> list[str]:
-    found = [name for name in names if any(map(is_prose, samples(name)))]
-    found = found or [name for name in names if any(map(_has_letters, samples(name)))]
-    if reading.is_first_part:
-        reading.counts.text_fields.update(filter(None, found))
-        if not found:
-            reading.counts.skip_file(reading.path, "no text field")
-    return found
+def all_prose(value: Any) -> str:
+    """The strings of a record, at any depth: those of prose, if it has any."""
+    strings = list(_strings(value))
+    return FIELD_END.join(list(filter(is_prose, strings)) or strings)
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if isinstance(value, str):
+        yield value.encode(errors="replace").decode()
+    elif isinstance(value, dict):  # Some benchmarks have their choices as keys.
+        yield from _strings([*filter(is_prose, value), *value.values()])
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _strings(item)
 
 
 def _detected(names: Sequence[str], samples: Samples, reading: Reading) -> str | None:

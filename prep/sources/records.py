@@ -96,11 +96,9 @@ def _failing(damage: Damage) -> Iterator[Record]:
 def choose(names: list[str], samples: fields.Samples, reading: Reading) -> Chosen | None:
     """The fields to read among `names`; None if there is no text."""
     texts = fields.text_fields(names, samples, reading)
-    return (
-        _with_others(texts, fields.language_field(names, reading), names, reading)
-        if texts
-        else None
-    )
+    if not texts:
+        return None
+    return _with_others(texts, fields.language_field(names, reading), names, reading)
 
 
 def _judged_fields(reading: Reading) -> list[str]:
@@ -189,6 +187,8 @@ def _text_of(
     record: Any, names: Sequence[str], unit: str, number: int, reading: Reading
 ) -> str | None:
     """None if the record is dropped."""
+    if reading.file.text_field == fields.ALL_PROSE:
+        record, names = fields.all_prose(record), [""]
     text = ""
     for name in names:
         try:

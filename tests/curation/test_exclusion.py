@@ -7,7 +7,7 @@ from prep.cli import arguments
 from prep.curation import exclusion, report
 from prep.curation.letters import Letters
 from tests.support import text
-from tests.support.files import parquet, zipped
+from tests.support.files import delimited, jsonl, parquet, zipped
 
 CLEAN = text.documents(10)
 QUESTION = "Which planet isn't larger than Earth, although its well-known day lasts 243 of ours?"
@@ -109,3 +109,49 @@ def test_a_hash_depends_on_the_letters_alone(texts, before):
     alone = [Letters([own]) for own in texts]
     expected = [int(own.hashes(own.text_bounds[:1], own.text_bounds[1:])[0]) for own in alone]
     assert together.hashes(bounds[1:-1], bounds[2:]).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.csv": delimited([{QUESTION: OTHER, "A": "B"}])},
+        {"a.jsonl": jsonl([{"q": QUESTION, "a": "x"}, {"q": OTHER, "a": 4, "c": ["y", 3.5]}])},
+        {"a.jsonl": jsonl([{"q": QUESTION}] * 1100 + [{"hint": {"text": [OTHER]}}])},
+        {
+            "a.parquet": parquet(
+                [{"q": QUESTION, "h": []}] * 1100 + [{"q": "", "h": [{"t": OTHER}]}]
+            )
+        },
+        {
+            "README.md": b"---\nconfigs:\n- {config_name: a, data_files: a.jsonl, default: true}\n"
+            b"- {config_name: b, data_files: b.jsonl}\n---\n",
+            "a.jsonl": jsonl([{"q": QUESTION}]),
+            "b.jsonl": jsonl([{"q": OTHER}]),
+        },
+        {"a.jsonl": jsonl([{"q": QUESTION, "scores": {OTHER: 1}}])},
+        {"test.jsonl": jsonl([{"q": QUESTION}, {"q": OTHER}])},
+    ],
+)
+def test_benchmarks_as_they_come(curate, saved, tmp_path, caplog, files):
+    (folder := tmp_path / "benchmark").mkdir()
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    built = curate(saved([*CLEAN, QUESTION, OTHER]), exclude=folder, on_error="skip")
+    assert built.kept == sorted(CLEAN) and "trained on: README" not in caplog.text
+    assert "is trained on" not in caplog.text
+
+
+def test_no_item_is_lost_in_silence(build, saved, tmp_path, caplog):
+    folder = saved([QUESTION], "benchmark/a.jsonl").parent
+    (folder / "b.pkl").write_bytes(b"\x80\4\0\0")
+    build(saved(CLEAN), exclude=folder)
+    assert "may be trained on: " in caplog.text and "b.pkl" in caplog.text
+    (folder / "c.txt").write_bytes(b"caf\xe9")
+    with pytest.raises(prep.DataError, match=r"exclude: .*c\.txt.*Flags do not apply"):
+        build(saved(CLEAN), exclude=folder, on_error="skip")
+
+
+def test_an_item_of_short_fields_is_short(build, saved):
+    item = {"question": "Which planet is the largest?", "choices": ["It is the red one"] * 4}
+    counts = build(saved(CLEAN), exclude=saved([item])).manifest.counts
+    assert counts.short_excluded_items.total() == 1

@@ -1,3 +1,7 @@
+import datetime
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import prep
@@ -72,3 +76,32 @@ def test_a_condition_that_cannot_be_judged(curate, saved, where, message):
 def test_only_comparisons_are_accepted(where):
     with pytest.raises(prep.UsageError, match="where must be comparisons such as"):
         prep.Config(where=where)
+
+
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        ("score >= 0.7", "ab"),
+        ("score == 0.9", "b"),
+        ("time >= '2024-01-01T00:00:00'", "bc"),
+        ("time > '2024-01-01T14:00+01:00'", "c"),
+        ("day == '2024-01-01'", "b"),
+        ("ok == 'true'", "a"),
+    ],
+)
+def test_typed_columns(curate, tmp_path, where, kept):
+    times = [datetime.datetime(year, 1, 1, 12) for year in (2023, 2024, 2025)]
+    columns = {
+        "text": ["Row a", "Row b", "Row c"],
+        "score": pa.array([0.7, 0.9, 0.1], pa.float32()),
+        "time": times,
+        "day": [time.date() for time in times],
+        "ok": [True, False, False],
+    }
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet")
+    assert letters(curate(tmp_path / "a.parquet", where=where)) == kept
+
+
+def test_a_source_meets_its_own_condition_and_the_general_one(curate, saved):
+    source = prep.Source(saved(ROWS), where="lang == en")
+    assert letters(curate([source], where="score < 0.6")) == "c"

@@ -1,9 +1,13 @@
 """`where`: judges a record by its own fields, before its text is looked at."""
 
+import datetime
 import decimal
+import math
 import operator
 from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 from prep.config import conditions
 from prep.config.conditions import Comparison, Condition
@@ -59,12 +63,31 @@ def _compares(comparison: Comparison, value: Any) -> bool:
     if wanted is None:
         return False
     try:
-        return _OPERATORS[comparison.operator](_like(wanted, value), wanted)
+        return _OPERATORS[comparison.operator](*_alike(value, wanted))
     except (KeyError, TypeError, ValueError):
         raise ValueError(
             f"the field {comparison.field!r} is {str(value)[:50]!r}, which cannot be compared "
             f"with {wanted!r}"
         ) from None
+
+
+def _alike(value: Any, wanted: Any) -> tuple[Any, Any]:
+    if isinstance(value, datetime.date):
+        return _moment(value.isoformat()), _moment(wanted)
+    if isinstance(value, bool):
+        return value, _BOOLEANS[str(wanted).lower()]
+    if isinstance(value, float) and _is_fraction_in_float32(value):
+        value = float(str(np.float32(value)))  # Or a column's 0.7 would be 0.699999988.
+    return _like(wanted, value), wanted
+
+
+def _is_fraction_in_float32(value: float) -> bool:
+    return math.isfinite(value) and not value.is_integer() and float(np.float32(value)) == value
+
+
+def _moment(text: str) -> datetime.datetime:
+    moment = datetime.datetime.fromisoformat(text)
+    return moment.replace(tzinfo=moment.tzinfo or datetime.UTC)
 
 
 def _like(wanted: object, value: Any) -> Any:

@@ -50,6 +50,9 @@ def _records(text: Text, usual_separator: str, reading: Reading) -> Iterator[Rec
     layout = csv_layout.detect(sample, separators, fields.wanted_names(reading.file.text_field))
 
     rows = _rows(itertools.chain(sample, lines), layout, reading)
+    if reading.file.text_field == fields.ALL_PROSE:  # Then a header is as good as any row.
+        yield from (Record(number, row) for number, row, _ in rows)
+        return
     header: Row = []
     names = [str(column) for column in range(1, layout.width + 1)]
     if reading.settings.csv_header is not False:
