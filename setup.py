@@ -104,9 +104,12 @@ setup(
             "tensorflow-metadata==1.16.1",
             "tensorflow-text==2.15.0",
         ],
+        # For the examples, and the tests that skip without them. The package needs none.
+        "trainers": ["grain", "jax", "optax", "torch", "transformers>=5"],
         "test": [
             "datasets",
             "gcp-storage-emulator",
+            "grain",
             "hypothesis",
             "pandas",
             "pytest",

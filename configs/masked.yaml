@@ -38,6 +38,8 @@ substitute_newline: " "        # "" keeps newlines
 
 # Records
 format: masked                 # masked, tokens or text
+objective: mlm                 # mlm or causal
+file_format: tfrecord          # tfrecord, array_record or parquet
 max_encoder_length: 512
 max_predictions_per_seq: null  # Default: 75 at length 512, in proportion otherwise
 masked_lm_prob: 0.15

@@ -1,4 +1,4 @@
-"""Turn text into pretraining data for BigBird and other RoBERTa-style encoders.
+"""Turn text into pretraining data for BigBird, other encoders and causal models.
 
 The names in `__all__` are the whole public API. Every other module is internal.
 """
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from prep.dataset.manifest import Manifest
     from prep.engine.pipeline import build
     from prep.loader.api import load
+    from prep.loader.data_source import data_source
     from prep.tokenstats.measure import stats
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "Source",
     "UsageError",
     "build",
+    "data_source",
     "load",
     "stats",
 ]
@@ -31,6 +33,7 @@ __all__ = [
 _LAZY_MODULES = {
     "Manifest": "prep.dataset.manifest",
     "build": "prep.engine.pipeline",
+    "data_source": "prep.loader.data_source",
     "load": "prep.loader.api",
     "stats": "prep.tokenstats.measure",
 }

@@ -72,7 +72,7 @@ def _set_defaults(flags: Any, dataset: DatasetReader) -> None:
 def _require_fit(tokenizer: dict[str, Any]) -> None:
     obstacle = compatibility.bigbird_obstacle(tokenizer)
     if obstacle:
-        raise UsageError(f"BigBird cannot train with this tokenizer: {obstacle}. See `prep vocab`.")
+        raise UsageError(f"BigBird cannot train on this data: {obstacle}. See docs/bigbird.md.")
 
 
 def _input_fn_builder(flags: Any, options: dict[str, Any]) -> Callable[..., Any]:

@@ -4,7 +4,7 @@ import prep
 
 
 def test_the_public_api():
-    names = "Config DataError Manifest PrepError Source UsageError build load stats"
+    names = "Config DataError Manifest PrepError Source UsageError build data_source load stats"
     assert prep.__all__ == names.split() and all(callable(getattr(prep, n)) for n in prep.__all__)
 
 

@@ -24,6 +24,7 @@ from prep.cli import console, summary
 from prep.config.settings import record_format_of
 from prep.dataset import advice, tfds_metadata
 from prep.engine import pipeline
+from prep.records import names
 from prep.records.formats import Feature, Masked, Text
 from prep.storage import gcs
 
@@ -115,9 +116,11 @@ class TextBuilder(tfds.core.dataset_builder.FileReaderBuilder):
         self, *, download_config: Any = None, file_format: Any = None, **_: Any
     ) -> None:
         with _reporting():
-            if tfds.core.FileFormat(file_format or self.info.file_format).value != "tfrecord":
-                raise prep.UsageError("BigBird reads TFRecords only. Drop --file_format.")
             config = self._options_with(download_config or tfds.download.DownloadConfig())
+            config = _in_file_format(config, file_format or self.info.file_format)
+            self.info.set_file_format(
+                config.file_format, override=True, override_if_initialized=True
+            )
             name = self.builder_config.name
             identity = tfds_metadata.Identity(self.name, name, str(self.version))
             manifest = _build(config, identity)
@@ -150,6 +153,14 @@ class TextBuilder(tfds.core.dataset_builder.FileReaderBuilder):
         if download.beam_options:
             changes |= {"runner": "beam", "beam_options": _beam_flags(download.beam_options)}
         return dataclasses.replace(config, **changes)
+
+
+def _in_file_format(config: prep.Config, file_format: Any) -> prep.Config:
+    """TFDS says tfrecord where the user said nothing, so any other format wins."""
+    chosen = {config.file_format, tfds.core.FileFormat(file_format).value} - {names.TFRECORD}
+    if len(chosen) > 1:
+        raise prep.UsageError("--file_format and the config's file_format differ. Drop one.")
+    return dataclasses.replace(config, file_format=min(chosen, default=names.TFRECORD))
 
 
 def _beam_flags(options: Any) -> list[str]:

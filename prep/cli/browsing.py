@@ -6,12 +6,12 @@ import random
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from prep.dataset.manifest import Shard
 from prep.dataset.reader import DatasetReader
 from prep.dataset.trace import Trace
 from prep.errors import UsageError
+from prep.tokenizers import traits
+from prep.transforms import array_masking
 
 _BATCH_RECORDS = 64
 
@@ -69,12 +69,9 @@ class Browser:
     def _text_of(self, record: Record) -> str:
         if self._dataset.record_format.holds_text:
             return record["text"].decode(errors="replace")
-        ids = record["input_ids"].copy()
-        if self._dataset.record_format.is_masked:
-            is_used = record["masked_lm_weights"] > 0
-            ids[record["masked_lm_positions"][is_used]] = record["masked_lm_ids"][is_used]
+        ids = array_masking.unmasked(record)
         vocabulary = self._dataset.vocabulary
-        is_text = ~np.isin(ids, [vocabulary.cls, vocabulary.sep, vocabulary.pad])
+        is_text = ~vocabulary.having(traits.SPECIAL)[ids]
         return self._dataset.tokenizer.decode(ids[is_text].tolist())
 
     def _found(self, number: int, record: Record, line: bytes) -> Found:

@@ -9,6 +9,7 @@ from prep.curation import report
 from prep.dataset import advice
 from prep.dataset.manifest import Manifest, config_of
 from prep.display import listed, printable
+from prep.records import names
 
 _MAX_LISTED_GROUPS = 30
 
@@ -34,10 +35,15 @@ def describe(manifest: Manifest, folder: str) -> str:
 
 def _figures(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
     counts, tokenizer = manifest.counts, manifest.tokenizer
-    length = config_of(manifest).max_encoder_length
-    yield "Dataset", f"{folder} ({manifest.format}, length {length})"
+    config = config_of(manifest)
+    kind = "causal" if config.objective == "causal" else config.format
+    files = "" if config.file_format == names.TFRECORD else f", {config.file_format}"
+    yield "Dataset", f"{folder} ({kind}, length {config.max_encoder_length}{files})"
     origin = ", trained on the input" if tokenizer["trained"] else ""
     yield "Vocabulary", f"{tokenizer['file']}, {tokenizer['size']:,} pieces{origin}"
+    if config.objective == "causal":
+        markers = tokenizer["tokens"]
+        yield "Markers", f"BOS {markers.get('bos', 'none')}, EOS {markers['eos']}"
     revisions = manifest.inputs["revisions"]
     if revisions:
         yield "Revisions", ", ".join(f"{name}@{commit}" for name, commit in revisions.items())

@@ -1,4 +1,4 @@
-"""The commands that train BigBird on a dataset, ready to paste into a shell."""
+"""The commands that train BigBird on a dataset, or the calls that read it, ready to paste."""
 
 import os
 import re
@@ -7,6 +7,7 @@ import shlex
 from prep.dataset import tfds_metadata
 from prep.dataset.manifest import Manifest, config_of, stored_record_format
 from prep.display import printable
+from prep.records import names
 from prep.tokenizers import compatibility
 
 _BIGBIRDS_TRAINER = "python -m bigbird.pretrain.run_pretraining"
@@ -16,10 +17,12 @@ _UNDER_OUTPUT_DIR = re.compile(r"(?P<output>.+)/tfds/(?P<name>\w+(?:/[^/]+)?)/\d
 
 
 def advice(manifest: Manifest, folder: str) -> str:
+    record_format = stored_record_format(manifest)
+    if record_format.is_causal or config_of(manifest).file_format != names.TFRECORD:
+        return _ways_to_read(manifest, folder)
     obstacle = compatibility.bigbird_obstacle(manifest.tokenizer)
     if obstacle:
         return f"BigBird cannot train on this dataset: {obstacle}."
-    record_format = stored_record_format(manifest)
     flags = [
         f"--vocab_model_file={folder}/{manifest.tokenizer['file']}",
         f"--max_encoder_length={record_format.length}",
@@ -40,6 +43,19 @@ def advice(manifest: Manifest, folder: str) -> str:
             flags.append("--substitute_newline=")
         text += f"\n\n{_with_bigbirds_loader(folder, flags)}"
     return text
+
+
+def _ways_to_read(manifest: Manifest, folder: str) -> str:
+    calls = {"prep.data_source({})": "Grain or PyTorch", "prep.load({})": "tf.data"}
+    file_format = config_of(manifest).file_format
+    if file_format == names.PARQUET:
+        calls["datasets.load_dataset({})"] = "the stored records"
+    if file_format == names.ARRAY_RECORD:
+        calls["tfds.builder_from_directory({}).as_data_source()"] = "the stored records"
+    lines = (
+        printable(f"  {call.format(repr(folder))}  # For {use}") for call, use in calls.items()
+    )
+    return "\n".join(["Read it in Python:", *lines])
 
 
 def _with_bigbirds_loader(folder: str, flags: list[str]) -> str:

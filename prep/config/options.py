@@ -9,7 +9,7 @@ from prep.config import conditions, values
 from prep.config.declaring import Scope, option, option_name, validate
 from prep.config.source import INPUT_FORMATS, Source, parse_source
 from prep.errors import UsageError
-from prep.records import formats
+from prep.records import formats, names
 
 PathLike = str | os.PathLike[str]
 
@@ -38,6 +38,18 @@ class Config:
         Scope.RECORDS,
         "masked (ready to train on), tokens (masked as it is loaded) or text",
         also=("stats",),
+    )
+    objective: str = option(
+        "mlm",
+        values.one_of("mlm", "causal"),
+        Scope.RECORDS,
+        "mlm (rows for a masked model) or causal, which implies the format tokens",
+    )
+    file_format: str = option(
+        names.TFRECORD,
+        values.one_of(*names.FILE_FORMATS),
+        Scope.RECORDS,
+        "tfrecord (the only one that BigBird's own loader reads), array_record or parquet",
     )
     tokenizer: PathLike | Sequence[PathLike] | None = option(
         None,
@@ -292,6 +304,8 @@ class Config:
             is_unset = field.default is None and getattr(self, field.name) is None
             if not is_unset:
                 validate(self, field.name, field.metadata["parse"])
+        if self.objective == "causal":
+            self._validate_causal()
         if self.test_fraction + self.validation_fraction >= 1:
             raise UsageError("test_fraction and validation_fraction must add up to less than 1.")
         if self.document_separator and self.documents:
@@ -301,6 +315,16 @@ class Config:
                 f"max_predictions_per_seq ({self.predictions}) must be at most "
                 f"max_encoder_length ({self.max_encoder_length})."
             )
+
+    def _validate_causal(self) -> None:
+        if formats.FORMATS[self.format].holds_text:
+            raise UsageError("objective causal writes the format tokens. Drop format.")
+        if self.dupe_factor != 1:
+            raise UsageError(
+                "dupe_factor is for new masks, and causal rows have none. Drop it, and train for "
+                "more epochs, or give a source a weight."
+            )
+        object.__setattr__(self, "format", formats.Causal.name)
 
     @classmethod
     def from_dict(cls, options: Mapping[str, Any]) -> Self:
@@ -317,11 +341,11 @@ class Config:
 def by_name(options: Mapping[str, Any]) -> dict[str, Any]:
     """Options under the names of their fields, without those that are None."""
     fields = dataclasses.fields(Config)
-    names = {field.name: field.name for field in fields}
-    names |= {field.metadata["alias"]: field.name for field in fields if field.metadata["alias"]}
+    known = {field.name: field.name for field in fields}
+    known |= {field.metadata["alias"]: field.name for field in fields if field.metadata["alias"]}
     given: dict[str, Any] = {}
     for key, value in options.items():
-        name = names[option_name(key, list(names))]
+        name = known[option_name(key, list(known))]
         if name in given:
             raise UsageError(f"{name} is given twice, once as {key}. Keep one.")
         given[name] = value

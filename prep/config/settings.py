@@ -37,7 +37,8 @@ def settings_for(kind: type[Settings], config: Config, **others: Any) -> Setting
 
 
 def record_format_of(config: Config) -> formats.RecordFormat:
-    return formats.FORMATS[config.format](config.max_encoder_length, config.predictions)
+    kind = formats.Causal if config.objective == "causal" else formats.FORMATS[config.format]
+    return kind(config.max_encoder_length, config.predictions)
 
 
 def out_of(config: Config) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from prep import display, hints
 from prep.counts import Counts
 from prep.curation import report
-from prep.dataset.manifest import Manifest, config_of
+from prep.dataset.manifest import Manifest, config_of, stored_record_format
 from prep.display import listed
 
 _NOTABLE_UNKNOWN_SHARE = 0.01
@@ -61,6 +61,8 @@ def warnings(manifest: Manifest) -> Iterator[str]:
             "an input, give it `split: train` in a config file."
         )
     elif "test" not in manifest.splits and "validation" in manifest.splits:
+        if stored_record_format(manifest).is_causal:
+            return
         yield (
             "BigBird evaluates only on a split called test, and there is none. To evaluate on "
             "validation, give a source `hub_split: validation` and `split: test`."

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prep.config import Config
-from prep.dataset.reader import Batch, DatasetReader
+from prep.dataset.reader import DatasetReader
+from prep.dataset.shard_reading import Batch
 from prep.dataset.totals import Totals
 from prep.records import formats, row_layout
 from prep.tokenizers import traits
@@ -39,6 +40,9 @@ def check(batch: Batch, dataset: DatasetReader) -> Totals:
     """
     if dataset.record_format.holds_text:
         return _check_passages(batch["text"], dataset)
+    layout = dataset.vocabulary.row_layout(dataset.record_format.length)
+    if isinstance(layout, row_layout.CausalLayout):
+        return _check_causal(batch["input_ids"], layout, dataset)
     totals = Totals()
     if dataset.record_format.is_masked:
         is_text, totals = _check_masked(batch, dataset.vocabulary, dataset.config)
@@ -61,6 +65,21 @@ def _check_passages(passages: list[bytes], dataset: DatasetReader) -> Totals:
     _refuse("holds a special token", [dataset.vocabulary.any_special(ids) for ids in encoded])
     total = int(tokens.sum())
     return Totals(len(texts), total, positions=total + row_layout.MARKERS * len(texts))
+
+
+def _check_causal(rows: Ids, layout: row_layout.CausalLayout, dataset: DatasetReader) -> Totals:
+    is_text, is_real = _check_rows(rows, dataset.vocabulary), layout.is_real(rows, np)
+    is_eos = (rows == layout.eos) & is_real
+    if dataset.config.packing == "document":
+        _refuse("joins documents, unlike packing document", is_eos[:, :-1] & is_real[:, 1:])
+    return Totals(
+        len(rows),
+        int(is_text.sum()),
+        positions=int(is_real.sum()),
+        starts=int(np.sum(rows == layout.bos)),
+        ends=int(is_eos.sum()),
+        padded_rows=int(np.sum(~is_real[:, -1])),
+    )
 
 
 def _check_packing(is_text: _Flags, packing: str) -> Totals:

@@ -9,8 +9,21 @@ from prep.config import Config, PathLike, settings
 from prep.counts import Counts
 from prep.errors import DataError, UsageError
 from prep.records import formats, names
+from prep.storage.entry import crc32c_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+
+def format_version_for(config: Config) -> int:
+    """The lowest that has these options, so that an earlier release opens only what it knows."""
+    return 1 if config.objective == "mlm" and config.file_format == names.TFRECORD else 2
+
+
+def damaged(fault: str) -> DataError:
+    """The error for a dataset that is not as it was built."""
+    return DataError(
+        f"{fault}. Restore it from a copy, or build the dataset again with --overwrite."
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,6 +34,11 @@ class Shard:
     records: int
     size: int
     crc32c: str
+
+    @staticmethod
+    def of(name: str, data: bytes) -> "Shard":
+        """For a file that holds no records."""
+        return Shard(name, 0, len(data), crc32c_of(data))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,6 +55,7 @@ class Manifest:
       counts: Documents, tokens, records and drops.
       splits: The shards of each split.
       traces: The files that say where records came from. A dataset is whole without them.
+      extras: The shards' indexes, and what other libraries read. It is whole without these too.
     """
 
     settings: dict[str, Any]
@@ -44,8 +63,9 @@ class Manifest:
     tokenizer: dict[str, Any]
     counts: Counts
     splits: dict[str, list[Shard]]
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     traces: list[Shard] = dataclasses.field(default_factory=list)
+    extras: list[Shard] = dataclasses.field(default_factory=list)
 
     @property
     def format(self) -> str:
@@ -112,6 +132,7 @@ def stored_in(folder: str) -> Manifest:
         splits={split: _shards(own) for split, own in saved["splits"].items()},
         format_version=version,
         traces=_shards(saved.get("traces", [])),
+        extras=_shards(saved.get("extras", [])),
     )
 
 

@@ -10,7 +10,8 @@ import msgspec
 from prep.config.settings import config_from_stored, record_format_of
 from prep.counts import Counts
 from prep.errors import UsageError
-from prep.records import names, row_layout
+from prep.records import names
+from prep.records.formats import RecordFormat
 
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=1 << 62)]
 _Positive = Annotated[int, msgspec.Meta(ge=1)]
@@ -30,6 +31,8 @@ class _SpecialIds(TypedDict):
     sep: _Count
     mask: _Count | None
     unk: _Count | None
+    bos: NotRequired[_Count | None]
+    eos: NotRequired[_Count]
 
 
 class _Tokenizer(TypedDict):
@@ -64,6 +67,7 @@ class _Manifest:
     counts: _Counts  # type: ignore[valid-type]
     splits: Annotated[dict[str, list[_Shard]], msgspec.Meta(min_length=1)]
     traces: list[_Shard] = dataclasses.field(default_factory=list)
+    extras: list[_Shard] = dataclasses.field(default_factory=list)
 
 
 def faults(saved: Any) -> Iterator[str]:
@@ -79,28 +83,33 @@ def faults(saved: Any) -> Iterator[str]:
             yield f"the setting {name} is {value!r}, which is of the wrong type"
     record_format = record_format_of(config)
     counts = Counts.from_dict(saved["counts"])
-    yield from _tokenizer_faults(manifest.tokenizer, record_format.is_masked)
-    yield from _shard_faults(manifest.splits, counts)
+    yield from _tokenizer_faults(manifest.tokenizer, record_format)
+    yield from _shard_faults(manifest.splits, counts, config.file_format)
     if not all(names.is_trace(file["name"]) for file in manifest.traces):
         yield "it names a trace file that a dataset does not have"
+    if not all(names.is_extra(file["name"]) for file in manifest.extras):
+        yield "it names an extra file that a dataset does not have"
     if counts.tokens.total() < counts.tokens_read * record_format.copies(config.dupe_factor):
         yield f"too few tokens were written for dupe_factor {config.dupe_factor}"
-    # A passage of one character is kept even if it does not fit.
-    yield from _count_faults(counts, None if record_format.holds_text else record_format.length)
+    yield from _count_faults(counts, record_format)
 
 
-def _tokenizer_faults(tokenizer: _Tokenizer, is_masked: bool) -> Iterator[str]:
+def _tokenizer_faults(tokenizer: _Tokenizer, record_format: RecordFormat) -> Iterator[str]:
     ids: Mapping[str, Any] = tokenizer["ids"]
     if tokenizer["file"] not in names.VOCABULARIES:
         yield "it names a vocabulary file that a dataset does not have"
     for role, index in ids.items():
         if index is not None and index >= tokenizer["size"]:
             yield f"the {role} id, {index}, is outside the {tokenizer['size']:,} pieces"
-    if is_masked and ids["mask"] is None:
+    if {"bos", "eos"} & ids.keys() != ({"bos", "eos"} if record_format.is_causal else set()):
+        yield "its special ids are not those of its objective"
+    if record_format.is_masked and ids["mask"] is None:
         yield "the records are masked, but there is no mask id"
 
 
-def _shard_faults(splits: Mapping[str, list[_Shard]], counts: Counts) -> Iterator[str]:
+def _shard_faults(
+    splits: Mapping[str, list[_Shard]], counts: Counts, file_format: str
+) -> Iterator[str]:
     for split in sorted(splits.keys() | counts.records.keys()):
         shards = splits.get(split, [])
         records = sum(shard["records"] for shard in shards)
@@ -110,14 +119,14 @@ def _shard_faults(splits: Mapping[str, list[_Shard]], counts: Counts) -> Iterato
                 f"is {counts.records[split]:,}"
             )
         for index, shard in enumerate(shards):
-            name = names.shard_name(split, index, len(shards))
+            name = names.shard_name(split, index, len(shards), file_format)
             if shard["name"] != name or not names.is_shard(name):
                 yield f"shard {index} of {split} is called {shard['name']!r}"
             if bool(shard["records"]) != bool(shard["size"]):
                 yield f"{name} has {shard['records']:,} records in {shard['size']:,} bytes"
 
 
-def _count_faults(counts: Counts, length: int | None) -> Iterator[str]:
+def _count_faults(counts: Counts, record_format: RecordFormat) -> Iterator[str]:
     read, written = counts.tokens_read, counts.tokens.total()
     if not read or read + counts.tokens_repeated != written:
         yield f"{read:,} tokens read and {counts.tokens_repeated:,} repeated are not {written:,}"
@@ -128,8 +137,12 @@ def _count_faults(counts: Counts, length: int | None) -> Iterator[str]:
     for split in sorted(counts.records.keys() | counts.tokens.keys()):
         records, tokens = counts.records[split], counts.tokens[split]
         positions = counts.positions[split]
-        has_room = length is None or positions <= records * length
-        if not (has_room and 0 < records <= tokens <= positions - row_layout.MARKERS * records):
+        # A passage of one character is kept even if it does not fit.
+        has_room = record_format.holds_text or positions <= records * record_format.length
+        has_text = records <= (positions if record_format.is_causal else tokens)
+        if not (
+            has_room and has_text and 0 < tokens <= positions - record_format.markers * records
+        ):
             yield (
                 f"the {records:,} records of {split} cannot hold {tokens:,} tokens in "
                 f"{positions:,} positions"

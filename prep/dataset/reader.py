@@ -2,8 +2,6 @@
 
 import functools
 import hashlib
-import io
-import itertools
 import json
 import os
 from collections.abc import Iterator, Sequence
@@ -11,26 +9,16 @@ from typing import Any
 
 from prep import storage
 from prep.config import Config
-from prep.dataset import tfds_metadata
-from prep.dataset.manifest import Manifest, Shard, config_of, stored_record_format
+from prep.dataset import shard_reading, tfds_metadata
+from prep.dataset.manifest import Manifest, Shard, config_of, damaged, stored_record_format
+from prep.dataset.shard_reading import Batch, ShardReader
 from prep.display import listed
-from prep.errors import DataError, UsageError
-from prep.records import example_parser, names, tfrecord
+from prep.errors import UsageError
+from prep.records import names
 from prep.records.formats import RecordFormat
 from prep.tokenizers import loading
 from prep.tokenizers.base import Tokenizer
 from prep.tokenizers.vocabulary import Vocabulary
-
-Batch = dict[str, Any]  # A column for each feature: an array, or a list of bytes for a string.
-
-_READ_BYTES = 4 << 20
-
-
-def damaged(fault: str) -> DataError:
-    """The error for a dataset that is not as it was built."""
-    return DataError(
-        f"{fault}. Restore it from a copy, or build the dataset again with --overwrite."
-    )
 
 
 def is_dataset(path: str) -> bool:
@@ -46,6 +34,10 @@ class DatasetReader:
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A tokenizer need not pickle, so it is opened again."""
+        return {name: value for name, value in vars(self).items() if name != "tokenizer"}
 
     @functools.cached_property
     def manifest(self) -> Manifest:
@@ -77,10 +69,13 @@ class DatasetReader:
         return self.tokenizer.vocabulary(self.manifest.tokenizer["ids"])
 
     @functools.cached_property
-    def present_traces(self) -> list[Shard]:
-        """A copy of a dataset may leave them out."""
-        present = storage.by_name(self.folder)
-        return [file for file in self.manifest.traces if file.name in present]
+    def _present(self) -> set[str]:
+        listed_files = self.manifest.traces + self.manifest.extras
+        return storage.by_name(self.folder).keys() & {file.name for file in listed_files}
+
+    def present(self, files: Sequence[Shard]) -> list[Shard]:
+        """Of the manifest's traces or extras, which a copy of a dataset may leave out."""
+        return [file for file in files if file.name in self._present]
 
     def shards(self, split: str) -> list[Shard]:
         if split not in self.manifest.splits:
@@ -95,7 +90,9 @@ class DatasetReader:
     def require_complete(self, deep: bool = False) -> None:
         """Checks every file of the dataset, the shards as `require_whole` does."""
         self.require_metadata()
-        self.require_whole(self.manifest.shards + self.present_traces, deep)
+        self.require_whole(
+            self.manifest.shards + self.present(self.manifest.traces + self.manifest.extras), deep
+        )
 
     def require_metadata(self) -> None:
         """Checks the vocabulary and the TFDS metadata against the manifest."""
@@ -128,35 +125,16 @@ class DatasetReader:
             if (deep or entry.checksum) and storage.checksum(entry) != shard.crc32c:
                 raise damaged(f"{path} does not match its checksum")
 
+    def reader(self, shard: Shard) -> ShardReader:
+        index = names.index_name(shard.name)
+        index_path = f"{self.folder}/{index}" if index in self._present else None
+        kind = shard_reading.READERS[self.config.file_format]
+        return kind(self.path(shard), shard, self.record_format.features, index_path)
+
     def batches(self, shard: Shard, batch_size: int, skipped: int = 0) -> Iterator[Batch]:
         """Streams a shard's records, after so many.
 
         Raises:
           DataError: A record cannot be read. It names the record.
         """
-        path = self.path(shard)
-        entry = storage.stat(path)
-        if entry is None:
-            raise damaged(f"{path} is missing")
-        try:
-            with storage.open_file(entry) as file:
-                records = tfrecord.read(io.BufferedReader(file, _READ_BYTES))  # type: ignore[type-var]
-                records = itertools.islice(records, skipped, None)
-                for first in itertools.count(skipped, batch_size):
-                    batch = list(itertools.islice(records, batch_size))
-                    if not batch:
-                        return
-                    yield self._parse(batch, first)
-        except tfrecord.DamagedRecord as error:
-            raise damaged(f"{path}: {error}") from None
-
-    def _parse(self, records: list[bytes], first: int) -> Batch:
-        """`first` is the index of the first of `records` in its shard."""
-        try:
-            return example_parser.parse(records, self.record_format.features)
-        except ValueError:
-            if len(records) > 1:  # Parse them one by one, to find the one at fault.
-                for index, record in enumerate(records, first):
-                    self._parse([record], index)
-            fault = "does not have the features of its format"
-            raise tfrecord.DamagedRecord(first, fault) from None
+        return self.reader(shard).batches(batch_size, skipped)

@@ -3,14 +3,13 @@
 import json
 from typing import Any, NamedTuple
 
-from prep.dataset.manifest import Manifest, stored_record_format
+from prep.dataset.manifest import Manifest, config_of, stored_record_format
 from prep.records import names
 from prep.records.formats import Feature
 
 VERSION = "1.0.0"
 
 _CLASSES = "tensorflow_datasets.core.features"
-_SHARD_NAMES = "{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"  # What BigBird's trainer globs.
 
 
 class Identity(NamedTuple):
@@ -37,13 +36,14 @@ def essentials(manifest: Manifest) -> dict[str, dict[str, Any]]:
 
 
 def _dataset_info(manifest: Manifest, identity: Identity) -> dict[str, Any]:
+    file_format = config_of(manifest).file_format
     info = {"name": identity.name}
     if identity.config:
         info["configName"] = identity.config
     splits = [
         {
             "name": split,
-            "filepathTemplate": _SHARD_NAMES,
+            "filepathTemplate": names.SHARD_TEMPLATES[file_format],
             "numBytes": str(sum(shard.size for shard in shards)),
             "shardLengths": [str(shard.records) for shard in shards],
         }
@@ -53,7 +53,7 @@ def _dataset_info(manifest: Manifest, identity: Identity) -> dict[str, Any]:
         **info,
         "version": identity.version,
         "description": f"Pretraining records in pretrain-prep's {manifest.format} format.",
-        "fileFormat": "tfrecord",
+        "fileFormat": file_format,
         "splits": splits,
     }
 

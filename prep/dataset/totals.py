@@ -27,6 +27,8 @@ class Totals:
       predictions: Tokens to predict.
       masks: Those of them that show [MASK].
       rows_under_budget: Rows that have room in their budget for any of their words.
+      starts, ends: The BOS and EOS tokens of causal rows.
+      padded_rows: Causal rows that are not full.
     """
 
     records: int = 0
@@ -38,6 +40,9 @@ class Totals:
     predictions: int = 0
     masks: int = 0
     rows_under_budget: int = 0
+    starts: int = 0
+    ends: int = 0
+    padded_rows: int = 0
 
     def __iadd__(self, other: Self) -> Self:
         for name, value in vars(other).items():
@@ -48,6 +53,9 @@ class Totals:
 def faults(totals: Totals, manifest: Manifest) -> Iterator[str]:
     """Yields each way in which all the records are not what the manifest's settings would make."""
     config = config_of(manifest)
+    if config.objective == "causal":
+        yield from _causal_faults(totals, manifest, config.packing)
+        return
     deviation = math.sqrt(totals.predictions * _MASK_SHARE * (1 - _MASK_SHARE))
     if abs(totals.masks - _MASK_SHARE * totals.predictions) > _STANDARD_DEVIATIONS * deviation + 1:
         yield f"{totals.masks / totals.predictions:.0%} of predictions show the mask id, not 80%"
@@ -65,3 +73,15 @@ def faults(totals: Totals, manifest: Manifest) -> Iterator[str]:
     cuts = totals.spans - counts.documents * copies
     if config.packing == "best_fit" and cuts > totals.unjoined_rows:
         yield "documents that fit in a row are cut, unlike packing best_fit"
+
+
+def _causal_faults(totals: Totals, manifest: Manifest, packing: str) -> Iterator[str]:
+    counts = manifest.counts
+    if manifest.tokenizer["ids"]["bos"] is not None and totals.starts != totals.ends:
+        yield f"{totals.starts:,} documents start, and {totals.ends:,} end"
+    if totals.ends < counts.documents or (
+        totals.ends > counts.documents and not counts.tokens_repeated
+    ):
+        yield f"{totals.ends:,} documents end, and not {counts.documents:,}"
+    if packing == "full" and totals.padded_rows > len(manifest.splits):
+        yield f"{totals.padded_rows:,} rows are padded, unlike packing full"

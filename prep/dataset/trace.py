@@ -36,6 +36,10 @@ def line_of(documents: Sequence[DocumentId]) -> bytes:
         return json.dumps(documents).encode() + b"\n"
 
 
+def documents_of(line: bytes) -> list[DocumentId]:
+    return [DocumentId(*values) for values in json.loads(line)]
+
+
 def compressor() -> "zlib._Compress":
     """For the lines of one shard."""
     return zlib.compressobj(_COMPRESSION_LEVEL, wbits=_GZIP_WINDOW)
@@ -64,7 +68,7 @@ class Trace:
 
     def __init__(self, dataset: DatasetReader) -> None:
         self._dataset = dataset
-        self._files = {file.name: file for file in dataset.present_traces}
+        self._files = {file.name: file for file in dataset.present(dataset.manifest.traces)}
 
     @property
     def exists(self) -> bool:
@@ -86,7 +90,7 @@ class Trace:
         return iter(gzip.GzipFile(fileobj=io.BytesIO(self._read(name))))
 
     def places(self, line: bytes) -> list[str]:
-        return [self.place(DocumentId(*values)) for values in json.loads(line)]
+        return list(map(self.place, documents_of(line)))
 
     def place(self, document: DocumentId) -> str:
         """'a.tar/b.jsonl, line 12 (https://example.org)'."""

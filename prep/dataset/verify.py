@@ -4,8 +4,8 @@ from typing import Any
 
 from prep import display, storage
 from prep.dataset import contract, totals
-from prep.dataset.manifest import Shard
-from prep.dataset.reader import DatasetReader, damaged
+from prep.dataset.manifest import Shard, damaged
+from prep.dataset.reader import DatasetReader
 from prep.dataset.totals import Totals
 from prep.errors import DataError
 from prep.records import names
@@ -34,7 +34,7 @@ def verify(dataset: DatasetReader, progress: bool) -> None:
                     f"{counts.tokens[split]:,} and {counts.positions[split]:,}"
                 )
             overall += found
-    dataset.require_whole(dataset.present_traces, deep=True)
+    dataset.require_whole(dataset.present(manifest.traces + manifest.extras), deep=True)
     fault = next(totals.faults(overall, manifest), None)
     if fault:
         raise damaged(f"{dataset.folder} is not what its manifest says: {fault}")

@@ -124,10 +124,14 @@ class DatasetWriter:
             self._remove_files([mark])
 
     def reserve(self, shard_names: Iterable[str]) -> None:
-        """Takes the names of all the shards and traces that are to come."""
+        """Takes the names of all the shards that are to come, and of the files beside them."""
         wanted = set(shard_names)
         self._refuse_clashes(wanted, filter(None, map(names.globbed_split, wanted)))
         self._take(wanted, self.arrivals)
+
+    def may_write(self, file_names: Iterable[str]) -> bool:
+        """Whether no file of the user's has one of these names."""
+        return (self._found.keys() - self._owned).isdisjoint(file_names)
 
     def holds(self, shard: Shard) -> bool:
         """Whether an earlier writer left this very shard, so that it need not be added."""
@@ -148,14 +152,17 @@ class DatasetWriter:
         """Makes the new dataset the folder's.
 
         Args:
-          manifest: Each of its shards and traces was added, is held, or is among the files.
+          manifest: Each file that it lists was added, is held, or is among the files.
           files: The vocabulary and the TFDS metadata, by name.
         """
         while self._transfers:
             self._transfers.popleft().result()
         self._lock.check()
         files = {names.MANIFEST: manifests.to_json(manifest), **files}
-        checksums = {shard.name: shard.crc32c for shard in manifest.shards + manifest.traces}
+        checksums = {
+            shard.name: shard.crc32c
+            for shard in manifest.shards + manifest.traces + manifest.extras
+        }
         checksums |= {name: crc32c_of(data) for name, data in files.items()}
         self._in_place |= {
             name for name in files if self._matches(self._found.get(name), checksums[name])

@@ -3,19 +3,18 @@
 import dataclasses
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any, BinaryIO, NamedTuple
-
-import google_crc32c
+from typing import Any, NamedTuple
 
 from prep import storage, threads
-from prep.dataset import trace
+from prep.dataset import shard_writing, trace
 from prep.dataset.manifest import Shard
-from prep.engine import accounts, offline_masking, shuffle
+from prep.engine import accounts, shuffle
 from prep.engine.job import Job
-from prep.records import example_writer, names, tfrecord
+from prep.records import names
 from prep.records.formats import RecordFormat
 from prep.runners.task import Result
 from prep.tokenizers.vocabulary import Vocabulary
+from prep.transforms import array_masking
 
 _BATCH_TOKENS = 1 << 17  # Masks are drawn a batch at a time, so this size shapes the output.
 # Batches that are masked at once. Masking releases the GIL, so a lone shard can use a second core.
@@ -32,67 +31,59 @@ class KeyRange(NamedTuple):
 
 
 class _Finished(NamedTuple):
-    """A batch: its bytes of the shard and of the trace, and what it holds."""
+    """A batch: as the shard's writer takes it, its lines of the trace, and what it holds."""
 
-    framed: bytes
+    encoded: Any
     trace: bytes
     contents: accounts.Contents
 
 
-@dataclasses.dataclass
-class _Checksummed:
-    file: BinaryIO
-    size: int = 0
-    checksum: int = 0
-
-    def write(self, data: bytes) -> None:
-        self.file.write(data)
-        self.size += len(data)
-        self.checksum = google_crc32c.extend(self.checksum, data)
-
-    def as_shard(self, name: str, records: int) -> Shard:
-        return Shard(name, records, self.size, f"{self.checksum:08x}")
-
-
 def gather(job: Job, vocabulary: Vocabulary, keys: KeyRange, path: str) -> Result:
-    """The task. It returns the fields of its `shard`, its `trace` and the shard's `contents`."""
+    """The task. It returns the shard's `contents`, and the fields of each file it has `written`."""
+    writer = shard_writing.WRITERS[job.file_format](job.record_format)
+    contents, compressor = accounts.Contents(), trace.compressor()
+    folder, name = os.path.split(path)
+
+    def encoded() -> Iterator[Any]:
+        nonlocal contents
+        for batch in _batches(job, vocabulary, keys, writer):
+            trace_file.write(compressor.compress(batch.trace))
+            contents += batch.contents
+            yield batch.encoded
+        trace_file.write(compressor.flush())
+
+    with shard_writing.checksummed(f"{folder}/{names.trace_name(name)}") as trace_file:
+        size, checksum, index = writer.write(path, encoded())
+    written = [
+        Shard(name, contents.records, size, checksum),
+        Shard(names.trace_name(name), contents.records, trace_file.size, trace_file.crc32c),
+    ]
+    if index is not None:
+        storage.write(f"{folder}/{names.index_name(name)}", index)
+        written.append(Shard.of(names.index_name(name), index))
+    return {"written": list(map(dataclasses.asdict, written)), "contents": vars(contents)}
+
+
+def _batches(
+    job: Job, vocabulary: Vocabulary, keys: KeyRange, writer: shard_writing.ShardWriter
+) -> Iterator[_Finished]:
     batch_size = max(1, _BATCH_TOKENS // job.record_format.length)
     batches = shuffle.batches(shuffle.read(*keys), batch_size)
     mask = None
     if job.record_format.is_masked:
-        mask = offline_masking.masker(job.mask, job.random_seed, vocabulary)
+        mask = array_masking.masker(job.mask, job.random_seed, vocabulary)
 
     def finish(entries: list[bytes]) -> _Finished:
         traces, payloads = shuffle.contents(entries)
         key = shuffle.signed_key(entries[0])
         columns = _columns(payloads, key, job.record_format, vocabulary, mask)
-        serialised = example_writer.serialise(columns, job.record_format.features)
         contents = accounts.measure(columns, job.record_format, vocabulary)
-        return _Finished(tfrecord.frame(serialised), b"".join(traces), contents)
+        return _Finished(writer.encode(columns), b"".join(traces), contents)
 
-    finished: Iterator[_Finished]
-    if mask:
-        uses_tensorflow = offline_masking.needs_tensorflow(job.record_format)
-        count = _TENSORFLOW_THREADS if uses_tensorflow else _THREADS
-        finished = threads.ordered_map(finish, batches, count, ahead=2 * count)
-    else:
-        finished = map(finish, batches)
-
-    folder, name = os.path.split(path)
-    trace_name = names.trace_name(name)
-    contents, compressor = accounts.Contents(), trace.compressor()
-    with storage.writing(f"{folder}/{trace_name}") as trace_file, storage.writing(path) as file:
-        shard, shard_trace = _Checksummed(file), _Checksummed(trace_file)
-        for batch in finished:
-            shard.write(batch.framed)
-            shard_trace.write(compressor.compress(batch.trace))
-            contents += batch.contents
-        shard_trace.write(compressor.flush())
-    return {
-        "shard": dataclasses.asdict(shard.as_shard(name, contents.records)),
-        "trace": dataclasses.asdict(shard_trace.as_shard(trace_name, contents.records)),
-        "contents": dataclasses.asdict(contents),
-    }
+    if not mask:
+        return map(finish, batches)
+    count = _TENSORFLOW_THREADS if array_masking.needs_tensorflow(job.record_format) else _THREADS
+    return threads.ordered_map(finish, batches, count, ahead=2 * count)
 
 
 def _columns(
@@ -100,7 +91,7 @@ def _columns(
     key: int,
     record_format: RecordFormat,
     vocabulary: Vocabulary,
-    mask: offline_masking.Mask | None,
+    mask: array_masking.Mask | None,
 ) -> dict[str, Any]:
     """The columns that `example_writer` takes. Any masks are drawn from the key."""
     if record_format.holds_text:

@@ -24,6 +24,7 @@ class Job:
       work: The scratch folder.
       random_seed: Fixes the vocabulary's sample and the masks.
       record_format: What is written.
+      file_format: What holds it.
       shard_size: In bytes.
       reports_groups: Whether the manifest gets each group's tokens.
       read, normalise, assign, pack, spill, mask, curation: The steps' own settings.
@@ -33,6 +34,7 @@ class Job:
     work: str
     random_seed: int
     record_format: RecordFormat
+    file_format: str
     shard_size: int
     reports_groups: bool
     read: ReadSettings
@@ -63,13 +65,19 @@ def job_for(
         work=work,
         random_seed=config.random_seed,
         record_format=record_format,
+        file_format=config.file_format,
         shard_size=int(config.shard_size),
         reports_groups=reports_groups,
         read=settings_for(ReadSettings, config, spool_folder=spool_folder),
         normalise=settings_for(NormaliseSettings, config),
         assign=settings_for(AssignSettings, config, group_weights={}),
         pack=settings_for(PackSettings, config),
-        spill=settings_for(SpillSettings, config, copies=record_format.copies(config.dupe_factor)),
+        spill=settings_for(
+            SpillSettings,
+            config,
+            copies=record_format.copies(config.dupe_factor),
+            markers=record_format.markers,
+        ),
         mask=settings_for(MaskSettings, config),
         curation=curation,
     )

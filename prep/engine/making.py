@@ -1,6 +1,8 @@
 """The stages of a build, in order: curate, mix, train, budget, scatter, gather."""
 
+import dataclasses
 import functools
+import itertools
 import logging
 from collections import defaultdict
 from typing import Any, NamedTuple
@@ -11,8 +13,8 @@ from prep.config.settings import settings_for
 from prep.counts import Counts
 from prep.curation import transform
 from prep.curation.settings import CurationSettings
-from prep.dataset import trace
-from prep.dataset.manifest import Manifest, Shard
+from prep.dataset import companions, trace
+from prep.dataset.manifest import Manifest, Shard, format_version_for
 from prep.dataset.writer import DatasetWriter
 from prep.display import listed
 from prep.engine import (
@@ -20,7 +22,6 @@ from prep.engine import (
     budget,
     curating,
     mixing,
-    offline_masking,
     sampling,
     space,
     stages,
@@ -35,10 +36,10 @@ from prep.runners.workspace import Workspace
 from prep.sources import units
 from prep.sources.discovery import Corpus
 from prep.sources.files import File
-from prep.storage.entry import crc32c_of
 from prep.tokenizers import loading
 from prep.tokenizers.base import Tokenizer
 from prep.tokenizers.vocabulary import Vocabulary
+from prep.transforms import array_masking
 
 _MAX_REPORTED_GROUPS = 1000  # More files than this are not worth a line each in the manifest.
 _USUAL_ID_BYTES = 2
@@ -61,8 +62,8 @@ class ChosenTokenizer(NamedTuple):
     description: dict[str, Any]
 
 
-def choose(tokenizer: Tokenizer, trained: bool) -> ChosenTokenizer:
-    vocabulary = tokenizer.vocabulary()
+def choose(tokenizer: Tokenizer, trained: bool, causal: bool) -> ChosenTokenizer:
+    vocabulary = tokenizer.vocabulary(causal=causal)
     return ChosenTokenizer(tokenizer, vocabulary, tokenizer.description(vocabulary, trained))
 
 
@@ -96,9 +97,10 @@ def make(
     job = mixing.balanced(job, settings_for(mixing.MixSettings, config), planned, workspace)
     if chosen is None:
         model, _ = sampling.train_vocabulary(job, config.vocab_size, planned, workspace)
-        chosen = choose(loading.parse(model, "The trained vocabulary"), trained=True)
+        trained = loading.parse(model, "The trained vocabulary")
+        chosen = choose(trained, trained=True, causal=job.record_format.is_causal)
     tokenizer, vocabulary, description = chosen
-    trace_masker = functools.partial(offline_masking.warm_up, job.mask, job.random_seed, vocabulary)
+    trace_masker = functools.partial(array_masking.warm_up, job.mask, job.random_seed, vocabulary)
     workspace.runner.warm_up(trace_masker, tensorflow=True)
     tokenizer_file = scratch.write(f"{job.work}/{tokenizer.file_name}", tokenizer.data)
     budgeted = None
@@ -120,11 +122,22 @@ def make(
 
     runs = {split: stages.few_whole_runs(split, scattered, workspace) for split in scattered.runs}
     spilled = stages.Spilled(job, vocabulary, runs, counts, scattered.ledger)
-    splits, traces = _gather(spilled, workspace, writer)
-    index = trace.index_of(scattered.line_counts, examples)
-    traces.append(Shard(names.TRACE_INDEX, 0, len(index), crc32c_of(index)))
-    manifest = Manifest(recipe.settings, recipe.inputs, description, counts, splits, traces=traces)
-    return manifest, {tokenizer.file_name: tokenizer.data, names.TRACE_INDEX: index}
+    splits, others = _gather(spilled, workspace, writer)
+    version = format_version_for(config)
+    manifest = Manifest(recipe.settings, recipe.inputs, description, counts, splits, version)
+
+    files = {names.TRACE_INDEX: trace.index_of(scattered.line_counts, examples)}
+    files |= companions.for_datasets(manifest)
+    for_transformers = companions.for_transformers(manifest, tokenizer)
+    if writer.may_write(for_transformers):  # The user's own may lie beside a borrowed vocabulary.
+        files |= for_transformers
+    others += itertools.starmap(Shard.of, files.items())
+    manifest = dataclasses.replace(
+        manifest,
+        traces=[file for file in others if names.is_trace(file.name)],
+        extras=[file for file in others if names.is_extra(file.name)],
+    )
+    return manifest, files | {tokenizer.file_name: tokenizer.data}
 
 
 def _has_a_few_groups(corpus: Corpus) -> bool:
@@ -162,11 +175,11 @@ def _check_what_was_read(corpus: Corpus, counts: Counts) -> None:
 def _gather(
     spilled: stages.Spilled, workspace: Workspace, writer: DatasetWriter
 ) -> tuple[dict[str, list[Shard]], list[Shard]]:
-    """Writes the shards and their traces, adds them to the writer, and checks the accounts."""
+    """Adds the shards and the files beside them to the writer, and checks the accounts."""
     shard_names = stages.shard_names(spilled)
     all_names = [name for own in shard_names.values() for name in own]
-    trace_names = list(map(names.trace_name, all_names))
-    writer.reserve([*all_names, *trace_names])
+    other_names = [other for name in all_names for other in names.beside(name)]
+    writer.reserve([*all_names, *other_names])
     # Beam's workers can write straight to the destination.
     folder = writer.arrivals if storage.is_remote(workspace.folder) else workspace.folder
     delivered = set()
@@ -179,9 +192,10 @@ def _gather(
 
     files = {}
     written: dict[str, Contents] = defaultdict(Contents)
-    for shard, shard_trace, contents in stages.gather_all(spilled, workspace, folder, is_intact):
-        written[shard.name.partition(".")[0]] += contents
-        for file in (shard, shard_trace):
+    for own_files, contents in stages.gather_all(spilled, workspace, folder, is_intact):
+        split, _ = names.split_and_place(own_files[0].name)
+        written[split] += contents
+        for file in own_files:
             files[file.name] = file
             if folder == workspace.folder and file not in delivered:
                 writer.add(file, functools.partial(_deliver, f"{folder}/{file.name}"))
@@ -191,7 +205,7 @@ def _gather(
     if faults:
         raise _imbalance(faults, workspace)
     splits = {split: [files[name] for name in own] for split, own in shard_names.items()}
-    return splits, [files[name] for name in trace_names]
+    return splits, [files[name] for name in other_names]
 
 
 def _imbalance(faults: list[str], workspace: Workspace) -> DataError:

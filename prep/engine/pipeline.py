@@ -22,7 +22,6 @@ from prep.dataset.writer import DatasetWriter
 from prep.engine import (
     excluding,
     making,
-    offline_masking,
     provenance,
     scatter,
     space,
@@ -30,6 +29,7 @@ from prep.engine import (
 )
 from prep.engine.provenance import Recipe
 from prep.errors import PrepError, UsageError, system_failures
+from prep.records.names import TFRECORD
 from prep.runners import resources
 from prep.runners.local import LocalRunner
 from prep.runners.task import Runner
@@ -37,6 +37,7 @@ from prep.runners.workspace import Workspace
 from prep.sources.discovery import DiscoverySettings, discover
 from prep.tokenizers import compatibility, loading
 from prep.tokenizers.base import Tokenizer
+from prep.transforms import array_masking
 from prep.transforms.mask_settings import MaskSettings
 
 _LARGE_INPUT_BYTES = 20_000_000  # From here on, a missing core costs more than a few seconds.
@@ -68,16 +69,15 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
     writer = DatasetWriter(storage.absolute(out_of(config)))
     work_dir = None if config.work_dir is None else os.fspath(config.work_dir)
     scratch_root = space.scratch_root(writer.folder, work_dir, uses_beam=config.runner == "beam")
-    given = _given_tokenizer(config)
+    given, record_format = _given_tokenizer(config), record_format_of(config)
     with contextlib.closing(_runner(config, given)) as runner:
         chosen = None
         if given:
             runner.warm_up(None, tensorflow=True)  # It takes seconds to load, if it is needed.
             runner.warm_up(functools.partial(scatter.warm_up, given.data), tensorflow=False)
-            chosen = making.choose(given, trained=False)
-            compatibility.check(record_format_of(config), given.label, chosen.description)
-        if not record_format_of(config).holds_text:
-            settings_for(MaskSettings, config).warn_of_cap()
+            chosen = making.choose(given, trained=False, causal=record_format.is_causal)
+            compatibility.check(record_format, given.label, chosen.description)
+        _say_what_it_suits(config)
         try:
             corpus = discover(settings_for(DiscoverySettings, config))
         except PrepError as error:
@@ -107,6 +107,21 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
     return manifest
 
 
+def _say_what_it_suits(config: Config) -> None:
+    record_format = record_format_of(config)
+    if record_format.is_causal:
+        if config.substitute_newline and config.documents != "line":
+            log.warning(
+                "Newlines are replaced, so the model will learn to write none. To keep them, set "
+                "--substitute_newline ''."
+            )
+        return
+    if not record_format.holds_text:
+        settings_for(MaskSettings, config).warn_of_cap()
+    if config.file_format != TFRECORD:
+        log.info("BigBird's own loader reads only TFRecords, not %s.", config.file_format)
+
+
 def _given_tokenizer(config: Config) -> Tokenizer | None:
     names = tokenizers_of(config)
     if len(names) > 1:
@@ -118,7 +133,7 @@ def _given_tokenizer(config: Config) -> Tokenizer | None:
 
 def _runner(config: Config, given: Tokenizer | None) -> Runner:
     limits = settings_for(resources.Limits, config)
-    tensorflow = offline_masking.needs_tensorflow(record_format_of(config))
+    tensorflow = array_masking.needs_tensorflow(record_format_of(config))
     if config.runner == "beam":
         from prep.runners.beam import BeamRunner
 

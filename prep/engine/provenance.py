@@ -17,7 +17,7 @@ from prep.sources.discovery import Corpus
 from prep.sources.files import File
 
 # Raise this when scratch files, or what a task makes of its unit, change.
-_WORK_VERSION = 5
+_WORK_VERSION = 6
 _OTHER_INPUTS = {"exclude": "what is excluded", "transform": "the code of the transform"}
 _MAX_LISTED_FILES = 1000
 _PROGRESS_BAR_BYTES = 1 << 30

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from prep.counts import Counts
 from prep.curation.funnel import Funnel
-from prep.engine import documents
+from prep.engine import documents, tails
 from prep.engine.accounts import Ledger
 from prep.engine.job import Job
 from prep.engine.spill import Record, Spill
@@ -48,7 +48,10 @@ def scatter(job: Job, unit: Unit, tokenizer_file: ScratchFile, vocabulary: Vocab
 
     assigned = documents.assigned_batches(job, unit, reader_counts, meter, funnel)
     used = (drop_unused(batch, counts) for batch in assigned)
-    spill.add(to_records(used, job, _open_tokenizer(tokenizer_file), vocabulary, tally))
+    records = to_records(used, job, _open_tokenizer(tokenizer_file), vocabulary, tally)
+    if job.record_format.is_causal and job.pack.packing == "full":
+        records = tails.set_apart(records, job.record_format.length)
+    spill.add(records)
     spill.flush()
 
     ledger = Ledger(meter.documents, counts.dropped.total(), spill.digests, spill.payload_bytes)

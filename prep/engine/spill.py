@@ -23,10 +23,11 @@ Record = tuple[str, bytes, int, Sequence[DocumentId]]
 
 @dataclasses.dataclass(frozen=True)
 class SpillSettings:
-    """The option `random_seed`, and how often each record is written."""
+    """The option `random_seed`, how often each record is written, and the ids around a body."""
 
     random_seed: int
     copies: int = 1
+    markers: int = row_layout.MARKERS
 
 
 class Spill:
@@ -53,6 +54,7 @@ class Spill:
         self.digests: Counter[str] = Counter()
         self.payload_bytes: Counter[str] = Counter()
         self._copies = settings.copies
+        self._markers = settings.markers
         self._folder = folder
         self._unit_index = unit_index
         self._counts = counts
@@ -78,7 +80,7 @@ class Spill:
     def flush(self) -> None:
         """Writes a run for each split that has records."""
         for split, payloads in sorted(self._held.items()):
-            markers = row_layout.MARKERS * len(payloads)
+            markers = self._markers * len(payloads)
             self._counts.records[split] += len(payloads)
             self._counts.positions[split] += self._held_ids[split] * self._copies + markers
             keys = self._keys.random_raw(len(payloads)).tolist()

@@ -1,8 +1,8 @@
 """Turns units and runs into tasks: scatter, merge if the runs are many, gather."""
 
+import dataclasses
 import math
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from prep import storage
 from prep.counts import Counts
 from prep.curation.funnel import Examples
 from prep.dataset.manifest import Shard
-from prep.engine import offline_masking, shuffle
+from prep.engine import shuffle, tails
 from prep.engine.accounts import Contents, Ledger
 from prep.engine.gather import KeyRange, gather
 from prep.engine.job import Job
@@ -23,6 +23,7 @@ from prep.runners.workspace import Workspace
 from prep.sources.reading import LineCount
 from prep.sources.units import Unit
 from prep.tokenizers.vocabulary import Vocabulary
+from prep.transforms import array_masking
 
 _SCATTER_TITLE = "Tokenising"
 _MIN_MEAN_SHARD_RECORDS = 16  # Shards are ranges of random keys, so smaller ones could be empty.
@@ -30,7 +31,8 @@ _MIN_MEAN_SHARD_RECORDS = 16  # Shards are ranges of random keys, so smaller one
 Runs = dict[str, list[Run]]  # By split.
 
 
-class Scattered(NamedTuple):
+@dataclasses.dataclass
+class Scattered:
     """What scatter found. The runs of an earlier run may have been merged since, or lost.
 
     Attributes:
@@ -71,20 +73,43 @@ def scatter_all(
     for unit in sorted(units, key=lambda unit: -unit.size):  # So that no long one starts last.
         name, arguments = f"scatter-{unit.index}", (job, unit, tokenizer_file, vocabulary)
         tasks.append(workspace.task(name, scatter, *arguments, size=unit.size, made_from=made_from))
-    counts, ledger = Counts(), Ledger()
-    runs, makers = defaultdict(list), {}
-    examples, line_counts = Examples(), []
+    scattered = Scattered({}, Counts(), Ledger(), {}, Examples(), [])
+    for result in _spill_all(_SCATTER_TITLE, tasks, scattered, workspace):
+        scattered.examples += Examples.from_dict(result["examples"])
+        scattered.line_counts += [LineCount(*own) for own in result["line_counts"]]
+    _join_tails(job, vocabulary, len(units), scattered, workspace)
+    return scattered
+
+
+def _spill_all(
+    title: str, tasks: Sequence[Task], scattered: Scattered, workspace: Workspace
+) -> Iterator[Result]:
+    """Runs tasks that write runs, and adds what they made to `scattered`."""
     # Whether its runs are still needed is for `few_whole_runs` to say.
-    for task, result in workspace.complete(_SCATTER_TITLE, tasks, is_intact=lambda result: True):
-        counts += Counts.from_dict(result["counts"])
-        ledger += Ledger(**result["ledger"])
-        examples += Examples.from_dict(result["examples"])
-        line_counts += [LineCount(*own) for own in result["line_counts"]]
+    for task, result in workspace.complete(title, tasks, is_intact=lambda result: True):
+        scattered.counts += Counts.from_dict(result["counts"])
+        scattered.ledger += Ledger(**result["ledger"])
         for split, name, size in result["runs"]:
-            runs[split].append(Run(f"{job.work}/{name}", size))
-            makers[f"{job.work}/{name}"] = task, result["files"][name]
-    sorted_runs = {split: sorted(runs[split]) for split in sorted(runs)}
-    return Scattered(sorted_runs, counts, ledger, makers, examples, line_counts)
+            run = Run(f"{workspace.folder}/{name}", size)
+            scattered.runs.setdefault(split, []).append(run)
+            scattered.makers[run.path] = task, result["files"][name]
+        yield result
+    scattered.runs = {split: sorted(runs) for split, runs in sorted(scattered.runs.items())}
+
+
+def _join_tails(
+    job: Job, vocabulary: Vocabulary, first_index: int, scattered: Scattered, workspace: Workspace
+) -> None:
+    """Puts rows in the place of each split's tails."""
+    tasks = []
+    splits_of_tails = [name for name in scattered.runs if name.endswith(tails.SUFFIX)]
+    for index, name in enumerate(splits_of_tails, first_index):
+        runs, digest = few_whole_runs(name, scattered, workspace), scattered.ledger.digests[name]
+        arguments = (job, vocabulary, name.removesuffix(tails.SUFFIX), runs, digest, index)
+        size = sum(run.size for run in runs)
+        tasks.append(workspace.task(name, tails.join, *arguments, size=size, made_from=digest))
+        del scattered.runs[name], scattered.counts.records[name], scattered.counts.positions[name]
+    list(_spill_all("Joining", tasks, scattered, workspace))
 
 
 def _merge(runs: Sequence[Run], merged: Run) -> Result:
@@ -150,14 +175,16 @@ def shard_names(spilled: Spilled) -> dict[str, list[str]]:
     found = {}
     for split in spilled.runs:
         count = shard_count(spilled.job, split, spilled.ledger.payload_bytes[split], spilled.counts)
-        found[split] = [names.shard_name(split, index, count) for index in range(count)]
+        found[split] = [
+            names.shard_name(split, index, count, spilled.job.file_format) for index in range(count)
+        ]
     return found
 
 
 def gather_all(
     spilled: Spilled, workspace: Workspace, folder: str, is_intact: Callable[[Shard], bool]
-) -> Iterator[tuple[Shard, Shard, Contents]]:
-    """Writes the shards into `folder`, and yields each, with its trace, when it is whole.
+) -> Iterator[tuple[list[Shard], Contents]]:
+    """Writes the shards into `folder`, and yields each, with the files beside it, when it is whole.
 
     Args:
       spilled: What to gather.
@@ -183,8 +210,8 @@ def gather_all(
         "Writing",
         tasks,
         unit=" records",
-        tensorflow=offline_masking.needs_tensorflow(job.record_format),
-        is_intact=lambda result: all(is_intact(Shard(**result[own])) for own in ("shard", "trace")),
+        tensorflow=array_masking.needs_tensorflow(job.record_format),
+        is_intact=lambda result: all(is_intact(Shard(**own)) for own in result["written"]),
     )
     for _, result in finished:
-        yield Shard(**result["shard"]), Shard(**result["trace"]), Contents(**result["contents"])
+        yield [Shard(**own) for own in result["written"]], Contents(**result["contents"])

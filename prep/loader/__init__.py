@@ -1,1 +1,1 @@
-"""`prep.load`: masked batches in tf.data, from a built dataset or straight from text."""
+"""What trainers read: `prep.load` for tf.data, and `prep.data_source` for random access."""

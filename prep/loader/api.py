@@ -1,5 +1,6 @@
 """`prep.load`: checks its arguments, and chooses the feed."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,9 +8,9 @@ import tensorflow as tf
 
 from prep import storage
 from prep.config import PathLike, values
-from prep.dataset.reader import is_dataset
+from prep.dataset.reader import DatasetReader, is_dataset
 from prep.errors import UsageError, system_failures
-from prep.loader import built, text_files
+from prep.loader import built, mixture, text_files
 from prep.loader.batching import BatchSettings, batches
 from prep.loader.feed import Host
 
@@ -26,6 +27,8 @@ def load(
     num_hosts: int = 1,
     host_index: int = 0,
     *,
+    weights: Sequence[float] | None = None,
+    boundaries: bool = False,
     input_context: tf.distribute.InputContext | None = None,
     params: Mapping[str, Any] | None = None,
     epochs: int | None = None,
@@ -40,16 +43,22 @@ def load(
     substitute_newline: str | None = None,
     on_error: str | None = None,
 ) -> tf.data.Dataset:
-    """Returns batches of the seven features, as int32 and float32 with static shapes.
+    """Returns batches of int32 and float32 features, with static shapes.
+
+    They are the seven of a masked model, or for causal rows `input_ids`, `input_mask`,
+    `target_ids` and `target_weights`.
 
     Args:
-      path: A built dataset's folder; or text files, folders and globs, with `tokenizer`.
+      path: A built dataset's folder, or several to mix; or text files, folders and globs, with
+        `tokenizer`.
       split: Which split. Text files are `train`, unless their folder has splits of its own.
       batch_size: Rows in a batch. With `input_context`, over all replicas.
       training: True repeats for ever, with a new order and new masks each epoch. False makes one
         pass, in a fixed order with fixed masks, and fills the last batch with rows of weight 0.
       seed: Fixes the order and the masks.
       num_hosts, host_index: Hosts get disjoint rows that together are the whole split.
+      weights: Each dataset's share of the rows, in an endless stream. Default: by their sizes.
+      boundaries: Add `document_ids` and `position_ids`.
       input_context: From `distribute_datasets_from_function`. It sets the host and the batch size.
       params: From TPUEstimator. It sets the host and the batch size.
       epochs: Stop after this many passes, and fill the last batch as above.
@@ -84,6 +93,8 @@ def load(
     num_hosts = _integer("num_hosts", num_hosts, 1)
     host = Host(_integer("host_index", host_index, 0, num_hosts - 1), num_hosts)
 
+    if weights is not None and epochs is not None and training:
+        raise UsageError("An epoch has each row once, so weights cannot hold. Drop one of the two.")
     if epochs is None and not training:
         epochs = 1
     settings = BatchSettings(
@@ -91,18 +102,31 @@ def load(
         seed=_integer("seed", seed, 0),
         epochs=None if epochs is None else _integer("epochs", epochs, 1),
         shuffle_buffer=_integer("shuffle_buffer", shuffle_buffer, 1) if training else None,
+        boundaries=boundaries,
     )
     is_endless = settings.epochs is None
 
     paths = values.checked("path", values.several(values.path), path)
-    if len(paths) == 1 and is_dataset(paths[0]):
-        feed = built.feed(paths[0], split, host, is_endless, remask, options)
+    if paths and all(map(is_dataset, paths)):
+        datasets = list(map(DatasetReader, paths))
+        shares = mixture.shares(datasets, split, weights)
+        datasets, shares = list(itertools.compress(datasets, shares)), list(filter(None, shares))
+        feeds = [built.feed(own, split, host, is_endless, remask, options) for own in datasets]
+        mixture.require_alike(datasets, feeds)
+        if not is_endless:
+            shares = mixture.shares(datasets, split, None)
     elif any(map(storage.is_hub_or_tfds, paths)):
         raise UsageError(f"{paths[0]} cannot be loaded as it is. Run `prep build` on it first.")
+    elif weights is not None:
+        other = next(itertools.filterfalse(is_dataset, paths), "The path")
+        raise UsageError(f"{other} is no built dataset, and weights mix only those. Build it.")
     else:
-        feed = text_files.feed(paths, split, host, is_endless, options)
-    feed.mask.warn_of_cap()
-    return batches(feed, host, settings)
+        feeds, shares = [text_files.feed(paths, split, host, is_endless, options)], [1]
+    if not feeds[0].vocabulary.is_causal:
+        feeds[0].mask.warn_of_cap()
+    if len(feeds) > 1:
+        return mixture.batches(feeds, shares, host, settings)
+    return batches(feeds[0], host, settings)
 
 
 def _integer(name: str, value: int, low: int, high: int = _MAX_INTEGER) -> int:

@@ -5,20 +5,21 @@ releases must still restore, so the ops here and in the feeds keep their kinds a
 """
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import tensorflow as tf
 
+from prep.loader import features
 from prep.loader.feed import Feed, Host, shuffled
-from prep.records.formats import Masked
+from prep.records.row_layout import CausalLayout
 from prep.transforms.masking import Features, Masker
 
 _BLOCK_TOKENS = 1 << 16  # Masked at a time, whatever the batch size. This shapes the masks.
 _PARALLEL_BLOCKS = 4
 _PREFETCHED_BATCHES = 2
 _ENDLESS_EPOCHS = 2**40
-_MAX_SEED = 2**62
+MAX_SEED = 2**62
 # Each use of randomness has streams of its own.
 _USES = _FOR_ORDER, _FOR_MASKS = range(2)
 
@@ -31,16 +32,26 @@ class BatchSettings:
     seed: int
     epochs: int | None
     shuffle_buffer: int | None
+    boundaries: bool = False
 
 
 @tf.autograph.experimental.do_not_convert
 def batches(feed: Feed, host: Host, settings: BatchSettings) -> tf.data.Dataset:
+    is_endless = settings.epochs is None
+    batched = blocks(feed, host, settings).rebatch(settings.batch_size, drop_remainder=is_endless)
+    return finished(batched, feed.vocabulary.pad, host, settings)
+
+
+@tf.autograph.experimental.do_not_convert
+def blocks(feed: Feed, host: Host, settings: BatchSettings) -> tf.data.Dataset:
+    """The features of all epochs, in batches of no fixed size."""
+    layout = feed.vocabulary.row_layout(feed.mask.max_encoder_length)
     masker = Masker(feed.mask, feed.vocabulary)
 
     def seeds(use: int, number: tf.Tensor) -> tf.Tensor:
         stream = len(_USES) * (number * host.total + host.number) + use
         pair = tf.stack([tf.constant(settings.seed, tf.int64), stream])
-        return tf.random.stateless_uniform([2], pair, 1, _MAX_SEED, tf.int64)
+        return tf.random.stateless_uniform([2], pair, 1, MAX_SEED, tf.int64)
 
     def one_epoch(epoch: tf.Tensor) -> tf.data.Dataset:
         if settings.shuffle_buffer is None:
@@ -48,22 +59,43 @@ def batches(feed: Feed, host: Host, settings: BatchSettings) -> tf.data.Dataset:
         for_files, for_rows = tf.unstack(seeds(_FOR_ORDER, epoch))
         return shuffled(feed.elements(for_files), settings.shuffle_buffer, for_rows)
 
-    def masked(number: tf.Tensor, elements: tf.Tensor) -> Features:
-        decoded = feed.decode(elements)
-        return decoded if isinstance(decoded, dict) else masker(decoded, seeds(_FOR_MASKS, number))
+    def to_features(number: tf.Tensor, elements: Any) -> Features:
+        batch = feed.decode(elements)
+        if isinstance(layout, CausalLayout):
+            batch = features.causal(batch, layout, tf.experimental.numpy)
+        elif not isinstance(batch, dict):
+            batch = masker(batch, seeds(_FOR_MASKS, number))
+        if settings.boundaries:
+            batch |= features.boundaries(batch, layout, tf.experimental.numpy)
+        return batch
 
     elements = _epochs(one_epoch, settings.epochs, feed)
-    blocks = elements.batch(max(1, _BLOCK_TOKENS // feed.mask.max_encoder_length)).enumerate()
-    blocks = blocks.map(masked, _PARALLEL_BLOCKS, deterministic=True)
-    if settings.epochs is None:
-        result = blocks.rebatch(settings.batch_size, drop_remainder=True)
-    else:
-        if feed.shortfall:  # So that all hosts take the same number of steps.
-            filler = _filler(feed, feed.shortfall * settings.epochs)
-            blocks = blocks.concatenate(tf.data.Dataset.from_tensors(filler))
-        result = blocks.rebatch(settings.batch_size)
-        result = result.map(lambda batch: _filled(batch, feed, settings.batch_size))
-    return result.prefetch(_PREFETCHED_BATCHES).with_options(_options(host))
+    numbered = elements.batch(max(1, _BLOCK_TOKENS // layout.length)).enumerate()
+    result = numbered.map(to_features, _PARALLEL_BLOCKS, deterministic=True)
+    if settings.epochs and feed.shortfall:  # So that all hosts take the same number of steps.
+        rows = feed.shortfall * settings.epochs
+        filler = _filler(result.element_spec, feed.vocabulary.pad, rows)
+        result = result.concatenate(tf.data.Dataset.from_tensors(filler))
+    return result
+
+
+@tf.autograph.experimental.do_not_convert
+def finished(
+    batched: tf.data.Dataset, pad: int, host: Host, settings: BatchSettings
+) -> tf.data.Dataset:
+    """With any last batch filled up."""
+    specs, size = batched.element_spec, settings.batch_size
+
+    def filled(batch: Features) -> Features:
+        filler = _filler(specs, pad, size - tf.shape(batch["input_ids"])[0])
+        return {
+            name: tf.ensure_shape(tf.concat([batch[name], rest], 0), [size, rest.shape[1]])
+            for name, rest in filler.items()
+        }
+
+    if settings.epochs is not None:
+        batched = batched.map(filled)
+    return batched.prefetch(_PREFETCHED_BATCHES).with_options(_options(host))
 
 
 def _epochs(
@@ -83,23 +115,11 @@ def _epochs(
     )
 
 
-def _filler(feed: Feed, rows: Any) -> Features:
+def _filler(specs: Mapping[str, tf.TensorSpec], pad: int, rows: Any) -> Features:
     """Rows of padding, with weight 0."""
-    features = Masked(feed.mask.max_encoder_length, feed.mask.predictions).features
-    filler = {
-        name: tf.zeros([rows, feature.size], tf.int32 if feature.dtype == "int64" else tf.float32)
-        for name, feature in features.items()
-    }
-    filler["input_ids"] += feed.vocabulary.pad
+    filler = {name: tf.zeros([rows, spec.shape[1]], spec.dtype) for name, spec in specs.items()}
+    filler["input_ids"] += pad
     return filler
-
-
-def _filled(batch: Features, feed: Feed, batch_size: int) -> Features:
-    filler = _filler(feed, batch_size - tf.shape(batch["input_ids"])[0])
-    return {
-        name: tf.ensure_shape(tf.concat([batch[name], rest], 0), [batch_size, rest.shape[1]])
-        for name, rest in filler.items()
-    }
 
 
 def _options(host: Host) -> tf.data.Options:

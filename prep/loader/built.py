@@ -15,6 +15,7 @@ from prep.dataset.manifest import Shard
 from prep.dataset.reader import DatasetReader
 from prep.errors import UsageError
 from prep.loader.feed import Feed, Host, read_files
+from prep.records import names
 from prep.records.formats import Feature
 from prep.tokenizers import compatibility, loading
 from prep.transforms.graph_packing import GraphPacker
@@ -24,6 +25,10 @@ from prep.transforms.masking import Features, unmask
 _MAX_CHECKSUMMED_BYTES = 4 << 30  # Of a host's local shards. More would hold up the start.
 _REMOTE_READ_AHEAD_BYTES = 8 << 20
 _MASK_OPTIONS = ("max_encoder_length", "max_predictions_per_seq", "masked_lm_prob", "masking")
+_TOKENS_READ_AT_ONCE = 1 << 18
+_DTYPES = {"int64": tf.int32, "float32": tf.float32, "string": tf.string}  # A TPU needs int32.
+
+_Read = Callable[[tf.Tensor, tf.Tensor], tf.data.Dataset]  # From a file, and a `skip` and `take`.
 
 
 class _Slice(NamedTuple):
@@ -35,23 +40,29 @@ class _Slice(NamedTuple):
 
 
 def feed(
-    folder: str, split: str, host: Host, is_endless: bool, remask: bool, options: dict[str, Any]
+    dataset: DatasetReader,
+    split: str,
+    host: Host,
+    is_endless: bool,
+    remask: bool,
+    options: dict[str, Any],
 ) -> Feed:
     """Each host takes an equal run of the split's records, however few the shards.
 
     Args:
-      folder: The dataset's.
+      dataset: What to read from.
       split: Which to read.
       host: Whose share.
       is_endless: Whether it will repeat for ever, which a host with no record cannot.
       remask: Whether stored masks are replaced in any case.
       options: Those of `Config` that the caller gave.
     """
-    dataset = DatasetReader(folder)
+    folder = dataset.folder
     shards = dataset.shards(split)
-    _check_options(dataset, options)
+    _check_options(dataset, options, remask)
     stored, mask = _mask_settings(dataset, {}), _mask_settings(dataset, options)
-    compatibility.require_mask(dataset.tokenizer.label, dataset.vocabulary.mask)
+    if not dataset.record_format.is_causal:
+        compatibility.require_mask(dataset.tokenizer.label, dataset.vocabulary.mask)
 
     total = sum(shard.records for shard in shards)
     if is_endless and total < host.total:
@@ -67,20 +78,55 @@ def feed(
         dataset.require_whole(own, deep=True)
 
     slices = slices or [_Slice(shards[0], 0, 0)]
-    paths = [storage.absolute(dataset.path(one.shard)) for one in slices]
     spans = np.array([(one.skip, one.take) for one in slices], np.int64)
-    read_ahead = _REMOTE_READ_AHEAD_BYTES if storage.is_remote(folder) else None
+    read = _in_graph if dataset.config.file_format == names.TFRECORD else _in_python
+    files, read_one = read(dataset, [one.shard for one in slices])
+    return Feed(
+        mask,
+        dataset.vocabulary,
+        elements=functools.partial(read_files, (files, spans), read_one),
+        decode=_decoder(dataset, mask.max_encoder_length, remask or mask != stored),
+        shortfall=math.ceil(total / host.total) - (end - first),
+    )
+
+
+def _in_graph(dataset: DatasetReader, shards: Sequence[Shard]) -> tuple[Sequence[Any], _Read]:
+    """What names each TFRecord file, and what reads its serialised records."""
+    read_ahead = _REMOTE_READ_AHEAD_BYTES if storage.is_remote(dataset.folder) else None
 
     def read(path: tf.Tensor, span: tf.Tensor) -> tf.data.Dataset:
         return tf.data.TFRecordDataset(path, buffer_size=read_ahead).skip(span[0]).take(span[1])
 
-    return Feed(
-        mask,
-        dataset.vocabulary,
-        elements=functools.partial(read_files, (paths, spans), read),
-        decode=_decoder(dataset, mask.max_encoder_length, remask or mask != stored),
-        shortfall=math.ceil(total / host.total) - (end - first),
-    )
+    return [storage.absolute(dataset.path(shard)) for shard in shards], read
+
+
+def _in_python(dataset: DatasetReader, shards: Sequence[Shard]) -> tuple[Sequence[Any], _Read]:
+    """The same for a file format that has no op. Its records come parsed."""
+    readers, features = list(map(dataset.reader, shards)), dataset.record_format.features
+    dtypes = [_DTYPES[feature.dtype] for feature in features.values()]
+    step = max(1, _TOKENS_READ_AT_ONCE // dataset.record_format.length)
+
+    def columns(number: int, start: int, end: int) -> list[Any]:
+        batch = readers[number].decode(readers[number].fetch(int(start), int(end)))
+        return [
+            np.array(batch[name], dtype.as_numpy_dtype)
+            for name, dtype in zip(features, dtypes, strict=True)
+        ]
+
+    def read(number: tf.Tensor, span: tf.Tensor) -> tf.data.Dataset:
+        end = span[0] + span[1]
+
+        def stretch(start: tf.Tensor) -> Features:
+            arguments = [number, start, tf.minimum(start + step, end)]
+            found = tf.nest.flatten(tf.numpy_function(columns, arguments, dtypes))
+            return {
+                name: tf.ensure_shape(column, [None, *_shape(feature)])
+                for column, (name, feature) in zip(found, features.items(), strict=True)
+            }
+
+        return tf.data.Dataset.range(span[0], end, step).map(stretch).unbatch()
+
+    return list(range(len(shards))), read
 
 
 def _slices(shards: Sequence[Shard], first: int, end: int) -> list[_Slice]:
@@ -96,7 +142,11 @@ def _slices(shards: Sequence[Shard], first: int, end: int) -> list[_Slice]:
     return slices
 
 
-def _check_options(dataset: DatasetReader, options: dict[str, Any]) -> None:
+def _check_options(dataset: DatasetReader, options: dict[str, Any], remask: bool) -> None:
+    for_masks = options.keys() & set(_MASK_OPTIONS) - {"max_encoder_length"}
+    if dataset.record_format.is_causal and (for_masks or remask):
+        name = min(for_masks, default="remask")
+        raise UsageError(f"{dataset.folder} is for a causal model, so {name} does not apply.")
     unused = sorted(options.keys() - {*_MASK_OPTIONS, "tokenizer"})
     if unused:
         raise UsageError(f"{dataset.folder} is built already, so {unused[0]} does not apply.")
@@ -127,7 +177,7 @@ def _mask_settings(dataset: DatasetReader, options: dict[str, Any]) -> MaskSetti
 
 def _decoder(
     dataset: DatasetReader, length: int, remask: bool
-) -> Callable[[tf.Tensor], tf.Tensor | Features]:
+) -> Callable[[Any], tf.Tensor | Features]:
     record_format = dataset.record_format
     parse = functools.partial(_parse, features=record_format.features)
     if record_format.holds_text:
@@ -140,13 +190,18 @@ def _decoder(
     return parse
 
 
-def _parse(records: tf.Tensor, features: Mapping[str, Feature]) -> Features:
-    """With int32 for int64, as a TPU needs."""
+def _shape(feature: Feature) -> list[int]:
+    return [] if feature.size is None else [feature.size]
+
+
+def _parse(records: tf.Tensor | Features, features: Mapping[str, Feature]) -> Features:
+    if isinstance(records, dict):
+        return records
     spec = {
-        name: tf.io.FixedLenFeature([] if feature.size is None else [feature.size], feature.dtype)
+        name: tf.io.FixedLenFeature(_shape(feature), feature.dtype)
         for name, feature in features.items()
     }
     return {
-        name: tf.cast(values, tf.int32) if values.dtype == tf.int64 else values
+        name: tf.cast(values, _DTYPES[features[name].dtype])
         for name, values in tf.io.parse_example(records, spec).items()
     }

@@ -37,7 +37,7 @@ class Feed:
     mask: MaskSettings
     vocabulary: Vocabulary
     elements: Callable[[tf.Tensor | None], tf.data.Dataset]
-    decode: Callable[[tf.Tensor], tf.Tensor | Features]
+    decode: Callable[[Any], tf.Tensor | Features]
     shortfall: int = 0
     count_shortfall: Callable[[], tf.Tensor] | None = None
 

@@ -2,6 +2,7 @@
 
 import yaml
 
+from prep.dataset import companions
 from prep.dataset.manifest import Manifest, stored_record_format
 from prep.records import names
 
@@ -12,11 +13,10 @@ CREDIT = "Made with pretrain-prep."  # It also tells our card from anyone else's
 def card(manifest: Manifest, repo: str) -> str:
     counts, tokenizer = manifest.counts, manifest.tokenizer
     record_format = stored_record_format(manifest)
-    files = [{"split": split, "path": f"data/{split}-*"} for split in manifest.splits]
     header = {
-        "task_categories": ["fill-mask"],
+        "task_categories": ["text-generation" if record_format.is_causal else "fill-mask"],
         "tags": ["pretrain-prep"],
-        "configs": [{"config_name": "default", "data_files": files}],
+        **companions.datasets_config({split: f"data/{split}-*" for split in manifest.splits}),
     }
     table = ["| Split | Records | Tokens |", "|---|---:|---:|"]
     for split in manifest.splits:
@@ -25,7 +25,8 @@ def card(manifest: Manifest, repo: str) -> str:
     paragraphs = [
         f"---\n{yaml.safe_dump(header, sort_keys=False)}---",
         f"# {repo}",
-        f"Pretraining records in the `{record_format.name}` format, at a length of "
+        f"Records for a {'causal' if record_format.is_causal else 'masked'} language model, in "
+        f"the `{record_format.name}` format, at a length of "
         f"{record_format.length} tokens, from {counts.documents:,} documents. {CREDIT}",
         "\n".join(table),
         f"Columns: {columns}.",

@@ -19,7 +19,8 @@ def _untraced(manifest: Manifest) -> Manifest:
 
 def publish(dataset: DatasetReader, target: str, overwrite: bool) -> int:
     """Returns the number of shards sent."""
-    manifest, tokenizer = _untraced(dataset.manifest), dataset.tokenizer
+    extras, tokenizer = dataset.present(dataset.manifest.extras), dataset.tokenizer
+    manifest = dataclasses.replace(_untraced(dataset.manifest), extras=extras)
     dataset.require_complete()
     files = {tokenizer.file_name: tokenizer.data}
     for name in (names.FEATURES, names.DATASET_INFO):
@@ -33,8 +34,8 @@ def publish(dataset: DatasetReader, target: str, overwrite: bool) -> int:
         ):
             raise UsageError(f"{target} holds another dataset. Set --overwrite to replace it.")
         writer.begin(tokenizer)
-        writer.reserve(shard.name for shard in manifest.shards)
-        missing = [shard for shard in manifest.shards if not writer.holds(shard)]
+        writer.reserve(shard.name for shard in manifest.shards + manifest.extras)
+        missing = [own for own in manifest.shards + manifest.extras if not writer.holds(own)]
         dataset.require_whole(missing, deep=True)
         size = sum(shard.size for shard in missing)
         with display.progress_bar("Copying", size, "B", shown=True) as bar:
@@ -46,4 +47,4 @@ def publish(dataset: DatasetReader, target: str, overwrite: bool) -> int:
             for shard in missing:
                 writer.add(shard, functools.partial(copy, shard))
             writer.commit(manifest, files)
-    return len(missing)
+    return sum(names.is_shard(file.name) for file in missing)

@@ -15,15 +15,18 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from prep import display, storage
+from prep.dataset import companions
 from prep.dataset.manifest import Shard, to_json
 from prep.dataset.reader import DatasetReader
 from prep.display import listed
 from prep.errors import UsageError
-from prep.publish import card, parquet
-from prep.records import names
+from prep.publish import card
+from prep.records import names, parquet
 from prep.storage import hub, ownership
+from prep.storage.entry import Entry
 
 _MAX_COMMITS = 50  # The Hub limits commits by the hour.
+_ROW_GROUP_TOKENS = 1 << 21
 
 _Call = Callable[..., Any]  # A method of `HfApi`, by its name, for one repository.
 
@@ -97,7 +100,8 @@ def _path_of(shard: Shard) -> str:
 
 
 def _data_path(shard_name: str, checksum: str) -> str:
-    return f"data/{shard_name.replace('.tfrecord', '')}-{checksum}.parquet"
+    split, place = names.split_and_place(shard_name)
+    return f"data/{split}-{place}-{checksum}.parquet"
 
 
 def _owned_files(target: str, present: set[str], manifest: bytes) -> tuple[set[str], set[str]]:
@@ -109,6 +113,7 @@ def _owned_files(target: str, present: set[str], manifest: bytes) -> tuple[set[s
         shards = [shard for own in saved["splits"].values() for shard in own]
         data_files = {_data_path(shard["name"], shard["crc32c"]) for shard in shards}
         owned = {*data_files, names.MANIFEST, *{saved["tokenizer"]["file"]} & {*names.VOCABULARIES}}
+        owned |= {file["name"] for file in saved.get("extras", ())} & {*names.COMPANIONS}
         if card.NAME in present and card.CREDIT.encode() in storage.read(f"{target}/{card.NAME}"):
             owned.add(card.NAME)
     if names.LOCK in present:
@@ -119,14 +124,17 @@ def _owned_files(target: str, present: set[str], manifest: bytes) -> tuple[set[s
 
 def _extra_files(dataset: DatasetReader, repo: str) -> dict[str, bytes]:
     manifest = dataset.manifest
+    for_transformers = companions.for_transformers(manifest, dataset.tokenizer)
     # The names of the inputs' files and folders are nobody else's business.
     shared = dataclasses.replace(
         manifest,
         inputs=manifest.inputs | {"listed": {}},
         counts=manifest.counts.without_names(),
         traces=[],
+        extras=list(itertools.starmap(Shard.of, for_transformers.items())),
     )
     return {
+        **for_transformers,
         dataset.tokenizer.file_name: dataset.tokenizer.data,
         names.MANIFEST: to_json(shared),
         card.NAME: card.card(shared, repo).encode(),
@@ -144,7 +152,7 @@ def _uploads(
         for shard in shards:
             dataset.require_whole([shard], deep=True)
             local_path = f"{folder}/{shard.name}"
-            parquet.write(dataset, shard, local_path)
+            _write_parquet(dataset, shard, local_path)
             addition = CommitOperationAdd(_path_of(shard), local_path)
             call("preupload_lfs_files", [addition])
             # It has gone up, unless it is small enough to go with the commit.
@@ -152,6 +160,16 @@ def _uploads(
                 os.remove(local_path)
             bar.update(shard.size)
             yield addition
+
+
+def _write_parquet(dataset: DatasetReader, shard: Shard, path: str) -> None:
+    if dataset.config.file_format == names.PARQUET:
+        storage.copy(Entry(dataset.path(shard), shard.size), path)
+        return
+    features = dataset.record_format.features
+    records = max(1, _ROW_GROUP_TOKENS // dataset.record_format.length)
+    tables = (parquet.table(batch, features) for batch in dataset.batches(shard, records))
+    parquet.write(path, tables, features, records)
 
 
 def _commit_in_batches(uploads: Iterator[Any], count: int, lock: bytes, call: _Call) -> None:

@@ -7,7 +7,7 @@ import abc
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from prep.records import row_layout
 
@@ -33,6 +33,18 @@ class Feature(NamedTuple):
     is_prefix_mask: bool = False
 
 
+def expanded(columns: Mapping[str, Any], features: Mapping[str, Feature]) -> dict[str, Any]:
+    """The columns with each prefix mask as int32 or float32 [records, size], and not its sum."""
+    import numpy as np
+
+    found = {name: columns[name] for name in features}
+    for name, feature in features.items():
+        if feature.is_prefix_mask:
+            is_one = np.arange(feature.size or 1) < columns[name][:, None]
+            found[name] = is_one.astype(np.float32 if feature.dtype == "float32" else np.int32)
+    return found
+
+
 @dataclasses.dataclass(frozen=True)
 class RecordFormat(abc.ABC):
     """A record format, at one row length and one number of predictions.
@@ -41,6 +53,8 @@ class RecordFormat(abc.ABC):
       name: The value of the option `format`.
       holds_text: Whether a record is a passage of text. If not, it is a row of ids.
       is_masked: Whether its masks are stored.
+      is_causal: Whether its rows are for a causal model.
+      markers: The ids that frame the body of a row.
       length: `max_encoder_length`.
       predictions: `max_predictions_per_seq`.
     """
@@ -48,6 +62,8 @@ class RecordFormat(abc.ABC):
     name: ClassVar[str]
     holds_text: ClassVar[bool] = False
     is_masked: ClassVar[bool] = False
+    is_causal: ClassVar[bool] = False
+    markers: ClassVar[int] = row_layout.MARKERS
     # The share of a row's capacity that is used, as measured on English prose.
     _FILL: ClassVar[float] = 0.985
 
@@ -117,6 +133,13 @@ class Tokens(RecordFormat):
     def estimated_bytes(self, records: float, tokens: float, text_bytes: float) -> int:
         padded = records * (self.length + self._OVERHEAD_BYTES)
         return round(padded + self._EXTRA_TOKEN_BYTES * tokens)
+
+
+class Causal(Tokens):
+    """`tokens` under `objective: causal`."""
+
+    is_causal = True
+    markers = 0
 
 
 class Text(RecordFormat):

@@ -1,7 +1,8 @@
-"""The layout of a row of L ids: `[CLS] body [SEP]`, then padding.
+"""The layouts of a row of L ids. Until a row is stored, it travels as its body alone.
 
-The body is text tokens, with a [SEP] between two documents. Until a row is stored, it travels as
-its body alone.
+For a masked model it is `[CLS] body [SEP]`, then padding. The body is text tokens, with a [SEP]
+between two documents. For a causal one it is the body, then padding. That body is a stretch of a
+stream in which each document is `BOS text EOS`.
 """
 
 import dataclasses
@@ -32,6 +33,14 @@ class RowLayout:
     @property
     def capacity(self) -> int:
         return capacity(self.length)
+
+    @property
+    def first_text_column(self) -> int:
+        return 1
+
+    @property
+    def end_of_document(self) -> int:
+        return self.sep
 
     def frame(self, bodies: Sequence[bytes], dtype: Any) -> "NDArray[Any]":
         """Rows [bodies, length] from the bytes of their bodies, whose ids are of `dtype`."""
@@ -90,3 +99,70 @@ class RowLayout:
         yield "has more than padding after its end", (columns > closing) & (rows != self.pad)
         in_body = (columns > 0) & (columns < closing)
         yield "has a special token in its text", in_body & ~is_text & (rows != self.sep)
+
+
+@dataclasses.dataclass(frozen=True)
+class CausalLayout:
+    """As `RowLayout`. `pad` may equal `eos`, and `bos` is None where documents have none."""
+
+    length: int
+    bos: int | None
+    eos: int
+    pad: int
+
+    @property
+    def capacity(self) -> int:
+        return self.length
+
+    @property
+    def first_text_column(self) -> int:
+        return 0
+
+    @property
+    def end_of_document(self) -> int:
+        return self.eos
+
+    def frame(self, bodies: Sequence[bytes], dtype: Any) -> "NDArray[Any]":
+        import numpy as np
+
+        padding = np.full(self.length, self.pad, dtype).tobytes()
+        rows = b"".join([body + padding[len(body) :] for body in bodies])
+        return np.frombuffer(rows, dtype).reshape(-1, self.length)
+
+    def is_real(self, rows: Any, numpy: Any) -> Any:
+        """Flags all but padding. Only a document's end is padded, so the first EOS there is real.
+
+        Args:
+          rows: [rows, length].
+          numpy: NumPy, or TensorFlow's module of that name.
+        """
+        columns = numpy.arange(self.length)
+        last = numpy.max(numpy.where(rows != self.pad, columns, -1), axis=1, keepdims=True)
+        return columns <= last + int(self.pad == self.eos)
+
+    def unframe(self, rows: "NDArray[Any]") -> tuple[list[bytes], int]:
+        import numpy as np
+
+        ends = self.is_real(rows, np).sum(axis=1).tolist()
+        bodies = [row[:end].tobytes() for row, end in zip(rows, ends, strict=True)]
+        is_text = (rows != self.pad) & (rows != self.eos)
+        if self.bos is not None:
+            is_text &= rows != self.bos
+        return bodies, int(np.count_nonzero(is_text))
+
+    def without_padding(self, row: list[int]) -> list[int]:
+        import numpy as np
+
+        return row[: self.is_real(np.array([row]), np).sum()]
+
+    def faults(self, rows: "NDArray[Any]", is_text: "NDArray[Any]") -> Iterator[tuple[str, Any]]:
+        import numpy as np
+
+        is_real = self.is_real(rows, np)
+        is_bos, is_eos = rows == self.bos, (rows == self.eos) & is_real
+        yield "is only padding", ~is_real[:, 0]
+        yield "has a special token in its text", is_real & ~(is_text | is_bos | is_eos)
+        is_last = is_real[:, :-1] & ~is_real[:, 1:]
+        yield "is padded inside a document", is_last & ~is_eos[:, :-1]
+        yield "has a BOS inside a document", is_bos[:, 1:] & ~is_eos[:, :-1]
+        yield "has a document with no text", is_bos[:, :-1] & ~is_text[:, 1:]

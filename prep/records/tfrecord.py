@@ -48,6 +48,13 @@ def frame(records: Iterable[bytes]) -> bytes:
     return b"".join(parts)
 
 
+def with_offsets(records: Iterable[bytes], start: int = 0) -> Iterator[tuple[int, bytes]]:
+    """Each after its place in the file, where the first one's frame is at `start`."""
+    for record in records:
+        yield start + _HEADER_BYTES, record
+        start += _HEADER_BYTES + len(record) + _CHECKSUM.size
+
+
 def read(file: IO[bytes]) -> Iterator[bytes]:
     """The records of a buffered file. Raises `DamagedRecord` at the first fault."""
     for index in itertools.count():

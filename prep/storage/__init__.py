@@ -115,10 +115,14 @@ def create(path: str, data: bytes) -> None:
     _backend(path).create(path, data)
 
 
+def staging(path: str) -> contextlib.AbstractContextManager[str]:
+    return _backend(path).staging(path)
+
+
 @contextlib.contextmanager
 def writing(path: str) -> Iterator[BinaryIO]:
     """Yields a file to write to. It becomes `path` only if the block ends without an error."""
-    with _backend(path).staging(path) as temporary, open(temporary, "wb") as file:
+    with staging(path) as temporary, open(temporary, "wb") as file:
         yield file
 
 

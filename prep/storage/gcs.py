@@ -33,13 +33,13 @@ def prepare_environment() -> None:
 
 
 @functools.cache
-def _client(emulator: str | None, timeout: float) -> Any:
-    """One for each endpoint. gcsfs reads the emulator's address from the environment itself."""
+def _client(emulator: str | None, timeout: float, process: int) -> Any:
+    """One for each endpoint, which gcsfs reads from the environment itself, and for each fork."""
     prepare_environment()
-    import gcsfs
+    import gcsfs.core  # The package's default class also uses gRPC, which a fork breaks.
 
     logging.getLogger("gcsfs").addHandler(logging.NullHandler())  # It logs what it also raises.
-    return gcsfs.GCSFileSystem(
+    return gcsfs.core.GCSFileSystem(
         use_listings_cache=False, requests_timeout=timeout, skip_instance_cache=True
     )
 
@@ -50,7 +50,7 @@ def _call_once(subject: str, method: str, *arguments: Any, **options: Any) -> An
 
     timeout = timeout_seconds()
     try:
-        client = _client(os.environ.get("STORAGE_EMULATOR_HOST"), timeout)
+        client = _client(os.environ.get("STORAGE_EMULATOR_HOST"), timeout, os.getpid())
         return getattr(client, method)(*arguments, **options)
     except (FileNotFoundError, FileExistsError):
         raise

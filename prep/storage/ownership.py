@@ -27,8 +27,8 @@ def listed_in_manifest(folder: str) -> set[str]:
     try:
         saved = json.loads(_read(f"{folder}/{names.MANIFEST}"))
         shards = [shard["name"] for own in saved["splits"].values() for shard in own]
-        traces = [trace["name"] for trace in saved.get("traces", ())]
-        listed = [*shards, *traces, saved["tokenizer"]["file"], *names.METADATA]
+        others = [file["name"] for kind in ("traces", "extras") for file in saved.get(kind, ())]
+        listed = [*shards, *others, saved["tokenizer"]["file"], *names.METADATA]
         return set(filter(names.is_dataset_file, listed)) if "format_version" in saved else set()
     except MALFORMED:
         return set()

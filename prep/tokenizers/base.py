@@ -24,6 +24,8 @@ _USUAL_NAMES = {
     "sep": ("[SEP]", "<sep>", "</s>", "<eos>", "<|end_of_text|>", "<|endoftext|>"),
     "mask": ("[MASK]", "<mask>"),
 }
+_USUAL_BOS_NAMES = ("<s>", "<bos>", "<|begin_of_text|>")
+_USUAL_EOS_NAMES = ("</s>", "<eos>", "<|end_of_text|>", "<|endoftext|>")
 _MARKUP = re.compile(r"<[\w|/:][^ ]*>|\[(unused\d+|[A-Z]{3,})\]")  # <0x41>, [unused7], [EOS].
 _SPACE_MARK = "\u2581"
 _CONTINUATION_DIGITS = "89AB"  # The first hexadecimal digit of a UTF-8 continuation byte.
@@ -88,7 +90,11 @@ class Tokenizer(abc.ABC):
     @property
     @abc.abstractmethod
     def declared_ids(self) -> Mapping[str, int]:
-        """Ids that the tokenizer's files give for the roles pad, cls, sep, mask and unk."""
+        """Ids that the tokenizer's files give for pad, cls, sep, mask, unk, bos and eos."""
+
+    @abc.abstractmethod
+    def transformers_settings(self, roles: Sequence[str]) -> dict[str, Any]:
+        """The entries of a `tokenizer_config.json` that choose its class, if it has these roles."""
 
     @property
     @abc.abstractmethod
@@ -127,17 +133,27 @@ class Tokenizer(abc.ABC):
     def _unknown_bytes_by_character(self) -> NDArray[np.uint8]:
         return np.full(sys.maxunicode + 1, _NOT_ASKED, np.uint8)
 
-    def vocabulary(self, stored_ids: Mapping[str, int | None] | None = None) -> Vocabulary:
+    def vocabulary(
+        self, stored_ids: Mapping[str, int | None] | None = None, causal: bool = False
+    ) -> Vocabulary:
         """Works out the special ids and each piece's traits.
 
         Args:
           stored_ids: The special ids that a dataset was built with. They win over its own.
+          causal: Whether it is for new causal rows.
 
         Raises:
           UsageError: It has no separator.
         """
         roles = {role: self._first_id(names) for role, names in _USUAL_NAMES.items()}
         roles |= self.declared_ids if stored_ids is None else stored_ids
+        bos = eos = None
+        if causal:
+            bos, eos = self._bos_and_eos(roles)
+            roles["sep"] = eos if roles["sep"] is None else roles["sep"]
+            roles["pad"] = eos if roles["pad"] in (None, bos) else roles["pad"]
+        elif stored_ids:
+            bos, eos = stored_ids.get("bos"), stored_ids.get("eos")
         sep, mask, unk = roles["sep"], roles["mask"], roles.get("unk")
         if sep is None:
             raise UsageError(
@@ -153,11 +169,21 @@ class Tokenizer(abc.ABC):
         for index in {*markup, unk}:
             if index is not None:
                 by_id[index] |= traits.RESERVED
-        for special in {pad, cls, sep, mask} | (self.control_ids - {unk}):
+        for special in {pad, cls, sep, mask, bos, eos} | (self.control_ids - {unk}):
             if special is not None:
                 by_id[special] = traits.SPECIAL | traits.RESERVED
         widths = bytes(min(len(piece.text), _MAX_WIDTH) for piece in pieces)
-        return Vocabulary(pad, cls, sep, mask, unk, bytes(by_id), widths)
+        return Vocabulary(pad, cls, sep, mask, unk, bytes(by_id), widths, bos, eos)
+
+    def _bos_and_eos(self, roles: Mapping[str, int | None]) -> tuple[int | None, int | None]:
+        """Those that it declares, or else has by the usual names, or else its [CLS] and [SEP]."""
+        bos, eos = roles.get("bos"), roles.get("eos")
+        if eos is None:
+            bos, eos = self._first_id(_USUAL_BOS_NAMES), self._first_id(_USUAL_EOS_NAMES)
+            bos = bos if bos in self.control_ids else None
+        if eos is None:
+            bos, eos = roles["cls"], roles["sep"]
+        return None if bos == eos else bos, eos
 
     def _first_id(self, names: Sequence[str]) -> int | None:
         return next((self.ids[name] for name in names if name in self.ids), None)
@@ -182,7 +208,7 @@ class Tokenizer(abc.ABC):
             yield f"it has {len(self.names):,} pieces, not {description['size']:,}"
             return
         found = self._special_tokens(description["ids"])
-        for role in (*_USUAL_NAMES, "unk"):
+        for role in description["ids"]:
             if "tokens" in description:
                 is_right = found.get(role) == description["tokens"].get(role)
             else:  # The first release did not store them.

@@ -26,6 +26,8 @@ def require_mask(label: str, mask: int | None, alternative: str = "") -> None:
 
 def bigbird_obstacle(tokenizer: Mapping[str, Any]) -> str | None:
     """Why BigBird's model cannot train with this tokenizer; None if it can."""
+    if "eos" in tokenizer["ids"]:
+        return "its rows are for a causal model"
     if tokenizer["file"] != names.SENTENCEPIECE:
         return "it reads only SentencePiece models"
     if tokenizer["ids"]["mask"] is None:
@@ -41,11 +43,17 @@ def fits_bigbird_masker(tokenizer: Mapping[str, Any]) -> bool:
 
 def check(record_format: RecordFormat, label: str, tokenizer: Mapping[str, Any]) -> None:
     """Refuses what cannot be built, and warns of what could be built but not trained on."""
+    if record_format.is_causal:
+        return
     mask = tokenizer["ids"]["mask"]
     if record_format.is_masked:
-        require_mask(label, mask, ", or build --format tokens")
+        require_mask(label, mask, ", or build --format tokens or --objective causal")
     elif mask is None:
-        log.warning("%s has no mask token, so prep.load cannot mask this dataset.", label)
+        log.warning(
+            "%s has no mask token, so prep.load cannot mask this dataset. For a causal "
+            "model, set --objective causal.",
+            label,
+        )
 
     obstacle = bigbird_obstacle(tokenizer)
     if record_format.holds_text and not fits_bigbird_masker(tokenizer):

@@ -22,6 +22,8 @@ _ROLE_KEYS = {
     "cls": ("cls_token", "bos_token"),
     "sep": ("sep_token", "eos_token"),
     "mask": ("mask_token",),
+    "bos": ("bos_token",),
+    "eos": ("eos_token",),
 }
 # Byte-level BPE writes these bytes as themselves, and the others as characters from U+0100 on.
 _VISIBLE_BYTES = {*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)}
@@ -158,6 +160,21 @@ class HuggingFace(Tokenizer):
             if isinstance(name, str):
                 roles[role] = self._model.token_to_id(name)
         return {role: index for role, index in roles.items() if index is not None}
+
+    def transformers_settings(self, roles: Sequence[str]) -> dict[str, Any]:
+        settings = {"tokenizer_class": "PreTrainedTokenizerFast"}
+        if not self._conventions.continuation_prefix:
+            return settings
+        spec = json.loads(self.data)
+        normaliser = spec.get("normalizer") or {}
+        if spec.get("post_processor") or normaliser.get("type") != "BertNormalizer":
+            return settings
+        return {  # It was a `vocab.txt`, and only this class would add [CLS] and [SEP].
+            "tokenizer_class": "BertTokenizer",
+            "do_lower_case": normaliser["lowercase"],
+            "strip_accents": normaliser["strip_accents"],
+            "tokenize_chinese_chars": normaliser["handle_chinese_chars"],
+        }
 
     @property
     def control_ids(self) -> set[int]:

@@ -68,11 +68,17 @@ class SentencePiece(Tokenizer):
     @functools.cached_property
     def declared_ids(self) -> Mapping[str, int]:
         roles = {"pad": self._model.pad_id(), "unk": self._model.unk_id()}
+        roles |= {"bos": self._model.bos_id(), "eos": self._model.eos_id()}
         if not self.ids.keys() & {"[CLS]", "<cls>"}:
             roles["cls"] = self._model.bos_id()
         if not self.ids.keys() & {"[SEP]", "<sep>"}:
             roles["sep"] = self._model.eos_id()
         return {role: index for role, index in roles.items() if index >= 0}
+
+    def transformers_settings(self, roles: Sequence[str]) -> dict[str, Any]:
+        """That class calls SentencePiece itself. A conversion would break ties otherwise."""
+        pattern = "cls_sep" if "cls" in roles else "bos" if "bos" in roles else "none"
+        return {"tokenizer_class": "SentencePieceBackend", "special_tokens_pattern": pattern}
 
     @property
     def control_ids(self) -> set[int]:

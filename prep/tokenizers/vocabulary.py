@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prep.records.row_layout import RowLayout
+from prep.records.row_layout import CausalLayout, RowLayout
 from prep.tokenizers import traits
 
 Ids = NDArray[np.integer[Any]]
@@ -27,6 +27,8 @@ class Vocabulary:
       unk: None if there is none.
       trait_bytes: Each piece's bits, as the module `traits` names them.
       width_bytes: Each piece's length in characters.
+      bos: What starts a document in causal rows; None if nothing does.
+      eos: What ends one there; None if the rows are not causal.
     """
 
     pad: int
@@ -36,6 +38,8 @@ class Vocabulary:
     unk: int | None
     trait_bytes: bytes = dataclasses.field(repr=False)
     width_bytes: bytes = dataclasses.field(repr=False)
+    bos: int | None = None
+    eos: int | None = None
 
     def __len__(self) -> int:
         return len(self.trait_bytes)
@@ -53,14 +57,18 @@ class Vocabulary:
         """The narrowest type that holds an id."""
         return np.dtype("<u2" if len(self) <= 1 << 16 else "<i4")
 
+    def as_bytes(self, index: int | None) -> bytes:
+        """An id as `dtype`, or nothing."""
+        return b"" if index is None else np.array(index, self.dtype).tobytes()
+
     @property
-    def separator_bytes(self) -> bytes:
-        """The id `sep`, as `dtype`."""
-        return np.array(self.sep, self.dtype).tobytes()
+    def is_causal(self) -> bool:
+        return self.eos is not None
 
     @property
     def special_ids(self) -> dict[str, int | None]:
-        return {role: getattr(self, role) for role in ("pad", "cls", "sep", "mask", "unk")}
+        roles = ["pad", "cls", "sep", "mask", "unk", *(["bos", "eos"] if self.is_causal else [])]
+        return {role: getattr(self, role) for role in roles}
 
     def having(self, trait: int) -> NDArray[np.bool_]:
         """For each id, whether it has the trait."""
@@ -79,5 +87,7 @@ class Vocabulary:
     def count_unknown(self, ids: Ids) -> int:
         return int(np.count_nonzero(ids == self.unk))
 
-    def row_layout(self, length: int) -> RowLayout:
+    def row_layout(self, length: int) -> RowLayout | CausalLayout:
+        if self.eos is not None:
+            return CausalLayout(length, bos=self.bos, eos=self.eos, pad=self.pad)
         return RowLayout(length, cls=self.cls, sep=self.sep, pad=self.pad)

@@ -5,6 +5,7 @@ import tensorflow as tf
 
 from prep.errors import UsageError
 from prep.records import names
+from prep.records.row_layout import RowLayout
 from prep.tokenizers import traits
 from prep.tokenizers.base import Tokenizer
 from prep.tokenizers.vocabulary import Vocabulary
@@ -22,7 +23,7 @@ class GraphPacker:
             )
         self._model = tokenizer.data
         self._vocabulary = vocabulary
-        self._layout = vocabulary.row_layout(length)
+        self._layout = RowLayout(length, vocabulary.cls, vocabulary.sep, vocabulary.pad)
         # What each id of the text becomes: itself, or the spelling of a special token.
         spellings = [[index] for index in range(len(vocabulary))]
         for special in np.flatnonzero(vocabulary.having(traits.SPECIAL)).tolist():

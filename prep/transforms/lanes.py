@@ -33,7 +33,7 @@ class Lane:
         self.rows_completed = 0
         self._capacity = capacity
         self._vocabulary = vocabulary
-        self._separator = vocabulary.separator_bytes
+        self._separator = vocabulary.as_bytes(vocabulary.sep)
         self._max_bytes = capacity * len(self._separator)
         # The open row, and the byte of it at which each document starts.
         self._body = b""

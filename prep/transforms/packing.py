@@ -14,10 +14,10 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from prep.records import row_layout
 from prep.sources.document import Document, DocumentId
 from prep.tokenizers.vocabulary import Vocabulary
 from prep.transforms import best_fit
+from prep.transforms.causal_lane import CausalLane
 from prep.transforms.lanes import Lane, Row
 from prep.transforms.tokenise import TokenBatch
 
@@ -37,7 +37,7 @@ class Packer:
     """
 
     def __init__(self, settings: PackSettings, vocabulary: Vocabulary) -> None:
-        capacity = row_layout.capacity(settings.max_encoder_length)
+        capacity = vocabulary.row_layout(settings.max_encoder_length).capacity
         packer = _PACKERS[settings.packing]
         self._by_split: dict[str, _Apart] = defaultdict(lambda: packer(capacity, vocabulary))
 
@@ -65,11 +65,17 @@ class Packer:
             yield from zip(itertools.repeat(split), packer.finish())
 
 
+def _lane(capacity: int, vocabulary: Vocabulary, leaves_tail: bool = False) -> Lane | CausalLane:
+    if vocabulary.is_causal:
+        return CausalLane(capacity, vocabulary, leaves_tail)
+    return Lane(capacity, vocabulary)
+
+
 class _Apart:
     """`document`: each is cut into rows of its own, and those are repeated for its copies."""
 
     def __init__(self, capacity: int, vocabulary: Vocabulary) -> None:
-        self._lane = Lane(capacity, vocabulary)
+        self._lane = _lane(capacity, vocabulary)
         self._copies = 0  # Of the document in the lane.
 
     def add(
@@ -101,14 +107,19 @@ class _BestFit(_Apart):
     def __init__(self, capacity: int, vocabulary: Vocabulary) -> None:
         super().__init__(capacity, vocabulary)
         self._pool = best_fit.Pool(capacity, vocabulary)
+        self._is_causal = vocabulary.is_causal
+        self._rows_before = 0  # The document in the lane.
 
     def finish(self) -> Iterator[Row]:
         yield from self._end_document()
         yield from self._pool.drain()
 
     def _end_document(self) -> Iterator[Row]:
+        # In a causal row, what follows an EOS should be the start of a document.
+        opens_row = self._is_causal and self._lane.rows_completed > self._rows_before
         for row in self._lane.close():
-            yield from self._pool.add(row, self._copies)
+            yield from self._pool.add(row, self._copies, opens_row)
+        self._rows_before = self._lane.rows_completed
 
 
 class _Repeat(NamedTuple):
@@ -129,7 +140,8 @@ class _Full(_Apart):
 
     def __init__(self, capacity: int, vocabulary: Vocabulary) -> None:
         super().__init__(capacity, vocabulary)
-        self._shared = Lane(capacity, vocabulary)
+        self._lane = _lane(capacity, vocabulary, leaves_tail=True)
+        self._shared = _lane(capacity, vocabulary, leaves_tail=True)
         self._repeats: deque[_Repeat] = deque()
 
     def add(

@@ -8,11 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prep.engine import offline_masking
 from prep.records import example_writer
 from prep.records.formats import Masked
 from prep.sources.decoding import count_newlines
-from prep.transforms import cuts
+from prep.transforms import array_masking, cuts
 from prep.transforms.mask_settings import MaskSettings
 from tests.support.steps import BYTE, INNER, SEP, STOP, UNK, UNSPACED_STOP, VOCABULARY, WORD
 
@@ -33,7 +32,7 @@ def test_masks(both, mode, length, predictions, probability, pad):
     settings = MaskSettings(length, predictions, probability, mode)
     vocabulary = dataclasses.replace(VOCABULARY, pad=pad)
     seed = rng.choice([0, 12345, 2**63 - 1])
-    maskers = both(lambda: offline_masking.masker(settings, seed, vocabulary))
+    maskers = both(lambda: array_masking.masker(settings, seed, vocabulary))
     assert maskers[0].__code__ is not maskers[1].__code__
     for count, key in [(1, 0), (3, -1), (300, -(2**63)), (300, rng.getrandbits(63))]:
         sizes = [rng.choice([length - 2, rng.randint(1, length - 2)]) for _ in range(count)]

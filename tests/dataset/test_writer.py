@@ -59,11 +59,11 @@ def test_nothing_of_the_users_is_deleted_or_replaced(build, source, tmp_path, mo
         build(source, out=source)
 
 
-@pytest.mark.parametrize("step", range(1, 12))
+@pytest.mark.parametrize("step", range(1, 17))
 def test_a_build_resumes_from_every_step_of_its_finish(build, source, tmp_path, monkeypatch, step):
     out, options = tmp_path / "out", {"format": "tokens", "shard_size": "20kB"}
     expected = digests(build(source, **options).folder)
-    assert len(expected) == 11
+    assert len(expected) == 16
     steps = iter(range(1, 99))
 
     def failing(real):

@@ -55,7 +55,7 @@ def test_only_our_files_are_replaced_and_in_one_commit(hub, build):
         publish(second, target, False, False)
     publish(first, target, False, False)
     before = dict(hub.repos["me/a"].files)
-    assert len(before) == len(mine) + len(first.manifest.shards) + 3
+    assert len(before) == len(mine) + len(first.manifest.shards) + 5
 
     hub.fail("POST .*/preupload/", 400, after=2)
     with pytest.raises(prep.DataError):
@@ -64,7 +64,7 @@ def test_only_our_files_are_replaced_and_in_one_commit(hub, build):
     publish(second, target, False, True)
     after = hub.repos["me/a"].files
     assert mine.items() <= after.items()
-    assert len(after) == len(mine) + len(second.manifest.shards) + 3
+    assert len(after) == len(mine) + len(second.manifest.shards) + 5
 
 
 def test_publishing_replaces_another_dataset_only_when_told(hub, build):

@@ -15,6 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 from prep import _core
+from prep.records import names
 from tests.support import faults, text
 from tests.support.faults import Fault
 from tests.support.gcs_server import Bucket
@@ -38,6 +39,8 @@ RECIPES = [
         "dedup": "near",
         "max_tokens": 1500,
     },
+    {"objective": "causal", "file_format": "array_record"},
+    {"format": "tokens", "file_format": "parquet"},
 ]
 _MODEL = text.ROOT / "tests/fixtures/v1/masked/spiece.model"
 _OTHER_DISK = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
@@ -167,7 +170,7 @@ class Simulation:
     def run(self, seed):
         """Raises `Violation`."""
         rng = random.Random(seed)
-        recipe = rng.choices(RECIPES, [3, 2, 3, 1, 4])[0]
+        recipe = rng.choices(RECIPES, [3, 2, 2, 1, 4, 3, 1])[0]
         place, has_old = rng.choice(["disk", "two disks", "bucket"]), rng.random() < 0.6
         moments = self.moments(recipe, place, has_old)
         with contextlib.ExitStack() as stack:
@@ -268,7 +271,11 @@ class _Story:
         found = self._world.output()
         if not _digests(USERS_FILES).items() <= found.items():
             raise Violation("a file of the user's is lost")
-        visible = {n: d for n, d in found.items() if n[0] != "." and n not in USERS_FILES}
+        visible = {
+            name: digest
+            for name, digest in found.items()
+            if name not in USERS_FILES and (name[0] != "." or name == names.DATASETS_CONFIG)
+        }
         if right and visible not in right:
             raise Violation("a wrong dataset, and no error")
         if "dataset_info.json" in found and visible not in self._known:

@@ -1,5 +1,7 @@
 """Small inputs for testing one step alone."""
 
+import dataclasses
+
 import numpy as np
 
 from prep.sources.document import Document, DocumentId
@@ -16,6 +18,7 @@ _TRAITS += [traits.RESERVED, traits.STARTS_WORD, 0, traits.ENDS_SENTENCE]
 _TRAITS += [traits.ENDS_UNSPACED_SENTENCE, traits.INSIDE_CHARACTER | traits.RESERVED]
 _TRAITS += [traits.STARTS_WORD] * 200  # Every id from 10 on is a word.
 VOCABULARY = Vocabulary(PAD, CLS, SEP, MASK, UNK, bytes(_TRAITS), b"\1" * len(_TRAITS))
+CAUSAL_VOCABULARY = dataclasses.replace(VOCABULARY, bos=CLS, eos=SEP)
 SPECIAL_IDS = {"pad": PAD, "cls": CLS, "sep": SEP, "mask": MASK}
 
 

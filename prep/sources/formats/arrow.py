@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import IO, Any
 
+from prep.records.arrow_library import import_pyarrow
 from prep.sources.formats import columnar
 from prep.sources.formats.base import Items, SeekingFormat
 from prep.sources.reading import Meter, Reading
@@ -49,7 +50,7 @@ class _Table:
         return self._open([]).schema
 
     def _open(self, columns: list[int]) -> Any:
-        ipc = columnar.import_pyarrow().ipc
+        ipc = import_pyarrow().ipc
         self._file.seek(0)
         options = ipc.IpcReadOptions(included_fields=columns, use_threads=False)
         opener = ipc.open_file if self.is_indexed else ipc.open_stream
@@ -82,7 +83,7 @@ class _Table:
 
 def _values(batch: Any, names: list[str]) -> Iterator[Any]:
     """Without the other fields of a struct, which Python may have no value for."""
-    table = columnar.import_pyarrow().Table.from_batches([batch])
+    table = import_pyarrow().Table.from_batches([batch])
     while table.flatten().schema != table.schema:
         table = table.flatten()
     columns = enumerate(table.schema.names)

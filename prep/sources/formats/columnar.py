@@ -2,10 +2,10 @@
 
 import contextlib
 import itertools
-import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from prep.records.arrow_library import import_pyarrow
 from prep.sources import fields, records
 from prep.sources.document import Document
 from prep.sources.reading import Damage, Reading
@@ -21,13 +21,6 @@ ReadColumns = Callable[[list[str]], Iterator[Record]]  # Rows with these dotted 
 
 class Unreadable(Damage):
     """A column cannot be read, which matters only if it is wanted."""
-
-
-def import_pyarrow() -> Any:
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # The others reserve a gigabyte.
-    import pyarrow
-
-    return pyarrow
 
 
 @contextlib.contextmanager

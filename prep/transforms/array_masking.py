@@ -1,7 +1,7 @@
-"""The masker of a build: the compiled core's, or else its twin in TensorFlow."""
+"""The masker for NumPy arrays: the compiled core's, or else its twin in TensorFlow."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,15 @@ def masker(settings: MaskSettings, seed: int, vocabulary: Vocabulary) -> Mask:
     """For a job with this seed, and rows of this vocabulary."""
     make = _in_core if _core.in_use() else _in_tensorflow
     return make(settings, seed, vocabulary)
+
+
+def unmasked(batch: Mapping[str, Any]) -> Ids:
+    """The rows of stored records, with any predicted tokens put back."""
+    rows = batch["input_ids"].copy()
+    if "masked_lm_weights" in batch:
+        used = np.nonzero(batch["masked_lm_weights"])
+        rows[(*used[:-1], batch["masked_lm_positions"][used])] = batch["masked_lm_ids"][used]
+    return rows
 
 
 def warm_up(settings: MaskSettings, seed: int, vocabulary: Vocabulary) -> None:

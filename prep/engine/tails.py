@@ -1,0 +1,60 @@
+"""Joins the short rows that units leave, so that a causal split has at most one padded row.
+
+Scatter spills them as a split of their own, and one task for each real split packs them again.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from prep.counts import Counts
+from prep.dataset import trace
+from prep.engine import accounts, shuffle
+from prep.engine.accounts import Ledger
+from prep.engine.job import Job
+from prep.engine.spill import Record, Spill
+from prep.errors import DataError
+from prep.runners.task import Result
+from prep.tokenizers.vocabulary import Vocabulary
+from prep.transforms.causal_lane import CausalLane
+from prep.transforms.lanes import Row
+
+SUFFIX = "-tails"  # No name of a split has a hyphen.
+
+
+def set_apart(records: Iterator[Record], length: int) -> Iterator[Record]:
+    for split, payload, size, documents in records:
+        yield split if size == length else split + SUFFIX, payload, size, documents
+
+
+def join(
+    job: Job,
+    vocabulary: Vocabulary,
+    split: str,
+    runs: Sequence[shuffle.Run],
+    digest: int,
+    spill_index: int,
+) -> Result:
+    """The task. `digest` is that of the tails, and `spill_index` is no unit's."""
+    lane = CausalLane(job.record_format.length, vocabulary)
+    digest_found = 0
+
+    def rows() -> Iterator[Row]:
+        nonlocal digest_found
+        for entry in shuffle.read(runs):
+            (line,), (payload,) = shuffle.contents([entry])
+            digest_found += accounts.digest([payload])
+            yield from lane.join(Row(payload, trace.documents_of(line)))
+        yield from lane.close()
+
+    counts = Counts()
+    spill = Spill(job.spill, job.work, spill_index, counts)
+    id_bytes = vocabulary.dtype.itemsize
+    spill.add((split, body, len(body) // id_bytes, documents) for body, documents in rows())
+    spill.flush()
+    if digest_found != digest:
+        raise DataError(f"The last rows of {split} changed on their way. Run the command again.")
+    return {
+        "counts": counts.to_dict(),
+        "ledger": vars(Ledger(0, 0, spill.digests, spill.payload_bytes)),
+        "runs": spill.runs,
+        "files": spill.checksums,
+    }

@@ -1,0 +1,160 @@
+"""ArrayRecord and Parquet hold the rows that TFRecords do, and open with their own libraries."""
+
+import itertools
+import json
+from pathlib import Path
+
+import datasets
+import numpy as np
+import pytest
+import tensorflow as tf
+from array_record.python.array_record_module import ArrayRecordReader
+from hypothesis import given
+from hypothesis import strategies as st
+
+import prep
+from prep.cli.browsing import Browser
+from prep.dataset.reader import DatasetReader
+from prep.dataset.verify import verify
+from prep.publish import folder as to_folder
+from prep.publish import hub as to_hub
+from prep.records import array_record
+from tests.support import text
+from tests.support.builds import Interrupted, digests, run
+
+OTHERS = ["array_record", "parquet"]
+KINDS = [{"format": "masked"}, {"format": "text"}, {"objective": "causal"}]
+OPTIONS = {"shard_size": "60kB", "test_fraction": 0.1}
+
+
+@pytest.fixture
+def source(tmp_path):
+    (path := tmp_path / "a.txt").write_text(text.corpus(300))
+    return path
+
+
+def as_lists(records):
+    def plain(value):
+        return value.encode() if isinstance(value, str) else np.asarray(value, object).tolist()
+
+    return [{name: plain(value) for name, value in record.items()} for record in records]
+
+
+def stored(built, split):
+    columns = built.read(split)
+    return as_lists(
+        dict(zip(columns, own, strict=True)) for own in zip(*columns.values(), strict=True)
+    )
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_datasets_opens_parquet_with_its_splits(build, source, tmp_path, kind):
+    (extra := tmp_path / "b.txt").write_text(text.corpus(5, seed=1))
+    inputs = [source, prep.Source(extra, split="probe")]
+    built = build(inputs, **OPTIONS, **kind)
+    folder = build(inputs, file_format="parquet", **OPTIONS, **kind).folder
+    opened = datasets.load_dataset(folder, cache_dir=tmp_path / "cache")
+    assert {split: as_lists(own) for split, own in opened.items()} == {
+        split: stored(built, split) for split in ("train", "test", "probe")
+    }
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_tfds_opens_array_record(build, source, tmp_path, kind):
+    import tensorflow_datasets as tfds
+
+    built, out = build(source, **OPTIONS, **kind), tmp_path / "tfds/mine/1.0.0"
+    build(source, file_format="array_record", out=out, **OPTIONS, **kind)
+    by_name = tfds.data_source("mine", data_dir=tmp_path / "tfds")
+    by_folder = tfds.builder_from_directory(out).as_data_source()
+    for split, opened in itertools.product(("train", "test"), (by_name, by_folder)):
+        assert as_lists(opened[split]) == stored(built, split)
+
+
+@given(sizes=st.lists(st.integers(1, 300) | st.integers(65_300, 65_600) | st.just(200_000)))
+def test_our_reader_agrees_with_the_librarys_at_any_block_boundary(tmp_path, sizes):
+    records = [np.random.default_rng(size).bytes(size) for size in sizes]
+    array_record.write(path := str(tmp_path / "a"), records)
+    assert ArrayRecordReader(path).read_all() == records
+    with open(path, "rb") as file:
+        located = list(array_record.located(file, len(records)))
+    assert [record for _, record in located] == records
+    data = Path(path).read_bytes()
+    for offset, record in located:
+        start, end = array_record.in_file(offset), array_record.in_file(offset + len(record))
+        assert array_record.without_block_headers(data[start:end], start) == record
+
+
+@pytest.mark.parametrize("file_format", OTHERS)
+@pytest.mark.parametrize("kind", [{"format": "tokens"}, *KINDS], ids=str)
+def test_every_reader_gives_what_it_gives_of_tfrecords(build, source, file_format, kind):
+    def read(folder):
+        dataset = DatasetReader(folder)
+        verify(dataset, progress=False)
+        batches = prep.load(folder, seed=3, epochs=2, num_hosts=3, host_index=1, shuffle_buffer=9)
+        found = Browser(dataset, "train").at(dataset.manifest.counts.records["train"] - 70)
+        records = [*batches.as_numpy_iterator(), *prep.data_source(folder), found.record]
+        return as_lists(records), found.places
+
+    folder = build(source, file_format=file_format, **OPTIONS, **kind).folder
+    assert read(folder) == read(build(source, **OPTIONS, **kind).folder)
+
+
+@pytest.mark.parametrize("file_format", OTHERS)
+def test_a_saved_iterator_resumes(build, source, tmp_path, file_format):
+    folder = build(source, format="tokens", file_format=file_format, **OPTIONS).folder
+    first, second = (iter(prep.load(folder, shuffle_buffer=8)) for _ in range(2))
+    next(first)
+    tf.train.Checkpoint(data=second).read(tf.train.Checkpoint(data=first).write(tmp_path / "c"))
+    assert as_lists(itertools.islice(first, 60)) == as_lists(itertools.islice(second, 60))
+
+
+@pytest.mark.parametrize("file_format", OTHERS)
+def test_a_build_resumes_and_is_then_up_to_date(build, source, inline, tmp_path, file_format):
+    options = OPTIONS | {"file_format": file_format}
+    expected, tasks = digests(build(source, **options).folder), len(inline.ran)
+    inline.stop_after = 2 * tasks - 2
+    with pytest.raises(Interrupted):
+        build(source, **options, out=tmp_path / "out")
+    inline.stop_after = None
+    for _ in range(2):
+        assert digests(build(source, **options, out=tmp_path / "out").folder) == expected
+    assert len(inline.ran) == 2 * tasks
+    replaced = build(source, **OPTIONS, out=tmp_path / "out", overwrite=True)
+    assert digests(replaced.folder) == digests(build(source, **OPTIONS).folder)
+
+
+@pytest.mark.parametrize("file_format", ["tfrecord", *OTHERS])
+def test_damage_is_an_error_and_never_other_ids(build, source, file_format):
+    built = build(source, format="tokens", file_format=file_format, shard_size="1MB")
+    path = Path(built.folder, built.manifest.shards[0].name)
+    whole = path.read_bytes()
+    path.write_bytes(whole[:5000] + bytes(own ^ 1 for own in whole[5000:5100]) + whole[5100:])
+    with pytest.raises(prep.DataError, match=path.name):
+        list(prep.data_source(built.folder))
+    with pytest.raises(prep.DataError, match=path.name):
+        verify(DatasetReader(built.folder), progress=False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("file_format", OTHERS)
+def test_publishing(build, source, hub, bucket, tmp_path, monkeypatch, file_format):
+    built = build(source, file_format=file_format, **OPTIONS)
+    to_folder.publish(DatasetReader(built.folder), "gs://bucket/out", False)
+    verify(DatasetReader("gs://bucket/out"), progress=False)
+    to_hub.publish(DatasetReader("gs://bucket/out"), "hf://datasets/org/rows", False, False)
+    monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)
+    back = datasets.load_dataset("org/rows", split="train", cache_dir=tmp_path / "cache")
+    assert as_lists(back) == stored(build(source, **OPTIONS), "train")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("file_format", OTHERS)
+def test_the_flag_of_tfds_build(source, model, tmp_path, file_format):
+    config = json.dumps({"name": "mine", "inputs": [str(source)], "tokenizer": str(model)})
+    flags = ["--data_dir", tmp_path / "tfds", "--config", config, "--file_format", file_format]
+    for _ in range(2):
+        done = run("build", "local_text", "--imports", "tfds_builders", *flags, program="tfds")
+    manifest = prep.Manifest.read(tmp_path / "tfds/local_text/mine/1.0.0")
+    assert manifest.settings["file_format"] == file_format and manifest.format_version == 2
+    assert "BigBird's own loader reads only TFRecords" in done.stderr
