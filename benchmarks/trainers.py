@@ -4,6 +4,7 @@ It needs the extras `test` and `trainers`.
 """
 
 import functools
+import itertools
 import json
 import random
 import sys
@@ -14,6 +15,7 @@ from typing import Any
 from benchmarks import harness
 from benchmarks.harness import PREP, Cost
 from prep.records.names import FILE_FORMATS
+from prep.tokenizers.traits import SPECIAL
 
 BATCH_SIZE = 32
 RECORDS = 12_800
@@ -112,12 +114,15 @@ def _ids(corpus: Path, tokenizers: list[str], folder: Path) -> None:
         out, flags = folder / f"ids{number}", ["--tokenizer", name] if name else []
         harness.run([PREP, "build", files[-1], *flags, "--format", "tokens", "--out", out])
         dataset, theirs = DatasetReader(str(out)), transformers.AutoTokenizer.from_pretrained(out)
+        special = list(
+            itertools.compress(dataset.tokenizer.names, dataset.vocabulary.having(SPECIAL))
+        )
         differing = [0, 0]
         for text in texts:
             encoded = dataset.tokenizer.encode([text])
             ours = dataset.tokenizer.escape_special_tokens(encoded, dataset.vocabulary).ids.tolist()
             if theirs.encode(text, add_special_tokens=False, verbose=False) != ours:
-                differing[any(token in text for token in theirs.all_special_tokens)] += 1
+                differing[any(token in text for token in special)] += 1
         print(
             f"{name or 'A trained vocabulary'}: of {len(texts):,} documents, {differing[1]} that "
             f"spell a special token differ, and {differing[0]} others.",

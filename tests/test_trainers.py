@@ -2,6 +2,7 @@
 
 import math
 import re
+import shutil
 import subprocess
 import sys
 
@@ -54,6 +55,9 @@ def test_auto_tokenizer_makes_our_row(build, model, hub_model, tmp_path, name, o
     assert theirs(SENTENCE, add_special_tokens=False)["input_ids"] == row[1:-1]
     if objective == "mlm":
         assert theirs(SENTENCE)["input_ids"] == row
+        theirs.save_pretrained(saved := tmp_path / "saved")
+        shutil.copy(f"{built.folder}/tokenizer_config.json", saved)
+        assert transformers.AutoTokenizer.from_pretrained(saved)(SENTENCE)["input_ids"] == row
 
 
 def test_auto_tokenizer_opens_what_was_published(build, hub, tmp_path):
@@ -77,7 +81,7 @@ def test_a_causal_model_keeps_documents_apart(build):
         use_cache=False,
     )
     model = transformers.LlamaForCausalLM(config)
-    packed = model(**{name: torch.tensor(own)[None] for name, own in record.items()})
+    packed = model(**transformers.default_data_collator([record]))
     second = record["document_ids"] == 2
     alone = model(torch.tensor(record["input_ids"][second])[None])
     torch.testing.assert_close(packed.logits[0, second], alone.logits[0])

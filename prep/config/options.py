@@ -319,11 +319,9 @@ class Config:
     def _validate_causal(self) -> None:
         if formats.FORMATS[self.format].holds_text:
             raise UsageError("objective causal writes the format tokens. Drop format.")
-        if self.dupe_factor != 1:
-            raise UsageError(
-                "dupe_factor is for new masks, and causal rows have none. Drop it, and train for "
-                "more epochs, or give a source a weight."
-            )
+        for name in ("dupe_factor", "masking", "masked_lm_prob"):
+            if getattr(self, name) != getattr(Config, name):
+                raise UsageError(f"{name} is for masks, and causal rows have none. Drop it.")
         object.__setattr__(self, "format", formats.Causal.name)
 
     @classmethod

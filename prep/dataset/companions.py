@@ -1,5 +1,6 @@
 """Small files by which other libraries open a dataset's folder. It is whole without them."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 
@@ -18,7 +19,10 @@ def for_transformers(manifest: Manifest, tokenizer: Tokenizer) -> dict[str, byte
     config = config_of(manifest)
     ids = manifest.tokenizer["ids"]
     roles = [role for role in (*_ROLES, *_MARKER_ROLES[config.objective]) if ids[role] is not None]
-    settings = {f"{role}_token": tokenizer.names[ids[role]] for role in roles}
+    # With its own BOS and EOS, it stays the same tokenizer for a later causal build.
+    declared = {role: own for role, own in tokenizer.declared_ids.items() if role in ("bos", "eos")}
+    special = declared | {role: ids[role] for role in roles}
+    settings = {f"{role}_token": tokenizer.names[index] for role, index in special.items()}
     settings |= tokenizer.transformers_settings(roles)
     saved = settings | {"model_max_length": config.max_encoder_length}
     files = {names.TOKENIZER_CONFIG: json.dumps(saved, indent=1).encode() + b"\n"}
@@ -32,10 +36,13 @@ def for_datasets(manifest: Manifest) -> dict[str, bytes]:
     if config_of(manifest).file_format != names.PARQUET:
         return {}
     patterns = {split: f"{split}.*-of-*.{names.PARQUET}" for split in manifest.splits}
-    return {names.DATASETS_CONFIG: yaml.safe_dump(datasets_config(patterns)).encode()}
+    # Its cache goes by the folder's last name and by this file, so this must differ with the data.
+    digest = hashlib.sha256(repr(manifest.shards).encode()).hexdigest()
+    config = datasets_config(patterns, description=f"The shards' digest is {digest}.")
+    return {names.DATASETS_CONFIG: yaml.safe_dump(config).encode()}
 
 
-def datasets_config(patterns: Mapping[str, str]) -> dict[str, object]:
+def datasets_config(patterns: Mapping[str, str], **others: str) -> dict[str, object]:
     """From each split's glob."""
     files = [{"split": split, "path": pattern} for split, pattern in patterns.items()]
-    return {"configs": [{"config_name": "default", "data_files": files}]}
+    return {"configs": [{"config_name": "default", "data_files": files, **others}]}

@@ -160,7 +160,7 @@ class _OfExamples(ShardReader):
             records = [data[offset - low : offset - low + size] for offset, size, _ in entries]
             for number, (record, entry) in enumerate(zip(records, entries, strict=True), start):
                 if not record_index.matches(record, entry[2], self._shard.crc32c):
-                    raise DamagedRecord(number, "fails the checksum in its index")
+                    raise DamagedRecord(number, "fails its checksum, or was rebuilt since opening")
         return records
 
     def decode(self, parts: list[bytes]) -> Batch:

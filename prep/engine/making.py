@@ -131,6 +131,13 @@ def make(
     for_transformers = companions.for_transformers(manifest, tokenizer)
     if writer.may_write(for_transformers):  # The user's own may lie beside a borrowed vocabulary.
         files |= for_transformers
+    else:
+        log.warning(
+            "%s has a %s of yours, so ours is not written, and AutoTokenizer may not open this "
+            "dataset's tokenizer there.",
+            writer.folder,
+            " or ".join(for_transformers),
+        )
     others += itertools.starmap(Shard.of, files.items())
     manifest = dataclasses.replace(
         manifest,

@@ -77,7 +77,7 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
             runner.warm_up(functools.partial(scatter.warm_up, given.data), tensorflow=False)
             chosen = making.choose(given, trained=False, causal=record_format.is_causal)
             compatibility.check(record_format, given.label, chosen.description)
-        _say_what_it_suits(config)
+        _say_what_it_suits(config, given)
         try:
             corpus = discover(settings_for(DiscoverySettings, config))
         except PrepError as error:
@@ -107,10 +107,13 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
     return manifest
 
 
-def _say_what_it_suits(config: Config) -> None:
+def _say_what_it_suits(config: Config, given: Tokenizer | None) -> None:
     record_format = record_format_of(config)
     if record_format.is_causal:
-        if config.substitute_newline and config.documents != "line":
+        has_newline = not given or "\n" in given.decode(given.encode(["a\nb"]).ids.tolist())
+        if given and not has_newline and not config.substitute_newline:
+            log.warning("%s has no token for a newline. Set --substitute_newline ' '.", given.label)
+        if has_newline and config.substitute_newline and config.documents != "line":
             log.warning(
                 "Newlines are replaced, so the model will learn to write none. To keep them, set "
                 "--substitute_newline ''."

@@ -117,9 +117,11 @@ def load(
             shares = mixture.shares(datasets, split, None)
     elif any(map(storage.is_hub_or_tfds, paths)):
         raise UsageError(f"{paths[0]} cannot be loaded as it is. Run `prep build` on it first.")
-    elif weights is not None:
+    elif weights is not None or (tokenizer is None and any(map(is_dataset, paths))):
         other = next(itertools.filterfalse(is_dataset, paths), "The path")
-        raise UsageError(f"{other} is no built dataset, and weights mix only those. Build it.")
+        raise UsageError(
+            f"{other} is no built dataset, and only those can be mixed. Check it, or build it."
+        )
     else:
         feeds, shares = [text_files.feed(paths, split, host, is_endless, options)], [1]
     if not feeds[0].vocabulary.is_causal:

@@ -77,6 +77,13 @@ def data_source(
     dataset.require_whole(dataset.shards(split))
     if not dataset.record_format.is_causal:
         compatibility.require_mask(dataset.tokenizer.label, dataset.vocabulary.mask)
+        if boundaries and for_transformers:
+            raise UsageError(
+                "The masked models of transformers do not keep documents apart by their positions. "
+                "Drop boundaries, and build with --packing document."
+            )
+    elif remask:
+        raise UsageError(f"{folder} is for a causal model, so remask does not apply.")
     return DataSource(dataset, _Options(split, seed, epoch, boundaries, remask, for_transformers))
 
 

@@ -125,6 +125,9 @@ def _owned_files(target: str, present: set[str], manifest: bytes) -> tuple[set[s
 def _extra_files(dataset: DatasetReader, repo: str) -> dict[str, bytes]:
     manifest = dataset.manifest
     for_transformers = companions.for_transformers(manifest, dataset.tokenizer)
+    for file in dataset.present(manifest.extras):
+        if file.name in for_transformers:  # It may know more than the vocabulary's file alone.
+            for_transformers[file.name] = storage.read(dataset.path(file))
     # The names of the inputs' files and folders are nobody else's business.
     shared = dataclasses.replace(
         manifest,

@@ -158,3 +158,17 @@ def test_the_flag_of_tfds_build(source, model, tmp_path, file_format):
     manifest = prep.Manifest.read(tmp_path / "tfds/local_text/mine/1.0.0")
     assert manifest.settings["file_format"] == file_format and manifest.format_version == 2
     assert "BigBird's own loader reads only TFRecords" in done.stderr
+
+
+def test_the_cache_of_datasets_tells_two_builds_apart(build, tmp_path):
+    for count in (20, 40):
+        built = build(text.corpus(count), file_format="parquet", out=tmp_path / f"{count}/data")
+        opened = datasets.load_dataset(built.folder, split="train", cache_dir=tmp_path / "cache")
+        assert len(opened) == built.manifest.counts.records["train"]
+
+
+def test_a_users_tokenizer_config_stays(build, tmp_path, caplog):
+    (tmp_path / "out").mkdir()
+    (mine := tmp_path / "out/tokenizer_config.json").write_text("{}")
+    verify(DatasetReader(build("Some text.", out=tmp_path / "out").folder), progress=False)
+    assert mine.read_text() == "{}" and "so ours is not written" in caplog.text

@@ -124,16 +124,22 @@ def test_the_markers_are_the_tokenizers_own(build, tmp_path, caplog, settings, b
     expected = [own for own in [bos, *"a <end> b", eos, bos, *"c a", eos] if own]
     assert [own.replace("\u0120", " ") for own in row] == expected + [pad] * (64 - len(expected))
     assert f"BOS {bos or 'none'}, EOS {eos}" in summary.describe(built.manifest, "x")
-    assert not caplog.text
+    assert "mask" not in caplog.text
+
+    masked = build("a b", format="tokens", tokenizer=folder).folder
+    again = build("a b", objective="causal", tokenizer=masked).manifest.tokenizer["tokens"]
+    assert (again.get("bos"), again["eos"]) == (bos, eos)
 
 
 def test_what_does_not_go_with_it(build, caplog):
     assert prep.Config(objective="causal").format == "tokens"
-    for options in ({"format": "text"}, {"dupe_factor": 2}):
+    for options in ({"format": "text"}, {"dupe_factor": 2}, {"masking": "span"}):
         with pytest.raises(prep.UsageError, match="causal"):
             prep.Config(objective="causal", **options)
-    folder = build("Two\nlines here.", objective="causal").folder
+    folder = build("Two\nlines here.", objective="causal", tokenizer=None).folder
     assert "Newlines are replaced" in caplog.text
+    build("Two\nlines here.", objective="causal", substitute_newline="")
+    assert "has no token for a newline" in caplog.text
     with pytest.raises(prep.UsageError, match="masked_lm_prob does not apply"):
         prep.load(folder, masked_lm_prob=0.2)
 

@@ -82,3 +82,8 @@ def test_unlike_datasets_are_refused(build, options, trait):
 def test_weights_that_cannot_hold(pair, options):
     with pytest.raises(prep.UsageError, match="weights"):
         prep.load(folders(pair), **options)
+
+
+def test_a_path_that_is_no_dataset_is_named(pair, tmp_path):
+    with pytest.raises(prep.UsageError, match="typo is no built dataset"):
+        prep.load([pair[0].folder, tmp_path / "typo"])
