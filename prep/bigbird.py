@@ -4,6 +4,7 @@ It takes that script's flags. `--data_dir` may be a built dataset in any format,
 """
 
 import importlib
+import math
 import os
 import sys
 from collections.abc import Callable
@@ -64,6 +65,10 @@ def _set_defaults(flags: Any, dataset: DatasetReader) -> None:
     defaults = {name: stored_settings(dataset.config)[name] for name in _SHARED_FLAGS}
     vocabulary = f"{dataset.folder}/{manifest.tokenizer['file']}"
     defaults["vocab_model_file"] = storage.absolute(vocabulary)
+    if flags.use_tpu:  # There, evaluation fails if its input ends.
+        batch_size = flags.eval_batch_size * flags.num_tpu_cores
+        batches = math.ceil(manifest.counts.records["test"] / batch_size)
+        defaults["max_eval_steps"] = min(flags.max_eval_steps, batches)
     for name, value in defaults.items():
         if not flags[name].present:
             flags[name].value = value

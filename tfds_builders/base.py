@@ -26,13 +26,14 @@ from prep.dataset import advice, tfds_metadata
 from prep.engine import pipeline
 from prep.records import names
 from prep.records.formats import Feature, Masked, Text
-from prep.storage import gcs
+from prep.storage import gcs_client
+from tfds_builders import flags as command_flags
 
 _IS_COMMAND = "tensorflow_datasets.scripts.cli.build" in sys.modules
 
 if _IS_COMMAND:
     # TFDS looks at the data folder itself. Have it use gcsfs, as we do, and not load TensorFlow.
-    gcs.prepare_environment()
+    gcs_client.prepare_environment()
     os.environ.setdefault("EPATH_USE_TF", "0")
     with contextlib.suppress(AttributeError):
         gpath._is_tf_installed.cache_clear()  # It has read the setting already.
@@ -99,6 +100,12 @@ class TextBuilder(tfds.core.dataset_builder.FileReaderBuilder):
     """A subclass says only where the text is."""
 
     VERSION = tfds.core.Version(tfds_metadata.VERSION)
+
+    def __init__(self, **options: Any) -> None:
+        if _IS_COMMAND:
+            with _reporting():
+                command_flags.check(sys.argv[1:])
+        super().__init__(**options)
 
     @abc.abstractmethod
     def _inputs(self, sources: list[prep.Source], manual_dir: str | None) -> list[prep.Source]:
@@ -171,6 +178,8 @@ def _beam_flags(options: Any) -> list[str]:
         for value in values if isinstance(values, list) else [values]:
             if value is True:
                 flags.append(f"--{name}")
+            elif value is False:
+                flags.append(f"--no_{name}")
             elif isinstance(value, dict):
                 flags.append(f"--{name}={json.dumps(value)}")
             else:

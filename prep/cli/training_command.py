@@ -1,5 +1,6 @@
 """The commands that train BigBird on a dataset, or the calls that read it, ready to paste."""
 
+import math
 import os
 import re
 import shlex
@@ -12,7 +13,8 @@ from prep.tokenizers import compatibility
 
 _BIGBIRDS_TRAINER = "python -m bigbird.pretrain.run_pretraining"
 _OUR_TRAINER = "python -m prep.bigbird"
-_MAX_SPARSE_LENGTH = 4096  # BigBird's block-sparse attention has plans up to this length.
+_DEFAULT_POSITIONS = 4096  # BigBird's `max_position_embeddings`.
+_BLOCK_SIZE = 64  # It pads a row to whole blocks: of 16 by default, and of 64 in its checkpoints.
 _UNDER_OUTPUT_DIR = re.compile(r"(?P<output>.+)/tfds/(?P<name>\w+(?:/[^/]+)?)/\d+\.\d+\.\d+")
 
 
@@ -28,9 +30,9 @@ def advice(manifest: Manifest, folder: str) -> str:
         f"--max_encoder_length={record_format.length}",
         f"--max_predictions_per_seq={record_format.predictions}",
     ]
-    if record_format.length > _MAX_SPARSE_LENGTH:
-        flags.append(f"--max_position_embeddings={record_format.length}")
-        flags.append("--attention_type=original_full")
+    if record_format.length > _DEFAULT_POSITIONS:
+        positions = math.ceil(record_format.length / _BLOCK_SIZE) * _BLOCK_SIZE
+        flags.append(f"--max_position_embeddings={positions}")
     if record_format.is_masked:
         places = [f"--data_dir={folder}", "--preprocessed_data", "--output_dir=model"]
         return f"Train BigBird on it:\n{_command(_BIGBIRDS_TRAINER, places + flags)}"

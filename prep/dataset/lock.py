@@ -68,8 +68,7 @@ class Lock:
         self._files = sorted(file_names)
         if self._descriptor is None:
             with self._writing_lease:
-                self.check()
-                storage.write(self._path, self._new_lease())
+                self._rewrite(self._new_lease())
             return
         # The lock is on this very file, so it cannot be replaced. A line is added instead.
         with open(self._descriptor, "ab", closefd=False) as file:
@@ -90,7 +89,8 @@ class Lock:
             thread.join(_RELEASE_WAIT_SECONDS)
         else:
             with self._writing_lease:
-                storage.remove([self._path])
+                if self._is_ours():
+                    storage.remove([self._path])
 
     def _busy(self, detail: str = "") -> DataError:
         return DataError(
@@ -118,6 +118,7 @@ class Lock:
         return True
 
     def _take_lease(self) -> None:
+        entry = storage.stat(self._path)  # Before the read, so that any later change shows.
         other = self._stored_lease()
         if other and "until" in other:
             seconds_left = other["until"] - time.time()
@@ -129,11 +130,23 @@ class Lock:
         if storage.is_remote(self._folder):
             self.inherited = other is not None
         self._files = sorted(ownership.listed_in_lock(self._folder))
-        write = storage.create if other is None else storage.write
-        with contextlib.suppress(FileExistsError):  # The check below says who won.
-            write(self._path, self._new_lease())
-        self.check()
+        with contextlib.suppress(FileExistsError):  # What follows says who won.
+            if entry:
+                storage.replace(entry, self._new_lease())
+            else:
+                storage.create(self._path, self._new_lease())
+        self._rewrite(self._new_lease())  # Which also proves that files may be replaced.
         threading.Thread(target=self._renew_until_released, daemon=True).start()
+
+    def _rewrite(self, lease: bytes) -> None:
+        """Raises unless the lease is ours throughout."""
+        entry = storage.stat(self._path)
+        self.check()
+        try:
+            if entry:
+                storage.replace(entry, lease)
+        except FileExistsError:
+            self.check()  # An attempt whose answer was lost may have written it.
 
     def _stored_lease(self) -> dict[str, Any] | None:
         """None if there is no file; empty if the file names no holder."""
@@ -165,10 +178,9 @@ class Lock:
     def _renew_until_released(self) -> None:
         while not self._released.wait(self._lease_seconds / _RENEWALS_PER_LEASE):
             with self._writing_lease, contextlib.suppress(PrepError, OSError):
-                if not self._released.is_set() and self._is_ours():
-                    storage.write(self._path, self._new_lease())
+                if not self._released.is_set():
+                    self._rewrite(self._new_lease())
 
     def _end_lease(self) -> None:
         with self._writing_lease, contextlib.suppress(PrepError, OSError):
-            if self._is_ours():
-                storage.write(self._path, json.dumps({"files": self._files}).encode())
+            self._rewrite(json.dumps({"files": self._files}).encode())

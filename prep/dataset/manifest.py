@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from prep import storage
-from prep.config import Config, PathLike, settings
+from prep.config import Config, PathLike, settings, values
 from prep.counts import Counts
 from prep.errors import DataError, UsageError
 from prep.records import formats, names
@@ -83,9 +83,10 @@ class Manifest:
           UsageError: The folder holds no dataset.
           DataError: The dataset is unfinished, or its manifest is damaged.
         """
-        present = storage.by_name(str(folder))
+        folder = values.checked("folder", values.path, folder)
+        present = storage.by_name(folder)
         if names.MANIFEST in present and names.DATASET_INFO in present:
-            return stored_in(str(folder))
+            return stored_in(folder)
         if names.LOCK in present or names.MANIFEST in present:
             raise DataError(
                 f"{folder} is unfinished: it has no {names.DATASET_INFO}. Let its build end, "

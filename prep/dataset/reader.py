@@ -115,9 +115,10 @@ class DatasetReader:
           shards: Which to check.
           deep: Whether to read local files for their checksums too.
         """
-        present = storage.by_name(self.folder)
+        present = storage.by_name(self.folder) if len(shards) > 1 else {}
         for shard in shards:
-            entry, path = present.get(shard.name), self.path(shard)
+            path = self.path(shard)
+            entry = present.get(shard.name) or storage.stat(path)
             if entry is None:
                 raise damaged(f"{path} is missing")
             if entry.size != shard.size:

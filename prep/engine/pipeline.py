@@ -11,6 +11,7 @@ from prep.config.settings import (
     out_of,
     record_format_of,
     settings_for,
+    sources_of,
     stored_settings,
     tokenizers_of,
 )
@@ -140,7 +141,11 @@ def _runner(config: Config, given: Tokenizer | None) -> Runner:
     if config.runner == "beam":
         from prep.runners.beam import BeamRunner
 
-        return BeamRunner(config.beam_options, resources.beam_workers(limits, tensorflow))
+        runner = BeamRunner(config.beam_options, resources.beam_workers(limits, tensorflow))
+        sources = (*sources_of(config), *sources_of(config, "exclude"))
+        paths = [source.path for source in sources if not source.path.startswith("tfds://")]
+        runner.require_reachable([*paths, out_of(config), os.fspath(config.work_dir or "")])
+        return runner
     if config.beam_options:
         raise UsageError("beam_options needs --runner beam.")
     budget = resources.budget(

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 from collections.abc import Iterator, Sequence
 
 from prep.counts import Counts
@@ -21,6 +22,7 @@ SAMPLE_BYTES = 20_000_000
 
 _MODEL = f"trained-{names.SENTENCEPIECE}"
 _MAX_SAMPLED_UNITS = 256
+_MAX_SAMPLED_HUB_UNITS = 16
 _LINES_AT_ONCE = 256
 # Puts a line's copies far apart: a long repeat slows the trainer's suffix array.
 _COPY_STRIDE = 997
@@ -37,19 +39,15 @@ def train_vocabulary(
       units: All of the job's.
       workspace: Runs the tasks.
     """
-    sampled = _spread(units)
-    sizes = mixing.group_sizes(job, sampled, workspace)
-    total = sum(own * job.assign.group_weights.get(group, 1) for group, own in sizes.items())
-    if not total:
-        raise DataError(
-            "The input holds no training text to learn a vocabulary from. Check the input and "
-            "--text_field, or pass --test_fraction 0 if it is only a few documents."
-        )
-    rate = min(1, SAMPLE_BYTES / total)
+    sampled, rate, share = _plan(job, units, workspace)
     made_from = [rate, job.made_from]
     draws = [
         workspace.task(
-            f"sample-{unit.index}", _draw, job, unit, rate, size=unit.size, made_from=made_from
+            f"sample-{unit.index}",
+            _draw,
+            *(job, unit, rate, share * unit.size),
+            size=unit.size,
+            made_from=made_from,
         )
         for unit in sampled
     ]
@@ -67,9 +65,26 @@ def train_vocabulary(
     return ScratchFile(f"{job.work}/{_MODEL}", result["files"][_MODEL]).read(), counts
 
 
-def _spread(units: Sequence[Unit]) -> list[Unit]:
+def _plan(job: Job, units: Sequence[Unit], workspace: Workspace) -> tuple[list[Unit], float, float]:
+    """The units to read, the rate for their lines, and the characters to read for a stored byte.
+
+    To read a large dataset of the Hub twice more would be slow, so there a few starts must do.
+    """
+    on_hub = (unit for unit in units if unit.files[0].entry.path.startswith("hf://"))
+    if sum(unit.size for unit in on_hub) > SAMPLE_BYTES:
+        sampled = _spread(units, _MAX_SAMPLED_HUB_UNITS)
+        size = sum(unit.size for unit in sampled)
+        weighted = sum(part.size * part.file.weight for unit in sampled for part in unit.parts)
+        return sampled, size / weighted, SAMPLE_BYTES / size
+    sampled = _spread(units, _MAX_SAMPLED_UNITS)
+    sizes = mixing.group_sizes(job, sampled, workspace)
+    total = sum(own * job.assign.group_weights.get(group, 1) for group, own in sizes.items())
+    return sampled, min(1, SAMPLE_BYTES / total) if total else 1, math.inf
+
+
+def _spread(units: Sequence[Unit], count: int) -> list[Unit]:
     """Evenly spaced units, and the first of each group, if the groups are few."""
-    wanted = {len(units) * step // _MAX_SAMPLED_UNITS for step in range(_MAX_SAMPLED_UNITS)}
+    wanted = {len(units) * step // count for step in range(count)}
     return [units[index] for index in sorted(wanted | _first_unit_of_each_group(units))]
 
 
@@ -83,7 +98,7 @@ def _first_unit_of_each_group(units: Sequence[Unit]) -> set[int]:
     return set(first_units.values())
 
 
-def _draw(job: Job, unit: Unit, rate: float) -> Result:
+def _draw(job: Job, unit: Unit, rate: float, max_characters: float) -> Result:
     """Saves the lines that are drawn, each with its random place in the whole sample."""
     counts = Counts()
     drawn: list[tuple[float, str]] = []
@@ -93,6 +108,9 @@ def _draw(job: Job, unit: Unit, rate: float) -> Result:
         for (line, weight), place, rounding in zip(lines, *hashes, strict=True):
             for copy in range(int(rate * weight + rounding)):
                 drawn.append(((place * (1 + _COPY_STRIDE * copy)) % 1, line))
+        max_characters -= sum(len(line) for line, _ in lines)
+        if max_characters < 0:
+            break
     name = f"sample-{unit.index}.lines"
     sample = scratch.write(f"{job.work}/{name}", json.dumps(drawn).encode())
     return {"counts": counts.to_dict(), "files": {name: sample.checksum}}
@@ -119,6 +137,11 @@ def _lines(text: str) -> Iterator[str]:
 
 def _train(samples: list[ScratchFile], size: int | None, job: Job) -> Result:
     drawn = sorted(pair for sample in samples for pair in json.loads(sample.read()))
+    if not drawn:
+        raise DataError(
+            "The input holds no training text to learn a vocabulary from. Check the input and "
+            "--text_field, or pass --test_fraction 0 if it is only a few documents."
+        )
     keeps_spaces = "\n" in job.normalise.newline  # Who keeps lines wants their indentation too.
     trained = training.train([line for _, line in drawn], size, keeps_spaces)
     model = scratch.write(f"{job.work}/{_MODEL}", trained)

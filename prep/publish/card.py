@@ -7,16 +7,21 @@ from prep.dataset.manifest import Manifest, stored_record_format
 from prep.records import names
 
 NAME = "README.md"
+FILES_PER_FOLDER = 3000  # Of a split. The Hub takes at most 10,000 in all.
 CREDIT = "Made with pretrain-prep."  # It also tells our card from anyone else's.
 
 
 def card(manifest: Manifest, repo: str) -> str:
     counts, tokenizer = manifest.counts, manifest.tokenizer
     record_format = stored_record_format(manifest)
+    globs = {
+        split: f"data/{split}-*/*" if len(shards) > FILES_PER_FOLDER else f"data/{split}-*"
+        for split, shards in manifest.splits.items()
+    }
     header = {
         "task_categories": ["text-generation" if record_format.is_causal else "fill-mask"],
         "tags": ["pretrain-prep"],
-        **companions.datasets_config({split: f"data/{split}-*" for split in manifest.splits}),
+        **companions.datasets_config(globs),
     }
     table = ["| Split | Records | Tokens |", "|---|---:|---:|"]
     for split in manifest.splits:

@@ -25,7 +25,9 @@ from prep.records import names, parquet
 from prep.storage import hub, ownership
 from prep.storage.entry import Entry
 
-_MAX_COMMITS = 50  # The Hub limits commits by the hour.
+# The Hub limits commits by the hour, and advises at most 100 files in one.
+_USUAL_COMMITS = 50
+_MAX_FILES_PER_COMMIT = 99  # Beside the lock.
 _ROW_GROUP_TOKENS = 1 << 21
 
 _Call = Callable[..., Any]  # A method of `HfApi`, by its name, for one repository.
@@ -101,7 +103,9 @@ def _path_of(shard: Shard) -> str:
 
 def _data_path(shard_name: str, checksum: str) -> str:
     split, place = names.split_and_place(shard_name)
-    return f"data/{split}-{place}-{checksum}.parquet"
+    index, count = map(int, place.split("-of-"))
+    folder = f"{split}-{index // card.FILES_PER_FOLDER}/" if count > card.FILES_PER_FOLDER else ""
+    return f"data/{folder}{split}-{place}-{checksum}.parquet"
 
 
 def _owned_files(target: str, present: set[str], manifest: bytes) -> tuple[set[str], set[str]]:
@@ -179,7 +183,7 @@ def _commit_in_batches(uploads: Iterator[Any], count: int, lock: bytes, call: _C
     """The first commit also lists the files that are to come, so that they are known as ours."""
     from huggingface_hub import CommitOperationAdd
 
-    per_commit = math.ceil(count / _MAX_COMMITS)
+    per_commit = min(math.ceil(count / _USUAL_COMMITS), _MAX_FILES_PER_COMMIT)
     for start in range(0, count, per_commit):
         additions = list(itertools.islice(uploads, per_commit))
         if start == 0:

@@ -2,10 +2,12 @@
 
 import functools
 import json
+import logging
 import os
 import pickle
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
@@ -17,6 +19,9 @@ from prep.runners.scratch import ScratchFile
 from prep.runners.task import Result, Task
 
 _FAILURE = "failure"  # In the scratch folder: a task's own error, which Beam would bury in its own.
+_TOKEN_FILE = "PREP_HF_TOKEN_FILE"  # Only its path travels with a job.
+
+log = logging.getLogger("prep")
 
 
 @functools.lru_cache(maxsize=1)
@@ -24,11 +29,24 @@ def _load_tasks(file: ScratchFile) -> Sequence[Task]:
     return pickle.loads(file.read())
 
 
-def _run_task(index: int, tasks_file: ScratchFile, tensorflow: bool) -> None:
+def _read_token(path: str) -> str:
+    try:
+        return storage.read(path).decode("utf-8-sig").strip()
+    except (FileNotFoundError, UnicodeDecodeError):
+        raise UsageError(f"{_TOKEN_FILE}: {path} is missing, or is not UTF-8 text.") from None
+
+
+def _run_task(
+    index: int, tasks_file: ScratchFile, tensorflow: bool, token_file: str | None
+) -> None:
     if tensorflow:
         quiet.import_tensorflow()
     try:
-        _load_tasks(tasks_file)[index]()
+        if token_file:
+            os.environ["HF_TOKEN"] = _read_token(token_file)
+        task = _load_tasks(tasks_file)[index]
+        if task.saved_result() is None:  # A bundle that is retried may have finished some.
+            task()
     except PrepError as error:
         failure = json.dumps([error.exit_status, str(error)]).encode()
         storage.write(f"{os.path.dirname(tasks_file.path)}/{_FAILURE}", failure)
@@ -47,6 +65,22 @@ def _pipeline_error(failure_path: str, error: Exception) -> PrepError:
     )
 
 
+def _wait_for(job: Any) -> None:
+    """A remote job would outlive Ctrl-C, and go on costing money."""
+    name = f"Beam's job {job.job_id()}" if hasattr(job, "job_id") else "Beam's job"
+    if hasattr(job, "job_id"):
+        log.info("Started %s.", name)
+    try:
+        job.wait_until_finish()
+    except KeyboardInterrupt:
+        try:
+            job.cancel()
+            log.info("Cancelled %s.", name)
+        except Exception as error:  # Each runner has errors of its own.
+            log.warning("%s may still be running: it could not be cancelled (%s).", name, error)
+        raise
+
+
 class BeamRunner:
     """A `Runner` on Beam.
 
@@ -57,7 +91,12 @@ class BeamRunner:
 
     def __init__(self, flags: Sequence[str], workers: int) -> None:
         self._flags = list(flags)
-        if not PipelineOptions(self._flags).view_as(StandardOptions).runner:
+        name = PipelineOptions(self._flags).view_as(StandardOptions).runner or ""
+        self._is_dataflow = "dataflow" in name.rpartition(".")[2].lower()
+        self._token_file = os.environ.get(_TOKEN_FILE)
+        if self._token_file:
+            _read_token(self._token_file)
+        if not name:
             # Beam's own default would download a runner first.
             self._flags = [
                 "--runner=FnApiRunner",
@@ -66,20 +105,35 @@ class BeamRunner:
                 *flags,
             ]
 
+    def require_reachable(self, paths: Iterable[str]) -> None:
+        """The workers of other runners may share a disk with this machine."""
+        for path in filter(None, (*paths, self._token_file)) if self._is_dataflow else ():
+            if not storage.is_remote(path):
+                raise UsageError(
+                    f"Dataflow's workers cannot reach {path}. Put it in a bucket, as gs://..."
+                )
+
     def warm_up(self, prepare: Callable[[], object] | None, tensorflow: bool) -> None:
         """Beam's workers do not exist until there is a pipeline."""
 
     def run(self, tasks: Sequence[Task], tensorflow: bool) -> Iterator[tuple[Task, Result]]:
+        if self._is_dataflow and len(tasks) == 1:  # A job would take minutes to start.
+            yield tasks[0], tasks[0]()
+            return
         folder = os.path.dirname(tasks[0].marker_path)
         failure_path = f"{folder}/{_FAILURE}"
-        storage.remove([failure_path])
+        # A task may have a marker and yet be asked for, because its files were lost.
+        marked = storage.by_name(folder)
+        stale = [own.marker_path for own in tasks if os.path.basename(own.marker_path) in marked]
+        storage.remove([failure_path, *stale])
         # Tasks share most of their arguments. As elements they would swell the job's graph to
         # gigabytes, so they travel once, through the scratch folder.
         tasks_file = scratch.write(f"{folder}/tasks-{uuid.uuid4().hex}", pickle.dumps(list(tasks)))
         try:
-            with beam.Pipeline(options=PipelineOptions(self._flags)) as pipeline:
-                indices = pipeline | beam.Create(range(len(tasks)))
-                _ = indices | beam.Map(_run_task, tasks_file, tensorflow)
+            pipeline = beam.Pipeline(options=PipelineOptions(self._flags))
+            indices = pipeline | beam.Create(range(len(tasks)))
+            _ = indices | beam.Map(_run_task, tasks_file, tensorflow, self._token_file)
+            _wait_for(pipeline.run())
         except Exception as error:
             raise _pipeline_error(failure_path, error) from error
         for task, result in zip(tasks, storage.parallel_map(Task.saved_result, tasks), strict=True):

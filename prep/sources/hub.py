@@ -1,11 +1,15 @@
 """A Hub dataset at one pinned revision, and its files."""
 
 import contextlib
+import logging
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import unquote
 
 from prep import storage
+from prep.display import printable
 from prep.errors import DataError
 from prep.sources.layouts import card, repository
 from prep.sources.layouts.card import HubConfig
@@ -13,11 +17,17 @@ from prep.sources.layouts.selection import Place, Selection
 from prep.storage import hub
 from prep.storage.entry import Entry
 
+_CONVERSION = "refs/convert/parquet"
+_CONVERTED_SPLIT = re.compile(r"(?P<partial>partial-)?(?P<split>.+?)(-part\d+)?")
 _SUFFIX = re.compile(r"\.\w+$")
 
 
 class Repository:
     """What an `hf://datasets/` address names.
+
+    Args:
+      address: With or without a revision and a path.
+      knows_layouts: If false, a folder or a conversion has no configs or splits of its own.
 
     Attributes:
       address: As it was given.
@@ -25,9 +35,12 @@ class Repository:
       commit: What its revision pointed to when this was made. All reads are from there.
     """
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, knows_layouts: bool) -> None:
         self.address = address
         self.name, revision, self._path = hub.parse(address)
+        self._knows_layouts = knows_layouts
+        revision = revision and unquote(revision)
+        self._is_conversion = revision == _CONVERSION
         info = hub.call(
             address, lambda: hub.api().dataset_info(self.name, revision=revision, expand=["sha"])
         )
@@ -52,7 +65,12 @@ class Repository:
             ) from None
 
     def _configs(self, wanted: str | None) -> list[HubConfig]:
-        if self._path:  # The address names files, or a folder, itself.
+        if self._knows_layouts:
+            if self._is_conversion and "/" not in self._path and not storage.is_glob(self._path):
+                return self._converted(self._path or wanted)
+            if self._path and not storage.is_glob(self._path) and self._list(self._path):
+                return [HubConfig(data_dir=self._path, is_named_folder=True)]
+        if self._path:
             names_files = storage.is_glob(self._path) or _SUFFIX.search(self._path)
             return [HubConfig(data_files=self._path if names_files else f"{self._path}/**")]
         try:
@@ -60,6 +78,29 @@ class Repository:
         except FileNotFoundError:
             readme = b""
         return card.chosen_configs(readme, wanted, self.address)
+
+    def _converted(self, wanted: str | None) -> list[HubConfig]:
+        """The Hub's own conversion has a folder for each config, with one in it for each split."""
+
+        def request() -> list[HubConfig]:
+            items = hub.api().list_repo_tree(self.name, revision=self.commit, repo_type="dataset")
+            return [HubConfig(item.path) for item in items if not hasattr(item, "blob_id")]
+
+        configs = []
+        for config in card.choose(hub.call(self.address, request), wanted, self.address):
+            globs = defaultdict(list)
+            folders = sorted({path.split("/")[1] for path in self._list(config.name)})
+            for match in filter(None, map(_CONVERTED_SPLIT.fullmatch, folders)):
+                globs[match["split"]].append(f"{config.name}/{match[0]}/*")
+                if match["partial"]:
+                    logging.getLogger("prep").warning(
+                        "%s: the Hub converted only the start of %s. For all of it, download the "
+                        "original data.",
+                        self.address,
+                        printable(f"{config.name}/{match['split']}"),
+                    )
+            configs.append(HubConfig(config.name, data_files=dict(globs)))
+        return configs
 
     def _list(self, folder: str) -> list[str]:
         """Lists only what is asked for: a large repository has thousands of pages of files."""

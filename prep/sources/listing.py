@@ -62,7 +62,7 @@ class Listing:
         from prep.sources import hub
 
         self.inputs_with_splits += 1
-        repository = hub.Repository(address)
+        repository = hub.Repository(address, self._knows_layouts)
         self.revisions[repository.name] = repository.commit
         for entry, place in repository.places(chosen):
             name = _PINNED_COMMIT.sub("/", entry.path, count=1)

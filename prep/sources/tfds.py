@@ -56,7 +56,7 @@ def splits(address: str) -> dict[str, list[Entry]]:
     entries = storage.by_name(folder)
     found = {}
     for split in info.get("splits", []):
-        shard_name = re.compile(rf"(.+-)?{re.escape(split['name'])}\.tfrecord-\d+-of-\d+")
+        shard_name = re.compile(rf"([^-]+-)?{re.escape(split['name'])}\.tfrecord-\d+-of-\d+")
         shards = [entries[name] for name in sorted(entries) if shard_name.fullmatch(name)]
         if len(shards) != len(split.get("shardLengths", [])):
             raise DataError(f"{folder}: shards of {split['name']} are missing. Prepare it again.")

@@ -8,10 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import BinaryIO, TypeVar
 
 from prep import threads
-from prep.errors import DataError
 from prep.storage import gcs, hub, local
 from prep.storage.backend import Backend
-from prep.storage.entry import WILDCARD, Entry, OnSkip, crc32c
+from prep.storage.entry import WILDCARD, Entry, OnSkip, changed_meanwhile, crc32c
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -92,9 +91,7 @@ def checksum(entry: Entry) -> str:
 def require_unchanged(entry: Entry) -> None:
     """Raises if a file was written since it was listed. On the Hub, a pinned one cannot be."""
     if _backend(entry.path) is not hub and stat(entry.path) != entry:
-        raise DataError(
-            f"{entry.path} changed while being read. Run the command again once it is at rest."
-        )
+        raise changed_meanwhile(entry.path)
 
 
 def read(path: str, start: int | None = None, end: int | None = None) -> bytes:
@@ -113,6 +110,10 @@ def write(path: str, data: bytes) -> None:
 
 def create(path: str, data: bytes) -> None:
     _backend(path).create(path, data)
+
+
+def replace(entry: Entry, data: bytes) -> None:
+    _backend(entry.path).replace(entry, data)
 
 
 def staging(path: str) -> contextlib.AbstractContextManager[str]:

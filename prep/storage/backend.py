@@ -34,6 +34,9 @@ class Backend(Protocol):
     def create(self, path: str, data: bytes) -> None:
         """Writes a new file. Raises `FileExistsError` if there is one."""
 
+    def replace(self, entry: Entry, data: bytes) -> None:
+        """Raises `FileExistsError` if the file has changed. Only in a bucket is that atomic."""
+
     def staging(self, path: str) -> AbstractContextManager[str]:
         """Yields a local path. The file written there becomes `path` if the block ends well."""
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import google_crc32c
 
+from prep.errors import DataError
+
 WILDCARD = re.compile(r"[*?\[]")
 
 _BLOCK_BYTES = 1 << 20
@@ -29,6 +31,10 @@ class Entry(NamedTuple):
     size: int
     checksum: str | None = None
     version: int = 0
+
+
+def changed_meanwhile(path: str) -> DataError:
+    return DataError(f"{path} changed while being read. Run the command again once it is at rest.")
 
 
 def crc32c_of(data: bytes) -> str:

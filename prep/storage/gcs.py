@@ -3,70 +3,26 @@
 import base64
 import contextlib
 import functools
-import logging
-import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
+from prep import threads
 from prep.errors import DataError, UsageError
-from prep.storage.entry import WILDCARD, Entry, OnSkip, crc32c, crc32c_of
+from prep.storage import gcs_client
+from prep.storage.entry import WILDCARD, Entry, OnSkip, changed_meanwhile, crc32c, crc32c_of
 from prep.storage.ranges import open_ranges
-from prep.storage.retry import TransientError, retrying, timeout_seconds
+from prep.storage.retry import TransientError, retrying
 
 _UPLOAD_CHUNK_BYTES = 8 << 20
+_CONCURRENT_STATS = 16
+_DOWNLOADS = "../../download/storage/v1/b/{}/o/{}"
 _UPLOADS = "../../upload/storage/v1/b/{}/o"  # From the client's base, /storage/v1/.
-_ARRIVED_DAMAGED = "the upload arrived damaged"
-
-
-def prepare_environment() -> None:
-    """With an emulator there is no cloud to ask for credentials, so keep clients from asking."""
-    if not os.environ.get("STORAGE_EMULATOR_HOST"):
-        return
-    os.environ.setdefault("NO_GCE_CHECK", "true")
-    os.environ.setdefault("GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT", "false")
-    import fsspec.config
-
-    for protocol in ("gs", "gcs"):
-        fsspec.config.conf.setdefault(protocol, {}).setdefault("token", "anon")
-
-
-@functools.cache
-def _client(emulator: str | None, timeout: float, process: int) -> Any:
-    """One for each endpoint, which gcsfs reads from the environment itself, and for each fork."""
-    prepare_environment()
-    import gcsfs.core  # The package's default class also uses gRPC, which a fork breaks.
-
-    logging.getLogger("gcsfs").addHandler(logging.NullHandler())  # It logs what it also raises.
-    return gcsfs.core.GCSFileSystem(
-        use_listings_cache=False, requests_timeout=timeout, skip_instance_cache=True
-    )
-
-
-def _call_once(subject: str, method: str, *arguments: Any, **options: Any) -> Any:
-    """Calls a method of the client, and turns its errors into ours."""
-    from gcsfs.retry import is_retriable
-
-    timeout = timeout_seconds()
-    try:
-        client = _client(os.environ.get("STORAGE_EMULATOR_HOST"), timeout, os.getpid())
-        return getattr(client, method)(*arguments, **options)
-    except (FileNotFoundError, FileExistsError):
-        raise
-    except Exception as error:
-        if is_retriable(error) or isinstance(error, TimeoutError | ConnectionError):
-            raise TransientError(error) from error
-        if "CRC32C" in str(error):
-            raise TransientError(_ARRIVED_DAMAGED) from error
-        raise DataError(
-            f"{subject}: {' '.join(str(error).split())}. Check the bucket's name and your access "
-            "to it; `gcloud auth application-default login` sets up credentials."
-        ) from error
 
 
 def _call(method: str, path: str, *arguments: Any, **options: Any) -> Any:
-    return retrying(path, lambda: _call_once(path, method, path, *arguments, **options))
+    return retrying(path, lambda: gcs_client.call_once(path, method, path, *arguments, **options))
 
 
 def _entry(path: str, info: dict[str, Any]) -> Entry:
@@ -91,16 +47,24 @@ def _objects(prefix: str, recursive: bool) -> Iterator[Entry]:
     query = {"prefix": start, "delimiter": None if recursive else "/"}
 
     def request() -> Any:
-        return _call_once(prefix, "call", "GET", "b/{}/o", bucket, json_out=True, **query)
+        return gcs_client.call_once(prefix, "call", "GET", "b/{}/o", bucket, json_out=True, **query)
+
+    def complete(info: dict[str, Any]) -> Entry | None:
+        """Under a customer-managed key, a listing has no checksums."""
+        path = f"gs://{bucket}/{info['name']}"
+        return _entry(path, info) if "crc32c" in info else stat(path)
 
     while True:
         try:
             page = retrying(prefix, request)
         except FileNotFoundError:
             return
-        for info in page.get("items", []):
-            if not info["name"].endswith("/"):  # An empty object that stands for a folder.
-                yield _entry(f"gs://{bucket}/{info['name']}", info)
+        # An empty object whose name ends so stands for a folder.
+        infos = [info for info in page.get("items", []) if not info["name"].endswith("/")]
+        entries: Iterable[Entry | None] = map(complete, infos)
+        if not all("crc32c" in info for info in infos):
+            entries = threads.ordered_map(complete, infos, _CONCURRENT_STATS, len(infos))
+        yield from filter(None, entries)
         query["pageToken"] = page.get("nextPageToken")
         if not query["pageToken"]:
             return
@@ -115,26 +79,50 @@ def walk(folder: str, on_skip: OnSkip) -> Iterator[Entry]:
 
 
 def glob(pattern: str, on_skip: OnSkip) -> Iterator[Entry]:
+    """A folder that matches stands for its files; after `**`, for those directly in it."""
     from fsspec.utils import glob_translate
 
     prefix = WILDCARD.split(pattern)[0]
-    rest = pattern.removeprefix(prefix)
     if "/" not in prefix.removeprefix("gs://"):
         raise UsageError(f"{pattern}: name the bucket in full.")
+    inside = f"{pattern}/*" if "**" in pattern else f"{pattern}/**"
     try:
-        matcher = re.compile(glob_translate(pattern))
+        matcher = re.compile("|".join(map(glob_translate, (pattern, inside))))
     except ValueError:
         raise UsageError(f"{pattern}: ** must stand alone between slashes.") from None
-    candidates = _objects(prefix, recursive="/" in rest or "**" in rest)
-    return (entry for entry in candidates if matcher.match(entry.path))
+    return (entry for entry in _objects(prefix, recursive=True) if matcher.match(entry.path))
 
 
-def read(path: str, start: int | None, end: int | None) -> bytes:
-    return _call("cat_file", path, start=start, end=end)
+def read(path: str, start: int | None, end: int | None, generation: int | None = None) -> bytes:
+    """The bytes as they are stored. With a `generation`, those of no other."""
+    bucket, _, name = path.removeprefix("gs://").partition("/")
+    headers = {"Accept-Encoding": "gzip"}  # Or the service would decompress, and ignore the range.
+    first, is_range = start or 0, start is not None or end is not None
+    if is_range:
+        headers["Range"] = f"bytes={first}-{'' if end is None else end - 1}"
+    options = {"alt": "media", "headers": headers, "ifGenerationMatch": generation}
+
+    def attempt() -> bytes:
+        answer, data = gcs_client.call_once(
+            path, "call", "GET", _DOWNLOADS, bucket, name, **options
+        )
+        sent = f"bytes {first}-{first + len(data) - 1}/"
+        is_whole = not first and "Content-Range" not in answer and (end is None or len(data) <= end)
+        if is_range and not is_whole and not answer.get("Content-Range", "").startswith(sent):
+            raise DataError(
+                f"{path}: the answer is not the range of bytes that was asked for. Check any "
+                "proxy on the way, or copy the file to disk."
+            )
+        return data
+
+    try:
+        return retrying(path, attempt)
+    except FileExistsError:
+        raise changed_meanwhile(path) from None
 
 
 def open_file(entry: Entry) -> BinaryIO:
-    return open_ranges(entry, read)
+    return open_ranges(entry, functools.partial(read, generation=entry.version or None))
 
 
 def _put(path: str, data: bytes, **preconditions: int) -> None:
@@ -157,9 +145,11 @@ def _put(path: str, data: bytes, **preconditions: int) -> None:
     }
 
     def attempt() -> None:
-        info = _call_once(path, "call", "POST", _UPLOADS, bucket, json_out=True, **options)
+        info = gcs_client.call_once(
+            path, "call", "POST", _UPLOADS, bucket, json_out=True, **options
+        )
         if _entry(path, info).checksum != checksum:
-            raise TransientError(_ARRIVED_DAMAGED)
+            raise TransientError(gcs_client.ARRIVED_DAMAGED)
 
     try:
         retrying(path, attempt)
@@ -175,6 +165,10 @@ def create(path: str, data: bytes) -> None:
     _put(path, data, ifGenerationMatch=0)
 
 
+def replace(entry: Entry, data: bytes) -> None:
+    _put(entry.path, data, ifGenerationMatch=entry.version)
+
+
 @contextlib.contextmanager
 def staging(path: str) -> Iterator[str]:
     with tempfile.TemporaryDirectory(prefix="prep-") as folder:
@@ -188,11 +182,11 @@ def upload(local_path: str, path: str) -> None:
     expected = crc32c(local_path)
 
     def attempt() -> None:
-        _call_once(path, "put_file", local_path, path, chunksize=_UPLOAD_CHUNK_BYTES)
+        gcs_client.call_once(path, "put_file", local_path, path, chunksize=_UPLOAD_CHUNK_BYTES)
         stored = stat(path)
         if stored is None or stored.checksum != expected:
             remove(path)
-            raise TransientError(_ARRIVED_DAMAGED)
+            raise TransientError(gcs_client.ARRIVED_DAMAGED)
 
     retrying(path, attempt)
 

@@ -1,15 +1,19 @@
 """The Hugging Face Hub: calls with retries and plain errors, and a `Backend` that only reads.
 
-`huggingface_hub` finds the endpoint and the credentials. The token never passes through here.
+`huggingface_hub` finds the endpoint and the credentials. The token goes to that endpoint alone.
 """
 
+import contextlib
 import errno
+import functools
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from http import HTTPStatus
 from typing import Any, BinaryIO, NamedTuple, TypeVar
+from urllib.parse import urljoin, urlsplit
 
+from prep.display import printable
 from prep.errors import DataError, PrepError, UsageError
 from prep.storage.entry import Entry, OnSkip
 from prep.storage.ranges import open_ranges
@@ -21,6 +25,9 @@ _ADDRESS = re.compile(
     r"hf://datasets/(?P<repo>[\w.-]+/[\w.-]+)"
     r"(?:@(?P<revision>refs/(?:convert|pr)/[^/]+|[^/]+))?(?:/(?P<path>.+))?"
 )
+_RESET = re.compile(r"\bt=(\d+)")  # In `RateLimit: "resolvers";r=0;t=55`.
+_KEPT_LOCATIONS = 256
+_MAX_MESSAGE_CHARACTERS = 500
 _TRANSIENT_STATUSES = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 # The Hub answers "not found" for a private repository too.
 _DENIED_STATUSES = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
@@ -40,9 +47,18 @@ def parse(address: str) -> Address:
     return Address(match["repo"], match["revision"], match["path"] or "")
 
 
-def api() -> Any:
-    from huggingface_hub import HfApi
+def _give_a_timeout(request: Any) -> None:
+    """The client's calls of the API have none, and most take no argument for one."""
+    limits = request.extensions.get("timeout", {})
+    request.extensions["timeout"] = {name: own or timeout_seconds() for name, own in limits.items()}
 
+
+def api() -> Any:
+    from huggingface_hub import HfApi, get_session
+
+    hooks = get_session().event_hooks["request"]
+    if _give_a_timeout not in hooks:
+        hooks.append(_give_a_timeout)
     return HfApi()
 
 
@@ -88,19 +104,47 @@ def _error_for_response(subject: str, response: Any) -> Exception:
     status = response.status_code
     code = response.headers.get("X-Error-Code")
     if status in _TRANSIENT_STATUSES or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        reset = _RESET.search(response.headers.get("RateLimit", ""))
+        if reset and status == HTTPStatus.TOO_MANY_REQUESTS:
+            return TransientError("the Hub's rate limit is reached", int(reset[1]) + 1)
         seconds = response.headers.get("Retry-After", "")
         return TransientError(f"HTTP {status}", int(seconds) if seconds.isdigit() else None)
     if code == "EntryNotFound":
         return FileNotFoundError(errno.ENOENT, "Not in the repository", subject)
     if code == "RevisionNotFound":
         return DataError(f"{subject}: no such revision. Name a branch, a tag or a commit.")
+    answer = f"HTTP {status}{_message_of(response)}"
     if status in _DENIED_STATUSES:
         return DataError(
-            f"{subject}: the Hub refused access (HTTP {status}). Check the name. If it is private "
-            "or gated, accept its terms on the Hub, then log in with `hf auth login` or set "
-            "HF_TOKEN; to publish, use a token that may write."
+            f"{subject}: the Hub refused ({answer}). Unless that says why, check the name. If it "
+            "is private or gated, accept its terms on the Hub, then log in with `hf auth login` "
+            "or set HF_TOKEN; to publish, use a token that may write."
         )
-    return DataError(f"{subject}: the Hub answered HTTP {status}. Check the name and try again.")
+    return DataError(f"{subject}: the Hub refused ({answer}). Mend that, and try again.")
+
+
+def _message_of(response: Any) -> str:
+    """Such as that a quota is full."""
+    message = response.headers.get("X-Error-Message")
+    with contextlib.suppress(ValueError, KeyError, AttributeError, RuntimeError):
+        saved = response.json()
+        message = message or saved.get("message") or saved["error"]
+    return f": {printable(str(message)[:_MAX_MESSAGE_CHARACTERS])}" if message else ""
+
+
+@functools.lru_cache(maxsize=_KEPT_LOCATIONS)
+def _location_elsewhere(url: str) -> str | None:
+    """The signed address of a large file. The Hub limits requests for it, and not those to it."""
+    from huggingface_hub import get_session
+    from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
+
+    response = get_session().head(
+        url, headers=build_hf_headers(), follow_redirects=False, timeout=timeout_seconds()
+    )
+    if not response.is_redirect:
+        hf_raise_for_status(response)
+    location = urljoin(url, response.headers.get("Location", ""))
+    return None if urlsplit(location)[:2] == urlsplit(url)[:2] else location
 
 
 def read(path: str, start: int | None, end: int | None) -> bytes:
@@ -111,16 +155,23 @@ def read(path: str, start: int | None, end: int | None) -> bytes:
     url = huggingface_hub.hf_hub_url(
         address.repo, address.path, repo_type="dataset", revision=address.revision
     )
-    headers = build_hf_headers() | {"Accept-Encoding": "identity"}
+    headers = {"Accept-Encoding": "identity"}
     expected_size = None
     if start is not None and end is not None:
         headers["Range"] = f"bytes={start}-{end - 1}"
         expected_size = end - start
 
     def request() -> bytes:
+        elsewhere = _location_elsewhere(url) if expected_size and address.revision else None
         response = huggingface_hub.get_session().get(
-            url, headers=headers, follow_redirects=True, timeout=timeout_seconds()
+            elsewhere or url,
+            headers=headers if elsewhere else build_hf_headers() | headers,
+            follow_redirects=True,
+            timeout=timeout_seconds(),
         )
+        if elsewhere and response.status_code in _DENIED_STATUSES:
+            _location_elsewhere.cache_clear()
+            raise TransientError(f"HTTP {response.status_code} for a signed address", 0)
         hf_raise_for_status(response)
         data = response.content
         if response.status_code != HTTPStatus.PARTIAL_CONTENT:  # The server ignored the range.
@@ -168,6 +219,10 @@ def write(path: str, data: bytes) -> None:
 
 def create(path: str, data: bytes) -> None:
     raise _unsupported(path)
+
+
+def replace(entry: Entry, data: bytes) -> None:
+    raise _unsupported(entry.path)
 
 
 def staging(path: str) -> AbstractContextManager[str]:

@@ -178,6 +178,12 @@ def create(path: str, data: bytes) -> None:
         file.write(data)
 
 
+def replace(entry: Entry, data: bytes) -> None:
+    if stat(entry.path) != entry:
+        raise FileExistsError(entry.path)
+    write(entry.path, data)
+
+
 def upload(local_path: str, path: str) -> None:
     with staging(path) as temporary:
         shutil.copyfile(local_path, temporary)

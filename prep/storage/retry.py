@@ -1,5 +1,6 @@
 """Retries of transient errors, for every remote service."""
 
+import logging
 import math
 import os
 from collections.abc import Callable
@@ -12,7 +13,7 @@ T = TypeVar("T")
 _DEFAULT_TIMEOUT_SECONDS = 60
 _DEFAULT_ATTEMPTS = 8  # Their waits add up to about a minute.
 _FIRST_WAIT_SECONDS = 0.25  # It doubles each time, and as much again is added at random.
-_MAX_WAIT_SECONDS = 300
+_MAX_WAIT_SECONDS = 3600  # The Hub limits commits by the hour.
 
 
 class TransientError(Exception):
@@ -39,7 +40,7 @@ def _from_environment(name: str, default: float) -> float:
 
 
 def timeout_seconds() -> float:
-    """How long a request may take before it counts as a transient error."""
+    """How long a request may stall before it counts as a transient error."""
     return _from_environment("PREP_TIMEOUT", _DEFAULT_TIMEOUT_SECONDS)
 
 
@@ -62,7 +63,11 @@ def retrying(subject: str, request: Callable[[], T]) -> T:
 
     def wait(state: Any) -> float:
         asked = state.outcome.exception().retry_after
-        return min(backoff(state) if asked is None else asked, _MAX_WAIT_SECONDS)
+        seconds = min(backoff(state) if asked is None else asked, _MAX_WAIT_SECONDS)
+        if asked:
+            cause = state.outcome.exception()
+            logging.getLogger("prep").warning("%s: %s. Waiting %d s.", subject, cause, seconds)
+        return seconds
 
     attempts = int(_from_environment("PREP_ATTEMPTS", _DEFAULT_ATTEMPTS))
     retry = tenacity.Retrying(

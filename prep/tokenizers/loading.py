@@ -2,6 +2,7 @@
 
 import functools
 import json
+import logging
 import os
 import re
 from collections.abc import Callable
@@ -29,6 +30,9 @@ _NEIGHBOURS = (*_SETTINGS_FILES, merges.MERGES)
 _FILE_SUFFIXES = (".model", ".json", ".txt", ".spm", ".vocab")  # No model id ends so.
 _MODEL_ID = re.compile(r"(?P<repo>(\w[\w.-]*/)?\w[\w.-]*)(@(?P<revision>.+))?")
 _MAX_BYTES = 256 << 20
+_WHERE_BIGBIRDS_ARE = (
+    "Its gpt2.model and pegasus.model are in bigbird/vocab of github.com/google-research/bigbird."
+)
 
 _Fetch = Callable[[str], bytes | None]  # From a file's name to its bytes, if it is there.
 
@@ -124,10 +128,17 @@ def _fetcher(name: str) -> _Fetch:
         return functools.partial(_from_folder, name)
     model = _MODEL_ID.fullmatch(name)
     if model and not name.endswith(_FILE_SUFFIXES):
+        if name == "gpt2":
+            logging.getLogger("prep").warning(
+                "The tokenizer gpt2 is OpenAI's, from the Hub; call it openai-community/gpt2 to "
+                "say so. What BigBird calls gpt2 is another vocabulary. %s",
+                _WHERE_BIGBIRDS_ARE,
+            )
         return functools.partial(_from_hub, model["repo"], model["revision"])
+    is_bigbirds = os.path.basename(name) in ("gpt2.model", "pegasus.model")
     raise UsageError(
         f"{name}: no such tokenizer file. Check the path, or leave --tokenizer out to train "
-        "a vocabulary."
+        f"a vocabulary.{f' {_WHERE_BIGBIRDS_ARE}' if is_bigbirds else ''}"
     )
 
 

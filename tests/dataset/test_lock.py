@@ -8,6 +8,7 @@ import pytest
 
 import prep
 from prep.dataset.lock import Lock
+from prep.storage import ownership
 
 PLACE = "gs://bucket/out"
 
@@ -73,3 +74,19 @@ def test_a_build_whose_lease_was_taken_does_not_commit(build, inline, bucket):
     with pytest.raises(prep.DataError, match="has taken it over"):
         build("Some text.", out=PLACE, format="text")
     assert "dataset_info.json" not in bucket.digests("out")
+
+
+def test_of_two_that_find_a_lease_lapsed_only_one_takes_it(bucket, monkeypatch):
+    lease_elsewhere(bucket, -1)
+    rivals, listed = [], ownership.listed_in_lock
+
+    def overtaken(folder):
+        monkeypatch.setattr(ownership, "listed_in_lock", listed)
+        rivals.append(Lock(PLACE))
+        return listed(folder)
+
+    monkeypatch.setattr(ownership, "listed_in_lock", overtaken)
+    with pytest.raises(prep.DataError, match="Another build is writing"):
+        Lock(PLACE)
+    rivals[0].check()
+    rivals[0].release(unfinished=False)

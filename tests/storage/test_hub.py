@@ -1,4 +1,5 @@
 import os
+from types import SimpleNamespace
 
 import pytest
 
@@ -59,6 +60,78 @@ def test_a_request_that_stalls_is_given_up(hub, monkeypatch):
     address = hub.add("org/a", {"a.txt": b"Some text."})
     monkeypatch.setenv("PREP_TIMEOUT", "0.2")
     monkeypatch.setenv("PREP_ATTEMPTS", "2")
-    hub.fail("GET .*/resolve/", "stall", times=99)
+    hub.fail("/resolve/", "stall", times=99)
     with pytest.raises(prep.DataError, match="gave up after 2 attempts"):
         storage.read(f"{address}/a.txt")
+
+
+def test_a_file_is_resolved_once_and_again_when_its_address_expires(hub):
+    documents = text.documents(400)
+    address = hub.add("org/a", {"a.parquet": parquet([{"text": own} for own in documents])})
+    for resolutions in (1, 2):
+        assert read_documents(address, unit_bytes=20_000)[0] == documents
+        assert len(hub.requests("resolve.*parquet")) == resolutions
+        hub.signature += 1
+    assert len(hub.requests("/blobs")) > 50
+
+
+def test_a_rate_limit_is_waited_out(hub, monkeypatch, caplog):
+    waits = []
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=waits.append))
+    hub.fail("resolve.*txt", (429, {"RateLimit": '"resolvers";r=0;t=280'}, b""))
+    assert read_documents(hub.add("org/a", {"a.txt": b"Some text."}))[0] == ["Some text."]
+    assert waits == [281] and "rate limit is reached. Waiting 281 s" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [(403, {"X-Error-Message": "Quota is full"}, b""), (400, {}, b'{"error": "Quota is full"}')],
+)
+def test_the_hubs_own_message_is_shown(hub, answer):
+    hub.fail("/api", answer)
+    with pytest.raises(prep.DataError, match="Quota is full"):
+        read_documents(hub.add("org/a", {"a.txt": b"Some text."}))
+
+
+@pytest.mark.parametrize("call", ["GET /api/datasets/org/a\\?", "/tree/"])
+def test_a_call_of_the_api_that_stalls_is_made_again(hub, monkeypatch, call):
+    monkeypatch.setenv("PREP_TIMEOUT", "1")
+    hub.fail(call, "stall")
+    assert read_documents(hub.add("org/a", {"a.txt": b"Some text."}))[0] == ["Some text."]
+    assert len(hub.requests(call)) == 2
+
+
+def splits_of(manifest):
+    return dict(manifest.counts.records)
+
+
+@pytest.mark.parametrize("folder", ["en", "20231101.en"])
+def test_a_folder_keeps_its_splits(build, hub, folder):
+    files = {f"{folder}/c-train.0.txt": "One.\nTwo.", f"{folder}/c-validation.0.txt": "Three."}
+    address = hub.add("org/a", files | {"de/c-train.0.txt": "Eins."})
+    built = build([f"{address}/{folder}"], format="text")
+    assert splits_of(built.manifest) == {"train": 2, "validation": 1}
+
+
+def test_the_hubs_conversion_has_configs_and_may_be_partial(build, hub, caplog):
+    folders = ["en/partial-train", "en/test", "de/train-part0", "de/train-part1"]
+    files = {f"{own}/0000.parquet": parquet([{"text": f"In {own}."}]) for own in folders}
+    address = f"{hub.add('org/a', files)}@refs/convert/parquet"
+    with pytest.raises(prep.UsageError, match="several configs"):
+        build([address], format="text")
+    assert splits_of(build([f"{address}/de"], format="text").manifest) == {"train": 2}
+    assert "converted only" not in caplog.text
+    built = build([address], format="text", hub_config="en")
+    assert splits_of(built.manifest) == {"train": 1, "test": 1}
+    assert "converted only the start of en/train" in caplog.text
+
+
+def test_a_trained_vocabulary_fetches_little_more(build, hub, monkeypatch):
+    monkeypatch.setattr("prep.engine.sampling.SAMPLE_BYTES", 100_000)
+    monkeypatch.setattr("prep.engine.sampling._MAX_SAMPLED_HUB_UNITS", 3)
+    monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 50_000)
+    address = hub.add("org/a", {f"{n}.txt": text.corpus(150, seed=n) for n in range(20)})
+    build([address], format="tokens")
+    given, hub.sent = hub.sent, 0
+    assert build([address], format="tokens", tokenizer=None).manifest.tokenizer["size"] > 1000
+    assert hub.sent < 1.3 * given

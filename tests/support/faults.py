@@ -30,7 +30,7 @@ from prep.runners.scratch import ScratchFile
 from prep.runners.task import Task
 from prep.runners.workspace import Workspace
 from prep.sources import units
-from prep.storage import gcs, ownership
+from prep.storage import gcs_client, ownership
 from tests.support.builds import InlineRunner
 
 KINDS = (
@@ -217,7 +217,7 @@ def attempt(options, environment, roots, fault, without, parent):
         CHECKS[without]()
     injector = _Injector(fault, map(str, map(Path, roots)), parent)
     sys.addaudithook(injector.on_audit)
-    gcs._call_once = _ticking(gcs._call_once, injector)
+    gcs_client.call_once = _ticking(gcs_client.call_once, injector)
     try:
         prep.build(prep.Config(**options))
         outcome = "done", injector.moments

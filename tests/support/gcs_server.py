@@ -1,15 +1,17 @@
 """`gcp-storage-emulator` behind a proxy that adds faults, and that TensorFlow can reach by TLS."""
 
 import base64
+import gzip
 import hashlib
 import http.client
+import itertools
 import json
 import logging
 import re
 import ssl
 import threading
 from types import SimpleNamespace
-from urllib.parse import parse_qs, quote, urlsplit
+from urllib.parse import parse_qs, quote, unquote, urlsplit
 
 import google_crc32c
 
@@ -22,14 +24,26 @@ def _hash_header(body):
     return f"crc32c={base64.b64encode(google_crc32c.value(body).to_bytes(4)).decode()}"
 
 
+def _object_of(request):
+    url = urlsplit(request.path)
+    in_path = unquote(url.path.rpartition("/o/")[2]) if "/o/" in url.path else None
+    return parse_qs(url.query).get("name", [in_path])[0]
+
+
 class Bucket(Server):
     name = "bucket"
     page_size = None
+    has_managed_key = False  # Then listings have no checksums.
+    may_delete = True  # Replacing an object takes that permission too.
+    ignores_ranges = False  # As some proxies do.
 
     def __init__(self):
         from gcp_storage_emulator.server import create_server
 
         super().__init__()
+        self.gzipped = set()  # The names of the objects with `Content-Encoding: gzip`.
+        self._generations = {}
+        self._writes = itertools.count(1)
         logging.getLogger("gcp_storage_emulator").setLevel(logging.CRITICAL)  # It logs each 404.
         self._emulator = create_server("127.0.0.1", 0, in_memory=True, default_bucket=self.name)
         self._emulator.start()
@@ -42,16 +56,32 @@ class Bucket(Server):
         self._emulator.stop()
 
     def answer(self, request):
-        # Cloud Storage refuses a body that does not match its checksum. The emulator does not look.
+        # Cloud Storage refuses a body that does not match its checksum. The emulator does not look,
+        # nor does it know preconditions, permissions or transcoding.
         claimed = request.headers.get("X-Goog-Hash")
         if claimed and claimed != _hash_header(request.body):
             return 400, {}, b'{"error": {"message": "Provided CRC32C does not match"}}'
+        url = urlsplit(request.path)
+        query, name = parse_qs(url.query), _object_of(request)
+        sent = dict(request.headers)
+        is_transcoded = name in self.gzipped and "gzip" not in sent.get("Accept-Encoding", "")
+        if is_transcoded or self.ignores_ranges:
+            sent.pop("Range", None)
         with self._one_at_a_time:
+            generation = self._generations.get(name, 0)
+            if query.get("ifGenerationMatch", [str(generation)]) != [str(generation)]:
+                return 412, {}, b'{"error": {"message": "Precondition failed"}}'
+            if generation and request.method != "GET" and not self.may_delete:
+                return 403, {}, b'{"error": {"message": "No storage.objects.delete access"}}'
             connection = self._connect()
-            connection.request(request.method, request.path, request.body, dict(request.headers))
+            connection.request(request.method, request.path, request.body, sent)
             response = connection.getresponse()
             body = response.read()
             connection.close()
+            if request.method == "DELETE":
+                self._generations.pop(name, None)
+            if not url.path.startswith("/download") and body.startswith(b"{"):
+                body = self._as_the_service(json.loads(body), is_write=request.method != "GET")
         # An upload's address must lead back through here.
         own = f"http://127.0.0.1:{self._port}", "http://127.0.0.1:0"
         headers = {
@@ -59,9 +89,23 @@ class Bucket(Server):
             for name, value in response.getheaders()
             if name.lower() not in ("content-length", "server", "date", "connection")
         }
+        if url.path.startswith("/download") and name in self.gzipped:
+            headers |= {} if is_transcoded else {"Content-Encoding": "gzip"}
+            body = gzip.decompress(body) if is_transcoded else body
         if self.page_size and re.match(r"/storage/v1/b/\w+/o\?", request.path):
             body = self._page(json.loads(body), parse_qs(urlsplit(request.path).query))
         return response.status, headers, body
+
+    def _as_the_service(self, answer, is_write):
+        """The emulator's own generations need not change with each write."""
+        for info in answer.get("items") or [answer.get("resource", answer)]:
+            if "size" in info:
+                if is_write:
+                    self._generations[info["name"]] = next(self._writes)
+                info["generation"] = str(self._generations[info["name"]])
+                if self.has_managed_key and "items" in answer:
+                    del info["crc32c"], info["md5Hash"]
+        return json.dumps(answer).encode()
 
     def _page(self, listed, query):
         """The emulator lists all in one answer."""

@@ -49,6 +49,7 @@ def _oid(data):
 
 class Hub(Server):
     page = 3
+    signature = 0  # A change makes all signed addresses expire.
 
     def __init__(self):
         super().__init__()
@@ -96,7 +97,7 @@ class Hub(Server):
         if repo.token and request.headers.get("Authorization") != f"Bearer {repo.token}":
             return _missing("GatedRepo", 401)
         request.name, request.repo = name, repo
-        request.commit = repo.main if revision in ("", "main") else revision
+        request.commit = repo.main if revision in ("", "main", "refs/convert/parquet") else revision
         if request.commit not in repo.commits:
             return _missing("RevisionNotFound")
         return route(request, repo.commits[request.commit], **found)
@@ -138,14 +139,18 @@ class Hub(Server):
             return _missing("EntryNotFound")
         self.blobs[oid := _oid(files[path])] = files[path]
         headers = {"X-Repo-Commit": request.commit, "ETag": f'"{oid}"'}
-        if request.method == "HEAD":
+        if path.endswith((".md", ".json")):  # Git holds these itself.
             return 200, headers, files[path]
-        return 302, headers | {"Location": f"{self.url}/blobs/{oid}"}, b""
+        elsewhere = self.url.replace("127.0.0.1", "localhost")
+        headers |= {"X-Linked-ETag": f'"{oid}"', "X-Linked-Size": len(files[path])}
+        return 302, headers | {"Location": f"{elsewhere}/blobs/{oid}?signed={self.signature}"}, b""
 
     def _blob(self, request, oid):
         if request.method == "PUT":
             self.blobs[oid] = request.body
             return 200, {}, b""
+        if request.query["signed"] != str(self.signature) or "Authorization" in request.headers:
+            return 403, {}, b"Expired, or given a token that is none of its business."
         data = self.blobs[oid]
         if span := re.fullmatch(r"bytes=(\d+)-(\d*)", request.headers.get("Range", "")):
             start, end = int(span[1]), min(int(span[2] or len(data)) + 1, len(data))

@@ -9,10 +9,10 @@ import time
 
 @dataclasses.dataclass
 class Fault:
-    """`action` is a status, or drop, cut (half the body), stall (answer late) or corrupt."""
+    """`action` is a status, an answer, or drop, cut (half the body), stall, trickle or corrupt."""
 
     pattern: str  # Sought in 'METHOD /path?query'.
-    action: int | str
+    action: int | tuple | str
     times: int = 1
     after: int = 0  # Matching requests to let through first.
 
@@ -93,7 +93,9 @@ class Server:
         if request.method == "CONNECT":
             self.tunnel(handler)
             return
-        if isinstance(action, int):
+        if isinstance(action, tuple):
+            status, headers, body = action
+        elif isinstance(action, int):
             status, headers, body = action, {"Retry-After": "0"}, b'{"error": {"message": "no"}}'
         else:
             status, headers, body = self.answer(request)
@@ -103,6 +105,10 @@ class Server:
         handler.end_headers()
         if action == "cut":
             body, handler.close_connection = body[: len(body) // 2], True
-        if request.method != "HEAD":
+        if action == "trickle":
+            for byte in body:
+                handler.wfile.write(bytes([byte]))
+                time.sleep(0.1)
+        elif request.method != "HEAD":
             handler.wfile.write(body)
             self.sent += len(body)

@@ -1,16 +1,20 @@
 """The builders, through the real `tfds` command."""
 
 import json
+import os
 import shutil
+import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
 import prep
 from tests.support import text
-from tests.support.builds import run
+from tests.support.builds import command, run
 from tests.support.files import parquet
+from tfds_builders import flags
 
 pytestmark = pytest.mark.slow
 
@@ -83,3 +87,32 @@ def test_a_builder_in_a_program(inline, model, tmp_path):
     with pytest.raises(prep.UsageError, match=r"length was 4096.*TFDS's own --overwrite"):
         prepare()
     assert prepare(overwrite=True) == [75]
+
+
+@pytest.mark.parametrize(
+    "flag", ["--num-processes=2", "--download_only", "--publish_dir=x", "--update_metadata_only"]
+)
+def test_a_flag_that_cannot_work_is_refused(flag):
+    flags.check(["build", "x", "--num_processes", "1", "--nodownload_only"])
+    with pytest.raises(prep.UsageError, match="is not supported: "):
+        flags.check(["build", "x", flag])
+
+
+def test_a_kill_and_a_resume(model, build, tmp_path):
+    (source := tmp_path / "a.txt").write_text("\n".join([text.corpus(3000)] * 10))
+    options = {"tokenizer": str(model), "shard_size": "4MB", "max_encoder_length": 64}
+    config = json.dumps({"name": "mine", "inputs": [str(source)], "test_fraction": 0} | options)
+    arguments = ["local_text", "--imports", "tfds_builders", "--data_dir", tmp_path / "tfds"]
+    arguments += ["--config", config]
+    assert "uses every core" in tfds(*arguments, "--num_processes", 2, status=2).stderr
+
+    out = tmp_path / "tfds/local_text/mine/1.0.0"
+    process = subprocess.Popen(command("build", *arguments, program="tfds"), start_new_session=True)
+    while not any(out.glob(".prep-work/*/scatter-*.json")):
+        assert process.poll() is None
+        time.sleep(0.002)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    assert not (out / "dataset_info.json").exists()
+    assert "Resuming" in tfds(*arguments).stderr
+    assert prep.Manifest.read(out) == build(source, **options).manifest

@@ -46,3 +46,11 @@ def test_what_is_not_a_tokenizer(hub, tmp_path):
     assert not hub.log
     with pytest.raises(prep.DataError, match="hf auth login"):
         loading.load("org/gated-model")
+
+
+def test_gpt2_is_not_taken_in_silence(hub, caplog):
+    with pytest.raises(prep.PrepError):
+        loading.load("gpt2")
+    assert "What BigBird calls gpt2 is another vocabulary" in caplog.text
+    with pytest.raises(prep.UsageError, match="bigbird/vocab"):
+        loading.load("gpt2.model")

@@ -22,13 +22,19 @@ _DOCUMENTS_BY_SAMPLE = {"paragraph": "blank_line", "document": "file"}
 
 @dataclasses.dataclass(frozen=True)
 class HubConfig:
-    """An entry under `configs` in a dataset's card. `documents` stands for its `sample_by`."""
+    """An entry under `configs` in a dataset's card.
+
+    Attributes:
+      documents: Stands for its `sample_by`.
+      is_named_folder: Whether the user named its folder. Files in no split are then training text.
+    """
 
     name: str = "default"
     data_dir: str = ""
     data_files: Any = None
     default: bool = False
     documents: str = "line"
+    is_named_folder: bool = False
 
 
 def _header(readme: bytes) -> str:
@@ -51,7 +57,11 @@ def chosen_configs(readme: bytes, wanted: str | None, subject: str) -> list[HubC
             f"{subject}: the YAML in its {NAME} is not valid. Name the files instead, as in "
             f"{subject}/data/*.parquet."
         ) from None
-    by_name = {config.name: config for config in _declared(card if isinstance(card, dict) else {})}
+    return choose(_declared(card if isinstance(card, dict) else {}), wanted, subject)
+
+
+def choose(configs: list[HubConfig], wanted: str | None, subject: str) -> list[HubConfig]:
+    by_name = {config.name: config for config in configs}
     if wanted:
         return [by_name[name] for name in select("hub_config", wanted, list(by_name), subject)]
     for config in by_name.values():

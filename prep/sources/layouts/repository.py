@@ -82,7 +82,11 @@ def _splits(config: HubConfig, list_files: ListFiles, subject: str) -> dict[str,
         relative = [path.removeprefix(prefix) for path in _matching(prefix + "**", list_files)]
         for path in relative:
             tables.refuse_logged_table(f"{subject}/{base}".rstrip("/"), path)
-        for split, paths in _splits_by_name(relative).items():
+        by_name = _splits_by_name(relative)
+        if config.is_named_folder:
+            others = set(relative).difference(*by_name.values())
+            by_name["train"] = sorted({*by_name.get("train", ()), *others})
+        for split, paths in by_name.items():
             found[split] = [prefix + path for path in paths]
     return {split: _in_main_format(list(dict.fromkeys(paths))) for split, paths in found.items()}
 

@@ -1,0 +1,27 @@
+"""The flags of `tfds build` that a builder is never shown, and that ours cannot honour."""
+
+import argparse
+from collections.abc import Sequence
+
+import prep
+
+_REFUSED = {
+    "download_only": "inputs are streamed, and never downloaded. Use `hf download` for a copy",
+    "publish_dir": "it would copy the trace, and in no safe order. Use `prep publish`",
+    "update_metadata_only": "the metadata is written with the records. Build again",
+}
+
+
+def check(arguments: Sequence[str]) -> None:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--num_processes", "--num-processes", default="1")
+    for name in _REFUSED:
+        parser.add_argument(f"--{name}", nargs="?", const="true", default="false")
+    given, _ = parser.parse_known_args(arguments)
+    if given.num_processes != "1":
+        raise prep.UsageError(
+            "--num_processes is not supported: each build uses every core already. Drop it."
+        )
+    for name, reason in _REFUSED.items():
+        if getattr(given, name).lower() != "false":
+            raise prep.UsageError(f"--{name} is not supported: {reason}.")
