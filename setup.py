@@ -44,8 +44,8 @@ CORE = Extension(
 
 setup(
     name="pretrain-prep",
-    version="0.1.0",
-    description="Text in, single-sequence TFRecords out, for BigBird and RoBERTa-style encoders",
+    version="0.2.0",
+    description="Text in, pretraining data out, for BigBird, other encoders and causal models",
     long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     python_requires=">=3.11",

@@ -17,6 +17,14 @@ _STATS_OUTPUTS = {
     "per_document": "Write each document's counts as CSV",
 }
 
+# Where an option means something else than it does in a build.
+_OWN_HELP = {
+    ("stats", "tokenizer"): "A tokenizer to measure: a file or a Hub model id. Give one or more",
+    ("stats", "substitute_newline"): "As in the build that is estimated. Default: a space",
+    ("vocab", "out"): "The model's file",
+    ("vocab", "work_dir"): "Scratch space, on disk. Default: the temporary folder",
+}
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -39,8 +47,10 @@ def _add_flag(parser: argparse.ArgumentParser, *names: str, **details: Any) -> N
         parser.add_argument(*others, **details)
 
 
-def _add_option(parser: argparse.ArgumentParser, field: dataclasses.Field[Any]) -> None:
-    names, text = [field.name], field.metadata["help"]
+def _add_option(
+    parser: argparse.ArgumentParser, field: dataclasses.Field[Any], command: str
+) -> None:
+    names, text = [field.name], _OWN_HELP.get((command, field.name), field.metadata["help"])
     if field.default and "Default" not in text:
         text += f". Default: {field.default}"
     if field.metadata["alias"]:
@@ -64,7 +74,7 @@ def _add_config(parser: argparse.ArgumentParser, command: str) -> None:
     )
     for field in options:
         if command in field.metadata["commands"]:
-            _add_option(parser, field)
+            _add_option(parser, field, command)
 
 
 class _Version(argparse.Action):
@@ -77,14 +87,16 @@ class _Version(argparse.Action):
 
 def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     """The main parser, and each command's own."""
-    parser = _Parser(prog="prep", description="Pretraining data for BigBird and its kin.")
+    parser = _Parser(
+        prog="prep", description="Pretraining data for BigBird, other encoders and causal models."
+    )
     parser.add_argument("--version", action=_Version, nargs=0, help=_VERSION_HELP)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def command(name: str, text: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=text, description=text, allow_abbrev=False)
 
-    build = command("build", "Turn text into TFRecords. Run it again to resume.")
+    build = command("build", "Turn text into a dataset. Run it again to resume.")
     _add_config(build, "build")
 
     inspect = command("inspect", "Show a dataset's summary and some of its records.")

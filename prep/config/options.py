@@ -123,7 +123,7 @@ class Config:
         values.text,
         Scope.RECORDS,
         "What replaces a newline; '' keeps it. Default: a space",
-        also=("vocab",),
+        also=("stats", "vocab"),
     )
     text_field: str | None = option(
         None,

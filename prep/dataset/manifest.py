@@ -43,7 +43,9 @@ class Shard:
 
 @dataclasses.dataclass(frozen=True)
 class Manifest:
-    """A finished dataset. It holds no path, time or host, so equal builds give equal files.
+    """A finished dataset. It holds no time or host, so equal builds give equal files.
+
+    It does hold the names of the input files, from the folder that they all share.
 
     Attributes:
       settings: The options that shaped the bytes.

@@ -53,8 +53,9 @@ def load(
         `tokenizer`.
       split: Which split. Text files are `train`, unless their folder has splits of its own.
       batch_size: Rows in a batch. With `input_context`, over all replicas.
-      training: True repeats for ever, with a new order and new masks each epoch. False makes one
-        pass, in a fixed order with fixed masks, and fills the last batch with rows of weight 0.
+      training: True repeats for ever, with a new order each epoch, and new masks unless they are
+        stored. False makes one pass, in a fixed order with fixed masks,
+        and fills the last batch with rows of weight 0.
       seed: Fixes the order and the masks.
       num_hosts, host_index: Hosts get disjoint rows that together are the whole split.
       weights: Each dataset's share of the rows, in an endless stream. Default: by their sizes.

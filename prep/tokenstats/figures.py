@@ -18,7 +18,7 @@ _MAX_UNKNOWN_SHARE = 0.05
 
 
 class Measured(NamedTuple):
-    """Some text, under one tokenizer."""
+    """Some text, under one tokenizer. `built_tokens` are those with its newlines substituted."""
 
     bytes: int = 0
     characters: int = 0
@@ -26,6 +26,7 @@ class Measured(NamedTuple):
     unknown_tokens: int = 0
     unknown_bytes: int = 0
     fallback_bytes: int = 0
+    built_tokens: int = 0
 
     def plus(self, other: "Measured") -> "Measured":
         return Measured(*(own + more for own, more in zip(self, other, strict=True)))
@@ -44,18 +45,21 @@ class Sums:
     Attributes:
       total: All documents together.
       lengths: How many have each number of tokens.
+      built_lengths: The same in a build.
       bytes_squared: The sum of the squares of their bytes.
       products: The sum of their bytes times their tokens.
     """
 
     total: Measured = Measured()
     lengths: Counter[int] = dataclasses.field(default_factory=Counter)
+    built_lengths: Counter[int] = dataclasses.field(default_factory=Counter)
     bytes_squared: int = 0
     products: int = 0
 
     def add(self, document: Measured) -> None:
         self.total = self.total.plus(document)
         self.lengths[document.tokens] += 1
+        self.built_lengths[document.built_tokens] += 1
         self.bytes_squared += document.bytes**2
         self.products += document.bytes * document.tokens
 
@@ -103,8 +107,8 @@ def row(
     unknown_share = total.unknown_bytes / total.bytes
     is_understated = lossless_ratio > ratio * (1 + _MAX_UNDERSTATEMENT)
     scale = corpus_bytes / total.bytes
-    tokens = round(total.tokens * scale)
-    records = record_format.estimated_records(sums.lengths) * scale
+    tokens = round(total.built_tokens * scale)
+    records = record_format.estimated_records(sums.built_lengths) * scale
     return {
         "group": group,
         "tokenizer": tokenizer,

@@ -24,6 +24,7 @@ from prep.tokenstats import figures, report
 from prep.tokenstats.figures import Measured, Row, Sums
 from prep.tokenstats.sample import Sampler
 from prep.tokenstats.tokenising import measure_documents
+from prep.transforms.normalise import NormaliseSettings
 
 
 @system_failures()
@@ -70,7 +71,9 @@ def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[
             display.progress_bar("Measuring", None, "B", shown=progress) as bar,
         ):
             seen: Counter[str] = Counter()
-            for group, measured in measure_documents(sampler.documents(corpus.files), paths, pool):
+            documents = sampler.documents(corpus.files)
+            newlines = settings_for(NormaliseSettings, config)
+            for group, measured in measure_documents(documents, paths, newlines, pool):
                 for label, own_sums, document in zip(labels, sums[group], measured, strict=True):
                     own_sums.add(document)
                     log([group, label, seen[group], *document])

@@ -11,6 +11,7 @@ from prep.runners.pool import Pool
 from prep.sources.document import Document
 from prep.tokenizers import loading
 from prep.tokenstats.figures import Measured
+from prep.transforms.normalise import NormaliseSettings, clean
 
 _BATCH_CHARACTERS = 256 << 10
 _CHARACTERS_PER_CHUNK = 100  # What handling one costs, so that tiny ones do not swell a batch.
@@ -19,6 +20,7 @@ _CHARACTERS_PER_CHUNK = 100  # What handling one costs, so that tiny ones do not
 class _Chunk(NamedTuple):
     group: str
     text: str
+    built_text: str | None  # If a build would change it.
     starts_document: bool
 
 
@@ -31,16 +33,19 @@ class _Batch:
 
     def __call__(self) -> list[list[Measured]]:
         paths = self.tokenizer_paths
-        return [[_measure(path, chunk.text) for path in paths] for chunk in self.chunks]
+        return [[_measure(path, chunk) for path in paths] for chunk in self.chunks]
 
 
 def measure_documents(
-    documents: Iterable[Document], tokenizer_paths: Sequence[str], pool: Pool
+    documents: Iterable[Document],
+    tokenizer_paths: Sequence[str],
+    newlines: NormaliseSettings,
+    pool: Pool,
 ) -> Iterator[tuple[str, list[Measured]]]:
     """Yields, in order, each document's group and its counts by tokenizer."""
     group = ""
     totals: list[Measured] = []
-    for batch, results in pool.run(_batches(documents, tokenizer_paths), in_order=True):
+    for batch, results in pool.run(_batches(documents, tokenizer_paths, newlines), in_order=True):
         for chunk, measured in zip(batch.chunks, results, strict=True):
             if not chunk.starts_document:
                 totals = list(map(Measured.plus, totals, measured))
@@ -52,12 +57,22 @@ def measure_documents(
         yield group, totals
 
 
-def _batches(documents: Iterable[Document], tokenizer_paths: Sequence[str]) -> Iterator[_Batch]:
+def _batches(
+    documents: Iterable[Document], tokenizer_paths: Sequence[str], newlines: NormaliseSettings
+) -> Iterator[_Batch]:
     chunks: list[_Chunk] = []
     size = 0
     for document in documents:
         for index, text in enumerate(document.chunks()):
-            chunks.append(_Chunk(document.group, text, starts_document=index == 0))
+            built = clean(text, newlines)
+            chunks.append(
+                _Chunk(
+                    document.group,
+                    text,
+                    None if built == text else built,
+                    starts_document=index == 0,
+                )
+            )
             size += len(text) + _CHARACTERS_PER_CHUNK
             if size >= _BATCH_CHARACTERS:
                 yield _Batch(tokenizer_paths, chunks)
@@ -70,8 +85,8 @@ def _count(flags: NDArray[np.bool_]) -> int:
     return int(np.count_nonzero(flags))
 
 
-def _measure(tokenizer_path: str, text: str) -> Measured:
-    tokenizer = loading.cached(tokenizer_path)
+def _measure(tokenizer_path: str, chunk: _Chunk) -> Measured:
+    tokenizer, text = loading.cached(tokenizer_path), chunk.text
     ids, unknown_bytes = tokenizer.measure(text)
     return Measured(
         bytes=len(text.encode()),
@@ -80,4 +95,7 @@ def _measure(tokenizer_path: str, text: str) -> Measured:
         unknown_tokens=_count(ids == tokenizer.declared_ids["unk"]) if unknown_bytes else 0,
         unknown_bytes=unknown_bytes,
         fallback_bytes=_count(tokenizer.is_byte_fallback.take(ids)),
+        built_tokens=len(
+            ids if chunk.built_text is None else tokenizer.measure(chunk.built_text)[0]
+        ),
     )

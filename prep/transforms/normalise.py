@@ -1,6 +1,7 @@
 """The newline rule: CRLF and CR are LF, a document is trimmed, and each LF is then substituted."""
 
 import dataclasses
+import functools
 from typing import TYPE_CHECKING
 
 from prep.sources.document import Document
@@ -22,14 +23,14 @@ class NormaliseSettings:
 
 def normalise(documents: list[Document], settings: NormaliseSettings) -> list[Document]:
     r"""' One\r\ntwo.\n' -> 'One two.', by default."""
-    newline = settings.newline
+    clean_chunk = functools.partial(clean, settings=settings)
+    return [own if _is_normal(own) else own.cleaned(clean_chunk) for own in documents]
 
-    def clean(text: str) -> str:
-        if "\r" in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
-        return text.rstrip().replace("\n", newline)
 
-    return [own if _is_normal(own) else own.cleaned(clean) for own in documents]
+def clean(chunk: str, settings: NormaliseSettings) -> str:
+    if "\r" in chunk:
+        chunk = chunk.replace("\r\n", "\n").replace("\r", "\n")
+    return chunk.rstrip().replace("\n", settings.newline)
 
 
 def _is_normal(document: Document) -> bool:

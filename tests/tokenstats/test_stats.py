@@ -59,7 +59,7 @@ def test_figures_equal_a_plain_loop_and_unknowns_never_win(languages, model, fal
             )
             assert row["tokens_per_byte_low"] < sum(lengths) / size < row["tokens_per_byte_high"]
             assert row["tokens_p90"] == np.percentile(lengths, 90, method="inverted_cdf")
-            assert row["estimated_tokens"] == row["tokens"] and not row["sampled"]
+            assert row["estimated_tokens"] <= row["tokens"] and not row["sampled"]
     lossy, whole = rows["zh", model.name], rows["zh", fallback.name]
     assert lossy["tokens_per_byte"] < whole["tokens_per_byte"]
     assert (lossy["unknown_byte_share"], lossy["flagged"], lossy["best"]) == (1, True, False)
@@ -147,3 +147,12 @@ def test_a_pipe_is_written_to_and_not_replaced(languages, model, tmp_path):
     run("stats", languages, "--tokenizer", model, "--json", pipe)
     assert json.loads(os.read(reader, 1 << 16))[0]["group"] == "data" and pipe.is_fifo()
     os.close(reader)
+
+
+@pytest.mark.parametrize("newline", [" ", ""])
+def test_estimates_follow_the_newline_rule_of_a_build(build, tmp_path, model, newline):
+    (path := tmp_path / "a.txt").write_text(text.corpus(100).replace(" the ", "\nthe "))
+    built = build(path, tokenizer=None, format="tokens", substitute_newline=newline)
+    (row,) = measured(path, tokenizer=built.folder, substitute_newline=newline).values()
+    assert row["estimated_tokens"] == built.manifest.counts.tokens_read
+    assert (row["tokens"] > row["estimated_tokens"]) == bool(newline)
