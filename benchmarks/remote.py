@@ -98,6 +98,10 @@ def from_hub(arguments: argparse.Namespace) -> None:
             ),
         }
         harness.ratio(harness.compare(rivals, arguments.rounds), "wall", "plain text", "Hub")
+    resolved, fetched = (
+        len(hub.requests(own)) / arguments.rounds for own in ("/resolve/", "/blobs/")
+    )
+    print(f"A build made {resolved:.0f} requests of the resolver, and {fetched:.0f} for data.")
 
 
 if __name__ == "__main__":

@@ -109,6 +109,8 @@ class Listing:
         base = storage.absolute(storage.glob_root(pattern) or ".")
         for entry in _not_ours(storage.glob(pattern, self.counts.skip_file)):
             relative = entry.path.removeprefix(base).lstrip("/")
+            if not self._knows_layouts and _is_below_a_match(entry.path, pattern):
+                continue
             reason = file_names.reason_to_skip(relative)
             if self._knows_layouts and not reason:
                 tables.refuse_logged_table(base, relative)
@@ -142,6 +144,13 @@ class Listing:
             # An archive that the layout has placed is not looked into for splits of its own.
             own = None if has_splits and (place != Place() or chosen.split) else chosen
             yield File(entry, entry.path, group, asked_for=False, chosen=own).at(place)
+
+
+def _is_below_a_match(path: str, pattern: str) -> bool:
+    """In a bucket, the first release left out the files of a folder that a glob matched."""
+    from fsspec.utils import glob_translate
+
+    return storage.is_remote(path) and not re.match(glob_translate(pattern), path)
 
 
 def _group_of_config(dataset: str, place: Place) -> str:

@@ -5,7 +5,7 @@ import contextlib
 import functools
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO
 
 from prep import threads
@@ -41,8 +41,13 @@ def stat(path: str) -> Entry | None:
     return _entry(f"gs://{info['name']}", info) if is_file else None
 
 
-def _objects(prefix: str, recursive: bool) -> Iterator[Entry]:
-    """Those whose paths start so, a page at a time. The client's own listings hold them all."""
+def _objects(
+    prefix: str, recursive: bool, enters: Callable[[str], object] | None = None
+) -> Iterator[Entry]:
+    """Those whose paths start so, a page at a time. The client's own listings hold them all.
+
+    If it is not `recursive`, it still walks each subfolder that `enters` is true of.
+    """
     bucket, _, start = prefix.removeprefix("gs://").partition("/")
     query = {"prefix": start, "delimiter": None if recursive else "/"}
 
@@ -65,6 +70,9 @@ def _objects(prefix: str, recursive: bool) -> Iterator[Entry]:
         if not all("crc32c" in info for info in infos):
             entries = threads.ordered_map(complete, infos, _CONCURRENT_STATS, len(infos))
         yield from filter(None, entries)
+        folders = (f"gs://{bucket}/{name.removesuffix('/')}" for name in page.get("prefixes", []))
+        for folder in filter(enters, folders) if enters else ():
+            yield from _objects(f"{folder}/", recursive=True)
         query["pageToken"] = page.get("nextPageToken")
         if not query["pageToken"]:
             return
@@ -90,7 +98,9 @@ def glob(pattern: str, on_skip: OnSkip) -> Iterator[Entry]:
         matcher = re.compile("|".join(map(glob_translate, (pattern, inside))))
     except ValueError:
         raise UsageError(f"{pattern}: ** must stand alone between slashes.") from None
-    return (entry for entry in _objects(prefix, recursive=True) if matcher.match(entry.path))
+    rest = pattern.removeprefix(prefix)
+    candidates = _objects(prefix, recursive="/" in rest or "**" in rest, enters=matcher.match)
+    return (entry for entry in candidates if matcher.match(entry.path))
 
 
 def read(path: str, start: int | None, end: int | None, generation: int | None = None) -> bytes:

@@ -109,3 +109,9 @@ def test_special_ids_are_held_against_the_vocabulary(build, tmp_path, kind, role
     edit(folder, f"tokenizer/ids/{role}", 5)
     with pytest.raises(prep.DataError, match=f"the {role} id, 5, is not that of its {role} token"):
         DatasetReader(folder).require_metadata()
+
+
+def test_a_folder_under_the_home(build, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    built = build("Some text.", format="text", out=tmp_path / "data")
+    assert prep.Manifest.read("~/data") == built.manifest

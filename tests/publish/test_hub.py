@@ -1,3 +1,6 @@
+import math
+from collections import Counter
+
 import pytest
 
 import prep
@@ -97,3 +100,27 @@ def test_publishing_the_same_records_again_keeps_an_edited_card(hub, build):
     files["manifest.json"] += b"\n"  # As another release might have written it.
     publish(dataset, hub.add("me/b", files), False, False)
     assert hub.repos["me/b"].files["README.md"] == files["README.md"]
+
+
+def test_many_shards_stay_within_the_limits(hub, build, tmp_path, monkeypatch):
+    import datasets
+
+    monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)
+    monkeypatch.setattr("prep.publish.card.FILES_PER_FOLDER", 3)
+    monkeypatch.setattr("prep.publish.hub._USUAL_COMMITS", 1)
+    monkeypatch.setattr("prep.publish.hub._MAX_FILES_PER_COMMIT", 4)
+    (scratch := tmp_path / "scratch").mkdir()
+    built = build(text.corpus(200), format="tokens", shard_size="4kB")
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    held, answer = [], hub.answer
+    monkeypatch.setattr(
+        hub, "answer", lambda own: held.append(len(list(scratch.glob("*/*")))) or answer(own)
+    )
+    publish(DatasetReader(built.folder), "hf://datasets/me/many", False, False)
+    shards = len(built.manifest.shards)
+    assert shards > 8 and len(hub.requests("/commit/")) == math.ceil(shards / 4) + 1
+    assert max(held) == 1
+    folders = Counter(name.rpartition("/")[0] for name in hub.repos["me/many"].files if "/" in name)
+    assert max(folders.values()) == 3
+    opened = datasets.load_dataset("me/many", split="train", cache_dir=str(tmp_path))
+    assert sorted(opened["input_ids"]) == sorted(built.rows().tolist())

@@ -25,13 +25,14 @@ def test_a_prepared_tfds_dataset(build, tmp_path, monkeypatch):
         split_datasets={
             "train": list(enumerate(examples[5:])),
             "test": list(enumerate(examples[:5])),
+            "translate-test": [(0, examples[0] | {"article": "Its name ends as another's does."})],
         },
         data_dir=str(tmp_path),
         download_config=tfds.download.DownloadConfig(try_download_gcs=False),
     )
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path))
     for address in ("tfds://news", "tfds://news/en:1.2.0"):
-        assert sorted(read_documents(address)[0]) == sorted(DOCUMENTS)
+        assert sorted(read_documents(address, hub_split="train,test")[0]) == sorted(DOCUMENTS)
     built = build("tfds://news/en", format="text", max_encoder_length=512, test_fraction=0.5)
     assert sorted(built.texts("test")) == sorted(DOCUMENTS[:5])
     with pytest.raises(prep.UsageError, match=r"these configs are: en:1\.2\.0"):

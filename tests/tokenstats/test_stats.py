@@ -59,7 +59,8 @@ def test_figures_equal_a_plain_loop_and_unknowns_never_win(languages, model, fal
             )
             assert row["tokens_per_byte_low"] < sum(lengths) / size < row["tokens_per_byte_high"]
             assert row["tokens_p90"] == np.percentile(lengths, 90, method="inverted_cdf")
-            assert row["estimated_tokens"] <= row["tokens"] and not row["sampled"]
+            built = processor(path).encode([own.replace("\n", " ").rstrip() for own in documents])
+            assert row["estimated_tokens"] == sum(map(len, built)) and not row["sampled"]
     lossy, whole = rows["zh", model.name], rows["zh", fallback.name]
     assert lossy["tokens_per_byte"] < whole["tokens_per_byte"]
     assert (lossy["unknown_byte_share"], lossy["flagged"], lossy["best"]) == (1, True, False)
