@@ -1,6 +1,6 @@
 # From Common Crawl's WET files to a clean dataset. docs/curation.md explains each step.
 #
-#   prep build --config web_crawl --exclude benchmarks/ --max_tokens 10B
+#   prep build --config web_crawl --exclude evals/ --max_tokens 10B
 
 inputs:
   - crawl/*.warc.wet.gz

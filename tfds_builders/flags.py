@@ -13,11 +13,11 @@ _REFUSED = {
 
 
 def check(arguments: Sequence[str]) -> None:
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--num_processes", "--num-processes", default="1")
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--num_processes", default="1")
     for name in _REFUSED:
         parser.add_argument(f"--{name}", nargs="?", const="true", default="false")
-    given, _ = parser.parse_known_args(arguments)
+    given, _ = parser.parse_known_args([own.replace("--num-", "--num_") for own in arguments])
     if given.num_processes != "1":
         raise prep.UsageError(
             "--num_processes is not supported: each build uses every core already. Drop it."

@@ -35,6 +35,7 @@ from prep.runners import resources
 from prep.runners.local import LocalRunner
 from prep.runners.task import Runner
 from prep.runners.workspace import Workspace
+from prep.sources import tfds
 from prep.sources.discovery import DiscoverySettings, discover
 from prep.tokenizers import compatibility, loading
 from prep.tokenizers.base import Tokenizer
@@ -143,7 +144,8 @@ def _runner(config: Config, given: Tokenizer | None) -> Runner:
 
         runner = BeamRunner(config.beam_options, resources.beam_workers(limits, tensorflow))
         sources = (*sources_of(config), *sources_of(config, "exclude"))
-        paths = [source.path for source in sources if not source.path.startswith("tfds://")]
+        paths = [own.path for own in sources]
+        paths = [tfds.folder_of(own) if own.startswith("tfds://") else own for own in paths]
         runner.require_reachable([*paths, out_of(config), os.fspath(config.work_dir or "")])
         return runner
     if config.beam_options:

@@ -45,7 +45,7 @@ def train_vocabulary(
         workspace.task(
             f"sample-{unit.index}",
             _draw,
-            *(job, unit, rate, share * unit.size),
+            *(job, unit, rate, share),
             size=unit.size,
             made_from=made_from,
         )
@@ -98,29 +98,36 @@ def _first_unit_of_each_group(units: Sequence[Unit]) -> set[int]:
     return set(first_units.values())
 
 
-def _draw(job: Job, unit: Unit, rate: float, max_characters: float) -> Result:
+def _draw(job: Job, unit: Unit, rate: float, share: float) -> Result:
     """Saves the lines that are drawn, each with its random place in the whole sample."""
     counts = Counts()
     drawn: list[tuple[float, str]] = []
     keys = (f"{unit.index} {number}".encode() for number in itertools.count(1))
-    for lines in shuffle.batches(_training_lines(job, unit, counts), _LINES_AT_ONCE):
+    for lines in shuffle.batches(_training_lines(job, unit, share, counts), _LINES_AT_ONCE):
         hashes = uniform_hashes(itertools.islice(keys, len(lines)), job.random_seed)
         for (line, weight), place, rounding in zip(lines, *hashes, strict=True):
             for copy in range(int(rate * weight + rounding)):
                 drawn.append(((place * (1 + _COPY_STRIDE * copy)) % 1, line))
-        max_characters -= sum(len(line) for line, _ in lines)
-        if max_characters < 0:
-            break
     name = f"sample-{unit.index}.lines"
     sample = scratch.write(f"{job.work}/{name}", json.dumps(drawn).encode())
     return {"counts": counts.to_dict(), "files": {name: sample.checksum}}
 
 
-def _training_lines(job: Job, unit: Unit, counts: Counts) -> Iterator[tuple[str, float]]:
+def _training_lines(
+    job: Job, unit: Unit, share: float, counts: Counts
+) -> Iterator[tuple[str, float]]:
+    """From the start of each file: `share` characters for each stored byte."""
+    room: dict[str, float] = {part.file.name: share * part.size for part in unit.parts}
     for batch in documents.assigned_batches(job, unit, counts):
         for document, split, weight, _ in batch:
-            if split == "train":
-                yield from ((line, weight) for chunk in document.chunks() for line in _lines(chunk))
+            lines = (line for chunk in document.chunks() for line in _lines(chunk))
+            for line in lines if split == "train" else ():
+                if room[document.file.name] <= 0:
+                    break
+                room[document.file.name] -= len(line)
+                yield line, weight
+        if room[unit.files[-1].name] <= 0:
+            return
 
 
 def _lines(text: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from prep import storage
-from prep.display import printable
+from prep.display import listed
 from prep.errors import DataError
 from prep.sources.layouts import card, repository
 from prep.sources.layouts.card import HubConfig
@@ -18,7 +18,7 @@ from prep.storage import hub
 from prep.storage.entry import Entry
 
 _CONVERSION = "refs/convert/parquet"
-_CONVERTED_SPLIT = re.compile(r"(?P<partial>partial-)?(?P<split>.+?)(-part\d+)?")
+_CONVERTED_SPLIT = re.compile(r"(partial-)?(?P<split>.+?)(-part\d+)?")
 _SUFFIX = re.compile(r"\.\w+$")
 
 
@@ -32,12 +32,13 @@ class Repository:
     Attributes:
       address: As it was given.
       name: ORG/NAME.
+      path: Of the files or the folder that it names within the repository; may be empty.
       commit: What its revision pointed to when this was made. All reads are from there.
     """
 
     def __init__(self, address: str, knows_layouts: bool) -> None:
         self.address = address
-        self.name, revision, self._path = hub.parse(address)
+        self.name, revision, self.path = hub.parse(address)
         self._knows_layouts = knows_layouts
         revision = revision and unquote(revision)
         self._is_conversion = revision == _CONVERSION
@@ -52,8 +53,11 @@ class Repository:
     def places(self, chosen: Selection) -> Iterator[tuple[Entry, Place]]:
         """Each file of the chosen configs and splits."""
         configs = self._configs(chosen.hub_config)
+        partial = set()
         try:
             for path, place in repository.places(configs, self._list, chosen, self.address):
+                if self._is_conversion and "/partial-" in path:
+                    partial.add(path.rpartition("/")[0])
                 yield self._entries[path], place
         except repository.NoData:
             if not any(path.endswith(".py") and "/" not in path for path in self._list("")):
@@ -63,16 +67,22 @@ class Repository:
                 f"run. Try the Hub's own conversion, hf://datasets/{self.name}@refs/convert/parquet"
                 ", or download the data and pass the files."
             ) from None
+        if partial:
+            logging.getLogger("prep").warning(
+                "%s: the Hub converted only the start of %s. For all of it, download the original.",
+                self.address,
+                listed(sorted(partial)),
+            )
 
     def _configs(self, wanted: str | None) -> list[HubConfig]:
         if self._knows_layouts:
-            if self._is_conversion and "/" not in self._path and not storage.is_glob(self._path):
-                return self._converted(self._path or wanted)
-            if self._path and not storage.is_glob(self._path) and self._list(self._path):
-                return [HubConfig(data_dir=self._path, is_named_folder=True)]
-        if self._path:
-            names_files = storage.is_glob(self._path) or _SUFFIX.search(self._path)
-            return [HubConfig(data_files=self._path if names_files else f"{self._path}/**")]
+            if self._is_conversion and "/" not in self.path and not storage.is_glob(self.path):
+                return self._converted(self.path or wanted)
+            if self.path and not storage.is_glob(self.path) and self._list(self.path):
+                return [HubConfig(data_dir=self.path, is_named_folder=True)]
+        if self.path:
+            names_files = storage.is_glob(self.path) or _SUFFIX.search(self.path)
+            return [HubConfig(data_files=self.path if names_files else f"{self.path}/**")]
         try:
             readme = storage.read(f"{self._root}/{card.NAME}")
         except FileNotFoundError:
@@ -92,13 +102,6 @@ class Repository:
             folders = sorted({path.split("/")[1] for path in self._list(config.name)})
             for match in filter(None, map(_CONVERTED_SPLIT.fullmatch, folders)):
                 globs[match["split"]].append(f"{config.name}/{match[0]}/*")
-                if match["partial"]:
-                    logging.getLogger("prep").warning(
-                        "%s: the Hub converted only the start of %s. For all of it, download the "
-                        "original data.",
-                        self.address,
-                        printable(f"{config.name}/{match['split']}"),
-                    )
             configs.append(HubConfig(config.name, data_files=dict(globs)))
         return configs
 

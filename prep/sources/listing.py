@@ -66,6 +66,8 @@ class Listing:
         self.revisions[repository.name] = repository.commit
         for entry, place in repository.places(chosen):
             name = _PINNED_COMMIT.sub("/", entry.path, count=1)
+            if repository.path and place.split == "train" and not chosen.split:
+                self.training_names.add(name.removeprefix(f"hf://datasets/{repository.name}/"))
             yield File(entry, name, _group_of_config(repository.name, place)).at(place)
 
     def _stored_files(self, source: Source, chosen: Selection) -> Iterator[File]:
@@ -167,7 +169,9 @@ def _not_ours(entries: Iterable[Entry]) -> Iterator[Entry]:
 
 
 def _read_side_file(entry: Entry) -> bytes:
-    return storage.read(entry.path, 0, min(entry.size, MAX_SIDE_FILE_BYTES))
+    if entry.size > MAX_SIDE_FILE_BYTES:
+        return storage.read(entry.path, 0, MAX_SIDE_FILE_BYTES)
+    return storage.read(entry.path)  # Only a whole object is freed of its `Content-Encoding`.
 
 
 def _why_nothing(path: str, is_glob: bool, matched_any: bool) -> str:

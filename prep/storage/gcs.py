@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import functools
+import gzip
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -104,7 +105,7 @@ def glob(pattern: str, on_skip: OnSkip) -> Iterator[Entry]:
 
 
 def read(path: str, start: int | None, end: int | None, generation: int | None = None) -> bytes:
-    """The bytes as they are stored. With a `generation`, those of no other."""
+    """A range is of the bytes as they are stored. With a `generation`, of no other."""
     bucket, _, name = path.removeprefix("gs://").partition("/")
     headers = {"Accept-Encoding": "gzip"}  # Or the service would decompress, and ignore the range.
     first, is_range = start or 0, start is not None or end is not None
@@ -123,7 +124,8 @@ def read(path: str, start: int | None, end: int | None, generation: int | None =
                 f"{path}: the answer is not the range of bytes that was asked for. Check any "
                 "proxy on the way, or copy the file to disk."
             )
-        return data
+        is_encoded = answer.get("Content-Encoding") == "gzip"
+        return gzip.decompress(data) if is_encoded and not is_range else data
 
     try:
         return retrying(path, attempt)

@@ -142,3 +142,13 @@ def test_the_first_releases_globs_are_still_known(bucket):
         bucket.put(name, b"x")
     settings = DiscoverySettings([prep.Source("gs://bucket/in/*")])
     assert [len(discover(settings, first).files) for first in (True, False)] == [1, 2]
+
+
+def test_a_transcoded_card_and_tokenizer(build, bucket, model):
+    card = "---\nconfigs:\n- config_name: default\n  data_files: {train: a.txt, test: b.txt}\n---\n"
+    files = {"in/README.md": card.encode(), "in/a.txt": b"One.", "in/b.txt": b"Two."}
+    for name, data in (files | {"a.model": model.read_bytes()}).items():
+        bucket.put(name, gzip.compress(data))
+        bucket.gzipped.add(name)
+    built = build("gs://bucket/in", format="text", tokenizer="gs://bucket/a.model")
+    assert (built.texts(), built.texts("test")) == (["One."], ["Two."])

@@ -5,6 +5,7 @@ import pytest
 
 import prep
 from prep import storage
+from prep.tokenizers import training
 from tests.support import text
 from tests.support.builds import Built, run, text_counts, token_counts
 from tests.support.files import jsonl, parquet
@@ -123,7 +124,7 @@ def test_the_hubs_conversion_has_configs_and_may_be_partial(build, hub, caplog):
     assert "converted only" not in caplog.text
     built = build([address], format="text", hub_config="en")
     assert splits_of(built.manifest) == {"train": 1, "test": 1}
-    assert "converted only the start of en/train" in caplog.text
+    assert "converted only the start of en/partial-train" in caplog.text
 
 
 def test_a_trained_vocabulary_fetches_little_more(build, hub, monkeypatch):
@@ -135,3 +136,33 @@ def test_a_trained_vocabulary_fetches_little_more(build, hub, monkeypatch):
     given, hub.sent = hub.sent, 0
     assert build([address], format="tokens", tokenizer=None).manifest.tokenizer["size"] > 1000
     assert hub.sent < 1.3 * given
+
+
+@pytest.mark.parametrize(
+    ("names", "splits"),
+    [
+        (["history", "software-testing", "web-dev"], {"train": 3}),
+        (["train-00000-of-00001", "holdout-00000-of-00001", "x"], {"train": 2, "holdout": 1}),
+    ],
+)
+def test_which_names_in_a_folder_are_splits(build, hub, names, splits):
+    address = hub.add("org/a", {f"data/{name}.txt": "Some text." for name in names})
+    assert splits_of(build([f"{address}/data"], format="text").manifest) == splits
+
+
+def test_a_named_test_folder_is_not_trained_on_in_silence(build, hub, caplog):
+    build([f"{hub.add('org/a', {'test/a.txt': 'Some text.'})}/test"], format="text")
+    assert "is named like held-out data" in caplog.text
+
+
+def test_each_small_file_is_in_a_vocabularys_sample(build, hub, monkeypatch):
+    monkeypatch.setattr("prep.engine.sampling.SAMPLE_BYTES", 30_000)
+    seen, train = [], training.train
+    monkeypatch.setattr(
+        training, "train", lambda lines, *rest: seen.extend(lines) or train(lines, *rest)
+    )
+    files = {f"{n}.txt": "\n".join(f"{n} {own}" for own in text.documents(150)) for n in range(3)}
+    build([hub.add("org/a", files)], format="tokens", tokenizer=None)
+    for number in "012":
+        size = sum(len(line) for line in seen if line.startswith(number))
+        assert size == pytest.approx(10_000, rel=0.1)

@@ -90,7 +90,14 @@ def test_a_builder_in_a_program(inline, model, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "flag", ["--num-processes=2", "--download_only", "--publish_dir=x", "--update_metadata_only"]
+    "flag",
+    [
+        "--num-processes=2",
+        "--num_proc=2",
+        "--download_only",
+        "--publish_dir=x",
+        "--update_metadata_only",
+    ],
 )
 def test_a_flag_that_cannot_work_is_refused(flag):
     flags.check(["build", "x", "--num_processes", "1", "--nodownload_only"])

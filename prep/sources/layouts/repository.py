@@ -82,10 +82,7 @@ def _splits(config: HubConfig, list_files: ListFiles, subject: str) -> dict[str,
         relative = [path.removeprefix(prefix) for path in _matching(prefix + "**", list_files)]
         for path in relative:
             tables.refuse_logged_table(f"{subject}/{base}".rstrip("/"), path)
-        by_name = _splits_by_name(relative)
-        if config.is_named_folder:
-            others = set(relative).difference(*by_name.values())
-            by_name["train"] = sorted({*by_name.get("train", ()), *others})
+        by_name = (_splits_in_folder if config.is_named_folder else _splits_by_name)(relative)
         for split, paths in by_name.items():
             found[split] = [prefix + path for path in paths]
     return {split: _in_main_format(list(dict.fromkeys(paths))) for split, paths in found.items()}
@@ -150,6 +147,15 @@ def _splits_by_name(paths: list[str]) -> dict[str, list[str]]:
             if matches:
                 found[split] = matches
     return found or {"train": paths}
+
+
+def _splits_in_folder(paths: list[str]) -> dict[str, list[str]]:
+    """As on disk, there are splits only beside a `train`, and the other files are training text."""
+    as_data = _splits_by_name([f"data/{path}" for path in paths])
+    found = {split: [path.removeprefix("data/") for path in own] for split, own in as_data.items()}
+    if "train" not in found:
+        return {"train": paths}
+    return found | {"train": sorted({*found["train"], *set(paths).difference(*found.values())})}
 
 
 def _format_name(path: str) -> str | None:
