@@ -3,7 +3,6 @@ import shutil
 import subprocess
 import sys
 
-import grain
 import numpy as np
 import pytest
 
@@ -136,6 +135,8 @@ def test_labels_for_transformers(build):
 
 
 def test_grain_shuffles_it_and_resumes(build):
+    import grain
+
     built = build(CORPUS, format="tokens")
 
     def batches():
