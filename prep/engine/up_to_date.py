@@ -49,7 +49,8 @@ def is_from_first_release(folder: str, config: Config, objection: str) -> bool:
         return False
     if is_same:
         log.warning(
-            "%s was built by an earlier release, which read these inputs otherwise (%s). "
+            "%s was built by an earlier release, from these very inputs. This one reads or "
+            "compares them otherwise (%s). "
             "Set --overwrite to build it as this release would.",
             folder,
             objection.rstrip("."),

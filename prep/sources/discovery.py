@@ -58,6 +58,7 @@ def discover(settings: DiscoverySettings, as_first_release: bool = False) -> Cor
       settings: Its own.
       as_first_release: List them as that release did, to know its datasets again. Folders have no
         layouts, the first input decides, and nothing is read that looks like part of a dataset.
+        An object that is listed without a checksum goes by its etag.
 
     Raises:
       UsageError: An input matches nothing, or is part of the output.
@@ -124,8 +125,10 @@ def _found(
 
 def _as_first_release(found: Iterator[Found]) -> Iterator[Found]:
     for one in found:
-        if not outputs.is_like_ours(one.file.entry.path):
-            yield one._replace(file=one.file._replace(chosen=None))
+        entry = one.file.entry
+        if not outputs.is_like_ours(entry.path):
+            entry = entry._replace(checksum=entry.listed_etag or entry.checksum)
+            yield one._replace(file=one.file._replace(entry=entry, chosen=None))
 
 
 def _by_precedence(sources: Sequence[Source]) -> Sequence[Source]:

@@ -64,6 +64,27 @@ def test_that_holds_where_its_inputs_are_now_read_otherwise(inline, tmp_path, ca
         prep.build(prep.Config(inputs=[{"path": source, "weight": 5}], **options))
 
 
+@pytest.mark.parametrize("address", ["gs://bucket/in", "gs://bucket/in/*.txt"])
+def test_that_holds_for_inputs_under_a_customer_managed_key(inline, bucket, tmp_path, address):
+    bucket.has_managed_key = True
+    data = (STORED / "iterators/input.txt").read_bytes()
+    bucket.put("in/data_harbour.txt", data)
+    out = shutil.copytree(STORED / "tokens", tmp_path / "out")
+    manifest = json.loads((out / "manifest.json").read_text())
+    manifest["inputs"] |= {  # As that release wrote them for this bucket.
+        "fingerprint": "959a5286c87044557d5357216fd29353df46314114ac1634e9d872eab1c14269",
+        "listed": {"data_harbour.txt": "3210:7HhYclhqI+3qBjomPTJ1Sg=="},
+    }
+    (out / "manifest.json").write_text(json.dumps(manifest))
+    options = {"format": "tokens", "max_encoder_length": 64, "shard_size": 8000}
+    config = prep.Config(inputs=[address], out=out, test_fraction=0.2, **options)
+    assert prep.build(config).splits and not inline.ran
+
+    bucket.put("in/data_harbour.txt", data.upper())
+    with pytest.raises(prep.UsageError, match="input changed"):
+        prep.build(config)
+
+
 @pytest.mark.parametrize("kind", [*FORMATS, "files", "files_by_host"])
 def test_a_saved_iterator_resumes_at_its_next_batch(monkeypatch, kind):
     monkeypatch.chdir(STORED)
