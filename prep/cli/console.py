@@ -28,6 +28,19 @@ def _interrupt(signal_number: int, frame: FrameType | None) -> None:
 
 
 @contextlib.contextmanager
+def _interrupted_by_sigterm() -> Iterator[None]:
+    """Puts the old handler back, or the processes that `tfds` forks later would inherit ours."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGTERM, _interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous or signal.SIG_DFL)  # None if C code had set it.
+
+
+@contextlib.contextmanager
 def reporting(resumable: bool) -> Iterator[None]:
     """Sends our notes to stderr, and raises `SystemExit` for an expected failure or a signal.
 
@@ -40,10 +53,8 @@ def reporting(resumable: bool) -> Iterator[None]:
     log.handlers = [handler]
     log.propagate = False
     log.setLevel(logging.INFO)
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, _interrupt)
     try:
-        with system_failures():
+        with _interrupted_by_sigterm(), system_failures():
             yield
     except PrepError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)

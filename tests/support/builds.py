@@ -24,7 +24,7 @@ def run(*arguments, status=0, program="prep", **options):
         command(*arguments, program=program), capture_output=True, text=True, timeout=300, **options
     )
     assert done.returncode == status, done.stderr
-    assert "Traceback" not in done.stderr or "beam" in str(arguments)
+    assert "Traceback" not in done.stderr or "beam" in str(arguments), done.stderr
     return done
 
 
