@@ -2,26 +2,27 @@
 
 A release may change the order of the rows and their masks, but never by accident. To record the
 digests again after such a change, run this file with PREP_RECORD_DIGESTS=1 and without `-n`.
+
+A manifest holds the checksums of its inputs, so no input here is written by a library.
 """
 
 import hashlib
 import itertools
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
-import sentencepiece
 
 import prep
 from tests.support import text
 from tests.support.builds import digests
-from tests.support.files import jsonl, parquet
+from tests.support.files import jsonl
 
 pytestmark = pytest.mark.slow
 
 PINS = Path(__file__).with_name("pinned_bytes.json")
-SENTENCEPIECE_OF_THE_PINS = "0.2.3"
 STORED_MODEL = text.ROOT / "tests/fixtures/v1/masked/spiece.model"
 AWKWARD = [
     "Type [MASK] or [SEP] here, not <s>.",
@@ -42,7 +43,7 @@ def data(tmp_path_factory):
         for number, document in enumerate([*text.documents(150, seed=2), *AWKWARD])
     ]
     (folder / "tagged.jsonl").write_bytes(jsonl(tagged))
-    (folder / "tagged.parquet").write_bytes(parquet(tagged[:60]))
+    shutil.copy(PINS.with_name("tagged.parquet"), folder)  # The first 60 of those rows.
     one_long_document = "\n".join(text.documents(9000, seed=3))
     (folder / "large.txt").write_text(f"{text.corpus(9000, seed=4)}\n{one_long_document}\n\nEnd.")
     words = sorted({word for document in prose for word in document.lower().split()})
@@ -101,8 +102,6 @@ def test_every_file_of_the_dataset_is_as_pinned(build, data, hub_model, monkeypa
 
     tokenizer = options.pop("tokenizer", STORED_MODEL)
     if tokenizer == "trained":
-        if sentencepiece.__version__ != SENTENCEPIECE_OF_THE_PINS:
-            pytest.skip("a trained vocabulary depends on the version of SentencePiece")
         tokenizer = None
     elif tokenizer == "vocab.txt":
         tokenizer = data / tokenizer
