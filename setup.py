@@ -105,7 +105,7 @@ setup(
             "tensorflow-text==2.15.0",
         ],
         # For the examples, and the tests that skip without them. The package needs none.
-        "trainers": ["grain", "jax", "optax", "torch", "transformers>=5"],
+        "trainers": ["accelerate", "grain", "jax", "optax", "torch", "transformers>=5.27"],
         "test": [
             "datasets",
             "gcp-storage-emulator",

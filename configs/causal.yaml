@@ -6,5 +6,4 @@ inputs:
   - data/data_*.txt
 out: out/causal
 objective: causal
-max_encoder_length: 2048
-substitute_newline: ""  # The model should learn where lines end.
+max_encoder_length: up to 2048  # Fewer if the tokenizer declares that its model takes fewer.

@@ -1,5 +1,5 @@
 # Masked records that BigBird's run_pretraining.py reads as they are. Every build option is here,
-# at its default. Flags override the file:
+# at its default. Those are comments, so that this file undoes no other --config.
 #
 #   prep build --config masked 'my_text/*.txt' --out my_dataset
 
@@ -8,55 +8,58 @@ inputs:                        # Files, folders, globs, gs://, hf://datasets/, t
 out: out/masked                # A folder, or gs://BUCKET/PATH
 
 # Reading
-input_format: null             # Such as jsonl, warc or html. Default: from the name or signature
-document_separator: null       # A line that ends a document, such as "<|endoftext|>"
-documents: null                # blank_line, line or file. Default: blank_line; on the Hub, line
-text_field: null               # Dotted if nested; title,body joins two. Default: detected
-csv_header: null               # yes or no. Default: yes, unless it looks like data
-csv_quoting: null              # double, backslash or none. Default: the one that fits
-language_field: null           # Groups documents for `temperature` and the summary
-id_field: null                 # Such as url. `prep inspect` shows it
-hub_config: null               # Default: the card's default
-hub_split: null                # Default: all
-encoding: null                 # Default: the byte order mark's, or UTF-8
-on_error: fail                 # fail, skip or replace
+# input_format: null             # Such as jsonl, warc or html. Default: from the name or signature
+# document_separator: null       # A line that ends a document, such as "<|endoftext|>"
+# documents: null                # blank_line, line or file. Default: what the file shows
+# text_field: null               # Dotted if nested; title,body joins two. Default: detected
+# csv_header: null               # yes or no. Default: yes, unless it looks like data
+# csv_quoting: null              # double, backslash or none. Default: the one that fits
+# language_field: null           # Groups documents for `temperature` and the summary
+# id_field: null                 # Such as url. `prep inspect` shows it
+# hub_config: null               # Default: the card's default
+# hub_split: null                # Default: all
+# encoding: null                 # Default: the byte order mark's, or UTF-8
+# on_error: fail                 # fail, skip or replace
 
 # Curation, in the order in which the steps act. See docs/curation.md.
-where: null                    # Such as "score >= 0.5"
-transform: null                # module:function
-max_line_repeats: null         # Remove a line that occurs in more documents than this
-min_words: null
-quality: none                  # none or gopher
-exclude: []                    # Inputs whose text must not be trained on
-dedup: none                    # none, exact or near
-max_tokens: null               # Such as 10B
+# where: null                    # Such as "score >= 0.5"
+# transform: null                # module:function
+# max_line_repeats: null         # Remove a line that occurs in more documents than this
+# min_words: null
+# quality: none                  # none or gopher
+# exclude: []                    # Inputs whose text must not be trained on
+# dedup: none                    # none, exact or near
+# max_tokens: null               # Such as 10B
 
 # Tokens
-tokenizer: null                # A file or a Hub model id. Default: train one on the input
-vocab_size: null               # For a trained one. Default: sized to the corpus
-substitute_newline: " "        # "" keeps newlines
+# tokenizer: null                # A file or a Hub model id. Default: train one on the input
+# vocab_size: null               # For a trained one. Default: sized to the corpus
+# max_unknown: 0.1               # The largest share of the bytes that may become <unk>
+# substitute_newline: null       # "" keeps newlines. Default: a space, but for causal rows and code
+# bos_token: null                # For causal rows. Default: the tokenizer's, for plain text
+# eos_token: null
 
 # Records
 format: masked                 # masked, tokens or text
 objective: mlm                 # mlm or causal
-file_format: tfrecord          # tfrecord, array_record or parquet
-max_encoder_length: 512
-max_predictions_per_seq: null  # Default: 75 at length 512, in proportion otherwise
-masked_lm_prob: 0.15
-masking: word                  # word, token or span
-packing: full                  # full, document or best_fit
-dupe_factor: 1                 # Copies of each row, each masked afresh
-test_fraction: 0.005
-validation_fraction: 0
-temperature: 1                 # Above 1 favours small languages
-max_repeats: 100               # The most times that `temperature` may use a document
-random_seed: 12345
-shard_size: 128MB
+# file_format: tfrecord          # tfrecord, array_record or parquet
+# max_encoder_length: up to 512  # Fewer if the tokenizer declares fewer
+# max_predictions_per_seq: null  # Default: 75 at length 512, in proportion otherwise
+# masked_lm_prob: 0.15
+# masking: word                  # word, token or span
+# packing: full                  # full, document or best_fit
+# dupe_factor: 1                 # Copies of each row, each masked afresh
+# test_fraction: 0.005
+# validation_fraction: 0
+# temperature: 1                 # Above 1 favours small languages
+# max_repeats: 100               # The most times that `temperature` may use a document
+# random_seed: 12345
+# shard_size: 128MB
 
 # The job. None of these changes the output.
-workers: null                  # Default: the cores that the job is allowed
-memory: null                   # Such as 2GiB. Default: what the job is allowed
-work_dir: null                 # Scratch space. Default: inside `out`
-runner: local                  # local or beam
-beam_options: []
-overwrite: false
+# workers: null                  # Default: the cores that the job is allowed
+# memory: null                   # Such as 2GiB. Default: what the job is allowed
+# work_dir: null                 # Scratch space. Default: inside `out`
+# runner: local                  # local or beam
+# beam_options: []
+# overwrite: false

@@ -7,4 +7,3 @@ inputs:
   - data/data_*.txt
 out: model/tfds/my_text/1.0.0
 format: text
-max_encoder_length: 512

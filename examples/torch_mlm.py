@@ -19,9 +19,11 @@ WIDTH = 64
 
 
 def batches(folder: str) -> Iterator[dict[str, Any]]:
+    source: Any = prep.data_source(folder, for_transformers=True)
+    loader = torch.utils.data.DataLoader(source, BATCH_SIZE, shuffle=True, num_workers=1)
     for epoch in itertools.count():
-        source: Any = prep.data_source(folder, epoch=epoch, for_transformers=True)
-        yield from torch.utils.data.DataLoader(source, BATCH_SIZE, shuffle=True, num_workers=1)
+        source.set_epoch(epoch)
+        yield from loader
 
 
 def train(folder: str, steps: int) -> list[float]:

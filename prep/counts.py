@@ -7,6 +7,11 @@ from typing import Any, Self
 
 from prep.display import listed
 
+MEDIA_SUFFIXES = (
+    *(".bmp", ".gif", ".ico", ".jpeg", ".jpg", ".png", ".svg", ".tif", ".tiff", ".webp"),
+    *(".avi", ".flac", ".mov", ".mp3", ".mp4", ".ogg", ".wav", ".webm"),
+)
+
 _MAX_EXAMPLES = 10
 _BY_GROUP = ("group_tokens", "group_bytes", "unknown_bytes")
 _BY_EXCLUDED_INPUT = ("excluded_items", "short_excluded_items", "excluded")
@@ -31,7 +36,7 @@ class Counts:
       unknown_tokens: Those of `tokens_read` that are <unk>.
       replaced_characters: Undecodable characters that became U+FFFD.
       lost_bytes: Of input that could not be read because it follows damage; a lower bound.
-      unbroken_files: Files of many lines that hold no blank one, and so are one document.
+      media_files: Those of the skipped files that are pictures, sound or video.
       records: Records written, by split.
       tokens: Text tokens written, by split.
       positions: The same with [CLS] and [SEP].
@@ -63,7 +68,7 @@ class Counts:
     unknown_tokens: int = 0
     replaced_characters: int = 0
     lost_bytes: int = 0
-    unbroken_files: int = 0
+    media_files: int = 0
     records: Counter[str] = _counter()
     tokens: Counter[str] = _counter()
     positions: Counter[str] = _counter()
@@ -94,6 +99,7 @@ class Counts:
 
     def skip_file(self, path: str, reason: str) -> None:
         self.passed_over[reason] += 1
+        self.media_files += path.lower().endswith(MEDIA_SUFFIXES)
         self._add_examples([path.rpartition("/")[2]])
 
     def hint(self, kind: str, path: str, detail: str = "") -> None:
@@ -105,6 +111,7 @@ class Counts:
         """Takes the fields detected and files skipped by a read whose drops will be met again."""
         self.text_fields.update(probe.text_fields)
         self.passed_over.update(probe.passed_over)
+        self.media_files += probe.media_files
         self.hints.update(probe.hints)
         self.layouts.update(probe.layouts)
         self._add_examples(probe.examples)

@@ -1,4 +1,4 @@
-"""What reading noticed and did not act on. Each is a warning, with the option that would."""
+"""Where what the user chose does not seem to fit a file. Each is a warning."""
 
 import itertools
 import logging
@@ -7,33 +7,18 @@ from collections.abc import Iterator
 from prep.counts import Counts
 from prep.display import printable
 
-_AS_PLAIN_TEXT = "but is read as plain text, markup and all."
 _ADVICE = {
-    "held-out name": (
-        "is named like held-out data, but is trained on. Pass a folder that has train and test in "
-        "it, or give the input a `split` in a config file."
-    ),
-    "jsonl": f"looks like JSON Lines, {_AS_PLAIN_TEXT} Set --input_format jsonl.",
-    "csv": "starts like CSV, but is read as plain text, every column. Set --input_format csv.",
-    "tsv": "starts like TSV, but is read as plain text, every column. Set --input_format tsv.",
-    "html": f"looks like HTML, {_AS_PLAIN_TEXT} Set --input_format html.",
-    "xml": (
-        f"looks like XML, {_AS_PLAIN_TEXT} Take its text out first; for a Wikipedia dump, "
-        "with WikiExtractor."
-    ),
-    "wikitext": f"looks like WikiText, {_AS_PLAIN_TEXT} Set --input_format wikitext.",
+    "only held-out input": "is named like held-out data. It is trained on, as no other input is.",
     "separator": (
-        "has <|endoftext|> in it, which is read as text. Where that stands on lines of its own, "
-        "set --document_separator '<|endoftext|>'."
+        "has <|endoftext|> in it, which --documents makes ordinary text. Drop that option to end "
+        "documents there."
     ),
     "unused separator": (
         "is not cut wherever it has the --document_separator, or has none. It must stand on a line "
         "of its own."
     ),
     "input_format": "is read as what it is, and not as --input_format says. Drop that for it.",
-    "other prose": "has prose in fields that are not read. Set --text_field to one or several.",
     "id_field": "has no such field as --id_field names, so its records are traced without it.",
-    "header": "may have no header: its first row was taken for one. If so, set --csv_header no.",
 }
 _MIN_SMALL_FILES = 2
 

@@ -109,6 +109,7 @@ def build(inline, tmp_path, model):
             (path := tmp_path / f"input{number}.txt").write_text(inputs, encoding="utf-8")
             inputs = path
         defaults = {"tokenizer": model, "max_encoder_length": 64, "out": tmp_path / f"out{number}"}
+        defaults["max_unknown"] = 1  # The tests' vocabularies are tiny.
         config = prep.Config(inputs=inputs, **defaults | {"test_fraction": 0} | options)
         return Built(config.out, prep.build(config))
 

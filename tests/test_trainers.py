@@ -1,8 +1,10 @@
 """Against PyTorch, `transformers` and JAX themselves. They skip without the extra `trainers`."""
 
+import json
 import math
+import os
 import re
-import shutil
+import socket
 import subprocess
 import sys
 
@@ -12,7 +14,7 @@ import pytest
 import prep
 from prep.dataset.reader import DatasetReader
 from prep.publish import hub as to_hub
-from tests.support import text
+from tests.support import flash_attention, text
 from tests.support.huggingface import WORDPIECES
 
 WHY = "pip install '.[trainers]'"
@@ -24,14 +26,43 @@ pytestmark = pytest.mark.slow
 SENTENCE = "The cats  sat, caf\u00e9."
 
 
-@pytest.mark.parametrize("start", ["fork", "spawn"])
-@pytest.mark.parametrize("file_format", ["tfrecord", "array_record", "parquet"])
-def test_a_data_loader_with_workers(build, file_format, start):
+@pytest.mark.parametrize(
+    ("file_format", "start"), [("array_record", "fork"), ("parquet", "fork"), ("tfrecord", "spawn")]
+)
+def test_a_data_loader_with_workers_that_persist(build, file_format, start):
     built = build(text.corpus(200), format="tokens", file_format=file_format)
     source = prep.data_source(built.folder)
-    expected = np.stack([record["input_ids"] for record in source])
-    loader = torch.utils.data.DataLoader(source, 16, num_workers=2, multiprocessing_context=start)
-    assert (torch.cat([batch["input_ids"] for batch in loader]).numpy() == expected).all()
+    options = {"num_workers": 2, "multiprocessing_context": start, "persistent_workers": True}
+    loader = torch.utils.data.DataLoader(source, 16, **options)
+    for epoch in range(2):
+        source.set_epoch(epoch)
+        expected = np.stack(
+            [one["input_ids"] for one in prep.data_source(built.folder, epoch=epoch)]
+        )
+        assert (torch.cat([batch["input_ids"] for batch in loader]).numpy() == expected).all()
+
+
+@pytest.mark.parametrize(("processes", "workers"), [(1, 0), (1, 1), (2, 0)])
+def test_trainer_sees_new_masks_in_each_epoch_and_evaluates_on_fixed_ones(
+    build, tmp_path, processes, workers
+):
+    built = build(text.corpus(30), test_fraction=0.3)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, "-m", "tests.support.trainer", built.folder, tmp_path, str(workers)]
+    group = {"WORLD_SIZE": str(processes), "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port)}
+    group["GLOO_SOCKET_IFNAME"] = "lo"
+    ranks = [group | {"RANK": str(rank), "LOCAL_RANK": str(rank)} for rank in range(processes)]
+    running = [
+        subprocess.Popen(command, cwd=text.ROOT, env=os.environ | (rank if processes > 1 else {}))
+        for rank in ranks
+    ]
+    assert [process.wait(300) for process in running] == [0] * processes
+
+    seen = [one for path in tmp_path.glob("seen-*") for one in json.loads(path.read_text())]
+    for split, epochs_apart in (("train", 3), ("test", 1)):
+        rows = {tuple(row) for is_training, row in seen if is_training == (split == "train")}
+        assert len(rows) == epochs_apart * built.manifest.counts.records[split]
 
 
 @pytest.mark.parametrize("objective", ["mlm", "causal"])
@@ -52,12 +83,31 @@ def test_auto_tokenizer_makes_our_row(build, model, hub_model, tmp_path, name, o
     assert [getattr(theirs, f"{role}_token_id") for role in roles] == [ids[own] for own in roles]
     assert len(theirs) == built.manifest.tokenizer["size"]
     row = [own for own in built.rows()[0].tolist() if own != ids["pad"]]
-    assert theirs(SENTENCE, add_special_tokens=False)["input_ids"] == row[1:-1]
+    has_start = objective == "mlm" or ids["bos"] is not None
+    assert theirs(SENTENCE, add_special_tokens=False)["input_ids"] == row[has_start:-1]
     if objective == "mlm":
         assert theirs(SENTENCE)["input_ids"] == row
-        theirs.save_pretrained(saved := tmp_path / "saved")
-        shutil.copy(f"{built.folder}/tokenizer_config.json", saved)
-        assert transformers.AutoTokenizer.from_pretrained(saved)(SENTENCE)["input_ids"] == row
+    theirs.save_pretrained(saved := tmp_path / "saved")
+    assert transformers.AutoTokenizer.from_pretrained(saved)(SENTENCE) == theirs(SENTENCE)
+
+
+@pytest.mark.parametrize(
+    ("name", "objective"),
+    [
+        ("google-bert/bert-base-cased", "mlm"),
+        ("FacebookAI/roberta-base", "mlm"),
+        ("HuggingFaceTB/SmolLM2-135M-Instruct", "causal"),
+    ],
+)
+def test_a_datasets_tokenizer_does_what_the_original_does(build, hub_model, name, objective):
+    files = [
+        hub_model(name, file) for file in ("tokenizer.json", "tokenizer_config.json", "config.json")
+    ]
+    folder = os.path.dirname(files[0])
+    built = build(SENTENCE, tokenizer=folder, format="tokens", objective=objective)
+    original, ours = map(transformers.AutoTokenizer.from_pretrained, (folder, built.folder))
+    assert ours(SENTENCE, "And more.") == original(SENTENCE, "And more.")
+    assert ours.chat_template == original.chat_template
 
 
 def test_auto_tokenizer_opens_what_was_published(build, hub, tmp_path):
@@ -69,27 +119,61 @@ def test_auto_tokenizer_opens_what_was_published(build, hub, tmp_path):
     assert ids == built.rows()[0, : len(ids)].tolist()
 
 
-def test_a_causal_model_keeps_documents_apart(build):
-    built = build("One short text.\n\nAnother one.", objective="causal")
-    (record,) = prep.data_source(built.folder, boundaries=True, for_transformers=True)
-    config = transformers.LlamaConfig(
-        vocab_size=500,
-        hidden_size=32,
-        intermediate_size=32,
-        num_hidden_layers=1,
-        num_attention_heads=2,
-        use_cache=False,
+def tiny_model(kind, attention, monkeypatch):
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "vocab_size": 500}
+    if kind in ("llama", "qwen2"):
+        sizes |= {"intermediate_size": 32, "num_key_value_heads": 2}
+    model = transformers.AutoModelForCausalLM.from_config(
+        transformers.AutoConfig.for_model(kind, **sizes), attn_implementation="eager"
     )
-    model = transformers.LlamaForCausalLM(config)
-    packed = model(**transformers.default_data_collator([record]))
-    second = record["document_ids"] == 2
-    alone = model(torch.tensor(record["input_ids"][second])[None])
-    torch.testing.assert_close(packed.logits[0, second], alone.logits[0])
+    if attention == "flash_attention_2":
+        flash_attention.stand_in(monkeypatch)
+        model = model.bfloat16()
+    model.config._attn_implementation = attention
+    return model.eval()
+
+
+def trainers_batch(model, source, size, tmp_path, **options):
+    arguments = transformers.TrainingArguments(
+        tmp_path, per_device_eval_batch_size=size, use_cpu=True
+    )
+    trainer = transformers.Trainer(model, arguments, data_collator=source.collate, **options)
+    return next(iter(trainer.get_eval_dataloader(source)))
+
+
+@pytest.mark.parametrize("size", [1, 2, 8])
+@pytest.mark.parametrize("attention", ["eager", "sdpa", "flash_attention_2"])
+@pytest.mark.parametrize("kind", ["llama", "qwen2", "gpt2", "gpt_neox"])
+def test_a_change_to_one_document_leaves_the_next_ones_logits(
+    build, tmp_path, monkeypatch, kind, attention, size
+):
+    folder = build(text.corpus(60, sentences=(1, 1)), objective="causal").folder
+    source = prep.data_source(folder, boundaries=True, for_transformers=True)
+    model, tokenizer = (
+        tiny_model(kind, attention, monkeypatch),
+        transformers.AutoTokenizer.from_pretrained(folder),
+    )
+    batch = trainers_batch(model, source, size, tmp_path, processing_class=tokenizer)
+    is_first = torch.from_numpy(np.stack([source[row]["document_ids"] == 1 for row in range(size)]))
+    before = model(**batch).logits
+    after = model(**batch | {"input_ids": batch["input_ids"].masked_fill(is_first, 200)}).logits
+    assert not is_first.all(dim=1).any() and not torch.allclose(before[is_first], after[is_first])
+    torch.testing.assert_close(before[~is_first], after[~is_first], atol=1e-6, rtol=0)
+
+
+def test_a_model_that_cannot_keep_documents_apart_is_refused(build, tmp_path, monkeypatch):
+    source = prep.data_source(
+        build(SENTENCE, objective="causal").folder, boundaries=True, for_transformers=True
+    )
+    with pytest.raises(prep.UsageError, match="cannot keep packed documents apart"):
+        trainers_batch(tiny_model("bloom", "eager", monkeypatch), source, 1, tmp_path)
 
 
 @pytest.mark.parametrize(("example", "objective"), [("torch_mlm", "mlm"), ("jax_causal", "causal")])
 def test_an_example_learns_from_context(build, model, example, objective):
     """Each row repeats one word, and all words are as common: frequencies alone give log(words)."""
+    if example == "jax_causal":
+        pytest.importorskip("optax", reason=WHY)
     pieces = text.processor(model).id_to_piece(list(range(101, 400)))
     words = [piece[1:] for piece in pieces if piece[0] == "\u2581" and piece[1:].islower()][:8]
     corpus = "\n\n".join(f"{word} " * 30 for word in words * 40)

@@ -17,10 +17,14 @@ _STATS_OUTPUTS = {
     "per_document": "Write each document's counts as CSV",
 }
 
+_REPEATABLE = ("tokenizer", "text_field", "where", "exclude", "hub_config", "hub_split")
+# Whoever repeats one of these means both. For any other flag, the last value wins.
+_ONLY_ONCE = ("transform", "document_separator", "beam_options")
+
 # Where an option means something else than it does in a build.
 _OWN_HELP = {
     ("stats", "tokenizer"): "A tokenizer to measure: a file or a Hub model id. Give one or more",
-    ("stats", "substitute_newline"): "As in the build that is estimated. Default: a space",
+    ("stats", "substitute_newline"): "As in the build that is estimated",
     ("vocab", "out"): "The model's file",
     ("vocab", "work_dir"): "Scratch space, on disk. Default: the temporary folder",
 }
@@ -29,6 +33,15 @@ _OWN_HELP = {
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See `{self.prog} --help`.")
+
+
+class _Once(argparse.Action):
+    def __call__(  # type: ignore[override]
+        self, parser: argparse.ArgumentParser, given: argparse.Namespace, value: Any, *_: object
+    ) -> None:
+        if getattr(given, self.dest, value) != value:
+            parser.error(f"--{self.dest} takes one value, and is given twice. Join the two")
+        setattr(given, self.dest, value)
 
 
 def _spellings(*names: str) -> list[str]:
@@ -59,8 +72,10 @@ def _add_option(
     details: dict[str, Any] = {"metavar": "X"}
     if field.default is False:
         details = {"action": "store_true"}
-    elif field.name in ("tokenizer", "text_field", "where", "exclude"):
+    elif field.name in _REPEATABLE:
         details["action"] = "append"
+    elif field.name in _ONLY_ONCE:
+        details["action"] = _Once
     _add_flag(parser, *names, help=text, default=argparse.SUPPRESS, **details)
 
 
@@ -70,7 +85,8 @@ def _add_config(parser: argparse.ArgumentParser, command: str) -> None:
     parser.add_argument(
         "--config",
         metavar="FILE",
-        help="A YAML file, or a shipped config's name. Flags override it",
+        action="append",
+        help="A YAML file, or a shipped config's name. Can be repeated: later ones win, then flags",
     )
     for field in options:
         if command in field.metadata["commands"]:
@@ -164,7 +180,7 @@ def _with_beam_options_joined(arguments: list[str]) -> list[str]:
     for index, argument in enumerate(arguments[:-1]):
         if argument in _spellings("beam_options"):
             joined = f"{argument}={arguments[index + 1]}"
-            return [*arguments[:index], joined, *arguments[index + 2 :]]
+            return [*arguments[:index], joined, *_with_beam_options_joined(arguments[index + 2 :])]
     return arguments
 
 

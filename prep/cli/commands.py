@@ -29,7 +29,7 @@ def _protect_config_file(arguments: Namespace, outputs: dict[str, str]) -> None:
     from prep.storage import ownership
 
     if arguments.config:
-        ownership.check_outputs(outputs, [os.path.expanduser(arguments.config)])
+        ownership.check_outputs(outputs, map(os.path.expanduser, arguments.config))
 
 
 def build(arguments: Namespace) -> None:

@@ -1,8 +1,10 @@
-"""Reads a YAML config file, however it was saved."""
+"""Reads YAML config files, however they were saved, and lays them over each other."""
 
+import contextlib
 import importlib.resources
 import json
 import os
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import yaml
@@ -15,6 +17,7 @@ from prep.errors import UsageError
 
 _MAX_BYTES = 4 << 20
 _MAX_DEPTH = 20
+_PLACEHOLDERS = ("inputs", "out")  # A shipped config's are examples, which replace no others.
 
 
 class _Loader(yaml.SafeLoader):
@@ -38,40 +41,60 @@ _Loader.yaml_implicit_resolvers = {
 }
 
 
-def read(path: str, overrides: dict[str, Any]) -> Config:
-    """Reads a config.
+def read(paths: Sequence[str], overrides: dict[str, Any]) -> Config:
+    """The options of several configs. Later ones win, and `null` restores a default.
 
     Args:
-      path: A file, or the name of a config that ships.
-      overrides: Options that win over its own.
+      paths: Each is a file, or the name of a config that ships.
+      overrides: Options that win over all of theirs.
     """
-    for name, value in overrides.items():  # So that the file is not blamed for one of these.
+    for name, value in overrides.items():  # So that no file is blamed for one of these.
         if value is not None:
             parse_option(name, value)
+    options: dict[str, Any] = {}
+    for path in paths:
+        with _blamed_on(path):
+            data = _read_file(os.path.expanduser(path))
+            layer = _options_in(_read_shipped(path) if data is None else data)
+        if data is None:
+            layer |= {name: options[name] for name in _PLACEHOLDERS if name in options}
+        options |= layer
+    with _blamed_on(" with ".join(paths)):
+        return Config.from_dict(options | overrides)
+
+
+@contextlib.contextmanager
+def _blamed_on(path: str) -> Iterator[None]:
     try:
-        options = _parse(_decode(_read_bytes(os.path.expanduser(path)))) or {}
-        if not isinstance(options, dict):
-            raise UsageError("it must hold `option: value` lines.")
-        return Config(**by_name(options) | overrides)
+        yield
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
 
 
-def _read_bytes(path: str) -> bytes:
+def _options_in(data: bytes) -> dict[str, Any]:
+    options = _parse(_decode(data)) or {}
+    if not isinstance(options, dict):
+        raise UsageError("it must hold `option: value` lines.")
+    return by_name(options)
+
+
+def _read_file(path: str) -> bytes | None:
     if "://" in path and not path.startswith("gs://"):
         raise UsageError("a config file must be on disk or in a bucket. Download it first.")
     entry = storage.stat(path)
     if entry and entry.size > _MAX_BYTES:
         raise UsageError(f"it is over the limit of {_MAX_BYTES >> 20} MiB. Use globs for inputs.")
-    if entry:
-        return storage.read(path)
+    return storage.read(path) if entry else None
+
+
+def _read_shipped(name: str) -> bytes:
     files = importlib.resources.files("prep.configs").iterdir()
     shipped = {
         file.name.removesuffix(".yaml"): file for file in files if file.name.endswith(".yaml")
     }
-    if path not in shipped:
+    if name not in shipped:
         raise UsageError(f"no such file. The configs that ship are: {listed(sorted(shipped))}.")
-    return shipped[path].read_bytes()
+    return shipped[name].read_bytes()
 
 
 def _decode(data: bytes) -> str:

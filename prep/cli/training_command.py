@@ -5,10 +5,12 @@ import os
 import re
 import shlex
 
+from prep import storage
 from prep.dataset import tfds_metadata
 from prep.dataset.manifest import Manifest, config_of, stored_record_format
 from prep.display import printable
 from prep.records import names
+from prep.sources.formats import code
 from prep.tokenizers import compatibility
 
 _BIGBIRDS_TRAINER = "python -m bigbird.pretrain.run_pretraining"
@@ -19,12 +21,18 @@ _UNDER_OUTPUT_DIR = re.compile(r"(?P<output>.+)/tfds/(?P<name>\w+(?:/[^/]+)?)/\d
 
 
 def advice(manifest: Manifest, folder: str) -> str:
+    """Only lines that work on this dataset."""
     record_format = stored_record_format(manifest)
-    if record_format.is_causal or config_of(manifest).file_format != names.TFRECORD:
+    if not record_format.is_causal and manifest.tokenizer["ids"]["mask"] is None:
+        return "Its tokenizer has no mask token, so no reader of ours can mask it."
+    is_tfrecord = config_of(manifest).file_format == names.TFRECORD
+    if record_format.is_causal or not is_tfrecord or "train" not in manifest.splits:
         return _ways_to_read(manifest, folder)
     obstacle = compatibility.bigbird_obstacle(manifest.tokenizer)
     if obstacle:
-        return f"BigBird cannot train on this dataset: {obstacle}."
+        return (
+            f"BigBird cannot train on this dataset: {obstacle}.\n{_ways_to_read(manifest, folder)}"
+        )
     flags = [
         f"--vocab_model_file={folder}/{manifest.tokenizer['file']}",
         f"--max_encoder_length={record_format.length}",
@@ -41,23 +49,38 @@ def advice(manifest: Manifest, folder: str) -> str:
     command = _command(_OUR_TRAINER, [f"--data_dir={folder}", "--output_dir=model", *flags])
     text = f"Train BigBird on it, with new masks each epoch:\n{command}"
     if record_format.holds_text and compatibility.fits_bigbird_masker(manifest.tokenizer):
-        if not config_of(manifest).substitute_newline:
+        has_code = (
+            manifest.settings.get("code_keeps_newlines") and manifest.counts.layouts[code.LAYOUT]
+        )
+        if has_code or not config_of(manifest).substitute_newline:
             flags.append("--substitute_newline=")
         text += f"\n\n{_with_bigbirds_loader(folder, flags)}"
     return text
 
 
 def _ways_to_read(manifest: Manifest, folder: str) -> str:
-    calls = {"prep.data_source({})": "Grain or PyTorch", "prep.load({})": "tf.data"}
+    arguments = repr(folder)
+    if "train" not in manifest.splits:
+        arguments += f", {min(manifest.splits)!r}"
+    calls = {f"prep.data_source({arguments})": "Grain or PyTorch"}
+    in_graph = manifest.tokenizer["file"] == names.SENTENCEPIECE
+    if in_graph or not stored_record_format(manifest).holds_text:
+        calls[f"prep.load({arguments})"] = "tf.data"
     file_format = config_of(manifest).file_format
     if file_format == names.PARQUET:
-        calls["datasets.load_dataset({})"] = "the stored records"
-    if file_format == names.ARRAY_RECORD:
-        calls["tfds.builder_from_directory({}).as_data_source()"] = "the stored records"
-    lines = (
-        printable(f"  {call.format(repr(folder))}  # For {use}") for call, use in calls.items()
-    )
+        calls[_load_dataset_call(manifest, folder)] = "the stored records"
+    if file_format == names.ARRAY_RECORD and not storage.is_remote(folder):
+        calls[f"tfds.builder_from_directory({folder!r}).as_data_source()"] = "the stored records"
+    lines = (printable(f"  {call}  # For {use}") for call, use in calls.items())
     return "\n".join(["Read it in Python:", *lines])
+
+
+def _load_dataset_call(manifest: Manifest, folder: str) -> str:
+    """`datasets` opens a folder only on disk."""
+    if not storage.is_remote(folder):
+        return f"datasets.load_dataset({folder!r})"
+    files = {split: f"{folder}/{names.parquet_glob(split)}" for split in manifest.splits}
+    return f"datasets.load_dataset('parquet', data_files={files!r})"
 
 
 def _with_bigbirds_loader(folder: str, flags: list[str]) -> str:

@@ -17,6 +17,7 @@ _MAX_LENGTH = 131_072
 _MAX_INT64 = 2**63 - 1
 # BigBird's default of 75 predictions in a row of 512.
 _PREDICTIONS_PER_TOKEN = 75 / 512
+_USUAL_MASK_RATE = 0.15
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -66,11 +67,29 @@ class Config:
         "Pieces in a trained vocabulary. Default: sized to the corpus, 32,000 at most",
         also=("vocab",),
     )
-    max_encoder_length: int = option(
-        512,
-        values.integer(8, _MAX_LENGTH),
+    max_unknown: float = option(
+        0.1,
+        values.number(0, 1),
+        Scope.RUN,
+        "The largest share of the text's bytes that may be stored as <unk>",
+    )
+    bos_token: str | None = option(
+        None,
+        values.text,
         Scope.RECORDS,
-        "Tokens in a row",
+        "What starts a causal document; '' for nothing. Default: the tokenizer's, for plain text",
+    )
+    eos_token: str | None = option(
+        None,
+        values.line,
+        Scope.RECORDS,
+        "What ends a causal document. Default: the tokenizer's, for plain text",
+    )
+    max_encoder_length: int = option(
+        values.UpTo(512),
+        values.length(8, _MAX_LENGTH),
+        Scope.RECORDS,
+        "Tokens in a row. Default: 512, or fewer if the tokenizer declares fewer",
         also=("stats",),
         alias="max_seq_length",
     )
@@ -78,11 +97,12 @@ class Config:
         None,
         values.integer(1, _MAX_LENGTH),
         Scope.RECORDS,
-        "Most predictions in a row. Default: 75 at length 512, in proportion otherwise",
+        "Most predictions in a row. Default: 75 at length 512, in proportion to the length "
+        "and to a masked_lm_prob above 0.15",
         also=("stats",),
     )
     masked_lm_prob: float = option(
-        0.15, values.number(0.001, 1), Scope.RECORDS, "Share of text tokens predicted"
+        _USUAL_MASK_RATE, values.number(0.001, 1), Scope.RECORDS, "Share of text tokens predicted"
     )
     masking: str = option(
         "word",
@@ -116,13 +136,14 @@ class Config:
         values.one_of("blank_line", "line", "file"),
         Scope.READ,
         "What ends a document in plain text: blank_line, line or file. "
-        "Default: blank_line; on the Hub, what the dataset's card says, else line",
+        "Default: blank_line, or what the file shows; source code is one document a file",
     )
-    substitute_newline: str = option(
-        " ",
+    substitute_newline: str | None = option(
+        None,
         values.text,
         Scope.RECORDS,
-        "What replaces a newline; '' keeps it. Default: a space",
+        "What replaces a newline; '' keeps it. Default: a space, but causal rows and source code "
+        "keep theirs",
         also=("stats", "vocab"),
     )
     text_field: str | None = option(
@@ -306,6 +327,8 @@ class Config:
                 validate(self, field.name, field.metadata["parse"])
         if self.objective == "causal":
             self._validate_causal()
+        elif self.bos_token is not None or self.eos_token is not None:
+            raise UsageError("bos_token and eos_token mark causal rows. Set --objective causal.")
         if self.test_fraction + self.validation_fraction >= 1:
             raise UsageError("test_fraction and validation_fraction must add up to less than 1.")
         if self.document_separator and self.documents:
@@ -327,17 +350,18 @@ class Config:
     @classmethod
     def from_dict(cls, options: Mapping[str, Any]) -> Self:
         """Takes options by name or alias, as a config file spells them. None means the default."""
-        return cls(**by_name(options))
+        return cls(**{name: value for name, value in by_name(options).items() if value is not None})
 
     @property
     def predictions(self) -> int:
-        """`max_predictions_per_seq`, or its default for this length."""
-        default = max(1, round(_PREDICTIONS_PER_TOKEN * self.max_encoder_length))
+        """`max_predictions_per_seq`, or its default for this length and mask rate."""
+        per_token = _PREDICTIONS_PER_TOKEN * max(1, self.masked_lm_prob / _USUAL_MASK_RATE)
+        default = max(1, round(per_token * self.max_encoder_length))
         return self.max_predictions_per_seq or default
 
 
 def by_name(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Options under the names of their fields, without those that are None."""
+    """Options under the names of their fields, not their aliases."""
     fields = dataclasses.fields(Config)
     known = {field.name: field.name for field in fields}
     known |= {field.metadata["alias"]: field.name for field in fields if field.metadata["alias"]}
@@ -347,7 +371,7 @@ def by_name(options: Mapping[str, Any]) -> dict[str, Any]:
         if name in given:
             raise UsageError(f"{name} is given twice, once as {key}. Keep one.")
         given[name] = value
-    return {name: value for name, value in given.items() if value is not None}
+    return given
 
 
 def parse_option(name: str, value: Any) -> Any:

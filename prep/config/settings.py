@@ -60,7 +60,12 @@ def tokenizers_of(config: Config) -> tuple[str, ...]:
 def stored_settings(config: Config) -> dict[str, Any]:
     """The options that shape a dataset's bytes, as its manifest stores them."""
     settings = {name: getattr(config, name) for name in _STORED}
-    return settings | {"max_predictions_per_seq": config.predictions}
+    newline = config.substitute_newline
+    return settings | {
+        "max_predictions_per_seq": config.predictions,
+        "substitute_newline": " " if newline is None else newline,
+        "code_keeps_newlines": not newline,
+    }
 
 
 def config_from_stored(settings: Mapping[str, Any]) -> Config:

@@ -9,7 +9,7 @@ from prep.config.declaring import option_name, validate
 
 INPUT_FORMATS = (
     *("text", "jsonl", "json", "csv", "tsv", "parquet", "arrow", "tfrecord"),
-    *("warc", "wikiextractor", "wikitext", "html"),
+    *("warc", "wikiextractor", "wikitext", "html", "code", "notebook"),
 )
 
 _MAX_WEIGHT = 1000

@@ -18,6 +18,7 @@ from prep.errors import UsageError
 T = TypeVar("T")
 
 _SCHEMES = ("gs", "hf", "tfds")
+_UP_TO = "up to"
 _TRUE = ("true", "yes", "on")
 _FALSE = ("false", "no", "off")
 _SIZE = re.compile(r"(?P<number>\d{1,18}(?:\.\d+)?) ?(?:(?P<prefix>[kmgt])(?P<unit>b|ib?)?|b)?")
@@ -26,6 +27,10 @@ _COUNT = re.compile(r"(?P<number>\d{1,18}([_,]\d{3})*(\.\d+)?(e\+?\d\d?)?) ?(?P<
 _COUNT_POWERS = _SIZE_POWERS | {"b": 3}
 _MAX_COUNT = 10**18
 _MIN_SIZE = 1000  # A smaller number is surely a size whose unit was forgotten.
+
+
+class UpTo(int):
+    """A row length that the user did not choose. It gives way to a tokenizer's shorter one."""
 
 
 def checked(name: str, parse: Callable[[Any], T], value: Any) -> T:
@@ -110,6 +115,18 @@ def integer(low: int, high: int) -> Callable[[Any], int]:
                 if low <= int(value) <= high:
                     return int(value)
         raise ValueError(f"a whole number from {low} to {high}")
+
+    return parse
+
+
+def length(low: int, high: int) -> Callable[[Any], int]:
+    """'512' -> 512; 'up to 512' -> UpTo(512)."""
+
+    def parse(value: Any) -> int:
+        if isinstance(value, str) and value.strip().lower().startswith(_UP_TO):
+            return UpTo(integer(low, high)(value.strip()[len(_UP_TO) :]))
+        parsed = integer(low, high)(value)
+        return UpTo(parsed) if isinstance(value, UpTo) else parsed
 
     return parse
 

@@ -12,7 +12,7 @@ from prep.curation import exclusion, lines, serials, tables, transform
 from prep.curation.filters import FILTERS, where
 from prep.curation.funnel import Funnel
 from prep.curation.settings import CurationSettings, Findings
-from prep.sources.document import Document, from_chunks, into_chunks
+from prep.sources.document import Document, from_chunks, into_chunks, with_lf
 
 Batch = list[Document]
 
@@ -99,7 +99,7 @@ class Curator:
             if not text or text.isspace():
                 funnel.drop("transform", "it returned None, or no text", document)
                 continue
-            kept.append(from_chunks(document, into_chunks(text), self._spool_folder))
+            kept.append(from_chunks(document, into_chunks(with_lf(text)), self._spool_folder))
             funnel.edit("transform", document, kept[-1])
         return kept
 

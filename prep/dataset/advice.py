@@ -17,38 +17,38 @@ def log_warnings(manifest: Manifest) -> None:
         logging.getLogger("prep").warning(warning)
 
 
-def _notable_losses(counts: Counts) -> list[str]:
-    """The worst first: ['54% of the bytes of ru', '3% of the bytes of de']."""
+def unknown_share(counts: Counts) -> float:
+    """Of the text's bytes."""
+    return counts.unknown_bytes.total() / max(counts.group_bytes.total(), 1)
+
+
+def losses(counts: Counts) -> str:
+    """The notable ones, worst first: '54% of the bytes of ru, 3% of the bytes of de', or ''."""
     shares = {
         group: lost / max(counts.group_bytes[group], 1)
         for group, lost in counts.unknown_bytes.items()
     }
-    return [
+    notable = [
         f"{shares[group]:.0%} of the bytes of {group or 'the text'}"
         for group in sorted(shares, key=lambda group: (-shares[group], group))
         if shares[group] > _NOTABLE_UNKNOWN_SHARE
     ]
+    return listed(notable) if notable else ""
 
 
 def warnings(manifest: Manifest) -> Iterator[str]:
     counts = manifest.counts
-    unknown_share = counts.unknown_tokens / counts.tokens_read
-    losses = _notable_losses(counts)
-    if losses or unknown_share > _NOTABLE_UNKNOWN_SHARE:
-        lost = f", which loses about {listed(losses)}" if losses else ""
+    share_of_tokens = counts.unknown_tokens / counts.tokens_read
+    if losses(counts) or share_of_tokens > _NOTABLE_UNKNOWN_SHARE:
+        lost = f", which loses about {losses(counts)}" if losses(counts) else ""
         yield (
-            f"{unknown_share:.1%} of the tokens are <unk>{lost}. Compare tokenizers with "
+            f"{share_of_tokens:.1%} of the tokens are <unk>{lost}. Compare tokenizers with "
             "`prep stats`, or leave --tokenizer out to train one."
         )
     if counts.lost_bytes:
         yield (
             f"At least {display.size(counts.lost_bytes)} of input was lost, because it follows "
             "damage in its file. Leave --on_error out to see where."
-        )
-    if counts.unbroken_files:
-        yield (
-            f"{counts.unbroken_files:,} file(s) of many lines had no blank line, so each became "
-            "one document. If each line is a document, use --documents line."
         )
     yield from hints.warnings(counts)
     yield from report.warnings(counts)

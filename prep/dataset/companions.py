@@ -11,6 +11,11 @@ from prep.records import names
 from prep.tokenizers.base import Tokenizer
 
 _ROLES = ("pad", "unk", "mask")
+# Of the original's settings. The others name its class, its tokens, or paths on its maker's disk.
+_KEPT_SETTINGS = (
+    *("chat_template", "model_input_names", "padding_side", "truncation_side"),
+    *("add_prefix_space", "clean_up_tokenization_spaces"),
+)
 _MARKER_ROLES = {"mlm": ("cls", "sep"), "causal": ("bos", "eos")}
 
 
@@ -18,13 +23,17 @@ def for_transformers(manifest: Manifest, tokenizer: Tokenizer) -> dict[str, byte
     """What `AutoTokenizer` needs beside the vocabulary, by name."""
     config = config_of(manifest)
     ids = manifest.tokenizer["ids"]
-    roles = [role for role in (*_ROLES, *_MARKER_ROLES[config.objective]) if ids[role] is not None]
-    # With its own BOS and EOS, it stays the same tokenizer for a later causal build.
-    declared = {role: own for role, own in tokenizer.declared_ids.items() if role in ("bos", "eos")}
-    special = declared | {role: ids[role] for role in roles}
-    settings = {f"{role}_token": tokenizer.names[index] for role, index in special.items()}
-    settings |= tokenizer.transformers_settings(roles)
-    saved = settings | {"model_max_length": config.max_encoder_length}
+    roles = (*_ROLES, *_MARKER_ROLES[config.objective])
+    markers = {role: tokenizer.names[ids[role]] for role in roles if ids[role] is not None}
+    saved = {
+        name: tokenizer.settings[name] for name in _KEPT_SETTINGS if name in tokenizer.settings
+    }
+    for role in ("bos", "eos"):  # So that it stays the same tokenizer, as for a chat template.
+        if role in tokenizer.declared_ids:
+            saved[f"{role}_token"] = tokenizer.names[tokenizer.declared_ids[role]]
+    saved |= {f"{role}_token": name for role, name in markers.items()}
+    saved |= tokenizer.transformers_settings(markers)
+    saved["model_max_length"] = config.max_encoder_length
     files = {names.TOKENIZER_CONFIG: json.dumps(saved, indent=1).encode() + b"\n"}
     if tokenizer.file_name == names.SENTENCEPIECE:
         files[names.TRANSFORMERS_SENTENCEPIECE] = tokenizer.data
@@ -35,7 +44,7 @@ def for_datasets(manifest: Manifest) -> dict[str, bytes]:
     """What tells `load_dataset` which files are the splits, if it can read them."""
     if config_of(manifest).file_format != names.PARQUET:
         return {}
-    patterns = {split: f"{split}.*-of-*.{names.PARQUET}" for split in manifest.splits}
+    patterns = {split: names.parquet_glob(split) for split in manifest.splits}
     # Its cache goes by the folder's last name and by this file, so this must differ with the data.
     digest = hashlib.sha256(repr(manifest.shards).encode()).hexdigest()
     config = datasets_config(patterns, description=f"The shards' digest is {digest}.")

@@ -14,15 +14,18 @@ from prep.storage.entry import crc32c_of
 FORMAT_VERSION = 2
 
 
-def format_version_for(config: Config) -> int:
-    """The lowest that has these options, so that an earlier release opens only what it knows."""
-    return 1 if config.objective == "mlm" and config.file_format == names.TFRECORD else 2
-
-
 def damaged(fault: str) -> DataError:
     """The error for a dataset that is not as it was built."""
     return DataError(
         f"{fault}. Restore it from a copy, or build the dataset again with --overwrite."
+    )
+
+
+def replaced(path: str) -> DataError:
+    """The error for a reader whose dataset is no longer the one that it opened."""
+    return DataError(
+        f"{path} was replaced or damaged after it was opened, and its rows would be mixed with "
+        "other ones. Start the reader afresh, and build new datasets into new folders."
     )
 
 
@@ -51,9 +54,9 @@ class Manifest:
       settings: The options that shaped the bytes.
       inputs: The inputs' `fingerprint`, their number of `files`, their `size`, the Hub
         `revisions` read, and under `listed` the first thousand files' sizes and checksums.
-        Also the fingerprints of any `exclude` and `transform`.
+        Also the fingerprints of any `exclude` and `transform`, and the version of the `rules`.
       tokenizer: The stored `file`, its `sha256`, its `size` in pieces, its special `ids` and
-        their `tokens`, and whether it was `trained` on the input.
+        their `tokens`, any `max_length` that it declares, and whether it was `trained`.
       counts: Documents, tokens, records and drops.
       splits: The shards of each split.
       traces: The files that say where records came from. A dataset is whole without them.
@@ -65,7 +68,7 @@ class Manifest:
     tokenizer: dict[str, Any]
     counts: Counts
     splits: dict[str, list[Shard]]
-    format_version: int = 1
+    format_version: int = FORMAT_VERSION
     traces: list[Shard] = dataclasses.field(default_factory=list)
     extras: list[Shard] = dataclasses.field(default_factory=list)
 

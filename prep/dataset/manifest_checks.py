@@ -41,10 +41,12 @@ class _Tokenizer(TypedDict):
     size: _Positive
     ids: _SpecialIds
     tokens: NotRequired[dict[str, str]]
+    max_length: NotRequired[_Positive | None]
     trained: bool
 
 
 class _Inputs(TypedDict):
+    rules: NotRequired[_Count]
     fingerprint: str
     files: _Positive
     size: _Positive

@@ -16,6 +16,7 @@ from prep.display import listed
 from prep.errors import UsageError
 from prep.records import names
 from prep.records.formats import RecordFormat
+from prep.storage.entry import Entry
 from prep.tokenizers import loading
 from prep.tokenizers.base import Tokenizer
 from prep.tokenizers.vocabulary import Vocabulary
@@ -69,13 +70,13 @@ class DatasetReader:
         return self.tokenizer.vocabulary(self.manifest.tokenizer["ids"])
 
     @functools.cached_property
-    def _present(self) -> set[str]:
-        listed_files = self.manifest.traces + self.manifest.extras
-        return storage.by_name(self.folder).keys() & {file.name for file in listed_files}
+    def _entries(self) -> dict[str, Entry]:
+        """The folder's files, as they were when it was opened."""
+        return storage.by_name(self.folder)
 
     def present(self, files: Sequence[Shard]) -> list[Shard]:
         """Of the manifest's traces or extras, which a copy of a dataset may leave out."""
-        return [file for file in files if file.name in self._present]
+        return [file for file in files if file.name in self._entries]
 
     def shards(self, split: str) -> list[Shard]:
         if split not in self.manifest.splits:
@@ -115,10 +116,9 @@ class DatasetReader:
           shards: Which to check.
           deep: Whether to read local files for their checksums too.
         """
-        present = storage.by_name(self.folder) if len(shards) > 1 else {}
         for shard in shards:
             path = self.path(shard)
-            entry = present.get(shard.name) or storage.stat(path)
+            entry = self._entries.get(shard.name)
             if entry is None:
                 raise damaged(f"{path} is missing")
             if entry.size != shard.size:
@@ -128,9 +128,17 @@ class DatasetReader:
 
     def reader(self, shard: Shard) -> ShardReader:
         index = names.index_name(shard.name)
-        index_path = f"{self.folder}/{index}" if index in self._present else None
+        has_index = index in self._entries and index in self._extra_names
+        entry = self._entries.get(shard.name) or Entry(self.path(shard), shard.size)
         kind = shard_reading.READERS[self.config.file_format]
-        return kind(self.path(shard), shard, self.record_format.features, index_path)
+        index_path = f"{self.folder}/{index}" if has_index else None
+        return kind(
+            entry._replace(path=self.path(shard)), shard, self.record_format.features, index_path
+        )
+
+    @functools.cached_property
+    def _extra_names(self) -> set[str]:
+        return {file.name for file in self.manifest.extras}
 
     def batches(self, shard: Shard, batch_size: int, skipped: int = 0) -> Iterator[Batch]:
         """Streams a shard's records, after so many.

@@ -15,7 +15,7 @@ from typing import IO, Any
 import numpy as np
 
 from prep import storage
-from prep.dataset.manifest import Shard, damaged
+from prep.dataset.manifest import Shard, damaged, replaced
 from prep.records import array_record, example_parser, names, record_index, tfrecord
 from prep.records.formats import Feature
 from prep.records.tfrecord import DamagedRecord
@@ -46,16 +46,17 @@ class ShardReader(abc.ABC):
     """Each method raises a `DataError` that names the shard, and the record if it can.
 
     Args:
-      path: The shard's.
+      entry: The shard's file, as it was when the dataset was opened.
       shard: As the manifest lists it.
       features: Of its records.
       index_path: None if it has no index.
     """
 
     def __init__(
-        self, path: str, shard: Shard, features: Mapping[str, Feature], index_path: str | None
+        self, entry: Entry, shard: Shard, features: Mapping[str, Feature], index_path: str | None
     ) -> None:
-        self._path = path
+        self._path = entry.path
+        self._checked_entry = entry
         self._shard = shard
         self._features = features
         self._index_path = index_path
@@ -82,10 +83,23 @@ class ShardReader(abc.ABC):
             raise damaged(f"{self._path}: {error}") from None
 
     def _entry(self) -> Entry:
+        """The file, if it is still the shard. One that was touched since is read to find out."""
         entry = storage.stat(self._path)
         if entry is None:
             raise damaged(f"{self._path} is missing")
+        if entry != self._checked_entry and storage.checksum(entry) != self._shard.crc32c:
+            raise replaced(self._path)
+        self._checked_entry = entry
         return entry
+
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[IO[bytes]]:
+        """What is read from this file is the shard's, even if that is replaced meanwhile."""
+        is_remote = storage.is_remote(self._path)  # There, each read names the generation.
+        with self._faults(), storage.open_file(self._checked_entry) as file:
+            if not is_remote:
+                self._entry()
+            yield file
 
 
 @functools.lru_cache(maxsize=_KEPT_INDEX_BLOCKS)
@@ -110,7 +124,7 @@ class _OfExamples(ShardReader):
         """What lies between two such offsets."""
 
     def _scan(self) -> Iterator[tuple[int, bytes]]:
-        with self._faults(), storage.open_file(self._entry()) as file:
+        with self._opened() as file:
             yield from self._located(io.BufferedReader(file, _READ_BYTES))  # type: ignore[type-var]
 
     def batches(self, batch_size: int, skipped: int) -> Iterator[Batch]:
@@ -188,14 +202,11 @@ class _ArrayRecord(_OfExamples):
 
 
 @functools.lru_cache(maxsize=_KEPT_FOOTERS)
-def _footer(path: str, shard: Shard) -> tuple[Any, list[int]]:
+def _footer(reader: "_Parquet") -> tuple[Any, list[int]]:
     """Its metadata, and the first record of each row group, and then the number of all."""
     from prep.records import parquet
 
-    entry = storage.stat(path)
-    if entry is None or entry.size != shard.size:
-        raise damaged(f"{path} is missing, or does not have {shard.size:,} bytes")
-    with storage.open_file(entry) as file:
+    with reader._opened() as file:
         metadata = parquet.footer(file)
     sizes = (metadata.row_group(number).num_rows for number in range(metadata.num_row_groups))
     return metadata, list(itertools.accumulate(sizes, initial=0))
@@ -206,9 +217,9 @@ class _Parquet(ShardReader):
         from prep.records import parquet
 
         try:
-            metadata, firsts = _footer(self._path, self._shard)
+            metadata, firsts = _footer(self)
             end = firsts[-1] if end is None else end
-            with storage.open_file(Entry(self._path, self._shard.size)) as file:
+            with self._opened() as file:
                 first_group = bisect.bisect_right(firsts, start) - 1
                 for number in range(first_group, bisect.bisect_left(firsts, end)):
                     group = parquet.row_group(file, metadata, number, self._features)

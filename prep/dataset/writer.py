@@ -1,8 +1,8 @@
 """Writes a dataset into its folder, which never passes for finished before it is.
 
 New files wait in a hidden folder at the destination until all are there and checked. Only then is
-the old dataset given up, and they are renamed into place. Into a bucket that holds no dataset they
-go straight to their names. `dataset_info.json` is removed first and written last.
+any old dataset given up, and they are renamed into place. `dataset_info.json` is removed first and
+written last.
 
 A name is entered in the lock just before its file is written, so whatever a killed writer leaves
 is known to be ours. Nothing else is ever replaced or removed.
@@ -26,7 +26,6 @@ from prep.records import names
 from prep.storage import ownership
 from prep.storage.entry import Entry, crc32c_of
 from prep.storage.local import final_name
-from prep.tokenizers.base import Tokenizer
 
 _CONCURRENT_TRANSFERS = 8
 _MAX_QUEUED_TRANSFERS = 2 * _CONCURRENT_TRANSFERS
@@ -43,11 +42,15 @@ class DatasetWriter:
     """The one way to write a dataset. It holds the folder's lock for as long as it is entered.
 
     with DatasetWriter(folder) as writer:
-        writer.begin(tokenizer)
+        writer.begin(tokenizer.file_name, tokenizer.data)
         writer.reserve(shard.name for shard in shards)
         for shard in shards:
             writer.add(shard, functools.partial(storage.move, f"scratch/{shard.name}"))
         writer.commit(manifest, files)
+
+    Attributes:
+      folder: The dataset's.
+      staging: Where new files wait. A shard that is written there need not be added.
     """
 
     def __init__(self, folder: str) -> None:
@@ -56,7 +59,7 @@ class DatasetWriter:
         if os.path.isfile(folder):
             raise UsageError(f"{folder} is a file. Name a folder.")
         self.folder = folder
-        self._staging = f"{folder}/{names.STAGING}"
+        self.staging = f"{folder}/{names.STAGING}"
         self._has_begun = False
         self._in_place: set[str] = set()  # Files that are under their final names already.
         self._transfers: collections.deque[Future[None]] = collections.deque()
@@ -66,7 +69,7 @@ class DatasetWriter:
         self._lock = Lock(self.folder)
         try:
             self._found = storage.by_name(self.folder)
-            self._found_staged = storage.by_name(self._staging)
+            self._found_staged = storage.by_name(self.staging)
             self._owned = ownership.owned_files(self.folder) - {names.LOCK}
             self._owned -= {name for name in names.VOCABULARIES if self._is_borrowed(name)}
         except BaseException:
@@ -99,21 +102,14 @@ class DatasetWriter:
         has_manifest = names.MANIFEST in self._found.keys() & self._owned
         return self.holds_dataset or (has_manifest and not self._lock.inherited)
 
-    @property
-    def arrivals(self) -> str:
-        """The folder that new files go to. A shard that is written there need not be added."""
-        is_direct = storage.is_remote(self.folder) and not self.holds_dataset
-        return self.folder if is_direct else self._staging
-
-    def begin(self, tokenizer: Tokenizer | None) -> None:
+    def begin(self, vocabulary: str, data: bytes | None) -> None:
         """Refuses, before any work, files of the user's that a dataset would clash with.
 
         Args:
-          tokenizer: The one to be stored; None if it is yet to be trained.
+          vocabulary: The name of the vocabulary's file.
+          data: Its bytes; None if it is yet to be trained.
         """
-        vocabulary = tokenizer.file_name if tokenizer else names.SENTENCEPIECE
-        found = self._found.get(vocabulary)
-        is_there = bool(tokenizer and self._matches(found, crc32c_of(tokenizer.data)))
+        is_there = bool(data and self._matches(self._found.get(vocabulary), crc32c_of(data)))
         wanted = set(names.METADATA) if is_there else {*names.METADATA, vocabulary}
         self._refuse_clashes(wanted, names.BIGBIRD_SPLITS)
         self._has_begun = True
@@ -127,7 +123,7 @@ class DatasetWriter:
         """Takes the names of all the shards that are to come, and of the files beside them."""
         wanted = set(shard_names)
         self._refuse_clashes(wanted, filter(None, map(names.globbed_split, wanted)))
-        self._take(wanted, self.arrivals)
+        self._take(wanted, self.staging)
 
     def may_write(self, file_names: Iterable[str]) -> bool:
         """Whether no file of the user's has one of these names."""
@@ -139,14 +135,14 @@ class DatasetWriter:
             self._in_place.add(shard.name)
             return True
         staged = self._found_staged.get(shard.name)
-        return self.arrivals == self._staging and self._matches(staged, shard.crc32c)
+        return self._matches(staged, shard.crc32c)
 
     def add(self, shard: Shard, deliver: Deliver) -> None:
         """Has a shard brought to the destination, in the background."""
         queued = self._transfers
         while queued and (len(queued) >= _MAX_QUEUED_TRANSFERS or queued[0].done()):
             queued.popleft().result()
-        queued.append(self._threads.submit(deliver, f"{self.arrivals}/{shard.name}"))
+        queued.append(self._threads.submit(deliver, f"{self.staging}/{shard.name}"))
 
     def commit(self, manifest: Manifest, files: Mapping[str, bytes]) -> None:
         """Makes the new dataset the folder's.
@@ -173,14 +169,7 @@ class DatasetWriter:
         self._in_place.discard(last)
         new = checksums.keys() - self._in_place
         self._refuse_clashes(new, ())  # The user may have added files meanwhile.
-        self._take(new, self.arrivals)
-        if self.arrivals == self.folder:
-            self._write({name: data for name, data in files.items() if name != last})
-            self._check_arrivals({name: own for name, own in checksums.items() if name != last})
-            self._remove_files(self._owned - checksums.keys())
-            self._write({last: files[last]})
-            return
-
+        self._take(new, self.staging)
         self._write(files)
         self._check_arrivals(checksums)
         self._take(new, self.folder)
@@ -216,13 +205,13 @@ class DatasetWriter:
 
     def _write(self, files: Mapping[str, bytes]) -> None:
         def write(name: str) -> None:
-            storage.write(f"{self.arrivals}/{name}", files[name])
+            storage.write(f"{self.staging}/{name}", files[name])
 
         new = sorted(files.keys() - self._in_place)
         list(storage.parallel_map(write, new, storage.is_remote(self.folder)))
 
     def _check_arrivals(self, checksums: Mapping[str, str]) -> None:
-        arrived, in_place = storage.by_name(self.arrivals), storage.by_name(self.folder)
+        arrived, in_place = storage.by_name(self.staging), storage.by_name(self.folder)
         for name, checksum in checksums.items():
             entry = (in_place if name in self._in_place else arrived).get(name)
             if not self._matches(entry, checksum):
@@ -232,7 +221,7 @@ class DatasetWriter:
                 )
 
     def _put_in_place(self, name: str) -> None:
-        storage.move(f"{self._staging}/{name}", f"{self.folder}/{name}")
+        storage.move(f"{self.staging}/{name}", f"{self.folder}/{name}")
 
     def _remove_files(self, file_names: Iterable[str]) -> None:
         present = sorted(self._found.keys() & set(file_names))
@@ -240,8 +229,8 @@ class DatasetWriter:
 
     def _remove_leftovers(self) -> None:
         """Of any writer that did not finish."""
-        staged = storage.by_name(self._staging).items()
+        staged = storage.by_name(self.staging).items()
         ours = [entry.path for name, entry in staged if _staged(final_name(name)) in self._owned]
         storage.remove(ours)
         with contextlib.suppress(OSError):
-            os.rmdir(self._staging)
+            os.rmdir(self.staging)

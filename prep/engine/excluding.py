@@ -2,11 +2,8 @@
 
 import contextlib
 import dataclasses
-import logging
-import re
 from collections.abc import Iterator, Sequence
 
-from prep import hints
 from prep.config import Config
 from prep.config.settings import sources_of
 from prep.counts import Counts
@@ -18,11 +15,11 @@ from prep.errors import DataError, PrepError, UsageError
 from prep.runners.task import Result
 from prep.runners.workspace import Workspace
 from prep.sources import fields, units
-from prep.sources.discovery import Corpus, DiscoverySettings, discover
+from prep.sources.discovery import ALL_CONFIGS, Corpus, DiscoverySettings, discover
 from prep.sources.reading import ReadSettings
 from prep.sources.units import Unit
 
-_NOT_DATA = re.compile(r"(^|/)(\.|readme|licen[cs]e)[^/]*$", re.IGNORECASE)
+_UNREAD = ("not text", "broken link", "pipe or device")  # Reasons to skip a file.
 _HOW_TO_SET_OPTIONS = (
     " Flags do not apply to excluded inputs: in a config file, give one its own input_format, "
     "text_field, hub_config or hub_split; otherwise mend or convert the file."
@@ -35,7 +32,8 @@ def excluded_corpus(config: Config) -> Corpus | None:
         return None
     sources = sources_of(config, "exclude")
     with _as_excluded():
-        return discover(DiscoverySettings(sources, text_field=fields.ALL_PROSE, hub_config="*"))
+        settings = DiscoverySettings(sources, text_field=fields.ALL_PROSE, hub_config=ALL_CONFIGS)
+        return discover(settings, for_training=False)
 
 
 @contextlib.contextmanager
@@ -47,19 +45,15 @@ def _as_excluded() -> Iterator[None]:
         raise type(error)(f"exclude: {error}{advice}") from None
 
 
-def _warn_of_skipped(counts: Counts) -> None:
-    log = logging.getLogger("prep")
-    harmless = sum(bool(_NOT_DATA.search(path)) for path in counts.examples)
-    if counts.passed_over.total() > harmless:
-        reasons = "; ".join(f"{reason}: {own:,}" for reason, own in counts.passed_over.items())
-        log.warning(
-            "exclude: some files were skipped (%s), so their text may be trained on: %s.",
-            reasons,
-            listed(counts.examples),
+def _refuse_skipped(counts: Counts) -> None:
+    """What was skipped would be trained on. Pictures, and files about the data, do not count."""
+    unread = {reason: count for reason, count in counts.passed_over.items() if reason in _UNREAD}
+    if sum(unread.values()) > counts.media_files:
+        reasons = "; ".join(f"{reason}: {count:,}" for reason, count in unread.items())
+        raise DataError(
+            f"exclude: some files cannot be read ({reasons}), so their text could be trained on. "
+            f"They are among: {listed(counts.examples)}. Convert them, or name the others."
         )
-    del counts.hints["held-out name"]
-    for warning in hints.warnings(counts):
-        log.warning("exclude: %s%s", warning, _HOW_TO_SET_OPTIONS)
 
 
 def with_excluded_runs(job: Job, corpus: Corpus, workspace: Workspace, counts: Counts) -> Job:
@@ -83,7 +77,7 @@ def with_excluded_runs(job: Job, corpus: Corpus, workspace: Workspace, counts: C
         runs += result["runs"]
         _check_size(runs)
     reader_counts += corpus.counts
-    _warn_of_skipped(reader_counts)
+    _refuse_skipped(reader_counts)
     for name in names:
         if not counts.excluded_items[name]:
             raise DataError(f"exclude: no text was found in {name}. Check it, or leave it out.")

@@ -13,14 +13,15 @@ from prep.config.settings import settings_for
 from prep.counts import Counts
 from prep.curation import transform
 from prep.curation.settings import CurationSettings
-from prep.dataset import companions, trace
-from prep.dataset.manifest import Manifest, Shard, format_version_for
+from prep.dataset import advice, companions, trace
+from prep.dataset.manifest import Manifest, Shard
 from prep.dataset.writer import DatasetWriter
 from prep.display import listed
 from prep.engine import (
     accounts,
     budget,
     curating,
+    first_look,
     mixing,
     sampling,
     space,
@@ -34,9 +35,10 @@ from prep.records import names
 from prep.runners import scratch
 from prep.runners.workspace import Workspace
 from prep.sources import units
-from prep.sources.discovery import Corpus
+from prep.sources.discovery import Corpus, no_configs
 from prep.sources.files import File
-from prep.tokenizers import loading
+from prep.sources.layouts.resolver import HUB_DATASET
+from prep.tokenizers import loading, markers
 from prep.tokenizers.base import Tokenizer
 from prep.tokenizers.vocabulary import Vocabulary
 from prep.transforms import array_masking
@@ -62,8 +64,11 @@ class ChosenTokenizer(NamedTuple):
     description: dict[str, Any]
 
 
-def choose(tokenizer: Tokenizer, trained: bool, causal: bool) -> ChosenTokenizer:
-    vocabulary = tokenizer.vocabulary(causal=causal)
+def choose(tokenizer: Tokenizer, config: Config, trained: bool) -> ChosenTokenizer:
+    special_ids = None
+    if config.objective == "causal":
+        special_ids = markers.causal_ids(tokenizer, config.bos_token, config.eos_token)
+    vocabulary = tokenizer.vocabulary(special_ids)
     return ChosenTokenizer(tokenizer, vocabulary, tokenizer.description(vocabulary, trained))
 
 
@@ -91,6 +96,8 @@ def make(
     id_bytes = chosen.vocabulary.dtype.itemsize if chosen else _USUAL_ID_BYTES
     space.check(job, corpus.files, id_bytes, writer.folder)
     planned = units.plan(corpus.files)
+    mixing.require_languages(config, corpus.files)
+    first_look.check(job, planned, chosen.tokenizer if chosen else None, config.max_unknown)
 
     is_read_again = config.temperature != 1 or chosen is None or bool(config.max_tokens)
     job, counts, examples = curating.curate(job, planned, plan.excluded, workspace, is_read_again)
@@ -98,7 +105,7 @@ def make(
     if chosen is None:
         model, _ = sampling.train_vocabulary(job, config.vocab_size, planned, workspace)
         trained = loading.parse(model, "The trained vocabulary")
-        chosen = choose(trained, trained=True, causal=job.record_format.is_causal)
+        chosen = choose(trained, config, trained=True)
     tokenizer, vocabulary, description = chosen
     trace_masker = functools.partial(array_masking.warm_up, job.mask, job.random_seed, vocabulary)
     workspace.runner.warm_up(trace_masker, tensorflow=True)
@@ -115,6 +122,8 @@ def make(
     counts.steps = list(job.curation.steps)
     examples += scattered.examples
     _check_what_was_read(corpus, counts)
+    if advice.unknown_share(counts) > config.max_unknown:
+        raise first_look.too_much_unknown(counts, config.max_unknown)
     if budgeted and counts.tokens["train"] != budgeted.tokens:
         if config.transform:
             raise transform.not_repeatable()
@@ -123,8 +132,7 @@ def make(
     runs = {split: stages.few_whole_runs(split, scattered, workspace) for split in scattered.runs}
     spilled = stages.Spilled(job, vocabulary, runs, counts, scattered.ledger)
     splits, others = _gather(spilled, workspace, writer)
-    version = format_version_for(config)
-    manifest = Manifest(recipe.settings, recipe.inputs, description, counts, splits, version)
+    manifest = Manifest(recipe.settings, recipe.inputs, description, counts, splits)
 
     files = {names.TRACE_INDEX: trace.index_of(scattered.line_counts, examples)}
     files |= companions.for_datasets(manifest)
@@ -165,6 +173,8 @@ def _check_what_was_read(corpus: Corpus, counts: Counts) -> None:
     for file in corpus.files:
         if not storage.is_remote(file.entry.path):  # Tasks check only what they read, and when.
             storage.require_unchanged(file.entry)
+    if corpus.awaits_configs and not counts.layouts[HUB_DATASET]:
+        raise no_configs("these archives")
     curating.require_some_kept(counts)
     if not counts.records:
         paths = listed((file.entry.path for file in corpus.files), 3)
@@ -188,7 +198,7 @@ def _gather(
     other_names = [other for name in all_names for other in names.beside(name)]
     writer.reserve([*all_names, *other_names])
     # Beam's workers can write straight to the destination.
-    folder = writer.arrivals if storage.is_remote(workspace.folder) else workspace.folder
+    folder = writer.staging if storage.is_remote(workspace.folder) else workspace.folder
     delivered = set()
 
     def is_intact(shard: Shard) -> bool:

@@ -2,16 +2,20 @@
 
 import dataclasses
 import logging
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from prep.config import Config
 from prep.counts import Counts
 from prep.display import listed
 from prep.engine import documents
 from prep.engine.job import Job
+from prep.errors import UsageError
 from prep.hints import HOW_TO_GET_LANGUAGES
 from prep.runners.task import Result
 from prep.runners.workspace import Workspace
+from prep.sources.files import File
 from prep.sources.units import Unit
 
 # Tasks count in whole thousandths of a byte, so that the order in which they end cannot show.
@@ -97,13 +101,27 @@ def _other_spellings(sizes: Mapping[str, float]) -> list[str]:
     return others
 
 
+def require_languages(config: Config, files: Sequence[File]) -> None:
+    """Refuses a `temperature` for one folder of folders, which would count as one language."""
+    if config.temperature == 1 or config.language_field:
+        return
+    groups, folders = set(), set()
+    for file in (file for file in files if file.split == "train"):
+        groups.add(file.group)
+        folders.add(os.path.dirname(file.name))
+        if len(groups) > 1:
+            return
+    if len(folders) > 1:
+        raise UsageError(f"temperature would find only one language. {HOW_TO_GET_LANGUAGES}")
+
+
 def balanced(job: Job, settings: MixSettings, units: Sequence[Unit], workspace: Workspace) -> Job:
     """The job with each group's weight. Unless `temperature` is 1, this reads all the input."""
     if settings.temperature == 1:
         return job
     sizes = group_sizes(job, units, workspace)
     if len(sizes) < 2:
-        log.warning("temperature does nothing: all text is one language. %s", HOW_TO_GET_LANGUAGES)
+        log.warning("temperature does nothing: all text is one language.")
     row_bytes = _BYTES_PER_TOKEN * settings.max_encoder_length
     tiny_bytes = min(row_bytes, _TINY_SHARE * sum(sizes.values()))
     tiny = [group for group, size in sizes.items() if size < tiny_bytes]

@@ -18,19 +18,13 @@ from prep.config.settings import (
 from prep.curation import exclusion
 from prep.curation.settings import curation_settings
 from prep.dataset import advice, tfds_metadata
-from prep.dataset.manifest import Manifest
+from prep.dataset.manifest import Manifest, stored_in
+from prep.dataset.reader import DatasetReader
 from prep.dataset.writer import DatasetWriter
-from prep.engine import (
-    excluding,
-    making,
-    provenance,
-    scatter,
-    space,
-    up_to_date,
-)
+from prep.engine import defaults, excluding, making, provenance, scatter, space
 from prep.engine.provenance import Recipe
-from prep.errors import PrepError, UsageError, system_failures
-from prep.records.names import TFRECORD
+from prep.errors import UsageError, system_failures
+from prep.records.names import SENTENCEPIECE, TFRECORD
 from prep.runners import resources
 from prep.runners.local import LocalRunner
 from prep.runners.task import Runner
@@ -71,34 +65,28 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
     writer = DatasetWriter(storage.absolute(out_of(config)))
     work_dir = None if config.work_dir is None else os.fspath(config.work_dir)
     scratch_root = space.scratch_root(writer.folder, work_dir, uses_beam=config.runner == "beam")
-    given, record_format = _given_tokenizer(config), record_format_of(config)
+    given = _given_tokenizer(config)
+    config = defaults.fitted(config, given)
     with contextlib.closing(_runner(config, given)) as runner:
         chosen = None
         if given:
             runner.warm_up(None, tensorflow=True)  # It takes seconds to load, if it is needed.
             runner.warm_up(functools.partial(scatter.warm_up, given.data), tensorflow=False)
-            chosen = making.choose(given, trained=False, causal=record_format.is_causal)
-            compatibility.check(record_format, given.label, chosen.description)
-        _say_what_it_suits(config, given)
-        try:
-            corpus = discover(settings_for(DiscoverySettings, config))
-        except PrepError as error:
-            if config.overwrite or not up_to_date.is_from_first_release(
-                writer.folder, config, str(error)
-            ):
-                raise
-            return up_to_date.whole_dataset(writer.folder)
+            chosen = making.choose(given, config, trained=False)
+            compatibility.check(record_format_of(config), given.label, chosen.description)
+        _say_what_it_suits(config)
+        corpus = discover(settings_for(DiscoverySettings, config))
         excluded, curation = excluding.excluded_corpus(config), curation_settings(config)
         with writer:
             inputs = provenance.describe_inputs(corpus, config, progress)
             inputs |= provenance.describe_others(excluded, curation, config, progress)
             recipe = Recipe(stored_settings(config), inputs, chosen.description if chosen else None)
             if writer.was_finished and not config.overwrite:
-                up_to_date.require_same_recipe(writer.folder, recipe, config)
+                _require_same_recipe(writer.folder, recipe)
             if writer.holds_dataset and not config.overwrite:
-                manifest = up_to_date.whole_dataset(writer.folder)
+                manifest = _whole_dataset(writer.folder)
             else:
-                writer.begin(given)
+                writer.begin(*((given.file_name, given.data) if given else (SENTENCEPIECE, None)))
                 _warn_if_slow(inputs["size"])
                 workspace = Workspace(f"{scratch_root}/{recipe.fingerprint}", runner, progress)
                 plan = making.Plan(config, corpus, excluded, curation)
@@ -109,17 +97,26 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
     return manifest
 
 
-def _say_what_it_suits(config: Config, given: Tokenizer | None) -> None:
+def _require_same_recipe(folder: str, recipe: Recipe) -> None:
+    differences = "; ".join(recipe.differences(stored_in(folder)))
+    if differences:
+        raise UsageError(
+            f"{folder} holds another dataset: {differences}. "
+            "Use another folder, or set --overwrite to replace it."
+        )
+
+
+def _whole_dataset(folder: str) -> Manifest:
+    """The folder's manifest, once every file has been read and matched."""
+    dataset = DatasetReader(folder)
+    dataset.require_complete(deep=True)
+    log.info("%s is up to date.", folder)
+    return dataset.manifest
+
+
+def _say_what_it_suits(config: Config) -> None:
     record_format = record_format_of(config)
     if record_format.is_causal:
-        has_newline = not given or "\n" in given.decode(given.encode(["a\nb"]).ids.tolist())
-        if given and not has_newline and not config.substitute_newline:
-            log.warning("%s has no token for a newline. Set --substitute_newline ' '.", given.label)
-        if has_newline and config.substitute_newline and config.documents != "line":
-            log.warning(
-                "Newlines are replaced, so the model will learn to write none. To keep them, set "
-                "--substitute_newline ''."
-            )
         return
     if not record_format.holds_text:
         settings_for(MaskSettings, config).warn_of_cap()

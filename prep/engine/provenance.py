@@ -17,8 +17,14 @@ from prep.sources.discovery import Corpus
 from prep.sources.files import File
 
 # Raise this when scratch files, or what a task makes of its unit, change.
-_WORK_VERSION = 6
+_WORK_VERSION = 7
+# Raise this when a release corrects what a build makes of the same inputs and settings.
+_RULES_VERSION = 1
 _OTHER_INPUTS = {"exclude": "what is excluded", "transform": "the code of the transform"}
+_OTHER_RELEASE = (
+    "it is whole and can still be read, but it was built by an earlier release, and may hold "
+    "faults that this one corrects (see the changelog)"
+)
 _MAX_LISTED_FILES = 1000
 _PROGRESS_BAR_BYTES = 1 << 30
 _PARALLEL_FILE_BYTES = 1 << 20  # For files that are smaller on average, threads only cost time.
@@ -44,12 +50,13 @@ def describe_inputs(corpus: Corpus, config: Config, progress: bool) -> dict[str,
     with display.progress_bar("Checksumming", size, "B", shown=shown) as bar:
         for file, checksum in checksummed:
             group = file.group if config.temperature != 1 else None
-            described = [file.name, file.entry.size, checksum, _how_read(file, config), group]
+            described = [file.name, file.entry.size, checksum, _how_read(file), group]
             digest.update(json.dumps(described).encode())
             if len(first_files) < _MAX_LISTED_FILES:
                 first_files[file.name] = f"{file.entry.size}:{checksum}"
             bar.update(file.entry.size)
     return {
+        "rules": _RULES_VERSION,
         "fingerprint": digest.hexdigest(),
         "files": len(files),
         "size": size,
@@ -70,19 +77,19 @@ def describe_others(
     return described
 
 
-def _how_read(file: File, config: Config) -> list[Any]:
-    """What came after the first release is listed only where it is used, so that this stays."""
-    hold_out = "test" in file.held_out_splits
-    how: list[Any] = [file.split, hold_out, file.weight, file.text_field, file.documents]
-    if file.input_format:
-        how.append(file.input_format)
-    if config.validation_fraction:
-        how.append(file.held_out_splits)
-    if file.chosen and any(file.chosen) and file_names.is_archive(file.name):
-        how.append(file.chosen)
-    if file.where:
-        how.append({"where": file.where})
-    return how
+def _how_read(file: File) -> list[Any]:
+    """What was decided about a file that can change its documents."""
+    return [
+        *(file.split, file.held_out_splits, file.weight, file.where, file.chosen),
+        *(
+            file.input_format,
+            file.text_field,
+            file.documents,
+            file.usual_documents,
+            file.in_project,
+        ),
+        file.asked_for and file_names.is_table_or_archive(file.name),
+    ]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -102,8 +109,10 @@ class Recipe:
 
     def differences(self, old: Manifest) -> Iterator[str]:
         """How an existing dataset differs from what this recipe would make."""
-        old_settings = old.settings | stored_settings(config_of(old))
-        for name, was in old_settings.items():
+        if old.inputs.get("rules", 0) < _RULES_VERSION:
+            yield _OTHER_RELEASE
+            return
+        for name, was in (stored_settings(config_of(old)) | old.settings).items():
             if was != self.settings.get(name):
                 yield f"{name} was {was!r} and is now {self.settings.get(name)!r}"
         if _identity(old.tokenizer) != _identity(self.tokenizer):

@@ -72,17 +72,17 @@ def _plan(job: Job, units: Sequence[Unit], workspace: Workspace) -> tuple[list[U
     """
     on_hub = (unit for unit in units if unit.files[0].entry.path.startswith("hf://"))
     if sum(unit.size for unit in on_hub) > SAMPLE_BYTES:
-        sampled = _spread(units, _MAX_SAMPLED_HUB_UNITS)
+        sampled = spread(units, _MAX_SAMPLED_HUB_UNITS)
         size = sum(unit.size for unit in sampled)
         weighted = sum(part.size * part.file.weight for unit in sampled for part in unit.parts)
         return sampled, size / weighted, SAMPLE_BYTES / size
-    sampled = _spread(units, _MAX_SAMPLED_UNITS)
+    sampled = spread(units, _MAX_SAMPLED_UNITS)
     sizes = mixing.group_sizes(job, sampled, workspace)
     total = sum(own * job.assign.group_weights.get(group, 1) for group, own in sizes.items())
     return sampled, min(1, SAMPLE_BYTES / total) if total else 1, math.inf
 
 
-def _spread(units: Sequence[Unit], count: int) -> list[Unit]:
+def spread(units: Sequence[Unit], count: int) -> list[Unit]:
     """Evenly spaced units, and the first of each group, if the groups are few."""
     wanted = {len(units) * step // count for step in range(count)}
     return [units[index] for index in sorted(wanted | _first_unit_of_each_group(units))]
@@ -149,7 +149,9 @@ def _train(samples: list[ScratchFile], size: int | None, job: Job) -> Result:
             "The input holds no training text to learn a vocabulary from. Check the input and "
             "--text_field, or pass --test_fraction 0 if it is only a few documents."
         )
-    keeps_spaces = "\n" in job.normalise.newline  # Who keeps lines wants their indentation too.
-    trained = training.train([line for _, line in drawn], size, keeps_spaces)
+    lines = [line for _, line in drawn]
+    # Who keeps lines wants their indentation too.
+    keeps_spaces = "\n" in job.normalise.newline or any("\n" in line for line in lines)
+    trained = training.train(lines, size, keeps_spaces)
     model = scratch.write(f"{job.work}/{_MODEL}", trained)
     return {"files": {_MODEL: model.checksum}}

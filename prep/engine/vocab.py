@@ -11,7 +11,7 @@ from prep.config import Config
 from prep.config.settings import out_of, settings_for
 from prep.curation import exclusion, report
 from prep.curation.settings import curation_settings
-from prep.engine import curating, excluding, mixing, sampling
+from prep.engine import curating, defaults, excluding, mixing, sampling
 from prep.engine.job import job_for
 from prep.errors import UsageError
 from prep.runners import resources
@@ -26,7 +26,7 @@ from prep.tokenizers.base import Tokenizer
 
 def train(config: Config) -> Tokenizer:
     """Writes it to the file `config.out`."""
-    out = out_of(config)
+    config, out = defaults.fitted(config, None), out_of(config)
     if os.path.isdir(out) or storage.is_hub_or_tfds(out):
         raise UsageError(f"--out {out}: name a file for the vocabulary, such as spiece.model.")
     if storage.stat(storage.real_path(out)) and not config.overwrite:

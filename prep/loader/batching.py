@@ -10,7 +10,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from prep.loader import features
+from prep.loader import features, guard
 from prep.loader.feed import Feed, Host, shuffled
 from prep.records.row_layout import CausalLayout
 from prep.transforms.masking import Features, Masker
@@ -60,6 +60,7 @@ def blocks(feed: Feed, host: Host, settings: BatchSettings) -> tf.data.Dataset:
         return shuffled(feed.elements(for_files), settings.shuffle_buffer, for_rows)
 
     def to_features(number: tf.Tensor, elements: Any) -> Features:
+        number = guard.number_from_zero(number, feed.first_block)
         batch = feed.decode(elements)
         if isinstance(layout, CausalLayout):
             batch = features.causal(batch, layout, tf.experimental.numpy)
@@ -70,7 +71,7 @@ def blocks(feed: Feed, host: Host, settings: BatchSettings) -> tf.data.Dataset:
         return batch
 
     elements = _epochs(one_epoch, settings.epochs, feed)
-    numbered = elements.batch(max(1, _BLOCK_TOKENS // layout.length)).enumerate()
+    numbered = elements.batch(max(1, _BLOCK_TOKENS // layout.length)).enumerate(feed.first_block)
     result = numbered.map(to_features, _PARALLEL_BLOCKS, deterministic=True)
     if settings.epochs and feed.shortfall:  # So that all hosts take the same number of steps.
         rows = feed.shortfall * settings.epochs
@@ -95,7 +96,8 @@ def finished(
 
     if settings.epochs is not None:
         batched = batched.map(filled)
-    return batched.prefetch(_PREFETCHED_BATCHES).with_options(_options(host))
+    batched = batched.prefetch(_PREFETCHED_BATCHES).with_options(_options(host))
+    return guard.raising_data_errors(batched) if tf.executing_eagerly() else batched
 
 
 def _epochs(

@@ -14,6 +14,7 @@ from prep.config.settings import settings_for
 from prep.dataset.manifest import Shard
 from prep.dataset.reader import DatasetReader
 from prep.errors import UsageError
+from prep.loader import guard
 from prep.loader.feed import Feed, Host, read_files
 from prep.records import names
 from prep.records.formats import Feature
@@ -87,15 +88,18 @@ def feed(
         elements=functools.partial(read_files, (files, spans), read_one),
         decode=_decoder(dataset, mask.max_encoder_length, remask or mask != stored),
         shortfall=math.ceil(total / host.total) - (end - first),
+        first_block=guard.first_number(shards),
     )
 
 
 def _in_graph(dataset: DatasetReader, shards: Sequence[Shard]) -> tuple[Sequence[Any], _Read]:
     """What names each TFRecord file, and what reads its serialised records."""
     read_ahead = _REMOTE_READ_AHEAD_BYTES if storage.is_remote(dataset.folder) else None
+    shard_guard = guard.ShardGuard(dataset, shards)
 
     def read(path: tf.Tensor, span: tf.Tensor) -> tf.data.Dataset:
-        return tf.data.TFRecordDataset(path, buffer_size=read_ahead).skip(span[0]).take(span[1])
+        records = tf.data.TFRecordDataset(shard_guard.checked(path), buffer_size=read_ahead)
+        return records.skip(span[0]).take(span[1])
 
     return [storage.absolute(dataset.path(shard)) for shard in shards], read
 
@@ -152,7 +156,7 @@ def _check_options(dataset: DatasetReader, options: dict[str, Any], remask: bool
         raise UsageError(f"{dataset.folder} is built already, so {unused[0]} does not apply.")
     if "tokenizer" in options:
         name = str(options["tokenizer"])
-        if loading.load(name).data != dataset.tokenizer.data:
+        if loading.load(name).public_data != dataset.tokenizer.public_data:
             raise UsageError(
                 f"{dataset.folder} was built with another tokenizer than {name}. "
                 f"Use its own, {dataset.tokenizer.label}."

@@ -15,7 +15,7 @@ from prep.config.settings import settings_for
 from prep.dataset.reader import DatasetReader
 from prep.dataset.shard_reading import Batch, joined
 from prep.errors import UsageError, system_failures
-from prep.loader import features
+from prep.loader import epochs, features, for_transformers
 from prep.loader.features import Features
 from prep.records import formats
 from prep.records.row_layout import CausalLayout
@@ -27,7 +27,6 @@ from prep.transforms.mask_settings import MaskSettings
 _INDEX_BITS = 40  # A record's masks are drawn from one key, with its epoch before its index.
 _MAX_EPOCH = (1 << (63 - _INDEX_BITS)) - 1
 _MAX_SEED = 2**62
-_IGNORED_LABEL = -100  # As in PyTorch's cross entropy.
 _RECORDS_AT_ONCE = 64
 
 
@@ -48,8 +47,9 @@ def data_source(
     epoch: int = 0,
     boundaries: bool = False,
     *,
-    remask: bool = False,
+    remask: bool | None = None,
     for_transformers: bool = False,
+    training: bool | None = None,
 ) -> "DataSource":
     """Returns a sequence of dicts, with the features that `prep.load` gives for one row.
 
@@ -60,8 +60,9 @@ def data_source(
       split: Which split.
       seed, epoch: With a record's index, they fix its masks. They never change the order.
       boundaries: Add `document_ids` and `position_ids`.
-      remask: Mask a `masked` dataset afresh.
+      remask: Whether to mask a `masked` dataset afresh. By default, once `set_epoch` is past 0.
       for_transformers: Give `input_ids`, `attention_mask` and `labels` instead, as int64.
+      training: Whether `set_epoch` changes the masks. By default, only for the split `train`.
 
     Raises:
       UsageError: The arguments do not fit the data.
@@ -84,13 +85,20 @@ def data_source(
             )
     elif remask:
         raise UsageError(f"{folder} is for a causal model, so remask does not apply.")
-    return DataSource(dataset, _Options(split, seed, epoch, boundaries, remask, for_transformers))
+    options = _Options(split, seed, epoch, boundaries, bool(remask), for_transformers)
+    is_for_training = split == "train" if training is None else training
+    keeps_stored_masks = dataset.record_format.is_masked and remask is False
+    return DataSource(dataset, options, is_for_training and not keeps_stored_masks)
 
 
 class DataSource:
-    """It holds no file and no thread, so it can be pickled, forked and shared by threads."""
+    """It holds no shard open and no thread, so it can be pickled, forked and shared by threads."""
 
-    def __init__(self, dataset: DatasetReader, options: _Options) -> None:
+    collate = staticmethod(for_transformers.collate)
+
+    def __init__(self, dataset: DatasetReader, options: _Options, follows_epochs: bool) -> None:
+        self._follows_epochs = follows_epochs
+        self._epochs_passed = epochs.SharedEpoch()
         self._dataset = dataset
         self._options = options
         self._shards = dataset.shards(options.split)
@@ -108,7 +116,30 @@ class DataSource:
         options = ", ".join(f"{name}={value!r}" for name, value in self._options._asdict().items())
         return f"DataSource(records={len(self)}, checksum={checksum:x}, {options})"
 
+    def set_epoch(self, epoch: int) -> None:
+        """Gives training records new masks, as `epoch` more epochs would. `Trainer` calls this."""
+        most = _MAX_EPOCH - self._options.epoch
+        epoch = values.checked("epoch", values.integer(0, most), epoch)
+        self._epochs_passed.set(epoch if self._follows_epochs else 0)
+
+    def remask(self, record: Features, random: np.random.Generator) -> Features:
+        """A record of this source with new masks, for Grain's `random_map`."""
+        if isinstance(self._layout, CausalLayout):
+            return record
+        row: Any
+        if self._options.for_transformers:
+            is_predicted = record["labels"] != for_transformers.IGNORED_LABEL
+            row = np.where(is_predicted, record["labels"], record["input_ids"])
+        else:
+            row = array_masking.unmasked(record)
+        key = int(random.integers(_MAX_SEED))
+        batch = self._finished(
+            self._masked(row[None].astype(self._dataset.vocabulary.dtype), [key])
+        )
+        return record | {name: column[0] for name, column in batch.items()}
+
     def __len__(self) -> int:
+        epochs.have_accelerate_pass_it_on(DataSource)  # A loader asks this before its first epoch.
         return self._firsts[-1]
 
     def __getitem__(self, index: SupportsIndex) -> Features:
@@ -129,10 +160,10 @@ class DataSource:
         return [dict(zip(batch, own, strict=True)) for own in zip(*batch.values(), strict=True)]
 
     def _number(self, index: SupportsIndex) -> int:
-        number = operator.index(index)
-        if not -len(self) <= number < len(self):
-            raise IndexError(f"{self._options.split} has no record {number}: it has {len(self):,}.")
-        return number % len(self)
+        number, count = operator.index(index), self._firsts[-1]
+        if not -count <= number < count:
+            raise IndexError(f"{self._options.split} has no record {number}: it has {count:,}.")
+        return number % count
 
     def _fetch(self, number: int) -> list[Any]:
         shard = bisect.bisect_right(self._firsts, number) - 1
@@ -140,18 +171,24 @@ class DataSource:
         return self._readers[shard].fetch(place, place + 1)
 
     def _features(self, stored: Batch, numbers: list[int]) -> Features:
-        record_format = self._dataset.record_format
+        record_format, passed = self._dataset.record_format, self._epochs_passed.get()
         if isinstance(self._layout, CausalLayout):
             batch = features.causal(stored["input_ids"].astype(np.int32), self._layout, np)
-        elif record_format.is_masked and not self._options.remask:
+        elif record_format.is_masked and not (self._options.remask or passed):
             batch = {
                 name: column.astype(np.int32 if column.dtype.kind == "i" else np.float32)
                 for name, column in stored.items()
             }
         else:
-            batch = self._masked(self._rows(stored), numbers)
+            first_key = (self._options.epoch + passed) << _INDEX_BITS
+            batch = self._masked(self._rows(stored), [first_key + number for number in numbers])
+        return self._finished(batch)
+
+    def _finished(self, batch: Features) -> Features:
         extra = features.boundaries(batch, self._layout, np) if self._options.boundaries else {}
-        return _for_transformers(batch, extra) if self._options.for_transformers else batch | extra
+        if self._options.for_transformers:
+            return for_transformers.features(batch, extra)
+        return batch | extra
 
     def _rows(self, stored: Batch) -> Ids:
         dataset, vocabulary = self._dataset, self._dataset.vocabulary
@@ -161,9 +198,9 @@ class DataSource:
         bodies = [ids[: self._layout.capacity].astype(vocabulary.dtype) for ids in passages]
         return self._layout.frame([ids.tobytes() for ids in bodies], vocabulary.dtype)
 
-    def _masked(self, rows: Ids, numbers: list[int]) -> Features:
-        mask, first_key = self._mask(), self._options.epoch << _INDEX_BITS
-        each = [mask(row[None], first_key + own) for row, own in zip(rows, numbers, strict=True)]
+    def _masked(self, rows: Ids, keys: list[int]) -> Features:
+        mask = self._mask()
+        each = [mask(row[None], key) for row, key in zip(rows, keys, strict=True)]
         record_format = self._dataset.record_format
         masked = formats.Masked(record_format.length, record_format.predictions)
         return formats.expanded(joined(each), masked.features)
@@ -180,20 +217,3 @@ class DataSource:
                 "fork. Start workers by `spawn`, or see `prep --version` for how to get the core."
             )
         return mask
-
-
-def _for_transformers(batch: Features, boundaries: Features) -> Features:
-    """Its causal models shift the labels themselves."""
-    ids, is_real = batch["input_ids"], batch["input_mask"]
-    found = {"input_ids": ids, "attention_mask": is_real}
-    if "target_ids" in batch:
-        found["labels"] = np.where(is_real, ids, _IGNORED_LABEL)
-        if boundaries:  # They keep documents apart by `position_ids`, but only if given no mask.
-            del found["attention_mask"]
-            found["labels"][boundaries["position_ids"] == 0] = _IGNORED_LABEL
-    else:
-        is_used = batch["masked_lm_weights"] > 0
-        found["labels"] = np.full_like(ids, _IGNORED_LABEL)
-        places = np.nonzero(is_used)[0], batch["masked_lm_positions"][is_used]
-        found["labels"][places] = batch["masked_lm_ids"][is_used]
-    return {name: column.astype(np.int64) for name, column in (found | boundaries).items()}

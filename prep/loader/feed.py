@@ -32,6 +32,7 @@ class Feed:
       shortfall: The rows by which an epoch is shorter than the fullest host's.
       count_shortfall: Counts them in the graph instead, where only reading all can tell. The
         elements must then be rows.
+      first_block: The number of its first block, by which a saved iterator knows its dataset.
     """
 
     mask: MaskSettings
@@ -40,6 +41,7 @@ class Feed:
     decode: Callable[[Any], tf.Tensor | Features]
     shortfall: int = 0
     count_shortfall: Callable[[], tf.Tensor] | None = None
+    first_block: int = 0
 
 
 def shuffled(dataset: tf.data.Dataset, buffer_size: int, seed: tf.Tensor) -> tf.data.Dataset:

@@ -1,6 +1,7 @@
 """Several built datasets as one stream of rows."""
 
 import dataclasses
+import hashlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -35,9 +36,10 @@ def shares(datasets: Sequence[DatasetReader], split: str, weights: Any) -> list[
 def require_alike(datasets: Sequence[DatasetReader], feeds: Sequence[Feed]) -> None:
     def traits(dataset: DatasetReader, feed: Feed) -> dict[str, Any]:
         tokenizer = dataset.manifest.tokenizer
+        digest = hashlib.sha256(dataset.tokenizer.public_data).hexdigest()
         return {
             "objective": dataset.config.objective,
-            "vocabulary": f"{tokenizer['size']:,} pieces with the hash {tokenizer['sha256'][:12]}",
+            "vocabulary": f"{tokenizer['size']:,} pieces with the hash {digest[:12]}",
             "special ids": tokenizer["ids"],
             "max_encoder_length": feed.mask.max_encoder_length,
             "max_predictions_per_seq": feed.vocabulary.is_causal or feed.mask.predictions,

@@ -3,7 +3,6 @@
 import codecs
 import dataclasses
 import functools
-import logging
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -17,12 +16,13 @@ from prep.display import listed
 from prep.errors import DataError, UsageError
 from prep.loader import blocks
 from prep.loader.feed import Feed, Host, read_files
-from prep.sources import compression, formats, suspicions
+from prep.sources import compression, formats
 from prep.sources.decoding import BYTE_ORDER_MARK
 from prep.sources.discovery import DiscoverySettings, discover
 from prep.sources.files import File
+from prep.sources.formats import document_ends
 from prep.sources.identify import identify
-from prep.sources.reading import Damage
+from prep.sources.reading import Damage, ReadSettings
 from prep.tokenizers import compatibility, loading
 from prep.transforms import normalise
 from prep.transforms.graph_packing import GraphPacker
@@ -51,7 +51,7 @@ class _TextSettings:
 class _Checked(NamedTuple):
     encoding: int  # Its place in `blocks.ENCODINGS`.
     may_hold_text: bool
-    suspicions: list[str]
+    is_code: bool
 
 
 def feed(
@@ -81,14 +81,10 @@ def feed(
     compatibility.require_mask(tokenizer.label, vocabulary.mask)
     packer = GraphPacker(tokenizer, vocabulary, config.max_encoder_length)
 
-    settings = settings_for(_TextSettings, config, documents=files[0].documents)
+    settings = settings_for(_TextSettings, config, documents=_documents_of(files[0]))
     checked = list(storage.parallel_map(functools.partial(_check, settings=settings), files))
-    for file, one in zip(files, checked, strict=True):
-        for kind in one.suspicions:
-            corpus.counts.hint(kind, file.name)
+    code = [file.entry.path for file, one in zip(files, checked, strict=True) if one.is_code]
     hints.log(corpus.counts)
-    if any(one.suspicions for one in checked):
-        logging.getLogger("prep").warning("Those are options of `prep build`. Build first.")
     sizes = np.array([file.entry.size for file in files], np.int64)
     for_other_hosts = _MAX_BYTES_PER_TOKEN * config.max_encoder_length * (host.total - 1)
     has_text = any(one.may_hold_text for one in checked)
@@ -112,7 +108,12 @@ def feed(
         return own.enumerate(first).map(lambda number, data: (number, data, path, encoding))
 
     def to_rows(number: tf.Tensor, data: tf.Tensor, path: tf.Tensor, encoding: tf.Tensor) -> Any:
-        documents = _documents(_decoded(data, path, encoding, settings), settings)
+        text = _decoded(data, path, encoding, settings)
+        documents = tf.cond(
+            tf.reduce_any(tf.equal(tf.constant(code, tf.string), path)),
+            lambda: _documents(text, "file"),
+            lambda: _documents(text, settings.documents),
+        )
         return packer.packed(normalise.normalise_in_graph(documents, newlines))
 
     def elements(seed: tf.Tensor | None) -> tf.data.Dataset:
@@ -144,6 +145,10 @@ def feed(
     )
 
 
+def _documents_of(file: File) -> str:
+    return file.documents or file.usual_documents
+
+
 def _files_of(split: str, all_files: Sequence[File]) -> list[File]:
     files = [file for file in all_files if file.split == split and file.entry.size]
     if not files:
@@ -151,7 +156,7 @@ def _files_of(split: str, all_files: Sequence[File]) -> list[File]:
         raise UsageError(
             f"These files have no split {split}, only {present}. `prep build` can hold one out."
         )
-    if len({file.documents for file in files}) > 1:
+    if len(set(map(_documents_of, files))) > 1:
         raise UsageError("These inputs end their documents in different ways. Pass `documents`.")
     return files
 
@@ -174,12 +179,16 @@ def _check(file: File, settings: _TextSettings) -> _Checked:
     if compression.codec_of(head):
         raise UsageError(f"{path} cannot be loaded as it is. {_BUILD_IT}")
     try:
-        input_format, encoding, opening = identify(file.name, head, None, None)
+        input_format, encoding, opening = identify(path, head, file, ReadSettings())
     except Damage as damage:
         raise UsageError(f"{path} cannot be loaded: {damage}. {_BUILD_IT}") from None
     if encoding == "utf-16":  # Only the first block has the mark.
         encoding = "utf-16-le" if head.startswith(codecs.BOM_UTF16_LE) else "utf-16-be"
-    if input_format is not formats.PLAIN_TEXT or encoding not in blocks.ENCODINGS:
+    is_marked = not file.documents and document_ends.uses_end_of_text(f"{opening}\n\n")
+    is_readable = input_format is formats.CODE or (
+        input_format is formats.PLAIN_TEXT and not is_marked
+    )
+    if not is_readable or encoding not in blocks.ENCODINGS:
         raise UsageError(f"{path} cannot be loaded as it is. {_BUILD_IT}")
     errors = "strict" if settings.on_error == "fail" else "replace"
     try:
@@ -190,7 +199,7 @@ def _check(file: File, settings: _TextSettings) -> _Checked:
     return _Checked(
         list(blocks.ENCODINGS).index(encoding),
         may_hold_text,
-        list(suspicions.of_plain_text(path, opening, None)),
+        input_format is formats.CODE,
     )
 
 
@@ -211,8 +220,8 @@ def _decoded(
         return tf.identity(text)
 
 
-def _documents(text: tf.Tensor, settings: _TextSettings) -> tf.Tensor:
+def _documents(text: tf.Tensor, ended_by: str) -> tf.Tensor:
     text = normalise.unify_line_ends_in_graph(text)
     text = tf.strings.regex_replace(text, BYTE_ORDER_MARK, "")
-    text = tf.strings.regex_replace(text, _DOCUMENT_ENDS[settings.documents], _MARK)
+    text = tf.strings.regex_replace(text, _DOCUMENT_ENDS[ended_by], _MARK)
     return tf.strings.split(text, _MARK)

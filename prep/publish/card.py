@@ -36,11 +36,7 @@ def card(manifest: Manifest, repo: str) -> str:
         "\n".join(table),
         f"Columns: {columns}.",
         f"The vocabulary is `{tokenizer['file']}` ({tokenizer['size']:,} pieces). "
-        f"`{names.MANIFEST}` has its special ids and all settings.",
+        f"`{names.MANIFEST}` has its special ids and its settings.",
     ]
-    revisions = manifest.inputs["revisions"].items()
-    if revisions:
-        sources = "\n".join(f"- `{name}` at `{commit}`" for name, commit in revisions)
-        paragraphs += ["Built from:", sources]
     paragraphs.append(f'```python\ndatasets.load_dataset("{repo}")\n```')
     return "\n\n".join(paragraphs) + "\n"

@@ -1,41 +1,36 @@
 """Copies a dataset to a bucket or a folder, in parallel, skipping what is there."""
 
-import dataclasses
 import functools
 
 from prep import display, storage
-from prep.dataset.manifest import Manifest, Shard, stored_in
+from prep.dataset.manifest import Shard, stored_in
 from prep.dataset.reader import DatasetReader
 from prep.dataset.writer import DatasetWriter
 from prep.errors import UsageError
+from prep.publish.public import public_form
 from prep.records import names
+from prep.storage import ownership
 from prep.storage.entry import Entry
-
-
-def _untraced(manifest: Manifest) -> Manifest:
-    """The trace holds the names of inputs and some dropped text, so it is not published."""
-    return dataclasses.replace(manifest, traces=[])
 
 
 def publish(dataset: DatasetReader, target: str, overwrite: bool) -> int:
     """Returns the number of shards sent."""
-    extras, tokenizer = dataset.present(dataset.manifest.extras), dataset.tokenizer
-    manifest = dataclasses.replace(_untraced(dataset.manifest), extras=extras)
+    if ownership.is_same(target, dataset.folder):
+        raise UsageError(f"{target} is the dataset itself. Name another folder.")
     dataset.require_complete()
-    files = {tokenizer.file_name: tokenizer.data}
+    manifest, files = public_form(dataset)
+    vocabulary = manifest.tokenizer["file"]
     for name in (names.FEATURES, names.DATASET_INFO):
         files[name] = storage.read(f"{dataset.folder}/{name}")
 
     with DatasetWriter(storage.absolute(target)) as writer:
-        if (
-            writer.was_finished
-            and not overwrite
-            and _untraced(stored_in(writer.folder)) != manifest
-        ):
+        is_other = writer.was_finished and stored_in(writer.folder).splits != manifest.splits
+        if is_other and not overwrite:
             raise UsageError(f"{target} holds another dataset. Set --overwrite to replace it.")
-        writer.begin(tokenizer)
-        writer.reserve(shard.name for shard in manifest.shards + manifest.extras)
-        missing = [own for own in manifest.shards + manifest.extras if not writer.holds(own)]
+        writer.begin(vocabulary, files[vocabulary])
+        writer.reserve(file.name for file in manifest.shards + manifest.extras)
+        copied = [file for file in manifest.shards + manifest.extras if file.name not in files]
+        missing = [file for file in copied if not writer.holds(file)]
         dataset.require_whole(missing, deep=True)
         size = sum(shard.size for shard in missing)
         with display.progress_bar("Copying", size, "B", shown=True) as bar:

@@ -21,9 +21,11 @@ from prep.dataset.reader import DatasetReader
 from prep.display import listed
 from prep.errors import UsageError
 from prep.publish import card
+from prep.publish.public import public_form
 from prep.records import names, parquet
 from prep.storage import hub, ownership
 from prep.storage.entry import Entry
+from prep.tokenizers import loading
 
 # The Hub limits commits by the hour, and advises at most 100 files in one.
 _USUAL_COMMITS = 50
@@ -127,24 +129,17 @@ def _owned_files(target: str, present: set[str], manifest: bytes) -> tuple[set[s
 
 
 def _extra_files(dataset: DatasetReader, repo: str) -> dict[str, bytes]:
-    manifest = dataset.manifest
-    for_transformers = companions.for_transformers(manifest, dataset.tokenizer)
-    for file in dataset.present(manifest.extras):
-        if file.name in for_transformers:  # It may know more than the vocabulary's file alone.
-            for_transformers[file.name] = storage.read(dataset.path(file))
-    # The names of the inputs' files and folders are nobody else's business.
-    shared = dataclasses.replace(
-        manifest,
-        inputs=manifest.inputs | {"listed": {}},
-        counts=manifest.counts.without_names(),
-        traces=[],
-        extras=list(itertools.starmap(Shard.of, for_transformers.items())),
-    )
-    return {
-        **for_transformers,
-        dataset.tokenizer.file_name: dataset.tokenizer.data,
-        names.MANIFEST: to_json(shared),
-        card.NAME: card.card(shared, repo).encode(),
+    manifest, files = public_form(dataset)
+    files.pop(names.DATASETS_CONFIG, None)  # The card takes its place.
+    vocabulary = manifest.tokenizer["file"]
+    if names.TOKENIZER_CONFIG not in files:  # The dataset may be from before it had one.
+        tokenizer = loading.parse(files[vocabulary], vocabulary)
+        files |= companions.for_transformers(manifest, tokenizer)
+    extras = [Shard.of(name, data) for name, data in files.items() if name != vocabulary]
+    manifest = dataclasses.replace(manifest, extras=extras)
+    return files | {
+        names.MANIFEST: to_json(manifest),
+        card.NAME: card.card(manifest, repo).encode(),
     }
 
 

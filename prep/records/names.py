@@ -43,6 +43,10 @@ def shard_name(split: str, index: int, count: int, file_format: str = TFRECORD) 
     return template.format(SPLIT=split, FILEFORMAT=file_format, SHARD_X_OF_Y=place)
 
 
+def parquet_glob(split: str) -> str:
+    return f"{split}.*-of-*.{PARQUET}"
+
+
 def split_and_place(shard: str) -> tuple[str, str]:
     """'train.tfrecord-00002-of-00004' -> ('train', '00002-of-00004')."""
     split, _, rest = shard.partition(".")

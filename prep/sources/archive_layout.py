@@ -1,13 +1,13 @@
 """The layout within an archive, which takes a pass over it before its members are read."""
 
 import contextlib
-import functools
 from collections.abc import Iterable, Iterator
 
 from prep.counts import Counts
 from prep.display import printable
 from prep.sources import streams
 from prep.sources.formats.base import Items, Member
+from prep.sources.layouts import held_out
 from prep.sources.layouts.resolver import Resolver
 from prep.sources.layouts.selection import Selection, require_train
 from prep.sources.layouts.survey import READ_FILES
@@ -27,24 +27,27 @@ class ArchiveLayout:
       path: The archive's.
       members: All that it holds. Any damage ends them, and is left for the real read to report.
       chosen: The user's choice.
+      has_given_split: If not, a member that looks held out and has no split is refused.
 
     Attributes:
       places: As `Resolver.places`.
+      counts: Its layouts, and the members that are skipped.
     """
 
-    def __init__(self, path: str, members: Items, chosen: Selection) -> None:
+    def __init__(self, path: str, members: Items, chosen: Selection, has_given_split: bool) -> None:
         self._resolver = Resolver(Tree(path, _listed(members), bytes), chosen)
         if chosen.hub_split and not self._resolver.has_splits:
             require_train(chosen.hub_split, printable(path))
         self.places = self._resolver.places
+        self.counts = Counts()
+        training = Tree(path, self._training_paths(), bytes)
+        if not has_given_split:
+            held_out.refuse_among(training.paths, archive=path)
 
-    @functools.cached_property
-    def counts(self) -> Counts:
-        """Its layouts, and the members that are skipped."""
-        counts = Counts()
-        for _ in self._resolver.all_places(counts):
-            pass
-        return counts
+    def _training_paths(self) -> Iterator[tuple[str, None]]:
+        for path, place in self._resolver.all_places(self.counts):
+            if place.split == "train" and not place.in_project:
+                yield path, None
 
 
 def _listed(members: Iterable[object]) -> Iterator[tuple[str, bytes]]:

@@ -13,9 +13,12 @@ from prep.errors import DataError, UsageError
 from prep.sources import file_names, file_table, outputs
 from prep.sources.file_table import Found
 from prep.sources.files import File
-from prep.sources.layouts import selection
+from prep.sources.layouts import held_out, selection
 from prep.sources.layouts.selection import Selection
 from prep.sources.listing import Listing
+from prep.sources.neighbours import Neighbours
+
+ALL_CONFIGS = "*"
 
 _MAX_LISTED_INPUTS = 5
 _CACHED_FOLDERS = 16
@@ -44,47 +47,80 @@ class Corpus:
       files: What is to be read.
       revisions: The commit of each Hub repository.
       counts: The layouts, and the files that were skipped.
+      awaits_configs: Whether only a dataset within an archive could fit `hub_config`.
     """
 
     files: Sequence[File]
     revisions: dict[str, str]
     counts: Counts
+    awaits_configs: bool = False
 
 
-def discover(settings: DiscoverySettings, as_first_release: bool = False) -> Corpus:
+def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
     """Lists the inputs. Where they overlap, the narrowest decides how a file is read.
 
     Args:
       settings: Its own.
-      as_first_release: List them as that release did, to know its datasets again. Folders have no
-        layouts, the first input decides, and nothing is read that looks like part of a dataset.
-        An object that is listed without a checksum goes by its etag.
+      for_training: False where all splits count alike, so that no name can put text in a wrong one.
 
     Raises:
-      UsageError: An input matches nothing, or is part of the output.
+      UsageError: An input matches nothing, is part of the output, or looks held out and has no
+        split; or an option chooses what no input has.
       DataError: Every file is empty.
     """
     if not settings.inputs:
         raise UsageError("No input was given. Name files, folders, globs or a Hub dataset.")
     sources = outputs.without_outputs(settings.inputs, settings.out, settings.overwrite)
-    listing = Listing(knows_layouts=not as_first_release)
-    if as_first_release:
-        found = _as_first_release(_found(sources, settings, listing))
-    else:
-        found = _found(_by_precedence(sources), settings, listing)
-    files = file_table.tabulate(found)
-    listing.training_names.report(listing.counts)
+    listing, ranked = Listing(), _by_precedence(sources)
+    neighbours = Neighbours(listing.counts)
+    found = _found(ranked, settings, listing, for_training)
+    is_one_folder = len(sources) == 1 and os.path.isdir(sources[0].path)
+    files = file_table.tabulate(found if is_one_folder else neighbours.placed(found))
+    listing.with_splits.update(ranked[rank] for rank in neighbours.ranks_with_splits)
 
-    paths = ", ".join(printable(source.path) for source in sources[:_MAX_LISTED_INPUTS])
     if not any(file.entry.size for file in files):
-        raise DataError(f"{paths}: every file is empty. Point to files that hold text.")
-    if settings.hub_split and not (listing.inputs_with_splits or as_first_release):
-        selection.require_train(settings.hub_split, paths)
-    return Corpus(files, listing.revisions, listing.counts)
+        raise DataError(f"{_named(sources)}: every file is empty. Point to files that hold text.")
+    awaits_configs = False
+    choices: list[tuple[DiscoverySettings | Source, Sequence[Source]]] = [(settings, sources)]
+    for chooser, among in choices + [(source, [source]) for source in sources]:
+        has_archives = not listing.with_archives.isdisjoint(among)
+        if chooser.hub_split and listing.with_splits.isdisjoint(among) and not has_archives:
+            selection.require_train(chooser.hub_split, _named(among))
+        if chooser.hub_config not in (None, ALL_CONFIGS) and listing.with_configs.isdisjoint(among):
+            if not has_archives:
+                raise no_configs(_named(among))
+            awaits_configs = True
+    if for_training:
+        only_input = held_out.refuse_among(functools.partial(_trained_on_by_default, files))
+        if len(sources) == 1 and any(_trained_on_by_default(files)):  # Its own name counts too.
+            only_input = only_input or held_out.refuse_among(
+                lambda: [os.path.basename(sources[0].path)]
+            )
+        if only_input:
+            listing.counts.hint("only held-out input", only_input)
+    return Corpus(files, listing.revisions, listing.counts, awaits_configs)
+
+
+def no_configs(inputs: str) -> UsageError:
+    return UsageError(
+        f"--hub_config chooses among the configs of a Hub dataset, and there are none in {inputs}. "
+        "Drop it, and name the folders or files that you want."
+    )
+
+
+def _named(sources: Sequence[Source]) -> str:
+    return ", ".join(printable(source.path) for source in sources[:_MAX_LISTED_INPUTS])
+
+
+def _trained_on_by_default(files: Sequence[File]) -> Iterator[str]:
+    """Their names. Below the top of a software project, a name such as `test` is usual."""
+    for file in files:
+        if file.is_trained_on_by_default and not (file.in_project and "/" in file.name):
+            yield file.name
 
 
 def _found(
-    sources: Sequence[Source], settings: DiscoverySettings, listing: Listing
+    sources: Sequence[Source], settings: DiscoverySettings, listing: Listing, for_training: bool
 ) -> Iterator[Found]:
     real_folder = functools.lru_cache(_CACHED_FOLDERS)(os.path.realpath)
     for rank, source in enumerate(sources):
@@ -95,7 +131,6 @@ def _found(
         )
         wheres = list(filter(None, (settings.where, source.where)))
         where = conditions.joined(wheres) if wheres else None
-        inputs_with_splits = listing.inputs_with_splits
         is_glob = storage.is_glob(source.path)
         for file in listing.files(source, chosen):
             real_path = path = file.entry.path
@@ -114,21 +149,12 @@ def _found(
                 input_format=source.input_format or settings.input_format,
                 text_field=source.text_field or settings.text_field,
                 where=where,
-                documents=settings.documents or file.documents,
+                documents=settings.documents,
+                has_given_split=file.has_given_split or bool(source.split) or not for_training,
             )
             # A folder's own files come before those of its subfolders.
             turn = path if is_glob else f"{folder.replace('/', chr(1))}\0{name}"
             yield Found(file, real_path, rank, turn, needs_label=not source.name)
-        if source.hub_split and listing.inputs_with_splits == inputs_with_splits:
-            selection.require_train(source.hub_split, printable(source.path))
-
-
-def _as_first_release(found: Iterator[Found]) -> Iterator[Found]:
-    for one in found:
-        entry = one.file.entry
-        if not outputs.is_like_ours(entry.path):
-            entry = entry._replace(checksum=entry.listed_etag or entry.checksum)
-            yield one._replace(file=one.file._replace(entry=entry, chosen=None))
 
 
 def _by_precedence(sources: Sequence[Source]) -> Sequence[Source]:

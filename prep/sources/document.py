@@ -64,6 +64,7 @@ class Document(NamedTuple):
       language: The value of its `language_field`, if there is one.
       fields: The values of those that `where` names; None in plain text.
       serial: Its number in the build, which curation gives it.
+      is_code: Whether its white space has meaning, as in a source file.
     """
 
     id: DocumentId
@@ -73,6 +74,7 @@ class Document(NamedTuple):
     language: str | None = None
     fields: Mapping[str, Any] | None = None
     serial: int = 0
+    is_code: bool = False
 
     @property
     def group(self) -> str:
@@ -93,7 +95,7 @@ class Document(NamedTuple):
         """
         text = clean(self.text.lstrip())
         if not self.rest:
-            return Document(self.id, self.file, text, (), self.language, self.fields, self.serial)
+            return Document(self.id, self.file, text, *self[3:])
 
         rest = _CleanedChunks(self.rest, clean)
         if not text:  # The next chunk takes the place of the first.
@@ -136,12 +138,17 @@ class Spool:
             yield self._file.read(end - start).decode(errors="surrogatepass")
 
 
+def with_lf(text: str) -> str:
+    """The text with LF for each CRLF and CR."""
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
 def from_chunks(document: Document, chunks: Iterable[str], folder: str | None) -> Document:
-    """The document with other text, trimmed. If that is long, it waits in `folder`."""
+    """The document with other text, trimmed unless it is code. A long one waits in `folder`."""
     first, spool = "", None
     for chunk in chunks:
         if not first:
-            first = chunk.strip()
+            first = chunk if document.is_code and not chunk.isspace() else chunk.strip()
         else:
             spool = spool or Spool(folder)
             spool.append(chunk)

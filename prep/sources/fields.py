@@ -108,7 +108,7 @@ def text_fields(names: Sequence[str], samples: Samples, reading: Reading) -> lis
         return []
     rivals = _rivals(name, names, samples) if reading.is_first_part else []
     if rivals:
-        reading.counts.hint("other prose", reading.path, f" (read: {name}; not: {listed(rivals)})")
+        raise _choose_a_field("more than one field could hold", [name, *rivals], reading)
     return [name]
 
 
@@ -141,9 +141,13 @@ def _detected(names: Sequence[str], samples: Samples, reading: Reading) -> str |
             reading.counts.skip_file(reading.path, "no text field")
         return None
     problem = "more than one field could hold" if candidates else "no field seems to hold"
-    raise UsageError(
+    raise _choose_a_field(problem, candidates or names, reading)
+
+
+def _choose_a_field(problem: str, names: Sequence[str], reading: Reading) -> UsageError:
+    return UsageError(
         f"{reading.place()}: {problem} the text. "
-        f"Set --text_field to one of: {listed(candidates or names, _MAX_LISTED_FIELDS)}."
+        f"Set --text_field to one or several of: {listed(names, _MAX_LISTED_FIELDS)}."
     )
 
 
@@ -160,15 +164,15 @@ def _candidates(names: Sequence[str], samples: Samples, is_asked_for: bool) -> l
 
 
 def _rivals(chosen: str, names: Sequence[str], samples: Samples) -> list[str]:
-    """The other fields that hold about as much prose."""
+    """The other fields with about as much prose; or with more, if this one is named for text."""
     if len(names) == 1:
         return []
     size = _mean_size(samples(chosen))
     if named("text", [chosen]) and (size > _SAMPLE_CHARACTERS or _holds_prose(samples(chosen))):
         return []  # Which saves reading other columns.
-    enough = _RIVAL_SHARE * size
+    enough = size if chosen.strip().lower() in TEXT_NAMES else _RIVAL_SHARE * size
     others = (name for name in names if name != chosen and _holds_prose(samples(name)))
-    return [name for name in others if _mean_size(samples(name)) >= enough]
+    return [name for name in others if _mean_size(samples(name)) > enough]
 
 
 def _mean_size(values: Sequence[str]) -> float:

@@ -2,7 +2,8 @@
 
 import re
 
-from prep.sources.formats import BY_NAME, BY_SUFFIX, NOT_TEXT, PLAIN_TEXT
+from prep.sources import code_names
+from prep.sources.formats import BY_NAME, BY_SUFFIX, CODE, HTML, NOT_TEXT, PATH_LIST, PLAIN_TEXT
 from prep.sources.formats.base import InputFormat
 
 _COMPRESSED = re.compile(r"\.(gz|gzip|bz2|bzip2|xz|zst|zstd)$")
@@ -18,13 +19,17 @@ def _bare(name: str) -> str:
     return _SHARD_NUMBER.sub("", uncompressed)
 
 
+def _by_suffix(name: str) -> InputFormat | None:
+    _, dot, suffix = _bare(name).rpartition(".")
+    return BY_SUFFIX.get(suffix) if dot else None
+
+
 def format_of(name: str, input_format: str | None = None) -> InputFormat | None:
     """JSON Lines for 'a/B.JSONL.gz'; None if the name does not tell.
 
     The option `input_format` overrules any name but that of an archive or of a binary file.
     """
-    _, dot, suffix = _bare(name).rpartition(".")
-    named = BY_SUFFIX.get(suffix) if dot else None
+    named = CODE if code_names.is_build_file(name) else _by_suffix(name)
     if input_format and not (named and (named.is_archive or named is NOT_TEXT)):
         return BY_NAME[input_format]
     return named
@@ -36,7 +41,21 @@ def is_archive(name: str) -> bool:
 
 
 def is_table_or_archive(name: str) -> bool:
-    return format_of(name) not in (None, PLAIN_TEXT, NOT_TEXT)
+    return not is_one_document(name) and format_of(name) not in (
+        None,
+        PLAIN_TEXT,
+        PATH_LIST,
+        NOT_TEXT,
+    )
+
+
+def is_page(name: str) -> bool:
+    return format_of(name) is HTML
+
+
+def is_one_document(name: str) -> bool:
+    """Whether it is source code, a notebook or a page. Its name then says nothing of a split."""
+    return code_names.kind_of(name) is not None or is_page(name)
 
 
 def is_script(name: str) -> bool:
@@ -52,7 +71,7 @@ def reason_to_skip(relative_path: str) -> str | None:
 
 def stem(name: str) -> str:
     """'a/de-DE.jsonl.gz' -> 'a/de-DE'."""
-    if format_of(name) is None:
+    if _by_suffix(name) is None:
         return name
     folder_size = name.rfind("/") + 1
     return name[: folder_size + _bare(name).rindex(".")]

@@ -18,12 +18,15 @@ class File(NamedTuple):
       held_out_splits: Those that `test_fraction` and `validation_fraction` may take them for.
       weight: Its source's.
       text_field: The field with the text; None to detect it.
-      documents: What ends a document, if it is plain text.
+      documents: The option; None to go by the text, and by `usual_documents`.
+      usual_documents: What ends a document in plain text that shows nothing else.
       asked_for: False for a file that merely lies in a folder or an archive.
       input_format: The option; None to go by its name and its content.
       chosen: What the user chose of it, should it be an archive with a layout of its own. None if
         the layout around it has placed all of it.
       where: The condition that its records must meet.
+      in_project: Whether it lies in a software project, whose JSON and other files are source.
+      has_given_split: Whether the user, or a dataset's card, chose its split.
     """
 
     entry: Entry
@@ -33,18 +36,27 @@ class File(NamedTuple):
     held_out_splits: tuple[str, ...] = Place().held_out_splits
     weight: float = 1.0
     text_field: str | None = None
-    documents: str = "blank_line"
+    documents: str | None = None
+    usual_documents: str = "blank_line"
     asked_for: bool = True
     input_format: str | None = None
     chosen: Selection | None = None
     where: str | None = None
+    in_project: bool = False
+    has_given_split: bool = False
+
+    @property
+    def is_trained_on_by_default(self) -> bool:
+        return self.split == "train" and not self.has_given_split
 
     def at(self, place: Place) -> "File":
         """What a repository calls data is as good as asked for."""
         return self._replace(
             split=place.split,
             held_out_splits=place.held_out_splits,
-            documents=place.documents or self.documents,
+            usual_documents=place.documents or self.usual_documents,
+            in_project=self.in_project or place.in_project,
+            has_given_split=self.has_given_split or place.is_declared,
             asked_for=self.asked_for or place.config is not None,
         )
 

@@ -1,7 +1,6 @@
 """A Hub dataset at one pinned revision, and its files."""
 
 import contextlib
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,8 +8,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from prep import storage
-from prep.display import listed
-from prep.errors import DataError
+from prep.display import printable
+from prep.errors import DataError, UsageError
 from prep.sources.layouts import card, repository
 from prep.sources.layouts.card import HubConfig
 from prep.sources.layouts.selection import Place, Selection
@@ -27,7 +26,6 @@ class Repository:
 
     Args:
       address: With or without a revision and a path.
-      knows_layouts: If false, a folder or a conversion has no configs or splits of its own.
 
     Attributes:
       address: As it was given.
@@ -36,10 +34,9 @@ class Repository:
       commit: What its revision pointed to when this was made. All reads are from there.
     """
 
-    def __init__(self, address: str, knows_layouts: bool) -> None:
+    def __init__(self, address: str) -> None:
         self.address = address
         self.name, revision, self.path = hub.parse(address)
-        self._knows_layouts = knows_layouts
         revision = revision and unquote(revision)
         self._is_conversion = revision == _CONVERSION
         info = hub.call(
@@ -50,14 +47,24 @@ class Repository:
         self._entries: dict[str, Entry] = {}
         self._listed_prefixes: list[str] = []
 
+    @property
+    def has_configs(self) -> bool:
+        """False for an address that names files or a folder, and not a dataset or its config."""
+        is_config = self._is_conversion and "/" not in self.path and not storage.is_glob(self.path)
+        return is_config or not self.path
+
+    @property
+    def names_files(self) -> bool:
+        """Whether the address is a file or a glob, and not a dataset, a config or a folder."""
+        return not self.has_configs and (storage.is_glob(self.path) or not self._list(self.path))
+
     def places(self, chosen: Selection) -> Iterator[tuple[Entry, Place]]:
         """Each file of the chosen configs and splits."""
         configs = self._configs(chosen.hub_config)
-        partial = set()
         try:
             for path, place in repository.places(configs, self._list, chosen, self.address):
-                if self._is_conversion and "/partial-" in path:
-                    partial.add(path.rpartition("/")[0])
+                if self._is_conversion and self.has_configs and "/partial-" in path:
+                    raise self._only_partial(path.rpartition("/")[0])
                 yield self._entries[path], place
         except repository.NoData:
             if not any(path.endswith(".py") and "/" not in path for path in self._list("")):
@@ -67,22 +74,22 @@ class Repository:
                 f"run. Try the Hub's own conversion, hf://datasets/{self.name}@refs/convert/parquet"
                 ", or download the data and pass the files."
             ) from None
-        if partial:
-            logging.getLogger("prep").warning(
-                "%s: the Hub converted only the start of %s. For all of it, download the original.",
-                self.address,
-                listed(sorted(partial)),
-            )
+
+    def _only_partial(self, folder: str) -> UsageError:
+        return UsageError(
+            f"{self.address}: the Hub converted only the start of {printable(folder)}. For all of "
+            "it, download the original. To use just that start, name its files, as in "
+            f"hf://datasets/{self.name}@{_CONVERSION}/{printable(folder)}/*."
+        )
 
     def _configs(self, wanted: str | None) -> list[HubConfig]:
-        if self._knows_layouts:
-            if self._is_conversion and "/" not in self.path and not storage.is_glob(self.path):
-                return self._converted(self.path or wanted)
-            if self.path and not storage.is_glob(self.path) and self._list(self.path):
-                return [HubConfig(data_dir=self.path, is_named_folder=True)]
+        if self.has_configs and self._is_conversion:
+            return self._converted(self.path or wanted)
+        if self.path and not self.names_files:
+            return [HubConfig(data_dir=self.path, is_named_folder=True)]
         if self.path:
-            names_files = storage.is_glob(self.path) or _SUFFIX.search(self.path)
-            return [HubConfig(data_files=self.path if names_files else f"{self.path}/**")]
+            is_files = storage.is_glob(self.path) or _SUFFIX.search(self.path)
+            return [HubConfig(data_files=self.path if is_files else f"{self.path}/**")]
         try:
             readme = storage.read(f"{self._root}/{card.NAME}")
         except FileNotFoundError:

@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
-from prep.sources import encodings, file_names, formats, streams
+from prep.display import printable
+from prep.errors import UsageError
+from prep.sources import code_names, encodings, file_names, formats, sniffing, streams
+from prep.sources.files import File
 from prep.sources.formats.base import InputFormat, TextFormat
-from prep.sources.reading import Damage
+from prep.sources.reading import Damage, ReadSettings
 
 MAX_POINTER_BYTES = 1024  # Of Git LFS.
 
@@ -20,26 +23,26 @@ class Content(NamedTuple):
     opening: str = ""
 
 
-def identify(
-    name: str, head: bytes, declared_encoding: str | None, input_format: str | None
-) -> Content:
+def identify(path: str, head: bytes, file: File, settings: ReadSettings) -> Content:
     """The first that tells: a binary format's name, a signature, any other name, the text.
 
     `input_format` counts as the name. It also overrules the signature of a format that is text.
 
     Args:
-      name: The file's.
+      path: Of the file, or of the member of an archive.
       head: Its first bytes, after any decompression.
-      declared_encoding: `--encoding`.
-      input_format: The option.
+      file: What was decided about it.
+      settings: The user's.
 
     Raises:
       Damage: It is not what its name says.
+      UsageError: It is named as text, and looks like something that the user must name.
     """
-    named = file_names.format_of(name, input_format)
+    input_format = file.input_format
+    named = file_names.format_of(path, input_format)
     if head.startswith(_GIT_LFS_POINTER) and named is not formats.NOT_TEXT:
         raise Damage("it is a Git LFS pointer, not the data; run `git lfs pull`")
-    if named and not (isinstance(named, TextFormat) or input_format):
+    if named and not (isinstance(named, TextFormat) or input_format or named is formats.HTML):
         return Content(named)
     for candidate in formats.ALL:
         if candidate.has_signature(head) and not (input_format and candidate is formats.WARC):
@@ -47,19 +50,48 @@ def identify(
     if named and not isinstance(named, TextFormat):
         return Content(named)
 
-    encoding = encodings.encoding_of(head, declared_encoding)
-    if encodings.looks_binary(head, encoding, declared_encoding):
-        if named:
+    encoding = encodings.encoding_of(head, settings.encoding)
+    if encodings.looks_binary(head, encoding, settings.encoding):
+        # Many a binary format shares its suffix with a language, as MPEG does with TypeScript.
+        if input_format or (named and code_names.kind_of(path) is not code_names.Kind.PROGRAM):
             raise Damage("it holds binary data, or text in an encoding that --encoding must name")
         return Content(formats.NOT_TEXT)
     opening = head[: streams.FIRST_BLOCK_BYTES].decode(encoding, "replace")
-    return Content(named if named and input_format else _by_text(opening, named), encoding, opening)
+    found = named if named and input_format else _by_text(path, opening, named, file)
+    is_cut = file.documents in ("blank_line", "line") or settings.document_separator
+    if found is formats.CODE and is_cut and not input_format:
+        found = formats.PLAIN_TEXT
+    return Content(found, encoding, opening)
 
 
-def _by_text(opening: str, named: InputFormat | None) -> InputFormat:
+def _by_text(path: str, opening: str, named: InputFormat | None, file: File) -> InputFormat:
     for candidate in _TEXT_FORMATS:
         if candidate.has_text_signature(opening):
             return candidate
-    if named:
+    if named and named is not formats.PLAIN_TEXT:
         return named
-    return next((one for one in _TEXT_FORMATS if one.recognises(opening)), formats.PLAIN_TEXT)
+    if named is None and (file.in_project or code_names.reads_as_program(path, opening)):
+        return formats.CODE
+    for plain in formats.ALL:
+        if plain.recognises(opening):
+            return plain
+    return _table_or_plain_text(path, opening, file)
+
+
+def _table_or_plain_text(path: str, opening: str, file: File) -> InputFormat:
+    table, names_text = sniffing.table_format(opening) or (None, False)
+    if table and names_text:
+        return formats.BY_NAME[table]
+    if not (table or sniffing.is_xml(opening)):
+        return formats.PLAIN_TEXT
+    if file.in_project:
+        return formats.CODE
+    if table:
+        raise UsageError(
+            f"{printable(path)} looks like {table.upper()}. To read one of its columns, set "
+            f"--input_format {table}; to train on it as it stands, --input_format text."
+        )
+    raise UsageError(
+        f"{printable(path)} is XML. Take its text out first: for a Wikipedia dump, with "
+        "WikiExtractor. To train on the markup, set --input_format code, or text."
+    )

@@ -14,7 +14,6 @@ from prep.sources import file_names, outputs, tfds
 from prep.sources.files import File
 from prep.sources.layouts import resolver, selection, tables
 from prep.sources.layouts.selection import Place, Selection
-from prep.sources.layouts.split_names import TrainingNames
 from prep.sources.layouts.tree import MAX_SIDE_FILE_BYTES, Tree
 from prep.storage import ownership
 from prep.storage.entry import Entry
@@ -26,49 +25,62 @@ _CACHED_FOLDERS = 16
 class Listing:
     """Lists inputs, and keeps what it learns of them.
 
-    Args:
-      knows_layouts: If false, all the files of a folder are training text.
-
     Attributes:
       counts: The layouts that were found, and the files that were skipped.
       revisions: The commit of each Hub repository.
-      inputs_with_splits: How many inputs had splits to choose from, or may have, as an archive.
-      training_names: Has been shown the inputs that no layout applies to.
+      with_splits: The inputs that have splits to choose from.
+      with_configs: Those that have configs.
+      with_archives: Those that hold an archive with a layout of its own, not yet known.
     """
 
-    def __init__(self, knows_layouts: bool) -> None:
+    def __init__(self) -> None:
         self.counts = Counts()
         self.revisions: dict[str, str] = {}
-        self.inputs_with_splits = 0
-        self.training_names = TrainingNames()
-        self._knows_layouts = knows_layouts
+        self.with_splits: set[Source] = set()
+        self.with_configs: set[Source] = set()
+        self.with_archives: set[Source] = set()
 
     def files(self, source: Source, chosen: Selection) -> Iterator[File]:
         if source.path.startswith("tfds://"):
-            return self._tfds_files(source.path, chosen)
-        if source.path.startswith("hf://"):
-            return self._hub_files(source.path, chosen)
-        return self._stored_files(source, chosen)
+            files = self._tfds_files(source, chosen)
+        elif source.path.startswith("hf://"):
+            files = self._hub_files(source, chosen)
+        else:
+            files = self._stored_files(source, chosen)
+        for file in files:
+            if file.chosen is not None and file_names.is_archive(file.name):
+                self.with_archives.add(source)
+            yield file
 
-    def _tfds_files(self, address: str, chosen: Selection) -> Iterator[File]:
-        self.inputs_with_splits += 1
-        splits = tfds.splits(address)
-        for split, place in selection.places(list(splits), chosen, address).items():
+    def _tfds_files(self, source: Source, chosen: Selection) -> Iterator[File]:
+        self.with_splits.add(source)
+        splits, group = tfds.splits(source.path), source.path.removeprefix("tfds:/")
+        for split, place in selection.places(list(splits), chosen, source.path).items():
             for entry in splits[split]:
-                file = File(entry, entry.path, address.removeprefix("tfds:/"), documents="line")
-                yield file.at(place)
+                yield File(entry, entry.path, group, usual_documents="line").at(place)
 
-    def _hub_files(self, address: str, chosen: Selection) -> Iterator[File]:
+    def _hub_files(self, source: Source, chosen: Selection) -> Iterator[File]:
         from prep.sources import hub
 
-        self.inputs_with_splits += 1
-        repository = hub.Repository(address, self._knows_layouts)
+        repository = hub.Repository(source.path)
         self.revisions[repository.name] = repository.commit
-        for entry, place in repository.places(chosen):
+        if repository.has_configs:
+            self.with_configs.add(source)
+        # Files that are named, or that a glob matches, get their splits as they do on disk.
+        is_named = repository.names_files
+        if not is_named:
+            self.with_splits.add(source)
+        asked = chosen._replace(hub_split=None) if is_named else chosen
+        for entry, place in repository.places(asked):
             name = _PINNED_COMMIT.sub("/", entry.path, count=1)
-            if repository.path and place.split == "train" and not chosen.split:
-                self.training_names.add(name.removeprefix(f"hf://datasets/{repository.name}/"))
-            yield File(entry, name, _group_of_config(repository.name, place)).at(place)
+            file = File(entry, name, _group_of_config(repository.name, place)).at(place)
+            has_no_split = (place.split, place.held_out_splits) == (
+                "train",
+                Place().held_out_splits,
+            )
+            if is_named or (has_no_split and not repository.has_configs):
+                file = file._replace(chosen=chosen, has_given_split=False)
+            yield file
 
     def _stored_files(self, source: Source, chosen: Selection) -> Iterator[File]:
         """A glob is its files, each a group of its own, as if the shell had expanded it."""
@@ -78,32 +90,21 @@ class Listing:
         entry = None if is_glob and storage.is_remote(path) else storage.stat(path)
         is_glob = is_glob and not entry and not os.path.isdir(path)
         if entry:
-            files = iter(
-                [self._named(File(entry, path, group=path), chosen, os.path.basename(path))]
-            )
+            files = iter([_named(File(entry, path, group=path), chosen)])
         elif is_glob:
             files = self._matches(source, chosen)
         else:
-            files = self._folder_files(path, chosen)
+            files = self._folder_files(source, path, chosen)
 
         skipped_before = self.counts.passed_over.total()
         found_any = False
         for file in files:
             found_any = True
-            if file.chosen is not None and file_names.is_archive(file.name):
-                self.inputs_with_splits += 1
             yield file
         if not found_any:
             matched_any = self.counts.passed_over.total() > skipped_before
             reason = _why_nothing(path, is_glob, matched_any)
             raise UsageError(f"{printable(source.path)}: {reason}.")
-
-    def _named(self, file: File, chosen: Selection, name: str) -> File:
-        """A file that the user chose, by this name. No layout applies, unless it is an archive."""
-        place = selection.place_among([], chosen.split or "train")
-        if not chosen.split:
-            self.training_names.add(name)
-        return file.at(place)._replace(chosen=chosen)
 
     def _matches(self, source: Source, chosen: Selection) -> Iterator[File]:
         path = storage.absolute(source.path)
@@ -111,48 +112,36 @@ class Listing:
         base = storage.absolute(storage.glob_root(pattern) or ".")
         for entry in _not_ours(storage.glob(pattern, self.counts.skip_file)):
             relative = entry.path.removeprefix(base).lstrip("/")
-            if not self._knows_layouts and _is_below_a_match(entry.path, pattern):
-                continue
             reason = file_names.reason_to_skip(relative)
-            if self._knows_layouts and not reason:
+            if not reason:
                 tables.refuse_logged_table(base, relative)
                 reason = resolver.SIDE_FILE if tables.is_side_file(relative) else None
             if reason:
                 self.counts.skip_file(entry.path, reason)
             else:
                 group = entry.path if source.weight == 1 else path
-                yield self._named(File(entry, entry.path, group), chosen, relative)
+                yield _named(File(entry, entry.path, group), chosen)
 
-    def _folder_files(self, folder: str, chosen: Selection) -> Iterator[File]:
+    def _folder_files(self, source: Source, folder: str, chosen: Selection) -> Iterator[File]:
         entries = _not_ours(storage.walk(folder, self.counts.skip_file))
         items = ((entry.path.removeprefix(folder).lstrip("/"), entry) for entry in entries)
         tree = Tree(folder, items, _read_side_file)
-        places: Iterable[tuple[str, Place]]
-        has_splits = False
-        if self._knows_layouts:
-            resolved = resolver.Resolver(tree, chosen)
-            has_splits = resolved.has_splits
-            if has_splits:
-                self.inputs_with_splits += 1
-            elif not chosen.split:
-                self.training_names.add(os.path.basename(folder))
-            places = resolved.all_places(self.counts)
-        else:
-            paths = (path for path in tree.paths() if not file_names.reason_to_skip(path))
-            places = ((path, Place()) for path in paths)
-        for path, place in places:
-            entry = tree.get(path)
-            group = _group_of_config(folder, place)
+        resolved = resolver.Resolver(tree, chosen)
+        if resolved.has_splits:
+            self.with_splits.add(source)
+        if resolved.has_configs:
+            self.with_configs.add(source)
+        for path, place in resolved.all_places(self.counts):
+            entry, group = tree.get(path), _group_of_config(folder, place)
             # An archive that the layout has placed is not looked into for splits of its own.
-            own = None if has_splits and (place != Place() or chosen.split) else chosen
-            yield File(entry, entry.path, group, asked_for=False, chosen=own).at(place)
+            is_placed = place._replace(in_project=False) != Place() or chosen.split
+            left_open = None if resolved.has_splits and is_placed else chosen
+            yield File(entry, entry.path, group, asked_for=False, chosen=left_open).at(place)
 
 
-def _is_below_a_match(path: str, pattern: str) -> bool:
-    """In a bucket, the first release left out the files of a folder that a glob matched."""
-    from fsspec.utils import glob_translate
-
-    return storage.is_remote(path) and not re.match(glob_translate(pattern), path)
+def _named(file: File, chosen: Selection) -> File:
+    """A file that the user chose. It is read whatever its name, which may yet give it a split."""
+    return file.at(selection.place_among([], chosen.split or "train"))._replace(chosen=chosen)
 
 
 def _group_of_config(dataset: str, place: Place) -> str:

@@ -19,12 +19,6 @@ def is_ours(path: str, owned_files: Callable[[str], set[str]] = ownership.owned_
     return name in owned_files(folder)
 
 
-def is_like_ours(path: str) -> bool:
-    """Whether it lies beside a dataset of ours, and is named like a file of one."""
-    folder, name = os.path.split(path)
-    return names.is_dataset_file(name) and is_ours(f"{folder}/{names.MANIFEST}")
-
-
 def is_output(real_path: str, out: str | None) -> bool:
     return bool(out and is_ours(real_path) and ownership.is_same(os.path.dirname(real_path), out))
 

@@ -24,6 +24,7 @@ from prep.sources.archive_layout import ArchiveLayout
 from prep.sources.decoding import Text
 from prep.sources.document import Document
 from prep.sources.files import File, Part
+from prep.sources.formats import PLAIN_TEXT, document_ends
 from prep.sources.formats.base import (
     InputFormat,
     Items,
@@ -33,13 +34,14 @@ from prep.sources.formats.base import (
     TextFormat,
 )
 from prep.sources.identify import MAX_POINTER_BYTES, Content, identify
-from prep.sources.layouts import split_names, tables
+from prep.sources.layouts import held_out, tables
 from prep.sources.layouts.selection import Selection
 from prep.sources.reading import Damage, LineCount, Meter, Reading, ReadSettings
 from prep.sources.streams import Blocks
 from prep.storage.entry import Entry
 
 _MAX_ARCHIVE_DEPTH = 3
+_MAX_CHECKED_MEMBERS = 100_000
 _MAX_BUFFERED_BYTES = 64 << 20  # Of a format that must seek, where it arrives as a stream.
 
 
@@ -110,20 +112,25 @@ def _layout_of(file: File, settings: ReadSettings) -> ArchiveLayout:
     """Kept between the parts of one archive."""
     settings = dataclasses.replace(settings, on_error="fail")  # Nothing need be checked first.
     members = _read_part(Part(file, 0, file.entry.size), Reading(settings, file, Counts(), Meter()))
-    return ArchiveLayout(file.entry.path, members, file.chosen or Selection())
+    return ArchiveLayout(file.entry.path, members, file.chosen or Selection(), file.has_given_split)
 
 
 def _documents(items: Items, reading: Reading, depth: int) -> Iterator[Document]:
     """Passes documents on and opens members. Damage ends the innermost file, and no other."""
+    unplaced: list[str] = []  # Members that no layout has seen.
     try:
         for item in items:
             if isinstance(item, Member):
+                if item.place is None and len(unplaced) < _MAX_CHECKED_MEMBERS:
+                    unplaced.append(item.name)
                 yield from _read_member(item, reading, depth + 1)
             else:
                 yield item
     except Damage as damage:
         reading.damaged("damaged file (the rest of it)", str(damage))
         reading.counts.lost_bytes += damage.lost_bytes
+    if unplaced and reading.file.is_trained_on_by_default and not reading.file.in_project:
+        held_out.refuse_among(lambda: unplaced, archive=reading.path)
 
 
 def _read_member(member: Member, archive: Reading, depth: int) -> Iterator[Document]:
@@ -138,9 +145,7 @@ def _read_member(member: Member, archive: Reading, depth: int) -> Iterator[Docum
         member=f"{archive.member}/{member.name}" if archive.member else member.name,
     )
     reading = _with_partition(reading)
-    if not member.place and file.split == "train" and split_names.looks_held_out(member.name):
-        reading.counts.hint(split_names.HELD_OUT_NAME, member.name)
-    yield from _documents(_read_stream(member.name, member.stream, reading, depth), reading, depth)
+    yield from _documents(_read_stream(member.stream, reading, depth), reading, depth)
 
 
 def _read_part(part: Part, reading: Reading) -> Items:
@@ -153,22 +158,29 @@ def _read_part(part: Part, reading: Reading) -> Items:
         return
     with storage.open_file(part.file.entry) as file:
         head, stream = streams.peek(streams.blocks(file, reading.meter))
-        items = _read_if_divisible(part, file, head, stream, reading)
+        content = None
+        if not compression.codec_of(head):
+            with contextlib.suppress(Damage):  # For the first part alone to report.
+                content, stream = _identified(head, stream, reading)
+        items = _read_if_divisible(part, file, content, stream, reading) if content else None
         if items is not None:
             yield from items
         elif part.start == 0:
-            yield from _read_stream(name, stream, reading, depth=0)
+            yield from _read_stream(stream, reading, depth=0)
+
+
+def _identified(head: bytes, stream: Blocks, reading: Reading) -> tuple[Content, Blocks]:
+    """What a file holds, and its stream as it was. Plain text gets a longer opening."""
+    content = identify(reading.path, head, reading.file, reading.settings)
+    if content.format is PLAIN_TEXT and document_ends.is_open(reading.file, reading.settings):
+        start, stream = streams.look_ahead(stream, document_ends.LOOK_AHEAD_BYTES)
+        content = content._replace(opening=start.decode(content.encoding, "replace"))
+    return content, stream
 
 
 def _read_if_divisible(
-    part: Part, file: IO[bytes], head: bytes, stream: Blocks, reading: Reading
+    part: Part, file: IO[bytes], content: Content, stream: Blocks, reading: Reading
 ) -> Items | None:
-    if compression.codec_of(head):
-        return None
-    try:
-        content = identify(part.file.name, head, reading.settings.encoding, part.file.input_format)
-    except Damage:  # For the first part alone to report.
-        return None
     if isinstance(content.format, SeekingFormat):
         _hint_if_overruled(content.format, reading)
         return content.format.read(file, part.start, part.end, reading)
@@ -222,11 +234,11 @@ def _lines_before(entry: Entry, offset: int) -> int:
         return sum(newlines.decode(block.decode("latin-1")).count("\n") for block in before)
 
 
-def _read_stream(name: str, stream: Blocks, reading: Reading, depth: int) -> Items:
+def _read_stream(stream: Blocks, reading: Reading, depth: int) -> Items:
     """Reads a whole file from start to end. `depth` is the number of archives around it."""
     head, stream = streams.peek(stream)
     try:
-        yield from _unpack_and_read(name, head, stream, reading, depth)
+        yield from _unpack_and_read(head, stream, reading, depth)
     except Damage as damage:
         if reading.settings.on_error != "fail":
             with contextlib.suppress(Damage):
@@ -247,12 +259,11 @@ def _decompressed(stream: Blocks, codec: str, reading: Reading) -> Blocks:
     return compression.checked_and_decompressed(stream, codec, reading)
 
 
-def _unpack_and_read(name: str, head: bytes, stream: Blocks, reading: Reading, depth: int) -> Items:
+def _unpack_and_read(head: bytes, stream: Blocks, reading: Reading, depth: int) -> Items:
     codec = compression.codec_of(head)
     if codec:
         head, stream = streams.peek(_decompressed(stream, codec, reading))
-    content = identify(name, head, reading.settings.encoding, reading.file.input_format)
-    input_format, encoding, opening = content
+    (input_format, encoding, opening), stream = _identified(head, stream, reading)
     if input_format.is_archive and depth == _MAX_ARCHIVE_DEPTH:
         raise Damage(f"archives are nested deeper than the limit of {_MAX_ARCHIVE_DEPTH}")
     _hint_if_overruled(input_format, reading)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from prep.config import conditions
 from prep.display import printable
 from prep.errors import UsageError
-from prep.sources import fields
+from prep.sources import fields, streams
 from prep.sources.document import Document, into_chunks
 from prep.sources.layouts import tables
 from prep.sources.reading import Damage, Reading
@@ -83,14 +83,9 @@ def detect_fields(
     except Damage as damage:  # It comes after the records that were seen.
         if not seen or reading.settings.on_error == "fail":
             raise
-        records = _failing(damage)
+        records = streams.failing(damage)
     chosen = choose(list(samples), samples.__getitem__, reading) if seen else None
     return chosen, itertools.chain(seen, records)
-
-
-def _failing(damage: Damage) -> Iterator[Record]:
-    yield from ()
-    raise damage
 
 
 def choose(names: list[str], samples: fields.Samples, reading: Reading) -> Chosen | None:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any
 
-from prep.sources.reading import Meter
+from prep.sources.reading import Damage, Meter
 
 Blocks = Iterator[bytes]
 
@@ -60,6 +60,25 @@ def peek(stream: Blocks) -> tuple[bytes, Blocks]:
     """The first block, and the stream as it was."""
     head = next(stream, b"")
     return head, itertools.chain([head], stream)
+
+
+def look_ahead(stream: Blocks, size: int) -> tuple[bytes, Blocks]:
+    """The first so many bytes, and the stream as it was. Any damage is left for its reader."""
+    taken: list[bytes] = []
+    try:
+        while sum(map(len, taken)) < size:
+            taken.append(next(stream))
+    except StopIteration:
+        pass
+    except Damage as damage:
+        stream = failing(damage)
+    return b"".join(taken)[:size], itertools.chain(taken, stream)
+
+
+def failing(damage: Damage) -> Iterator[Any]:
+    """Raises when it is first read."""
+    yield from ()
+    raise damage
 
 
 def as_file(stream: Blocks) -> IO[bytes]:

@@ -90,7 +90,7 @@ def checksum(entry: Entry) -> str:
 
 def require_unchanged(entry: Entry) -> None:
     """Raises if a file was written since it was listed. On the Hub, a pinned one cannot be."""
-    if _backend(entry.path) is not hub and stat(entry.path) != entry._replace(listed_etag=None):
+    if _backend(entry.path) is not hub and stat(entry.path) != entry:
         raise changed_meanwhile(entry.path)
 
 

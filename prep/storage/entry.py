@@ -25,15 +25,12 @@ class Entry(NamedTuple):
       size: Its bytes.
       checksum: Known without a read in a bucket and on the Hub; None on disk.
       version: Changes whenever the file is written: its times on disk, or its generation.
-      listed_etag: What a bucket's listing gave where it had no checksum. The first release took
-        it for one.
     """
 
     path: str
     size: int
     checksum: str | None = None
     version: int = 0
-    listed_etag: str | None = None
 
 
 def changed_meanwhile(path: str) -> DataError:

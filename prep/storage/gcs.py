@@ -58,10 +58,7 @@ def _objects(
     def complete(info: dict[str, Any]) -> Entry | None:
         """Under a customer-managed key, a listing has no checksums."""
         path = f"gs://{bucket}/{info['name']}"
-        if "crc32c" in info:
-            return _entry(path, info)
-        entry = stat(path)
-        return entry._replace(listed_etag=info.get("etag")) if entry else None
+        return _entry(path, info) if "crc32c" in info else stat(path)
 
     while True:
         try:

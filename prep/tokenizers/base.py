@@ -24,14 +24,13 @@ _USUAL_NAMES = {
     "sep": ("[SEP]", "<sep>", "</s>", "<eos>", "<|end_of_text|>", "<|endoftext|>"),
     "mask": ("[MASK]", "<mask>"),
 }
-_USUAL_BOS_NAMES = ("<s>", "<bos>", "<|begin_of_text|>")
-_USUAL_EOS_NAMES = ("</s>", "<eos>", "<|end_of_text|>", "<|endoftext|>")
 _MARKUP = re.compile(r"<[\w|/:][^ ]*>|\[(unused\d+|[A-Z]{3,})\]")  # <0x41>, [unused7], [EOS].
 _SPACE_MARK = "\u2581"
 _CONTINUATION_DIGITS = "89AB"  # The first hexadecimal digit of a UTF-8 continuation byte.
 _MAX_WIDTH = 255
 _NOT_ASKED = 255
 _ASCII_CHARACTERS = 128
+_MIN_LENGTH, _NO_LENGTH_LIMIT = 8, 10**9  # `transformers` saves 10 ** 30 to say that it has none.
 
 
 class FlatIds(NamedTuple):
@@ -57,14 +56,16 @@ class Tokenizer(abc.ABC):
       is_self_contained: Whether that file alone says which tokens are special.
       data: The bytes of that file.
       label: What messages call it.
+      settings: The model's `tokenizer_config.json`; empty if there is none.
     """
 
     file_name: str
     is_self_contained: bool
 
-    def __init__(self, data: bytes, label: str) -> None:
+    def __init__(self, data: bytes, label: str, settings: Mapping[str, Any]) -> None:
         self.data = data
         self.label = label
+        self.settings = settings
 
     @abc.abstractmethod
     def encode(self, texts: list[str]) -> FlatIds:
@@ -93,8 +94,21 @@ class Tokenizer(abc.ABC):
         """Ids that the tokenizer's files give for pad, cls, sep, mask, unk, bos and eos."""
 
     @abc.abstractmethod
-    def transformers_settings(self, roles: Sequence[str]) -> dict[str, Any]:
-        """The entries of a `tokenizer_config.json` that choose its class, if it has these roles."""
+    def transformers_settings(self, markers: Mapping[str, str]) -> dict[str, Any]:
+        """The entries of a `tokenizer_config.json` that choose its class and what that adds.
+
+        Args:
+          markers: The tokens of a dataset's rows, by role.
+        """
+
+    @abc.abstractmethod
+    def added_bos(self, declared: int | None) -> int | None:
+        """The id that its model expects before a text, if any. `declared` is its BOS."""
+
+    @property
+    @abc.abstractmethod
+    def public_data(self) -> bytes:
+        """Its file without what says nothing of its ids. Equal tokenizers have equal ones."""
 
     @property
     @abc.abstractmethod
@@ -105,6 +119,29 @@ class Tokenizer(abc.ABC):
     def ids(self) -> dict[str, int]:
         """The reverse of `names`."""
         return {name: index for index, name in enumerate(self.names)}
+
+    @property
+    def special_names(self) -> list[str]:
+        """The pieces that could mark a document: control tokens, and those spelt like markup."""
+        control = self.control_ids
+        return [
+            name
+            for index, name in enumerate(self.names)
+            if (index in control or _MARKUP.fullmatch(name)) and not _is_byte_fallback(name)
+        ]
+
+    @property
+    def max_length(self) -> int | None:
+        """The most tokens that its model takes, if its settings say."""
+        length = self.settings.get("model_max_length", self.settings.get("max_len"))
+        is_limit = isinstance(length, int | float) and _MIN_LENGTH <= length < _NO_LENGTH_LIMIT
+        return int(length) if is_limit else None
+
+    @functools.cached_property
+    def spells_newline(self) -> bool:
+        """Whether a newline has ids of its own, and is neither unknown nor taken for a space."""
+        ids, unknown_bytes = self.measure("a\nb")
+        return not unknown_bytes and "\n" in self.decode(ids.tolist())
 
     @functools.cached_property
     def is_byte_fallback(self) -> NDArray[np.bool_]:
@@ -133,27 +170,24 @@ class Tokenizer(abc.ABC):
     def _unknown_bytes_by_character(self) -> NDArray[np.uint8]:
         return np.full(sys.maxunicode + 1, _NOT_ASKED, np.uint8)
 
-    def vocabulary(
-        self, stored_ids: Mapping[str, int | None] | None = None, causal: bool = False
-    ) -> Vocabulary:
-        """Works out the special ids and each piece's traits.
+    def roles(self) -> dict[str, int | None]:
+        """The id of each special token: the declared one, or else one of the usual names."""
+        return self._usual_roles() | dict(self.declared_ids)
+
+    def _usual_roles(self) -> dict[str, int | None]:
+        return {role: self._first_id(names) for role, names in _USUAL_NAMES.items()}
+
+    def vocabulary(self, special_ids: Mapping[str, int | None] | None = None) -> Vocabulary:
+        """Works out each piece's traits.
 
         Args:
-          stored_ids: The special ids that a dataset was built with. They win over its own.
-          causal: Whether it is for new causal rows.
+          special_ids: Those of a dataset, by role. By default its own, for a masked model.
 
         Raises:
           UsageError: It has no separator.
         """
-        roles = {role: self._first_id(names) for role, names in _USUAL_NAMES.items()}
-        roles |= self.declared_ids if stored_ids is None else stored_ids
-        bos = eos = None
-        if causal:
-            bos, eos = self._bos_and_eos(roles)
-            roles["sep"] = eos if roles["sep"] is None else roles["sep"]
-            roles["pad"] = eos if roles["pad"] in (None, bos) else roles["pad"]
-        elif stored_ids:
-            bos, eos = stored_ids.get("bos"), stored_ids.get("eos")
+        roles = self._usual_roles() | dict(special_ids) if special_ids else self.roles()
+        bos, eos = (roles.get(role) if special_ids else None for role in ("bos", "eos"))
         sep, mask, unk = roles["sep"], roles["mask"], roles.get("unk")
         if sep is None:
             raise UsageError(
@@ -175,16 +209,6 @@ class Tokenizer(abc.ABC):
         widths = bytes(min(len(piece.text), _MAX_WIDTH) for piece in pieces)
         return Vocabulary(pad, cls, sep, mask, unk, bytes(by_id), widths, bos, eos)
 
-    def _bos_and_eos(self, roles: Mapping[str, int | None]) -> tuple[int | None, int | None]:
-        """Those that it declares, or else has by the usual names, or else its [CLS] and [SEP]."""
-        bos, eos = roles.get("bos"), roles.get("eos")
-        if eos is None:
-            bos, eos = self._first_id(_USUAL_BOS_NAMES), self._first_id(_USUAL_EOS_NAMES)
-            bos = bos if bos in self.control_ids else None
-        if eos is None:
-            bos, eos = roles["cls"], roles["sep"]
-        return None if bos == eos else bos, eos
-
     def _first_id(self, names: Sequence[str]) -> int | None:
         return next((self.ids[name] for name in names if name in self.ids), None)
 
@@ -196,6 +220,7 @@ class Tokenizer(abc.ABC):
             "size": len(vocabulary),
             "ids": vocabulary.special_ids,
             "tokens": self._special_tokens(vocabulary.special_ids),
+            "max_length": self.max_length,
             "trained": trained,
         }
 

@@ -13,14 +13,20 @@ from prep.records.formats import RecordFormat
 
 BIGBIRD_IDS = {"pad": 0, "cls": 65, "sep": 66, "mask": 67}  # Fixed in its own masker.
 
+WHERE_BIGBIRDS_ARE = (
+    "BigBird's gpt2.model and pegasus.model are in bigbird/vocab of "
+    "github.com/google-research/bigbird."
+)
+
 log = logging.getLogger("prep")
 
 
-def require_mask(label: str, mask: int | None, alternative: str = "") -> None:
+def require_mask(label: str, mask: int | None) -> None:
     if mask is None:
+        aside = f" This gpt2 is OpenAI's. {WHERE_BIGBIRDS_ARE}" if label == "gpt2" else ""
         raise UsageError(
-            f"{label} has no mask token, so nothing can be masked with it. Train a vocabulary that "
-            f"has one with `prep vocab`{alternative}."
+            f"{label} has no mask token, so nothing can be masked with it. Build with --objective "
+            f"causal, or leave --tokenizer out to train a vocabulary that has one.{aside}"
         )
 
 
@@ -45,16 +51,7 @@ def check(record_format: RecordFormat, label: str, tokenizer: Mapping[str, Any])
     """Refuses what cannot be built, and warns of what could be built but not trained on."""
     if record_format.is_causal:
         return
-    mask = tokenizer["ids"]["mask"]
-    if record_format.is_masked:
-        require_mask(label, mask, ", or build --format tokens or --objective causal")
-    elif mask is None:
-        log.warning(
-            "%s has no mask token, so prep.load cannot mask this dataset. For a causal "
-            "model, set --objective causal.",
-            label,
-        )
-
+    require_mask(label, tokenizer["ids"]["mask"])
     obstacle = bigbird_obstacle(tokenizer)
     if record_format.holds_text and not fits_bigbird_masker(tokenizer):
         log.warning(

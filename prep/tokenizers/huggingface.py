@@ -12,6 +12,7 @@ import tokenizers
 
 from prep.errors import UsageError
 from prep.records import names
+from prep.tokenizers import tokenizer_json
 from prep.tokenizers.base import FlatIds, Tokenizer, metaspace_piece
 from prep.tokenizers.traits import Piece
 from prep.tokenizers.vocabulary import Ids
@@ -25,9 +26,6 @@ _ROLE_KEYS = {
     "bos": ("bos_token",),
     "eos": ("eos_token",),
 }
-# Byte-level BPE writes these bytes as themselves, and the others as characters from U+0100 on.
-_VISIBLE_BYTES = {*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)}
-_TO_BYTE = dict(enumerate(sorted(set(range(0x100)) - _VISIBLE_BYTES), start=0x100))
 _CONTINUATION_BYTES = range(0x80, 0xC0)
 
 _CJK = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f"
@@ -36,6 +34,25 @@ _PUNCTUATION = (
     "\u3001-\u3003\u3008-\u3011\u30fb\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f"
 )
 _BERT_WORD = re.compile(f"[^\\s{_CJK}{_PUNCTUATION}]+|\\S")
+
+
+_COMPILES = hasattr(tokenizers.Tokenizer, "compile")  # From version 1.0 on.
+_NEEDS_EARLIER_LIBRARY = "v1 cannot load"
+_BERT_INPUTS = ["input_ids", "token_type_ids", "attention_mask"]
+_OTHER_INPUTS = ["input_ids", "attention_mask"]
+_SECOND_SEGMENT = re.compile('"BertProcessing"|"type_id": 1')
+
+
+def _opened(data: bytes) -> Any:
+    """The library's tokenizer, which neither pads nor truncates."""
+    if not _COMPILES:
+        model: Any = tokenizers.Tokenizer.from_str(data.decode())
+        model.no_padding()
+        model.no_truncation()
+        return model
+    model = tokenizers.Tokenizer.from_str(tokenizer_json.without_late_digits(data).decode())
+    model.padding = model.truncation = None
+    return model.compile()
 
 
 class _Conventions(NamedTuple):
@@ -47,6 +64,9 @@ class _Conventions(NamedTuple):
     is_word_level: bool
     is_byte_level: bool
     control_ids: set[int]
+    has_post_processor: bool
+    marks_segments: bool  # With `token_type_ids`.
+    bert_normaliser: dict[str, Any] | None
 
 
 class HuggingFace(Tokenizer):
@@ -62,26 +82,19 @@ class HuggingFace(Tokenizer):
     is_self_contained = False
 
     def __init__(self, data: bytes, label: str, settings: Mapping[str, Any]) -> None:
-        super().__init__(data, label)
-        self._settings = settings
+        super().__init__(data, label, settings)
         try:
-            model: Any = tokenizers.Tokenizer.from_str(data.decode())
-            self._is_compiled = hasattr(model, "compile")  # From version 1.0 on.
-            if self._is_compiled:
-                model.padding = model.truncation = None
-                self._model = model.compile()
-            else:
-                model.no_padding()
-                model.no_truncation()
-                self._model = model
+            self._model = _opened(tokenizer_json.without_dropout(data))
         except Exception as error:  # The library raises a bare Exception.
+            if _NEEDS_EARLIER_LIBRARY in str(error):
+                raise UsageError(f"{label}: {error}. Run: pip install 'tokenizers<1'") from None
             raise UsageError(
                 f"{label} is not a valid tokenizer.json ({error}). Pass the model's own."
             ) from None
         self._is_unknown = functools.lru_cache(maxsize=1 << 16)(self._encodes_to_unknown)
 
     def _encode(self, text: str, *, escape_special_tokens: bool) -> Ids:
-        if not self._is_compiled:
+        if not _COMPILES:
             self._model.encode_special_tokens = escape_special_tokens
             (encoding,) = self._model.encode_batch_fast([text], add_special_tokens=False)
             return np.array(encoding.ids, np.int64)
@@ -123,7 +136,7 @@ class HuggingFace(Tokenizer):
         model = spec.pop("model")
         unknown = model.get("unk_token")
         is_wordpiece = model.get("type") == "WordPiece" or "max_input_chars_per_word" in model
-        added = spec.get("added_tokens") or []
+        added, normaliser = spec.get("added_tokens") or [], spec.get("normalizer") or {}
         return _Conventions(
             unk=self._model.token_to_id(unknown) if unknown else model.get("unk_id"),
             continuation_prefix=model.get("continuing_subword_prefix") if is_wordpiece else None,
@@ -131,6 +144,9 @@ class HuggingFace(Tokenizer):
             is_word_level=model.get("type") == "WordLevel",
             is_byte_level=model.get("byte_level") or '"ByteLevel"' in json.dumps(spec),
             control_ids={token["id"] for token in added if token.get("special")},
+            has_post_processor=bool(spec.get("post_processor")),
+            marks_segments=bool(_SECOND_SEGMENT.search(json.dumps(spec.get("post_processor")))),
+            bert_normaliser=normaliser if normaliser.get("type") == "BertNormalizer" else None,
         )
 
     def piece(self, name: str) -> Piece:
@@ -155,26 +171,48 @@ class HuggingFace(Tokenizer):
     def declared_ids(self) -> Mapping[str, int]:
         roles = {"unk": self._conventions.unk}
         for role, keys in _ROLE_KEYS.items():
-            token = next((self._settings[key] for key in keys if self._settings.get(key)), None)
+            token = next((self.settings[key] for key in keys if self.settings.get(key)), None)
             name = token.get("content") if isinstance(token, dict) else token
             if isinstance(name, str):
                 roles[role] = self._model.token_to_id(name)
         return {role: index for role, index in roles.items() if index is not None}
 
-    def transformers_settings(self, roles: Sequence[str]) -> dict[str, Any]:
-        settings = {"tokenizer_class": "PreTrainedTokenizerFast"}
-        if not self._conventions.continuation_prefix:
-            return settings
-        spec = json.loads(self.data)
-        normaliser = spec.get("normalizer") or {}
-        if spec.get("post_processor") or normaliser.get("type") != "BertNormalizer":
-            return settings
-        return {  # It was a `vocab.txt`, and only this class would add [CLS] and [SEP].
-            "tokenizer_class": "BertTokenizer",
-            "do_lower_case": normaliser["lowercase"],
-            "strip_accents": normaliser["strip_accents"],
-            "tokenize_chinese_chars": normaliser["handle_chinese_chars"],
+    @property
+    def _implied_class(self) -> str | None:
+        """For a bare `vocab.txt` or `vocab.json`: the class that would add its markers."""
+        conventions = self._conventions
+        if conventions.has_post_processor:
+            return None
+        if conventions.continuation_prefix and conventions.bert_normaliser:
+            return "BertTokenizer"
+        is_roberta = conventions.is_byte_level and {"<s>", "</s>", "<mask>"} <= self.ids.keys()
+        return "RobertaTokenizer" if is_roberta else None
+
+    def transformers_settings(self, markers: Mapping[str, str]) -> dict[str, Any]:
+        settings: dict[str, Any] = {
+            "tokenizer_class": self._implied_class or "PreTrainedTokenizerFast"
         }
+        if normaliser := self._conventions.bert_normaliser:
+            settings |= {
+                "do_lower_case": normaliser["lowercase"],
+                "strip_accents": normaliser["strip_accents"],
+                "tokenize_chinese_chars": normaliser["handle_chinese_chars"],
+            }
+        if "cls" in markers and "model_input_names" not in self.settings:
+            is_bert = self._conventions.marks_segments or self._implied_class == "BertTokenizer"
+            settings["model_input_names"] = _BERT_INPUTS if is_bert else _OTHER_INPUTS
+        return settings
+
+    def added_bos(self, declared: int | None) -> int | None:
+        if self._implied_class or self.settings.get("add_bos_token"):
+            return declared
+        first, *_ = self._model.encode("a", add_special_tokens=True).ids or [None]
+        plain = self._encode("a", escape_special_tokens=True)
+        return None if first in plain[:1] or first not in self.control_ids else first
+
+    @property
+    def public_data(self) -> bytes:
+        return tokenizer_json.without_dropout(self.data)
 
     @property
     def control_ids(self) -> set[int]:
@@ -182,7 +220,7 @@ class HuggingFace(Tokenizer):
 
 
 def _byte_level_piece(name: str) -> Piece:
-    data = name.translate(_TO_BYTE).encode("latin-1", "replace")
+    data = tokenizer_json.bytes_of(name)
     return Piece(
         data.decode(errors="ignore"),
         starts_word=data[:1].isspace(),

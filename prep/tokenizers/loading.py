@@ -2,7 +2,6 @@
 
 import functools
 import json
-import logging
 import os
 import re
 from collections.abc import Callable
@@ -12,8 +11,8 @@ from typing import Any
 from prep import storage
 from prep.errors import UsageError
 from prep.records import names
-from prep.storage import hub
-from prep.tokenizers import merges, wordpiece
+from prep.storage import hub, ownership
+from prep.tokenizers import compatibility, merges, tokenizer_json, wordpiece
 from prep.tokenizers.base import Tokenizer
 
 # What a model's folder may hold, in order of preference.
@@ -26,19 +25,36 @@ _TOKENIZER_FILES = (
 )
 _FAIRSEQ_MODEL = "sentencepiece.bpe.model"
 _SETTINGS_FILES = ("special_tokens_map.json", "tokenizer_config.json")  # The last wins.
-_NEIGHBOURS = (*_SETTINGS_FILES, merges.MERGES)
+_CHAT_TEMPLATE = "chat_template.jinja"
+_OPTIONAL_FILES = (*_SETTINGS_FILES, _CHAT_TEMPLATE)
+_NEIGHBOURS = (*_OPTIONAL_FILES, merges.MERGES)
 _FILE_SUFFIXES = (".model", ".json", ".txt", ".spm", ".vocab")  # No model id ends so.
 _MODEL_ID = re.compile(r"(?P<repo>(\w[\w.-]*/)?\w[\w.-]*)(@(?P<revision>.+))?")
 _MAX_BYTES = 256 << 20
-_WHERE_BIGBIRDS_ARE = (
-    "Its gpt2.model and pegasus.model are in bigbird/vocab of github.com/google-research/bigbird."
-)
 
 _Fetch = Callable[[str], bytes | None]  # From a file's name to its bytes, if it is there.
 
 
 def load(name: str) -> Tokenizer:
-    """Opens what `--tokenizer` names."""
+    """Opens what `--tokenizer` names, as a new dataset would store it."""
+    tokenizer = _open(name)
+    if tokenizer.file_name == names.TOKENIZER_JSON:
+        tokenizer.data = tokenizer_json.without_dropout(tokenizer.data)
+    if os.path.exists(name) or storage.is_remote(name):
+        folder = os.path.dirname(name) or "." if storage.stat(name) else name
+        tokenizer.settings = {**tokenizer.settings, **_length_before_its_dataset(folder)}
+    return tokenizer
+
+
+def _length_before_its_dataset(folder: str) -> dict[str, Any]:
+    """A dataset's settings declare the length of its own rows, which binds no other dataset."""
+    if names.TOKENIZER_CONFIG not in ownership.listed_in_manifest(folder):
+        return {}
+    manifest = json.loads(storage.read(f"{folder}/{names.MANIFEST}"))
+    return {"model_max_length": manifest["tokenizer"].get("max_length")}
+
+
+def _open(name: str) -> Tokenizer:
     if storage.is_hub_or_tfds(name):
         raise UsageError(f"{name}: name a Hub tokenizer by its model id, as in ORG/NAME.")
     data = _read_if_present(name)
@@ -103,10 +119,10 @@ def _sentencepiece(data: bytes, label: str, settings: dict[str, Any]) -> Tokeniz
     from prep.tokenizers.lower_case import lower_cased
     from prep.tokenizers.sentencepiece import SentencePiece
 
-    tokenizer = SentencePiece(data, label)
+    tokenizer = SentencePiece(data, label, settings)
     if settings.get("do_lower_case") is not True:
         return tokenizer
-    return SentencePiece(lower_cased(data, bool(settings.get("keep_accents"))), label)
+    return SentencePiece(lower_cased(data, bool(settings.get("keep_accents"))), label, settings)
 
 
 def _settings(label: str, fetch: _Fetch) -> dict[str, Any]:
@@ -119,6 +135,8 @@ def _settings(label: str, fetch: _Fetch) -> dict[str, Any]:
             raise UsageError(
                 f"{label}: its {file_name} is not valid. Repair or remove it."
             ) from None
+    if settings and (template := fetch(_CHAT_TEMPLATE)):
+        settings["chat_template"] = template.decode(errors="replace")
     return settings
 
 
@@ -128,17 +146,11 @@ def _fetcher(name: str) -> _Fetch:
         return functools.partial(_from_folder, name)
     model = _MODEL_ID.fullmatch(name)
     if model and not name.endswith(_FILE_SUFFIXES):
-        if name == "gpt2":
-            logging.getLogger("prep").warning(
-                "The tokenizer gpt2 is OpenAI's, from the Hub; call it openai-community/gpt2 to "
-                "say so. What BigBird calls gpt2 is another vocabulary. %s",
-                _WHERE_BIGBIRDS_ARE,
-            )
         return functools.partial(_from_hub, model["repo"], model["revision"])
     is_bigbirds = os.path.basename(name) in ("gpt2.model", "pegasus.model")
     raise UsageError(
         f"{name}: no such tokenizer file. Check the path, or leave --tokenizer out to train "
-        f"a vocabulary.{f' {_WHERE_BIGBIRDS_ARE}' if is_bigbirds else ''}"
+        f"a vocabulary.{f' {compatibility.WHERE_BIGBIRDS_ARE}' if is_bigbirds else ''}"
     )
 
 
@@ -164,7 +176,7 @@ def _from_hub(repo: str, revision: str | None, file_name: str) -> bytes | None:
         except errors.EntryNotFoundError:
             # Offline, or behind a mirror, a missing file and a missing network look alike. They
             # differ in whether the tokenizer itself can be had.
-            if file_name in _SETTINGS_FILES:
+            if file_name in _OPTIONAL_FILES:
                 return None
             raise
 

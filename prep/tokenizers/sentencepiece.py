@@ -13,6 +13,15 @@ from prep.tokenizers.base import FlatIds, Tokenizer, metaspace_piece
 from prep.tokenizers.traits import Piece
 from prep.tokenizers.vocabulary import Ids
 
+_PARTS = ("pieces", "trainer_spec", "normalizer_spec", "denormalizer_spec")  # Of a model's file.
+_PATHS = (
+    ("trainer_spec", "input"),
+    ("trainer_spec", "model_prefix"),
+    ("trainer_spec", "seed_sentencepieces_file"),
+    ("normalizer_spec", "normalization_rule_tsv"),
+    ("denormalizer_spec", "normalization_rule_tsv"),
+)
+
 
 @functools.lru_cache(maxsize=2)
 def _loaded(data: bytes) -> tuple[Any, list[str], core_encoding.CoreEncoder]:
@@ -27,8 +36,8 @@ class SentencePiece(Tokenizer):
     file_name = names.SENTENCEPIECE
     is_self_contained = True
 
-    def __init__(self, data: bytes, label: str) -> None:
-        super().__init__(data, label)
+    def __init__(self, data: bytes, label: str, settings: Mapping[str, Any]) -> None:
+        super().__init__(data, label, settings)
         try:
             self._model, self._names, self._in_core = _loaded(data)
         except (RuntimeError, OSError, ValueError):
@@ -75,10 +84,30 @@ class SentencePiece(Tokenizer):
             roles["sep"] = self._model.eos_id()
         return {role: index for role, index in roles.items() if index >= 0}
 
-    def transformers_settings(self, roles: Sequence[str]) -> dict[str, Any]:
-        """That class calls SentencePiece itself. A conversion would break ties otherwise."""
-        pattern = "cls_sep" if "cls" in roles else "bos" if "bos" in roles else "none"
-        return {"tokenizer_class": "SentencePieceBackend", "special_tokens_pattern": pattern}
+    def transformers_settings(self, markers: Mapping[str, str]) -> dict[str, Any]:
+        """This class converts the model. `SentencePieceBackend` would forget these when saved."""
+        settings: dict[str, Any] = {"tokenizer_class": "TokenizersBackend"}
+        if "cls" not in markers:
+            return settings | {"add_bos_token": "bos" in markers, "add_eos_token": False}
+        frame = {"bos_token": markers["cls"], "eos_token": markers["sep"]}
+        return settings | frame | {"add_bos_token": True, "add_eos_token": True}
+
+    def added_bos(self, declared: int | None) -> int | None:
+        """The model's file cannot say, so a BOS is taken to be added unless settings deny it."""
+        return None if self.settings.get("add_bos_token") is False else declared
+
+    @functools.cached_property
+    def public_data(self) -> bytes:
+        """The trainer keeps the paths that it was given, and may keep sample sentences."""
+        from sentencepiece import sentencepiece_model_pb2
+
+        saved = sentencepiece_model_pb2.ModelProto.FromString(self.data)  # type: ignore[attr-defined]
+        parts = {field.name: part for field, part in saved.ListFields() if field.name in _PARTS}
+        model = type(saved)(**parts)
+        for part, name in _PATHS:
+            if model.HasField(part):
+                getattr(model, part).ClearField(name)
+        return self.data if model.ByteSize() == saved.ByteSize() else model.SerializeToString()
 
     @property
     def control_ids(self) -> set[int]:

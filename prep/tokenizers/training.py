@@ -17,6 +17,7 @@ _MAX_BYTES_PER_CHARACTER = 4
 _EOS, _BOS, _UNK = 1, 2, 100  # As in BigBird's own vocabularies.
 _NAMED_CONTROLS = {BIGBIRD_IDS[role]: f"[{role.upper()}]" for role in ("cls", "sep", "mask")}
 _CONTROLS = [_NAMED_CONTROLS.get(index, f"<unused_{index}>") for index in range(_BOS + 1, _UNK)]
+SPECIAL_PIECES = ("<s>", "</s>", *_NAMED_CONTROLS.values())
 _FIXED_PIECES = _UNK + 1 + 256  # Every id up to <unk>, and one for each byte.
 
 _MAX_DEFAULT_SIZE = 32_000

@@ -63,7 +63,7 @@ def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[
         budget = resources.budget(limits, tokenizer_bytes, trains=False, tensorflow=False)
         pool = Pool(budget.workers, budget.memory_limit, may_fork=True)
         stack.callback(pool.close)
-        corpus = discover(settings_for(DiscoverySettings, config))
+        corpus = discover(settings_for(DiscoverySettings, config), for_training=False)
         inputs = (file.entry.path for file in corpus.files)
         ownership.check_outputs(outputs, itertools.chain(inputs, *map(loading.paths_behind, names)))
         with (

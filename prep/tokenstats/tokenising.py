@@ -64,7 +64,7 @@ def _batches(
     size = 0
     for document in documents:
         for index, text in enumerate(document.chunks()):
-            built = clean(text, newlines)
+            built = text if newlines.spares(document) else clean(text, newlines)
             chunks.append(
                 _Chunk(
                     document.group,

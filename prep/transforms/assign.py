@@ -1,7 +1,8 @@
 """Gives each document its split, and the number of times that it is written.
 
-Both follow from a hash of its normalised text (of the first chunk, if it has several). So copies of
-a document never lie on both sides, and the test split survives moving, converting or adding files.
+Both follow from a hash of its trimmed text with spaces for newlines (of the first chunk, if it has
+several). So copies of a document never lie on both sides, and the test split survives moving,
+converting or adding files.
 That hash must never change: a model trained on one release's data is tested on the next one's.
 """
 
@@ -54,7 +55,8 @@ def uniform_hashes(items: Iterable[bytes], seed: int) -> tuple[list[float], list
 
 
 def assign(documents: list[Document], settings: AssignSettings) -> list[Assigned]:
-    hashes = uniform_hashes((own.text.encode() for own in documents), settings.random_seed)
+    texts = (document.text.strip().replace("\n", " ").encode() for document in documents)
+    hashes = uniform_hashes(texts, settings.random_seed)
     test_fraction, validation_fraction = settings.test_fraction, settings.validation_fraction
     assigned = []
     for document, for_split, for_rounding in zip(documents, *hashes, strict=True):

@@ -1,10 +1,13 @@
-"""The newline rule: CRLF and CR are LF, a document is trimmed, and each LF is then substituted."""
+"""The newline rule: CRLF and CR are LF, a document is trimmed, and each LF is then substituted.
+
+Source code stays as it was written, unless the option says what replaces a newline.
+"""
 
 import dataclasses
 import functools
 from typing import TYPE_CHECKING
 
-from prep.sources.document import Document
+from prep.sources.document import Document, with_lf
 
 if TYPE_CHECKING:
     import tensorflow as tf
@@ -14,23 +17,30 @@ if TYPE_CHECKING:
 class NormaliseSettings:
     """The option of this name. As in BigBird, an empty one keeps the newlines."""
 
-    substitute_newline: str = " "
+    substitute_newline: str | None = " "
 
     @property
     def newline(self) -> str:
-        return self.substitute_newline or "\n"
+        """What prose gets."""
+        return " " if self.substitute_newline is None else self.substitute_newline or "\n"
+
+    def spares(self, document: Document) -> bool:
+        return document.is_code and not self.substitute_newline
 
 
 def normalise(documents: list[Document], settings: NormaliseSettings) -> list[Document]:
     r"""' One\r\ntwo.\n' -> 'One two.', by default."""
     clean_chunk = functools.partial(clean, settings=settings)
-    return [own if _is_normal(own) else own.cleaned(clean_chunk) for own in documents]
+    return [
+        document
+        if _is_normal(document) or settings.spares(document)
+        else document.cleaned(clean_chunk)
+        for document in documents
+    ]
 
 
 def clean(chunk: str, settings: NormaliseSettings) -> str:
-    if "\r" in chunk:
-        chunk = chunk.replace("\r\n", "\n").replace("\r", "\n")
-    return chunk.rstrip().replace("\n", settings.newline)
+    return with_lf(chunk).rstrip().replace("\n", settings.newline)
 
 
 def _is_normal(document: Document) -> bool:

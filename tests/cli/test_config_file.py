@@ -1,27 +1,66 @@
 """YAML config files."""
 
 import dataclasses
+import re
 
 import pytest
 import yaml
 
 import prep
-from prep.cli import config_file
+from prep.cli import arguments, config_file
 from prep.config.options import Scope
 from tests.support.text import ROOT
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda p: p.name)
 def test_a_shipped_config_loads_by_path_and_by_name(path):
-    config = config_file.read(str(path), {})
-    assert config.inputs and config == config_file.read(path.stem, {})
+    config = config_file.read([str(path)], {})
+    assert config.inputs and config == config_file.read([path.stem], {})
 
 
-def test_the_complete_config_has_every_build_option_at_its_default():
+def test_the_complete_config_has_every_build_option_at_its_default(tmp_path):
     path = ROOT / "configs" / "masked.yaml"
     names = {f.name for f in dataclasses.fields(prep.Config) if f.metadata["scope"] != Scope.STATS}
-    assert yaml.safe_load(path.read_text()).keys() == names
-    assert config_file.read(str(path), {"inputs": (), "out": None}) == prep.Config()
+    (tmp_path / "a.yaml").write_text(
+        uncommented := re.sub(r"(?m)^# (?=\w+: )", "", path.read_text())
+    )
+    assert yaml.safe_load(uncommented).keys() == names
+    assert (
+        config_file.read([str(tmp_path / "a.yaml")], {"inputs": (), "out": None}) == prep.Config()
+    )
+
+
+def config_of(*flags):
+    return arguments.to_config(arguments.parse(["build", *map(str, flags)]))
+
+
+@pytest.mark.parametrize("later", ["causal", "masked", "tokens_4096"])
+def test_a_shipped_config_undoes_no_cleaning_and_no_paths(later):
+    alone, both = (
+        config_of("--config", later),
+        config_of("--config", "web_crawl", "--config", later),
+    )
+    assert (both.dedup, both.quality, both.max_line_repeats) == ("near", "gopher", 100)
+    assert (both.inputs[0].path, both.out) == ("crawl/*.warc.wet.gz", "out/web_crawl")
+    for name in ("objective", "format", "max_encoder_length"):
+        assert getattr(both, name) == getattr(alone, name)
+
+
+def test_later_configs_win_and_then_flags(tmp_path):
+    (first := tmp_path / "a.yaml").write_text(
+        "dedup: near\nmin_words: 3\nmax_seq_length: 16\nout: a"
+    )
+    (second := tmp_path / "b.yaml").write_text(
+        "dedup: exact\nmin_words: null\nout: b\nrandom_seed: 1"
+    )
+    config = config_of("--config", first, "--config", second, "--random_seed", 2)
+    assert config == prep.Config(dedup="exact", max_encoder_length=16, out="b", random_seed=2)
+
+
+def test_no_repeated_flag_is_lost_where_both_are_meant():
+    assert config_of("--hub_config", "de", "--hub_config", "fr").hub_config == "de,fr"
+    with pytest.raises(prep.UsageError, match="--transform takes one value"):
+        config_of("--transform", "a:f", "--transform", "b:g")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -31,7 +70,7 @@ def test_yaml_however_saved(tmp_path, encoding, newline):
     content += "Test-Fraction: 1e-3\nhub_config: 20231101.10\n"
     (path := tmp_path / "A.YML").write_text(content, encoding, newline=newline)
     source = prep.Source("caf\u00e9", name="no")
-    assert config_file.read(str(path), {}) == prep.Config(
+    assert config_file.read([str(path)], {}) == prep.Config(
         inputs=[source], test_fraction=0.001, hub_config="20231101.10"
     )
 
@@ -73,11 +112,11 @@ BOMB = (
 def test_a_wrong_config_names_the_file_and_the_fix(tmp_path, content, message):
     (path := tmp_path / "a.yaml").write_text(content, "latin-1")
     with pytest.raises(prep.UsageError, match=rf"a\.yaml: .*{message}"):
-        config_file.read(str(path), {})
+        config_file.read([str(path)], {})
 
 
 def test_flags_apply_before_the_file_is_validated(tmp_path):
     (path := tmp_path / "a.yaml").write_text("max_predictions_per_seq: 600\nmax_seq_length: 8")
-    assert config_file.read(str(path), {"max_encoder_length": "4096"}).predictions == 600
+    assert config_file.read([str(path)], {"max_encoder_length": "4096"}).predictions == 600
     with pytest.raises(prep.UsageError, match=r"^max_encoder_length must be"):
-        config_file.read(str(path), {"max_encoder_length": "long"})
+        config_file.read([str(path)], {"max_encoder_length": "long"})

@@ -55,10 +55,9 @@ def test_each_sources_share_is_shown(build, tmp_path):
     ("content", "options", "warning"),
     [
         (f"{text.chinese(2000)} ", {}, "50.0% of the tokens are <unk>"),
-        ("The water.\n" * 1000, {}, "use --documents line"),
         ("The water.", {"test_fraction": 0.001}, "No document fell in the test split"),
     ],
-    ids=["unknown", "unbroken", "no test split"],
+    ids=["unknown", "no test split"],
 )
 def test_what_is_worth_a_look_is_warned_of(build, content, options, warning):
     (found,) = advice.warnings(build(content, format="tokens", **options).manifest)

@@ -141,11 +141,13 @@ def test_benchmarks_as_they_come(curate, saved, tmp_path, caplog, files):
     assert "is trained on" not in caplog.text
 
 
-def test_no_item_is_lost_in_silence(build, saved, tmp_path, caplog):
+def test_no_item_is_lost_in_silence(build, saved):
     folder = saved([QUESTION], "benchmark/a.jsonl").parent
-    (folder / "b.pkl").write_bytes(b"\x80\4\0\0")
+    (folder / "logo.png").write_bytes(b"x")
     build(saved(CLEAN), exclude=folder)
-    assert "may be trained on: " in caplog.text and "b.pkl" in caplog.text
+    (folder / "b.pkl").write_bytes(b"\x80\4\0\0")
+    with pytest.raises(prep.DataError, match=r"could be trained on.*b\.pkl"):
+        build(saved(CLEAN), exclude=folder)
     (folder / "c.txt").write_bytes(b"caf\xe9")
     with pytest.raises(prep.DataError, match=r"exclude: .*c\.txt.*Flags do not apply"):
         build(saved(CLEAN), exclude=folder, on_error="skip")

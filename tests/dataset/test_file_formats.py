@@ -7,7 +7,6 @@ from pathlib import Path
 import datasets
 import numpy as np
 import pytest
-import tensorflow as tf
 from array_record.python.array_record_module import ArrayRecordReader
 from hypothesis import given
 from hypothesis import strategies as st
@@ -98,15 +97,6 @@ def test_every_reader_gives_what_it_gives_of_tfrecords(build, source, file_forma
 
     folder = build(source, file_format=file_format, **OPTIONS, **kind).folder
     assert read(folder) == read(build(source, **OPTIONS, **kind).folder)
-
-
-@pytest.mark.parametrize("file_format", OTHERS)
-def test_a_saved_iterator_resumes(build, source, tmp_path, file_format):
-    folder = build(source, format="tokens", file_format=file_format, **OPTIONS).folder
-    first, second = (iter(prep.load(folder, shuffle_buffer=8)) for _ in range(2))
-    next(first)
-    tf.train.Checkpoint(data=second).read(tf.train.Checkpoint(data=first).write(tmp_path / "c"))
-    assert as_lists(itertools.islice(first, 60)) == as_lists(itertools.islice(second, 60))
 
 
 @pytest.mark.parametrize("file_format", OTHERS)

@@ -39,7 +39,6 @@ def test_input_tokenizer_and_output_in_a_bucket(build, bucket, model, expected, 
     for inputs in ("gs://bucket/in", "gs://bucket/in/*.txt", "gs://bucket/in/a.txt"):
         build(inputs, out=OUT, tokenizer=tokenizer, **OPTIONS)
     assert bucket.digests("out") == expected
-    assert not bucket.requests("copyTo|rewriteTo|compose|moveTo")
     assert not list(tmp_path.glob("prep-*/*"))
 
 
@@ -57,9 +56,10 @@ def test_a_lost_connection_resumes_with_only_the_rest(build, inline, bucket, sou
     with pytest.raises(prep.DataError, match="Forbidden"):
         build(source, out=OUT, **OPTIONS)
     time.sleep(0.3)  # Uploads that were under way.
-    there = bucket.digests("out")
+    assert all(name.startswith(".") for name in bucket.digests("out"))  # Nothing that is globbed.
+    there = bucket.digests("out/.prep-staged")
     sent = {name for name in there if "tfrecord" in name and trace_name(name) in there}
-    assert sent and "dataset_info.json" not in there
+    assert sent
     bucket.faults.clear()
     lease = json.loads(bucket.get("out/.prep-unfinished"))
     bucket.put("out/.prep-unfinished", json.dumps(lease | {"until": 0}).encode())  # It has lapsed.

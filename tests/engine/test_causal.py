@@ -1,7 +1,6 @@
 """Causal rows, read back with TensorFlow's own reader."""
 
 import itertools
-import json
 from collections import Counter
 
 import datasets
@@ -111,13 +110,15 @@ def test_each_split_has_at_most_one_padded_row_after_any_stop(build, inline, tmp
     [
         ({"bos_token": "<s>", "eos_token": "<end>", "pad_token": "<pad>"}, "<s>", "<end>", "<pad>"),
         ({"bos_token": "<end>", "eos_token": "<end>"}, None, "<end>", "<end>"),
-        ({"bos_token": None, "eos_token": "<end>", "pad_token": "<end>"}, None, "<end>", "<end>"),
+        ({"bos_token": "<s>", "eos_token": "<end>", "pad_token": "<end>"}, None, "<end>", "<end>"),
         ({"bos_token": "<s>", "eos_token": "<end>", "pad_token": "<s>"}, "<s>", "<end>", "<end>"),
     ],
 )
 def test_the_markers_are_the_tokenizers_own(build, tmp_path, caplog, settings, bos, eos, pad):
     has_pad = settings.get("pad_token") == "<pad>"
-    folder = causal_tokenizer(tmp_path / "tokenizer", settings, ["<pad>"] * has_pad)
+    folder = causal_tokenizer(
+        tmp_path / "tokenizer", settings, ["<pad>"] * has_pad, adds_bos=bool(bos)
+    )
     built = build("a <end> b\n\nc a", objective="causal", tokenizer=folder, substitute_newline="")
     names = DatasetReader(built.folder).tokenizer.names
     (row,) = ([names[index] for index in own] for own in built.rows())
@@ -126,8 +127,7 @@ def test_the_markers_are_the_tokenizers_own(build, tmp_path, caplog, settings, b
     assert f"BOS {bos or 'none'}, EOS {eos}" in summary.describe(built.manifest, "x")
     assert "mask" not in caplog.text
 
-    masked = build("a b", format="tokens", tokenizer=folder).folder
-    again = build("a b", objective="causal", tokenizer=masked).manifest.tokenizer["tokens"]
+    again = build("a b", objective="causal", tokenizer=built.folder).manifest.tokenizer["tokens"]
     assert (again.get("bos"), again["eos"]) == (bos, eos)
 
 
@@ -137,7 +137,6 @@ def test_what_does_not_go_with_it(build, caplog):
         with pytest.raises(prep.UsageError, match="causal"):
             prep.Config(objective="causal", **options)
     folder = build("Two\nlines here.", objective="causal", tokenizer=None).folder
-    assert "Newlines are replaced" in caplog.text
     build("Two\nlines here.", objective="causal", substitute_newline="")
     assert "has no token for a newline" in caplog.text
     with pytest.raises(prep.UsageError, match="masked_lm_prob does not apply"):
@@ -147,19 +146,18 @@ def test_what_does_not_go_with_it(build, caplog):
 @pytest.mark.slow
 def test_from_the_hub_to_the_hub_and_back(build, hub, hub_model, tmp_path, monkeypatch):
     repo = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    with open(hub_model(repo, "tokenizer_config.json")) as file:
-        settings = json.load(file)
+    hub_model(repo, "tokenizer_config.json")
     texts = [own.replace(". ", ".\n") for own in DOCUMENTS]
     rows = [{"page": {"body": own, "id": number}} for number, own in enumerate(texts)]
     address = hub.add("org/pages", {"data/train-00000-of-00001.parquet": parquet(rows)})
-    options = {"objective": "causal", "text_field": "page.body", "substitute_newline": ""}
+    options = {"objective": "causal", "text_field": "page.body"}
     built = build([address], tokenizer=hub_model(repo), **options)
     publishing.publish(DatasetReader(built.folder), "hf://datasets/org/rows", False, False)
     monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)
     back = datasets.load_dataset("org/rows", split="train", cache_dir=tmp_path / "cache")
     assert list(back["input_ids"]) == built.rows().tolist()
 
-    marked = (f"{settings['bos_token']}{own}{settings['eos_token']}" for own in texts)
+    marked = (f"{own}<|endoftext|>" for own in texts)  # As its base model was trained.
     expected = Counter(itertools.chain(*ids_of(library(hub_model(repo)), marked)))
     source = prep.data_source(built.folder)
     assert (

@@ -1,3 +1,4 @@
+import copy
 import pickle
 import shutil
 import subprocess
@@ -73,17 +74,48 @@ def test_a_dataset_of_the_first_release(format):
 @pytest.mark.parametrize("file_format", ["tfrecord", "array_record"])
 def test_a_copy_without_its_indexes(build, tmp_path, file_format):
     folder = build(CORPUS, file_format=file_format, shard_size="50kB").folder
-    copy = shutil.copytree(folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*.index-*"))
-    assert_same(stacked(prep.data_source(copy)), stacked(prep.data_source(folder)))
+    bare = shutil.copytree(folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*.index-*"))
+    assert_same(stacked(prep.data_source(bare)), stacked(prep.data_source(folder)))
 
 
-@pytest.mark.parametrize("file_format", FILE_FORMATS)
-def test_a_dataset_that_is_replaced_meanwhile(build, tmp_path, file_format):
-    options = {"out": tmp_path / "out", "file_format": file_format, "overwrite": True}
-    source = prep.data_source(build(CORPUS, **options).folder)
-    build(CORPUS, random_seed=1, **options)
-    with pytest.raises(prep.DataError):
-        source[0]
+@pytest.mark.parametrize("format", ["masked", "tokens"])
+def test_set_epoch_gives_training_records_new_masks(build, format):
+    built = build(CORPUS, format=format, test_fraction=0.2)
+    source, later = (prep.data_source(built.folder, epoch=epoch) for epoch in (0, 1))
+    first = stacked(source)
+    source.set_epoch(2)
+    later.set_epoch(1)
+    for same in (
+        later,
+        prep.data_source(built.folder, epoch=2, remask=True),
+        copy.deepcopy(source),
+    ):
+        assert_same(stacked(same), stacked(source))
+    assert (stacked(source)["input_ids"] != first["input_ids"]).any(axis=1).mean() > 0.99
+    assert (restored(stacked(source)) == built.rows()).all()
+    source.set_epoch(0)
+    assert_same(stacked(source), first)
+
+    fixed = [{"split": "test"}, {"training": False}, *[{"remask": False}] * (format == "masked")]
+    for source in (prep.data_source(built.folder, **options) for options in fixed):
+        before = stacked(source)
+        source.set_epoch(3)
+        assert_same(stacked(source), before)
+
+
+@pytest.mark.parametrize("for_transformers", [False, True])
+def test_grain_gets_new_masks_in_each_epoch(build, for_transformers):
+    import grain
+
+    built = build(CORPUS)
+    source = prep.data_source(built.folder, for_transformers=for_transformers)
+    records = grain.MapDataset.source(source).repeat(2).random_map(source.remask, seed=0)
+    both = stacked(records[index] for index in range(len(records)))
+    first, second = np.split(both["input_ids"], 2)
+    assert (first != second).any(axis=1).mean() > 0.99
+    labels = both.get("labels")
+    rows = restored(both) if labels is None else np.where(labels < 0, both["input_ids"], labels)
+    assert (rows == np.tile(built.rows(), (2, 1))).all()
 
 
 def test_causal_features_where_padding_is_eos(build, tmp_path):

@@ -137,7 +137,7 @@ def test_input_context_and_estimator_params(load):
     assert same(expected, joined(opened(params={"batch_size": 4, "context": tpu}).take(3)))
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["tokens", "files"])  # tests/releases restores the other kinds.
 def test_a_checkpoint_resumes_at_the_next_batch(load, tmp_path, kind):
     opened = load(kind)
     iterator = iter(opened(batch_size=300, shuffle_buffer=100))
@@ -307,3 +307,10 @@ def test_it_runs_under_tensorflow_1_behaviour(build, model, tmp_path):
     arguments = [model, path, build(path, format="text").folder]
     done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
     assert done.stdout.split("\n")[:2] == list(itertools.repeat("[65 65]", 2)), done.stderr
+
+
+def test_source_files_are_not_cut_at_blank_lines(model, tmp_path):
+    (tmp_path / "a.py").write_text("the water\n\nthe boat\n")
+    (tmp_path / "b.txt").write_text("the water\n\nthe boat\n")
+    rows = restored(joined(prep.load(tmp_path, tokenizer=model, training=False)))
+    assert (rows == text.SEP).sum(axis=1).tolist() == [1, 2]

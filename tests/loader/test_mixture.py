@@ -3,7 +3,6 @@ from collections import Counter
 
 import numpy as np
 import pytest
-import tensorflow as tf
 
 import prep
 from tests.support import text
@@ -44,7 +43,7 @@ def test_hosts_share_each_dataset(pair):
         assert set(rows_of(prep.load(folders(pair), **host).take(30))) == set(rows_of(own))
 
 
-def test_it_is_seeded_and_resumes(build, pair, tmp_path):
+def test_it_is_seeded(build, pair):
     paths = [*folders(pair), build(text.corpus(30), file_format="parquet").folder]
 
     def iterator(seed=0):
@@ -53,10 +52,7 @@ def test_it_is_seeded_and_resumes(build, pair, tmp_path):
     def take(batches, count):
         return [batch["input_ids"].numpy().tolist() for batch in itertools.islice(batches, count)]
 
-    first, second = iterator(), iterator()
-    assert take(first, 5) == take(iterator(), 5) != take(iterator(seed=1), 5)
-    tf.train.Checkpoint(data=second).read(tf.train.Checkpoint(data=first).write(tmp_path / "c"))
-    assert take(first, 80) == take(second, 80)
+    assert take(iterator(), 5) == take(iterator(), 5) != take(iterator(seed=1), 5)
 
 
 @pytest.mark.parametrize(

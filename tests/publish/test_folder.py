@@ -1,5 +1,3 @@
-import dataclasses
-
 import pytest
 
 import prep
@@ -37,7 +35,7 @@ def test_publishing_skips_what_is_there(build, bucket, source, expected):
     bucket.put(f"out/{dataset.manifest.shards[1].name}", b"damaged")
     assert folder.publish(dataset, OUT, False) == 1
     assert bucket.digests("out") | {"manifest.json": ""} == expected
-    assert prep.Manifest.read(OUT) == dataclasses.replace(dataset.manifest, traces=[])
+    assert prep.Manifest.read(OUT).splits == dataset.manifest.splits
     other = DatasetReader(build(source, format="text").folder)
     with pytest.raises(prep.UsageError, match="--overwrite"):
         folder.publish(other, OUT, False)

@@ -2,7 +2,6 @@ import pyarrow as pa
 import pytest
 
 import prep
-from prep import hints
 from tests.support.files import arrow, delimited, jsonl, parquet
 
 
@@ -55,15 +54,16 @@ def test_several_fields_are_joined(read, name, save):
 
 
 @pytest.mark.parametrize(
-    ("row", "warning"),
+    "row",
     [
-        ({"source": "It stands by the river.", "content": "x1"}, "(read: content; not: source)"),
-        ({"source": "It is a mill.", "text": "x1"}, "(read: text; not: source)"),
-        ({"source": "It is a mill.", "target": "Es ist eine."}, "(read: target; not: source)"),
-        ({"title": "A short one", "body": "It stands by the river all year."}, None),
+        {"content": "x1", "source": "It stands by the river."},
+        {"text": "x1", "source": "It is a mill."},
+        {"target": "Es ist eine.", "source": "It is a mill."},
     ],
 )
 @pytest.mark.parametrize(("name", "save"), [("a.jsonl", jsonl), ("a.parquet", parquet)])
-def test_prose_in_a_field_that_is_not_read_is_warned_of(read, row, warning, name, save):
-    warnings = list(hints.warnings(read(name, save([row] * 3), unit_bytes=50)[1]))
-    assert len(warnings) == bool(warning) and all(f"{warning} has" in one for one in warnings)
+def test_prose_is_not_left_unread_by_default(read, row, name, save):
+    with pytest.raises(prep.UsageError, match=f"--text_field .*: {', '.join(row)}"):
+        read(name, save([row] * 3), unit_bytes=50)
+    titled = {"title": "A fairly short one", "body": "It stands by the river."}
+    assert read(name, save([titled]))[0] == [titled["body"]]

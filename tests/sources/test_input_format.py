@@ -1,6 +1,7 @@
 """Which format a file is read as, and what is said where that may be wrong."""
 
 import gzip
+import json
 
 import pytest
 from hypothesis import given
@@ -19,31 +20,81 @@ POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5000\
 
 
 def test_the_option_names_every_format_of_documents():
-    readers = [one for one in formats.ALL if not one.is_archive and one is not formats.NOT_TEXT]
+    skipped = (formats.NOT_TEXT, formats.PATH_LIST)
+    readers = [one for one in formats.ALL if not one.is_archive and one not in skipped]
     assert set(INPUT_FORMATS) == {one.name for one in readers}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        jsonl(ROWS),
+        json.dumps(ROWS, indent=2),
+        ",text,lang\n0,One.,en\n1,Two.,en\n",  # As Dask saves `0.part`.
+        "id\ttext\r\n0\tOne.\r\n1\tTwo.\r\n",
+        '"Id";"Text"\n1;"One."\n2;"Two."',
+        " \r\n = One. = \r\n \r\n = Two. = \r\n \r\n",
+    ],
+)
+@pytest.mark.parametrize("name", ["a.txt", "0.part"])
+def test_a_format_under_a_text_name_is_read_as_what_it_is(read, name, content):
+    assert read(name, content, unit_bytes=9)[0] == ["One.", "Two."]
+    assert read(name, content, input_format="text")[0] != ["One.", "Two."]
+
+
+@pytest.mark.parametrize("name", ["a.html", "A.HTM", "a.txt", "index"])
+def test_a_page_is_read_as_a_page(read, name):
+    page = "\ufeff\n<!doctype HTML>\n<title>No</title><p>One.\n\n<p>Two."
+    assert read(name, page)[0] == ["One.\nTwo."]
+    assert read(name, page, input_format="code")[0] == [page[1:]]
 
 
 @pytest.mark.parametrize(
     ("content", "advice"),
     [
-        (jsonl(ROWS), "--input_format jsonl"),
-        ("\ufeff\n<!doctype HTML>\n<p>One.", "--input_format html"),
-        (",text,lang\n0,One.,en\n", "--input_format csv"),  # As Dask saves `0.part`.
-        ("id\ttext\r\n0\tOne.\r\n", "--input_format tsv"),
-        ("Dear Ann,\nWell, yes.", None),
-        ("<mediawiki>\n<page>", "WikiExtractor"),
-        (" \r\n = Mill = \r\n \r\n One.", "--input_format wikitext"),
-        ("One.\n<|endoftext|>\nTwo.", "--document_separator"),
-        ("{Braces} and <b>tags</b> = text =", None),
+        ("<mediawiki>\n<page>\n<title>A</title>", "WikiExtractor"),
+        ('<?xml version="1.0"?><a>One.\nTwo.\nThree.</a>', "--input_format code"),
+        ("who,remark\n" + 'ann,"Well, yes."\n' * 5, "--input_format csv"),
+        ("".join(f"{n}\tA sentence, with no header.\n" for n in range(20)), "--input_format tsv"),
     ],
 )
-def test_text_that_looks_like_another_format(read, content, advice):
-    warnings = list(hints.warnings(read("a.txt", content, unit_bytes=9)[1]))
-    assert len(warnings) == bool(advice)
-    assert all(
-        one.startswith("a.txt ") and "more)" not in one and advice in one for one in warnings
-    )
-    assert not list(hints.warnings(read("a.txt", content, input_format="text")[1]))
+def test_any_other_is_refused_with_the_choice(read, content, advice):
+    with pytest.raises(prep.UsageError, match=rf"a\.txt .*{advice}"):
+        read("a.txt", content)
+    assert read("a.txt", content, input_format="text")[0] == [content.strip()]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Dear Ann,\nWell, yes.",
+        "Red,green,blue\nwere the colours, she said, smiling\nand no more.\nThat was all.",
+        "One, two\nThree, four\nFive, six\nSeven, eight\nNine, ten",
+        "{Braces} and <b>tags</b> = text =",
+        '{"a": 1}\nis the shortest object worth a name.\nThis chapter explains it.',
+        "<html> is the root of every page, and <body> lies in it.",
+        "<b><i>Chapter one</i></b>\nIt was dark.\nIt was late.\nNobody came.",
+        "= Introduction =\nThis wiki is about mills.",
+        "\tAn indented paragraph.\n" * 30,
+        "ANN:\tGood morning.\nBOB:\tIs it?\n" * 30,
+        "The token <|endoftext|> ends a text, and `<|endoftext|>` is its name.",
+        "<|endoftext|> is a token.",
+        "https://example.org/a.html\nis where I read it.\nI did not believe it.\nNobody did.",
+    ],
+)
+@pytest.mark.parametrize("name", ["a.txt", "notes"])
+def test_prose_that_only_starts_like_one_is_prose(read, name, content):
+    assert read(name, content)[0] == [content.strip()]
+
+
+@pytest.mark.parametrize("name", ["wet.paths.gz", "files.txt.gz"])
+@pytest.mark.parametrize("pattern", ["", "/*"])
+def test_a_crawls_list_of_paths_is_skipped(tmp_path, name, pattern):
+    paths = "".join(f"crawl-data/CC-MAIN-2026-05/wet/{n}.warc.wet.gz\n" for n in range(9000))
+    (tmp_path / name).write_bytes(gzip.compress(paths.encode()))
+    (tmp_path / "a.jsonl").write_bytes(jsonl(ROWS))
+    documents, counts = read_documents(f"{tmp_path}{pattern}")
+    assert (documents, counts.passed_over) == (["One.", "Two."], {"list of paths": 1})
 
 
 @pytest.mark.parametrize(

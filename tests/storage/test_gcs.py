@@ -9,7 +9,6 @@ import prep
 from prep import storage
 from prep.dataset.reader import DatasetReader
 from prep.dataset.verify import verify
-from prep.sources.discovery import DiscoverySettings, discover
 from tests.support import text
 from tests.support.reading import read_documents
 
@@ -135,13 +134,6 @@ def test_a_glob_matches_as_on_disk(bucket, tmp_path, pattern):
         for root in ("gs://bucket", str(tmp_path))
     )
     assert remote == local != []
-
-
-def test_the_first_releases_globs_are_still_known(bucket):
-    for name in ("in/a.txt", "in/sub/b.txt"):
-        bucket.put(name, b"x")
-    settings = DiscoverySettings([prep.Source("gs://bucket/in/*")])
-    assert [len(discover(settings, first).files) for first in (True, False)] == [1, 2]
 
 
 def test_a_transcoded_card_and_tokenizer(build, bucket, model):

@@ -121,10 +121,12 @@ def test_the_hubs_conversion_has_configs_and_may_be_partial(build, hub, caplog):
     with pytest.raises(prep.UsageError, match="several configs"):
         build([address], format="text")
     assert splits_of(build([f"{address}/de"], format="text").manifest) == {"train": 2}
-    assert "converted only" not in caplog.text
-    built = build([address], format="text", hub_config="en")
-    assert splits_of(built.manifest) == {"train": 1, "test": 1}
-    assert "converted only the start of en/partial-train" in caplog.text
+    with pytest.raises(prep.UsageError, match="converted only the start of en/partial-train"):
+        build([address], format="text", hub_config="en")
+    assert splits_of(build([f"{address}/en/*/*"], format="text").manifest) == {
+        "train": 1,
+        "test": 1,
+    }
 
 
 def test_a_trained_vocabulary_fetches_little_more(build, hub, monkeypatch):

@@ -21,3 +21,12 @@ def read_documents(inputs, **options):
     """Each document's whole text, and the counts."""
     documents, counts = stream_documents(inputs, **options)
     return ["".join(document.chunks()) for document in documents], counts
+
+
+def by_split(inputs, **options):
+    """The sorted texts of each split, and the counts."""
+    documents, counts = stream_documents(inputs, **options)
+    found = {}
+    for document in documents:
+        found.setdefault(document.file.split, []).append(document.text)
+    return {split: sorted(texts) for split, texts in found.items()}, counts

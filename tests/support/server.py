@@ -89,6 +89,12 @@ class Server:
             return
         if action == "corrupt":
             middle = size // 2
+            if request.body.startswith(b"--"):  # The service would refuse a part with bad headers.
+                middle = max(
+                    middle,
+                    request.body.find(b"\n\n", middle) + 2,
+                    request.body.find(b"\r\n\r\n", middle) + 4,
+                )
             request.body = request.body[:middle] + b"~~~~" + request.body[middle + 4 :]
         if request.method == "CONNECT":
             self.tunnel(handler)

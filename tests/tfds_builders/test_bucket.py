@@ -37,6 +37,4 @@ def test_tfds_build_with_beam_into_a_bucket(bucket, source, model, expected):
     run("build", "local_text", "--imports", "tfds_builders", *flags, program="tfds")
     written = bucket.digests("tfds/local_text/mine/1.0.0")
     assert written | {"dataset_info.json": ""} == expected | {"dataset_info.json": ""}
-    assert bucket.requests(r"scatter-0-0\.run") and not bucket.requests(
-        "copyTo|rewriteTo|incomplete"
-    )
+    assert bucket.requests(r"scatter-0-0\.run") and not bucket.requests("incomplete")

@@ -14,18 +14,26 @@ def plain(tmp_path_factory):
     return text.train_model(tmp_path_factory.mktemp("plain") / "a.model", model_type="unigram")
 
 
-def test_masking_is_refused_before_the_input_is_read(build, plain, tmp_path):
-    with pytest.raises(prep.UsageError, match=r"no mask token.*prep vocab"):
-        build(tmp_path / "absent.txt", tokenizer=plain)
+@pytest.fixture(scope="module")
+def with_mask(tmp_path_factory):
+    return text.train_model(tmp_path_factory.mktemp("mask") / "a.model", control_symbols=["<mask>"])
 
 
-def test_text_is_built_with_a_warning_about_bigbirds_masker(build, plain, caplog):
-    build("Some text.", tokenizer=plain, format="text")
+@pytest.mark.parametrize("format", ["masked", "tokens", "text"])
+def test_rows_that_no_reader_could_mask_are_refused_before_the_input_is_read(
+    build, plain, tmp_path, format
+):
+    with pytest.raises(prep.UsageError, match=r"no mask token.*--objective causal"):
+        build(tmp_path / "absent.txt", tokenizer=plain, format=format)
+
+
+def test_text_is_built_with_a_warning_about_bigbirds_masker(build, with_mask, caplog):
+    build("Some text.", tokenizer=with_mask, format="text")
     assert "fixed ids" in caplog.text
 
 
-def test_tokens_are_built_with_its_own_special_ids(build, plain):
+def test_tokens_are_built_with_its_own_special_ids(build, with_mask):
     documents = text.documents(100)
-    built = build("\n\n".join(documents), tokenizer=plain, format="tokens")
-    assert text_counts(built.rows(), special=(1, 2)) == token_counts(plain, documents)
+    built = build("\n\n".join(documents), tokenizer=with_mask, format="tokens")
+    assert text_counts(built.rows(), special=(1, 2)) == token_counts(with_mask, documents)
     verify(DatasetReader(built.folder), progress=False)

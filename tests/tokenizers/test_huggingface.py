@@ -1,16 +1,12 @@
 """Hugging Face tokenizers, against their own library."""
 
-from collections import Counter
-
 import numpy as np
 import pytest
 
 import prep
 from prep.cli import summary
-from prep.dataset.reader import DatasetReader
-from prep.dataset.verify import verify
 from tests.support import text
-from tests.support.builds import assert_contract, restored, text_counts
+from tests.support.builds import assert_contract, restored
 from tests.support.huggingface import ids_of, library
 
 pytestmark = pytest.mark.slow
@@ -47,17 +43,3 @@ def test_ids_special_ids_and_whole_words(build, hub_model, name):
     (row,) = build("Type <mask> [MASK] </s> [SEP] <pad> here.", tokenizer=path).rows()
     assert not set(special) & set(row[row != roles["pad"]][1:-1].tolist())
     assert (row == roles["sep"]).sum() == 1
-
-
-def test_a_llama_style_tokenizer_builds_tokens(build, hub_model):
-    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    hub_model(name, "tokenizer_config.json")
-    path = hub_model(name)
-    with pytest.raises(prep.UsageError, match=r"no mask token.*--format tokens"):
-        build(CORPUS, tokenizer=path)
-    built = build(CORPUS, tokenizer=path, format="tokens")
-    expected = Counter(i for ids in ids_of(library(path), DOCUMENTS) for i in ids)
-    assert text_counts(built.rows(), special=(1, 2)) == expected
-    verify(DatasetReader(built.folder), progress=False)
-    with pytest.raises(prep.UsageError, match="no mask token"):
-        prep.load(built.folder)

@@ -5,7 +5,7 @@ import pytest
 
 import prep
 from prep.dataset.reader import DatasetReader
-from prep.tokenizers import loading
+from prep.tokenizers import compatibility, loading
 from tests.support import text
 from tests.support.huggingface import WORDPIECES, ids_of, library
 
@@ -48,9 +48,8 @@ def test_what_is_not_a_tokenizer(hub, tmp_path):
         loading.load("org/gated-model")
 
 
-def test_gpt2_is_not_taken_in_silence(hub, caplog):
-    with pytest.raises(prep.PrepError):
-        loading.load("gpt2")
-    assert "What BigBird calls gpt2 is another vocabulary" in caplog.text
+def test_openais_gpt2_is_not_taken_for_bigbirds():
+    with pytest.raises(prep.UsageError, match="This gpt2 is OpenAI's"):
+        compatibility.require_mask("gpt2", None)
     with pytest.raises(prep.UsageError, match="bigbird/vocab"):
         loading.load("gpt2.model")

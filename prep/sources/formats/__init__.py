@@ -3,10 +3,13 @@
 from prep.sources.formats import (
     arrow,
     binary,
+    code,
     delimited,
     html,
     json,
+    notebook,
     parquet,
+    path_list,
     tar,
     text,
     tfrecord,
@@ -20,6 +23,9 @@ from prep.sources.formats.base import InputFormat
 PLAIN_TEXT = text.PlainText()
 NOT_TEXT = binary.NotText()
 WARC = warc.Warc()
+CODE = code.Code()
+HTML = html.Html()
+PATH_LIST = path_list.PathList()
 
 ALL: tuple[InputFormat, ...] = (
     PLAIN_TEXT,
@@ -35,7 +41,10 @@ ALL: tuple[InputFormat, ...] = (
     WARC,
     wikiextractor.WikiExtractor(),
     wikitext.WikiText(),
-    html.Html(),
+    HTML,
+    CODE,
+    notebook.Notebook(),
+    PATH_LIST,
     NOT_TEXT,
 )
 

@@ -49,16 +49,16 @@ class InputFormat:
         """Whether these first bytes prove the format, for a file that is named as text or not."""
         return False
 
+    def recognises(self, opening: str) -> bool:
+        """Whether a file that would be plain text is plainly in this format, by its start."""
+        return False
+
 
 class TextFormat(InputFormat, abc.ABC):
     """A format that is read as decoded text."""
 
     def has_text_signature(self, opening: str) -> bool:
         """Whether its first characters prove the format, whatever the file's name."""
-        return False
-
-    def recognises(self, opening: str) -> bool:
-        """Whether a file whose name tells nothing is in this format, by its first characters."""
         return False
 
     def separator(

@@ -1,5 +1,6 @@
 """Files that hold no text that we can read. They are skipped, and reported."""
 
+from prep.counts import MEDIA_SUFFIXES
 from prep.sources.formats.base import Items, StreamFormat
 from prep.sources.reading import Reading
 from prep.sources.streams import Blocks
@@ -8,8 +9,7 @@ from prep.sources.streams import Blocks
 class NotText(StreamFormat):
     name = "binary"
     suffixes = (
-        *("bmp", "gif", "ico", "jpeg", "jpg", "png", "svg", "tif", "tiff", "webp"),
-        *("avi", "flac", "mov", "mp3", "mp4", "ogg", "wav", "webm"),
+        *(suffix.removeprefix(".") for suffix in MEDIA_SUFFIXES),
         *("doc", "docx", "epub", "odp", "ods", "odt", "pdf", "ppt", "pptx", "rtf", "xls", "xlsx"),
         *("db", "h5", "model", "npy", "npz", "pickle", "pkl", "pt", "safetensors", "sqlite"),
         *("7z", "bin", "exe", "pyc", "rar", "so"),

@@ -122,7 +122,17 @@ def _is_like_data(row: Row, rows_below: list[Row]) -> bool:
                 return True
         elif cell.strip() and cell in cells_below:
             return True
-    return False
+    return (
+        has_prose and bool(others) and all(map(_fits_its_column, row, zip(*others, strict=False)))
+    )
+
+
+def _fits_its_column(cell: str, cells_below: Sequence[str]) -> bool:
+    """Whether it could be one of them: as much a number, and not far shorter."""
+    filled = [below for below in cells_below if below.strip()]
+    if filled and all(map(_NUMBER.fullmatch, filled)):
+        return bool(_NUMBER.fullmatch(cell))
+    return 2 * len(cell) >= min(map(len, filled), default=0)
 
 
 def _dialect(lines: list[str], separator: str) -> Dialect:

@@ -33,6 +33,7 @@ class Parsed(NamedTuple):
 class _Fit(NamedTuple):
     faults: int
     rows: int
+    joined_rows: int  # Those that span lines.
 
 
 def rows(lines: Iterator[str], dialect: Dialect, width: int, reading: Reading) -> Iterator[Parsed]:
@@ -118,11 +119,12 @@ def _lines_of(spool: Spool) -> Iterator[str]:
 
 def _fit(spool: Spool, dialect: Dialect, width: int, quoting: str) -> _Fit:
     """A row is a fault if it is broken, has another width, or lacks the id that the first has."""
-    faults = count = 0
+    faults = count = joined = 0
     has_ids = None
     try:
         for row in _parse(_lines_of(spool), dialect, quoting):
             count += 1
+            joined += any("\n" in cell for cell in row.cells)
             if row.fault:
                 faults += 1
             elif row.cells and width > 1:
@@ -133,7 +135,7 @@ def _fit(spool: Spool, dialect: Dialect, width: int, quoting: str) -> _Fit:
                     faults += 1
     except Damage:  # An open quote has run on to the limit.
         faults += 1
-    return _Fit(faults, count)
+    return _Fit(faults, count, joined)
 
 
 def _choose(
@@ -141,7 +143,13 @@ def _choose(
 ) -> str:
     """The standard, unless the rival fits better."""
     standard, other = (_fit(spool, dialect, width, quoting) for quoting in ("double", rival))
-    if standard.faults == other.faults and standard.rows != other.rows and width > 1:
+    is_tie = standard.faults == other.faults and standard.rows != other.rows
+    if is_tie and width == 1:  # A lone column has no width to go wrong, so other signs decide.
+        if rival != "none" or any('""' in chunk for chunk in spool):
+            return "double"
+        if standard.joined_rows == 1:
+            return rival
+    if is_tie:
         raise UsageError(
             f"{reading.place('line', number)}: from here on, a quote either opens a cell of "
             "several lines or is only text. Set --csv_quoting double for the first, or "

@@ -81,8 +81,6 @@ def _take_header(rows: Iterator[Parsed], layout: Layout, reading: Reading) -> Ro
             f"{reading.place()}: its first row looks like data, not a header. If it is data, set "
             "--csv_header no; if not, --csv_header yes."
         )
-    if any(map(fields.is_prose, header)):
-        reading.counts.hint("header", reading.path)
     return header
 
 

@@ -14,7 +14,7 @@ PAGE_TOO_LARGE = f"is larger than the limit of {MAX_PAGE_BYTES >> 20} MiB"
 
 _MAX_DEPTH = 2000  # The parser's time for an end tag grows with the depth.
 _FED_CHARACTERS = 64 << 10
-_ASSETS = (".css", ".js", ".json", ".map", ".woff", ".woff2", ".ttf", ".eot", ".xml")
+ASSETS = (".css", ".js", ".json", ".map", ".woff", ".woff2", ".ttf", ".eot", ".xml")
 # Not <nav> and the like: one unclosed tag in there would take the rest of the page with it.
 _UNREAD = {"script", "style", "template", "title"}
 _BLOCKS = {
@@ -24,15 +24,23 @@ _BLOCKS = {
     *("summary", "table", "tr", "ul"),
 }
 _CELLS = {"td", "th", "button", "option"}
+_START_OF_A_PAGE = re.compile(
+    r"\ufeff?\s*+(<\?xml[^>]*>\s*+)?(<!--.*?-->\s*+)*+"
+    r"(<(!doctype\s+html|html|head|body)\b[^>]*>\s*+<[a-z!]|<(!doctype|html)\b.*</html>\s*$)",
+    re.IGNORECASE | re.DOTALL,
+)
 _WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
 
 
 class Html(StreamFormat):
     name = "html"
-    suffixes = ()  # Some corpora are the markup itself, so it takes `input_format`.
+    suffixes = ("html", "htm", "xhtml")
+
+    def recognises(self, opening: str) -> bool:
+        return bool(_START_OF_A_PAGE.match(opening))
 
     def read(self, stream: streams.Blocks, reading: Reading) -> Items:
-        if not reading.file.asked_for and reading.path.lower().endswith(_ASSETS):
+        if not reading.file.asked_for and reading.path.lower().endswith(ASSETS):
             reading.counts.skip_file(reading.path, "not a page")
             return iter(())
         data = streams.as_file(stream).read(MAX_PAGE_BYTES + 1)

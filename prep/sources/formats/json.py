@@ -6,6 +6,7 @@ opening decides, and the name only breaks a tie.
 
 import dataclasses
 import decimal
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -14,8 +15,9 @@ from typing import Any, ClassVar
 from prep.counts import Counts
 from prep.sources import records
 from prep.sources.decoding import Text
+from prep.sources.document import with_lf
 from prep.sources.files import File
-from prep.sources.formats import json_tables
+from prep.sources.formats import code, json_tables
 from prep.sources.formats.base import LINE_END, Items, TextFormat
 from prep.sources.reading import (
     MAX_RECORD_CHARACTERS,
@@ -27,6 +29,7 @@ from prep.sources.reading import (
 from prep.sources.records import Record
 
 _MAX_DEPTH = 200
+_MAX_SOURCE_CHARACTERS = 8 << 20  # A larger file is data, wherever it lies.
 _TOO_DEEP = f"nested deeper than the limit of {_MAX_DEPTH} levels"
 _LONGEST_LITERAL = len("-Infinity") + 1  # A fault this near the buffer's end may be only a cut.
 
@@ -43,7 +46,12 @@ class Json(TextFormat):
     is_named_line_by_line = False
 
     def recognises(self, opening: str) -> bool:
-        return bool(_FIRST_KEY.match(opening))
+        """Prose may open with a value too, but does not go on so."""
+        if not _FIRST_KEY.match(opening):
+            return False
+        lines = list(filter(None, map(str.strip, with_lf(opening).split("\n"))))
+        objects = sum(line.startswith(("{", "\ufeff{")) and line.endswith("}") for line in lines)
+        return 2 * objects > len(lines) or _is_all_values(opening)
 
     def separator(
         self, opening: str, file: File, settings: ReadSettings
@@ -52,7 +60,10 @@ class Json(TextFormat):
 
     def read(self, text: Text, reading: Reading) -> Items:
         if not self._is_line_by_line(text.opening):
-            return records.detect_and_read(_values(text, reading), "line", reading)
+            file = reading.file
+            if file.in_project and not (file.text_field or file.input_format):
+                return _as_table_or_source(text.blocks(), reading)
+            return records.detect_and_read(_values(text.blocks(), reading), "line", reading)
         if text.whole_file is None:
             return records.detect_and_read(_lines(text, reading), "line", reading)
         # Every part goes by the file's first records, so that all choose the same fields.
@@ -83,6 +94,44 @@ def _next_value(text: str, position: int) -> int:
     """Where the next value starts; the end of the text if there is none."""
     match = _BETWEEN_VALUES.match(text, position)
     return match.end() if match else position
+
+
+def _is_all_values(opening: str) -> bool:
+    """Whether it is JSON up to its end, where it may have been cut."""
+    position = _next_value(opening, 0)
+    try:
+        while position < len(opening):
+            position = _next_value(opening, _DECODER.raw_decode(opening, position)[1])
+    except (ValueError, RecursionError) as error:
+        return _may_be_cut(error, opening, position)
+    return True
+
+
+def _may_be_cut(error: Exception, text: str, start: int) -> bool:
+    """Only an open string, or a fault at the very end of the text, may be mended by more text."""
+    fault = getattr(error, "pos", start)
+    return "Unterminated" in str(error) or fault >= len(text) - _LONGEST_LITERAL
+
+
+def _as_table_or_source(blocks: Iterator[str], reading: Reading) -> Items:
+    """A software project's JSON is one document, as written, unless it holds records of text."""
+    held = ""
+    for block in blocks:
+        held += block
+        if len(held) > _MAX_SOURCE_CHARACTERS:
+            break
+    else:
+        if not _holds_documents(held):
+            return code.as_written([held], reading)
+    values = _values(itertools.chain([held], blocks), reading)
+    return records.detect_and_read(values, "line", reading)
+
+
+def _holds_documents(text: str) -> bool:
+    try:
+        return json_tables.holds_documents(_DECODER.decode(text))
+    except (ValueError, RecursionError):  # It may have comments.
+        return False
 
 
 def _decode(text: str, start: int) -> tuple[Any, int]:
@@ -124,9 +173,9 @@ def _lines(text: Text, reading: Reading) -> Iterator[Record]:
             position = _next_value(line, end)
 
 
-def _values(text: Text, reading: Reading) -> Iterator[Record]:
+def _values(blocks: Iterator[str], reading: Reading) -> Iterator[Record]:
     """The items of top-level arrays, and top-level values that are not arrays."""
-    buffer = _Buffer(text.blocks())
+    buffer = _Buffer(blocks)
     in_array = False
     while True:
         buffer.advance(_next_value(buffer.text, buffer.position))
@@ -187,10 +236,8 @@ class _Buffer:
 
 
 def _read_on_or_raise(buffer: _Buffer, error: ValueError) -> None:
-    """Only an open string, or a fault at the very end of the buffer, may be mended by more text."""
-    fault = getattr(error, "pos", buffer.position)
-    may_be_cut = "Unterminated" in str(error) or fault >= len(buffer.text) - _LONGEST_LITERAL
-    if buffer.holds_the_end or not may_be_cut:
+    if buffer.holds_the_end or not _may_be_cut(error, buffer.text, buffer.position):
+        fault = getattr(error, "pos", buffer.position)
         line = buffer.line + buffer.text.count("\n", buffer.position, fault)
         raise buffer.damage(f"line {line} is cut short or {_invalid(error)}") from None
     if len(buffer.text) - buffer.position > MAX_RECORD_CHARACTERS:

@@ -19,6 +19,22 @@ def rows(value: Any, text_field: str | None) -> list[Any]:
     return [value]
 
 
+def holds_documents(value: Any) -> bool:
+    """Whether its rows have a field that is named for text, or it is an array of prose records."""
+    is_array = isinstance(value, list)
+    table = [row for row in (value if is_array else rows(value, None)) if isinstance(row, dict)]
+
+    def has_prose(row: dict[str, Any]) -> bool:
+        return any(
+            isinstance(cell, str)
+            and fields.is_prose(cell)
+            and (is_array or name.casefold() in fields.TEXT_NAMES)
+            for name, cell in row.items()
+        )
+
+    return 2 * sum(map(has_prose, table)) > len(table)
+
+
 def _names_text(value: dict[str, Any], text_names: list[str]) -> bool:
     return any(fields.named(name, value) for name in text_names)
 

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from prep.sources import streams, suspicions
+from prep.errors import UsageError
 from prep.sources.decoding import BYTE_ORDER_MARK, UNDECODABLE, Text, count_newlines
 from prep.sources.document import (
     CHUNK_CHARACTERS,
@@ -15,45 +15,34 @@ from prep.sources.document import (
     into_chunks,
 )
 from prep.sources.files import File
-from prep.sources.formats.base import LINE_END, Items, TextFormat
+from prep.sources.formats import document_ends
+from prep.sources.formats.base import Items, TextFormat
+from prep.sources.formats.document_ends import END_OF_TEXT, DocumentEnd
 from prep.sources.reading import Reading, ReadSettings
 
-# By the option `documents`. The group makes `split` keep each separator, for its lines.
-_DOCUMENT_ENDS = {"blank_line": re.compile(r"(\n\s*\n)"), "line": re.compile("(\n)")}
-# Those of them that show in the bytes, within `streams.MAX_SEPARATOR_BYTES`.
-_SEPARATORS = {
-    "blank_line": re.compile(rb"\n[ \t]{0,64}[\r\n]|\r[ \t]{0,64}\r"),
-    "line": LINE_END,
-}
-_MANY_LINES = 200
 _SMALL_FILE_CHARACTERS = 4000
-_MIN_CHARACTERS_PER_BYTE = 1 / 5  # A character takes four bytes at most.
+_AT_BLANK_LINES = document_ends.BY_OPTION["blank_line"]
 
 
 class PlainText(TextFormat):
     name = "text"
-    suffixes = ("txt", "text", "md", "rst")
+    suffixes = ("txt", "text")
     is_divisible = True
 
     def separator(
         self, opening: str, file: File, settings: ReadSettings
     ) -> re.Pattern[bytes] | None:
-        line = settings.document_separator
-        if line is None:
-            return _SEPARATORS.get(file.documents)
-        if not line.isascii() or len(line) + 2 > streams.MAX_SEPARATOR_BYTES:
-            return None
-        return re.compile(rb"[\r\n]" + re.escape(line.encode()) + rb"[\r\n]")
+        return document_ends.of(opening, file, settings).in_bytes
 
     def read(self, text: Text, reading: Reading) -> Items:
         r"""'One.\nTwo.\n\nThree.\n' -> 'One.\nTwo.', 'Three.', by default."""
         separator = reading.settings.document_separator
-        if reading.is_first_part and not reading.file.input_format:
-            for kind in suspicions.of_plain_text(reading.path, text.opening, separator):
-                reading.counts.hint(kind, reading.path)
+        end = document_ends.of(text.opening, reading.file, reading.settings)
+        if end.layout and reading.is_first_part:
+            reading.counts.layouts[end.layout] += 1
         may_be_marked = reading.settings.on_error == "skip"
         count = 0
-        splitter = _Splitter(text, reading)
+        splitter = _Splitter(text, end, reading)
         for document in splitter.documents():
             count += 1
             if may_be_marked and any(UNDECODABLE in chunk for chunk in document.chunks()):
@@ -64,29 +53,20 @@ class PlainText(TextFormat):
             is_inside = any(separator in chunk for chunk in document.chunks())
             if is_inside or not (splitter.has_cut or text.whole_file):
                 reading.counts.hint("unused separator", reading.path)
-        if separator or reading.file.documents != "blank_line":
-            return
-        if count == 1 and _is_unbroken_file(document):
-            reading.counts.unbroken_files += 1
-        if count > 1 and len(text.opening) < _SMALL_FILE_CHARACTERS:
+        if not document_ends.is_open(reading.file, reading.settings):
+            is_cut_otherwise = reading.is_first_part and not separator
+            if is_cut_otherwise and document_ends.uses_end_of_text(text.opening):
+                reading.counts.hint("separator", reading.path)
+        elif end is _AT_BLANK_LINES and count > 1 and len(text.opening) < _SMALL_FILE_CHARACTERS:
             reading.counts.hint("small file", reading.path)
-
-
-def _is_unbroken_file(document: Document) -> bool:
-    """Whether one document of many lines is all of its file, as if each line were meant as one."""
-    line_ends = characters = 0
-    for chunk in document.chunks():
-        line_ends += chunk.count("\n")
-        characters += len(chunk)
-    is_most_of_file = characters > _MIN_CHARACTERS_PER_BYTE * document.file.entry.size
-    return line_ends >= _MANY_LINES and is_most_of_file
 
 
 class _Splitter:
     """Finds where documents end in a stream of text, and trims them."""
 
-    def __init__(self, text: Text, reading: Reading) -> None:
+    def __init__(self, text: Text, end: DocumentEnd, reading: Reading) -> None:
         self._text = text
+        self._end = end
         self._reading = reading
         self.has_cut = False
         self._line = 1  # Where the text that is not yet dealt with starts.
@@ -96,15 +76,15 @@ class _Splitter:
         self._spool: Spool | None = None
 
     def documents(self) -> Iterator[Document]:
-        document_end = _DOCUMENT_ENDS.get(self._reading.file.documents)
+        document_end, reading = self._end.in_text, self._reading
         held, blocks = "", self._text.blocks()
-        separator_line = self._reading.settings.document_separator
-        if separator_line:
-            # What is held starts a line, or else with white space. Each line has an end.
-            document_end = re.compile(rf"((?:\A|\n[ \t]*){re.escape(separator_line)}[ \t]*)(?=\n)")
-            held, blocks, self._line = "\n", itertools.chain(blocks, ["\n"]), 0
-        for block in blocks:
+        if reading.settings.document_separator:  # What is held must start a line.
+            held, self._line = "\n", 0
+        is_open = document_ends.is_open(reading.file, reading.settings)
+        for block in itertools.chain(blocks, ["\n\n"]):  # A pattern may look past a last line.
             held += block
+            if is_open and self._end is not document_ends.MARKED:
+                self._refuse_late_marker(held)
             if document_end:
                 *ended, held = document_end.split(held)
                 for last_text, separator in zip(ended[::2], ended[1::2], strict=True):
@@ -123,6 +103,14 @@ class _Splitter:
         document = self._close(held)
         if document:
             yield document
+
+    def _refuse_late_marker(self, text: str) -> None:
+        if document_ends.uses_end_of_text(text):
+            raise UsageError(
+                f"{self._reading.place()} has {END_OF_TEXT} in it, but not near its start. If that "
+                f"ends its documents, set --document_separator '{END_OF_TEXT}'; if it is only "
+                "text, set --documents."
+            )
 
     def _open(self, text: str) -> str:
         """Opens a document at its first character, if none is open. Returns the text from there."""

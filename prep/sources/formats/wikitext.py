@@ -12,12 +12,18 @@ from prep.sources.reading import Reading
 from prep.sources.records import Record
 
 _HEADING = re.compile(r"(?P<opening>(?:= ){1,6})(?P<title>[^=].*?)(?P<closing>(?: =){1,6})")
+_FIRST_TITLE = re.compile(r"\ufeff?([ \t]*[\r\n])*+(?P<indent> ?)= [^=\r\n]+ = ?[\r\n]")
 _SPLIT_MARK = re.compile(r" @([-,.])@ ")  # 'well @-@ known', '1 @,@ 000'.
 
 
 class WikiText(TextFormat):
     name = "wikitext"
     suffixes = ()
+
+    def recognises(self, opening: str) -> bool:
+        """Other wikis spell a heading so too, but without its spaces and its split marks."""
+        start = _FIRST_TITLE.match(opening)
+        return bool(start and (start["indent"] or _SPLIT_MARK.search(opening)))
 
     def read(self, text: Text, reading: Reading) -> Items:
         r"""' = Mill = \n\n = = Age = = \n\n It is 1 @,@ 000 . ' -> 'Mill\nAge\nIt is 1,000 .'."""

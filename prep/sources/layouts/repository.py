@@ -67,7 +67,14 @@ def places(
             )
         for split, place in selection.places(list(found), chosen, subject).items():
             for path in found[split]:
-                yield path, place._replace(config=config.name, documents=config.documents)
+                yield (
+                    path,
+                    place._replace(
+                        config=config.name,
+                        documents=config.documents,
+                        is_declared=bool(config.data_files),
+                    ),
+                )
 
 
 def _splits(config: HubConfig, list_files: ListFiles, subject: str) -> dict[str, list[str]]:

@@ -1,19 +1,34 @@
 """Gives each file of a folder, a bucket or an archive its place, or a reason to skip it."""
 
 import contextlib
-import functools
 from collections.abc import Iterator
 
 from prep.counts import Counts
 from prep.display import printable
 from prep.sources import file_names
-from prep.sources.layouts import card, repository, selection, split_names, tables
+from prep.sources.layouts import card, repository, selection, tables
 from prep.sources.layouts.selection import Place, Selection
+from prep.sources.layouts.split_names import SplitNames
 from prep.sources.layouts.survey import Survey, survey
 from prep.sources.layouts.tree import Tree, folders_of
 
 SIDE_FILE = "side file"
-_NOT_CHOSEN = "in no split that is read"
+OWN_SPLITS = "own splits, kept"
+HUB_DATASET = "Hub dataset"
+NOT_CHOSEN = "in no split that is read"
+
+
+def place_by_name(path: str, names: SplitNames, chosen: Selection, subject: str) -> Place | None:
+    """A file's place among the splits that names show; None if `hub_split` leaves it out."""
+    split, neighbours = names.place_of(path)
+    if chosen.hub_split and names.splits:
+        wanted = selection.select("hub_split", chosen.hub_split, names.all_splits, subject)
+        if split not in wanted:
+            return None
+        neighbours.intersection_update(wanted)
+    if chosen.split:
+        return selection.place_among([], chosen.split)
+    return selection.place_among(neighbours, split)
 
 
 class Resolver:
@@ -21,6 +36,7 @@ class Resolver:
 
     Attributes:
       has_splits: Whether `hub_split` has anything to choose from. If not, it is not applied.
+      has_configs: Whether `hub_config` has.
     """
 
     def __init__(self, tree: Tree, chosen: Selection) -> None:
@@ -33,12 +49,12 @@ class Resolver:
                 # One of a model, or of files that the Hub cannot read, is an ordinary folder.
                 with contextlib.suppress(repository.NoData):
                     self._repositories[root] = self._resolve_repository(root)
+        self.has_configs = bool(self._repositories)
         self.has_splits = bool(self._repositories or self._found.names.splits)
 
     def all_places(self, counts: Counts) -> Iterator[tuple[str, Place]]:
         """Each data file's path and place. `counts` takes the layouts and what is skipped."""
         layouts: set[str] = set()
-        training_names = split_names.TrainingNames()
         for path in self._tree.paths():
             found = self.places(path)
             layouts.update(self._layouts(path))
@@ -46,40 +62,23 @@ class Resolver:
                 counts.skip_file(path, found)
                 continue
             for place in found:
-                if place.split == "train" and not (self._chosen.split or place.config):
-                    training_names.add(path)
                 yield path, place
         counts.layouts.update(layouts)
-        training_names.report(counts)
 
     def places(self, path: str) -> list[Place] | str:
         """Or the reason to skip it. Only a card can put a file in several splits."""
         root = self._repository_of(path)
         if root is not None:
             found = self._repositories[root].get(path.removeprefix(root))
-            return found or file_names.reason_to_skip(path) or _NOT_CHOSEN
+            return found or file_names.reason_to_skip(path) or NOT_CHOSEN
         reason = file_names.reason_to_skip(path)
         if reason or self._found.is_side_file(path):
             return reason or SIDE_FILE
 
-        split, neighbours = "train", set()
-        for folder, split in self._found.names.along(path):
-            neighbours.update(self._found.names.splits[folder])
-            if split != "train":
-                break
-        if split not in self._chosen_splits:
-            return _NOT_CHOSEN
-        if self._chosen.split:
-            return [selection.place_among([], self._chosen.split)]
-        return [selection.place_among(neighbours.intersection(self._chosen_splits), split)]
-
-    @functools.cached_property
-    def _chosen_splits(self) -> list[str]:
-        by_folder = self._found.names.splits.values()
-        splits = sorted({"train"}.union(*by_folder))
-        if not (self._chosen.hub_split and by_folder):
-            return splits
-        return selection.select("hub_split", self._chosen.hub_split, splits, self._label(""))
+        place = place_by_name(path, self._found.names, self._chosen, self._label(""))
+        if place is None:
+            return NOT_CHOSEN
+        return [place._replace(in_project=self._found.projects.holds(path))]
 
     def _label(self, folder: str) -> str:
         return printable(f"{self._tree.label}/{folder}".rstrip("/"))
@@ -102,7 +101,7 @@ class Resolver:
 
     def _layouts(self, path: str) -> Iterator[str]:
         if self._repository_of(path) is not None:
-            yield "Hub dataset"
+            yield HUB_DATASET
             return
         if path[: path.rfind("/") + 1] in self._found.saved:
             yield "saved dataset"
@@ -111,4 +110,4 @@ class Resolver:
         if tables.partitions(path):
             yield "Hive partitions"
         if not self._chosen.split and any(self._found.names.along(path)):
-            yield "own splits, kept"
+            yield OWN_SPLITS

@@ -29,12 +29,16 @@ class Place(NamedTuple):
       held_out_splits: Those that a fraction may take them for: the ones that their dataset lacks.
       config: Its name, in a repository.
       documents: What ends a document in plain text, if a repository decides that.
+      in_project: Whether it lies in a software project.
+      is_declared: Whether a dataset's card puts this very file in its split.
     """
 
     split: str = "train"
     held_out_splits: tuple[str, ...] = _MADE_BY_FRACTION
     config: str | None = None
     documents: str | None = None
+    in_project: bool = False
+    is_declared: bool = False
 
 
 def select(option: str, wanted: str, names: Sequence[str], subject: str) -> list[str]:

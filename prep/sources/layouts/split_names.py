@@ -8,10 +8,9 @@ bare word, they must also be alike: `wiki.train.raw` and `wiki.test.raw`, but no
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from prep.counts import Counts
 from prep.sources import file_names
 from prep.sources.layouts.tree import folders_of
 
@@ -30,14 +29,6 @@ _SHARD_NUMBERING = re.compile(r"-\d+-of-\d+.*")
 _PARTITION = "split="
 _CACHED_NAMES = 64
 
-HELD_OUT_NAME = "held-out name"
-_ANY_SIGN = re.compile("train|test|dev|val|out", re.IGNORECASE)
-_CAPITAL = re.compile("(?<=[a-z])(?=[A-Z])")
-_LIKE_HELD_OUT = re.compile(
-    f"(?<![a-z])({SPLIT_WORDS['validation']}|{SPLIT_WORDS['test']}|h[eo]ld[-_ ]?out)"
-    "(a|b|set|data|test)?(?![a-z])"
-)
-
 
 class _Name(NamedTuple):
     """A name with a split's word in it, and its other letters. A partition is `split=test`."""
@@ -51,44 +42,11 @@ class _Name(NamedTuple):
 def _parse(name: str) -> _Name | None:
     lower = name.lower()
     splits = {str(word.lastgroup) for word in _WORD.finditer(lower)}
-    if len(splits) != 1 or file_names.is_script(name):
+    if len(splits) != 1 or file_names.is_one_document(name):
         return None
     bare = _SHARD_NUMBERING.sub("", file_names.stem(lower.removeprefix(_PARTITION)))
     rest = "".join(filter(str.isalpha, _WORD.sub("", bare)))
     return _Name(splits.pop(), rest, lower.startswith(_PARTITION))
-
-
-def looks_held_out(path: str) -> bool:
-    """Whether a file or a folder on this path can hardly be anything but a held-out set."""
-    for part in path.split("/"):
-        name = _parse(part)
-        if name and name.split != "train":
-            return not name.rest or file_names.is_table_or_archive(part)
-    return False
-
-
-class TrainingNames:
-    """Is shown what is trained on by default, and warns of names that suggest otherwise."""
-
-    def __init__(self) -> None:
-        self._plain, self._beside_train = Counts(), Counts()
-        self._has_train = False
-
-    def add(self, path: str) -> None:
-        if not _ANY_SIGN.search(path) or file_names.is_script(path):
-            return
-        words = _CAPITAL.sub(" ", path).lower()
-        if looks_held_out(path):
-            self._plain.hint(HELD_OUT_NAME, path)
-        elif _LIKE_HELD_OUT.search(words):
-            self._beside_train.hint(HELD_OUT_NAME, path)
-        elif "train" in words:
-            self._has_train = True
-
-    def report(self, counts: Counts) -> None:
-        counts += self._plain
-        if self._has_train:
-            counts += self._beside_train
 
 
 class SplitNames:
@@ -105,12 +63,17 @@ class SplitNames:
                 if name:
                     self._names[folder].add(name)
 
+    def forget(self, folder: str) -> None:
+        """Says that the names in a folder mean no splits."""
+        self._names.pop(folder, None)
+        self.splits.pop(folder, None)
+
     def declare(self, folder: str, splits: list[str]) -> None:
         """Says that these subfolders of a folder are its splits."""
         self._declared[folder] = splits
 
     @functools.cached_property
-    def splits(self) -> Mapping[str, list[str]]:
+    def splits(self) -> dict[str, list[str]]:
         """Those of each folder that has any."""
         found = {}
         for folder, names in self._names.items():
@@ -124,11 +87,28 @@ class SplitNames:
         twins = {name._replace(split="train"), _Name("train", "")}
         return not name.rest or not twins.isdisjoint(self._names[folder])
 
+    def split_of(self, folder: str, part: str) -> str | None:
+        """The split that a file or a subfolder of a folder with splits is named for."""
+        if part in self._declared.get(folder, ()):
+            return part
+        name = _parse(part)
+        return name.split if name and self._is_split(folder, name) else None
+
     def along(self, path: str) -> Iterator[tuple[str, str]]:
         """Each folder on the path that has splits, and the one of them that the path is in."""
         for folder, part in folders_of(path) if self.splits else ():
-            if part in self._declared.get(folder, ()):
-                yield folder, part
-            elif folder in self.splits:
-                name = _parse(part)
-                yield folder, name.split if name and self._is_split(folder, name) else "train"
+            if folder in self.splits:
+                yield folder, self.split_of(folder, part) or "train"
+
+    def place_of(self, path: str) -> tuple[str, set[str]]:
+        """A path's split, and all the splits of the folders that decide it."""
+        split, neighbours = "train", set()
+        for folder, split in self.along(path):
+            neighbours.update(self.splits[folder])
+            if split != "train":
+                break
+        return split, neighbours
+
+    @property
+    def all_splits(self) -> list[str]:
+        return sorted({"train"}.union(*self.splits.values()))

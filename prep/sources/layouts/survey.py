@@ -1,20 +1,15 @@
 """Finds the signs of each layout in a folder, in one pass over its paths."""
 
 import dataclasses
-import re
 
 from prep.sources import file_names
 from prep.sources.layouts import card, repository, saved, tables
+from prep.sources.layouts.projects import Projects, is_about_data
 from prep.sources.layouts.split_names import SplitNames
 from prep.sources.layouts.tree import Tree
 
 _GIT_ATTRIBUTES = ".gitattributes"
 _HUBS_ATTRIBUTES = (b"*.arrow filter=lfs", b"*.parquet filter=lfs")  # In each new repository.
-_ABOUT_THE_DATA = re.compile(
-    r"((readme|copying|licen[cs]e)([-_]([a-z]{2,3}|apache|[\d.]+))?|notice|citation|changelog"
-    r"|(md5|sha\d+)sums?|checksums?)(\.(md|txt|rst|cff|bib))?|.*\.(md5|sha\d+)",
-    re.IGNORECASE,
-)
 
 READ_FILES = (card.NAME, _GIT_ATTRIBUTES, saved.DATASET_DICT, saved.STATE)
 
@@ -24,12 +19,14 @@ class Survey:
     """What a folder holds. The folders here are paths within it.
 
     Attributes:
+      projects: The software projects in it.
       repositories: Copies of Hub repositories.
       saved: For each saved dataset, the names of its data files, if it lists them.
       names: The splits that names show.
       is_mostly_tables: Whether it is more a dataset than a folder of notes.
     """
 
+    projects: Projects
     repositories: set[str] = dataclasses.field(default_factory=set)
     saved: dict[str, set[str]] = dataclasses.field(default_factory=dict)
     names: SplitNames = dataclasses.field(default_factory=SplitNames)
@@ -40,21 +37,19 @@ class Survey:
         folder, name = _folder_and_name(path)
         if folder in self.saved:
             return not saved.is_data(name, self.saved[folder])
-        if tables.is_side_file(path):
+        if tables.is_side_file(path) or self.projects.is_page_asset(path):
             return True
+        if self.projects.is_marked(path) and folder not in self.repositories:
+            return False
         if folder in self.names.splits or folder in self.repositories:
             is_index = file_names.stem(name) in ("dataset_dict", "metadata")
-            return is_index or _is_about_data(name) or file_names.is_script(name)
-        return self.is_mostly_tables and _is_about_data(name)
+            return is_index or is_about_data(name) or file_names.is_script(name)
+        return self.is_mostly_tables and is_about_data(name)
 
 
 def _folder_and_name(path: str) -> tuple[str, str]:
     start = path.rfind("/") + 1
     return path[:start], path[start:]
-
-
-def _is_about_data(name: str) -> bool:
-    return bool(_ABOUT_THE_DATA.fullmatch(name))
 
 
 def _repository_shown_by(tree: Tree, path: str) -> str | None:
@@ -72,7 +67,7 @@ def _repository_shown_by(tree: Tree, path: str) -> str | None:
 
 def survey(tree: Tree) -> Survey:
     """Raises `UsageError` for a layout that cannot be read rightly."""
-    found = Survey()
+    found = Survey(Projects(tree))
     tables_less_others = 0
     folders_with_shards = set()
     for path in tree.paths():
@@ -90,9 +85,11 @@ def survey(tree: Tree) -> Survey:
             data_files = saved.data_files(tree, folder)
             if data_files is not None:
                 found.saved[folder] = data_files
-        if file_names.reason_to_skip(path) or tables.is_side_file(path) or _is_about_data(name):
+        if file_names.reason_to_skip(path) or tables.is_side_file(path) or is_about_data(name):
             continue
         found.names.add(path)
+        found.projects.add(path)
         tables_less_others += 1 if file_names.is_table_or_archive(name) else -1
     found.is_mostly_tables = tables_less_others > 0
+    found.projects.drop_splits_of_code(found.names)
     return found

@@ -86,7 +86,28 @@ def test_a_first_row_that_looks_like_data_needs_the_option(read):
     with pytest.raises(prep.UsageError, match="--csv_header no"):
         read("a.tsv", "pos\tGreat phone\nneg\tIt died at once\npos\tI like it\n")
     assert read("a.csv", "land,2019,review\nPeru,5,I like it\n")[0] == ["I like it"]
-    assert read("a.csv", "ann,see you there\nbob,not if it rains\n")[1].hints == {"header": 1}
+    with pytest.raises(prep.UsageError, match="--csv_header no"):
+        read("a.csv", "ann,see you there\nbob,not if it rains\n")
+    assert read("a.csv", "Date of birth,Remark\n1990,I like it\n")[0] == ["I like it"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ['"It opens here.', "Between.", 'It closes here."', "After."],
+        ["Before.", '"Never closed.', "After."],
+        ['"Go," she said.', '"Stay.', 'Please."'],
+    ],
+)
+def test_a_stray_quote_in_a_lone_column_joins_no_rows(read, rows):
+    assert read("a.tsv", "\n".join(["text", *rows]))[0] == rows
+
+
+def test_a_lone_column_that_a_writer_quoted(read):
+    cells = ['Two\nlines, "quoted".', "One."]
+    assert read("a.tsv", delimited([{"text": cell} for cell in cells], delimiter="\t"))[0] == cells
+    with pytest.raises(prep.UsageError, match="--csv_quoting"):
+        read("a.tsv", 'text\n"One\ntwo."\n"Three\nfour."\n')
 
 
 @pytest.mark.parametrize("rows_before", [0, 2000])

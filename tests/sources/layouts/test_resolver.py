@@ -2,15 +2,14 @@
 
 import itertools
 import json
-from collections import defaultdict
 
 import pyarrow as pa
 import pytest
 
 import prep
 from tests.support import text
-from tests.support.files import arrow, jsonl, parquet, tar, zipped
-from tests.support.reading import stream_documents
+from tests.support.files import arrow, jsonl, parquet, tar, write, zipped
+from tests.support.reading import by_split, stream_documents
 
 SIDE_FILES = {"LICENSE": b"Copy it.", "loader.py": b"import datasets", "SHA256SUMS": b"00  a"}
 
@@ -75,21 +74,6 @@ LAYOUTS = {
 def files_of(layout):
     splits, others = LAYOUTS[layout]
     return {name: content(name) for own in splits.values() for name in own.split()} | others
-
-
-def write(folder, files):
-    for name, data in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)
-    return folder
-
-
-def by_split(inputs, **options):
-    documents, counts = stream_documents(inputs, **options)
-    found = defaultdict(list)
-    for document in documents:
-        found[document.file.split].append(document.text)
-    return {split: sorted(own) for split, own in found.items()}, counts
 
 
 @pytest.mark.parametrize(
@@ -184,29 +168,103 @@ def test_a_file_that_a_source_holds_out_is_not_also_trained_on(tmp_path):
     assert by_split([tmp_path, held_out])[0] == {"train": ["A"], "test": ["B"]}
 
 
-@pytest.mark.parametrize("pattern", ["", "/*", "/test.jsonl"])
-def test_training_on_a_file_called_test_is_warned_of(build, tmp_path, caplog, pattern):
-    folder = write(tmp_path / "in", {name: content(name) for name in ("a.jsonl", "test.jsonl")})
-    build(prep.Source(f"{folder}{pattern}", split="train"), format="text")
-    assert "held-out" not in caplog.text
-    build(f"{folder}{pattern}", format="text")
-    assert "test.jsonl is named like held-out data, but is trained on" in caplog.text
+@pytest.mark.parametrize(
+    "layout", ["names", "alike", "folder and file", "folders", "partitions", "topics", "scripts"]
+)
+@pytest.mark.parametrize("way", ["glob", "one by one", "as a shell expands *"])
+def test_files_that_are_named_get_their_folders_splits(tmp_path, layout, way):
+    splits, _ = LAYOUTS[layout]
+    files = {name: content(name) for names in splits.values() for name in names.split()}
+    write(tmp_path, files)
+    inputs = {
+        "glob": f"{tmp_path}/**",
+        "one by one": [tmp_path / name for name in files],
+        "as a shell expands *": list(tmp_path.iterdir()),
+    }[way]
+    assert by_split(inputs)[0] == {split: sorted(names.split()) for split, names in splits.items()}
+    if "test" in splits:
+        assert by_split(inputs, hub_split="test")[0].keys() == {"test"}
+
+
+def test_so_do_those_of_a_glob_on_the_hub(hub):
+    address = hub.add("org/a", files_of("folder and file"))
+    assert by_split(f"{address}/**/*.jsonl")[0] == {
+        "train": ["train/00.jsonl"],
+        "test": ["test.jsonl"],
+    }
+
+
+def test_a_glob_builds_what_its_folder_does(build, tmp_path):
+    files = {
+        f"{split}.txt": text.corpus(99, seed).encode()
+        for seed, split in enumerate(["train", "test"])
+    }
+    folder = write(tmp_path / "in", files)
+    expected = build(folder, test_fraction=0.5).shard_digests()
+    assert build(f"{folder}/*.txt", test_fraction=0.5).shard_digests() == expected
 
 
 @pytest.mark.parametrize(
-    "names", ["eng.train eng.testa", "myTrain.txt myTest.txt", "a-train.txt b-heldout.txt"]
+    "names",
+    [
+        "train.en newstest2014.en",
+        "europarl.de-en.en dev/newsdev2016.en",
+        "train.tags.en IWSLT14.TED.tst2012.en",
+        "train.en wmt_test.en",
+        "eng.train eng.testa",
+        "myTrain.txt myTest.txt",
+        "a-train.txt b-heldout.txt",
+        "a.jsonl test.jsonl",
+        "a.jsonl dev/00.jsonl",
+        "corpus.txt corpus_test.txt",
+        "notes.txt valid.txt",
+    ],
 )
-@pytest.mark.parametrize("pattern", ["", "/*"])
-def test_so_is_any_such_name_beside_one_for_training(tmp_path, names, pattern):
-    train, other = names.split()
-    assert not by_split(f"{write(tmp_path, {other: b'A'})}{pattern}")[1].hints
-    counts = by_split(f"{write(tmp_path, {train: b'B'})}{pattern}")[1]
-    assert counts.hint_examples == {"held-out name": other}
+@pytest.mark.parametrize("pattern", ["in", "in/**", "in.zip", "outer.tar"])
+def test_a_held_out_name_with_no_split_is_refused(tmp_path, names, pattern):
+    files = {name: content(name) for name in names.split()}
+    write(tmp_path / "in", files)
+    write(tmp_path, {"in.zip": zipped(files), "outer.tar": tar({"in.zip": zipped(files)})})
+    training, held_out = files
+    with pytest.raises(prep.UsageError, match=f"{held_out} is named like held-out.*split"):
+        by_split(f"{tmp_path}/{pattern}")
+    assert len(by_split(prep.Source(f"{tmp_path}/{pattern}", split="train"))[0]["train"]) == 2
+    inputs = [tmp_path / "in", prep.Source(tmp_path / "in" / held_out, split="test")]
+    assert by_split(inputs)[0] == {"train": [training], "test": [held_out]}
 
 
-def test_so_is_one_in_an_archive_that_a_card_calls_train(tmp_path):
-    files = {"README.md": b"---\npretty_name: A\n---", "data.zip": zipped({"test.txt": b"A"})}
-    assert by_split(write(tmp_path, files))[1].hint_examples == {"held-out name": "test.txt"}
+@pytest.mark.parametrize(
+    "names",
+    [
+        "train.txt contest2014.txt latest.txt protest.txt testimony.txt Devon.txt",
+        "a.txt test_results.txt blood_test.csv.txt how-to-test-soil.txt test1.txt",
+        "a.txt dev.txt evaluation.txt testing/a.txt the_last_holdout.txt",
+        "a.jsonl ab_test_reports.jsonl",
+        "index.md training.md testing.md validation.md",
+        "index.md training/a.md test/b.md",
+    ],
+)
+@pytest.mark.parametrize("pattern", ["", "/**"])
+def test_a_name_that_merely_has_such_a_word_is_trained_on(tmp_path, names, pattern):
+    write(tmp_path, {name: content(name) for name in names.split()})
+    found, counts = by_split(f"{tmp_path}{pattern}")
+    assert found == {"train": sorted(names.split())} and not counts.hints
+
+
+def test_so_is_the_only_input_with_a_warning(build, tmp_path, caplog):
+    assert build(write(tmp_path / "in", {"test.txt": b"A trial."}), format="text").texts() == [
+        "A trial."
+    ]
+    assert "test.txt is named like held-out data" in caplog.text
+
+
+@pytest.mark.parametrize("pattern", ["in", "in/*", "in.zip"])
+def test_a_config_that_no_input_has_is_refused(build, tmp_path, pattern):
+    write(tmp_path, {"in/de.txt": b"A", "in.zip": zipped({"de.txt": b"A"})})
+    with pytest.raises(prep.UsageError, match="--hub_config chooses among"):
+        build(f"{tmp_path}/{pattern}", hub_config="de")
+    with pytest.raises(prep.UsageError, match="--hub_config chooses among"):
+        build(prep.Source(f"{tmp_path}/{pattern}", hub_config="de"))
 
 
 def test_a_fraction_makes_only_the_splits_that_an_input_lacks(build, tmp_path, caplog):

@@ -1,0 +1,79 @@
+"""The names of files that are one document, as written: programs, markup and configuration."""
+
+import enum
+import re
+
+
+class Kind(enum.Enum):
+    PROGRAM = enum.auto()
+    MARKUP = enum.auto()  # Also configuration.
+
+
+_PROGRAM_SUFFIXES = """
+    py pyi pyx pxd pyw ipynb r jl m mm lua rb php pm tcl sh bash zsh fish ps1 bat cmd awk
+    c h cc cpp cxx c++ hh hpp hxx inl cu cuh rs go zig nim d swift dart java kt kts scala groovy
+    gradle clj cljs js mjs cjs jsx ts tsx vue svelte coffee css scss sass less hs lhs mli fs ex exs
+    erl hrl elm lisp scm rkt f f77 f90 f95 for pas adb ads asm s v vhd vhdl sol sql graphql proto
+    thrift cmake bzl bazel nix tf vb vim lean glsl wgsl
+"""
+_MARKUP_SUFFIXES = """
+    md markdown mdx rmd qmd rst adoc asciidoc org textile tex ltx sty cls bib typ texi pod rdoc
+    yaml yml toml ini cfg conf jsonc json5 diff patch jinja j2
+"""
+_KINDS_BY_SUFFIX = dict.fromkeys(_PROGRAM_SUFFIXES.split(), Kind.PROGRAM)
+_KINDS_BY_SUFFIX |= dict.fromkeys(_MARKUP_SUFFIXES.split(), Kind.MARKUP)
+SUFFIXES = tuple(_KINDS_BY_SUFFIX)
+
+# Each is also a language's code, as in `train.cs`. The file's text or its folder must tell.
+_AMBIGUOUS_SUFFIXES = (".cs", ".el", ".mk", ".ml", ".pl", ".sv")
+_BUILD_FILE = re.compile(
+    r"(gnu)?makefile(\.(am|in))?|(docker|container|jenkins|gem|rake|just|vagrant)file"
+    r"|cmakelists\.txt|go\.mod|pom\.xml|.*\.(csproj|sln)"
+    r"|(package|package-lock|composer|[tj]sconfig([.-]\w+)?)\.json"
+)
+_PROJECT_FILE = re.compile(
+    r"setup\.py|pyproject\.toml|package\.json|composer\.json|cargo\.toml|go\.mod|pom\.xml|gemfile"
+    r"|build\.gradle(\.kts)?|cmakelists\.txt|configure\.ac|meson\.build|.*\.(csproj|sln|cabal)"
+)
+_LINE_OF_CODE = re.compile(
+    r"[;{}][ \t]*\r?$|^[ \t]*(\(def|\(\*|;;|:-|let |\w+ *[:+?]= )|^\t[@$]", re.MULTILINE
+)
+_MIN_SHARE_OF_CODE_LINES = 0.2
+_SAMPLE_CHARACTERS = 8192
+
+
+def _last_part(path: str) -> str:
+    return path.rpartition("/")[2].lower()
+
+
+def kind_of(path: str) -> Kind | None:
+    """None for a file whose name does not make it source code."""
+    name = _last_part(path)
+    _, dot, suffix = name.rpartition(".")
+    kind = _KINDS_BY_SUFFIX.get(suffix) if dot else None
+    return kind or (Kind.MARKUP if is_build_file(name) else None)
+
+
+def is_build_file(path: str) -> bool:
+    """Whether its whole name, such as Makefile or package.json, makes it source code."""
+    return bool(_BUILD_FILE.fullmatch(_last_part(path)))
+
+
+def marks_project(path: str) -> bool:
+    """Whether a folder that holds this file is a software project."""
+    return bool(_PROJECT_FILE.fullmatch(_last_part(path)))
+
+
+def may_be_program(path: str) -> bool:
+    return path.lower().endswith(_AMBIGUOUS_SUFFIXES)
+
+
+def reads_as_program(path: str, opening: str) -> bool:
+    """For a file whose name leaves it open: by a `#!` line, or by lines that end as code does."""
+    if opening.lstrip("\ufeff").startswith("#!/"):
+        return True
+    if not may_be_program(path):
+        return False
+    sample = opening[:_SAMPLE_CHARACTERS]
+    lines = sum(not line.isspace() for line in sample.splitlines(keepends=True))
+    return len(_LINE_OF_CODE.findall(sample)) > _MIN_SHARE_OF_CODE_LINES * lines

@@ -1,0 +1,42 @@
+"""Source code and markup: one document a file, exactly as written."""
+
+from collections.abc import Iterable, Iterator
+
+from prep.sources import code_names
+from prep.sources.decoding import UNDECODABLE, Text
+from prep.sources.document import CHUNK_CHARACTERS, Document, chunk_end, from_chunks, into_chunks
+from prep.sources.formats.base import Items, TextFormat
+from prep.sources.reading import Reading
+
+LAYOUT = "source files, each one document"
+
+
+class Code(TextFormat):
+    name = "code"
+    suffixes = tuple(suffix for suffix in code_names.SUFFIXES if suffix != "ipynb")
+    is_divisible = True  # Where `documents` says so, it is cut as plain text is.
+
+    def read(self, text: Text, reading: Reading) -> Items:
+        return as_written(text.blocks(), reading)
+
+
+def as_written(blocks: Iterable[str], reading: Reading) -> Iterator[Document]:
+    """One document of all the text, or none if that is blank or undecodable."""
+    empty = Document(reading.document_id("line", 1), reading.file, "", is_code=True)
+    document = from_chunks(empty, _chunks(blocks), reading.settings.spool_folder)
+    if any(UNDECODABLE in chunk for chunk in document.chunks()):
+        reading.counts.drop("undecodable document")
+    elif document.text:
+        reading.counts.layouts[LAYOUT] += 1
+        yield document
+
+
+def _chunks(blocks: Iterable[str]) -> Iterator[str]:
+    held = ""
+    for block in blocks:
+        held += block
+        while len(held) > 2 * CHUNK_CHARACTERS:
+            end = chunk_end(held)
+            yield held[:end]
+            held = held[end:]
+    yield from into_chunks(held)

@@ -1,0 +1,41 @@
+"""A Jupyter notebook, as one document: the source of its cells, without their outputs."""
+
+import json
+from typing import Any
+
+from prep.sources import records
+from prep.sources.decoding import UNDECODABLE, Text
+from prep.sources.document import with_lf
+from prep.sources.formats import code
+from prep.sources.formats.base import Items, TextFormat
+from prep.sources.reading import Damage, Reading
+from prep.storage.ownership import MALFORMED
+
+_MAX_CHARACTERS = 256 << 20  # Nearly all of a large one is pictures.
+
+
+class Notebook(TextFormat):
+    name = "notebook"
+    suffixes = ("ipynb",)
+
+    def read(self, text: Text, reading: Reading) -> Items:
+        saved = ""
+        for block in text.blocks():
+            saved += block
+            if len(saved) > _MAX_CHARACTERS:
+                raise Damage(f"the notebook is over the limit of {_MAX_CHARACTERS >> 20} MiB")
+        try:
+            sources = _sources(json.loads(saved, strict=False))
+        except MALFORMED:
+            raise Damage("it is cut short, or is not a Jupyter notebook") from None
+        joined = "\n\n".join(source.rstrip("\n") for source in sources if source.strip())
+        if not records.is_valid_unicode(joined.replace(UNDECODABLE, "")):
+            raise Damage("a cell is not valid Unicode")
+        yield from code.as_written([joined], reading)
+
+
+def _sources(notebook: Any) -> list[str]:
+    """Before version 4, cells lay in worksheets, and code was called input."""
+    sheets = notebook.get("worksheets", [notebook])
+    cells = [cell for sheet in sheets for cell in sheet["cells"]]
+    return [with_lf("".join(cell.get("source", cell.get("input", "")))) for cell in cells]

@@ -1,0 +1,90 @@
+"""Software projects and saved web sites, whose names mean other things than a dataset's."""
+
+import re
+from collections import Counter
+
+from prep.sources import code_names, file_names
+from prep.sources.code_names import Kind
+from prep.sources.formats import html
+from prep.sources.layouts.split_names import SplitNames
+from prep.sources.layouts.tree import Tree, folders_of
+
+_MAX_JSON_FILES_PER_PROGRAM = 4
+_SAVED_PAGE_FOLDER = re.compile(r"(.*)_files/")  # Where a browser puts what a page loads.
+_ABOUT_THE_DATA = re.compile(
+    r"((readme|copying|licen[cs]e)([-_]([a-z]{2,3}|apache|[\d.]+))?|notice|citation|changelog"
+    r"|(md5|sha\d+)sums?|checksums?)(\.(md|txt|rst|cff|bib))?|.*\.(md5|sha\d+)",
+    re.IGNORECASE,
+)
+
+
+def is_about_data(path: str) -> bool:
+    """Whether it is a README, a licence, a list of checksums or the like."""
+    return bool(_ABOUT_THE_DATA.fullmatch(path.rpartition("/")[2]))
+
+
+class Projects:
+    """Is shown every path of a tree, and then tells which lie in a project.
+
+    A project is a folder with a file such as `setup.py`, or a tree that is mostly programs.
+    """
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._marked: set[str] = set()
+        self._programs = self._json_files = self._pages = self._data_files = 0
+
+    def add(self, path: str) -> None:
+        kind = code_names.kind_of(path)
+        if code_names.marks_project(path):
+            self._marked.add(path[: path.rfind("/") + 1])
+        if kind is Kind.PROGRAM:
+            self._programs += 1
+        elif path.lower().endswith(".json"):
+            self._json_files += 1
+        elif file_names.is_page(path):
+            self._pages += 1
+        elif kind is None and not code_names.may_be_program(path):
+            self._data_files += 1
+
+    def holds(self, path: str) -> bool:
+        is_mostly_programs = self._programs > self._data_files + self._pages
+        if is_mostly_programs and _MAX_JSON_FILES_PER_PROGRAM * self._programs >= self._json_files:
+            return True
+        return self.is_marked(path)
+
+    def is_marked(self, path: str) -> bool:
+        """Whether it lies below a file such as `setup.py`."""
+        return bool(self._marked) and any(folder in self._marked for folder, _ in folders_of(path))
+
+    def is_page_asset(self, path: str) -> bool:
+        """Whether it is a script, a style or a site map that a saved page or site brought along."""
+        if not self._pages or not path.lower().endswith(html.ASSETS):
+            return False
+        saved = _SAVED_PAGE_FOLDER.match(path)
+        if saved and any(f"{saved[1]}.{suffix}" in self._tree for suffix in html.Html.suffixes):
+            return True
+        is_site = self._pages > self._programs + self._json_files
+        return is_site and not self.holds(path)
+
+    def drop_splits_of_code(self, names: SplitNames) -> None:
+        """In a project or a manual, `train/` and `test/` are parts like any other."""
+        for folder in list(names.splits):
+            in_train: Counter[Kind | None] = Counter()
+            outside: set[Kind | None] = set()
+            for path in self._tree.paths(folder):
+                if file_names.reason_to_skip(path) or is_about_data(path):
+                    continue
+                split = names.split_of(folder, path.removeprefix(folder).partition("/")[0])
+                if split is None:
+                    outside.add(_kind(path))
+                elif split == "train":
+                    in_train[_kind(path)] += 1
+            kind = max(Kind, key=lambda kind: in_train[kind])
+            is_source = 0 < in_train.total() <= 2 * (in_train.total() - in_train[None])
+            if is_source and (kind in outside or self.is_marked(folder)):
+                names.forget(folder)
+
+
+def _kind(path: str) -> Kind | None:
+    return Kind.MARKUP if file_names.is_page(path) else code_names.kind_of(path)
