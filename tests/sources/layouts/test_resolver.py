@@ -182,7 +182,7 @@ def test_files_that_are_named_get_their_folders_splits(tmp_path, layout, way):
         "as a shell expands *": list(tmp_path.iterdir()),
     }[way]
     assert by_split(inputs)[0] == {split: sorted(names.split()) for split, names in splits.items()}
-    if "test" in splits:
+    if "test" in splits and way != "as a shell expands *":  # A folder with no splits is all read.
         assert by_split(inputs, hub_split="test")[0].keys() == {"test"}
 
 
