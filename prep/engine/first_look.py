@@ -50,7 +50,8 @@ def check(job: Job, units: Sequence[Unit], tokenizer: Tokenizer | None, max_unkn
 
 
 def too_much_unknown(counts: Counts, max_unknown: float, where: str = "") -> UsageError:
-    losses = f" ({advice.losses(counts)})" if advice.losses(counts) else ""
+    has_groups = any(counts.unknown_bytes) and advice.losses(counts)
+    losses = f" ({advice.losses(counts)})" if has_groups else ""
     return UsageError(
         f"{where}{advice.unknown_share(counts):.0%} of the bytes become <unk> and are lost, and "
         f"max_unknown allows {max_unknown:.0%}{losses}. Leave --tokenizer out to "

@@ -5,6 +5,7 @@ import functools
 import multiprocessing.context
 import multiprocessing.sharedctypes
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 _ACCELERATE_LOADERS = ("DataLoaderShard", "DataLoaderDispatcher")
@@ -31,7 +32,8 @@ def have_accelerate_pass_it_on(kind: type) -> None:
     """Makes the loaders of `accelerate`, if that is in use, tell a dataset of this kind its epoch.
 
     They do so in one process. In several, and in an epoch that is resumed, they tell only the
-    sampler, and `transformers.Trainer` would show the same masks again.
+    sampler. Nor does a wrapper pass it on. Then `transformers.Trainer` would show the same masks
+    again.
     """
     module = sys.modules.get("accelerate.data_loader")
     for name in _ACCELERATE_LOADERS if module else ():
@@ -46,7 +48,17 @@ def _wrap_set_epoch(loader_class: Any, kind: Any) -> None:
     @functools.wraps(set_epoch)
     def set_epoch_of_dataset_too(loader: Any, epoch: int) -> None:
         set_epoch(loader, epoch)
-        if isinstance(loader.dataset, kind):
-            loader.dataset.set_epoch(epoch)
+        for dataset in _within(loader.dataset):
+            if isinstance(dataset, kind):
+                dataset.set_epoch(epoch)
 
     loader_class.set_epoch = set_epoch_of_dataset_too
+
+
+def _within(dataset: Any) -> Iterator[Any]:
+    """It and all that it wraps, as PyTorch's `Subset` and `ConcatDataset` do."""
+    yield dataset
+    own = getattr(dataset, "__dict__", {})
+    wrapped = own.get("datasets", ())
+    for inner in [own["dataset"]] if "dataset" in own else wrapped:
+        yield from _within(inner)

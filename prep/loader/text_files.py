@@ -184,10 +184,13 @@ def _check(file: File, settings: _TextSettings) -> _Checked:
         raise UsageError(f"{path} cannot be loaded: {damage}. {_BUILD_IT}") from None
     if encoding == "utf-16":  # Only the first block has the mark.
         encoding = "utf-16-le" if head.startswith(codecs.BOM_UTF16_LE) else "utf-16-be"
-    is_marked = not file.documents and document_ends.uses_end_of_text(f"{opening}\n\n")
-    is_readable = input_format is formats.CODE or (
-        input_format is formats.PLAIN_TEXT and not is_marked
-    )
+    may_be_marked = input_format is formats.PLAIN_TEXT and not file.documents
+    if may_be_marked and document_ends.uses_end_of_text(f"{opening}\n\n"):
+        raise UsageError(
+            f"{path} ends its documents with {document_ends.END_OF_TEXT}, which only `prep build` "
+            "follows. If that is only text, pass `documents`."
+        )
+    is_readable = input_format in (formats.CODE, formats.PLAIN_TEXT)
     if not is_readable or encoding not in blocks.ENCODINGS:
         raise UsageError(f"{path} cannot be loaded as it is. {_BUILD_IT}")
     errors = "strict" if settings.on_error == "fail" else "replace"

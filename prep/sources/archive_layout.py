@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from prep.counts import Counts
 from prep.display import printable
 from prep.sources import streams
+from prep.sources.files import File
 from prep.sources.formats.base import Items, Member
 from prep.sources.layouts import held_out
 from prep.sources.layouts.resolver import Resolver
@@ -24,30 +25,34 @@ class ArchiveLayout:
     """Where each member goes.
 
     Args:
-      path: The archive's.
+      file: The archive. Unless it was given a split, a member that looks held out and has none is
+        refused.
       members: All that it holds. Any damage ends them, and is left for the real read to report.
-      chosen: The user's choice.
-      has_given_split: If not, a member that looks held out and has no split is refused.
 
     Attributes:
       places: As `Resolver.places`.
       counts: Its layouts, and the members that are skipped.
     """
 
-    def __init__(self, path: str, members: Items, chosen: Selection, has_given_split: bool) -> None:
+    def __init__(self, file: File, members: Items) -> None:
+        path, chosen = file.entry.path, file.chosen or Selection()
         self._resolver = Resolver(Tree(path, _listed(members), bytes), chosen)
         if chosen.hub_split and not self._resolver.has_splits:
             require_train(chosen.hub_split, printable(path))
         self.places = self._resolver.places
         self.counts = Counts()
         training = Tree(path, self._training_paths(), bytes)
-        if not has_given_split:
-            held_out.refuse_among(training.paths, archive=path)
+        if not file.has_given_split:
+            held_out.refuse_among(
+                lambda: (held_out.Trained(name, training.get(name)) for name in training.paths()),
+                archive=path,
+                has_neighbours=not file.is_only_file,
+            )
 
-    def _training_paths(self) -> Iterator[tuple[str, None]]:
+    def _training_paths(self) -> Iterator[tuple[str, bool]]:
         for path, place in self._resolver.all_places(self.counts):
-            if place.split == "train" and not place.in_project:
-                yield path, None
+            if place.split == "train":
+                yield path, place.in_project
 
 
 def _listed(members: Iterable[object]) -> Iterator[tuple[str, bytes]]:

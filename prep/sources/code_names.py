@@ -24,11 +24,13 @@ _KINDS_BY_SUFFIX = dict.fromkeys(_PROGRAM_SUFFIXES.split(), Kind.PROGRAM)
 _KINDS_BY_SUFFIX |= dict.fromkeys(_MARKUP_SUFFIXES.split(), Kind.MARKUP)
 SUFFIXES = tuple(_KINDS_BY_SUFFIX)
 
+COMPRESSED = re.compile(r"\.(gz|gzip|bz2|bzip2|xz|zst|zstd)$")
 # Each is also a language's code, as in `train.cs`. The file's text or its folder must tell.
 _AMBIGUOUS_SUFFIXES = (".cs", ".el", ".mk", ".ml", ".pl", ".sv")
 _BUILD_FILE = re.compile(
     r"(gnu)?makefile(\.(am|in))?|(docker|container|jenkins|gem|rake|just|vagrant)file"
     r"|cmakelists\.txt|go\.mod|pom\.xml|.*\.(csproj|sln)"
+    r"|((dev|test|docs?)[-_])?requirements([-_.](dev|tests?|docs?|train|eval|lint|ci))?\.txt"
     r"|(package|package-lock|composer|[tj]sconfig([.-]\w+)?)\.json"
 )
 _PROJECT_FILE = re.compile(
@@ -43,7 +45,7 @@ _SAMPLE_CHARACTERS = 8192
 
 
 def _last_part(path: str) -> str:
-    return path.rpartition("/")[2].lower()
+    return COMPRESSED.sub("", path.rpartition("/")[2].lower())
 
 
 def kind_of(path: str) -> Kind | None:
@@ -72,8 +74,10 @@ def reads_as_program(path: str, opening: str) -> bool:
     """For a file whose name leaves it open: by a `#!` line, or by lines that end as code does."""
     if opening.lstrip("\ufeff").startswith("#!/"):
         return True
-    if not may_be_program(path):
-        return False
+    return may_be_program(path) and has_lines_of_code(opening)
+
+
+def has_lines_of_code(opening: str) -> bool:
     sample = opening[:_SAMPLE_CHARACTERS]
     lines = sum(not line.isspace() for line in sample.splitlines(keepends=True))
     return len(_LINE_OF_CODE.findall(sample)) > _MIN_SHARE_OF_CODE_LINES * lines

@@ -75,7 +75,11 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
     neighbours = Neighbours(listing.counts)
     found = _found(ranked, settings, listing, for_training)
     is_one_folder = len(sources) == 1 and os.path.isdir(sources[0].path)
-    files = file_table.tabulate(found if is_one_folder else neighbours.placed(found))
+    files: Sequence[File] = file_table.tabulate(
+        found if is_one_folder else neighbours.placed(found)
+    )
+    if len(files) == 1:
+        files = [files[0]._replace(is_only_file=True)]
     listing.with_splits.update(ranked[rank] for rank in neighbours.ranks_with_splits)
 
     if not any(file.entry.size for file in files):
@@ -94,7 +98,7 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
         only_input = held_out.refuse_among(functools.partial(_trained_on_by_default, files))
         if len(sources) == 1 and any(_trained_on_by_default(files)):  # Its own name counts too.
             only_input = only_input or held_out.refuse_among(
-                lambda: [os.path.basename(sources[0].path)]
+                lambda: [held_out.Trained(os.path.basename(sources[0].path))]
             )
         if only_input:
             listing.counts.hint("only held-out input", only_input)
@@ -112,11 +116,10 @@ def _named(sources: Sequence[Source]) -> str:
     return ", ".join(printable(source.path) for source in sources[:_MAX_LISTED_INPUTS])
 
 
-def _trained_on_by_default(files: Sequence[File]) -> Iterator[str]:
-    """Their names. Below the top of a software project, a name such as `test` is usual."""
+def _trained_on_by_default(files: Sequence[File]) -> Iterator[held_out.Trained]:
     for file in files:
-        if file.is_trained_on_by_default and not (file.in_project and "/" in file.name):
-            yield file.name
+        if file.is_trained_on_by_default:
+            yield held_out.Trained(file.name, file.in_project)
 
 
 def _found(

@@ -6,7 +6,6 @@ from prep.sources import code_names
 from prep.sources.formats import BY_NAME, BY_SUFFIX, CODE, HTML, NOT_TEXT, PATH_LIST, PLAIN_TEXT
 from prep.sources.formats.base import InputFormat
 
-_COMPRESSED = re.compile(r"\.(gz|gzip|bz2|bzip2|xz|zst|zstd)$")
 _SHARD_NUMBER = re.compile(r"-\d+-of-\d+$")
 _SYSTEM_LITTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini")
 _SCRIPT_SUFFIXES = (".py", ".ipynb", ".sh", ".js", ".pl", ".r", ".yaml", ".yml")
@@ -15,7 +14,7 @@ _HIDDEN_PREFIXES = (".", "~$")  # The second marks the lock files of Microsoft O
 
 def _bare(name: str) -> str:
     """'a/B.tfrecord-1-of-2.gz' -> 'b.tfrecord'."""
-    uncompressed = _COMPRESSED.sub("", name.rpartition("/")[2].lower())
+    uncompressed = code_names.COMPRESSED.sub("", name.rpartition("/")[2].lower())
     return _SHARD_NUMBER.sub("", uncompressed)
 
 
@@ -82,7 +81,7 @@ def may_divide(name: str, input_format: str | None = None) -> bool:
     named = format_of(name, input_format)
     if named and not named.is_divisible:
         return False
-    return not _COMPRESSED.search(name.lower())
+    return not code_names.COMPRESSED.search(name.lower())
 
 
 def is_hidden(relative_path: str) -> bool:

@@ -27,6 +27,7 @@ class File(NamedTuple):
       where: The condition that its records must meet.
       in_project: Whether it lies in a software project, whose JSON and other files are source.
       has_given_split: Whether the user, or a dataset's card, chose its split.
+      is_only_file: Whether there is no other input.
     """
 
     entry: Entry
@@ -44,6 +45,7 @@ class File(NamedTuple):
     where: str | None = None
     in_project: bool = False
     has_given_split: bool = False
+    is_only_file: bool = False
 
     @property
     def is_trained_on_by_default(self) -> bool:

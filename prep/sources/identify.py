@@ -6,11 +6,13 @@ from prep.display import printable
 from prep.errors import UsageError
 from prep.sources import code_names, encodings, file_names, formats, sniffing, streams
 from prep.sources.files import File
+from prep.sources.formats import document_ends, json
 from prep.sources.formats.base import InputFormat, TextFormat
 from prep.sources.reading import Damage, ReadSettings
 
 MAX_POINTER_BYTES = 1024  # Of Git LFS.
 
+_CUT_CHARACTER_BYTES = 4
 _GIT_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _TEXT_FORMATS = [one for one in formats.ALL if isinstance(one, TextFormat)]
 
@@ -68,14 +70,34 @@ def _by_text(path: str, opening: str, named: InputFormat | None, file: File) -> 
     for candidate in _TEXT_FORMATS:
         if candidate.has_text_signature(opening):
             return candidate
+    if named is formats.CODE:
+        return _source_or_data(path, opening)
     if named and named is not formats.PLAIN_TEXT:
         return named
-    if named is None and (file.in_project or code_names.reads_as_program(path, opening)):
+    if named is None and code_names.reads_as_program(path, opening):
+        return formats.CODE
+    if named is None and file.in_project and not _is_data(opening):
         return formats.CODE
     for plain in formats.ALL:
         if plain.recognises(opening):
             return plain
     return _table_or_plain_text(path, opening, file)
+
+
+def _source_or_data(path: str, opening: str) -> InputFormat:
+    """For a source file's name, which data may have too: `.jl` is Julia, and JSON Lines."""
+    if json.is_lines(opening):
+        return formats.BY_NAME["jsonl"]
+    is_markup = code_names.kind_of(path) is code_names.Kind.MARKUP
+    return formats.PLAIN_TEXT if is_markup and document_ends.is_joined(opening) else formats.CODE
+
+
+def _is_data(opening: str) -> bool:
+    """For a project's file whose name tells nothing: records, WikiText or a long text."""
+    if json.is_lines(opening) or formats.BY_NAME["wikitext"].recognises(opening):
+        return True
+    is_long = len(opening.encode()) > streams.FIRST_BLOCK_BYTES - _CUT_CHARACTER_BYTES
+    return is_long and not code_names.has_lines_of_code(opening)
 
 
 def _table_or_plain_text(path: str, opening: str, file: File) -> InputFormat:
@@ -92,6 +114,7 @@ def _table_or_plain_text(path: str, opening: str, file: File) -> InputFormat:
             f"--input_format {table}; to train on it as it stands, --input_format text."
         )
     raise UsageError(
-        f"{printable(path)} is XML. Take its text out first: for a Wikipedia dump, with "
-        "WikiExtractor. To train on the markup, set --input_format code, or text."
+        f"{printable(path)} is XML or bare tags. Take its text out first: for a Wikipedia dump, "
+        "with WikiExtractor. For a page, set --input_format html; to train on the markup, "
+        "--input_format code, or text."
     )

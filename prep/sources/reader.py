@@ -35,7 +35,6 @@ from prep.sources.formats.base import (
 )
 from prep.sources.identify import MAX_POINTER_BYTES, Content, identify
 from prep.sources.layouts import held_out, tables
-from prep.sources.layouts.selection import Selection
 from prep.sources.reading import Damage, LineCount, Meter, Reading, ReadSettings
 from prep.sources.streams import Blocks
 from prep.storage.entry import Entry
@@ -112,7 +111,7 @@ def _layout_of(file: File, settings: ReadSettings) -> ArchiveLayout:
     """Kept between the parts of one archive."""
     settings = dataclasses.replace(settings, on_error="fail")  # Nothing need be checked first.
     members = _read_part(Part(file, 0, file.entry.size), Reading(settings, file, Counts(), Meter()))
-    return ArchiveLayout(file.entry.path, members, file.chosen or Selection(), file.has_given_split)
+    return ArchiveLayout(file, members)
 
 
 def _documents(items: Items, reading: Reading, depth: int) -> Iterator[Document]:
@@ -130,7 +129,7 @@ def _documents(items: Items, reading: Reading, depth: int) -> Iterator[Document]
         reading.damaged("damaged file (the rest of it)", str(damage))
         reading.counts.lost_bytes += damage.lost_bytes
     if unplaced and reading.file.is_trained_on_by_default and not reading.file.in_project:
-        held_out.refuse_among(lambda: unplaced, archive=reading.path)
+        held_out.refuse_among(lambda: map(held_out.Trained, unplaced), archive=reading.path)
 
 
 def _read_member(member: Member, archive: Reading, depth: int) -> Iterator[Document]:

@@ -33,6 +33,7 @@ def test_the_option_names_every_format_of_documents():
         ",text,lang\n0,One.,en\n1,Two.,en\n",  # As Dask saves `0.part`.
         "id\ttext\r\n0\tOne.\r\n1\tTwo.\r\n",
         '"Id";"Text"\n1;"One."\n2;"Two."',
+        '[\n "One.",\n "Two."\n]',
         " \r\n = One. = \r\n \r\n = Two. = \r\n \r\n",
     ],
 )
@@ -40,6 +41,11 @@ def test_the_option_names_every_format_of_documents():
 def test_a_format_under_a_text_name_is_read_as_what_it_is(read, name, content):
     assert read(name, content, unit_bytes=9)[0] == ["One.", "Two."]
     assert read(name, content, input_format="text")[0] != ["One.", "Two."]
+
+
+@pytest.mark.parametrize("top", ["sep=,\n", "Export of May\nMade by hand\n\n"])
+def test_so_is_a_table_below_a_title(read, top):
+    assert read("a.txt", top + "id,text\n" + "1,One.\n" * 5)[0] == ["One."] * 5
 
 
 @pytest.mark.parametrize("name", ["a.html", "A.HTM", "a.txt", "index"])
@@ -56,6 +62,9 @@ def test_a_page_is_read_as_a_page(read, name):
         ('<?xml version="1.0"?><a>One.\nTwo.\nThree.</a>', "--input_format code"),
         ("who,remark\n" + 'ann,"Well, yes."\n' * 5, "--input_format csv"),
         ("".join(f"{n}\tA sentence, with no header.\n" for n in range(20)), "--input_format tsv"),
+        ("pos\tA sentence, with a label.\n" * 20, "--input_format tsv"),
+        ("id, remark\n" + '1, "Well, yes."\n' * 5, "--input_format csv"),
+        ("<p>One.</p>\n<p>Two.</p>", "--input_format html"),
     ],
 )
 def test_any_other_is_refused_with_the_choice(read, content, advice):
@@ -79,6 +88,9 @@ def test_any_other_is_refused_with_the_choice(read, content, advice):
         "ANN:\tGood morning.\nBOB:\tIs it?\n" * 30,
         "The token <|endoftext|> ends a text, and `<|endoftext|>` is its name.",
         "<|endoftext|> is a token.",
+        "Token 50256 = <|endoftext|>\nIt is written\n    <|endoftext|>\nEverywhere.",
+        "Story,\nof the night,\nand of the day,\nand of the dawn,\nand of the dusk,",
+        "\u5929\u6674,\u98ce\u8f7b,\u4e91\u6de1\u3002\n" * 30,
         "https://example.org/a.html\nis where I read it.\nI did not believe it.\nNobody did.",
     ],
 )

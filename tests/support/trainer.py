@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import transformers
+from torch.utils import data
 
 import prep
 
@@ -41,5 +42,7 @@ if __name__ == "__main__":
     train, test = (
         prep.data_source(dataset, split, for_transformers=True) for split in ("train", "test")
     )
+    if workers != "0":  # Wrappers have no `set_epoch`.
+        train = data.ConcatDataset([data.Subset(train, range(len(train)))])
     transformers.Trainer(model, arguments, train_dataset=train, eval_dataset=test).train()
     Path(folder, f"seen-{os.getpid()}").write_text(json.dumps(seen))

@@ -19,6 +19,7 @@ from prep.sources.formats.csv_layout import Dialect, Row, trimmed
 from prep.sources.reading import RECORD_TOO_LONG, Damage, Reading
 
 _ESCAPE = re.compile(r'\\([\\"])')
+_RUNS_ON = re.compile(r"\A[A-Z][^\n]*[a-z,] ?\n[a-z]|\n\n")
 _SPOOLED_CHARACTERS = 1 << 20  # At a time.
 
 
@@ -34,6 +35,7 @@ class _Fit(NamedTuple):
     faults: int
     rows: int
     joined_rows: int  # Those that span lines.
+    breaks_a_sentence: bool  # Whether a cell runs on over a line's end, as a row would not.
 
 
 def rows(lines: Iterator[str], dialect: Dialect, width: int, reading: Reading) -> Iterator[Parsed]:
@@ -120,11 +122,12 @@ def _lines_of(spool: Spool) -> Iterator[str]:
 def _fit(spool: Spool, dialect: Dialect, width: int, quoting: str) -> _Fit:
     """A row is a fault if it is broken, has another width, or lacks the id that the first has."""
     faults = count = joined = 0
-    has_ids = None
+    has_ids, breaks_a_sentence = None, False
     try:
         for row in _parse(_lines_of(spool), dialect, quoting):
             count += 1
             joined += any("\n" in cell for cell in row.cells)
+            breaks_a_sentence = breaks_a_sentence or any(map(_RUNS_ON.search, row.cells))
             if row.fault:
                 faults += 1
             elif row.cells and width > 1:
@@ -135,7 +138,7 @@ def _fit(spool: Spool, dialect: Dialect, width: int, quoting: str) -> _Fit:
                     faults += 1
     except Damage:  # An open quote has run on to the limit.
         faults += 1
-    return _Fit(faults, count, joined)
+    return _Fit(faults, count, joined, breaks_a_sentence)
 
 
 def _choose(
@@ -147,7 +150,7 @@ def _choose(
     if is_tie and width == 1:  # A lone column has no width to go wrong, so other signs decide.
         if rival != "none" or any('""' in chunk for chunk in spool):
             return "double"
-        if standard.joined_rows == 1:
+        if standard.joined_rows == 1 and not standard.breaks_a_sentence:
             return rival
     if is_tie:
         raise UsageError(

@@ -11,11 +11,14 @@ from prep.sources.reading import ReadSettings
 
 LOOK_AHEAD_BYTES = 1 << 20  # So much of a file decides. This shapes the output.
 END_OF_TEXT = "<|endoftext|>"
-# Not where a sentence speaks of it: after a word or a quote, or before a quote or a small letter.
+# Not where a sentence speaks of it: after a word or a quote, before a quote or a small letter, or
+# indented as an example.
 _END_OF_TEXT_IN_USE = re.compile(
-    r"""(?<![`'"(\[\u2018\u201c])(?<![\w,:] )(<\|endoftext\|>)"""
+    r"""(?<![`'"(\[\u2018\u201c])(?<![\w,:=] )(?<!\n {4})(?<!\n\t)(<\|endoftext\|>)"""
     r"""(?=[\s\S]{2})(?![`'")\]\u2019\u201d.,;:]| [a-z(])"""
 )
+_END_OF_TEXT_ON_OWN_LINE = re.compile(r"^<\|endoftext\|>\r?$", re.MULTILINE)
+_MIN_MARKERS = 3  # So many are a file's habit.
 
 _BLANK_LINE = re.compile(r"(\n\s*\n)")
 _BLANK_LINE_BYTES = re.compile(rb"\n[ \t]{0,64}[\r\n]|\r[ \t]{0,64}\r")
@@ -55,6 +58,7 @@ BY_OPTION = {
 MARKED = DocumentEnd(
     _END_OF_TEXT_IN_USE, _own_line_bytes(END_OF_TEXT), f"documents end at {END_OF_TEXT}"
 )
+_MARKED_ANYWHERE = MARKED._replace(in_text=re.compile(f"({re.escape(END_OF_TEXT)})"))
 _UNBROKEN = BY_OPTION["line"]._replace(layout="no blank lines, so a document on each line")
 
 
@@ -71,11 +75,29 @@ def of(opening: str, file: File, settings: ReadSettings) -> DocumentEnd:
         return DocumentEnd(in_text, _own_line_bytes(line))
     if file.documents:
         return BY_OPTION[file.documents]
+    if _runs_on_through_markers(opening):
+        return _MARKED_ANYWHERE
     if uses_end_of_text(f"{opening}\n\n"):
         return MARKED
     if file.usual_documents == "blank_line" and _has_a_document_on_each_line(opening):
         return _UNBROKEN
     return BY_OPTION[file.usual_documents]
+
+
+def is_joined(markup: str) -> bool:
+    """Whether it is many documents between markers, and not one that shows them in an example."""
+    if END_OF_TEXT not in markup or "```" in markup:
+        return False
+    return len(_END_OF_TEXT_ON_OWN_LINE.findall(markup)) >= _MIN_MARKERS
+
+
+def _runs_on_through_markers(opening: str) -> bool:
+    """Whether markers stand within lines, so that what lies around one says nothing about it."""
+    if opening.count(END_OF_TEXT) < _MIN_MARKERS:
+        return False
+    in_use = len(_END_OF_TEXT_IN_USE.findall(opening))
+    within_lines = in_use - len(_END_OF_TEXT_ON_OWN_LINE.findall(opening))
+    return opening.islower() or within_lines >= max(_MIN_MARKERS, opening.count(END_OF_TEXT) / 2)
 
 
 def uses_end_of_text(text: str) -> bool:

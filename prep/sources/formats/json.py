@@ -37,6 +37,9 @@ _LONGEST_LITERAL = len("-Infinity") + 1  # A fault this near the buffer's end ma
 _DECODER = json.JSONDecoder(strict=False, parse_int=decimal.Decimal)
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _FIRST_KEY = re.compile(r'\ufeff?\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+_FIRST_STRING = re.compile(r'\ufeff?\s*\[\s*"')
+_MIN_SHARE_OF_OBJECTS = 0.75  # Where the first line is something else, such as a comment.
+_MIN_LINES_OF_STRINGS = 10
 
 
 class Json(TextFormat):
@@ -47,11 +50,11 @@ class Json(TextFormat):
 
     def recognises(self, opening: str) -> bool:
         """Prose may open with a value too, but does not go on so."""
-        if not _FIRST_KEY.match(opening):
-            return False
-        lines = list(filter(None, map(str.strip, with_lf(opening).split("\n"))))
-        objects = sum(line.startswith(("{", "\ufeff{")) and line.endswith("}") for line in lines)
-        return 2 * objects > len(lines) or _is_all_values(opening)
+        if is_lines(opening):
+            return True
+        return bool(_FIRST_KEY.match(opening) or _FIRST_STRING.match(opening)) and (
+            _is_all_values(opening)
+        )
 
     def separator(
         self, opening: str, file: File, settings: ReadSettings
@@ -88,6 +91,18 @@ class JsonLines(Json):
     name = "jsonl"
     suffixes = ("jsonl", "ndjson", "ldjson", "jsonlines")
     is_named_line_by_line = True
+
+
+def is_lines(opening: str) -> bool:
+    """Whether most lines are objects, or all of many are strings."""
+    if "{" not in opening and '"' not in opening[:2]:
+        return False
+    lines = list(filter(None, map(str.strip, with_lf(opening).lstrip("\ufeff").split("\n"))))
+    objects = sum(bool(_FIRST_KEY.match(line)) and line.endswith("}") for line in lines)
+    if len(lines) > 1 and 2 * objects > len(lines) and not lines[0].startswith("["):
+        return bool(_FIRST_KEY.match(opening)) or objects >= _MIN_SHARE_OF_OBJECTS * len(lines)
+    is_quoted = all(line.startswith('"') for line in lines)
+    return len(lines) >= _MIN_LINES_OF_STRINGS and is_quoted and _is_all_values(opening)
 
 
 def _next_value(text: str, position: int) -> int:

@@ -83,7 +83,7 @@ class _Splitter:
         is_open = document_ends.is_open(reading.file, reading.settings)
         for block in itertools.chain(blocks, ["\n\n"]):  # A pattern may look past a last line.
             held += block
-            if is_open and self._end is not document_ends.MARKED:
+            if is_open and self._end.layout != document_ends.MARKED.layout:
                 self._refuse_late_marker(held)
             if document_end:
                 *ended, held = document_end.split(held)

@@ -10,9 +10,11 @@ from prep.sources.layouts.split_names import SplitNames
 from prep.sources.layouts.tree import Tree, folders_of
 
 _MAX_JSON_FILES_PER_PROGRAM = 4
+_HELPER_SCRIPTS = 2  # So many may lie beside data and make no project.
 _SAVED_PAGE_FOLDER = re.compile(r"(.*)_files/")  # Where a browser puts what a page loads.
 _ABOUT_THE_DATA = re.compile(
     r"((readme|copying|licen[cs]e)([-_]([a-z]{2,3}|apache|[\d.]+))?|notice|citation|changelog"
+    r"|data(set)?[-_]?(sheet|card)"
     r"|(md5|sha\d+)sums?|checksums?)(\.(md|txt|rst|cff|bib))?|.*\.(md5|sha\d+)",
     re.IGNORECASE,
 )
@@ -32,7 +34,7 @@ class Projects:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._marked: set[str] = set()
-        self._programs = self._json_files = self._pages = self._data_files = 0
+        self._programs = self._markup = self._json_files = self._pages = self._data_files = 0
 
     def add(self, path: str) -> None:
         kind = code_names.kind_of(path)
@@ -44,14 +46,18 @@ class Projects:
             self._json_files += 1
         elif file_names.is_page(path):
             self._pages += 1
-        elif kind is None and not code_names.may_be_program(path):
+        elif kind is Kind.MARKUP:
+            self._markup += 1
+        elif not code_names.may_be_program(path):
             self._data_files += 1
 
     def holds(self, path: str) -> bool:
-        is_mostly_programs = self._programs > self._data_files + self._pages
+        helpers = _HELPER_SCRIPTS if self._data_files else 0
+        is_mostly_programs = self._programs > self._data_files + self._pages + helpers
         if is_mostly_programs and _MAX_JSON_FILES_PER_PROGRAM * self._programs >= self._json_files:
             return True
-        return self.is_marked(path)
+        is_mostly_source = self._programs + self._markup > self._json_files + self._data_files
+        return self.is_marked(path) or (is_mostly_source and path.lower().endswith(".json"))
 
     def is_marked(self, path: str) -> bool:
         """Whether it lies below a file such as `setup.py`."""
@@ -70,20 +76,30 @@ class Projects:
     def drop_splits_of_code(self, names: SplitNames) -> None:
         """In a project or a manual, `train/` and `test/` are parts like any other."""
         for folder in list(names.splits):
-            in_train: Counter[Kind | None] = Counter()
-            outside: set[Kind | None] = set()
-            for path in self._tree.paths(folder):
-                if file_names.reason_to_skip(path) or is_about_data(path):
-                    continue
-                split = names.split_of(folder, path.removeprefix(folder).partition("/")[0])
-                if split is None:
-                    outside.add(_kind(path))
-                elif split == "train":
-                    in_train[_kind(path)] += 1
-            kind = max(Kind, key=lambda kind: in_train[kind])
-            is_source = 0 < in_train.total() <= 2 * (in_train.total() - in_train[None])
-            if is_source and (kind in outside or self.is_marked(folder)):
+            if self._has_parts_of_source(folder, names):
                 names.forget(folder)
+
+    def _has_parts_of_source(self, folder: str, names: SplitNames) -> bool:
+        in_train: Counter[Kind | None] = Counter()
+        outside: set[Kind | None] = set()
+        is_project = self.is_marked(folder)
+        for path in self._tree.paths(folder):
+            if file_names.reason_to_skip(path) or is_about_data(path):
+                continue
+            split = names.split_of(folder, path.removeprefix(folder).partition("/")[0])
+            if split is None:
+                outside.add(_kind(path))
+                is_project = is_project or code_names.is_build_file(path)
+            elif split == "train":
+                if file_names.is_table_or_archive(path) and not path.lower().endswith(".json"):
+                    return False
+                in_train[_kind(path)] += 1
+        if is_project and in_train[Kind.PROGRAM]:
+            return True
+        kind = max(Kind, key=lambda kind: in_train[kind])
+        is_source = 0 < in_train.total() <= 2 * (in_train.total() - in_train[None])
+        is_manual = kind is Kind.MARKUP and self.holds(folder)
+        return is_source and (kind in outside or is_project or is_manual)
 
 
 def _kind(path: str) -> Kind | None:

@@ -26,27 +26,41 @@ _WORD = re.compile(
     )
 )
 _SHARD_NUMBERING = re.compile(r"-\d+-of-\d+.*")
+_TITLE = re.compile(r"[a-z] +[a-z]|(?<![a-z])(the|of|how|and|for)[-_]", re.IGNORECASE)
+_PROSE_MARKUP = (".md", ".markdown", ".rst", ".tex", ".html", ".htm")
 _PARTITION = "split="
 _CACHED_NAMES = 64
 
 
 class _Name(NamedTuple):
-    """A name with a split's word in it, and its other letters. A partition is `split=test`."""
+    """A name with a split's word in it, and its other letters. A partition is `split=test`.
+
+    A title, or the name of a page or of Markdown, needs a twin: a bare word beside it says little.
+    """
 
     split: str
     rest: str
     is_partition: bool = False
+    needs_twin: bool = False
+
+
+def is_title(name: str) -> bool:
+    """Whether it reads as a phrase, such as `driving test` or `the_turing_test`."""
+    return bool(_TITLE.search(name))
 
 
 @functools.lru_cache(_CACHED_NAMES)
 def _parse(name: str) -> _Name | None:
     lower = name.lower()
     splits = {str(word.lastgroup) for word in _WORD.finditer(lower)}
-    if len(splits) != 1 or file_names.is_one_document(name):
+    is_markup = lower.endswith(_PROSE_MARKUP)
+    if len(splits) != 1 or (file_names.is_one_document(name) and not is_markup):
         return None
     bare = _SHARD_NUMBERING.sub("", file_names.stem(lower.removeprefix(_PARTITION)))
     rest = "".join(filter(str.isalpha, _WORD.sub("", bare)))
-    return _Name(splits.pop(), rest, lower.startswith(_PARTITION))
+    is_phrase = bool(rest) and is_title(name) and not file_names.is_table_or_archive(name)
+    needs_twin = is_markup or (is_phrase and not _WORD.sub("", bare).endswith((" set", " data")))
+    return _Name(splits.pop(), rest, lower.startswith(_PARTITION), needs_twin)
 
 
 class SplitNames:
@@ -84,6 +98,8 @@ class SplitNames:
         return found | self._declared
 
     def _is_split(self, folder: str, name: _Name) -> bool:
+        if name.needs_twin:
+            return name._replace(split="train") in self._names[folder]
         twins = {name._replace(split="train"), _Name("train", "")}
         return not name.rest or not twins.isdisjoint(self._names[folder])
 

@@ -8,7 +8,7 @@ import pytest
 import prep
 from prep.dataset.reader import DatasetReader
 from tests.support import text
-from tests.support.files import write, zipped
+from tests.support.files import jsonl, write, zipped
 from tests.support.reading import by_split, read_documents
 
 PROGRAM = "    # Indented from its start.\nimport os\n\n\ndef f(x):\n\tif x:\n        return 1\n"
@@ -79,6 +79,21 @@ def test_a_projects_tables_are_still_tables(tmp_path):
     rows = [{"id": 1, "abstract": "A mill stands here."}, {"id": 2, "abstract": "It is very old."}]
     write(tmp_path, {"setup.py": b"setup()", "a.json": json.dumps(rows).encode()})
     assert read_documents(tmp_path)[0] == [*(row["abstract"] for row in rows), "setup()"]
+
+
+@pytest.mark.parametrize("scripts", ["get.py clean.py", "setup.py"])
+def test_data_beside_scripts_is_still_data(tmp_path, scripts):
+    documents = text.documents(2000)
+    rows = [{"text": document} for document in documents[:4]]
+    files = {"part-0": jsonl(rows[:2]), "items.jl": jsonl(rows[2:])}
+    files["corpus.en"] = "\n\n".join(documents[4:]).encode()
+    write(tmp_path, files | dict.fromkeys(scripts.split(), b""))
+    assert sorted(read_documents(tmp_path)[0]) == sorted(documents)
+
+
+def test_settings_beside_a_manual_are_as_written(tmp_path):
+    write(tmp_path, {"a.md": b"A", "b.md": b"B", "config.json": PACKAGE.encode()})
+    assert read_documents(tmp_path)[0] == ["A", "B", PACKAGE]
 
 
 def test_a_dataset_of_code_keeps_its_splits(tmp_path):

@@ -108,6 +108,8 @@ def test_a_lone_column_that_a_writer_quoted(read):
     assert read("a.tsv", delimited([{"text": cell} for cell in cells], delimiter="\t"))[0] == cells
     with pytest.raises(prep.UsageError, match="--csv_quoting"):
         read("a.tsv", 'text\n"One\ntwo."\n"Three\nfour."\n')
+    with pytest.raises(prep.UsageError, match="--csv_quoting"):
+        read("a.tsv", 'text\n"A cell that\nruns on."\nAnother.\n')
 
 
 @pytest.mark.parametrize("rows_before", [0, 2000])

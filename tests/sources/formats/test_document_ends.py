@@ -31,6 +31,18 @@ def test_end_of_text_ends_documents(read, monkeypatch, marker, unit_bytes, is_la
     assert documents == STORIES and counts.layouts == {"documents end at <|endoftext|>": 1}
 
 
+@pytest.mark.parametrize("spell", [str.lower, lambda story: story.removesuffix("7.")])
+def test_markers_within_lines_end_documents_whatever_lies_around_them(read, spell):
+    stories = [spell(f"Story starts.\n\nIt ends at {n}.") for n in range(40)]
+    assert read("a.txt", " <|endoftext|> ".join(stories))[0] == list(map(str.strip, stories))
+
+
+def test_markdown_may_be_joined_so_too(read):
+    content = "\n<|endoftext|>\n".join(STORIES)
+    assert read("a.md", content)[0] == STORIES
+    assert len(read("a.md", f"```\n{content}\n```")[0]) == 1
+
+
 def test_a_first_document_may_be_a_book(read):
     book = text.corpus(2000).strip()
     content = f"{book}\n<|endoftext|>\nHe typed <|endoftext|> and left."

@@ -35,6 +35,7 @@ LAYOUTS = {
         SIDE_FILES | {"README.md": b"About it."},
     ),
     "alike": ({"train": "w/wiki.train.raw", "validation": "w/wiki.valid.raw"}, {}),
+    "markdown": ({"train": "train.md", "test": "test.md"}, {"DATASHEET.md": b"About it."}),
     "folder and file": ({"train": "train/00.jsonl", "test": "test.jsonl"}, {}),
     "folders": ({"train": "a/train/pos/1.txt b/x.txt", "test": "a/test/pos/1.txt"}, {}),
     "partitions": ({"train": "l=a/split=train/0.parquet", "test": "l=b/split=test/0.parquet"}, {}),
@@ -218,6 +219,11 @@ def test_a_glob_builds_what_its_folder_does(build, tmp_path):
         "a.jsonl dev/00.jsonl",
         "corpus.txt corpus_test.txt",
         "notes.txt valid.txt",
+        "corpus.txt dev.txt",
+        "TalesV2-train.txt Tales-valid.txt",
+        "wiki_en_train.jsonl wiki_test.jsonl",
+        "train_small.jsonl test_full.jsonl",
+        "shard_000.jsonl lambada_test.jsonl",
     ],
 )
 @pytest.mark.parametrize("pattern", ["in", "in/**", "in.zip", "outer.tar"])
@@ -238,7 +244,15 @@ def test_a_held_out_name_with_no_split_is_refused(tmp_path, names, pattern):
     [
         "train.txt contest2014.txt latest.txt protest.txt testimony.txt Devon.txt",
         "a.txt test_results.txt blood_test.csv.txt how-to-test-soil.txt test1.txt",
-        "a.txt dev.txt evaluation.txt testing/a.txt the_last_holdout.txt",
+        "a.txt evaluation.txt testing/a.txt the_last_holdout.txt",
+        "train.txt the_turing_test.txt",
+        "driving.txt driving+test.txt the+town+held+out.txt",
+        "training/a.txt performance+evaluation/b.txt",
+        "setup.py requirements.txt requirements-dev.txt test-requirements.txt tests/test.jsonl",
+        "setup.py requirements-train.txt requirements-test.txt scripts/test",
+        "setup.py train/run.py train/notes.txt train/more.txt test/a.py",
+        "requirements.txt train/a.py test/b.py",
+        "main.py train/a.py.gz test.py.gz",
         "a.jsonl ab_test_reports.jsonl",
         "index.md training.md testing.md validation.md",
         "index.md training/a.md test/b.md",
@@ -246,9 +260,31 @@ def test_a_held_out_name_with_no_split_is_refused(tmp_path, names, pattern):
 )
 @pytest.mark.parametrize("pattern", ["", "/**"])
 def test_a_name_that_merely_has_such_a_word_is_trained_on(tmp_path, names, pattern):
-    write(tmp_path, {name: content(name) for name in names.split()})
+    names = [name.replace("+", " ") for name in names.split()]
+    write(tmp_path, {name: content(name) for name in names})
     found, counts = by_split(f"{tmp_path}{pattern}")
-    assert found == {"train": sorted(names.split())} and not counts.hints
+    assert found == {"train": sorted(names)} and not counts.hints
+
+
+def test_so_is_a_note_deep_among_many(tmp_path):
+    names = [*(f"{n}.txt" for n in range(100)), "tools/profiler/TEST"]
+    assert by_split(write(tmp_path, {name: content(name) for name in names}))[0] == {
+        "train": sorted(names)
+    }
+
+
+@pytest.mark.parametrize("held_out", ["data/test.jsonl", "data/newstest2014.en"])
+def test_a_project_does_not_hide_its_held_out_data(tmp_path, held_out):
+    write(tmp_path, {name: content(name) for name in ("setup.py", "data/a.jsonl", held_out)})
+    with pytest.raises(prep.UsageError, match=f"{held_out} is named like held-out"):
+        by_split(tmp_path)
+
+
+def test_nor_does_an_archive_of_its_own(tmp_path):
+    write(tmp_path, {"a.tar": tar({"train.txt": b"A"}), "b.tar": tar({"test.txt": b"B"})})
+    with pytest.raises(prep.UsageError, match=r"b\.tar/test\.txt is named like held-out"):
+        by_split(tmp_path)
+    assert by_split(tmp_path / "b.tar")[0] == {"train": ["B"]}
 
 
 def test_so_is_the_only_input_with_a_warning(build, tmp_path, caplog):
