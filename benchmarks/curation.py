@@ -11,6 +11,7 @@ from benchmarks.harness import PEERS, Cost
 
 PLAIN = "no curation"
 LARGER = 10
+CURATION = ["--quality", "gopher", "--dedup", "near", "--max_line_repeats", "100"]
 
 
 def documents(path: Path) -> list[str]:
@@ -24,12 +25,12 @@ def save(texts: list[str], path: Path) -> None:
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
-def _distinct_copies(source: Path, folder: Path) -> Path:
-    """Ten times the text, in which no copy matches another: each has its vowels swapped anew."""
+def _distinct_copies(source: Path, folder: Path, times: int = LARGER) -> Path:
+    """So many times the text, in which no copy matches another: each has other letters swapped."""
     folder.mkdir()
-    vowels = "aeiouyAEIO"
-    for number in range(LARGER):
-        swap = str.maketrans(vowels, vowels[number:] + vowels[:number])
+    letters = "cdgijklmnprsuvxyzCDGIJKLMNPRSUVXYZ"  # Enough of Gopher's stop words have none.
+    for number in range(times):
+        swap = str.maketrans(letters, letters[number:] + letters[:number])
         for file in source.iterdir():
             text = file.read_text(encoding="utf-8").translate(swap)
             (folder / f"{number}_{file.name}").write_text(text, encoding="utf-8")
@@ -47,32 +48,47 @@ def _trace_share(english: Path, model: str) -> float:
 
 
 def _scale(english: Path, model: str, rounds: int) -> None:
-    flags = ("--dedup", "near", "--max_line_repeats", 100)
     with harness.scratch() as folder:
-        (folder / "copies.txt").write_text("One sentence that is there a million times.\n" * 10**6)
-        inputs = {
-            "x1": [english],
-            "x10, distinct": [_distinct_copies(english, folder / "distinct")],
-            "x10, ten copies": [harness.repeated(english, folder / "copies", LARGER)],
-            "a million copies": [folder / "copies.txt", "--documents", "line"],
-        }
         rivals = {
-            name: functools.partial(harness.build, path, model, *flags, *own)
-            for name, (path, *own) in inputs.items()
+            f"x{times}": functools.partial(
+                harness.build,
+                _distinct_copies(english, folder / str(times), times),
+                model,
+                *CURATION,
+                "--workers",
+                2,
+                "--max_unknown",
+                1,
+            )
+            for times in (LARGER, 3 * LARGER)
         }
-        costs = harness.compare(rivals, rounds)
-    for name in ("x10, distinct", "x10, ten copies"):
-        harness.ratio(costs, "wall", name, "x1")
+        harness.ratio(harness.compare(rivals, rounds), "peak", f"x{3 * LARGER}", f"x{LARGER}")
+
+
+def _cached(english: Path, model: str, rounds: int) -> None:
+    with harness.scratch() as cache:
+        harness.build(english, model, *CURATION, "--cache_dir", cache)
+        text, stored, whole = (
+            sum(path.stat().st_size for path in paths if path.is_file())
+            for paths in (english.iterdir(), cache.rglob("*.pack"), cache.rglob("*"))
+        )
+        build = functools.partial(harness.build, english, model, "--max_encoder_length", 1024)
+        rivals = {PLAIN: build, "cached": functools.partial(build, *CURATION, "--cache_dir", cache)}
+        harness.ratio(harness.compare(rivals, rounds), "wall", "cached", PLAIN)
+    print(
+        f"The stored corpus is {stored / text:.0%} of the text, and the cache {whole / text:.0%}."
+    )
 
 
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("--peers", help="The Python of an environment made from peers.txt")
     parser.add_argument("--scale", action="store_true", help="Measure larger inputs instead")
+    parser.add_argument("--cache", action="store_true", help="Measure a cached build instead")
     arguments = parser.parse_args()
     english, model = arguments.corpus / "english", arguments.tokenizer
-    if arguments.scale:
-        _scale(english, model, arguments.rounds)
+    if arguments.scale or arguments.cache:
+        (_scale if arguments.scale else _cached)(english, model, arguments.rounds)
         return
 
     def peer(job: str) -> Cost:

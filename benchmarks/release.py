@@ -3,12 +3,12 @@
 import functools
 import json
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 from benchmarks import harness
+from benchmarks.curation import CURATION
 from benchmarks.harness import Cost
 from tests.support.builds import digests
 
@@ -22,6 +22,7 @@ JOBS = {
     "a document a file": ["english", "--format", "tokens", "--documents", "file"],
     "multilingual": ["multilingual", "--format", "tokens"],
     TRAINED: ["english"],
+    "curated": ["english", *CURATION],
 }
 
 
@@ -50,9 +51,9 @@ def main() -> None:
     with harness.scratch() as release:
         archive = subprocess.check_output(["git", "archive", arguments.release], cwd=CHECKOUT)
         subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
-        if (release / "prep/_core").exists():  # It uses our core only if their sources are equal.
-            for core in CHECKOUT.glob("prep/_core/*.so"):
-                shutil.copy(core, release / "prep/_core")
+        if (release / "prep/_core").exists():
+            compile_core = [sys.executable, "setup.py", "--quiet", "build_ext", "--inplace"]
+            subprocess.run(compile_core, cwd=release, check=True)
         for code in (release, CHECKOUT):
             subprocess.run([sys.executable, "-m", "compileall", "-q", code / "prep"], check=True)
         rivals = {}

@@ -14,13 +14,14 @@ from typing import Any
 
 from benchmarks import harness
 from benchmarks.harness import PREP, Cost
-from prep.records.names import FILE_FORMATS
+from prep.records import names
 from prep.tokenizers.traits import SPECIAL
 
 BATCH_SIZE = 32
 RECORDS = 12_800
 LENGTH = 512
 PEER = "datasets"
+FILE_FORMATS = [name for name, kind in names.FILE_FORMATS.items() if kind.holds_rows]
 
 
 def read(kind: str, folder: str) -> None:

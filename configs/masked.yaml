@@ -60,6 +60,7 @@ objective: mlm                 # mlm or causal
 # workers: null                  # Default: the cores that the job is allowed
 # memory: null                   # Such as 2GiB. Default: what the job is allowed
 # work_dir: null                 # Scratch space. Default: inside `out`
+# cache_dir: null                # Keep the cleaned corpus here, for later builds
 # runner: local                  # local or beam
 # beam_options: []
 # overwrite: false

@@ -13,10 +13,10 @@ from typing import Any
 import prep
 from prep import storage
 from prep.cli import console
-from prep.config import values
 from prep.config.settings import stored_settings
 from prep.dataset.reader import DatasetReader, is_dataset
 from prep.errors import UsageError
+from prep.options import values
 from prep.sources import tfds
 from prep.tokenizers import compatibility, loading
 

@@ -13,7 +13,7 @@ MEDIA_SUFFIXES = (
 )
 
 _MAX_EXAMPLES = 10
-_BY_GROUP = ("group_tokens", "group_bytes", "unknown_bytes")
+_BY_GROUP = ("group_tokens", "group_bytes", "unknown_bytes", "share_tokens", "share_available")
 _BY_EXCLUDED_INPUT = ("excluded_items", "short_excluded_items", "excluded")
 
 
@@ -59,6 +59,8 @@ class Counts:
       excluded_items, short_excluded_items: By excluded input: its items, and those too short.
       excluded: Documents that were dropped, by each excluded input that they matched.
       tokens_before_budget: Training tokens without `max_tokens`, if all had to be counted.
+      share_tokens: Training tokens, by each source that has a share; '' is the rest.
+      share_available: About how many one copy of each of those sources has.
     """
 
     documents: int = 0
@@ -93,6 +95,8 @@ class Counts:
     short_excluded_items: Counter[str] = _counter()
     excluded: Counter[str] = _counter()
     tokens_before_budget: int = 0
+    share_tokens: Counter[str] = _counter()
+    share_available: Counter[str] = _counter()
 
     def drop(self, reason: str) -> None:
         self.dropped[reason] += 1
@@ -153,11 +157,17 @@ class Counts:
     def without_names(self) -> Self:
         """Nothing in it can be the name of a local file or folder."""
         by_group: dict[str, Any] = {name: Counter() for name in _BY_GROUP + _BY_EXCLUDED_INPUT}
-        by_group["documents_in"] = +Counter({"": self.documents_in.total()})
-        by_group["documents_removed"] = Counter()
+        return dataclasses.replace(
+            self.with_one_funnel(), examples=[], hint_examples={}, **by_group
+        )
+
+    def with_one_funnel(self) -> Self:
+        """With the funnels of all sources and languages added up, under ''."""
+        removed: Counter[str] = Counter()
         for key, count in self.documents_removed.items():
-            by_group["documents_removed"]["".join(key.partition(": ")[:2])] += count
-        return dataclasses.replace(self, examples=[], hint_examples={}, **by_group)
+            removed["".join(key.partition(": ")[:2])] += count
+        read = +Counter({"": self.documents_in.total()})
+        return dataclasses.replace(self, documents_in=read, documents_removed=removed)
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -112,7 +112,14 @@ class TextBuilder(tfds.core.dataset_builder.FileReaderBuilder):
         """What to read, given the config's `inputs` and `--manual_dir`."""
 
     def _info(self) -> tfds.core.DatasetInfo:
-        features = record_format_of(self.builder_config.options).features
+        record_format = record_format_of(self.builder_config.options)
+        if record_format.holds_documents:
+            with _reporting():
+                raise prep.UsageError(
+                    "A TFDS dataset has fixed features, and documents keep their own fields. Make "
+                    "those with `prep build`."
+                )
+        features = record_format.features
         connectors = {name: _connector(feature) for name, feature in features.items()}
         return _Info(builder=self, features=tfds.features.FeaturesDict(connectors))
 

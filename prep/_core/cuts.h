@@ -1,4 +1,4 @@
-// The twin of `row_ends` in prep/transforms/cuts.py, which states the rule.
+// The twin of `row_ends` in prep/rows/cuts.py, which states the rule.
 #pragma once
 
 #include <cstdint>

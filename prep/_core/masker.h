@@ -6,7 +6,7 @@
 
 namespace prep {
 
-// Each is named as in prep/transforms/mask_settings.py.
+// Each is named as in prep/rows/mask_settings.py.
 struct MaskSettings {
   size_t length;
   size_t predictions;
@@ -28,7 +28,7 @@ struct MaskedBatch {
   std::vector<int32_t> masked_lm_weights;
 };
 
-// The twin of the masker in prep/transforms/masking.py, which states the rules. It takes the same
+// The twin of the masker in prep/rows/masking.py, which states the rules. It takes the same
 // random numbers for the same purposes, so the two give the same masks.
 class Masker {
  public:

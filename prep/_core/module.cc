@@ -12,6 +12,7 @@
 #include "encoder.h"
 #include "examples.h"
 #include "masker.h"
+#include "ngrams.h"
 #include "unsupported.h"
 #include "vectors.h"
 
@@ -117,6 +118,16 @@ std::vector<size_t> CutRows(const Ids& ids, size_t capacity, size_t reach, int32
   return WithoutGil([&, data = ids.data()] { return RowEnds(data, size, rule); });
 }
 
+std::vector<size_t> CountRepeats(const py::list& texts, size_t max_top_n, size_t max_n) {
+  std::vector<Word> words;
+  words.reserve(texts.size());
+  for (py::handle text : texts) {
+    const std::string_view bytes = Utf8(text);  // It raises for what is no string.
+    words.push_back({bytes, static_cast<size_t>(PyUnicode_GET_LENGTH(text.ptr()))});
+  }
+  return RepeatedCharacters(words, max_top_n, max_n);
+}
+
 template <typename Character>
 size_t CountNewlinesIn(const Character* text, size_t size) {
   // A narrow sum fills a vector with more characters, so it is taken a stretch at a time.
@@ -160,6 +171,7 @@ PYBIND11_MODULE(native, module) {
       .def("mask", &Mask);
   module.def("serialise", &Serialise);
   module.def("row_ends", &CutRows);
+  module.def("repeated_characters", &CountRepeats);
   module.def("count_newlines", &CountNewlines);
   module.def("use_vectors", [](bool wanted) { return uses_avx2 = wanted && HasAvx2(); });
 }

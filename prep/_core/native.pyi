@@ -21,7 +21,7 @@ class Encoder:
         """The ids, and the UTF-8 bytes that became unknown."""
 
 class Masker:
-    """The twin of `prep.transforms.masking.Masker`."""
+    """The twin of `prep.rows.masking.Masker`."""
 
     def __init__(
         self,
@@ -47,7 +47,10 @@ def serialise(features: list[tuple[str, bool, bool, int, _Ids]], /) -> list[byte
 def row_ends(
     ids: _Ids, capacity: int, reach: int, separator: int, traits_by_id: bytes, quality: bytes, /
 ) -> list[int]:
-    """The twin of `prep.transforms.cuts.row_ends`."""
+    """The twin of `prep.rows.cuts.row_ends`."""
+
+def repeated_characters(words: list[str], max_top_n: int, max_n: int) -> list[int]:
+    """The twin of `prep.steps.ngrams.portable_repeated_characters`."""
 
 def count_newlines(text: str, /) -> int: ...
 def use_vectors(wanted: bool, /) -> bool:

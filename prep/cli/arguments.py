@@ -6,7 +6,7 @@ import difflib
 from typing import Any, NoReturn
 
 from prep import _core
-from prep.config import Config
+from prep.config import Config, cleaning
 from prep.errors import UsageError
 
 _VERSION_HELP = "Show the version, and whether the compiled core is in use"
@@ -80,7 +80,8 @@ def _add_option(
 
 
 def _add_config(parser: argparse.ArgumentParser, command: str) -> None:
-    inputs, *options = dataclasses.fields(Config)
+    options = {field.name: field for field in dataclasses.fields(Config)}
+    inputs = options.pop("inputs")
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help=inputs.metadata["help"])
     parser.add_argument(
         "--config",
@@ -88,7 +89,7 @@ def _add_config(parser: argparse.ArgumentParser, command: str) -> None:
         action="append",
         help="A YAML file, or a shipped config's name. Can be repeated: later ones win, then flags",
     )
-    for field in options:
+    for field in sorted(options.values(), key=lambda field: field.name in cleaning.OPTIONS):
         if command in field.metadata["commands"]:
             _add_option(parser, field, command)
 

@@ -6,12 +6,12 @@ import random
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from prep.dataset.manifest import Shard
 from prep.dataset.reader import DatasetReader
 from prep.dataset.trace import Trace
 from prep.errors import UsageError
+from prep.records.shard import Shard
+from prep.rows import array_masking
 from prep.tokenizers import traits
-from prep.transforms import array_masking
 
 _BATCH_RECORDS = 64
 
@@ -55,11 +55,12 @@ class Browser:
 
     def holding(self, text: str) -> Iterator[Found]:
         """In any letter case and spacing, and with its masks taken off."""
-        tokenizer = self._dataset.tokenizer
         spellings = {_comparable(text)}
-        ids = tokenizer.encode([text]).ids
-        if not self._dataset.vocabulary.count_unknown(ids):  # The tokenizer may drop accents.
-            spellings.add(_comparable(tokenizer.decode(ids.tolist())))
+        if not self._dataset.record_format.holds_documents:
+            tokenizer = self._dataset.tokenizer
+            ids = tokenizer.encode([text]).ids
+            if not self._dataset.vocabulary.count_unknown(ids):  # The tokenizer may drop accents.
+                spellings.add(_comparable(tokenizer.decode(ids.tolist())))
         spellings.discard("")
         for number, record, line in self._from(0):
             own = _comparable(self._text_of(record))

@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from prep.cli.arguments import to_config
-from prep.config import values
 from prep.config.settings import out_of, record_format_of
 from prep.display import printable
 from prep.errors import UsageError
+from prep.options import values
 
 if TYPE_CHECKING:
     from prep.cli.browsing import Found
@@ -104,10 +104,10 @@ def verify(arguments: Namespace) -> None:
     dataset = _dataset(arguments)
     verify_dataset(dataset, progress=True)
     counts, shards = dataset.manifest.counts, dataset.manifest.shards
-    print(
-        f"{printable(dataset.folder)} is valid: {counts.records.total():,} records and "
-        f"{counts.tokens.total():,} tokens in {len(shards):,} shard(s)."
-    )
+    contents = f"{counts.records.total():,} records and {counts.tokens.total():,} tokens"
+    if dataset.record_format.holds_documents:
+        contents = f"{counts.documents:,} documents"
+    print(f"{printable(dataset.folder)} is valid: {contents} in {len(shards):,} shard(s).")
 
 
 def stats(arguments: Namespace) -> None:

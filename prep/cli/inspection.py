@@ -14,6 +14,10 @@ _HIGHLIGHT, _PLAIN = "\x1b[1;33m", "\x1b[0m"
 def describe_record(dataset: DatasetReader, found: Found, colour: bool) -> str:
     """A masked stretch shows as {what the model sees => label}. Its documents follow, in order."""
     heading = f"{found.split} record {found.number}"
+    if dataset.record_format.holds_documents:
+        heading += printable(
+            f": id {found.record['id'].decode()}, of {found.record['source'].decode()}"
+        )
     if dataset.record_format.holds_text:
         shown = f"{heading}\n{printable(found.record['text'].decode(errors='replace'))}"
     else:

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 
 from prep import display, hints
 from prep.cli import training_command
+from prep.counts import Counts
 from prep.curation import report
 from prep.dataset import advice
-from prep.dataset.manifest import Manifest, config_of
+from prep.dataset.manifest import Manifest, config_of, stored_record_format
 from prep.display import listed, printable
 from prep.records import names
 
@@ -26,16 +27,29 @@ def describe(manifest: Manifest, folder: str) -> str:
         paragraphs.append(display.table(report.funnel(manifest.counts)))
     if manifest.counts.excluded_items:
         paragraphs.append(display.table(report.exclusions(manifest.counts)))
+    if stored_record_format(manifest).holds_documents:
+        return "\n\n".join(
+            [
+                *paragraphs,
+                _splits_of_documents(manifest),
+                training_command.for_documents(manifest, folder),
+            ]
+        )
     paragraphs.append(_splits(manifest))
-    if len(manifest.counts.group_tokens) > 1:
+    if manifest.counts.share_tokens:
+        paragraphs.append(_chosen_shares(manifest.counts))
+    elif len(manifest.counts.group_tokens) > 1:
         paragraphs.append(_shares(manifest.counts.group_tokens))
     paragraphs.append(training_command.advice(manifest, folder))
     return "\n\n".join(paragraphs)
 
 
-def _figures(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
-    counts, tokenizer = manifest.counts, manifest.tokenizer
-    config = config_of(manifest)
+def _kind(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
+    config, tokenizer = config_of(manifest), manifest.tokenizer
+    if not tokenizer:
+        yield "Dataset", f"{folder} ({config.format}, {config.file_format})"
+        yield "Columns", listed(sorted(manifest.columns), _MAX_LISTED_GROUPS)
+        return
     kind = "causal" if config.objective == "causal" else config.format
     files = "" if config.file_format == names.TFRECORD else f", {config.file_format}"
     yield "Dataset", f"{folder} ({kind}, length {config.max_encoder_length}{files})"
@@ -44,6 +58,11 @@ def _figures(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
     if config.objective == "causal":
         markers = tokenizer["tokens"]
         yield "Markers", f"BOS {markers.get('bos', 'none')}, EOS {markers['eos']}"
+
+
+def _figures(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
+    counts = manifest.counts
+    yield from _kind(manifest, folder)
     revisions = manifest.inputs["revisions"]
     if revisions:
         yield "Revisions", ", ".join(f"{name}@{commit}" for name, commit in revisions.items())
@@ -53,8 +72,9 @@ def _figures(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
         yield "Text field", f"{listed(sorted(counts.text_fields))} (detected)"
     yield "Documents", f"{counts.documents:,} ({display.size(counts.text_bytes)} of text)"
     repeated = f" + {counts.tokens_repeated:,} repeated" if counts.tokens_repeated else ""
-    yield "Tokens", f"{counts.tokens_read:,} read{repeated}, {counts.tokens.total():,} written"
-    yield "<unk>", f"{counts.unknown_tokens / counts.tokens_read:.2%} of tokens"
+    if manifest.tokenizer:
+        yield "Tokens", f"{counts.tokens_read:,} read{repeated}, {counts.tokens.total():,} written"
+        yield "<unk>", f"{counts.unknown_tokens / counts.tokens_read:.2%} of tokens"
     dropped = [f"{reason}: {count:,}" for reason, count in sorted((+counts.dropped).items())]
     yield from zip(
         itertools.chain(["Dropped"], itertools.repeat("")), dropped or ["nothing"], strict=False
@@ -99,3 +119,23 @@ def _shares(tokens_by_group: Mapping[str, int]) -> str:
         shown.append((f"{len(others):,} others", sum(tokens for _, tokens in others)))
     rows = [[name, f"{tokens:,}", f"{tokens / total:.1%}"] for name, tokens in shown]
     return display.table([["Source", "Training tokens", "Share"], *rows])
+
+
+def _splits_of_documents(manifest: Manifest) -> str:
+    rows = [["Split", "Documents", "Shards", "Size"]]
+    for split in sorted(manifest.splits, key=lambda split: split != "train"):
+        shards = manifest.splits[split]
+        size = display.size(sum(shard.size for shard in shards))
+        rows.append([split, f"{manifest.counts.records[split]:,}", f"{len(shards):,}", size])
+    return display.table(rows)
+
+
+def _chosen_shares(counts: Counts) -> str:
+    rows = [["Source", "Training tokens", "Share", "Repeats"]]
+    for name, tokens in counts.share_tokens.most_common():
+        share, repeats = (
+            tokens / counts.share_tokens.total(),
+            tokens / max(counts.share_available[name], 1),
+        )
+        rows.append([name or "the rest", f"{tokens:,}", f"{share:.1%}", f"{repeats:,.2f}"])
+    return display.table(rows)

@@ -58,6 +58,12 @@ def advice(manifest: Manifest, folder: str) -> str:
     return text
 
 
+def for_documents(manifest: Manifest, folder: str) -> str:
+    command = printable(f"prep build {shlex.quote(folder)} --out DIR")
+    call = printable(_load_dataset_call(manifest, folder))
+    return f"Make rows of them:\n  {command}\nRead them in Python:\n  {call}"
+
+
 def _ways_to_read(manifest: Manifest, folder: str) -> str:
     arguments = repr(folder)
     if "train" not in manifest.splits:
@@ -79,8 +85,10 @@ def _load_dataset_call(manifest: Manifest, folder: str) -> str:
     """`datasets` opens a folder only on disk."""
     if not storage.is_remote(folder):
         return f"datasets.load_dataset({folder!r})"
-    files = {split: f"{folder}/{names.parquet_glob(split)}" for split in manifest.splits}
-    return f"datasets.load_dataset('parquet', data_files={files!r})"
+    file_format = config_of(manifest).file_format
+    files = {split: f"{folder}/{names.shard_glob(split, file_format)}" for split in manifest.splits}
+    builder = "json" if file_format == names.JSONL else file_format
+    return f"datasets.load_dataset({builder!r}, data_files={files!r})"
 
 
 def _with_bigbirds_loader(folder: str, flags: list[str]) -> str:

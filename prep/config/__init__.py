@@ -1,4 +1,4 @@
-"""The options of a job, and the parsers of their values."""
+"""Every option of a job, and an input with options of its own."""
 
 from prep.config.options import Config, PathLike
 from prep.config.source import Source

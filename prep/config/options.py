@@ -5,10 +5,11 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from prep.config import conditions, values
-from prep.config.declaring import Scope, option, option_name, validate
-from prep.config.source import INPUT_FORMATS, Source, parse_source
+from prep.config.cleaning import JobOptions
+from prep.config.source import DOCUMENT_ENDS, INPUT_FORMATS, Source, parse_source
 from prep.errors import UsageError
+from prep.options import values
+from prep.options.declaration import Scope, option, option_name, validate
 from prep.records import formats, names
 
 PathLike = str | os.PathLike[str]
@@ -18,11 +19,15 @@ _MAX_INT64 = 2**63 - 1
 # BigBird's default of 75 predictions in a row of 512.
 _PREDICTIONS_PER_TOKEN = 75 / 512
 _USUAL_MASK_RATE = 0.15
+_SHARE_ROUNDING = 0.0101  # Three times 33% will do.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Config:
-    """The settings of a job. A wrong value raises `UsageError` here, before any work."""
+class Config(JobOptions):
+    """The settings of a job, with those that the steps declare.
+
+    A wrong value raises `UsageError` here, before any work.
+    """
 
     inputs: Sequence[PathLike | Source | Mapping[str, Any]] = option(
         (),
@@ -37,7 +42,8 @@ class Config:
         "masked",
         values.one_of(*formats.FORMATS),
         Scope.RECORDS,
-        "masked (ready to train on), tokens (masked as it is loaded) or text",
+        "masked (ready to train on), tokens (masked as it is loaded), text, or documents (whole, "
+        "with their fields and no tokenizer)",
         also=("stats",),
     )
     objective: str = option(
@@ -50,7 +56,8 @@ class Config:
         names.TFRECORD,
         values.one_of(*names.FILE_FORMATS),
         Scope.RECORDS,
-        "tfrecord (the only one that BigBird's own loader reads), array_record or parquet",
+        "tfrecord (the only one that BigBird's own loader reads), array_record or parquet. "
+        "For documents, parquet or jsonl. Default: tfrecord, or parquet for documents",
     )
     tokenizer: PathLike | Sequence[PathLike] | None = option(
         None,
@@ -133,14 +140,14 @@ class Config:
     )
     documents: str | None = option(
         None,
-        values.one_of("blank_line", "line", "file"),
+        values.one_of(*DOCUMENT_ENDS),
         Scope.READ,
         "What ends a document in plain text: blank_line, line or file. "
         "Default: blank_line, or what the file shows; source code is one document a file",
     )
     substitute_newline: str | None = option(
         None,
-        values.text,
+        values.newline,
         Scope.RECORDS,
         "What replaces a newline; '' keeps it. Default: a space, but causal rows and source code "
         "keep theirs",
@@ -191,41 +198,6 @@ class Config:
     id_field: str | None = option(
         None, values.names, Scope.RECORDS, "A field, such as a URL, to show when a record is traced"
     )
-    where: str | Sequence[str] | None = option(
-        None,
-        conditions.joined,
-        Scope.RECORDS,
-        "Keep the records whose fields meet a condition, such as 'score >= 0.5'",
-        also=("vocab",),
-    )
-    transform: str | None = option(
-        None,
-        values.function_name,
-        Scope.RECORDS,
-        "module:function, from a document's text to new text, or to None to drop it",
-        also=("vocab",),
-    )
-    max_line_repeats: int | None = option(
-        None,
-        values.integer(1, _MAX_INT64),
-        Scope.RECORDS,
-        "Remove a line that occurs in more documents than this",
-        also=("vocab",),
-    )
-    min_words: int | None = option(
-        None,
-        values.integer(0, _MAX_INT64),
-        Scope.RECORDS,
-        "Drop shorter documents",
-        also=("vocab",),
-    )
-    quality: str = option(
-        "none",
-        values.one_of("none", "gopher"),
-        Scope.RECORDS,
-        "none, or gopher: drop what fails Gopher's quality and repetition rules",
-        also=("vocab",),
-    )
     exclude: Sequence[PathLike | Source | Mapping[str, Any]] = option(
         (),
         values.several(parse_source),
@@ -233,18 +205,11 @@ class Config:
         "An input, such as a benchmark, whose text must not be trained on. Can be repeated",
         also=("vocab",),
     )
-    dedup: str = option(
-        "none",
-        values.one_of("none", "exact", "near"),
-        Scope.RECORDS,
-        "none, exact or near: keep one document of each cluster of copies",
-        also=("vocab",),
-    )
     max_tokens: int | str | None = option(
         None, values.count, Scope.RECORDS, "Sample the training split down to a budget, such as 10B"
     )
     test_fraction: float = option(
-        0.005,
+        values.USUAL_TEST_FRACTION,
         values.number(0, 0.99),
         Scope.RECORDS,
         "Share of documents held out as the test split",
@@ -268,7 +233,7 @@ class Config:
         100,
         values.integer(1, 1_000_000),
         Scope.RECORDS,
-        "The most times that temperature may use a document",
+        "The most times that temperature or a share may use a document",
         also=("vocab",),
     )
     random_seed: int = option(
@@ -302,6 +267,13 @@ class Config:
         "Scratch space. Default: inside --out, or the temporary folder if that is a bucket",
         also=("vocab",),
     )
+    cache_dir: PathLike | None = option(
+        None,
+        values.path,
+        Scope.RUN,
+        "Keep the cleaned corpus here, for any later build that it fits",
+        also=("vocab",),
+    )
     runner: str = option("local", values.one_of("local", "beam"), Scope.RUN, "local or beam")
     beam_options: str | Sequence[str] = option(
         (), values.flags, Scope.RUN, "Apache Beam's own flags, in one quoted string"
@@ -325,6 +297,8 @@ class Config:
             is_unset = field.default is None and getattr(self, field.name) is None
             if not is_unset:
                 validate(self, field.name, field.metadata["parse"])
+        self._validate_file_format()
+        self._validate_shares()
         if self.objective == "causal":
             self._validate_causal()
         elif self.bos_token is not None or self.eos_token is not None:
@@ -338,6 +312,45 @@ class Config:
                 f"max_predictions_per_seq ({self.predictions}) must be at most "
                 f"max_encoder_length ({self.max_encoder_length})."
             )
+
+    def _validate_file_format(self) -> None:
+        is_documents = formats.FORMATS[self.format].holds_documents
+        if is_documents and self.file_format == names.TFRECORD:
+            object.__setattr__(self, "file_format", names.PARQUET)
+        kind = names.FILE_FORMATS[self.file_format]
+        if not (kind.holds_documents if is_documents else kind.holds_rows):
+            raise UsageError(
+                f"file_format {self.file_format} cannot hold the format {self.format}."
+            )
+        sources = values.several(parse_source)(self.inputs)
+        for_rows = {
+            "tokenizer": self.tokenizer,
+            "objective": self.objective != "mlm",
+            "max_tokens": self.max_tokens,
+            "temperature": self.temperature != 1,
+            "share": any(source.share for source in sources),
+            "a weight above 1": any(source.weight > 1 for source in sources),
+        }
+        for name in (name for name, is_set in for_rows.items() if is_set and is_documents):
+            raise UsageError(
+                f"The format documents holds each document once, and no tokens, so {name} does not "
+                "apply. Set it when you build rows from those documents."
+            )
+
+    def _validate_shares(self) -> None:
+        sources = values.several(parse_source)(self.inputs)
+        total = sum(source.share or 0 for source in sources)
+        if not total:
+            return
+        if self.temperature != 1:
+            raise UsageError("Both share and temperature set the mixture. Keep one.")
+        has_others = any(not source.share and source.split in (None, "train") for source in sources)
+        if has_others and round(total, 9) >= 1:
+            raise UsageError(
+                f"The shares add up to {total:.0%}, which leaves nothing for the other inputs."
+            )
+        if not has_others and abs(total - 1) > _SHARE_ROUNDING:
+            raise UsageError(f"The shares add up to {total:.0%}. Make them add up to 100%.")
 
     def _validate_causal(self) -> None:
         if formats.FORMATS[self.format].holds_text:

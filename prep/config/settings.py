@@ -5,11 +5,11 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from prep.config import values
-from prep.config.declaring import Scope
 from prep.config.options import Config
 from prep.config.source import Source, parse_source
 from prep.errors import UsageError
+from prep.options import values
+from prep.options.declaration import Scope
 from prep.records import formats
 
 if TYPE_CHECKING:

@@ -4,35 +4,47 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from prep.config import conditions, values
-from prep.config.declaring import option_name, validate
+from prep.config.cleaning import SOURCE_OPTIONS, SourceOptions
+from prep.errors import UsageError
+from prep.options import conditions, values
+from prep.options.declaration import option_name, validate
 
 INPUT_FORMATS = (
     *("text", "jsonl", "json", "csv", "tsv", "parquet", "arrow", "tfrecord"),
     *("warc", "wikiextractor", "wikitext", "html", "code", "notebook"),
 )
+DOCUMENT_ENDS = ("blank_line", "line", "file")
 
 _MAX_WEIGHT = 1000
+_OFF = "none"  # Switches one of the job's steps off for a source.
 _OPTIONAL = {
     **dict.fromkeys(("name", "text_field", "hub_config", "hub_split"), values.names),
+    **{name: field.metadata["parse"] for name, field in SOURCE_OPTIONS.items()},
     "split": values.split_name,
     "input_format": values.one_of(*INPUT_FORMATS),
     "where": conditions.joined,
+    "share": values.share,
+    "documents": values.one_of(*DOCUMENT_ENDS),
+    "document_separator": values.line,
+    "substitute_newline": values.newline,
 }
+_STEP_OPTIONS = [name for name in SOURCE_OPTIONS if name != "where"]
 
 
 @dataclasses.dataclass(frozen=True)
-class Source:
-    """An input with settings of its own.
+class Source(SourceOptions):
+    """An input with settings of its own. It also takes each step's options, or 'none' for one.
 
     Attributes:
       path: A file, folder, glob, `gs://`, `hf://datasets/` or `tfds://` address.
       weight: How often each training document is used: 0.3 samples, 2.5 repeats.
       name: What reports call it. Sources of one name count as one language.
       text_field, hub_config, hub_split, input_format: As in `Config`, for this source alone.
+      documents, document_separator, substitute_newline: Likewise.
       where: A condition that its records must meet, besides any of `Config`.
       split: The split that all of it goes to, or all that `hub_split` chooses. By default its
         layout decides.
+      share: Its part of the training tokens, in place of a weight.
     """
 
     path: str
@@ -44,13 +56,43 @@ class Source:
     split: str | None = None
     input_format: str | None = None
     where: str | None = None
+    share: float | None = None
+    documents: str | None = None
+    document_separator: str | None = None
+    substitute_newline: str | None = None
 
     def __post_init__(self) -> None:
         validate(self, "path", values.path)
         validate(self, "weight", values.number(0, _MAX_WEIGHT))
         for name, parse in _OPTIONAL.items():
-            if getattr(self, name) is not None:
+            value = getattr(self, name)
+            if (
+                name in _STEP_OPTIONS
+                and str(value).lower() in (_OFF, "off", "false")
+                and value is not None
+            ):
+                object.__setattr__(self, name, _OFF)
+            elif value is not None:
                 validate(self, name, parse)
+        if self.share and self.weight != 1:
+            raise UsageError(f"{self.path} has both a share and a weight. Keep one.")
+        if self.document_separator == _OFF:
+            raise UsageError(f"{self.path}: to use no document_separator, set `documents` for it.")
+        if self.documents and self.document_separator:
+            raise UsageError(f"{self.path} has both documents and document_separator. Keep one.")
+
+    @property
+    def overrides(self) -> tuple[tuple[str, Any], ...]:
+        """The options of steps, and the newline rule, that it sets otherwise than the job may."""
+        given = {name: getattr(self, name) for name in (*SOURCE_OPTIONS, "substitute_newline")}
+        return tuple(
+            (
+                name,
+                SOURCE_OPTIONS[name].default if name in _STEP_OPTIONS and value == _OFF else value,
+            )
+            for name, value in given.items()
+            if value is not None
+        )
 
 
 def parse_source(value: Any) -> Source:
@@ -59,8 +101,9 @@ def parse_source(value: Any) -> Source:
         return value
     if not isinstance(value, Mapping):
         return Source(value)
-    names = [field.name for field in dataclasses.fields(Source)]
+    names = sorted(field.name for field in dataclasses.fields(Source))
     given: dict[str, Any] = {"path": None}
     for key, setting in value.items():
-        given[option_name(key, names)] = setting
+        name = option_name(key, names)
+        given[name] = _OFF if setting is None and name in _STEP_OPTIONS else setting
     return Source(**given)

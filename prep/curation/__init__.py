@@ -1,1 +1,1 @@
-"""Which documents are kept: filters, edits, decontamination, dedup and the token budget."""
+"""From inputs to the cleaned corpus: reads each input once, stores it, and runs the stages."""

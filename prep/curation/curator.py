@@ -1,155 +1,93 @@
-"""A unit's documents through the steps of curation, a batch at a time.
+"""The stages that a job has switched on, each with the options of each source."""
 
-    number -> where -> transform -> max_line_repeats -> filters -> exclude -> dedup
-
-Documents have LF for their line ends here. Each step returns those that it keeps.
-"""
-
+import dataclasses
 import itertools
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
+from typing import Any, Self, TypeVar
 
-from prep.curation import exclusion, lines, serials, tables, transform
-from prep.curation.filters import FILTERS, where
-from prep.curation.funnel import Funnel
-from prep.curation.settings import CurationSettings, Findings
-from prep.sources.document import Document, from_chunks, into_chunks, with_lf
+from prep.config import Config
+from prep.config.cleaning import STAGES
+from prep.config.settings import record_format_of, settings_for, sources_of
+from prep.corpus.batches import Batch
+from prep.sources.read_state import ReadSettings
+from prep.steps.base import Stage
 
-Batch = list[Document]
+Overrides = tuple[tuple[str, Any], ...]
+Kind = TypeVar("Kind", bound=Stage)
 
 
+@dataclasses.dataclass(frozen=True)
 class Curator:
-    """Give it a unit's batches in order, first to `number` and then to one other method.
+    """It is pickled with every task.
 
-    Args:
-      settings: Which steps are on.
-      findings: Of the passes so far.
-      unit_index: Fixes the serials.
-      funnel: Takes what is removed.
-      spool_folder: Where a long document waits once it is edited.
-      is_for_training: Whether a document, as it is, would go to the training split.
+    Attributes:
+      read: How inputs are read.
+      random_seed: Fixes the documents' digests.
+      kinds: The stages that are on for any source, in order.
+      stages: For the `overrides` of each source, the stages that are on for it.
     """
 
-    def __init__(
-        self,
-        settings: CurationSettings,
-        findings: Findings,
-        unit_index: int,
-        funnel: Funnel,
-        spool_folder: str | None,
-        is_for_training: Callable[[Document], bool],
-    ) -> None:
-        self._settings = settings
-        self._findings = findings
-        self._funnel = funnel
-        self._spool_folder = spool_folder
-        self._is_for_training = is_for_training
-        first, last = serials.of_unit(unit_index)
-        self._serials = itertools.count(first)
-        self._repeated_lines = tables.Cursor(findings.repeated_lines, first, last)
-        self._screened_out = tables.Cursor(findings.screened_out or (), first, last)
-        self._duplicates = tables.Cursor(findings.duplicates, first, last)
+    read: ReadSettings
+    random_seed: int
+    kinds: tuple[type[Stage], ...] = ()
+    stages: Mapping[Overrides, Sequence[Stage]] = dataclasses.field(default_factory=dict)
 
-    def number(self, batch: Batch) -> Batch:
-        return [document._replace(serial=next(self._serials)) for document in batch]
+    @property
+    def leading_kinds(self) -> tuple[type[Stage], ...]:
+        """The steps that run as the inputs are read."""
+        return tuple(itertools.takewhile(lambda kind: not kind.needs_store, self.kinds))
 
-    def prepare(self, batch: Batch) -> Batch:
-        """The steps before lines are counted."""
-        self._funnel.enter(batch)
-        return self._transform(self._where(batch), self._funnel)
+    @property
+    def memory_bytes(self) -> int:
+        return sum(kind.memory_bytes for kind in self.kinds)
 
-    def screen(self, batch: Batch) -> Batch:
-        """The steps before dedup."""
-        batch = self._remove_lines(self.prepare(batch), self._funnel)
-        return self._exclude([document for document in batch if self._passes_filters(document)])
+    def stage_for(self, batch: Batch, kind: type[Kind]) -> Kind | None:
+        """None if it is off for the batch's source."""
+        stages = self.stages.get(batch[0].file.overrides, ())
+        return next((stage for stage in stages if type(stage) is kind), None)
 
-    def keep(self, batch: Batch) -> Batch:
-        """All the steps."""
-        if self._findings.screened_out is None:
-            return self.screen(batch)
-        return self._drop_duplicates(self._screen_as_before(batch))
+    def all_of(self, kind: type[Kind]) -> list[Kind]:
+        stages = itertools.chain.from_iterable(self.stages.values())
+        return [stage for stage in stages if type(stage) is kind]
 
-    def _screen_as_before(self, batch: Batch) -> Batch:
-        """The edits must be made again, but they and the drops have been counted."""
-        dropped = self._screened_out.up_to(batch[-1].serial)
-        uncounted = Funnel()
-        kept = [document for document in batch if document.serial not in dropped]
-        edited = self._remove_lines(self._transform(kept, uncounted), uncounted)
-        if len(edited) < len(kept):
-            raise transform.not_repeatable()
-        return edited
+    def only(self, kinds: Sequence[type[Stage]]) -> Self:
+        """With no other stages, so that their options are no part of a key."""
+        stages = {
+            overrides: [stage for stage in found if type(stage) in kinds]
+            for overrides, found in self.stages.items()
+        }
+        return dataclasses.replace(self, kinds=tuple(kinds), stages=stages)
 
-    def _where(self, batch: Batch) -> Batch:
-        if "where" not in self._settings.steps:
-            return batch
-        kept = []
-        for document in batch:
-            reason = where.reason(document)
-            if reason:
-                self._funnel.drop("where", reason, document)
-            else:
-                kept.append(document)
-        return kept
+    def updated(self, kind: type[Stage], **fields: Any) -> Self:
+        """With these values in each stage of that kind."""
+        stages = {
+            overrides: [
+                dataclasses.replace(stage, **fields) if type(stage) is kind else stage
+                for stage in found
+            ]
+            for overrides, found in self.stages.items()
+        }
+        return dataclasses.replace(self, stages=stages)
 
-    def _transform(self, batch: Batch, funnel: Funnel) -> Batch:
-        if self._settings.transform is None:
-            return batch
-        kept = []
-        for document in batch:
-            text = transform.apply(self._settings.transform, document)
-            if not text or text.isspace():
-                funnel.drop("transform", "it returned None, or no text", document)
-                continue
-            kept.append(from_chunks(document, into_chunks(with_lf(text)), self._spool_folder))
-            funnel.edit("transform", document, kept[-1])
-        return kept
+    def __repr__(self) -> str:
+        """For keys. A unit's own key says which options its files have."""
+        return repr(sorted({repr(list(found)) for found in self.stages.values()}))
 
-    def _remove_lines(self, batch: Batch, funnel: Funnel) -> Batch:
-        unwanted = self._repeated_lines.up_to(batch[-1].serial) if batch else {}
-        kept = []
-        for document in batch:
-            edited = document
-            if document.serial in unwanted:
-                hashes = set(unwanted[document.serial])
-                edited = lines.without(document, hashes, funnel, self._spool_folder)
-                if not edited.text:
-                    funnel.drop("max_line_repeats", "no line is left", document)
-                    continue
-                funnel.edit("max_line_repeats", document, edited)
-            kept.append(edited)
-        return kept
 
-    def _passes_filters(self, document: Document) -> bool:
-        for name, setting in self._settings.filters.items():
-            reason = FILTERS[name](document, setting)
-            if reason:
-                self._funnel.drop(name, reason, document)
-                return False
-        return True
-
-    def _exclude(self, batch: Batch) -> Batch:
-        if not (batch and self._findings.excluded_runs):
-            return batch
-        matches = exclusion.index_of(self._findings.excluded_runs).matches(batch)
-        kept = []
-        for index, document in enumerate(batch):
-            match = matches.get(index)
-            if match and self._is_for_training(document):
-                self._funnel.drop("exclude", "it shares a run of words", document, match.text)
-                names = (self._findings.excluded_inputs[number] for number in match.inputs)
-                self._funnel.counts.excluded.update(names)
-            else:
-                kept.append(document)
-        return kept
-
-    def _drop_duplicates(self, batch: Batch) -> Batch:
-        survivors = self._duplicates.up_to(batch[-1].serial) if batch else {}
-        cause = f"{self._settings.dedup} duplicate"
-        kept = []
-        for document in batch:
-            if document.serial in survivors:
-                self._funnel.drop("dedup", cause, document, survivor=survivors[document.serial][0])
-                continue
-            if document.serial in self._findings.shown_survivors:
-                self._funnel.show_survivor(document)
-            kept.append(document)
-        return kept
+def curator_for(config: Config) -> Curator:
+    """Raises `UsageError` if a stage cannot be had, such as a `transform` that is not found."""
+    resolved: dict[Stage, Stage] = {}
+    stages: dict[Overrides, list[Stage]] = {}
+    for overrides in {source.overrides for source in sources_of(config)}:
+        options = vars(config) | dict(overrides)
+        stages[overrides] = []
+        for kind in STAGES:
+            names = (field.name for field in dataclasses.fields(kind))
+            stage = kind(**{name: options[name] for name in names if name in options})
+            if stage.is_on:
+                resolved[stage] = resolved.get(stage) or stage.resolved()
+                stages[overrides].append(resolved[stage])
+    kinds = tuple(kind for kind in STAGES if kind in map(type, resolved))
+    keeps_fields = record_format_of(config).holds_documents or config.cache_dir is not None
+    read = settings_for(ReadSettings, config, spool_folder=None, keeps_fields=keeps_fields)
+    return Curator(read, config.random_seed, kinds, stages)

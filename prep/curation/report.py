@@ -5,10 +5,13 @@ from collections.abc import Iterator
 
 from prep import display
 from prep.counts import Counts
-from prep.curation.exclusion import RUN_LETTERS
-from prep.curation.filters.gopher import NO_STOP_WORDS
-from prep.curation.quotas import MIN_FILL
 from prep.display import listed
+from prep.errors import DataError
+from prep.steps.excluded_runs import RUN_LETTERS
+from prep.steps.gopher import NO_STOP_WORDS
+
+MIN_BUDGET_FILL = 0.97
+SAMPLING_STEPS = ("share", "max_tokens")
 
 _MOST = 0.5
 _NOTABLE_SHARE_WITHOUT_STOP_WORDS = 0.002
@@ -40,8 +43,12 @@ def funnel(counts: Counts) -> list[list[str]]:
         rows.append(change(name, own_documents, own_size))
         documents += own_documents
         size += own_size
-    if documents != counts.documents:
-        name = "sampled out by weight, or no tokens"
+    if (documents, size) != (counts.documents, counts.text_bytes):
+        name = (
+            "substitute_newline"
+            if documents == counts.documents
+            else "sampled out by weight, or no tokens"
+        )
         rows.append(change(name, counts.documents - documents, counts.text_bytes - size))
     return [*rows, ["written", f"{counts.documents:,}", display.size(counts.text_bytes)]]
 
@@ -55,6 +62,13 @@ def exclusions(counts: Counts) -> list[list[str]]:
     return rows
 
 
+def require_some_kept(counts: Counts) -> None:
+    if 0 < counts.documents_in.total() == counts.documents_removed.total():
+        reasons = "; ".join(f"{count:,} x {reason}" for reason, count in counts.dropped.items())
+        advice = " Gopher's rules are for English prose." if "quality: " in reasons else ""
+        raise DataError(f"Every document was dropped ({reasons}).{advice} Relax those options.")
+
+
 def warnings(counts: Counts) -> Iterator[str]:
     see = "See `prep inspect --dropped`."
     for step, by_group in _removed_by_step(counts).items():
@@ -66,7 +80,7 @@ def warnings(counts: Counts) -> Iterator[str]:
             for group, share in sorted(shares.items(), key=lambda item: -item[1])
             if share > _MOST
         ]
-        if losses and step != "max_tokens":
+        if losses and step not in SAMPLING_STEPS:
             yield f"{step} dropped most of the documents: {listed(losses)}. {see}"
     for step in ("transform", "max_line_repeats"):
         lost = counts.bytes_removed[step] - counts.bytes_added[step]
@@ -97,7 +111,7 @@ def budget_warnings(counts: Counts, max_tokens: int) -> Iterator[str]:
             f"The corpus is too small for max_tokens: all its training text gives {tokens:,} "
             f"tokens, not {max_tokens:,}. Add text, or repeat it with a source's weight."
         )
-    elif tokens < MIN_FILL * max_tokens:
+    elif tokens < MIN_BUDGET_FILL * max_tokens:
         yield (
             f"Only {tokens:,} of the {max_tokens:,} tokens of max_tokens are used: no other "
             "whole document fits."

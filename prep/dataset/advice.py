@@ -38,7 +38,7 @@ def losses(counts: Counts) -> str:
 
 def warnings(manifest: Manifest) -> Iterator[str]:
     counts = manifest.counts
-    share_of_tokens = counts.unknown_tokens / counts.tokens_read
+    share_of_tokens = counts.unknown_tokens / max(counts.tokens_read, 1)
     if losses(counts) or share_of_tokens > _NOTABLE_UNKNOWN_SHARE:
         lost = f", which loses about {losses(counts)}" if losses(counts) else ""
         yield (
@@ -55,6 +55,8 @@ def warnings(manifest: Manifest) -> Iterator[str]:
     max_tokens = config_of(manifest).max_tokens
     if max_tokens and "train" in manifest.splits:
         yield from report.budget_warnings(counts, int(max_tokens))
+    if stored_record_format(manifest).holds_documents:
+        return
     if "train" not in manifest.splits:
         yield (
             "There is no train split, which is the one that BigBird trains on. To train on all of "

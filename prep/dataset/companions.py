@@ -3,13 +3,16 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from typing import Any
 
 import yaml
 
 from prep.dataset.manifest import Manifest, config_of
+from prep.outputs import columns
 from prep.records import names
 from prep.tokenizers.base import Tokenizer
 
+_JSON_TYPES = ("bool", "int64", "float64")
 _ROLES = ("pad", "unk", "mask")
 # Of the original's settings. The others name its class, its tokens, or paths on its maker's disk.
 _KEPT_SETTINGS = (
@@ -42,13 +45,33 @@ def for_transformers(manifest: Manifest, tokenizer: Tokenizer) -> dict[str, byte
 
 def for_datasets(manifest: Manifest) -> dict[str, bytes]:
     """What tells `load_dataset` which files are the splits, if it can read them."""
-    if config_of(manifest).file_format != names.PARQUET:
+    file_format = config_of(manifest).file_format
+    if file_format not in (names.PARQUET, names.JSONL):
         return {}
-    patterns = {split: names.parquet_glob(split) for split in manifest.splits}
+    patterns = {split: names.shard_glob(split, file_format) for split in manifest.splits}
     # Its cache goes by the folder's last name and by this file, so this must differ with the data.
     digest = hashlib.sha256(repr(manifest.shards).encode()).hexdigest()
     config = datasets_config(patterns, description=f"The shards' digest is {digest}.")
+    config |= declared_features(manifest)
     return {names.DATASETS_CONFIG: yaml.safe_dump(config).encode()}
+
+
+def declared_features(manifest: Manifest) -> dict[str, object]:
+    """For JSON Lines, where `datasets` would go by the first lines, and a field may be null."""
+    if config_of(manifest).file_format != names.JSONL:
+        return {}
+    stored = {name: columns.stored_type(kind) for name, kind in manifest.columns.items()}
+    return {"dataset_info": {"features": _feature(stored)["struct"]}}
+
+
+def _feature(kind: columns.Type) -> dict[str, Any]:
+    """As a dataset card spells the type of a value in JSON."""
+    if isinstance(kind, dict):
+        return {"struct": [{"name": name, **_feature(inner)} for name, inner in kind.items()]}
+    if isinstance(kind, list):
+        inner = _feature(kind[0])
+        return {"list": inner.get("struct") or inner.get("dtype") or inner}
+    return {"dtype": kind if kind in _JSON_TYPES else columns.STRING}
 
 
 def datasets_config(patterns: Mapping[str, str], **others: str) -> dict[str, object]:

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from prep.config import Config
 from prep.dataset.reader import DatasetReader
-from prep.dataset.shard_reading import Batch
 from prep.dataset.totals import Totals
+from prep.outputs.base import Batch
 from prep.records import formats, row_layout
 from prep.tokenizers import traits
 from prep.tokenizers.vocabulary import MAX_WHOLE_WORD_PIECES, Ids, Vocabulary
@@ -38,6 +38,10 @@ def check(batch: Batch, dataset: DatasetReader) -> Totals:
     Raises:
       BrokenRule: For the first rule that any record breaks.
     """
+    if dataset.record_format.holds_documents:
+        _refuse("has no text", [not text.strip() for text in batch["text"]])
+        _refuse("has no id", [not name for name in batch["id"]])
+        return Totals(len(batch["text"]), text_bytes=sum(map(len, batch["text"])))
     if dataset.record_format.holds_text:
         return _check_passages(batch["text"], dataset)
     layout = dataset.vocabulary.row_layout(dataset.record_format.length)

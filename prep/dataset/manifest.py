@@ -5,43 +5,14 @@ import json
 from typing import Any
 
 from prep import storage
-from prep.config import Config, PathLike, settings, values
+from prep.config import Config, PathLike, settings
 from prep.counts import Counts
 from prep.errors import DataError, UsageError
+from prep.options import values
 from prep.records import formats, names
-from prep.storage.entry import crc32c_of
+from prep.records.shard import Shard
 
-FORMAT_VERSION = 2
-
-
-def damaged(fault: str) -> DataError:
-    """The error for a dataset that is not as it was built."""
-    return DataError(
-        f"{fault}. Restore it from a copy, or build the dataset again with --overwrite."
-    )
-
-
-def replaced(path: str) -> DataError:
-    """The error for a reader whose dataset is no longer the one that it opened."""
-    return DataError(
-        f"{path} was replaced or damaged after it was opened, and its rows would be mixed with "
-        "other ones. Start the reader afresh, and build new datasets into new folders."
-    )
-
-
-@dataclasses.dataclass(frozen=True)
-class Shard:
-    """A file of records: its name, its number of records, its bytes, and their checksum."""
-
-    name: str
-    records: int
-    size: int
-    crc32c: str
-
-    @staticmethod
-    def of(name: str, data: bytes) -> "Shard":
-        """For a file that holds no records."""
-        return Shard(name, 0, len(data), crc32c_of(data))
+FORMAT_VERSION = 3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,11 +27,13 @@ class Manifest:
         `revisions` read, and under `listed` the first thousand files' sizes and checksums.
         Also the fingerprints of any `exclude` and `transform`, and the version of the `rules`.
       tokenizer: The stored `file`, its `sha256`, its `size` in pieces, its special `ids` and
-        their `tokens`, any `max_length` that it declares, and whether it was `trained`.
+        their `tokens`, any `max_length` that it declares, and whether it was `trained`. Empty for
+        the format `documents`.
       counts: Documents, tokens, records and drops.
       splits: The shards of each split.
       traces: The files that say where records came from. A dataset is whole without them.
       extras: The shards' indexes, and what other libraries read. It is whole without these too.
+      columns: For the format `documents`, the type of each.
     """
 
     settings: dict[str, Any]
@@ -71,6 +44,7 @@ class Manifest:
     format_version: int = FORMAT_VERSION
     traces: list[Shard] = dataclasses.field(default_factory=list)
     extras: list[Shard] = dataclasses.field(default_factory=list)
+    columns: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @property
     def format(self) -> str:
@@ -135,15 +109,16 @@ def stored_in(folder: str) -> Manifest:
         inputs=saved["inputs"],
         tokenizer=saved["tokenizer"],
         counts=Counts.from_dict(saved["counts"]),
-        splits={split: _shards(own) for split, own in saved["splits"].items()},
+        splits={split: _shards(shards) for split, shards in saved["splits"].items()},
         format_version=version,
         traces=_shards(saved.get("traces", [])),
         extras=_shards(saved.get("extras", [])),
+        columns=saved.get("columns", {}),
     )
 
 
 def _shards(saved: list[dict[str, Any]]) -> list[Shard]:
-    return [Shard(own["name"], own["records"], own["size"], own["crc32c"]) for own in saved]
+    return [Shard(file["name"], file["records"], file["size"], file["crc32c"]) for file in saved]
 
 
 def to_json(manifest: Manifest) -> bytes:

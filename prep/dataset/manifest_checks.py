@@ -65,11 +65,17 @@ class _Manifest:
     format_version: _Positive
     settings: dict[str, Any]
     inputs: _Inputs
-    tokenizer: _Tokenizer
+    tokenizer: dict[str, Any]
     counts: _Counts  # type: ignore[valid-type]
     splits: Annotated[dict[str, list[_Shard]], msgspec.Meta(min_length=1)]
     traces: list[_Shard] = dataclasses.field(default_factory=list)
     extras: list[_Shard] = dataclasses.field(default_factory=list)
+    columns: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+
+@dataclasses.dataclass
+class _OfRows:
+    tokenizer: _Tokenizer
 
 
 def faults(saved: Any) -> Iterator[str]:
@@ -77,20 +83,26 @@ def faults(saved: Any) -> Iterator[str]:
     try:
         manifest = msgspec.convert(saved, _Manifest)
         config = config_from_stored(manifest.settings)
+        record_format = record_format_of(config)
+        rows = None if record_format.holds_documents else msgspec.convert(saved, _OfRows)
     except (msgspec.ValidationError, UsageError) as error:
         yield str(error).rstrip(".")
         return
     for name, value in manifest.settings.items():
         if getattr(config, name, value) != value:
             yield f"the setting {name} is {value!r}, which is of the wrong type"
-    record_format = record_format_of(config)
     counts = Counts.from_dict(saved["counts"])
-    yield from _tokenizer_faults(manifest.tokenizer, record_format)
+    if rows:
+        yield from _tokenizer_faults(rows.tokenizer, record_format)
     yield from _shard_faults(manifest.splits, counts, config.file_format)
     if not all(names.is_trace(file["name"]) for file in manifest.traces):
         yield "it names a trace file that a dataset does not have"
     if not all(names.is_extra(file["name"]) for file in manifest.extras):
         yield "it names an extra file that a dataset does not have"
+    if not rows:
+        if manifest.tokenizer or counts.documents != counts.records.total():
+            yield "its tokenizer or its counts are not those of the format documents"
+        return
     if counts.tokens.total() < counts.tokens_read * record_format.copies(config.dupe_factor):
         yield f"too few tokens were written for dupe_factor {config.dupe_factor}"
     yield from _count_faults(counts, record_format)

@@ -7,15 +7,16 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from prep import storage
+from prep import outputs, storage
 from prep.config import Config
-from prep.dataset import shard_reading, tfds_metadata
-from prep.dataset.manifest import Manifest, Shard, config_of, damaged, stored_record_format
-from prep.dataset.shard_reading import Batch, ShardReader
+from prep.dataset import tfds_metadata
+from prep.dataset.manifest import Manifest, config_of, stored_record_format
 from prep.display import listed
 from prep.errors import UsageError
+from prep.outputs.base import Batch, ShardReader
 from prep.records import names
 from prep.records.formats import RecordFormat
+from prep.records.shard import Shard, damaged
 from prep.storage.entry import Entry
 from prep.tokenizers import loading
 from prep.tokenizers.base import Tokenizer
@@ -54,6 +55,7 @@ class DatasetReader:
 
     @functools.cached_property
     def tokenizer(self) -> Tokenizer:
+        self.require_rows()
         path = f"{self.folder}/{self.manifest.tokenizer['file']}"
         data = storage.read(path) if storage.stat(path) else b""
         if hashlib.sha256(data).hexdigest() != self.manifest.tokenizer["sha256"]:
@@ -64,6 +66,7 @@ class DatasetReader:
 
     @functools.cached_property
     def vocabulary(self) -> Vocabulary:
+        self.require_rows()
         fault = next(self.tokenizer.contradictions(self.manifest.tokenizer), None)
         if fault:
             raise damaged(f"{self.folder}/{names.MANIFEST} does not fit the vocabulary: {fault}")
@@ -73,6 +76,13 @@ class DatasetReader:
     def _entries(self) -> dict[str, Entry]:
         """The folder's files, as they were when it was opened."""
         return storage.by_name(self.folder)
+
+    def require_rows(self) -> None:
+        if self.record_format.holds_documents:
+            raise UsageError(
+                f"{self.folder} holds documents, and no tokens. Make rows of them first, with "
+                f"`prep build {self.folder} --out DIR`."
+            )
 
     def present(self, files: Sequence[Shard]) -> list[Shard]:
         """Of the manifest's traces or extras, which a copy of a dataset may leave out."""
@@ -97,7 +107,8 @@ class DatasetReader:
 
     def require_metadata(self) -> None:
         """Checks the vocabulary and the TFDS metadata against the manifest."""
-        _ = self.vocabulary
+        if not self.record_format.holds_documents:
+            _ = self.vocabulary
         for name, expected in tfds_metadata.essentials(self.manifest).items():
             try:
                 saved = json.loads(storage.read(f"{self.folder}/{name}"))
@@ -130,7 +141,7 @@ class DatasetReader:
         index = names.index_name(shard.name)
         has_index = index in self._entries and index in self._extra_names
         entry = self._entries.get(shard.name) or Entry(self.path(shard), shard.size)
-        kind = shard_reading.READERS[self.config.file_format]
+        kind = outputs.named(self.config.file_format).reader
         index_path = f"{self.folder}/{index}" if has_index else None
         return kind(
             entry._replace(path=self.path(shard)), shard, self.record_format.features, index_path

@@ -43,7 +43,7 @@ def _dataset_info(manifest: Manifest, identity: Identity) -> dict[str, Any]:
     splits = [
         {
             "name": split,
-            "filepathTemplate": names.SHARD_TEMPLATES[file_format],
+            "filepathTemplate": names.FILE_FORMATS[file_format].template,
             "numBytes": str(sum(shard.size for shard in shards)),
             "shardLengths": [str(shard.records) for shard in shards],
         }

@@ -29,6 +29,7 @@ class Totals:
       rows_under_budget: Rows that have room in their budget for any of their words.
       starts, ends: The BOS and EOS tokens of causal rows.
       padded_rows: Causal rows that are not full.
+      text_bytes: Of whole documents.
     """
 
     records: int = 0
@@ -43,6 +44,7 @@ class Totals:
     starts: int = 0
     ends: int = 0
     padded_rows: int = 0
+    text_bytes: int = 0
 
     def __iadd__(self, other: Self) -> Self:
         for name, value in vars(other).items():

@@ -4,24 +4,25 @@ Beside each shard lies a gzip file with a line of JSON for each record: the ids 
 One more file has the examples, and the lines before each part of a text file that was divided.
 """
 
+import contextlib
 import functools
 import gzip
 import io
 import itertools
 import json
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
 from prep import storage
-from prep.curation.funnel import Example, Examples
-from prep.dataset.manifest import Shard
+from prep.corpus.document import DocumentId
+from prep.corpus.funnel import Example, Examples
 from prep.dataset.reader import DatasetReader
 from prep.records import names
-from prep.sources.document import DocumentId
-from prep.sources.reading import LineCount
+from prep.records.shard import Shard
+from prep.sources.read_state import LineCount
 
 _COMPRESSION_LEVEL = 1
 _GZIP_WINDOW = 16 + zlib.MAX_WBITS
@@ -40,9 +41,12 @@ def documents_of(line: bytes) -> list[DocumentId]:
     return [DocumentId(*values) for values in json.loads(line)]
 
 
-def compressor() -> "zlib._Compress":
-    """For the lines of one shard."""
-    return zlib.compressobj(_COMPRESSION_LEVEL, wbits=_GZIP_WINDOW)
+@contextlib.contextmanager
+def writing(write: Callable[[bytes], None]) -> Iterator[Callable[[bytes], None]]:
+    """Gives a function that takes the lines of one shard, and compresses them for `write`."""
+    compressor = zlib.compressobj(_COMPRESSION_LEVEL, wbits=_GZIP_WINDOW)
+    yield lambda lines: write(compressor.compress(lines))
+    write(compressor.flush())
 
 
 def index_of(line_counts: Iterable[LineCount], examples: Examples) -> bytes:

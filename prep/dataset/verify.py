@@ -4,11 +4,11 @@ from typing import Any
 
 from prep import display, storage
 from prep.dataset import contract, totals
-from prep.dataset.manifest import Shard, damaged
 from prep.dataset.reader import DatasetReader
 from prep.dataset.totals import Totals
 from prep.errors import DataError
 from prep.records import names
+from prep.records.shard import Shard, damaged
 
 _BATCH_TOKENS = 1 << 17
 
@@ -20,7 +20,7 @@ def verify(dataset: DatasetReader, progress: bool) -> None:
     _check_no_strays(dataset)
     dataset.require_metadata()
     total = counts.records.total()
-    overall = Totals()
+    overall, holds_documents = Totals(), dataset.record_format.holds_documents
     with display.progress_bar("Verifying", total, " records", shown=progress) as bar:
         for split, shards in manifest.splits.items():
             found = Totals()
@@ -35,7 +35,11 @@ def verify(dataset: DatasetReader, progress: bool) -> None:
                 )
             overall += found
     dataset.require_whole(dataset.present(manifest.traces + manifest.extras), deep=True)
-    fault = next(totals.faults(overall, manifest), None)
+    if holds_documents and overall.text_bytes != counts.text_bytes:
+        raise damaged(
+            f"{dataset.folder} has {overall.text_bytes:,} bytes of text, not {counts.text_bytes:,}"
+        )
+    fault = None if holds_documents else next(totals.faults(overall, manifest), None)
     if fault:
         raise damaged(f"{dataset.folder} is not what its manifest says: {fault}")
 
@@ -56,12 +60,12 @@ def _check_shard(dataset: DatasetReader, shard: Shard, bar: Any) -> Totals:
     batch_size = max(1, _BATCH_TOKENS // dataset.record_format.length)
     for batch in dataset.batches(shard, batch_size):
         try:
-            own = contract.check(batch, dataset)
+            checked = contract.check(batch, dataset)
         except contract.BrokenRule as fault:
             record = found.records + fault.row
             raise damaged(f"{dataset.path(shard)}: record {record} {fault}") from None
-        found += own
-        bar.update(own.records)
+        found += checked
+        bar.update(checked.records)
     if found.records != shard.records:
         raise damaged(f"{dataset.path(shard)} has {found.records:,} records, not {shard.records:,}")
     return found

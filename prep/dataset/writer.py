@@ -19,10 +19,11 @@ from typing import Self
 from prep import storage
 from prep.dataset import manifest as manifests
 from prep.dataset.lock import Lock
-from prep.dataset.manifest import Manifest, Shard
+from prep.dataset.manifest import Manifest
 from prep.display import listed
 from prep.errors import DataError, UsageError
 from prep.records import names
+from prep.records.shard import Shard
 from prep.storage import ownership
 from prep.storage.entry import Entry, crc32c_of
 from prep.storage.local import final_name
@@ -102,13 +103,17 @@ class DatasetWriter:
         has_manifest = names.MANIFEST in self._found.keys() & self._owned
         return self.holds_dataset or (has_manifest and not self._lock.inherited)
 
-    def begin(self, vocabulary: str, data: bytes | None) -> None:
+    def begin(self, vocabulary: str | None, data: bytes | None) -> None:
         """Refuses, before any work, files of the user's that a dataset would clash with.
 
         Args:
-          vocabulary: The name of the vocabulary's file.
+          vocabulary: The name of the vocabulary's file; None if the dataset has none.
           data: Its bytes; None if it is yet to be trained.
         """
+        if vocabulary is None:
+            self._refuse_clashes(set(names.METADATA), names.BIGBIRD_SPLITS)
+            self._has_begun = True
+            return
         is_there = bool(data and self._matches(self._found.get(vocabulary), crc32c_of(data)))
         wanted = set(names.METADATA) if is_there else {*names.METADATA, vocabulary}
         self._refuse_clashes(wanted, names.BIGBIRD_SPLITS)

@@ -4,7 +4,8 @@ import dataclasses
 import logging
 
 from prep.config import Config
-from prep.config.values import UpTo
+from prep.config.settings import record_format_of
+from prep.options.values import UpTo
 from prep.tokenizers import markers, training
 from prep.tokenizers.base import Tokenizer
 
@@ -49,6 +50,8 @@ def _newline(config: Config, tokenizer: Tokenizer | None) -> str | None:
                 "%s has no token for a newline. Set --substitute_newline ' '.", tokenizer.label
             )
         return " " if config.substitute_newline is None else config.substitute_newline
-    if config.substitute_newline is None and config.objective == "causal":
+    if config.substitute_newline is None and (
+        config.objective == "causal" or record_format_of(config).holds_documents
+    ):
         return ""
     return config.substitute_newline

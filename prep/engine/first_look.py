@@ -5,18 +5,22 @@ import itertools
 from collections.abc import Iterator, Sequence
 
 from prep import storage
+from prep.corpus.document import Document
+from prep.corpus.funnel import Funnel
 from prep.counts import Counts
+from prep.curation.curator import Curator
+from prep.curation.reading import CorpusUnit
 from prep.dataset import advice
-from prep.engine import documents, sampling
-from prep.engine.job import Job
 from prep.errors import DataError, UsageError
+from prep.selection import sampling
+from prep.selection.splits import Selector, assigned_batches
 from prep.sources import file_names
-from prep.sources.document import Document
-from prep.sources.units import Unit
+from prep.steps.transform import Transform
 from prep.tokenizers.base import Tokenizer
 
 _MIN_INPUT_BYTES = 8 << 20  # With less, the build itself meets any refusal within seconds.
 _LOCAL_UNITS, _REMOTE_UNITS = 32, 8
+_UNITS_PER_GLANCE = 12  # A short build gets a smaller sample first, so as not to be slowed.
 _CHARACTERS_PER_UNIT = 32 << 10
 _CHARACTERS_PER_DOCUMENT = 2000
 # A sample may mislead, so it must pass `max_unknown` by this factor. The build's own count decides
@@ -24,29 +28,50 @@ _CHARACTERS_PER_DOCUMENT = 2000
 _MARGIN = 1.5
 
 
-def check(job: Job, units: Sequence[Unit], tokenizer: Tokenizer | None, max_unknown: float) -> None:
+def can_foresee(curator: Curator) -> bool:
+    """Whether a sample shows the text as it will be. It is never shown to the user's function."""
+    return Transform not in curator.kinds
+
+
+def check(
+    selector: Selector, units: Sequence[CorpusUnit], tokenizer: Tokenizer | None, max_unknown: float
+) -> None:
     """Raises `UsageError` for a sampled file that needs an option, or for too much <unk>."""
     if sum(unit.size for unit in units) < _MIN_INPUT_BYTES:
         return
-    is_remote = storage.is_remote(units[0].files[0].entry.path)
+    is_remote = storage.is_remote(units[0].unit.files[0].entry.path)
+    curator = selector.curator.only(
+        [kind for kind in selector.curator.leading_kinds if kind is not Transform]
+    )
     # Damage is left to the build. To forgive it here would cost a read of each compressed file.
-    job = dataclasses.replace(job, read=dataclasses.replace(job.read, on_error="fail"))
+    curator = dataclasses.replace(curator, read=dataclasses.replace(curator.read, on_error="fail"))
+    selector = dataclasses.replace(selector, curator=curator)
+    most = _REMOTE_UNITS if is_remote else _LOCAL_UNITS
+    for count in sorted({min(1 + len(units) // _UNITS_PER_GLANCE, most), most}):
+        counts = _sample(selector, sampling.spread(units, count), tokenizer)
+        if advice.unknown_share(counts) <= _MARGIN * max_unknown:
+            return
+    raise too_much_unknown(counts, max_unknown, "In a sample of the input, ")
+
+
+def _sample(selector: Selector, units: Sequence[CorpusUnit], tokenizer: Tokenizer | None) -> Counts:
     counts = Counts()
-    for unit in sampling.spread(units, _REMOTE_UNITS if is_remote else _LOCAL_UNITS):
+    for unit in units:
         texts = [
             (document.group, document.text[:_CHARACTERS_PER_DOCUMENT].encode())
-            for document in _first_documents(job, unit)
+            for document in _first_documents(selector, unit)
         ]
         if tokenizer is None or "unk" not in tokenizer.declared_ids:
             continue
         scale = (
-            unit.size * min(unit.files[0].weight, 1) / max(sum(len(text) for _, text in texts), 1)
+            unit.size
+            * min(unit.unit.files[0].weight, 1)
+            / max(sum(len(text) for _, text in texts), 1)
         )
         for group, text in texts:
             counts.group_bytes[group] += round(scale * len(text))
             counts.unknown_bytes[group] += round(scale * tokenizer.unknown_bytes(text))
-    if advice.unknown_share(counts) > _MARGIN * max_unknown:
-        raise too_much_unknown(counts, max_unknown, "In a sample of the input, ")
+    return counts
 
 
 def too_much_unknown(counts: Counts, max_unknown: float, where: str = "") -> UsageError:
@@ -60,13 +85,16 @@ def too_much_unknown(counts: Counts, max_unknown: float, where: str = "") -> Usa
     )
 
 
-def _first_documents(job: Job, unit: Unit) -> Iterator[Document]:
+def _first_documents(selector: Selector, corpus_unit: CorpusUnit) -> Iterator[Document]:
     """As they would be tokenised, but for the steps that need the whole corpus."""
-    is_archive = file_names.is_archive(unit.files[0].name)
+    unit = corpus_unit.unit
+    is_archive = file_names.is_archive(unit.files[0].name) and not corpus_unit.packs
     if is_archive:  # Its layout would cost a read of it all.
         first = unit.files[0]._replace(chosen=None, has_given_split=True)
-        unit = dataclasses.replace(unit, files=[first], end=min(unit.end, first.entry.size))
-    batches = documents.assigned_batches(job, unit, Counts())
+        corpus_unit = CorpusUnit(
+            dataclasses.replace(unit, files=[first], end=min(unit.end, first.entry.size))
+        )
+    batches = assigned_batches(selector, corpus_unit, Funnel())
     room = _CHARACTERS_PER_UNIT
     try:
         for assigned in itertools.chain.from_iterable(itertools.islice(batches, 1)):

@@ -5,21 +5,23 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from prep import storage, threads
-from prep.dataset import shard_writing, trace
-from prep.dataset.manifest import Shard
+from prep import outputs, storage, threads
+from prep.corpus.batches import batched
+from prep.dataset import trace
 from prep.engine import accounts, shuffle
 from prep.engine.job import Job
+from prep.outputs import base
 from prep.records import names
 from prep.records.formats import RecordFormat
+from prep.records.shard import Shard
+from prep.rows import array_masking
+from prep.runners import quiet
 from prep.runners.task import Result
 from prep.tokenizers.vocabulary import Vocabulary
-from prep.transforms import array_masking
 
 _BATCH_TOKENS = 1 << 17  # Masks are drawn a batch at a time, so this size shapes the output.
 # Batches that are masked at once. Masking releases the GIL, so a lone shard can use a second core.
 _THREADS = 2
-_TENSORFLOW_THREADS = 4  # A process with TensorFlow is too large to have one for each core.
 
 
 class KeyRange(NamedTuple):
@@ -40,20 +42,22 @@ class _Finished(NamedTuple):
 
 def gather(job: Job, vocabulary: Vocabulary, keys: KeyRange, path: str) -> Result:
     """The task. It returns the shard's `contents`, and the fields of each file it has `written`."""
-    writer = shard_writing.WRITERS[job.file_format](job.record_format)
-    contents, compressor = accounts.Contents(), trace.compressor()
+    output = outputs.named(job.file_format)
+    contents = accounts.Contents()
     folder, name = os.path.split(path)
 
     def encoded() -> Iterator[Any]:
         nonlocal contents
-        for batch in _batches(job, vocabulary, keys, writer):
-            trace_file.write(compressor.compress(batch.trace))
+        for batch in _batches(job, vocabulary, keys, output):
+            add_to_trace(batch.trace)
             contents += batch.contents
             yield batch.encoded
-        trace_file.write(compressor.flush())
 
-    with shard_writing.checksummed(f"{folder}/{names.trace_name(name)}") as trace_file:
-        size, checksum, index = writer.write(path, encoded())
+    with (
+        base.checksummed(f"{folder}/{names.trace_name(name)}") as trace_file,
+        trace.writing(trace_file.write) as add_to_trace,
+    ):
+        size, checksum, index = output.write(path, encoded(), job.record_format)
     written = [
         Shard(name, contents.records, size, checksum),
         Shard(names.trace_name(name), contents.records, trace_file.size, trace_file.crc32c),
@@ -65,11 +69,13 @@ def gather(job: Job, vocabulary: Vocabulary, keys: KeyRange, path: str) -> Resul
 
 
 def _batches(
-    job: Job, vocabulary: Vocabulary, keys: KeyRange, writer: shard_writing.ShardWriter
+    job: Job, vocabulary: Vocabulary, keys: KeyRange, output: base.Output
 ) -> Iterator[_Finished]:
     batch_size = max(1, _BATCH_TOKENS // job.record_format.length)
-    batches = shuffle.batches(shuffle.read(*keys), batch_size)
+    batches = batched(shuffle.read(*keys), batch_size)
     mask = None
+    if array_masking.needs_tensorflow(job.record_format):
+        quiet.import_tensorflow()
     if job.record_format.is_masked:
         mask = array_masking.masker(job.mask, job.random_seed, vocabulary)
 
@@ -78,12 +84,11 @@ def _batches(
         key = shuffle.signed_key(entries[0])
         columns = _columns(payloads, key, job.record_format, vocabulary, mask)
         contents = accounts.measure(columns, job.record_format, vocabulary)
-        return _Finished(writer.encode(columns), b"".join(traces), contents)
+        return _Finished(output.encode(columns, job.record_format), b"".join(traces), contents)
 
     if not mask:
         return map(finish, batches)
-    count = _TENSORFLOW_THREADS if array_masking.needs_tensorflow(job.record_format) else _THREADS
-    return threads.ordered_map(finish, batches, count, ahead=2 * count)
+    return threads.ordered_map(finish, batches, _THREADS, ahead=2 * _THREADS)
 
 
 def _columns(

@@ -1,19 +1,14 @@
-"""The settings of every step of a build. Tasks get these, and never the whole `Config`."""
+"""The settings of a build of rows. Tasks get these, and never the whole `Config`."""
 
 import dataclasses
-from typing import Any
 
-from prep import storage
 from prep.config import Config
 from prep.config.settings import record_format_of, settings_for
-from prep.curation.settings import CurationSettings, Findings
 from prep.engine.spill import SpillSettings
 from prep.records.formats import RecordFormat
-from prep.sources.reading import ReadSettings
-from prep.transforms.assign import AssignSettings
-from prep.transforms.mask_settings import MaskSettings
-from prep.transforms.normalise import NormaliseSettings
-from prep.transforms.packing import PackSettings
+from prep.rows.mask_settings import MaskSettings
+from prep.rows.packing import PackSettings
+from prep.selection.splits import Selector
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,8 +22,8 @@ class Job:
       file_format: What holds it.
       shard_size: In bytes.
       reports_groups: Whether the manifest gets each group's tokens.
-      read, normalise, assign, pack, spill, mask, curation: The steps' own settings.
-      findings: What the passes of curation have found so far.
+      selector: Gives the documents.
+      pack, spill, mask: The settings of those stages.
     """
 
     work: str
@@ -37,30 +32,14 @@ class Job:
     file_format: str
     shard_size: int
     reports_groups: bool
-    read: ReadSettings
-    normalise: NormaliseSettings
-    assign: AssignSettings
+    selector: Selector
     pack: PackSettings
     spill: SpillSettings
     mask: MaskSettings
-    curation: CurationSettings
-    findings: Findings = Findings()
-
-    def knowing(self, **findings: Any) -> "Job":
-        return dataclasses.replace(self, findings=dataclasses.replace(self.findings, **findings))
-
-    @property
-    def made_from(self) -> list[Any]:
-        """What of it follows from other tasks, and not from the inputs and settings alone."""
-        return [self.assign.group_weights, self.findings.checksums]
 
 
-def job_for(
-    config: Config, work: str, curation: CurationSettings, reports_groups: bool = False
-) -> Job:
-    """A job in which no group has a weight yet."""
+def job_for(config: Config, work: str, selector: Selector, reports_groups: bool) -> Job:
     record_format = record_format_of(config)
-    spool_folder = None if storage.is_remote(work) else work
     return Job(
         work=work,
         random_seed=config.random_seed,
@@ -68,9 +47,7 @@ def job_for(
         file_format=config.file_format,
         shard_size=int(config.shard_size),
         reports_groups=reports_groups,
-        read=settings_for(ReadSettings, config, spool_folder=spool_folder),
-        normalise=settings_for(NormaliseSettings, config),
-        assign=settings_for(AssignSettings, config, group_weights={}),
+        selector=selector,
         pack=settings_for(PackSettings, config),
         spill=settings_for(
             SpillSettings,
@@ -79,5 +56,4 @@ def job_for(
             markers=record_format.markers,
         ),
         mask=settings_for(MaskSettings, config),
-        curation=curation,
     )

@@ -15,16 +15,18 @@ from prep.config.settings import (
     stored_settings,
     tokenizers_of,
 )
-from prep.curation import exclusion
-from prep.curation.settings import curation_settings
+from prep.curation import benchmarks
+from prep.curation.curator import Curator, curator_for
 from prep.dataset import advice, tfds_metadata
 from prep.dataset.manifest import Manifest, stored_in
 from prep.dataset.reader import DatasetReader
 from prep.dataset.writer import DatasetWriter
-from prep.engine import defaults, excluding, making, provenance, scatter, space
+from prep.engine import defaults, export, front, provenance, run, scatter, space
 from prep.engine.provenance import Recipe
 from prep.errors import UsageError, system_failures
 from prep.records.names import SENTENCEPIECE, TFRECORD
+from prep.rows import array_masking
+from prep.rows.mask_settings import MaskSettings
 from prep.runners import resources
 from prep.runners.local import LocalRunner
 from prep.runners.task import Runner
@@ -33,8 +35,6 @@ from prep.sources import tfds
 from prep.sources.discovery import DiscoverySettings, discover
 from prep.tokenizers import compatibility, loading
 from prep.tokenizers.base import Tokenizer
-from prep.transforms import array_masking
-from prep.transforms.mask_settings import MaskSettings
 
 _LARGE_INPUT_BYTES = 20_000_000  # From here on, a missing core costs more than a few seconds.
 
@@ -67,30 +67,36 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
     scratch_root = space.scratch_root(writer.folder, work_dir, uses_beam=config.runner == "beam")
     given = _given_tokenizer(config)
     config = defaults.fitted(config, given)
-    with contextlib.closing(_runner(config, given)) as runner:
+    holds_documents, curator = record_format_of(config).holds_documents, curator_for(config)
+    with contextlib.closing(_runner(config, curator, given)) as runner:
         chosen = None
         if given:
-            runner.warm_up(None, tensorflow=True)  # It takes seconds to load, if it is needed.
-            runner.warm_up(functools.partial(scatter.warm_up, given.data), tensorflow=False)
-            chosen = making.choose(given, config, trained=False)
+            runner.warm_up(functools.partial(scatter.warm_up, given.data))
+            chosen = run.choose(given, config, trained=False)
             compatibility.check(record_format_of(config), given.label, chosen.description)
         _say_what_it_suits(config)
         corpus = discover(settings_for(DiscoverySettings, config))
-        excluded, curation = excluding.excluded_corpus(config), curation_settings(config)
+        excluded = benchmarks.excluded_corpus(config)
         with writer:
-            inputs = provenance.describe_inputs(corpus, config, progress)
-            inputs |= provenance.describe_others(excluded, curation, config, progress)
+            plan, inputs = provenance.planned(config, curator, corpus, excluded, progress)
             recipe = Recipe(stored_settings(config), inputs, chosen.description if chosen else None)
             if writer.was_finished and not config.overwrite:
                 _require_same_recipe(writer.folder, recipe)
             if writer.holds_dataset and not config.overwrite:
                 manifest = _whole_dataset(writer.folder)
             else:
-                writer.begin(*((given.file_name, given.data) if given else (SENTENCEPIECE, None)))
-                _warn_if_slow(inputs["size"])
+                if given:
+                    writer.begin(given.file_name, given.data)
+                else:
+                    writer.begin(None if holds_documents else SENTENCEPIECE, None)
                 workspace = Workspace(f"{scratch_root}/{recipe.fingerprint}", runner, progress)
-                plan = making.Plan(config, corpus, excluded, curation)
-                manifest, files = making.make(plan, recipe, chosen, workspace, writer)
+                if workspace.found:
+                    log.info("Resuming from the work in %s.", workspace.folder)
+                if holds_documents:
+                    manifest, files = export.make(plan, recipe, workspace, writer)
+                else:
+                    _warn_if_slow(inputs["size"])
+                    manifest, files = run.make(plan, recipe, chosen, workspace, writer)
                 writer.commit(manifest, files | tfds_metadata.files(manifest, identity))
             runner.close()
             space.remove_scratch(scratch_root)
@@ -116,7 +122,7 @@ def _whole_dataset(folder: str) -> Manifest:
 
 def _say_what_it_suits(config: Config) -> None:
     record_format = record_format_of(config)
-    if record_format.is_causal:
+    if record_format.is_causal or record_format.holds_documents:
         return
     if not record_format.holds_text:
         settings_for(MaskSettings, config).warn_of_cap()
@@ -133,7 +139,7 @@ def _given_tokenizer(config: Config) -> Tokenizer | None:
     return loading.load(names[0]) if names else None
 
 
-def _runner(config: Config, given: Tokenizer | None) -> Runner:
+def _runner(config: Config, curator: Curator, given: Tokenizer | None) -> Runner:
     limits = settings_for(resources.Limits, config)
     tensorflow = array_masking.needs_tensorflow(record_format_of(config))
     if config.runner == "beam":
@@ -141,18 +147,19 @@ def _runner(config: Config, given: Tokenizer | None) -> Runner:
 
         runner = BeamRunner(config.beam_options, resources.beam_workers(limits, tensorflow))
         sources = (*sources_of(config), *sources_of(config, "exclude"))
-        paths = [own.path for own in sources]
-        paths = [tfds.folder_of(own) if own.startswith("tfds://") else own for own in paths]
-        runner.require_reachable([*paths, out_of(config), os.fspath(config.work_dir or "")])
+        paths = [source.path for source in sources]
+        paths = [tfds.folder_of(path) if path.startswith("tfds://") else path for path in paths]
+        folders = (os.fspath(folder or "") for folder in (config.work_dir, config.cache_dir))
+        runner.require_reachable([*paths, out_of(config), *folders])
         return runner
     if config.beam_options:
         raise UsageError("beam_options needs --runner beam.")
     budget = resources.budget(
         limits,
         tokenizer_bytes=len(given.data) if given else 0,
-        trains=given is None,
+        trains=given is None and not record_format_of(config).holds_documents,
         tensorflow=tensorflow,
-        held_bytes=exclusion.MEMORY_BYTES if config.exclude else 0,
+        held_bytes=front.worker_bytes(config, curator),
     )
     return LocalRunner(budget)
 

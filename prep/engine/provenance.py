@@ -1,26 +1,35 @@
 """What a build is made from, so that changed inputs or settings are never taken for the same."""
 
+import array
 import dataclasses
 import hashlib
 import json
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from prep import display, storage
 from prep.config import Config
-from prep.config.settings import stored_settings
-from prep.curation.settings import CurationSettings
+from prep.config.settings import record_format_of, stored_settings
+from prep.curation.curator import Curator
 from prep.dataset.manifest import Manifest, config_of
 from prep.display import listed
+from prep.engine import cache, front
+from prep.engine.cache import Checksums
+from prep.records.shard import damaged
+from prep.runners.keys import key_of, product_key
 from prep.sources import file_names
 from prep.sources.discovery import Corpus
 from prep.sources.files import File
+from prep.sources.layouts import tables
+from prep.steps.transform import Transform
 
-# Raise this when scratch files, or what a task makes of its unit, change.
-_WORK_VERSION = 7
 # Raise this when a release corrects what a build makes of the same inputs and settings.
 _RULES_VERSION = 1
-_OTHER_INPUTS = {"exclude": "what is excluded", "transform": "the code of the transform"}
+_OTHER_INPUTS = {
+    "exclude": "what is excluded",
+    "transform": "the code of the transform",
+    "shares": "the sources' mixture",
+}
 _OTHER_RELEASE = (
     "it is whole and can still be read, but it was built by an earlier release, and may hold "
     "faults that this one corrects (see the changelog)"
@@ -30,32 +39,68 @@ _PROGRESS_BAR_BYTES = 1 << 30
 _PARALLEL_FILE_BYTES = 1 << 20  # For files that are smaller on average, threads only cost time.
 
 
-def describe_inputs(corpus: Corpus, config: Config, progress: bool) -> dict[str, Any]:
-    """A manifest's `inputs`. It goes by content: a local file is read for its checksum.
+def planned(
+    config: Config, curator: Curator, corpus: Corpus, excluded: Corpus | None, progress: bool
+) -> tuple[front.Plan, dict[str, Any]]:
+    """What is to be built, and the manifest's `inputs`."""
+    checksums = Checksums(cache.folder_of(config))
+    inputs, contents = _describe_inputs(corpus, config, checksums, progress)
+    inputs |= _describe_others(excluded, curator, config, checksums, progress)
+    checksums.save()
+    return front.Plan(
+        config, curator, corpus, contents, excluded, inputs.get("exclude", "")
+    ), inputs
+
+
+class _Described(NamedTuple):
+    """A manifest's `inputs`, and a digest of each file's content."""
+
+    inputs: dict[str, Any]
+    contents: Sequence[int]
+
+
+def _describe_inputs(
+    corpus: Corpus, config: Config, checksums: Checksums, progress: bool
+) -> _Described:
+    """It goes by content: a local file is read for its checksum, unless a cache knows that.
 
     Args:
       corpus: The inputs.
       config: Says what of a file shapes the output.
+      checksums: Gives each file's.
       progress: Whether a long wait shows a bar.
     """
     files = corpus.files
     size = sum(file.entry.size for file in files)
     files_are_large = size > len(files) * _PARALLEL_FILE_BYTES
     checksummed = storage.parallel_map(
-        lambda file: (file, storage.checksum(file.entry)), files, parallel=files_are_large
+        lambda file: (file, checksums.of(file.entry)), files, parallel=files_are_large
     )
-    digest = hashlib.sha256()
+    digest, contents = hashlib.sha256(), array.array("Q")
     first_files: dict[str, str] = {}
     shown = progress and size > _PROGRESS_BAR_BYTES
+    is_named_in_output = record_format_of(config).holds_documents
+    has_groups = any(file.group != files[0].group for file in files)
     with display.progress_bar("Checksumming", size, "B", shown=shown) as bar:
         for file, checksum in checksummed:
-            group = file.group if config.temperature != 1 else None
-            described = [file.name, file.entry.size, checksum, _how_read(file), group]
-            digest.update(json.dumps(described).encode())
+            if file.holds_our_documents and checksum != file.listed_checksum:
+                raise damaged(f"{file.entry.path} does not match its dataset's manifest")
+            content = f"{file.entry.size}:{checksum}"
+            described = [
+                file.name,
+                content,
+                _decisions(file, config),
+                file.group if has_groups else None,
+            ]
+            described += [file.source, file.inner_path] if is_named_in_output else []
+            digest.update(json.dumps(described, default=repr).encode())
+            contents.append(
+                int.from_bytes(hashlib.blake2b(content.encode(), digest_size=8).digest())
+            )
             if len(first_files) < _MAX_LISTED_FILES:
-                first_files[file.name] = f"{file.entry.size}:{checksum}"
+                first_files[file.name] = content
             bar.update(file.entry.size)
-    return {
+    inputs = {
         "rules": _RULES_VERSION,
         "fingerprint": digest.hexdigest(),
         "files": len(files),
@@ -63,38 +108,45 @@ def describe_inputs(corpus: Corpus, config: Config, progress: bool) -> dict[str,
         "revisions": corpus.revisions,
         "listed": first_files,
     }
+    return _Described(inputs, contents)
 
 
-def describe_others(
-    excluded: Corpus | None, curation: CurationSettings, config: Config, progress: bool
+def _describe_others(
+    excluded: Corpus | None, curator: Curator, config: Config, checksums: Checksums, progress: bool
 ) -> dict[str, str]:
-    """The fingerprints in a manifest's `inputs` of what else is read, where there is any."""
+    """The fingerprints in a manifest's `inputs` of what else shapes it, where there is any."""
     described = {}
     if excluded:
-        described["exclude"] = describe_inputs(excluded, config, progress)["fingerprint"]
-    if curation.transform:
-        described["transform"] = curation.transform.digest
+        described["exclude"] = _describe_inputs(excluded, config, checksums, progress).inputs[
+            "fingerprint"
+        ]
+    if transforms := curator.all_of(Transform):
+        described["transform"] = key_of(sorted({step.code.digest for step in transforms}))
+    if shares := front.shares_of(config):
+        described["shares"] = key_of(shares)
     return described
 
 
-def _how_read(file: File) -> list[Any]:
-    """What was decided about a file that can change its documents."""
+def _decisions(file: File, config: Config) -> list[Any]:
+    """What was decided about a file that can change its documents, or what becomes of them."""
+    reads_keys = file.where or config.language_field
     return [
-        *(file.split, file.held_out_splits, file.weight, file.where, file.chosen),
         *(
-            file.input_format,
-            file.text_field,
-            file.documents,
-            file.usual_documents,
-            file.in_project,
+            file.how_read,
+            file.held_out_splits,
+            file.weight,
+            file.chosen,
+            file.overrides,
+            file.share_name,
         ),
         file.asked_for and file_names.is_table_or_archive(file.name),
+        tables.partitions(file.entry.path) if reads_keys else None,
     ]
 
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
-    """All that shapes a dataset, as its manifest has it. A tokenizer to be trained is None."""
+    """All that shapes a dataset, as its manifest has it. `tokenizer` is None unless given."""
 
     settings: dict[str, Any]
     inputs: dict[str, Any]
@@ -103,9 +155,10 @@ class Recipe:
     @property
     def fingerprint(self) -> str:
         """Names the scratch folder."""
-        made_from = [_WORK_VERSION, self.settings, self.inputs["fingerprint"], self.tokenizer]
-        made_from += map(self.inputs.get, _OTHER_INPUTS)
-        return hashlib.sha256(json.dumps(made_from, sort_keys=True).encode()).hexdigest()[:24]
+        others = list(map(self.inputs.get, _OTHER_INPUTS))
+        return key_of(
+            product_key(), self.settings, self.inputs["fingerprint"], self.tokenizer, others
+        )
 
     def differences(self, old: Manifest) -> Iterator[str]:
         """How an existing dataset differs from what this recipe would make."""
@@ -127,7 +180,7 @@ class Recipe:
 
 def _identity(tokenizer: dict[str, Any] | None) -> object:
     """A trained one follows from the settings and the inputs."""
-    if tokenizer is None or tokenizer["trained"]:
+    if not tokenizer or tokenizer["trained"]:
         return None
     return tokenizer["sha256"], tokenizer["ids"]
 

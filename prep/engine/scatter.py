@@ -1,26 +1,27 @@
 """Scatter: a unit's documents to records, in runs that are sorted by random keys."""
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Iterable, Iterator
 
+from prep.corpus.funnel import Funnel
 from prep.counts import Counts
-from prep.curation.funnel import Funnel
-from prep.engine import documents, tails
+from prep.curation.reading import CorpusUnit
+from prep.engine import front, tails
 from prep.engine.accounts import Ledger
 from prep.engine.job import Job
 from prep.engine.spill import Record, Spill
-from prep.runners.scratch import ScratchFile
+from prep.records.formats import RecordFormat
+from prep.rows.packing import Packer
+from prep.rows.passages import PassageBatch, PassageCutter
+from prep.rows.tokenise import Tally, TokenBatch, tokenise
 from prep.runners.task import Result
-from prep.sources.reading import Meter
-from prep.sources.units import Unit
+from prep.selection.splits import Assigned, assigned_batches, drop_unused
+from prep.storage.scratch import ScratchFile
 from prep.tokenizers import loading
 from prep.tokenizers.base import Tokenizer
 from prep.tokenizers.vocabulary import Vocabulary
-from prep.transforms.assign import Assigned, drop_unused
-from prep.transforms.packing import Packer
-from prep.transforms.passages import PassageBatch, PassageCutter
-from prep.transforms.tokenise import Tally, TokenBatch, tokenise
 
 
 @functools.lru_cache(maxsize=1)
@@ -38,15 +39,16 @@ def warm_up(tokenizer_bytes: bytes) -> None:
     _parsed(tokenizer_bytes).encode([""])
 
 
-def scatter(job: Job, unit: Unit, tokenizer_file: ScratchFile, vocabulary: Vocabulary) -> Result:
+def scatter(
+    job: Job, unit: CorpusUnit, tokenizer_file: ScratchFile, vocabulary: Vocabulary
+) -> Result:
     """The task. It returns what `stages.Scattered` adds up, with `runs` as (split, name, size)."""
-    counts, reader_counts, meter = Counts(), Counts(), Meter()
-    funnel = Funnel(counts, job.reports_groups)
+    counts, funnel = Counts(), Funnel()
     tally = Tally(counts, job.spill.copies, by_group=job.reports_groups)
     spill = Spill(job.spill, job.work, unit.index, counts)
     to_records = _passages if job.record_format.holds_text else _rows
 
-    assigned = documents.assigned_batches(job, unit, reader_counts, meter, funnel)
+    assigned = assigned_batches(job.selector, unit, funnel)
     used = (drop_unused(batch, counts) for batch in assigned)
     records = to_records(used, job, _open_tokenizer(tokenizer_file), vocabulary, tally)
     if job.record_format.is_causal and job.pack.packing == "full":
@@ -54,35 +56,43 @@ def scatter(job: Job, unit: Unit, tokenizer_file: ScratchFile, vocabulary: Vocab
     spill.add(records)
     spill.flush()
 
-    ledger = Ledger(meter.documents, counts.dropped.total(), spill.digests, spill.payload_bytes)
-    counts += reader_counts
+    dropped = counts.dropped.total() + funnel.counts.documents_removed.total()
+    ledger = Ledger(funnel.documents_read, dropped, spill.digests, spill.payload_bytes)
+    counts += front.reported(funnel, job.selector, job.reports_groups)
     return {
         "counts": counts.to_dict(),
         "ledger": vars(ledger),
         "runs": spill.runs,
         "files": spill.checksums,
         "examples": vars(funnel.examples),
-        "line_counts": meter.line_counts,
+        "line_counts": funnel.line_counts,
     }
 
 
-def count_tokens(
-    batch: list[Assigned], job: Job, tokenizer_file: ScratchFile, vocabulary: Vocabulary
-) -> list[int]:
-    """The text tokens that one copy of each document would be written as."""
-    tokenizer, uncounted = _open_tokenizer(tokenizer_file), Tally(Counts())
-    encoded: Iterable[TokenBatch | PassageBatch]
-    if job.record_format.holds_text:
-        encoded = PassageCutter(job.record_format.length, tokenizer, vocabulary).cut(
-            batch, uncounted
-        )
-    else:
-        encoded = tokenise(batch, tokenizer, vocabulary, uncounted)
-    tokens = {assigned.document.serial: 0 for assigned in batch}
-    for own in encoded:
-        for assigned, count in zip(own.documents, own.tokens_by_document(), strict=True):
-            tokens[assigned.document.serial] += count
-    return list(tokens.values())
+@dataclasses.dataclass(frozen=True)
+class TokenCounter:
+    """Gives the text tokens that one copy of each document would be written as."""
+
+    record_format: RecordFormat
+    tokenizer_file: ScratchFile
+    vocabulary: Vocabulary
+
+    def __repr__(self) -> str:
+        return self.tokenizer_file.checksum
+
+    def __call__(self, batch: list[Assigned]) -> list[int]:
+        tokenizer, uncounted = _open_tokenizer(self.tokenizer_file), Tally(Counts())
+        encoded: Iterable[TokenBatch | PassageBatch]
+        if self.record_format.holds_text:
+            cutter = PassageCutter(self.record_format.length, tokenizer, self.vocabulary)
+            encoded = cutter.cut(batch, uncounted)
+        else:
+            encoded = tokenise(batch, tokenizer, self.vocabulary, uncounted)
+        tokens = {assigned.document.serial: 0 for assigned in batch}
+        for part in encoded:
+            for assigned, count in zip(part.documents, part.tokens_by_document(), strict=True):
+                tokens[assigned.document.serial] += count
+        return list(tokens.values())
 
 
 def _rows(
@@ -94,7 +104,7 @@ def _rows(
 ) -> Iterator[Record]:
     packer = Packer(job.pack, vocabulary)
     id_bytes = vocabulary.dtype.itemsize
-    tokens = (own for batch in batches for own in tokenise(batch, tokenizer, vocabulary, tally))
+    tokens = (part for batch in batches for part in tokenise(batch, tokenizer, vocabulary, tally))
     completed = itertools.chain.from_iterable(map(packer.add, tokens))
     for split, row in itertools.chain(completed, packer.finish()):
         yield split, row.body, len(row.body) // id_bytes, row.documents

@@ -12,19 +12,17 @@ content. A trace is one line, which names the record's documents.
 import bisect
 import functools
 import itertools
-import math
 import struct
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import google_crc32c
 import numpy as np
 
 from prep import storage
+from prep.corpus.batches import batched
 from prep.engine import accounts
-from prep.runners import scratch
-
-T = TypeVar("T")
+from prep.storage import scratch
 
 MAX_RUNS = 512  # Beyond this, runs are merged first, so that reads stay long and few.
 
@@ -79,18 +77,13 @@ def signed_key(entry: bytes) -> int:
     return int.from_bytes(entry[:_KEY_BYTES], signed=True)
 
 
-def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    remaining = iter(items)
-    return iter(lambda: list(itertools.islice(remaining, size)), [])
-
-
 def write(run: Run, entries: Iterable[bytes]) -> str:
     """Writes entries that are in order, and that add up to `run.size`. Returns the checksum."""
     # Each bucket's size and digest. A digest starts at 1, so that an index of zeros is not valid.
     buckets = np.tile(np.array([0, 1], _INDEX_VALUE), (1 << run.bucket_bits, 1))
     checksum = 0
     with storage.writing(run.path) as file:
-        for batch in batches(entries, _WRITE_ENTRIES):
+        for batch in batched(entries, _WRITE_ENTRIES):
             first_32_bits = np.array(batch, "S4").view(">u4").astype(np.int64)
             own = first_32_bits >> (32 - run.bucket_bits)
             for column, measure in enumerate((len, google_crc32c.value)):
@@ -158,9 +151,3 @@ def _split(data: bytes) -> list[bytes]:
         found.append(data[start:end])
         start = end
     return found
-
-
-def merge_groups(runs: Sequence[T], max_runs: int) -> list[Sequence[T]]:
-    """The groups to merge in one round, of more than `max_runs` runs."""
-    size = min(math.ceil(len(runs) / max_runs), max_runs)
-    return [runs[start : start + size] for start in range(0, len(runs), size)]

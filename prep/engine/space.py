@@ -7,11 +7,13 @@ import os
 import re
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Sequence
 
 from prep import display, storage
-from prep.engine import shuffle
-from prep.engine.job import Job
+from prep.config import Config
+from prep.config.settings import record_format_of
+from prep.engine import cache, front, shuffle
 from prep.errors import DataError, UsageError
 from prep.records import names, row_layout
 from prep.sources import file_names, formats
@@ -21,6 +23,7 @@ from prep.sources.formats.base import TextFormat
 # As measured on English prose.
 _BYTES_PER_TOKEN = 3.6
 _COMPRESSION_RATIO = 2.5
+_STORED_SHARE = 0.45  # Of the text, in the stored corpus or in Parquet documents.
 _FILL = 0.97
 _SURE_TO_OVERFLOW = 3  # Plain text is refused when the estimate is this many times the free space.
 _FINGERPRINT = re.compile("[0-9a-f]{24}")
@@ -66,49 +69,54 @@ def _estimated_text_bytes(file: File) -> float:
     named = file_names.format_of(file.name)
     is_text = named is None or isinstance(named, TextFormat)
     ratio = 1 if is_text and file_names.may_divide(file.name) else _COMPRESSION_RATIO
-    return file.entry.size * file.weight * ratio
+    return file.entry.size * ratio
 
 
-def estimate(job: Job, files: Sequence[File], id_bytes: int) -> tuple[int, int]:
-    """Bytes of scratch files and of shards, for English-like text."""
-    record_format = job.record_format
-    text_bytes = sum(map(_estimated_text_bytes, files))
-    tokens = text_bytes / _BYTES_PER_TOKEN * job.spill.copies
-    if job.curation.max_tokens and tokens:
-        held_out = job.assign.test_fraction + job.assign.validation_fraction
-        share = min(1, held_out + job.curation.max_tokens / tokens)
+def estimate(config: Config, files: Sequence[File], id_bytes: int) -> tuple[int, int]:
+    """Bytes of runs and of shards, for English-like text."""
+    record_format = record_format_of(config)
+    text_bytes = sum(file.weight * _estimated_text_bytes(file) for file in files)
+    if record_format.holds_documents:
+        return 0, round(text_bytes * (_STORED_SHARE if config.file_format == names.PARQUET else 1))
+    tokens = text_bytes / _BYTES_PER_TOKEN * record_format.copies(config.dupe_factor)
+    if config.max_tokens and tokens:
+        share = config.test_fraction + config.validation_fraction + int(config.max_tokens) / tokens
+        share = share if front.shares_of(config) else min(1, share)  # Only shares repeat text.
         tokens, text_bytes = share * tokens, share * text_bytes
     records = tokens / (_FILL * row_layout.capacity(record_format.length))
     payloads = record_format.payload_bytes(tokens, text_bytes, id_bytes)
-    scratch = round(shuffle.HEADER_BYTES * records + payloads)
-    return scratch, record_format.estimated_bytes(records, tokens, text_bytes)
+    runs = round(shuffle.HEADER_BYTES * records + payloads)
+    return runs, record_format.estimated_bytes(records, tokens, text_bytes)
 
 
-def check(job: Job, files: Sequence[File], id_bytes: int, out: str) -> None:
+def check(plan: front.Plan, id_bytes: int, work: str, out: str) -> None:
     """Says what the build will need. It warns if that may not fit, and refuses if it cannot.
 
     Args:
-      job: The build.
-      files: Its input.
+      plan: The build.
       id_bytes: The size of an id.
+      work: Its scratch folder.
       out: The dataset's folder.
     """
-    work = job.work
-    scratch, shards = estimate(job, files, id_bytes)
+    config, files = plan.config, plan.corpus.files
+    runs, shards = estimate(config, files, id_bytes)
+    is_stored, cache_folder = front.needs_store(config, plan.curator), cache.folder_of(config)
+    stored = round(_STORED_SHARE * sum(map(_estimated_text_bytes, files))) if is_stored else 0
+    scratch = runs if cache_folder else runs + stored
     log.info(
         "Expecting about %s of scratch files in %s, and %s of records.",
         display.size(scratch),
         display.printable(os.path.dirname(work)),
         display.size(shards),
     )
-    if storage.is_remote(work):
-        return
-    os.makedirs(work, exist_ok=True)
-    needs = {work: scratch - sum(entry.size for entry in storage.listing(work))}
-    if not storage.is_remote(out):
-        staged = sum(entry.size for entry in storage.listing(f"{out}/{names.STAGING}"))
-        disk = work if os.stat(out).st_dev == os.stat(work).st_dev else out
-        needs[disk] = needs.get(disk, 0) + shards - staged
+    wanted = [(work, work, scratch), (out, f"{out}/{names.STAGING}", shards)]
+    wanted += [(cache_folder, cache_folder, stored)] if cache_folder else []
+    disks: dict[int, str] = {}
+    needs: Counter[str] = Counter()
+    for folder, earlier, size in (need for need in wanted if not storage.is_remote(need[0])):
+        os.makedirs(folder, exist_ok=True)
+        disk = disks.setdefault(os.stat(folder).st_dev, folder)
+        needs[disk] += max(0, size - sum(entry.size for entry in storage.listing(earlier)))
     is_plain_text = all(file_names.format_of(file.name) is formats.PLAIN_TEXT for file in files)
     for folder, need in needs.items():
         free = shutil.disk_usage(folder).free
@@ -116,7 +124,7 @@ def check(job: Job, files: Sequence[File], id_bytes: int, out: str) -> None:
             f"{folder} has {display.size(free)} free, and this build needs about "
             f"{display.size(need)} there. Free some space, or move --work_dir or --out."
         )
-        if is_plain_text and not job.curation.steps and need > _SURE_TO_OVERFLOW * free:
+        if is_plain_text and not plan.curator.kinds and need > _SURE_TO_OVERFLOW * free:
             raise DataError(message)
         if need > free:
             log.warning(message)

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from prep.corpus.document import DocumentId
 from prep.counts import Counts
 from prep.dataset import trace
 from prep.engine import accounts, shuffle
 from prep.records import row_layout
-from prep.sources.document import DocumentId
 
 # Keys are drawn when a run is written, so these shape the output.
 _RUN_BYTES = 24 << 20

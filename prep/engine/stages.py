@@ -3,27 +3,29 @@
 import dataclasses
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from prep import storage
+from prep.corpus import tables
+from prep.corpus.funnel import Examples
 from prep.counts import Counts
-from prep.curation.funnel import Examples
-from prep.dataset.manifest import Shard
+from prep.curation.reading import CorpusUnit
 from prep.engine import shuffle, tails
 from prep.engine.accounts import Contents, Ledger
+from prep.engine.delivery import Delivery
 from prep.engine.gather import KeyRange, gather
 from prep.engine.job import Job
 from prep.engine.scatter import scatter
 from prep.engine.shuffle import Run
 from prep.records import names
-from prep.runners.scratch import ScratchFile
+from prep.runners.keys import key_of
 from prep.runners.task import Result, Task
 from prep.runners.workspace import Workspace
-from prep.sources.reading import LineCount
-from prep.sources.units import Unit
+from prep.sources.read_state import LineCount
+from prep.storage.scratch import ScratchFile
 from prep.tokenizers.vocabulary import Vocabulary
-from prep.transforms import array_masking
 
 _SCATTER_TITLE = "Tokenising"
 _MIN_MEAN_SHARD_RECORDS = 16  # Shards are ranges of random keys, so smaller ones could be empty.
@@ -63,20 +65,24 @@ class Spilled(NamedTuple):
 
 def scatter_all(
     job: Job,
-    units: Sequence[Unit],
+    units: Sequence[CorpusUnit],
     tokenizer_file: ScratchFile,
     vocabulary: Vocabulary,
     workspace: Workspace,
 ) -> Scattered:
-    made_from = [tokenizer_file.checksum, job.made_from]
+    upstream = key_of(tokenizer_file.checksum, job.selector)
     tasks = []
     for unit in sorted(units, key=lambda unit: -unit.size):  # So that no long one starts last.
         name, arguments = f"scatter-{unit.index}", (job, unit, tokenizer_file, vocabulary)
-        tasks.append(workspace.task(name, scatter, *arguments, size=unit.size, made_from=made_from))
+        tasks.append(
+            workspace.task(
+                name, scatter, *arguments, size=unit.size, made_from=[unit.key, upstream]
+            )
+        )
     scattered = Scattered({}, Counts(), Ledger(), {}, Examples(), [])
     for result in _spill_all(_SCATTER_TITLE, tasks, scattered, workspace):
         scattered.examples += Examples.from_dict(result["examples"])
-        scattered.line_counts += [LineCount(*own) for own in result["line_counts"]]
+        scattered.line_counts += [LineCount(*values) for values in result["line_counts"]]
     _join_tails(job, vocabulary, len(units), scattered, workspace)
     return scattered
 
@@ -85,7 +91,7 @@ def _spill_all(
     title: str, tasks: Sequence[Task], scattered: Scattered, workspace: Workspace
 ) -> Iterator[Result]:
     """Runs tasks that write runs, and adds what they made to `scattered`."""
-    # Whether its runs are still needed is for `few_whole_runs` to say.
+    # Whether its runs are still needed is for `merge_runs` to say.
     for task, result in workspace.complete(title, tasks, is_intact=lambda result: True):
         scattered.counts += Counts.from_dict(result["counts"])
         scattered.ledger += Ledger(**result["ledger"])
@@ -104,7 +110,7 @@ def _join_tails(
     tasks = []
     splits_of_tails = [name for name in scattered.runs if name.endswith(tails.SUFFIX)]
     for index, name in enumerate(splits_of_tails, first_index):
-        runs, digest = few_whole_runs(name, scattered, workspace), scattered.ledger.digests[name]
+        runs, digest = merge_runs(name, scattered, workspace), scattered.ledger.digests[name]
         arguments = (job, vocabulary, name.removesuffix(tails.SUFFIX), runs, digest, index)
         size = sum(run.size for run in runs)
         tasks.append(workspace.task(name, tails.join, *arguments, size=size, made_from=digest))
@@ -124,7 +130,7 @@ def _plan_merges(split: str, scattered: Scattered, workspace: Workspace) -> list
     rounds: list[dict[Run, Task]] = []
     while len(runs) > shuffle.MAX_RUNS:
         tasks = {}
-        for index, group in enumerate(shuffle.merge_groups(runs, shuffle.MAX_RUNS)):
+        for index, group in enumerate(tables.merge_groups(runs, shuffle.MAX_RUNS)):
             name, size = f"merge-{split}-{len(rounds)}-{index}", sum(run.size for run in group)
             merged = Run(f"{workspace.folder}/{name}.run", size)
             tasks[merged] = workspace.task(
@@ -135,8 +141,8 @@ def _plan_merges(split: str, scattered: Scattered, workspace: Workspace) -> list
     return rounds
 
 
-def few_whole_runs(split: str, scattered: Scattered, workspace: Workspace) -> list[Run]:
-    """Returns runs that are few enough to gather from. It merges, and redoes what was lost.
+def merge_runs(split: str, scattered: Scattered, workspace: Workspace) -> list[Run]:
+    """Merges a split's runs until they are few enough to gather from, rebuilding missing ones.
 
     A merge removes the runs that it read. So this goes back from the last round, and asks of each
     round only for what the next one lacks.
@@ -181,37 +187,27 @@ def shard_names(spilled: Spilled) -> dict[str, list[str]]:
     return found
 
 
-def gather_all(
-    spilled: Spilled, workspace: Workspace, folder: str, is_intact: Callable[[Shard], bool]
-) -> Iterator[tuple[list[Shard], Contents]]:
-    """Writes the shards into `folder`, and yields each, with the files beside it, when it is whole.
-
-    Args:
-      spilled: What to gather.
-      workspace: Runs the tasks.
-      folder: The scratch folder, or one at the destination.
-      is_intact: Whether a file that an earlier run wrote is still there.
-    """
+def gather_all(spilled: Spilled, workspace: Workspace, delivery: Delivery) -> dict[str, Contents]:
+    """Writes the shards, and delivers each when it is whole. Returns what each split holds."""
     job, vocabulary, runs, counts, ledger = spilled
     tasks = []
-    for split, own in shard_names(spilled).items():
-        for index, name in enumerate(own):
-            keys = KeyRange(runs[split], index, len(own))
+    for split, shards in shard_names(spilled).items():
+        for index, name in enumerate(shards):
+            keys = KeyRange(runs[split], index, len(shards))
             records = counts.records[split]
-            share = records * (index + 1) // len(own) - records * index // len(own)
-            arguments = (job, vocabulary, keys, f"{folder}/{name}")
+            share = records * (index + 1) // len(shards) - records * index // len(shards)
+            arguments = (job, vocabulary, keys, f"{delivery.folder}/{name}")
             made_from = ledger.digests[split]
             tasks.append(
                 workspace.task(
                     f"gather-{name}", gather, *arguments, size=share, made_from=made_from
                 )
             )
-    finished = workspace.complete(
-        "Writing",
-        tasks,
-        unit=" records",
-        tensorflow=array_masking.needs_tensorflow(job.record_format),
-        is_intact=lambda result: all(is_intact(Shard(**own)) for own in result["written"]),
-    )
-    for _, result in finished:
-        yield [Shard(**own) for own in result["written"]], Contents(**result["contents"])
+    written: dict[str, Contents] = defaultdict(Contents)
+    for _, result in workspace.complete(
+        "Writing", tasks, unit=" records", is_intact=delivery.is_intact
+    ):
+        delivery.add(result)
+        split, _ = names.split_and_place(result["written"][0]["name"])
+        written[split] += Contents(**result["contents"])
+    return written

@@ -12,10 +12,10 @@ from prep.engine.accounts import Ledger
 from prep.engine.job import Job
 from prep.engine.spill import Record, Spill
 from prep.errors import DataError
+from prep.rows.causal_lane import CausalLane
+from prep.rows.lanes import Row
 from prep.runners.task import Result
 from prep.tokenizers.vocabulary import Vocabulary
-from prep.transforms.causal_lane import CausalLane
-from prep.transforms.lanes import Row
 
 SUFFIX = "-tails"  # No name of a split has a hyphen.
 

@@ -7,12 +7,13 @@ from typing import Any
 import tensorflow as tf
 
 from prep import storage
-from prep.config import PathLike, values
+from prep.config import PathLike
 from prep.dataset.reader import DatasetReader, is_dataset
 from prep.errors import UsageError, system_failures
 from prep.loader import built, mixture, text_files
 from prep.loader.batching import BatchSettings, batches
 from prep.loader.feed import Host
+from prep.options import values
 
 _MAX_INTEGER = 2**62
 
@@ -110,6 +111,8 @@ def load(
     paths = values.checked("path", values.several(values.path), path)
     if paths and all(map(is_dataset, paths)):
         datasets = list(map(DatasetReader, paths))
+        for dataset in datasets:
+            dataset.require_rows()
         shares = mixture.shares(datasets, split, weights)
         datasets, shares = list(itertools.compress(datasets, shares)), list(filter(None, shares))
         feeds = [built.feed(own, split, host, is_endless, remask, options) for own in datasets]

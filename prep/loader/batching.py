@@ -13,7 +13,7 @@ import tensorflow as tf
 from prep.loader import features, guard
 from prep.loader.feed import Feed, Host, shuffled
 from prep.records.row_layout import CausalLayout
-from prep.transforms.masking import Features, Masker
+from prep.rows.masking import Features, Masker
 
 _BLOCK_TOKENS = 1 << 16  # Masked at a time, whatever the batch size. This shapes the masks.
 _PARALLEL_BLOCKS = 4

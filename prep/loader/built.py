@@ -11,17 +11,17 @@ import tensorflow as tf
 from prep import storage
 from prep.config import Config
 from prep.config.settings import settings_for
-from prep.dataset.manifest import Shard
 from prep.dataset.reader import DatasetReader
 from prep.errors import UsageError
 from prep.loader import guard
 from prep.loader.feed import Feed, Host, read_files
 from prep.records import names
 from prep.records.formats import Feature
+from prep.records.shard import Shard
+from prep.rows.graph_packing import GraphPacker
+from prep.rows.mask_settings import MaskSettings
+from prep.rows.masking import Features, unmask
 from prep.tokenizers import compatibility, loading
-from prep.transforms.graph_packing import GraphPacker
-from prep.transforms.mask_settings import MaskSettings
-from prep.transforms.masking import Features, unmask
 
 _MAX_CHECKSUMMED_BYTES = 4 << 30  # Of a host's local shards. More would hold up the start.
 _REMOTE_READ_AHEAD_BYTES = 8 << 20

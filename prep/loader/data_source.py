@@ -10,19 +10,20 @@ from typing import Any, NamedTuple, SupportsIndex
 import numpy as np
 
 from prep import _core, storage
-from prep.config import PathLike, values
+from prep.config import PathLike
 from prep.config.settings import settings_for
 from prep.dataset.reader import DatasetReader
-from prep.dataset.shard_reading import Batch, joined
 from prep.errors import UsageError, system_failures
 from prep.loader import epochs, features, for_transformers
 from prep.loader.features import Features
+from prep.options import values
+from prep.outputs.base import Batch, joined
 from prep.records import formats
 from prep.records.row_layout import CausalLayout
+from prep.rows import array_masking
+from prep.rows.mask_settings import MaskSettings
 from prep.tokenizers import compatibility
 from prep.tokenizers.vocabulary import Ids
-from prep.transforms import array_masking
-from prep.transforms.mask_settings import MaskSettings
 
 _INDEX_BITS = 40  # A record's masks are drawn from one key, with its epoch before its index.
 _MAX_EPOCH = (1 << (63 - _INDEX_BITS)) - 1
@@ -74,6 +75,7 @@ def data_source(
     seed = values.checked("seed", values.integer(0, _MAX_SEED), seed)
     epoch = values.checked("epoch", values.integer(0, _MAX_EPOCH), epoch)
     dataset = DatasetReader(folder)
+    dataset.require_rows()
     dataset.require_metadata()
     dataset.require_whole(dataset.shards(split))
     if not dataset.record_format.is_causal:

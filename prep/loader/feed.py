@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from prep.rows.mask_settings import MaskSettings
+from prep.rows.masking import Features
 from prep.tokenizers.vocabulary import Vocabulary
-from prep.transforms.mask_settings import MaskSettings
-from prep.transforms.masking import Features
 
 _INTERLEAVED_FILES = 8
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from prep.config import values
 from prep.dataset.reader import DatasetReader
 from prep.errors import UsageError
 from prep.loader import batching
 from prep.loader.batching import BatchSettings
 from prep.loader.feed import Feed, Host
+from prep.options import values
 
 _CHOICES_AT_ONCE = 1024
 _MAX_WEIGHT = 1e18

@@ -12,21 +12,21 @@ import tensorflow as tf
 from prep import hints, storage
 from prep.config import Config
 from prep.config.settings import settings_for, tokenizers_of
+from prep.corpus import normalise
 from prep.display import listed
 from prep.errors import DataError, UsageError
 from prep.loader import blocks
 from prep.loader.feed import Feed, Host, read_files
+from prep.rows.graph_packing import GraphPacker
+from prep.rows.mask_settings import MaskSettings
 from prep.sources import compression, formats
 from prep.sources.decoding import BYTE_ORDER_MARK
 from prep.sources.discovery import DiscoverySettings, discover
 from prep.sources.files import File
 from prep.sources.formats import document_ends
 from prep.sources.identify import identify
-from prep.sources.reading import Damage, ReadSettings
+from prep.sources.read_state import Damage, ReadSettings
 from prep.tokenizers import compatibility, loading
-from prep.transforms import normalise
-from prep.transforms.graph_packing import GraphPacker
-from prep.transforms.mask_settings import MaskSettings
 
 MAX_BLOCK_BYTES = 512 << 10
 

@@ -18,6 +18,8 @@ def card(manifest: Manifest, repo: str) -> str:
         split: f"data/{split}-*/*" if len(shards) > FILES_PER_FOLDER else f"data/{split}-*"
         for split, shards in manifest.splits.items()
     }
+    if record_format.holds_documents:
+        return _of_documents(manifest, repo, globs)
     header = {
         "task_categories": ["text-generation" if record_format.is_causal else "fill-mask"],
         "tags": ["pretrain-prep"],
@@ -39,4 +41,22 @@ def card(manifest: Manifest, repo: str) -> str:
         f"`{names.MANIFEST}` has its special ids and its settings.",
     ]
     paragraphs.append(f'```python\ndatasets.load_dataset("{repo}")\n```')
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def _of_documents(manifest: Manifest, repo: str, globs: dict[str, str]) -> str:
+    header = {
+        "tags": ["pretrain-prep"],
+        **companions.datasets_config(globs),
+        **companions.declared_features(manifest),
+    }
+    table = ["| Split | Documents |", "|---|---:|"]
+    table += [f"| {split} | {manifest.counts.records[split]:,} |" for split in manifest.splits]
+    paragraphs = [
+        f"---\n{yaml.safe_dump(header, sort_keys=False)}---",
+        f"# {repo}",
+        f"Whole documents, each with its `text`, `id` and `source`, and any other fields. {CREDIT}",
+        "\n".join(table),
+        f'```python\ndatasets.load_dataset("{repo}")\n```',
+    ]
     return "\n\n".join(paragraphs) + "\n"

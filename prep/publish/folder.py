@@ -3,12 +3,13 @@
 import functools
 
 from prep import display, storage
-from prep.dataset.manifest import Shard, stored_in
+from prep.dataset.manifest import stored_in
 from prep.dataset.reader import DatasetReader
 from prep.dataset.writer import DatasetWriter
 from prep.errors import UsageError
 from prep.publish.public import public_form
 from prep.records import names
+from prep.records.shard import Shard
 from prep.storage import ownership
 from prep.storage.entry import Entry
 
@@ -19,7 +20,7 @@ def publish(dataset: DatasetReader, target: str, overwrite: bool) -> int:
         raise UsageError(f"{target} is the dataset itself. Name another folder.")
     dataset.require_complete()
     manifest, files = public_form(dataset)
-    vocabulary = manifest.tokenizer["file"]
+    vocabulary = manifest.tokenizer.get("file")
     for name in (names.FEATURES, names.DATASET_INFO):
         files[name] = storage.read(f"{dataset.folder}/{name}")
 
@@ -27,7 +28,7 @@ def publish(dataset: DatasetReader, target: str, overwrite: bool) -> int:
         is_other = writer.was_finished and stored_in(writer.folder).splits != manifest.splits
         if is_other and not overwrite:
             raise UsageError(f"{target} holds another dataset. Set --overwrite to replace it.")
-        writer.begin(vocabulary, files[vocabulary])
+        writer.begin(vocabulary, files.get(vocabulary or ""))
         writer.reserve(file.name for file in manifest.shards + manifest.extras)
         copied = [file for file in manifest.shards + manifest.extras if file.name not in files]
         missing = [file for file in copied if not writer.holds(file)]

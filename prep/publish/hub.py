@@ -1,4 +1,4 @@
-"""Uploads a dataset to the Hub as Parquet, a shard at a time, and its card last.
+"""Uploads a dataset to the Hub as Parquet or JSON Lines, a shard at a time, and its card last.
 
 A file's name ends with its shard's checksum, so a rerun knows by the names what is there.
 """
@@ -16,13 +16,14 @@ from typing import Any
 
 from prep import display, storage
 from prep.dataset import companions
-from prep.dataset.manifest import Shard, to_json
+from prep.dataset.manifest import to_json
 from prep.dataset.reader import DatasetReader
 from prep.display import listed
 from prep.errors import UsageError
 from prep.publish import card
 from prep.publish.public import public_form
 from prep.records import names, parquet
+from prep.records.shard import Shard
 from prep.storage import hub, ownership
 from prep.storage.entry import Entry
 from prep.tokenizers import loading
@@ -107,7 +108,8 @@ def _data_path(shard_name: str, checksum: str) -> str:
     split, place = names.split_and_place(shard_name)
     index, count = map(int, place.split("-of-"))
     folder = f"{split}-{index // card.FILES_PER_FOLDER}/" if count > card.FILES_PER_FOLDER else ""
-    return f"data/{folder}{split}-{place}-{checksum}.parquet"
+    suffix = names.JSONL if shard_name.endswith(names.JSONL) else names.PARQUET
+    return f"data/{folder}{split}-{place}-{checksum}.{suffix}"
 
 
 def _owned_files(target: str, present: set[str], manifest: bytes) -> tuple[set[str], set[str]]:
@@ -118,7 +120,11 @@ def _owned_files(target: str, present: set[str], manifest: bytes) -> tuple[set[s
         saved = json.loads(manifest)
         shards = [shard for own in saved["splits"].values() for shard in own]
         data_files = {_data_path(shard["name"], shard["crc32c"]) for shard in shards}
-        owned = {*data_files, names.MANIFEST, *{saved["tokenizer"]["file"]} & {*names.VOCABULARIES}}
+        owned = {
+            *data_files,
+            names.MANIFEST,
+            *{saved["tokenizer"].get("file")} & {*names.VOCABULARIES},
+        }
         owned |= {file["name"] for file in saved.get("extras", ())} & {*names.COMPANIONS}
         if card.NAME in present and card.CREDIT.encode() in storage.read(f"{target}/{card.NAME}"):
             owned.add(card.NAME)
@@ -131,8 +137,8 @@ def _owned_files(target: str, present: set[str], manifest: bytes) -> tuple[set[s
 def _extra_files(dataset: DatasetReader, repo: str) -> dict[str, bytes]:
     manifest, files = public_form(dataset)
     files.pop(names.DATASETS_CONFIG, None)  # The card takes its place.
-    vocabulary = manifest.tokenizer["file"]
-    if names.TOKENIZER_CONFIG not in files:  # The dataset may be from before it had one.
+    vocabulary = manifest.tokenizer.get("file")
+    if vocabulary and names.TOKENIZER_CONFIG not in files:  # It may be from before it had one.
         tokenizer = loading.parse(files[vocabulary], vocabulary)
         files |= companions.for_transformers(manifest, tokenizer)
     extras = [Shard.of(name, data) for name, data in files.items() if name != vocabulary]
@@ -154,7 +160,7 @@ def _uploads(
         for shard in shards:
             dataset.require_whole([shard], deep=True)
             local_path = f"{folder}/{shard.name}"
-            _write_parquet(dataset, shard, local_path)
+            _convert(dataset, shard, local_path)
             addition = CommitOperationAdd(_path_of(shard), local_path)
             call("preupload_lfs_files", [addition])
             # It has gone up, unless it is small enough to go with the commit.
@@ -164,8 +170,8 @@ def _uploads(
             yield addition
 
 
-def _write_parquet(dataset: DatasetReader, shard: Shard, path: str) -> None:
-    if dataset.config.file_format == names.PARQUET:
+def _convert(dataset: DatasetReader, shard: Shard, path: str) -> None:
+    if dataset.config.file_format in (names.PARQUET, names.JSONL):
         storage.copy(Entry(dataset.path(shard), shard.size), path)
         return
     features = dataset.record_format.features

@@ -5,9 +5,10 @@ import hashlib
 from typing import NamedTuple
 
 from prep import storage
-from prep.dataset.manifest import Manifest, Shard
+from prep.dataset.manifest import Manifest
 from prep.dataset.reader import DatasetReader
 from prep.records import names
+from prep.records.shard import Shard
 
 _PRIVATE_SETTINGS = ("where", "transform", "hub_config", "hub_split")
 
@@ -25,23 +26,26 @@ class Public(NamedTuple):
 
 
 def public_form(dataset: DatasetReader) -> Public:
-    manifest, tokenizer = dataset.manifest, dataset.tokenizer
+    manifest = dataset.manifest
     extras = dataset.present(manifest.extras)
     companions = [file for file in extras if file.name in names.COMPANIONS]
     dataset.require_whole(companions, deep=True)
     files = {file.name: storage.read(dataset.path(file)) for file in companions}
-    vocabulary = tokenizer.public_data
-    if names.TRANSFORMERS_SENTENCEPIECE in files:
-        files[names.TRANSFORMERS_SENTENCEPIECE] = vocabulary
+    description = manifest.tokenizer
+    if description:
+        vocabulary = files[dataset.tokenizer.file_name] = dataset.tokenizer.public_data
+        description = description | {"sha256": hashlib.sha256(vocabulary).hexdigest()}
+        if names.TRANSFORMERS_SENTENCEPIECE in files:
+            files[names.TRANSFORMERS_SENTENCEPIECE] = vocabulary
     public = dataclasses.replace(
         manifest,
         settings=manifest.settings | dict.fromkeys(_PRIVATE_SETTINGS),
         inputs=manifest.inputs | {"listed": {}, "revisions": {}},
-        tokenizer=manifest.tokenizer | {"sha256": hashlib.sha256(vocabulary).hexdigest()},
+        tokenizer=description,
         counts=manifest.counts.without_names(),
         traces=[],
         extras=[
             Shard.of(file.name, files[file.name]) if file in companions else file for file in extras
         ],
     )
-    return Public(public, files | {tokenizer.file_name: vocabulary})
+    return Public(public, files)

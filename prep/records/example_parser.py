@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -62,25 +61,32 @@ def _features_by_name(record: bytes) -> dict[str, Any]:
     return {entry.name.decode(errors="replace"): entry.feature for entry in entries}
 
 
-def values(record: bytes) -> dict[str, list[bytes] | int | float]:
-    """Each feature of any Example: its strings, or its integer if it has one, or else infinity.
+def values(record: bytes) -> dict[str, Any]:
+    """Each feature of any Example: its one value, or a list. Bytes that are UTF-8 become a string.
 
     Raises:
       ValueError: The record is not an Example.
     """
-    return {name: _value(feature) for name, feature in _features_by_name(record).items()}
+    found = {name: _values(feature) for name, feature in _features_by_name(record).items()}
+    return {name: items[0] if len(items) == 1 else items for name, items in found.items()}
 
 
-def _value(feature: Any) -> list[bytes] | int | float:
+def _values(feature: Any) -> list[Any]:
     if feature.HasField("string"):
-        return list(feature.string.values)
+        return list(map(_as_text, feature.string.values))
+    if feature.HasField("float32"):
+        return np.frombuffer(b"".join(feature.float32.values), _FLOAT).tolist()
     packed = b"".join(feature.int64.values)
-    if len(packed) == 1:  # Most are, and this is far quicker.
-        return packed[0]
-    if 1 < len(packed) <= varints.MAX_BYTES:
-        with contextlib.suppress(ValueError):
-            return int(varints.decode_rows([packed], 1)[0, 0])
-    return math.inf
+    if packed.isascii():  # Most are, and this is far quicker.
+        return list(packed)
+    count = int(np.count_nonzero(np.frombuffer(packed, np.int8) >= 0))
+    return varints.decode_rows([packed], count)[0].tolist()
+
+
+def _as_text(data: bytes) -> str | bytes:
+    with contextlib.suppress(UnicodeDecodeError):
+        return data.decode()
+    return data
 
 
 def parse(records: Sequence[bytes], features: Mapping[str, Feature]) -> dict[str, Any]:

@@ -52,6 +52,7 @@ class RecordFormat(abc.ABC):
     Attributes:
       name: The value of the option `format`.
       holds_text: Whether a record is a passage of text. If not, it is a row of ids.
+      holds_documents: Whether that text is a whole document, which no tokenizer has seen.
       is_masked: Whether its masks are stored.
       is_causal: Whether its rows are for a causal model.
       markers: The ids that frame the body of a row.
@@ -61,6 +62,7 @@ class RecordFormat(abc.ABC):
 
     name: ClassVar[str]
     holds_text: ClassVar[bool] = False
+    holds_documents: ClassVar[bool] = False
     is_masked: ClassVar[bool] = False
     is_causal: ClassVar[bool] = False
     markers: ClassVar[int] = row_layout.MARKERS
@@ -171,4 +173,17 @@ class Text(RecordFormat):
         return text_bytes
 
 
-FORMATS: dict[str, type[RecordFormat]] = {kind.name: kind for kind in (Masked, Tokens, Text)}
+class Documents(Text):
+    """A whole document. Its fields are further columns, which differ from dataset to dataset."""
+
+    name = "documents"
+    holds_documents = True
+
+    @property
+    def features(self) -> dict[str, Feature]:
+        return dict.fromkeys(("text", "id", "source"), Feature("string", None))
+
+
+FORMATS: dict[str, type[RecordFormat]] = {
+    kind.name: kind for kind in (Masked, Tokens, Text, Documents)
+}

@@ -1,6 +1,7 @@
 """The names of the files in a dataset's folder."""
 
 import re
+from typing import NamedTuple
 
 MANIFEST = "manifest.json"
 FEATURES = "features.json"
@@ -20,16 +21,37 @@ VOCABULARIES = (SENTENCEPIECE, TOKENIZER_JSON)
 
 BIGBIRD_SPLITS = ("train", "test")  # Those that its trainer looks for.
 
-FILE_FORMATS = TFRECORD, ARRAY_RECORD, PARQUET = "tfrecord", "array_record", "parquet"
+TFRECORD, ARRAY_RECORD, PARQUET, JSONL = "tfrecord", "array_record", "parquet", "jsonl"
 # As TFDS spells them. BigBird globs the first, and `datasets` goes by a file's last suffix.
-SHARD_TEMPLATES = {
-    TFRECORD: "{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}",
-    ARRAY_RECORD: "{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}",
-    PARQUET: "{SPLIT}.{SHARD_X_OF_Y}.{FILEFORMAT}",
+_FORMAT_FIRST = "{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
+_FORMAT_LAST = "{SPLIT}.{SHARD_X_OF_Y}.{FILEFORMAT}"
+
+
+class FileFormat(NamedTuple):
+    """How its shards are named, what they can hold, and whether each has an index beside it."""
+
+    template: str
+    holds_rows: bool = False
+    holds_documents: bool = False
+    has_index: bool = False
+
+
+FILE_FORMATS = {
+    TFRECORD: FileFormat(_FORMAT_FIRST, holds_rows=True, has_index=True),
+    ARRAY_RECORD: FileFormat(_FORMAT_FIRST, holds_rows=True, has_index=True),
+    PARQUET: FileFormat(_FORMAT_LAST, holds_rows=True, holds_documents=True),
+    JSONL: FileFormat(_FORMAT_LAST, holds_documents=True),
 }
 
 _PLACE = r"\d{5,}-of-\d{5,}"
-_SHARD = re.compile(rf"\w+\.(({TFRECORD}|{ARRAY_RECORD})-{_PLACE}|{_PLACE}\.{PARQUET})")
+_SHARD = re.compile(
+    "|".join(
+        kind.template.replace(".", r"\.").format(
+            SPLIT=r"\w+", FILEFORMAT=f"(?P<{name}>{name})", SHARD_X_OF_Y=_PLACE
+        )
+        for name, kind in FILE_FORMATS.items()
+    )
+)
 _TRACE = re.compile(rf"\w+\.trace-{_PLACE}")
 _INDEX = re.compile(rf"\w+\.index-{_PLACE}")
 _MIN_DIGITS = 5
@@ -39,12 +61,13 @@ def shard_name(split: str, index: int, count: int, file_format: str = TFRECORD) 
     """('train', 2, 4) -> 'train.tfrecord-00002-of-00004'."""
     digits = max(_MIN_DIGITS, len(str(count)))
     place = f"{index:0{digits}}-of-{count:0{digits}}"
-    template = SHARD_TEMPLATES[file_format]
+    template = FILE_FORMATS[file_format].template
     return template.format(SPLIT=split, FILEFORMAT=file_format, SHARD_X_OF_Y=place)
 
 
-def parquet_glob(split: str) -> str:
-    return f"{split}.*-of-*.{PARQUET}"
+def shard_glob(split: str, file_format: str) -> str:
+    template = FILE_FORMATS[file_format].template
+    return template.format(SPLIT=split, FILEFORMAT=file_format, SHARD_X_OF_Y="*-of-*")
 
 
 def split_and_place(shard: str) -> tuple[str, str]:
@@ -63,8 +86,10 @@ def index_name(shard: str) -> str:
 
 
 def beside(shard: str) -> list[str]:
-    """The files that are written with it. Parquet has an index of its own."""
-    return [trace_name(shard), *([] if shard.endswith(PARQUET) else [index_name(shard)])]
+    """The files that are written with a shard."""
+    found = _SHARD.fullmatch(shard)
+    has_index = found and FILE_FORMATS[str(found.lastgroup)].has_index
+    return [trace_name(shard), *([index_name(shard)] if has_index else [])]
 
 
 def is_extra(name: str) -> bool:

@@ -14,11 +14,11 @@ from apache_beam.options.pipeline_options import PipelineOptions, StandardOption
 
 from prep import storage
 from prep.errors import DataError, PrepError, UsageError
-from prep.runners import quiet, scratch
-from prep.runners.scratch import ScratchFile
 from prep.runners.task import Result, Task
+from prep.storage import scratch
+from prep.storage.scratch import ScratchFile
 
-_FAILURE = "failure"  # In the scratch folder: a task's own error, which Beam would bury in its own.
+_FAILURE = ".failure"  # Beside the tasks: a task's own error, which Beam would bury in its own.
 _TOKEN_FILE = "PREP_HF_TOKEN_FILE"  # Only its path travels with a job.
 
 log = logging.getLogger("prep")
@@ -36,11 +36,7 @@ def _read_token(path: str) -> str:
         raise UsageError(f"{_TOKEN_FILE}: {path} is missing, or is not UTF-8 text.") from None
 
 
-def _run_task(
-    index: int, tasks_file: ScratchFile, tensorflow: bool, token_file: str | None
-) -> None:
-    if tensorflow:
-        quiet.import_tensorflow()
+def _run_task(index: int, tasks_file: ScratchFile, token_file: str | None) -> None:
     try:
         if token_file:
             os.environ["HF_TOKEN"] = _read_token(token_file)
@@ -49,7 +45,7 @@ def _run_task(
             task()
     except PrepError as error:
         failure = json.dumps([error.exit_status, str(error)]).encode()
-        storage.write(f"{os.path.dirname(tasks_file.path)}/{_FAILURE}", failure)
+        storage.write(tasks_file.path + _FAILURE, failure)
         raise
 
 
@@ -113,29 +109,30 @@ class BeamRunner:
                     f"Dataflow's workers cannot reach {path}. Put it in a bucket, as gs://..."
                 )
 
-    def warm_up(self, prepare: Callable[[], object] | None, tensorflow: bool) -> None:
+    def warm_up(self, prepare: Callable[[], object]) -> None:
         """Beam's workers do not exist until there is a pipeline."""
 
-    def run(self, tasks: Sequence[Task], tensorflow: bool) -> Iterator[tuple[Task, Result]]:
+    def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
         if self._is_dataflow and len(tasks) == 1:  # A job would take minutes to start.
             yield tasks[0], tasks[0]()
             return
         folder = os.path.dirname(tasks[0].marker_path)
-        failure_path = f"{folder}/{_FAILURE}"
         # A task may have a marker and yet be asked for, because its files were lost.
         marked = storage.by_name(folder)
         stale = [own.marker_path for own in tasks if os.path.basename(own.marker_path) in marked]
-        storage.remove([failure_path, *stale])
+        storage.remove(stale)
         # Tasks share most of their arguments. As elements they would swell the job's graph to
         # gigabytes, so they travel once, through the scratch folder.
         tasks_file = scratch.write(f"{folder}/tasks-{uuid.uuid4().hex}", pickle.dumps(list(tasks)))
         try:
             pipeline = beam.Pipeline(options=PipelineOptions(self._flags))
             indices = pipeline | beam.Create(range(len(tasks)))
-            _ = indices | beam.Map(_run_task, tasks_file, tensorflow, self._token_file)
+            _ = indices | beam.Map(_run_task, tasks_file, self._token_file)
             _wait_for(pipeline.run())
         except Exception as error:
-            raise _pipeline_error(failure_path, error) from error
+            raise _pipeline_error(tasks_file.path + _FAILURE, error) from error
+        finally:
+            storage.remove([tasks_file.path, tasks_file.path + _FAILURE])
         for task, result in zip(tasks, storage.parallel_map(Task.saved_result, tasks), strict=True):
             if result is None:
                 raise DataError(

@@ -1,11 +1,14 @@
 """Worker processes that stop with their parent, and whose death is an error and not a hang."""
 
 import concurrent.futures as futures
+import ctypes
 import gc
 import itertools
 import multiprocessing
 import os
+import re
 import signal
+import sys
 import threading
 import time
 import warnings
@@ -15,7 +18,7 @@ from typing import Any, TypeVar
 import loky
 
 from prep.errors import DataError
-from prep.runners import allocator, forking, quiet, resources
+from prep.runners import allocator, forking, resources
 
 T = TypeVar("T")
 
@@ -28,6 +31,10 @@ _ENVIRONMENT = {
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
 }
 _ARENAS = 2
+_PR_SET_PDEATHSIG = 1
+_CRASH = re.compile(
+    "SIG(SEGV|ABRT|BUS|FPE|ILL)|EXIT\\(\\d+\\)"
+)  # As loky lists how its workers ended.
 # A batch is thousands of small objects with no cycles. At Python's default of 700, looking for
 # cycles takes a twelfth of the time on short documents.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -45,16 +52,16 @@ def _exit_with_parent(parent: int) -> None:
     os._exit(1)
 
 
-def _start_worker(parent: int, tensorflow_threads: int) -> None:
+def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A fork has the parent's handler.
     os.environ.update(_ENVIRONMENT)  # loky sets this only for a process that starts afresh.
     allocator.limit_arenas(_ARENAS)
     allocator.keep_freed_buffers()
+    if sys.platform == "linux":  # The thread below cannot run while native code holds the GIL.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    if tensorflow_threads:
-        quiet.import_tensorflow(tensorflow_threads)
 
 
 def _do_nothing() -> None:
@@ -67,7 +74,6 @@ class Pool:
     Args:
       size: The number of processes.
       memory_limit: Resident bytes of this process and all below it, past which `run` fails.
-      tensorflow_threads: If not 0, each process loads TensorFlow with so many threads.
       may_fork: Whether this process has not yet opened its inputs or its output. Then the workers
         start at once, as copies of it, if `forking` finds that safe.
     """
@@ -76,7 +82,6 @@ class Pool:
         self,
         size: int,
         memory_limit: int | None,
-        tensorflow_threads: int = 0,
         may_fork: bool = False,
     ) -> None:
         forks = may_fork and forking.is_safe()
@@ -88,7 +93,7 @@ class Pool:
             size,
             context=multiprocessing.get_context("fork") if forks else None,
             initializer=_start_worker,
-            initargs=(os.getpid(), tensorflow_threads),
+            initargs=(os.getpid(),),
             env=_ENVIRONMENT,
         )
         if forks:
@@ -126,7 +131,13 @@ class Pool:
                 for future in done:
                     yield running.pop(future), future.result()
                 self._check_memory()
-        except loky.BrokenProcessPool:
+        except loky.BrokenProcessPool as error:
+            if crash := _CRASH.search(str(error)):
+                raise DataError(
+                    f"A worker process crashed, with {crash[0]}. If there is a transform, the "
+                    "fault is most likely in that, or in a library that it calls; any lines above "
+                    "say where."
+                ) from None
             raise DataError(
                 "A worker process was killed, most likely because the machine ran out of memory. "
                 "Lower --workers or --memory, or give the job more memory, then run the same "

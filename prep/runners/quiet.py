@@ -24,12 +24,8 @@ def _stderr_silenced() -> Iterator[None]:
         os.close(saved)
 
 
-def import_tensorflow(threads: int | None = None) -> None:
-    """For processes of our own: it hides any GPU, and leaves Keras unloaded.
-
-    Args:
-      threads: How many ops may run at once. By default TensorFlow decides.
-    """
+def import_tensorflow() -> None:
+    """For workers of our own: it hides any GPU, takes one core, and leaves Keras unloaded."""
     if "tensorflow" in sys.modules:
         return
     os.environ.update(
@@ -43,9 +39,8 @@ def import_tensorflow(threads: int | None = None) -> None:
         with _stderr_silenced():
             import tensorflow as tf
 
-            if threads:
-                tf.config.threading.set_inter_op_parallelism_threads(threads)
-                tf.config.threading.set_intra_op_parallelism_threads(1)
+            tf.config.threading.set_inter_op_parallelism_threads(1)
+            tf.config.threading.set_intra_op_parallelism_threads(1)
             tf.constant(0)  # The first op starts the runtime, which has more to say.
     finally:
         gc.freeze()

@@ -24,7 +24,6 @@ _WORKER_BYTES_PER_TOKENIZER_BYTE = 40
 _MAIN_BYTES_PER_TOKENIZER_BYTE = 20
 
 _TENSORFLOW_ADDRESS_SPACE = 2500 * _MIB
-_CORES_PER_TENSORFLOW = 4
 _ADVICE_STEP_MIB = 16  # Advice is rounded up, and one step added: the next run may start larger.
 _SCHEDULER_SLOTS = ("NSLOTS", "SLURM_CPUS_PER_TASK", "PBS_NP", "LSB_DJOB_NUMPROC")
 _CGROUP_V2 = ""  # Its one hierarchy has no controller's name.
@@ -43,17 +42,11 @@ class Budget:
     """The processes that fit.
 
     Attributes:
-      workers: Processes without TensorFlow.
-      tensorflow_processes: Processes with it.
-      tensorflow_threads: Threads in each of those.
-      overlap: Whether TensorFlow is needed, and may load while the workers run.
+      workers: Their number.
       memory_limit: The user's own limit, which is watched while the job runs.
     """
 
     workers: int
-    tensorflow_processes: int
-    tensorflow_threads: int
-    overlap: bool
     memory_limit: int | None
 
 
@@ -127,7 +120,7 @@ def budget(
       limits: The user's.
       tokenizer_bytes: The size of the files of all tokenizers that a worker opens.
       trains: Whether a vocabulary is trained.
-      tensorflow: Whether any task needs TensorFlow.
+      tensorflow: Whether the workers load TensorFlow.
       held_bytes: What else each worker may hold.
 
     Raises:
@@ -137,13 +130,10 @@ def budget(
     memory = min(limits.memory or allowed, allowed)
     main = _MAIN_BYTES + _MAIN_BYTES_PER_TOKENIZER_BYTE * tokenizer_bytes
     main = max(main, psutil.Process().memory_info().rss)
-    worker = _WORKER_BYTES + _WORKER_BYTES_PER_TOKENIZER_BYTE * tokenizer_bytes + held_bytes
+    worker = _TENSORFLOW_BYTES if tensorflow else _WORKER_BYTES
+    worker += _WORKER_BYTES_PER_TOKENIZER_BYTE * tokenizer_bytes + held_bytes
 
-    largest_process = worker
-    if trains:
-        largest_process = max(largest_process, _TRAINER_BYTES)
-    if tensorflow:
-        largest_process = max(largest_process, _TENSORFLOW_BYTES)
+    largest_process = max(worker, _TRAINER_BYTES) if trains else worker
     if memory < main + largest_process:
         source = "--memory allows" if memory == limits.memory else "This job is allowed"
         steps = math.ceil((main + largest_process) / _MIB / _ADVICE_STEP_MIB) + 1
@@ -157,17 +147,7 @@ def budget(
             f"would do is ulimit -v {_TENSORFLOW_ADDRESS_SPACE // 1024}."
         )
 
-    cores = limits.workers or allowed_cores()
-    room = memory - main
-    workers = min(cores, room // worker)
-    processes = max(1, min(math.ceil(cores / _CORES_PER_TENSORFLOW), room // _TENSORFLOW_BYTES))
-    return Budget(
-        workers=workers,
-        tensorflow_processes=processes,
-        tensorflow_threads=min(math.ceil(cores / processes), _CORES_PER_TENSORFLOW),
-        overlap=tensorflow and workers * worker + processes * _TENSORFLOW_BYTES <= room,
-        memory_limit=limits.memory,
-    )
+    return Budget(min(limits.workers or allowed_cores(), (memory - main) // worker), limits.memory)
 
 
 def beam_workers(limits: Limits, tensorflow: bool) -> int:

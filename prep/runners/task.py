@@ -53,11 +53,11 @@ class Task:
 class Runner(Protocol):
     """It only schedules: nothing that it decides can show in the output."""
 
-    def run(self, tasks: Sequence[Task], tensorflow: bool) -> Iterator[tuple[Task, Result]]:
-        """Yields each task when it is done, in any order. `tensorflow` says that they need it."""
+    def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
+        """Yields each task when it is done, in any order."""
 
-    def warm_up(self, prepare: Callable[[], object] | None, tensorflow: bool) -> None:
-        """Says that tasks of this kind will come, and what could be done for them now."""
+    def warm_up(self, prepare: Callable[[], object]) -> None:
+        """Says what each worker could do now for the tasks that will come."""
 
     def close(self) -> None:
         """Stops all that it started. It can still be given more tasks."""

@@ -1,12 +1,11 @@
 """The scratch folder of one job. It runs only the tasks whose work is not there, whole."""
 
-import hashlib
-import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from prep import display, storage
+from prep.runners.keys import key_of
 from prep.runners.task import Result, Runner, Task
 from prep.storage.local import final_name
 
@@ -20,14 +19,23 @@ class Workspace:
       found: The files that an earlier run left, by name. No name is used by two tasks.
     """
 
-    def __init__(self, folder: str, runner: Runner, progress: bool) -> None:
+    def __init__(
+        self, folder: str, runner: Runner, progress: bool, is_shared: bool = False
+    ) -> None:
         self.folder = folder
         self.runner = runner
         self.found = storage.by_name(folder)
         self._progress = progress
         self._marked = set(self.found)
         self._checksums: dict[str, str | None] = {}
-        storage.remove([own.path for name, own in self.found.items() if final_name(name) != name])
+        if not is_shared:  # In a cache, another build may be writing these.
+            storage.remove(
+                [entry.path for name, entry in self.found.items() if final_name(name) != name]
+            )
+
+    def shared(self, folder: str) -> "Workspace":
+        """A cache, which this one's runner fills."""
+        return Workspace(folder, self.runner, self._progress, is_shared=True)
 
     def task(
         self,
@@ -46,8 +54,7 @@ class Workspace:
           size: Its share of the progress bar.
           made_from: As JSON, whatever identifies the results of other tasks that it uses.
         """
-        described = json.dumps([os.path.basename(self.folder), name, made_from], sort_keys=True)
-        identity = hashlib.sha256(described.encode()).hexdigest()
+        identity = key_of(os.path.basename(self.folder), name, made_from)
         return Task(f"{self.folder}/{name}.json", function, arguments, size, identity)
 
     def holds(self, name: str, checksum: str) -> bool:
@@ -59,6 +66,16 @@ class Workspace:
 
     def holds_files_of(self, result: Result) -> bool:
         return all(self.holds(*file) for file in result.get("files", {}).items())
+
+    def earlier_results(self, prefix: str) -> Iterator[Result]:
+        """The results of all the tasks of earlier runs whose names start so."""
+        names = [
+            name
+            for name in sorted(self.found)
+            if name.startswith(prefix) and name.endswith(".json")
+        ]
+        tasks = [self.task(name.removesuffix(".json"), dict) for name in names]
+        return (result for _, result in self.saved_results(tasks))
 
     def saved_results(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
         """The tasks that were marked as complete, by any run. Their files may be gone."""
@@ -74,7 +91,6 @@ class Workspace:
         tasks: Sequence[Task],
         *,
         unit: str = "B",
-        tensorflow: bool = False,
         is_intact: Callable[[Result], bool] | None = None,
     ) -> Iterator[tuple[Task, Result]]:
         """Yields every task with its result, in any order, running those that are not done.
@@ -83,7 +99,6 @@ class Workspace:
           title: Of the progress bar.
           tasks: All the tasks of a stage.
           unit: What their sizes count.
-          tensorflow: Whether they need it.
           is_intact: Whether the result of an earlier run will do. By default its files must be
             whole.
         """
@@ -99,7 +114,7 @@ class Workspace:
         total = sum(task.size for task in tasks)
         done_size = total - sum(task.size for task in remaining)
         with display.progress_bar(title, total, unit, shown=self._progress, done=done_size) as bar:
-            for task, result in self.runner.run(remaining, tensorflow):
+            for task, result in self.runner.run(remaining):
                 self._checksums |= result.get("files", {})
                 self._marked.add(os.path.basename(task.marker_path))
                 bar.update(task.size)

@@ -13,7 +13,7 @@ from prep.sources.layouts.resolver import Resolver
 from prep.sources.layouts.selection import Selection, require_train
 from prep.sources.layouts.survey import READ_FILES
 from prep.sources.layouts.tree import MAX_SIDE_FILE_BYTES, Tree
-from prep.sources.reading import Damage
+from prep.sources.read_state import Damage
 
 
 def path_of(member: Member) -> str:

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from prep.errors import DataError
 from prep.sources import streams
-from prep.sources.reading import Damage, Reading
+from prep.sources.read_state import Damage, Reading
 from prep.sources.streams import Blocks
 
 _SIGNATURES = {

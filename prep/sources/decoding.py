@@ -9,7 +9,7 @@ from typing import Any
 
 from prep import _core
 from prep.errors import DataError
-from prep.sources.reading import MAX_RECORD_CHARACTERS, RECORD_TOO_LONG, Damage, Reading
+from prep.sources.read_state import MAX_RECORD_CHARACTERS, RECORD_TOO_LONG, Damage, Reading
 from prep.sources.streams import Blocks
 
 UNDECODABLE = "\udcff"  # Stands for bad bytes until the document that holds them is dropped.

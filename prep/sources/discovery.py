@@ -1,15 +1,19 @@
 """Turns what the user named into a list of files, each once, in a fixed order."""
 
+from __future__ import annotations
+
 import dataclasses
 import functools
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from prep import storage
-from prep.config import Source, conditions
 from prep.counts import Counts
 from prep.display import printable
 from prep.errors import DataError, UsageError
+from prep.options import conditions
 from prep.sources import file_names, file_table, outputs
 from prep.sources.file_table import Found
 from prep.sources.files import File
@@ -17,6 +21,9 @@ from prep.sources.layouts import held_out, selection
 from prep.sources.layouts.selection import Selection
 from prep.sources.listing import Listing
 from prep.sources.neighbours import Neighbours
+
+if TYPE_CHECKING:
+    from prep.config import Source
 
 ALL_CONFIGS = "*"
 
@@ -34,9 +41,11 @@ class DiscoverySettings:
     input_format: str | None = None
     text_field: str | None = None
     documents: str | None = None
+    document_separator: str | None = None
     hub_config: str | None = None
     hub_split: str | None = None
     where: str | None = None
+    test_fraction: float | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,7 +80,7 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
     if not settings.inputs:
         raise UsageError("No input was given. Name files, folders, globs or a Hub dataset.")
     sources = outputs.without_outputs(settings.inputs, settings.out, settings.overwrite)
-    listing, ranked = Listing(), _by_precedence(sources)
+    listing, ranked = Listing(settings.out, settings.test_fraction), _by_precedence(sources)
     neighbours = Neighbours(listing.counts)
     found = _found(ranked, settings, listing, for_training)
     is_one_folder = len(sources) == 1 and os.path.isdir(sources[0].path)
@@ -126,6 +135,8 @@ def _found(
     sources: Sequence[Source], settings: DiscoverySettings, listing: Listing, for_training: bool
 ) -> Iterator[Found]:
     real_folder = functools.lru_cache(_CACHED_FOLDERS)(os.path.realpath)
+    weights = sorted({source.weight for source in sources}, reverse=True)
+    share_names = names_of_shares(settings.inputs)
     for rank, source in enumerate(sources):
         chosen = Selection(
             source.hub_config or settings.hub_config,
@@ -134,6 +145,7 @@ def _found(
         )
         wheres = list(filter(None, (settings.where, source.where)))
         where = conditions.joined(wheres) if wheres else None
+        ends = source if source.documents or source.document_separator else settings
         is_glob = storage.is_glob(source.path)
         for file in listing.files(source, chosen):
             real_path = path = file.entry.path
@@ -152,7 +164,12 @@ def _found(
                 input_format=source.input_format or settings.input_format,
                 text_field=source.text_field or settings.text_field,
                 where=where,
-                documents=settings.documents,
+                documents=ends.documents,
+                document_separator=ends.document_separator,
+                overrides=source.overrides,
+                rank=weights.index(source.weight),
+                share_name=share_names.get(source, ""),
+                source=source.name or _source_name(source, file),
                 has_given_split=file.has_given_split or bool(source.split) or not for_training,
             )
             # A folder's own files come before those of its subfolders.
@@ -160,11 +177,30 @@ def _found(
             yield Found(file, real_path, rank, turn, needs_label=not source.name)
 
 
+def _source_name(source: Source, file: File) -> str:
+    """A dataset's name, a folder's, or a file's without its suffixes."""
+    if storage.is_hub_or_tfds(source.path):
+        return file.group.lstrip("/")
+    named = file.entry.path if file.asked_for and storage.is_glob(file.group) else file.group
+    return file_names.stem(os.path.basename(named))
+
+
+def names_of_shares(sources: Sequence[Source]) -> dict[Source, str]:
+    """What the summary calls each source that has a share. Those of one `name` pool theirs."""
+    sharing = [source for source in sources if source.share]
+    uses = Counter(os.path.basename(source.path) for source in sharing)
+
+    def label(path: str) -> str:
+        name = os.path.basename(path)
+        return name if uses[name] == 1 and not storage.is_glob(name) else path
+
+    return {source: source.name or label(source.path) for source in sharing}
+
+
 def _by_precedence(sources: Sequence[Source]) -> Sequence[Source]:
     """The narrowest first, if their settings differ. Equals keep their order."""
     settings = {
-        (own.weight, own.name, own.text_field, own.split, own.input_format, own.where)
-        for own in sources
+        dataclasses.replace(source, path=".", hub_config=None, hub_split=None) for source in sources
     }
     if len(settings) == 1:
         return sources

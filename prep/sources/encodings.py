@@ -2,7 +2,7 @@
 
 import json
 
-from prep.sources.reading import Damage
+from prep.sources.read_state import Damage
 
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")  # What `json.detect_encoding` says of a marked file.
 _WIDE = ("utf-16", "utf-32")

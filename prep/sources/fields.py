@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from prep.corpus.document import FIELD_END
 from prep.display import listed
 from prep.errors import UsageError
-from prep.sources.reading import Reading
+from prep.sources.read_state import Reading
 
 TEXT_NAMES = ("text", "content", "body", "document", "story", "article", "sentence", "paragraph")
 
 ALL_PROSE = "*"  # As a `text_field`.
-FIELD_END = "\x1e"  # Between the fields that it joins.
 
 # Also matches the empty name, which is what pandas calls its index column.
 _METADATA_NAME = re.compile(

@@ -1,7 +1,7 @@
 """An input file with all that was decided about it, and a part of one."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from prep.sources.layouts.selection import Place, Selection
 from prep.storage.entry import Entry
@@ -28,6 +28,13 @@ class File(NamedTuple):
       in_project: Whether it lies in a software project, whose JSON and other files are source.
       has_given_split: Whether the user, or a dataset's card, chose its split.
       is_only_file: Whether there is no other input.
+      document_separator: The option.
+      overrides: Its source's own options of steps, and its own `substitute_newline`.
+      rank: How many weights of sources are higher than its own.
+      share_name: Where sources have shares: what its own is called, or '' if it has none.
+      source: What the format `documents` calls its source. It is no path.
+      inner_path: Its path within the input that names it.
+      listed_checksum: What its manifest says, if it is a shard of the format `documents`.
     """
 
     entry: Entry
@@ -46,10 +53,34 @@ class File(NamedTuple):
     in_project: bool = False
     has_given_split: bool = False
     is_only_file: bool = False
+    document_separator: str | None = None
+    overrides: tuple[tuple[str, Any], ...] = ()
+    rank: int = 0
+    share_name: str = ""
+    source: str = ""
+    inner_path: str = ""
+    listed_checksum: str = ""
+
+    @property
+    def holds_our_documents(self) -> bool:
+        return bool(self.listed_checksum)
 
     @property
     def is_trained_on_by_default(self) -> bool:
         return self.split == "train" and not self.has_given_split
+
+    @property
+    def how_read(self) -> list[Any]:
+        """What was decided about it that can change the documents that it gives."""
+        return [
+            *(self.input_format, self.text_field, self.where, self.in_project, self.split),
+            *(
+                self.documents,
+                self.document_separator,
+                self.usual_documents,
+                self.holds_our_documents,
+            ),
+        ]
 
     def at(self, place: Place) -> "File":
         """What a repository calls data is as good as asked for."""

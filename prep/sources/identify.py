@@ -8,7 +8,7 @@ from prep.sources import code_names, encodings, file_names, formats, sniffing, s
 from prep.sources.files import File
 from prep.sources.formats import document_ends, json
 from prep.sources.formats.base import InputFormat, TextFormat
-from prep.sources.reading import Damage, ReadSettings
+from prep.sources.read_state import Damage, ReadSettings
 
 MAX_POINTER_BYTES = 1024  # Of Git LFS.
 
@@ -60,7 +60,7 @@ def identify(path: str, head: bytes, file: File, settings: ReadSettings) -> Cont
         return Content(formats.NOT_TEXT)
     opening = head[: streams.FIRST_BLOCK_BYTES].decode(encoding, "replace")
     found = named if named and input_format else _by_text(path, opening, named, file)
-    is_cut = file.documents in ("blank_line", "line") or settings.document_separator
+    is_cut = file.documents in ("blank_line", "line") or file.document_separator
     if found is formats.CODE and is_cut and not input_format:
         found = formats.PLAIN_TEXT
     return Content(found, encoding, opening)

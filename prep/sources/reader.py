@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from prep import storage
-from prep.config.source import INPUT_FORMATS
+from prep.corpus.document import Document
 from prep.counts import Counts
 from prep.sources import (
     archive_layout,
@@ -22,9 +22,8 @@ from prep.sources import (
 )
 from prep.sources.archive_layout import ArchiveLayout
 from prep.sources.decoding import Text
-from prep.sources.document import Document
 from prep.sources.files import File, Part
-from prep.sources.formats import PLAIN_TEXT, document_ends
+from prep.sources.formats import NOT_TEXT, PLAIN_TEXT, document_ends
 from prep.sources.formats.base import (
     InputFormat,
     Items,
@@ -35,7 +34,7 @@ from prep.sources.formats.base import (
 )
 from prep.sources.identify import MAX_POINTER_BYTES, Content, identify
 from prep.sources.layouts import held_out, tables
-from prep.sources.reading import Damage, LineCount, Meter, Reading, ReadSettings
+from prep.sources.read_state import Damage, LineCount, Meter, Reading, ReadSettings
 from prep.sources.streams import Blocks
 from prep.storage.entry import Entry
 
@@ -60,9 +59,10 @@ def read(
         That may show only after its last document, so nothing made of them counts until then.
     """
     reading = Reading(settings, part.file, counts, meter or Meter(), is_first_part=part.start == 0)
-    reading = _with_partition(reading)
+    reading, language = _with_partition(reading)
     try:
-        yield from _documents(_placed(_read_part(part, reading), part, reading), reading, depth=0)
+        items = _placed(_read_part(part, reading), part, reading)
+        yield from _labelled(_documents(items, reading, depth=0), language, reading)
     except Exception:
         storage.require_unchanged(part.file.entry)  # Any change would be the true cause.
         raise
@@ -76,18 +76,31 @@ def place_of(document: Document) -> str:
     return document.id._replace(file=entry.path).place(lines_before)
 
 
-def _with_partition(reading: Reading) -> Reading:
-    """A folder such as `lang=en` stands for a field, which its files then do not have."""
+def _with_partition(reading: Reading) -> tuple[Reading, str | None]:
+    """A folder such as `lang=en` stands for the language field, which its files then lack."""
     wanted = reading.settings.language_field
     partitions = tables.partitions(reading.path) if wanted else {}
     key = fields.named(wanted or "", partitions)
     if key is None:
-        return reading
-    return dataclasses.replace(
-        reading,
-        file=reading.file._replace(group=records.language_of(partitions[key])),
-        settings=dataclasses.replace(reading.settings, language_field=None),
-    )
+        return reading, None
+    settings = dataclasses.replace(reading.settings, language_field=None)
+    return dataclasses.replace(reading, settings=settings), records.language_of(partitions[key])
+
+
+def _labelled(
+    documents: Iterator[Document], language: str | None, reading: Reading
+) -> Iterator[Document]:
+    """With what the folders above them say: a language, and fields."""
+    if language:
+        documents = (document._replace(language=language) for document in documents)
+    if judged := records.judged_by_folders(reading):
+        documents = (one._replace(judged=one.judged or judged) for one in documents)
+    # Folders above the input are no part of it.
+    inner_path = "/".join(filter(None, (reading.file.inner_path, reading.member)))
+    partitions = tables.partitions(inner_path) if reading.settings.keeps_fields else {}
+    if partitions:
+        documents = (one._replace(fields=partitions | dict(one.fields or {})) for one in documents)
+    return documents
 
 
 def _placed(items: Items, part: Part, reading: Reading) -> Items:
@@ -143,13 +156,14 @@ def _read_member(member: Member, archive: Reading, depth: int) -> Iterator[Docum
         file=file.at(member.place) if member.place else file,
         member=f"{archive.member}/{member.name}" if archive.member else member.name,
     )
-    reading = _with_partition(reading)
-    yield from _documents(_read_stream(member.stream, reading, depth), reading, depth)
+    reading, language = _with_partition(reading)
+    documents = _documents(_read_stream(member.stream, reading, depth), reading, depth)
+    yield from _labelled(documents, language, reading)
 
 
 def _read_part(part: Part, reading: Reading) -> Items:
     """Where a file turns out not to divide, its first part reads all of it."""
-    name = part.file.name
+    name = part.file.entry.path
     named = file_names.format_of(name)
     is_as_named = part.file.entry.size > MAX_POINTER_BYTES and not part.file.input_format
     if isinstance(named, SeekingFormat) and file_names.may_divide(name) and is_as_named:
@@ -171,7 +185,7 @@ def _read_part(part: Part, reading: Reading) -> Items:
 def _identified(head: bytes, stream: Blocks, reading: Reading) -> tuple[Content, Blocks]:
     """What a file holds, and its stream as it was. Plain text gets a longer opening."""
     content = identify(reading.path, head, reading.file, reading.settings)
-    if content.format is PLAIN_TEXT and document_ends.is_open(reading.file, reading.settings):
+    if content.format is PLAIN_TEXT and document_ends.is_open(reading.file):
         start, stream = streams.look_ahead(stream, document_ends.LOOK_AHEAD_BYTES)
         content = content._replace(opening=start.decode(content.encoding, "replace"))
     return content, stream
@@ -185,7 +199,7 @@ def _read_if_divisible(
         return content.format.read(file, part.start, part.end, reading)
     if not isinstance(content.format, TextFormat) or not encodings.is_divisible(content.encoding):
         return None
-    separator = content.format.separator(content.opening, part.file, reading.settings)
+    separator = content.format.separator(content.opening, part.file)
     if separator is None:
         return None
     if part.is_whole_file:
@@ -248,7 +262,8 @@ def _read_stream(stream: Blocks, reading: Reading, depth: int) -> Items:
 
 def _hint_if_overruled(found: InputFormat, reading: Reading) -> None:
     wanted = reading.file.input_format
-    if wanted and found.name in INPUT_FORMATS and found.name != wanted and reading.is_first_part:
+    is_read = not (found.is_archive or found is NOT_TEXT)
+    if wanted and is_read and found.name != wanted and reading.is_first_part:
         reading.counts.hint("input_format", reading.path, f", which is {found.name},")
 
 

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from prep.config import conditions
+from prep.corpus.document import Document, into_chunks
 from prep.display import printable
 from prep.errors import UsageError
-from prep.sources import fields, streams
-from prep.sources.document import Document, into_chunks
+from prep.options import conditions
+from prep.sources import fields, kept_fields, streams
 from prep.sources.layouts import tables
-from prep.sources.reading import Damage, Reading
+from prep.sources.read_state import Damage, Reading
 
 _MAX_LANGUAGES = 10_000
 _MAX_LANGUAGE_CHARACTERS = 200
@@ -100,6 +100,14 @@ def _judged_fields(reading: Reading) -> list[str]:
     return conditions.fields_of(conditions.parse(reading.file.where)) if reading.file.where else []
 
 
+def judged_by_folders(reading: Reading) -> dict[str, str]:
+    """The fields of `where`, if folders such as `lang=en` stand for them all."""
+    partitions = tables.partitions(reading.path) if reading.file.where else {}
+    keys = {wanted: fields.named(wanted, partitions) for wanted in _judged_fields(reading)}
+    found = {wanted: partitions[key] for wanted, key in keys.items() if key}
+    return found if len(found) == len(keys) else {}
+
+
 def _with_others(
     texts: Sequence[str], language: str | None, names: Sequence[str], reading: Reading
 ) -> Chosen:
@@ -169,7 +177,12 @@ def documents(
         if reading.file.where:
             judged = {key: fields.value_at(value, own) for key, own in chosen.judged.items()}
             judged |= chosen.constants
-        yield Document(document_id, reading.file, first, rest, language, judged)
+        document = Document(document_id, reading.file, first, rest, language, judged)
+        if reading.file.holds_our_documents and value.get(kept_fields.IS_CODE) is True:
+            document = document._replace(is_code=True)
+        if reading.settings.keeps_fields:
+            document = document._replace(fields=kept_fields.without(value, chosen.texts))
+        yield document
 
 
 def _name_of(value: Any) -> str:

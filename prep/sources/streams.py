@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any
 
-from prep.sources.reading import Damage, Meter
+from prep.sources.read_state import Damage, Meter
 
 Blocks = Iterator[bytes]
 

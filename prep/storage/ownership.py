@@ -28,7 +28,8 @@ def listed_in_manifest(folder: str) -> set[str]:
         saved = json.loads(_read(f"{folder}/{names.MANIFEST}"))
         shards = [shard["name"] for own in saved["splits"].values() for shard in own]
         others = [file["name"] for kind in ("traces", "extras") for file in saved.get(kind, ())]
-        listed = [*shards, *others, saved["tokenizer"]["file"], *names.METADATA]
+        vocabulary = [saved["tokenizer"]["file"]] if saved["tokenizer"] else []
+        listed = [*shards, *others, *vocabulary, *names.METADATA]
         return set(filter(names.is_dataset_file, listed)) if "format_version" in saved else set()
     except MALFORMED:
         return set()

@@ -32,6 +32,9 @@ def _loaded(data: bytes) -> tuple[Any, list[str], core_encoding.CoreEncoder]:
     return library, pieces, core_encoding.CoreEncoder(data, library)
 
 
+_MAX_PROBE_CHARACTERS = 3  # To ask about a character is not worth opening the core's encoder.
+
+
 class SentencePiece(Tokenizer):
     file_name = names.SENTENCEPIECE
     is_self_contained = True
@@ -54,7 +57,7 @@ class SentencePiece(Tokenizer):
         return FlatIds.of(self._model.encode_as_numpy(texts, num_threads=1))
 
     def measure(self, text: str) -> tuple[Ids, int]:
-        if measured := self._in_core.measure(text):
+        if len(text) > _MAX_PROBE_CHARACTERS and (measured := self._in_core.measure(text)):
             return measured
         ids = self._model.encode_as_numpy(text)
         unknown_places = (ids == self._model.unk_id()).nonzero()[0].tolist()

@@ -11,20 +11,21 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from prep import display, hints, storage
-from prep.config import Config, PathLike, values
+from prep.config import Config, PathLike
 from prep.config.settings import record_format_of, settings_for, tokenizers_of
+from prep.corpus.normalise import NormaliseSettings
 from prep.errors import DataError, UsageError, system_failures
+from prep.options import values
 from prep.runners import resources
 from prep.runners.pool import Pool
 from prep.sources.discovery import DiscoverySettings, discover
-from prep.sources.reading import ReadSettings
+from prep.sources.read_state import ReadSettings
 from prep.storage import ownership
 from prep.tokenizers import loading
 from prep.tokenstats import figures, report
 from prep.tokenstats.figures import Measured, Row, Sums
 from prep.tokenstats.sample import Sampler
 from prep.tokenstats.tokenising import measure_documents
-from prep.transforms.normalise import NormaliseSettings
 
 
 @system_failures()
@@ -51,7 +52,10 @@ def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[
     if not names:
         raise UsageError("Name a tokenizer to measure, with --tokenizer.")
     labels = _labels(names)
-    sampler = Sampler(config.max_documents, settings_for(ReadSettings, config, spool_folder=None))
+    sampler = Sampler(
+        config.max_documents,
+        settings_for(ReadSettings, config, spool_folder=None, keeps_fields=False),
+    )
     sums: defaultdict[str, list[Sums]] = defaultdict(lambda: [Sums() for _ in names])
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="prep-"))

@@ -6,11 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from prep import display
+from prep.corpus.document import Document
 from prep.counts import Counts
 from prep.sources import reader
-from prep.sources.document import Document
 from prep.sources.files import File, Part
-from prep.sources.reading import Meter, ReadSettings
+from prep.sources.read_state import Meter, ReadSettings
 
 # With a language field, a language may first appear anywhere. This much text with nothing to
 # add to any sample ends the search.

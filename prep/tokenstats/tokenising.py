@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from prep.corpus.document import Document
+from prep.corpus.normalise import NormaliseSettings, clean
 from prep.runners.pool import Pool
-from prep.sources.document import Document
 from prep.tokenizers import loading
 from prep.tokenstats.figures import Measured
-from prep.transforms.normalise import NormaliseSettings, clean
 
 _BATCH_CHARACTERS = 256 << 10
 _CHARACTERS_PER_CHUNK = 100  # What handling one costs, so that tiny ones do not swell a batch.

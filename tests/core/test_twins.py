@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from prep.records import example_writer
 from prep.records.formats import Masked
+from prep.rows import array_masking, cuts
+from prep.rows.mask_settings import MaskSettings
 from prep.sources.decoding import count_newlines
-from prep.transforms import array_masking, cuts
-from prep.transforms.mask_settings import MaskSettings
+from prep.steps import ngrams
 from tests.support.steps import BYTE, INNER, SEP, STOP, UNK, UNSPACED_STOP, VOCABULARY, WORD
 
 
@@ -68,3 +69,14 @@ def test_newlines(other):
     for size in (2000, 2016, 2017, 70_001):
         sample = "".join(rng.choices(["\n", other], k=size))
         assert count_newlines(sample) == sample.count("\n")
+
+
+@given(
+    words=st.lists(st.sampled_from(["a", "bb", "\u00e9\u4e2d", "\U0001f600"]), max_size=80),
+    max_top_n=st.integers(1, 5),
+)
+def test_repeated_phrases(words, max_top_n):
+    from prep._core import native
+
+    expected = ngrams.portable_repeated_characters(words, max_top_n, 10)
+    assert native.repeated_characters(words, max_top_n, 10) == expected

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from prep.curation import tables
+from prep.corpus import tables
 from tests.support.files import jsonl
 
 
@@ -13,13 +13,13 @@ def tiny_tables(monkeypatch):
     monkeypatch.setattr(tables, "_RUN_ROWS", 10)
     monkeypatch.setattr(tables, "_MIN_BLOCKS_AT_ONCE", 2)
     monkeypatch.setattr(tables, "MAX_RUNS", 3)
-    monkeypatch.setattr("prep.engine.passes._ROWS_PER_TASK", 100)
+    monkeypatch.setattr("prep.runners.passes._ROWS_PER_TASK", 100)
 
 
 @pytest.fixture
 def small_units(monkeypatch):
     monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 3000)
-    monkeypatch.setattr("prep.engine.documents._MAX_BATCH_DOCUMENTS", 7)
+    monkeypatch.setattr("prep.corpus.batches._MAX_BATCH_DOCUMENTS", 7)
 
 
 @pytest.fixture

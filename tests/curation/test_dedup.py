@@ -3,7 +3,7 @@ import random
 import pytest
 
 import prep
-from prep.curation import signatures
+from prep.matchers import signatures
 from tests.support import steps, text
 
 DOCUMENTS = text.documents(40, sentences=(15, 25))
@@ -87,7 +87,7 @@ def test_the_survivor_is_one_that_the_filters_keep(curate, saved):
 
 @pytest.mark.parametrize("dedup", ["exact", "near"])
 def test_long_documents_are_compared_whole(build, saved, monkeypatch, dedup):
-    monkeypatch.setattr("prep.sources.document.CHUNK_CHARACTERS", 500)
+    monkeypatch.setattr("prep.corpus.document.CHUNK_CHARACTERS", 500)
     start, rest, other = DOCUMENTS[0], " ".join(DOCUMENTS[1:9]), " ".join(DOCUMENTS[9:17])
     texts = [f"{start} {rest}", f"{start} {other}", f"{start} {rest}"]
     assert build(saved(texts), format="tokens", dedup=dedup).manifest.counts.documents == 2

@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 import prep
 from prep.cli import arguments
-from prep.curation import exclusion, report
-from prep.curation.letters import Letters
+from prep.corpus.letters import Letters
+from prep.curation import report
+from prep.steps import excluded_runs
 from tests.support import text
 from tests.support.files import delimited, jsonl, parquet, zipped
 
@@ -68,7 +69,7 @@ def test_held_out_documents_are_left_alone(curate, saved):
 
 
 def test_a_run_across_two_chunks(build, saved, monkeypatch):
-    monkeypatch.setattr("prep.sources.document.CHUNK_CHARACTERS", 200)
+    monkeypatch.setattr("prep.corpus.document.CHUNK_CHARACTERS", 200)
     texts = [f"{'word ' * count}{QUESTION} {'end ' * 80}" for count in range(60)]
     built = build(saved([*texts, "Kept."]), format="tokens", exclude=saved([QUESTION]))
     assert built.manifest.counts.documents == 1
@@ -92,7 +93,7 @@ def test_nothing_to_exclude_is_an_error(build, saved, tmp_path):
 
 
 def test_too_much_to_exclude_is_refused(build, saved, monkeypatch):
-    monkeypatch.setattr(exclusion, "MAX_RUNS", 100)
+    monkeypatch.setattr(excluded_runs, "MAX_RUNS", 100)
     with pytest.raises(prep.UsageError, match="more words than the limit of 100"):
         build(saved(CLEAN), exclude=saved(CLEAN))
 

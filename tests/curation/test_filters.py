@@ -4,7 +4,7 @@ import pytest
 
 import prep
 from prep.curation import report
-from prep.curation.filters import gopher, min_words
+from prep.steps import gopher, min_words
 from tests.support import steps, text
 
 PROSE = " ".join(text.documents(3, seed=5, sentences=(8, 8)))
@@ -49,7 +49,7 @@ def every(count, extra):
     ids=itertools.count(),
 )
 def test_each_of_gophers_rules(document, reason):
-    assert gopher.reason(steps.document(document), "gopher") == reason
+    assert gopher.first_fault(steps.document(document)) == reason
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_each_of_gophers_rules(document, reason):
     ids=itertools.count(),
 )
 def test_other_languages_are_spared_the_english_rules(document, language, reason):
-    assert gopher.reason(steps.document(document, language=language), "gopher") == reason
+    assert gopher.first_fault(steps.document(document, language=language)) == reason
 
 
 def test_an_unlabelled_language_is_not_lost_in_silence(curate, saved):
@@ -89,5 +89,5 @@ def test_dropping_everything_is_an_error(build, dedup):
     [(["One two\nthree."], 3), (["One two", " three"], 3), (["\u4e2d\u6587 and more"], 4)],
 )
 def test_min_words(chunks, words):
-    assert min_words.reason(steps.document(*chunks), words) is None
-    assert min_words.reason(steps.document(*chunks), words + 1) == "too few words"
+    assert min_words.MinWords(words).change(steps.document(*chunks)) is None
+    assert min_words.MinWords(words + 1).change(steps.document(*chunks)).reason == "too few words"

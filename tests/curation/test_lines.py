@@ -14,7 +14,7 @@ def test_menus_go_and_the_rest_stays(curate, saved, small_units, tiny_tables):
     built = curate(saved([*pages, "Home | About"]), max_line_repeats=29)
     assert built.kept == sorted(f"{body}\n\nThe end {n}." for n, body in enumerate(BODIES))
     assert built.counts.lines_removed == 61
-    assert built.counts.dropped == {"max_line_repeats: no line is left": 1}
+    assert built.counts.dropped == {"max_line_repeats: no text is left": 1}
 
 
 @settings(max_examples=15)
@@ -46,7 +46,7 @@ def test_pages_that_differ_only_in_their_menus_are_copies(curate, saved):
 
 
 def test_a_long_document_loses_its_lines_in_every_chunk(curate, saved, monkeypatch):
-    monkeypatch.setattr("prep.sources.document.CHUNK_CHARACTERS", 100)
+    monkeypatch.setattr("prep.corpus.document.CHUNK_CHARACTERS", 100)
     lines = [f"Line{number}" for number in range(200)]
     long = "\n".join(f"{line}\nMenu" for line in lines)
     built = curate(saved([long, "Menu\nShort"]), max_line_repeats=1)

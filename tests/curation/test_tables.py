@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import prep
-from prep.curation import clusters, tables
+from prep.corpus import tables
+from prep.matchers import clusters
 
 CELLS = st.integers(0, 5) | st.integers(0, tables.MAX_KEY) | st.just(tables.MAX_KEY)
 ROWS = st.lists(st.tuples(CELLS, CELLS), max_size=80)
@@ -39,7 +40,7 @@ def test_a_table_is_a_sorted_set(tmp_path, tiny_tables, rows, bounds):
 def test_a_cursor_gives_each_key_once(tmp_path, tiny_tables, rows, keys):
     cursor, found = tables.Cursor(written(tmp_path, rows), 0, tables.MAX_KEY), []
     for key in [*sorted(keys), tables.MAX_KEY]:
-        found += [(own, value) for own, values in cursor.up_to(key).items() for value in values]
+        found += [(first, *tail) for first, tails in cursor.up_to(key).items() for tail in tails]
         assert found == sorted({row for row in rows if row[0] <= key})
 
 
@@ -63,8 +64,8 @@ def least_of_each_component(groups):
 
 @given(keys=st.lists(st.tuples(st.integers(0, 25), st.integers(0, 40)), max_size=70))
 def test_clusters_are_the_connected_components(tmp_path, tiny_tables, keys):
-    links = clusters.link(tables.read(written(tmp_path, keys)), f"{tmp_path}/links")
-    found = clusters.duplicates(links, f"{tmp_path}/found", str(tmp_path))
+    links, _ = clusters.link(f"{tmp_path}/links", lambda: tables.read(written(tmp_path, keys)))
+    found, _ = clusters.duplicates(f"{tmp_path}/found", links, str(tmp_path))
     groups = [{node for own, node in keys if own == key} for key, _ in keys]
     assert listed(tables.read(found)) == least_of_each_component(groups)
 
@@ -73,7 +74,7 @@ def test_a_long_chain_is_one_cluster(tmp_path):
     nodes = random.Random(0).sample(range(20_000), 20_000)
     writer = tables.Writer(f"{tmp_path}/links")
     writer.add(np.maximum(nodes[1:], nodes[:-1]), np.minimum(nodes[1:], nodes[:-1]))
-    found = clusters.duplicates(writer.finish(), f"{tmp_path}/found", str(tmp_path))
+    found, _ = clusters.duplicates(f"{tmp_path}/found", writer.finish(), str(tmp_path))
     assert listed(tables.read(found)) == [(node, 0) for node in range(1, 20_000)]
 
 
@@ -86,8 +87,8 @@ def test_a_cluster_of_a_million_is_never_held_whole(tmp_path, monkeypatch):
         writer = tables.Writer(f"{tmp_path}/keys")
         for first in range(0, copies, step):
             writer.add([7] * step, range(first, first + step))
-        links = clusters.link(tables.read(writer.finish()), f"{tmp_path}/links")
-        found = clusters.duplicates(links, f"{tmp_path}/found", str(tmp_path))
+        links, _ = clusters.link(f"{tmp_path}/links", lambda: tables.read(writer.finish()))
+        found, _ = clusters.duplicates(f"{tmp_path}/found", links, str(tmp_path))
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

@@ -1,10 +1,15 @@
+import contextlib
+import subprocess
 import sys
+import time
 
+import psutil
 import pytest
 
 import prep
 from tests.support import text
-from tests.support.builds import Interrupted
+from tests.support.builds import Interrupted, command, run
+from tests.support.files import write
 
 TEXTS = ["One\r\ntwo", "Drop me", "Three"]
 
@@ -20,7 +25,7 @@ def code(tmp_path, monkeypatch):
         return "mine:clean"
 
     yield define
-    for name in ("mine", "helper"):
+    for name in ("mine", "helper", "pk", "pk.sub", "pk.sub.mod"):
         sys.modules.pop(name, None)
 
 
@@ -60,7 +65,7 @@ def test_a_failure_names_the_document(build, saved, code, small_units, body, mes
         ("absent:clean", "", "no module absent"),
         ("mine:other", "", "has no function other"),
         ("mine.py:clean", "", "must be module:function"),
-        ("mine:clean", "def", "not valid Python"),
+        ("mine:clean", "def", "raised SyntaxError"),
         ("mine:clean", "import absent", "raised ModuleNotFoundError"),
     ],
 )
@@ -83,17 +88,64 @@ def test_changed_code_reuses_no_work(curate, saved, code, inline, small_units, t
         curate(path, transform=code("return text.title()"), **options)
 
 
-def test_a_module_that_it_imports_is_part_of_its_code(curate, saved, code, tmp_path):
-    options = {"transform": code("return helper.f(text)", "import helper"), "out": tmp_path / "o"}
+@pytest.mark.parametrize(
+    ("before", "changed"),
+    [
+        ("from helper import f", "helper.py"),
+        ("import pk.sub.mod\nf = pk.f", "pk/__init__.py"),
+        ("import sys\nsys.path.insert(0, 'lib')\nfrom helper import f", "lib/helper.py"),
+    ],
+)
+def test_a_module_that_it_imports_is_part_of_its_code(
+    curate, saved, code, tmp_path, before, changed
+):
+    options = {"transform": code("return f(text)", before), "out": tmp_path / "o"}
     path = saved(["a b"])
-    (tmp_path / "helper.py").write_text("f = str.upper")
+    write(tmp_path, {"pk/sub/mod.py": b"", "pk/sub/__init__.py": b"", changed: b"f = str.upper"})
     assert curate(path, **options).kept == ["A B"]
-    (tmp_path / "helper.py").write_text("f = str.title")
+    (tmp_path / changed).write_text("f = str.title")
     with pytest.raises(prep.UsageError, match="the code of the transform differs"):
         curate(path, **options)
 
 
-def test_a_function_that_changes_its_mind(build, saved, code):
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"dedup": "exact", "max_line_repeats": 50},
+        {"tokenizer": None, "temperature": 2, "max_tokens": "1M", "dedup": "near"},
+    ],
+    ids=str,
+)
+def test_it_is_called_once_for_each_document(curate, saved, code, small_units, options):
     transform = code("return None if text in seen else seen.add(text) or text", "seen = set()")
-    with pytest.raises(prep.DataError, match="two results for one document"):
-        build(saved(TEXTS), transform=transform, dedup="exact")
+    documents = text.documents(300, sentences=(4, 6))
+    assert curate(saved(documents), transform=transform, **options).kept == sorted(documents)
+
+
+@pytest.mark.slow
+def test_a_crash_is_not_called_a_lack_of_memory(saved, code, model, tmp_path):
+    transform = code("ctypes.string_at(0)", "import ctypes")
+    arguments = ["--tokenizer", model, "--transform", transform, "--format", "tokens"]
+    done = run("build", saved(TEXTS), "--out", "out", *arguments, status=1, cwd=tmp_path)
+    assert "crashed, with SIGSEGV" in done.stderr and "out of memory" not in done.stderr
+
+
+@pytest.mark.slow
+def test_a_worker_in_a_long_call_ends_with_its_build(saved, code, model, tmp_path):
+    body = "Path('pid').write_text(str(os.getpid())); re.match('(a+)+b', 'a' * 99)"
+    transform = code(body, "import os, re\nfrom pathlib import Path")
+    arguments = ["--tokenizer", model, "--transform", transform, "--format", "tokens"]
+    with subprocess.Popen(command("build", saved(TEXTS), "--out", "out", *arguments)) as build:
+        while not (tmp_path / "pid").exists() or not (tmp_path / "pid").read_text():
+            assert build.poll() is None
+            time.sleep(0.05)
+        worker = psutil.Process(int((tmp_path / "pid").read_text()))
+        build.kill()
+    with contextlib.suppress(psutil.NoSuchProcess):
+        for _ in range(600):
+            if worker.status() == psutil.STATUS_ZOMBIE:
+                return
+            time.sleep(0.05)
+        worker.kill()
+        pytest.fail("The worker lives on.")

@@ -57,7 +57,7 @@ def test_each_source_can_have_its_own(curate, saved, tmp_path):
     (tmp_path / "a.txt").write_text("Row z")
     inputs = [prep.Source(saved(ROWS), where="score > 0.6"), tmp_path / "a.txt"]
     assert letters(curate(inputs)) == "az"
-    with pytest.raises(prep.UsageError, match=r"a\.txt, line 1 has no fields"):
+    with pytest.raises(prep.UsageError, match=r"a\.txt, line 1: it has no fields"):
         curate([saved(ROWS), tmp_path / "a.txt"], where="score > 0.6")
 
 

@@ -3,15 +3,15 @@
 import pytest
 
 import prep
-from prep.engine import documents, shuffle
+from prep.corpus.funnel import Funnel
+from prep.engine import scatter, shuffle
 from prep.engine.spill import Spill
-from prep.transforms.packing import Packer
+from prep.rows.packing import Packer
 from tests.support import text
 
 
 def lose_a_document(monkeypatch):
-    real = documents.normalise
-    monkeypatch.setattr(documents, "normalise", lambda batch, own: real(batch, own)[1:])
+    monkeypatch.setattr(scatter, "drop_unused", lambda batch, counts: batch[1:])
     return "40 documents were read, but 39 written and 0 dropped"
 
 
@@ -59,3 +59,15 @@ def test_a_fault_in_a_step_is_caught(build, tmp_path, monkeypatch, format, fault
     with pytest.raises(prep.DataError, match=f"The accounts do not balance: {message}"):
         build(text.corpus(40), format=format, out=tmp_path / "out")
     assert not (tmp_path / "out/dataset_info.json").exists()
+
+
+@pytest.mark.parametrize("options", [{}, {"dedup": "exact"}])
+def test_text_that_a_step_loses_uncounted_is_caught(build, monkeypatch, options):
+    real = Funnel.apply
+
+    def lossy(funnel, *arguments):
+        return [one._replace(text=one.text[1:]) for one in real(funnel, *arguments)]
+
+    monkeypatch.setattr(Funnel, "apply", lossy)
+    with pytest.raises(prep.DataError, match="do not balance: the funnel leaves"):
+        build(text.corpus(40), format="tokens", min_words=1, **options)

@@ -16,7 +16,7 @@ from prep.dataset.trace import Trace
 from prep.dataset.verify import verify
 from prep.engine import shuffle
 from prep.publish import hub as publishing
-from prep.transforms.causal_lane import CausalLane
+from prep.rows.causal_lane import CausalLane
 from tests.support import steps, text
 from tests.support.builds import Interrupted, digests
 from tests.support.files import jsonl, parquet
@@ -85,7 +85,7 @@ def test_a_lane_gives_its_stream_in_order(sizes, leaves_tail):
 
 @pytest.mark.parametrize("packing", ["full", "best_fit"])
 def test_a_long_document_in_chunks_and_in_copies(build, monkeypatch, tmp_path, packing):
-    monkeypatch.setattr("prep.sources.document.CHUNK_CHARACTERS", 300)
+    monkeypatch.setattr("prep.corpus.document.CHUNK_CHARACTERS", 300)
     (path := tmp_path / "a.jsonl").write_bytes(jsonl([{"text": " ".join(DOCUMENTS[:20])}]))
     built = build([prep.Source(path, 3)], objective="causal", packing=packing)
     assert np.bincount(built.rows().ravel())[[BOS, EOS]].tolist() == [3, 3]

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import prep
-from prep.engine import mixing
+from prep.selection import mixing
 from tests.support import text
 from tests.support.files import jsonl
 from tests.support.text import processor

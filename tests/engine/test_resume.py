@@ -36,7 +36,7 @@ def test_a_build_resumes_from_every_task(build, inline, source, tmp_path, monkey
     options = {"tokenizer": None, "format": "tokens", "shard_size": "20kB"}
     expected, tasks = digests(build(source, **options).folder), list(inline.ran)
     kinds = {task.split("-")[0].removesuffix(".json") for task in tasks}
-    assert kinds == {"census", "sample", "train", "scatter", "merge", "gather"}
+    assert kinds == {"read", "census", "sample", "train", "scatter", "merge", "gather"}
     inline.ran.clear()
     for step in range(1, len(tasks)):
         inline.stop_after = step

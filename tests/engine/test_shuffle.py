@@ -1,6 +1,7 @@
 """Spilling, the shuffle, and the tasks made of them."""
 
 import tracemalloc
+import types
 from collections import Counter
 
 import pytest
@@ -8,9 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import prep
+from prep.corpus.funnel import Examples
 from prep.counts import Counts
-from prep.curation.funnel import Examples
-from prep.curation.settings import CurationSettings
 from prep.engine import shuffle, stages
 from prep.engine.accounts import Ledger
 from prep.engine.job import job_for
@@ -85,7 +85,7 @@ class Planner:
     def __init__(self):
         self.tasks = []
 
-    def run(self, tasks, tensorflow):
+    def run(self, tasks):
         self.tasks += tasks
         return iter(())
 
@@ -103,7 +103,7 @@ def test_a_terabytes_runs_are_merged_once_into_few(tmp_path):
         Examples(),
         [],
     )
-    merged = stages.few_whole_runs("train", scattered, workspace)
+    merged = stages.merge_runs("train", scattered, workspace)
     assert len(merged) == len(planner.tasks[1:]) <= 512
     assert sum(run.size for run in merged) == sum(run.size for run in runs)
     assert max(run.file_size - run.size for run in merged) < 4 << 20
@@ -113,9 +113,10 @@ def test_a_terabytes_records_are_shared_among_its_shards(tmp_path):
     records, planner = 545_000_000, Planner()
     runs = [shuffle.Run(f"{tmp_path}/{number}", 10**9) for number in range(500)]
     counts = Counts(records=Counter(train=records), positions=Counter(train=505 * records))
-    job = job_for(prep.Config(), str(tmp_path), CurationSettings())
+    job = job_for(prep.Config(), str(tmp_path), selector=None, reports_groups=False)
     ledger = Ledger(payload_bytes=Counter(train=2 * 503 * records))
     work = stages.Spilled(job, VOCABULARY, {"train": runs}, counts, ledger)
-    list(stages.gather_all(work, Workspace(str(tmp_path), planner, progress=False), "out", bool))
+    delivery = types.SimpleNamespace(folder="out", is_intact=bool)
+    stages.gather_all(work, Workspace(str(tmp_path), planner, progress=False), delivery)
     assert len({task.marker_path for task in planner.tasks}) == pytest.approx(12_000, rel=0.05)
     assert sum(task.size for task in planner.tasks) == records

@@ -27,7 +27,7 @@ def test_the_vocabulary_sample_is_bounded_and_comes_from_all_of_the_input(build,
     from prep.tokenizers import training
 
     monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 50_000)
-    monkeypatch.setattr("prep.engine.sampling.SAMPLE_BYTES", 30_000)
+    monkeypatch.setattr("prep.selection.sampling.SAMPLE_BYTES", 30_000)
     seen, train = [], training.train
     monkeypatch.setattr(
         training, "train", lambda lines, *rest: seen.extend(lines) or train(lines, *rest)

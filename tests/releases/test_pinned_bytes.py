@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 import prep
+from prep.config.settings import stored_settings
 from tests.support import text
 from tests.support.builds import digests
 from tests.support.files import jsonl
@@ -112,6 +113,10 @@ def test_every_file_of_the_dataset_is_as_pinned(build, data, hub_model, monkeypa
     files = digests(folder)
     manifest = json.loads(Path(folder, "manifest.json").read_text())
     del manifest["traces"]  # Their bytes depend on the version of zlib.
+    # A new option or a new count changes no pin while it is not in use.
+    defaults = stored_settings(prep.Config())
+    manifest["settings"] = {k: v for k, v in manifest["settings"].items() if v != defaults[k]}
+    manifest["counts"] = {name: count for name, count in manifest["counts"].items() if count}
     shards = [digest for file, digest in sorted(files.items()) if ".tfrecord" in file]
     found = {
         "shards": hashlib.sha256("".join(shards).encode()).hexdigest()[:16],

@@ -8,8 +8,9 @@ from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.runners.runner import PipelineRunner
 
 import prep
-from prep.runners import beam, scratch
+from prep.runners import beam
 from prep.runners.task import Task
+from prep.storage import scratch
 from tests.support import text
 from tests.support.builds import digests
 from tests.support.files import jsonl
@@ -54,7 +55,7 @@ def source(bucket, monkeypatch, caplog):
     return bucket.put("a.txt", text.corpus(200).encode())
 
 
-@pytest.mark.parametrize(("options", "jobs"), [({}, 2), ({"tokenizer": None}, 4)])
+@pytest.mark.parametrize(("options", "jobs"), [({}, 2), ({"tokenizer": None}, 5)])
 def test_few_jobs_each_with_its_id(build, bucket, source, caplog, options, jobs):
     build(source, out="gs://bucket/out", **BEAM, **OPTIONS, **options)
     assert len(Job.started) == jobs and f"job-{jobs}" in caplog.text
@@ -100,9 +101,9 @@ def test_a_bundle_that_is_retried_skips_finished_tasks(tmp_path):
     task = Task(f"{tmp_path}/marker", count_call, (tmp_path / "calls",))
     tasks_file = scratch.write(f"{tmp_path}/tasks", beam.pickle.dumps([task]))
     for _ in range(2):
-        beam._run_task(0, tasks_file, False, None)
+        beam._run_task(0, tasks_file, None)
     assert (tmp_path / "calls").read_text() == "x"
-    list(beam.BeamRunner(["--runner=FnApiRunner"], 1).run([task], tensorflow=False))
+    list(beam.BeamRunner(["--runner=FnApiRunner"], 1).run([task]))
     assert (tmp_path / "calls").read_text() == "xx"  # It was asked for again.
 
 

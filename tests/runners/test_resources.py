@@ -57,13 +57,12 @@ def test_the_processes_that_run_together_fit_in_the_memory(monkeypatch, gibibyte
     limits = resources.Limits(
         workers=64, memory=max(psutil.Process().memory_info().rss, 220 << 20) + room
     )
-    budget = resources.budget(limits, 1 << 20, trains=False, tensorflow=True)
-    assert not budget.overlap
-    assert 0.7 * min(room, 15 * GIB) < budget.workers * (240 << 20) <= room
-    assert 0 < budget.tensorflow_processes * (850 << 20) <= room
+    for tensorflow, allowance in [(False, 240 << 20), (True, 850 << 20)]:
+        budget = resources.budget(limits, 1 << 20, trains=False, tensorflow=tensorflow)
+        assert 0.7 * min(room, 15 * GIB) < budget.workers * allowance <= room
 
 
-def test_with_memory_to_spare_every_core_works_and_tensorflow_loads_early(monkeypatch):
+def test_with_memory_to_spare_every_core_works(monkeypatch):
     monkeypatch.setattr(resources, "allowed_memory", lambda: 512 * GIB)
     budget = resources.budget(resources.Limits(workers=64), 10**6, trains=False, tensorflow=True)
-    assert (budget.workers, budget.tensorflow_processes, budget.overlap) == (64, 16, True)
+    assert budget.workers == 64

@@ -7,7 +7,7 @@ import tracemalloc
 import pyarrow as pa
 import pytest
 
-from prep.sources.document import CHUNK_CHARACTERS, DocumentId, into_chunks
+from prep.corpus.document import CHUNK_CHARACTERS, DocumentId, into_chunks
 from tests.support import text
 from tests.support.files import arrow, delimited, jsonl, parquet, tar, zipped
 from tests.support.reading import stream_documents

@@ -44,5 +44,5 @@ def test_a_compressed_file_is_never_divided():
 
 def test_a_terabyte_has_units_of_bounded_size():
     plan = planned([10**9] * 1000)
-    assert len(plan) == 15_000
+    assert len(plan) == 16_000
     assert max(unit.size for unit in plan) <= 64 << 20

@@ -44,7 +44,7 @@ class InlineRunner:
         self.stop_after = None
         self.before_task = lambda: None
 
-    def run(self, tasks, tensorflow):
+    def run(self, tasks):
         for task in tasks:
             if self.stop_after == len(self.ran):
                 raise Interrupted
@@ -53,7 +53,7 @@ class InlineRunner:
             self.ran.append(os.path.basename(task.marker_path))
             yield task, result
 
-    def warm_up(self, prepare, tensorflow):
+    def warm_up(self, prepare):
         pass
 
     def close(self):

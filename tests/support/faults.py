@@ -21,16 +21,16 @@ import tqdm
 
 import prep
 from prep import storage
-from prep.curation import tables
+from prep.corpus import tables
 from prep.dataset.lock import Lock
 from prep.dataset.writer import DatasetWriter
 from prep.engine import accounts, pipeline, shuffle
 from prep.records import names
-from prep.runners.scratch import ScratchFile
 from prep.runners.task import Task
 from prep.runners.workspace import Workspace
 from prep.sources import units
 from prep.storage import gcs_client, ownership
+from prep.storage.scratch import ScratchFile
 from tests.support.builds import InlineRunner
 
 KINDS = (
@@ -168,8 +168,8 @@ def _owned_by_name(folder):
     return set(filter(names.is_dataset_file, storage.by_name(folder))) | {names.LOCK}
 
 
-def _begin_by_removing(writer, tokenizer, begin=DatasetWriter.begin):
-    begin(writer, tokenizer)
+def _begin_by_removing(writer, name, data, begin=DatasetWriter.begin):
+    begin(writer, name, data)
     storage.remove([f"{writer.folder}/{names.DATASET_INFO}"])
     writer._found.pop(names.DATASET_INFO, None)
 

@@ -4,14 +4,14 @@ import prep
 from prep.config.settings import settings_for
 from prep.sources import reader, units
 from prep.sources.discovery import DiscoverySettings, discover
-from prep.sources.reading import ReadSettings
+from prep.sources.read_state import ReadSettings
 
 
 def stream_documents(inputs, unit_bytes=None, **options):
     """An iterator of `Document`s, and the counts that it adds to."""
     config = prep.Config(inputs=inputs, **options)
     corpus = discover(settings_for(DiscoverySettings, config))
-    settings = settings_for(ReadSettings, config, spool_folder=None)
+    settings = settings_for(ReadSettings, config, spool_folder=None, keeps_fields=False)
     parts = [part for unit in units.plan(corpus.files, unit_bytes) for part in unit.parts]
     documents = (one for part in parts for one in reader.read(part, settings, corpus.counts))
     return documents, corpus.counts

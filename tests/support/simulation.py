@@ -41,6 +41,8 @@ RECIPES = [
     },
     {"objective": "causal", "file_format": "array_record"},
     {"format": "tokens", "file_format": "parquet"},
+    {"format": "tokens", "max_line_repeats": 10, "dedup": "exact", "cache_dir": "cache"},
+    {"format": "documents", "tokenizer": None, "file_format": "jsonl", "dedup": "exact"},
 ]
 _MODEL = text.ROOT / "tests/fixtures/v1/masked/spiece.model"
 _OTHER_DISK = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
@@ -84,6 +86,8 @@ class World:
             self.options["work_dir"] = self.roots[-1]
         self.options |= {"inputs": f"{self.base}/a.txt", "out": f"{self.base}/out"}
         self.put("a.txt", INPUTS["whole"])
+        if "cache_dir" in recipe:
+            self.options["cache_dir"] = self.roots[-1] / recipe["cache_dir"]
         if "exclude" in recipe:
             self.options["exclude"] = f"{self.base}/{recipe['exclude']}"
             self.put(recipe["exclude"], _DOCUMENTS[5].encode())
@@ -112,6 +116,9 @@ class World:
             for path in files
             if ".prep-work" in str(path) or (staged and path.parent.name == ".prep-staged")
         ]
+
+    def cached(self):
+        return [path for path in sorted(self.roots[-1].glob("cache/**/*")) if path.is_file()]
 
     def build(self, variant=NEW, fault=None, on_request=None):
         """('done', moments), ('error', message), ('crash', traceback) or ('killed', None)."""
@@ -170,7 +177,7 @@ class Simulation:
     def run(self, seed):
         """Raises `Violation`."""
         rng = random.Random(seed)
-        recipe = rng.choices(RECIPES, [3, 2, 2, 1, 4, 3, 1])[0]
+        recipe = rng.choices(RECIPES, [3, 2, 2, 1, 4, 3, 1, 4, 2])[0]
         place, has_old = rng.choice(["disk", "two disks", "bucket"]), rng.random() < 0.6
         moments = self.moments(recipe, place, has_old)
         with contextlib.ExitStack() as stack:
@@ -258,7 +265,7 @@ class _Story:
             world.bucket.fail("(POST|PUT) /upload", action, times=self._rng.choice([1, 2, 99]))
 
     def _damage(self, staged):
-        files = self._world.scratch(staged)
+        files = self._world.scratch(staged) + self._world.cached()
         kinds = sorted({path.suffix[:5] for path in files})
         if kinds:
             kind = self._rng.choice(kinds)

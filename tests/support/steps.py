@@ -4,13 +4,13 @@ import dataclasses
 
 import numpy as np
 
-from prep.sources.document import Document, DocumentId
+from prep.corpus.document import Document, DocumentId
+from prep.rows.tokenise import TokenBatch
+from prep.selection.splits import Assigned
 from prep.sources.files import File
 from prep.storage.entry import Entry
 from prep.tokenizers import traits
 from prep.tokenizers.vocabulary import Vocabulary
-from prep.transforms.assign import Assigned
-from prep.transforms.tokenise import TokenBatch
 
 PAD, CLS, SEP, MASK, UNK, WORD, INNER, STOP, UNSPACED_STOP, BYTE = range(10)
 _TRAITS = [traits.SPECIAL | traits.RESERVED] * 4

@@ -8,7 +8,7 @@ from typing import IO, Any
 from prep.records.arrow_library import import_pyarrow
 from prep.sources.formats import columnar
 from prep.sources.formats.base import Items, SeekingFormat
-from prep.sources.reading import Meter, Reading
+from prep.sources.read_state import Meter, Reading
 from prep.sources.records import Record
 
 _FILE_MAGIC = b"ARROW1"
@@ -56,13 +56,14 @@ class _Table:
         opener = ipc.open_file if self.is_indexed else ipc.open_stream
         return opener(self._file, options=options)
 
-    def _open_for(self, names: list[str]) -> Any:
+    def _open_for(self, names: list[str] | None) -> Any:
         """A nested field is read with all of its top-level column."""
         present = self.schema.names
+        names = present if names is None else names
         wanted = {name if name in present else name.split(".")[0] for name in names}
         return self._open([index for index, name in enumerate(present) if name in wanted])
 
-    def indexed_rows(self, part: range, meter: Meter, names: list[str]) -> Iterator[Record]:
+    def indexed_rows(self, part: range, meter: Meter, names: list[str] | None) -> Iterator[Record]:
         reader = self._open_for(names)
         count = reader.num_record_batches
         for index in range(count):
@@ -71,7 +72,7 @@ class _Table:
                     yield Record(index, value)
                 meter.done += self.size / count
 
-    def streamed_rows(self, meter: Meter, names: list[str]) -> Iterator[Record]:
+    def streamed_rows(self, meter: Meter, names: list[str] | None) -> Iterator[Record]:
         done_before = meter.done
         number = 0
         for batch in self._open_for(names):
@@ -81,14 +82,19 @@ class _Table:
             meter.done = done_before + self._file.tell()
 
 
-def _values(batch: Any, names: list[str]) -> Iterator[Any]:
+def _values(batch: Any, names: list[str] | None) -> Iterator[Any]:
     """Without the other fields of a struct, which Python may have no value for."""
     table = import_pyarrow().Table.from_batches([batch])
-    while table.flatten().schema != table.schema:
-        table = table.flatten()
-    columns = enumerate(table.schema.names)
-    table = table.select(
-        [index for index, own in columns if any(f"{name}.".startswith(f"{own}.") for name in names)]
-    )
+    if names is not None:
+        while table.flatten().schema != table.schema:
+            table = table.flatten()
+        columns = enumerate(table.schema.names)
+        table = table.select(
+            [
+                index
+                for index, top in columns
+                if any(f"{name}.".startswith(f"{top}.") for name in names)
+            ]
+        )
     for start in range(0, len(table), columnar.MAX_BATCH_ROWS):
         yield from table.slice(start, columnar.MAX_BATCH_ROWS).to_pylist()

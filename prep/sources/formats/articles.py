@@ -1,6 +1,6 @@
 """What the wiki formats share: an article that is gathered line by line."""
 
-from prep.sources.reading import MAX_RECORD_CHARACTERS, RECORD_TOO_LONG, Damage
+from prep.sources.read_state import MAX_RECORD_CHARACTERS, RECORD_TOO_LONG, Damage
 
 
 class Article:

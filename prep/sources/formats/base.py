@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from typing import IO, ClassVar, NamedTuple
 
 from prep import storage
+from prep.corpus.document import Document
 from prep.sources.decoding import Text
-from prep.sources.document import Document
 from prep.sources.files import File, Part
 from prep.sources.layouts.selection import Place
-from prep.sources.reading import Reading, ReadSettings
+from prep.sources.read_state import Reading
 from prep.sources.streams import Blocks
 
 LINE_END = re.compile(rb"[\r\n]")
@@ -61,9 +61,7 @@ class TextFormat(InputFormat, abc.ABC):
         """Whether its first characters prove the format, whatever the file's name."""
         return False
 
-    def separator(
-        self, opening: str, file: File, settings: ReadSettings
-    ) -> re.Pattern[bytes] | None:
+    def separator(self, opening: str, file: File) -> re.Pattern[bytes] | None:
         """Line ends that never lie inside a document, at which this file can be divided."""
         return None
 

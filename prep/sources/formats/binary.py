@@ -2,7 +2,7 @@
 
 from prep.counts import MEDIA_SUFFIXES
 from prep.sources.formats.base import Items, StreamFormat
-from prep.sources.reading import Reading
+from prep.sources.read_state import Reading
 from prep.sources.streams import Blocks
 
 

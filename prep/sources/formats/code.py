@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+from prep.corpus.document import CHUNK_CHARACTERS, Document, chunk_end, from_chunks, into_chunks
 from prep.sources import code_names
 from prep.sources.decoding import UNDECODABLE, Text
-from prep.sources.document import CHUNK_CHARACTERS, Document, chunk_end, from_chunks, into_chunks
 from prep.sources.formats.base import Items, TextFormat
-from prep.sources.reading import Reading
+from prep.sources.read_state import Reading
 
 LAYOUT = "source files, each one document"
 

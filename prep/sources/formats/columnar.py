@@ -5,10 +5,10 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from prep.corpus.document import Document
 from prep.records.arrow_library import import_pyarrow
 from prep.sources import fields, records
-from prep.sources.document import Document
-from prep.sources.reading import Damage, Reading
+from prep.sources.read_state import Damage, Reading
 from prep.sources.records import Record
 
 MAX_BATCH_ROWS = 64  # Converted to Python at a time.
@@ -16,7 +16,9 @@ MAX_BATCH_ROWS = 64  # Converted to Python at a time.
 _SAMPLE_ROWS = 64
 _SAMPLE_CHARACTERS = 256 << 10
 
-ReadColumns = Callable[[list[str]], Iterator[Record]]  # Rows with these dotted fields.
+ReadColumns = Callable[
+    [list[str] | None], Iterator[Record]
+]  # Rows with these dotted fields, or all.
 
 
 class Unreadable(Damage):
@@ -55,7 +57,9 @@ def documents(
 
     chosen = records.choose(list(holds_strings), samples, reading)
     if chosen:
-        yield from records.documents(own_part(chosen.all), chosen, unit, reading)
+        yield from records.documents(
+            own_part(None if reading.settings.keeps_fields else chosen.all), chosen, unit, reading
+        )
 
 
 def _leaves(path: str, kind: Any) -> Iterator[tuple[str, bool]]:

@@ -13,10 +13,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from prep.corpus.document import Spool
 from prep.errors import UsageError
-from prep.sources.document import Spool
 from prep.sources.formats.csv_layout import Dialect, Row, trimmed
-from prep.sources.reading import RECORD_TOO_LONG, Damage, Reading
+from prep.sources.read_state import RECORD_TOO_LONG, Damage, Reading
 
 _ESCAPE = re.compile(r'\\([\\"])')
 _RUNS_ON = re.compile(r"\A[A-Z][^\n]*[a-z,] ?\n[a-z]|\n\n")

@@ -13,7 +13,7 @@ from prep.sources.formats import csv_layout, csv_quoting
 from prep.sources.formats.base import Items, TextFormat
 from prep.sources.formats.csv_layout import Layout, Row, trimmed
 from prep.sources.formats.csv_quoting import Parsed
-from prep.sources.reading import MAX_RECORD_CHARACTERS, Reading
+from prep.sources.read_state import MAX_RECORD_CHARACTERS, Reading
 from prep.sources.records import Record
 
 _SEPARATORS = ",\t;|"

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from prep.sources import streams
 from prep.sources.files import File
 from prep.sources.formats.base import LINE_END
-from prep.sources.reading import ReadSettings
 
 LOOK_AHEAD_BYTES = 1 << 20  # So much of a file decides. This shapes the output.
 END_OF_TEXT = "<|endoftext|>"
@@ -62,14 +61,14 @@ _MARKED_ANYWHERE = MARKED._replace(in_text=re.compile(f"({re.escape(END_OF_TEXT)
 _UNBROKEN = BY_OPTION["line"]._replace(layout="no blank lines, so a document on each line")
 
 
-def is_open(file: File, settings: ReadSettings) -> bool:
+def is_open(file: File) -> bool:
     """Whether the user left it to the file."""
-    return not (file.documents or settings.document_separator)
+    return not (file.documents or file.document_separator)
 
 
-def of(opening: str, file: File, settings: ReadSettings) -> DocumentEnd:
+def of(opening: str, file: File) -> DocumentEnd:
     """For a file that starts so."""
-    if line := settings.document_separator:
+    if line := file.document_separator:
         # The splitter sees that its text starts a line, or else with white space.
         in_text = re.compile(rf"((?:\A|\n[ \t]*){re.escape(line)}[ \t]*)(?=\n)")
         return DocumentEnd(in_text, _own_line_bytes(line))

@@ -6,7 +6,7 @@ from typing import Any
 from prep.sources import records, streams
 from prep.sources.decoding import MARK_BAD_BYTES, UNDECODABLE
 from prep.sources.formats.base import Items, StreamFormat
-from prep.sources.reading import Damage, Reading
+from prep.sources.read_state import Damage, Reading
 from prep.sources.records import Record
 
 MAX_PAGE_BYTES = 64 << 20

@@ -12,19 +12,18 @@ import re
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
+from prep.corpus.document import with_lf
 from prep.counts import Counts
 from prep.sources import records
 from prep.sources.decoding import Text
-from prep.sources.document import with_lf
 from prep.sources.files import File
 from prep.sources.formats import code, json_tables
 from prep.sources.formats.base import LINE_END, Items, TextFormat
-from prep.sources.reading import (
+from prep.sources.read_state import (
     MAX_RECORD_CHARACTERS,
     RECORD_TOO_LONG,
     Damage,
     Reading,
-    ReadSettings,
 )
 from prep.sources.records import Record
 
@@ -56,9 +55,7 @@ class Json(TextFormat):
             _is_all_values(opening)
         )
 
-    def separator(
-        self, opening: str, file: File, settings: ReadSettings
-    ) -> re.Pattern[bytes] | None:
+    def separator(self, opening: str, file: File) -> re.Pattern[bytes] | None:
         return LINE_END if self._is_line_by_line(opening) else None
 
     def read(self, text: Text, reading: Reading) -> Items:

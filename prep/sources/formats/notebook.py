@@ -3,12 +3,12 @@
 import json
 from typing import Any
 
+from prep.corpus.document import with_lf
 from prep.sources import records
 from prep.sources.decoding import UNDECODABLE, Text
-from prep.sources.document import with_lf
 from prep.sources.formats import code
 from prep.sources.formats.base import Items, TextFormat
-from prep.sources.reading import Damage, Reading
+from prep.sources.read_state import Damage, Reading
 from prep.storage.ownership import MALFORMED
 
 _MAX_CHARACTERS = 256 << 20  # Nearly all of a large one is pictures.

@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from prep.sources.formats import columnar
 from prep.sources.formats.base import Items, SeekingFormat
-from prep.sources.reading import Meter, Reading
+from prep.sources.read_state import Meter, Reading
 from prep.sources.records import Record
 
 _BATCH_BYTES = 1 << 20
@@ -38,13 +38,19 @@ def _row_count(footer: Any) -> int:
     return sum(footer.row_group(index).num_rows for index in range(footer.num_row_groups))
 
 
-def _rows(table: Any, size: int, part: range, meter: Meter, names: list[str]) -> Iterator[Record]:
+def _rows(
+    table: Any, size: int, part: range, meter: Meter, names: list[str] | None
+) -> Iterator[Record]:
     """A row group belongs to the part of the file's `size` bytes that its share of rows is in."""
     footer = table.metadata
     row_count = _row_count(footer)
     all_paths = [footer.schema.column(index).path for index in range(footer.num_columns)]
-    paths = {index: path for index, path in enumerate(all_paths) if _dotted_name(path) in names}
-    if not paths:
+    paths = {
+        index: path
+        for index, path in enumerate(all_paths)
+        if names is None or _dotted_name(path) in names
+    }
+    if names and not paths:
         raise columnar.Unreadable(f"the column {names[0]!r} is nested in a way that cannot be read")
     rows_before = 0
     for index in range(footer.num_row_groups):
@@ -54,7 +60,7 @@ def _rows(table: Any, size: int, part: range, meter: Meter, names: list[str]) ->
             # The footer understates a column of repeated values, so the rows are capped too.
             fitting_rows = 1 + _BATCH_BYTES * group.num_rows // (stored + 1)
             batch_rows = min(fitting_rows, columnar.MAX_BATCH_ROWS)
-            columns = list(paths.values())
+            columns = names and list(paths.values())
             number = rows_before
             for batch in table.iter_batches(batch_rows, [index], columns, use_threads=False):
                 for value in batch.to_pylist():

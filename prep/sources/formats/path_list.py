@@ -4,7 +4,7 @@ import re
 
 from prep.sources.decoding import Text
 from prep.sources.formats.base import Items, TextFormat
-from prep.sources.reading import Reading
+from prep.sources.read_state import Reading
 
 _PATH = re.compile(r"(https?|s3|gs)://[!-~]+|[\w./=+@%~-]*/[\w.=+@%~-]+\.\w+", re.ASCII)
 _MIN_LINES = 3

@@ -5,7 +5,7 @@ from typing import IO, Self
 
 from prep.sources import streams
 from prep.sources.formats.base import Items, Member, StreamFormat
-from prep.sources.reading import Damage, Reading
+from prep.sources.read_state import Damage, Reading
 
 _MAGIC = b"ustar"
 _MAGIC_OFFSET = 257

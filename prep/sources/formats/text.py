@@ -4,9 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from prep.errors import UsageError
-from prep.sources.decoding import BYTE_ORDER_MARK, UNDECODABLE, Text, count_newlines
-from prep.sources.document import (
+from prep.corpus.document import (
     CHUNK_CHARACTERS,
     Document,
     DocumentId,
@@ -14,11 +12,13 @@ from prep.sources.document import (
     chunk_end,
     into_chunks,
 )
+from prep.errors import UsageError
+from prep.sources.decoding import BYTE_ORDER_MARK, UNDECODABLE, Text, count_newlines
 from prep.sources.files import File
 from prep.sources.formats import document_ends
 from prep.sources.formats.base import Items, TextFormat
 from prep.sources.formats.document_ends import END_OF_TEXT, DocumentEnd
-from prep.sources.reading import Reading, ReadSettings
+from prep.sources.read_state import Reading
 
 _SMALL_FILE_CHARACTERS = 4000
 _AT_BLANK_LINES = document_ends.BY_OPTION["blank_line"]
@@ -29,15 +29,13 @@ class PlainText(TextFormat):
     suffixes = ("txt", "text")
     is_divisible = True
 
-    def separator(
-        self, opening: str, file: File, settings: ReadSettings
-    ) -> re.Pattern[bytes] | None:
-        return document_ends.of(opening, file, settings).in_bytes
+    def separator(self, opening: str, file: File) -> re.Pattern[bytes] | None:
+        return document_ends.of(opening, file).in_bytes
 
     def read(self, text: Text, reading: Reading) -> Items:
         r"""'One.\nTwo.\n\nThree.\n' -> 'One.\nTwo.', 'Three.', by default."""
-        separator = reading.settings.document_separator
-        end = document_ends.of(text.opening, reading.file, reading.settings)
+        separator = reading.file.document_separator
+        end = document_ends.of(text.opening, reading.file)
         if end.layout and reading.is_first_part:
             reading.counts.layouts[end.layout] += 1
         may_be_marked = reading.settings.on_error == "skip"
@@ -53,7 +51,7 @@ class PlainText(TextFormat):
             is_inside = any(separator in chunk for chunk in document.chunks())
             if is_inside or not (splitter.has_cut or text.whole_file):
                 reading.counts.hint("unused separator", reading.path)
-        if not document_ends.is_open(reading.file, reading.settings):
+        if not document_ends.is_open(reading.file):
             is_cut_otherwise = reading.is_first_part and not separator
             if is_cut_otherwise and document_ends.uses_end_of_text(text.opening):
                 reading.counts.hint("separator", reading.path)
@@ -78,9 +76,9 @@ class _Splitter:
     def documents(self) -> Iterator[Document]:
         document_end, reading = self._end.in_text, self._reading
         held, blocks = "", self._text.blocks()
-        if reading.settings.document_separator:  # What is held must start a line.
+        if reading.file.document_separator:  # What is held must start a line.
             held, self._line = "\n", 0
-        is_open = document_ends.is_open(reading.file, reading.settings)
+        is_open = document_ends.is_open(reading.file)
         for block in itertools.chain(blocks, ["\n\n"]):  # A pattern may look past a last line.
             held += block
             if is_open and self._end.layout != document_ends.MARKED.layout:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from prep.records import example_parser, tfrecord
 from prep.sources import records, streams
 from prep.sources.formats.base import Items, StreamFormat
-from prep.sources.reading import Damage, Reading
+from prep.sources.read_state import Damage, Reading
 from prep.sources.records import Record
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from prep.sources import compression, records, streams
 from prep.sources.formats import html
 from prep.sources.formats.base import Items, StreamFormat
-from prep.sources.reading import Damage, Reading
+from prep.sources.read_state import Damage, Reading
 from prep.sources.records import Record
 
 _SIGNATURE = re.compile(rb"(\xef\xbb\xbf)?WARC/[01]\.\d+\r?\n")

@@ -8,7 +8,7 @@ from prep.sources.decoding import BYTE_ORDER_MARK, Text
 from prep.sources.files import File
 from prep.sources.formats.articles import Article
 from prep.sources.formats.base import Items, TextFormat
-from prep.sources.reading import Reading, ReadSettings
+from prep.sources.read_state import Reading
 from prep.sources.records import Record
 
 _START = re.compile(
@@ -31,7 +31,7 @@ class WikiExtractor(TextFormat):
         start = _START.match(opening.lstrip(f"{BYTE_ORDER_MARK} \t\r\n"))
         return bool(start and _TITLE.search(start["attributes"]))
 
-    def separator(self, opening: str, file: File, settings: ReadSettings) -> re.Pattern[bytes]:
+    def separator(self, opening: str, file: File) -> re.Pattern[bytes]:
         return _BEFORE_A_START
 
     def read(self, text: Text, reading: Reading) -> Items:

@@ -8,7 +8,7 @@ from prep.sources import records
 from prep.sources.decoding import BYTE_ORDER_MARK, Text
 from prep.sources.formats.articles import Article
 from prep.sources.formats.base import Items, TextFormat
-from prep.sources.reading import Reading
+from prep.sources.read_state import Reading
 from prep.sources.records import Record
 
 _HEADING = re.compile(r"(?P<opening>(?:= ){1,6})(?P<title>[^=].*?)(?P<closing>(?: =){1,6})")

@@ -11,7 +11,7 @@ from prep import storage
 from prep.sources import streams
 from prep.sources.files import Part
 from prep.sources.formats.base import Items, Member, SeekingFormat
-from prep.sources.reading import Damage, Reading
+from prep.sources.read_state import Damage, Reading
 from prep.storage.entry import Entry
 
 _READ_AHEAD_BYTES = 1 << 20

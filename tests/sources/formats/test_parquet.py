@@ -11,7 +11,7 @@ from prep.counts import Counts
 from prep.sources import reader
 from prep.sources.discovery import DiscoverySettings, discover
 from prep.sources.files import Part
-from prep.sources.reading import ReadSettings
+from prep.sources.read_state import ReadSettings
 from tests.support.files import parquet
 from tests.support.reading import stream_documents
 

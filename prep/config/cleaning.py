@@ -1,0 +1,42 @@
+"""The steps and matchers, in the order in which they act, and the options that they declare."""
+
+import dataclasses
+import pkgutil
+from typing import Any
+
+from prep.steps.base import Stage
+
+_STAGES = (
+    "prep.steps.where:Where",
+    "prep.steps.transform:Transform",
+    "prep.matchers.repeated_lines:RepeatedLines",
+    "prep.steps.min_words:MinWords",
+    "prep.steps.gopher:Quality",
+    "prep.steps.exclude:Exclude",
+    "prep.matchers.dedup:Dedup",
+)
+
+STAGES: tuple[type[Stage], ...] = tuple(map(pkgutil.resolve_name, _STAGES))
+OPTIONS = {
+    field.name: field for stage in STAGES for field in dataclasses.fields(stage) if field.metadata
+}
+SOURCE_OPTIONS = {name: field for name, field in OPTIONS.items() if field.metadata["per_source"]}
+
+
+def _base_class(name: str, fields: dict[str, Any]) -> Any:
+    declared = [(field_name, Any, field) for field_name, field in fields.items()]
+    return dataclasses.make_dataclass(name, declared, frozen=True, kw_only=True)
+
+
+# The bases of `Config` and `Source`. On a source, None means the job's value.
+JobOptions = _base_class(
+    "JobOptions",
+    {
+        name: dataclasses.field(default=field.default, metadata=field.metadata)
+        for name, field in OPTIONS.items()
+    },
+)
+SourceOptions = _base_class(  # `where` has its place among a source's positional fields.
+    "SourceOptions",
+    {name: dataclasses.field(default=None) for name in SOURCE_OPTIONS if name != "where"},
+)

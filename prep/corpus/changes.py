@@ -1,0 +1,61 @@
+"""What a step or a matcher does to a document, as a value that can be stored and applied later."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from prep.corpus.document import Document, from_chunks, into_chunks, with_lf
+
+Span = tuple[int, int]  # Its start and its end, in characters from the start of the document.
+
+
+class Change(NamedTuple):
+    """A drop, or an edit. A step gives None for a document that it leaves as it is.
+
+    Attributes:
+      reason: What the funnel says. With no `text`, `cuts` or `fields`, the document is dropped.
+      text: Its new text.
+      cuts: Stretches to take out of it, in order.
+      fields: Fields to add to it.
+      excerpt: What the trace shows of a dropped document; by default its start.
+      survivor: The serial of the document that it is a copy of.
+      matches: The names of the excluded inputs whose text it holds.
+    """
+
+    reason: str = ""
+    text: str | None = None
+    cuts: Sequence[Span] = ()
+    fields: Mapping[str, Any] | None = None
+    excerpt: str = ""
+    survivor: int | None = None
+    matches: Sequence[str] = ()
+
+    @property
+    def is_drop(self) -> bool:
+        return self.text is None and not self.cuts and self.fields is None
+
+
+def edited(document: Document, change: Change, spool_folder: str | None) -> Document:
+    """The document after an edit, trimmed unless it is code. Its text may be empty."""
+    if change.fields:
+        document = document._replace(fields={**(document.fields or {}), **change.fields})
+    if change.text is not None:
+        text = with_lf(change.text)
+        chunks = into_chunks(text if document.is_code else text.strip())
+        return from_chunks(document, chunks, spool_folder)
+    if change.cuts:
+        return from_chunks(document, _without(document, change.cuts), spool_folder)
+    return document
+
+
+def _without(document: Document, cuts: Sequence[Span]) -> Iterator[str]:
+    """No cut crosses the end of a chunk."""
+    offset, remaining = 0, list(reversed(cuts))
+    for chunk in document.chunks():
+        kept, position = [], 0
+        while remaining and remaining[-1][0] < offset + len(chunk):
+            start, end = remaining.pop()
+            kept.append(chunk[position : start - offset])
+            position = end - offset
+        offset += len(chunk)
+        text = "".join([*kept, chunk[position:]])
+        yield text if document.is_code else text.rstrip()

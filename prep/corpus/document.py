@@ -1,0 +1,201 @@
+"""A document: its identity, and its text.
+
+A document is handed on only once its end has been seen, so a step keeps or drops all of it. One of
+over a million characters is held in chunks, so that its size does not decide the memory needed.
+"""
+
+import dataclasses
+import itertools
+import re
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from prep.display import printable
+from prep.errors import PrepError
+
+if TYPE_CHECKING:
+    from prep.sources.files import File
+
+# Tokens never cross a chunk's end, so this size shapes the output.
+CHUNK_CHARACTERS = 1 << 20
+
+# Each character of these scripts counts as a word: Thai, Lao, Burmese, Khmer, kana and Han.
+UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+    "\U00020000-\U0003ffff]"
+)
+
+FIELD_END = "\x1e"  # Between the fields of an excluded item, which are read as one text.
+
+_SPOOL_MEMORY_BYTES = 8 << 20
+
+
+class DocumentId(NamedTuple):
+    """Where a document starts.
+
+    Attributes:
+      file: Its file's `name`.
+      member: Its path inside an archive; empty outside one.
+      unit: What `number` counts: line, row, record or batch.
+      number: Lines and rows count from 1, and the others from 0.
+      index: Its place among the documents that share `number`, such as those of a JSON array.
+      first_byte: Where the counting of lines began. In a text file that several cores share, none
+        knows how many lines lie before its part.
+      name: The value of its `id_field`, if there is one.
+    """
+
+    file: str
+    member: str
+    unit: str
+    number: int
+    index: int = 0  # type: ignore[assignment]  # Hides `tuple.index`, which nothing needs.
+    first_byte: int = 0
+    name: str = ""
+
+    def place(self, lines_before: int | None) -> str:
+        """'a.tar/b.jsonl, line 12 (its name)'. Give the lines before `first_byte`, if known."""
+        place = f"{self.file}/{self.member}" if self.member else self.file
+        place += f", {self.unit} {self.number + (lines_before or 0)}"
+        if lines_before is None:
+            place += f" from byte {self.first_byte}"
+        if self.index:
+            place += f", item {self.index + 1}"
+        return printable(f"{place} ({self.name})" if self.name else place)
+
+
+class Document(NamedTuple):
+    """A document.
+
+    Attributes:
+      id: Where it starts.
+      file: What holds it.
+      text: Its text, or the first chunk of that.
+      rest: Any further chunks. They can be read more than once.
+      language: The value of its `language_field`, if there is one.
+      judged: The values of the fields that `where` names; None in plain text.
+      serial: Its number in the build, which curation gives it.
+      is_code: Whether its white space has meaning, as in a source file.
+      digest: Of its text as it was read, before any edit. It decides its split.
+      fields: Its record's other fields, if the job keeps them, and those that steps add.
+    """
+
+    id: DocumentId
+    file: "File"
+    text: str
+    rest: Iterable[str] = ()
+    language: str | None = None
+    judged: Mapping[str, Any] | None = None
+    serial: int = 0
+    is_code: bool = False
+    digest: bytes = b""
+    fields: Mapping[str, Any] | None = None
+
+    @property
+    def group(self) -> str:
+        """What reports and `temperature` count it under."""
+        return self.language or self.file.group
+
+    def chunks(self) -> Iterable[str]:
+        return itertools.chain([self.text], self.rest) if self.rest else (self.text,)
+
+    def size(self) -> int:
+        """Its UTF-8 bytes."""
+        return sum(len(chunk if chunk.isascii() else chunk.encode()) for chunk in self.chunks())
+
+    def cleaned(self, clean: Callable[[str], str]) -> "Document":
+        """The document without white space at its start, and with `clean` applied to each chunk.
+
+        Chunks that come out empty are dropped.
+        """
+        text = clean(self.text.lstrip())
+        if not self.rest:
+            return Document(self.id, self.file, text, *self[3:])
+
+        rest = _CleanedChunks(self.rest, clean)
+        if not text:  # The next chunk takes the place of the first.
+            text = next(iter(rest), "")
+            rest = _CleanedChunks(self.rest, clean, skip=1)
+        return self._replace(text=text, rest=rest)
+
+
+class BadDocument(Exception):
+    """A step cannot go on. Whoever runs it puts the document's place before the error's message."""
+
+    def __init__(self, document: Document, error: PrepError) -> None:
+        super().__init__(str(error))
+        self.document, self.error = document, error
+
+
+@dataclasses.dataclass(frozen=True)
+class _CleanedChunks:
+    """Cleans chunks each time that they are read, so that they need not be stored twice."""
+
+    chunks: Iterable[str]
+    clean: Callable[[str], str]
+    skip: int = 0
+
+    def __iter__(self) -> Iterator[str]:
+        return itertools.islice(filter(None, map(self.clean, self.chunks)), self.skip, None)
+
+
+class Spool:
+    """Chunks that wait for the end of their document, on disk if they are many.
+
+    Args:
+      folder: Where its nameless file goes; None for the temporary folder.
+    """
+
+    def __init__(self, folder: str | None) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_SPOOL_MEMORY_BYTES, dir=folder)  # noqa: SIM115
+        self._boundaries = [0]
+        weakref.finalize(self, self._file.close)
+
+    def append(self, chunk: str) -> None:
+        start = self._file.seek(self._boundaries[-1])
+        self._boundaries.append(start + self._file.write(chunk.encode(errors="surrogatepass")))
+
+    def __iter__(self) -> Iterator[str]:
+        for start, end in itertools.pairwise(self._boundaries):
+            self._file.seek(start)
+            yield self._file.read(end - start).decode(errors="surrogatepass")
+
+
+def with_lf(text: str) -> str:
+    """The text with LF for each CRLF and CR."""
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def from_chunks(document: Document, chunks: Iterable[str], folder: str | None) -> Document:
+    """The document with other text, trimmed unless it is code. A long one waits in `folder`."""
+    first, spool = "", None
+    for chunk in chunks:
+        if not first:
+            first = chunk if document.is_code and not chunk.isspace() else chunk.strip()
+        else:
+            spool = spool or Spool(folder)
+            spool.append(chunk)
+    return document._replace(text=first, rest=spool or ())
+
+
+def chunk_end(text: str, start: int = 0) -> int:
+    """Where a chunk that starts at `start` ends: before white space, if its second half has any."""
+    middle, limit = start + CHUNK_CHARACTERS // 2, start + CHUNK_CHARACTERS
+    space = max(text.rfind(" ", middle, limit), text.rfind("\n", middle, limit))
+    if space < 0:
+        return limit
+    size = len(text[start:space].rstrip())
+    return start + size if size else limit
+
+
+def into_chunks(text: str) -> list[str]:
+    """At least one chunk. Joined, they are `text`."""
+    chunks = []
+    start = 0
+    while len(text) - start > CHUNK_CHARACTERS:
+        end = chunk_end(text, start)
+        chunks.append(text[start:end])
+        start = end
+    chunks.append(text[start:])
+    return chunks

@@ -1,0 +1,34 @@
+"""The 64-bit hashes of curation. They shape the output."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from prep.corpus.tables import Integers
+
+_HASH_BYTES = 8
+# Of SplitMix64 (Steele et al. 2014).
+_STEP = 0x9E3779B97F4A7C15
+_ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
+
+
+def mixed(values: Integers | Sequence[int]) -> Integers:
+    """A fixed permutation of the integers, under which any pattern looks random."""
+    mixing = np.asarray(values, np.uint64) + np.uint64(_STEP)
+    for shift, factor in _ROUNDS:
+        mixing ^= mixing >> np.uint64(shift)
+        mixing *= np.uint64(factor)
+    return mixing
+
+
+def of_text(chunks: Iterable[str]) -> int:
+    digest = hashlib.sha256()
+    for chunk in chunks:
+        digest.update(chunk.encode())
+    return int.from_bytes(digest.digest()[:_HASH_BYTES])
+
+
+def of_lines(lines: Iterable[str]) -> Integers:
+    digests = (hashlib.blake2b(line.encode(), digest_size=_HASH_BYTES).digest() for line in lines)
+    return np.frombuffer(b"".join(digests), "<u8")

@@ -1,0 +1,186 @@
+"""The stored corpus: documents in packs, and the changes of later steps in layers beside them.
+
+A pack holds what one task read: the documents of some parts of files. It knows nothing of where a
+file lies, what reports call it, or what other files there are, so any later build can use it.
+"""
+
+import io
+import json
+import pickle
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
+
+from prep.corpus import blocks
+from prep.corpus.blocks import BlockFile
+from prep.corpus.changes import Change
+from prep.corpus.document import Document, DocumentId, Spool
+from prep.corpus.funnel import Funnel
+
+if TYPE_CHECKING:
+    from prep.sources.files import File
+
+_PACK_COLUMNS = ("text", "origin", "digest", "fields")
+_LAYER_COLUMNS = ("change",)
+_BLOCK_BYTES = 1 << 20
+_BLOCK_ROWS = 8192
+_VALUE_MODULES = ("datetime", "decimal")  # Of all that a field can hold beside built-in types.
+
+_encode, _decode = msgspec.json.Encoder().encode, msgspec.json.Decoder().decode
+
+
+class _Unpickler(pickle.Unpickler):
+    """Makes plain values and nothing else, so that a file in a shared cache can run no code."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = (
+            super().find_class(module, name)
+            if module in _VALUE_MODULES and "." not in name
+            else None
+        )
+        if not isinstance(found, type):
+            raise pickle.UnpicklingError(f"{module}.{name} is not a plain value")
+        return found
+
+
+def _load(data: bytes) -> Any:
+    return _Unpickler(io.BytesIO(data)).load()
+
+
+class _Rows:
+    """Gathers rows into blocks."""
+
+    def __init__(self, file: IO[bytes], names: Sequence[str]) -> None:
+        self._writer, self._names = blocks.Writer(file), names
+        self._held: list[Sequence[bytes]] = []
+        self._held_bytes = 0
+
+    @property
+    def count(self) -> int:
+        return self._writer.rows + len(self._held)
+
+    def add(self, *cells: bytes) -> None:
+        self._held.append(cells)
+        self._held_bytes += len(cells[0]) + len(cells[-1])
+        if self._held_bytes >= _BLOCK_BYTES or len(self._held) == _BLOCK_ROWS:
+            self._flush()
+
+    def finish(self, path: str, notes: Any = None) -> BlockFile:
+        self._flush()
+        return self._writer.finish(path, notes)
+
+    def _flush(self) -> None:
+        if self._held:
+            self._writer.add(dict(zip(self._names, zip(*self._held, strict=True), strict=True)))
+        self._held, self._held_bytes = [], 0
+
+
+class PackWriter:
+    """Takes one part after another."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._rows = _Rows(file, _PACK_COLUMNS)
+        self._parts: list[tuple[int, int, dict[str, Any]]] = []
+
+    def add_part(self, documents: Iterable[Document], funnel: Funnel) -> None:
+        """Each document's serial is its place in the part. The funnel is whole once they end."""
+        first_row = self._rows.count
+        for document in documents:
+            fields = pickle.dumps(document.fields) if document.fields else b""
+            self._rows.add(document.text.encode(), _origin(document), document.digest, fields)
+            for chunk in document.rest:
+                self._rows.add(chunk.encode(), b"", b"", b"")
+        self._parts.append((first_row, self._rows.count, funnel.to_dict()))
+
+    def finish(self, path: str) -> BlockFile:
+        return self._rows.finish(path, self._parts)
+
+
+def _origin(document: Document) -> bytes:
+    """Only a member of an archive can have another split than its file."""
+    place = (document.file.split, document.file.held_out_splits) if document.id.member else None
+    origin = document.serial, document.id[1:], document.language, document.is_code, place
+    try:
+        return _encode(origin)
+    except UnicodeEncodeError:  # A member's name need not be valid Unicode.
+        return b" " + json.dumps(origin).encode()
+
+
+class PackReader:
+    """Reads parts in any order. A long document waits in `spool_folder`."""
+
+    def __init__(self, pack: BlockFile, spool_folder: str | None, with_fields: bool) -> None:
+        self._reader = blocks.Reader(pack)
+        self._spool_folder, self._with_fields = spool_folder, with_fields
+
+    def funnel(self, number: int, file: "File") -> Funnel:
+        """What was counted as this part was read."""
+        return Funnel.from_dict(self._reader.notes[number][2]).named(file.name, file.group)
+
+    def documents(self, number: int, file: "File", first_serial: int) -> Iterator[Document]:
+        first_row, end_row, _ = self._reader.notes[number]
+        document, spool = None, None
+        for text, origin, digest, fields in self._reader.rows(first_row, end_row):
+            if not origin:  # A further chunk.
+                spool = spool or Spool(self._spool_folder)
+                spool.append(text.decode())
+                continue
+            if document:
+                yield document._replace(rest=spool) if spool else document
+            parse = json.loads if origin.startswith(b" ") else _decode
+            serial, where, language, is_code, place = parse(origin)
+            document, spool = (
+                Document(
+                    DocumentId(file.name, *where),
+                    file._replace(split=place[0], held_out_splits=tuple(place[1]))
+                    if place
+                    else file,
+                    text.decode(),
+                    (),
+                    language,
+                    None,
+                    first_serial + serial,
+                    is_code,
+                    digest,
+                    _load(fields) if fields and self._with_fields else None,
+                ),
+                None,
+            )
+        if document:
+            yield document._replace(rest=spool) if spool else document
+
+
+class Recorded(NamedTuple):
+    """A change that a step made to the document of this serial."""
+
+    serial: int
+    step: str
+    change: Change
+
+
+class LayerWriter:
+    """Takes changes in the order of their serials."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._rows = _Rows(file, _LAYER_COLUMNS)
+
+    def add(self, recorded: Recorded) -> None:
+        self._rows.add(pickle.dumps((recorded.serial, recorded.step, *recorded.change)))
+
+    def finish(self, path: str) -> BlockFile:
+        return self._rows.finish(path)
+
+
+class LayerReader:
+    def __init__(self, layer: BlockFile) -> None:
+        self._rows = (_load(change) for (change,) in blocks.Reader(layer).rows())
+        self._next = next(self._rows, None)
+
+    def up_to(self, serial: int) -> dict[tuple[str, int], Change]:
+        """By step and serial, the changes to documents up to this one, since the last call."""
+        found = {}
+        while self._next and self._next[0] <= serial:
+            found[self._next[1], self._next[0]] = Change(*self._next[2:])
+            self._next = next(self._rows, None)
+        return found

@@ -1,0 +1,96 @@
+"""Brings the files that tasks write to the dataset's writer, and lists them in its manifest."""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+
+from prep import storage
+from prep.dataset.manifest import Manifest
+from prep.dataset.writer import DatasetWriter
+from prep.errors import DataError
+from prep.records import names
+from prep.records.shard import Shard
+from prep.runners.task import Result
+from prep.runners.workspace import Workspace
+from prep.storage import scratch
+
+
+class Delivery:
+    """Takes the results of tasks that list their files under "written".
+
+    Args:
+      shard_names: Of each split.
+      workspace: Runs those tasks.
+      writer: It has begun.
+
+    Attributes:
+      folder: Where the tasks are to write. Beam's workers can write straight to the destination.
+    """
+
+    def __init__(
+        self, shard_names: Mapping[str, Sequence[str]], workspace: Workspace, writer: DatasetWriter
+    ) -> None:
+        self.folder = writer.staging if storage.is_remote(workspace.folder) else workspace.folder
+        self._shard_names, self._workspace, self._writer = shard_names, workspace, writer
+        all_names = list(itertools.chain.from_iterable(shard_names.values()))
+        self._other_names = [other for name in all_names for other in names.beside(name)]
+        self._files: dict[str, Shard] = {}
+        self._delivered: set[Shard] = set()
+        writer.reserve([*all_names, *self._other_names])
+
+    def is_intact(self, result: Result) -> bool:
+        """Whether the files of an earlier run's task are still there."""
+        return all(map(self._holds, _written(result)))
+
+    def add(self, result: Result) -> None:
+        for file in _written(result):
+            self._files[file.name] = file
+            if self.folder == self._workspace.folder and file not in self._delivered:
+                self._writer.add(file, functools.partial(_deliver, f"{self.folder}/{file.name}"))
+
+    @property
+    def splits(self) -> dict[str, list[Shard]]:
+        return {
+            split: [self._files[name] for name in found]
+            for split, found in self._shard_names.items()
+        }
+
+    def with_side_files(self, manifest: Manifest, files: Mapping[str, bytes]) -> Manifest:
+        """The manifest with the shards' traces and indexes, and with these files too."""
+        others = [self._files[name] for name in self._other_names]
+        others += itertools.starmap(Shard.of, files.items())
+        return dataclasses.replace(
+            manifest,
+            traces=[file for file in others if names.is_trace(file.name)],
+            extras=[file for file in others if names.is_extra(file.name)],
+        )
+
+    def _holds(self, file: Shard) -> bool:
+        if self._writer.holds(file):
+            self._delivered.add(file)
+            return True
+        return self.folder == self._workspace.folder and self._workspace.holds(
+            file.name, file.crc32c
+        )
+
+
+def require_balance(faults: Iterable[str], workspace: Workspace) -> None:
+    """On any fault in the accounts, it removes the work, of which some must be wrong."""
+    if found := "; ".join(faults):
+        storage.remove_tree(workspace.folder)
+        raise DataError(
+            f"The accounts do not balance: {found}. No dataset was written. Run the same command "
+            "again; if this comes back, it is a fault in pretrain-prep."
+        )
+
+
+def _written(result: Result) -> list[Shard]:
+    return [Shard(**file) for file in result["written"]]
+
+
+def _deliver(scratch_path: str, path: str) -> None:
+    try:
+        storage.move(scratch_path, path)
+    except FileNotFoundError:
+        raise scratch.damaged(scratch_path) from None

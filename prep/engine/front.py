@@ -1,0 +1,191 @@
+"""The front half of a build, from files to documents: read, run the steps, store, and match."""
+
+import dataclasses
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from prep import display, storage
+from prep.config import Config
+from prep.config.settings import settings_for, sources_of
+from prep.corpus.funnel import Funnel
+from prep.counts import Counts
+from prep.curation import benchmarks, report
+from prep.curation.curator import Curator
+from prep.curation.passes import curated
+from prep.curation.reading import CorpusUnit
+from prep.curation.storing import Store
+from prep.display import listed
+from prep.engine import cache, first_look
+from prep.errors import DataError
+from prep.runners.passes import Passes
+from prep.runners.workspace import Workspace
+from prep.selection import mixing
+from prep.selection.splits import Selector
+from prep.sources import units
+from prep.sources.discovery import Corpus, names_of_shares, no_configs
+from prep.sources.files import File
+from prep.sources.layouts.resolver import HUB_DATASET
+from prep.tokenizers.base import Tokenizer
+
+_MAX_REPORTED_GROUPS = 1000  # More files than this are not worth a line each in the manifest.
+_ARROW_BYTES = 40 << 20  # What a worker that reads or writes the store adds.
+
+log = logging.getLogger("prep")
+
+
+class Plan(NamedTuple):
+    """What is to be built.
+
+    Attributes:
+      config: The options.
+      curator: The stages that they switch on.
+      corpus: The inputs.
+      contents: A digest of each of their files.
+      excluded: The inputs of `exclude`.
+      excluded_key: A digest of all of those.
+    """
+
+    config: Config
+    curator: Curator
+    corpus: Corpus
+    contents: Sequence[int]
+    excluded: Corpus | None
+    excluded_key: str
+
+
+class Curated(NamedTuple):
+    """All that the back half needs to read the documents, and what was counted beside them."""
+
+    selector: Selector
+    units: Sequence[CorpusUnit]
+    counts: Counts
+
+
+def shares_of(config: Config) -> dict[str, float]:
+    """By name, adding up to 1. The inputs that have none share the rest, under ''."""
+    sources = sources_of(config)
+    shares: dict[str, float] = {}
+    for source, name in names_of_shares(sources).items():
+        shares[name] = shares.get(name, 0) + (source.share or 0)
+    if shares and any(not source.share and source.split in (None, "train") for source in sources):
+        shares[""] = 1 - sum(shares.values())
+    return {name: share / sum(shares.values()) for name, share in sorted(shares.items())}
+
+
+def needs_store(config: Config, curator: Curator) -> bool:
+    """False where one read takes each document from its file to its tokens."""
+    is_read_again = not config.tokenizer or config.temperature != 1 or config.max_tokens
+    has_later_stages = curator.kinds != curator.leading_kinds
+    return bool(is_read_again or shares_of(config) or has_later_stages or config.cache_dir)
+
+
+def worker_bytes(config: Config, curator: Curator) -> int:
+    """What the front half adds to each worker."""
+    return curator.memory_bytes + (_ARROW_BYTES if needs_store(config, curator) else 0)
+
+
+def passes_in(workspace: Workspace) -> Passes:
+    return Passes(workspace, None if storage.is_remote(workspace.folder) else workspace.folder)
+
+
+def curate(
+    plan: Plan, workspace: Workspace, tokenizer: Tokenizer | None, is_stored: bool
+) -> Curated:
+    """Runs all that comes before the choice of a vocabulary or a sample.
+
+    Args:
+      plan: What to build.
+      workspace: The build's own.
+      tokenizer: To check early for <unk>; None if there is none yet.
+      is_stored: If False, no document is read yet, and the units are read by whoever takes them.
+    """
+    config, passes = plan.config, passes_in(workspace)
+    mixing.require_languages(config, plan.corpus.files)
+    cache_folder = cache.folder_of(config)
+    shared = Passes(workspace.shared(cache_folder), passes.local_folder) if cache_folder else passes
+    read = dataclasses.replace(plan.curator.read, spool_folder=passes.local_folder)
+    curator, counts = dataclasses.replace(plan.curator, read=read), Counts()
+    if plan.excluded:
+        curator = benchmarks.with_excluded_runs(
+            curator, plan.excluded, plan.excluded_key, shared, counts
+        )
+    selector = settings_for(
+        Selector, config, curator=curator, group_weights={}, share_weights={}, sample=None
+    )
+
+    planned = units.plan(plan.corpus.files)
+    store = Store(curator, plan.contents, shared.workspace) if is_stored else None
+    unread = [CorpusUnit(unit) for unit in planned if not store or store.lacks(unit)]
+    is_fair_sample = len(unread) == len(planned) and first_look.can_foresee(curator)
+    first_look.check(selector, unread, tokenizer if is_fair_sample else None, config.max_unknown)
+    found: Sequence[CorpusUnit] = unread
+    if store:
+        found = store.stored(planned)
+        if tokenizer and not is_fair_sample:
+            first_look.check(selector, found, tokenizer, config.max_unknown)
+        found = curated(curator, found, shared)
+    if cache_folder:
+        size = sum(entry.size for entry in storage.listing(cache_folder))
+        log.info("The cache in %s takes %s.", display.printable(cache_folder), display.size(size))
+
+    selector = mixing.balanced(selector, settings_for(mixing.MixSettings, config), found, passes)
+    counts += plan.corpus.counts
+    return Curated(selector, found, counts)
+
+
+def reports_groups(plan: Plan) -> bool:
+    """Whether the manifest gets the figures of each language or source."""
+    groups = set()
+    for file in () if plan.config.language_field else plan.corpus.files:
+        if file.entry.size:
+            groups.add(file.group)
+        if len(groups) > _MAX_REPORTED_GROUPS:
+            return False
+    return bool(plan.config.language_field) or len(groups) > 1
+
+
+def step_names(selector: Selector) -> list[str]:
+    """The rows of the funnel."""
+    names = [kind.name() for kind in selector.curator.kinds]
+    return [*names, selector.sample.step] if selector.sample else names
+
+
+def reported(funnel: Funnel, selector: Selector, by_group: bool) -> Counts:
+    """What the manifest gets of a unit's funnel, once that is seen to balance."""
+    counts = funnel.counts
+    if not step_names(selector):  # So that a cache does not show.
+        return dataclasses.replace(counts, documents_in=Counter(), bytes_in=0)
+    if fault := funnel.imbalance():
+        raise DataError(
+            f"The accounts do not balance: {fault}. No dataset was written. This is a fault in "
+            "pretrain-prep."
+        )
+    return counts if by_group else counts.with_one_funnel()
+
+
+def _is_meant_for_training(file: File) -> bool:
+    return file.split == "train" and not (file.chosen and file.chosen.hub_split)
+
+
+def check_what_was_read(plan: Plan, counts: Counts) -> None:
+    """Raises if an input changed meanwhile, or if nothing is left to train on."""
+    corpus = plan.corpus
+    for file in corpus.files:
+        if not storage.is_remote(file.entry.path):  # Tasks check only what they read, and when.
+            storage.require_unchanged(file.entry)
+    if corpus.awaits_configs and not counts.layouts[HUB_DATASET]:
+        raise no_configs("these archives")
+    report.require_some_kept(counts)
+    if not counts.records:
+        paths = listed((file.entry.path for file in corpus.files), 3)
+        losses = (counts.dropped + counts.passed_over).items()
+        reasons = "; ".join(f"{count:,} x {reason}" for reason, count in losses)
+        detail = f" ({reasons})" if reasons else ""
+        raise DataError(f"{paths}: no text was found{detail}. Check it, and --text_field.")
+    if "train" not in counts.records and any(map(_is_meant_for_training, corpus.files)):
+        raise DataError(
+            "No document is left for training: all were held out, sampled out or dropped. Pass "
+            "--test_fraction 0, or --documents line if each line is a document."
+        )

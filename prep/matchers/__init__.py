@@ -1,0 +1,1 @@
+"""The matchers: each compares all documents. `prep/cleaning.py` lists them."""

@@ -1,0 +1,51 @@
+"""`max_line_repeats`: finds the lines that many documents have, and takes them out.
+
+Lines are compared without the white space around them, and blank ones are left alone. Only the
+sources that have the option count, and each is held to its own limit.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
+
+from prep.corpus.batches import Batch
+from prep.corpus.changes import Change
+from prep.matchers.base import Matcher, Removals
+from prep.options import values
+from prep.options.declaration import stage_option
+
+if TYPE_CHECKING:
+    from prep.corpus.tables import Table, Writer
+    from prep.runners.passes import Passes
+
+SIZE_BITS = 22  # A span is one cell: its start, and then its size, which a chunk bounds.
+
+
+@dataclasses.dataclass(frozen=True)
+class RepeatedLines(Matcher):
+    """With `dedup`, exact copies of a document count as one."""
+
+    max_line_repeats: int | None = stage_option(
+        None, values.integer(1), "Remove a line that occurs in more documents than this"
+    )
+    dedup: str = "none"
+
+    def keys(self, batch: Batch, writer: "Writer") -> None:
+        from prep.matchers import line_counts
+
+        line_counts.add_rows(batch, self.dedup != "none", writer)
+
+    @classmethod
+    def decide(cls, matchers: Sequence[Self], keys: "Table", passes: "Passes") -> Removals:
+        from prep.matchers import line_counts
+
+        least = min(matcher.max_line_repeats or 0 for matcher in matchers)
+        return Removals(
+            passes.over_keys("repeats", "Counting lines", line_counts.repeated, keys, least)
+        )
+
+    def change(self, rows: list[list[int]]) -> Change | None:
+        limit = self.max_line_repeats or 0
+        spans = (divmod(span, 1 << SIZE_BITS) for span, documents in rows if documents > limit)
+        cuts = [(start, start + size) for start, size in spans]
+        return Change("a line was taken out", cuts=cuts) if cuts else None

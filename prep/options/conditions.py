@@ -1,0 +1,95 @@
+"""The option `where`. Python's parser reads it into a small tree, and nothing is evaluated."""
+
+import ast
+import functools
+from typing import Any, NamedTuple
+
+from prep.options import values
+
+_FORM = (
+    "comparisons such as score >= 0.5 or lang in [en, 'pt-BR'], joined by and, or and not. Each "
+    "has a field on the left, then ==, !=, <, <=, >, >=, in or not in. "
+    "Quote a value that is no plain word"
+)
+_MAX_CHARACTERS = 100_000
+_OPERATORS = {ast.Eq: "==", ast.NotEq: "==", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+_WORDS = {"true": True, "false": False, "null": None}
+
+
+class Comparison(NamedTuple):
+    field: str
+    operator: str  # ==, <, <=, > or >=
+    value: str | float | None
+
+
+class Combination(NamedTuple):
+    operator: str  # and, or, not
+    parts: "tuple[Condition, ...]"
+
+
+Condition = Comparison | Combination
+
+
+def joined(value: Any) -> str:
+    """The option's parser: ['a > 1', 'b == x'] -> '(a > 1) and (b == x)'."""
+    parts = [part.strip() for part in values.several(values.text)(value)]
+    for part in parts or [""]:
+        parse(part)
+    return parts[0] if len(parts) == 1 else " and ".join(f"({part})" for part in parts)
+
+
+@functools.lru_cache
+def parse(text: str) -> Condition:
+    """Raises a `ValueError` that says what it must be."""
+    if len(text) > _MAX_CHARACTERS:
+        raise ValueError(f"at most {_MAX_CHARACTERS:,} characters long")
+    try:
+        return _condition(ast.parse(f"({text})", mode="eval").body)
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        raise ValueError(_FORM) from None
+
+
+def fields_of(condition: Condition) -> list[str]:
+    if isinstance(condition, Comparison):
+        return [condition.field]
+    return list(dict.fromkeys(field for part in condition.parts for field in fields_of(part)))
+
+
+def _condition(node: ast.expr) -> Condition:
+    match node:
+        case ast.BoolOp(operator, parts):
+            name = "and" if isinstance(operator, ast.And) else "or"
+            return Combination(name, tuple(map(_condition, parts)))
+        case ast.UnaryOp(ast.Not(), part):
+            return Combination("not", (_condition(part),))
+        case ast.Compare(
+            left, [ast.In() | ast.NotIn() as operator], [ast.List() | ast.Tuple() as right]
+        ):
+            choices = tuple(Comparison(_name(left), "==", _value(item)) for item in right.elts)
+            return Combination("or" if isinstance(operator, ast.In) else "not", choices)
+        case ast.Compare(left, [operator], [right]) if type(operator) in _OPERATORS:
+            comparison = Comparison(_name(left), _OPERATORS[type(operator)], _value(right))
+            if comparison.value is None and comparison.operator != "==":
+                raise ValueError
+            is_negated = isinstance(operator, ast.NotEq)
+            return Combination("not", (comparison,)) if is_negated else comparison
+    raise ValueError
+
+
+def _name(node: ast.expr) -> str:
+    """A word, dotted words, or anything in quotes."""
+    match node:
+        case ast.Name(name) | ast.Constant(str(name)):
+            return name
+        case ast.Attribute(owner, name):
+            return f"{_name(owner)}.{name}"
+    raise ValueError
+
+
+def _value(node: ast.expr) -> str | float | None:
+    if isinstance(node, ast.Name):
+        return _WORDS.get(node.id.lower(), node.id)
+    value = ast.literal_eval(node)
+    if not isinstance(value, str | int | float | None):
+        raise ValueError
+    return value

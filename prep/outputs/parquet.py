@@ -1,0 +1,128 @@
+"""Parquet, for rows and for documents."""
+
+import bisect
+import contextlib
+import functools
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from prep.outputs import columns as document_columns
+from prep.outputs.base import (
+    AddRows,
+    Batch,
+    Checksummed,
+    Output,
+    ShardReader,
+    Written,
+    checksummed,
+    joined,
+)
+from prep.outputs.columns import Columns, Type
+from prep.records import formats, parquet
+from prep.records.formats import RecordFormat
+from prep.records.parquet import pa, pq
+from prep.records.shard import damaged
+
+# Reading one record decodes its whole row group.
+_ROW_GROUP_TOKENS = 1 << 15
+_ROW_GROUP_BYTES = 8 << 20  # Of documents.
+_MAX_HELD = 256  # Tables. A small split gets a few rows from each batch.
+_KEPT_FOOTERS = 16
+
+
+def _part(batch: Batch, start: int, end: int) -> Batch:
+    return {name: column[start:end] for name, column in batch.items()}
+
+
+@functools.lru_cache(maxsize=_KEPT_FOOTERS)
+def _footer(reader: "_Reader") -> tuple[Any, list[int]]:
+    """Its metadata, and the first record of each row group, and then the number of all."""
+    with reader._opened() as file:
+        metadata = parquet.footer(file)
+    sizes = (metadata.row_group(number).num_rows for number in range(metadata.num_row_groups))
+    return metadata, list(itertools.accumulate(sizes, initial=0))
+
+
+class _Reader(ShardReader):
+    def _groups(self, start: int, end: int | None) -> Iterator[Batch]:
+        try:
+            metadata, firsts = _footer(self)
+            end = firsts[-1] if end is None else end
+            with self._opened() as file:
+                first_group = bisect.bisect_right(firsts, start) - 1
+                for number in range(first_group, bisect.bisect_left(firsts, end)):
+                    group = parquet.row_group(file, metadata, number, self._features)
+                    yield _part(group, max(start - firsts[number], 0), end - firsts[number])
+        except parquet.FAULTS as error:
+            raise damaged(f"{self._path} cannot be read ({error})") from None
+
+    def batches(self, batch_size: int, skipped: int) -> Iterator[Batch]:
+        for group in self._groups(skipped, None):
+            records = len(next(iter(group.values())))
+            for start in range(0, records, batch_size):
+                yield _part(group, start, start + batch_size)
+
+    def fetch(self, start: int, end: int) -> list[Batch]:
+        return [joined(list(self._groups(start, end)))]  # A copy, which frees the row groups.
+
+    def decode(self, parts: list[Batch]) -> Batch:
+        return joined(parts)
+
+
+def _arrow_type(kind: Type) -> Any:
+    if isinstance(kind, list):
+        return pa.list_(_arrow_type(kind[0]))
+    if isinstance(kind, dict):
+        return pa.struct({name: _arrow_type(inner) for name, inner in kind.items()})
+    return pa.timestamp("us", "UTC") if kind.endswith("UTC]") else pa.type_for_alias(kind)
+
+
+def document_table(rows: list[dict[str, Any]], columns: Columns) -> Any:
+    return pa.table(
+        {
+            name: pa.array(
+                document_columns.values(rows, name, kind),
+                _arrow_type(document_columns.stored_type(kind)),
+            )
+            for name, kind in columns.items()
+        }
+    )
+
+
+class Parquet(Output):
+    reader = _Reader
+
+    def encode(self, columns: Mapping[str, Any], record_format: RecordFormat) -> Any:
+        return parquet.table(
+            formats.expanded(columns, record_format.features), record_format.features
+        )
+
+    def write(self, path: str, batches: Iterable[Any], record_format: RecordFormat) -> Written:
+        group_records = max(1, _ROW_GROUP_TOKENS // record_format.length)
+        with checksummed(path) as file:
+            parquet.write(file, batches, record_format.features, group_records)
+        return Written(file.size, file.crc32c)
+
+    @contextlib.contextmanager
+    def write_documents(self, file: Checksummed, columns: Columns) -> Iterator[AddRows]:
+        held: list[Any] = []
+
+        def flush() -> None:
+            if held:
+                writer.write_table(pa.concat_tables(held).combine_chunks())
+            held.clear()
+
+        def add(rows: list[dict[str, Any]]) -> None:
+            if rows:
+                held.append(document_table(rows, columns))
+            if sum(table.nbytes for table in held) >= _ROW_GROUP_BYTES or len(held) > _MAX_HELD:
+                flush()
+
+        schema = document_table([], columns).schema
+        with pq.ParquetWriter(file, schema, compression="zstd", write_page_checksum=True) as writer:
+            yield add
+            flush()
+
+
+OUTPUT = Parquet()

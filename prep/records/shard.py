@@ -1,0 +1,37 @@
+"""A file of a dataset, as its manifest lists it, and the errors for one that is not so."""
+
+import dataclasses
+
+import google_crc32c
+
+from prep.errors import DataError
+
+
+def damaged(fault: str) -> DataError:
+    """The error for a dataset that is not as it was built."""
+    return DataError(
+        f"{fault}. Restore it from a copy, or build the dataset again with --overwrite."
+    )
+
+
+def replaced(path: str) -> DataError:
+    """The error for a reader whose dataset is no longer the one that it opened."""
+    return DataError(
+        f"{path} was replaced or damaged after it was opened, and its rows would be mixed with "
+        "other ones. Start the reader afresh, and build new datasets into new folders."
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Shard:
+    """A file of records: its name, its number of records, its bytes, and their checksum."""
+
+    name: str
+    records: int
+    size: int
+    crc32c: str
+
+    @staticmethod
+    def of(name: str, data: bytes) -> "Shard":
+        """For a file that holds no records."""
+        return Shard(name, 0, len(data), f"{google_crc32c.value(data):08x}")

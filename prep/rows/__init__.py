@@ -1,0 +1,1 @@
+"""From documents to rows: normalise, tokenise, pack and mask."""

@@ -1,0 +1,183 @@
+"""Documents' tokens to the bodies of rows. No token is dropped.
+
+With room for 6 tokens, the documents `a b c d`, `e f g` and `h` become:
+
+    full       a b c d          |  e f g [SEP] h
+    document   a b c d          |  e f g        |  h
+    best_fit   a b c d [SEP] h  |  e f g
+"""
+
+import dataclasses
+import itertools
+import operator
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from prep.corpus.document import Document, DocumentId
+from prep.rows import best_fit
+from prep.rows.causal_lane import CausalLane
+from prep.rows.lanes import Lane, Row
+from prep.rows.tokenise import TokenBatch
+from prep.tokenizers.vocabulary import Vocabulary
+
+
+@dataclasses.dataclass(frozen=True)
+class PackSettings:
+    """The options of these names."""
+
+    packing: str
+    max_encoder_length: int
+
+
+class Packer:
+    """Packs each split apart, in memory that does not grow with a document's copies.
+
+    No row holds two copies of a document: they would give away each other's masked words.
+    """
+
+    def __init__(self, settings: PackSettings, vocabulary: Vocabulary) -> None:
+        capacity = vocabulary.row_layout(settings.max_encoder_length).capacity
+        packer = _PACKERS[settings.packing]
+        self._by_split: dict[str, _Apart] = defaultdict(lambda: packer(capacity, vocabulary))
+
+    def add(self, batch: TokenBatch) -> Iterator[tuple[str, Row]]:
+        """Yields the rows that these tokens complete, each with its split."""
+        data, id_bytes = batch.ids.tobytes(), batch.ids.itemsize
+        bounded = zip(batch.documents, itertools.pairwise(batch.offsets), strict=True)
+        with_tokens = [
+            (split, copies, document, data[start * id_bytes : end * id_bytes])
+            for (document, split, _, copies), (start, end) in bounded
+            if start < end
+        ]
+        for (split, copies), alike in itertools.groupby(with_tokens, operator.itemgetter(0, 1)):
+            _, _, documents, spans = zip(*alike, strict=True)
+            packer = self._by_split[split]
+            if batch.continues:
+                rows = packer.extend(spans[0], copies)
+            else:
+                rows = packer.add(spans, documents, copies)
+            yield from zip(itertools.repeat(split), rows)
+
+    def finish(self) -> Iterator[tuple[str, Row]]:
+        """Yields the rows that are still open."""
+        for split, packer in self._by_split.items():
+            yield from zip(itertools.repeat(split), packer.finish())
+
+
+def _lane(capacity: int, vocabulary: Vocabulary, leaves_tail: bool = False) -> Lane | CausalLane:
+    if vocabulary.is_causal:
+        return CausalLane(capacity, vocabulary, leaves_tail)
+    return Lane(capacity, vocabulary)
+
+
+class _Apart:
+    """`document`: each is cut into rows of its own, and those are repeated for its copies."""
+
+    def __init__(self, capacity: int, vocabulary: Vocabulary) -> None:
+        self._lane = _lane(capacity, vocabulary)
+        self._copies = 0  # Of the document in the lane.
+
+    def add(
+        self, spans: Sequence[bytes], documents: Sequence[Document], copies: int
+    ) -> Iterator[Row]:
+        """Yields the rows that new documents complete. Each has so many copies."""
+        for ids, document in zip(spans, documents, strict=True):
+            yield from self._end_document()
+            self._copies = copies
+            for row in self._lane.add([ids], [document.id]):
+                yield from itertools.repeat(row, copies)
+
+    def extend(self, ids: bytes, copies: int) -> Iterator[Row]:
+        """The same for a further chunk of the latest document."""
+        for row in self._lane.extend(ids):
+            yield from itertools.repeat(row, copies)
+
+    def finish(self) -> Iterator[Row]:
+        return self._end_document()
+
+    def _end_document(self) -> Iterator[Row]:
+        for row in self._lane.close():
+            yield from itertools.repeat(row, self._copies)
+
+
+class _BestFit(_Apart):
+    """`best_fit`: the same, but each document's last row goes to a pool."""
+
+    def __init__(self, capacity: int, vocabulary: Vocabulary) -> None:
+        super().__init__(capacity, vocabulary)
+        self._pool = best_fit.Pool(capacity, vocabulary)
+        self._is_causal = vocabulary.is_causal
+        self._rows_before = 0  # The document in the lane.
+
+    def finish(self) -> Iterator[Row]:
+        yield from self._end_document()
+        yield from self._pool.drain()
+
+    def _end_document(self) -> Iterator[Row]:
+        # In a causal row, what follows an EOS should be the start of a document.
+        opens_row = self._is_causal and self._lane.rows_completed > self._rows_before
+        for row in self._lane.close():
+            yield from self._pool.add(row, self._copies, opens_row)
+        self._rows_before = self._lane.rows_completed
+
+
+class _Repeat(NamedTuple):
+    """A document with copies still to be written. Its last one ended in the row of this number."""
+
+    ids: bytes
+    document: DocumentId
+    copies: int
+    row_number: int
+
+
+class _Full(_Apart):
+    """`full`: a document's next copy follows as soon as the row with its last one is complete.
+
+    So only the documents of the open row ever wait. One that comes in chunks cannot be held; if it
+    has copies, it is packed apart.
+    """
+
+    def __init__(self, capacity: int, vocabulary: Vocabulary) -> None:
+        super().__init__(capacity, vocabulary)
+        self._lane = _lane(capacity, vocabulary, leaves_tail=True)
+        self._shared = _lane(capacity, vocabulary, leaves_tail=True)
+        self._repeats: deque[_Repeat] = deque()
+
+    def add(
+        self, spans: Sequence[bytes], documents: Sequence[Document], copies: int
+    ) -> Iterator[Row]:
+        if copies == 1 and not self._repeats:  # As is usual. Then all can be cut at once.
+            yield from self._shared.add(spans, [document.id for document in documents])
+            return
+        for ids, document in zip(spans, documents, strict=True):
+            if copies > 1 and document.rest:
+                yield from super().add([ids], [document], copies)
+            else:
+                yield from self._due_repeats()
+                yield from self._write(ids, document.id, copies)
+
+    def extend(self, ids: bytes, copies: int) -> Iterator[Row]:
+        yield from super().extend(ids, copies) if copies > 1 else self._shared.extend(ids)
+
+    def finish(self) -> Iterator[Row]:
+        yield from super().finish()
+        while True:
+            yield from self._due_repeats()
+            yield from self._shared.close()
+            if not self._repeats:
+                return
+
+    def _due_repeats(self) -> Iterator[Row]:
+        while self._repeats and self._repeats[0].row_number < self._shared.rows_completed:
+            ids, document, copies, _ = self._repeats.popleft()
+            yield from self._write(ids, document, copies)
+
+    def _write(self, ids: bytes, document: DocumentId, copies: int) -> Iterator[Row]:
+        """Writes the first of these copies."""
+        yield from self._shared.add([ids], [document])
+        if copies > 1:
+            self._repeats.append(_Repeat(ids, document, copies - 1, self._shared.rows_completed))
+
+
+_PACKERS: dict[str, type[_Apart]] = {"document": _Apart, "best_fit": _BestFit, "full": _Full}

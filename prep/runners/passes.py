@@ -1,0 +1,134 @@
+"""The kinds of stage that leave a table: a task for each unit, for each range of keys, or for all.
+
+Each task is called with the stem of its files' paths, and returns its table and any notes. Under
+the note "files" are the checksums of any other files that it wrote.
+"""
+
+import functools
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol, TypeVar
+
+from prep.corpus import tables
+from prep.corpus.tables import Found, Run, Table
+from prep.runners.keys import key_of
+from prep.runners.task import Result, Task
+from prep.runners.workspace import Workspace
+
+_ROWS_PER_TASK = 4 << 20
+
+
+class Keyed(Protocol):
+    """A unit of work, with the key of all that its documents are made from."""
+
+    @property
+    def key(self) -> str: ...
+    @property
+    def size(self) -> int: ...
+
+
+Unit = TypeVar("Unit", bound=Keyed)
+
+
+class Passes:
+    """Runs passes in a workspace. The `repr` of their further arguments is part of their keys.
+
+    Attributes:
+      workspace: Runs the tasks.
+      local_folder: For temporary files; None for the system's.
+    """
+
+    def __init__(self, workspace: Workspace, local_folder: str | None) -> None:
+        self.workspace, self.local_folder = workspace, local_folder
+
+    def over_units(
+        self,
+        name: str,
+        title: str,
+        function: Callable[..., Found],
+        units: Sequence[Unit],
+        *arguments: Any,
+    ) -> tuple[Table, list[dict[str, Any]]]:
+        """Calls `function(stem, unit, *arguments)`. Returns one table, and each unit's notes."""
+        options = key_of(arguments)
+        tasks = [
+            self._task(name, [unit.key, options], function, (unit, *arguments), unit.size)
+            for unit in units
+        ]
+        return self._complete(name, title, tasks, "B")
+
+    def over_keys(
+        self, name: str, title: str, function: Callable[..., Found], table: Table, *arguments: Any
+    ) -> Table:
+        """Calls `function(stem, read, *arguments)`, where `read()` gives one range of hashes."""
+        rows, upstream = tables.row_count(table), key_of(tables.checksums(table), arguments)
+        parts = math.ceil(rows / _ROWS_PER_TASK)
+        tasks = []
+        for part in range(parts):
+            low, end = ((tables.MAX_KEY + 1) * bound // parts for bound in (part, part + 1))
+            read = functools.partial(tables.read, table, low, end - 1)
+            tasks.append(
+                self._task(name, [upstream, low, end], function, (read, *arguments), rows // parts)
+            )
+        return self._complete(name, title, tasks, " rows")[0]
+
+    def over_table(
+        self, name: str, title: str, function: Callable[..., Found], table: Table, *arguments: Any
+    ) -> Found:
+        """Calls `function(stem, table, *arguments)` once."""
+        task = self._task(
+            name, [tables.checksums(table), arguments], function, (table, *arguments), 1
+        )
+        found, (notes,) = self._complete(name, title, [task], " task")
+        return found, notes
+
+    def _task(
+        self,
+        name: str,
+        made_from: object,
+        function: Callable[..., Found],
+        arguments: tuple[Any, ...],
+        size: int,
+    ) -> Task:
+        keyed = f"{name}-{key_of(made_from)}"
+        stem = f"{self.workspace.folder}/{keyed}"
+        return self.workspace.task(keyed, _run, function, stem, *arguments, size=size)
+
+    def _complete(
+        self, name: str, title: str, tasks: Sequence[Task], unit: str
+    ) -> tuple[Table, list[dict[str, Any]]]:
+        distinct = {task.marker_path: task for task in tasks}.values()
+        longest_first = sorted(distinct, key=lambda task: -task.size)
+        results = {
+            task.marker_path: result
+            for task, result in self.workspace.complete(title, longest_first, unit=unit)
+        }
+        runs = sorted(self._runs(results), key=lambda run: (run.first_key, run.checksum))
+        notes = [results[task.marker_path]["notes"] for task in tasks]
+        if len(runs) <= tables.MAX_RUNS:
+            return tuple(runs), notes
+        merges = [
+            self._task(
+                f"{name}-merge", tables.checksums(group), _merge, (group,), tables.row_count(group)
+            )
+            for group in tables.merge_groups(runs, tables.MAX_RUNS)
+        ]
+        return self._complete(name, "Merging", merges, " rows")[0], notes
+
+    def _runs(self, results: dict[str, Result]) -> Iterator[Run]:
+        for result in results.values():
+            yield from (
+                Run(f"{self.workspace.folder}/{path}", *others) for path, *others in result["table"]
+            )
+
+
+def _run(function: Callable[..., Found], stem: str, *arguments: Any) -> Result:
+    table, notes = function(stem, *arguments)
+    runs = [run._replace(path=os.path.basename(run.path)) for run in table]
+    files = {run.path: run.checksum for run in runs} | notes.pop("files", {})
+    return {"table": runs, "notes": notes, "files": files}
+
+
+def _merge(stem: str, table: Table) -> Found:
+    return [tables.merge(table, stem)], {}

@@ -1,0 +1,1 @@
+"""Which documents are written, how often, and to which split."""

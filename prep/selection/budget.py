@@ -1,0 +1,253 @@
+"""`max_tokens` and `share`: tokenise a sample that is somewhat too large, and choose from it.
+
+The text is divided into strata: the sources that have shares, or else the groups. Each stratum gets
+its quota of the budget. One that is too small for its share is used whole as often as fits, and the
+rest of its quota is a sample.
+"""
+
+import dataclasses
+import functools
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from prep.corpus import tables
+from prep.corpus.batches import batched
+from prep.corpus.funnel import Funnel
+from prep.corpus.tables import Found, Table
+from prep.curation.reading import CorpusUnit
+from prep.curation.report import MIN_BUDGET_FILL
+from prep.errors import DataError, UsageError
+from prep.runners.passes import Passes
+from prep.selection import mixing, quotas
+from prep.selection.splits import Assigned, Sample, Selector, assigned_batches
+
+# The first sample is sized for a very good tokenizer, so that a second is seldom needed.
+_SAMPLED_BYTES_PER_TOKEN = 6
+_EXTRA_BYTES_PER_STRATUM = 64 << 10
+_GROWTH = 4  # Of a sample that fell short.
+_TOLERATED_SHORTFALL = 0.01  # Of one stratum's candidates, as a share of the whole budget.
+_MAX_SHARE_ERROR = 0.02
+_MAX_STRATA = 1000  # With more groups than this, all are sampled as one.
+_ROWS_AT_ONCE = 1 << 16
+
+CountTokens = Callable[[list[Assigned]], list[int]]  # Its `repr` says which tokenizer it has.
+
+
+class Budget(NamedTuple):
+    """What the user asked for.
+
+    Attributes:
+      tokens: `max_tokens`, for one copy of each row. None keeps the total that the corpus has.
+      shares: By name, adding up to 1. With none, each group keeps the share that it has.
+      max_repeats: The option.
+    """
+
+    tokens: int | None
+    shares: Mapping[str, float]
+    max_repeats: int
+
+
+class Budgeted(NamedTuple):
+    """The choice of documents.
+
+    Attributes:
+      selector: With its `sample`.
+      tokens: What the training split will hold of each stratum.
+      available: About what one copy of all of each would hold.
+      is_all_counted: Whether that is exact.
+    """
+
+    selector: Selector
+    tokens: dict[str, int]
+    available: dict[str, int]
+    is_all_counted: bool
+
+
+def share_weights(sizes: Mapping[str, float], shares: Mapping[str, float]) -> dict[str, float]:
+    """Weights that give about these shares, going by bytes. Raises if a share has no text."""
+    for name in shares.keys() - sizes.keys():
+        raise DataError(
+            f"{name or 'The rest of the input'} has a share, but no training text is left of it."
+        )
+    return {name: share * sum(sizes.values()) / sizes[name] for name, share in shares.items()}
+
+
+def within_budget(
+    selector: Selector,
+    budget: Budget,
+    units: Sequence[CorpusUnit],
+    count_tokens: CountTokens,
+    passes: Passes,
+) -> Budgeted:
+    sizes = _stratum_sizes(selector, budget, units, passes)
+    if not sizes:
+        return Budgeted(selector, {}, {}, is_all_counted=False)
+    rates = _first_rates(budget, sizes)
+    while True:
+        arguments = selector, rates, bool(budget.shares), count_tokens
+        candidates, notes = passes.over_units(
+            "budget", "Counting tokens", _count, units, *arguments
+        )
+        sampled, available = _totals(notes, sizes, rates)
+        wanted = _quotas(budget, available)
+        epochs = {
+            name: wanted[name] // max(available[name], 1)
+            if budget.shares and rates[name] == 1
+            else 0
+            for name in sizes
+        }
+        rest = [wanted[name] - epochs[name] * available[name] for name in sizes]
+        chosen, found = passes.over_table(
+            "choice", "Choosing", _choose, candidates, rest, not budget.shares
+        )
+        tokens = {
+            name: epochs[name] * available[name] + taken
+            for name, taken in zip(sizes, found["tokens"], strict=True)
+        }
+
+        short = [name for name, rate in rates.items() if rate < 1]
+        if sum(tokens.values()) >= MIN_BUDGET_FILL * sum(wanted.values()):
+            tolerance = _TOLERATED_SHORTFALL * sum(wanted.values())
+            short = [name for name in short if sampled[name] + tolerance < wanted[name]]
+        if not short:
+            break
+        rates = rates | {name: min(1, _GROWTH * rates[name]) for name in short}
+    if sampled.total() and not any(tokens.values()):
+        raise DataError(
+            "max_tokens is less than any one training document. Raise it, or set --documents to "
+            "make shorter ones."
+        )
+    _check_shares(budget, wanted, tokens, available)
+    step = "share" if budget.shares else "max_tokens"
+    sample = Sample(step, chosen, tables.checksums(chosen), epochs if budget.shares else {})
+    return Budgeted(
+        dataclasses.replace(selector, sample=sample), tokens, available, min(rates.values()) == 1
+    )
+
+
+def _stratum_sizes(
+    selector: Selector, budget: Budget, units: Sequence[CorpusUnit], passes: Passes
+) -> dict[str, float]:
+    """Bytes of training text, times all weights."""
+    groups, shares = mixing.measure(selector, units, passes)
+    if budget.shares:
+        share_weights(shares, budget.shares)
+        return shares
+    weighted = {name: size * selector.group_weights.get(name, 1) for name, size in groups.items()}
+    return weighted if len(groups) <= _MAX_STRATA else {"": sum(weighted.values())}
+
+
+def _first_rates(budget: Budget, sizes: Mapping[str, float]) -> dict[str, float]:
+    """The part of each stratum that is tokenised."""
+    if budget.tokens is None:
+        return dict.fromkeys(sizes, 1)
+    wanted_bytes, total = _SAMPLED_BYTES_PER_TOKEN * budget.tokens, sum(sizes.values())
+    rates = {
+        name: wanted_bytes * budget.shares[name] / size if budget.shares else wanted_bytes / total
+        for name, size in sizes.items()
+    }
+    return {
+        name: min(1, rates[name] + _EXTRA_BYTES_PER_STRATUM / size) for name, size in sizes.items()
+    }
+
+
+def _totals(
+    notes: Sequence[Mapping[str, Mapping[str, int]]],
+    sizes: Mapping[str, float],
+    rates: Mapping[str, float],
+) -> tuple[Counter[str], dict[str, int]]:
+    """The tokens of each stratum's sample, and those of all of it, going by that sample."""
+    tokens: Counter[str] = Counter()
+    text_bytes: Counter[str] = Counter()
+    for note in notes:
+        tokens.update(note["tokens"])
+        text_bytes.update(note["bytes"])
+
+    def all_tokens(name: str) -> int:
+        if rates[name] == 1:
+            return tokens[name]
+        if not text_bytes[name]:
+            return round(sizes[name] / _SAMPLED_BYTES_PER_TOKEN)
+        return round(sizes[name] * tokens[name] / text_bytes[name])
+
+    return tokens, {name: all_tokens(name) for name in sizes}
+
+
+def _quotas(budget: Budget, available: Mapping[str, int]) -> dict[str, int]:
+    """Divides the budget by the shares, or else as the tokens of the whole corpus are divided."""
+    total = budget.tokens or sum(available.values())
+    if budget.shares:
+        return {name: int(total * budget.shares[name]) for name in available}
+    running = list(itertools.accumulate(available.values(), initial=0))
+    bounds = [total * tokens // max(running[-1], 1) for tokens in running]
+    return {name: bounds[number + 1] - bounds[number] for number, name in enumerate(available)}
+
+
+def _check_shares(
+    budget: Budget,
+    wanted: Mapping[str, int],
+    tokens: Mapping[str, int],
+    available: Mapping[str, int],
+) -> None:
+    for name, share in budget.shares.items():
+        label, repeats = name or "the rest of the input", wanted[name] / max(available[name], 1)
+        if repeats > budget.max_repeats:
+            raise UsageError(
+                f"A share of {share:.0%} would use {label} {repeats:,.1f} times, and max_repeats "
+                f"is {budget.max_repeats:,}. Lower that share or max_tokens, or raise max_repeats."
+            )
+    for name, share in budget.shares.items():
+        found = tokens[name] / max(sum(tokens.values()), 1)
+        if abs(found - share) > _MAX_SHARE_ERROR:
+            raise DataError(
+                f"{name or 'The rest of the input'} would get {found:.1%} of the tokens, not "
+                f"{share:.1%}: the documents are too long for these shares. Raise max_tokens, or "
+                "set `documents` to make shorter ones."
+            )
+
+
+def _count(
+    stem: str,
+    unit: CorpusUnit,
+    selector: Selector,
+    rates: Mapping[str, float],
+    by_share: bool,
+    count_tokens: CountTokens,
+) -> Found:
+    """Tokenises the unit's candidates. It notes their `tokens` and `bytes` by stratum."""
+    numbers = {name: number for number, name in enumerate(rates)}
+    tokens: Counter[str] = Counter()
+    text_bytes: Counter[str] = Counter()
+
+    def rows() -> Iterator[tuple[int, int, int, int]]:
+        for batch in assigned_batches(selector, unit, Funnel()):
+            training = [one for one in batch if one.split == "train" and one.copies]
+            serials = [one.document.serial for one in training]
+            candidates = []
+            for one, draw in zip(
+                training, quotas.document_draws(serials, selector.curator.random_seed), strict=True
+            ):
+                name = one.document.file.share_name if by_share else one.document.group
+                name = name if name in rates else next(iter(rates))
+                if draw < rates[name] * one.copies:
+                    candidates.append((one, draw, name))
+            counted = count_tokens([one for one, _, _ in candidates])
+            for (one, draw, name), count in zip(candidates, counted, strict=True):
+                size = one.document.size()
+                for key in quotas.copy_draws(draw, one.copies, rates[name]):
+                    tokens[name] += count
+                    text_bytes[name] += size
+                    yield key, one.document.serial, count, numbers[name]
+
+    writer = tables.Writer(stem)
+    for some in batched(rows(), _ROWS_AT_ONCE):
+        writer.add(*zip(*some, strict=True))
+    return writer.finish(), {"tokens": tokens, "bytes": text_bytes}
+
+
+def _choose(stem: str, candidates: Table, wanted: Sequence[int], pools: bool) -> Found:
+    writer = tables.Writer(stem)
+    tokens = quotas.choose(functools.partial(tables.read, candidates), wanted, pools, writer)
+    return writer.finish(), {"tokens": tokens}

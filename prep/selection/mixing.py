@@ -1,0 +1,171 @@
+"""The size of each language, and the weights that `temperature` makes of it."""
+
+import dataclasses
+import logging
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from prep.config import Config
+from prep.corpus.funnel import Funnel
+from prep.corpus.tables import Found
+from prep.counts import Counts
+from prep.curation import report
+from prep.curation.reading import CorpusUnit
+from prep.display import listed
+from prep.errors import UsageError
+from prep.hints import HOW_TO_GET_LANGUAGES
+from prep.runners.passes import Passes
+from prep.selection.splits import Selector, assigned_batches
+from prep.sources.files import File
+
+# Tasks count in whole thousandths of a byte, so that the order in which they end cannot show.
+_PARTS_PER_BYTE = 1000
+# A group with less than a row of text, and less than this share of all, is most likely a mistyped
+# label. Its copies could teach nothing but their own words.
+_TINY_SHARE = 0.001
+_BYTES_PER_TOKEN = 4
+
+log = logging.getLogger("prep")
+
+
+@dataclasses.dataclass(frozen=True)
+class MixSettings:
+    """The options of these names."""
+
+    temperature: float
+    max_repeats: int
+    max_encoder_length: int
+
+
+class Sizes(NamedTuple):
+    """Bytes of training text, times the sources' own weights: by group, and by share."""
+
+    groups: dict[str, float]
+    shares: dict[str, float]
+
+
+def _census(stem: str, unit: CorpusUnit, selector: Selector) -> Found:
+    funnel = Funnel()
+    groups: Counter[str] = Counter()
+    shares: Counter[str] = Counter()
+    for batch in assigned_batches(selector, unit, funnel):
+        for document, split, weight, _ in batch:
+            if split == "train":
+                size = round(_PARTS_PER_BYTE * document.size() * weight)
+                groups[document.group] += size
+                shares[document.file.share_name] += size
+    return (), {"groups": groups, "shares": shares, "counts": funnel.to_dict()["counts"]}
+
+
+def measure(selector: Selector, units: Sequence[CorpusUnit], passes: Passes) -> Sizes:
+    """Raises `DataError` if the steps dropped every document."""
+    unweighted = dataclasses.replace(selector, group_weights={}, share_weights={})
+    _, notes = passes.over_units("census", "Measuring", _census, units, unweighted)
+    counts = Counts()
+    totals: dict[str, Counter[str]] = {name: Counter() for name in Sizes._fields}
+    for note in notes:
+        counts += Counts.from_dict(note["counts"])
+        for name, total in totals.items():
+            total.update(note[name])
+    report.require_some_kept(counts)
+    return Sizes(
+        *(
+            {name: size / _PARTS_PER_BYTE for name, size in sorted(total.items()) if size}
+            for total in totals.values()
+        )
+    )
+
+
+def group_weights(
+    sizes: Mapping[str, float], temperature: float, limits: Mapping[str, float]
+) -> dict[str, float]:
+    """Weights that give each group a share in proportion to size ** (1 / temperature).
+
+    The total stays as it was: {'en': 900, 'sw': 100} at 2 -> {'en': 0.83, 'sw': 2.5}. What a limit
+    takes from one group goes to the others: with 2 as that of 'sw', {'en': 0.89, 'sw': 2}.
+
+    Args:
+      sizes: Of each group.
+      temperature: At least 1.
+      limits: The highest weight of each group; at least 1.
+    """
+    tempered = {group: size ** (1 / temperature) for group, size in sizes.items()}
+    weights: dict[str, float] = {}
+    while len(weights) < len(sizes):
+        free = [group for group in sizes if group not in weights]
+        to_share = sum(sizes.values()) - sum(sizes[group] * own for group, own in weights.items())
+        scale = to_share / sum(tempered[group] for group in free)
+        wanted = {group: scale * tempered[group] / sizes[group] for group in free}
+        limited = {group: limits[group] for group in free if wanted[group] > limits[group]}
+        weights |= limited or wanted
+    return weights
+
+
+def _other_spellings(sizes: Mapping[str, float]) -> list[str]:
+    """{'en-us': 9, 'EN_US': 1, 'de': 1} -> ['EN_US']."""
+    seen, others = set(), []
+    for group in sorted(sizes, key=lambda group: -sizes[group]):
+        spelling = group.casefold().replace("_", "-")
+        if spelling in seen:
+            others.append(group)
+        seen.add(spelling)
+    return others
+
+
+def require_languages(config: Config, files: Sequence[File]) -> None:
+    """Refuses a `temperature` for one folder of folders, which would count as one language."""
+    if config.temperature == 1 or config.language_field:
+        return
+    groups, folders = set(), set()
+    for file in (file for file in files if file.split == "train"):
+        groups.add(file.group)
+        folders.add(os.path.dirname(file.name))
+        if len(groups) > 1:
+            return
+    if len(folders) > 1:
+        raise UsageError(f"temperature would find only one language. {HOW_TO_GET_LANGUAGES}")
+
+
+def balanced(
+    selector: Selector, settings: MixSettings, units: Sequence[CorpusUnit], passes: Passes
+) -> Selector:
+    """With the weight that `temperature` gives each group."""
+    if settings.temperature == 1:
+        return selector
+    sizes = measure(selector, units, passes).groups
+    if len(sizes) < 2:
+        log.warning("temperature does nothing: all text is one language.")
+    row_bytes = _BYTES_PER_TOKEN * settings.max_encoder_length
+    tiny_bytes = min(row_bytes, _TINY_SHARE * sum(sizes.values()))
+    tiny = [group for group, size in sizes.items() if size < tiny_bytes]
+    misspelt = [group for group in _other_spellings(sizes) if sizes[group] >= tiny_bytes]
+    not_repeated = dict.fromkeys(tiny + misspelt, 1)
+    limits = dict.fromkeys(sizes, settings.max_repeats) | not_repeated
+    weights = group_weights(sizes, settings.temperature, limits)
+    if tiny:
+        log.warning(
+            "temperature does not repeat these languages, which have less than a row of text: %s. "
+            "Check their spelling.",
+            listed(tiny),
+        )
+    if misspelt:
+        log.warning(
+            "temperature does not repeat these languages, which are larger ones spelt otherwise: "
+            "%s. Spell each one way.",
+            listed(misspelt),
+        )
+    limited = [
+        group
+        for group in sizes
+        if group not in not_repeated and weights[group] == settings.max_repeats
+    ]
+    if limited:
+        log.warning(
+            "These languages reach %d, the limit of max_repeats, and so get less than "
+            "temperature asks: %s. Check their spelling, or lower --temperature.",
+            settings.max_repeats,
+            listed(limited),
+        )
+    return dataclasses.replace(selector, group_weights=weights)

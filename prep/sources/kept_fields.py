@@ -1,0 +1,66 @@
+"""The fields that a document keeps: its record's others, as plain values, and its own id."""
+
+import datetime
+import decimal
+import hashlib
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from prep.corpus.document import Document
+
+TEXT, ID, SOURCE, IS_CODE = "text", "id", "source", "is_code"
+
+_RENAMED = "original_"  # Before the name of a record's field that one of ours would hide.
+_ID_BYTES = 16
+_PLAIN = (str, bool, int, float, bytes, type(None), datetime.date, decimal.Decimal)
+
+
+def without(record: Any, texts: Sequence[str]) -> dict[str, Any]:
+    """({'a': {'b': 'Text.', 'c': 1}}, ['a.b']) -> {'a': {'c': 1}}."""
+    kept = _plain(record, tuple(texts))
+    return kept if isinstance(kept, dict) else {}
+
+
+def _plain(value: Any, unwanted: tuple[str, ...]) -> Any:
+    kind = type(value)
+    if kind is decimal.Decimal and value.as_tuple().exponent == 0:  # As JSON's integers are read.
+        return int(value)
+    if kind in _PLAIN:
+        return value
+    if isinstance(value, dict):
+        return {
+            name: _plain(item, _below(name, unwanted) if unwanted else ())
+            for name, item in value.items()
+            if name not in unwanted
+        }
+    if isinstance(value, list | tuple):
+        return [_plain(item, unwanted) for item in value]
+    if isinstance(value, datetime.datetime) and not getattr(value, "nanosecond", 0):
+        zone = datetime.UTC if value.tzinfo else None
+        moment = value.astimezone(zone) if zone else value
+        return datetime.datetime.combine(moment.date(), moment.time(), zone)
+    return str(value)
+
+
+def _below(name: str, paths: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(path.removeprefix(f"{name}.") for path in paths if path.startswith(f"{name}."))
+
+
+def with_id(document: Document) -> dict[str, Any]:
+    """A document's fields, with an id made of its text as read and its place in its input."""
+    fields = dict(document.fields or {})
+    if document.file.holds_our_documents:
+        return fields
+    for name in (TEXT, ID, SOURCE, IS_CODE):
+        if name in fields:
+            other = _RENAMED + name
+            while other in fields:
+                other = _RENAMED + other
+            fields[other] = fields.pop(name)
+    _, *place, _ = document.id
+    digest = hashlib.blake2b(
+        json.dumps([document.file.inner_path, place]).encode(), digest_size=_ID_BYTES
+    )
+    digest.update(document.text.encode())
+    return {ID: digest.hexdigest(), **fields, **({IS_CODE: True} if document.is_code else {})}

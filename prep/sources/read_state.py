@@ -1,0 +1,126 @@
+"""The state of one read, which every format is given, and what becomes of damaged input."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import NamedTuple
+
+from prep.corpus.document import DocumentId
+from prep.counts import Counts
+from prep.display import printable
+from prep.errors import DataError
+from prep.sources.files import File
+
+MAX_RECORD_CHARACTERS = 64 << 20  # In one JSON or CSV record.
+RECORD_TOO_LONG = f"is longer than the limit of {MAX_RECORD_CHARACTERS >> 20} Mi characters"
+
+
+@dataclasses.dataclass(frozen=True)
+class ReadSettings:
+    """The options of these names, and two more.
+
+    Attributes:
+      spool_folder: Where a huge document may wait for its end.
+      keeps_fields: Whether documents get all their records' other fields.
+    """
+
+    encoding: str | None = None
+    language_field: str | None = None
+    on_error: str = "fail"
+    csv_header: bool | None = None
+    csv_quoting: str | None = None
+    memory: int | None = dataclasses.field(default=None, repr=False)
+    spool_folder: str | None = dataclasses.field(default=None, repr=False)
+    id_field: str | None = None
+    keeps_fields: bool = False
+
+
+class Damage(Exception):
+    """The rest of a file cannot be read.
+
+    Attributes:
+      lost_bytes: As much of that rest as has been counted on the way up.
+    """
+
+    def __init__(self, cause: str, lost_bytes: int = 0) -> None:
+        super().__init__(cause)
+        self.lost_bytes = lost_bytes
+
+
+class LineCount(NamedTuple):
+    """The line ends in one part of a text file."""
+
+    file: str
+    first_byte: int
+    end_byte: int
+    line_ends: int
+
+
+@dataclasses.dataclass
+class Meter:
+    """How far reading has got.
+
+    Attributes:
+      done: Stored bytes whose documents have all been handed on.
+      documents: Those that were handed on, for a caller that counts them.
+      line_counts: Of each part of a divided text file that was read to its end.
+    """
+
+    done: float = 0
+    documents: int = 0
+    line_counts: list[LineCount] = dataclasses.field(default_factory=list)
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    """One file, or one member of an archive, as it is being read.
+
+    Attributes:
+      settings: How.
+      file: The stored file.
+      counts: Takes what is dropped or skipped.
+      meter: Takes the progress.
+      member: The path inside the archive, if `file` is one.
+      first_byte: Where a part of a text file starts.
+      lines_before: Counts the lines before that. It costs a read, so only a message asks.
+      is_first_part: That one reports what holds for the whole file.
+    """
+
+    settings: ReadSettings
+    file: File
+    counts: Counts
+    meter: Meter
+    member: str = ""
+    first_byte: int = 0
+    lines_before: Callable[[], int] = lambda: 0
+    is_first_part: bool = True
+
+    @property
+    def path(self) -> str:
+        return f"{self.file.entry.path}/{self.member}" if self.member else self.file.entry.path
+
+    def place(self, unit: str = "", number: int = 0) -> str:
+        """For a message: 'a.txt', or 'a.txt, line 3'."""
+        if not unit:
+            return printable(self.path)
+        if unit == "line":
+            number += self.lines_before()
+        return f"{printable(self.path)}, {unit} {number}"
+
+    def document_id(self, unit: str, number: int, index: int = 0, name: str = "") -> DocumentId:
+        return DocumentId(self.file.name, self.member, unit, number, index, self.first_byte, name)
+
+    def damaged(self, reason: str, cause: str, unit: str = "", number: int = 0) -> None:
+        """Stops the job, or counts the loss if the user chose to go on.
+
+        Args:
+          reason: What the loss is counted under.
+          cause: What the message says.
+          unit: With `number`, where in the file it is.
+          number: From the start of the part.
+        """
+        if self.settings.on_error == "fail":
+            raise DataError(
+                f"{self.place(unit, number)}: {cause}. Repair it, or pass --on_error skip to "
+                "drop it."
+            )
+        self.counts.drop(reason)

@@ -1,0 +1,134 @@
+"""`quality: gopher`: the quality and repetition rules of Rae et al. 2021, appendix A.1.
+
+Words lie between white space. The rules about words suit only English, so a document that is
+labelled as another language, or is mostly in another script, is spared those.
+"""
+
+import dataclasses
+import itertools
+import re
+import string
+from collections.abc import Iterator
+
+from prep.corpus.changes import Change
+from prep.corpus.document import Document
+from prep.options import values
+from prep.options.declaration import stage_option
+from prep.steps import ngrams
+from prep.steps.base import Step
+from prep.steps.min_words import word_count
+
+NO_STOP_WORDS = "too few English stop words"
+
+_MIN_WORDS, _MAX_WORDS = 50, 100_000
+_MIN_MEAN_WORD_LENGTH, _MAX_MEAN_WORD_LENGTH = 3, 10
+_MAX_SYMBOLS_PER_WORD = 0.1
+_MAX_BULLET_LINES = 0.9
+_MAX_ELLIPSIS_LINES = 0.3
+_MIN_WORDS_WITH_LETTERS = 0.8
+_STOP_WORDS = frozenset(("the", "be", "to", "of", "and", "that", "have", "with"))
+_MIN_STOP_WORDS = 2
+# Of lines and of paragraphs alike: the share that repeat an earlier one, and their characters'.
+_MAX_REPEATS, _MAX_REPEATED_CHARACTERS = 0.3, 0.2
+# By n: the share of the text in the most frequent n-gram, and in all that repeat an earlier one.
+_MAX_IN_TOP_NGRAM = {2: 0.20, 3: 0.18, 4: 0.16}
+_MAX_IN_REPEATED_NGRAMS = {5: 0.15, 6: 0.14, 7: 0.13, 8: 0.12, 9: 0.11, 10: 0.10}
+
+_PUNCTUATION = string.punctuation + "\u2018\u2019\u201c\u201d\u00ab\u00bb\u2013\u2014\u2026\u2022"
+_BULLETS = tuple("-*\u2022\u2023\u25e6\u25aa\u25cf")
+_ELLIPSES = ("...", "\u2026")
+_PARAGRAPH_END = re.compile(r"\n\s*\n")
+_ENGLISH_OR_UNKNOWN = re.compile(r"(__label__)?(en|eng|english|unknown|und)([-_].*)?", re.I)
+_LATIN_LETTER = re.compile("[A-Za-z\u00c0-\u024f]")
+_SCRIPT_SAMPLE_CHARACTERS = 1000
+
+
+@dataclasses.dataclass(frozen=True)
+class Quality(Step):
+    quality: str = stage_option(
+        "none",
+        values.one_of("none", "gopher"),
+        "none, or gopher: drop what fails Gopher's quality and repetition rules",
+    )
+
+    def change(self, document: Document) -> Change | None:
+        fault = first_fault(document)
+        return Change(fault) if fault else None
+
+
+def first_fault(document: Document) -> str | None:
+    if document.rest:
+        return "too many words"
+    text = document.text
+    words = text.split()
+    is_english = _may_be_english(document)
+    bare_words = list(filter(None, map(str.strip, words, itertools.repeat(_PUNCTUATION))))
+    count = len(bare_words) if is_english else word_count(text)
+    if count < _MIN_WORDS:
+        return "too few words"
+    if count > _MAX_WORDS:
+        return "too many words"
+    lines = list(filter(None, map(str.strip, text.split("\n"))))
+    faults = itertools.chain(
+        _symbol_faults(text, lines, max(count, len(words))),
+        _english_faults(words, bare_words) if is_english else (),
+        _repeated_parts(text, lines),
+        _repeated_ngrams(words, len(text)),
+    )
+    return next(faults, None)
+
+
+def _may_be_english(document: Document) -> bool:
+    if document.language and not _ENGLISH_OR_UNKNOWN.fullmatch(document.language):
+        return False
+    if document.text.isascii():
+        return True
+    sample = document.text[:: 1 + len(document.text) // _SCRIPT_SAMPLE_CHARACTERS]
+    return 2 * len(_LATIN_LETTER.findall(sample)) >= sum(map(str.isalpha, sample))
+
+
+def _symbol_faults(text: str, lines: list[str], words: int) -> Iterator[str]:
+    if text.count("#") > _MAX_SYMBOLS_PER_WORD * words:
+        yield "too many hash signs"
+    if sum(map(text.count, _ELLIPSES)) > _MAX_SYMBOLS_PER_WORD * words:
+        yield "too many ellipses"
+    if sum(line.startswith(_BULLETS) for line in lines) > _MAX_BULLET_LINES * len(lines):
+        yield "most lines are bullet points"
+    if sum(line.endswith(_ELLIPSES) for line in lines) > _MAX_ELLIPSIS_LINES * len(lines):
+        yield "many lines end in an ellipsis"
+
+
+def _english_faults(words: list[str], bare_words: list[str]) -> Iterator[str]:
+    mean_length = sum(map(len, bare_words)) / len(bare_words)
+    if not _MIN_MEAN_WORD_LENGTH <= mean_length <= _MAX_MEAN_WORD_LENGTH:
+        yield "words too short or too long"
+    doubtful = list(itertools.filterfalse(str.isalpha, bare_words))
+    most_without = len(bare_words) - _MIN_WORDS_WITH_LETTERS * len(words)
+    without = (not any(map(str.isalpha, word)) for word in doubtful)
+    if len(doubtful) > most_without and sum(without) > most_without:
+        yield "too many words without a letter"
+    found = set()
+    for word in filter(_STOP_WORDS.__contains__, map(str.lower, bare_words)):
+        found.add(word)
+        if len(found) == _MIN_STOP_WORDS:
+            return
+    yield NO_STOP_WORDS
+
+
+def _repeated_parts(text: str, lines: list[str]) -> Iterator[str]:
+    for name, parts in (("paragraphs", _PARAGRAPH_END.split(text)), ("lines", lines)):
+        distinct = set(parts)
+        repeats = len(parts) - len(distinct)
+        characters = sum(map(len, parts)) - sum(map(len, distinct))
+        if repeats > _MAX_REPEATS * len(parts) or characters > _MAX_REPEATED_CHARACTERS * len(text):
+            yield f"repeated {name}"
+
+
+def _repeated_ngrams(words: list[str], characters: int) -> Iterator[str]:
+    found = ngrams.repeated_characters(words, max(_MAX_IN_TOP_NGRAM), max(_MAX_IN_REPEATED_NGRAMS))
+    for n, repeated in enumerate(found, 2):
+        if n in _MAX_IN_TOP_NGRAM:
+            if repeated > _MAX_IN_TOP_NGRAM[n] * characters:
+                yield "one phrase is much of the text"
+        elif repeated > _MAX_IN_REPEATED_NGRAMS[n] * characters:
+            yield "repeated phrases"

@@ -1,0 +1,51 @@
+"""The runs of words that a document repeats."""
+
+import itertools
+from collections import Counter
+
+from prep import _core
+
+
+def repeated_characters(words: list[str], max_top_n: int, max_n: int) -> list[int]:
+    """A figure for each n from 2 to `max_n`, as far as any n-gram repeats.
+
+    Up to `max_top_n`, it is the characters in all occurrences of the most frequent n-gram, with
+    spaces; of equals, the earliest counts. From there on, it is those in all repeats.
+
+        (['a', 'bb', 'c', 'a', 'bb', 'c'], 2, 9) -> [8, 4]
+    """
+    if _core.in_use():
+        from prep._core import native
+
+        return native.repeated_characters(words, max_top_n, max_n)
+    return portable_repeated_characters(words, max_top_n, max_n)
+
+
+def portable_repeated_characters(words: list[str], max_top_n: int, max_n: int) -> list[int]:
+    # Only an n-gram that repeats can start a longer one that does, so these dwindle quickly.
+    ngrams = dict(enumerate(map(" ".join, itertools.pairwise(words))))  # By their first words.
+    characters = []
+    for n in range(2, max_n + 1):
+        counts = Counter(ngrams.values())
+        ngrams = {start: ngram for start, ngram in ngrams.items() if counts[ngram] > 1}
+        if not ngrams:
+            break
+        ((top, count),) = counts.most_common(1)
+        characters.append(len(top) * count if n <= max_top_n else _in_repeats(ngrams, n))
+        ngrams.pop(len(words) - n, None)
+        ngrams = {start: f"{ngram} {words[start + n]}" for start, ngram in ngrams.items()}
+    return characters
+
+
+def _in_repeats(ngrams: dict[int, str], n: int) -> int:
+    """Without spaces, each n-gram's first occurrence, or any that overlaps one counted before."""
+    seen = set()
+    characters = next_start = 0
+    for start, ngram in ngrams.items():
+        if start < next_start:
+            continue
+        if ngram in seen:
+            characters += len(ngram) - (n - 1)
+            next_start = start + n
+        seen.add(ngram)
+    return characters

@@ -1,0 +1,68 @@
+"""`transform`: the user's own function, from a document's text to new text."""
+
+import dataclasses
+import os
+import traceback
+from collections.abc import Sequence
+from typing import Self
+
+from prep.corpus.batches import Batch
+from prep.corpus.changes import Change
+from prep.corpus.document import BadDocument, Document
+from prep.errors import DataError
+from prep.options import values
+from prep.options.declaration import stage_option
+from prep.steps import user_code
+from prep.steps.base import Step
+
+_MAX_CHARACTERS = 64 << 20
+_MAX_ERROR_CHARACTERS = 500
+
+
+@dataclasses.dataclass(frozen=True)
+class Transform(Step):
+    """Its `code` is what `resolved` found in the working directory, or where Python looks."""
+
+    transform: str | None = stage_option(
+        None,
+        values.function_name,
+        "module:function, from a document's text to new text, or to None to drop it",
+    )
+    code: user_code.Code = user_code.Code()
+
+    def resolved(self) -> Self:
+        return dataclasses.replace(self, code=user_code.find(str(self.transform), os.getcwd()))
+
+    def __call__(self, batch: Batch) -> Sequence[Change | None]:
+        changes = super().__call__(batch)
+        user_code.require_no_other_modules(self.code)
+        return changes
+
+    def change(self, document: Document) -> Change | None:
+        function = user_code.load(self.code)
+
+        def failure(what: str) -> BadDocument:
+            return BadDocument(document, DataError(f"the transform {self.transform} {what}."))
+
+        if sum(map(len, document.chunks())) > _MAX_CHARACTERS:
+            raise failure(
+                f"takes at most {_MAX_CHARACTERS >> 20} Mi characters. Divide the document"
+            )
+        before = "".join(document.chunks())
+        try:
+            text = function(before)
+        except (Exception, SystemExit) as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            raise failure(
+                f"raised {repr(error)[:_MAX_ERROR_CHARACTERS]} at {frame.filename}, line "
+                f"{frame.lineno}. Correct it, or have it return None to drop the document"
+            ) from error
+        if text is not None and not isinstance(text, str):
+            raise failure(f"returned a {type(text).__name__}. It must return a str, or None")
+        if not text or text.isspace():
+            return Change("it returned None, or no text")
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            raise failure("returned text that is not valid Unicode. Correct it") from None
+        return None if text == before else Change(text=text)
