@@ -1,7 +1,6 @@
 """Serialised `tf.train.Example`s to features, without TensorFlow."""
 
 import contextlib
-import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from prep.records import varints
 from prep.records.formats import Feature
+from prep.records.messages import message_class
 
 # The wire format of an Example. Each list is declared as bytes, so that a list of numbers arrives
 # still packed, and NumPy can decode a whole batch of them at once.
@@ -41,20 +41,11 @@ message_type {
 _FLOAT = np.dtype("<f4")
 
 
-@functools.cache
-def _example_class() -> Any:
-    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
-
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(text_format.Parse(_SCHEMA, descriptor_pb2.FileDescriptorProto()))
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Example"))
-
-
 def _features_by_name(record: bytes) -> dict[str, Any]:
     from google.protobuf import message
 
     try:
-        example = _example_class().FromString(record)
+        example = message_class(_SCHEMA, "Example").FromString(record)
     except message.DecodeError:
         raise ValueError("it is not a tf.train.Example") from None
     entries = example.features.entries

@@ -8,19 +8,10 @@ import sentencepiece
 
 from prep.errors import UsageError
 from prep.records import names
-from prep.tokenizers import core_encoding
+from prep.tokenizers import core_encoding, model_paths
 from prep.tokenizers.base import FlatIds, Tokenizer, metaspace_piece
 from prep.tokenizers.traits import Piece
 from prep.tokenizers.vocabulary import Ids
-
-_PARTS = ("pieces", "trainer_spec", "normalizer_spec", "denormalizer_spec")  # Of a model's file.
-_PATHS = (
-    ("trainer_spec", "input"),
-    ("trainer_spec", "model_prefix"),
-    ("trainer_spec", "seed_sentencepieces_file"),
-    ("normalizer_spec", "normalization_rule_tsv"),
-    ("denormalizer_spec", "normalization_rule_tsv"),
-)
 
 
 @functools.lru_cache(maxsize=2)
@@ -101,16 +92,7 @@ class SentencePiece(Tokenizer):
 
     @functools.cached_property
     def public_data(self) -> bytes:
-        """The trainer keeps the paths that it was given, and may keep sample sentences."""
-        from sentencepiece import sentencepiece_model_pb2
-
-        saved = sentencepiece_model_pb2.ModelProto.FromString(self.data)  # type: ignore[attr-defined]
-        parts = {field.name: part for field, part in saved.ListFields() if field.name in _PARTS}
-        model = type(saved)(**parts)
-        for part, name in _PATHS:
-            if model.HasField(part):
-                getattr(model, part).ClearField(name)
-        return self.data if model.ByteSize() == saved.ByteSize() else model.SerializeToString()
+        return model_paths.without_paths(self.data)
 
     @property
     def control_ids(self) -> set[int]:
