@@ -99,6 +99,7 @@ setup(
             # Python 3.11 does not step back to an earlier one by itself.
             "gcsfs<2026.11",
             "natsort",
+            "pyarrow<26",  # Later ones load only with NumPy 2, which this TensorFlow cannot use.
             "setuptools<70",
             "tensorflow==2.15.1",
             "tensorflow-metadata==1.16.1",
