@@ -344,7 +344,7 @@ class Config(JobOptions):
             return
         if self.temperature != 1:
             raise UsageError("Both share and temperature set the mixture. Keep one.")
-        has_others = any(not source.share and source.split in (None, "train") for source in sources)
+        has_others = any(source.takes_leftover_share for source in sources)
         if has_others and round(total, 9) >= 1:
             raise UsageError(
                 f"The shares add up to {total:.0%}, which leaves nothing for the other inputs."

@@ -82,6 +82,11 @@ class Source(SourceOptions):
             raise UsageError(f"{self.path} has both documents and document_separator. Keep one.")
 
     @property
+    def takes_leftover_share(self) -> bool:
+        """Whether it gives training text with no `share`, and so gets what the shares leave."""
+        return not self.share and self.split in (None, "train")
+
+    @property
     def overrides(self) -> tuple[tuple[str, Any], ...]:
         """The options of steps, and the newline rule, that it sets otherwise than the job may."""
         given = {name: getattr(self, name) for name in (*SOURCE_OPTIONS, "substitute_newline")}

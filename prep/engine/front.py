@@ -69,7 +69,7 @@ def shares_of(config: Config) -> dict[str, float]:
     shares: dict[str, float] = {}
     for source, name in names_of_shares(sources).items():
         shares[name] = shares.get(name, 0) + (source.share or 0)
-    if shares and any(not source.share and source.split in (None, "train") for source in sources):
+    if shares and any(source.takes_leftover_share for source in sources):
         shares[""] = 1 - sum(shares.values())
     return {name: share / sum(shares.values()) for name, share in sorted(shares.items())}
 

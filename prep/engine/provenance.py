@@ -80,7 +80,8 @@ def _describe_inputs(
     first_files: dict[str, str] = {}
     shown = progress and size > _PROGRESS_BAR_BYTES
     is_named_in_output = record_format_of(config).holds_documents
-    has_groups = any(file.group != files[0].group for file in files)
+    first_group = files[0].group  # Each lookup is a query.
+    has_groups = any(file.group != first_group for file in files)
     with display.progress_bar("Checksumming", size, "B", shown=shown) as bar:
         for file, checksum in checksummed:
             if file.holds_our_documents and checksum != file.listed_checksum:
