@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
+from prep.config import combinations
 from prep.config.cleaning import JobOptions
 from prep.config.source import DOCUMENT_ENDS, INPUT_FORMATS, Source, parse_source
 from prep.errors import UsageError
@@ -19,7 +20,6 @@ _MAX_INT64 = 2**63 - 1
 # BigBird's default of 75 predictions in a row of 512.
 _PREDICTIONS_PER_TOKEN = 75 / 512
 _USUAL_MASK_RATE = 0.15
-_SHARE_ROUNDING = 0.0101  # Three times 33% will do.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -297,68 +297,7 @@ class Config(JobOptions):
             is_unset = field.default is None and getattr(self, field.name) is None
             if not is_unset:
                 validate(self, field.name, field.metadata["parse"])
-        self._validate_file_format()
-        self._validate_shares()
-        if self.objective == "causal":
-            self._validate_causal()
-        elif self.bos_token is not None or self.eos_token is not None:
-            raise UsageError("bos_token and eos_token mark causal rows. Set --objective causal.")
-        if self.test_fraction + self.validation_fraction >= 1:
-            raise UsageError("test_fraction and validation_fraction must add up to less than 1.")
-        if self.document_separator and self.documents:
-            raise UsageError("Both documents and document_separator end a document. Keep one.")
-        if self.predictions > self.max_encoder_length:
-            raise UsageError(
-                f"max_predictions_per_seq ({self.predictions}) must be at most "
-                f"max_encoder_length ({self.max_encoder_length})."
-            )
-
-    def _validate_file_format(self) -> None:
-        is_documents = formats.FORMATS[self.format].holds_documents
-        if is_documents and self.file_format == names.TFRECORD:
-            object.__setattr__(self, "file_format", names.PARQUET)
-        kind = names.FILE_FORMATS[self.file_format]
-        if not (kind.holds_documents if is_documents else kind.holds_rows):
-            raise UsageError(
-                f"file_format {self.file_format} cannot hold the format {self.format}."
-            )
-        sources = values.several(parse_source)(self.inputs)
-        for_rows = {
-            "tokenizer": self.tokenizer,
-            "objective": self.objective != "mlm",
-            "max_tokens": self.max_tokens,
-            "temperature": self.temperature != 1,
-            "share": any(source.share for source in sources),
-            "a weight above 1": any(source.weight > 1 for source in sources),
-        }
-        for name in (name for name, is_set in for_rows.items() if is_set and is_documents):
-            raise UsageError(
-                f"The format documents holds each document once, and no tokens, so {name} does not "
-                "apply. Set it when you build rows from those documents."
-            )
-
-    def _validate_shares(self) -> None:
-        sources = values.several(parse_source)(self.inputs)
-        total = sum(source.share or 0 for source in sources)
-        if not total:
-            return
-        if self.temperature != 1:
-            raise UsageError("Both share and temperature set the mixture. Keep one.")
-        has_others = any(source.takes_leftover_share for source in sources)
-        if has_others and round(total, 9) >= 1:
-            raise UsageError(
-                f"The shares add up to {total:.0%}, which leaves nothing for the other inputs."
-            )
-        if not has_others and abs(total - 1) > _SHARE_ROUNDING:
-            raise UsageError(f"The shares add up to {total:.0%}. Make them add up to 100%.")
-
-    def _validate_causal(self) -> None:
-        if formats.FORMATS[self.format].holds_text:
-            raise UsageError("objective causal writes the format tokens. Drop format.")
-        for name in ("dupe_factor", "masking", "masked_lm_prob"):
-            if getattr(self, name) != getattr(Config, name):
-                raise UsageError(f"{name} is for masks, and causal rows have none. Drop it.")
-        object.__setattr__(self, "format", formats.Causal.name)
+        combinations.settle(self)
 
     @classmethod
     def from_dict(cls, options: Mapping[str, Any]) -> Self:

@@ -1,0 +1,84 @@
+"""The rules for options that are each valid alone, but depend on one another."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from prep.config.source import parse_source
+from prep.errors import UsageError
+from prep.options import values
+from prep.records import formats, names
+
+if TYPE_CHECKING:
+    from prep.config.options import Config
+
+_SHARE_ROUNDING = 0.0101  # Three times 33% will do.
+
+
+def settle(config: Config) -> None:
+    """Raises `UsageError` for options that clash, and sets the formats that others imply."""
+    _validate_file_format(config)
+    _validate_shares(config)
+    if config.objective == "causal":
+        _validate_causal(config)
+    elif config.bos_token is not None or config.eos_token is not None:
+        raise UsageError("bos_token and eos_token mark causal rows. Set --objective causal.")
+    if config.test_fraction + config.validation_fraction >= 1:
+        raise UsageError("test_fraction and validation_fraction must add up to less than 1.")
+    if config.document_separator and config.documents:
+        raise UsageError("Both documents and document_separator end a document. Keep one.")
+    if config.predictions > config.max_encoder_length:
+        raise UsageError(
+            f"max_predictions_per_seq ({config.predictions}) must be at most "
+            f"max_encoder_length ({config.max_encoder_length})."
+        )
+
+
+def _validate_file_format(config: Config) -> None:
+    is_documents = formats.FORMATS[config.format].holds_documents
+    if is_documents and config.file_format == names.TFRECORD:
+        object.__setattr__(config, "file_format", names.PARQUET)
+    kind = names.FILE_FORMATS[config.file_format]
+    if not (kind.holds_documents if is_documents else kind.holds_rows):
+        raise UsageError(
+            f"file_format {config.file_format} cannot hold the format {config.format}."
+        )
+    sources = values.several(parse_source)(config.inputs)
+    for_rows = {
+        "tokenizer": config.tokenizer,
+        "objective": config.objective != "mlm",
+        "max_tokens": config.max_tokens,
+        "temperature": config.temperature != 1,
+        "share": any(source.share for source in sources),
+        "a weight above 1": any(source.weight > 1 for source in sources),
+    }
+    for name in (name for name, is_set in for_rows.items() if is_set and is_documents):
+        raise UsageError(
+            f"The format documents holds each document once, and no tokens, so {name} does not "
+            "apply. Set it when you build rows from those documents."
+        )
+
+
+def _validate_shares(config: Config) -> None:
+    sources = values.several(parse_source)(config.inputs)
+    total = sum(source.share or 0 for source in sources)
+    if not total:
+        return
+    if config.temperature != 1:
+        raise UsageError("Both share and temperature set the mixture. Keep one.")
+    has_others = any(source.takes_leftover_share for source in sources)
+    if has_others and round(total, 9) >= 1:
+        raise UsageError(
+            f"The shares add up to {total:.0%}, which leaves nothing for the other inputs."
+        )
+    if not has_others and abs(total - 1) > _SHARE_ROUNDING:
+        raise UsageError(f"The shares add up to {total:.0%}. Make them add up to 100%.")
+
+
+def _validate_causal(config: Config) -> None:
+    if formats.FORMATS[config.format].holds_text:
+        raise UsageError("objective causal writes the format tokens. Drop format.")
+    for name in ("dupe_factor", "masking", "masked_lm_prob"):
+        if getattr(config, name) != getattr(type(config), name):
+            raise UsageError(f"{name} is for masks, and causal rows have none. Drop it.")
+    object.__setattr__(config, "format", formats.Causal.name)
