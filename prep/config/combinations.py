@@ -36,7 +36,7 @@ def settle(config: Config) -> None:
 
 def _validate_file_format(config: Config) -> None:
     is_documents = formats.FORMATS[config.format].holds_documents
-    if is_documents and config.file_format == names.TFRECORD:
+    if is_documents and isinstance(config.file_format, values.Unchosen):
         object.__setattr__(config, "file_format", names.PARQUET)
     kind = names.FILE_FORMATS[config.file_format]
     if not (kind.holds_documents if is_documents else kind.holds_rows):

@@ -53,7 +53,7 @@ class Config(JobOptions):
         "mlm (rows for a masked model) or causal, which implies the format tokens",
     )
     file_format: str = option(
-        names.TFRECORD,
+        values.Unchosen(names.TFRECORD),
         values.one_of(*names.FILE_FORMATS),
         Scope.RECORDS,
         "tfrecord (the only one that BigBird's own loader reads), array_record or parquet. "

@@ -1,1 +1,1 @@
-"""The matchers: each compares all documents. `prep/cleaning.py` lists them."""
+"""The matchers: each compares all documents. `config/cleaning.py` lists them."""

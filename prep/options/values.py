@@ -35,6 +35,10 @@ class UpTo(int):
     """A row length that the user did not choose. It gives way to a tokenizer's shorter one."""
 
 
+class Unchosen(str):
+    """A choice that the user did not make. It gives way to what another option implies."""
+
+
 def checked(name: str, parse: Callable[[Any], T], value: Any) -> T:
     """Parses the value of the option `name`, or raises a `UsageError` that names it."""
     try:
@@ -104,7 +108,7 @@ def one_of(*choices: str) -> Callable[[Any], str]:
         if isinstance(value, str):
             choice = value.strip().lower().replace("-", "_")
             if choice in choices:
-                return choice
+                return value if isinstance(value, Unchosen) else choice
         raise ValueError(f"one of {', '.join(choices)}")
 
     return parse

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from prep.errors import DataError
+from prep.records.unicode import is_valid_unicode
 
 Type = str | list[Any] | dict[str, Any]
 Columns = dict[str, Type]
@@ -86,7 +87,7 @@ def _needs_json(kind: Type) -> bool:
 
 def _type_of(value: Any, depth: int) -> Type:
     if isinstance(value, str):
-        return STRING if _is_valid_unicode(value) else JSON
+        return STRING if is_valid_unicode(value) else JSON
     if type(value) is int:
         bits = value.bit_length()
         return _SMALL_INTEGER if bits <= 53 else _INTEGER if bits < 64 else JSON
@@ -101,10 +102,6 @@ def _type_of(value: Any, depth: int) -> Type:
     if is_record and depth and all(_type_of(name, 0) == STRING for name in value):
         return {name: _type_of(item, depth - 1) for name, item in value.items()}
     return _BY_CLASS.get(type(value), JSON)
-
-
-def _is_valid_unicode(text: str) -> bool:
-    return text.isascii() or text.encode(errors="replace").decode() == text
 
 
 def _common(first: Type, second: Type) -> Type:

@@ -9,6 +9,7 @@ from prep.corpus.document import Document, into_chunks
 from prep.display import printable
 from prep.errors import UsageError
 from prep.options import conditions
+from prep.records.unicode import is_valid_unicode
 from prep.sources import fields, kept_fields, streams
 from prep.sources.layouts import tables
 from prep.sources.read_state import Damage, Reading
@@ -231,16 +232,6 @@ def _as_text(value: Any) -> str:
     if isinstance(value, list):
         return "\n".join(filter(None, map(_as_text, value)))
     raise TypeError
-
-
-def is_valid_unicode(text: str) -> bool:
-    if text.isascii():
-        return True
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return False
-    return True
 
 
 def language_of(value: Any) -> str:

@@ -12,6 +12,7 @@ from prep.corpus.document import BadDocument, Document
 from prep.errors import DataError
 from prep.options import values
 from prep.options.declaration import stage_option
+from prep.records.unicode import is_valid_unicode
 from prep.steps import user_code
 from prep.steps.base import Step
 
@@ -61,8 +62,6 @@ class Transform(Step):
             raise failure(f"returned a {type(text).__name__}. It must return a str, or None")
         if not text or text.isspace():
             return Change("it returned None, or no text")
-        try:
-            text.encode()
-        except UnicodeEncodeError:
-            raise failure("returned text that is not valid Unicode. Correct it") from None
+        if not is_valid_unicode(text):
+            raise failure("returned text that is not valid Unicode. Correct it")
         return None if text == before else Change(text=text)

@@ -169,3 +169,9 @@ def test_only_folders_within_the_input_are_fields(export, tmp_path):
     source = prep.Source(folder, substitute_newline="none")
     (row,) = export(source, where="lang == de", substitute_newline=" ").by_split["train"]
     assert row | {"id": ""} == {"text": "Ja\nja.", "id": "", "source": "in", "lang": "de"}
+
+
+def test_tfrecords_cannot_hold_them():
+    assert prep.Config(format="documents").file_format == "parquet"
+    with pytest.raises(prep.UsageError, match="file_format tfrecord cannot hold the format doc"):
+        prep.Config(format="documents", file_format="tfrecord")

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from prep.corpus.document import with_lf
-from prep.sources import records
+from prep.records.unicode import is_valid_unicode
 from prep.sources.decoding import UNDECODABLE, Text
 from prep.sources.formats import code
 from prep.sources.formats.base import Items, TextFormat
@@ -29,7 +29,7 @@ class Notebook(TextFormat):
         except MALFORMED:
             raise Damage("it is cut short, or is not a Jupyter notebook") from None
         joined = "\n\n".join(source.rstrip("\n") for source in sources if source.strip())
-        if not records.is_valid_unicode(joined.replace(UNDECODABLE, "")):
+        if not is_valid_unicode(joined.replace(UNDECODABLE, "")):
             raise Damage("a cell is not valid Unicode")
         yield from code.as_written([joined], reading)
 

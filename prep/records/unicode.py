@@ -1,0 +1,12 @@
+"""Whether a string can be stored as text."""
+
+
+def is_valid_unicode(text: str) -> bool:
+    """False if it holds half of a surrogate pair, as JSON's escapes and undecodable names can."""
+    if text.isascii():
+        return True
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
