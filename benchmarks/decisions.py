@@ -15,15 +15,19 @@ from prep.dataset.reader import DatasetReader
 from prep.dataset.trace import Trace
 
 ORIGINALS = 3000
+MIN_WORDS = 30
 MAX_EDITED_WORDS = 0.12
 SHINGLE_WORDS = 5
+UNSPACED = "\u3040-\u30ff\u4e00-\u9fff"  # Kana and Han, whose characters count as words.
+WORD = re.compile(f"[{UNSPACED}]|[^\\W_{UNSPACED}]+")
+FOOTER_WORDS, PAGE_WORDS = 130, 60  # Any two such pages have a similarity of about 0.5.
 SIMILARITIES = (0.3, 0.5, 0.6, 0.7, 0.8, 0.9)
 DISTINCT_BELOW, DUPLICATE_FROM = 0.5, 0.8
 JUDGED_DOCUMENTS = 500
 PASSAGE_CHARACTERS = (200, 4000)
 
 
-def _dropped_by_prep(texts: list[str], model: str, *flags: str) -> set[int]:
+def dropped_by_prep(texts: list[str], model: str, *flags: str) -> set[int]:
     """Their lines: those that the trace does not name."""
     with harness.scratch() as folder:
         save(texts, folder / "a.jsonl")
@@ -50,7 +54,7 @@ def _nearest_earlier(texts: list[str]) -> dict[int, float]:
     """By line, the exact Jaccard similarity to the most similar document before it."""
     holders, sizes, nearest = defaultdict[tuple[str, ...], list[int]](list), {}, {}
     for line, text in enumerate(texts, 1):
-        words = re.findall(r"[^\W_]+", text.lower())
+        words = WORD.findall(text.lower())
         shingles = set(zip(*(words[start:] for start in range(SHINGLE_WORDS)), strict=False))
         sizes[line] = len(shingles)
         shared = Counter(other for shingle in shingles for other in holders[shingle])
@@ -61,30 +65,66 @@ def _nearest_earlier(texts: list[str]) -> dict[int, float]:
     return nearest
 
 
-def _passages(speeches: list[str], count: int, rng: random.Random) -> list[str]:
-    """Stretches of whole sentences, of the lengths of web pages, none overlapping another."""
-    passages = []
+def passages(speeches: list[str], rng: random.Random) -> list[str]:
+    """Stretches of whole sentences, of the lengths of web pages, none overlapping, shuffled."""
+    found = []
     for speech in speeches:
         while speech:
             end = speech.find(". ", rng.randint(*PASSAGE_CHARACTERS)) + 1 or len(speech)
-            passages.append(speech[:end].strip())
+            found.append(speech[:end].strip())
             speech = speech[end:]
-    return rng.sample(passages, count)
+    return rng.sample(found, len(found))
 
 
-def _planted_copies(speeches: list[str], model: str, peers: str) -> None:
+def _cut(texts: list[str], rng: random.Random) -> list[str]:
+    """As `passages`, for text that has lines and no English sentences."""
+    found = []
+    for text in texts:
+        while text:
+            end = text.find("\n", rng.randint(*PASSAGE_CHARACTERS)) + 1 or len(text)
+            found.append(text[:end].strip())
+            text = text[end:]
+    found = [text for text in found if len(WORD.findall(text)) >= MIN_WORDS]
+    return rng.sample(found, len(found))
+
+
+def _originals(corpus: Path, speeches: list[str]) -> dict[str, list[str]]:
     rng = random.Random(0)
-    originals = _passages(speeches, ORIGINALS, rng)
-    copies = []
-    for words in map(str.split, originals):
-        share = rng.uniform(0, MAX_EDITED_WORDS)
-        copies.append(" ".join(rng.choice(words) if rng.random() < share else w for w in words))
+    prose = passages(speeches, rng)
+    footer = " ".join(max(prose, key=len).split()[:FOOTER_WORDS])
+    bodies = (words[:PAGE_WORDS] for words in map(str.split, prose) if len(words) >= PAGE_WORDS)
+    code = sorted(Path(random.__file__).parent.glob("*.py"))
+    handbooks = [
+        json.loads(line)["text"]
+        for name in ("zh-CN", "ja-JP")
+        for line in (corpus / f"multilingual/{name}.jsonl").read_bytes().splitlines()
+    ]
+    unspaced = [
+        "\n".join(line for line in text.splitlines() if re.search(f"[{UNSPACED}]", line))
+        for text in handbooks
+    ]
+    return {
+        "Passages of speeches": prose,
+        "Short pages with one footer": [f"{' '.join(body)}\n{footer}" for body in bodies],
+        "Python's standard library": _cut([path.read_text("utf-8") for path in code], rng),
+        "Chinese and Japanese": _cut(unspaced, rng),
+    }
+
+
+def _edited(text: str, rng: random.Random) -> str:
+    words, share = WORD.findall(text), rng.uniform(0, MAX_EDITED_WORDS)
+    return WORD.sub(lambda word: rng.choice(words) if rng.random() < share else word[0], text)
+
+
+def _planted_copies(originals: list[str], model: str, peers: str) -> None:
+    rng = random.Random(0)
+    copies = [_edited(text, rng) for text in originals]
     texts = originals + copies
     nearest = _nearest_earlier(texts)
-    ours = _dropped_by_prep(texts, model, "--dedup", "near")
+    ours = dropped_by_prep(texts, model, "--dedup", "near")
     # It may keep any member of a cluster. Count a dropped original as its copy.
     theirs = {
-        line + ORIGINALS if line <= ORIGINALS and nearest[line] < DISTINCT_BELOW else line
+        line + len(originals) if line <= len(originals) and nearest[line] < DISTINCT_BELOW else line
         for line in _dropped_by_peer(texts, peers, "with_minhash")
     }
     bands = defaultdict(set)
@@ -98,8 +138,9 @@ def _planted_copies(speeches: list[str], model: str, peers: str) -> None:
     duplicates = {line for line, own in nearest.items() if own >= DUPLICATE_FROM}
     for name, dropped in (("prep", ours), ("datatrove", theirs)):
         precision = sum(nearest[line] >= DISTINCT_BELOW for line in dropped) / len(dropped)
+        lost = sum(line <= len(originals) for line in dropped) / len(originals)
         recall = len(duplicates & dropped) / len(duplicates)
-        print(f"{name}: precision {precision:.1%}, recall {recall:.1%}")
+        print(f"{name}: precision {precision:.1%}, recall {recall:.1%}, originals lost {lost:.1%}")
     print(f"They agree on {1 - len(ours ^ theirs) / len(texts):.1%} of the documents.\n")
 
 
@@ -108,7 +149,7 @@ def _gopher(corpus: Path, speeches: list[str], model: str, peers: str) -> None:
     handbook = (corpus / "multilingual/en-US.jsonl").read_bytes().splitlines()
     kinds = {
         "speeches, whole": speeches,
-        "speeches, in passages": _passages(speeches, JUDGED_DOCUMENTS, rng),
+        "speeches, in passages": passages(speeches, rng),
         "handbook": [json.loads(line)["text"] for line in handbook],
         "Python's manual": documents(corpus / "english/data_python_0.txt"),
         "dictionary": documents(corpus / "english/data_dictionary_1.txt"),
@@ -116,7 +157,7 @@ def _gopher(corpus: Path, speeches: list[str], model: str, peers: str) -> None:
     rows = [["Text", "Documents", "prep drops", "datatrove drops", "Agree", "datatrove alone, why"]]
     for name, texts in kinds.items():
         texts = rng.sample(texts, min(len(texts), JUDGED_DOCUMENTS))
-        ours = _dropped_by_prep(texts, model, "--quality", "gopher")
+        ours = dropped_by_prep(texts, model, "--quality", "gopher")
         theirs = _dropped_by_peer(texts, peers, "with_gopher")
         agreement = 1 - len(ours ^ theirs.keys()) / len(texts)
         reasons = Counter(reason for line, reason in theirs.items() if line not in ours)
@@ -131,7 +172,9 @@ def main() -> None:
     arguments = parser.parse_args()
     files = sorted(arguments.corpus.glob("english/data_speeches_*"))
     speeches = [text for file in files for text in documents(file)]
-    _planted_copies(speeches, arguments.tokenizer, arguments.peers)
+    for name, originals in _originals(arguments.corpus, speeches).items():
+        print(name)
+        _planted_copies(originals[:ORIGINALS], arguments.tokenizer, arguments.peers)
     _gopher(arguments.corpus, speeches, arguments.tokenizer, arguments.peers)
 
 

@@ -14,7 +14,7 @@ MEDIA_SUFFIXES = (
 
 _MAX_EXAMPLES = 10
 _BY_GROUP = ("group_tokens", "group_bytes", "unknown_bytes", "share_tokens", "share_available")
-_BY_EXCLUDED_INPUT = ("excluded_items", "short_excluded_items", "excluded")
+_BY_EXCLUDED_INPUT = ("excluded_items", "short_excluded_items", "found_excluded_items", "excluded")
 
 
 def _counter() -> Any:
@@ -50,13 +50,16 @@ class Counts:
       hint_examples: One of those for each kind.
       group_bytes: `text_bytes`, by source or language.
       unknown_bytes: About how many of those became <unk>.
+      judged_fields: Of the fields that `where` names, 0 for each that no record had. Not stored.
       steps: The steps of curation that were on, in order. With none, all that follows is empty.
       documents_in: Documents that were read, by source or language.
       bytes_in: Their text.
       documents_removed: Those that a step dropped, by 'step: source or language'.
       bytes_removed, bytes_added: Text, by step.
       lines_removed: By `max_line_repeats`.
-      excluded_items, short_excluded_items: By excluded input: its items, and those too short.
+      excluded_items: By excluded input.
+      short_excluded_items: Those with too little text of their own to be looked for.
+      found_excluded_items: Those that were found in the training text.
       excluded: Documents that were dropped, by each excluded input that they matched.
       tokens_before_budget: Training tokens without `max_tokens`, if all had to be counted.
       share_tokens: Training tokens, by each source that has a share; '' is the rest.
@@ -84,6 +87,7 @@ class Counts:
     hint_examples: dict[str, str] = dataclasses.field(default_factory=dict)
     group_bytes: Counter[str] = _counter()
     unknown_bytes: Counter[str] = _counter()
+    judged_fields: Counter[str] = _counter()
     steps: list[str] = dataclasses.field(default_factory=list)
     documents_in: Counter[str] = _counter()
     bytes_in: int = 0
@@ -93,6 +97,7 @@ class Counts:
     lines_removed: int = 0
     excluded_items: Counter[str] = _counter()
     short_excluded_items: Counter[str] = _counter()
+    found_excluded_items: Counter[str] = _counter()
     excluded: Counter[str] = _counter()
     tokens_before_budget: int = 0
     share_tokens: Counter[str] = _counter()
@@ -118,6 +123,7 @@ class Counts:
         self.media_files += probe.media_files
         self.hints.update(probe.hints)
         self.layouts.update(probe.layouts)
+        self.judged_fields.update(probe.judged_fields)
         self._add_examples(probe.examples)
         self._add_hint_examples(probe.hint_examples)
 

@@ -15,13 +15,16 @@
 #include "ngrams.h"
 #include "unsupported.h"
 #include "vectors.h"
+#include "words.h"
 
 namespace py = pybind11;
 
 namespace prep {
 namespace {
 
-using Ids = py::array_t<int32_t, py::array::c_style | py::array::forcecast>;
+template <typename Value>
+using Array = py::array_t<Value, py::array::c_style | py::array::forcecast>;
+using Ids = Array<int32_t>;
 
 template <typename Work>
 auto WithoutGil(Work work) {
@@ -30,11 +33,12 @@ auto WithoutGil(Work work) {
 }
 
 // An array that takes the values over, with no copy.
-Ids ToArray(std::vector<int32_t>& values, std::vector<size_t> shape) {
-  auto owned = std::make_unique<std::vector<int32_t>>(std::move(values));
+template <typename Value>
+Array<Value> ToArray(std::vector<Value>& values, std::vector<size_t> shape) {
+  auto owned = std::make_unique<std::vector<Value>>(std::move(values));
   const py::capsule owner(owned.get(),
-                          [](void* own) { delete static_cast<std::vector<int32_t>*>(own); });
-  return Ids(shape, owned.release()->data(), owner);
+                          [](void* held) { delete static_cast<std::vector<Value>*>(held); });
+  return Array<Value>(shape, owned.release()->data(), owner);
 }
 
 bool HasShape(const Ids& array, const std::vector<size_t>& shape) {
@@ -128,6 +132,39 @@ std::vector<size_t> CountRepeats(const py::list& texts, size_t max_top_n, size_t
   return RepeatedCharacters(words, max_top_n, max_n);
 }
 
+py::tuple HashTexts(const Array<uint32_t>& code_points, const Array<uint8_t>& flags,
+                    const std::vector<size_t>& text_starts) {
+  const auto size = static_cast<size_t>(std::min(code_points.size(), flags.size()));
+  std::vector<uint64_t> hashes;
+  std::vector<int64_t> bounds = {0};
+  WithoutGil([&, characters = code_points.data(), kinds = flags.data()] {
+    for (size_t text = 1; text < text_starts.size(); ++text) {
+      const size_t end = std::min(text_starts[text], size);
+      const size_t start = std::min(text_starts[text - 1], end);
+      HashWords(characters + start, kinds + start, end - start, hashes);
+      bounds.push_back(static_cast<int64_t>(hashes.size()));
+    }
+  });
+  return py::make_tuple(ToArray(hashes, {hashes.size()}), ToArray(bounds, {bounds.size()}));
+}
+
+Array<uint32_t> MinHashTexts(const Array<uint64_t>& shingles, const std::vector<size_t>& starts,
+                             const std::vector<size_t>& ends, const Array<uint32_t>& multipliers,
+                             const Array<uint32_t>& offsets) {
+  const auto count = static_cast<size_t>(std::min(multipliers.size(), offsets.size()));
+  const Orderings orderings = {multipliers.data(), offsets.data(), count};
+  const auto size = static_cast<size_t>(shingles.size());
+  std::vector<uint32_t> least(starts.size() * count, UINT32_MAX);
+  WithoutGil([&, hashes = shingles.data()] {
+    for (size_t text = 0; text < starts.size(); ++text) {
+      const size_t end = std::min(ends.at(text), size);
+      const size_t start = std::min(starts[text], end);
+      MinHash(hashes + start, end - start, orderings, least.data() + text * count);
+    }
+  });
+  return ToArray(least, {starts.size(), count});
+}
+
 template <typename Character>
 size_t CountNewlinesIn(const Character* text, size_t size) {
   // A narrow sum fills a vector with more characters, so it is taken a stretch at a time.
@@ -172,6 +209,8 @@ PYBIND11_MODULE(native, module) {
   module.def("serialise", &Serialise);
   module.def("row_ends", &CutRows);
   module.def("repeated_characters", &CountRepeats);
+  module.def("hash_words", &HashTexts);
+  module.def("min_hashes", &MinHashTexts);
   module.def("count_newlines", &CountNewlines);
   module.def("use_vectors", [](bool wanted) { return uses_avx2 = wanted && HasAvx2(); });
 }

@@ -52,6 +52,16 @@ def row_ends(
 def repeated_characters(words: list[str], max_top_n: int, max_n: int) -> list[int]:
     """The twin of `prep.steps.ngrams.portable_repeated_characters`."""
 
+def hash_words(
+    code_points: _Ids, flags: _Ids, text_starts: _Ids, /
+) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:
+    """For `prep.corpus.letters.word_hashes`, which has its twin."""
+
+def min_hashes(
+    shingles: _Ids, starts: _Ids, ends: _Ids, multipliers: _Ids, offsets: _Ids, /
+) -> NDArray[np.uint32]:
+    """For `prep.matchers.shingles.minhashes`, which has its twin."""
+
 def count_newlines(text: str, /) -> int: ...
 def use_vectors(wanted: bool, /) -> bool:
     """For tests of the plain path. Returns whether vector instructions are now in use."""

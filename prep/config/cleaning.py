@@ -12,7 +12,7 @@ _STAGES = (
     "prep.matchers.repeated_lines:RepeatedLines",
     "prep.steps.min_words:MinWords",
     "prep.steps.gopher:Quality",
-    "prep.steps.exclude:Exclude",
+    "prep.matchers.exclude:Exclude",
     "prep.matchers.dedup:Dedup",
 )
 

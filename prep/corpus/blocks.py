@@ -91,6 +91,10 @@ class Reader:
             yield from self._block(number)[start - first : end - first]
             start = self._first_rows[number + 1]
 
+    def batches(self) -> Iterator[list[tuple[bytes, ...]]]:
+        """All rows, as they were added."""
+        return map(self._block, range(len(self._blocks)))
+
     def _block(self, number: int) -> list[tuple[bytes, ...]]:
         if self._latest[0] != number:  # The rows of many small files share one.
             start, end = self._offsets[number : number + 2]

@@ -6,7 +6,6 @@ over a million characters is held in chunks, so that its size does not decide th
 
 import dataclasses
 import itertools
-import re
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -20,12 +19,6 @@ if TYPE_CHECKING:
 
 # Tokens never cross a chunk's end, so this size shapes the output.
 CHUNK_CHARACTERS = 1 << 20
-
-# Each character of these scripts counts as a word: Thai, Lao, Burmese, Khmer, kana and Han.
-UNSPACED = re.compile(
-    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
-    "\U00020000-\U0003ffff]"
-)
 
 FIELD_END = "\x1e"  # Between the fields of an excluded item, which are read as one text.
 

@@ -5,6 +5,7 @@ the hash of any stretch of it follows from two running sums.
 """
 
 import functools
+import re
 import sys
 import unicodedata
 from collections.abc import Sequence
@@ -13,26 +14,32 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prep.corpus.document import UNSPACED
+from prep import _core
 from prep.corpus.tables import Integers
+from prep.corpus.words import UNSPACED
 
-_KNOWN, _LETTER, _OWN_WORD, _WIDE = 1, 2, 4, 8
+# `_core/words.h` has these too.
+_KNOWN, _LETTER, _MARK, _UNSPACED, _WIDE = 1, 2, 4, 8, 16
+_BASE = 0x9E3779B97F4A7C15
+
 _flags_by_code_point = np.zeros(sys.maxunicode + 1, np.uint8)  # Filled in as characters are met.
 
-_BASE = 0x9E3779B97F4A7C15
 _MIN_POWERS = 1 << 19
+# Normalising sorts each row of accents in quadratic time, so it is given a slice at a time.
+_SLICE = re.compile(r".{1,400}(?:\s|\Z)|.{1,400}", re.DOTALL)
+_QUESTION_MARK = re.compile("\\s*[\"')\u201d]?[?\u061f]")
 
 Places = NDArray[np.intp]
 
 
 def _flags_of(character: str) -> int:
     kind = unicodedata.category(character)[0]
-    if kind == "M":
-        return _KNOWN | _LETTER
-    if kind not in "LN":
+    if kind not in "LMN":
         return _KNOWN
-    is_wide = unicodedata.east_asian_width(character) == "W"
-    return _KNOWN | _LETTER | _WIDE * is_wide | _OWN_WORD * bool(UNSPACED.match(character))
+    flags = _KNOWN | _LETTER | _UNSPACED * bool(UNSPACED.match(character))
+    if kind == "M":
+        return flags | _MARK
+    return flags | _WIDE * (unicodedata.east_asian_width(character) == "W")
 
 
 def _flags(code_points: NDArray[Any]) -> NDArray[np.uint8]:
@@ -52,8 +59,32 @@ def _powers(count: int) -> tuple[Integers, Integers]:
     return forward, backward
 
 
-def _folded(text: str) -> str:
-    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
+def folded(text: str) -> str:
+    """In one letter case and in the normal form NFKC, in linear time."""
+    if text.isascii():
+        return text.lower()
+    slices = (unicodedata.normalize("NFKC", piece) for piece in _SLICE.findall(text))
+    return "".join(slices).casefold()
+
+
+def _joined(texts: Sequence[str]) -> tuple[str, NDArray[np.uint32], Places]:
+    """The folded texts with a space between, their code points, and where each starts."""
+    parts = list(map(folded, texts))
+    text = " ".join(parts)
+    starts = np.cumsum([0, *(len(part) + 1 for part in parts)])
+    return text, np.frombuffer(text.encode("utf-32-le"), "<u4"), starts
+
+
+def word_hashes(texts: Sequence[str]) -> tuple[Integers, Places]:
+    """The hash of each word; and the word at which each text starts, and then their number."""
+    if _core.in_use():
+        from prep._core import native
+
+        _, code_points, text_starts = _joined(texts)
+        return native.hash_words(code_points, _flags(code_points), text_starts)
+    letters = Letters(texts)
+    bounds = letters.word_bounds()
+    return letters.hashes(bounds[:-1], bounds[1:]), bounds.searchsorted(letters.text_bounds)
 
 
 class Letters:
@@ -66,9 +97,7 @@ class Letters:
     """
 
     def __init__(self, texts: Sequence[str]) -> None:
-        folded = list(map(_folded, texts))
-        self._text = " ".join(folded)
-        code_points = np.frombuffer(self._text.encode("utf-32-le"), "<u4")
+        self._text, code_points, self._text_starts = _joined(texts)
         flags = _flags(code_points)
         places = np.flatnonzero((flags & _LETTER).astype(bool))
         self._flags = flags.take(places)
@@ -76,7 +105,6 @@ class Letters:
             places = places.repeat(1 + (self._flags >= _WIDE))
             self._flags = flags.take(places)
         self._places = places
-        self._text_starts = np.cumsum([0, *(len(text) + 1 for text in folded)])
         self.text_bounds: Places = places.searchsorted(self._text_starts)
 
         count = len(places)
@@ -84,18 +112,25 @@ class Letters:
         self._sums = np.zeros(count + 1, np.uint64)
         np.cumsum(code_points.take(places) * forward[:count], out=self._sums[1:])
 
-    def word_starts(self) -> Places:
-        """The letter at which each word starts."""
-        is_start = np.ones(len(self._places), bool)
-        steps = np.diff(self._places)
-        is_start[1:] = steps > 1
-        if self._flags.max(initial=0) >= _OWN_WORD:
-            is_start[1:] |= (steps == 1) & (self._flags[1:] & _OWN_WORD > 0)
-        return np.flatnonzero(is_start)
+    def __len__(self) -> int:
+        return len(self._places)
 
-    def owners(self, letters: Places) -> Places:
-        """The number of the text that each is in."""
-        return self.text_bounds.searchsorted(letters, "right") - 1
+    def word_bounds(self) -> Places:
+        """The letter at which each word starts, and then the number of letters.
+
+        In a script without spaces, each character is a word, with its marks.
+        """
+        is_bound = np.ones(len(self) + 1, bool)
+        steps, flags = np.diff(self._places), self._flags
+        is_bound[1:-1] = steps > 1
+        if flags.max(initial=0) >= _UNSPACED:
+            touches_unspaced = (flags[1:] | flags[:-1]) & _UNSPACED > 0
+            is_bound[1:-1] |= (steps == 1) & touches_unspaced & (flags[1:] & _MARK == 0)
+        return np.flatnonzero(is_bound)
+
+    def owners(self, letters: Places | int) -> Places:
+        """The number of the text that each letter is in."""
+        return np.asarray(self.text_bounds.searchsorted(letters, "right")) - 1
 
     def hashes(self, starts: Places, ends: Places) -> Integers:
         """Of the letters between each start and its end."""
@@ -112,3 +147,6 @@ class Letters:
         start = self._places[letter]
         end = self._text_starts[self._text_starts.searchsorted(start, "right")] - 1
         return self._text[start : min(start + size, end)]
+
+    def ends_question(self, letter: int) -> bool:
+        return bool(_QUESTION_MARK.match(self._text, self._places[letter] + 1))

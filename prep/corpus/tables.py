@@ -26,7 +26,7 @@ MAX_KEY = 2**64 - 1
 MAX_RUNS = 128  # A reader holds about two blocks of each. With more, they are merged first.
 
 _CELL = np.dtype("<u8")
-_BLOCK_ROWS = 4096
+_BLOCK_ROWS = 2048
 _MIN_BLOCKS_AT_ONCE = 32
 _RUN_ROWS = 1 << 18  # Sorted in memory at a time.
 
@@ -80,7 +80,7 @@ class Writer:
         self._held: list[Rows] = []
         self._held_rows = 0
 
-    def add(self, *columns: Integers | Sequence[int]) -> None:
+    def add(self, *columns: NDArray[np.integer[Any]] | Sequence[int]) -> None:
         rows = np.stack([np.asarray(column, _CELL) for column in columns], axis=1)
         self._held.append(rows)
         self._held_rows += len(rows)
@@ -225,12 +225,62 @@ def with_first_values(stretches: Iterable[Rows]) -> Iterator[tuple[Integers, Int
         carried = [firsts[-1:]]
 
 
+class KeyCounts:
+    """Of sorted (key, value, ...) rows, the keys that have more than `limit` distinct values."""
+
+    def __init__(self, stretches: Iterable[Rows], limit: int) -> None:
+        found: dict[int, int] = {}  # A key that spans stretches is counted further in each.
+        previous: Integers | None = None
+        previous_count = 0
+        for rows in stretches:
+            starts = np.flatnonzero(starts_of_groups(rows[:, :1]))
+            is_new_value = starts_of_groups(rows[:, :2], previous)
+            counts = np.add.reduceat(is_new_value, starts, dtype=np.int64)
+            if previous is not None and previous[0] == rows[0, 0]:
+                counts[0] += previous_count
+            keys = rows[starts[counts > limit], 0]
+            found.update(zip(keys.tolist(), counts[counts > limit].tolist(), strict=True))
+            previous, previous_count = rows[-1, :2], counts[-1]
+        self.keys, self.counts = (
+            np.fromiter(cells, np.uint64) for cells in (found, found.values())
+        )
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def of(self, keys: Integers) -> Integers:
+        """Each key's number of values; 0 for one within the limit."""
+        return look_up(self.keys, self.counts, keys)
+
+
+def look_up(sorted_keys: Integers, values: Integers, keys: Integers) -> Integers:
+    """The value of each of `keys`; 0 for one that is not there."""
+    if not len(sorted_keys):
+        return np.zeros_like(keys)
+    nearest = np.minimum(sorted_keys.searchsorted(keys), len(sorted_keys) - 1)
+    return values[nearest] * (sorted_keys[nearest] == keys)
+
+
+def ranges(
+    starts: NDArray[np.intp], ends: NDArray[np.intp]
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """([3, 8], [5, 9]) -> ([3, 4, 8], [0, 0, 1]): all that the ranges hold, and whose each is."""
+    sizes = np.maximum(ends - starts, 0)
+    owners = np.arange(len(sizes)).repeat(sizes)
+    return np.arange(len(owners)) + (starts - sizes.cumsum() + sizes)[owners], owners
+
+
 class Cursor:
     """Looks up rising keys, from `low` to `high`, in one pass over a table."""
 
     def __init__(self, table: Table, low: int, high: int) -> None:
         self._stretches = read(table, low, high)
         self._rest: Rows | None = np.empty((0, 2), _CELL)
+
+    def has_more(self) -> bool:
+        if self._rest is not None and not len(self._rest):
+            self._rest = next(self._stretches, None)
+        return self._rest is not None
 
     def up_to(self, key: int) -> dict[int, list[list[int]]]:
         """The other cells of the rows of each key up to this one, since the last call."""

@@ -1,27 +1,38 @@
-"""The pass that reads the inputs of `exclude`, and lists their runs of words."""
+"""The passes that read the inputs of `exclude`, and index what identifies each item."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import functools
+import itertools
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
+import numpy as np
+
+from prep import storage
 from prep.config import Config
 from prep.config.settings import sources_of
-from prep.corpus import tables
+from prep.corpus import blocks, hashing, tables
+from prep.corpus.blocks import BlockFile
+from prep.corpus.document import Document
 from prep.corpus.funnel import Funnel
-from prep.corpus.tables import Found
+from prep.corpus.tables import Found, Integers, Rows, Table
 from prep.counts import Counts
 from prep.curation import reading
 from prep.curation.curator import Curator
 from prep.curation.reading import CorpusUnit
 from prep.display import listed
 from prep.errors import DataError, PrepError, UsageError
+from prep.matchers import item_counts, item_pieces, item_search
+from prep.matchers.exclude import Exclude
 from prep.runners.keys import key_of
 from prep.runners.passes import Passes
 from prep.sources import fields, units
 from prep.sources.discovery import ALL_CONFIGS, Corpus, DiscoverySettings, discover
 from prep.sources.read_state import ReadSettings
-from prep.steps import excluded_runs
-from prep.steps.exclude import Exclude
 
+_MAX_INPUTS = 1 << item_pieces.INPUT_BITS
 _UNREAD = ("not text", "broken link", "pipe or device")  # Reasons to skip a file.
 _HOW_TO_SET_OPTIONS = (
     " Flags do not apply to excluded inputs: in a config file, give one its own input_format, "
@@ -37,7 +48,7 @@ def excluded_corpus(config: Config) -> Corpus | None:
     with _as_excluded():
         if any(source.overrides or source.share for source in sources):
             raise UsageError("an excluded input is not cleaned or mixed. Drop those options of it.")
-        settings = DiscoverySettings(sources, text_field=fields.ALL_PROSE, hub_config=ALL_CONFIGS)
+        settings = DiscoverySettings(sources, text_field=fields.ALL_STRINGS, hub_config=ALL_CONFIGS)
         return discover(settings, for_training=False)
 
 
@@ -61,59 +72,135 @@ def _refuse_skipped(counts: Counts) -> None:
         )
 
 
-def with_excluded_runs(
+class _StoredItems(NamedTuple):
+    """What one unit of the excluded inputs holds."""
+
+    file: BlockFile
+    key: str
+    size: int
+
+
+def with_index(
     curator: Curator, corpus: Corpus, key: str, passes: Passes, counts: Counts
 ) -> Curator:
     """`key` is of the excluded inputs' content. `counts` takes each input's items."""
     names = sorted({file.group for file in corpus.files})
-    if len(names) > excluded_runs.MAX_INPUTS:
+    if len(names) > _MAX_INPUTS:
         raise UsageError(
-            f"exclude names more inputs than the limit of {excluded_runs.MAX_INPUTS:,}. Name their "
-            "folder."
+            f"exclude names more inputs than the limit of {_MAX_INPUTS:,}. Name their folder."
         )
     plain = Curator(
         ReadSettings(memory=curator.read.memory, spool_folder=curator.read.spool_folder), 0
     )
     planned = [CorpusUnit(unit, key_of(key, unit.index)) for unit in units.plan(corpus.files)]
-    runs, notes = passes.over_units(
-        "excluded", "Reading what is excluded", _list_runs, planned, plain, names
+    spans, notes = passes.over_units(
+        "excluded", "Reading what is excluded", _store_items, planned, plain, names
     )
     found = Counts()
     for note in (corpus.counts.to_dict(), *(note["counts"] for note in notes)):
         found += Counts.from_dict(note)
-    _check_size(sum(note["runs"] for note in notes))
+    _check_size(sum(note["words"] for note in notes))
     _refuse_skipped(found)
     for name in names:
         if not found.excluded_items[name]:
             raise DataError(f"exclude: no text was found in {name}. Check it, or leave it out.")
-    counts.excluded_items, counts.short_excluded_items = (
-        found.excluded_items,
-        found.short_excluded_items,
+    counts.excluded_items = found.excluded_items
+
+    shared, _ = passes.over_keys("templates", "Finding templates", _shared_spans, spans)
+    stored = [
+        _StoredItems(passes.located(note["file"]), key_of(key, note["file"]), unit.size)
+        for unit, note in zip(planned, notes, strict=True)
+    ]
+    input_sizes = [found.excluded_items[name] for name in names]
+    index, notes = passes.over_units(
+        "item-index", "Indexing", functools.partial(_index, shared=shared), stored, input_sizes
     )
-    return curator.updated(Exclude, runs=runs, checksums=tables.checksums(runs), input_names=names)
+    for note in notes:
+        counts.short_excluded_items.update({names[n]: count for n, count in note["unchecked"]})
+    list_all = functools.partial(_list_items, stored=stored)
+    items, _ = passes.once("items", "Listing items", list_all, [one.key for one in stored])
+    checksums = tables.checksums([*index, *items])
+    return curator.updated(
+        Exclude, index=index, items=items, checksums=checksums, input_names=names
+    )
 
 
-def _list_runs(stem: str, unit: CorpusUnit, curator: Curator, names: Sequence[str]) -> Found:
+def _store_items(stem: str, unit: CorpusUnit, curator: Curator, names: Sequence[str]) -> Found:
+    """Stores the items, and lists their spans. A long item is stored a chunk at a time."""
     numbers = {name: number for number, name in enumerate(names)}
-    writer, funnel, runs = tables.Writer(stem), Funnel(), 0
-    with _as_excluded():
-        for items in reading.batches(curator, unit, funnel):
-            runs += excluded_runs.add_runs(
-                items, [numbers[item.file.group] for item in items], writer
+    spans, funnel, words, path = tables.Writer(stem), Funnel(), 0, f"{stem}.items"
+    with _as_excluded(), storage.writing(path) as file:
+        writer = blocks.Writer(file)
+        for batch in reading.batches(curator, unit, funnel):
+            funnel.counts.excluded_items.update(item.file.group for item in batch)
+            keys = np.array([_key_of(item, numbers) for item in batch], np.uint64)
+            parts = itertools.chain(
+                [([item.text for item in batch], keys)],
+                (([chunk], keys[-1:]) for chunk in batch[-1].rest),
             )
-            for item in items:
-                funnel.counts.excluded_items[item.file.group] += 1
-                funnel.counts.short_excluded_items[item.file.group] += int(
-                    excluded_runs.is_short(item)
+            for number, (texts, part_keys) in enumerate(parts):
+                items = item_pieces.Items(texts, part_keys)
+                spans.add(*items.spans())
+                words += items.word_count
+                _check_size(words)
+                writer.add(
+                    {
+                        "text": [text.encode() for text in texts],
+                        "key": [key.tobytes() for key in part_keys],
+                        "is_further_chunk": [b"1" if number else b""] * len(texts),
+                    }
                 )
-            _check_size(runs)
-    return writer.finish(), {"counts": funnel.counts.to_dict(), "runs": runs}
+        saved = writer.finish(os.path.basename(path))
+    notes = {"counts": funnel.counts.to_dict(), "words": words, "file": saved}
+    return spans.finish(), notes | {"files": {saved.path: saved.checksum}}
 
 
-def _check_size(runs: int) -> None:
-    if runs > excluded_runs.MAX_RUNS:
+def _key_of(item: Document, input_numbers: Mapping[str, int]) -> int:
+    return item_pieces.key_of(hashing.of_text(item.chunks()), input_numbers[item.file.group])
+
+
+def _read_items(stored: _StoredItems) -> Iterator[tuple[list[str], Integers, bool]]:
+    """Each batch's texts and keys, and whether it only continues an item."""
+    for rows in blocks.Reader(stored.file).batches():
+        texts, keys, marks = zip(*rows, strict=True)
+        yield list(map(bytes.decode, texts)), np.frombuffer(b"".join(keys), np.uint64), any(marks)
+
+
+def _shared_spans(stem: str, read: Callable[[], Iterator[Rows]]) -> Found:
+    shared, writer = tables.KeyCounts(read(), item_pieces.MAX_UNSHARED_ITEMS), tables.Writer(stem)
+    writer.add(shared.keys, shared.counts)
+    return writer.finish(), {}
+
+
+def _index(stem: str, stored: _StoredItems, input_sizes: Sequence[int], shared: Table) -> Found:
+    rows = np.concatenate([np.empty((0, 2), np.uint64), *tables.read(shared)])
+    sharing = item_pieces.Sharing(*map(np.ascontiguousarray, rows.T))
+    writer = tables.Writer(stem)
+    unchecked: Counter[int] = Counter()
+    for texts, keys, is_further_chunk in _read_items(stored):
+        inputs = np.array(list(map(item_counts.input_of, keys.tolist())))
+        can_be_found = item_pieces.Items(texts, keys).add_index_rows(
+            sharing, np.take(input_sizes, inputs), writer
+        )
+        if not is_further_chunk:
+            unchecked.update(inputs[~can_be_found].tolist())
+    return writer.finish(), {"unchecked": sorted(unchecked.items())}
+
+
+def _list_items(stem: str, stored: Sequence[_StoredItems]) -> Found:
+    """Rows (key, number). Items with the same text have the same key."""
+    writer, count = tables.Writer(stem), 0
+    for _, keys, is_further_chunk in itertools.chain.from_iterable(map(_read_items, stored)):
+        if not is_further_chunk:
+            writer.add(keys, range(count, count + len(keys)))
+            count += len(keys)
+    return writer.finish(), {}
+
+
+def _check_size(words: int) -> None:
+    if words > item_search.MAX_WORDS:
         raise UsageError(
-            f"exclude holds more words than the limit of {excluded_runs.MAX_RUNS:,}. Exclude "
+            f"exclude holds more words than the limit of {item_search.MAX_WORDS:,}. Exclude "
             "only the splits that you evaluate on. To keep a large test set apart, give it "
             "`split: test` and use --dedup near."
         )

@@ -4,19 +4,21 @@ One pass over the units runs some steps, saves their changes as a layer, and lis
 matcher that follows them. That matcher then decides, and the next pass sees its removals.
 """
 
+import dataclasses
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from prep import storage
-from prep.corpus import tables
-from prep.corpus.blocks import BlockFile
+from prep.corpus import serials, tables
 from prep.corpus.funnel import Funnel
 from prep.corpus.store import LayerWriter, Recorded
-from prep.corpus.tables import Found
+from prep.corpus.tables import Found, Table
+from prep.counts import Counts
 from prep.curation import reading
 from prep.curation.curator import Curator
 from prep.curation.reading import CorpusUnit, Layer, Matched
-from prep.matchers.base import Matcher
+from prep.matchers.base import Chosen, Matcher
 from prep.runners.keys import key_of
 from prep.runners.passes import Passes
 from prep.steps.base import Stage
@@ -24,8 +26,38 @@ from prep.steps.base import Stage
 Steps = tuple[type[Stage], ...]
 
 
-def curated(curator: Curator, units: Sequence[CorpusUnit], passes: Passes) -> Sequence[CorpusUnit]:
-    """The stored units, with an overlay for each stage after the leading steps."""
+@dataclasses.dataclass(frozen=True)
+class _Choice:
+    """A function, and the documents to give it."""
+
+    checksums: Sequence[str]
+    function: Callable[..., Found] = dataclasses.field(repr=False)
+    wanted: Table = dataclasses.field(repr=False)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Corpus:
+    """The `Corpus` of `matchers/base.py`."""
+
+    passes: Passes
+    counts: Counts
+    curator: Curator
+    units: Sequence[CorpusUnit]
+
+    def over_documents(
+        self, name: str, title: str, function: Callable[..., Found], wanted: Table
+    ) -> tuple[Table, list[dict[str, Any]]]:
+        choice = _Choice(tables.checksums(wanted), function, wanted)
+        return self.passes.over_units(name, title, _with_chosen, self.units, self.curator, choice)
+
+
+def curated(
+    curator: Curator, units: Sequence[CorpusUnit], passes: Passes, counts: Counts
+) -> Sequence[CorpusUnit]:
+    """The stored units, with an overlay for each stage after the leading steps.
+
+    `counts` takes the figures of the matchers that are not about single documents.
+    """
     for steps, matcher in _segments(curator):
         so_far = curator.only(curator.kinds[: curator.kinds.index(matcher or steps[-1]) + 1])
         name = (matcher or steps[-1]).name()
@@ -33,16 +65,14 @@ def curated(curator: Curator, units: Sequence[CorpusUnit], passes: Passes) -> Se
             name, f"Cleaning: {name}", _judge, units, so_far, steps, matcher
         )
         if steps:
-            files = (
-                BlockFile(f"{passes.workspace.folder}/{path}", *others)
-                for path, *others in (one["layer"] for one in notes)
-            )
+            files = (passes.located(note["layer"]) for note in notes)
             units = [
                 unit.after(Layer(steps, file), file.checksum)
                 for unit, file in zip(units, files, strict=True)
             ]
         if matcher:
-            removals = matcher.decide(curator.all_of(matcher), keys, passes)
+            corpus = _Corpus(passes, counts, so_far, units)
+            removals = matcher.decide(curator.all_of(matcher), keys, corpus)
             key = key_of(tables.checksums(removals.table), curator.only([matcher]))
             units = [unit.after(Matched(matcher, removals), key) for unit in units]
     return units
@@ -83,3 +113,16 @@ def _judge(
                 matcher.keys(batch, keys)
         saved = layer.finish(os.path.basename(path))
     return keys.finish(), {"layer": saved, "files": {saved.path: saved.checksum}}
+
+
+def _with_chosen(stem: str, unit: CorpusUnit, curator: Curator, choice: _Choice) -> Found:
+    return choice.function(stem, _chosen(unit, curator, choice.wanted))
+
+
+def _chosen(unit: CorpusUnit, curator: Curator, wanted: Table) -> Iterator[Chosen]:
+    cursor = tables.Cursor(wanted, *serials.of_unit(unit.index))
+    batches = reading.batches(curator, unit, Funnel())
+    while cursor.has_more() and (batch := next(batches, None)):
+        if rows := cursor.up_to(batch[-1].serial):
+            batch = [document for document in batch if document.serial in rows]
+            yield Chosen(batch, [rows[document.serial] for document in batch])

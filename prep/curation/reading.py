@@ -186,7 +186,8 @@ def _with_removals(
         rows, matcher = cursor.up_to(batch[-1].serial), curator.stage_for(batch, matched.kind)
         if rows and matcher:
             changes = [
-                matcher.change(rows[one.serial]) if one.serial in rows else None for one in batch
+                matcher.change(one, rows[one.serial]) if one.serial in rows else None
+                for one in batch
             ]
             batch = funnel.apply(matcher.name(), batch, changes, curator.read.spool_folder)
         for document in batch if survivors else ():

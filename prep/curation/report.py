@@ -7,7 +7,6 @@ from prep import display
 from prep.counts import Counts
 from prep.display import listed
 from prep.errors import DataError
-from prep.steps.excluded_runs import RUN_LETTERS
 from prep.steps.gopher import NO_STOP_WORDS
 
 MIN_BUDGET_FILL = 0.97
@@ -55,10 +54,11 @@ def funnel(counts: Counts) -> list[list[str]]:
 
 def exclusions(counts: Counts) -> list[list[str]]:
     """The rows of a table, one for each excluded input."""
-    rows = [["Excluded input", "Items", "Too short", "Documents dropped"]]
+    rows = [["Excluded input", "Items", "Found", "Not checked", "Documents dropped"]]
     for name, items in sorted(counts.excluded_items.items()):
-        figures = items, counts.short_excluded_items[name], counts.excluded[name]
-        rows.append([name, *(f"{figure:,}" for figure in figures)])
+        found = counts.found_excluded_items.get(name)  # Format version 2 does not say.
+        figures = items, found, counts.short_excluded_items[name], counts.excluded[name]
+        rows.append([name, *("" if figure is None else f"{figure:,}" for figure in figures)])
     return rows
 
 
@@ -99,8 +99,8 @@ def warnings(counts: Counts) -> Iterator[str]:
     ]
     if short:
         yield (
-            f"Excluded items with no field of {RUN_LETTERS} letters are too short to match, so "
-            f"their text may be trained on: {listed(short)}."
+            "Some excluded items have too little text of their own to be looked for, so they may "
+            f"be trained on: {listed(short)}."
         )
 
 

@@ -1,5 +1,6 @@
 """Reads the starts of a few units before the long work, so that a build is refused early."""
 
+import contextlib
 import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
@@ -8,14 +9,16 @@ from prep import storage
 from prep.corpus.document import Document
 from prep.corpus.funnel import Funnel
 from prep.counts import Counts
+from prep.curation import reading
 from prep.curation.curator import Curator
 from prep.curation.reading import CorpusUnit
 from prep.dataset import advice
 from prep.errors import DataError, UsageError
 from prep.selection import sampling
 from prep.selection.splits import Selector, assigned_batches
-from prep.sources import file_names
+from prep.sources import file_names, judged_fields
 from prep.steps.transform import Transform
+from prep.steps.where import Where
 from prep.tokenizers.base import Tokenizer
 
 _MIN_INPUT_BYTES = 8 << 20  # With less, the build itself meets any refusal within seconds.
@@ -23,6 +26,7 @@ _LOCAL_UNITS, _REMOTE_UNITS = 32, 8
 _UNITS_PER_GLANCE = 12  # A short build gets a smaller sample first, so as not to be slowed.
 _CHARACTERS_PER_UNIT = 32 << 10
 _CHARACTERS_PER_DOCUMENT = 2000
+_RECORDS_TO_FIND_FIELDS, _RECORDS_TO_REFUSE = 200_000, 50_000
 # A sample may mislead, so it must pass `max_unknown` by this factor. The build's own count decides
 # a closer case.
 _MARGIN = 1.5
@@ -47,11 +51,30 @@ def check(
     curator = dataclasses.replace(curator, read=dataclasses.replace(curator.read, on_error="fail"))
     selector = dataclasses.replace(selector, curator=curator)
     most = _REMOTE_UNITS if is_remote else _LOCAL_UNITS
+    if Where in curator.kinds:
+        _require_judged_fields(curator, sampling.spread(units, most))
     for count in sorted({min(1 + len(units) // _UNITS_PER_GLANCE, most), most}):
         counts = _sample(selector, sampling.spread(units, count), tokenizer)
         if advice.unknown_share(counts) <= _MARGIN * max_unknown:
             return
     raise too_much_unknown(counts, max_unknown, "In a sample of the input, ")
+
+
+def _require_judged_fields(curator: Curator, units: Sequence[CorpusUnit]) -> None:
+    """Looks for the fields of `where` until it has seen them all, or very many records."""
+    funnel, room = Funnel(), _RECORDS_TO_FIND_FIELDS // len(units)
+    for unit in (unit for unit in units if not file_names.is_archive(unit.unit.files[0].name)):
+        end = funnel.documents_read + room
+        with contextlib.suppress(DataError):
+            for _ in reading.batches(curator.only([]), unit, funnel):
+                if funnel.counts.judged_fields and not judged_fields.unseen(funnel.counts):
+                    return
+                if funnel.documents_read >= end:
+                    break
+    if funnel.documents_read >= _RECORDS_TO_REFUSE:
+        judged_fields.require_seen(
+            funnel.counts, f"None of {funnel.documents_read:,} sampled records"
+        )
 
 
 def _sample(selector: Selector, units: Sequence[CorpusUnit], tokenizer: Tokenizer | None) -> Counts:

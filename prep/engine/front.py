@@ -23,7 +23,7 @@ from prep.runners.passes import Passes
 from prep.runners.workspace import Workspace
 from prep.selection import mixing
 from prep.selection.splits import Selector
-from prep.sources import units
+from prep.sources import judged_fields, units
 from prep.sources.discovery import Corpus, names_of_shares, no_configs
 from prep.sources.files import File
 from prep.sources.layouts.resolver import HUB_DATASET
@@ -108,9 +108,7 @@ def curate(
     read = dataclasses.replace(plan.curator.read, spool_folder=passes.local_folder)
     curator, counts = dataclasses.replace(plan.curator, read=read), Counts()
     if plan.excluded:
-        curator = benchmarks.with_excluded_runs(
-            curator, plan.excluded, plan.excluded_key, shared, counts
-        )
+        curator = benchmarks.with_index(curator, plan.excluded, plan.excluded_key, shared, counts)
     selector = settings_for(
         Selector, config, curator=curator, group_weights={}, share_weights={}, sample=None
     )
@@ -125,7 +123,7 @@ def curate(
         found = store.stored(planned)
         if tokenizer and not is_fair_sample:
             first_look.check(selector, found, tokenizer, config.max_unknown)
-        found = curated(curator, found, shared)
+        found = curated(curator, found, shared, counts)
     if cache_folder:
         size = sum(entry.size for entry in storage.listing(cache_folder))
         log.info("The cache in %s takes %s.", display.printable(cache_folder), display.size(size))
@@ -177,6 +175,8 @@ def check_what_was_read(plan: Plan, counts: Counts) -> None:
             storage.require_unchanged(file.entry)
     if corpus.awaits_configs and not counts.layouts[HUB_DATASET]:
         raise no_configs("these archives")
+    judged_fields.require_seen(counts)
+    counts.judged_fields.clear()
     report.require_some_kept(counts)
     if not counts.records:
         paths = listed((file.entry.path for file in corpus.files), 3)

@@ -1,15 +1,17 @@
 """What a matcher is: a stage whose verdict on a document depends on all the others."""
 
 import dataclasses
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, Self
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from prep.corpus.batches import Batch
 from prep.corpus.changes import Change
+from prep.corpus.document import Document
+from prep.counts import Counts
 from prep.steps.base import Stage
 
 if TYPE_CHECKING:
-    from prep.corpus.tables import Table, Writer
+    from prep.corpus.tables import Found, Table, Writer
     from prep.runners.passes import Passes
 
 
@@ -25,6 +27,35 @@ class Removals(NamedTuple):
     survivors: frozenset[int] = frozenset()
 
 
+class Chosen(NamedTuple):
+    """Some documents, and for each its rows in a table, less their first cells."""
+
+    batch: Batch
+    rows: list[list[list[int]]]
+
+
+class Corpus(Protocol):
+    """The stored documents, as the stages before a matcher have left them.
+
+    Attributes:
+      passes: Runs the matcher's tasks.
+      counts: Takes any figures of its own.
+    """
+
+    @property
+    def passes(self) -> "Passes": ...
+    @property
+    def counts(self) -> Counts: ...
+
+    def over_documents(
+        self, name: str, title: str, function: Callable[..., "Found"], wanted: "Table"
+    ) -> tuple["Table", list[dict[str, Any]]]:
+        """For each unit, calls `function(stem, chosen)` with the `Chosen` among its documents.
+
+        Those are the ones whose serials are keys of `wanted`.
+        """
+
+
 @dataclasses.dataclass(frozen=True)
 class Matcher(Stage):
     """Every command imports it for its options, so it imports NumPy only within its methods."""
@@ -36,10 +67,10 @@ class Matcher(Stage):
         raise NotImplementedError
 
     @classmethod
-    def decide(cls, matchers: Sequence[Self], keys: "Table", passes: "Passes") -> Removals:
+    def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: Corpus) -> Removals:
         """From the keys of all documents. There is a matcher for each source's options."""
         raise NotImplementedError
 
-    def change(self, rows: list[list[int]]) -> Change | None:
+    def change(self, document: Document, rows: list[list[int]]) -> Change | None:
         """For a document with these rows among the removals, less their first cells."""
         raise NotImplementedError

@@ -1,21 +1,17 @@
-"""From shared keys to clusters of duplicates, and one survivor of each, on disk.
+"""Which of several copies survives, and the table of those that do not.
 
-A node is a document's serial with a rank before it, so that the least node of a cluster is the one
-to keep. A link is a row (node, lesser node). Clusters are the connected components, found by the
-large-star and small-star rounds of Kiveris et al. 2014. Each round is one sort, and a few suffice.
+A node is a document's serial with a rank before it, so that the least node is the one to keep.
 """
 
 import heapq
-import itertools
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from prep import storage
 from prep.corpus import funnel, serials, tables
 from prep.corpus.document import Document
-from prep.corpus.tables import Found, Integers, Rows, Run, Table
+from prep.corpus.tables import Found, Integers, Rows, Table
+from prep.matchers.base import Removals
 
 _HELD_OUT_RANKS = {"test": 0, "validation": 1}
 _OTHER_SPLIT_RANK = 2
@@ -37,67 +33,33 @@ def nodes(documents: Sequence[Document]) -> Integers:
     )
 
 
-def link(stem: str, keys: Callable[[], Iterator[Rows]]) -> Found:
-    """From sorted rows (key, node), a link from each node to the first that has its key."""
-    links = tables.Writer(stem)
-    for _, node, first in tables.with_first_values(keys()):
-        links.add(node[node != first], first[node != first])
-    return links.finish(), {}
+def rank_of(node: int) -> int:
+    return node >> serials.BITS
 
 
-def duplicates(stem: str, links: Table, local_folder: str | None) -> Found:
-    """Rows (serial, serial of its cluster's survivor), and the `survivors` that are to be shown."""
-    with tempfile.TemporaryDirectory(prefix="rounds-", dir=local_folder) as folder:
-        table = _duplicates(links, stem, folder)
+def by_equal_keys(stem: str, keys: Callable[[], Iterator[Rows]]) -> Found:
+    """`duplicates`, from sorted rows (key, node). The first node of each key survives."""
+    pairs = (
+        np.stack([node, first], axis=1)[node != first]
+        for _, node, first in tables.with_first_values(keys())
+    )
+    return duplicates(stem, pairs)
+
+
+def duplicates(stem: str, pairs: Iterable[Rows]) -> Found:
+    """From rows (node, node of its survivor): a table of their serials, and a few to show."""
+    writer = tables.Writer(stem)
     shown: list[tuple[int, int]] = []
-    for rows in tables.read(table):
-        pairs = zip(funnel.duplicate_order(rows[:, 0]).tolist(), rows[:, 1].tolist(), strict=True)
-        shown = heapq.nsmallest(funnel.MAX_EXAMPLES, [*shown, *pairs])
-    return table, {"survivors": [survivor for _, survivor in shown]}
+    for rows in pairs:
+        dropped, kept = (rows & _SERIAL).T
+        writer.add(dropped, kept)
+        ordered = zip(funnel.duplicate_order(dropped).tolist(), kept.tolist(), strict=True)
+        shown = heapq.nsmallest(funnel.MAX_EXAMPLES, [*shown, *ordered])
+    return writer.finish(), {"shown": shown}
 
 
-def _duplicates(links: Table, stem: str, temporary_folder: str) -> list[Run]:
-    stems = (f"{temporary_folder}/{number}" for number in itertools.count())
-    stars, is_done = _large_star(links, stems)
-    while not is_done:
-        links = _small_star(stars, next(stems))
-        _remove(stars)
-        stars, is_done = _large_star(links, stems)
-        _remove(links)
-    found = tables.Writer(stem)
-    for rows in tables.read(stars):
-        found.add(*(rows & _SERIAL).T)
-    return found.finish()
-
-
-def _large_star(links: Table, stems: Iterator[str]) -> tuple[Table, bool]:
-    """Links each node's greater neighbours to the least of it and its neighbours.
-
-    Also says whether every cluster was a star already, with each node linked to its least alone.
-    """
-    reversing = tables.Writer(next(stems))
-    for rows in tables.read(links):
-        reversing.add(rows[:, 1], rows[:, 0])
-    reversed_links = reversing.finish()
-
-    relinked = tables.Writer(next(stems))
-    is_done = True
-    both_ways = tables.read([*links, *reversed_links])
-    for node, neighbour, least in tables.with_first_values(both_ways):
-        is_done &= not ((least < node) & (neighbour != least)).any()
-        is_greater = neighbour > node
-        relinked.add(neighbour[is_greater], np.minimum(node, least)[is_greater])
-    _remove(reversed_links)
-    return relinked.finish(), is_done
-
-
-def _small_star(links: Table, stem: str) -> Table:
-    """Links each node and its lesser neighbours to the least of those."""
-    relinked = tables.Writer(stem)
-    for node, neighbour, least in tables.with_first_values(tables.read(links)):
-        relinked.add(np.where(neighbour == least, node, neighbour), least)
-    return relinked.finish()
-
-
-def _remove(table: Table) -> None:
-    storage.remove([run.path for run in table])
+def removals(found: tuple[Table, Sequence[dict[str, list[list[int]]]]]) -> Removals:
+    """From the table and the notes of a pass whose tasks end in `duplicates`."""
+    table, notes = found
+    shown = heapq.nsmallest(funnel.MAX_EXAMPLES, (pair for one in notes for pair in one["shown"]))
+    return Removals(table, frozenset(survivor for _, survivor in shown))

@@ -1,20 +1,19 @@
 """`dedup`: keeps one document of each cluster of copies."""
 
 import dataclasses
-import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from prep.corpus.batches import Batch
 from prep.corpus.changes import Change
+from prep.corpus.document import Document
 from prep.corpus.normalise import NormaliseSettings, normalise
-from prep.matchers.base import Matcher, Removals
+from prep.matchers.base import Corpus, Matcher, Removals
 from prep.options import values
 from prep.options.declaration import stage_option
 
 if TYPE_CHECKING:
     from prep.corpus.tables import Table, Writer
-    from prep.runners.passes import Passes
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,22 +32,25 @@ class Dedup(Matcher):
         return self if self.dedup == "exact" else dataclasses.replace(self, substitute_newline=" ")
 
     def keys(self, batch: Batch, writer: "Writer") -> None:
-        from prep.matchers import clusters, signatures
+        from prep.corpus import hashing
+        from prep.matchers import clusters, near
 
-        sign = signatures.exact if self.dedup == "exact" else signatures.near
-        keys, owners = sign(normalise(batch, NormaliseSettings(self.substitute_newline)))
-        writer.add(keys, clusters.nodes(batch)[owners])
+        if self.dedup == "near":
+            near.add_keys(batch, writer)
+        else:
+            written = normalise(batch, NormaliseSettings(self.substitute_newline))
+            hashes = [hashing.of_text(document.chunks()) for document in written]
+            writer.add(hashes, clusters.nodes(batch))
 
     @classmethod
-    def decide(cls, matchers: Sequence[Self], keys: "Table", passes: "Passes") -> Removals:
-        from prep.matchers import clusters
+    def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: Corpus) -> Removals:
+        from prep.matchers import clusters, near
 
-        links = passes.over_keys("links", "Matching", clusters.link, keys)
-        if not links:
-            return Removals()
-        cluster = functools.partial(clusters.duplicates, local_folder=passes.local_folder)
-        duplicates, found = passes.over_table("clusters", "Clustering", cluster, links)
-        return Removals(duplicates, frozenset(found["survivors"]))
+        if matchers[0].dedup == "near":
+            return near.duplicates(keys, corpus)
+        return clusters.removals(
+            corpus.passes.over_keys("copies", "Matching", clusters.by_equal_keys, keys)
+        )
 
-    def change(self, rows: list[list[int]]) -> Change:
+    def change(self, document: Document, rows: list[list[int]]) -> Change:
         return Change(f"{self.dedup} duplicate", survivor=rows[0][0])

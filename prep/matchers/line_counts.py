@@ -1,5 +1,6 @@
 """Lists the lines of documents, and counts the documents that have each."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator
 
@@ -8,7 +9,9 @@ import numpy as np
 from prep.corpus import hashing, tables
 from prep.corpus.batches import Batch
 from prep.corpus.document import Document
-from prep.corpus.tables import Found, Integers, Rows
+from prep.corpus.tables import Found, Rows, Table
+from prep.matchers import near
+from prep.matchers.base import Chosen, Corpus
 from prep.matchers.repeated_lines import SIZE_BITS
 
 
@@ -52,30 +55,48 @@ def _write(lines: list[str], chunks: Rows, writer: tables.Writer) -> None:
     writer.add(hashes, identities[has_text], serials[has_text], spans[has_text])
 
 
-def repeated(stem: str, read: Callable[[], Iterator[Rows]], max_repeats: int) -> Found:
-    """Rows (serial, span, number of documents) of the lines that are in too many documents."""
-    # A line that spans stretches has a count for each, and the last is its whole.
-    counts = {line: count for found in _common_lines(read(), max_repeats) for line, count in found}
-    common, documents = (np.fromiter(cells, np.uint64) for cells in (counts, counts.values()))
+def in_many_documents(lines: Table, max_repeats: int, corpus: Corpus) -> Table:
+    """Rows (serial, span, number of documents, line) of the lines that are in too many."""
+    return corpus.passes.over_keys("repeats", "Counting lines", _repeated, lines, max_repeats)[0]
+
+
+def in_many_clusters(repeats: Table, max_repeats: int, corpus: Corpus) -> Table:
+    """Counts the lines of `in_many_documents` again, with near copies as one document."""
+    keys, _ = corpus.over_documents("repeat-keys", "Looking for mirrors", _near_keys, repeats)
+    copies = near.duplicates(keys, corpus).table
+    if not copies:
+        return repeats
+    relabel = functools.partial(_by_survivor, repeats=repeats, copies=copies)
+    made_from = tables.checksums([*repeats, *copies])
+    lines, _ = corpus.passes.once("mirrors", "Joining mirrors", relabel, made_from)
+    return in_many_documents(lines, max_repeats, corpus)
+
+
+def _repeated(stem: str, read: Callable[[], Iterator[Rows]], max_repeats: int) -> Found:
+    common = tables.KeyCounts(read(), max_repeats)
     writer = tables.Writer(stem)
-    for rows in read() if counts else ():
-        nearest = np.minimum(common.searchsorted(rows[:, 0]), len(common) - 1)
-        is_common = common[nearest] == rows[:, 0]
-        writer.add(rows[is_common, 2], rows[is_common, 3], documents[nearest[is_common]])
+    for rows in read() if len(common) else ():
+        documents = common.of(rows[:, 0])
+        line, _, serial, span = rows[documents > 0].T
+        writer.add(serial, span, documents[documents > 0], line)
     return writer.finish(), {}
 
 
-def _common_lines(
-    stretches: Iterator[Rows], max_repeats: int
-) -> Iterator[Iterator[tuple[int, int]]]:
-    previous: Integers | None = None
-    previous_count = 0
-    for rows in stretches:
-        starts = np.flatnonzero(tables.starts_of_groups(rows[:, :1]))
-        is_new_document = tables.starts_of_groups(rows[:, :2], previous)
-        counts = np.add.reduceat(is_new_document, starts, dtype=np.int64)
-        if previous is not None and previous[0] == rows[0, 0]:
-            counts[0] += previous_count
-        is_common = counts > max_repeats
-        yield zip(rows[starts[is_common], 0].tolist(), counts[is_common].tolist(), strict=True)
-        previous, previous_count = rows[-1, :2], counts[-1]
+def _near_keys(stem: str, chosen: Iterator[Chosen]) -> Found:
+    writer = tables.Writer(stem)
+    for batch, _ in chosen:
+        near.add_keys(batch, writer)
+    return writer.finish(), {}
+
+
+def _by_survivor(stem: str, repeats: Table, copies: Table) -> Found:
+    """Rows as `add_rows` writes them, in which each copy counts as its survivor."""
+    writer = tables.Writer(stem)
+    for rows in tables.read(repeats):
+        serial, span, _, line = rows.T
+        identity = serial.copy()
+        for pairs in tables.read(copies, int(serial[0]), int(serial[-1])):
+            nearest = pairs.take(pairs[:, 0].searchsorted(serial), axis=0, mode="clip")
+            np.copyto(identity, nearest[:, 1], where=nearest[:, 0] == serial)
+        writer.add(line, identity, serial, span)
+    return writer.finish(), {}

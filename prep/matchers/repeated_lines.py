@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING, Self
 
 from prep.corpus.batches import Batch
 from prep.corpus.changes import Change
-from prep.matchers.base import Matcher, Removals
+from prep.corpus.document import Document
+from prep.matchers.base import Corpus, Matcher, Removals
 from prep.options import values
 from prep.options.declaration import stage_option
 
 if TYPE_CHECKING:
     from prep.corpus.tables import Table, Writer
-    from prep.runners.passes import Passes
 
 SIZE_BITS = 22  # A span is one cell: its start, and then its size, which a chunk bounds.
 
 
 @dataclasses.dataclass(frozen=True)
 class RepeatedLines(Matcher):
-    """With `dedup`, exact copies of a document count as one."""
+    """What `dedup` takes for copies count as one document, so that one of them keeps its text."""
 
     max_line_repeats: int | None = stage_option(
         None, values.integer(1), "Remove a line that occurs in more documents than this"
@@ -36,16 +36,17 @@ class RepeatedLines(Matcher):
         line_counts.add_rows(batch, self.dedup != "none", writer)
 
     @classmethod
-    def decide(cls, matchers: Sequence[Self], keys: "Table", passes: "Passes") -> Removals:
+    def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: Corpus) -> Removals:
         from prep.matchers import line_counts
 
         least = min(matcher.max_line_repeats or 0 for matcher in matchers)
-        return Removals(
-            passes.over_keys("repeats", "Counting lines", line_counts.repeated, keys, least)
-        )
+        found = line_counts.in_many_documents(keys, least, corpus)
+        if found and matchers[0].dedup == "near":
+            found = line_counts.in_many_clusters(found, least, corpus)
+        return Removals(found)
 
-    def change(self, rows: list[list[int]]) -> Change | None:
+    def change(self, document: Document, rows: list[list[int]]) -> Change | None:
         limit = self.max_line_repeats or 0
-        spans = (divmod(span, 1 << SIZE_BITS) for span, documents in rows if documents > limit)
+        spans = (divmod(span, 1 << SIZE_BITS) for span, documents, _ in rows if documents > limit)
         cuts = [(start, start + size) for start, size in spans]
         return Change("a line was taken out", cuts=cuts) if cuts else None

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import re
 from typing import Any, NamedTuple
 
 from prep.options import values
@@ -12,8 +13,19 @@ _FORM = (
     "Quote a value that is no plain word"
 )
 _MAX_CHARACTERS = 100_000
-_OPERATORS = {ast.Eq: "==", ast.NotEq: "==", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+_OPERATORS = {
+    **dict.fromkeys((ast.Eq, ast.NotEq, ast.Is, ast.IsNot), "=="),
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+}
+_NUMBER = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?%?")
 _WORDS = {"true": True, "false": False, "null": None}
+
+
+class Word(str):
+    """A value that was not quoted, so that it may have been meant as a field."""
 
 
 class Comparison(NamedTuple):
@@ -49,10 +61,15 @@ def parse(text: str) -> Condition:
         raise ValueError(_FORM) from None
 
 
-def fields_of(condition: Condition) -> list[str]:
+def comparisons_of(condition: Condition) -> list[Comparison]:
     if isinstance(condition, Comparison):
-        return [condition.field]
-    return list(dict.fromkeys(field for part in condition.parts for field in fields_of(part)))
+        return [condition]
+    return [comparison for part in condition.parts for comparison in comparisons_of(part)]
+
+
+def is_number(value: object) -> bool:
+    """Whether a comparison's value is one, quoted or not."""
+    return not isinstance(value, bool | Word) and bool(_NUMBER.fullmatch(str(value)))
 
 
 def _condition(node: ast.expr) -> Condition:
@@ -65,13 +82,14 @@ def _condition(node: ast.expr) -> Condition:
         case ast.Compare(
             left, [ast.In() | ast.NotIn() as operator], [ast.List() | ast.Tuple() as right]
         ):
-            choices = tuple(Comparison(_name(left), "==", _value(item)) for item in right.elts)
+            listed = (str(one) if isinstance(one, Word) else one for one in map(_value, right.elts))
+            choices = tuple(Comparison(_name(left), "==", value) for value in listed)
             return Combination("or" if isinstance(operator, ast.In) else "not", choices)
         case ast.Compare(left, [operator], [right]) if type(operator) in _OPERATORS:
             comparison = Comparison(_name(left), _OPERATORS[type(operator)], _value(right))
             if comparison.value is None and comparison.operator != "==":
                 raise ValueError
-            is_negated = isinstance(operator, ast.NotEq)
+            is_negated = isinstance(operator, ast.NotEq | ast.IsNot)
             return Combination("not", (comparison,)) if is_negated else comparison
     raise ValueError
 
@@ -88,7 +106,7 @@ def _name(node: ast.expr) -> str:
 
 def _value(node: ast.expr) -> str | float | None:
     if isinstance(node, ast.Name):
-        return _WORDS.get(node.id.lower(), node.id)
+        return _WORDS.get(node.id.lower(), Word(node.id))
     value = ast.literal_eval(node)
     if not isinstance(value, str | int | float | None):
         raise ValueError

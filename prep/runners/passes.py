@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
 from prep.corpus import tables
+from prep.corpus.blocks import BlockFile
 from prep.corpus.tables import Found, Run, Table
 from prep.runners.keys import key_of
 from prep.runners.task import Result, Task
@@ -60,7 +61,7 @@ class Passes:
 
     def over_keys(
         self, name: str, title: str, function: Callable[..., Found], table: Table, *arguments: Any
-    ) -> Table:
+    ) -> tuple[Table, list[dict[str, Any]]]:
         """Calls `function(stem, read, *arguments)`, where `read()` gives one range of hashes."""
         rows, upstream = tables.row_count(table), key_of(tables.checksums(table), arguments)
         parts = math.ceil(rows / _ROWS_PER_TASK)
@@ -71,17 +72,18 @@ class Passes:
             tasks.append(
                 self._task(name, [upstream, low, end], function, (read, *arguments), rows // parts)
             )
-        return self._complete(name, title, tasks, " rows")[0]
+        return self._complete(name, title, tasks, " rows")
 
-    def over_table(
-        self, name: str, title: str, function: Callable[..., Found], table: Table, *arguments: Any
-    ) -> Found:
-        """Calls `function(stem, table, *arguments)` once."""
-        task = self._task(
-            name, [tables.checksums(table), arguments], function, (table, *arguments), 1
-        )
-        found, (notes,) = self._complete(name, title, [task], " task")
-        return found, notes
+    def once(
+        self, name: str, title: str, function: Callable[[str], Found], made_from: object
+    ) -> tuple[Table, list[dict[str, Any]]]:
+        """Calls `function(stem)`. `made_from` must stand for all that it reads."""
+        return self._complete(name, title, [self._task(name, made_from, function, (), 1)], " task")
+
+    def located(self, saved: Sequence[Any]) -> BlockFile:
+        """The `BlockFile` that a task's note has under its bare name."""
+        name, *others = saved
+        return BlockFile(f"{self.workspace.folder}/{name}", *others)
 
     def _task(
         self,

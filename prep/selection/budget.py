@@ -99,9 +99,11 @@ def within_budget(
             for name in sizes
         }
         rest = [wanted[name] - epochs[name] * available[name] for name in sizes]
-        chosen, found = passes.over_table(
-            "choice", "Choosing", _choose, candidates, rest, not budget.shares
+        choose = functools.partial(
+            _choose, candidates=candidates, wanted=rest, pools=not budget.shares
         )
+        made_from = tables.checksums(candidates), rest, not budget.shares
+        chosen, (found,) = passes.once("choice", "Choosing", choose, made_from)
         tokens = {
             name: epochs[name] * available[name] + taken
             for name, taken in zip(sizes, found["tokens"], strict=True)

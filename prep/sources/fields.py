@@ -12,7 +12,7 @@ from prep.sources.read_state import Reading
 
 TEXT_NAMES = ("text", "content", "body", "document", "story", "article", "sentence", "paragraph")
 
-ALL_PROSE = "*"  # As a `text_field`.
+ALL_STRINGS = "*"  # As a `text_field`.
 
 # Also matches the empty name, which is what pandas calls its index column.
 _METADATA_NAME = re.compile(
@@ -96,7 +96,7 @@ def text_fields(names: Sequence[str], samples: Samples, reading: Reading) -> lis
     Raises:
       UsageError: The user must say which.
     """
-    if reading.file.text_field == ALL_PROSE:
+    if reading.file.text_field == ALL_STRINGS:
         return list(names)
     if reading.file.text_field:
         whole, *parts = wanted_names(reading.file.text_field)
@@ -112,14 +112,13 @@ def text_fields(names: Sequence[str], samples: Samples, reading: Reading) -> lis
     return [name]
 
 
-def all_prose(value: Any) -> str:
-    """The strings of a record, at any depth: those of prose, if it has any."""
-    strings = list(_strings(value))
-    return FIELD_END.join(list(filter(is_prose, strings)) or strings)
+def all_strings(value: Any) -> str:
+    """The strings of a record, at any depth, with `FIELD_END` between them."""
+    return FIELD_END.join(_strings(value))
 
 
 def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, bytes):
+    if isinstance(value, bytes) and b"\0" not in value:  # As a picture or a sound has.
         value = value.decode(errors="replace")
     if isinstance(value, str):
         yield value.encode(errors="replace").decode()

@@ -17,6 +17,7 @@ from prep.sources import (
     encodings,
     fields,
     file_names,
+    judged_fields,
     records,
     streams,
 )
@@ -93,7 +94,7 @@ def _labelled(
     """With what the folders above them say: a language, and fields."""
     if language:
         documents = (document._replace(language=language) for document in documents)
-    if judged := records.judged_by_folders(reading):
+    if judged := judged_fields.by_folders(reading):
         documents = (one._replace(judged=one.judged or judged) for one in documents)
     # Folders above the input are no part of it.
     inner_path = "/".join(filter(None, (reading.file.inner_path, reading.member)))

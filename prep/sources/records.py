@@ -2,16 +2,15 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from prep.corpus.document import Document, into_chunks
 from prep.display import printable
 from prep.errors import UsageError
-from prep.options import conditions
 from prep.records.unicode import is_valid_unicode
-from prep.sources import fields, kept_fields, streams
-from prep.sources.layouts import tables
+from prep.sources import fields, judged_fields, kept_fields, streams
+from prep.sources.judged_fields import Judged
 from prep.sources.read_state import Damage, Reading
 
 _MAX_LANGUAGES = 10_000
@@ -37,19 +36,17 @@ class Chosen(NamedTuple):
       texts: Those that are joined into the text.
       language: That of `language_field`.
       name: That of `id_field`.
-      judged: Those of `where`, by the user's spelling.
-      constants: The values of those of `where` that a folder such as `lang=en` stands for.
+      judged: Those of `where`.
     """
 
     texts: Sequence[str]
     language: str | None
     name: str | None
-    judged: Mapping[str, str]
-    constants: Mapping[str, str]
+    judged: Judged
 
     @property
     def all(self) -> list[str]:
-        named = (*self.texts, self.language, self.name, *self.judged.values())
+        named = (*self.texts, self.language, self.name, *self.judged.paths.values())
         return [name for name in dict.fromkeys(named) if name is not None]
 
 
@@ -61,13 +58,16 @@ def detect_and_read(records: Iterable[Record], unit: str, reading: Reading) -> I
 
 
 def detect_fields(
-    records: Iterable[Record], reading: Reading
+    records: Iterable[Record], reading: Reading, is_schema: bool = False
 ) -> tuple[Chosen | None, Iterable[Record]]:
-    """The fields to read, or None if there is no text; and the records, as they were."""
+    """The fields to read, or None if there is no text; and the records, as they were.
+
+    `is_schema` says that the first records show every field, as under a table's header.
+    """
     records = iter(records)
     text_names = (reading.file.text_field or "text").split(",")
     wanted = {*text_names, reading.settings.language_field, reading.settings.id_field} - {None}
-    wanted |= set(_judged_fields(reading))
+    wanted |= set(judged_fields.names(reading))
     seen: list[Record] = []
     samples: dict[str, list[str]] = {}
     size = 0
@@ -85,47 +85,33 @@ def detect_fields(
         if not seen or reading.settings.on_error == "fail":
             raise
         records = streams.failing(damage)
-    chosen = choose(list(samples), samples.__getitem__, reading) if seen else None
+    chosen = choose(list(samples), samples.__getitem__, is_schema, reading) if seen else None
     return chosen, itertools.chain(seen, records)
 
 
-def choose(names: list[str], samples: fields.Samples, reading: Reading) -> Chosen | None:
+def choose(
+    names: list[str], samples: fields.Samples, is_schema: bool, reading: Reading
+) -> Chosen | None:
     """The fields to read among `names`; None if there is no text."""
     texts = fields.text_fields(names, samples, reading)
     if not texts:
         return None
-    return _with_others(texts, fields.language_field(names, reading), names, reading)
-
-
-def _judged_fields(reading: Reading) -> list[str]:
-    return conditions.fields_of(conditions.parse(reading.file.where)) if reading.file.where else []
-
-
-def judged_by_folders(reading: Reading) -> dict[str, str]:
-    """The fields of `where`, if folders such as `lang=en` stand for them all."""
-    partitions = tables.partitions(reading.path) if reading.file.where else {}
-    keys = {wanted: fields.named(wanted, partitions) for wanted in _judged_fields(reading)}
-    found = {wanted: partitions[key] for wanted, key in keys.items() if key}
-    return found if len(found) == len(keys) else {}
+    return _with_others(texts, fields.language_field(names, reading), names, is_schema, reading)
 
 
 def _with_others(
-    texts: Sequence[str], language: str | None, names: Sequence[str], reading: Reading
+    texts: Sequence[str],
+    language: str | None,
+    names: Sequence[str],
+    is_schema: bool,
+    reading: Reading,
 ) -> Chosen:
     """Adds the fields of `id_field` and of `where`."""
     id_field = reading.settings.id_field
     name = fields.named(id_field, names) if id_field else None
     if id_field and not name and reading.is_first_part:
         reading.counts.hint("id_field", reading.path)
-    judged, constants = {}, {}
-    for wanted in _judged_fields(reading):
-        partitions = tables.partitions(reading.path)
-        key = fields.named(wanted, partitions)
-        if key and not fields.named(wanted, names):
-            constants[wanted] = partitions[key]
-        else:
-            judged[wanted] = fields.required("where", wanted, names, reading)
-    return Chosen(texts, language, name, judged, constants)
+    return Chosen(texts, language, name, judged_fields.choose(names, texts, is_schema, reading))
 
 
 def of_text(
@@ -140,7 +126,8 @@ def of_text(
     if len(texts) < len(wanted):
         texts = ["text"]
     language = fields.named(reading.settings.language_field or "", names)
-    return documents(records, _with_others(texts, language, names, reading), unit, reading)
+    chosen = _with_others(texts, language, names, is_schema=True, reading=reading)
+    return documents(records, chosen, unit, reading)
 
 
 def documents(
@@ -174,10 +161,7 @@ def documents(
         first, *rest = into_chunks(text)
         name = _name_of(fields.value_at(value, chosen.name)) if chosen.name else ""
         document_id = reading.document_id(unit, number, index, name)
-        judged = None
-        if reading.file.where:
-            judged = {key: fields.value_at(value, own) for key, own in chosen.judged.items()}
-            judged |= chosen.constants
+        judged = chosen.judged.of(value, reading.counts) if reading.file.where else None
         document = Document(document_id, reading.file, first, rest, language, judged)
         if reading.file.holds_our_documents and value.get(kept_fields.IS_CODE) is True:
             document = document._replace(is_code=True)
@@ -196,8 +180,8 @@ def _text_of(
     record: Any, names: Sequence[str], unit: str, number: int, reading: Reading
 ) -> str | None:
     """None if the record is dropped."""
-    if reading.file.text_field == fields.ALL_PROSE:
-        record, names = fields.all_prose(record), [""]
+    if reading.file.text_field == fields.ALL_STRINGS:
+        record, names = fields.all_strings(record), [""]
     text = ""
     for name in names:
         try:

@@ -1,7 +1,7 @@
 """`quality: gopher`: the quality and repetition rules of Rae et al. 2021, appendix A.1.
 
-Words lie between white space. The rules about words suit only English, so a document that is
-labelled as another language, or is mostly in another script, is spared those.
+Some rules about words suit only English. A document that is labelled as another language, or is
+mostly in another script, is spared those, and so is any stretch in a script without spaces.
 """
 
 import dataclasses
@@ -10,13 +10,13 @@ import re
 import string
 from collections.abc import Iterator
 
+from prep.corpus import words as word_rules
 from prep.corpus.changes import Change
 from prep.corpus.document import Document
 from prep.options import values
 from prep.options.declaration import stage_option
 from prep.steps import ngrams
 from prep.steps.base import Step
-from prep.steps.min_words import word_count
 
 NO_STOP_WORDS = "too few English stop words"
 
@@ -60,10 +60,14 @@ def first_fault(document: Document) -> str | None:
     if document.rest:
         return "too many words"
     text = document.text
-    words = text.split()
-    is_english = _may_be_english(document)
-    bare_words = list(filter(None, map(str.strip, words, itertools.repeat(_PUNCTUATION))))
-    count = len(bare_words) if is_english else word_count(text)
+    words = word_rules.split(text)
+    spaced, unspaced_count = words, 0
+    if not word_rules.is_spaced(text):
+        spaced = list(itertools.filterfalse(word_rules.UNSPACED.match, words))
+        unspaced_count = word_rules.count(text) - len(spaced)
+    bare_words = list(filter(None, map(str.strip, spaced, itertools.repeat(_PUNCTUATION))))
+    count = len(bare_words) + unspaced_count
+    is_english = len(bare_words) > unspaced_count and _may_be_english(document)
     if count < _MIN_WORDS:
         return "too few words"
     if count > _MAX_WORDS:
@@ -71,7 +75,7 @@ def first_fault(document: Document) -> str | None:
     lines = list(filter(None, map(str.strip, text.split("\n"))))
     faults = itertools.chain(
         _symbol_faults(text, lines, max(count, len(words))),
-        _english_faults(words, bare_words) if is_english else (),
+        _english_faults(spaced, bare_words) if is_english else (),
         _repeated_parts(text, lines),
         _repeated_ngrams(words, len(text)),
     )

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from prep.matchers import shingles
 from prep.records import example_writer
 from prep.records.formats import Masked
 from prep.rows import array_masking, cuts
@@ -80,3 +81,14 @@ def test_repeated_phrases(words, max_top_n):
 
     expected = ngrams.portable_repeated_characters(words, max_top_n, 10)
     assert native.repeated_characters(words, max_top_n, 10) == expected
+
+
+@given(
+    texts=st.lists(st.text("aB1 .\u00e9\u0301\u4e2d\u0e01\u0e34\uac00", max_size=60), max_size=5)
+)
+def test_shingles_and_minhashes(both, texts):
+    def signed():
+        found = shingles.of_texts([*texts, "word " * 2000 + "end"])
+        return *found, shingles.minhashes(found)
+
+    np.testing.assert_equal(*both(signed))

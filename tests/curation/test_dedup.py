@@ -1,10 +1,15 @@
 import random
+import unicodedata
 
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import prep
-from prep.matchers import signatures
-from tests.support import steps, text
+from prep.corpus import letters
+from prep.matchers import shingles
+from tests.support import text
 
 DOCUMENTS = text.documents(40, sentences=(15, 25))
 
@@ -40,24 +45,109 @@ def test_a_short_document_matches_only_its_exact_copies(curate, saved):
     assert curate(saved(short * 2), dedup="near").kept == sorted(short)
 
 
-@pytest.mark.parametrize(("shared", "chance"), [(0.5, 0.053), (0.69, 0.52), (0.8, 0.924)])
-def test_the_documented_chance_of_a_match(shared, chance):
-    shingles, pairs, matches = 200, 400, 0
-    common = round(2 * shingles * shared / (1 + shared)) + signatures.SHINGLE_WORDS - 1
-    size = shingles + signatures.SHINGLE_WORDS - 1
-    for pair in range(pairs):
-        words = [f"w{pair}x{number}" for number in range(2 * size - common)]
-        texts = " ".join(words[:size]), " ".join(words[-size:])
-        keys, _ = signatures.near(list(map(steps.document, texts)))
-        matches += len(set(keys.tolist())) < len(keys)
-    assert matches / pairs == pytest.approx(chance, abs=0.06)
+def numbered(name, start, end):
+    return " ".join(f"{name}x{number}" for number in range(start, end))
+
+
+def pair(name, size, similarity):
+    """Two texts of so many shingles."""
+    shift = size - round(2 * size * similarity / (1 + similarity))
+    end = size + shingles.SHINGLE_WORDS - 1
+    return numbered(name, 0, end), numbered(name, shift, end + shift)
+
+
+@pytest.mark.parametrize(
+    ("size", "similarity", "least", "most"),
+    [(200, 0.69, 0, 0), (200, 0.71, 93, 100), (200, 0.8, 99, 100), (3000, 0.65, 0, 0)],
+)
+def test_the_threshold_is_the_one_that_applies(build, saved, size, similarity, least, most):
+    texts = [one for number in range(100) for one in pair(f"w{number}", size, similarity)]
+    counts = build(saved(texts), format="documents", tokenizer=None, dedup="near").manifest.counts
+    assert least <= counts.dropped.total() <= most
+
+
+def test_a_shared_footer_makes_no_copies_and_hides_none(curate, saved):
+    footer = numbered("footer", 0, 72)
+    pages = [f"{numbered(f'p{page}', 0, 30)} {footer}" for page in range(400)]
+    copies = [
+        f"{numbered(f'c{n}', 0, 10)} {page.split(' ', 10)[-1]}" for n, page in enumerate(pages)
+    ]
+    kept = curate(saved(pages + copies), dedup="near").kept
+    assert set(pages) <= set(kept) and len(kept) <= 1.03 * len(pages)
+
+
+def test_a_chain_of_matches_swallows_nothing_distant(curate, saved):
+    revisions = [numbered("w", 12 * number, 204 + 12 * number) for number in range(30)]
+    assert curate(saved(revisions), dedup="near").kept == sorted(revisions[::3])
+
+
+def test_exact_copies_go_however_many_others_are_like_them(curate, saved):
+    sums = [f"We all know that 12 {sign} 4 is our answer." for sign in "+-*/%^<>="]
+    assert curate(saved(sums * 2), dedup="near").kept == sorted(sums)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_copy"),
+    [
+        ("fell to -5", "fell to 5", False),
+        ("fell to \u22125", "fell to -5", True),
+        ("was a - b + c", "was a + b - c", False),
+        ("had x != y", "had x == y", False),
+        ("said return -value", "said return value", False),
+        ("was well-known - or so!", "was well known, or so.", True),
+        ("was cold | Mirror: http://a/b", "was cold", True),
+    ],
+)
+def test_operators_keep_short_texts_apart(curate, saved, first, second, is_copy):
+    texts = [f"{numbered('w', 0, 30)} it {end}" for end in (first, second)]
+    assert len(curate(saved(texts), dedup="near").kept) == (1 if is_copy else 2)
+
+
+def test_no_shingle_is_least_in_every_ordering():
+    special = np.array([0, 1, 2**31, 2**32 - 1, 2**32], np.uint64)
+    ordinary = shingles.of_texts([numbered("w", 0, 100)]).hashes
+    places = np.array([0, 0]), np.array([len(ordinary), len(ordinary) + len(special)])
+    plain, longer = shingles.minhashes(shingles.Shingles(np.append(ordinary, special), *places))
+    assert (plain == longer).mean() > 0.85
+
+
+@pytest.mark.parametrize("size", [30, 3000])
+@pytest.mark.parametrize("similarity", [0.2, 0.5, 0.875])
+def test_the_estimates_are_unbiased(size, similarity):
+    by_minhashes, by_sketches = [], []
+    for number in range(60):
+        found = shingles.of_texts(pair(f"{number}" + "\u00e9" * (number % 5), size, similarity))
+        first, second = shingles.minhashes(found)
+        by_minhashes.append((first == second).mean())
+        bounds = zip(found.starts, found.ends, strict=True)
+        sketches = (shingles.sketch(found.hashes[start:end]) for start, end in bounds)
+        by_sketches.append(shingles.similarity(*sketches))
+    assert np.mean(by_minhashes) == pytest.approx(similarity, abs=0.02)
+    assert np.std(by_minhashes) < 1.3 * (similarity * (1 - similarity) / shingles.MINHASHES) ** 0.5
+    assert np.mean(by_sketches) == pytest.approx(similarity, abs=0.006)
 
 
 def test_a_signature_does_not_depend_on_the_batch():
-    documents = list(map(steps.document, ["Tiny.", *DOCUMENTS[:3], "A b c d", "A b c d e", "."]))
-    keys, owners = signatures.near(documents)
-    for index, document in enumerate(documents):
-        assert keys[owners == index].tolist() == signatures.near([document])[0].tolist()
+    texts = ["Tiny.", *DOCUMENTS[:3], "A b c d", "A b c d e", ".", "A b"]
+    alone = [shingles.minhashes(shingles.of_texts([one]))[0] for one in texts]
+    np.testing.assert_equal(shingles.minhashes(shingles.of_texts(texts)), alone)
+
+
+@given(words=st.lists(st.text(max_size=20), max_size=80))
+def test_folding_in_slices_is_folding(words):
+    whole = " ".join(words)
+    assert letters.folded(whole) == unicodedata.normalize("NFKC", whole).casefold()
+
+
+def test_a_long_row_of_accents_is_normalised_in_bounded_slices(monkeypatch):
+    sizes, normalize = [], unicodedata.normalize
+    monkeypatch.setattr(
+        unicodedata,
+        "normalize",
+        lambda form, piece: sizes.append(len(piece)) or normalize(form, piece),
+    )
+    letters.folded("a" + "\u0301" * 5000 + "\u0316" * 5000)
+    assert sum(sizes) == 10_001 and max(sizes) < 500
 
 
 @pytest.mark.parametrize("dedup", ["exact", "near"])

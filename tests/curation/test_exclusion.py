@@ -1,3 +1,5 @@
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,7 +8,7 @@ import prep
 from prep.cli import arguments
 from prep.corpus.letters import Letters
 from prep.curation import report
-from prep.steps import excluded_runs
+from prep.matchers import item_search
 from tests.support import text
 from tests.support.files import delimited, jsonl, parquet, zipped
 
@@ -40,7 +42,7 @@ def test_a_short_overlap_or_one_across_documents_or_items_is_none(curate, saved)
 
 def test_scripts_without_spaces(curate, saved):
     item, other = text.chinese(80), text.chinese(200, seed=1)
-    texts = [other, other + item[30:55] + other, other + item[30:54]]
+    texts = [other, other + item[30:63] + other, other + item[30:62]]
     assert curate(saved(texts), exclude=saved([item])).kept == sorted([texts[0], texts[2]])
 
 
@@ -53,7 +55,10 @@ def test_counts_for_each_input_and_its_short_items(curate, saved, tmp_path):
         inputs, text_field="body", exclude=[tmp_path / "quiz.parquet", tmp_path / "exam.zip"]
     )
     assert built.kept == sorted(CLEAN)
-    assert report.exclusions(built.counts)[1:] == [["exam", "2", "0", "2"], ["quiz", "2", "1", "1"]]
+    assert report.exclusions(built.counts)[1:] == [
+        ["exam", "2", "2", "0", "2"],
+        ["quiz", "2", "1", "1", "1"],
+    ]
     assert "1 of 2 in quiz" in next(report.warnings(built.counts))
 
 
@@ -93,7 +98,7 @@ def test_nothing_to_exclude_is_an_error(build, saved, tmp_path):
 
 
 def test_too_much_to_exclude_is_refused(build, saved, monkeypatch):
-    monkeypatch.setattr(excluded_runs, "MAX_RUNS", 100)
+    monkeypatch.setattr(item_search, "MAX_WORDS", 100)
     with pytest.raises(prep.UsageError, match="more words than the limit of 100"):
         build(saved(CLEAN), exclude=saved(CLEAN))
 
@@ -154,7 +159,103 @@ def test_no_item_is_lost_in_silence(build, saved):
         build(saved(CLEAN), exclude=folder, on_error="skip")
 
 
-def test_an_item_of_short_fields_is_short(build, saved):
-    item = {"question": "Which planet is the largest?", "choices": ["It is the red one"] * 4}
-    counts = build(saved(CLEAN), exclude=saved([item])).manifest.counts
-    assert counts.short_excluded_items.total() == 1
+def test_a_header_is_no_item(build, saved, tmp_path):
+    (tmp_path / "a.csv").write_bytes(delimited([{"id": 1, "question": QUESTION, "answer": "x"}]))
+    counts = build(saved(CLEAN), exclude=tmp_path / "a.csv").manifest.counts
+    assert counts.excluded_items == {"a": 1} and not list(report.warnings(counts))
+
+
+def test_strings_in_a_map_and_without_spaces(curate, saved, tmp_path):
+    gene = "".join(CLEAN[0].split()).upper()[::-1][:80]
+    maps = pa.array([[("q", [QUESTION])]], pa.map_(pa.string(), pa.list_(pa.string())))
+    pq.write_table(pa.table({"m": maps, "a": [OTHER], "b": [gene]}), tmp_path / "a.parquet")
+    built = curate(saved([*CLEAN, QUESTION, gene]), exclude=tmp_path / "a.parquet")
+    assert built.kept == sorted(CLEAN)
+
+
+INSTRUCTION = "Read the argument below with care, and decide whether its conclusion holds."
+ARGUMENTS = [f"{one[:-1]} and so on and forth." for one in text.documents(90, 7, sentences=(2, 2))]
+
+
+@pytest.mark.parametrize("count", [3, 80])
+@pytest.mark.parametrize(
+    "item",
+    [
+        lambda argument: {"q": f"{INSTRUCTION} {argument}"},
+        lambda argument: {"q": f"{argument} {INSTRUCTION}"},
+        lambda argument: {"instruction": INSTRUCTION, "q": argument},
+    ],
+)
+def test_a_template_is_no_contamination(curate, saved, item, count):
+    clean = [" ".join(item(argument).values()) for argument in ARGUMENTS[-3:]]
+    leaks = [" ".join(item(ARGUMENTS[0]).values()), ARGUMENTS[1]]
+    built = curate(saved(clean + leaks), exclude=saved(map(item, ARGUMENTS[:count]), "b.jsonl"))
+    assert built.kept == sorted(clean)
+    assert report.exclusions(built.counts)[1] == ["b", str(count), "2", "0", "2"]
+
+
+@pytest.mark.parametrize(
+    "form", [f"{INSTRUCTION} {{}} is odd. {INSTRUCTION[::-1]}", f"{INSTRUCTION} Is {{}} odd"]
+)
+def test_an_item_that_only_fills_a_slot(curate, saved, form):
+    items, clean = [form.format(number) for number in range(1, 60)], [form.format(777)]
+    built = curate(saved(items + clean), exclude=saved(items))
+    assert built.kept == clean and not built.counts.short_excluded_items.total()
+
+
+def test_a_passage_or_a_question_that_a_few_items_share_still_counts(curate, saved):
+    passages = text.documents(5, seed=8, sentences=(12, 12))
+    items = [{"p": passages[n % 5], "q": argument} for n, argument in enumerate(ARGUMENTS[:30])]
+    items += [{"q": QUESTION, "a": argument} for argument in ARGUMENTS[30:34]]
+    assert curate(saved([*CLEAN, passages[0], QUESTION]), exclude=saved(items)).kept == sorted(
+        CLEAN
+    )
+
+
+@pytest.mark.parametrize(
+    "stock",
+    [
+        " ".join(map(str, range(1980, 2010))),
+        "0, " * 80,
+        "na na hey " * 12,
+        "January, February, March, April, May, June, July, August, September",
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789",
+    ],
+)
+def test_a_run_that_any_text_may_hold(curate, saved, stock):
+    clean = f"{CLEAN[0]} {stock} {CLEAN[1]}"
+    assert curate(saved([clean, QUESTION]), exclude=saved([f"{stock} {QUESTION}"])).kept == [clean]
+
+
+def test_a_phrase_that_many_documents_have_is_none_but_a_whole_item_is(curate, saved):
+    clean = [f"{argument} {OTHER}" for argument in ARGUMENTS[:20]]
+    leaks = [f"{argument} {QUESTION}" for argument in ARGUMENTS[20:40]]
+    exclude = saved([f"{CLEAN[0]} {OTHER} {CLEAN[1]}", QUESTION])
+    assert curate(saved(clean + leaks), exclude=exclude).kept == sorted(clean)
+
+
+@pytest.mark.parametrize(
+    ("quoted", "is_leak"),
+    [
+        ("Which river flows through the town of Marnow?", True),
+        ("Which river flows through the town of Marnowitz?", False),
+        ("Which river flows through the town?", False),
+        ("Q: Who painted the red barn?\nA: Odile Varn", True),
+        ("Who painted the red barn? Nobody knows.", False),
+        ("It is one of the longest in all the world.", False),
+        ("Is it so? Yes.", False),
+    ],
+)
+def test_a_short_item_is_matched_whole(curate, saved, quoted, is_leak):
+    items = [
+        {
+            "question": "Which river flows through the town of Marnow?",
+            "choices": ["Elda", "It is one of the longest in all the world"],
+            "evidence": OTHER,
+        },
+        {"question": "Who painted the red barn?", "answer": "Odile Varn"},
+        {"question": "Is it so?", "answer": "Yes"},
+    ]
+    built = curate(saved([CLEAN[0], f"{CLEAN[1]} {quoted} {CLEAN[2]}"]), exclude=saved(items))
+    assert len(built.kept) == (1 if is_leak else 2)
+    assert built.counts.short_excluded_items.total() == 1

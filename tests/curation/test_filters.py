@@ -12,6 +12,7 @@ WORDS = PROSE.split()
 LINES = [" ".join(WORDS[start : start + 8]) for start in range(0, len(WORDS) - 8, 8)]
 GERMAN = " ".join(f"{word}ung" for word in PROSE.replace(".", "").split())
 RUSSIAN = PROSE.lower().translate({ord("a") + n: 0x430 + n for n in range(26)})
+THAI = PROSE.lower().translate({32: None, 46: None} | {97 + n: 0xE01 + n for n in range(26)})
 
 
 def every(count, extra):
@@ -61,6 +62,13 @@ def test_each_of_gophers_rules(document, reason):
         (GERMAN, "deu_Latn", None),
         (GERMAN, "en-GB", gopher.NO_STOP_WORDS),
         (f"{RUSSIAN} {RUSSIAN}", None, "repeated phrases"),
+        (text.chinese(9) * 60, None, "one phrase is much of the text"),
+        (f"{text.chinese(7)}\uff0c" * 60, None, "one phrase is much of the text"),
+        (THAI[:23] * 60, None, "one phrase is much of the text"),
+        (THAI[:400], None, None),
+        (THAI[:100], None, "too few words"),
+        (f"{' '.join(WORDS[:40])} the of {text.chinese(30)}", None, None),
+        (f"{PROSE} {text.chinese(9) * 60}", None, "one phrase is much of the text"),
     ],
     ids=itertools.count(),
 )

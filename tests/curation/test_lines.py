@@ -1,5 +1,6 @@
 from collections import Counter
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -56,3 +57,14 @@ def test_a_long_document_loses_its_lines_in_every_chunk(curate, saved, monkeypat
 def test_losing_most_of_the_text_is_a_warning(curate, saved):
     built = curate(saved(f"{BODIES[0]}\nPage {n}" for n in range(9)), max_line_repeats=2)
     assert "max_line_repeats removed 9" in next(report.warnings(built.counts))
+
+
+@pytest.mark.parametrize("tables", [None, "tiny_tables"])
+def test_an_article_survives_its_mirrors_once(curate, saved, small_units, request, tables):
+    if tables:
+        request.getfixturevalue(tables)
+    article = "\n".join(text.documents(4, seed=1, sentences=(6, 8)))
+    mirrors = [f"Mirror {number}\n{article}\nMenu" for number in range(15)]
+    pages = [f"{body}\nMenu" for body in BODIES]
+    built = curate(saved(mirrors + pages), max_line_repeats=10, dedup="near")
+    assert built.kept == sorted([f"Mirror 0\n{article}", *BODIES])

@@ -1,5 +1,5 @@
-import random
 import tracemalloc
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -54,28 +54,12 @@ def test_any_damage_is_noticed(tmp_path, tiny_tables):
             listed(tables.read([run]))
 
 
-def least_of_each_component(groups):
-    components = []
-    for group in groups:
-        touching = [own for own in components if own & group]
-        components = [own for own in components if not own & group] + [group.union(*touching)]
-    return sorted((node, min(own)) for own in components for node in own if node != min(own))
-
-
-@given(keys=st.lists(st.tuples(st.integers(0, 25), st.integers(0, 40)), max_size=70))
-def test_clusters_are_the_connected_components(tmp_path, tiny_tables, keys):
-    links, _ = clusters.link(f"{tmp_path}/links", lambda: tables.read(written(tmp_path, keys)))
-    found, _ = clusters.duplicates(f"{tmp_path}/found", links, str(tmp_path))
-    groups = [{node for own, node in keys if own == key} for key, _ in keys]
-    assert listed(tables.read(found)) == least_of_each_component(groups)
-
-
-def test_a_long_chain_is_one_cluster(tmp_path):
-    nodes = random.Random(0).sample(range(20_000), 20_000)
-    writer = tables.Writer(f"{tmp_path}/links")
-    writer.add(np.maximum(nodes[1:], nodes[:-1]), np.minimum(nodes[1:], nodes[:-1]))
-    found, _ = clusters.duplicates(f"{tmp_path}/found", writer.finish(), str(tmp_path))
-    assert listed(tables.read(found)) == [(node, 0) for node in range(1, 20_000)]
+@given(rows=ROWS, limit=st.integers(0, 3))
+def test_the_keys_with_many_values(tmp_path, tiny_tables, rows, limit):
+    expected = Counter(key for key, _ in set(rows))
+    found = tables.KeyCounts(tables.read(written(tmp_path, rows)), limit)
+    counts = found.of(np.array(list(expected), np.uint64)).tolist()
+    assert counts == [count * (count > limit) for count in expected.values()]
 
 
 def test_a_cluster_of_a_million_is_never_held_whole(tmp_path, monkeypatch):
@@ -87,8 +71,7 @@ def test_a_cluster_of_a_million_is_never_held_whole(tmp_path, monkeypatch):
         writer = tables.Writer(f"{tmp_path}/keys")
         for first in range(0, copies, step):
             writer.add([7] * step, range(first, first + step))
-        links, _ = clusters.link(f"{tmp_path}/links", lambda: tables.read(writer.finish()))
-        found, _ = clusters.duplicates(f"{tmp_path}/found", links, str(tmp_path))
+        found, _ = clusters.by_equal_keys(f"{tmp_path}/found", lambda: tables.read(writer.finish()))
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

@@ -105,3 +105,84 @@ def test_typed_columns(curate, tmp_path, where, kept):
 def test_a_source_meets_its_own_condition_and_the_general_one(curate, saved):
     source = prep.Source(saved(ROWS), where="lang == en")
     assert letters(curate([source], where="score < 0.6")) == "c"
+
+
+@pytest.mark.parametrize(
+    ("suffix", "save"), [("jsonl", jsonl), ("csv", delimited), ("parquet", parquet)]
+)
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        ("n > '50'", "b"),
+        ("lang != None", "ab"),
+        ("lang is not null", "ab"),
+        ("lang != none", "ab"),
+        ("n >= 50 or n == null", "bc"),
+        ("day >= '2024'", "b"),
+        ("day < '2024-01-01T00:30+01:00'", "a"),
+        ("n < limit", "has a field 'limit'"),
+        ("n < most", "the field 'n' is .* compare it with a number"),
+        ("lang > '5'", "the field 'lang' is 'en'.* no number"),
+        ("lang < '2024-01-01'", "the field 'lang' is 'en'.* ISO 8601"),
+        ("scor > 1 or scor == null", "No record has the field 'scor'.* lang, limit, n"),
+    ],
+)
+def test_values_are_compared_by_type(curate, tmp_path, suffix, save, where, kept):
+    rows = [
+        {"text": "Row a", "n": 9, "limit": 5, "lang": "en", "day": "2023-12-31T23:00:00Z"},
+        {"text": "Row b", "n": 100, "limit": 5, "lang": "de", "day": "2024-05-01"},
+        {"text": "Row c", "n": None, "limit": 5, "lang": None, "day": None},
+    ]
+    (path := tmp_path / f"a.{suffix}").write_bytes(save(rows))
+    if " " in kept:
+        with pytest.raises(prep.UsageError, match=kept):
+            curate(path, where=where)
+    else:
+        assert letters(curate(path, where=where)) == kept
+
+
+@pytest.mark.parametrize(
+    ("separator", "low", "high", "missing"),
+    [
+        (";", "0,2", "1,500", "#N/A"),
+        (";", "0.2", "1 234,5", ""),
+        (",", '"0,2"', '"1,500"', "NA"),
+        ("\t", "\u22123", "2,000.5e-3", "NULL"),
+        (",", "20%", "110 %", "nan"),
+    ],
+)
+def test_numbers_as_people_spell_them(curate, tmp_path, separator, low, high, missing):
+    rows = [("text", "score"), ("Row a", low), ("Row b", high), ("Row c", missing)]
+    (path := tmp_path / "a.csv").write_text("\n".join(map(separator.join, rows)))
+    assert letters(curate(path, where="score >= 0.5 and score < '1499'")) == "b"
+    assert letters(curate(path, where="score == null")) == "c"
+
+
+def test_only_an_ambiguous_spelling_is_refused(curate, saved):
+    path = saved([{"text": "Row a", "n": "1,234", "country": "NA"}])
+    assert letters(curate(path, where="n > 1 and country != null")) == "a"
+    with pytest.raises(prep.UsageError, match=r"line 1: .* thousands or decimals"):
+        curate(path, where="n > 500")
+
+
+@pytest.mark.parametrize(("suffix", "save"), [("jsonl", jsonl), ("parquet", parquet)])
+def test_a_list_of_spans_cannot_be_compared(curate, tmp_path, suffix, save):
+    rows = [{"text": "Row a", "a": {"q": None}}, {"text": "Row b", "a": {"q": [[0, 31, 0.1]]}}]
+    (path := tmp_path / f"a.{suffix}").write_bytes(save(rows))
+    place = "line 2" if suffix == "jsonl" else "row 1 and all others"
+    with pytest.raises(prep.UsageError, match=f"{place}: the field 'a.q' .* list of lists"):
+        curate(path, where="a.q >= 0.5")
+
+
+def test_a_field_may_be_left_out_of_records_and_files(curate, saved):
+    without = [{"text": "Row x"}] * 1100
+    inputs = [saved(without), saved([*without, {"text": "Row a", "score": 1}])]
+    assert letters(curate(inputs, where="score > 0")) == "a"
+
+
+def test_a_mistyped_field_stops_a_large_build_at_its_start(curate, saved, monkeypatch, inline):
+    monkeypatch.setattr("prep.engine.first_look._MIN_INPUT_BYTES", 0)
+    monkeypatch.setattr("prep.engine.first_look._RECORDS_TO_REFUSE", 100)
+    with pytest.raises(prep.UsageError, match="None of 200 sampled records has the field 'scor'"):
+        curate(saved(ROWS * 50), where="scor != 1")
+    assert not inline.ran

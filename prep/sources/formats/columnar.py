@@ -2,12 +2,12 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from prep.corpus.document import Document
 from prep.records.arrow_library import import_pyarrow
-from prep.sources import fields, records
+from prep.sources import fields, judged_fields, records
 from prep.sources.read_state import Damage, Reading
 from prep.sources.records import Record
 
@@ -55,11 +55,20 @@ def documents(
                     break
         return found
 
-    chosen = records.choose(list(holds_strings), samples, reading)
+    chosen = records.choose(list(holds_strings), samples, is_schema=True, reading=reading)
     if chosen:
-        yield from records.documents(
-            own_part(None if reading.settings.keeps_fields else chosen.all), chosen, unit, reading
-        )
+        types = {field.name: field.type for field in _flattened(schema)}
+        judged_fields.check_types(chosen.judged, types, reading)
+        needs_all = reading.settings.keeps_fields or reading.file.text_field == fields.ALL_STRINGS
+        rows = own_part(None if needs_all else chosen.all)
+        yield from records.documents(rows, chosen, unit, reading)
+
+
+def _flattened(fields_of_schema: Iterable[Any]) -> Iterator[Any]:
+    """With the fields of a struct in its place, under dotted names."""
+    for field in fields_of_schema:
+        is_struct = import_pyarrow().types.is_struct(field.type)
+        yield from _flattened(field.flatten()) if is_struct else [field]
 
 
 def _leaves(path: str, kind: Any) -> Iterator[tuple[str, bool]]:

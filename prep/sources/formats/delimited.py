@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import ClassVar
 
+from prep.corpus.document import Document
 from prep.errors import UsageError
 from prep.sources import fields, records
 from prep.sources.decoding import Text
@@ -15,9 +16,11 @@ from prep.sources.formats.csv_layout import Layout, Row, trimmed
 from prep.sources.formats.csv_quoting import Parsed
 from prep.sources.read_state import MAX_RECORD_CHARACTERS, Reading
 from prep.sources.records import Record
+from prep.steps import spellings
 
 _SEPARATORS = ",\t;|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
+_MAX_NAME_CHARACTERS = 30
 _SAMPLE_LINES = 500
 _SAMPLE_CHARACTERS = 1 << 20
 
@@ -28,9 +31,13 @@ class Csv(TextFormat):
     usual_separator = ","
 
     def read(self, text: Text, reading: Reading) -> Items:
-        return records.detect_and_read(
-            _records(text, self.usual_separator, reading), "line", reading
+        layout, rows = _layout_and_rows(text, self.usual_separator, reading)
+        chosen, found = records.detect_fields(
+            _records(rows, layout, reading), reading, is_schema=True
         )
+        if chosen:
+            documents = records.documents(found, chosen, "line", reading)
+            yield from _with_cells(documents, layout) if reading.file.where else documents
 
 
 class Tsv(Csv):
@@ -39,7 +46,28 @@ class Tsv(Csv):
     usual_separator = "\t"
 
 
-def _records(text: Text, usual_separator: str, reading: Reading) -> Iterator[Record]:
+def _with_cells(documents: Iterator[Document], layout: Layout) -> Iterator[Document]:
+    """Marks the values that `where` judges as cells, by how the first rows spell each column."""
+    sample: list[Document] = []
+    size = 0
+    while size < _SAMPLE_CHARACTERS and len(sample) < _SAMPLE_LINES:
+        if not (document := next(documents, None)):
+            break
+        sample.append(document)
+        size += len(document.text)
+    rows = [document.judged or {} for document in sample]
+    kinds = {
+        name: spellings.kind_of_cells((row[name] or "" for row in rows), layout.separator)
+        for name in (rows[0] if rows else ())
+    }
+    for document in itertools.chain(sample, documents):
+        cells = {name: kinds[name](cell or "") for name, cell in (document.judged or {}).items()}
+        yield document._replace(judged=cells)
+
+
+def _layout_and_rows(
+    text: Text, usual_separator: str, reading: Reading
+) -> tuple[Layout, Iterator[Parsed]]:
     csv.field_size_limit(MAX_RECORD_CHARACTERS)
     lines = (line + "\n" for line in text.lines())
     sample = _take_sample(lines)
@@ -48,10 +76,14 @@ def _records(text: Text, usual_separator: str, reading: Reading) -> Iterator[Rec
         sample[0] = "\n"
     separators = hint[1] if hint else usual_separator + _SEPARATORS
     layout = csv_layout.detect(sample, separators, fields.wanted_names(reading.file.text_field))
+    return layout, _rows(itertools.chain(sample, lines), layout, reading)
 
-    rows = _rows(itertools.chain(sample, lines), layout, reading)
-    if reading.file.text_field == fields.ALL_PROSE:  # Then a header is as good as any row.
-        yield from (Record(number, row) for number, row, _ in rows)
+
+def _records(rows: Iterator[Parsed], layout: Layout, reading: Reading) -> Iterator[Record]:
+    if reading.file.text_field == fields.ALL_STRINGS:
+        for place, (number, row, _) in enumerate(rows):
+            if place != layout.title_rows or not _is_plainly_header(row, layout):
+                yield Record(number, row)
         return
     header: Row = []
     names = [str(column) for column in range(1, layout.width + 1)]
@@ -68,6 +100,12 @@ def _records(text: Text, usual_separator: str, reading: Reading) -> Iterator[Rec
             reading.counts.drop("repeated header")
         else:
             yield Record(number, dict(zip(names, row, strict=False)))
+
+
+def _is_plainly_header(row: Row, layout: Layout) -> bool:
+    return not layout.is_header_like_data and all(
+        len(cell) <= _MAX_NAME_CHARACTERS and "?" not in cell for cell in row
+    )
 
 
 def _take_header(rows: Iterator[Parsed], layout: Layout, reading: Reading) -> Row:

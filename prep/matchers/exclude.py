@@ -1,0 +1,83 @@
+"""`exclude`: drops each training document that holds what identifies an excluded item."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from prep.corpus.batches import Batch
+from prep.corpus.changes import Change
+from prep.corpus.document import Document
+from prep.matchers.base import Corpus, Matcher, Removals
+
+if TYPE_CHECKING:
+    from prep.corpus.tables import Run, Table, Writer
+
+
+@dataclasses.dataclass(frozen=True)
+class Exclude(Matcher):
+    """`curation/benchmarks.py` reads the excluded inputs, and fills in the last four fields.
+
+    Attributes:
+      index: The rows that `item_pieces.py` writes.
+      items: A row for each item, which starts with its key.
+      checksums: Of those tables.
+      input_names: Of the excluded inputs.
+    """
+
+    memory_bytes = 280 << 20  # The index of as many words as are allowed.
+
+    exclude: Sequence[Any] = dataclasses.field(default=(), repr=False)
+    test_fraction: float = 0
+    validation_fraction: float = 0
+    index: "tuple[Run, ...]" = dataclasses.field(default=(), repr=False)
+    items: "tuple[Run, ...]" = dataclasses.field(default=(), repr=False)
+    checksums: Sequence[str] = ()
+    input_names: Sequence[str] = ()
+
+    def keys(self, batch: Batch, writer: "Writer") -> None:
+        """Writes rows (phrase, document's digest, serial, chunk, letter, item's key)."""
+        from prep.corpus import digests
+        from prep.matchers import item_search
+
+        draws, _ = digests.draws(document.digest for document in batch)
+        fractions = self.test_fraction, self.validation_fraction
+        batch = [
+            document
+            for document, draw in zip(batch, draws, strict=True)
+            if digests.split_of(document, draw, *fractions) == "train"
+        ]
+        rows = []
+        for chunk, match in item_search.index_of(self.index, self.items).matches(batch):
+            document = batch[match.owner]
+            digest = int.from_bytes(document.digest[:8])
+            rows.append((match.phrase, digest, document.serial, chunk, match.letter, match.item))
+        if rows:
+            writer.add(*zip(*rows, strict=True))
+
+    @classmethod
+    def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: Corpus) -> Removals:
+        from prep.corpus import tables
+        from prep.matchers import item_counts
+
+        passes, items = corpus.passes, matchers[0].items
+        matches, _ = passes.over_keys("quotations", "Judging matches", item_counts.standing, keys)
+        count = functools.partial(item_counts.found_items, matches=matches, items=items)
+        made_from = tables.checksums([*matches, *items])
+        _, (note,) = passes.once("found-items", "Counting items", count, made_from)
+        found = dict(note["found"])
+        for number, name in enumerate(matchers[0].input_names):
+            corpus.counts.found_excluded_items[name] = found.get(number, 0)
+        return Removals(matches)
+
+    def change(self, document: Document, rows: list[list[int]]) -> Change:
+        from prep.corpus.funnel import EXCERPT_CHARACTERS
+        from prep.matchers import item_counts, item_search
+
+        chunk, letter, _ = rows[0]
+        inputs = sorted({item_counts.input_of(item) for *_, item in rows})
+        return Change(
+            "it holds text of an item",
+            excerpt=item_search.text_at(document, chunk, letter, EXCERPT_CHARACTERS),
+            matches=[self.input_names[number] for number in inputs],
+        )

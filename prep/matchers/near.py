@@ -1,0 +1,121 @@
+"""Near dedup: finds candidates by their keys, and then checks each against those that are kept.
+
+A band of 5 MinHashes gives one key, and two documents of similarity s share some key of the 20 with
+the probability 1 - (1 - s ** 5) ** 20. That is 97.5% at 0.7, and 99.96% at 0.8. The text's own hash
+is one more key, so that an exact copy is always found.
+"""
+
+import functools
+import os
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from prep import storage
+from prep.corpus import blocks, hashing, tables
+from prep.corpus.batches import Batch
+from prep.corpus.blocks import BlockFile
+from prep.corpus.normalise import NormaliseSettings, normalise
+from prep.corpus.tables import Found, Integers, Rows, Table
+from prep.matchers import clusters, shingles, survivors
+from prep.matchers.base import Chosen, Corpus, Removals
+from prep.matchers.survivors import Candidate
+
+BANDS = 20
+
+_MAX_SHORT_SHINGLES = 100  # In a text no longer than this, one operator can be what matters.
+_MAX_SHORT_CHARACTERS = 4000
+
+
+def add_keys(batch: Batch, writer: tables.Writer) -> None:
+    """Writes rows (key, serial). A document that is too short for a shingle has its hash alone."""
+    batch = normalise(batch, NormaliseSettings())
+    minhashes = shingles.minhashes(shingles.of_texts([document.text for document in batch]))
+    for index, document in enumerate(batch):
+        for chunk in document.rest:
+            (further,) = shingles.minhashes(shingles.of_texts([chunk]))
+            minhashes[index] = np.minimum(minhashes[index], further)
+    serials = np.array([document.serial for document in batch], np.uint64)
+    has_shingles = (minhashes != shingles.NO_SHINGLE).any(axis=1)
+    bands = minhashes[has_shingles].reshape(-1, BANDS, shingles.MINHASHES // BANDS)
+    keys = hashing.mixed(range(BANDS))
+    for column in np.moveaxis(bands, 2, 0):
+        keys = hashing.mixed(keys ^ column)
+    writer.add(keys.ravel(), serials[has_shingles].repeat(BANDS))
+    writer.add([hashing.of_text(document.chunks()) for document in batch], serials)
+
+
+def duplicates(keys: Table, corpus: Corpus) -> Removals:
+    """Rows (serial, serial of the kept document that it is a copy of), from `add_keys`'s."""
+    passes = corpus.passes
+    shared, _ = passes.over_keys("shared-keys", "Matching", _shared_keys, keys)
+    if not shared:
+        return Removals()
+    _, notes = corpus.over_documents("candidates", "Sketching", _list_candidates, shared)
+    files = [(passes.located(note["file"]), note["ranks"]) for note in notes if note["ranks"]]
+    check = functools.partial(_check, files=files, folder=passes.local_folder)
+    made_from = [file.checksum for file, _ in files]
+    return clusters.removals(passes.once("near", "Checking matches", check, made_from))
+
+
+def _shared_keys(stem: str, read: Callable[[], Iterator[Rows]]) -> Found:
+    """Rows (serial, key) for each key that several documents have."""
+    writer = tables.Writer(stem)
+    for key, serial, first in tables.with_first_values(read()):
+        later = np.flatnonzero(serial != first)
+        writer.add(serial[later], key[later])
+        once = later[tables.starts_of_groups(key[later, None])]
+        writer.add(first[once], key[once])
+    return writer.finish(), {}
+
+
+def _list_candidates(stem: str, chosen: Iterator[Chosen]) -> Found:
+    """Stores what is needed to compare the documents that share a key, in order."""
+    path, ranks = f"{stem}.candidates", set[int]()
+    with storage.writing(path) as file:
+        writer = blocks.Writer(file)
+        for batch, rows in chosen:
+            batch, nodes = normalise(batch, NormaliseSettings()), clusters.nodes(batch)
+            ranks.update(map(clusters.rank_of, nodes.tolist()))
+            sketches = _sketches(batch)
+            writer.add(
+                {
+                    "node": [node.tobytes() for node in nodes],
+                    "keys": [np.array(keys, np.uint64).tobytes() for keys in rows],
+                    "sketch": [sketch.tobytes() for sketch in sketches],
+                    "short_text": [
+                        document.text[:_MAX_SHORT_CHARACTERS].encode()
+                        if len(sketch) <= _MAX_SHORT_SHINGLES
+                        else b""
+                        for document, sketch in zip(batch, sketches, strict=True)
+                    ],
+                }
+            )
+        saved = writer.finish(os.path.basename(path))
+    return (), {"file": saved, "ranks": sorted(ranks), "files": {saved.path: saved.checksum}}
+
+
+def _sketches(batch: Batch) -> list[Integers]:
+    hashes, starts, ends = shingles.of_texts([document.text for document in batch])
+    found = []
+    for document, start, end in zip(batch, starts.tolist(), ends.tolist(), strict=True):
+        sketch = shingles.sketch(hashes[start:end])
+        for chunk in document.rest:
+            sketch = shingles.sketch(np.concatenate([sketch, shingles.of_texts([chunk]).hashes]))
+        found.append(
+            sketch if len(sketch) else np.array([hashing.of_text(document.chunks())], np.uint64)
+        )
+    return found
+
+
+def _check(stem: str, files: Sequence[tuple[BlockFile, list[int]]], folder: str | None) -> Found:
+    return clusters.duplicates(stem, survivors.copies(_by_node(files), folder))
+
+
+def _by_node(files: Sequence[tuple[BlockFile, list[int]]]) -> Iterator[Candidate]:
+    for rank in sorted({rank for _, ranks in files for rank in ranks}):
+        for file in (file for file, ranks in files if rank in ranks):
+            for node, *others in blocks.Reader(file).rows():
+                candidate = Candidate(int.from_bytes(node, "little"), *others)
+                if clusters.rank_of(candidate.node) == rank:
+                    yield candidate

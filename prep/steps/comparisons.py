@@ -1,0 +1,139 @@
+"""Whether a record's value meets one comparison. Both are first given one type, or else refused."""
+
+import datetime
+import math
+import operator
+import re
+from decimal import Decimal
+from typing import Any
+
+from prep.options.conditions import Comparison, Word
+from prep.steps import spellings
+from prep.steps.spellings import Cell
+
+_OPERATORS = {
+    "==": operator.eq,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_YEAR_OR_MONTH = re.compile(r"\d{4}(-\d\d)?")
+
+
+class Incomparable(Exception):
+    """A value of another type than its comparison's. `fix` says what the user can do."""
+
+    def __init__(self, fix: str) -> None:
+        super().__init__(fix)
+        self.fix = fix
+
+
+def holds(comparison: Comparison, value: Any, is_numeric: bool) -> bool:
+    """Of a list, any item will do. A missing value is equal to null, and to nothing else.
+
+    Args:
+      comparison: What is asked.
+      value: The field's.
+      is_numeric: Whether the condition compares this field with a number anywhere.
+
+    Raises:
+      Incomparable: The two cannot be given one type.
+    """
+    wanted = comparison.value
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if isinstance(value, str) and value == wanted and comparison.operator == "==":
+        return True
+    asks_for_null = wanted is None or (isinstance(wanted, Word) and wanted.lower() == "none")
+    if _is_missing(value, None if asks_for_null else wanted, is_numeric):
+        return asks_for_null
+    if isinstance(value, list | tuple):
+        is_nested = any(isinstance(item, list | tuple) for item in value)
+        if is_nested and not asks_for_null and (is_numeric or comparison.operator != "=="):
+            raise Incomparable(
+                "A list of lists cannot be compared. Store the one value in a field of its own."
+            )
+        return any(holds(comparison, item, is_numeric) for item in value)
+    if asks_for_null:
+        return False
+    if isinstance(value, dict):
+        raise Incomparable(f"Name one of its fields, as in {comparison.field}.NAME.")
+    compare = _OPERATORS[comparison.operator]
+    verdicts = {compare(*pair) for pair in _typed(value, wanted, comparison.operator != "==")}
+    if len(verdicts) > 1:
+        raise Incomparable("Its comma may mark thousands or decimals. Save it as a plain number.")
+    return verdicts.pop()
+
+
+def _is_missing(value: Any, wanted: Any, is_numeric: bool) -> bool:
+    if not isinstance(value, str):
+        return value is None or value != value or value in ([], {})
+    # Among text, 'NA' may be Namibia. A table that has only text can spell null in no other way.
+    is_typed = is_numeric or isinstance(wanted, bool) or spellings.moment_of(wanted) is not None
+    may_be_spelled = is_typed or (wanted is None and isinstance(value, Cell))
+    return not value.strip() or (may_be_spelled and spellings.is_missing(value))
+
+
+def _typed(value: Any, wanted: Any, is_ordered: bool) -> list[tuple[Any, Any]]:
+    """The value and what is wanted, in one type, for each way in which they can be read."""
+    if isinstance(value, bool) or isinstance(wanted, bool):
+        truths = spellings.truth_of(value), spellings.truth_of(wanted)
+        if None in truths:
+            raise Incomparable("Compare a truth value with true or false.")
+        return [truths]
+    if isinstance(value, datetime.date):
+        return _as_moments(value, wanted)
+    if isinstance(value, str) and isinstance(wanted, str):
+        return _as_text(value, wanted) if is_ordered else [(value, wanted)]
+    if isinstance(value, str | int | float | Decimal):
+        return _as_numbers(value, wanted)
+    return _typed(str(value), wanted, is_ordered)
+
+
+def _as_text(value: str, wanted: str) -> list[tuple[Any, Any]]:
+    """Text is put in order as text only if neither side is a number or a date."""
+    is_date = spellings.moment_of(value) is not None
+    if _YEAR_OR_MONTH.fullmatch(wanted) and (is_date or "-" in wanted):
+        if is_date or _YEAR_OR_MONTH.fullmatch(value):
+            return [(value, wanted)]
+        return _as_moments(value, wanted)
+    if is_date or spellings.moment_of(wanted):
+        return _as_moments(value, wanted)
+    if spellings.numbers_in(value) or spellings.numbers_in(wanted):
+        return _as_numbers(value, wanted)
+    return [(value, wanted)]
+
+
+def _as_moments(value: Any, wanted: Any) -> list[tuple[Any, Any]]:
+    moments = spellings.moment_of(value), spellings.moment_of(wanted)
+    if None in moments:
+        raise Incomparable("Both must be dates in ISO 8601, quoted as '2024-12-31'.")
+    return [moments]
+
+
+def _as_numbers(value: Any, wanted: Any) -> list[tuple[Any, Any]]:
+    values, wanted_numbers = _numbers(value), _numbers(wanted)
+    if not wanted_numbers:
+        raise Incomparable("It is a number, so compare it with a number, or with null.")
+    if not values:
+        raise Incomparable("It is no number. Correct the record, or compare it with quoted text.")
+    if spellings.is_percentage(value) and not isinstance(wanted, str) and abs(wanted) > 1:
+        raise Incomparable(f"Write {wanted / 100:g} or '{wanted}%'.")
+    return [(number, other) for number in values for other in wanted_numbers]
+
+
+def _numbers(value: str | float | Decimal) -> list[Decimal]:
+    """Exact, since a float could not tell two long ids apart."""
+    if isinstance(value, str):
+        return spellings.numbers_in(value)
+    if isinstance(value, float) and math.isfinite(value) and not value.is_integer():
+        return [Decimal(_as_written(value))]
+    return [Decimal(value)]
+
+
+def _as_written(value: float) -> str:
+    """'0.7' for a float32 column's 0.699999988."""
+    import numpy as np
+
+    return str(np.float32(value)) if float(np.float32(value)) == value else repr(value)
