@@ -50,7 +50,8 @@ class Counts:
       hint_examples: One of those for each kind.
       group_bytes: `text_bytes`, by source or language.
       unknown_bytes: About how many of those became <unk>.
-      judged_fields: Of the fields that `where` names, 0 for each that no record had. Not stored.
+      judged_fields: Of the fields that `where` names, 0 for each that no record had. A build that
+        ends has none such, and empties it.
       steps: The steps of curation that were on, in order. With none, all that follows is empty.
       documents_in: Documents that were read, by source or language.
       bytes_in: Their text.
