@@ -31,7 +31,16 @@ def dropped_by_prep(texts: list[str], model: str, *flags: str) -> set[int]:
     """Their lines: those that the trace does not name."""
     with harness.scratch() as folder:
         save(texts, folder / "a.jsonl")
-        options = ["--tokenizer", model, "--test_fraction", 0, "--out", folder / "out"]
+        options = [
+            "--tokenizer",
+            model,
+            "--test_fraction",
+            0,
+            "--max_unknown",
+            1,
+            "--out",
+            folder / "out",
+        ]
         harness.run([PREP, "build", folder / "a.jsonl", *options, *flags])
         dataset = DatasetReader(str(folder / "out"))
         trace = Trace(dataset)

@@ -14,6 +14,7 @@ from prep import storage
 from prep.config import Config
 from prep.config.settings import sources_of
 from prep.corpus import blocks, hashing, tables
+from prep.corpus.batches import in_batches
 from prep.corpus.blocks import BlockFile
 from prep.corpus.document import Document
 from prep.corpus.funnel import Funnel
@@ -28,11 +29,14 @@ from prep.matchers import item_counts, item_pieces, item_search
 from prep.matchers.exclude import Exclude
 from prep.runners.keys import key_of
 from prep.runners.passes import Passes
-from prep.sources import fields, units
+from prep.sources import fields, file_names, units
 from prep.sources.discovery import ALL_CONFIGS, Corpus, DiscoverySettings, discover
+from prep.sources.formats import PLAIN_TEXT
 from prep.sources.read_state import ReadSettings
 
 _MAX_INPUTS = 1 << item_pieces.INPUT_BITS
+_SENTENCE_ENDS = tuple(".?!\u3002\uff1f\uff01")
+_MIN_SHARE_OF_SENTENCES = 0.6
 _UNREAD = ("not text", "broken link", "pipe or device")  # Reasons to skip a file.
 _HOW_TO_SET_OPTIONS = (
     " Flags do not apply to excluded inputs: in a config file, give one its own input_format, "
@@ -58,7 +62,8 @@ def _as_excluded() -> Iterator[None]:
         yield
     except PrepError as error:
         advice = _HOW_TO_SET_OPTIONS if "--" in str(error) else ""
-        raise type(error)(f"exclude: {error}{advice}") from None
+        cause = str(error).replace(", or pass --on_error skip to drop it", "")
+        raise type(error)(f"exclude: {cause}{advice}") from None
 
 
 def _refuse_skipped(counts: Counts) -> None:
@@ -131,7 +136,8 @@ def _store_items(stem: str, unit: CorpusUnit, curator: Curator, names: Sequence[
     spans, funnel, words, path = tables.Writer(stem), Funnel(), 0, f"{stem}.items"
     with _as_excluded(), storage.writing(path) as file:
         writer = blocks.Writer(file)
-        for batch in reading.batches(curator, unit, funnel):
+        documents = itertools.chain.from_iterable(reading.batches(curator, unit, funnel))
+        for batch in in_batches(item for document in documents for item in _items_of(document)):
             funnel.counts.excluded_items.update(item.file.group for item in batch)
             keys = np.array([_key_of(item, numbers) for item in batch], np.uint64)
             parts = itertools.chain(
@@ -153,6 +159,16 @@ def _store_items(stem: str, unit: CorpusUnit, curator: Curator, names: Sequence[
         saved = writer.finish(os.path.basename(path))
     notes = {"counts": funnel.counts.to_dict(), "words": words, "file": saved}
     return spans.finish(), notes | {"files": {saved.path: saved.checksum}}
+
+
+def _items_of(document: Document) -> list[Document]:
+    """In plain text, lines that each end a sentence are a list of items."""
+    lines = document.text.strip().splitlines()
+    is_plain = file_names.format_of(document.id.member or document.id.file) in (None, PLAIN_TEXT)
+    sentences = sum(line.rstrip(" \"')\u201d").endswith(_SENTENCE_ENDS) for line in lines)
+    if is_plain and not document.rest and sentences > _MIN_SHARE_OF_SENTENCES * len(lines):
+        return [document._replace(text=line) for line in lines if line.strip()]
+    return [document]
 
 
 def _key_of(item: Document, input_numbers: Mapping[str, int]) -> int:

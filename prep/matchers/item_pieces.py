@@ -9,6 +9,7 @@ A long piece is found by any of its runs. A short one is found only whole, and o
 the item's first phrase, its longest piece, or a question. Other short pieces support a lead.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -24,8 +25,8 @@ from prep.matchers import stock_text
 
 RUN_LETTERS = 50
 OPENING_LETTERS = 15  # No shorter piece is a lead.
-MIN_LONE_LEAD_LETTERS = 30
-MIN_LETTERS_WITH_OTHERS = 24
+MIN_SHORT_LETTERS = 30  # Of a lead with the pieces that support it.
+MIN_ANSWERED_LETTERS = 24  # The same, if it is a question and some do.
 MAX_PIECE_LETTERS = 510  # The index holds half of a piece's size, in one byte.
 MAX_UNSHARED_ITEMS = 2
 INPUT_BITS = 16  # An item's key ends in the number of its input.
@@ -33,11 +34,13 @@ INPUT_BITS = 16  # An item's key ends in the number of its input.
 # Each kind of row has its hashes combined with one of these. A run's has none.
 OPENING, LEAD, OTHER_PIECE = hashing.mixed(range(3))
 
+_LABEL = re.compile(r"\A[\s#*]*[^\W\d]{1,12}( \d+)?[:\uff1a]")  # As 'Q:' or 'Answer 2:'.
+_SENTENCE_END = re.compile(r"(?<=[a-z]{3}[.!?:])\s+|\u3002")
 _MIN_LEAD_WORDS = 3
 _MIN_OTHER_LETTERS = 2
 # A passage with several questions is shared too, and so is a question with several answers. Unlike
 # an instruction, each belongs to a few items, which are a small share of their input.
-_MIN_PASSAGE_LETTERS = 250
+_MIN_PASSAGE_LETTERS, _MIN_SHARED_FIELD_LETTERS = 250, 40
 _MAX_ITEMS_OF_PASSAGE, _MAX_SHARE_OF_PASSAGE = 50, 0.5
 _MAX_ITEMS_OF_FIELD, _MAX_SHARE_OF_FIELD = 10, 0.25
 
@@ -55,6 +58,20 @@ def key_of(text_hash: int, input_number: int) -> int:
     return text_hash >> INPUT_BITS << INPUT_BITS | input_number
 
 
+def _fields_of(text: str) -> list[str]:
+    """An item's strings, and then the questions and the labelled lines of any prompt among them."""
+    strings = text.split(FIELD_END)
+    prompts = (string for string in strings if "\n" in string or _LABEL.match(string))
+    found = []
+    for line in (line for prompt in prompts for line in prompt.splitlines()):
+        bare = _LABEL.sub("", line, 1).strip()
+        if bare.endswith(("?", "\uff1f")):
+            found.append(_SENTENCE_END.split(bare)[-1])
+        elif _LABEL.match(line):
+            found.append(bare)
+    return [*strings, *found]
+
+
 class Items:
     """A batch of items.
 
@@ -64,7 +81,7 @@ class Items:
     """
 
     def __init__(self, texts: Sequence[str], keys: Integers) -> None:
-        fields = [text.split(FIELD_END) for text in texts]
+        fields = list(map(_fields_of, texts))
         self._keys = keys
         self._item_of_field = np.arange(len(texts)).repeat(list(map(len, fields)))
         self._letters = Letters([field for of_item in fields for field in of_item])
@@ -82,7 +99,9 @@ class Items:
         return self._letters.hashes(starts, ends), self._key_at(starts) >> np.uint64(INPUT_BITS)
 
     def add_index_rows(self, sharing: Sharing, input_sizes: Places, writer: tables.Writer) -> Flags:
-        """Writes rows (hash, item's key, size). Flags the items that can be found by them.
+        """Writes rows (hash, item's key, size), and flags the items that can be found by them.
+
+        In place of its size, a lead has whether it is a question.
 
         `input_sizes` has, for each item, the number of items in its input.
         """
@@ -173,6 +192,7 @@ class Items:
         is_field = (starts == self._field_starts[fields]) & (ends == self._field_ends[fields])
         common_before = np.append(0, is_common.cumsum())
         is_field &= common_before[starts] == common_before[ends]
+        is_field &= ends - starts >= _MIN_SHARED_FIELD_LETTERS
         is_kept = is_field | (ends - starts >= _MIN_PASSAGE_LETTERS)
         return ~is_shared | self._covered(starts[is_kept], ends[is_kept])
 
@@ -198,7 +218,8 @@ class Items:
         hashes, keys = self._letters.hashes(starts, ends), self._keys[items]
         openings = self._letters.hashes(starts[leads], starts[leads] + OPENING_LETTERS)
         writer.add(openings ^ OPENING, np.zeros_like(openings), sizes[leads])
-        writer.add(hashes[leads] ^ LEAD, keys[leads], sizes[leads])
+        are_questions = [self._letters.ends_question(end - 1) for end in ends[leads].tolist()]
+        writer.add(hashes[leads] ^ LEAD, keys[leads], are_questions)
         is_other = (sizes >= _MIN_OTHER_LETTERS) & (sizes < RUN_LETTERS)
         is_other &= np.isin(items, items[leads])
         writer.add(other_piece_keys(hashes, keys)[is_other], keys[is_other], sizes[is_other])
@@ -214,7 +235,7 @@ class Items:
         for pieces in by_item.values():
             short = [piece for piece in pieces if _MIN_OTHER_LETTERS <= sizes[piece] < RUN_LETTERS]
             if sum(sizes[piece] for piece in short) < (
-                MIN_LETTERS_WITH_OTHERS if len(short) > 1 else MIN_LONE_LEAD_LETTERS
+                MIN_ANSWERED_LETTERS if len(short) > 1 else MIN_SHORT_LETTERS
             ):
                 continue
             phrases = [piece for piece in pieces if words[piece] >= _MIN_LEAD_WORDS]

@@ -16,7 +16,12 @@ from prep.corpus.document import Document
 from prep.corpus.letters import Letters, Places
 from prep.corpus.tables import Integers, Run
 from prep.matchers import item_pieces
-from prep.matchers.item_pieces import OPENING_LETTERS, RUN_LETTERS
+from prep.matchers.item_pieces import (
+    MIN_ANSWERED_LETTERS,
+    MIN_SHORT_LETTERS,
+    OPENING_LETTERS,
+    RUN_LETTERS,
+)
 
 MAX_WORDS = 20_000_000  # Each gives about one row of the index, and every worker holds them all.
 CERTAIN = 0  # As a match's `phrase`.
@@ -25,6 +30,7 @@ CERTAIN = 0  # As a match's `phrase`.
 _CERTAIN_SHARE, _CERTAIN_LETTERS = 0.8, 400
 # In speeches, most shorter overlaps are chance, as in "I refer you to the report of the Secretary".
 _MIN_SHARE, _MIN_LETTERS = 2 / 3, 65
+_CERTAIN_SHORT_LETTERS = 40  # Of a lead with its support.
 _NEARBY_WORDS = 100  # How far from its lead an item's other pieces are looked for.
 _CHUNK_OVERLAP = 1000  # Characters of a chunk that are searched again with the next one.
 # Most hashes are ruled out by one look at a table of flags, by their first bits.
@@ -139,9 +145,10 @@ class Index:
         for start, end, row in zip(starts[found].tolist(), ends[found].tolist(), rows, strict=True):
             item, owner = int(self._item_keys[self._items[row]]), int(letters.owners(start))
             others = self._letters_of_others(letters, words, range(start, end), item)
-            if others and end - start + others >= item_pieces.MIN_LETTERS_WITH_OTHERS:
+            size, is_answered = end - start + others, others and self._sizes[row]
+            if others and size >= _CERTAIN_SHORT_LETTERS:
                 yield Match(owner, item, start, CERTAIN)
-            elif end - start >= item_pieces.MIN_LONE_LEAD_LETTERS:
+            elif size >= (MIN_ANSWERED_LETTERS if is_answered else MIN_SHORT_LETTERS):
                 yield Match(owner, item, start, int(self._hashes[row]))
 
     def _letters_of_others(self, letters: Letters, words: Places, lead: range, item: int) -> int:
@@ -156,7 +163,7 @@ class Index:
         starts, ends = nearby[earlier], nearby[later]
         is_apart = (ends <= lead.start) | (starts >= lead.stop)
         hashes = letters.hashes(starts[is_apart], ends[is_apart])
-        hashes = hashes[hashes != letters.hashes(np.array(lead.start), np.array(lead.stop))]
+        hashes = hashes[hashes != letters.hashes(np.array([lead.start]), np.array([lead.stop]))]
         _, rows = self._look_up(item_pieces.other_piece_keys(hashes, np.array(item, np.uint64)))
         return int(self._sizes[np.unique(rows)].sum())
 

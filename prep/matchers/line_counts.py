@@ -1,6 +1,5 @@
 """Lists the lines of documents, and counts the documents that have each."""
 
-import functools
 import itertools
 from collections.abc import Callable, Iterator
 
@@ -10,8 +9,7 @@ from prep.corpus import hashing, tables
 from prep.corpus.batches import Batch
 from prep.corpus.document import Document
 from prep.corpus.tables import Found, Rows, Table
-from prep.matchers import near
-from prep.matchers.base import Chosen, Corpus
+from prep.matchers.base import Corpus
 from prep.matchers.repeated_lines import SIZE_BITS
 
 
@@ -60,18 +58,6 @@ def in_many_documents(lines: Table, max_repeats: int, corpus: Corpus) -> Table:
     return corpus.passes.over_keys("repeats", "Counting lines", _repeated, lines, max_repeats)[0]
 
 
-def in_many_clusters(repeats: Table, max_repeats: int, corpus: Corpus) -> Table:
-    """Counts the lines of `in_many_documents` again, with near copies as one document."""
-    keys, _ = corpus.over_documents("repeat-keys", "Looking for mirrors", _near_keys, repeats)
-    copies = near.duplicates(keys, corpus).table
-    if not copies:
-        return repeats
-    relabel = functools.partial(_by_survivor, repeats=repeats, copies=copies)
-    made_from = tables.checksums([*repeats, *copies])
-    lines, _ = corpus.passes.once("mirrors", "Joining mirrors", relabel, made_from)
-    return in_many_documents(lines, max_repeats, corpus)
-
-
 def _repeated(stem: str, read: Callable[[], Iterator[Rows]], max_repeats: int) -> Found:
     common = tables.KeyCounts(read(), max_repeats)
     writer = tables.Writer(stem)
@@ -79,24 +65,4 @@ def _repeated(stem: str, read: Callable[[], Iterator[Rows]], max_repeats: int) -
         documents = common.of(rows[:, 0])
         line, _, serial, span = rows[documents > 0].T
         writer.add(serial, span, documents[documents > 0], line)
-    return writer.finish(), {}
-
-
-def _near_keys(stem: str, chosen: Iterator[Chosen]) -> Found:
-    writer = tables.Writer(stem)
-    for batch, _ in chosen:
-        near.add_keys(batch, writer)
-    return writer.finish(), {}
-
-
-def _by_survivor(stem: str, repeats: Table, copies: Table) -> Found:
-    """Rows as `add_rows` writes them, in which each copy counts as its survivor."""
-    writer = tables.Writer(stem)
-    for rows in tables.read(repeats):
-        serial, span, _, line = rows.T
-        identity = serial.copy()
-        for pairs in tables.read(copies, int(serial[0]), int(serial[-1])):
-            nearest = pairs.take(pairs[:, 0].searchsorted(serial), axis=0, mode="clip")
-            np.copyto(identity, nearest[:, 1], where=nearest[:, 0] == serial)
-        writer.add(line, identity, serial, span)
     return writer.finish(), {}

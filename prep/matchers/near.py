@@ -6,6 +6,7 @@ is one more key, so that an exact copy is always found.
 """
 
 import functools
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 
@@ -45,16 +46,21 @@ def add_keys(batch: Batch, writer: tables.Writer) -> None:
     writer.add([hashing.of_text(document.chunks()) for document in batch], serials)
 
 
-def duplicates(keys: Table, corpus: Corpus) -> Removals:
-    """Rows (serial, serial of the kept document that it is a copy of), from `add_keys`'s."""
+def duplicates(keys: Table, corpus: Corpus, max_own_shingles: float = math.inf) -> Removals:
+    """Rows (serial, serial of the kept document that it is a copy of), from `add_keys`'s.
+
+    A document with more than `max_own_shingles` that the other lacks is no copy of it.
+    """
     passes = corpus.passes
     shared, _ = passes.over_keys("shared-keys", "Matching", _shared_keys, keys)
     if not shared:
         return Removals()
     _, notes = corpus.over_documents("candidates", "Sketching", _list_candidates, shared)
     files = [(passes.located(note["file"]), note["ranks"]) for note in notes if note["ranks"]]
-    check = functools.partial(_check, files=files, folder=passes.local_folder)
-    made_from = [file.checksum for file, _ in files]
+    check = functools.partial(
+        _check, files=files, folder=passes.local_folder, max_own_shingles=max_own_shingles
+    )
+    made_from = [file.checksum for file, _ in files], max_own_shingles
     return clusters.removals(passes.once("near", "Checking matches", check, made_from))
 
 
@@ -108,8 +114,13 @@ def _sketches(batch: Batch) -> list[Integers]:
     return found
 
 
-def _check(stem: str, files: Sequence[tuple[BlockFile, list[int]]], folder: str | None) -> Found:
-    return clusters.duplicates(stem, survivors.copies(_by_node(files), folder))
+def _check(
+    stem: str,
+    files: Sequence[tuple[BlockFile, list[int]]],
+    folder: str | None,
+    max_own_shingles: float,
+) -> Found:
+    return clusters.duplicates(stem, survivors.copies(_by_node(files), folder, max_own_shingles))
 
 
 def _by_node(files: Sequence[tuple[BlockFile, list[int]]]) -> Iterator[Candidate]:

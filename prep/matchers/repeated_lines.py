@@ -19,11 +19,12 @@ if TYPE_CHECKING:
     from prep.corpus.tables import Table, Writer
 
 SIZE_BITS = 22  # A span is one cell: its start, and then its size, which a chunk bounds.
+SPARED = 0  # As a row's number of documents, it cancels the other row of its span.
 
 
 @dataclasses.dataclass(frozen=True)
 class RepeatedLines(Matcher):
-    """What `dedup` takes for copies count as one document, so that one of them keeps its text."""
+    """With `dedup`, exact copies of a document count as one, and `mirrors.py` has more rules."""
 
     max_line_repeats: int | None = stage_option(
         None, values.integer(1), "Remove a line that occurs in more documents than this"
@@ -37,16 +38,18 @@ class RepeatedLines(Matcher):
 
     @classmethod
     def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: Corpus) -> Removals:
-        from prep.matchers import line_counts
+        from prep.matchers import line_counts, mirrors
 
         least = min(matcher.max_line_repeats or 0 for matcher in matchers)
         found = line_counts.in_many_documents(keys, least, corpus)
-        if found and matchers[0].dedup == "near":
-            found = line_counts.in_many_clusters(found, least, corpus)
+        if found and matchers[0].dedup != "none":
+            found = mirrors.sparing_texts(found, least, matchers[0].dedup == "near", corpus)
         return Removals(found)
 
     def change(self, document: Document, rows: list[list[int]]) -> Change | None:
         limit = self.max_line_repeats or 0
-        spans = (divmod(span, 1 << SIZE_BITS) for span, documents, _ in rows if documents > limit)
+        spared = {span for span, documents, _ in rows if documents == SPARED}
+        removed = (span for span, documents, _ in rows if documents > limit and span not in spared)
+        spans = (divmod(span, 1 << SIZE_BITS) for span in removed)
         cuts = [(start, start + size) for start, size in spans]
         return Change("a line was taken out", cuts=cuts) if cuts else None

@@ -71,11 +71,15 @@ def sketch(hashes: Integers) -> Integers:
     return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])[:SKETCH_SHINGLES]
 
 
-def similarity(first: Integers, second: Integers) -> float:
-    """Of two sketches, neither empty. It is exact unless one is full, and then unbiased."""
+def compare(first: Integers, second: Integers) -> tuple[float, float]:
+    """Of two sketches, neither empty: their similarity, and the shingles that only the first has.
+
+    Both are exact unless a sketch is full, and then unbiased.
+    """
     limit = np.uint64(
         min(one[-1] if len(one) == SKETCH_SHINGLES else MAX_KEY for one in (first, second))
     )
     first_size, second_size = (int(one.searchsorted(limit, "right")) for one in (first, second))
-    shared = np.count_nonzero(second.take(second.searchsorted(first), mode="clip") == first)
-    return int(shared) / (first_size + second_size - int(shared))
+    shared = int((second.take(second.searchsorted(first), mode="clip") == first).sum())
+    sampled_share = int(limit) / MAX_KEY
+    return shared / (first_size + second_size - shared), (first_size - shared) / sampled_share

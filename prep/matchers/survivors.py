@@ -52,11 +52,13 @@ class Candidate(NamedTuple):
     short_text: bytes
 
 
-def copies(candidates: Iterable[Candidate], folder: str | None) -> Iterator[Rows]:
+def copies(
+    candidates: Iterable[Candidate], folder: str | None, max_own_shingles: float
+) -> Iterator[Rows]:
     """Rows (node, node of its survivor). The database lies in `folder`, with no name."""
     try:
         with contextlib.closing(_open_database(folder)) as database:
-            for pairs in batched(_copies(candidates, database), _ROWS_AT_ONCE):
+            for pairs in batched(_copies(candidates, database, max_own_shingles), _ROWS_AT_ONCE):
                 yield np.array(pairs, np.uint64)
     except sqlite3.OperationalError as error:
         raise DataError(
@@ -73,14 +75,14 @@ def _open_database(folder: str | None) -> sqlite3.Connection:
 
 
 def _copies(
-    candidates: Iterable[Candidate], database: sqlite3.Connection
+    candidates: Iterable[Candidate], database: sqlite3.Connection, max_own_shingles: float
 ) -> Iterator[tuple[int, int]]:
     recent: dict[tuple[object, ...], int] = {}  # Spares the database a text that is copied often.
     for candidate in candidates:
         content = candidate[1:]
         survivor = recent.get(content)
         if survivor is None:
-            survivor = _survivor_of(candidate, database)
+            survivor = _survivor_of(candidate, database, max_own_shingles)
         if survivor != candidate.node:
             if len(recent) == _REMEMBERED_COPIES:
                 recent.clear()
@@ -88,7 +90,9 @@ def _copies(
             yield candidate.node, survivor
 
 
-def _survivor_of(candidate: Candidate, database: sqlite3.Connection) -> int:
+def _survivor_of(
+    candidate: Candidate, database: sqlite3.Connection, max_own_shingles: float
+) -> int:
     """The node of the first survivor that the candidate is a copy of. With none, it becomes one."""
     keys = np.frombuffer(candidate.keys, np.int64).tolist()
     query = f"SELECT key, number FROM keys WHERE key IN ({','.join('?' * len(keys))})"
@@ -97,9 +101,8 @@ def _survivor_of(candidate: Candidate, database: sqlite3.Connection) -> int:
     for number in sorted({number for _, number in sharing}):
         query = "SELECT node, sketch, short_text FROM survivors WHERE number = ?"
         node, other_sketch, other_text = database.execute(query, [number]).fetchone()
-        is_similar = (
-            shingles.similarity(sketch, np.frombuffer(other_sketch, np.uint64)) >= MIN_SIMILARITY
-        )
+        similarity, own_shingles = shingles.compare(sketch, np.frombuffer(other_sketch, np.uint64))
+        is_similar = similarity >= MIN_SIMILARITY and own_shingles <= max_own_shingles
         if is_similar and not operators.differ(candidate.short_text.decode(), other_text.decode()):
             return int.from_bytes(node)
 

@@ -1,5 +1,6 @@
 """The fields of records: what they are called, and which of them holds the text."""
 
+import decimal
 import functools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,6 +20,8 @@ _METADATA_NAME = re.compile(
     r"(.*[_. ])?(id|uid|uuid|url|uri|link|path|file|filename|hash|date|time|timestamp|created"
     r"|lang|language|label|category|tags?|type|source|license|author|name|title|split|score)|"
 )
+_ADDRESS = re.compile(r"\s*https?://\S+\s*")
+_MAX_LABEL_CHARACTERS = 50
 _SAMPLE_LIST_ITEMS = 20
 _SAMPLE_CHARACTERS = 200
 _MAX_LISTED_FIELDS = 30
@@ -113,7 +116,10 @@ def text_fields(names: Sequence[str], samples: Samples, reading: Reading) -> lis
 
 
 def all_strings(value: Any) -> str:
-    """The strings of a record, at any depth, with `FIELD_END` between them."""
+    """A record's strings and integers, at any depth, with `FIELD_END` between them.
+
+    Left out are bare links, and short labels such as a title.
+    """
     return FIELD_END.join(_strings(value))
 
 
@@ -121,12 +127,22 @@ def _strings(value: Any) -> Iterator[str]:
     if isinstance(value, bytes) and b"\0" not in value:  # As a picture or a sound has.
         value = value.decode(errors="replace")
     if isinstance(value, str):
-        yield value.encode(errors="replace").decode()
+        if not _ADDRESS.fullmatch(value):
+            yield value.encode(errors="replace").decode()
+    elif isinstance(value, int | decimal.Decimal) and not isinstance(value, bool):
+        yield str(value)
     elif isinstance(value, dict):  # Some benchmarks have their choices as keys.
-        yield from _strings([*filter(is_prose, value), *value.values()])
+        described = (item for name, item in value.items() if not _is_label(name, item))
+        yield from _strings([*filter(is_prose, value), *described])
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _strings(item)
+
+
+def _is_label(name: str, value: Any) -> bool:
+    """Whether a field only says where its record belongs, as a title or an id does."""
+    is_short = not isinstance(value, dict | list) and len(str(value)) <= _MAX_LABEL_CHARACTERS
+    return is_short and bool(_METADATA_NAME.fullmatch(name.strip().lower()))
 
 
 def _detected(names: Sequence[str], samples: Samples, reading: Reading) -> str | None:

@@ -19,6 +19,7 @@ _OPERATORS = {
     ">=": operator.ge,
 }
 _YEAR_OR_MONTH = re.compile(r"\d{4}(-\d\d)?")
+_FIXED_WIDTH = (re.compile(r"\d{4}([-/]\d\d){1,2}"), re.compile(r"\d\d(:\d\d){1,2}"))
 
 
 class Incomparable(Exception):
@@ -48,21 +49,23 @@ def holds(comparison: Comparison, value: Any, is_numeric: bool) -> bool:
     asks_for_null = wanted is None or (isinstance(wanted, Word) and wanted.lower() == "none")
     if _is_missing(value, None if asks_for_null else wanted, is_numeric):
         return asks_for_null
+    if asks_for_null:
+        return False
     if isinstance(value, list | tuple):
         is_nested = any(isinstance(item, list | tuple) for item in value)
-        if is_nested and not asks_for_null and (is_numeric or comparison.operator != "=="):
+        if is_nested and (is_numeric or comparison.operator != "=="):
             raise Incomparable(
                 "A list of lists cannot be compared. Store the one value in a field of its own."
             )
         return any(holds(comparison, item, is_numeric) for item in value)
-    if asks_for_null:
-        return False
     if isinstance(value, dict):
         raise Incomparable(f"Name one of its fields, as in {comparison.field}.NAME.")
     compare = _OPERATORS[comparison.operator]
     verdicts = {compare(*pair) for pair in _typed(value, wanted, comparison.operator != "==")}
     if len(verdicts) > 1:
-        raise Incomparable("Its comma may mark thousands or decimals. Save it as a plain number.")
+        raise Incomparable(
+            "Its separator may mark thousands or decimals. Save it as a plain number."
+        )
     return verdicts.pop()
 
 
@@ -92,20 +95,22 @@ def _typed(value: Any, wanted: Any, is_ordered: bool) -> list[tuple[Any, Any]]:
 
 
 def _as_text(value: str, wanted: str) -> list[tuple[Any, Any]]:
-    """Text is put in order as text only if neither side is a number or a date."""
-    is_date = spellings.moment_of(value) is not None
-    if _YEAR_OR_MONTH.fullmatch(wanted) and (is_date or "-" in wanted):
-        if is_date or _YEAR_OR_MONTH.fullmatch(value):
-            return [(value, wanted)]
-        return _as_moments(value, wanted)
-    if is_date or spellings.moment_of(wanted):
+    """Text is put in order as text only where that is the order which is meant."""
+    if spellings.moment_of(value) or spellings.moment_of(wanted):
         return _as_moments(value, wanted)
     if spellings.numbers_in(value) or spellings.numbers_in(wanted):
         return _as_numbers(value, wanted)
+    is_fixed_width = any(form.fullmatch(value) and form.fullmatch(wanted) for form in _FIXED_WIDTH)
+    if wanted[:1].isdigit() and not is_fixed_width:
+        raise Incomparable(
+            "Save dates as 2024-12-31, times as 09:30, and amounts as plain numbers."
+        )
     return [(value, wanted)]
 
 
 def _as_moments(value: Any, wanted: Any) -> list[tuple[Any, Any]]:
+    if isinstance(wanted, str) and _YEAR_OR_MONTH.fullmatch(wanted):
+        wanted = f"{wanted}-01-01"[: len("2024-01-01")]
     moments = spellings.moment_of(value), spellings.moment_of(wanted)
     if None in moments:
         raise Incomparable("Both must be dates in ISO 8601, quoted as '2024-12-31'.")
@@ -117,7 +122,7 @@ def _as_numbers(value: Any, wanted: Any) -> list[tuple[Any, Any]]:
     if not wanted_numbers:
         raise Incomparable("It is a number, so compare it with a number, or with null.")
     if not values:
-        raise Incomparable("It is no number. Correct the record, or compare it with quoted text.")
+        raise Incomparable("It is no number. Correct the record, or the condition.")
     if spellings.is_percentage(value) and not isinstance(wanted, str) and abs(wanted) > 1:
         raise Incomparable(f"Write {wanted / 100:g} or '{wanted}%'.")
     return [(number, other) for number in values for other in wanted_numbers]

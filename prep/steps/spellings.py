@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 _MISSING = frozenset(
-    ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", "\\n", "-", "--", "?", ".")
-)
+    ("na", "n/a", "<na>", "nan", "nat", "null", "none", "nil", "\\n", "-", "--", "?", ".")
+) | frozenset(("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"))
 _TRUTH = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True),
     **dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False),
@@ -17,6 +17,8 @@ _WITH_POINT = re.compile(
     rf"[-+]?(?:(?:(?:\d+|[1-9]\d{{0,2}}(?:,\d{{3}})+)(?:\.\d*)?|\.\d+){_EXPONENT}|inf(?:inity)?)"
 )
 _WITH_COMMA = re.compile(rf"[-+]?(?:\d*|[1-9]\d{{0,2}}(?:\.\d{{3}})+),\d+{_EXPONENT}")
+_POINTS_AS_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+")
+_CURRENCY = re.compile(r"\s*[$\u00a3\u00a5\u20ac]\s*")
 _GROUP_SEPARATOR = re.compile(r"(?<=\d)[ \u00a0\u202f'\u2019](?=\d{3}(?!\d))")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _MAX_NUMBER_CHARACTERS = 100
@@ -30,6 +32,10 @@ class CommaCell(Cell):
     """A cell of a column whose numbers have a decimal comma."""
 
 
+class UnclearCell(Cell):
+    """A cell of a column that does not show whether '1.234' has decimals or thousands."""
+
+
 def is_missing(text: str) -> bool:
     return text.strip().lower() in _MISSING
 
@@ -39,8 +45,10 @@ def truth_of(value: object) -> bool | None:
 
 
 def _bare(text: str) -> str:
-    text = text.replace("\u2212", "-").strip().removesuffix("%").rstrip().lower()
-    return _GROUP_SEPARATOR.sub("", text) if len(text) <= _MAX_NUMBER_CHARACTERS else ""
+    if len(text) > _MAX_NUMBER_CHARACTERS:
+        return ""
+    text = _CURRENCY.sub("", text, 1).replace("\u2212", "-").strip().removesuffix("%")
+    return _GROUP_SEPARATOR.sub("", text.rstrip().lower())
 
 
 def numbers_in(text: str) -> list[Decimal]:
@@ -48,9 +56,10 @@ def numbers_in(text: str) -> list[Decimal]:
     bare, found = _bare(text), []
     if _WITH_POINT.fullmatch(bare):
         found.append(Decimal(bare.replace(",", "")))
-    if _WITH_COMMA.fullmatch(bare):
+    may_have_points = isinstance(text, CommaCell | UnclearCell) or not found
+    if _WITH_COMMA.fullmatch(bare) or (may_have_points and _POINTS_AS_THOUSANDS.fullmatch(bare)):
         found.append(Decimal(bare.replace(".", "").replace(",", ".")))
-    if isinstance(text, Cell):
+    if isinstance(text, Cell) and not isinstance(text, UnclearCell):
         found = found[-1:] if isinstance(text, CommaCell) else found[:1]
     return [number / 100 for number in found] if is_percentage(text) else found
 
@@ -61,13 +70,17 @@ def is_percentage(text: object) -> bool:
 
 def kind_of_cells(sample: Iterable[str], separator: str) -> type[Cell]:
     """By the cells of a column that can be read in only one way; or else by the separator."""
+    usual = CommaCell if separator == ";" else Cell
     for cell in map(_bare, sample):
-        has_point, has_comma = _WITH_POINT.fullmatch(cell), _WITH_COMMA.fullmatch(cell)
+        has_point = _WITH_POINT.fullmatch(cell)
+        has_comma = _WITH_COMMA.fullmatch(cell) or _POINTS_AS_THOUSANDS.fullmatch(cell)
         if has_comma and not has_point:
             return CommaCell
         if has_point and not has_comma and not cell.lstrip("+-").isdigit():
             return Cell
-    return CommaCell if separator == ";" else Cell
+        if has_point and "." in cell and separator == ";":
+            usual = UnclearCell
+    return usual
 
 
 def moment_of(value: object) -> datetime.datetime | None:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -55,10 +56,15 @@ def _holds(condition: Condition, fields: Mapping[str, Any], numeric: set[str]) -
             return comparisons.holds(condition, fields[name], name in numeric)
         except comparisons.Incomparable as error:
             raise UsageError(
-                f"the field {name!r} is {str(fields[name])[:_SHOWN_CHARACTERS]!r}, which cannot be "
+                f"the field {name!r} is {_shown(fields[name])}, which cannot be "
                 f"compared with {wanted!r} in --where. {error.fix}"
             ) from None
     results = (_holds(part, fields, numeric) for part in condition.parts)
     if condition.operator == "and":
         return all(results)
     return any(results) if condition.operator == "or" else not any(results)
+
+
+def _shown(value: Any) -> str:
+    text = re.sub(r"Decimal\('(.*?)'\)", r"\1", repr(value))  # As JSON's integers are read.
+    return text[:_SHOWN_CHARACTERS]

@@ -92,6 +92,11 @@ def test_exact_copies_go_however_many_others_are_like_them(curate, saved):
         ("fell to -5", "fell to 5", False),
         ("fell to \u22125", "fell to -5", True),
         ("was a - b + c", "was a + b - c", False),
+        ("was \u6e29-5", "was \u6e295", False),
+        ("cost -\u20ac50", "cost \u20ac50", False),
+        ("fell to \u20137", "fell to 7", False),
+        ("had v = - w", "had v = w", False),
+        ("had a + b; a - b", "had a - b; a + b", False),
         ("had x != y", "had x == y", False),
         ("said return -value", "said return value", False),
         ("was well-known - or so!", "was well known, or so.", True),
@@ -121,7 +126,7 @@ def test_the_estimates_are_unbiased(size, similarity):
         by_minhashes.append((first == second).mean())
         bounds = zip(found.starts, found.ends, strict=True)
         sketches = (shingles.sketch(found.hashes[start:end]) for start, end in bounds)
-        by_sketches.append(shingles.similarity(*sketches))
+        by_sketches.append(shingles.compare(*sketches)[0])
     assert np.mean(by_minhashes) == pytest.approx(similarity, abs=0.02)
     assert np.std(by_minhashes) < 1.3 * (similarity * (1 - similarity) / shingles.MINHASHES) ** 0.5
     assert np.mean(by_sketches) == pytest.approx(similarity, abs=0.006)

@@ -94,7 +94,7 @@ def test_nothing_to_exclude_is_an_error(build, saved, tmp_path):
     with pytest.raises(prep.PrepError, match=r"exclude: .*missing"):
         build(saved(CLEAN), exclude=tmp_path / "missing")
     with pytest.raises(prep.DataError, match="exclude: no text was found in numbers"):
-        build(saved(CLEAN), exclude=[saved([QUESTION]), saved([{"a": 1}], "numbers.jsonl")])
+        build(saved(CLEAN), exclude=[saved([QUESTION]), saved([{"a": 1.5}], "numbers.jsonl")])
 
 
 def test_too_much_to_exclude_is_refused(build, saved, monkeypatch):
@@ -259,3 +259,43 @@ def test_a_short_item_is_matched_whole(curate, saved, quoted, is_leak):
     built = curate(saved([CLEAN[0], f"{CLEAN[1]} {quoted} {CLEAN[2]}"]), exclude=saved(items))
     assert len(built.kept) == (1 if is_leak else 2)
     assert built.counts.short_excluded_items.total() == 1
+
+
+SHORT = [f"Which river flows through the town of {town}?" for town in ("Marnow", "Tessen", "Orl")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "\n".join(SHORT).encode()),
+        ("a.jsonl", jsonl({"p": f"{INSTRUCTION}\nQ: {one}\nA:"} for one in SHORT)),
+        ("a.jsonl", jsonl({"p": f"{one}\nA. Elda\nB. Rhine\nC. Nile\nD. Po"} for one in SHORT)),
+        (
+            "a.jsonl",
+            jsonl({"title": "A town in the hills", "q": one[:-1], "p": OTHER} for one in SHORT),
+        ),
+        ("a.csv", "".join(f"{one[:-1]},Elda,Rhine,A\n" for one in SHORT).encode()),
+    ],
+)
+def test_short_questions_as_benchmarks_store_them(curate, saved, tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    leaks = [f"{CLEAN[0]} {one} {CLEAN[1]}" for one in SHORT]
+    assert curate(saved([*CLEAN, *leaks]), exclude=tmp_path / name).kept == sorted(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("item", "clean"),
+    [
+        (
+            {"title": "American_Civil_War", "q": QUESTION, "a": "Abraham Lincoln"},
+            "Abraham Lincoln led the Union in the American Civil War.",
+        ),
+        (
+            {"q": "The United States is", "a": "a republic"},
+            "The United States is no less a republic.",
+        ),
+        ({"q": QUESTION, "page": f"https://a.org/{OTHER.replace(' ', '_')}"}, OTHER),
+    ],
+)
+def test_a_title_a_link_or_a_plain_stem_identifies_nothing(curate, saved, item, clean):
+    assert curate(saved([clean]), exclude=saved([item])).kept == [clean]

@@ -68,3 +68,11 @@ def test_an_article_survives_its_mirrors_once(curate, saved, small_units, reques
     pages = [f"{body}\nMenu" for body in BODIES]
     built = curate(saved(mirrors + pages), max_line_repeats=10, dedup="near")
     assert built.kept == sorted([f"Mirror 0\n{article}", *BODIES])
+
+
+@pytest.mark.parametrize("dedup", ["exact", "near"])
+def test_pages_that_mostly_share_their_lines_lose_no_text(curate, saved, tiny_tables, dedup):
+    shared = "\n".join(text.documents(8, seed=1, sentences=(6, 8)))
+    bodies = text.documents(15, seed=2, sentences=(5, 5))
+    built = curate(saved(f"{body}\n{shared}" for body in bodies), max_line_repeats=10, dedup=dedup)
+    assert built.kept == sorted([f"{bodies[0]}\n{shared}", *bodies[1:]])

@@ -186,3 +186,26 @@ def test_a_mistyped_field_stops_a_large_build_at_its_start(curate, saved, monkey
     with pytest.raises(prep.UsageError, match="None of 200 sampled records has the field 'scor'"):
         curate(saved(ROWS * 50), where="scor != 1")
     assert not inline.ran
+
+
+@pytest.mark.parametrize(
+    ("cells", "where", "kept"),
+    [
+        (["12,5", "1.234", "2.500,75"], "v >= 900", "bc"),
+        (["800", "1.234", "950"], "v >= 900", "thousands or decimals"),
+        (["$900", "$1,200.00", "$80"], "v > '$100'", "ab"),
+        (["#DIV/0!", "3", "1"], "v > 2", "b"),
+        (["12/31/2023", "11/5/2024"], "v >= '2/1/2024'", "Save dates as"),
+        (["9:30", "10:15"], "v < '11:00'", "times as 09:30"),
+        (["09:30", "12:15"], "v < '11:00'", "a"),
+        (["CC-2023-50", "CC-2024-10"], "v >= 'CC-2024'", "b"),
+    ],
+)
+def test_nothing_is_put_in_a_wrong_order(curate, tmp_path, cells, where, kept):
+    rows = (f"Row {letter};{cell}" for letter, cell in zip("abc", cells, strict=False))
+    (path := tmp_path / "a.csv").write_text("\n".join(["text;v", *rows]))
+    if " " in kept:
+        with pytest.raises(prep.UsageError, match=kept):
+            curate(path, where=where)
+    else:
+        assert letters(curate(path, where=where)) == kept

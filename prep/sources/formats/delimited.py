@@ -20,7 +20,6 @@ from prep.steps import spellings
 
 _SEPARATORS = ",\t;|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
-_MAX_NAME_CHARACTERS = 30
 _SAMPLE_LINES = 500
 _SAMPLE_CHARACTERS = 1 << 20
 
@@ -81,9 +80,7 @@ def _layout_and_rows(
 
 def _records(rows: Iterator[Parsed], layout: Layout, reading: Reading) -> Iterator[Record]:
     if reading.file.text_field == fields.ALL_STRINGS:
-        for place, (number, row, _) in enumerate(rows):
-            if place != layout.title_rows or not _is_plainly_header(row, layout):
-                yield Record(number, row)
+        yield from _items(rows, layout)
         return
     header: Row = []
     names = [str(column) for column in range(1, layout.width + 1)]
@@ -102,10 +99,17 @@ def _records(rows: Iterator[Parsed], layout: Layout, reading: Reading) -> Iterat
             yield Record(number, dict(zip(names, row, strict=False)))
 
 
-def _is_plainly_header(row: Row, layout: Layout) -> bool:
-    return not layout.is_header_like_data and all(
-        len(cell) <= _MAX_NAME_CHARACTERS and "?" not in cell for cell in row
-    )
+def _items(rows: Iterator[Parsed], layout: Layout) -> Iterator[Record]:
+    """Every row that may be an excluded item: all but a header that has no phrase in it."""
+    names: Row = []
+    for place, (number, row, _) in enumerate(rows):
+        may_be_header = place == layout.title_rows and not layout.is_header_like_data
+        if may_be_header and (layout.names_text or not any(map(fields.is_prose, row))):
+            names = _distinct_names(row)
+        else:
+            yield Record(
+                number, dict(zip(names, row, strict=True)) if len(names) == len(row) else row
+            )
 
 
 def _take_header(rows: Iterator[Parsed], layout: Layout, reading: Reading) -> Row:
