@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import ctypes
 import os
 import resource
 import shutil
@@ -20,6 +21,9 @@ from prep import display
 
 PREP = str(Path(sys.executable).with_name("prep"))
 PEERS = str(Path(__file__).with_name("peers.py"))
+
+_PR_SET_CHILD_SUBREAPER = 36
+_SECONDS_TO_END = 0.5
 
 
 class Cost(NamedTuple):
@@ -55,6 +59,8 @@ def _resident(process: psutil.Process) -> int:
 
 def run(command: Sequence[object], **options: Any) -> tuple[Cost, str]:
     """The cost, and what the command printed."""
+    if sys.platform == "linux":  # So that the time of a worker's own helper counts too.
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
         before, start, peak = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic(), 0
         process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=errors, **options)
@@ -63,7 +69,9 @@ def run(command: Sequence[object], **options: Any) -> tuple[Cost, str]:
             peak = max(peak, _resident(watched))
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(0.1)
-        wall, after = time.monotonic() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+        wall = time.monotonic() - start
+        psutil.wait_procs(psutil.Process().children(), _SECONDS_TO_END)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
         out.seek(0)
         errors.seek(0)
         if process.returncode:

@@ -1,5 +1,7 @@
 """The peers' jobs. Run by the peers' own Python: `python peers.py NAME ARGUMENT...`."""
 
+import functools
+import gzip
 import json
 import multiprocessing
 import runpy
@@ -95,6 +97,66 @@ def with_gopher(jsonl: str, out: str) -> None:
         for kind in (GopherQualityFilter, GopherRepetitionFilter)
     ]
     _run_datatrove([JsonlReader(jsonl), *steps], f"{out}/logs")
+
+
+def extract(name: str, folder: str) -> None:
+    """Prints each page's main content, and the CPU time. trafilatura runs as FineWeb ran it."""
+    import trafilatura
+    from resiliparse.extract.html2text import extract_plain_text
+
+    extractor = {
+        "trafilatura": functools.partial(
+            trafilatura.extract, favor_precision=True, include_comments=False, deduplicate=True
+        ),
+        "resiliparse": functools.partial(extract_plain_text, main_content=True, alt_texts=False),
+    }[name]
+    pages = {
+        path.name.partition(".")[0]: gzip.decompress(path.read_bytes()).decode(errors="replace")
+        for path in sorted(Path(folder).glob("*.html.gz"))
+    }
+    start = time.process_time()
+    texts = {page: extractor(markup) or "" for page, markup in pages.items()}
+    print(json.dumps([texts, time.process_time() - start]))
+
+
+def with_fineweb(crawl: str, language_model: str) -> None:
+    """FineWeb's first stage, but for its list of URLs, in this process.
+
+    Prints the pages that it keeps, its CPU time past start-up, and each filter's verdict on every
+    text that was extracted.
+    """
+    import fasttext
+    from datatrove.data import Document
+    from datatrove.pipeline import filters
+    from datatrove.pipeline.extractors import Trafilatura
+    from datatrove.pipeline.readers import WarcReader
+
+    identifier, extractor = fasttext.load_model(language_model), Trafilatura(favour_precision=True)
+    steps = {
+        "gopher": [filters.GopherRepetitionFilter(), filters.GopherQualityFilter()],
+        "c4": [filters.C4QualityFilter(filter_no_terminal_punct=False)],
+        "fineweb": [filters.FineWebQualityFilter()],
+    }
+
+    def keeps(name: str, document: Any) -> bool:
+        if name == "language":  # Its own filter would download the larger form of this model.
+            labels, scores = identifier.predict(document.text.replace("\n", " "))
+            return labels[0] == "__label__en" and scores[0] > 0.65
+        return all(step.filter(document) is True for step in steps[name])
+
+    names = ["language", *steps]
+    for name in names:
+        keeps(name, Document("This loads spaCy. " * 5, ""))
+    start, texts, kept = time.process_time(), [], []
+    for document in WarcReader(crawl).run():
+        document.text = extractor.extract(document.text)
+        if document.text:
+            texts.append(document.text)
+            if all(keeps(name, document) for name in names):
+                kept.append(document.metadata["url"])
+    seconds = time.process_time() - start
+    verdicts = {name: [keeps(name, Document(text, "")) for text in texts] for name in names}
+    print(json.dumps({"kept": kept, "seconds": seconds, "texts": texts, "verdicts": verdicts}))
 
 
 def with_datasets(folder: str, model: str, out: str) -> None:

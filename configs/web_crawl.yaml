@@ -1,4 +1,4 @@
-# From Common Crawl's WET files to a clean dataset. docs/curation.md explains each step.
+# From a crawl in any language to a clean dataset. docs/curation.md explains each step.
 #
 #   prep build --config web_crawl --exclude evals/ --max_tokens 10B
 
@@ -6,11 +6,12 @@ inputs:
   - crawl/*.warc.wet.gz
 out: out/web_crawl
 format: tokens
-on_error: skip             # A real crawl has damaged records. They are counted.
+on_error: skip             # A file that is cut short costs only its end. That is counted.
 id_field: url
-language_field: language   # Spares other languages Gopher's English rules.
-# where: language == eng   # To keep only the pages that are wholly in English.
+language_field: language   # For the summary, if the crawl names each page's language.
 
+pii: mask
+# language: en,de          # To keep only some languages.
 max_line_repeats: 100
 quality: gopher
 dedup: near

@@ -17,7 +17,16 @@ _STATS_OUTPUTS = {
     "per_document": "Write each document's counts as CSV",
 }
 
-_REPEATABLE = ("tokenizer", "text_field", "where", "exclude", "hub_config", "hub_split")
+_REPEATABLE = (
+    "tokenizer",
+    "text_field",
+    "where",
+    "exclude",
+    "hub_config",
+    "hub_split",
+    "block_domains",
+    "language",
+)
 # Whoever repeats one of these means both. For any other flag, the last value wins.
 _ONLY_ONCE = ("transform", "document_separator", "beam_options")
 

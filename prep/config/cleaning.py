@@ -7,11 +7,15 @@ from typing import Any
 from prep.steps.base import Stage
 
 _STAGES = (
+    "prep.steps.personal_data:PersonalData",
+    "prep.steps.block_domains:BlockDomains",
+    "prep.steps.language:Language",
+    "prep.steps.classifier:Classifier",
     "prep.steps.where:Where",
     "prep.steps.transform:Transform",
     "prep.matchers.repeated_lines:RepeatedLines",
     "prep.steps.min_words:MinWords",
-    "prep.steps.gopher:Quality",
+    "prep.steps.quality:Quality",
     "prep.matchers.exclude:Exclude",
     "prep.matchers.dedup:Dedup",
 )
@@ -29,14 +33,14 @@ def _base_class(name: str, fields: dict[str, Any]) -> Any:
 
 
 # The bases of `Config` and `Source`. On a source, None means the job's value.
-JobOptions = _base_class(
+JobOptions: Any = _base_class(
     "JobOptions",
     {
         name: dataclasses.field(default=field.default, metadata=field.metadata)
         for name, field in OPTIONS.items()
     },
 )
-SourceOptions = _base_class(  # `where` has its place among a source's positional fields.
+SourceOptions: Any = _base_class(  # `where` has its place among a source's positional fields.
     "SourceOptions",
     {name: dataclasses.field(default=None) for name in SOURCE_OPTIONS if name != "where"},
 )

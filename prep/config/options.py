@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from prep.config import combinations
 from prep.config.cleaning import JobOptions
-from prep.config.source import DOCUMENT_ENDS, INPUT_FORMATS, Source, parse_source
+from prep.config.source import DOCUMENT_ENDS, EXTRACTIONS, INPUT_FORMATS, Source, parse_source
 from prep.errors import UsageError
 from prep.options import values
 from prep.options.declaration import Scope, option, option_name, validate
@@ -144,6 +144,12 @@ class Config(JobOptions):
         Scope.READ,
         "What ends a document in plain text: blank_line, line or file. "
         "Default: blank_line, or what the file shows; source code is one document a file",
+    )
+    extract: str = option(
+        "main",
+        values.one_of(*EXTRACTIONS),
+        Scope.READ,
+        "Of a web page: its main content, all its visible text, or none, which keeps the markup",
     )
     substitute_newline: str | None = option(
         None,

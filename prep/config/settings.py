@@ -60,6 +60,7 @@ def tokenizers_of(config: Config) -> tuple[str, ...]:
 def stored_settings(config: Config) -> dict[str, Any]:
     """The options that shape a dataset's bytes, as its manifest stores them."""
     settings = {name: getattr(config, name) for name in _STORED}
+    settings |= {name: list(value) for name, value in settings.items() if type(value) is tuple}
     newline = config.substitute_newline
     return settings | {
         "max_predictions_per_seq": config.predictions,

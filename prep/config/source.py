@@ -14,6 +14,7 @@ INPUT_FORMATS = (
     *("warc", "wikiextractor", "wikitext", "html", "code", "notebook"),
 )
 DOCUMENT_ENDS = ("blank_line", "line", "file")
+EXTRACTIONS = ("main", "all", "none")
 
 _MAX_WEIGHT = 1000
 _OFF = "none"  # Switches one of the job's steps off for a source.
@@ -24,6 +25,7 @@ _OPTIONAL = {
     "input_format": values.one_of(*INPUT_FORMATS),
     "where": conditions.joined,
     "share": values.share,
+    "extract": values.one_of(*EXTRACTIONS),
     "documents": values.one_of(*DOCUMENT_ENDS),
     "document_separator": values.line,
     "substitute_newline": values.newline,
@@ -40,7 +42,7 @@ class Source(SourceOptions):
       weight: How often each training document is used: 0.3 samples, 2.5 repeats.
       name: What reports call it. Sources of one name count as one language.
       text_field, hub_config, hub_split, input_format: As in `Config`, for this source alone.
-      documents, document_separator, substitute_newline: Likewise.
+      documents, document_separator, substitute_newline, extract: Likewise.
       where: A condition that its records must meet, besides any of `Config`.
       split: The split that all of it goes to, or all that `hub_split` chooses. By default its
         layout decides.
@@ -60,6 +62,7 @@ class Source(SourceOptions):
     documents: str | None = None
     document_separator: str | None = None
     substitute_newline: str | None = None
+    extract: str | None = None
 
     def __post_init__(self) -> None:
         validate(self, "path", values.path)

@@ -12,13 +12,15 @@ class Change(NamedTuple):
     """A drop, or an edit. A step gives None for a document that it leaves as it is.
 
     Attributes:
-      reason: What the funnel says. With no `text`, `cuts` or `fields`, the document is dropped.
+      reason: What the funnel says. With nothing to change or to add, the document is dropped.
       text: Its new text.
       cuts: Stretches to take out of it, in order.
-      fields: Fields to add to it.
+      fields: Fields to store with it.
       excerpt: What the trace shows of a dropped document; by default its start.
       survivor: The serial of the document that it is a copy of.
       matches: The names of the excluded inputs whose text it holds.
+      added: The values of the step's `added_fields`, which are stored too.
+      name: What the trace calls it from now on.
     """
 
     reason: str = ""
@@ -28,16 +30,25 @@ class Change(NamedTuple):
     excerpt: str = ""
     survivor: int | None = None
     matches: Sequence[str] = ()
+    added: Mapping[str, Any] | None = None
+    name: str = ""
 
     @property
     def is_drop(self) -> bool:
-        return self.text is None and not self.cuts and self.fields is None
+        return self.text is None and not self.cuts and self.fields is None and not self.added
 
 
 def edited(document: Document, change: Change, spool_folder: str | None) -> Document:
     """The document after an edit, trimmed unless it is code. Its text may be empty."""
     if change.fields:
         document = document._replace(fields={**(document.fields or {}), **change.fields})
+    if change.added:
+        document = document._replace(
+            judged={**(document.judged or {}), **change.added},
+            fields={**(document.fields or {}), **change.added},
+        )
+    if change.name:
+        document = document._replace(id=document.id._replace(name=change.name))
     if change.text is not None:
         text = with_lf(change.text)
         chunks = into_chunks(text if document.is_code else text.strip())

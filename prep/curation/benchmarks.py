@@ -52,7 +52,9 @@ def excluded_corpus(config: Config) -> Corpus | None:
     with _as_excluded():
         if any(source.overrides or source.share for source in sources):
             raise UsageError("an excluded input is not cleaned or mixed. Drop those options of it.")
-        settings = DiscoverySettings(sources, text_field=fields.ALL_STRINGS, hub_config=ALL_CONFIGS)
+        settings = DiscoverySettings(
+            sources, text_field=fields.ALL_STRINGS, extract="all", hub_config=ALL_CONFIGS
+        )
         return discover(settings, for_training=False)
 
 

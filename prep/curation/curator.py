@@ -2,13 +2,15 @@
 
 import dataclasses
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self, TypeVar
 
 from prep.config import Config
 from prep.config.cleaning import STAGES
 from prep.config.settings import record_format_of, settings_for, sources_of
 from prep.corpus.batches import Batch
+from prep.errors import UsageError
+from prep.runners.passes import Passes
 from prep.sources.read_state import ReadSettings
 from prep.steps.base import Stage
 
@@ -39,7 +41,24 @@ class Curator:
 
     @property
     def memory_bytes(self) -> int:
-        return sum(kind.memory_bytes for kind in self.kinds)
+        return sum(stage.memory_bytes for stage in self._distinct_stages())
+
+    @property
+    def content_keys(self) -> dict[str, list[str]]:
+        """By the name of each kind of stage that reads files of the user's."""
+        keys = {kind.name(): {one.content_key for one in self.all_of(kind)} for kind in self.kinds}
+        return {name: sorted(found) for name, found in keys.items() if any(found)}
+
+    def _distinct_stages(self) -> Iterable[Stage]:
+        stages = itertools.chain.from_iterable(self.stages.values())
+        return {(stage.name(), stage.content_key): stage for stage in stages}.values()
+
+    def prepared(self, passes: Passes) -> Self:
+        stages = {
+            overrides: [stage.prepared(passes) for stage in found]
+            for overrides, found in self.stages.items()
+        }
+        return dataclasses.replace(self, stages=stages)
 
     def stage_for(self, batch: Batch, kind: type[Kind]) -> Kind | None:
         """None if it is off for the batch's source."""
@@ -89,5 +108,20 @@ def curator_for(config: Config) -> Curator:
                 stages[overrides].append(resolved[stage])
     kinds = tuple(kind for kind in STAGES if kind in map(type, resolved))
     keeps_fields = record_format_of(config).holds_documents or config.cache_dir is not None
-    read = settings_for(ReadSettings, config, spool_folder=None, keeps_fields=keeps_fields)
+    _refuse_idle_options(config, kinds)
+    read = settings_for(
+        ReadSettings,
+        config,
+        spool_folder=None,
+        keeps_fields=keeps_fields,
+        needed_fields=tuple(name for kind in kinds for name in kind.needed_fields),
+        added_fields=tuple(name for kind in kinds for name in kind.added_fields),
+    )
     return Curator(read, config.random_seed, kinds, stages)
+
+
+def _refuse_idle_options(config: Config, kinds: Sequence[type[Stage]]) -> None:
+    for kind in (kind for kind in STAGES if kind not in kinds):
+        for field in dataclasses.fields(kind)[1:]:
+            if field.metadata and getattr(config, field.name) != field.default:
+                raise UsageError(f"{field.name} does nothing without --{kind.name()}. Set it too.")

@@ -116,7 +116,9 @@ def cleaned(curator: Curator, part: Part, funnel: Funnel) -> Iterator[Document]:
                 next(places),
                 document.is_code,
                 digest,
-                kept_fields.with_id(document) if curator.read.keeps_fields else None,
+                kept_fields.with_id(document, curator.read.added_fields)
+                if curator.read.keeps_fields
+                else None,
             )
             for document, digest in zip(
                 batch, digests.of_documents(batch, curator.random_seed), strict=True

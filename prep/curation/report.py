@@ -7,13 +7,11 @@ from prep import display
 from prep.counts import Counts
 from prep.display import listed
 from prep.errors import DataError
-from prep.steps.gopher import NO_STOP_WORDS
 
 MIN_BUDGET_FILL = 0.97
 SAMPLING_STEPS = ("share", "max_tokens")
 
 _MOST = 0.5
-_NOTABLE_SHARE_WITHOUT_STOP_WORDS = 0.002
 
 
 def _removed_by_step(counts: Counts) -> dict[str, dict[str, int]]:
@@ -65,7 +63,7 @@ def exclusions(counts: Counts) -> list[list[str]]:
 def require_some_kept(counts: Counts) -> None:
     if 0 < counts.documents_in.total() == counts.documents_removed.total():
         reasons = "; ".join(f"{count:,} x {reason}" for reason, count in counts.dropped.items())
-        advice = " Gopher's rules are for English prose." if "quality: " in reasons else ""
+        advice = " The quality rules are for prose." if "quality: " in reasons else ""
         raise DataError(f"Every document was dropped ({reasons}).{advice} Relax those options.")
 
 
@@ -80,18 +78,12 @@ def warnings(counts: Counts) -> Iterator[str]:
             for group, share in sorted(shares.items(), key=lambda item: -item[1])
             if share > _MOST
         ]
-        if losses and step not in SAMPLING_STEPS:
+        if losses and step not in (*SAMPLING_STEPS, "language"):
             yield f"{step} dropped most of the documents: {listed(losses)}. {see}"
     for step in ("transform", "max_line_repeats"):
         lost = counts.bytes_removed[step] - counts.bytes_added[step]
         if lost > _MOST * counts.bytes_in > 0:
             yield f"{step} removed {lost / counts.bytes_in:.0%} of the text. {see}"
-    foreign = counts.dropped[f"quality: {NO_STOP_WORDS}"]
-    if foreign > _NOTABLE_SHARE_WITHOUT_STOP_WORDS * counts.documents_in.total():
-        yield (
-            f"Gopher's rules are for English, and dropped {foreign:,} document(s) that may only be "
-            "in another language. To keep those, set --language_field, or leave --quality out."
-        )
     short = [
         f"{count:,} of {counts.excluded_items[name]:,} in {name}"
         for name, count in sorted(counts.short_excluded_items.items())

@@ -106,7 +106,7 @@ def curate(
     cache_folder = cache.folder_of(config)
     shared = Passes(workspace.shared(cache_folder), passes.local_folder) if cache_folder else passes
     read = dataclasses.replace(plan.curator.read, spool_folder=passes.local_folder)
-    curator, counts = dataclasses.replace(plan.curator, read=read), Counts()
+    curator, counts = dataclasses.replace(plan.curator, read=read).prepared(shared), Counts()
     if plan.excluded:
         curator = benchmarks.with_index(curator, plan.excluded, plan.excluded_key, shared, counts)
     selector = settings_for(
@@ -176,6 +176,9 @@ def check_what_was_read(plan: Plan, counts: Counts) -> None:
     if corpus.awaits_configs and not counts.layouts[HUB_DATASET]:
         raise no_configs("these archives")
     judged_fields.require_seen(counts)
+    for kind in plan.curator.kinds:
+        for name in kind.needed_fields:
+            judged_fields.require_needed(counts, name, kind.name())
     counts.judged_fields.clear()
     report.require_some_kept(counts)
     if not counts.records:

@@ -21,13 +21,15 @@ from prep.sources import file_names
 from prep.sources.discovery import Corpus
 from prep.sources.files import File
 from prep.sources.layouts import tables
-from prep.steps.transform import Transform
 
 # Raise this when a release corrects what a build makes of the same inputs and settings.
 _RULES_VERSION = 1
 _OTHER_INPUTS = {
     "exclude": "what is excluded",
     "transform": "the code of the transform",
+    "block_domains": "the list of domains",
+    "language": "the language model",
+    "classifier": "the classifier's model",
     "shares": "the sources' mixture",
 }
 _OTHER_RELEASE = (
@@ -121,8 +123,7 @@ def _describe_others(
         described["exclude"] = _describe_inputs(excluded, config, checksums, progress).inputs[
             "fingerprint"
         ]
-    if transforms := curator.all_of(Transform):
-        described["transform"] = key_of(sorted({step.code.digest for step in transforms}))
+    described |= {name: key_of(keys) for name, keys in curator.content_keys.items()}
     if shares := front.shares_of(config):
         described["shares"] = key_of(shares)
     return described

@@ -13,6 +13,8 @@ from prep.matchers.base import Corpus, Matcher, Removals
 if TYPE_CHECKING:
     from prep.corpus.tables import Run, Table, Writer
 
+_MAX_INDEX_BYTES = 280 << 20  # For as many words as are allowed.
+
 
 @dataclasses.dataclass(frozen=True)
 class Exclude(Matcher):
@@ -25,8 +27,6 @@ class Exclude(Matcher):
       input_names: Of the excluded inputs.
     """
 
-    memory_bytes = 280 << 20  # The index of as many words as are allowed.
-
     exclude: Sequence[Any] = dataclasses.field(default=(), repr=False)
     test_fraction: float = 0
     validation_fraction: float = 0
@@ -34,6 +34,10 @@ class Exclude(Matcher):
     items: "tuple[Run, ...]" = dataclasses.field(default=(), repr=False)
     checksums: Sequence[str] = ()
     input_names: Sequence[str] = ()
+
+    @property
+    def memory_bytes(self) -> int:
+        return _MAX_INDEX_BYTES
 
     def keys(self, batch: Batch, writer: "Writer") -> None:
         """Writes rows (phrase, document's digest, serial, chunk, letter, item's key)."""

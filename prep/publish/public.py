@@ -5,12 +5,16 @@ import hashlib
 from typing import NamedTuple
 
 from prep import storage
+from prep.config import Config
 from prep.dataset.manifest import Manifest
 from prep.dataset.reader import DatasetReader
 from prep.records import names
 from prep.records.shard import Shard
 
-_PRIVATE_SETTINGS = ("where", "transform", "hub_config", "hub_split")
+_PRIVATE_SETTINGS = (
+    *("where", "transform", "hub_config", "hub_split"),
+    *("block_domains", "language_model", "classifier"),
+)
 
 
 class Public(NamedTuple):
@@ -39,7 +43,7 @@ def public_form(dataset: DatasetReader) -> Public:
             files[names.TRANSFORMERS_SENTENCEPIECE] = vocabulary
     public = dataclasses.replace(
         manifest,
-        settings=manifest.settings | dict.fromkeys(_PRIVATE_SETTINGS),
+        settings=manifest.settings | {name: getattr(Config, name) for name in _PRIVATE_SETTINGS},
         inputs=manifest.inputs | {"listed": {}, "revisions": {}},
         tokenizer=description,
         counts=manifest.counts.without_names(),

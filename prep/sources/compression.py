@@ -4,6 +4,8 @@ The standard library's file objects are not used: all but gzip's take a later st
 damaged for the end of the file.
 """
 
+import functools
+import io
 import re
 import sys
 import tempfile
@@ -21,6 +23,10 @@ _SIGNATURES = {
     "xz": re.compile(rb"\xfd7zXZ\x00"),
     "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),  # Or a skippable frame.
 }
+# A .warc.zst may start with a skippable frame that holds the dictionary of all its others.
+_DICTIONARY_FRAME, _FRAME_HEADER_BYTES = b"\x5d\x2a\x4d\x18", 8
+_ZSTD_FRAME, _DICTIONARY = b"\x28\xb5\x2f\xfd", b"\x37\xa4\x30\xec"
+_MAX_DICTIONARY_BYTES = 32 << 20
 _PADDING = b"\0\r\n"  # What may follow a stream.
 _GZIP_FRAMING = 31  # As zlib's `wbits`.
 _USUAL_WINDOW_BITS, _MAX_WINDOW_BITS = 27, 31
@@ -89,7 +95,9 @@ def checked_and_decompressed(stream: Blocks, codec: str, reading: Reading) -> Bl
             raise damage
 
 
-def _library(codec: str, window_bits: int) -> tuple[Callable[[], Any], type[Exception]]:
+def _library(
+    codec: str, window_bits: int, dictionary: bytes
+) -> tuple[Callable[[], Any], type[Exception]]:
     """What makes a decompressor for one stream, and what that raises."""
     import bz2
     import lzma
@@ -101,11 +109,12 @@ def _library(codec: str, window_bits: int) -> tuple[Callable[[], Any], type[Exce
         from backports import zstd
 
     window: dict[int, int] = {zstd.DecompressionParameter.window_log_max: window_bits}
+    shared = functools.cache(lambda: zstd.ZstdDict(dictionary) if dictionary else None)
     libraries: dict[str, tuple[Callable[[], Any], type[Exception]]] = {
         "gzip": (lambda: zlib.decompressobj(_GZIP_FRAMING), zlib.error),
         "bzip2": (bz2.BZ2Decompressor, OSError),
         "xz": (lzma.LZMADecompressor, lzma.LZMAError),
-        "zstd": (lambda: zstd.ZstdDecompressor(options=window), zstd.ZstdError),
+        "zstd": (lambda: zstd.ZstdDecompressor(shared(), options=window), zstd.ZstdError),
     }
     return libraries[codec]
 
@@ -118,20 +127,29 @@ def _window_bits(memory: int | None) -> int:
 
 def _all_streams(file: IO[bytes], codec: str, reading: Reading) -> Blocks:
     window_bits = _window_bits(reading.settings.memory)
-    new_decompressor, library_error = _library(codec, window_bits)
-    bytes_read = stream_start = 0
-    decompressor = None
-    while data := file.read(_READ_BYTES):
+    start = file.read(_FRAME_HEADER_BYTES)
+    dictionary, bytes_read = b"", 0
+    size = int.from_bytes(start[len(_DICTIONARY_FRAME) :], "little")
+    if start.startswith(_DICTIONARY_FRAME) and size <= _MAX_DICTIONARY_BYTES:
+        frame = file.read(size)
+        if len(frame) < size:
+            raise Damage(f"the {codec} data is cut short")
+        dictionary, start, bytes_read = _dictionary(frame, reading), b"", len(start) + size
+    new_decompressor, library_error = _library(codec, window_bits, dictionary)
+    stream_start, decompressor = 0, None
+    while data := start + file.read(_READ_BYTES):
+        start = b""
         bytes_read += len(data)
         while data:
             if decompressor is None:
                 data = data.lstrip(_PADDING)
                 if not data:
                     break
-                decompressor, stream_start = new_decompressor(), bytes_read - len(data)
+                stream_start = bytes_read - len(data)
             try:
+                decompressor = decompressor or new_decompressor()
                 yield from _all_output(decompressor, data)
-            except library_error as error:
+            except (library_error, ValueError) as error:  # The second is of a dictionary.
                 if "memory" in str(error):  # That is no damage, so it is never skipped.
                     raise DataError(
                         f"{reading.place()} needs a longer {codec} window than the memory allows. "
@@ -144,6 +162,14 @@ def _all_streams(file: IO[bytes], codec: str, reading: Reading) -> Blocks:
             data, decompressor = decompressor.unused_data, None
     if decompressor is not None:
         raise Damage(f"the {codec} data is cut short")
+
+
+def _dictionary(frame: bytes, reading: Reading) -> bytes:
+    """It may itself be compressed."""
+    if frame.startswith(_ZSTD_FRAME):
+        blocks = _all_streams(io.BytesIO(frame), "zstd", reading)
+        frame = streams.as_file(blocks).read(_MAX_DICTIONARY_BYTES)
+    return frame if frame.startswith(_DICTIONARY) else b""
 
 
 def _all_output(decompressor: Any, data: bytes) -> Blocks:

@@ -42,6 +42,7 @@ class DiscoverySettings:
     text_field: str | None = None
     documents: str | None = None
     document_separator: str | None = None
+    extract: str = "main"
     hub_config: str | None = None
     hub_split: str | None = None
     where: str | None = None
@@ -164,6 +165,7 @@ def _found(
                 input_format=source.input_format or settings.input_format,
                 text_field=source.text_field or settings.text_field,
                 where=where,
+                extract=source.extract or settings.extract,
                 documents=ends.documents,
                 document_separator=ends.document_separator,
                 overrides=source.overrides,

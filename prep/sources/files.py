@@ -35,6 +35,7 @@ class File(NamedTuple):
       source: What the format `documents` calls its source. It is no path.
       inner_path: Its path within the input that names it.
       listed_checksum: What its manifest says, if it is a shard of the format `documents`.
+      extract: The option.
     """
 
     entry: Entry
@@ -60,6 +61,7 @@ class File(NamedTuple):
     source: str = ""
     inner_path: str = ""
     listed_checksum: str = ""
+    extract: str = "main"
 
     @property
     def holds_our_documents(self) -> bool:
@@ -74,6 +76,7 @@ class File(NamedTuple):
         """What was decided about it that can change the documents that it gives."""
         return [
             *(self.input_format, self.text_field, self.where, self.in_project, self.split),
+            self.extract,
             *(
                 self.documents,
                 self.document_separator,

@@ -14,6 +14,10 @@ MAX_POINTER_BYTES = 1024  # Of Git LFS.
 
 _CUT_CHARACTER_BYTES = 4
 _GIT_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_UNREAD_FORMATS = {
+    b"filedesc://": "a crawl in the ARC format. Convert it to WARC, with `warcio recompress`",
+    b"\x04\x22\x4d\x18": "compressed with LZ4, which is not read. Unpack it, with `lz4 -d`",
+}
 _TEXT_FORMATS = [one for one in formats.ALL if isinstance(one, TextFormat)]
 
 
@@ -44,6 +48,9 @@ def identify(path: str, head: bytes, file: File, settings: ReadSettings) -> Cont
     named = file_names.format_of(path, input_format)
     if head.startswith(_GIT_LFS_POINTER) and named is not formats.NOT_TEXT:
         raise Damage("it is a Git LFS pointer, not the data; run `git lfs pull`")
+    for signature, advice in _UNREAD_FORMATS.items():
+        if head.startswith(signature) and not file.in_project:
+            raise UsageError(f"{printable(path)} is {advice}.")
     if named and not (isinstance(named, TextFormat) or input_format or named is formats.HTML):
         return Content(named)
     for candidate in formats.ALL:

@@ -1,6 +1,7 @@
-"""Finds the fields that `where` names in a file, and says early what cannot be judged."""
+"""Finds the fields that `where` and other steps judge in a file, or says why it cannot."""
 
 import datetime
+import enum
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -16,6 +17,14 @@ from prep.sources.read_state import Reading
 from prep.steps import comparisons
 
 _MAX_LISTED_FIELDS = 30
+
+
+class Known(enum.Enum):
+    """What a list of a file's fields tells."""
+
+    SAMPLE = enum.auto()  # Later records may have others.
+    SCHEMA = enum.auto()  # All records have just these.
+    POSSIBLE = enum.auto()  # They have no others, and may all lack some.
 
 
 class Judged(NamedTuple):
@@ -54,32 +63,38 @@ def by_folders(reading: Reading) -> dict[str, str]:
     return found if len(found) == len(keys) else {}
 
 
-def choose(
-    present: Sequence[str], texts: Sequence[str], is_schema: bool, reading: Reading
-) -> Judged:
+def choose(present: Sequence[str], texts: Sequence[str], known: Known, reading: Reading) -> Judged:
     """Raises `UsageError` if a schema lacks a field, unless the condition allows for that.
 
     Args:
       present: The file's fields.
       texts: Those that hold its text.
-      is_schema: Whether no record can have others. If not, `require_seen` has the last word.
+      known: Where that leaves doubt, `require_seen` has the last word.
       reading: The file's.
     """
     paths, constants, seen = {}, {}, reading.counts.judged_fields
     all_comparisons = _comparisons(reading)
     may_be_null = {one.field for one in all_comparisons if one.value is None}
+    added = reading.settings.added_fields
     for wanted in names(reading):
         partitions = tables.partitions(reading.path)
         key, path = fields.named(wanted, partitions), fields.named(wanted, present)
         if key and not path:
             constants[wanted] = partitions[key]
-        elif is_schema and wanted not in may_be_null:
+        elif known is not Known.SAMPLE and wanted not in (*may_be_null, *added):
             paths[wanted] = fields.required("where", wanted, present, reading)
         else:
             paths[wanted] = path or wanted
-        seen[wanted] = int(bool(key or path or seen[wanted]))
-        if not seen[wanted]:
-            seen.update(present[:_MAX_LISTED_FIELDS])
+        is_there = key or wanted in added or (path and known is not Known.POSSIBLE)
+        seen[wanted] = int(bool(is_there or seen[wanted]))
+    for wanted in (name for name in reading.settings.needed_fields if name not in paths):
+        nested = (name for name in present if name.lower().endswith(f".{wanted}"))
+        if path := fields.named(wanted, present) or next(nested, None):
+            paths[wanted] = path
+        elif known is Known.SAMPLE:
+            paths[wanted] = wanted
+    if not all(seen.values()):
+        seen.update([name for name in present[:_MAX_LISTED_FIELDS] if name not in seen])
     for word in (one.value for one in all_comparisons if isinstance(one.value, Word)):
         if word in present and word not in texts:
             raise UsageError(
@@ -101,6 +116,11 @@ def require_seen(counts: Counts, records: str = "No record") -> None:
             f"{records} has the field {name!r}. "
             f"In --where, name one of: {listed(present, _MAX_LISTED_FIELDS)}."
         )
+
+
+def require_needed(counts: Counts, name: str, option: str) -> None:
+    if not counts.judged_fields[name]:
+        raise UsageError(f"No record has the field {name!r}, which --{option} goes by. Drop that.")
 
 
 def check_types(judged: Judged, types: Mapping[str, Any], reading: Reading) -> None:

@@ -7,6 +7,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from prep.corpus.addresses import without_credentials
 from prep.corpus.document import Document
 
 TEXT, ID, SOURCE, IS_CODE = "text", "id", "source", "is_code"
@@ -26,6 +27,8 @@ def _plain(value: Any, unwanted: tuple[str, ...]) -> Any:
     kind = type(value)
     if kind is decimal.Decimal and value.as_tuple().exponent == 0:  # As JSON's integers are read.
         return int(value)
+    if kind is str:
+        return without_credentials(value)
     if kind in _PLAIN:
         return value
     if isinstance(value, dict):
@@ -47,13 +50,15 @@ def _below(name: str, paths: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(path.removeprefix(f"{name}.") for path in paths if path.startswith(f"{name}."))
 
 
-def with_id(document: Document) -> dict[str, Any]:
+def with_id(document: Document, added_fields: Sequence[str]) -> dict[str, Any]:
     """A document's fields, with an id made of its text as read and its place in its input."""
     fields = dict(document.fields or {})
     if document.file.holds_our_documents:
         return fields
-    for name in (TEXT, ID, SOURCE, IS_CODE):
-        if name in fields:
+    for name in (TEXT, ID, SOURCE, IS_CODE, *added_fields):
+        if name in added_fields and fields.get(name) is None:
+            fields.pop(name, None)
+        elif name in fields:
             other = _RENAMED + name
             while other in fields:
                 other = _RENAMED + other

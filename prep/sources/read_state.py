@@ -16,11 +16,13 @@ RECORD_TOO_LONG = f"is longer than the limit of {MAX_RECORD_CHARACTERS >> 20} Mi
 
 @dataclasses.dataclass(frozen=True)
 class ReadSettings:
-    """The options of these names, and two more.
+    """The options of these names, and some more.
 
     Attributes:
       spool_folder: Where a huge document may wait for its end.
       keeps_fields: Whether documents get all their records' other fields.
+      needed_fields: Those that steps ask for, beside the ones of `where`.
+      added_fields: Those that steps add, so that a record need not have them.
     """
 
     encoding: str | None = None
@@ -32,6 +34,8 @@ class ReadSettings:
     spool_folder: str | None = dataclasses.field(default=None, repr=False)
     id_field: str | None = None
     keeps_fields: bool = False
+    needed_fields: tuple[str, ...] = ()
+    added_fields: tuple[str, ...] = ()
 
 
 class Damage(Exception):

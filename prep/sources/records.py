@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from prep.corpus.addresses import without_credentials
 from prep.corpus.document import Document, into_chunks
 from prep.display import printable
 from prep.errors import UsageError
 from prep.records.unicode import is_valid_unicode
 from prep.sources import fields, judged_fields, kept_fields, streams
-from prep.sources.judged_fields import Judged
+from prep.sources.judged_fields import Judged, Known
 from prep.sources.read_state import Damage, Reading
 
 _MAX_LANGUAGES = 10_000
@@ -19,6 +20,7 @@ _MAX_NAME_CHARACTERS = 300
 _MIN_SAMPLE = 8
 _SAMPLE_RECORDS = 1000
 _SAMPLE_CHARACTERS = 4 << 20
+_SEVERAL_CODES = re.compile("[a-z]{3}(,[a-z]{3})+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -58,12 +60,9 @@ def detect_and_read(records: Iterable[Record], unit: str, reading: Reading) -> I
 
 
 def detect_fields(
-    records: Iterable[Record], reading: Reading, is_schema: bool = False
+    records: Iterable[Record], reading: Reading, known: Known = Known.SAMPLE
 ) -> tuple[Chosen | None, Iterable[Record]]:
-    """The fields to read, or None if there is no text; and the records, as they were.
-
-    `is_schema` says that the first records show every field, as under a table's header.
-    """
+    """The fields to read, or None if there is no text; and the records, as they were."""
     records = iter(records)
     text_names = (reading.file.text_field or "text").split(",")
     wanted = {*text_names, reading.settings.language_field, reading.settings.id_field} - {None}
@@ -85,25 +84,25 @@ def detect_fields(
         if not seen or reading.settings.on_error == "fail":
             raise
         records = streams.failing(damage)
-    chosen = choose(list(samples), samples.__getitem__, is_schema, reading) if seen else None
+    chosen = choose(list(samples), samples.__getitem__, known, reading) if seen else None
     return chosen, itertools.chain(seen, records)
 
 
 def choose(
-    names: list[str], samples: fields.Samples, is_schema: bool, reading: Reading
+    names: list[str], samples: fields.Samples, known: Known, reading: Reading
 ) -> Chosen | None:
     """The fields to read among `names`; None if there is no text."""
     texts = fields.text_fields(names, samples, reading)
     if not texts:
         return None
-    return _with_others(texts, fields.language_field(names, reading), names, is_schema, reading)
+    return _with_others(texts, fields.language_field(names, reading), names, known, reading)
 
 
 def _with_others(
     texts: Sequence[str],
     language: str | None,
     names: Sequence[str],
-    is_schema: bool,
+    known: Known,
     reading: Reading,
 ) -> Chosen:
     """Adds the fields of `id_field` and of `where`."""
@@ -111,7 +110,7 @@ def _with_others(
     name = fields.named(id_field, names) if id_field else None
     if id_field and not name and reading.is_first_part:
         reading.counts.hint("id_field", reading.path)
-    return Chosen(texts, language, name, judged_fields.choose(names, texts, is_schema, reading))
+    return Chosen(texts, language, name, judged_fields.choose(names, texts, known, reading))
 
 
 def of_text(
@@ -126,7 +125,7 @@ def of_text(
     if len(texts) < len(wanted):
         texts = ["text"]
     language = fields.named(reading.settings.language_field or "", names)
-    chosen = _with_others(texts, language, names, is_schema=True, reading=reading)
+    chosen = _with_others(texts, language, names, known=Known.POSSIBLE, reading=reading)
     return documents(records, chosen, unit, reading)
 
 
@@ -142,6 +141,7 @@ def documents(
       reading: The file's.
     """
     languages: set[str] = set()
+    is_judged = reading.file.where or chosen.judged.paths
     previous_number, index = None, 0
     for number, value in records:
         index = index + 1 if number == previous_number else 0
@@ -161,7 +161,7 @@ def documents(
         first, *rest = into_chunks(text)
         name = _name_of(fields.value_at(value, chosen.name)) if chosen.name else ""
         document_id = reading.document_id(unit, number, index, name)
-        judged = chosen.judged.of(value, reading.counts) if reading.file.where else None
+        judged = chosen.judged.of(value, reading.counts) if is_judged else None
         document = Document(document_id, reading.file, first, rest, language, judged)
         if reading.file.holds_our_documents and value.get(kept_fields.IS_CODE) is True:
             document = document._replace(is_code=True)
@@ -173,7 +173,7 @@ def documents(
 def _name_of(value: Any) -> str:
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
-    return "" if value is None else str(value)[:_MAX_NAME_CHARACTERS]
+    return "" if value is None else without_credentials(str(value))[:_MAX_NAME_CHARACTERS]
 
 
 def _text_of(
@@ -219,11 +219,13 @@ def _as_text(value: Any) -> str:
 
 
 def language_of(value: Any) -> str:
-    """Of a list, its first item."""
+    """Of a list, or of codes such as 'eng,spa', the first."""
     if isinstance(value, list):
         value = value[0] if value else None
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     if value in (None, ""):
         return "unknown"
+    if isinstance(value, str) and _SEVERAL_CODES.fullmatch(value):
+        return value.partition(",")[0]
     return printable(str(value)[:_MAX_LANGUAGE_CHARACTERS].strip())

@@ -2,11 +2,14 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from prep.corpus.batches import Batch
 from prep.corpus.changes import Change
 from prep.corpus.document import Document
+
+if TYPE_CHECKING:
+    from prep.runners.passes import Passes
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,12 +21,14 @@ class Stage:
     has its default. Its `repr` must say all that decides its results, since stage keys hash that.
 
     Attributes:
-      memory_bytes: What it adds to each worker.
       needs_store: Whether it runs only on the stored corpus, and not as the inputs are read.
+      needed_fields: The fields of records that it finds in a document's `judged`.
+      added_fields: Those that it gives a document, which `where` can then name.
     """
 
-    memory_bytes: ClassVar[int] = 0
     needs_store: ClassVar[bool] = False
+    needed_fields: ClassVar[tuple[str, ...]] = ()
+    added_fields: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def name(cls) -> str:
@@ -33,8 +38,22 @@ class Stage:
     def is_on(self) -> bool:
         return getattr(self, self.name()) != dataclasses.fields(self)[0].default
 
+    @property
+    def memory_bytes(self) -> int:
+        """What it adds to each worker."""
+        return 0
+
+    @property
+    def content_key(self) -> str:
+        """A digest of any files that its options name. With another, a dataset is out of date."""
+        return ""
+
     def resolved(self) -> Self:
         """With whatever it must find out once, before the work starts. May raise `UsageError`."""
+        return self
+
+    def prepared(self, passes: "Passes") -> Self:
+        """With any table that it needs, made in the work folder before a document is read."""
         return self
 
 

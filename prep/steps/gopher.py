@@ -1,24 +1,16 @@
-"""`quality: gopher`: the quality and repetition rules of Rae et al. 2021, appendix A.1.
+"""Gopher's quality and repetition rules (Rae et al. 2021, appendix A.1).
 
-Some rules about words suit only English. A document that is labelled as another language, or is
-mostly in another script, is spared those, and so is any stretch in a script without spaces.
+Some rules about words suit only English. Another language is spared those, and so is any stretch in
+a script without spaces.
 """
 
-import dataclasses
 import itertools
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from prep.corpus import words as word_rules
-from prep.corpus.changes import Change
-from prep.corpus.document import Document
-from prep.options import values
-from prep.options.declaration import stage_option
 from prep.steps import ngrams
-from prep.steps.base import Step
-
-NO_STOP_WORDS = "too few English stop words"
 
 _MIN_WORDS, _MAX_WORDS = 50, 100_000
 _MIN_MEAN_WORD_LENGTH, _MAX_MEAN_WORD_LENGTH = 3, 10
@@ -38,57 +30,35 @@ _PUNCTUATION = string.punctuation + "\u2018\u2019\u201c\u201d\u00ab\u00bb\u2013\
 _BULLETS = tuple("-*\u2022\u2023\u25e6\u25aa\u25cf")
 _ELLIPSES = ("...", "\u2026")
 _PARAGRAPH_END = re.compile(r"\n\s*\n")
-_ENGLISH_OR_UNKNOWN = re.compile(r"(__label__)?(en|eng|english|unknown|und)([-_].*)?", re.I)
-_LATIN_LETTER = re.compile("[A-Za-z\u00c0-\u024f]")
-_SCRIPT_SAMPLE_CHARACTERS = 1000
+_FEW_LETTERS = "too many words without a letter"
 
 
-@dataclasses.dataclass(frozen=True)
-class Quality(Step):
-    quality: str = stage_option(
-        "none",
-        values.one_of("none", "gopher"),
-        "none, or gopher: drop what fails Gopher's quality and repetition rules",
-    )
-
-    def change(self, document: Document) -> Change | None:
-        fault = first_fault(document)
-        return Change(fault) if fault else None
-
-
-def first_fault(document: Document) -> str | None:
-    if document.rest:
-        return "too many words"
-    text = document.text
-    words = word_rules.split(text)
+def first_fault(text: str, words: list[str], guess_language: Callable[[], str]) -> str | None:
+    """`guess_language` is `language.guess` for the document. It is called only where it matters."""
     spaced, unspaced_count = words, 0
     if not word_rules.is_spaced(text):
         spaced = list(itertools.filterfalse(word_rules.UNSPACED.match, words))
         unspaced_count = word_rules.count(text) - len(spaced)
     bare_words = list(filter(None, map(str.strip, spaced, itertools.repeat(_PUNCTUATION))))
     count = len(bare_words) + unspaced_count
-    is_english = len(bare_words) > unspaced_count and _may_be_english(document)
     if count < _MIN_WORDS:
         return "too few words"
     if count > _MAX_WORDS:
         return "too many words"
     lines = list(filter(None, map(str.strip, text.split("\n"))))
+    english_faults = _english_faults(spaced, bare_words) if len(bare_words) > unspaced_count else ()
     faults = itertools.chain(
         _symbol_faults(text, lines, max(count, len(words))),
-        _english_faults(spaced, bare_words) if is_english else (),
+        (fault for fault in english_faults if _applies(fault, guess_language())),
         _repeated_parts(text, lines),
         _repeated_ngrams(words, len(text)),
     )
     return next(faults, None)
 
 
-def _may_be_english(document: Document) -> bool:
-    if document.language and not _ENGLISH_OR_UNKNOWN.fullmatch(document.language):
-        return False
-    if document.text.isascii():
-        return True
-    sample = document.text[:: 1 + len(document.text) // _SCRIPT_SAMPLE_CHARACTERS]
-    return 2 * len(_LATIN_LETTER.findall(sample)) >= sum(map(str.isalpha, sample))
+def _applies(english_fault: str, language: str) -> bool:
+    """Text with hardly a letter is in no clear language."""
+    return language == "english" or (language == "unclear" and english_fault == _FEW_LETTERS)
 
 
 def _symbol_faults(text: str, lines: list[str], words: int) -> Iterator[str]:
@@ -110,13 +80,13 @@ def _english_faults(words: list[str], bare_words: list[str]) -> Iterator[str]:
     most_without = len(bare_words) - _MIN_WORDS_WITH_LETTERS * len(words)
     without = (not any(map(str.isalpha, word)) for word in doubtful)
     if len(doubtful) > most_without and sum(without) > most_without:
-        yield "too many words without a letter"
+        yield _FEW_LETTERS
     found = set()
     for word in filter(_STOP_WORDS.__contains__, map(str.lower, bare_words)):
         found.add(word)
         if len(found) == _MIN_STOP_WORDS:
             return
-    yield NO_STOP_WORDS
+    yield "too few English stop words"
 
 
 def _repeated_parts(text: str, lines: list[str]) -> Iterator[str]:

@@ -13,7 +13,7 @@ from prep.errors import DataError
 from prep.options import values
 from prep.options.declaration import stage_option
 from prep.records.unicode import is_valid_unicode
-from prep.steps import user_code
+from prep.steps import personal_data, user_code
 from prep.steps.base import Step
 
 _MAX_CHARACTERS = 64 << 20
@@ -30,6 +30,11 @@ class Transform(Step):
         "module:function, from a document's text to new text, or to None to drop it",
     )
     code: user_code.Code = user_code.Code()
+    pii: str = "keep"  # What it returns is masked again, in case it has spelt an address out.
+
+    @property
+    def content_key(self) -> str:
+        return self.code.digest
 
     def resolved(self) -> Self:
         return dataclasses.replace(self, code=user_code.find(str(self.transform), os.getcwd()))
@@ -64,4 +69,5 @@ class Transform(Step):
             return Change("it returned None, or no text")
         if not is_valid_unicode(text):
             raise failure("returned text that is not valid Unicode. Correct it")
+        text = personal_data.masked(text) if self.pii == "mask" else text
         return None if text == before else Change(text=text)

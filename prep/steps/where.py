@@ -29,18 +29,23 @@ class Where(Step):
     )
 
     def change(self, document: Document) -> Change | None:
-        if document.judged is None:
+        where = document.file.where
+        if document.judged is None or not _named_fields(where) <= document.judged.keys():
             error = UsageError(
                 "it has no fields for --where to judge. In a config file, give `where` to just the "
                 "inputs that have them."
             )
             raise BadDocument(document, error)
-        where = document.file.where
         try:
             holds = _holds(conditions.parse(where), document.judged, _numeric_fields(where))
         except UsageError as error:
             raise BadDocument(document, error) from None
         return None if holds else Change("the condition does not hold")
+
+
+@functools.lru_cache
+def _named_fields(where: str) -> set[str]:
+    return {one.field for one in conditions.comparisons_of(conditions.parse(where))}
 
 
 @functools.lru_cache

@@ -8,6 +8,7 @@ from typing import Any
 from prep.corpus.document import Document
 from prep.records.arrow_library import import_pyarrow
 from prep.sources import fields, judged_fields, records
+from prep.sources.judged_fields import Known
 from prep.sources.read_state import Damage, Reading
 from prep.sources.records import Record
 
@@ -55,7 +56,7 @@ def documents(
                     break
         return found
 
-    chosen = records.choose(list(holds_strings), samples, is_schema=True, reading=reading)
+    chosen = records.choose(list(holds_strings), samples, known=Known.SCHEMA, reading=reading)
     if chosen:
         types = {field.name: field.type for field in _flattened(schema)}
         judged_fields.check_types(chosen.judged, types, reading)

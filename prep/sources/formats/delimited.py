@@ -14,6 +14,7 @@ from prep.sources.formats import csv_layout, csv_quoting
 from prep.sources.formats.base import Items, TextFormat
 from prep.sources.formats.csv_layout import Layout, Row, trimmed
 from prep.sources.formats.csv_quoting import Parsed
+from prep.sources.judged_fields import Known
 from prep.sources.read_state import MAX_RECORD_CHARACTERS, Reading
 from prep.sources.records import Record
 from prep.steps import spellings
@@ -32,7 +33,7 @@ class Csv(TextFormat):
     def read(self, text: Text, reading: Reading) -> Items:
         layout, rows = _layout_and_rows(text, self.usual_separator, reading)
         chosen, found = records.detect_fields(
-            _records(rows, layout, reading), reading, is_schema=True
+            _records(rows, layout, reading), reading, known=Known.SCHEMA
         )
         if chosen:
             documents = records.documents(found, chosen, "line", reading)

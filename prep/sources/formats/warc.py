@@ -1,21 +1,29 @@
-"""Web crawls: WARC, with pages as they were served, and WET, with their text."""
+"""Web crawls: WARC, with pages as they were served, and WET, with their text.
 
-import io
+A crawl always has bad pages. Each is a counted drop, whatever `on_error` says.
+"""
+
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from prep.sources import compression, records, streams
-from prep.sources.formats import html
+from prep.pages.page import BadPage, Page
+from prep.sources import http_responses, pages, records, streams, warc_records
 from prep.sources.formats.base import Items, StreamFormat
 from prep.sources.read_state import Damage, Reading
 from prep.sources.records import Record
+from prep.sources.warc_records import WarcRecord
 
 _SIGNATURE = re.compile(rb"(\xef\xbb\xbf)?WARC/[01]\.\d+\r?\n")
 _PAGE_RECORDS = ("conversion", "response", "resource")  # The others are about the crawl.
+# What a crawler fetches or stores for itself.
+_CRAWLERS_OWN = re.compile(r"(metadata|dns|whois|urn|screenshot):|\w+://[^/]*/robots\.txt$", re.I)
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
-_MAX_HEADER_BYTES = 1 << 20
-_FIELDS = ("text", "url", "language")
+_TEXT_TYPE = "text/plain"
+_FIELDS = ("text", "url", "date", "language")
+_LANGUAGE_CODE = re.compile(rb'"code-iso-639-3": ?"([a-z]{3})"')  # In Common Crawl's metadata.
+_MAX_MEMORY_BYTES = 256 << 20  # For one page's extraction.
+_PARTIAL_CONTENT = "206"
 
 
 class Warc(StreamFormat):
@@ -29,110 +37,71 @@ class Warc(StreamFormat):
         return records.of_text(_pages(stream, reading), "record", reading, _FIELDS)
 
 
-class _Source(io.BufferedReader):
-    """The library's own reader would search a line of any length, in quadratic time."""
-
-    def readline(self, size: int | None = -1) -> bytes:
-        line = super().readline(_MAX_HEADER_BYTES if size is None or size < 0 else size)
-        if len(line) == _MAX_HEADER_BYTES:
-            raise Damage(f"a header is longer than the limit of {_MAX_HEADER_BYTES >> 20} MiB")
-        return line
-
-
-def _records(stream: streams.Blocks) -> Iterator[tuple[int, Any, bytes]]:
-    """Each record with its number and, if it may be a page, its block.
-
-    The library's iterator is not used: it takes a record that is cut short for a whole one.
-    """
-    from warcio.exceptions import ArchiveLoadFailed
-    from warcio.recordloader import ArcWarcRecordLoader
-
-    source, loader = _Source(streams.as_file(stream)), ArcWarcRecordLoader()  # type: ignore[arg-type]
-    starts = (line for line in iter(source.readline, b"") if line.strip())
-    for number, line in enumerate(starts):
-        fault = Damage(f"record {number} is cut short, or its Content-Length is wrong")
-        try:
-            line = line.removeprefix(b"\xef\xbb\xbf")
-            record = loader.parse_record_stream(source, line, "warc", no_record_parse=True)
-        except ArchiveLoadFailed:
-            raise fault from None
-        if not record.rec_headers.get_header("Content-Length", "").isdigit():
-            raise fault
-        is_page = record.rec_type in _PAGE_RECORDS and record.length <= html.MAX_PAGE_BYTES
-        block = source.read(record.length) if is_page else b""
-        unread = record.length - len(block)
-        while unread and (skipped := source.read(min(unread, streams.MAX_BLOCK_BYTES))):
-            unread -= len(skipped)
-        if unread or source.readline().strip():
-            raise fault
-        yield number, record, block
-
-
 def _pages(stream: streams.Blocks, reading: Reading) -> Iterator[Record]:
-    for number, record, block in _records(stream):
-        if record.rec_type not in _PAGE_RECORDS:
-            continue
-        if record.length > html.MAX_PAGE_BYTES:
-            reading.counts.drop(f"page that {html.PAGE_TOO_LARGE}")
-            continue
-        header = record.rec_headers.get_header
-        try:
-            text = _text(record, block, reading)
-        except Damage as damage:
-            reading.damaged("damaged record", str(damage), "record", number)
-            continue
-        if text is not None:
-            language = header("WARC-Identified-Content-Language", "").partition(",")[0]
-            yield Record(
-                number, {"text": text, "url": header("WARC-Target-URI"), "language": language}
-            )
+    """Each page waits for the next record, which may name its languages."""
+    waiting: list[Record] = []
+    try:
+        for record in warc_records.read(stream):
+            if waiting and record.header and record.header("WARC-Type") == "metadata":
+                codes = b",".join(_LANGUAGE_CODE.findall(record.block or b"")).decode()
+                waiting[0].value["language"] = waiting[0].value["language"] or codes or None
+                continue
+            yield from waiting
+            waiting = []
+            try:
+                if fields := _fields_of(record, reading):
+                    waiting = [Record(record.number, fields)]
+            except BadPage as fault:
+                reading.counts.drop(f"page that {fault}")
+    except Damage:
+        yield from waiting
+        raise
+    yield from waiting
 
 
-def _text(record: Any, block: bytes, reading: Reading) -> str | None:
-    """None if the record is dropped."""
-    content_type = (record.content_type or "text/plain").lower()
-    if content_type.startswith("application/http"):
-        status, content_type, block = _response(block, reading)
-        if not status.startswith("2"):
-            reading.counts.drop("page that is a redirect or an error")
-            return None
-    if not content_type.startswith((*_HTML_TYPES, "text/plain")):
-        reading.counts.drop("page that is neither HTML nor text")
+def _fields_of(record: WarcRecord, reading: Reading) -> dict[str, Any] | None:
+    """None for a record that is no page. Raises `BadPage`."""
+    header = record.header
+    if header is None:
+        raise BadPage(http_responses.LONG_HEADERS)
+    url = header("WARC-Target-URI").strip("<>")
+    if header("WARC-Segment-Number") or header("WARC-Type") == "continuation":
+        raise BadPage("is stored in segments (each one counts)")
+    if header("WARC-Type") not in _PAGE_RECORDS or _CRAWLERS_OWN.match(url):
         return None
-    if record.rec_type == "conversion" and "charset" not in content_type:
-        content_type += "; charset=utf-8"  # Whatever the text says of the page that it came from.
-    text = html.decoded(block, content_type, reading.settings.encoding)
-    return html.visible_text(text) if content_type.startswith(_HTML_TYPES) else text
+    if record.block is None:
+        raise BadPage(http_responses.TOO_LARGE)
+    return {
+        "text": _page(header, record.block, reading).text,
+        "url": url or None,
+        "date": header("WARC-Date") or None,
+        "language": header("WARC-Identified-Content-Language") or None,
+    }
 
 
-def _response(block: bytes, reading: Reading) -> tuple[str, str, bytes]:
-    """The status of an HTTP response, its content type, and its body if that is text."""
-    from warcio.bufferedreaders import ChunkedDataReader
-    from warcio.statusandheaders import StatusAndHeadersParser
-
-    body: Any = io.BytesIO(block)
-    if not block:
-        return "", "", b""
-    headers = StatusAndHeadersParser([], verify=False).parse(body)
-    content_type = headers.get_header("Content-Type", "").lower()
-    if not content_type.startswith(("text/", *_HTML_TYPES)):
-        return headers.get_statuscode(), content_type, b""
-    if headers.get_header("Transfer-Encoding", "").lower() == "chunked":
-        body = ChunkedDataReader(body)
-    encoding = headers.get_header("Content-Encoding", "").lower()
-    return headers.get_statuscode(), content_type, _unpacked(body.read(), encoding, reading)
-
-
-def _unpacked(data: bytes, content_encoding: str, reading: Reading) -> bytes:
-    """Some crawlers unpack a body and keep its header, so the bytes decide."""
-    codec = compression.codec_of(data)
-    if codec:
-        unpacked = streams.as_file(compression.decompressed(iter([data]), codec, reading))
-        data = unpacked.read(html.MAX_PAGE_BYTES + 1)
-    elif content_encoding in ("br", "deflate") and not data.lstrip(
-        b"\xef\xbb\xbf \t\r\n"
-    ).startswith(b"<"):
-        raise Damage(f"its body is packed with {content_encoding}, which is not read")
-    if len(data) > html.MAX_PAGE_BYTES:
-        raise Damage(f"its body {html.PAGE_TOO_LARGE}")
-    return data
+def _page(header: Callable[[str], str], block: bytes, reading: Reading) -> Page:
+    declared, response = header("Content-Type").lower(), None
+    if declared.startswith("application/http"):
+        response = http_responses.parse(block)
+        declared = response.content_type
+        if not response.status.startswith("2"):
+            raise BadPage("is a redirect or an error")
+    is_conversion = header("WARC-Type") == "conversion"
+    identified = "" if is_conversion else header("WARC-Identified-Payload-Type").lower()
+    not_text = BadPage("is neither HTML nor text")
+    if not (identified or declared or _TEXT_TYPE).startswith((*_HTML_TYPES, _TEXT_TYPE)):
+        raise not_text
+    if header("WARC-Truncated") or (response and response.status == _PARTIAL_CONTENT):
+        raise BadPage("was cut short by the crawler")
+    body = response.unpacked(reading) if response else block
+    charset = pages.charset_of(declared)
+    if is_conversion:  # Its text is UTF-8, whatever that says of the page that it came from.
+        charset = charset or "utf-8"
+    elif http_responses.is_binary(body) and "utf-16" not in declared:
+        raise not_text
+    is_html = identified.startswith(_HTML_TYPES) or declared.startswith(_HTML_TYPES)
+    if is_html or (not declared and body.lstrip().startswith(b"<")):
+        return pages.of_html(body, charset, _MAX_MEMORY_BYTES, reading)
+    if declared and not declared.startswith(_TEXT_TYPE):  # As a script is.
+        raise not_text
+    return pages.of_plain_text(body, charset, reading)

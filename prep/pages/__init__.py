@@ -1,0 +1,1 @@
+"""Web pages: from the bytes of one to its text."""

@@ -1,0 +1,75 @@
+"""What an element's tag, role, class and id say about whether it is boilerplate."""
+
+import enum
+import functools
+import re
+
+from turbohtml import Element
+
+
+class Hint(enum.IntEnum):
+    """In rising order of force."""
+
+    NONE = 0
+    WEAK = 1
+    COMMENTS = 2  # Boilerplate under an article, and the content of a forum.
+    STRONG = 3
+
+
+def _marked(hint: Hint, words: str) -> dict[str, Hint]:
+    return dict.fromkeys(words.split(), hint)
+
+
+_BY_TAG = _marked(Hint.STRONG, "nav footer dialog") | _marked(
+    Hint.WEAK, "aside form header figcaption"
+)
+_BY_ROLE = _marked(
+    Hint.STRONG,
+    "navigation contentinfo banner dialog alertdialog menu menubar search complementary",
+)
+_BY_WORD = {
+    **_marked(
+        Hint.STRONG,
+        "advert advertisement breadcrumb breadcrumbs byline consent cookie cookies copyright "
+        "disclaimer footer gdpr login megamenu modal navbar newsletter pagination popular popup "
+        "recommended related share sharing signature signup social submenu subscribe trending",
+    ),
+    **_marked(
+        Hint.WEAK,
+        "actions ad ads author banner bio caption cart controls credit cta drawer dropdown facet "
+        "feedback filter filters latest legal masthead menu meta nav navigation overlay promo "
+        "rating recent reviews search sidebar sponsored tags toc toolbar tooltip widgets",
+    ),
+    **_marked(Hint.COMMENTS, "comment comments disqus respond"),
+}
+_NAMED_FOR_THE_PAGE = frozenset(("html", "body", "main", "article"))
+_CONTENT_TAGS = frozenset(("pre", "tr", "td", "h2", "h3", "h4"))  # Their ids are their subjects.
+_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
+# A topic, a state of the page, or a style that applies only at some widths.
+_NO_ROLE = re.compile(r"(?:tag|category|has|no|with)-|.*[:\[]")
+
+
+def of(element: Element) -> Hint:
+    tag = element.tag
+    if tag in _NAMED_FOR_THE_PAGE or tag in _CONTENT_TAGS:
+        return Hint.NONE
+    attribute = element.attr
+    hint = _BY_TAG.get(tag, Hint.NONE)
+    if classes := attribute("class"):
+        hint = max(hint, _of_names(classes))
+    if tag != "section" and (identifier := attribute("id")):
+        hint = max(hint, _of_names(identifier))
+    if role := attribute("role"):
+        hint = max(hint, _BY_ROLE.get(role, Hint.NONE))
+    return hint or (Hint.WEAK if attribute("aria-hidden") == "true" else Hint.NONE)
+
+
+@functools.lru_cache(maxsize=4096)
+def _of_names(names: str) -> Hint:
+    return max(map(_of_name, names.split()), default=Hint.NONE)
+
+
+@functools.lru_cache(maxsize=16384)
+def _of_name(name: str) -> Hint:
+    words = () if _NO_ROLE.match(name) else _WORD.findall(name)
+    return max((_BY_WORD.get(word.lower(), Hint.NONE) for word in words), default=Hint.NONE)

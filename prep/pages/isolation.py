@@ -1,0 +1,118 @@
+"""Extracts pages in a helper process, so that one which crashes or hangs it costs only itself."""
+
+import contextlib
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import weakref
+from typing import IO
+
+from prep.errors import DataError
+from prep.pages.page import BadPage, Page
+
+_SECONDS, _SECONDS_PER_BYTE = 10, 2e-6  # A usual page takes a two-thousandth of that.
+_LARGE_PAGE_BYTES = 4 << 20  # After one, the helper is replaced, to give its memory back.
+_ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+
+_of_thread = threading.local()
+
+
+class _Ended(Exception):
+    """The helper ended before it answered."""
+
+    def __init__(self, status: int, messages: str) -> None:
+        super().__init__(messages)
+        self.status = status
+
+
+class _Helper:
+    def __init__(self) -> None:
+        self.owner = os.getpid()
+        self._messages = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "prep.pages.helper"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._messages,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join([*filter(None, sys.path), _ROOT])},
+            start_new_session=True,  # Ctrl-C is for the build to handle.
+        )
+        self.stop = weakref.finalize(self, _stop, self._process, self._messages, self.owner)
+        try:
+            self.ask(None)
+        except _Ended as ended:
+            raise DataError(
+                f"The process that extracts pages did not start: {ended}. Install pretrain-prep "
+                "again, or give the job more memory."
+            ) from None
+
+    def ask(self, request: object) -> Page | str:
+        requests, answers = self._process.stdin, self._process.stdout
+        assert requests and answers
+        try:
+            if request:
+                pickle.dump(request, requests)
+                requests.flush()
+            answer: Page | str = pickle.load(answers)
+        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+            status = self._process.wait()
+            self._messages.seek(0)
+            last_line = self._messages.read().decode(errors="replace").strip().rpartition("\n")[2]
+            self.stop()
+            raise _Ended(status, last_line) from None
+        except BaseException:  # Its answer must not be taken for the next page's.
+            self.stop()
+            raise
+        return answer
+
+
+def _stop(process: "subprocess.Popen[bytes]", messages: IO[bytes], owner: int) -> None:
+    if os.getpid() == owner:
+        process.kill()
+        with contextlib.suppress(BrokenPipeError), messages, process:
+            pass
+
+
+def _ask(request: object, is_last: bool) -> Page | str:
+    helper: _Helper | None = getattr(_of_thread, "helper", None)
+    if helper is None or helper.owner != os.getpid() or not helper.stop.alive:
+        helper = _of_thread.helper = _Helper()
+    answer = helper.ask(request)
+    if is_last:
+        helper.stop()
+    return answer
+
+
+def extract(data: bytes, encoding: str | None, mode: str, memory: int) -> Page:
+    """`extraction.extract`, within so many bytes of memory. Raises `BadPage`.
+
+    A failure may be the machine's, or come of the pages before. So a fresh helper tries once more.
+    """
+    request = data, encoding, mode, memory, _SECONDS + _SECONDS_PER_BYTE * len(data)
+    for is_retry in (False, True):
+        try:
+            answer = _ask(request, is_last=len(data) > _LARGE_PAGE_BYTES)
+            break
+        except _Ended as ended:
+            if ended.status == -signal.SIGPROF or is_retry:
+                raise _failure(ended, memory) from None
+    if isinstance(answer, str):
+        raise BadPage(answer)
+    return answer
+
+
+def _failure(ended: _Ended, memory: int) -> Exception:
+    if ended.status == -signal.SIGKILL:
+        return DataError(
+            "The process that extracts pages was killed, most likely because the machine ran out "
+            "of memory. Lower --workers, then run the same command again to resume."
+        )
+    if ended.status in (-signal.SIGPROF, -signal.SIGALRM):
+        return BadPage(f"takes longer than the limit of about {_SECONDS} seconds")
+    if "MemoryError" in str(ended):
+        return BadPage(f"needs more memory than the limit of {memory >> 20} MiB")
+    return BadPage("crashes the extractor")

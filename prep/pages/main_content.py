@@ -1,0 +1,205 @@
+"""Chooses the lines of a page that are its main content.
+
+The markup's hints take out menus and notices, unless they hold the page's prose. The library's
+choice of an article, or else the smallest element with nearly all that prose, bounds the rest. The
+limits were tuned on WCXB's dev pages.
+"""
+
+import itertools
+from collections.abc import Iterable, Sequence
+
+from turbohtml import Document, Element
+
+from prep.pages import hints
+from prep.pages.hints import Hint
+from prep.pages.layout import HEADINGS, Layout, Line, Region
+
+_MENUS = "nav, footer, [role=navigation], [role=contentinfo], [role=menu], [role=dialog]"
+_CONTENT = "main, article, h1, [role=main]"
+
+_MIN_LINE_CHARACTERS = 10  # Of a line, only what exceeds this and twice its links is prose.
+# By hint, the share of the prose past which a region is taken for content all the same.
+_MAX_SHARES = {Hint.STRONG: 0.85, Hint.WEAK: 0.15, Hint.COMMENTS: 0.75}
+_MAX_NOTICE_CHARACTERS = 400  # A region this small may be most of a small page.
+_MIN_PROSE_BESIDE_COMMENTS = 600
+_PARAGRAPH_CHARACTERS, _MIN_SHARE_IN_PARAGRAPHS = 120, 0.5  # What makes a page an article.
+_MAX_LINKED_IN_LINE, _MAX_LINKED_IN_REGION, _MAX_SHARE_OF_LINK_LIST = 0.8, 0.6, 0.2
+_MAX_LINKED_ON_PLAIN_PAGE = 0.05
+_MIN_SHARE_IN_MAIN, _MIN_SHARE_IN_ARTICLE, _MIN_SHARE_IN_ROOT = 0.4, 0.7, 0.93
+_MIN_EDGE_CHARACTERS = 40  # Of the first and the last line of an article, unless it is a sentence.
+_SENTENCE_ENDS = tuple('.!?:"\u201d\u3002')
+
+
+def lines_of(document: Document) -> list[Line]:
+    """Changes the document."""
+    had_menus = _remove_menus(document)
+    article = document.main_content()
+    page = _Page(Layout(document))
+    hinted = [(hint, region) for region in page.regions if (hint := hints.of(region.element))]
+    if not had_menus and not hinted and page.has_few_links():
+        return page.lines
+    page.drop_hinted(hinted)
+    is_article = page.is_article()
+    if is_article:
+        page.drop_links()
+    page.narrow(article)
+    page.drop_repeats()
+    if is_article:
+        page.trim()
+    return page.kept_lines()
+
+
+def _remove_menus(document: Document) -> bool:
+    """Spares the layout most of a page's elements. One unclosed tag can put all else in a menu."""
+    menus = [
+        menu
+        for menu in document.select(_MENUS)
+        if menu.select_one(f"{_CONTENT}, p + p + p") is None and menu.select_one("a") is not None
+    ]
+    for menu in menus:
+        menu.extract()
+    return bool(menus)
+
+
+def _sums(values: Iterable[int]) -> list[int]:
+    return list(itertools.accumulate(values, initial=0))
+
+
+def _within(sums: Sequence[int], region: Region) -> int:
+    return sums[region.end] - sums[region.start]
+
+
+def _is_structured(line: Line) -> bool:
+    return bool(line.marker) or line.tag in ("pre", "tr")
+
+
+class _Page:
+    """A page's lines, of which each step keeps fewer."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.lines, self.regions = layout.lines, layout.regions
+        self._is_kept = [True] * len(self.lines)
+        self._prose, seen = [], set()
+        for text, linked, _, _ in self.lines:
+            prose = max(len(text) - 2 * linked - _MIN_LINE_CHARACTERS, 0)
+            self._prose.append(0 if text in seen else prose)
+            seen.add(text)
+
+    def kept_lines(self) -> list[Line]:
+        return list(itertools.compress(self.lines, self._is_kept))
+
+    def has_few_links(self) -> bool:
+        """Whether next to none of its text is in lines that are only a link."""
+        links = sum(line.linked for line in self.lines if _is_link(line))
+        return links <= _MAX_LINKED_ON_PLAIN_PAGE * sum(len(line.text) for line in self.lines)
+
+    def is_article(self) -> bool:
+        sizes = (len(line.text) for line in self.lines)
+        kept = list(itertools.compress(zip(sizes, self._prose, strict=True), self._is_kept))
+        in_paragraphs = sum(prose for size, prose in kept if size >= _PARAGRAPH_CHARACTERS)
+        return in_paragraphs > _MIN_SHARE_IN_PARAGRAPHS * sum(size for size, _ in kept)
+
+    def drop_hinted(self, hinted: Sequence[tuple[Hint, Region]]) -> None:
+        for wanted in (Hint.STRONG, Hint.WEAK, Hint.COMMENTS):
+            prose, before = self._kept_sums(self._prose), self._is_kept.copy()
+            for hint, region in hinted:
+                if hint is wanted and _is_boilerplate(hint, region, prose):
+                    self._drop(region.start, region.end)
+            left = self._kept_sums(self._prose)[-1]
+            is_forum = wanted is Hint.COMMENTS and left < min(
+                _MIN_PROSE_BESIDE_COMMENTS, prose[-1] / 2
+            )
+            if is_forum or not any(self._is_kept):
+                self._is_kept = before
+
+    def drop_links(self) -> None:
+        prose = self._kept_sums(self._prose)
+        sizes = self._kept_sums(len(line.text) for line in self.lines)
+        linked = self._kept_sums(line.linked for line in self.lines)
+        for region in self.regions:
+            if (
+                region.end - region.start > 1
+                and _within(linked, region) > _MAX_LINKED_IN_REGION * _within(sizes, region)
+                and _within(prose, region) < _MAX_SHARE_OF_LINK_LIST * prose[-1]
+            ):
+                self._drop(region.start, region.end)
+        for number, line in enumerate(self.lines):
+            if _is_link(line) and line.tag not in HEADINGS:
+                self._is_kept[number] = False
+
+    def narrow(self, article: Element | None) -> None:
+        """To one element, and the title before it."""
+        prose = self._kept_sums(self._prose)
+        if not prose[-1]:
+            return
+
+        def holding(share: float, total: int) -> list[Region]:
+            return [region for region in self.regions if _within(prose, region) >= share * total]
+
+        large = holding(_MIN_SHARE_IN_MAIN, prose[-1])
+        main = next((one for one in large if one.element.matches("main, [role=main]")), None)
+        total = _within(prose, main) if main else prose[-1]
+        articles = (one for one in holding(_MIN_SHARE_IN_ARTICLE, total) if one.element == article)
+        roots = (one for one in holding(_MIN_SHARE_IN_ROOT, total) if one.end - one.start > 1)
+        if root := next(itertools.chain(articles, roots), None):
+            titles = [
+                number
+                for number, line in enumerate(self.lines[: root.end])
+                if line.tag == "h1" and not line.linked
+            ]
+            self._drop(0, root.start)
+            self._drop(root.end, len(self.lines))
+            if titles:
+                self._is_kept[titles[-1]] = True
+
+    def drop_repeats(self) -> None:
+        """Such as a label on each of many cards, or a part that is there once for each width."""
+        seen = set()
+        in_verses = {
+            number
+            for element, start, end in self.regions
+            if end - start > 1 and element.tag == "p"
+            for number in range(start, end)
+        }
+        for number, line in enumerate(self.lines):
+            if self._is_kept[number] and not _is_structured(line) and number not in in_verses:
+                self._is_kept[number] = line.text not in seen
+                seen.add(line.text)
+
+    def trim(self) -> None:
+        """Drops the scraps before an article, but for its headings, and all after it."""
+        solid = [
+            number
+            for number, line in enumerate(self.lines)
+            if self._is_kept[number] and _is_solid(line)
+        ]
+        if solid:
+            self._drop(solid[-1] + 1, len(self.lines))
+            for number in range(solid[0]):
+                self._is_kept[number] &= self.lines[number].tag in HEADINGS
+
+    def _kept_sums(self, values: Iterable[int]) -> list[int]:
+        return _sums(map(int.__mul__, values, self._is_kept))
+
+    def _drop(self, start: int, end: int) -> None:
+        self._is_kept[start:end] = [False] * (end - start)
+
+
+def _is_boilerplate(hint: Hint, region: Region, prose: Sequence[int]) -> bool:
+    size = _within(prose, region)
+    if size <= _MAX_SHARES[hint] * prose[-1]:
+        return True
+    is_notice = size <= _MAX_NOTICE_CHARACTERS and size < prose[-1]
+    return is_notice and region.element.select_one(_CONTENT) is None
+
+
+def _is_link(line: Line) -> bool:
+    return line.linked > _MAX_LINKED_IN_LINE * len(line.text)
+
+
+def _is_solid(line: Line) -> bool:
+    return line.tag not in HEADINGS and (
+        len(line.text) >= _MIN_EDGE_CHARACTERS
+        or line.text.endswith(_SENTENCE_ENDS)
+        or _is_structured(line)
+    )

@@ -1,0 +1,16 @@
+"""What extraction gives, and how it fails."""
+
+from typing import NamedTuple
+
+
+class Page(NamedTuple):
+    """A page's text, the encoding that it was read in, and what its markup declares."""
+
+    text: str
+    encoding: str | None
+    url: str | None = None
+    date: str | None = None
+
+
+class BadPage(Exception):
+    """Its message follows the words 'page that', and holds nothing of the page itself."""

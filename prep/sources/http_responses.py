@@ -1,0 +1,103 @@
+"""An HTTP response as a crawler stored it: its status, its type and its unpacked body."""
+
+import io
+import re
+import zlib
+from typing import NamedTuple
+
+from prep.pages.page import BadPage
+from prep.sources import compression, streams, warc_records
+from prep.sources.read_state import Damage, Reading
+from prep.sources.warc_records import MAX_BLOCK_BYTES, MAX_HEADER_BYTES
+
+TOO_LARGE = f"is larger than the limit of {MAX_BLOCK_BYTES >> 20} MiB"
+LONG_HEADERS = f"has headers longer than the limit of {MAX_HEADER_BYTES >> 10} KiB"
+
+_END_OF_HEADERS = re.compile(rb"\n\r?\n")
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_SNIFFED_BYTES = 1024
+_DAMAGED = "has a packed body that is damaged"
+
+
+class Response(NamedTuple):
+    """`body` is as it was sent."""
+
+    status: str
+    content_type: str
+    content_encoding: str
+    is_chunked: bool
+    body: bytes
+
+    def unpacked(self, reading: Reading) -> bytes:
+        """Raises `BadPage`. Some crawlers unpack a body but keep its header, so bytes decide."""
+        from warcio.bufferedreaders import ChunkedDataReader
+
+        data = ChunkedDataReader(io.BytesIO(self.body)).read() if self.is_chunked else self.body
+        if codec := compression.codec_of(data):
+            blocks = compression.decompressed(iter([data]), codec, reading)
+            try:
+                data = streams.as_file(blocks).read(MAX_BLOCK_BYTES + 1)
+            except Damage:
+                raise BadPage(_DAMAGED) from None
+        elif unpack := _UNPACKERS.get(self.content_encoding):
+            unpacked = unpack(data)
+            if unpacked is None and not data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+                raise BadPage(_DAMAGED)
+            data = data if unpacked is None else unpacked
+        if len(data) > MAX_BLOCK_BYTES:
+            raise BadPage(TOO_LARGE)
+        return data
+
+
+def parse(block: bytes) -> Response:
+    """Raises `BadPage`."""
+    end = _END_OF_HEADERS.search(block, 0, MAX_HEADER_BYTES)
+    if end is None and len(block) > MAX_HEADER_BYTES:
+        raise BadPage(LONG_HEADERS)
+    if not block.lstrip()[:5].upper().startswith(b"HTTP/"):
+        raise BadPage("is no HTTP response")
+    size = end.end() if end else len(block)
+    headers = warc_records.parse_headers(block[:size].lstrip())
+    content_type, content_encoding, transfer_encoding = (
+        headers.get_header(name, "").strip().lower()
+        for name in ("Content-Type", "Content-Encoding", "Transfer-Encoding")
+    )
+    status = headers.get_statuscode()
+    return Response(
+        status, content_type, content_encoding, "chunked" in transfer_encoding, block[size:]
+    )
+
+
+def is_binary(data: bytes) -> bool:
+    """Whatever its server called it."""
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return False
+    start = data[:_SNIFFED_BYTES].lstrip()
+    return start.startswith((b"%PDF-", b"%!PS", b"{\\rtf")) or len(_CONTROL_BYTE.findall(start)) > 2
+
+
+def _from_deflate(data: bytes) -> bytes | None:
+    """Servers send it with zlib's frame, or without."""
+    for window_bits in (zlib.MAX_WBITS, -zlib.MAX_WBITS):
+        decompressor = zlib.decompressobj(window_bits)
+        try:
+            unpacked = decompressor.decompress(data, MAX_BLOCK_BYTES + 1)
+        except zlib.error:
+            continue
+        if decompressor.eof or len(unpacked) > MAX_BLOCK_BYTES:
+            return unpacked
+    return None
+
+
+def _from_brotli(data: bytes) -> bytes | None:
+    import brotli
+
+    decompressor = brotli.Decompressor()
+    try:
+        unpacked: bytes = decompressor.process(data, output_buffer_limit=MAX_BLOCK_BYTES + 1)
+    except brotli.error:
+        return None
+    return unpacked if decompressor.is_finished() or len(unpacked) > MAX_BLOCK_BYTES else None
+
+
+_UNPACKERS = {"deflate": _from_deflate, "br": _from_brotli}

@@ -1,0 +1,100 @@
+"""`language`: identifies each document's language, and keeps the ones that are wanted."""
+
+import dataclasses
+import re
+from typing import Self
+
+from prep.corpus.changes import Change
+from prep.corpus.document import Document
+from prep.display import listed
+from prep.errors import UsageError
+from prep.options import values
+from prep.options.declaration import stage_option
+from prep.steps import models
+from prep.steps.base import Step
+from prep.steps.models import Model
+
+ALL = "all"
+
+_SAMPLES, _SAMPLE_CHARACTERS = 4, 400  # They shape the output.
+_MAX_LISTED_LABELS = 200
+_ENGLISH = re.compile(r"(__label__)?(en|eng|english)([-_].*)?", re.IGNORECASE)
+_UNKNOWN = ("unknown", "und")
+# Of 513 translations of the Universal Declaration, 4 others reach this score for English. One with
+# no language in it, such as a table of numbers, has no score as high as the second.
+_MIN_ENGLISH_SCORE, _MIN_SURE_SCORE = 0.3, 0.5
+
+
+def _sample(document: Document) -> str:
+    """Whole words from the middle of each quarter of a long text."""
+    text = document.text
+    if len(text) <= _SAMPLES * _SAMPLE_CHARACTERS:
+        return text
+    step = len(text) // _SAMPLES
+    starts = range((step - _SAMPLE_CHARACTERS) // 2, _SAMPLES * step, step)
+    parts = (text[start : start + _SAMPLE_CHARACTERS] for start in starts)
+    return " ".join(" ".join(part.split(" ")[1:-1]) or part for part in parts)
+
+
+def guess(document: Document) -> str:
+    """'english', 'other' or 'unclear', by any label that it has, and by its text."""
+    label = (document.language or _UNKNOWN[0]).lower()
+    if label not in _UNKNOWN and not _ENGLISH.fullmatch(label):
+        return "other"
+    scores = Model().scores(_sample(document))
+    if scores.get("en", 0) >= _MIN_ENGLISH_SCORE:
+        return "english"
+    if max(scores.values(), default=0) >= _MIN_SURE_SCORE:
+        return "other"
+    return "unclear" if label in _UNKNOWN else "english"
+
+
+@dataclasses.dataclass(frozen=True)
+class Language(Step):
+    """`resolved` finds the model, and those of its labels that the user's names stand for."""
+
+    added_fields = ("language", "language_score")
+
+    language: str | None = stage_option(
+        None,
+        values.names,
+        "Keep these languages, such as en,de; or all, to label each and drop none",
+    )
+    min_language_score: float = stage_option(
+        0.65, values.number(0, 1), "How sure the identifier must be of a language that is kept"
+    )
+    language_model: str = stage_option(
+        models.LID_176, values.path, "A fastText identifier: a file, or hf://ORG/NAME/FILE"
+    )
+    model: Model = Model()
+    wanted: tuple[str, ...] = ()
+
+    @property
+    def memory_bytes(self) -> int:
+        return self.model.memory_bytes
+
+    @property
+    def content_key(self) -> str:
+        return self.model.checksum
+
+    def resolved(self) -> Self:
+        model, wanted = models.find("language_model", self.language_model), []
+        for name in map(str.strip, str(self.language).lower().split(",")):
+            labels = [
+                one for one in model.labels if name in (one.lower(), one.split("_")[0].lower())
+            ]
+            if not labels and str(self.language).lower() != ALL:
+                raise UsageError(
+                    f"--language: {self.language_model} does not know {name!r}. Name some of: "
+                    f"{listed(sorted(model.labels), _MAX_LISTED_LABELS)}."
+                )
+            wanted += labels
+        return dataclasses.replace(self, model=model, wanted=tuple(wanted))
+
+    def change(self, document: Document) -> Change:
+        label, score = next(iter(self.model.scores(_sample(document)).items()), ("unknown", 0.0))
+        if self.wanted and label not in self.wanted:
+            return Change("another language")
+        if self.wanted and score < self.min_language_score:
+            return Change("too low a score")
+        return Change(added={"language": label, "language_score": score})
