@@ -22,11 +22,19 @@ out: out/masked                # A folder, or gs://BUCKET/PATH
 # on_error: fail                 # fail, skip or replace
 
 # Curation, in the order in which the steps act. See docs/curation.md.
+# extract: main                  # Of a web page: main, all or none
+# pii: keep                      # keep or mask
+# block_domains: null            # Files or folders that list domains
+# language: null                 # Such as en,de
+# min_language_score: 0.65
+# language_model: lid.176        # Or another fastText model
+# classifier: null               # A fastText model. It adds classifier_score, for `where`
+# classifier_label: null
 # where: null                    # Such as "score >= 0.5"
 # transform: null                # module:function
 # max_line_repeats: null         # Remove a line that occurs in more documents than this
 # min_words: null
-# quality: none                  # none or gopher
+# quality: none                  # none, gopher, c4 or fineweb
 # exclude: []                    # Inputs whose text must not be trained on
 # dedup: none                    # none, exact or near
 # max_tokens: null               # Such as 10B

@@ -89,7 +89,7 @@ def faults(saved: Any) -> Iterator[str]:
         yield str(error).rstrip(".")
         return
     for name, value in manifest.settings.items():
-        if getattr(config, name, value) != value:
+        if getattr(config, name, value) != (tuple(value) if type(value) is list else value):
             yield f"the setting {name} is {value!r}, which is of the wrong type"
     counts = Counts.from_dict(saved["counts"])
     if rows:

@@ -51,13 +51,14 @@ class Response(NamedTuple):
 
 def parse(block: bytes) -> Response:
     """Raises `BadPage`."""
+    block = block.lstrip()
     end = _END_OF_HEADERS.search(block, 0, MAX_HEADER_BYTES)
     if end is None and len(block) > MAX_HEADER_BYTES:
         raise BadPage(LONG_HEADERS)
-    if not block.lstrip()[:5].upper().startswith(b"HTTP/"):
+    if not block[:5].upper().startswith(b"HTTP/"):
         raise BadPage("is no HTTP response")
     size = end.end() if end else len(block)
-    headers = warc_records.parse_headers(block[:size].lstrip())
+    headers = warc_records.parse_headers(block[:size])
     content_type, content_encoding, transfer_encoding = (
         headers.get_header(name, "").strip().lower()
         for name in ("Content-Type", "Content-Encoding", "Transfer-Encoding")

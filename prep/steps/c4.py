@@ -34,7 +34,10 @@ def change(text: str, is_english: bool, needs_full_stops: bool) -> Change | None
             continue
         if "{" in line:
             return Change("C4: a curly bracket")
-        if line and not (is_english and _NOTICE.search(lowered)):
+        may_be_notice = is_english and (
+            "cookie" in lowered or " of use" in lowered or "policy" in lowered
+        )
+        if line and not (may_be_notice and _NOTICE.search(lowered)):
             kept.append(line)
             if sentences < _MIN_SENTENCES:
                 sentences += 1 + len(_NEXT_SENTENCE.findall(line))

@@ -17,6 +17,7 @@ from prep.steps.models import Model
 ALL = "all"
 
 _SAMPLES, _SAMPLE_CHARACTERS = 4, 400  # They shape the output.
+_LEAST_SCORE = 0.05  # Listing every language would double the time.
 _MAX_LISTED_LABELS = 200
 _ENGLISH = re.compile(r"(__label__)?(en|eng|english)([-_].*)?", re.IGNORECASE)
 _UNKNOWN = ("unknown", "und")
@@ -41,7 +42,7 @@ def guess(document: Document) -> str:
     label = (document.language or _UNKNOWN[0]).lower()
     if label not in _UNKNOWN and not _ENGLISH.fullmatch(label):
         return "other"
-    scores = Model().scores(_sample(document))
+    scores = Model().scores(_sample(document), _LEAST_SCORE)
     if scores.get("en", 0) >= _MIN_ENGLISH_SCORE:
         return "english"
     if max(scores.values(), default=0) >= _MIN_SURE_SCORE:
@@ -92,7 +93,9 @@ class Language(Step):
         return dataclasses.replace(self, model=model, wanted=tuple(wanted))
 
     def change(self, document: Document) -> Change:
-        label, score = next(iter(self.model.scores(_sample(document)).items()), ("unknown", 0.0))
+        label, score = next(
+            iter(self.model.scores(_sample(document), _LEAST_SCORE).items()), ("unknown", 0.0)
+        )
         if self.wanted and label not in self.wanted:
             return Change("another language")
         if self.wanted and score < self.min_language_score:

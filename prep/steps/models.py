@@ -36,10 +36,10 @@ class Model:
     def memory_bytes(self) -> int:
         return _LOADING_BYTES + int(_LOADED_BYTES_PER_BYTE * self.size)
 
-    def scores(self, text: str) -> dict[str, float]:
-        """By label, the likeliest first. One that is absent has next to no chance."""
+    def scores(self, text: str, least: float = 0) -> dict[str, float]:
+        """By label, the likeliest first. One that is absent has next to none, or under `least`."""
         predict = _loaded(self.address, self.checksum).predict
-        labels, scores = predict(text.replace("\n", " "), k=-1, on_unicode_error="replace")
+        labels, scores = predict(text.replace("\n", " "), -1, least, "replace")
         pairs = zip(labels, scores, strict=True)
         return {bare_label(label): min(float(score), 1.0) for label, score in pairs}
 

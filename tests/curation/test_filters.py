@@ -4,15 +4,23 @@ import pytest
 
 import prep
 from prep.curation import report
-from prep.steps import gopher, min_words
+from prep.steps import min_words
+from prep.steps.quality import Quality
 from tests.support import steps, text
 
 PROSE = " ".join(text.documents(3, seed=5, sentences=(8, 8)))
 WORDS = PROSE.split()
 LINES = [" ".join(WORDS[start : start + 8]) for start in range(0, len(WORDS) - 8, 8)]
-GERMAN = " ".join(f"{word}ung" for word in PROSE.replace(".", "").split())
+STOP_WORDS = {"the", "be", "to", "of", "and", "that", "have", "with"}
+KEYWORDS = " ".join(word for word in WORDS if word.lower().strip(".") not in STOP_WORDS)
+NO_STOP_WORDS = "too few English stop words"
 RUSSIAN = PROSE.lower().translate({ord("a") + n: 0x430 + n for n in range(26)})
 THAI = PROSE.lower().translate({32: None, 46: None} | {97 + n: 0xE01 + n for n in range(26)})
+
+
+def fault(document, language=None):
+    change = Quality("gopher").change(steps.document(document, language=language))
+    return change and change.reason
 
 
 def every(count, extra):
@@ -39,9 +47,10 @@ def every(count, extra):
         ),
         (every(5, "19{}"), None),
         (every(3, "19{}"), "too many words without a letter"),
-        (GERMAN, gopher.NO_STOP_WORDS),
-        (f"{GERMAN} the the", gopher.NO_STOP_WORDS),
-        (f"{GERMAN} The and,", None),
+        (" ".join(map(str, range(1000, 1100))), "too many words without a letter"),
+        (KEYWORDS, NO_STOP_WORDS),
+        (f"{KEYWORDS} the the", NO_STOP_WORDS),
+        (f"{KEYWORDS} The and,", None),
         ("\n\n".join([PROSE, *["Yes"] * 3]), "repeated paragraphs"),
         ("\n".join([PROSE, *["Yes"] * 3]), "repeated lines"),
         (every(5, "special offers"), "one phrase is much of the text"),
@@ -50,7 +59,7 @@ def every(count, extra):
     ids=itertools.count(),
 )
 def test_each_of_gophers_rules(document, reason):
-    assert gopher.first_fault(steps.document(document)) == reason
+    assert fault(document) == reason
 
 
 @pytest.mark.parametrize(
@@ -59,8 +68,10 @@ def test_each_of_gophers_rules(document, reason):
         (RUSSIAN, None, None),
         (text.chinese(300), None, None),
         (text.chinese(30), None, "too few words"),
-        (GERMAN, "deu_Latn", None),
-        (GERMAN, "en-GB", gopher.NO_STOP_WORDS),
+        (KEYWORDS, "deu_Latn", None),
+        (KEYWORDS, "en-GB", NO_STOP_WORDS),
+        (text.GERMAN, None, None),
+        (text.GERMAN, "en", None),
         (f"{RUSSIAN} {RUSSIAN}", None, "repeated phrases"),
         (text.chinese(9) * 60, None, "one phrase is much of the text"),
         (f"{text.chinese(7)}\uff0c" * 60, None, "one phrase is much of the text"),
@@ -73,17 +84,16 @@ def test_each_of_gophers_rules(document, reason):
     ids=itertools.count(),
 )
 def test_other_languages_are_spared_the_english_rules(document, language, reason):
-    assert gopher.first_fault(steps.document(document, language=language)) == reason
+    assert fault(document, language) == reason
 
 
-def test_an_unlabelled_language_is_not_lost_in_silence(curate, saved):
+def test_losing_most_of_a_source_is_a_warning(curate, saved):
     english = text.documents(20, sentences=(20, 20))
-    inputs = [saved(english, "en.jsonl"), saved([GERMAN], "de.jsonl")]
-    built = curate(inputs, quality="gopher")
-    most, foreign = report.warnings(built.counts)
+    built = curate([saved(english), saved([KEYWORDS], "spam.jsonl")], quality="gopher")
     assert built.kept == sorted(english)
-    assert "quality dropped most of the documents: 100% of de" in most
-    assert "rules are for English, and dropped 1 document" in foreign
+    assert "quality dropped most of the documents: 100% of spam" in next(
+        report.warnings(built.counts)
+    )
 
 
 @pytest.mark.parametrize("dedup", ["none", "exact"])

@@ -11,7 +11,14 @@ def stream_documents(inputs, unit_bytes=None, **options):
     """An iterator of `Document`s, and the counts that it adds to."""
     config = prep.Config(inputs=inputs, **options)
     corpus = discover(settings_for(DiscoverySettings, config))
-    settings = settings_for(ReadSettings, config, spool_folder=None, keeps_fields=False)
+    settings = settings_for(
+        ReadSettings,
+        config,
+        spool_folder=None,
+        keeps_fields=False,
+        needed_fields=(),
+        added_fields=(),
+    )
     parts = [part for unit in units.plan(corpus.files, unit_bytes) for part in unit.parts]
     documents = (one for part in parts for one in reader.read(part, settings, corpus.counts))
     return documents, corpus.counts

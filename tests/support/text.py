@@ -10,6 +10,14 @@ import sentencepiece
 ROOT = Path(__file__).parents[2]
 SAMPLE = ROOT / "examples" / "corpus"
 PAD, CLS, SEP, MASK, UNK = 0, 65, 66, 67, 100
+ENGLISH = "The ferry leaves the north pier at seven each morning, and many people depend on it."
+GERMAN = (
+    "Die Fähre verlässt jeden Morgen um sieben Uhr den Anleger, und viele Menschen, die in der "
+    "Stadt arbeiten, verlassen sich darauf. Im Winter dauert die Fahrt wegen des Nebels länger, "
+    "deshalb hängt ein Hinweis am Tor. Kinder fahren mit einem Erwachsenen kostenlos. Wer ein "
+    "Fahrrad mitnimmt, zahlt in den belebten Wochen des Sommers etwas mehr als sonst."
+)
+FRENCH = "Le café du port ouvre très tôt, même en hiver, et les pêcheurs y déjeunent ensemble."
 
 
 @functools.cache

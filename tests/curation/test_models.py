@@ -1,0 +1,93 @@
+"""`language` and `classifier`."""
+
+import pyarrow.parquet as pq
+import pytest
+
+import prep
+from prep.curation.curator import curator_for
+from prep.dataset.reader import DatasetReader
+from prep.publish.public import public_form
+from tests.support.fasttext_models import classifier
+from tests.support.text import ENGLISH, FRENCH, GERMAN
+
+MODEL = classifier({"hq": ["ferry", "pier"], "lq": ["coupon"]})
+GOOD, BAD = "The ferry is at\nthe pier.", "Get a coupon now."
+
+
+@pytest.fixture
+def scorer(tmp_path):
+    (tmp_path / "scorer.bin").write_bytes(MODEL)
+    return {"classifier": tmp_path / "scorer.bin", "classifier_label": "__label__hq"}
+
+
+@pytest.mark.parametrize(
+    ("options", "kept"),
+    [
+        ({"language": "en"}, [ENGLISH]),
+        ({"language": ["DE", "fr"]}, [GERMAN, FRENCH]),
+        ({"language": "all", "where": "language != en and language_score > 0.9"}, [GERMAN, FRENCH]),
+    ],
+)
+def test_languages_are_kept(curate, options, kept):
+    built = curate("\n\n".join([ENGLISH, GERMAN, FRENCH, "12 34 5.6 78"]), **options)
+    assert built.kept == sorted(kept)
+
+
+def test_a_long_document_is_sampled_all_over(curate, saved):
+    mostly_german = f"{ENGLISH} " * 5 + f"{GERMAN} " * 100
+    assert curate(saved([mostly_german, ENGLISH]), language="en").kept == [ENGLISH]
+
+
+def test_the_fields_that_they_add(build, saved, scorer):
+    inputs = saved([{"text": GERMAN, "language": "xx"}])
+    folder = build(inputs, format="documents", tokenizer=None, language="de", **scorer).folder
+    (row,) = pq.read_table(f"{folder}/train.00000-of-00001.parquet").to_pylist()
+    assert (row["language"], row["original_language"]) == ("de", "xx")
+    assert 0.9 < row["language_score"] <= 1 and row["classifier_score"] == 0
+
+
+def test_a_classifiers_score_is_for_where(curate, saved, scorer, tmp_path):
+    (tmp_path / "a.csv").write_text(f'text,n\n"{GOOD}",1\n{BAD},1\n')
+    for inputs in (f"{GOOD}\n\n{BAD}", saved([GOOD, BAD]), tmp_path / "a.csv"):
+        assert curate(inputs, where="classifier_score > 0.9", **scorer).kept == [GOOD]
+
+
+def test_any_identifier(curate, tmp_path):
+    (tmp_path / "lid.bin").write_bytes(classifier({"eng_Latn": ["ferry"], "deu_Latn": ["coupon"]}))
+    built = curate(f"{GOOD}\n\n{BAD}", language="eng", language_model=tmp_path / "lid.bin")
+    assert built.kept == [GOOD]
+
+
+def test_a_model_in_a_bucket(curate, bucket):
+    bucket.put("scorer.bin", MODEL)
+    options = {"classifier": "gs://bucket/scorer.bin", "classifier_label": "lq"}
+    assert curate(f"{GOOD}\n\n{BAD}", where="classifier_score > 0.9", **options).kept == [BAD]
+
+
+def test_a_changed_model_makes_another_dataset_and_is_not_published(build, scorer, tmp_path):
+    options = {"out": tmp_path / "out", "where": "classifier_score > 0", **scorer}
+    build(GOOD, **options)
+    assert "scorer" not in str(public_form(DatasetReader(str(tmp_path / "out"))).manifest)
+    scorer["classifier"].write_bytes(classifier({"hq": ["ferry"], "lq": ["coupon"]}))
+    with pytest.raises(prep.UsageError, match="the classifier's model differs"):
+        build(GOOD, **options)
+
+
+def test_a_model_counts_in_the_memory_plan(scorer):
+    small = curator_for(prep.Config(inputs="a", **scorer)).memory_bytes
+    scorer["classifier"].write_bytes(large := classifier({"hq": list(map(str, range(50_000)))}))
+    assert curator_for(prep.Config(inputs="a", **scorer)).memory_bytes > small + len(large)
+
+
+def test_what_cannot_work_is_refused_at_the_start(scorer):
+    def refused(message, **options):
+        with pytest.raises(prep.UsageError, match=message):
+            curator_for(prep.Config(inputs="a", **options))
+
+    refused("does not know 'english'.* en, eo", language="english")
+    refused("min_language_score does nothing without --language", min_language_score=0.9)
+    refused("Set --classifier_label .* hq, lq", **scorer | {"classifier_label": None})
+    refused("no such file", classifier="missing.bin")
+    for size in range(0, len(MODEL), 7):
+        scorer["classifier"].write_bytes(MODEL[:size])
+        refused("no fastText model|cut short", **scorer)

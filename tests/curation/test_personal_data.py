@@ -1,0 +1,76 @@
+import contextlib
+import gzip
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from prep.steps.personal_data import masked
+
+EMAIL, IP = "email@example.com", "192.0.2.1"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Ask jo.o'neil+x@mail.a-b.co.uk.", f"Ask {EMAIL}."),
+        (
+            "<mailto:J\u00f6rg@b\u00fccher.de>, 'a@b.org' ?to=a%40b.org",
+            f"<mailto:{EMAIL}>, '{EMAIL}' ?to={EMAIL}",
+        ),
+        ("\u8bf7\u5199jo@a.cn\u8c22\u8c22", f"\u8bf7\u5199{EMAIL}\u8c22\u8c22"),
+        ("From 8.8.8.8:53, (93.184.216.34) and 1.1.1.1.", f"From {IP}:53, ({IP}) and {IP}."),
+        ("[2606:4700:4700::1111]:443 or 2a00:1450::8a: no", "[2001:db8::1]:443 or 2001:db8::1: no"),
+    ],
+)
+def test_what_is_masked(text, expected):
+    assert masked(text) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Version 1.2.3.4, v4.5.6.7, numpy==1.26.4.1, Chrome/120.0.0.0",
+        "section 3.2.1.4, 1.3.6.1.4.1",
+        "On 12.03.2024 at 10.30.15.123, or 2024:10:30:15",
+        "10.0.0.1 192.168.1.5 172.16.3.4 127.0.0.1 169.254.1.1 255.255.255.0 ::1 fe80::1 999.1.1.1",
+        "logo@2x.png, @home, react@18.2.0, a @ b.org",
+    ],
+)
+def test_what_is_left_alone(text):
+    assert masked(text) == text
+
+
+@given(st.lists(st.sampled_from([*"a.@:8- ", "8.8.", "b.org", "2606:", "%40"])).map("".join))
+def test_any_address_among_other_text_goes(around):
+    found = masked(f"{around} jo@a.org 93.184.216.34 {around}")
+    assert "jo@" not in found and "93.184" not in found
+
+
+def test_no_original_is_anywhere_in_the_dataset(build, saved, tmp_path):
+    text = "Write to jo@secret.org, or call 93.184.216.34 today."
+    rows = [
+        {
+            "text": one,
+            "url": "http://93.184.216.34/?jo@secret.org",
+            "by": [{"a": "jo@secret.org"}],
+            "n": n,
+        }
+        for n, one in enumerate([text, text, text, "jo@secret.org"])
+    ]
+    options = {"where": "n > 0", "min_words": 3, "dedup": "exact", "id_field": "url", "pii": "mask"}
+    built = build(saved(rows), format="documents", file_format="jsonl", tokenizer=None, **options)
+    contents = [path.read_bytes() for path in Path(built.folder).iterdir()]
+    for data in list(contents):
+        with contextlib.suppress(gzip.BadGzipFile):
+            contents.append(gzip.decompress(data))
+    whole = b"".join(contents)
+    assert built.manifest.counts.dropped.total() == 3 and EMAIL.encode() in whole
+    assert b"secret" not in whole and b"93.184" not in whole
+
+
+def test_what_a_transform_spells_out_is_masked_too(curate):
+    assert curate("Ask jo&#64;a.org.", pii="mask", transform="html:unescape").kept == [
+        f"Ask {EMAIL}."
+    ]
