@@ -15,7 +15,7 @@ class Change(NamedTuple):
       reason: What the funnel says. With nothing to change or to add, the document is dropped.
       text: Its new text.
       cuts: Stretches to take out of it, in order.
-      fields: Fields to store with it.
+      fields: All the fields to store with it, in place of those that it has.
       excerpt: What the trace shows of a dropped document; by default its start.
       survivor: The serial of the document that it is a copy of.
       matches: The names of the excluded inputs whose text it holds.
@@ -41,7 +41,7 @@ class Change(NamedTuple):
 def edited(document: Document, change: Change, spool_folder: str | None) -> Document:
     """The document after an edit, trimmed unless it is code. Its text may be empty."""
     if change.fields:
-        document = document._replace(fields={**(document.fields or {}), **change.fields})
+        document = document._replace(fields=change.fields)
     if change.added:
         document = document._replace(
             judged={**(document.judged or {}), **change.added},

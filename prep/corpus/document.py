@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # Tokens never cross a chunk's end, so this size shapes the output.
 CHUNK_CHARACTERS = 1 << 20
 
+MAX_NAME_CHARACTERS = 300  # Of a `DocumentId`.
 FIELD_END = "\x1e"  # Between the fields of an excluded item, which are read as one text.
 
 _SPOOL_MEMORY_BYTES = 8 << 20

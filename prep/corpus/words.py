@@ -16,6 +16,7 @@ _SEPARATORS = (
 )
 
 UNSPACED = re.compile(f"[{_ALL_UNSPACED}]")
+SENTENCE_ENDS = tuple(".!?\u0589\u061f\u06d4\u0964\u203c\u203d\u3002\uff01\uff0e\uff1f\uff61")
 
 _NEEDS_DIVIDING = re.compile(f"[{_ALL_UNSPACED}{_SEPARATORS}]")
 _SPACED_WORD = f"[^\\s{_ALL_UNSPACED}{_SEPARATORS}]+"

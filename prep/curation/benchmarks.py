@@ -16,7 +16,7 @@ from prep.config.settings import sources_of
 from prep.corpus import blocks, hashing, tables
 from prep.corpus.batches import in_batches
 from prep.corpus.blocks import BlockFile
-from prep.corpus.document import Document
+from prep.corpus.document import FIELD_END, Document
 from prep.corpus.funnel import Funnel
 from prep.corpus.tables import Found, Integers, Rows, Table
 from prep.counts import Counts
@@ -33,6 +33,8 @@ from prep.sources import fields, file_names, units
 from prep.sources.discovery import ALL_CONFIGS, Corpus, DiscoverySettings, discover
 from prep.sources.formats import PLAIN_TEXT
 from prep.sources.read_state import ReadSettings
+from prep.steps import personal_data
+from prep.steps.personal_data import PersonalData
 
 _MAX_INPUTS = 1 << item_pieces.INPUT_BITS
 _SENTENCE_ENDS = tuple(".?!\u3002\uff1f\uff01")
@@ -100,8 +102,9 @@ def with_index(
         ReadSettings(memory=curator.read.memory, spool_folder=curator.read.spool_folder), 0
     )
     planned = [CorpusUnit(unit, key_of(key, unit.index)) for unit in units.plan(corpus.files)]
+    masks = PersonalData in curator.kinds
     spans, notes = passes.over_units(
-        "excluded", "Reading what is excluded", _store_items, planned, plain, names
+        "excluded", "Reading what is excluded", _store_items, planned, plain, names, masks
     )
     found = Counts()
     for note in (corpus.counts.to_dict(), *(note["counts"] for note in notes)):
@@ -132,8 +135,13 @@ def with_index(
     )
 
 
-def _store_items(stem: str, unit: CorpusUnit, curator: Curator, names: Sequence[str]) -> Found:
-    """Stores the items, and lists their spans. A long item is stored a chunk at a time."""
+def _store_items(
+    stem: str, unit: CorpusUnit, curator: Curator, names: Sequence[str], masks: bool
+) -> Found:
+    """Stores the items, and lists their spans. A long item is stored a chunk at a time.
+
+    With `masks`, an item also has its strings as `pii: mask` leaves them in the corpus.
+    """
     numbers = {name: number for number, name in enumerate(names)}
     spans, funnel, words, path = tables.Writer(stem), Funnel(), 0, f"{stem}.items"
     with _as_excluded(), storage.writing(path) as file:
@@ -147,6 +155,7 @@ def _store_items(stem: str, unit: CorpusUnit, curator: Curator, names: Sequence[
                 (([chunk], keys[-1:]) for chunk in batch[-1].rest),
             )
             for number, (texts, part_keys) in enumerate(parts):
+                texts = list(map(_with_masked, texts)) if masks else texts
                 items = item_pieces.Items(texts, part_keys)
                 spans.add(*items.spans())
                 words += items.word_count
@@ -171,6 +180,12 @@ def _items_of(document: Document) -> list[Document]:
     if is_plain and not document.rest and sentences > _MIN_SHARE_OF_SENTENCES * len(lines):
         return [document._replace(text=line) for line in lines if line.strip()]
     return [document]
+
+
+def _with_masked(text: str) -> str:
+    strings = text.split(FIELD_END)
+    changed = (new for old in strings if (new := personal_data.masked(old)) != old)
+    return FIELD_END.join([*strings, *changed])
 
 
 def _key_of(item: Document, input_numbers: Mapping[str, int]) -> int:

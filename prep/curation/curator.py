@@ -60,6 +60,11 @@ class Curator:
         }
         return dataclasses.replace(self, stages=stages)
 
+    def read_settings(self, overrides: Overrides) -> ReadSettings:
+        """With the fields that the stages of one source add."""
+        added = (name for stage in self.stages.get(overrides, ()) for name in stage.added_fields)
+        return dataclasses.replace(self.read, added_fields=tuple(added))
+
     def stage_for(self, batch: Batch, kind: type[Kind]) -> Kind | None:
         """None if it is off for the batch's source."""
         stages = self.stages.get(batch[0].file.overrides, ())
@@ -115,7 +120,7 @@ def curator_for(config: Config) -> Curator:
         spool_folder=None,
         keeps_fields=keeps_fields,
         needed_fields=tuple(name for kind in kinds for name in kind.needed_fields),
-        added_fields=tuple(name for kind in kinds for name in kind.added_fields),
+        added_fields=(),
     )
     return Curator(read, config.random_seed, kinds, stages)
 

@@ -19,7 +19,7 @@ from prep.matchers.base import Matcher, Removals
 from prep.runners.keys import key_of
 from prep.sources import kept_fields, reader
 from prep.sources.files import Part
-from prep.sources.read_state import Meter
+from prep.sources.read_state import Meter, ReadSettings
 from prep.sources.units import Unit
 from prep.steps.base import Stage, Step
 
@@ -82,7 +82,7 @@ def batches(
             return in_batches(
                 itertools.chain.from_iterable(cleaned(curator, part, funnel) for part in parts)
             )
-        return _counted(in_batches(_as_read(curator, parts, funnel)), funnel)
+        return _counted(in_batches(_as_read(curator.read, parts, funnel)), funnel)
     found = in_batches(_stored(curator, unit, funnel, with_fields))
     for overlay in unit.overlays:
         if isinstance(overlay, Layer):
@@ -92,10 +92,10 @@ def batches(
     return found
 
 
-def _as_read(curator: Curator, parts: Iterable[Part], funnel: Funnel) -> Iterator[Document]:
+def _as_read(settings: ReadSettings, parts: Iterable[Part], funnel: Funnel) -> Iterator[Document]:
     meter = Meter()
     for part in parts:
-        yield from reader.read(part, curator.read, funnel.counts, meter)
+        yield from reader.read(part, settings, funnel.counts, meter)
     funnel.line_counts += meter.line_counts
 
 
@@ -107,8 +107,8 @@ def _counted(found: Iterable[Batch], funnel: Funnel) -> Iterator[Batch]:
 
 def cleaned(curator: Curator, part: Part, funnel: Funnel) -> Iterator[Document]:
     """A part's documents through the leading steps. Each one's serial is its place in the part."""
-    places = itertools.count()
-    for batch in _counted(in_batches(_as_read(curator, [part], funnel)), funnel):
+    places, settings = itertools.count(), curator.read_settings(part.file.overrides)
+    for batch in _counted(in_batches(_as_read(settings, [part], funnel)), funnel):
         batch = normalise(batch, KEEP_NEWLINES)
         batch = [
             Document(
@@ -116,7 +116,7 @@ def cleaned(curator: Curator, part: Part, funnel: Funnel) -> Iterator[Document]:
                 next(places),
                 document.is_code,
                 digest,
-                kept_fields.with_id(document, curator.read.added_fields)
+                kept_fields.with_id(document, settings.added_fields)
                 if curator.read.keeps_fields
                 else None,
             )

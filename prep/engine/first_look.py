@@ -63,10 +63,12 @@ def check(
 def _require_judged_fields(curator: Curator, units: Sequence[CorpusUnit]) -> None:
     """Looks for the fields of `where` until it has seen them all, or very many records."""
     funnel, room = Funnel(), _RECORDS_TO_FIND_FIELDS // len(units)
+    added = tuple(name for kind in curator.kinds for name in kind.added_fields)
+    read = dataclasses.replace(curator.read, added_fields=added)
     for unit in (unit for unit in units if not file_names.is_archive(unit.unit.files[0].name)):
         end = funnel.documents_read + room
         with contextlib.suppress(DataError):
-            for _ in reading.batches(curator.only([]), unit, funnel):
+            for _ in reading.batches(Curator(read, 0), unit, funnel):
                 if funnel.counts.judged_fields and not judged_fields.unseen(funnel.counts):
                     return
                 if funnel.documents_read >= end:

@@ -22,9 +22,7 @@ def extract(data: bytes, encoding: str | None, mode: str) -> Page:
         and with neither, the page's <meta> or else its bytes decide.
       mode: The option `extract`.
     """
-    document = turbohtml.parse(
-        data, encoding=encoding, detect_encoding=True, positions=False, scripting=True
-    )
+    document = turbohtml.parse(data, encoding=encoding, detect_encoding=True, positions=False)
     link, published = document.select_one(_CANONICAL), document.select_one(_PUBLISHED)
     url = (link.attr("href") or link.attr("content") or "") if link else ""
     date = published.attr("content") if published else None

@@ -8,7 +8,7 @@ from turbohtml import Document, Element, Text
 _DRAWINGS = ".katex-html, mjx-math, .MathJax_Preview"
 _DRAWINGS_OF_SCRIPTS = ".MathJax, .MathJax_Display, .MathJax_SVG, .MathJax_CHTML"
 _SCRIPTS = 'script[type^="math/tex" i]'
-_PICTURES = "img.latex[alt], img.tex[alt]"
+_PICTURES = "img.latex[alt], img.tex[alt], img.math[alt]"
 _ANNOTATION = 'annotation[encoding="application/x-tex" i]'
 _STYLE = re.compile(r"\{\\(?:display|text)style\s*(.*)\}", re.DOTALL)
 _LAYOUTS = {
@@ -66,14 +66,17 @@ def _from_mathml(element: Element) -> str:
         return f" {text} " if len(text) > 1 and text.isalpha() else text
     parts = list(map(_from_mathml, children))
     if tag == "mfrac" and len(parts) == 2:
-        return rf"\frac{{{parts[0]}}}{{{parts[1]}}}"
+        command = "binom" if element.attr("linethickness") in ("0", "0px") else "frac"
+        return rf"\{command}{{{parts[0]}}}{{{parts[1]}}}"
     if tag == "mroot" and len(parts) == 2:
         return rf"\sqrt[{parts[1]}]{{{parts[0]}}}"
     if tag in _LAYOUTS and len(parts) == _LAYOUTS[tag].count("{"):
         base = parts[0] if children[0].tag != "mrow" else _grouped(parts[0])
         return _LAYOUTS[tag].format(base, *map(_grouped, parts[1:]))
     joined = _JOINERS[tag].join(parts) if tag in _JOINERS else _side_by_side(parts)
-    return {"msqrt": rf"\sqrt{{{joined}}}", "mfenced": f"({joined})"}.get(tag, joined)
+    if tag == "mfenced":
+        return f"{element.attr('open', '(')}{joined}{element.attr('close', ')')}"
+    return rf"\sqrt{{{joined}}}" if tag == "msqrt" else joined
 
 
 def _grouped(part: str) -> str:

@@ -30,7 +30,7 @@ _BY_ROLE = _marked(
 _BY_WORD = {
     **_marked(
         Hint.STRONG,
-        "advert advertisement breadcrumb breadcrumbs byline consent cookie cookies copyright "
+        "advert advertisement breadcrumb breadcrumbs byline consent cookie copyright "
         "disclaimer footer gdpr login megamenu modal navbar newsletter pagination popular popup "
         "recommended related share sharing signature signup social submenu subscribe trending",
     ),
@@ -43,7 +43,9 @@ _BY_WORD = {
     **_marked(Hint.COMMENTS, "comment comments disqus respond"),
 }
 _NAMED_FOR_THE_PAGE = frozenset(("html", "body", "main", "article"))
-_CONTENT_TAGS = frozenset(("pre", "tr", "td", "h2", "h3", "h4"))  # Their ids are their subjects.
+_CONTENT_TAGS = frozenset(
+    ("pre", "tr", "td", "dt", "h2", "h3", "h4")
+)  # Their ids are their subjects.
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
 # A topic, a state of the page, or a style that applies only at some widths.
 _NO_ROLE = re.compile(r"(?:tag|category|has|no|with)-|.*[:\[]")
@@ -57,7 +59,7 @@ def of(element: Element) -> Hint:
     hint = _BY_TAG.get(tag, Hint.NONE)
     if classes := attribute("class"):
         hint = max(hint, _of_names(classes))
-    if tag != "section" and (identifier := attribute("id")):
+    if "section" not in (tag, classes) and (identifier := attribute("id")):
         hint = max(hint, _of_names(identifier))
     if role := attribute("role"):
         hint = max(hint, _BY_ROLE.get(role, Hint.NONE))

@@ -3,6 +3,7 @@ r"""A page's visible text, as a line for each block, and the elements that those
 '<p>One <b>two</b>.<ul><li>2<sup>8</sup></ul><table><tr><td>a<td>b' -> 'One two.\n- 2^8\na | b'
 """
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -14,12 +15,17 @@ from prep.pages.page import BadPage
 MAX_DEPTH = 400  # A browser's parser stops nesting at 512.
 
 _UNSEEN = (
-    "title, script, style, template, noscript, noframes, noembed, iframe, svg, canvas, video, "
-    "audio, textarea, select, datalist, rt, rp, dialog:not([open]), .sr-only, .visually-hidden, "
-    '.screen-reader-text, body [hidden]:not([hidden="until-found" i])'
+    "title, script, style, template, noframes, noembed, iframe, svg, canvas, video, audio, "
+    "textarea, select, datalist, rt, rp, dialog:not([open]), .linenos, .lineno, .line-numbers-rows"
 )
+# React sends the parts of a page hidden, under ids such as S:0, and then moves them into place.
+_HIDDEN = 'noscript, body [hidden]:not([hidden="until-found" i], [id^="S:"])'
 _MAYBE_HIDDEN = 'body [style*="none" i], body [style*="hidden" i]'
+_FOR_SCREEN_READERS = ".sr-only, .visually-hidden, .screen-reader-text"
+# A hidden element this large, with so much of the text, is the page itself, waiting for a script.
+_MIN_WAITING_CHARACTERS, _MIN_WAITING_SHARE = 1000, 0.6
 _HIDING = re.compile(r"(^|;)\s*(display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
+_KEEPS_SPACES = re.compile(r"white-space\s*:\s*pre", re.IGNORECASE)
 HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6"))
 _BLOCKS = HEADINGS | {
     *("address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details"),
@@ -40,9 +46,13 @@ _BLOCKS = HEADINGS | {
     ),
     *("table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul"),
 }
-_SET_APART = frozenset(("button", "del", "img", "input", "ins", "label", "s", "strike"))
+_SET_APART = frozenset(("button", "img", "input", "ins", "label"))
+_BRACKETS = {"sup": ("^(", ")"), "sub": ("_(", ")")} | dict.fromkeys(
+    ("del", "s", "strike"), ("~~", "~~")
+)
 _CLICKED = frozenset(("a", "button"))
 _LAYOUT_IN_A_ROW = "table, ul, ol, pre, h1, h2, h3, p + p, br + br + br, form"
+_LINES_OF_CODE = 'div:not(:has(div)), p, li, tr, span.line, span[style*="block"]'
 _MAX_ROW_CHARACTERS = 3000
 _MAX_INDENTS = 8
 
@@ -80,12 +90,28 @@ class Region(NamedTuple):
     end: int
 
 
+class _Numbers(NamedTuple):
+    next: int
+    step: int
+
+
 def remove_unseen(document: Document) -> None:
     formulas.write_out(document)
     document.remove(_UNSEEN)
-    for element in document.select(_MAYBE_HIDDEN):
-        if _HIDING.search(element.attr("style") or ""):
+    for element in document.select(_FOR_SCREEN_READERS):
+        if len(element.text) > 1:  # The plus sign in a mixed number stays.
             element.extract()
+    styled = document.select(_MAYBE_HIDDEN)
+    hidden = [element for element in styled if _HIDING.search(element.attr("style") or "")]
+    size_of_page = functools.cache(lambda: _size(document))
+    for element in [*document.select(_HIDDEN), *hidden]:
+        size = _size(element)
+        if size < _MIN_WAITING_CHARACTERS or size < _MIN_WAITING_SHARE * size_of_page():
+            element.extract()
+
+
+def _size(node: Node) -> int:
+    return sum(map(len, node.stripped_strings))
 
 
 def text_of(lines: list[Line]) -> str:
@@ -106,7 +132,7 @@ class Layout:
         self._parts: list[str] = []
         self._linked = 0
         self._tag = self._marker = ""
-        self._lists: list[int | None] = []  # The next number of each open list; None for bullets.
+        self._lists: list[_Numbers | None] = []  # Of each open list; None for bullets.
         self._is_in_link = self._is_in_row = False
         self._walk(document, 0)
         self._end_line()
@@ -144,31 +170,37 @@ class Layout:
         elif tag == "tr" and _is_data(element):
             self._add_row(element, depth)
         elif tag in ("ul", "ol"):
-            first = element.attr("start") or ""
-            number = int(first) if first.isdecimal() and len(first) < 10 else 1
-            self._lists.append(number if tag == "ol" else None)
+            self._lists.append(_numbers(element) if tag == "ol" else None)
             self._walk(element, depth)
             self._lists.pop()
         else:
             if tag == "li":
-                self._marker = self._next_marker()
+                self._marker = self._next_marker(element)
             self._walk(element, depth)
         self._end_line()
         self._tag = outer_tag
         if tag == "li":
             self._marker = ""
 
-    def _next_marker(self) -> str:
+    def _next_marker(self, item: Element) -> str:
         indent = "  " * min(max(len(self._lists) - 1, 0), _MAX_INDENTS)
-        number = self._lists[-1] if self._lists else None
-        if number is None:
+        numbers = self._lists[-1] if self._lists else None
+        if numbers is None:
             return f"{indent}- "
-        self._lists[-1] = number + 1
+        number = _integer(item.attr("value"), numbers.next)
+        self._lists[-1] = _Numbers(number + numbers.step, numbers.step)
         return f"{indent}{number}. "
 
     def _add_inline(self, element: Element, tag: str, depth: int) -> None:
         if tag == "br" and not self._is_in_row:
             self._end_line()
+        elif (
+            tag == "code"
+            and _KEEPS_SPACES.search(element.attr("style") or "")
+            and "\n" in element.text
+        ):
+            self._end_line()
+            self._add_code(element)
         elif tag in ("sup", "sub") and element.select_one("sup, sub, p, div") is None:
             self._parts.append(_raised_or_lowered(element, tag))
         else:
@@ -177,11 +209,12 @@ class Layout:
             self._is_in_link = was_in_link or (tag in _CLICKED and not _is_anchor(element))
             if gap and self._parts:
                 self._parts.append(gap)
-            if tag in ("sup", "sub"):
-                self._parts.append("^(" if tag == "sup" else "_(")
+            brackets = _BRACKETS.get(tag) if tag in _BRACKETS and element.text.strip() else None
+            if brackets:
+                self._parts.append(brackets[0])
             self._walk(element, depth)
-            if tag in ("sup", "sub"):
-                self._parts.append(")")
+            if brackets:
+                self._parts.append(brackets[1])
             if gap and self._parts:
                 self._parts.append(gap)
             self._is_in_link = was_in_link
@@ -189,8 +222,9 @@ class Layout:
     def _add_code(self, element: Element) -> None:
         for line_end in element.select("br"):
             line_end.replace_with(Text("\n"))
-        for line in element.select("div:not(:has(div)), p, li, tr"):
-            if not line.text.endswith("\n"):
+        for line in element.select(_LINES_OF_CODE):
+            following = line.next_sibling
+            if not (line.text.endswith("\n") or (following and following.text.startswith("\n"))):
                 line.append(Text("\n"))
         if text := element.remove("button").text.strip("\r\n").rstrip():
             self.lines.append(Line(text, 0, "pre", ""))
@@ -204,7 +238,9 @@ class Layout:
                 self._parts.clear()
         self._is_in_row = False
         filled = list(filter(None, cells))
-        self._parts.append(" | ".join(cells if len(filled) > 1 else filled))
+        table = row.closest("table") if len(filled) == 1 < len(cells) else None
+        has_columns = len(filled) > 1 or (table and table.select_one("th"))
+        self._parts.append(" | ".join(cells if has_columns else filled))
 
     def _end_line(self) -> None:
         if self._parts:
@@ -213,6 +249,18 @@ class Layout:
                 self._marker = ""
             self._parts.clear()
             self._linked = 0
+
+
+def _numbers(ordered_list: Element) -> _Numbers:
+    start = ordered_list.attr("start")
+    if "reversed" not in ordered_list.attrs:
+        return _Numbers(_integer(start, 1), 1)
+    items = sum(type(child) is Element for child in ordered_list)
+    return _Numbers(_integer(start, items), -1)
+
+
+def _integer(text: str | None, default: int) -> int:
+    return int(text) if text and re.fullmatch(r"-?[0-9]{1,9}", text) else default
 
 
 def _is_anchor(element: Element) -> bool:
@@ -230,7 +278,8 @@ def _raised_or_lowered(element: Element, tag: str) -> str:
     text = " ".join(element.text.split())
     if not text or (tag == "sup" and _NO_EXPONENT.fullmatch(text)):
         return text
-    if element.select_one("a") or element.closest("a"):
+    link = element.closest("a")
+    if element.select_one("a") or (link and link.text.strip() == text):
         return f"[{text}]"
     sign = "^" if tag == "sup" else "_"
     if not _SIMPLE_EXPONENT.fullmatch(text):

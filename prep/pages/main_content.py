@@ -6,10 +6,12 @@ limits were tuned on WCXB's dev pages.
 """
 
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from turbohtml import Document, Element
 
+from prep.corpus import words
 from prep.pages import hints
 from prep.pages.hints import Hint
 from prep.pages.layout import HEADINGS, Layout, Line, Region
@@ -24,10 +26,11 @@ _MAX_NOTICE_CHARACTERS = 400  # A region this small may be most of a small page.
 _MIN_PROSE_BESIDE_COMMENTS = 600
 _PARAGRAPH_CHARACTERS, _MIN_SHARE_IN_PARAGRAPHS = 120, 0.5  # What makes a page an article.
 _MAX_LINKED_IN_LINE, _MAX_LINKED_IN_REGION, _MAX_SHARE_OF_LINK_LIST = 0.8, 0.6, 0.2
-_MAX_LINKED_ON_PLAIN_PAGE = 0.05
+_MAX_LINKED_ON_PLAIN_PAGE, _MAX_SMALL_PAGE_CHARACTERS = 0.05, 2000
+_MIN_LABEL_REPEATS = 3
 _MIN_SHARE_IN_MAIN, _MIN_SHARE_IN_ARTICLE, _MIN_SHARE_IN_ROOT = 0.4, 0.7, 0.93
-_MIN_EDGE_CHARACTERS = 40  # Of the first and the last line of an article, unless it is a sentence.
-_SENTENCE_ENDS = tuple('.!?:"\u201d\u3002')
+_MIN_SOLID_CHARACTERS = 40  # A shorter line that is no sentence is a scrap.
+_SENTENCE_ENDS = (*words.SENTENCE_ENDS, *':"$\u2019\u201d')
 
 
 def lines_of(document: Document) -> list[Line]:
@@ -36,7 +39,7 @@ def lines_of(document: Document) -> list[Line]:
     article = document.main_content()
     page = _Page(Layout(document))
     hinted = [(hint, region) for region in page.regions if (hint := hints.of(region.element))]
-    if not had_menus and not hinted and page.has_few_links():
+    if not had_menus and not hinted and page.has_no_menu():
         return page.lines
     page.drop_hinted(hinted)
     is_article = page.is_article()
@@ -70,7 +73,7 @@ def _within(sums: Sequence[int], region: Region) -> int:
 
 
 def _is_structured(line: Line) -> bool:
-    return bool(line.marker) or line.tag in ("pre", "tr")
+    return bool(line.marker) or line.tag in ("pre", "tr", "td", "th", "dt", "dd")
 
 
 class _Page:
@@ -88,10 +91,12 @@ class _Page:
     def kept_lines(self) -> list[Line]:
         return list(itertools.compress(self.lines, self._is_kept))
 
-    def has_few_links(self) -> bool:
-        """Whether next to none of its text is in lines that are only a link."""
+    def has_no_menu(self) -> bool:
+        """Whether few of its lines are only links, or it is small and does not start with one."""
+        size = sum(len(line.text) for line in self.lines)
         links = sum(line.linked for line in self.lines if _is_link(line))
-        return links <= _MAX_LINKED_ON_PLAIN_PAGE * sum(len(line.text) for line in self.lines)
+        is_small = size <= _MAX_SMALL_PAGE_CHARACTERS and not any(map(_is_link, self.lines[:2]))
+        return is_small or links <= _MAX_LINKED_ON_PLAIN_PAGE * size
 
     def is_article(self) -> bool:
         sizes = (len(line.text) for line in self.lines)
@@ -116,15 +121,19 @@ class _Page:
         prose = self._kept_sums(self._prose)
         sizes = self._kept_sums(len(line.text) for line in self.lines)
         linked = self._kept_sums(line.linked for line in self.lines)
+        in_tables_or_steps = _sums(
+            line.tag == "tr" or line.marker.endswith(". ") for line in self.lines
+        )
         for region in self.regions:
             if (
                 region.end - region.start > 1
+                and not _within(in_tables_or_steps, region)
                 and _within(linked, region) > _MAX_LINKED_IN_REGION * _within(sizes, region)
                 and _within(prose, region) < _MAX_SHARE_OF_LINK_LIST * prose[-1]
             ):
                 self._drop(region.start, region.end)
         for number, line in enumerate(self.lines):
-            if _is_link(line) and line.tag not in HEADINGS:
+            if _is_link(line) and line.tag not in HEADINGS and not _is_structured(line):
                 self._is_kept[number] = False
 
     def narrow(self, article: Element | None) -> None:
@@ -153,18 +162,25 @@ class _Page:
                 self._is_kept[titles[-1]] = True
 
     def drop_repeats(self) -> None:
-        """Such as a label on each of many cards, or a part that is there once for each width."""
-        seen = set()
+        """A quotation that is pulled out, a part that is there for each width, or a card's label.
+
+        A short answer, a refrain, a formula, and the repeats of a list or a table all stay.
+        """
         in_verses = {
             number
             for element, start, end in self.regions
             if end - start > 1 and element.tag == "p"
             for number in range(start, end)
         }
-        for number, line in enumerate(self.lines):
-            if self._is_kept[number] and not _is_structured(line) and number not in in_verses:
-                self._is_kept[number] = line.text not in seen
-                seen.add(line.text)
+        counts, seen = Counter(line.text for line in self.kept_lines()), set()
+        for number in itertools.compress(itertools.count(), self._is_kept):
+            line = self.lines[number]
+            if line.text in seen and not _is_structured(line) and number not in in_verses:
+                is_long = len(line.text) >= _MIN_SOLID_CHARACTERS and not line.text.startswith("$")
+                is_label = counts[line.text] >= _MIN_LABEL_REPEATS and not _ends_sentence(line)
+                is_echo = line.text == self.lines[number - 1].text
+                self._is_kept[number] = not (is_long or is_label or is_echo or _is_link(line))
+            seen.add(line.text)
 
     def trim(self) -> None:
         """Drops the scraps before an article, but for its headings, and all after it."""
@@ -187,6 +203,8 @@ class _Page:
 
 def _is_boilerplate(hint: Hint, region: Region, prose: Sequence[int]) -> bool:
     size = _within(prose, region)
+    if hint is not Hint.COMMENTS and size and region.element.select_one("pre"):
+        return False
     if size <= _MAX_SHARES[hint] * prose[-1]:
         return True
     is_notice = size <= _MAX_NOTICE_CHARACTERS and size < prose[-1]
@@ -197,9 +215,11 @@ def _is_link(line: Line) -> bool:
     return line.linked > _MAX_LINKED_IN_LINE * len(line.text)
 
 
+def _ends_sentence(line: Line) -> bool:
+    return line.text.endswith(_SENTENCE_ENDS)
+
+
 def _is_solid(line: Line) -> bool:
     return line.tag not in HEADINGS and (
-        len(line.text) >= _MIN_EDGE_CHARACTERS
-        or line.text.endswith(_SENTENCE_ENDS)
-        or _is_structured(line)
+        len(line.text) >= _MIN_SOLID_CHARACTERS or _ends_sentence(line) or _is_structured(line)
     )

@@ -1,43 +1,51 @@
 """An HTTP response as a crawler stored it: its status, its type and its unpacked body."""
 
-import io
+import dataclasses
 import re
 import zlib
 from typing import NamedTuple
 
+from prep.errors import DataError
 from prep.pages.page import BadPage
 from prep.sources import compression, streams, warc_records
-from prep.sources.read_state import Damage, Reading
+from prep.sources.read_state import Damage, Reading, ReadSettings
 from prep.sources.warc_records import MAX_BLOCK_BYTES, MAX_HEADER_BYTES
 
 TOO_LARGE = f"is larger than the limit of {MAX_BLOCK_BYTES >> 20} MiB"
+CUT_SHORT = "was cut short by the crawler"
 LONG_HEADERS = f"has headers longer than the limit of {MAX_HEADER_BYTES >> 10} KiB"
 
 _END_OF_HEADERS = re.compile(rb"\n\r?\n")
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_CHUNK_START = re.compile(rb"(?:\r?\n)?([\da-fA-F]{1,8})[ \t]*(?:;[^\n]{0,200})?\r?\n")
+_FEED_OR_DATA = re.compile(rb'(<\?xml[^>]*>\s*)?<(rss|feed|urlset|sitemapindex|svg)\b|\[?\s*\{\s*"')
+_MIN_SHARE_OF_LENGTH = 0.9  # Some servers count a little wrong.
 _SNIFFED_BYTES = 1024
 _DAMAGED = "has a packed body that is damaged"
 
 
 class Response(NamedTuple):
-    """`body` is as it was sent."""
+    """`body` is as it was sent. `length` is what its header promises, or else 0."""
 
     status: str
     content_type: str
     content_encoding: str
     is_chunked: bool
+    length: int
     body: bytes
 
     def unpacked(self, reading: Reading) -> bytes:
         """Raises `BadPage`. Some crawlers unpack a body but keep its header, so bytes decide."""
-        from warcio.bufferedreaders import ChunkedDataReader
-
-        data = ChunkedDataReader(io.BytesIO(self.body)).read() if self.is_chunked else self.body
+        data = _without_chunks(self.body) if self.is_chunked else self.body
+        if len(data) < _MIN_SHARE_OF_LENGTH * self.length:
+            raise BadPage(CUT_SHORT)
         if codec := compression.codec_of(data):
+            # With the least memory, so that no page can ask for a long window.
+            reading = dataclasses.replace(reading, settings=ReadSettings(memory=MAX_BLOCK_BYTES))
             blocks = compression.decompressed(iter([data]), codec, reading)
             try:
                 data = streams.as_file(blocks).read(MAX_BLOCK_BYTES + 1)
-            except Damage:
+            except (Damage, DataError):
                 raise BadPage(_DAMAGED) from None
         elif unpack := _UNPACKERS.get(self.content_encoding):
             unpacked = unpack(data)
@@ -59,22 +67,39 @@ def parse(block: bytes) -> Response:
         raise BadPage("is no HTTP response")
     size = end.end() if end else len(block)
     headers = warc_records.parse_headers(block[:size])
-    content_type, content_encoding, transfer_encoding = (
+    content_type, content_encoding, transfer_encoding, length = (
         headers.get_header(name, "").strip().lower()
-        for name in ("Content-Type", "Content-Encoding", "Transfer-Encoding")
+        for name in ("Content-Type", "Content-Encoding", "Transfer-Encoding", "Content-Length")
     )
-    status = headers.get_statuscode()
+    is_chunked = "chunked" in transfer_encoding
+    promised = int(length) if re.fullmatch("[0-9]{1,18}", length) and not is_chunked else 0
     return Response(
-        status, content_type, content_encoding, "chunked" in transfer_encoding, block[size:]
+        headers.get_statuscode(), content_type, content_encoding, is_chunked, promised, block[size:]
     )
 
 
-def is_binary(data: bytes) -> bool:
-    """Whatever its server called it."""
+def is_no_text(data: bytes) -> bool:
+    """Whether it is binary, a feed or JSON, whatever its server called it."""
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         return False
     start = data[:_SNIFFED_BYTES].lstrip()
-    return start.startswith((b"%PDF-", b"%!PS", b"{\\rtf")) or len(_CONTROL_BYTE.findall(start)) > 2
+    if start.startswith((b"%PDF-", b"%!PS", b"{\\rtf")) or _FEED_OR_DATA.match(start):
+        return True
+    return len(_CONTROL_BYTE.findall(start)) > 2
+
+
+def _without_chunks(body: bytes) -> bytes:
+    """Some crawlers join the chunks but keep the header. warcio would pass a cut body on."""
+    parts, place = list[bytes](), 0
+    while chunk := _CHUNK_START.match(body, place):
+        size = int(chunk[1], 16)
+        if not size:
+            return b"".join(parts)
+        place = chunk.end() + size
+        parts.append(body[chunk.end() : place])
+    if parts:
+        raise BadPage(CUT_SHORT)
+    return body
 
 
 def _from_deflate(data: bytes) -> bytes | None:

@@ -11,7 +11,7 @@ from prep.errors import UsageError
 from prep.options import conditions
 from prep.options.conditions import Comparison, Word
 from prep.records.arrow_library import import_pyarrow
-from prep.sources import fields
+from prep.sources import fields, kept_fields
 from prep.sources.layouts import tables
 from prep.sources.read_state import Reading
 from prep.steps import comparisons
@@ -79,9 +79,11 @@ def choose(present: Sequence[str], texts: Sequence[str], known: Known, reading: 
     for wanted in names(reading):
         partitions = tables.partitions(reading.path)
         key, path = fields.named(wanted, partitions), fields.named(wanted, present)
+        if not path and (hidden := wanted.removeprefix(kept_fields.RENAMED)) in added:
+            path = fields.named(hidden, present)
         if key and not path:
             constants[wanted] = partitions[key]
-        elif known is not Known.SAMPLE and wanted not in (*may_be_null, *added):
+        elif not path and known is not Known.SAMPLE and wanted not in (*may_be_null, *added):
             paths[wanted] = fields.required("where", wanted, present, reading)
         else:
             paths[wanted] = path or wanted

@@ -12,7 +12,7 @@ from prep.corpus.document import Document
 
 TEXT, ID, SOURCE, IS_CODE = "text", "id", "source", "is_code"
 
-_RENAMED = "original_"  # Before the name of a record's field that one of ours would hide.
+RENAMED = "original_"  # Before the name of a record's field that one of ours would hide.
 _ID_BYTES = 16
 _PLAIN = (str, bool, int, float, bytes, type(None), datetime.date, decimal.Decimal)
 
@@ -59,9 +59,9 @@ def with_id(document: Document, added_fields: Sequence[str]) -> dict[str, Any]:
         if name in added_fields and fields.get(name) is None:
             fields.pop(name, None)
         elif name in fields:
-            other = _RENAMED + name
+            other = RENAMED + name
             while other in fields:
-                other = _RENAMED + other
+                other = RENAMED + other
             fields[other] = fields.pop(name)
     _, *place, _ = document.id
     digest = hashlib.blake2b(

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from prep.corpus.addresses import without_credentials
-from prep.corpus.document import Document, into_chunks
+from prep.corpus.document import MAX_NAME_CHARACTERS, Document, into_chunks
 from prep.display import printable
 from prep.errors import UsageError
 from prep.records.unicode import is_valid_unicode
@@ -16,7 +16,6 @@ from prep.sources.read_state import Damage, Reading
 
 _MAX_LANGUAGES = 10_000
 _MAX_LANGUAGE_CHARACTERS = 200
-_MAX_NAME_CHARACTERS = 300
 _MIN_SAMPLE = 8
 _SAMPLE_RECORDS = 1000
 _SAMPLE_CHARACTERS = 4 << 20
@@ -173,7 +172,7 @@ def documents(
 def _name_of(value: Any) -> str:
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
-    return "" if value is None else without_credentials(str(value))[:_MAX_NAME_CHARACTERS]
+    return "" if value is None else without_credentials(str(value))[:MAX_NAME_CHARACTERS]
 
 
 def _text_of(

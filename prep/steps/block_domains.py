@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import re
 import urllib.parse
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 URL = "url"
 
+_HAS_SCHEME = re.compile(r"([\w+.-]+:)?//")
 _DOMAINS_AT_ONCE = 1 << 16
 _MAX_HOST_CHARACTERS = 255
 
@@ -89,7 +91,7 @@ def _domains_of(document: Document) -> list[str]:
     url, host = (document.judged or {}).get(URL), None
     url = url.decode(errors="replace") if isinstance(url, bytes) else str(url or "").strip()
     with contextlib.suppress(ValueError):
-        host = urllib.parse.urlsplit(url if "//" in url else f"//{url}").hostname
+        host = urllib.parse.urlsplit(url if _HAS_SCHEME.match(url) else f"//{url}").hostname
     host = (host or "")[-_MAX_HOST_CHARACTERS:].encode(errors="replace").decode()
     labels = domain_lists.canonical(host).split(".")
     return [".".join(labels[first:]) for first in range(len(labels))]

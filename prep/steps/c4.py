@@ -13,7 +13,9 @@ _MIN_SENTENCES = 5
 _CITATION = re.compile(r"\[(?:\d*|edit|citation needed)\]")
 _SENTENCE_ENDS = (".", "?", "!", '"', "'")
 _NOTICE = re.compile("terms of use|(?:privacy|cookie) policy|use(?:s| of)? cookies")
-_NEXT_SENTENCE = re.compile(r"[.!?](?<!\b[A-Z]\.)(?<!\b[MD]r\.)(?<!\bMrs\.)[^\w\s]*\s+\W*\w")
+_NEXT_SENTENCE = re.compile(
+    r"[.!?](?<!\b[A-Z]\.)(?<!\b[MD]r\.)(?<!\bMrs\.)[^\w\s]{0,3} +[^\w\s]{0,3}\w"
+)
 
 
 def change(text: str, is_english: bool, needs_full_stops: bool) -> Change | None:
@@ -39,7 +41,7 @@ def change(text: str, is_english: bool, needs_full_stops: bool) -> Change | None
         )
         if line and not (may_be_notice and _NOTICE.search(lowered)):
             kept.append(line)
-            if sentences < _MIN_SENTENCES:
+            if is_english and sentences < _MIN_SENTENCES:
                 sentences += 1 + len(_NEXT_SENTENCE.findall(line))
     if is_english and sentences < _MIN_SENTENCES:
         return Change("C4: too few sentences")

@@ -25,7 +25,9 @@ _ENTRY = re.compile(
     r"""(?:\|\||https?://|(?:address|server|local)=/|")?(?:\*?\.)?([\w-]+(?:\.[\w-]+)*)\.?"""
     r"""(?:\^(?:\$(?:all|doc|document|important))?|/|/[\d.:]+|"?(?:[,;\t].*)?)"""
 )
-_ONLY_PART = re.compile(r"(?:\|\||https?://)?[\w.*-]*(?:/|#[@?$]?#|\^?\$)")  # Of a site.
+_ONLY_PART = re.compile(r"(?:\|\||https?://)?[\w.*-]*(?:/|\^?\$)")  # Of a site.
+_HIDES_AN_ELEMENT = re.compile(r"\w#[@?$]?#")
+_RANK = re.compile(r"^\d+,")
 _MAX_UNREAD_SHARE = 0.1
 
 
@@ -119,7 +121,9 @@ def _lines(file: IO[bytes]) -> Iterable[str]:
 def _listed(lines: Iterable[str]) -> Iterator[str]:
     read = unread = 0
     for line in map(str.strip, lines):
-        entry = _ENTRY.fullmatch(line)
+        if "#" in line and _HIDES_AN_ELEMENT.search(line):
+            continue
+        entry = _ENTRY.fullmatch(_RANK.sub("", line) if "," in line else line)
         if not entry:
             line = _COMMENT.sub("", line).strip()
             entry = _ENTRY.fullmatch(line)

@@ -2,11 +2,12 @@
 
 import re
 
+from prep.corpus.words import SENTENCE_ENDS
+
 _MIN_LINES_WITH_STOPS = 0.12
 _SHORT_LINE_CHARACTERS, _MAX_SHORT_LINES = 30, 0.67
 _MAX_REPEATED_CHARACTERS = 0.01
 _MAX_NEWLINES_PER_WORD = 0.3
-_STOPS = tuple(".!?\u0589\u061f\u06d4\u0964\u203c\u203d\u3002\uff01\uff0e\uff1f\uff61")
 # Near to spaCy's English words, among which are punctuation marks and the end of "it's".
 _WORD = re.compile(
     r"https?://\S+|\w+(?:[.,:/@]\w+)*(?:(?<!\d)\.(?<=\.\w\.))?|['\u2019](?<=\w.)\w+|\.{2,}|-{2,}|\S"
@@ -21,7 +22,7 @@ def first_fault(text: str, is_english: bool) -> str | None:
     """Another language is judged only by its repeated lines."""
     lines = [line for line in text.split("\n") if line.strip()]
     if is_english:
-        if sum(line.endswith(_STOPS) for line in lines) < _MIN_LINES_WITH_STOPS * len(lines):
+        if sum(line.endswith(SENTENCE_ENDS) for line in lines) < _MIN_LINES_WITH_STOPS * len(lines):
             return "FineWeb: few lines end a sentence"
         short = sum(len(line) <= _SHORT_LINE_CHARACTERS for line in lines)
         if short > _MAX_SHORT_LINES * len(lines):

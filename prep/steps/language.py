@@ -59,7 +59,7 @@ class Language(Step):
     language: str | None = stage_option(
         None,
         values.names,
-        "Keep these languages, such as en,de; or all, to label each and drop none",
+        "Keep these languages, such as en,de. With all, each is only labelled; none is off",
     )
     min_language_score: float = stage_option(
         0.65, values.number(0, 1), "How sure the identifier must be of a language that is kept"
@@ -69,6 +69,10 @@ class Language(Step):
     )
     model: Model = Model()
     wanted: tuple[str, ...] = ()
+
+    @property
+    def is_on(self) -> bool:
+        return str(self.language).lower() != "none"
 
     @property
     def memory_bytes(self) -> int:

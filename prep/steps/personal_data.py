@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from prep.corpus.changes import Change
-from prep.corpus.document import Document
+from prep.corpus.document import MAX_NAME_CHARACTERS, Document
 from prep.options import values
 from prep.options.declaration import stage_option
 from prep.steps.base import Step
@@ -17,28 +17,33 @@ _EMAIL_MASK, _IPV4_MASK, _IPV6_MASK = "email@example.com", "192.0.2.1", "2001:db
 # Each pattern starts at a rare character and is bounded, so the time is linear.
 _LETTER = r"a-zA-Z\d\u00c0-\u052f"
 _DOMAIN = re.compile(
-    rf"(?:@|%40)((?:[{_LETTER}][{_LETTER}-]{{0,62}}\.){{1,8}}([a-zA-Z\u0400-\u04ff]{{2,24}}))"
+    rf"(?:[@\uff20]|%(?:25)?40)((?:[{_LETTER}][{_LETTER}-]{{0,62}}\.){{1,8}}([a-zA-Z\u0400-\u04ff]{{2,24}}))(?![(a-z])"
 )
 _MAILBOX = re.compile(rf"[{_LETTER}_][{_LETTER}_.%+'-]*\Z")
 _MAX_MAILBOX_CHARACTERS = 64
 _FILE_SUFFIXES = frozenset(
     ("png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "json", "service", "tgz", "min")
 )
-_IPV4 = re.compile(r"(?<![a-zA-Z\d_.])\d{1,3}(?:\.\d{1,3}){3}(?![a-zA-Z\d_]|\.\d|-[a-zA-Z])")
+_IPV4 = re.compile(
+    r"(?:(?<![a-zA-Z\d_.])|(?<=%[23][\dA-F]))\d{1,3}(?:\.\d{1,3}){3}(?![a-zA-Z\d_]|\.\d|-[a-zA-Z])"
+)
 _HAS_IPV4 = re.compile(r"\.\d{1,3}\.\d{1,3}\.\d")
 _IPV6 = re.compile(r"(?<![a-zA-Z\d_])[23][\da-fA-F]{3}(?::[\da-fA-F]{0,4}){2,7}(?![a-zA-Z\d_])")
 _HAS_IPV6 = re.compile(r":(?<=[23][\da-fA-F]{3}:)[\da-fA-F]{0,4}:")
 _NUMBERED = re.compile(
-    r"(\b(versions?|ver|v|release|build|revision|rev|firmware|kernel|update|upgraded? to|sections?"
-    r"|chapter|clause|paragraph|table|figure|ec)\b[\s.:=\"'(]*|[=~<>]=\s*|\u00a7\s*)\Z",
+    r"(\b(versions?|ver|v|release|build|revision|rev|firmware)\b[\s.:=\"'(]*|\w[=~<>]=|\u00a7\s*"
+    r"|\b(kernel|update|upgraded? to|sections?|chapter|clause|paragraph|table|figure|ec)\s+)\Z",
     re.IGNORECASE,
 )
+_HEADING = re.compile(r"^(?:1?\d\.){3}1?\d\.? [A-Z][a-z]", re.MULTILINE)  # As '4.2.1.3 Results'.
+_MIN_IPV6_GROUPS = 3  # With fewer, it may be a slice, as in x[2048::4].
+_LAST_WORD = re.compile(r"(?<![^/\s?&=])[^/\s?&=]*\Z")
 _CONTEXT_CHARACTERS = 20
 
 
 def masked(text: str) -> str:
     """'Ask jo@a.org at 8.8.8.8.' -> 'Ask email@example.com at 192.0.2.1.'."""
-    if "@" in text or "%40" in text:
+    if any(sign in text for sign in ("@", "\uff20", "%40", "%2540")):
         text = _without_emails(text)
     if _HAS_IPV4.search(text):
         text = _IPV4.sub(_mask_of_ip, text)
@@ -50,7 +55,7 @@ def _without_emails(text: str) -> str:
     for domain in _DOMAIN.finditer(text):
         earliest = max(end, domain.start() - _MAX_MAILBOX_CHARACTERS)
         mailbox = _MAILBOX.search(text, earliest, domain.start())
-        if mailbox and domain[2].lower() not in _FILE_SUFFIXES:
+        if mailbox and mailbox[0] != "git" and domain[2].lower() not in _FILE_SUFFIXES:
             parts += [text[end : mailbox.start()], _EMAIL_MASK]
             end = domain.end()
     return "".join([*parts, text[end:]])
@@ -67,16 +72,21 @@ def _mask_of_ip(found: re.Match[str]) -> str:
     if not address.is_global or address.is_multicast:
         return found[0]
     if address.version == 6:
-        return _IPV6_MASK + found[0][len(written) :]
+        is_address = len(list(filter(None, written.split(":")))) >= _MIN_IPV6_GROUPS
+        return _IPV6_MASK + found[0][len(written) :] if is_address else found[0]
+    if _HEADING.match(found.string, found.start()):
+        return found[0]
     is_version = written.endswith(".0") or _NUMBERED.search(found.string, earliest, found.start())
     return found[0] if is_version else _IPV4_MASK
 
 
 def _masked_within(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _masked_within(item) for name, item in value.items()}
+        return {_masked_within(name): _masked_within(item) for name, item in value.items()}
     if isinstance(value, list):
         return list(map(_masked_within, value))
+    if isinstance(value, bytes):
+        return masked(value.decode(errors="surrogateescape")).encode(errors="surrogateescape")
     return masked(value) if isinstance(value, str) else value
 
 
@@ -92,7 +102,10 @@ class PersonalData(Step):
 
     def change(self, document: Document) -> Change | None:
         before = "".join(document.chunks())
-        text, name = masked(before), masked(document.id.name)
+        name = document.id.name
+        if len(name) == MAX_NAME_CHARACTERS:  # It was cut, maybe within an address.
+            name = _LAST_WORD.sub("...", name, 1)
+        text, name = masked(before), masked(name)
         fields = _masked_within(document.fields or {})
         if (text, name, fields) == (before, document.id.name, document.fields or {}):
             return None

@@ -8,7 +8,7 @@ from tests.support.crawls import record
 from tests.support.files import tar
 
 BLOCKED = [
-    "http://bad.test/",
+    "bad.test/?to=http://good.test",
     "https://A.b.BAD.test.:80/x",
     "http://me@bad.test",
     "http://b\u00fccher.test",
@@ -33,8 +33,12 @@ UT1 = {"adult/domains": PLAIN, "adult/urls": b"good.test/x\n", "adult/usage": b"
         {"list.txt": "# A list\r\n\r\n*.BAD.test\r\n.b\u00fccher.test  # Why\r\n".encode("utf-16")},
         {"list.gz": gzip.compress(PLAIN)},
         {"hosts": b"127.0.0.1 localhost\n0.0.0.0 bad.test xn--bcher-kva.test # Why\n"},
-        {"adblock.txt": b"! A\n||bad.test^\n||xn--bcher-kva.test^\n||good.test/ad\n@@||org^\n"},
+        {
+            "adblock.txt": b"good.test,org##.ad\n! A\n"
+            b"||bad.test^\n||xn--bcher-kva.test^\n||good.test/ad\n@@||org^\n"
+        },
         {"list.csv": b'domain,why\n"bad.test",spam\nhttps://xn--bcher-kva.test/\n'},
+        {"ranks.csv": b"1,bad.test\n2,xn--bcher-kva.test\n"},
         {"adult.tar.gz": gzip.compress(tar(UT1))},
         UT1,
     ],

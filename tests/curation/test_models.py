@@ -91,3 +91,14 @@ def test_what_cannot_work_is_refused_at_the_start(scorer):
     for size in range(0, len(MODEL), 7):
         scorer["classifier"].write_bytes(MODEL[:size])
         refused("no fastText model|cut short", **scorer)
+
+
+def test_a_records_own_language_stays_within_reach(build, saved):
+    rows = [{"text": GERMAN, "language": "deu"}, {"text": FRENCH, "language": "fra"}]
+    inputs = [
+        prep.Source(saved(rows), language="all", where="original_language == deu"),
+        prep.Source(saved(rows[1:])),
+    ]
+    folder = build(inputs, format="documents", tokenizer=None).folder
+    table = pq.read_table(f"{folder}/train.00000-of-00001.parquet")
+    assert table["language"].to_pylist() == ["de", "fra"]

@@ -20,6 +20,10 @@ EMAIL, IP = "email@example.com", "192.0.2.1"
             f"<mailto:{EMAIL}>, '{EMAIL}' ?to={EMAIL}",
         ),
         ("\u8bf7\u5199jo@a.cn\u8c22\u8c22", f"\u8bf7\u5199{EMAIL}\u8c22\u8c22"),
+        (
+            "?ip%3D8.8.8.8, if ip == 8.8.8.8, kernel: 8.8.8.8",
+            f"?ip%3D{IP}, if ip == {IP}, kernel: {IP}",
+        ),
         ("From 8.8.8.8:53, (93.184.216.34) and 1.1.1.1.", f"From {IP}:53, ({IP}) and {IP}."),
         ("[2606:4700:4700::1111]:443 or 2a00:1450::8a: no", "[2001:db8::1]:443 or 2001:db8::1: no"),
     ],
@@ -35,6 +39,7 @@ def test_what_is_masked(text, expected):
         "section 3.2.1.4, 1.3.6.1.4.1",
         "On 12.03.2024 at 10.30.15.123, or 2024:10:30:15",
         "10.0.0.1 192.168.1.5 172.16.3.4 127.0.0.1 169.254.1.1 255.255.255.0 ::1 fe80::1 999.1.1.1",
+        "4.2.1.3 Results of x[2048::4] and W@x.transpose(0), at git@github.com:a/b",
         "logo@2x.png, @home, react@18.2.0, a @ b.org",
     ],
 )
@@ -54,7 +59,7 @@ def test_no_original_is_anywhere_in_the_dataset(build, saved, tmp_path):
         {
             "text": one,
             "url": "http://93.184.216.34/?jo@secret.org",
-            "by": [{"a": "jo@secret.org"}],
+            "by": [{"jo@secret.org": "jo@secret.org"}],
             "n": n,
         }
         for n, one in enumerate([text, text, text, "jo@secret.org"])
@@ -74,3 +79,8 @@ def test_what_a_transform_spells_out_is_masked_too(curate):
     assert curate("Ask jo&#64;a.org.", pii="mask", transform="html:unescape").kept == [
         f"Ask {EMAIL}."
     ]
+
+
+def test_masking_hides_no_excluded_item(curate, saved):
+    item = "Please send the form to jo.bloggs@university.edu or ping 51.15.4.7 today."
+    assert curate(saved([item, "Kept."]), pii="mask", exclude=saved([item])).kept == ["Kept."]

@@ -42,8 +42,19 @@ def text_of(page, mode="main"):
         ),
         (
             "<b>W</b>o&shy;rd <s>10</s>8 <i>12</i><i>34</i> <b>One</b><b>Two</b>",
-            "Word 10 8 12 34 One Two",
+            "Word ~~10~~8 12 34 One Two",
         ),
+        ("<ol reversed><li>a<li>b</ol><ol><li value=7>c<li>d", "2. a\n1. b\n7. c\n8. d"),
+        ("<table><tr><th>a<th>b<tr><td><td>2", "a | b\n| 2"),
+        (
+            "1<span class=sr-only>+</span>1\u20442, <a href=a>10<sup>3</sup> m</a> or so",
+            "1+1\u20442, 10^3 m or so",
+        ),
+        (
+            "<pre><span class=linenos>2</span><span class=line>10</span><span class=line> y</span>",
+            "10\n y",
+        ),
+        ("<p>See</p><ul><li><a href=a>This</a><li><a href=b>That</a></ul>", "See\n- This\n- That"),
         ("<ruby>\u6f22<rt>kan</rt></ruby>\u5b57", "\u6f22\u5b57"),
         (
             "<math><msup><mn>10</mn><mn>3</mn></msup><mfrac><mn>1</mn><mi>x</mi></mfrac>",
@@ -99,3 +110,30 @@ def test_a_saved_page_says_where_it_is_from():
     page = b'<link rel=canonical href="https://a.test/">'
     page += b'<meta property="article:published_time" content=2024>'
     assert extract(page, None, "main")[2:] == ("https://a.test/", "2024")
+
+
+@pytest.mark.parametrize(
+    ("markup", "lines"),
+    [
+        ("<p>Is it free?<p>No.<p>Is it safe?<p>No.", ["Is it free?", "No.", "Is it safe?", "No."]),
+        ("<table><tr><td><a href=a>Peru</a><td><a href=b>Lima</a></table>", ["Peru | Lima"]),
+        ("<ol><li><a href=a>Sign in</a><li>Wait</ol>", ["1. Sign in", "2. Wait"]),
+        (
+            "<div class=section id=filters><h2>Filters</h2><p>They sift.</div>",
+            ["Filters", "They sift."],
+        ),
+        ("<dl><dt id=re.search>search(a)<dd>Looks.</dl>", ["search(a)", "Looks."]),
+        ("<p>Hence:<p><math><mi>x</mi></math>", ["Hence:", "$x$"]),
+    ],
+)
+def test_nothing_is_taken_from_within_an_article(markup, lines):
+    prose = "".join(f"<p>{one}</p>" for one in PARAGRAPHS)
+    page = f"<nav>{MENU}</nav><article>{prose}{markup}</article>"
+    assert text_of(page).splitlines() == PARAGRAPHS + lines
+
+
+@pytest.mark.parametrize("tag", ["noscript", "div hidden", "div style=visibility:hidden"])
+def test_a_page_that_waits_hidden_for_its_script(tag):
+    paragraphs = text.documents(8, seed=3, sentences=(5, 7))
+    page = f"<nav>{MENU}</nav><{tag}>" + "".join(f"<p>{one}" for one in paragraphs)
+    assert text_of(page).splitlines() == paragraphs

@@ -17,9 +17,13 @@ from prep.sources.warc_records import WarcRecord
 _SIGNATURE = re.compile(rb"(\xef\xbb\xbf)?WARC/[01]\.\d+\r?\n")
 _PAGE_RECORDS = ("conversion", "response", "resource")  # The others are about the crawl.
 # What a crawler fetches or stores for itself.
-_CRAWLERS_OWN = re.compile(r"(metadata|dns|whois|urn|screenshot):|\w+://[^/]*/robots\.txt$", re.I)
+_CRAWLERS_OWN = re.compile(
+    r"(metadata|dns|whois|urn|screenshot):|\w+://[^/]*/(robots|ads)\.txt(\?|$)", re.I
+)
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _TEXT_TYPE = "text/plain"
+_START_OF_A_TAG = re.compile(rb"\s*<")
+_START_OF_A_PAGE = re.compile(rb"\s*<(!doctype html|html)\b", re.IGNORECASE)
 _FIELDS = ("text", "url", "date", "language")
 _LANGUAGE_CODE = re.compile(rb'"code-iso-639-3": ?"([a-z]{3})"')  # In Common Crawl's metadata.
 _MAX_MEMORY_BYTES = 256 << 20  # For one page's extraction.
@@ -81,7 +85,8 @@ def _fields_of(record: WarcRecord, reading: Reading) -> dict[str, Any] | None:
 
 def _page(header: Callable[[str], str], block: bytes, reading: Reading) -> Page:
     declared, response = header("Content-Type").lower(), None
-    if declared.startswith("application/http"):
+    is_response = header("WARC-Type") == "response" and block.startswith(b"HTTP/")
+    if is_response or declared.startswith("application/http"):
         response = http_responses.parse(block)
         declared = response.content_type
         if not response.status.startswith("2"):
@@ -92,16 +97,17 @@ def _page(header: Callable[[str], str], block: bytes, reading: Reading) -> Page:
     if not (identified or declared or _TEXT_TYPE).startswith((*_HTML_TYPES, _TEXT_TYPE)):
         raise not_text
     if header("WARC-Truncated") or (response and response.status == _PARTIAL_CONTENT):
-        raise BadPage("was cut short by the crawler")
+        raise BadPage(http_responses.CUT_SHORT)
     body = response.unpacked(reading) if response else block
     charset = pages.charset_of(declared)
     if is_conversion:  # Its text is UTF-8, whatever that says of the page that it came from.
         charset = charset or "utf-8"
-    elif http_responses.is_binary(body) and "utf-16" not in declared:
+    elif http_responses.is_no_text(body) and "utf-16" not in declared:
         raise not_text
     is_html = identified.startswith(_HTML_TYPES) or declared.startswith(_HTML_TYPES)
-    if is_html or (not declared and body.lstrip().startswith(b"<")):
+    is_html |= bool((_START_OF_A_PAGE if declared else _START_OF_A_TAG).match(body))
+    if is_html and not is_conversion:
         return pages.of_html(body, charset, _MAX_MEMORY_BYTES, reading)
-    if declared and not declared.startswith(_TEXT_TYPE):  # As a script is.
+    if declared and not is_conversion and not declared.startswith(_TEXT_TYPE):  # As a script is.
         raise not_text
     return pages.of_plain_text(body, charset, reading)
