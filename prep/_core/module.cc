@@ -1,4 +1,5 @@
 // The module prep._core.native. native.pyi gives its types. Long work runs without the GIL.
+#include <pybind11/functional.h>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
@@ -8,6 +9,7 @@
 #include <tuple>
 #include <utility>
 
+#include "bpe.h"
 #include "cuts.h"
 #include "encoder.h"
 #include "examples.h"
@@ -64,6 +66,17 @@ py::tuple Encode(Encoder& encoder, const py::list& texts) {
   for (py::handle text : held) views.push_back(Utf8(text));
   Encoded encoded = WithoutGil([&] { return encoder.Encode(views); });
   return py::make_tuple(ToArray(encoded.ids, {encoded.ids.size()}), encoded.offsets);
+}
+
+// It keeps the GIL, which guards the encoder's tables, and which a new character needs.
+py::tuple EncodeBpe(BpeEncoder& encoder, const py::list& texts) {
+  std::vector<int32_t> ids;
+  std::vector<size_t> offsets = {0};
+  for (py::handle text : py::tuple(texts)) {
+    encoder.Encode(Utf8(text), ids);
+    offsets.push_back(ids.size());
+  }
+  return py::make_tuple(ToArray(ids, {ids.size()}), offsets);
 }
 
 py::tuple Measure(Encoder& encoder, const py::str& text) {
@@ -201,6 +214,10 @@ PYBIND11_MODULE(native, module) {
       .def(py::init(&OpenEncoder))
       .def("encode", &Encode)
       .def("measure", &Measure);
+  py::class_<BpeEncoder>(module, "BpeEncoder")
+      .def(py::init<const std::array<int32_t, 256>&, const std::vector<BpeEncoder::Merge>&,
+                    std::function<int(uint32_t)>>())
+      .def("encode", &EncodeBpe);
   py::class_<Masker>(module, "Masker")
       .def(py::init(&MakeMasker), py::kw_only(), "length"_a, "predictions"_a, "probability"_a,
            "whole_words"_a, "spans"_a, "draws"_a, "max_whole_word_pieces"_a, "rounds"_a,

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,19 @@ class Encoder:
 
     def measure(self, text: str, /) -> tuple[NDArray[np.int32], int]:
         """The ids, and the UTF-8 bytes that became unknown."""
+
+class BpeEncoder:
+    """Gives the ids of the `tokenizers` library for a byte-level BPE. `bpe.h` has the details."""
+
+    def __init__(
+        self,
+        byte_ids: list[int],
+        merges: list[tuple[int, int, int]],
+        kind_of: Callable[[int], int],
+        /,
+    ) -> None: ...
+    def encode(self, texts: list[str], /) -> tuple[NDArray[np.int32], list[int]]:
+        """All ids, and each text's offsets in them."""
 
 class Masker:
     """The twin of `prep.rows.masking.Masker`."""

@@ -18,7 +18,7 @@ _MAIN_BYTES = 200 * _MIB
 _WORKER_BYTES = 200 * _MIB
 _TENSORFLOW_BYTES = 850 * _MIB
 _BEAM_BYTES = 250 * _MIB
-_TRAINER_BYTES = 900 * _MIB
+_TRAINER_BYTES = 600 * _MIB
 # For each byte of a tokenizer's file. The main process opens it, but encodes nothing.
 _WORKER_BYTES_PER_TOKENIZER_BYTE = 40
 _MAIN_BYTES_PER_TOKENIZER_BYTE = 20

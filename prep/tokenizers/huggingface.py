@@ -12,7 +12,7 @@ import tokenizers
 
 from prep.errors import UsageError
 from prep.records import names
-from prep.tokenizers import tokenizer_json
+from prep.tokenizers import core_bpe, tokenizer_json
 from prep.tokenizers.base import FlatIds, Tokenizer, metaspace_piece
 from prep.tokenizers.traits import Piece
 from prep.tokenizers.vocabulary import Ids
@@ -104,7 +104,13 @@ class HuggingFace(Tokenizer):
         return cast(Ids, np.from_dlpack(encoding.ids_dlpack))
 
     def encode(self, texts: list[str]) -> FlatIds:
+        if self._in_core:
+            return FlatIds(*self._in_core.encode(texts))
         return FlatIds.of([self._encode(text, escape_special_tokens=True) for text in texts])
+
+    @functools.cached_property
+    def _in_core(self) -> Any:
+        return None if _COMPILES else core_bpe.encoder_for(self.data)
 
     def _encodes_to_unknown(self, text: str) -> bool:
         return self.declared_ids["unk"] in self._encode(text, escape_special_tokens=False)

@@ -18,6 +18,12 @@ def bytes_of(piece: str) -> bytes:
     return piece.translate(_TO_BYTE).encode("latin-1", "replace")
 
 
+def names_of_bytes() -> list[str]:
+    """The piece of a byte-level BPE for each byte."""
+    hidden = {byte: chr(code_point) for code_point, byte in _TO_BYTE.items()}
+    return [hidden.get(byte, chr(byte)) for byte in range(0x100)]
+
+
 def without_dropout(data: bytes) -> bytes:
     """BPE dropout skips merges at random, so that ids would vary from run to run."""
     if not _DROPOUT.search(data):

@@ -9,6 +9,7 @@ from typing import Any
 import sentencepiece
 
 from prep.errors import UsageError
+from prep.tokenizers import unigram_scores
 from prep.tokenizers.compatibility import BIGBIRD_IDS
 
 MAX_LINE_CHARACTERS = 1000
@@ -25,12 +26,7 @@ _PIECES_PER_ROOT_OF_BYTES = 8  # A corpus's stock of words grows with the root o
 # Room that a default size leaves beyond the fixed pieces, however small the corpus.
 _PIECES_PER_CHARACTER = 2
 _SPARE_PIECES = 64
-# The trainer sums scores thread by thread, so the count shapes the model. It is not `workers`.
-_THREADS = 8
-# Training starts from so many candidates, and each round keeps this share of them. The library's
-# million and 0.75 take far longer, for no fewer tokens.
-_CANDIDATES_PER_PIECE, _MIN_CANDIDATES, _MAX_CANDIDATES = 6, 200_000, 1_000_000
-_SHRINKING_FACTOR = 0.6
+_CANDIDATES_PER_PIECE = 1.15  # BPE finds so many, and the rarest go. It shapes the output.
 
 
 def default_size(lines: Sequence[str]) -> int:
@@ -60,12 +56,8 @@ def train(lines: Sequence[str], size: int | None, keeps_spaces: bool = False) ->
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(lines),
             model_writer=model,
-            model_type="unigram",
-            vocab_size=pieces,
-            seed_sentencepiece_size=max(
-                _MIN_CANDIDATES, min(_CANDIDATES_PER_PIECE * pieces, _MAX_CANDIDATES)
-            ),
-            shrinking_factor=_SHRINKING_FACTOR,
+            model_type="bpe",
+            vocab_size=int(_CANDIDATES_PER_PIECE * pieces),
             hard_vocab_limit=False,
             byte_fallback=True,
             normalization_rule_name="identity",
@@ -75,17 +67,22 @@ def train(lines: Sequence[str], size: int | None, keeps_spaces: bool = False) ->
             bos_id=_BOS,
             unk_id=_UNK,
             control_symbols=_CONTROLS,
-            num_threads=_THREADS,
+            num_threads=1,
             minloglevel=2,
             **spaces,
         )
     except (RuntimeError, ValueError) as error:
         needed = re.search(r"required_chars\. \d+ vs (\d+)", str(error))
         if needed:
-            raise UsageError(
-                f"vocab_size {size} cannot hold this corpus's characters. Use over {needed[1]}."
-            ) from None
+            raise _too_small(pieces, int(needed[1])) from None
         raise UsageError(
             f"No vocabulary could be trained on this input ({error}). Pass one with --tokenizer."
         ) from None
-    return model.getvalue()
+    fitted, fitted_size = unigram_scores.fitted(model.getvalue(), lines, pieces)
+    if fitted_size > pieces:
+        raise _too_small(pieces, fitted_size)
+    return fitted
+
+
+def _too_small(size: int, needed: int) -> UsageError:
+    return UsageError(f"vocab_size {size} cannot hold this corpus's characters. Use over {needed}.")

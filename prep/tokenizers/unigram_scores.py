@@ -1,0 +1,81 @@
+"""Makes a Unigram model from the pieces that BPE has found, by how often a text needs each.
+
+That is hard EM, with pruning. It gives a few percent fewer tokens than the library's own Unigram
+trainer, in a fifth of the time.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from prep.corpus.batches import batched
+from prep.records.messages import message_class
+from prep.tokenizers.sentencepiece import SentencePiece
+
+# Only what is changed. Protobuf keeps all other fields as they are.
+_SCHEMA = """
+name: "prep_unigram_scores.proto"
+message_type {
+  name: "Piece"
+  field { name: "text" number: 1 label: LABEL_OPTIONAL type: TYPE_STRING }
+  field { name: "score" number: 2 label: LABEL_OPTIONAL type: TYPE_FLOAT }
+  field { name: "kind" number: 3 label: LABEL_OPTIONAL type: TYPE_INT32 default_value: "1" }
+}
+message_type {
+  name: "Trainer"
+  field { name: "model_type" number: 3 label: LABEL_OPTIONAL type: TYPE_INT32 }
+  field { name: "vocab_size" number: 4 label: LABEL_OPTIONAL type: TYPE_INT32 }
+}
+message_type {
+  name: "Model"
+  field { name: "pieces" number: 1 label: LABEL_REPEATED type_name: "Piece" }
+  field { name: "trainer" number: 2 label: LABEL_OPTIONAL type_name: "Trainer" }
+}
+"""
+_UNIGRAM = _NORMAL_PIECE = 1
+# These shape the output.
+_ROUNDS = 2
+_FIRST_SCORE = -10.0  # The same for all, so that the first round takes the fewest pieces.
+_UNSEEN_COUNT = 0.5
+
+_LINES_AT_ONCE = 512
+
+
+def fitted(bpe_model: bytes, lines: Sequence[str], size: int) -> tuple[bytes, int]:
+    """The model, and its size. That is over `size` only if its single characters need more."""
+    model = message_class(_SCHEMA, "Model").FromString(bpe_model)
+    model.trainer.model_type = _UNIGRAM
+    for piece in model.pieces:
+        if piece.kind == _NORMAL_PIECE:
+            piece.score = _FIRST_SCORE
+    for rounds_left in range(_ROUNDS, 0, -1):
+        counts = _counts(model, lines)
+        total = sum(counts)
+        for piece, count in zip(model.pieces, counts, strict=True):
+            if piece.kind == _NORMAL_PIECE:
+                piece.score = math.log((count + _UNSEEN_COUNT) / (total + 1))
+        _prune(model, counts, max(len(counts) - size, 0) // rounds_left)
+    model.trainer.vocab_size = len(model.pieces)
+    return model.SerializeToString(), len(model.pieces)
+
+
+def _counts(model: Any, lines: Sequence[str]) -> list[int]:
+    tokenizer = SentencePiece(model.SerializeToString(), "", {})
+    counts = np.zeros(len(model.pieces), np.int64)
+    for batch in batched(lines, _LINES_AT_ONCE):
+        counts += np.bincount(tokenizer.encode(batch).ids, minlength=len(counts))
+    return counts.tolist()
+
+
+def _prune(model: Any, counts: Sequence[int], excess: int) -> None:
+    """Takes out the rarest pieces, and of equals the latest. Single characters stay."""
+    merged = [
+        index
+        for index, piece in enumerate(model.pieces)
+        if piece.kind == _NORMAL_PIECE and len(piece.text) > 1
+    ]
+    rarest = sorted(merged, key=lambda index: (counts[index], -index))[:excess]
+    for index in sorted(rarest, reverse=True):
+        del model.pieces[index]
