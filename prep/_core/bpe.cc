@@ -10,6 +10,7 @@ namespace {
 
 constexpr size_t kCodePoints = 0x110000;
 constexpr int kRecentBits = 18;
+constexpr size_t kFewBytes = 48;
 constexpr size_t kSlotsPerMerge = 2;
 constexpr uint64_t kScatter = 0x9E3779B97F4A7C15;
 constexpr int32_t kNone = -1;
@@ -106,7 +107,9 @@ size_t BpeEncoder::WordEnd(std::string_view text, size_t start) {
 
 void BpeEncoder::EncodeWord(std::string_view word, std::vector<int32_t>& ids) {
   std::array<uint64_t, 2> key = {};
-  if (word.size() >= sizeof(key)) return MergeBytes(word, ids);
+  if (word.size() >= sizeof(key)) {
+    return word.size() <= kFewBytes ? MergeFewBytes(word, ids) : MergeBytes(word, ids);
+  }
   const size_t head = std::min(word.size(), sizeof(uint64_t));
   key[0] = Packed(word.data(), head);
   key[1] = Packed(word.data() + head, word.size() - head) | uint64_t{word.size()} << 56;
@@ -120,7 +123,7 @@ void BpeEncoder::EncodeWord(std::string_view word, std::vector<int32_t>& ids) {
     return;
   }
   const auto before = static_cast<std::ptrdiff_t>(ids.size());
-  MergeBytes(word, ids);
+  MergeFewBytes(word, ids);
   if (ids.size() - static_cast<size_t>(before) > recent.ids.size()) return;
   recent.word = key;
   recent.ids.fill(kNone);
@@ -141,6 +144,39 @@ const BpeEncoder::Merged* BpeEncoder::Find(int32_t left, int32_t right) const {
 }
 
 // Merges the pair of the highest rank, and of equals the leftmost, until none is left.
+void BpeEncoder::MergeFewBytes(std::string_view word, std::vector<int32_t>& ids) const {
+  constexpr Merged kNoMerge = {0, UINT32_MAX, kNone};
+  int32_t symbols[kFewBytes];
+  Merged pairs[kFewBytes];  // What each symbol and the next would become.
+  size_t count = 0;
+  for (const char byte : word) {
+    const int32_t id = byte_ids_[static_cast<uint8_t>(byte)];
+    if (id != kNone) symbols[count++] = id;
+  }
+  const auto look_up = [&](size_t left) {
+    const Merged* merged = left + 1 < count ? Find(symbols[left], symbols[left + 1]) : nullptr;
+    pairs[left] = merged ? *merged : kNoMerge;
+  };
+  for (size_t left = 0; left < count; ++left) look_up(left);
+  while (count > 1) {
+    size_t best = 0;
+    for (size_t left = 1; left < count; ++left) {
+      if (pairs[left].rank < pairs[best].rank) best = left;
+    }
+    if (pairs[best].id == kNone) break;
+    symbols[best] = pairs[best].id;
+    --count;
+    for (size_t at = best + 1; at < count; ++at) {
+      symbols[at] = symbols[at + 1];
+      pairs[at] = pairs[at + 1];
+    }
+    look_up(best);
+    if (best > 0) look_up(best - 1);
+  }
+  ids.insert(ids.end(), symbols, symbols + count);
+}
+
+// The same by a queue, so that a long word takes no quadratic time.
 void BpeEncoder::MergeBytes(std::string_view word, std::vector<int32_t>& ids) const {
   struct Symbol {
     int32_t id;

@@ -8,6 +8,8 @@
 #include <tuple>
 #include <vector>
 
+#include "huge_pages.h"
+
 namespace prep {
 
 class BpeEncoder {
@@ -37,12 +39,13 @@ class BpeEncoder {
   // A short word with its size, and its ids, padded with -1.
   struct Recent {
     std::array<uint64_t, 2> word;
-    std::array<int32_t, 4> ids;
+    std::array<int32_t, 12> ids;
   };
 
   Character CharacterAt(std::string_view text, size_t at);
   size_t WordEnd(std::string_view text, size_t start);
   void EncodeWord(std::string_view word, std::vector<int32_t>& ids);
+  void MergeFewBytes(std::string_view word, std::vector<int32_t>& ids) const;
   void MergeBytes(std::string_view word, std::vector<int32_t>& ids) const;
   size_t SlotOf(uint64_t pair) const;
   const Merged* Find(int32_t left, int32_t right) const;
@@ -52,7 +55,7 @@ class BpeEncoder {
   std::vector<Merged> merges_;  // A hash table, with open addressing.
   std::function<int(uint32_t)> kind_of_;
   std::vector<Kind> kinds_;
-  std::vector<Recent> recent_;
+  std::vector<Recent, HugePages<Recent>> recent_;
 };
 
 }  // namespace prep

@@ -4,6 +4,7 @@ That is hard EM, with pruning. It gives a few percent fewer tokens than the libr
 trainer, in a fifth of the time.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -38,7 +39,8 @@ _UNIGRAM = _NORMAL_PIECE = 1
 # These shape the output.
 _ROUNDS = 2
 _FIRST_SCORE = -10.0  # The same for all, so that the first round takes the fewest pieces.
-_UNSEEN_COUNT = 0.5
+# Added to the counts, in turn. Equal scores would let other libraries break a tie otherwise.
+_SMOOTHING = [0.25 + step * 37 % 101 / 200 for step in range(101)]
 
 _LINES_AT_ONCE = 512
 
@@ -53,9 +55,9 @@ def fitted(bpe_model: bytes, lines: Sequence[str], size: int) -> tuple[bytes, in
     for rounds_left in range(_ROUNDS, 0, -1):
         counts = _counts(model, lines)
         total = sum(counts)
-        for piece, count in zip(model.pieces, counts, strict=True):
+        for piece, count, added in zip(model.pieces, counts, itertools.cycle(_SMOOTHING)):
             if piece.kind == _NORMAL_PIECE:
-                piece.score = math.log((count + _UNSEEN_COUNT) / (total + 1))
+                piece.score = math.log((count + added) / (total + 1))
         _prune(model, counts, max(len(counts) - size, 0) // rounds_left)
     model.trainer.vocab_size = len(model.pieces)
     return model.SerializeToString(), len(model.pieces)
