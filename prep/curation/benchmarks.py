@@ -19,6 +19,7 @@ from prep.corpus.blocks import BlockFile
 from prep.corpus.document import FIELD_END, Document
 from prep.corpus.funnel import Funnel
 from prep.corpus.tables import Found, Integers, Rows, Table
+from prep.corpus.words import SENTENCE_ENDS
 from prep.counts import Counts
 from prep.curation import reading
 from prep.curation.curator import Curator
@@ -37,7 +38,6 @@ from prep.steps import personal_data
 from prep.steps.personal_data import PersonalData
 
 _MAX_INPUTS = 1 << item_pieces.INPUT_BITS
-_SENTENCE_ENDS = tuple(".?!\u3002\uff1f\uff01")
 _MIN_SHARE_OF_SENTENCES = 0.6
 _UNREAD = ("not text", "broken link", "pipe or device")  # Reasons to skip a file.
 _HOW_TO_SET_OPTIONS = (
@@ -176,7 +176,7 @@ def _items_of(document: Document) -> list[Document]:
     """In plain text, lines that each end a sentence are a list of items."""
     lines = document.text.strip().splitlines()
     is_plain = file_names.format_of(document.id.member or document.id.file) in (None, PLAIN_TEXT)
-    sentences = sum(line.rstrip(" \"')\u201d").endswith(_SENTENCE_ENDS) for line in lines)
+    sentences = sum(line.rstrip(" \"')\u201d").endswith(SENTENCE_ENDS) for line in lines)
     if is_plain and not document.rest and sentences > _MIN_SHARE_OF_SENTENCES * len(lines):
         return [document._replace(text=line) for line in lines if line.strip()]
     return [document]

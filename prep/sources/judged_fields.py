@@ -17,6 +17,7 @@ from prep.sources.read_state import Reading
 from prep.steps import comparisons
 
 _MAX_LISTED_FIELDS = 30
+_PLACES_OF_NEEDED_FIELDS = ("", "metadata.", "meta.")
 
 
 class Known(enum.Enum):
@@ -90,8 +91,8 @@ def choose(present: Sequence[str], texts: Sequence[str], known: Known, reading: 
         is_there = key or wanted in added or (path and known is not Known.POSSIBLE)
         seen[wanted] = int(bool(is_there or seen[wanted]))
     for wanted in (name for name in reading.settings.needed_fields if name not in paths):
-        nested = (name for name in present if name.lower().endswith(f".{wanted}"))
-        if path := fields.named(wanted, present) or next(nested, None):
+        found = (fields.named(prefix + wanted, present) for prefix in _PLACES_OF_NEEDED_FIELDS)
+        if path := next(filter(None, found), None):
             paths[wanted] = path
         elif known is Known.SAMPLE:
             paths[wanted] = wanted

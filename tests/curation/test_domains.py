@@ -20,7 +20,10 @@ ALLOWED = [
     "http://[",
     "",
 ]
-ROWS = [{"text": f"Page {n}", "meta": {"url": url}} for n, url in enumerate(BLOCKED + ALLOWED)]
+ROWS = [
+    {"text": f"Page {n}", "image": {"url": "http://bad.test"}, "meta": {"url": url}}
+    for n, url in enumerate(BLOCKED + ALLOWED)
+]
 KEPT = [row["text"] for row in ROWS[len(BLOCKED) :]]
 PLAIN = b"bad.test\nxn--bcher-kva.test\n"
 UT1 = {"adult/domains": PLAIN, "adult/urls": b"good.test/x\n", "adult/usage": b"org\n"}
