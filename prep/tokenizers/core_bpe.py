@@ -5,6 +5,7 @@ in RoBERTa and SmolLM2. Any other `tokenizer.json` is left to the library.
 """
 
 import functools
+import importlib
 import json
 from typing import TYPE_CHECKING, Any
 
@@ -57,7 +58,7 @@ def _is_gpt2s_pattern(splitter: dict[str, Any]) -> bool:
 
 def _kind_of(splits_digits: bool, code_point: int) -> int:
     """By what the library joins it to, since its tables of Unicode may be newer than Python's."""
-    from tokenizers import pre_tokenizers
+    pre_tokenizers: Any = importlib.import_module("tokenizers.pre_tokenizers")  # Before 1.0.
 
     def joins(splitter: Any, other: str) -> bool:
         return len(splitter.pre_tokenize_str(other + chr(code_point))) == 1
