@@ -26,6 +26,12 @@ class BlockFile(NamedTuple):
     index_start: int
     index_checksum: int
 
+    @classmethod
+    def in_folder(cls, folder: str, saved: Sequence[Any]) -> "BlockFile":
+        """The one that a task's result has under its bare name."""
+        name, *others = saved
+        return cls(f"{folder}/{name}", *others)
+
 
 class Writer:
     """Takes batches of rows, whose cells are all bytes.

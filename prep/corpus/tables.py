@@ -103,6 +103,11 @@ def merge(table: Table, stem: str) -> Run:
     return _write(f"{stem}.table", read(table))
 
 
+def merge_task(stem: str, table: Table) -> Found:
+    """`merge`, as a task of a pass."""
+    return [merge(table, stem)], {}
+
+
 def merge_groups(runs: Sequence[T], max_runs: int) -> list[Sequence[T]]:
     """The groups to merge in one round, of more than `max_runs` runs."""
     size = min(math.ceil(len(runs) / max_runs), max_runs)
@@ -251,6 +256,11 @@ class KeyCounts:
     def of(self, keys: Integers) -> Integers:
         """Each key's number of values; 0 for one within the limit."""
         return look_up(self.keys, self.counts, keys)
+
+
+def is_among(keys: Integers, sorted_keys: Integers) -> NDArray[np.bool_]:
+    """Flags each of `keys` that is one of `sorted_keys`, which are not empty."""
+    return np.asarray(sorted_keys.take(sorted_keys.searchsorted(keys), mode="clip") == keys)
 
 
 def look_up(sorted_keys: Integers, values: Integers, keys: Integers) -> Integers:

@@ -79,8 +79,7 @@ class Store:
         return _part_keys(self._curator, unit, self._unit_contents(unit))
 
     def _pack_of(self, result: Result) -> BlockFile:
-        name, *others = result["pack"]
-        return BlockFile(f"{self._workspace.folder}/{name}", *others)
+        return BlockFile.in_folder(self._workspace.folder, result["pack"])
 
     def _place_of(self, key: str) -> tuple[BlockFile, int] | None:
         for pack, number in self._known.get(key, ()):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from prep import _core
 from prep.corpus import hashing, letters
 from prep.corpus.letters import Places
-from prep.corpus.tables import MAX_KEY, Integers
+from prep.corpus.tables import MAX_KEY, Integers, is_among
 
 # These shape the output.
 SHINGLE_WORDS = 5
@@ -80,6 +80,6 @@ def compare(first: Integers, second: Integers) -> tuple[float, float]:
         min(one[-1] if len(one) == SKETCH_SHINGLES else MAX_KEY for one in (first, second))
     )
     first_size, second_size = (int(one.searchsorted(limit, "right")) for one in (first, second))
-    shared = int((second.take(second.searchsorted(first), mode="clip") == first).sum())
+    shared = int(is_among(first, second).sum())
     sampled_share = int(limit) / MAX_KEY
     return shared / (first_size + second_size - shared), (first_size - shared) / sampled_share

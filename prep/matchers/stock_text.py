@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prep.corpus.letters import Letters
-from prep.corpus.tables import Integers
+from prep.corpus.tables import Integers, is_among
 
 WINDOW_LETTERS = 20
 
@@ -44,7 +44,7 @@ def _known_windows() -> Integers:
 def window_starts(letters: Letters) -> NDArray[np.intp]:
     """The letters at which a window of stock text starts, within one of the texts."""
     hashes, known = letters.window_hashes(WINDOW_LETTERS), _known_windows()
-    is_stock = known.take(known.searchsorted(hashes), mode="clip") == hashes
+    is_stock = is_among(hashes, known)
     owners = letters.owners(np.arange(len(letters)))
     for period in range(1, min(_MAX_PERIOD_LETTERS + 1, len(hashes))):
         starts = np.flatnonzero(hashes[period:] == hashes[:-period])

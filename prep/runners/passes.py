@@ -82,8 +82,7 @@ class Passes:
 
     def located(self, saved: Sequence[Any]) -> BlockFile:
         """The `BlockFile` that a task's note has under its bare name."""
-        name, *others = saved
-        return BlockFile(f"{self.workspace.folder}/{name}", *others)
+        return BlockFile.in_folder(self.workspace.folder, saved)
 
     def _task(
         self,
@@ -112,7 +111,11 @@ class Passes:
             return tuple(runs), notes
         merges = [
             self._task(
-                f"{name}-merge", tables.checksums(group), _merge, (group,), tables.row_count(group)
+                f"{name}-merge",
+                tables.checksums(group),
+                tables.merge_task,
+                (group,),
+                tables.row_count(group),
             )
             for group in tables.merge_groups(runs, tables.MAX_RUNS)
         ]
@@ -130,7 +133,3 @@ def _run(function: Callable[..., Found], stem: str, *arguments: Any) -> Result:
     runs = [run._replace(path=os.path.basename(run.path)) for run in table]
     files = {run.path: run.checksum for run in runs} | notes.pop("files", {})
     return {"table": runs, "notes": notes, "files": files}
-
-
-def _merge(stem: str, table: Table) -> Found:
-    return [tables.merge(table, stem)], {}

@@ -47,8 +47,10 @@ def of_plain_text(data: bytes, charset: str | None, reading: Reading) -> Page:
     """Raises `BadPage`."""
     import turbohtml.detect
 
-    charset, found = _credible(charset, data), turbohtml.detect.detect(data)
-    codec = codecs.lookup(f"whatwg-{charset}" if charset else found.codec or "ascii")
+    if charset := _credible(charset, data):
+        codec = codecs.lookup(f"whatwg-{charset}")
+    else:
+        codec = codecs.lookup(turbohtml.detect.detect(data).codec or "ascii")
     encoding = "UTF-8" if "utf" in codec.name.lower() else codec.name
     text = data.decode(codec.name, "replace").lstrip("\ufeff")
     return _checked(Page(text, encoding), data, reading)

@@ -1,1 +1,1 @@
-"""The steps: each judges or edits one document at a time. `prep/cleaning.py` lists them."""
+"""The steps: each judges or edits one document at a time. `config/cleaning.py` lists them."""

@@ -68,18 +68,18 @@ class BlockDomains(Step):
 
         hash_all = functools.partial(_hash_domains, files=self.files)
         runs, _ = passes.once("domains", "Reading domains", hash_all, self.checksums)
-        merge = functools.partial(_merge, runs=runs)
+        merge = functools.partial(tables.merge_task, table=runs)
         (table,), _ = passes.once("all-domains", "Sorting domains", merge, tables.checksums(runs))
         return dataclasses.replace(self, table=table)
 
     def __call__(self, batch: Batch) -> Sequence[Change | None]:
-        from prep.corpus import hashing
+        from prep.corpus import hashing, tables
 
         assert self.table
         blocked, changes = _mapped(self.table), list[Change | None]()
         for document in batch:
             hashes = hashing.of_lines(_domains_of(document))
-            is_listed = (blocked.take(blocked.searchsorted(hashes), mode="clip") == hashes).any()
+            is_listed = tables.is_among(hashes, blocked).any()
             changes.append(Change("its domain is listed") if is_listed else None)
         return changes
 
@@ -108,12 +108,6 @@ def _hash_domains(stem: str, files: "Sequence[Entry]") -> "Found":
             writer.add(hashing.of_lines(domains))
         storage.require_unchanged(file)
     return writer.finish(), {}
-
-
-def _merge(stem: str, runs: "Sequence[Run]") -> "Found":
-    from prep.corpus import tables
-
-    return [tables.merge(runs, stem)], {}
 
 
 @functools.lru_cache(maxsize=4)
