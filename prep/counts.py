@@ -104,8 +104,8 @@ class Counts:
     share_tokens: Counter[str] = _counter()
     share_available: Counter[str] = _counter()
 
-    def drop(self, reason: str) -> None:
-        self.dropped[reason] += 1
+    def drop(self, reason: str, count: int = 1) -> None:
+        self.dropped[reason] += count
 
     def skip_file(self, path: str, reason: str) -> None:
         self.passed_over[reason] += 1

@@ -11,6 +11,7 @@
 
 #include "bpe.h"
 #include "cuts.h"
+#include "digests.h"
 #include "encoder.h"
 #include "examples.h"
 #include "masker.h"
@@ -178,6 +179,20 @@ Array<uint32_t> MinHashTexts(const Array<uint64_t>& shingles, const std::vector<
   return ToArray(least, {starts.size(), count});
 }
 
+// Python's own copy of a string in UTF-8 is then there for the encoder.
+py::bytes DigestTexts(const py::list& texts, uint64_t seed) {
+  static const bool has_instructions = HasSha256Instructions();
+  if (!has_instructions) throw Unsupported("this processor has no instructions for SHA-256");
+  std::array<char, sizeof seed> prefix;
+  for (size_t at = prefix.size(); at-- > 0; seed >>= 8) prefix[at] = static_cast<char>(seed);
+  std::string digests;
+  for (py::handle text : texts) {
+    const auto digest = Digest({prefix.data(), prefix.size()}, Utf8(text));
+    digests.append(reinterpret_cast<const char*>(digest.data()), digest.size());
+  }
+  return digests;
+}
+
 template <typename Character>
 size_t CountNewlinesIn(const Character* text, size_t size) {
   // A narrow sum fills a vector with more characters, so it is taken a stretch at a time.
@@ -193,12 +208,20 @@ size_t CountNewlinesIn(const Character* text, size_t size) {
 }
 
 // Python keeps a string in 1, 2 or 4 bytes a character. This is too quick to release the GIL for.
-size_t CountNewlines(const py::str& text) {
+size_t CountNewlinesOf(py::handle text) {
+  if (!PyUnicode_Check(text.ptr())) throw py::type_error("a text is no string");
   const size_t size = static_cast<size_t>(PyUnicode_GET_LENGTH(text.ptr()));
   const auto kind = PyUnicode_KIND(text.ptr());
   if (kind == PyUnicode_1BYTE_KIND) return CountNewlinesIn(PyUnicode_1BYTE_DATA(text.ptr()), size);
   if (kind == PyUnicode_2BYTE_KIND) return CountNewlinesIn(PyUnicode_2BYTE_DATA(text.ptr()), size);
   return CountNewlinesIn(PyUnicode_4BYTE_DATA(text.ptr()), size);
+}
+
+std::vector<size_t> CountNewlines(const py::list& texts) {
+  std::vector<size_t> counts;
+  counts.reserve(texts.size());
+  for (py::handle text : texts) counts.push_back(CountNewlinesOf(text));
+  return counts;
 }
 
 }  // namespace
@@ -228,6 +251,7 @@ PYBIND11_MODULE(native, module) {
   module.def("repeated_characters", &CountRepeats);
   module.def("hash_words", &HashTexts);
   module.def("min_hashes", &MinHashTexts);
+  module.def("digests", &DigestTexts);
   module.def("count_newlines", &CountNewlines);
   module.def("use_vectors", [](bool wanted) { return uses_avx2 = wanted && HasAvx2(); });
 }

@@ -9,7 +9,7 @@ _Ids = NDArray[np.integer[Any]]
 SOURCE_DIGEST: int
 
 class Unsupported(Exception):
-    """A model or a text that only SentencePiece itself can treat exactly."""
+    """A model, a text or a processor that is left to the portable path."""
 
 class Encoder:
     """Gives SentencePiece's ids for a Unigram model. Each call may raise `Unsupported`."""
@@ -76,6 +76,9 @@ def min_hashes(
 ) -> NDArray[np.uint32]:
     """For `prep.matchers.shingles.minhashes`, which has its twin."""
 
-def count_newlines(text: str, /) -> int: ...
+def digests(texts: list[str], seed: int, /) -> bytes:
+    """For `prep.corpus.digests.of_texts`. Raises `Unsupported` on a processor without SHA-256."""
+
+def count_newlines(texts: list[str], /) -> list[int]: ...
 def use_vectors(wanted: bool, /) -> bool:
     """For tests of the plain path. Returns whether vector instructions are now in use."""

@@ -6,46 +6,59 @@ or cleaning files. It must never change: a model trained on one release's data i
 one's.
 """
 
+import contextlib
 import hashlib
-from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
-from prep.corpus.document import Document, with_lf
+from prep import _core
+from prep.corpus import batches
+from prep.corpus.batches import AnyBatch
+from prep.corpus.normalise import normalise_texts
+
+if TYPE_CHECKING:
+    from prep.sources.files import File
 
 DIGEST_BYTES = 16
 
 _INTEGER_RANGE = float(1 << 64)
 
 
-def of_bytes(items: Iterable[bytes], seed: int) -> list[bytes]:
+def of_texts(texts: list[str], seed: int) -> bytes:
+    """Their digests, end to end."""
+    if _core.in_use():
+        from prep._core import native
+
+        with contextlib.suppress(native.Unsupported):
+            return native.digests(texts, seed)
     prefix = seed.to_bytes(8)
-    return [hashlib.sha256(prefix + item).digest()[:DIGEST_BYTES] for item in items]
+    return b"".join(
+        hashlib.sha256(prefix + text.encode()).digest()[:DIGEST_BYTES] for text in texts
+    )
 
 
-def of_documents(
-    documents: Sequence[Document], seed: int, is_one_line: bool = False
-) -> list[bytes]:
+def of_documents(batch: AnyBatch, seed: int, is_one_line: bool = False) -> bytes:
     """`is_one_line` says that the texts are trimmed and have spaces for newlines already."""
-    if documents and documents[0].digest:
-        return [document.digest for document in documents]
-    if is_one_line:
-        return of_bytes([document.text.encode() for document in documents], seed)
-    texts = (with_lf(document.text).strip().replace("\n", " ").encode() for document in documents)
-    return of_bytes(texts, seed)
+    if batch and batch[0].digest:
+        return b"".join(document.digest for document in batch)
+    texts = batches.texts(batch)
+    return of_texts(texts if is_one_line else normalise_texts(texts, " "), seed)
 
 
-def draws(digests: Iterable[bytes]) -> tuple[list[float], list[float]]:
+def each(digests: bytes) -> list[bytes]:
+    return [digests[start : start + DIGEST_BYTES] for start in range(0, len(digests), DIGEST_BYTES)]
+
+
+def draws(digests: bytes) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """For each digest, two independent numbers in [0, 1)."""
-    numbers = np.frombuffer(b"".join(digests), ">u8").reshape(-1, 2) / _INTEGER_RANGE
-    return numbers[:, 0].tolist(), numbers[:, 1].tolist()
+    numbers = np.frombuffer(digests, ">u8").reshape(-1, 2) / _INTEGER_RANGE
+    return numbers[:, 0], numbers[:, 1]
 
 
-def split_of(
-    document: Document, draw: float, test_fraction: float, validation_fraction: float
-) -> str:
+def split_of(file: "File", draw: float, test_fraction: float, validation_fraction: float) -> str:
     """The two fractions take from opposite ends, so that neither changes with the other's size."""
-    file = document.file
     if draw < test_fraction and "test" in file.held_out_splits:
         return "test"
     if 1 - draw < validation_fraction and "validation" in file.held_out_splits:

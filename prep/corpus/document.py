@@ -6,10 +6,13 @@ over a million characters is held in chunks, so that its size does not decide th
 
 import dataclasses
 import itertools
+import json
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
 
 from prep.display import printable
 from prep.errors import PrepError
@@ -24,6 +27,16 @@ MAX_NAME_CHARACTERS = 300  # Of a `DocumentId`.
 FIELD_END = "\x1e"  # Between the fields of an excluded item, which are read as one text.
 
 _SPOOL_MEMORY_BYTES = 8 << 20
+
+_encode = msgspec.json.Encoder().encode
+
+
+def as_json(id_fields: tuple[str | int, ...]) -> bytes:
+    """A `DocumentId`, or some of its fields, as a list."""
+    try:
+        return _encode(id_fields)
+    except UnicodeEncodeError:  # A file's name need not be valid Unicode.
+        return json.dumps(id_fields).encode()
 
 
 class DocumentId(NamedTuple):

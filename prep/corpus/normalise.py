@@ -5,8 +5,11 @@ Source code stays as it was written, unless the option says what replaces a newl
 
 import dataclasses
 import functools
+import itertools
+import operator
 from typing import TYPE_CHECKING
 
+from prep.corpus.batches import AnyBatch, PlainBatch
 from prep.corpus.document import Document, with_lf
 
 if TYPE_CHECKING:
@@ -40,6 +43,22 @@ def normalise(documents: list[Document], settings: NormaliseSettings) -> list[Do
         else document.cleaned(clean_chunk)
         for document in documents
     ]
+
+
+def normalise_any(batch: AnyBatch, settings: NormaliseSettings) -> AnyBatch:
+    if not isinstance(batch, PlainBatch):
+        return normalise(batch, settings)
+    if settings.spares(batch.like):
+        return batch
+    return dataclasses.replace(batch, texts=normalise_texts(batch.texts, settings.newline))
+
+
+def normalise_texts(texts: list[str], newline: str) -> list[str]:
+    """The rule, for whole documents of one chunk each."""
+    if any(map(operator.contains, texts, itertools.repeat("\r"))):
+        texts = list(map(with_lf, texts))
+    trimmed = map(str.strip, texts)
+    return list(map(str.replace, trimmed, itertools.repeat("\n"), itertools.repeat(newline)))
 
 
 def clean(chunk: str, settings: NormaliseSettings) -> str:

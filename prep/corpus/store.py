@@ -83,24 +83,27 @@ class PackWriter:
         self._rows = _Rows(file, _PACK_COLUMNS)
         self._parts: list[tuple[int, int, dict[str, Any]]] = []
 
-    def add_part(self, documents: Iterable[Document], funnel: Funnel) -> None:
-        """Each document's serial is its place in the part. The funnel is whole once they end."""
-        first_row = self._rows.count
+    def add(self, documents: Iterable[Document], first_serial: int) -> None:
+        """A document's serial and `first_serial` add up to its place in the part."""
         for document in documents:
             fields = pickle.dumps(document.fields) if document.fields else b""
-            self._rows.add(document.text.encode(), _origin(document), document.digest, fields)
+            origin = _origin(document, first_serial + document.serial)
+            self._rows.add(document.text.encode(), origin, document.digest, fields)
             for chunk in document.rest:
                 self._rows.add(chunk.encode(), b"", b"", b"")
+
+    def end_part(self, funnel: Funnel) -> None:
+        first_row = self._parts[-1][1] if self._parts else 0
         self._parts.append((first_row, self._rows.count, funnel.to_dict()))
 
     def finish(self, path: str) -> BlockFile:
         return self._rows.finish(path, self._parts)
 
 
-def _origin(document: Document) -> bytes:
+def _origin(document: Document, serial: int) -> bytes:
     """Only a member of an archive can have another split than its file."""
     place = (document.file.split, document.file.held_out_splits) if document.id.member else None
-    origin = document.serial, document.id[1:], document.language, document.is_code, place
+    origin = serial, document.id[1:], document.language, document.is_code, place
     try:
         return _encode(origin)
     except UnicodeEncodeError:  # A member's name need not be valid Unicode.

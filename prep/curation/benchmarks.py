@@ -146,7 +146,10 @@ def _store_items(
     spans, funnel, words, path = tables.Writer(stem), Funnel(), 0, f"{stem}.items"
     with _as_excluded(), storage.writing(path) as file:
         writer = blocks.Writer(file)
-        documents = itertools.chain.from_iterable(reading.batches(curator, unit, funnel))
+        loads = reading.loads(curator, unit.unit.parts, funnel)
+        documents = (
+            one for load in loads for batch in reading.as_read(load, funnel) for one in batch
+        )
         for batch in in_batches(item for document in documents for item in _items_of(document)):
             funnel.counts.excluded_items.update(item.file.group for item in batch)
             keys = np.array([_key_of(item, numbers) for item in batch], np.uint64)

@@ -62,8 +62,8 @@ class Curator:
 
     def read_settings(self, overrides: Overrides) -> ReadSettings:
         """With the fields that the stages of one source add."""
-        added = (name for stage in self.stages.get(overrides, ()) for name in stage.added_fields)
-        return dataclasses.replace(self.read, added_fields=tuple(added))
+        added = [name for stage in self.stages.get(overrides, ()) for name in stage.added_fields]
+        return dataclasses.replace(self.read, added_fields=tuple(added)) if added else self.read
 
     def stage_for(self, batch: Batch, kind: type[Kind]) -> Kind | None:
         """None if it is off for the batch's source."""

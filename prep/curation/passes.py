@@ -98,7 +98,7 @@ def _judge(
     uncounted, keys, path = Funnel(), tables.Writer(stem), f"{stem}.layer"
     with storage.writing(path) as file:
         layer = LayerWriter(file)
-        for batch in reading.batches(curator, unit, uncounted, with_fields=bool(steps)):
+        for batch in reading.stored_batches(curator, unit, uncounted, with_fields=bool(steps)):
             recorded = []
             for step in steps:
                 changes = reading.changes_by(curator, step, batch)
@@ -121,7 +121,7 @@ def _with_chosen(stem: str, unit: CorpusUnit, curator: Curator, choice: _Choice)
 
 def _chosen(unit: CorpusUnit, curator: Curator, wanted: Table) -> Iterator[Chosen]:
     cursor = tables.Cursor(wanted, *serials.of_unit(unit.index))
-    batches = reading.batches(curator, unit, Funnel())
+    batches = reading.stored_batches(curator, unit, Funnel())
     while cursor.has_more() and (batch := next(batches, None)):
         if rows := cursor.up_to(batch[-1].serial):
             batch = [document for document in batch if document.serial in rows]

@@ -4,10 +4,10 @@ import contextlib
 import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from prep.corpus import digests, serials, tables
-from prep.corpus.batches import Batch, in_batches
+from prep.corpus.batches import AnyBatch, Batch, PlainBatch, in_batches
 from prep.corpus.blocks import BlockFile
 from prep.corpus.changes import Change
 from prep.corpus.document import BadDocument, Document
@@ -19,7 +19,8 @@ from prep.matchers.base import Matcher, Removals
 from prep.runners.keys import key_of
 from prep.sources import kept_fields, reader
 from prep.sources.files import Part
-from prep.sources.read_state import Meter, ReadSettings
+from prep.sources.loads import Load, Parcel, Parsed, in_loads, parsed
+from prep.sources.read_state import Meter
 from prep.sources.units import Unit
 from prep.steps.base import Stage, Step
 
@@ -72,56 +73,44 @@ class CorpusUnit:
         )
 
 
-def batches(
-    curator: Curator, unit: CorpusUnit, funnel: Funnel, with_fields: bool = False
-) -> Iterator[Batch]:
-    """In order. Once they end, the funnel has all the unit's figures."""
-    if not unit.packs:
-        parts = unit.unit.parts
-        if curator.kinds:
-            return in_batches(
-                itertools.chain.from_iterable(cleaned(curator, part, funnel) for part in parts)
-            )
-        return _counted(in_batches(_as_read(curator.read, parts, funnel)), funnel)
-    found = in_batches(_stored(curator, unit, funnel, with_fields))
-    for overlay in unit.overlays:
-        if isinstance(overlay, Layer):
-            found = _with_layer(curator, found, overlay, funnel)
-        else:
-            found = _with_removals(curator, found, overlay, unit.index, funnel)
-    return found
+def loads(curator: Curator, parts: Iterable[Part], funnel: Funnel) -> Iterator[Load]:
+    """Reads the inputs. `as_read` or `cleaned` then gives each load's documents, in any process."""
+
+    def items() -> Iterator[Parsed | Parcel]:
+        meter = Meter()
+        for part in parts:
+            settings = curator.read_settings(part.file.overrides)
+            yield from reader.items_of(part, settings, funnel.counts, meter)
+        funnel.line_counts += meter.line_counts
+
+    return in_loads(items())
 
 
-def _as_read(settings: ReadSettings, parts: Iterable[Part], funnel: Funnel) -> Iterator[Document]:
-    meter = Meter()
-    for part in parts:
-        yield from reader.read(part, settings, funnel.counts, meter)
-    funnel.line_counts += meter.line_counts
+def as_read(load: Load, funnel: Funnel) -> Iterator[AnyBatch]:
+    """Before any step."""
+    by_kind: Iterable[tuple[type, Any]] = itertools.groupby(parsed(load.items, funnel.counts), type)
+    for kind, items in by_kind:
+        for batch in items if kind is PlainBatch else in_batches(items):
+            funnel.documents_read += len(batch)
+            yield batch
 
 
-def _counted(found: Iterable[Batch], funnel: Funnel) -> Iterator[Batch]:
-    for batch in found:
-        funnel.documents_read += len(batch)
-        yield batch
-
-
-def cleaned(curator: Curator, part: Part, funnel: Funnel) -> Iterator[Document]:
-    """A part's documents through the leading steps. Each one's serial is its place in the part."""
-    places, settings = itertools.count(), curator.read_settings(part.file.overrides)
-    for batch in _counted(in_batches(_as_read(settings, [part], funnel)), funnel):
-        batch = normalise(batch, KEEP_NEWLINES)
+def cleaned(curator: Curator, load: Load, funnel: Funnel) -> Iterator[Batch]:
+    """Through the leading steps. Each document's serial is its place in the load."""
+    places = itertools.count()
+    for found in as_read(load, funnel):
+        batch = normalise(list(found), KEEP_NEWLINES)
+        added_fields = curator.read_settings(batch[0].file.overrides).added_fields
         batch = [
             Document(
                 *document[:6],
                 next(places),
                 document.is_code,
                 digest,
-                kept_fields.with_id(document, settings.added_fields)
-                if curator.read.keeps_fields
-                else None,
+                kept_fields.with_id(document, added_fields) if curator.read.keeps_fields else None,
             )
             for document, digest in zip(
-                batch, digests.of_documents(batch, curator.random_seed), strict=True
+                batch, digests.each(digests.of_documents(batch, curator.random_seed)), strict=True
             )
         ]
         funnel.enter(batch)
@@ -129,7 +118,21 @@ def cleaned(curator: Curator, part: Part, funnel: Funnel) -> Iterator[Document]:
             batch = funnel.apply(
                 kind.name(), batch, changes_by(curator, kind, batch), curator.read.spool_folder
             )
-        yield from batch
+        if batch:
+            yield batch
+
+
+def stored_batches(
+    curator: Curator, unit: CorpusUnit, funnel: Funnel, with_fields: bool = False
+) -> Iterator[Batch]:
+    """After all the overlays, in order. Once they end, the funnel has all the unit's figures."""
+    found = in_batches(_stored(curator, unit, funnel, with_fields))
+    for overlay in unit.overlays:
+        if isinstance(overlay, Layer):
+            found = _with_layer(curator, found, overlay, funnel)
+        else:
+            found = _with_removals(curator, found, overlay, unit.index, funnel)
+    return found
 
 
 def changes_by(curator: Curator, kind: type[Stage], batch: Batch) -> Sequence[Change | None]:

@@ -5,21 +5,23 @@ import functools
 import itertools
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from prep import storage
 from prep.corpus.blocks import BlockFile
+from prep.corpus.document import Document
 from prep.corpus.funnel import Funnel
 from prep.corpus.store import PackWriter
 from prep.curation import reading
 from prep.curation.curator import Curator
 from prep.curation.reading import CorpusUnit
 from prep.runners.keys import key_of
-from prep.runners.task import Result
+from prep.runners.task import Helpers, Result
 from prep.runners.workspace import Workspace
 from prep.sources import file_names
 from prep.sources.files import Part
 from prep.sources.layouts import tables
+from prep.sources.loads import Load
 from prep.sources.units import Unit
 
 _TASK_PREFIX = "read-"
@@ -62,7 +64,9 @@ class Store:
                     self._unit_contents(unit),
                     self._workspace.folder,
                 )
-                tasks[name] = self._workspace.task(name, _read, *arguments, size=unit.size)
+                tasks[name] = self._workspace.task(
+                    name, _read, *arguments, size=unit.size, takes_helpers=True
+                )
             planned.append((unit, name, *_in_packs(found)))
         longest_first = sorted(tasks.values(), key=lambda task: -task.size)
         finished = self._workspace.complete("Reading", longest_first)
@@ -128,7 +132,12 @@ def _part_keys(curator: Curator, unit: Unit, contents: Sequence[int]) -> list[st
 
 
 def _read(
-    curator: Curator, unit: Unit, wanted: Sequence[int], contents: Sequence[int], folder: str
+    curator: Curator,
+    unit: Unit,
+    wanted: Sequence[int],
+    contents: Sequence[int],
+    folder: str,
+    helpers: Helpers,
 ) -> Result:
     """The task. Its pack is named for its checksum too, so that no other build replaces it."""
     keys, chosen = _part_keys(curator, unit, contents), set(wanted)
@@ -138,10 +147,26 @@ def _read(
             for number, part in enumerate(unit.parts):
                 if number in chosen:
                     nameless = Part(part.file._replace(name="", group=""), part.start, part.end)
-                    funnel = Funnel()
-                    writer.add_part(reading.cleaned(curator, nameless, funnel), funnel)
+                    _store(curator, nameless, writer, helpers)
             pack = writer.finish("")
         parts = [keys[number] for number in wanted]
         name = f"{key_of(parts, pack.checksum)}.pack"
         storage.move(f"{temporary}/pack", f"{folder}/{name}")
     return {"pack": pack._replace(path=name), "parts": parts, "files": {name: pack.checksum}}
+
+
+def _store(curator: Curator, part: Part, writer: PackWriter, helpers: Helpers) -> None:
+    funnel = Funnel()
+    loads = reading.loads(curator, [part], funnel)
+    for documents, counted in helpers(functools.partial(_cleaned, curator), loads):
+        writer.add(documents, first_serial=funnel.documents_read)
+        funnel += counted
+    writer.end_part(funnel)
+
+
+def _cleaned(curator: Curator, load: Load) -> Iterator[tuple[list[Document], Funnel]]:
+    funnel = Funnel()
+    documents = list(itertools.chain.from_iterable(reading.cleaned(curator, load, funnel)))
+    if load.is_portable:  # So must its result be, though a step has made a document long.
+        documents = [one._replace(rest=list(one.rest)) if one.rest else one for one in documents]
+    yield documents, funnel

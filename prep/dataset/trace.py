@@ -11,10 +11,8 @@ import io
 import itertools
 import json
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
-
-import msgspec
 
 from prep import storage
 from prep.corpus.document import DocumentId
@@ -27,14 +25,9 @@ from prep.sources.read_state import LineCount
 _COMPRESSION_LEVEL = 1
 _GZIP_WINDOW = 16 + zlib.MAX_WBITS
 
-_encode = msgspec.json.Encoder().encode
 
-
-def line_of(documents: Sequence[DocumentId]) -> bytes:
-    try:
-        return _encode(documents) + b"\n"
-    except UnicodeEncodeError:  # A file's name need not be valid Unicode.
-        return json.dumps(documents).encode() + b"\n"
+def line_of(json_ids: Iterable[bytes]) -> bytes:
+    return b"[%b]\n" % b",".join(json_ids)
 
 
 def documents_of(line: bytes) -> list[DocumentId]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from prep import outputs
-from prep.corpus.document import Document
+from prep.corpus.document import Document, as_json
 from prep.corpus.funnel import Examples, Funnel
 from prep.corpus.tables import Found
 from prep.counts import Counts
@@ -158,7 +158,7 @@ def _write(
                 for split in shard_names:
                     documents = [one.document for one in batch if one.split == split and one.copies]
                     shards[split](list(map(_row, documents)))
-                    traces[split](b"".join(trace.line_of([document.id]) for document in documents))
+                    traces[split](b"".join(trace.line_of([as_json(one.id)]) for one in documents))
                     records[split] += len(documents)
                     text_bytes += sum(map(Document.size, documents))
     written = [

@@ -2,14 +2,13 @@
 
 import contextlib
 import dataclasses
-import itertools
 from collections.abc import Iterator, Sequence
 
 from prep import storage
+from prep.corpus.batches import BATCH_CHARACTERS
 from prep.corpus.document import Document
 from prep.corpus.funnel import Funnel
 from prep.counts import Counts
-from prep.curation import reading
 from prep.curation.curator import Curator
 from prep.curation.reading import CorpusUnit
 from prep.dataset import advice
@@ -68,7 +67,7 @@ def _require_judged_fields(curator: Curator, units: Sequence[CorpusUnit]) -> Non
     for unit in (unit for unit in units if not file_names.is_archive(unit.unit.files[0].name)):
         end = funnel.documents_read + room
         with contextlib.suppress(DataError):
-            for _ in reading.batches(Curator(read, 0), unit, funnel):
+            for _ in assigned_batches(Selector(Curator(read, 0), 0), unit, funnel):
                 if funnel.counts.judged_fields and not judged_fields.unseen(funnel.counts):
                     return
                 if funnel.documents_read >= end:
@@ -119,13 +118,16 @@ def _first_documents(selector: Selector, corpus_unit: CorpusUnit) -> Iterator[Do
         corpus_unit = CorpusUnit(
             dataclasses.replace(unit, files=[first], end=min(unit.end, first.entry.size))
         )
-    batches = assigned_batches(selector, corpus_unit, Funnel())
-    room = _CHARACTERS_PER_UNIT
+    room, unread = _CHARACTERS_PER_UNIT, BATCH_CHARACTERS
     try:
-        for assigned in itertools.chain.from_iterable(itertools.islice(batches, 1)):
-            if assigned.copies and room > 0:
-                room -= min(len(assigned.document.text), _CHARACTERS_PER_DOCUMENT)
-                yield assigned.document
+        for batch in assigned_batches(selector, corpus_unit, Funnel()):
+            for document, _, _, copies in batch:
+                unread -= len(document.text)
+                if copies:
+                    room -= min(len(document.text), _CHARACTERS_PER_DOCUMENT)
+                    yield document
+                if room <= 0 or unread <= 0:
+                    return
     except DataError:
         return
     except UsageError:

@@ -4,9 +4,11 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 from prep.corpus.funnel import Funnel
 from prep.counts import Counts
+from prep.curation import reading
 from prep.curation.reading import CorpusUnit
 from prep.engine import front, tails
 from prep.engine.accounts import Ledger
@@ -15,9 +17,10 @@ from prep.engine.spill import Record, Spill
 from prep.records.formats import RecordFormat
 from prep.rows.packing import Packer
 from prep.rows.passages import PassageBatch, PassageCutter
-from prep.rows.tokenise import Tally, TokenBatch, tokenise
-from prep.runners.task import Result
-from prep.selection.splits import Assigned, assigned_batches, drop_unused
+from prep.rows.tokenise import Tally, TextBatch, TokenBatch, tokenise
+from prep.runners.task import Helpers, Result
+from prep.selection.splits import AssignedBatch, assigned_batches, assigned_in, drop_unused
+from prep.sources.loads import Load
 from prep.storage.scratch import ScratchFile
 from prep.tokenizers import loading
 from prep.tokenizers.base import Tokenizer
@@ -40,17 +43,25 @@ def warm_up(tokenizer_bytes: bytes) -> None:
 
 
 def scatter(
-    job: Job, unit: CorpusUnit, tokenizer_file: ScratchFile, vocabulary: Vocabulary
+    job: Job,
+    unit: CorpusUnit,
+    tokenizer_file: ScratchFile,
+    vocabulary: Vocabulary,
+    helpers: Helpers,
 ) -> Result:
     """The task. It returns what `stages.Scattered` adds up, with `runs` as (split, name, size)."""
     counts, funnel = Counts(), Funnel()
-    tally = Tally(counts, job.spill.copies, by_group=job.reports_groups)
     spill = Spill(job.spill, job.work, unit.index, counts)
-    to_records = _passages if job.record_format.holds_text else _rows
 
-    assigned = assigned_batches(job.selector, unit, funnel)
-    used = (drop_unused(batch, counts) for batch in assigned)
-    records = to_records(used, job, _open_tokenizer(tokenizer_file), vocabulary, tally)
+    work: Iterable[Load | AssignedBatch]
+    if unit.packs:
+        work = assigned_batches(job.selector, unit, funnel)
+    else:
+        work = reading.loads(job.selector.curator, unit.unit.parts, funnel)
+    made = helpers(functools.partial(_encode, job, tokenizer_file, vocabulary), work)
+    records = _without_figures(made, counts, funnel)
+    if not job.record_format.holds_text:
+        records = _rows(records, job, vocabulary)
     if job.record_format.is_causal and job.pack.packing == "full":
         records = tails.set_apart(records, job.record_format.length)
     spill.add(records)
@@ -80,44 +91,69 @@ class TokenCounter:
     def __repr__(self) -> str:
         return self.tokenizer_file.checksum
 
-    def __call__(self, batch: list[Assigned]) -> list[int]:
-        tokenizer, uncounted = _open_tokenizer(self.tokenizer_file), Tally(Counts())
-        encoded: Iterable[TokenBatch | PassageBatch]
-        if self.record_format.holds_text:
-            cutter = PassageCutter(self.record_format.length, tokenizer, self.vocabulary)
-            encoded = cutter.cut(batch, uncounted)
-        else:
-            encoded = tokenise(batch, tokenizer, self.vocabulary, uncounted)
-        tokens = {assigned.document.serial: 0 for assigned in batch}
-        for part in encoded:
-            for assigned, count in zip(part.documents, part.tokens_by_document(), strict=True):
-                tokens[assigned.document.serial] += count
-        return list(tokens.values())
+    def __call__(self, batch: AssignedBatch) -> list[int]:
+        tokenizer, tally = _open_tokenizer(self.tokenizer_file), _TokensOnly(Counts())
+        for _ in _encoded(batch, self.record_format, tokenizer, self.vocabulary, tally):
+            pass
+        return tally.tokens
 
 
-def _rows(
-    batches: Iterable[list[Assigned]],
-    job: Job,
+@dataclasses.dataclass(frozen=True)
+class _TokensOnly(Tally):
+    """Notes each document's tokens, and counts nothing."""
+
+    tokens: list[int] = dataclasses.field(default_factory=list)
+
+    def add_text(self, batch: TextBatch, unknown_tokens: int, tokenizer: Tokenizer) -> None:
+        pass
+
+    def add(self, assigned: AssignedBatch, tokens_by_document: list[int]) -> None:
+        self.tokens.extend(tokens_by_document)
+
+
+class _Figures(NamedTuple):
+    counts: Counts
+    funnel: Funnel
+
+
+def _encode(
+    job: Job, tokenizer_file: ScratchFile, vocabulary: Vocabulary, work: Load | AssignedBatch
+) -> Iterator[TokenBatch | Record | _Figures]:
+    """What any process can do for a unit: all up to the packing. Its figures come last."""
+    counts, funnel, tokenizer = Counts(), Funnel(), _open_tokenizer(tokenizer_file)
+    tally = Tally(counts, job.spill.copies, by_group=job.reports_groups)
+    for batch in assigned_in(work, job.selector, funnel) if isinstance(work, Load) else [work]:
+        used = drop_unused(batch, counts)
+        yield from _encoded(used, job.record_format, tokenizer, vocabulary, tally)
+    yield _Figures(counts, funnel)
+
+
+def _encoded(
+    batch: AssignedBatch,
+    record_format: RecordFormat,
     tokenizer: Tokenizer,
     vocabulary: Vocabulary,
     tally: Tally,
-) -> Iterator[Record]:
+) -> Iterator[TokenBatch | Record]:
+    """Passages are records already."""
+    if not record_format.holds_text:
+        return tokenise(batch, tokenizer, vocabulary, tally)
+    cutter = PassageCutter(record_format.length, tokenizer, vocabulary)
+    return itertools.chain.from_iterable(map(PassageBatch.records, cutter.cut(batch, tally)))
+
+
+def _without_figures(made: Iterable[Any], counts: Counts, funnel: Funnel) -> Iterator[Any]:
+    for item in made:
+        if isinstance(item, _Figures):
+            counts += item.counts
+            funnel += item.funnel
+        else:
+            yield item
+
+
+def _rows(tokens: Iterable[TokenBatch], job: Job, vocabulary: Vocabulary) -> Iterator[Record]:
     packer = Packer(job.pack, vocabulary)
     id_bytes = vocabulary.dtype.itemsize
-    tokens = (part for batch in batches for part in tokenise(batch, tokenizer, vocabulary, tally))
     completed = itertools.chain.from_iterable(map(packer.add, tokens))
     for split, row in itertools.chain(completed, packer.finish()):
         yield split, row.body, len(row.body) // id_bytes, row.documents
-
-
-def _passages(
-    batches: Iterable[list[Assigned]],
-    job: Job,
-    tokenizer: Tokenizer,
-    vocabulary: Vocabulary,
-    tally: Tally,
-) -> Iterator[Record]:
-    cutter = PassageCutter(job.record_format.length, tokenizer, vocabulary)
-    for batch in batches:
-        for passages in cutter.cut(batch, tally):
-            yield from passages.records()

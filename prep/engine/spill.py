@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from prep.corpus.document import DocumentId
 from prep.counts import Counts
 from prep.dataset import trace
 from prep.engine import accounts, shuffle
@@ -17,8 +16,8 @@ _RUN_BYTES = 24 << 20
 _RUN_TRACE_BYTES = 8 << 20
 _PYTHON_BYTES_PER_RECORD = 150
 
-# Its split, its payload, the number of ids in its row's body, and its documents.
-Record = tuple[str, bytes, int, Sequence[DocumentId]]
+# Its split, its payload, the number of ids in its row's body, and its documents' JSON ids.
+Record = tuple[str, bytes, int, Sequence[bytes]]
 
 
 @dataclasses.dataclass(frozen=True)

@@ -76,7 +76,12 @@ def scatter_all(
         name, arguments = f"scatter-{unit.index}", (job, unit, tokenizer_file, vocabulary)
         tasks.append(
             workspace.task(
-                name, scatter, *arguments, size=unit.size, made_from=[unit.key, upstream]
+                name,
+                scatter,
+                *arguments,
+                size=unit.size,
+                made_from=[unit.key, upstream],
+                takes_helpers=True,
             )
         )
     scattered = Scattered({}, Counts(), Ledger(), {}, Examples(), [])

@@ -5,6 +5,7 @@ Scatter spills them as a split of their own, and one task for each real split pa
 
 from collections.abc import Iterator, Sequence
 
+from prep.corpus.document import as_json
 from prep.counts import Counts
 from prep.dataset import trace
 from prep.engine import accounts, shuffle
@@ -42,7 +43,7 @@ def join(
         for entry in shuffle.read(runs):
             (line,), (payload,) = shuffle.contents([entry])
             digest_found += accounts.digest([payload])
-            yield from lane.join(Row(payload, trace.documents_of(line)))
+            yield from lane.join(Row(payload, list(map(as_json, trace.documents_of(line)))))
         yield from lane.close()
 
     counts = Counts()

@@ -44,12 +44,12 @@ class Exclude(Matcher):
         from prep.corpus import digests
         from prep.matchers import item_search
 
-        draws, _ = digests.draws(document.digest for document in batch)
+        draws, _ = digests.draws(b"".join(document.digest for document in batch))
         fractions = self.test_fraction, self.validation_fraction
         batch = [
             document
             for document, draw in zip(batch, draws, strict=True)
-            if digests.split_of(document, draw, *fractions) == "train"
+            if digests.split_of(document.file, draw, *fractions) == "train"
         ]
         rows = []
         for chunk, match in item_search.index_of(self.index, self.items).matches(batch):

@@ -4,7 +4,6 @@ import bisect
 import math
 from collections.abc import Iterable, Iterator
 
-from prep.corpus.document import DocumentId
 from prep.rows.lanes import Row
 from prep.tokenizers.vocabulary import Vocabulary
 
@@ -50,7 +49,7 @@ class Pool:
 
     def _fit(self, longest_first: Iterable[tuple[Row, int, bool]]) -> Iterator[Row]:
         spans: list[list[bytes]] = []
-        documents: list[list[DocumentId]] = []
+        documents: list[list[bytes]] = []
         room: list[tuple[int, int]] = []  # (Free tokens, row), sorted.
         for document, copies, opens_row in longest_first:
             size = len(document.body) // self._id_bytes

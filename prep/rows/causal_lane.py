@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from prep.corpus.document import DocumentId
 from prep.rows.lanes import Row
 from prep.tokenizers.vocabulary import Vocabulary
 
@@ -30,13 +29,13 @@ class CausalLane:
         self._row_bytes = capacity * len(self._eos)
         self._rows_given = 0
         self._body = b""  # Unless it is empty, it ends with an EOS.
-        self._documents: list[DocumentId] = []
+        self._documents: list[bytes] = []
 
     @property
     def rows_completed(self) -> int:
         return self._rows_given + max(len(self._body) - 1, 0) // self._row_bytes
 
-    def add(self, spans: Sequence[bytes], documents: Sequence[DocumentId]) -> list[Row]:
+    def add(self, spans: Sequence[bytes], documents: Sequence[bytes]) -> list[Row]:
         marked = self._bos + (self._eos + self._bos).join(spans) + self._eos
         return self.join(Row(marked, list(documents)))
 

@@ -7,16 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prep.corpus.document import DocumentId
 from prep.rows import cuts
 from prep.tokenizers.vocabulary import Vocabulary
 
 
 class Row(NamedTuple):
-    """The bytes of a row's body, and the document behind each span between its separators."""
+    """The bytes of a row's body, and the JSON id of the document behind each of its spans."""
 
     body: bytes
-    documents: list[DocumentId]
+    documents: list[bytes]
 
 
 class Lane:
@@ -37,10 +36,10 @@ class Lane:
         self._max_bytes = capacity * len(self._separator)
         # The open row, and the byte of it at which each document starts.
         self._body = b""
-        self._documents: list[DocumentId] = []
+        self._documents: list[bytes] = []
         self._starts: list[int] = []
 
-    def add(self, spans: Sequence[bytes], documents: Sequence[DocumentId]) -> list[Row]:
+    def add(self, spans: Sequence[bytes], documents: Sequence[bytes]) -> list[Row]:
         """Takes the ids of new documents."""
         gap = len(self._separator)
         first_start = len(self._body) + gap if self._body else 0

@@ -9,16 +9,14 @@ With room for 6 tokens, the documents `a b c d`, `e f g` and `h` become:
 
 import dataclasses
 import itertools
-import operator
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from prep.corpus.document import Document, DocumentId
 from prep.rows import best_fit
 from prep.rows.causal_lane import CausalLane
 from prep.rows.lanes import Lane, Row
-from prep.rows.tokenise import TokenBatch
+from prep.rows.tokenise import TokenBatch, stretches
 from prep.tokenizers.vocabulary import Vocabulary
 
 
@@ -43,20 +41,25 @@ class Packer:
 
     def add(self, batch: TokenBatch) -> Iterator[tuple[str, Row]]:
         """Yields the rows that these tokens complete, each with its split."""
-        data, id_bytes = batch.ids.tobytes(), batch.ids.itemsize
-        bounded = zip(batch.documents, itertools.pairwise(batch.offsets), strict=True)
-        with_tokens = [
-            (split, copies, document, data[start * id_bytes : end * id_bytes])
-            for (document, split, _, copies), (start, end) in bounded
-            if start < end
-        ]
-        for (split, copies), alike in itertools.groupby(with_tokens, operator.itemgetter(0, 1)):
-            _, _, documents, spans = zip(*alike, strict=True)
-            packer = self._by_split[split]
+        data, documents = batch.ids.tobytes(), batch.documents
+        id_bytes, bounds = batch.ids.itemsize, itertools.pairwise(batch.offsets)
+        all_spans = [data[start * id_bytes : end * id_bytes] for start, end in bounds]
+        for alike in stretches(batch.splits, batch.copies):
+            split, copies, spans = (
+                batch.splits[alike.start],
+                batch.copies[alike.start],
+                all_spans[alike],
+            )
+            owners = list(itertools.compress(documents[alike], spans))
+            if not owners:
+                continue
+            packer, spans = self._by_split[split], list(filter(None, spans))
             if batch.continues:
                 rows = packer.extend(spans[0], copies)
+            elif batch.is_long:
+                rows = packer.begin_long(spans[0], owners[0], copies)
             else:
-                rows = packer.add(spans, documents, copies)
+                rows = packer.add(spans, owners, copies)
             yield from zip(itertools.repeat(split), rows)
 
     def finish(self) -> Iterator[tuple[str, Row]]:
@@ -78,18 +81,20 @@ class _Apart:
         self._lane = _lane(capacity, vocabulary)
         self._copies = 0  # Of the document in the lane.
 
-    def add(
-        self, spans: Sequence[bytes], documents: Sequence[Document], copies: int
-    ) -> Iterator[Row]:
+    def add(self, spans: Sequence[bytes], documents: Sequence[bytes], copies: int) -> Iterator[Row]:
         """Yields the rows that new documents complete. Each has so many copies."""
         for ids, document in zip(spans, documents, strict=True):
             yield from self._end_document()
             self._copies = copies
-            for row in self._lane.add([ids], [document.id]):
+            for row in self._lane.add([ids], [document]):
                 yield from itertools.repeat(row, copies)
 
+    def begin_long(self, ids: bytes, document: bytes, copies: int) -> Iterator[Row]:
+        """`add`, for the first chunk of a document that has more."""
+        return self.add([ids], [document], copies)
+
     def extend(self, ids: bytes, copies: int) -> Iterator[Row]:
-        """The same for a further chunk of the latest document."""
+        """`add`, for a further chunk of the latest document."""
         for row in self._lane.extend(ids):
             yield from itertools.repeat(row, copies)
 
@@ -126,7 +131,7 @@ class _Repeat(NamedTuple):
     """A document with copies still to be written. Its last one ended in the row of this number."""
 
     ids: bytes
-    document: DocumentId
+    document: bytes
     copies: int
     row_number: int
 
@@ -144,18 +149,16 @@ class _Full(_Apart):
         self._shared = _lane(capacity, vocabulary, leaves_tail=True)
         self._repeats: deque[_Repeat] = deque()
 
-    def add(
-        self, spans: Sequence[bytes], documents: Sequence[Document], copies: int
-    ) -> Iterator[Row]:
+    def add(self, spans: Sequence[bytes], documents: Sequence[bytes], copies: int) -> Iterator[Row]:
         if copies == 1 and not self._repeats:  # As is usual. Then all can be cut at once.
-            yield from self._shared.add(spans, [document.id for document in documents])
+            yield from self._shared.add(spans, documents)
             return
         for ids, document in zip(spans, documents, strict=True):
-            if copies > 1 and document.rest:
-                yield from super().add([ids], [document], copies)
-            else:
-                yield from self._due_repeats()
-                yield from self._write(ids, document.id, copies)
+            yield from self._due_repeats()
+            yield from self._write(ids, document, copies)
+
+    def begin_long(self, ids: bytes, document: bytes, copies: int) -> Iterator[Row]:
+        return (super().add if copies > 1 else self.add)([ids], [document], copies)
 
     def extend(self, ids: bytes, copies: int) -> Iterator[Row]:
         yield from super().extend(ids, copies) if copies > 1 else self._shared.extend(ids)
@@ -173,7 +176,7 @@ class _Full(_Apart):
             ids, document, copies, _ = self._repeats.popleft()
             yield from self._write(ids, document, copies)
 
-    def _write(self, ids: bytes, document: DocumentId, copies: int) -> Iterator[Row]:
+    def _write(self, ids: bytes, document: bytes, copies: int) -> Iterator[Row]:
         """Writes the first of these copies."""
         yield from self._shared.add([ids], [document])
         if copies > 1:

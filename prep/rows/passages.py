@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prep.corpus.document import DocumentId
+from prep.corpus import batches
 from prep.records import formats
 from prep.rows.tokenise import Tally, TextBatch, encode_documents
-from prep.selection.splits import Assigned
+from prep.selection.splits import AssignedBatch
 from prep.tokenizers import traits
 from prep.tokenizers.base import Tokenizer
 from prep.tokenizers.vocabulary import Ids, Vocabulary
@@ -32,18 +32,21 @@ class Passage(NamedTuple):
 class PassageBatch(NamedTuple):
     """For each document, its passages."""
 
-    documents: list[Assigned]
+    assigned: AssignedBatch
     passages: list[list[Passage]]
 
     def tokens_by_document(self) -> list[int]:
         return [sum(len(passage.ids) for passage in own) for own in self.passages]
 
-    def records(self) -> Iterator[tuple[str, bytes, int, list[DocumentId]]]:
+    def records(self) -> Iterator[tuple[str, bytes, int, list[bytes]]]:
         """For each copy of each passage: its split, its bytes, its number of ids, its document."""
-        for assigned, own in zip(self.documents, self.passages, strict=True):
-            for text, ids in own:
-                record = assigned.split, text.encode(), len(ids), [assigned.document.id]
-                for _ in range(assigned.copies):
+        assigned, documents = self.assigned, batches.json_ids(self.assigned.documents)
+        for document, split, copies, passages in zip(
+            documents, assigned.splits, assigned.copies, self.passages, strict=True
+        ):
+            for text, ids in passages:
+                record = split, text.encode(), len(ids), [document]
+                for _ in range(copies):
                     yield record
 
 
@@ -55,7 +58,7 @@ class PassageCutter:
         self._tokenizer = tokenizer
         self._vocabulary = vocabulary
 
-    def cut(self, documents: list[Assigned], tally: Tally) -> Iterator[PassageBatch]:
+    def cut(self, assigned: AssignedBatch, tally: Tally) -> Iterator[PassageBatch]:
         """No passage is empty, and none spells a special token."""
 
         def encode(batch: TextBatch) -> PassageBatch:
@@ -63,9 +66,9 @@ class PassageCutter:
             written = [passage.ids for own in passages for passage in own]
             unknown = self._vocabulary.count_unknown(np.concatenate(written)) if written else 0
             tally.add_text(batch, unknown, self._tokenizer)
-            return PassageBatch(batch.documents, passages)
+            return PassageBatch(batch.assigned, passages)
 
-        return encode_documents(documents, encode, tally)
+        return encode_documents(assigned, encode, tally)
 
     def _encode(self, text: str) -> Ids:
         return self._tokenizer.encode([text]).ids

@@ -2,12 +2,14 @@
 
 import dataclasses
 import itertools
+import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol, TypeVar
 
+from prep.corpus import batches
 from prep.counts import Counts
-from prep.selection.splits import Assigned
+from prep.selection.splits import AssignedBatch
 from prep.tokenizers.base import Tokenizer
 from prep.tokenizers.vocabulary import Ids, Vocabulary
 
@@ -16,26 +18,37 @@ class TextBatch(NamedTuple):
     """Text to tokenise, one for each document.
 
     Attributes:
-      documents: Whose text it is.
+      assigned: Whose text it is. A long document is alone.
       texts: A document's text, or a chunk of it.
       continues: Whether the one document here has tokens in the batch before.
     """
 
-    documents: list[Assigned]
+    assigned: AssignedBatch
     texts: list[str]
     continues: bool = False
 
 
 class TokenBatch(NamedTuple):
-    """A `TextBatch` with ids for its texts. Document i has `ids[offsets[i]:offsets[i+1]]`."""
+    """A `TextBatch` as ids. Document i has `ids[offsets[i]:offsets[i+1]]`.
 
-    documents: list[Assigned]
+    Attributes:
+      documents: Each one's id, as JSON.
+      splits, copies: Each one's.
+      ids, offsets: Their tokens.
+      is_long: Whether it is a chunk of a document that has several.
+      continues: As in a `TextBatch`.
+    """
+
+    documents: list[bytes]
+    splits: list[str]
+    copies: list[int]
     ids: Ids
     offsets: list[int]
+    is_long: bool = False
     continues: bool = False
 
     def tokens_by_document(self) -> list[int]:
-        return [end - start for start, end in itertools.pairwise(self.offsets)]
+        return list(map(operator.sub, self.offsets[1:], self.offsets))
 
 
 class _Encoded(Protocol):
@@ -43,6 +56,17 @@ class _Encoded(Protocol):
 
 
 Encoded = TypeVar("Encoded", bound=_Encoded)
+
+
+def stretches(*columns: list) -> Iterator[slice]:
+    """The runs of places over which no column changes: [a, a, b] -> 0:2, 2:3."""
+    bounds = {0, len(columns[0])}
+    for column in columns:
+        if column and column.count(column[0]) < len(column):
+            bounds.update(
+                itertools.compress(itertools.count(1), map(operator.ne, column[1:], column))
+            )
+    return itertools.starmap(slice, itertools.pairwise(sorted(bounds)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,13 +83,15 @@ class Tally:
     record_copies: int = 1
     by_group: bool = False
 
+    def _groups(self, assigned: AssignedBatch) -> list[str]:
+        return batches.groups(assigned.documents) if self.by_group else [""] * len(assigned)
+
     def add_text(self, batch: TextBatch, unknown_tokens: int, tokenizer: Tokenizer) -> None:
         """Counts its bytes by group, and those that became unknown tokens."""
-        texts_by_group = {"": batch.texts}
-        if self.by_group:
-            texts_by_group = defaultdict(list)
-            for assigned, own in zip(batch.documents, batch.texts, strict=True):
-                texts_by_group[assigned.document.group].append(own)
+        groups = self._groups(batch.assigned)
+        texts_by_group: dict[str, list[str]] = defaultdict(list)
+        for alike in stretches(groups):
+            texts_by_group[groups[alike.start]] += batch.texts[alike]
         self.counts.unknown_tokens += unknown_tokens
         for group, texts in texts_by_group.items():
             text = b"".join(map(str.encode, texts))
@@ -74,48 +100,50 @@ class Tally:
             if unknown_tokens and (unknown_bytes := tokenizer.unknown_bytes(text)):
                 self.counts.unknown_bytes[group] += unknown_bytes
 
-    def add(self, documents: list[Assigned], tokens_by_document: list[int]) -> None:
-        counts = self.counts
-        # Summed by kind first: a plain dict is far quicker than the counters.
-        tokens_by_kind: dict[tuple[str, int, str], int] = defaultdict(int)
-        for (document, split, _, copies), tokens in zip(documents, tokens_by_document, strict=True):
-            if tokens:
-                tokens_by_kind[split, copies, document.group] += tokens
-            else:
-                counts.drop("document with no tokens")
-        counts.documents += len(documents) - tokens_by_document.count(0)
-        for (split, copies, group), tokens in tokens_by_kind.items():
-            written = tokens * copies * self.record_copies
+    def add(self, assigned: AssignedBatch, tokens_by_document: list[int]) -> None:
+        counts, groups = self.counts, self._groups(assigned)
+        if empty := tokens_by_document.count(0):
+            counts.drop("document with no tokens", empty)
+        counts.documents += len(assigned) - empty
+        for alike in stretches(assigned.splits, assigned.copies, groups):
+            first, tokens = alike.start, sum(tokens_by_document[alike])
+            if not tokens:
+                continue
+            split, written = assigned.splits[first], tokens * assigned.copies[first]
+            written *= self.record_copies
             counts.tokens_read += tokens
             counts.tokens_repeated += written - tokens
             counts.tokens[split] += written
             if self.by_group and split == "train":
-                counts.group_tokens[group] += written
+                counts.group_tokens[groups[first]] += written
 
 
 def encode_documents(
-    documents: list[Assigned], encode: Callable[[TextBatch], Encoded], tally: Tally
+    assigned: AssignedBatch, encode: Callable[[TextBatch], Encoded], tally: Tally
 ) -> Iterator[Encoded]:
     """Encodes documents in order: short ones together, and a long one's chunks one at a time."""
-    for run in _up_to_each_long_document(documents):
-        encoded = encode(TextBatch(run, [assigned.document.text for assigned in run]))
+    for some in _with_long_documents_apart(assigned):
+        encoded = encode(TextBatch(some, batches.texts(some.documents)))
         tokens = encoded.tokens_by_document()
         yield encoded
-        for chunk in run[-1].document.rest:
-            encoded = encode(TextBatch(run[-1:], [chunk], continues=tokens[-1] > 0))
-            tokens[-1] += sum(encoded.tokens_by_document())
+        for chunk in some.documents[0].rest:
+            encoded = encode(TextBatch(some, [chunk], continues=tokens[0] > 0))
+            tokens[0] += sum(encoded.tokens_by_document())
             yield encoded
-        tally.add(run, tokens)
+        tally.add(some, tokens)
 
 
-def _up_to_each_long_document(documents: list[Assigned]) -> list[list[Assigned]]:
-    ends = {index + 1 for index, assigned in enumerate(documents) if assigned.document.rest}
-    boundaries = sorted({0, *ends, len(documents)})
-    return [documents[start:end] for start, end in itertools.pairwise(boundaries)]
+def _with_long_documents_apart(assigned: AssignedBatch) -> list[AssignedBatch]:
+    long_places = batches.long_places(assigned.documents)
+    if not long_places:
+        return [assigned] if assigned else []
+    each = list(assigned)
+    bounds = sorted({0, *long_places, *(place + 1 for place in long_places), len(each)})
+    return [AssignedBatch.of(each[start:end]) for start, end in itertools.pairwise(bounds)]
 
 
 def tokenise(
-    documents: list[Assigned], tokenizer: Tokenizer, vocabulary: Vocabulary, tally: Tally
+    assigned: AssignedBatch, tokenizer: Tokenizer, vocabulary: Vocabulary, tally: Tally
 ) -> Iterator[TokenBatch]:
     """Ids of the vocabulary's narrowest type, none of them special."""
 
@@ -123,8 +151,16 @@ def tokenise(
         encoded = tokenizer.encode(batch.texts)
         if vocabulary.any_special(encoded.ids):
             encoded = tokenizer.escape_special_tokens(encoded, vocabulary)
-        ids, offsets = encoded
+        ids, some = encoded.ids.astype(vocabulary.dtype), batch.assigned
         tally.add_text(batch, vocabulary.count_unknown(ids), tokenizer)
-        return TokenBatch(batch.documents, ids.astype(vocabulary.dtype), offsets, batch.continues)
+        return TokenBatch(
+            batches.json_ids(some.documents),
+            some.splits,
+            some.copies,
+            ids,
+            encoded.offsets,
+            is_long=bool(some.documents[0].rest),
+            continues=batch.continues,
+        )
 
-    return encode_documents(documents, encode, tally)
+    return encode_documents(assigned, encode, tally)

@@ -1,10 +1,20 @@
 """Runs tasks on this machine."""
 
-from collections.abc import Callable, Iterator, Sequence
+import functools
+import itertools
+import operator
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
+from prep.errors import system_failures
 from prep.runners.pool import Pool
 from prep.runners.resources import Budget
-from prep.runners.task import Result, Task
+from prep.runners.task import Item, Made, Result, Task, alone
+
+_MIN_SHARED_BYTES = 1 << 20  # A smaller task is over too soon to be worth sharing.
+_TOLERATED_EXCESS = 1.25  # Over one worker's even share of all tasks.
+_MIN_SHARED_PART = 0.25  # Its own reading and packing keep a task from using many more cores.
 
 
 class LocalRunner:
@@ -22,9 +32,41 @@ class LocalRunner:
         self._workers().start_on(prepare)
 
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
-        return self._workers().run(tasks)
+        """A task that would end long after the others is run here, with all workers' help."""
+        waiting = list(tasks)
+        while task := self._outsized(waiting):
+            waiting = [other for other in waiting if other is not task]
+            yield task, task(self._share)
+        yield from self._workers().run(waiting)
+
+    def _outsized(self, tasks: Sequence[Task]) -> Task | None:
+        largest = max(tasks, key=operator.attrgetter("size"), default=None)
+        if not (largest and largest.takes_helpers and largest.size >= _MIN_SHARED_BYTES):
+            return None
+        least_part = max(_TOLERATED_EXCESS / self._budget.workers, _MIN_SHARED_PART)
+        return largest if largest.size > least_part * sum(task.size for task in tasks) else None
+
+    def _share(
+        self, function: Callable[[Item], Iterable[Made]], items: Iterable[Item]
+    ) -> Iterator[Made]:
+        pickled = pickle.dumps(function)
+        for is_portable, some in itertools.groupby(items, operator.attrgetter("is_portable")):
+            if not is_portable:
+                yield from alone(function, some)
+                continue
+            calls = (functools.partial(_help, pickled, item) for item in some)
+            for _, made in self._workers().run(calls, in_order=True):
+                yield from made
 
     def close(self) -> None:
         if self._pool is not None:
             self._pool.close()
             self._pool = None
+
+
+_unpickled = functools.lru_cache(maxsize=1)(pickle.loads)  # So that what it has cached lasts.
+
+
+def _help(pickled_function: bytes, item: Any) -> list[Any]:
+    with system_failures():
+        return list(_unpickled(pickled_function)(item))

@@ -1,9 +1,10 @@
 """A task, and what a runner must do with it."""
 
 import dataclasses
+import itertools
 import json
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Protocol, TypeVar
 
 from prep import storage
 from prep.errors import system_failures
@@ -11,6 +12,30 @@ from prep.storage.entry import crc32c_of
 
 # What a task returns. It must be valid as JSON. Under "files" is each scratch file's checksum.
 Result = dict[str, Any]
+
+
+class Portable(Protocol):
+    @property
+    def is_portable(self) -> bool:
+        """Whether it, and what is made of it, can be sent to another process."""
+
+
+Item = TypeVar("Item", bound=Portable)
+Made = TypeVar("Made")
+
+
+class Helpers(Protocol):
+    """Idle workers, which a task may hand some of its work to."""
+
+    def __call__(
+        self, function: Callable[[Item], Iterable[Made]], items: Iterable[Item]
+    ) -> Iterator[Made]:
+        """All that the function yields for each item, in order."""
+
+
+def alone(function: Callable[[Item], Iterable[Made]], items: Iterable[Item]) -> Iterator[Made]:
+    """The `Helpers` of a task that has none."""
+    return itertools.chain.from_iterable(map(function, items))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +48,7 @@ class Task:
       arguments: What it passes.
       size: Its share of the progress bar.
       identity: Of all that it is made from. A marker that records another is not its own.
+      takes_helpers: Whether the function takes `Helpers` after its other arguments.
     """
 
     marker_path: str
@@ -30,10 +56,11 @@ class Task:
     arguments: tuple[Any, ...]
     size: int = 1
     identity: str = ""
+    takes_helpers: bool = False
 
-    def __call__(self) -> Result:
+    def __call__(self, helpers: Helpers = alone) -> Result:
         with system_failures():
-            result = self.function(*self.arguments)
+            result = self.function(*self.arguments, *([helpers] if self.takes_helpers else []))
             body = json.dumps([self.identity, result]).encode()
             storage.write(self.marker_path, crc32c_of(body).encode() + b"\n" + body)
         return result

@@ -44,6 +44,7 @@ class Workspace:
         *arguments: Any,
         size: int = 1,
         made_from: object = None,
+        takes_helpers: bool = False,
     ) -> Task:
         """A task whose marker lies in this folder, which is named for the inputs and settings.
 
@@ -53,9 +54,12 @@ class Workspace:
           *arguments: What it passes.
           size: Its share of the progress bar.
           made_from: As JSON, whatever identifies the results of other tasks that it uses.
+          takes_helpers: As that of `Task`.
         """
         identity = key_of(os.path.basename(self.folder), name, made_from)
-        return Task(f"{self.folder}/{name}.json", function, arguments, size, identity)
+        return Task(
+            f"{self.folder}/{name}.json", function, arguments, size, identity, takes_helpers
+        )
 
     def holds(self, name: str, checksum: str) -> bool:
         """Whether this run wrote such a file, or an earlier one left it whole."""

@@ -21,7 +21,7 @@ from prep.curation.report import MIN_BUDGET_FILL
 from prep.errors import DataError, UsageError
 from prep.runners.passes import Passes
 from prep.selection import mixing, quotas
-from prep.selection.splits import Assigned, Sample, Selector, assigned_batches
+from prep.selection.splits import AssignedBatch, Sample, Selector, assigned_batches
 
 # The first sample is sized for a very good tokenizer, so that a second is seldom needed.
 _SAMPLED_BYTES_PER_TOKEN = 6
@@ -32,7 +32,7 @@ _MAX_SHARE_ERROR = 0.02
 _MAX_STRATA = 1000  # With more groups than this, all are sampled as one.
 _ROWS_AT_ONCE = 1 << 16
 
-CountTokens = Callable[[list[Assigned]], list[int]]  # Its `repr` says which tokenizer it has.
+CountTokens = Callable[[AssignedBatch], list[int]]  # Its `repr` says which tokenizer it has.
 
 
 class Budget(NamedTuple):
@@ -235,7 +235,7 @@ def _count(
                 name = name if name in rates else next(iter(rates))
                 if draw < rates[name] * one.copies:
                     candidates.append((one, draw, name))
-            counted = count_tokens([one for one, _, _ in candidates])
+            counted = count_tokens(AssignedBatch.of(one for one, _, _ in candidates))
             for (one, draw, name), count in zip(candidates, counted, strict=True):
                 size = one.document.size()
                 for key in quotas.copy_draws(draw, one.copies, rates[name]):

@@ -117,10 +117,13 @@ def _draw(stem: str, unit: CorpusUnit, selector: Selector, rate: float, share: f
     """Saves the lines that are drawn, each with its random place in the whole sample."""
     funnel = Funnel()
     drawn: list[tuple[float, str]] = []
-    keys = (f"{unit.index} {number}".encode() for number in itertools.count(1))
+    keys = (f"{unit.index} {number}" for number in itertools.count(1))
     for lines in batched(_training_lines(selector, unit, share, funnel), _LINES_AT_ONCE):
-        hashes = digests.of_bytes(itertools.islice(keys, len(lines)), selector.curator.random_seed)
-        for (line, weight), place, rounding in zip(lines, *digests.draws(hashes), strict=True):
+        hashes = digests.of_texts(
+            list(itertools.islice(keys, len(lines))), selector.curator.random_seed
+        )
+        places, roundings = (draws.tolist() for draws in digests.draws(hashes))
+        for (line, weight), place, rounding in zip(lines, places, roundings, strict=True):
             for copy in range(int(rate * weight + rounding)):
                 drawn.append(((place * (1 + _COPY_STRIDE * copy)) % 1, line))
     sample = scratch.write(f"{stem}.lines", json.dumps(drawn).encode())

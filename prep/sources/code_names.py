@@ -1,6 +1,7 @@
 """The names of files that are one document, as written: programs, markup and configuration."""
 
 import enum
+import functools
 import re
 
 
@@ -43,11 +44,15 @@ _LINE_OF_CODE = re.compile(
 _MIN_SHARE_OF_CODE_LINES = 0.2
 _SAMPLE_CHARACTERS = 8192
 
+RECENT_NAMES = 16  # Each name is asked about many times in a row.
 
+
+@functools.lru_cache(RECENT_NAMES)
 def _last_part(path: str) -> str:
     return COMPRESSED.sub("", path.rpartition("/")[2].lower())
 
 
+@functools.lru_cache(RECENT_NAMES)
 def kind_of(path: str) -> Kind | None:
     """None for a file whose name does not make it source code."""
     name = _last_part(path)
@@ -56,6 +61,7 @@ def kind_of(path: str) -> Kind | None:
     return kind or (Kind.MARKUP if is_build_file(name) else None)
 
 
+@functools.lru_cache(RECENT_NAMES)
 def is_build_file(path: str) -> bool:
     """Whether its whole name, such as Makefile or package.json, makes it source code."""
     return bool(_BUILD_FILE.fullmatch(_last_part(path)))

@@ -5,7 +5,7 @@ import dataclasses
 import io
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from prep import _core
 from prep.errors import DataError
@@ -17,7 +17,6 @@ MARK_BAD_BYTES = "prep.mark"  # The `errors` of a decoder that does so.
 BYTE_ORDER_MARK = "\ufeff"
 
 _MAX_DECODED_BYTES = 1 << 19  # At a time. As text it may take four times that, in several copies.
-_MIN_CHARACTERS_FOR_CORE = 2000  # For fewer, the call costs more than it saves.
 
 
 def _mark_undecodable(error: Any) -> tuple[str, int]:
@@ -27,17 +26,24 @@ def _mark_undecodable(error: Any) -> tuple[str, int]:
 codecs.register_error(MARK_BAD_BYTES, _mark_undecodable)
 
 
-def count_newlines(text: str) -> int:
-    if len(text) < _MIN_CHARACTERS_FOR_CORE or not _core.in_use():
-        return text.count("\n")
+def count_newlines(texts: list[str]) -> list[int]:
+    if not _core.in_use():
+        return list(map(str.count, texts, itertools.repeat("\n")))
     from prep._core import native
 
-    return native.count_newlines(text)
+    return native.count_newlines(texts)
+
+
+class Lines(NamedTuple):
+    """Whole lines, with no LF after the last, and the number of the first."""
+
+    number: int
+    text: str
 
 
 @dataclasses.dataclass
 class Text:
-    """The text of a file, or of a part of one. It is read once, by `blocks` or by `lines`.
+    """The text of a file, or of a part of one. It is read once, by one of these methods.
 
     Attributes:
       stream: Its bytes.
@@ -65,7 +71,7 @@ class Text:
             if UNDECODABLE in text:
                 text = self._with_bad_bytes_handled(text, self.line_ends + 1)
             yield text
-            self.line_ends += count_newlines(text)
+            self.line_ends += sum(count_newlines([text]))
 
     def _decoded(self) -> Iterator[str]:
         characters = codecs.getincrementaldecoder(self.encoding)(MARK_BAD_BYTES)
@@ -91,20 +97,23 @@ class Text:
 
     def lines(self) -> Iterator[str]:
         """Lines without their ends. Only LF ends one here: `str.splitlines` knows too many ends."""
+        return itertools.chain.from_iterable(some.text.split("\n") for some in self.whole_lines())
+
+    def whole_lines(self) -> Iterator[Lines]:
+        """Blocks that end where a line does."""
         unended: list[str] = []  # The stretches of a line that spans blocks.
         unended_size = 0
-        lines_read = 0
         for text in self.blocks():
-            first, *others = text.split("\n")
-            unended.append(first)
-            unended_size += len(first)
+            first_end = text.find("\n")
+            unended_size += len(text) if first_end < 0 else first_end
             if unended_size > MAX_RECORD_CHARACTERS:
-                line = self.reading.lines_before() + lines_read + 1
+                line = self.reading.lines_before() + self.line_ends + 1
                 raise Damage(f"line {line} {RECORD_TOO_LONG}")
-            if others:
-                last = others.pop()
-                yield from itertools.chain(["".join(unended)], others)
-                lines_read += 1 + len(others)
-                unended, unended_size = [last], len(last)
+            if first_end < 0:
+                unended.append(text)
+                continue
+            ended, _, last = text.rpartition("\n")
+            yield Lines(self.line_ends + 1, "".join([*unended, ended]))
+            unended, unended_size = [last], len(last)
         if unended_size:
-            yield "".join(unended)
+            yield Lines(self.line_ends + 1, "".join(unended))

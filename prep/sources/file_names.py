@@ -1,5 +1,6 @@
 """What a file's name says about it."""
 
+import functools
 import re
 
 from prep.sources import code_names
@@ -7,9 +8,11 @@ from prep.sources.formats import BY_NAME, BY_SUFFIX, CODE, HTML, NOT_TEXT, PATH_
 from prep.sources.formats.base import InputFormat
 
 _SHARD_NUMBER = re.compile(r"-\d+-of-\d+$")
-_SYSTEM_LITTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini")
 _SCRIPT_SUFFIXES = (".py", ".ipynb", ".sh", ".js", ".pl", ".r", ".yaml", ".yml")
-_HIDDEN_PREFIXES = (".", "~$")  # The second marks the lock files of Microsoft Office.
+# In any part of a path. The lock files of Microsoft Office start with `~$`.
+_HIDDEN = re.compile(
+    r"(?:^|/)(?:\.(?!\.?(?:/|\Z))|~\$|(?:__macosx|__pycache__|thumbs\.db|desktop\.ini)(?:/|\Z))"
+)
 
 
 def _bare(name: str) -> str:
@@ -18,11 +21,13 @@ def _bare(name: str) -> str:
     return _SHARD_NUMBER.sub("", uncompressed)
 
 
+@functools.lru_cache(code_names.RECENT_NAMES)
 def _by_suffix(name: str) -> InputFormat | None:
     _, dot, suffix = _bare(name).rpartition(".")
     return BY_SUFFIX.get(suffix) if dot else None
 
 
+@functools.lru_cache(code_names.RECENT_NAMES)
 def format_of(name: str, input_format: str | None = None) -> InputFormat | None:
     """JSON Lines for 'a/B.JSONL.gz'; None if the name does not tell.
 
@@ -85,7 +90,4 @@ def may_divide(name: str, input_format: str | None = None) -> bool:
 
 
 def is_hidden(relative_path: str) -> bool:
-    parts = [part for part in relative_path.split("/") if part not in (".", "..")]
-    return any(
-        part.startswith(_HIDDEN_PREFIXES) or part.lower() in _SYSTEM_LITTER for part in parts
-    )
+    return bool(_HIDDEN.search(relative_path.lower()))

@@ -74,6 +74,10 @@ class Meter:
     line_counts: list[LineCount] = dataclasses.field(default_factory=list)
 
 
+def _no_lines() -> int:
+    return 0
+
+
 @dataclasses.dataclass(frozen=True)
 class Reading:
     """One file, or one member of an archive, as it is being read.
@@ -95,7 +99,7 @@ class Reading:
     meter: Meter
     member: str = ""
     first_byte: int = 0
-    lines_before: Callable[[], int] = lambda: 0
+    lines_before: Callable[[], int] = _no_lines
     is_first_part: bool = True
 
     @property

@@ -5,10 +5,11 @@ import dataclasses
 import functools
 import io
 import re
-from collections.abc import Iterator
-from typing import IO
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, Any, NamedTuple
 
 from prep import storage
+from prep.corpus.batches import PlainBatch
 from prep.corpus.document import Document
 from prep.counts import Counts
 from prep.sources import (
@@ -18,7 +19,9 @@ from prep.sources import (
     fields,
     file_names,
     judged_fields,
+    loads,
     records,
+    small_members,
     streams,
 )
 from prep.sources.archive_layout import ArchiveLayout
@@ -35,7 +38,9 @@ from prep.sources.formats.base import (
 )
 from prep.sources.identify import MAX_POINTER_BYTES, Content, identify
 from prep.sources.layouts import held_out, tables
+from prep.sources.loads import Parcel, Parsed
 from prep.sources.read_state import Damage, LineCount, Meter, Reading, ReadSettings
+from prep.sources.small_members import SmallMember
 from prep.sources.streams import Blocks
 from prep.storage.entry import Entry
 
@@ -59,14 +64,18 @@ def read(
       DataError: It is damaged, or could not be read, or is no longer the file that was listed.
         That may show only after its last document, so nothing made of them counts until then.
     """
+    return loads.documents(loads.parsed(items_of(part, settings, counts, meter), counts))
+
+
+def items_of(
+    part: Part, settings: ReadSettings, counts: Counts, meter: Meter | None = None
+) -> Iterator[Parsed | Parcel]:
+    """`read`, with short documents in columns, and with what can wait not yet parsed."""
     reading = Reading(settings, part.file, counts, meter or Meter(), is_first_part=part.start == 0)
     reading, language = _with_partition(reading)
-    try:
+    with loads.blaming_any_change(part.file.entry):
         items = _placed(_read_part(part, reading), part, reading)
         yield from _labelled(_documents(items, reading, depth=0), language, reading)
-    except Exception:
-        storage.require_unchanged(part.file.entry)  # Any change would be the true cause.
-        raise
     storage.require_unchanged(part.file.entry)
 
 
@@ -89,19 +98,38 @@ def _with_partition(reading: Reading) -> tuple[Reading, str | None]:
 
 
 def _labelled(
-    documents: Iterator[Document], language: str | None, reading: Reading
-) -> Iterator[Document]:
+    items: Iterator[Parsed | Parcel], language: str | None, reading: Reading
+) -> Iterator[Parsed | Parcel]:
     """With what the folders above them say: a language, and fields."""
-    if language:
-        documents = (document._replace(language=language) for document in documents)
-    if judged := judged_fields.by_folders(reading):
-        documents = (one._replace(judged=one.judged or judged) for one in documents)
-    # Folders above the input are no part of it.
-    inner_path = "/".join(filter(None, (reading.file.inner_path, reading.member)))
-    partitions = tables.partitions(inner_path) if reading.settings.keeps_fields else {}
-    if partitions:
-        documents = (one._replace(fields=partitions | dict(one.fields or {})) for one in documents)
-    return documents
+    partitions = {}
+    if reading.settings.keeps_fields:  # Folders above the input are no part of it.
+        inner_path = "/".join(filter(None, (reading.file.inner_path, reading.member)))
+        partitions = tables.partitions(inner_path)
+    labels = _Labels(language, judged_fields.by_folders(reading), partitions)
+    return map(labels.put_on, items) if any(labels) else items
+
+
+class _Labels(NamedTuple):
+    language: str | None
+    judged: dict[str, str]
+    fields: dict[str, str]
+
+    def put_on(self, item: Any) -> Any:
+        """On a document, a `PlainBatch` or a parcel."""
+        if isinstance(item, Parcel):
+            return item._replace(parse=functools.partial(self._parse, item.parse))
+        if isinstance(item, PlainBatch):
+            return dataclasses.replace(item, like=self.put_on(item.like))
+        return item._replace(
+            language=self.language or item.language,
+            judged=item.judged or self.judged or item.judged,
+            fields=self.fields | dict(item.fields or {}) if self.fields else item.fields,
+        )
+
+    def _parse(
+        self, parse: Callable[[Reading], Iterable[Parsed]], reading: Reading
+    ) -> Iterator[Parsed]:
+        return map(self.put_on, parse(reading))
 
 
 def _placed(items: Items, part: Part, reading: Reading) -> Items:
@@ -128,14 +156,22 @@ def _layout_of(file: File, settings: ReadSettings) -> ArchiveLayout:
     return ArchiveLayout(file, members)
 
 
-def _documents(items: Items, reading: Reading, depth: int) -> Iterator[Document]:
+def _documents(items: Items, reading: Reading, depth: int) -> Iterator[Parsed | Parcel]:
     """Passes documents on and opens members. Damage ends the innermost file, and no other."""
     unplaced: list[str] = []  # Members that no layout has seen.
-    try:
+
+    def noting_unplaced() -> Items:
         for item in items:
-            if isinstance(item, Member):
-                if item.place is None and len(unplaced) < _MAX_CHECKED_MEMBERS:
-                    unplaced.append(item.name)
+            if isinstance(item, Member) and not item.place and len(unplaced) < _MAX_CHECKED_MEMBERS:
+                unplaced.append(item.name)
+            yield item
+
+    try:
+        for item in small_members.in_groups(noting_unplaced()):
+            if isinstance(item, list):
+                size = small_members.size_of(item)
+                yield Parcel.of(functools.partial(_read_small, item, depth + 1), reading, size)
+            elif isinstance(item, Member):
                 yield from _read_member(item, reading, depth + 1)
             else:
                 yield item
@@ -146,7 +182,13 @@ def _documents(items: Items, reading: Reading, depth: int) -> Iterator[Document]
         held_out.refuse_among(lambda: map(held_out.Trained, unplaced), archive=reading.path)
 
 
-def _read_member(member: Member, archive: Reading, depth: int) -> Iterator[Document]:
+def _read_small(members: list[SmallMember], depth: int, archive: Reading) -> Iterator[Parsed]:
+    for name, data, place in members:
+        items = _read_member(Member(name, iter([data]), place), archive, depth)
+        yield from loads.parsed(items, archive.counts)
+
+
+def _read_member(member: Member, archive: Reading, depth: int) -> Iterator[Parsed | Parcel]:
     if file_names.is_hidden(member.name):
         archive.counts.skip_file(member.name, "hidden")
         return

@@ -6,16 +6,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from prep.corpus.addresses import without_credentials
-from prep.corpus.document import MAX_NAME_CHARACTERS, Document, into_chunks
+from prep.corpus.batches import BATCH_CHARACTERS, plain_or_apart
+from prep.corpus.document import CHUNK_CHARACTERS, MAX_NAME_CHARACTERS, Document, into_chunks
 from prep.display import printable
 from prep.errors import UsageError
 from prep.records.unicode import is_valid_unicode
 from prep.sources import fields, judged_fields, kept_fields, streams
 from prep.sources.judged_fields import Judged, Known
+from prep.sources.loads import Parsed
 from prep.sources.read_state import Damage, Reading
 
 _MAX_LANGUAGES = 10_000
 _MAX_LANGUAGE_CHARACTERS = 200
+_MAX_PLAIN_RECORDS = 16_384
 _MIN_SAMPLE = 8
 _SAMPLE_RECORDS = 1000
 _SAMPLE_CHARACTERS = 4 << 20
@@ -51,7 +54,7 @@ class Chosen(NamedTuple):
         return [name for name in dict.fromkeys(named) if name is not None]
 
 
-def detect_and_read(records: Iterable[Record], unit: str, reading: Reading) -> Iterator[Document]:
+def detect_and_read(records: Iterable[Record], unit: str, reading: Reading) -> Iterator[Parsed]:
     """`documents`, by the fields that the first records show."""
     chosen, records = detect_fields(records, reading)
     if chosen:
@@ -114,31 +117,90 @@ def _with_others(
 
 def of_text(
     records: Iterable[Record], unit: str, reading: Reading, names: Sequence[str] = ("text",)
-) -> Iterator[Document]:
-    """`documents`, for a format that is text, with these fields.
+) -> Iterator[Parsed]:
+    """`documents`, for a format that is text, with these fields."""
+    return documents(records, choose_for_text(names, reading), unit, reading)
 
-    As in plain text, `text_field` and `language_field` may be meant for other inputs.
-    """
+
+def choose_for_text(names: Sequence[str], reading: Reading) -> Chosen:
+    """As in plain text, `text_field` and `language_field` may be meant for other inputs."""
     wanted = (reading.file.text_field or "text").split(",")
     texts = list(filter(None, (fields.named(name.strip(), names) for name in wanted)))
     if len(texts) < len(wanted):
         texts = ["text"]
     language = fields.named(reading.settings.language_field or "", names)
-    chosen = _with_others(texts, language, names, known=Known.POSSIBLE, reading=reading)
-    return documents(records, chosen, unit, reading)
+    return _with_others(texts, language, names, known=Known.POSSIBLE, reading=reading)
+
+
+def wants_only_text(chosen: Chosen, reading: Reading) -> bool:
+    """Whether one field's text is all that a document takes from its record."""
+    file = reading.file
+    needs_record = file.where or file.holds_our_documents or file.text_field == fields.ALL_STRINGS
+    has_others = chosen.language or chosen.name or chosen.judged.paths
+    return len(chosen.texts) == 1 and not (
+        needs_record or has_others or reading.settings.keeps_fields
+    )
 
 
 def documents(
-    records: Iterable[Record], chosen: Chosen, unit: str, reading: Reading
-) -> Iterator[Document]:
+    records: Iterable[tuple[int, Any]], chosen: Chosen, unit: str, reading: Reading
+) -> Iterator[Parsed]:
     """A document for each record, or else a counted drop.
 
     Args:
-      records: In order.
+      records: In order, each as a `Record` or a plain pair.
       chosen: The fields to read.
       unit: What the records' numbers count, such as line or row.
       reading: The file's.
     """
+    if wants_only_text(chosen, reading):
+        return _in_columns(records, chosen, unit, reading)
+    return one_by_one(records, chosen, unit, reading)
+
+
+def _in_columns(
+    records: Iterable[tuple[int, Any]], chosen: Chosen, unit: str, reading: Reading
+) -> Iterator[Parsed]:
+    """Gathers the ordinary records, and takes any other alone."""
+    like, (name,) = Document(reading.document_id(unit, 0), reading.file, ""), chosen.texts
+    texts: list[str] = []
+    numbers: list[int] = []
+    size, previous_number, index = 0, None, 0
+    try:
+        for number, value in records:
+            index = index + 1 if number == previous_number else 0
+            previous_number = number
+            text = value.get(name) if type(value) is dict else None
+            is_ordinary = (
+                type(text) is str
+                and not index
+                and 0 < len(text) <= CHUNK_CHARACTERS
+                and not text.isspace()
+                and (text.isascii() or is_valid_unicode(text))
+            )
+            if is_ordinary:
+                texts.append(text)  # type: ignore[arg-type]
+                numbers.append(number)
+                size += len(text)  # type: ignore[arg-type]
+                if size < BATCH_CHARACTERS and len(texts) < _MAX_PLAIN_RECORDS:
+                    continue
+            elif (text := _text_of(value, chosen.texts, unit, number, reading)) is None:
+                continue
+            yield from plain_or_apart(like, texts, numbers)
+            texts, numbers, size = [], [], 0
+            if text and not is_ordinary:
+                first, *rest = into_chunks(text)
+                yield Document(reading.document_id(unit, number, index), reading.file, first, rest)
+    except Damage:
+        yield from plain_or_apart(like, texts, numbers)
+        raise
+    yield from plain_or_apart(like, texts, numbers)
+
+
+def one_by_one(
+    records: Iterable[tuple[int, Any]], chosen: Chosen, unit: str, reading: Reading
+) -> Iterator[Document]:
+    """`documents`, with all the fields that they may need."""
     languages: set[str] = set()
     is_judged = reading.file.where or chosen.judged.paths
     previous_number, index = None, 0

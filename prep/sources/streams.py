@@ -65,11 +65,13 @@ def peek(stream: Blocks) -> tuple[bytes, Blocks]:
 def look_ahead(stream: Blocks, size: int) -> tuple[bytes, Blocks]:
     """The first so many bytes, and the stream as it was. Any damage is left for its reader."""
     taken: list[bytes] = []
+    missing = size
     try:
-        while sum(map(len, taken)) < size:
-            taken.append(next(stream))
-    except StopIteration:
-        pass
+        for block in stream:
+            taken.append(block)
+            missing -= len(block)
+            if missing <= 0:
+                break
     except Damage as damage:
         stream = failing(damage)
     return b"".join(taken)[:size], itertools.chain(taken, stream)

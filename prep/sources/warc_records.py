@@ -25,13 +25,25 @@ class WarcRecord(NamedTuple):
 
     Attributes:
       number: From 0.
-      header: Gives a header's value by its name, or else ''. None if they are over the limit.
+      header_lines: Empty if they are over the limit.
       block: Its content. None if that is over the limit.
     """
 
     number: int
-    header: Callable[[str], str] | None
+    header_lines: bytes
     block: bytes | None
+
+    @property
+    def may_be_metadata(self) -> bool:
+        return b"metadata" in self.header_lines
+
+    def headers(self) -> Callable[[str], str] | None:
+        """Gives a header's value by its name, or else ''. None if they are over the limit."""
+        if not self.header_lines:
+            return None
+        headers = parse_headers(b"WARC/1.0\r\n" + self.header_lines).headers
+        values = {name.lower(): value for name, value in reversed(headers)}
+        return lambda name: values.get(name.lower(), "")
 
 
 def parse_headers(lines: bytes) -> Any:
@@ -59,13 +71,8 @@ def read(stream: streams.Blocks) -> Iterator[WarcRecord]:
             unread -= len(skipped)
         if unread or source.readline(MAX_HEADER_BYTES).strip():
             raise fault
-        yield WarcRecord(number, _getter(b"WARC/1.0\r\n" + lines) if lines else None, block)
+        yield WarcRecord(number, lines, block)
         number += 1
-
-
-def _getter(lines: bytes) -> Callable[[str], str]:
-    values = {name.lower(): value for name, value in reversed(parse_headers(lines).headers)}
-    return lambda name: values.get(name.lower(), "")
 
 
 def _header_lines(source: IO[bytes]) -> tuple[bytes, int | None]:

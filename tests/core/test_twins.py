@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from prep.corpus import digests
 from prep.matchers import shingles
 from prep.records import example_writer
 from prep.records.formats import Masked
@@ -69,7 +70,7 @@ def test_newlines(other):
     rng = random.Random(0)
     for size in (2000, 2016, 2017, 70_001):
         sample = "".join(rng.choices(["\n", other], k=size))
-        assert count_newlines(sample) == sample.count("\n")
+        assert count_newlines([sample, ""]) == [sample.count("\n"), 0]
 
 
 @given(
@@ -92,3 +93,12 @@ def test_shingles_and_minhashes(both, texts):
         return *found, shingles.minhashes(found)
 
     np.testing.assert_equal(*both(signed))
+
+
+def test_digests(both):
+    rng = random.Random(0)
+    texts = [
+        "".join(rng.choices(letters, k=n)) for letters in ("ab\0", "a\u4e2d") for n in range(300)
+    ]
+    compiled, portable = both(lambda: digests.of_texts(texts, 2**40 + 5))
+    assert compiled == portable and len(set(digests.each(portable))) > 500

@@ -1,4 +1,5 @@
 import itertools
+import json
 import tracemalloc
 from collections import Counter, defaultdict, deque
 
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from prep.corpus.document import DocumentId
 from prep.rows.packing import Packer, PackSettings
 from tests.support.steps import (
     BYTE,
@@ -16,7 +18,6 @@ from tests.support.steps import (
     UNSPACED_STOP,
     VOCABULARY,
     WORD,
-    assigned,
     token_batch,
 )
 
@@ -28,7 +29,11 @@ def packed(packing, capacity, *batches):
     packer = Packer(PackSettings(packing, capacity + 2), VOCABULARY)
     made = [own for batch in batches for own in packer.add(batch)] + list(packer.finish())
     return [
-        (np.frombuffer(body, VOCABULARY.dtype).tolist(), split, [one.number for one in documents])
+        (
+            np.frombuffer(body, VOCABULARY.dtype).tolist(),
+            split,
+            [DocumentId(*json.loads(one)).number for one in documents],
+        )
         for split, (body, documents) in made
     ]
 
@@ -145,9 +150,8 @@ def test_the_copies_of_a_short_document_share_rows_with_others(packing):
 
 
 def test_the_copies_of_a_document_in_chunks_are_each_whole():
-    first = token_batch([[10] * 7], 1, copies=2)
-    first.documents[0] = assigned("a", "b", number=1, copies=2)
-    second = token_batch([[11] * 3])._replace(documents=first.documents, continues=True)
+    first = token_batch([[10] * 7], 1, copies=2)._replace(is_long=True)
+    second = token_batch([[11] * 3], 1, copies=2, continues=True)
     rows = packed("full", 6, token_batch([[12]]), first, second, token_batch([[13]], 2))
     expected = [[10] * 6] * 2 + [[10, 11, 11, 11]] * 2 + [[12, SEP, 13]]
     assert [row for row, _, _ in rows] == expected

@@ -2,6 +2,7 @@ import pytest
 
 from prep.counts import Counts
 from prep.rows.tokenise import Tally, tokenise
+from prep.selection.splits import AssignedBatch
 from prep.tokenizers import loading
 from tests.support.steps import assigned
 from tests.support.text import CLS, MASK, SEP, processor
@@ -16,7 +17,7 @@ def run(model):
     def tokenised(*documents, **tally_options):
         tally = Tally(Counts(), **tally_options)
         return list(
-            tokenise(list(documents), tokenizer, tokenizer.vocabulary(), tally)
+            tokenise(AssignedBatch.of(documents), tokenizer, tokenizer.vocabulary(), tally)
         ), tally.counts
 
     return tokenised
@@ -30,14 +31,14 @@ def test_a_batch_is_flat_ids_with_each_documents_offsets(run, model):
     texts = ["The water is clear.", NO_TOKENS, "A stone."]
     (batch,), _ = run(*map(assigned, texts))
     assert spans(batch) == processor(model).encode(texts)
-    assert [one.document.text for one in batch.documents] == texts
 
 
 def test_a_long_document_comes_in_order_and_counts_once(run, model):
     batches, counts = run(assigned("the"), assigned("water", " is", " clear"), assigned("stone"))
     encode = processor(model).encode
     assert [(spans(batch), batch.continues) for batch in batches] == [
-        (encode(["the", "water"]), False),
+        (encode(["the"]), False),
+        (encode(["water"]), False),
         (encode(["is"]), True),
         (encode(["clear"]), True),
         (encode(["stone"]), False),

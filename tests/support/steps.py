@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from prep.corpus.document import Document, DocumentId
+from prep.corpus.document import Document, DocumentId, as_json
 from prep.rows.tokenise import TokenBatch
 from prep.selection.splits import Assigned
 from prep.sources.files import File
@@ -31,8 +31,10 @@ def assigned(text="", *rest, number=0, split="train", copies=1, **fields):
     return Assigned(document(text, *rest, number=number, **fields), split, copies, copies)
 
 
-def token_batch(documents, first_number=0, continues=False, **fate):
+def token_batch(documents, first_number=0, continues=False, split="train", copies=1):
     """From a list of ids for each document."""
-    owners = [assigned(number=first_number + n, **fate) for n in range(len(documents))]
+    count = len(documents)
+    owners = [as_json(document(number=first_number + n).id) for n in range(count)]
     ids = np.array([index for own in documents for index in own], VOCABULARY.dtype)
-    return TokenBatch(owners, ids, np.cumsum([0, *map(len, documents)]).tolist(), continues)
+    offsets = np.cumsum([0, *map(len, documents)]).tolist()
+    return TokenBatch(owners, [split] * count, [copies] * count, ids, offsets, False, continues)

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from typing import IO, ClassVar, NamedTuple
 
 from prep import storage
-from prep.corpus.document import Document
 from prep.sources.decoding import Text
 from prep.sources.files import File, Part
 from prep.sources.layouts.selection import Place
+from prep.sources.loads import Parcel, Parsed
 from prep.sources.read_state import Reading
 from prep.sources.streams import Blocks
 
@@ -27,7 +27,7 @@ class Member(NamedTuple):
     place: Place | None = None
 
 
-Items = Iterator[Document | Member]
+Items = Iterator[Parsed | Parcel | Member]
 
 
 class InputFormat:

@@ -5,21 +5,19 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from prep.corpus.document import Document
 from prep.records.arrow_library import import_pyarrow
 from prep.sources import fields, judged_fields, records
 from prep.sources.judged_fields import Known
+from prep.sources.loads import Parsed
 from prep.sources.read_state import Damage, Reading
-from prep.sources.records import Record
 
 MAX_BATCH_ROWS = 64  # Converted to Python at a time.
 
 _SAMPLE_ROWS = 64
 _SAMPLE_CHARACTERS = 256 << 10
 
-ReadColumns = Callable[
-    [list[str] | None], Iterator[Record]
-]  # Rows with these dotted fields, or all.
+Rows = Iterator[tuple[int, Any]]  # Each after its number.
+ReadColumns = Callable[[list[str] | None], Rows]  # With these dotted fields, or with all.
 
 
 class Unreadable(Damage):
@@ -40,14 +38,14 @@ def errors_as_damage(format_name: str) -> Iterator[None]:
 
 def documents(
     schema: Any, whole_file: ReadColumns, own_part: ReadColumns, unit: str, reading: Reading
-) -> Iterator[Document]:
+) -> Iterator[Parsed]:
     """Chooses the fields by the start of the file, so that all parts agree, and reads one part."""
     holds_strings = dict(leaf for field in schema for leaf in _leaves(field.name, field.type))
 
     def samples(name: str) -> list[str]:
         if not holds_strings[name]:
             return []
-        values = (fields.value_at(row.value, name) for row in whole_file([name]))
+        values = (fields.value_at(row, name) for _, row in whole_file([name]))
         found = []
         with contextlib.suppress(Unreadable, UnicodeDecodeError):
             for value in itertools.islice(filter(None, values), _SAMPLE_ROWS):

@@ -35,9 +35,10 @@ class Csv(TextFormat):
         chosen, found = records.detect_fields(
             _records(rows, layout, reading), reading, known=Known.SCHEMA
         )
-        if chosen:
-            documents = records.documents(found, chosen, "line", reading)
-            yield from _with_cells(documents, layout) if reading.file.where else documents
+        if chosen and reading.file.where:
+            yield from _with_cells(records.one_by_one(found, chosen, "line", reading), layout)
+        elif chosen:
+            yield from records.documents(found, chosen, "line", reading)
 
 
 class Tsv(Csv):

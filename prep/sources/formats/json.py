@@ -6,26 +6,30 @@ opening decides, and the name only breaks a tie.
 
 import dataclasses
 import decimal
+import functools
 import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar
+
+import msgspec
 
 from prep.corpus.document import with_lf
 from prep.counts import Counts
 from prep.sources import records
-from prep.sources.decoding import Text
+from prep.sources.decoding import Lines, Text
 from prep.sources.files import File
 from prep.sources.formats import code, json_tables
 from prep.sources.formats.base import LINE_END, Items, TextFormat
+from prep.sources.loads import Parcel, Parsed
 from prep.sources.read_state import (
     MAX_RECORD_CHARACTERS,
     RECORD_TOO_LONG,
     Damage,
     Reading,
 )
-from prep.sources.records import Record
+from prep.sources.records import Chosen, Record
 
 _MAX_DEPTH = 200
 _MAX_SOURCE_CHARACTERS = 8 << 20  # A larger file is data, wherever it lies.
@@ -64,16 +68,7 @@ class Json(TextFormat):
             if file.in_project and not (file.text_field or file.input_format):
                 return _as_table_or_source(text.blocks(), reading)
             return records.detect_and_read(_values(text.blocks(), reading), "line", reading)
-        if text.whole_file is None:
-            return records.detect_and_read(_lines(text, reading), "line", reading)
-        # Every part goes by the file's first records, so that all choose the same fields.
-        probe = dataclasses.replace(reading, counts=Counts(), lines_before=lambda: 0)
-        chosen, _ = records.detect_fields(_lines(text.whole_file(probe), probe), probe)
-        if reading.is_first_part:
-            reading.counts.add_decisions(probe.counts)
-        if chosen is None:
-            return iter(())
-        return records.documents(_lines(text, reading), chosen, "line", reading)
+        return _read_lines(text, reading)
 
     def _is_line_by_line(self, opening: str) -> bool:
         first, _, rest = opening.lstrip("\ufeff \t\r\n").replace("\r", "\n").partition("\n")
@@ -170,9 +165,54 @@ def _invalid(error: ValueError) -> str:
     return f"not valid JSON ({getattr(error, 'msg', '').removesuffix(' at')})"
 
 
-def _lines(text: Text, reading: Reading) -> Iterator[Record]:
-    """A fault costs the rest of its line."""
-    for number, line in enumerate(text.lines(), 1):
+def _read_lines(text: Text, reading: Reading) -> Items:
+    """Chooses the fields by the file's first records, so that all its parts choose alike."""
+    blocks = text.whole_lines()
+    sampled: Iterable[Record] = ()
+    if text.whole_file:
+        probe = dataclasses.replace(reading, counts=Counts(), lines_before=lambda: 0)
+        chosen, _ = records.detect_fields(
+            _records_on(text.whole_file(probe).whole_lines(), probe), probe
+        )
+        if reading.is_first_part:
+            reading.counts.add_decisions(probe.counts)
+    else:
+        is_sampling = True
+        first_blocks = iter(lambda: next(blocks, None) if is_sampling else None, None)
+        chosen, sampled = records.detect_fields(_records_on(first_blocks, reading), reading)
+        is_sampling = False  # So `sampled` ends with the block that it has begun.
+    if chosen is None:
+        return
+    if chosen.language:  # One reader must see them all, to hold them to their limit.
+        all_records = itertools.chain(sampled, _records_on(blocks, reading))
+        yield from records.documents(all_records, chosen, "line", reading)
+        return
+    yield from records.documents(sampled, chosen, "line", reading)
+    for lines in blocks:
+        yield Parcel.of(functools.partial(_parse, lines, chosen), reading, len(lines.text))
+
+
+def _parse(lines: Lines, chosen: Chosen, reading: Reading) -> Iterator[Parsed]:
+    values = _strict_values(lines.text) if records.wants_only_text(chosen, reading) else None
+    found = enumerate(values, lines.number) if values else _records_on([lines], reading)
+    return records.documents(found, chosen, "line", reading)
+
+
+def _strict_values(text: str) -> list[Any] | None:
+    """A value for each line, by a faster parser that forgives nothing. Its numbers differ."""
+    lines = text.split("\n")
+    try:
+        values = list(map(msgspec.json.decode, lines))
+    except (ValueError, RecursionError):
+        return None
+    is_long = [len(line) > 2 * _MAX_DEPTH for line in lines]
+    return None if any(map(_is_too_deep, itertools.compress(values, is_long))) else values
+
+
+def _records_on(blocks: Iterable[Lines], reading: Reading) -> Iterator[Record]:
+    """The records on these lines. A fault costs the rest of its line."""
+    numbered = (enumerate(lines.text.split("\n"), lines.number) for lines in blocks)
+    for number, line in itertools.chain.from_iterable(numbered):
         position = _next_value(line, 0)
         while position < len(line):
             try:

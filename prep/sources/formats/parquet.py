@@ -2,13 +2,11 @@
 
 import functools
 import os
-from collections.abc import Iterator
 from typing import IO, Any
 
 from prep.sources.formats import columnar
 from prep.sources.formats.base import Items, SeekingFormat
 from prep.sources.read_state import Meter, Reading
-from prep.sources.records import Record
 
 _BATCH_BYTES = 1 << 20
 
@@ -40,7 +38,7 @@ def _row_count(footer: Any) -> int:
 
 def _rows(
     table: Any, size: int, part: range, meter: Meter, names: list[str] | None
-) -> Iterator[Record]:
+) -> columnar.Rows:
     """A row group belongs to the part of the file's `size` bytes that its share of rows is in."""
     footer = table.metadata
     row_count = _row_count(footer)
@@ -61,11 +59,10 @@ def _rows(
             fitting_rows = 1 + _BATCH_BYTES * group.num_rows // (stored + 1)
             batch_rows = min(fitting_rows, columnar.MAX_BATCH_ROWS)
             columns = names and list(paths.values())
-            number = rows_before
+            number = rows_before + 1
             for batch in table.iter_batches(batch_rows, [index], columns, use_threads=False):
-                for value in batch.to_pylist():
-                    number += 1
-                    yield Record(number, value)
+                yield from enumerate(batch.to_pylist(), number)
+                number += len(batch)
                 meter.done += size * len(batch) / row_count
         rows_before += group.num_rows
 

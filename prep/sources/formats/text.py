@@ -1,9 +1,11 @@
 """Plain text, in which a blank line, a line end, a separator or the file's end ends a document."""
 
 import itertools
+import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from prep.corpus.batches import MIN_PLAIN_DOCUMENTS, PlainBatch, plain_or_apart
 from prep.corpus.document import (
     CHUNK_CHARACTERS,
     Document,
@@ -18,6 +20,7 @@ from prep.sources.files import File
 from prep.sources.formats import document_ends
 from prep.sources.formats.base import Items, TextFormat
 from prep.sources.formats.document_ends import END_OF_TEXT, DocumentEnd
+from prep.sources.loads import Parsed
 from prep.sources.read_state import Reading
 
 _SMALL_FILE_CHARACTERS = 4000
@@ -41,8 +44,12 @@ class PlainText(TextFormat):
         may_be_marked = reading.settings.on_error == "skip"
         count = 0
         splitter = _Splitter(text, end, reading)
-        for document in splitter.documents():
-            count += 1
+        for item in splitter.documents():
+            if isinstance(item, PlainBatch):
+                count += len(item)
+                yield item
+                continue
+            count, document = count + 1, item
             if may_be_marked and any(UNDECODABLE in chunk for chunk in document.chunks()):
                 reading.counts.drop("undecodable document")
             else:
@@ -73,7 +80,7 @@ class _Splitter:
         self._first_chunk = ""
         self._spool: Spool | None = None
 
-    def documents(self) -> Iterator[Document]:
+    def documents(self) -> Iterator[Parsed]:
         document_end, reading = self._end.in_text, self._reading
         held, blocks = "", self._text.blocks()
         if reading.file.document_separator:  # What is held must start a line.
@@ -84,13 +91,11 @@ class _Splitter:
             if is_open and self._end.layout != document_ends.MARKED.layout:
                 self._refuse_late_marker(held)
             if document_end:
+                is_clean = BYTE_ORDER_MARK not in held and UNDECODABLE not in held
                 *ended, held = document_end.split(held)
-                for last_text, separator in zip(ended[::2], ended[1::2], strict=True):
-                    self.has_cut = True
-                    document = self._close(last_text)
-                    self._line += separator.count("\n")
-                    if document:
-                        yield document
+                self.has_cut |= bool(ended)
+                yield from self._close_each(ended[:2])  # It may have begun in an earlier block.
+                yield from (self._close_all if is_clean else self._close_each)(ended[2:])
             held = self._open(held)
             # A chunk's worth stays, since white space at the document's end must yet be trimmed.
             while len(held) > 2 * CHUNK_CHARACTERS:
@@ -101,6 +106,26 @@ class _Splitter:
         document = self._close(held)
         if document:
             yield document
+
+    def _close_each(self, ended: list[str]) -> Iterator[Document]:
+        """Takes texts and the separators that end them, in turn."""
+        for last_text, separator in zip(ended[::2], ended[1::2], strict=True):
+            document = self._close(last_text)
+            self._line += separator.count("\n")
+            if document:
+                yield document
+
+    def _close_all(self, ended: list[str]) -> Iterable[Parsed]:
+        """`_close_each` a column at a time, where no document is open and no text is marked."""
+        if len(ended) < 2 * MIN_PLAIN_DOCUMENTS or max(map(len, ended)) > CHUNK_CHARACTERS:
+            return self._close_each(ended)
+        lines = list(itertools.accumulate(count_newlines(ended), initial=self._line))
+        self._line = lines[-1]
+        texts = list(map(str.lstrip, ended[::2]))
+        first_lines = map(operator.sub, lines[1::2], count_newlines(texts))
+        numbers = list(itertools.compress(first_lines, texts))
+        like = Document(self._reading.document_id("line", 0), self._reading.file, "")
+        return plain_or_apart(like, list(map(str.rstrip, filter(None, texts))), numbers)
 
     def _refuse_late_marker(self, text: str) -> None:
         if document_ends.uses_end_of_text(text):
@@ -132,16 +157,11 @@ class _Splitter:
 
     def _close(self, last_text: str) -> Document | None:
         """Ends the open document with this text. None if there is nothing but white space."""
-        is_plain = not self._id and last_text[:1].isalnum() and len(last_text) <= CHUNK_CHARACTERS
-        if is_plain:  # As most are. What follows would give the same, in twice the time.
-            plain_id = self._reading.document_id("line", self._line)
-            self._line += count_newlines(last_text)
-            return Document(plain_id, self._reading.file, last_text.rstrip())
         last_text = self._open(last_text)
         document_id, self._id = self._id, None
         if document_id is None:
             return None
-        self._line += count_newlines(last_text)
+        self._line += last_text.count("\n")
         last_text = last_text.rstrip()
         if not self._first_chunk and len(last_text) <= CHUNK_CHARACTERS:
             return Document(document_id, self._reading.file, last_text) if last_text else None

@@ -3,15 +3,18 @@
 A crawl always has bad pages. Each is a counted drop, whatever `on_error` says.
 """
 
+import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from prep.corpus.document import Document
 from prep.pages.page import BadPage, Page
 from prep.sources import http_responses, pages, records, streams, warc_records
 from prep.sources.formats.base import Items, StreamFormat
+from prep.sources.loads import Parcel
 from prep.sources.read_state import Damage, Reading
-from prep.sources.records import Record
+from prep.sources.records import Chosen, Record
 from prep.sources.warc_records import WarcRecord
 
 _SIGNATURE = re.compile(rb"(\xef\xbb\xbf)?WARC/[01]\.\d+\r?\n")
@@ -28,6 +31,8 @@ _FIELDS = ("text", "url", "date", "language")
 _LANGUAGE_CODE = re.compile(rb'"code-iso-639-3": ?"([a-z]{3})"')  # In Common Crawl's metadata.
 _MAX_MEMORY_BYTES = 256 << 20  # For one page's extraction.
 _PARTIAL_CONTENT = "206"
+_GROUP_BYTES = 256 << 10
+_MAX_GROUP_BYTES = 2 * warc_records.MAX_BLOCK_BYTES
 
 
 class Warc(StreamFormat):
@@ -38,22 +43,51 @@ class Warc(StreamFormat):
         return bool(_SIGNATURE.match(head))
 
     def read(self, stream: streams.Blocks, reading: Reading) -> Items:
-        return records.of_text(_pages(stream, reading), "record", reading, _FIELDS)
+        chosen = records.choose_for_text(_FIELDS, reading)
+        found = warc_records.read(stream)
+        if chosen.language not in (None, "language"):  # One reader must hold them to their limit.
+            return _parse(found, chosen, reading)
+        return (
+            Parcel.of(functools.partial(_parse, some, chosen), reading, size)
+            for some, size in _in_groups(found)
+        )
 
 
-def _pages(stream: streams.Blocks, reading: Reading) -> Iterator[Record]:
+def _in_groups(found: Iterator[WarcRecord]) -> Iterator[tuple[list[WarcRecord], int]]:
+    """Neighbours, and their bytes. A page stays with the metadata that follows it."""
+    group: list[WarcRecord] = []
+    size = 0
+    try:
+        for record in found:
+            if size >= (_MAX_GROUP_BYTES if record.may_be_metadata else _GROUP_BYTES):
+                yield group, size
+                group, size = [], 0
+            group.append(record)
+            size += len(record.header_lines) + len(record.block or b"") + 1
+    except Damage:
+        yield group, size
+        raise
+    yield group, size
+
+
+def _parse(found: Iterable[WarcRecord], chosen: Chosen, reading: Reading) -> Iterator[Document]:
+    return records.one_by_one(_pages(found, reading), chosen, "record", reading)
+
+
+def _pages(found: Iterable[WarcRecord], reading: Reading) -> Iterator[Record]:
     """Each page waits for the next record, which may name its languages."""
     waiting: list[Record] = []
     try:
-        for record in warc_records.read(stream):
-            if waiting and record.header and record.header("WARC-Type") == "metadata":
+        for record in found:
+            header = record.headers()
+            if waiting and header and header("WARC-Type") == "metadata":
                 codes = b",".join(_LANGUAGE_CODE.findall(record.block or b"")).decode()
                 waiting[0].value["language"] = waiting[0].value["language"] or codes or None
                 continue
             yield from waiting
             waiting = []
             try:
-                if fields := _fields_of(record, reading):
+                if fields := _fields_of(record, header, reading):
                     waiting = [Record(record.number, fields)]
             except BadPage as fault:
                 reading.counts.drop(f"page that {fault}")
@@ -63,9 +97,10 @@ def _pages(stream: streams.Blocks, reading: Reading) -> Iterator[Record]:
     yield from waiting
 
 
-def _fields_of(record: WarcRecord, reading: Reading) -> dict[str, Any] | None:
+def _fields_of(
+    record: WarcRecord, header: Callable[[str], str] | None, reading: Reading
+) -> dict[str, Any] | None:
     """None for a record that is no page. Raises `BadPage`."""
-    header = record.header
     if header is None:
         raise BadPage(http_responses.LONG_HEADERS)
     url = header("WARC-Target-URI").strip("<>")

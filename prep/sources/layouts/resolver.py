@@ -42,6 +42,7 @@ class Resolver:
     def __init__(self, tree: Tree, chosen: Selection) -> None:
         self._tree = tree
         self._chosen = chosen
+        self._own_label = self._label("")
         self._found: Survey = survey(tree)
         self._repositories: dict[str, dict[str, list[Place]]] = {}
         for root in sorted(self._found.repositories):  # So the outermost comes first.
@@ -75,10 +76,10 @@ class Resolver:
         if reason or self._found.is_side_file(path):
             return reason or SIDE_FILE
 
-        place = place_by_name(path, self._found.names, self._chosen, self._label(""))
+        place = place_by_name(path, self._found.names, self._chosen, self._own_label)
         if place is None:
             return NOT_CHOSEN
-        return [place._replace(in_project=self._found.projects.holds(path))]
+        return [place._replace(in_project=True) if self._found.projects.holds(path) else place]
 
     def _label(self, folder: str) -> str:
         return printable(f"{self._tree.label}/{folder}".rstrip("/"))

@@ -1,6 +1,7 @@
 """What the user chose of a dataset, and where that puts each of its files."""
 
 import fnmatch
+import functools
 import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -74,6 +75,11 @@ def places(splits: Sequence[str], selection: Selection, subject: str) -> dict[st
 
 
 def place_among(splits: Collection[str], split: str) -> Place:
+    return _place_among(frozenset(splits), split)
+
+
+@functools.lru_cache  # All the files of a folder ask the same.
+def _place_among(splits: frozenset[str], split: str) -> Place:
     lacking = tuple(name for name in _MADE_BY_FRACTION if name not in splits)
     # TFDS allows only word characters in a split's name, and keeps 'all' for itself.
     name = "all_" if split == "all" else re.sub(r"\W", "_", split, flags=re.ASCII)

@@ -19,7 +19,7 @@ _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def is_side_file(path: str) -> bool:
-    return bool(_SIDE_FILE.search(path))
+    return "_" in path and bool(_SIDE_FILE.search(path))
 
 
 def refuse_logged_table(folder: str, path: str) -> None:
@@ -37,7 +37,7 @@ def refuse_logged_table(folder: str, path: str) -> None:
 def partitions(path: str) -> dict[str, str]:
     """'t/lang=en/year=2024/part-0.parquet' -> {'lang': 'en', 'year': '2024'}."""
     found = {}
-    for folder in path.split("/")[:-1]:
+    for folder in path.split("/")[:-1] if "=" in path else ():
         key, is_partition, value = folder.partition("=")
         if key and is_partition:
             found[unquote(key)] = "" if value == _NULL_PARTITION else unquote(value)
