@@ -19,12 +19,12 @@ from prep.outputs.base import (
     joined,
 )
 from prep.outputs.columns import Columns, Type
-from prep.records import formats, parquet
+from prep.records import formats, parquet, parquet_pages
 from prep.records.formats import RecordFormat
 from prep.records.parquet import pa, pq
 from prep.records.shard import damaged
 
-# Reading one record decodes its whole row group.
+# Reading one record decompresses its whole row group.
 _ROW_GROUP_TOKENS = 1 << 15
 _ROW_GROUP_BYTES = 8 << 20  # Of documents.
 _MAX_HELD = 256  # Tables. A small split gets a few rows from each batch.
@@ -64,7 +64,43 @@ class _Reader(ShardReader):
                 yield _part(group, start, start + batch_size)
 
     def fetch(self, start: int, end: int) -> list[Batch]:
-        return [joined(list(self._groups(start, end)))]  # A copy, which frees the row groups.
+        found = self._from_pages(start) if end == start + 1 else None
+        # A copy, which frees the row groups.
+        return [found or joined(list(self._groups(start, end)))]
+
+    @functools.cached_property
+    def _pages(self) -> parquet_pages.PageIndex | None:
+        """None unless the file has just the columns that we write."""
+        with self._opened() as file:
+            metadata = parquet.footer(file)
+        is_ours = metadata.schema.to_arrow_schema().equals(parquet.schema(self._features))
+        return parquet_pages.index_of(metadata) if is_ours else None
+
+    def _from_pages(self, number: int) -> Batch | None:
+        """None for text, and for any fault, which Arrow then names."""
+        with contextlib.suppress(*parquet.FAULTS):
+            if self._pages is None:
+                return None
+            first_rows, columns = self._pages
+            group = bisect.bisect_right(first_rows, number) - 1
+            first, end = first_rows[group : group + 2]
+            bounds = columns[group].tolist()
+            low, high = bounds[0][0], bounds[-1][1]
+            if not 0 < low < high <= self._shard.size:
+                return None
+            with self._opened() as file:
+                file.seek(low)
+                data = file.read(high - low)
+            found = {
+                name: parquet_pages.row(
+                    data[start - low : stop - low], number - first, end - first, feature
+                )
+                for (name, feature), (start, stop) in zip(
+                    self._features.items(), bounds, strict=True
+                )
+            }
+            return None if any(values is None for values in found.values()) else found
+        return None
 
     def decode(self, parts: list[Batch]) -> Batch:
         return joined(parts)

@@ -17,14 +17,14 @@ FAULTS = (pa.ArrowException, OSError, ValueError, KeyError)  # What reading a da
 _TYPES = {"string": pa.string(), "int64": pa.list_(pa.int32()), "float32": pa.list_(pa.float32())}
 
 
-def _schema(features: Mapping[str, Feature]) -> Any:
+def schema(features: Mapping[str, Feature]) -> Any:
     return pa.schema({name: _TYPES[feature.dtype] for name, feature in features.items()})
 
 
 def table(batch: Mapping[str, Any], features: Mapping[str, Feature]) -> Any:
     """From a list of bytes for a string, and otherwise an array [records, size]."""
     columns = [_to_arrow(batch[name], feature) for name, feature in features.items()]
-    return pa.table(columns, _schema(features))
+    return pa.table(columns, schema(features))
 
 
 def _to_arrow(values: Any, feature: Feature) -> Any:
@@ -43,7 +43,7 @@ def write(
 ) -> None:
     """To a path or a file, in row groups of at most so many records."""
     options = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
-    with pq.ParquetWriter(file, _schema(features), compression="zstd", **options) as writer:
+    with pq.ParquetWriter(file, schema(features), compression="zstd", **options) as writer:
         for own in tables:
             writer.write_table(own, group_records)
 

@@ -27,6 +27,10 @@ def encode_one(value: int) -> bytes:
     return bytes(encoded)
 
 
+def decode_one(encoded: bytes) -> int:
+    return sum((byte & _LOW_BITS) << (_BITS_PER_BYTE * at) for at, byte in enumerate(encoded))
+
+
 def encode_rows(rows: NDArray[Any]) -> list[bytes]:
     """[[1, 300], [0, 0]] -> [01 ac 02, 00 00]. Values must lie in [0, 2**28)."""
     padded = _padded_table(int(rows.max()).bit_length()).take(rows)

@@ -41,18 +41,18 @@ class ArchiveLayout:
             require_train(chosen.hub_split, printable(path))
         self.places = self._resolver.places
         self.counts = Counts()
-        training = Tree(path, self._training_paths(), bytes)
-        if not file.has_given_split:
+        training = self._training(self.counts)
+        # Only a suspect name needs the members to be placed a second time.
+        may_be_held_out = sum(held_out.has_sign(member.path) for member in training)
+        if may_be_held_out and not file.has_given_split:
             held_out.refuse_among(
-                lambda: (held_out.Trained(name, training.get(name)) for name in training.paths()),
-                archive=path,
-                has_neighbours=not file.is_only_file,
+                lambda: self._training(Counts()), archive=path, has_neighbours=not file.is_only_file
             )
 
-    def _training_paths(self) -> Iterator[tuple[str, bool]]:
-        for path, place in self._resolver.all_places(self.counts):
+    def _training(self, counts: Counts) -> Iterator[held_out.Trained]:
+        for path, place in self._resolver.all_places(counts):
             if place.split == "train":
-                yield path, place.in_project
+                yield held_out.Trained(path, place.in_project)
 
 
 def _listed(members: Iterable[object]) -> Iterator[tuple[str, bytes]]:

@@ -17,6 +17,7 @@ MARK_BAD_BYTES = "prep.mark"  # The `errors` of a decoder that does so.
 BYTE_ORDER_MARK = "\ufeff"
 
 _MAX_DECODED_BYTES = 1 << 19  # At a time. As text it may take four times that, in several copies.
+_MIN_CHARACTERS_FOR_CORE = 2000  # For fewer, the call costs more than it saves.
 
 
 def _mark_undecodable(error: Any) -> tuple[str, int]:
@@ -27,7 +28,8 @@ codecs.register_error(MARK_BAD_BYTES, _mark_undecodable)
 
 
 def count_newlines(texts: list[str]) -> list[int]:
-    if not _core.in_use():
+    is_short = len(texts) == 1 and len(texts[0]) < _MIN_CHARACTERS_FOR_CORE
+    if is_short or not _core.in_use():
         return list(map(str.count, texts, itertools.repeat("\n")))
     from prep._core import native
 

@@ -1,6 +1,6 @@
 """Which format a file is in, by the user's word, its name and its first bytes."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from prep.display import printable
 from prep.errors import UsageError
@@ -18,7 +18,16 @@ _UNREAD_FORMATS = {
     b"filedesc://": "a crawl in the ARC format. Convert it to WARC, with `warcio recompress`",
     b"\x04\x22\x4d\x18": "compressed with LZ4, which is not read. Unpack it, with `lz4 -d`",
 }
-_TEXT_FORMATS = [one for one in formats.ALL if isinstance(one, TextFormat)]
+
+
+def _with_own(method: Any) -> list[Any]:
+    """The formats that override a method. An archive of tiny files asks them very often."""
+    return [one for one in formats.ALL if getattr(type(one), method.__name__, method) is not method]
+
+
+_WITH_SIGNATURE = _with_own(InputFormat.has_signature)
+_WITH_TEXT_SIGNATURE = _with_own(TextFormat.has_text_signature)
+_RECOGNISABLE = _with_own(InputFormat.recognises)
 
 
 class Content(NamedTuple):
@@ -53,7 +62,7 @@ def identify(path: str, head: bytes, file: File, settings: ReadSettings) -> Cont
             raise UsageError(f"{printable(path)} is {advice}.")
     if named and not (isinstance(named, TextFormat) or input_format or named is formats.HTML):
         return Content(named)
-    for candidate in formats.ALL:
+    for candidate in _WITH_SIGNATURE:
         if candidate.has_signature(head) and not (input_format and candidate is formats.WARC):
             return Content(candidate)
     if named and not isinstance(named, TextFormat):
@@ -74,7 +83,7 @@ def identify(path: str, head: bytes, file: File, settings: ReadSettings) -> Cont
 
 
 def _by_text(path: str, opening: str, named: InputFormat | None, file: File) -> InputFormat:
-    for candidate in _TEXT_FORMATS:
+    for candidate in _WITH_TEXT_SIGNATURE:
         if candidate.has_text_signature(opening):
             return candidate
     if named is formats.CODE:
@@ -85,7 +94,7 @@ def _by_text(path: str, opening: str, named: InputFormat | None, file: File) -> 
         return formats.CODE
     if named is None and file.in_project and not _is_data(opening):
         return formats.CODE
-    for plain in formats.ALL:
+    for plain in _RECOGNISABLE:
         if plain.recognises(opening):
             return plain
     return _table_or_plain_text(path, opening, file)

@@ -41,6 +41,8 @@ def is_xml(opening: str) -> bool:
 def table_format(opening: str) -> tuple[str, bool] | None:
     """'csv' or 'tsv', and whether a header names its text. None if it is no table."""
     lines = opening[:_SAMPLE_CHARACTERS].lstrip("\ufeff\r\n").splitlines(keepends=True)
+    if len(lines) < 2:
+        return None
     is_cut = len(opening) >= _SAMPLE_CHARACTERS // 4
     for start, first in enumerate(lines[: _MAX_TITLE_LINES + 1]):
         if start and not _TEXT_NAME.search(first):  # Below a title, only a header is looked for.

@@ -19,7 +19,7 @@ def tiny_tables(monkeypatch):
 @pytest.fixture
 def small_units(monkeypatch):
     monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 3000)
-    monkeypatch.setattr("prep.corpus.batches._MAX_BATCH_DOCUMENTS", 7)
+    monkeypatch.setattr("prep.corpus.batches.MAX_BATCH_DOCUMENTS", 7)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import pytest
 
 from prep.counts import Counts
 from prep.curation.curator import Curator
-from prep.selection.splits import Selector, assign, drop_unused
+from prep.selection.splits import AssignedBatch, Selector, assign, drop_unused
 from prep.sources.read_state import ReadSettings
 from tests.support.steps import assigned, document
 
@@ -14,7 +14,7 @@ def fates(test_fraction=0, seed=12345, group_weights=None, **fields):
     selector = Selector(
         Curator(ReadSettings(), seed), test_fraction, group_weights=group_weights or {}
     )
-    return assign([document(text, **fields) for text in TEXTS], selector)
+    return list(assign([document(text, **fields) for text in TEXTS], selector))
 
 
 def held_out(*arguments, **options):
@@ -56,5 +56,5 @@ def test_a_languages_weight_multiplies_the_sources():
 
 def test_a_document_with_no_copy_is_a_counted_drop():
     counts, kept = Counts(), assigned("b")
-    assert drop_unused([assigned("a", copies=0), kept], counts) == [kept]
+    assert list(drop_unused(AssignedBatch.of([assigned("a", copies=0), kept]), counts)) == [kept]
     assert counts.dropped == {"document sampled out by weight": 1}

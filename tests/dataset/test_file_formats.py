@@ -162,3 +162,15 @@ def test_a_users_tokenizer_config_stays(build, tmp_path, caplog):
     (mine := tmp_path / "out/tokenizer_config.json").write_text("{}")
     verify(DatasetReader(build("Some text.", out=tmp_path / "out").folder), progress=False)
     assert mine.read_text() == "{}" and "so ours is not written" in caplog.text
+
+
+@pytest.mark.parametrize("kind", [{"format": "masked"}, {"format": "tokens"}], ids=str)
+def test_a_parquet_row_from_its_page_is_the_one_that_arrow_reads(build, source, monkeypatch, kind):
+    built = build(source, file_format="parquet", **kind)
+    dataset = DatasetReader(str(built.folder))
+    (reader,) = map(dataset.reader, dataset.shards("train"))
+    count = dataset.shards("train")[0].records
+    by_arrow = reader.decode(reader.fetch(0, count))
+    monkeypatch.delattr("prep.records.parquet.row_group")
+    by_page = reader.decode([part for row in range(count) for part in reader.fetch(row, row + 1)])
+    np.testing.assert_equal(by_page, by_arrow)

@@ -94,9 +94,12 @@ class _Splitter:
                 is_clean = BYTE_ORDER_MARK not in held and UNDECODABLE not in held
                 *ended, held = document_end.split(held)
                 self.has_cut |= bool(ended)
-                yield from self._close_each(ended[:2])  # It may have begun in an earlier block.
-                yield from (self._close_all if is_clean else self._close_each)(ended[2:])
-            held = self._open(held)
+                if is_clean and len(ended) > 2 * MIN_PLAIN_DOCUMENTS:
+                    yield from self._close_each(ended[:2])  # It may have begun in an earlier block.
+                    yield from self._close_all(ended[2:])
+                elif ended:
+                    yield from self._close_each(ended)
+            held = held and self._open(held)
             # A chunk's worth stays, since white space at the document's end must yet be trimmed.
             while len(held) > 2 * CHUNK_CHARACTERS:
                 end = chunk_end(held)
@@ -117,7 +120,7 @@ class _Splitter:
 
     def _close_all(self, ended: list[str]) -> Iterable[Parsed]:
         """`_close_each` a column at a time, where no document is open and no text is marked."""
-        if len(ended) < 2 * MIN_PLAIN_DOCUMENTS or max(map(len, ended)) > CHUNK_CHARACTERS:
+        if max(map(len, ended)) > CHUNK_CHARACTERS:
             return self._close_each(ended)
         lines = list(itertools.accumulate(count_newlines(ended), initial=self._line))
         self._line = lines[-1]

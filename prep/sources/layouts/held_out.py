@@ -52,6 +52,11 @@ class _Suspect(NamedTuple):
     rest: str
 
 
+def has_sign(path: str) -> bool:
+    """False for the great many paths that cannot look held out."""
+    return bool(_ANY_SIGN.search(path))
+
+
 def refuse_among(
     files: Callable[[], Iterable[Trained]], archive: str = "", has_neighbours: bool = False
 ) -> str | None:
@@ -70,7 +75,7 @@ def refuse_among(
     count = plain_count = 0
     for path, in_project in files():
         count += 1
-        if not _ANY_SIGN.search(path):
+        if not has_sign(path):
             continue
         if _is_plain_in_project(path) if in_project else _is_plain(path):
             plain_count += 1

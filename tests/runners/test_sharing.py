@@ -1,0 +1,78 @@
+"""One file that cannot be divided is shared among the workers, and gives the same bytes."""
+
+import gzip
+import os
+
+import pytest
+
+import prep
+from prep.runners.local import LocalRunner
+from prep.runners.resources import Budget
+from prep.runners.task import Task
+from prep.sources.loads import Load
+from tests.support import crawls, text
+from tests.support.builds import digests
+from tests.support.files import delimited, jsonl, tar
+
+DOCUMENTS = text.documents(1500, sentences=(8, 20))
+LONG = " ".join(DOCUMENTS * 2)
+ROWS = [{"text": one} for one in DOCUMENTS]
+
+
+def files():
+    pages = (crawls.record(f"<p>{one}" * 10) for one in DOCUMENTS[:120])
+    members = {f"lang=en/{n}.txt": one.encode() for n, one in enumerate(DOCUMENTS)}
+    return {
+        "a.jsonl.gz": gzip.compress(jsonl([*ROWS, {"text": LONG}, {"text": ""}]) + b"{\n"),
+        "a.txt.gz": gzip.compress("\n\n".join([*DOCUMENTS, LONG, "The end."]).encode()),
+        "a.csv": delimited(ROWS),
+        "a.warc": b"".join(pages)[:-30],
+        "a.tar": tar(members),
+    }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "options",
+    [{"format": "tokens", "min_words": 150}, {"format": "text", "dedup": "exact"}],
+    ids=["plain", "stored"],
+)
+def test_the_bytes_are_those_of_one_worker(tmp_path, model, monkeypatch, options):
+    monkeypatch.setattr("prep.runners.local._MIN_SHARED_BYTES", 1)
+    monkeypatch.setattr("prep.runners.local._TOLERATED_EXCESS", 0)
+    monkeypatch.setattr("prep.runners.local._MIN_SHARED_PART", 0)
+    monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 1 << 20)
+    paths = []
+    for name, data in files().items():
+        (tmp_path / name).write_bytes(data)
+        paths.append(tmp_path / name)
+    options = options | {"inputs": paths, "tokenizer": model, "on_error": "skip", "max_unknown": 1}
+    prep.build(prep.Config(out=tmp_path / "shared", workers=2, **options))
+    monkeypatch.setattr("prep.runners.local._MIN_SHARED_BYTES", 1 << 60)
+    prep.build(prep.Config(out=tmp_path / "alone", workers=2, **options))
+    assert digests(tmp_path / "shared") == digests(tmp_path / "alone")
+
+
+def _processes(helpers):
+    loads = [Load([], is_portable) for is_portable in (True, False, True)]
+    return {"own": os.getpid(), "helpers": list(helpers(_process, loads))}
+
+
+def _process(load):
+    return [os.getpid()]
+
+
+@pytest.mark.parametrize(("sizes", "shared"), [([9, 1], 2), ([5, 5], 0), ([9, 1, 1], 1)])
+def test_only_a_task_that_would_end_long_after_the_others_is_shared(tmp_path, sizes, shared):
+    tasks = [
+        Task(f"{tmp_path}/{number}", _processes, (), size << 20, takes_helpers=True)
+        for number, size in enumerate(sizes)
+    ]
+    runner = LocalRunner(Budget(2, None))
+    try:
+        results = [result for _, result in runner.run(tasks) if result["own"] == os.getpid()]
+    finally:
+        runner.close()
+    assert len(results) == shared
+    for result in results:
+        assert [process == os.getpid() for process in result["helpers"]] == [False, True, False]
