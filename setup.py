@@ -10,6 +10,8 @@ ROOT = Path(__file__).parent
 CORE_SOURCES = runpy.run_path(str(ROOT / "prep/_core/sources.py"))
 # Ids depend on how each float sum is rounded. These come last, so they win over the user's flags.
 EXACT_FLOATS = ["-fno-fast-math", "-ffp-contract=off"]
+CLUSTER = ["cryptography", "dask-jobqueue>=0.9", "distributed>=2026.1"]
+S3 = ["s3fs>=2026.1"]
 
 
 def core_files(suffix: str) -> list[str]:
@@ -77,6 +79,7 @@ setup(
         "psutil",
         "pyarrow>=16",
         "pyyaml",
+        "requests>=2.31",
         "sentencepiece>=0.2.3",
         "tabulate>=0.10",
         "tenacity>=9",
@@ -86,6 +89,7 @@ setup(
         "tokenizers>=0.23",
         "tqdm",
         "turbohtml>=1.16.5,<2",
+        "urllib3>=2.2",
         "warcio>=1.7.5",
         "wcwidth",  # With it, tabulate aligns Chinese, Japanese and Korean names.
         # The `tfds` command imports these three without declaring them.
@@ -106,13 +110,19 @@ setup(
             "tensorflow-metadata==1.16.1",
             "tensorflow-text==2.15.0",
         ],
+        "cluster": CLUSTER,
+        "s3": S3,
         # For the examples, and the tests that skip without them. The package needs none.
         "trainers": ["accelerate", "grain", "jax", "optax", "torch", "transformers>=5.27"],
         "test": [
+            *CLUSTER,
+            *S3,
             "datasets",
+            "flask-cors",  # For moto's server.
             "gcp-storage-emulator",
             "grain",
             "hypothesis",
+            "moto[s3]",
             "pandas",
             "pytest",
             "pytest-xdist",
@@ -126,6 +136,7 @@ setup(
             "setuptools",
             "types-psutil",
             "types-PyYAML",
+            "types-requests",
             "types-tabulate",
             "types-tqdm",
         ],

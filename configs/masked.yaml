@@ -69,6 +69,9 @@ objective: mlm                 # mlm or causal
 # memory: null                   # Such as 2GiB. Default: what the job is allowed
 # work_dir: null                 # Scratch space. Default: inside `out`
 # cache_dir: null                # Keep the cleaned corpus here, for later builds
-# runner: local                  # local or beam
+# listed_files: null             # Of a list such as warc.paths.gz: 100, 100:200 or ::10
+# runner: local                  # local, dask or beam
+# scheduler: null                # A running Dask scheduler's address
+# cluster: null                  # Jobs to start. See slurm.yaml and sge.yaml
 # beam_options: []
 # overwrite: false

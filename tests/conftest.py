@@ -8,6 +8,10 @@ os.environ.update(
     GOOGLE_AUTH_TOKEN_FOR_TESTING="dummy",
     GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT="false",
     STORAGE_EMULATOR_HOST="http://127.0.0.1:9",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ENDPOINT_URL="http://127.0.0.1:9",
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    AWS_CONFIG_FILE=os.devnull,
     HF_HUB_DISABLE_TELEMETRY="1",
     HF_HUB_DISABLE_XET="1",
     HF_UPDATE_DOWNLOAD_COUNTS="0",
@@ -72,6 +76,25 @@ def bucket(monkeypatch, tmp_path):
         monkeypatch.setenv("STORAGE_EMULATOR_HOST", served.url)
         monkeypatch.setenv("TMPDIR", str(tmp_path))
         monkeypatch.setattr("tempfile.tempdir", None)
+        yield served
+
+
+@pytest.fixture
+def s3(monkeypatch, tmp_path):
+    from tests.support.s3_server import S3
+
+    with contextlib.closing(S3()) as served:
+        for name, value in (served.environment | {"TMPDIR": str(tmp_path)}).items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr("tempfile.tempdir", None)
+        yield served
+
+
+@pytest.fixture
+def site():
+    from tests.support.web_server import Site
+
+    with contextlib.closing(Site()) as served:
         yield served
 
 

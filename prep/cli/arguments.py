@@ -148,7 +148,9 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
     publish = command("publish", "Copy a dataset to a bucket, or to the Hub as Parquet.")
     publish.add_argument("folder", metavar="DIR")
-    publish.add_argument("target", metavar="gs://BUCKET/PATH | hf://datasets/ORG/NAME")
+    publish.add_argument(
+        "target", metavar="gs://BUCKET/PATH | s3://BUCKET/PATH | hf://datasets/ORG/NAME"
+    )
     publish.add_argument("--public", action="store_true", help="Make a new Hub repository public")
     publish.add_argument("--overwrite", action="store_true", help="Replace another dataset there")
     return parser, dict(commands.choices)

@@ -3,7 +3,7 @@
 import contextlib
 import importlib.resources
 import json
-import os
+import logging
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,6 +14,7 @@ from prep.config import Config
 from prep.config.options import by_name, parse_option
 from prep.display import listed
 from prep.errors import UsageError
+from prep.options import cluster, values
 
 _MAX_BYTES = 4 << 20
 _MAX_DEPTH = 20
@@ -49,18 +50,31 @@ def read(paths: Sequence[str], overrides: dict[str, Any]) -> Config:
       overrides: Options that win over all of theirs.
     """
     for name, value in overrides.items():  # So that no file is blamed for one of these.
-        if value is not None:
+        if value is not None and name != "cluster":  # That may be only a part.
             parse_option(name, value)
     options: dict[str, Any] = {}
     for path in paths:
+        path = values.checked("config", values.path, path)
         with _blamed_on(path):
-            data = _read_file(os.path.expanduser(path))
+            data = _read_file(path)
             layer = _options_in(_read_shipped(path) if data is None else data)
         if data is None:
             layer |= {name: options[name] for name in _PLACEHOLDERS if name in options}
-        options |= layer
+        with _blamed_on(path):
+            options = _laid_over(options, layer)
     with _blamed_on(" with ".join(paths)):
-        return Config.from_dict(options | overrides)
+        return Config.from_dict(_laid_over(options, overrides))
+
+
+def _laid_over(options: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+    """The settings of `cluster` are replaced one by one."""
+    if options.get("cluster") and layer.get("cluster"):
+        old, new = (
+            values.checked("cluster", cluster.as_mapping, one["cluster"])
+            for one in (options, layer)
+        )
+        layer = layer | {"cluster": {**old, **new}}
+    return options | layer
 
 
 @contextlib.contextmanager
@@ -79,7 +93,7 @@ def _options_in(data: bytes) -> dict[str, Any]:
 
 
 def _read_file(path: str) -> bytes | None:
-    if "://" in path and not path.startswith("gs://"):
+    if "://" in path and not storage.is_bucket(path):
         raise UsageError("a config file must be on disk or in a bucket. Download it first.")
     entry = storage.stat(path)
     if entry and entry.size > _MAX_BYTES:
@@ -92,6 +106,9 @@ def _read_shipped(name: str) -> bytes:
     shipped = {
         file.name.removesuffix(".yaml"): file for file in files if file.name.endswith(".yaml")
     }
+    if name.removesuffix(".yaml") in shipped.keys() - {name}:
+        logging.getLogger("prep").info("There is no %s here, so the one that ships is used.", name)
+        name = name.removesuffix(".yaml")
     if name not in shipped:
         raise UsageError(f"no such file. The configs that ship are: {listed(sorted(shipped))}.")
     return shipped[name].read_bytes()

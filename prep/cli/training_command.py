@@ -33,6 +33,11 @@ def advice(manifest: Manifest, folder: str) -> str:
         return (
             f"BigBird cannot train on this dataset: {obstacle}.\n{_ways_to_read(manifest, folder)}"
         )
+    if not storage.is_open_to_tensorflow(folder):
+        copy = printable(shlex.join(["prep", "publish", folder, "DIR"]))
+        return (
+            f"BigBird cannot read S3. Copy it first:\n  {copy}\n{_ways_to_read(manifest, folder)}"
+        )
     flags = [
         f"--vocab_model_file={folder}/{manifest.tokenizer['file']}",
         f"--max_encoder_length={record_format.length}",

@@ -19,6 +19,7 @@ def settle(config: Config) -> None:
     """Raises `UsageError` for options that clash, and sets the formats that others imply."""
     _validate_file_format(config)
     _validate_shares(config)
+    _validate_runner(config)
     if config.objective == "causal":
         _validate_causal(config)
     elif config.bos_token is not None or config.eos_token is not None:
@@ -57,6 +58,23 @@ def _validate_file_format(config: Config) -> None:
             f"The format documents holds each document once, and no tokens, so {name} does not "
             "apply. Set it when you build rows from those documents."
         )
+
+
+def _validate_runner(config: Config) -> None:
+    if config.scheduler and config.cluster:
+        raise UsageError("Both scheduler and cluster say where the workers are. Keep one.")
+    has_workers = bool(config.scheduler or config.cluster)
+    if has_workers and isinstance(config.runner, values.Unchosen):
+        object.__setattr__(config, "runner", "dask")
+    if has_workers != (config.runner == "dask"):
+        raise UsageError("The runner dask needs scheduler or cluster, and no other takes them.")
+    if has_workers and (config.workers or config.memory):
+        raise UsageError(
+            "workers and memory are for one machine. Each Dask worker keeps to its own cores and "
+            "memory, so drop them."
+        )
+    if config.beam_options and config.runner != "beam":
+        raise UsageError("beam_options needs --runner beam.")
 
 
 def _validate_shares(config: Config) -> None:

@@ -10,6 +10,8 @@ from prep.config.cleaning import JobOptions
 from prep.config.source import DOCUMENT_ENDS, EXTRACTIONS, INPUT_FORMATS, Source, parse_source
 from prep.errors import UsageError
 from prep.options import values
+from prep.options.cluster import ClusterSettings
+from prep.options.cluster import parse as parse_cluster
 from prep.options.declaration import Scope, option, option_name, validate
 from prep.records import formats, names
 
@@ -33,7 +35,14 @@ class Config(JobOptions):
         (),
         values.several(parse_source),
         Scope.RUN,
-        "Files, folders, globs, gs://, hf://datasets/, tfds://",
+        "Files, folders, globs, gs://, s3://, https://, hf://datasets/, tfds://",
+    )
+    listed_files: int | str | None = option(
+        None,
+        values.index_range,
+        Scope.RUN,
+        "Which files of a list such as warc.paths.gz to read: 100, 100:200, or ::10 for each tenth",
+        also=("stats", "vocab"),
     )
     out: PathLike | None = option(
         None, values.path, Scope.RUN, "Where the result goes", also=("vocab",)
@@ -280,7 +289,21 @@ class Config(JobOptions):
         "Keep the cleaned corpus here, for any later build that it fits",
         also=("vocab",),
     )
-    runner: str = option("local", values.one_of("local", "beam"), Scope.RUN, "local or beam")
+    runner: str = option(
+        values.Unchosen("local"),
+        values.one_of("local", "dask", "beam"),
+        Scope.RUN,
+        "local, dask or beam. Default: local, or dask with a scheduler or a cluster",
+    )
+    scheduler: str | None = option(
+        None, values.text, Scope.RUN, "The address of a running Dask scheduler"
+    )
+    cluster: Mapping[str, Any] | str | ClusterSettings | None = option(
+        None,
+        parse_cluster,
+        Scope.RUN,
+        "Jobs to start, as in '{kind: slurm, jobs: 20, cores: 32, memory: 64GB}'",
+    )
     beam_options: str | Sequence[str] = option(
         (), values.flags, Scope.RUN, "Apache Beam's own flags, in one quoted string"
     )

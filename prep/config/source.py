@@ -38,7 +38,7 @@ class Source(SourceOptions):
     """An input with settings of its own. It also takes each step's options, or 'none' for one.
 
     Attributes:
-      path: A file, folder, glob, `gs://`, `hf://datasets/` or `tfds://` address.
+      path: A file, a folder, a glob, or an address: gs, s3, https, hf://datasets or tfds.
       weight: How often each training document is used: 0.3 samples, 2.5 repeats.
       name: What reports call it. Sources of one name count as one language.
       text_field, hub_config, hub_split, input_format: As in `Config`, for this source alone.
@@ -65,7 +65,7 @@ class Source(SourceOptions):
     extract: str | None = None
 
     def __post_init__(self) -> None:
-        validate(self, "path", values.path)
+        validate(self, "path", values.input_path)
         validate(self, "weight", values.number(0, _MAX_WEIGHT))
         for name, parse in _OPTIONAL.items():
             value = getattr(self, name)

@@ -20,6 +20,7 @@ T = TypeVar("T")
 BATCH_CHARACTERS = 256 << 10
 MAX_BATCH_DOCUMENTS = 4096
 MIN_PLAIN_DOCUMENTS = 16  # Fewer are quicker in a list, with their neighbours.
+MAX_PLAIN_DOCUMENTS = 16_384
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -57,9 +58,12 @@ AnyBatch = Batch | PlainBatch
 def plain_or_apart(
     like: Document, texts: list[str], numbers: list[int]
 ) -> Iterable[Document | PlainBatch]:
-    """One `PlainBatch`, or its documents if they are few."""
-    batch = PlainBatch(like, texts, numbers)
-    return [batch] if len(batch) >= MIN_PLAIN_DOCUMENTS else batch
+    """In batches of bounded length, or one by one if they are few."""
+    if len(texts) < MIN_PLAIN_DOCUMENTS:
+        return PlainBatch(like, texts, numbers)
+    step = MAX_PLAIN_DOCUMENTS
+    parts = (slice(start, start + step) for start in range(0, len(texts), step))
+    return (PlainBatch(like, texts[part], numbers[part]) for part in parts)
 
 
 def texts(batch: AnyBatch) -> list[str]:

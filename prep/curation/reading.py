@@ -22,7 +22,9 @@ from prep.sources.files import Part
 from prep.sources.loads import Load, Parcel, Parsed, in_loads, parsed
 from prep.sources.read_state import Meter
 from prep.sources.units import Unit
+from prep.steps import transform
 from prep.steps.base import Stage, Step
+from prep.steps.transform import Transform
 
 _OPEN_PACKS = 4  # A unit's parts lie in several where files were added between builds.
 
@@ -83,7 +85,18 @@ def loads(curator: Curator, parts: Iterable[Part], funnel: Funnel) -> Iterator[L
             yield from reader.items_of(part, settings, funnel.counts, meter)
         funnel.line_counts += meter.line_counts
 
-    return in_loads(items())
+    found = in_loads(items())
+    return map(_made_portable, found) if Transform in curator.leading_kinds else found
+
+
+def _made_portable(load: Load) -> Load:
+    """The user's function must run in a worker, where a crash is survived and memory is watched."""
+    last = load.items[-1]
+    if not isinstance(last, Document) or not last.rest:
+        return load._replace(is_portable=True)
+    if sum(map(len, last.chunks())) > transform.MAX_CHARACTERS:  # It will be refused.
+        return load
+    return Load([*load.items[:-1], last._replace(rest=list(last.rest))])
 
 
 def as_read(load: Load, funnel: Funnel) -> Iterator[AnyBatch]:

@@ -5,7 +5,7 @@ import functools
 import itertools
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from prep import storage
 from prep.corpus.blocks import BlockFile
@@ -44,6 +44,12 @@ class Store:
             pack = self._pack_of(result)
             for number, key in enumerate(result["parts"]):
                 self._known.setdefault(key, []).append((pack, number))
+
+    def check(self, units: Iterable[Unit]) -> None:
+        """Has the packs that these units may use checked all at once."""
+        keys = (key for unit in units for key in self._keys(unit)) if self._known else ()
+        packs = (pack for key in keys for pack, _ in self._known.get(key, ()))
+        self._workspace.check(os.path.basename(pack.path) for pack in packs)
 
     def lacks(self, unit: Unit) -> bool:
         return any(self._place_of(key) is None for key in self._keys(unit))

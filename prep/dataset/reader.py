@@ -125,17 +125,22 @@ class DatasetReader:
 
         Args:
           shards: Which to check.
-          deep: Whether to read local files for their checksums too.
+          deep: Whether to read the files whose checksums no service knows.
         """
-        for shard in shards:
+
+        def check(shard: Shard) -> None:
             path = self.path(shard)
             entry = self._entries.get(shard.name)
             if entry is None:
                 raise damaged(f"{path} is missing")
             if entry.size != shard.size:
                 raise damaged(f"{path} has {entry.size:,} bytes, not {shard.size:,}")
-            if (deep or entry.checksum) and storage.checksum(entry) != shard.crc32c:
+            checksum = storage.checksum(entry) if deep else storage.known_checksum(entry)
+            if checksum not in (None, shard.crc32c):
                 raise damaged(f"{path} does not match its checksum")
+
+        takes_requests = storage.is_remote(self.folder) and len(shards) > 1
+        list(storage.parallel_map(check, shards, takes_requests))
 
     def reader(self, shard: Shard) -> ShardReader:
         index = names.index_name(shard.name)

@@ -11,7 +11,7 @@ is known to be ours. Nothing else is ever replaced or removed.
 import collections
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from types import TracebackType
 from typing import Self
@@ -34,6 +34,13 @@ _MAX_QUEUED_TRANSFERS = 2 * _CONCURRENT_TRANSFERS
 Deliver = Callable[[str], None]  # Puts a shard's bytes at the path that it is given.
 
 
+_Checksums = Callable[[Sequence[Entry]], Iterable[str]]
+
+
+def _read_here(entries: Sequence[Entry]) -> Iterable[str]:
+    return storage.parallel_map(storage.checksum, entries)
+
+
 def _staged(name: str) -> str:
     """What the lock calls a file that waits."""
     return f"{names.STAGING}/{name}"
@@ -49,22 +56,32 @@ class DatasetWriter:
             writer.add(shard, functools.partial(storage.move, f"scratch/{shard.name}"))
         writer.commit(manifest, files)
 
+    Args:
+      folder: The dataset's.
+      checksums: Gives those of many files, in order.
+
     Attributes:
       folder: The dataset's.
       staging: Where new files wait. A shard that is written there need not be added.
     """
 
-    def __init__(self, folder: str) -> None:
-        if storage.is_hub_or_tfds(folder):
-            raise UsageError(f"{folder}: build to a folder or a bucket, then use `prep publish`.")
-        if os.path.isfile(folder):
-            raise UsageError(f"{folder} is a file. Name a folder.")
+    def __init__(self, folder: str, checksums: _Checksums = _read_here) -> None:
+        self.require_folder(folder)
         self.folder = folder
         self.staging = f"{folder}/{names.STAGING}"
+        self._read_checksums = checksums
+        self._checked: dict[Entry, str] = {}
         self._has_begun = False
         self._in_place: set[str] = set()  # Files that are under their final names already.
         self._transfers: collections.deque[Future[None]] = collections.deque()
         self._threads = ThreadPoolExecutor(_CONCURRENT_TRANSFERS)
+
+    @staticmethod
+    def require_folder(folder: str) -> None:
+        if storage.is_hub_or_tfds(folder):
+            raise UsageError(f"{folder}: build to a folder or a bucket, then use `prep publish`.")
+        if os.path.isfile(folder):
+            raise UsageError(f"{folder} is a file. Name a folder.")
 
     def __enter__(self) -> Self:
         self._lock = Lock(self.folder)
@@ -129,6 +146,7 @@ class DatasetWriter:
         wanted = set(shard_names)
         self._refuse_clashes(wanted, filter(None, map(names.globbed_split, wanted)))
         self._take(wanted, self.staging)
+        self._check(map(self._found_staged.get, wanted))  # A build that resumes asks about them.
 
     def may_write(self, file_names: Iterable[str]) -> bool:
         """Whether no file of the user's has one of these names."""
@@ -184,9 +202,15 @@ class DatasetWriter:
         self._remove_files(self._owned - checksums.keys())
         self._put_in_place(last)
 
-    @staticmethod
-    def _matches(entry: Entry | None, checksum: str) -> bool:
-        return entry is not None and storage.checksum(entry) == checksum
+    def _matches(self, entry: Entry | None, checksum: str) -> bool:
+        if entry is None:
+            return False
+        return (self._checked.pop(entry, None) or storage.checksum(entry)) == checksum
+
+    def _check(self, entries: Iterable[Entry | None]) -> None:
+        """Finds many checksums at once, each for one call of `_matches`."""
+        present = list(filter(None, entries))
+        self._checked = dict(zip(present, self._read_checksums(present), strict=True))
 
     def _is_borrowed(self, vocabulary: str) -> bool:
         return {vocabulary, names.borrowed_mark(vocabulary)} <= self._found.keys()
@@ -217,9 +241,12 @@ class DatasetWriter:
 
     def _check_arrivals(self, checksums: Mapping[str, str]) -> None:
         arrived, in_place = storage.by_name(self.staging), storage.by_name(self.folder)
+        entries = {
+            name: (in_place if name in self._in_place else arrived).get(name) for name in checksums
+        }
+        self._check(entries.values())
         for name, checksum in checksums.items():
-            entry = (in_place if name in self._in_place else arrived).get(name)
-            if not self._matches(entry, checksum):
+            if not self._matches(entries[name], checksum):
                 raise DataError(
                     f"{self.folder}/{name} did not arrive as it was written. Run the same command "
                     "again to write it anew."
@@ -237,5 +264,6 @@ class DatasetWriter:
         staged = storage.by_name(self.staging).items()
         ours = [entry.path for name, entry in staged if _staged(final_name(name)) in self._owned]
         storage.remove(ours)
+        storage.discard_unfinished(self.staging)
         with contextlib.suppress(OSError):
             os.rmdir(self.staging)

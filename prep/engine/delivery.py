@@ -11,7 +11,7 @@ from prep.dataset.writer import DatasetWriter
 from prep.errors import DataError
 from prep.records import names
 from prep.records.shard import Shard
-from prep.runners.task import Result
+from prep.runners.task import ClusterRunner, Result
 from prep.runners.workspace import Workspace
 from prep.storage import scratch
 
@@ -25,13 +25,16 @@ class Delivery:
       writer: It has begun.
 
     Attributes:
-      folder: Where the tasks are to write. Beam's workers can write straight to the destination.
+      folder: Where the tasks are to write. On other machines, straight to the destination.
     """
 
     def __init__(
         self, shard_names: Mapping[str, Sequence[str]], workspace: Workspace, writer: DatasetWriter
     ) -> None:
-        self.folder = writer.staging if storage.is_remote(workspace.folder) else workspace.folder
+        is_direct = storage.is_remote(workspace.folder) or isinstance(
+            workspace.runner, ClusterRunner
+        )
+        self.folder = writer.staging if is_direct else workspace.folder
         self._shard_names, self._workspace, self._writer = shard_names, workspace, writer
         all_names = list(itertools.chain.from_iterable(shard_names.values()))
         self._other_names = [other for name in all_names for other in names.beside(name)]

@@ -2,9 +2,10 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from prep import outputs
 from prep.corpus.document import Document, as_json
@@ -32,6 +33,16 @@ from prep.sources.read_state import LineCount
 _FIRST_COLUMNS: Columns = dict.fromkeys((TEXT, ID, SOURCE), columns.STRING)
 
 
+class _Surveyed(NamedTuple):
+    """Of one unit: the splits that it has documents of, their bytes, and what the steps left."""
+
+    splits: tuple[str, ...]
+    text_bytes: int
+    documents_left: int
+    columns: Columns
+    line_counts: list[LineCount]
+
+
 @dataclasses.dataclass
 class _Stretch:
     """Neighbouring units. They give one shard to each split that they have documents of."""
@@ -49,14 +60,23 @@ def make(
     space.check(plan, 0, workspace.folder, writer.folder)
     selector, units, counts = front.curate(plan, workspace, None, is_stored=True)
     arguments = selector, front.reports_groups(plan)
-    _, notes = front.passes_in(workspace).over_units(
-        "columns", "Finding the columns", _survey, units, *arguments
-    )
-    found, examples = _FIRST_COLUMNS, Examples()
-    for note in notes:
-        counts += Counts.from_dict(note["counts"])
+    examples, distinct_columns = Examples(), dict[str, Columns]()
+
+    def take(note: dict[str, Any]) -> _Surveyed:
+        nonlocal counts, examples
+        counted = Counts.from_dict(note["counts"])
+        counts += counted
         examples += Examples.from_dict(note["examples"])
-        found = columns.united(found, note["columns"])
+        unit_columns = distinct_columns.setdefault(repr(note["columns"]), note["columns"])
+        line_counts = [LineCount(*values) for values in note["line_counts"]]
+        return _Surveyed(
+            tuple(counted.records), counted.text_bytes, note["left"], unit_columns, line_counts
+        )
+
+    _, notes = front.passes_in(workspace).over_units(
+        "columns", "Finding the columns", _survey, units, *arguments, take=take
+    )
+    found = functools.reduce(columns.united, (note.columns for note in notes), _FIRST_COLUMNS)
     counts.steps = front.step_names(selector)
     front.check_what_was_read(plan, counts)
 
@@ -81,7 +101,7 @@ def make(
     require_balance(_imbalances(counts, notes, delivery.splits, written_bytes), workspace)
 
     manifest = Manifest(recipe.settings, recipe.inputs, {}, counts, delivery.splits, columns=found)
-    line_counts = (LineCount(*values) for note in notes for values in note["line_counts"])
+    line_counts = (count for note in notes for count in note.line_counts)
     files = {names.TRACE_INDEX: trace.index_of(line_counts, examples)}
     files |= companions.for_datasets(manifest)
     return delivery.with_side_files(manifest, files), files
@@ -102,18 +122,17 @@ def _survey(stem: str, unit: CorpusUnit, selector: Selector, by_group: bool) -> 
 
 
 def _stretches(
-    units: Sequence[CorpusUnit], notes: Sequence[Mapping[str, Any]], shard_size: int
+    units: Sequence[CorpusUnit], notes: Sequence[_Surveyed], shard_size: int
 ) -> list[_Stretch]:
     stretches = [_Stretch()]
     for unit, note in zip(units, notes, strict=True):
-        counts = note["counts"]
-        if not counts["documents"]:
+        if not note.splits:
             continue
-        if stretches[-1].units and stretches[-1].text_bytes + counts["text_bytes"] > shard_size:
+        if stretches[-1].units and stretches[-1].text_bytes + note.text_bytes > shard_size:
             stretches.append(_Stretch())
         stretches[-1].units.append(unit)
-        stretches[-1].splits.update(counts["records"])
-        stretches[-1].text_bytes += counts["text_bytes"]
+        stretches[-1].splits.update(note.splits)
+        stretches[-1].text_bytes += note.text_bytes
     return stretches
 
 
@@ -169,11 +188,11 @@ def _write(
 
 def _imbalances(
     counts: Counts,
-    notes: Sequence[Mapping[str, Any]],
+    notes: Sequence[_Surveyed],
     splits: Mapping[str, list[Shard]],
     written_bytes: int,
 ) -> Iterator[str]:
-    left = sum(note["left"] for note in notes)
+    left = sum(note.documents_left for note in notes)
     if left != counts.documents:
         yield f"the steps left {left:,} documents, but {counts.documents:,} were counted"
     for split, shards in splits.items():

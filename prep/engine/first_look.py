@@ -13,6 +13,7 @@ from prep.curation.curator import Curator
 from prep.curation.reading import CorpusUnit
 from prep.dataset import advice
 from prep.errors import DataError, UsageError
+from prep.runners.task import Runner, call_on_worker
 from prep.selection import sampling
 from prep.selection.splits import Selector, assigned_batches
 from prep.sources import file_names, judged_fields
@@ -37,7 +38,11 @@ def can_foresee(curator: Curator) -> bool:
 
 
 def check(
-    selector: Selector, units: Sequence[CorpusUnit], tokenizer: Tokenizer | None, max_unknown: float
+    runner: Runner,
+    selector: Selector,
+    max_unknown: float,
+    units: Sequence[CorpusUnit],
+    tokenizer: Tokenizer | None,
 ) -> None:
     """Raises `UsageError` for a sampled file that needs an option, or for too much <unk>."""
     if sum(unit.size for unit in units) < _MIN_INPUT_BYTES:
@@ -51,9 +56,9 @@ def check(
     selector = dataclasses.replace(selector, curator=curator)
     most = _REMOTE_UNITS if is_remote else _LOCAL_UNITS
     if Where in curator.kinds:
-        _require_judged_fields(curator, sampling.spread(units, most))
+        call_on_worker(runner, _require_judged_fields, curator, sampling.spread(units, most))
     for count in sorted({min(1 + len(units) // _UNITS_PER_GLANCE, most), most}):
-        counts = _sample(selector, sampling.spread(units, count), tokenizer)
+        counts = call_on_worker(runner, _sample, selector, sampling.spread(units, count), tokenizer)
         if advice.unknown_share(counts) <= _MARGIN * max_unknown:
             return
     raise too_much_unknown(counts, max_unknown, "In a sample of the input, ")

@@ -1,6 +1,7 @@
 """The front half of a build, from files to documents: read, run the steps, store, and match."""
 
 import dataclasses
+import functools
 import logging
 from collections import Counter
 from collections.abc import Sequence
@@ -115,14 +116,17 @@ def curate(
 
     planned = units.plan(plan.corpus.files)
     store = Store(curator, plan.contents, shared.workspace) if is_stored else None
+    if store:
+        store.check(planned)
     unread = [CorpusUnit(unit) for unit in planned if not store or store.lacks(unit)]
     is_fair_sample = len(unread) == len(planned) and first_look.can_foresee(curator)
-    first_look.check(selector, unread, tokenizer if is_fair_sample else None, config.max_unknown)
+    look = functools.partial(first_look.check, workspace.runner, selector, config.max_unknown)
+    look(unread, tokenizer if is_fair_sample else None)
     found: Sequence[CorpusUnit] = unread
     if store:
         found = store.stored(planned)
         if tokenizer and not is_fair_sample:
-            first_look.check(selector, found, tokenizer, config.max_unknown)
+            look(found, tokenizer)
         found = curated(curator, found, shared, counts)
     if cache_folder:
         size = sum(entry.size for entry in storage.listing(cache_folder))

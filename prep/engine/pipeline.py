@@ -4,6 +4,7 @@ import contextlib
 import functools
 import logging
 import os
+from collections.abc import Callable
 
 from prep import _core, storage
 from prep.config import Config
@@ -21,15 +22,17 @@ from prep.dataset import advice, tfds_metadata
 from prep.dataset.manifest import Manifest, stored_in
 from prep.dataset.reader import DatasetReader
 from prep.dataset.writer import DatasetWriter
-from prep.engine import defaults, export, front, provenance, run, scatter, space
+from prep.engine import cache, defaults, export, front, provenance, run, scatter, space
 from prep.engine.provenance import Recipe
+from prep.engine.site import Site
 from prep.errors import UsageError, system_failures
+from prep.options import cluster
 from prep.records.names import SENTENCEPIECE, TFRECORD
 from prep.rows import array_masking
 from prep.rows.mask_settings import MaskSettings
-from prep.runners import resources
+from prep.runners import checksums, resources
 from prep.runners.local import LocalRunner
-from prep.runners.task import Runner
+from prep.runners.task import ClusterRunner, Runner
 from prep.runners.workspace import Workspace
 from prep.sources import tfds
 from prep.sources.discovery import DiscoverySettings, discover
@@ -62,13 +65,15 @@ def build(config: Config, *, progress: bool = False) -> Manifest:
 @system_failures()
 def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -> Manifest:
     """`build`, under a TFDS name of the caller's, who also says what the manifest warns of."""
-    writer = DatasetWriter(storage.absolute(out_of(config)))
+    out = storage.absolute(out_of(config))
+    DatasetWriter.require_folder(out)
     work_dir = None if config.work_dir is None else os.fspath(config.work_dir)
-    scratch_root = space.scratch_root(writer.folder, work_dir, uses_beam=config.runner == "beam")
+    scratch_root = space.scratch_root(out, work_dir, is_one_machine=config.runner == "local")
     given = _given_tokenizer(config)
     config = defaults.fitted(config, given)
     holds_documents, curator = record_format_of(config).holds_documents, curator_for(config)
-    with contextlib.closing(_runner(config, curator, given)) as runner:
+    site = Site()
+    with contextlib.closing(_runner(config, curator, given, site)) as runner:
         chosen = None
         if given:
             runner.warm_up(functools.partial(scatter.warm_up, given.data))
@@ -77,8 +82,17 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
         _say_what_it_suits(config)
         corpus = discover(settings_for(DiscoverySettings, config))
         excluded = benchmarks.excluded_corpus(config)
-        with writer:
-            plan, inputs = provenance.planned(config, curator, corpus, excluded, progress)
+        writer = DatasetWriter(out, functools.partial(checksums.of_files, runner))
+        with writer, contextlib.ExitStack() as on_cluster:
+            if isinstance(runner, ClusterRunner):
+                folders = {
+                    "work_dir": scratch_root,
+                    "out": writer.staging,
+                    "cache_dir": cache.folder_of(config),
+                }
+                on_cluster.enter_context(site.described(folders, [corpus, excluded], curator))
+                on_cluster.enter_context(runner)
+            plan, inputs = provenance.planned(config, curator, corpus, excluded, runner, progress)
             recipe = Recipe(stored_settings(config), inputs, chosen.description if chosen else None)
             if writer.was_finished and not config.overwrite:
                 _require_same_recipe(writer.folder, recipe)
@@ -99,6 +113,7 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
                     manifest, files = run.make(plan, recipe, chosen, workspace, writer)
                 writer.commit(manifest, files | tfds_metadata.files(manifest, identity))
             runner.close()
+            on_cluster.close()
             space.remove_scratch(scratch_root)
     return manifest
 
@@ -139,29 +154,50 @@ def _given_tokenizer(config: Config) -> Tokenizer | None:
     return loading.load(names[0]) if names else None
 
 
-def _runner(config: Config, curator: Curator, given: Tokenizer | None) -> Runner:
+def _runner(config: Config, curator: Curator, given: Tokenizer | None, site: Site) -> Runner:
     limits = settings_for(resources.Limits, config)
     tensorflow = array_masking.needs_tensorflow(record_format_of(config))
     if config.runner == "beam":
-        from prep.runners.beam import BeamRunner
-
-        runner = BeamRunner(config.beam_options, resources.beam_workers(limits, tensorflow))
-        sources = (*sources_of(config), *sources_of(config, "exclude"))
-        paths = [source.path for source in sources]
-        paths = [tfds.folder_of(path) if path.startswith("tfds://") else path for path in paths]
-        folders = (os.fspath(folder or "") for folder in (config.work_dir, config.cache_dir))
-        runner.require_reachable([*paths, out_of(config), *folders])
-        return runner
-    if config.beam_options:
-        raise UsageError("beam_options needs --runner beam.")
-    budget = resources.budget(
-        limits,
+        return _beam_runner(config, resources.beam_workers(limits, tensorflow))
+    budget = functools.partial(
+        resources.budget,
         tokenizer_bytes=len(given.data) if given else 0,
         trains=given is None and not record_format_of(config).holds_documents,
         tensorflow=tensorflow,
         held_bytes=front.worker_bytes(config, curator),
     )
-    return LocalRunner(budget)
+    return (
+        _dask_runner(config, budget, site)
+        if config.runner == "dask"
+        else LocalRunner(budget(limits))
+    )
+
+
+def _beam_runner(config: Config, workers: int) -> Runner:
+    from prep.runners.beam import BeamRunner
+
+    runner = BeamRunner(config.beam_options, workers)
+    paths = [source.path for source in (*sources_of(config), *sources_of(config, "exclude"))]
+    paths = [tfds.folder_of(path) if path.startswith("tfds://") else path for path in paths]
+    folders = (os.fspath(folder or "") for folder in (config.work_dir, config.cache_dir))
+    runner.require_reachable([*paths, out_of(config), *folders])
+    return runner
+
+
+def _dask_runner(
+    config: Config, budget: Callable[[resources.Limits], resources.Budget], site: Site
+) -> Runner:
+    try:
+        from prep.runners.dask import DaskRunner, RunningCluster
+        from prep.runners.job_cluster import JobCluster
+    except ImportError:
+        raise UsageError(
+            "The runner dask needs the extra `cluster`: pip install '.[cluster]'."
+        ) from None
+    if config.scheduler:
+        return DaskRunner(RunningCluster(config.scheduler), budget, site.check)
+    jobs = JobCluster(cluster.parse(config.cluster), storage.absolute(out_of(config)))
+    return DaskRunner(jobs, budget, site.check)
 
 
 def _warn_if_slow(input_bytes: int) -> None:

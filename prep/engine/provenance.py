@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from prep import display, storage
+from prep import display
 from prep.config import Config
 from prep.config.settings import record_format_of, stored_settings
 from prep.curation.curator import Curator
@@ -17,6 +17,7 @@ from prep.engine import cache, front
 from prep.engine.cache import Checksums
 from prep.records.shard import damaged
 from prep.runners.keys import key_of, product_key
+from prep.runners.task import Runner
 from prep.sources import file_names
 from prep.sources.discovery import Corpus
 from prep.sources.files import File
@@ -38,14 +39,18 @@ _OTHER_RELEASE = (
 )
 _MAX_LISTED_FILES = 1000
 _PROGRESS_BAR_BYTES = 1 << 30
-_PARALLEL_FILE_BYTES = 1 << 20  # For files that are smaller on average, threads only cost time.
 
 
 def planned(
-    config: Config, curator: Curator, corpus: Corpus, excluded: Corpus | None, progress: bool
+    config: Config,
+    curator: Curator,
+    corpus: Corpus,
+    excluded: Corpus | None,
+    runner: Runner,
+    progress: bool,
 ) -> tuple[front.Plan, dict[str, Any]]:
     """What is to be built, and the manifest's `inputs`."""
-    checksums = Checksums(cache.folder_of(config))
+    checksums = Checksums(cache.folder_of(config), runner)
     inputs, contents = _describe_inputs(corpus, config, checksums, progress)
     inputs |= _describe_others(excluded, curator, config, checksums, progress)
     checksums.save()
@@ -74,10 +79,6 @@ def _describe_inputs(
     """
     files = corpus.files
     size = sum(file.entry.size for file in files)
-    files_are_large = size > len(files) * _PARALLEL_FILE_BYTES
-    checksummed = storage.parallel_map(
-        lambda file: (file, checksums.of(file.entry)), files, parallel=files_are_large
-    )
     digest, contents = hashlib.sha256(), array.array("Q")
     first_files: dict[str, str] = {}
     shown = progress and size > _PROGRESS_BAR_BYTES
@@ -85,7 +86,7 @@ def _describe_inputs(
     first_group = files[0].group  # Each lookup is a query.
     has_groups = any(file.group != first_group for file in files)
     with display.progress_bar("Checksumming", size, "B", shown=shown) as bar:
-        for file, checksum in checksummed:
+        for file, checksum in checksums.of(files):
             if file.holds_our_documents and checksum != file.listed_checksum:
                 raise damaged(f"{file.entry.path} does not match its dataset's manifest")
             content = f"{file.entry.size}:{checksum}"

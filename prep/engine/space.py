@@ -31,23 +31,20 @@ _FINGERPRINT = re.compile("[0-9a-f]{24}")
 log = logging.getLogger("prep")
 
 
-def scratch_root(out: str, work_dir: str | None, uses_beam: bool) -> str:
+def scratch_root(out: str, work_dir: str | None, is_one_machine: bool) -> str:
     """The same for each build into `out`, so that a rerun finds it. Hidden, so never an input."""
-    is_in_bucket = uses_beam and storage.is_remote(out)  # Its workers have no disk in common.
-    if work_dir is None and (is_in_bucket or not storage.is_remote(out)):
+    if work_dir is None and not (is_one_machine and storage.is_remote(out)):
         return f"{out}/.prep-work"
     base = _private_temporary_folder() if work_dir is None else storage.absolute(work_dir)
-    if "://" in base and not (is_in_bucket and base.startswith("gs://")):
-        raise UsageError(
-            f"--work_dir {base}: scratch files stay on local disk, unless Beam builds to a bucket."
-        )
+    if storage.is_hub_or_tfds(base):
+        raise UsageError(f"--work_dir {base}: name a folder, on disk or in a bucket.")
     return f"{base}/.prep-work-{hashlib.sha256(out.encode()).hexdigest()[:12]}"
 
 
 def remove_scratch(root: str) -> None:
     """Removes the work of every build into this place, and the folder if that leaves it empty."""
     if storage.is_remote(root):
-        paths = [entry.path.removeprefix(f"{root}/") for entry in storage.walk(root)]
+        paths = (entry.path.removeprefix(f"{root}/") for entry in storage.walk(root))
         found = {path.partition("/")[0] for path in paths}
     else:
         found = set(os.listdir(root)) if os.path.isdir(root) else set()

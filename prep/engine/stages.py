@@ -164,6 +164,7 @@ def merge_runs(split: str, scattered: Scattered, workspace: Workspace) -> list[R
         needed = [run for task in merges_to_do[0] for run in task.arguments[0]]
 
     scatters_to_redo = {}
+    workspace.check(os.path.basename(run.path) for run in needed)
     for run in needed:
         task, checksum = scattered.makers[run.path]
         if not workspace.holds(os.path.basename(run.path), checksum):

@@ -56,7 +56,7 @@ def train(config: Config) -> Tokenizer:
         is_stored = bool(curator.kinds or config.cache_dir)  # Or else only a sample is read.
         plan = front.Plan(config, curator, corpus, (), None, "")
         if is_stored:
-            plan, _ = provenance.planned(config, curator, corpus, excluded, progress=True)
+            plan, _ = provenance.planned(config, curator, corpus, excluded, runner, progress=True)
         selector, units, counts = front.curate(plan, workspace, None, is_stored)
         model, sampled = sampling.train_vocabulary(
             selector, front.shares_of(config), config.vocab_size, units, front.passes_in(workspace)

@@ -80,7 +80,7 @@ def feed(
 
     slices = slices or [_Slice(shards[0], 0, 0)]
     spans = np.array([(one.skip, one.take) for one in slices], np.int64)
-    read = _in_graph if dataset.config.file_format == names.TFRECORD else _in_python
+    read = _in_graph if _has_reader_op(dataset) else _in_python
     files, read_one = read(dataset, [one.shard for one in slices])
     return Feed(
         mask,
@@ -90,6 +90,11 @@ def feed(
         shortfall=math.ceil(total / host.total) - (end - first),
         first_block=guard.first_number(shards),
     )
+
+
+def _has_reader_op(dataset: DatasetReader) -> bool:
+    is_tfrecord = dataset.config.file_format == names.TFRECORD
+    return is_tfrecord and storage.is_open_to_tensorflow(dataset.folder)
 
 
 def _in_graph(dataset: DatasetReader, shards: Sequence[Shard]) -> tuple[Sequence[Any], _Read]:
@@ -105,7 +110,7 @@ def _in_graph(dataset: DatasetReader, shards: Sequence[Shard]) -> tuple[Sequence
 
 
 def _in_python(dataset: DatasetReader, shards: Sequence[Shard]) -> tuple[Sequence[Any], _Read]:
-    """The same for a file format that has no op. Its records come parsed."""
+    """The same for files that no op can read. Its records come parsed."""
     readers, features = list(map(dataset.reader, shards)), dataset.record_format.features
     dtypes = [_DTYPES[feature.dtype] for feature in features.values()]
     step = max(1, _TOKENS_READ_AT_ONCE // dataset.record_format.length)

@@ -76,6 +76,11 @@ def feed(
             "pass a tokenizer; `prep vocab` trains one."
         )
     files = _files_of(split, corpus.files)
+    for path in (file.entry.path for file in files):
+        if not storage.is_open_to_tensorflow(path):
+            raise UsageError(
+                f"TensorFlow cannot read {path} in place. Run `prep build` on it first."
+            )
     tokenizer = loading.load(tokenizers_of(config)[0])
     vocabulary = tokenizer.vocabulary()
     compatibility.require_mask(tokenizer.label, vocabulary.mask)

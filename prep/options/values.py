@@ -13,13 +13,16 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from prep import urls
 from prep.errors import UsageError
 
 T = TypeVar("T")
 
 USUAL_TEST_FRACTION = 0.005
 
-_SCHEMES = ("gs", "hf", "tfds")
+_ADDRESS = re.compile(r"\w+:/+.*[@?]")
+_MAX_SEARCHED_CHARACTERS = 2000
+_SCHEMES = ("gs", "s3", "hf", "tfds")
 _UP_TO = "up to"
 _TRUE = ("true", "yes", "on")
 _FALSE = ("false", "no", "off")
@@ -46,7 +49,12 @@ def checked(name: str, parse: Callable[[Any], T], value: Any) -> T:
     except UsageError:
         raise
     except ValueError as error:
-        raise UsageError(f"{name} must be {error}, not {reprlib.repr(value)}.") from None
+        raise UsageError(f"{name} must be {error}, not {_shown(value)}.") from None
+
+
+def _shown(value: Any) -> str:
+    may_hold_secret = _ADDRESS.search(repr(value)[:_MAX_SEARCHED_CHARACTERS])
+    return "that address" if may_hold_secret else reprlib.repr(value)
 
 
 def _as_sequence(value: Any) -> Sequence[Any]:
@@ -85,12 +93,29 @@ def path(value: Any) -> str:
     if not isinstance(value, str | os.PathLike) or not os.fspath(value):
         raise ValueError("a path")
     expanded = os.path.expanduser(os.fspath(value))
-    if re.match(r"(gs|gcs|hf|tfds):(?!//[^/])", expanded):
+    if re.match(r"(gs|gcs|s3|hf|tfds|https?):(?!//[^/])", expanded):
         raise ValueError("spelt with two slashes, as in gs://BUCKET/PATH")
     scheme = re.match(r"(\w+)://", expanded)
     if scheme and scheme[1] not in _SCHEMES:
-        raise ValueError("a local path or a gs://, hf:// or tfds:// address")
+        raise ValueError(
+            "a local path or a gs://, s3://, hf:// or tfds:// address. An input may be https:// too"
+        )
     return expanded.rstrip("/") or "/"
+
+
+def input_path(value: Any) -> str:
+    """A `path`, or a web address."""
+    if isinstance(value, urls.Url):
+        return value
+    return urls.parse(value) if isinstance(value, str) and urls.is_url(value) else path(value)
+
+
+def index_range(value: Any) -> str:
+    """'100' -> ':100'. Otherwise as a slice is written in Python: '100:200', '::10'."""
+    written = str(value).strip()
+    if not re.fullmatch(r"0*[1-9]\d*|\d*:\d*(:0*[1-9]\d*)?", written, re.ASCII):
+        raise ValueError("a count, or START:END:STEP, such as 100, 100:200 or ::10")
+    return written if ":" in written else f":{written}"
 
 
 def boolean(value: Any) -> bool:

@@ -11,11 +11,11 @@ FILES_PER_FOLDER = 3000  # Of a split. The Hub takes at most 10,000 in all.
 CREDIT = "Made with pretrain-prep."  # It also tells our card from anyone else's.
 
 
-def card(manifest: Manifest, repo: str) -> str:
+def card(manifest: Manifest, repo: str, folder: str) -> str:
     counts, tokenizer = manifest.counts, manifest.tokenizer
     record_format = stored_record_format(manifest)
     globs = {
-        split: f"data/{split}-*/*" if len(shards) > FILES_PER_FOLDER else f"data/{split}-*"
+        split: f"{folder}/{split}-*/*" if len(shards) > FILES_PER_FOLDER else f"{folder}/{split}-*"
         for split, shards in manifest.splits.items()
     }
     if record_format.holds_documents:

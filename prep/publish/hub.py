@@ -1,6 +1,8 @@
 """Uploads a dataset to the Hub as Parquet or JSON Lines, a shard at a time, and its card last.
 
-A file's name ends with its shard's checksum, so a rerun knows by the names what is there.
+A file's name ends with its shard's checksum, so a rerun knows by the names what is there. A
+replacement that is too large for one commit goes into the other of two folders, which the old card
+does not name. One commit then changes the card, and later ones remove the old files.
 """
 
 import contextlib
@@ -11,10 +13,11 @@ import json
 import math
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from prep import display, storage
+from prep.corpus.batches import batched
 from prep.dataset import companions
 from prep.dataset.manifest import to_json
 from prep.dataset.reader import DatasetReader
@@ -31,6 +34,7 @@ from prep.tokenizers import loading
 # The Hub limits commits by the hour, and advises at most 100 files in one.
 _USUAL_COMMITS = 50
 _MAX_FILES_PER_COMMIT = 99  # Beside the lock.
+_FOLDERS = ("data", "data-b")
 _ROW_GROUP_TOKENS = 1 << 21
 
 _Call = Callable[..., Any]  # A method of `HfApi`, by its name, for one repository.
@@ -52,7 +56,7 @@ def publish(dataset: DatasetReader, target: str, public: bool, overwrite: bool) 
     if revision or path:
         raise UsageError(f"{target}: publish to the main branch of hf://datasets/ORG/NAME.")
     shards = dataset.manifest.shards
-    extras = _extra_files(dataset, repo)
+    extras = _extra_files(dataset)
     dataset.require_complete()
     disable_progress_bars()
 
@@ -62,64 +66,87 @@ def publish(dataset: DatasetReader, target: str, public: bool, overwrite: bool) 
 
     call("create_repo", private=not public, exist_ok=True)
     present = set(call("list_repo_files"))
-    wanted = {*map(_path_of, shards), *extras}
     old_manifest = storage.read(f"{target}/{names.MANIFEST}") if names.MANIFEST in present else b""
-    old_dataset, owned = _owned_files(target, present, old_manifest)
-    missing = [shard for shard in shards if _path_of(shard) not in present]
-    if not missing and old_manifest == extras[names.MANIFEST] and wanted <= present:
+    old_folder, old_dataset, owned = _owned_files(target, present, old_manifest)
+    folder, paths = old_folder, _paths(shards, old_folder)
+    replaces = bool(old_dataset - set(paths.values()))
+    is_one_commit = (
+        replaces and len(owned & present) + len(shards) + len(extras) < _MAX_FILES_PER_COMMIT
+    )
+    if replaces and not is_one_commit:
+        (folder,) = set(_FOLDERS) - {old_folder}
+        paths = _paths(shards, folder)
+    extras[card.NAME] = card.card(dataset.manifest, repo, folder).encode()
+    wanted = {*paths.values(), *extras}
+    missing = {shard: path for shard, path in paths.items() if path not in present}
+    stale = sorted(present & owned - wanted - {names.LOCK})
+    if not (missing or stale) and old_manifest == extras[names.MANIFEST] and wanted <= present:
         return 0
 
-    data_files = tuple(f"data/{split}-" for split in dataset.manifest.splits)
-    foreign = sorted(present - owned - set(map(_path_of, shards)))
+    data_files = tuple(f"{folder}/{split}-" for split in dataset.manifest.splits)
+    foreign = sorted(present - owned - set(paths.values()))
     clashing = [name for name in foreign if name in extras or name.startswith(data_files)]
     if clashing:
         raise UsageError(
             f"{target} holds files that are not ours, under names that a dataset needs: "
             f"{listed(clashing, 5)}. Remove them, or use another repository."
         )
-    replaces = bool(old_dataset - wanted)
     if replaces and not overwrite:
         raise UsageError(f"{target} holds another dataset. Set --overwrite to replace it.")
 
     if old_dataset and not replaces and card.NAME in present:
         del extras[card.NAME]  # It describes this very dataset, and the user may have added to it.
 
-    stale = sorted(present & owned - wanted - {names.LOCK})
     changes: list[Any] = []
-    with tempfile.TemporaryDirectory(prefix="prep-") as folder:
-        uploads = _uploads(dataset, missing, folder, call)
-        if replaces:  # The old card would take new files for its own, so one commit does it all.
+    lock = json.dumps({"files": sorted({*stale, *paths.values()})}).encode()
+    # The new card must not find old files, but those in the other folder can go after it is there.
+    later = [name for name in stale if name.partition("/")[0] in set(_FOLDERS) - {folder}]
+    with tempfile.TemporaryDirectory(prefix="prep-") as temporary:
+        uploads = _uploads(dataset, missing, temporary, call)
+        if is_one_commit:
             changes += uploads
         elif missing:
-            lock = json.dumps({"files": sorted({*stale, *map(_path_of, shards)})}).encode()
             _commit_in_batches(uploads, len(missing), lock, call)
             present.add(names.LOCK)
         changes += [CommitOperationAdd(name, data) for name, data in extras.items()]
-        changes += [CommitOperationDelete(name) for name in [*stale, *present & {names.LOCK}]]
+        changes += [CommitOperationDelete(name) for name in sorted({*stale} - {*later})]
+        if later:
+            changes.append(CommitOperationAdd(names.LOCK, lock))
+        elif names.LOCK in present:
+            changes.append(CommitOperationDelete(names.LOCK))
         call("create_commit", changes, commit_message="Add the card, vocabulary and manifest")
+    for some in batched([*later, names.LOCK] if later else [], _MAX_FILES_PER_COMMIT):
+        removals = list(map(CommitOperationDelete, some))
+        call("create_commit", removals, commit_message="Remove the files of the earlier dataset")
     return len(missing)
 
 
-def _path_of(shard: Shard) -> str:
-    return _data_path(shard.name, shard.crc32c)
+def _paths(shards: Sequence[Shard], folder: str) -> dict[Shard, str]:
+    return {shard: _data_path(folder, shard.name, shard.crc32c) for shard in shards}
 
 
-def _data_path(shard_name: str, checksum: str) -> str:
+def _data_path(top: str, shard_name: str, checksum: str) -> str:
     split, place = names.split_and_place(shard_name)
     index, count = map(int, place.split("-of-"))
     folder = f"{split}-{index // card.FILES_PER_FOLDER}/" if count > card.FILES_PER_FOLDER else ""
     suffix = names.JSONL if shard_name.endswith(names.JSONL) else names.PARQUET
-    return f"data/{folder}{split}-{place}-{checksum}.{suffix}"
+    return f"{top}/{folder}{split}-{place}-{checksum}.{suffix}"
 
 
-def _owned_files(target: str, present: set[str], manifest: bytes) -> tuple[set[str], set[str]]:
-    """The data files of a finished dataset in the repository, and all files that are ours."""
+def _owned_files(target: str, present: set[str], manifest: bytes) -> tuple[str, set[str], set[str]]:
+    """The folder and the data files of any finished dataset there, and all files that are ours."""
+    folder = _FOLDERS[0]
     data_files: set[str] = set()
     owned: set[str] = set()
     with contextlib.suppress(*ownership.MALFORMED):
         saved = json.loads(manifest)
         shards = [shard for own in saved["splits"].values() for shard in own]
-        data_files = {_data_path(shard["name"], shard["crc32c"]) for shard in shards}
+        by_folder = {
+            top: {_data_path(top, shard["name"], shard["crc32c"]) for shard in shards}
+            for top in _FOLDERS
+        }
+        folder = max(_FOLDERS, key=lambda top: len(by_folder[top] & present))
+        data_files = by_folder[folder]
         owned = {
             *data_files,
             names.MANIFEST,
@@ -131,10 +158,11 @@ def _owned_files(target: str, present: set[str], manifest: bytes) -> tuple[set[s
     if names.LOCK in present:
         with contextlib.suppress(*ownership.MALFORMED):
             owned.update(json.loads(storage.read(f"{target}/{names.LOCK}"))["files"])
-    return data_files, owned
+    return folder, data_files, owned
 
 
-def _extra_files(dataset: DatasetReader, repo: str) -> dict[str, bytes]:
+def _extra_files(dataset: DatasetReader) -> dict[str, bytes]:
+    """All but the card."""
     manifest, files = public_form(dataset)
     files.pop(names.DATASETS_CONFIG, None)  # The card takes its place.
     vocabulary = manifest.tokenizer.get("file")
@@ -143,14 +171,11 @@ def _extra_files(dataset: DatasetReader, repo: str) -> dict[str, bytes]:
         files |= companions.for_transformers(manifest, tokenizer)
     extras = [Shard.of(name, data) for name, data in files.items() if name != vocabulary]
     manifest = dataclasses.replace(manifest, extras=extras)
-    return files | {
-        names.MANIFEST: to_json(manifest),
-        card.NAME: card.card(manifest, repo).encode(),
-    }
+    return files | {names.MANIFEST: to_json(manifest)}
 
 
 def _uploads(
-    dataset: DatasetReader, shards: list[Shard], folder: str, call: _Call
+    dataset: DatasetReader, shards: Mapping[Shard, str], folder: str, call: _Call
 ) -> Iterator[Any]:
     """Converts and uploads each shard in turn, and yields the operation that would commit it."""
     from huggingface_hub import CommitOperationAdd
@@ -161,7 +186,7 @@ def _uploads(
             dataset.require_whole([shard], deep=True)
             local_path = f"{folder}/{shard.name}"
             _convert(dataset, shard, local_path)
-            addition = CommitOperationAdd(_path_of(shard), local_path)
+            addition = CommitOperationAdd(shards[shard], local_path)
             call("preupload_lfs_files", [addition])
             # It has gone up, unless it is small enough to go with the commit.
             if addition.path_or_fileobj != local_path:

@@ -6,7 +6,7 @@ import logging
 import os
 import pickle
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import apache_beam as beam
@@ -17,9 +17,12 @@ from prep.errors import DataError, PrepError, UsageError
 from prep.runners.task import Result, Task
 from prep.storage import scratch
 from prep.storage.scratch import ScratchFile
+from prep.urls import Url
 
 _FAILURE = ".failure"  # Beside the tasks: a task's own error, which Beam would bury in its own.
 _TOKEN_FILE = "PREP_HF_TOKEN_FILE"  # Only its path travels with a job.
+_SHARED_SETTINGS = ("FSSPEC_GS_REQUESTER_PAYS", "FSSPEC_S3_ANON", "PREP_ATTEMPTS", "PREP_TIMEOUT")
+_PORTABLE_RUNNERS = ("flink", "spark", "portable")
 
 log = logging.getLogger("prep")
 
@@ -36,7 +39,10 @@ def _read_token(path: str) -> str:
         raise UsageError(f"{_TOKEN_FILE}: {path} is missing, or is not UTF-8 text.") from None
 
 
-def _run_task(index: int, tasks_file: ScratchFile, token_file: str | None) -> None:
+def _run_task(
+    index: int, tasks_file: ScratchFile, token_file: str | None, settings: Mapping[str, str]
+) -> None:
+    os.environ.update(settings)
     try:
         if token_file:
             os.environ["HF_TOKEN"] = _read_token(token_file)
@@ -77,6 +83,17 @@ def _wait_for(job: Any) -> None:
         raise
 
 
+def _runs_in_containers(runner: str, flags: Sequence[str]) -> bool:
+    """As on a Flink or Spark cluster, unless the flags put workers on its machines themselves."""
+    if not any(name in runner.rpartition(".")[2].lower() for name in _PORTABLE_RUNNERS):
+        return False
+    options = PipelineOptions(flags).get_all_options()
+    masters = options.get("flink_master", "[auto]"), options.get("spark_master_url", "local")
+    is_here = masters[0].startswith("[") and masters[1].startswith("local")
+    default = "LOOPBACK" if is_here and not options.get("job_endpoint") else "DOCKER"
+    return (options.get("environment_type") or default).upper() == "DOCKER"
+
+
 class BeamRunner:
     """A `Runner` on Beam.
 
@@ -91,7 +108,9 @@ class BeamRunner:
         self._is_dataflow = "dataflow" in name.rpartition(".")[2].lower()
         self._token_file = os.environ.get(_TOKEN_FILE)
         if self._token_file:
-            _read_token(self._token_file)
+            os.environ["HF_TOKEN"] = _read_token(self._token_file)  # To list the dataset.
+        self._settings = {name: os.environ[name] for name in _SHARED_SETTINGS if name in os.environ}
+        self._has_remote_workers = self._is_dataflow or _runs_in_containers(name, self._flags)
         if not name:
             # Beam's own default would download a runner first.
             self._flags = [
@@ -103,10 +122,15 @@ class BeamRunner:
 
     def require_reachable(self, paths: Iterable[str]) -> None:
         """The workers of other runners may share a disk with this machine."""
-        for path in filter(None, (*paths, self._token_file)) if self._is_dataflow else ():
-            if not storage.is_remote(path):
+        for path in filter(None, (*paths, self._token_file)):
+            if isinstance(path, Url) and path.has_secret:
                 raise UsageError(
-                    f"Dataflow's workers cannot reach {path}. Put it in a bucket, as gs://..."
+                    f"{path}: Beam would save this address's password or query in the work folder. "
+                    "Use another runner, or a .netrc file on each machine."
+                )
+            if self._has_remote_workers and not storage.is_remote(path):
+                raise UsageError(
+                    f"This runner's workers cannot reach {path}. Put it in a bucket, as gs://..."
                 )
 
     def warm_up(self, prepare: Callable[[], object]) -> None:
@@ -127,7 +151,7 @@ class BeamRunner:
         try:
             pipeline = beam.Pipeline(options=PipelineOptions(self._flags))
             indices = pipeline | beam.Create(range(len(tasks)))
-            _ = indices | beam.Map(_run_task, tasks_file, self._token_file)
+            _ = indices | beam.Map(_run_task, tasks_file, self._token_file, self._settings)
             _wait_for(pipeline.run())
         except Exception as error:
             raise _pipeline_error(tasks_file.path + _FAILURE, error) from error

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 
 _THREADS_FOLDER = "/proc/self/task"  # Linux alone has it, and there alone is a fork safe.
-_NETWORK_CLIENTS = {"gcsfs", "huggingface_hub"}  # A fork would share their connections.
+_NETWORK_CLIENTS = {"gcsfs", "huggingface_hub", "s3fs"}  # A fork would share their connections.
 
 _is_allowed = False
 

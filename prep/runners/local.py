@@ -7,7 +7,7 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from prep.errors import system_failures
+from prep.errors import PrepError, system_failures
 from prep.runners.pool import Pool
 from prep.runners.resources import Budget
 from prep.runners.task import Item, Made, Result, Task, alone
@@ -49,19 +49,33 @@ class LocalRunner:
     def _share(
         self, function: Callable[[Item], Iterable[Made]], items: Iterable[Item]
     ) -> Iterator[Made]:
-        pickled = pickle.dumps(function)
-        for is_portable, some in itertools.groupby(items, operator.attrgetter("is_portable")):
-            if not is_portable:
-                yield from alone(function, some)
-                continue
-            calls = (functools.partial(_help, pickled, item) for item in some)
-            for _, made in self._workers().run(calls, in_order=True):
-                yield from made
+        pickled, pool = pickle.dumps(function), self._workers()
+        failures: list[PrepError] = []
+        for is_portable, some in itertools.groupby(
+            _until_failure(items, failures), operator.attrgetter("is_portable")
+        ):
+            if is_portable:
+                calls = (functools.partial(_help, pickled, item) for item in some)
+                for _, results in pool.run(calls, in_order=True):
+                    yield from results
+            else:
+                for made in alone(function, some):
+                    pool.check_memory()
+                    yield made
+        if failures:  # Only now, since any fault in an earlier item comes first.
+            raise failures[0]
 
     def close(self) -> None:
         if self._pool is not None:
             self._pool.close()
             self._pool = None
+
+
+def _until_failure(items: Iterable[Item], failures: list[PrepError]) -> Iterator[Item]:
+    try:
+        yield from items
+    except PrepError as error:
+        failures.append(error)
 
 
 _unpickled = functools.lru_cache(maxsize=1)(pickle.loads)  # So that what it has cached lasts.

@@ -7,7 +7,7 @@ the note "files" are the checksums of any other files that it wrote.
 import functools
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar
 
 from prep.corpus import tables
@@ -32,6 +32,13 @@ class Keyed(Protocol):
 Unit = TypeVar("Unit", bound=Keyed)
 
 
+_Take = Callable[[dict[str, Any]], Any]
+
+
+def _keep(notes: dict[str, Any]) -> dict[str, Any]:
+    return notes
+
+
 class Passes:
     """Runs passes in a workspace. The `repr` of their further arguments is part of their keys.
 
@@ -50,14 +57,19 @@ class Passes:
         function: Callable[..., Found],
         units: Sequence[Unit],
         *arguments: Any,
-    ) -> tuple[Table, list[dict[str, Any]]]:
-        """Calls `function(stem, unit, *arguments)`. Returns one table, and each unit's notes."""
+        take: _Take = _keep,
+    ) -> tuple[Table, list[Any]]:
+        """Calls `function(stem, unit, *arguments)`. Returns one table, and each unit's notes.
+
+        Large notes must not all be held. `take` gets each as it comes, in any order, and only what
+        that returns is kept.
+        """
         options = key_of(arguments)
         tasks = [
             self._task(name, [unit.key, options], function, (unit, *arguments), unit.size)
             for unit in units
         ]
-        return self._complete(name, title, tasks, "B")
+        return self._complete(name, title, tasks, "B", take)
 
     def over_keys(
         self, name: str, title: str, function: Callable[..., Found], table: Table, *arguments: Any
@@ -97,16 +109,16 @@ class Passes:
         return self.workspace.task(keyed, _run, function, stem, *arguments, size=size)
 
     def _complete(
-        self, name: str, title: str, tasks: Sequence[Task], unit: str
+        self, name: str, title: str, tasks: Sequence[Task], unit: str, take: _Take = _keep
     ) -> tuple[Table, list[dict[str, Any]]]:
         distinct = {task.marker_path: task for task in tasks}.values()
         longest_first = sorted(distinct, key=lambda task: -task.size)
-        results = {
-            task.marker_path: result
-            for task, result in self.workspace.complete(title, longest_first, unit=unit)
-        }
-        runs = sorted(self._runs(results), key=lambda run: (run.first_key, run.checksum))
-        notes = [results[task.marker_path]["notes"] for task in tasks]
+        runs, kept, folder = [], {}, self.workspace.folder
+        for task, result in self.workspace.complete(title, longest_first, unit=unit):
+            runs += [Run(f"{folder}/{path}", *others) for path, *others in result["table"]]
+            kept[task.marker_path] = take(result["notes"])
+        runs.sort(key=lambda run: (run.first_key, run.checksum))
+        notes = [kept[task.marker_path] for task in tasks]
         if len(runs) <= tables.MAX_RUNS:
             return tuple(runs), notes
         merges = [
@@ -120,12 +132,6 @@ class Passes:
             for group in tables.merge_groups(runs, tables.MAX_RUNS)
         ]
         return self._complete(name, "Merging", merges, " rows")[0], notes
-
-    def _runs(self, results: dict[str, Result]) -> Iterator[Run]:
-        for result in results.values():
-            yield from (
-                Run(f"{self.workspace.folder}/{path}", *others) for path, *others in result["table"]
-            )
 
 
 def _run(function: Callable[..., Found], stem: str, *arguments: Any) -> Result:

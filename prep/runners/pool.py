@@ -12,7 +12,7 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import loky
@@ -68,6 +68,10 @@ def _do_nothing() -> None:
     """Enough to start a worker."""
 
 
+class WorkerKilled(DataError):
+    """A signal from outside ended a worker."""
+
+
 class Pool:
     """Processes of loky, which, unlike `multiprocessing`, asks no `__main__` guard of a script.
 
@@ -76,6 +80,7 @@ class Pool:
       memory_limit: Resident bytes of this process and all below it, past which `run` fails.
       may_fork: Whether this process has not yet opened its inputs or its output. Then the workers
         start at once, as copies of it, if `forking` finds that safe.
+      environment: More variables, for workers that start afresh.
     """
 
     def __init__(
@@ -83,6 +88,7 @@ class Pool:
         size: int,
         memory_limit: int | None,
         may_fork: bool = False,
+        environment: Mapping[str, str] | None = None,
     ) -> None:
         forks = may_fork and forking.is_safe()
         warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
@@ -94,7 +100,7 @@ class Pool:
             context=multiprocessing.get_context("fork") if forks else None,
             initializer=_start_worker,
             initargs=(os.getpid(),),
-            env=_ENVIRONMENT,
+            env=dict(environment or {}) | _ENVIRONMENT,
         )
         if forks:
             self._fork_workers()
@@ -130,7 +136,7 @@ class Pool:
                 done, _ = futures.wait(awaited, _MEMORY_CHECK_SECONDS, futures.FIRST_COMPLETED)
                 for future in done:
                     yield running.pop(future), future.result()
-                self._check_memory()
+                self.check_memory()
         except loky.BrokenProcessPool as error:
             if crash := _CRASH.search(str(error)):
                 raise DataError(
@@ -138,13 +144,13 @@ class Pool:
                     "fault is most likely in that, or in a library that it calls; any lines above "
                     "say where."
                 ) from None
-            raise DataError(
+            raise WorkerKilled(
                 "A worker process was killed, most likely because the machine ran out of memory. "
                 "Lower --workers or --memory, or give the job more memory, then run the same "
                 "command again to resume."
             ) from None
 
-    def _check_memory(self) -> None:
+    def check_memory(self) -> None:
         if self._memory_limit is None or time.monotonic() < self._next_memory_check:
             return
         self._next_memory_check = time.monotonic() + _MEMORY_CHECK_SECONDS

@@ -1,10 +1,11 @@
 """A task, and what a runner must do with it."""
 
 import dataclasses
+import functools
 import itertools
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, Self, TypeVar, runtime_checkable
 
 from prep import storage
 from prep.errors import system_failures
@@ -87,4 +88,25 @@ class Runner(Protocol):
         """Says what each worker could do now for the tasks that will come."""
 
     def close(self) -> None:
-        """Stops all that it started. It can still be given more tasks."""
+        """Stops the processes that do its tasks. It can still be given more."""
+
+
+@runtime_checkable
+class ClusterRunner(Runner, Protocol):
+    """A runner whose launcher may be a login node, which must not read the corpus itself."""
+
+    def call(self, calls: Iterable[Callable[[], Made]]) -> Iterator[Made]:
+        """Has workers do what is too brief to be saved. The results come in order."""
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        """Gives the workers back."""
+
+
+def call_on_worker(runner: Runner, function: Callable[..., Made], *arguments: Any) -> Made:
+    """On a cluster. With any other runner, this process calls it."""
+    if not isinstance(runner, ClusterRunner):
+        return function(*arguments)
+    (made,) = runner.call([functools.partial(function, *arguments)])
+    return made

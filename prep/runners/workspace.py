@@ -1,13 +1,17 @@
 """The scratch folder of one job. It runs only the tasks whose work is not there, whole."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from prep import display, storage
+from prep.corpus.batches import batched
+from prep.runners import checksums
 from prep.runners.keys import key_of
 from prep.runners.task import Result, Runner, Task
 from prep.storage.local import final_name
+
+_RESULTS_AT_ONCE = 256
 
 
 class Workspace:
@@ -64,9 +68,15 @@ class Workspace:
     def holds(self, name: str, checksum: str) -> bool:
         """Whether this run wrote such a file, or an earlier one left it whole."""
         if name not in self._checksums:
-            entry = self.found.get(name)
-            self._checksums[name] = storage.checksum(entry) if entry else None
+            self.check([name])
         return self._checksums[name] == checksum
+
+    def check(self, names: Iterable[str]) -> None:
+        """Finds the checksums of many files at once, before `holds` is asked about each."""
+        unchecked = [name for name in dict.fromkeys(names) if name not in self._checksums]
+        present = [name for name in unchecked if name in self.found]
+        found = checksums.of_files(self.runner, [self.found[name] for name in present])
+        self._checksums |= dict.fromkeys(unchecked) | dict(zip(present, found, strict=True))
 
     def holds_files_of(self, result: Result) -> bool:
         return all(self.holds(*file) for file in result.get("files", {}).items())
@@ -107,10 +117,13 @@ class Workspace:
             whole.
         """
         done = set()
-        for task, result in self.saved_results(tasks):
-            if (is_intact or self.holds_files_of)(result):
-                done.add(task.marker_path)
-                yield task, result
+        for saved in batched(self.saved_results(tasks), _RESULTS_AT_ONCE):
+            if not is_intact:
+                self.check(name for _, result in saved for name in result.get("files", ()))
+            for task, result in saved:
+                if (is_intact or self.holds_files_of)(result):
+                    done.add(task.marker_path)
+                    yield task, result
 
         remaining = [task for task in tasks if task.marker_path not in done]
         if not remaining:

@@ -5,7 +5,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from prep.config import Config
 from prep.corpus.funnel import Funnel
@@ -62,13 +62,16 @@ def _census(stem: str, unit: CorpusUnit, selector: Selector) -> Found:
 def measure(selector: Selector, units: Sequence[CorpusUnit], passes: Passes) -> Sizes:
     """Raises `DataError` if the steps dropped every document."""
     unweighted = dataclasses.replace(selector, group_weights={}, share_weights={})
-    _, notes = passes.over_units("census", "Measuring", _census, units, unweighted)
     counts = Counts()
     totals: dict[str, Counter[str]] = {name: Counter() for name in Sizes._fields}
-    for note in notes:
+
+    def add(note: dict[str, Any]) -> None:
+        nonlocal counts
         counts += Counts.from_dict(note["counts"])
         for name, total in totals.items():
             total.update(note[name])
+
+    passes.over_units("census", "Measuring", _census, units, unweighted, take=add)
     report.require_some_kept(counts)
     return Sizes(
         *(

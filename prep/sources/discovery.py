@@ -14,13 +14,15 @@ from prep.counts import Counts
 from prep.display import printable
 from prep.errors import DataError, UsageError
 from prep.options import conditions
-from prep.sources import file_names, file_table, outputs
+from prep.runners.keys import key_of
+from prep.sources import file_names, file_table, outputs, path_lists
 from prep.sources.file_table import Found
 from prep.sources.files import File
 from prep.sources.layouts import held_out, selection
 from prep.sources.layouts.selection import Selection
 from prep.sources.listing import Listing
 from prep.sources.neighbours import Neighbours
+from prep.urls import Url
 
 if TYPE_CHECKING:
     from prep.config import Source
@@ -47,6 +49,7 @@ class DiscoverySettings:
     hub_split: str | None = None
     where: str | None = None
     test_fraction: float | None = None
+    listed_files: str | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -81,7 +84,12 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
     if not settings.inputs:
         raise UsageError("No input was given. Name files, folders, globs or a Hub dataset.")
     sources = outputs.without_outputs(settings.inputs, settings.out, settings.overwrite)
-    listing, ranked = Listing(settings.out, settings.test_fraction), _by_precedence(sources)
+    lists = path_lists.to_follow([source.path for source in sources])
+    if settings.listed_files and not lists:
+        raise UsageError(
+            "listed_files chooses from a list, such as warc.paths.gz. Name one, or drop it."
+        )
+    listing, ranked = Listing(settings, lists), _by_precedence(sources)
     neighbours = Neighbours(listing.counts)
     found = _found(ranked, settings, listing, for_training)
     is_one_folder = len(sources) == 1 and os.path.isdir(sources[0].path)
@@ -155,6 +163,8 @@ def _found(
                 real_path = os.path.realpath(path)
                 if outputs.is_output(real_path, settings.out):
                     raise outputs.as_input(path)
+            elif isinstance(path, Url):  # Its query may be what names the file.
+                real_path = f"{path}?{key_of(path.query)}"
             elif not storage.is_remote(path):
                 real_path = os.path.join(real_folder(folder), name)
             if file.chosen and source.hub_split and file_names.is_archive(name):

@@ -15,16 +15,18 @@ from prep.errors import DataError, UsageError
 from prep.options.values import USUAL_TEST_FRACTION
 from prep.records import names
 from prep.records.shard import Shard
-from prep.sources import file_names, outputs, tfds
+from prep.sources import file_names, outputs, path_lists, tfds, web_files
 from prep.sources.files import File
 from prep.sources.layouts import resolver, selection, tables
 from prep.sources.layouts.selection import Place, Selection
 from prep.sources.layouts.tree import MAX_SIDE_FILE_BYTES, Tree
 from prep.storage import ownership
 from prep.storage.entry import Entry
+from prep.urls import Url
 
 if TYPE_CHECKING:
     from prep.config import Source
+    from prep.sources.discovery import DiscoverySettings
 
 _PINNED_COMMIT = re.compile(r"@[0-9a-f]{40}/")
 _CACHED_FOLDERS = 16
@@ -34,7 +36,8 @@ class Listing:
     """Lists inputs, and keeps what it learns of them.
 
     Args:
-      out, test_fraction: The options.
+      settings: The options.
+      lists: The inputs that stand for the files that they list.
 
     Attributes:
       counts: The layouts that were found, and the files that were skipped.
@@ -44,8 +47,9 @@ class Listing:
       with_archives: Those that hold an archive with a layout of its own, not yet known.
     """
 
-    def __init__(self, out: str | None, test_fraction: float | None) -> None:
-        self._out, self._test_fraction = out, test_fraction
+    def __init__(self, settings: DiscoverySettings, lists: set[str]) -> None:
+        self._settings, self._lists = settings, lists
+        self._out, self._test_fraction = settings.out, settings.test_fraction
         self._datasets: dict[str, dict[str, tuple[str, Shard]]] = {}
         self.counts = Counts()
         self.revisions: dict[str, str] = {}
@@ -58,12 +62,29 @@ class Listing:
             files = self._tfds_files(source, chosen)
         elif source.path.startswith("hf://"):
             files = self._hub_files(source, chosen)
+        elif source.path in self._lists:
+            files = self._listed_files(source, chosen)
+        elif isinstance(source.path, Url):
+            entry = web_files.entry_of(source.path, self._input_format(source))
+            files = iter([_alone(entry, chosen)])
         else:
             files = self._stored_files(source, chosen)
         for file in files:
             if file.chosen is not None and file_names.is_archive(file.name):
                 self.with_archives.add(source)
             yield file
+
+    def _input_format(self, source: Source) -> str | None:
+        return source.input_format or self._settings.input_format
+
+    def _listed_files(self, source: Source, chosen: Selection) -> Iterator[File]:
+        path = storage.absolute(source.path)
+        listed = web_files.entry_of(path, None) if isinstance(path, Url) else storage.stat(path)
+        if listed is None:
+            raise UsageError(f"{printable(source.path)}: no such file. Check the path.")
+        wanted = self._settings.listed_files
+        for entry in path_lists.entries(listed, wanted, self._input_format(source)):
+            yield _alone(entry, chosen)._replace(group=str(path))
 
     def _tfds_files(self, source: Source, chosen: Selection) -> Iterator[File]:
         self.with_splits.add(source)
@@ -111,9 +132,7 @@ class Listing:
         entry = None if is_glob and storage.is_remote(path) else storage.stat(path)
         is_glob = is_glob and not entry and not os.path.isdir(path)
         if entry:
-            files = iter(
-                [_named(File(entry, path, group=path, inner_path=os.path.basename(path)), chosen)]
-            )
+            files = iter([_alone(entry, chosen)])
         elif is_glob:
             files = self._matches(source, chosen)
         elif self._documents_in(path):
@@ -218,6 +237,12 @@ class Listing:
 def _named(file: File, chosen: Selection) -> File:
     """A file that the user chose. It is read whatever its name, which may yet give it a split."""
     return file.at(selection.place_among([], chosen.split or "train"))._replace(chosen=chosen)
+
+
+def _alone(entry: Entry, chosen: Selection) -> File:
+    """A file that is an input of its own."""
+    path = str(entry.path)
+    return _named(File(entry, path, group=path, inner_path=os.path.basename(path)), chosen)
 
 
 def _group_of_config(dataset: str, place: Place) -> str:

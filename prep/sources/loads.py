@@ -8,18 +8,22 @@ import contextlib
 import dataclasses
 import itertools
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from prep import storage
 from prep.corpus.batches import BATCH_CHARACTERS, MAX_BATCH_DOCUMENTS, PlainBatch
 from prep.corpus.document import Document
 from prep.counts import Counts
-from prep.sources.read_state import Meter, Reading
+from prep.errors import PrepError
+from prep.sources.read_state import Damage, Meter, Reading
 from prep.storage.entry import Entry
+
+T = TypeVar("T")
 
 Parsed = Document | PlainBatch
 
 _LOAD_CHARACTERS = 2 * BATCH_CHARACTERS
+_MAX_PORTABLE_CHARACTERS = 4 * _LOAD_CHARACTERS
 
 
 class Parcel(NamedTuple):
@@ -51,29 +55,46 @@ class Load(NamedTuple):
     Attributes:
       items: In order.
       is_portable: Whether it may go to another process. A long document waits in a file of this
-        one's.
+        one's, and a huge record is better not copied.
     """
 
     items: list[Parsed | Parcel]
     is_portable: bool = True
 
 
-def in_loads(items: Iterable[Parsed | Parcel]) -> Iterator[Load]:
-    held: list[Parsed | Parcel] = []
+def grouped(
+    items: Iterable[T], is_full: Callable[[list[T], int], bool], size_of: Callable[[T], int]
+) -> Iterator[tuple[list[T], int]]:
+    """Lists of neighbours, each with its size. What came before a failure is given first."""
+    held: list[T] = []
     size = 0
-    for item in items:
-        held.append(item)
-        is_long = False
-        if isinstance(item, Document):
-            size += len(item.text)
-            is_long = bool(item.rest)
-        else:
-            size += item.size if isinstance(item, Parcel) else _LOAD_CHARACTERS
-        if size >= _LOAD_CHARACTERS or len(held) == MAX_BATCH_DOCUMENTS or is_long:
-            yield Load(held, is_portable=not is_long)
-            held, size = [], 0
+    try:
+        for item in items:
+            held.append(item)
+            size += size_of(item)
+            if is_full(held, size):
+                yield held, size
+                held, size = [], 0
+    except (Damage, PrepError):
+        if held:
+            yield held, size
+        raise
     if held:
-        yield Load(held)
+        yield held, size
+
+
+def in_loads(items: Iterable[Parsed | Parcel]) -> Iterator[Load]:
+    def is_full(held: list[Parsed | Parcel], size: int) -> bool:
+        return size >= _LOAD_CHARACTERS or len(held) == MAX_BATCH_DOCUMENTS
+
+    for held, size in grouped(items, is_full, _size_of):
+        yield Load(held, is_portable=size <= _MAX_PORTABLE_CHARACTERS)
+
+
+def _size_of(item: Parsed | Parcel) -> int:
+    if isinstance(item, Document):
+        return _MAX_PORTABLE_CHARACTERS + 1 if item.rest else len(item.text)
+    return item.size if isinstance(item, Parcel) else _LOAD_CHARACTERS
 
 
 def parsed(items: Iterable[Parsed | Parcel], counts: Counts) -> Iterator[Parsed]:

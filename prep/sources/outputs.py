@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from prep import storage
+from prep import storage, urls
 from prep.display import printable
 from prep.errors import DataError, UsageError
 from prep.records import formats, names
@@ -23,7 +23,7 @@ DOCUMENT_SUFFIXES = (".parquet", ".jsonl")
 def is_ours(path: str, owned_files: Callable[[str], set[str]] = ownership.owned_files) -> bool:
     """Whether it belongs to a dataset of ours, finished or not."""
     folder, name = os.path.split(path)
-    if storage.is_hub_or_tfds(path) or not names.is_dataset_file(name):
+    if storage.is_hub_or_tfds(path) or urls.is_url(path) or not names.is_dataset_file(name):
         return False
     return name in owned_files(folder)
 

@@ -122,7 +122,7 @@ class _Labels(NamedTuple):
             return dataclasses.replace(item, like=self.put_on(item.like))
         return item._replace(
             language=self.language or item.language,
-            judged=item.judged or self.judged or item.judged,
+            judged=(item.judged or self.judged) if self.judged else item.judged,
             fields=self.fields | dict(item.fields or {}) if self.fields else item.fields,
         )
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from prep.corpus.addresses import without_credentials
-from prep.corpus.batches import BATCH_CHARACTERS, plain_or_apart
+from prep.corpus.batches import BATCH_CHARACTERS, MAX_PLAIN_DOCUMENTS, plain_or_apart
 from prep.corpus.document import CHUNK_CHARACTERS, MAX_NAME_CHARACTERS, Document, into_chunks
 from prep.display import printable
 from prep.errors import UsageError
@@ -18,7 +18,6 @@ from prep.sources.read_state import Damage, Reading
 
 _MAX_LANGUAGES = 10_000
 _MAX_LANGUAGE_CHARACTERS = 200
-_MAX_PLAIN_RECORDS = 16_384
 _MIN_SAMPLE = 8
 _SAMPLE_RECORDS = 1000
 _SAMPLE_CHARACTERS = 4 << 20
@@ -182,7 +181,7 @@ def _in_columns(
                 texts.append(text)  # type: ignore[arg-type]
                 numbers.append(number)
                 size += len(text)  # type: ignore[arg-type]
-                if size < BATCH_CHARACTERS and len(texts) < _MAX_PLAIN_RECORDS:
+                if size < BATCH_CHARACTERS and len(texts) < MAX_PLAIN_DOCUMENTS:
                     continue
             elif (text := _text_of(value, chosen.texts, unit, number, reading)) is None:
                 continue

@@ -33,7 +33,7 @@ def in_groups(items: Items) -> Iterator[list[SmallMember] | Parsed | Parcel | Me
             found = _taken_if_small(item) if isinstance(item, Member) else item
             if isinstance(found, SmallMember):
                 group.append(found)
-                size += len(found.data) + _BYTES_PER_MEMBER
+                size += size_of([found])
                 if size < BATCH_CHARACTERS:
                     continue
             if group:

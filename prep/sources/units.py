@@ -93,7 +93,9 @@ def _parts(file: File, part_bytes: int | None) -> Iterator[Part]:
     size = file.entry.size
     part_bytes = part_bytes or min(max(size // _PARTS_WANTED, MIN_UNIT_BYTES), MAX_UNIT_BYTES)
     count = math.ceil(size / part_bytes)
-    if count > 1 and not file_names.may_divide(file.name, file.input_format):
+    if count > 1 and not (
+        file.entry.has_ranges and file_names.may_divide(file.name, file.input_format)
+    ):
         count = 1
     for index in range(count):
         yield Part(file, size * index // count, size * (index + 1) // count)

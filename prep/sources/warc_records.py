@@ -17,6 +17,7 @@ MAX_HEADER_BYTES = 256 << 10
 MAX_BLOCK_BYTES = 16 << 20
 
 _LENGTH = re.compile(rb"content-length:\s*(\d{1,18})\s*", re.IGNORECASE)
+_METADATA = re.compile(rb"^warc-type\s*:\s*metadata", re.IGNORECASE | re.MULTILINE)
 _BLANK_LINES = (b"\r\n", b"\n")
 
 
@@ -35,7 +36,7 @@ class WarcRecord(NamedTuple):
 
     @property
     def may_be_metadata(self) -> bool:
-        return b"metadata" in self.header_lines
+        return bool(_METADATA.search(self.header_lines))
 
     def headers(self) -> Callable[[str], str] | None:
         """Gives a header's value by its name, or else ''. None if they are over the limit."""

@@ -14,6 +14,7 @@ from prep import storage
 from prep.errors import DataError, UsageError
 from prep.steps import fasttext_file
 from prep.storage import hub
+from prep.storage.entry import crc32c
 
 LID_176 = "lid.176"  # The name of the language identifier that is installed with us.
 
@@ -60,7 +61,7 @@ def find(option: str, address: str) -> Model:
             raise UsageError(
                 f"--{option} {address} {fault}. Check it, or fetch it again."
             ) from None
-        return Model(storage.crc32c(path), address, labels, os.path.getsize(path))
+        return Model(crc32c(path), address, labels, os.path.getsize(path))
 
 
 @functools.cache
@@ -68,7 +69,7 @@ def _loaded(address: str, checksum: str) -> Any:
     import fasttext
 
     with _local_file(address) as path:
-        if checksum and storage.crc32c(path) != checksum:
+        if checksum and crc32c(path) != checksum:
             raise DataError(f"{address} changed during the build. Run the same command again.")
         return fasttext.load_model(path)
 
@@ -101,7 +102,11 @@ def _from_hub(address: str) -> str:
     if not named:
         raise UsageError(f"{address}: name a model's file, as in hf://ORG/NAME/model.bin.")
     download = functools.partial(
-        hf_hub_download, named["repo"], named["file"], revision=named["revision"]
+        hf_hub_download,
+        named["repo"],
+        named["file"],
+        revision=named["revision"],
+        local_files_only=hub.prefers_cache(named["repo"], [named["file"]], named["revision"]),
     )
     try:
         return str(hub.call(f"The model {address}", download))

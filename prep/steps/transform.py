@@ -16,7 +16,7 @@ from prep.records.unicode import is_valid_unicode
 from prep.steps import personal_data, user_code
 from prep.steps.base import Step
 
-_MAX_CHARACTERS = 64 << 20
+MAX_CHARACTERS = 64 << 20
 _MAX_ERROR_CHARACTERS = 500
 
 
@@ -50,9 +50,9 @@ class Transform(Step):
         def failure(what: str) -> BadDocument:
             return BadDocument(document, DataError(f"the transform {self.transform} {what}."))
 
-        if sum(map(len, document.chunks())) > _MAX_CHARACTERS:
+        if sum(map(len, document.chunks())) > MAX_CHARACTERS:
             raise failure(
-                f"takes at most {_MAX_CHARACTERS >> 20} Mi characters. Divide the document"
+                f"takes at most {MAX_CHARACTERS >> 20} Mi characters. Divide the document"
             )
         before = "".join(document.chunks())
         try:

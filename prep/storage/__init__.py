@@ -1,4 +1,4 @@
-"""Files by path, wherever they are: on disk, in a bucket (`gs://`) or, to read, on the Hub."""
+"""Files by path, wherever they are: on disk, in a bucket or, to read, on the Hub or the web."""
 
 import contextlib
 import errno
@@ -7,18 +7,26 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import BinaryIO, TypeVar
 
-from prep import threads
-from prep.storage import gcs, hub, local
+from prep import threads, urls
+from prep.storage import gcs, hub, local, s3, web
 from prep.storage.backend import Backend
-from prep.storage.entry import WILDCARD, Entry, OnSkip, changed_meanwhile, crc32c
+from prep.storage.buckets import Buckets
+from prep.storage.entry import WILDCARD, Entry, OnSkip, changed_meanwhile, crc32c_of_file
+from prep.storage.read_only import ReadOnly
 
 T = TypeVar("T")
 U = TypeVar("U")
 
-_REMOTE_BACKENDS: dict[str, Backend] = {"gs://": gcs, "hf://": hub}
+_REMOTE_BACKENDS: dict[str, Backend] = {
+    "gs://": gcs.CloudStorage(),
+    "s3://": s3.S3(),
+    "hf://": ReadOnly(hub.open_file, hub.read, "an input or the target of `prep publish`"),
+    **dict.fromkeys(urls.SCHEMES, ReadOnly(web.open_file, None, "an input")),
+}
 _CONCURRENT_REQUESTS = 16
 _MAX_STARTED_REQUESTS = 1024
 _COPY_BUFFER_BYTES = 8 << 20
+_BLOCK_BYTES = 1 << 20
 
 
 def _backend(path: str) -> Backend:
@@ -32,13 +40,22 @@ def is_remote(path: str) -> bool:
     return path.startswith(tuple(_REMOTE_BACKENDS))
 
 
+def is_bucket(path: str) -> bool:
+    return isinstance(_backend(path), Buckets)
+
+
+def is_open_to_tensorflow(path: str) -> bool:
+    """Whether TensorFlow's own readers can open it."""
+    return path.startswith("gs://") or not is_remote(path)
+
+
 def is_hub_or_tfds(path: str) -> bool:
     """Whether it is the address of a dataset of the Hub or of TFDS, and not a file or a folder."""
     return path.startswith(("hf://", "tfds://"))
 
 
 def is_glob(path: str) -> bool:
-    return bool(WILDCARD.search(path))
+    return bool(WILDCARD.search(path)) and not urls.is_url(path)
 
 
 def glob_root(pattern: str) -> str:
@@ -83,14 +100,31 @@ def glob(pattern: str, on_skip: OnSkip = _ignore) -> Iterator[Entry]:
     return _backend(pattern).glob(pattern, on_skip)
 
 
+def known_checksum(entry: Entry) -> str | None:
+    """The service's own checksum, which costs at most a request."""
+    backend = _backend(entry.path)
+    return backend.known_checksum(entry) if isinstance(backend, Buckets) else entry.checksum
+
+
 def checksum(entry: Entry) -> str:
-    """The service's own checksum, or else the CRC32C of a local file, which costs a read."""
-    return entry.checksum or crc32c(entry.path)
+    """The service's own checksum, or else the file's CRC32C, which costs a read."""
+    if known := known_checksum(entry):
+        return known
+    with open_file(entry) as file:
+        return crc32c_of_file(file, _COPY_BUFFER_BYTES if is_remote(entry.path) else _BLOCK_BYTES)
+
+
+def content_id(entry: Entry) -> str | None:
+    """What changes with a remote file's content, and came with its listing. None on disk."""
+    return entry.checksum or (str(entry.version) if is_remote(entry.path) else None)
 
 
 def require_unchanged(entry: Entry) -> None:
-    """Raises if a file was written since it was listed. On the Hub, a pinned one cannot be."""
-    if _backend(entry.path) is not hub and stat(entry.path) != entry:
+    """Raises if a file was written since it was listed.
+
+    On the Hub, a pinned one cannot be. On the web, each read checks that.
+    """
+    if not isinstance(_backend(entry.path), ReadOnly) and stat(entry.path) != entry:
         raise changed_meanwhile(entry.path)
 
 
@@ -156,10 +190,18 @@ def remove(paths: Sequence[str]) -> None:
 
 
 def remove_tree(folder: str) -> None:
-    if is_remote(folder):
-        remove([entry.path for entry in walk(folder)])
-    else:
+    if not is_remote(folder):
         shutil.rmtree(folder, ignore_errors=True)
+        return
+    for _ in parallel_map(_backend(folder).remove, (entry.path for entry in walk(folder))):
+        pass
+    discard_unfinished(folder)
+
+
+def discard_unfinished(folder: str) -> None:
+    """Frees what killed uploads left below a folder of ours."""
+    if isinstance(backend := _backend(folder), Buckets):
+        backend.discard_unfinished(folder)
 
 
 def parallel_map(

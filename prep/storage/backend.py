@@ -1,4 +1,4 @@
-"""What a storage back end provides. The modules `local`, `gcs` and `hub` each are one."""
+"""What a storage back end provides. The module `local` is one, as is each class of `Buckets`."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -40,7 +40,7 @@ class Backend(Protocol):
     def staging(self, path: str) -> AbstractContextManager[str]:
         """Yields a local path. The file written there becomes `path` if the block ends well."""
 
-    def upload(self, local_path: str, path: str) -> None:
+    def upload(self, local_path: str, path: str, /) -> None:
         """Copies a local file to `path`."""
 
     def rename(self, path: str, new_path: str) -> None:

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import google_crc32c
 
@@ -23,14 +23,16 @@ class Entry(NamedTuple):
     Attributes:
       path: Its path or address.
       size: Its bytes.
-      checksum: Known without a read in a bucket and on the Hub; None on disk.
-      version: Changes whenever the file is written: its times on disk, or its generation.
+      checksum: Known without a read in Cloud Storage and on the Hub.
+      version: Changes whenever the file does: its times on disk, its generation, or its ETag.
+      has_ranges: False if its server gives it only from its start.
     """
 
     path: str
     size: int
     checksum: str | None = None
-    version: int = 0
+    version: int | str = 0
+    has_ranges: bool = True
 
 
 def changed_meanwhile(path: str) -> DataError:
@@ -43,8 +45,12 @@ def crc32c_of(data: bytes) -> str:
 
 def crc32c(local_path: str) -> str:
     """The checksum that Cloud Storage keeps, in hexadecimal."""
-    value = 0
     with open(local_path, "rb", buffering=0) as file:
-        for block in iter(functools.partial(file.read, _BLOCK_BYTES), b""):
-            value = google_crc32c.extend(value, block)
+        return crc32c_of_file(file, _BLOCK_BYTES)
+
+
+def crc32c_of_file(file: IO[bytes], block_bytes: int) -> str:
+    value = 0
+    for block in iter(functools.partial(file.read, block_bytes), b""):
+        value = google_crc32c.extend(value, block)
     return f"{value:08x}"

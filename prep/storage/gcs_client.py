@@ -6,9 +6,8 @@ import os
 from typing import Any
 
 from prep.errors import DataError
+from prep.storage.buckets import ARRIVED_DAMAGED
 from prep.storage.retry import TransientError, timeout_seconds
-
-ARRIVED_DAMAGED = "the upload arrived damaged"
 
 _TIMEOUTS_PER_TRANSFER = 30  # A steady transfer of a few megabytes may take so much longer.
 

@@ -1,4 +1,4 @@
-"""The Hugging Face Hub: calls with retries and plain errors, and a `Backend` that only reads.
+"""The Hugging Face Hub: calls with retries and plain errors, and reads of its files.
 
 `huggingface_hub` finds the endpoint and the credentials. The token goes to that endpoint alone.
 """
@@ -7,17 +7,22 @@ import contextlib
 import errno
 import functools
 import re
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable
 from http import HTTPStatus
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 from urllib.parse import urljoin, urlsplit
 
 from prep.display import printable
 from prep.errors import DataError, PrepError, UsageError
-from prep.storage.entry import Entry, OnSkip
+from prep.storage.entry import Entry
 from prep.storage.ranges import open_ranges
-from prep.storage.retry import TransientError, retrying, timeout_seconds
+from prep.storage.retry import (
+    TransientError,
+    is_transient,
+    retrying,
+    seconds_asked,
+    timeout_seconds,
+)
 
 T = TypeVar("T")
 
@@ -28,7 +33,8 @@ _ADDRESS = re.compile(
 _RESET = re.compile(r"\bt=(\d+)")  # In `RateLimit: "resolvers";r=0;t=55`.
 _KEPT_LOCATIONS = 256
 _MAX_MESSAGE_CHARACTERS = 500
-_TRANSIENT_STATUSES = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+_MAX_REDIRECTS = 5
+_QUICK_SECONDS = 3
 # The Hub answers "not found" for a private repository too.
 _DENIED_STATUSES = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
 
@@ -103,12 +109,12 @@ def _translated(subject: str, error: BaseException) -> Exception | None:
 def _error_for_response(subject: str, response: Any) -> Exception:
     status = response.status_code
     code = response.headers.get("X-Error-Code")
-    if status in _TRANSIENT_STATUSES or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+    if is_transient(status):
         reset = _RESET.search(response.headers.get("RateLimit", ""))
         if reset and status == HTTPStatus.TOO_MANY_REQUESTS:
             return TransientError("the Hub's rate limit is reached", int(reset[1]) + 1)
-        seconds = response.headers.get("Retry-After", "")
-        return TransientError(f"HTTP {status}", int(seconds) if seconds.isdigit() else None)
+        asked = seconds_asked(response.headers.get("Retry-After", ""))
+        return TransientError(f"HTTP {status}", asked)
     if code == "EntryNotFound":
         return FileNotFoundError(errno.ENOENT, "Not in the repository", subject)
     if code == "RevisionNotFound":
@@ -138,13 +144,18 @@ def _location_elsewhere(url: str) -> str | None:
     from huggingface_hub import get_session
     from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
 
-    response = get_session().head(
-        url, headers=build_hf_headers(), follow_redirects=False, timeout=timeout_seconds()
-    )
-    if not response.is_redirect:
-        hf_raise_for_status(response)
-    location = urljoin(url, response.headers.get("Location", ""))
-    return None if urlsplit(location)[:2] == urlsplit(url)[:2] else location
+    for _ in range(_MAX_REDIRECTS):  # A repository that was renamed leads to its new name first.
+        response = get_session().head(
+            url, headers=build_hf_headers(), follow_redirects=False, timeout=timeout_seconds()
+        )
+        if "Location" not in response.headers:
+            hf_raise_for_status(response)
+            break
+        location = urljoin(url, response.headers["Location"])
+        if urlsplit(location)[:2] != urlsplit(url)[:2]:
+            return location
+        url = location
+    return None
 
 
 def read(path: str, start: int | None, end: int | None) -> bytes:
@@ -187,55 +198,20 @@ def open_file(entry: Entry) -> BinaryIO:
     return open_ranges(entry, read)
 
 
-# Only `sources.hub` lists a repository, at a pinned revision, and only `publish` writes to one.
+def _is_unreachable() -> bool:
+    """One quick attempt, to spare a file that is in the client's cache half a minute of retries."""
+    from huggingface_hub import constants, get_session
+
+    try:
+        get_session().head(constants.ENDPOINT, timeout=_QUICK_SECONDS)
+    except Exception:  # The client's releases use different HTTP libraries.
+        return True
+    return False
 
 
-def _unsupported(path: str) -> UsageError:
-    return UsageError(
-        f"{path}: an hf:// address can be only an input or the target of `prep publish`. "
-        "Name a local path or a gs:// address."
-    )
+def prefers_cache(repo: str, file_names: Iterable[str], revision: str | None) -> bool:
+    """Whether the client's cache has one of a model's files, and the Hub cannot be reached."""
+    from huggingface_hub import try_to_load_from_cache
 
-
-def stat(path: str) -> Entry | None:
-    raise _unsupported(path)
-
-
-def listing(folder: str) -> Iterator[Entry]:
-    raise _unsupported(folder)
-
-
-def walk(folder: str, on_skip: OnSkip) -> Iterator[Entry]:
-    raise _unsupported(folder)
-
-
-def glob(pattern: str, on_skip: OnSkip) -> Iterator[Entry]:
-    raise _unsupported(pattern)
-
-
-def write(path: str, data: bytes) -> None:
-    raise _unsupported(path)
-
-
-def create(path: str, data: bytes) -> None:
-    raise _unsupported(path)
-
-
-def replace(entry: Entry, data: bytes) -> None:
-    raise _unsupported(entry.path)
-
-
-def staging(path: str) -> AbstractContextManager[str]:
-    raise _unsupported(path)
-
-
-def upload(local_path: str, path: str) -> None:
-    raise _unsupported(path)
-
-
-def rename(path: str, new_path: str) -> None:
-    raise _unsupported(path)
-
-
-def remove(path: str) -> None:
-    raise _unsupported(path)
+    cached = (try_to_load_from_cache(repo, name, revision=revision) for name in file_names)
+    return any(isinstance(path, str) for path in cached) and _is_unreachable()

@@ -1,9 +1,12 @@
 """Retries of transient errors, for every remote service."""
 
+import email.utils
 import logging
 import math
 import os
+import time
 from collections.abc import Callable
+from http import HTTPStatus
 from typing import Any, TypeVar
 
 from prep.errors import DataError, UsageError
@@ -26,6 +29,22 @@ class TransientError(Exception):
     def __init__(self, cause: object, retry_after: float | None = None) -> None:
         super().__init__(str(cause) or type(cause).__name__)
         self.retry_after = retry_after
+
+
+def is_transient(status: int) -> bool:
+    """Of an HTTP status."""
+    is_busy = status in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+    return is_busy or status >= HTTPStatus.INTERNAL_SERVER_ERROR
+
+
+def seconds_asked(retry_after: str) -> float | None:
+    """From the header `Retry-After`, which has a number or a date."""
+    if retry_after.isdecimal():
+        return int(retry_after)
+    try:
+        return max(0, email.utils.parsedate_to_datetime(retry_after).timestamp() - time.time())
+    except ValueError:
+        return None
 
 
 def _from_environment(name: str, default: float) -> float:

@@ -67,6 +67,9 @@ class Tokenizer(abc.ABC):
         self.label = label
         self.settings = settings
 
+    def __reduce__(self) -> tuple[type[Self], tuple[bytes, str, Mapping[str, Any]]]:
+        return type(self), (self.data, self.label, self.settings)
+
     @abc.abstractmethod
     def encode(self, texts: list[str]) -> FlatIds:
         """Ids with nothing added. Special tokens in the text are escaped, if the library can."""

@@ -146,7 +146,9 @@ def _fetcher(name: str) -> _Fetch:
         return functools.partial(_from_folder, name)
     model = _MODEL_ID.fullmatch(name)
     if model and not name.endswith(_FILE_SUFFIXES):
-        return functools.partial(_from_hub, model["repo"], model["revision"])
+        repo, revision = model["repo"], model["revision"]
+        is_offline = hub.prefers_cache(repo, _TOKENIZER_FILES, revision)
+        return functools.partial(_from_hub, repo, revision, is_offline)
     is_bigbirds = os.path.basename(name) in ("gpt2.model", "pegasus.model")
     raise UsageError(
         f"{name}: no such tokenizer file. Check the path, or leave --tokenizer out to train "
@@ -167,16 +169,17 @@ def _from_folder(folder: str, file_name: str) -> bytes | None:
     return _read_if_present(f"{folder}/{file_name}")
 
 
-def _from_hub(repo: str, revision: str | None, file_name: str) -> bytes | None:
+def _from_hub(repo: str, revision: str | None, is_offline: bool, file_name: str) -> bytes | None:
     from huggingface_hub import errors, hf_hub_download
 
     def request() -> bytes | None:
         try:
-            return Path(hf_hub_download(repo, file_name, revision=revision)).read_bytes()
+            path = hf_hub_download(repo, file_name, revision=revision, local_files_only=is_offline)
+            return Path(path).read_bytes()
         except errors.EntryNotFoundError:
             # Offline, or behind a mirror, a missing file and a missing network look alike. They
             # differ in whether the tokenizer itself can be had.
-            if file_name in _OPTIONAL_FILES:
+            if file_name in _OPTIONAL_FILES or is_offline:
                 return None
             raise
 

@@ -95,7 +95,7 @@ BOMB = (
         ("shard_size: 128", "such as 64MB"),
         ("encoding: zlib", "cp1252"),
         ("out: gs:/bucket", "two slashes"),
-        ("out: s3://bucket", "gs://"),
+        ("out: az://bucket", "gs://"),
         ("max_predictions_per_seq: 600", "at most max_encoder_length"),
         ("format: text\nformat: tokens", "line 2: format is set twice"),
         ("tokenizer: a\nvocab_model_file: b", "given twice"),

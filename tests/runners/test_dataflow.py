@@ -101,7 +101,7 @@ def test_a_bundle_that_is_retried_skips_finished_tasks(tmp_path):
     task = Task(f"{tmp_path}/marker", count_call, (tmp_path / "calls",))
     tasks_file = scratch.write(f"{tmp_path}/tasks", beam.pickle.dumps([task]))
     for _ in range(2):
-        beam._run_task(0, tasks_file, None)
+        beam._run_task(0, tasks_file, None, {})
     assert (tmp_path / "calls").read_text() == "x"
     list(beam.BeamRunner(["--runner=FnApiRunner"], 1).run([task]))
     assert (tmp_path / "calls").read_text() == "xx"  # It was asked for again.

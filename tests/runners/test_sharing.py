@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import random
 
 import pytest
 
@@ -11,7 +12,7 @@ from prep.runners.resources import Budget
 from prep.runners.task import Task
 from prep.sources.loads import Load
 from tests.support import crawls, text
-from tests.support.builds import digests
+from tests.support.builds import digests, run
 from tests.support.files import delimited, jsonl, tar
 
 DOCUMENTS = text.documents(1500, sentences=(8, 20))
@@ -76,3 +77,15 @@ def test_only_a_task_that_would_end_long_after_the_others_is_shared(tmp_path, si
     assert len(results) == shared
     for result in results:
         assert [process == os.getpid() for process in result["helpers"]] == [False, True, False]
+
+
+@pytest.mark.slow
+def test_the_first_fault_is_named_and_a_crash_is_survived(tmp_path, model):
+    lines = jsonl({"text": random.Random(n).randbytes(900).hex()} for n in range(1500))
+    (tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(lines + b"{\n" + lines[:300_000])[:-9])
+    (tmp_path / "b.txt.gz").write_bytes(gzip.compress(lines[:-1].replace(b"\n", b" ")))
+    (tmp_path / "mine.py").write_text("import ctypes\ndef crash(text): ctypes.string_at(0)")
+    flags = ["--tokenizer", model, "--out", "out", "--workers", 2, "--max_unknown", 1]
+    assert "line 1501" in run("build", "a.jsonl.gz", *flags, status=1, cwd=tmp_path).stderr
+    flags += ["--transform", "mine:crash", "--input_format", "text"]
+    assert "SIGSEGV" in run("build", "b.txt.gz", *flags, status=1, cwd=tmp_path).stderr

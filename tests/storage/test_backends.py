@@ -9,8 +9,10 @@ import prep
 from prep import storage
 
 
-@pytest.fixture(params=["disk", "bucket"])
+@pytest.fixture(params=["disk", "bucket", "s3"])
 def folder(request, tmp_path):
+    if request.param == "s3":
+        return f"{request.getfixturevalue('s3').root}/files"
     if request.param == "bucket":
         request.getfixturevalue("bucket")
         return "gs://bucket/files"
@@ -60,6 +62,30 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(folder):
         file.write(b"new")
         raise ZeroDivisionError
     assert (storage.read(path), list(storage.by_name(folder))) == (b"old", ["a"])
+
+
+def test_a_file_is_created_once_and_replaced_only_as_it_was_seen(folder):
+    storage.write(f"{folder}/other", b"x")
+    storage.create(path := f"{folder}/a", b"first")
+    seen = storage.stat(path)
+    with pytest.raises(FileExistsError):
+        storage.create(path, b"second")
+    storage.replace(seen, b"the third")
+    with pytest.raises(FileExistsError):
+        storage.replace(seen, b"fourth")
+    with pytest.raises(prep.DataError, match="changed while being read"):
+        storage.require_unchanged(seen)
+    assert storage.read(path) == b"the third"
+
+
+def test_a_move_keeps_the_content_and_its_checksum(folder, tmp_path):
+    (tmp_path / "local").write_bytes(b"123456789")
+    storage.move(str(tmp_path / "local"), f"{folder}/a b+c%")
+    storage.move(f"{folder}/a b+c%", f"{folder}/caf\u00e9")
+    (entry,) = storage.walk(folder)
+    assert (entry, storage.checksum(entry)) == (storage.stat(f"{folder}/caf\u00e9"), "e3069283")
+    storage.remove_tree(folder)
+    assert not list(storage.walk(folder))
 
 
 def test_the_hub_is_never_written_to_as_a_folder():

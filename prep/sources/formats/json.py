@@ -177,10 +177,7 @@ def _read_lines(text: Text, reading: Reading) -> Items:
         if reading.is_first_part:
             reading.counts.add_decisions(probe.counts)
     else:
-        is_sampling = True
-        first_blocks = iter(lambda: next(blocks, None) if is_sampling else None, None)
-        chosen, sampled = records.detect_fields(_records_on(first_blocks, reading), reading)
-        is_sampling = False  # So `sampled` ends with the block that it has begun.
+        chosen, sampled = _fields_of_first_blocks(blocks, reading)
     if chosen is None:
         return
     if chosen.language:  # One reader must see them all, to hold them to their limit.
@@ -190,6 +187,21 @@ def _read_lines(text: Text, reading: Reading) -> Items:
     yield from records.documents(sampled, chosen, "line", reading)
     for lines in blocks:
         yield Parcel.of(functools.partial(_parse, lines, chosen), reading, len(lines.text))
+
+
+def _fields_of_first_blocks(
+    blocks: Iterator[Lines], reading: Reading
+) -> tuple[Chosen | None, Iterable[Record]]:
+    """The fields to read, and all the records of the blocks that it took to choose them."""
+    has_chosen = False
+
+    def until_chosen() -> Iterator[Lines]:
+        while not has_chosen and (lines := next(blocks, None)):
+            yield lines
+
+    chosen, sampled = records.detect_fields(_records_on(until_chosen(), reading), reading)
+    has_chosen = True
+    return chosen, sampled
 
 
 def _parse(lines: Lines, chosen: Chosen, reading: Reading) -> Iterator[Parsed]:

@@ -10,7 +10,9 @@ import zlib
 from typing import IO, NamedTuple
 
 from prep.sources import streams
+from prep.sources.formats import tar_holes
 from prep.sources.formats.base import Items, Member, StreamFormat
+from prep.sources.formats.tar_holes import Holes
 from prep.sources.read_state import Damage, Reading
 
 _MAGIC = b"ustar"
@@ -23,19 +25,23 @@ _HEADER = struct.Struct("100s24x12s12x8sc100x6s82x155s12x")
 _CHECKSUM_OF_OWN_FIELD = 8 * ord(" ")
 _BINARY_NUMBER = 0x80  # Its first byte, where a size is too large for octal digits.
 
-_FILE_TYPES = (b"0", b"\0", b"7")
+_FILE_TYPES = (b"0", b"\0", b"7", b"S")
 _TYPES_WITH_NO_DATA = (b"1", b"2", b"3", b"4", b"5", b"6")  # Links, devices, folders and pipes.
 _LONG_NAME, _SPARSE_FILE = b"L", b"S"
 _PAX_TYPES = (b"x", b"X")
 _LONG_LINK = b"K"
 _MAX_EXTENSION_BYTES = 1 << 20
-_MORE_HOLES_IN_HEADER, _MORE_HOLES_IN_MAP = 482, 504  # Where a flag says that a map follows.
+# In GNU's own format: where a sparse file's stretches are listed, up to a flag that more follow.
+_STRETCHES_IN_HEADER, _STRETCHES_IN_MAP = slice(386, 482), slice(0, 504)
+_REAL_SIZE = slice(483, 495)
+_NUMBER_BYTES = 12
 
 
 class _Header(NamedTuple):
     name: bytes
     size: int
     type: bytes
+    holes: Holes | None = None
 
 
 class Tar(StreamFormat):
@@ -52,13 +58,15 @@ class Tar(StreamFormat):
         while header := _next_entry(file):
             name = header.name.decode(errors="surrogateescape")
             contents = _Contents(file, header.size)
-            if header.type == _SPARSE_FILE:  # Its holes are zeros, which no text has.
-                reading.counts.skip_file(name, "not text")
-            elif header.type in _FILE_TYPES and not name.endswith("/"):
-                yield Member(name, contents)
+            if header.type in _FILE_TYPES and not name.endswith("/"):
+                blocks = tar_holes.filled(contents, header.holes) if header.holes else contents
+                yield Member(name, blocks)
             contents.skip_rest()
-        for _ in stream:  # A compressed archive's checksum comes last.
-            pass
+        while rest := file.read(
+            streams.MAX_BLOCK_BYTES
+        ):  # Any checksum of a compressor comes last.
+            if rest.strip(b"\0"):
+                raise _damage("more follows what marks its end; `tar -i` unpacks joined archives")
 
 
 def _damage(cause: str) -> Damage:
@@ -86,11 +94,11 @@ def _next_entry(file: IO[bytes]) -> _Header | None:
     size = extended.get(b"size", b"%d" % header.size)
     if not size.isdigit():
         raise _damage("a size is no number")
-    is_sparse = any(key.startswith(b"GNU.sparse.") for key in extended)
     return _Header(
         extended.get(b"GNU.sparse.name") or extended.get(b"path") or header.name,
         0 if header.type in _TYPES_WITH_NO_DATA else int(size),
-        _SPARSE_FILE if is_sparse else header.type,
+        header.type,
+        header.holes or tar_holes.of_pax(extended),
     )
 
 
@@ -101,13 +109,23 @@ def _next_header(file: IO[bytes]) -> _Header | None:
     name, size, checksum, kind, magic, folder = _HEADER.unpack(block)
     if not _has_checksum(block, checksum):
         raise _damage("a header fails its checksum")
-    has_map = kind == _SPARSE_FILE and block[_MORE_HOLES_IN_HEADER]
-    while has_map:
-        has_map = _read_exactly(file, _BLOCK_BYTES)[_MORE_HOLES_IN_MAP]
+    holes = _holes(block, file) if kind == _SPARSE_FILE else None
     name = _string(name)
     if magic == _POSIX_MAGIC and folder[0]:
         name = _string(folder) + b"/" + name
-    return _Header(name, 0 if kind in _TYPES_WITH_NO_DATA else _number(size), kind)
+    return _Header(name, 0 if kind in _TYPES_WITH_NO_DATA else _number(size), kind, holes)
+
+
+def _holes(header: bytes, file: IO[bytes]) -> Holes:
+    listed, has_more = header[_STRETCHES_IN_HEADER], header[_STRETCHES_IN_HEADER.stop]
+    while has_more:
+        block = _read_exactly(file, _BLOCK_BYTES)
+        listed, has_more = listed + block[_STRETCHES_IN_MAP], block[_STRETCHES_IN_MAP.stop]
+        if len(listed) > _MAX_EXTENSION_BYTES:
+            raise _damage("a sparse file has too many holes")
+    starts = range(0, len(listed), _NUMBER_BYTES)
+    numbers = [_number(listed[start : start + _NUMBER_BYTES]) for start in starts]
+    return Holes(_number(header[_REAL_SIZE]), numbers)
 
 
 def _has_checksum(block: bytes, field: bytes) -> bool:
@@ -172,7 +190,7 @@ class _Contents:
         block = self._file.read(size)
         if len(block) < size:
             self._unread, self._padding = 0, _BLOCK_BYTES  # So the archive's reader meets it too.
-            raise Damage("it is cut short")
+            raise Damage("it is cut short or damaged")
         return block
 
     def skip_rest(self) -> None:

@@ -4,13 +4,14 @@ A crawl always has bad pages. Each is a counted drop, whatever `on_error` says.
 """
 
 import functools
+import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from prep.corpus.document import Document
 from prep.pages.page import BadPage, Page
-from prep.sources import http_responses, pages, records, streams, warc_records
+from prep.sources import http_responses, loads, pages, records, streams, warc_records
 from prep.sources.formats.base import Items, StreamFormat
 from prep.sources.loads import Parcel
 from prep.sources.read_state import Damage, Reading
@@ -32,7 +33,7 @@ _LANGUAGE_CODE = re.compile(rb'"code-iso-639-3": ?"([a-z]{3})"')  # In Common Cr
 _MAX_MEMORY_BYTES = 256 << 20  # For one page's extraction.
 _PARTIAL_CONTENT = "206"
 _GROUP_BYTES = 256 << 10
-_MAX_GROUP_BYTES = 2 * warc_records.MAX_BLOCK_BYTES
+_MAX_RECORDS_OF_A_PAGE = 8
 
 
 class Warc(StreamFormat):
@@ -47,27 +48,34 @@ class Warc(StreamFormat):
         found = warc_records.read(stream)
         if chosen.language not in (None, "language"):  # One reader must hold them to their limit.
             return _parse(found, chosen, reading)
+        groups = loads.grouped(
+            _with_metadata(found), lambda _, size: size >= _GROUP_BYTES, _size_of
+        )
         return (
-            Parcel.of(functools.partial(_parse, some, chosen), reading, size)
-            for some, size in _in_groups(found)
+            Parcel.of(
+                functools.partial(_parse, list(itertools.chain(*some)), chosen), reading, size
+            )
+            for some, size in groups
         )
 
 
-def _in_groups(found: Iterator[WarcRecord]) -> Iterator[tuple[list[WarcRecord], int]]:
-    """Neighbours, and their bytes. A page stays with the metadata that follows it."""
-    group: list[WarcRecord] = []
-    size = 0
+def _with_metadata(found: Iterator[WarcRecord]) -> Iterator[list[WarcRecord]]:
+    """Each record with those after it that may be about it."""
+    held: list[WarcRecord] = []
     try:
         for record in found:
-            if size >= (_MAX_GROUP_BYTES if record.may_be_metadata else _GROUP_BYTES):
-                yield group, size
-                group, size = [], 0
-            group.append(record)
-            size += len(record.header_lines) + len(record.block or b"") + 1
+            if held and not (record.may_be_metadata and len(held) < _MAX_RECORDS_OF_A_PAGE):
+                yield held
+                held = []
+            held.append(record)
     except Damage:
-        yield group, size
+        yield held
         raise
-    yield group, size
+    yield held
+
+
+def _size_of(found: list[WarcRecord]) -> int:
+    return sum(len(record.header_lines) + len(record.block or b"") + 1 for record in found)
 
 
 def _parse(found: Iterable[WarcRecord], chosen: Chosen, reading: Reading) -> Iterator[Document]:

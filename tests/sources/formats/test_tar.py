@@ -9,9 +9,11 @@ import tarfile
 import pytest
 
 from prep.errors import DataError
+from tests.support import files
 from tests.support.reading import read_documents, stream_documents
 
 NAMES = ["a.txt", "caf\u00e9/\u6c34.txt", "deep/" * 25 + "b.txt", "\udcff.txt", "a b=c.txt"]
+HOLE = bytes(20_000)
 FORMATS = [tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT]
 
 
@@ -51,14 +53,24 @@ def test_no_damage_to_a_header_and_no_cut_goes_unnoticed(read, kind):
 
 
 @pytest.mark.skipif(not shutil.which("tar"), reason="there is no tar")
-@pytest.mark.parametrize("kind", ["gnu", "posix"])
-def test_a_sparse_file_is_skipped_and_the_next_is_read(tmp_path, kind):
-    with (tmp_path / "a.dat").open("wb") as file:
-        for place in range(40):
-            file.seek(place << 20)
-            file.write(b"data")
-    (tmp_path / "b.txt").write_text("Some text.")
-    command = ["tar", "--sparse", f"--format={kind}", "-cf", "a.tar", "a.dat", "b.txt"]
+@pytest.mark.parametrize("flags", ["--format=gnu", "--posix", "--posix --sparse-version=0.1"])
+def test_a_sparse_file_is_read_as_it_was(tmp_path, flags):
+    members = {f"{n}.txt": f"Story {n}.".encode() for n in range(40)}
+    inner = files.tar({k: v for n in members for k, v in [(n, members[n]), (f"{n}.png", HOLE)]})
+    with (tmp_path / "inner.tar").open("wb") as file:
+        for start in range(0, len(inner), 4096):
+            block = inner[start : start + 4096]
+            file.write(block) if any(block) else file.seek(len(block), io.SEEK_CUR)
+        file.truncate()
+    (tmp_path / "b.txt").write_text("The next.")
+    command = ["tar", "--sparse", *flags.split(), "-cf", "a.tar", "inner.tar", "b.txt"]
     subprocess.run(command, cwd=tmp_path, check=True)
-    texts, counts = read_documents(tmp_path / "a.tar")
-    assert (texts, counts.passed_over) == (["Some text."], {"not text": 1})
+    texts, _ = read_documents(tmp_path / "a.tar")
+    assert texts == [*map(bytes.decode, members.values()), "The next."]
+
+
+def test_what_follows_the_end_is_not_lost_in_silence(read):
+    one = files.tar({"a.txt": b"One.", "b.txt": b"Two."})
+    for data in (one + one, one[:1024] + bytes(512) + one[1536:]):
+        with pytest.raises(DataError, match="more follows what marks its end"):
+            read("a.tar", data)

@@ -1,0 +1,87 @@
+"""What each worker of a cluster must have, checked before its first task."""
+
+import contextlib
+import dataclasses
+import itertools
+import time
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+
+from prep import storage, urls
+from prep.curation.curator import Curator
+from prep.display import printable
+from prep.errors import DataError, UsageError
+from prep.runners.keys import key_of
+from prep.sources.discovery import Corpus
+from prep.steps import user_code
+from prep.steps.transform import Transform
+from prep.storage.entry import Entry
+
+_MAX_CHECKED_INPUTS = 32
+_VISIBLE_WITHIN_SECONDS = 10  # A network file system may be slow to show a new file.
+_RETRY_SECONDS = 0.5
+_HOW_TO_SHARE = "Put it on a disk that all nodes share, under the same path, or in a bucket."
+
+
+@dataclasses.dataclass
+class Site:
+    """It is filled in once the inputs are listed, and before any worker is started.
+
+    Attributes:
+      marks: For each option that names a folder, a file that the launcher has just put there.
+      token: What each holds.
+      inputs: A file of each source.
+      transforms: The user's functions.
+    """
+
+    marks: dict[str, str] = dataclasses.field(default_factory=dict)
+    token: bytes = b""
+    inputs: list[Entry] = dataclasses.field(default_factory=list)
+    transforms: list[user_code.Code] = dataclasses.field(default_factory=list)
+
+    @contextlib.contextmanager
+    def described(
+        self, folders: Mapping[str, str | None], corpora: Sequence[Corpus | None], curator: Curator
+    ) -> Iterator[None]:
+        """`folders` are by their options. Each holds a mark until the block ends."""
+        name = (
+            f".prep-mark-{key_of(folders['out'])}"  # The next build there removes a killed one's.
+        )
+        by_source: dict[str, Entry] = {}
+        for file in itertools.chain.from_iterable(corpus.files for corpus in corpora if corpus):
+            if file.entry.size and len(by_source) < _MAX_CHECKED_INPUTS:
+                by_source.setdefault(file.source, file.entry)
+        self.inputs = list(by_source.values())
+        self.transforms = list({step.code for step in curator.all_of(Transform)})
+        self.marks = {option: f"{folder}/{name}" for option, folder in folders.items() if folder}
+        self.token = uuid.uuid4().bytes
+        try:
+            for path in self.marks.values():
+                storage.write(path, self.token)
+            yield
+        finally:
+            with contextlib.suppress(DataError):  # Any error of the build's says more.
+                storage.remove(list(self.marks.values()))
+
+    def check(self) -> None:
+        deadline = time.monotonic() + _VISIBLE_WITHIN_SECONDS
+        for option, path in self.marks.items():
+            while not (storage.stat(path) and storage.read(path) == self.token):
+                if time.monotonic() > deadline:
+                    folder = printable(path.rpartition("/")[0])
+                    raise UsageError(
+                        f"it does not see {folder}. {_HOW_TO_SHARE} --{option} sets it."
+                    )
+                time.sleep(_RETRY_SECONDS)
+        for entry in self.inputs:
+            is_listed = not (urls.is_url(entry.path) or storage.is_hub_or_tfds(entry.path))
+            if is_listed and storage.stat(entry.path) != entry:
+                raise UsageError(
+                    f"it does not see the input {printable(entry.path)}, or has another file of "
+                    f"that name. {_HOW_TO_SHARE}"
+                )
+            with storage.open_file(entry) as file:
+                file.read(1)
+        for code in self.transforms:
+            if user_code.find(code.name, code.folder).digest != code.digest:
+                raise UsageError(f"it has other code for the transform {code.name}. Use the same.")

@@ -1,0 +1,110 @@
+"""The option `cluster`: the jobs to ask a batch system for."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from prep.errors import UsageError
+from prep.options import values
+from prep.options.declaration import option_name, validate
+
+SLURM, SGE = "slurm", "sge"
+
+
+def _word(value: Any) -> str:
+    """It goes into a directive of the job script, where nothing can be quoted."""
+    if not re.fullmatch(r"\w[\w.,:@=+*/-]*", str(value), re.ASCII):
+        raise ValueError("one word of letters, digits and .,:@=+*/-_")
+    return str(value)
+
+
+def _line(value: Any) -> str:
+    if not isinstance(value, str) or not value.isprintable():
+        raise ValueError("one line of text")
+    return value
+
+
+def _local_path(value: Any) -> str:
+    if "://" in (path := values.path(value)):
+        raise ValueError("a path on a disk that all nodes share")
+    return path
+
+
+def _setting(default: Any, parse: Callable[[Any], Any], only_for: str | None = None) -> Any:
+    return dataclasses.field(default=default, metadata={"parse": parse, "only_for": only_for})
+
+
+@dataclasses.dataclass(frozen=True)
+class ClusterSettings:
+    """The manual describes them. Those from `queue` on mean what they do in dask-jobqueue."""
+
+    kind: str = _setting(None, values.one_of(SLURM, SGE))
+    cores: int = _setting(None, values.integer(1, 4096))
+    memory: int = _setting(None, values.size)
+    jobs: int = _setting(1, values.integer(1, 10_000))
+    host: str | None = _setting(None, _word)
+    port: int = _setting(0, values.integer(0, 65_535))
+    parallel_environment: str | None = _setting(None, _word, SGE)
+    queue: str | None = _setting(None, _word)
+    walltime: str | None = _setting(None, _word)
+    account: str | None = _setting(None, _word)
+    project: str | None = _setting(None, _word, SGE)
+    resource_spec: str | None = _setting(None, _word, SGE)
+    job_cpu: int | None = _setting(None, values.integer(1, 4096), SLURM)
+    job_mem: str | None = _setting(None, _word, SLURM)
+    job_extra_directives: tuple[str, ...] = _setting((), values.several(_line))
+    job_directives_skip: tuple[str, ...] = _setting((), values.several(_line))
+    job_script_prologue: tuple[str, ...] = _setting((), values.several(values.text))
+    interface: str | None = _setting(None, _word)
+    death_timeout: int = _setting(60, values.integer(1, 86_400))
+    python: str | None = _setting(None, _local_path)
+    local_directory: str | None = _setting(None, _local_path)
+    log_directory: str | None = _setting(None, _local_path)
+    shared_temp_directory: str | None = _setting(None, _local_path)
+
+    def __post_init__(self) -> None:
+        for name in ("kind", "cores", "memory"):
+            if getattr(self, name) is None:
+                raise UsageError(
+                    f"it needs `{name}`, as in {{kind: slurm, cores: 32, memory: 64GB}}."
+                )
+        for field in dataclasses.fields(self):
+            if getattr(self, field.name) is not None:
+                validate(self, field.name, field.metadata["parse"])
+                if field.metadata["only_for"] not in (None, self.kind):
+                    raise UsageError(
+                        f"{field.name} is only for {field.metadata['only_for']}. Drop it."
+                    )
+        has_slots = any(line.startswith("-pe ") for line in self.job_extra_directives)
+        if self.kind == SGE and self.cores > 1 and not (self.parallel_environment or has_slots):
+            raise UsageError(
+                "Grid Engine gives several cores only in a `parallel_environment`, such as smp. "
+                "`qconf -spl` lists them."
+            )
+
+
+def as_mapping(value: Any) -> Mapping[str, Any]:
+    """From a mapping, or from one in YAML's braces, as a flag has it."""
+    import yaml
+
+    try:
+        found = yaml.load(value, yaml.BaseLoader) if isinstance(value, str) else value
+    except yaml.YAMLError:
+        found = None
+    if not isinstance(found, Mapping):
+        raise ValueError("settings such as {kind: slurm, jobs: 20, cores: 32, memory: 64GB}")
+    return found
+
+
+def parse(value: Any) -> ClusterSettings:
+    if isinstance(value, ClusterSettings):
+        return value
+    names = [field.name for field in dataclasses.fields(ClusterSettings)]
+    given = as_mapping(value).items()
+    try:
+        return ClusterSettings(
+            **{option_name(key, names): one for key, one in given if one is not None}
+        )
+    except UsageError as error:
+        raise UsageError(f"cluster: {error}") from None

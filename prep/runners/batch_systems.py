@@ -1,0 +1,206 @@
+"""Slurm and Grid Engine: a worker's job script, by dask-jobqueue, and the state of the queue."""
+
+import abc
+import asyncio
+import dataclasses
+import getpass
+import glob
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+from xml.etree import ElementTree
+
+from dask_jobqueue.sge import SGEJob
+from dask_jobqueue.slurm import SLURMJob
+
+from prep.errors import DataError, UsageError
+from prep.options.cluster import SGE, SLURM, ClusterSettings
+
+_COMMAND_SECONDS = 60
+_LOG_TAIL_BYTES, _LOG_TAIL_LINES = 4096, 6
+# A worker serves HTTP even with no dashboard. So it gets no pages, and only its own machine.
+_NO_WEB_PAGES = "export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'"
+_NO_DASHBOARD = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+class Queued(NamedTuple):
+    """A job that has not ended. `reason` is why it waits, or what is wrong with it."""
+
+    is_running: bool
+    reason: str = ""
+    has_failed: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class BatchSystem(abc.ABC):
+    """The jobs of one build.
+
+    Attributes:
+      settings: The user's.
+      job_name: Of them all, and of no other job of this user's.
+      log_folder: They run there, and write their logs there.
+    """
+
+    commands: ClassVar[tuple[str, ...]]
+
+    settings: ClusterSettings
+    job_name: str
+    log_folder: str
+
+    def require_commands(self) -> None:
+        for command in self.commands:
+            if not shutil.which(command):
+                raise UsageError(
+                    f"cluster: {command} is not on the PATH. Start the build on a login node of "
+                    "the cluster, or correct its `kind`."
+                )
+
+    def submit(self, scheduler: str, worker_name: str, worker_flags: Sequence[str]) -> str:
+        """Returns the job's id. dask-jobqueue quotes nothing for the shell, so this does."""
+        settings = self.settings
+        flags = [*worker_flags, *_NO_DASHBOARD]
+        flags += ["--local-directory", settings.local_directory] if settings.local_directory else []
+        job = self._job(
+            scheduler=shlex.quote(scheduler),
+            name=worker_name,
+            job_name=self.job_name,
+            cores=settings.cores,
+            memory=settings.memory,
+            processes=1,
+            nanny=False,
+            queue=settings.queue,
+            walltime=settings.walltime,
+            death_timeout=settings.death_timeout,
+            python=shlex.quote(settings.python or sys.executable),
+            worker_command="distributed.cli.dask_worker",
+            worker_extra_args=list(map(shlex.quote, flags)),
+            job_script_prologue=[*settings.job_script_prologue, _NO_WEB_PAGES],
+        )
+        try:
+            asyncio.run(job.start())
+        except (RuntimeError, ValueError) as error:
+            cause = " ".join(str(error).rpartition("stdout:")[2].replace("stderr:", "").split())
+            raise DataError(
+                f"The job was refused: {cause}. Check the settings of `cluster`."
+            ) from None
+        return job.job_id
+
+    def log_of(self, job_id: str) -> tuple[str, str] | None:
+        """Its path and its last lines, if the job has written one."""
+        for path in glob.glob(f"{glob.escape(self.log_folder)}/{self._log_name(job_id)}"):
+            with open(path, "rb") as file:
+                file.seek(max(0, os.path.getsize(path) - _LOG_TAIL_BYTES))
+                lines = file.read().decode(errors="replace").strip().splitlines()
+            return path, " | ".join(map(str.strip, lines[-_LOG_TAIL_LINES:]))
+        return None
+
+    @abc.abstractmethod
+    def queued(self) -> dict[str, Queued] | None:
+        """By id. None if the batch system does not answer."""
+
+    @abc.abstractmethod
+    def cancel_all(self) -> None: ...
+
+    @abc.abstractmethod
+    def _job(self, **common: Any) -> Any: ...
+
+    @abc.abstractmethod
+    def _log_name(self, job_id: str) -> str: ...
+
+
+def _output_of(*command: str) -> str | None:
+    """None if it fails. In a session of its own, a second Ctrl-C does not stop it."""
+    try:
+        done = subprocess.run(
+            command, capture_output=True, timeout=_COMMAND_SECONDS, start_new_session=True
+        )
+    except subprocess.TimeoutExpired:
+        return None
+    return None if done.returncode else done.stdout.decode(errors="replace")
+
+
+class Slurm(BatchSystem):
+    commands = ("sbatch", "squeue", "scancel")
+
+    def _job(self, **common: Any) -> Any:
+        settings = self.settings
+        job = SLURMJob(
+            account=settings.account,
+            job_cpu=settings.job_cpu,
+            job_mem=settings.job_mem,
+            job_extra_directives=["--no-requeue", *settings.job_extra_directives],
+            job_directives_skip=list(settings.job_directives_skip),
+            **common,
+        )
+        log = f"--output={self._log_name('%j')}"
+        job.submit_command = shlex.join(["sbatch", "--parsable", f"--chdir={self.log_folder}", log])
+        return job
+
+    def _log_name(self, job_id: str) -> str:
+        return f"{self.job_name}-{job_id}.log"
+
+    def _selection(self) -> list[str]:
+        return [f"--user={getpass.getuser()}", f"--name={self.job_name}"]
+
+    def queued(self) -> dict[str, Queued] | None:
+        listed = _output_of("squeue", "--noheader", "--format=%i|%T|%r", *self._selection())
+        if listed is None:
+            return None
+        rows = (line.strip().split("|", 2) for line in listed.splitlines() if "|" in line)
+        return {
+            job_id: Queued(
+                state != "PENDING", reason.replace("None", ""), "launch failed" in reason
+            )
+            for job_id, state, reason in rows
+        }
+
+    def cancel_all(self) -> None:
+        _output_of("scancel", *self._selection())
+
+
+class GridEngine(BatchSystem):
+    commands = ("qsub", "qstat", "qdel")
+
+    def _job(self, **common: Any) -> Any:
+        settings, directives = self.settings, ["-S /bin/bash", "-r n"]
+        if settings.parallel_environment:
+            directives.append(f"-pe {settings.parallel_environment} {settings.cores}")
+        if settings.account:
+            directives.append(f"-A {settings.account}")
+        job = SGEJob(
+            project=settings.project,
+            resource_spec=settings.resource_spec,
+            job_extra_directives=[*directives, *settings.job_extra_directives],
+            job_directives_skip=["-cwd", *settings.job_directives_skip],
+            **common,
+        )
+        job.submit_command = shlex.join(["qsub", "-terse", "-wd", self.log_folder])
+        return job
+
+    def _log_name(self, job_id: str) -> str:
+        return f"{self.job_name}.o{job_id}"
+
+    def queued(self) -> dict[str, Queued] | None:
+        listed = _output_of("qstat", "-xml", "-u", getpass.getuser())
+        try:
+            jobs = ElementTree.fromstring(listed or "").iter("job_list")
+        except ElementTree.ParseError:
+            return None
+        found = {}
+        for job in (job for job in jobs if job.findtext("JB_name") == self.job_name):
+            job_id, has_failed = job.findtext("JB_job_number", ""), "E" in job.findtext("state", "")
+            details = _output_of("qstat", "-j", job_id) if has_failed else None
+            reasons = [line for line in (details or "").splitlines() if "error reason" in line]
+            reason = " ".join("".join(reasons[:1]).partition(":")[2].split())
+            found[job_id] = Queued(job.get("state") == "running", reason, has_failed)
+        return found
+
+    def cancel_all(self) -> None:
+        _output_of("qdel", self.job_name)
+
+
+BY_KIND: dict[str, type[Slurm | GridEngine]] = {SLURM: Slurm, SGE: GridEngine}

@@ -1,0 +1,218 @@
+"""A Dask cluster that the build starts: a scheduler here, and a worker in each batch job.
+
+Only those who can read its throwaway keys can connect. A job that ends, as at its wall time, is
+replaced.
+"""
+
+import contextlib
+import ipaddress
+import itertools
+import logging
+import os
+import shutil
+import socket
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import dask
+import distributed
+
+from prep import display
+from prep.errors import DataError, UsageError
+from prep.options.cluster import ClusterSettings
+from prep.runners import batch_systems
+from prep.runners.batch_systems import Queued
+from prep.runners.keys import key_of
+
+_USUAL_FOLDER = "~/.cache/pretrain-prep"
+_KEY_FILES = ("ca.pem", "certificate.pem", "key.pem")
+# What workers need of the launcher's environment. It reaches them by TLS, and is in no script.
+_SHARED_VARIABLES = (
+    *("AWS_", "FSSPEC_", "GCSFS_", "GOOGLE_", "HF_", "NO_GCE_CHECK", "PREP_"),
+    *("NETRC", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "STORAGE_EMULATOR_HOST"),
+)
+_FIRST_POLL_SECONDS, _MAX_POLL_SECONDS = 1, 30  # The wait grows with the time since a submission.
+_POLLS_PER_WAIT = 10
+_MAX_FAILED_STARTS = 3  # In a row. One bad node is no reason to stop.
+_MAX_IDLE_ROUNDS = 4  # Of jobs, that all end before any task does.
+
+log = logging.getLogger("prep")
+
+
+class _Arrivals(distributed.SchedulerPlugin):
+    """Notes the name of each worker that ever connects."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+
+    def add_worker(self, scheduler: Any, worker: str) -> None:
+        self.names.add(str(scheduler.workers[worker].name))
+
+
+class JobCluster:
+    """A `Cluster` for the build into `out`. Only the holder of that folder's lock may connect."""
+
+    def __init__(self, settings: ClusterSettings, out: str) -> None:
+        name = f"prep-{key_of(out)[:10]}"
+        root = os.path.expanduser(settings.shared_temp_directory or _USUAL_FOLDER)
+        self._settings, self._folder = settings, os.path.abspath(f"{root}/{name}")
+        logs = os.path.abspath(settings.log_directory or self._folder)
+        self._system = batch_systems.BY_KIND[settings.kind](settings, name, logs)
+        self._system.require_commands()
+        self._closing = contextlib.ExitStack()
+        self._arrivals, self._address = _Arrivals(), ""
+        self._jobs: dict[str, str] = {}  # The name of each one's worker, by its id.
+        self._queued: dict[str, Queued] = {}
+        self._worker_names = (f"{name}-{number}" for number in itertools.count())
+        self._last_submission = self._next_poll = 0.0
+        self._failed_starts = self._arrived = self._ends_without_progress = self._calls_done = 0
+
+    @property
+    def environment(self) -> Mapping[str, str]:
+        return {name: own for name, own in os.environ.items() if name.startswith(_SHARED_VARIABLES)}
+
+    def connect(self) -> distributed.Client:
+        self._system.cancel_all()  # A launcher that was killed may have left some waiting.
+        security = distributed.Security.temporary()
+        self._closing.callback(self._remove_keys)
+        self._write_keys(security)
+        self._closing.enter_context(dask.config.set({"distributed.scheduler.http.routes": []}))
+        scheduler = self._closing.enter_context(self._scheduler(security))
+        self._address = scheduler.scheduler_address
+        self._closing.callback(self._system.cancel_all)
+        self._submit_missing_jobs()
+        log.info(
+            "Submitted %d job(s), named %s. Their logs are in %s.",
+            len(self._jobs),
+            self._system.job_name,
+            display.printable(self._system.log_folder),
+        )
+        return distributed.Client(self._address, security=security, set_as_default=False)
+
+    def _write_keys(self, security: Any) -> None:
+        os.makedirs(self._folder, 0o700, exist_ok=True)
+        if os.lstat(self._folder).st_uid != os.getuid():
+            raise UsageError(f"{self._folder} belongs to another user. Set shared_temp_directory.")
+        os.chmod(self._folder, 0o700)
+        os.makedirs(self._system.log_folder, exist_ok=True)
+        keys = security.tls_ca_file, security.tls_worker_cert, security.tls_worker_key
+        for name, key in zip(_KEY_FILES, keys, strict=True):
+            with open(f"{self._folder}/{name}", "w", opener=_private) as file:
+                file.write(key)
+
+    def _scheduler(self, security: Any) -> Any:
+        settings = self._settings
+        options = {
+            "protocol": "tls://",
+            "security": security,
+            "port": settings.port,
+            "dashboard": False,
+            "dashboard_address": "127.0.0.1:0",
+            "plugins": [self._arrivals],
+        }
+        if settings.interface and not settings.host:
+            options["interface"] = settings.interface
+        else:
+            options["host"] = settings.host or socket.gethostname()
+        try:
+            return distributed.SpecCluster(
+                scheduler={"cls": distributed.Scheduler, "options": options},
+                security=security,
+                silence_logs=logging.CRITICAL,
+            )
+        except (RuntimeError, OSError, ValueError) as error:
+            raise UsageError(
+                f"cluster: the scheduler cannot listen ({error}). Set its `host` or `interface` to "
+                "one that the nodes reach."
+            ) from None
+
+    def _submit_missing_jobs(self) -> None:
+        paths = (f"{self._folder}/{name}" for name in _KEY_FILES)
+        pairs = zip(("--tls-ca-file", "--tls-cert", "--tls-key"), paths, strict=True)
+        flags = ["--protocol", "tls", *itertools.chain.from_iterable(pairs)]
+        if self._settings.interface:
+            flags += ["--interface", self._settings.interface]
+        elif _is_loopback(self._settings.host):
+            flags += ["--host", str(self._settings.host)]
+        while len(self._jobs) < self._settings.jobs:
+            name = next(self._worker_names)
+            self._jobs[self._system.submit(self._address, name, flags)] = name
+            self._last_submission = time.monotonic()
+
+    def maintain(self, calls_done: int) -> str:
+        if calls_done > self._calls_done:
+            self._calls_done, self._ends_without_progress = calls_done, 0
+        if time.monotonic() >= self._next_poll:
+            self._poll()
+            wait = (time.monotonic() - self._last_submission) / _POLLS_PER_WAIT
+            self._next_poll = time.monotonic() + min(
+                max(wait, _FIRST_POLL_SECONDS), _MAX_POLL_SECONDS
+            )
+        waiting = [job for job in self._queued.values() if not job.is_running]
+        reasons = sorted({job.reason for job in waiting} - {""})
+        why = f" ({display.listed(reasons, 3)})" if reasons else ""
+        starting = len(self._queued) - len(waiting)
+        return f"Waiting for workers: {len(waiting)} job(s) in the queue{why}, {starting} starting."
+
+    def _poll(self) -> None:
+        queued = self._system.queued()
+        if queued is None:
+            return
+        self._queued = queued
+        if len(self._arrivals.names) > self._arrived:
+            self._arrived, self._failed_starts = len(self._arrivals.names), 0
+        for job_id in [one for one in self._jobs if one not in queued or queued[one].has_failed]:
+            if self._jobs.pop(job_id) in self._arrivals.names:
+                self._ends_without_progress += 1
+                continue
+            self._failed_starts += 1
+            has_workers = not self._arrivals.names.isdisjoint(self._jobs.values())
+            if (
+                self._failed_starts >= min(_MAX_FAILED_STARTS, self._settings.jobs)
+                and not has_workers
+            ):
+                raise self._failed_start(job_id)
+        if self._ends_without_progress >= _MAX_IDLE_ROUNDS * self._settings.jobs:
+            raise DataError(
+                f"{self._ends_without_progress} jobs in a row ended before any task did. Raise the "
+                "`walltime` or the `memory` of `cluster`, then run the same command again to "
+                f"resume. The logs are in {self._system.log_folder}."
+            )
+        if self._failed_starts <= _MAX_FAILED_STARTS * self._settings.jobs:
+            self._submit_missing_jobs()
+
+    def _failed_start(self, job_id: str) -> DataError:
+        found, queued = self._system.log_of(job_id), self._queued.get(job_id)
+        if queued and queued.reason:
+            why = f"The batch system says: {queued.reason}"
+        elif found:
+            why = f"{found[0]} ends: {found[1] or '(it is empty)'}"
+        else:
+            why = f"It wrote no log in {self._system.log_folder}, which the nodes may not see"
+        return DataError(
+            f"Job {job_id} ended before its worker reached {self._address}. {why}. The nodes must "
+            "have this Python, see `shared_temp_directory`, and reach that address: `python`, "
+            "`job_script_prologue`, `host` and `interface` set those."
+        )
+
+    def _remove_keys(self) -> None:
+        for name in _KEY_FILES:
+            with contextlib.suppress(FileNotFoundError):
+                os.remove(f"{self._folder}/{name}")
+
+    def close(self, keeps_logs: bool) -> None:
+        self._closing.close()
+        if self._address and not keeps_logs:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW, 0o600)
+
+
+def _is_loopback(host: str | None) -> bool:
+    try:
+        return ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False

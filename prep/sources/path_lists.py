@@ -1,0 +1,99 @@
+"""A crawl's list of its files, such as `warc.paths.gz`. As an input, it stands for those files."""
+
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+
+from prep import storage, urls
+from prep.counts import Counts
+from prep.display import printable
+from prep.errors import DataError, UsageError
+from prep.sources import code_names, compression, streams, web_files
+from prep.sources.files import File
+from prep.sources.read_state import Damage, Meter, Reading, ReadSettings
+from prep.storage.entry import Entry
+from prep.urls import Url
+
+_SUFFIX = ".paths"
+_MAX_LINE_BYTES = 4096
+
+
+def is_list(path: str) -> bool:
+    is_file = not (storage.is_glob(path) or storage.is_hub_or_tfds(path))
+    return is_file and code_names.COMPRESSED.sub("", path.lower()).endswith(_SUFFIX)
+
+
+def to_follow(paths: Sequence[str]) -> set[str]:
+    """The lists among the inputs, but for one that a shell's wildcard named with its neighbours."""
+    others = [os.path.abspath(path) for path in paths if not is_list(path) and "://" not in path]
+    folders = set(map(os.path.dirname, others))
+    return {
+        path
+        for path in filter(is_list, paths)
+        if "://" in path or os.path.dirname(os.path.abspath(path)) not in folders
+    }
+
+
+def entries(listed: Entry, wanted: str | None, input_format: str | None) -> Iterator[Entry]:
+    """The files that a list names, or those of them that the option `listed_files` chooses."""
+    bounds = [int(bound) if bound else None for bound in (wanted or ":").split(":")]
+    lines = list(itertools.islice(_lines(listed), *bounds))
+    if not lines:
+        advice = f"Change --listed_files {wanted}" if wanted else "Check it"
+        raise UsageError(f"{printable(listed.path)} lists no file that is to be read. {advice}.")
+
+    def entry_of(line: str) -> Entry:
+        path = _resolved(line, listed.path)
+        entry = (
+            web_files.entry_of(path, input_format) if isinstance(path, Url) else storage.stat(path)
+        )
+        if entry is None:
+            raise DataError(
+                f"{printable(listed.path)} lists {printable(path)}, which is not there. Name the "
+                "list where it lies with its files, as by its https:// address, or choose among "
+                "them with --listed_files."
+            )
+        return entry
+
+    return storage.parallel_map(entry_of, lines)
+
+
+def _lines(listed: Entry) -> Iterator[str]:
+    reading = Reading(ReadSettings(), File(listed, listed.path), Counts(), Meter())
+    try:
+        with storage.open_file(listed) as file:
+            head, stream = streams.peek(streams.blocks(file))
+            if codec := compression.codec_of(head):
+                stream = compression.decompressed(stream, codec, reading)
+            text = streams.as_file(stream)
+            while line := text.readline(_MAX_LINE_BYTES):
+                yield from filter(None, map(str.strip, line.decode("utf-8-sig").splitlines()))
+    except (Damage, UnicodeDecodeError) as error:
+        raise DataError(f"{reading.place()}: {error}. Fetch it again.") from None
+
+
+def _resolved(line: str, list_path: str) -> str:
+    """'a/b/c.gz' in 'root/a/b/list' -> 'root/a/b/c.gz'. Otherwise it lies beside the list."""
+    if urls.is_url(line):
+        try:
+            return urls.parse(line)
+        except ValueError:
+            raise DataError(f"{printable(list_path)} lists an invalid address. Mend it.") from None
+    scheme, is_address, _ = line.partition("://")
+    is_absolute = is_address or line.startswith("/")
+    if storage.is_remote(list_path):
+        is_at_home = (
+            list_path.startswith(f"{scheme}://") if is_absolute else ".." not in line.split("/")
+        )
+        if not is_at_home:  # Someone else's list must not have our own files read.
+            raise DataError(
+                f"{printable(list_path)} lists {printable(line)}, which lies outside its own "
+                "service. If that is meant, copy the list to disk."
+            )
+    if is_absolute:
+        return line
+    root, overlaps, _ = list_path.rpartition(f"/{line.partition('/')[0]}/")
+    if not overlaps or root.endswith(":/"):
+        root = list_path.rpartition("/")[0]
+    path = f"{root}/{line}"
+    return list_path.sibling(path) if isinstance(list_path, Url) else storage.absolute(path)

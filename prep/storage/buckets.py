@@ -1,0 +1,160 @@
+"""What Cloud Storage and S3 share as a `Backend`. Objects are written whole."""
+
+import abc
+import contextlib
+import functools
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from typing import BinaryIO, NamedTuple
+
+from prep.errors import DataError, UsageError
+from prep.storage.entry import WILDCARD, Entry, OnSkip, changed_meanwhile
+from prep.storage.ranges import open_ranges
+
+ARRIVED_DAMAGED = "the upload arrived damaged"
+ABSENT = 0  # The version of an object that does not exist.
+
+Version = int | str
+
+
+class Page(NamedTuple):
+    """A part of a listing: its objects, and the paths of its subfolders."""
+
+    entries: list[Entry]
+    folders: list[str]
+
+
+def split(path: str) -> tuple[str, str]:
+    """'gs://bucket/a/b' -> ('bucket', 'a/b')."""
+    bucket, _, name = path.partition("://")[2].partition("/")
+    return bucket, name
+
+
+def range_header(start: int | None, end: int | None) -> str | None:
+    if start is None and end is None:
+        return None
+    return f"bytes={start or 0}-{'' if end is None else end - 1}"
+
+
+def require_range(
+    path: str, start: int | None, end: int | None, data: bytes, content_range: str | None
+) -> None:
+    """Raises unless an answer is the bytes that were asked for."""
+    first = start or 0
+    is_whole = not first and not content_range and (end is None or len(data) <= end)
+    if not (
+        is_whole or (content_range or "").startswith(f"bytes {first}-{first + len(data) - 1}/")
+    ):
+        raise DataError(
+            f"{path}: the answer is not the range of bytes that was asked for. Check any "
+            "proxy on the way, or copy the file to disk."
+        )
+
+
+class Buckets(abc.ABC):
+    """A service's own methods retry, and raise `FileExistsError` if a version does not match."""
+
+    @abc.abstractmethod
+    def stat(self, path: str) -> Entry | None: ...
+
+    @abc.abstractmethod
+    def pages(self, prefix: str, recursive: bool) -> Iterator[Page]:
+        """The objects whose paths start so, without those that stand for folders."""
+
+    @abc.abstractmethod
+    def get(self, path: str, start: int | None, end: int | None, version: Version | None) -> bytes:
+        """A range is of the bytes as they are stored. With a `version`, of no other."""
+
+    @abc.abstractmethod
+    def put(self, path: str, data: bytes, version: Version | None) -> None:
+        """Over no other `version`, if one is given. Data that arrives damaged replaces nothing."""
+
+    @abc.abstractmethod
+    def upload(self, local_path: str, path: str) -> None: ...
+
+    @abc.abstractmethod
+    def copy(self, path: str, new_path: str) -> None:
+        """The service copies the object, so its bytes do not pass through here."""
+
+    @abc.abstractmethod
+    def delete(self, path: str) -> None: ...
+
+    def known_checksum(self, entry: Entry) -> str | None:
+        """Its CRC32C, if the service has that."""
+        return entry.checksum
+
+    def discard_unfinished(self, folder: str) -> None:  # noqa: B027
+        """Frees what killed uploads left below a folder, where the service keeps that for ever."""
+
+    def _objects(
+        self, prefix: str, recursive: bool, enters: Callable[[str], object] | None = None
+    ) -> Iterator[Entry]:
+        """If it is not `recursive`, it still walks each subfolder that `enters` is true of."""
+        with contextlib.suppress(FileNotFoundError):
+            for page in self.pages(prefix, recursive):
+                yield from page.entries
+                for folder in filter(enters, page.folders) if enters else ():
+                    yield from self._objects(f"{folder}/", recursive=True)
+
+    def listing(self, folder: str) -> Iterator[Entry]:
+        return self._objects(f"{folder}/", recursive=False)
+
+    def walk(self, folder: str, on_skip: OnSkip) -> Iterator[Entry]:
+        return self._objects(f"{folder}/", recursive=True)
+
+    def glob(self, pattern: str, on_skip: OnSkip) -> Iterator[Entry]:
+        """A folder that matches stands for its files; after `**`, for those directly in it."""
+        from fsspec.utils import glob_translate
+
+        prefix = WILDCARD.split(pattern)[0]
+        if "/" not in prefix.partition("://")[2]:
+            raise UsageError(f"{pattern}: name the bucket in full.")
+        inside = f"{pattern}/*" if "**" in pattern else f"{pattern}/**"
+        try:
+            matcher = re.compile("|".join(map(glob_translate, (pattern, inside))))
+        except ValueError:
+            raise UsageError(f"{pattern}: ** must stand alone between slashes.") from None
+        rest = pattern.removeprefix(prefix)
+        candidates = self._objects(prefix, "/" in rest or "**" in rest, enters=matcher.match)
+        return (entry for entry in candidates if matcher.match(entry.path))
+
+    def read(
+        self, path: str, start: int | None, end: int | None, version: Version | None = None
+    ) -> bytes:
+        try:
+            return self.get(path, start, end, version)
+        except FileExistsError:
+            raise changed_meanwhile(path) from None
+
+    def open_file(self, entry: Entry) -> BinaryIO:
+        return open_ranges(entry, functools.partial(self.read, version=entry.version or None))
+
+    def write(self, path: str, data: bytes, version: Version | None = None) -> None:
+        try:
+            self.put(path, data, version)
+        except FileNotFoundError:
+            raise DataError(
+                f"{path}: no such bucket. Check its name, or create it first."
+            ) from None
+
+    def create(self, path: str, data: bytes) -> None:
+        self.write(path, data, ABSENT)
+
+    def replace(self, entry: Entry, data: bytes) -> None:
+        self.write(entry.path, data, entry.version)
+
+    @contextlib.contextmanager
+    def staging(self, path: str) -> Iterator[str]:
+        with tempfile.TemporaryDirectory(prefix="prep-") as folder:
+            temporary = f"{folder}/upload"
+            yield temporary
+            self.upload(temporary, path)
+
+    def rename(self, path: str, new_path: str) -> None:
+        self.copy(path, new_path)
+        self.remove(path)
+
+    def remove(self, path: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            self.delete(path)

@@ -1,0 +1,172 @@
+"""Amazon S3, and the servers that speak its protocol, through s3fs.
+
+An ETag is no checksum: it depends on an upload's parts and on its encryption. So it serves only as
+an object's version. What we write carries its CRC32C as metadata, in the same request that has the
+server check the content's MD5.
+"""
+
+import base64
+import contextlib
+import gzip
+import hashlib
+import math
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from prep.errors import DataError
+from prep.storage import buckets, s3_client
+from prep.storage.buckets import ABSENT, Buckets, Page, Version
+from prep.storage.entry import Entry, crc32c, crc32c_of
+from prep.storage.retry import retrying
+
+_CHECKSUM = "prep-crc32c"
+# One request can write or copy 5 GB. Up to this size there are no parts for a kill to leave.
+_MAX_SINGLE_BYTES = 1 << 30
+_MIN_PART_BYTES = 16 << 20
+_MAX_PARTS = 10_000
+
+
+def _call(operation: str, path: str, body_path: str | None = None, **parameters: Any) -> Any:
+    """Without the parameters that are None. Each attempt sends all of any local `body_path`."""
+    bucket, key = buckets.split(path)
+    named = {"Bucket": bucket, "Prefix" if operation.startswith("list_") else "Key": key}
+    named |= {name: value for name, value in parameters.items() if value is not None}
+
+    def attempt() -> Any:
+        if body_path is None:
+            return s3_client.call_once(path, operation, **named)
+        with open(body_path, "rb") as file:
+            return s3_client.call_once(path, operation, Body=file, **named)
+
+    return retrying(path, attempt)
+
+
+def _md5(data: bytes = b"") -> Any:
+    return hashlib.md5(data, usedforsecurity=False)
+
+
+def _header(md5: Any) -> str:
+    return base64.b64encode(md5.digest()).decode()
+
+
+class S3(Buckets):
+    """An object's version is its ETag."""
+
+    def stat(self, path: str) -> Entry | None:
+        try:
+            info = _call("head_object", path) if buckets.split(path)[1] else None
+        except FileNotFoundError:
+            return None
+        return info and Entry(path, info["ContentLength"], version=info["ETag"])
+
+    def known_checksum(self, entry: Entry) -> str | None:
+        try:
+            info = _call("head_object", entry.path)
+        except FileNotFoundError:
+            return None
+        metadata = {name.lower(): value for name, value in info.get("Metadata", {}).items()}
+        return metadata.get(_CHECKSUM) if entry.version in (ABSENT, info["ETag"]) else None
+
+    def pages(self, prefix: str, recursive: bool) -> Iterator[Page]:
+        root, token = f"s3://{buckets.split(prefix)[0]}", None
+        while True:
+            page = _call(
+                "list_objects_v2",
+                prefix,
+                Delimiter=None if recursive else "/",
+                ContinuationToken=token,
+            )
+            yield Page(
+                [
+                    Entry(f"{root}/{info['Key']}", info["Size"], version=info["ETag"])
+                    for info in page.get("Contents", [])
+                    if not info["Key"].endswith("/")
+                ],
+                [f"{root}/{info['Prefix'][:-1]}" for info in page.get("CommonPrefixes", [])],
+            )
+            if not (token := page.get("NextContinuationToken")):
+                return
+
+    def get(self, path: str, start: int | None, end: int | None, version: Version | None) -> bytes:
+        wanted = buckets.range_header(start, end)
+        answer = _call("get_object", path, Range=wanted, IfMatch=version)
+        if version and answer["ETag"] != version:  # Not every server heeds the condition.
+            raise FileExistsError(path)
+        if wanted:
+            buckets.require_range(path, start, end, answer["Body"], answer.get("ContentRange"))
+        is_encoded = answer.get("ContentEncoding") == "gzip"
+        return gzip.decompress(answer["Body"]) if is_encoded and not wanted else answer["Body"]
+
+    def put(self, path: str, data: bytes, version: Version | None) -> None:
+        try:
+            _call(
+                "put_object",
+                path,
+                Body=data,
+                ContentMD5=_header(_md5(data)),
+                Metadata={_CHECKSUM: crc32c_of(data)},
+                IfNoneMatch="*" if version == ABSENT else None,
+                IfMatch=version or None,
+            )
+        except FileNotFoundError:
+            if version:  # The object that was to be replaced is gone.
+                raise FileExistsError(path) from None
+            raise
+
+    def upload(self, local_path: str, path: str) -> None:
+        size, metadata = os.path.getsize(local_path), {_CHECKSUM: crc32c(local_path)}
+        with open(local_path, "rb") as file:
+            if size <= _MAX_SINGLE_BYTES:
+                md5 = _header(hashlib.file_digest(file, _md5))
+                _call("put_object", path, local_path, ContentMD5=md5, Metadata=metadata)
+                return
+
+            def send(start: int, end: int, **part: Any) -> str:
+                data = file.read(end - start)
+                md5 = _header(_md5(data))
+                return _call("upload_part", path, Body=data, ContentMD5=md5, **part)["ETag"]
+
+            _in_parts(path, size, metadata, send)
+
+    def copy(self, path: str, new_path: str) -> None:
+        info = _call("head_object", path)
+        source = dict(zip(("Bucket", "Key"), buckets.split(path), strict=True))
+        if info["ContentLength"] <= _MAX_SINGLE_BYTES:
+            _call("copy_object", new_path, CopySource=source)
+            return
+
+        def send(start: int, end: int, **part: Any) -> str:
+            part |= {"CopySource": source, "CopySourceRange": buckets.range_header(start, end)}
+            return _call("upload_part_copy", new_path, **part)["CopyPartResult"]["ETag"]
+
+        _in_parts(new_path, info["ContentLength"], info["Metadata"], send)
+
+    def delete(self, path: str) -> None:
+        _call("delete_object", path)
+
+    def discard_unfinished(self, folder: str) -> None:
+        """As far as the user may: it takes two permissions that nothing else needs."""
+        root = f"s3://{buckets.split(folder)[0]}"
+        with contextlib.suppress(DataError, FileNotFoundError):
+            for upload in _call("list_multipart_uploads", f"{folder}/").get("Uploads", []):
+                _abort(f"{root}/{upload['Key']}", upload["UploadId"])
+
+
+def _in_parts(path: str, size: int, metadata: dict[str, str], send: Callable[..., str]) -> None:
+    """`send(start, end, UploadId, PartNumber)` sends each part in turn, and returns its ETag."""
+    upload = _call("create_multipart_upload", path, Metadata=metadata)["UploadId"]
+    step, parts = max(_MIN_PART_BYTES, math.ceil(size / _MAX_PARTS)), []
+    try:
+        for number, start in enumerate(range(0, size, step), 1):
+            etag = send(start, min(start + step, size), UploadId=upload, PartNumber=number)
+            parts.append({"PartNumber": number, "ETag": etag})
+        _call("complete_multipart_upload", path, UploadId=upload, MultipartUpload={"Parts": parts})
+    except Exception:
+        _abort(path, upload)
+        raise
+
+
+def _abort(path: str, upload: str) -> None:
+    with contextlib.suppress(DataError, FileNotFoundError):
+        _call("abort_multipart_upload", path, UploadId=upload)

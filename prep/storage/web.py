@@ -1,0 +1,271 @@
+"""Files on a web server, which are only read: as a stream that resumes where it broke off."""
+
+import contextlib
+import functools
+import io
+import os
+import re
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator
+from http import HTTPStatus
+from typing import IO, Any, BinaryIO, NamedTuple, cast
+
+import google_crc32c
+
+from prep.errors import DataError
+from prep.storage.entry import Entry, changed_meanwhile
+from prep.storage.retry import (
+    TransientError,
+    is_transient,
+    retrying,
+    seconds_asked,
+    timeout_seconds,
+)
+from prep.urls import Url
+
+_HEAD_BYTES = 1024
+_READ_BYTES = 256 << 10
+_MAX_SKIPPED_BYTES = 1 << 20  # For a longer way ahead, a new request is quicker.
+_CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
+_STORED_ENCODINGS = ("identity", "gzip", "x-gzip", "zstd")  # The reader knows these by content.
+
+_of_thread = threading.local()
+
+
+class Probe(NamedTuple):
+    """A file, and what shows whether the server sent some page in its place.
+
+    Attributes:
+      entry: Its version is its ETag and its date. With neither, it has a checksum.
+      head: Its first bytes.
+      content_type: As the server gives it.
+      final_name: The last part of its address, after any redirects.
+    """
+
+    entry: Entry
+    head: bytes
+    content_type: str
+    final_name: str
+
+
+def probe(url: Url) -> Probe:
+    """It asks by GET, since a signature is often valid for nothing else."""
+    return retrying(url, functools.partial(_probe_once, url))
+
+
+def _probe_once(url: Url) -> Probe:
+    with _failures(url), _request(url, f"bytes=0-{_HEAD_BYTES - 1}") as answer:
+        is_empty = answer.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE
+        head, size = b"" if is_empty else answer.raw.read(_HEAD_BYTES), _size_of(answer)
+        has_ranges, version = answer.status_code == HTTPStatus.PARTIAL_CONTENT, _version_of(answer)
+        about = answer.headers.get("Content-Type", ""), Url(answer.url).rpartition("/")[2]
+    if is_empty or (version and size is not None):
+        return Probe(Entry(url, size or 0, None, version, has_ranges), head, *about)
+    size = checksum = 0  # Nothing else would tell that it has changed.
+    with _failures(url), _request(url, None) as answer:
+        while block := answer.raw.read(_READ_BYTES):
+            size, checksum = size + len(block), google_crc32c.extend(checksum, block)
+    return Probe(Entry(url, size, f"{checksum:08x}", has_ranges=False), head, *about)
+
+
+def _version_of(answer: Any) -> str:
+    return " ".join(filter(None, map(answer.headers.get, ("ETag", "Last-Modified"))))
+
+
+def _size_of(answer: Any) -> int | None:
+    """Of the whole file, if the answer tells."""
+    if answer.status_code == HTTPStatus.OK:
+        length = answer.headers.get("Content-Length", "")
+        return int(length) if length.isdecimal() else None
+    sent = _CONTENT_RANGE.fullmatch(answer.headers.get("Content-Range", ""))
+    return int(sent[2]) if sent else None
+
+
+def _request(url: Url, wanted: str | None) -> Any:
+    import requests
+
+    if getattr(_of_thread, "process", None) != os.getpid():
+        _of_thread.process, _of_thread.session = os.getpid(), requests.Session()
+    headers = {"Accept-Encoding": "identity", "User-Agent": "pretrain-prep", "Range": wanted}
+    answer = _of_thread.session.get(
+        url.full,
+        headers=headers,
+        stream=True,
+        timeout=timeout_seconds(),
+        verify=os.environ.get("SSL_CERT_FILE") or True,
+    )
+    try:
+        _require_success(url, answer)
+    except BaseException:
+        answer.close()
+        raise
+    return answer
+
+
+def _require_success(url: Url, answer: Any) -> None:
+    status = answer.status_code
+    if is_transient(status):
+        raise TransientError(f"HTTP {status}", seconds_asked(answer.headers.get("Retry-After", "")))
+    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+        raise DataError(
+            f"{url}: the server refused (HTTP {status}). Check its password or its signature."
+        )
+    if status not in (
+        HTTPStatus.OK,
+        HTTPStatus.PARTIAL_CONTENT,
+        HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE,
+    ):
+        raise DataError(f"{url}: the server has no such file (HTTP {status}). Check the address.")
+    if answer.headers.get("Content-Encoding", "identity").lower() not in _STORED_ENCODINGS:
+        raise DataError(
+            f"{url}: the server encodes it in a way that is not read. Download it first."
+        )
+
+
+@contextlib.contextmanager
+def _failures(url: Url) -> Iterator[None]:
+    """The client's own messages quote the whole address, so only their root causes are shown."""
+    import ssl
+
+    import requests
+    import urllib3
+
+    try:
+        yield
+    except (requests.RequestException, urllib3.exceptions.HTTPError, OSError, ValueError) as error:
+        root: BaseException = error
+        while root.__cause__ or root.__context__:
+            root = cast(BaseException, root.__cause__ or root.__context__)
+        if isinstance(root, ssl.SSLCertVerificationError):
+            raise DataError(
+                f"{url}: the server's certificate is not trusted ({root.verify_message}). If it is "
+                "your organisation's own, name its authority's file in SSL_CERT_FILE."
+            ) from None
+        cause = getattr(root, "strerror", None) or type(root).__name__
+        if isinstance(error, ValueError | requests.TooManyRedirects):
+            raise DataError(f"{url}: it cannot be fetched ({cause}). Check the address.") from None
+        raise TransientError(cause) from None
+
+
+def open_file(entry: Entry) -> BinaryIO:
+    return cast(BinaryIO, _WebFile(entry))
+
+
+class _WebFile(io.RawIOBase):
+    """One connection serves all reads that follow each other.
+
+    If the server has no ranges and the reader goes back, as for Parquet or zip, the file is copied
+    to a nameless temporary one.
+    """
+
+    def __init__(self, entry: Entry) -> None:
+        self._entry, self._url = entry, cast(Url, entry.path)
+        self._position = 0
+        self._answer: Any = None
+        self._answer_position = 0  # Of its next byte in the file.
+        self._checksum = self._checksummed_bytes = 0
+        self._copy: IO[bytes] | None = None
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        origins = {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._entry.size}
+        position = max(0, origins[whence] + offset)
+        if position < self._answer_position and not self._entry.has_ranges:
+            self._copy = self._copy or self._copied()
+        self._position = position
+        return position
+
+    def read(self, size: int | None = -1) -> bytes:
+        end = self._entry.size
+        if size is not None and size >= 0:
+            end = min(end, self._position + size)
+        parts = []
+        while self._position < end:
+            wanted = min(end - self._position, _READ_BYTES)
+            if self._copy:
+                parts.append(os.pread(self._copy.fileno(), wanted, self._position))
+            else:  # Each step has all its attempts, so any progress will do.
+                parts.append(retrying(self._url, functools.partial(self._read_some, wanted)))
+            self._position += len(parts[-1])
+        return b"".join(parts)
+
+    def readall(self) -> bytes:
+        return self.read()
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def close(self) -> None:
+        self._hang_up()
+        if self._copy:
+            self._copy.close()
+        super().close()
+
+    def _copied(self) -> IO[bytes]:
+        self._hang_up()
+        copy = tempfile.TemporaryFile()  # noqa: SIM115
+        with _WebFile(self._entry) as source:
+            shutil.copyfileobj(source, copy, _READ_BYTES)
+        copy.flush()
+        return copy
+
+    def _hang_up(self) -> None:
+        if self._answer is not None:
+            self._answer.close()
+            self._answer = None
+
+    def _read_some(self, size: int) -> bytes:
+        ahead = self._position - self._answer_position
+        if ahead < 0 or (ahead > _MAX_SKIPPED_BYTES and self._entry.has_ranges):
+            self._hang_up()
+        try:
+            with _failures(self._url):
+                if self._answer is None:
+                    self._connect()
+                while self._answer_position < self._position:
+                    self._receive(min(self._position - self._answer_position, _READ_BYTES))
+                return self._receive(size)
+        except TransientError:
+            self._hang_up()
+            raise
+
+    def _connect(self) -> None:
+        entry = self._entry
+        self._answer = _request(self._url, f"bytes={self._position}-" if entry.has_ranges else None)
+        sent = _CONTENT_RANGE.fullmatch(self._answer.headers.get("Content-Range", ""))
+        self._answer_position = int(sent[1]) if sent else 0
+        size = _size_of(self._answer)
+        is_same = entry.checksum or _version_of(self._answer) == entry.version
+        if not is_same or size not in (None, entry.size):
+            raise changed_meanwhile(self._url)
+        is_part = self._answer.status_code != HTTPStatus.OK
+        if is_part != bool(sent) or self._answer_position > self._position:
+            raise TransientError("the answer is not the range that was asked for")
+
+    def _receive(self, size: int) -> bytes:
+        """What has come, be that less than `size`, so that no broken connection loses any."""
+        data: bytes = self._answer.raw.read1(size)
+        if not data:
+            raise TransientError("the answer ended too soon")
+        new = data[self._checksummed_bytes - self._answer_position :]
+        self._answer_position += len(data)
+        if not self._entry.has_ranges and new:
+            self._checksum = google_crc32c.extend(self._checksum, new)
+            self._checksummed_bytes += len(new)
+            is_whole = self._checksummed_bytes == self._entry.size
+            if is_whole and self._entry.checksum and self._has_changed():
+                raise changed_meanwhile(self._url)
+        return data
+
+    def _has_changed(self) -> bool:
+        """Once all has been read of a file that has no version."""
+        return self._entry.checksum != f"{self._checksum:08x}" or bool(self._answer.raw.read(1))

@@ -1,0 +1,66 @@
+"""Web addresses, which may hold a password or a signature."""
+
+from typing import Self
+from urllib.parse import quote, unquote, urlsplit
+
+SCHEMES = ("http://", "https://")
+
+
+class Url(str):
+    """As a string, it is the address without its user, password and query.
+
+    So is whatever is made of it, be that a name, a key or a message. Only a request uses `full`.
+    """
+
+    full: str
+
+    def __new__(cls, full: str) -> Self:
+        parts = urlsplit(full)
+        url = super().__new__(
+            cls, f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+        )
+        url.full = full
+        return url
+
+    def __getnewargs__(self) -> tuple[str]:
+        return (self.full,)
+
+    def __eq__(self, other: object) -> bool:
+        """Two queries may name two files."""
+        return self.full == other.full if isinstance(other, Url) else super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+    @property
+    def has_secret(self) -> bool:
+        parts = urlsplit(self.full)
+        return bool(parts.query or "@" in parts.netloc)
+
+    @property
+    def query(self) -> str:
+        return urlsplit(self.full).query
+
+    def sibling(self, address: str) -> "Url":
+        """Another address on this server, with the password and the query of this one."""
+        path = quote(unquote(urlsplit(address).path), safe="/=+@:,;")
+        return Url(urlsplit(self.full)._replace(path=path).geturl())
+
+
+def is_url(path: str) -> bool:
+    return path[: len("https://")].lower().startswith(SCHEMES)
+
+
+def parse(address: str) -> Url:
+    """Raises `ValueError`, which does not quote it."""
+    try:
+        parts = urlsplit(address)
+        # An unescaped slash in a password would put the rest of it into the path.
+        is_valid = parts.hostname and parts.port != 0 and not ("@" in parts.path and parts.port)
+    except ValueError:
+        is_valid = False
+    if not is_valid:
+        raise ValueError("such as https://HOST/PATH, with any / or # in a password as %2F or %23")
+    return Url(address)
