@@ -12,13 +12,16 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
+from unittest import mock
 from xml.etree import ElementTree
-
-from dask_jobqueue.sge import SGEJob
-from dask_jobqueue.slurm import SLURMJob
 
 from prep.errors import DataError, UsageError
 from prep.options.cluster import SGE, SLURM, ClusterSettings
+
+# Importing it would make Ctrl-C end this process with status 0.
+with mock.patch("signal.signal"):
+    from dask_jobqueue.sge import SGEJob
+    from dask_jobqueue.slurm import SLURMJob
 
 _COMMAND_SECONDS = 60
 _LOG_TAIL_BYTES, _LOG_TAIL_LINES = 4096, 6
@@ -85,7 +88,7 @@ class BatchSystem(abc.ABC):
         except (RuntimeError, ValueError) as error:
             cause = " ".join(str(error).rpartition("stdout:")[2].replace("stderr:", "").split())
             raise DataError(
-                f"The job was refused: {cause}. Check the settings of `cluster`."
+                f"The job was refused: {cause.rstrip('.')}. Check the settings of `cluster`."
             ) from None
         return job.job_id
 
@@ -136,7 +139,7 @@ class Slurm(BatchSystem):
             job_directives_skip=list(settings.job_directives_skip),
             **common,
         )
-        log = f"--output={self._log_name('%j')}"
+        log = f"--output={self.log_folder.replace('%', '%%')}/{self._log_name('%j')}"
         job.submit_command = shlex.join(["sbatch", "--parsable", f"--chdir={self.log_folder}", log])
         return job
 

@@ -24,8 +24,13 @@ def prepare_environment() -> None:
         fsspec.config.conf.setdefault(protocol, {}).setdefault("token", "anon")
 
 
+def project_to_bill() -> str | None:
+    """fsspec reads this variable only once, and a Beam worker is told it later."""
+    return os.environ.get("FSSPEC_GS_REQUESTER_PAYS") or None
+
+
 @functools.cache
-def _client(emulator: str | None, timeout: float, process: int) -> Any:
+def _client(emulator: str | None, billed: str | None, timeout: float, process: int) -> Any:
     """One for each endpoint, which gcsfs reads from the environment itself, and for each fork."""
     prepare_environment()
     import aiohttp
@@ -36,6 +41,7 @@ def _client(emulator: str | None, timeout: float, process: int) -> Any:
 
     logging.getLogger("gcsfs").addHandler(logging.NullHandler())  # It logs what it also raises.
     return Client(
+        **({"requester_pays": billed} if billed else {}),
         use_listings_cache=False,
         skip_instance_cache=True,
         requests_timeout=aiohttp.ClientTimeout(
@@ -57,7 +63,9 @@ def call_once(subject: str, method: str, *arguments: Any, **options: Any) -> Any
     """
     timeout = timeout_seconds()
     try:
-        client = _client(os.environ.get("STORAGE_EMULATOR_HOST"), timeout, os.getpid())
+        client = _client(
+            os.environ.get("STORAGE_EMULATOR_HOST"), project_to_bill(), timeout, os.getpid()
+        )
         return getattr(client, method)(*arguments, **options)
     except (FileNotFoundError, FileExistsError):
         raise

@@ -1,7 +1,11 @@
+import fnmatch
+import itertools
+import json
 import math
 from collections import Counter
 
 import pytest
+import yaml
 
 import prep
 from prep.dataset.reader import DatasetReader
@@ -124,3 +128,29 @@ def test_many_shards_stay_within_the_limits(hub, build, tmp_path, monkeypatch):
     assert max(folders.values()) == 3
     opened = datasets.load_dataset("me/many", split="train", cache_dir=str(tmp_path))
     assert sorted(opened["input_ids"]) == sorted(built.rows().tolist())
+
+
+def test_a_large_replacement_takes_small_commits_and_never_mixes(hub, build, monkeypatch):
+    monkeypatch.setattr("prep.publish.hub._MAX_FILES_PER_COMMIT", 7)
+    datasets = [
+        DatasetReader(build(text.corpus(50, seed), format="tokens", shard_size="3kB").folder)
+        for seed in (1, 2)
+    ]
+    target = "hf://datasets/me/a"
+    publish(datasets[0], target, False, False)
+    first_commit = len(hub.repos["me/a"].commits) - 1
+    for dataset in (datasets[1], datasets[0]):
+        for failing in (2, len(dataset.manifest.shards) - 1):  # Before the new card, and after.
+            hub.fail("POST .*/commit/", 400, after=failing)
+            with pytest.raises(prep.DataError):
+                publish(dataset, target, False, True)
+        publish(dataset, target, False, True)
+        assert len(hub.repos["me/a"].files) == len(dataset.manifest.shards) + 6
+    states = list(hub.repos["me/a"].commits.values())[first_commit:]
+    for before, files in itertools.pairwise(states):
+        assert len({name for name, _ in before.items() ^ files.items()}) <= 8
+        card = yaml.safe_load(files["README.md"].split(b"---")[1])
+        (pattern,) = (one["path"] for one in card["configs"][0]["data_files"])
+        listed = json.loads(files["manifest.json"])["splits"]["train"]
+        found = [name.rpartition("-")[2] for name in sorted(fnmatch.filter(files, pattern))]
+        assert found == [f"{shard['crc32c']}.parquet" for shard in listed]

@@ -63,7 +63,11 @@ def launch(system, tmp_path):
     for launcher in launchers:
         launcher.kill()
         launcher.wait()
-    wait_for(lambda: not system.jobs(), 30)
+    try:
+        wait_for(lambda: not system.jobs(), 15)
+    finally:
+        for job in system.jobs():
+            system.end_as_at_the_wall_time(job)
 
 
 def test_a_build_waits_loses_its_jobs_and_gives_the_local_bytes(system, launch, tmp_path):

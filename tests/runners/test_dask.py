@@ -143,3 +143,8 @@ def test_what_a_worker_lacks_is_named_at_once(scheduler, build, tmp_path, monkey
 def test_wrong_settings(options, message):
     with pytest.raises(prep.UsageError, match=message):
         prep.Config(**options)
+
+
+def test_the_batch_systems_library_does_not_take_ctrl_c_over():
+    code = "import signal, prep.runners.job_cluster; signal.raise_signal(signal.SIGINT)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode

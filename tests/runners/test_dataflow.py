@@ -1,5 +1,6 @@
 """A runner that stands in for Dataflow: it has job ids, and runs the pipeline in this process."""
 
+import contextlib
 import os
 
 import pytest
@@ -10,7 +11,7 @@ from apache_beam.runners.runner import PipelineRunner
 import prep
 from prep.runners import beam
 from prep.runners.task import Task
-from prep.storage import scratch
+from prep.storage import gcs_client, scratch
 from tests.support import text
 from tests.support.builds import digests
 from tests.support.files import jsonl
@@ -81,7 +82,7 @@ def test_what_workers_cannot_reach_is_refused(build, source, tmp_path):
 def test_workers_read_the_hubs_token_from_a_file(build, bucket, source, hub, monkeypatch, caplog):
     rows = jsonl({"text": own} for own in text.documents(200))
     address = hub.add("org/gated", {"a.jsonl": rows}, token="hf_secret")
-    monkeypatch.setenv("HF_TOKEN", "hf_secret")
+    monkeypatch.setenv("HF_TOKEN", "")  # The launcher reads the file too.
     monkeypatch.setenv("PREP_HF_TOKEN_FILE", bucket.put("token", b"hf_secret\n"))
     monkeypatch.setattr(Job, "job_id", lambda job: os.environ.pop("HF_TOKEN", "")[:0])
     assert build(address, out="gs://bucket/out", **BEAM, **OPTIONS).manifest.counts.documents == 200
@@ -111,3 +112,35 @@ def test_beams_options_survive_tfds():
     given = PipelineOptions(["--no_use_public_ips", "--experiments=a", "--experiments=b"])
     again = PipelineOptions(base._beam_flags(given))
     assert again.get_all_options(drop_default=True) == given.get_all_options(drop_default=True)
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_refused"),
+    [
+        ("--runner=FlinkRunner --flink_master=127.0.0.1:9", True),
+        ("--runner=SparkRunner --spark_master_url=spark://127.0.0.1:9", True),
+        ("--runner=PortableRunner --job_endpoint=127.0.0.1:9", True),
+        ("--runner=FlinkRunner --flink_master=127.0.0.1:9 --environment_type=PROCESS", False),
+        ("--runner=FlinkRunner", False),
+    ],
+)
+def test_local_paths_are_refused_where_workers_run_in_containers(flags, is_refused):
+    with pytest.raises(prep.UsageError) if is_refused else contextlib.nullcontext():
+        beam.BeamRunner(flags.split(), 1).require_reachable(["a.txt"])
+
+
+def test_workers_get_the_project_to_bill(tmp_path, monkeypatch):
+    monkeypatch.setenv("FSSPEC_GS_REQUESTER_PAYS", "mine")
+    runner = beam.BeamRunner(["--runner=FnApiRunner"], 1)
+    monkeypatch.setenv("FSSPEC_GS_REQUESTER_PAYS", "")
+    ((_, result),) = runner.run([Task(f"{tmp_path}/marker", project_to_bill, ())])
+    assert result == {"project": "mine"}
+
+
+def project_to_bill():
+    return {"project": gcs_client.project_to_bill()}
+
+
+def test_an_address_with_a_secret_is_not_saved(build):
+    with pytest.raises(prep.UsageError, match="Beam would save"):
+        build("http://127.0.0.1:9/a.txt?signature=1", runner="beam")

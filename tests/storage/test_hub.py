@@ -168,3 +168,23 @@ def test_each_small_file_is_in_a_vocabularys_sample(build, hub, monkeypatch):
     for number in "012":
         size = sum(len(line) for line in seen if line.startswith(number))
         assert size == pytest.approx(10_000, rel=0.1)
+
+
+def test_a_renamed_repository_costs_no_more_requests(hub):
+    hub.add("org/new", {"a.txt": b"0123456789"})
+    commit = hub.repos["org/new"].main
+    moved = (307, {"Location": f"/datasets/org/new/resolve/{commit}/a.txt"}, b"")
+    hub.fail("/org/old/resolve", moved, times=99)
+    path = f"hf://datasets/org/old@{commit}/a.txt"
+    assert b"".join(storage.read(path, start, start + 1) for start in range(10)) == b"0123456789"
+    assert len(hub.requests("/resolve/")) == 2
+
+
+def test_a_cached_tokenizer_opens_at_once_with_no_network(hub, model):
+    from prep.tokenizers import loading
+
+    hub.add("org/model", {"spiece.model": model.read_bytes()})
+    expected = loading.load("org/model").data
+    hub.log.clear()
+    hub.fail("", "drop", times=99)
+    assert loading.load("org/model").data == expected and len(hub.log) == 1

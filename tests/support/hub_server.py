@@ -136,7 +136,7 @@ class Hub(Server):
 
     def _resolve(self, request, files, path):
         if path not in files:
-            return _missing("EntryNotFound")
+            return 404, {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": request.commit}, b"{}"
         self.blobs[oid := _oid(files[path])] = files[path]
         headers = {"X-Repo-Commit": request.commit, "ETag": f'"{oid}"'}
         if path.endswith((".md", ".json")):  # Git holds these itself.
