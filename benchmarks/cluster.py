@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import json
 import subprocess
 import sys
@@ -13,10 +14,8 @@ from tests.support import crawls
 
 LARGER = 10
 WORKERS = 2
-UNITS = (1000, 3000)
-TASKS = 100_000
+CRAWL_FILES = 25_000
 _PRIVATE = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-_LAUNCHER = "from benchmarks import cluster; cluster.{}(*{!r})"
 _STATUS = Path("/proc/self/status")
 
 
@@ -41,47 +40,22 @@ def _scheduler(folder: Path) -> Iterator[str]:
             process.kill()
 
 
-def _print_peak() -> None:
-    (line,) = (line for line in _STATUS.read_text().splitlines() if line.startswith("VmHWM"))
-    print(int(line.split()[1]) * 1024)
-
-
-def build_crawl(crawl: str, address: str) -> None:
-    """In the launcher's process. Each small file is a unit, as each large one of a crawl is."""
-    import prep
-    from prep.sources import units
-
-    units.MIN_UNIT_BYTES = units.MAX_UNIT_BYTES = 1
-    options = {"format": "documents", "dedup": "near", "quality": "fineweb", "shard_size": "1kB"}
-    prep.build(prep.Config(inputs=crawl, out=f"{crawl}-out", scheduler=address, **options))
-    _print_peak()
-
-
-def run_empty_tasks(folder: str) -> None:
+def build_crawl(crawl: str) -> None:
     """In the launcher's process, which holds the scheduler too, as it does with `cluster`."""
     import distributed
 
-    from prep.runners import resources
-    from prep.runners.dask import DaskRunner, RunningCluster
-    from prep.runners.task import Task
+    import prep
+    from prep.sources import units
 
-    options = {"n_workers": WORKERS, "threads_per_worker": 1, "host": "127.0.0.1"}
-    budget = functools.partial(resources.budget, tokenizer_bytes=0, trains=False, tensorflow=False)
-    with (
-        distributed.LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster,
-        DaskRunner(RunningCluster(cluster.scheduler_address), budget, dict) as runner,
-    ):
-        tasks = [Task(f"{folder}/{number % 100}", dict, ()) for number in range(TASKS)]
-        assert sum(1 for _ in runner.run(tasks)) == TASKS
-    _print_peak()
-
-
-def _launcher_peak(function: str, *arguments: object) -> float:
-    code = _LAUNCHER.format(function, list(map(str, arguments)))
-    cost, printed = harness.run([sys.executable, "-c", code])
-    peak = int(printed.split()[-1]) / 1e6
-    print(f"{function}: {cost.wall:.0f} s, and {peak:.0f} MB in the launcher", flush=True)
-    return peak
+    units.MIN_UNIT_BYTES = units.MAX_UNIT_BYTES = 1  # Each file is a unit, as in a real crawl.
+    options = {"format": "documents", "dedup": "near", "quality": "fineweb", "shard_size": "2kB"}
+    places = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=WORKERS, threads_per_worker=1, **places) as cluster:
+        address = cluster.scheduler_address
+        prep.build(prep.Config(inputs=crawl, out=f"{crawl}-out", scheduler=address, **options))
+        tasks = cluster.scheduler.n_tasks
+    (peak,) = (line for line in _STATUS.read_text().splitlines() if line.startswith("VmHWM"))
+    print(f"{tasks:,} tasks took {int(peak.split()[1]) * 1024 / 1e6:.0f} MB in the launcher.")
 
 
 def speed(english: Path, model: str, rounds: int, folder: Path) -> None:
@@ -94,24 +68,19 @@ def speed(english: Path, model: str, rounds: int, folder: Path) -> None:
         harness.ratio(harness.compare(rivals, rounds), "wall", *rivals)
 
 
-def units(english: Path, model: str, rounds: int, folder: Path) -> None:
-    lines = (line for path in sorted(english.iterdir()) for line in path.read_text().splitlines())
-    paragraphs, peaks = (line for line in lines if len(line) > 300), []
-    with _scheduler(folder) as address:
-        for count in UNITS:
-            (crawl := folder / f"crawl{count}").mkdir()
-            for number in range(count):
-                pages = (f"<p>{next(paragraphs)}<p>{next(paragraphs)}" for _ in range(4))
-                (crawl / f"{number}.warc").write_bytes(b"".join(map(crawls.record, pages)))
-            peaks.append(_launcher_peak("build_crawl", crawl, address))
-    print(f"Each unit adds {1e3 * (peaks[1] - peaks[0]) / (UNITS[1] - UNITS[0]):.1f} kB.")
+def launcher(english: Path, model: str, rounds: int, folder: Path) -> None:
+    lines = (english / "data_speeches_0.txt").read_text().splitlines()
+    paragraphs = itertools.cycle([line for line in lines if len(line) > 400])
+    (crawl := folder / "crawl").mkdir()
+    for number in range(CRAWL_FILES):
+        pages = (f"<p>{next(paragraphs)}<p>{next(paragraphs)}" for _ in range(2))
+        (crawl / f"{number}.warc").write_bytes(b"".join(map(crawls.record, pages)))
+    code = f"from benchmarks import cluster; cluster.build_crawl({str(crawl)!r})"
+    cost, printed = harness.run([sys.executable, "-c", code])
+    print(f"{printed.strip()} They ran in {cost.wall:.0f} s.")
 
 
-def tasks(english: Path, model: str, rounds: int, folder: Path) -> None:
-    _launcher_peak("run_empty_tasks", folder)
-
-
-JOBS = {job.__name__: job for job in (speed, units, tasks)}
+JOBS = {job.__name__: job for job in (speed, launcher)}
 
 
 def main() -> None:
