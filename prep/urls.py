@@ -1,9 +1,11 @@
 """Web addresses, which may hold a password or a signature."""
 
+import re
 from typing import Self
 from urllib.parse import quote, unquote, urlsplit
 
 SCHEMES = ("http://", "https://")
+_ADDRESS = re.compile(r"(https?://)(?:[^\s/]*@)?([^\s?'\"]*)(?:\?[^\s'\"]+)?", re.IGNORECASE)
 
 
 class Url(str):
@@ -44,9 +46,15 @@ class Url(str):
         return urlsplit(self.full).query
 
     def sibling(self, address: str) -> "Url":
-        """Another address on this server, with the password and the query of this one."""
-        path = quote(unquote(urlsplit(address).path), safe="/=+@:,;")
-        return Url(urlsplit(self.full)._replace(path=path).geturl())
+        """Another address on this server. It gets this password, and this query if it has none."""
+        own, other = urlsplit(self.full), urlsplit(address)
+        path = quote(unquote(other.path), safe="/=+@:,;")
+        return Url(own._replace(path=path, query=other.query or own.query).geturl())
+
+
+def without_secrets(message: str) -> str:
+    """For what quotes the user's words, which need not have been taken for an address."""
+    return _ADDRESS.sub(r"\1\2", message)
 
 
 def is_url(path: str) -> bool:

@@ -10,6 +10,7 @@ from types import FrameType
 
 from prep.display import printable
 from prep.errors import PrepError, system_failures
+from prep.urls import without_secrets
 
 
 def exit_status_for(signal_number: int) -> int:
@@ -28,16 +29,17 @@ def _interrupt(signal_number: int, frame: FrameType | None) -> None:
 
 
 @contextlib.contextmanager
-def _interrupted_by_sigterm() -> Iterator[None]:
+def _interrupted_by(number: int) -> Iterator[None]:
     """Puts the old handler back, or the processes that `tfds` forks later would inherit ours."""
-    if threading.current_thread() is not threading.main_thread():
+    is_ignored = signal.getsignal(number) == signal.SIG_IGN  # As under nohup.
+    if is_ignored or threading.current_thread() is not threading.main_thread():
         yield
         return
-    previous = signal.signal(signal.SIGTERM, _interrupt)
+    previous = signal.signal(number, _interrupt)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, previous or signal.SIG_DFL)  # None if C code had set it.
+        signal.signal(number, previous or signal.SIG_DFL)  # None if C code had set it.
 
 
 @contextlib.contextmanager
@@ -54,10 +56,10 @@ def reporting(resumable: bool) -> Iterator[None]:
     log.propagate = False
     log.setLevel(logging.INFO)
     try:
-        with _interrupted_by_sigterm(), system_failures():
+        with _interrupted_by(signal.SIGTERM), _interrupted_by(signal.SIGHUP), system_failures():
             yield
     except PrepError as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        print(f"Error: {printable(without_secrets(str(error)))}", file=sys.stderr)
         raise SystemExit(error.exit_status) from None
     except KeyboardInterrupt as interrupt:
         advice = (

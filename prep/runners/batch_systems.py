@@ -5,11 +5,14 @@ import asyncio
 import dataclasses
 import getpass
 import glob
+import logging
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 from unittest import mock
@@ -24,10 +27,16 @@ with mock.patch("signal.signal"):
     from dask_jobqueue.slurm import SLURMJob
 
 _COMMAND_SECONDS = 60
+_CANCEL_ATTEMPTS, _CANCEL_WAIT_SECONDS = 3, 1
+# A worker that gets SIGTERM while it is closing can hang. This kills it, and sets no time limit.
+_KILLED_IF_IT_LINGERS = "timeout --foreground --kill-after=10 0"
+_CREDENTIAL = re.compile(r"(AWS|FSSPEC|HF)_.*(KEY|SECRET|TOKEN).*")
 _LOG_TAIL_BYTES, _LOG_TAIL_LINES = 4096, 6
 # A worker serves HTTP even with no dashboard. So it gets no pages, and only its own machine.
 _NO_WEB_PAGES = "export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'"
 _NO_DASHBOARD = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+log = logging.getLogger("prep")
 
 
 class Queued(NamedTuple):
@@ -78,7 +87,7 @@ class BatchSystem(abc.ABC):
             queue=settings.queue,
             walltime=settings.walltime,
             death_timeout=settings.death_timeout,
-            python=shlex.quote(settings.python or sys.executable),
+            python=f"{_KILLED_IF_IT_LINGERS} {shlex.quote(settings.python or sys.executable)}",
             worker_command="distributed.cli.dask_worker",
             worker_extra_args=list(map(shlex.quote, flags)),
             job_script_prologue=[*settings.job_script_prologue, _NO_WEB_PAGES],
@@ -101,12 +110,20 @@ class BatchSystem(abc.ABC):
             return path, " | ".join(map(str.strip, lines[-_LOG_TAIL_LINES:]))
         return None
 
+    def cancel_all(self) -> None:
+        command = self._cancel_command()
+        for _ in range(_CANCEL_ATTEMPTS):
+            if _output_of(*command) is not None or self.queued() == {}:
+                return
+            time.sleep(_CANCEL_WAIT_SECONDS)
+        log.warning("Jobs may be left in the queue. To cancel them, run: %s", shlex.join(command))
+
     @abc.abstractmethod
     def queued(self) -> dict[str, Queued] | None:
         """By id. None if the batch system does not answer."""
 
     @abc.abstractmethod
-    def cancel_all(self) -> None: ...
+    def _cancel_command(self) -> list[str]: ...
 
     @abc.abstractmethod
     def _job(self, **common: Any) -> Any: ...
@@ -139,8 +156,12 @@ class Slurm(BatchSystem):
             job_directives_skip=list(settings.job_directives_skip),
             **common,
         )
-        log = f"--output={self.log_folder.replace('%', '%%')}/{self._log_name('%j')}"
-        job.submit_command = shlex.join(["sbatch", "--parsable", f"--chdir={self.log_folder}", log])
+        output = f"--output={self.log_folder.replace('%', '%%')}/{self._log_name('%j')}"
+        # Slurm stores the environment of sbatch with the job.
+        withheld = [f"--unset={name}" for name in os.environ if _CREDENTIAL.fullmatch(name)]
+        job.submit_command = shlex.join(
+            ["env", *withheld, "sbatch", "--parsable", f"--chdir={self.log_folder}", output]
+        )
         return job
 
     def _log_name(self, job_id: str) -> str:
@@ -161,8 +182,8 @@ class Slurm(BatchSystem):
             for job_id, state, reason in rows
         }
 
-    def cancel_all(self) -> None:
-        _output_of("scancel", *self._selection())
+    def _cancel_command(self) -> list[str]:
+        return ["scancel", *self._selection()]
 
 
 class GridEngine(BatchSystem):
@@ -202,8 +223,8 @@ class GridEngine(BatchSystem):
             found[job_id] = Queued(job.get("state") == "running", reason, has_failed)
         return found
 
-    def cancel_all(self) -> None:
-        _output_of("qdel", self.job_name)
+    def _cancel_command(self) -> list[str]:
+        return ["qdel", self.job_name]
 
 
 BY_KIND: dict[str, type[Slurm | GridEngine]] = {SLURM: Slurm, SGE: GridEngine}

@@ -8,11 +8,13 @@ import logging
 import math
 import pickle
 import queue
+import re
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, Self, TypeVar
 
+import dask
 import distributed
 
 from prep.errors import DataError, UsageError
@@ -26,6 +28,7 @@ T = TypeVar("T")
 _CALLS_PER_THREAD = 1.5  # Handed out, so that no thread waits for its next.
 _MAX_LOSSES = 8  # Of the workers of one call.
 _TICK_SECONDS = 1
+_SCHEDULER_ADDRESS = re.compile(r"((?!https?:)\w+://)?[^/]+:\d+")
 _RESULT_SECONDS = 5
 _ANSWER_SECONDS = 15
 _FIRST_NOTE_SECONDS, _LATER_NOTE_SECONDS = 5, 120
@@ -59,6 +62,16 @@ class RunningCluster:
         return {}
 
     def connect(self) -> distributed.Client:
+        if not _SCHEDULER_ADDRESS.fullmatch(self.address):
+            raise UsageError(
+                f"--scheduler {self.address}: give it as tcp://HOST:PORT or tls://HOST:PORT, with "
+                "the scheduler's port and not its dashboard's."
+            )
+        if self.address.startswith("tls:") and not dask.config.get("distributed.comm.tls.ca-file"):
+            raise UsageError(
+                f"--scheduler {self.address}: it needs keys. Set distributed.comm.tls in Dask's "
+                "own settings."
+            )
         try:
             return distributed.Client(self.address, timeout=_ANSWER_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:

@@ -28,11 +28,11 @@ def is_safe() -> bool:
 
 @contextlib.contextmanager
 def deferred_signals() -> Iterator[None]:
-    """Holds Ctrl-C and SIGTERM back. Python ignores what a handler raises during a fork."""
+    """Holds signals back. Python ignores what a handler raises during a fork."""
     arrived: list[int] = []
     handlers = {
         number: signal.signal(number, lambda own, frame: arrived.append(own))
-        for number in (signal.SIGINT, signal.SIGTERM)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     }
     try:
         yield

@@ -31,7 +31,10 @@ _KEY_FILES = ("ca.pem", "certificate.pem", "key.pem")
 _SHARED_VARIABLES = (
     *("AWS_", "FSSPEC_", "GCSFS_", "GOOGLE_", "HF_", "NO_GCE_CHECK", "PREP_"),
     *("NETRC", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "STORAGE_EMULATOR_HOST"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
 )
+_ENDINGS_OF_PATH_VARIABLES = ("_FILE", "_BUNDLE", "_CREDENTIALS", "_HOME", "_PATH", "NETRC")
+_MAX_REFUSALS = 10  # In a row, while there is no job.
 _FIRST_POLL_SECONDS, _MAX_POLL_SECONDS = 1, 30  # The wait grows with the time since a submission.
 _POLLS_PER_WAIT = 10
 _MAX_FAILED_STARTS = 3  # In a row. One bad node is no reason to stop.
@@ -66,11 +69,19 @@ class JobCluster:
         self._queued: dict[str, Queued] = {}
         self._worker_names = (f"{name}-{number}" for number in itertools.count())
         self._last_submission = self._next_poll = 0.0
+        self._refusals = 0
         self._failed_starts = self._arrived = self._ends_without_progress = self._calls_done = 0
 
     @property
     def environment(self) -> Mapping[str, str]:
-        return {name: own for name, own in os.environ.items() if name.startswith(_SHARED_VARIABLES)}
+        """Paths are made absolute, since workers run in another folder."""
+        return {
+            name: os.path.abspath(own)
+            if name.endswith(_ENDINGS_OF_PATH_VARIABLES) and os.path.exists(own)
+            else own
+            for name, own in os.environ.items()
+            if name.startswith(_SHARED_VARIABLES)
+        }
 
     def connect(self) -> distributed.Client:
         self._system.cancel_all()  # A launcher that was killed may have left some waiting.
@@ -165,6 +176,7 @@ class JobCluster:
         for job_id in [one for one in self._jobs if one not in queued or queued[one].has_failed]:
             if self._jobs.pop(job_id) in self._arrivals.names:
                 self._ends_without_progress += 1
+                self._failed_starts = 0  # Its place is worth another try.
                 continue
             self._failed_starts += 1
             has_workers = not self._arrivals.names.isdisjoint(self._jobs.values())
@@ -173,6 +185,8 @@ class JobCluster:
                 and not has_workers
             ):
                 raise self._failed_start(job_id)
+            if self._failed_starts == _MAX_FAILED_STARTS:
+                log.warning("The build goes on with fewer workers. %s", self._failed_start(job_id))
         if self._ends_without_progress >= _MAX_IDLE_ROUNDS * self._settings.jobs:
             raise DataError(
                 f"{self._ends_without_progress} jobs in a row ended before any task did. Raise the "
@@ -180,7 +194,20 @@ class JobCluster:
                 f"resume. The logs are in {self._system.log_folder}."
             )
         if self._failed_starts <= _MAX_FAILED_STARTS * self._settings.jobs:
+            self._replace_jobs()
+
+    def _replace_jobs(self) -> None:
+        """These settings have been accepted before, so a refusal may pass."""
+        try:
             self._submit_missing_jobs()
+        except DataError as refusal:
+            self._refusals += 1
+            if self._refusals >= _MAX_REFUSALS and not self._jobs:
+                raise
+            if self._refusals == 1:
+                log.warning("A job could not be replaced, and will be tried again. %s", refusal)
+        else:
+            self._refusals = 0
 
     def _failed_start(self, job_id: str) -> DataError:
         found, queued = self._system.log_of(job_id), self._queued.get(job_id)

@@ -54,6 +54,7 @@ def _exit_with_parent(parent: int) -> None:
 
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C does.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A fork has the parent's handler.
     os.environ.update(_ENVIRONMENT)  # loky sets this only for a process that starts afresh.
     allocator.limit_arenas(_ARENAS)

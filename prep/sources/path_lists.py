@@ -88,7 +88,7 @@ def _resolved(line: str, list_path: str) -> str:
         if not is_at_home:  # Someone else's list must not have our own files read.
             raise DataError(
                 f"{printable(list_path)} lists {printable(line)}, which lies outside its own "
-                "service. If that is meant, copy the list to disk."
+                "service, or is not relative to it. If that is meant, copy the list to disk."
             )
     if is_absolute:
         return line

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import hashlib
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -115,8 +116,15 @@ def checksum(entry: Entry) -> str:
 
 
 def content_id(entry: Entry) -> str | None:
-    """What changes with a remote file's content, and came with its listing. None on disk."""
-    return entry.checksum or (str(entry.version) if is_remote(entry.path) else None)
+    """What changes with a remote file's content, and came with its listing. None on disk.
+
+    Two files may have one version, as two on the web with one date, so the address is part of it.
+    """
+    if entry.checksum or not is_remote(entry.path):
+        return entry.checksum
+    query = entry.path.query if isinstance(entry.path, urls.Url) else ""
+    named = f"{entry.path}?{query} {entry.version}".encode(errors="surrogatepass")
+    return hashlib.sha256(named).hexdigest()[:32]
 
 
 def require_unchanged(entry: Entry) -> None:

@@ -29,6 +29,7 @@ _HEAD_BYTES = 1024
 _READ_BYTES = 256 << 10
 _MAX_SKIPPED_BYTES = 1 << 20  # For a longer way ahead, a new request is quicker.
 _CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
+_ANSWERS_TO_A_RANGE = (HTTPStatus.PARTIAL_CONTENT, HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE)
 _STORED_ENCODINGS = ("identity", "gzip", "x-gzip", "zstd")  # The reader knows these by content.
 
 _of_thread = threading.local()
@@ -38,15 +39,17 @@ class Probe(NamedTuple):
     """A file, and what shows whether the server sent some page in its place.
 
     Attributes:
-      entry: Its version is its ETag and its date. With neither, it has a checksum.
+      entry: Its version is its ETag, or else its date. With neither, it has a checksum.
       head: Its first bytes.
       content_type: As the server gives it.
+      is_encoded: Whether the server says that it compressed them.
       final_name: The last part of its address, after any redirects.
     """
 
     entry: Entry
     head: bytes
     content_type: str
+    is_encoded: bool
     final_name: str
 
 
@@ -57,21 +60,32 @@ def probe(url: Url) -> Probe:
 
 def _probe_once(url: Url) -> Probe:
     with _failures(url), _request(url, f"bytes=0-{_HEAD_BYTES - 1}") as answer:
-        is_empty = answer.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE
-        head, size = b"" if is_empty else answer.raw.read(_HEAD_BYTES), _size_of(answer)
-        has_ranges, version = answer.status_code == HTTPStatus.PARTIAL_CONTENT, _version_of(answer)
-        about = answer.headers.get("Content-Type", ""), Url(answer.url).rpartition("/")[2]
-    if is_empty or (version and size is not None):
-        return Probe(Entry(url, size or 0, None, version, has_ranges), head, *about)
-    size = checksum = 0  # Nothing else would tell that it has changed.
-    with _failures(url), _request(url, None) as answer:
+        size, version = _size_of(answer), _version_of(answer)
+        if answer.headers.get("Content-Range") == "bytes */0":
+            return _probe_of(answer, Entry(url, 0, None, version, has_ranges=False), b"")
+        if version and size is not None:
+            entry = Entry(url, size, None, version, answer.status_code != HTTPStatus.OK)
+            return _probe_of(answer, entry, answer.raw.read(_HEAD_BYTES))
+    with _failures(url), _request(url, None) as answer:  # Nothing else would show a change.
+        head = answer.raw.read(_HEAD_BYTES)
+        size, checksum = len(head), google_crc32c.value(head)
         while block := answer.raw.read(_READ_BYTES):
             size, checksum = size + len(block), google_crc32c.extend(checksum, block)
-    return Probe(Entry(url, size, f"{checksum:08x}", has_ranges=False), head, *about)
+        return _probe_of(answer, Entry(url, size, f"{checksum:08x}", has_ranges=False), head)
+
+
+def _probe_of(answer: Any, entry: Entry, head: bytes) -> Probe:
+    return Probe(
+        entry,
+        head,
+        answer.headers.get("Content-Type", "").lower(),
+        answer.headers.get("Content-Encoding", "identity").lower() != "identity",
+        Url(answer.url).rpartition("/")[2],
+    )
 
 
 def _version_of(answer: Any) -> str:
-    return " ".join(filter(None, map(answer.headers.get, ("ETag", "Last-Modified"))))
+    return answer.headers.get("ETag") or answer.headers.get("Last-Modified", "")
 
 
 def _size_of(answer: Any) -> int | None:
@@ -97,14 +111,14 @@ def _request(url: Url, wanted: str | None) -> Any:
         verify=os.environ.get("SSL_CERT_FILE") or True,
     )
     try:
-        _require_success(url, answer)
+        _require_success(url, answer, is_range=bool(wanted))
     except BaseException:
         answer.close()
         raise
     return answer
 
 
-def _require_success(url: Url, answer: Any) -> None:
+def _require_success(url: Url, answer: Any, is_range: bool) -> None:
     status = answer.status_code
     if is_transient(status):
         raise TransientError(f"HTTP {status}", seconds_asked(answer.headers.get("Retry-After", "")))
@@ -112,12 +126,11 @@ def _require_success(url: Url, answer: Any) -> None:
         raise DataError(
             f"{url}: the server refused (HTTP {status}). Check its password or its signature."
         )
-    if status not in (
-        HTTPStatus.OK,
-        HTTPStatus.PARTIAL_CONTENT,
-        HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE,
-    ):
-        raise DataError(f"{url}: the server has no such file (HTTP {status}). Check the address.")
+    if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
+        advice = "Wildcards do not work on the web" if "*" in url else "Check the address"
+        raise DataError(f"{url}: the server has no such file (HTTP {status}). {advice}.")
+    if status != HTTPStatus.OK and not (is_range and status in _ANSWERS_TO_A_RANGE):
+        raise DataError(f"{url}: the server did not send it (HTTP {status}). Check the address.")
     if answer.headers.get("Content-Encoding", "identity").lower() not in _STORED_ENCODINGS:
         raise DataError(
             f"{url}: the server encodes it in a way that is not read. Download it first."

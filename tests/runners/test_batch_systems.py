@@ -109,7 +109,7 @@ def _assert_closed_to_others(*processes):
                 raise ConnectionError
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
 def test_no_job_outlives_the_launcher(system, launch, tmp_path, ending):
     launcher = launch()
     wait_for(lambda: clusters.at_the_gate(tmp_path))

@@ -148,3 +148,11 @@ def test_wrong_settings(options, message):
 def test_the_batch_systems_library_does_not_take_ctrl_c_over():
     code = "import signal, prep.runners.job_cluster; signal.raise_signal(signal.SIGINT)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode
+
+
+@pytest.mark.parametrize(
+    "address", ["tcp://127.0.0.1", "tcp://127.0.0.1:9/", "http://127.0.0.1:9", "tls://127.0.0.1:9"]
+)
+def test_an_address_that_cannot_be_a_schedulers(build, address):
+    with pytest.raises(prep.UsageError, match=r"HOST:PORT|needs keys"):
+        build("Some text.", scheduler=address)

@@ -22,6 +22,7 @@ FILES = {
     "a.parquet": parquet(ROWS, row_group_size=50),
     "a.zip": zipped({"a.jsonl": jsonl(ROWS[:200]), "b.jsonl": jsonl(ROWS[200:])}),
 }
+GZIPPED_PAGE = {"Content-Type": "text/html", "Content-Encoding": "gzip"}
 SECRETS = ("hunter2", "s1gnature")
 CRAWL = {f"crawl-data/CC-1/segments/{n}/{n}.txt": f"Page {n}.".encode() for n in range(6)}
 LIST = {"crawl-data/CC-1/warc.paths.gz": gzip.compress("\n".join(CRAWL).encode() + b"\n")}
@@ -79,10 +80,18 @@ def test_a_file_that_changes_is_noticed(site, has_versions):
         ("a.jsonl", (200, {}, b"<?xml version='1.0'?><Error>Denied</Error>"), "a web page"),
         ("a.warc.gz", (200, {}, b"Rate limit exceeded."), "not compressed"),
         ("a.html", (302, {"Location": "/login.html"}, b""), "a web page"),
+        ("a.txt", (200, GZIPPED_PAGE, gzip.compress(b"<html>Over quota.")), "a web page"),
+        ("a.txt", (200, {"Content-Type": "application/json"}, b'{"error": 1}'), "likely an error"),
+        ("a.txt", (302, {"Location": "/gone.json"}, b""), "likely an error"),
+        ("a.txt", (302, {"Location": "/error.txt"}, b""), "likely an error"),
+        ("a.txt", (416, {"Content-Range": "bytes */500"}, b""), "HTTP 416"),
+        ("a.jsonl.gz", (200, {}, b""), "not compressed"),
     ],
 )
 def test_an_error_page_is_never_text(site, name, answer, message):
     site.put("login.html", b"<html><p>Log in to go on.")
+    site.put("gone.json", b'{"text": "It is gone."}')
+    site.put("error.txt", b"It is gone.")
     site.fail(f"GET /{name}", answer, times=99)
     with pytest.raises(prep.DataError, match=message):
         read_documents(f"{site.url}/{name}", on_error="skip")
@@ -190,3 +199,51 @@ def test_a_list_without_its_files_and_a_choice_without_a_list(tmp_path):
         read_documents(path)
     with pytest.raises(prep.UsageError, match="listed_files"):
         read_documents(Path(__file__), listed_files=1)
+
+
+def test_a_page_that_comes_after_a_good_first_answer_is_never_text(site):
+    site.has_versions = False
+    site.fail("GET", (200, {}, b"<html>Over quota."), after=1, times=99)
+    with pytest.raises(prep.DataError, match="a web page"):
+        read_documents(site.put("a.txt", b"Some text."))
+
+
+@pytest.mark.parametrize("mirror", ["mirror/b.txt", "blobs/3fa2"])
+def test_a_redirect_to_a_mirror_is_followed(site, mirror):
+    site.fail("GET /a.txt", (302, {"Location": site.put(mirror, b"Some text.")}, b""), times=99)
+    assert read_documents(f"{site.url}/a.txt")[0] == ["Some text."]
+
+
+def test_a_server_that_refuses_a_range_past_the_end(site):
+    site.fail("GET", (416, {"Content-Range": "bytes */10"}, b""))
+    assert read_documents(site.put("a.txt", b"Some text."))[0] == ["Some text."]
+
+
+def test_a_listed_path_keeps_its_query(site):
+    site.put("d.txt?v=1", b"One.")
+    site.put("d.txt?v=2", b"Two.")
+    address = site.put("text.paths.gz", gzip.compress(b"d.txt?v=1\nd.txt?v=2\n"))
+    assert read_documents(address)[0] == ["One.", "Two."]
+
+
+@pytest.mark.parametrize("names", [("en/a.txt", "fr/a.txt"), ("a.txt?en", "a.txt?fr")])
+def test_two_files_of_one_name_size_and_date_are_two(site, tmp_path, names):
+    site.has_versions, answer = False, site.answer
+
+    def dated(request):
+        status, headers, body = answer(request)
+        return status, headers | {"Last-Modified": "Thu, 01 Jan 2026 00:00:00 GMT"}, body
+
+    site.answer = dated
+    for name, word in zip(names, (b"Apples", b"Lemons"), strict=True):
+        out = tmp_path / word.decode()
+        options = {"format": "documents", "file_format": "jsonl", "cache_dir": tmp_path / "cache"}
+        prep.build(prep.Config(inputs=site.put(name, word), out=out, workers=1, **options))
+        assert word in b"".join(one.read_bytes() for one in out.glob("*-of-*"))
+
+
+@pytest.mark.parametrize("arguments", [["{}"], ["build", "--inputs={}"]])
+def test_nor_does_a_slip_on_the_command_line(arguments):
+    address = "http://me:hunter2@127.0.0.1:9/a.txt?sig=s1gnature"
+    message = run(*(one.format(address) for one in arguments), status=2).stderr
+    assert "a.txt" in message and not any(secret in message for secret in SECRETS)
