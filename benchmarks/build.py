@@ -46,7 +46,9 @@ def main() -> None:
         peers: dict[str, Callable[[], Cost]] = {}
         if arguments.peers:
             peer("convert", english, model, folder)
-            peers["datatrove"] = lambda: peer("with_datatrove", folder, "{out}")
+            peers["datatrove"] = lambda: peer(
+                "with_datatrove", folder, folder / "tokenizer.json", "{out}"
+            )
             peers["datasets.map"] = lambda: peer("with_datasets", english, model, "{out}")
             peers["stock TFDS builder"] = lambda: peer("with_tfds", english, model, "{out}")
         if arguments.bert:

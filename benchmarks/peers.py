@@ -57,15 +57,13 @@ def _run_datatrove(steps: list[Any], logs: str, tasks: int = WORKERS) -> None:
     LocalPipelineExecutor(steps, tasks, workers, logging_dir=logs, start_method="spawn").run()
 
 
-def with_datatrove(converted: str, out: str) -> None:
+def with_datatrove(converted: str, tokenizer_json: str, out: str) -> None:
     from datatrove.pipeline.readers import JsonlReader
     from datatrove.pipeline.tokens import DocumentTokenizer
 
     steps = [
         JsonlReader(f"{converted}/jsonl"),
-        DocumentTokenizer(
-            out, tokenizer_name_or_path=f"{converted}/tokenizer.json", eos_token="</s>"
-        ),
+        DocumentTokenizer(out, tokenizer_name_or_path=tokenizer_json, eos_token="</s>"),
     ]
     _run_datatrove(steps, f"{out}/logs")
 
@@ -171,6 +169,21 @@ def with_datasets(folder: str, model: str, out: str) -> None:
     files = sorted(map(str, Path(folder).iterdir()))
     text = datasets.Dataset.from_text(files, sample_by="paragraph", cache_dir=out)
     text.map(cut, batched=True, num_proc=WORKERS, remove_columns="text")
+
+
+def with_datasets_bpe(folder: str, tokenizer_json: str, out: str) -> None:
+    import datasets
+    from tokenizers import Tokenizer
+
+    load = functools.cache(Tokenizer.from_file)
+
+    def cut(batch: dict[str, list[str]]) -> dict[str, Any]:
+        encoded = load(tokenizer_json).encode_batch(batch["text"], add_special_tokens=False)
+        return {"input_ids": [row for one in encoded for row in rows(list(one.ids))]}
+
+    files = sorted(map(str, Path(folder).iterdir()))
+    text = datasets.Dataset.from_text(files, sample_by="paragraph", cache_dir=out)
+    text.map(cut, batched=True, num_proc=WORKERS, remove_columns="text", new_fingerprint="cut")
 
 
 def with_tfds(folder: str, model: str, out: str) -> None:
