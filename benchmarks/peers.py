@@ -172,13 +172,16 @@ def with_datasets(folder: str, model: str, out: str) -> None:
 
 
 def with_datasets_bpe(folder: str, tokenizer_json: str, out: str) -> None:
+    """For `tokenizers` 1.0, which datatrove does not accept."""
     import datasets
     from tokenizers import Tokenizer
 
-    load = functools.cache(Tokenizer.from_file)
+    loaded: list[Any] = []  # In each process.
 
     def cut(batch: dict[str, list[str]]) -> dict[str, Any]:
-        encoded = load(tokenizer_json).encode_batch(batch["text"], add_special_tokens=False)
+        if not loaded:
+            loaded.append(Tokenizer.from_file(tokenizer_json).compile())
+        encoded = loaded[0].encode_batch(batch["text"], add_special_tokens=False)
         return {"input_ids": [row for one in encoded for row in rows(list(one.ids))]}
 
     files = sorted(map(str, Path(folder).iterdir()))

@@ -37,6 +37,7 @@ out: out/masked                # A folder, or gs://BUCKET/PATH
 # quality: none                  # none, gopher, c4 or fineweb
 # exclude: []                    # Inputs whose text must not be trained on
 # dedup: none                    # none, exact or near
+# keep_dropped: false            # Also store each dropped document, with its reason
 # max_tokens: null               # Such as 10B
 
 # Tokens

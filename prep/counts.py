@@ -13,6 +13,7 @@ MEDIA_SUFFIXES = (
 )
 
 _MAX_EXAMPLES = 10
+_BY_FILE = ("passed_over", "text_fields", "layouts", "hints", "judged_fields")
 _BY_GROUP = ("group_tokens", "group_bytes", "unknown_bytes", "share_tokens", "share_available")
 _BY_EXCLUDED_INPUT = ("excluded_items", "short_excluded_items", "found_excluded_items", "excluded")
 
@@ -65,6 +66,9 @@ class Counts:
       tokens_before_budget: Training tokens without `max_tokens`, if all had to be counted.
       share_tokens: Training tokens, by each source that has a share; '' is the rest.
       share_available: About how many one copy of each of those sources has.
+      lengths: Documents, by the binary digits of their length in tokens, or else in bytes. A build
+        moves this and `languages` into its trace.
+      languages: The bytes of text that the step `language` kept, by what it identified.
     """
 
     documents: int = 0
@@ -103,6 +107,18 @@ class Counts:
     tokens_before_budget: int = 0
     share_tokens: Counter[str] = _counter()
     share_available: Counter[str] = _counter()
+    lengths: Counter[str] = _counter()
+    languages: Counter[str] = _counter()
+
+    def add_lengths(self, lengths: Iterable[int]) -> None:
+        digits = Counter(map(int.bit_length, lengths))
+        self.lengths.update({str(count): documents for count, documents in digits.items() if count})
+
+    def take_profile(self) -> dict[str, dict[str, int]]:
+        """Removes what only a report shows."""
+        profile = {"lengths": dict(self.lengths), "languages": dict(self.languages)}
+        self.lengths, self.languages = Counter(), Counter()
+        return profile
 
     def drop(self, reason: str, count: int = 1) -> None:
         self.dropped[reason] += count
@@ -145,6 +161,18 @@ class Counts:
         self._add_examples(other.examples)
         self._add_hint_examples(other.hint_examples)
         return self
+
+    def scaled(self, factor: float) -> Self:
+        """For a sample that stands for so many times itself. What is counted by file stays."""
+        changed: dict[str, Any] = {}
+        for name, value in vars(self).items():
+            if isinstance(value, Counter) and name not in _BY_FILE:
+                changed[name] = Counter(
+                    {key: round(count * factor) for key, count in value.items()}
+                )
+            elif isinstance(value, int):
+                changed[name] = round(value * factor)
+        return dataclasses.replace(self, **changed)
 
     def notes(self) -> Iterator[str]:
         """What reading decided or lost, for the commands that print no summary."""

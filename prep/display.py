@@ -1,12 +1,13 @@
 """How sizes, names, tables and progress are shown to people."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 _MAX_NAME_CHARACTERS = 200
 _TERMINAL_UPDATE_SECONDS = 0.2
 _LOG_UPDATE_SECONDS = 30
+_SECONDS_IN_FULL = 120
 
 
 def size(count: float) -> str:
@@ -48,18 +49,46 @@ def table(rows: Sequence[Sequence[str]], left_columns: int = 1) -> str:
     return tabulate(cells, tablefmt="plain", colalign=alignment, disable_numparse=True)
 
 
+def labelled(lines: Iterable[tuple[str, str]]) -> str:
+    """Each text after its label, which may be empty."""
+    return "\n".join(f"{label:<12}{printable(text)}" for label, text in lines)
+
+
+def duration(seconds: float) -> str:
+    """4000 -> '1 hour and 7 minutes'."""
+    import humanize
+
+    unit = "seconds" if seconds < _SECONDS_IN_FULL else "minutes"
+    return humanize.precisedelta(max(round(seconds), 1), unit, format="%0.0f")
+
+
 def progress_bar(title: str, total: int | None, unit: str, *, shown: bool, done: int = 0) -> Any:
-    """A bar on stderr with the rate and the time left. A log file gets few updates."""
+    """On stderr, with the time left: a bar on a terminal, or else a line now and then."""
     from tqdm import tqdm
 
-    return tqdm(
-        desc=title,
-        total=total,
-        initial=done,
-        unit=unit,
-        unit_scale=True,
-        disable=not shown,
-        smoothing=0.05,
-        mininterval=_TERMINAL_UPDATE_SECONDS if sys.stderr.isatty() else _LOG_UPDATE_SECONDS,
-        maxinterval=2 * _LOG_UPDATE_SECONDS,
+    class Lines(tqdm):
+        @staticmethod
+        def status_printer(file: Any) -> Callable[[str], None]:
+            return lambda line: print(line, file=file, flush=True) if line else None
+
+        def close(self) -> None:
+            """Its own would end the line that it takes to be open."""
+            if not self.disable:
+                if self.n == self.total or self.last_print_t > self.start_t:
+                    self.display()
+                self.disable = True
+                self._decr_instances(self)  # type: ignore[attr-defined]
+
+    common: dict[str, Any] = {"desc": title, "total": total, "initial": done, "unit": unit}
+    common |= {"unit_scale": True, "disable": not shown, "smoothing": 0.05}
+    if sys.stderr.isatty():
+        return tqdm(mininterval=_TERMINAL_UPDATE_SECONDS, **common)
+    line = "{desc}: {percentage:.0f}% of {total_fmt}{unit}, {elapsed} gone, {remaining} left"
+    return Lines(
+        bar_format=line if total else "{desc}: {n_fmt}{unit}, {elapsed} gone",
+        delay=_LOG_UPDATE_SECONDS,
+        mininterval=_LOG_UPDATE_SECONDS,
+        miniters=0,
+        position=0,
+        **common,
     )

@@ -113,6 +113,11 @@ class TextBuilder(tfds.core.dataset_builder.FileReaderBuilder):
 
     def _info(self) -> tfds.core.DatasetInfo:
         record_format = record_format_of(self.builder_config.options)
+        if record_format.is_flat:
+            with _reporting():
+                raise prep.UsageError(
+                    "TFDS cannot read megatron or bin. Make them with `prep build`."
+                )
         if record_format.holds_documents:
             with _reporting():
                 raise prep.UsageError(

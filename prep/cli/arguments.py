@@ -6,7 +6,8 @@ import difflib
 from typing import Any, NoReturn
 
 from prep import _core
-from prep.config import Config, cleaning
+from prep.cli import flag_groups
+from prep.config import Config
 from prep.errors import UsageError
 
 _VERSION_HELP = "Show the version, and whether the compiled core is in use"
@@ -37,6 +38,15 @@ _OWN_HELP = {
     ("vocab", "out"): "The model's file",
     ("vocab", "work_dir"): "Scratch space, on disk. Default: the temporary folder",
 }
+_NEEDED_FLAGS = {"build": "--out DIR", "stats": "--tokenizer T", "vocab": "--out FILE"}
+_CONFIG_HELP = (
+    "A YAML file of options, or one that ships, such as fineweb, causal or slurm. Can be repeated: "
+    "later ones win, then flags"
+)
+_DRY_RUN_HELP = "Forecast the result from a sample, and write nothing"
+_OWN_METAVARS = {("vocab", "out"): "FILE"}
+
+_Flags = argparse.ArgumentParser | argparse._ArgumentGroup
 
 
 class _Parser(argparse.ArgumentParser):
@@ -59,7 +69,7 @@ def _spellings(*names: str) -> list[str]:
     return [f"--{spelling}" for spelling in dict.fromkeys(spellings)]
 
 
-def _add_flag(parser: argparse.ArgumentParser, *names: str, **details: Any) -> None:
+def _add_flag(parser: _Flags, *names: str, **details: Any) -> None:
     """Help shows one spelling; the others work too."""
     first, *others = _spellings(*names)
     action = parser.add_argument(first, **details)
@@ -69,16 +79,17 @@ def _add_flag(parser: argparse.ArgumentParser, *names: str, **details: Any) -> N
         parser.add_argument(*others, **details)
 
 
-def _add_option(
-    parser: argparse.ArgumentParser, field: dataclasses.Field[Any], command: str
-) -> None:
+def _add_option(parser: _Flags, field: dataclasses.Field[Any], command: str, metavar: str) -> None:
     names, text = [field.name], _OWN_HELP.get((command, field.name), field.metadata["help"])
     if field.default and "Default" not in text:
         text += f". Default: {field.default}"
     if field.metadata["alias"]:
         names.append(field.metadata["alias"])
         text += f". Also --{field.metadata['alias']}"
-    details: dict[str, Any] = {"metavar": "X"}
+    choices = ",".join(getattr(field.metadata["parse"], "choices", ()))
+    details: dict[str, Any] = {
+        "metavar": _OWN_METAVARS.get((command, field.name)) or metavar or f"{{{choices}}}"
+    }
     if field.default is False:
         details = {"action": "store_true"}
     elif field.name in _REPEATABLE:
@@ -91,16 +102,17 @@ def _add_option(
 def _add_config(parser: argparse.ArgumentParser, command: str) -> None:
     options = {field.name: field for field in dataclasses.fields(Config)}
     inputs = options.pop("inputs")
+    parser.usage = f"prep {command} INPUT... {_NEEDED_FLAGS[command]} [options]"
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help=inputs.metadata["help"])
-    parser.add_argument(
-        "--config",
-        metavar="FILE",
-        action="append",
-        help="A YAML file, or a shipped config's name. Can be repeated: later ones win, then flags",
-    )
-    for field in sorted(options.values(), key=lambda field: field.name in cleaning.OPTIONS):
-        if command in field.metadata["commands"]:
-            _add_option(parser, field, command)
+    names = [name for name, field in options.items() if command in field.metadata["commands"]]
+    for title, metavars in flag_groups.in_order(names).items():
+        group = parser.add_argument_group(title)
+        for name, metavar in metavars.items():
+            _add_option(group, options[name], command, metavar)
+        if title == flag_groups.FIRST:
+            _add_flag(group, "config", metavar="FILE|NAME", action="append", help=_CONFIG_HELP)
+            if command == "build":
+                _add_flag(group, "dry_run", action="store_true", help=_DRY_RUN_HELP)
 
 
 class _Version(argparse.Action):
@@ -119,10 +131,18 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     parser.add_argument("--version", action=_Version, nargs=0, help=_VERSION_HELP)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
-    def command(name: str, text: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+    def command(name: str, text: str, examples: str = "") -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name,
+            help=text,
+            description=f"{text}\n\n{examples}".strip(),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
 
-    build = command("build", "Turn text into a dataset. Run it again to resume.")
+    build = command(
+        "build", "Turn text into a dataset. Run it again to resume.", flag_groups.BUILD_EXAMPLES
+    )
     _add_config(build, "build")
 
     inspect = command("inspect", "Show a dataset's summary and some of its records.")
@@ -134,6 +154,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     choice.add_argument("--random", action="store_true", help="Show records chosen at random")
     choice.add_argument("--grep", metavar="TEXT", help="Show records that hold this text")
     choice.add_argument("--dropped", action="store_true", help="Show examples of what was dropped")
+    choice.add_argument("--html", metavar="FILE", help="Write a report of all this, as one page")
 
     verify = command("verify", "Check every record, count and checksum of a dataset.")
     verify.add_argument("folder", metavar="DIR")

@@ -6,6 +6,7 @@ import random
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from prep.dataset import flat_files
 from prep.dataset.reader import DatasetReader
 from prep.dataset.trace import Trace
 from prep.errors import UsageError
@@ -87,6 +88,10 @@ class Browser:
             yield from zip(itertools.count(first + skipped), self._records(shard, skipped), lines)
 
     def _records(self, shard: Shard, skipped: int) -> Iterator[Record]:
+        if self._dataset.record_format.is_flat:
+            documents = flat_files.documents(self._dataset, shard, skipped)
+            yield from ({"input_ids": ids} for ids in documents)
+            return
         for batch in self._dataset.batches(shard, _BATCH_RECORDS, skipped):
             for values in zip(*batch.values(), strict=True):
                 yield dict(zip(batch, values, strict=True))

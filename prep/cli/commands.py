@@ -34,6 +34,12 @@ def _protect_config_file(arguments: Namespace, outputs: dict[str, str]) -> None:
 
 def build(arguments: Namespace) -> None:
     config = to_config(arguments)
+    if arguments.dry_run:
+        from prep.cli import forecast_summary
+        from prep.engine import forecast
+
+        forecast_summary.show(forecast.of(config))
+        return
     from prep.cli import summary
     from prep.dataset.tfds_metadata import Identity
     from prep.engine import pipeline
@@ -60,6 +66,9 @@ def inspect(arguments: Namespace) -> None:
         raise UsageError("--grep must be given some text.")
     dataset = _dataset(arguments)
     dataset.require_metadata()
+    if arguments.html:
+        _write_report(dataset, arguments)
+        return
     if arguments.dropped:
         paragraphs, if_none = (
             inspection.describe_dropped(dataset, arguments.n),
@@ -75,6 +84,17 @@ def inspect(arguments: Namespace) -> None:
         print(f"\n{paragraph}", flush=True)
     if not Trace(dataset).exists:
         logging.getLogger("prep").info("This dataset has no trace of where its text came from.")
+
+
+def _write_report(dataset: "DatasetReader", arguments: Namespace) -> None:
+    from prep import storage
+    from prep.cli import report_page
+    from prep.storage import ownership
+
+    path = values.checked("--html", values.path, arguments.html)
+    ownership.check_outputs({"html": path}, ())
+    storage.write(path, report_page.as_html(dataset, arguments.n).encode())
+    print(f"Wrote {printable(path)}. It quotes the dataset's text, and names its input files.")
 
 
 def _records_asked_for(dataset: "DatasetReader", arguments: Namespace) -> "Iterable[Found]":

@@ -2,8 +2,10 @@
 
 import itertools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from prep.cli.browsing import Found, Record
+from prep.dataset import flat_files
 from prep.dataset.reader import DatasetReader
 from prep.dataset.trace import Trace
 from prep.display import printable
@@ -42,26 +44,46 @@ def describe_dropped(dataset: DatasetReader, count: int) -> Iterator[str]:
         yield "\n".join(lines)
 
 
-def _describe_row(dataset: DatasetReader, record: Record, colour: bool) -> str:
-    length = dataset.record_format.length
-    ids = dataset.vocabulary.row_layout(length).without_padding(record["input_ids"].tolist())
-    labels = {}
-    if dataset.record_format.is_masked:
-        is_used = record["masked_lm_weights"] > 0
-        positions, own = record["masked_lm_positions"][is_used], record["masked_lm_ids"][is_used]
-        labels = dict(zip(positions.tolist(), own.tolist(), strict=True))
+class Stretch(NamedTuple):
+    """Of a row: what the model sees, and what it must predict there, if anything."""
 
-    stretches = []
+    shown: str
+    label: str | None = None
+
+
+def stretches(dataset: DatasetReader, record: Record) -> tuple[str, list[Stretch]]:
+    """A heading for a record of ids, and its text."""
+    ids, length = record["input_ids"].tolist(), dataset.record_format.length
+    if dataset.record_format.is_flat:
+        heading = f"{'the first ' if len(ids) == flat_files.MAX_SHOWN_IDS else ''}{len(ids):,} ids"
+    else:
+        ids = dataset.vocabulary.row_layout(length).without_padding(ids)
+        heading = f"{len(ids)} of {length} positions"
+    labels = {}
+    if "masked_lm_ids" in record:
+        is_used = record["masked_lm_weights"] > 0
+        positions, wanted = record["masked_lm_positions"][is_used], record["masked_lm_ids"][is_used]
+        labels = dict(zip(positions.tolist(), wanted.tolist(), strict=True))
+
+    found = []
     for is_predicted, group in itertools.groupby(range(len(ids)), lambda place: place in labels):
         places = list(group)
-        shown = _text(dataset, [ids[place] for place in places])
-        if is_predicted:
-            shown = _prediction(shown, _text(dataset, [labels[place] for place in places]), colour)
-        stretches.append(shown)
-    heading = f"{len(ids)} of {length} positions"
-    if labels:
-        heading += f", {len(labels)} predicted, as {{input => label}}"
-    return f"{heading}\n{''.join(stretches).strip()}"
+        label = _text(dataset, [labels[place] for place in places]) if is_predicted else None
+        found.append(Stretch(_text(dataset, [ids[place] for place in places]), label))
+    return f"{heading}, {len(labels)} predicted" if labels else heading, found
+
+
+def _describe_row(dataset: DatasetReader, record: Record, colour: bool) -> str:
+    heading, found = stretches(dataset, record)
+    if any(label is not None for _, label in found):
+        heading += ", as {input => label}"
+    parts = (
+        printable(shown)
+        if label is None
+        else _prediction(printable(shown), printable(label), colour)
+        for shown, label in found
+    )
+    return f"{heading}\n{''.join(parts).strip()}"
 
 
 def _prediction(shown: str, label: str, colour: bool) -> str:
@@ -84,4 +106,4 @@ def _text(dataset: DatasetReader, ids: list[int]) -> str:
         if tokenizer.piece(tokenizer.names[own[0]]).starts_word:
             parts.append(" ")
         parts.append(tokenizer.decode(own).removeprefix(" "))
-    return printable("".join(parts))
+    return "".join(parts)

@@ -9,7 +9,7 @@ from prep.counts import Counts
 from prep.curation import report
 from prep.dataset import advice
 from prep.dataset.manifest import Manifest, config_of, stored_record_format
-from prep.display import listed, printable
+from prep.display import listed
 from prep.records import names
 
 _MAX_LISTED_GROUPS = 30
@@ -21,8 +21,7 @@ def show(manifest: Manifest, folder: str) -> None:
 
 
 def describe(manifest: Manifest, folder: str) -> str:
-    figures = [f"{name:<12}{printable(text)}" for name, text in _figures(manifest, folder)]
-    paragraphs = ["\n".join(figures)]
+    paragraphs = [display.labelled(figures(manifest, folder))]
     if manifest.counts.steps:
         paragraphs.append(display.table(report.funnel(manifest.counts)))
     if manifest.counts.excluded_items:
@@ -36,12 +35,16 @@ def describe(manifest: Manifest, folder: str) -> str:
             ]
         )
     paragraphs.append(_splits(manifest))
-    if manifest.counts.share_tokens:
-        paragraphs.append(_chosen_shares(manifest.counts))
-    elif len(manifest.counts.group_tokens) > 1:
-        paragraphs.append(_shares(manifest.counts.group_tokens))
+    paragraphs += filter(None, [shares(manifest.counts)])
     paragraphs.append(training_command.advice(manifest, folder))
     return "\n\n".join(paragraphs)
+
+
+def shares(counts: Counts) -> str:
+    """A table, unless there is only one source."""
+    if counts.share_tokens:
+        return _chosen_shares(counts)
+    return _shares(counts.group_tokens) if len(counts.group_tokens) > 1 else ""
 
 
 def _kind(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
@@ -52,7 +55,9 @@ def _kind(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
         return
     kind = "causal" if config.objective == "causal" else config.format
     files = "" if config.file_format == names.TFRECORD else f", {config.file_format}"
-    yield "Dataset", f"{folder} ({kind}, length {config.max_encoder_length}{files})"
+    is_flat = stored_record_format(manifest).is_flat
+    length = "whole documents" if is_flat else f"length {config.max_encoder_length}"
+    yield "Dataset", f"{folder} ({kind}, {length}{files})"
     origin = ", trained on the input" if tokenizer["trained"] else ""
     yield "Vocabulary", f"{tokenizer['file']}, {tokenizer['size']:,} pieces{origin}"
     if config.objective == "causal":
@@ -60,21 +65,35 @@ def _kind(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
         yield "Markers", f"BOS {markers.get('bos', 'none')}, EOS {markers['eos']}"
 
 
-def _figures(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
+def figures(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
     counts = manifest.counts
     yield from _kind(manifest, folder)
     revisions = manifest.inputs["revisions"]
     if revisions:
         yield "Revisions", ", ".join(f"{name}@{commit}" for name, commit in revisions.items())
-    if counts.layouts:
-        yield "Layout", "; ".join(sorted(counts.layouts))
-    if counts.text_fields:
-        yield "Text field", f"{listed(sorted(counts.text_fields))} (detected)"
+    yield from reading_figures(counts)
     yield "Documents", f"{counts.documents:,} ({display.size(counts.text_bytes)} of text)"
     repeated = f" + {counts.tokens_repeated:,} repeated" if counts.tokens_repeated else ""
     if manifest.tokenizer:
         yield "Tokens", f"{counts.tokens_read:,} read{repeated}, {counts.tokens.total():,} written"
         yield "<unk>", f"{counts.unknown_tokens / counts.tokens_read:.2%} of tokens"
+    yield from loss_figures(counts)
+    if kept := [file for file in manifest.traces if names.is_dropped(file.name)]:
+        query = f"FROM read_parquet({f'{folder}/dropped.*'!r})"
+        yield (
+            "Kept aside",
+            f"{sum(file.records for file in kept):,} dropped documents. In DuckDB: {query}",
+        )
+
+
+def reading_figures(counts: Counts) -> Iterator[tuple[str, str]]:
+    if counts.layouts:
+        yield "Layout", "; ".join(sorted(counts.layouts))
+    if counts.text_fields:
+        yield "Text field", f"{listed(sorted(counts.text_fields))} (detected)"
+
+
+def loss_figures(counts: Counts) -> Iterator[tuple[str, str]]:
     dropped = [f"{reason}: {count:,}" for reason, count in sorted((+counts.dropped).items())]
     yield from zip(
         itertools.chain(["Dropped"], itertools.repeat("")), dropped or ["nothing"], strict=False
@@ -95,7 +114,8 @@ def _by_reason(counts: Mapping[str, int]) -> str:
 
 def _splits(manifest: Manifest) -> str:
     counts, length = manifest.counts, config_of(manifest).max_encoder_length
-    rows = [["Split", "Records", "Tokens", "Fill", "Shards", "Size"]]
+    is_flat = stored_record_format(manifest).is_flat
+    rows = [["Split", "Records", "Tokens", "" if is_flat else "Fill", "Shards", "Size"]]
     for split in sorted(manifest.splits, key=lambda split: split != "train"):
         records, shards = counts.records[split], manifest.splits[split]
         rows.append(
@@ -103,7 +123,7 @@ def _splits(manifest: Manifest) -> str:
                 split,
                 f"{records:,}",
                 f"{counts.tokens[split]:,}",
-                f"{counts.positions[split] / (records * length):.1%}",
+                "" if is_flat else f"{counts.positions[split] / (records * length):.1%}",
                 f"{len(shards):,}",
                 display.size(sum(shard.size for shard in shards)),
             ]

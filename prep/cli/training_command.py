@@ -17,6 +17,8 @@ _BIGBIRDS_TRAINER = "python -m bigbird.pretrain.run_pretraining"
 _OUR_TRAINER = "python -m prep.bigbird"
 _DEFAULT_POSITIONS = 4096  # BigBird's `max_position_embeddings`.
 _BLOCK_SIZE = 64  # It pads a row to whole blocks: of 16 by default, and of 64 in its checkpoints.
+_MEGATRON_SPLITS = {"train": "train", "valid": "validation", "test": "test"}
+_NARROW_IDS = 1 << 16
 _UNDER_OUTPUT_DIR = re.compile(r"(?P<output>.+)/tfds/(?P<name>\w+(?:/[^/]+)?)/\d+\.\d+\.\d+")
 
 
@@ -25,14 +27,14 @@ def advice(manifest: Manifest, folder: str) -> str:
     record_format = stored_record_format(manifest)
     if not record_format.is_causal and manifest.tokenizer["ids"]["mask"] is None:
         return "Its tokenizer has no mask token, so no reader of ours can mask it."
+    if record_format.is_flat:
+        return _for_flat_files(manifest, folder)
     is_tfrecord = config_of(manifest).file_format == names.TFRECORD
     if record_format.is_causal or not is_tfrecord or "train" not in manifest.splits:
         return _ways_to_read(manifest, folder)
     obstacle = compatibility.bigbird_obstacle(manifest.tokenizer)
     if obstacle:
-        return (
-            f"BigBird cannot train on this dataset: {obstacle}.\n{_ways_to_read(manifest, folder)}"
-        )
+        return f"{_ways_to_read(manifest, folder)}\nIt is not for BigBird's trainer: {obstacle}."
     if not storage.is_open_to_tensorflow(folder):
         copy = printable(shlex.join(["prep", "publish", folder, "DIR"]))
         return (
@@ -63,6 +65,28 @@ def advice(manifest: Manifest, folder: str) -> str:
     return text
 
 
+def _for_flat_files(manifest: Manifest, folder: str) -> str:
+    split = "train" if "train" in manifest.splits else min(manifest.splits)
+    if storage.is_remote(folder):
+        copy = printable(shlex.join(["prep", "publish", folder, "DIR"]))
+        return f"Trainers map these files into memory, so copy them to a disk first:\n  {copy}"
+    if config_of(manifest).file_format == names.MEGATRON:
+        flags = [
+            f"--{flag}-data-path {shlex.quote(f'{folder}/{name}')}"
+            for flag, name in _MEGATRON_SPLITS.items()
+            if name in manifest.splits
+        ]
+        call = f"megatron.core.datasets.indexed_dataset.IndexedDataset({f'{folder}/{split}'!r})"
+        lines = ["Give Megatron-LM:", f"  {' '.join(flags)}", "Or read it in Python:", f"  {call}"]
+        return "\n".join(map(printable, lines if flags else lines[2:]))
+    is_narrow = manifest.tokenizer["size"] <= _NARROW_IDS
+    call = f"numpy.memmap({f'{folder}/{split}.bin'!r}, numpy.uint{16 if is_narrow else 32}, 'r')"
+    note = (
+        "" if is_narrow else "\nIts ids do not fit nanoGPT's uint16, so change that in its loader."
+    )
+    return f"Read it as nanoGPT does:\n  {printable(call)}{note}"
+
+
 def for_documents(manifest: Manifest, folder: str) -> str:
     command = printable(f"prep build {shlex.quote(folder)} --out DIR")
     call = printable(_load_dataset_call(manifest, folder))
@@ -73,7 +97,10 @@ def _ways_to_read(manifest: Manifest, folder: str) -> str:
     arguments = repr(folder)
     if "train" not in manifest.splits:
         arguments += f", {min(manifest.splits)!r}"
-    calls = {f"prep.data_source({arguments})": "Grain or PyTorch"}
+    calls = {
+        f"prep.data_source({arguments})": "Grain or PyTorch",
+        f"prep.data_source({arguments}, for_transformers=True)": "the Trainer of transformers",
+    }
     in_graph = manifest.tokenizer["file"] == names.SENTENCEPIECE
     if in_graph or not stored_record_format(manifest).holds_text:
         calls[f"prep.load({arguments})"] = "tf.data"

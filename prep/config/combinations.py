@@ -44,6 +44,8 @@ def _validate_file_format(config: Config) -> None:
         raise UsageError(
             f"file_format {config.file_format} cannot hold the format {config.format}."
         )
+    if kind.is_flat:
+        _validate_flat(config)
     sources = values.several(parse_source)(config.inputs)
     for_rows = {
         "tokenizer": config.tokenizer,
@@ -57,6 +59,18 @@ def _validate_file_format(config: Config) -> None:
         raise UsageError(
             f"The format documents holds each document once, and no tokens, so {name} does not "
             "apply. Set it when you build rows from those documents."
+        )
+
+
+def _validate_flat(config: Config) -> None:
+    if isinstance(config.objective, values.Unchosen):
+        object.__setattr__(config, "objective", "causal")
+    if config.objective != "causal":
+        raise UsageError(f"file_format {config.file_format} is for a causal model. Drop objective.")
+    if config.packing != type(config).packing:
+        raise UsageError(
+            f"file_format {config.file_format} holds whole documents, which the trainer packs. "
+            "Drop packing."
         )
 
 

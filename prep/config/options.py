@@ -45,28 +45,32 @@ class Config(JobOptions):
         also=("stats", "vocab"),
     )
     out: PathLike | None = option(
-        None, values.path, Scope.RUN, "Where the result goes", also=("vocab",)
+        None,
+        values.path,
+        Scope.RUN,
+        "Where the dataset goes: a folder, on disk or in a bucket",
+        also=("vocab",),
     )
     format: str = option(
         "masked",
         values.one_of(*formats.FORMATS),
         Scope.RECORDS,
-        "masked (ready to train on), tokens (masked as it is loaded), text, or documents (whole, "
-        "with their fields and no tokenizer)",
+        "Rows with their masks; rows that are masked as they are loaded; passages of text; or "
+        "whole documents with their fields, and no tokenizer",
         also=("stats",),
     )
     objective: str = option(
-        "mlm",
+        values.Unchosen("mlm"),
         values.one_of("mlm", "causal"),
         Scope.RECORDS,
-        "mlm (rows for a masked model) or causal, which implies the format tokens",
+        "For a masked model, or for a causal one, which implies the format tokens",
     )
     file_format: str = option(
         values.Unchosen(names.TFRECORD),
         values.one_of(*names.FILE_FORMATS),
         Scope.RECORDS,
-        "tfrecord (the only one that BigBird's own loader reads), array_record or parquet. "
-        "For documents, parquet or jsonl. Default: tfrecord, or parquet for documents",
+        "BigBird's own loader reads only tfrecord. megatron and bin (nanoGPT's) imply the "
+        "objective causal. Default: tfrecord, or parquet for documents, which can be jsonl too",
     )
     tokenizer: PathLike | Sequence[PathLike] | None = option(
         None,
@@ -124,13 +128,13 @@ class Config(JobOptions):
         "word",
         values.one_of("word", "token", "span"),
         Scope.RECORDS,
-        "word, token or span (runs of whole words)",
+        "Mask whole words, single tokens, or runs of whole words",
     )
     packing: str = option(
         "full",
         values.one_of("full", "document", "best_fit"),
         Scope.RECORDS,
-        "full (rows cross documents), document (they never do) or best_fit (no needless cut)",
+        "Rows cross documents; never do; or never cut a document that fits in one",
     )
     dupe_factor: int = option(
         1, values.integer(1, 1000), Scope.RECORDS, "Copies of each row, each masked afresh"
@@ -220,6 +224,12 @@ class Config(JobOptions):
         "An input, such as a benchmark, whose text must not be trained on. Can be repeated",
         also=("vocab",),
     )
+    keep_dropped: bool = option(
+        False,
+        values.boolean,
+        Scope.RECORDS,
+        "Also store each dropped document whole, with its reason. It is never published",
+    )
     max_tokens: int | str | None = option(
         None, values.count, Scope.RECORDS, "Sample the training split down to a budget, such as 10B"
     )
@@ -293,7 +303,7 @@ class Config(JobOptions):
         values.Unchosen("local"),
         values.one_of("local", "dask", "beam"),
         Scope.RUN,
-        "local, dask or beam. Default: local, or dask with a scheduler or a cluster",
+        "What runs the tasks. Default: local, or dask with a scheduler or a cluster",
     )
     scheduler: str | None = option(
         None, values.text, Scope.RUN, "The address of a running Dask scheduler"

@@ -10,7 +10,7 @@ from prep.config.source import Source, parse_source
 from prep.errors import UsageError
 from prep.options import values
 from prep.options.declaration import Scope
-from prep.records import formats
+from prep.records import formats, names
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -38,6 +38,8 @@ def settings_for(kind: type[Settings], config: Config, **others: Any) -> Setting
 
 def record_format_of(config: Config) -> formats.RecordFormat:
     kind = formats.Causal if config.objective == "causal" else formats.FORMATS[config.format]
+    if names.FILE_FORMATS[config.file_format].is_flat:
+        kind = formats.Flat
     return kind(config.max_encoder_length, config.predictions)
 
 
@@ -61,6 +63,7 @@ def stored_settings(config: Config) -> dict[str, Any]:
     """The options that shape a dataset's bytes, as its manifest stores them."""
     settings = {name: getattr(config, name) for name in _STORED}
     settings |= {name: list(value) for name, value in settings.items() if type(value) is tuple}
+    settings |= {name: str(value) for name, value in settings.items() if isinstance(value, str)}
     newline = config.substitute_newline
     return settings | {
         "max_predictions_per_seq": config.predictions,

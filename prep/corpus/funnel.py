@@ -3,7 +3,7 @@
 import bisect
 import dataclasses
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -87,6 +87,14 @@ def _example(document: Document, text: str = "", survivor: int | None = None) ->
     return Example(order, document.id, (text or document.text)[:EXCERPT_CHARACTERS], survivor)
 
 
+class Drop(NamedTuple):
+    """A document as it was when it was dropped, why, and the serial of any survivor."""
+
+    document: Document
+    reason: str
+    survivor: int | None = None
+
+
 @dataclasses.dataclass
 class Funnel:
     """The figures of one task, on the way from its inputs to the end of curation.
@@ -97,6 +105,7 @@ class Funnel:
       line_counts: Of each part of a text file, for the trace.
       documents_read: All that the reader handed on.
       bytes_left: The text that reached the end, as measured there.
+      on_drop: Takes each document that is dropped.
     """
 
     counts: Counts = dataclasses.field(default_factory=Counts)
@@ -104,6 +113,7 @@ class Funnel:
     line_counts: list[Sequence[Any]] = dataclasses.field(default_factory=list)
     documents_read: int = 0
     bytes_left: int = 0
+    on_drop: Callable[[Drop], None] | None = None
 
     def enter(self, documents: Iterable[Document]) -> None:
         for document in documents:
@@ -131,6 +141,8 @@ class Funnel:
     def drop(self, step: str, document: Document, change: Change) -> None:
         reason = f"{step}: {change.reason}"
         self.counts.drop(reason)
+        if self.on_drop:
+            self.on_drop(Drop(document, reason, change.survivor))
         self.counts.documents_removed[f"{step}: {document.group}"] += 1
         self.counts.bytes_removed[step] += document.size()
         self.counts.excluded.update(change.matches)
@@ -140,6 +152,8 @@ class Funnel:
         growth = after.size() - before.size()
         (self.counts.bytes_added if growth > 0 else self.counts.bytes_removed)[step] += abs(growth)
         self.counts.lines_removed += len(change.cuts)
+        if change.added and "language" in change.added:
+            self.counts.languages[change.added["language"]] += after.size()
         if change.cuts and (line := before.text[slice(*change.cuts[0])].strip()):
             self.examples.add(f"{step}: {change.reason}", _example(before, line))
 
@@ -156,7 +170,7 @@ class Funnel:
 
     def to_dict(self) -> dict[str, Any]:
         counts = {name: value for name, value in self.counts.to_dict().items() if value}
-        return vars(self) | {"counts": counts, "examples": vars(self.examples)}
+        return vars(self) | {"counts": counts, "examples": vars(self.examples), "on_drop": None}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:

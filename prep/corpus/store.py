@@ -7,7 +7,7 @@ file lies, what reports call it, or what other files there are, so any later bui
 import io
 import json
 import pickle
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
@@ -83,14 +83,13 @@ class PackWriter:
         self._rows = _Rows(file, _PACK_COLUMNS)
         self._parts: list[tuple[int, int, dict[str, Any]]] = []
 
-    def add(self, documents: Iterable[Document], first_serial: int) -> None:
-        """A document's serial and `first_serial` add up to its place in the part."""
-        for document in documents:
-            fields = pickle.dumps(document.fields) if document.fields else b""
-            origin = _origin(document, first_serial + document.serial)
-            self._rows.add(document.text.encode(), origin, document.digest, fields)
-            for chunk in document.rest:
-                self._rows.add(chunk.encode(), b"", b"", b"")
+    def add(self, document: Document, first_serial: int, reason: str = "") -> None:
+        """Its serial and `first_serial` add up to its place in the part. A reason drops it."""
+        fields = pickle.dumps(document.fields) if document.fields else b""
+        origin = _origin(document, first_serial + document.serial, reason)
+        self._rows.add(document.text.encode(), origin, document.digest, fields)
+        for chunk in document.rest:
+            self._rows.add(chunk.encode(), b"", b"", b"")
 
     def end_part(self, funnel: Funnel) -> None:
         first_row = self._parts[-1][1] if self._parts else 0
@@ -100,10 +99,10 @@ class PackWriter:
         return self._rows.finish(path, self._parts)
 
 
-def _origin(document: Document, serial: int) -> bytes:
+def _origin(document: Document, serial: int, reason: str) -> bytes:
     """Only a member of an archive can have another split than its file."""
     place = (document.file.split, document.file.held_out_splits) if document.id.member else None
-    origin = serial, document.id[1:], document.language, document.is_code, place
+    origin = serial, document.id[1:], document.language, document.is_code, place, reason
     try:
         return _encode(origin)
     except UnicodeEncodeError:  # A member's name need not be valid Unicode.
@@ -121,7 +120,11 @@ class PackReader:
         """What was counted as this part was read."""
         return Funnel.from_dict(self._reader.notes[number][2]).named(file.name, file.group)
 
-    def documents(self, number: int, file: "File", first_serial: int) -> Iterator[Document]:
+    def documents(
+        self, number: int, file: "File", first_serial: int
+    ) -> Iterator[tuple[Document, str]]:
+        """Each with the reason why a leading step dropped it, if one did."""
+        reason = ""
         first_row, end_row, _ = self._reader.notes[number]
         document, spool = None, None
         for text, origin, digest, fields in self._reader.rows(first_row, end_row):
@@ -130,9 +133,9 @@ class PackReader:
                 spool.append(text.decode())
                 continue
             if document:
-                yield document._replace(rest=spool) if spool else document
+                yield document._replace(rest=spool) if spool else document, reason
             parse = json.loads if origin.startswith(b" ") else _decode
-            serial, where, language, is_code, place = parse(origin)
+            serial, where, language, is_code, place, reason = parse(origin)
             document, spool = (
                 Document(
                     DocumentId(file.name, *where),
@@ -151,7 +154,7 @@ class PackReader:
                 None,
             )
         if document:
-            yield document._replace(rest=spool) if spool else document
+            yield document._replace(rest=spool) if spool else document, reason
 
 
 class Recorded(NamedTuple):

@@ -113,6 +113,7 @@ def curator_for(config: Config) -> Curator:
                 stages[overrides].append(resolved[stage])
     kinds = tuple(kind for kind in STAGES if kind in map(type, resolved))
     keeps_fields = record_format_of(config).holds_documents or config.cache_dir is not None
+    keeps_fields = keeps_fields or config.keep_dropped  # A document's id is one of them.
     _refuse_idle_options(config, kinds)
     read = settings_for(
         ReadSettings,

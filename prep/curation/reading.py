@@ -11,7 +11,7 @@ from prep.corpus.batches import AnyBatch, Batch, PlainBatch, in_batches
 from prep.corpus.blocks import BlockFile
 from prep.corpus.changes import Change
 from prep.corpus.document import BadDocument, Document
-from prep.corpus.funnel import Funnel
+from prep.corpus.funnel import Drop, Funnel
 from prep.corpus.normalise import KEEP_NEWLINES, normalise
 from prep.corpus.store import LayerReader, PackReader
 from prep.curation.curator import Curator
@@ -176,7 +176,11 @@ def _stored(
                 pack: PackReader(unit.packs[pack], curator.read.spool_folder, with_fields),
                 **dict(itertools.islice(opened.items(), _OPEN_PACKS - 1)),
             }
-        yield from opened[pack].documents(number, part.file, first_serial)
+        for document, reason in opened[pack].documents(number, part.file, first_serial):
+            if not reason:
+                yield document
+            elif funnel.on_drop:
+                funnel.on_drop(Drop(document, reason))
         counted = opened[pack].funnel(number, part.file)
         first_serial += counted.documents_read
         funnel += counted

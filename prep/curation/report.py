@@ -1,7 +1,8 @@
 """What a build's counts say of its curation: the funnel, and what is worth a look."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from prep import display
 from prep.counts import Counts
@@ -9,6 +10,7 @@ from prep.display import listed
 from prep.errors import DataError
 
 MIN_BUDGET_FILL = 0.97
+SEE_DROPPED = "See `prep inspect --dropped`."
 SAMPLING_STEPS = ("share", "max_tokens")
 
 _MOST = 0.5
@@ -23,31 +25,45 @@ def _removed_by_step(counts: Counts) -> dict[str, dict[str, int]]:
     return removed
 
 
+class Stage(NamedTuple):
+    """A row of the funnel: how a step changed the number of documents, and their bytes."""
+
+    name: str
+    documents: int
+    size: int
+
+
+def stages(counts: Counts) -> list[Stage]:
+    """All that lies between what was read and what was written."""
+    removed, found = _removed_by_step(counts), []
+    for step in counts.steps:
+        name = f"{step} ({counts.lines_removed:,} lines)" if step == "max_line_repeats" else step
+        size = counts.bytes_added[step] - counts.bytes_removed[step]
+        found.append(Stage(name, -sum(removed[step].values()), size))
+    documents = counts.documents - counts.documents_in.total() - sum(one.documents for one in found)
+    size = counts.text_bytes - counts.bytes_in - sum(one.size for one in found)
+    if documents or size:
+        name = "sampled out by weight, or no tokens" if documents else "substitute_newline"
+        found.append(Stage(name, documents, size))
+    return found
+
+
 def funnel(counts: Counts) -> list[list[str]]:
     """The rows of a table: what came in, what each step changed, and what was written."""
-
-    def change(name: str, documents: int, size: int) -> list[str]:
+    rows = [["Funnel", "Documents", "Text"]]
+    rows.append(["read", f"{counts.documents_in.total():,}", display.size(counts.bytes_in)])
+    for name, documents, size in stages(counts):
         sign = "+" if size > 0 else "-" if size else ""
-        return [name, f"{documents:,}", sign + display.size(abs(size))]
-
-    documents, size = counts.documents_in.total(), counts.bytes_in
-    rows = [["Funnel", "Documents", "Text"], ["read", f"{documents:,}", display.size(size)]]
-    removed = _removed_by_step(counts)
-    for step in counts.steps:
-        own_documents = -sum(removed[step].values())
-        own_size = counts.bytes_added[step] - counts.bytes_removed[step]
-        name = f"{step} ({counts.lines_removed:,} lines)" if step == "max_line_repeats" else step
-        rows.append(change(name, own_documents, own_size))
-        documents += own_documents
-        size += own_size
-    if (documents, size) != (counts.documents, counts.text_bytes):
-        name = (
-            "substitute_newline"
-            if documents == counts.documents
-            else "sampled out by weight, or no tokens"
-        )
-        rows.append(change(name, counts.documents - documents, counts.text_bytes - size))
+        rows.append([name, f"{documents:,}", sign + display.size(abs(size))])
     return [*rows, ["written", f"{counts.documents:,}", display.size(counts.text_bytes)]]
+
+
+def documents_kept(counts: Counts) -> Counter[str]:
+    """By source or language, if there were any steps."""
+    kept = counts.documents_in.copy()
+    for by_group in _removed_by_step(counts).values():
+        kept.subtract(by_group)
+    return +kept
 
 
 def exclusions(counts: Counts) -> list[list[str]]:
@@ -68,7 +84,6 @@ def require_some_kept(counts: Counts) -> None:
 
 
 def warnings(counts: Counts) -> Iterator[str]:
-    see = "See `prep inspect --dropped`."
     for step, by_group in _removed_by_step(counts).items():
         shares = {
             group: own / max(counts.documents_in[group], 1) for group, own in by_group.items()
@@ -79,11 +94,11 @@ def warnings(counts: Counts) -> Iterator[str]:
             if share > _MOST
         ]
         if losses and step not in (*SAMPLING_STEPS, "language"):
-            yield f"{step} dropped most of the documents: {listed(losses)}. {see}"
+            yield f"{step} dropped most of the documents: {listed(losses)}. {SEE_DROPPED}"
     for step in ("transform", "max_line_repeats"):
         lost = counts.bytes_removed[step] - counts.bytes_added[step]
         if lost > _MOST * counts.bytes_in > 0:
-            yield f"{step} removed {lost / counts.bytes_in:.0%} of the text. {see}"
+            yield f"{step} removed {lost / counts.bytes_in:.0%} of the text. {SEE_DROPPED}"
     short = [
         f"{count:,} of {counts.excluded_items[name]:,} in {name}"
         for name, count in sorted(counts.short_excluded_items.items())

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from prep import storage
 from prep.corpus.blocks import BlockFile
 from prep.corpus.document import Document
-from prep.corpus.funnel import Funnel
+from prep.corpus.funnel import Drop, Funnel
 from prep.corpus.store import PackWriter
 from prep.curation import reading
 from prep.curation.curator import Curator
@@ -165,14 +165,21 @@ def _store(curator: Curator, part: Part, writer: PackWriter, helpers: Helpers) -
     funnel = Funnel()
     loads = reading.loads(curator, [part], funnel)
     for documents, counted in helpers(functools.partial(_cleaned, curator), loads):
-        writer.add(documents, first_serial=funnel.documents_read)
+        for document, reason in documents:
+            writer.add(document, funnel.documents_read, reason)
         funnel += counted
     writer.end_part(funnel)
 
 
-def _cleaned(curator: Curator, load: Load) -> Iterator[tuple[list[Document], Funnel]]:
-    funnel = Funnel()
-    documents = list(itertools.chain.from_iterable(reading.cleaned(curator, load, funnel)))
+def _cleaned(curator: Curator, load: Load) -> Iterator[tuple[list[tuple[Document, str]], Funnel]]:
+    """The documents to store, each with any reason why it is dropped; and their figures."""
+    drops: list[Drop] = []
+    funnel = Funnel(on_drop=drops.append if curator.read.keep_dropped else None)
+    found = [(one, "") for batch in reading.cleaned(curator, load, funnel) for one in batch]
+    found += [(drop.document, drop.reason) for drop in drops]
+    funnel.on_drop = None
     if load.is_portable:  # So must its result be, though a step has made a document long.
-        documents = [one._replace(rest=list(one.rest)) if one.rest else one for one in documents]
-    yield documents, funnel
+        found = [
+            (one._replace(rest=list(one.rest)) if one.rest else one, why) for one, why in found
+        ]
+    yield found, funnel

@@ -36,8 +36,7 @@ def losses(counts: Counts) -> str:
     return listed(notable) if notable else ""
 
 
-def warnings(manifest: Manifest) -> Iterator[str]:
-    counts = manifest.counts
+def unknown_warnings(counts: Counts) -> Iterator[str]:
     share_of_tokens = counts.unknown_tokens / max(counts.tokens_read, 1)
     if losses(counts) or share_of_tokens > _NOTABLE_UNKNOWN_SHARE:
         lost = f", which loses about {losses(counts)}" if losses(counts) else ""
@@ -45,6 +44,11 @@ def warnings(manifest: Manifest) -> Iterator[str]:
             f"{share_of_tokens:.1%} of the tokens are <unk>{lost}. Compare tokenizers with "
             "`prep stats`, or leave --tokenizer out to train one."
         )
+
+
+def warnings(manifest: Manifest) -> Iterator[str]:
+    counts = manifest.counts
+    yield from unknown_warnings(counts)
     if counts.lost_bytes:
         yield (
             f"At least {display.size(counts.lost_bytes)} of input was lost, because it follows "

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from prep.dataset.manifest import Manifest, config_of
+from prep.dataset.manifest import Manifest, config_of, stored_record_format
 from prep.outputs import columns
 from prep.records import names
 from prep.tokenizers.base import Tokenizer
@@ -36,7 +36,9 @@ def for_transformers(manifest: Manifest, tokenizer: Tokenizer) -> dict[str, byte
             saved[f"{role}_token"] = tokenizer.names[tokenizer.declared_ids[role]]
     saved |= {f"{role}_token": name for role, name in markers.items()}
     saved |= tokenizer.transformers_settings(markers)
-    saved["model_max_length"] = config.max_encoder_length
+    is_flat = stored_record_format(manifest).is_flat
+    if length := tokenizer.max_length if is_flat else config.max_encoder_length:
+        saved["model_max_length"] = length
     files = {names.TOKENIZER_CONFIG: json.dumps(saved, indent=1).encode() + b"\n"}
     if tokenizer.file_name == names.SENTENCEPIECE:
         files[names.TRANSFORMERS_SENTENCEPIECE] = tokenizer.data

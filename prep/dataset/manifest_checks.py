@@ -134,7 +134,7 @@ def _shard_faults(
             )
         for index, shard in enumerate(shards):
             name = names.shard_name(split, index, len(shards), file_format)
-            if shard["name"] != name or not names.is_shard(name):
+            if shard["name"] != name or not names.is_shard_or_flat(name):
                 yield f"shard {index} of {split} is called {shard['name']!r}"
             if bool(shard["records"]) != bool(shard["size"]):
                 yield f"{name} has {shard['records']:,} records in {shard['size']:,} bytes"
@@ -152,7 +152,8 @@ def _count_faults(counts: Counts, record_format: RecordFormat) -> Iterator[str]:
         records, tokens = counts.records[split], counts.tokens[split]
         positions = counts.positions[split]
         # A passage of one character is kept even if it does not fit.
-        has_room = record_format.holds_text or positions <= records * record_format.length
+        has_room = record_format.holds_text or record_format.is_flat
+        has_room = has_room or positions <= records * record_format.length
         has_text = records <= (positions if record_format.is_causal else tokens)
         if not (
             has_room and has_text and 0 < tokens <= positions - record_format.markers * records

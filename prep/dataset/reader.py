@@ -55,7 +55,7 @@ class DatasetReader:
 
     @functools.cached_property
     def tokenizer(self) -> Tokenizer:
-        self.require_rows()
+        self.require_tokens()
         path = f"{self.folder}/{self.manifest.tokenizer['file']}"
         data = storage.read(path) if storage.stat(path) else b""
         if hashlib.sha256(data).hexdigest() != self.manifest.tokenizer["sha256"]:
@@ -66,7 +66,7 @@ class DatasetReader:
 
     @functools.cached_property
     def vocabulary(self) -> Vocabulary:
-        self.require_rows()
+        self.require_tokens()
         fault = next(self.tokenizer.contradictions(self.manifest.tokenizer), None)
         if fault:
             raise damaged(f"{self.folder}/{names.MANIFEST} does not fit the vocabulary: {fault}")
@@ -78,6 +78,14 @@ class DatasetReader:
         return storage.by_name(self.folder)
 
     def require_rows(self) -> None:
+        self.require_tokens()
+        if self.record_format.is_flat:
+            raise UsageError(
+                f"{self.folder} holds whole documents for Megatron or nanoGPT, and no rows. Build "
+                "it again with another --file_format."
+            )
+
+    def require_tokens(self) -> None:
         if self.record_format.holds_documents:
             raise UsageError(
                 f"{self.folder} holds documents, and no tokens. Make rows of them first, with "

@@ -42,15 +42,22 @@ def writing(write: Callable[[bytes], None]) -> Iterator[Callable[[bytes], None]]
     write(compressor.flush())
 
 
-def index_of(line_counts: Iterable[LineCount], examples: Examples) -> bytes:
+def index_of(
+    line_counts: Iterable[LineCount], examples: Examples, profile: dict[str, dict[str, int]]
+) -> bytes:
     """The file that goes with the whole dataset."""
+    saved = {"lines_before": lines_before_parts(line_counts), "examples": vars(examples), **profile}
+    return json.dumps(saved, sort_keys=True).encode() + b"\n"
+
+
+def lines_before_parts(line_counts: Iterable[LineCount]) -> dict[str, dict[int, int]]:
+    """For each file that was divided, by each part's first byte."""
     lines_before: dict[str, dict[int, int]] = {}
     for file, first_byte, end_byte, line_ends in sorted(line_counts):
         own = lines_before.setdefault(file, {0: 0})
         if first_byte in own:  # Unless damage ended the part before it.
             own[end_byte] = own[first_byte] + line_ends
-    saved = {"lines_before": lines_before, "examples": vars(examples)}
-    return json.dumps(saved, sort_keys=True).encode() + b"\n"
+    return lines_before
 
 
 class Dropped(NamedTuple):
@@ -93,6 +100,10 @@ class Trace:
         """'a.tar/b.jsonl, line 12 (https://example.org)'."""
         lines_before = self._index["lines_before"].get(document.file, {"0": 0})
         return document.place(lines_before.get(str(document.first_byte)))
+
+    def profile(self, name: str) -> dict[str, int]:
+        """`lengths` or `languages`, as in `Counts`. Earlier releases stored neither."""
+        return self._index.get(name, {}) if self.exists else {}
 
     def dropped(self) -> dict[str, list[Dropped]]:
         """By reason."""

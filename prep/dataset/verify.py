@@ -3,7 +3,7 @@
 from typing import Any
 
 from prep import display, storage
-from prep.dataset import contract, totals
+from prep.dataset import contract, flat_files, totals
 from prep.dataset.reader import DatasetReader
 from prep.dataset.totals import Totals
 from prep.errors import DataError
@@ -25,7 +25,14 @@ def verify(dataset: DatasetReader, progress: bool) -> None:
         for split, shards in manifest.splits.items():
             found = Totals()
             for shard in shards:
-                found += _check_shard(dataset, shard, bar)
+                check = flat_files.check if dataset.record_format.is_flat else _check_shard
+                checked = check(dataset, shard, bar)
+                if checked.records != shard.records:
+                    raise damaged(
+                        f"{dataset.path(shard)} has {checked.records:,} records, "
+                        f"not {shard.records:,}"
+                    )
+                found += checked
             dataset.require_whole(shards, deep=True)
             if (found.tokens, found.positions) != (counts.tokens[split], counts.positions[split]):
                 raise damaged(
@@ -66,6 +73,4 @@ def _check_shard(dataset: DatasetReader, shard: Shard, bar: Any) -> Totals:
             raise damaged(f"{dataset.path(shard)}: record {record} {fault}") from None
         found += checked
         bar.update(checked.records)
-    if found.records != shard.records:
-        raise damaged(f"{dataset.path(shard)} has {found.records:,} records, not {shard.records:,}")
     return found

@@ -86,14 +86,20 @@ class DatasetWriter:
     def __enter__(self) -> Self:
         self._lock = Lock(self.folder)
         try:
-            self._found = storage.by_name(self.folder)
-            self._found_staged = storage.by_name(self.staging)
-            self._owned = ownership.owned_files(self.folder) - {names.LOCK}
-            self._owned -= {name for name in names.VOCABULARIES if self._is_borrowed(name)}
+            self.survey()
+            self._was_unfinished = self._lock.inherited
         except BaseException:
             self._lock.release(unfinished=self._lock.inherited)
             raise
         return self
+
+    def survey(self) -> None:
+        """Finds what is in the folder. Entering does this; alone, it takes no lock."""
+        self._found = storage.by_name(self.folder)
+        self._found_staged = storage.by_name(self.staging)
+        self._owned = ownership.owned_files(self.folder) - {names.LOCK}
+        self._owned -= {name for name in names.VOCABULARIES if self._is_borrowed(name)}
+        self._was_unfinished = names.LOCK in self._found
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
         # A local transfer is short, and must not go on once the next writer has the lock.
@@ -118,23 +124,29 @@ class DatasetWriter:
     def was_finished(self) -> bool:
         """The same, but also if its `dataset_info.json` has been lost since."""
         has_manifest = names.MANIFEST in self._found.keys() & self._owned
-        return self.holds_dataset or (has_manifest and not self._lock.inherited)
+        return self.holds_dataset or (has_manifest and not self._was_unfinished)
 
-    def begin(self, vocabulary: str | None, data: bytes | None) -> None:
-        """Refuses, before any work, files of the user's that a dataset would clash with.
+    def require_room(self, vocabulary: str | None, data: bytes | None) -> bool:
+        """Refuses files of the user's that a dataset would clash with.
 
         Args:
           vocabulary: The name of the vocabulary's file; None if the dataset has none.
           data: Its bytes; None if it is yet to be trained.
+
+        Returns:
+          Whether that very vocabulary is there already.
         """
-        if vocabulary is None:
-            self._refuse_clashes(set(names.METADATA), names.BIGBIRD_SPLITS)
-            self._has_begun = True
-            return
-        is_there = bool(data and self._matches(self._found.get(vocabulary), crc32c_of(data)))
-        wanted = set(names.METADATA) if is_there else {*names.METADATA, vocabulary}
+        is_there = bool(data and self._matches(self._found.get(vocabulary or ""), crc32c_of(data)))
+        wanted = {*names.METADATA, *([] if is_there or not vocabulary else [vocabulary])}
         self._refuse_clashes(wanted, names.BIGBIRD_SPLITS)
+        return is_there
+
+    def begin(self, vocabulary: str | None, data: bytes | None) -> None:
+        """Call it before any work. It starts with `require_room`."""
+        is_there = self.require_room(vocabulary, data)
         self._has_begun = True
+        if vocabulary is None:
+            return
         mark = names.borrowed_mark(vocabulary)
         if is_there and vocabulary not in self._owned:
             storage.write(f"{self.folder}/{mark}", b"")

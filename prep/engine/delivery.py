@@ -21,6 +21,7 @@ class Delivery:
 
     Args:
       shard_names: Of each split.
+      file_format: Theirs.
       workspace: Runs those tasks.
       writer: It has begun.
 
@@ -29,7 +30,11 @@ class Delivery:
     """
 
     def __init__(
-        self, shard_names: Mapping[str, Sequence[str]], workspace: Workspace, writer: DatasetWriter
+        self,
+        shard_names: Mapping[str, Sequence[str]],
+        file_format: str,
+        workspace: Workspace,
+        writer: DatasetWriter,
     ) -> None:
         is_direct = storage.is_remote(workspace.folder) or isinstance(
             workspace.runner, ClusterRunner
@@ -37,10 +42,17 @@ class Delivery:
         self.folder = writer.staging if is_direct else workspace.folder
         self._shard_names, self._workspace, self._writer = shard_names, workspace, writer
         all_names = list(itertools.chain.from_iterable(shard_names.values()))
-        self._other_names = [other for name in all_names for other in names.beside(name)]
+        self._other_names = [
+            other for name in all_names for other in names.beside(name, file_format)
+        ]
         self._files: dict[str, Shard] = {}
         self._delivered: set[Shard] = set()
         writer.reserve([*all_names, *self._other_names])
+
+    def expect(self, file_names: Sequence[str]) -> None:
+        """Takes the names of further files that tasks will write."""
+        self._other_names += file_names
+        self._writer.reserve(file_names)
 
     def is_intact(self, result: Result) -> bool:
         """Whether the files of an earlier run's task are still there."""

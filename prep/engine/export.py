@@ -16,7 +16,7 @@ from prep.curation.reading import CorpusUnit
 from prep.dataset import companions, trace
 from prep.dataset.manifest import Manifest
 from prep.dataset.writer import DatasetWriter
-from prep.engine import front, space
+from prep.engine import dropped, front, space
 from prep.engine.delivery import Delivery, require_balance
 from prep.engine.front import Plan
 from prep.engine.provenance import Recipe
@@ -82,7 +82,7 @@ def make(
 
     stretches = _stretches(units, notes, int(config.shard_size))
     shard_names = _shard_names(stretches, config.file_format)
-    delivery = Delivery(shard_names, workspace, writer)
+    delivery = Delivery(shard_names, config.file_format, workspace, writer)
     unused = {split: iter(split_names) for split, split_names in shard_names.items()}
     tasks = []
     for index, stretch in enumerate(stretches):
@@ -100,9 +100,11 @@ def make(
         written_bytes += result["text_bytes"]
     require_balance(_imbalances(counts, notes, delivery.splits, written_bytes), workspace)
 
+    line_counts = [count for note in notes for count in note.line_counts]
+    if config.keep_dropped:
+        dropped.write(selector, units, line_counts, front.passes_in(workspace), delivery)
+    files = {names.TRACE_INDEX: trace.index_of(line_counts, examples, counts.take_profile())}
     manifest = Manifest(recipe.settings, recipe.inputs, {}, counts, delivery.splits, columns=found)
-    line_counts = (count for note in notes for count in note.line_counts)
-    files = {names.TRACE_INDEX: trace.index_of(line_counts, examples)}
     files |= companions.for_datasets(manifest)
     return delivery.with_side_files(manifest, files), files
 
@@ -112,10 +114,11 @@ def _survey(stem: str, unit: CorpusUnit, selector: Selector, by_group: bool) -> 
     for batch in assigned_batches(selector, unit, funnel, with_fields=True):
         kept = drop_unused(batch, counts)
         found = columns.united(found, columns.of_rows(one.document.fields or {} for one in kept))
-        for document, split, _, _ in kept:
-            counts.records[split] += 1
-            counts.documents += 1
-            counts.text_bytes += document.size()
+        counts.records.update(kept.splits)
+        counts.documents += len(kept)
+        sizes = list(map(Document.size, kept.documents))
+        counts.text_bytes += sum(sizes)
+        counts.add_lengths(sizes)
     left = funnel.documents_read - funnel.counts.documents_removed.total() - counts.dropped.total()
     counts += front.reported(funnel, selector, by_group)
     return (), funnel.to_dict() | {"counts": counts.to_dict(), "columns": found, "left": left}

@@ -79,7 +79,8 @@ def needs_store(config: Config, curator: Curator) -> bool:
     """False where one read takes each document from its file to its tokens."""
     is_read_again = not config.tokenizer or config.temperature != 1 or config.max_tokens
     has_later_stages = curator.kinds != curator.leading_kinds
-    return bool(is_read_again or shares_of(config) or has_later_stages or config.cache_dir)
+    is_kept = config.cache_dir or config.keep_dropped
+    return bool(is_read_again or shares_of(config) or has_later_stages or is_kept)
 
 
 def worker_bytes(config: Config, curator: Curator) -> int:
@@ -179,20 +180,29 @@ def check_what_was_read(plan: Plan, counts: Counts) -> None:
             storage.require_unchanged(file.entry)
     if corpus.awaits_configs and not counts.layouts[HUB_DATASET]:
         raise no_configs("these archives")
-    judged_fields.require_seen(counts)
-    for kind in plan.curator.kinds:
-        for name in kind.needed_fields:
-            judged_fields.require_needed(counts, name, kind.name())
+    require_fields(plan.curator, counts)
     counts.judged_fields.clear()
     report.require_some_kept(counts)
     if not counts.records:
-        paths = listed((file.entry.path for file in corpus.files), 3)
-        losses = (counts.dropped + counts.passed_over).items()
-        reasons = "; ".join(f"{count:,} x {reason}" for reason, count in losses)
-        detail = f" ({reasons})" if reasons else ""
-        raise DataError(f"{paths}: no text was found{detail}. Check it, and --text_field.")
+        raise no_text(corpus, counts)
     if "train" not in counts.records and any(map(_is_meant_for_training, corpus.files)):
         raise DataError(
             "No document is left for training: all were held out, sampled out or dropped. Pass "
             "--test_fraction 0, or --documents line if each line is a document."
         )
+
+
+def require_fields(curator: Curator, counts: Counts) -> None:
+    """Raises for a field that `where` or a step needs, and that no record had."""
+    judged_fields.require_seen(counts)
+    for kind in curator.kinds:
+        for name in kind.needed_fields:
+            judged_fields.require_needed(counts, name, kind.name())
+
+
+def no_text(corpus: Corpus, counts: Counts) -> DataError:
+    paths = listed((file.entry.path for file in corpus.files), 3)
+    losses = (counts.dropped + counts.passed_over).items()
+    reasons = "; ".join(f"{count:,} x {reason}" for reason, count in losses)
+    detail = f" ({reasons})" if reasons else ""
+    return DataError(f"{paths}: no text was found{detail}. Check it, and --text_field.")

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from prep import outputs, storage, threads
+from prep import outputs, storage
 from prep.corpus.batches import batched
 from prep.dataset import trace
 from prep.engine import accounts, shuffle
@@ -17,6 +17,7 @@ from prep.records.shard import Shard
 from prep.rows import array_masking
 from prep.runners import quiet
 from prep.runners.task import Result
+from prep.storage import threads
 from prep.tokenizers.vocabulary import Vocabulary
 
 _BATCH_TOKENS = 1 << 17  # Masks are drawn a batch at a time, so this size shapes the output.

@@ -69,7 +69,7 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
     DatasetWriter.require_folder(out)
     work_dir = None if config.work_dir is None else os.fspath(config.work_dir)
     scratch_root = space.scratch_root(out, work_dir, is_one_machine=config.runner == "local")
-    given = _given_tokenizer(config)
+    given = given_tokenizer(config)
     config = defaults.fitted(config, given)
     holds_documents, curator = record_format_of(config).holds_documents, curator_for(config)
     site = Site()
@@ -95,7 +95,7 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
             plan, inputs = provenance.planned(config, curator, corpus, excluded, runner, progress)
             recipe = Recipe(stored_settings(config), inputs, chosen.description if chosen else None)
             if writer.was_finished and not config.overwrite:
-                _require_same_recipe(writer.folder, recipe)
+                require_same_recipe(writer.folder, recipe)
             if writer.holds_dataset and not config.overwrite:
                 manifest = _whole_dataset(writer.folder)
             else:
@@ -118,7 +118,7 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
     return manifest
 
 
-def _require_same_recipe(folder: str, recipe: Recipe) -> None:
+def require_same_recipe(folder: str, recipe: Recipe) -> None:
     differences = "; ".join(recipe.differences(stored_in(folder)))
     if differences:
         raise UsageError(
@@ -145,7 +145,7 @@ def _say_what_it_suits(config: Config) -> None:
         log.info("BigBird's own loader reads only TFRecords, not %s.", config.file_format)
 
 
-def _given_tokenizer(config: Config) -> Tokenizer | None:
+def given_tokenizer(config: Config) -> Tokenizer | None:
     names = tokenizers_of(config)
     if len(names) > 1:
         raise UsageError("A dataset has one tokenizer. Compare several with `prep stats`.")
@@ -154,23 +154,27 @@ def _given_tokenizer(config: Config) -> Tokenizer | None:
     return loading.load(names[0]) if names else None
 
 
-def _runner(config: Config, curator: Curator, given: Tokenizer | None, site: Site) -> Runner:
-    limits = settings_for(resources.Limits, config)
-    tensorflow = array_masking.needs_tensorflow(record_format_of(config))
-    if config.runner == "beam":
-        return _beam_runner(config, resources.beam_workers(limits, tensorflow))
-    budget = functools.partial(
+def budget_for(
+    config: Config, curator: Curator, given: Tokenizer | None
+) -> Callable[[resources.Limits], resources.Budget]:
+    """What gives the processes that fit in a machine's limits."""
+    return functools.partial(
         resources.budget,
         tokenizer_bytes=len(given.data) if given else 0,
         trains=given is None and not record_format_of(config).holds_documents,
-        tensorflow=tensorflow,
+        tensorflow=array_masking.needs_tensorflow(record_format_of(config)),
         held_bytes=front.worker_bytes(config, curator),
     )
-    return (
-        _dask_runner(config, budget, site)
-        if config.runner == "dask"
-        else LocalRunner(budget(limits))
-    )
+
+
+def _runner(config: Config, curator: Curator, given: Tokenizer | None, site: Site) -> Runner:
+    limits, budget = settings_for(resources.Limits, config), budget_for(config, curator, given)
+    if config.runner == "beam":
+        tensorflow = array_masking.needs_tensorflow(record_format_of(config))
+        return _beam_runner(config, resources.beam_workers(limits, tensorflow))
+    if config.runner == "dask":
+        return _dask_runner(config, budget, site)
+    return LocalRunner(budget(limits))
 
 
 def _beam_runner(config: Config, workers: int) -> Runner:

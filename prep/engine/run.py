@@ -10,7 +10,7 @@ from prep.counts import Counts
 from prep.dataset import advice, companions, trace
 from prep.dataset.manifest import Manifest
 from prep.dataset.writer import DatasetWriter
-from prep.engine import accounts, first_look, front, space, stages
+from prep.engine import accounts, dropped, first_look, front, space, stages
 from prep.engine.delivery import Delivery, require_balance
 from prep.engine.front import Plan
 from prep.engine.job import job_for
@@ -93,13 +93,16 @@ def make(
 
     runs = {split: stages.merge_runs(split, scattered, workspace) for split in scattered.runs}
     spilled = stages.Spilled(job, vocabulary, runs, counts, scattered.ledger)
-    delivery = Delivery(stages.shard_names(spilled), workspace, writer)
+    delivery = Delivery(stages.shard_names(spilled), job.file_format, workspace, writer)
     written = stages.gather_all(spilled, workspace, delivery)
     holds_text = job.record_format.holds_text
     require_balance(accounts.imbalances(counts, scattered.ledger, written, holds_text), workspace)
 
+    if config.keep_dropped:
+        dropped.write(job.selector, units, scattered.line_counts, passes, delivery)
+    index = trace.index_of(scattered.line_counts, scattered.examples, counts.take_profile())
     manifest = Manifest(recipe.settings, recipe.inputs, description, counts, delivery.splits)
-    files = {names.TRACE_INDEX: trace.index_of(scattered.line_counts, scattered.examples)}
+    files = {names.TRACE_INDEX: index}
     files |= companions.for_datasets(manifest) | _for_transformers(manifest, tokenizer, writer)
     return delivery.with_side_files(manifest, files), files | {tokenizer.file_name: tokenizer.data}
 

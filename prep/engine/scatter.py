@@ -10,7 +10,7 @@ from prep.corpus.funnel import Funnel
 from prep.counts import Counts
 from prep.curation import reading
 from prep.curation.reading import CorpusUnit
-from prep.engine import front, tails
+from prep.engine import flat, front, tails
 from prep.engine.accounts import Ledger
 from prep.engine.job import Job
 from prep.engine.spill import Record, Spill
@@ -60,10 +60,13 @@ def scatter(
         work = reading.loads(job.selector.curator, unit.unit.parts, funnel)
     made = helpers(functools.partial(_encode, job, tokenizer_file, vocabulary), work)
     records = _without_figures(made, counts, funnel)
-    if not job.record_format.holds_text:
+    long_documents: dict[str, str] = {}
+    if job.record_format.is_flat:
+        records = flat.records(records, vocabulary, f"{job.work}/long-{unit.index}", long_documents)
+    elif not job.record_format.holds_text:
         records = _rows(records, job, vocabulary)
-    if job.record_format.is_causal and job.pack.packing == "full":
-        records = tails.set_apart(records, job.record_format.length)
+        if job.record_format.is_causal and job.pack.packing == "full":
+            records = tails.set_apart(records, job.record_format.length)
     spill.add(records)
     spill.flush()
 
@@ -74,7 +77,8 @@ def scatter(
         "counts": counts.to_dict(),
         "ledger": vars(ledger),
         "runs": spill.runs,
-        "files": spill.checksums,
+        "files": spill.checksums | long_documents,
+        "long_documents": list(long_documents),
         "examples": vars(funnel.examples),
         "line_counts": funnel.line_counts,
     }

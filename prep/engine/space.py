@@ -9,10 +9,12 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from prep import display, storage
 from prep.config import Config
 from prep.config.settings import record_format_of
+from prep.counts import Counts
 from prep.engine import cache, front, shuffle
 from prep.errors import DataError, UsageError
 from prep.records import names, row_layout
@@ -69,25 +71,50 @@ def _estimated_text_bytes(file: File) -> float:
     return file.entry.size * ratio
 
 
+class Needs(NamedTuple):
+    """Bytes of runs, of the stored corpus, and of shards."""
+
+    runs: int
+    stored: int
+    shards: int
+
+
 def estimate(config: Config, files: Sequence[File], id_bytes: int) -> tuple[int, int]:
     """Bytes of runs and of shards, for English-like text."""
-    record_format = record_format_of(config)
     text_bytes = sum(file.weight * _estimated_text_bytes(file) for file in files)
-    if record_format.holds_documents:
-        return 0, round(text_bytes * (_STORED_SHARE if config.file_format == names.PARQUET else 1))
-    tokens = text_bytes / _BYTES_PER_TOKEN * record_format.copies(config.dupe_factor)
+    tokens = text_bytes / _BYTES_PER_TOKEN * record_format_of(config).copies(config.dupe_factor)
     if config.max_tokens and tokens:
         share = config.test_fraction + config.validation_fraction + int(config.max_tokens) / tokens
         share = share if front.shares_of(config) else min(1, share)  # Only shares repeat text.
         tokens, text_bytes = share * tokens, share * text_bytes
+    return _runs_and_shards(config, tokens, text_bytes, id_bytes)
+
+
+def _runs_and_shards(
+    config: Config, tokens: float, text_bytes: float, id_bytes: int
+) -> tuple[int, int]:
+    record_format = record_format_of(config)
+    if record_format.holds_documents:
+        return 0, round(text_bytes * (_STORED_SHARE if config.file_format == names.PARQUET else 1))
     records = tokens / (_FILL * row_layout.capacity(record_format.length))
     payloads = record_format.payload_bytes(tokens, text_bytes, id_bytes)
     runs = round(shuffle.HEADER_BYTES * records + payloads)
+    if record_format.is_flat:  # Its parts wait in scratch space too.
+        return runs + round(payloads), round(payloads)
     return runs, record_format.estimated_bytes(records, tokens, text_bytes)
 
 
+def needs_of(plan: front.Plan, counts: Counts, id_bytes: int) -> Needs:
+    """From the figures that a sample leads one to expect."""
+    tokens = counts.tokens.total()
+    text_bytes = counts.text_bytes * (tokens / counts.tokens_read if counts.tokens_read else 1)
+    runs, shards = _runs_and_shards(plan.config, tokens, text_bytes, id_bytes)
+    is_stored = front.needs_store(plan.config, plan.curator) or not tokens
+    return Needs(runs, round(_STORED_SHARE * counts.text_bytes) if is_stored else 0, shards)
+
+
 def check(plan: front.Plan, id_bytes: int, work: str, out: str) -> None:
-    """Says what the build will need. It warns if that may not fit, and refuses if it cannot.
+    """Says what the build will need, going by the sizes of its files, and then does `require`.
 
     Args:
       plan: The build.
@@ -97,25 +124,38 @@ def check(plan: front.Plan, id_bytes: int, work: str, out: str) -> None:
     """
     config, files = plan.config, plan.corpus.files
     runs, shards = estimate(config, files, id_bytes)
-    is_stored, cache_folder = front.needs_store(config, plan.curator), cache.folder_of(config)
+    is_stored = front.needs_store(config, plan.curator)
     stored = round(_STORED_SHARE * sum(map(_estimated_text_bytes, files))) if is_stored else 0
-    scratch = runs if cache_folder else runs + stored
     log.info(
         "Expecting about %s of scratch files in %s, and %s of records.",
-        display.size(scratch),
+        display.size(runs if config.cache_dir else runs + stored),
         display.printable(os.path.dirname(work)),
         display.size(shards),
     )
-    wanted = [(work, work, scratch), (out, f"{out}/{names.STAGING}", shards)]
-    wanted += [(cache_folder, cache_folder, stored)] if cache_folder else []
-    disks: dict[int, str] = {}
-    needs: Counter[str] = Counter()
+    for folder in filter(None, (work, out, cache.folder_of(config))):
+        if not storage.is_remote(folder):
+            os.makedirs(folder, exist_ok=True)
+    require(plan, Needs(runs, stored, shards), work, out)
+
+
+def require(plan: front.Plan, needs: Needs, work: str, out: str) -> None:
+    """Warns if the build may not fit on its disks, and refuses if it cannot."""
+    cache_folder = cache.folder_of(plan.config)
+    wanted = [(work, work, needs.runs), (out, f"{out}/{names.STAGING}", needs.shards)]
+    wanted.append((cache_folder or work, cache_folder or work, needs.stored))
+    by_place: Counter[tuple[str, str]] = Counter()
     for folder, earlier, size in (need for need in wanted if not storage.is_remote(need[0])):
-        os.makedirs(folder, exist_ok=True)
+        by_place[folder, earlier] += size
+    disks: dict[int, str] = {}
+    by_disk: Counter[str] = Counter()
+    for (folder, earlier), size in by_place.items():
+        while not os.path.exists(folder):  # In a dry run.
+            folder = os.path.dirname(folder)
         disk = disks.setdefault(os.stat(folder).st_dev, folder)
-        needs[disk] += max(0, size - sum(entry.size for entry in storage.listing(earlier)))
+        by_disk[disk] += max(0, size - sum(entry.size for entry in storage.listing(earlier)))
+    files = plan.corpus.files
     is_plain_text = all(file_names.format_of(file.name) is formats.PLAIN_TEXT for file in files)
-    for folder, need in needs.items():
+    for folder, need in by_disk.items():
         free = shutil.disk_usage(folder).free
         message = (
             f"{folder} has {display.size(free)} free, and this build needs about "

@@ -1,6 +1,7 @@
 """Turns units and runs into tasks: scatter, merge if the runs are many, gather."""
 
 import dataclasses
+import itertools
 import math
 import os
 from collections import defaultdict
@@ -12,7 +13,7 @@ from prep.corpus import tables
 from prep.corpus.funnel import Examples
 from prep.counts import Counts
 from prep.curation.reading import CorpusUnit
-from prep.engine import shuffle, tails
+from prep.engine import flat, shuffle, tails
 from prep.engine.accounts import Contents, Ledger
 from prep.engine.delivery import Delivery
 from prep.engine.gather import KeyRange, gather
@@ -85,16 +86,22 @@ def scatter_all(
             )
         )
     scattered = Scattered({}, Counts(), Ledger(), {}, Examples(), [])
-    for result in _spill_all(_SCATTER_TITLE, tasks, scattered, workspace):
+    to_redo = []
+    for task, result in _spill_all(_SCATTER_TITLE, tasks, scattered, workspace):
+        if not all(
+            workspace.holds(name, result["files"][name]) for name in result["long_documents"]
+        ):
+            to_redo.append(task)
         scattered.examples += Examples.from_dict(result["examples"])
         scattered.line_counts += [LineCount(*values) for values in result["line_counts"]]
+    list(workspace.complete(_SCATTER_TITLE, to_redo))
     _join_tails(job, vocabulary, len(units), scattered, workspace)
     return scattered
 
 
 def _spill_all(
     title: str, tasks: Sequence[Task], scattered: Scattered, workspace: Workspace
-) -> Iterator[Result]:
+) -> Iterator[tuple[Task, Result]]:
     """Runs tasks that write runs, and adds what they made to `scattered`."""
     # Whether its runs are still needed is for `merge_runs` to say.
     for task, result in workspace.complete(title, tasks, is_intact=lambda result: True):
@@ -104,7 +111,7 @@ def _spill_all(
             run = Run(f"{workspace.folder}/{name}", size)
             scattered.runs.setdefault(split, []).append(run)
             scattered.makers[run.path] = task, result["files"][name]
-        yield result
+        yield task, result
     scattered.runs = {split: sorted(runs) for split, runs in sorted(scattered.runs.items())}
 
 
@@ -177,6 +184,8 @@ def merge_runs(split: str, scattered: Scattered, workspace: Workspace) -> list[R
 
 
 def shard_count(job: Job, split: str, payload_bytes: int, counts: Counts) -> int:
+    if job.record_format.is_flat:
+        return 1
     records = counts.records[split]
     size = job.record_format.estimated_bytes(records, counts.positions[split], payload_bytes)
     return max(1, min(math.ceil(size / job.shard_size), records // _MIN_MEAN_SHARD_RECORDS))
@@ -196,6 +205,8 @@ def shard_names(spilled: Spilled) -> dict[str, list[str]]:
 def gather_all(spilled: Spilled, workspace: Workspace, delivery: Delivery) -> dict[str, Contents]:
     """Writes the shards, and delivers each when it is whole. Returns what each split holds."""
     job, vocabulary, runs, counts, ledger = spilled
+    if job.record_format.is_flat:
+        return _gather_flat(spilled, workspace, delivery)
     tasks = []
     for split, shards in shard_names(spilled).items():
         for index, name in enumerate(shards):
@@ -216,4 +227,42 @@ def gather_all(spilled: Spilled, workspace: Workspace, delivery: Delivery) -> di
         delivery.add(result)
         split, _ = names.split_and_place(result["written"][0]["name"])
         written[split] += Contents(**result["contents"])
+    return written
+
+
+def _gather_flat(spilled: Spilled, workspace: Workspace, delivery: Delivery) -> dict[str, Contents]:
+    job, vocabulary, runs, counts, ledger = spilled
+    parts: dict[str, list[Task]] = defaultdict(list)
+    for split, split_runs in runs.items():
+        count = flat.part_count(ledger.payload_bytes[split])
+        for index in range(count):
+            name, keys = f"part-{split}-{index}", KeyRange(split_runs, index, count)
+            arguments = vocabulary, keys, f"{workspace.folder}/{name}"
+            size, made_from = ledger.payload_bytes[split] // count, ledger.digests[split]
+            parts[split].append(
+                workspace.task(name, flat.gather, *arguments, size=size, made_from=made_from)
+            )
+    finished = workspace.complete("Shuffling", list(itertools.chain(*parts.values())))
+    results = {task.marker_path: result for task, result in finished}
+
+    written: dict[str, Contents] = defaultdict(Contents)
+    joins = []
+    for split, (name,) in shard_names(spilled).items():
+        files = []
+        for result in (results[task.marker_path] for task in parts[split]):
+            written[split] += Contents(**result["contents"])
+            files.append(
+                [
+                    ScratchFile(f"{workspace.folder}/{one}", crc)
+                    for one, crc in result["files"].items()
+                ]
+            )
+        paths = [f"{delivery.folder}/{one}" for one in (name, *names.beside(name, job.file_format))]
+        joined = vocabulary, files, counts.records[split], paths
+        size, made_from = counts.positions[split] * vocabulary.dtype.itemsize, ledger.digests[split]
+        joins.append(
+            workspace.task(f"join-{split}", flat.join, *joined, size=size, made_from=made_from)
+        )
+    for _, result in workspace.complete("Writing", joins, is_intact=delivery.is_intact):
+        delivery.add(result)
     return written

@@ -10,7 +10,7 @@ from prep import storage
 from prep.config import PathLike
 from prep.dataset.reader import DatasetReader, is_dataset
 from prep.errors import UsageError, system_failures
-from prep.loader import built, mixture, text_files
+from prep.loader import built, mixture, sharing, text_files
 from prep.loader.batching import BatchSettings, batches
 from prep.loader.feed import Host
 from prep.options import values
@@ -113,12 +113,12 @@ def load(
         datasets = list(map(DatasetReader, paths))
         for dataset in datasets:
             dataset.require_rows()
-        shares = mixture.shares(datasets, split, weights)
+        shares = sharing.of(datasets, split, weights)
         datasets, shares = list(itertools.compress(datasets, shares)), list(filter(None, shares))
         feeds = [built.feed(own, split, host, is_endless, remask, options) for own in datasets]
-        mixture.require_alike(datasets, feeds)
+        sharing.require_alike(datasets, [feed.mask for feed in feeds])
         if not is_endless:
-            shares = mixture.shares(datasets, split, None)
+            shares = sharing.of(datasets, split, None)
     elif any(map(storage.is_hub_or_tfds, paths)):
         raise UsageError(f"{paths[0]} cannot be loaded as it is. Run `prep build` on it first.")
     elif weights is not None or (tokenizer is None and any(map(is_dataset, paths))):

@@ -2,10 +2,9 @@
 
 import bisect
 import itertools
-import operator
 import os
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, SupportsIndex
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,8 +13,9 @@ from prep.config import PathLike
 from prep.config.settings import settings_for
 from prep.dataset.reader import DatasetReader
 from prep.errors import UsageError, system_failures
-from prep.loader import epochs, features, for_transformers
+from prep.loader import epochs, features, for_transformers, sharing
 from prep.loader.features import Features
+from prep.loader.record_source import INDEX_BITS, MixedSource, RecordSource
 from prep.options import values
 from prep.outputs.base import Batch, joined
 from prep.records import formats
@@ -25,10 +25,8 @@ from prep.rows.mask_settings import MaskSettings
 from prep.tokenizers import compatibility
 from prep.tokenizers.vocabulary import Ids
 
-_INDEX_BITS = 40  # A record's masks are drawn from one key, with its epoch before its index.
-_MAX_EPOCH = (1 << (63 - _INDEX_BITS)) - 1
+_MAX_EPOCH = (1 << (63 - INDEX_BITS)) - 1
 _MAX_SEED = 2**62
-_RECORDS_AT_ONCE = 64
 
 
 class _Options(NamedTuple):
@@ -42,7 +40,7 @@ class _Options(NamedTuple):
 
 @system_failures()
 def data_source(
-    path: PathLike,
+    path: PathLike | Sequence[PathLike],
     split: str = "train",
     seed: int = 0,
     epoch: int = 0,
@@ -51,52 +49,71 @@ def data_source(
     remask: bool | None = None,
     for_transformers: bool = False,
     training: bool | None = None,
-) -> "DataSource":
+    weights: Sequence[float] | None = None,
+) -> RecordSource:
     """Returns a sequence of dicts, with the features that `prep.load` gives for one row.
 
     It goes as it is into `grain.MapDataset.source` and `torch.utils.data.DataLoader`.
 
     Args:
-      path: A built dataset's folder, on disk or in a bucket.
+      path: A built dataset's folder, on disk or in a bucket; or several, to mix them.
       split: Which split.
       seed, epoch: With a record's index, they fix its masks. They never change the order.
       boundaries: Add `document_ids` and `position_ids`.
       remask: Whether to mask a `masked` dataset afresh. By default, once `set_epoch` is past 0.
       for_transformers: Give `input_ids`, `attention_mask` and `labels` instead, as int64.
       training: Whether `set_epoch` changes the masks. By default, only for the split `train`.
+      weights: Each dataset's share of the records. The mixture is just long enough to hold every
+        record, so smaller datasets repeat. By default, each record is there once.
 
     Raises:
       UsageError: The arguments do not fit the data.
       DataError: The dataset is unfinished or damaged. A damaged record raises it when it is read.
     """
-    folder = storage.absolute(values.checked("path", values.path, path))
-    if storage.is_hub_or_tfds(folder):
-        raise UsageError(f"{folder} cannot be read as it is. Name the --out of a build.")
+    paths = values.checked("path", values.several(values.path), path)
+    if not paths:
+        raise UsageError("No dataset was given. Name the --out of a build.")
     seed = values.checked("seed", values.integer(0, _MAX_SEED), seed)
     epoch = values.checked("epoch", values.integer(0, _MAX_EPOCH), epoch)
+    options = _Options(split, seed, epoch, boundaries, bool(remask), for_transformers)
+    is_for_training = split == "train" if training is None else training
+    datasets = [_opened(storage.absolute(one), options) for one in paths]
+    shares = sharing.of(datasets, split, weights)
+    datasets, shares = list(itertools.compress(datasets, shares)), list(filter(None, shares))
+    sharing.require_alike(datasets, [settings_for(MaskSettings, one.config) for one in datasets])
+    sources = [
+        DataSource(
+            one, options, is_for_training and not (one.record_format.is_masked and remask is False)
+        )
+        for one in datasets
+    ]
+    if len(sources) == 1:
+        return sources[0]
+    sizes = list(map(len, sources))
+    return MixedSource(sources, sizes if weights is None else sharing.counts(sizes, shares))
+
+
+def _opened(folder: str, options: _Options) -> DatasetReader:
+    if storage.is_hub_or_tfds(folder):
+        raise UsageError(f"{folder} cannot be read as it is. Name the --out of a build.")
     dataset = DatasetReader(folder)
     dataset.require_rows()
     dataset.require_metadata()
-    dataset.require_whole(dataset.shards(split))
+    dataset.require_whole(dataset.shards(options.split))
     if not dataset.record_format.is_causal:
         compatibility.require_mask(dataset.tokenizer.label, dataset.vocabulary.mask)
-        if boundaries and for_transformers:
+        if options.boundaries and options.for_transformers:
             raise UsageError(
                 "The masked models of transformers do not keep documents apart by their positions. "
                 "Drop boundaries, and build with --packing document."
             )
-    elif remask:
+    elif options.remask:
         raise UsageError(f"{folder} is for a causal model, so remask does not apply.")
-    options = _Options(split, seed, epoch, boundaries, bool(remask), for_transformers)
-    is_for_training = split == "train" if training is None else training
-    keeps_stored_masks = dataset.record_format.is_masked and remask is False
-    return DataSource(dataset, options, is_for_training and not keeps_stored_masks)
+    return dataset
 
 
-class DataSource:
-    """It holds no shard open and no thread, so it can be pickled, forked and shared by threads."""
-
-    collate = staticmethod(for_transformers.collate)
+class DataSource(RecordSource):
+    """One dataset's split."""
 
     def __init__(self, dataset: DatasetReader, options: _Options, follows_epochs: bool) -> None:
         self._follows_epochs = follows_epochs
@@ -140,39 +157,26 @@ class DataSource:
         )
         return record | {name: column[0] for name, column in batch.items()}
 
-    def __len__(self) -> int:
-        epochs.have_accelerate_pass_it_on(DataSource)  # A loader asks this before its first epoch.
+    @property
+    def count(self) -> int:
         return self._firsts[-1]
 
-    def __getitem__(self, index: SupportsIndex) -> Features:
-        return self.__getitems__([index])[0]
+    @property
+    def split(self) -> str:
+        return self._options.split
 
-    def __iter__(self) -> Iterator[Features]:
-        for start in range(0, len(self), _RECORDS_AT_ONCE):
-            yield from self.__getitems__(range(len(self))[start : start + _RECORDS_AT_ONCE])
-
-    def __getitems__(self, indices: Sequence[SupportsIndex]) -> list[Features]:
-        """The same records as one at a time, and quicker. PyTorch's loader calls it."""
-        numbers = list(map(self._number, indices))
-        if not numbers:
-            return []
+    def records(self, numbers: list[int], keys: list[int]) -> list[Features]:
         is_parallel = len(numbers) > 1 and storage.is_remote(self._dataset.folder)
         parts = itertools.chain(*storage.parallel_map(self._fetch, numbers, is_parallel))
-        batch = self._features(self._readers[0].decode(list(parts)), numbers)
+        batch = self._features(self._readers[0].decode(list(parts)), keys)
         return [dict(zip(batch, own, strict=True)) for own in zip(*batch.values(), strict=True)]
-
-    def _number(self, index: SupportsIndex) -> int:
-        number, count = operator.index(index), self._firsts[-1]
-        if not -count <= number < count:
-            raise IndexError(f"{self._options.split} has no record {number}: it has {count:,}.")
-        return number % count
 
     def _fetch(self, number: int) -> list[Any]:
         shard = bisect.bisect_right(self._firsts, number) - 1
         place = number - self._firsts[shard]
         return self._readers[shard].fetch(place, place + 1)
 
-    def _features(self, stored: Batch, numbers: list[int]) -> Features:
+    def _features(self, stored: Batch, keys: list[int]) -> Features:
         record_format, passed = self._dataset.record_format, self._epochs_passed.get()
         if isinstance(self._layout, CausalLayout):
             batch = features.causal(stored["input_ids"].astype(np.int32), self._layout, np)
@@ -182,8 +186,8 @@ class DataSource:
                 for name, column in stored.items()
             }
         else:
-            first_key = (self._options.epoch + passed) << _INDEX_BITS
-            batch = self._masked(self._rows(stored), [first_key + number for number in numbers])
+            first_key = (self._options.epoch + passed) << INDEX_BITS
+            batch = self._masked(self._rows(stored), [first_key + key for key in keys])
         return self._finished(batch)
 
     def _finished(self, batch: Features) -> Features:

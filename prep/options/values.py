@@ -138,6 +138,7 @@ def one_of(*choices: str) -> Callable[[Any], str]:
                 return value if isinstance(value, Unchosen) else choice
         raise ValueError(f"one of {', '.join(choices)}")
 
+    parse.choices = choices  # type: ignore[attr-defined]  # For `--help`.
     return parse
 
 

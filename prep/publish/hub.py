@@ -55,6 +55,11 @@ def publish(dataset: DatasetReader, target: str, public: bool, overwrite: bool) 
     repo, revision, path = hub.parse(target)
     if revision or path:
         raise UsageError(f"{target}: publish to the main branch of hf://datasets/ORG/NAME.")
+    if dataset.record_format.is_flat:
+        raise UsageError(
+            f"{dataset.folder} cannot become Parquet for the Hub. Publish it to a bucket, or build "
+            "it again with another --file_format."
+        )
     shards = dataset.manifest.shards
     extras = _extra_files(dataset)
     dataset.require_complete()

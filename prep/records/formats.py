@@ -11,6 +11,8 @@ from typing import Any, ClassVar, NamedTuple
 
 from prep.records import row_layout
 
+ANY_SIZE = -1  # Of a feature, as TFDS spells it.
+
 _MARGIN_DIVISOR = 64  # For trainers whose tokenizer differs from ours by a token or two.
 
 
@@ -55,6 +57,7 @@ class RecordFormat(abc.ABC):
       holds_documents: Whether that text is a whole document, which no tokenizer has seen.
       is_masked: Whether its masks are stored.
       is_causal: Whether its rows are for a causal model.
+      is_flat: Whether a record is all the ids of one document, however many, and no row.
       markers: The ids that frame the body of a row.
       length: `max_encoder_length`.
       predictions: `max_predictions_per_seq`.
@@ -65,6 +68,7 @@ class RecordFormat(abc.ABC):
     holds_documents: ClassVar[bool] = False
     is_masked: ClassVar[bool] = False
     is_causal: ClassVar[bool] = False
+    is_flat: ClassVar[bool] = False
     markers: ClassVar[int] = row_layout.MARKERS
     # The share of a row's capacity that is used, as measured on English prose.
     _FILL: ClassVar[float] = 0.985
@@ -142,6 +146,20 @@ class Causal(Tokens):
 
     is_causal = True
     markers = 0
+
+
+class Flat(Causal):
+    """`tokens` in the file formats whose trainers cut their own rows."""
+
+    is_flat = True
+    _USUAL_ID_BYTES = 2
+
+    @property
+    def features(self) -> dict[str, Feature]:
+        return {"input_ids": Feature("int64", ANY_SIZE)}
+
+    def estimated_bytes(self, records: float, tokens: float, text_bytes: float) -> int:
+        return round(self._USUAL_ID_BYTES * tokens)
 
 
 class Text(RecordFormat):

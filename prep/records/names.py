@@ -22,9 +22,11 @@ VOCABULARIES = (SENTENCEPIECE, TOKENIZER_JSON)
 BIGBIRD_SPLITS = ("train", "test")  # Those that its trainer looks for.
 
 TFRECORD, ARRAY_RECORD, PARQUET, JSONL = "tfrecord", "array_record", "parquet", "jsonl"
+MEGATRON, BIN = "megatron", "bin"
 # As TFDS spells them. BigBird globs the first, and `datasets` goes by a file's last suffix.
 _FORMAT_FIRST = "{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"
 _FORMAT_LAST = "{SPLIT}.{SHARD_X_OF_Y}.{FILEFORMAT}"
+_ONE_FILE = "{SPLIT}.bin"
 
 
 class FileFormat(NamedTuple):
@@ -35,12 +37,19 @@ class FileFormat(NamedTuple):
     holds_documents: bool = False
     has_index: bool = False
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether a split is one file of ids, in which whole documents follow each other."""
+        return self.template == _ONE_FILE
+
 
 FILE_FORMATS = {
     TFRECORD: FileFormat(_FORMAT_FIRST, holds_rows=True, has_index=True),
     ARRAY_RECORD: FileFormat(_FORMAT_FIRST, holds_rows=True, has_index=True),
     PARQUET: FileFormat(_FORMAT_LAST, holds_rows=True, holds_documents=True),
     JSONL: FileFormat(_FORMAT_LAST, holds_documents=True),
+    MEGATRON: FileFormat(_ONE_FILE, holds_rows=True, has_index=True),
+    BIN: FileFormat(_ONE_FILE, holds_rows=True),
 }
 
 _PLACE = r"\d{5,}-of-\d{5,}"
@@ -50,8 +59,12 @@ _SHARD = re.compile(
             SPLIT=r"\w+", FILEFORMAT=f"(?P<{name}>{name})", SHARD_X_OF_Y=_PLACE
         )
         for name, kind in FILE_FORMATS.items()
+        if not kind.is_flat
     )
 )
+# Many a file of the user's is named so too. Only a manifest tells that one is ours.
+_FLAT, _MEGATRON_INDEX = re.compile(r"\w+\.bin"), re.compile(r"\w+\.idx")
+_DROPPED = re.compile(rf"dropped\.{_PLACE}\.pq")
 _TRACE = re.compile(rf"\w+\.trace-{_PLACE}")
 _INDEX = re.compile(rf"\w+\.index-{_PLACE}")
 _MIN_DIGITS = 5
@@ -59,10 +72,22 @@ _MIN_DIGITS = 5
 
 def shard_name(split: str, index: int, count: int, file_format: str = TFRECORD) -> str:
     """('train', 2, 4) -> 'train.tfrecord-00002-of-00004'."""
-    digits = max(_MIN_DIGITS, len(str(count)))
-    place = f"{index:0{digits}}-of-{count:0{digits}}"
     template = FILE_FORMATS[file_format].template
-    return template.format(SPLIT=split, FILEFORMAT=file_format, SHARD_X_OF_Y=place)
+    return template.format(SPLIT=split, FILEFORMAT=file_format, SHARD_X_OF_Y=_place(index, count))
+
+
+def _place(index: int, count: int) -> str:
+    digits = max(_MIN_DIGITS, len(str(count)))
+    return f"{index:0{digits}}-of-{count:0{digits}}"
+
+
+def dropped_name(index: int, count: int) -> str:
+    """Not .parquet, or a glob for the documents that were kept would find these too."""
+    return f"dropped.{_place(index, count)}.pq"
+
+
+def is_dropped(name: str) -> bool:
+    return bool(_DROPPED.fullmatch(name))
 
 
 def shard_glob(split: str, file_format: str) -> str:
@@ -73,7 +98,7 @@ def shard_glob(split: str, file_format: str) -> str:
 def split_and_place(shard: str) -> tuple[str, str]:
     """'train.tfrecord-00002-of-00004' -> ('train', '00002-of-00004')."""
     split, _, rest = shard.partition(".")
-    return split, "".join(re.findall(_PLACE, rest))
+    return split, "".join(re.findall(_PLACE, rest)) or _place(0, 1)
 
 
 def trace_name(shard: str) -> str:
@@ -82,22 +107,25 @@ def trace_name(shard: str) -> str:
 
 
 def index_name(shard: str) -> str:
+    if _FLAT.fullmatch(shard):
+        return f"{shard.removesuffix('.bin')}.idx"
     return ".index-".join(split_and_place(shard))
 
 
-def beside(shard: str) -> list[str]:
+def beside(shard: str, file_format: str) -> list[str]:
     """The files that are written with a shard."""
-    found = _SHARD.fullmatch(shard)
-    has_index = found and FILE_FORMATS[str(found.lastgroup)].has_index
-    return [trace_name(shard), *([index_name(shard)] if has_index else [])]
+    return [
+        trace_name(shard),
+        *([index_name(shard)] if FILE_FORMATS[file_format].has_index else []),
+    ]
 
 
 def is_extra(name: str) -> bool:
-    return name in COMPANIONS or bool(_INDEX.fullmatch(name))
+    return name in COMPANIONS or bool(_INDEX.fullmatch(name) or _MEGATRON_INDEX.fullmatch(name))
 
 
 def is_trace(name: str) -> bool:
-    return name == TRACE_INDEX or bool(_TRACE.fullmatch(name))
+    return name == TRACE_INDEX or bool(_TRACE.fullmatch(name)) or is_dropped(name)
 
 
 def borrowed_mark(vocabulary: str) -> str:
@@ -107,6 +135,10 @@ def borrowed_mark(vocabulary: str) -> str:
 
 def is_shard(name: str) -> bool:
     return bool(_SHARD.fullmatch(name))
+
+
+def is_shard_or_flat(name: str) -> bool:
+    return is_shard(name) or bool(_FLAT.fullmatch(name))
 
 
 def globbed_split(name: str) -> str | None:
@@ -120,4 +152,4 @@ def globbed_split(name: str) -> str | None:
 def is_dataset_file(name: str) -> bool:
     """Whether a dataset could have a file of this name."""
     is_fixed = name in (*METADATA, *VOCABULARIES, LOCK)
-    return is_fixed or is_shard(name) or is_trace(name) or is_extra(name)
+    return is_fixed or is_shard_or_flat(name) or is_trace(name) or is_extra(name)

@@ -105,6 +105,7 @@ class Tally:
         if empty := tokens_by_document.count(0):
             counts.drop("document with no tokens", empty)
         counts.documents += len(assigned) - empty
+        counts.add_lengths(tokens_by_document)
         for alike in stretches(assigned.splits, assigned.copies, groups):
             first, tokens = alike.start, sum(tokens_by_document[alike])
             if not tokens:

@@ -17,6 +17,19 @@ _TOLERATED_EXCESS = 1.25  # Over one worker's even share of all tasks.
 _MIN_SHARED_PART = 0.25  # Its own reading and packing keep a task from using many more cores.
 
 
+class InProcess:
+    """A `Runner` for a few brief tasks."""
+
+    def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
+        return ((task, task()) for task in tasks)
+
+    def warm_up(self, prepare: Callable[[], object]) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
 class LocalRunner:
     """A `Runner` with a pool of processes. Make it before any input is opened: it may fork."""
 

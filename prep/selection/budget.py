@@ -187,19 +187,25 @@ def _quotas(budget: Budget, available: Mapping[str, int]) -> dict[str, int]:
     return {name: bounds[number + 1] - bounds[number] for number, name in enumerate(available)}
 
 
+def require_few_repeats(
+    shares: Mapping[str, float], wanted: Mapping[str, int], available: Mapping[str, int], most: int
+) -> None:
+    for name, share in shares.items():
+        label, repeats = name or "the rest of the input", wanted[name] / max(available[name], 1)
+        if repeats > most:
+            raise UsageError(
+                f"A share of {share:.0%} would use {label} {repeats:,.1f} times, and max_repeats "
+                f"is {most:,}. Lower that share or max_tokens, or raise max_repeats."
+            )
+
+
 def _check_shares(
     budget: Budget,
     wanted: Mapping[str, int],
     tokens: Mapping[str, int],
     available: Mapping[str, int],
 ) -> None:
-    for name, share in budget.shares.items():
-        label, repeats = name or "the rest of the input", wanted[name] / max(available[name], 1)
-        if repeats > budget.max_repeats:
-            raise UsageError(
-                f"A share of {share:.0%} would use {label} {repeats:,.1f} times, and max_repeats "
-                f"is {budget.max_repeats:,}. Lower that share or max_tokens, or raise max_repeats."
-            )
+    require_few_repeats(budget.shares, wanted, available, budget.max_repeats)
     for name, share in budget.shares.items():
         found = tokens[name] / max(sum(tokens.values()), 1)
         if abs(found - share) > _MAX_SHARE_ERROR:

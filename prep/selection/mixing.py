@@ -94,13 +94,13 @@ def group_weights(
       temperature: At least 1.
       limits: The highest weight of each group; at least 1.
     """
-    tempered = {group: size ** (1 / temperature) for group, size in sizes.items()}
+    powers = {group: size ** (1 / temperature) for group, size in sizes.items()}
     weights: dict[str, float] = {}
     while len(weights) < len(sizes):
         free = [group for group in sizes if group not in weights]
         to_share = sum(sizes.values()) - sum(sizes[group] * own for group, own in weights.items())
-        scale = to_share / sum(tempered[group] for group in free)
-        wanted = {group: scale * tempered[group] / sizes[group] for group in free}
+        scale = to_share / sum(powers[group] for group in free)
+        wanted = {group: scale * powers[group] / sizes[group] for group in free}
         limited = {group: limits[group] for group in free if wanted[group] > limits[group]}
         weights |= limited or wanted
     return weights
@@ -137,7 +137,12 @@ def balanced(
     """With the weight that `temperature` gives each group."""
     if settings.temperature == 1:
         return selector
-    sizes = measure(selector, units, passes).groups
+    weights = tempered(measure(selector, units, passes).groups, settings)
+    return dataclasses.replace(selector, group_weights=weights)
+
+
+def tempered(sizes: Mapping[str, float], settings: MixSettings) -> dict[str, float]:
+    """`group_weights` within the limits, with a warning for each group that they hold back."""
     if len(sizes) < 2:
         log.warning("temperature does nothing: all text is one language.")
     row_bytes = _BYTES_PER_TOKEN * settings.max_encoder_length
@@ -171,4 +176,4 @@ def balanced(
             settings.max_repeats,
             listed(limited),
         )
-    return dataclasses.replace(selector, group_weights=weights)
+    return weights

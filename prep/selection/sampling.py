@@ -140,7 +140,7 @@ def _training_lines(
         room[part.file.name] += share * part.size
     for batch in assigned_batches(selector, unit, funnel):
         for document, split, weight, _ in batch:
-            lines = (line for chunk in document.chunks() for line in _lines(chunk))
+            lines = (line for chunk in document.chunks() for line in lines_of(chunk))
             for line in lines if split == "train" else ():
                 if room[document.file.name] <= 0:
                     break
@@ -150,7 +150,7 @@ def _training_lines(
             return
 
 
-def _lines(text: str) -> Iterator[str]:
+def lines_of(text: str) -> Iterator[str]:
     """Stretches that the trainer takes, cut before a space where there is one."""
     start = 0
     while len(text) - start > training.MAX_LINE_CHARACTERS:

@@ -21,6 +21,8 @@ from prep.curation.curator import Curator
 from prep.curation.reading import CorpusUnit
 from prep.sources.loads import Load
 
+SAMPLED_OUT = "document sampled out by weight"
+
 
 @dataclasses.dataclass(frozen=True)
 class Sample:
@@ -190,6 +192,6 @@ def _sampled(
 def drop_unused(batch: AssignedBatch, counts: Counts) -> AssignedBatch:
     """Keeps the documents that are written at least once."""
     if unused := batch.copies.count(0):
-        counts.drop("document sampled out by weight", unused)
+        counts.drop(SAMPLED_OUT, unused)
         return batch.only(batch.copies)
     return batch

@@ -81,7 +81,8 @@ class Text:
         for block in self.stream:
             for start in range(0, len(block), _MAX_DECODED_BYTES):
                 yield decoder.decode(block[start : start + _MAX_DECODED_BYTES])
-        yield decoder.decode(b"", final=True)
+        if not self.reading.meter.is_spent:  # A sample may end inside a character.
+            yield decoder.decode(b"", final=True)
 
     def _with_bad_bytes_handled(self, text: str, first_line: int) -> str:
         on_error = self.reading.settings.on_error
@@ -117,5 +118,5 @@ class Text:
             ended, _, last = text.rpartition("\n")
             yield Lines(self.line_ends + 1, "".join([*unended, ended]))
             unended, unended_size = [last], len(last)
-        if unended_size:
+        if unended_size and not self.reading.meter.is_spent:
             yield Lines(self.line_ends + 1, "".join(unended))

@@ -1,6 +1,7 @@
 """The state of one read, which every format is given, and what becomes of damaged input."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ class ReadSettings:
     spool_folder: str | None = dataclasses.field(default=None, repr=False)
     id_field: str | None = None
     keeps_fields: bool = False
+    keep_dropped: bool = False
     needed_fields: tuple[str, ...] = ()
     added_fields: tuple[str, ...] = ()
 
@@ -67,11 +69,19 @@ class Meter:
       done: Stored bytes whose documents have all been handed on.
       documents: Those that were handed on, for a caller that counts them.
       line_counts: Of each part of a divided text file that was read to its end.
+      limit: For a sample: so many stored bytes of a stream are read, and the rest is as if absent.
+      is_cut: Whether that has left any out.
+      is_spent: Whether a format has also taken all that came before.
+      formats: How the files were read, for people.
     """
 
     done: float = 0
     documents: int = 0
     line_counts: list[LineCount] = dataclasses.field(default_factory=list)
+    limit: float = math.inf
+    is_cut: bool = False
+    is_spent: bool = False
+    formats: set[str] = dataclasses.field(default_factory=set)
 
 
 def _no_lines() -> int:
@@ -126,6 +136,8 @@ class Reading:
           unit: With `number`, where in the file it is.
           number: From the start of the part.
         """
+        if self.meter.is_spent:  # It is only where a sample ends.
+            return
         if self.settings.on_error == "fail":
             raise DataError(
                 f"{self.place(unit, number)}: {cause}. Repair it, or pass --on_error skip to "

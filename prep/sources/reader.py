@@ -210,6 +210,7 @@ def _read_part(part: Part, reading: Reading) -> Items:
     named = file_names.format_of(name)
     is_as_named = part.file.entry.size > MAX_POINTER_BYTES and not part.file.input_format
     if isinstance(named, SeekingFormat) and file_names.may_divide(name) and is_as_named:
+        reading.meter.formats.add(named.name)
         yield from named.read_part(part, reading)
         return
     with storage.open_file(part.file.entry) as file:
@@ -231,6 +232,8 @@ def _identified(head: bytes, stream: Blocks, reading: Reading) -> tuple[Content,
     if content.format is PLAIN_TEXT and document_ends.is_open(reading.file):
         start, stream = streams.look_ahead(stream, document_ends.LOOK_AHEAD_BYTES)
         content = content._replace(opening=start.decode(content.encoding, "replace"))
+    if content.format is not PLAIN_TEXT:  # That says for itself what ends its documents.
+        reading.meter.formats.add(content.format.name)
     return content, stream
 
 
@@ -246,6 +249,7 @@ def _read_if_divisible(
     if separator is None:
         return None
     if part.is_whole_file:
+        stream = streams.up_to_any_cut(stream, reading.meter)
         return content.format.read(
             Text(stream, content.encoding, reading, content.opening), reading
         )
@@ -320,6 +324,8 @@ def _unpack_and_read(head: bytes, stream: Blocks, reading: Reading, depth: int) 
     codec = compression.codec_of(head)
     if codec:
         head, stream = streams.peek(_decompressed(stream, codec, reading))
+    if not depth:
+        stream = streams.up_to_any_cut(stream, reading.meter)
     (input_format, encoding, opening), stream = _identified(head, stream, reading)
     if input_format.is_archive and depth == _MAX_ARCHIVE_DEPTH:
         raise Damage(f"archives are nested deeper than the limit of {_MAX_ARCHIVE_DEPTH}")

@@ -23,10 +23,23 @@ def blocks(file: IO[bytes], meter: Meter | None = None) -> Blocks:
         block = file.read(size)
         if not block:
             return
+        if meter and meter.done >= meter.limit:
+            meter.is_cut = True
+            return
         yield block
         size = min(2 * size, MAX_BLOCK_BYTES)
         if meter:
             meter.done += len(block)
+
+
+def up_to_any_cut(stream: Blocks, meter: Meter) -> Blocks:
+    """Ends quietly where a sample does, though that be inside a compressed stream."""
+    try:
+        yield from stream
+    except Damage:
+        if not meter.is_cut:
+            raise
+    meter.is_spent = meter.is_cut
 
 
 def blocks_between(file: IO[bytes], start: int, end: int) -> Blocks:

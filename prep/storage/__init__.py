@@ -8,8 +8,8 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import BinaryIO, TypeVar
 
-from prep import threads, urls
-from prep.storage import gcs, hub, local, s3, web
+from prep import urls
+from prep.storage import gcs, hub, local, s3, threads, web
 from prep.storage.backend import Backend
 from prep.storage.buckets import Buckets
 from prep.storage.entry import WILDCARD, Entry, OnSkip, changed_meanwhile, crc32c_of_file

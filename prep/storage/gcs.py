@@ -5,8 +5,7 @@ import gzip
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from prep import threads
-from prep.storage import buckets, gcs_client
+from prep.storage import buckets, gcs_client, threads
 from prep.storage.buckets import ARRIVED_DAMAGED, Buckets, Page, Version
 from prep.storage.entry import Entry, crc32c, crc32c_of
 from prep.storage.retry import TransientError, retrying

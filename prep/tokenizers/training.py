@@ -29,9 +29,9 @@ _SPARE_PIECES = 64
 _CANDIDATES_PER_PIECE = 1.15  # BPE finds so many, and the rarest go. It shapes the output.
 
 
-def default_size(lines: Sequence[str]) -> int:
-    """About 900 pieces for 10 kB of text, and 8,000 for 1 MB."""
-    text_bytes = sum(len(line.encode()) for line in lines)
+def default_size(lines: Sequence[str], text_bytes: int = 0) -> int:
+    """About 900 pieces for 10 kB, and 8,000 for 1 MB. The lines may stand for `text_bytes`."""
+    text_bytes = text_bytes or sum(len(line.encode()) for line in lines)
     characters: set[str] = set()
     for line in lines:
         characters.update(line)

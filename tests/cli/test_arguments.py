@@ -55,7 +55,7 @@ def test_flags_win_over_the_config_file(tmp_path):
 
 
 def test_beams_flags_are_one_value():
-    assert parsed("--beam_options", "--runner=X --a='b c'").beam_options == (
+    assert parsed("--runner", "beam", "--beam_options", "--runner=X --a='b c'").beam_options == (
         "--runner=X",
         "--a=b c",
     )

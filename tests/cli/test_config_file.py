@@ -15,7 +15,7 @@ from tests.support.text import ROOT
 @pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda p: p.name)
 def test_a_shipped_config_loads_by_path_and_by_name(path):
     config = config_file.read([str(path)], {})
-    assert config.inputs and config == config_file.read([path.stem], {})
+    assert (config.inputs or config.cluster) and config == config_file.read([path.stem], {})
 
 
 def test_the_complete_config_has_every_build_option_at_its_default(tmp_path):

@@ -11,7 +11,7 @@ from tests.support import text
 
 
 def lose_a_document(monkeypatch):
-    monkeypatch.setattr(scatter, "drop_unused", lambda batch, counts: batch[1:])
+    monkeypatch.setattr(scatter, "drop_unused", lambda batch, counts: batch.only(range(len(batch))))
     return "40 documents were read, but 39 written and 0 dropped"
 
 

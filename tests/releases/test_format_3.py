@@ -27,3 +27,10 @@ def test_rows_with_shares_open_whole():
     positions = sum(row["input_mask"].sum() for row in prep.data_source(STORED / "shares"))
     assert positions == counts.positions["train"]
     assert counts.share_tokens.total() == counts.tokens["train"]
+
+
+@pytest.mark.parametrize("name", ["megatron", "bin"])
+def test_flat_files_and_dropped_documents_open_whole(name):
+    dataset = DatasetReader(str(STORED / name))
+    verify(dataset, progress=False)
+    assert dataset.manifest.counts.records.total() == 12

@@ -54,6 +54,11 @@ BY_OPTION = {
     "line": DocumentEnd(re.compile("(\n)"), LINE_END),
     "file": DocumentEnd(),
 }
+_DESCRIPTIONS = {
+    "blank_line": "documents end at blank lines",
+    "line": "a document on each line",
+    "file": "a document in each file",
+}
 MARKED = DocumentEnd(
     _END_OF_TEXT_IN_USE, _own_line_bytes(END_OF_TEXT), f"documents end at {END_OF_TEXT}"
 )
@@ -81,6 +86,12 @@ def of(opening: str, file: File) -> DocumentEnd:
     if file.usual_documents == "blank_line" and _has_a_document_on_each_line(opening):
         return _UNBROKEN
     return BY_OPTION[file.usual_documents]
+
+
+def described(end: DocumentEnd, separator: str | None) -> str:
+    if separator or end.layout:
+        return end.layout or f"documents end at {separator}"
+    return next(_DESCRIPTIONS[name] for name, known in BY_OPTION.items() if known is end)
 
 
 def is_joined(markup: str) -> bool:

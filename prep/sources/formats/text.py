@@ -41,6 +41,7 @@ class PlainText(TextFormat):
         end = document_ends.of(text.opening, reading.file)
         if end.layout and reading.is_first_part:
             reading.counts.layouts[end.layout] += 1
+        reading.meter.formats.add(f"text, {document_ends.described(end, separator)}")
         may_be_marked = reading.settings.on_error == "skip"
         count = 0
         splitter = _Splitter(text, end, reading)

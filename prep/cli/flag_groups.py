@@ -1,0 +1,101 @@
+"""How `--help` shows the options: in groups by job, each with a name for its value."""
+
+from prep.config import cleaning
+
+FIRST = "the usual options"
+_CLEANING = "cleaning"
+_OTHERS = "other options"
+
+# Each option with its metavar. One that has choices shows those, and needs none.
+GROUPS: dict[str, dict[str, str]] = {
+    FIRST: {
+        "out": "DIR",
+        "tokenizer": "FILE|MODEL",
+        "format": "",
+        "objective": "",
+        "max_encoder_length": "N",
+    },
+    "reading the inputs": {
+        "input_format": "FORMAT",
+        "documents": "",
+        "document_separator": "LINE",
+        "text_field": "FIELD",
+        "language_field": "FIELD",
+        "id_field": "FIELD",
+        "extract": "",
+        "hub_config": "NAME",
+        "hub_split": "NAME",
+        "listed_files": "RANGE",
+        "csv_header": "{yes,no}",
+        "csv_quoting": "",
+        "encoding": "NAME",
+        "on_error": "",
+    },
+    _CLEANING: {
+        "quality": "",
+        "dedup": "",
+        "language": "CODES",
+        "min_language_score": "SCORE",
+        "language_model": "MODEL",
+        "pii": "",
+        "block_domains": "PATH",
+        "classifier": "MODEL",
+        "classifier_label": "LABEL",
+        "where": "CONDITION",
+        "transform": "MODULE:FUNCTION",
+        "max_line_repeats": "N",
+        "min_words": "N",
+        "exclude": "INPUT",
+        "keep_dropped": "",
+    },
+    "splitting and mixing": {
+        "test_fraction": "FRACTION",
+        "validation_fraction": "FRACTION",
+        "max_tokens": "COUNT",
+        "temperature": "T",
+        "max_repeats": "N",
+        "random_seed": "N",
+    },
+    "tokenising, packing and masking": {
+        "vocab_size": "N",
+        "max_unknown": "FRACTION",
+        "substitute_newline": "TEXT",
+        "bos_token": "TOKEN",
+        "eos_token": "TOKEN",
+        "packing": "",
+        "masking": "",
+        "masked_lm_prob": "FRACTION",
+        "max_predictions_per_seq": "N",
+        "dupe_factor": "N",
+    },
+    "the files": {"file_format": "", "shard_size": "SIZE", "overwrite": ""},
+    "running the job": {
+        "workers": "N",
+        "memory": "SIZE",
+        "work_dir": "DIR",
+        "cache_dir": "DIR",
+        "runner": "",
+        "cluster": "SETTINGS",
+        "scheduler": "ADDRESS",
+        "beam_options": "FLAGS",
+    },
+    _OTHERS: {"max_documents": "N"},
+}
+
+BUILD_EXAMPLES = """examples:
+  prep build 'text/*.txt' --out data                  masked rows for BigBird, with a new vocabulary
+  prep build 'crawl/*.warc.gz' --config fineweb --format documents --out clean
+  prep build clean --config causal --tokenizer HuggingFaceTB/SmolLM2-135M --out lm --dry_run
+"""
+
+
+def in_order(names: list[str]) -> dict[str, dict[str, str]]:
+    """The groups that have any of these options. A new step's are listed with no edit here."""
+    listed = {name for group in GROUPS.values() for name in group}
+    groups = {title: dict(group) for title, group in GROUPS.items()}
+    for name in (name for name in names if name not in listed):
+        groups[_CLEANING if name in cleaning.OPTIONS else _OTHERS][name] = "VALUE"
+    return {
+        title: {name: metavar for name, metavar in group.items() if name in names}
+        for title, group in groups.items()
+    }

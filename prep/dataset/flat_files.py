@@ -1,0 +1,102 @@
+"""Reads and checks a split that is one flat file of ids: that of `megatron` or of `bin`."""
+
+import functools
+import tempfile
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import google_crc32c
+import numpy as np
+
+from prep import storage
+from prep.dataset.totals import Totals
+from prep.records import megatron, names
+from prep.records.shard import Shard, damaged
+from prep.tokenizers import traits
+from prep.tokenizers.vocabulary import Ids
+
+if TYPE_CHECKING:
+    from prep.dataset.reader import DatasetReader
+
+MAX_SHOWN_IDS = 1 << 16  # Of one document.
+
+_BLOCK_BYTES = 1 << 20
+
+
+def _blocks(dataset: "DatasetReader", shard: Shard, start: int = 0) -> Iterator[Ids]:
+    dataset.require_whole([shard])
+    for first in range(start, shard.size, _BLOCK_BYTES):
+        data = storage.read(dataset.path(shard), first, min(first + _BLOCK_BYTES, shard.size))
+        yield np.frombuffer(data, dataset.vocabulary.dtype)
+
+
+def _index_of(dataset: "DatasetReader", shard: Shard) -> Shard | None:
+    name = names.index_name(shard.name)
+    return next((file for file in dataset.manifest.extras if file.name == name), None)
+
+
+def documents(dataset: "DatasetReader", shard: Shard, skipped: int) -> Iterator[Ids]:
+    """The start of each, after so many. With no index, those must be read too."""
+    start = 0
+    if skipped and (index := _index_of(dataset, shard)) and dataset.present([index]):
+        place = megatron.place_of_pointer(skipped, shard.records)
+        start, skipped = int.from_bytes(storage.read(dataset.path(index), *place), "little"), 0
+    begun = np.empty(0, dataset.vocabulary.dtype)
+    for ids in _blocks(dataset, shard, start):
+        ends = np.flatnonzero(ids == dataset.vocabulary.eos) + 1
+        if skipped > len(ends):
+            skipped -= len(ends)
+            continue
+        *whole, rest = np.split(ids, ends)[skipped:]
+        for document in whole:
+            yield np.concatenate([begun, document])[:MAX_SHOWN_IDS]
+            begun = begun[:0]
+        begun, skipped = np.concatenate([begun, rest])[:MAX_SHOWN_IDS], 0
+
+
+def check(dataset: "DatasetReader", shard: Shard, bar: Any) -> Totals:
+    """Raises `DataError` unless the file is whole documents, and any index says where they are."""
+    found, previous, since_end = Totals(), dataset.vocabulary.eos or 0, 0
+    with tempfile.TemporaryFile() as lengths:
+        for ids in _blocks(dataset, shard):
+            is_eos = ids == dataset.vocabulary.eos
+            for fault, flags in _faults(ids, np.insert(ids[:-1], 0, previous), dataset):
+                if flags.any():
+                    number = found.records + int(is_eos[: flags.argmax()].sum())
+                    raise damaged(f"{dataset.path(shard)}: document {number} {fault}")
+            ends = np.flatnonzero(is_eos) + 1
+            lengths.write(np.diff(ends, prepend=-since_end).astype(megatron.LENGTH).tobytes())
+            since_end = len(ids) - int(ends[-1]) if len(ends) else since_end + len(ids)
+            starts, previous = int(np.sum(ids == dataset.vocabulary.bos)), int(ids[-1])
+            text = len(ids) - starts - len(ends)
+            found += Totals(len(ends), text, len(ids), starts=starts, ends=len(ends))
+            bar.update(len(ends))
+        if since_end:
+            raise damaged(f"{dataset.path(shard)} ends inside a document")
+        if dataset.config.file_format == names.MEGATRON:
+            _check_index(dataset, shard, lengths, found.records)
+    return found
+
+
+def _faults(ids: Ids, before: Ids, dataset: "DatasetReader") -> Iterator[tuple[str, Any]]:
+    vocabulary = dataset.vocabulary
+    yield "has an id outside the vocabulary", (ids < 0) | (ids >= len(vocabulary))
+    is_bos, is_eos = ids == vocabulary.bos, ids == vocabulary.eos
+    is_special = vocabulary.having(traits.SPECIAL)[ids]
+    yield "has a special token in its text", is_special & ~is_bos & ~is_eos
+    if vocabulary.bos is not None:
+        yield "has no BOS at its start, or one inside", is_bos != (before == vocabulary.eos)
+    yield "has no text", is_eos & ((before == vocabulary.eos) | (before == vocabulary.bos))
+
+
+def _check_index(dataset: "DatasetReader", shard: Shard, saved: Any, count: int) -> None:
+    def lengths() -> Iterator[Ids]:
+        saved.seek(0)
+        for block in iter(functools.partial(saved.read, _BLOCK_BYTES), b""):
+            yield np.frombuffer(block, megatron.LENGTH)
+
+    blocks = megatron.index(lengths, count, dataset.vocabulary.dtype)
+    expected, index = functools.reduce(google_crc32c.extend, blocks, 0), _index_of(dataset, shard)
+    if index is None or index.crc32c != f"{expected:08x}":
+        raise damaged(f"{dataset.path(shard)} is not what its index describes")
+    dataset.require_whole([index], deep=True)

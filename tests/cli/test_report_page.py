@@ -1,0 +1,39 @@
+"""`prep inspect --html`."""
+
+import html.parser
+
+import pytest
+
+from prep.cli import arguments, commands
+from tests.support import text
+from tests.support.files import jsonl
+
+MARKUP = '<script src="http://127.0.0.1:9/a.js"></script><img src=x onerror=alert(1)>'
+STORED = sorted(path.parent for path in text.ROOT.glob("tests/fixtures/v*/*/manifest.json"))
+
+
+class Page(html.parser.HTMLParser):
+    def __init__(self, folder, path):
+        super().__init__()
+        self.names, self.text = set(), ""
+        commands.inspect(arguments.parse(["inspect", str(folder), "--html", str(path)]))
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.names |= {tag, *dict(attributes)}
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_text_stays_text_and_nothing_is_loaded(build, tmp_path):
+    documents = [f"{MARKUP} {one}" for one in text.documents(20)]
+    (path := tmp_path / "<b>.jsonl").write_bytes(jsonl([{"text": one} for one in documents * 2]))
+    page = Page(build(path, dedup="exact").folder, tmp_path / "report.html")
+    assert MARKUP in page.text and "duplicate" in page.text
+    assert page.names.isdisjoint({"script", "img", "link", "src", "href", "onerror"})
+
+
+@pytest.mark.parametrize("folder", STORED, ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_each_stored_dataset_has_a_page(folder, tmp_path):
+    assert "train" in Page(folder, tmp_path / "report.html").text
