@@ -25,7 +25,16 @@ def main() -> None:
             "datasets.map": lambda: peer(arguments.datasets, "with_datasets_bpe", english, bpe),
         }
         ours = functools.partial(harness.build, english, bpe)
-        costs = harness.compare({"prep": ours, **peers}, arguments.rounds)
+        causal = {
+            "prep, causal": functools.partial(ours, "--objective", "causal"),
+            "prep, megatron": functools.partial(ours, "--file_format", "megatron"),
+            "datatrove, megatron": lambda: peer(
+                arguments.datatrove, "with_megatron_writer", folder, bpe
+            ),
+        }
+        costs = harness.compare({"prep": ours, **peers, **causal}, arguments.rounds)
+    harness.ratio(costs, "wall", "prep, megatron", "prep, causal")
+    harness.ratio(costs, "wall", "datatrove, megatron", "prep, megatron")
     for name in peers:
         harness.ratio(costs, "wall", name, "prep")
 

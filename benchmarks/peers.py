@@ -68,6 +68,14 @@ def with_datatrove(converted: str, tokenizer_json: str, out: str) -> None:
     _run_datatrove(steps, f"{out}/logs")
 
 
+def with_megatron_writer(converted: str, tokenizer_json: str, out: str) -> None:
+    from datatrove.pipeline.readers import JsonlReader
+    from datatrove.pipeline.tokens import MegatronDocumentTokenizer
+
+    writer = MegatronDocumentTokenizer(out, tokenizer_name_or_path=tokenizer_json, eos_token="</s>")
+    _run_datatrove([JsonlReader(f"{converted}/jsonl"), writer], f"{out}/logs")
+
+
 def with_minhash(jsonl: str, out: str) -> None:
     """datatrove's four stages at their defaults. The duplicates go to `out`/dropped."""
     from datatrove.pipeline import dedup

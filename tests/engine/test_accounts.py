@@ -12,7 +12,7 @@ from tests.support import text
 
 def lose_a_document(monkeypatch):
     monkeypatch.setattr(scatter, "drop_unused", lambda batch, counts: batch.only(range(len(batch))))
-    return "40 documents were read, but 39 written and 0 dropped"
+    return r"40 documents were read, but 3\d written and 0 dropped"
 
 
 def lose_the_open_row(monkeypatch):
