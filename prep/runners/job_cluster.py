@@ -41,6 +41,8 @@ _MAX_FAILED_STARTS = 3  # In a row. One bad node is no reason to stop.
 _MAX_IDLE_ROUNDS = 4  # Of jobs, that all end before any task does.
 
 log = logging.getLogger("prep")
+# It would print a traceback for each worker that is cancelled in the middle of a message.
+logging.getLogger("distributed.batched").setLevel(logging.WARNING)
 
 
 class _Arrivals(distributed.SchedulerPlugin):

@@ -130,7 +130,7 @@ def test_a_rerun_cancels_what_a_killed_launcher_left_waiting(system, launch, tmp
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"python": "/no/python"}, "ended before its worker reached.*/no/python: No such file"),
+        ({"python": "/no/python"}, "ended before its worker reached.*/no/python.*No such file"),
         ({"queue": "absent"}, "The job was refused: .*absent"),
         ({"memory": "300MB"}, "Its job has 286 MiB, which is too little"),
     ],
