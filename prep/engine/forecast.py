@@ -202,7 +202,7 @@ def _look(window: Window, selector: Selector) -> _Seen:
     batches: list[AssignedBatch] = []
     formats: set[str] = set()
     for part in window.parts:
-        meter = Meter()
+        meter = Meter(is_followed=True)
         for load in windows.read(part, selector.curator, funnel, meter):
             batches += assigned_in(load, selector, funnel)
         size += meter.done

@@ -69,6 +69,7 @@ class Meter:
       done: Stored bytes whose documents have all been handed on.
       documents: Those that were handed on, for a caller that counts them.
       line_counts: Of each part of a divided text file that was read to its end.
+      is_followed: Whether `done` is read between documents, so that none may be held back.
       limit: For a sample: so many stored bytes of a stream are read, and the rest is as if absent.
       is_cut: Whether that has left any out.
       is_spent: Whether a format has also taken all that came before.
@@ -78,6 +79,7 @@ class Meter:
     done: float = 0
     documents: int = 0
     line_counts: list[LineCount] = dataclasses.field(default_factory=list)
+    is_followed: bool = False
     limit: float = math.inf
     is_cut: bool = False
     is_spent: bool = False

@@ -152,7 +152,7 @@ def documents(
       unit: What the records' numbers count, such as line or row.
       reading: The file's.
     """
-    if wants_only_text(chosen, reading):
+    if wants_only_text(chosen, reading) and not reading.meter.is_followed:
         return _in_columns(records, chosen, unit, reading)
     return one_by_one(records, chosen, unit, reading)
 

@@ -53,7 +53,7 @@ class Sampler:
         patience = PATIENCE_BYTES if self._settings.language_field else 0
         taken: Counter[str] = Counter()
         seen_bytes: Counter[str] = Counter()
-        meter = Meter()
+        meter = Meter(is_followed=True)
         idle_bytes = 0
         meter_when_full = None
         for document in self._read(files, meter):

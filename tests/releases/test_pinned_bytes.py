@@ -107,6 +107,7 @@ def test_every_file_of_the_dataset_is_as_pinned(build, data, hub_model, monkeypa
     elif tokenizer == "vocab.txt":
         tokenizer = data / tokenizer
     elif tokenizer != STORED_MODEL:
+        hub_model(tokenizer, "tokenizer_config.json")  # It is read from beside the other.
         tokenizer = hub_model(tokenizer)
 
     folder = build(inputs, tokenizer=tokenizer, **options).folder

@@ -11,7 +11,7 @@ import yaml
 import prep
 from tests.support import text
 from tests.support.builds import run
-from tests.support.files import jsonl, parquet
+from tests.support.files import delimited, jsonl, parquet
 from tests.support.huggingface import WORDPIECES, ids_of, library
 from tests.support.text import ROOT, processor
 
@@ -99,7 +99,15 @@ def test_a_language_field_and_the_cap(tmp_path, model):
     assert found["en", model.name]["bytes"] == sum(map(len, ENGLISH[:10]))
 
 
-@pytest.mark.parametrize(("name", "save"), [("a.jsonl", jsonl), ("a.parquet", parquet)])
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("a.jsonl", jsonl),
+        ("a.parquet", parquet),
+        ("a.csv", delimited),
+        ("a.txt", lambda rows: "\n\n".join(row["text"] for row in rows).encode()),
+    ],
+)
 def test_estimates_are_near_the_real_build(build, tmp_path, model, name, save):
     (path := tmp_path / name).write_bytes(save([{"text": d} for d in text.documents(4000)]))
     (row,) = measured(path, tokenizer=model, max_documents=500).values()
