@@ -19,7 +19,7 @@ from prep.sources.formats.csv_layout import Dialect, Row, trimmed
 from prep.sources.read_state import RECORD_TOO_LONG, Damage, Reading
 
 _ESCAPE = re.compile(r'\\([\\"])')
-_RUNS_ON = re.compile(r"\A[A-Z][^\n]*[a-z,] ?\n[a-z]|\n\n")
+_RUNS_ON = re.compile(r"[A-Z][^\n]*[a-z,] ?\n[a-z]")
 _SPOOLED_CHARACTERS = 1 << 20  # At a time.
 
 
@@ -126,8 +126,9 @@ def _fit(spool: Spool, dialect: Dialect, width: int, quoting: str) -> _Fit:
     try:
         for row in _parse(_lines_of(spool), dialect, quoting):
             count += 1
-            joined += any("\n" in cell for cell in row.cells)
-            breaks_a_sentence = breaks_a_sentence or any(map(_RUNS_ON.search, row.cells))
+            long_cells = [cell for cell in row.cells if "\n" in cell]
+            joined += bool(long_cells)
+            breaks_a_sentence |= any("\n\n" in cell or _RUNS_ON.match(cell) for cell in long_cells)
             if row.fault:
                 faults += 1
             elif row.cells and width > 1:
