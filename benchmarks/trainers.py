@@ -21,7 +21,7 @@ BATCH_SIZE = 32
 RECORDS = 12_800
 LENGTH = 512
 PEER = "datasets"
-FILE_FORMATS = [name for name, kind in names.FILE_FORMATS.items() if kind.holds_rows]
+FILE_FORMATS = (names.TFRECORD, names.ARRAY_RECORD, names.PARQUET)
 
 
 def read(kind: str, folder: str) -> None:
