@@ -16,10 +16,11 @@ def open_ranges(entry: Entry, read_range: ReadRange) -> BinaryIO:
     return cast(BinaryIO, _RangeFile(entry, read_range))
 
 
-class _RangeFile(io.RawIOBase):
-    def __init__(self, entry: Entry, read_range: ReadRange) -> None:
+class RemoteFile(io.RawIOBase):
+    """A seekable file of a known size. A subclass gives `read`, and moves the position."""
+
+    def __init__(self, entry: Entry) -> None:
         self._entry = entry
-        self._read_range = read_range
         self._position = 0
 
     def readable(self) -> bool:
@@ -33,6 +34,20 @@ class _RangeFile(io.RawIOBase):
         self._position = max(0, origins[whence] + offset)
         return self._position
 
+    def readall(self) -> bytes:
+        return self.read()
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+class _RangeFile(RemoteFile):
+    def __init__(self, entry: Entry, read_range: ReadRange) -> None:
+        super().__init__(entry)
+        self._read_range = read_range
+
     def read(self, size: int | None = -1) -> bytes:
         start, end = self._position, self._entry.size
         if size is not None and size >= 0:
@@ -42,11 +57,3 @@ class _RangeFile(io.RawIOBase):
         self._position = end
         with read_failures(self._entry.path):
             return self._read_range(self._entry.path, start, end)
-
-    def readall(self) -> bytes:
-        return self.read()
-
-    def readinto(self, buffer: Any) -> int:
-        data = self.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import io
 import os
 import re
 import shutil
@@ -16,6 +15,7 @@ import google_crc32c
 
 from prep.errors import DataError
 from prep.storage.entry import Entry, changed_meanwhile
+from prep.storage.ranges import RemoteFile
 from prep.storage.retry import (
     TransientError,
     is_transient,
@@ -166,7 +166,7 @@ def open_file(entry: Entry) -> BinaryIO:
     return cast(BinaryIO, _WebFile(entry))
 
 
-class _WebFile(io.RawIOBase):
+class _WebFile(RemoteFile):
     """One connection serves all reads that follow each other.
 
     If the server has no ranges and the reader goes back, as for Parquet or zip, the file is copied
@@ -174,25 +174,17 @@ class _WebFile(io.RawIOBase):
     """
 
     def __init__(self, entry: Entry) -> None:
-        self._entry, self._url = entry, cast(Url, entry.path)
-        self._position = 0
+        super().__init__(entry)
+        self._url = cast(Url, entry.path)
         self._answer: Any = None
         self._answer_position = 0  # Of its next byte in the file.
         self._checksum = self._checksummed_bytes = 0
         self._copy: IO[bytes] | None = None
 
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        origins = {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._entry.size}
-        position = max(0, origins[whence] + offset)
+        position = super().seek(offset, whence)
         if position < self._answer_position and not self._entry.has_ranges:
             self._copy = self._copy or self._copied()
-        self._position = position
         return position
 
     def read(self, size: int | None = -1) -> bytes:
@@ -208,14 +200,6 @@ class _WebFile(io.RawIOBase):
                 parts.append(retrying(self._url, functools.partial(self._read_some, wanted)))
             self._position += len(parts[-1])
         return b"".join(parts)
-
-    def readall(self) -> bytes:
-        return self.read()
-
-    def readinto(self, buffer: Any) -> int:
-        data = self.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
 
     def close(self) -> None:
         self._hang_up()
