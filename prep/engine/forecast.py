@@ -5,7 +5,6 @@ import itertools
 import math
 import os
 import tempfile
-import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -13,29 +12,33 @@ from typing import NamedTuple
 from prep import storage
 from prep.config import Config
 from prep.config.settings import out_of, record_format_of, settings_for, stored_settings
-from prep.corpus.funnel import Funnel
-from prep.corpus.normalise import NormaliseSettings
 from prep.counts import Counts
 from prep.curation import benchmarks, report
 from prep.curation.curator import Curator, curator_for
-from prep.dataset import advice
 from prep.dataset.manifest import stored_in
 from prep.dataset.writer import DatasetWriter
-from prep.engine import defaults, first_look, front, pipeline, provenance, run, space
+from prep.engine import (
+    defaults,
+    forecast_tokens,
+    front,
+    pipeline,
+    provenance,
+    run,
+    space,
+)
+from prep.engine.forecast_sample import Seen, documents_in, look
 from prep.engine.run import ChosenTokenizer
 from prep.errors import DataError, system_failures
 from prep.options import cluster
 from prep.records import names
-from prep.rows.tokenise import Tally, tokenise
 from prep.runners import resources
 from prep.runners.local import InProcess
 from prep.runners.workspace import Workspace
-from prep.selection import budget, mixing, sampling, windows
-from prep.selection.splits import Assigned, AssignedBatch, Selector, assigned_in
-from prep.selection.windows import Stratum, Window
+from prep.selection import mixing, windows
+from prep.selection.splits import Selector
+from prep.selection.windows import Stratum
 from prep.sources.discovery import Corpus, DiscoverySettings, discover
-from prep.sources.read_state import Meter
-from prep.tokenizers import compatibility, loading, training
+from prep.tokenizers import compatibility
 from prep.tokenizers.base import Tokenizer
 
 _MAX_CHECKSUMMED_BYTES = 1 << 30
@@ -85,19 +88,6 @@ class Forecast(NamedTuple):
     workers: int
 
 
-@dataclasses.dataclass
-class _Seen:
-    """One window after the steps. Its figures times `scale` are those of what it stands for."""
-
-    stratum: Stratum
-    batches: list[AssignedBatch]
-    funnel: Funnel
-    formats: set[str]
-    size: float
-    scale: float
-    seconds: float
-
-
 @system_failures()
 def of(config: Config) -> Forecast:
     """Raises what the build would, as far as a sample shows it."""
@@ -122,16 +112,16 @@ def of(config: Config) -> Forecast:
         selector = settings_for(
             Selector, config, curator=steps, group_weights={}, share_weights={}, sample=None
         )
-        seen = [_look(window, selector) for window in sample.windows]
+        seen = [look(window, selector) for window in sample.windows]
     counts = _what_was_read(seen, corpus, steps)
     seconds = sum(one.seconds * one.scale for one in seen[1:] or seen)  # The first loads models.
     examples = _examples(seen)
     if record_format_of(config).holds_documents:
         seconds += _count_documents(seen, counts)
     else:
-        chosen = chosen or _trained(config, seen)
+        chosen = chosen or forecast_tokens.trained(config, seen)
         matchers = len(curator.kinds) - len(steps.kinds)
-        seconds += _count_tokens(config, seen, chosen, counts) * (
+        seconds += forecast_tokens.count_tokens(config, seen, chosen, counts) * (
             1 + _BACK_HALF + _EACH_MATCHER * matchers
         )
         examples = [(place, _as_seen(text, chosen)) for place, text in examples]
@@ -197,23 +187,7 @@ def _check_folder(
     writer.require_room(vocabulary, chosen.tokenizer.data if chosen else None)
 
 
-def _look(window: Window, selector: Selector) -> _Seen:
-    started, funnel, size = time.perf_counter(), Funnel(), 0.0
-    batches: list[AssignedBatch] = []
-    formats: set[str] = set()
-    for part in window.parts:
-        meter = Meter(is_followed=True)
-        for load in windows.read(part, selector.curator, funnel, meter):
-            batches += assigned_in(load, selector, funnel)
-        size += meter.done
-        formats |= meter.formats
-    scale = window.stands_for / size if size else 0
-    return _Seen(
-        window.stratum, batches, funnel, formats, size, scale, time.perf_counter() - started
-    )
-
-
-def _what_was_read(seen: Sequence[_Seen], corpus: Corpus, steps: Curator) -> Counts:
+def _what_was_read(seen: Sequence[Seen], corpus: Corpus, steps: Curator) -> Counts:
     """Raises if the sample is all of the input, or is large, and the build would refuse it."""
     unscaled, counts = Counts(), Counts()
     for one in seen:
@@ -236,22 +210,19 @@ def _what_was_read(seen: Sequence[_Seen], corpus: Corpus, steps: Curator) -> Cou
     return counts
 
 
-def _documents(seen: Sequence[_Seen]) -> Iterator[tuple[Assigned, float]]:
-    """Each with the number that it stands for."""
-    return ((assigned, one.scale) for one in seen for batch in one.batches for assigned in batch)
-
-
-def _inputs(sample: windows.Sample, seen: Sequence[_Seen]) -> Iterator[Input]:
+def _inputs(sample: windows.Sample, seen: Sequence[Seen]) -> Iterator[Input]:
     for stratum, files in sample.files.items():
         own = [one for one in seen if one.stratum == stratum]
         formats = sorted({name for one in own for name in one.formats})
         documents = sum(one.funnel.documents_read * one.scale for one in own)
         text = sum(one.funnel.counts.bytes_in * one.scale for one in own)
-        text = text or sum(assigned.document.size() * scale for assigned, scale in _documents(own))
+        text = text or sum(
+            assigned.document.size() * scale for assigned, scale in documents_in(own)
+        )
         yield Input(stratum, files, sample.sizes[stratum], formats, round(documents), round(text))
 
 
-def _examples(seen: Sequence[_Seen]) -> list[tuple[str, str]]:
+def _examples(seen: Sequence[Seen]) -> list[tuple[str, str]]:
     batches = [batch for one in seen for batch in one.batches]
     count = min(_SHOWN_DOCUMENTS, sum(map(len, batches)))
     found = {}
@@ -273,108 +244,13 @@ def _as_seen(text: str, chosen: ChosenTokenizer) -> str:
     return "".join(parts)
 
 
-def _count_documents(seen: Sequence[_Seen], counts: Counts) -> float:
+def _count_documents(seen: Sequence[Seen], counts: Counts) -> float:
     """Returns the seconds that writing them would take."""
     sizes: dict[str, float] = defaultdict(float)
     documents: dict[str, float] = defaultdict(float)
-    for (document, split, weight, _), scale in _documents(seen):
+    for (document, split, weight, _), scale in documents_in(seen):
         sizes[document.group] += document.size() * weight * scale
         documents[split] += weight * scale
     counts.records = Counter({split: round(count) for split, count in documents.items()})
     counts.documents, counts.text_bytes = counts.records.total(), round(sum(sizes.values()))
     return counts.text_bytes / _DOCUMENT_BYTES_PER_SECOND
-
-
-def _trained(config: Config, seen: Sequence[_Seen]) -> ChosenTokenizer:
-    """A vocabulary of the size that the build's would have, from the sample."""
-    training_text = [pair for pair in _documents(seen) if pair[0].split == "train"]
-    lines = [
-        line
-        for assigned, _ in training_text or _documents(seen)
-        for line in sampling.lines_of(assigned.document.text)
-    ]
-    total = sum(assigned.document.size() * scale for assigned, scale in training_text)
-    size = config.vocab_size or training.default_size(
-        lines, min(round(total), sampling.SAMPLE_BYTES)
-    )
-    keeps_lines = "\n" in NormaliseSettings(config.substitute_newline).newline
-    model = training.train(lines, size, keeps_lines or any("\n" in line for line in lines))
-    return run.choose(loading.parse(model, "The trained vocabulary"), config, trained=True)
-
-
-def _count_tokens(
-    config: Config, seen: Sequence[_Seen], chosen: ChosenTokenizer, counts: Counts
-) -> float:
-    """Fills in the tokens, and raises as the build would. Returns the seconds for all of it."""
-    chosen.tokenizer.encode([""])
-    tokens: dict[tuple[str, str, str], float] = defaultdict(float)  # By split, group and share.
-    sizes: dict[str, float] = defaultdict(float)
-    seconds = 0.0
-    for one in seen:
-        counted, started = Counts(), time.perf_counter()
-        for batch in one.batches:
-            tally = _Weighing(counted, by_group=True, tokens=tokens, sizes=sizes, scale=one.scale)
-            for _ in tokenise(batch, chosen.tokenizer, chosen.vocabulary, tally):
-                pass
-        seconds += (time.perf_counter() - started) * one.scale
-        counted.tokens.clear()
-        counted.group_tokens.clear()
-        counts += counted.scaled(one.scale)
-    if advice.unknown_share(counts) > config.max_unknown:
-        raise first_look.too_much_unknown(counts, config.max_unknown, "In a sample of the input, ")
-    _mix(config, tokens, sizes, counts)
-    return seconds
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class _Weighing(Tally):
-    """Also adds up tokens, and the bytes of training text, each times its weight and `scale`."""
-
-    tokens: dict[tuple[str, str, str], float]
-    sizes: dict[str, float]
-    scale: float
-
-    def add(self, assigned: AssignedBatch, tokens_by_document: list[int]) -> None:
-        super().add(assigned, tokens_by_document)
-        for (document, split, weight, _), count in zip(assigned, tokens_by_document, strict=True):
-            self.tokens[split, document.group, document.file.share_name] += (
-                count * weight * self.scale
-            )
-            if split == "train":
-                self.sizes[document.group] += document.size() * weight * self.scale
-
-
-def _mix(
-    config: Config,
-    tokens: dict[tuple[str, str, str], float],
-    sizes: dict[str, float],
-    counts: Counts,
-) -> None:
-    """Applies `temperature`, the shares and `max_tokens`."""
-    copies, shares = record_format_of(config).copies(config.dupe_factor), front.shares_of(config)
-    weights: dict[str, float] = {}
-    if config.temperature != 1:
-        weights = mixing.tempered(sizes, settings_for(mixing.MixSettings, config))
-    by_split, by_group, by_share = (defaultdict[str, float](float) for _ in range(3))
-    for (split, group, share), count in tokens.items():
-        count *= copies * (weights.get(group, 1) if split == "train" else 1)
-        by_split[split] += count
-        if split == "train":
-            by_group[group] += count
-            by_share[share] += count
-    available = by_split["train"]
-    wanted = int(config.max_tokens) if config.max_tokens else available
-    by_split["train"] = wanted if shares else min(wanted, available)
-    if shares:
-        budget.share_weights({name: count for name, count in by_share.items() if count}, shares)
-        counts.share_tokens = Counter(
-            {name: round(wanted * share) for name, share in shares.items()}
-        )
-        counts.share_available = Counter({name: round(by_share[name]) for name in shares})
-        budget.require_few_repeats(
-            shares, counts.share_tokens, counts.share_available, config.max_repeats
-        )
-    kept = by_split["train"] / max(available, 1)
-    counts.tokens = +Counter({split: round(count) for split, count in by_split.items()})
-    counts.group_tokens = Counter({group: round(count * kept) for group, count in by_group.items()})
-    counts.tokens_before_budget = round(available)

@@ -1,0 +1,45 @@
+"""A dry run's sample, once the steps have run on it."""
+
+import dataclasses
+import time
+from collections.abc import Iterator, Sequence
+
+from prep.corpus.funnel import Funnel
+from prep.selection import windows
+from prep.selection.splits import Assigned, AssignedBatch, Selector, assigned_in
+from prep.selection.windows import Stratum, Window
+from prep.sources.read_state import Meter
+
+
+@dataclasses.dataclass
+class Seen:
+    """One window after the steps. Its figures times `scale` are those of what it stands for."""
+
+    stratum: Stratum
+    batches: list[AssignedBatch]
+    funnel: Funnel
+    formats: set[str]
+    size: float
+    scale: float
+    seconds: float
+
+
+def look(window: Window, selector: Selector) -> Seen:
+    started, funnel, size = time.perf_counter(), Funnel(), 0.0
+    batches: list[AssignedBatch] = []
+    formats: set[str] = set()
+    for part in window.parts:
+        meter = Meter(is_followed=True)
+        for load in windows.read(part, selector.curator, funnel, meter):
+            batches += assigned_in(load, selector, funnel)
+        size += meter.done
+        formats |= meter.formats
+    scale = window.stands_for / size if size else 0
+    return Seen(
+        window.stratum, batches, funnel, formats, size, scale, time.perf_counter() - started
+    )
+
+
+def documents_in(seen: Sequence[Seen]) -> Iterator[tuple[Assigned, float]]:
+    """Each with the number that it stands for."""
+    return ((assigned, one.scale) for one in seen for batch in one.batches for assigned in batch)
