@@ -24,7 +24,7 @@ from prep.records.formats import RecordFormat
 from prep.records.parquet import pa, pq
 from prep.records.shard import damaged
 
-# Reading one record decompresses its whole row group.
+# Reading one record fetches its whole row group.
 _ROW_GROUP_TOKENS = 1 << 15
 _ROW_GROUP_BYTES = 8 << 20  # Of documents.
 _MAX_HELD = 256  # Tables. A small split gets a few rows from each batch.

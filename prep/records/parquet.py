@@ -14,6 +14,7 @@ pq = importlib.import_module("pyarrow.parquet")
 
 FAULTS = (pa.ArrowException, OSError, ValueError, KeyError)  # What reading a damaged file raises.
 
+_PAGE_BYTES = 1 << 14  # Reading one record decompresses its page. Smaller ones compress worse.
 _TYPES = {"string": pa.string(), "int64": pa.list_(pa.int32()), "float32": pa.list_(pa.float32())}
 
 
@@ -42,10 +43,17 @@ def write(
     file: Any, tables: Iterable[Any], features: Mapping[str, Feature], group_records: int
 ) -> None:
     """To a path or a file, in row groups of at most so many records."""
-    options = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
-    with pq.ParquetWriter(file, schema(features), compression="zstd", **options) as writer:
-        for own in tables:
-            writer.write_table(own, group_records)
+    with pq.ParquetWriter(
+        file,
+        schema(features),
+        compression="zstd",
+        use_dictionary=False,
+        write_statistics=False,
+        write_page_checksum=True,
+        data_page_size=_PAGE_BYTES,
+    ) as writer:
+        for rows in tables:
+            writer.write_table(rows, group_records)
 
 
 def footer(file: Any) -> Any:
