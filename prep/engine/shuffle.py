@@ -55,7 +55,7 @@ class Run(NamedTuple):
         return self.size + _INDEX_ROW.size * ((1 << self.bucket_bits) + 1)
 
 
-def entries(keys: Iterable[int], traces: Sequence[bytes], payloads: Sequence[bytes]) -> list[bytes]:
+def entries(keys: Iterable[int], traces: Iterable[bytes], payloads: Iterable[bytes]) -> list[bytes]:
     return [
         _HEADER.pack(key, len(trace) + len(payload)) + trace + payload
         for key, trace, payload in zip(keys, traces, payloads, strict=True)

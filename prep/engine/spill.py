@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -27,6 +27,13 @@ class SpillSettings:
     random_seed: int
     copies: int = 1
     markers: int = row_layout.MARKERS
+
+
+def _emptied(items: list[bytes]) -> Iterator[bytes]:
+    """The items in order. Each leaves the list, so that it is freed once it has been copied."""
+    items.reverse()
+    while items:
+        yield items.pop()
 
 
 class Spill:
@@ -83,14 +90,14 @@ class Spill:
             self._counts.records[split] += len(payloads)
             self._counts.positions[split] += self._held_ids[split] * self._copies + markers
             keys = self._keys.random_raw(len(payloads)).tolist()
-            entries = shuffle.entries(keys, self._held_traces[split], payloads)
+            self.digests[split] += accounts.digest(payloads)
+            self.payload_bytes[split] += sum(map(len, payloads))
+            entries = shuffle.entries(keys, _emptied(self._held_traces[split]), _emptied(payloads))
             entries.sort()
             name = f"scatter-{self._unit_index}-{len(self.runs)}.run"
             size = sum(map(len, entries))
             run = shuffle.Run(f"{self._folder}/{name}", size)
             self.checksums[name] = shuffle.write(run, entries)
-            self.digests[split] += accounts.digest(payloads)
-            self.payload_bytes[split] += sum(map(len, payloads))
             self.runs.append((split, name, size))
         self._held.clear()
         self._held_traces.clear()

@@ -9,6 +9,8 @@ from all the rest of the file, so that it does not depend on where a telling row
 """
 
 import csv
+import functools
+import math
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -119,8 +121,11 @@ def _lines_of(spool: Spool) -> Iterator[str]:
     return (f"{line}\n" for chunk in spool for line in chunk.split("\n")[:-1])
 
 
-def _fit(spool: Spool, dialect: Dialect, width: int, quoting: str) -> _Fit:
-    """A row is a fault if it is broken, has another width, or lacks the id that the first has."""
+def _fit(spool: Spool, dialect: Dialect, width: int, quoting: str, max_faults: float) -> _Fit:
+    """How the rows read, up to the first fault past `max_faults`.
+
+    A row is a fault if it is broken, has another width, or lacks the id that the first has.
+    """
     faults = count = joined = 0
     has_ids, breaks_a_sentence = None, False
     try:
@@ -137,6 +142,8 @@ def _fit(spool: Spool, dialect: Dialect, width: int, quoting: str) -> _Fit:
                 has_width = len(trimmed(row.cells)) <= width <= len(row.cells)
                 if not has_width or (has_ids and not has_id):
                     faults += 1
+            if faults > max_faults:
+                break
     except Damage:  # An open quote has run on to the limit.
         faults += 1
     return _Fit(faults, count, joined, breaks_a_sentence)
@@ -146,7 +153,11 @@ def _choose(
     spool: Spool, dialect: Dialect, width: int, rival: str, number: int, reading: Reading
 ) -> str:
     """The standard, unless the rival fits better."""
-    standard, other = (_fit(spool, dialect, width, quoting) for quoting in ("double", rival))
+    fit = functools.partial(_fit, spool, dialect, width)
+    standard = fit("double", max_faults=0)
+    other = fit(rival, max_faults=math.inf if standard.faults else 0)
+    if standard.faults and other.faults:
+        standard = fit("double", max_faults=other.faults)
     is_tie = standard.faults == other.faults and standard.rows != other.rows
     if is_tie and width == 1:  # A lone column has no width to go wrong, so other signs decide.
         if rival != "none" or any('""' in chunk for chunk in spool):
