@@ -85,4 +85,4 @@ def _limits(forecast: Forecast, is_whole: bool) -> Iterator[str]:
     if not (forecast.config.tokenizer or record_format_of(forecast.config).holds_documents):
         yield "The vocabulary. These tokens are of one that was trained on the sample."
     if not is_whole:
-        yield "Damage, rare cases, and the later parts of compressed files and row groups."
+        yield "Damage, rare cases, and the later parts of files that are read from their start."

@@ -46,9 +46,9 @@ _RECORDS_TO_REFUSE = 1000  # For a field that none of them has.
 _SHOWN_DOCUMENTS = 3
 _SHOWN_CHARACTERS = 2000
 # As measured by `benchmarks/`: what the rest of a build costs, in times its tokenising.
-_BACK_HALF, _EACH_MATCHER = 1.5, 1.5
+_BACK_HALF, _EACH_MATCHER = 0.7, 1.2
 _START_UP_SECONDS, _TRAINING_SECONDS = 1, 8
-_DOCUMENT_BYTES_PER_SECOND = 50e6
+_READ_BYTES_PER_SECOND, _DOCUMENT_BYTES_PER_SECOND = 200e6, 50e6
 
 
 class Input(NamedTuple):
@@ -105,16 +105,18 @@ def of(config: Config) -> Forecast:
     _check_folder(out, config, curator, corpus, excluded, chosen)
     mixing.require_languages(config, corpus.files)
 
-    sample = windows.of(corpus.files)
+    sample = windows.of(corpus.files, curator)
     steps = curator.only([kind for kind in curator.kinds if not kind.needs_store])
     with tempfile.TemporaryDirectory(prefix="prep-") as folder:
         steps = steps.prepared(front.passes_in(Workspace(folder, InProcess(), progress=False)))
         selector = settings_for(
             Selector, config, curator=steps, group_weights={}, share_weights={}, sample=None
         )
-        seen = [look(window, selector) for window in sample.windows]
+        seen = [look(window, selector, window is sample.windows[0]) for window in sample.windows]
     counts = _what_was_read(seen, corpus, steps)
-    seconds = sum(one.seconds * one.scale for one in seen[1:] or seen)  # The first loads models.
+    inputs = list(_inputs(sample, seen))
+    seconds = sum(one.seconds * one.scale for one in seen)
+    seconds += sum(max(one.size, one.text_bytes) for one in inputs) / _READ_BYTES_PER_SECOND
     examples = _examples(seen)
     if record_format_of(config).holds_documents:
         seconds += _count_documents(seen, counts)
@@ -136,7 +138,7 @@ def of(config: Config) -> Forecast:
     return Forecast(
         config,
         round(sum(one.size for one in seen)),
-        list(_inputs(sample, seen)),
+        inputs,
         examples,
         counts,
         [kind.name() for kind in curator.kinds if kind not in steps.kinds],

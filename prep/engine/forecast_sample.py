@@ -13,7 +13,10 @@ from prep.sources.read_state import Meter
 
 @dataclasses.dataclass
 class Seen:
-    """One window after the steps. Its figures times `scale` are those of what it stands for."""
+    """One window after the steps. Its figures times `scale` are those of what it stands for.
+
+    `seconds` are those of the steps. Reading is not timed, since most of that is finding the place.
+    """
 
     stratum: Stratum
     batches: list[AssignedBatch]
@@ -24,20 +27,23 @@ class Seen:
     seconds: float
 
 
-def look(window: Window, selector: Selector) -> Seen:
-    started, funnel, size = time.perf_counter(), Funnel(), 0.0
+def look(window: Window, selector: Selector, is_first: bool) -> Seen:
+    funnel, size, seconds = Funnel(), 0.0, 0.0
     batches: list[AssignedBatch] = []
     formats: set[str] = set()
     for part in window.parts:
-        meter = Meter(is_followed=True)
-        for load in windows.read(part, selector.curator, funnel, meter):
+        meter = Meter()
+        for load in windows.read(part, window.is_cut, selector.curator, funnel, meter):
+            if is_first:  # The steps load their models, which must not be scaled up.
+                list(assigned_in(load, selector, Funnel()))
+                is_first = False
+            started = time.perf_counter()
             batches += assigned_in(load, selector, funnel)
+            seconds += time.perf_counter() - started
         size += meter.done
         formats |= meter.formats
     scale = window.stands_for / size if size else 0
-    return Seen(
-        window.stratum, batches, funnel, formats, size, scale, time.perf_counter() - started
-    )
+    return Seen(window.stratum, batches, funnel, formats, size, scale, seconds)
 
 
 def documents_in(seen: Sequence[Seen]) -> Iterator[tuple[Assigned, float]]:

@@ -1,6 +1,8 @@
 """A sample from all across the inputs, for a forecast: windows on their stored bytes."""
 
+import bisect
 import dataclasses
+import functools
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,13 +10,13 @@ from typing import NamedTuple
 
 from prep.corpus.funnel import Funnel
 from prep.curation.curator import Curator
-from prep.sources import file_names, loads, reader
+from prep.sources import file_names, loads, reader, streams
 from prep.sources.files import File, Part
-from prep.sources.formats.base import SeekingFormat
 from prep.sources.loads import Load
 from prep.sources.read_state import Meter
 
 _WINDOWS, _WINDOW_BYTES = 128, 64 << 10
+_MAX_SEARCHED_BYTES = 2 << 20  # For the start of a document.
 _MIN_WINDOWS = 4  # Of each stratum.
 _MAX_WINDOW_FILES = 100
 _MAX_NAMED_SOURCES = 30
@@ -31,11 +33,16 @@ class Stratum(NamedTuple):
 
 @dataclasses.dataclass
 class Window:
-    """Some files, or a range of one, which stand for so many stored bytes of their stratum."""
+    """Some files, or a range of one, which stand for so many stored bytes of their stratum.
+
+    Attributes:
+      is_cut: Whether its one part starts where reading can, and may end inside a document.
+    """
 
     stratum: Stratum
     stands_for: float
     parts: list[Part] = dataclasses.field(default_factory=list)
+    is_cut: bool = False
 
 
 class Sample(NamedTuple):
@@ -46,7 +53,7 @@ class Sample(NamedTuple):
     sizes: Counter[Stratum]
 
 
-def of(files: Sequence[File]) -> Sample:
+def of(files: Sequence[File], curator: Curator) -> Sample:
     """Evenly spaced. A small stratum is one window, and all of it is read."""
     sources = (name for name, _ in itertools.groupby(file.source for file in files))
     are_named = len(set(itertools.islice(sources, 10 * _MAX_NAMED_SOURCES))) <= _MAX_NAMED_SOURCES
@@ -79,68 +86,60 @@ def of(files: Sequence[File]) -> Sample:
                     window.parts.append(
                         Part(file, *((0, size) if size <= _WINDOW_BYTES else bounds))
                     )
-    return Sample(_joined(list(windows.values())), counts, sizes)
+    return Sample(_joined(list(windows.values()), curator), counts, sizes)
 
 
-def _joined(windows: list[Window]) -> list[Window]:
-    """A file that can be read only from its start gets one window, as long as all of its own."""
+def _joined(windows: list[Window], curator: Curator) -> list[Window]:
+    """Windows in one stream, row group, batch or member become one, as long, at its start."""
+
+    @functools.lru_cache(maxsize=2)
+    def starts_in(file: File) -> list[int] | None:
+        return reader.starts_in(file, curator.read_settings(file.overrides))
+
     found: list[Window] = []
-    starts: dict[tuple[str, str], Window] = {}
+    joined: dict[tuple[str, str, int], Window] = {}
     for window in windows:
-        streams = [part for part in window.parts if not (part.is_whole_file or _divides(part.file))]
-        if not streams:
+        part = max(window.parts, key=lambda part: (not part.is_whole_file, part.size))
+        starts = None if part.is_whole_file else starts_in(part.file)
+        if starts is None:
+            window.parts = [one for one in window.parts if one.is_whole_file or one is part]
             found.append(window)
             continue
-        file = streams[0].file
-        if (file.entry.path, file.split) not in starts:
-            starts[file.entry.path, file.split] = Window(window.stratum, 0, [Part(file, 0, 0)])
-        joined = starts[file.entry.path, file.split]
-        joined.stands_for += window.stands_for
-        joined.parts = [Part(file, 0, min(joined.parts[0].end + _WINDOW_BYTES, file.entry.size))]
-    return [*found, *starts.values()]
+        file, start = part.file, starts[max(bisect.bisect_right(starts, part.start) - 1, 0)]
+        empty = Window(window.stratum, 0, [Part(file, start, start)], is_cut=True)
+        whole = joined.setdefault((file.entry.path, file.split, start), empty)
+        whole.stands_for += window.stands_for
+        whole.parts = [Part(file, start, whole.parts[0].end + _WINDOW_BYTES)]
+    return [*found, *joined.values()]
 
 
-def _divides(file: File) -> bool:
-    is_one_document = (file.documents or file.usual_documents) == "file"
-    is_text = not isinstance(file_names.format_of(file.name), SeekingFormat)
-    divides = file.entry.has_ranges and file_names.may_divide(file.name, file.input_format)
-    return divides and not (is_text and is_one_document)
-
-
-def read(part: Part, curator: Curator, funnel: Funnel, meter: Meter) -> Iterator[Load]:
+def read(
+    part: Part, is_cut: bool, curator: Curator, funnel: Funnel, meter: Meter
+) -> Iterator[Load]:
     """A part's documents, or about as many nearby. `meter.done` gets the bytes that they took."""
     file, settings = part.file, curator.read_settings(part.file.overrides)
-    if part.is_whole_file:
+    if part.is_whole_file and not is_cut:
         yield from loads.in_loads(reader.items_of(part, settings, funnel.counts, meter))
         meter.done = part.size
         return
+    if not is_cut:
+        for nearby in _nearby(part):
+            found = list(reader.items_of(nearby, settings, funnel.counts, meter))
+            meter.done = sum(count.end_byte - count.first_byte for count in meter.line_counts)
+            if meter.done > streams.MAX_SEPARATOR_BYTES:
+                yield from loads.in_loads(found)
+                return
+        meter.done, part = 0, Part(file, 0, _WINDOW_BYTES)
     if file_names.is_archive(file.name):  # Its layout would cost a read of it all.
         file = file._replace(chosen=None, has_given_split=True)
-    is_table = isinstance(file_names.format_of(file.name), SeekingFormat)
-    if part.start and not is_table:
-        found = list(reader.items_of(part, settings, funnel.counts, meter))
-        if meter.line_counts:
-            yield from loads.in_loads(found)
-            meter.done = meter.line_counts[0].end_byte - meter.line_counts[0].first_byte
-            return
-    for start in (part.start, 0) if is_table else (0,):
-        meter.done, meter.limit, is_empty = (
-            0,
-            _WINDOW_BYTES * max(1, part.size // _WINDOW_BYTES),
-            True,
-        )
-        items = reader.items_of(Part(file, start, file.entry.size), settings, funnel.counts, meter)
-        for load in loads.in_loads(_while_within(items, meter) if is_table else items):
-            is_empty = False
-            yield load
-        if not is_empty:
-            return
+    meter.limit = part.size
+    rest = Part(file, part.start, file.entry.size)
+    yield from loads.in_loads(reader.items_of(rest, settings, funnel.counts, meter))
 
 
-def _while_within(
-    items: Iterator[loads.Parsed | loads.Parcel], meter: Meter
-) -> Iterator[loads.Parsed | loads.Parcel]:
-    for item in items:
-        yield item
-        if meter.done >= meter.limit:
-            return
+def _nearby(part: Part) -> Iterator[Part]:
+    """The part, and then ever longer ones after it, for where a long document spans it."""
+    file_end = part.file.entry.size
+    while part.start < file_end and part.size <= _MAX_SEARCHED_BYTES:
+        yield part
+        part = Part(part.file, part.end, min(part.end + 2 * part.size, file_end))

@@ -1,8 +1,9 @@
 """The state of one read, which every format is given, and what becomes of damaged input."""
 
+import contextlib
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from prep.corpus.document import DocumentId
@@ -84,6 +85,22 @@ class Meter:
     is_cut: bool = False
     is_spent: bool = False
     formats: set[str] = dataclasses.field(default_factory=set)
+
+    @property
+    def is_sample(self) -> bool:
+        return self.limit < math.inf
+
+    @property
+    def is_at_limit(self) -> bool:
+        return self.done >= self.limit
+
+    @contextlib.contextmanager
+    def without_limit(self) -> Iterator[None]:
+        limit, self.limit = self.limit, math.inf
+        try:
+            yield
+        finally:
+            self.limit = limit
 
 
 def _no_lines() -> int:

@@ -45,6 +45,7 @@ from prep.sources.streams import Blocks
 from prep.storage.entry import Entry
 
 _MAX_ARCHIVE_DEPTH = 3
+_MAX_FIRST_DOCUMENT_BYTES = 512 << 10
 _MAX_CHECKED_MEMBERS = 100_000
 _MAX_BUFFERED_BYTES = 64 << 20  # Of a format that must seek, where it arrives as a stream.
 
@@ -77,6 +78,23 @@ def items_of(
         items = _placed(_read_part(part, reading), part, reading)
         yield from _labelled(_documents(items, reading, depth=0), language, reading)
     storage.require_unchanged(part.file.entry)
+
+
+def starts_in(file: File, settings: ReadSettings) -> list[int] | None:
+    """The bytes at which a sample can start. None if there are separators all over the file."""
+    if not file.entry.has_ranges:
+        return [0]
+    reading = Reading(settings, file, Counts(), Meter())
+    with storage.open_file(file.entry) as stored, contextlib.suppress(Damage):
+        head, stream = streams.peek(streams.blocks(stored))
+        if not compression.codec_of(head):
+            content, _ = _identified(head, stream, reading)
+            if isinstance(content.format, SeekingFormat):
+                return content.format.starts(stored) or [0]
+            separator = _separator(content, file)
+            if separator and streams.find(stored, separator, 0, _MAX_FIRST_DOCUMENT_BYTES):
+                return None
+    return [0]
 
 
 def place_of(document: Document) -> str:
@@ -243,11 +261,10 @@ def _read_if_divisible(
     if isinstance(content.format, SeekingFormat):
         _hint_if_overruled(content.format, reading)
         return content.format.read(file, part.start, part.end, reading)
-    if not isinstance(content.format, TextFormat) or not encodings.is_divisible(content.encoding):
-        return None
-    separator = content.format.separator(content.opening, part.file)
+    separator = _separator(content, part.file)
     if separator is None:
         return None
+    assert isinstance(content.format, TextFormat)
     if part.is_whole_file:
         stream = streams.up_to_any_cut(stream, reading.meter)
         return content.format.read(
@@ -255,6 +272,12 @@ def _read_if_divisible(
         )
     start, end = _aligned_range(part, file, separator)
     return _read_range(file, start, end, content, reading) if start < end else iter(())
+
+
+def _separator(content: Content, file: File) -> re.Pattern[bytes] | None:
+    if isinstance(content.format, TextFormat) and encodings.is_divisible(content.encoding):
+        return content.format.separator(content.opening, file)
+    return None
 
 
 def _aligned_range(part: Part, file: IO[bytes], separator: re.Pattern[bytes]) -> tuple[int, int]:
@@ -336,7 +359,8 @@ def _unpack_and_read(head: bytes, stream: Blocks, reading: Reading, depth: int) 
         case StreamFormat():
             yield from input_format.read(stream, reading)
         case SeekingFormat():
-            data = streams.as_file(stream).read(_MAX_BUFFERED_BYTES + 1)
+            with reading.meter.without_limit():  # Its index is at its end.
+                data = streams.as_file(stream).read(_MAX_BUFFERED_BYTES + 1)
             if len(data) > _MAX_BUFFERED_BYTES:
                 limit = _MAX_BUFFERED_BYTES >> 20
                 raise Damage(f"a {input_format.name} file over {limit} MiB must be unpacked first")

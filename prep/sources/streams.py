@@ -16,20 +16,20 @@ MAX_BLOCK_BYTES = 4 << 20
 MAX_SEPARATOR_BYTES = 80
 
 
-def blocks(file: IO[bytes], meter: Meter | None = None) -> Blocks:
+def blocks(file: IO[bytes], meter: Meter | None = None, stored_per_byte: float = 1) -> Blocks:
     """The rest of a file, in blocks that start small and double."""
     size = FIRST_BLOCK_BYTES
     while True:
         block = file.read(size)
         if not block:
             return
-        if meter and meter.done >= meter.limit:
+        if meter and meter.is_at_limit:
             meter.is_cut = True
             return
         yield block
         size = min(2 * size, MAX_BLOCK_BYTES)
         if meter:
-            meter.done += len(block)
+            meter.done += len(block) * stored_per_byte
 
 
 def up_to_any_cut(stream: Blocks, meter: Meter) -> Blocks:

@@ -1,11 +1,20 @@
 """`prep build --dry_run`."""
 
+import functools
 import gzip
+import io
+import json
+import random
+import zipfile
 
+import pyarrow.feather
+import pyarrow.parquet
 import pytest
 
 import prep
 from prep.engine import forecast
+from prep.selection import windows
+from prep.tokenizers import loading
 from tests.support import text
 from tests.support.builds import run
 from tests.support.files import jsonl
@@ -20,18 +29,55 @@ def test_a_small_input_is_foreseen_exactly_and_nothing_is_written(build, model, 
     assert f"{tokens:,} in train" in shown and "What dedup will remove" in shown
 
 
-@pytest.mark.slow
-def test_the_tokens_of_large_inputs_are_within_a_tenth(build, model, tmp_path):
-    documents = text.documents(3000) * 10
-    (tmp_path / "a.txt").write_text("\n\n".join(documents))
-    rows = jsonl([{"text": one} for one in documents])
-    (tmp_path / "b.jsonl.gz").write_bytes(gzip.compress(rows, 1))
-    inputs = [tmp_path / "a.txt", {"path": tmp_path / "b.jsonl.gz", "weight": 2}]
+def zipped(members):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, contents in members.items():
+            archive.writestr(name, contents)
+    return data.getvalue()
+
+
+def in_one_piece(write, texts):
+    data = io.BytesIO()
+    write(pyarrow.table({"text": texts}), data)
+    return data.getvalue()
+
+
+def records(texts):
+    return jsonl([{"text": one} for one in texts])
+
+
+SAVED = {
+    "paragraphs.txt": lambda texts: "\n\n".join(texts).encode(),
+    "no_blank_line.txt": lambda texts: "\n".join(texts).encode(),
+    "a.jsonl.gz": lambda texts: gzip.compress(records(texts), 1),
+    "array.json": lambda texts: json.dumps([{"text": one} for one in texts]).encode(),
+    "a.parquet": functools.partial(in_one_piece, pyarrow.parquet.write_table),
+    "a.arrow": functools.partial(in_one_piece, pyarrow.feather.write_feather),
+    "one.zip": lambda texts: zipped({"a.jsonl": records(texts)}),
+    "many.zip": lambda texts: zipped({f"{place}.txt": one for place, one in enumerate(texts)}),
+}
+
+
+@pytest.fixture(scope="module")
+def growing():
+    """5 MB of distinct documents, of which the first are far shorter than the last."""
+    words, draw = " ".join(text.documents(300)).split(), random.Random(0)
+    return [" ".join(draw.choices(words, k=20 + place // 2)) for place in range(2000)]
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_small_sample_gives_the_tokens_within_a_tenth(
+    model, tmp_path, monkeypatch, growing, name
+):
+    monkeypatch.setattr(windows, "_WINDOWS", 4)
+    (tmp_path / name).write_bytes(SAVED[name](growing))
+    inputs = [{"path": tmp_path / name, "weight": 2}]
     options = {"format": "tokens", "test_fraction": 0, "max_unknown": 1}
     found = forecast.of(prep.Config(inputs=inputs, tokenizer=model, out=tmp_path / "o", **options))
-    assert found.sampled_bytes < sum(one.size for one in found.inputs)
-    tokens = build(inputs, **options).manifest.counts.tokens["train"]
-    assert found.counts.tokens["train"] == pytest.approx(tokens, rel=0.1)
+    assert found.sampled_bytes < found.inputs[0].size / 2
+    tokens = len(loading.load(str(model)).encode(growing).ids)
+    assert found.counts.tokens["train"] == pytest.approx(2 * tokens, rel=0.1)
 
 
 def test_it_meets_the_refusals_of_the_build(build, model, tmp_path):

@@ -37,6 +37,11 @@ class Arrow(SeekingFormat):
                 return
             yield from columnar.documents(table.schema, whole_file, own_part, unit, reading)
 
+    def starts(self, file: IO[bytes]) -> list[int]:
+        with columnar.errors_as_damage("Arrow"):
+            table = _Table(file)
+            return table.starts() if table.is_indexed else [0]
+
 
 class _Table:
     def __init__(self, file: IO[bytes]) -> None:
@@ -63,26 +68,33 @@ class _Table:
         wanted = {name if name in present else name.split(".")[0] for name in names}
         return self._open([index for index, name in enumerate(present) if name in wanted])
 
+    def starts(self) -> list[int]:
+        count = self._open([]).num_record_batches
+        return [self.size * index // count for index in range(count)]
+
     def indexed_rows(self, part: range, meter: Meter, names: list[str] | None) -> Iterator[Record]:
-        reader = self._open_for(names)
-        count = reader.num_record_batches
-        for index in range(count):
-            if self.size * index // count in part:
-                for value in _values(reader.get_batch(index), names):
+        reader, starts = self._open_for(names), self.starts()
+        for index, start in enumerate(starts):
+            if start in part and not meter.is_at_limit:
+                for value in _values(
+                    reader.get_batch(index), names, self.size / len(starts), meter
+                ):
                     yield Record(index, value)
-                meter.done += self.size / count
 
     def streamed_rows(self, meter: Meter, names: list[str] | None) -> Iterator[Record]:
-        done_before = meter.done
-        number = 0
+        number = position = 0
         for batch in self._open_for(names):
-            for value in _values(batch, names):
+            stored_bytes, position = self._file.tell() - position, self._file.tell()
+            for value in _values(batch, names, stored_bytes, meter):
                 number += 1
                 yield Record(number, value)
-            meter.done = done_before + self._file.tell()
+            if meter.is_at_limit:
+                return
 
 
-def _values(batch: Any, names: list[str] | None) -> Iterator[Any]:
+def _values(
+    batch: Any, names: list[str] | None, stored_bytes: float, meter: Meter
+) -> Iterator[Any]:
     """Without the other fields of a struct, which Python may have no value for."""
     table = import_pyarrow().Table.from_batches([batch])
     if names is not None:
@@ -96,5 +108,12 @@ def _values(batch: Any, names: list[str] | None) -> Iterator[Any]:
                 if any(f"{name}.".startswith(f"{top}.") for name in names)
             ]
         )
+    done_before = meter.done
     for start in range(0, len(table), columnar.MAX_BATCH_ROWS):
         yield from table.slice(start, columnar.MAX_BATCH_ROWS).to_pylist()
+        if meter.is_sample:
+            share = table.slice(0, start + columnar.MAX_BATCH_ROWS).nbytes / max(table.nbytes, 1)
+            meter.done = done_before + stored_bytes * share
+            if meter.is_at_limit:
+                return
+    meter.done = done_before + stored_bytes

@@ -85,7 +85,11 @@ class SeekingFormat(InputFormat, abc.ABC):
 
     @abc.abstractmethod
     def read(self, file: IO[bytes], start: int, end: int, reading: Reading) -> Items:
-        """Reads what belongs to bytes [start, end), and moves `reading.meter` on as it goes."""
+        """Reads what belongs to bytes [start, end), and moves `reading.meter` up to its limit."""
+
+    @abc.abstractmethod
+    def starts(self, file: IO[bytes]) -> list[int]:
+        """The byte that each row group, batch or member belongs to, in order."""
 
     def read_part(self, part: Part, reading: Reading) -> Items:
         with storage.open_file(part.file.entry) as file:

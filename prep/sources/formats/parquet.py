@@ -9,6 +9,9 @@ from prep.sources.formats.base import Items, SeekingFormat
 from prep.sources.read_state import Meter, Reading
 
 _BATCH_BYTES = 1 << 20
+# Rows differ in length, so bytes measure progress better. But the footer gives the bytes of the
+# values only if few are in a dictionary, which writers limit to 1 MiB.
+_MIN_PLAIN_BYTES, _MIN_PLAIN_ROW_BYTES = 4 << 20, 32
 
 
 class Parquet(SeekingFormat):
@@ -30,6 +33,23 @@ class Parquet(SeekingFormat):
             own_part = functools.partial(_rows, table, size, range(start, end), reading.meter)
             yield from columnar.documents(table.schema_arrow, whole_file, own_part, "row", reading)
 
+    def starts(self, file: IO[bytes]) -> list[int]:
+        with columnar.errors_as_damage("Parquet"):
+            from pyarrow import parquet
+
+            size = file.seek(0, os.SEEK_END)
+            return list(_starts(parquet.read_metadata(file), size).values())
+
+
+def _starts(footer: Any, size: int) -> dict[int, int]:
+    """For each row group with rows, the byte that has the same share before it as its first row."""
+    starts, rows_before, row_count = {}, 0, _row_count(footer)
+    for index in range(footer.num_row_groups):
+        if rows := footer.row_group(index).num_rows:
+            starts[index] = size * rows_before // row_count
+            rows_before += rows
+    return starts
+
 
 def _row_count(footer: Any) -> int:
     """Some writers leave the footer's own total at 0."""
@@ -39,7 +59,7 @@ def _row_count(footer: Any) -> int:
 def _rows(
     table: Any, size: int, part: range, meter: Meter, names: list[str] | None
 ) -> columnar.Rows:
-    """A row group belongs to the part of the file's `size` bytes that its share of rows is in."""
+    """The rows of the row groups that start in a part of the file's `size` bytes."""
     footer = table.metadata
     row_count = _row_count(footer)
     all_paths = [footer.schema.column(index).path for index in range(footer.num_columns)]
@@ -50,20 +70,27 @@ def _rows(
     }
     if names and not paths:
         raise columnar.Unreadable(f"the column {names[0]!r} is nested in a way that cannot be read")
+    columns = names and list(paths.values())
     rows_before = 0
-    for index in range(footer.num_row_groups):
+    for index, start in _starts(footer, size).items():
         group = footer.row_group(index)
-        if group.num_rows and size * rows_before // row_count in part:
+        if start in part:
             stored = sum(group.column(column).total_uncompressed_size for column in paths)
             # The footer understates a column of repeated values, so the rows are capped too.
             fitting_rows = 1 + _BATCH_BYTES * group.num_rows // (stored + 1)
             batch_rows = min(fitting_rows, columnar.MAX_BATCH_ROWS)
-            columns = names and list(paths.values())
-            number = rows_before + 1
+            is_plain = stored >= max(_MIN_PLAIN_BYTES, _MIN_PLAIN_ROW_BYTES * group.num_rows)
+            by_bytes = is_plain and meter.is_sample
+            group_bytes, done_before = size * group.num_rows / row_count, meter.done
+            number, share = rows_before + 1, 0.0
             for batch in table.iter_batches(batch_rows, [index], columns, use_threads=False):
                 yield from enumerate(batch.to_pylist(), number)
                 number += len(batch)
-                meter.done += size * len(batch) / row_count
+                share += batch.nbytes / stored if by_bytes else len(batch) / group.num_rows
+                meter.done = done_before + group_bytes * min(share, 1)
+                if meter.is_at_limit:
+                    return
+            meter.done = done_before + group_bytes
         rows_before += group.num_rows
 
 

@@ -11,7 +11,7 @@ from prep import storage
 from prep.sources import streams
 from prep.sources.files import Part
 from prep.sources.formats.base import Items, Member, SeekingFormat
-from prep.sources.read_state import Damage, Reading
+from prep.sources.read_state import Damage, Meter, Reading
 from prep.storage.entry import Entry
 
 _READ_AHEAD_BYTES = 1 << 20
@@ -25,6 +25,9 @@ class Zip(SeekingFormat):
 
     def read(self, file: IO[bytes], start: int, end: int, reading: Reading) -> Items:
         yield from _members(_open(file), start, end, reading)
+
+    def starts(self, file: IO[bytes]) -> list[int]:
+        return sorted(header.header_offset for header in _open(file).infolist())
 
     def read_part(self, part: Part, reading: Reading) -> Items:
         yield from _members(_open_stored(part.file.entry), part.start, part.end, reading)
@@ -50,11 +53,23 @@ def _members(archive: zipfile.ZipFile, start: int, end: int, reading: Reading) -
         for header in archive.infolist()
         if start <= header.header_offset < end and not header.is_dir()
     ]
-    done_before = reading.meter.done
-    blocks = _blocks if reading.settings.on_error == "fail" else _checked_blocks
+    meter, done_before = reading.meter, reading.meter.done
+    is_checked_first = reading.settings.on_error != "fail" and not meter.is_sample
     for header in sorted(headers, key=lambda header: header.header_offset):
-        reading.meter.done = done_before + header.header_offset - start
-        yield Member(header.filename, blocks(archive, header))
+        meter.done = done_before + header.header_offset - start
+        if meter.is_at_limit:
+            return
+        if is_checked_first:
+            yield Member(header.filename, _checked_blocks(archive, header))
+        elif meter.is_sample:
+            yield Member(
+                header.filename, streams.up_to_any_cut(_blocks(archive, header, meter), meter)
+            )
+        else:
+            yield Member(header.filename, _blocks(archive, header))
+        if meter.is_cut:
+            return
+    meter.done = done_before + end - start  # With the directory, which follows the members.
 
 
 def _checked_blocks(archive: zipfile.ZipFile, header: zipfile.ZipInfo) -> streams.Blocks:
@@ -67,7 +82,9 @@ def _checked_blocks(archive: zipfile.ZipFile, header: zipfile.ZipInfo) -> stream
     yield from _blocks(archive, header)
 
 
-def _blocks(archive: zipfile.ZipFile, header: zipfile.ZipInfo) -> streams.Blocks:
+def _blocks(
+    archive: zipfile.ZipFile, header: zipfile.ZipInfo, meter: Meter | None = None
+) -> streams.Blocks:
     try:
         member = archive.open(header)
     except (zipfile.BadZipFile, RuntimeError) as error:
@@ -75,6 +92,8 @@ def _blocks(archive: zipfile.ZipFile, header: zipfile.ZipInfo) -> streams.Blocks
         raise Damage(f"it cannot be unpacked ({cause})") from None
     try:
         with member:
-            yield from streams.blocks(member)
+            yield from streams.blocks(
+                member, meter, header.compress_size / max(header.file_size, 1)
+            )
     except (zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError) as error:
         raise Damage(f"it is cut short or damaged ({error})") from None
