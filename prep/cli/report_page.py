@@ -2,6 +2,8 @@
 
 import html
 import os
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from prep import display
@@ -174,16 +176,24 @@ def _lengths(dataset: DatasetReader, trace: Trace) -> str:
     return _bars(rows)
 
 
-def _figure(caption: str, content: str, is_lost: bool = False) -> str:
+def _direction(text: str) -> str:
+    """That of most letters. A browser would go by the first, which in a row is its marker's."""
+    letters = Counter(map(unicodedata.bidirectional, text))
+    return "rtl" if letters["R"] + letters["AL"] > letters["L"] else "ltr"
+
+
+def _figure(caption: str, content: str, direction: str, is_lost: bool = False) -> str:
     kind = ' class="lost"' if is_lost else ""
-    quote = f'<blockquote dir="auto">{content}</blockquote>'
+    quote = f'<blockquote dir="{direction}">{content}</blockquote>'
     return f"<figure{kind}><small><bdi>{_text(caption)}</bdi></small>{quote}</figure>"
 
 
 def _dropped(dataset: DatasetReader, trace: Trace, count: int) -> Iterator[str]:
     def figure(label: str, example: Example, is_lost: bool) -> str:
         text = example.text + "\u2026" * (len(example.text) == EXCERPT_CHARACTERS)
-        return _figure(f"{label}: {trace.place(example.id)}", _text(text), is_lost)
+        return _figure(
+            f"{label}: {trace.place(example.id)}", _text(text), _direction(text), is_lost
+        )
 
     examples, dropped = trace.dropped() if trace.exists else {}, +dataset.manifest.counts.dropped
     for reason in sorted({*dropped, *examples}, key=lambda reason: (-dropped[reason], reason)):
@@ -205,19 +215,18 @@ def _records(dataset: DatasetReader, count: int) -> Iterator[str]:
         )
         yield f"<p><mark>Marked</mark> is what the model sees \u2192 what it predicts.{when}</p>"
     for found in Browser(dataset, split).first(count):
-        heading, content = _record(dataset, found)
+        heading, content, direction = _record(dataset, found)
         origin = f", from {display.listed(found.places, 2)}" if found.places else ""
         caption = f"{split} record {found.number}{heading}{origin}"
-        yield f'<div class="pair">{_figure(caption, content)}</div>'
+        yield f'<div class="pair">{_figure(caption, content, direction)}</div>'
 
 
-def _record(dataset: DatasetReader, found: Found) -> tuple[str, str]:
-    """The end of its heading, and its text as HTML."""
+def _record(dataset: DatasetReader, found: Found) -> tuple[str, str, str]:
+    """The end of its heading, its text as HTML, and the direction of that."""
     if dataset.record_format.holds_text:
         text = found.record["text"].decode(errors="replace")
-        return "", _text(text[:_MAX_SHOWN_CHARACTERS]) + "\u2026" * (
-            len(text) > _MAX_SHOWN_CHARACTERS
-        )
+        start = text[:_MAX_SHOWN_CHARACTERS]
+        return "", _text(start) + "\u2026" * (start != text), _direction(start)
     heading, stretches = inspection.stretches(dataset, _with_masks(dataset, found))
     parts, room = [], _MAX_SHOWN_CHARACTERS
     for shown, label in stretches:
@@ -230,7 +239,8 @@ def _record(dataset: DatasetReader, found: Found) -> tuple[str, str]:
         if room < 0:
             parts.append("\u2026")
             break
-    return f": {heading}", "".join(parts).strip()
+    unmasked = "".join(shown if label is None else label for shown, label in stretches)
+    return f": {heading}", "".join(parts).strip(), _direction(unmasked)
 
 
 def _with_masks(dataset: DatasetReader, found: Found) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """`prep inspect --html`."""
 
 import html.parser
+import re
 
 import pytest
 
@@ -37,3 +38,13 @@ def test_text_stays_text_and_nothing_is_loaded(build, tmp_path):
 @pytest.mark.parametrize("folder", STORED, ids=lambda path: f"{path.parent.name}-{path.name}")
 def test_each_stored_dataset_has_a_page(folder, tmp_path):
     assert "train" in Page(folder, tmp_path / "report.html").text
+
+
+def test_a_row_runs_the_way_that_most_of_its_letters_do(build, tmp_path):
+    arabic = "RAID " + "هذه جملة قصيرة عن البحر. " * 40
+    for name, document, direction in [("a", arabic, "rtl"), ("b", "Some text. " * 40, "ltr")]:
+        built = build(document, tokenizer=None, objective="causal")
+        Page(built.folder, tmp_path / name)
+        assert set(re.findall('<blockquote dir="(.*?)"', (tmp_path / name).read_text())) == {
+            direction
+        }

@@ -43,7 +43,10 @@ RECIPES = [
     {"format": "tokens", "file_format": "parquet"},
     {"format": "tokens", "max_line_repeats": 10, "dedup": "exact", "cache_dir": "cache"},
     {"format": "documents", "tokenizer": None, "file_format": "jsonl", "dedup": "exact"},
+    {"file_format": "megatron"},
+    {"file_format": "bin", "dedup": "near", "min_words": 10, "keep_dropped": True},
 ]
+_HOW_OFTEN = [3, 2, 2, 1, 4, 3, 1, 4, 2, 2, 2]  # Each of those recipes is picked.
 _MODEL = text.ROOT / "tests/fixtures/v1/masked/spiece.model"
 _OTHER_DISK = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 _SECONDS_FOR_A_BUILD = 120
@@ -177,7 +180,7 @@ class Simulation:
     def run(self, seed):
         """Raises `Violation`."""
         rng = random.Random(seed)
-        recipe = rng.choices(RECIPES, [3, 2, 2, 1, 4, 3, 1, 4, 2])[0]
+        recipe = rng.choices(RECIPES, _HOW_OFTEN)[0]
         place, has_old = rng.choice(["disk", "two disks", "bucket"]), rng.random() < 0.6
         moments = self.moments(recipe, place, has_old)
         with contextlib.ExitStack() as stack:
