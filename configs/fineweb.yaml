@@ -1,4 +1,4 @@
-# FineWeb's recipe, from a raw crawl. docs/curation.md says where the result differs from FineWeb.
+# FineWeb's recipe, from a raw crawl. docs/crawl.md says where the result differs from FineWeb.
 #
 #   prep build 'crawl/*.warc.gz' --config fineweb --out clean --format documents
 

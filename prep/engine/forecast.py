@@ -34,7 +34,7 @@ from prep.records import names
 from prep.runners import resources
 from prep.runners.local import InProcess
 from prep.runners.workspace import Workspace
-from prep.selection import mixing, windows
+from prep.selection import mixing, sampling, windows
 from prep.selection.splits import Selector
 from prep.selection.windows import Stratum
 from prep.sources.discovery import Corpus, DiscoverySettings, discover
@@ -47,7 +47,7 @@ _SHOWN_DOCUMENTS = 3
 _SHOWN_CHARACTERS = 2000
 # As measured by `benchmarks/`: what the rest of a build costs, in times its tokenising.
 _BACK_HALF, _EACH_MATCHER = 0.7, 1.2
-_START_UP_SECONDS, _TRAINING_SECONDS = 1, 8
+_START_UP_SECONDS, _TRAINING_SECONDS = 1, 6
 _READ_BYTES_PER_SECOND, _DOCUMENT_BYTES_PER_SECOND = 200e6, 50e6
 
 
@@ -127,9 +127,10 @@ def of(config: Config) -> Forecast:
             1 + _BACK_HALF + _EACH_MATCHER * matchers
         )
         examples = [(place, _as_seen(text, chosen)) for place, text in examples]
-    seconds = (
-        _START_UP_SECONDS + seconds / workers + (0 if given or not chosen else _TRAINING_SECONDS)
-    )
+    seconds = _START_UP_SECONDS + seconds / workers
+    if chosen and not given:
+        text_bytes = sum(one.text_bytes for one in inputs)
+        seconds += _TRAINING_SECONDS * min(text_bytes / sampling.SAMPLE_BYTES, 1)
 
     plan = front.Plan(config, curator, corpus, (), excluded, "")
     needs = space.needs_of(plan, counts, chosen.vocabulary.dtype.itemsize if chosen else 0)
