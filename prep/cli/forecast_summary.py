@@ -16,10 +16,11 @@ _SHOWN_CHARACTERS = 400
 
 def show(forecast: Forecast) -> None:
     counts, total = forecast.counts, sum(one.size for one in forecast.inputs)
-    extent = f"{display.size(forecast.sampled_bytes)} of the {display.size(total)}"
     is_whole = forecast.sampled_bytes >= total
+    part = f"{display.size(forecast.sampled_bytes)} of the {display.size(total)} of input"
+    extent = "all of the input" if is_whole else part
     paragraphs = [
-        f"A dry run, on {'all' if is_whole else extent} of input. Nothing was written.",
+        f"A dry run, on {extent}. Nothing was written.",
         _inputs(forecast),
         *(
             f"{printable(place)}\n  {printable(text[:_SHOWN_CHARACTERS])}"
