@@ -6,6 +6,7 @@ from typing import Any
 
 _MAX_NAME_CHARACTERS = 200
 _TERMINAL_UPDATE_SECONDS = 0.2
+_SCALED_FROM = 1000  # A smaller total would be shown as 4.00.
 _LOG_UPDATE_SECONDS = 30
 _SECONDS_IN_FULL = 120
 
@@ -80,7 +81,11 @@ def progress_bar(title: str, total: int | None, unit: str, *, shown: bool, done:
                 self._decr_instances(self)  # type: ignore[attr-defined]
 
     common: dict[str, Any] = {"desc": title, "total": total, "initial": done, "unit": unit}
-    common |= {"unit_scale": True, "disable": not shown, "smoothing": 0.05}
+    common |= {
+        "unit_scale": not total or total >= _SCALED_FROM,
+        "disable": not shown,
+        "smoothing": 0.05,
+    }
     if sys.stderr.isatty():
         return tqdm(mininterval=_TERMINAL_UPDATE_SECONDS, **common)
     line = "{desc}: {percentage:.0f}% of {total_fmt}{unit}, {elapsed} gone, {remaining} left"

@@ -16,9 +16,8 @@ _SHOWN_CHARACTERS = 400
 
 def show(forecast: Forecast) -> None:
     counts, total = forecast.counts, sum(one.size for one in forecast.inputs)
-    is_whole = forecast.sampled_bytes >= total
     part = f"{display.size(forecast.sampled_bytes)} of the {display.size(total)} of input"
-    extent = "all of the input" if is_whole else part
+    extent = "all of the input" if forecast.is_whole else part
     paragraphs = [
         f"A dry run, on {extent}. Nothing was written.",
         _inputs(forecast),
@@ -32,7 +31,7 @@ def show(forecast: Forecast) -> None:
         paragraphs.append(display.table(report.funnel(counts)))
     paragraphs.append(display.labelled(_figures(forecast)))
     paragraphs += filter(None, [summary.shares(counts)])
-    if limits := list(_limits(forecast, is_whole)):
+    if limits := list(_limits(forecast)):
         paragraphs.append(
             "\n".join(["What a sample cannot foresee:", *(f"  {one}" for one in limits)])
         )
@@ -80,10 +79,12 @@ def _figures(forecast: Forecast) -> Iterator[tuple[str, str]]:
     )
 
 
-def _limits(forecast: Forecast, is_whole: bool) -> Iterator[str]:
+def _limits(forecast: Forecast) -> Iterator[str]:
     if forecast.unforeseen:
         yield f"What {listed(forecast.unforeseen)} will remove. The figures above still count it."
     if not (forecast.config.tokenizer or record_format_of(forecast.config).holds_documents):
         yield "The vocabulary. These tokens are of one that was trained on the sample."
-    if not is_whole:
-        yield "Damage, rare cases, and the later parts of files that are read from their start."
+    if forecast.one_sided:
+        yield f"The later parts of {listed(forecast.one_sided)}, whose start stands for them."
+    if not forecast.is_whole:
+        yield "Damage, and rare cases."

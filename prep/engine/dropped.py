@@ -84,12 +84,11 @@ def write(
     ]
     survivors: Table = ()
     if any(kind.needs_store for kind in selector.curator.kinds):
-        title = "Finding survivors"
-        survivors, _ = passes.over_units("wanted", title, _wanted, placed, selector)
+        survivors, _ = passes.over_units("wanted", "Listing duplicates", _wanted, placed, selector)
         wanted = _Lookup(tables.checksums(survivors), survivors)
         if survivors:
             survivors, _ = passes.over_units(
-                "survivors", title, _describe, placed, selector, wanted
+                "survivors", "Finding survivors", _describe, placed, selector, wanted
             )
 
     groups: dict[int, list[_Placed]] = collections.defaultdict(list)

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from prep import storage
+from prep import display, storage
 from prep.config import Config
 from prep.config.settings import out_of, record_format_of, settings_for, stored_settings
 from prep.counts import Counts
@@ -28,7 +28,7 @@ from prep.engine import (
 )
 from prep.engine.forecast_sample import Seen, documents_in, look
 from prep.engine.run import ChosenTokenizer
-from prep.errors import DataError, system_failures
+from prep.errors import DataError, PrepError, system_failures
 from prep.options import cluster
 from prep.records import names
 from prep.runners import resources
@@ -68,6 +68,8 @@ class Forecast(NamedTuple):
     Attributes:
       config: Fitted to the tokenizer.
       sampled_bytes: Of the inputs as they are stored.
+      is_whole: Whether the sample is all of them.
+      one_sided: The files that could be sampled only from the starts of long stretches.
       inputs: In order.
       examples: The place and the start of a few documents, as the model would see them.
       counts: Scaled up. `tokens` and `group_tokens` are after weights, shares and any budget.
@@ -78,6 +80,8 @@ class Forecast(NamedTuple):
 
     config: Config
     sampled_bytes: int
+    is_whole: bool
+    one_sided: list[str]
     inputs: list[Input]
     examples: list[tuple[str, str]]
     counts: Counts
@@ -113,7 +117,15 @@ def of(config: Config) -> Forecast:
             Selector, config, curator=steps, group_weights={}, share_weights={}, sample=None
         )
         seen = [look(window, selector, window is sample.windows[0]) for window in sample.windows]
-    counts = _what_was_read(seen, corpus, steps)
+    is_whole = all(math.isclose(one.scale, 1) for one in seen)
+    one_sided = sorted(
+        {
+            window.parts[0].file.name
+            for window in sample.windows
+            if window.is_one_sided and not is_whole
+        }
+    )
+    counts = _what_was_read(seen, corpus, steps, is_whole, one_sided)
     inputs = list(_inputs(sample, seen))
     seconds = sum(one.seconds * one.scale for one in seen)
     seconds += sum(max(one.size, one.text_bytes) for one in inputs) / _READ_BYTES_PER_SECOND
@@ -138,7 +150,9 @@ def of(config: Config) -> Forecast:
     space.require(plan, needs, space.scratch_root(out, work_dir, config.runner == "local"), out)
     return Forecast(
         config,
-        round(sum(one.size for one in seen)),
+        min(round(sum(one.size for one in seen)), sample.sizes.total()),
+        is_whole,
+        one_sided,
         inputs,
         examples,
         counts,
@@ -190,24 +204,29 @@ def _check_folder(
     writer.require_room(vocabulary, chosen.tokenizer.data if chosen else None)
 
 
-def _what_was_read(seen: Sequence[Seen], corpus: Corpus, steps: Curator) -> Counts:
+def _what_was_read(
+    seen: Sequence[Seen], corpus: Corpus, steps: Curator, is_whole: bool, one_sided: list[str]
+) -> Counts:
     """Raises if the sample is all of the input, or is large, and the build would refuse it."""
     unscaled, counts = Counts(), Counts()
     for one in seen:
         unscaled += one.funnel.counts
         counts += one.funnel.counts.scaled(one.scale)
-    is_whole = all(math.isclose(one.scale, 1) for one in seen)
-    if is_whole or sum(one.funnel.documents_read for one in seen) >= _RECORDS_TO_REFUSE:
-        front.require_fields(steps, unscaled)
-        report.require_some_kept(unscaled)
-    if not any(one.batches for one in seen):
-        raise (
-            front.no_text(corpus, unscaled)
-            if is_whole
-            else DataError(
-                "No text is left of the sample. Check the inputs, --text_field and the steps."
-            )
-        )
+    try:
+        if is_whole or sum(one.funnel.documents_read for one in seen) >= _RECORDS_TO_REFUSE:
+            front.require_fields(steps, unscaled)
+            report.require_some_kept(unscaled)
+        if not any(one.batches for one in seen):
+            if is_whole:
+                raise front.no_text(corpus, unscaled)
+            raise DataError("No text is left. Check the inputs, --text_field and the steps.")
+    except PrepError as error:
+        if is_whole:
+            raise
+        extent = f", with only the start of {display.listed(one_sided)}" if one_sided else ""
+        raise type(error)(
+            f"{error} That is so in a sample{extent}. The whole input may differ."
+        ) from None
     counts += corpus.counts
     counts.steps = [kind.name() for kind in steps.kinds]
     return counts

@@ -8,7 +8,6 @@ from prep.corpus.funnel import Funnel
 from prep.selection import windows
 from prep.selection.splits import Assigned, AssignedBatch, Selector, assigned_in
 from prep.selection.windows import Stratum, Window
-from prep.sources.read_state import Meter
 
 
 @dataclasses.dataclass
@@ -32,8 +31,8 @@ def look(window: Window, selector: Selector, is_first: bool) -> Seen:
     batches: list[AssignedBatch] = []
     formats: set[str] = set()
     for part in window.parts:
-        meter = Meter()
-        for load in windows.read(part, window.is_cut, selector.curator, funnel, meter):
+        loads, meter = windows.read(part, window.is_cut, selector.curator, funnel.counts)
+        for load in loads:
             if is_first:  # The steps load their models, which must not be scaled up.
                 list(assigned_in(load, selector, Funnel()))
                 is_first = False

@@ -110,7 +110,9 @@ def needs_of(plan: front.Plan, counts: Counts, id_bytes: int) -> Needs:
     text_bytes = counts.text_bytes * (tokens / counts.tokens_read if counts.tokens_read else 1)
     runs, shards = _runs_and_shards(plan.config, tokens, text_bytes, id_bytes)
     is_stored = front.needs_store(plan.config, plan.curator) or not tokens
-    return Needs(runs, round(_STORED_SHARE * counts.text_bytes) if is_stored else 0, shards)
+    dropped = counts.bytes_removed.total() if plan.config.keep_dropped else 0
+    stored = _STORED_SHARE * (counts.text_bytes + dropped) if is_stored else 0
+    return Needs(runs, round(stored), shards + round(_STORED_SHARE * dropped))
 
 
 def check(plan: front.Plan, id_bytes: int, work: str, out: str) -> None:

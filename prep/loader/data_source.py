@@ -167,20 +167,31 @@ class DataSource(RecordSource):
 
     def records(self, numbers: list[int], keys: list[int]) -> list[Features]:
         is_parallel = len(numbers) > 1 and storage.is_remote(self._dataset.folder)
-        parts = itertools.chain(*storage.parallel_map(self._fetch, numbers, is_parallel))
-        batch = self._features(self._readers[0].decode(list(parts)), keys)
-        return [dict(zip(batch, own, strict=True)) for own in zip(*batch.values(), strict=True)]
+        places = [number % self.count for number in numbers]
+        parts = itertools.chain(*storage.parallel_map(self._fetch, places, is_parallel))
+        stored = self._readers[0].decode(list(parts))
+        records = self._records(stored, keys, is_repeat=False)
+        if self._follows_epochs and self._dataset.record_format.is_masked and places != numbers:
+            repeats = self._records(stored, keys, is_repeat=True)
+            for position, number in enumerate(numbers):
+                if number >= self.count:
+                    records[position] = repeats[position]
+        return records
+
+    def _records(self, stored: Batch, keys: list[int], is_repeat: bool) -> list[Features]:
+        batch = self._features(stored, keys, is_repeat)
+        return [dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True)]
 
     def _fetch(self, number: int) -> list[Any]:
         shard = bisect.bisect_right(self._firsts, number) - 1
         place = number - self._firsts[shard]
         return self._readers[shard].fetch(place, place + 1)
 
-    def _features(self, stored: Batch, keys: list[int]) -> Features:
+    def _features(self, stored: Batch, keys: list[int], is_repeat: bool) -> Features:
         record_format, passed = self._dataset.record_format, self._epochs_passed.get()
         if isinstance(self._layout, CausalLayout):
             batch = features.causal(stored["input_ids"].astype(np.int32), self._layout, np)
-        elif record_format.is_masked and not (self._options.remask or passed):
+        elif record_format.is_masked and not (self._options.remask or passed or is_repeat):
             batch = {
                 name: column.astype(np.int32 if column.dtype.kind == "i" else np.float32)
                 for name, column in stored.items()

@@ -32,7 +32,7 @@ class RecordSource(abc.ABC):
 
     @abc.abstractmethod
     def records(self, numbers: list[int], keys: list[int]) -> list[Features]:
-        """At least one. Any masks are drawn from the keys."""
+        """At least one. Any masks are drawn from the keys. A number past `count` is a repeat."""
 
     @abc.abstractmethod
     def set_epoch(self, epoch: int) -> None:
@@ -97,7 +97,7 @@ class MixedSource(RecordSource):
         wanted: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
         for place, (number, key) in enumerate(zip(numbers, keys, strict=True)):
             which, turn = self._locate(number)
-            wanted[which].append((place, turn % self._sources[which].count, key))
+            wanted[which].append((place, turn, key))
         found: dict[int, Features] = {}
         for which, triples in wanted.items():
             places, inner_numbers, inner_keys = map(list, zip(*triples, strict=True))

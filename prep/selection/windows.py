@@ -2,13 +2,15 @@
 
 import bisect
 import dataclasses
-import functools
 import itertools
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from prep.corpus.funnel import Funnel
+from prep import storage
+from prep.corpus.batches import batched
+from prep.counts import Counts
 from prep.curation.curator import Curator
 from prep.sources import file_names, loads, reader, streams
 from prep.sources.files import File, Part
@@ -16,7 +18,8 @@ from prep.sources.loads import Load
 from prep.sources.read_state import Meter
 
 _WINDOWS, _WINDOW_BYTES = 128, 64 << 10
-_MAX_SEARCHED_BYTES = 2 << 20  # For the start of a document.
+_MAX_DOCUMENT_BYTES = 32 << 20  # Of a longer one, only a part is read.
+_MAX_MOVED_WINDOWS = 8  # Of each stratum. Each reads a long document whole.
 _MIN_WINDOWS = 4  # Of each stratum.
 _MAX_WINDOW_FILES = 100
 _MAX_NAMED_SOURCES = 30
@@ -36,13 +39,18 @@ class Window:
     """Some files, or a range of one, which stand for so many stored bytes of their stratum.
 
     Attributes:
-      is_cut: Whether its one part starts where reading can, and may end inside a document.
+      is_cut: Whether its one part is the start of a stream, a row group, a batch or a member.
     """
 
     stratum: Stratum
     stands_for: float
     parts: list[Part] = dataclasses.field(default_factory=list)
     is_cut: bool = False
+
+    @property
+    def is_one_sided(self) -> bool:
+        """Whether it is just the start of a stretch that several windows should have covered."""
+        return self.is_cut and _WINDOW_BYTES < self.parts[0].size < self.stands_for
 
 
 class Sample(NamedTuple):
@@ -86,60 +94,71 @@ def of(files: Sequence[File], curator: Curator) -> Sample:
                     window.parts.append(
                         Part(file, *((0, size) if size <= _WINDOW_BYTES else bounds))
                     )
-    return Sample(_joined(list(windows.values()), curator), counts, sizes)
+    return Sample(_readable(list(windows.values()), curator), counts, sizes)
 
 
-def _joined(windows: list[Window], curator: Curator) -> list[Window]:
-    """Windows in one stream, row group, batch or member become one, as long, at its start."""
+def _readable(windows: list[Window], curator: Curator) -> list[Window]:
+    """Moves each window back to where reading can start. Those that then meet become one."""
+    found = [window for window in windows if _main_part(window).is_whole_file]
+    partial = (window for window in windows if not _main_part(window).is_whole_file)
+    moved: dict[tuple[str, str, int], Window] = {}
+    for file, group in itertools.groupby(partial, lambda window: _main_part(window).file):
+        with storage.open_file(file.entry) as stored:
+            divisions = reader.divisions_of(file, stored, curator.read_settings(file.overrides))
+            is_cut, start, searched = isinstance(divisions, list), 0, 0
+            for window in group:
+                part = _main_part(window)
+                if isinstance(divisions, list):
+                    start = divisions[max(bisect.bisect_right(divisions, part.start) - 1, 0)]
+                elif not part.start or streams.find(stored, divisions, part.start, part.end):
+                    window.parts = [one for one in window.parts if one.is_whole_file or one is part]
+                    found.append(window)
+                    continue
+                else:  # It lies within a long document.
+                    searched = max(searched, part.start - _MAX_DOCUMENT_BYTES)
+                    start = streams.find_last(stored, divisions, searched, part.end) or start
+                    searched = part.start
+                empty = Window(window.stratum, 0, [Part(file, start, start)], is_cut)
+                joined = moved.setdefault((file.entry.path, file.split, start), empty)
+                joined.stands_for += window.stands_for
+                end = min(joined.parts[0].end + _WINDOW_BYTES, file.entry.size)
+                joined.parts = [Part(file, start, end)]
+    long_documents = [window for window in moved.values() if not window.is_cut]
+    return [*found, *(one for one in moved.values() if one.is_cut), *_thinned(long_documents)]
 
-    @functools.lru_cache(maxsize=2)
-    def starts_in(file: File) -> list[int] | None:
-        return reader.starts_in(file, curator.read_settings(file.overrides))
 
-    found: list[Window] = []
-    joined: dict[tuple[str, str, int], Window] = {}
+def _main_part(window: Window) -> Part:
+    """The largest of its parts, of those that are not whole files if it has any."""
+    return max(window.parts, key=lambda part: (not part.is_whole_file, part.size))
+
+
+def _thinned(windows: list[Window]) -> Iterator[Window]:
+    """A few of each stratum, which stand for their neighbours too."""
+    by_stratum = defaultdict(list)
     for window in windows:
-        part = max(window.parts, key=lambda part: (not part.is_whole_file, part.size))
-        starts = None if part.is_whole_file else starts_in(part.file)
-        if starts is None:
-            window.parts = [one for one in window.parts if one.is_whole_file or one is part]
-            found.append(window)
-            continue
-        file, start = part.file, starts[max(bisect.bisect_right(starts, part.start) - 1, 0)]
-        empty = Window(window.stratum, 0, [Part(file, start, start)], is_cut=True)
-        whole = joined.setdefault((file.entry.path, file.split, start), empty)
-        whole.stands_for += window.stands_for
-        whole.parts = [Part(file, start, whole.parts[0].end + _WINDOW_BYTES)]
-    return [*found, *joined.values()]
+        by_stratum[window.stratum].append(window)
+    for alike in by_stratum.values():
+        for group in batched(alike, math.ceil(len(alike) / _MAX_MOVED_WINDOWS)):
+            stands_for = sum(window.stands_for for window in group)
+            yield dataclasses.replace(group[len(group) // 2], stands_for=stands_for)
 
 
-def read(
-    part: Part, is_cut: bool, curator: Curator, funnel: Funnel, meter: Meter
-) -> Iterator[Load]:
-    """A part's documents, or about as many nearby. `meter.done` gets the bytes that they took."""
+def read(part: Part, is_cut: bool, curator: Curator, counts: Counts) -> tuple[list[Load], Meter]:
+    """A part's documents, and a meter whose `done` is the stored bytes that they took."""
     file, settings = part.file, curator.read_settings(part.file.overrides)
-    if part.is_whole_file and not is_cut:
-        yield from loads.in_loads(reader.items_of(part, settings, funnel.counts, meter))
-        meter.done = part.size
-        return
     if not is_cut:
-        for nearby in _nearby(part):
-            found = list(reader.items_of(nearby, settings, funnel.counts, meter))
-            meter.done = sum(count.end_byte - count.first_byte for count in meter.line_counts)
-            if meter.done > streams.MAX_SEPARATOR_BYTES:
-                yield from loads.in_loads(found)
-                return
-        meter.done, part = 0, Part(file, 0, _WINDOW_BYTES)
+        meter = Meter() if part.is_whole_file else Meter(limit=_MAX_DOCUMENT_BYTES)
+        found = list(loads.in_loads(reader.items_of(part, settings, counts, meter)))
+        ranges = (count.end_byte - count.first_byte for count in meter.line_counts)
+        meter.done = part.size if part.is_whole_file else sum(ranges)
+        return found, meter
     if file_names.is_archive(file.name):  # Its layout would cost a read of it all.
         file = file._replace(chosen=None, has_given_split=True)
-    meter.limit = part.size
-    rest = Part(file, part.start, file.entry.size)
-    yield from loads.in_loads(reader.items_of(rest, settings, funnel.counts, meter))
-
-
-def _nearby(part: Part) -> Iterator[Part]:
-    """The part, and then ever longer ones after it, for where a long document spans it."""
-    file_end = part.file.entry.size
-    while part.start < file_end and part.size <= _MAX_SEARCHED_BYTES:
-        yield part
-        part = Part(part.file, part.end, min(part.end + 2 * part.size, file_end))
+    rest, limit = Part(file, part.start, file.entry.size), part.size
+    while True:  # Until it holds a whole record.
+        meter, dropped = Meter(limit=limit), Counts()
+        found = list(loads.in_loads(reader.items_of(rest, settings, dropped, meter)))
+        limit *= 4
+        if found or dropped.dropped or not meter.is_cut or limit > _MAX_DOCUMENT_BYTES:
+            counts += dropped
+            return found, meter

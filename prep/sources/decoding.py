@@ -105,8 +105,9 @@ class Text:
     def whole_lines(self) -> Iterator[Lines]:
         """Blocks that end where a line does."""
         unended: list[str] = []  # The stretches of a line that spans blocks.
-        unended_size = 0
+        unended_size = size = 0
         for text in self.blocks():
+            size += len(text)
             first_end = text.find("\n")
             unended_size += len(text) if first_end < 0 else first_end
             if unended_size > MAX_RECORD_CHARACTERS:
@@ -120,3 +121,5 @@ class Text:
             unended, unended_size = [last], len(last)
         if unended_size and not self.reading.meter.is_spent:
             yield Lines(self.line_ends + 1, "".join(unended))
+        elif unended_size and not self.reading.member:  # The sample lacks this line's share.
+            self.reading.meter.done *= 1 - unended_size / size

@@ -45,7 +45,6 @@ from prep.sources.streams import Blocks
 from prep.storage.entry import Entry
 
 _MAX_ARCHIVE_DEPTH = 3
-_MAX_FIRST_DOCUMENT_BYTES = 512 << 10
 _MAX_CHECKED_MEMBERS = 100_000
 _MAX_BUFFERED_BYTES = 64 << 20  # Of a format that must seek, where it arrives as a stream.
 
@@ -80,20 +79,17 @@ def items_of(
     storage.require_unchanged(part.file.entry)
 
 
-def starts_in(file: File, settings: ReadSettings) -> list[int] | None:
-    """The bytes at which a sample can start. None if there are separators all over the file."""
-    if not file.entry.has_ranges:
-        return [0]
-    reading = Reading(settings, file, Counts(), Meter())
-    with storage.open_file(file.entry) as stored, contextlib.suppress(Damage):
+def divisions_of(
+    file: File, stored: IO[bytes], settings: ReadSettings
+) -> list[int] | re.Pattern[bytes]:
+    """Where a part can start: at one of these bytes, or at any match of this separator."""
+    with contextlib.suppress(Damage):
         head, stream = streams.peek(streams.blocks(stored))
-        if not compression.codec_of(head):
-            content, _ = _identified(head, stream, reading)
+        if file.entry.has_ranges and not compression.codec_of(head):
+            content, _ = _identified(head, stream, Reading(settings, file, Counts(), Meter()))
             if isinstance(content.format, SeekingFormat):
                 return content.format.starts(stored) or [0]
-            separator = _separator(content, file)
-            if separator and streams.find(stored, separator, 0, _MAX_FIRST_DOCUMENT_BYTES):
-                return None
+            return _separator(content, file) or [0]
     return [0]
 
 
@@ -270,7 +266,7 @@ def _read_if_divisible(
         return content.format.read(
             Text(stream, content.encoding, reading, content.opening), reading
         )
-    start, end = _aligned_range(part, file, separator)
+    start, end = _aligned_range(part, file, separator, reading.meter)
     return _read_range(file, start, end, content, reading) if start < end else iter(())
 
 
@@ -280,12 +276,17 @@ def _separator(content: Content, file: File) -> re.Pattern[bytes] | None:
     return None
 
 
-def _aligned_range(part: Part, file: IO[bytes], separator: re.Pattern[bytes]) -> tuple[int, int]:
+def _aligned_range(
+    part: Part, file: IO[bytes], separator: re.Pattern[bytes], meter: Meter
+) -> tuple[int, int]:
     """From the first separator in the part to the first after it. Neighbours find the same one."""
     start = streams.find(file, separator, part.start, part.end) if part.start else 0
     if start is None:
         return part.end, part.end
-    end = streams.find(file, separator, part.end)
+    limit = start + meter.limit
+    end = streams.find(file, separator, part.end, limit)
+    if end is None and limit < part.file.entry.size:
+        end, meter.is_cut = int(limit), True
     return start, part.file.entry.size if end is None else end
 
 
@@ -296,7 +297,7 @@ def _read_range(file: IO[bytes], start: int, end: int, content: Content, reading
 
     lines_before = functools.partial(_lines_before, reading.file.entry, start)
     text = Text(
-        streams.blocks_between(file, start, end),
+        streams.up_to_any_cut(streams.blocks_between(file, start, end), reading.meter),
         content.encoding,
         dataclasses.replace(reading, first_byte=start, lines_before=lines_before),
         content.opening,

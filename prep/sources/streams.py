@@ -14,6 +14,7 @@ Blocks = Iterator[bytes]
 FIRST_BLOCK_BYTES = 64 << 10  # Small, so that a look at a remote file is cheap.
 MAX_BLOCK_BYTES = 4 << 20
 MAX_SEPARATOR_BYTES = 80
+_SEARCHED_BYTES = 1 << 20  # At a time.
 
 
 def blocks(file: IO[bytes], meter: Meter | None = None, stored_per_byte: float = 1) -> Blocks:
@@ -66,6 +67,16 @@ def find(
         held = tail
         if held_from >= limit:
             break
+    return None
+
+
+def find_last(file: IO[bytes], separator: re.Pattern[bytes], start: int, end: int) -> int | None:
+    """The offset of one of the last separators within [start, end); None if there is none."""
+    for block_end in range(end, start, -_SEARCHED_BYTES):
+        position = file.seek(max(block_end - _SEARCHED_BYTES, start))
+        block = file.read(min(block_end + MAX_SEPARATOR_BYTES, end) - position)
+        if matches := list(separator.finditer(block)):
+            return position + matches[-1].start()
     return None
 
 

@@ -51,6 +51,7 @@ SAVED = {
     "paragraphs.txt": lambda texts: "\n\n".join(texts).encode(),
     "no_blank_line.txt": lambda texts: "\n".join(texts).encode(),
     "a.jsonl.gz": lambda texts: gzip.compress(records(texts), 1),
+    "long_first.jsonl": lambda texts: records([" ".join(texts[:900]), *texts[900:]]),
     "array.json": lambda texts: json.dumps([{"text": one} for one in texts]).encode(),
     "a.parquet": functools.partial(in_one_piece, pyarrow.parquet.write_table),
     "a.arrow": functools.partial(in_one_piece, pyarrow.feather.write_feather),
@@ -87,3 +88,31 @@ def test_it_meets_the_refusals_of_the_build(build, model, tmp_path):
         forecast.of(prep.Config(out=tmp_path / "o", where="score > 1", **common))
     with pytest.raises(prep.UsageError, match="overwrite"):
         forecast.of(prep.Config(out=build(path).folder, masking="span", **common))
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_long_documents_count_for_their_bytes(model, tmp_path, growing, packed):
+    books = [" ".join(growing[start::4]) for start in range(4)]
+    for number in range(8):
+        data = records(["A short one.", *books[number % 3 :]])
+        (tmp_path / f"{number}.jsonl").write_bytes(gzip.compress(data, 1) if packed else data)
+    options = {"format": "documents", "out": tmp_path.with_name(f"{tmp_path.name}-out")}
+    found = forecast.of(prep.Config(inputs=tmp_path, **options))
+    size = sum(len(book) for number in range(8) for book in books[number % 3 :])
+    assert not found.is_whole and found.counts.text_bytes == pytest.approx(size, rel=0.1)
+
+
+def test_a_refusal_says_that_it_saw_only_the_start(tmp_path, monkeypatch, growing):
+    monkeypatch.setattr(windows, "_WINDOWS", 4)
+    rows = [{"text": one, "year": place} for place, one in enumerate(growing)]
+    (path := tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(jsonl(rows), 1))
+    config = prep.Config(inputs=path, where="year > 1990", format="documents", out=tmp_path / "o")
+    with pytest.raises(prep.DataError, match=r"only the start of a\.jsonl\.gz"):
+        forecast.of(config)
+
+
+def test_the_disk_has_room_for_what_is_kept_aside(tmp_path, growing):
+    (path := tmp_path / "a.jsonl").write_bytes(records(growing))
+    options = {"inputs": path, "min_words": 1000, "format": "documents", "out": tmp_path / "o"}
+    without, kept = (forecast.of(prep.Config(keep_dropped=on, **options)) for on in (False, True))
+    assert kept.disk_bytes > without.disk_bytes + path.stat().st_size / 4

@@ -44,3 +44,15 @@ def test_datasets_that_do_not_fit_are_refused(build, folders):
     other = build(text.corpus(5), objective="causal", max_encoder_length=32).folder
     with pytest.raises(prep.UsageError, match="length"):
         prep.data_source([folders[0], other])
+
+
+def test_a_masked_dataset_repeats_with_new_masks(build):
+    folders = [build(text.corpus(count), format="masked").folder for count in (5, 60)]
+
+    def masked(source):
+        return [record["input_ids"].tobytes() for record in source]
+
+    stored = {row for folder in folders for row in masked(prep.data_source(folder))}
+    mixed = masked(prep.data_source(folders, weights=[1, 1]))
+    assert len(stored) < len(set(mixed)) == len(mixed) and stored <= set(mixed)
+    assert set(masked(prep.data_source(folders, weights=[1, 1], remask=False))) == stored
