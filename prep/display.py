@@ -68,6 +68,8 @@ def progress_bar(title: str, total: int | None, unit: str, *, shown: bool, done:
     from tqdm import tqdm
 
     class Lines(tqdm):
+        monitor_interval = 0  # Or each bar would leave a thread behind.
+
         @staticmethod
         def status_printer(file: Any) -> Callable[[str], None]:
             return lambda line: print(line, file=file, flush=True) if line else None

@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import shutil
 
 # Before anything imports a cloud client: tests reach loopback and nothing else.
 os.environ.update(
@@ -18,6 +19,11 @@ os.environ.update(
     TF_CPP_MIN_LOG_LEVEL="3",
     CUDA_VISIBLE_DEVICES="-1",
 )
+
+# Builds sync and delete thousands of small files, which on some disks takes most of their time.
+_MEMORY_DISK, _NEEDED_BYTES = "/dev/shm", 4 << 30
+if os.access(_MEMORY_DISK, os.W_OK) and shutil.disk_usage(_MEMORY_DISK).free > _NEEDED_BYTES:
+    os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", _MEMORY_DISK)
 
 import hypothesis
 import pytest

@@ -2,7 +2,8 @@
 
 import json
 
-import fsspec
+import fsspecimport threading
+
 import pytest
 
 import prep
@@ -159,3 +160,10 @@ def test_every_reader_that_is_printed_works(build, bucket, tmp_path, monkeypatch
     calls = summary.describe(built.manifest, str(built.folder)).split("Read it in Python:\n")[1]
     for call in (line for line in calls.splitlines() if line.startswith(" ")):
         assert next(iter(eval(call.strip(), {"prep": prep, "datasets": datasets, "tfds": tfds})))
+
+
+def test_a_build_leaves_no_thread_behind(build):
+    build("Some text.", dedup="exact")
+    before = threading.active_count()
+    build("More text.", dedup="exact")
+    assert threading.active_count() <= before
