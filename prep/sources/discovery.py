@@ -137,7 +137,9 @@ def _named(sources: Sequence[Source]) -> str:
 def _trained_on_by_default(files: Sequence[File]) -> Iterator[held_out.Trained]:
     for file in files:
         if file.is_trained_on_by_default:
-            yield held_out.Trained(file.name, file.in_project)
+            yield held_out.Trained(
+                held_out.below_workspace(file.name, file.inner_path), file.in_project
+            )
 
 
 def _found(

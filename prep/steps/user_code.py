@@ -23,7 +23,7 @@ from pathlib import Path
 from typing import Any
 
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages", "__pycache__"}
-_SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/")
+_SYSTEM_DATA_FOLDERS = ("/proc/", "/sys/", "/etc/", "/usr/share/")  # They differ between machines.
 _OUR_PACKAGES = ("prep", "tfds_builders")
 
 _modules_seen: set[str] = set()  # In a worker: those that are no part of a transform, or known.
@@ -122,8 +122,8 @@ def _digest(paths: Any) -> str:
 
 
 def _is_library(path: str) -> bool:
-    is_system = path.startswith((sysconfig.get_path("stdlib"), *_SYSTEM_FOLDERS))
-    return is_system or not _LIBRARY_FOLDERS.isdisjoint(Path(path).parts)
+    is_standard = path.startswith(sysconfig.get_path("stdlib"))
+    return is_standard or not _LIBRARY_FOLDERS.isdisjoint(Path(path).parts)
 
 
 def _loaded_files(package: str = "") -> Iterator[tuple[str, str]]:
@@ -189,11 +189,11 @@ def _survey(name: str) -> dict[str, Any]:
         return {"error": f"{module} has no function {name.partition(':')[2]}"}
     package = module.partition(".")[0]
     _import_late_modules(package)
-    ours = str(Path(__file__).parents[1])
+    ignored = (str(Path(__file__).parents[1]), *_SYSTEM_DATA_FOLDERS)
     data = {
         path
         for path in opened
-        if os.path.isfile(path) and not _is_library(path) and not path.startswith(ours)
+        if os.path.isfile(path) and not _is_library(path) and not path.startswith(ignored)
     }
     return {
         "files": sorted(

@@ -1,9 +1,9 @@
 """Defaults that depend on the tokenizer, and what is refused before the long work."""
 
 import json
+import threading
 
-import fsspecimport threading
-
+import fsspec
 import pytest
 
 import prep

@@ -33,6 +33,7 @@ _BARE = re.compile(r"(test|valid|validation|hold[-_ ]?out)[-_ ]?(set|data)?(-\d+
 _BARE_FOR_A_FILE = ("dev", "eval")
 _SHORT_SUFFIX = re.compile(r"\.[a-z]{2,3}$")  # A language, or `raw`.
 _FIXTURES = re.compile(r"(^|/)([^/]*test[^/]*|spec|fixtures?|examples?|docs?)/", re.IGNORECASE)
+_WORKSPACE = re.compile("(.*/)?dev/(?=[^/]+/)")
 # Among so many files, a bare word on a text file this far down is a note's name like any other.
 _MANY_FILES = 100
 _DEEP = 2
@@ -55,6 +56,12 @@ class _Suspect(NamedTuple):
 def has_sign(path: str) -> bool:
     """False for the great many paths that cannot look held out."""
     return bool(_ANY_SIGN.search(path))
+
+
+def below_workspace(path: str, inner_path: str) -> str:
+    """Without a `dev` folder that lies well above the input, as in ~/dev/corpus/."""
+    above = _WORKSPACE.match(path.removesuffix(inner_path))
+    return path[above.end() :] if above else path
 
 
 def refuse_among(
