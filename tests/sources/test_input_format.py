@@ -87,6 +87,7 @@ def test_any_other_is_refused_with_the_choice(read, content, advice):
         "\tAn indented paragraph.\n" * 30,
         "ANN:\tGood morning.\nBOB:\tIs it?\n" * 30,
         "The token <|endoftext|> ends a text, and `<|endoftext|>` is its name.",
+        '["e]rial navigation is an old name for flying.',
         "<|endoftext|> is a token.",
         "Token 50256 = <|endoftext|>\nIt is written\n    <|endoftext|>\nEverywhere.",
         "Story,\nof the night,\nand of the day,\nand of the dawn,\nand of the dusk,",

@@ -40,7 +40,7 @@ _LONGEST_LITERAL = len("-Infinity") + 1  # A fault this near the buffer's end ma
 _DECODER = json.JSONDecoder(strict=False, parse_int=decimal.Decimal)
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _FIRST_KEY = re.compile(r'\ufeff?\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
-_FIRST_STRING = re.compile(r'\ufeff?\s*\[\s*"')
+_FIRST_STRING = re.compile(r'\ufeff?\s*\[\s*"([^"]*"|[^"]{10000})')  # It ends, or is long.
 _MIN_SHARE_OF_OBJECTS = 0.75  # Where the first line is something else, such as a comment.
 _MIN_LINES_OF_STRINGS = 10
 
