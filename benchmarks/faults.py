@@ -14,6 +14,7 @@ def _violations(simulation: Simulation, seeds: range, first_only: bool) -> list[
             simulation.run(seed)
         except Violation as violation:
             found.append(str(violation))
+            print(violation, file=sys.stderr, flush=True)  # A long run may be cut off.
             if first_only:
                 break
     return found
@@ -41,8 +42,6 @@ def main() -> None:
 
     simulation = Simulation()
     found = _violations(simulation, seeds, first_only=False)
-    for line in found:
-        print(line)
     for name, count in sorted(simulation.counts.items()):
         print(f"{name}: {count:,}")
     print(f"{len(found):,} of {len(seeds):,} seeds broke a rule.")
