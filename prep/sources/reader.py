@@ -5,22 +5,19 @@ import dataclasses
 import functools
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
-from typing import IO, Any, NamedTuple
+from collections.abc import Iterator
+from typing import IO
 
 from prep import storage
-from prep.corpus.batches import PlainBatch
 from prep.corpus.document import Document
 from prep.counts import Counts
 from prep.sources import (
     archive_layout,
     compression,
     encodings,
-    fields,
     file_names,
-    judged_fields,
+    folder_labels,
     loads,
-    records,
     small_members,
     streams,
 )
@@ -37,7 +34,7 @@ from prep.sources.formats.base import (
     TextFormat,
 )
 from prep.sources.identify import MAX_POINTER_BYTES, Content, identify
-from prep.sources.layouts import held_out, tables
+from prep.sources.layouts import held_out
 from prep.sources.loads import Parcel, Parsed
 from prep.sources.read_state import Damage, LineCount, Meter, Reading, ReadSettings
 from prep.sources.small_members import SmallMember
@@ -72,10 +69,10 @@ def items_of(
 ) -> Iterator[Parsed | Parcel]:
     """`read`, with short documents in columns, and with what can wait not yet parsed."""
     reading = Reading(settings, part.file, counts, meter or Meter(), is_first_part=part.start == 0)
-    reading, language = _with_partition(reading)
+    reading, language = folder_labels.with_partition(reading)
     with loads.blaming_any_change(part.file.entry):
         items = _placed(_read_part(part, reading), part, reading)
-        yield from _labelled(_documents(items, reading, depth=0), language, reading)
+        yield from folder_labels.labelled(_documents(items, reading, depth=0), language, reading)
     storage.require_unchanged(part.file.entry)
 
 
@@ -98,52 +95,6 @@ def place_of(document: Document) -> str:
     entry, first_byte = document.file.entry, document.id.first_byte
     lines_before = _lines_before(entry, first_byte) if first_byte else 0
     return document.id._replace(file=entry.path).place(lines_before)
-
-
-def _with_partition(reading: Reading) -> tuple[Reading, str | None]:
-    """A folder such as `lang=en` stands for the language field, which its files then lack."""
-    wanted = reading.settings.language_field
-    partitions = tables.partitions(reading.path) if wanted else {}
-    key = fields.named(wanted or "", partitions)
-    if key is None:
-        return reading, None
-    settings = dataclasses.replace(reading.settings, language_field=None)
-    return dataclasses.replace(reading, settings=settings), records.language_of(partitions[key])
-
-
-def _labelled(
-    items: Iterator[Parsed | Parcel], language: str | None, reading: Reading
-) -> Iterator[Parsed | Parcel]:
-    """With what the folders above them say: a language, and fields."""
-    partitions = {}
-    if reading.settings.keeps_fields:  # Folders above the input are no part of it.
-        inner_path = "/".join(filter(None, (reading.file.inner_path, reading.member)))
-        partitions = tables.partitions(inner_path)
-    labels = _Labels(language, judged_fields.by_folders(reading), partitions)
-    return map(labels.put_on, items) if any(labels) else items
-
-
-class _Labels(NamedTuple):
-    language: str | None
-    judged: dict[str, str]
-    fields: dict[str, str]
-
-    def put_on(self, item: Any) -> Any:
-        """On a document, a `PlainBatch` or a parcel."""
-        if isinstance(item, Parcel):
-            return item._replace(parse=functools.partial(self._parse, item.parse))
-        if isinstance(item, PlainBatch):
-            return dataclasses.replace(item, like=self.put_on(item.like))
-        return item._replace(
-            language=self.language or item.language,
-            judged=(item.judged or self.judged) if self.judged else item.judged,
-            fields=self.fields | dict(item.fields or {}) if self.fields else item.fields,
-        )
-
-    def _parse(
-        self, parse: Callable[[Reading], Iterable[Parsed]], reading: Reading
-    ) -> Iterator[Parsed]:
-        return map(self.put_on, parse(reading))
 
 
 def _placed(items: Items, part: Part, reading: Reading) -> Items:
@@ -213,9 +164,9 @@ def _read_member(member: Member, archive: Reading, depth: int) -> Iterator[Parse
         file=file.at(member.place) if member.place else file,
         member=f"{archive.member}/{member.name}" if archive.member else member.name,
     )
-    reading, language = _with_partition(reading)
+    reading, language = folder_labels.with_partition(reading)
     documents = _documents(_read_stream(member.stream, reading, depth), reading, depth)
-    yield from _labelled(documents, language, reading)
+    yield from folder_labels.labelled(documents, language, reading)
 
 
 def _read_part(part: Part, reading: Reading) -> Items:

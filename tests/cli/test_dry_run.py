@@ -5,7 +5,6 @@ import gzip
 import io
 import json
 import random
-import zipfile
 
 import pyarrow.feather
 import pyarrow.parquet
@@ -17,7 +16,7 @@ from prep.selection import windows
 from prep.tokenizers import loading
 from tests.support import text
 from tests.support.builds import run
-from tests.support.files import jsonl
+from tests.support.files import jsonl, zipped
 
 
 def test_a_small_input_is_foreseen_exactly_and_nothing_is_written(build, model, tmp_path):
@@ -27,14 +26,6 @@ def test_a_small_input_is_foreseen_exactly_and_nothing_is_written(build, model, 
     assert list(tmp_path.iterdir()) == [path]
     tokens = build(path).manifest.counts.tokens["train"]
     assert f"{tokens:,} in train" in shown and "What dedup will remove" in shown
-
-
-def zipped(members):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, contents in members.items():
-            archive.writestr(name, contents)
-    return data.getvalue()
 
 
 def in_one_piece(write, texts):

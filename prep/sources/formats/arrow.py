@@ -68,12 +68,13 @@ class _Table:
         wanted = {name if name in present else name.split(".")[0] for name in names}
         return self._open([index for index, name in enumerate(present) if name in wanted])
 
-    def starts(self) -> list[int]:
-        count = self._open([]).num_record_batches
+    def starts(self, reader: Any = None) -> list[int]:
+        count = (reader or self._open([])).num_record_batches
         return [self.size * index // count for index in range(count)]
 
     def indexed_rows(self, part: range, meter: Meter, names: list[str] | None) -> Iterator[Record]:
-        reader, starts = self._open_for(names), self.starts()
+        reader = self._open_for(names)
+        starts = self.starts(reader)
         for index, start in enumerate(starts):
             if start in part and not meter.is_at_limit:
                 for value in _values(
