@@ -138,7 +138,7 @@ def _trained_on_by_default(files: Sequence[File]) -> Iterator[held_out.Trained]:
     for file in files:
         if file.is_trained_on_by_default:
             yield held_out.Trained(
-                held_out.below_workspace(file.name, file.inner_path), file.in_project
+                held_out.below_workspace(file.name, file.entry.path), file.in_project
             )
 
 

@@ -4,6 +4,7 @@ The name must be plain: `newstest2014.en`, or `eng.testa` beside `eng.train`. `p
 `test_results.txt` are training text, and so is any file if all the inputs are named so.
 """
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -33,7 +34,7 @@ _BARE = re.compile(r"(test|valid|validation|hold[-_ ]?out)[-_ ]?(set|data)?(-\d+
 _BARE_FOR_A_FILE = ("dev", "eval")
 _SHORT_SUFFIX = re.compile(r"\.[a-z]{2,3}$")  # A language, or `raw`.
 _FIXTURES = re.compile(r"(^|/)([^/]*test[^/]*|spec|fixtures?|examples?|docs?)/", re.IGNORECASE)
-_WORKSPACE = re.compile("(.*/)?dev/(?=[^/]+/)")
+_WORKSPACES = ("~/dev/", "/dev/")  # Where people keep projects, and where /dev/shm lies.
 # Among so many files, a bare word on a text file this far down is a note's name like any other.
 _MANY_FILES = 100
 _DEEP = 2
@@ -58,10 +59,13 @@ def has_sign(path: str) -> bool:
     return bool(_ANY_SIGN.search(path))
 
 
-def below_workspace(path: str, inner_path: str) -> str:
-    """Without a `dev` folder that lies well above the input, as in ~/dev/corpus/."""
-    above = _WORKSPACE.match(path.removesuffix(inner_path))
-    return path[above.end() :] if above else path
+def below_workspace(name: str, path: str) -> str:
+    """The part of a file's name that can mean a split. The `dev` of ~/dev/corpus/ cannot."""
+    for workspace in map(os.path.expanduser, _WORKSPACES):
+        below = path.removeprefix(workspace)
+        if path.startswith(workspace) and "/" in below:
+            return min(name, below, key=len)
+    return name
 
 
 def refuse_among(

@@ -6,15 +6,27 @@ from prep.sources.discovery import DiscoverySettings, discover
 from tests.support.files import write
 
 
-def test_a_dev_folder_well_above_an_input_is_no_split(tmp_path):
-    row = b'{"text": "Some text."}'
-    write(tmp_path, {"dev/corpus/a.jsonl": row, "dev/b.jsonl": row, "other/c.jsonl": row})
+@pytest.fixture
+def splits(tmp_path, monkeypatch):
+    names = ["dev/corpus/a.jsonl", "dev/b.jsonl", "corpus/dev/en/c.jsonl", "other/d.jsonl"]
+    write(tmp_path, dict.fromkeys(names, b'{"text": "Some text."}'))
+    monkeypatch.setenv("HOME", str(tmp_path))
 
-    def files(*inputs):
-        config = prep.Config(inputs=[tmp_path / name for name in inputs])
-        return discover(settings_for(DiscoverySettings, config)).files
+    def of_files(name):
+        config = prep.Config(inputs=[tmp_path / name, tmp_path / "other"])
+        return [file.split for file in discover(settings_for(DiscoverySettings, config)).files]
 
-    assert [file.split for file in files("dev/corpus", "other")] == ["train", "train"]
-    for held_out in ("dev", "dev/b.jsonl"):
-        with pytest.raises(prep.UsageError, match="held-out"):
-            files(held_out, "other")
+    return of_files
+
+
+def test_the_dev_folder_of_a_home_is_no_split(splits):
+    assert splits("dev/corpus") == ["train", "train"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["dev/b.jsonl", "corpus/dev/en/c.jsonl", "corpus/dev/en", "corpus/dev/*/*.jsonl"],
+)
+def test_any_other_dev_folder_above_an_input_is_held_out_data(splits, name):
+    with pytest.raises(prep.UsageError, match="held-out"):
+        splits(name)
