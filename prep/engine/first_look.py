@@ -19,6 +19,7 @@ from prep.selection.splits import Selector, assigned_batches
 from prep.sources import file_names, judged_fields
 from prep.steps.transform import Transform
 from prep.steps.where import Where
+from prep.tokenizers import loading
 from prep.tokenizers.base import Tokenizer
 
 _MIN_INPUT_BYTES = 8 << 20  # With less, the build itself meets any refusal within seconds.
@@ -57,8 +58,9 @@ def check(
     most = _REMOTE_UNITS if is_remote else _LOCAL_UNITS
     if Where in curator.kinds:
         call_on_worker(runner, _require_judged_fields, curator, sampling.spread(units, most))
+    lossy = tokenizer.data if tokenizer and "unk" in tokenizer.declared_ids else None
     for count in sorted({min(1 + len(units) // _UNITS_PER_GLANCE, most), most}):
-        counts = call_on_worker(runner, _sample, selector, sampling.spread(units, count), tokenizer)
+        counts = call_on_worker(runner, _sample, selector, sampling.spread(units, count), lossy)
         if advice.unknown_share(counts) <= _MARGIN * max_unknown:
             return
     raise too_much_unknown(counts, max_unknown, "In a sample of the input, ")
@@ -83,15 +85,18 @@ def _require_judged_fields(curator: Curator, units: Sequence[CorpusUnit]) -> Non
         )
 
 
-def _sample(selector: Selector, units: Sequence[CorpusUnit], tokenizer: Tokenizer | None) -> Counts:
+def _sample(
+    selector: Selector, units: Sequence[CorpusUnit], tokenizer_bytes: bytes | None
+) -> Counts:
     counts = Counts()
     for unit in units:
         texts = [
             (document.group, document.text[:_CHARACTERS_PER_DOCUMENT].encode())
             for document in _first_documents(selector, unit)
         ]
-        if tokenizer is None or "unk" not in tokenizer.declared_ids:
+        if tokenizer_bytes is None:
             continue
+        tokenizer = loading.on_worker(tokenizer_bytes)
         scale = (
             unit.size
             * min(unit.unit.files[0].weight, 1)

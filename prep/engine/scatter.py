@@ -28,18 +28,13 @@ from prep.tokenizers.vocabulary import Vocabulary
 
 
 @functools.lru_cache(maxsize=1)
-def _parsed(tokenizer_bytes: bytes) -> Tokenizer:
-    return loading.parse(tokenizer_bytes, "The job's tokenizer")
-
-
-@functools.lru_cache(maxsize=1)
 def _open_tokenizer(file: ScratchFile) -> Tokenizer:
-    return _parsed(file.read())
+    return loading.on_worker(file.read())
 
 
 def warm_up(tokenizer_bytes: bytes) -> None:
     """Gets a worker ready for its first unit, while the inputs are still being listed."""
-    _parsed(tokenizer_bytes).encode([""])
+    loading.on_worker(tokenizer_bytes).encode([""])
 
 
 def scatter(

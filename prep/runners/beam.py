@@ -14,7 +14,7 @@ from apache_beam.options.pipeline_options import PipelineOptions, StandardOption
 
 from prep import storage
 from prep.errors import DataError, PrepError, UsageError
-from prep.runners.task import Result, Task
+from prep.runners.task import Made, Result, Task
 from prep.storage import scratch
 from prep.storage.scratch import ScratchFile
 from prep.urls import Url
@@ -135,6 +135,9 @@ class BeamRunner:
 
     def warm_up(self, prepare: Callable[[], object]) -> None:
         """Beam's workers do not exist until there is a pipeline."""
+
+    def call(self, calls: Iterable[Callable[[], Made]]) -> Iterator[Made]:
+        return (call() for call in calls)
 
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
         if self._is_dataflow and len(tasks) == 1:  # A job would take minutes to start.

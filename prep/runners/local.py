@@ -23,6 +23,9 @@ class InProcess:
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
         return ((task, task()) for task in tasks)
 
+    def call(self, calls: Iterable[Callable[[], Made]]) -> Iterator[Made]:
+        return map(operator.call, calls)
+
     def warm_up(self, prepare: Callable[[], object]) -> None:
         pass
 
@@ -43,6 +46,10 @@ class LocalRunner:
 
     def warm_up(self, prepare: Callable[[], object]) -> None:
         self._workers().start_on(prepare)
+
+    def call(self, calls: Iterable[Callable[[], Made]]) -> Iterator[Made]:
+        guarded = (functools.partial(_guarded, call) for call in calls)
+        return (made for _, made in self._workers().run(guarded, in_order=True))
 
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
         """A task that would end long after the others is run here, with all workers' help."""
@@ -89,6 +96,11 @@ def _until_failure(items: Iterable[Item], failures: list[PrepError]) -> Iterator
         yield from items
     except PrepError as error:
         failures.append(error)
+
+
+def _guarded(call: Callable[[], Made]) -> Made:
+    with system_failures():
+        return call()
 
 
 _unpickled = functools.lru_cache(maxsize=1)(pickle.loads)  # So that what it has cached lasts.

@@ -84,6 +84,9 @@ class Runner(Protocol):
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
         """Yields each task when it is done, in any order."""
 
+    def call(self, calls: Iterable[Callable[[], Made]]) -> Iterator[Made]:
+        """Does what is too brief to be saved, on workers if it has any. Results come in order."""
+
     def warm_up(self, prepare: Callable[[], object]) -> None:
         """Says what each worker could do now for the tasks that will come."""
 
@@ -95,9 +98,6 @@ class Runner(Protocol):
 class ClusterRunner(Runner, Protocol):
     """A runner whose launcher may be a login node, which must not read the corpus itself."""
 
-    def call(self, calls: Iterable[Callable[[], Made]]) -> Iterator[Made]:
-        """Has workers do what is too brief to be saved. The results come in order."""
-
     def __enter__(self) -> Self: ...
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
@@ -105,8 +105,6 @@ class ClusterRunner(Runner, Protocol):
 
 
 def call_on_worker(runner: Runner, function: Callable[..., Made], *arguments: Any) -> Made:
-    """On a cluster. With any other runner, this process calls it."""
-    if not isinstance(runner, ClusterRunner):
-        return function(*arguments)
+    """Spares the launcher the libraries and the memory that reading an input can take."""
     (made,) = runner.call([functools.partial(function, *arguments)])
     return made

@@ -25,7 +25,7 @@ _KINDS_BY_SUFFIX = dict.fromkeys(_PROGRAM_SUFFIXES.split(), Kind.PROGRAM)
 _KINDS_BY_SUFFIX |= dict.fromkeys(_MARKUP_SUFFIXES.split(), Kind.MARKUP)
 SUFFIXES = tuple(_KINDS_BY_SUFFIX)
 
-COMPRESSED = re.compile(r"\.(gz|gzip|bz2|bzip2|xz|zst|zstd)$")
+COMPRESSED = (".gz", ".gzip", ".bz2", ".bzip2", ".xz", ".zst", ".zstd")
 # Each is also a language's code, as in `train.cs`. The file's text or its folder must tell.
 _AMBIGUOUS_SUFFIXES = (".cs", ".el", ".mk", ".ml", ".pl", ".sv")
 _BUILD_FILE = re.compile(
@@ -47,29 +47,29 @@ _SAMPLE_CHARACTERS = 8192
 RECENT_NAMES = 16  # Each name is asked about many times in a row.
 
 
-@functools.lru_cache(RECENT_NAMES)
-def _last_part(path: str) -> str:
-    return COMPRESSED.sub("", path.rpartition("/")[2].lower())
+def last_part(path: str) -> str:
+    """'a/B.txt.gz' -> 'b.txt'."""
+    name = path.rpartition("/")[2].lower()
+    return name.rpartition(".")[0] if name.endswith(COMPRESSED) else name
 
 
 @functools.lru_cache(RECENT_NAMES)
 def kind_of(path: str) -> Kind | None:
     """None for a file whose name does not make it source code."""
-    name = _last_part(path)
+    name = last_part(path)
     _, dot, suffix = name.rpartition(".")
     kind = _KINDS_BY_SUFFIX.get(suffix) if dot else None
     return kind or (Kind.MARKUP if is_build_file(name) else None)
 
 
-@functools.lru_cache(RECENT_NAMES)
 def is_build_file(path: str) -> bool:
     """Whether its whole name, such as Makefile or package.json, makes it source code."""
-    return bool(_BUILD_FILE.fullmatch(_last_part(path)))
+    return bool(_BUILD_FILE.fullmatch(last_part(path)))
 
 
 def marks_project(path: str) -> bool:
     """Whether a folder that holds this file is a software project."""
-    return bool(_PROJECT_FILE.fullmatch(_last_part(path)))
+    return bool(_PROJECT_FILE.fullmatch(last_part(path)))
 
 
 def may_be_program(path: str) -> bool:

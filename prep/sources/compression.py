@@ -17,12 +17,12 @@ from prep.sources import streams
 from prep.sources.read_state import Damage, Reading
 from prep.sources.streams import Blocks
 
-_SIGNATURES = {
-    "gzip": re.compile(rb"\x1f\x8b"),
-    "bzip2": re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)"),  # Then a block, or the end.
-    "xz": re.compile(rb"\xfd7zXZ\x00"),
-    "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),  # Or a skippable frame.
-}
+_SIGNATURE = re.compile(
+    rb"(?P<gzip>\x1f\x8b)"
+    rb"|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))"  # Then a block, or the end.
+    rb"|(?P<xz>\xfd7zXZ\x00)"
+    rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"  # Or a skippable frame.
+)
 # A .warc.zst may start with a skippable frame that holds the dictionary of all its others.
 _DICTIONARY_FRAME, _FRAME_HEADER_BYTES = b"\x5d\x2a\x4d\x18", 8
 _ZSTD_FRAME, _DICTIONARY = b"\x28\xb5\x2f\xfd", b"\x37\xa4\x30\xec"
@@ -45,7 +45,8 @@ class _Corruption(Damage):
 
 def codec_of(head: bytes) -> str | None:
     """The name of the codec that these first bytes are the signature of."""
-    return next((codec for codec, signature in _SIGNATURES.items() if signature.match(head)), None)
+    match = _SIGNATURE.match(head)
+    return match.lastgroup if match else None
 
 
 def decompressed(stream: Blocks, codec: str, reading: Reading) -> Blocks:

@@ -11,17 +11,16 @@ _SHARD_NUMBER = re.compile(r"-\d+-of-\d+$")
 _SCRIPT_SUFFIXES = (".py", ".ipynb", ".sh", ".js", ".pl", ".r", ".yaml", ".yml")
 # In any part of a path. The lock files of Microsoft Office start with `~$`.
 _HIDDEN = re.compile(
-    r"(?:^|/)(?:\.(?!\.?(?:/|\Z))|~\$|(?:__macosx|__pycache__|thumbs\.db|desktop\.ini)(?:/|\Z))"
+    r"/(?:\.(?!\.?(?:/|\Z))|~\$|(?:__macosx|__pycache__|thumbs\.db|desktop\.ini)(?:/|\Z))"
 )
 
 
 def _bare(name: str) -> str:
     """'a/B.tfrecord-1-of-2.gz' -> 'b.tfrecord'."""
-    uncompressed = code_names.COMPRESSED.sub("", name.rpartition("/")[2].lower())
-    return _SHARD_NUMBER.sub("", uncompressed)
+    part = code_names.last_part(name)
+    return _SHARD_NUMBER.sub("", part) if "-of-" in part else part
 
 
-@functools.lru_cache(code_names.RECENT_NAMES)
 def _by_suffix(name: str) -> InputFormat | None:
     _, dot, suffix = _bare(name).rpartition(".")
     return BY_SUFFIX.get(suffix) if dot else None
@@ -86,8 +85,8 @@ def may_divide(name: str, input_format: str | None = None) -> bool:
     named = format_of(name, input_format)
     if named and not named.is_divisible:
         return False
-    return not code_names.COMPRESSED.search(name.lower())
+    return not name.lower().endswith(code_names.COMPRESSED)
 
 
 def is_hidden(relative_path: str) -> bool:
-    return bool(_HIDDEN.search(relative_path.lower()))
+    return bool(_HIDDEN.search(f"/{relative_path.lower()}"))

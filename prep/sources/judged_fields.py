@@ -58,7 +58,9 @@ def names(reading: Reading) -> list[str]:
 
 def by_folders(reading: Reading) -> dict[str, str]:
     """The fields of `where`, if folders such as `lang=en` stand for them all."""
-    partitions = tables.partitions(reading.path) if reading.file.where else {}
+    if not reading.file.where:
+        return {}
+    partitions = tables.partitions(reading.path)
     keys = {wanted: fields.named(wanted, partitions) for wanted in names(reading)}
     found = {wanted: partitions[key] for wanted, key in keys.items() if key}
     return found if len(found) == len(keys) else {}

@@ -20,7 +20,7 @@ _MAX_LINE_BYTES = 4096
 
 def is_list(path: str) -> bool:
     is_file = not (storage.is_glob(path) or storage.is_hub_or_tfds(path))
-    return is_file and code_names.COMPRESSED.sub("", path.lower()).endswith(_SUFFIX)
+    return is_file and code_names.last_part(path).endswith(_SUFFIX)
 
 
 def to_follow(paths: Sequence[str]) -> set[str]:

@@ -35,6 +35,7 @@ from prep.sources.formats.base import (
 )
 from prep.sources.identify import MAX_POINTER_BYTES, Content, identify
 from prep.sources.layouts import held_out
+from prep.sources.layouts.selection import Place
 from prep.sources.loads import Parcel, Parsed
 from prep.sources.read_state import Damage, LineCount, Meter, Reading, ReadSettings
 from prep.sources.small_members import SmallMember
@@ -134,7 +135,7 @@ def _documents(items: Items, reading: Reading, depth: int) -> Iterator[Parsed | 
     try:
         for item in small_members.in_groups(noting_unplaced()):
             if isinstance(item, list):
-                size = small_members.size_of(item)
+                size = sum(member.size for member in item)
                 yield Parcel.of(functools.partial(_read_small, item, depth + 1), reading, size)
             elif isinstance(item, Member):
                 yield from _read_member(item, reading, depth + 1)
@@ -157,16 +158,21 @@ def _read_member(member: Member, archive: Reading, depth: int) -> Iterator[Parse
     if file_names.is_hidden(member.name):
         archive.counts.skip_file(member.name, "hidden")
         return
-    file = archive.file._replace(asked_for=False)
     reading = dataclasses.replace(
         archive,
         is_first_part=True,
-        file=file.at(member.place) if member.place else file,
+        file=_file_of_members(archive.file, member.place),
         member=f"{archive.member}/{member.name}" if archive.member else member.name,
     )
     reading, language = folder_labels.with_partition(reading)
     documents = _documents(_read_stream(member.stream, reading, depth), reading, depth)
     yield from folder_labels.labelled(documents, language, reading)
+
+
+@functools.lru_cache(maxsize=1)
+def _file_of_members(archive: File, place: Place | None) -> File:
+    file = archive._replace(asked_for=False)
+    return file.at(place) if place else file
 
 
 def _read_part(part: Part, reading: Reading) -> Items:

@@ -19,9 +19,9 @@ class SmallMember(NamedTuple):
     data: bytes
     place: Place | None
 
-
-def size_of(group: list[SmallMember]) -> int:
-    return sum(len(member.data) + _BYTES_PER_MEMBER for member in group)
+    @property
+    def size(self) -> int:
+        return len(self.data) + _BYTES_PER_MEMBER
 
 
 def in_groups(items: Items) -> Iterator[list[SmallMember] | Parsed | Parcel | Member]:
@@ -33,7 +33,7 @@ def in_groups(items: Items) -> Iterator[list[SmallMember] | Parsed | Parcel | Me
             found = _taken_if_small(item) if isinstance(item, Member) else item
             if isinstance(found, SmallMember):
                 group.append(found)
-                size += size_of([found])
+                size += found.size
                 if size < BATCH_CHARACTERS:
                     continue
             if group:

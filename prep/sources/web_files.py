@@ -32,7 +32,7 @@ def entry_of(url: Url, input_format: str | None) -> Entry:
             f"{url}: the server sent {probe.final_name} ({probe.content_type or 'no type'}), which "
             "is most likely an error. Check the address and your access, or download the file."
         )
-    if code_names.COMPRESSED.search(url.lower()) and not compression.codec_of(probe.head):
+    if url.lower().endswith(code_names.COMPRESSED) and not compression.codec_of(probe.head):
         raise DataError(
             f"{url}: what the server sent is not compressed, so it is most likely an error. "
             "Check the address and your access, or download the file first."

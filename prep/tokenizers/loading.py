@@ -87,6 +87,12 @@ def cached(path: str) -> Tokenizer:
     return parse(storage.read(path), path)
 
 
+@functools.lru_cache(maxsize=1)
+def on_worker(data: bytes) -> Tokenizer:
+    """The job's tokenizer, which all the tasks of one process share."""
+    return parse(data, "The job's tokenizer")
+
+
 def parse(data: bytes, label: str, fetch_neighbour: _Fetch = lambda name: None) -> Tokenizer:
     """Opens a tokenizer by its content, whatever its file is called.
 

@@ -53,6 +53,9 @@ class InlineRunner:
             self.ran.append(os.path.basename(task.marker_path))
             yield task, result
 
+    def call(self, calls):
+        return (call() for call in calls)
+
     def warm_up(self, prepare):
         pass
 

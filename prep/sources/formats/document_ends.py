@@ -116,11 +116,11 @@ def uses_end_of_text(text: str) -> bool:
 
 def _has_a_document_on_each_line(opening: str) -> bool:
     """Whether it has many lines and no blank one, and is not wrapped, verse or indented."""
-    if len(opening) < _MANY_LINES or _ANY_BLANK_LINE.search(opening.strip()):
+    if len(opening) < _MANY_LINES or "\n\n" in opening.strip():  # Most files, and quickly.
         return False
     lines = opening.splitlines()[:_SAMPLE_LINES]
     is_long_file = len(opening) >= LOOK_AHEAD_BYTES // 4 and len(lines) > 1
-    if len(lines) < _MANY_LINES and not is_long_file:
+    if (len(lines) < _MANY_LINES and not is_long_file) or _ANY_BLANK_LINE.search(opening.strip()):
         return False
     if 2 * sum(line[:1].isspace() for line in lines) > len(lines):
         return False

@@ -87,7 +87,7 @@ class JsonLines(Json):
 
 def is_lines(opening: str) -> bool:
     """Whether most lines are objects, or all of many are strings."""
-    if "{" not in opening and '"' not in opening[:2]:
+    if '"' not in opening or ("{" not in opening and '"' not in opening[:2]):
         return False
     lines = list(filter(None, map(str.strip, with_lf(opening).lstrip("\ufeff").split("\n"))))
     objects = sum(bool(_FIRST_KEY.match(line)) and line.endswith("}") for line in lines)
