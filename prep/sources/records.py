@@ -53,9 +53,11 @@ class Chosen(NamedTuple):
         return [name for name in dict.fromkeys(named) if name is not None]
 
 
-def detect_and_read(records: Iterable[Record], unit: str, reading: Reading) -> Iterator[Parsed]:
+def detect_and_read(
+    records: Iterable[Record], unit: str, reading: Reading, known: Known = Known.SAMPLE
+) -> Iterator[Parsed]:
     """`documents`, by the fields that the first records show."""
-    chosen, records = detect_fields(records, reading)
+    chosen, records = detect_fields(records, reading, known)
     if chosen:
         yield from documents(records, chosen, unit, reading)
 

@@ -4,8 +4,8 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Iterator
-from typing import IO, Any
+from collections.abc import Callable, Iterator
+from typing import IO, Any, AnyStr
 
 from prep.sources.read_state import Damage, Meter
 
@@ -88,17 +88,25 @@ def peek(stream: Blocks) -> tuple[bytes, Blocks]:
 
 def look_ahead(stream: Blocks, size: int) -> tuple[bytes, Blocks]:
     """The first so many bytes, and the stream as it was. Any damage is left for its reader."""
-    taken: list[bytes] = []
+    taken, stream = first_pieces(stream, size)
+    return b"".join(taken)[:size], stream
+
+
+def first_pieces(
+    stream: Iterator[AnyStr], size: int, size_of: Callable[[AnyStr], int] = len
+) -> tuple[list[AnyStr], Iterator[AnyStr]]:
+    """`look_ahead`, in whole blocks of bytes or of text."""
+    taken: list[AnyStr] = []
     missing = size
     try:
         for block in stream:
             taken.append(block)
-            missing -= len(block)
+            missing -= size_of(block)
             if missing <= 0:
                 break
     except Damage as damage:
         stream = failing(damage)
-    return b"".join(taken)[:size], itertools.chain(taken, stream)
+    return taken, itertools.chain(taken, stream)
 
 
 def failing(damage: Damage) -> Iterator[Any]:

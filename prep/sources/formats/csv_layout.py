@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import re
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -56,6 +57,7 @@ def detect(lines: list[str], separators: str, text_names: Sequence[str]) -> Layo
       separators: The likeliest first.
       text_names: What the text's column may be called.
     """
+    csv.field_size_limit(sys.maxsize)
     layouts = [_layout(lines, separator, text_names) for separator in dict.fromkeys(separators)]
     layouts = [layout for layout in layouts if layout.names_text] or layouts
     layouts.sort(key=lambda layout: (layout.agreement, layout.width), reverse=True)

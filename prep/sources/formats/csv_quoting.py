@@ -5,11 +5,12 @@ r"""The three ways to put a quote in a cell, and which of them a table uses.
     none        He said "hi" once.          Most TSV.
 
 Up to the first row that they could read differently, the choice does not matter. It is then made
-from all the rest of the file, so that it does not depend on where a telling row lies.
+from all the rest of the file, so that it does not depend on where a telling row lies. Only a rival
+that soon meets a row which would stop the build is ruled out at once.
 """
 
 import csv
-import functools
+import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator
@@ -17,20 +18,14 @@ from typing import NamedTuple
 
 from prep.corpus.document import Spool
 from prep.errors import UsageError
-from prep.sources.formats.csv_layout import Dialect, Row, trimmed
-from prep.sources.read_state import RECORD_TOO_LONG, Damage, Reading
+from prep.sources import streams
+from prep.sources.formats.csv_layout import Dialect, trimmed
+from prep.sources.formats.csv_rows import Block, RowCutter, lines_of, rows_of
+from prep.sources.read_state import Damage, Reading
 
 _ESCAPE = re.compile(r'\\([\\"])')
 _RUNS_ON = re.compile(r"[A-Z][^\n]*[a-z,] ?\n[a-z]")
-_SPOOLED_CHARACTERS = 1 << 20  # At a time.
-
-
-class Parsed(NamedTuple):
-    """A row and the number of its first line. If `fault` is set, it could not be read."""
-
-    number: int
-    cells: Row
-    fault: str = ""
+_TRIAL_CHARACTERS = 2 << 20
 
 
 class _Fit(NamedTuple):
@@ -40,55 +35,33 @@ class _Fit(NamedTuple):
     breaks_a_sentence: bool  # Whether a cell runs on over a line's end, as a row would not.
 
 
-def rows(lines: Iterator[str], dialect: Dialect, width: int, reading: Reading) -> Iterator[Parsed]:
-    """Every row of a table whose header has `width` cells."""
+def blocks(texts: Iterator[str], dialect: Dialect, width: int, reading: Reading) -> Iterator[Block]:
+    """All the rows of a table whose header has `width` cells. Each text ends in LF."""
     if reading.settings.csv_quoting:
-        yield from _parse(lines, dialect, reading.settings.csv_quoting)
+        yield from _blocks_as(reading.settings.csv_quoting, texts, dialect)
         return
-    separator = dialect["delimiter"]
-    rival = "none" if separator == "\t" else "backslash"
-    taken: list[str] = []  # The lines of the latest row.
-    for row in _parse(_recorded(lines, taken), dialect, "double"):
-        if any(_could_differ(line, rival) for line in taken):
-            rest, damage = _spooled([*taken], lines, reading)
-            quoting = _choose(rest, dialect, width, rival, row.number, reading)
-            yield from _parse(_lines_of(rest), dialect, quoting, row.number)
-            if damage:
-                raise damage
+    rival = "none" if dialect["delimiter"] == "\t" else "backslash"
+    cutter = RowCutter(_with_quoting("double", dialect))
+    for text in texts:
+        agreed = _agreed_size(text, rival)
+        yield from cutter.add(text[:agreed])
+        if agreed < len(text):
+            rest = itertools.chain([cutter.take_held() + text[agreed:]], texts)
+            yield from _disputed(rest, dialect, width, rival, cutter.number, reading)
             return
-        taken.clear()
-        yield row
+    yield from cutter.to_the_end(())
 
 
-def _recorded(lines: Iterator[str], taken: list[str]) -> Iterator[str]:
-    for line in lines:
-        taken.append(line)
-        yield line
+def _with_quoting(quoting: str, dialect: Dialect) -> Dialect:
+    return dialect | {"quoting": csv.QUOTE_NONE if quoting == "none" else csv.QUOTE_MINIMAL}
 
 
-def _could_differ(line: str, rival: str) -> bool:
-    if rival == "backslash":
-        return '"' in line and bool(_ESCAPE.search(line))
-    return line.startswith('"') or '\t"' in line
-
-
-def _parse(
-    lines: Iterable[str], dialect: Dialect, quoting: str, first: int = 1
-) -> Iterator[Parsed]:
+def _blocks_as(
+    quoting: str, texts: Iterable[str], dialect: Dialect, number: int = 1
+) -> Iterator[Block]:
     if quoting == "backslash":
-        lines = map(_with_quotes_doubled, lines)
-    dialect = dialect | {"quoting": csv.QUOTE_NONE if quoting == "none" else csv.QUOTE_MINIMAL}
-    reader = csv.reader(lines, strict=True, **dialect)
-    while True:
-        number = first + reader.line_num
-        try:
-            yield Parsed(number, next(reader))
-        except StopIteration:
-            return
-        except csv.Error as error:
-            if "limit" in str(error):
-                raise Damage(f"the row on line {number} {RECORD_TOO_LONG}") from None
-            yield Parsed(number, [], f"its quotes do not pair ({error}); see --csv_quoting")
+        texts = ("".join(map(_with_quotes_doubled, lines_of(text))) for text in texts)
+    return RowCutter(_with_quoting(quoting, dialect), number).to_the_end(texts)
 
 
 def _with_quotes_doubled(line: str) -> str:
@@ -98,30 +71,52 @@ def _with_quotes_doubled(line: str) -> str:
     )
 
 
-def _spooled(
-    taken: list[str], lines: Iterator[str], reading: Reading
-) -> tuple[Spool, Damage | None]:
-    """All the lines that can be read, and the damage that ends them."""
+def _agreed_size(text: str, rival: str) -> int:
+    """Of the lines before the first that the rival could read differently."""
+    if not _could_differ(text, rival):
+        return len(text)
+    agreed = itertools.takewhile(lambda line: not _could_differ(line, rival), lines_of(text))
+    return sum(map(len, agreed))
+
+
+def _could_differ(lines: str, rival: str) -> bool:
+    if rival == "backslash":
+        return '"' in lines and bool(_ESCAPE.search(lines))
+    return lines.startswith('"') or '\t"' in lines or '\n"' in lines
+
+
+def _disputed(
+    texts: Iterator[str], dialect: Dialect, width: int, rival: str, number: int, reading: Reading
+) -> Iterator[Block]:
+    """The rest of a table, from the row on line `number`."""
+    trial, texts = streams.first_pieces(texts, _TRIAL_CHARACTERS)
+    if reading.settings.on_error == "fail" and _rules_out(rival, trial, dialect, width):
+        yield from _blocks_as("double", texts, dialect, number)
+        return
     spool, damage = Spool(reading.settings.spool_folder), None
-    size = 0
     try:
-        for line in lines:
-            taken.append(line)
-            size += len(line)
-            if size > _SPOOLED_CHARACTERS:
-                spool.append("".join(taken))
-                taken, size = [], 0
+        for text in texts:
+            spool.append(text)
     except Damage as found:
         damage = found
-    spool.append("".join(taken))
-    return spool, damage
+    quoting = _choose(spool, dialect, width, rival, number, reading)
+    yield from _blocks_as(quoting, spool, dialect, number)
+    if damage:
+        raise damage
 
 
-def _lines_of(spool: Spool) -> Iterator[str]:
-    return (f"{line}\n" for chunk in spool for line in chunk.split("\n")[:-1])
+def _rules_out(rival: str, texts: list[str], dialect: Dialect, width: int) -> bool:
+    """Whether the rival cannot read some row, and the standard reads well to beyond it."""
+    # The last block may be a row that goes on after these texts.
+    *rivals_blocks, _ = _blocks_as(rival, texts, dialect)
+    *standard_blocks, unjudged = _blocks_as("double", texts, dialect)
+    broken = next((row for row in rows_of(rivals_blocks) if row.fault), None)
+    if broken is None or broken.number >= unjudged.number:
+        return False
+    return not _fit(standard_blocks, width, max_faults=0).faults
 
 
-def _fit(spool: Spool, dialect: Dialect, width: int, quoting: str, max_faults: float) -> _Fit:
+def _fit(table: Iterable[Block], width: int, max_faults: float) -> _Fit:
     """How the rows read, up to the first fault past `max_faults`.
 
     A row is a fault if it is broken, has another width, or lacks the id that the first has.
@@ -129,7 +124,7 @@ def _fit(spool: Spool, dialect: Dialect, width: int, quoting: str, max_faults: f
     faults = count = joined = 0
     has_ids, breaks_a_sentence = None, False
     try:
-        for row in _parse(_lines_of(spool), dialect, quoting):
+        for row in rows_of(table):
             count += 1
             long_cells = [cell for cell in row.cells if "\n" in cell]
             joined += bool(long_cells)
@@ -153,7 +148,10 @@ def _choose(
     spool: Spool, dialect: Dialect, width: int, rival: str, number: int, reading: Reading
 ) -> str:
     """The standard, unless the rival fits better."""
-    fit = functools.partial(_fit, spool, dialect, width)
+
+    def fit(quoting: str, max_faults: float) -> _Fit:
+        return _fit(_blocks_as(quoting, spool, dialect), width, max_faults)
+
     standard = fit("double", max_faults=0)
     other = fit(rival, max_faults=math.inf if standard.faults else 0)
     if standard.faults and other.faults:

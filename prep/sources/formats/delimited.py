@@ -1,22 +1,23 @@
 """CSV and TSV as people save them: any usual separator, titles above the header, empty rows."""
 
-import csv
+import functools
 import itertools
 import re
-from collections.abc import Iterator
-from typing import ClassVar
+from collections.abc import Iterable, Iterator
+from typing import ClassVar, NamedTuple
 
 from prep.corpus.document import Document
 from prep.errors import UsageError
-from prep.sources import fields, records
+from prep.sources import fields, loads, records, streams
 from prep.sources.decoding import Text
 from prep.sources.formats import csv_layout, csv_quoting
 from prep.sources.formats.base import Items, TextFormat
 from prep.sources.formats.csv_layout import Layout, Row, trimmed
-from prep.sources.formats.csv_quoting import Parsed
+from prep.sources.formats.csv_rows import Block, Parsed, lines_of, rows_of
 from prep.sources.judged_fields import Known
-from prep.sources.read_state import MAX_RECORD_CHARACTERS, Reading
-from prep.sources.records import Record
+from prep.sources.loads import Parcel
+from prep.sources.read_state import Reading
+from prep.sources.records import Chosen, Record
 from prep.steps import spellings
 
 _SEPARATORS = ",\t;|"
@@ -25,20 +26,44 @@ _SAMPLE_LINES = 500
 _SAMPLE_CHARACTERS = 1 << 20
 
 
+class _Columns(NamedTuple):
+    header: Row  # As the file has it; empty if it has none.
+    names: Row
+    separator: str
+
+
 class Csv(TextFormat):
     name = "csv"
     suffixes: ClassVar[tuple[str, ...]] = ("csv",)
     usual_separator = ","
 
     def read(self, text: Text, reading: Reading) -> Items:
-        layout, rows = _layout_and_rows(text, self.usual_separator, reading)
+        layout, blocks = _layout_and_blocks(text, self.usual_separator, reading)
+        has_chosen = False
+
+        def until_chosen() -> Iterator[Block]:
+            while not has_chosen and (block := next(blocks, None)):
+                yield block
+
+        rows = _rows(until_chosen(), reading)
+        if reading.file.text_field == fields.ALL_STRINGS:
+            yield from records.detect_and_read(_items(rows, layout), "line", reading, Known.SCHEMA)
+            return
+        columns = _take_columns(rows, layout, reading)
         chosen, found = records.detect_fields(
-            _records(rows, layout, reading), reading, known=Known.SCHEMA
+            _records(rows, columns, reading), reading, known=Known.SCHEMA
         )
-        if chosen and reading.file.where:
+        if chosen is None:
+            return
+        if reading.file.where:
             yield from _with_cells(records.one_by_one(found, chosen, "line", reading), layout)
-        elif chosen:
-            yield from records.documents(found, chosen, "line", reading)
+            return
+        # One reader must hold the languages to their limit, and know where a sample is cut.
+        has_chosen = not (chosen.language or reading.meter.is_sample)
+        yield from records.documents(found, chosen, "line", reading)
+        for block in blocks:
+            parse = functools.partial(_parse, block, columns, chosen)
+            yield Parcel.of(parse, reading, len(block.text))
 
 
 class Tsv(Csv):
@@ -66,32 +91,41 @@ def _with_cells(documents: Iterator[Document], layout: Layout) -> Iterator[Docum
         yield document._replace(judged=cells)
 
 
-def _layout_and_rows(
+def _layout_and_blocks(
     text: Text, usual_separator: str, reading: Reading
-) -> tuple[Layout, Iterator[Parsed]]:
-    csv.field_size_limit(MAX_RECORD_CHARACTERS)
-    lines = (line + "\n" for line in text.lines())
-    sample = _take_sample(lines)
+) -> tuple[Layout, Iterator[Block]]:
+    texts: Iterator[str] = (f"{lines.text}\n" for lines in text.whole_lines())
+    first_texts, texts = streams.first_pieces(texts, _SAMPLE_LINES, _share_of_sample)
+    sample = _take_sample(itertools.chain.from_iterable(map(lines_of, first_texts)))
     hint = _EXCEL_HINT.fullmatch(sample[0]) if sample else None
     if hint:
         sample[0] = "\n"
+        texts = itertools.chain(["\n" + next(texts).partition("\n")[2]], texts)
     separators = hint[1] if hint else usual_separator + _SEPARATORS
     layout = csv_layout.detect(sample, separators, fields.wanted_names(reading.file.text_field))
-    return layout, _rows(itertools.chain(sample, lines), layout, reading)
+    return layout, csv_quoting.blocks(texts, layout.dialect, layout.width, reading)
 
 
-def _records(rows: Iterator[Parsed], layout: Layout, reading: Reading) -> Iterator[Record]:
-    if reading.file.text_field == fields.ALL_STRINGS:
-        yield from _items(rows, layout)
-        return
-    header: Row = []
-    names = [str(column) for column in range(1, layout.width + 1)]
-    if reading.settings.csv_header is not False:
-        header = _take_header(rows, layout, reading)
-        names = _distinct_names(header)
+def _take_columns(rows: Iterator[Parsed], layout: Layout, reading: Reading) -> _Columns:
+    if reading.settings.csv_header is False:
+        names = [str(column) for column in range(1, layout.width + 1)]
+        return _Columns([], names, layout.separator)
+    header = _take_header(rows, layout, reading)
+    return _Columns(header, _distinct_names(header), layout.separator)
+
+
+def _parse(
+    block: Block, columns: _Columns, chosen: Chosen, reading: Reading
+) -> Iterator[loads.Parsed]:
+    found = _records(_rows([block], reading), columns, reading)
+    return records.documents(found, chosen, "line", reading)
+
+
+def _records(rows: Iterator[Parsed], columns: _Columns, reading: Reading) -> Iterator[Record]:
+    header, names, separator = columns
     for number, row, _ in rows:
         if len(names) == 1:  # With one column there is nothing to separate.
-            row = [layout.separator.join(trimmed(row))]
+            row = [separator.join(trimmed(row))]
         if len(row) > len(names) and len(trimmed(row)) > len(names):
             cause = f"{len(row)} cells under a header of {len(names)}; a quote may be missing"
             reading.damaged("damaged record", cause, "line", number)
@@ -128,6 +162,11 @@ def _take_header(rows: Iterator[Parsed], layout: Layout, reading: Reading) -> Ro
     return header
 
 
+def _share_of_sample(text: str) -> int:
+    """In lines, of which very long ones count as several."""
+    return max(text.count("\n"), _SAMPLE_LINES * len(text) // (_SAMPLE_CHARACTERS + 1))
+
+
 def _take_sample(lines: Iterator[str]) -> list[str]:
     sample = []
     size = 0
@@ -139,9 +178,9 @@ def _take_sample(lines: Iterator[str]) -> list[str]:
     return sample
 
 
-def _rows(lines: Iterator[str], layout: Layout, reading: Reading) -> Iterator[Parsed]:
+def _rows(blocks: Iterable[Block], reading: Reading) -> Iterator[Parsed]:
     """The rows that are whole and not empty. A blank line is no row."""
-    for row in csv_quoting.rows(lines, layout.dialect, layout.width, reading):
+    for row in rows_of(blocks):
         if row.fault:
             reading.damaged("damaged record", row.fault, "line", row.number)
         elif any(map(str.strip, row.cells)):
