@@ -38,6 +38,7 @@ _CRASH = re.compile(
 # A batch is thousands of small objects with no cycles. At Python's default of 700, looking for
 # cycles takes a twelfth of the time on short documents.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_YOUNG_GENERATIONS = 1  # The oldest has all that was imported, and takes long to search.
 _PARENT_CHECK_SECONDS = 0.1
 _MEMORY_CHECK_SECONDS = 0.25
 # Calls handed out for each worker, so that none waits for its next. Results that must come in
@@ -63,6 +64,14 @@ def _start_worker(parent: int) -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+
+def _then_collect(call: Callable[[], T]) -> T:
+    """Libraries leave large objects in cycles, such as Parquet's footers, which would pile up."""
+    try:
+        return call()
+    finally:
+        gc.collect(_YOUNG_GENERATIONS)
 
 
 def _do_nothing() -> None:
@@ -130,7 +139,7 @@ class Pool:
         try:
             while True:
                 for call in itertools.islice(calls, max_running - len(running)):
-                    running[self._executor.submit(call)] = call
+                    running[self._executor.submit(_then_collect, call)] = call
                 if not running:
                     return
                 awaited = list(running)[:1] if in_order else list(running)
