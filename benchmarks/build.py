@@ -41,6 +41,7 @@ def main() -> None:
             ),
             "prep": build,
             "prep, portable": functools.partial(build, env=os.environ | {"PREP_CORE": "0"}),
+            "prep, no tokenizer": functools.partial(harness.build, english, None),
             **{name: functools.partial(build, *flags) for name, flags in VARIANTS.items()},
         }
         peers: dict[str, Callable[[], Cost]] = {}
@@ -64,7 +65,8 @@ def main() -> None:
     ]
     harness.ratio(costs, "wall", "prep", "SentencePiece")
     harness.ratio(costs, "cpu", "prep, past start-up", "SentencePiece")
-    for name in ("prep, portable", *VARIANTS, *peers):
+    harness.ratio(costs, "cpu", "prep, no tokenizer", "SentencePiece")
+    for name in ("prep, no tokenizer", "prep, portable", *VARIANTS, *peers):
         harness.ratio(costs, "wall", name, "prep")
 
 

@@ -86,11 +86,10 @@ def inner(command: Sequence[object], **options: Any) -> Cost:
     return Cost(wall, cpu, cost.peak)
 
 
-def build(source: object, tokenizer: str, *flags: object, **options: Any) -> Cost:
+def build(source: object, tokenizer: str | None, *flags: object, **options: Any) -> Cost:
+    given = ["--tokenizer", tokenizer] if tokenizer else []
     with scratch() as out:
-        return run(
-            [PREP, "build", source, "--tokenizer", tokenizer, "--out", out, *flags], **options
-        )[0]
+        return run([PREP, "build", source, *given, "--out", out, *flags], **options)[0]
 
 
 def repeated(source: Path, folder: Path, times: int) -> Path:
