@@ -2,6 +2,7 @@
 
 import html
 import os
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -22,6 +23,7 @@ from prep.rows.mask_settings import MaskSettings
 _MAX_BARS = 20
 _MAX_SHOWN_CHARACTERS = 3000  # Of one record.
 _KEPT_IN_TEXT = "\n\t\u00a0\u200c\u200d\u3000"  # Other unprintable characters are spelt out.
+_MARKER = re.compile(r"&lt;[/|\w]+&gt;")  # Among Arabic, `</s>` would show as `<s/>`.
 _STYLE = """
 :root { color-scheme: light dark; --kept: #2f6fb0; --lost: #d9822b; --line: #8884; --soft: #8881 }
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem;
@@ -231,7 +233,7 @@ def _record(dataset: DatasetReader, found: Found) -> tuple[str, str, str]:
     parts, room = [], _MAX_SHOWN_CHARACTERS
     for shown, label in stretches:
         if label is None:
-            parts.append(_text(shown[:room]))
+            parts.append(_MARKER.sub(r"<bdi>\g<0></bdi>", _text(shown[:room])))
         else:
             pair = f"<bdi>{_text(shown.strip())}</bdi> \u2192 <bdi>{_text(label.strip())}</bdi>"
             parts.append(f"{' ' * label.startswith(' ')}<mark dir=ltr>{pair}</mark>")

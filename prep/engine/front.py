@@ -194,6 +194,8 @@ def check_what_was_read(plan: Plan, counts: Counts) -> None:
 
 def require_fields(curator: Curator, counts: Counts) -> None:
     """Raises for a field that `where` or a step needs, and that no record had."""
+    if not (counts.documents_in or counts.records):  # That there is no text is the true cause.
+        return
     judged_fields.require_seen(counts)
     for kind in curator.kinds:
         for name in kind.needed_fields:

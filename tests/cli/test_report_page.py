@@ -48,3 +48,4 @@ def test_a_row_runs_the_way_that_most_of_its_letters_do(build, tmp_path):
         assert set(re.findall('<blockquote dir="(.*?)"', (tmp_path / name).read_text())) == {
             direction
         }
+        assert "<bdi>&lt;/s&gt;</bdi>" in (tmp_path / name).read_text()

@@ -88,3 +88,10 @@ def test_documents_with_no_address_cannot_be_blocked(curate, saved, tmp_path):
     (tmp_path / "list").write_bytes(PLAIN)
     with pytest.raises(prep.UsageError, match="No record has the field 'url'"):
         curate(saved(["A page"]), block_domains=tmp_path / "list")
+
+
+def test_a_crawl_with_no_text_is_not_blamed_on_its_addresses(curate, tmp_path):
+    (tmp_path / "list").write_bytes(PLAIN)
+    (tmp_path / "a.warc").write_bytes(record("<p>Gone.", status="404 Not Found"))
+    with pytest.raises(prep.DataError, match=r"no text was found \(1 x page that is a redirect"):
+        curate(tmp_path / "a.warc", block_domains=tmp_path / "list")
