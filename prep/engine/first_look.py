@@ -58,9 +58,10 @@ def check(
     most = _REMOTE_UNITS if is_remote else _LOCAL_UNITS
     if Where in curator.kinds:
         call_on_worker(runner, _require_judged_fields, curator, sampling.spread(units, most))
-    lossy = tokenizer.data if tokenizer and "unk" in tokenizer.declared_ids else None
+    tokenizer_bytes = tokenizer.data if tokenizer and "unk" in tokenizer.declared_ids else None
     for count in sorted({min(1 + len(units) // _UNITS_PER_GLANCE, most), most}):
-        counts = call_on_worker(runner, _sample, selector, sampling.spread(units, count), lossy)
+        sampled = sampling.spread(units, count)
+        counts = call_on_worker(runner, _sample, selector, sampled, tokenizer_bytes)
         if advice.unknown_share(counts) <= _MARGIN * max_unknown:
             return
     raise too_much_unknown(counts, max_unknown, "In a sample of the input, ")

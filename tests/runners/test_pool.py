@@ -1,6 +1,11 @@
+import contextlib
+import os
 import weakref
 
+from prep.runners.local import LocalRunner
 from prep.runners.pool import Pool
+from prep.runners.resources import Budget
+from prep.runners.task import call_on_worker
 
 _footers = weakref.WeakSet()
 
@@ -22,3 +27,8 @@ def test_a_worker_frees_what_a_call_leaves_in_cycles():
         assert [left for _, left in pool.run([_leave_a_cycle] * 3)] == [0, 0, 0]
     finally:
         pool.close()
+
+
+def test_a_brief_call_runs_on_a_worker():
+    with contextlib.closing(LocalRunner(Budget(1, None))) as runner:
+        assert call_on_worker(runner, os.getpid) != os.getpid()

@@ -5,7 +5,7 @@ import csv
 import re
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from prep.sources import fields
@@ -47,6 +47,12 @@ class Layout(NamedTuple):
         return self.width > 1 and self.agreement > _MIN_AGREEMENT
 
 
+def reader(lines: Iterable[str], **dialect: Any) -> Any:
+    """`csv.reader`, without its limit of 128 Ki characters a cell. We limit whole rows."""
+    csv.field_size_limit(sys.maxsize)
+    return csv.reader(lines, **dialect)
+
+
 def detect(lines: list[str], separators: str, text_names: Sequence[str]) -> Layout:
     """Rules out the separators that lose the text's column, and lets `csv.Sniffer` choose.
 
@@ -57,7 +63,6 @@ def detect(lines: list[str], separators: str, text_names: Sequence[str]) -> Layo
       separators: The likeliest first.
       text_names: What the text's column may be called.
     """
-    csv.field_size_limit(sys.maxsize)
     layouts = [_layout(lines, separator, text_names) for separator in dict.fromkeys(separators)]
     layouts = [layout for layout in layouts if layout.names_text] or layouts
     layouts.sort(key=lambda layout: (layout.agreement, layout.width), reverse=True)
@@ -79,7 +84,7 @@ def _outline(lines: list[str]) -> str:
 
 def _layout(lines: list[str], separator: str, text_names: Sequence[str]) -> Layout:
     dialect = _dialect(lines, separator)
-    rows = [row for row in csv.reader(lines, **dialect) if trimmed(row)]
+    rows = [row for row in reader(lines, **dialect) if trimmed(row)]
     if not rows:
         return Layout(dialect)
     # The header is the widest row that names the text, or else the first of the usual width.
@@ -149,7 +154,7 @@ def _dialect(lines: list[str], separator: str) -> Dialect:
 def _has_loose_quotes(lines: list[str]) -> bool:
     """Many TSV files never quote, so a cell may well start with a quotation mark."""
     try:
-        list(csv.reader(lines, delimiter="\t", strict=True))
+        list(reader(lines, delimiter="\t", strict=True))
     except csv.Error as error:
         return "expected after" in str(error)
     return False

@@ -9,23 +9,26 @@ from all the rest of the file, so that it does not depend on where a telling row
 that soon meets a row which would stop the build is ruled out at once.
 """
 
+import contextlib
 import csv
+import functools
 import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from prep.corpus.document import Spool
 from prep.errors import UsageError
 from prep.sources import streams
 from prep.sources.formats.csv_layout import Dialect, trimmed
-from prep.sources.formats.csv_rows import Block, RowCutter, lines_of, rows_of
+from prep.sources.formats.csv_rows import RowBlock, RowCutter, lines_of, rows_of
 from prep.sources.read_state import Damage, Reading
 
 _ESCAPE = re.compile(r'\\([\\"])')
 _RUNS_ON = re.compile(r"[A-Z][^\n]*[a-z,] ?\n[a-z]")
 _TRIAL_CHARACTERS = 2 << 20
+_QUOTED_ROWS_PER_FAULT = 10
 
 
 class _Fit(NamedTuple):
@@ -35,7 +38,9 @@ class _Fit(NamedTuple):
     breaks_a_sentence: bool  # Whether a cell runs on over a line's end, as a row would not.
 
 
-def blocks(texts: Iterator[str], dialect: Dialect, width: int, reading: Reading) -> Iterator[Block]:
+def blocks(
+    texts: Iterator[str], dialect: Dialect, width: int, reading: Reading
+) -> Iterator[RowBlock]:
     """All the rows of a table whose header has `width` cells. Each text ends in LF."""
     if reading.settings.csv_quoting:
         yield from _blocks_as(reading.settings.csv_quoting, texts, dialect)
@@ -57,22 +62,33 @@ def _with_quoting(quoting: str, dialect: Dialect) -> Dialect:
 
 
 def _blocks_as(
-    quoting: str, texts: Iterable[str], dialect: Dialect, number: int = 1
-) -> Iterator[Block]:
+    quoting: str, texts: Iterable[str], dialect: Dialect, number: int = 1, is_cut: bool = False
+) -> Iterator[RowBlock]:
     if quoting == "backslash":
-        texts = ("".join(map(_with_quotes_doubled, lines_of(text))) for text in texts)
-    return RowCutter(_with_quoting(quoting, dialect), number).to_the_end(texts)
+        texts = _with_quotes_doubled(texts, dialect)
+    return RowCutter(_with_quoting(quoting, dialect), number).to_the_end(texts, is_cut)
 
 
-def _with_quotes_doubled(line: str) -> str:
-    """The reader's own `escapechar` would also take the backslash out of C:\\new."""
-    return (
-        _ESCAPE.sub(lambda found: '""' if found[1] == '"' else "\\", line) if '"' in line else line
-    )
+def _with_quotes_doubled(texts: Iterable[str], dialect: Dialect) -> Iterator[str]:
+    """Mends each quoted cell. The reader's `escapechar` would take the backslash out of C:\\new."""
+    separator = re.escape(dialect["delimiter"])
+    after_a_space = f'|(?<={separator} ")' if dialect.get("skipinitialspace") else ""
+    opening = f'"(?:(?<![^\\n{separator}]"){after_a_space})'
+    quoted = re.compile(opening + r'(?:[^"\\]++|\\.|"")*+(?P<closing>")?', re.DOTALL)
+    open_quote = ""  # Stands for the start of a cell that runs on from the text before.
+
+    def doubled(cell: re.Match[str]) -> str:
+        nonlocal open_quote
+        open_quote = "" if cell["closing"] else '"'
+        return _ESCAPE.sub(lambda escape: '""' if escape[1] == '"' else "\\", cell[0])
+
+    for text in texts:
+        skipped = len(open_quote)
+        yield quoted.sub(doubled, open_quote + text)[skipped:]
 
 
 def _agreed_size(text: str, rival: str) -> int:
-    """Of the lines before the first that the rival could read differently."""
+    """The characters in the lines before the first that the rival could read differently."""
     if not _could_differ(text, rival):
         return len(text)
     agreed = itertools.takewhile(lambda line: not _could_differ(line, rival), lines_of(text))
@@ -81,13 +97,13 @@ def _agreed_size(text: str, rival: str) -> int:
 
 def _could_differ(lines: str, rival: str) -> bool:
     if rival == "backslash":
-        return '"' in lines and bool(_ESCAPE.search(lines))
+        return bool(_ESCAPE.search(lines))
     return lines.startswith('"') or '\t"' in lines or '\n"' in lines
 
 
 def _disputed(
     texts: Iterator[str], dialect: Dialect, width: int, rival: str, number: int, reading: Reading
-) -> Iterator[Block]:
+) -> Iterator[RowBlock]:
     """The rest of a table, from the row on line `number`."""
     trial, texts = streams.first_pieces(texts, _TRIAL_CHARACTERS)
     if reading.settings.on_error == "fail" and _rules_out(rival, trial, dialect, width):
@@ -98,9 +114,12 @@ def _disputed(
         for text in texts:
             spool.append(text)
     except Damage as found:
+        if reading.settings.on_error == "fail":
+            raise
         damage = found
-    quoting = _choose(spool, dialect, width, rival, number, reading)
-    yield from _blocks_as(quoting, spool, dialect, number)
+    is_cut = bool(damage) or reading.meter.is_spent
+    table = functools.partial(_blocks_as, texts=spool, dialect=dialect, is_cut=is_cut)
+    yield from table(_choose(table, width, rival, number, reading), number=number)
     if damage:
         raise damage
 
@@ -116,7 +135,7 @@ def _rules_out(rival: str, texts: list[str], dialect: Dialect, width: int) -> bo
     return not _fit(standard_blocks, width, max_faults=0).faults
 
 
-def _fit(table: Iterable[Block], width: int, max_faults: float) -> _Fit:
+def _fit(table: Iterable[RowBlock], width: int, max_faults: float) -> _Fit:
     """How the rows read, up to the first fault past `max_faults`.
 
     A row is a fault if it is broken, has another width, or lacks the id that the first has.
@@ -144,13 +163,33 @@ def _fit(table: Iterable[Block], width: int, max_faults: float) -> _Fit:
     return _Fit(faults, count, joined, breaks_a_sentence)
 
 
+def _has_a_writers_quotes(table: Iterable[RowBlock]) -> bool:
+    """Whether so many rows are well quoted that the broken ones are damage, and not bare quotes."""
+    faults = quoted = doubled = 0
+    with contextlib.suppress(Damage):
+        for block in table:
+            lines = block.text.split("\n")
+            for row in block.rows():
+                first_line = lines[row.number - block.number]
+                if row.fault:
+                    faults += 1
+                elif _could_differ(first_line, "none"):
+                    quoted += 1
+                    doubled += '""' in first_line
+    return faults > 0 and (doubled >= faults or quoted >= _QUOTED_ROWS_PER_FAULT * faults)
+
+
 def _choose(
-    spool: Spool, dialect: Dialect, width: int, rival: str, number: int, reading: Reading
+    table: Callable[[str], Iterator[RowBlock]],
+    width: int,
+    rival: str,
+    number: int,
+    reading: Reading,
 ) -> str:
-    """The standard, unless the rival fits better."""
+    """The standard, unless the rival fits better. `table` gives the rows under either."""
 
     def fit(quoting: str, max_faults: float) -> _Fit:
-        return _fit(_blocks_as(quoting, spool, dialect), width, max_faults)
+        return _fit(table(quoting), width, max_faults)
 
     standard = fit("double", max_faults=0)
     other = fit(rival, max_faults=math.inf if standard.faults else 0)
@@ -158,7 +197,7 @@ def _choose(
         standard = fit("double", max_faults=other.faults)
     is_tie = standard.faults == other.faults and standard.rows != other.rows
     if is_tie and width == 1:  # A lone column has no width to go wrong, so other signs decide.
-        if rival != "none" or any('""' in chunk for chunk in spool):
+        if rival != "none" or any('""' in block.text for block in table(rival)):
             return "double"
         if standard.joined_rows == 1 and not standard.breaks_a_sentence:
             return rival
@@ -168,4 +207,7 @@ def _choose(
             "several lines or is only text. Set --csv_quoting double for the first, or "
             f"{rival} for the second."
         )
-    return rival if other.faults < standard.faults else "double"
+    if other.faults >= standard.faults:
+        return "double"
+    # With no quoting, a row can hardly be broken, so that fitting better proves little.
+    return "double" if rival == "none" and _has_a_writers_quotes(table("double")) else rival

@@ -2,16 +2,16 @@
 
 import csv
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from prep.sources.decoding import count_newlines
+from prep.sources.formats import csv_layout
 from prep.sources.formats.csv_layout import Dialect, Row
 from prep.sources.read_state import MAX_RECORD_CHARACTERS, RECORD_TOO_LONG, Damage
 
 
-class Parsed(NamedTuple):
+class ParsedRow(NamedTuple):
     """A row and the number of its first line. If `fault` is set, it could not be read."""
 
     number: int
@@ -19,24 +19,23 @@ class Parsed(NamedTuple):
     fault: str = ""
 
 
-class Block(NamedTuple):
+class RowBlock(NamedTuple):
     """Rows that each end in LF, the number of their first line, and how to read them."""
 
     text: str
     number: int
     dialect: Dialect
 
-    def rows(self) -> Iterator[Parsed]:
-        csv.field_size_limit(sys.maxsize)  # `RowCutter` keeps to our own.
-        reader = csv.reader(lines_of(self.text), strict=True, **self.dialect)
+    def rows(self) -> Iterator[ParsedRow]:
+        reader = csv_layout.reader(lines_of(self.text), strict=True, **self.dialect)
         while True:
             number = self.number + reader.line_num
             try:
-                yield Parsed(number, next(reader))
+                yield ParsedRow(number, next(reader))
             except StopIteration:
                 return
             except csv.Error as error:
-                yield Parsed(number, [], f"its quotes do not pair ({error}); see --csv_quoting")
+                yield ParsedRow(number, [], f"its quotes do not pair ({error}); see --csv_quoting")
 
 
 def lines_of(text: str) -> Iterator[str]:
@@ -71,7 +70,7 @@ class RowCutter:
         self._held: list[str] = []
         self._held_size = 0
 
-    def add(self, lines: str) -> Iterator[Block]:
+    def add(self, lines: str) -> Iterator[RowBlock]:
         """Takes lines that each end in LF. Gives the rows that they complete."""
         open_quote = '"' if self._held else ""  # It stands for all that is held.
         match = self._pattern.match(open_quote + lines)
@@ -89,19 +88,19 @@ class RowCutter:
         held, self._held, self._held_size = self._held, [], 0
         return "".join(held)
 
-    def to_the_end(self, rest: Iterable[str]) -> Iterator[Block]:
-        """All the other blocks. A row that never ends is the last, and parses as a fault."""
+    def to_the_end(self, rest: Iterable[str], is_cut: bool = False) -> Iterator[RowBlock]:
+        """All the other blocks. A row that never ends is a fault, unless the file `is_cut`."""
         for lines in rest:
             yield from self.add(lines)
-        if self._held:
+        if self._held and not is_cut:
             yield self._block(self.take_held())
 
-    def _block(self, text: str) -> Block:
-        block = Block(text, self.number, self._dialect)
+    def _block(self, text: str) -> RowBlock:
+        block = RowBlock(text, self.number, self._dialect)
         self.number += sum(count_newlines([text]))
         return block
 
 
-def rows_of(blocks: Iterable[Block]) -> Iterator[Parsed]:
+def rows_of(blocks: Iterable[RowBlock]) -> Iterator[ParsedRow]:
     for block in blocks:
         yield from block.rows()

@@ -8,14 +8,14 @@ from typing import ClassVar, NamedTuple
 
 from prep.corpus.document import Document
 from prep.errors import UsageError
-from prep.sources import fields, loads, records, streams
+from prep.sources import fields, records, streams
 from prep.sources.decoding import Text
 from prep.sources.formats import csv_layout, csv_quoting
 from prep.sources.formats.base import Items, TextFormat
 from prep.sources.formats.csv_layout import Layout, Row, trimmed
-from prep.sources.formats.csv_rows import Block, Parsed, lines_of, rows_of
+from prep.sources.formats.csv_rows import ParsedRow, RowBlock, lines_of, rows_of
 from prep.sources.judged_fields import Known
-from prep.sources.loads import Parcel
+from prep.sources.loads import Parcel, Parsed
 from prep.sources.read_state import Reading
 from prep.sources.records import Chosen, Record
 from prep.steps import spellings
@@ -39,13 +39,13 @@ class Csv(TextFormat):
 
     def read(self, text: Text, reading: Reading) -> Items:
         layout, blocks = _layout_and_blocks(text, self.usual_separator, reading)
-        has_chosen = False
+        shares_the_rest = False
 
-        def until_chosen() -> Iterator[Block]:
-            while not has_chosen and (block := next(blocks, None)):
+        def own_blocks() -> Iterator[RowBlock]:
+            while not shares_the_rest and (block := next(blocks, None)):
                 yield block
 
-        rows = _rows(until_chosen(), reading)
+        rows = _rows(own_blocks(), reading)
         if reading.file.text_field == fields.ALL_STRINGS:
             yield from records.detect_and_read(_items(rows, layout), "line", reading, Known.SCHEMA)
             return
@@ -59,7 +59,7 @@ class Csv(TextFormat):
             yield from _with_cells(records.one_by_one(found, chosen, "line", reading), layout)
             return
         # One reader must hold the languages to their limit, and know where a sample is cut.
-        has_chosen = not (chosen.language or reading.meter.is_sample)
+        shares_the_rest = not (chosen.language or reading.meter.is_sample)
         yield from records.documents(found, chosen, "line", reading)
         for block in blocks:
             parse = functools.partial(_parse, block, columns, chosen)
@@ -93,7 +93,7 @@ def _with_cells(documents: Iterator[Document], layout: Layout) -> Iterator[Docum
 
 def _layout_and_blocks(
     text: Text, usual_separator: str, reading: Reading
-) -> tuple[Layout, Iterator[Block]]:
+) -> tuple[Layout, Iterator[RowBlock]]:
     texts: Iterator[str] = (f"{lines.text}\n" for lines in text.whole_lines())
     first_texts, texts = streams.first_pieces(texts, _SAMPLE_LINES, _share_of_sample)
     sample = _take_sample(itertools.chain.from_iterable(map(lines_of, first_texts)))
@@ -106,7 +106,7 @@ def _layout_and_blocks(
     return layout, csv_quoting.blocks(texts, layout.dialect, layout.width, reading)
 
 
-def _take_columns(rows: Iterator[Parsed], layout: Layout, reading: Reading) -> _Columns:
+def _take_columns(rows: Iterator[ParsedRow], layout: Layout, reading: Reading) -> _Columns:
     if reading.settings.csv_header is False:
         names = [str(column) for column in range(1, layout.width + 1)]
         return _Columns([], names, layout.separator)
@@ -115,13 +115,13 @@ def _take_columns(rows: Iterator[Parsed], layout: Layout, reading: Reading) -> _
 
 
 def _parse(
-    block: Block, columns: _Columns, chosen: Chosen, reading: Reading
-) -> Iterator[loads.Parsed]:
+    block: RowBlock, columns: _Columns, chosen: Chosen, reading: Reading
+) -> Iterator[Parsed]:
     found = _records(_rows([block], reading), columns, reading)
     return records.documents(found, chosen, "line", reading)
 
 
-def _records(rows: Iterator[Parsed], columns: _Columns, reading: Reading) -> Iterator[Record]:
+def _records(rows: Iterator[ParsedRow], columns: _Columns, reading: Reading) -> Iterator[Record]:
     header, names, separator = columns
     for number, row, _ in rows:
         if len(names) == 1:  # With one column there is nothing to separate.
@@ -135,7 +135,7 @@ def _records(rows: Iterator[Parsed], columns: _Columns, reading: Reading) -> Ite
             yield Record(number, dict(zip(names, row, strict=False)))
 
 
-def _items(rows: Iterator[Parsed], layout: Layout) -> Iterator[Record]:
+def _items(rows: Iterator[ParsedRow], layout: Layout) -> Iterator[Record]:
     """Every row that may be an excluded item: all but a header that has no phrase in it."""
     names: Row = []
     for place, (number, row, _) in enumerate(rows):
@@ -148,10 +148,10 @@ def _items(rows: Iterator[Parsed], layout: Layout) -> Iterator[Record]:
             )
 
 
-def _take_header(rows: Iterator[Parsed], layout: Layout, reading: Reading) -> Row:
+def _take_header(rows: Iterator[ParsedRow], layout: Layout, reading: Reading) -> Row:
     for _ in itertools.islice(rows, layout.title_rows):
         reading.counts.drop("row above the header")
-    header = trimmed(next(rows, Parsed(0, [])).cells)
+    header = trimmed(next(rows, ParsedRow(0, [])).cells)
     if reading.settings.csv_header or layout.names_text:
         return header
     if layout.is_header_like_data:
@@ -178,7 +178,7 @@ def _take_sample(lines: Iterator[str]) -> list[str]:
     return sample
 
 
-def _rows(blocks: Iterable[Block], reading: Reading) -> Iterator[Parsed]:
+def _rows(blocks: Iterable[RowBlock], reading: Reading) -> Iterator[ParsedRow]:
     """The rows that are whole and not empty. A blank line is no row."""
     for row in rows_of(blocks):
         if row.fault:

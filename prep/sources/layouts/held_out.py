@@ -4,6 +4,7 @@ The name must be plain: `newstest2014.en`, or `eng.testa` beside `eng.train`. `p
 `test_results.txt` are training text, and so is any file if all the inputs are named so.
 """
 
+import functools
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -34,7 +35,6 @@ _BARE = re.compile(r"(test|valid|validation|hold[-_ ]?out)[-_ ]?(set|data)?(-\d+
 _BARE_FOR_A_FILE = ("dev", "eval")
 _SHORT_SUFFIX = re.compile(r"\.[a-z]{2,3}$")  # A language, or `raw`.
 _FIXTURES = re.compile(r"(^|/)([^/]*test[^/]*|spec|fixtures?|examples?|docs?)/", re.IGNORECASE)
-_WORKSPACES = ("~/dev/", "/dev/")  # Where people keep projects, and where /dev/shm lies.
 # Among so many files, a bare word on a text file this far down is a note's name like any other.
 _MANY_FILES = 100
 _DEEP = 2
@@ -61,11 +61,17 @@ def has_sign(path: str) -> bool:
 
 def below_workspace(name: str, path: str) -> str:
     """The part of a file's name that can mean a split. The `dev` of ~/dev/corpus/ cannot."""
-    for workspace in map(os.path.expanduser, _WORKSPACES):
+    for workspace in _workspaces(os.path.expanduser("~")):
         below = path.removeprefix(workspace)
         if path.startswith(workspace) and "/" in below:
             return min(name, below, key=len)
     return name
+
+
+@functools.cache
+def _workspaces(home: str) -> tuple[str, ...]:
+    """Where people keep projects, by either of its paths, and where /dev/shm lies."""
+    return f"{home}/dev/", f"{os.path.realpath(f'{home}/dev')}/", "/dev/"
 
 
 def refuse_among(

@@ -8,7 +8,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import prep
-from prep.sources.formats.csv_rows import Block, RowCutter, rows_of
+from prep import storage
+from prep.counts import Counts
+from prep.sources import reader
+from prep.sources.files import File, Part
+from prep.sources.formats.csv_rows import RowBlock, RowCutter, rows_of
+from prep.sources.loads import Parcel
+from prep.sources.read_state import ReadSettings
 from tests.support.files import delimited
 
 LINES = st.lists(st.text('""",; a\\', max_size=8).map("{}\n".format), max_size=12)
@@ -19,7 +25,7 @@ ROWS = [{"id": n, "text": f'Row {n} says "a, b",\nand C:\\"x\\".'} for n in rang
 @example(['a,"b\n', '""\n', '" c,"\n', 'd"\n'], ",", False, csv.QUOTE_MINIMAL)
 def test_a_line_at_a_time_gives_a_row_at_a_time(lines, separator, skips_spaces, quoting):
     dialect = {"delimiter": separator, "skipinitialspace": skips_spaces, "quoting": quoting}
-    expected = list(Block("".join(lines), 1, dialect).rows())
+    expected = list(RowBlock("".join(lines), 1, dialect).rows())
     blocks = RowCutter(dialect).to_the_end(lines)
     assert [list(block.rows()) for block in blocks] == [[row] for row in expected]
     halves = ["".join(lines[:5]), "".join(lines[5:])]
@@ -36,8 +42,52 @@ def test_a_late_fault_is_named_by_its_line(read):
         read("a.csv", delimited(ROWS) + b'1,"Shut" too soon\n2,Fine.\n')
 
 
-def test_a_small_table_that_is_cut_short_keeps_its_first_rows(read):
-    data = gzip.compress(delimited(ROWS[:100]), 0)
-    texts, _ = read("a.csv.gz", data[: len(data) // 2], on_error="skip")
-    assert len(texts) > 40
-    assert texts == [row["text"] for row in ROWS[: len(texts)]]
+@pytest.mark.parametrize("separator", ",\t")
+def test_a_small_table_that_is_cut_short_keeps_its_first_rows(read, separator):
+    table = delimited(ROWS[:100], delimiter=separator)
+    data = gzip.compress(table, 0)
+    data = data[: data.index(b"and C", len(data) // 2)]  # Within a quoted cell.
+    with pytest.raises(prep.DataError, match="gzip data is cut short"):
+        read("a.csv.gz", data)
+    texts, counts = read("a.csv.gz", data, on_error="skip")
+    assert texts == [row["text"] for row in ROWS[: data.count(b"and C")]]
+    assert list(counts.dropped) == ["damaged file (the rest of it)"]
+
+
+SPARKS = '1,"Said \\"hi\\" once."\n'  # The standard cannot read it.
+STANDARDS = '1,"C:\\"\n1,"Fine."\n'  # Spark's convention cannot.
+PLAIN = "1,Plain.\n" * 100
+
+
+@pytest.fixture
+def short_trial(monkeypatch):
+    monkeypatch.setattr("prep.sources.decoding._MAX_DECODED_BYTES", 100)
+    monkeypatch.setattr("prep.sources.formats.csv_quoting._TRIAL_CHARACTERS", 500)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        SPARKS + '1,"Broken" here\n' + PLAIN + SPARKS,
+        # The standard takes all that follows for one open cell.
+        '1,"Said \\""\n' + '1,""broken\n' + PLAIN + SPARKS * 2,
+    ],
+)
+def test_a_damaged_row_does_not_rule_out_sparks_convention(read, short_trial, rows):
+    with pytest.raises(prep.DataError, match="line 3: its quotes"):
+        read("a.csv", "id,text\n" + rows)
+
+
+def test_where_damage_is_skipped_the_whole_file_decides(read, short_trial):
+    texts, _ = read("a.csv", "id,text\n" + STANDARDS + PLAIN + SPARKS * 9, on_error="skip")
+    assert texts[-9:] == ['Said "hi" once.'] * 9
+
+
+@pytest.mark.parametrize(("language_field", "is_shared"), [(None, True), ("lang", False)])
+def test_other_processes_can_parse_most_of_a_table(tmp_path, language_field, is_shared):
+    data = delimited([row | {"lang": "en"} for row in ROWS])
+    (tmp_path / "a.csv").write_bytes(data)
+    part = Part(File(storage.stat(str(tmp_path / "a.csv")), "a.csv"), 0, len(data))
+    items = reader.items_of(part, ReadSettings(language_field=language_field), Counts())
+    shared = sum(item.size for item in items if isinstance(item, Parcel))
+    assert (shared > 0.9 * len(data)) == is_shared

@@ -1,6 +1,7 @@
 """CSV and TSV as people save them."""
 
 import csv
+from unittest import mock
 
 import pytest
 from hypothesis import given
@@ -141,3 +142,28 @@ def test_a_quote_that_may_join_rows_needs_the_option(read, rows_before):
         read("a.tsv", content)
     assert len(read("a.tsv", content, csv_quoting="none")[0]) == rows_before + 3
     assert len(read("a.tsv", content, csv_quoting="double")[0]) == rows_before + 1
+
+
+@pytest.mark.parametrize("first_cell", ["", "1\t"])
+@pytest.mark.parametrize(
+    ("cell", "count"), [('"Says ""hi"",\nand goes on."', 2), ('"Only quoted."', 20)]
+)
+def test_a_quoted_tsv_that_is_cut_short_is_not_read_as_unquoted(read, first_cell, cell, count):
+    whole = "id\t" * bool(first_cell) + "text\n" + f"{first_cell}{cell}\n" * count
+    with pytest.raises(prep.DataError, match="quotes do not pair"):
+        read("a.tsv", whole[:-4])
+    assert read("a.tsv", whole[:-4], on_error="skip")[0] == read("a.tsv", whole)[0][:-1]
+
+
+def _as_spark_writes(cell):
+    if not set(cell) & set('",\n'):
+        return cell
+    return '"{}"'.format(cell.replace("\\", "\\\\").replace('"', '\\"'))
+
+
+@given(st.lists(st.text('a"\\,\n', max_size=9).map("x{}y".format), max_size=8), st.integers(1, 40))
+def test_what_spark_saves_comes_back(read, cells, block_bytes):
+    cells = [*cells, 'He said "hi" to us.']
+    rows = (f"{number},{_as_spark_writes(cell)}\n" for number, cell in enumerate(cells))
+    with mock.patch("prep.sources.decoding._MAX_DECODED_BYTES", block_bytes):
+        assert read("a.csv", "id,text\n" + "".join(rows))[0] == cells

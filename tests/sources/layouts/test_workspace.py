@@ -3,6 +3,7 @@ import pytest
 import prep
 from prep.config.settings import settings_for
 from prep.sources.discovery import DiscoverySettings, discover
+from prep.sources.layouts.held_out import below_workspace
 from tests.support.files import write
 
 
@@ -30,3 +31,13 @@ def test_the_dev_folder_of_a_home_is_no_split(splits):
 def test_any_other_dev_folder_above_an_input_is_held_out_data(splits, name):
     with pytest.raises(prep.UsageError, match="held-out"):
         splits(name)
+
+
+def test_a_home_may_be_a_link(splits, tmp_path, monkeypatch):
+    (tmp_path / "link").symlink_to(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "link"))
+    assert splits("dev/corpus") == ["train", "train"]
+
+
+def test_shared_memory_is_no_split():
+    assert below_workspace("dev/shm/a.jsonl", "/dev/shm/a.jsonl") == "shm/a.jsonl"
