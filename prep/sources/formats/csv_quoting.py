@@ -70,21 +70,26 @@ def _blocks_as(
 
 
 def _with_quotes_doubled(texts: Iterable[str], dialect: Dialect) -> Iterator[str]:
-    """Mends each quoted cell. The reader's `escapechar` would take the backslash out of C:\\new."""
+    r"""Mends each cell with a quote. The reader's `escapechar` would also change C:\new."""
     separator = re.escape(dialect["delimiter"])
-    after_a_space = f'|(?<={separator} ")' if dialect.get("skipinitialspace") else ""
-    opening = f'"(?:(?<![^\\n{separator}]"){after_a_space})'
-    quoted = re.compile(opening + r'(?:[^"\\]++|\\.|"")*+(?P<closing>")?', re.DOTALL)
+    spaces = " *+" if dialect.get("skipinitialspace") else ""
+    quoted = r'"(?:[^"\\]++|\\.|"")*+(?P<closing>")?'
+    bare = (
+        rf'(?P<bare>[^\n{separator}]*?\\"[^\n{separator}]*+)'  # As Python's own writer leaves it.
+    )
+    cells = re.compile(rf"(?<![^\n{separator}]){spaces}(?:{quoted}|{bare})", re.DOTALL)
     open_quote = ""  # Stands for the start of a cell that runs on from the text before.
 
     def doubled(cell: re.Match[str]) -> str:
         nonlocal open_quote
+        if cell["bare"]:
+            return '"' + _ESCAPE.sub(r"\1", cell["bare"]).replace('"', '""') + '"'
         open_quote = "" if cell["closing"] else '"'
         return _ESCAPE.sub(lambda escape: '""' if escape[1] == '"' else "\\", cell[0])
 
     for text in texts:
         skipped = len(open_quote)
-        yield quoted.sub(doubled, open_quote + text)[skipped:]
+        yield cells.sub(doubled, open_quote + text)[skipped:]
 
 
 def _agreed_size(text: str, rival: str) -> int:

@@ -167,3 +167,9 @@ def test_what_spark_saves_comes_back(read, cells, block_bytes):
     rows = (f"{number},{_as_spark_writes(cell)}\n" for number, cell in enumerate(cells))
     with mock.patch("prep.sources.decoding._MAX_DECODED_BYTES", block_bytes):
         assert read("a.csv", "id,text\n" + "".join(rows))[0] == cells
+
+
+def test_what_python_saves_with_an_escape_character_comes_back(read):
+    cells = ['"Go" she said.', 'He said "hi", twice.', 'In C:\\ "it" lies.']
+    rows = [{"id": number, "text": cell} for number, cell in enumerate(cells)]
+    assert read("a.csv", delimited(rows, doublequote=False, escapechar="\\"))[0] == cells
