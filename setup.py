@@ -92,6 +92,7 @@ setup(
         "urllib3>=2.2",
         "warcio>=1.7.5",
         "wcwidth",  # With it, tabulate aligns Chinese, Japanese and Korean names.
+        "zlib-ng>=1",
         # The `tfds` command imports these three without declaring them.
         "apache-beam",
         "importlib_resources",

@@ -102,7 +102,8 @@ def _library(
     """What makes a decompressor for one stream, and what that raises."""
     import bz2
     import lzma
-    import zlib
+
+    from zlib_ng import zlib_ng  # Twice as fast as zlib, and no other core can share this work.
 
     if sys.version_info >= (3, 14):
         from compression import zstd
@@ -111,8 +112,9 @@ def _library(
 
     window: dict[int, int] = {zstd.DecompressionParameter.window_log_max: window_bits}
     shared = functools.cache(lambda: zstd.ZstdDict(dictionary) if dictionary else None)
+    gzip_error: Any = zlib_ng.error  # Its stub declares an instance, though it is a class.
     libraries: dict[str, tuple[Callable[[], Any], type[Exception]]] = {
-        "gzip": (lambda: zlib.decompressobj(_GZIP_FRAMING), zlib.error),
+        "gzip": (lambda: zlib_ng.decompressobj(_GZIP_FRAMING), gzip_error),
         "bzip2": (bz2.BZ2Decompressor, OSError),
         "xz": (lzma.LZMADecompressor, lzma.LZMAError),
         "zstd": (lambda: zstd.ZstdDecompressor(shared(), options=window), zstd.ZstdError),
