@@ -52,7 +52,11 @@ def _archive(arguments: argparse.Namespace, count: int, kind: str) -> bytes:
     text = " ".join(
         d for p in sorted((arguments.corpus / "english").iterdir()) for d in peers.documents(p)
     )
-    stories = ((f"stories/{n}.txt", text[250 * n : 250 * (n + 1)].encode()) for n in range(count))
+    # Without a title, a slice of the corpus may be all XML, which a build refuses.
+    stories = (
+        (f"stories/{n}.txt", f"Story {n}. {text[250 * n : 250 * (n + 1)]}".encode())
+        for n in range(count)
+    )
     buffer = io.BytesIO()
     if kind == "zip":
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as zipped:
