@@ -1,7 +1,11 @@
-"""Reads the starts of a few units before the long work, so that a build is refused early."""
+"""Reads the starts of a few units before the long work, so that a build is refused early.
+
+Each unit goes to a worker by itself, since it takes the whole list of its files with it.
+"""
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Iterator, Sequence
 
 from prep import storage
@@ -57,55 +61,62 @@ def check(
     selector = dataclasses.replace(selector, curator=curator)
     most = _REMOTE_UNITS if is_remote else _LOCAL_UNITS
     if Where in curator.kinds:
-        call_on_worker(runner, _require_judged_fields, curator, sampling.spread(units, most))
+        _require_judged_fields(runner, curator, sampling.spread(units, most))
     tokenizer_bytes = tokenizer.data if tokenizer and "unk" in tokenizer.declared_ids else None
     for count in sorted({min(1 + len(units) // _UNITS_PER_GLANCE, most), most}):
         sampled = sampling.spread(units, count)
-        counts = call_on_worker(runner, _sample, selector, sampled, tokenizer_bytes)
+        calls = (functools.partial(_sample, selector, unit, tokenizer_bytes) for unit in sampled)
+        counts = Counts()
+        for own in runner.call(calls):
+            counts += own
         if advice.unknown_share(counts) <= _MARGIN * max_unknown:
             return
     raise too_much_unknown(counts, max_unknown, "In a sample of the input, ")
 
 
-def _require_judged_fields(curator: Curator, units: Sequence[CorpusUnit]) -> None:
+def _require_judged_fields(runner: Runner, curator: Curator, units: Sequence[CorpusUnit]) -> None:
     """Looks for the fields of `where` until it has seen them all, or very many records."""
     funnel, room = Funnel(), _RECORDS_TO_FIND_FIELDS // len(units)
     added = tuple(name for kind in curator.kinds for name in kind.added_fields)
     read = dataclasses.replace(curator.read, added_fields=added)
+    selector = Selector(Curator(read, 0), 0)
     for unit in (unit for unit in units if not file_names.is_archive(unit.unit.files[0].name)):
-        end = funnel.documents_read + room
-        with contextlib.suppress(DataError):
-            for _ in assigned_batches(Selector(Curator(read, 0), 0), unit, funnel):
-                if funnel.counts.judged_fields and not judged_fields.unseen(funnel.counts):
-                    return
-                if funnel.documents_read >= end:
-                    break
+        funnel = call_on_worker(runner, _look_for_fields, selector, unit, funnel, room)
+        if _has_seen_fields(funnel):
+            return
     if funnel.documents_read >= _RECORDS_TO_REFUSE:
         judged_fields.require_seen(
             funnel.counts, f"None of {funnel.documents_read:,} sampled records"
         )
 
 
-def _sample(
-    selector: Selector, units: Sequence[CorpusUnit], tokenizer_bytes: bytes | None
-) -> Counts:
+def _look_for_fields(selector: Selector, unit: CorpusUnit, funnel: Funnel, room: int) -> Funnel:
+    end = funnel.documents_read + room
+    with contextlib.suppress(DataError):
+        for _ in assigned_batches(selector, unit, funnel):
+            if _has_seen_fields(funnel) or funnel.documents_read >= end:
+                break
+    return funnel
+
+
+def _has_seen_fields(funnel: Funnel) -> bool:
+    return bool(funnel.counts.judged_fields) and not judged_fields.unseen(funnel.counts)
+
+
+def _sample(selector: Selector, unit: CorpusUnit, tokenizer_bytes: bytes | None) -> Counts:
     counts = Counts()
-    for unit in units:
-        texts = [
-            (document.group, document.text[:_CHARACTERS_PER_DOCUMENT].encode())
-            for document in _first_documents(selector, unit)
-        ]
-        if tokenizer_bytes is None:
-            continue
-        tokenizer = loading.on_worker(tokenizer_bytes)
-        scale = (
-            unit.size
-            * min(unit.unit.files[0].weight, 1)
-            / max(sum(len(text) for _, text in texts), 1)
-        )
-        for group, text in texts:
-            counts.group_bytes[group] += round(scale * len(text))
-            counts.unknown_bytes[group] += round(scale * tokenizer.unknown_bytes(text))
+    texts = [
+        (document.group, document.text[:_CHARACTERS_PER_DOCUMENT].encode())
+        for document in _first_documents(selector, unit)
+    ]
+    if tokenizer_bytes is None:
+        return counts
+    tokenizer = loading.on_worker(tokenizer_bytes)
+    weighted_size = unit.size * min(unit.unit.files[0].weight, 1)
+    scale = weighted_size / max(sum(len(text) for _, text in texts), 1)
+    for group, text in texts:
+        counts.group_bytes[group] += round(scale * len(text))
+        counts.unknown_bytes[group] += round(scale * tokenizer.unknown_bytes(text))
     return counts
 
 

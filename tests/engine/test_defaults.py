@@ -1,6 +1,7 @@
 """Defaults that depend on the tokenizer, and what is refused before the long work."""
 
 import json
+import pickle
 import threading
 
 import fsspec
@@ -115,6 +116,27 @@ def test_a_file_that_needs_an_option_is_met_before_the_long_work(
     with pytest.raises(prep.UsageError, match="is XML"):
         build(tmp_path / "in", dedup="near")
     assert not inline.ran
+
+
+def test_the_first_look_does_not_send_the_whole_list_of_files_at_once(
+    build, inline, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("prep.engine.first_look._MIN_INPUT_BYTES", 0)
+    monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 1000)
+    sizes = []
+
+    def sent(call):
+        sizes.append(len(pickled := pickle.dumps(call)))
+        return pickle.loads(pickled)()
+
+    monkeypatch.setattr(inline, "call", lambda calls: map(sent, calls))
+    largest = []
+    for count in (6, 96):
+        files = {f"{n}.jsonl": jsonl([{"text": f"Row {n}.", "score": 1}]) for n in range(count)}
+        folder = write(tmp_path / f"in{count}", files)
+        build(folder, where="score > 0", format="documents", tokenizer=None)
+        largest.append(max(sizes))
+    assert largest[1] < 1.5 * largest[0]
 
 
 def test_temperature_over_one_folder_of_languages_is_refused(build, tmp_path):
