@@ -29,6 +29,8 @@ _ZSTD_FRAME, _DICTIONARY = b"\x28\xb5\x2f\xfd", b"\x37\xa4\x30\xec"
 _MAX_DICTIONARY_BYTES = 32 << 20
 _PADDING = b"\0\r\n"  # What may follow a stream.
 _GZIP_FRAMING = 31  # As zlib's `wbits`.
+_GZIP_SIZE_BYTES = 4  # A gzip stream ends with the size of its content, modulo 4 GiB.
+_GZIP_SIZE_TOLERANCE = 64 << 10  # The end of a cut file comes this near once in 30,000 times.
 _USUAL_WINDOW_BITS, _MAX_WINDOW_BITS = 27, 31
 _READ_BYTES = 64 << 10
 _MAX_BLOCK_BYTES = 1 << 20
@@ -139,19 +141,22 @@ def _all_streams(file: IO[bytes], codec: str, reading: Reading) -> Blocks:
             raise Damage(f"the {codec} data is cut short")
         dictionary, start, bytes_read = _dictionary(frame, reading), b"", len(start) + size
     new_decompressor, library_error = _library(codec, window_bits, dictionary)
-    stream_start, decompressor = 0, None
+    stream_start, stream_size, decompressor, last_bytes = 0, 0, None, b""
     while data := start + file.read(_READ_BYTES):
         start = b""
         bytes_read += len(data)
+        last_bytes = (last_bytes + data[-_GZIP_SIZE_BYTES:])[-_GZIP_SIZE_BYTES:]
         while data:
             if decompressor is None:
                 data = data.lstrip(_PADDING)
                 if not data:
                     break
-                stream_start = bytes_read - len(data)
+                stream_start, stream_size = bytes_read - len(data), 0
             try:
                 decompressor = decompressor or new_decompressor()
-                yield from _all_output(decompressor, data)
+                for output in _all_output(decompressor, data):
+                    stream_size += len(output)
+                    yield output
             except (library_error, ValueError) as error:  # The second is of a dictionary.
                 if "memory" in str(error):  # That is no damage, so it is never skipped.
                     raise DataError(
@@ -163,8 +168,18 @@ def _all_streams(file: IO[bytes], codec: str, reading: Reading) -> Blocks:
             if not decompressor.eof:
                 break
             data, decompressor = decompressor.unused_data, None
-    if decompressor is not None:
-        raise Damage(f"the {codec} data is cut short")
+    if decompressor is None:
+        return
+    if codec == "gzip" and _is_gzip_trailer(last_bytes, stream_size):
+        raise _Corruption("the gzip data is damaged (it runs on into its checksum)", stream_start)
+    raise Damage(f"the {codec} data is cut short")
+
+
+def _is_gzip_trailer(last_bytes: bytes, stream_size: int) -> bool:
+    """Whether they state about this size. Then the file is whole, and a changed bit hid its end."""
+    modulus = 1 << (8 * _GZIP_SIZE_BYTES)
+    difference = (int.from_bytes(last_bytes, "little") - stream_size) % modulus
+    return min(difference, modulus - difference) < min(stream_size, _GZIP_SIZE_TOLERANCE)
 
 
 def _dictionary(frame: bytes, reading: Reading) -> bytes:

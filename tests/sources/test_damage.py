@@ -83,6 +83,16 @@ def test_nothing_of_a_corrupt_stream_is_kept_and_none_passes_for_the_end(read, s
         assert (documents, counts.lost_bytes) == (DOCUMENTS[:30], len(second))
 
 
+def test_gzip_that_is_corrupt_near_its_end_does_not_pass_for_cut_short(read):
+    documents = text.documents(5)
+    data = gzip.compress("".join(one + "\n\n" for one in documents).encode())
+    for bit in range(8 * (len(data) - 40), 8 * len(data)):
+        changed = bytearray(data)
+        changed[bit // 8] ^= 1 << bit % 8
+        kept, _ = read("a.txt.gz", bytes(changed), on_error="skip")
+        assert kept in ([], documents)
+
+
 def test_nothing_of_a_corrupt_zip_member_is_kept(read):
     archive = zipped({"a.txt": text.corpus(2000).encode(), "b.txt": b"Two."})
     documents, counts = read("a.zip", flipped(archive, len(archive) // 2), on_error="skip")
