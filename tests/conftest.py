@@ -2,6 +2,7 @@ import contextlib
 import json
 import os
 import shutil
+import signal
 
 # Before anything imports a cloud client: tests reach loopback and nothing else.
 os.environ.update(
@@ -24,6 +25,9 @@ os.environ.update(
 _MEMORY_DISK, _NEEDED_BYTES = "/dev/shm", 4 << 30
 if os.access(_MEMORY_DISK, os.W_OK) and shutil.disk_usage(_MEMORY_DISK).free > _NEEDED_BYTES:
     os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", _MEMORY_DISK)
+
+# A shell starts a background job with Ctrl-C ignored, which the tests' commands would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 import hypothesis
 import pytest
