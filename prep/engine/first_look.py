@@ -7,6 +7,7 @@ import contextlib
 import dataclasses
 import functools
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from prep import storage
 from prep.corpus.batches import BATCH_CHARACTERS
@@ -37,6 +38,13 @@ _RECORDS_TO_FIND_FIELDS, _RECORDS_TO_REFUSE = 200_000, 50_000
 _MARGIN = 1.5
 
 
+class _Sample(NamedTuple):
+    """The starts of a unit's first documents, by group, and the bytes that each byte stands for."""
+
+    texts: list[tuple[str, bytes]]
+    scale: float
+
+
 def can_foresee(curator: Curator) -> bool:
     """Whether a sample shows the text as it will be. It is never shown to the user's function."""
     return Transform not in curator.kinds
@@ -65,10 +73,10 @@ def check(
     tokenizer_bytes = tokenizer.data if tokenizer and "unk" in tokenizer.declared_ids else None
     for count in sorted({min(1 + len(units) // _UNITS_PER_GLANCE, most), most}):
         sampled = sampling.spread(units, count)
-        calls = (functools.partial(_sample, selector, unit, tokenizer_bytes) for unit in sampled)
+        samples = list(runner.call(functools.partial(_sample, selector, unit) for unit in sampled))
         counts = Counts()
-        for own in runner.call(calls):
-            counts += own
+        if tokenizer_bytes is not None:
+            counts = call_on_worker(runner, _count_unknown, samples, tokenizer_bytes)
         if advice.unknown_share(counts) <= _MARGIN * max_unknown:
             return
     raise too_much_unknown(counts, max_unknown, "In a sample of the input, ")
@@ -103,20 +111,21 @@ def _has_seen_fields(funnel: Funnel) -> bool:
     return bool(funnel.counts.judged_fields) and not judged_fields.unseen(funnel.counts)
 
 
-def _sample(selector: Selector, unit: CorpusUnit, tokenizer_bytes: bytes | None) -> Counts:
-    counts = Counts()
+def _sample(selector: Selector, unit: CorpusUnit) -> _Sample:
     texts = [
         (document.group, document.text[:_CHARACTERS_PER_DOCUMENT].encode())
         for document in _first_documents(selector, unit)
     ]
-    if tokenizer_bytes is None:
-        return counts
-    tokenizer = loading.on_worker(tokenizer_bytes)
     weighted_size = unit.size * min(unit.unit.files[0].weight, 1)
-    scale = weighted_size / max(sum(len(text) for _, text in texts), 1)
-    for group, text in texts:
-        counts.group_bytes[group] += round(scale * len(text))
-        counts.unknown_bytes[group] += round(scale * tokenizer.unknown_bytes(text))
+    return _Sample(texts, weighted_size / max(sum(len(text) for _, text in texts), 1))
+
+
+def _count_unknown(samples: Sequence[_Sample], tokenizer_bytes: bytes) -> Counts:
+    counts, tokenizer = Counts(), loading.on_worker(tokenizer_bytes)
+    for texts, scale in samples:
+        for group, text in texts:
+            counts.group_bytes[group] += round(scale * len(text))
+            counts.unknown_bytes[group] += round(scale * tokenizer.unknown_bytes(text))
     return counts
 
 
