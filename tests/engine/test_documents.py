@@ -5,7 +5,6 @@ import json
 import shutil
 from pathlib import Path
 
-import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,6 +14,7 @@ from prep.outputs import columns
 from prep.outputs.parquet import document_table
 from tests.support import text
 from tests.support.builds import run
+from tests.support.exports import rows_by_split
 from tests.support.files import jsonl, parquet, write
 
 DOCUMENTS = [f"{n}\n{document}" for n, document in enumerate(text.documents(60))]
@@ -28,19 +28,10 @@ def export(build):
     def exported(inputs, **options):
         built = build(inputs, format="documents", tokenizer=None, **options)
         built.folder = Path(built.folder)
-        built.by_split = {
-            split: [row for shard in shards for row in rows_of(built.folder / shard.name)]
-            for split, shards in built.manifest.splits.items()
-        }
+        built.by_split = rows_by_split(built.folder)
         return built
 
     return exported
-
-
-def rows_of(path):
-    if path.suffix == ".parquet":
-        return pq.read_table(path).to_pylist()
-    return [json.loads(line) for line in path.read_bytes().splitlines()]
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """Builds write the bytes that they wrote when `pinned_bytes.json` was recorded.
 
-A release may change the order of the rows and their masks, but never by accident. To record the
-digests again after such a change, run this file with PREP_RECORD_DIGESTS=1 and without `-n`.
+A release may change the order of the rows and their masks, but never by accident.
 
 A manifest holds the checksums of its inputs, so no input here is written by a library.
 """
@@ -9,7 +8,6 @@ A manifest holds the checksums of its inputs, so no input here is written by a l
 import hashlib
 import itertools
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -17,6 +15,7 @@ import pytest
 
 import prep
 from prep.config.settings import stored_settings
+from tests.releases.pins import STORED_MODEL, assert_pinned, digest
 from tests.support import text
 from tests.support.builds import digests
 from tests.support.files import jsonl
@@ -24,7 +23,6 @@ from tests.support.files import jsonl
 pytestmark = pytest.mark.slow
 
 PINS = Path(__file__).with_name("pinned_bytes.json")
-STORED_MODEL = text.ROOT / "tests/fixtures/v1/masked/spiece.model"
 AWKWARD = [
     "Type [MASK] or [SEP] here, not <s>.",
     "  Two\r\nlines, and\ra third.\n",
@@ -118,14 +116,10 @@ def test_every_file_of_the_dataset_is_as_pinned(build, data, hub_model, monkeypa
     defaults = stored_settings(prep.Config())
     manifest["settings"] = {k: v for k, v in manifest["settings"].items() if v != defaults[k]}
     manifest["counts"] = {name: count for name, count in manifest["counts"].items() if count}
-    shards = [digest for file, digest in sorted(files.items()) if ".tfrecord" in file]
+    shards = [checksum for file, checksum in sorted(files.items()) if ".tfrecord" in file]
     found = {
         "shards": hashlib.sha256("".join(shards).encode()).hexdigest()[:16],
-        "manifest": hashlib.sha256(json.dumps(manifest).encode()).hexdigest()[:16],
+        "manifest": digest(manifest),
         "tfds": files["dataset_info.json"][:8] + files["features.json"][:8],
     }
-    pins = json.loads(PINS.read_text())
-    if os.environ.get("PREP_RECORD_DIGESTS"):
-        PINS.write_text(json.dumps(pins | {name: found}, indent=1) + "\n")
-        pytest.skip("recorded, not checked")
-    assert found == pins[name]
+    assert_pinned(PINS, name, found)
