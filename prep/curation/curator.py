@@ -94,8 +94,8 @@ class Curator:
         return dataclasses.replace(self, stages=stages)
 
     def __repr__(self) -> str:
-        """For keys. A unit's own key says which options its files have."""
-        return repr(sorted({repr(list(found)) for found in self.stages.values()}))
+        """For keys: the stages of each source. A unit's own key says which sources it has."""
+        return repr(sorted(map(repr, self.stages.items())))
 
 
 def curator_for(config: Config) -> Curator:

@@ -83,5 +83,7 @@ class Site:
             with storage.open_file(entry) as file:
                 file.read(1)
         for code in self.transforms:
-            if user_code.find(code.name, code.folder).digest != code.digest:
-                raise UsageError(f"it has other code for the transform {code.name}. Use the same.")
+            if user_code.find(code.name, code.folder).version != code.version:
+                raise UsageError(
+                    f"it has other code or libraries for the transform {code.name}. Use the same."
+                )

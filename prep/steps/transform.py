@@ -34,7 +34,7 @@ class Transform(Step):
 
     @property
     def content_key(self) -> str:
-        return self.code.digest
+        return self.code.version
 
     def resolved(self) -> Self:
         return dataclasses.replace(self, code=user_code.find(str(self.transform), os.getcwd()))

@@ -31,12 +31,26 @@ _modules_seen: set[str] = set()  # In a worker: those that are no part of a tran
 
 @dataclasses.dataclass(frozen=True)
 class Code:
-    """'module:function' and the digest of its files. `folder` is searched first."""
+    """A function of the user's.
+
+    Attributes:
+      name: 'module:function'.
+      digest: Of its files.
+      libraries: The name and version of each installed library that it imports.
+      folder: Where it is looked for first.
+      files: Its modules, and the files that they read on import.
+    """
 
     name: str = ""
     digest: str = ""
+    libraries: tuple[str, ...] = ()
     folder: str = dataclasses.field(default="", repr=False)
     files: tuple[str, ...] = dataclasses.field(default=(), repr=False)
+
+    @property
+    def version(self) -> str:
+        """What is the same for as long as the function does the same."""
+        return " ".join([self.digest, *self.libraries])
 
 
 def find(name: str, folder: str) -> Code:
@@ -53,7 +67,8 @@ def find(name: str, folder: str) -> Code:
         )
     if "error" in found:
         raise UsageError(f"transform {name}: {found['error']}.")
-    return Code(name, _digest(found["files"]), folder, tuple(found["files"]))
+    files = tuple(found["files"])
+    return Code(name, _digest(files), tuple(found["libraries"]), folder, files)
 
 
 @functools.lru_cache(maxsize=16)
@@ -164,10 +179,25 @@ def _imports(path: str, package: str | None) -> Iterator[str]:
             yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
 
 
+def _libraries(package: str, loaded_before: set[str]) -> list[str]:
+    """Those that the user's modules have loaded, or name inside a function: ['ftfy 6.3.1']."""
+    import importlib.metadata
+
+    modules = sys.modules.keys() - loaded_before
+    for name, path in _loaded_files(package):
+        if path.endswith(".py") and name != "__main__":
+            modules.update(_imports(path, sys.modules[name].__package__))
+    packages = {module.partition(".")[0] for module in modules}
+    packages -= {package, *_OUR_PACKAGES, *sys.stdlib_module_names}
+    installed = importlib.metadata.packages_distributions() if packages else {}
+    libraries = {library for name in packages for library in installed.get(name, ())}
+    return [f"{library} {importlib.metadata.version(library)}" for library in sorted(libraries)]
+
+
 def _survey(name: str) -> dict[str, Any]:
-    """The files of a function, or the error that loading it gives."""
+    """The files and the libraries of a function, or the error that loading it gives."""
     module = name.partition(":")[0]
-    opened = set()
+    opened, loaded_before = set(), set(sys.modules)
 
     def note(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and isinstance(arguments[0], str) and not arguments[2] & os.O_ACCMODE:
@@ -195,11 +225,8 @@ def _survey(name: str) -> dict[str, Any]:
         for path in opened
         if os.path.isfile(path) and not _is_library(path) and not path.startswith(ignored)
     }
-    return {
-        "files": sorted(
-            data | {path for loaded, path in _loaded_files(package) if loaded != "__main__"}
-        )
-    }
+    modules = {path for loaded, path in _loaded_files(package) if loaded != "__main__"}
+    return {"files": sorted(data | modules), "libraries": _libraries(package, loaded_before)}
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """`cache_dir`, and the keys that decide what is the same work."""
 
+import importlib.metadata
 import os
 import random
 import subprocess
@@ -8,8 +9,9 @@ import time
 import pytest
 
 import prep
+from prep.runners import keys
 from tests.support import faults, text
-from tests.support.builds import command, digests
+from tests.support.builds import Interrupted, command, digests
 from tests.support.files import jsonl, write
 
 DOCUMENTS = [f"Menu\n{document}" for document in text.documents(90)]
@@ -85,6 +87,46 @@ def test_another_release_shares_nothing(cached, corpus, monkeypatch):
     cached(corpus, **CLEANING)
     monkeypatch.setattr("prep.engine.cache.product_key", lambda: "other")
     assert "read" in cached(corpus, **CLEANING)
+
+
+def test_a_step_is_not_taken_from_another_sources_work(cached, corpus):
+    inputs = [corpus / "b.jsonl", prep.Source(corpus / "c.jsonl", min_words=40)]
+    inputs.append(prep.Source(write(corpus, {"d.txt": b"Short."}) / "d.txt", min_words="none"))
+    cached(inputs, max_line_repeats=20)
+    assert "min_words" in cached(inputs, max_line_repeats=20, min_words=40)
+
+
+@pytest.fixture
+def upgrade(monkeypatch):
+    """upgrade(library) makes it seem that another release of that is installed."""
+
+    def pretend(library, real=importlib.metadata.version):
+        monkeypatch.setattr(
+            "importlib.metadata.version", lambda name: "999" if name == library else real(name)
+        )
+        keys.installation.cache_clear()
+
+    yield pretend
+    keys.installation.cache_clear()
+
+
+@pytest.mark.parametrize(("library", "is_read"), [("turbohtml", True), ("gcsfs", False)])
+def test_an_upgrade_that_may_change_the_bytes_spoils_a_cache(
+    cached, corpus, upgrade, library, is_read
+):
+    cached(corpus, **CLEANING)
+    upgrade(library)
+    assert ("read" in cached(corpus, **CLEANING)) == is_read
+
+
+def test_such_an_upgrade_starts_an_unfinished_build_again(build, inline, corpus, tmp_path, upgrade):
+    inline.stop_after = 3
+    with pytest.raises(Interrupted):
+        build(corpus, out=tmp_path / "out", **CLEANING)
+    finished, inline.ran, inline.stop_after = inline.ran, [], None
+    upgrade("sentencepiece")
+    build(corpus, out=tmp_path / "out", **CLEANING)
+    assert inline.ran[:3] == finished
 
 
 def test_damage_is_made_again_and_the_users_files_stay(cached, corpus, tmp_path):

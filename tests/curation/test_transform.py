@@ -38,6 +38,26 @@ def test_it_edits_and_drops_and_is_counted_once(curate, saved, code, dedup):
     assert (built.counts.bytes_added, built.counts.bytes_in) == ({"transform": 5}, 19)
 
 
+@pytest.mark.parametrize("is_late", [False, True])
+def test_an_upgrade_of_a_library_that_it_imports_spoils_a_cache(
+    curate, saved, code, tmp_path, is_late
+):
+    def install(version):
+        files = {"helper.py": f"VERSION = '{version}'", "h-1.dist-info/top_level.txt": "helper"}
+        files["h-1.dist-info/METADATA"] = f"Name: h\nVersion: {version}\n"
+        write(tmp_path / "site-packages", {name: data.encode() for name, data in files.items()})
+        sys.modules.pop("helper", None)
+
+    sys.path.append(str(tmp_path / "site-packages"))
+    body = "return text + helper.VERSION"
+    transform = code(f"import helper; {body}") if is_late else code(body, "import helper")
+    path = saved(["Release "])
+    for version in ("1", "22"):
+        install(version)
+        built = curate(path, transform=transform, cache_dir=tmp_path / "cache")
+        assert built.kept == [f"Release{version}"]
+
+
 def test_dedup_sees_the_new_text(curate, saved, code):
     built = curate(saved(["A b", "a B"]), transform=code("return text.lower()"), dedup="exact")
     assert built.kept == ["a b"]
