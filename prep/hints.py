@@ -9,6 +9,21 @@ from prep.display import printable
 
 _ADVICE = {
     "only held-out input": "is named like held-out data. It is trained on, as no other input is.",
+    "overruled input": (
+        "adds nothing, and its settings are not used: narrower inputs name all of its files. To "
+        "read a file in two ways, name it the same way twice."
+    ),
+    "trained on and held out": (
+        "is both trained on and held out, since two inputs name it. Drop one, or give each a "
+        "`where`."
+    ),
+    **{
+        f"own {split} split": (
+            f"is of a dataset with its own {split} split, as is all the input, so {split}_fraction "
+            "holds out nothing. To draw a new one, set --hub_split train."
+        )
+        for split in ("test", "validation")
+    },
     "separator": (
         "has <|endoftext|> in it, which --documents makes ordinary text. Drop that option to end "
         "documents there."

@@ -18,33 +18,15 @@ def test_few_modules_lie_loose_in_the_package():
 
 def test_each_dependency_is_known_to_shape_the_bytes_or_not():
     """One that does must be part of the keys, or its upgrade leaves stale work in a cache."""
-    only_carry_or_show = [
-        "apache-beam",
-        "fsspec",
-        "gcsfs",
-        "google-crc32c",
-        "huggingface_hub",
-        "humanize",
-        "importlib_resources",
-        "loky",
-        "matplotlib",
-        "ml_dtypes",
-        "mlcroissant",
-        "psutil",
-        "pyyaml",
-        "requests",
-        "tabulate",
-        "tenacity",
-        "tensorflow",
-        "tensorflow-datasets",
-        "tensorflow-text",
-        "tqdm",
-        "urllib3",
-        "wcwidth",
-    ]
+    only_carry_or_show = {
+        *("apache-beam", "fsspec", "gcsfs", "google-crc32c", "huggingface_hub", "humanize"),
+        *("importlib_resources", "loky", "matplotlib", "ml_dtypes", "mlcroissant", "psutil"),
+        *("pyyaml", "requests", "tabulate", "tenacity", "tensorflow", "tensorflow-datasets"),
+        *("tensorflow-text", "tqdm", "urllib3", "wcwidth"),
+    }
     required = {
         re.split(r"[^\w.-]", requirement)[0]
         for requirement in importlib.metadata.requires("pretrain-prep")
         if "extra ==" not in requirement
     }
-    assert required - set(keys.SHAPING_LIBRARIES) == set(only_carry_or_show)
+    assert required - set(keys.SHAPING_LIBRARIES) == only_carry_or_show

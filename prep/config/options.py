@@ -234,7 +234,7 @@ class Config(JobOptions):
         None, values.count, Scope.RECORDS, "Sample the training split down to a budget, such as 10B"
     )
     test_fraction: float = option(
-        values.USUAL_TEST_FRACTION,
+        values.UnchosenNumber(0.005),
         values.number(0, 0.99),
         Scope.RECORDS,
         "Share of documents held out as the test split",

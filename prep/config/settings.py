@@ -64,6 +64,7 @@ def stored_settings(config: Config) -> dict[str, Any]:
     settings = {name: getattr(config, name) for name in _STORED}
     settings |= {name: list(value) for name, value in settings.items() if type(value) is tuple}
     settings |= {name: str(value) for name, value in settings.items() if isinstance(value, str)}
+    settings["test_fraction"] = float(config.test_fraction)
     newline = config.substitute_newline
     return settings | {
         "max_predictions_per_seq": config.predictions,

@@ -113,5 +113,6 @@ def parse_source(value: Any) -> Source:
     given: dict[str, Any] = {"path": None}
     for key, setting in value.items():
         name = option_name(key, names)
-        given[name] = _OFF if setting is None and name in _STEP_OPTIONS else setting
+        if setting is not None:  # An empty value leaves the job's, or the default.
+            given[name] = setting
     return Source(**given)

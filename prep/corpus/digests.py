@@ -8,7 +8,6 @@ one's.
 
 import contextlib
 import hashlib
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +16,6 @@ from prep import _core
 from prep.corpus import batches
 from prep.corpus.batches import AnyBatch
 from prep.corpus.normalise import normalise_texts
-
-if TYPE_CHECKING:
-    from prep.sources.files import File
 
 DIGEST_BYTES = 16
 
@@ -55,12 +51,3 @@ def draws(digests: bytes) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """For each digest, two independent numbers in [0, 1)."""
     numbers = np.frombuffer(digests, ">u8").reshape(-1, 2) / _INTEGER_RANGE
     return numbers[:, 0], numbers[:, 1]
-
-
-def split_of(file: "File", draw: float, test_fraction: float, validation_fraction: float) -> str:
-    """The two fractions take from opposite ends, so that neither changes with the other's size."""
-    if draw < test_fraction and "test" in file.held_out_splits:
-        return "test"
-    if 1 - draw < validation_fraction and "validation" in file.held_out_splits:
-        return "validation"
-    return file.split

@@ -112,7 +112,10 @@ def _in_packs(
 
 def _located(unit: Unit, packs: list[BlockFile], places: "array.array[int]") -> CorpusUnit:
     # Later stages go by these too, though they do not change what is read.
-    others = [(file.split, file.held_out_splits, file.rank, file.overrides) for file in unit.files]
+    others = [
+        (file.split, file.held_out_splits, file.drawn, file.rank, file.overrides)
+        for file in unit.files
+    ]
     names = [os.path.basename(pack.path) for pack in packs]
     return CorpusUnit(unit, key_of(unit.index, names, places.tolist(), others), packs, places)
 

@@ -68,8 +68,9 @@ def shares_of(config: Config) -> dict[str, float]:
     """By name, adding up to 1. The inputs that have none share the rest, under ''."""
     sources = sources_of(config)
     shares: dict[str, float] = {}
-    for source, name in names_of_shares(sources).items():
-        shares[name] = shares.get(name, 0) + (source.share or 0)
+    names = names_of_shares(sources)
+    for source in (source for source in sources if source in names):
+        shares[names[source]] = shares.get(names[source], 0) + (source.share or 0)
     if shares and any(source.takes_leftover_share for source in sources):
         shares[""] = 1 - sum(shares.values())
     return {name: share / sum(shares.values()) for name, share in sorted(shares.items())}

@@ -24,7 +24,7 @@ from prep.sources.files import File
 from prep.sources.layouts import tables
 
 # Raise this when a release corrects what a build makes of the same inputs and settings.
-_RULES_VERSION = 1
+_RULES_VERSION = 2
 _OTHER_INPUTS = {
     "exclude": "what is excluded",
     "transform": "the code of the transform",
@@ -137,6 +137,7 @@ def _decisions(file: File, config: Config) -> list[Any]:
         *(
             file.how_read,
             file.held_out_splits,
+            file.drawn,
             file.weight,
             file.chosen,
             file.overrides,

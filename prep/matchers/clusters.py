@@ -5,6 +5,7 @@ A node is a document's serial with a rank before it, so that the least node is t
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,24 +14,36 @@ from prep.corpus.document import Document
 from prep.corpus.tables import Found, Integers, Rows, Table
 from prep.matchers.base import Removals
 
+if TYPE_CHECKING:
+    from prep.sources.files import File
+
 _HELD_OUT_RANKS = {"test": 0, "validation": 1}
-_OTHER_SPLIT_RANK = 2
-_FIRST_TRAINING_RANK = 3
-_LAST_RANK = tables.MAX_KEY >> serials.BITS
+_WEIGHTS = 83  # So many are told apart. With them, the ranks fill the 8 bits beside a serial.
+_FIRST_EXPORT_RANK = 6  # After two ranks each for test, validation and any other held-out split.
+_FIRST_TRAINING_RANK = _FIRST_EXPORT_RANK + _WEIGHTS
 _SERIAL = np.uint64((1 << serials.BITS) - 1)
 
 
 def nodes(documents: Sequence[Document]) -> Integers:
-    """First come the splits that the user gave, then training text by its source's weight."""
-
-    def rank(document: Document) -> int:
-        if document.file.split != "train":
-            return _HELD_OUT_RANKS.get(document.file.split, _OTHER_SPLIT_RANK)
-        return min(_FIRST_TRAINING_RANK + document.file.rank, _LAST_RANK)
-
     return np.array(
-        [rank(document) << serials.BITS | document.serial for document in documents], np.uint64
+        [_rank(document.file) << serials.BITS | document.serial for document in documents],
+        np.uint64,
     )
+
+
+def _rank(file: "File") -> int:
+    """Held-out splits come first, then exports, then other text by its source's weight.
+
+    A copy that wins over an export's could be drawn for the test split, though a model has trained
+    on the export. For the same reason, among equal weights a dataset with its own test split wins.
+    """
+    is_new = not file.holds_our_documents
+    if file.split != "train":
+        return 2 * _HELD_OUT_RANKS.get(file.split, len(_HELD_OUT_RANKS)) + is_new
+    by_weight = min(file.rank, _WEIGHTS - 1)
+    if not is_new:
+        return _FIRST_EXPORT_RANK + by_weight
+    return _FIRST_TRAINING_RANK + 2 * by_weight + ("test" in file.held_out_splits)
 
 
 def rank_of(node: int) -> int:

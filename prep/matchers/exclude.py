@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from prep.corpus.batches import Batch
 from prep.corpus.changes import Change
 from prep.corpus.document import Document
+from prep.corpus.fractions import split_of
 from prep.matchers.base import Corpus, Matcher, Removals
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class Exclude(Matcher):
         batch = [
             document
             for document, draw in zip(batch, draws, strict=True)
-            if digests.split_of(document.file, draw, *fractions) == "train"
+            if split_of(document.file, draw, *fractions) == "train"
         ]
         rows = []
         for chunk, match in item_search.index_of(self.index, self.items).matches(batch):

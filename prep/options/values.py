@@ -18,8 +18,6 @@ from prep.errors import UsageError
 
 T = TypeVar("T")
 
-USUAL_TEST_FRACTION = 0.005
-
 _ADDRESS = re.compile(r"\w+:/+.*[@?]")
 _MAX_SEARCHED_CHARACTERS = 2000
 _SCHEMES = ("gs", "s3", "hf", "tfds")
@@ -40,6 +38,10 @@ class UpTo(int):
 
 class Unchosen(str):
     """A choice that the user did not make. It gives way to what another option implies."""
+
+
+class UnchosenNumber(float):
+    """A number that the user did not choose. It gives way to what an input has decided."""
 
 
 def checked(name: str, parse: Callable[[Any], T], value: Any) -> T:
@@ -170,7 +172,7 @@ def number(low: float, high: float, hint: str = "") -> Callable[[Any], float]:
         if not isinstance(value, bool):
             with contextlib.suppress(TypeError, ValueError, OverflowError):
                 if low <= float(value) <= high:
-                    return float(value)
+                    return value if isinstance(value, UnchosenNumber) else float(value)
         aside = f" ({hint})" if hint else ""
         raise ValueError(f"a number from {low} to {high}{aside}")
 

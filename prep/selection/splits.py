@@ -12,6 +12,7 @@ from prep.corpus import batches, digests, serials, tables
 from prep.corpus.batches import AnyBatch
 from prep.corpus.changes import Change
 from prep.corpus.document import Document
+from prep.corpus.fractions import split_of
 from prep.corpus.funnel import Funnel
 from prep.corpus.normalise import NormaliseSettings, normalise_any
 from prep.corpus.tables import Table
@@ -155,8 +156,10 @@ def _splits(batch: AnyBatch, draws: np.ndarray, selector: Selector) -> list[str]
     files = batches.files(batch)
     splits = list(map(operator.attrgetter("split"), files))
     may_be_held_out = (draws < selector.test_fraction) | (1 - draws < selector.validation_fraction)
+    if any(map(operator.attrgetter("drawn"), files)):
+        may_be_held_out[:] = True
     for index in np.flatnonzero(may_be_held_out).tolist():
-        splits[index] = digests.split_of(files[index], draws[index], *fractions)
+        splits[index] = split_of(files[index], draws[index], *fractions)
     return splits
 
 

@@ -1,4 +1,4 @@
-"""Turns what the user named into a list of files, each once, in a fixed order."""
+"""Turns what the user named into a list of files, in a fixed order."""
 
 from __future__ import annotations
 
@@ -10,10 +10,12 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from prep import storage
+from prep.corpus.fractions import Fractions
 from prep.counts import Counts
 from prep.display import printable
 from prep.errors import DataError, UsageError
 from prep.options import conditions
+from prep.options.values import UnchosenNumber
 from prep.runners.keys import key_of
 from prep.sources import file_names, file_table, outputs, path_lists
 from prep.sources.file_table import Found
@@ -22,6 +24,7 @@ from prep.sources.layouts import held_out, selection
 from prep.sources.layouts.selection import Selection
 from prep.sources.listing import Listing
 from prep.sources.neighbours import Neighbours
+from prep.sources.overlaps import Overlaps
 from prep.urls import Url
 
 if TYPE_CHECKING:
@@ -48,7 +51,8 @@ class DiscoverySettings:
     hub_config: str | None = None
     hub_split: str | None = None
     where: str | None = None
-    test_fraction: float | None = None
+    test_fraction: float = 0
+    validation_fraction: float = 0
     listed_files: str | None = None
 
 
@@ -70,7 +74,7 @@ class Corpus:
 
 
 def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
-    """Lists the inputs. Where they overlap, the narrowest decides how a file is read.
+    """Lists the inputs. Where they match the same file, `overlaps.py` says which read it.
 
     Args:
       settings: Its own.
@@ -89,16 +93,22 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
         raise UsageError(
             "listed_files chooses from a list, such as warc.paths.gz. Name one, or drop it."
         )
-    listing, ranked = Listing(settings, lists), _by_precedence(sources)
+    listing, overlaps = Listing(settings, lists), Overlaps(sources, lists)
     neighbours = Neighbours(listing.counts)
-    found = _found(ranked, settings, listing, for_training)
+    found = _found(sources, settings, listing, overlaps, for_training)
     is_one_folder = len(sources) == 1 and os.path.isdir(sources[0].path)
-    files: Sequence[File] = file_table.tabulate(
-        found if is_one_folder else neighbours.placed(found)
+    files: Sequence[File]
+    files, overruled_inputs = file_table.tabulate(
+        found if is_one_folder else neighbours.placed(found),
+        overlaps,
+        listing.exports.with_fractions,
     )
     if len(files) == 1:
         files = [files[0]._replace(is_only_file=True)]
-    listing.with_splits.update(ranked[rank] for rank in neighbours.ranks_with_splits)
+    listing.with_splits.update(sources[place] for place in neighbours.inputs_with_splits)
+    for source in (sources[place] for place in overruled_inputs):
+        if source != type(source)(source.path):  # It has settings, which now do nothing.
+            listing.counts.hint("overruled input", source.path)
 
     if not any(file.entry.size for file in files):
         raise DataError(f"{_named(sources)}: every file is empty. Point to files that hold text.")
@@ -113,6 +123,9 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
                 raise no_configs(_named(among))
             awaits_configs = True
     if for_training:
+        _check_fractions(settings, files, listing)
+        for source in overlaps.trained_on_and_held_out():
+            listing.counts.hint("trained on and held out", source.path)
         only_input = held_out.refuse_among(functools.partial(_trained_on_by_default, files))
         if len(sources) == 1 and any(_trained_on_by_default(files)):  # Its own name counts too.
             only_input = only_input or held_out.refuse_among(
@@ -121,6 +134,17 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
         if only_input:
             listing.counts.hint("only held-out input", only_input)
     return Corpus(files, listing.revisions, listing.counts, awaits_configs)
+
+
+def _check_fractions(settings: DiscoverySettings, files: Sequence[File], listing: Listing) -> None:
+    """Notes a fraction that the user chose, and that holds out nothing of any input."""
+    for split in Fractions._fields:
+        fraction = getattr(settings, f"{split}_fraction")
+        if not fraction or isinstance(fraction, UnchosenNumber):
+            continue
+        is_drawn = any(split in file.held_out_splits for file in files)
+        if not (is_drawn or listing.exports.gives(split)):
+            listing.counts.hint(f"own {split} split", files[0].name)
 
 
 def no_configs(inputs: str) -> UsageError:
@@ -143,12 +167,16 @@ def _trained_on_by_default(files: Sequence[File]) -> Iterator[held_out.Trained]:
 
 
 def _found(
-    sources: Sequence[Source], settings: DiscoverySettings, listing: Listing, for_training: bool
+    sources: Sequence[Source],
+    settings: DiscoverySettings,
+    listing: Listing,
+    overlaps: Overlaps,
+    for_training: bool,
 ) -> Iterator[Found]:
     real_folder = functools.lru_cache(_CACHED_FOLDERS)(os.path.realpath)
     weights = sorted({source.weight for source in sources}, reverse=True)
     share_names = names_of_shares(settings.inputs)
-    for rank, source in enumerate(sources):
+    for place, source in enumerate(sources):
         chosen = Selection(
             source.hub_config or settings.hub_config,
             source.hub_split or settings.hub_split,
@@ -188,7 +216,8 @@ def _found(
             )
             # A folder's own files come before those of its subfolders.
             turn = path if is_glob else f"{folder.replace('/', chr(1))}\0{name}"
-            yield Found(file, real_path, rank, turn, needs_label=not source.name)
+            breadth = overlaps.breadth(source, path)
+            yield Found(file, real_path, place, breadth, turn, needs_label=not source.name)
 
 
 def _source_name(source: Source, file: File) -> str:
@@ -201,29 +230,13 @@ def _source_name(source: Source, file: File) -> str:
 
 def names_of_shares(sources: Sequence[Source]) -> dict[Source, str]:
     """What the summary calls each source that has a share. Those of one `name` pool theirs."""
-    sharing = [source for source in sources if source.share]
-    uses = Counter(os.path.basename(source.path) for source in sharing)
-
-    def label(path: str) -> str:
-        name = os.path.basename(path)
-        return name if uses[name] == 1 and not storage.is_glob(name) else path
-
-    return {source: source.name or label(source.path) for source in sharing}
-
-
-def _by_precedence(sources: Sequence[Source]) -> Sequence[Source]:
-    """The narrowest first, if their settings differ. Equals keep their order."""
-    settings = {
-        dataclasses.replace(source, path=".", hub_config=None, hub_split=None) for source in sources
-    }
-    if len(settings) == 1:
-        return sources
-
-    def narrowness(source: Source) -> tuple[int, ...]:
-        is_glob = storage.is_glob(source.path)
-        path = storage.real_path(source.path)
-        root = storage.glob_root(path) if is_glob else path
-        choices = bool(source.hub_config) + bool(source.hub_split)
-        return root.count("/"), is_glob, len(path), choices
-
-    return sorted(sources, key=narrowness, reverse=True)
+    sharing = dict.fromkeys(source for source in sources if source.share)
+    last_parts = Counter(os.path.basename(source.path) for source in sharing)
+    labels, uses = {}, Counter[str]()
+    for source in sharing:
+        last_part = os.path.basename(source.path)
+        is_telling = last_parts[last_part] == 1 and not storage.is_glob(last_part)
+        label = last_part if is_telling else source.path
+        labels[source] = source.name or file_table.numbered(label, uses[label])
+        uses[label] += not source.name
+    return labels

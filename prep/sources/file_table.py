@@ -9,11 +9,13 @@ from typing import Any, NamedTuple, overload
 from prep.sources import file_names
 from prep.sources.database import disk_failures, from_key, temporary, to_key
 from prep.sources.files import File
+from prep.sources.overlaps import Overlaps
 
-# `found` has a row for each real file. `listed` has them in their order, numbered from 1.
+# `found` has a row for each file of each input. `listed` has those that are read, in their order.
 _SCHEMA = """
     CREATE TABLE found (
-        real, split, rank, turn, path, name, unlabelled_group, file, PRIMARY KEY (real, split)
+        real, split, input, breadth, turn, path, name, unlabelled_group, file,
+        PRIMARY KEY (real, split, input)
     );
     CREATE TABLE labels (unlabelled_group PRIMARY KEY, label);
     CREATE TABLE listed (file);
@@ -26,14 +28,16 @@ class Found(NamedTuple):
     Attributes:
       file: Its `name` is still its whole path.
       real_path: The same under every link to it.
-      rank: Its input's. Where a file is found twice, the lower rank counts.
-      turn: Decides between two finds of one rank, likewise.
+      input: The place of that input among all.
+      breadth: How broadly the input matches it, as `Overlaps.breadth` says.
+      turn: Where one input finds a file twice, the lower counts.
       needs_label: Whether its `group` is still a path.
     """
 
     file: File
     real_path: str
-    rank: int
+    input: int
+    breadth: int
     turn: str
     needs_label: bool
 
@@ -68,47 +72,87 @@ class FileTable(Sequence[File]):
         return tuple, (list(self),)
 
 
+class Tabulated(NamedTuple):
+    """The files to read, and the places of the inputs that lost all of theirs to narrower ones."""
+
+    files: FileTable
+    overruled_inputs: list[int]
+
+
 @disk_failures()
-def tabulate(found: Iterable[Found]) -> FileTable:
-    """Takes them by rank. Gives each once, in order, with short names and labels for groups."""
+def tabulate(
+    found: Iterable[Found], overlaps: Overlaps, finished: Callable[[File], File]
+) -> Tabulated:
+    """Puts the files in order, with short names, and with labels for their groups.
+
+    Args:
+      found: What each input matches.
+      overlaps: Decides which inputs read a file that several match.
+      finished: Gives each file what can only be known once all are found.
+    """
     database = temporary(_SCHEMA)
     database.executemany(
-        """INSERT INTO found VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (real, split) DO UPDATE
-        SET (turn, path, name, unlabelled_group, file) = (
-            excluded.turn, excluded.path, excluded.name, excluded.unlabelled_group, excluded.file
-        ) WHERE excluded.rank = rank AND excluded.turn < turn""",
+        """INSERT INTO found VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+        ON CONFLICT (real, split, input) DO UPDATE
+        SET (breadth, turn, path, name, unlabelled_group, file) = (
+            excluded.breadth, excluded.turn, excluded.path, excluded.name,
+            excluded.unlabelled_group, excluded.file
+        ) WHERE excluded.turn < turn""",
         map(_row, found),
     )
-    # A test set that one input names is not also training text by another.
-    database.execute(
-        """DELETE FROM found
-        WHERE rank > (SELECT min(rank) FROM found AS other WHERE other.real = found.real)"""
-    )
+    overruled_inputs = _settle_overlaps(database, overlaps)
     _label_groups(database)
-    files = ((pickle.dumps(file),) for file in _in_order(database))
+    files = ((pickle.dumps(finished(file)),) for file in _in_order(database))
     count = database.executemany("INSERT INTO listed VALUES (?)", files).rowcount
-    return FileTable(database, range(count))
+    return Tabulated(FileTable(database, range(count)), overruled_inputs)
 
 
 def _row(found: Found) -> tuple[Any, ...]:
     file = found.file
     group = to_key(file.group) if found.needs_label else None
-    place = (to_key(found.real_path), file.split, found.rank, to_key(found.turn))
+    place = (to_key(found.real_path), file.split, found.input, found.breadth, to_key(found.turn))
     return *place, to_key(file.entry.path), to_key(file.name), group, pickle.dumps(file)
 
 
+def _settle_overlaps(database: sqlite3.Connection, overlaps: Overlaps) -> list[int]:
+    """Leaves a row for each input that reads a file. Returns `overruled_inputs`."""
+    database.create_function("is_narrower", 2, overlaps.is_narrower)
+    database.create_function("are_alike", 2, overlaps.are_alike)
+    delete_if_other = """DELETE FROM found WHERE EXISTS (
+        SELECT 1 FROM found AS other
+        WHERE other.real = found.real AND other.input != found.input AND ({})
+    )"""
+    database.execute("CREATE TABLE matching AS SELECT DISTINCT input FROM found")
+    database.execute(delete_if_other.format("other.breadth < found.breadth"))
+    database.execute(delete_if_other.format("is_narrower(other.input, found.input)"))
+    overruled = database.execute("SELECT input FROM matching EXCEPT SELECT input FROM found")
+    overruled_inputs = [place for (place,) in overruled]
+    database.execute(
+        delete_if_other.format("other.input < found.input AND are_alike(other.input, found.input)")
+    )
+    return overruled_inputs
+
+
 def _in_order(database: sqlite3.Connection) -> Iterator[File]:
-    """Without the folder that all names share."""
+    """Without the folder that all names share. A second input of one file is labelled 'a (2)'."""
     extremes = database.execute("SELECT min(name), max(name) FROM found").fetchone()
     common_prefix = os.path.commonprefix([from_key(name or b"") for name in extremes])  # noqa: RUF071
     common_folder_size = common_prefix.rfind("/") + 1
-    for pickled, label in database.execute(
-        """SELECT file, label FROM found LEFT JOIN labels USING (unlabelled_group)
-        ORDER BY path, split"""
+    for pickled, label, earlier_inputs in database.execute(
+        """SELECT file, label, (
+            SELECT count(DISTINCT input) FROM found AS other
+            WHERE other.real = found.real AND other.input < found.input
+                AND other.unlabelled_group = found.unlabelled_group
+        ) FROM found LEFT JOIN labels USING (unlabelled_group) ORDER BY path, split, input"""
     ):
         file = pickle.loads(pickled)
-        group = file.group if label is None else from_key(label)
+        group = file.group if label is None else numbered(from_key(label), earlier_inputs)
         yield file._replace(name=file.name[common_folder_size:], group=group)
+
+
+def numbered(label: str, earlier_uses: int) -> str:
+    """('web', 0) -> 'web'; ('web', 1) -> 'web (2)'."""
+    return f"{label} ({earlier_uses + 1})" if earlier_uses else label
 
 
 def _label_groups(database: sqlite3.Connection) -> None:

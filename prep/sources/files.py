@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any, NamedTuple
 
+from prep.corpus.fractions import Drawn
 from prep.sources.layouts.selection import Place, Selection
 from prep.storage.entry import Entry
 
@@ -36,6 +37,7 @@ class File(NamedTuple):
       inner_path: Its path within the input that names it.
       listed_checksum: What its manifest says, if it is a shard of the format `documents`.
       extract: The option.
+      drawn: What was held out before, if it is a training shard of that format and more is wanted.
     """
 
     entry: Entry
@@ -62,6 +64,7 @@ class File(NamedTuple):
     inner_path: str = ""
     listed_checksum: str = ""
     extract: str = "main"
+    drawn: Drawn | None = None
 
     @property
     def holds_our_documents(self) -> bool:

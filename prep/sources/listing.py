@@ -5,17 +5,16 @@ from __future__ import annotations
 import functools
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from prep import storage
+from prep.corpus.fractions import Fractions
 from prep.counts import Counts
 from prep.display import printable
-from prep.errors import DataError, UsageError
-from prep.options.values import USUAL_TEST_FRACTION
+from prep.errors import UsageError
 from prep.records import names
-from prep.records.shard import Shard
-from prep.sources import file_names, outputs, path_lists, tfds, web_files
+from prep.sources import exports, file_names, outputs, path_lists, tfds, web_files
 from prep.sources.files import File
 from prep.sources.layouts import resolver, selection, tables
 from prep.sources.layouts.selection import Place, Selection
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
 
 _PINNED_COMMIT = re.compile(r"@[0-9a-f]{40}/")
 _CACHED_FOLDERS = 16
+_OTHER_DATASET = "part of a dataset that prep built"
 
 
 class Listing:
@@ -40,6 +40,7 @@ class Listing:
       lists: The inputs that stand for the files that they list.
 
     Attributes:
+      exports: Those that were found.
       counts: The layouts that were found, and the files that were skipped.
       revisions: The commit of each Hub repository.
       with_splits: The inputs that have splits to choose from.
@@ -49,8 +50,9 @@ class Listing:
 
     def __init__(self, settings: DiscoverySettings, lists: set[str]) -> None:
         self._settings, self._lists = settings, lists
-        self._out, self._test_fraction = settings.out, settings.test_fraction
-        self._datasets: dict[str, dict[str, tuple[str, Shard]]] = {}
+        self.exports = exports.Exports(
+            Fractions(settings.test_fraction, settings.validation_fraction)
+        )
         self.counts = Counts()
         self.revisions: dict[str, str] = {}
         self.with_splits: set[Source] = set()
@@ -135,8 +137,6 @@ class Listing:
             files = iter([_alone(entry, chosen)])
         elif is_glob:
             files = self._matches(source, chosen)
-        elif self._documents_in(path):
-            files = self._our_documents(source, path, chosen)
         else:
             files = self._folder_files(source, path, chosen)
 
@@ -144,66 +144,43 @@ class Listing:
         found_any = False
         for file in files:
             found_any = True
-            if (
-                file.asked_for
-                and not file.holds_our_documents
-                and names.is_shard(os.path.basename(file.name))
-            ):
-                yield from filter(None, [self._as_our_shard(source, file, chosen)])
-            else:
+            if not self.exports.holds(file.entry.path):
                 yield file
+                continue
+            self.with_splits.add(source)
+            self.counts.layouts[exports.LAYOUT] = 1
+            if shard := self.exports.placed(file, chosen):
+                yield shard
         if not found_any:
             matched_any = self.counts.passed_over.total() > skipped_before
             reason = _why_nothing(path, is_glob, matched_any)
             raise UsageError(f"{printable(source.path)}: {reason}.")
 
-    def _documents_in(self, folder: str) -> dict[str, tuple[str, Shard]]:
-        """The split of each shard, if the folder is a dataset of our documents, and not `out`."""
-        if folder not in self._datasets:
-            is_out = bool(self._out and ownership.is_same(folder, self._out))
-            self._datasets[folder] = {} if is_out else outputs.document_shards(folder)
-        return self._datasets[folder]
+    def _data_among(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        """The user's own files and the shards of exports, by absolute paths.
 
-    def _is_our_shard(self, path: str) -> bool:
-        return os.path.basename(path) in self._documents_in(os.path.dirname(path))
-
-    def _our_documents(self, source: Source, folder: str, chosen: Selection) -> Iterator[File]:
-        present = storage.by_name(folder)
-        for name in self._documents_in(folder):
-            if name not in present:
-                raise DataError(f"{printable(folder)}/{name} is missing. Copy the dataset again.")
-            file = File(present[name], present[name].path, folder, inner_path=name)
-            yield from filter(None, [self._as_our_shard(source, file, chosen)])
-
-    def _as_our_shard(self, source: Source, file: File, chosen: Selection) -> File | None:
-        """The file in its split, if it is a shard of our documents; None if that is not chosen."""
-        if not self._is_our_shard(file.entry.path):
-            return file
-        folder, name = os.path.split(file.entry.path)
-        shards = self._documents_in(folder)
-        split, shard = shards[name]
-        self.with_splits.add(source)
-        self.counts.layouts["documents of pretrain-prep"] = 1
-        place = selection.places(sorted({one for one, _ in shards.values()}), chosen, folder).get(
-            split
-        )
-        if place is None:
-            return None
-        if self._test_fraction == USUAL_TEST_FRACTION:  # Its splits were drawn already.
-            held_out = tuple(split for split in place.held_out_splits if split != "test")
-            place = place._replace(held_out_splits=held_out)
-        return file.at(place)._replace(
-            chosen=None, has_given_split=True, listed_checksum=shard.crc32c
-        )
+        The other files of an export, and all of the dataset at `out`, are no loss to report.
+        """
+        owned_files = functools.lru_cache(_CACHED_FOLDERS)(ownership.owned_files)
+        for entry in entries:
+            entry = entry._replace(path=storage.absolute(entry.path))
+            folder, name = os.path.split(entry.path)
+            if not outputs.is_ours(entry.path, owned_files):
+                yield entry
+            elif self._settings.out and ownership.is_same(folder, self._settings.out):
+                continue
+            elif self.exports.holds(entry.path):
+                yield entry
+            elif not self.exports.at(folder):
+                self.counts.skip_file(entry.path, _OTHER_DATASET)
+            elif name == names.MANIFEST:
+                self.exports.require_all_shards(folder)
 
     def _matches(self, source: Source, chosen: Selection) -> Iterator[File]:
         path = storage.absolute(source.path)
         pattern = path if storage.is_remote(path) else source.path
         base = storage.absolute(storage.glob_root(pattern) or ".")
-        # A pattern for shards means ours too. A wider one would find a corpus beside its own input.
-        names_shards = "**" not in pattern and pattern.endswith(outputs.DOCUMENT_SUFFIXES)
-        is_wanted = self._is_our_shard if names_shards else lambda path: False
-        for entry in _not_ours(storage.glob(pattern, self.counts.skip_file), is_wanted):
+        for entry in self._data_among(storage.glob(pattern, self.counts.skip_file)):
             relative = entry.path.removeprefix(base).lstrip("/")
             reason = file_names.reason_to_skip(relative)
             if not reason:
@@ -216,15 +193,29 @@ class Listing:
                 yield _named(File(entry, entry.path, group, inner_path=relative), chosen)
 
     def _folder_files(self, source: Source, folder: str, chosen: Selection) -> Iterator[File]:
-        entries = _not_ours(storage.walk(folder, self.counts.skip_file))
-        items = ((entry.path.removeprefix(folder).lstrip("/"), entry) for entry in entries)
-        tree = Tree(folder, items, _read_side_file)
+        shards: list[File] = []  # An export's manifest decides their splits, and no layout.
+
+        def other_files() -> Iterator[tuple[str, Entry]]:
+            for entry in self._data_among(storage.walk(folder, self.counts.skip_file)):
+                path = entry.path.removeprefix(folder).lstrip("/")
+                if self.exports.holds(entry.path):
+                    shards.append(File(entry, entry.path, folder, inner_path=path))
+                else:
+                    yield path, entry
+
+        tree = Tree(folder, other_files(), _read_side_file)
+        yield from shards
         resolved = resolver.Resolver(tree, chosen)
         if resolved.has_splits:
             self.with_splits.add(source)
         if resolved.has_configs:
             self.with_configs.add(source)
+        # Beside an export, files with no split of their own are training text, as in any layout.
+        is_left_out = shards and not resolved.has_splits and not selection.has_train(chosen)
         for path, place in resolved.all_places(self.counts):
+            if is_left_out:
+                self.counts.skip_file(path, resolver.NOT_CHOSEN)
+                continue
             entry, group = tree.get(path), _group_of_config(folder, place)
             # An archive that the layout has placed is not looked into for splits of its own.
             is_placed = place._replace(in_project=False) != Place() or chosen.split
@@ -247,17 +238,6 @@ def _alone(entry: Entry, chosen: Selection) -> File:
 
 def _group_of_config(dataset: str, place: Place) -> str:
     return dataset if place.config in (None, "default") else f"{dataset}/{place.config}"
-
-
-def _not_ours(
-    entries: Iterable[Entry], is_wanted: Callable[[str], bool] = lambda path: False
-) -> Iterator[Entry]:
-    """By absolute paths."""
-    owned_files = functools.lru_cache(_CACHED_FOLDERS)(ownership.owned_files)
-    for entry in entries:
-        path = storage.absolute(entry.path)
-        if not outputs.is_ours(path, owned_files) or is_wanted(path):
-            yield entry._replace(path=path)
 
 
 def _read_side_file(entry: Entry) -> bytes:

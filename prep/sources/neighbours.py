@@ -19,11 +19,11 @@ class Neighbours:
     """Sees all the files that no layout has placed, as if they were all that their folder holds.
 
     Attributes:
-      ranks_with_splits: Those of the inputs whose files were given splits.
+      inputs_with_splits: The places of the inputs whose files were given splits.
     """
 
     def __init__(self, counts: Counts) -> None:
-        self.ranks_with_splits: set[int] = set()
+        self.inputs_with_splits: set[int] = set()
         self._counts = counts
 
     def placed(self, found: Iterable[Found]) -> Iterator[Found]:
@@ -60,7 +60,7 @@ class Neighbours:
             file = file._replace(in_project=in_projects.holds(path))
         if not names.splits:
             return one._replace(file=file)
-        self.ranks_with_splits.add(one.rank)
+        self.inputs_with_splits.add(one.input)
         self._counts.layouts[resolver.OWN_SPLITS] = 1
         place = resolver.place_by_name(
             path, names, file.chosen or Selection(), printable(tree.label)

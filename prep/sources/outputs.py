@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from prep import storage, urls
 from prep.display import printable
-from prep.errors import DataError, UsageError
-from prep.records import formats, names
-from prep.records.shard import Shard
+from prep.errors import UsageError
+from prep.records import names
 from prep.storage import ownership
 
 if TYPE_CHECKING:
     from prep.config import Source
-
-DOCUMENT_SUFFIXES = (".parquet", ".jsonl")
 
 
 def is_ours(path: str, owned_files: Callable[[str], set[str]] = ownership.owned_files) -> bool:
@@ -26,22 +22,6 @@ def is_ours(path: str, owned_files: Callable[[str], set[str]] = ownership.owned_
     if storage.is_hub_or_tfds(path) or urls.is_url(path) or not names.is_dataset_file(name):
         return False
     return name in owned_files(folder)
-
-
-def document_shards(folder: str) -> dict[str, tuple[str, Shard]]:
-    """The split and the entry of each shard of a `documents` dataset, by name."""
-    if not ownership.listed_in_manifest(folder):
-        return {}
-    manifest = json.loads(storage.read(f"{folder}/{names.MANIFEST}"))
-    if manifest.get("settings", {}).get("format") != formats.Documents.name:
-        return {}
-    if not storage.stat(f"{folder}/{names.DATASET_INFO}"):
-        raise DataError(f"{printable(folder)} is unfinished. Let its build end, or resume it.")
-    return {
-        shard["name"]: (split, Shard(**shard))
-        for split, shards in manifest["splits"].items()
-        for shard in shards
-    }
 
 
 def is_output(real_path: str, out: str | None) -> bool:

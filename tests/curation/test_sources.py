@@ -62,7 +62,7 @@ def test_each_source_is_read_and_cleaned_its_own_way(curate, tmp_path):
     inputs = [
         tmp_path / "crawl.jsonl",
         {"path": tmp_path / "code.py", "quality": "none"},
-        {"path": tmp_path / "lines.txt", "quality": None, "documents": "line"},
+        {"path": tmp_path / "lines.txt", "quality": "none", "documents": "line"},
         {
             "path": tmp_path / "tales.txt",
             "quality": "none",

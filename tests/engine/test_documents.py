@@ -54,7 +54,7 @@ def test_cleaned_documents_come_out_whole_and_go_in_again(
     assert {row["source"] for row in rows} == {"web"}
     assert all(row["text"] == DOCUMENTS[row["n"]] for row in rows if row["n"] is not None)
 
-    again = export(first.folder, file_format=file_format, test_fraction=0.5)
+    again = export(first.folder, file_format=file_format, test_fraction=0.2)
     assert again.by_split == first.by_split
     direct, indirect = build(corpus, format="text", **options), build(first.folder, format="text")
     for split in ("train", "test"):

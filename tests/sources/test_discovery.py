@@ -9,6 +9,8 @@ from prep.sources import units
 from prep.sources.discovery import DiscoverySettings, discover
 from tests.support import text
 from tests.support.builds import digests
+from tests.support.exports import rows_by_split
+from tests.support.files import jsonl, write
 from tests.support.reading import read_documents
 
 CORPUS = text.corpus(120)
@@ -25,8 +27,10 @@ def source(tmp_path):
 def test_output_among_the_input_is_never_read(build, source, place):
     first = build(source.parent, out=source.parent / place).manifest
     assert build(source.parent, out=source.parent / place).manifest == first
-    assert build(source.parent, out=source.parent / "another").manifest == first
-    assert build(source.parent / "**").manifest == first
+    assert not first.counts.passed_over
+    for other in (build(source.parent, out=source.parent / "b"), build(source.parent / "**")):
+        assert other.manifest.splits == first.splits
+        assert list(other.manifest.counts.passed_over) == ["part of a dataset that prep built"]
 
 
 def test_files_are_read_once_and_others_are_reported(tmp_path):
@@ -126,3 +130,91 @@ def test_a_shard_is_an_input_to_any_build_but_its_own(build, source, tmp_path):
     as_a_shell_would = sorted(source.parent.iterdir())
     build(as_a_shell_would, format="text", out=first.folder, overwrite=True)
     assert digests(first.folder) == before
+
+
+@pytest.fixture
+def two_languages(tmp_path):
+    rows = [
+        {"text": f"{lang} {n}", "title": f"{lang.upper()}{n}", "lang": lang}
+        for lang in ("de", "en")
+        for n in range(2)
+    ]
+    return write(tmp_path / "data", {"all_2024.jsonl": jsonl(rows)})
+
+
+def readers(folder, *inputs):
+    """The weight, which tells the inputs apart, and the group of each file that is read."""
+    sources = [prep.Source(f"{folder}{path}", weight) for weight, path in enumerate(inputs, 1)]
+    return [(file.weight, file.group) for file in files_of(*sources)]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "weights"),
+    [
+        (["/all_2024.jsonl", "/./all_2024.jsonl"], [1, 2]),
+        (["", "/"], [1, 2]),
+        (["/*.jsonl", "/*.jsonl"], [1, 2]),
+        (["/all_*", "/*_2024.*"], [1, 2]),
+        (["", "/all_2024.jsonl", "/all_2024.jsonl"], [2, 3]),
+        (["/*", "/*.jsonl", ""], [2]),
+        (["/**/*.jsonl", "/*.jsonl"], [2]),
+        (["/al*_2024.jsonl", "/al?_2024.jsonl"], [2]),
+    ],
+    ids=str,
+)
+def test_each_input_reads_a_file_unless_another_is_narrower(two_languages, inputs, weights):
+    found = readers(two_languages, *inputs)
+    assert [weight for weight, _ in found] == weights
+    assert len({group for _, group in found}) == len(weights)
+
+
+def test_a_folder_is_broader_than_one_that_it_links_to(two_languages, tmp_path):
+    (tmp_path / "a/b/c").mkdir(parents=True)
+    (tmp_path / "a/b/c/link").symlink_to(two_languages)
+    assert readers(tmp_path, "/a/b/c", "/data") == [(2, "data")]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ({"where": "lang == de"}, {"where": "lang == en"}, {"train": "de 0,de 1,en 0,en 1"}),
+        ({"where": "lang == de"}, {"where": "lang == de"}, {"train": "de 0,de 1"}),
+        (
+            {"where": "lang == de"},
+            {"where": "lang == de", "text_field": "title"},
+            {"train": "de 0,de 1,DE0,DE1"},
+        ),
+        (
+            {"where": "lang == de"},
+            {"where": "lang == en", "split": "test"},
+            {"train": "de 0,de 1", "test": "en 0,en 1"},
+        ),
+    ],
+)
+def test_two_sources_of_one_file(build, two_languages, first, second, expected, caplog):
+    sources = [prep.Source(two_languages / "all_2024.jsonl", **own) for own in (first, second)]
+    rows = rows_by_split(build(sources, format="documents", tokenizer=None).folder)
+    assert {split: ",".join(row["text"] for row in rows[split]) for split in rows} == expected
+    assert not caplog.messages
+
+
+def test_two_sources_of_one_file_have_a_share_each(build, tmp_path):
+    rows = [{"text": own, "n": n % 2} for n, own in enumerate(text.documents(600))]
+    path = write(tmp_path, {"a.jsonl": jsonl(rows)}) / "a.jsonl"
+    sources = [prep.Source(path, where=f"n == {n}", share=0.25 + n / 2) for n in range(2)]
+    tokens = build(sources, format="tokens").manifest.counts.group_tokens
+    assert tokens["a (2)"] / tokens.total() == pytest.approx(0.75, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "warning"),
+    [
+        ({"path": "", "weight": 2}, {"path": "/*.jsonl"}, "data adds nothing"),
+        ({"path": ""}, {"path": "", "split": "test"}, "data is both trained on and held out"),
+    ],
+)
+def test_an_overlap_that_may_not_be_meant_is_reported(
+    build, two_languages, caplog, first, second, warning
+):
+    build([own | {"path": f"{two_languages}{own['path']}"} for own in (first, second)])
+    assert warning in caplog.text

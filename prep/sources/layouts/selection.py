@@ -65,6 +65,12 @@ def require_train(hub_split: str, subject: str) -> None:
     select("hub_split", hub_split, ["train"], subject)
 
 
+def has_train(selection: Selection) -> bool:
+    """Whether the split `train` is among those that are chosen."""
+    patterns = (selection.hub_split or "*").split(",")
+    return any(fnmatch.fnmatch("train", pattern.strip()) for pattern in patterns)
+
+
 def places(splits: Sequence[str], selection: Selection, subject: str) -> dict[str, Place]:
     """The place of each of a dataset's splits that is chosen."""
     if selection.hub_split:

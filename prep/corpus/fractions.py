@@ -1,0 +1,50 @@
+"""How a document's draw, a number in [0, 1) from its digest, decides whether it is held out."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from prep.sources.files import File
+
+
+class Fractions(NamedTuple):
+    """The shares of documents that are held out, by split."""
+
+    test: float = 0
+    validation: float = 0
+
+
+class Drawn(NamedTuple):
+    """Says that a file holds the training documents that an earlier draw left.
+
+    Attributes:
+      held_out: What that draw took.
+      kept: What of that is still held out, because the job reads those splits too.
+    """
+
+    held_out: Fractions
+    kept: Fractions
+
+    def spread(self, draw: float) -> float:
+        """Moves a draw so that all of them evenly fill the range that `kept` leaves.
+
+        If 0.1 was held out and is kept, a fraction of 0.2 must take one in nine of the others.
+        Text that no step edited draws as it did before, from 0.1 to 1, and stays where it is.
+        Edited text draws anew, so any draw below 0.1 is stretched over that range.
+        """
+        low, high = self.held_out.test, 1 - self.held_out.validation
+        if low <= draw < high:
+            place = (draw - low) / (high - low)
+        else:
+            place = (draw if draw < low else draw - high + low) / sum(self.held_out)
+        return self.kept.test + place * (1 - sum(self.kept))
+
+
+def split_of(file: "File", draw: float, test_fraction: float, validation_fraction: float) -> str:
+    """The two fractions take from opposite ends, so that neither changes with the other's size."""
+    if file.drawn:
+        draw = file.drawn.spread(draw)
+    if draw < test_fraction and "test" in file.held_out_splits:
+        return "test"
+    if 1 - draw < validation_fraction and "validation" in file.held_out_splits:
+        return "validation"
+    return file.split
