@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from prep.config import idle
 from prep.config.source import parse_source
 from prep.errors import UsageError
 from prep.options import values
@@ -18,6 +19,7 @@ _SHARE_ROUNDING = 0.0101  # Three times 33% will do.
 def settle(config: Config) -> None:
     """Raises `UsageError` for options that clash, and sets the formats that others imply."""
     _validate_file_format(config)
+    _refuse_idle_options(config)
     _validate_shares(config)
     _validate_runner(config)
     if config.objective == "causal":
@@ -46,20 +48,19 @@ def _validate_file_format(config: Config) -> None:
         )
     if kind.is_flat:
         _validate_flat(config)
-    sources = values.several(parse_source)(config.inputs)
-    for_rows = {
-        "tokenizer": config.tokenizer,
-        "objective": config.objective != "mlm",
-        "max_tokens": config.max_tokens,
-        "temperature": config.temperature != 1,
-        "share": any(source.share for source in sources),
-        "a weight above 1": any(source.weight > 1 for source in sources),
-    }
-    for name in (name for name, is_set in for_rows.items() if is_set and is_documents):
-        raise UsageError(
-            f"The format documents holds each document once, and no tokens, so {name} does not "
-            "apply. Set it when you build rows from those documents."
-        )
+
+
+def _refuse_idle_options(config: Config) -> None:
+    kind = formats.kind_of(config.format, config.objective, config.file_format)
+    ignored, sources = idle.BY_FORMAT[kind], values.several(parse_source)(config.inputs)
+    for name in ignored.options:
+        value, field = getattr(config, name), config.__dataclass_fields__[name]
+        default = None if field.default is None else field.metadata["parse"](field.default)
+        if value != default and not isinstance(value, values.UpTo):
+            raise UsageError(ignored.message(name))
+    for source in sources if kind.holds_documents else ():
+        if source.share or source.weight > 1:
+            raise UsageError(ignored.message("share" if source.share else "a weight above 1"))
 
 
 def _validate_flat(config: Config) -> None:
@@ -67,11 +68,6 @@ def _validate_flat(config: Config) -> None:
         object.__setattr__(config, "objective", "causal")
     if config.objective != "causal":
         raise UsageError(f"file_format {config.file_format} is for a causal model. Drop objective.")
-    if config.packing != type(config).packing:
-        raise UsageError(
-            f"file_format {config.file_format} holds whole documents, which the trainer packs. "
-            "Drop packing."
-        )
 
 
 def _validate_runner(config: Config) -> None:
@@ -110,7 +106,4 @@ def _validate_shares(config: Config) -> None:
 def _validate_causal(config: Config) -> None:
     if formats.FORMATS[config.format].holds_text:
         raise UsageError("objective causal writes the format tokens. Drop format.")
-    for name in ("dupe_factor", "masking", "masked_lm_prob"):
-        if getattr(config, name) != getattr(type(config), name):
-            raise UsageError(f"{name} is for masks, and causal rows have none. Drop it.")
     object.__setattr__(config, "format", formats.Causal.name)

@@ -5,12 +5,13 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from prep.config.options import Config
+from prep.config import idle
+from prep.config.options import Config, parse_option
 from prep.config.source import Source, parse_source
 from prep.errors import UsageError
 from prep.options import values
 from prep.options.declaration import Scope
-from prep.records import formats, names
+from prep.records import formats
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -37,9 +38,7 @@ def settings_for(kind: type[Settings], config: Config, **others: Any) -> Setting
 
 
 def record_format_of(config: Config) -> formats.RecordFormat:
-    kind = formats.Causal if config.objective == "causal" else formats.FORMATS[config.format]
-    if names.FILE_FORMATS[config.file_format].is_flat:
-        kind = formats.Flat
+    kind = formats.kind_of(config.format, config.objective, config.file_format)
     return kind(config.max_encoder_length, config.predictions)
 
 
@@ -64,9 +63,10 @@ def stored_settings(config: Config) -> dict[str, Any]:
     settings = {name: getattr(config, name) for name in _STORED}
     settings |= {name: list(value) for name, value in settings.items() if type(value) is tuple}
     settings |= {name: str(value) for name, value in settings.items() if isinstance(value, str)}
-    settings["test_fraction"] = float(config.test_fraction)
     newline = config.substitute_newline
     return settings | {
+        "max_encoder_length": int(config.max_encoder_length),
+        "test_fraction": float(config.test_fraction),
         "max_predictions_per_seq": config.predictions,
         "substitute_newline": " " if newline is None else newline,
         "code_keeps_newlines": not newline,
@@ -74,5 +74,11 @@ def stored_settings(config: Config) -> dict[str, Any]:
 
 
 def config_from_stored(settings: Mapping[str, Any]) -> Config:
-    """The reverse. An option that an earlier release did not have gets its default."""
-    return Config(**{name: settings[name] for name in _STORED if name in settings})
+    """The reverse. An option gets its default if it is not stored, or if the format ignores it."""
+    stored = {name: settings[name] for name in _STORED if name in settings}
+    choices = (
+        parse_option(name, stored.get(name, getattr(Config, name)))
+        for name in ("format", "objective", "file_format")
+    )
+    ignored = idle.BY_FORMAT[formats.kind_of(*choices)].options
+    return Config(**{name: value for name, value in stored.items() if name not in ignored})

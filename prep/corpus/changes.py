@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from prep.corpus.document import Document, from_chunks, into_chunks, with_lf
+from prep.corpus.export_ids import ID, export_id
 
 Span = tuple[int, int]  # Its start and its end, in characters from the start of the document.
 
@@ -21,6 +22,9 @@ class Change(NamedTuple):
       matches: The names of the excluded inputs whose text it holds.
       added: The values of the step's `added_fields`, which are stored too.
       name: What the trace calls it from now on.
+      group: What `temperature` and reports count it under from now on.
+      is_masking: Whether the new text hides something. The document then gets the id of its new
+        text, since a hash of the old one would confirm a guess.
     """
 
     reason: str = ""
@@ -32,6 +36,8 @@ class Change(NamedTuple):
     matches: Sequence[str] = ()
     added: Mapping[str, Any] | None = None
     name: str = ""
+    group: str = ""
+    is_masking: bool = False
 
     @property
     def is_drop(self) -> bool:
@@ -49,10 +55,15 @@ def edited(document: Document, change: Change, spool_folder: str | None) -> Docu
         )
     if change.name:
         document = document._replace(id=document.id._replace(name=change.name))
+    if change.group:
+        document = document._replace(given_group=change.group)
     if change.text is not None:
         text = with_lf(change.text)
         chunks = into_chunks(text if document.is_code else text.strip())
-        return from_chunks(document, chunks, spool_folder)
+        document = from_chunks(document, chunks, spool_folder)
+        if change.is_masking and document.fields and ID in document.fields:
+            document = document._replace(fields={**document.fields, ID: export_id(document)})
+        return document
     if change.cuts:
         return from_chunks(document, _without(document, change.cuts), spool_folder)
     return document

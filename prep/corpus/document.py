@@ -86,6 +86,7 @@ class Document(NamedTuple):
       is_code: Whether its white space has meaning, as in a source file.
       digest: Of its text as it was read, before any edit. It decides its split.
       fields: Its record's other fields, if the job keeps them, and those that steps add.
+      given_group: Its identified language, if `language_field` names that.
     """
 
     id: DocumentId
@@ -98,10 +99,16 @@ class Document(NamedTuple):
     is_code: bool = False
     digest: bytes = b""
     fields: Mapping[str, Any] | None = None
+    given_group: str = ""
 
     @property
     def group(self) -> str:
         """What reports and `temperature` count it under."""
+        return self.given_group or self.language or self.file.group
+
+    @property
+    def group_as_read(self) -> str:
+        """What the funnel counts it under, from the first step to the last."""
         return self.language or self.file.group
 
     def chunks(self) -> Iterable[str]:

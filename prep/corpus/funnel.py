@@ -117,7 +117,7 @@ class Funnel:
 
     def enter(self, documents: Iterable[Document]) -> None:
         for document in documents:
-            self.counts.documents_in[document.group] += 1
+            self.counts.documents_in[document.group_as_read] += 1
             self.counts.bytes_in += document.size()
 
     def apply(
@@ -143,7 +143,7 @@ class Funnel:
         self.counts.drop(reason)
         if self.on_drop:
             self.on_drop(Drop(document, reason, change.survivor))
-        self.counts.documents_removed[f"{step}: {document.group}"] += 1
+        self.counts.documents_removed[f"{step}: {document.group_as_read}"] += 1
         self.counts.bytes_removed[step] += document.size()
         self.counts.excluded.update(change.matches)
         self.examples.add(reason, _example(document, change.excerpt, change.survivor))

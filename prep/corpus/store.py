@@ -102,7 +102,8 @@ class PackWriter:
 def _origin(document: Document, serial: int, reason: str) -> bytes:
     """Only a member of an archive can have another split than its file."""
     place = (document.file.split, document.file.held_out_splits) if document.id.member else None
-    origin = serial, document.id[1:], document.language, document.is_code, place, reason
+    labels = document.language, document.given_group
+    origin = serial, document.id[1:], *labels, document.is_code, place, reason
     try:
         return _encode(origin)
     except UnicodeEncodeError:  # A member's name need not be valid Unicode.
@@ -135,7 +136,7 @@ class PackReader:
             if document:
                 yield document._replace(rest=spool) if spool else document, reason
             parse = json.loads if origin.startswith(b" ") else _decode
-            serial, where, language, is_code, place, reason = parse(origin)
+            serial, where, language, given_group, is_code, place, reason = parse(origin)
             document, spool = (
                 Document(
                     DocumentId(file.name, *where),
@@ -150,6 +151,7 @@ class PackReader:
                     is_code,
                     digest,
                     _load(fields) if fields and self._with_fields else None,
+                    given_group,
                 ),
                 None,
             )

@@ -11,7 +11,9 @@ from prep.config.settings import record_format_of, settings_for, sources_of
 from prep.corpus.batches import Batch
 from prep.errors import UsageError
 from prep.runners.passes import Passes
+from prep.sources.kept_fields import RENAMED
 from prep.sources.read_state import ReadSettings
+from prep.steps import language
 from prep.steps.base import Stage
 
 Overrides = tuple[tuple[str, Any], ...]
@@ -61,9 +63,20 @@ class Curator:
         return dataclasses.replace(self, stages=stages)
 
     def read_settings(self, overrides: Overrides) -> ReadSettings:
-        """With the fields that the stages of one source add."""
+        """With the fields that the stages of one source add.
+
+        `language_field` then means the added field, and not the record's own of that name.
+        """
         added = [name for stage in self.stages.get(overrides, ()) for name in stage.added_fields]
-        return dataclasses.replace(self.read, added_fields=tuple(added)) if added else self.read
+        if not added:
+            return self.read
+        language_field = self.read.language_field
+        if language.FIELD in added and language_field:
+            own_fields = {language.FIELD: None, RENAMED + language.FIELD: language.FIELD}
+            language_field = own_fields.get(language_field.casefold(), language_field)
+        return dataclasses.replace(
+            self.read, added_fields=tuple(added), language_field=language_field
+        )
 
     def stage_for(self, batch: Batch, kind: type[Kind]) -> Kind | None:
         """None if it is off for the batch's source."""
@@ -114,7 +127,7 @@ def curator_for(config: Config) -> Curator:
     kinds = tuple(kind for kind in STAGES if kind in map(type, resolved))
     keeps_fields = record_format_of(config).holds_documents or config.cache_dir is not None
     keeps_fields = keeps_fields or config.keep_dropped  # A document's id is one of them.
-    _refuse_idle_options(config, kinds)
+    _refuse_idle_options(config, stages)
     read = settings_for(
         ReadSettings,
         config,
@@ -126,8 +139,18 @@ def curator_for(config: Config) -> Curator:
     return Curator(read, config.random_seed, kinds, stages)
 
 
-def _refuse_idle_options(config: Config, kinds: Sequence[type[Stage]]) -> None:
-    for kind in (kind for kind in STAGES if kind not in kinds):
-        for field in dataclasses.fields(kind)[1:]:
-            if field.metadata and getattr(config, field.name) != field.default:
-                raise UsageError(f"{field.name} does nothing without --{kind.name()}. Set it too.")
+def _refuse_idle_options(config: Config, stages: Mapping[Overrides, Sequence[Stage]]) -> None:
+    """Refuses an option that no step would use: the job's for any source, or a source's own."""
+    in_use = {
+        overrides: {name for stage in found for name in stage.options_in_use}
+        for overrides, found in stages.items()
+    }
+    choices = [(dict(vars(config)), set().union(*in_use.values()))]
+    choices += [(dict(overrides), names) for overrides, names in in_use.items()]
+    for kind, (options, names) in itertools.product(STAGES, choices):
+        for field in (field for field in dataclasses.fields(kind)[1:] if field.metadata):
+            if field.name not in names and options.get(field.name, field.default) != field.default:
+                raise UsageError(
+                    f"{field.name} does nothing without a --{kind.name()} that uses it. Set that "
+                    f"too, or drop {field.name}."
+                )

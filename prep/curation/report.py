@@ -93,7 +93,7 @@ def warnings(counts: Counts) -> Iterator[str]:
             for group, share in sorted(shares.items(), key=lambda item: -item[1])
             if share > _MOST
         ]
-        if losses and step not in (*SAMPLING_STEPS, "language"):
+        if losses and step not in SAMPLING_STEPS:
             yield f"{step} dropped most of the documents: {listed(losses)}. {SEE_DROPPED}"
     for step in ("transform", "max_line_repeats"):
         lost = counts.bytes_removed[step] - counts.bytes_added[step]

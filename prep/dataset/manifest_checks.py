@@ -7,6 +7,7 @@ from typing import Annotated, Any, NotRequired, TypedDict
 
 import msgspec
 
+from prep.config import idle
 from prep.config.settings import config_from_stored, record_format_of
 from prep.counts import Counts
 from prep.errors import UsageError
@@ -88,8 +89,10 @@ def faults(saved: Any) -> Iterator[str]:
     except (msgspec.ValidationError, UsageError) as error:
         yield str(error).rstrip(".")
         return
+    ignored = idle.BY_FORMAT[type(record_format)].options
     for name, value in manifest.settings.items():
-        if getattr(config, name, value) != (tuple(value) if type(value) is list else value):
+        parsed = tuple(value) if type(value) is list else value
+        if name not in ignored and getattr(config, name, parsed) != parsed:
             yield f"the setting {name} is {value!r}, which is of the wrong type"
     counts = Counts.from_dict(saved["counts"])
     if rows:

@@ -30,9 +30,9 @@ def fitted(config: Config, tokenizer: Tokenizer | None) -> Config:
 
 def _length(wanted: int, tokenizer: Tokenizer | None) -> int:
     if tokenizer is None or tokenizer.max_length is None or wanted <= tokenizer.max_length:
-        return int(wanted)
+        return wanted
     if isinstance(wanted, UpTo):
-        return tokenizer.max_length
+        return UpTo(tokenizer.max_length)
     log.warning(
         "max_encoder_length is %d, and the model of %s takes at most %d tokens.",
         wanted,

@@ -16,6 +16,7 @@ from prep import outputs
 from prep.corpus import serials, tables
 from prep.corpus.batches import BATCH_CHARACTERS
 from prep.corpus.document import Document
+from prep.corpus.export_ids import ID
 from prep.corpus.funnel import Drop, Funnel
 from prep.corpus.tables import Found, Table
 from prep.curation import reading
@@ -29,7 +30,6 @@ from prep.runners.keys import key_of
 from prep.runners.passes import Passes
 from prep.runners.task import Result
 from prep.selection.splits import SAMPLED_OUT, Selector, assigned_batches
-from prep.sources.kept_fields import ID
 from prep.sources.read_state import LineCount
 
 _COLUMNS = ("text", "id", "source", "place", "step", "reason", "survivor_id", "survivor_place")

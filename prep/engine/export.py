@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from prep import outputs
 from prep.corpus.document import Document, as_json
+from prep.corpus.export_ids import ID
 from prep.corpus.funnel import Examples, Funnel
 from prep.corpus.tables import Found
 from prep.counts import Counts
@@ -27,7 +28,7 @@ from prep.records.shard import Shard
 from prep.runners.task import Result
 from prep.runners.workspace import Workspace
 from prep.selection.splits import Selector, assigned_batches, drop_unused
-from prep.sources.kept_fields import ID, SOURCE, TEXT
+from prep.sources.kept_fields import SOURCE, TEXT
 from prep.sources.read_state import LineCount
 
 _FIRST_COLUMNS: Columns = dict.fromkeys((TEXT, ID, SOURCE), columns.STRING)

@@ -82,7 +82,7 @@ def _describe_inputs(
     digest, contents = hashlib.sha256(), array.array("Q")
     first_files: dict[str, str] = {}
     shown = progress and size > _PROGRESS_BAR_BYTES
-    is_named_in_output = record_format_of(config).holds_documents
+    is_named_in_output = record_format_of(config).holds_documents or config.keep_dropped
     first_group = files[0].group  # Each lookup is a query.
     has_groups = any(file.group != first_group for file in files)
     with display.progress_bar("Checksumming", size, "B", shown=shown) as bar:

@@ -44,7 +44,8 @@ def public_form(dataset: DatasetReader) -> Public:
     public = dataclasses.replace(
         manifest,
         settings=manifest.settings | {name: getattr(Config, name) for name in _PRIVATE_SETTINGS},
-        inputs=manifest.inputs | {"listed": {}, "revisions": {}},
+        # The fingerprint is a hash of the inputs as they were before anything was masked.
+        inputs=manifest.inputs | {"listed": {}, "revisions": {}, "fingerprint": ""},
         tokenizer=description,
         counts=manifest.counts.without_names(),
         traces=[],

@@ -9,7 +9,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
-from prep.records import row_layout
+from prep.records import names, row_layout
 
 ANY_SIZE = -1  # Of a feature, as TFDS spells it.
 
@@ -205,3 +205,12 @@ class Documents(Text):
 FORMATS: dict[str, type[RecordFormat]] = {
     kind.name: kind for kind in (Masked, Tokens, Text, Documents)
 }
+
+
+def kind_of(name: str, objective: str, file_format: str) -> type[RecordFormat]:
+    """The record format that the options `format`, `objective` and `file_format` choose."""
+    if FORMATS[name].holds_documents:
+        return Documents
+    if names.FILE_FORMATS[file_format].is_flat:
+        return Flat
+    return Causal if objective == "causal" else FORMATS[name]

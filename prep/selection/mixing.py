@@ -19,6 +19,7 @@ from prep.hints import HOW_TO_GET_LANGUAGES
 from prep.runners.passes import Passes
 from prep.selection.splits import Selector, assigned_batches
 from prep.sources.files import File
+from prep.steps import language
 
 # Tasks count in whole thousandths of a byte, so that the order in which they end cannot show.
 _PARTS_PER_BYTE = 1000
@@ -118,7 +119,7 @@ def _other_spellings(sizes: Mapping[str, float]) -> list[str]:
 
 
 def require_languages(config: Config, files: Sequence[File]) -> None:
-    """Refuses a `temperature` for one folder of folders, which would count as one language."""
+    """Refuses a `temperature` for several languages that would all count as one."""
     if config.temperature == 1 or config.language_field:
         return
     groups, folders = set(), set()
@@ -127,6 +128,11 @@ def require_languages(config: Config, files: Sequence[File]) -> None:
         folders.add(os.path.dirname(file.name))
         if len(groups) > 1:
             return
+    if config.language and ("," in config.language or config.language.lower() == language.ALL):
+        raise UsageError(
+            "temperature would find only one language. To balance those that --language "
+            f"identifies, set --language_field {language.FIELD}."
+        )
     if len(folders) > 1:
         raise UsageError(f"temperature would find only one language. {HOW_TO_GET_LANGUAGES}")
 

@@ -2,18 +2,16 @@
 
 import datetime
 import decimal
-import hashlib
-import json
 from collections.abc import Sequence
 from typing import Any
 
 from prep.corpus.addresses import without_credentials
 from prep.corpus.document import Document
+from prep.corpus.export_ids import ID, export_id
 
-TEXT, ID, SOURCE, IS_CODE = "text", "id", "source", "is_code"
+TEXT, SOURCE, IS_CODE = "text", "source", "is_code"
 
 RENAMED = "original_"  # Before the name of a record's field that one of ours would hide.
-_ID_BYTES = 16
 _PLAIN = (str, bool, int, float, bytes, type(None), datetime.date, decimal.Decimal)
 
 
@@ -63,9 +61,4 @@ def with_id(document: Document, added_fields: Sequence[str]) -> dict[str, Any]:
             while other in fields:
                 other = RENAMED + other
             fields[other] = fields.pop(name)
-    _, *place, _ = document.id
-    digest = hashlib.blake2b(
-        json.dumps([document.file.inner_path, place]).encode(), digest_size=_ID_BYTES
-    )
-    digest.update(document.text.encode())
-    return {ID: digest.hexdigest(), **fields, **({IS_CODE: True} if document.is_code else {})}
+    return {ID: export_id(document), **fields, **({IS_CODE: True} if document.is_code else {})}

@@ -39,6 +39,11 @@ class Stage:
         return getattr(self, self.name()) != dataclasses.fields(self)[0].default
 
     @property
+    def options_in_use(self) -> set[str]:
+        """The names of those that can change what it does, once it is on and resolved."""
+        return {field.name for field in dataclasses.fields(self)}
+
+    @property
     def memory_bytes(self) -> int:
         """What it adds to each worker."""
         return 0

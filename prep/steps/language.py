@@ -1,7 +1,6 @@
 """`language`: identifies each document's language, and keeps the ones that are wanted."""
 
 import dataclasses
-import re
 from typing import Self
 
 from prep.corpus.changes import Change
@@ -10,17 +9,16 @@ from prep.display import listed
 from prep.errors import UsageError
 from prep.options import values
 from prep.options.declaration import stage_option
-from prep.steps import models
+from prep.steps import language_labels, models
 from prep.steps.base import Step
 from prep.steps.models import Model
 
 ALL = "all"
+FIELD = "language"
 
 _SAMPLES, _SAMPLE_CHARACTERS = 4, 400  # They shape the output.
 _LEAST_SCORE = 0.05  # Listing every language would double the time.
 _MAX_LISTED_LABELS = 200
-_ENGLISH = re.compile(r"(__label__)?(en|eng|english)([-_].*)?", re.IGNORECASE)
-_UNKNOWN = ("unknown", "und")
 # Of 513 translations of the Universal Declaration, 4 others reach this score for English. One with
 # no language in it, such as a table of numbers, has no score as high as the second.
 _MIN_ENGLISH_SCORE, _MIN_SURE_SCORE = 0.3, 0.5
@@ -39,22 +37,25 @@ def _sample(document: Document) -> str:
 
 def guess(document: Document) -> str:
     """'english', 'other' or 'unclear', by any label that it has, and by its text."""
-    label = (document.language or _UNKNOWN[0]).lower()
-    if label not in _UNKNOWN and not _ENGLISH.fullmatch(label):
+    labelled = language_labels.named_by(document.language) if document.language else None
+    if labelled == language_labels.OTHER:
         return "other"
     scores = Model().scores(_sample(document), _LEAST_SCORE)
     if scores.get("en", 0) >= _MIN_ENGLISH_SCORE:
         return "english"
     if max(scores.values(), default=0) >= _MIN_SURE_SCORE:
         return "other"
-    return "unclear" if label in _UNKNOWN else "english"
+    return labelled or "unclear"
 
 
 @dataclasses.dataclass(frozen=True)
 class Language(Step):
-    """`resolved` finds the model, and those of its labels that the user's names stand for."""
+    """`resolved` finds the model, and those of its labels that the user's names stand for.
 
-    added_fields = ("language", "language_score")
+    Its `language_field` is the job's, and is kept only if that names the field that this step adds.
+    """
+
+    added_fields = (FIELD, "language_score")
 
     language: str | None = stage_option(
         None,
@@ -67,12 +68,18 @@ class Language(Step):
     language_model: str = stage_option(
         models.LID_176, values.path, "A fastText identifier: a file, or hf://ORG/NAME/FILE"
     )
+    language_field: str | None = None
     model: Model = Model()
     wanted: tuple[str, ...] = ()
 
     @property
     def is_on(self) -> bool:
         return str(self.language).lower() != "none"
+
+    @property
+    def options_in_use(self) -> set[str]:
+        """With `all`, no score drops a document."""
+        return super().options_in_use - (set() if self.wanted else {"min_language_score"})
 
     @property
     def memory_bytes(self) -> int:
@@ -94,7 +101,10 @@ class Language(Step):
                     f"{listed(sorted(model.labels), _MAX_LISTED_LABELS)}."
                 )
             wanted += labels
-        return dataclasses.replace(self, model=model, wanted=tuple(wanted))
+        language_field = FIELD if str(self.language_field).casefold() == FIELD else None
+        return dataclasses.replace(
+            self, language_field=language_field, model=model, wanted=tuple(wanted)
+        )
 
     def change(self, document: Document) -> Change:
         label, score = next(
@@ -104,4 +114,5 @@ class Language(Step):
             return Change("another language")
         if self.wanted and score < self.min_language_score:
             return Change("too low a score")
-        return Change(added={"language": label, "language_score": score})
+        added = {FIELD: label, "language_score": score}
+        return Change(added=added, group=label if self.language_field else "")

@@ -109,4 +109,6 @@ class PersonalData(Step):
         fields = _masked_within(document.fields or {})
         if (text, name, fields) == (before, document.id.name, document.fields or {}):
             return None
-        return Change(text=None if text == before else text, fields=fields, name=name)
+        return Change(
+            text=None if text == before else text, fields=fields, name=name, is_masking=True
+        )

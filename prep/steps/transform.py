@@ -69,5 +69,5 @@ class Transform(Step):
             return Change("it returned None, or no text")
         if not is_valid_unicode(text):
             raise failure("returned text that is not valid Unicode. Correct it")
-        text = personal_data.masked(text) if self.pii == "mask" else text
-        return None if text == before else Change(text=text)
+        masked = personal_data.masked(text) if self.pii == "mask" else text
+        return None if masked == before else Change(text=masked, is_masking=masked != text)

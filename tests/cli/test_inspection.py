@@ -79,7 +79,8 @@ def test_each_record_names_its_documents(
 def test_grep_finds_masked_text_with_its_id(build, inspect, tmp_path, name, save, place, format):
     rows = [{"text": own, "url": f"https://example.org/{n}\x1b"} for n, own in enumerate(NUMBERED)]
     (tmp_path / name).write_bytes(save(rows))
-    built = build(tmp_path / name, id_field="url", packing="document", format=format)
+    options = {"packing": "document"} if format == "masked" else {}
+    built = build(tmp_path / name, id_field="url", format=format, **options)
     shown = inspect(built.folder, "--grep", "number  17 HERE")
     assert places(shown) == [rf"{place} (https://example.org/17\x1b)"]
     (number,) = re.findall(r"^train record (\d+)", shown)

@@ -85,7 +85,7 @@ def test_what_cannot_work_is_refused_at_the_start(scorer):
             curator_for(prep.Config(inputs="a", **options))
 
     refused("does not know 'english'.* en, eo", language="english")
-    refused("min_language_score does nothing without --language", min_language_score=0.9)
+    refused("min_language_score does nothing without a --language", min_language_score=0.9)
     refused("Set --classifier_label .* hq, lq", **scorer | {"classifier_label": None})
     refused("no such file", classifier="missing.bin")
     for size in range(0, len(MODEL), 7):

@@ -100,3 +100,8 @@ def test_no_edit_moves_a_document_to_another_split(curate, saved):
     plain = held_out(pages[:100])
     assert plain == held_out(pages[:100], max_line_repeats=100) and len(plain) > 10
     assert plain == held_out(pages, max_line_repeats=100) == held_out(pages, substitute_newline="|")
+
+
+def test_an_empty_option_of_a_source_leaves_the_jobs(curate, saved):
+    source = {"path": saved(["Ask jo@a.org."]), "pii": None, "weight": None}
+    assert curate([source], pii="mask").kept == ["Ask email@example.com."]

@@ -61,7 +61,8 @@ def all_cases():
     for format in ("masked", "tokens", "text"):
         yield {"format": format, "max_encoder_length": 8}
         yield {"format": format, "max_encoder_length": 4096, "substitute_newline": ""}
-        yield {"format": format, "weights": [0.3, 3], "dupe_factor": 2, "documents": "line"}
+        copies = {} if format == "text" else {"dupe_factor": 2}
+        yield {"format": format, "weights": [0.3, 3], **copies, "documents": "line"}
         yield {"format": format, "files": "tagged.*", "language_field": "lang", "temperature": 3}
         yield {"format": format, "tokenizer": "vocab.txt"}
         yield {"format": format, "tokenizer": "FacebookAI/roberta-base"}

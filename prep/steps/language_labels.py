@@ -1,0 +1,40 @@
+"""Whether a label, such as a value of `language_field`, names a language."""
+
+import functools
+import re
+
+ENGLISH, OTHER = "english", "other"
+
+# The codes for no one known language, and two that more often mean a missing value.
+_NO_LANGUAGE = ("mis", "mul", "und", "zxx", "na", "nan")
+_CODE_WITH_SCRIPT = re.compile(r"[a-z]{3}[-_][A-Z][a-z]{3}")  # As in FineWeb-2 and GlotLID.
+_TAG = re.compile(r"([a-z]{2,3})([-_][a-z]{4})?([-_]([a-z]{2}|\d{3}))?", re.IGNORECASE)
+
+
+@functools.lru_cache(maxsize=4096)
+def named_by(label: str) -> str | None:
+    """`ENGLISH` for 'en-GB', `OTHER` for 'deu' or 'German', and None for 'news'.
+
+    The codes and names are those of Unicode's CLDR. Many of ISO 639-3's other codes are words too,
+    such as 'web' and 'law'. Those count only with a script after them.
+    """
+    label = label.removeprefix("__label__")
+    tag = _TAG.fullmatch(label)
+    code = _codes().get((tag[1] if tag else label).casefold())
+    if code is None:
+        return OTHER if _CODE_WITH_SCRIPT.fullmatch(label) else None
+    if code in _NO_LANGUAGE:
+        return None
+    return ENGLISH if code == "en" else OTHER
+
+
+@functools.cache
+def _codes() -> dict[str, str]:
+    """The usual code of each language, by each of its codes and by its English name."""
+    import babel.core
+
+    names = {str(code): name for code, name in babel.Locale("en").languages.items()}
+    codes = {code: code for code in names} | {name.casefold(): code for code, name in names.items()}
+    aliases = babel.core.get_global("language_aliases")
+    codes |= {alias: code for alias, code in aliases.items() if code.partition("_")[0] in names}
+    return {label: code.partition("_")[0] for label, code in codes.items()}
