@@ -1,0 +1,173 @@
+"""Seeded scenarios: a tiny corpus, perhaps an export of part of it, and a history of jobs.
+
+Each scenario uses only a few options, and sets those often, for the job and for its sources. Faults
+lie where features meet, and that makes them meet.
+"""
+
+import copy
+import dataclasses
+import random
+
+from tests.reference.model import CONDITIONS, World
+from tests.support import text
+
+BENCHMARK, BLOCKLIST = "benchmark.jsonl", "blocked.txt"
+EXPORT_FOLDERS = ("november", "data/november")
+
+# The values that a job or a source can give a step. A source can also switch it off.
+STEP_OPTIONS = {
+    "pii": ["mask"],
+    "block_domains": [BLOCKLIST],
+    "language": ["en", "de", "de,en"],
+    "transform": ["html:unescape"],
+    "max_line_repeats": [8, 14],
+    "min_words": [10, 160],
+    "quality": ["gopher", "c4", "fineweb"],
+}
+SHARED_OPTIONS = {
+    "where": list(CONDITIONS),
+    "text_field": ["text", "title", "title,text"],
+    "documents": ["line", "blank_line"],
+    "substitute_newline": [" ", " | "],
+}
+JOB_OPTIONS = {
+    "exclude": [BENCHMARK],
+    "dedup": ["exact", "near", "near"],
+    "test_fraction": [0, 0.1, 0.25, 0.5],
+    "validation_fraction": [0.2],
+    "random_seed": [1],
+    "language_field": ["lang", "language"],
+    "keep_dropped": [True],
+}
+SOURCE_OPTIONS = {"weight": [0.5, 2, 2.5], "split": ["train", "test", "validation"], "name": ["x"]}
+VALUES = STEP_OPTIONS | SHARED_OPTIONS | JOB_OPTIONS | SOURCE_OPTIONS
+PATHS = [
+    *("data", "data/*", "data/*.jsonl", "data/a*", "data/a.jsonl", "data/b.jsonl", "data/more"),
+    *("data/notes.txt", "december", "split"),
+]
+_ITEM = "A router with the interfaces {} and {} gets a packet for {}. Which interface forwards it?"
+_GERMAN_WORDS = text.GERMAN.replace(",", "").replace(".", "").split()
+
+
+@dataclasses.dataclass
+class Scenario:
+    """The jobs run in order, and share a cache if they name one.
+
+    Attributes:
+      export: A job whose `out` may be an input to the others.
+      workers: For real processes. With None, tasks run in the test's, on units of a few kB.
+    """
+
+    world: World
+    jobs: list
+    export: dict | None = None
+    workers: int | None = None
+
+
+def page(rng, lang):
+    if lang == "de":
+        lines = [" ".join(rng.choices(_GERMAN_WORDS, k=30)) + "." for _ in range(6)]
+    else:
+        lines = text.documents(6, rng.getrandbits(32), sentences=(3, 4))
+    return "\n".join(lines)
+
+
+def world_of(rng):
+    def address():
+        return ".".join(str(rng.randint(20, 99)) for _ in range(4))
+
+    benchmark = [_ITEM.format(address(), address(), address()) for _ in range(4)]
+
+    def record(number):
+        lang = rng.choice(["en", "en", "de"])
+        extras = ["Write to jo@harbour.org for a ticket.", "Fish &amp; chips are sold here."]
+        lines = [page(rng, lang), *rng.sample([*extras, *benchmark, *[""] * 10], 1)]
+        body = rng.choice(["Menu\n", "Menu\n", ""]) + "\n".join(lines).strip()
+        url = {"url": f"http://{rng.choice(['blocked', 'open', 'open'])}.test/{number}"}
+        return {
+            "text": f"Buy {number} now." if rng.random() < 0.1 else body,
+            "title": f"No{number}",
+            "lang": rng.choice([lang, lang, lang, "news"]),
+            "score": rng.randrange(8),
+            **(url if number % 3 else {"metadata": url}),
+        }
+
+    pool = [record(number) for number in range(48)]
+
+    def some(count, ending=""):
+        """Files have pages in common, as exact or as near copies."""
+        chosen = rng.sample(pool, count)
+        return [own | {"text": own["text"] + rng.choice([ending, ""])} for own in chosen]
+
+    files = {
+        "data/a.jsonl": some(14),
+        "data/b.jsonl": some(10, " Updated."),
+        "data/more/c.jsonl": some(8),
+        "data/notes.txt": [own["text"] for own in some(5)],
+        "december/crawl.jsonl": some(20, " Updated."),
+        "split/test.jsonl": some(3),
+        "split/train.jsonl": some(8, " Updated."),
+    }
+    return World(files, benchmark)
+
+
+def _set_some(rng, options, names, chance, of_source=False):
+    for name in (name for name in names if rng.random() < chance):
+        values = VALUES[name]
+        if of_source and name in STEP_OPTIONS:
+            values = [*values, *values, "none", None]
+        options[name] = rng.choice(values)
+    return options
+
+
+def _changed(rng, job, names):
+    """The job with one option set, changed or taken out, for itself or for a source."""
+    job, name = copy.deepcopy(job), rng.choice(names)
+    of_source = name in SOURCE_OPTIONS or (name not in JOB_OPTIONS and rng.random() < 0.3)
+    options = rng.choice(job["inputs"]) if of_source else job
+    if options.pop(name, None) is None or rng.random() < 0.3:
+        _set_some(rng, options, [name], 1, of_source)
+    return job
+
+
+def _with_format(job, prefers_rows):
+    """Only rows can hold a document twice. With `text` of this length, a row is a document."""
+    repeats = job.get("temperature") or any(own.get("weight", 1) > 1 for own in job["inputs"])
+    if not (repeats or prefers_rows):
+        return {"format": "documents"} | job
+    rows = {"format": "text", "file_format": "parquet", "max_encoder_length": 8192}
+    return rows | {"substitute_newline": ""} | job
+
+
+def scenario_of(seed):
+    rng = random.Random(seed)
+    world, export = world_of(rng), None
+    names = rng.sample(list(STEP_OPTIONS), rng.randint(1, 3)) + rng.sample(list(VALUES), 4)
+    names = list(dict.fromkeys(names + rng.sample(["dedup", "exclude", "test_fraction"], 1)))
+    for_jobs = [name for name in names if name not in SOURCE_OPTIONS]
+    for_sources = [name for name in names if name not in JOB_OPTIONS]
+
+    paths = rng.sample(PATHS, rng.randint(1, 3))
+    if rng.random() < 0.4:
+        export = {"inputs": [{"path": rng.choice(PATHS[:7])}], "out": rng.choice(EXPORT_FOLDERS)}
+        export |= {"format": "documents", "file_format": rng.choice(["parquet", "jsonl"])}
+        _set_some(rng, export, [name for name in names if name in STEP_OPTIONS], 0.3)
+        export |= {"test_fraction": rng.choice([0, 0.25]), "dedup": "exact"}
+        paths += rng.sample([export["out"], export["out"], "december"], 2)
+    paths += rng.sample(paths, rng.randint(0, 1))
+    rng.shuffle(paths)
+
+    sources = [_set_some(rng, {"path": path}, for_sources, 0.3, of_source=True) for path in paths]
+    jobs = [_set_some(rng, {"inputs": sources}, for_jobs, 0.6)]
+    if jobs[0].get("language_field") and rng.random() < 0.5:
+        jobs[0]["temperature"] = 3
+    if rng.random() < 0.6:
+        jobs[0]["cache_dir"] = "cache"
+    for _ in range(rng.randint(1, 3)):
+        jobs.append(_changed(rng, jobs[-1], names))
+    for job in jobs:
+        if not job.get("language_field"):
+            job.pop("temperature", None)
+    prefers_rows = rng.random() < 0.2
+    jobs = [_with_format(job, prefers_rows) for job in jobs]
+    return Scenario(world, jobs, export, workers=rng.choice([*[None] * 38, 1, 2]))

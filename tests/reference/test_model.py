@@ -1,0 +1,71 @@
+"""Builds equal the reference model. `python -m benchmarks.reference` runs 2,000 seeds."""
+
+import random
+
+import pytest
+
+from tests.reference import jobs
+from tests.reference.check import Mismatch, check
+
+GOPHER_FOR_SOME = [
+    {"path": "data/a.jsonl", "quality": "gopher"},
+    {"path": "data/b.jsonl", "quality": "none"},
+    {"path": "december"},
+]
+CACHED = {"inputs": GOPHER_FOR_SOME, "max_line_repeats": 14, "cache_dir": "cache"}
+NOVEMBER = {"inputs": [{"path": "data/a.jsonl"}], "format": "documents", "test_fraction": 0.25}
+
+# Jobs in which features meet: the history of jobs, and any export that comes before them.
+MEETINGS = {
+    "a step is added over a cache": ([CACHED, CACHED | {"quality": "gopher"}], None),
+    "one file for two languages": (
+        [{"inputs": [{"path": "data/a.jsonl", "language": code} for code in ("de", "en")]}],
+        None,
+    ),
+    "exclude after masking": (
+        [{"inputs": [{"path": "december"}], "pii": "mask", "exclude": jobs.BENCHMARK}],
+        None,
+    ),
+    "a newer crawl beside an export": (
+        [{"inputs": [{"path": "november"}, {"path": "december"}], "dedup": "near"}],
+        NOVEMBER | {"out": "november"},
+    ),
+    "an export within a folder": (
+        [{"inputs": [{"path": "data/more"}]}],
+        NOVEMBER | {"out": "data/more/november"},
+    ),
+}
+
+
+def meeting(name):
+    history, export = MEETINGS[name]
+    history = [{"format": "documents", "test_fraction": 0.25} | job for job in history]
+    return jobs.Scenario(jobs.world_of(random.Random(0)), history, export)
+
+
+@pytest.mark.parametrize("name", MEETINGS)
+def test_where_features_meet(name):
+    scenario = meeting(name)
+    assert check(scenario)["equal"] == len(scenario.jobs) + bool(scenario.export)
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(10), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(10, 60))]
+)
+def test_a_seeded_scenario(seed):
+    check(jobs.scenario_of(seed))
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "fault"),
+    [
+        ("a step is added over a cache", "curation.curator.Curator.__repr__", lambda self: ""),
+        ("one file for two languages", "sources.overlaps.Overlaps._are_alike", lambda *_: True),
+        ("a newer crawl beside an export", "matchers.clusters._rank", lambda file: 0),
+        ("an export within a folder", "sources.exports.Exports.holds", lambda *_: False),
+    ],
+)
+def test_the_model_notices_a_fault(monkeypatch, name, target, fault):
+    monkeypatch.setattr(f"prep.{target}", fault)
+    with pytest.raises(Mismatch):
+        check(meeting(name))
