@@ -3,20 +3,33 @@
 import contextlib
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
 import weakref
-from typing import IO
+from typing import IO, Any
 
 from prep.errors import DataError
-from prep.pages.page import BadPage, Page
+from prep.pages.page import OUT_OF_MEMORY_STATUS, BadPage, Page
 
 _SECONDS, _SECONDS_PER_BYTE = 10, 2e-6  # A usual page takes a two-thousandth of that.
 _LARGE_PAGE_BYTES = 4 << 20  # After one, the helper is replaced, to give its memory back.
 _ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+# Any other signal comes from outside.
+_CRASHES = (
+    signal.SIGSEGV,
+    signal.SIGBUS,
+    signal.SIGABRT,
+    signal.SIGILL,
+    signal.SIGFPE,
+    signal.SIGTRAP,
+)
+_LACK_OF_MEMORY = re.compile("MemoryError|Cannot allocate memory|failed to map segment")
+_FAULT_OF_THE_MACHINE = re.compile(r"ImportError|ModuleNotFoundError|\w+: \[Errno ")
+_RESUME = "then run the same command again to resume."
 
 _of_thread = threading.local()
 
@@ -27,6 +40,10 @@ class _Ended(Exception):
     def __init__(self, status: int, messages: str) -> None:
         super().__init__(messages)
         self.status = status
+
+    @property
+    def lacked_memory(self) -> bool:
+        return self.status == OUT_OF_MEMORY_STATUS or bool(_LACK_OF_MEMORY.search(str(self)))
 
 
 class _Helper:
@@ -45,19 +62,21 @@ class _Helper:
         try:
             self.ask(None)
         except _Ended as ended:
-            raise DataError(
+            if ended.lacked_memory:
+                raise MemoryError from None
+            raise _from_outside(ended) or DataError(
                 f"The process that extracts pages did not start: {ended}. Install pretrain-prep "
                 "again, or give the job more memory."
             ) from None
 
-    def ask(self, request: object) -> Page | str:
+    def ask(self, request: object) -> Any:
         requests, answers = self._process.stdin, self._process.stdout
         assert requests and answers
         try:
             if request:
                 pickle.dump(request, requests)
                 requests.flush()
-            answer: Page | str = pickle.load(answers)
+            answer = pickle.load(answers)
         except (BrokenPipeError, EOFError, pickle.UnpicklingError):
             status = self._process.wait()
             self._messages.seek(0)
@@ -77,7 +96,7 @@ def _stop(process: "subprocess.Popen[bytes]", messages: IO[bytes], owner: int) -
             pass
 
 
-def _ask(request: object, is_last: bool) -> Page | str:
+def _ask(request: object, is_last: bool) -> Any:
     helper: _Helper | None = getattr(_of_thread, "helper", None)
     if helper is None or helper.owner != os.getpid() or not helper.stop.alive:
         helper = _of_thread.helper = _Helper()
@@ -95,7 +114,7 @@ def extract(data: bytes, encoding: str | None, mode: str, memory: int) -> Page:
     request = data, encoding, mode, memory, _SECONDS + _SECONDS_PER_BYTE * len(data)
     for is_retry in (False, True):
         try:
-            answer = _ask(request, is_last=len(data) > _LARGE_PAGE_BYTES)
+            answer: Page | str = _ask(request, is_last=len(data) > _LARGE_PAGE_BYTES)
             break
         except _Ended as ended:
             if ended.status == -signal.SIGPROF or is_retry:
@@ -106,13 +125,45 @@ def extract(data: bytes, encoding: str | None, mode: str, memory: int) -> Page:
 
 
 def _failure(ended: _Ended, memory: int) -> Exception:
-    if ended.status == -signal.SIGKILL:
-        return DataError(
-            "The process that extracts pages was killed, most likely because the machine ran out "
-            "of memory. Lower --workers, then run the same command again to resume."
-        )
-    if ended.status in (-signal.SIGPROF, -signal.SIGALRM):
+    """A page is dropped only for what would befall it on any machine. The rest stops the build."""
+    if ended.status == -signal.SIGPROF:
         return BadPage(f"takes longer than the limit of about {_SECONDS} seconds")
-    if "MemoryError" in str(ended):
+    if error := _from_outside(ended):
+        return error
+    has_own_limit = sys.platform == "linux"
+    if not _has_room(memory) or (ended.lacked_memory and not has_own_limit):
+        return DataError(
+            f"Out of memory. A page may take {memory >> 20} MiB to extract, and this machine allows "
+            f"less. Raise any `ulimit -v`, `-d` or `-s`, or lower --workers, {_RESUME}"
+        )
+    if ended.lacked_memory:
         return BadPage(f"needs more memory than the limit of {memory >> 20} MiB")
+    if _FAULT_OF_THE_MACHINE.match(str(ended)):
+        return DataError(
+            f"The process that extracts pages failed: {ended}. Check the machine and the "
+            f"installation, {_RESUME}"
+        )
     return BadPage("crashes the extractor")
+
+
+def _has_room(memory: int) -> bool:
+    try:
+        return bool(_ask(memory, is_last=False))
+    except _Ended:
+        return False
+
+
+def _from_outside(ended: _Ended) -> DataError | None:
+    """The error for a helper that the system or a person stopped."""
+    if ended.status >= 0 or -ended.status in _CRASHES:
+        return None
+    if ended.status == -signal.SIGKILL:
+        cause = (
+            "was killed, most likely because the machine ran out of memory, or by `ulimit -t`. "
+            "Lower --workers or raise that limit"
+        )
+    elif ended.status == -signal.SIGALRM:
+        cause = "stalled, most likely because the machine is overloaded. Lower --workers"
+    else:
+        cause = f"was stopped from outside ({signal.strsignal(-ended.status)}). See what stopped it"
+    return DataError(f"The process that extracts pages {cause}, {_RESUME}")

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+OUT_OF_MEMORY_STATUS = 3  # With which the helper process then exits.
+
 
 class Page(NamedTuple):
     """A page's text, the encoding that it was read in, and what its markup declares."""

@@ -16,6 +16,11 @@ def failing(data, **options):
     if data == b"crash": ctypes.string_at(0)
     if data == b"kill": os.kill(os.getpid(), signal.SIGKILL)
     if data == b"grow": bytearray(1 << 30)
+    if data == b"large": bytearray(150 << 20)
+    if data == b"files": raise OSError(24, "Too many open files")
+    if data.startswith(b"SIG"):
+        signal.signal(number := getattr(signal, data.decode()), signal.SIG_DFL)
+        os.kill(os.getpid(), number)
     if data == b"once" and not os.path.exists(__file__ + ".seen"):
         open(__file__ + ".seen", "w").close()
         os.abort()
@@ -54,3 +59,50 @@ def test_a_helper_that_cannot_start_is_an_error(extract, tmp_path):
     (tmp_path / "turbohtml.py").write_text("raise ImportError('It is broken')")
     with pytest.raises(prep.DataError, match="did not start: ImportError: It is broken"):
         extract(b"A page")
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGHUP", "SIGXCPU", "SIGALRM"])
+def test_a_signal_from_outside_drops_no_page(extract, name):
+    with pytest.raises(prep.DataError, match=r"stopped from outside|stalled"):
+        extract(name.encode())
+
+
+def test_an_error_of_the_system_drops_no_page(extract):
+    with pytest.raises(prep.DataError, match="Too many open files"):
+        extract(b"files")
+
+
+def limit_helper(folder, name, soft, hard):
+    with open(folder / "sitecustomize.py", "a") as file:
+        file.write(f"import resource\nresource.setrlimit(resource.{name}, ({soft}, {hard}))\n")
+
+
+@pytest.mark.parametrize("name", ["RLIMIT_AS", "RLIMIT_DATA"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        b"large",
+        b"crash",
+        b"<p>a" * 4_000_000,
+    ],
+    ids=range(3),
+)
+def test_a_lower_limit_than_the_pages_own_is_out_of_memory(extract, tmp_path, name, page):
+    limit_helper(tmp_path, name, 120 << 20, 120 << 20)
+    assert extract(b"Small") == "Small"
+    with pytest.raises(prep.DataError, match="Out of memory"):
+        extract(page)
+
+
+@pytest.mark.parametrize("name", ["RLIMIT_AS", "RLIMIT_DATA"])
+def test_a_limit_that_is_soft_or_higher_changes_nothing(extract, tmp_path, name):
+    limit_helper(tmp_path, name, 120 << 20, 300 << 20)
+    assert extract(b"large") == "large"
+    with pytest.raises(BadPage, match="256 MiB"):
+        extract(b"grow")
+
+
+def test_a_small_stack_is_no_fault_of_a_page(extract, tmp_path):
+    limit_helper(tmp_path, "RLIMIT_STACK", 1 << 20, 1 << 20)
+    with pytest.raises(prep.DataError, match="ulimit"):
+        extract(b"crash")
