@@ -4,16 +4,17 @@ The standard library's file objects are not used: all but gzip's take a later st
 damaged for the end of the file.
 """
 
+import contextlib
 import functools
 import io
 import re
 import sys
 import tempfile
 from collections.abc import Callable
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from prep.errors import DataError
-from prep.sources import streams
+from prep.sources import code_names, streams, warc_records
 from prep.sources.read_state import Damage, Reading
 from prep.sources.streams import Blocks
 
@@ -27,6 +28,9 @@ _SIGNATURE = re.compile(
 _DICTIONARY_FRAME, _FRAME_HEADER_BYTES = b"\x5d\x2a\x4d\x18", 8
 _ZSTD_FRAME, _DICTIONARY = b"\x28\xb5\x2f\xfd", b"\x37\xa4\x30\xec"
 _MAX_DICTIONARY_BYTES = 32 << 20
+_FAILED_ALLOCATION = re.compile("not enough memory|insufficient memory|Unable to create")
+_FIRST_BYTES = {"gzip": re.compile(b"\x1f\x8b\x08"), "zstd": re.compile(re.escape(_ZSTD_FRAME))}
+_WARC_SIGNATURES = (b"WARC/1.", b"WARC/0.")
 _PADDING = b"\0\r\n"  # What may follow a stream.
 _GZIP_FRAMING = 31  # As zlib's `wbits`.
 _GZIP_SIZE_BYTES = 4  # A gzip stream ends with the size of its content, modulo 4 GiB.
@@ -71,7 +75,8 @@ def checked_and_decompressed(stream: Blocks, codec: str, reading: Reading) -> Bl
     """The same, but nothing of a corrupt stream is yielded. One that is only cut short is kept.
 
     A changed bit can garble all that follows it, and may show only in the checksum. So the file is
-    copied to scratch space and decompressed twice.
+    copied to scratch space and decompressed twice. A crawl usually has a stream for each record,
+    and there the streams after a corrupt one are kept.
     """
     with tempfile.SpooledTemporaryFile(
         _SPOOL_MEMORY_BYTES, dir=reading.settings.spool_folder
@@ -83,19 +88,71 @@ def checked_and_decompressed(stream: Blocks, codec: str, reading: Reading) -> Bl
         except Damage as outer_damage:  # Of an archive around it.
             damage = outer_damage
         size = spool.tell()
-        spool.seek(0)
-        try:
-            for _ in _all_streams(spool, codec, reading):
-                pass
-        except _Corruption as corruption:
-            spool.truncate(corruption.stream_start)
-            damage = Damage(str(corruption), size - corruption.stream_start)
-        except Damage:  # It is met again below.
-            pass
+        checked = 0
+        while corruption := _first_corruption(spool, codec, reading, checked):
+            start = corruption.stream_start
+            next_record = _next_record(spool, codec, reading, start)
+            if next_record is None:
+                spool.truncate(start)
+                damage = Damage(str(corruption), size - start)
+                break
+            _blank_out(spool, start, next_record.offset)
+            reading.counts.drop(warc_records.DAMAGED_RECORD, 1 + next_record.passed)
+            reading.counts.lost_bytes += next_record.offset - start
+            checked = next_record.offset
         spool.seek(0)
         yield from decompressed(streams.blocks(spool), codec, reading)
         if damage:
             raise damage
+
+
+def _first_corruption(
+    file: IO[bytes], codec: str, reading: Reading, offset: int
+) -> _Corruption | None:
+    """Checks the streams from the one at that offset on. One that is only cut short passes."""
+    file.seek(0)
+    try:
+        for _ in _all_streams(file, codec, reading, offset):
+            pass
+    except Damage as damage:
+        return damage if isinstance(damage, _Corruption) else None
+    return None
+
+
+class _NextRecord(NamedTuple):
+    """Where a record's stream starts, and how many unreadable streams seem to lie before it."""
+
+    offset: int
+    passed: int
+
+
+def _next_record(file: IO[bytes], codec: str, reading: Reading, after: int) -> _NextRecord | None:
+    """The next stream that starts a WARC record. None if there is none, or the file is no WARC."""
+
+    def starts_a_record(offset: int) -> bool:
+        file.seek(0)
+        with contextlib.suppress(Damage, DataError):  # Chance bytes may ask for any window.
+            return next(_all_streams(file, codec, reading, offset), b"").startswith(
+                _WARC_SIGNATURES
+            )
+        return False
+
+    is_named_so = code_names.last_part(reading.path).endswith((".warc", ".wet"))
+    if codec not in _FIRST_BYTES or not (is_named_so or starts_a_record(0)):
+        return None
+    offset, passed = after, 0
+    while (found := streams.find(file, _FIRST_BYTES[codec], offset + 1)) is not None:
+        if starts_a_record(found):
+            return _NextRecord(found, passed)
+        offset, passed = found, passed + 1
+    return None
+
+
+def _blank_out(file: IO[bytes], start: int, end: int) -> None:
+    """Makes padding of these bytes."""
+    file.seek(start)
+    for offset in range(start, end, _MAX_BLOCK_BYTES):
+        file.write(bytes(min(_MAX_BLOCK_BYTES, end - offset)))
 
 
 def _library(
@@ -130,7 +187,8 @@ def _window_bits(memory: int | None) -> int:
     return min(max(fitting, _USUAL_WINDOW_BITS), _MAX_WINDOW_BITS)
 
 
-def _all_streams(file: IO[bytes], codec: str, reading: Reading) -> Blocks:
+def _all_streams(file: IO[bytes], codec: str, reading: Reading, offset: int = 0) -> Blocks:
+    """From the stream at `offset` on. The file is at its start, where any dictionary is."""
     window_bits = _window_bits(reading.settings.memory)
     start = file.read(_FRAME_HEADER_BYTES)
     dictionary, bytes_read = b"", 0
@@ -140,6 +198,8 @@ def _all_streams(file: IO[bytes], codec: str, reading: Reading) -> Blocks:
         if len(frame) < size:
             raise Damage(f"the {codec} data is cut short")
         dictionary, start, bytes_read = _dictionary(frame, reading), b"", len(start) + size
+    if offset:
+        start, bytes_read = b"", file.seek(offset)
     new_decompressor, library_error = _library(codec, window_bits, dictionary)
     stream_start, stream_size, decompressor, last_bytes = 0, 0, None, b""
     while data := start + file.read(_READ_BYTES):
@@ -158,6 +218,8 @@ def _all_streams(file: IO[bytes], codec: str, reading: Reading) -> Blocks:
                     stream_size += len(output)
                     yield output
             except (library_error, ValueError) as error:  # The second is of a dictionary.
+                if _FAILED_ALLOCATION.search(str(error)):
+                    raise MemoryError from None
                 if "memory" in str(error):  # That is no damage, so it is never skipped.
                     raise DataError(
                         f"{reading.place()} needs a longer {codec} window than the memory allows. "

@@ -20,24 +20,31 @@ _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _CHUNK_START = re.compile(rb"(?:\r?\n)?([\da-fA-F]{1,8})[ \t]*(?:;[^\n]{0,200})?\r?\n")
 _FEED_OR_DATA = re.compile(rb'(<\?xml[^>]*>\s*)?<(rss|feed|urlset|sitemapindex|svg)\b|\[?\s*\{\s*"')
 _MIN_SHARE_OF_LENGTH = 0.9  # Some servers count a little wrong.
+_RENAMED_ENCODINGS = ("X-Crawler-Content-Encoding", "X-Crawler-Transfer-Encoding")
+_BROTLI_MEMORY_BYTES = 32 << 20  # Its longest window, and its tables.
 _SNIFFED_BYTES = 1024
 _DAMAGED = "has a packed body that is damaged"
 
 
 class Response(NamedTuple):
-    """`body` is as it was sent. `length` is what its header promises, or else 0."""
+    """`body` is as it was sent. `length` is what its server promised, if it did."""
 
     status: str
     content_type: str
     content_encoding: str
     is_chunked: bool
-    length: int
+    length: int | None
     body: bytes
+
+    @property
+    def states_no_length(self) -> bool:
+        """Whether only the closing of the connection told where it ends."""
+        return self.length is None and not self.is_chunked
 
     def unpacked(self, reading: Reading) -> bytes:
         """Raises `BadPage`. Some crawlers unpack a body but keep its header, so bytes decide."""
         data = _without_chunks(self.body) if self.is_chunked else self.body
-        if len(data) < _MIN_SHARE_OF_LENGTH * self.length:
+        if len(data) < _MIN_SHARE_OF_LENGTH * (self.length or 0):
             raise BadPage(CUT_SHORT)
         if codec := compression.codec_of(data):
             # With the least memory, so that no page can ask for a long window.
@@ -72,7 +79,10 @@ def parse(block: bytes) -> Response:
         for name in ("Content-Type", "Content-Encoding", "Transfer-Encoding", "Content-Length")
     )
     is_chunked = "chunked" in transfer_encoding
-    promised = int(length) if re.fullmatch("[0-9]{1,18}", length) and not is_chunked else 0
+    # Common Crawl states the length of what it stored, and renames the server's own headers.
+    if not any(map(headers.get_header, _RENAMED_ENCODINGS)):
+        length = headers.get_header("X-Crawler-Content-Length", "").strip() or length
+    promised = int(length) if re.fullmatch("[0-9]{1,18}", length) and not is_chunked else None
     return Response(
         headers.get_statuscode(), content_type, content_encoding, is_chunked, promised, block[size:]
     )
@@ -121,7 +131,8 @@ def _from_brotli(data: bytes) -> bytes | None:
     decompressor = brotli.Decompressor()
     try:
         unpacked: bytes = decompressor.process(data, output_buffer_limit=MAX_BLOCK_BYTES + 1)
-    except brotli.error:
+    except brotli.error:  # It says the same when it lacks memory, which is no fault of the page.
+        bytes(_BROTLI_MEMORY_BYTES)  # Then this raises `MemoryError`.
         return None
     return unpacked if decompressor.is_finished() or len(unpacked) > MAX_BLOCK_BYTES else None
 

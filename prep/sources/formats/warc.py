@@ -32,6 +32,7 @@ _FIELDS = ("text", "url", "date", "language")
 _LANGUAGE_CODE = re.compile(rb'"code-iso-639-3": ?"([a-z]{3})"')  # In Common Crawl's metadata.
 _MAX_MEMORY_BYTES = 256 << 20  # For one page's extraction.
 _PARTIAL_CONTENT = "206"
+_COMMON_CRAWL_LIMITS = (1 << 20, 5 << 20)  # On a body, before and since March 2025.
 _GROUP_BYTES = 256 << 10
 _MAX_RECORDS_OF_A_PAGE = 8
 
@@ -45,7 +46,7 @@ class Warc(StreamFormat):
 
     def read(self, stream: streams.Blocks, reading: Reading) -> Items:
         chosen = records.choose_for_text(_FIELDS, reading)
-        found = warc_records.read(stream)
+        found = warc_records.read(stream, reading)
         if chosen.language not in (None, "language"):  # One reader must hold them to their limit.
             return _parse(found, chosen, reading)
         groups = loads.grouped(
@@ -119,14 +120,16 @@ def _fields_of(
     if record.block is None:
         raise BadPage(http_responses.TOO_LARGE)
     return {
-        "text": _page(header, record.block, reading).text,
+        "text": _page(header, record.block, record.is_common_crawl, reading).text,
         "url": url or None,
         "date": header("WARC-Date") or None,
         "language": header("WARC-Identified-Content-Language") or None,
     }
 
 
-def _page(header: Callable[[str], str], block: bytes, reading: Reading) -> Page:
+def _page(
+    header: Callable[[str], str], block: bytes, is_common_crawl: bool, reading: Reading
+) -> Page:
     declared, response = header("Content-Type").lower(), None
     is_response = header("WARC-Type") == "response" and block.startswith(b"HTTP/")
     if is_response or declared.startswith("application/http"):
@@ -139,9 +142,7 @@ def _page(header: Callable[[str], str], block: bytes, reading: Reading) -> Page:
     not_text = BadPage("is neither HTML nor text")
     if not (identified or declared or _TEXT_TYPE).startswith((*_HTML_TYPES, _TEXT_TYPE)):
         raise not_text
-    if header("WARC-Truncated") or (response and response.status == _PARTIAL_CONTENT):
-        raise BadPage(http_responses.CUT_SHORT)
-    body = response.unpacked(reading) if response else block
+    body = _whole_body(header, response, block, is_common_crawl, reading)
     charset = pages.charset_of(declared)
     if is_conversion:  # Its text is UTF-8, whatever that says of the page that it came from.
         charset = charset or "utf-8"
@@ -154,3 +155,29 @@ def _page(header: Callable[[str], str], block: bytes, reading: Reading) -> Page:
     if declared and not is_conversion and not declared.startswith(_TEXT_TYPE):  # As a script is.
         raise not_text
     return pages.of_plain_text(body, charset, reading)
+
+
+def _whole_body(
+    header: Callable[[str], str],
+    response: http_responses.Response | None,
+    block: bytes,
+    is_common_crawl: bool,
+    reading: Reading,
+) -> bytes:
+    """Raises `BadPage` if the crawler cut it short, which its flag does not always tell.
+
+    Until 2018, Common Crawl flagged each response that stated no length as over its limit. Until
+    August 2019, it left most of those that it did cut at the limit without a flag.
+    """
+    flag = header("WARC-Truncated").lower()
+    may_be_mistaken = flag == "length" and response is not None and response.states_no_length
+    if (flag and not may_be_mistaken) or (response and response.status == _PARTIAL_CONTENT):
+        raise BadPage(http_responses.CUT_SHORT)
+    if response is None:
+        return block
+    body = response.unpacked(reading)
+    is_mistaken = is_common_crawl and len(body) < min(_COMMON_CRAWL_LIMITS)
+    is_suspect = len(body) in _COMMON_CRAWL_LIMITS or (flag and not is_mistaken)
+    if is_suspect and not warc_records.ends_as_html_does(body):
+        raise BadPage(http_responses.CUT_SHORT)
+    return body
