@@ -101,11 +101,27 @@ def s3(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def site():
+def site(monkeypatch, tmp_path_factory):
     from tests.support.web_server import Site
 
+    # What is known of a server lies in the temporary folder, and a port may come up again.
+    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("temporary")))
+    monkeypatch.setattr("tempfile.tempdir", None)
+    monkeypatch.setattr("prep.storage.web_requests._last_served", {})
+    monkeypatch.setenv("PREP_REQUEST_RATE", "0")
     with contextlib.closing(Site()) as served:
         yield served
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Makes the waits between this process's web requests take no time."""
+    from tests.support.web_server import Clock
+
+    fake = Clock()
+    for module in ("pacing", "web_requests"):
+        monkeypatch.setattr(f"prep.storage.{module}.time", fake)
+    return fake
 
 
 @pytest.fixture(scope="session")

@@ -61,7 +61,7 @@ class Store:
             keys = self._keys(unit)
             found = list(map(self._place_of, keys))
             missing = array.array("I", (number for number, place in enumerate(found) if not place))
-            name = _TASK_PREFIX + key_of([keys[number] for number in missing])
+            name = task_name(key_of([keys[number] for number in missing]))
             if missing:
                 arguments = (
                     self._curator,
@@ -71,7 +71,7 @@ class Store:
                     self._workspace.folder,
                 )
                 tasks[name] = self._workspace.task(
-                    name, _read, *arguments, size=unit.size, takes_helpers=True
+                    name, store_parts, *arguments, size=unit.size, takes_helpers=True
                 )
             planned.append((unit, name, *_in_packs(found)))
         longest_first = sorted(tasks.values(), key=lambda task: -task.size)
@@ -86,7 +86,7 @@ class Store:
         return self._contents[unit.first_file : unit.first_file + len(unit.files)]
 
     def _keys(self, unit: Unit) -> list[str]:
-        return _part_keys(self._curator, unit, self._unit_contents(unit))
+        return part_keys(self._curator, unit, self._unit_contents(unit))
 
     def _pack_of(self, result: Result) -> BlockFile:
         return BlockFile.in_folder(self._workspace.folder, result["pack"])
@@ -96,6 +96,11 @@ class Store:
             if self._workspace.holds(os.path.basename(pack.path), pack.checksum):
                 return pack, number
         return None
+
+
+def task_name(key: str) -> str:
+    """For a task that returns what `store_parts` does. Any later `Store` then finds its pack."""
+    return _TASK_PREFIX + key
 
 
 def _in_packs(
@@ -120,7 +125,7 @@ def _located(unit: Unit, packs: list[BlockFile], places: "array.array[int]") -> 
     return CorpusUnit(unit, key_of(unit.index, names, places.tolist(), others), packs, places)
 
 
-def _part_keys(curator: Curator, unit: Unit, contents: Sequence[int]) -> list[str]:
+def part_keys(curator: Curator, unit: Unit, contents: Sequence[int]) -> list[str]:
     @functools.cache
     def options_key(overrides: object) -> str:
         return key_of(curator.read, curator.random_seed, curator.stages.get(overrides, []))  # type: ignore[call-overload]
@@ -140,7 +145,7 @@ def _part_keys(curator: Curator, unit: Unit, contents: Sequence[int]) -> list[st
     return keys
 
 
-def _read(
+def store_parts(
     curator: Curator,
     unit: Unit,
     wanted: Sequence[int],
@@ -149,7 +154,7 @@ def _read(
     helpers: Helpers,
 ) -> Result:
     """The task. Its pack is named for its checksum too, so that no other build replaces it."""
-    keys, chosen = _part_keys(curator, unit, contents), set(wanted)
+    keys, chosen = part_keys(curator, unit, contents), set(wanted)
     with tempfile.TemporaryDirectory(prefix="pack-", dir=curator.read.spool_folder) as temporary:
         with open(f"{temporary}/pack", "wb") as file:
             writer = PackWriter(file)

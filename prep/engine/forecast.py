@@ -18,6 +18,7 @@ from prep.curation.curator import Curator, curator_for
 from prep.dataset.manifest import stored_in
 from prep.dataset.writer import DatasetWriter
 from prep.engine import (
+    crawl,
     defaults,
     forecast_tokens,
     front,
@@ -26,7 +27,7 @@ from prep.engine import (
     run,
     space,
 )
-from prep.engine.forecast_sample import Seen, documents_in, look
+from prep.engine.forecast_sample import Seen, documents_in, look, sample_windows
 from prep.engine.run import ChosenTokenizer
 from prep.errors import DataError, PrepError, system_failures
 from prep.options import cluster
@@ -37,6 +38,7 @@ from prep.runners.workspace import Workspace
 from prep.selection import mixing, sampling, windows
 from prep.selection.splits import Selector
 from prep.selection.windows import Stratum
+from prep.sources import listed_files
 from prep.sources.discovery import Corpus, DiscoverySettings, discover
 from prep.tokenizers import compatibility
 from prep.tokenizers.base import Tokenizer
@@ -109,7 +111,7 @@ def of(config: Config) -> Forecast:
     _check_folder(out, config, curator, corpus, excluded, chosen)
     mixing.require_languages(config, corpus.files)
 
-    sample = windows.of(corpus.files, curator)
+    sample = sample_windows(corpus.files, curator)
     steps = curator.only([kind for kind in curator.kinds if not kind.needs_store])
     with tempfile.TemporaryDirectory(prefix="prep-") as folder:
         steps = steps.prepared(front.passes_in(Workspace(folder, InProcess(), progress=False)))
@@ -183,9 +185,16 @@ def _check_folder(
     excluded: Corpus | None,
     chosen: ChosenTokenizer | None,
 ) -> None:
-    """Large inputs are taken to be those of any dataset that is there, if their size is."""
+    """Large inputs are taken to be those of any dataset that is there, if their size is.
+
+    So are those of a long list, if their number is.
+    """
     writer = DatasetWriter(out)
     writer.survey()
+    if listed_files.has_estimates(corpus):
+        _, inputs = crawl.provisional_plan(config, curator, corpus, excluded, InProcess())
+        pipeline.require_room(writer, config, inputs, chosen)
+        return
     if writer.was_finished and not config.overwrite:
         inputs, size = stored_in(out).inputs, sum(file.entry.size for file in corpus.files)
         if size <= _MAX_CHECKSUMMED_BYTES:

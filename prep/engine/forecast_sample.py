@@ -2,12 +2,19 @@
 
 import dataclasses
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from prep import storage
 from prep.corpus.funnel import Funnel
+from prep.curation.curator import Curator
 from prep.selection import windows
 from prep.selection.splits import Assigned, AssignedBatch, Selector, assigned_in
 from prep.selection.windows import Stratum, Window
+from prep.sources import listed_files
+from prep.sources.files import File
+
+_SAMPLED_FILES = 32  # Of each long list.
 
 
 @dataclasses.dataclass
@@ -24,6 +31,38 @@ class Seen:
     size: float
     scale: float
     seconds: float
+
+
+def sample_windows(files: Sequence[File], curator: Curator) -> windows.Sample:
+    """Windows across the inputs. Of a long list, a few files are probed and stand for the rest."""
+
+    def list_of(file: File) -> tuple[str, str, str]:
+        return file.group, file.source, file.split
+
+    lengths = Counter(list_of(file) for file in files if file.entry.is_estimate)
+    if not lengths:
+        return windows.of(files, curator)
+    known, picked, passed = [], [], Counter[tuple[str, str, str]]()
+    for file in files:
+        if not file.entry.is_estimate:
+            known.append(file)
+            continue
+        key = list_of(file)
+        if passed[key] * _SAMPLED_FILES % lengths[key] < _SAMPLED_FILES:  # Evenly spaced.
+            picked.append(file)
+        passed[key] += 1
+    picked = list(storage.parallel_map(listed_files.probed, picked))
+    sample = windows.of(known, curator)
+    for key, length in lengths.items():
+        some = [file for file in picked if list_of(file) == key]
+        of_list, factor = windows.of(some, curator), length / len(some)
+        for window in of_list.windows:
+            window.stands_for *= factor
+        sample.windows.extend(of_list.windows)
+        for stratum, size in of_list.sizes.items():
+            sample.files[stratum] += round(factor * of_list.files[stratum])
+            sample.sizes[stratum] += round(factor * size)
+    return sample
 
 
 def look(window: Window, selector: Selector, is_first: bool) -> Seen:

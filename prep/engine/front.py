@@ -24,7 +24,7 @@ from prep.runners.passes import Passes
 from prep.runners.workspace import Workspace
 from prep.selection import mixing
 from prep.selection.splits import Selector
-from prep.sources import judged_fields, units
+from prep.sources import judged_fields, path_lists, units
 from prep.sources.discovery import Corpus, names_of_shares, no_configs
 from prep.sources.files import File
 from prep.sources.layouts.resolver import HUB_DATASET
@@ -80,7 +80,8 @@ def needs_store(config: Config, curator: Curator) -> bool:
     """False where one read takes each document from its file to its tokens."""
     is_read_again = not config.tokenizer or config.temperature != 1 or config.max_tokens
     has_later_stages = curator.kinds != curator.leading_kinds
-    is_kept = config.cache_dir or config.keep_dropped
+    has_list = any(path_lists.is_list(source.path) for source in sources_of(config))
+    is_kept = config.cache_dir or config.keep_dropped or has_list
     return bool(is_read_again or shares_of(config) or has_later_stages or is_kept)
 
 
@@ -91,6 +92,22 @@ def worker_bytes(config: Config, curator: Curator) -> int:
 
 def passes_in(workspace: Workspace) -> Passes:
     return Passes(workspace, None if storage.is_remote(workspace.folder) else workspace.folder)
+
+
+def prepared(plan: Plan, workspace: Workspace) -> tuple[Selector, Passes, Counts]:
+    """Readies the steps. Returns them, the passes that run where the store is, and any counts."""
+    config, passes = plan.config, passes_in(workspace)
+    mixing.require_languages(config, plan.corpus.files)
+    cache_folder = cache.folder_of(config)
+    shared = Passes(workspace.shared(cache_folder), passes.local_folder) if cache_folder else passes
+    read = dataclasses.replace(plan.curator.read, spool_folder=passes.local_folder)
+    curator, counts = dataclasses.replace(plan.curator, read=read).prepared(shared), Counts()
+    if plan.excluded:
+        curator = benchmarks.with_index(curator, plan.excluded, plan.excluded_key, shared, counts)
+    selector = settings_for(
+        Selector, config, curator=curator, group_weights={}, share_weights={}, sample=None
+    )
+    return selector, shared, counts
 
 
 def curate(
@@ -105,16 +122,8 @@ def curate(
       is_stored: If False, no document is read yet, and the units are read by whoever takes them.
     """
     config, passes = plan.config, passes_in(workspace)
-    mixing.require_languages(config, plan.corpus.files)
-    cache_folder = cache.folder_of(config)
-    shared = Passes(workspace.shared(cache_folder), passes.local_folder) if cache_folder else passes
-    read = dataclasses.replace(plan.curator.read, spool_folder=passes.local_folder)
-    curator, counts = dataclasses.replace(plan.curator, read=read).prepared(shared), Counts()
-    if plan.excluded:
-        curator = benchmarks.with_index(curator, plan.excluded, plan.excluded_key, shared, counts)
-    selector = settings_for(
-        Selector, config, curator=curator, group_weights={}, share_weights={}, sample=None
-    )
+    selector, shared, counts = prepared(plan, workspace)
+    curator, cache_folder = selector.curator, cache.folder_of(config)
 
     planned = units.plan(plan.corpus.files)
     store = Store(curator, plan.contents, shared.workspace) if is_stored else None

@@ -5,6 +5,7 @@ import functools
 import logging
 import os
 from collections.abc import Callable
+from typing import Any
 
 from prep import _core, storage
 from prep.config import Config
@@ -22,7 +23,7 @@ from prep.dataset import advice, tfds_metadata
 from prep.dataset.manifest import Manifest, stored_in
 from prep.dataset.reader import DatasetReader
 from prep.dataset.writer import DatasetWriter
-from prep.engine import cache, defaults, export, front, provenance, run, scatter, space
+from prep.engine import cache, crawl, defaults, export, front, provenance, run, scatter, space
 from prep.engine.provenance import Recipe
 from prep.engine.site import Site
 from prep.errors import UsageError, system_failures
@@ -34,8 +35,9 @@ from prep.runners import checksums, resources
 from prep.runners.local import LocalRunner
 from prep.runners.task import ClusterRunner, Runner
 from prep.runners.workspace import Workspace
-from prep.sources import tfds
+from prep.sources import listed_files, tfds
 from prep.sources.discovery import DiscoverySettings, discover
+from prep.storage import pacing
 from prep.tokenizers import compatibility, loading
 from prep.tokenizers.base import Tokenizer
 
@@ -73,7 +75,10 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
     config = defaults.fitted(config, given)
     holds_documents, curator = record_format_of(config).holds_documents, curator_for(config)
     site = Site()
-    with contextlib.closing(_runner(config, curator, given, site)) as runner:
+    with (
+        contextlib.closing(_runner(config, curator, given, site)) as runner,
+        pacing.sharing(crawl.pace_of(config, scratch_root)),
+    ):
         chosen = None
         if given:
             runner.warm_up(functools.partial(scatter.warm_up, given.data))
@@ -92,6 +97,14 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
                 }
                 on_cluster.enter_context(site.described(folders, [corpus, excluded], curator))
                 on_cluster.enter_context(runner)
+            if listed_files.has_estimates(corpus):
+                plan, inputs = crawl.provisional_plan(config, curator, corpus, excluded, runner)
+                require_room(writer, config, inputs, chosen)
+                if config.overwrite or not writer.was_finished:
+                    writer.begin(*_vocabulary_file(config, given))
+                    corpus = crawl.stored(plan, given, scratch_root, out, runner, progress)
+                    config = crawl.with_store(config, scratch_root)
+                excluded = plan.excluded
             plan, inputs = provenance.planned(config, curator, corpus, excluded, runner, progress)
             recipe = Recipe(stored_settings(config), inputs, chosen.description if chosen else None)
             if writer.was_finished and not config.overwrite:
@@ -99,10 +112,7 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
             if writer.holds_dataset and not config.overwrite:
                 manifest = _whole_dataset(writer.folder)
             else:
-                if given:
-                    writer.begin(given.file_name, given.data)
-                else:
-                    writer.begin(None if holds_documents else SENTENCEPIECE, None)
+                writer.begin(*_vocabulary_file(config, given))
                 workspace = Workspace(f"{scratch_root}/{recipe.fingerprint}", runner, progress)
                 if workspace.found:
                     log.info("Resuming from the work in %s.", workspace.folder)
@@ -116,6 +126,27 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
             on_cluster.close()
             space.remove_scratch(scratch_root)
     return manifest
+
+
+def require_room(
+    writer: DatasetWriter,
+    config: Config,
+    provisional_inputs: dict[str, Any],
+    chosen: run.ChosenTokenizer | None,
+) -> None:
+    """Refuses a folder that is in the way, as far as that shows before the inputs are probed."""
+    if writer.was_finished and not config.overwrite:
+        inputs = crawl.assuming_same_files(provisional_inputs, stored_in(writer.folder))
+        description = chosen.description if chosen else None
+        require_same_recipe(writer.folder, Recipe(stored_settings(config), inputs, description))
+    writer.require_room(*_vocabulary_file(config, chosen.tokenizer if chosen else None))
+
+
+def _vocabulary_file(config: Config, given: Tokenizer | None) -> tuple[str | None, bytes | None]:
+    """Its name, if the dataset has one, and its bytes, unless it is yet to be trained."""
+    if given:
+        return given.file_name, given.data
+    return None if record_format_of(config).holds_documents else SENTENCEPIECE, None
 
 
 def require_same_recipe(folder: str, recipe: Recipe) -> None:

@@ -18,7 +18,7 @@ from prep.engine.cache import Checksums
 from prep.records.shard import damaged
 from prep.runners.keys import key_of, product_key
 from prep.runners.task import Runner
-from prep.sources import file_names
+from prep.sources import file_names, listed_files
 from prep.sources.discovery import Corpus
 from prep.sources.files import File
 from prep.sources.layouts import tables
@@ -50,6 +50,8 @@ def planned(
     progress: bool,
 ) -> tuple[front.Plan, dict[str, Any]]:
     """What is to be built, and the manifest's `inputs`."""
+    corpus = listed_files.probed_corpus(corpus, progress)
+    excluded = excluded and listed_files.probed_corpus(excluded, progress)
     checksums = Checksums(cache.folder_of(config), runner)
     inputs, contents = _describe_inputs(corpus, config, checksums, progress)
     inputs |= _describe_others(excluded, curator, config, checksums, progress)
@@ -98,9 +100,7 @@ def _describe_inputs(
             ]
             described += [file.source, file.inner_path] if is_named_in_output else []
             digest.update(json.dumps(described, default=repr).encode())
-            contents.append(
-                int.from_bytes(hashlib.blake2b(content.encode(), digest_size=8).digest())
-            )
+            contents.append(content_digest(file.entry.size, checksum))
             if len(first_files) < _MAX_LISTED_FILES:
                 first_files[file.name] = content
             bar.update(file.entry.size)
@@ -113,6 +113,11 @@ def _describe_inputs(
         "listed": first_files,
     }
     return _Described(inputs, contents)
+
+
+def content_digest(size: int, checksum: str) -> int:
+    """What the store knows a file's content by."""
+    return int.from_bytes(hashlib.blake2b(f"{size}:{checksum}".encode(), digest_size=8).digest())
 
 
 def _describe_others(

@@ -12,6 +12,7 @@ from prep.curation.curator import Curator
 from prep.display import printable
 from prep.errors import DataError, UsageError
 from prep.runners.keys import key_of
+from prep.sources import listed_files
 from prep.sources.discovery import Corpus
 from prep.steps import user_code
 from prep.steps.transform import Transform
@@ -49,8 +50,9 @@ class Site:
         )
         by_source: dict[str, Entry] = {}
         for file in itertools.chain.from_iterable(corpus.files for corpus in corpora if corpus):
-            if file.entry.size and len(by_source) < _MAX_CHECKED_INPUTS:
-                by_source.setdefault(file.source, file.entry)
+            is_wanted = file.source not in by_source and len(by_source) < _MAX_CHECKED_INPUTS
+            if file.entry.size and is_wanted:
+                by_source[file.source] = listed_files.probed(file).entry
         self.inputs = list(by_source.values())
         self.transforms = list({step.code for step in curator.all_of(Transform)})
         self.marks = {option: f"{folder}/{name}" for option, folder in folders.items() if folder}

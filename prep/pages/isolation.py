@@ -133,8 +133,8 @@ def _failure(ended: _Ended, memory: int) -> Exception:
     has_own_limit = sys.platform == "linux"
     if not _has_room(memory) or (ended.lacked_memory and not has_own_limit):
         return DataError(
-            f"Out of memory. A page may take {memory >> 20} MiB to extract, and this machine allows "
-            f"less. Raise any `ulimit -v`, `-d` or `-s`, or lower --workers, {_RESUME}"
+            f"Out of memory. A page may take {memory >> 20} MiB to extract, and this machine "
+            f"allows less. Raise any `ulimit -v`, `-d` or `-s`, or lower --workers, {_RESUME}"
         )
     if ended.lacked_memory:
         return BadPage(f"needs more memory than the limit of {memory >> 20} MiB")

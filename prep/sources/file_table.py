@@ -107,6 +107,15 @@ def tabulate(
     return Tabulated(FileTable(database, range(count)), overruled_inputs)
 
 
+@disk_failures()
+def from_files(files: Iterable[File]) -> FileTable:
+    """A table of just these, in this order."""
+    database = temporary(_SCHEMA)
+    rows = ((pickle.dumps(file),) for file in files)
+    count = database.executemany("INSERT INTO listed VALUES (?)", rows).rowcount
+    return FileTable(database, range(count))
+
+
 def _row(found: Found) -> tuple[Any, ...]:
     file = found.file
     group = to_key(file.group) if found.needs_label else None

@@ -8,14 +8,18 @@ from prep import storage, urls
 from prep.counts import Counts
 from prep.display import printable
 from prep.errors import DataError, UsageError
-from prep.sources import code_names, compression, streams, web_files
+from prep.sources import code_names, compression, listed_files, streams
 from prep.sources.files import File
 from prep.sources.read_state import Damage, Meter, Reading, ReadSettings
+from prep.storage import threads
 from prep.storage.entry import Entry
 from prep.urls import Url
 
 _SUFFIX = ".paths"
 _MAX_LINE_BYTES = 4096
+_MAX_PROBED_FILES = 32  # A list of more is long.
+_SAMPLED_FILES = 8
+_THREADS = 8
 
 
 def is_list(path: str) -> bool:
@@ -35,27 +39,32 @@ def to_follow(paths: Sequence[str]) -> set[str]:
 
 
 def entries(listed: Entry, wanted: str | None, input_format: str | None) -> Iterator[Entry]:
-    """The files that a list names, or those of them that the option `listed_files` chooses."""
+    """The files that a list names, or those of them that the option `listed_files` chooses.
+
+    Of many remote files, only a few are probed. All are then given the mean size of those.
+    """
     bounds = [int(bound) if bound else None for bound in (wanted or ":").split(":")]
-    lines = list(itertools.islice(_lines(listed), *bounds))
-    if not lines:
+    paths = [_resolved(line, listed.path) for line in itertools.islice(_lines(listed), *bounds)]
+    if not paths:
         advice = f"Change --listed_files {wanted}" if wanted else "Check it"
         raise UsageError(f"{printable(listed.path)} lists no file that is to be read. {advice}.")
 
-    def entry_of(line: str) -> Entry:
-        path = _resolved(line, listed.path)
-        entry = (
-            web_files.entry_of(path, input_format) if isinstance(path, Url) else storage.stat(path)
-        )
-        if entry is None:
-            raise DataError(
-                f"{printable(listed.path)} lists {printable(path)}, which is not there. Name the "
-                "list where it lies with its files, as by its https:// address, or choose among "
-                "them with --listed_files."
-            )
-        return entry
+    def entry_of(path: str) -> Entry:
+        return listed_files.entry_of(path, input_format, printable(listed.path))
 
-    return storage.parallel_map(entry_of, lines)
+    remote = list(filter(storage.is_remote, paths))
+    if len(remote) <= _MAX_PROBED_FILES:
+        return threads.ordered_map(entry_of, paths, _THREADS, ahead=_MAX_PROBED_FILES)
+    spread = [remote[len(remote) * step // _SAMPLED_FILES] for step in range(_SAMPLED_FILES)]
+    sample = list(threads.ordered_map(entry_of, spread, _THREADS, ahead=_SAMPLED_FILES))
+    size = max(sum(entry.size for entry in sample) // len(sample), 1)
+    first, last = spread[0], spread[-1]
+    return (
+        Entry(path, size, has_ranges=False, estimated_from=last if path == first else first)
+        if storage.is_remote(path)
+        else entry_of(path)
+        for path in paths
+    )
 
 
 def _lines(listed: Entry) -> Iterator[str]:

@@ -82,6 +82,11 @@ def plan(files: Sequence[File], unit_bytes: int | None = None) -> list[Unit]:
     return units
 
 
+def whole(file: File) -> Unit:
+    """A unit of one file, in the parts that any plan gives it."""
+    return Unit(0, [file], 0, file.entry.size, file.entry.size)
+
+
 def max_count(files: int, size: int) -> int:
     """No plan for so many files and bytes has more units: any two neighbours overfill one."""
     parts = files + size // MIN_UNIT_BYTES

@@ -26,6 +26,8 @@ class Entry(NamedTuple):
       checksum: Known without a read in Cloud Storage and on the Hub.
       version: Changes whenever the file does: its times on disk, its generation, or its ETag.
       has_ranges: False if its server gives it only from its start.
+      estimated_from: For a file of a long list that is yet to be probed, another of that list that
+        has been. Its `size` is then a guess, and it has no version.
     """
 
     path: str
@@ -33,6 +35,11 @@ class Entry(NamedTuple):
     checksum: str | None = None
     version: int | str = 0
     has_ranges: bool = True
+    estimated_from: str | None = None
+
+    @property
+    def is_estimate(self) -> bool:
+        return self.estimated_from is not None
 
 
 def changed_meanwhile(path: str) -> DataError:

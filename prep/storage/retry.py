@@ -16,7 +16,7 @@ T = TypeVar("T")
 _DEFAULT_TIMEOUT_SECONDS = 60
 _DEFAULT_ATTEMPTS = 8  # Their waits add up to about a minute.
 _FIRST_WAIT_SECONDS = 0.25  # It doubles each time, and as much again is added at random.
-_MAX_WAIT_SECONDS = 3600  # The Hub limits commits by the hour.
+MAX_WAIT_SECONDS = 3600  # The Hub limits commits by the hour.
 
 
 class TransientError(Exception):
@@ -47,7 +47,8 @@ def seconds_asked(retry_after: str) -> float | None:
         return None
 
 
-def _from_environment(name: str, default: float) -> float:
+def from_environment(name: str, default: float) -> float:
+    """The number in an environment variable."""
     text = os.environ.get(name) or str(default)
     try:
         value = float(text)
@@ -60,7 +61,13 @@ def _from_environment(name: str, default: float) -> float:
 
 def timeout_seconds() -> float:
     """How long a request may stall before it counts as a transient error."""
-    return _from_environment("PREP_TIMEOUT", _DEFAULT_TIMEOUT_SECONDS)
+    return from_environment("PREP_TIMEOUT", _DEFAULT_TIMEOUT_SECONDS)
+
+
+def attempts_if_set() -> float:
+    """`PREP_ATTEMPTS`, or else infinity."""
+    is_set = os.environ.get("PREP_ATTEMPTS")
+    return from_environment("PREP_ATTEMPTS", _DEFAULT_ATTEMPTS) if is_set else math.inf
 
 
 def retrying(subject: str, request: Callable[[], T]) -> T:
@@ -82,13 +89,13 @@ def retrying(subject: str, request: Callable[[], T]) -> T:
 
     def wait(state: Any) -> float:
         asked = state.outcome.exception().retry_after
-        seconds = min(backoff(state) if asked is None else asked, _MAX_WAIT_SECONDS)
+        seconds = min(backoff(state) if asked is None else asked, MAX_WAIT_SECONDS)
         if asked:
             cause = state.outcome.exception()
             logging.getLogger("prep").warning("%s: %s. Waiting %d s.", subject, cause, seconds)
         return seconds
 
-    attempts = int(_from_environment("PREP_ATTEMPTS", _DEFAULT_ATTEMPTS))
+    attempts = int(from_environment("PREP_ATTEMPTS", _DEFAULT_ATTEMPTS))
     retry = tenacity.Retrying(
         retry=tenacity.retry_if_exception_type(TransientError),
         stop=tenacity.stop_after_attempt(attempts),

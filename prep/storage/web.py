@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import tempfile
-import threading
 from collections.abc import Iterator
 from http import HTTPStatus
 from typing import IO, Any, BinaryIO, NamedTuple, cast
@@ -14,15 +13,10 @@ from typing import IO, Any, BinaryIO, NamedTuple, cast
 import google_crc32c
 
 from prep.errors import DataError
+from prep.storage import web_requests
 from prep.storage.entry import Entry, changed_meanwhile
 from prep.storage.ranges import RemoteFile
-from prep.storage.retry import (
-    TransientError,
-    is_transient,
-    retrying,
-    seconds_asked,
-    timeout_seconds,
-)
+from prep.storage.retry import TransientError, is_transient, retrying, seconds_asked
 from prep.urls import Url
 
 _HEAD_BYTES = 1024
@@ -31,8 +25,6 @@ _MAX_SKIPPED_BYTES = 1 << 20  # For a longer way ahead, a new request is quicker
 _CONTENT_RANGE = re.compile(r"bytes (\d+)-\d+/(\d+)")
 _ANSWERS_TO_A_RANGE = (HTTPStatus.PARTIAL_CONTENT, HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE)
 _STORED_ENCODINGS = ("identity", "gzip", "x-gzip", "zstd")  # The reader knows these by content.
-
-_of_thread = threading.local()
 
 
 class Probe(NamedTuple):
@@ -98,18 +90,7 @@ def _size_of(answer: Any) -> int | None:
 
 
 def _request(url: Url, wanted: str | None) -> Any:
-    import requests
-
-    if getattr(_of_thread, "process", None) != os.getpid():
-        _of_thread.process, _of_thread.session = os.getpid(), requests.Session()
-    headers = {"Accept-Encoding": "identity", "User-Agent": "pretrain-prep", "Range": wanted}
-    answer = _of_thread.session.get(
-        url.full,
-        headers=headers,
-        stream=True,
-        timeout=timeout_seconds(),
-        verify=os.environ.get("SSL_CERT_FILE") or True,
-    )
+    answer = web_requests.get(url, wanted)
     try:
         _require_success(url, answer, is_range=bool(wanted))
     except BaseException:
@@ -123,9 +104,10 @@ def _require_success(url: Url, answer: Any, is_range: bool) -> None:
     if is_transient(status):
         raise TransientError(f"HTTP {status}", seconds_asked(answer.headers.get("Retry-After", "")))
     if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-        raise DataError(
-            f"{url}: the server refused (HTTP {status}). Check its password or its signature."
-        )
+        advice = "Check its password or its signature"
+        if status == HTTPStatus.FORBIDDEN and not url.has_secret:
+            advice = "Check the address and your access, or wait if it has had too many requests"
+        raise DataError(f"{url}: the server refused (HTTP {status}). {advice}.")
     if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
         advice = "Wildcards do not work on the web" if "*" in url else "Check the address"
         raise DataError(f"{url}: the server has no such file (HTTP {status}). {advice}.")
@@ -163,6 +145,7 @@ def _failures(url: Url) -> Iterator[None]:
 
 
 def open_file(entry: Entry) -> BinaryIO:
+    web_requests.remember_served(cast(Url, entry.path))  # When it was probed.
     return cast(BinaryIO, _WebFile(entry))
 
 

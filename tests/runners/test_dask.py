@@ -83,6 +83,19 @@ def test_the_bytes_are_local_ones_through_kills_and_late_workers(scheduler, tmp_
     assert digests(tmp_path / "remote") == digests(tmp_path / "local")
 
 
+def test_workers_share_their_turns_for_a_long_list(scheduler, site, build, tmp_path):
+    for _ in range(2):
+        scheduler.add_worker("--no-nanny")
+    for number in range(40):
+        site.put(f"{number}.txt", "\n\n".join(text.documents(3, number)).encode())
+    address = site.put("a.paths", "\n".join(f"{number}.txt" for number in range(40)).encode())
+    expected, shared = digests(build(address).folder), []
+    site.refusal = lambda _: shared.extend(tmp_path.glob("out/.prep-work/*/.pace-*"))
+    site.fail(r"GET /7\.txt", 429, times=2)
+    build(address, out=tmp_path / "out", scheduler=scheduler.address)
+    assert digests(tmp_path / "out") == expected and shared
+
+
 def test_from_the_web_to_s3_with_nothing_read_by_the_launcher(
     scheduler, site, s3, build, tmp_path, monkeypatch
 ):

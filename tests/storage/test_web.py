@@ -29,7 +29,7 @@ LIST = {"crawl-data/CC-1/warc.paths.gz": gzip.compress("\n".join(CRAWL).encode()
 
 
 @pytest.fixture(autouse=True)
-def no_waits(monkeypatch):
+def no_waits(monkeypatch, clock):
     monkeypatch.setattr("prep.storage.retry._FIRST_WAIT_SECONDS", 0.001)
 
 

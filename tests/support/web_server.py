@@ -3,15 +3,34 @@
 import base64
 import hashlib
 import re
+import time
 from urllib.parse import urlsplit
 
 from tests.support.server import Server
+
+
+class Clock:
+    """Stands in for the module `time`. Only a sleep moves it."""
+
+    def __init__(self):
+        self.start = self.now = time.time()
+
+    def time(self):
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += max(seconds, 0.001)
+
+    @property
+    def elapsed(self):
+        return self.now - self.start
 
 
 class Site(Server):
     has_ranges = True
     has_versions = True
     password = None  # As 'user:password'.
+    refusal = None  # Takes a request, and gives an answer in place of the file, or None.
 
     def __init__(self):
         super().__init__()
@@ -22,6 +41,8 @@ class Site(Server):
         return f"{self.url}/{name}"
 
     def answer(self, request):
+        if self.refusal and (refused := self.refusal(request)):
+            return refused
         wanted = self.password and f"Basic {base64.b64encode(self.password.encode()).decode()}"
         if wanted and request.headers.get("Authorization") != wanted:
             return 401, {}, b"Log in."

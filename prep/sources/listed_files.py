@@ -1,0 +1,76 @@
+"""The files of a long list, which are not probed until they are needed.
+
+Until then each has an estimated size, and no version. `probed` gives it its true entry.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from prep import display, storage
+from prep.display import printable
+from prep.errors import DataError
+from prep.sources import file_table, web_files
+from prep.sources.files import File
+from prep.storage import web_requests
+from prep.storage.entry import Entry
+from prep.urls import Url
+
+if TYPE_CHECKING:
+    from prep.sources.discovery import Corpus
+
+
+def entry_of(path: str, input_format: str | None, list_name: str = "The list") -> Entry:
+    """Asks for the size and the version of a listed file."""
+    entry = web_files.entry_of(path, input_format) if isinstance(path, Url) else storage.stat(path)
+    if entry is None:
+        raise DataError(
+            f"{list_name} names {printable(path)}, which is not there. Name the list where it "
+            "lies with its files, as by its https:// address, or choose among them with "
+            "--listed_files."
+        )
+    return entry
+
+
+def probed(file: File) -> File:
+    """The file with its true entry. That costs a request, unless it has it already."""
+    if not file.entry.is_estimate:
+        return file
+    if isinstance(file.entry.estimated_from, Url):
+        web_requests.remember_served(file.entry.estimated_from)
+    return file._replace(entry=entry_of(file.entry.path, file.input_format))
+
+
+def has_estimates(corpus: Corpus) -> bool:
+    return any(file.entry.is_estimate for file in corpus.files)
+
+
+def probed_corpus(
+    corpus: Corpus, progress: bool, known: Mapping[str, Entry] | None = None
+) -> Corpus:
+    """The corpus with every file's true entry.
+
+    Args:
+      corpus: As it was discovered.
+      progress: Whether to show a bar.
+      known: The entries that need not be asked for, by path.
+    """
+    if not has_estimates(corpus):
+        return corpus
+    entries = dict(known or {})
+
+    def is_unknown(file: File) -> bool:
+        return file.entry.is_estimate and file.entry.path not in entries
+
+    if count := sum(map(is_unknown, corpus.files)):
+        with display.progress_bar("Checking", count, " files", shown=progress) as bar:
+            for file in storage.parallel_map(probed, filter(is_unknown, corpus.files)):
+                entries[file.entry.path] = file.entry
+                bar.update(1)
+    files = (
+        file._replace(entry=entries[file.entry.path]) if file.entry.is_estimate else file
+        for file in corpus.files
+    )
+    return dataclasses.replace(corpus, files=file_table.from_files(files))

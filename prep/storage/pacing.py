@@ -1,0 +1,207 @@
+"""How often a web server is asked, by all the processes of a machine or of a cluster together.
+
+They share a small locked file for each server, which also outlasts a run:
+
+- Requests start at a steady rate.
+- Once the server throttles one, all wait. A single request then tries again after each pause, and
+  each pause is twice as long as the last.
+- When it serves again, the rate is halved. It recovers the more slowly, the longer that took.
+"""
+
+import contextlib
+import dataclasses
+import fcntl
+import hashlib
+import json
+import os
+import random
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from prep.storage.retry import MAX_WAIT_SECONDS, from_environment
+
+FIRST_PAUSE_SECONDS, MAX_PAUSE_SECONDS = 0.25, 120
+
+_DEFAULT_REQUESTS_PER_SECOND = 20
+_BURST_SECONDS = 0.5  # After a rest, the requests of so much time may start at once.
+_MAX_INTERVAL_SECONDS = 1
+_RECOVERY_FACTOR = 3  # The rate doubles in so many times as long as the throttling lasted.
+_MIN_RECOVERY_SECONDS = 1
+_FORGOTTEN_AFTER_SECONDS = 900  # From the end of a pause that no request has followed.
+_MAX_SLEEP_SECONDS = 5  # A waiting request looks again so soon, since another may have got through.
+_MAX_STATE_BYTES = 1024
+
+
+class Pace(NamedTuple):
+    """Which processes share their turns, and how many turns they get.
+
+    Attributes:
+      folder: Where their files lie. None for those of this user on this machine.
+      rate: Requests a second to each server; 0 for any number.
+    """
+
+    folder: str | None
+    rate: float
+
+
+@dataclasses.dataclass
+class _State:
+    """What is known of a server. Times are in seconds since the epoch.
+
+    Attributes:
+      next_turn: When a request is due at the steady rate.
+      pause: The length of the latest pause; 0 unless the server is throttling.
+      paused_until: No request starts before.
+      first_throttled, last_throttled: Of the latest spell of throttling.
+      slow_interval: The seconds between requests at the end of that.
+      recovery: The seconds in which that interval halves.
+    """
+
+    next_turn: float = 0
+    pause: float = 0
+    paused_until: float = 0
+    first_throttled: float = 0
+    last_throttled: float = 0
+    slow_interval: float = 0
+    recovery: float = _MIN_RECOVERY_SECONDS
+
+    def interval(self, now: float, rate: float) -> float:
+        halvings = max(now - self.paused_until, 0) / self.recovery
+        slowed: float = self.slow_interval * 0.5**halvings
+        return max(1 / rate if rate else 0, slowed)
+
+
+_shared: Pace | None = None
+_unshared_states: dict[str, _State] = {}  # Where no file can be locked.
+_unshared_lock = threading.Lock()
+
+
+def requests_per_second() -> float:
+    return from_environment("PREP_REQUEST_RATE", _DEFAULT_REQUESTS_PER_SECOND)
+
+
+@contextlib.contextmanager
+def sharing(pace: Pace) -> Iterator[None]:
+    """Within the block, all of this process's requests keep to that pace."""
+    global _shared
+    before, _shared = _shared, pace
+    try:
+        yield
+    finally:
+        _shared = before
+
+
+def server_of(url: str) -> str:
+    return urlsplit(url).netloc.lower()
+
+
+def wait_for_turn(url: str) -> float:
+    """Returns once a request may start, with the time."""
+    rate = _shared.rate if _shared else requests_per_second()
+    began = time.time()
+    while True:
+        with _state_of(url) as state:
+            now = time.time()
+            due = max(state.paused_until, state.next_turn - _BURST_SECONDS)
+            if now >= due:
+                state.next_turn = max(state.next_turn, now) + state.interval(now, rate)
+                if state.pause:  # The others wait for this one's answer.
+                    state.paused_until = now + state.pause
+                return now
+        # The longer the queue, the less often each looks.
+        spread = random.uniform(0, min(now - began, _MAX_SLEEP_SECONDS))
+        time.sleep(min(due - now, _MAX_SLEEP_SECONDS) + spread)
+
+
+def note_served(url: str, started: float) -> None:
+    """Takes the start of a request that was not throttled. One that was under way tells nothing."""
+    with _state_of(url) as state:
+        if state.pause and started >= state.last_throttled:
+            now = time.time()
+            lasted = now - state.first_throttled
+            state.recovery = max(_RECOVERY_FACTOR * lasted, _MIN_RECOVERY_SECONDS)
+            state.pause, state.paused_until = 0, now
+
+
+def note_throttled(url: str, started: float, seconds_asked: float | None) -> float:
+    """Takes the start of a request that was throttled. Returns the seconds that all now wait."""
+    with _state_of(url) as state:
+        now = time.time()
+        if started >= state.last_throttled:
+            if not state.pause:
+                interval = state.interval(now, _DEFAULT_REQUESTS_PER_SECOND)
+                state.slow_interval = min(2 * interval, _MAX_INTERVAL_SECONDS)
+                state.first_throttled = now
+            state.pause = min(2 * state.pause or FIRST_PAUSE_SECONDS, MAX_PAUSE_SECONDS)
+            state.last_throttled = now
+        wait = max(state.pause, min(seconds_asked or 0, MAX_WAIT_SECONDS))
+        state.paused_until = max(state.paused_until, now + wait)
+        return state.paused_until - now
+
+
+def is_throttling(url: str) -> bool:
+    """Whether its server has lately throttled a request, of any run, and served none since."""
+    with _state_of(url) as state:
+        return bool(state.pause)
+
+
+@contextlib.contextmanager
+def _state_of(url: str) -> Iterator[_State]:
+    """No other thread or process has it until the block ends."""
+    server = server_of(url)
+    descriptor = _locked_file(f".pace-{hashlib.sha256(server.encode()).hexdigest()[:16]}")
+    if descriptor is None:
+        with _unshared_lock:
+            _unshared_states[server] = state = _current(_unshared_states.get(server, _State()))
+            yield state
+        return
+    try:
+        saved = os.pread(descriptor, _MAX_STATE_BYTES, 0)
+        try:
+            state = _current(_State(**json.loads(saved)))
+        except (ValueError, TypeError):
+            state = _State()
+        yield state
+        changed = json.dumps(vars(state)).encode().ljust(_MAX_STATE_BYTES)
+        if changed != saved:
+            os.pwrite(descriptor, changed, 0)
+    finally:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)  # A forked process may hold it open.
+        os.close(descriptor)
+
+
+def _current(state: _State) -> _State:
+    """Without throttling that is long past, or times from before the clock was set back."""
+    now = time.time()
+    is_past = state.pause and now > state.paused_until + _FORGOTTEN_AFTER_SECONDS
+    is_ahead = max(state.paused_until, state.next_turn) > now + 2 * MAX_WAIT_SECONDS
+    return _State() if is_past or is_ahead else state
+
+
+def _locked_file(name: str) -> int | None:
+    """In the shared folder if its disk has locks, or else in the machine's."""
+    if _shared and _shared.folder:
+        with contextlib.suppress(OSError):
+            return _lock(f"{_shared.folder}/{name}")
+    with contextlib.suppress(OSError):
+        folder = f"{tempfile.gettempdir()}/prep-{os.getuid()}"
+        os.makedirs(folder, 0o700, exist_ok=True)
+        if os.lstat(folder).st_uid == os.getuid():
+            return _lock(f"{folder}/{name}")
+    return None
+
+
+def _lock(path: str) -> int:
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        if not os.fstat(descriptor).st_size:  # A full disk shows now.
+            os.pwrite(descriptor, b" " * _MAX_STATE_BYTES, 0)
+    except BaseException:
+        os.close(descriptor)
+        raise
+    return descriptor
