@@ -1,7 +1,7 @@
 """Web addresses, which may hold a password or a signature."""
 
 import re
-from typing import Self
+from typing import Any, Self
 from urllib.parse import quote, unquote, urlsplit
 
 SCHEMES = ("http://", "https://")
@@ -24,8 +24,9 @@ class Url(str):
         url.full = full
         return url
 
-    def __getnewargs__(self) -> tuple[str]:
-        return (self.full,)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is not parsed again, since a long list's addresses are unpickled many times."""
+        return _restored, (str(self), self.full)
 
     def __eq__(self, other: object) -> bool:
         """Two queries may name two files."""
@@ -50,6 +51,12 @@ class Url(str):
         own, other = urlsplit(self.full), urlsplit(address)
         path = quote(unquote(other.path), safe="/=+@:,;")
         return Url(own._replace(path=path, query=other.query or own.query).geturl())
+
+
+def _restored(shown: str, full: str) -> Url:
+    url = str.__new__(Url, shown)
+    url.full = full
+    return url
 
 
 def without_secrets(message: str) -> str:

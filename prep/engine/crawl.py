@@ -30,9 +30,11 @@ from prep.storage import pacing
 from prep.storage.entry import Entry
 from prep.storage.pacing import Pace
 from prep.tokenizers.base import Tokenizer
+from prep.urls import Url
 
 _FOLDER = key_of("crawl")  # Named as a build's own scratch folder is, and removed with it.
 _USUAL_ID_BYTES = 2
+_REQUESTS_PER_FILE = 2  # A probe and a read.
 
 
 def with_store(config: Config, scratch_root: str) -> Config:
@@ -50,6 +52,13 @@ def pace_of(config: Config, scratch_root: str) -> Pace:
     if not storage.is_remote(scratch_root):
         return Pace(f"{scratch_root}/{_FOLDER}", rate)
     return Pace(None, rate / (cluster.parse(config.cluster).jobs if config.cluster else 1))
+
+
+def least_seconds(corpus: Corpus) -> float:
+    """How long the requests for its files on the web take, at the rate that is allowed."""
+    rate = pacing.requests_per_second()
+    on_the_web = sum(isinstance(file.entry.path, Url) for file in corpus.files)
+    return _REQUESTS_PER_FILE * on_the_web / rate if rate else 0
 
 
 def provisional_plan(

@@ -141,7 +141,7 @@ def of(config: Config) -> Forecast:
             1 + _BACK_HALF + _EACH_MATCHER * matchers
         )
         examples = [(place, _as_seen(text, chosen)) for place, text in examples]
-    seconds = _START_UP_SECONDS + seconds / workers
+    seconds = _START_UP_SECONDS + max(seconds / workers, crawl.least_seconds(corpus))
     if chosen and not given:
         text_bytes = sum(one.text_bytes for one in inputs)
         seconds += _TRAINING_SECONDS * min(text_bytes / sampling.SAMPLE_BYTES, 1)

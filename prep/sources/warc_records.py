@@ -115,8 +115,8 @@ def read(stream: streams.Blocks, reading: Reading) -> Iterator[WarcRecord]:
             frame = _frame_at(window, start)
             if frame and _is_too_large(frame) and not goes_on:
                 window.release(frame.block_end - 1)
-            if frame and _is_whole(window, frame):
-                block = _block_of(window, frame)
+            block = _block_of(window, frame) if frame else None
+            if frame and _is_whole(window, frame, block):
                 if frame.kind == b"warcinfo":
                     is_common_crawl = bool(_COMMON_CRAWL.search(block or b""))
                 yield WarcRecord(number, frame.header.partition(b"\n")[2], block, is_common_crawl)
@@ -176,30 +176,33 @@ def _is_too_large(frame: _Frame) -> bool:
 
 
 def _block_of(window: StreamWindow, frame: _Frame) -> bytes | None:
-    size = frame.block_end - frame.block_start
-    return None if _is_too_large(frame) else window.read(frame.block_start, size)
+    """None if it is over the limit, or if neither a line end nor the file's end follows it."""
+    if _is_too_large(frame) or window.read(frame.block_end, 1).strip():
+        return None
+    return window.read(frame.block_start, frame.block_end - frame.block_start)
 
 
-def _is_whole(window: StreamWindow, frame: _Frame) -> bool:
+def _is_whole(window: StreamWindow, frame: _Frame, block: bytes | None) -> bool:
     """Whether its block ends where its Content-Length says."""
     if not window.read(frame.block_end - 1, 1):
         return False
     following = _next_start(window, frame.block_end)
     if following is None:
-        return not _holds_later_records(window, frame)
+        return not _holds_later_records(window, frame, block or b"")
     gap = window.read(frame.block_end, min(following - frame.block_end, _GLANCE_BYTES))
     opening = window.read(following, len(b"WARC/1."))
     if b"\n" in gap and (b"WARC/1.".startswith(opening) or opening == b"WARC/0."):
-        return not _holds_later_records(window, frame)
-    return gap.startswith(_TRAILERS) and _is_whole_before_damage(window, frame, following)
+        return not _holds_later_records(window, frame, block or b"")
+    if block is None or not gap.startswith(_TRAILERS):
+        return False
+    return _is_whole_before_damage(frame, block, window.read(following, _GLANCE_BYTES))
 
 
-def _holds_later_records(window: StreamWindow, frame: _Frame) -> bool:
+def _holds_later_records(window: StreamWindow, frame: _Frame, block: bytes) -> bool:
     """Whether its length is too long, and by chance ends just where a later record does.
 
     A page that quotes a record, or a WARC file that was itself crawled, does not end so.
     """
-    block = _block_of(window, frame) or b""
     has_trailer = bool(window.read(frame.block_end, 1))  # Or else it may have taken the last one.
     for match in _RECORD_IN_A_BLOCK.finditer(block):
         if block.endswith(_TRAILERS, 0, match.start() + 1):
@@ -209,16 +212,12 @@ def _holds_later_records(window: StreamWindow, frame: _Frame) -> bool:
     return False
 
 
-def _is_whole_before_damage(window: StreamWindow, frame: _Frame, following: int) -> bool:
+def _is_whole_before_damage(frame: _Frame, block: bytes, after: bytes) -> bool:
     """A blank line follows it, and then no record. Is that the rest of its block, or damage?"""
-    block = _block_of(window, frame)
-    if block is None:
-        return False
     if _matches_digest(frame, block):
         return True
     if _RECORD_IN_A_BLOCK.search(block):
         return False
-    after = window.read(following, _GLANCE_BYTES)
     next_record = _VERSION_LINE.search(after)
     stray = after[: next_record.start()] if next_record else after
     if next_record and not stray.endswith(_TRAILERS):  # The rest of a block would have one.

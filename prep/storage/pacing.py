@@ -102,19 +102,25 @@ def server_of(url: str) -> str:
 def wait_for_turn(url: str) -> float:
     """Returns once a request may start, with the time."""
     rate = _shared.rate if _shared else requests_per_second()
-    began = time.time()
+    has_turn = False
     while True:
         with _state_of(url) as state:
             now = time.time()
-            due = max(state.paused_until, state.next_turn - _BURST_SECONDS)
-            if now >= due:
-                state.next_turn = max(state.next_turn, now) + state.interval(now, rate)
-                if state.pause:  # The others wait for this one's answer.
-                    state.paused_until = now + state.pause
+            if now < state.paused_until:
+                # Up to twice as long, so that those who wait do not all come back at once.
+                wait = min(state.paused_until - now, _MAX_SLEEP_SECONDS) * random.uniform(1, 2)
+                has_turn = False
+            elif state.pause:  # This one tries, and the others wait for its answer.
+                state.paused_until = now + state.pause
                 return now
-        # The longer the queue, the less often each looks.
-        spread = random.uniform(0, min(now - began, _MAX_SLEEP_SECONDS))
-        time.sleep(min(due - now, _MAX_SLEEP_SECONDS) + spread)
+            elif has_turn:
+                return now
+            else:  # Turns are given in the order of asking, so that no request is starved.
+                wait, has_turn = state.next_turn - _BURST_SECONDS - now, True
+                state.next_turn = max(state.next_turn, now) + state.interval(now, rate)
+                if wait <= 0:
+                    return now
+        time.sleep(wait)
 
 
 def note_served(url: str, started: float) -> None:

@@ -193,12 +193,13 @@ def test_an_excluded_list_is_known_by_its_content(build, site, crawl):
     assert build(inputs, exclude=crawl).manifest.inputs["exclude"] != out
 
 
-def test_a_dry_run_asks_for_a_sample(build, site, clock, model, tmp_path):
+def test_a_dry_run_asks_for_a_sample(build, site, clock, model, tmp_path, monkeypatch):
+    monkeypatch.setenv("PREP_REQUEST_RATE", "10")
     address = serve(site, 1000)
     options = {"inputs": address, "tokenizer": model, "max_unknown": 1, "test_fraction": 0}
     found = forecast.of(prep.Config(out=tmp_path / "out", **options))
     (source,) = found.inputs
-    assert len(site.log) < 150 and not found.is_whole
+    assert len(site.log) < 150 and not found.is_whole and found.seconds > 200
     assert source.files == 1000 and source.documents == pytest.approx(3000, rel=0.15)
 
     out = build(address, listed_files=FILES).folder

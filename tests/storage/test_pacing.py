@@ -128,3 +128,18 @@ def test_with_no_folder_to_lock_a_process_still_keeps_its_pace(files, clock, mon
     for _ in range(100):
         pacing.wait_for_turn(files[0])
     assert clock.elapsed > 4
+
+
+def test_a_request_that_waits_keeps_its_place(files, clock, monkeypatch):
+    for _ in range(20):
+        pacing.wait_for_turn(files[0])
+    asked, sleep, overtaking = clock.now, clock.sleep, []
+
+    def sleep_while_another_asks(seconds):
+        monkeypatch.setattr(clock, "sleep", sleep)
+        overtaking.append(pacing.wait_for_turn(files[1]) - asked)
+        overtaking.append(seconds)
+
+    monkeypatch.setattr(clock, "sleep", sleep_while_another_asks)
+    pacing.wait_for_turn(files[0])
+    assert overtaking == pytest.approx([0.1, 0.05], abs=0.002)
