@@ -80,6 +80,11 @@ def test_a_file_that_is_divided_is_read_once(build, probing_first, site, crawl, 
     assert digests(build(crawl).folder) == digests(probing_first(crawl).folder)
 
 
+def test_two_sources_of_one_list(build, probing_first, crawl):
+    inputs = [{"path": crawl, "min_words": 60}, {"path": crawl, "name": "again", "weight": 2}]
+    assert digests(build(inputs).folder) == digests(probing_first(inputs).folder)
+
+
 def test_a_list_in_a_bucket(build, probing_first, s3):
     address = serve(s3)
     assert digests(build(address).folder) == digests(probing_first(address).folder)
