@@ -9,6 +9,23 @@ from prep.corpus.export_ids import ID, export_id
 Span = tuple[int, int]  # Its start and its end, in characters from the start of the document.
 
 
+class Replacement(NamedTuple):
+    """New text for the characters from `start` to `end`."""
+
+    start: int
+    end: int
+    text: str
+
+
+def replaced(text: str, replacements: Sequence[Replacement]) -> str:
+    """The text after some replacements, which are in order and do not overlap."""
+    parts, position = [], 0
+    for start, end, new in replacements:
+        parts += [text[position:start], new]
+        position = end
+    return "".join([*parts, text[position:]])
+
+
 class Change(NamedTuple):
     """A drop, or an edit. A step gives None for a document that it leaves as it is.
 
