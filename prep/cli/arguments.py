@@ -28,8 +28,6 @@ _REPEATABLE = (
     "block_domains",
     "language",
 )
-# Whoever repeats one of these means both. For any other flag, the last value wins.
-_ONLY_ONCE = ("transform", "document_separator", "beam_options")
 
 # Where an option means something else than it does in a build.
 _OWN_HELP = {
@@ -50,17 +48,32 @@ _Flags = argparse.ArgumentParser | argparse._ArgumentGroup
 
 
 class _Parser(argparse.ArgumentParser):
+    """A flag with no other action takes one value.
+
+    Attributes:
+      given: The value of each such flag so far, under any of its spellings.
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.register("action", None, _Once)
+        self.given: dict[str, Any] = {}
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See `{self.prog} --help`.")
 
 
 class _Once(argparse.Action):
+    """Stores a value, and refuses a second that differs, since only one could take effect."""
+
     def __call__(  # type: ignore[override]
-        self, parser: argparse.ArgumentParser, given: argparse.Namespace, value: Any, *_: object
+        self, parser: _Parser, parsed: argparse.Namespace, value: Any, flag: str | None = None
     ) -> None:
-        if getattr(given, self.dest, value) != value:
-            parser.error(f"--{self.dest} takes one value, and is given twice. Join the two")
-        setattr(given, self.dest, value)
+        if flag and (first := parser.given.setdefault(self.dest, value)) != value:
+            parser.error(
+                f"{flag} takes one value, and is given twice: {first!r} and {value!r}. Keep one"
+            )
+        setattr(parsed, self.dest, value)
 
 
 def _spellings(*names: str) -> list[str]:
@@ -94,8 +107,6 @@ def _add_option(parser: _Flags, field: dataclasses.Field[Any], command: str, met
         details = {"action": "store_true"}
     elif field.name in _REPEATABLE:
         details["action"] = "append"
-    elif field.name in _ONLY_ONCE:
-        details["action"] = _Once
     _add_flag(parser, *names, help=text, default=argparse.SUPPRESS, **details)
 
 

@@ -15,6 +15,7 @@ from prep.config.options import by_name, parse_option
 from prep.display import listed
 from prep.errors import UsageError
 from prep.options import cluster, values
+from prep.options.declaration import normal_name
 
 _MAX_BYTES = 4 << 20
 _MAX_DEPTH = 20
@@ -22,16 +23,16 @@ _PLACEHOLDERS = ("inputs", "out")  # A shipped config's are examples, which repl
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a key that is set twice, and leaves every value but null as text."""
+    """Refuses a key that is set twice, in any spelling, and leaves every value but null as text."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
         for key, _ in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 continue
-            if key.value in seen:
+            if (name := normal_name(key.value)) in seen:
                 raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
-            seen.add(key.value)
+            seen.add(name)
         return super().construct_mapping(node, deep)
 
 

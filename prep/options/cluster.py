@@ -7,7 +7,7 @@ from typing import Any
 
 from prep.errors import UsageError
 from prep.options import values
-from prep.options.declaration import option_name, validate
+from prep.options.declaration import normal_name, option_name, validate
 
 SLURM, SGE = "slurm", "sge"
 
@@ -94,6 +94,9 @@ def as_mapping(value: Any) -> Mapping[str, Any]:
         found = None
     if not isinstance(found, Mapping):
         raise ValueError("settings such as {kind: slurm, jobs: 20, cores: 32, memory: 64GB}")
+    pairs = yaml.compose(value, yaml.BaseLoader).value if isinstance(value, str) else found
+    if len({normal_name(key) for key in found}) < len(pairs):
+        raise ValueError("settings of which none is given twice")
     return found
 
 

@@ -70,9 +70,14 @@ def validate(owner: object, name: str, parse: Callable[[Any], Any]) -> None:
     object.__setattr__(owner, name, values.checked(name, parse, getattr(owner, name)))
 
 
+def normal_name(key: object) -> str:
+    """'Dupe-Factor' -> 'dupe_factor'."""
+    return str(key).strip().lower().replace("-", "_")
+
+
 def option_name(key: object, names: Sequence[str]) -> str:
     """'Dupe-Factor' -> 'dupe_factor', if that is one of `names`."""
-    name = str(key).strip().lower().replace("-", "_")
+    name = normal_name(key)
     if name in names:
         return name
     nearest = difflib.get_close_matches(name[:_MAX_COMPARED_CHARACTERS], names, n=1)

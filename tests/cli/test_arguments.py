@@ -59,3 +59,39 @@ def test_beams_flags_are_one_value():
         "--runner=X",
         "--a=b c",
     )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "build a --classifier a.bin --classifier b.bin",
+        "build a --quality=c4 b --quality gopher",
+        "build a --max_seq_length 64 --max-encoder-length 128",
+        "build a --out x --out y",
+        "stats a --json x --json y",
+        "inspect d --grep x --grep y",
+        "inspect d -n 3 -n 4",
+    ],
+)
+def test_a_flag_with_two_values_is_refused(line):
+    with pytest.raises(prep.UsageError, match="takes one value, and is given twice"):
+        arguments.parse(line.split())
+
+
+def test_a_flag_may_repeat_its_value():
+    assert parsed("a", "--quality", "c4", "--quality", "c4").quality == "c4"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "classifier: a\nclassifier: b",
+        "inputs: [{path: a, min_words: 1, min-words: 2}]",
+        "cluster: {kind: slurm, cores: 1, Cores: 2, memory: 8GB}",
+        "cluster: '{kind: slurm, cores: 1, cores: 2, memory: 8GB}'",
+    ],
+)
+def test_a_key_that_stands_twice_is_refused(tmp_path, text):
+    (path := tmp_path / "a.yaml").write_text(text)
+    with pytest.raises(prep.UsageError, match="twice"):
+        parsed("--config", path)
