@@ -12,10 +12,17 @@ MEDIA_SUFFIXES = (
     *(".avi", ".flac", ".mov", ".mp3", ".mp4", ".ogg", ".wav", ".webm"),
 )
 
+IN_SOURCE = "\0in "  # In a key of `judged_fields`, between a field and a source.
+
 _MAX_EXAMPLES = 10
 _BY_FILE = ("passed_over", "text_fields", "layouts", "hints", "judged_fields")
 _BY_GROUP = ("group_tokens", "group_bytes", "unknown_bytes", "share_tokens", "share_available")
 _BY_EXCLUDED_INPUT = ("excluded_items", "short_excluded_items", "found_excluded_items", "excluded")
+
+
+def field_in_source(field: str, input_name: str) -> str:
+    """A key of `judged_fields`."""
+    return f"{field}{IN_SOURCE}{input_name}"
 
 
 def _counter() -> Any:
@@ -51,8 +58,8 @@ class Counts:
       hint_examples: One of those for each kind.
       group_bytes: `text_bytes`, by source or language.
       unknown_bytes: About how many of those became <unk>.
-      judged_fields: Of the fields that `where` names, 0 for each that no record had. A build that
-        ends has none such, and empties it.
+      judged_fields: Of the fields that steps judge, 0 for each that no record had, in all the input
+        or by `field_in_source`. A build that ends has none such, and empties it.
       steps: The steps of curation that were on, in order. With none, all that follows is empty.
       documents_in: Documents that were read, by source or language.
       bytes_in: Their text.

@@ -13,7 +13,7 @@ from prep.corpus.batches import Batch
 from prep.corpus.changes import Change
 from prep.corpus.document import Document, DocumentId
 from prep.corpus.tables import MAX_KEY, Integers
-from prep.counts import Counts
+from prep.counts import IN_SOURCE, Counts
 
 EXCERPT_CHARACTERS = 300
 MAX_EXAMPLES = 10  # For each reason.
@@ -191,12 +191,14 @@ class Funnel:
             return f"the funnel leaves {expected:,} bytes of text, but {self.bytes_left:,} came out"
         return None
 
-    def named(self, file_name: str, group: str) -> Self:
+    def named(self, file_name: str, group: str, input_name: str) -> Self:
         """The figures of one file that was read under empty names, with these in their place."""
         counts = self.counts
         counts.documents_in = _renamed(counts.documents_in, {"": group})
         steps = {key: key + group for key in counts.documents_removed if key.endswith(": ")}
         counts.documents_removed = _renamed(counts.documents_removed, steps)
+        judged = {key: key + input_name for key in counts.judged_fields if key.endswith(IN_SOURCE)}
+        counts.judged_fields = _renamed(counts.judged_fields, judged)
         for examples in self.examples.by_reason.values():
             examples[:] = [one._replace(id=one.id._replace(file=file_name)) for one in examples]
         self.line_counts = [(file_name, *others) for _, *others in self.line_counts]

@@ -119,7 +119,9 @@ class PackReader:
 
     def funnel(self, number: int, file: "File") -> Funnel:
         """What was counted as this part was read."""
-        return Funnel.from_dict(self._reader.notes[number][2]).named(file.name, file.group)
+        return Funnel.from_dict(self._reader.notes[number][2]).named(
+            file.name, file.group, file.input_name
+        )
 
     def documents(
         self, number: int, file: "File", first_serial: int

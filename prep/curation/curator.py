@@ -63,19 +63,21 @@ class Curator:
         return dataclasses.replace(self, stages=stages)
 
     def read_settings(self, overrides: Overrides) -> ReadSettings:
-        """With the fields that the stages of one source add.
+        """With the fields that the stages of one source add, and those that they need.
 
         `language_field` then means the added field, and not the record's own of that name.
         """
-        added = [name for stage in self.stages.get(overrides, ()) for name in stage.added_fields]
-        if not added:
+        stages = self.stages.get(overrides, ())
+        added = tuple(name for stage in stages for name in stage.added_fields)
+        needed = tuple(name for stage in stages for name in stage.needed_fields)
+        if not (added or needed):
             return self.read
         language_field = self.read.language_field
         if language.FIELD in added and language_field:
             own_fields = {language.FIELD: None, RENAMED + language.FIELD: language.FIELD}
             language_field = own_fields.get(language_field.casefold(), language_field)
         return dataclasses.replace(
-            self.read, added_fields=tuple(added), language_field=language_field
+            self.read, added_fields=added, needed_fields=needed, language_field=language_field
         )
 
     def stage_for(self, batch: Batch, kind: type[Kind]) -> Kind | None:
@@ -133,7 +135,7 @@ def curator_for(config: Config) -> Curator:
         config,
         spool_folder=None,
         keeps_fields=keeps_fields,
-        needed_fields=tuple(name for kind in kinds for name in kind.needed_fields),
+        needed_fields=(),
         added_fields=(),
     )
     return Curator(read, config.random_seed, kinds, stages)

@@ -160,8 +160,8 @@ def store_parts(
             writer = PackWriter(file)
             for number, part in enumerate(unit.parts):
                 if number in chosen:
-                    nameless = Part(part.file._replace(name="", group=""), part.start, part.end)
-                    _store(curator, nameless, writer, helpers)
+                    nameless = part.file._replace(name="", group="", input_name="")
+                    _store(curator, Part(nameless, part.start, part.end), writer, helpers)
             pack = writer.finish("")
         parts = [keys[number] for number in wanted]
         name = f"{key_of(parts, pack.checksum)}.pack"

@@ -223,7 +223,7 @@ def _what_was_read(
         counts += one.funnel.counts.scaled(one.scale)
     try:
         if is_whole or sum(one.funnel.documents_read for one in seen) >= _RECORDS_TO_REFUSE:
-            front.require_fields(steps, unscaled)
+            front.require_fields(steps, unscaled, is_whole)
             report.require_some_kept(unscaled)
         if not any(one.batches for one in seen):
             if is_whole:

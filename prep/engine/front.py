@@ -202,14 +202,19 @@ def check_what_was_read(plan: Plan, counts: Counts) -> None:
         )
 
 
-def require_fields(curator: Curator, counts: Counts) -> None:
-    """Raises for a field that `where` or a step needs, and that no record had."""
+def require_fields(curator: Curator, counts: Counts, is_whole: bool = True) -> None:
+    """Raises for a field that `where` or a step needs, and that no record had.
+
+    If the counts are of the whole input, each source must have it.
+    """
     if not (counts.documents_in or counts.records):  # That there is no text is the true cause.
         return
     judged_fields.require_seen(counts)
-    for kind in curator.kinds:
-        for name in kind.needed_fields:
-            judged_fields.require_needed(counts, name, kind.name())
+    options = {name: kind.name() for kind in curator.kinds for name in kind.needed_fields}
+    for name, option in options.items():
+        judged_fields.require_needed(counts, name, option)
+    if is_whole:
+        judged_fields.require_in_each_source(counts, options)
 
 
 def no_text(corpus: Corpus, counts: Counts) -> DataError:

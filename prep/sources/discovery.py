@@ -186,6 +186,7 @@ def _found(
         where = conditions.joined(wheres) if wheres else None
         ends = source if source.documents or source.document_separator else settings
         is_glob = storage.is_glob(source.path)
+        input_name = " ".join(filter(None, (source.path, source.hub_config, source.hub_split)))
         for file in listing.files(source, chosen):
             real_path = path = file.entry.path
             folder, name = os.path.split(path)
@@ -212,6 +213,7 @@ def _found(
                 rank=weights.index(source.weight),
                 share_name=share_names.get(source, ""),
                 source=source.name or _source_name(source, file),
+                input_name=input_name,
                 has_given_split=file.has_given_split or bool(source.split) or not for_training,
             )
             # A folder's own files come before those of its subfolders.

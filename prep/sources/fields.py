@@ -49,6 +49,49 @@ def value_at(record: Any, path: str) -> Any:
     return None
 
 
+def spelling_in(record: Any, path: str) -> str | None:
+    """({'Meta': {'URL': None}}, 'meta.url') -> 'Meta.URL'; None if the record has no such field."""
+    if isinstance(record, list):
+        return next(filter(None, (spelling_in(item, path) for item in record)), None)
+    if not isinstance(record, dict):
+        return None
+    if path in record:
+        return path
+    wanted = path.strip().casefold()
+    for key in record:
+        name = key.strip().casefold()
+        if name == wanted:
+            return str(key)
+        is_above = wanted.startswith(f"{name}.")
+        if is_above and (rest := spelling_in(record[key], wanted[len(name) + 1 :])):
+            return f"{key}.{rest}"
+    return None
+
+
+def value_in_any_case(record: Any, path: str) -> Any:
+    """`value_at`, for a record that may spell the field otherwise than the first of its file."""
+    value = value_at(record, path)
+    if value is None and (spelling := spelling_in(record, path)):
+        return value_at(record, spelling)
+    return value
+
+
+def text_fields_in(record: Any, chosen: Sequence[str], text_field: str | None) -> Sequence[str]:
+    """The file's text fields, as this record spells them.
+
+    Without a `text_field`, a record that lacks the detected field may have another of the usual names.
+    """
+    if not isinstance(record, dict) or text_field == ALL_STRINGS:
+        return chosen
+    if len(chosen) == 1 and chosen[0] in record:
+        return chosen
+    found = [spelling_in(record, name) for name in chosen]
+    if not text_field and not any(found):
+        usual = filter(None, (spelling_in(record, name) for name in TEXT_NAMES))
+        return [name for name in usual if isinstance(record[name], str)][:1] or chosen
+    return [spelling or name for spelling, name in zip(found, chosen, strict=True)]
+
+
 def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
     """{'a': {'b': [1, 2]}} -> ('a.b', 1), ('a.b', 2). Of a long list, only the first items."""
     if isinstance(value, dict):

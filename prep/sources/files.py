@@ -38,6 +38,7 @@ class File(NamedTuple):
       listed_checksum: What its manifest says, if it is a shard of the format `documents`.
       extract: The option.
       drawn: What was held out before, if it is a training shard of that format and more is wanted.
+      input_name: What messages call its source. All the files of a glob have the same.
     """
 
     entry: Entry
@@ -65,6 +66,7 @@ class File(NamedTuple):
     listed_checksum: str = ""
     extract: str = "main"
     drawn: Drawn | None = None
+    input_name: str = ""
 
     @property
     def holds_our_documents(self) -> bool:

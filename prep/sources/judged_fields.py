@@ -2,11 +2,12 @@
 
 import datetime
 import enum
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from prep.counts import Counts
-from prep.display import listed
+from prep.counts import IN_SOURCE, Counts, field_in_source
+from prep.display import listed, printable
 from prep.errors import UsageError
 from prep.options import conditions
 from prep.options.conditions import Comparison, Word
@@ -15,6 +16,7 @@ from prep.sources import fields, kept_fields
 from prep.sources.layouts import tables
 from prep.sources.read_state import Reading
 from prep.steps import comparisons
+from prep.steps.base import needed_key
 
 _MAX_LISTED_FIELDS = 30
 _PLACES_OF_NEEDED_FIELDS = ("", "metadata.", "meta.")
@@ -29,22 +31,42 @@ class Known(enum.Enum):
 
 
 class Judged(NamedTuple):
-    """By the user's spelling of each field of `where`.
+    """Where a file's records have the fields that steps judge.
 
     Attributes:
-      paths: The file's spelling.
+      paths: By the user's spelling of each field of `where`, the file's.
       constants: The values of those that a folder such as `lang=en` stands for.
+      needed: For each of the steps' `needed_fields`, the paths at which a record may have it.
+      source: The file's `input_name`.
     """
 
     paths: Mapping[str, str]
     constants: Mapping[str, str]
+    needed: Mapping[str, Sequence[str]]
+    source: str
+
+    @property
+    def all_paths(self) -> list[str]:
+        return [*self.paths.values(), *itertools.chain.from_iterable(self.needed.values())]
 
     def of(self, record: Any, counts: Counts) -> dict[str, Any]:
-        values = {name: fields.value_at(record, path) for name, path in self.paths.items()}
-        for name, value in values.items():
-            if value is not None:
-                counts.judged_fields[name] = 1
+        """The record's values. `counts` learns which of the fields it has."""
+        values: dict[str, Any] = {}
+        for name, path in self.paths.items():
+            spelling = fields.spelling_in(record, path)
+            values[name] = fields.value_at(record, spelling) if spelling else None
+            if spelling:
+                self._count(name, counts)
+        for name, paths in self.needed.items():
+            found = (fields.value_in_any_case(record, path) for path in paths)
+            key = needed_key(name)
+            values[key] = next(filter(None, found), None)
+            if values[key]:
+                counts.judged_fields[field_in_source(key, self.source)] = 1
         return {**values, **self.constants}
+
+    def _count(self, name: str, counts: Counts) -> None:
+        counts.judged_fields[name] = counts.judged_fields[field_in_source(name, self.source)] = 1
 
 
 def _comparisons(reading: Reading) -> list[Comparison]:
@@ -78,7 +100,7 @@ def choose(present: Sequence[str], texts: Sequence[str], known: Known, reading: 
     paths, constants, seen = {}, {}, reading.counts.judged_fields
     all_comparisons = _comparisons(reading)
     may_be_null = {one.field for one in all_comparisons if one.value is None}
-    added = reading.settings.added_fields
+    added, source = reading.settings.added_fields, reading.file.input_name
     for wanted in names(reading):
         partitions = tables.partitions(reading.path)
         key, path = fields.named(wanted, partitions), fields.named(wanted, present)
@@ -92,13 +114,9 @@ def choose(present: Sequence[str], texts: Sequence[str], known: Known, reading: 
             paths[wanted] = path or wanted
         is_there = key or wanted in added or (path and known is not Known.POSSIBLE)
         seen[wanted] = int(bool(is_there or seen[wanted]))
-    for wanted in (name for name in reading.settings.needed_fields if name not in paths):
-        found = (fields.named(prefix + wanted, present) for prefix in _PLACES_OF_NEEDED_FIELDS)
-        if path := next(filter(None, found), None):
-            paths[wanted] = path
-        elif known is Known.SAMPLE:
-            paths[wanted] = wanted
-    if not all(seen.values()):
+        if is_there or wanted not in may_be_null:
+            seen[field_in_source(wanted, source)] |= bool(is_there)
+    if unseen(reading.counts):
         seen.update([name for name in present[:_MAX_LISTED_FIELDS] if name not in seen])
     for word in (one.value for one in all_comparisons if isinstance(one.value, Word)):
         if word in present and word not in texts:
@@ -106,17 +124,44 @@ def choose(present: Sequence[str], texts: Sequence[str], known: Known, reading: 
                 f"{reading.place()} has a field {str(word)!r}, and --where compares a field only "
                 f"with a fixed value. If you mean the word, quote it: '{word}'."
             )
-    return Judged(paths, constants)
+    return Judged(paths, constants, _places_of_needed(present, known, reading), source)
+
+
+def _places_of_needed(
+    present: Sequence[str], known: Known, reading: Reading
+) -> dict[str, list[str]]:
+    """A format of text that cannot have such a field is not expected to."""
+    needed = {}
+    for name in reading.settings.needed_fields:
+        places = [prefix + name for prefix in _PLACES_OF_NEEDED_FIELDS]
+        if known is not Known.SAMPLE:
+            places = list(filter(None, (fields.named(place, present) for place in places)))
+        if places or known is Known.SCHEMA:
+            needed[name] = places
+            key = field_in_source(needed_key(name), reading.file.input_name)
+            reading.counts.judged_fields.setdefault(key, 0)
+    return needed
+
+
+def _in_all_sources(counts: Counts) -> dict[str, int]:
+    return {name: count for name, count in counts.judged_fields.items() if IN_SOURCE not in name}
+
+
+def _by_source(counts: Counts) -> list[tuple[str, str, int]]:
+    """Each field, a source that should have it, and 0 if none of its records did."""
+    entries = ((key.rpartition(IN_SOURCE), count) for key, count in counts.judged_fields.items())
+    return sorted((name, source, count) for (name, mark, source), count in entries if mark)
 
 
 def unseen(counts: Counts) -> list[str]:
-    return sorted(name for name, count in counts.judged_fields.items() if not count)
+    """The fields of `where` that no record had."""
+    return sorted(name for name, count in _in_all_sources(counts).items() if not count)
 
 
 def require_seen(counts: Counts, records: str = "No record") -> None:
     """Raises `UsageError` for a field that was in none of these records."""
     for name in unseen(counts):
-        present = sorted(name for name, count in counts.judged_fields.items() if count)
+        present = sorted(name for name, count in _in_all_sources(counts).items() if count)
         raise UsageError(
             f"{records} has the field {name!r}. "
             f"In --where, name one of: {listed(present, _MAX_LISTED_FIELDS)}."
@@ -124,8 +169,30 @@ def require_seen(counts: Counts, records: str = "No record") -> None:
 
 
 def require_needed(counts: Counts, name: str, option: str) -> None:
-    if not counts.judged_fields[name]:
+    """Raises `UsageError` if no record had this one of a step's `needed_fields`."""
+    if not any(count for field, _, count in _by_source(counts) if field == needed_key(name)):
         raise UsageError(f"No record has the field {name!r}, which --{option} goes by. Drop that.")
+
+
+def require_in_each_source(counts: Counts, options: Mapping[str, str]) -> None:
+    """Raises `UsageError` for a source in which no record had a field that a step judges.
+
+    Args:
+      counts: Of all the input.
+      options: The option that goes by each of the steps' `needed_fields`.
+    """
+    needed = {needed_key(name): name for name in options}
+    for field, source, _ in (entry for entry in _by_source(counts) if not entry[2]):
+        if name := needed.get(field):
+            places = listed([prefix + name for prefix in _PLACES_OF_NEEDED_FIELDS])
+            raise UsageError(
+                f"{printable(source)}: no record has any of the fields that --{options[name]} goes "
+                f"by: {places}. In a config file, give this input `{options[name]}: none`."
+            )
+        raise UsageError(
+            f"{printable(source)}: no record has the field {field!r} of --where. In a config file, "
+            f"give `where` to just the inputs that have it; or add `or {field} == null`."
+        )
 
 
 def check_types(judged: Judged, types: Mapping[str, Any], reading: Reading) -> None:

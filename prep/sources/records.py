@@ -49,7 +49,7 @@ class Chosen(NamedTuple):
 
     @property
     def all(self) -> list[str]:
-        named = (*self.texts, self.language, self.name, *self.judged.paths.values())
+        named = (*self.texts, self.language, self.name, *self.judged.all_paths)
         return [name for name in dict.fromkeys(named) if name is not None]
 
 
@@ -113,6 +113,8 @@ def _with_others(
     name = fields.named(id_field, names) if id_field else None
     if id_field and not name and reading.is_first_part:
         reading.counts.hint("id_field", reading.path)
+    if known is Known.SAMPLE:  # A later record may have it.
+        name = name or id_field
     return Chosen(texts, language, name, judged_fields.choose(names, texts, known, reading))
 
 
@@ -137,7 +139,7 @@ def wants_only_text(chosen: Chosen, reading: Reading) -> bool:
     """Whether one field's text is all that a document takes from its record."""
     file = reading.file
     needs_record = file.where or file.holds_our_documents or file.text_field == fields.ALL_STRINGS
-    has_others = chosen.language or chosen.name or chosen.judged.paths
+    has_others = chosen.language or chosen.name or chosen.judged.all_paths
     return len(chosen.texts) == 1 and not (
         needs_record or has_others or reading.settings.keeps_fields
     )
@@ -185,8 +187,10 @@ def _in_columns(
                 size += len(text)  # type: ignore[arg-type]
                 if size < BATCH_CHARACTERS and len(texts) < MAX_PLAIN_DOCUMENTS:
                     continue
-            elif (text := _text_of(value, chosen.texts, unit, number, reading)) is None:
-                continue
+            else:
+                names = fields.text_fields_in(value, chosen.texts, reading.file.text_field)
+                if (text := _text_of(value, names, unit, number, reading)) is None:
+                    continue
             yield from plain_or_apart(like, texts, numbers)
             texts, numbers, size = [], [], 0
             if text and not is_ordinary:
@@ -203,17 +207,18 @@ def one_by_one(
 ) -> Iterator[Document]:
     """`documents`, with all the fields that they may need."""
     languages: set[str] = set()
-    is_judged = reading.file.where or chosen.judged.paths
+    is_judged = reading.file.where or chosen.judged.all_paths
     previous_number, index = None, 0
     for number, value in records:
         index = index + 1 if number == previous_number else 0
         previous_number = number
-        text = _text_of(value, chosen.texts, unit, number, reading)
+        texts = fields.text_fields_in(value, chosen.texts, reading.file.text_field)
+        text = _text_of(value, texts, unit, number, reading)
         if text is None:
             continue
         language = None
         if chosen.language:
-            language = language_of(fields.value_at(value, chosen.language))
+            language = language_of(fields.value_in_any_case(value, chosen.language))
             languages.add(language)
             if len(languages) > _MAX_LANGUAGES:
                 raise UsageError(
@@ -221,14 +226,14 @@ def one_by_one(
                     f"{_MAX_LANGUAGES:,} languages. Check --language_field."
                 )
         first, *rest = into_chunks(text)
-        name = _name_of(fields.value_at(value, chosen.name)) if chosen.name else ""
+        name = _name_of(fields.value_in_any_case(value, chosen.name)) if chosen.name else ""
         document_id = reading.document_id(unit, number, index, name)
         judged = chosen.judged.of(value, reading.counts) if is_judged else None
         document = Document(document_id, reading.file, first, rest, language, judged)
         if reading.file.holds_our_documents and value.get(kept_fields.IS_CODE) is True:
             document = document._replace(is_code=True)
         if reading.settings.keeps_fields:
-            document = document._replace(fields=kept_fields.without(value, chosen.texts))
+            document = document._replace(fields=kept_fields.without(value, texts))
         yield document
 
 

@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from prep.runners.passes import Passes
 
 
+def needed_key(name: str) -> str:
+    """The key of one of `needed_fields`, kept apart from any field that `where` names."""
+    return f"\0{name}"
+
+
 @dataclasses.dataclass(frozen=True)
 class Stage:
     """A step or a matcher, with its options as fields.
@@ -22,7 +27,7 @@ class Stage:
 
     Attributes:
       needs_store: Whether it runs only on the stored corpus, and not as the inputs are read.
-      needed_fields: The fields of records that it finds in a document's `judged`.
+      needed_fields: The fields of records that it finds in a document's `judged`, by `needed_key`.
       added_fields: Those that it gives a document, which `where` can then name.
     """
 

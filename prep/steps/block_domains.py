@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Self
 
 from prep.corpus.batches import Batch, batched
 from prep.corpus.changes import Change
-from prep.corpus.document import Document
 from prep.options import values
 from prep.options.declaration import stage_option
-from prep.steps.base import Step
+from prep.steps.base import Step, needed_key
 
 if TYPE_CHECKING:
     from prep.corpus.tables import Found, Integers, Run
@@ -78,17 +77,19 @@ class BlockDomains(Step):
         assert self.table
         blocked, changes = _mapped(self.table), list[Change | None]()
         for document in batch:
-            hashes = hashing.of_lines(_domains_of(document))
+            found = (document.judged or {}).get(needed_key(URL))
+            urls = found if isinstance(found, list) else [found]
+            hashes = hashing.of_lines([domain for url in urls for domain in _domains_of(url)])
             is_listed = tables.is_among(hashes, blocked).any()
             changes.append(Change("its domain is listed") if is_listed else None)
         return changes
 
 
-def _domains_of(document: Document) -> list[str]:
+def _domains_of(url: object) -> list[str]:
     """For 'http://a.b.org/c': ['a.b.org', 'b.org', 'org']."""
     from prep.steps import domain_lists
 
-    url, host = (document.judged or {}).get(URL), None
+    host = None
     url = url.decode(errors="replace") if isinstance(url, bytes) else str(url or "").strip()
     with contextlib.suppress(ValueError):
         host = urllib.parse.urlsplit(url if _HAS_SCHEME.match(url) else f"//{url}").hostname

@@ -5,7 +5,7 @@ import pytest
 
 import prep
 from tests.support.crawls import record
-from tests.support.files import tar
+from tests.support.files import jsonl, parquet, tar
 
 BLOCKED = [
     "bad.test/?to=http://good.test",
@@ -95,3 +95,34 @@ def test_a_crawl_with_no_text_is_not_blamed_on_its_addresses(curate, tmp_path):
     (tmp_path / "a.warc").write_bytes(record("<p>Gone.", status="404 Not Found"))
     with pytest.raises(prep.DataError, match=r"no text was found \(1 x page that is a redirect"):
         curate(tmp_path / "a.warc", block_domains=tmp_path / "list")
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_each_records_url_is_found(curate, tmp_path, suffix):
+    (tmp_path / "list").write_text("bad.test\n")
+    rows = [
+        {"text": "Good", "url": "http://good.test/", "metadata": {"url": None}},
+        {"text": "Top", "url": "http://bad.test/", "metadata": None},
+        {"text": "Below", "url": "", "metadata": {"url": "http://bad.test/"}},
+    ]
+    if suffix == "jsonl":
+        rows += [*rows[1:2] * 1100, {"text": "Late", "Meta": {"URL": ["http://bad.test/"]}}]
+    (path := tmp_path / f"a.{suffix}").write_bytes(
+        {"jsonl": jsonl, "parquet": parquet}[suffix](rows)
+    )
+    assert curate(path, block_domains=tmp_path / "list").kept == ["Good"]
+    assert curate(path, block_domains=tmp_path / "list", where="url != x").kept == ["Good"]
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_a_whole_source_of_records_without_a_url_is_refused(curate, saved, tmp_path, suffix):
+    (tmp_path / "list").write_bytes(PLAIN)
+    rows = [{"text": "A page", "link": "http://bad.test/"}]
+    (path := tmp_path / f"a.{suffix}").write_bytes(
+        {"jsonl": jsonl, "parquet": parquet}[suffix](rows)
+    )
+    options = {"block_domains": tmp_path / "list", "cache_dir": tmp_path / "cache"}
+    with pytest.raises(prep.UsageError, match=rf"a\.{suffix}: no record .*block_domains: none"):
+        curate([saved(ROWS), path], **options)
+    inputs = [saved(ROWS), prep.Source(path, block_domains="none")]
+    assert curate(inputs, **options).kept == sorted([*KEPT, "A page"])

@@ -176,8 +176,39 @@ def test_a_list_of_spans_cannot_be_compared(curate, tmp_path, suffix, save):
 
 def test_a_field_may_be_left_out_of_records_and_files(curate, saved):
     without = [{"text": "Row x"}] * 1100
-    inputs = [saved(without), saved([*without, {"text": "Row a", "score": 1}])]
-    assert letters(curate(inputs, where="score > 0")) == "a"
+    folder = saved(without, "data/a.jsonl").parent
+    saved([*without, {"text": "Row a", "score": 1}], "data/b.jsonl")
+    for inputs in (folder, folder / "*.jsonl"):
+        assert letters(curate(inputs, where="score > 0")) == "a"
+
+
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_a_whole_source_without_the_field_is_refused(curate, saved, tmp_path, is_cached):
+    options = {"cache_dir": tmp_path / "cache"} if is_cached else {}
+    rated = saved(
+        [{"text": "Row a", "toxic": False}, {"text": "Row b", "toxic": True}], "d/a.jsonl"
+    )
+    unrated = saved(["Row c"], "d/b.jsonl")
+    assert letters(curate(tmp_path / "d/*.jsonl", where="toxic != true", **options)) == "ac"
+    with pytest.raises(prep.UsageError, match=r"b\.jsonl: no record has the field 'toxic'"):
+        curate([rated, unrated], where="toxic != true", **options)
+    where = "toxic != true or toxic == null"
+    assert letters(curate([rated, unrated], where=where, **options)) == "ac"
+    inputs = [prep.Source(rated, where="toxic != true"), unrated]
+    assert letters(curate(inputs, **options)) == "ac"
+
+
+def test_each_record_may_spell_its_fields_in_its_own_way(curate, saved):
+    rows = [
+        *[{"text": "Row x", "meta": {"toxic": True}, "lang": "en"}] * 10,
+        {"text": "Row y", "Meta": {"Toxic": True}},
+        {"Text": "Row a", "Lang": "de"},
+        {"content": "Row b", "lang": "de"},
+    ]
+    built = curate(saved(rows), where="meta.toxic != true", language_field="lang")
+    assert letters(built) == "ab" and built.counts.documents_in["de"] == 2
+    assert letters(curate(saved(rows[9:]))) == "abxy"
+    assert letters(curate(saved(rows[9:]), text_field="text")) == "axy"
 
 
 def test_a_mistyped_field_stops_a_large_build_at_its_start(curate, saved, monkeypatch, inline):
