@@ -16,7 +16,7 @@ from prep.steps.models import Model
 
 @dataclasses.dataclass(frozen=True)
 class Classifier(Step):
-    """It sees a document's first million characters, with spaces for its newlines."""
+    """It sees a document's first million characters, prepared as its training text was."""
 
     added_fields = ("classifier_score",)
 

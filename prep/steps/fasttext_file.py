@@ -1,11 +1,11 @@
-"""Checks that a file is a whole fastText classifier, and lists its labels.
+"""Checks that a file is a whole fastText classifier, and reads its dictionary.
 
 The library would load one that is cut short, and give wrong scores or never end.
 """
 
 import mmap
 import struct
-from typing import Any
+from typing import Any, NamedTuple
 
 _MAGIC = 793712314
 _SUPERVISED = 3
@@ -14,6 +14,13 @@ _MODEL_KIND = 9  # Its place among those.
 _ENTRY_END = struct.Struct("<qb")  # After each word: its count, and whether it is a label.
 _CENTROIDS = 256
 _FLOAT_BYTES = 4
+
+
+class Dictionary(NamedTuple):
+    """A model's most frequent words, each with its count in training, and all its labels."""
+
+    words: dict[str, int]
+    labels: list[str]
 
 
 class _Cursor:
@@ -33,6 +40,12 @@ class _Cursor:
         self.place = end + 1 + _ENTRY_END.size
         return end
 
+    def take_word(self) -> tuple[str, int]:
+        """With its count."""
+        start, end = self.place, self.skip_word()
+        count, _ = _ENTRY_END.unpack_from(self.data, end + 1)
+        return self.data[start:end].decode(errors="replace"), count
+
     def skip_matrix(self, is_quantised: bool) -> None:
         if not is_quantised:
             rows, columns = self.take("<qq")
@@ -45,7 +58,7 @@ class _Cursor:
             self.place += dimensions * _CENTROIDS * _FLOAT_BYTES
 
 
-def labels_of(path: str) -> list[str]:
+def dictionary_of(path: str, max_words: int) -> Dictionary:
     """Raises `ValueError`, which says what the file is instead."""
     with open(path, "rb") as file:
         header = file.read(_HEADER.size)
@@ -55,24 +68,22 @@ def labels_of(path: str) -> list[str]:
             raise ValueError("holds word vectors, and no classifier")
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             try:
-                return _labels(_Cursor(data))
+                return _dictionary(_Cursor(data), max_words)
             except (struct.error, OverflowError):
                 raise ValueError("is cut short or damaged") from None
 
 
-def _labels(cursor: _Cursor) -> list[str]:
+def _dictionary(cursor: _Cursor, max_words: int) -> Dictionary:
     cursor.place = _HEADER.size
     _, word_count, label_count, _, pruned_count = cursor.take("<iiiqq")
-    for _ in range(word_count):
+    words = dict(cursor.take_word() for _ in range(min(word_count, max_words)))
+    for _ in range(word_count - max_words):
         cursor.skip_word()
-    labels = []
-    for _ in range(label_count):
-        start = cursor.place
-        labels.append(cursor.data[start : cursor.skip_word()].decode(errors="replace"))
+    labels = [cursor.take_word()[0] for _ in range(label_count)]
     cursor.place += max(pruned_count, 0) * struct.calcsize("<ii")
     (is_quantised,) = cursor.take("<?")
     cursor.skip_matrix(is_quantised)
     cursor.skip_matrix(cursor.take("<?")[0] and is_quantised)
     if cursor.place != len(cursor.data):
         raise struct.error
-    return labels
+    return Dictionary(words, labels)

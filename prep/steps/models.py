@@ -12,7 +12,8 @@ from typing import Any
 
 from prep import storage
 from prep.errors import DataError, UsageError
-from prep.steps import fasttext_file
+from prep.steps import fasttext_file, text_preparation
+from prep.steps.text_preparation import Preparation
 from prep.storage import hub
 from prep.storage.entry import crc32c
 
@@ -32,6 +33,7 @@ class Model:
     address: str = dataclasses.field(default=LID_176, repr=False)
     labels: tuple[str, ...] = dataclasses.field(default=(), repr=False)
     size: int = dataclasses.field(default=0, repr=False)
+    preparation: Preparation = dataclasses.field(default=Preparation(), repr=False)
 
     @property
     def memory_bytes(self) -> int:
@@ -40,7 +42,7 @@ class Model:
     def scores(self, text: str, least: float = 0) -> dict[str, float]:
         """By label, the likeliest first. One that is absent has next to none, or under `least`."""
         predict = _loaded(self.address, self.checksum).predict
-        labels, scores = predict(text.replace("\n", " "), -1, least, "replace")
+        labels, scores = predict(self.preparation(text.replace("\n", " ")), -1, least, "replace")
         pairs = zip(labels, scores, strict=True)
         return {bare_label(label): min(float(score), 1.0) for label, score in pairs}
 
@@ -54,14 +56,22 @@ def find(option: str, address: str) -> Model:
     address = address if address == LID_176 else storage.absolute(address)
     with _local_file(address) as path:
         try:
-            labels = tuple(map(bare_label, fasttext_file.labels_of(path)))
+            words, labels = fasttext_file.dictionary_of(path, text_preparation.JUDGED_WORDS)
         except (FileNotFoundError, IsADirectoryError):
             raise UsageError(f"--{option} {address}: no such file. Name a .bin or .ftz.") from None
         except ValueError as fault:
             raise UsageError(
                 f"--{option} {address} {fault}. Check it, or fetch it again."
             ) from None
-        return Model(crc32c(path), address, labels, os.path.getsize(path))
+        try:
+            preparation = text_preparation.shown_by(words)
+        except ValueError as cause:
+            raise UsageError(
+                f"--{option} {address} was trained on {cause}. Its scores for other text would be "
+                "wrong. Run it with its authors' code, save its verdict as a field, and use --where."
+            ) from None
+        size = os.path.getsize(path)
+        return Model(crc32c(path), address, tuple(map(bare_label, labels)), size, preparation)
 
 
 @functools.cache
