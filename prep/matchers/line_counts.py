@@ -9,6 +9,7 @@ from prep.corpus import hashing, tables
 from prep.corpus.batches import Batch
 from prep.corpus.document import Document
 from prep.corpus.tables import Found, Rows, Table
+from prep.matchers import code_lines
 from prep.matchers.base import Corpus
 from prep.matchers.repeated_lines import SIZE_BITS
 
@@ -27,12 +28,19 @@ def _whole_lines(document: Document) -> Iterator[tuple[list[str], int, int]]:
 
 
 def add_rows(batch: Batch, copies_count_once: bool, writer: tables.Writer) -> None:
-    """Writes (line, what its document counts as, serial, span with its line end) for each line."""
+    """Writes (line, what its document counts as, serial, span with its line end) for each line.
+
+    Code is left out, so it is neither counted nor removed.
+    """
+    batch = [document for document in batch if not code_lines.is_source_file(document)]
     lines: list[str] = []
     chunks = []  # Of each: its number of lines, their start, its end, and its document's two cells.
     for document in batch:
         identity = hashing.of_text(document.chunks()) if copies_count_once else document.serial
+        finder = code_lines.CodeFinder()
         for found, start, end in _whole_lines(document):
+            for number in finder.code_among(found):
+                found[number] = " " * len(found[number])
             lines += found
             chunks.append((len(found), start, end, identity, document.serial))
             if document.rest or document is batch[-1]:

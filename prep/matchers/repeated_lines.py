@@ -1,7 +1,7 @@
 """`max_line_repeats`: finds the lines that many documents have, and takes them out.
 
-Lines are compared without the white space around them, and blank ones are left alone. Only the
-sources that have the option count, and each is held to its own limit.
+Lines are compared without the white space around them, and blank ones and code are left alone.
+Only the sources that have the option count, and each is held to its own limit.
 """
 
 import dataclasses

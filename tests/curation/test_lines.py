@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from prep.curation import report
 from tests.support import text
+from tests.support.files import zipped
 
 BODIES = text.documents(30)
 
@@ -76,3 +77,52 @@ def test_pages_that_mostly_share_their_lines_lose_no_text(curate, saved, tiny_ta
     bodies = text.documents(15, seed=2, sentences=(5, 5))
     built = curate(saved(f"{body}\n{shared}" for body in bodies), max_line_repeats=10, dedup=dedup)
     assert built.kept == sorted([f"{bodies[0]}\n{shared}", *bodies[1:]])
+
+
+PROGRAM = '''"""A tool."""
+# Licensed under the usual terms.
+import os
+from sys import argv
+
+
+def main{0}():
+    print(os.getcwd(), argv[{0}])
+    return None
+'''
+PROGRAMS = [PROGRAM.format(number) for number in range(8)]
+
+
+def test_source_files_are_left_whole_from_an_archive_and_from_an_export(build, curate, tmp_path):
+    sources = [f"Shared words\nnumber {number}" for number in range(8)]
+    archive = tmp_path / "code.zip"
+    archive.write_bytes(zipped({f"{number}.lisp": code for number, code in enumerate(sources)}))
+    export = build(archive, format="documents", tokenizer=None, max_line_repeats=2).folder
+    for inputs in (archive, export):
+        built = curate(inputs, max_line_repeats=2)
+        assert built.kept == sources and not built.counts.lines_removed
+
+
+def test_programs_in_records_are_left_whole(curate, saved):
+    in_c = [f"/* Ours. */\n#include <a.h>\nint f{n}(void)\n{{\n  return 0;\n}}" for n in range(8)]
+    built = curate(saved(PROGRAMS + in_c), max_line_repeats=2)
+    assert built.kept == sorted(map(str.strip, PROGRAMS + in_c))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "```\npip install it\n```",
+        "~~~sh\npip install it\n~~~",
+        "````md\n```\nSome words\n```\nMore words\n````",
+        "import os\n# The folder\nx = os.getcwd()\nprint(x)",
+    ],
+)
+@pytest.mark.parametrize("is_markdown", [False, True])
+def test_a_page_loses_its_menu_and_keeps_its_code(curate, saved, tmp_path, code, is_markdown):
+    kept = [f"{body}\n{code}\nThat is {number}." for number, body in enumerate(BODIES[:8])]
+    pages = [f"Home | About\n{page}\nContact us\nTerms\nads.push({{}});" for page in kept]
+    (tmp_path / "pages").mkdir()
+    for number, page in enumerate(pages):
+        (tmp_path / f"pages/{number}.md").write_text(page)
+    built = curate(tmp_path / "pages" if is_markdown else saved(pages), max_line_repeats=2)
+    assert sorted(map(str.strip, built.kept)) == sorted(kept)

@@ -8,6 +8,7 @@ from typing import Any
 from prep.records.arrow_library import import_pyarrow
 from prep.sources import fields, judged_fields, records
 from prep.sources.judged_fields import Known
+from prep.sources.kept_fields import IS_CODE
 from prep.sources.loads import Parsed
 from prep.sources.read_state import Damage, Reading
 
@@ -59,7 +60,8 @@ def documents(
         types = {field.name: field.type for field in _flattened(schema)}
         judged_fields.check_types(chosen.judged, types, reading)
         needs_all = reading.settings.keeps_fields or reading.file.text_field == fields.ALL_STRINGS
-        rows = own_part(None if needs_all else chosen.all)
+        has_code_flag = reading.file.holds_our_documents and IS_CODE in holds_strings
+        rows = own_part(None if needs_all else chosen.all + [IS_CODE] * has_code_flag)
         yield from records.documents(rows, chosen, unit, reading)
 
 

@@ -1,0 +1,120 @@
+"""Tells which lines of a document are code, so that `max_line_repeats` leaves them alone.
+
+A source file is code by its name. Any other document is judged by its text:
+
+  * A fenced block is code, as in Markdown.
+  * So is a stretch with several lines in the syntax of a program, and little between them. A lone
+    such line is not: on a web page it is usually a leftover script.
+  * A document is code throughout if it starts as a program does, and much of it is in that syntax.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from prep.corpus.document import Document
+
+_MARKDOWN = re.compile(r"\.(md|markdown|mdx)(\.\w+)?\Z", re.IGNORECASE)
+_FENCE = re.compile(r"(?:[\s>]|[-*+] |\d+\. )*(`{3,}(?=[^`]*$)|~{3,})(.*)")
+_STATEMENT = re.compile(
+    r"""
+    [#] \s* (include \s* [<"] | define\b | if(n?def)?\s | endif | pragma\b | !/ | \[\w)
+    | (import|package|using|use|library|require|namespace|module|open|include)
+      (\ [\w.:/*'"@-]+ ((,|\ as)\ [\w.]+)* ;?$ | \ ?[({] | .*\ from\ ['"])
+    | from\ [\w.]+\ import[ ]
+    | (async\ )?(def|class|fn|func|function|sub)\ [\w.?!]+ \s* ($|[(:<{])
+    | (if|elif|for|while|with|except)\ .*:$
+    | (else|elsif|try|except|finally|pass|break|continue|end|fi|done|esac|do|then):?$
+    | (return|raise|yield|assert)\b
+    | ((let|var|val|const|local|export|my)\ )? [$@]?[A-Za-z_][\w.\[\]'"]* (,\ \w+)* \s*[-+*/:|]?=[^=]
+    | [\w.]+\ <-[ ]
+    | [A-Za-z_$][\w.:>!$-]* \( (.*\))?$
+    | @[a-z_][\w.]*\( | [)\]}]+ [,;]?$ | <\?php | </?[a-z]\w*[ >].*(?<=>)$
+    | (SELECT|FROM|WHERE|GROUP\ BY|ORDER\ BY|INSERT\ INTO|CREATE\ TABLE)\ (?=.*[a-z*])
+    """,
+    re.VERBOSE,
+)
+_STATEMENT_ENDS = ("{", "}", ");", "];", "};")
+_MAX_WORDS_BEFORE_SEMICOLON = 5  # Clauses of prose end with a semicolon too.
+_COMMENT_STARTS = ("#", "//", "/*", "*", "--", '"""', "'''", ";;", "%")
+_PROGRAM_STARTS = ("#!", "# ", "//", "/*", "--", '"""', "'''")
+_MAX_JUDGED_CHARACTERS = 200  # Of a line.
+_MIN_STATEMENTS, _MAX_LINES_BETWEEN = 3, 2
+_MIN_SHARE_OF_PROGRAM = 0.4  # Of the lines that are no comments.
+
+
+def is_source_file(document: Document) -> bool:
+    """Markdown is prose around its code, unless it is part of a software project."""
+    if not document.is_code:
+        return False
+    return document.file.in_project or not _MARKDOWN.search(document.id.member or document.id.file)
+
+
+class CodeFinder:
+    """Takes the lines of one document, a chunk at a time."""
+
+    def __init__(self) -> None:
+        self._is_program: bool | None = None
+        self._open_fence = ""
+
+    def code_among(self, lines: Sequence[str]) -> set[int]:
+        """The numbers of the lines that are code."""
+        fenced = set(self._fenced(lines))
+        filled = [
+            (number, text)
+            for number, text in enumerate(map(str.strip, lines))
+            if text and number not in fenced
+        ]
+        statements = [number for number, text in filled if _is_statement(text)]
+        if self._is_program is None:
+            self._is_program = not fenced and _is_program([text for _, text in filled], statements)
+        if self._is_program:
+            return set(range(len(lines)))
+        return fenced.union(*_stretches(lines, statements))
+
+    def _fenced(self, lines: Sequence[str]) -> Iterator[int]:
+        """A row of tildes also parts the scenes of a story, so it must be short, and be closed."""
+        fences = {
+            number: fence
+            for number, line in enumerate(lines)
+            if ("```" in line or "~~~" in line) and (fence := _FENCE.match(line))
+        }
+        last_fence = max(fences, default=0)
+        for number in range(len(lines)) if fences or self._open_fence else ():
+            marks, language = fences[number].groups() if number in fences else ("", "")
+            if self._open_fence:
+                yield number
+                if marks.startswith(self._open_fence) and not language.strip():
+                    self._open_fence = ""
+            elif "`" in marks or (marks in ("~~~", "~~~~") and number < last_fence):
+                yield number
+                self._open_fence = marks
+
+
+def _is_statement(line: str) -> bool:
+    if line.endswith(_STATEMENT_ENDS) or _STATEMENT.match(line, 0, _MAX_JUDGED_CHARACTERS):
+        return True
+    return line.endswith(";") and ("=" in line or line.count(" ") < _MAX_WORDS_BEFORE_SEMICOLON)
+
+
+def _is_program(lines: Sequence[str], statements: Sequence[int]) -> bool:
+    if not statements or not (_is_statement(lines[0]) or lines[0].startswith(_PROGRAM_STARTS)):
+        return False
+    uncommented = sum(not line.startswith(_COMMENT_STARTS) for line in lines)
+    enough = max(_MIN_SHARE_OF_PROGRAM * uncommented, min(uncommented, 2))
+    return len(statements) >= enough
+
+
+def _stretches(lines: Sequence[str], statements: Sequence[int]) -> Iterator[range]:
+    """Blank lines, indented lines and comments do not part two statements."""
+    first = 0
+    for index, number in enumerate(statements):
+        if index + 1 < len(statements):
+            between = lines[number + 1 : statements[index + 1]]
+            prose = sum(
+                bool(line[:1].strip()) and not line.startswith(_COMMENT_STARTS) for line in between
+            )
+            if prose <= _MAX_LINES_BETWEEN:
+                continue
+        if index + 1 - first >= _MIN_STATEMENTS:
+            yield range(statements[first], number + 1)
+        first = index + 1
