@@ -42,6 +42,7 @@ class Change(NamedTuple):
       group: What `temperature` and reports count it under from now on.
       is_masking: Whether the new text hides something. The document then gets the id of its new
         text, since a hash of the old one would confirm a guess.
+      removes_lines: Whether `text` is the old text less some of its lines.
     """
 
     reason: str = ""
@@ -55,6 +56,7 @@ class Change(NamedTuple):
     name: str = ""
     group: str = ""
     is_masking: bool = False
+    removes_lines: bool = False
 
     @property
     def is_drop(self) -> bool:
@@ -74,6 +76,8 @@ def edited(document: Document, change: Change, spool_folder: str | None) -> Docu
         document = document._replace(id=document.id._replace(name=change.name))
     if change.group:
         document = document._replace(given_group=change.group)
+    if (change.cuts or change.removes_lines) and not (document.uncut_text or document.rest):
+        document = document._replace(uncut_text=document.text)
     if change.text is not None:
         text = with_lf(change.text)
         chunks = into_chunks(text if document.is_code else text.strip())

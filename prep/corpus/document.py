@@ -87,6 +87,7 @@ class Document(NamedTuple):
       digest: Of its text as it was read, before any edit. It decides its split.
       fields: Its record's other fields, if the job keeps them, and those that steps add.
       given_group: Its identified language, if `language_field` names that.
+      uncut_text: If steps took lines out of a text of one chunk, the text before that.
     """
 
     id: DocumentId
@@ -100,6 +101,7 @@ class Document(NamedTuple):
     digest: bytes = b""
     fields: Mapping[str, Any] | None = None
     given_group: str = ""
+    uncut_text: str = ""
 
     @property
     def group(self) -> str:

@@ -148,5 +148,9 @@ class Letters:
         end = self._text_starts[self._text_starts.searchsorted(start, "right")] - 1
         return self._text[start : min(start + size, end)]
 
+    def text_between(self, start: int, end: int) -> str:
+        """These letters, in one case, with the spaces and punctuation among them."""
+        return self._text[self._places[start] : self._places[end - 1] + 1]
+
     def ends_question(self, letter: int) -> bool:
         return bool(_QUESTION_MARK.match(self._text, self._places[letter] + 1))

@@ -25,6 +25,8 @@ _PACK_COLUMNS = ("text", "origin", "digest", "fields")
 _LAYER_COLUMNS = ("change",)
 _BLOCK_BYTES = 1 << 20
 _BLOCK_ROWS = 8192
+# No UTF-8 has this byte. Right after the text, its uncut version compresses to next to nothing.
+_BEFORE_UNCUT = b"\xff"
 _VALUE_MODULES = ("datetime", "decimal")  # Of all that a field can hold beside built-in types.
 
 _encode, _decode = msgspec.json.Encoder().encode, msgspec.json.Decoder().decode
@@ -87,7 +89,8 @@ class PackWriter:
         """Its serial and `first_serial` add up to its place in the part. A reason drops it."""
         fields = pickle.dumps(document.fields) if document.fields else b""
         origin = _origin(document, first_serial + document.serial, reason)
-        self._rows.add(document.text.encode(), origin, document.digest, fields)
+        uncut = _BEFORE_UNCUT + document.uncut_text.encode() if document.uncut_text else b""
+        self._rows.add(document.text.encode() + uncut, origin, document.digest, fields)
         for chunk in document.rest:
             self._rows.add(chunk.encode(), b"", b"", b"")
 
@@ -139,6 +142,7 @@ class PackReader:
                 yield document._replace(rest=spool) if spool else document, reason
             parse = json.loads if origin.startswith(b" ") else _decode
             serial, where, language, given_group, is_code, place, reason = parse(origin)
+            text, _, uncut = text.partition(_BEFORE_UNCUT)
             document, spool = (
                 Document(
                     DocumentId(file.name, *where),
@@ -154,6 +158,7 @@ class PackReader:
                     digest,
                     _load(fields) if fields and self._with_fields else None,
                     given_group,
+                    uncut.decode(),
                 ),
                 None,
             )

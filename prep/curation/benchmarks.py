@@ -16,7 +16,7 @@ from prep.config.settings import sources_of
 from prep.corpus import blocks, hashing, tables
 from prep.corpus.batches import in_batches
 from prep.corpus.blocks import BlockFile
-from prep.corpus.document import FIELD_END, Document
+from prep.corpus.document import Document
 from prep.corpus.funnel import Funnel
 from prep.corpus.tables import Found, Integers, Rows, Table
 from prep.corpus.words import SENTENCE_ENDS
@@ -34,8 +34,6 @@ from prep.sources import fields, file_names, units
 from prep.sources.discovery import ALL_CONFIGS, Corpus, DiscoverySettings, discover
 from prep.sources.formats import PLAIN_TEXT
 from prep.sources.read_state import ReadSettings
-from prep.steps import personal_data
-from prep.steps.personal_data import PersonalData
 
 _MAX_INPUTS = 1 << item_pieces.INPUT_BITS
 _MIN_SHARE_OF_SENTENCES = 0.6
@@ -102,9 +100,8 @@ def with_index(
         ReadSettings(memory=curator.read.memory, spool_folder=curator.read.spool_folder), 0
     )
     planned = [CorpusUnit(unit, key_of(key, unit.index)) for unit in units.plan(corpus.files)]
-    masks = PersonalData in curator.kinds
     spans, notes = passes.over_units(
-        "excluded", "Reading what is excluded", _store_items, planned, plain, names, masks
+        "excluded", "Reading what is excluded", _store_items, planned, plain, names
     )
     found = Counts()
     for note in (corpus.counts.to_dict(), *(note["counts"] for note in notes)):
@@ -116,14 +113,16 @@ def with_index(
             raise DataError(f"exclude: no text was found in {name}. Check it, or leave it out.")
     counts.excluded_items = found.excluded_items
 
-    shared, _ = passes.over_keys("templates", "Finding templates", _shared_spans, spans)
+    input_sizes = [found.excluded_items[name] for name in names]
+    shared, _ = passes.over_keys(
+        "templates", "Finding templates", _shared_spans, spans, input_sizes
+    )
     stored = [
         _StoredItems(passes.located(note["file"]), key_of(key, note["file"]), unit.size)
         for unit, note in zip(planned, notes, strict=True)
     ]
-    input_sizes = [found.excluded_items[name] for name in names]
     index, notes = passes.over_units(
-        "item-index", "Indexing", functools.partial(_index, shared=shared), stored, input_sizes
+        "item-index", "Indexing", functools.partial(_index, shared=shared), stored
     )
     for note in notes:
         counts.short_excluded_items.update({names[n]: count for n, count in note["unchecked"]})
@@ -135,13 +134,8 @@ def with_index(
     )
 
 
-def _store_items(
-    stem: str, unit: CorpusUnit, curator: Curator, names: Sequence[str], masks: bool
-) -> Found:
-    """Stores the items, and lists their spans. A long item is stored a chunk at a time.
-
-    With `masks`, an item also has its strings as `pii: mask` leaves them in the corpus.
-    """
+def _store_items(stem: str, unit: CorpusUnit, curator: Curator, names: Sequence[str]) -> Found:
+    """Stores the items, and lists their spans. A long item is stored a chunk at a time."""
     numbers = {name: number for number, name in enumerate(names)}
     spans, funnel, words, path = tables.Writer(stem), Funnel(), 0, f"{stem}.items"
     with _as_excluded(), storage.writing(path) as file:
@@ -158,7 +152,6 @@ def _store_items(
                 (([chunk], keys[-1:]) for chunk in batch[-1].rest),
             )
             for number, (texts, part_keys) in enumerate(parts):
-                texts = list(map(_with_masked, texts)) if masks else texts
                 items = item_pieces.Items(texts, part_keys)
                 spans.add(*items.spans())
                 words += items.word_count
@@ -185,12 +178,6 @@ def _items_of(document: Document) -> list[Document]:
     return [document]
 
 
-def _with_masked(text: str) -> str:
-    strings = text.split(FIELD_END)
-    changed = (new for old in strings if (new := personal_data.masked(old)) != old)
-    return FIELD_END.join([*strings, *changed])
-
-
 def _key_of(item: Document, input_numbers: Mapping[str, int]) -> int:
     return item_pieces.key_of(hashing.of_text(item.chunks()), input_numbers[item.file.group])
 
@@ -202,22 +189,44 @@ def _read_items(stored: _StoredItems) -> Iterator[tuple[list[str], Integers, boo
         yield list(map(bytes.decode, texts)), np.frombuffer(b"".join(keys), np.uint64), any(marks)
 
 
-def _shared_spans(stem: str, read: Callable[[], Iterator[Rows]]) -> Found:
-    shared, writer = tables.KeyCounts(read(), item_pieces.MAX_UNSHARED_ITEMS), tables.Writer(stem)
-    writer.add(shared.keys, shared.counts)
+def _shared_spans(
+    stem: str, read: Callable[[], Iterator[Rows]], input_sizes: Sequence[int]
+) -> Found:
+    """From rows (span, item's key), the rows of `item_pieces.Sharing`.
+
+    An item that several inputs have counts once. A span that only one item of an input has is no
+    share of that input: each language of a benchmark may be an input of its own.
+    """
+    input_bits = np.uint64(item_pieces.INPUT_BITS)
+    by_text = (np.column_stack([rows[:, 0], rows[:, 1] >> input_bits]) for rows in read())
+    shared = tables.KeyCounts(by_text, item_pieces.MAX_UNSHARED_ITEMS)
+    holders: Counter[int] = Counter()  # By a span's place among the shared ones, and then an input.
+    for rows in read() if len(shared) else ():
+        spans, keys = rows[shared.of(rows[:, 0]) > 0].T
+        inputs = (keys % np.uint64(_MAX_INPUTS)).astype(np.intp)
+        pairs = shared.keys.searchsorted(spans) * _MAX_INPUTS + inputs
+        distinct, counts = np.unique(pairs, return_counts=True)
+        holders.update(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
+    shares = [0] * len(shared)
+    for pair, count in holders.items():
+        place, number = divmod(pair, _MAX_INPUTS)
+        if count > 1:
+            shares[place] = max(
+                shares[place], count * item_pieces.SHARE_SCALE // input_sizes[number]
+            )
+    writer = tables.Writer(stem)
+    writer.add(shared.keys, shared.counts, shares)
     return writer.finish(), {}
 
 
-def _index(stem: str, stored: _StoredItems, input_sizes: Sequence[int], shared: Table) -> Found:
-    rows = np.concatenate([np.empty((0, 2), np.uint64), *tables.read(shared)])
+def _index(stem: str, stored: _StoredItems, shared: Table) -> Found:
+    rows = np.concatenate([np.empty((0, 3), np.uint64), *tables.read(shared)])
     sharing = item_pieces.Sharing(*map(np.ascontiguousarray, rows.T))
     writer = tables.Writer(stem)
     unchecked: Counter[int] = Counter()
     for texts, keys, is_further_chunk in _read_items(stored):
         inputs = np.array(list(map(item_counts.input_of, keys.tolist())))
-        can_be_found = item_pieces.Items(texts, keys).add_index_rows(
-            sharing, np.take(input_sizes, inputs), writer
-        )
+        can_be_found = item_pieces.Items(texts, keys).add_index_rows(sharing, writer)
         if not is_further_chunk:
             unchecked.update(inputs[~can_be_found].tolist())
     return writer.finish(), {"unchecked": sorted(unchecked.items())}

@@ -22,7 +22,7 @@ class Exclude(Matcher):
     """`curation/benchmarks.py` reads the excluded inputs, and fills in the last four fields.
 
     Attributes:
-      index: The rows that `item_pieces.py` writes.
+      index: The rows that `item_index.py` writes.
       items: A row for each item, which starts with its key.
       checksums: Of those tables.
       input_names: Of the excluded inputs.
@@ -41,7 +41,7 @@ class Exclude(Matcher):
         return _MAX_INDEX_BYTES
 
     def keys(self, batch: Batch, writer: "Writer") -> None:
-        """Writes rows (phrase, document's digest, serial, chunk, letter, item's key)."""
+        """Writes rows (phrase, document's digest, has a mask, serial, chunk, letter, item's key)."""
         from prep.corpus import digests
         from prep.matchers import item_search
 
@@ -56,7 +56,8 @@ class Exclude(Matcher):
         for chunk, match in item_search.index_of(self.index, self.items).matches(batch):
             document = batch[match.owner]
             digest = int.from_bytes(document.digest[:8])
-            rows.append((match.phrase, digest, document.serial, chunk, match.letter, match.item))
+            place = document.serial, chunk, match.letter
+            rows.append((match.phrase, digest, match.has_mask, *place, match.item))
         if rows:
             writer.add(*zip(*rows, strict=True))
 

@@ -19,12 +19,21 @@ def input_of(item_key: int) -> int:
 
 
 def standing(stem: str, read: Callable[[], Iterator[Rows]]) -> Found:
-    """From rows (phrase, document's digest, ...), the rest of those that are not common phrases."""
-    common = tables.KeyCounts(read(), _MAX_DOCUMENTS_OF_PHRASE)
+    """From rows (phrase, document's digest, has a mask, ...), the rest of those that are not common.
+
+    A masked phrase stands for a different one in each item that has it, so it may be in more.
+    """
+    frequent = tables.KeyCounts(read(), _MAX_DOCUMENTS_OF_PHRASE)
+    masked: set[tuple[int, int]] = set()
+    for rows in read() if len(frequent) else ():
+        chosen = rows[(rows[:, 2] > 0) & (rows[:, 0] != CERTAIN) & (frequent.of(rows[:, 0]) > 0)]
+        masked.update(zip(chosen[:, 0].tolist(), chosen[:, -1].tolist(), strict=True))
+    items = Counter(phrase for phrase, _ in masked)
+    limits = [_MAX_DOCUMENTS_OF_PHRASE * items[phrase] for phrase in frequent.keys.tolist()]
+    common = frequent.keys[(frequent.counts > limits) & (frequent.keys != CERTAIN)]
     writer = tables.Writer(stem)
     for rows in read():
-        phrases = rows[:, 0]
-        writer.add(*rows[(phrases == CERTAIN) | (common.of(phrases) == 0), 2:].T)
+        writer.add(*rows[~np.isin(rows[:, 0], common), 3:].T)
     return writer.finish(), {}
 
 

@@ -1,7 +1,8 @@
 """Finds the pieces of excluded items in documents. `item_pieces.py` says what those are.
 
 A document is searched for a run at every letter, so it does not matter where either has its spaces
-and punctuation. A short piece must start and end with a word.
+and punctuation. A short piece must start and end with a word. A document from which steps took
+lines is also searched as it was before, since a gap breaks the runs across it.
 """
 
 import functools
@@ -13,15 +14,16 @@ import numpy as np
 
 from prep.corpus import tables
 from prep.corpus.document import Document
-from prep.corpus.letters import Letters, Places
+from prep.corpus.letters import Letters, Places, folded
 from prep.corpus.tables import Integers, Run
-from prep.matchers import item_pieces
-from prep.matchers.item_pieces import (
+from prep.matchers import item_index
+from prep.matchers.item_index import (
     MIN_ANSWERED_LETTERS,
     MIN_SHORT_LETTERS,
     OPENING_LETTERS,
     RUN_LETTERS,
 )
+from prep.steps import addresses, c4
 
 MAX_WORDS = 20_000_000  # Each gives about one row of the index, and every worker holds them all.
 CERTAIN = 0  # As a match's `phrase`.
@@ -32,6 +34,7 @@ _CERTAIN_SHARE, _CERTAIN_LETTERS = 0.8, 400
 _MIN_SHARE, _MIN_LETTERS = 2 / 3, 65
 _CERTAIN_SHORT_LETTERS = 40  # Of a lead with its support.
 _NEARBY_WORDS = 100  # How far from its lead an item's other pieces are looked for.
+_MIN_SHARE_LEFT = 1 / 3  # Of a match in a text from which steps have since taken lines.
 _CHUNK_OVERLAP = 1000  # Characters of a chunk that are searched again with the next one.
 # Most hashes are ruled out by one look at a table of flags, by their first bits.
 _FLAG_BITS = 24
@@ -46,12 +49,18 @@ class Match(NamedTuple):
       item: The item's key.
       letter: Where it starts in that text.
       phrase: `CERTAIN`; or the hash of what matched, which counts only if few documents have it.
+      text: What matched, from its first letter to its last.
     """
 
     owner: int
     item: int
     letter: int
     phrase: int
+    text: str
+
+    @property
+    def has_mask(self) -> bool:
+        return any(mask in self.text for mask in addresses.MASKS)
 
 
 def _searched_texts(document: Document) -> Iterator[str]:
@@ -64,6 +73,16 @@ def text_at(document: Document, chunk: int, letter: int, size: int) -> str:
     """At most so many characters from where a match starts."""
     text = next(itertools.islice(_searched_texts(document), chunk, None))
     return Letters([text]).text_from(letter, size)
+
+
+def _what_is_left(matched: str, text: str) -> int | None:
+    """The letter at which a match's lines start in a text that lost some; None if few are left."""
+    lines = [c4.CITATION.sub("", line).strip() for line in matched.splitlines()]
+    lines = [line for line in lines if any(map(str.isalnum, line))]
+    left = [line for line in lines if line in text]
+    if not left or sum(map(len, left)) < _MIN_SHARE_LEFT * sum(map(len, lines)):
+        return None
+    return len(Letters([text[: text.index(max(left, key=len))]]))
 
 
 class Index:
@@ -94,6 +113,11 @@ class Index:
             for chunk, text in enumerate(texts, 1):
                 for match in self._matches(Letters([text])):
                     yield chunk, match._replace(owner=owner)
+        if any(document.uncut_text for document in documents):
+            final_text = functools.cache(lambda owner: folded(documents[owner].text))
+            for match in self._matches(Letters([document.uncut_text for document in documents])):
+                if (letter := _what_is_left(match.text, final_text(match.owner))) is not None:
+                    yield 0, match._replace(letter=letter)
 
     def _matches(self, letters: Letters) -> Iterator[Match]:
         for match in itertools.chain(self._long_matches(letters), self._short_matches(letters)):
@@ -124,32 +148,34 @@ class Index:
         new_letters[firsts] = RUN_LETTERS
         covered = np.add.reduceat(new_letters, firsts).tolist()
         phrases = np.minimum.reduceat(self._hashes[hits[:, 4]], firsts).tolist()
-        for (owner, item, half_size, start, _), size, phrase in zip(
-            hits[firsts].tolist(), covered, phrases, strict=True
+        ends = (np.maximum.reduceat(hits[:, 3], firsts) + RUN_LETTERS).tolist()
+        for (owner, item, half_size, start, _), end, size, phrase in zip(
+            hits[firsts].tolist(), ends, covered, phrases, strict=True
         ):
-            if size >= min(_CERTAIN_SHARE * 2 * half_size, _CERTAIN_LETTERS):
-                yield Match(owner, int(self._item_keys[item]), start, CERTAIN)
-            elif size >= min(_MIN_SHARE * 2 * half_size, _MIN_LETTERS):
-                yield Match(owner, int(self._item_keys[item]), start, phrase)
+            if size >= min(_MIN_SHARE * 2 * half_size, _MIN_LETTERS):
+                is_certain = size >= min(_CERTAIN_SHARE * 2 * half_size, _CERTAIN_LETTERS)
+                key, text = int(self._item_keys[item]), letters.text_between(start, end)
+                yield Match(owner, key, start, CERTAIN if is_certain else phrase, text)
 
     def _short_matches(self, letters: Letters) -> Iterator[Match]:
         words = letters.word_bounds()
         starts = words[words + OPENING_LETTERS <= len(letters)]
         openings = letters.hashes(starts, starts + OPENING_LETTERS)
-        found, rows = self._look_up(openings ^ item_pieces.OPENING)
+        found, rows = self._look_up(openings ^ item_index.OPENING)
         starts, ends = starts[found], starts[found] + self._sizes[rows]
         fits = ends <= letters.text_bounds[letters.owners(starts) + 1]
         fits &= words.take(words.searchsorted(ends), mode="clip") == ends
         starts, ends = starts[fits], ends[fits]
-        found, rows = self._look_up(letters.hashes(starts, ends) ^ item_pieces.LEAD)
+        found, rows = self._look_up(letters.hashes(starts, ends) ^ item_index.LEAD)
         for start, end, row in zip(starts[found].tolist(), ends[found].tolist(), rows, strict=True):
             item, owner = int(self._item_keys[self._items[row]]), int(letters.owners(start))
             others = self._letters_of_others(letters, words, range(start, end), item)
             size, is_answered = end - start + others, others and self._sizes[row]
+            text = letters.text_between(start, end)
             if others and size >= _CERTAIN_SHORT_LETTERS:
-                yield Match(owner, item, start, CERTAIN)
+                yield Match(owner, item, start, CERTAIN, text)
             elif size >= (MIN_ANSWERED_LETTERS if is_answered else MIN_SHORT_LETTERS):
-                yield Match(owner, item, start, int(self._hashes[row]))
+                yield Match(owner, item, start, int(self._hashes[row]), text)
 
     def _letters_of_others(self, letters: Letters, words: Places, lead: range, item: int) -> int:
         """The size of the item's other short pieces that stand near its lead."""
@@ -164,7 +190,7 @@ class Index:
         is_apart = (ends <= lead.start) | (starts >= lead.stop)
         hashes = letters.hashes(starts[is_apart], ends[is_apart])
         hashes = hashes[hashes != letters.hashes(np.array([lead.start]), np.array([lead.stop]))]
-        _, rows = self._look_up(item_pieces.other_piece_keys(hashes, np.array(item, np.uint64)))
+        _, rows = self._look_up(item_index.other_piece_keys(hashes, np.array(item, np.uint64)))
         return int(self._sizes[np.unique(rows)].sum())
 
 

@@ -5,12 +5,12 @@ They take lines out of a page, and drop it for a few signs of code or filler, or
 
 import re
 
-from prep.corpus.changes import Change
+from prep.corpus.changes import Change, Replacement
 
 _MAX_WORD_CHARACTERS = 1000
 _MIN_LINE_WORDS = 3
 _MIN_SENTENCES = 5
-_CITATION = re.compile(r"\[(?:\d*|edit|citation needed)\]")
+CITATION = re.compile(r"\[(?:\d*|edit|citation needed)\]")
 _SENTENCE_ENDS = (".", "?", "!", '"', "'")
 _NOTICE = re.compile("terms of use|(?:privacy|cookie) policy|use(?:s| of)? cookies")
 _NEXT_SENTENCE = re.compile(
@@ -22,12 +22,7 @@ def change(text: str, is_english: bool, needs_full_stops: bool) -> Change | None
     """Another language is spared the rules that count words or sentences, or look for phrases."""
     kept, sentences = [], 0
     for line in map(str.strip, text.splitlines()):
-        words = line.split()
-        if is_english and len(line) > _MAX_WORD_CHARACTERS < max(map(len, words)):
-            continue
-        line = _CITATION.sub("", line)
-        is_sentence = line.endswith(_SENTENCE_ENDS) and not line.endswith("...")
-        if is_english and (len(words) < _MIN_LINE_WORDS or (needs_full_stops and not is_sentence)):
+        if not (line := _as_sentence(line, is_english, needs_full_stops)):
             continue
         lowered = line.lower()
         if "lorem ipsum" in lowered:
@@ -36,14 +31,42 @@ def change(text: str, is_english: bool, needs_full_stops: bool) -> Change | None
             continue
         if "{" in line:
             return Change("C4: a curly bracket")
-        may_be_notice = is_english and (
-            "cookie" in lowered or " of use" in lowered or "policy" in lowered
-        )
-        if line and not (may_be_notice and _NOTICE.search(lowered)):
+        if not (is_english and _is_notice(lowered)):
             kept.append(line)
             if is_english and sentences < _MIN_SENTENCES:
                 sentences += 1 + len(_NEXT_SENTENCE.findall(line))
     if is_english and sentences < _MIN_SENTENCES:
         return Change("C4: too few sentences")
     cleaned = "\n".join(kept).strip()
-    return None if cleaned == text else Change(text=cleaned)
+    return None if cleaned == text else Change(text=cleaned, removes_lines=True)
+
+
+def cuts(text: str, needs_full_stops: bool) -> list[Replacement]:
+    """The lines and the marks that `change` takes out of an English page that holds this text."""
+    found, start = [], 0
+    for line in text.splitlines(keepends=True):
+        end = start + len(line)
+        lowered = _as_sentence(line.strip(), True, needs_full_stops).lower()
+        if lowered and "javascript" not in lowered and not _is_notice(lowered):
+            found += (Replacement(*mark.span(), "") for mark in CITATION.finditer(text, start, end))
+        elif not line.isspace():
+            found.append(Replacement(start, end, ""))
+        start = end
+    return found
+
+
+def _as_sentence(line: str, is_english: bool, needs_full_stops: bool) -> str:
+    """The line without its marks; empty if it is too unlike a sentence."""
+    words = line.split()
+    if is_english and len(line) > _MAX_WORD_CHARACTERS < max(map(len, words)):
+        return ""
+    line = CITATION.sub("", line)
+    is_sentence = line.endswith(_SENTENCE_ENDS) and not line.endswith("...")
+    if is_english and (len(words) < _MIN_LINE_WORDS or (needs_full_stops and not is_sentence)):
+        return ""
+    return line
+
+
+def _is_notice(lowered: str) -> bool:
+    may_be_notice = "cookie" in lowered or " of use" in lowered or "policy" in lowered
+    return may_be_notice and bool(_NOTICE.search(lowered))

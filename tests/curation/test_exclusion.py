@@ -1,3 +1,5 @@
+import itertools
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -299,3 +301,134 @@ def test_short_questions_as_benchmarks_store_them(curate, saved, tmp_path, name,
 )
 def test_a_title_a_link_or_a_plain_stem_identifies_nothing(curate, saved, item, clean):
     assert curate(saved([clean]), exclude=saved([item])).kept == [clean]
+
+
+def address(number):
+    return ".".join(str(40 + number * prime % 59) for prime in (3, 7, 11, 13))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "A router has the interfaces {0} and {1} and gets a packet for {2} from the host {0}. Why?",
+        f"{INSTRUCTION} Is {{0}} odd? {INSTRUCTION[::-1]}",
+        "Who is the owner of the host {0} by now?",
+        "Forward the letter from joanna.{3}.bloggs@harbour{3}.example to them all, and to ann{3}@b.org.",
+        "Sort {0}, {1}, {2}, {0}, {2}, {1}, {1}, {0}, {0}, {2}, {2}, {1} by their distance from here.",
+    ],
+)
+@pytest.mark.parametrize("masked_by", ["job", "source", "earlier build"])
+def test_items_that_differ_only_in_addresses_are_found_once_masked(
+    build, curate, saved, form, masked_by
+):
+    questions = [form.format(address(n), address(n + 20), address(n + 37), n) for n in range(20)]
+    exclude = saved({"q": question, "a": n} for n, question in enumerate(questions))
+    leaks = [f"{host} {question}" for host, question in zip(ARGUMENTS, questions, strict=False)]
+    clean = [*CLEAN, INSTRUCTION, "Mail email@example.com. " * 9, "192.0.2.1, " * 30 + "and so on."]
+    inputs, options = saved(clean + leaks), {}
+    if masked_by == "job":
+        options["pii"] = "mask"
+    elif masked_by == "source":
+        inputs = [prep.Source(inputs, pii="mask")]
+    else:
+        inputs = build(inputs, format="documents", tokenizer=None, pii="mask").folder
+    built = curate(inputs, exclude=exclude, **options)
+    assert built.kept == sorted(map(str.strip, clean))
+    assert report.exclusions(built.counts)[1][1:] == ["20", "20", "0", "20"]
+
+
+VERSES = [
+    "The heron wades in the shallow bay.",
+    "Grey wings",
+    "Nobody saw where the ferry went.",
+    "Cold water",
+    "A bell rang twice[1] across the sound.",
+]
+
+
+@pytest.mark.parametrize("is_earlier_build", [False, True])
+def test_the_lines_that_c4_removes_hide_no_item(build, curate, saved, is_earlier_build):
+    host, item = "\n".join([text.ENGLISH] * 5), "\n".join(VERSES)
+    inputs, options = saved([host, f"{host}\n{item}"]), {"quality": "c4"}
+    if is_earlier_build:
+        inputs, options = build(inputs, format="documents", tokenizer=None, **options).folder, {}
+    assert curate(inputs, exclude=saved([{"poem": item}]), **options).kept == [host]
+
+
+def test_a_question_is_found_though_its_answer_was_removed(curate, saved, tmp_path):
+    host = "\n".join([text.ENGLISH] * 5)
+    inputs = saved([host, f"{host}\nWho painted the red barn?\nOdile Varn"])
+    options = {"quality": "c4", "cache_dir": tmp_path / "cache"}
+    assert len(curate(inputs, **options).kept) == 2
+    exclude = saved([{"question": "Who painted the red barn?", "answer": "Odile Varn"}])
+    assert curate(inputs, exclude=exclude, **options).kept == [host]
+
+
+def test_repeated_lines_hide_no_item_unless_they_are_all_of_it(curate, saved):
+    pages = [f"{page}\nGrey wings\nCold water\n{QUESTION}" for page in CLEAN]
+    item = "\n".join(VERSES)
+    built = curate(saved([*pages, item]), exclude=saved([item, QUESTION]), max_line_repeats=5)
+    assert built.kept == sorted(CLEAN)
+
+
+def assertion(prompt, language):
+    return f"assert solve{language}({prompt * 7919}) == {prompt * language * 104729 + 7}, 'in {language}'"
+
+
+@pytest.mark.parametrize(("prompts", "languages"), [(80, 12), (6, 12), (80, 60)])
+@pytest.mark.parametrize(
+    "item",
+    [
+        lambda prompt, tests: {"prompt": prompt, "tests": tests},
+        lambda prompt, tests: {"prompt": f"{INSTRUCTION} {prompt}", "tests": tests},
+        lambda prompt, tests: {"prompt": f"{INSTRUCTION}\n{prompt}\n{tests}"},
+    ],
+)
+def test_a_prompt_with_tests_in_many_languages_is_no_template(
+    curate, saved, item, prompts, languages
+):
+    leaks = [f"{argument[:120]} {argument[::-1][:40]}" for argument in ARGUMENTS[:prompts]]
+    items = [
+        item(prompt, assertion(number, language))
+        for number, prompt in enumerate(leaks)
+        for language in range(languages)
+    ]
+    clean = [f"{INSTRUCTION} {argument}" for argument in ARGUMENTS[-3:]]
+    built = curate(saved(clean + leaks), exclude=saved(items))
+    assert built.kept == sorted(clean)
+    assert built.counts.found_excluded_items.total() == len(items)
+
+
+def test_each_language_may_be_an_input_of_its_own(curate, saved):
+    inputs = [
+        saved(
+            {"prompt": question, "tests": assertion(n, language)}
+            for n, question in enumerate(SHORT)
+        )
+        for language in range(12)
+    ]
+    assert curate(saved([*CLEAN, *SHORT]), exclude=inputs).kept == sorted(CLEAN)
+
+
+def test_each_of_several_instructions_is_a_template(curate, saved):
+    items = [{"task": ARGUMENTS[n % 10][:150], "q": assertion(n, 1)} for n in range(600)]
+    assert len(curate(saved(ARGUMENTS[:10]), exclude=saved(items)).kept) == 10
+
+
+def test_an_item_is_either_found_or_reported_as_not_checked(curate, saved):
+    words = iter(dict.fromkeys(" ".join(text.documents(400, seed=3)).lower().split()))
+    items = [
+        {"q": " ".join(itertools.islice(words, size)).replace(".", "") + end, "a": answer}
+        for size in range(2, 8)
+        for end in ("", "?")
+        for answer in ("", "Yes", "Odile")
+    ]
+    items += [
+        {"q": "Name the red barn", "a": "Odile Varnow"},
+        dict.fromkeys("qa", "Is the old barn red?"),
+    ]
+    built = curate(
+        saved([CLEAN[0], *("\n".join(item.values()) for item in items)]), exclude=saved(items)
+    )
+    found, unchecked = built.counts.found_excluded_items, built.counts.short_excluded_items
+    assert found.total() and unchecked.total() and found.total() + unchecked.total() == len(items)
