@@ -25,7 +25,7 @@ class Notebook(TextFormat):
             if len(saved) > _MAX_CHARACTERS:
                 raise Damage(f"the notebook is over the limit of {_MAX_CHARACTERS >> 20} MiB")
         try:
-            sources = _sources(json.loads(saved, strict=False))
+            sources = _sources(json.loads(saved, strict=False, parse_int=float))
         except MALFORMED:
             raise Damage("it is cut short, or is not a Jupyter notebook") from None
         joined = "\n\n".join(source.rstrip("\n") for source in sources if source.strip())
