@@ -25,7 +25,8 @@ _STATEMENT = re.compile(
     | (if|elif|for|while|with|except)\ .*:$
     | (else|elsif|try|except|finally|pass|break|continue|end|fi|done|esac|do|then):?$
     | (return|raise|yield|assert)\b
-    | ((let|var|val|const|local|export|my)\ )? [$@]?[A-Za-z_][\w.\[\]'"]* (,\ \w+)* \s*[-+*/:|]?=[^=]
+    | ((let|var|val|const|local|export|my)\ )?
+      [$@]?[A-Za-z_][\w.\[\]'"]* (,\ \w+)* \s*[-+*/:|]?=[^=]
     | [\w.]+\ <-[ ]
     | [A-Za-z_$][\w.:>!$-]* \( (.*\))?$
     | @[a-z_][\w.]*\( | [)\]}]+ [,;]?$ | <\?php | </?[a-z]\w*[ >].*(?<=>)$
@@ -36,10 +37,11 @@ _STATEMENT = re.compile(
 _STATEMENT_ENDS = ("{", "}", ");", "];", "};")
 _MAX_WORDS_BEFORE_SEMICOLON = 5  # Clauses of prose end with a semicolon too.
 _COMMENT_STARTS = ("#", "//", "/*", "*", "--", '"""', "'''", ";;", "%")
-_PROGRAM_STARTS = ("#!", "# ", "//", "/*", "--", '"""', "'''")
+_PROGRAM_START = re.compile(r"#(\s|#|$)|//|/\*|--|r?\"\"\"|'''|.use strict")
+_BLOCK_COMMENT = re.compile(r'/\*.*?(\*/|\Z)|""".*?("""|\Z)|\n=head.*?(\n=cut|\Z)', re.DOTALL)
 _MAX_JUDGED_CHARACTERS = 200  # Of a line.
 _MIN_STATEMENTS, _MAX_LINES_BETWEEN = 3, 2
-_MIN_SHARE_OF_PROGRAM = 0.4  # Of the lines that are no comments.
+_MIN_SHARE_OF_PROGRAM = 0.3  # Of the lines that are no comments.
 
 
 def is_source_file(document: Document) -> bool:
@@ -66,7 +68,7 @@ class CodeFinder:
         ]
         statements = [number for number, text in filled if _is_statement(text)]
         if self._is_program is None:
-            self._is_program = not fenced and _is_program([text for _, text in filled], statements)
+            self._is_program = not fenced and _is_program(lines, len(statements))
         if self._is_program:
             return set(range(len(lines)))
         return fenced.union(*_stretches(lines, statements))
@@ -96,12 +98,17 @@ def _is_statement(line: str) -> bool:
     return line.endswith(";") and ("=" in line or line.count(" ") < _MAX_WORDS_BEFORE_SEMICOLON)
 
 
-def _is_program(lines: Sequence[str], statements: Sequence[int]) -> bool:
-    if not statements or not (_is_statement(lines[0]) or lines[0].startswith(_PROGRAM_STARTS)):
+def _is_program(lines: Sequence[str], statements: int) -> bool:
+    first = next(filter(None, map(str.strip, lines)), "")
+    if first.startswith("#!/"):
+        return True
+    if not statements or not (_is_statement(first) or _PROGRAM_START.match(first)):
         return False
-    uncommented = sum(not line.startswith(_COMMENT_STARTS) for line in lines)
-    enough = max(_MIN_SHARE_OF_PROGRAM * uncommented, min(uncommented, 2))
-    return len(statements) >= enough
+    uncommented = _BLOCK_COMMENT.sub("", "\n".join(lines)).split("\n")
+    count = sum(
+        not line.startswith(_COMMENT_STARTS) for line in map(str.strip, uncommented) if line
+    )
+    return statements >= max(_MIN_SHARE_OF_PROGRAM * count, min(count, 2))
 
 
 def _stretches(lines: Sequence[str], statements: Sequence[int]) -> Iterator[range]:

@@ -41,7 +41,7 @@ class Exclude(Matcher):
         return _MAX_INDEX_BYTES
 
     def keys(self, batch: Batch, writer: "Writer") -> None:
-        """Writes rows (phrase, document's digest, has a mask, serial, chunk, letter, item's key)."""
+        """Writes (phrase, document's digest, has a mask, serial, chunk, letter, item's key)."""
         from prep.corpus import digests
         from prep.matchers import item_search
 

@@ -19,7 +19,7 @@ def input_of(item_key: int) -> int:
 
 
 def standing(stem: str, read: Callable[[], Iterator[Rows]]) -> Found:
-    """From rows (phrase, document's digest, has a mask, ...), the rest of those that are not common.
+    """From rows (phrase, document's digest, has a mask, ...), the rest of the uncommon ones.
 
     A masked phrase stands for a different one in each item that has it, so it may be in more.
     """

@@ -46,7 +46,9 @@ def _edited(fields: Fields, pieces: Pieces, edit: Edit) -> tuple[Fields, Pieces]
     changed = set(fields.items[list(map(bool, replacements))].tolist())
     if not changed:
         return None
-    texts, old_parts, new_parts, first_parts = [], [], [], []
+    texts, first_parts = [], []
+    old_parts: list[str] = []
+    new_parts: list[str] = []
     for text, item, found in zip(fields.texts, fields.items.tolist(), replacements, strict=True):
         text = text if item in changed else ""
         texts.append(replaced(text, found))

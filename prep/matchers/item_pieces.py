@@ -133,7 +133,7 @@ class Items:
         slots = Pieces(
             runs, runs + RUN_LETTERS, np.full_like(runs, RUN_LETTERS), np.ones(len(runs), bool)
         )
-        return Pieces(*map(np.concatenate, zip(own, prompts, slots, strict=True)))
+        return Pieces._make(map(np.concatenate, zip(own, prompts, slots, strict=True)))
 
     def _spans(self) -> tuple[Places, Places]:
         fields = self._fields

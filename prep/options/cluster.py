@@ -94,8 +94,8 @@ def as_mapping(value: Any) -> Mapping[str, Any]:
         found = None
     if not isinstance(found, Mapping):
         raise ValueError("settings such as {kind: slurm, jobs: 20, cores: 32, memory: 64GB}")
-    pairs = yaml.compose(value, yaml.BaseLoader).value if isinstance(value, str) else found
-    if len({normal_name(key) for key in found}) < len(pairs):
+    written = yaml.compose(value, yaml.BaseLoader) if isinstance(value, str) else None
+    if len(set(map(normal_name, found))) < len(written.value if written else found):
         raise ValueError("settings of which none is given twice")
     return found
 

@@ -79,7 +79,7 @@ def value_in_any_case(record: Any, path: str) -> Any:
 def text_fields_in(record: Any, chosen: Sequence[str], text_field: str | None) -> Sequence[str]:
     """The file's text fields, as this record spells them.
 
-    Without a `text_field`, a record that lacks the detected field may have another of the usual names.
+    Without a `text_field`, a record that lacks the detected field may use another usual name.
     """
     if not isinstance(record, dict) or text_field == ALL_STRINGS:
         return chosen

@@ -82,7 +82,7 @@ _VERSION_LABEL = re.compile(
     re.IGNORECASE,
 )
 _LABEL = re.compile(
-    r"(\b(release|build|revision|rev|kernel|update|upgraded? to|ec|sec[ct]\w{0,5}|seção|sezione"
+    r"(\b(release|build|revision|rev|kernel|update|upgraded? to|ec|sec[ctț]\w{0,5}|seção|sezione"
     r"|chap\w{0,4}|cap[ií]t\w{2,3}|kapit\w{2,3}|cl[aá]us\w{1,3}|par[aá]gra\w{1,4}|art[ií]\w{3,4}"
     r"|tab\w{2,4}|fig\w{0,3}|abschnitt|absatz|ziffer|punkt\w{0,2}|punto|ponto|pkt|apartado|afsnit"
     r"|avsnitt|hoofdstuk|rozdzia\w{1,2}|kohta|madde|bölüm|раздел\w{0,2}|пункт\w{0,2}|глав\w|п)"
@@ -220,7 +220,10 @@ def _verdict(match: re.Match[str]) -> _Verdict:
         is_doubtful = bool(_ROUND.fullmatch(match["address"]))
     else:
         is_version = starts_small and (_PIN.search(before) or _SUFFIX.match(text, end))
-        is_doubtful = bool(is_version) or _is_like_section(numbers, match)
+        is_section = _is_like_section(numbers, match)
+        if is_section and _HEADING.match(text, start) and text.startswith(".", end):
+            return _Verdict.OTHER
+        is_doubtful = bool(is_version) or is_section
     return _Verdict.DOUBTFUL if is_doubtful else _Verdict.ADDRESS
 
 

@@ -43,7 +43,7 @@ def change(text: str, is_english: bool, needs_full_stops: bool) -> Change | None
 
 def cuts(text: str, needs_full_stops: bool) -> list[Replacement]:
     """The lines and the marks that `change` takes out of an English page that holds this text."""
-    found, start = [], 0
+    found, start = list[Replacement](), 0
     for line in text.splitlines(keepends=True):
         end = start + len(line)
         lowered = _as_sentence(line.strip(), True, needs_full_stops).lower()

@@ -68,7 +68,7 @@ def find(option: str, address: str) -> Model:
         except ValueError as cause:
             raise UsageError(
                 f"--{option} {address} was trained on {cause}. Its scores for other text would be "
-                "wrong. Run it with its authors' code, save its verdict as a field, and use --where."
+                "wrong. Run it with its own code, save its verdict as a field, and use --where."
             ) from None
         size = os.path.getsize(path)
         return Model(crc32c(path), address, tuple(map(bare_label, labels)), size, preparation)

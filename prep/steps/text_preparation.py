@@ -121,7 +121,7 @@ def shown_by(dictionary: Mapping[str, int]) -> Preparation:
         _refuse_pieces(words)
     _refuse_marked_pieces(words)
     preparation = Preparation(_is_lower_case(words), split_marks, edge_marks)
-    if _STOPS & marks:
+    if "." in marks or "," in marks:
         return preparation
     joined, parted = (sum(words.get(word, 0) for word in forms) for forms in (_JOINED, _PARTED))
     return dataclasses.replace(

@@ -313,8 +313,8 @@ def address(number):
         "A router has the interfaces {0} and {1} and gets a packet for {2} from the host {0}. Why?",
         f"{INSTRUCTION} Is {{0}} odd? {INSTRUCTION[::-1]}",
         "Who is the owner of the host {0} by now?",
-        "Forward the letter from joanna.{3}.bloggs@harbour{3}.example to them all, and to ann{3}@b.org.",
-        "Sort {0}, {1}, {2}, {0}, {2}, {1}, {1}, {0}, {0}, {2}, {2}, {1} by their distance from here.",
+        "Forward the note of joanna.{3}.bloggs@harbour{3}.example to all, and to ann{3}@b.org.",
+        "Sort {0}, {1}, {2}, {0}, {2}, {1}, {1}, {0}, {0}, {2}, {2}, {1} by their distance.",
     ],
 )
 @pytest.mark.parametrize("masked_by", ["job", "source", "earlier build"])
@@ -372,7 +372,7 @@ def test_repeated_lines_hide_no_item_unless_they_are_all_of_it(curate, saved):
 
 
 def assertion(prompt, language):
-    return f"assert solve{language}({prompt * 7919}) == {prompt * language * 104729 + 7}, 'in {language}'"
+    return f"assert solve{language}({prompt * 7919}) == {prompt * language * 104729 + 7}"
 
 
 @pytest.mark.parametrize(("prompts", "languages"), [(80, 12), (6, 12), (80, 60)])

@@ -1,5 +1,9 @@
 """`language` and `classifier`."""
 
+import re
+from collections import Counter
+
+import fasttext
 import pyarrow.parquet as pq
 import pytest
 
@@ -7,6 +11,9 @@ import prep
 from prep.curation.curator import curator_for
 from prep.dataset.reader import DatasetReader
 from prep.publish.public import public_form
+from prep.steps import models
+from prep.steps.text_preparation import Preparation
+from tests.support import text
 from tests.support.fasttext_models import classifier
 from tests.support.text import ENGLISH, FRENCH, GERMAN
 
@@ -102,3 +109,60 @@ def test_a_records_own_language_stays_within_reach(build, saved):
     folder = build(inputs, format="documents", tokenizer=None).folder
     table = pq.read_table(f"{folder}/train.00000-of-00001.parquet")
     assert table["language"].to_pylist() == ["de", "fra"]
+
+
+TRAINING_TEXT = (
+    " ".join(text.documents(150)) + " It didn't cost 1,250 (or 42) in 2019, Jo said!" * 50
+)
+ENDINGS = "ation|ness|ity|ous|ment|ing|ly|ers"
+
+
+def trained_on(prepared):
+    """A model with that text's dictionary, whose score depends on every word that it is given."""
+    counts = dict(Counter(prepared.split()).most_common())
+    return classifier({"hq": list(counts)[::2], "lq": list(counts)[1::2]}, counts)
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        str,
+        str.lower,
+        lambda whole: re.sub(r"([.!?,'()])", r" \1 ", whole).lower(),
+        lambda whole: " ".join(re.findall(r"\w+(?:[,'-]\w+)*|\S", whole)),
+        lambda whole: re.sub(r"[^\w\s]|\d", "", whole.lower()),
+        lambda whole: re.sub(r"\W", " ", whole.lower()),
+    ],
+)
+def test_text_is_prepared_as_a_models_training_text_was(build, saved, tmp_path, prepare):
+    (path := tmp_path / "model.bin").write_bytes(trained_on(prepare(TRAINING_TEXT)))
+    texts = [f"{page} It didn't cost 1,250, Jo said!" for page in text.documents(5)]
+    options = {"classifier": path, "classifier_label": "hq", "language_model": path}
+    built = build(saved(texts), format="documents", tokenizer=None, language="all", **options)
+    model = fasttext.load_model(str(path))
+    for row in pq.read_table(f"{built.folder}/train.00000-of-00001.parquet").to_pylist():
+        scores = dict(zip(*model.predict(prepare(row["text"]).replace("\n", " "), -1), strict=True))
+        assert row["classifier_score"] == pytest.approx(scores["__label__hq"])
+        assert row["language_score"] == pytest.approx(max(scores.values()))
+
+
+@pytest.mark.parametrize(
+    "prepared",
+    [
+        " ".join(re.findall(r"[a-z]+|\S", f"{TRAINING_TEXT.lower()} 0123456789")),
+        re.sub(r"\W", " ", TRAINING_TEXT) + f" {ENDINGS.replace('|', ' ')}" * 20,
+        re.sub(r"(\w{4})(\w+)", r"\1 ##\2", TRAINING_TEXT),
+        " ".join(chr(0x4E00 + number) * (1 + number % 2) for number in range(500)),
+    ],
+    ids=["digits", "endings", "marked", "Chinese"],
+)
+@pytest.mark.parametrize("option", ["classifier", "language_model"])
+def test_a_model_that_needs_a_tokenizer_is_refused(tmp_path, option, prepared):
+    (path := tmp_path / "model.bin").write_bytes(trained_on(prepared))
+    others = {"classifier_label": "hq"} if option == "classifier" else {"language": "all"}
+    with pytest.raises(prep.UsageError, match=f"--{option} .* was trained on text .* cut into"):
+        curator_for(prep.Config(inputs="a", **{option: path}, **others))
+
+
+def test_the_installed_identifier_takes_text_as_it_is():
+    assert models.find("language_model", models.LID_176).preparation == Preparation()

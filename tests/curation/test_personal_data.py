@@ -105,7 +105,7 @@ def test_keys_that_become_alike_keep_their_values(build, saved):
         "Ukupno 2.150.100.250 pregleda, od 45.100.000.000",
         "Siehe Abschnitt 5.3.2.1 der Norm, und Abschnitt 12.10.2.14 zum Server.",
         "Katso luvusta 5.3.2.1, 第5.3.2.1節, см. 7.12.2.1, viz 1.1.1.1.",
-        "10.12.1.3 Ergebnisse",
+        "10.12.1.3 Ergebnisse\n8.3.1.1. Configuring DNS Servers",
         "Versión 44.2.107.13, версия 44.2.107.13, 版本 44.2.107.13",
         "5.15.90.1-microsoft-standard, a-2.14.35.7-linux.tar.gz, libx.so.1.2.300.4",
         "01.23.45.67.89, 33.1.23.45.66, 12-03-20-24",
