@@ -26,13 +26,15 @@ def add_index_rows(fields: Fields, pieces: Pieces, writer: tables.Writer) -> Non
         masked_fields, moved = masked
         growth = moved.ends - moved.starts - (pieces.ends - pieces.starts)
         moved = moved._replace(sizes=moved.sizes + growth).only(moved.starts < moved.ends)
+        moved = _with_whole_slots(masked_fields, moved)
         masked_fields.add_runs(moved, writer)
         masked_fields.add_short_pieces(moved, writer)
         versions.append((masked_fields, moved))
     for version, needs_full_stops in itertools.product(versions, (False, True)):
         # The sizes stay, so that only the runs across a gap are new rows.
         if cut := _edited(*version, functools.partial(_c4_cuts, needs_full_stops)):
-            cut[0].add_runs(cut[1], writer)
+            cut_fields, left = cut
+            cut_fields.add_runs(left.only(~left.is_slot), writer)
 
 
 def _c4_cuts(needs_full_stops: bool, text: str) -> list[Replacement]:
@@ -74,10 +76,15 @@ def _edited(fields: Fields, pieces: Pieces, edit: Edit) -> tuple[Fields, Pieces]
         return np.asarray(np.clip(new - new_bounds[first_part] + low, low, high))
 
     starts, ends = moved(pieces.starts, is_end=False), moved(pieces.ends, is_end=True)
-    # A slot that has become shorter than a run takes in more of its template.
-    ends = np.where(pieces.is_slot, np.minimum(np.maximum(ends, starts + RUN_LETTERS), high), ends)
-    starts = np.where(
-        pieces.is_slot, np.maximum(np.minimum(starts, ends - RUN_LETTERS), low), starts
-    )
-    is_slot = pieces.is_slot & (ends - starts >= RUN_LETTERS)
-    return edited, Pieces(starts, ends, pieces.sizes, is_slot)
+    return edited, pieces._replace(starts=starts, ends=ends)
+
+
+def _with_whole_slots(fields: Fields, pieces: Pieces) -> Pieces:
+    """A slot that its masks have made shorter than a run takes in more of its template."""
+    starts, ends, sizes, is_slot = pieces
+    owners = fields.letters.owners(starts)
+    is_short = is_slot & (ends - starts < RUN_LETTERS)
+    ends = np.where(is_short, np.minimum(starts + RUN_LETTERS, fields.ends[owners]), ends)
+    starts = np.where(is_short, np.maximum(ends - RUN_LETTERS, fields.starts[owners]), starts)
+    sizes = np.where(is_short, RUN_LETTERS, sizes)
+    return Pieces(starts, ends, sizes, is_slot & (ends - starts >= RUN_LETTERS))
