@@ -50,8 +50,14 @@ def excluded_corpus(config: Config) -> Corpus | None:
         return None
     sources = sources_of(config, "exclude")
     with _as_excluded():
-        if any(source.overrides or source.share for source in sources):
-            raise UsageError("an excluded input is not cleaned or mixed. Drop those options of it.")
+        if any(
+            source.overrides or source.share or source.split or source.weight != 1
+            for source in sources
+        ):
+            raise UsageError(
+                "an excluded input is not cleaned, mixed or put in a split. Drop those options of "
+                "it. To exclude only some of its splits, set hub_split."
+            )
         settings = DiscoverySettings(
             sources, text_field=fields.ALL_STRINGS, extract="all", hub_config=ALL_CONFIGS
         )

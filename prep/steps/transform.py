@@ -40,9 +40,8 @@ class Transform(Step):
         return dataclasses.replace(self, code=user_code.find(str(self.transform), os.getcwd()))
 
     def __call__(self, batch: Batch) -> Sequence[Change | None]:
-        changes = super().__call__(batch)
-        user_code.require_no_other_modules(self.code)
-        return changes
+        with user_code.loading_no_other_modules(self.code):
+            return super().__call__(batch)
 
     def change(self, document: Document) -> Change | None:
         function = user_code.load(self.code)

@@ -26,8 +26,6 @@ _LIBRARY_FOLDERS = {"site-packages", "dist-packages", "__pycache__"}
 _SYSTEM_DATA_FOLDERS = ("/proc/", "/sys/", "/etc/", "/usr/share/")  # They differ between machines.
 _OUR_PACKAGES = ("prep", "tfds_builders")
 
-_modules_seen: set[str] = set()  # In a worker: those that are no part of a transform, or known.
-
 
 @dataclasses.dataclass(frozen=True)
 class Code:
@@ -87,23 +85,24 @@ def load(code: Code) -> Callable[[str], object]:
     for name, path in list(_loaded_files()):
         if path in code.files and name != "__main__":  # It may be an earlier version.
             del sys.modules[name]
-    function = _import(code.name)
-    _modules_seen.update(sys.modules)
-    return function
+    return _import(code.name)
 
 
-def require_no_other_modules(code: Code) -> None:
-    """A module that `find` missed could change unnoticed, and old work would be reused."""
+@contextlib.contextmanager
+def loading_no_other_modules(code: Code) -> Iterator[None]:
+    """Refuses a module that `find` missed. It could change unnoticed, and old work be reused."""
     from prep.errors import UsageError
 
-    new = sys.modules.keys() - _modules_seen
+    load(code)
+    before = set(sys.modules)
+    yield
+    new = sys.modules.keys() - before
     for name, path in _loaded_files() if new else ():
         if name in new and path not in code.files and all(map(os.path.exists, code.files)):
             raise UsageError(
                 f"transform {code.name} loads {path} only as it runs, so a change to that would "
                 "not be noticed. Import it at the top of the module."
             )
-    _modules_seen.update(new)
 
 
 def _import(name: str) -> Any:

@@ -50,7 +50,6 @@ def _check_all(scenario):
         outcomes[outcome] += 1
         if not documents:
             return outcomes
-        documents.sort(key=lambda document: document.split)  # As its shards' names are.
         world.exports[export["out"]] = model.Export(documents, model.fractions_of(export))
     built = None
     for number, job in enumerate(scenario.jobs):

@@ -124,42 +124,51 @@ def settings(source):
 
 
 def readers(world, sources):
-    """Each file or export, with each source that reads it."""
-    paths = [*world.files, *(f"{folder}/shards" for folder in world.exports)]
-    for path in sorted(paths):
-        matching = [source for source in sources if matches(source["path"], path)]
-        seen = []
+    """Each file, with each source that reads it. An export has a file for each split."""
+    shards = {
+        f"{folder}/{document.split}"
+        for folder, export in world.exports.items()
+        for document in export.documents
+    }
+    for path in sorted({*world.files, *shards}):
+        matching, reading = [source for source in sources if matches(source["path"], path)], []
         for source in matching:
             is_overruled = any(is_narrower(other["path"], source["path"]) for other in matching)
-            if not is_overruled and settings(source) not in seen:
-                seen.append(settings(source))
-                yield path, source
+            if not is_overruled and settings(source) not in map(settings, reading):
+                reading.append(source)
+        reading.sort(key=lambda source: source.get("split") or split_by_name(path))
+        yield from ((path, source) for source in reading)
+
+
+def split_by_name(path):
+    return next((split for split in ("test", "validation") if split in path), "train")
+
+
+def records_in(world, path):
+    """The records of a file. Those of an export have all its columns."""
+    export = world.exports.get(path.rpartition("/")[0])
+    if not export:
+        return world.files[path]
+    rows = [
+        (old.split, (old.fields or {}) | old.added | {"text": old.text, "id": old.id})
+        for old in export.documents
+    ]
+    nulls = {name: None for _, row in rows for name in row}
+    return [nulls | row for split, row in rows if split == split_by_name(path)]
 
 
 def read(world, path, source, job):
     options = job | {name: None if own == "none" else own for name, own in settings(source).items()}
     options["conditions"] = [own["where"] for own in (job, source) if own.get("where")]
     group = source.get("name") or (path, repr(settings(source)))
-    both = ("test", "validation")
-    if export := world.exports.get(path.removesuffix("/shards")):
-        rows = [
-            (old.fields or {}) | old.added | {"text": old.text, "id": old.id}
-            for old in export.documents
-        ]
-        nulls = {name: None for row in rows for name in row}
-        records = [
-            (nulls | row, old.split) for row, old in zip(rows, export.documents, strict=True)
-        ]
-    elif path.startswith("split/"):
-        split = "test" if "test" in path else "train"
-        records, both = [(record, split) for record in world.files[path]], ("validation",)
-    else:
-        records = [(record, "train") for record in world.files[path]]
+    export = world.exports.get(path.rpartition("/")[0])
+    split, drawn_for = source.get("split") or split_by_name(path), ("test", "validation")
+    if split != "train":
+        drawn_for = ()
+    elif path.startswith("split/") and not source.get("split"):
+        drawn_for = ("validation",)
 
-    for record, split in records:
-        drawn_for = ("test", "validation") if source.get("split") else both
-        split = source.get("split") or split
-        drawn_for = drawn_for if split == "train" else ()
+    for record in records_in(world, path):
         if isinstance(record, str):
             for text in record.split("\n") if options.get("documents") == "line" else [record]:
                 yield Document(text, None, options, split, drawn_for, group)
