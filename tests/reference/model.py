@@ -80,6 +80,7 @@ def result(world, job):
     for document in documents:
         document.draws = draws(document.text, job.get("random_seed", DEFAULT_SEED))
 
+    check_urls(documents)
     documents = list(filter(passes_leading_steps, documents))
     remove_repeated_lines(documents, job)
     documents = list(filter(passes_later_steps, documents))
@@ -159,6 +160,7 @@ def records_in(world, path):
 
 def read(world, path, source, job):
     options = job | {name: None if own == "none" else own for name, own in settings(source).items()}
+    options["path"] = source["path"]
     options["conditions"] = [own["where"] for own in (job, source) if own.get("where")]
     group = source.get("name") or (path, repr(settings(source)))
     export = world.exports.get(path.rpartition("/")[0])
@@ -213,13 +215,26 @@ def masked(text):
     return verdict(PersonalData("mask"), text)[0]
 
 
+def url_of(document):
+    fields = document.fields or {}
+    return fields.get("url") or (fields.get("metadata") or {}).get("url") or ""
+
+
+def check_urls(documents):
+    """Some document must have one, and some record of each source."""
+    judged = [document for document in documents if document.options.get("block_domains")]
+    sources = {document.options["path"] for document in judged if document.fields}
+    with_urls = {document.options["path"] for document in judged if url_of(document)}
+    if judged and (not with_urls or sources != with_urls):
+        raise Refused("--block_domains goes by")
+
+
 def passes_leading_steps(document):
     options, fields = document.options, document.fields or {}
     if options.get("pii"):
         document.is_masked = masked(document.text) != document.text
         document.text = masked(document.text)
-    url = fields.get("url") or (fields.get("metadata") or {}).get("url") or ""
-    if options.get("block_domains") and BLOCKED_DOMAIN in url:
+    if options.get("block_domains") and BLOCKED_DOMAIN in url_of(document):
         return False
     if options.get("language"):
         kept, added = verdict(Language(options["language"]), document.text)
