@@ -13,10 +13,13 @@ from typing import Any
 import prep
 from prep import storage
 from prep.cli import console
-from prep.config.settings import stored_settings
+from prep.config import Config
+from prep.config.settings import settings_for
 from prep.dataset.reader import DatasetReader, is_dataset
 from prep.errors import UsageError
+from prep.loader import mask_options
 from prep.options import values
+from prep.rows.mask_settings import MaskSettings
 from prep.sources import tfds
 from prep.tokenizers import compatibility, loading
 
@@ -24,7 +27,6 @@ _HOW_TO_INSTALL = (
     "Install pretrain-prep with its bigbird extra on Python 3.11, then BigBird itself: "
     "pip install --no-deps git+https://github.com/google-research/bigbird"
 )
-_SHARED_FLAGS = ("max_encoder_length", "max_predictions_per_seq", "masked_lm_prob")
 
 
 def _import_trainer() -> Any:
@@ -46,25 +48,44 @@ def _load_options(trainer: Any) -> dict[str, Any]:
     path = values.checked("data_dir", values.path, flags.data_dir)
     if path.startswith("tfds://"):
         path = tfds.folder_of(path, os.path.join(flags.output_dir, "tfds"))
-    options = {"path": path, "masking": flags.masking, "documents": flags.documents}
+    given = {name: flags[name].value for name in mask_options.NAMES if flags[name].present}
+    newline = flags.substitute_newline if flags["substitute_newline"].present else None
+    options = {"path": path, "documents": flags.documents, **given}
     is_built = is_dataset(path)
     if is_built:
-        _set_defaults(flags, DatasetReader(path))
+        dataset = DatasetReader(path)
+        _set_defaults(flags, dataset)
+        _require_same_newline(dataset, newline)
+        (mask,) = mask_options.resolve([dataset], given)
+    else:
+        mask = settings_for(MaskSettings, Config(**given))
+    # The model's shapes come from the flags, so they must be those of the loader's batches.
+    flags.max_encoder_length = mask.max_encoder_length
+    flags.max_predictions_per_seq = mask.predictions
+    flags.masked_lm_prob = mask.masked_lm_prob
     trainer.flags.as_dictionary()  # It turns the names gpt2 and pegasus into paths.
     if not is_built:
         tokenizer = loading.load(flags.vocab_model_file)
         _require_fit(tokenizer.description(tokenizer.vocabulary(), trained=False))
-        options["substitute_newline"] = flags.substitute_newline
-    options["tokenizer"] = flags.vocab_model_file
-    return options | {name: flags[name].value for name in _SHARED_FLAGS}
+        options["substitute_newline"] = newline
+    return options | {"tokenizer": flags.vocab_model_file}
+
+
+def _require_same_newline(dataset: DatasetReader, newline: str | None) -> None:
+    stored = dataset.config.substitute_newline
+    if newline not in (None, stored):
+        raise UsageError(
+            f"{dataset.folder} was built with substitute_newline {stored!r}, not {newline!r}. Drop "
+            "--substitute_newline, or build it again."
+        )
 
 
 def _set_defaults(flags: Any, dataset: DatasetReader) -> None:
+    dataset.require_rows()
     manifest = dataset.manifest
     _require_fit(manifest.tokenizer)
-    defaults = {name: stored_settings(dataset.config)[name] for name in _SHARED_FLAGS}
     vocabulary = f"{dataset.folder}/{manifest.tokenizer['file']}"
-    defaults["vocab_model_file"] = storage.absolute(vocabulary)
+    defaults: dict[str, Any] = {"vocab_model_file": storage.absolute(vocabulary)}
     if flags.use_tpu:  # There, evaluation fails if its input ends.
         batch_size = flags.eval_batch_size * flags.num_tpu_cores
         batches = math.ceil(manifest.counts.records["test"] / batch_size)

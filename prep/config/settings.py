@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 Settings = TypeVar("Settings", bound="DataclassInstance")
 
+PREDICTIONS_WERE_GIVEN = "max_predictions_per_seq_was_given"  # A key of the stored settings.
+
 _STORED = [
     field.name
     for field in dataclasses.fields(Config)
@@ -68,6 +70,7 @@ def stored_settings(config: Config) -> dict[str, Any]:
         "max_encoder_length": int(config.max_encoder_length),
         "test_fraction": float(config.test_fraction),
         "max_predictions_per_seq": config.predictions,
+        PREDICTIONS_WERE_GIVEN: config.max_predictions_per_seq is not None,
         "substitute_newline": " " if newline is None else newline,
         "code_keeps_newlines": not newline,
     }

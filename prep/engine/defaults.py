@@ -6,7 +6,7 @@ import logging
 from prep.config import Config
 from prep.config.settings import record_format_of
 from prep.options.values import UpTo
-from prep.tokenizers import markers, training
+from prep.tokenizers import compatibility, markers, training
 from prep.tokenizers.base import Tokenizer
 
 log = logging.getLogger("prep")
@@ -45,11 +45,7 @@ def _length(wanted: int, tokenizer: Tokenizer | None) -> int:
 def _newline(config: Config, tokenizer: Tokenizer | None) -> str | None:
     """None stays where prose gets spaces and source code keeps its lines."""
     if tokenizer and not tokenizer.spells_newline:
-        if config.substitute_newline == "":
-            log.warning(
-                "%s has no token for a newline. Set --substitute_newline ' '.", tokenizer.label
-            )
-        return " " if config.substitute_newline is None else config.substitute_newline
+        return compatibility.newline_for(tokenizer, config.substitute_newline)
     if config.substitute_newline is None and (
         config.objective == "causal" or record_format_of(config).holds_documents
     ):

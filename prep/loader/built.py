@@ -9,11 +9,9 @@ import numpy as np
 import tensorflow as tf
 
 from prep import storage
-from prep.config import Config
-from prep.config.settings import settings_for
 from prep.dataset.reader import DatasetReader
 from prep.errors import UsageError
-from prep.loader import guard
+from prep.loader import guard, mask_options
 from prep.loader.feed import Feed, Host, read_files
 from prep.records import names
 from prep.records.formats import Feature
@@ -25,7 +23,6 @@ from prep.tokenizers import compatibility, loading
 
 _MAX_CHECKSUMMED_BYTES = 4 << 30  # Of a host's local shards. More would hold up the start.
 _REMOTE_READ_AHEAD_BYTES = 8 << 20
-_MASK_OPTIONS = ("max_encoder_length", "max_predictions_per_seq", "masked_lm_prob", "masking")
 _TOKENS_READ_AT_ONCE = 1 << 18
 _DTYPES = {"int64": tf.int32, "float32": tf.float32, "string": tf.string}  # A TPU needs int32.
 
@@ -46,6 +43,7 @@ def feed(
     host: Host,
     is_endless: bool,
     remask: bool,
+    mask: MaskSettings,
     options: dict[str, Any],
 ) -> Feed:
     """Each host takes an equal run of the split's records, however few the shards.
@@ -56,12 +54,13 @@ def feed(
       host: Whose share.
       is_endless: Whether it will repeat for ever, which a host with no record cannot.
       remask: Whether stored masks are replaced in any case.
+      mask: How rows are masked. Stored masks are replaced if they were made otherwise.
       options: Those of `Config` that the caller gave.
     """
     folder = dataset.folder
     shards = dataset.shards(split)
-    _check_options(dataset, options, remask)
-    stored, mask = _mask_settings(dataset, {}), _mask_settings(dataset, options)
+    _check_options(dataset, options)
+    remask = remask or mask != mask_options.stored(dataset)
     if not dataset.record_format.is_causal:
         compatibility.require_mask(dataset.tokenizer.label, dataset.vocabulary.mask)
 
@@ -86,7 +85,7 @@ def feed(
         mask,
         dataset.vocabulary,
         elements=functools.partial(read_files, (files, spans), read_one),
-        decode=_decoder(dataset, mask.max_encoder_length, remask or mask != stored),
+        decode=_decoder(dataset, mask.max_encoder_length, remask),
         shortfall=math.ceil(total / host.total) - (end - first),
         first_block=guard.first_number(shards),
     )
@@ -151,12 +150,8 @@ def _slices(shards: Sequence[Shard], first: int, end: int) -> list[_Slice]:
     return slices
 
 
-def _check_options(dataset: DatasetReader, options: dict[str, Any], remask: bool) -> None:
-    for_masks = options.keys() & set(_MASK_OPTIONS) - {"max_encoder_length"}
-    if dataset.record_format.is_causal and (for_masks or remask):
-        name = min(for_masks, default="remask")
-        raise UsageError(f"{dataset.folder} is for a causal model, so {name} does not apply.")
-    unused = sorted(options.keys() - {*_MASK_OPTIONS, "tokenizer"})
+def _check_options(dataset: DatasetReader, options: dict[str, Any]) -> None:
+    unused = sorted(options.keys() - {*mask_options.NAMES, "tokenizer"})
     if unused:
         raise UsageError(f"{dataset.folder} is built already, so {unused[0]} does not apply.")
     if "tokenizer" in options:
@@ -166,22 +161,6 @@ def _check_options(dataset: DatasetReader, options: dict[str, Any], remask: bool
                 f"{dataset.folder} was built with another tokenizer than {name}. "
                 f"Use its own, {dataset.tokenizer.label}."
             )
-
-
-def _mask_settings(dataset: DatasetReader, options: dict[str, Any]) -> MaskSettings:
-    """The dataset's own, with the caller's options laid over them."""
-    chosen = {name: getattr(dataset.config, name) for name in _MASK_OPTIONS}
-    stored_length = dataset.record_format.length
-    length = options.get("max_encoder_length", stored_length)
-    if length != stored_length:
-        if not dataset.record_format.holds_text:
-            raise UsageError(
-                f"{dataset.folder} has rows of {stored_length} tokens, not {length}. "
-                "Use that max_encoder_length, or build it again."
-            )
-        del chosen["max_predictions_per_seq"]  # Its default follows the new length.
-    chosen |= {name: options[name] for name in _MASK_OPTIONS if name in options}
-    return settings_for(MaskSettings, Config(**chosen))
 
 
 def _decoder(

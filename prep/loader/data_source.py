@@ -10,10 +10,9 @@ import numpy as np
 
 from prep import _core, storage
 from prep.config import PathLike
-from prep.config.settings import settings_for
 from prep.dataset.reader import DatasetReader
 from prep.errors import UsageError, system_failures
-from prep.loader import epochs, features, for_transformers, sharing
+from prep.loader import epochs, features, for_transformers, mask_options, sharing
 from prep.loader.features import Features
 from prep.loader.record_source import INDEX_BITS, MixedSource, RecordSource
 from prep.options import values
@@ -50,6 +49,9 @@ def data_source(
     for_transformers: bool = False,
     training: bool | None = None,
     weights: Sequence[float] | None = None,
+    max_predictions_per_seq: int | None = None,
+    masked_lm_prob: float | None = None,
+    masking: str | None = None,
 ) -> RecordSource:
     """Returns a sequence of dicts, with the features that `prep.load` gives for one row.
 
@@ -60,11 +62,13 @@ def data_source(
       split: Which split.
       seed, epoch: With a record's index, they fix its masks. They never change the order.
       boundaries: Add `document_ids` and `position_ids`.
-      remask: Whether to mask a `masked` dataset afresh. By default, once `set_epoch` is past 0.
+      remask: Whether to mask a `masked` dataset afresh. By default, in every epoch after 0.
       for_transformers: Give `input_ids`, `attention_mask` and `labels` instead, as int64.
       training: Whether `set_epoch` changes the masks. By default, only for the split `train`.
       weights: Each dataset's share of the records. The mixture is just long enough to hold every
         record, so smaller datasets repeat. By default, each record is there once.
+      max_predictions_per_seq, masked_lm_prob, masking: As in `prep.load`. To change one masks a
+        `masked` dataset afresh.
 
     Raises:
       UsageError: The arguments do not fit the data.
@@ -80,17 +84,31 @@ def data_source(
     datasets = [_opened(storage.absolute(one), options) for one in paths]
     shares = sharing.of(datasets, split, weights)
     datasets, shares = list(itertools.compress(datasets, shares)), list(filter(None, shares))
-    sharing.require_alike(datasets, [settings_for(MaskSettings, one.config) for one in datasets])
+    given = mask_options.given(
+        max_predictions_per_seq=max_predictions_per_seq,
+        masked_lm_prob=masked_lm_prob,
+        masking=masking,
+    )
+    masks = mask_options.resolve(datasets, given, options.remask)
+    sharing.require_alike(datasets, masks)
+    if not datasets[0].record_format.is_causal:
+        for mask in dict.fromkeys(masks):
+            mask.warn_of_cap()
     sources = [
         DataSource(
-            one, options, is_for_training and not (one.record_format.is_masked and remask is False)
+            dataset,
+            options,
+            mask,
+            is_for_training,
+            keeps_stored_masks=dataset.record_format.is_masked and remask is False,
         )
-        for one in datasets
+        for dataset, mask in zip(datasets, masks, strict=True)
     ]
     if len(sources) == 1:
         return sources[0]
     sizes = list(map(len, sources))
-    return MixedSource(sources, sizes if weights is None else sharing.counts(sizes, shares))
+    counts = sizes if weights is None else sharing.counts(sizes, shares)
+    return MixedSource(sources, counts, are_masked_alike=len(set(masks)) == 1)
 
 
 def _opened(folder: str, options: _Options) -> DatasetReader:
@@ -107,16 +125,38 @@ def _opened(folder: str, options: _Options) -> DatasetReader:
                 "The masked models of transformers do not keep documents apart by their positions. "
                 "Drop boundaries, and build with --packing document."
             )
-    elif options.remask:
-        raise UsageError(f"{folder} is for a causal model, so remask does not apply.")
     return dataset
 
 
 class DataSource(RecordSource):
-    """One dataset's split."""
+    """One dataset's split.
 
-    def __init__(self, dataset: DatasetReader, options: _Options, follows_epochs: bool) -> None:
-        self._follows_epochs = follows_epochs
+    Args:
+      dataset: What to read.
+      options: The arguments of `data_source`.
+      mask: How rows are masked.
+      training: Whether `set_epoch` changes the masks.
+      keeps_stored_masks: Whether it is a `masked` dataset that is never to be masked afresh.
+    """
+
+    def __init__(
+        self,
+        dataset: DatasetReader,
+        options: _Options,
+        mask: MaskSettings,
+        training: bool,
+        keeps_stored_masks: bool,
+    ) -> None:
+        is_changed = mask != mask_options.stored(dataset)
+        if keeps_stored_masks and is_changed:
+            raise UsageError(
+                f"{dataset.folder} has masks of other settings, and remask=False keeps those. Drop "
+                "it, or drop masked_lm_prob, masking and max_predictions_per_seq."
+            )
+        self._mask_settings = mask
+        self._follows_epochs = training and not keeps_stored_masks
+        is_later_epoch = self._follows_epochs and options.epoch > 0
+        self._always_masks = options.remask or is_changed or is_later_epoch
         self._epochs_passed = epochs.SharedEpoch()
         self._dataset = dataset
         self._options = options
@@ -133,6 +173,8 @@ class DataSource(RecordSource):
         """Grain's checkpoints compare it. So it names the content, and not the folder."""
         checksum = sum(int(shard.crc32c, 16) for shard in self._shards)
         options = ", ".join(f"{name}={value!r}" for name, value in self._options._asdict().items())
+        if self._mask_settings != mask_options.stored(self._dataset):
+            options += f", {self._mask_settings}"
         return f"DataSource(records={len(self)}, checksum={checksum:x}, {options})"
 
     def set_epoch(self, epoch: int) -> None:
@@ -191,7 +233,7 @@ class DataSource(RecordSource):
         record_format, passed = self._dataset.record_format, self._epochs_passed.get()
         if isinstance(self._layout, CausalLayout):
             batch = features.causal(stored["input_ids"].astype(np.int32), self._layout, np)
-        elif record_format.is_masked and not (self._options.remask or passed or is_repeat):
+        elif record_format.is_masked and not (self._always_masks or passed or is_repeat):
             batch = {
                 name: column.astype(np.int32 if column.dtype.kind == "i" else np.float32)
                 for name, column in stored.items()
@@ -218,14 +260,13 @@ class DataSource(RecordSource):
     def _masked(self, rows: Ids, keys: list[int]) -> Features:
         mask = self._mask()
         each = [mask(row[None], key) for row, key in zip(rows, keys, strict=True)]
-        record_format = self._dataset.record_format
-        masked = formats.Masked(record_format.length, record_format.predictions)
+        masked = formats.Masked(self._layout.length, self._mask_settings.predictions)
         return formats.expanded(joined(each), masked.features)
 
     def _mask(self) -> array_masking.Mask:
         if self._masker is None:
-            settings = settings_for(MaskSettings, self._dataset.config)
-            mask = array_masking.masker(settings, self._options.seed, self._dataset.vocabulary)
+            vocabulary = self._dataset.vocabulary
+            mask = array_masking.masker(self._mask_settings, self._options.seed, vocabulary)
             self._masker = os.getpid(), mask
         process, mask = self._masker
         if process != os.getpid() and not _core.in_use():

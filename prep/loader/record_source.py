@@ -68,8 +68,11 @@ class RecordSource(abc.ABC):
 class MixedSource(RecordSource):
     """Takes `counts[i]` records of source i, evenly spread, so any stretch has the same shares."""
 
-    def __init__(self, sources: Sequence[RecordSource], counts: Sequence[int]) -> None:
+    def __init__(
+        self, sources: Sequence[RecordSource], counts: Sequence[int], are_masked_alike: bool = True
+    ) -> None:
         self._sources, self._counts = sources, counts
+        self._are_masked_alike = are_masked_alike
         if self.count >> INDEX_BITS:
             raise UsageError(
                 "One of the weights is too small for its dataset. Raise it, or make it 0."
@@ -91,6 +94,11 @@ class MixedSource(RecordSource):
             source.set_epoch(epoch)
 
     def remask(self, record: Features, random: np.random.Generator) -> Features:
+        if not self._are_masked_alike:
+            raise UsageError(
+                "These datasets differ in their masked_lm_prob or masking, and a record does not "
+                "say whose it is. Pass both to prep.data_source, to remask all records alike."
+            )
         return self._sources[0].remask(record, random)
 
     def records(self, numbers: list[int], keys: list[int]) -> list[Features]:

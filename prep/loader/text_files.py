@@ -84,6 +84,7 @@ def feed(
     tokenizer = loading.load(tokenizers_of(config)[0])
     vocabulary = tokenizer.vocabulary()
     compatibility.require_mask(tokenizer.label, vocabulary.mask)
+    newline = compatibility.newline_for(tokenizer, config.substitute_newline)
     packer = GraphPacker(tokenizer, vocabulary, config.max_encoder_length)
 
     settings = settings_for(_TextSettings, config, documents=_documents_of(files[0]))
@@ -106,7 +107,13 @@ def feed(
         [one.encoding for one in checked],
         block_counts.cumsum() - block_counts,
     )
-    newlines = settings_for(normalise.NormaliseSettings, config)
+    newlines = normalise.NormaliseSettings(newline)
+
+    def as_prose(documents: tf.Tensor) -> tf.Tensor:
+        return normalise.normalise_in_graph(documents, newlines)
+
+    def as_code(documents: tf.Tensor) -> tf.Tensor:
+        return as_prose(documents) if newline else documents
 
     def read(path: tf.Tensor, size: tf.Tensor, encoding: tf.Tensor, first: tf.Tensor) -> Any:
         own = blocks.stretches(path, size, encoding, block_bytes, settings.documents == "line")
@@ -116,10 +123,10 @@ def feed(
         text = _decoded(data, path, encoding, settings)
         documents = tf.cond(
             tf.reduce_any(tf.equal(tf.constant(code, tf.string), path)),
-            lambda: _documents(text, "file"),
-            lambda: _documents(text, settings.documents),
+            lambda: as_code(_documents(text, "file")),
+            lambda: as_prose(_documents(text, settings.documents)),
         )
-        return packer.packed(normalise.normalise_in_graph(documents, newlines))
+        return packer.packed(documents)
 
     def elements(seed: tf.Tensor | None) -> tf.data.Dataset:
         # To take turns at rows, all hosts must see them in one order.
@@ -215,15 +222,25 @@ def _decoded(
     data: tf.Tensor, path: tf.Tensor, encoding: tf.Tensor, settings: _TextSettings
 ) -> tf.Tensor:
     """As UTF-8, with U+FFFD for bad bytes unless those are to fail."""
-    transcoders = [
-        functools.partial(tf.strings.unicode_transcode, data, name.replace("16-", "16"), "UTF-8")
-        for name in blocks.ENCODINGS
-    ]
-    text = tf.switch_case(encoding, transcoders)
+
+    def transcoded(errors: str) -> tf.Tensor:
+        transcode = functools.partial(tf.strings.unicode_transcode, data, errors=errors)
+        return tf.switch_case(
+            encoding,
+            [
+                functools.partial(transcode, name.replace("16-", "16"), "UTF-8")
+                for name in blocks.ENCODINGS
+            ],
+        )
+
+    text = transcoded("replace")
     if settings.on_error != "fail":
         return text
-    is_valid = tf.not_equal(encoding, blocks.UTF_8) | tf.equal(text, data)
-    advice = "is not valid UTF-8. Convert it, or pass on_error='replace'."
+    valid_part = tf.cond(
+        tf.equal(encoding, blocks.UTF_8), lambda: data, lambda: transcoded("ignore")
+    )
+    is_valid = tf.equal(text, valid_part)
+    advice = "is not valid UTF-8 or UTF-16. Convert it, or pass on_error='replace'."
     with tf.control_dependencies([tf.Assert(is_valid, [path, advice])]):
         return tf.identity(text)
 

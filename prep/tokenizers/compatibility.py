@@ -10,6 +10,7 @@ from typing import Any
 from prep.errors import UsageError
 from prep.records import names
 from prep.records.formats import RecordFormat
+from prep.tokenizers.base import Tokenizer
 
 BIGBIRD_IDS = {"pad": 0, "cls": 65, "sep": 66, "mask": 67}  # Fixed in its own masker.
 
@@ -28,6 +29,15 @@ def require_mask(label: str, mask: int | None) -> None:
             f"{label} has no mask token, so nothing can be masked with it. Build with --objective "
             f"causal, or leave --tokenizer out to train a vocabulary that has one.{aside}"
         )
+
+
+def newline_for(tokenizer: Tokenizer, substitute_newline: str | None) -> str | None:
+    """The option, with a space as its default if the tokenizer has no token for a newline."""
+    if tokenizer.spells_newline:
+        return substitute_newline
+    if substitute_newline == "":
+        log.warning("%s has no token for a newline. Set --substitute_newline ' '.", tokenizer.label)
+    return " " if substitute_newline is None else substitute_newline
 
 
 def bigbird_obstacle(tokenizer: Mapping[str, Any]) -> str | None:

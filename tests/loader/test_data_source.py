@@ -58,7 +58,9 @@ def test_the_portable_path_gives_the_same_masks(build, monkeypatch):
 
 def test_stored_masks_are_kept_unless_it_is_to_remask(build):
     built = build(CORPUS)
-    assert_same(stacked(prep.data_source(built.folder, epoch=3)), loaded(built.folder))
+    assert_same(
+        stacked(prep.data_source(built.folder, epoch=3, remask=False)), loaded(built.folder)
+    )
     fresh = stacked(prep.data_source(built.folder, remask=True))
     assert (restored(fresh) == built.rows()).all()
     assert (fresh["input_ids"] != built.read()["input_ids"]).any()
@@ -87,6 +89,7 @@ def test_set_epoch_gives_training_records_new_masks(build, format):
     later.set_epoch(1)
     for same in (
         later,
+        prep.data_source(built.folder, epoch=2),
         prep.data_source(built.folder, epoch=2, remask=True),
         copy.deepcopy(source),
     ):
