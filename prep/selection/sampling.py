@@ -1,5 +1,6 @@
 """Draws a bounded sample from across the training text, and trains a vocabulary on it."""
 
+import array
 import dataclasses
 import itertools
 import json
@@ -7,6 +8,8 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
 
 from prep.corpus import digests
 from prep.corpus.batches import batched
@@ -116,7 +119,8 @@ def _first_unit_of_each_group(units: Sequence[CorpusUnit]) -> set[int]:
 def _draw(stem: str, unit: CorpusUnit, selector: Selector, rate: float, share: float) -> Found:
     """Saves the lines that are drawn, each with its random place in the whole sample."""
     funnel = Funnel()
-    drawn: list[tuple[float, str]] = []
+    drawn_places: list[float] = []
+    drawn_lines: list[str] = []
     keys = (f"{unit.index} {number}" for number in itertools.count(1))
     for lines in batched(_training_lines(selector, unit, share, funnel), _LINES_AT_ONCE):
         hashes = digests.of_texts(
@@ -125,8 +129,9 @@ def _draw(stem: str, unit: CorpusUnit, selector: Selector, rate: float, share: f
         places, roundings = (draws.tolist() for draws in digests.draws(hashes))
         for (line, weight), place, rounding in zip(lines, places, roundings, strict=True):
             for copy in range(int(rate * weight + rounding)):
-                drawn.append(((place * (1 + _COPY_STRIDE * copy)) % 1, line))
-    sample = scratch.write(f"{stem}.lines", json.dumps(drawn).encode())
+                drawn_places.append((place * (1 + _COPY_STRIDE * copy)) % 1)
+                drawn_lines.append(line)
+    sample = scratch.write(f"{stem}.lines", json.dumps([drawn_places, drawn_lines]).encode())
     saved = os.path.basename(sample.path), sample.checksum
     return (), {"counts": funnel.to_dict()["counts"], "sample": saved, "files": dict([saved])}
 
@@ -162,16 +167,24 @@ def lines_of(text: str) -> Iterator[str]:
     yield text[start:]
 
 
+def _in_drawn_order(samples: list[ScratchFile]) -> list[str]:
+    """The lines of all the samples. Their places stay in an array, since lines can be millions."""
+    places = array.array("d")
+    lines: list[str] = []
+    for sample in samples:
+        sample_places, sample_lines = json.loads(sample.read())
+        places.extend(sample_places)
+        lines += sample_lines
+    return [lines[index] for index in np.argsort(places, kind="stable")]
+
+
 def _train(samples: list[ScratchFile], size: int | None, keeps_lines: bool, path: str) -> Result:
-    drawn = sorted(pair for sample in samples for pair in json.loads(sample.read()))
-    if not drawn:
+    lines = _in_drawn_order(samples)
+    if not lines:
         raise DataError(
             "The input holds no training text to learn a vocabulary from. Check the input and "
             "--text_field, or pass --test_fraction 0 if it is only a few documents."
         )
-    lines = [line for _, line in drawn]
-    # Who keeps lines wants their indentation too.
-    keeps_spaces = keeps_lines or any("\n" in line for line in lines)
-    trained = training.train(lines, size, keeps_spaces)
+    trained = training.train(lines, size, keeps_lines or any("\n" in line for line in lines))
     model = scratch.write(path, trained)
     return {"files": {_MODEL: model.checksum}}

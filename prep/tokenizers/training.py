@@ -1,6 +1,7 @@
 """Trains a SentencePiece vocabulary with BigBird's ids."""
 
 import io
+import itertools
 import math
 import re
 from collections.abc import Sequence
@@ -27,6 +28,11 @@ _PIECES_PER_ROOT_OF_BYTES = 8  # A corpus's stock of words grows with the root o
 _PIECES_PER_CHARACTER = 2
 _SPARE_PIECES = 64
 _CANDIDATES_PER_PIECE = 1.15  # BPE finds so many, and the rarest go. It shapes the output.
+# These shape the output too. A unit of cost is an ASCII character of a distinct word, for which BPE
+# takes up to about 80 bytes. A larger alphabet has more distinct pairs, and so costs more.
+_MAX_PART_COST = 5_500_000
+_COST_PER_EXTRA_BYTE = 2
+_NOTABLE_DOUBLE_SPACES = 0.001  # For each character. With fewer, a token a space costs little.
 
 
 def default_size(lines: Sequence[str], text_bytes: int = 0) -> int:
@@ -39,19 +45,54 @@ def default_size(lines: Sequence[str], text_bytes: int = 0) -> int:
     return min(max(_PIECES_PER_ROOT_OF_BYTES * math.isqrt(text_bytes), least), _MAX_DEFAULT_SIZE)
 
 
-def train(lines: Sequence[str], size: int | None, keeps_spaces: bool = False) -> bytes:
-    """A Unigram model that loses no character: it has no normalisation, and byte fallback.
+def train(lines: Sequence[str], size: int | None, keeps_lines: bool = False) -> bytes:
+    """A Unigram model that loses no character: it keeps every space, and has byte fallback.
 
     Args:
       lines: Text, in lines of at most `MAX_LINE_CHARACTERS`.
       size: The most pieces; None for `default_size`.
-      keeps_spaces: Whether a run of spaces stays one. If not, it becomes one space.
+      keeps_lines: Whether the text keeps its newlines, so that its indentation needs pieces.
     """
+    pieces = size or default_size(lines)
+    learns_spaces = keeps_lines or _has_many_runs_of_spaces(lines)
+    candidates = (_bpe_model(part, pieces, learns_spaces) for part in _parts(lines))
+    fitted, fitted_size = unigram_scores.fitted(candidates, lines, pieces)
+    if fitted_size > pieces:
+        raise _too_small(pieces, fitted_size)
+    return fitted
+
+
+def _has_many_runs_of_spaces(lines: Sequence[str]) -> bool:
+    pairs = sum(line.count("  ") for line in lines)
+    return pairs > _NOTABLE_DOUBLE_SPACES * sum(map(len, lines))
+
+
+def _parts(lines: Sequence[str]) -> list[Sequence[str]]:
+    """Cuts the lines into parts that BPE has the memory for, one at a time.
+
+    Its memory follows the length of the distinct words. English repeats its words, so a whole
+    sample is one part. In a script with no spaces, nearly every clause is a new word.
+    """
+    starts, cost = [0], 0
+    seen: set[str] = set()
+    for index, line in enumerate(lines):
+        if cost > _MAX_PART_COST:
+            starts.append(index)
+            seen, cost = set(), 0
+        new_words = set(line.split(" ")) - seen
+        seen |= new_words
+        text = " ".join(new_words)
+        extra_bytes = len(text.encode()) - len(text)
+        cost += len(text) + _COST_PER_EXTRA_BYTE * extra_bytes
+    return [lines[start:end] for start, end in itertools.pairwise([*starts, len(lines)])]
+
+
+def _bpe_model(lines: Sequence[str], pieces: int, learns_spaces: bool) -> bytes:
+    """A model whose pieces are the candidates. Any runs of spaces get some if `learns_spaces`."""
     model = io.BytesIO()
     spaces: dict[str, Any] = {}  # Even a default would show in the model's bytes.
-    if keeps_spaces:
+    if learns_spaces:
         spaces = {"remove_extra_whitespaces": False, "allow_whitespace_only_pieces": True}
-    pieces = size or default_size(lines)
     try:
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(lines),
@@ -78,10 +119,7 @@ def train(lines: Sequence[str], size: int | None, keeps_spaces: bool = False) ->
         raise UsageError(
             f"No vocabulary could be trained on this input ({error}). Pass one with --tokenizer."
         ) from None
-    fitted, fitted_size = unigram_scores.fitted(model.getvalue(), lines, pieces)
-    if fitted_size > pieces:
-        raise _too_small(pieces, fitted_size)
-    return fitted
+    return model.getvalue()
 
 
 def _too_small(size: int, needed: int) -> UsageError:

@@ -6,7 +6,7 @@ trainer, in a fifth of the time.
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,9 +30,14 @@ message_type {
   field { name: "vocab_size" number: 4 label: LABEL_OPTIONAL type: TYPE_INT32 }
 }
 message_type {
+  name: "Normaliser"
+  field { name: "remove_extra_whitespaces" number: 4 label: LABEL_OPTIONAL type: TYPE_BOOL }
+}
+message_type {
   name: "Model"
   field { name: "pieces" number: 1 label: LABEL_REPEATED type_name: "Piece" }
   field { name: "trainer" number: 2 label: LABEL_OPTIONAL type_name: "Trainer" }
+  field { name: "normaliser" number: 3 label: LABEL_OPTIONAL type_name: "Normaliser" }
 }
 """
 _UNIGRAM = _NORMAL_PIECE = 1
@@ -45,10 +50,21 @@ _SMOOTHING = [0.25 + step * 37 % 101 / 200 for step in range(101)]
 _LINES_AT_ONCE = 512
 
 
-def fitted(bpe_model: bytes, lines: Sequence[str], size: int) -> tuple[bytes, int]:
-    """The model, and its size. That is over `size` only if its single characters need more."""
-    model = message_class(_SCHEMA, "Model").FromString(bpe_model)
+def fitted(bpe_models: Iterable[bytes], lines: Sequence[str], size: int) -> tuple[bytes, int]:
+    """The model, and its size. That is over `size` only if its single characters need more.
+
+    Args:
+      bpe_models: One for each part of the lines. The first one's characters all stay.
+      lines: All of the text.
+      size: The most pieces.
+    """
+    models = map(message_class(_SCHEMA, "Model").FromString, bpe_models)
+    model = next(models)
     model.trainer.model_type = _UNIGRAM
+    characters = {piece.text for piece in model.pieces if len(piece.text) == 1}
+    for other in models:
+        known = {piece.text for piece in model.pieces}
+        model.pieces.extend(piece for piece in other.pieces if piece.text not in known)
     for piece in model.pieces:
         if piece.kind == _NORMAL_PIECE:
             piece.score = _FIRST_SCORE
@@ -58,8 +74,10 @@ def fitted(bpe_model: bytes, lines: Sequence[str], size: int) -> tuple[bytes, in
         for piece, count, added in zip(model.pieces, counts, itertools.cycle(_SMOOTHING)):
             if piece.kind == _NORMAL_PIECE:
                 piece.score = math.log((count + added) / (total + 1))
-        _prune(model, counts, max(len(counts) - size, 0) // rounds_left)
+        _prune(model, counts, max(len(counts) - size, 0) // rounds_left, characters)
     model.trainer.vocab_size = len(model.pieces)
+    # Whatever it was trained on, it may be used for source code.
+    model.normaliser.remove_extra_whitespaces = False
     return model.SerializeToString(), len(model.pieces)
 
 
@@ -71,13 +89,13 @@ def _counts(model: Any, lines: Sequence[str]) -> list[int]:
     return counts.tolist()
 
 
-def _prune(model: Any, counts: Sequence[int], excess: int) -> None:
-    """Takes out the rarest pieces, and of equals the latest. Single characters stay."""
-    merged = [
+def _prune(model: Any, counts: Sequence[int], excess: int, kept: Container[str]) -> None:
+    """Takes out the rarest pieces that are not to be `kept`, and of equals the latest."""
+    removable = [
         index
         for index, piece in enumerate(model.pieces)
-        if piece.kind == _NORMAL_PIECE and len(piece.text) > 1
+        if piece.kind == _NORMAL_PIECE and piece.text not in kept
     ]
-    rarest = sorted(merged, key=lambda index: (counts[index], -index))[:excess]
+    rarest = sorted(removable, key=lambda index: (counts[index], -index))[:excess]
     for index in sorted(rarest, reverse=True):
         del model.pieces[index]
