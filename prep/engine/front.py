@@ -129,7 +129,8 @@ def curate(
     store = Store(curator, plan.contents, shared.workspace) if is_stored else None
     if store:
         store.check(planned)
-    unread = [CorpusUnit(unit) for unit in planned if not store or store.lacks(unit)]
+    lacking = [unit for unit in planned if not store or store.lacks(unit)]
+    unread = [CorpusUnit(unit, key=f"unread-{unit.index}") for unit in lacking]
     is_fair_sample = len(unread) == len(planned) and first_look.can_foresee(curator)
     look = functools.partial(first_look.check, workspace.runner, selector, config.max_unknown)
     look(unread, tokenizer if is_fair_sample else None)
