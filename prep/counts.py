@@ -42,6 +42,7 @@ class Counts:
       tokens_read: Tokens of that text.
       tokens_repeated: Tokens that weights and `dupe_factor` added.
       unknown_tokens: Those of `tokens_read` that are <unk>.
+      flattened_code_bytes: Those of `text_bytes` that are source code whose indentation is lost.
       replaced_characters: Undecodable characters that became U+FFFD.
       lost_bytes: Of input that could not be read because it follows damage; a lower bound.
       media_files: Those of the skipped files that are pictures, sound or video.
@@ -83,6 +84,7 @@ class Counts:
     tokens_read: int = 0
     tokens_repeated: int = 0
     unknown_tokens: int = 0
+    flattened_code_bytes: int = 0
     replaced_characters: int = 0
     lost_bytes: int = 0
     media_files: int = 0

@@ -36,9 +36,13 @@ def build(arguments: Namespace) -> None:
     config = to_config(arguments)
     if arguments.dry_run:
         from prep.cli import forecast_summary
+        from prep.dataset import losses
         from prep.engine import forecast
 
-        forecast_summary.show(forecast.of(config))
+        expected = forecast.of(config)
+        newline = expected.config.substitute_newline
+        losses.require_acceptable(expected.counts, config.max_unknown, newline, losses.IN_A_SAMPLE)
+        forecast_summary.show(expected)
         return
     from prep.cli import summary
     from prep.dataset.tfds_metadata import Identity

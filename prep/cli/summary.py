@@ -100,6 +100,8 @@ def loss_figures(counts: Counts) -> Iterator[tuple[str, str]]:
     )
     if counts.lost_bytes:
         yield "Lost", f"at least {display.size(counts.lost_bytes)} that follow damage in a file"
+    if counts.flattened_code_bytes:
+        yield "Lost", f"the indentation of {display.size(counts.flattened_code_bytes)} of code"
     if counts.replaced_characters:
         yield "Replaced", f"{counts.replaced_characters:,} undecodable characters"
     if counts.passed_over:

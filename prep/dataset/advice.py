@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from prep import display, hints
 from prep.counts import Counts
 from prep.curation import report
+from prep.dataset import losses
 from prep.dataset.manifest import Manifest, config_of, stored_record_format
 from prep.display import listed
 
@@ -18,28 +19,18 @@ def log_warnings(manifest: Manifest) -> None:
 
 
 def unknown_share(counts: Counts) -> float:
-    """Of the text's bytes."""
-    return counts.unknown_bytes.total() / max(counts.group_bytes.total(), 1)
-
-
-def losses(counts: Counts) -> str:
-    """The notable ones, worst first: '54% of the bytes of ru, 3% of the bytes of de', or ''."""
-    shares = {
-        group: lost / max(counts.group_bytes[group], 1)
-        for group, lost in counts.unknown_bytes.items()
-    }
-    notable = [
-        f"{shares[group]:.0%} of the bytes of {group or 'the text'}"
-        for group in sorted(shares, key=lambda group: (-shares[group], group))
-        if shares[group] > _NOTABLE_UNKNOWN_SHARE
-    ]
-    return listed(notable) if notable else ""
+    """The largest of the shares that `max_unknown` limits."""
+    return max(losses.limited(counts)).share
 
 
 def unknown_warnings(counts: Counts) -> Iterator[str]:
     share_of_tokens = counts.unknown_tokens / max(counts.tokens_read, 1)
-    if losses(counts) or share_of_tokens > _NOTABLE_UNKNOWN_SHARE:
-        lost = f", which loses about {losses(counts)}" if losses(counts) else ""
+    notable = [
+        f"{share:.0%} of the bytes of {group or 'the text'}"
+        for share, group in losses.notable(counts)
+    ]
+    if notable or share_of_tokens > _NOTABLE_UNKNOWN_SHARE:
+        lost = f", which loses about {listed(notable)}" if notable else ""
         yield (
             f"{share_of_tokens:.1%} of the tokens are <unk>{lost}. Compare tokenizers with "
             "`prep stats`, or leave --tokenizer out to train one."

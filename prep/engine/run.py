@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from prep.config import Config
 from prep.counts import Counts
-from prep.dataset import advice, companions, trace
+from prep.dataset import companions, losses, trace
 from prep.dataset.manifest import Manifest
 from prep.dataset.writer import DatasetWriter
-from prep.engine import accounts, dropped, first_look, front, space, stages
+from prep.engine import accounts, dropped, front, space, stages
 from prep.engine.delivery import Delivery, require_balance
 from prep.engine.front import Plan
 from prep.engine.job import job_for
@@ -86,8 +86,9 @@ def make(
     counts += scattered.counts
     counts.steps = front.step_names(job.selector)
     front.check_what_was_read(plan, counts)
-    if advice.unknown_share(counts) > config.max_unknown:
-        raise first_look.too_much_unknown(counts, config.max_unknown)
+    losses.require_acceptable(counts, config.max_unknown, config.substitute_newline)
+    if not job.reports_groups:
+        counts = losses.as_one_group(counts)
     if budgeted and counts.tokens["train"] != copies * sum(budgeted.tokens.values()):
         require_balance(["train has other tokens than were chosen for it"], workspace)
 

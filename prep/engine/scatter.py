@@ -10,6 +10,7 @@ from prep.corpus.funnel import Funnel
 from prep.counts import Counts
 from prep.curation import reading
 from prep.curation.reading import CorpusUnit
+from prep.dataset import losses
 from prep.engine import flat, front, tails
 from prep.engine.accounts import Ledger
 from prep.engine.job import Job
@@ -68,6 +69,8 @@ def scatter(
     dropped = counts.dropped.total() + funnel.counts.documents_removed.total()
     ledger = Ledger(funnel.documents_read, dropped, spill.digests, spill.payload_bytes)
     counts += front.reported(funnel, job.selector, job.reports_groups)
+    if not job.reports_groups:
+        counts = losses.with_small_groups_pooled(counts)
     return {
         "counts": counts.to_dict(),
         "ledger": vars(ledger),

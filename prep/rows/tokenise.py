@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from prep.corpus import batches
 from prep.counts import Counts
+from prep.rows import indentation
 from prep.selection.splits import AssignedBatch
 from prep.tokenizers.base import Tokenizer
 from prep.tokenizers.vocabulary import Ids, Vocabulary
@@ -87,8 +88,11 @@ class Tally:
         return batches.groups(assigned.documents) if self.by_group else [""] * len(assigned)
 
     def add_text(self, batch: TextBatch, unknown_tokens: int, tokenizer: Tokenizer) -> None:
-        """Counts its bytes by group, and those that became unknown tokens."""
-        groups = self._groups(batch.assigned)
+        """Counts its bytes by group, and those that the tokenizer loses."""
+        documents = batch.assigned.documents
+        flattened = indentation.flattened_bytes(documents, batch.texts, tokenizer)
+        self.counts.flattened_code_bytes += flattened
+        groups = batches.groups(documents)
         texts_by_group: dict[str, list[str]] = defaultdict(list)
         for alike in stretches(groups):
             texts_by_group[groups[alike.start]] += batch.texts[alike]

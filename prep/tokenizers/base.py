@@ -147,6 +147,20 @@ class Tokenizer(abc.ABC):
         return not unknown_bytes and "\n" in self.decode(ids.tolist())
 
     @functools.cached_property
+    def keeps_runs_of_spaces(self) -> bool:
+        """Whether its ids tell how many spaces there were."""
+        return self._tells_apart("a b", "a  b", "a    b")
+
+    @functools.cached_property
+    def keeps_tabs(self) -> bool:
+        """Whether a tab is neither unknown, dropped, nor taken for a space."""
+        is_unknown = self.measure("\t")[1]
+        return not is_unknown and self._tells_apart("ab", "a b", "a\tb", "a\t\tb")
+
+    def _tells_apart(self, *texts: str) -> bool:
+        return len({tuple(self.measure(text)[0].tolist()) for text in texts}) == len(texts)
+
+    @functools.cached_property
     def is_byte_fallback(self) -> NDArray[np.bool_]:
         """For each id, whether it stands for one byte of a character with no piece."""
         return np.array([_is_byte_fallback(name) for name in self.names])

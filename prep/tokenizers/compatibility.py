@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from prep.errors import UsageError
+from prep.options.values import Unchosen
 from prep.records import names
 from prep.records.formats import RecordFormat
 from prep.tokenizers.base import Tokenizer
@@ -37,7 +38,7 @@ def newline_for(tokenizer: Tokenizer, substitute_newline: str | None) -> str | N
         return substitute_newline
     if substitute_newline == "":
         log.warning("%s has no token for a newline. Set --substitute_newline ' '.", tokenizer.label)
-    return " " if substitute_newline is None else substitute_newline
+    return Unchosen(" ") if substitute_newline is None else substitute_newline
 
 
 def bigbird_obstacle(tokenizer: Mapping[str, Any]) -> str | None:

@@ -104,7 +104,7 @@ def test_too_much_unknown_text_is_refused(build, inline, tmp_path, monkeypatch, 
         build(max_unknown=prep.Config().max_unknown, **options)
     assert bool(inline.ran) != is_large
     assert not list(tmp_path.glob("out*/*.json"))
-    build(max_unknown=0.6, **options)
+    build(max_unknown=1, **options)
     build(max_unknown=0.1, where="lang == en", **options)
 
 
