@@ -1,5 +1,6 @@
 """What each command does with its arguments. Each imports only what it needs."""
 
+import dataclasses
 import itertools
 import logging
 import os
@@ -8,15 +9,21 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from prep.cli import output_names
 from prep.cli.arguments import to_config
+from prep.config import Config
 from prep.config.settings import out_of, record_format_of
-from prep.display import printable
+from prep.display import listed, printable
 from prep.errors import UsageError
 from prep.options import values
 
 if TYPE_CHECKING:
     from prep.cli.browsing import Found
     from prep.dataset.reader import DatasetReader
+
+_USUAL_RECORDS_SHOWN = 3  # The default of -n.
+# They have no flag there, but a config's values decide the newline rule and the kind of record.
+_ALWAYS_FOLLOWED = ("inputs", "objective", "format", "file_format")
 
 
 def _dataset(arguments: Namespace) -> "DatasetReader":
@@ -30,6 +37,27 @@ def _protect_config_file(arguments: Namespace, outputs: dict[str, str]) -> None:
 
     if arguments.config:
         ownership.check_outputs(outputs, map(os.path.expanduser, arguments.config))
+
+
+def _name_unused_options(config: Config, command: str) -> None:
+    """One config file may serve several commands, so it can have options for the others."""
+    unused = [
+        field.name
+        for field in dataclasses.fields(Config)
+        if command not in field.metadata["commands"]
+        and field.name not in _ALWAYS_FOLLOWED
+        and getattr(config, field.name) != getattr(Config(), field.name)
+    ]
+    if unused:
+        logging.getLogger("prep").info(
+            "These options are for other commands than prep %s: %s.", command, listed(unused)
+        )
+
+
+def _output_path(arguments: Namespace, flag: str) -> str:
+    path = values.checked(f"--{flag}", values.path, getattr(arguments, flag))
+    output_names.require_fitting(flag, path)
+    return path
 
 
 def build(arguments: Namespace) -> None:
@@ -56,7 +84,9 @@ def vocab(arguments: Namespace) -> None:
     from prep.engine.vocab import train
 
     _protect_config_file(arguments, {"out": out_of(config)})
+    output_names.require_fitting("out", out_of(config))
     tokenizer = train(config)
+    _name_unused_options(config, "vocab")
     print(f"Wrote {len(tokenizer.names):,} pieces to {printable(str(config.out))}.")
 
 
@@ -68,9 +98,14 @@ def inspect(arguments: Namespace) -> None:
         raise UsageError("-n must be 0 or more.")
     if arguments.grep is not None and not arguments.grep.strip():
         raise UsageError("--grep must be given some text.")
+    if arguments.record is not None and arguments.n not in (1, _USUAL_RECORDS_SHOWN):
+        raise UsageError("--record shows one record, so -n does not apply. Drop one of the two.")
+    if arguments.split is not None and (arguments.dropped or arguments.html is not None):
+        flag = "--dropped" if arguments.dropped else "--html"
+        raise UsageError(f"{flag} covers the whole dataset, so --split does not apply. Drop it.")
     dataset = _dataset(arguments)
     dataset.require_metadata()
-    if arguments.html:
+    if arguments.html is not None:
         _write_report(dataset, arguments)
         return
     if arguments.dropped:
@@ -95,7 +130,7 @@ def _write_report(dataset: "DatasetReader", arguments: Namespace) -> None:
     from prep.cli import report_page
     from prep.storage import ownership
 
-    path = values.checked("--html", values.path, arguments.html)
+    path = _output_path(arguments, "html")
     ownership.check_outputs({"html": path}, ())
     storage.write(path, report_page.as_html(dataset, arguments.n).encode())
     print(f"Wrote {printable(path)}. It quotes the dataset's text, and names its input files.")
@@ -107,7 +142,7 @@ def _records_asked_for(dataset: "DatasetReader", arguments: Namespace) -> "Itera
     from prep.cli.browsing import Browser
 
     splits = sorted(dataset.manifest.splits, key=lambda split: split != "train")
-    if arguments.split:
+    if arguments.split is not None:
         splits = [arguments.split]
     if arguments.grep:
         found = (Browser(dataset, split).holding(arguments.grep) for split in splits)
@@ -140,12 +175,18 @@ def stats(arguments: Namespace) -> None:
     from prep.tokenstats import measure, report
 
     paths = {
-        kind: values.checked(kind, values.path, getattr(arguments, kind))
+        kind: _output_path(arguments, kind)
         for kind in ("json", "csv", "html", "per_document")
-        if getattr(arguments, kind)
+        if getattr(arguments, kind) is not None
     }
+    if "max_predictions_per_seq" in arguments and not record_format_of(config).is_masked:
+        raise UsageError(
+            "--max_predictions_per_seq changes the size of masked records only. Drop it, or set "
+            "--format masked."
+        )
     _protect_config_file(arguments, paths)
     rows = measure.measure(config, paths, progress=True)
+    _name_unused_options(config, "stats")
     method = report.method(rows, config.max_documents, record_format_of(config))
     print(report.as_table(rows, method), flush=True)
     if "json" in paths:

@@ -4,7 +4,6 @@ import dataclasses
 import logging
 
 from prep.config import Config
-from prep.config.settings import record_format_of
 from prep.options.values import UpTo
 from prep.tokenizers import compatibility, markers, training
 from prep.tokenizers.base import Tokenizer
@@ -24,7 +23,7 @@ def fitted(config: Config, tokenizer: Tokenizer | None) -> Config:
     return dataclasses.replace(
         config,
         max_encoder_length=_length(config.max_encoder_length, tokenizer),
-        substitute_newline=_newline(config, tokenizer),
+        substitute_newline=compatibility.newline_for(config, tokenizer),
     )
 
 
@@ -40,14 +39,3 @@ def _length(wanted: int, tokenizer: Tokenizer | None) -> int:
         tokenizer.max_length,
     )
     return wanted
-
-
-def _newline(config: Config, tokenizer: Tokenizer | None) -> str | None:
-    """None stays where prose gets spaces and source code keeps its lines."""
-    if tokenizer and not tokenizer.spells_newline:
-        return compatibility.newline_for(tokenizer, config.substitute_newline)
-    if config.substitute_newline is None and (
-        config.objective == "causal" or record_format_of(config).holds_documents
-    ):
-        return ""
-    return config.substitute_newline

@@ -26,10 +26,15 @@ from prep.tokenizers.base import Tokenizer
 def train(config: Config) -> Tokenizer:
     """Writes it to the file `config.out`."""
     config, out = defaults.fitted(config, None), out_of(config)
-    if os.path.isdir(out) or storage.is_hub_or_tfds(out):
+    if os.path.isdir(out) or out.endswith("/") or storage.is_hub_or_tfds(out):
         raise UsageError(f"--out {out}: name a file for the vocabulary, such as spiece.model.")
     if storage.stat(storage.real_path(out)) and not config.overwrite:
         raise UsageError(f"{out} exists. Use another name, or set --overwrite to replace it.")
+    if config.runner != "local":
+        raise UsageError(
+            f"prep vocab runs on this machine, and not with the runner {config.runner}. Leave "
+            "runner, scheduler and cluster out, or let `prep build` train the vocabulary."
+        )
     limits, curator = settings_for(resources.Limits, config), curator_for(config)
     budget = resources.budget(
         limits,
@@ -61,9 +66,16 @@ def train(config: Config) -> Tokenizer:
         model, sampled = sampling.train_vocabulary(
             selector, front.shares_of(config), config.vocab_size, units, front.passes_in(workspace)
         )
+        counts += sampled
+        front.require_fields(curator, counts)
+        tokenizer = loading.parse(model, out)
+        if config.vocab_size and len(tokenizer.names) < config.vocab_size:
+            raise UsageError(
+                f"This text gives only {len(tokenizer.names):,} pieces, not the vocab_size of "
+                f"{config.vocab_size:,}. Lower that, leave it out, or add text."
+            )
         file.write(model)
-    counts += sampled
     hints.log(counts)
     for warning in report.warnings(counts):
         logging.getLogger("prep").warning(warning)
-    return loading.parse(model, out)
+    return tokenizer

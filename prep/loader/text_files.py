@@ -84,7 +84,7 @@ def feed(
     tokenizer = loading.load(tokenizers_of(config)[0])
     vocabulary = tokenizer.vocabulary()
     compatibility.require_mask(tokenizer.label, vocabulary.mask)
-    newline = compatibility.newline_for(tokenizer, config.substitute_newline)
+    newline = compatibility.newline_for(config, tokenizer)
     packer = GraphPacker(tokenizer, vocabulary, config.max_encoder_length)
 
     settings = settings_for(_TextSettings, config, documents=_documents_of(files[0]))

@@ -70,6 +70,11 @@ def publish(dataset: DatasetReader, target: str, public: bool, overwrite: bool) 
         return hub.call(target, lambda: request(*arguments, **options))
 
     call("create_repo", private=not public, exist_ok=True)
+    if public and call("repo_info").private:
+        raise UsageError(
+            f"{target} exists and is private, and --public is only for a new repository. Make it "
+            "public in its settings on the Hub, or drop --public."
+        )
     present = set(call("list_repo_files"))
     old_manifest = storage.read(f"{target}/{names.MANIFEST}") if names.MANIFEST in present else b""
     old_folder, old_dataset, owned = _owned_files(target, present, old_manifest)

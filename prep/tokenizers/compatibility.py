@@ -7,6 +7,8 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
+from prep.config import Config
+from prep.config.settings import record_format_of
 from prep.errors import UsageError
 from prep.options.values import Unchosen
 from prep.records import names
@@ -32,13 +34,25 @@ def require_mask(label: str, mask: int | None) -> None:
         )
 
 
-def newline_for(tokenizer: Tokenizer, substitute_newline: str | None) -> str | None:
-    """The option, with a space as its default if the tokenizer has no token for a newline."""
-    if tokenizer.spells_newline:
-        return substitute_newline
-    if substitute_newline == "":
-        log.warning("%s has no token for a newline. Set --substitute_newline ' '.", tokenizer.label)
-    return Unchosen(" ") if substitute_newline is None else substitute_newline
+def newline_for(config: Config, tokenizer: Tokenizer | None) -> str | None:
+    """`substitute_newline`, with its default fitted to the objective and to the tokenizer.
+
+    None stays where prose gets spaces and source code keeps its lines.
+
+    Args:
+      config: As the user gave it.
+      tokenizer: None if a vocabulary is to be trained.
+    """
+    given = config.substitute_newline
+    if tokenizer and not tokenizer.spells_newline:
+        if given == "":
+            log.warning(
+                "%s has no token for a newline. Set --substitute_newline ' '.", tokenizer.label
+            )
+        return Unchosen(" ") if given is None else given
+    if given is None and (config.objective == "causal" or record_format_of(config).holds_documents):
+        return ""
+    return given
 
 
 def bigbird_obstacle(tokenizer: Mapping[str, Any]) -> str | None:

@@ -11,9 +11,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from prep import display, hints, storage
-from prep.config import Config, PathLike
-from prep.config.settings import record_format_of, settings_for, tokenizers_of
-from prep.corpus.normalise import NormaliseSettings
+from prep.config import Config, PathLike, cleaning
+from prep.config.settings import record_format_of, settings_for, sources_of, tokenizers_of
 from prep.errors import DataError, UsageError, system_failures
 from prep.options import values
 from prep.runners import resources
@@ -21,7 +20,7 @@ from prep.runners.pool import Pool
 from prep.sources.discovery import DiscoverySettings, discover
 from prep.sources.read_state import ReadSettings
 from prep.storage import ownership
-from prep.tokenizers import loading
+from prep.tokenizers import compatibility, loading
 from prep.tokenstats import figures, report
 from prep.tokenstats.figures import Measured, Row, Sums
 from prep.tokenstats.sample import Sampler
@@ -51,6 +50,12 @@ def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[
     names = list(dict.fromkeys(tokenizers_of(config)))
     if not names:
         raise UsageError("Name a tokenizer to measure, with --tokenizer.")
+    if steps := _cleaning_options(config):
+        raise UsageError(
+            f"prep stats measures text as it is read, so {display.listed(steps)} would not apply. "
+            "Leave that out; or clean the text with `prep build --format documents`, and measure "
+            "the result."
+        )
     labels = _labels(names)
     sampler = Sampler(
         config.max_documents,
@@ -67,8 +72,11 @@ def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="prep-"))
         paths = [f"{folder}/{index}" for index in range(len(names))]
+        newlines = []
         for name, path in zip(names, paths, strict=True):
-            storage.write(path, loading.load(name).data)
+            tokenizer = loading.load(name)
+            storage.write(path, tokenizer.data)
+            newlines.append(compatibility.newline_for(config, tokenizer))
         limits = settings_for(resources.Limits, config)
         tokenizer_bytes = sum(map(os.path.getsize, paths))
         budget = resources.budget(limits, tokenizer_bytes, trains=False, tensorflow=False)
@@ -83,7 +91,6 @@ def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[
         ):
             seen: Counter[str] = Counter()
             documents = sampler.documents(corpus.files)
-            newlines = settings_for(NormaliseSettings, config)
             for group, measured in measure_documents(documents, paths, newlines, pool):
                 for label, own_sums, document in zip(labels, sums[group], measured, strict=True):
                     own_sums.add(document)
@@ -106,6 +113,17 @@ def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[
         figures.mark_best(group_rows)
         rows += group_rows
     return rows
+
+
+def _cleaning_options(config: Config) -> list[str]:
+    """The options of steps and matchers that the job or one of its sources sets."""
+    defaults = Config()
+    settings = [vars(config), *(dict(source.overrides) for source in sources_of(config))]
+    return [
+        name
+        for name in (*cleaning.OPTIONS, "exclude")
+        if any(name in given and given[name] != getattr(defaults, name) for given in settings)
+    ]
 
 
 def _labels(names: Sequence[str]) -> list[str]:

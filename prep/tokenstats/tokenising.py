@@ -20,7 +20,7 @@ _CHARACTERS_PER_CHUNK = 100  # What handling one costs, so that tiny ones do not
 class _Chunk(NamedTuple):
     group: str
     text: str
-    built_text: str | None  # If a build would change it.
+    built_texts: list[str | None]  # For each tokenizer, if a build would change it.
     starts_document: bool
 
 
@@ -33,16 +33,29 @@ class _Batch:
 
     def __call__(self) -> list[list[Measured]]:
         paths = self.tokenizer_paths
-        return [[_measure(path, chunk) for path in paths] for chunk in self.chunks]
+        return [
+            [
+                _measure(path, chunk.text, built)
+                for path, built in zip(paths, chunk.built_texts, strict=True)
+            ]
+            for chunk in self.chunks
+        ]
 
 
 def measure_documents(
     documents: Iterable[Document],
     tokenizer_paths: Sequence[str],
-    newlines: NormaliseSettings,
+    newlines: Sequence[str | None],
     pool: Pool,
 ) -> Iterator[tuple[str, list[Measured]]]:
-    """Yields, in order, each document's group and its counts by tokenizer."""
+    """Yields, in order, each document's group and its counts by tokenizer.
+
+    Args:
+      documents: The sample.
+      tokenizer_paths: Their files.
+      newlines: For each tokenizer, the `substitute_newline` of a build with it.
+      pool: Runs the work.
+    """
     group = ""
     totals: list[Measured] = []
     for batch, results in pool.run(_batches(documents, tokenizer_paths, newlines), in_order=True):
@@ -58,21 +71,15 @@ def measure_documents(
 
 
 def _batches(
-    documents: Iterable[Document], tokenizer_paths: Sequence[str], newlines: NormaliseSettings
+    documents: Iterable[Document], tokenizer_paths: Sequence[str], newlines: Sequence[str | None]
 ) -> Iterator[_Batch]:
     chunks: list[_Chunk] = []
     size = 0
     for document in documents:
         for index, text in enumerate(document.chunks()):
-            built = text if newlines.spares(document) else clean(text, newlines)
-            chunks.append(
-                _Chunk(
-                    document.group,
-                    text,
-                    None if built == text else built,
-                    starts_document=index == 0,
-                )
-            )
+            by_rule = {newline: _built_text(document, text, newline) for newline in set(newlines)}
+            built = [by_rule[newline] for newline in newlines]
+            chunks.append(_Chunk(document.group, text, built, starts_document=index == 0))
             size += len(text) + _CHARACTERS_PER_CHUNK
             if size >= _BATCH_CHARACTERS:
                 yield _Batch(tokenizer_paths, chunks)
@@ -81,12 +88,19 @@ def _batches(
         yield _Batch(tokenizer_paths, chunks)
 
 
+def _built_text(document: Document, text: str, newline: str | None) -> str | None:
+    """A chunk as a build would tokenise it; None if that is as it is."""
+    settings = NormaliseSettings(dict(document.file.overrides).get("substitute_newline", newline))
+    built = text if settings.spares(document) else clean(text, settings)
+    return None if built == text else built
+
+
 def _count(flags: NDArray[np.bool_]) -> int:
     return int(np.count_nonzero(flags))
 
 
-def _measure(tokenizer_path: str, chunk: _Chunk) -> Measured:
-    tokenizer, text = loading.cached(tokenizer_path), chunk.text
+def _measure(tokenizer_path: str, text: str, built_text: str | None) -> Measured:
+    tokenizer = loading.cached(tokenizer_path)
     ids, unknown_bytes = tokenizer.measure(text)
     return Measured(
         bytes=len(text.encode()),
@@ -95,7 +109,5 @@ def _measure(tokenizer_path: str, chunk: _Chunk) -> Measured:
         unknown_tokens=_count(ids == tokenizer.declared_ids["unk"]) if unknown_bytes else 0,
         unknown_bytes=unknown_bytes,
         fallback_bytes=_count(tokenizer.is_byte_fallback.take(ids)),
-        built_tokens=len(
-            ids if chunk.built_text is None else tokenizer.measure(chunk.built_text)[0]
-        ),
+        built_tokens=len(ids if built_text is None else tokenizer.measure(built_text)[0]),
     )

@@ -60,3 +60,30 @@ def test_a_tiny_corpus_trains_a_vocabulary(build):
 def test_too_small_a_size_is_refused(build):
     with pytest.raises(prep.UsageError, match="vocab_size 400 cannot hold"):
         build(f"a {text.chinese(2000)}", tokenizer=None, vocab_size=400)
+
+
+def test_text_with_no_spaces_is_trained_on_in_parts_and_as_well(monkeypatch):
+    from prep.tokenizers import loading, training
+
+    def to_chinese(document):
+        return "".join(chr(0x4E00 + ord(letter)) for letter in document if letter != " ")
+
+    lines, held_out = (list(map(to_chinese, text.documents(400, seed))) for seed in (0, 1))
+    whole = loading.parse(training.train(lines, 800), "whole")
+    sizes, train = [], training.sentencepiece.SentencePieceTrainer.train
+
+    def measured(sentence_iterator, **options):
+        part = list(sentence_iterator)
+        sizes.append(sum(map(len, part)))
+        train(sentence_iterator=iter(part), **options)
+
+    monkeypatch.setattr(training.sentencepiece.SentencePieceTrainer, "train", measured)
+    monkeypatch.setattr(training, "_MAX_PART_COST", 150_000)
+    in_parts = loading.parse(training.train(lines, 800), "in parts")
+    assert max(sizes) < 31_000 and sum(sizes) == sum(map(len, lines)) > 90_000
+    assert len(in_parts.names) == 800
+    assert len(in_parts.encode(held_out).ids) < 1.02 * len(whole.encode(held_out).ids)
+
+    sizes.clear()
+    training.train(text.documents(2000), 800)  # Five times the text, but its words repeat.
+    assert len(sizes) == 1

@@ -104,7 +104,8 @@ class Hub(Server):
 
     def _info(self, request, files):
         siblings = [{"rfilename": name} for name in files]
-        return _json({"id": request.name, "sha": request.commit, "siblings": siblings})
+        info = {"id": request.name, "sha": request.commit, "private": request.repo.private}
+        return _json(info | {"siblings": siblings})
 
     @staticmethod
     def _entries(files):
