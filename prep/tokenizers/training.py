@@ -28,10 +28,10 @@ _PIECES_PER_ROOT_OF_BYTES = 8  # A corpus's stock of words grows with the root o
 _PIECES_PER_CHARACTER = 2
 _SPARE_PIECES = 64
 _CANDIDATES_PER_PIECE = 1.15  # BPE finds so many, and the rarest go. It shapes the output.
-# These shape the output too. A unit of cost is an ASCII character of a distinct word, for which BPE
-# takes up to about 80 bytes. A larger alphabet has more distinct pairs, and so costs more.
-_MAX_PART_COST = 5_500_000
-_COST_PER_EXTRA_BYTE = 2
+# These shape the output too.
+_MAX_PART_COST = 7_000_000  # It keeps the trainer within the 600 MiB that it is allowed.
+# For a vocabulary above the default size, the parts together offer about so many times its size.
+_OFFERS_PER_PIECE = 2
 _NOTABLE_DOUBLE_SPACES = 0.001  # For each character. With fewer, a token a space costs little.
 
 
@@ -55,7 +55,9 @@ def train(lines: Sequence[str], size: int | None, keeps_lines: bool = False) -> 
     """
     pieces = size or default_size(lines)
     learns_spaces = keeps_lines or _has_many_runs_of_spaces(lines)
-    candidates = (_bpe_model(part, pieces, learns_spaces) for part in _parts(lines))
+    parts = _parts(lines)
+    per_part = min(pieces, max(_OFFERS_PER_PIECE * pieces // len(parts), _MAX_DEFAULT_SIZE))
+    candidates = (_bpe_model(part, per_part, learns_spaces) for part in parts)
     fitted, fitted_size = unigram_scores.fitted(candidates, lines, pieces)
     if fitted_size > pieces:
         raise _too_small(pieces, fitted_size)
@@ -73,18 +75,40 @@ def _parts(lines: Sequence[str]) -> list[Sequence[str]]:
     Its memory follows the length of the distinct words. English repeats its words, so a whole
     sample is one part. In a script with no spaces, nearly every clause is a new word.
     """
-    starts, cost = [0], 0
-    seen: set[str] = set()
+    starts: list[int] = [0]
+    words = _DistinctWords()
     for index, line in enumerate(lines):
-        if cost > _MAX_PART_COST:
+        if words.cost > _MAX_PART_COST:
             starts.append(index)
-            seen, cost = set(), 0
-        new_words = set(line.split(" ")) - seen
-        seen |= new_words
-        text = " ".join(new_words)
-        extra_bytes = len(text.encode()) - len(text)
-        cost += len(text) + _COST_PER_EXTRA_BYTE * extra_bytes
+            words = _DistinctWords()
+        words.add(line)
     return [lines[start:end] for start, end in itertools.pairwise([*starts, len(lines)])]
+
+
+class _DistinctWords:
+    """The distinct words of some lines, and what it costs BPE to hold their pairs of symbols."""
+
+    def __init__(self) -> None:
+        self._words: set[str] = set()
+        self._characters = self._bytes = self._bytes_read = 0
+
+    def add(self, line: str) -> None:
+        new_words = set(line.split(" ")).difference(self._words)
+        self._words |= new_words
+        text = " ".join(new_words)
+        self._characters += len(text)
+        self._bytes += len(text.encode())
+        self._bytes_read += len(line.encode())
+
+    @property
+    def cost(self) -> float:
+        """In characters of English words, of which each takes BPE about 50 bytes.
+
+        Distinct pairs are more in a large alphabet, and in text that seldom repeats a word. So a
+        Chinese character counts twice, and text of nothing but new words three times as much again.
+        """
+        share_of_new_words = self._bytes / max(self._bytes_read, 1)
+        return (self._characters + self._bytes) / 2 * (1 + 2 * share_of_new_words**2)
 
 
 def _bpe_model(lines: Sequence[str], pieces: int, learns_spaces: bool) -> bytes:
