@@ -108,14 +108,21 @@ def flattened_code(size: int, where: str = "") -> UsageError:
     )
 
 
-def require_acceptable(
+def require_indentation(
     counts: Counts, max_unknown: float, substitute_newline: str | None, where: str = ""
 ) -> None:
-    """Raises `UsageError` if the tokenizer loses more than these options allow."""
+    """Raises `UsageError` if more than a stray file of code is flattened, unless accepted."""
     size, total = counts.flattened_code_bytes, counts.group_bytes.total()
     is_notable = matters(size, total) or 2 * size > total
     if is_notable and not accepts_flattened_code(max_unknown, substitute_newline):
         raise flattened_code(size, where)
+
+
+def require_acceptable(
+    counts: Counts, max_unknown: float, substitute_newline: str | None, where: str = ""
+) -> None:
+    """Raises `UsageError` if the tokenizer loses more than these options allow."""
+    require_indentation(counts, max_unknown, substitute_newline, where)
     losses = list(limited(counts))
     if max(losses).share > max_unknown:
         raise too_much_unknown(losses, max_unknown, where)

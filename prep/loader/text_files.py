@@ -3,6 +3,7 @@
 import codecs
 import dataclasses
 import functools
+import logging
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,10 +14,13 @@ from prep import hints, storage
 from prep.config import Config
 from prep.config.settings import settings_for, tokenizers_of
 from prep.corpus import normalise
-from prep.display import listed
+from prep.counts import Counts
+from prep.dataset import losses
+from prep.display import listed, printable
 from prep.errors import DataError, UsageError
 from prep.loader import blocks
 from prep.loader.feed import Feed, Host, read_files
+from prep.rows import indentation
 from prep.rows.graph_packing import GraphPacker
 from prep.rows.mask_settings import MaskSettings
 from prep.sources import compression, formats
@@ -27,6 +31,7 @@ from prep.sources.formats import document_ends
 from prep.sources.identify import identify
 from prep.sources.read_state import Damage, ReadSettings
 from prep.tokenizers import compatibility, loading
+from prep.tokenizers.base import Tokenizer
 
 MAX_BLOCK_BYTES = 512 << 10
 
@@ -52,6 +57,8 @@ class _Checked(NamedTuple):
     encoding: int  # Its place in `blocks.ENCODINGS`.
     may_hold_text: bool
     is_code: bool
+    is_flattened: bool  # Whether the tokenizer loses its indentation.
+    unknown_share: float  # Of its first bytes.
 
 
 def feed(
@@ -88,7 +95,9 @@ def feed(
     packer = GraphPacker(tokenizer, vocabulary, config.max_encoder_length)
 
     settings = settings_for(_TextSettings, config, documents=_documents_of(files[0]))
-    checked = list(storage.parallel_map(functools.partial(_check, settings=settings), files))
+    check = functools.partial(_check, settings=settings, tokenizer=tokenizer)
+    checked = list(storage.parallel_map(check, files))
+    _check_losses(files, checked, config.max_unknown, newline)
     code = [file.entry.path for file, one in zip(files, checked, strict=True) if one.is_code]
     hints.log(corpus.counts)
     sizes = np.array([file.entry.size for file in files], np.int64)
@@ -184,7 +193,7 @@ def _block_bytes(total_bytes: int, hosts: int) -> tuple[int, bool]:
     return min(size, MAX_BLOCK_BYTES), False
 
 
-def _check(file: File, settings: _TextSettings) -> _Checked:
+def _check(file: File, settings: _TextSettings, tokenizer: Tokenizer) -> _Checked:
     """Refuses, by its first bytes, a file that the graph cannot read."""
     path, size = file.entry.path, file.entry.size
     head = storage.read(path, 0, min(size, _HEAD_BYTES))
@@ -211,11 +220,36 @@ def _check(file: File, settings: _TextSettings) -> _Checked:
     except UnicodeDecodeError:
         raise DataError(f"{path} is not valid {encoding.upper()}. {_BUILD_IT}") from None
     may_hold_text = size > _HEAD_BYTES or bool(text.strip(f"{BYTE_ORDER_MARK} \t\r\n"))
+    is_code = input_format is formats.CODE
+    one_line = " ".join(text.lstrip(BYTE_ORDER_MARK).split()).encode()
     return _Checked(
         list(blocks.ENCODINGS).index(encoding),
         may_hold_text,
-        input_format is formats.CODE,
+        is_code,
+        is_flattened=is_code and indentation.is_flattened(path, text, tokenizer),
+        unknown_share=tokenizer.unknown_bytes(one_line) / max(len(one_line), 1),
     )
+
+
+def _check_losses(
+    files: Sequence[File], checked: Sequence[_Checked], max_unknown: float, newline: str | None
+) -> None:
+    """Refuses flattened code. Of <unk> it only warns, since it has seen so little of each file."""
+    counts = Counts()
+    for file, start in zip(files, checked, strict=True):
+        size = file.entry.size
+        counts.flattened_code_bytes += size * start.is_flattened
+        counts.group_bytes[file.name] += size
+        counts.unknown_bytes[file.name] += round(size * start.unknown_share)
+    losses.require_indentation(counts, max_unknown, newline)
+    share, what = max(losses.limited(counts))
+    if share > max_unknown:
+        logging.getLogger("prep").warning(
+            "Going by the starts of the files, %.0f%% of the bytes of %s become <unk> and are "
+            "lost. Compare tokenizers with `prep stats`, or train one with `prep vocab`.",
+            100 * share,
+            printable(what),
+        )
 
 
 def _decoded(

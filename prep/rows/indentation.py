@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from prep.corpus.batches import AnyBatch, PlainBatch
-from prep.corpus.document import Document
 from prep.sources import code_names
 from prep.tokenizers.base import Tokenizer
 
@@ -32,21 +31,21 @@ def flattened_bytes(documents: AnyBatch, texts: Sequence[str], tokenizer: Tokeni
     return sum(
         len(text.encode())
         for document, text in zip(documents, texts, strict=True)
-        if document.is_code and _loses_indentation(text, tokenizer) and _is_program(document, text)
+        if document.is_code
+        and is_flattened(document.id.member or document.id.file, text, tokenizer)
+        and dict(document.file.overrides).get("substitute_newline") != " "  # It asks for prose.
     )
 
 
-def _loses_indentation(text: str, tokenizer: Tokenizer) -> bool:
-    if not tokenizer.keeps_tabs and "\t" in text:
-        return True
-    return not tokenizer.keeps_runs_of_spaces and ("   " in text or "\n " in text)
+def is_flattened(path: str, text: str, tokenizer: Tokenizer) -> bool:
+    """Whether a source file is indented code, and would not decode as such."""
+    loses_tabs = not tokenizer.keeps_tabs and "\t" in text
+    loses_spaces = not tokenizer.keeps_runs_of_spaces and ("   " in text or "\n " in text)
+    return (loses_tabs or loses_spaces) and _is_program(path, text)
 
 
-def _is_program(document: Document, text: str) -> bool:
+def _is_program(path: str, text: str) -> bool:
     """By its file's name, or by its lines where that says nothing, as in an export."""
-    if dict(document.file.overrides).get("substitute_newline") == " ":  # Its source asks for prose.
-        return False
-    path = document.id.member or document.id.file
     if code_names.kind_of(path):
         return not code_names.last_part(path).endswith(_PROSE_SUFFIXES)
     sample = text[:_SAMPLE_CHARACTERS]

@@ -118,6 +118,17 @@ def test_source_files_are_loaded_as_written_unless_newlines_are_replaced(tmp_pat
         assert text.processor(model).decode(row.tolist()) == expected
 
 
+def test_what_a_tokenizer_loses_of_text_files_is_not_silent(model, tmp_path, caplog):
+    (code := tmp_path / "a.py").write_text("if water:\n    boat\n")
+    with pytest.raises(prep.UsageError, match="lose its indentation"):
+        prep.load(code, tokenizer=model)
+    prep.load(code, tokenizer=model, substitute_newline=" ")
+    (tmp_path / "en.txt").write_text(CORPUS)
+    (tmp_path / "zh.txt").write_text(text.chinese(600), encoding="utf-8")
+    prep.load(tmp_path / "*.txt", tokenizer=model)
+    assert "100% of the bytes of zh.txt become <unk>" in caplog.text
+
+
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
 def test_on_error_holds_for_all_of_a_file_in_utf_16(model, tmp_path, encoding):
     def rows(ending, **options):
