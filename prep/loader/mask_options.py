@@ -47,7 +47,9 @@ def resolve(
         Config(max_encoder_length=mask.max_encoder_length, masked_lm_prob=mask.masked_lm_prob)
         for mask in masks
     ]
-    predictions = max(settings.predictions for settings in (*masks, *needed))
+    predictions = max(
+        *(mask.predictions for mask in masks), *(config.predictions for config in needed)
+    )
     return [
         mask
         if _has_given_predictions(dataset, mask.max_encoder_length)

@@ -29,7 +29,7 @@ _PIECES_PER_CHARACTER = 2
 _SPARE_PIECES = 64
 _CANDIDATES_PER_PIECE = 1.15  # BPE finds so many, and the rarest go. It shapes the output.
 # These shape the output too.
-_MAX_PART_COST = 7_000_000  # It keeps the trainer within the 600 MiB that it is allowed.
+_MAX_PART_COST = 6_500_000  # It keeps the trainer within the 600 MiB that it is allowed.
 # For a vocabulary above the default size, the parts together offer about so many times its size.
 _OFFERS_PER_PIECE = 2
 _NOTABLE_DOUBLE_SPACES = 0.001  # For each character. With fewer, a token a space costs little.

@@ -78,7 +78,7 @@ def test_text_with_no_spaces_is_trained_on_in_parts_and_as_well(monkeypatch):
         train(sentence_iterator=iter(part), **options)
 
     monkeypatch.setattr(training.sentencepiece.SentencePieceTrainer, "train", measured)
-    monkeypatch.setattr(training, "_MAX_PART_COST", 180_000)
+    monkeypatch.setattr(training, "_MAX_PART_COST", 170_000)
     in_parts = loading.parse(training.train(lines, 800), "in parts")
     assert max(sizes) < 31_000 and sum(sizes) == sum(map(len, lines)) > 90_000
     assert len(in_parts.names) == 800
