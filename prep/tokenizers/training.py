@@ -29,7 +29,7 @@ _PIECES_PER_CHARACTER = 2
 _SPARE_PIECES = 64
 _CANDIDATES_PER_PIECE = 1.15  # BPE finds so many, and the rarest go. It shapes the output.
 # These shape the output too.
-_MAX_PART_COST = 6_500_000  # It keeps the trainer within the 600 MiB that it is allowed.
+_MAX_PART_COST = 6_200_000  # It keeps the trainer within the 600 MiB that it is allowed.
 # For a vocabulary above the default size, the parts together offer about so many times its size.
 _OFFERS_PER_PIECE = 2
 _NOTABLE_DOUBLE_SPACES = 0.001  # For each character. With fewer, a token a space costs little.
@@ -90,25 +90,22 @@ class _DistinctWords:
 
     def __init__(self) -> None:
         self._words: set[str] = set()
-        self._characters = self._bytes = self._bytes_read = 0
+        self._bytes = self._bytes_read = 0
 
     def add(self, line: str) -> None:
         new_words = set(line.split(" ")).difference(self._words)
         self._words |= new_words
-        text = " ".join(new_words)
-        self._characters += len(text)
-        self._bytes += len(text.encode())
+        self._bytes += len(" ".join(new_words).encode())
         self._bytes_read += len(line.encode())
 
     @property
     def cost(self) -> float:
-        """In characters of English words, of which each takes BPE about 50 bytes.
+        """In bytes of distinct English words, for each of which BPE takes about 50.
 
-        Distinct pairs are more in a large alphabet, and in text that seldom repeats a word. So a
-        Chinese character counts twice, and text of nothing but new words three times as much again.
+        Text that seldom repeats a word has more distinct pairs, and costs up to twice as much.
         """
         share_of_new_words = self._bytes / max(self._bytes_read, 1)
-        return (self._characters + self._bytes) / 2 * (1 + 2 * share_of_new_words**2)
+        return self._bytes * (1 + share_of_new_words**2)
 
 
 def _bpe_model(lines: Sequence[str], pieces: int, learns_spaces: bool) -> bytes:
