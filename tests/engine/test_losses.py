@@ -142,7 +142,7 @@ def test_code_that_would_lose_its_indentation_is_refused(strict, tmp_path, name,
     folder = folder_of(tmp_path, {name: code, "prose.txt": ENGLISH})
     inputs = [folder / name, folder / "prose.txt"]
     if is_exported:
-        inputs = strict(inputs, format="documents", file_format="jsonl", tokenizer=None).folder
+        inputs = strict(inputs, format="documents", tokenizer=None).folder
     with pytest.raises(prep.UsageError, match=r"lose its indentation.*--substitute_newline ' '"):
         strict(inputs)
 
@@ -174,7 +174,7 @@ def test_prose_and_markdown_are_not_taken_for_code(strict, early, tmp_path, is_e
     files = {"a.md": MARKDOWN, "b.rst": MARKDOWN[9:], "c.py": SPACES[:70]}
     inputs = folder_of(tmp_path, files | {"prose.txt": ENGLISH.replace(". ", ".   \t")}) / "*"
     if is_exported:
-        inputs = strict(inputs, format="documents", file_format="jsonl", tokenizer=None).folder
+        inputs = strict(inputs, format="documents", tokenizer=None).folder
     assert 0 < strict(inputs).manifest.counts.flattened_code_bytes < 100
 
 
