@@ -43,7 +43,7 @@ out: out/masked                # A folder, or gs://BUCKET/PATH
 # Tokens
 # tokenizer: null                # A file or a Hub model id. Default: train one on the input
 # vocab_size: null               # For a trained one. Default: sized to the corpus
-# max_unknown: 0.1               # The largest share of the bytes that may become <unk>
+# max_unknown: 0.1               # The most of a source's or a language's bytes to become <unk>
 # substitute_newline: null       # "" keeps newlines. Default: a space, but for causal rows and code
 # bos_token: null                # For causal rows. Default: the tokenizer's, for plain text
 # eos_token: null

@@ -41,12 +41,13 @@ def _protect_config_file(arguments: Namespace, outputs: dict[str, str]) -> None:
 
 def _name_unused_options(config: Config, command: str) -> None:
     """One config file may serve several commands, so it can have options for the others."""
+    defaults = Config()
     unused = [
         field.name
         for field in dataclasses.fields(Config)
         if command not in field.metadata["commands"]
         and field.name not in _ALWAYS_FOLLOWED
-        and getattr(config, field.name) != getattr(Config(), field.name)
+        and getattr(config, field.name) != getattr(defaults, field.name)
     ]
     if unused:
         logging.getLogger("prep").info(
@@ -64,13 +65,9 @@ def build(arguments: Namespace) -> None:
     config = to_config(arguments)
     if arguments.dry_run:
         from prep.cli import forecast_summary
-        from prep.dataset import losses
         from prep.engine import forecast
 
-        expected = forecast.of(config)
-        newline = expected.config.substitute_newline
-        losses.require_acceptable(expected.counts, config.max_unknown, newline, losses.IN_A_SAMPLE)
-        forecast_summary.show(expected)
+        forecast_summary.show(forecast.of(config))
         return
     from prep.cli import summary
     from prep.dataset.tfds_metadata import Identity
@@ -85,8 +82,8 @@ def vocab(arguments: Namespace) -> None:
 
     _protect_config_file(arguments, {"out": out_of(config)})
     output_names.require_fitting("out", out_of(config))
-    tokenizer = train(config)
     _name_unused_options(config, "vocab")
+    tokenizer = train(config)
     print(f"Wrote {len(tokenizer.names):,} pieces to {printable(str(config.out))}.")
 
 
@@ -185,8 +182,8 @@ def stats(arguments: Namespace) -> None:
             "--format masked."
         )
     _protect_config_file(arguments, paths)
-    rows = measure.measure(config, paths, progress=True)
     _name_unused_options(config, "stats")
+    rows = measure.measure(config, paths, progress=True)
     method = report.method(rows, config.max_documents, record_format_of(config))
     print(report.as_table(rows, method), flush=True)
     if "json" in paths:

@@ -91,7 +91,7 @@ class Config(JobOptions):
         0.1,
         values.number(0, 1),
         Scope.RUN,
-        "The largest share of the text's bytes that may be stored as <unk>",
+        "The largest share of the bytes of any source or language that may be stored as <unk>",
     )
     bos_token: str | None = option(
         None,

@@ -18,11 +18,6 @@ def log_warnings(manifest: Manifest) -> None:
         logging.getLogger("prep").warning(warning)
 
 
-def unknown_share(counts: Counts) -> float:
-    """The largest of the shares that `max_unknown` limits."""
-    return max(losses.limited(counts)).share
-
-
 def unknown_warnings(counts: Counts) -> Iterator[str]:
     share_of_tokens = counts.unknown_tokens / max(counts.tokens_read, 1)
     notable = [

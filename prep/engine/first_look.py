@@ -233,11 +233,6 @@ def _count_losses(samples: Sequence[_Sample], tokenizer_bytes: bytes) -> Counts:
     return counts
 
 
-def too_much_unknown(counts: Counts, max_unknown: float, where: str = "") -> UsageError:
-    """The refusal for counts whose `advice.unknown_share` is over `max_unknown`."""
-    return losses.too_much_unknown(list(losses.limited(counts)), max_unknown, where)
-
-
 def _is_unread_archive(unit: CorpusUnit) -> bool:
     return file_names.is_archive(unit.unit.files[0].name) and not unit.packs
 

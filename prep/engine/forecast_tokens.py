@@ -9,8 +9,8 @@ from prep.config import Config
 from prep.config.settings import record_format_of, settings_for
 from prep.corpus.normalise import NormaliseSettings
 from prep.counts import Counts
-from prep.dataset import advice
-from prep.engine import first_look, front, run
+from prep.dataset import losses
+from prep.engine import front, run
 from prep.engine.forecast_sample import Seen, documents_in
 from prep.engine.run import ChosenTokenizer
 from prep.rows.tokenise import Tally, tokenise
@@ -54,8 +54,8 @@ def count_tokens(
         counted.tokens.clear()
         counted.group_tokens.clear()
         counts += counted.scaled(one.scale)
-    if advice.unknown_share(counts) > config.max_unknown:
-        raise first_look.too_much_unknown(counts, config.max_unknown, "In a sample of the input, ")
+    newline = config.substitute_newline
+    losses.require_acceptable(counts, config.max_unknown, newline, losses.IN_A_SAMPLE)
     _mix(config, tokens, sizes, counts)
     return seconds
 

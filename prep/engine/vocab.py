@@ -30,11 +30,6 @@ def train(config: Config) -> Tokenizer:
         raise UsageError(f"--out {out}: name a file for the vocabulary, such as spiece.model.")
     if storage.stat(storage.real_path(out)) and not config.overwrite:
         raise UsageError(f"{out} exists. Use another name, or set --overwrite to replace it.")
-    if config.runner != "local":
-        raise UsageError(
-            f"prep vocab runs on this machine, and not with the runner {config.runner}. Leave "
-            "runner, scheduler and cluster out, or let `prep build` train the vocabulary."
-        )
     limits, curator = settings_for(resources.Limits, config), curator_for(config)
     budget = resources.budget(
         limits,
@@ -68,14 +63,8 @@ def train(config: Config) -> Tokenizer:
         )
         counts += sampled
         front.require_fields(curator, counts)
-        tokenizer = loading.parse(model, out)
-        if config.vocab_size and len(tokenizer.names) < config.vocab_size:
-            raise UsageError(
-                f"This text gives only {len(tokenizer.names):,} pieces, not the vocab_size of "
-                f"{config.vocab_size:,}. Lower that, leave it out, or add text."
-            )
         file.write(model)
     hints.log(counts)
     for warning in report.warnings(counts):
         logging.getLogger("prep").warning(warning)
-    return tokenizer
+    return loading.parse(model, out)

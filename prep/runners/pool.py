@@ -168,8 +168,8 @@ class Pool:
         if used > self._memory_limit:
             raise DataError(
                 f"Stopped at {used >> 20} MiB, over the {self._memory_limit >> 20} MiB of "
-                "--memory: some records must be very large. Lower --workers or raise --memory, "
-                "then run the same command again to resume."
+                "--memory. Lower --workers or raise --memory, then run the same command again to "
+                "resume. Very large records, or a large vocab_size, need more than is planned."
             )
 
     def close(self) -> None:

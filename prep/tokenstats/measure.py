@@ -11,8 +11,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from prep import display, hints, storage
-from prep.config import Config, PathLike, cleaning
-from prep.config.settings import record_format_of, settings_for, sources_of, tokenizers_of
+from prep.config import Config, PathLike
+from prep.config.settings import record_format_of, settings_for, tokenizers_of
 from prep.errors import DataError, UsageError, system_failures
 from prep.options import values
 from prep.runners import resources
@@ -50,12 +50,6 @@ def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[
     names = list(dict.fromkeys(tokenizers_of(config)))
     if not names:
         raise UsageError("Name a tokenizer to measure, with --tokenizer.")
-    if steps := _cleaning_options(config):
-        raise UsageError(
-            f"prep stats measures text as it is read, so {display.listed(steps)} would not apply. "
-            "Leave that out; or clean the text with `prep build --format documents`, and measure "
-            "the result."
-        )
     labels = _labels(names)
     sampler = Sampler(
         config.max_documents,
@@ -113,17 +107,6 @@ def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[
         figures.mark_best(group_rows)
         rows += group_rows
     return rows
-
-
-def _cleaning_options(config: Config) -> list[str]:
-    """The options of steps and matchers that the job or one of its sources sets."""
-    defaults = Config()
-    settings = [vars(config), *(dict(source.overrides) for source in sources_of(config))]
-    return [
-        name
-        for name in (*cleaning.OPTIONS, "exclude")
-        if any(name in given and given[name] != getattr(defaults, name) for given in settings)
-    ]
 
 
 def _labels(names: Sequence[str]) -> list[str]:

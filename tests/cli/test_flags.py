@@ -37,16 +37,11 @@ def test_any_other_name_gets_a_sentencepiece_model(command, tmp_path, name):
     assert len(text.processor(tmp_path / name)) == 450
 
 
-def test_prep_vocab_refuses_what_it_cannot_do(command, tmp_path):
-    write(tmp_path, {"a.jsonl": jsonl([{"text": "The boat."}]), "far.yaml": b"runner: beam"})
-    for flags, message in [
-        (["a.txt", "--vocab_size", 30_000], r"gives only [\d,]+ pieces"),
-        (["a.txt", "--config", "far.yaml"], "runs on this machine"),
-        (["a.jsonl", "--where", "toxic != true"], "toxic"),
-    ]:
-        with pytest.raises(prep.UsageError, match=message):
-            command("vocab", *flags, "--out", "a.model")
-        assert not (tmp_path / "a.model").exists()
+def test_prep_vocab_refuses_a_field_that_no_record_has(command, tmp_path):
+    write(tmp_path, {"a.jsonl": jsonl([{"text": "The boat."}])})
+    with pytest.raises(prep.UsageError, match="toxic"):
+        command("vocab", "a.jsonl", "--where", "toxic != true", "--out", "a.model")
+    assert not (tmp_path / "a.model").exists()
 
 
 def test_a_configs_options_for_other_commands_are_named(command, tmp_path, caplog):
@@ -67,16 +62,12 @@ def test_prep_vocab_samples_every_unit_as_a_build_does(command, build, tmp_path,
     ).read_bytes()
 
 
-def test_prep_stats_refuses_what_it_would_ignore(command, model, tmp_path):
-    (tmp_path / "job.yaml").write_text("where: lang == de")
-    (tmp_path / "source.yaml").write_text("inputs: [{path: a.txt, min_words: 20}]")
+def test_prep_stats_refuses_what_it_would_ignore(command, model):
     for flags, message in [
         (["a.txt", "--json", "figures.csv"], "would be JSON"),
         (["a.txt", "--per_document", "documents.parquet"], "would be CSV"),
         (["a.txt", "--csv", ""], "--csv must be"),
         (["a.txt", "--format", "tokens", "--max_predictions_per_seq", 9], "masked records only"),
-        (["a.txt", "--config", "job.yaml"], "where would not apply"),
-        (["--config", "source.yaml"], "min_words would not apply"),
     ]:
         with pytest.raises(prep.UsageError, match=message):
             command("stats", *flags, "--tokenizer", model)

@@ -117,11 +117,7 @@ def decoded(built):
         ({"objective": "causal"}, PROGRAM, "Two\n  lines."),
         ({}, PROGRAM, "Two   lines."),
         ({"dedup": "near", "max_line_repeats": 5}, PROGRAM, "Two   lines."),
-        (
-            {"substitute_newline": " "},
-            " ".join(PROGRAM.replace("\t", "\0").split()).replace("\0", "\t"),
-            "Two lines.",
-        ),
+        ({"substitute_newline": " "}, PROGRAM.strip().replace("\n", " "), "Two   lines."),
     ],
     ids=["causal", "masked", "curated", "chosen"],
 )
