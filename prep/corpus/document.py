@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import msgspec
 
 from prep.display import printable
-from prep.errors import PrepError
+from prep.errors import PrepError, writing_to
 
 if TYPE_CHECKING:
     from prep.sources.files import File
@@ -165,12 +165,14 @@ class Spool:
 
     def __init__(self, folder: str | None) -> None:
         self._file = tempfile.SpooledTemporaryFile(_SPOOL_MEMORY_BYTES, dir=folder)  # noqa: SIM115
-        self._boundaries = [0]
+        self._folder, self._boundaries = folder, [0]
         weakref.finalize(self, self._file.close)
 
     def append(self, chunk: str) -> None:
-        start = self._file.seek(self._boundaries[-1])
-        self._boundaries.append(start + self._file.write(chunk.encode(errors="surrogatepass")))
+        with writing_to(self._folder):
+            start = self._file.seek(self._boundaries[-1])
+            self._boundaries.append(start + self._file.write(chunk.encode(errors="surrogatepass")))
+            self._file.flush()
 
     def __iter__(self) -> Iterator[str]:
         for start, end in itertools.pairwise(self._boundaries):

@@ -29,6 +29,7 @@ _STORED_SHARE = 0.45  # Of the text, in the stored corpus or in Parquet document
 _FILL = 0.97
 _SURE_TO_OVERFLOW = 3  # Plain text is refused when the estimate is this many times the free space.
 _FINGERPRINT = re.compile("[0-9a-f]{24}")
+_OUR_SUBFOLDERS = re.compile(r"/\.prep-(work|cache)\b.*")
 
 log = logging.getLogger("prep")
 
@@ -143,25 +144,33 @@ def check(plan: front.Plan, id_bytes: int, work: str, out: str) -> None:
 def require(plan: front.Plan, needs: Needs, work: str, out: str) -> None:
     """Warns if the build may not fit on its disks, and refuses if it cannot."""
     cache_folder = cache.folder_of(plan.config)
-    wanted = [(work, work, needs.runs), (out, f"{out}/{names.STAGING}", needs.shards)]
-    wanted.append((cache_folder or work, cache_folder or work, needs.stored))
-    by_place: Counter[tuple[str, str]] = Counter()
-    for folder, earlier, size in (need for need in wanted if not storage.is_remote(need[0])):
-        by_place[folder, earlier] += size
+    store_option, store = ("--cache_dir", cache_folder) if cache_folder else ("--work_dir", work)
+    # By a folder's option, the folder, and the one where an earlier run's files count as done.
+    by_place: Counter[tuple[str, str, str]] = Counter()
+    by_place["--work_dir", work, work] += needs.runs
+    by_place["--out", out, f"{out}/{names.STAGING}"] += needs.shards
+    by_place[store_option, store, store] += needs.stored
     disks: dict[int, str] = {}
-    by_disk: Counter[str] = Counter()
-    for (folder, earlier), size in by_place.items():
-        while not os.path.exists(folder):  # In a dry run.
-            folder = os.path.dirname(folder)
-        disk = disks.setdefault(os.stat(folder).st_dev, folder)
-        by_disk[disk] += max(0, size - sum(entry.size for entry in storage.listing(earlier)))
+    by_disk: dict[str, Counter[str]] = {}  # The bytes that each option puts on a disk.
+    for (option, folder, earlier), size in by_place.items():
+        if storage.is_remote(folder):
+            continue
+        missing = size - sum(entry.size for entry in storage.listing(earlier))
+        if missing <= 0:
+            continue
+        existing = folder
+        while not os.path.exists(existing):  # In a dry run.
+            existing = os.path.dirname(existing)
+        disk = disks.setdefault(os.stat(existing).st_dev, existing)
+        by_disk.setdefault(disk, Counter())[option] += missing
     files = plan.corpus.files
     is_plain_text = all(file_names.format_of(file.name) is formats.PLAIN_TEXT for file in files)
-    for folder, need in by_disk.items():
-        free = shutil.disk_usage(folder).free
+    for folder, by_option in by_disk.items():
+        need, free = by_option.total(), shutil.disk_usage(folder).free
+        place, options = _OUR_SUBFOLDERS.sub("", folder), " or ".join(by_option)
         message = (
-            f"{folder} has {display.size(free)} free, and this build needs about "
-            f"{display.size(need)} there. Free some space, or move --work_dir or --out."
+            f"{place} has {display.size(free)} free, and this build needs about "
+            f"{display.size(need)} there. Free some space, or move {options}."
         )
         if is_plain_text and not plan.curator.kinds and need > _SURE_TO_OVERFLOW * free:
             raise DataError(message)

@@ -15,7 +15,7 @@ import numpy as np
 
 from prep.corpus.batches import batched
 from prep.corpus.tables import Rows
-from prep.errors import DataError
+from prep.errors import DataError, how_to_make_room
 from prep.matchers import operators, shingles
 
 # These two shape the output.
@@ -61,9 +61,10 @@ def copies(
             for pairs in batched(_copies(candidates, database, max_own_shingles), _ROWS_AT_ONCE):
                 yield np.array(pairs, np.uint64)
     except sqlite3.OperationalError as error:
+        place = folder or tempfile.gettempdir()
         raise DataError(
-            f"Near dedup could not keep its index in {folder or tempfile.gettempdir()}: {error}. "
-            "Free some space there, then run the same command again to resume."
+            f"Near dedup could not keep its index in {place}: {error}. {how_to_make_room(place)}, "
+            "then run the same command again to resume."
         ) from None
 
 

@@ -22,7 +22,7 @@ from prep.dataset import companions
 from prep.dataset.manifest import to_json
 from prep.dataset.reader import DatasetReader
 from prep.display import listed
-from prep.errors import UsageError
+from prep.errors import UsageError, writing_to
 from prep.publish import card
 from prep.publish.public import public_form
 from prep.records import names, parquet
@@ -195,7 +195,8 @@ def _uploads(
         for shard in shards:
             dataset.require_whole([shard], deep=True)
             local_path = f"{folder}/{shard.name}"
-            _convert(dataset, shard, local_path)
+            with writing_to(folder):
+                _convert(dataset, shard, local_path)
             addition = CommitOperationAdd(shards[shard], local_path)
             call("preupload_lfs_files", [addition])
             # It has gone up, unless it is small enough to go with the commit.

@@ -107,5 +107,5 @@ _unpickled = functools.lru_cache(maxsize=1)(pickle.loads)  # So that what it has
 
 
 def _help(pickled_function: bytes, item: Any) -> list[Any]:
-    with system_failures():
-        return list(_unpickled(pickled_function)(item))
+    """The task that it helps reports any failure of the system."""
+    return list(_unpickled(pickled_function)(item))

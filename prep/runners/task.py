@@ -50,6 +50,7 @@ class Task:
       size: Its share of the progress bar.
       identity: Of all that it is made from. A marker that records another is not its own.
       takes_helpers: Whether the function takes `Helpers` after its other arguments.
+      scratch_folder: The job's, where its nameless files go; None if that is in a bucket.
     """
 
     marker_path: str
@@ -58,9 +59,10 @@ class Task:
     size: int = 1
     identity: str = ""
     takes_helpers: bool = False
+    scratch_folder: str | None = None
 
     def __call__(self, helpers: Helpers = alone) -> Result:
-        with system_failures():
+        with system_failures(self.scratch_folder):
             result = self.function(*self.arguments, *([helpers] if self.takes_helpers else []))
             body = json.dumps([self.identity, result]).encode()
             storage.write(self.marker_path, crc32c_of(body).encode() + b"\n" + body)

@@ -30,6 +30,7 @@ class Workspace:
         self.runner = runner
         self.found = storage.by_name(folder)
         self._progress = progress
+        self._local_scratch = None if storage.is_remote(folder) else folder
         self._marked = set(self.found)
         self._checksums: dict[str, str | None] = {}
         if not is_shared:  # In a cache, another build may be writing these.
@@ -39,7 +40,9 @@ class Workspace:
 
     def shared(self, folder: str) -> "Workspace":
         """A cache, which this one's runner fills."""
-        return Workspace(folder, self.runner, self._progress, is_shared=True)
+        cache = Workspace(folder, self.runner, self._progress, is_shared=True)
+        cache._local_scratch = self._local_scratch
+        return cache
 
     def task(
         self,
@@ -61,9 +64,8 @@ class Workspace:
           takes_helpers: As that of `Task`.
         """
         identity = key_of(os.path.basename(self.folder), name, made_from)
-        return Task(
-            f"{self.folder}/{name}.json", function, arguments, size, identity, takes_helpers
-        )
+        marker = f"{self.folder}/{name}.json"
+        return Task(marker, function, arguments, size, identity, takes_helpers, self._local_scratch)
 
     def holds(self, name: str, checksum: str) -> bool:
         """Whether this run wrote such a file, or an earlier one left it whole."""

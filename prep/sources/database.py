@@ -1,6 +1,7 @@
 """Temporary tables, so that the number of input files does not decide the memory needed."""
 
 import contextlib
+import os
 import sqlite3
 from collections.abc import Iterator
 
@@ -28,7 +29,8 @@ def disk_failures() -> Iterator[None]:
     try:
         yield
     except sqlite3.OperationalError as error:
+        folder = os.environ.get("SQLITE_TMPDIR") or os.environ.get("TMPDIR") or "/var/tmp"
         raise DataError(
-            f"The list of input files could not be kept in the temporary folder: {error}. Free "
-            "some space, or point TMPDIR elsewhere."
+            f"The list of input files could not be kept in the temporary folder {folder}: {error}. "
+            "Free some space, or point TMPDIR elsewhere."
         ) from None

@@ -13,7 +13,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO, cast
 
-from prep.errors import read_failures
+from prep.errors import read_failures, writing_to
 from prep.storage.entry import WILDCARD, Entry, OnSkip
 
 _PARTIAL = re.compile(r"\.(?P<name>.+)\.[0-9a-f]{8}\.partial")  # A file that is being written.
@@ -163,6 +163,8 @@ def staging(path: str) -> Iterator[str]:
     except OSError as error:
         if error.filename in (None, temporary):
             error.filename = path  # The name that the user knows.
+        if error.filename2 == temporary:
+            error.filename2 = path
         raise
     finally:
         remove(temporary)
@@ -174,7 +176,7 @@ def write(path: str, data: bytes) -> None:
 
 
 def create(path: str, data: bytes) -> None:
-    with open(path, "xb") as file:
+    with writing_to(path), open(path, "xb") as file:
         file.write(data)
 
 
