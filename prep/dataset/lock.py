@@ -9,6 +9,7 @@ import contextlib
 import errno
 import fcntl
 import json
+import logging
 import os
 import socket
 import threading
@@ -21,7 +22,7 @@ import psutil
 
 from prep import storage
 from prep.display import printable
-from prep.errors import DataError, PrepError
+from prep.errors import DataError, PrepError, writing_to
 from prep.records import names
 from prep.storage import ownership
 
@@ -29,6 +30,12 @@ _LEASE_SECONDS = 120
 _RENEWALS_PER_LEASE = 4  # So that a few may fail.
 _RELEASE_WAIT_SECONDS = 2
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+_REWRITE_ATTEMPTS = 3
+
+# The ids of leases that this process gave up. Their files may not say so, if the service was down.
+_given_up: set[object] = set()
+
+log = logging.getLogger("prep")
 
 
 class Lock:
@@ -56,7 +63,11 @@ class Lock:
         self._released = threading.Event()
         self._writing_lease = threading.Lock()
         if storage.is_remote(folder) or not self._try_file_lock():
-            self._take_lease()
+            try:
+                self._take_lease()
+            except BaseException:
+                _given_up.add(self._holder["id"])
+                raise
 
     def check(self) -> None:
         """Raises if another writer has taken the folder over."""
@@ -71,13 +82,15 @@ class Lock:
                 self._rewrite(self._new_lease())
             return
         # The lock is on this very file, so it cannot be replaced. A line is added instead.
-        with open(self._descriptor, "ab", closefd=False) as file:
-            file.write(b"\n" + json.dumps({"files": self._files}).encode())
-        os.fsync(self._descriptor)
+        with writing_to(self._path):
+            with open(self._descriptor, "ab", closefd=False) as file:
+                file.write(b"\n" + json.dumps({"files": self._files}).encode())
+            os.fsync(self._descriptor)
 
     def release(self, unfinished: bool) -> None:
         """With `unfinished`, the lock's file stays, as a mark for the next writer."""
         self._released.set()
+        _given_up.add(self._holder["id"])
         if self._descriptor is not None:
             if not unfinished:
                 storage.remove([self._path])
@@ -120,7 +133,7 @@ class Lock:
     def _take_lease(self) -> None:
         entry = storage.stat(self._path)  # Before the read, so that any later change shows.
         other = self._stored_lease()
-        if other and "until" in other:
+        if other:
             seconds_left = other["until"] - time.time()
             if seconds_left > 0 and self._may_be_alive(other):
                 raise self._busy(
@@ -130,38 +143,62 @@ class Lock:
         if storage.is_remote(self._folder):
             self.inherited = other is not None
         self._files = sorted(ownership.listed_in_lock(self._folder))
-        with contextlib.suppress(FileExistsError):  # What follows says who won.
+        try:
             if entry:
                 storage.replace(entry, self._new_lease())
             else:
                 storage.create(self._path, self._new_lease())
+        except FileExistsError:  # Unless nothing has changed, what follows says who won.
+            if storage.stat(self._path) == entry:
+                raise self._unwritable() from None
         self._rewrite(self._new_lease())  # Which also proves that files may be replaced.
         threading.Thread(target=self._renew_until_released, daemon=True).start()
 
     def _rewrite(self, lease: bytes) -> None:
-        """Raises unless the lease is ours throughout."""
-        entry = storage.stat(self._path)
+        """Raises unless the lease is ours throughout, and has been written."""
+        for _ in range(_REWRITE_ATTEMPTS):
+            entry = storage.stat(self._path)
+            self.check()
+            # A write of ours whose answer was lost may have changed the file.
+            with contextlib.suppress(FileExistsError):
+                if entry:
+                    storage.replace(entry, lease)
+                    return
+            if self._stored_bytes() == lease:
+                return
         self.check()
+        raise self._unwritable()
+
+    def _unwritable(self) -> DataError:
+        return DataError(
+            f"{self._path} could not be written: the server refuses a conditional write, though "
+            "no other build has changed the file. Check the server and any proxy on the way, or "
+            "build on a disk and copy the dataset with another tool."
+        )
+
+    def _stored_bytes(self) -> bytes | None:
         try:
-            if entry:
-                storage.replace(entry, lease)
-        except FileExistsError:
-            self.check()  # An attempt whose answer was lost may have written it.
+            return storage.read(self._path)
+        except FileNotFoundError:
+            return None
 
     def _stored_lease(self) -> dict[str, Any] | None:
         """None if there is no file; empty if the file names no holder."""
-        try:
-            return json.loads(storage.read(self._path))
-        except FileNotFoundError:
+        if (stored := self._stored_bytes()) is None:
             return None
-        except ValueError:
-            return {}
+        with contextlib.suppress(*ownership.MALFORMED):
+            lease = json.loads(stored)
+            if lease.keys() >= {"until", *self._holder}:
+                return lease
+        return {}
 
     def _new_lease(self) -> bytes:
         until = time.time() + self._lease_seconds
         return json.dumps({**self._holder, "until": until, "files": self._files}).encode()
 
     def _may_be_alive(self, holder: dict[str, Any]) -> bool:
+        if holder["id"] in _given_up:
+            return False
         if holder["host"] != self._holder["host"]:
             return True
         try:
@@ -176,11 +213,20 @@ class Lock:
         return lease.get("id") == self._holder["id"]
 
     def _renew_until_released(self) -> None:
+        """A failure does not stop the build, which checks its lease again before it commits."""
+        has_warned = False
         while not self._released.wait(self._lease_seconds / _RENEWALS_PER_LEASE):
-            with self._writing_lease, contextlib.suppress(PrepError, OSError):
-                if not self._released.is_set():
-                    self._rewrite(self._new_lease())
+            try:
+                with self._writing_lease:
+                    if not self._released.is_set():
+                        self._rewrite(self._new_lease())
+                has_warned = False
+            except (PrepError, OSError) as error:
+                if not (has_warned or self._released.is_set()):
+                    log.warning("The lock on %s could not be renewed. %s", self._folder, error)
+                has_warned = True
 
     def _end_lease(self) -> None:
+        """The error that stopped the build says more than any here, and the lease will lapse."""
         with self._writing_lease, contextlib.suppress(PrepError, OSError):
             self._rewrite(json.dumps({"files": self._files}).encode())

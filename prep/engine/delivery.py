@@ -26,7 +26,8 @@ class Delivery:
       writer: It has begun.
 
     Attributes:
-      folder: Where the tasks are to write. On other machines, straight to the destination.
+      folder: Where the tasks are to write. That is the destination itself if they run on other
+        machines, or if a file is a whole split, for which scratch space has no room set aside.
     """
 
     def __init__(
@@ -36,8 +37,10 @@ class Delivery:
         workspace: Workspace,
         writer: DatasetWriter,
     ) -> None:
-        is_direct = storage.is_remote(workspace.folder) or isinstance(
-            workspace.runner, ClusterRunner
+        is_direct = (
+            storage.is_remote(workspace.folder)
+            or isinstance(workspace.runner, ClusterRunner)
+            or names.FILE_FORMATS[file_format].is_flat
         )
         self.folder = writer.staging if is_direct else workspace.folder
         self._shard_names, self._workspace, self._writer = shard_names, workspace, writer

@@ -31,7 +31,7 @@ from prep.records import megatron, names
 from prep.records.shard import Shard
 from prep.rows.tokenise import TokenBatch
 from prep.runners.task import Result
-from prep.storage import scratch
+from prep.storage import scratch, streaming
 from prep.storage.scratch import ScratchFile
 from prep.tokenizers.vocabulary import Vocabulary
 
@@ -167,12 +167,14 @@ def join(
     def lengths() -> Iterator[Any]:
         return (np.frombuffer(block, megatron.LENGTH) for block in blocks("lengths"))
 
-    contents = blocks("ids"), blocks("trace"), megatron.index(lengths, count, vocabulary.dtype)
+    contents = (
+        functools.partial(blocks, "ids"),
+        functools.partial(blocks, "trace"),
+        functools.partial(megatron.index, lengths, count, vocabulary.dtype),
+    )
     written = []
     for path, content in zip(paths, contents, strict=False):
-        with base.checksummed(path) as file:
-            for block in content:
-                file.write(block)
+        _, size, checksum = streaming.write(path, content)
         name = os.path.basename(path)
-        written.append(Shard(name, 0 if names.is_extra(name) else count, file.size, file.crc32c))
+        written.append(Shard(name, 0 if names.is_extra(name) else count, size, checksum))
     return {"written": list(map(dataclasses.asdict, written))}

@@ -10,7 +10,7 @@ from prep.errors import UsageError
 from prep.publish.public import public_form
 from prep.records import names
 from prep.records.shard import Shard
-from prep.storage import ownership
+from prep.storage import ownership, streaming
 from prep.storage.entry import Entry
 
 
@@ -37,7 +37,7 @@ def publish(dataset: DatasetReader, target: str, overwrite: bool) -> int:
         with display.progress_bar("Copying", size, "B", shown=True) as bar:
 
             def copy(shard: Shard, path: str) -> None:
-                storage.copy(Entry(dataset.path(shard), shard.size), path)
+                streaming.copy(Entry(dataset.path(shard), shard.size), shard.crc32c, path)
                 bar.update(shard.size)
 
             for shard in missing:

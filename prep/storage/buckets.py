@@ -5,10 +5,12 @@ import contextlib
 import functools
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
-from prep.errors import DataError, UsageError
+import google_crc32c
+
+from prep.errors import DataError, UsageError, writing_to
 from prep.storage.entry import WILDCARD, Entry, OnSkip, changed_meanwhile
 from prep.storage.ranges import open_ranges
 
@@ -16,6 +18,7 @@ ARRIVED_DAMAGED = "the upload arrived damaged"
 ABSENT = 0  # The version of an object that does not exist.
 
 Version = int | str
+Blocks = Callable[[], Iterable[bytes]]  # Each call gives a file's bytes from their start.
 
 
 class Page(NamedTuple):
@@ -23,6 +26,32 @@ class Page(NamedTuple):
 
     entries: list[Entry]
     folders: list[str]
+
+
+class Content(NamedTuple):
+    """What is to be uploaded: its blocks, and their total size and CRC32C."""
+
+    blocks: Blocks
+    size: int
+    checksum: str
+
+    def pieces(self, piece_bytes: int, path: str) -> Iterator[bytes]:
+        """Its bytes, so many at a time. The last piece comes only if all were as promised."""
+        waiting, size, checksum = bytearray(), 0, 0
+        for block in self.blocks():
+            waiting += block
+            size, checksum = size + len(block), google_crc32c.extend(checksum, block)
+            if size > self.size:
+                break
+            while len(waiting) > piece_bytes:
+                yield bytes(memoryview(waiting)[:piece_bytes])
+                del waiting[:piece_bytes]
+        if (size, f"{checksum:08x}") != (self.size, self.checksum):
+            raise DataError(
+                f"{path} was not written, because its source is damaged or has changed. Run the "
+                "same command again."
+            )
+        yield bytes(waiting)
 
 
 def split(path: str) -> tuple[str, str]:
@@ -72,6 +101,10 @@ class Buckets(abc.ABC):
 
     @abc.abstractmethod
     def upload(self, local_path: str, path: str) -> None: ...
+
+    @abc.abstractmethod
+    def upload_blocks(self, content: Content, path: str) -> None:
+        """Uploads an object of any size, with only a piece of it in memory at a time."""
 
     @abc.abstractmethod
     def copy(self, path: str, new_path: str) -> None:
@@ -148,7 +181,8 @@ class Buckets(abc.ABC):
     def staging(self, path: str) -> Iterator[str]:
         with tempfile.TemporaryDirectory(prefix="prep-") as folder:
             temporary = f"{folder}/upload"
-            yield temporary
+            with writing_to(folder):
+                yield temporary
             self.upload(temporary, path)
 
     def rename(self, path: str, new_path: str) -> None:

@@ -1,12 +1,13 @@
 """Google Cloud Storage, through gcsfs."""
 
 import base64
+import functools
 import gzip
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from prep.storage import buckets, gcs_client, threads
-from prep.storage.buckets import ARRIVED_DAMAGED, Buckets, Page, Version
+from prep.storage.buckets import ARRIVED_DAMAGED, Buckets, Content, Page, Version
 from prep.storage.entry import Entry, crc32c, crc32c_of
 from prep.storage.retry import TransientError, retrying
 
@@ -89,7 +90,7 @@ class CloudStorage(Buckets):
         bucket, name = buckets.split(path)
         checksum = crc32c_of(data)
         headers = {
-            "Content-Type": "application/octet-stream",
+            "Content-Type": gcs_client.CONTENT_TYPE,
             "X-Goog-Hash": f"crc32c={base64.b64encode(bytes.fromhex(checksum)).decode()}",
         }
         options = {"uploadType": "media", "name": name, "headers": headers, "data": data}
@@ -116,12 +117,30 @@ class CloudStorage(Buckets):
 
         def attempt() -> None:
             gcs_client.call_once(path, "put_file", local_path, path, chunksize=_UPLOAD_CHUNK_BYTES)
-            stored = self.stat(path)
-            if stored is None or stored.checksum != expected:
-                self.remove(path)
-                raise TransientError(ARRIVED_DAMAGED)
+            self._require_checksum(path, expected)
 
         retrying(path, attempt)
+
+    def upload_blocks(self, content: Content, path: str) -> None:
+        if content.size <= _UPLOAD_CHUNK_BYTES:
+            self.put(path, next(content.pieces(_UPLOAD_CHUNK_BYTES, path)), None)
+            return
+
+        def attempt() -> None:
+            address = gcs_client.call_once(path, "start_upload", *buckets.split(path))
+            for number, data in enumerate(content.pieces(_UPLOAD_CHUNK_BYTES, path)):
+                chunk = address, data, number * _UPLOAD_CHUNK_BYTES, content.size
+                # The service ignores bytes that it has already, so a chunk can be sent again.
+                retrying(path, functools.partial(gcs_client.call_once, path, "send_chunk", *chunk))
+            self._require_checksum(path, content.checksum)
+
+        retrying(path, attempt)
+
+    def _require_checksum(self, path: str, expected: str) -> None:
+        stored = self.stat(path)
+        if stored is None or stored.checksum != expected:
+            self.remove(path)
+            raise TransientError(ARRIVED_DAMAGED)
 
     def copy(self, path: str, new_path: str) -> None:
         _call("cp_file", path, new_path)

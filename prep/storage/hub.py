@@ -59,12 +59,29 @@ def _give_a_timeout(request: Any) -> None:
     request.extensions["timeout"] = {name: own or timeout_seconds() for name, own in limits.items()}
 
 
+def _with_timeouts(session: Any) -> Any:
+    if _give_a_timeout not in session.event_hooks["request"]:
+        session.event_hooks["request"].append(_give_a_timeout)
+    return session
+
+
+@functools.cache
+def _give_later_sessions_timeouts() -> None:
+    """After a failed connection, the client makes a new session in the middle of an upload.
+
+    Its public way to set a factory would discard the user's own, which may name a proxy.
+    """
+    from huggingface_hub.utils import _http
+
+    new_session = _http._GLOBAL_CLIENT_FACTORY
+    _http._GLOBAL_CLIENT_FACTORY = lambda: _with_timeouts(new_session())
+
+
 def api() -> Any:
     from huggingface_hub import HfApi, get_session
 
-    hooks = get_session().event_hooks["request"]
-    if _give_a_timeout not in hooks:
-        hooks.append(_give_a_timeout)
+    _give_later_sessions_timeouts()
+    _with_timeouts(get_session())
     return HfApi()
 
 

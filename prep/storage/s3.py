@@ -9,6 +9,7 @@ import base64
 import contextlib
 import gzip
 import hashlib
+import io
 import math
 import os
 from collections.abc import Callable, Iterator
@@ -16,30 +17,55 @@ from typing import Any
 
 from prep.errors import DataError
 from prep.storage import buckets, s3_client
-from prep.storage.buckets import ABSENT, Buckets, Page, Version
+from prep.storage.buckets import ABSENT, Buckets, Content, Page, Version
 from prep.storage.entry import Entry, crc32c, crc32c_of
 from prep.storage.retry import retrying
 
 _CHECKSUM = "prep-crc32c"
-# One request can write or copy 5 GB. Up to this size there are no parts for a kill to leave.
+# One request can write or copy 5 GB. A local file up to this size has no parts for a kill to leave.
 _MAX_SINGLE_BYTES = 1 << 30
 _MIN_PART_BYTES = 16 << 20
 _MAX_PARTS = 10_000
+_BLOCK_BYTES = 1 << 20
+
+_wants_bare_etags: set[str] = set()  # Buckets whose server was seen to.
 
 
-def _call(operation: str, path: str, body_path: str | None = None, **parameters: Any) -> Any:
-    """Without the parameters that are None. Each attempt sends all of any local `body_path`."""
+def _call(operation: str, path: str, body: bytes | str | None = None, **parameters: Any) -> Any:
+    """Without the parameters that are None. `body` is bytes to send, or a local file's path."""
     bucket, key = buckets.split(path)
     named = {"Bucket": bucket, "Prefix" if operation.startswith("list_") else "Key": key}
     named |= {name: value for name, value in parameters.items() if value is not None}
 
     def attempt() -> Any:
-        if body_path is None:
+        if body is None:
             return s3_client.call_once(path, operation, **named)
-        with open(body_path, "rb") as file:
+        with open(body, "rb") if isinstance(body, str) else io.BytesIO(body) as file:
             return s3_client.call_once(path, operation, Body=file, **named)
 
     return retrying(path, attempt)
+
+
+def _call_if_match(operation: str, path: str, etag: Version | None, **parameters: Any) -> Any:
+    """`_call`, on condition that the object has this ETag, if one is given.
+
+    HTTP puts an ETag in quotes. For some releases of Ceph, and for DigitalOcean Spaces, only a bare
+    one matches. Either spelling is a true condition, so a refusal of one is tried with the other.
+    """
+    if not etag:
+        return _call(operation, path, **parameters)
+    bucket, bare = buckets.split(path)[0], _bare(etag)
+    first, second = (bare, f'"{bare}"') if bucket in _wants_bare_etags else (f'"{bare}"', bare)
+    try:
+        return _call(operation, path, IfMatch=first, **parameters)
+    except FileExistsError:
+        answer = _call(operation, path, IfMatch=second, **parameters)
+    (_wants_bare_etags.add if second == bare else _wants_bare_etags.discard)(bucket)
+    return answer
+
+
+def _bare(etag: Version) -> str:
+    return str(etag).strip('"')
 
 
 def _md5(data: bytes = b"") -> Any:
@@ -90,8 +116,8 @@ class S3(Buckets):
 
     def get(self, path: str, start: int | None, end: int | None, version: Version | None) -> bytes:
         wanted = buckets.range_header(start, end)
-        answer = _call("get_object", path, Range=wanted, IfMatch=version)
-        if version and answer["ETag"] != version:  # Not every server heeds the condition.
+        answer = _call_if_match("get_object", path, version, Range=wanted)
+        if version and _bare(answer["ETag"]) != _bare(version):  # Not every server heeds that.
             raise FileExistsError(path)
         if wanted:
             buckets.require_range(path, start, end, answer["Body"], answer.get("ContentRange"))
@@ -99,35 +125,45 @@ class S3(Buckets):
         return gzip.decompress(answer["Body"]) if is_encoded and not wanted else answer["Body"]
 
     def put(self, path: str, data: bytes, version: Version | None) -> None:
+        request = {
+            "body": data,
+            "ContentMD5": _header(_md5(data)),
+            "Metadata": {_CHECKSUM: crc32c_of(data)},
+            "IfNoneMatch": "*" if version == ABSENT else None,
+        }
         try:
-            _call(
-                "put_object",
-                path,
-                Body=data,
-                ContentMD5=_header(_md5(data)),
-                Metadata={_CHECKSUM: crc32c_of(data)},
-                IfNoneMatch="*" if version == ABSENT else None,
-                IfMatch=version or None,
-            )
+            _call_if_match("put_object", path, version, **request)
+        except FileExistsError:
+            stored = self.stat(path) if version else None
+            if stored is None or stored.version != version:
+                raise
+            # The condition holds, so this server cannot judge it. That look at the object must do.
+            self.put(path, data, None)
         except FileNotFoundError:
             if version:  # The object that was to be replaced is gone.
                 raise FileExistsError(path) from None
             raise
 
     def upload(self, local_path: str, path: str) -> None:
-        size, metadata = os.path.getsize(local_path), {_CHECKSUM: crc32c(local_path)}
+        size, checksum = os.path.getsize(local_path), crc32c(local_path)
+        if size > _MAX_SINGLE_BYTES:
+            self.upload_blocks(Content(lambda: _blocks_of(local_path), size, checksum), path)
+            return
         with open(local_path, "rb") as file:
-            if size <= _MAX_SINGLE_BYTES:
-                md5 = _header(hashlib.file_digest(file, _md5))
-                _call("put_object", path, local_path, ContentMD5=md5, Metadata=metadata)
-                return
+            md5 = _header(hashlib.file_digest(file, _md5))
+        _call("put_object", path, local_path, ContentMD5=md5, Metadata={_CHECKSUM: checksum})
 
-            def send(start: int, end: int, **part: Any) -> str:
-                data = file.read(end - start)
-                md5 = _header(_md5(data))
-                return _call("upload_part", path, Body=data, ContentMD5=md5, **part)["ETag"]
+    def upload_blocks(self, content: Content, path: str) -> None:
+        pieces = content.pieces(_part_bytes(content.size), path)
+        if content.size <= _MIN_PART_BYTES:
+            self.put(path, next(pieces), None)
+            return
 
-            _in_parts(path, size, metadata, send)
+        def send(start: int, end: int, **part: Any) -> str:
+            data = next(pieces)
+            return _call("upload_part", path, data, ContentMD5=_header(_md5(data)), **part)["ETag"]
+
+        _in_parts(path, content.size, {_CHECKSUM: content.checksum}, send)
 
     def copy(self, path: str, new_path: str) -> None:
         info = _call("head_object", path)
@@ -153,10 +189,19 @@ class S3(Buckets):
                 _abort(f"{root}/{upload['Key']}", upload["UploadId"])
 
 
+def _blocks_of(local_path: str) -> Iterator[bytes]:
+    with open(local_path, "rb") as file:
+        yield from iter(lambda: file.read(_BLOCK_BYTES), b"")
+
+
+def _part_bytes(size: int) -> int:
+    return max(_MIN_PART_BYTES, math.ceil(size / _MAX_PARTS))
+
+
 def _in_parts(path: str, size: int, metadata: dict[str, str], send: Callable[..., str]) -> None:
     """`send(start, end, UploadId, PartNumber)` sends each part in turn, and returns its ETag."""
     upload = _call("create_multipart_upload", path, Metadata=metadata)["UploadId"]
-    step, parts = max(_MIN_PART_BYTES, math.ceil(size / _MAX_PARTS)), []
+    step, parts = _part_bytes(size), []
     try:
         for number, start in enumerate(range(0, size, step), 1):
             etag = send(start, min(start + step, size), UploadId=upload, PartNumber=number)

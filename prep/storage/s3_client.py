@@ -7,9 +7,13 @@ from typing import Any
 
 from prep.errors import DataError, UsageError
 from prep.storage.buckets import ARRIVED_DAMAGED
+from prep.storage.login import Connection, Login, Refused
 from prep.storage.retry import TransientError, is_transient, timeout_seconds
+from prep.storage.stalls import unless_stalled
 
 _CONNECTIONS = 32
+_PATIENT_LOOKUP_SECONDS = 4  # For each request to the metadata service. botocore allows 1.
+_ROLE_PROVIDERS = ("iam-role", "container-role")  # botocore's names for a machine's credentials.
 _YES = ("1", "true", "yes")
 _DAMAGE = ("BadDigest", "XAmzContentSHA256Mismatch", "IncompleteBody")
 # The first is a race of two conditional writes. A copy can fail with any of them under status 200.
@@ -18,18 +22,26 @@ _BAD_CREDENTIALS = ("ExpiredToken", "InvalidAccessKeyId", "InvalidToken", "Signa
 _HOW_TO_LOG_IN = "Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
 
 
+def _is_set(variable: str) -> bool:
+    return os.environ.get(variable, "").lower() in _YES
+
+
 @functools.cache
-def _client(settings: tuple[tuple[str, str], ...], timeout: float, process: int) -> Any:
+def _login(settings: tuple[tuple[str, str], ...], timeout: float, process: int) -> Login:
     """One for each fork, and for each value of the settings that it reads from the environment."""
+    return Login(functools.partial(_connect, timeout))
+
+
+def _connect(timeout: float, is_patient: bool) -> Connection:
     try:
-        import botocore.session
         import s3fs
+        from aiobotocore.session import AioSession
+        from fsspec.asyn import sync
     except ImportError:
         raise UsageError("s3:// needs the extra `s3`: pip install '.[s3]'.") from None
 
-    is_anonymous = os.environ.get("FSSPEC_S3_ANON", "").lower() in _YES
     client = s3fs.S3FileSystem(
-        anon=is_anonymous or botocore.session.get_session().get_credentials() is None,
+        anon=_is_set("FSSPEC_S3_ANON"),
         use_listings_cache=False,
         skip_instance_cache=True,
         config_kwargs={
@@ -43,11 +55,21 @@ def _client(settings: tuple[tuple[str, str], ...], timeout: float, process: int)
         },
     )
     client.retries = 1
-    return client
+    if client.anon or client.key or "aws_access_key_id" in client.client_kwargs:
+        return Connection(client, may_have_missed=False)
+    # The session keeps what it finds. Left to itself, the client would look again, and might miss.
+    session = client.session = AioSession(**client.kwargs)
+    if is_patient:
+        seconds = session.get_config_variable("metadata_service_timeout")
+        session.set_config_variable(
+            "metadata_service_timeout", max(seconds, _PATIENT_LOOKUP_SECONDS)
+        )
+    client.anon = sync(client.loop, session.get_credentials) is None
+    return Connection(client, client.anon and not _is_set("AWS_EC2_METADATA_DISABLED"))
 
 
 def call_once(subject: str, operation: str, **parameters: Any) -> Any:
-    """Calls an operation of S3. An answer's `Body` has been read.
+    """Calls an operation of S3. A `Body` to send is a file. An answer's has been read.
 
     Raises:
       FileNotFoundError: There is no such object or bucket.
@@ -58,22 +80,24 @@ def call_once(subject: str, operation: str, **parameters: Any) -> Any:
     from fsspec.asyn import sync
 
     settings = tuple(item for item in os.environ.items() if item[0].startswith(("AWS_", "FSSPEC_")))
-    timeout, client = timeout_seconds(), None
-    try:
-        client = _client(settings, timeout, os.getpid())
-        answer = client.call_s3(operation, **parameters)
-        if "Body" in answer:
-            answer["Body"] = sync(client.loop, _read, answer["Body"])
-    except UsageError:
-        raise
-    except Exception as error:
-        raise _translated(subject, error, bool(client and client.anon)) from None
+    timeout = timeout_seconds()
+    return _login(settings, timeout, os.getpid()).call(
+        lambda client: sync(client.loop, _send, client, operation, parameters, timeout),
+        lambda error, client: _translated(subject, error, bool(client and client.anon)),
+    )
+
+
+async def _send(client: Any, operation: str, parameters: dict[str, Any], timeout: float) -> Any:
+    request = client._call_s3(operation, **parameters)
+    if body := parameters.get("Body"):
+        body.seek(0)
+        request = unless_stalled(request, body, timeout)
+    answer = await request
+    if "Body" in answer:
+        stream = answer["Body"]
+        async with stream:
+            answer["Body"] = await stream.read()
     return answer
-
-
-async def _read(body: Any) -> bytes:
-    async with body:
-        return await body.read()
 
 
 def _translated(subject: str, error: Exception, is_anonymous: bool) -> Exception:
@@ -86,6 +110,11 @@ def _translated(subject: str, error: Exception, is_anonymous: bool) -> Exception
         lost = exceptions.ConnectionError | exceptions.HTTPClientError | aiohttp.ClientError
         if isinstance(
             error, lost | exceptions.IncompleteReadError | ConnectionError | TimeoutError
+        ):
+            return TransientError(error)
+        if isinstance(error, exceptions.MetadataRetrievalError) or (
+            isinstance(error, exceptions.CredentialRetrievalError)
+            and error.kwargs.get("provider") in _ROLE_PROVIDERS
         ):
             return TransientError(error)
         return DataError(f"{subject}: {' '.join(str(error).split())}. Check the AWS settings.")
@@ -105,7 +134,7 @@ def _translated(subject: str, error: Exception, is_anonymous: bool) -> Exception
             f"{subject}: the credentials are wrong or expired ({code}). {_HOW_TO_LOG_IN}."
         )
     advice = f" No credentials are in use. {_HOW_TO_LOG_IN}." if is_anonymous else ""
-    return DataError(
+    return Refused(
         f"{subject}: S3 refused ({code}: {error}). Check the bucket's name and your access: "
         "reading needs s3:GetObject and s3:ListBucket, and writing also s3:PutObject and "
         f"s3:DeleteObject.{advice}"

@@ -9,6 +9,7 @@ import pytest
 import prep
 from prep.dataset.lock import Lock
 from prep.storage import ownership
+from tests.support.clusters import wait_for
 
 PLACE = "gs://bucket/out"
 
@@ -90,3 +91,45 @@ def test_of_two_that_find_a_lease_lapsed_only_one_takes_it(bucket, monkeypatch):
         Lock(PLACE)
     rivals[0].check()
     rivals[0].release(unfinished=False)
+
+
+@pytest.mark.parametrize("writes_allowed", [0, 1])
+def test_a_refused_write_is_not_blamed_on_another_build(bucket, writes_allowed):
+    bucket.fail("POST", 412, times=99, after=writes_allowed)
+    with pytest.raises(prep.DataError, match="refuses a conditional write"):
+        Lock(PLACE)
+    bucket.faults.clear()
+    Lock(PLACE).release(unfinished=False)
+
+
+def test_names_are_recorded_though_a_write_is_refused_once(bucket):
+    lock = Lock(PLACE)
+    bucket.fail("POST", 412)
+    lock.list_files(["train.bin"])
+    assert ownership.listed_in_lock(PLACE) == {"train.bin"}
+    lock.release(unfinished=False)
+
+
+def test_a_lease_that_could_not_be_ended_does_not_bind_its_own_process(bucket):
+    lock = Lock(PLACE)
+    bucket.fail("POST", 403)
+    lock.release(unfinished=True)
+    assert "until" in json.loads(bucket.get("out/.prep-unfinished"))
+    Lock(PLACE).release(unfinished=False)
+
+
+def test_a_failed_renewal_is_reported(bucket, monkeypatch):
+    warnings, lock = [], Lock(PLACE, lease_seconds=0.2)
+    monkeypatch.setattr("prep.dataset.lock.log.warning", lambda *parts: warnings.append(parts))
+    bucket.fail("POST", 403, times=3)
+    wait_for(lambda: not bucket.faults[0].times)
+    lock.release(unfinished=False)
+    assert len(warnings) == 1 and "could not be renewed" in warnings[0][0]
+
+
+@pytest.mark.parametrize("content", [b"[1]", b"7", b'{"until": 1e99}', b"\xff"])
+def test_a_file_that_names_no_holder_binds_nobody(bucket, content):
+    bucket.put("out/.prep-unfinished", content)
+    lock = Lock(PLACE)
+    lock.release(unfinished=False)
+    assert lock.inherited

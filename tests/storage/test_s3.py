@@ -143,3 +143,44 @@ def test_anonymous_access(s3, monkeypatch, has_keys):
     with pytest.raises(prep.DataError, match="No credentials are in use"):
         storage.read(f"{s3.root}/private")
     assert signed == [False]
+
+
+@pytest.mark.parametrize("refused", [["quoted"], ["bare"], ["quoted", "bare"]], ids=" and ".join)
+def test_a_failed_build_resumes_however_the_server_matches_etags(
+    build, inline, s3, source, expected, refused
+):
+    s3.refused_etags, out, inline.stop_after = refused, f"{s3.root}/out", len(inline.ran) + 2
+    with pytest.raises(Interrupted):
+        build(source, out=out, **OPTIONS)
+    assert "until" not in json.loads(storage.read(f"{out}/{names.LOCK}"))
+    inline.stop_after = None
+    build(source, out=out, **OPTIONS)
+    assert s3.digests("out") == expected
+
+
+@pytest.mark.parametrize("refused", [["quoted"], ["bare"], ["quoted", "bare"]], ids=" and ".join)
+def test_a_changed_object_is_not_replaced_however_the_server_matches_etags(s3, refused):
+    s3.refused_etags, entry = refused, storage.stat(s3.put("a", b"first"))
+    storage.replace(entry, b"second")
+    with pytest.raises(FileExistsError):
+        storage.replace(entry, b"third")
+    assert storage.read(entry.path) == b"second"
+
+
+def test_the_spelling_of_etags_is_learnt_once(s3):
+    s3.refused_etags = ["quoted"]
+    with storage.open_file(storage.stat(s3.put("a", b"abc"))) as file:
+        assert [file.read(1) for _ in range(3)] == [b"a", b"b", b"c"]
+    assert len(s3.requests("GET")) == 4
+
+
+def test_keys_in_the_settings_of_fsspec_are_used(s3, monkeypatch):
+    import fsspec.config
+
+    monkeypatch.setitem(
+        fsspec.config.conf, "s3", dict(zip(("key", "secret"), KEYS.values(), strict=True))
+    )
+    for name in KEYS:
+        monkeypatch.delenv(name)
+    s3.is_private = True
+    assert storage.read(s3.put("a", b"text")) == b"text"

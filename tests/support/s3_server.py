@@ -4,6 +4,7 @@ import base64
 import functools
 import hashlib
 import http.client
+import json
 import logging
 import os
 import uuid
@@ -29,6 +30,9 @@ def _endpoint():
 class S3(Server):
     """With one new bucket, at `root`."""
 
+    refused_etags = ()  # The spellings that never match in If-Match: "quoted", "bare".
+    is_private = False
+
     def __init__(self):
         import botocore.session
 
@@ -45,7 +49,13 @@ class S3(Server):
         claimed = request.headers.get("Content-MD5")  # S3 checks it, and moto does not.
         if claimed and base64.b64decode(claimed) != hashlib.md5(request.body).digest():
             return error(400, "BadDigest")
+        if self.is_private and "Authorization" not in request.headers:
+            return error(403, "AccessDenied")
         sent = {name: value for name, value in request.headers.items() if name != "Expect"}
+        if etag := sent.get("If-Match"):
+            if ("quoted" if etag.startswith('"') else "bare") in self.refused_etags:
+                return error(412, "PreconditionFailed")
+            sent["If-Match"] = '"{}"'.format(etag.strip('"'))
         connection = http.client.HTTPConnection(urlsplit(_endpoint()).netloc)
         connection.request(request.method, request.path, request.body, sent)
         response = connection.getresponse()
@@ -71,6 +81,17 @@ class S3(Server):
 
     def open_uploads(self):
         return self.client.list_multipart_uploads(Bucket=self.name).get("Uploads", [])
+
+
+class MetadataService(Server):
+    """Stands in for the service that gives a cloud machine the credentials of its role."""
+
+    def answer(self, request):
+        if not request.path.endswith("/role"):
+            return 200, {}, b"token" if request.method == "PUT" else b"role"
+        key, secret = KEYS.values()
+        role = {"AccessKeyId": key, "SecretAccessKey": secret, "Token": "session"}
+        return 200, {}, json.dumps(role | {"Expiration": "2100-01-01T00:00:00Z"}).encode()
 
 
 def error(status, code):

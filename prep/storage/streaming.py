@@ -1,0 +1,43 @@
+"""Writes a file of any size from its blocks. For a bucket, no copy waits on a local disk."""
+
+import functools
+from collections.abc import Iterator
+
+import google_crc32c
+
+from prep import storage
+from prep.storage.buckets import Blocks, Buckets, Content
+from prep.storage.entry import Entry
+
+_COPY_BYTES = 8 << 20
+
+
+def blocks_of(entry: Entry) -> Iterator[bytes]:
+    with storage.open_file(entry) as file:
+        yield from iter(functools.partial(file.read, _COPY_BYTES), b"")
+
+
+def write(path: str, blocks: Blocks) -> Content:
+    """Returns what it wrote. For a bucket the blocks are read twice, first for their checksum."""
+    backend, size, checksum = storage._backend(path), 0, 0
+    if isinstance(backend, Buckets):
+        for block in blocks():
+            size, checksum = size + len(block), google_crc32c.extend(checksum, block)
+        content = Content(blocks, size, f"{checksum:08x}")
+        backend.upload_blocks(content, path)
+        return content
+    with storage.writing(path) as file:
+        for block in blocks():
+            file.write(block)
+            size, checksum = size + len(block), google_crc32c.extend(checksum, block)
+    return Content(blocks, size, f"{checksum:08x}")
+
+
+def copy(source: Entry, checksum: str, path: str) -> None:
+    """As `storage.copy`, for a file whose CRC32C is known."""
+    backend = storage._backend(path)
+    if isinstance(backend, Buckets) and storage.is_remote(source.path):
+        blocks = functools.partial(blocks_of, source)
+        backend.upload_blocks(Content(blocks, source.size, checksum), path)
+    else:
+        storage.copy(source, path)
