@@ -5,7 +5,7 @@ any old dataset given up, and they are renamed into place. `dataset_info.json` i
 written last.
 
 A name is entered in the lock just before its file is written, so whatever a killed writer leaves
-is known to be ours. Nothing else is ever replaced or removed.
+is known to be ours. Nothing else is ever removed, and only `megatron_cache` renames anything else.
 """
 
 import collections
@@ -18,6 +18,7 @@ from typing import Self
 
 from prep import storage
 from prep.dataset import manifest as manifests
+from prep.dataset import megatron_cache
 from prep.dataset.lock import Lock
 from prep.dataset.manifest import Manifest
 from prep.display import listed
@@ -158,6 +159,10 @@ class DatasetWriter:
         wanted = set(shard_names)
         self._refuse_clashes(wanted, filter(None, map(names.globbed_split, wanted)))
         self._take(wanted, self.staging)
+        half_written = [
+            name for name in self._found_staged.keys() - wanted if final_name(name) in wanted
+        ]
+        storage.remove([f"{self.staging}/{name}" for name in half_written])  # Each may be huge.
         self._check(map(self._found_staged.get, wanted))  # A build that resumes asks about them.
 
     def may_write(self, file_names: Iterable[str]) -> bool:
@@ -208,6 +213,11 @@ class DatasetWriter:
         self._write(files)
         self._check_arrivals(checksums)
         self._take(new, self.folder)
+        indexes = sorted(filter(megatron_cache.is_index, new))
+        changed = [
+            name for name in indexes if not self._matches(self._found.get(name), checksums[name])
+        ]
+        megatron_cache.set_aside(self.folder, changed, self._found.keys())
         self._remove_files([last])  # From here on, the old dataset no longer counts as finished.
         others = sorted(new - {last})
         list(storage.parallel_map(self._put_in_place, others, storage.is_remote(self.folder)))

@@ -102,8 +102,24 @@ def test_megatron_reads_it(build, model, tmp_path):
     )
     flags = dict.fromkeys(("reset_position_ids", "reset_attention_mask", "eod_mask_loss"), False)
     config = GPTDatasetConfig(random_seed=0, sequence_length=32, tokenizer=tokenizer, **flags)
-    everything = np.arange(len(dataset), dtype=np.int32)
-    rows = GPTDataset(dataset, f"{folder}/train", everything, None, Split.train, config)
-    seen = Counter(token for n in range(len(rows)) for token in rows[n]["tokens"].tolist())
-    written = Counter(np.fromfile(f"{folder}/train.bin", "<u2").tolist())
-    assert seen <= written and written.total() - seen.total() <= 32
+
+    def assert_rows_are_the_file():
+        dataset = indexed.IndexedDataset(f"{folder}/train")
+        everything = np.arange(len(dataset), dtype=np.int32)
+        rows = GPTDataset(dataset, f"{folder}/train", everything, None, Split.train, config)
+        seen = Counter(token for n in range(len(rows)) for token in rows[n]["tokens"].tolist())
+        written = Counter(np.fromfile(f"{folder}/train.bin", "<u2").tolist())
+        assert seen <= written and written.total() - seen.total() <= 32
+
+    assert_rows_are_the_file()  # Which fills Megatron's cache.
+    build(text.corpus(400, 5), file_format="megatron", out=folder, overwrite=True)
+    assert_rows_are_the_file()
+
+
+def test_a_half_written_file_of_a_killed_build_is_removed_before_the_next(build, inline, tmp_path):
+    (staging := tmp_path / "out" / ".prep-staged").mkdir(parents=True)
+    (left := staging / ".train.bin.0123abcd.partial").touch()
+    was_there = []
+    inline.before_task = lambda: was_there.append(left.exists())
+    build(CORPUS, file_format="bin", out=staging.parent)
+    assert was_there[0] and not was_there[-1]
