@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import shlex
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,6 +11,11 @@ from prep.options import values
 from prep.options.declaration import normal_name, option_name, validate
 
 SLURM, SGE = "slurm", "sge"
+# A build finds its jobs by their name, and counts on one worker for each submission, at once.
+_RESERVED_DIRECTIVES = {
+    SLURM: re.compile(r"(?<!\S)(-[JaW]|--(job-name|array|wait)(?![\w-]))"),
+    SGE: re.compile(r"(?<!\S)(-N|-t|-sync y(es)?)(?!\S)"),
+}
 
 
 def _word(value: Any) -> str:
@@ -76,12 +82,26 @@ class ClusterSettings:
                     raise UsageError(
                         f"{field.name} is only for {field.metadata['only_for']}. Drop it."
                     )
+        for directive in self.job_extra_directives:
+            _check_directive(directive, self.kind)
         has_slots = any(line.startswith("-pe ") for line in self.job_extra_directives)
         if self.kind == SGE and self.cores > 1 and not (self.parallel_environment or has_slots):
             raise UsageError(
                 "Grid Engine gives several cores only in a `parallel_environment`, such as smp. "
                 "`qconf -spl` lists them."
             )
+
+
+def _check_directive(directive: str, kind: str) -> None:
+    try:
+        words = shlex.split(directive, comments=True)
+    except ValueError:
+        raise UsageError(f"job_extra_directives: close the quote in {directive}.") from None
+    if reserved := _RESERVED_DIRECTIVES[kind].search(" ".join(words)):
+        raise UsageError(
+            f"job_extra_directives: drop {reserved[0]}. The build names its jobs, submits as many "
+            "as `jobs` says, and waits for them itself."
+        )
 
 
 def as_mapping(value: Any) -> Mapping[str, Any]:

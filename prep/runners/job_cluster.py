@@ -5,12 +5,10 @@ replaced.
 """
 
 import contextlib
-import ipaddress
 import itertools
 import logging
 import os
 import shutil
-import socket
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -19,9 +17,9 @@ import dask
 import distributed
 
 from prep import display
-from prep.errors import DataError, UsageError
+from prep.errors import DataError, UsageError, writing_to
 from prep.options.cluster import ClusterSettings
-from prep.runners import batch_systems
+from prep.runners import addresses, batch_systems
 from prep.runners.batch_systems import Queued
 from prep.runners.keys import key_of
 
@@ -66,12 +64,14 @@ class JobCluster:
         self._system = batch_systems.BY_KIND[settings.kind](settings, name, logs)
         self._system.require_commands()
         self._closing = contextlib.ExitStack()
-        self._arrivals, self._address = _Arrivals(), ""
+        self._arrivals = _Arrivals()
+        self._addresses: list[str] = []  # The scheduler's.
         self._jobs: dict[str, str] = {}  # The name of each one's worker, by its id.
         self._queued: dict[str, Queued] = {}
         self._worker_names = (f"{name}-{number}" for number in itertools.count())
         self._last_submission = self._next_poll = 0.0
-        self._refusals = 0
+        self._refusal: DataError | None = None  # The latest, while jobs are missing.
+        self._refusals, self._has_warned = 0, False
         self._failed_starts = self._arrived = self._ends_without_progress = self._calls_done = 0
 
     @property
@@ -92,16 +92,22 @@ class JobCluster:
         self._write_keys(security)
         self._closing.enter_context(dask.config.set({"distributed.scheduler.http.routes": []}))
         scheduler = self._closing.enter_context(self._scheduler(security))
-        self._address = scheduler.scheduler_address
+        self._addresses = [listener.contact_address for listener in scheduler.scheduler.listeners]
         self._closing.callback(self._system.cancel_all)
-        self._submit_missing_jobs()
+        self._last_submission = time.monotonic()
+        try:
+            self._submit_missing_jobs()
+        except DataError as refusal:
+            if not (self._jobs or self._system.may_pass(refusal)):
+                raise
+            self._note_refusal(refusal)
         log.info(
             "Submitted %d job(s), named %s. Their logs are in %s.",
             len(self._jobs),
             self._system.job_name,
             display.printable(self._system.log_folder),
         )
-        return distributed.Client(self._address, security=security, set_as_default=False)
+        return distributed.Client(self._addresses[0], security=security, set_as_default=False)
 
     def _write_keys(self, security: Any) -> None:
         os.makedirs(self._folder, 0o700, exist_ok=True)
@@ -111,7 +117,8 @@ class JobCluster:
         os.makedirs(self._system.log_folder, exist_ok=True)
         keys = security.tls_ca_file, security.tls_worker_cert, security.tls_worker_key
         for name, key in zip(_KEY_FILES, keys, strict=True):
-            with open(f"{self._folder}/{name}", "w", opener=_private) as file:
+            path = f"{self._folder}/{name}"
+            with writing_to(path), open(path, "w", opener=_private) as file:
                 file.write(key)
 
     def _scheduler(self, security: Any) -> Any:
@@ -127,7 +134,7 @@ class JobCluster:
         if settings.interface and not settings.host:
             options["interface"] = settings.interface
         else:
-            options["host"] = settings.host or socket.gethostname()
+            options["host"] = addresses.listening_hosts(settings.host)
         try:
             return distributed.SpecCluster(
                 scheduler={"cls": distributed.Scheduler, "options": options},
@@ -146,11 +153,11 @@ class JobCluster:
         flags = ["--protocol", "tls", *itertools.chain.from_iterable(pairs)]
         if self._settings.interface:
             flags += ["--interface", self._settings.interface]
-        elif _is_loopback(self._settings.host):
+        elif addresses.is_loopback(self._settings.host):
             flags += ["--host", str(self._settings.host)]
         while len(self._jobs) < self._settings.jobs:
             name = next(self._worker_names)
-            self._jobs[self._system.submit(self._address, name, flags)] = name
+            self._jobs[self._system.submit(self._addresses, name, flags)] = name
             self._last_submission = time.monotonic()
 
     def maintain(self, calls_done: int) -> str:
@@ -166,6 +173,8 @@ class JobCluster:
         reasons = sorted({job.reason for job in waiting} - {""})
         why = f" ({display.listed(reasons, 3)})" if reasons else ""
         starting = len(self._queued) - len(waiting)
+        if self._refusal and not self._jobs:
+            return f"Waiting to submit a job. {self._refusal}"
         return f"Waiting for workers: {len(waiting)} job(s) in the queue{why}, {starting} starting."
 
     def _poll(self) -> None:
@@ -199,17 +208,28 @@ class JobCluster:
             self._replace_jobs()
 
     def _replace_jobs(self) -> None:
-        """These settings have been accepted before, so a refusal may pass."""
+        """The first submission showed no fault in the settings, so a refusal may pass."""
         try:
             self._submit_missing_jobs()
         except DataError as refusal:
-            self._refusals += 1
-            if self._refusals >= _MAX_REFUSALS and not self._jobs:
-                raise
-            if self._refusals == 1:
-                log.warning("A job could not be replaced, and will be tried again. %s", refusal)
+            self._note_refusal(refusal)
         else:
-            self._refusals = 0
+            self._refusal, self._refusals = None, 0
+
+    def _note_refusal(self, refusal: DataError) -> None:
+        """Raises it if it has lasted, and no job is left whose end could change it."""
+        may_end = self._jobs or self._system.waits_for_other_jobs(refusal)
+        self._refusal, self._refusals = refusal, 0 if may_end else self._refusals + 1
+        if self._refusals >= _MAX_REFUSALS:
+            raise refusal
+        if not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "The build has %d of its %d jobs, and will go on asking for the rest. %s",
+                len(self._jobs),
+                self._settings.jobs,
+                refusal,
+            )
 
     def _failed_start(self, job_id: str) -> DataError:
         found, queued = self._system.log_of(job_id), self._queued.get(job_id)
@@ -219,8 +239,9 @@ class JobCluster:
             why = f"{found[0]} ends: {found[1] or '(it is empty)'}"
         else:
             why = f"It wrote no log in {self._system.log_folder}, which the nodes may not see"
+        scheduler = " or ".join(self._addresses)
         return DataError(
-            f"Job {job_id} ended before its worker reached {self._address}. {why}. The nodes must "
+            f"Job {job_id} ended before its worker reached {scheduler}. {why}. The nodes must "
             "have this Python, see `shared_temp_directory`, and reach that address: `python`, "
             "`job_script_prologue`, `host` and `interface` set those."
         )
@@ -232,16 +253,9 @@ class JobCluster:
 
     def close(self, keeps_logs: bool) -> None:
         self._closing.close()
-        if self._address and not keeps_logs:
+        if self._addresses and not keeps_logs:
             shutil.rmtree(self._folder, ignore_errors=True)
 
 
 def _private(path: str, flags: int) -> int:
     return os.open(path, flags | os.O_NOFOLLOW, 0o600)
-
-
-def _is_loopback(host: str | None) -> bool:
-    try:
-        return ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False

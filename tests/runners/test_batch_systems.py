@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import signal
 import socket
 import ssl
@@ -43,14 +44,16 @@ def system(request):
 
 @pytest.fixture
 def launch(system, tmp_path):
-    """launch(**cluster settings) -> the launcher's process. It writes to `log`."""
+    """launch(variables, **cluster settings) -> the launcher's process. It writes to `log`."""
     flags, launchers = clusters.gated_job(tmp_path), []
 
-    def start(**settings):
+    def start(variables=(), **settings):
         usual = {"jobs": 2, "cores": 2, "memory": "2GB", "host": "127.0.0.1", "death_timeout": 3}
         usual["shared_temp_directory"] = str(tmp_path / "keys")
-        cluster = ["--config", system.kind, "--cluster", yaml.dump(usual | settings)]
+        given = {name: value for name, value in (usual | settings).items() if value is not None}
+        cluster = ["--config", system.kind, "--cluster", yaml.dump(given)]
         environment = os.environ | system.environment | {"AWS_SECRET_ACCESS_KEY": SECRET}
+        environment.update(variables)
         with (tmp_path / "log").open("w") as log:
             arguments = command("build", *flags, *cluster, "--out", "remote")
             launchers.append(
@@ -125,6 +128,63 @@ def test_a_rerun_cancels_what_a_killed_launcher_left_waiting(system, launch, tmp
     launcher.wait()
     clusters.open_the_gate(tmp_path)
     assert launch().wait(120) == 0, launch.log()
+
+
+def test_a_users_defaults_neither_hide_jobs_nor_override_the_settings(system, launch):
+    with system.with_awkward_defaults() as variables:
+        variables |= {"USER": "nobody", "LOGNAME": "nobody"}
+        launcher = launch(variables, queue="main", job_extra_directives=[system.hold])
+        wait_for(lambda: "2 job(s) in the queue" in launch.log() or launcher.poll(), 30)
+        assert len(system.jobs()) == 2 and launcher.poll() is None, launch.log()
+        assert SECRET not in system.script_of(system.jobs()[0])
+        launcher.send_signal(signal.SIGINT)
+        launcher.wait(60)
+        wait_for(lambda: not system.jobs(), 15)
+
+
+def test_jobs_in_a_hidden_partition_are_seen(system, launch, tmp_path):
+    if system.kind != "slurm":
+        pytest.skip("Only Slurm hides queues.")
+    # Nothing is hidden from root, so another user asks.
+    (squeue := tmp_path / "squeue").write_text(
+        f'#!/bin/sh\nexec setpriv --reuid=nobody {shutil.which("squeue")} "$@"\n'
+    )
+    squeue.chmod(0o755)
+    variables = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    launcher = launch(variables, queue="hidden", job_extra_directives=[system.hold])
+    wait_for(lambda: "2 job(s) in the queue" in launch.log() or launcher.poll(), 30)
+    assert launcher.poll() is None, launch.log()
+    launcher.send_signal(signal.SIGINT)
+    launcher.wait(60)
+
+
+def test_a_limit_on_jobs_is_waited_out_and_kept_to(system, launch, tmp_path):
+    if system.kind != "sge":
+        pytest.skip("Slurm's limits need its accounting database.")
+    system.limit_jobs(1)
+    try:
+        other = system.run("qsub", "-terse", "-h", "-b", "y", "true").strip()
+        launcher = launch()
+        wait_for(lambda: "Waiting to submit a job" in launch.log() or launcher.poll())
+        system.end_as_at_the_wall_time(other)
+        clusters.open_the_gate(tmp_path)
+        assert launcher.wait(120) == 0, launch.log()
+    finally:
+        system.limit_jobs(0)
+
+
+def test_the_scheduler_does_not_listen_on_a_name_that_means_loopback(launch, tmp_path):
+    """`.ci/clusters` gives this machine two more addresses."""
+    if not socket.gethostbyname(socket.gethostname()).startswith("127."):
+        pytest.skip("This machine's name is not mapped to loopback.")
+    launcher = launch(host=None)
+    wait_for(lambda: clusters.at_the_gate(tmp_path) or launcher.poll())
+    assert launcher.poll() is None, launch.log()
+    connections = psutil.Process(launcher.pid).net_connections()
+    listening = {one.laddr.ip for one in connections if one.status == psutil.CONN_LISTEN}
+    assert listening >= {"192.0.2.1", "192.0.2.2"}
+    clusters.open_the_gate(tmp_path)
+    assert launcher.wait(120) == 0 and "handshake" not in launch.log(), launch.log()
 
 
 @pytest.mark.parametrize(

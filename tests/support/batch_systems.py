@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -84,17 +85,22 @@ class Slurm(_BatchSystem):
             SchedulerParameters=batch_sched_delay=0,sched_interval=1
             KillWait=2
         """.split()
-        partition = "PartitionName=main Nodes=a,b Default=YES"
-        (folder / "slurm.conf").write_text("\n".join([*settings, *nodes, partition]))
+        partitions = [
+            "PartitionName=main Nodes=a,b Default=YES",
+            "PartitionName=hidden Nodes=a,b Hidden=YES",
+        ]
+        (folder / "slurm.conf").write_text("\n".join([*settings, *nodes, *partitions]))
         self.environment = {"SLURM_CONF": f"{folder}/slurm.conf"}
         wait_for((folder / "munge").exists)
         self._start("slurmctld", "-D")
         for name in "ab":
             self._start("slurmd", "-D", "-N", name)
-        wait_for(lambda: self.run("sinfo", "-hN", "-o%T", check=False).split() == ["idle"] * 2, 30)
+        wait_for(
+            lambda: self.run("sinfo", "-hNpmain", "-o%T", check=False).split() == ["idle"] * 2, 30
+        )
 
     def jobs(self):
-        return self.run("squeue", "-h", "-o%i").split()
+        return self.run("squeue", "-ah", "-o%i").split()
 
     def end_as_at_the_wall_time(self, job):
         self.run("scancel", job)
@@ -103,6 +109,21 @@ class Slurm(_BatchSystem):
         return self.run("scontrol", "write", "batch_script", job, "-")
 
     hold = "--hold"
+
+    @contextlib.contextmanager
+    def with_awkward_defaults(self):
+        """Yields the variables of a user whose defaults would hide, misplace or hold up jobs."""
+        yield {
+            "SQUEUE_STATES": "RUNNING",
+            "SQUEUE_PARTITION": "hidden",
+            "SCANCEL_PARTITION": "hidden",
+            "SCANCEL_INTERACTIVE": "true",
+            "SBATCH_JOB_NAME": "mine",
+            "SBATCH_PARTITION": "absent",
+            "SBATCH_MEM_PER_CPU": "1000G",
+            "SBATCH_ARRAY_INX": "1-3",
+            "SBATCH_WAIT": "1",
+        }
 
     def release(self, job):
         self.run("scontrol", "release", job)
@@ -182,7 +203,7 @@ class GridEngine(_BatchSystem):
         self.run("qconf", flag, self.folder / "settings", check=False)
 
     def jobs(self):
-        return [line.split()[0] for line in self.run("qstat").splitlines()[2:]]
+        return re.findall(r"<JB_job_number>(\d+)", self.run("qstat", "-xml", "-j", "*"))
 
     def end_as_at_the_wall_time(self, job):
         self.run("qdel", job)
@@ -192,6 +213,24 @@ class GridEngine(_BatchSystem):
         return self.run("qstat", "-j", job) + (script.read_text() if script.exists() else "")
 
     hold = "-h"
+
+    @contextlib.contextmanager
+    def with_awkward_defaults(self):
+        """The same as Slurm's, but they lie in files."""
+        defaults = {"sge_qstat": "-s r -l arch=absent", "sge_request": "-b y -V -N mine"}
+        try:
+            for name, line in defaults.items():
+                (self.folder / "default/common" / name).write_text(f"{line}\n")
+            yield {}
+        finally:
+            for name in defaults:
+                (self.folder / "default/common" / name).unlink()
+
+    def limit_jobs(self, count):
+        """Of each user. 0 is no limit."""
+        path = self.folder / "global"
+        path.write_text(_with(path.read_text(), max_u_jobs=count))
+        self.run("qconf", "-Mconf", path)
 
     def release(self, job):
         self.run("qrls", job)
