@@ -113,9 +113,10 @@ class BatchSystem(abc.ABC):
             asyncio.run(job.start())
         except (RuntimeError, ValueError) as error:
             cause = " ".join(str(error).rpartition("stdout:")[2].replace("stderr:", "").split())
-            raise DataError(
-                f"The job was refused: {cause.rstrip('.')}. Check the settings of `cluster`."
-            ) from None
+            refusal = DataError(f"The job was refused: {cause.rstrip('.')}.")
+            if not self.may_pass(refusal):
+                refusal = DataError(f"{refusal} Check the settings of `cluster`.")
+            raise refusal from None
         return job.job_id
 
     def may_pass(self, refusal: DataError) -> bool:
