@@ -101,6 +101,7 @@ def test_megatron_reads_it(build, model, tmp_path):
         eod=vocabulary.eos, vocab_size=len(vocabulary), unique_identifiers={}
     )
     flags = dict.fromkeys(("reset_position_ids", "reset_attention_mask", "eod_mask_loss"), False)
+    flags |= {"blend": ([f"{folder}/train"], None), "split": "1,0,0"}  # Or it keeps no cache.
     config = GPTDatasetConfig(random_seed=0, sequence_length=32, tokenizer=tokenizer, **flags)
 
     def assert_rows_are_the_file():
@@ -111,7 +112,8 @@ def test_megatron_reads_it(build, model, tmp_path):
         written = Counter(np.fromfile(f"{folder}/train.bin", "<u2").tolist())
         assert seen <= written and written.total() - seen.total() <= 32
 
-    assert_rows_are_the_file()  # Which fills Megatron's cache.
+    assert_rows_are_the_file()
+    assert list(folder.glob("train/cache/*/*.npy"))
     build(text.corpus(400, 5), file_format="megatron", out=folder, overwrite=True)
     assert_rows_are_the_file()
 
