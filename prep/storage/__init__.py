@@ -30,7 +30,7 @@ _COPY_BUFFER_BYTES = 8 << 20
 _BLOCK_BYTES = 1 << 20
 
 
-def _backend(path: str) -> Backend:
+def backend_of(path: str) -> Backend:
     for scheme, backend in _REMOTE_BACKENDS.items():
         if path.startswith(scheme):
             return backend
@@ -42,7 +42,7 @@ def is_remote(path: str) -> bool:
 
 
 def is_bucket(path: str) -> bool:
-    return isinstance(_backend(path), Buckets)
+    return isinstance(backend_of(path), Buckets)
 
 
 def is_open_to_tensorflow(path: str) -> bool:
@@ -72,11 +72,11 @@ def absolute(path: str) -> str:
 
 
 def stat(path: str) -> Entry | None:
-    return _backend(path).stat(path)
+    return backend_of(path).stat(path)
 
 
 def listing(folder: str) -> Iterator[Entry]:
-    return _backend(folder).listing(folder)
+    return backend_of(folder).listing(folder)
 
 
 def _ignore(path: str, reason: str) -> None:
@@ -84,7 +84,7 @@ def _ignore(path: str, reason: str) -> None:
 
 
 def walk(folder: str, on_skip: OnSkip = _ignore) -> Iterator[Entry]:
-    return _backend(folder).walk(folder, on_skip)
+    return backend_of(folder).walk(folder, on_skip)
 
 
 def real_path(path: str) -> str:
@@ -98,12 +98,12 @@ def by_name(folder: str) -> dict[str, Entry]:
 
 
 def glob(pattern: str, on_skip: OnSkip = _ignore) -> Iterator[Entry]:
-    return _backend(pattern).glob(pattern, on_skip)
+    return backend_of(pattern).glob(pattern, on_skip)
 
 
 def known_checksum(entry: Entry) -> str | None:
     """The service's own checksum, which costs at most a request."""
-    backend = _backend(entry.path)
+    backend = backend_of(entry.path)
     return backend.known_checksum(entry) if isinstance(backend, Buckets) else entry.checksum
 
 
@@ -132,34 +132,34 @@ def require_unchanged(entry: Entry) -> None:
 
     On the Hub, a pinned one cannot be. On the web, each read checks that.
     """
-    if not isinstance(_backend(entry.path), ReadOnly) and stat(entry.path) != entry:
+    if not isinstance(backend_of(entry.path), ReadOnly) and stat(entry.path) != entry:
         raise changed_meanwhile(entry.path)
 
 
 def read(path: str, start: int | None = None, end: int | None = None) -> bytes:
     if start is not None and start == end:  # HTTP has no empty range.
         return b""
-    return _backend(path).read(path, start, end)
+    return backend_of(path).read(path, start, end)
 
 
 def open_file(entry: Entry) -> BinaryIO:
-    return _backend(entry.path).open_file(entry)
+    return backend_of(entry.path).open_file(entry)
 
 
 def write(path: str, data: bytes) -> None:
-    _backend(path).write(path, data)
+    backend_of(path).write(path, data)
 
 
 def create(path: str, data: bytes) -> None:
-    _backend(path).create(path, data)
+    backend_of(path).create(path, data)
 
 
 def replace(entry: Entry, data: bytes) -> None:
-    _backend(entry.path).replace(entry, data)
+    backend_of(entry.path).replace(entry, data)
 
 
 def staging(path: str) -> contextlib.AbstractContextManager[str]:
-    return _backend(path).staging(path)
+    return backend_of(path).staging(path)
 
 
 @contextlib.contextmanager
@@ -171,7 +171,7 @@ def writing(path: str) -> Iterator[BinaryIO]:
 
 def copy(source: Entry, path: str) -> None:
     if not is_remote(source.path):
-        _backend(path).upload(source.path, path)
+        backend_of(path).upload(source.path, path)
         return
     with open_file(source) as reader, writing(path) as writer:
         shutil.copyfileobj(reader, writer, _COPY_BUFFER_BYTES)
@@ -179,20 +179,20 @@ def copy(source: Entry, path: str) -> None:
 
 def move(path: str, new_path: str) -> None:
     """Renames a file. A local one that cannot be renamed is copied, and then removed."""
-    if _backend(path) is _backend(new_path):
+    if backend_of(path) is backend_of(new_path):
         try:
-            _backend(path).rename(path, new_path)
+            backend_of(path).rename(path, new_path)
             return
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise
-    _backend(new_path).upload(path, new_path)
+    backend_of(new_path).upload(path, new_path)
     local.remove(path)
 
 
 def remove(paths: Sequence[str]) -> None:
     def remove_one(path: str) -> None:
-        _backend(path).remove(path)
+        backend_of(path).remove(path)
 
     list(parallel_map(remove_one, paths, parallel=any(map(is_remote, paths))))
 
@@ -201,14 +201,14 @@ def remove_tree(folder: str) -> None:
     if not is_remote(folder):
         shutil.rmtree(folder, ignore_errors=True)
         return
-    for _ in parallel_map(_backend(folder).remove, (entry.path for entry in walk(folder))):
+    for _ in parallel_map(backend_of(folder).remove, (entry.path for entry in walk(folder))):
         pass
     discard_unfinished(folder)
 
 
 def discard_unfinished(folder: str) -> None:
     """Frees what killed uploads left below a folder of ours."""
-    if isinstance(backend := _backend(folder), Buckets):
+    if isinstance(backend := backend_of(folder), Buckets):
         backend.discard_unfinished(folder)
 
 

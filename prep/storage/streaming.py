@@ -19,7 +19,7 @@ def blocks_of(entry: Entry) -> Iterator[bytes]:
 
 def write(path: str, blocks: Blocks) -> Content:
     """Returns what it wrote. For a bucket the blocks are read twice, first for their checksum."""
-    backend, size, checksum = storage._backend(path), 0, 0
+    backend, size, checksum = storage.backend_of(path), 0, 0
     if isinstance(backend, Buckets):
         for block in blocks():
             size, checksum = size + len(block), google_crc32c.extend(checksum, block)
@@ -35,7 +35,7 @@ def write(path: str, blocks: Blocks) -> Content:
 
 def copy(source: Entry, checksum: str, path: str) -> None:
     """As `storage.copy`, for a file whose CRC32C is known."""
-    backend = storage._backend(path)
+    backend = storage.backend_of(path)
     if isinstance(backend, Buckets) and storage.is_remote(source.path):
         blocks = functools.partial(blocks_of, source)
         backend.upload_blocks(Content(blocks, source.size, checksum), path)

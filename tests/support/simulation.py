@@ -74,7 +74,7 @@ class World:
         self.roots, self.without = [self.root], without
         self.environment = {"PREP_ATTEMPTS": "2", "TMPDIR": str(self.root)}
         self.bucket, self.base = None, str(self.root)
-        self.options = {"tokenizer": _MODEL, "max_encoder_length": 32, "shard_size": 3000}
+        self.options = {"tokenizer": _MODEL, "max_encoder_length": "up to 32", "shard_size": 3000}
         self.options |= {"test_fraction": 0.2, "overwrite": True} | recipe
         if place == "bucket":
             self.bucket, self.base = (
@@ -126,7 +126,10 @@ class World:
     def build(self, variant=NEW, fault=None, on_request=None):
         """('done', moments), ('error', message), ('crash', traceback) or ('killed', None)."""
         here, there = _processes.Pipe()
-        arguments = (self.options | variant, self.environment, self.roots, fault, self.without)
+        options = self.options | variant
+        if options.get("file_format") in ("megatron", "bin"):  # Each split is one file.
+            del options["shard_size"]
+        arguments = (options, self.environment, self.roots, fault, self.without)
         process = _processes.Process(target=faults.attempt, args=(*arguments, there))
         process.start()
         there.close()
