@@ -89,7 +89,8 @@ def inner(command: Sequence[object], **options: Any) -> Cost:
 def build(source: object, tokenizer: str | None, *flags: object, **options: Any) -> Cost:
     given = ["--tokenizer", tokenizer] if tokenizer else []
     with scratch() as out:
-        return run([PREP, "build", source, *given, "--out", out, *flags], **options)[0]
+        given += [] if "--out" in flags else ["--out", str(out)]
+        return run([PREP, "build", source, *given, *flags], **options)[0]
 
 
 def repeated(source: Path, folder: Path, times: int) -> Path:

@@ -55,7 +55,7 @@ class Judged(NamedTuple):
         for name, path in self.paths.items():
             spelling = fields.spelling_in(record, path)
             values[name] = fields.value_at(record, spelling) if spelling else None
-            if spelling:
+            if values[name] is not None:
                 self._count(name, counts)
         for name, paths in self.needed.items():
             found = (fields.value_in_any_case(record, path) for path in paths)

@@ -170,5 +170,7 @@ def test_settings_that_are_not_those_of_the_records(build, built, claimed, fault
 )
 def test_whatever_is_built_is_valid(build, tmp_path, documents, weight, options):
     (path := tmp_path / "a.txt").write_text(text.corpus(documents, sentences=(1, 5)))
+    if options["format"] == "text":
+        options |= {"packing": "full", "dupe_factor": 1}
     built = build(prep.Source(path, weight), **options)
     verify(DatasetReader(built.folder), progress=False)

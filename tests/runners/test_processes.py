@@ -98,7 +98,7 @@ def test_a_killed_worker_gives_a_message_about_memory(job, tmp_path):
 
 def test_a_failed_write_is_one_message_and_the_rerun_finishes(job, tmp_path):
     """A limit on file size fails a write as a full disk does."""
-    arguments = [*job[0], "--shard_size", "1GB", "--dupe_factor", 1, "--out", tmp_path]
+    arguments = [*job[0][: job[0].index("--shard_size")], "--shard_size", "1GB", "--out", tmp_path]
 
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (8 << 20,) * 2)

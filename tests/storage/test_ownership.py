@@ -44,11 +44,11 @@ def test_a_file_of_a_dataset_is_no_output(build):
 @pytest.mark.slow
 @pytest.mark.parametrize("option", ["csv", "json", "html", "per_document"])
 def test_stats_replaces_none_of_what_it_reads(source, model, option):
-    Path("mine.model").write_bytes(Path(model).read_bytes())
-    Path("a.yaml").write_text("tokenizer: mine.model")
-    for name in ("c.txt", "mine.model", "a.yaml"):
+    Path("mine").write_bytes(Path(model).read_bytes())
+    Path("job").write_text("tokenizer: ./mine")
+    for name in ("c.txt", "mine", "job"):
         before = Path(name).read_bytes()
-        done = run("stats", ".", "--config", "a.yaml", f"--{option}", name, status=2)
+        done = run("stats", ".", "--config", "job", f"--{option}", name, status=2)
         assert "which is an input" in done.stderr and Path(name).read_bytes() == before
 
 
@@ -65,4 +65,5 @@ def test_vocab_replaces_no_file_unasked(source):
 
 
 def test_vocab_does_not_replace_its_input(source):
-    assert "is an input" in run("vocab", source, "--out", "c.txt", "--overwrite", status=2).stderr
+    source = source.rename("notes")
+    assert "is an input" in run("vocab", source, "--out", source, "--overwrite", status=2).stderr
