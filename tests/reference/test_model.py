@@ -6,6 +6,7 @@ import pytest
 
 from tests.reference import jobs
 from tests.reference.check import Mismatch, check
+from tests.reference.faults import FAULTS, with_fault
 
 GOPHER_FOR_SOME = [
     {"path": "data/a.jsonl", "quality": "gopher"},
@@ -56,16 +57,7 @@ def test_a_seeded_scenario(seed):
     check(jobs.scenario_of(seed))
 
 
-@pytest.mark.parametrize(
-    ("name", "target", "fault"),
-    [
-        ("a step is added over a cache", "curation.curator.Curator.__repr__", lambda self: ""),
-        ("one file for two languages", "sources.overlaps.Overlaps._are_alike", lambda *_: True),
-        ("a newer crawl beside an export", "matchers.clusters._rank", lambda file: 0),
-        ("an export within a folder", "sources.exports.Exports.holds", lambda *_: False),
-    ],
-)
-def test_the_model_notices_a_fault(monkeypatch, name, target, fault):
-    monkeypatch.setattr(f"prep.{target}", fault)
-    with pytest.raises(Mismatch):
+@pytest.mark.parametrize(("name", "fault"), list(zip(MEETINGS, FAULTS, strict=True)))
+def test_the_model_notices_a_fault(name, fault):
+    with with_fault(fault), pytest.raises(Mismatch):
         check(meeting(name))

@@ -1,0 +1,34 @@
+"""Faults to put into the product, to show that the reference model notices each kind."""
+
+from unittest import mock
+
+from prep.matchers import clusters
+from prep.sources.listing import Listing
+
+
+def _stages_of_nobody(curator):
+    return repr(sorted({repr(list(stages)) for stages in curator.stages.values()}))
+
+
+def _rank_as_new_text(file, rank=clusters._rank):
+    return rank(file._replace(listed_checksum="", held_out_splits=("test",)))
+
+
+def _without_inner_exports(listing, source, folder, chosen, files=Listing._folder_files):
+    for file in files(listing, source, folder, chosen):
+        if not (listing.exports.holds(file.entry.path) and "/" in file.inner_path):
+            yield file
+
+
+FAULTS = {
+    "a key forgets whose steps are whose": ("curation.curator.Curator.__repr__", _stages_of_nobody),
+    "a file's second source is lost": ("sources.overlaps.Overlaps._are_alike", lambda *_: True),
+    "masking hides excluded items": ("matchers.item_edits.add_index_rows", lambda *_: None),
+    "a newer copy wins over an export": ("matchers.clusters._rank", _rank_as_new_text),
+    "an inner export is skipped": ("sources.listing.Listing._folder_files", _without_inner_exports),
+}
+
+
+def with_fault(name):
+    target, replacement = FAULTS[name]
+    return mock.patch(f"prep.{target}", replacement)
