@@ -59,6 +59,9 @@ class Counts:
       hint_examples: One of those for each kind.
       group_bytes: `text_bytes`, by source or language.
       unknown_bytes: About how many of those became <unk>.
+      subgroup_bytes, subgroup_unknown_bytes: The same by `Document.narrowest_group`. A build
+        empties them once it has checked them.
+      code_votes: For each of those, above 0 if it seems to be indented code. A unit empties it.
       judged_fields: Of the fields that steps judge, 0 for each that no record had, in all the input
         or by `field_in_source`. A build that ends has none such, and empties it.
       steps: The steps of curation that were on, in order. With none, all that follows is empty.
@@ -101,6 +104,9 @@ class Counts:
     hint_examples: dict[str, str] = dataclasses.field(default_factory=dict)
     group_bytes: Counter[str] = _counter()
     unknown_bytes: Counter[str] = _counter()
+    subgroup_bytes: Counter[str] = _counter()
+    subgroup_unknown_bytes: Counter[str] = _counter()
+    code_votes: Counter[str] = _counter()
     judged_fields: Counter[str] = _counter()
     steps: list[str] = dataclasses.field(default_factory=list)
     documents_in: Counter[str] = _counter()

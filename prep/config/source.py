@@ -75,6 +75,8 @@ class Source(SourceOptions):
                 and value is not None
             ):
                 object.__setattr__(self, name, _OFF)
+            elif name in _STEP_OPTIONS and value in ([], ()):  # Empty, so the job's applies.
+                object.__setattr__(self, name, None)
             elif value is not None:
                 validate(self, name, parse)
         if self.share and self.weight != 1:

@@ -83,6 +83,19 @@ def groups(batch: AnyBatch) -> list[str]:
     return [one.group for one in batch]
 
 
+def narrowest_groups(batch: AnyBatch) -> list[str]:
+    if isinstance(batch, PlainBatch):
+        return [batch.like.narrowest_group] * len(batch)
+    return [document.narrowest_group for document in batch]
+
+
+def numbers(batch: AnyBatch) -> list[int]:
+    """Each document's line or row."""
+    if isinstance(batch, PlainBatch):
+        return batch.numbers
+    return [document.id.number for document in batch]
+
+
 def long_places(batch: AnyBatch) -> list[int]:
     """The indices of the documents that have several chunks."""
     if isinstance(batch, PlainBatch):

@@ -40,6 +40,7 @@ class Change(NamedTuple):
       added: The values of the step's `added_fields`, which are stored too.
       name: What the trace calls it from now on.
       group: What `temperature` and reports count it under from now on.
+      subgroup: Its new `subgroup`.
       is_masking: Whether the new text hides something. The document then gets the id of its new
         text, since a hash of the old one would confirm a guess.
       removes_lines: Whether `text` is the old text less some of its lines.
@@ -55,6 +56,7 @@ class Change(NamedTuple):
     added: Mapping[str, Any] | None = None
     name: str = ""
     group: str = ""
+    subgroup: str = ""
     is_masking: bool = False
     removes_lines: bool = False
 
@@ -74,8 +76,8 @@ def edited(document: Document, change: Change, spool_folder: str | None) -> Docu
         )
     if change.name:
         document = document._replace(id=document.id._replace(name=change.name))
-    if change.group:
-        document = document._replace(given_group=change.group)
+    if change.subgroup:
+        document = document._replace(given_group=change.group, subgroup=change.subgroup)
     if (change.cuts or change.removes_lines) and not (document.uncut_text or document.rest):
         document = document._replace(uncut_text=document.text)
     if change.text is not None:

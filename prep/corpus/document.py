@@ -87,6 +87,8 @@ class Document(NamedTuple):
       digest: Of its text as it was read, before any edit. It decides its split.
       fields: Its record's other fields, if the job keeps them, and those that steps add.
       given_group: Its identified language, if `language_field` names that.
+      subgroup: Its identified language, or the source that its export names. A tokenizer's losses
+        are limited within each of these too.
       uncut_text: If steps took lines out of a text of one chunk, the text before that.
     """
 
@@ -101,12 +103,20 @@ class Document(NamedTuple):
     digest: bytes = b""
     fields: Mapping[str, Any] | None = None
     given_group: str = ""
+    subgroup: str = ""
     uncut_text: str = ""
 
     @property
     def group(self) -> str:
         """What reports and `temperature` count it under."""
         return self.given_group or self.language or self.file.group
+
+    @property
+    def narrowest_group(self) -> str:
+        """Its group, and its `subgroup` or else what holds it at the top of an input folder."""
+        is_in_folder = not (self.file.asked_for or self.language)
+        part = self.subgroup or (self.file.inner_path.partition("/")[0] if is_in_folder else "")
+        return f"{self.group}: {part}" if part and part != self.group else self.group
 
     @property
     def group_as_read(self) -> str:

@@ -105,7 +105,7 @@ class PackWriter:
 def _origin(document: Document, serial: int, reason: str) -> bytes:
     """Only a member of an archive can have another split than its file."""
     place = (document.file.split, document.file.held_out_splits) if document.id.member else None
-    labels = document.language, document.given_group
+    labels = document.language, document.given_group, document.subgroup
     origin = serial, document.id[1:], *labels, document.is_code, place, reason
     try:
         return _encode(origin)
@@ -141,7 +141,7 @@ class PackReader:
             if document:
                 yield document._replace(rest=spool) if spool else document, reason
             parse = json.loads if origin.startswith(b" ") else _decode
-            serial, where, language, given_group, is_code, place, reason = parse(origin)
+            serial, where, language, given_group, subgroup, is_code, place, reason = parse(origin)
             text, _, uncut = text.partition(_BEFORE_UNCUT)
             document, spool = (
                 Document(
@@ -158,6 +158,7 @@ class PackReader:
                     digest,
                     _load(fields) if fields and self._with_fields else None,
                     given_group,
+                    subgroup,
                     uncut.decode(),
                 ),
                 None,

@@ -121,6 +121,7 @@ def cleaned(curator: Curator, load: Load, funnel: Funnel) -> Iterator[Batch]:
                 document.is_code,
                 digest,
                 kept_fields.with_id(document, added_fields) if curator.read.keeps_fields else None,
+                subgroup=document.subgroup,
             )
             for document, digest in zip(
                 batch, digests.each(digests.of_documents(batch, curator.random_seed)), strict=True

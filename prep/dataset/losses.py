@@ -1,6 +1,8 @@
 """What a tokenizer loses of the text, and when that is too much for a build.
 
-It loses text as <unk>, and the indentation of source code. A group is a source or a language.
+It loses text as <unk>, and the indentation of source code. A group is a source or a language. A
+subgroup is what else is known to differ within one: a file or subfolder at the top of a folder, a
+source within an export, or an identified language.
 """
 
 import dataclasses
@@ -123,9 +125,33 @@ def require_acceptable(
 ) -> None:
     """Raises `UsageError` if the tokenizer loses more than these options allow."""
     require_indentation(counts, max_unknown, substitute_newline, where)
-    losses = list(limited(counts))
-    if max(losses).share > max_unknown:
-        raise too_much_unknown(losses, max_unknown, where)
+    for grouped in (counts, _by_subgroup(counts)):
+        losses = list(limited(grouped))
+        if max(losses).share > max_unknown:
+            raise too_much_unknown(losses, max_unknown, where)
+
+
+def _by_subgroup(counts: Counts) -> Counts:
+    return dataclasses.replace(
+        counts, group_bytes=counts.subgroup_bytes, unknown_bytes=counts.subgroup_unknown_bytes
+    )
+
+
+def with_subgroups_settled(counts: Counts) -> Counts:
+    """A unit's counts with its votes on code counted, and with its small subgroups pooled."""
+    code_bytes = sum(counts.subgroup_bytes[subgroup] for subgroup in +counts.code_votes)
+    pooled = with_small_groups_pooled(_by_subgroup(counts))
+    return dataclasses.replace(
+        counts,
+        flattened_code_bytes=counts.flattened_code_bytes + code_bytes,
+        code_votes=Counter(),
+        subgroup_bytes=pooled.group_bytes,
+        subgroup_unknown_bytes=pooled.unknown_bytes,
+    )
+
+
+def without_subgroups(counts: Counts) -> Counts:
+    return dataclasses.replace(counts, subgroup_bytes=Counter(), subgroup_unknown_bytes=Counter())
 
 
 def notable(counts: Counts) -> list[Loss]:

@@ -53,7 +53,7 @@ def count_tokens(
         seconds += (time.perf_counter() - started) * one.scale
         counted.tokens.clear()
         counted.group_tokens.clear()
-        counts += counted.scaled(one.scale)
+        counts += losses.with_subgroups_settled(counted).scaled(one.scale)
     newline = config.substitute_newline
     losses.require_acceptable(counts, config.max_unknown, newline, losses.IN_A_SAMPLE)
     _mix(config, tokens, sizes, counts)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import logging
 from collections import Counter
 from collections.abc import Sequence
@@ -186,12 +187,15 @@ def _is_meant_for_training(file: File) -> bool:
 def check_what_was_read(plan: Plan, counts: Counts) -> None:
     """Raises if an input changed meanwhile, or if nothing is left to train on."""
     corpus = plan.corpus
+    in_use = set()  # An input may have lost all its files to narrower ones.
     for file in corpus.files:
+        in_use.add(file.overrides)
         if not storage.is_remote(file.entry.path):  # Tasks check only what they read, and when.
             storage.require_unchanged(file.entry)
     if corpus.awaits_configs and not counts.layouts[HUB_DATASET]:
         raise no_configs("these archives")
-    require_fields(plan.curator, counts)
+    stages = {overrides: plan.curator.stages[overrides] for overrides in in_use}
+    require_fields(dataclasses.replace(plan.curator, stages=stages), counts)
     counts.judged_fields.clear()
     report.require_some_kept(counts)
     if not counts.records:
@@ -211,7 +215,8 @@ def require_fields(curator: Curator, counts: Counts, is_whole: bool = True) -> N
     if not (counts.documents_in or counts.records):  # That there is no text is the true cause.
         return
     judged_fields.require_seen(counts)
-    options = {name: kind.name() for kind in curator.kinds for name in kind.needed_fields}
+    stages = itertools.chain.from_iterable(curator.stages.values())
+    options = {name: stage.name() for stage in stages for name in stage.needed_fields}
     for name, option in options.items():
         judged_fields.require_needed(counts, name, option)
     if is_whole:

@@ -87,6 +87,7 @@ def make(
     counts.steps = front.step_names(job.selector)
     front.check_what_was_read(plan, counts)
     losses.require_acceptable(counts, config.max_unknown, config.substitute_newline)
+    counts = losses.without_subgroups(counts)
     if not job.reports_groups:
         counts = losses.as_one_group(counts)
     if budgeted and counts.tokens["train"] != copies * sum(budgeted.tokens.values()):

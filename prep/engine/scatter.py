@@ -69,6 +69,7 @@ def scatter(
     dropped = counts.dropped.total() + funnel.counts.documents_removed.total()
     ledger = Ledger(funnel.documents_read, dropped, spill.digests, spill.payload_bytes)
     counts += front.reported(funnel, job.selector, job.reports_groups)
+    counts = losses.with_subgroups_settled(counts)
     if not job.reports_groups:
         counts = losses.with_small_groups_pooled(counts)
     return {

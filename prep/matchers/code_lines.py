@@ -66,7 +66,7 @@ class CodeFinder:
             for number, text in enumerate(map(str.strip, lines))
             if text and number not in fenced
         ]
-        statements = [number for number, text in filled if _is_statement(text)]
+        statements = [number for number, text in filled if is_statement(text)]
         if self._is_program is None:
             self._is_program = not fenced and _is_program(lines, len(statements))
         if self._is_program:
@@ -92,7 +92,7 @@ class CodeFinder:
                 self._open_fence = marks
 
 
-def _is_statement(line: str) -> bool:
+def is_statement(line: str) -> bool:
     if line.endswith(_STATEMENT_ENDS) or _STATEMENT.match(line, 0, _MAX_JUDGED_CHARACTERS):
         return True
     return line.endswith(";") and ("=" in line or line.count(" ") < _MAX_WORDS_BEFORE_SEMICOLON)
@@ -102,7 +102,7 @@ def _is_program(lines: Sequence[str], statements: int) -> bool:
     first = next(filter(None, map(str.strip, lines)), "")
     if first.startswith("#!/"):
         return True
-    if not statements or not (_is_statement(first) or _PROGRAM_START.match(first)):
+    if not statements or not (is_statement(first) or _PROGRAM_START.match(first)):
         return False
     uncommented = _BLOCK_COMMENT.sub("", "\n".join(lines)).split("\n")
     count = sum(

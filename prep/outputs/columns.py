@@ -7,6 +7,7 @@ A type is a name such as 'int64', a list of one type, or a dict of types:
 """
 
 import base64
+import contextlib
 import datetime
 import json
 from collections.abc import Iterable, Mapping
@@ -56,7 +57,7 @@ def united(first: Columns, second: Columns) -> Columns:
 
 def stored_type(kind: Type) -> Type:
     """As Arrow names it. A column in which any part needs JSON is JSON as a whole."""
-    if _needs_json(kind):
+    if needs_json(kind):
         return STRING
     if isinstance(kind, list):
         return [stored_type(kind[0])]
@@ -68,7 +69,7 @@ def stored_type(kind: Type) -> Type:
 def values(rows: Iterable[Mapping[str, Any]], name: str, kind: Type) -> list[Any]:
     """One column's cells, with None where a row lacks the field."""
     cells = [row.get(name) for row in rows]
-    if not _needs_json(kind):
+    if not needs_json(kind):
         return cells
     return [None if cell is None else json.dumps(cell, default=_as_text) for cell in cells]
 
@@ -79,10 +80,20 @@ def _as_text(value: Any) -> str:
     return value.isoformat() if isinstance(value, datetime.date) else str(value)
 
 
-def _needs_json(kind: Type) -> bool:
+def with_json_decoded(row: Any, names: Iterable[str]) -> Any:
+    """A stored row with the values that these columns of JSON text stand for."""
+    decoded = dict(row)
+    for name in names:
+        with contextlib.suppress(KeyError, TypeError, ValueError):  # Null, or a huge number.
+            decoded[name] = json.loads(row[name])
+    return decoded
+
+
+def needs_json(kind: Type) -> bool:
+    """Whether a column of this type is stored as JSON text."""
     if isinstance(kind, str):
         return kind == JSON
-    return not kind or any(map(_needs_json, kind.values() if isinstance(kind, dict) else kind))
+    return not kind or any(map(needs_json, kind.values() if isinstance(kind, dict) else kind))
 
 
 def _type_of(value: Any, depth: int) -> Type:

@@ -1,9 +1,12 @@
 """Finds the source code whose indentation a tokenizer would lose."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from prep.corpus import batches
 from prep.corpus.batches import AnyBatch, PlainBatch
+from prep.corpus.document import Document
+from prep.matchers import code_lines
 from prep.sources import code_names
 from prep.tokenizers.base import Tokenizer
 
@@ -16,6 +19,10 @@ _PROSE_SUFFIXES = (
 _INDENTED_STATEMENT = re.compile(r"[:;,{}()\[\]>]\r?[ \n](?:  |\t)")
 _MAX_CHARACTERS_PER_STATEMENT = 300
 _SAMPLE_CHARACTERS = 1 << 16
+_STEP = 64  # The lines or rows before this one vote, and then its multiples.
+_VOTED_CHARACTERS = 8000
+_INDENTATION = re.compile(r"[ \n](?: {2,}|\t+)")
+_MIN_STATEMENTS, _MIN_SHARE_OF_STATEMENTS = 2, 0.2
 
 
 def flattened_bytes(documents: AnyBatch, texts: Sequence[str], tokenizer: Tokenizer) -> int:
@@ -33,15 +40,48 @@ def flattened_bytes(documents: AnyBatch, texts: Sequence[str], tokenizer: Tokeni
         for document, text in zip(documents, texts, strict=True)
         if document.is_code
         and is_flattened(document.id.member or document.id.file, text, tokenizer)
-        and dict(document.file.overrides).get("substitute_newline") != " "  # It asks for prose.
+        and not _asks_for_prose(document)
     )
+
+
+def code_votes(
+    documents: AnyBatch, texts: Sequence[str], tokenizer: Tokenizer
+) -> Iterator[tuple[int, int]]:
+    """Judges a sample of the documents that no name shows to be code, as in a table's rows.
+
+    Yields:
+      A document's place, and its vote. The votes add up to over 0 if a third of the text is code
+      that would lose its indentation. Less, as on web pages, does not make a source one of code.
+    """
+    if tokenizer.keeps_tabs and tokenizer.keeps_runs_of_spaces:
+        return
+    numbers = batches.numbers(documents)
+    for place in [n for n, number in enumerate(numbers) if number < _STEP or not number % _STEP]:
+        document, text = documents[place], texts[place]
+        if not (document.is_code or _asks_for_prose(document)):
+            is_code = _loses_indentation(text, tokenizer) and _has_statements(text)
+            yield place, 2 * len(text) if is_code else -len(text)
+
+
+def _asks_for_prose(document: Document) -> bool:
+    return dict(document.file.overrides).get("substitute_newline") == " "
+
+
+def _has_statements(text: str) -> bool:
+    """Whether many of its indented lines are in the syntax of a program."""
+    lines = _INDENTATION.split(text[:_VOTED_CHARACTERS])[1:]
+    statements = sum(code_lines.is_statement(line.partition("\n")[0].strip()) for line in lines)
+    return statements >= max(_MIN_STATEMENTS, _MIN_SHARE_OF_STATEMENTS * len(lines))
 
 
 def is_flattened(path: str, text: str, tokenizer: Tokenizer) -> bool:
     """Whether a source file is indented code, and would not decode as such."""
+    return _loses_indentation(text, tokenizer) and _is_program(path, text)
+
+
+def _loses_indentation(text: str, tokenizer: Tokenizer) -> bool:
     loses_tabs = not tokenizer.keeps_tabs and "\t" in text
-    loses_spaces = not tokenizer.keeps_runs_of_spaces and ("   " in text or "\n " in text)
-    return (loses_tabs or loses_spaces) and _is_program(path, text)
+    return loses_tabs or (not tokenizer.keeps_runs_of_spaces and ("   " in text or "\n " in text))
 
 
 def _is_program(path: str, text: str) -> bool:

@@ -92,17 +92,22 @@ class Tally:
         documents = batch.assigned.documents
         flattened = indentation.flattened_bytes(documents, batch.texts, tokenizer)
         self.counts.flattened_code_bytes += flattened
-        groups = batches.groups(documents)
-        texts_by_group: dict[str, list[str]] = defaultdict(list)
-        for alike in stretches(groups):
-            texts_by_group[groups[alike.start]] += batch.texts[alike]
+        subgroups = batches.narrowest_groups(documents)
+        for place, vote in indentation.code_votes(documents, batch.texts, tokenizer):
+            self.counts.code_votes[subgroups[place]] += vote
+        texts_by_group: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for alike in stretches(subgroups):
+            group = documents[alike.start].group
+            texts_by_group[group, subgroups[alike.start]] += batch.texts[alike]
         self.counts.unknown_tokens += unknown_tokens
-        for group, texts in texts_by_group.items():
+        for (group, subgroup), texts in texts_by_group.items():
             text = b"".join(map(str.encode, texts))
             self.counts.text_bytes += len(text)
             self.counts.group_bytes[group] += len(text)
+            self.counts.subgroup_bytes[subgroup] += len(text)
             if unknown_tokens and (unknown_bytes := tokenizer.unknown_bytes(text)):
                 self.counts.unknown_bytes[group] += unknown_bytes
+                self.counts.subgroup_unknown_bytes[subgroup] += unknown_bytes
 
     def add(self, assigned: AssignedBatch, tokens_by_document: list[int]) -> None:
         counts, groups = self.counts, self._groups(assigned)

@@ -93,12 +93,12 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
         raise UsageError(
             "listed_files chooses from a list, such as warc.paths.gz. Name one, or drop it."
         )
-    listing, overlaps = Listing(settings, lists), Overlaps(sources, lists)
+    listing = Listing(settings, lists)
+    overlaps = Overlaps(sources, lists, listing.counts)
     neighbours = Neighbours(listing.counts)
     found = _found(sources, settings, listing, overlaps, for_training)
     is_one_folder = len(sources) == 1 and os.path.isdir(sources[0].path)
-    files: Sequence[File]
-    files, overruled_inputs = file_table.tabulate(
+    files: Sequence[File] = file_table.tabulate(
         found if is_one_folder else neighbours.placed(found),
         overlaps,
         listing.exports.with_fractions,
@@ -106,9 +106,6 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
     if len(files) == 1:
         files = [files[0]._replace(is_only_file=True)]
     listing.with_splits.update(sources[place] for place in neighbours.inputs_with_splits)
-    for source in (sources[place] for place in overruled_inputs):
-        if source != type(source)(source.path):  # It has settings, which now do nothing.
-            listing.counts.hint("overruled input", source.path)
 
     if not any(file.entry.size for file in files):
         raise DataError(f"{_named(sources)}: every file is empty. Point to files that hold text.")
@@ -124,8 +121,6 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
             awaits_configs = True
     if for_training:
         _check_fractions(settings, files, listing)
-        for source in overlaps.trained_on_and_held_out():
-            listing.counts.hint("trained on and held out", source.path)
         only_input = held_out.refuse_among(functools.partial(_trained_on_by_default, files))
         if len(sources) == 1 and any(_trained_on_by_default(files)):  # Its own name counts too.
             only_input = only_input or held_out.refuse_among(

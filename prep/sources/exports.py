@@ -15,6 +15,7 @@ from prep.corpus.fractions import Drawn, Fractions
 from prep.display import printable
 from prep.errors import DataError, UsageError
 from prep.options.values import UnchosenNumber
+from prep.outputs.columns import needs_json
 from prep.records import formats, names
 from prep.records.shard import Shard
 from prep.sources.files import File
@@ -34,17 +35,19 @@ class Export(NamedTuple):
     Attributes:
       shards: The split and the checksum of each shard, by its name.
       held_out: The shares of its documents that are in `test` and in `validation`.
+      json_columns: The columns whose values are stored as JSON text.
     """
 
     shards: Mapping[str, tuple[str, Shard]]
     held_out: Fractions
+    json_columns: tuple[str, ...]
 
     @property
     def splits(self) -> list[str]:
         return sorted({split for split, _ in self.shards.values()})
 
 
-def _export_in(folder: str) -> Export | None:
+def _export_in(folder: str, asked: Fractions) -> Export | None:
     if not ownership.listed_in_manifest(folder):
         return None
     manifest = json.loads(storage.read(f"{folder}/{names.MANIFEST}"))
@@ -59,11 +62,14 @@ def _export_in(folder: str) -> Export | None:
         for shard in listed
     }
     records = manifest["counts"]["records"]
-    shares = (
-        _share(settings[f"{split}_fraction"], records.get(split, 0), sum(records.values()))
-        for split in Fractions._fields
-    )
-    return Export(shards, Fractions(*shares))
+    shares = []
+    for split, wanted in asked._asdict().items():
+        built_with = settings[f"{split}_fraction"]
+        share = _share(built_with, records.get(split, 0), sum(records.values()))
+        shares.append(built_with if wanted == built_with else share)  # The same job moves nothing.
+    columns = manifest.get("columns", {})
+    json_columns = tuple(name for name, kind in columns.items() if needs_json(kind))
+    return Export(shards, Fractions(*shares), json_columns)
 
 
 def _share(fraction: float, documents: int, total: int) -> float:
@@ -89,7 +95,7 @@ class Exports:
     def at(self, folder: str) -> Export | None:
         """The export in a folder, if there is one."""
         if folder not in self._by_folder:
-            self._by_folder[folder] = _export_in(folder)
+            self._by_folder[folder] = _export_in(folder, self._asked)
         return self._by_folder[folder]
 
     def require_all_shards(self, folder: str) -> None:
@@ -118,6 +124,7 @@ class Exports:
             asked_for=True,
             chosen=None,
             listed_checksum=shard.crc32c,
+            json_columns=export.json_columns,
             drawn=Drawn(export.held_out, export.held_out) if keeps_splits else None,
         )
 

@@ -1,5 +1,6 @@
 """The list of input files, kept on disk so that their number does not decide the memory needed."""
 
+import functools
 import os
 import pickle
 import sqlite3
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple, overload
 from prep.sources import file_names
 from prep.sources.database import disk_failures, from_key, temporary, to_key
 from prep.sources.files import File
-from prep.sources.overlaps import Overlaps
+from prep.sources.overlaps import Overlap, Overlaps
 
 # `found` has a row for each file of each input. `listed` has those that are read, in their order.
 _SCHEMA = """
@@ -19,6 +20,13 @@ _SCHEMA = """
     );
     CREATE TABLE labels (unlabelled_group PRIMARY KEY, label);
     CREATE TABLE listed (file);
+"""
+# Each two inputs of one breadth that share files: how many, the first, and its split in each.
+_PAIRS = """
+    SELECT a.input, b.input, count(DISTINCT a.real), min(a.path), a.split, b.split
+    FROM found AS a JOIN found AS b
+    ON a.real = b.real AND a.input < b.input AND a.breadth = b.breadth
+    GROUP BY a.input, b.input
 """
 
 
@@ -72,17 +80,10 @@ class FileTable(Sequence[File]):
         return tuple, (list(self),)
 
 
-class Tabulated(NamedTuple):
-    """The files to read, and the places of the inputs that lost all of theirs to narrower ones."""
-
-    files: FileTable
-    overruled_inputs: list[int]
-
-
 @disk_failures()
 def tabulate(
     found: Iterable[Found], overlaps: Overlaps, finished: Callable[[File], File]
-) -> Tabulated:
+) -> FileTable:
     """Puts the files in order, with short names, and with labels for their groups.
 
     Args:
@@ -100,11 +101,16 @@ def tabulate(
         ) WHERE excluded.turn < turn""",
         map(_row, found),
     )
-    overruled_inputs = _settle_overlaps(database, overlaps)
+    if not overlaps.are_all_alike:
+        _leave_to_narrower_inputs(database, overlaps)
+    database.create_function("are_alike", 2, functools.cache(overlaps.are_alike))
+    _delete_if_another_has(
+        database, "other.input < found.input AND are_alike(other.input, found.input)"
+    )
     _label_groups(database)
     files = ((pickle.dumps(finished(file)),) for file in _in_order(database))
     count = database.executemany("INSERT INTO listed VALUES (?)", files).rowcount
-    return Tabulated(FileTable(database, range(count)), overruled_inputs)
+    return FileTable(database, range(count))
 
 
 @disk_failures()
@@ -123,23 +129,33 @@ def _row(found: Found) -> tuple[Any, ...]:
     return *place, to_key(file.entry.path), to_key(file.name), group, pickle.dumps(file)
 
 
-def _settle_overlaps(database: sqlite3.Connection, overlaps: Overlaps) -> list[int]:
-    """Leaves a row for each input that reads a file. Returns `overruled_inputs`."""
-    database.create_function("is_narrower", 2, overlaps.is_narrower)
-    database.create_function("are_alike", 2, overlaps.are_alike)
-    delete_if_other = """DELETE FROM found WHERE EXISTS (
-        SELECT 1 FROM found AS other
-        WHERE other.real = found.real AND other.input != found.input AND ({})
-    )"""
-    database.execute("CREATE TABLE matching AS SELECT DISTINCT input FROM found")
-    database.execute(delete_if_other.format("other.breadth < found.breadth"))
-    database.execute(delete_if_other.format("is_narrower(other.input, found.input)"))
-    overruled = database.execute("SELECT input FROM matching EXCEPT SELECT input FROM found")
-    overruled_inputs = [place for (place,) in overruled]
+def _delete_if_another_has(database: sqlite3.Connection, condition: str) -> None:
+    """Deletes each row for whose file another input has a row that meets the condition."""
     database.execute(
-        delete_if_other.format("other.input < found.input AND are_alike(other.input, found.input)")
+        f"""DELETE FROM found WHERE EXISTS (
+            SELECT 1 FROM found AS other
+            WHERE other.real = found.real AND other.input != found.input AND {condition}
+        )"""
     )
-    return overruled_inputs
+
+
+def _leave_to_narrower_inputs(database: sqlite3.Connection, overlaps: Overlaps) -> None:
+    sizes = dict(database.execute("SELECT input, count(DISTINCT real) FROM found GROUP BY input"))
+    by_inputs = {
+        (first, second): Overlap(first, second, sizes[first] - shared, sizes[second] - shared)
+        for first, second, shared, *_ in database.execute(_PAIRS)
+    }
+    narrower = {inputs: overlaps.narrower(overlap) for inputs, overlap in by_inputs.items()}
+    database.create_function("narrower", 2, lambda *inputs: narrower.get(tuple(sorted(inputs))))
+    _delete_if_another_has(database, "other.breadth < found.breadth")
+    _delete_if_another_has(database, "narrower(other.input, found.input) = other.input")
+
+    reading = {place for (place,) in database.execute("SELECT DISTINCT input FROM found")}
+    for place in sorted(sizes.keys() - reading):
+        overlaps.note_overruled(place)
+    for first, second, _, path, *splits in database.execute(_PAIRS):
+        if not overlaps.are_alike(first, second):
+            overlaps.check_both_may_read(by_inputs[first, second], from_key(path), set(splits))
 
 
 def _in_order(database: sqlite3.Connection) -> Iterator[File]:

@@ -38,6 +38,7 @@ class File(NamedTuple):
       listed_checksum: What its manifest says, if it is a shard of the format `documents`.
       extract: The option.
       drawn: What was held out before, if it is a training shard of that format and more is wanted.
+      json_columns: Those of its columns that hold JSON text, if it is a shard of that format.
       input_name: What messages call its source. All the files of a glob have the same.
     """
 
@@ -66,6 +67,7 @@ class File(NamedTuple):
     listed_checksum: str = ""
     extract: str = "main"
     drawn: Drawn | None = None
+    json_columns: tuple[str, ...] = ()
     input_name: str = ""
 
     @property
@@ -87,6 +89,7 @@ class File(NamedTuple):
                 self.document_separator,
                 self.usual_documents,
                 self.holds_our_documents,
+                *self.json_columns,
             ),
         ]
 

@@ -1,23 +1,28 @@
 """Decides which inputs read a file that several of them match.
 
-A narrower input takes the file from a broader one. Of inputs that are equally narrow, each reads
-it, unless their settings are the same:
+A narrower input takes the file from a broader one. Inputs that match the same files each read
+them, unless their settings are the same:
 
     data/                 weight: 2            reads all but data/a.jsonl
     data/a.jsonl          where: lang == de    reads data/a.jsonl
     data/a.jsonl          where: lang == en    reads it too
     ./data/a.jsonl        where: lang == en    reads nothing
+
+Two globs may each match files that the other does not. If they would both take the same documents
+from a file, nothing says whose settings are meant, and the job is refused.
 """
 
 from __future__ import annotations
 
 import dataclasses
 import fnmatch
-import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from prep import storage
+from prep.counts import Counts
+from prep.display import printable
+from prep.errors import UsageError
 
 if TYPE_CHECKING:
     from prep.config import Source
@@ -72,19 +77,42 @@ def _settings(source: Source) -> Source:
     return dataclasses.replace(source, path=".", hub_config=None, hub_split=None)
 
 
+def _take_other_documents(source: Source, other: Source) -> bool:
+    """Whether each of two inputs asks for its own part of a file's text."""
+    filters = ((source.where, other.where), (source.language, other.language))
+    has_own_filter = any(first and second and first != second for first, second in filters)
+    return has_own_filter or source.text_field != other.text_field
+
+
+class Overlap(NamedTuple):
+    """Two inputs of one breadth that match some of the same files.
+
+    Attributes:
+      first, second: Their places among the inputs.
+      only_first, only_second: The number of files that each matches and the other does not.
+    """
+
+    first: int
+    second: int
+    only_first: int
+    only_second: int
+
+
 class Overlaps:
     """Compares inputs, each known by its place in `sources`.
 
     Args:
       sources: The inputs.
       lists: The paths of those that stand for the files that they list.
+      counts: Takes a hint for each overlap that may not be meant.
+
+    Attributes:
+      are_all_alike: Whether all have the same settings, so that nothing need be decided.
     """
 
-    def __init__(self, sources: Sequence[Source], lists: set[str]) -> None:
-        self._sources, self._lists = sources, lists
-        self._are_all_alike = len(set(map(_settings, sources))) == 1
-        self.is_narrower = functools.cache(self._is_narrower)
-        self.are_alike = functools.cache(self._are_alike)
+    def __init__(self, sources: Sequence[Source], lists: set[str], counts: Counts) -> None:
+        self._sources, self._lists, self._counts = sources, lists, counts
+        self.are_all_alike = len(set(map(_settings, sources))) == 1
 
     def breadth(self, source: Source, path: str) -> int:
         """How broadly an input matches a file: least if it names it, then by the folders between.
@@ -92,7 +120,7 @@ class Overlaps:
         A glob is narrower than the folder that it starts in. Where all inputs have the same
         settings there is nothing to decide, and the first reads the file.
         """
-        if self._are_all_alike:
+        if self.are_all_alike:
             return 0
         if source.path in self._lists:
             return _BREADTH_OF_A_LIST
@@ -100,26 +128,45 @@ class Overlaps:
         top = storage.glob_root(named) if is_glob else named
         return 2 * (path.count("/") - top.count("/")) - is_glob
 
-    def _is_narrower(self, place: int, other_place: int) -> bool:
-        """Of two inputs of one `breadth`, whether the first matches only part of the other."""
-        if self._are_all_alike:
-            return False
-        scope, other = _Scope.of(self._sources[place]), _Scope.of(self._sources[other_place])
-        return other.covers(scope) and not scope.covers(other)
+    def narrower(self, overlap: Overlap) -> int | None:
+        """The input that matches only part of what the other does, if one does.
 
-    def _are_alike(self, place: int, other_place: int) -> bool:
+        Where both match the same files, their patterns decide: `*.txt` is narrower than `*`.
+        """
+        first, second, is_first_broader, is_second_broader = overlap
+        if not (is_first_broader or is_second_broader):
+            scope, other = _Scope.of(self._sources[first]), _Scope.of(self._sources[second])
+            is_first_broader, is_second_broader = scope.covers(other), other.covers(scope)
+        if bool(is_first_broader) == bool(is_second_broader):
+            return None
+        return second if is_first_broader else first
+
+    def are_alike(self, place: int, other_place: int) -> bool:
         """Whether two inputs have the same settings."""
+        if self.are_all_alike:
+            return True
         return _settings(self._sources[place]) == _settings(self._sources[other_place])
 
-    def trained_on_and_held_out(self) -> Iterator[Source]:
-        """The inputs that give a held-out split the very documents that another trains on."""
+    def note_overruled(self, place: int) -> None:
+        """Takes an input that has lost all its files to narrower ones."""
+        source = self._sources[place]
+        if source != type(source)(source.path):  # It has settings, which now do nothing.
+            self._counts.hint("overruled input", source.path)
 
-        def documents(source: Source) -> object:
-            return _Scope.of(source), source.where, source.text_field, source.language
+    def check_both_may_read(self, overlap: Overlap, path: str, splits: set[str]) -> None:
+        """Takes two inputs that will both read a file, and the splits that they put it in.
 
-        def is_held_out(source: Source) -> bool:
-            return source.split not in (None, "train")
-
-        if held_out := list(filter(is_held_out, self._sources)):
-            trained = {documents(source) for source in self._sources if not is_held_out(source)}
-            yield from (source for source in held_out if documents(source) in trained)
+        Raises:
+          UsageError: They overlap only in part, so the user may not know of it.
+        """
+        first, second = self._sources[overlap.first], self._sources[overlap.second]
+        if _take_other_documents(first, second):
+            return
+        if overlap.only_first:
+            raise UsageError(
+                f"{printable(path)} matches both {printable(first.path)} and "
+                f"{printable(second.path)}, whose settings differ, and neither is narrower. Make "
+                "them match different files, or add an input for just the files that they share."
+            )
+        if "train" in splits and len(splits) > 1:
+            self._counts.hint("trained on and held out", path)

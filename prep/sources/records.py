@@ -10,11 +10,16 @@ from prep.corpus.batches import BATCH_CHARACTERS, MAX_PLAIN_DOCUMENTS, plain_or_
 from prep.corpus.document import CHUNK_CHARACTERS, MAX_NAME_CHARACTERS, Document, into_chunks
 from prep.display import printable
 from prep.errors import UsageError
+from prep.outputs.columns import with_json_decoded
 from prep.records.unicode import is_valid_unicode
 from prep.sources import fields, judged_fields, kept_fields, streams
 from prep.sources.judged_fields import Judged, Known
 from prep.sources.loads import Parsed
 from prep.sources.read_state import Damage, Reading
+from prep.steps.language import FIELD as LANGUAGE
+from prep.steps.language import SCORE_FIELD as LANGUAGE_SCORE
+
+EXPORTED_LABELS = (kept_fields.IS_CODE, kept_fields.SOURCE, LANGUAGE, LANGUAGE_SCORE)
 
 _MAX_LANGUAGES = 10_000
 _MAX_LANGUAGE_CHARACTERS = 200
@@ -76,7 +81,7 @@ def detect_fields(
     try:
         for record in itertools.islice(records, _SAMPLE_RECORDS):
             seen.append(record)
-            for name, value in fields.leaves(record.value):
+            for name, value in fields.leaves(_as_exported(record.value, reading)):
                 strings = samples.setdefault(name, [])
                 if isinstance(value, str):
                     strings.append(value)
@@ -211,7 +216,7 @@ def one_by_one(
     previous_number, index = None, 0
     for number, value in records:
         index = index + 1 if number == previous_number else 0
-        previous_number = number
+        previous_number, value = number, _as_exported(value, reading)
         texts = fields.text_fields_in(value, chosen.texts, reading.file.text_field)
         text = _text_of(value, texts, unit, number, reading)
         if text is None:
@@ -230,11 +235,25 @@ def one_by_one(
         document_id = reading.document_id(unit, number, index, name)
         judged = chosen.judged.of(value, reading.counts) if is_judged else None
         document = Document(document_id, reading.file, first, rest, language, judged)
-        if reading.file.holds_our_documents and value.get(kept_fields.IS_CODE) is True:
-            document = document._replace(is_code=True)
+        if reading.file.holds_our_documents:
+            document = _with_exported_labels(document, value)
         if reading.settings.keeps_fields:
             document = document._replace(fields=kept_fields.without(value, texts))
         yield document
+
+
+def _as_exported(record: Any, reading: Reading) -> Any:
+    """A row of an export with its fields as they went in; any other record as it is."""
+    names = reading.file.json_columns
+    return with_json_decoded(record, names) if names else record
+
+
+def _with_exported_labels(document: Document, row: dict[str, Any]) -> Document:
+    """With what the build of its export knew: whether it is code, its source and its language."""
+    is_identified = row.get(LANGUAGE_SCORE) is not None
+    labels = row.get(kept_fields.SOURCE), row.get(LANGUAGE) if is_identified else None
+    subgroup = ", ".join(label for label in labels if isinstance(label, str))
+    return document._replace(is_code=row.get(kept_fields.IS_CODE) is True, subgroup=subgroup)
 
 
 def _name_of(value: Any) -> str:

@@ -14,7 +14,7 @@ from prep.steps.base import Step
 from prep.steps.models import Model
 
 ALL = "all"
-FIELD = "language"
+FIELD, SCORE_FIELD = "language", "language_score"
 
 _SAMPLES, _SAMPLE_CHARACTERS = 4, 400  # They shape the output.
 _LEAST_SCORE = 0.05  # Listing every language would double the time.
@@ -55,7 +55,7 @@ class Language(Step):
     Its `language_field` is the job's, and is kept only if that names the field that this step adds.
     """
 
-    added_fields = (FIELD, "language_score")
+    added_fields = (FIELD, SCORE_FIELD)
 
     language: str | None = stage_option(
         None,
@@ -114,5 +114,5 @@ class Language(Step):
             return Change("another language")
         if self.wanted and score < self.min_language_score:
             return Change("too low a score")
-        added = {FIELD: label, "language_score": score}
-        return Change(added=added, group=label if self.language_field else "")
+        added = {FIELD: label, SCORE_FIELD: score}
+        return Change(added=added, group=label if self.language_field else "", subgroup=label)

@@ -105,3 +105,7 @@ def test_no_edit_moves_a_document_to_another_split(curate, saved):
 def test_an_empty_option_of_a_source_leaves_the_jobs(curate, saved):
     source = {"path": saved(["Ask jo@a.org."]), "pii": None, "weight": None}
     assert curate([source], pii="mask").kept == ["Ask email@example.com."]
+
+
+def test_an_empty_list_leaves_the_jobs_too():
+    assert prep.Source("a.txt", block_domains=[]) == prep.Source("a.txt")

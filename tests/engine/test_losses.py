@@ -184,3 +184,32 @@ def test_which_tokenizers_keep_white_space(model, tmp_path):
     for name, kept in [(model, False), (wordpiece, False), (no_tab, True)]:
         tokenizer = loading.load(str(name))
         assert (tokenizer.keeps_runs_of_spaces, tokenizer.keeps_tabs) == (kept, False)
+
+
+@pytest.mark.parametrize("kind", ["folder", "export", "identified", "exported language"])
+def test_max_unknown_holds_within_one_source_too(strict, build, tmp_path, kind):
+    russian = "Паром отходит от северного причала каждое утро в семь часов.\n\n" * 120
+    inputs = folder_of(tmp_path, {"en.txt": ENGLISH, "ru.txt": russian})
+    options = {"language": "en,ru"} if kind in ("identified", "exported language") else {}
+    if options:
+        inputs = folder_of(tmp_path / "mixed", {"a.txt": f"{ENGLISH}\n{russian}"}) / "a.txt"
+    if kind.startswith("export"):
+        named = inputs if options else inputs / "*"
+        inputs, options = build(named, format="documents", tokenizer=None, **options).folder, {}
+    with pytest.raises(prep.UsageError, match=r"% of the bytes of .*\bru\b.* become <unk>"):
+        strict(inputs, **options)
+
+
+@pytest.mark.parametrize("program", [SPACES, TABS], ids=["spaces", "tabs"])
+def test_a_table_of_code_is_refused_but_not_one_with_a_little(strict, tmp_path, program):
+    def table(code, prose):
+        texts = [*[program[:700]] * code, *text.documents(prose)]
+        return write(tmp_path, {"a.jsonl": jsonl({"text": own} for own in texts)}) / "a.jsonl"
+
+    with pytest.raises(prep.UsageError, match="would lose its indentation"):
+        strict(table(200, 20))
+    assert (
+        strict(table(200, 20), substitute_newline=" ", max_unknown=0.5).manifest.counts.documents
+        == 220
+    )
+    assert not strict(table(5, 500)).manifest.counts.flattened_code_bytes

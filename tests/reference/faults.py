@@ -22,7 +22,7 @@ def _without_inner_exports(listing, source, folder, chosen, files=Listing._folde
 
 FAULTS = {
     "a key forgets whose steps are whose": ("curation.curator.Curator.__repr__", _stages_of_nobody),
-    "a file's second source is lost": ("sources.overlaps.Overlaps._are_alike", lambda *_: True),
+    "a file's second source is lost": ("sources.overlaps.Overlaps.are_alike", lambda *_: True),
     "masking hides excluded items": ("matchers.item_edits.add_index_rows", lambda *_: None),
     "a newer copy wins over an export": ("matchers.clusters._rank", _rank_as_new_text),
     "an inner export is skipped": ("sources.listing.Listing._folder_files", _without_inner_exports),

@@ -43,7 +43,7 @@ SOURCE_OPTIONS = {"weight": [0.5, 2, 2.5], "split": ["train", "test", "validatio
 VALUES = STEP_OPTIONS | SHARED_OPTIONS | JOB_OPTIONS | SOURCE_OPTIONS
 PATHS = [
     *("data", "data/*", "data/*.jsonl", "data/a*", "data/a.jsonl", "data/b.jsonl", "data/more"),
-    *("data/notes.txt", "december", "split"),
+    *("data/[an]*", "data/notes.txt", "december", "split"),
 ]
 _ITEM = "A router with the interfaces {} and {} gets a packet for {}. Which interface forwards it?"
 _GERMAN_WORDS = text.GERMAN.replace(",", "").replace(".", "").split()
@@ -130,6 +130,18 @@ def _changed(rng, job, names):
     return job
 
 
+def _set_in_each_way(rng, job):
+    """Gives a step to one source, takes it from another, and leaves a third to the job."""
+    name = rng.choice(list(STEP_OPTIONS))
+    value = rng.choice(VALUES[name])
+    ways = rng.sample([{name: value}, {name: "none"}, {}], 3)
+    paths = rng.sample(["data/a.jsonl", "data/b.jsonl", "data/more", "december", "split"], 3)
+    job["inputs"] = [{"path": path} | way for path, way in zip(paths, ways, strict=True)]
+    if rng.random() < 0.5:  # Later steps then run on the stored corpus.
+        job["max_line_repeats"] = 14
+    return name
+
+
 def _with_format(job, prefers_rows):
     """Only rows can hold a document twice. With `text` of this length, a row is a document."""
     repeats = job.get("temperature") or any(own.get("weight", 1) > 1 for own in job["inputs"])
@@ -159,6 +171,8 @@ def scenario_of(seed):
 
     sources = [_set_some(rng, {"path": path}, for_sources, 0.3, of_source=True) for path in paths]
     jobs = [_set_some(rng, {"inputs": sources}, for_jobs, 0.6)]
+    if rng.random() < 0.2:
+        names = [_set_in_each_way(rng, jobs[0])]
     if jobs[0].get("language_field") and rng.random() < 0.5:
         jobs[0]["temperature"] = 3
     if rng.random() < 0.6:

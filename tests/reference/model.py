@@ -9,6 +9,7 @@ import fnmatch
 import functools
 import hashlib
 import html
+import itertools
 import re
 from collections import Counter
 
@@ -71,7 +72,7 @@ def result(world, job):
     """The documents that come out, in the order of the input. Raises `Refused` or `Undecided`."""
     documents = [
         document
-        for path, source in readers(world, job["inputs"])
+        for path, source in list(readers(world, job["inputs"]))
         for document in read(world, path, source, job)
     ]
     check_fractions(documents, job)
@@ -80,8 +81,8 @@ def result(world, job):
     for document in documents:
         document.draws = draws(document.text, job.get("random_seed", DEFAULT_SEED))
 
-    check_urls(documents)
-    documents = list(filter(passes_leading_steps, documents))
+    all_documents, documents = documents, list(filter(passes_leading_steps, documents))
+    check_urls(all_documents)
     remove_repeated_lines(documents, job)
     documents = list(filter(passes_later_steps, documents))
     if job.get("exclude"):
@@ -111,13 +112,25 @@ def matches(named, path):
     return len(parts) >= len(wanted) and all(map(fnmatch.fnmatch, parts, wanted))
 
 
-def is_narrower(named, other):
-    def level(path):
-        """A file, then a glob, then a folder; and of two folders, the inner."""
-        return path.count("/") + (0.5 if "*" in path else 1)
+def level(named):
+    """A file is narrower than a glob, a glob than its folder, and that than an outer folder."""
+    return named.count("/") + (0.5 if "*" in named else 1)
 
-    is_part_of_other = named != other and fnmatch.fnmatch(named, other)
-    return level(named) > level(other) or (level(named) == level(other) and is_part_of_other)
+
+def is_narrower(named, other, paths):
+    if level(named) != level(other):
+        return level(named) > level(other)
+    own, others = ({path for path in paths if matches(each, path)} for each in (named, other))
+    return own < others or (own == others and named != other and fnmatch.fnmatch(named, other))
+
+
+def check_overlap(source, other, paths):
+    """Two sources read one file. If they match other files too, each needs its own documents."""
+    if any(matches(source["path"], path) != matches(other["path"], path) for path in paths):
+        filters = [{source.get(name), other.get(name)} for name in ("where", "language")]
+        has_own_filter = any(len(values - {None}) == 2 for values in filters)
+        if not has_own_filter and source.get("text_field") == other.get("text_field"):
+            raise Refused("neither is narrower")
 
 
 def settings(source):
@@ -131,12 +144,15 @@ def readers(world, sources):
         for folder, export in world.exports.items()
         for document in export.documents
     }
-    for path in sorted({*world.files, *shards}):
+    paths = sorted({*world.files, *shards})
+    for path in paths:
         matching, reading = [source for source in sources if matches(source["path"], path)], []
         for source in matching:
-            is_overruled = any(is_narrower(other["path"], source["path"]) for other in matching)
+            is_overruled = any(is_narrower(own["path"], source["path"], paths) for own in matching)
             if not is_overruled and settings(source) not in map(settings, reading):
                 reading.append(source)
+        for source, other in itertools.combinations(reading, 2):
+            check_overlap(source, other, paths)
         reading.sort(key=lambda source: source.get("split") or split_by_name(path))
         yield from ((path, source) for source in reading)
 

@@ -168,6 +168,24 @@ def test_each_input_reads_a_file_unless_another_is_narrower(two_languages, input
     assert len({group for _, group in found}) == len(weights)
 
 
+def test_a_glob_that_matches_part_of_anothers_files_is_narrower(two_languages):
+    write(two_languages, {"news.jsonl": b'"More."'})
+    assert readers(two_languages, "/*.jsonl", "/all*")[0] == (2, f"{two_languages.name}/all*")
+    assert len(readers(two_languages, "/*.jsonl", "/all*")) == 2
+
+
+def test_globs_that_overlap_in_part_are_refused_unless_each_has_its_own_documents(two_languages):
+    write(two_languages, {"news.jsonl": b'"More."', "all.txt": b"More."})
+    with pytest.raises(prep.UsageError, match=r"all_2024\.jsonl matches both .* neither is narrow"):
+        readers(two_languages, "/*.jsonl", "/all*")
+    assert len(readers(two_languages, "/*.jsonl", "/all*", "/all*.jsonl")) == 3
+    sources = [
+        prep.Source(f"{two_languages}/{pattern}", language=language)
+        for pattern, language in {"*.jsonl": "de", "all*": "en"}.items()
+    ]
+    assert len(files_of(*sources)) == 4
+
+
 def test_a_folder_is_broader_than_one_that_it_links_to(two_languages, tmp_path):
     (tmp_path / "a/b/c").mkdir(parents=True)
     (tmp_path / "a/b/c/link").symlink_to(two_languages)
@@ -210,7 +228,7 @@ def test_two_sources_of_one_file_have_a_share_each(build, tmp_path):
     ("first", "second", "warning"),
     [
         ({"path": "", "weight": 2}, {"path": "/*.jsonl"}, "data adds nothing"),
-        ({"path": ""}, {"path": "", "split": "test"}, "data is both trained on and held out"),
+        ({"path": ""}, {"path": "", "split": "test"}, "2024.jsonl is both trained on and held out"),
     ],
 )
 def test_an_overlap_that_may_not_be_meant_is_reported(

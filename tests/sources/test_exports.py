@@ -129,3 +129,26 @@ def test_the_training_text_of_any_split_dataset_wins_over_a_copy_that_could_be_h
     write(tmp_path, files)
     folder = export([tmp_path / "a", tmp_path / "b"], dedup="near", test_fraction=0.5)
     assert sizes(folder) == {"train": 50, "test": 1}
+
+
+def test_the_fraction_that_an_export_was_built_with_is_never_refused(export, tmp_path):
+    files = {"train.jsonl": jsonl(map(record, PAGES[:50])), "test.txt": b"A.\n\nB.\n\nC.\n\nD."}
+    first = export(write(tmp_path / "own", files), test_fraction=0.001)
+    assert splits_by_id(export(first, test_fraction=0.001)) == splits_by_id(first)
+
+
+@pytest.mark.parametrize("file_format", ["parquet", "jsonl"])
+def test_steps_see_into_a_column_that_is_stored_as_json(export, tmp_path, file_format):
+    rows = [
+        {"text": f"Page {n}.", "metadata": {"url": f"//site{n % 2}.org", "year": year}}
+        for n, year in enumerate([2020, 2021, "unknown", 2023])
+    ]
+    write(tmp_path, {"a.jsonl": jsonl(rows), "blocked.txt": b"site1.org"})
+    first = export(tmp_path / "a.jsonl", file_format=file_format, test_fraction=0)
+    for options in (
+        {"block_domains": tmp_path / "blocked.txt"},
+        {"where": "metadata.url != '//site1.org'"},
+    ):
+        kept = rows_by_split(export(first, **options))["train"]
+        assert [row["text"] for row in kept] == ["Page 0.", "Page 2."]
+    assert rows_by_split(export(first, file_format=file_format)) == rows_by_split(first)

@@ -8,7 +8,6 @@ from typing import Any
 from prep.records.arrow_library import import_pyarrow
 from prep.sources import fields, judged_fields, records
 from prep.sources.judged_fields import Known
-from prep.sources.kept_fields import IS_CODE
 from prep.sources.loads import Parsed
 from prep.sources.read_state import Damage, Reading
 
@@ -55,13 +54,18 @@ def documents(
                     break
         return found
 
+    if reading.file.json_columns:  # The schema does not show what is in those.
+        chosen, _ = records.detect_fields(map(records.Record._make, whole_file(None)), reading)
+        yield from records.documents(own_part(None), chosen, unit, reading) if chosen else ()
+        return
     chosen = records.choose(list(holds_strings), samples, known=Known.SCHEMA, reading=reading)
     if chosen:
         types = {field.name: field.type for field in _flattened(schema)}
         judged_fields.check_types(chosen.judged, types, reading)
         needs_all = reading.settings.keeps_fields or reading.file.text_field == fields.ALL_STRINGS
-        has_code_flag = reading.file.holds_our_documents and IS_CODE in holds_strings
-        rows = own_part(None if needs_all else chosen.all + [IS_CODE] * has_code_flag)
+        labels = records.EXPORTED_LABELS if reading.file.holds_our_documents else ()
+        wanted = dict.fromkeys([*chosen.all, *filter(holds_strings.__contains__, labels)])
+        rows = own_part(None if needs_all else list(wanted))
         yield from records.documents(rows, chosen, unit, reading)
 
 
