@@ -28,6 +28,8 @@ _NOT_BLANK = re.compile(rb"\S")
 _END_OF_HEADER = re.compile(rb"\n\r?\n")
 _LENGTH = re.compile(rb"\ncontent-length:[ \t]*(\d{1,18})[ \t]*\r?\n", re.IGNORECASE)
 _TYPE = re.compile(rb"\nwarc-type[ \t]*:[ \t]*([^\r\n]*)", re.IGNORECASE)
+_FIELD_NAME = re.compile(rb"^([\w-]+)[ \t]*:", re.MULTILINE)
+_RECORD_ID = re.compile(rb"\nwarc-record-id[ \t]*:", re.IGNORECASE)
 _TYPE_NAME = re.compile(rb"[\w-]+\s*")
 _BLOCK_DIGEST = re.compile(rb"\nwarc-block-digest:\s*(sha1|sha256|md5):(\w+)", re.IGNORECASE)
 _METADATA = re.compile(rb"^warc-type\s*:\s*metadata", re.IGNORECASE | re.MULTILINE)
@@ -154,7 +156,7 @@ def _frame_at(window: StreamWindow, start: int) -> _Frame | None:
         blank_line = _END_OF_HEADER.search(header)
         header = header[: blank_line.start() + 1] if blank_line else header
         kinds = _TYPE.findall(header)
-        if len(kinds) > 1 or _RECORD_IN_A_BLOCK.search(header):
+        if len(kinds) > 1 or _runs_into_another(header):
             return None
         if blank_line:
             break
@@ -169,6 +171,19 @@ def _frame_at(window: StreamWindow, start: int) -> _Frame | None:
     if not (kinds and _TYPE_NAME.fullmatch(kinds[0])):
         return None
     return _Frame(header, kinds[0].strip(), block_start, block_start + int(length[1]))
+
+
+def _runs_into_another(header: bytes) -> bool:
+    """Whether it is cut short, and the next record starts in it.
+
+    A field's value, such as an address, may also end in `WARC/1.0`. No field is then repeated.
+    """
+    for version in _VERSION_LINE.finditer(header, 1):
+        before, after = header[: version.start()].lower(), header[version.end() :].lower()
+        is_in_a_value = b":" in before.rpartition(b"\n")[2]
+        if not is_in_a_value or set(_FIELD_NAME.findall(before)) & set(_FIELD_NAME.findall(after)):
+            return True
+    return False
 
 
 def _is_too_large(frame: _Frame) -> bool:
@@ -207,9 +222,19 @@ def _holds_later_records(window: StreamWindow, frame: _Frame, block: bytes) -> b
     for match in _RECORD_IN_A_BLOCK.finditer(block):
         if block.endswith(_TRAILERS, 0, match.start() + 1):
             inner = _frame_at(window, frame.block_start + match.start() + 1)
-            if inner and 0 <= frame.block_end - inner.block_end <= len(_TRAILERS[0]) - has_trailer:
+            if inner is None or not _is_written_alike(inner.header, frame.header):
+                continue
+            if 0 <= frame.block_end - inner.block_end <= len(_TRAILERS[0]) - has_trailer:
                 return not _matches_digest(frame, block)
     return False
+
+
+def _is_written_alike(inner: bytes, outer: bytes) -> bool:
+    """Whether a header may be by the same writer: it has its line ends, and an id if that has."""
+    if not (inner and outer):  # One is over the limit.
+        return True
+    lacks_id = _RECORD_ID.search(outer) and not _RECORD_ID.search(inner)
+    return not lacks_id and inner.endswith(b"\r\n") == outer.endswith(b"\r\n")
 
 
 def _is_whole_before_damage(frame: _Frame, block: bytes, after: bytes) -> bool:

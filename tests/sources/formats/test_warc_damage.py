@@ -105,6 +105,33 @@ def test_each_bad_record_is_counted_wherever_it_is(texts, fault, bad):
     assert found == all_but(*bad) and counts.dropped.total() == len(bad)
 
 
+@pytest.mark.parametrize("first", [b"", b"WARC-Date: 2026-01-01\r\n"])
+def test_a_record_that_is_cut_anywhere_in_its_header_is_counted(texts, first):
+    records = [framed(text.encode(), first + b"WARC-Type: conversion\r\n") for text in TEXTS]
+    for size in range(1, records[2].index(b"\r\n\r\n") + 4):
+        data = b"".join([*records[:2], records[2][:size], *records[3:]])
+        found, counts = texts(data, on_error="skip")
+        assert found == all_but(2) and counts.dropped == {DAMAGED_RECORD: 1}, size
+        with pytest.raises(prep.DataError, match="record 2 "):
+            texts(data)
+
+
+def test_an_address_may_end_as_a_record_starts(texts):
+    page = record("A page.", "", kind="conversion", url="http://a.test/WARC/1.0")
+    assert texts(page * 2)[0] == ["A page."] * 2
+
+
+@pytest.mark.parametrize("ending", ["", "\n"])
+@pytest.mark.parametrize(
+    ("line_end", "record_id"), [("\n", b""), ("\r\n", b"WARC-Record-ID: <urn:uuid:1>\r\n")]
+)
+def test_a_page_with_no_digest_may_end_in_a_quoted_record(texts, line_end, record_id, ending):
+    page = "It looks so:\n\nWARC/1.0\nWARC-Type: resource\nContent-Length: 5\n\nhello" + ending
+    headers = b"WARC-Type: conversion\r\n" + record_id
+    found, counts = texts(framed(page.replace("\n", line_end).encode(), headers) * 2)
+    assert [text.strip() for text in found] == [page.strip()] * 2 and not counts.dropped
+
+
 def test_reading_goes_back_further_than_memory_holds(texts, monkeypatch):
     monkeypatch.setattr("prep.sources.stream_window._MEMORY_BYTES", 1000)
     records = list(map(WRITERS["wet"], TEXTS))
