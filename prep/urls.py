@@ -29,13 +29,16 @@ class Url(str):
         return _restored, (str(self), self.full)
 
     def __eq__(self, other: object) -> bool:
-        """Two queries may name two files."""
-        return self.full == other.full if isinstance(other, Url) else super().__eq__(other)
+        """Two queries may name two files. So one with a query equals no plain string."""
+        if isinstance(other, Url):
+            return self.full == other.full
+        return not self.query and str(self) == other
 
     def __ne__(self, other: object) -> bool:
         return not self == other
 
-    __hash__ = str.__hash__
+    def __hash__(self) -> int:
+        return hash(self.full) if self.query else super().__hash__()
 
     @property
     def has_secret(self) -> bool:
@@ -44,7 +47,7 @@ class Url(str):
 
     @property
     def query(self) -> str:
-        return urlsplit(self.full).query
+        return self.full.partition("#")[0].partition("?")[2]
 
     def sibling(self, address: str) -> "Url":
         """Another address on this server. It gets this password, and this query if it has none."""

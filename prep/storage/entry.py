@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import IO, NamedTuple
 
 import google_crc32c
@@ -12,6 +12,7 @@ from prep.errors import DataError
 WILDCARD = re.compile(r"[*?\[]")
 
 _BLOCK_BYTES = 1 << 20
+_COPY_BYTES = 8 << 20
 
 
 OnSkip = Callable[[str, str], None]  # Takes the path of what is no file to read, and the reason.
@@ -44,6 +45,12 @@ class Entry(NamedTuple):
 
 def changed_meanwhile(path: str) -> DataError:
     return DataError(f"{path} changed while being read. Run the command again once it is at rest.")
+
+
+def file_blocks(open_file: Callable[[], IO[bytes]]) -> Iterator[bytes]:
+    """The content of a file, in blocks that suit a copy."""
+    with open_file() as file:
+        yield from iter(functools.partial(file.read, _COPY_BYTES), b"")
 
 
 def crc32c_of(data: bytes) -> str:

@@ -9,16 +9,26 @@ import os
 import re
 import shutil
 import stat as modes
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO, cast
 
-from prep.errors import read_failures, writing_to
+from prep.errors import DataError, read_failures, writing_to
 from prep.storage.entry import WILDCARD, Entry, OnSkip
 
 _PARTIAL = re.compile(r"\.(?P<name>.+)\.[0-9a-f]{8}\.partial")  # A file that is being written.
 _RECURSIVE_WILDCARD = re.compile(r"(?<![^/])\*\*(/+|$)")
 _NOTHING_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+
+
+def private_temporary_folder() -> str:
+    """This user's folder on this machine. It is made if it is missing."""
+    folder = f"{tempfile.gettempdir()}/prep-{os.getuid()}"
+    os.makedirs(folder, 0o700, exist_ok=True)
+    if os.lstat(folder).st_uid != os.getuid():
+        raise DataError(f"{folder} belongs to another user. Name a folder with --work_dir.")
+    return folder
 
 
 def final_name(name: str) -> str:

@@ -13,22 +13,25 @@ import dataclasses
 import fcntl
 import hashlib
 import json
+import logging
 import os
 import random
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from prep.errors import DataError
+from prep.storage.local import private_temporary_folder
 from prep.storage.retry import MAX_WAIT_SECONDS, from_environment
 
 FIRST_PAUSE_SECONDS, MAX_PAUSE_SECONDS = 0.25, 120
+MIN_REPORTED_WAIT_SECONDS = 1
 
 _DEFAULT_REQUESTS_PER_SECOND = 20
 _BURST_SECONDS = 0.5  # After a rest, the requests of so much time may start at once.
-_MAX_INTERVAL_SECONDS = 1
+_MAX_INTERVAL_SECONDS = 1  # Repeated halving stops here, or at half the set rate if that is slower.
 _RECOVERY_FACTOR = 3  # The rate doubles in so many times as long as the throttling lasted.
 _MIN_RECOVERY_SECONDS = 1
 _FORGOTTEN_AFTER_SECONDS = 900  # From the end of a pause that no request has followed.
@@ -78,6 +81,7 @@ class _State:
 _shared: Pace | None = None
 _unshared_states: dict[str, _State] = {}  # Where no file can be locked.
 _unshared_lock = threading.Lock()
+_servers_in_use: set[str] = set()  # This process has looked for a saved pause of each.
 
 
 def requests_per_second() -> float:
@@ -99,13 +103,32 @@ def server_of(url: str) -> str:
     return urlsplit(url).netloc.lower()
 
 
+def _rate_in_force() -> float:
+    return _shared.rate if _shared else requests_per_second()
+
+
+def _report_saved_pause(server: str, seconds_left: float) -> None:
+    """Explains the wait of a first request. Later pauses are reported by whoever is throttled."""
+    if server not in _servers_in_use and seconds_left >= MIN_REPORTED_WAIT_SECONDS:
+        logging.getLogger("prep").warning(
+            "%s throttled an earlier request. Waiting the %.0f s that are left of that pause.",
+            *(server, seconds_left),
+        )
+    _servers_in_use.add(server)
+
+
+def note_given_up(url: str) -> None:
+    """The next request to its server, even by this process, is then the first of a rerun."""
+    _servers_in_use.discard(server_of(url))
+
+
 def wait_for_turn(url: str) -> float:
     """Returns once a request may start, with the time."""
-    rate = _shared.rate if _shared else requests_per_second()
-    has_turn = False
+    rate, has_turn = _rate_in_force(), False
     while True:
         with _state_of(url) as state:
             now = time.time()
+            _report_saved_pause(server_of(url), state.paused_until - now)
             if now < state.paused_until:
                 # Up to twice as long, so that those who wait do not all come back at once.
                 wait = min(state.paused_until - now, _MAX_SLEEP_SECONDS) * random.uniform(1, 2)
@@ -139,8 +162,9 @@ def note_throttled(url: str, started: float, seconds_asked: float | None) -> flo
         now = time.time()
         if started >= state.last_throttled:
             if not state.pause:
-                interval = state.interval(now, _DEFAULT_REQUESTS_PER_SECOND)
-                state.slow_interval = min(2 * interval, _MAX_INTERVAL_SECONDS)
+                rate = _rate_in_force() or _DEFAULT_REQUESTS_PER_SECOND
+                longest = max(_MAX_INTERVAL_SECONDS, 2 / rate)
+                state.slow_interval = min(2 * state.interval(now, rate), longest)
                 state.first_throttled = now
             state.pause = min(2 * state.pause or FIRST_PAUSE_SECONDS, MAX_PAUSE_SECONDS)
             state.last_throttled = now
@@ -193,11 +217,8 @@ def _locked_file(name: str) -> int | None:
     if _shared and _shared.folder:
         with contextlib.suppress(OSError):
             return _lock(f"{_shared.folder}/{name}")
-    with contextlib.suppress(OSError):
-        folder = f"{tempfile.gettempdir()}/prep-{os.getuid()}"
-        os.makedirs(folder, 0o700, exist_ok=True)
-        if os.lstat(folder).st_uid == os.getuid():
-            return _lock(f"{folder}/{name}")
+    with contextlib.suppress(OSError, DataError):
+        return _lock(f"{private_temporary_folder()}/{name}")
     return None
 
 

@@ -7,6 +7,7 @@ server check the content's MD5.
 
 import base64
 import contextlib
+import functools
 import gzip
 import hashlib
 import io
@@ -18,7 +19,7 @@ from typing import Any
 from prep.errors import DataError
 from prep.storage import buckets, s3_client
 from prep.storage.buckets import ABSENT, Buckets, Content, Page, Version
-from prep.storage.entry import Entry, crc32c, crc32c_of
+from prep.storage.entry import Entry, crc32c, crc32c_of, file_blocks
 from prep.storage.retry import retrying
 
 _CHECKSUM = "prep-crc32c"
@@ -26,7 +27,6 @@ _CHECKSUM = "prep-crc32c"
 _MAX_SINGLE_BYTES = 1 << 30
 _MIN_PART_BYTES = 16 << 20
 _MAX_PARTS = 10_000
-_BLOCK_BYTES = 1 << 20
 
 _wants_bare_etags: set[str] = set()  # Buckets whose server was seen to.
 
@@ -147,7 +147,8 @@ class S3(Buckets):
     def upload(self, local_path: str, path: str) -> None:
         size, checksum = os.path.getsize(local_path), crc32c(local_path)
         if size > _MAX_SINGLE_BYTES:
-            self.upload_blocks(Content(lambda: _blocks_of(local_path), size, checksum), path)
+            blocks = functools.partial(file_blocks, functools.partial(open, local_path, "rb"))
+            self.upload_blocks(Content(blocks, size, checksum), path)
             return
         with open(local_path, "rb") as file:
             md5 = _header(hashlib.file_digest(file, _md5))
@@ -187,11 +188,6 @@ class S3(Buckets):
         with contextlib.suppress(DataError, FileNotFoundError):
             for upload in _call("list_multipart_uploads", f"{folder}/").get("Uploads", []):
                 _abort(f"{root}/{upload['Key']}", upload["UploadId"])
-
-
-def _blocks_of(local_path: str) -> Iterator[bytes]:
-    with open(local_path, "rb") as file:
-        yield from iter(lambda: file.read(_BLOCK_BYTES), b"")
 
 
 def _part_bytes(size: int) -> int:

@@ -7,14 +7,11 @@ import google_crc32c
 
 from prep import storage
 from prep.storage.buckets import Blocks, Buckets, Content
-from prep.storage.entry import Entry
-
-_COPY_BYTES = 8 << 20
+from prep.storage.entry import Entry, file_blocks
 
 
 def blocks_of(entry: Entry) -> Iterator[bytes]:
-    with storage.open_file(entry) as file:
-        yield from iter(functools.partial(file.read, _COPY_BYTES), b"")
+    return file_blocks(functools.partial(storage.open_file, entry))
 
 
 def write(path: str, blocks: Blocks) -> Content:

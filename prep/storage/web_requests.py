@@ -26,7 +26,6 @@ _EXPLANATION_BYTES = 4096
 # A server that throttles any share of requests at random passes all once in a million times.
 _ROUNDS_TO_PROVE_A_REFUSAL = 7
 _SECONDS_BETWEEN_TRIES = 0.3
-_MIN_REPORTED_WAIT_SECONDS = 1
 
 _of_thread = threading.local()
 _last_served: dict[str, list[Url]] = {}  # By server: two addresses, so that one is always another.
@@ -64,13 +63,14 @@ def get(url: Url, byte_range: str | None) -> Any:
         pause = pacing.note_throttled(url, reply.started, asked)
         attempts += 1
         if time.time() - began > _PATIENCE_SECONDS or attempts >= attempts_if_set():
+            pacing.note_given_up(url)
             raise DataError(
                 f"{url}: gave up after {attempts} attempts in {(time.time() - began) / 60:.0f} "
                 f"minutes (HTTP {answer.status_code}). The server is overloaded or limits our "
                 "requests, or our access has ended. Run the same command later to resume, perhaps "
                 "with a lower PREP_REQUEST_RATE."
             )
-        if max(pause, wait) >= _MIN_REPORTED_WAIT_SECONDS:
+        if max(pause, wait) >= pacing.MIN_REPORTED_WAIT_SECONDS:
             logging.getLogger("prep").warning(
                 "%s: the server is throttling (HTTP %d). Waiting %.0f s.",
                 *(url, answer.status_code, max(pause, wait)),

@@ -21,6 +21,7 @@ def files(site, clock, monkeypatch):
 
 def as_a_new_process(monkeypatch):
     monkeypatch.setattr(web_requests, "_last_served", {})
+    monkeypatch.setattr(pacing, "_servers_in_use", set())
 
 
 @pytest.mark.parametrize(("rate", "seconds"), [(None, 10), ("4", 50)])
@@ -72,6 +73,32 @@ def test_a_rerun_knows_that_it_is_throttled(site, files, clock, monkeypatch):
     as_a_new_process(monkeypatch)
     assert pacing.wait_for_turn(files[0]) >= clock.start + 300
     assert web.probe(files[0]).head == b"Some text."
+
+
+@pytest.mark.parametrize("was_killed", [False, True])
+def test_a_rerun_says_once_why_it_waits(site, files, monkeypatch, caplog, was_killed):
+    if was_killed:
+        pacing.note_throttled(files[0], pacing.wait_for_turn(files[0]), 3000)
+        as_a_new_process(monkeypatch)
+    else:
+        site.refusal = lambda _: len(site.log) == 1 and (429, {"Retry-After": "3000"}, b"")
+        monkeypatch.setenv("PREP_ATTEMPTS", "1")
+        with pytest.raises(prep.DataError, match="gave up"):
+            web.probe(files[0])
+    for url in files:
+        web.probe(url)
+    (message,) = caplog.messages
+    assert message.startswith(pacing.server_of(site.url)) and "3000 s" in message
+
+
+@pytest.mark.parametrize(("rate", "halved"), [(100, 50), (20, 10), (10, 5), (0.5, 0.25), (0, 10)])
+def test_throttling_halves_the_rate_in_force(files, clock, rate, halved):
+    with pacing.sharing(pacing.Pace(None, rate)):
+        while clock.elapsed < HOUR:
+            pacing.note_throttled(files[0], pacing.wait_for_turn(files[0]), None)
+        pacing.note_served(files[0], pacing.wait_for_turn(files[0]))
+        starts = [pacing.wait_for_turn(files[0]) for _ in range(100)]
+    assert 49 / (starts[-1] - starts[50]) == pytest.approx(halved, rel=0.05)
 
 
 @pytest.mark.parametrize("pattern", ["alternate", "random"])
