@@ -8,8 +8,10 @@ have been read, and the rest of the build reads it anew only if that has changed
 """
 
 import dataclasses
+import itertools
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from prep import display, storage
@@ -20,10 +22,11 @@ from prep.curation.reading import CorpusUnit
 from prep.dataset.manifest import Manifest
 from prep.engine import cache, first_look, front, provenance, space
 from prep.options import cluster
-from prep.runners.keys import key_of
+from prep.runners.keys import key_of, product_key
 from prep.runners.task import Result, Runner, Task, alone
 from prep.runners.workspace import Workspace
-from prep.sources import listed_files, units
+from prep.sources import file_table, listed_files, units
+from prep.sources.database import SeenKeys
 from prep.sources.discovery import Corpus
 from prep.sources.files import File
 from prep.storage import pacing
@@ -35,13 +38,12 @@ from prep.urls import Url
 _FOLDER = key_of("crawl")  # Named as a build's own scratch folder is, and removed with it.
 _USUAL_ID_BYTES = 2
 _REQUESTS_PER_FILE = 2  # A probe and a read.
+_STAND_INS = 1000  # For the files of long lists, in the checks that come before any reading.
 
 
-def with_store(config: Config, scratch_root: str) -> Config:
-    """With a cache in scratch space, unless it has one. A build's own folder goes by content."""
-    if config.cache_dir is not None:
-        return config
-    return dataclasses.replace(config, cache_dir=f"{scratch_root}/{_FOLDER}")
+def store_of(config: Config, scratch_root: str) -> str:
+    """The cache, or else scratch space. Not the build's own folder, which goes by content."""
+    return cache.folder_of(config) or f"{scratch_root}/{_FOLDER}/{product_key()}"
 
 
 def pace_of(config: Config, scratch_root: str) -> Pace:
@@ -92,46 +94,70 @@ def stored(
     """Stores the files that have not been probed, and returns the corpus with their true entries.
 
     Args:
-      plan: A provisional one.
+      plan: A provisional one, with its `crawl_store`.
       tokenizer: To check early for <unk>; None if there is none yet.
       scratch_root: The build's.
       out: The dataset's folder.
       runner: Runs a task for each file.
       progress: Whether to show bars.
     """
-    config, files = with_store(plan.config, scratch_root), plan.corpus.files
-    work, store = f"{scratch_root}/{_FOLDER}", cache.folder_of(config)
+    config, files, store = plan.config, plan.corpus.files, plan.crawl_store
     assert store
-    space.check(plan, _USUAL_ID_BYTES, work if plan.config.cache_dir else store, out)
-    workspace = Workspace(work, runner, progress)
-    selector, shared, _ = front.prepared(plan._replace(config=config), workspace)
+    stand_ins = file_table.from_files(_condensed(files, math.ceil(len(files) / _STAND_INS)))
+    outline = plan._replace(corpus=dataclasses.replace(plan.corpus, files=stand_ins))
+    work = f"{scratch_root}/{_FOLDER}"
+    space.check(outline, _USUAL_ID_BYTES, work, out)
+    selector, shared, _ = front.prepared(plan, Workspace(work, runner, progress))
     curator = selector.curator.only(selector.curator.leading_kinds)
+    workspace, pace = shared.workspace, pace_of(config, scratch_root)
 
-    pace = pace_of(config, scratch_root)
-    tasks: dict[str, Task] = {}
-    paths: dict[str, str] = {}
-    stored_before = 0
-    for file in (file for file in files if file.entry.is_estimate):
-        name = storing.task_name(_key_of(curator, file))
-        if f"{name}.json" in shared.workspace.found:
-            stored_before += 1
-            continue
-        task = shared.workspace.task(name, _probe_and_store, curator, file, store, pace)
-        tasks[task.marker_path], paths[task.marker_path] = task, file.entry.path
-    if not stored_before:
+    def named_files() -> Iterator[tuple[str, File]]:
+        for file in (file for file in files if file.entry.is_estimate):
+            yield storing.task_name(_key_of(curator, file)), file
+
+    def is_stored(name: str) -> bool:
+        return f"{name}.json" in workspace.found
+
+    if not any(is_stored(name) for name, _ in itertools.islice(named_files(), _STAND_INS)):
         fair = tokenizer if first_look.can_foresee(selector.curator) else None
-        first_look.check(runner, selector, config.max_unknown, _first_files(files), fair)
+        first_look.check(runner, selector, config.max_unknown, _first_files(stand_ins), fair)
 
-    entries: dict[str, Entry] = {}
-    total = len(tasks) + stored_before
-    with display.progress_bar(
-        "Reading", total, " files", shown=progress, done=stored_before
-    ) as bar:
-        for task, result in runner.run(list(tasks.values())):
-            path = paths[task.marker_path]
-            entries[path] = Entry(path, *result["entry"])
+    entries, started = listed_files.KnownEntries(), SeenKeys()
+    total = len(files) - sum(not file.entry.is_estimate for file in stand_ins)
+    with display.progress_bar("Reading", total, " files", shown=progress) as bar:
+
+        def tasks() -> Iterator[Task]:
+            for name, file in named_files():
+                if not is_stored(name) and started.add(name):  # Two sources may read it alike.
+                    yield workspace.task(name, _probe_and_store, file, curator, store, pace)
+                else:
+                    bar.update(1)
+
+        for task, result in runner.run(tasks()):
+            file = task.arguments[0]
+            entries.add(Entry(file.entry.path, *result["entry"]))
             bar.update(1)
     return listed_files.probed_corpus(plan.corpus, progress, entries)
+
+
+def _condensed(files: Iterable[File], run_length: int) -> Iterator[File]:
+    """Each run of a source's unprobed files becomes its first, with the size of them all."""
+    runs: dict[object, tuple[File, int, int]] = {}  # The first file, the count and the bytes.
+
+    def stand_in(first: File, size: int) -> File:
+        return first._replace(entry=first.entry._replace(size=size))
+
+    for file in files:
+        if not file.entry.is_estimate:
+            yield file
+            continue
+        source = file.input_name, file.group, file.split, file.weight, file.where
+        first, count, size = runs.pop(source, (file, 0, 0))
+        if count + 1 < run_length:
+            runs[source] = first, count + 1, size + file.entry.size
+        else:
+            yield stand_in(first, size + file.entry.size)
+    yield from (stand_in(first, size) for first, _, size in runs.values())
 
 
 def _key_of(curator: Curator, file: File) -> str:
@@ -153,7 +179,7 @@ def _first_files(files: Sequence[File]) -> list[CorpusUnit]:
     return [CorpusUnit(shortened(unit)) for unit in units.plan(files)]
 
 
-def _probe_and_store(curator: Curator, file: File, folder: str, pace: Pace) -> Result:
+def _probe_and_store(file: File, curator: Curator, folder: str, pace: Pace) -> Result:
     """The task. Its result is also that of a task of the store's own."""
     with pacing.sharing(pace):
         file = listed_files.probed(file)

@@ -47,6 +47,7 @@ class Plan(NamedTuple):
       contents: A digest of each of their files.
       excluded: The inputs of `exclude`.
       excluded_key: A digest of all of those.
+      crawl_store: Where the files of a long list are stored as they are probed.
     """
 
     config: Config
@@ -55,6 +56,12 @@ class Plan(NamedTuple):
     contents: Sequence[int]
     excluded: Corpus | None
     excluded_key: str
+    crawl_store: str | None = None
+
+    @property
+    def store_folder(self) -> str | None:
+        """Where the stored corpus lies; None for the build's own scratch folder."""
+        return self.crawl_store or cache.folder_of(self.config)
 
 
 class Curated(NamedTuple):
@@ -99,7 +106,7 @@ def prepared(plan: Plan, workspace: Workspace) -> tuple[Selector, Passes, Counts
     """Readies the steps. Returns them, the passes that run where the store is, and any counts."""
     config, passes = plan.config, passes_in(workspace)
     mixing.require_languages(config, plan.corpus.files)
-    cache_folder = cache.folder_of(config)
+    cache_folder = plan.store_folder
     shared = Passes(workspace.shared(cache_folder), passes.local_folder) if cache_folder else passes
     read = dataclasses.replace(plan.curator.read, spool_folder=passes.local_folder)
     curator, counts = dataclasses.replace(plan.curator, read=read).prepared(shared), Counts()

@@ -97,15 +97,18 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
                 }
                 on_cluster.enter_context(site.described(folders, [corpus, excluded], curator))
                 on_cluster.enter_context(runner)
+            crawl_store = None
             if listed_files.has_estimates(corpus):
                 plan, inputs = crawl.provisional_plan(config, curator, corpus, excluded, runner)
                 require_room(writer, config, inputs, chosen)
                 if config.overwrite or not writer.was_finished:
                     writer.begin(*_vocabulary_file(config, given))
+                    crawl_store = crawl.store_of(config, scratch_root)
+                    plan = plan._replace(crawl_store=crawl_store)
                     corpus = crawl.stored(plan, given, scratch_root, out, runner, progress)
-                    config = crawl.with_store(config, scratch_root)
                 excluded = plan.excluded
             plan, inputs = provenance.planned(config, curator, corpus, excluded, runner, progress)
+            plan = plan._replace(crawl_store=crawl_store)
             recipe = Recipe(stored_settings(config), inputs, chosen.description if chosen else None)
             if writer.was_finished and not config.overwrite:
                 require_same_recipe(writer.folder, recipe)

@@ -6,7 +6,6 @@ import logging
 import os
 import re
 import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,12 +14,13 @@ from prep import display, storage
 from prep.config import Config
 from prep.config.settings import record_format_of
 from prep.counts import Counts
-from prep.engine import cache, front, shuffle
+from prep.engine import front, shuffle
 from prep.errors import DataError, UsageError
 from prep.records import names, row_layout
-from prep.sources import file_names, formats
+from prep.sources import file_names, formats, listed_files
 from prep.sources.files import File
 from prep.sources.formats.base import TextFormat
+from prep.storage.local import private_temporary_folder
 
 # As measured on English prose.
 _BYTES_PER_TOKEN = 3.6
@@ -38,7 +38,7 @@ def scratch_root(out: str, work_dir: str | None, is_one_machine: bool) -> str:
     """The same for each build into `out`, so that a rerun finds it. Hidden, so never an input."""
     if work_dir is None and not (is_one_machine and storage.is_remote(out)):
         return f"{out}/.prep-work"
-    base = _private_temporary_folder() if work_dir is None else storage.absolute(work_dir)
+    base = private_temporary_folder() if work_dir is None else storage.absolute(work_dir)
     if storage.is_hub_or_tfds(base):
         raise UsageError(f"--work_dir {base}: name a folder, on disk or in a bucket.")
     return f"{base}/.prep-work-{hashlib.sha256(out.encode()).hexdigest()[:12]}"
@@ -55,14 +55,6 @@ def remove_scratch(root: str) -> None:
         storage.remove_tree(f"{root}/{name}")
     with contextlib.suppress(OSError):
         os.rmdir(root)
-
-
-def _private_temporary_folder() -> str:
-    folder = f"{tempfile.gettempdir()}/prep-{os.getuid()}"
-    os.makedirs(folder, 0o700, exist_ok=True)
-    if os.lstat(folder).st_uid != os.getuid():
-        raise DataError(f"{folder} belongs to another user. Name a folder with --work_dir.")
-    return folder
 
 
 def _estimated_text_bytes(file: File) -> float:
@@ -129,22 +121,23 @@ def check(plan: front.Plan, id_bytes: int, work: str, out: str) -> None:
     runs, shards = estimate(config, files, id_bytes)
     is_stored = front.needs_store(config, plan.curator)
     stored = round(_STORED_SHARE * sum(map(_estimated_text_bytes, files))) if is_stored else 0
-    log.info(
-        "Expecting about %s of scratch files in %s, and %s of records.",
-        display.size(runs if config.cache_dir else runs + stored),
-        display.printable(os.path.dirname(work)),
-        display.size(shards),
-    )
-    for folder in filter(None, (work, out, cache.folder_of(config))):
+    if not plan.crawl_store or listed_files.has_estimates(plan.corpus):  # A crawl says it once.
+        log.info(
+            "Expecting about %s of scratch files in %s, and %s of records.",
+            display.size(runs if config.cache_dir else runs + stored),
+            display.printable(os.path.dirname(work)),
+            display.size(shards),
+        )
+    for folder in filter(None, (work, out, plan.store_folder)):
         if not storage.is_remote(folder):
             os.makedirs(folder, exist_ok=True)
     require(plan, Needs(runs, stored, shards), work, out)
 
 
 def require(plan: front.Plan, needs: Needs, work: str, out: str) -> None:
-    """Warns if the build may not fit on its disks, and refuses if it cannot."""
-    cache_folder = cache.folder_of(plan.config)
-    store_option, store = ("--cache_dir", cache_folder) if cache_folder else ("--work_dir", work)
+    """Warns if the build may not fit on its disks, and refuses if true sizes show it cannot."""
+    store_option = "--cache_dir" if plan.config.cache_dir else "--work_dir"
+    store = plan.store_folder or work
     # By a folder's option, the folder, and the one where an earlier run's files count as done.
     by_place: Counter[tuple[str, str, str]] = Counter()
     by_place["--work_dir", work, work] += needs.runs
@@ -172,7 +165,8 @@ def require(plan: front.Plan, needs: Needs, work: str, out: str) -> None:
             f"{place} has {display.size(free)} free, and this build needs about "
             f"{display.size(need)} there. Free some space, or move {options}."
         )
-        if is_plain_text and not plan.curator.kinds and need > _SURE_TO_OVERFLOW * free:
+        is_sure = is_plain_text and not plan.curator.kinds and need > _SURE_TO_OVERFLOW * free
+        if is_sure and not listed_files.has_estimates(plan.corpus):
             raise DataError(message)
         if need > free:
             log.warning(message)

@@ -13,6 +13,7 @@ import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
 
 from prep import storage
+from prep.corpus.batches import batched
 from prep.errors import DataError, PrepError, UsageError
 from prep.runners.task import Made, Result, Task
 from prep.storage import scratch
@@ -23,6 +24,7 @@ _FAILURE = ".failure"  # Beside the tasks: a task's own error, which Beam would 
 _TOKEN_FILE = "PREP_HF_TOKEN_FILE"  # Only its path travels with a job.
 _SHARED_SETTINGS = ("FSSPEC_GS_REQUESTER_PAYS", "FSSPEC_S3_ANON", "PREP_ATTEMPTS", "PREP_TIMEOUT")
 _PORTABLE_RUNNERS = ("flink", "spark", "portable")
+_MAX_TASKS_PER_PIPELINE = 100_000  # The launcher and each worker hold them all.
 
 log = logging.getLogger("prep")
 
@@ -139,7 +141,11 @@ class BeamRunner:
     def call(self, calls: Iterable[Callable[[], Made]]) -> Iterator[Made]:
         return (call() for call in calls)
 
-    def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
+    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Result]]:
+        for some in batched(tasks, _MAX_TASKS_PER_PIPELINE):
+            yield from self._run_pipeline(some)
+
+    def _run_pipeline(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
         if self._is_dataflow and len(tasks) == 1:  # A job would take minutes to start.
             yield tasks[0], tasks[0]()
             return

@@ -11,7 +11,7 @@ import queue
 import re
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Protocol, Self, TypeVar
 
 import dask
@@ -135,20 +135,20 @@ class DaskRunner:
     def warm_up(self, prepare: Callable[[], object]) -> None:
         """No job is queued until the build is known to have work."""
 
-    def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
-        return ((tasks[number], result) for number, result in self._as_done(tasks))
+    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Result]]:
+        return ((task, result) for _, task, result in self._as_done(tasks))
 
     def call(self, calls: Iterable[Callable[[], T]]) -> Iterator[T]:
         early: dict[int, T] = {}
         wanted = 0
-        for number, result in self._as_done(calls):
+        for number, _, result in self._as_done(calls):
             early[number] = result
             while wanted in early:
                 yield early.pop(wanted)
                 wanted += 1
 
-    def _as_done(self, calls: Iterable[Callable[[], T]]) -> Iterator[tuple[int, T]]:
-        """Each call's number and result. The scheduler has only those that can soon be run."""
+    def _as_done(self, calls: Iterable[Callable[[], T]]) -> Iterator[tuple[int, Any, T]]:
+        """Yields (number, call, result). The scheduler has only the calls that can soon be run."""
         waiting, done = enumerate(calls), queue.SimpleQueue[distributed.Future]()
         running: dict[distributed.Future, tuple[int, Callable[[], T]]] = {}
         losses = collections.Counter[int]()
@@ -172,7 +172,7 @@ class DaskRunner:
             future.release()
             if error is None:
                 self._calls_done += 1
-                yield number, result
+                yield number, call, result
             elif isinstance(error, WorkerKilled) and losses[number] < _MAX_LOSSES:
                 losses[number] += 1
                 running[self._submit(call, done)] = number, call

@@ -20,7 +20,7 @@ _MIN_SHARED_PART = 0.25  # Its own reading and packing keep a task from using ma
 class InProcess:
     """A `Runner` for a few brief tasks."""
 
-    def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
+    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Result]]:
         return ((task, task()) for task in tasks)
 
     def call(self, calls: Iterable[Callable[[], Made]]) -> Iterator[Made]:
@@ -51,13 +51,12 @@ class LocalRunner:
         guarded = (functools.partial(_guarded, call) for call in calls)
         return (made for _, made in self._workers().run(guarded, in_order=True))
 
-    def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
+    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Result]]:
         """A task that would end long after the others is run here, with all workers' help."""
-        waiting = list(tasks)
-        while task := self._outsized(waiting):
-            waiting = [other for other in waiting if other is not task]
+        while isinstance(tasks, Sequence) and (task := self._outsized(tasks)):
+            tasks = [other for other in tasks if other is not task]
             yield task, task(self._share)
-        yield from self._workers().run(waiting)
+        yield from self._workers().run(tasks)
 
     def _outsized(self, tasks: Sequence[Task]) -> Task | None:
         largest = max(tasks, key=operator.attrgetter("size"), default=None)

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol, Self, TypeVar, runtime_checkable
 
 from prep import storage
@@ -83,8 +83,11 @@ class Task:
 class Runner(Protocol):
     """It only schedules: nothing that it decides can show in the output."""
 
-    def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
-        """Yields each task when it is done, in any order."""
+    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Result]]:
+        """Yields each task when it is done, in any order.
+
+        From an iterator it takes only so many at a time, so that their number costs no memory.
+        """
 
     def call(self, calls: Iterable[Callable[[], Made]]) -> Iterator[Made]:
         """Does what is too brief to be saved, on workers if it has any. Results come in order."""

@@ -90,8 +90,9 @@ class Workspace:
             for name in sorted(self.found)
             if name.startswith(prefix) and name.endswith(".json")
         ]
-        tasks = [self.task(name.removesuffix(".json"), dict) for name in names]
-        return (result for _, result in self.saved_results(tasks))
+        for some in batched(names, _RESULTS_AT_ONCE):
+            tasks = [self.task(name.removesuffix(".json"), dict) for name in some]
+            yield from (result for _, result in self.saved_results(tasks))
 
     def saved_results(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
         """The tasks that were marked as complete, by any run. Their files may be gone."""

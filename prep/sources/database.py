@@ -15,6 +15,19 @@ def temporary(schema: str) -> sqlite3.Connection:
     return connection
 
 
+class SeenKeys:
+    """A set of strings, on disk."""
+
+    def __init__(self) -> None:
+        self._database = temporary("CREATE TABLE seen (key PRIMARY KEY) WITHOUT ROWID")
+
+    def add(self, key: str) -> bool:
+        """Returns whether it is new."""
+        with disk_failures():
+            added = self._database.execute("INSERT OR IGNORE INTO seen VALUES (?)", [to_key(key)])
+        return bool(added.rowcount)
+
+
 def to_key(text: str) -> bytes:
     """Sorts as the text does. SQLite takes no text with the surrogates of an undecodable name."""
     return text.encode(errors="surrogatepass")

@@ -6,13 +6,14 @@ Until then each has an estimated size, and no version. `probed` gives it its tru
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+import pickle
 from typing import TYPE_CHECKING
 
 from prep import display, storage
 from prep.display import printable
 from prep.errors import DataError
 from prep.sources import file_table, web_files
+from prep.sources.database import disk_failures, temporary, to_key
 from prep.sources.files import File
 from prep.storage import web_requests
 from prep.storage.entry import Entry
@@ -20,6 +21,28 @@ from prep.urls import Url
 
 if TYPE_CHECKING:
     from prep.sources.discovery import Corpus
+
+
+class KnownEntries:
+    """The true entries of files, by address. They are kept on disk, since a list may be long."""
+
+    def __init__(self) -> None:
+        self._database = temporary("CREATE TABLE known (address PRIMARY KEY, entry)")
+
+    def add(self, entry: Entry) -> None:
+        row = self._key(entry.path), pickle.dumps(entry[1:])
+        with disk_failures():
+            self._database.execute("INSERT OR REPLACE INTO known VALUES (?, ?)", row)
+
+    def get(self, path: str) -> Entry | None:
+        query = "SELECT entry FROM known WHERE address = ?"
+        with disk_failures():
+            row = self._database.execute(query, [self._key(path)]).fetchone()
+        return Entry(path, *pickle.loads(row[0])) if row else None
+
+    @staticmethod
+    def _key(path: str) -> bytes:
+        return to_key(path.full if isinstance(path, Url) else path)
 
 
 def entry_of(path: str, input_format: str | None, list_name: str = "The list") -> Entry:
@@ -47,30 +70,30 @@ def has_estimates(corpus: Corpus) -> bool:
     return any(file.entry.is_estimate for file in corpus.files)
 
 
-def probed_corpus(
-    corpus: Corpus, progress: bool, known: Mapping[str, Entry] | None = None
-) -> Corpus:
+def probed_corpus(corpus: Corpus, progress: bool, known: KnownEntries | None = None) -> Corpus:
     """The corpus with every file's true entry.
 
     Args:
       corpus: As it was discovered.
       progress: Whether to show a bar.
-      known: The entries that need not be asked for, by path.
+      known: The entries that need not be asked for. It gets the others.
     """
     if not has_estimates(corpus):
         return corpus
-    entries = dict(known or {})
+    entries = known or KnownEntries()
 
     def is_unknown(file: File) -> bool:
-        return file.entry.is_estimate and file.entry.path not in entries
+        return file.entry.is_estimate and entries.get(file.entry.path) is None
 
     if count := sum(map(is_unknown, corpus.files)):
         with display.progress_bar("Checking", count, " files", shown=progress) as bar:
             for file in storage.parallel_map(probed, filter(is_unknown, corpus.files)):
-                entries[file.entry.path] = file.entry
+                entries.add(file.entry)
                 bar.update(1)
     files = (
-        file._replace(entry=entries[file.entry.path]) if file.entry.is_estimate else file
+        file._replace(entry=entries.get(file.entry.path) or file.entry)
+        if file.entry.is_estimate
+        else file
         for file in corpus.files
     )
     return dataclasses.replace(corpus, files=file_table.from_files(files))

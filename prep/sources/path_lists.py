@@ -2,7 +2,8 @@
 
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
 
 from prep import storage, urls
 from prep.counts import Counts
@@ -44,27 +45,49 @@ def entries(listed: Entry, wanted: str | None, input_format: str | None) -> Iter
     Of many remote files, only a few are probed. All are then given the mean size of those.
     """
     bounds = [int(bound) if bound else None for bound in (wanted or ":").split(":")]
-    paths = [_resolved(line, listed.path) for line in itertools.islice(_lines(listed), *bounds)]
-    if not paths:
-        advice = f"Change --listed_files {wanted}" if wanted else "Check it"
-        raise UsageError(f"{printable(listed.path)} lists no file that is to be read. {advice}.")
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as spool:  # The list may be very long.
+        spool.writelines(f"{line}\n" for line in itertools.islice(_lines(listed), *bounds))
+        if not spool.tell():
+            advice = f"Change --listed_files {wanted}" if wanted else "Check it"
+            raise UsageError(
+                f"{printable(listed.path)} lists no file that is to be read. {advice}."
+            )
+
+        def lines() -> Iterator[str]:
+            spool.seek(0)
+            return map(str.rstrip, spool)
+
+        yield from _entries_of(lines, listed.path, input_format)
+
+
+def _entries_of(
+    lines: Callable[[], Iterator[str]], list_path: str, input_format: str | None
+) -> Iterator[Entry]:
+    """`lines` gives the chosen lines anew at each call."""
 
     def entry_of(path: str) -> Entry:
-        return listed_files.entry_of(path, input_format, printable(listed.path))
+        return listed_files.entry_of(path, input_format, printable(list_path))
 
-    remote = list(filter(storage.is_remote, paths))
-    if len(remote) <= _MAX_PROBED_FILES:
-        return threads.ordered_map(entry_of, paths, _THREADS, ahead=_MAX_PROBED_FILES)
-    spread = [remote[len(remote) * step // _SAMPLED_FILES] for step in range(_SAMPLED_FILES)]
+    def is_remote(line: str) -> bool:
+        return storage.is_remote(list_path) or storage.is_remote(line) or urls.is_url(line)
+
+    count = sum(map(is_remote, lines()))
+    if count <= _MAX_PROBED_FILES:
+        paths = (_resolved(line, list_path) for line in lines())
+        yield from threads.ordered_map(entry_of, paths, _THREADS, ahead=_MAX_PROBED_FILES)
+        return
+    places = {count * step // _SAMPLED_FILES for step in range(_SAMPLED_FILES)}
+    remote = enumerate(filter(is_remote, lines()))
+    spread = [_resolved(line, list_path) for place, line in remote if place in places]
     sample = list(threads.ordered_map(entry_of, spread, _THREADS, ahead=_SAMPLED_FILES))
     size = max(sum(entry.size for entry in sample) // len(sample), 1)
     first, last = spread[0], spread[-1]
-    return (
-        Entry(path, size, has_ranges=False, estimated_from=last if path == first else first)
-        if storage.is_remote(path)
-        else entry_of(path)
-        for path in paths
-    )
+    for path in (_resolved(line, list_path) for line in lines()):
+        if storage.is_remote(path):
+            other = last if path == first else first
+            yield Entry(path, size, has_ranges=False, estimated_from=other)
+        else:
+            yield entry_of(path)
 
 
 def _lines(listed: Entry) -> Iterator[str]:

@@ -2,11 +2,15 @@
 
 import gzip
 import json
+import logging
 
 import pytest
 
 import prep
 from prep.engine import forecast
+from prep.runners.local import LocalRunner
+from prep.runners.resources import Budget
+from prep.runners.workspace import Workspace
 from tests.support import text
 from tests.support.builds import Interrupted, digests, run
 from tests.support.files import jsonl
@@ -77,12 +81,52 @@ def test_a_file_that_is_divided_is_read_once(build, probing_first, site, crawl, 
     monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 20_000)
     site.put("crawl/large.txt", text.corpus(400).encode())
     site.put("crawl/all.paths", site.files["/crawl/all.paths"] + b"\ncrawl/large.txt")
-    assert digests(build(crawl).folder) == digests(probing_first(crawl).folder)
+    starts = []
+
+    def note_start(request):
+        if request.path == "/crawl/large.txt" and request.headers["Range"] != "bytes=0-1023":
+            starts.append(request.headers["Range"].partition("-")[0])
+
+    site.refusal = note_start
+    found = digests(build(crawl).folder)
+    in_the_crawl, starts[:] = sorted(starts), []
+    assert found == digests(probing_first(crawl).folder)
+    assert in_the_crawl == sorted(starts) and len(set(starts)) > 2
 
 
 def test_two_sources_of_one_list(build, probing_first, crawl):
     inputs = [{"path": crawl, "min_words": 60}, {"path": crawl, "name": "again", "weight": 2}]
     assert digests(build(inputs).folder) == digests(probing_first(inputs).folder)
+
+
+def test_two_sources_that_read_alike_share_each_read(build, crawl, downloads):
+    build([{"path": crawl}, {"path": crawl, "name": "again", "weight": 2}])
+    assert len(downloads) == FILES
+
+
+def test_addresses_that_differ_only_by_query(build, probing_first, site, clock):
+    addresses = [site.put(f"get.jsonl.gz?id={number}", shard(number)) for number in range(FILES)]
+    address = site.put("all.paths", "\n".join(addresses).encode())
+    assert digests(build(address).folder) == digests(probing_first(address).folder)
+
+
+def test_tasks_are_made_as_they_are_run(build, site, clock, inline, monkeypatch):
+    made, make = [], Workspace.task
+    monkeypatch.setattr(Workspace, "task", lambda *given: made.append(given[1]) or make(*given))
+    inline.stop_after = 2
+    with pytest.raises(Interrupted):
+        build(serve(site, 100))
+    assert len(made) == 3
+
+
+def test_workers_take_tasks_only_a_little_ahead(tmp_path):
+    runner, numbers = LocalRunner(Budget(1, None)), iter(range(100))
+    workspace = Workspace(str(tmp_path), runner, progress=False)
+    try:
+        next(runner.run(workspace.task(str(number), dict) for number in numbers))
+    finally:
+        runner.close()
+    assert next(numbers) < 5
 
 
 def test_a_list_in_a_bucket(build, probing_first, s3):
@@ -173,9 +217,11 @@ def test_a_listed_file_that_is_not_served(build, site, crawl, clock, answer, mes
     assert clock.elapsed < 10
 
 
+@pytest.mark.parametrize("stand_ins", [3, 1000])
 def test_what_would_be_refused_is_refused_before_the_crawl(
-    build, site, crawl, inline, monkeypatch, tmp_path
+    build, site, crawl, inline, monkeypatch, stand_ins
 ):
+    monkeypatch.setattr("prep.engine.crawl._STAND_INS", stand_ins)
     monkeypatch.setattr("prep.engine.first_look._MIN_INPUT_BYTES", 0)
     site.put("crawl/00000.jsonl.gz", gzip.compress(jsonl([{"text": "\u4e2d\u6587" * 500}] * 9)))
     with pytest.raises(prep.UsageError, match="<unk>"):
@@ -189,6 +235,40 @@ def test_a_full_disk_is_foreseen(build, crawl, inline, monkeypatch, caplog):
     with pytest.raises(Interrupted):
         build(crawl)
     assert "this build needs about" in caplog.text
+
+
+@pytest.mark.parametrize(("free", "fits"), [(400_000, True), (100, False)])
+def test_only_true_sizes_refuse_for_space(build, site, clock, monkeypatch, caplog, free, fits):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: type("Usage", (), {"free": free}))
+    names = [f"{number:03}.txt" for number in range(100)]
+    for name in names:
+        site.put(name, text.corpus(1).encode()[:200])
+    site.put(names[0], (text.corpus(50).encode() * 20)[:50_000])  # It misleads the sample.
+    address = site.put("all.paths", "\n".join(names).encode())
+    if fits:
+        build(address)
+        assert caplog.text.count("this build needs about") == 1
+    else:
+        with pytest.raises(prep.DataError, match="this build needs about") as refusal:
+            build(address)
+        assert "GET /099.txt" in site.log and "--cache_dir" not in str(refusal.value)
+
+
+def test_the_forecast_is_given_once_and_names_only_the_users_cache(
+    build, crawl, caplog, monkeypatch, tmp_path
+):
+    def messages(**options):
+        caplog.clear()
+        with caplog.at_level(logging.INFO, "prep"):
+            build(crawl, out=tmp_path / "out", overwrite=True, **options)
+        (expected,) = (line for line in caplog.messages if line.startswith("Expecting"))
+        return expected, caplog.text.replace(str(tmp_path), "")
+
+    expected, all_said = messages()
+    assert "about 0 Bytes" not in expected and "cache" not in all_said
+    monkeypatch.setattr("prep.engine.crawl._STAND_INS", 3)
+    assert messages()[0] == expected
+    assert "The cache in" in messages(cache_dir=tmp_path / "kept")[1]
 
 
 def test_an_excluded_list_is_known_by_its_content(build, site, crawl):
