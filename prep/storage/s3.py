@@ -147,7 +147,7 @@ class S3(Buckets):
     def upload(self, local_path: str, path: str) -> None:
         size, checksum = os.path.getsize(local_path), crc32c(local_path)
         if size > _MAX_SINGLE_BYTES:
-            blocks = functools.partial(file_blocks, functools.partial(open, local_path, "rb"))
+            blocks = functools.partial(file_blocks, functools.partial(io.FileIO, local_path))
             self.upload_blocks(Content(blocks, size, checksum), path)
             return
         with open(local_path, "rb") as file:
