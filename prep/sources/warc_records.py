@@ -27,7 +27,7 @@ _VERSION_LINE = re.compile(rb"WARC/[01]\.\d{1,2}\r?\n")
 _NOT_BLANK = re.compile(rb"\S")
 _END_OF_HEADER = re.compile(rb"\n\r?\n")
 _LENGTH = re.compile(rb"\ncontent-length:[ \t]*(\d{1,18})[ \t]*\r?\n", re.IGNORECASE)
-_TYPE = re.compile(rb"\nwarc-type[ \t]*:[ \t]*([^\r\n]*)", re.IGNORECASE)
+_TYPE = re.compile(rb"\nwarc-type[ \t]*:(?:[ \t]|\r?\n[ \t])*([^\r\n]*)", re.IGNORECASE)
 _FIELD_NAME = re.compile(rb"^([\w-]+)[ \t]*:", re.MULTILINE)
 _RECORD_ID = re.compile(rb"\nwarc-record-id[ \t]*:", re.IGNORECASE)
 _TYPE_NAME = re.compile(rb"[\w-]+\s*")
@@ -72,7 +72,7 @@ class WarcRecord(NamedTuple):
         if not self.header_lines:
             return None
         headers = parse_headers(b"WARC/1.0\r\n" + self.header_lines).headers
-        values = {name.lower(): value for name, value in reversed(headers)}
+        values = {name.lower(): value.strip() for name, value in reversed(headers)}
         return lambda name: values.get(name.lower(), "")
 
 

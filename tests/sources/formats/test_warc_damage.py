@@ -212,3 +212,8 @@ def test_a_page_is_dropped_if_it_was_cut_whatever_its_flag(texts, info, body, ht
     found, counts = texts(info + page)
     assert len(found) == is_kept
     assert counts.dropped == ({} if is_kept else {"page that was cut short by the crawler": 1})
+
+
+def test_a_type_on_a_line_of_its_own_is_no_damage(read):
+    folded = framed(b"The text.", b"WARC-Type:\r\n conversion\r\n")
+    assert read("a.wet", folded)[0] == ["The text."]
