@@ -165,7 +165,8 @@ def scenario_of(seed):
         export |= {"format": "documents", "file_format": rng.choice(["parquet", "jsonl"])}
         _set_some(rng, export, [name for name in names if name in STEP_OPTIONS], 0.3)
         export |= {"test_fraction": rng.choice([0, 0.25]), "dedup": "exact"}
-        paths += rng.sample([export["out"], export["out"], "december"], 2)
+        outer_folder = export["out"].partition("/")[0]
+        paths += rng.sample([export["out"], outer_folder, "december"], 2)
     paths += rng.sample(paths, rng.randint(0, 1))
     rng.shuffle(paths)
 
