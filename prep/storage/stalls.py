@@ -4,7 +4,6 @@ aiohttp starts its timer for an answer only once the whole body is sent. A serve
 would therefore be waited for without end. A limit on the whole request would cut off a slow link.
 """
 
-import asyncio
 from collections.abc import Awaitable
 from typing import BinaryIO, TypeVar
 
@@ -21,6 +20,8 @@ async def unless_stalled(request: Awaitable[T], body: BinaryIO, timeout: float) 
       ConnectionError: For `timeout` seconds, no more of the body was taken and no answer came.
         fsspec would drop the message of a `TimeoutError`.
     """
+    import asyncio
+
     if not timeout:  # As in aiohttp, 0 is no limit.
         return await request
     task = asyncio.ensure_future(request)
