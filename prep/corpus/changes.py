@@ -76,8 +76,10 @@ def edited(document: Document, change: Change, spool_folder: str | None) -> Docu
         )
     if change.name:
         document = document._replace(id=document.id._replace(name=change.name))
+    if change.group:
+        document = document._replace(given_group=change.group)
     if change.subgroup:
-        document = document._replace(given_group=change.group, subgroup=change.subgroup)
+        document = document._replace(subgroup=change.subgroup)
     if (change.cuts or change.removes_lines) and not (document.uncut_text or document.rest):
         document = document._replace(uncut_text=document.text)
     if change.text is not None:

@@ -10,12 +10,10 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from prep import storage
-from prep.corpus.fractions import Fractions
 from prep.counts import Counts
 from prep.display import printable
 from prep.errors import DataError, UsageError
 from prep.options import conditions
-from prep.options.values import UnchosenNumber
 from prep.runners.keys import key_of
 from prep.sources import file_names, file_table, outputs, path_lists
 from prep.sources.file_table import Found
@@ -120,7 +118,7 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
                 raise no_configs(_named(among))
             awaits_configs = True
     if for_training:
-        _check_fractions(settings, files, listing)
+        _check_fractions(files, listing)
         only_input = held_out.refuse_among(functools.partial(_trained_on_by_default, files))
         if len(sources) == 1 and any(_trained_on_by_default(files)):  # Its own name counts too.
             only_input = only_input or held_out.refuse_among(
@@ -131,11 +129,10 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
     return Corpus(files, listing.revisions, listing.counts, awaits_configs)
 
 
-def _check_fractions(settings: DiscoverySettings, files: Sequence[File], listing: Listing) -> None:
+def _check_fractions(files: Sequence[File], listing: Listing) -> None:
     """Notes a fraction that the user chose, and that holds out nothing of any input."""
-    for split in Fractions._fields:
-        fraction = getattr(settings, f"{split}_fraction")
-        if not fraction or isinstance(fraction, UnchosenNumber):
+    for split, fraction in listing.exports.asked._asdict().items():
+        if not fraction:
             continue
         is_drawn = any(split in file.held_out_splits for file in files)
         if not (is_drawn or listing.exports.gives(split)):

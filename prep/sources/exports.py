@@ -34,17 +34,15 @@ class Export(NamedTuple):
 
     Attributes:
       shards: The split and the checksum of each shard, by its name.
+      splits: Their names, in order.
       held_out: The shares of its documents that are in `test` and in `validation`.
       json_columns: The columns whose values are stored as JSON text.
     """
 
     shards: Mapping[str, tuple[str, Shard]]
+    splits: list[str]
     held_out: Fractions
     json_columns: tuple[str, ...]
-
-    @property
-    def splits(self) -> list[str]:
-        return sorted({split for split, _ in self.shards.values()})
 
 
 def _export_in(folder: str, asked: Fractions) -> Export | None:
@@ -69,7 +67,7 @@ def _export_in(folder: str, asked: Fractions) -> Export | None:
         shares.append(built_with if wanted == built_with else share)  # The same job moves nothing.
     columns = manifest.get("columns", {})
     json_columns = tuple(name for name, kind in columns.items() if needs_json(kind))
-    return Export(shards, Fractions(*shares), json_columns)
+    return Export(shards, sorted(manifest["splits"]), Fractions(*shares), json_columns)
 
 
 def _share(fraction: float, documents: int, total: int) -> float:
@@ -83,25 +81,31 @@ class Exports:
     """The exports among a job's inputs.
 
     Args:
-      asked: The job's `test_fraction` and `validation_fraction`.
+      fractions: The job's `test_fraction` and `validation_fraction`.
+
+    Attributes:
+      asked: Those, with 0 for one that the user did not choose.
     """
 
-    def __init__(self, asked: Fractions) -> None:
+    def __init__(self, fractions: Fractions) -> None:
         # An export's splits were drawn already, so a default draws no more.
-        self._asked = Fractions(*(0 if isinstance(own, UnchosenNumber) else own for own in asked))
+        self.asked = Fractions(
+            *(0 if isinstance(fraction, UnchosenNumber) else fraction for fraction in fractions)
+        )
         self._by_folder: dict[str, Export | None] = {}
         self._splits_read: set[tuple[str, str]] = set()
 
     def at(self, folder: str) -> Export | None:
         """The export in a folder, if there is one."""
         if folder not in self._by_folder:
-            self._by_folder[folder] = _export_in(folder, self._asked)
+            self._by_folder[folder] = _export_in(folder, self.asked)
         return self._by_folder[folder]
 
     def require_all_shards(self, folder: str) -> None:
         export = self.at(folder)
-        for name in sorted(export.shards.keys() - storage.by_name(folder)) if export else ():
-            raise DataError(f"{printable(folder)}/{name} is missing. Copy the dataset again.")
+        if export and (missing := export.shards.keys() - storage.by_name(folder)):
+            path = f"{printable(folder)}/{min(missing)}"
+            raise DataError(f"{path} is missing. Copy the dataset again.")
 
     def holds(self, path: str) -> bool:
         """Whether this is a shard of an export."""
@@ -138,7 +142,7 @@ class Exports:
         kept = self._kept(os.path.dirname(file.entry.path)) if file.drawn else Fractions()
         more = tuple(
             split
-            for split, asked, held_out in zip(Fractions._fields, self._asked, kept, strict=True)
+            for split, asked, held_out in zip(Fractions._fields, self.asked, kept, strict=True)
             if asked > held_out
         )
         drawn = file.drawn._replace(kept=kept) if file.drawn and more else None
@@ -157,7 +161,7 @@ class Exports:
         Raises:
           UsageError: One holds out more. Its documents would have to move to `train`.
         """
-        asked, found = getattr(self._asked, split), False
+        asked, found = getattr(self.asked, split), False
         for folder in sorted(folder for folder, read in self._splits_read if read == "train"):
             held_out = getattr(self._kept(folder), split)
             if held_out > asked:

@@ -133,11 +133,12 @@ class Overlaps:
 
         Where both match the same files, their patterns decide: `*.txt` is narrower than `*`.
         """
-        first, second, is_first_broader, is_second_broader = overlap
+        first, second = overlap.first, overlap.second
+        is_first_broader, is_second_broader = overlap.only_first > 0, overlap.only_second > 0
         if not (is_first_broader or is_second_broader):
             scope, other = _Scope.of(self._sources[first]), _Scope.of(self._sources[second])
             is_first_broader, is_second_broader = scope.covers(other), other.covers(scope)
-        if bool(is_first_broader) == bool(is_second_broader):
+        if is_first_broader == is_second_broader:
             return None
         return second if is_first_broader else first
 
