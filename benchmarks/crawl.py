@@ -20,6 +20,7 @@ from warcio.warcwriter import WARCWriter
 from benchmarks import harness
 from benchmarks.harness import PEERS, PREP, Cost
 from prep import display
+from prep.corpus.changes import Drop
 from prep.corpus.document import Document, DocumentId
 from prep.pages import extraction
 from prep.pages.page import BadPage
@@ -119,9 +120,9 @@ def _our_verdicts(text: str) -> dict[str, bool]:
     identifier = language.Language("en", model=models.Model(), wanted=("en",))
     edit = c4.change(text, is_english=True, needs_full_stops=False)
     return {
-        "language": not identifier.change(document).is_drop,
+        "language": not isinstance(identifier.change(document), Drop),
         "gopher": not gopher.first_fault(text, fineweb.words_of(text), lambda: "english"),
-        "c4": not (edit and edit.is_drop),
+        "c4": not isinstance(edit, Drop),
         "fineweb": not fineweb.first_fault(text, is_english=True),
     }
 

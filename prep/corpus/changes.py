@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import msgspec
+
 from prep.corpus.document import Document, from_chunks, into_chunks, with_lf
 from prep.corpus.export_ids import ID, export_id
 
@@ -26,18 +28,32 @@ def replaced(text: str, replacements: Sequence[Replacement]) -> str:
     return "".join([*parts, text[position:]])
 
 
-class Change(NamedTuple):
-    """A drop, or an edit. A step gives None for a document that it leaves as it is.
+class Drop(msgspec.Struct, frozen=True):
+    """What a step returns to drop a document: `Drop("tag page")`.
 
     Attributes:
-      reason: What the funnel says. With nothing to change or to add, the document is dropped.
-      text: Its new text.
-      cuts: Stretches to take out of it, in order.
-      fields: All the fields to store with it, in place of those that it has.
-      excerpt: What the trace shows of a dropped document; by default its start.
+      reason: What the funnel counts the document under.
+      fields: Fields to add before it goes, such as the score that was too low.
+      excerpt: What the examples show of it; by default its start.
       survivor: The serial of the document that it is a copy of.
       matches: The names of the excluded inputs whose text it holds.
-      added: The values of the step's `added_fields`, which are stored too.
+    """
+
+    reason: str
+    fields: Mapping[str, Any] | None = None
+    excerpt: str = ""
+    survivor: int | None = None
+    matches: Sequence[str] = ()
+
+
+class Edit(msgspec.Struct, frozen=True):
+    """What a step returns to change a document: `Edit(text=...)`, `Edit(fields={...})` or both.
+
+    Attributes:
+      text: Its new text.
+      fields: Fields to add.
+      cuts: Stretches to take out of its text, in order.
+      masked_fields: All its fields, in place of those that it has.
       name: What the trace calls it from now on.
       group: What `temperature` and reports count it under from now on.
       subgroup: Its new `subgroup`.
@@ -46,33 +62,28 @@ class Change(NamedTuple):
       removes_lines: Whether `text` is the old text less some of its lines.
     """
 
-    reason: str = ""
     text: str | None = None
-    cuts: Sequence[Span] = ()
     fields: Mapping[str, Any] | None = None
-    excerpt: str = ""
-    survivor: int | None = None
-    matches: Sequence[str] = ()
-    added: Mapping[str, Any] | None = None
+    cuts: Sequence[Span] = ()
+    masked_fields: Mapping[str, Any] | None = None
     name: str = ""
     group: str = ""
     subgroup: str = ""
     is_masking: bool = False
     removes_lines: bool = False
 
-    @property
-    def is_drop(self) -> bool:
-        return self.text is None and not self.cuts and self.fields is None and not self.added
+
+Change = Drop | Edit | None  # None leaves the document as it is.
 
 
-def edited(document: Document, change: Change, spool_folder: str | None) -> Document:
+def edited(document: Document, change: Edit, spool_folder: str | None) -> Document:
     """The document after an edit, trimmed unless it is code. Its text may be empty."""
+    if change.masked_fields:
+        document = document._replace(fields=change.masked_fields)
     if change.fields:
-        document = document._replace(fields=change.fields)
-    if change.added:
         document = document._replace(
-            judged={**(document.judged or {}), **change.added},
-            fields={**(document.fields or {}), **change.added},
+            judged={**(document.judged or {}), **change.fields},
+            fields={**(document.fields or {}), **change.fields},
         )
     if change.name:
         document = document._replace(id=document.id._replace(name=change.name))

@@ -10,7 +10,7 @@ import numpy as np
 
 from prep.corpus import changes
 from prep.corpus.batches import Batch
-from prep.corpus.changes import Change
+from prep.corpus.changes import Change, Drop, Edit
 from prep.corpus.document import Document, DocumentId
 from prep.corpus.tables import MAX_KEY, Integers
 from prep.counts import IN_SOURCE, Counts
@@ -87,7 +87,7 @@ def _example(document: Document, text: str = "", survivor: int | None = None) ->
     return Example(order, document.id, (text or document.text)[:EXCERPT_CHARACTERS], survivor)
 
 
-class Drop(NamedTuple):
+class DroppedDocument(NamedTuple):
     """A document as it was when it was dropped, why, and the serial of any survivor."""
 
     document: Document
@@ -113,7 +113,7 @@ class Funnel:
     line_counts: list[Sequence[Any]] = dataclasses.field(default_factory=list)
     documents_read: int = 0
     bytes_left: int = 0
-    on_drop: Callable[[Drop], None] | None = None
+    on_drop: Callable[[DroppedDocument], None] | None = None
 
     def enter(self, documents: Iterable[Document]) -> None:
         for document in documents:
@@ -121,41 +121,41 @@ class Funnel:
             self.counts.bytes_in += document.size()
 
     def apply(
-        self, step: str, batch: Batch, found: Iterable[Change | None], spool_folder: str | None
+        self, step: str, batch: Batch, found: Iterable[Change], spool_folder: str | None
     ) -> Batch:
         """The documents that a step's changes leave, as they leave them."""
         kept = []
         for document, change in zip(batch, found, strict=True):
             if change is None:
                 kept.append(document)
-            elif change.is_drop:
+            elif isinstance(change, Drop):
                 self.drop(step, document, change)
             elif (edited := changes.edited(document, change, spool_folder)).text:
                 self._count_edit(step, document, edited, change)
                 kept.append(edited)
             else:
                 self.counts.lines_removed += len(change.cuts)
-                self.drop(step, document, Change(_NO_TEXT_LEFT))
+                self.drop(step, document, Drop(_NO_TEXT_LEFT))
         return kept
 
-    def drop(self, step: str, document: Document, change: Change) -> None:
+    def drop(self, step: str, document: Document, change: Drop) -> None:
         reason = f"{step}: {change.reason}"
         self.counts.drop(reason)
         if self.on_drop:
-            self.on_drop(Drop(document, reason, change.survivor))
+            self.on_drop(DroppedDocument(document, reason, change.survivor))
         self.counts.documents_removed[f"{step}: {document.group_as_read}"] += 1
         self.counts.bytes_removed[step] += document.size()
         self.counts.excluded.update(change.matches)
         self.examples.add(reason, _example(document, change.excerpt, change.survivor))
 
-    def _count_edit(self, step: str, before: Document, after: Document, change: Change) -> None:
+    def _count_edit(self, step: str, before: Document, after: Document, change: Edit) -> None:
         growth = after.size() - before.size()
         (self.counts.bytes_added if growth > 0 else self.counts.bytes_removed)[step] += abs(growth)
         self.counts.lines_removed += len(change.cuts)
-        if change.added and "language" in change.added:
-            self.counts.languages[change.added["language"]] += after.size()
+        if change.fields and "language" in change.fields:
+            self.counts.languages[change.fields["language"]] += after.size()
         if change.cuts and (line := before.text[slice(*change.cuts[0])].strip()):
-            self.examples.add(f"{step}: {change.reason}", _example(before, line))
+            self.examples.add(f"{step}: a line was taken out", _example(before, line))
 
     def show_survivor(self, document: Document) -> None:
         self.examples.survivors[document.serial] = _example(document)

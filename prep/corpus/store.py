@@ -14,7 +14,7 @@ import msgspec
 
 from prep.corpus import blocks
 from prep.corpus.blocks import BlockFile
-from prep.corpus.changes import Change
+from prep.corpus.changes import Change, Drop, Edit
 from prep.corpus.document import Document, DocumentId, Spool
 from prep.corpus.funnel import Funnel
 
@@ -182,7 +182,10 @@ class LayerWriter:
         self._rows = _Rows(file, _LAYER_COLUMNS)
 
     def add(self, recorded: Recorded) -> None:
-        self._rows.add(pickle.dumps((recorded.serial, recorded.step, *recorded.change)))
+        serial, step, change = recorded
+        assert change
+        values = msgspec.structs.astuple(change)
+        self._rows.add(pickle.dumps((serial, step, isinstance(change, Drop), values)))
 
     def finish(self, path: str) -> BlockFile:
         return self._rows.finish(path)
@@ -195,8 +198,9 @@ class LayerReader:
 
     def up_to(self, serial: int) -> dict[tuple[str, int], Change]:
         """By step and serial, the changes to documents up to this one, since the last call."""
-        found = {}
+        found: dict[tuple[str, int], Change] = {}
         while self._next and self._next[0] <= serial:
-            found[self._next[1], self._next[0]] = Change(*self._next[2:])
+            changed, step, is_drop, values = self._next
+            found[step, changed] = Drop(*values) if is_drop else Edit(*values)
             self._next = next(self._rows, None)
         return found

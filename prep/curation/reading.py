@@ -11,7 +11,7 @@ from prep.corpus.batches import AnyBatch, Batch, PlainBatch, in_batches
 from prep.corpus.blocks import BlockFile
 from prep.corpus.changes import Change
 from prep.corpus.document import BadDocument, Document
-from prep.corpus.funnel import Drop, Funnel
+from prep.corpus.funnel import DroppedDocument, Funnel
 from prep.corpus.normalise import KEEP_NEWLINES, normalise
 from prep.corpus.store import LayerReader, PackReader
 from prep.curation.curator import Curator
@@ -149,7 +149,7 @@ def stored_batches(
     return found
 
 
-def changes_by(curator: Curator, kind: type[Stage], batch: Batch) -> Sequence[Change | None]:
+def changes_by(curator: Curator, kind: type[Stage], batch: Batch) -> Sequence[Change]:
     """Runs a step, if it is on for the batch's source."""
     step = curator.stage_for(batch, kind) if batch else None
     with _placed_errors():
@@ -181,7 +181,7 @@ def _stored(
             if not reason:
                 yield document
             elif funnel.on_drop:
-                funnel.on_drop(Drop(document, reason))
+                funnel.on_drop(DroppedDocument(document, reason))
         counted = opened[pack].funnel(number, part.file)
         first_serial += counted.documents_read
         funnel += counted

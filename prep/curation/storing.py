@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from prep import storage
 from prep.corpus.blocks import BlockFile
 from prep.corpus.document import Document
-from prep.corpus.funnel import Drop, Funnel
+from prep.corpus.funnel import DroppedDocument, Funnel
 from prep.corpus.store import PackWriter
 from prep.curation import reading
 from prep.curation.curator import Curator
@@ -181,7 +181,7 @@ def _store(curator: Curator, part: Part, writer: PackWriter, helpers: Helpers) -
 
 def _cleaned(curator: Curator, load: Load) -> Iterator[tuple[list[tuple[Document, str]], Funnel]]:
     """The documents to store, each with any reason why it is dropped; and their figures."""
-    drops: list[Drop] = []
+    drops: list[DroppedDocument] = []
     funnel = Funnel(on_drop=drops.append if curator.read.keep_dropped else None)
     found = [(one, "") for batch in reading.cleaned(curator, load, funnel) for one in batch]
     found += [(drop.document, drop.reason) for drop in drops]

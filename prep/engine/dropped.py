@@ -17,7 +17,7 @@ from prep.corpus import serials, tables
 from prep.corpus.batches import BATCH_CHARACTERS
 from prep.corpus.document import Document
 from prep.corpus.export_ids import ID
-from prep.corpus.funnel import Drop, Funnel
+from prep.corpus.funnel import DroppedDocument, Funnel
 from prep.corpus.tables import Found, Table
 from prep.curation import reading
 from prep.curation.reading import CorpusUnit
@@ -112,18 +112,20 @@ def write(
         delivery.add(result)
 
 
-def _each_drop(selector: Selector, unit: CorpusUnit, take: Callable[[Drop], None]) -> None:
+def _each_drop(
+    selector: Selector, unit: CorpusUnit, take: Callable[[DroppedDocument], None]
+) -> None:
     for batch in assigned_batches(selector, unit, Funnel(on_drop=take), with_fields=True):
         for assigned in batch:
             if not assigned.copies:
-                take(Drop(assigned.document, f"weight: {SAMPLED_OUT}"))
+                take(DroppedDocument(assigned.document, f"weight: {SAMPLED_OUT}"))
 
 
 def _wanted(stem: str, placed: _Placed, selector: Selector) -> Found:
     """Rows (survivor, duplicate)."""
     writer = tables.Writer(stem)
 
-    def take(drop: Drop) -> None:
+    def take(drop: DroppedDocument) -> None:
         if drop.survivor is not None:
             writer.add([drop.survivor], [drop.document.serial])
 
@@ -155,7 +157,7 @@ class _Rows:
         self._held: list[dict[str, Any]] = []
         self._held_characters = self.count = 0
 
-    def add(self, drop: Drop) -> None:
+    def add(self, drop: DroppedDocument) -> None:
         document, survivor = drop.document, [None, None]
         if drop.survivor is not None:
             self._ahead |= self._survivors.up_to(document.serial)

@@ -71,6 +71,6 @@ class Matcher(Stage):
         """From the keys of all documents. There is a matcher for each source's options."""
         raise NotImplementedError
 
-    def change(self, document: Document, rows: list[list[int]]) -> Change | None:
+    def change(self, document: Document, rows: list[list[int]]) -> Change:
         """For a document with these rows among the removals, less their first cells."""
         raise NotImplementedError

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from prep.corpus.batches import Batch
-from prep.corpus.changes import Change
+from prep.corpus.changes import Change, Drop
 from prep.corpus.document import Document
 from prep.corpus.normalise import NormaliseSettings, normalise
 from prep.matchers.base import Corpus, Matcher, Removals
@@ -53,4 +53,4 @@ class Dedup(Matcher):
         )
 
     def change(self, document: Document, rows: list[list[int]]) -> Change:
-        return Change(f"{self.dedup} duplicate", survivor=rows[0][0])
+        return Drop(f"{self.dedup} duplicate", survivor=rows[0][0])

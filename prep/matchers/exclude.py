@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from prep.corpus.batches import Batch
-from prep.corpus.changes import Change
+from prep.corpus.changes import Change, Drop
 from prep.corpus.document import Document
 from prep.corpus.fractions import split_of
 from prep.matchers.base import Corpus, Matcher, Removals
@@ -82,7 +82,7 @@ class Exclude(Matcher):
 
         chunk, letter, _ = rows[0]
         inputs = sorted({item_counts.input_of(item) for *_, item in rows})
-        return Change(
+        return Drop(
             "it holds text of an item",
             excerpt=item_search.text_at(document, chunk, letter, EXCERPT_CHARACTERS),
             matches=[self.input_names[number] for number in inputs],

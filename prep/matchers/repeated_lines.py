@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from prep.corpus.batches import Batch
-from prep.corpus.changes import Change
+from prep.corpus.changes import Change, Edit
 from prep.corpus.document import Document
 from prep.matchers.base import Corpus, Matcher, Removals
 from prep.options import values
@@ -46,10 +46,10 @@ class RepeatedLines(Matcher):
             found = mirrors.sparing_texts(found, least, matchers[0].dedup == "near", corpus)
         return Removals(found)
 
-    def change(self, document: Document, rows: list[list[int]]) -> Change | None:
+    def change(self, document: Document, rows: list[list[int]]) -> Change:
         limit = self.max_line_repeats or 0
         spared = {span for span, documents, _ in rows if documents == SPARED}
         removed = (span for span, documents, _ in rows if documents > limit and span not in spared)
         spans = (divmod(span, 1 << SIZE_BITS) for span in removed)
         cuts = [(start, start + size) for start, size in spans]
-        return Change("a line was taken out", cuts=cuts) if cuts else None
+        return Edit(cuts=cuts) if cuts else None

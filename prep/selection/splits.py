@@ -10,7 +10,7 @@ import numpy as np
 
 from prep.corpus import batches, digests, serials, tables
 from prep.corpus.batches import AnyBatch
-from prep.corpus.changes import Change
+from prep.corpus.changes import Drop
 from prep.corpus.document import Document
 from prep.corpus.fractions import split_of
 from prep.corpus.funnel import Funnel
@@ -187,7 +187,7 @@ def _sampled(
         if copies := epochs * one.copies + len(draws.get(document.serial, ())):
             kept.append(one._replace(copies=copies))
         else:
-            funnel.drop(sample.step, document, Change("not in the sample"))
+            funnel.drop(sample.step, document, Drop("not in the sample"))
             funnel.bytes_left -= document.size()
     return AssignedBatch.of(kept)
 

@@ -71,8 +71,8 @@ class Stage:
 class Step(Stage):
     """Sees each document once, with LF for its line ends. Define `change`, or else `__call__`."""
 
-    def change(self, document: Document) -> Change | None:
+    def change(self, document: Document) -> Change:
         raise NotImplementedError
 
-    def __call__(self, batch: Batch) -> Sequence[Change | None]:
+    def __call__(self, batch: Batch) -> Sequence[Change]:
         return list(map(self.change, batch))

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from prep.corpus.batches import Batch, batched
-from prep.corpus.changes import Change
+from prep.corpus.changes import Change, Drop
 from prep.options import values
 from prep.options.declaration import stage_option
 from prep.steps.base import Step, needed_key
@@ -71,17 +71,17 @@ class BlockDomains(Step):
         (table,), _ = passes.once("all-domains", "Sorting domains", merge, tables.checksums(runs))
         return dataclasses.replace(self, table=table)
 
-    def __call__(self, batch: Batch) -> Sequence[Change | None]:
+    def __call__(self, batch: Batch) -> Sequence[Change]:
         from prep.corpus import hashing, tables
 
         assert self.table
-        blocked, changes = _mapped(self.table), list[Change | None]()
+        blocked, changes = _mapped(self.table), list[Change]()
         for document in batch:
             found = (document.judged or {}).get(needed_key(URL))
             urls = found if isinstance(found, list) else [found]
             hashes = hashing.of_lines([domain for url in urls for domain in _domains_of(url)])
             is_listed = tables.is_among(hashes, blocked).any()
-            changes.append(Change("its domain is listed") if is_listed else None)
+            changes.append(Drop("its domain is listed") if is_listed else None)
         return changes
 
 

@@ -5,7 +5,7 @@ They take lines out of a page, and drop it for a few signs of code or filler, or
 
 import re
 
-from prep.corpus.changes import Change, Replacement
+from prep.corpus.changes import Change, Drop, Edit, Replacement
 
 _MAX_WORD_CHARACTERS = 1000
 _MIN_LINE_WORDS = 3
@@ -18,7 +18,7 @@ _NEXT_SENTENCE = re.compile(
 )
 
 
-def change(text: str, is_english: bool, needs_full_stops: bool) -> Change | None:
+def change(text: str, is_english: bool, needs_full_stops: bool) -> Change:
     """Another language is spared the rules that count words or sentences, or look for phrases."""
     kept, sentences = [], 0
     for line in map(str.strip, text.splitlines()):
@@ -26,19 +26,19 @@ def change(text: str, is_english: bool, needs_full_stops: bool) -> Change | None
             continue
         lowered = line.lower()
         if "lorem ipsum" in lowered:
-            return Change("C4: lorem ipsum")
+            return Drop("C4: lorem ipsum")
         if "javascript" in lowered:
             continue
         if "{" in line:
-            return Change("C4: a curly bracket")
+            return Drop("C4: a curly bracket")
         if not (is_english and _is_notice(lowered)):
             kept.append(line)
             if is_english and sentences < _MIN_SENTENCES:
                 sentences += 1 + len(_NEXT_SENTENCE.findall(line))
     if is_english and sentences < _MIN_SENTENCES:
-        return Change("C4: too few sentences")
+        return Drop("C4: too few sentences")
     cleaned = "\n".join(kept).strip()
-    return None if cleaned == text else Change(text=cleaned, removes_lines=True)
+    return None if cleaned == text else Edit(text=cleaned, removes_lines=True)
 
 
 def cuts(text: str, needs_full_stops: bool) -> list[Replacement]:

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Self
 
-from prep.corpus.changes import Change
+from prep.corpus.changes import Change, Edit
 from prep.corpus.document import Document
 from prep.display import listed
 from prep.errors import UsageError
@@ -50,4 +50,4 @@ class Classifier(Step):
 
     def change(self, document: Document) -> Change:
         score = self.model.scores(document.text).get(str(self.classifier_label), 0.0)
-        return Change(added={"classifier_score": score})
+        return Edit(fields={"classifier_score": score})

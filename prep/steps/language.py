@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Self
 
-from prep.corpus.changes import Change
+from prep.corpus.changes import Change, Drop, Edit
 from prep.corpus.document import Document
 from prep.display import listed
 from prep.errors import UsageError
@@ -111,8 +111,8 @@ class Language(Step):
             iter(self.model.scores(_sample(document), _LEAST_SCORE).items()), ("unknown", 0.0)
         )
         if self.wanted and label not in self.wanted:
-            return Change("another language")
+            return Drop("another language")
         if self.wanted and score < self.min_language_score:
-            return Change("too low a score")
+            return Drop("too low a score")
         added = {FIELD: label, SCORE_FIELD: score}
-        return Change(added=added, group=label if self.language_field else "", subgroup=label)
+        return Edit(fields=added, group=label if self.language_field else "", subgroup=label)

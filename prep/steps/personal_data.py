@@ -5,7 +5,7 @@ import itertools
 import re
 from typing import Any
 
-from prep.corpus.changes import Change, replaced
+from prep.corpus.changes import Change, Edit, replaced
 from prep.corpus.document import MAX_NAME_CHARACTERS, Document
 from prep.options import values
 from prep.options.declaration import stage_option
@@ -53,7 +53,7 @@ class PersonalData(Step):
         "keep, or mask: replace e-mail addresses and public IP addresses",
     )
 
-    def change(self, document: Document) -> Change | None:
+    def change(self, document: Document) -> Change:
         before = "".join(document.chunks())
         name = document.id.name
         if len(name) == MAX_NAME_CHARACTERS:  # It was cut, maybe within an address.
@@ -62,6 +62,6 @@ class PersonalData(Step):
         fields = _masked_within(document.fields or {})
         if (text, name, fields) == (before, document.id.name, document.fields or {}):
             return None
-        return Change(
-            text=None if text == before else text, fields=fields, name=name, is_masking=True
+        return Edit(
+            text=None if text == before else text, masked_fields=fields, name=name, is_masking=True
         )

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 
 from prep.corpus import words
-from prep.corpus.changes import Change
+from prep.corpus.changes import Change, Drop
 from prep.corpus.document import Document
 from prep.options import values
 from prep.options.declaration import stage_option
@@ -25,23 +25,23 @@ class Quality(Step):
     def memory_bytes(self) -> int:
         return Model().memory_bytes
 
-    def change(self, document: Document) -> Change | None:
+    def change(self, document: Document) -> Change:
         guess = functools.cache(functools.partial(language.guess, document))
         if self.quality == "c4":
             text = "".join(document.chunks())
             return c4.change(text, guess() == "english", needs_full_stops=True)
         if document.rest:
-            return Change("too many words")
+            return Drop("too many words")
         if self.quality == "gopher":
             fault = gopher.first_fault(document.text, words.split(document.text), guess)
-            return Change(fault) if fault else None
+            return Drop(fault) if fault else None
 
         is_english = guess() == "english"
         split = fineweb.words_of if is_english and words.is_spaced(document.text) else words.split
         if fault := gopher.first_fault(document.text, split(document.text), guess):
-            return Change(f"Gopher: {fault}")
+            return Drop(f"Gopher: {fault}")
         edit = c4.change(document.text, is_english, needs_full_stops=False)
-        if edit and edit.is_drop:
+        if isinstance(edit, Drop):
             return edit
         fault = fineweb.first_fault(edit.text or "" if edit else document.text, is_english)
-        return Change(fault) if fault else edit
+        return Drop(fault) if fault else edit

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from prep.corpus.batches import Batch
-from prep.corpus.changes import Change
+from prep.corpus.changes import Change, Drop, Edit
 from prep.corpus.document import BadDocument, Document
 from prep.errors import DataError
 from prep.options import values
@@ -39,11 +39,11 @@ class Transform(Step):
     def resolved(self) -> Self:
         return dataclasses.replace(self, code=user_code.find(str(self.transform), os.getcwd()))
 
-    def __call__(self, batch: Batch) -> Sequence[Change | None]:
+    def __call__(self, batch: Batch) -> Sequence[Change]:
         with user_code.loading_no_other_modules(self.code):
             return super().__call__(batch)
 
-    def change(self, document: Document) -> Change | None:
+    def change(self, document: Document) -> Change:
         function = user_code.load(self.code)
 
         def failure(what: str) -> BadDocument:
@@ -65,8 +65,8 @@ class Transform(Step):
         if text is not None and not isinstance(text, str):
             raise failure(f"returned a {type(text).__name__}. It must return a str, or None")
         if not text or text.isspace():
-            return Change("it returned None, or no text")
+            return Drop("it returned None, or no text")
         if not is_valid_unicode(text):
             raise failure("returned text that is not valid Unicode. Correct it")
         masked = personal_data.masked(text) if self.pii == "mask" else text
-        return None if masked == before else Change(text=masked, is_masking=masked != text)
+        return None if masked == before else Edit(text=masked, is_masking=masked != text)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from prep.corpus.changes import Change
+from prep.corpus.changes import Change, Drop
 from prep.corpus.document import BadDocument, Document
 from prep.errors import UsageError
 from prep.options import conditions
@@ -28,7 +28,7 @@ class Where(Step):
         "Keep the records whose fields meet a condition, such as 'score >= 0.5'",
     )
 
-    def change(self, document: Document) -> Change | None:
+    def change(self, document: Document) -> Change:
         where = document.file.where
         if document.judged is None or not _named_fields(where) <= document.judged.keys():
             error = UsageError(
@@ -40,7 +40,7 @@ class Where(Step):
             holds = _holds(conditions.parse(where), document.judged, _numeric_fields(where))
         except UsageError as error:
             raise BadDocument(document, error) from None
-        return None if holds else Change("the condition does not hold")
+        return None if holds else Drop("the condition does not hold")
 
 
 @functools.lru_cache

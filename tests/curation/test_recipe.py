@@ -5,6 +5,7 @@ import itertools
 import pyarrow.parquet as pq
 import pytest
 
+from prep.corpus.changes import Drop
 from prep.steps.quality import Quality
 from tests.support import steps, text
 from tests.support.builds import run
@@ -41,7 +42,7 @@ def in_lines(size, end=""):
 )
 def test_each_rule(quality, document, outcome):
     change = Quality(quality).change(steps.document(document))
-    assert (change and (change.reason or change.text)) == outcome
+    assert (change and (change.reason if isinstance(change, Drop) else change.text)) == outcome
 
 
 @pytest.mark.slow

@@ -13,6 +13,7 @@ import itertools
 import re
 from collections import Counter
 
+from prep.corpus.changes import Drop
 from prep.steps.language import Language
 from prep.steps.personal_data import PersonalData
 from prep.steps.quality import Quality
@@ -219,7 +220,7 @@ def verdict(step, text, label=None):
     change = resolved(step).change(one_text(text, language=label))
     if change is None:
         return text, {}
-    return None if change.is_drop else change.text or text, change.added or {}
+    return (None, {}) if isinstance(change, Drop) else (change.text or text, change.fields or {})
 
 
 @functools.cache
