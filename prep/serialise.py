@@ -1,0 +1,43 @@
+"""Converts dataclasses to the plain values that JSON can hold, and back.
+
+A dataclass may hold other dataclasses, NamedTuples and Counters, at any depth. Its annotations are
+its schema, so it needs no code of its own for this:
+
+    Tally(total=2, by_split=Counter(train=2))  <->  {"total": 2, "by_split": {"train": 2}}
+"""
+
+import typing
+from collections import Counter
+from typing import Any, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+
+def to_plain(value: Any) -> Any:
+    """Copies a value into dicts, lists, tuples and scalars. Every key becomes a string."""
+    return msgspec.to_builtins(value, str_keys=True)
+
+
+def from_plain(kind: type[T], saved: Any) -> T:
+    """Rebuilds a value from what `to_plain` gave, which may have been through JSON since.
+
+    A field that is absent takes its default, and a key that is no field is ignored.
+
+    Raises:
+      msgspec.ValidationError: `saved` does not fit `kind`. The message names the place.
+    """
+    return msgspec.convert(saved, kind, str_keys=True, dec_hook=_to_counter)
+
+
+def _to_counter(kind: type, saved: Any) -> Counter[Any]:
+    """Builds a `Counter[Key]`. msgspec calls this for any type that it does not know."""
+    if typing.get_origin(kind) is not Counter:
+        raise NotImplementedError(f"{kind} has no plain form.")
+    (key_type,) = typing.get_args(kind)
+    try:
+        return Counter(from_plain(dict[key_type, int], saved))  # type: ignore[valid-type]
+    except msgspec.ValidationError as error:
+        # That names a place within the counter. To a TypeError, msgspec adds the counter's place.
+        raise TypeError(str(error).partition(" - at ")[0]) from None
