@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 def to_plain(value: Any) -> Any:
     """Copies a value into dicts, lists, tuples and scalars. Every key becomes a string."""
-    return msgspec.to_builtins(value, str_keys=True)
+    return msgspec.to_builtins(value, str_keys=True, enc_hook=_to_scalar)
 
 
 def from_plain(kind: type[T], saved: Any) -> T:
@@ -29,6 +29,17 @@ def from_plain(kind: type[T], saved: Any) -> T:
       msgspec.ValidationError: `saved` does not fit `kind`. The message names the place.
     """
     return msgspec.convert(saved, kind, str_keys=True, dec_hook=_to_counter)
+
+
+def _to_scalar(value: object) -> str | int | float:
+    """Unwraps a subclass of a scalar, such as `Url`, as `json` would. msgspec refuses those."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, int):
+        return int(value)
+    if isinstance(value, float):
+        return float(value)
+    raise TypeError(f"{type(value)} has no plain form.")
 
 
 def _to_counter(kind: type, saved: Any) -> Counter[Any]:

@@ -46,6 +46,17 @@ def test_the_plain_form_is_a_copy():
     assert plain == {"total": 0, "by_name": {"a": 1}, "by_length": {}}
 
 
+def test_subclasses_of_scalars_become_what_json_makes_of_them():
+    name, count, share = (type("Marked", (kind,), {}) for kind in (str, int, float))
+    value = {name("a"): [name("b"), count(1), share(0.5)], "c": Counter({name("d"): count(2)})}
+    assert msgspec.json.encode(to_plain(value)) == b'{"a":["b",1,0.5],"c":{"d":2}}'
+
+
+def test_what_json_cannot_hold_is_refused():
+    with pytest.raises(TypeError, match="has no plain form"):
+        to_plain({"a": print})
+
+
 def test_fields_may_have_come_and_gone():
     assert from_plain(Tally, {"total": 1, "retired": 2}) == Tally(total=1)
 
