@@ -14,6 +14,7 @@ from prep.corpus.changes import Change, Drop, Edit
 from prep.corpus.document import Document, DocumentId
 from prep.corpus.tables import MAX_KEY, Integers
 from prep.counts import IN_SOURCE, Counts
+from prep.serialise import from_plain, to_plain
 
 EXCERPT_CHARACTERS = 300
 MAX_EXAMPLES = 10  # For each reason.
@@ -169,12 +170,15 @@ class Funnel:
         return self
 
     def to_dict(self) -> dict[str, Any]:
-        counts = {name: value for name, value in self.counts.to_dict().items() if value}
+        counts = {name: value for name, value in to_plain(self.counts).items() if value}
         return vars(self) | {"counts": counts, "examples": vars(self.examples), "on_drop": None}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        counts, examples = Counts.from_dict(saved["counts"]), Examples.from_dict(saved["examples"])
+        counts, examples = (
+            from_plain(Counts, saved["counts"]),
+            Examples.from_dict(saved["examples"]),
+        )
         return cls(
             counts,
             examples,

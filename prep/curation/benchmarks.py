@@ -30,6 +30,7 @@ from prep.matchers import item_counts, item_pieces, item_search
 from prep.matchers.exclude import Exclude
 from prep.runners.keys import key_of
 from prep.runners.passes import Passes
+from prep.serialise import from_plain, to_plain
 from prep.sources import fields, file_names, units
 from prep.sources.discovery import ALL_CONFIGS, Corpus, DiscoverySettings, discover
 from prep.sources.formats import PLAIN_TEXT
@@ -110,8 +111,9 @@ def with_index(
         "excluded", "Reading what is excluded", _store_items, planned, plain, names
     )
     found = Counts()
-    for note in (corpus.counts.to_dict(), *(note["counts"] for note in notes)):
-        found += Counts.from_dict(note)
+    found += corpus.counts
+    for note in notes:
+        found += from_plain(Counts, note["counts"])
     _check_size(sum(note["words"] for note in notes))
     _refuse_skipped(found)
     for name in names:
@@ -170,7 +172,7 @@ def _store_items(stem: str, unit: CorpusUnit, curator: Curator, names: Sequence[
                     }
                 )
         saved = writer.finish(os.path.basename(path))
-    notes = {"counts": funnel.counts.to_dict(), "words": words, "file": saved}
+    notes = {"counts": to_plain(funnel.counts), "words": words, "file": saved}
     return spans.finish(), notes | {"files": {saved.path: saved.checksum}}
 
 

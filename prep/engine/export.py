@@ -28,6 +28,7 @@ from prep.records.shard import Shard
 from prep.runners.task import Result
 from prep.runners.workspace import Workspace
 from prep.selection.splits import Selector, assigned_batches, drop_unused
+from prep.serialise import from_plain, to_plain
 from prep.sources.kept_fields import SOURCE, TEXT
 from prep.sources.read_state import LineCount
 
@@ -65,7 +66,7 @@ def make(
 
     def take(note: dict[str, Any]) -> _Surveyed:
         nonlocal counts, examples
-        counted = Counts.from_dict(note["counts"])
+        counted = from_plain(Counts, note["counts"])
         counts += counted
         examples += Examples.from_dict(note["examples"])
         unit_columns = distinct_columns.setdefault(repr(note["columns"]), note["columns"])
@@ -122,7 +123,7 @@ def _survey(stem: str, unit: CorpusUnit, selector: Selector, by_group: bool) -> 
         counts.add_lengths(sizes)
     left = funnel.documents_read - funnel.counts.documents_removed.total() - counts.dropped.total()
     counts += front.reported(funnel, selector, by_group)
-    return (), funnel.to_dict() | {"counts": counts.to_dict(), "columns": found, "left": left}
+    return (), funnel.to_dict() | {"counts": to_plain(counts), "columns": found, "left": left}
 
 
 def _stretches(

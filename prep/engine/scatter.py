@@ -21,6 +21,7 @@ from prep.rows.passages import PassageBatch, PassageCutter
 from prep.rows.tokenise import Tally, TextBatch, TokenBatch, tokenise
 from prep.runners.task import Helpers, Result
 from prep.selection.splits import AssignedBatch, assigned_batches, assigned_in, drop_unused
+from prep.serialise import to_plain
 from prep.sources.loads import Load
 from prep.storage.scratch import ScratchFile
 from prep.tokenizers import loading
@@ -73,7 +74,7 @@ def scatter(
     if not job.reports_groups:
         counts = losses.with_small_groups_pooled(counts)
     return {
-        "counts": counts.to_dict(),
+        "counts": to_plain(counts),
         "ledger": vars(ledger),
         "runs": spill.runs,
         "files": spill.checksums | long_documents,

@@ -18,6 +18,7 @@ from prep.errors import UsageError
 from prep.hints import HOW_TO_GET_LANGUAGES
 from prep.runners.passes import Passes
 from prep.selection.splits import Selector, assigned_batches
+from prep.serialise import from_plain
 from prep.sources.files import File
 from prep.steps import language
 
@@ -68,7 +69,7 @@ def measure(selector: Selector, units: Sequence[CorpusUnit], passes: Passes) -> 
 
     def add(note: dict[str, Any]) -> None:
         nonlocal counts
-        counts += Counts.from_dict(note["counts"])
+        counts += from_plain(Counts, note["counts"])
         for name, total in totals.items():
             total.update(note[name])
 

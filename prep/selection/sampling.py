@@ -24,6 +24,7 @@ from prep.runners.passes import Passes
 from prep.runners.task import Result
 from prep.selection import budget, mixing
 from prep.selection.splits import Selector, assigned_batches
+from prep.serialise import from_plain
 from prep.storage import scratch
 from prep.storage.scratch import ScratchFile
 from prep.tokenizers import training
@@ -61,7 +62,7 @@ def train_vocabulary(
     _, notes = passes.over_units("sample", "Sampling", _draw, sampled, selector, rate, share)
     counts, workspace = Counts(), passes.workspace
     for note in notes:
-        counts += Counts.from_dict(note["counts"])
+        counts += from_plain(Counts, note["counts"])
     samples = [
         ScratchFile(f"{workspace.folder}/{name}", checksum)
         for name, checksum in (note["sample"] for note in notes)
