@@ -218,17 +218,3 @@ class Counts:
             removed["".join(key.partition(": ")[:2])] += count
         read = +Counter({"": self.documents_in.total()})
         return dataclasses.replace(self, documents_in=read, documents_removed=removed)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            name: dict(value) if isinstance(value, Counter) else value
-            for name, value in vars(self).items()
-        }
-
-    @classmethod
-    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        """The reverse of `to_dict`. A key that is absent counts as zero."""
-        counts = cls()
-        for name, default in vars(cls()).items():
-            setattr(counts, name, type(default)(saved.get(name, default)))
-        return counts

@@ -2,15 +2,20 @@
 
 import dataclasses
 import json
-from typing import Any
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import msgspec
 
 from prep import storage
 from prep.config import Config, PathLike, settings
 from prep.counts import Counts
+from prep.dataset import manifest_checks
 from prep.errors import DataError, UsageError
 from prep.options import values
 from prep.records import formats, names
 from prep.records.shard import Shard
+from prep.serialise import from_plain, to_plain
 
 FORMAT_VERSION = 3
 
@@ -31,17 +36,18 @@ class Manifest:
         the format `documents`.
       counts: Documents, tokens, records and drops.
       splits: The shards of each split.
+      format_version: The version of the stored format.
       traces: The files that say where records came from. A dataset is whole without them.
       extras: The shards' indexes, and what other libraries read. It is whole without these too.
-      columns: For the format `documents`, the type of each.
+      columns: For the format `documents`, the type of each column.
     """
 
     settings: dict[str, Any]
     inputs: dict[str, Any]
     tokenizer: dict[str, Any]
     counts: Counts
-    splits: dict[str, list[Shard]]
-    format_version: int = FORMAT_VERSION
+    splits: Annotated[dict[str, list[Shard]], msgspec.Meta(min_length=1)]
+    format_version: Annotated[int, msgspec.Meta(ge=1)] = FORMAT_VERSION
     traces: list[Shard] = dataclasses.field(default_factory=list)
     extras: list[Shard] = dataclasses.field(default_factory=list)
     columns: dict[str, Any] = dataclasses.field(default_factory=dict)
@@ -77,7 +83,7 @@ class Manifest:
 
 
 def config_of(manifest: Manifest) -> Config:
-    """Its settings, with the default of any option that came after it was built."""
+    """The dataset's settings as a `Config`. An option that is newer than it gets its default."""
     return settings.config_from_stored(manifest.settings)
 
 
@@ -86,9 +92,11 @@ def stored_record_format(manifest: Manifest) -> formats.RecordFormat:
 
 
 def stored_in(folder: str) -> Manifest:
-    """The manifest in a folder, whether or not the rest of the dataset is there."""
-    from prep.dataset import manifest_checks
+    """Reads and validates a folder's manifest, whether or not the rest of the dataset is there.
 
+    What passes here is trusted everywhere else. Another release may have written more or fewer
+    settings and counts than this one has.
+    """
     path = f"{folder}/{names.MANIFEST}"
     advice = "Restore it, or build into a new folder."
     try:
@@ -101,28 +109,31 @@ def stored_in(folder: str) -> Manifest:
             f"{folder} has format version {version}, and this release reads up to "
             f"{FORMAT_VERSION}. Upgrade pretrain-prep."
         )
-    fault = next(manifest_checks.faults(saved), None)
+    try:
+        manifest = from_plain(Manifest, saved)
+        fault = next(_faults(manifest), None)
+    except (msgspec.ValidationError, UsageError) as error:
+        fault = str(error).rstrip(".")
     if fault:
         raise DataError(f"{path} is damaged: {fault}. {advice}")
-    return Manifest(
-        settings=saved["settings"],
-        inputs=saved["inputs"],
-        tokenizer=saved["tokenizer"],
-        counts=Counts.from_dict(saved["counts"]),
-        splits={split: _shards(shards) for split, shards in saved["splits"].items()},
-        format_version=version,
-        traces=_shards(saved.get("traces", [])),
-        extras=_shards(saved.get("extras", [])),
-        columns=saved.get("columns", {}),
-    )
+    return manifest
 
 
-def _shards(saved: list[dict[str, Any]]) -> list[Shard]:
-    return [Shard(file["name"], file["records"], file["size"], file["crc32c"]) for file in saved]
+def _faults(manifest: Manifest) -> Iterator[str]:
+    """Yields what is wrong with a manifest whose fields have the right types.
+
+    Each check relies on those before it, so take only the first fault.
+    """
+    config, counts = config_of(manifest), manifest.counts
+    yield from manifest_checks.input_faults(manifest.inputs)
+    yield from manifest_checks.range_faults(to_plain(counts), "$.counts")
+    yield from manifest_checks.setting_faults(manifest.settings, config)
+    yield from manifest_checks.tokenizer_faults(manifest.tokenizer, config)
+    yield from manifest_checks.shard_faults(manifest.splits, counts, config.file_format)
+    yield from manifest_checks.side_file_faults(manifest.traces, manifest.extras)
+    yield from manifest_checks.count_faults(counts, config)
 
 
 def to_json(manifest: Manifest) -> bytes:
-    # `asdict` would garble the counters in `counts`.
-    saved = dataclasses.asdict(dataclasses.replace(manifest, counts=Counts()))
-    saved["counts"] = manifest.counts.to_dict()
-    return json.dumps(saved, indent=1, sort_keys=True).encode() + b"\n"
+    """The bytes of `manifest.json`."""
+    return json.dumps(to_plain(manifest), indent=1, sort_keys=True).encode() + b"\n"

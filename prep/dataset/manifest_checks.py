@@ -1,42 +1,37 @@
-"""Whether a `manifest.json` is valid. What passes here is trusted everywhere else."""
+"""The checks of a `manifest.json` that the types of `Manifest` cannot express.
 
-import dataclasses
-from collections import Counter
-from collections.abc import Iterator, Mapping
+Each function yields the faults that it finds, as phrases that can follow "is damaged:".
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, NotRequired, TypedDict
 
 import msgspec
 
-from prep.config import idle
-from prep.config.settings import config_from_stored, record_format_of
+from prep.config import Config, idle
+from prep.config.settings import record_format_of
 from prep.counts import Counts
-from prep.errors import UsageError
+from prep.display import printable
 from prep.records import names
-from prep.records.formats import RecordFormat
+from prep.records.shard import MAX_COUNT, Count, Shard
+from prep.serialise import from_plain
 
-_Count = Annotated[int, msgspec.Meta(ge=0, lt=1 << 62)]
 _Positive = Annotated[int, msgspec.Meta(ge=1)]
-_COUNT_TYPES = {int: _Count, Counter: dict[str, _Count], list: list[str], dict: dict[str, str]}
-
-
-class _Shard(TypedDict):
-    name: str
-    records: _Count
-    size: _Count
-    crc32c: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{8}$")]
 
 
 class _SpecialIds(TypedDict):
-    pad: _Count
-    cls: _Count
-    sep: _Count
-    mask: _Count | None
-    unk: _Count | None
-    bos: NotRequired[_Count | None]
-    eos: NotRequired[_Count]
+    pad: Count
+    cls: Count
+    sep: Count
+    mask: Count | None
+    unk: Count | None
+    bos: NotRequired[Count | None]
+    eos: NotRequired[Count]
 
 
 class _Tokenizer(TypedDict):
+    """The keys of `Manifest.tokenizer` that readers rely on."""
+
     file: str
     sha256: str
     size: _Positive
@@ -47,7 +42,9 @@ class _Tokenizer(TypedDict):
 
 
 class _Inputs(TypedDict):
-    rules: NotRequired[_Count]
+    """The keys of `Manifest.inputs` that readers rely on. Each step may add another."""
+
+    rules: NotRequired[Count]
     fingerprint: str
     files: _Positive
     size: _Positive
@@ -55,64 +52,52 @@ class _Inputs(TypedDict):
     listed: dict[str, str]
 
 
-_Counts = msgspec.defstruct(
-    "_Counts",
-    [(name, _COUNT_TYPES[type(zero)], None) for name, zero in vars(Counts()).items()],  # type: ignore[misc]
-)
-
-
-@dataclasses.dataclass
-class _Manifest:
-    format_version: _Positive
-    settings: dict[str, Any]
-    inputs: _Inputs
-    tokenizer: dict[str, Any]
-    counts: _Counts  # type: ignore[valid-type]
-    splits: Annotated[dict[str, list[_Shard]], msgspec.Meta(min_length=1)]
-    traces: list[_Shard] = dataclasses.field(default_factory=list)
-    extras: list[_Shard] = dataclasses.field(default_factory=list)
-    columns: dict[str, Any] = dataclasses.field(default_factory=dict)
-
-
-@dataclasses.dataclass
-class _OfRows:
-    tokenizer: _Tokenizer
-
-
-def faults(saved: Any) -> Iterator[str]:
-    """Yields what is wrong with it. It may have more or fewer settings and counts than ours."""
+def _type_faults(kind: type, saved: object, field: str) -> Iterator[str]:
+    """Checks the dict in one field of the manifest against a TypedDict."""
     try:
-        manifest = msgspec.convert(saved, _Manifest)
-        config = config_from_stored(manifest.settings)
-        record_format = record_format_of(config)
-        rows = None if record_format.holds_documents else msgspec.convert(saved, _OfRows)
-    except (msgspec.ValidationError, UsageError) as error:
-        yield str(error).rstrip(".")
-        return
-    ignored = idle.BY_FORMAT[type(record_format)].options
-    for name, value in manifest.settings.items():
+        from_plain(kind, saved)
+    except msgspec.ValidationError as error:
+        fault, _, inner_place = str(error).partition(" - at `$")
+        yield f"{fault} - at `$.{field}{inner_place.removesuffix('`')}`"
+
+
+def input_faults(inputs: Mapping[str, Any]) -> Iterator[str]:
+    """Checks the description of the inputs."""
+    return _type_faults(_Inputs, inputs, "inputs")
+
+
+def range_faults(saved: object, place: str) -> Iterator[str]:
+    """Checks that no integer in these nested dicts is negative or absurdly large.
+
+    `Counts` cannot declare that, since some of its figures are negative while a build runs.
+    """
+    if isinstance(saved, dict):
+        for key, value in saved.items():
+            yield from range_faults(value, f"{place}.{printable(key)}")
+    elif isinstance(saved, int) and not 0 <= saved <= MAX_COUNT:
+        yield f"Expected `int` >= 0 and <= {MAX_COUNT} - at `{place}`"
+
+
+def setting_faults(settings: Mapping[str, Any], config: Config) -> Iterator[str]:
+    """Checks that parsing the settings into `config` changed none, as it would '64' to 64."""
+    ignored = idle.BY_FORMAT[type(record_format_of(config))].options
+    for name, value in settings.items():
         parsed = tuple(value) if type(value) is list else value
         if name not in ignored and getattr(config, name, parsed) != parsed:
             yield f"the setting {name} is {value!r}, which is of the wrong type"
-    counts = Counts.from_dict(saved["counts"])
-    if rows:
-        yield from _tokenizer_faults(rows.tokenizer, record_format)
-    yield from _shard_faults(manifest.splits, counts, config.file_format)
-    if not all(names.is_trace(file["name"]) for file in manifest.traces):
-        yield "it names a trace file that a dataset does not have"
-    if not all(names.is_extra(file["name"]) for file in manifest.extras):
-        yield "it names an extra file that a dataset does not have"
-    if not rows:
-        if manifest.tokenizer or counts.documents != counts.records.total():
-            yield "its tokenizer or its counts are not those of the format documents"
+
+
+def tokenizer_faults(tokenizer: Mapping[str, Any], config: Config) -> Iterator[str]:
+    """Checks the description of the tokenizer, and that its special ids suit the records."""
+    record_format = record_format_of(config)
+    if record_format.holds_documents:
+        if tokenizer:
+            yield "it has a tokenizer, which the format documents does not"
         return
-    if counts.tokens.total() < counts.tokens_read * record_format.copies(config.dupe_factor):
-        yield f"too few tokens were written for dupe_factor {config.dupe_factor}"
-    yield from _count_faults(counts, record_format)
-
-
-def _tokenizer_faults(tokenizer: _Tokenizer, record_format: RecordFormat) -> Iterator[str]:
-    ids: Mapping[str, Any] = tokenizer["ids"]
+    if faults := list(_type_faults(_Tokenizer, tokenizer, "tokenizer")):
+        yield from faults
+        return
+    ids: Mapping[str, Any] = from_plain(_SpecialIds, tokenizer["ids"])
     if tokenizer["file"] not in names.VOCABULARIES:
         yield "it names a vocabulary file that a dataset does not have"
     for role, index in ids.items():
@@ -124,12 +109,13 @@ def _tokenizer_faults(tokenizer: _Tokenizer, record_format: RecordFormat) -> Ite
         yield "the records are masked, but there is no mask id"
 
 
-def _shard_faults(
-    splits: Mapping[str, list[_Shard]], counts: Counts, file_format: str
+def shard_faults(
+    splits: Mapping[str, list[Shard]], counts: Counts, file_format: str
 ) -> Iterator[str]:
+    """Checks the shards' names, and that they hold the records that were counted."""
     for split in sorted(splits.keys() | counts.records.keys()):
         shards = splits.get(split, [])
-        records = sum(shard["records"] for shard in shards)
+        records = sum(shard.records for shard in shards)
         if not records or records != counts.records[split]:
             yield (
                 f"the {len(shards):,} shard(s) of {split} have {records:,} records, but its count "
@@ -137,14 +123,30 @@ def _shard_faults(
             )
         for index, shard in enumerate(shards):
             name = names.shard_name(split, index, len(shards), file_format)
-            if shard["name"] != name or not names.is_shard_or_flat(name):
-                yield f"shard {index} of {split} is called {shard['name']!r}"
-            if bool(shard["records"]) != bool(shard["size"]):
-                yield f"{name} has {shard['records']:,} records in {shard['size']:,} bytes"
+            if shard.name != name or not names.is_shard_or_flat(name):
+                yield f"shard {index} of {split} is called {shard.name!r}"
+            if bool(shard.records) != bool(shard.size):
+                yield f"{name} has {shard.records:,} records in {shard.size:,} bytes"
 
 
-def _count_faults(counts: Counts, record_format: RecordFormat) -> Iterator[str]:
+def side_file_faults(traces: Sequence[Shard], extras: Sequence[Shard]) -> Iterator[str]:
+    """Checks the names of the files other than shards."""
+    if not all(names.is_trace(file.name) for file in traces):
+        yield "it names a trace file that a dataset does not have"
+    if not all(names.is_extra(file.name) for file in extras):
+        yield "it names an extra file that a dataset does not have"
+
+
+def count_faults(counts: Counts, config: Config) -> Iterator[str]:
+    """Checks that the numbers of documents, tokens and records agree with each other."""
+    record_format = record_format_of(config)
+    if record_format.holds_documents:
+        if counts.documents != counts.records.total():
+            yield f"{counts.documents:,} documents are not {counts.records.total():,} records"
+        return
     read, written = counts.tokens_read, counts.tokens.total()
+    if written < read * record_format.copies(config.dupe_factor):
+        yield f"too few tokens were written for dupe_factor {config.dupe_factor}"
     if not read or read + counts.tokens_repeated != written:
         yield f"{read:,} tokens read and {counts.tokens_repeated:,} repeated are not {written:,}"
     if counts.unknown_tokens > read:

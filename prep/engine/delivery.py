@@ -13,6 +13,7 @@ from prep.records import names
 from prep.records.shard import Shard
 from prep.runners.task import ClusterRunner, Result
 from prep.runners.workspace import Workspace
+from prep.serialise import from_plain
 from prep.storage import scratch
 
 
@@ -104,7 +105,7 @@ def require_balance(faults: Iterable[str], workspace: Workspace) -> None:
 
 
 def _written(result: Result) -> list[Shard]:
-    return [Shard(**file) for file in result["written"]]
+    return from_plain(list[Shard], result["written"])
 
 
 def _deliver(scratch_path: str, path: str) -> None:

@@ -6,7 +6,6 @@ in a file of their own, and its record names that file.
 """
 
 import contextlib
-import dataclasses
 import functools
 import itertools
 import json
@@ -31,6 +30,7 @@ from prep.records import megatron, names
 from prep.records.shard import Shard
 from prep.rows.tokenise import TokenBatch
 from prep.runners.task import Result
+from prep.serialise import to_plain
 from prep.storage import scratch, streaming
 from prep.storage.scratch import ScratchFile
 from prep.tokenizers.vocabulary import Vocabulary
@@ -120,7 +120,7 @@ def gather(vocabulary: Vocabulary, keys: KeyRange, stem: str) -> Result:
             contents += Contents(len(payloads), tokens, accounts.digest(payloads))
     name = os.path.basename(stem)
     checksums = {f"{name}.{kind}": file.crc32c for kind, file in zip(_KINDS, files, strict=True)}
-    return {"files": checksums, "contents": vars(contents)}
+    return {"files": checksums, "contents": to_plain(contents)}
 
 
 def _is_set_aside(payload: bytes) -> bool:
@@ -177,4 +177,4 @@ def join(
         _, size, checksum = streaming.write(path, content)
         name = os.path.basename(path)
         written.append(Shard(name, 0 if names.is_extra(name) else count, size, checksum))
-    return {"written": list(map(dataclasses.asdict, written))}
+    return {"written": to_plain(written)}

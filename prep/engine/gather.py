@@ -1,6 +1,5 @@
 """Gather: the records of one range of keys, in order and masked if need be, to a shard."""
 
-import dataclasses
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -17,6 +16,7 @@ from prep.records.shard import Shard
 from prep.rows import array_masking
 from prep.runners import quiet
 from prep.runners.task import Result
+from prep.serialise import to_plain
 from prep.storage import threads
 from prep.tokenizers.vocabulary import Vocabulary
 
@@ -66,7 +66,7 @@ def gather(job: Job, vocabulary: Vocabulary, keys: KeyRange, path: str) -> Resul
     if index is not None:
         storage.write(f"{folder}/{names.index_name(name)}", index)
         written.append(Shard.of(names.index_name(name), index))
-    return {"written": list(map(dataclasses.asdict, written)), "contents": vars(contents)}
+    return {"written": to_plain(written), "contents": to_plain(contents)}
 
 
 def _batches(

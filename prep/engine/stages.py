@@ -24,6 +24,7 @@ from prep.records import names
 from prep.runners.keys import key_of
 from prep.runners.task import Result, Task
 from prep.runners.workspace import Workspace
+from prep.serialise import from_plain
 from prep.sources.read_state import LineCount
 from prep.storage.scratch import ScratchFile
 from prep.tokenizers.vocabulary import Vocabulary
@@ -105,8 +106,8 @@ def _spill_all(
     """Runs tasks that write runs, and adds what they made to `scattered`."""
     # Whether its runs are still needed is for `merge_runs` to say.
     for task, result in workspace.complete(title, tasks, is_intact=lambda result: True):
-        scattered.counts += Counts.from_dict(result["counts"])
-        scattered.ledger += Ledger(**result["ledger"])
+        scattered.counts += from_plain(Counts, result["counts"])
+        scattered.ledger += from_plain(Ledger, result["ledger"])
         for split, name, size in result["runs"]:
             run = Run(f"{workspace.folder}/{name}", size)
             scattered.runs.setdefault(split, []).append(run)
@@ -226,7 +227,7 @@ def gather_all(spilled: Spilled, workspace: Workspace, delivery: Delivery) -> di
     ):
         delivery.add(result)
         split, _ = names.split_and_place(result["written"][0]["name"])
-        written[split] += Contents(**result["contents"])
+        written[split] += from_plain(Contents, result["contents"])
     return written
 
 
@@ -250,7 +251,7 @@ def _gather_flat(spilled: Spilled, workspace: Workspace, delivery: Delivery) -> 
     for split, (name,) in shard_names(spilled).items():
         files = []
         for result in (results[task.marker_path] for task in parts[split]):
-            written[split] += Contents(**result["contents"])
+            written[split] += from_plain(Contents, result["contents"])
             files.append(
                 [
                     ScratchFile(f"{workspace.folder}/{one}", crc)

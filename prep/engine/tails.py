@@ -16,6 +16,7 @@ from prep.errors import DataError
 from prep.rows.causal_lane import CausalLane
 from prep.rows.lanes import Row
 from prep.runners.task import Result
+from prep.serialise import to_plain
 from prep.tokenizers.vocabulary import Vocabulary
 
 SUFFIX = "-tails"  # No name of a split has a hyphen.
@@ -54,8 +55,8 @@ def join(
     if digest_found != digest:
         raise DataError(f"The last rows of {split} changed on their way. Run the command again.")
     return {
-        "counts": counts.to_dict(),
-        "ledger": vars(Ledger(0, 0, spill.digests, spill.payload_bytes)),
+        "counts": to_plain(counts),
+        "ledger": to_plain(Ledger(digests=spill.digests, payload_bytes=spill.payload_bytes)),
         "runs": spill.runs,
         "files": spill.checksums,
     }

@@ -1,10 +1,15 @@
 """A file of a dataset, as its manifest lists it, and the errors for one that is not so."""
 
 import dataclasses
+from typing import Annotated
 
 import google_crc32c
+import msgspec
 
 from prep.errors import DataError
+
+MAX_COUNT = (1 << 62) - 1  # Of any figure in a manifest.
+Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_COUNT)]
 
 
 def damaged(fault: str) -> DataError:
@@ -27,9 +32,9 @@ class Shard:
     """A file of records: its name, its number of records, its bytes, and their checksum."""
 
     name: str
-    records: int
-    size: int
-    crc32c: str
+    records: Count
+    size: Count
+    crc32c: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{8}$")]
 
     @staticmethod
     def of(name: str, data: bytes) -> "Shard":

@@ -9,11 +9,13 @@ from pathlib import Path
 import pytest
 
 import prep
+from prep.dataset.manifest import stored_in, to_json
 from prep.dataset.reader import DatasetReader
 from tests.support import text
 from tests.support.huggingface import WORDPIECES
 
-STORED = text.ROOT / "tests/fixtures/v1/masked"
+FIXTURES = text.ROOT / "tests/fixtures"
+STORED = FIXTURES / "v1/masked"
 REMOVED = object()
 
 
@@ -50,7 +52,12 @@ def folder(build):
         ("counts/documents", True, "got `bool`"),
         ("counts/unknown_tokens", 10**9, "more tokens are unknown"),
         ("counts/positions/train", 10**9, "cannot hold"),
-        ("counts/records/train", -1, ">= 0"),
+        ("counts/records/train", -1, r">= 0 .* at `\$.counts.records.train`"),
+        ("counts/records/train", "1", r"got `str` - at `\$.counts.records`"),
+        ("counts/lost_bytes", 2**62, r"at `\$.counts.lost_bytes`"),
+        ("inputs/files", 0, r">= 1 - at `\$.inputs.files`"),
+        ("tokenizer/size", REMOVED, r"missing required field `size` - at `\$.tokenizer`"),
+        ("tokenizer/ids/pad", None, r"got `null` - at `\$.tokenizer.ids.pad`"),
         ("settings/max_encoder_length", "64", "max_encoder_length is '64'"),
         ("settings/packing", "tight", "packing must be"),
         ("tokenizer/ids/mask", 10**6, "the mask id, 1000000, is outside"),
@@ -63,6 +70,27 @@ def test_an_inconsistency_is_named(folder, place, value, fault):
     edit(folder, place, value)
     with pytest.raises(prep.DataError, match=f"manifest.json is damaged: .*{fault}"):
         prep.Manifest.read(folder)
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "fault"),
+    [("tokenizer/size", 1, "it has a tokenizer"), ("counts/documents", 0, "0 documents are not")],
+)
+def test_an_inconsistency_in_an_export_is_named(tmp_path, place, value, fault):
+    folder = shutil.copytree(FIXTURES / "v3/documents_jsonl", tmp_path / "out")
+    edit(folder, place, value)
+    with pytest.raises(prep.DataError, match=f"manifest.json is damaged: {fault}"):
+        prep.Manifest.read(folder)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(FIXTURES.glob("*/*/manifest.json")), ids=lambda path: path.parent.name
+)
+def test_a_released_manifest_can_be_written_again(path):
+    saved, again = json.loads(path.read_text()), json.loads(to_json(stored_in(str(path.parent))))
+    counts = saved.pop("counts")  # Some of the others have been retired since.
+    assert all(counts[name] == again["counts"][name] for name in ("documents", "records", "tokens"))
+    assert saved.items() <= again.items()
 
 
 def test_copies_that_were_not_written_are_missed(tmp_path):
