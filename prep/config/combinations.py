@@ -1,8 +1,7 @@
 """The rules for options that are each valid alone, but depend on one another."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+import dataclasses
+from typing import Protocol
 
 from prep.config import idle
 from prep.config.source import parse_source
@@ -10,14 +9,38 @@ from prep.errors import UsageError
 from prep.options import values
 from prep.records import formats, names
 
-if TYPE_CHECKING:
-    from prep.config.options import Config
-
 _SHARE_ROUNDING = 0.0101  # Three times 33% will do.
 
 
-def settle(config: Config) -> None:
-    """Raises `UsageError` for options that clash, and sets the formats that others imply."""
+@dataclasses.dataclass(frozen=True)
+class RelatedOptions(Protocol):
+    """The options of `Config` that these rules read, each already parsed."""
+
+    inputs: object
+    documents: str | None
+    document_separator: str | None
+    format: str
+    file_format: str
+    objective: str
+    bos_token: str | None
+    eos_token: str | None
+    max_encoder_length: int
+    test_fraction: float
+    validation_fraction: float
+    temperature: float
+    runner: str
+    scheduler: str | None
+    cluster: object
+    workers: int | None
+    memory: object
+    beam_options: object
+
+    @property
+    def predictions(self) -> int: ...
+
+
+def settle(config: RelatedOptions) -> None:
+    """Raises `UsageError` for options that clash, and sets the options that others imply."""
     _validate_file_format(config)
     _refuse_idle_options(config)
     _validate_shares(config)
@@ -37,10 +60,15 @@ def settle(config: Config) -> None:
         )
 
 
-def _validate_file_format(config: Config) -> None:
+def _set_implied(config: RelatedOptions, name: str, value: str) -> None:
+    """Sets an option of a config that is frozen, but still being constructed."""
+    object.__setattr__(config, name, value)
+
+
+def _validate_file_format(config: RelatedOptions) -> None:
     is_documents = formats.FORMATS[config.format].holds_documents
     if is_documents and isinstance(config.file_format, values.Unchosen):
-        object.__setattr__(config, "file_format", names.PARQUET)
+        _set_implied(config, "file_format", names.PARQUET)
     kind = names.FILE_FORMATS[config.file_format]
     if not (kind.holds_documents if is_documents else kind.holds_rows):
         raise UsageError(
@@ -50,7 +78,8 @@ def _validate_file_format(config: Config) -> None:
         _validate_flat(config)
 
 
-def _refuse_idle_options(config: Config) -> None:
+def _refuse_idle_options(config: RelatedOptions) -> None:
+    """Refuses any option that was set, but that the record format would ignore."""
     kind = formats.kind_of(config.format, config.objective, config.file_format)
     ignored, sources = idle.BY_FORMAT[kind], values.several(parse_source)(config.inputs)
     for name in ignored.options:
@@ -63,19 +92,19 @@ def _refuse_idle_options(config: Config) -> None:
             raise UsageError(ignored.message("share" if source.share else "a weight above 1"))
 
 
-def _validate_flat(config: Config) -> None:
+def _validate_flat(config: RelatedOptions) -> None:
     if isinstance(config.objective, values.Unchosen):
-        object.__setattr__(config, "objective", "causal")
+        _set_implied(config, "objective", "causal")
     if config.objective != "causal":
         raise UsageError(f"file_format {config.file_format} is for a causal model. Drop objective.")
 
 
-def _validate_runner(config: Config) -> None:
+def _validate_runner(config: RelatedOptions) -> None:
     if config.scheduler and config.cluster:
         raise UsageError("Both scheduler and cluster say where the workers are. Keep one.")
     has_workers = bool(config.scheduler or config.cluster)
     if has_workers and isinstance(config.runner, values.Unchosen):
-        object.__setattr__(config, "runner", "dask")
+        _set_implied(config, "runner", "dask")
     if has_workers != (config.runner == "dask"):
         raise UsageError("The runner dask needs scheduler or cluster, and no other takes them.")
     if has_workers and (config.workers or config.memory):
@@ -87,7 +116,7 @@ def _validate_runner(config: Config) -> None:
         raise UsageError("beam_options needs --runner beam.")
 
 
-def _validate_shares(config: Config) -> None:
+def _validate_shares(config: RelatedOptions) -> None:
     sources = values.several(parse_source)(config.inputs)
     total = sum(source.share or 0 for source in sources)
     if not total:
@@ -103,7 +132,7 @@ def _validate_shares(config: Config) -> None:
         raise UsageError(f"The shares add up to {total:.0%}. Make them add up to 100%.")
 
 
-def _validate_causal(config: Config) -> None:
+def _validate_causal(config: RelatedOptions) -> None:
     if formats.FORMATS[config.format].holds_text:
         raise UsageError("objective causal writes the format tokens. Drop format.")
-    object.__setattr__(config, "format", formats.Causal.name)
+    _set_implied(config, "format", formats.Causal.name)

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from prep import storage
+from prep.corpus.fractions import Fractions
 from prep.counts import Counts
 from prep.display import printable
 from prep.errors import DataError, UsageError
@@ -36,7 +37,7 @@ _CACHED_FOLDERS = 16
 
 @dataclasses.dataclass(frozen=True)
 class DiscoverySettings:
-    """The options of these names."""
+    """The options of `Config` that decide which files are read, and how."""
 
     inputs: Sequence[Source]
     out: str | None = None
@@ -56,10 +57,10 @@ class DiscoverySettings:
 
 @dataclasses.dataclass(frozen=True)
 class Corpus:
-    """What was found.
+    """The input files of a job, and what listing them showed.
 
     Attributes:
-      files: What is to be read.
+      files: The files to read, in order.
       revisions: The commit of each Hub repository.
       counts: The layouts, and the files that were skipped.
       awaits_configs: Whether only a dataset within an archive could fit `hub_config`.
@@ -75,7 +76,7 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
     """Lists the inputs. Where they match the same file, `overlaps.py` says which read it.
 
     Args:
-      settings: Its own.
+      settings: The inputs, and the options that choose among their files.
       for_training: False where all splits count alike, so that no name can put text in a wrong one.
 
     Raises:
@@ -91,10 +92,16 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
         raise UsageError(
             "listed_files chooses from a list, such as warc.paths.gz. Name one, or drop it."
         )
-    listing = Listing(settings, lists)
+    listing = Listing(
+        lists,
+        Fractions(settings.test_fraction, settings.validation_fraction),
+        out=settings.out,
+        input_format=settings.input_format,
+        listed_files=settings.listed_files,
+    )
     overlaps = Overlaps(sources, lists, listing.counts)
     neighbours = Neighbours(listing.counts)
-    found = _found(sources, settings, listing, overlaps, for_training)
+    found = _candidate_files(sources, settings, listing, overlaps, for_training)
     is_one_folder = len(sources) == 1 and os.path.isdir(sources[0].path)
     files: Sequence[File] = file_table.tabulate(
         found if is_one_folder else neighbours.placed(found),
@@ -106,19 +113,21 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
     listing.with_splits.update(sources[place] for place in neighbours.inputs_with_splits)
 
     if not any(file.entry.size for file in files):
-        raise DataError(f"{_named(sources)}: every file is empty. Point to files that hold text.")
+        raise DataError(
+            f"{_input_names(sources)}: every file is empty. Point to files that hold text."
+        )
     awaits_configs = False
     choices: list[tuple[DiscoverySettings | Source, Sequence[Source]]] = [(settings, sources)]
     for chooser, among in choices + [(source, [source]) for source in sources]:
         has_archives = not listing.with_archives.isdisjoint(among)
         if chooser.hub_split and listing.with_splits.isdisjoint(among) and not has_archives:
-            selection.require_train(chooser.hub_split, _named(among))
+            selection.require_train(chooser.hub_split, _input_names(among))
         if chooser.hub_config not in (None, ALL_CONFIGS) and listing.with_configs.isdisjoint(among):
             if not has_archives:
-                raise no_configs(_named(among))
+                raise no_configs(_input_names(among))
             awaits_configs = True
     if for_training:
-        _check_fractions(files, listing)
+        _note_unused_fractions(files, listing)
         only_input = held_out.refuse_among(functools.partial(_trained_on_by_default, files))
         if len(sources) == 1 and any(_trained_on_by_default(files)):  # Its own name counts too.
             only_input = only_input or held_out.refuse_among(
@@ -129,7 +138,7 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
     return Corpus(files, listing.revisions, listing.counts, awaits_configs)
 
 
-def _check_fractions(files: Sequence[File], listing: Listing) -> None:
+def _note_unused_fractions(files: Sequence[File], listing: Listing) -> None:
     """Notes a fraction that the user chose, and that holds out nothing of any input."""
     for split, fraction in listing.exports.asked._asdict().items():
         if not fraction:
@@ -140,13 +149,14 @@ def _check_fractions(files: Sequence[File], listing: Listing) -> None:
 
 
 def no_configs(inputs: str) -> UsageError:
+    """The error for a `hub_config` that none of these inputs could have."""
     return UsageError(
         f"--hub_config chooses among the configs of a Hub dataset, and there are none in {inputs}. "
         "Drop it, and name the folders or files that you want."
     )
 
 
-def _named(sources: Sequence[Source]) -> str:
+def _input_names(sources: Sequence[Source]) -> str:
     return ", ".join(printable(source.path) for source in sources[:_MAX_LISTED_INPUTS])
 
 
@@ -158,13 +168,14 @@ def _trained_on_by_default(files: Sequence[File]) -> Iterator[held_out.Trained]:
             )
 
 
-def _found(
+def _candidate_files(
     sources: Sequence[Source],
     settings: DiscoverySettings,
     listing: Listing,
     overlaps: Overlaps,
     for_training: bool,
 ) -> Iterator[Found]:
+    """Yields every input's files with that input's options. Two inputs may yield one file."""
     real_folder = functools.lru_cache(_CACHED_FOLDERS)(os.path.realpath)
     weights = sorted({source.weight for source in sources}, reverse=True)
     share_names = names_of_shares(settings.inputs)

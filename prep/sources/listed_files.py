@@ -10,9 +10,7 @@ import pickle
 from typing import TYPE_CHECKING
 
 from prep import display, storage
-from prep.display import printable
-from prep.errors import DataError
-from prep.sources import file_table, web_files
+from prep.sources import file_table, path_lists
 from prep.sources.database import disk_failures, temporary, to_key
 from prep.sources.files import File
 from prep.storage import web_requests
@@ -45,25 +43,13 @@ class KnownEntries:
         return to_key(path.full if isinstance(path, Url) else path)
 
 
-def entry_of(path: str, input_format: str | None, list_name: str = "The list") -> Entry:
-    """Asks for the size and the version of a listed file."""
-    entry = web_files.entry_of(path, input_format) if isinstance(path, Url) else storage.stat(path)
-    if entry is None:
-        raise DataError(
-            f"{list_name} names {printable(path)}, which is not there. Name the list where it "
-            "lies with its files, as by its https:// address, or choose among them with "
-            "--listed_files."
-        )
-    return entry
-
-
 def probed(file: File) -> File:
     """The file with its true entry. That costs a request, unless it has it already."""
     if not file.entry.is_estimate:
         return file
     if isinstance(file.entry.estimated_from, Url):
         web_requests.remember_served(file.entry.estimated_from)
-    return file._replace(entry=entry_of(file.entry.path, file.input_format))
+    return file._replace(entry=path_lists.probe_entry(file.entry.path, file.input_format))
 
 
 def has_estimates(corpus: Corpus) -> bool:

@@ -25,7 +25,6 @@ from prep.urls import Url
 
 if TYPE_CHECKING:
     from prep.config import Source
-    from prep.sources.discovery import DiscoverySettings
 
 _PINNED_COMMIT = re.compile(r"@[0-9a-f]{40}/")
 _CACHED_FOLDERS = 16
@@ -33,26 +32,36 @@ _OTHER_DATASET = "part of a dataset that prep built"
 
 
 class Listing:
-    """Lists inputs, and keeps what it learns of them.
+    """Lists the files of each input, and records what it learns about the inputs on the way.
 
     Args:
-      settings: The options.
       lists: The inputs that stand for the files that they list.
+      fractions: The shares of documents to hold out.
+      out, input_format, listed_files: The options of these names.
 
     Attributes:
-      exports: Those that were found.
+      exports: The datasets of the format `documents` that were found.
       counts: The layouts that were found, and the files that were skipped.
       revisions: The commit of each Hub repository.
       with_splits: The inputs that have splits to choose from.
-      with_configs: Those that have configs.
-      with_archives: Those that hold an archive with a layout of its own, not yet known.
+      with_configs: The inputs that have configs.
+      with_archives: The inputs that hold an archive with a layout of its own, not yet known.
     """
 
-    def __init__(self, settings: DiscoverySettings, lists: set[str]) -> None:
-        self._settings, self._lists = settings, lists
-        self.exports = exports.Exports(
-            Fractions(settings.test_fraction, settings.validation_fraction)
-        )
+    def __init__(
+        self,
+        lists: set[str],
+        fractions: Fractions,
+        *,
+        out: str | None,
+        input_format: str | None,
+        listed_files: str | None,
+    ) -> None:
+        self._lists = lists
+        self._out = out
+        self._default_format = input_format
+        self._wanted_from_lists = listed_files
+        self.exports = exports.Exports(fractions)
         self.counts = Counts()
         self.revisions: dict[str, str] = {}
         self.with_splits: set[Source] = set()
@@ -60,6 +69,7 @@ class Listing:
         self.with_archives: set[Source] = set()
 
     def files(self, source: Source, chosen: Selection) -> Iterator[File]:
+        """Yields the files of one input that belong to the chosen config and split."""
         if source.path.startswith("tfds://"):
             files = self._tfds_files(source, chosen)
         elif source.path.startswith("hf://"):
@@ -68,7 +78,7 @@ class Listing:
             files = self._listed_files(source, chosen)
         elif isinstance(source.path, Url):
             entry = web_files.entry_of(source.path, self._input_format(source))
-            files = iter([_alone(entry, chosen)])
+            files = iter([_single_file(entry, chosen)])
         else:
             files = self._stored_files(source, chosen)
         for file in files:
@@ -77,16 +87,17 @@ class Listing:
             yield file
 
     def _input_format(self, source: Source) -> str | None:
-        return source.input_format or self._settings.input_format
+        return source.input_format or self._default_format
 
     def _listed_files(self, source: Source, chosen: Selection) -> Iterator[File]:
         path = storage.absolute(source.path)
         listed = web_files.entry_of(path, None) if isinstance(path, Url) else storage.stat(path)
         if listed is None:
             raise UsageError(f"{printable(source.path)}: no such file. Check the path.")
-        wanted = self._settings.listed_files
-        for entry in path_lists.entries(listed, wanted, self._input_format(source)):
-            yield _alone(entry, chosen)._replace(group=str(path))
+        for entry in path_lists.entries(
+            listed, self._wanted_from_lists, self._input_format(source)
+        ):
+            yield _single_file(entry, chosen)._replace(group=str(path))
 
     def _tfds_files(self, source: Source, chosen: Selection) -> Iterator[File]:
         self.with_splits.add(source)
@@ -127,16 +138,19 @@ class Listing:
             yield file
 
     def _stored_files(self, source: Source, chosen: Selection) -> Iterator[File]:
-        """A glob is its files, each a group of its own, as if the shell had expanded it."""
+        """Lists a file, a folder or a glob, on disk or in a bucket.
+
+        Each match of a glob is a separate group, as if the shell had expanded it.
+        """
         path = storage.absolute(source.path)
         is_glob = storage.is_glob(source.path)
         # A local name with glob characters in it may be meant literally.
         entry = None if is_glob and storage.is_remote(path) else storage.stat(path)
         is_glob = is_glob and not entry and not os.path.isdir(path)
         if entry:
-            files = iter([_alone(entry, chosen)])
+            files = iter([_single_file(entry, chosen)])
         elif is_glob:
-            files = self._matches(source, chosen)
+            files = self._glob_files(source, chosen)
         else:
             files = self._folder_files(source, path, chosen)
 
@@ -153,11 +167,11 @@ class Listing:
                 yield shard
         if not found_any:
             matched_any = self.counts.passed_over.total() > skipped_before
-            reason = _why_nothing(path, is_glob, matched_any)
+            reason = _why_no_files(path, is_glob, matched_any)
             raise UsageError(f"{printable(source.path)}: {reason}.")
 
     def _data_among(self, entries: Iterable[Entry]) -> Iterator[Entry]:
-        """The user's own files and the shards of exports, by absolute paths.
+        """Keeps the user's files and the shards of exports, and makes their paths absolute.
 
         The other files of an export, and all of the dataset at `out`, are no loss to report.
         """
@@ -167,7 +181,7 @@ class Listing:
             folder, name = os.path.split(entry.path)
             if not outputs.is_ours(entry.path, owned_files):
                 yield entry
-            elif self._settings.out and ownership.is_same(folder, self._settings.out):
+            elif self._out and ownership.is_same(folder, self._out):
                 continue
             elif self.exports.holds(entry.path):
                 yield entry
@@ -176,7 +190,7 @@ class Listing:
             elif name == names.MANIFEST:
                 self.exports.require_all_shards(folder)
 
-    def _matches(self, source: Source, chosen: Selection) -> Iterator[File]:
+    def _glob_files(self, source: Source, chosen: Selection) -> Iterator[File]:
         path = storage.absolute(source.path)
         pattern = path if storage.is_remote(path) else source.path
         base = storage.absolute(storage.glob_root(pattern) or ".")
@@ -190,7 +204,7 @@ class Listing:
                 self.counts.skip_file(entry.path, reason)
             else:
                 group = entry.path if source.weight == 1 else path
-                yield _named(File(entry, entry.path, group, inner_path=relative), chosen)
+                yield _named_by_user(File(entry, entry.path, group, inner_path=relative), chosen)
 
     def _folder_files(self, source: Source, folder: str, chosen: Selection) -> Iterator[File]:
         shards: list[File] = []  # An export's manifest decides their splits, and no layout.
@@ -225,15 +239,15 @@ class Listing:
             ).at(place)
 
 
-def _named(file: File, chosen: Selection) -> File:
-    """A file that the user chose. It is read whatever its name, which may yet give it a split."""
+def _named_by_user(file: File, chosen: Selection) -> File:
+    """Marks a file to be read whatever its name. That name may still give it a split."""
     return file.at(selection.place_among([], chosen.split or "train"))._replace(chosen=chosen)
 
 
-def _alone(entry: Entry, chosen: Selection) -> File:
-    """A file that is an input of its own."""
+def _single_file(entry: Entry, chosen: Selection) -> File:
+    """The `File` for an input that is one file."""
     path = str(entry.path)
-    return _named(File(entry, path, group=path, inner_path=os.path.basename(path)), chosen)
+    return _named_by_user(File(entry, path, group=path, inner_path=os.path.basename(path)), chosen)
 
 
 def _group_of_config(dataset: str, place: Place) -> str:
@@ -246,7 +260,7 @@ def _read_side_file(entry: Entry) -> bytes:
     return storage.read(entry.path)  # Only a whole object is freed of its `Content-Encoding`.
 
 
-def _why_nothing(path: str, is_glob: bool, matched_any: bool) -> str:
+def _why_no_files(path: str, is_glob: bool, matched_any: bool) -> str:
     if matched_any or os.path.isdir(path):
         return "it holds no text files. Point to text, JSON Lines, CSV, Parquet or an archive"
     if os.path.exists(path):

@@ -9,7 +9,7 @@ from prep import storage, urls
 from prep.counts import Counts
 from prep.display import printable
 from prep.errors import DataError, UsageError
-from prep.sources import code_names, compression, listed_files, streams
+from prep.sources import code_names, compression, streams, web_files
 from prep.sources.files import File
 from prep.sources.read_state import Damage, Meter, Reading, ReadSettings
 from prep.storage import threads
@@ -60,13 +60,25 @@ def entries(listed: Entry, wanted: str | None, input_format: str | None) -> Iter
         yield from _entries_of(lines, listed.path, input_format)
 
 
+def probe_entry(path: str, input_format: str | None, list_name: str = "The list") -> Entry:
+    """Asks for the size and the version of a listed file."""
+    entry = web_files.entry_of(path, input_format) if isinstance(path, Url) else storage.stat(path)
+    if entry is None:
+        raise DataError(
+            f"{list_name} names {printable(path)}, which is not there. Name the list where it "
+            "lies with its files, as by its https:// address, or choose among them with "
+            "--listed_files."
+        )
+    return entry
+
+
 def _entries_of(
     lines: Callable[[], Iterator[str]], list_path: str, input_format: str | None
 ) -> Iterator[Entry]:
     """`lines` gives the chosen lines anew at each call."""
 
     def entry_of(path: str) -> Entry:
-        return listed_files.entry_of(path, input_format, printable(list_path))
+        return probe_entry(path, input_format, printable(list_path))
 
     def is_remote(line: str) -> bool:
         return storage.is_remote(list_path) or storage.is_remote(line) or urls.is_url(line)
