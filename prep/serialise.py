@@ -6,6 +6,7 @@ its schema, so it needs no code of its own for this:
     Tally(total=2, by_split=Counter(train=2))  <->  {"total": 2, "by_split": {"train": 2}}
 """
 
+import dataclasses
 import typing
 from collections import Counter
 from typing import Any, TypeVar
@@ -28,7 +29,26 @@ def from_plain(kind: type[T], saved: Any) -> T:
     Raises:
       msgspec.ValidationError: `saved` does not fit `kind`. The message names the place.
     """
-    return msgspec.convert(saved, kind, str_keys=True, dec_hook=_to_counter)
+    value = msgspec.convert(saved, kind, str_keys=True, dec_hook=_to_counter)
+    _store_defaults(value)
+    return value
+
+
+def _store_defaults(value: Any) -> None:
+    """Sets every field on each dataclass within a value, as its `__init__` would have.
+
+    msgspec leaves an absent field to the class's attribute, where `vars` and `to_plain` miss it.
+    """
+    if isinstance(value, int | str | Counter):
+        return
+    if isinstance(value, dict | list | tuple):
+        for member in value.values() if isinstance(value, dict) else value:
+            _store_defaults(member)
+    elif dataclasses.is_dataclass(value):
+        for field in dataclasses.fields(value):
+            member = getattr(value, field.name)
+            object.__setattr__(value, field.name, member)  # It may be frozen.
+            _store_defaults(member)
 
 
 def _to_scalar(value: object) -> str | int | float:
@@ -48,7 +68,8 @@ def _to_counter(kind: type, saved: Any) -> Counter[Any]:
         raise NotImplementedError(f"{kind} has no plain form.")
     (key_type,) = typing.get_args(kind)
     try:
-        return Counter(from_plain(dict[key_type, int], saved))  # type: ignore[valid-type]
+        plain_type = dict[key_type, int]  # type: ignore[valid-type]
+        return Counter(msgspec.convert(saved, plain_type, str_keys=True))
     except msgspec.ValidationError as error:
         # That names a place within the counter. To a TypeError, msgspec adds the counter's place.
         raise TypeError(str(error).partition(" - at ")[0]) from None

@@ -57,6 +57,12 @@ def test_what_json_cannot_hold_is_refused():
         to_plain({"a": print})
 
 
+def test_a_default_that_was_absent_is_written():
+    report = from_plain(Report, {"tallies": [{}]})
+    assert to_plain(report) == to_plain(Report([Tally()]))
+    assert vars(report.tallies[0]) == vars(Tally())
+
+
 def test_fields_may_have_come_and_gone():
     assert from_plain(Tally, {"total": 1, "retired": 2}) == Tally(total=1)
 
