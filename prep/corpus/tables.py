@@ -7,9 +7,8 @@ A run is a file of sorted rows, and then an index with the first row and the che
 """
 
 import itertools
-import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import google_crc32c
 import numpy as np
@@ -18,7 +17,6 @@ from numpy.typing import NDArray
 from prep import storage
 from prep.storage import scratch
 
-T = TypeVar("T")
 Rows = NDArray[np.uint64]  # [rows, columns]
 Integers = NDArray[np.uint64]
 
@@ -99,19 +97,13 @@ class Writer:
 
 
 def merge(table: Table, stem: str) -> Run:
-    """One run with all the rows of a table that has some."""
+    """Writes all the rows of a table, which must have some, to a single run."""
     return _write(f"{stem}.table", read(table))
 
 
 def merge_task(stem: str, table: Table) -> Found:
-    """`merge`, as a task of a pass."""
+    """Calls `merge`, with the arguments and the result that a task of a pass has."""
     return [merge(table, stem)], {}
-
-
-def merge_groups(runs: Sequence[T], max_runs: int) -> list[Sequence[T]]:
-    """The groups to merge in one round, of more than `max_runs` runs."""
-    size = min(math.ceil(len(runs) / max_runs), max_runs)
-    return [runs[start : start + size] for start in range(0, len(runs), size)]
 
 
 def checksums(table: Table) -> list[str]:

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from prep import storage
-from prep.corpus import tables
 from prep.corpus.funnel import Examples
 from prep.counts import Counts
 from prep.curation.reading import CorpusUnit
@@ -22,6 +21,7 @@ from prep.engine.scatter import scatter
 from prep.engine.shuffle import Run
 from prep.records import names
 from prep.runners.keys import key_of
+from prep.runners.merging import merge_in_rounds
 from prep.runners.task import Result, Task
 from prep.runners.workspace import Workspace
 from prep.serialise import from_plain
@@ -138,19 +138,21 @@ def _merge(runs: Sequence[Run], merged: Run) -> Result:
 
 def _plan_merges(split: str, scattered: Scattered, workspace: Workspace) -> list[dict[Run, Task]]:
     """For each round of merging, the runs that it makes, and their tasks."""
-    runs = scattered.runs[split]
     made_from = scattered.ledger.digests[split]
     rounds: list[dict[Run, Task]] = []
-    while len(runs) > shuffle.MAX_RUNS:
+
+    def note_round(groups: list[list[Run]]) -> list[Run]:
         tasks = {}
-        for index, group in enumerate(tables.merge_groups(runs, shuffle.MAX_RUNS)):
+        for index, group in enumerate(groups):
             name, size = f"merge-{split}-{len(rounds)}-{index}", sum(run.size for run in group)
             merged = Run(f"{workspace.folder}/{name}.run", size)
             tasks[merged] = workspace.task(
                 name, _merge, group, merged, size=size, made_from=made_from
             )
         rounds.append(tasks)
-        runs = list(tasks)
+        return list(tasks)
+
+    merge_in_rounds(scattered.runs[split], shuffle.MAX_RUNS, note_round)
     return rounds
 
 

@@ -14,6 +14,7 @@ from prep.corpus import tables
 from prep.corpus.blocks import BlockFile
 from prep.corpus.tables import Found, Run, Table
 from prep.runners.keys import key_of
+from prep.runners.merging import merge_in_rounds
 from prep.runners.task import Result, Task
 from prep.runners.workspace import Workspace
 
@@ -111,27 +112,32 @@ class Passes:
     def _complete(
         self, name: str, title: str, tasks: Sequence[Task], unit: str, take: _Take = _keep
     ) -> tuple[Table, list[dict[str, Any]]]:
+        """Runs a pass's tasks. Returns their tables as one of few runs, and each task's notes."""
+        runs, notes = self._run_tasks(title, tasks, unit, take)
+
+        def merge_round(groups: list[list[Run]]) -> list[Run]:
+            merges = [self._merge_task(name, group) for group in groups]
+            merged, _ = self._run_tasks("Merging", merges, " rows", _keep)
+            return merged
+
+        return tuple(merge_in_rounds(runs, tables.MAX_RUNS, merge_round)), notes
+
+    def _merge_task(self, name: str, group: Table) -> Task:
+        made_from, rows = tables.checksums(group), tables.row_count(group)
+        return self._task(f"{name}-merge", made_from, tables.merge_task, (group,), rows)
+
+    def _run_tasks(
+        self, title: str, tasks: Sequence[Task], unit: str, take: _Take
+    ) -> tuple[list[Run], list[Any]]:
+        """Returns the runs that the tasks wrote, in a fixed order, and each task's notes."""
         distinct = {task.marker_path: task for task in tasks}.values()
         longest_first = sorted(distinct, key=lambda task: -task.size)
-        runs, kept, folder = [], {}, self.workspace.folder
+        runs, notes, folder = [], {}, self.workspace.folder
         for task, result in self.workspace.complete(title, longest_first, unit=unit):
             runs += [Run(f"{folder}/{path}", *others) for path, *others in result["table"]]
-            kept[task.marker_path] = take(result["notes"])
+            notes[task.marker_path] = take(result["notes"])
         runs.sort(key=lambda run: (run.first_key, run.checksum))
-        notes = [kept[task.marker_path] for task in tasks]
-        if len(runs) <= tables.MAX_RUNS:
-            return tuple(runs), notes
-        merges = [
-            self._task(
-                f"{name}-merge",
-                tables.checksums(group),
-                tables.merge_task,
-                (group,),
-                tables.row_count(group),
-            )
-            for group in tables.merge_groups(runs, tables.MAX_RUNS)
-        ]
-        return self._complete(name, "Merging", merges, " rows")[0], notes
+        return runs, [notes[task.marker_path] for task in tasks]
 
 
 def _run(function: Callable[..., Found], stem: str, *arguments: Any) -> Result:
