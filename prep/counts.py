@@ -21,7 +21,7 @@ _BY_EXCLUDED_INPUT = ("excluded_items", "short_excluded_items", "found_excluded_
 
 
 def field_in_source(field: str, input_name: str) -> str:
-    """A key of `judged_fields`."""
+    """The key in `judged_fields` for a field of one input."""
     return f"{field}{IN_SOURCE}{input_name}"
 
 
@@ -130,7 +130,7 @@ class Counts:
         self.lengths.update({str(count): documents for count, documents in digits.items() if count})
 
     def take_profile(self) -> dict[str, dict[str, int]]:
-        """Removes what only a report shows."""
+        """Removes and returns the histograms, which go in the trace and not the manifest."""
         profile = {"lengths": dict(self.lengths), "languages": dict(self.languages)}
         self.lengths, self.languages = Counter(), Counter()
         return profile
@@ -144,7 +144,7 @@ class Counts:
         self._add_examples([path.rpartition("/")[2]])
 
     def hint(self, kind: str, path: str, detail: str = "") -> None:
-        """`kind` is one that the module `hints` knows."""
+        """Notes something about a file that the summary should mention. `hints` lists the kinds."""
         self.hints[kind] += 1
         self._add_hint_examples({kind: path.rpartition("/")[2] + detail})
 
@@ -178,7 +178,7 @@ class Counts:
         return self
 
     def scaled(self, factor: float) -> Self:
-        """For a sample that stands for so many times itself. What is counted by file stays."""
+        """A copy times `factor`, to estimate a whole from a sample. Counts of files stay."""
         changed: dict[str, Any] = {}
         for name, value in vars(self).items():
             if isinstance(value, Counter) and name not in _BY_FILE:
@@ -190,7 +190,7 @@ class Counts:
         return dataclasses.replace(self, **changed)
 
     def notes(self) -> Iterator[str]:
-        """What reading decided or lost, for the commands that print no summary."""
+        """Says what reading decided or lost, for the commands that print no summary."""
         if self.layouts:
             yield f"Layout: {'; '.join(sorted(self.layouts))}."
         if self.text_fields:
@@ -205,14 +205,14 @@ class Counts:
             yield f"Undecodable characters replaced: {self.replaced_characters:,}."
 
     def without_names(self) -> Self:
-        """Nothing in it can be the name of a local file or folder."""
+        """A copy in which nothing can be the name of a local file or folder."""
         by_group: dict[str, Any] = {name: Counter() for name in _BY_GROUP + _BY_EXCLUDED_INPUT}
         return dataclasses.replace(
             self.with_one_funnel(), examples=[], hint_examples={}, **by_group
         )
 
     def with_one_funnel(self) -> Self:
-        """With the funnels of all sources and languages added up, under ''."""
+        """A copy with the funnels of all sources and languages added up, under ''."""
         removed: Counter[str] = Counter()
         for key, count in self.documents_removed.items():
             removed["".join(key.partition(": ")[:2])] += count

@@ -15,7 +15,7 @@ from prep.tokenizers.vocabulary import Vocabulary
 
 
 def digest(payloads: Iterable[bytes]) -> int:
-    """The same for the same records in any order, and in any division among tasks."""
+    """A checksum of records that does not depend on their order. The digests of parts add up."""
     return sum(map(google_crc32c.value, payloads))
 
 
@@ -24,9 +24,10 @@ class Ledger:
     """What scatter took in and handed on, counted apart from the steps that do the work.
 
     Attributes:
-      documents_read: Those that the reader handed on.
+      documents_read: The documents that the reader handed on.
       documents_dropped: Those of them that a step counted as dropped.
-      digests, payload_bytes: Of each split's records.
+      digests: The digest of each split's records.
+      payload_bytes: The size of each split's records.
     """
 
     documents_read: int = 0
@@ -47,9 +48,9 @@ class Contents:
     """What some shards hold, as measured on the very columns that were serialised.
 
     Attributes:
-      records: Their number.
+      records: The number of records.
       tokens: Their text tokens; 0 for passages, which would have to be tokenised again.
-      digest: Of the rows' bodies with any masks taken off, or of the passages.
+      digest: The digest of the rows' bodies with any masks taken off, or of the passages.
     """
 
     records: int = 0
@@ -66,7 +67,7 @@ class Contents:
 def measure(
     columns: Mapping[str, Any], record_format: RecordFormat, vocabulary: Vocabulary
 ) -> Contents:
-    """Of a batch, as `example_writer` takes it."""
+    """Counts and digests a batch of records, in the columns that `example_writer` takes."""
     if record_format.holds_text:
         return Contents(len(columns["text"]), 0, digest(columns["text"]))
     rows = columns["input_ids"].astype(vocabulary.dtype)

@@ -18,13 +18,13 @@ from prep.storage import scratch
 
 
 class Delivery:
-    """Takes the results of tasks that list their files under "written".
+    """Collects the files that tasks list under "written" in their results, for the writer.
 
     Args:
-      shard_names: Of each split.
-      file_format: Theirs.
+      shard_names: The file names of each split's shards.
+      file_format: The shards' format.
       workspace: Runs those tasks.
-      writer: It has begun.
+      writer: The dataset's writer, after its `begin`.
 
     Attributes:
       folder: Where the tasks are to write. That is the destination itself if they run on other
@@ -54,7 +54,7 @@ class Delivery:
         writer.reserve([*all_names, *self._other_names])
 
     def expect(self, file_names: Sequence[str]) -> None:
-        """Takes the names of further files that tasks will write."""
+        """Reserves the names of further files that tasks will write."""
         self._other_names += file_names
         self._writer.reserve(file_names)
 
@@ -63,6 +63,7 @@ class Delivery:
         return all(map(self._holds, _written(result)))
 
     def add(self, result: Result) -> None:
+        """Records a task's files, and hands the writer those that lie in scratch space."""
         for file in _written(result):
             self._files[file.name] = file
             if self.folder == self._workspace.folder and file not in self._delivered:
@@ -70,9 +71,10 @@ class Delivery:
 
     @property
     def splits(self) -> dict[str, list[Shard]]:
+        """The shards of each split, once all have been added."""
         return {
-            split: [self._files[name] for name in found]
-            for split, found in self._shard_names.items()
+            split: [self._files[name] for name in file_names]
+            for split, file_names in self._shard_names.items()
         }
 
     def with_side_files(self, manifest: Manifest, files: Mapping[str, bytes]) -> Manifest:
@@ -95,7 +97,7 @@ class Delivery:
 
 
 def require_balance(faults: Iterable[str], workspace: Workspace) -> None:
-    """On any fault in the accounts, it removes the work, of which some must be wrong."""
+    """Raises `DataError` on any fault, and removes the saved work, since some of it is wrong."""
     if found := "; ".join(faults):
         storage.remove_tree(workspace.folder)
         raise DataError(

@@ -1,4 +1,4 @@
-"""The back half for `megatron` and `bin`: whole documents, shuffled, in one file for each split.
+"""Writes `megatron` and `bin`: whole documents, shuffled, in one file for each split.
 
 Each document is a record of the usual shuffle. Tasks gather ranges of keys into parts, and one task
 for each split joins those. A document that came in chunks is too long for a record, so its ids wait
@@ -43,25 +43,28 @@ _KINDS = ("ids", "lengths", "trace")
 
 
 def part_count(payload_bytes: int) -> int:
-    """This shapes the trace's bytes, and no others."""
+    """The number of parts for a split of this size. It changes the trace's bytes, and no others."""
     return min(math.ceil(payload_bytes / _PART_BYTES), _MAX_PARTS)
 
 
 def records(
     batches: Iterable[TokenBatch], vocabulary: Vocabulary, stem: str, files: dict[str, str]
 ) -> Iterator[Record]:
-    """One for each copy of each document. `files` takes the checksum of each long one's file."""
+    """Yields a record for each copy of each document.
+
+    A long document's ids go to a file whose path starts with `stem`, and its checksum to `files`.
+    """
     bos, eos = vocabulary.as_bytes(vocabulary.bos), vocabulary.as_bytes(vocabulary.eos)
     id_bytes, starts = vocabulary.dtype.itemsize, itertools.count()
     latest = 0
 
-    def start_of(batch: TokenBatch) -> int:
-        """The same for a batch and all that continue it."""
+    def group_number(batch: TokenBatch) -> int:
+        """A number that a batch shares with all the batches that continue it."""
         nonlocal latest
         latest = latest if batch.continues else next(starts)
         return latest
 
-    for number, chunks in itertools.groupby(batches, start_of):
+    for number, chunks in itertools.groupby(batches, group_number):
         first = next(chunks)
         if first.is_long and len(first.ids):
             ids = (batch.ids.tobytes() for batch in itertools.chain([first], chunks))
@@ -83,7 +86,10 @@ def records(
 
 
 def _set_aside(blocks: Iterable[bytes], path: str, files: dict[str, str]) -> tuple[bytes, int]:
-    """A record's payload, and the file's size. No ids could have that payload's odd length."""
+    """Writes a long document's ids to a file. Returns a payload that names it, and its size.
+
+    The payload has an odd length, which tells it from one of ids.
+    """
     with base.checksummed(path) as file:
         for block in blocks:
             file.write(block)
@@ -92,8 +98,8 @@ def _set_aside(blocks: Iterable[bytes], path: str, files: dict[str, str]) -> tup
     return named + b" " * (1 - len(named) % 2), file.size
 
 
-def _blocks_of(file: ScratchFile) -> Iterator[bytes]:
-    """Raises at the end, unless they are as they were written."""
+def _read_blocks(file: ScratchFile) -> Iterator[bytes]:
+    """Yields a file's bytes in blocks. Raises at the end if its checksum does not match."""
     entry, checksum = storage.stat(file.path), 0
     if entry is None:
         raise scratch.damaged(file.path)
@@ -114,7 +120,9 @@ def gather(vocabulary: Vocabulary, keys: KeyRange, stem: str) -> Result:
         add_to_trace = stack.enter_context(trace.writing(traced.write))
         for entries in batched(shuffle.read(*keys), _ENTRIES_AT_ONCE):
             lines, payloads = shuffle.contents(entries)
-            tokens = sum(_write_ids(block, ids, vocabulary) for block in _ids_of(payloads, folder))
+            tokens = sum(
+                _write_ids(block, ids, vocabulary) for block in _id_blocks(payloads, folder)
+            )
             lengths.write(_lengths(payloads, vocabulary))
             add_to_trace(b"".join(lines))
             contents += Contents(len(payloads), tokens, accounts.digest(payloads))
@@ -127,17 +135,17 @@ def _is_set_aside(payload: bytes) -> bool:
     return len(payload) % 2 == 1
 
 
-def _ids_of(payloads: Sequence[bytes], folder: str) -> Iterator[bytes]:
+def _id_blocks(payloads: Sequence[bytes], folder: str) -> Iterator[bytes]:
     for is_set_aside, alike in itertools.groupby(payloads, _is_set_aside):
         if not is_set_aside:
             yield b"".join(alike)
             continue
         for name, checksum, _ in map(json.loads, alike):
-            yield from _blocks_of(ScratchFile(f"{folder}/{name}", checksum))
+            yield from _read_blocks(ScratchFile(f"{folder}/{name}", checksum))
 
 
 def _write_ids(block: bytes, file: base.Checksummed, vocabulary: Vocabulary) -> int:
-    """Returns how many of them are text."""
+    """Writes a block of ids, and returns the number that are text and not markers."""
     file.write(block)
     ids = np.frombuffer(block, vocabulary.dtype)
     markers = (marker for marker in (vocabulary.bos, vocabulary.eos) if marker is not None)
@@ -145,7 +153,9 @@ def _write_ids(block: bytes, file: base.Checksummed, vocabulary: Vocabulary) -> 
 
 
 def _lengths(payloads: Sequence[bytes], vocabulary: Vocabulary) -> bytes:
-    sizes = [json.loads(one)[-1] if _is_set_aside(one) else len(one) for one in payloads]
+    sizes = [
+        json.loads(payload)[-1] if _is_set_aside(payload) else len(payload) for payload in payloads
+    ]
     lengths = np.array(sizes) // vocabulary.dtype.itemsize
     if lengths.max() > megatron.MAX_LENGTH:
         raise UsageError(
@@ -162,7 +172,7 @@ def join(
 
     def blocks(kind: str) -> Iterator[bytes]:
         files = (part[_KINDS.index(kind)] for part in parts)
-        return itertools.chain.from_iterable(map(_blocks_of, files))
+        return itertools.chain.from_iterable(map(_read_blocks, files))
 
     def lengths() -> Iterator[Any]:
         return (np.frombuffer(block, megatron.LENGTH) for block in blocks("lengths"))

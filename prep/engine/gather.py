@@ -1,4 +1,4 @@
-"""Gather: the records of one range of keys, in order and masked if need be, to a shard."""
+"""The gather task: writes the records of one range of keys to a shard, masked if need be."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -26,15 +26,15 @@ _THREADS = 2
 
 
 class KeyRange(NamedTuple):
-    """One of `parts` equal ranges of keys, in these runs."""
+    """Range number `part` of `parts` equal ranges of keys, to be read from `runs`."""
 
-    runs: Sequence[shuffle.Run]
+    runs: Sequence[shuffle.ShuffleRun]
     part: int
     parts: int
 
 
-class _Finished(NamedTuple):
-    """A batch: as the shard's writer takes it, its lines of the trace, and what it holds."""
+class _EncodedBatch(NamedTuple):
+    """A batch as the shard's writer takes it, with its lines of the trace and its figures."""
 
     encoded: Any
     trace: bytes
@@ -42,7 +42,7 @@ class _Finished(NamedTuple):
 
 
 def gather(job: Job, vocabulary: Vocabulary, keys: KeyRange, path: str) -> Result:
-    """The task. It returns the shard's `contents`, and the fields of each file it has `written`."""
+    """Writes a shard, its trace and any index. Returns its `contents`, and the files `written`."""
     output = outputs.named(job.file_format)
     contents = accounts.Contents()
     folder, name = os.path.split(path)
@@ -71,7 +71,7 @@ def gather(job: Job, vocabulary: Vocabulary, keys: KeyRange, path: str) -> Resul
 
 def _batches(
     job: Job, vocabulary: Vocabulary, keys: KeyRange, output: base.Output
-) -> Iterator[_Finished]:
+) -> Iterator[_EncodedBatch]:
     batch_size = max(1, _BATCH_TOKENS // job.record_format.length)
     batches = batched(shuffle.read(*keys), batch_size)
     mask = None
@@ -80,12 +80,12 @@ def _batches(
     if job.record_format.is_masked:
         mask = array_masking.masker(job.mask, job.random_seed, vocabulary)
 
-    def finish(entries: list[bytes]) -> _Finished:
+    def finish(entries: list[bytes]) -> _EncodedBatch:
         traces, payloads = shuffle.contents(entries)
         key = shuffle.signed_key(entries[0])
         columns = _columns(payloads, key, job.record_format, vocabulary, mask)
         contents = accounts.measure(columns, job.record_format, vocabulary)
-        return _Finished(output.encode(columns, job.record_format), b"".join(traces), contents)
+        return _EncodedBatch(output.encode(columns, job.record_format), b"".join(traces), contents)
 
     if not mask:
         return map(finish, batches)

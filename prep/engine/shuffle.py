@@ -39,15 +39,15 @@ _WRITE_ENTRIES = 1024
 _SORT_BYTES = 24 << 20  # Read and sorted at a time.
 
 
-class Run(NamedTuple):
-    """A run's path, and the bytes of its entries."""
+class ShuffleRun(NamedTuple):
+    """A file of entries sorted by key. `size` is the bytes of its entries, without its index."""
 
     path: str
     size: int
 
     @property
     def bucket_bits(self) -> int:
-        """So many of a key's first bits are its bucket."""
+        """The number of a key's leading bits that choose its bucket in the index."""
         return min((self.size // _BUCKET_BYTES).bit_length(), _MAX_BUCKET_BITS)
 
     @property
@@ -56,6 +56,7 @@ class Run(NamedTuple):
 
 
 def entries(keys: Iterable[int], traces: Iterable[bytes], payloads: Iterable[bytes]) -> list[bytes]:
+    """Packs each record into an entry of a run."""
     return [
         _HEADER.pack(key, len(trace) + len(payload)) + trace + payload
         for key, trace, payload in zip(keys, traces, payloads, strict=True)
@@ -63,7 +64,7 @@ def entries(keys: Iterable[int], traces: Iterable[bytes], payloads: Iterable[byt
 
 
 def contents(entries: Iterable[bytes]) -> tuple[list[bytes], list[bytes]]:
-    """Their traces, and their payloads."""
+    """Unpacks entries into their traces and their payloads."""
     traces, payloads = [], []
     for entry in entries:
         trace_end = entry.index(b"\n", HEADER_BYTES) + 1
@@ -73,11 +74,11 @@ def contents(entries: Iterable[bytes]) -> tuple[list[bytes], list[bytes]]:
 
 
 def signed_key(entry: bytes) -> int:
-    """As an int64."""
+    """An entry's key, as an int64."""
     return int.from_bytes(entry[:_KEY_BYTES], signed=True)
 
 
-def write(run: Run, entries: Iterable[bytes]) -> str:
+def write(run: ShuffleRun, entries: Iterable[bytes]) -> str:
     """Writes entries that are in order, and that add up to `run.size`. Returns the checksum."""
     # Each bucket's size and digest. A digest starts at 1, so that an index of zeros is not valid.
     buckets = np.tile(np.array([0, 1], _INDEX_VALUE), (1 << run.bucket_bits, 1))
@@ -85,9 +86,10 @@ def write(run: Run, entries: Iterable[bytes]) -> str:
     with storage.writing(run.path) as file:
         for batch in batched(entries, _WRITE_ENTRIES):
             first_32_bits = np.array(batch, "S4").view(">u4").astype(np.int64)
-            own = first_32_bits >> (32 - run.bucket_bits)
+            bucket_numbers = first_32_bits >> (32 - run.bucket_bits)
             for column, measure in enumerate((len, google_crc32c.value)):
-                np.add.at(buckets[:, column], own, np.fromiter(map(measure, batch), _INDEX_VALUE))
+                values = np.fromiter(map(measure, batch), _INDEX_VALUE)
+                np.add.at(buckets[:, column], bucket_numbers, values)
             data = b"".join(batch)
             file.write(data)
             checksum = google_crc32c.extend(checksum, data)
@@ -96,22 +98,22 @@ def write(run: Run, entries: Iterable[bytes]) -> str:
     return f"{google_crc32c.extend(checksum, index):08x}"
 
 
-def read(runs: Sequence[Run], part: int = 0, parts: int = 1) -> Iterator[bytes]:
-    """In order, the entries whose keys lie in one of `parts` equal ranges."""
+def read(runs: Sequence[ShuffleRun], part: int = 0, parts: int = 1) -> Iterator[bytes]:
+    """Yields, sorted, the entries whose keys lie in range number `part` of `parts` equal ones."""
     steps = 1 + sum(run.size for run in runs) // parts // _SORT_BYTES
     boundaries = [
         ((part * steps + step) << _KEY_BITS) // (parts * steps) for step in range(steps + 1)
     ]
     for low, high in itertools.pairwise(boundaries):
-        read_one = functools.partial(_read_between, low=low, high=high)
-        by_run = storage.parallel_map(read_one, runs, parallel=storage.is_remote(runs[0].path))
+        read_run = functools.partial(_read_between, low=low, high=high)
+        by_run = storage.parallel_map(read_run, runs, parallel=storage.is_remote(runs[0].path))
         found = list(itertools.chain.from_iterable(by_run))
         found.sort(reverse=True)
         while found:  # Each is freed once it has been used.
             yield found.pop()
 
 
-def _read_between(run: Run, low: int, high: int) -> list[bytes]:
+def _read_between(run: ShuffleRun, low: int, high: int) -> list[bytes]:
     """The entries with keys in [low, high). Raises `DataError` unless they are as written."""
     shift = _KEY_BITS - run.bucket_bits
     first_bucket, end_bucket = low >> shift, ((high - 1) >> shift) + 1

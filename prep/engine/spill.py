@@ -16,40 +16,46 @@ _RUN_BYTES = 24 << 20
 _RUN_TRACE_BYTES = 8 << 20
 _PYTHON_BYTES_PER_RECORD = 150
 
-# Its split, its payload, the number of ids in its row's body, and its documents' JSON ids.
+# A record's split, its payload, the number of ids in its row's body, and its documents' JSON ids.
 Record = tuple[str, bytes, int, Sequence[bytes]]
 
 
 @dataclasses.dataclass(frozen=True)
 class SpillSettings:
-    """The option `random_seed`, how often each record is written, and the ids around a body."""
+    """How records are written to runs.
+
+    Attributes:
+      random_seed: The option of that name.
+      copies: How many times each record is written.
+      markers: The number of ids around a row's body, such as [CLS] and [SEP].
+    """
 
     random_seed: int
     copies: int = 1
     markers: int = row_layout.MARKERS
 
 
-def _emptied(items: list[bytes]) -> Iterator[bytes]:
-    """The items in order. Each leaves the list, so that it is freed once it has been copied."""
+def _drain(items: list[bytes]) -> Iterator[bytes]:
+    """Yields the items in order. Each leaves the list, so that it is freed once it is copied."""
     items.reverse()
     while items:
         yield items.pop()
 
 
 class Spill:
-    """The runs of one unit.
+    """Buffers the records of one unit, and writes them to sorted runs.
 
     Args:
-      settings: Its own.
+      settings: The seed, and the copies and markers of a record.
       folder: Where the runs go.
-      unit_index: Names them, and with the seed fixes their keys.
-      counts: Takes the records and their positions.
+      unit_index: Names the runs, and with the seed fixes their keys.
+      counts: Is given the numbers of records and positions.
 
     Attributes:
       runs: The split, name and size of each run that has been written.
-      checksums: Of each run, by name.
-      digests: Of each split's records.
-      payload_bytes: Of each split's records.
+      checksums: The checksum of each run, by its name.
+      digests: The digest of each split's records.
+      payload_bytes: The size of each split's records.
     """
 
     def __init__(
@@ -72,6 +78,7 @@ class Spill:
         self._held_bytes = self._held_trace_bytes = 0
 
     def add(self, records: Iterable[Record]) -> None:
+        """Buffers the records, and writes runs whenever the buffer is full."""
         copies = self._copies
         for split, payload, body_size, documents in records:
             line = trace.line_of(documents)
@@ -92,11 +99,11 @@ class Spill:
             keys = self._keys.random_raw(len(payloads)).tolist()
             self.digests[split] += accounts.digest(payloads)
             self.payload_bytes[split] += sum(map(len, payloads))
-            entries = shuffle.entries(keys, _emptied(self._held_traces[split]), _emptied(payloads))
+            entries = shuffle.entries(keys, _drain(self._held_traces[split]), _drain(payloads))
             entries.sort()
             name = f"scatter-{self._unit_index}-{len(self.runs)}.run"
             size = sum(map(len, entries))
-            run = shuffle.Run(f"{self._folder}/{name}", size)
+            run = shuffle.ShuffleRun(f"{self._folder}/{name}", size)
             self.checksums[name] = shuffle.write(run, entries)
             self.runs.append((split, name, size))
         self._held.clear()

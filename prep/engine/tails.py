@@ -23,6 +23,7 @@ SUFFIX = "-tails"  # No name of a split has a hyphen.
 
 
 def set_apart(records: Iterator[Record], length: int) -> Iterator[Record]:
+    """Moves each row that is shorter than `length` to its split's tails."""
     for split, payload, size, documents in records:
         yield split if size == length else split + SUFFIX, payload, size, documents
 
@@ -31,11 +32,15 @@ def join(
     job: Job,
     vocabulary: Vocabulary,
     split: str,
-    runs: Sequence[shuffle.Run],
+    runs: Sequence[shuffle.ShuffleRun],
     digest: int,
     spill_index: int,
 ) -> Result:
-    """The task. `digest` is that of the tails, and `spill_index` is no unit's."""
+    """The task that packs a split's tails into full rows, and writes those to new runs.
+
+    `digest` is what the tails must add up to. `spill_index` seeds the new keys, so it must differ
+    from the index of every unit.
+    """
     lane = CausalLane(job.record_format.length, vocabulary)
     digest_found = 0
 

@@ -11,12 +11,12 @@ def _set(option: int, value: int) -> None:
 
 
 def limit_arenas(count: int) -> None:
-    """By default each thread gets one, and each reserves 64 MB of what `ulimit -v` allows."""
+    """Caps malloc's arenas. By default each thread has one, which takes 64 MB of `ulimit -v`."""
     _set(_M_ARENA_MAX, count)
 
 
 def keep_freed_buffers() -> None:
-    """For the next batch. Fresh pages would cost a quarter of the masker's time."""
+    """Keeps freed memory for the next batch. Fresh pages cost a quarter of the masker's time."""
     _set(_M_MMAP_THRESHOLD, 8 << 20)
     _set(_M_TRIM_THRESHOLD, 32 << 20)
     _set(_M_TOP_PAD, 64 << 20)  # With less, a thread's heap is unmapped when it empties.

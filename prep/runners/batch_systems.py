@@ -128,7 +128,7 @@ class BatchSystem(abc.ABC):
         return bool(_AT_JOB_LIMIT.search(str(refusal)) and self._user_has_jobs())
 
     def log_of(self, job_id: str) -> tuple[str, str] | None:
-        """Its path and its last lines, if the job has written one."""
+        """The path and the last lines of a job's log, if it has written one."""
         for path in glob.glob(f"{glob.escape(self.log_folder)}/{self._log_name(job_id)}"):
             with open(path, "rb") as file:
                 file.seek(max(0, os.path.getsize(path) - _LOG_TAIL_BYTES))
@@ -146,7 +146,7 @@ class BatchSystem(abc.ABC):
 
     @abc.abstractmethod
     def queued(self) -> dict[str, Queued] | None:
-        """By id. None if the batch system does not answer."""
+        """The build's jobs that have not ended, by id. None if the batch system is silent."""
 
     @abc.abstractmethod
     def _user_has_jobs(self) -> bool: ...
@@ -165,7 +165,7 @@ class BatchSystem(abc.ABC):
 
 
 def _user() -> str:
-    """Not from USER or LOGNAME, which `su` may leave as they were."""
+    """The user's name, but not from USER or LOGNAME, which `su` may leave as they were."""
     try:
         return pwd.getpwuid(os.getuid()).pw_name
     except KeyError:
@@ -183,7 +183,7 @@ def _with_clean_environment(command: Sequence[str]) -> list[str]:
 
 
 def _output_of(*command: str) -> str | None:
-    """None if it fails. In a session of its own, a second Ctrl-C does not stop it."""
+    """A command's output, or None if it fails. A second Ctrl-C does not stop the command."""
     try:
         done = subprocess.run(
             _with_clean_environment(command),

@@ -70,7 +70,7 @@ def _pipeline_error(failure_path: str, error: Exception) -> PrepError:
 
 
 def _wait_for(job: Any) -> None:
-    """A remote job would outlive Ctrl-C, and go on costing money."""
+    """Waits for a job, and cancels it on Ctrl-C: a remote one would go on costing money."""
     name = f"Beam's job {job.job_id()}" if hasattr(job, "job_id") else "Beam's job"
     if hasattr(job, "job_id"):
         log.info("Started %s.", name)
@@ -86,7 +86,7 @@ def _wait_for(job: Any) -> None:
 
 
 def _runs_in_containers(runner: str, flags: Sequence[str]) -> bool:
-    """As on a Flink or Spark cluster, unless the flags put workers on its machines themselves."""
+    """Whether the workers run in containers, as they do by default on Flink and Spark clusters."""
     if not any(name in runner.rpartition(".")[2].lower() for name in _PORTABLE_RUNNERS):
         return False
     options = PipelineOptions(flags).get_all_options()
@@ -123,7 +123,7 @@ class BeamRunner:
             ]
 
     def require_reachable(self, paths: Iterable[str]) -> None:
-        """The workers of other runners may share a disk with this machine."""
+        """Raises `UsageError` for a path that the workers cannot reach, or that holds a secret."""
         for path in filter(None, (*paths, self._token_file)):
             if isinstance(path, Url) and path.has_secret:
                 raise UsageError(
@@ -152,7 +152,7 @@ class BeamRunner:
         folder = os.path.dirname(tasks[0].marker_path)
         # A task may have a marker and yet be asked for, because its files were lost.
         marked = storage.by_name(folder)
-        stale = [own.marker_path for own in tasks if os.path.basename(own.marker_path) in marked]
+        stale = [task.marker_path for task in tasks if os.path.basename(task.marker_path) in marked]
         storage.remove(stale)
         # Tasks share most of their arguments. As elements they would swell the job's graph to
         # gigabytes, so they travel once, through the scratch folder.

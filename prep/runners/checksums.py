@@ -1,4 +1,4 @@
-"""The checksums of many files, read by whoever should do the reading."""
+"""Computes the checksums of many files, in parallel where that is faster."""
 
 import functools
 import itertools
@@ -14,7 +14,7 @@ _FILES_PER_CALL = 1000
 
 
 def of_files(runner: Runner, entries: Sequence[Entry]) -> Iterator[str]:
-    """In order."""
+    """Yields each file's checksum, in order. On a cluster the workers read the files."""
     local = [entry for entry in entries if not storage.is_remote(entry.path)]
     if local and isinstance(runner, ClusterRunner):
         calls = (functools.partial(_checksums, some) for some in _in_groups(entries))

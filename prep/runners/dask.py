@@ -20,7 +20,7 @@ import distributed
 from prep.errors import DataError, UsageError
 from prep.runners import dask_worker, keys
 from prep.runners.pool import WorkerKilled
-from prep.runners.resources import Budget, Limits
+from prep.runners.resources import Limits, WorkerLimits
 from prep.runners.task import Result, Task
 
 T = TypeVar("T")
@@ -41,7 +41,7 @@ class Cluster(Protocol):
 
     @property
     def environment(self) -> Mapping[str, str]:
-        """What the workers may be given of the launcher's."""
+        """The launcher's environment variables that the workers are given."""
 
     def connect(self) -> distributed.Client: ...
 
@@ -53,7 +53,7 @@ class Cluster(Protocol):
 
 @dataclasses.dataclass(frozen=True)
 class RunningCluster:
-    """The user's own. Its workers have their own credentials."""
+    """A `Cluster` that the user has started. Its workers have their own credentials."""
 
     address: str
 
@@ -117,15 +117,18 @@ class DaskRunner:
 
     Args:
       cluster: Gives the workers.
-      budget: Gives the processes that fit in a worker's limits.
+      fit_workers: Gives the processes that fit in a worker's limits.
       check: Each worker calls it before its first task.
     """
 
     def __init__(
-        self, cluster: Cluster, budget: Callable[[Limits], Budget], check: Callable[[], None]
+        self,
+        cluster: Cluster,
+        fit_workers: Callable[[Limits], WorkerLimits],
+        check: Callable[[], None],
     ) -> None:
         self._cluster = cluster
-        self._build = dask_worker.Build(uuid.uuid4().hex, budget, check, cluster.environment)
+        self._build = dask_worker.Build(uuid.uuid4().hex, fit_workers, check, cluster.environment)
         self._answer, self._close = _remote_functions()
         self._client: Any = None
         self._running: set[distributed.Future] = set()

@@ -21,8 +21,8 @@ from typing import Any
 
 from prep.errors import PrepError, UsageError, system_failures
 from prep.runners import resources
-from prep.runners.pool import Pool, WorkerKilled
-from prep.runners.resources import Budget, Limits
+from prep.runners.pool import WorkerKilled, WorkerPool
+from prep.runners.resources import Limits, WorkerLimits
 
 _IDLE_SECONDS = 300  # After so long, a build's launcher is taken to be gone.
 _WATCH_SECONDS = 0.5
@@ -30,17 +30,17 @@ _WATCH_SECONDS = 0.5
 
 @dataclasses.dataclass(frozen=True)
 class Build:
-    """What comes with each call.
+    """What a worker is told about the build, with each call.
 
     Attributes:
-      id: Of this run of the launcher.
-      budget: Gives the processes that fit in a worker's limits.
+      id: Identifies this run of the launcher.
+      fit_workers: Gives the processes that fit in a worker's limits.
       check: Raises if a worker lacks something that the build needs.
-      environment: For those processes.
+      environment: More variables for those processes.
     """
 
     id: str
-    budget: Callable[[Limits], Budget]
+    fit_workers: Callable[[Limits], WorkerLimits]
     check: Callable[[], None]
     environment: Mapping[str, str] = dataclasses.field(repr=False)
 
@@ -51,13 +51,13 @@ class _Session:
     def __init__(self, build: Build, worker: Any) -> None:
         cores = min(worker.state.nthreads, resources.allowed_cores())
         try:
-            budget = build.budget(Limits(cores, worker.memory_manager.memory_limit or None))
+            limits = build.fit_workers(Limits(cores, worker.memory_manager.memory_limit or None))
         except UsageError as error:
             raise UsageError(str(error).replace("--memory allows", "Its job has")) from None
-        self._build, self._worker, self._limit = build, worker, budget.memory_limit
-        self._slots = threading.Semaphore(budget.workers)
-        self._idle: queue.LifoQueue[Pool] = queue.LifoQueue()
-        self._pools: set[Pool] = set()
+        self._build, self._worker, self._limit = build, worker, limits.memory_limit
+        self._slots = threading.Semaphore(limits.workers)
+        self._idle: queue.LifoQueue[WorkerPool] = queue.LifoQueue()
+        self._pools: set[WorkerPool] = set()
         self._keys: set[str] = set()  # Of Dask's tasks that are here now.
         self._is_checked = self._is_closed = False
         self._last_used = time.monotonic()
@@ -86,14 +86,14 @@ class _Session:
             return result
 
     @contextlib.contextmanager
-    def _pool(self) -> Iterator[Pool]:
+    def _pool(self) -> Iterator[WorkerPool]:
         if self._is_closed:
             raise WorkerKilled("The worker is stopping.")
         try:
             pool = self._idle.get_nowait()
         except queue.Empty:
             multiprocessing.current_process().daemon = False  # Or it could start no process.
-            pool = Pool(1, self._limit, environment=self._build.environment)
+            pool = WorkerPool(1, self._limit, environment=self._build.environment)
             self._pools.add(pool)
         try:
             yield pool
@@ -142,12 +142,15 @@ def _reporting(call: Callable[[], Any]) -> Any:
 
 
 def request(build: Build, call: Callable[[], Any]) -> bytes:
-    """For `answer`. The scheduler holds hundreds of these."""
+    """Packs a call for `answer`. It is compressed, since the scheduler holds hundreds."""
     return zlib.compress(pickle.dumps((build, call)), 1)
 
 
 def answer(requested: bytes) -> bytes:
-    """A pickled (result, exception). It raises nothing, since Dask would log its arguments."""
+    """Makes a requested call, and returns a pickled (result, exception).
+
+    It raises nothing, since Dask would log its arguments.
+    """
     from distributed import get_worker
 
     try:

@@ -13,7 +13,7 @@ _is_allowed = False
 
 
 def allow() -> None:
-    """For the `prep` command. In a user's program there is no knowing what a fork would copy."""
+    """Permits forks. Only the `prep` command does: a user's program may hold anything."""
     global _is_allowed
     _is_allowed = True
     # loky would replace a worker that grows by a new fork, at a moment when that is not safe.
@@ -31,7 +31,7 @@ def deferred_signals() -> Iterator[None]:
     """Holds signals back. Python ignores what a handler raises during a fork."""
     arrived: list[int] = []
     handlers = {
-        number: signal.signal(number, lambda own, frame: arrived.append(own))
+        number: signal.signal(number, lambda received, frame: arrived.append(received))
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     }
     try:

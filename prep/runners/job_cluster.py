@@ -76,12 +76,12 @@ class JobCluster:
 
     @property
     def environment(self) -> Mapping[str, str]:
-        """Paths are made absolute, since workers run in another folder."""
+        """The variables for workers, with absolute paths, since they run in another folder."""
         return {
-            name: os.path.abspath(own)
-            if name.endswith(_ENDINGS_OF_PATH_VARIABLES) and os.path.exists(own)
-            else own
-            for name, own in os.environ.items()
+            name: os.path.abspath(value)
+            if name.endswith(_ENDINGS_OF_PATH_VARIABLES) and os.path.exists(value)
+            else value
+            for name, value in os.environ.items()
             if name.startswith(_SHARED_VARIABLES)
         }
 
@@ -184,7 +184,8 @@ class JobCluster:
         self._queued = queued
         if len(self._arrivals.names) > self._arrived:
             self._arrived, self._failed_starts = len(self._arrivals.names), 0
-        for job_id in [one for one in self._jobs if one not in queued or queued[one].has_failed]:
+        ended = [job for job in self._jobs if job not in queued or queued[job].has_failed]
+        for job_id in ended:
             if self._jobs.pop(job_id) in self._arrivals.names:
                 self._ends_without_progress += 1
                 self._failed_starts = 0  # Its place is worth another try.
@@ -217,7 +218,7 @@ class JobCluster:
             self._refusal, self._refusals = None, 0
 
     def _note_refusal(self, refusal: DataError) -> None:
-        """Raises it if it has lasted, and no job is left whose end could change it."""
+        """Raises a refusal that has lasted, once no job is left whose end could change it."""
         may_end = self._jobs or self._system.waits_for_other_jobs(refusal)
         self._refusal, self._refusals = refusal, 0 if may_end else self._refusals + 1
         if self._refusals >= _MAX_REFUSALS:

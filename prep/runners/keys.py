@@ -23,7 +23,7 @@ SHAPING_LIBRARIES = (
 
 
 def key_of(*made_from: object) -> str:
-    """From values that JSON can hold. Any other counts as its `repr`."""
+    """Hashes some values into a key. One that JSON cannot hold counts as its `repr`."""
     described = json.dumps(made_from, sort_keys=True, default=repr)
     return hashlib.sha256(described.encode()).hexdigest()[:KEY_CHARACTERS]
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from prep.errors import PrepError, system_failures
-from prep.runners.pool import Pool
-from prep.runners.resources import Budget
+from prep.runners.pool import WorkerPool
+from prep.runners.resources import WorkerLimits
 from prep.runners.task import Item, Made, Result, Task, alone
 
 _MIN_SHARED_BYTES = 1 << 20  # A smaller task is over too soon to be worth sharing.
@@ -18,7 +18,7 @@ _MIN_SHARED_PART = 0.25  # Its own reading and packing keep a task from using ma
 
 
 class InProcess:
-    """A `Runner` for a few brief tasks."""
+    """A `Runner` that works in this process, for a few brief tasks."""
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Result]]:
         return ((task, task()) for task in tasks)
@@ -36,12 +36,14 @@ class InProcess:
 class LocalRunner:
     """A `Runner` with a pool of processes. Make it before any input is opened: it may fork."""
 
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
-        self._pool: Pool | None = Pool(budget.workers, budget.memory_limit, may_fork=True)
+    def __init__(self, limits: WorkerLimits) -> None:
+        self._limits = limits
+        self._pool: WorkerPool | None = WorkerPool(
+            limits.workers, limits.memory_limit, may_fork=True
+        )
 
-    def _workers(self) -> Pool:
-        self._pool = self._pool or Pool(self._budget.workers, self._budget.memory_limit)
+    def _workers(self) -> WorkerPool:
+        self._pool = self._pool or WorkerPool(self._limits.workers, self._limits.memory_limit)
         return self._pool
 
     def warm_up(self, prepare: Callable[[], object]) -> None:
@@ -52,7 +54,7 @@ class LocalRunner:
         return (made for _, made in self._workers().run(guarded, in_order=True))
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Result]]:
-        """A task that would end long after the others is run here, with all workers' help."""
+        """Runs the tasks. One that would end long after the rest runs here, with workers' help."""
         while isinstance(tasks, Sequence) and (task := self._outsized(tasks)):
             tasks = [other for other in tasks if other is not task]
             yield task, task(self._share)
@@ -62,7 +64,7 @@ class LocalRunner:
         largest = max(tasks, key=operator.attrgetter("size"), default=None)
         if not (largest and largest.takes_helpers and largest.size >= _MIN_SHARED_BYTES):
             return None
-        least_part = max(_TOLERATED_EXCESS / self._budget.workers, _MIN_SHARED_PART)
+        least_part = max(_TOLERATED_EXCESS / self._limits.workers, _MIN_SHARED_PART)
         return largest if largest.size > least_part * sum(task.size for task in tasks) else None
 
     def _share(
@@ -106,5 +108,5 @@ _unpickled = functools.lru_cache(maxsize=1)(pickle.loads)  # So that what it has
 
 
 def _help(pickled_function: bytes, item: Any) -> list[Any]:
-    """The task that it helps reports any failure of the system."""
+    """Does one item for another task, which reports any failure of the system."""
     return list(_unpickled(pickled_function)(item))

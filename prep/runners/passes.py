@@ -1,4 +1,4 @@
-"""The kinds of stage that leave a table: a task for each unit, for each range of keys, or for all.
+"""Runs passes: stages that write a table, with a task for each unit, each range of keys, or all.
 
 Each task is called with the stem of its files' paths, and returns its table and any notes. Under
 the note "files" are the checksums of any other files that it wrote.

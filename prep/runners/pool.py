@@ -67,7 +67,7 @@ def _start_worker(parent: int) -> None:
 
 
 def _then_collect(call: Callable[[], T]) -> T:
-    """Libraries leave large objects in cycles, such as Parquet's footers, which would pile up."""
+    """Makes a call, then frees the large cycles that libraries leave, such as Parquet's footers."""
     try:
         return call()
     finally:
@@ -75,15 +75,15 @@ def _then_collect(call: Callable[[], T]) -> T:
 
 
 def _do_nothing() -> None:
-    """Enough to start a worker."""
+    """A call whose only purpose is to start a worker."""
 
 
 class WorkerKilled(DataError):
     """A signal from outside ended a worker."""
 
 
-class Pool:
-    """Processes of loky, which, unlike `multiprocessing`, asks no `__main__` guard of a script.
+class WorkerPool:
+    """A pool of worker processes. It uses loky, so that a script needs no `__main__` guard.
 
     Args:
       size: The number of processes.
@@ -125,7 +125,7 @@ class Pool:
             raise
 
     def start_on(self, call: Callable[[], object] | None = None) -> None:
-        """Work that nobody waits for. If it fails, the task that needed it fails too."""
+        """Starts the workers on a call that nobody waits for. A failure shows in a later task."""
         for _ in range(self._size):
             self._executor.submit(call or _do_nothing)
 

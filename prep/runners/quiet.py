@@ -25,7 +25,7 @@ def _stderr_silenced() -> Iterator[None]:
 
 
 def import_tensorflow() -> None:
-    """For workers of our own: it hides any GPU, takes one core, and leaves Keras unloaded."""
+    """Imports TensorFlow in one of our workers, with no GPU, one core and no Keras."""
     if "tensorflow" in sys.modules:
         return
     os.environ.update(

@@ -31,18 +31,18 @@ _CGROUP_V2 = ""  # Its one hierarchy has no controller's name.
 
 @dataclasses.dataclass(frozen=True)
 class Limits:
-    """What the user asked for. None means all that the job is allowed."""
+    """The options `workers` and `memory`. None means all that the job is allowed."""
 
     workers: int | None = None
     memory: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)
-class Budget:
-    """The processes that fit.
+class WorkerLimits:
+    """The limits that a pool of workers keeps to.
 
     Attributes:
-      workers: Their number.
+      workers: The number of processes that fit.
       memory_limit: The user's own limit, which is watched while the job runs.
     """
 
@@ -111,13 +111,13 @@ def allowed_cores(root: Path = Path("/")) -> int:
     return max(1, min(limits))
 
 
-def budget(
+def fit_workers(
     limits: Limits, tokenizer_bytes: int, *, trains: bool, tensorflow: bool, held_bytes: int = 0
-) -> Budget:
-    """Lowers the number of processes until they fit.
+) -> WorkerLimits:
+    """Lowers the number of worker processes until they fit in memory.
 
     Args:
-      limits: The user's.
+      limits: What the user asked for.
       tokenizer_bytes: The size of the files of all tokenizers that a worker opens.
       trains: Whether a vocabulary is trained.
       tensorflow: Whether the workers load TensorFlow.
@@ -147,11 +147,13 @@ def budget(
             f"would do is ulimit -v {_TENSORFLOW_ADDRESS_SPACE // 1024}."
         )
 
-    return Budget(min(limits.workers or allowed_cores(), (memory - main) // worker), limits.memory)
+    return WorkerLimits(
+        min(limits.workers or allowed_cores(), (memory - main) // worker), limits.memory
+    )
 
 
 def beam_workers(limits: Limits, tensorflow: bool) -> int:
-    """For Beam on this machine. If a task needs `tensorflow`, every worker may load it."""
+    """The number of Beam workers that fit on this machine. Each may load any `tensorflow`."""
     if limits.workers:
         return limits.workers
     process = _WORKER_BYTES + (_TENSORFLOW_BYTES if tensorflow else _BEAM_BYTES)
@@ -160,7 +162,7 @@ def beam_workers(limits: Limits, tensorflow: bool) -> int:
 
 
 def resident_bytes() -> int:
-    """Of this process and all below it."""
+    """The resident memory of this process and all its descendants."""
     total = 0
     for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
         with contextlib.suppress(psutil.Error):  # It has just ended.

@@ -48,7 +48,7 @@ class Task:
       function: What it calls.
       arguments: What it passes.
       size: Its share of the progress bar.
-      identity: Of all that it is made from. A marker that records another is not its own.
+      identity: A hash of all that it is made from. A marker with another hash is ignored.
       takes_helpers: Whether the function takes `Helpers` after its other arguments.
       scratch_folder: The job's, where its nameless files go; None if that is in a bucket.
     """
@@ -69,7 +69,7 @@ class Task:
         return result
 
     def saved_result(self) -> Result | None:
-        """None if its marker is missing or damaged, or records work on other input."""
+        """The result in its marker; None if that is missing, damaged or for other input."""
         try:
             checksum, _, body = storage.read(self.marker_path).partition(b"\n")
         except FileNotFoundError:
@@ -81,7 +81,7 @@ class Task:
 
 
 class Runner(Protocol):
-    """It only schedules: nothing that it decides can show in the output."""
+    """Decides where and when tasks run. Nothing that it decides can show in the output."""
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Result]]:
         """Yields each task when it is done, in any order.
@@ -110,6 +110,6 @@ class ClusterRunner(Runner, Protocol):
 
 
 def call_on_worker(runner: Runner, function: Callable[..., Made], *arguments: Any) -> Made:
-    """Spares the launcher the libraries and the memory that reading an input can take."""
+    """Calls a function on a worker, to spare the launcher the memory that reading can take."""
     (made,) = runner.call([functools.partial(function, *arguments)])
     return made

@@ -39,7 +39,7 @@ class Workspace:
             )
 
     def shared(self, folder: str) -> "Workspace":
-        """A cache, which this one's runner fills."""
+        """A workspace with the same runner, in a cache folder that other builds may use too."""
         cache = Workspace(folder, self.runner, self._progress, is_shared=True)
         cache._local_scratch = self._local_scratch
         return cache
@@ -56,12 +56,12 @@ class Workspace:
         """A task whose marker lies in this folder, which is named for the inputs and settings.
 
         Args:
-          name: Used by no other task.
+          name: A name that no other task has.
           function: What it calls.
           *arguments: What it passes.
           size: Its share of the progress bar.
           made_from: As JSON, whatever identifies the results of other tasks that it uses.
-          takes_helpers: As that of `Task`.
+          takes_helpers: Whether the function takes `Helpers` after its other arguments.
         """
         identity = key_of(os.path.basename(self.folder), name, made_from)
         marker = f"{self.folder}/{name}.json"
@@ -113,7 +113,7 @@ class Workspace:
         """Yields every task with its result, in any order, running those that are not done.
 
         Args:
-          title: Of the progress bar.
+          title: The progress bar's title.
           tasks: All the tasks of a stage.
           unit: What their sizes count.
           is_intact: Whether the result of an earlier run will do. By default its files must be

@@ -29,7 +29,7 @@ class Measured(NamedTuple):
     built_tokens: int = 0
 
     def plus(self, other: "Measured") -> "Measured":
-        return Measured(*(own + more for own, more in zip(self, other, strict=True)))
+        return Measured(*(left + right for left, right in zip(self, other, strict=True)))
 
 
 def _student_t(degrees_of_freedom: int) -> float:

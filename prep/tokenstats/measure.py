@@ -16,7 +16,7 @@ from prep.config.settings import record_format_of, settings_for, tokenizers_of
 from prep.errors import DataError, UsageError, system_failures
 from prep.options import values
 from prep.runners import resources
-from prep.runners.pool import Pool
+from prep.runners.pool import WorkerPool
 from prep.sources.discovery import DiscoverySettings, discover
 from prep.sources.read_state import ReadSettings
 from prep.storage import ownership
@@ -73,8 +73,8 @@ def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[
             newlines.append(compatibility.newline_for(config, tokenizer))
         limits = settings_for(resources.Limits, config)
         tokenizer_bytes = sum(map(os.path.getsize, paths))
-        budget = resources.budget(limits, tokenizer_bytes, trains=False, tensorflow=False)
-        pool = Pool(budget.workers, budget.memory_limit, may_fork=True)
+        fitted = resources.fit_workers(limits, tokenizer_bytes, trains=False, tensorflow=False)
+        pool = WorkerPool(fitted.workers, fitted.memory_limit, may_fork=True)
         stack.callback(pool.close)
         corpus = discover(settings_for(DiscoverySettings, config), for_training=False)
         inputs = (file.entry.path for file in corpus.files)
@@ -101,8 +101,8 @@ def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[
     rows: list[Row] = []
     for group in sorted(sums):
         group_rows = [
-            figures.row(group, label, own, sampler.corpus_bytes[group], record_format_of(config))
-            for label, own in zip(labels, sums[group], strict=True)
+            figures.row(group, label, totals, sampler.corpus_bytes[group], record_format_of(config))
+            for label, totals in zip(labels, sums[group], strict=True)
         ]
         figures.mark_best(group_rows)
         rows += group_rows

@@ -46,8 +46,8 @@ class Sampler:
                     group = "" if self._settings.language_field else file.group
                     places[group].append(place)
                     stored_bytes[group] += file.entry.size
-        for group, own in places.items():
-            yield from self._sample((files[place] for place in own), stored_bytes[group])
+        for group, group_places in places.items():
+            yield from self._sample((files[place] for place in group_places), stored_bytes[group])
 
     def _sample(self, files: Iterable[File], stored_bytes: int) -> Iterator[Document]:
         patience = PATIENCE_BYTES if self._settings.language_field else 0

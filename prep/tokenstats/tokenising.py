@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from prep.corpus.document import Document
 from prep.corpus.normalise import NormaliseSettings, clean
-from prep.runners.pool import Pool
+from prep.runners.pool import WorkerPool
 from prep.tokenizers import loading
 from prep.tokenstats.figures import Measured
 
@@ -46,7 +46,7 @@ def measure_documents(
     documents: Iterable[Document],
     tokenizer_paths: Sequence[str],
     newlines: Sequence[str | None],
-    pool: Pool,
+    pool: WorkerPool,
 ) -> Iterator[tuple[str, list[Measured]]]:
     """Yields, in order, each document's group and its counts by tokenizer.
 

@@ -9,9 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import prep
-from prep.corpus.funnel import Examples
 from prep.counts import Counts
-from prep.engine import shuffle, stages
+from prep.engine import gather_stage, merge_stage, shuffle
 from prep.engine.accounts import Ledger
 from prep.engine.job import job_for
 from prep.engine.spill import Spill, SpillSettings
@@ -28,7 +27,7 @@ def spilled(folder, records, unit=0, seed=0, copies=1):
     spill.flush()
     runs = {}
     for split, name, size in spill.runs:
-        runs.setdefault(split, []).append(shuffle.Run(f"{folder}/{name}", size))
+        runs.setdefault(split, []).append(shuffle.ShuffleRun(f"{folder}/{name}", size))
     return runs, counts
 
 
@@ -43,7 +42,7 @@ def test_key_ranges_of_runs_are_the_sorted_whole(tmp_path, contents, parts):
         entries = sorted(
             shuffle.entries(keys, [b"\n"] * len(keys), [bytes(size) for size in sizes])
         )
-        runs.append(shuffle.Run(f"{tmp_path}/{number}", sum(map(len, entries))))
+        runs.append(shuffle.ShuffleRun(f"{tmp_path}/{number}", sum(map(len, entries))))
         shuffle.write(runs[-1], entries)
         assert (tmp_path / str(number)).stat().st_size == runs[-1].file_size
         everything += entries
@@ -91,19 +90,12 @@ class Planner:
 
 
 def test_a_terabytes_runs_are_merged_once_into_few(tmp_path):
-    runs = [shuffle.Run(f"{tmp_path}/{number}", 18_300_000) for number in range(30_000)]
+    runs = [shuffle.ShuffleRun(f"{tmp_path}/{number}", 18_300_000) for number in range(30_000)]
     planner = Planner()
     workspace = Workspace(str(tmp_path), planner, progress=False)
     scatter = workspace.task("scatter", print)
-    scattered = stages.Scattered(
-        {"train": runs},
-        Counts(),
-        Ledger(),
-        {run.path: (scatter, "") for run in runs},
-        Examples(),
-        [],
-    )
-    merged = stages.merge_runs("train", scattered, workspace)
+    origins = {run.path: merge_stage.RunOrigin(scatter, "") for run in runs}
+    merged = merge_stage.merge_runs("train", runs, origins, 0, workspace)
     assert len(merged) == len(planner.tasks[1:]) <= 512
     assert sum(run.size for run in merged) == sum(run.size for run in runs)
     assert max(run.file_size - run.size for run in merged) < 4 << 20
@@ -111,12 +103,12 @@ def test_a_terabytes_runs_are_merged_once_into_few(tmp_path):
 
 def test_a_terabytes_records_are_shared_among_its_shards(tmp_path):
     records, planner = 545_000_000, Planner()
-    runs = [shuffle.Run(f"{tmp_path}/{number}", 10**9) for number in range(500)]
+    runs = [shuffle.ShuffleRun(f"{tmp_path}/{number}", 10**9) for number in range(500)]
     counts = Counts(records=Counter(train=records), positions=Counter(train=505 * records))
     job = job_for(prep.Config(), str(tmp_path), selector=None, reports_groups=False)
     ledger = Ledger(payload_bytes=Counter(train=2 * 503 * records))
-    work = stages.Spilled(job, VOCABULARY, {"train": runs}, counts, ledger)
+    work = gather_stage.Spilled(job, VOCABULARY, {"train": runs}, counts, ledger)
     delivery = types.SimpleNamespace(folder="out", is_intact=bool)
-    stages.gather_all(work, Workspace(str(tmp_path), planner, progress=False), delivery)
+    gather_stage.gather_all(work, Workspace(str(tmp_path), planner, progress=False), delivery)
     assert len({task.marker_path for task in planner.tasks}) == pytest.approx(12_000, rel=0.05)
     assert sum(task.size for task in planner.tasks) == records

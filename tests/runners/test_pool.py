@@ -3,8 +3,8 @@ import os
 import weakref
 
 from prep.runners.local import LocalRunner
-from prep.runners.pool import Pool
-from prep.runners.resources import Budget
+from prep.runners.pool import WorkerPool
+from prep.runners.resources import WorkerLimits
 from prep.runners.task import call_on_worker
 
 _footers = weakref.WeakSet()
@@ -22,7 +22,7 @@ def _leave_a_cycle():
 
 
 def test_a_worker_frees_what_a_call_leaves_in_cycles():
-    pool = Pool(1, None)
+    pool = WorkerPool(1, None)
     try:
         assert [left for _, left in pool.run([_leave_a_cycle] * 3)] == [0, 0, 0]
     finally:
@@ -30,5 +30,5 @@ def test_a_worker_frees_what_a_call_leaves_in_cycles():
 
 
 def test_a_brief_call_runs_on_a_worker():
-    with contextlib.closing(LocalRunner(Budget(1, None))) as runner:
+    with contextlib.closing(LocalRunner(WorkerLimits(1, None))) as runner:
         assert call_on_worker(runner, os.getpid) != os.getpid()

@@ -58,11 +58,13 @@ def test_the_processes_that_run_together_fit_in_the_memory(monkeypatch, gibibyte
         workers=64, memory=max(psutil.Process().memory_info().rss, 220 << 20) + room
     )
     for tensorflow, allowance in [(False, 240 << 20), (True, 850 << 20)]:
-        budget = resources.budget(limits, 1 << 20, trains=False, tensorflow=tensorflow)
-        assert 0.7 * min(room, 15 * GIB) < budget.workers * allowance <= room
+        fitted = resources.fit_workers(limits, 1 << 20, trains=False, tensorflow=tensorflow)
+        assert 0.7 * min(room, 15 * GIB) < fitted.workers * allowance <= room
 
 
 def test_with_memory_to_spare_every_core_works(monkeypatch):
     monkeypatch.setattr(resources, "allowed_memory", lambda: 512 * GIB)
-    budget = resources.budget(resources.Limits(workers=64), 10**6, trains=False, tensorflow=True)
-    assert budget.workers == 64
+    fitted = resources.fit_workers(
+        resources.Limits(workers=64), 10**6, trains=False, tensorflow=True
+    )
+    assert fitted.workers == 64

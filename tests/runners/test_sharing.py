@@ -8,7 +8,7 @@ import pytest
 
 import prep
 from prep.runners.local import LocalRunner
-from prep.runners.resources import Budget
+from prep.runners.resources import WorkerLimits
 from prep.runners.task import Task
 from prep.sources.loads import Load
 from tests.support import crawls, text
@@ -69,7 +69,7 @@ def test_only_a_task_that_would_end_long_after_the_others_is_shared(tmp_path, si
         Task(f"{tmp_path}/{number}", _processes, (), size << 20, takes_helpers=True)
         for number, size in enumerate(sizes)
     ]
-    runner = LocalRunner(Budget(2, None))
+    runner = LocalRunner(WorkerLimits(2, None))
     try:
         results = [result for _, result in runner.run(tasks) if result["own"] == os.getpid()]
     finally:
