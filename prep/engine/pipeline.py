@@ -190,10 +190,10 @@ def given_tokenizer(config: Config) -> Tokenizer | None:
 
 def budget_for(
     config: Config, curator: Curator, given: Tokenizer | None
-) -> Callable[[resources.Limits], resources.Budget]:
+) -> Callable[[resources.Limits], resources.WorkerLimits]:
     """What gives the processes that fit in a machine's limits."""
     return functools.partial(
-        resources.budget,
+        resources.fit_workers,
         tokenizer_bytes=len(given.data) if given else 0,
         trains=given is None and not record_format_of(config).holds_documents,
         tensorflow=array_masking.needs_tensorflow(record_format_of(config)),
@@ -223,7 +223,7 @@ def _beam_runner(config: Config, workers: int) -> Runner:
 
 
 def _dask_runner(
-    config: Config, budget: Callable[[resources.Limits], resources.Budget], site: Site
+    config: Config, budget: Callable[[resources.Limits], resources.WorkerLimits], site: Site
 ) -> Runner:
     try:
         from prep.runners.dask import DaskRunner, RunningCluster

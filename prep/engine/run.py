@@ -10,7 +10,7 @@ from prep.counts import Counts
 from prep.dataset import companions, losses, trace
 from prep.dataset.manifest import Manifest
 from prep.dataset.writer import DatasetWriter
-from prep.engine import accounts, dropped, front, space, stages
+from prep.engine import accounts, dropped, front, gather_stage, scatter_stage, space
 from prep.engine.delivery import Delivery, require_balance
 from prep.engine.front import Plan
 from prep.engine.job import job_for
@@ -82,7 +82,7 @@ def make(
         job = dataclasses.replace(job, selector=budgeted.selector)
         counts += _counts_of(budgeted, wanted, copies)
 
-    scattered = stages.scatter_all(job, units, tokenizer_file, vocabulary, workspace)
+    scattered = scatter_stage.scatter_all(job, units, tokenizer_file, vocabulary, workspace)
     counts += scattered.counts
     counts.steps = front.step_names(job.selector)
     front.check_what_was_read(plan, counts)
@@ -93,10 +93,10 @@ def make(
     if budgeted and counts.tokens["train"] != copies * sum(budgeted.tokens.values()):
         require_balance(["train has other tokens than were chosen for it"], workspace)
 
-    runs = {split: stages.merge_runs(split, scattered, workspace) for split in scattered.runs}
-    spilled = stages.Spilled(job, vocabulary, runs, counts, scattered.ledger)
-    delivery = Delivery(stages.shard_names(spilled), job.file_format, workspace, writer)
-    written = stages.gather_all(spilled, workspace, delivery)
+    runs = {split: scattered.merged_runs(split, workspace) for split in scattered.runs}
+    spilled = gather_stage.Spilled(job, vocabulary, runs, counts, scattered.ledger)
+    delivery = Delivery(gather_stage.shard_names(spilled), job.file_format, workspace, writer)
+    written = gather_stage.gather_all(spilled, workspace, delivery)
     holds_text = job.record_format.holds_text
     require_balance(accounts.imbalances(counts, scattered.ledger, written, holds_text), workspace)
 

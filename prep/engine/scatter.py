@@ -46,7 +46,7 @@ def scatter(
     vocabulary: Vocabulary,
     helpers: Helpers,
 ) -> Result:
-    """The task. It returns what `stages.Scattered` adds up, with `runs` as (split, name, size)."""
+    """The task. It returns what `Scattered` adds up, with `runs` as (split, name, size)."""
     counts, funnel = Counts(), Funnel()
     spill = Spill(job.spill, job.work, unit.index, counts)
 

@@ -31,7 +31,7 @@ def train(config: Config) -> Tokenizer:
     if storage.stat(storage.real_path(out)) and not config.overwrite:
         raise UsageError(f"{out} exists. Use another name, or set --overwrite to replace it.")
     limits, curator = settings_for(resources.Limits, config), curator_for(config)
-    budget = resources.budget(
+    budget = resources.fit_workers(
         limits,
         tokenizer_bytes=0,
         trains=True,

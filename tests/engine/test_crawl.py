@@ -9,7 +9,7 @@ import pytest
 import prep
 from prep.engine import forecast
 from prep.runners.local import LocalRunner
-from prep.runners.resources import Budget
+from prep.runners.resources import WorkerLimits
 from prep.runners.workspace import Workspace
 from tests.support import text
 from tests.support.builds import Interrupted, digests, run
@@ -120,7 +120,7 @@ def test_tasks_are_made_as_they_are_run(build, site, clock, inline, monkeypatch)
 
 
 def test_workers_take_tasks_only_a_little_ahead(tmp_path):
-    runner, numbers = LocalRunner(Budget(1, None)), iter(range(100))
+    runner, numbers = LocalRunner(WorkerLimits(1, None)), iter(range(100))
     workspace = Workspace(str(tmp_path), runner, progress=False)
     try:
         next(runner.run(workspace.task(str(number), dict) for number in numbers))
