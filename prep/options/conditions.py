@@ -29,12 +29,16 @@ class Word(str):
 
 
 class Comparison(NamedTuple):
+    """A test of one field against a fixed value, such as `score >= 0.5`."""
+
     field: str
     operator: str  # ==, <, <=, > or >=
     value: str | float | None
 
 
 class Combination(NamedTuple):
+    """Conditions of which all must hold (and), any (or), or none (not)."""
+
     operator: str  # and, or, not
     parts: "tuple[Condition, ...]"
 
@@ -52,7 +56,7 @@ def joined(value: Any) -> str:
 
 @functools.lru_cache
 def parse(text: str) -> Condition:
-    """Raises a `ValueError` that says what it must be."""
+    """The tree of a condition. Raises a `ValueError` that says what the text must be."""
     if len(text) > _MAX_CHARACTERS:
         raise ValueError(f"at most {_MAX_CHARACTERS:,} characters long")
     try:
@@ -68,7 +72,7 @@ def comparisons_of(condition: Condition) -> list[Comparison]:
 
 
 def is_number(value: object) -> bool:
-    """Whether a comparison's value is one, quoted or not."""
+    """Whether a comparison's value is a number, quoted or not."""
     return not isinstance(value, bool | Word) and bool(_NUMBER.fullmatch(str(value)))
 
 
@@ -82,7 +86,9 @@ def _condition(node: ast.expr) -> Condition:
         case ast.Compare(
             left, [ast.In() | ast.NotIn() as operator], [ast.List() | ast.Tuple() as right]
         ):
-            listed = (str(one) if isinstance(one, Word) else one for one in map(_value, right.elts))
+            listed = (
+                str(item) if isinstance(item, Word) else item for item in map(_value, right.elts)
+            )
             choices = tuple(Comparison(_name(left), "==", value) for value in listed)
             return Combination("or" if isinstance(operator, ast.In) else "not", choices)
         case ast.Compare(left, [operator], [right]) if type(operator) in _OPERATORS:
@@ -95,7 +101,7 @@ def _condition(node: ast.expr) -> Condition:
 
 
 def _name(node: ast.expr) -> str:
-    """A word, dotted words, or anything in quotes."""
+    """A field's name: a word, dotted words, or anything in quotes."""
     match node:
         case ast.Name(name) | ast.Constant(str(name)):
             return name

@@ -14,7 +14,7 @@ _WEB_ADDRESS = re.compile("https?://", re.IGNORECASE)
 
 
 def extract(data: bytes, encoding: str | None, mode: str) -> Page:
-    """Raises `BadPage`.
+    """Decodes and parses a page, and takes its text, address and date. Raises `BadPage`.
 
     Args:
       data: The page.

@@ -25,7 +25,7 @@ _INVISIBLE_OPERATORS = dict.fromkeys(range(0x2061, 0x2065), " ")
 
 
 def write_out(document: Document) -> None:
-    """Changes the document."""
+    """Replaces each formula in `document`, and any drawing of it, by its TeX."""
     formulas = document.select(f"math, {_SCRIPTS}, {_PICTURES}")
     if not formulas:
         return
@@ -84,7 +84,7 @@ def _grouped(part: str) -> str:
 
 
 def _side_by_side(parts: list[str]) -> str:
-    """With a space wherever two numbers would run together."""
+    """Joins the parts, with a space wherever two numbers would run together."""
     spaced = (
         f" {part}" if before[-1:].isdigit() and part[:1].isdigit() else part
         for before, part in zip(["", *parts], parts, strict=False)

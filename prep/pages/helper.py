@@ -53,7 +53,7 @@ def _has_room(memory: int) -> bool:
 
 
 def _set_limits() -> None:
-    """As far as it may, it frees itself of the limits that it has inherited."""
+    """Lifts the resource limits that this process inherited, as far as it may."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA, resource.RLIMIT_CPU):
         _, hard_limit = resource.getrlimit(kind)
@@ -65,7 +65,10 @@ def _set_limits() -> None:
 
 
 def main() -> None:
-    """A request is the arguments of `_answer`, or else the bytes to ask `_has_room` about."""
+    """Answers pickled requests from standard input, until that closes.
+
+    A request is the arguments of `_answer`, or else the bytes to ask `_has_room` about.
+    """
     _set_limits()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     answers = os.fdopen(os.dup(1), "wb")

@@ -8,7 +8,7 @@ from turbohtml import Element
 
 
 class Hint(enum.IntEnum):
-    """In rising order of force."""
+    """How strongly markup suggests boilerplate, from weakest to strongest."""
 
     NONE = 0
     WEAK = 1
@@ -51,27 +51,28 @@ _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
 _NO_ROLE = re.compile(r"(?:tag|category|has|no|with)-|.*[:\[]")
 
 
-def of(element: Element) -> Hint:
+def classify(element: Element) -> Hint:
+    """The strongest sign in an element's markup that it is boilerplate."""
     tag = element.tag
     if tag in _NAMED_FOR_THE_PAGE or tag in _CONTENT_TAGS:
         return Hint.NONE
     attribute = element.attr
     hint = _BY_TAG.get(tag, Hint.NONE)
     if classes := attribute("class"):
-        hint = max(hint, _of_names(classes))
+        hint = max(hint, _classify_names(classes))
     if "section" not in (tag, classes) and (identifier := attribute("id")):
-        hint = max(hint, _of_names(identifier))
+        hint = max(hint, _classify_names(identifier))
     if role := attribute("role"):
         hint = max(hint, _BY_ROLE.get(role, Hint.NONE))
     return hint or (Hint.WEAK if attribute("aria-hidden") == "true" else Hint.NONE)
 
 
 @functools.lru_cache(maxsize=4096)
-def _of_names(names: str) -> Hint:
-    return max(map(_of_name, names.split()), default=Hint.NONE)
+def _classify_names(names: str) -> Hint:
+    return max(map(_classify_name, names.split()), default=Hint.NONE)
 
 
 @functools.lru_cache(maxsize=16384)
-def _of_name(name: str) -> Hint:
+def _classify_name(name: str) -> Hint:
     words = () if _NO_ROLE.match(name) else _WORD.findall(name)
     return max((_BY_WORD.get(word.lower(), Hint.NONE) for word in words), default=Hint.NONE)

@@ -31,7 +31,7 @@ _LACK_OF_MEMORY = re.compile("MemoryError|Cannot allocate memory|failed to map s
 _FAULT_OF_THE_MACHINE = re.compile(r"ImportError|ModuleNotFoundError|\w+: \[Errno ")
 _RESUME = "then run the same command again to resume."
 
-_of_thread = threading.local()
+_thread_state = threading.local()
 
 
 class _Ended(Exception):
@@ -97,9 +97,9 @@ def _stop(process: "subprocess.Popen[bytes]", messages: IO[bytes], owner: int) -
 
 
 def _ask(request: object, is_last: bool) -> Any:
-    helper: _Helper | None = getattr(_of_thread, "helper", None)
+    helper: _Helper | None = getattr(_thread_state, "helper", None)
     if helper is None or helper.owner != os.getpid() or not helper.stop.alive:
-        helper = _of_thread.helper = _Helper()
+        helper = _thread_state.helper = _Helper()
     answer = helper.ask(request)
     if is_last:
         helper.stop()
@@ -107,7 +107,7 @@ def _ask(request: object, is_last: bool) -> Any:
 
 
 def extract(data: bytes, encoding: str | None, mode: str, memory: int) -> Page:
-    """`extraction.extract`, within so many bytes of memory. Raises `BadPage`.
+    """Runs `extraction.extract` in the helper, within `memory` bytes. Raises `BadPage`.
 
     A failure may be the machine's, or come of the pages before. So a fresh helper tries once more.
     """
@@ -125,13 +125,16 @@ def extract(data: bytes, encoding: str | None, mode: str, memory: int) -> Page:
 
 
 def _failure(ended: _Ended, memory: int) -> Exception:
-    """A page is dropped only for what would befall it on any machine. The rest stops the build."""
+    """The exception for a helper that ended: `BadPage`, or a `DataError` that stops the build.
+
+    A page is dropped only if it would fail on any machine.
+    """
     if ended.status == -signal.SIGPROF:
         return BadPage(f"takes longer than the limit of about {_SECONDS} seconds")
     if error := _from_outside(ended):
         return error
-    has_own_limit = sys.platform == "linux"
-    if not _has_room(memory) or (ended.lacked_memory and not has_own_limit):
+    enforces_limit = sys.platform == "linux"
+    if not _has_room(memory) or (ended.lacked_memory and not enforces_limit):
         return DataError(
             f"Out of memory. A page may take {memory >> 20} MiB to extract, and this machine "
             f"allows less. Raise any `ulimit -v`, `-d` or `-s`, or lower --workers, {_RESUME}"

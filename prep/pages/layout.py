@@ -96,6 +96,7 @@ class _Numbers(NamedTuple):
 
 
 def remove_unseen(document: Document) -> None:
+    """Removes what a reader would not see, such as scripts and hidden elements."""
     formulas.write_out(document)
     document.remove(_UNSEEN)
     for element in document.select(_FOR_SCREEN_READERS):
@@ -119,7 +120,7 @@ def text_of(lines: list[Line]) -> str:
 
 
 class Layout:
-    """Raises `BadPage` for one that is nested too deeply.
+    """A page's text, laid out in lines. Raises `BadPage` if its tags are nested too deeply.
 
     Attributes:
       lines: In order, none empty.

@@ -34,11 +34,11 @@ _SENTENCE_ENDS = (*words.SENTENCE_ENDS, *':"$\u2019\u201d')
 
 
 def lines_of(document: Document) -> list[Line]:
-    """Changes the document."""
+    """The lines of a page's main content. Removes the menus from `document` on the way."""
     had_menus = _remove_menus(document)
     article = document.main_content()
     page = _Page(Layout(document))
-    hinted = [(hint, region) for region in page.regions if (hint := hints.of(region.element))]
+    hinted = [(hint, region) for region in page.regions if (hint := hints.classify(region.element))]
     if not had_menus and not hinted and page.has_no_menu():
         return page.lines
     page.drop_hinted(hinted)
@@ -53,7 +53,10 @@ def lines_of(document: Document) -> list[Line]:
 
 
 def _remove_menus(document: Document) -> bool:
-    """Spares the layout most of a page's elements. One unclosed tag can put all else in a menu."""
+    """Removes the obvious menus, which hold most elements, and says whether there were any.
+
+    A menu with content in it stays, since one unclosed tag can put the whole page there.
+    """
     menus = [
         menu
         for menu in document.select(_MENUS)
@@ -77,7 +80,7 @@ def _is_structured(line: Line) -> bool:
 
 
 class _Page:
-    """A page's lines, of which each step keeps fewer."""
+    """A page's lines, and which of them are still kept. Each step drops more."""
 
     def __init__(self, layout: Layout) -> None:
         self.lines, self.regions = layout.lines, layout.regions
@@ -137,7 +140,7 @@ class _Page:
                 self._is_kept[number] = False
 
     def narrow(self, article: Element | None) -> None:
-        """To one element, and the title before it."""
+        """Keeps only the element that holds the content, and the title before it."""
         prose = self._kept_sums(self._prose)
         if not prose[-1]:
             return
@@ -146,10 +149,15 @@ class _Page:
             return [region for region in self.regions if _within(prose, region) >= share * total]
 
         large = holding(_MIN_SHARE_IN_MAIN, prose[-1])
-        main = next((one for one in large if one.element.matches("main, [role=main]")), None)
+        mains = (region for region in large if region.element.matches("main, [role=main]"))
+        main = next(mains, None)
         total = _within(prose, main) if main else prose[-1]
-        articles = (one for one in holding(_MIN_SHARE_IN_ARTICLE, total) if one.element == article)
-        roots = (one for one in holding(_MIN_SHARE_IN_ROOT, total) if one.end - one.start > 1)
+        articles = (
+            region for region in holding(_MIN_SHARE_IN_ARTICLE, total) if region.element == article
+        )
+        roots = (
+            region for region in holding(_MIN_SHARE_IN_ROOT, total) if region.end - region.start > 1
+        )
         if root := next(itertools.chain(articles, roots), None):
             titles = [
                 number
@@ -162,7 +170,7 @@ class _Page:
                 self._is_kept[titles[-1]] = True
 
     def drop_repeats(self) -> None:
-        """A quotation that is pulled out, a part that is there for each width, or a card's label.
+        """Drops repeated lines: pull quotes, copies for other screen widths, and labels of cards.
 
         A short answer, a refrain, a formula, and the repeats of a list or a table all stay.
         """

@@ -15,4 +15,7 @@ class Page(NamedTuple):
 
 
 class BadPage(Exception):
-    """Its message follows the words 'page that', and holds nothing of the page itself."""
+    """A page that must be dropped.
+
+    Its message follows the words 'page that', and holds nothing of the page itself.
+    """

@@ -31,7 +31,7 @@ def charset_of(content_type: str) -> str | None:
         return None
 
 
-def of_html(data: bytes, charset: str | None, memory: int, reading: Reading) -> Page:
+def read_html(data: bytes, charset: str | None, memory: int, reading: Reading) -> Page:
     """Raises `BadPage`. `memory` is the most that its extraction may take."""
     charset, fallback = _credible(charset, data), reading.settings.encoding
     if fallback and not (charset or data.startswith(_MARKS) or _DECLARATION.search(data)):
@@ -43,7 +43,7 @@ def of_html(data: bytes, charset: str | None, memory: int, reading: Reading) -> 
     return _checked(page, data, reading)
 
 
-def of_plain_text(data: bytes, charset: str | None, reading: Reading) -> Page:
+def read_plain_text(data: bytes, charset: str | None, reading: Reading) -> Page:
     """Raises `BadPage`."""
     import turbohtml.detect
 

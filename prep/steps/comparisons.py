@@ -31,11 +31,13 @@ class Incomparable(Exception):
 
 
 def holds(comparison: Comparison, value: Any, is_numeric: bool) -> bool:
-    """Of a list, any item will do. A missing value is equal to null, and to nothing else.
+    """Whether a field's value meets a comparison.
+
+    A list does if any of its items does. A missing value is equal to null, and to nothing else.
 
     Args:
-      comparison: What is asked.
-      value: The field's.
+      comparison: The test.
+      value: What one record has in the field.
       is_numeric: Whether the condition compares this field with a number anywhere.
 
     Raises:
@@ -95,7 +97,7 @@ def _typed(value: Any, wanted: Any, is_ordered: bool) -> list[tuple[Any, Any]]:
 
 
 def _as_text(value: str, wanted: str) -> list[tuple[Any, Any]]:
-    """Text is put in order as text only where that is the order which is meant."""
+    """Two texts to put in order: as dates or numbers if either spells one, or else as text."""
     if spellings.moment_of(value) or spellings.moment_of(wanted):
         return _as_moments(value, wanted)
     if spellings.numbers_in(value) or spellings.numbers_in(wanted):
@@ -129,7 +131,7 @@ def _as_numbers(value: Any, wanted: Any) -> list[tuple[Any, Any]]:
 
 
 def _numbers(value: str | float | Decimal) -> list[Decimal]:
-    """Exact, since a float could not tell two long ids apart."""
+    """The numbers that a value may stand for, exactly: a float cannot tell two long ids apart."""
     if isinstance(value, str):
         return spellings.numbers_in(value)
     if isinstance(value, float) and math.isfinite(value) and not value.is_integer():

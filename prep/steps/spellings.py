@@ -37,14 +37,17 @@ class UnclearCell(Cell):
 
 
 def is_missing(text: str) -> bool:
+    """Whether a text spells a missing value, as 'N/A' does."""
     return text.strip().lower() in _MISSING
 
 
 def truth_of(value: object) -> bool | None:
+    """The truth value that such as 'yes' or 0 stands for, or None."""
     return _TRUTH.get(str(value).strip().lower())
 
 
 def _bare(text: str) -> str:
+    """A number without its currency, percent sign and spaces: '$1 234' -> '1234'."""
     if len(text) > _MAX_NUMBER_CHARACTERS:
         return ""
     text = _CURRENCY.sub("", text, 1).replace("\u2212", "-").strip().removesuffix("%")
@@ -69,7 +72,10 @@ def is_percentage(text: object) -> bool:
 
 
 def kind_of_cells(sample: Iterable[str], separator: str) -> type[Cell]:
-    """By the cells of a column that can be read in only one way; or else by the separator."""
+    """The class for a column's cells, which says how the column writes decimals.
+
+    The first cell that can be read in only one way decides, or else the file's separator does.
+    """
     usual = CommaCell if separator == ";" else Cell
     for cell in map(_bare, sample):
         has_point = _WITH_POINT.fullmatch(cell)
@@ -84,7 +90,7 @@ def kind_of_cells(sample: Iterable[str], separator: str) -> type[Cell]:
 
 
 def moment_of(value: object) -> datetime.datetime | None:
-    """Of a date, or of text in ISO 8601. With no zone, that is UTC."""
+    """The time that a date or an ISO 8601 text stands for, or None. The default zone is UTC."""
     text = value.isoformat() if isinstance(value, datetime.date) else str(value).strip()
     if not _ISO_DATE.match(text):
         return None

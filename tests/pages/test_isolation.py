@@ -34,7 +34,7 @@ turbohtml.parse = failing
 def extract(tmp_path, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(SABOTAGE)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(isolation, "_of_thread", threading.local())
+    monkeypatch.setattr(isolation, "_thread_state", threading.local())
     return lambda data: isolation.extract(data, None, "main", MEMORY).text
 
 

@@ -34,7 +34,7 @@ class Html(StreamFormat):
         if len(data) > _MAX_BYTES:
             raise Damage(f"the page is larger than the limit of {_MAX_BYTES >> 20} MiB")
         try:
-            page = pages.of_html(data, None, _MAX_MEMORY_BYTES, reading)
+            page = pages.read_html(data, None, _MAX_MEMORY_BYTES, reading)
         except pages.Undecodable as fault:
             reading.damaged("undecodable document", f"the page {fault}")
             return iter(())

@@ -22,7 +22,7 @@ _POSIX_MAGIC = b"ustar\0"
 _BLOCK_BYTES = 512
 _END_OF_ARCHIVE = bytes(_BLOCK_BYTES)
 _HEADER = struct.Struct("100s24x12s12x8sc100x6s82x155s12x")
-_CHECKSUM_OF_OWN_FIELD = 8 * ord(" ")
+_BLANK_CHECKSUM_SUM = 8 * ord(" ")
 _BINARY_NUMBER = 0x80  # Its first byte, where a size is too large for octal digits.
 
 _FILE_TYPES = (b"0", b"\0", b"7", b"S")
@@ -129,8 +129,8 @@ def _holes(header: bytes, file: IO[bytes]) -> Holes:
 
 
 def _has_checksum(block: bytes, field: bytes) -> bool:
-    """It is the sum of the header's bytes, which some old writers took to be signed."""
-    wanted = _number(field) + sum(field) - _CHECKSUM_OF_OWN_FIELD
+    """Whether `field` is the sum of the header's bytes, which some old writers took as signed."""
+    wanted = _number(field) + sum(field) - _BLANK_CHECKSUM_SUM
     # The low half of Adler-32 is that sum, plus 1, unless the sum is very large.
     return (zlib.adler32(block) & 0xFFFF) - 1 == wanted or wanted in (
         sum(block),

@@ -151,10 +151,10 @@ def _page(
     is_html = identified.startswith(_HTML_TYPES) or declared.startswith(_HTML_TYPES)
     is_html |= bool((_START_OF_A_PAGE if declared else _START_OF_A_TAG).match(body))
     if is_html and not is_conversion:
-        return pages.of_html(body, charset, _MAX_MEMORY_BYTES, reading)
+        return pages.read_html(body, charset, _MAX_MEMORY_BYTES, reading)
     if declared and not is_conversion and not declared.startswith(_TEXT_TYPE):  # As a script is.
         raise not_text
-    return pages.of_plain_text(body, charset, reading)
+    return pages.read_plain_text(body, charset, reading)
 
 
 def _whole_body(
