@@ -15,7 +15,7 @@ import sys
 import pytest
 
 import prep
-from prep.cli import arguments, config_file
+from prep.cli import arguments
 from tests.support.builds import BIN
 from tests.support.text import ROOT, SAMPLE
 
@@ -56,7 +56,7 @@ def test_the_other_examples_are_valid(tmp_path):
     configs = [arguments.to_config(call) for call in calls if "inputs" in call]
     for code in (code for language, code in found if language == "yaml"):
         (tmp_path / "a.yaml").write_text(code)
-        configs.append(config_file.read([str(tmp_path / "a.yaml")], {}))
+        configs.append(prep.Config.read(tmp_path / "a.yaml"))
     assert len(configs) > 5 and all(config.inputs for config in configs)
 
 

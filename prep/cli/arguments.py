@@ -234,8 +234,4 @@ def to_config(arguments: argparse.Namespace) -> Config:
     given = {
         name: value for name, value in vars(arguments).items() if name in names and value != []
     }
-    if arguments.config is None:
-        return Config(**given)
-    from prep.cli import config_file
-
-    return config_file.read(arguments.config, given)
+    return Config.read(*(arguments.config or ()), **given)

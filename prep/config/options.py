@@ -343,6 +343,29 @@ class Config(JobOptions):
         """Takes options by name or alias, as a config file spells them. None means the default."""
         return cls(**{name: value for name, value in by_name(options).items() if value is not None})
 
+    @classmethod
+    def read(cls, *configs: PathLike, **options: Any) -> Self:
+        """Loads YAML configs and sets options on top of them, as `--config` and flags do.
+
+            Config.read("fineweb", "mine.yaml", inputs="crawl/", out="out", dedup=None)
+
+        Args:
+          *configs: Each is a file, or the name of a config that ships. Later ones win.
+          **options: By name or alias. They win over every config. None restores a default.
+        """
+        if not configs:
+            return cls.from_dict(options)
+        from prep.config import config_file  # It imports yaml.
+
+        options = by_name(options)
+        for name, value in options.items():  # First, so that no file is blamed for one of these.
+            if value is not None and name != "cluster":  # A config may hold the rest of that.
+                parse_option(name, value)
+        paths = [values.checked("config", values.path, config) for config in configs]
+        in_files = config_file.read(paths, by_name)
+        with config_file.blamed_on(" with ".join(paths)):
+            return cls.from_dict(config_file.overlay(in_files, options))
+
     @property
     def predictions(self) -> int:
         """`max_predictions_per_seq`, or its default for this length and mask rate."""

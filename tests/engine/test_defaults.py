@@ -8,7 +8,7 @@ import fsspec
 import pytest
 
 import prep
-from prep.cli import config_file, summary
+from prep.cli import summary
 from tests.support import text
 from tests.support.files import jsonl, write
 from tests.support.huggingface import WORDPIECES, causal_tokenizer
@@ -61,7 +61,7 @@ def test_a_length_that_was_not_chosen_fits_the_model(inline, tmp_path, declared,
     )
     inputs = write(tmp_path / "in", {"a.txt": b"a b"})
     paths = {"inputs": inputs, "tokenizer": tokenizer, "out": tmp_path / "out", "test_fraction": 0}
-    manifest = prep.build(config_file.read(["causal"], paths | flags))
+    manifest = prep.build(prep.Config.read("causal", **paths | flags))
     assert manifest.settings["max_encoder_length"] == length
 
 

@@ -2,20 +2,22 @@
 
 import dataclasses
 import re
+import subprocess
+import sys
 
 import pytest
 import yaml
 
 import prep
-from prep.cli import arguments, config_file
+from prep.cli import arguments
 from prep.config.options import Scope
 from tests.support.text import ROOT
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda p: p.name)
 def test_a_shipped_config_loads_by_path_and_by_name(path):
-    config = config_file.read([str(path)], {})
-    assert (config.inputs or config.cluster) and config == config_file.read([path.stem], {})
+    config = prep.Config.read(path)
+    assert (config.inputs or config.cluster) and config == prep.Config.read(path.stem)
 
 
 def test_the_complete_config_has_every_build_option_at_its_default(tmp_path):
@@ -25,9 +27,7 @@ def test_the_complete_config_has_every_build_option_at_its_default(tmp_path):
         uncommented := re.sub(r"(?m)^# (?=\w+: )", "", path.read_text())
     )
     assert yaml.safe_load(uncommented).keys() == names
-    assert (
-        config_file.read([str(tmp_path / "a.yaml")], {"inputs": (), "out": None}) == prep.Config()
-    )
+    assert prep.Config.read(tmp_path / "a.yaml", inputs=(), out=None) == prep.Config()
 
 
 def config_of(*flags):
@@ -70,7 +70,7 @@ def test_yaml_however_saved(tmp_path, encoding, newline):
     content += "Test-Fraction: 1e-3\nhub_config: 20231101.10\n"
     (path := tmp_path / "A.YML").write_text(content, encoding, newline=newline)
     source = prep.Source("caf\u00e9", name="no")
-    assert config_file.read([str(path)], {}) == prep.Config(
+    assert prep.Config.read(path) == prep.Config(
         inputs=[source], test_fraction=0.001, hub_config="20231101.10"
     )
 
@@ -112,11 +112,42 @@ BOMB = (
 def test_a_wrong_config_names_the_file_and_the_fix(tmp_path, content, message):
     (path := tmp_path / "a.yaml").write_text(content, "latin-1")
     with pytest.raises(prep.UsageError, match=rf"a\.yaml: .*{message}"):
-        config_file.read([str(path)], {})
+        prep.Config.read(path)
 
 
 def test_flags_apply_before_the_file_is_validated(tmp_path):
     (path := tmp_path / "a.yaml").write_text("max_predictions_per_seq: 600\nmax_seq_length: 8")
-    assert config_file.read([str(path)], {"max_encoder_length": "4096"}).predictions == 600
+    assert prep.Config.read(path, max_encoder_length="4096").predictions == 600
     with pytest.raises(prep.UsageError, match=r"^max_encoder_length must be"):
-        config_file.read([str(path)], {"max_encoder_length": "long"})
+        prep.Config.read(path, max_encoder_length="long")
+
+
+def test_python_reads_configs_as_the_command_does(tmp_path):
+    (path := tmp_path / "a.yaml").write_text("min_words: 3\nmax_encoder_length: 16")
+    config = prep.Config.read("fineweb", path, inputs=tmp_path, out="out", max_seq_length=32)
+    flags = ("--config", "fineweb", "--config", path, "--out", "out", "--max_seq_length", 32)
+    assert config == config_of(tmp_path, *flags)
+    assert (config.dedup, config.min_words, config.max_encoder_length) == ("near", 3, 32)
+
+
+def test_none_restores_a_default():
+    assert prep.Config.read("fineweb", dedup=None).dedup == prep.Config().dedup != "near"
+    assert prep.Config.read(max_seq_length=None) == prep.Config()
+
+
+def test_python_objects_pass_through():
+    source = prep.Source("a.txt", weight=2)
+    cluster = prep.Config(cluster={"kind": "slurm", "jobs": 2, "cores": 2, "memory": "8GB"}).cluster
+    config = prep.Config.read("slurm", inputs=[source], cluster=cluster)
+    assert config.inputs == (source,) and config.cluster is cluster
+
+
+@pytest.mark.parametrize("configs", [(), ("fineweb",)])
+def test_a_wrong_keyword_is_blamed_on_no_file(configs):
+    with pytest.raises(prep.UsageError, match=r"^Unknown option 'dedupe'. Did you mean dedup"):
+        prep.Config.read(*configs, dedupe="near")
+
+
+def test_yaml_is_imported_only_for_a_config():
+    code = "import prep, sys; prep.Config.read(out='a'); sys.exit('yaml' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -4,14 +4,12 @@ import contextlib
 import importlib.resources
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import yaml
 
 from prep import storage
-from prep.config import Config
-from prep.config.options import by_name, parse_option
 from prep.display import listed
 from prep.errors import UsageError
 from prep.options import cluster, values
@@ -43,43 +41,40 @@ _Loader.yaml_implicit_resolvers = {
 }
 
 
-def read(paths: Sequence[str], overrides: dict[str, Any]) -> Config:
-    """The options of several configs. Later ones win, and `null` restores a default.
+def read(
+    paths: Sequence[str], by_name: Callable[[Mapping[str, Any]], dict[str, Any]]
+) -> dict[str, Any]:
+    """The options of several configs, not yet parsed. Later ones win, and `null` gives None.
 
     Args:
       paths: Each is a file, or the name of a config that ships.
-      overrides: Options that win over all of theirs.
+      by_name: Gives a file's options their proper names, so that an alias overrides its option.
     """
-    for name, value in overrides.items():  # So that no file is blamed for one of these.
-        if value is not None and name != "cluster":  # That may be only a part.
-            parse_option(name, value)
     options: dict[str, Any] = {}
     for path in paths:
-        path = values.checked("config", values.path, path)
-        with _blamed_on(path):
+        with blamed_on(path):
             data = _read_file(path)
-            layer = _options_in(_read_shipped(path) if data is None else data)
-        if data is None:
-            layer |= {name: options[name] for name in _PLACEHOLDERS if name in options}
-        with _blamed_on(path):
-            options = _laid_over(options, layer)
-    with _blamed_on(" with ".join(paths)):
-        return Config.from_dict(_laid_over(options, overrides))
+            is_shipped = data is None
+            layer = by_name(_options_in(_read_shipped(path) if data is None else data))
+            if is_shipped:
+                layer |= {name: options[name] for name in _PLACEHOLDERS if name in options}
+            options = overlay(options, layer)
+    return options
 
 
-def _laid_over(options: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
-    """The settings of `cluster` are replaced one by one."""
-    if options.get("cluster") and layer.get("cluster"):
-        old, new = (
-            values.checked("cluster", cluster.as_mapping, one["cluster"])
-            for one in (options, layer)
-        )
+def overlay(options: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+    """`options`, with those of `layer` on top. The settings of `cluster` are merged one by one."""
+    old, new = options.get("cluster"), layer.get("cluster")
+    if old and new and not isinstance(new, cluster.ClusterSettings):
+        old = values.checked("cluster", cluster.as_mapping, old)
+        new = values.checked("cluster", cluster.as_mapping, new)
         layer = layer | {"cluster": {**old, **new}}
     return options | layer
 
 
 @contextlib.contextmanager
-def _blamed_on(path: str) -> Iterator[None]:
+def blamed_on(path: str) -> Iterator[None]:
+    """Puts a config's path before the message of any `UsageError`."""
     try:
         yield
     except UsageError as error:
@@ -90,7 +85,7 @@ def _options_in(data: bytes) -> dict[str, Any]:
     options = _parse(_decode(data)) or {}
     if not isinstance(options, dict):
         raise UsageError("it must hold `option: value` lines.")
-    return by_name(options)
+    return options
 
 
 def _read_file(path: str) -> bytes | None:
@@ -137,7 +132,7 @@ def _parse(text: str) -> Any:
 
 
 def _check_depth(text: str) -> None:
-    """Before loading, which recurses."""
+    """Refuses deep nesting before the loader, which recurses, can meet it."""
     depth = 0
     for event in yaml.parse(text, _Loader):
         if isinstance(event, yaml.CollectionStartEvent):
