@@ -10,9 +10,7 @@ import zlib
 from typing import IO, NamedTuple
 
 from prep.sources import streams
-from prep.sources.formats import tar_holes
 from prep.sources.formats.base import Items, Member, StreamFormat
-from prep.sources.formats.tar_holes import Holes
 from prep.sources.read_state import Damage, Reading
 
 _MAGIC = b"ustar"
@@ -31,17 +29,17 @@ _LONG_NAME, _SPARSE_FILE = b"L", b"S"
 _PAX_TYPES = (b"x", b"X")
 _LONG_LINK = b"K"
 _MAX_EXTENSION_BYTES = 1 << 20
-# In GNU's own format: where a sparse file's stretches are listed, up to a flag that more follow.
-_STRETCHES_IN_HEADER, _STRETCHES_IN_MAP = slice(386, 482), slice(0, 504)
-_REAL_SIZE = slice(483, 495)
-_NUMBER_BYTES = 12
+_SPARSE_PREFIX = b"GNU.sparse."  # Of the pax fields of a sparse file, in all three versions.
+# In GNU's format: the offset of the flag that says that another block of a sparse map follows.
+_MORE_AFTER_HEADER, _MORE_AFTER_MAP = 482, 504
+_SPARSE = "it is stored as a sparse file; unpack the archive, or make it again without --sparse"
 
 
 class _Header(NamedTuple):
     name: bytes
     size: int
     type: bytes
-    holes: Holes | None = None
+    is_sparse: bool
 
 
 class Tar(StreamFormat):
@@ -59,8 +57,9 @@ class Tar(StreamFormat):
             name = header.name.decode(errors="surrogateescape")
             contents = _Contents(file, header.size)
             if header.type in _FILE_TYPES and not name.endswith("/"):
-                blocks = tar_holes.filled(contents, header.holes) if header.holes else contents
-                yield Member(name, blocks)
+                yield Member(
+                    name, streams.failing(Damage(_SPARSE)) if header.is_sparse else contents
+                )
             contents.skip_rest()
         while rest := file.read(
             streams.MAX_BLOCK_BYTES
@@ -98,7 +97,7 @@ def _next_entry(file: IO[bytes]) -> _Header | None:
         extended.get(b"GNU.sparse.name") or extended.get(b"path") or header.name,
         0 if header.type in _TYPES_WITH_NO_DATA else int(size),
         header.type,
-        header.holes or tar_holes.of_pax(extended),
+        header.is_sparse or any(key.startswith(_SPARSE_PREFIX) for key in extended),
     )
 
 
@@ -109,23 +108,21 @@ def _next_header(file: IO[bytes]) -> _Header | None:
     name, size, checksum, kind, magic, folder = _HEADER.unpack(block)
     if not _has_checksum(block, checksum):
         raise _damage("a header fails its checksum")
-    holes = _holes(block, file) if kind == _SPARSE_FILE else None
+    if kind == _SPARSE_FILE:
+        _skip_sparse_map(block, file)
     name = _string(name)
     if magic == _POSIX_MAGIC and folder[0]:
         name = _string(folder) + b"/" + name
-    return _Header(name, 0 if kind in _TYPES_WITH_NO_DATA else _number(size), kind, holes)
+    return _Header(
+        name, 0 if kind in _TYPES_WITH_NO_DATA else _number(size), kind, kind == _SPARSE_FILE
+    )
 
 
-def _holes(header: bytes, file: IO[bytes]) -> Holes:
-    listed, has_more = header[_STRETCHES_IN_HEADER], header[_STRETCHES_IN_HEADER.stop]
+def _skip_sparse_map(header: bytes, file: IO[bytes]) -> None:
+    """Passes over the blocks that list a sparse file's holes, which its size does not count."""
+    has_more = header[_MORE_AFTER_HEADER]
     while has_more:
-        block = _read_exactly(file, _BLOCK_BYTES)
-        listed, has_more = listed + block[_STRETCHES_IN_MAP], block[_STRETCHES_IN_MAP.stop]
-        if len(listed) > _MAX_EXTENSION_BYTES:
-            raise _damage("a sparse file has too many holes")
-    starts = range(0, len(listed), _NUMBER_BYTES)
-    numbers = [_number(listed[start : start + _NUMBER_BYTES]) for start in starts]
-    return Holes(_number(header[_REAL_SIZE]), numbers)
+        has_more = _read_exactly(file, _BLOCK_BYTES)[_MORE_AFTER_MAP]
 
 
 def _has_checksum(block: bytes, field: bytes) -> bool:

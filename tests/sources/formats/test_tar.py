@@ -13,7 +13,6 @@ from tests.support import files
 from tests.support.reading import read_documents, stream_documents
 
 NAMES = ["a.txt", "caf\u00e9/\u6c34.txt", "deep/" * 25 + "b.txt", "\udcff.txt", "a b=c.txt"]
-HOLE = bytes(20_000)
 FORMATS = [tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT]
 
 
@@ -52,25 +51,42 @@ def test_no_damage_to_a_header_and_no_cut_goes_unnoticed(read, kind):
             read("a.tar", data)
 
 
+def sparse_archive(folder, name, flags):
+    """Has a file with more holes than a header can list, between two others."""
+    with (folder / name).open("wb") as file:
+        for number in range(40):
+            file.seek(number << 16)
+            file.write(b"A story.")
+    files.write(folder, {"a.txt": b"The first.", "z.txt": b"The last."})
+    command = ["tar", "--sparse", *flags.split(), "-cf", "a.tar", "a.txt", name, "z.txt"]
+    subprocess.run(command, cwd=folder, check=True)
+    with tarfile.open(folder / "a.tar") as tar:
+        if not tar.getmember(name).issparse():
+            pytest.skip("this file system has no holes")
+    return folder / "a.tar"
+
+
 @pytest.mark.skipif(not shutil.which("tar"), reason="there is no tar")
-@pytest.mark.parametrize("flags", ["--format=gnu", "--posix", "--posix --sparse-version=0.1"])
-def test_a_sparse_file_is_read_as_it_was(tmp_path, flags):
-    members = {f"{n}.txt": f"Story {n}.".encode() for n in range(40)}
-    inner = files.tar({k: v for n in members for k, v in [(n, members[n]), (f"{n}.png", HOLE)]})
-    with (tmp_path / "inner.tar").open("wb") as file:
-        for start in range(0, len(inner), 4096):
-            block = inner[start : start + 4096]
-            file.write(block) if any(block) else file.seek(len(block), io.SEEK_CUR)
-        file.truncate()
-    (tmp_path / "b.txt").write_text("The next.")
-    command = ["tar", "--sparse", *flags.split(), "-cf", "a.tar", "inner.tar", "b.txt"]
-    subprocess.run(command, cwd=tmp_path, check=True)
-    texts, _ = read_documents(tmp_path / "a.tar")
-    assert texts == [*map(bytes.decode, members.values()), "The next."]
+@pytest.mark.parametrize(
+    "flags", ["--format=gnu", *(f"--posix --sparse-version={v}" for v in ("0.0", "0.1", "1.0"))]
+)
+def test_a_sparse_member_is_refused_and_costs_only_itself(tmp_path, flags):
+    path = sparse_archive(tmp_path, "holes.txt", flags)
+    with pytest.raises(DataError, match=r"a\.tar/holes\.txt: .* sparse file; .* without --sparse"):
+        read_documents(path)
+    texts, counts = read_documents(path, on_error="skip")
+    assert texts == ["The first.", "The last."] and sum(counts.dropped.values()) == 1
+
+
+@pytest.mark.skipif(not shutil.which("tar"), reason="there is no tar")
+@pytest.mark.parametrize("name", [".hidden", "photo.png"])
+def test_a_sparse_member_that_is_not_read_stops_nothing(tmp_path, name):
+    texts, counts = read_documents(sparse_archive(tmp_path, name, "--posix"))
+    assert texts == ["The first.", "The last."] and not counts.dropped
 
 
 def test_what_follows_the_end_is_not_lost_in_silence(read):
-    one = files.tar({"a.txt": b"One.", "b.txt": b"Two."})
-    for data in (one + one, one[:1024] + bytes(512) + one[1536:]):
+    whole = files.tar({"a.txt": b"One.", "b.txt": b"Two."})
+    for data in (whole + whole, whole[:1024] + bytes(512) + whole[1536:]):
         with pytest.raises(DataError, match="more follows what marks its end"):
             read("a.tar", data)
