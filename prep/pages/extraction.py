@@ -23,6 +23,7 @@ def extract(data: bytes, encoding: str | None, mode: str) -> Page:
       mode: The option `extract`.
     """
     document = turbohtml.parse(data, encoding=encoding, detect_encoding=True, positions=False)
+    assert document.encoding  # Only a document that was parsed from a str has none.
     link, published = document.select_one(_CANONICAL), document.select_one(_PUBLISHED)
     url = (link.attr("href") or link.attr("content") or "") if link else ""
     date = published.attr("content") if published else None

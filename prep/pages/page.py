@@ -9,7 +9,7 @@ class Page(NamedTuple):
     """A page's text, the encoding that it was read in, and what its markup declares."""
 
     text: str
-    encoding: str | None
+    encoding: str
     url: str | None = None
     date: str | None = None
 

@@ -24,7 +24,7 @@ GOOD = record(PAGE)
 
 def wet(*texts):
     languages = {"Identified_Content_Language": "deu,eng"}
-    return b"".join(record(one, "", kind="conversion", **languages) for one in texts)
+    return b"".join(record(text, "", kind="conversion", **languages) for text in texts)
 
 
 @pytest.mark.parametrize("name", ["a.warc.wet", "a.txt", "a"])
@@ -48,8 +48,8 @@ def chunked(data):
         (PAGE.decode().encode("cp1252"), HTML),
         (PAGE, {"Content-Type": "text/html; charset=nonsense"}),
         (PAGE, {}),
-        (b"<meta charset=utf-8>" + PAGE, {"Content-Type": "text/html; charset=ISO-8859-1"}),
-        (PAGE, {"Content-Type": "text/html; charset=utf-16"}),
+        (b"<meta charset=latin1>" + PAGE, {"Content-Type": "text/html; charset=utf-8"}),
+        (PAGE.decode().encode("utf-16-le"), {"Content-Type": "text/html; charset=utf-16"}),
         (b"<html>" + PAGE, {"Content-Type": "text/plain"}),
         (b"\xef\xbb\xbf" + TEXT.encode(), {"Content-Type": "text/plain; charset=latin1"}),
         (chunked(PAGE)[:-2] + b"Trailer: a\r\n\r\n", HTML | {"Transfer-Encoding": "chunked"}),
@@ -79,6 +79,47 @@ def served(charset):
     return {"Content-Type": f"text/html; charset={charset}"}
 
 
+RUSSIAN = "Утром в порту открывается маленькое кафе, и рыбаки пьют там горячий чай."
+LEGACY = [
+    ("windows-1251", RUSSIAN),
+    ("koi8-r", RUSSIAN),
+    ("iso-8859-2", "Mała kawiarnia w porcie otwiera się wcześnie, a rybacy piją gorącą herbatę."),
+    ("shift_jis", "港の小さな喫茶店は朝早く開き、漁師たちは熱いお茶を飲みます。"),
+    ("gbk", "港口的小咖啡馆很早就开门了。渔民们在那里喝热茶。"),
+]
+
+
+@pytest.mark.parametrize(("encoding", "text"), LEGACY, ids=[name for name, _ in LEGACY])
+@pytest.mark.parametrize(("kind", "start"), [("html", "<p>"), ("plain", "")])
+def test_a_legacy_page_is_read_rightly_or_not_at_all(read, encoding, text, kind, start):
+    def outcome(charset):
+        http = {"Content-Type": f"text/{kind}; charset={charset}"}
+        documents, counts = read("a.warc", record((start + text).encode(encoding), http=http))
+        return documents, sum(counts.dropped.values())
+
+    assert outcome(encoding) == outcome("") == ([text], 0)
+    assert outcome("iso-8859-1") == outcome("utf-8") == ([], 1)
+
+
+def test_a_symbol_or_a_stray_byte_does_not_belie_a_declaration(read):
+    prices = "It costs £5, or £4 with ½ a cup."
+    stray = b"<!-- \x81 --><p>" + "お茶".encode("shift_jis")
+    data = record(f"<p>{prices}".encode("cp1252"), http=served("latin1"))
+    assert read("a.warc", data + record(stray, http=served("shift_jis")))[0] == [prices, "お茶"]
+
+
+@pytest.mark.parametrize(("kind", "start"), [("html", "<p>"), ("plain", "")])
+def test_the_encoding_option_is_for_pages_that_declare_none(read, kind, start):
+    def page(encoding, parameters=""):
+        http = {"Content-Type": f"text/{kind}{parameters}"}
+        return record((start + TEXT).encode(encoding), http=http)
+
+    data = page("cp850") + page("utf-8", "; charset=utf-8") + page("utf-8-sig") + page("utf-8")
+    documents, counts = read("a.warc", data, encoding="cp850")
+    assert documents == [TEXT] * 3
+    assert counts.dropped == {"page that is UTF-8, but declares another encoding": 1}
+
+
 BAD_PAGES = {
     "redirect or an error": lambda: record(PAGE, "404 Not Found"),
     "neither HTML nor text": lambda: record(b"\x89PNG", http={"Content-Type": "image/png"}),
@@ -92,6 +133,8 @@ BAD_PAGES = {
     "16 MiB": lambda: record(b"a" * (17 << 20)),
     "its encoding cannot have": lambda: record(b"<p>caf\xe9 x", http=served("utf-8")),
     "declares another": lambda: record(PAGE, http=served("ISO-8859-1")),
+    "but declares": lambda: record(b"<meta charset=utf-8>" + PAGE, http=served("ISO-8859-1")),
+    "that it declares": lambda: record("<p>Plain words.", http=served("utf-16")),
     "cut short by": lambda: record(PAGE[:10], Truncated="length"),
     "segments": lambda: framed(PAGE, b"WARC-Type: continuation\r\nWARC-Segment-Number: 2\r\n"),
     "limit of 256 KiB": lambda: framed(b"HTTP/1.1 200 OK\r\nA: b" + b"\r\n c" * 2_000_000),
