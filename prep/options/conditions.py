@@ -10,7 +10,11 @@ from prep.options import values
 _FORM = (
     "comparisons such as score >= 0.5 or lang in [en, 'pt-BR'], joined by and, or and not. Each "
     "has a field on the left, then ==, !=, <, <=, >, >=, in or not in. "
-    "Quote a value that is no plain word"
+    "Quote a value that is no plain word. To search a field's text, write '/tag/' in url"
+)
+_FORM_OF_IN = (
+    "written as '/tag/' in url to search a field, with some text in quotes and the field without; "
+    "or as lang in [en, de] to list a field's values"
 )
 _MAX_CHARACTERS = 100_000
 _OPERATORS = {
@@ -28,11 +32,19 @@ class Word(str):
     """A value that was not quoted, so that it may have been meant as a field."""
 
 
+class Substring(str):
+    """Text to look for in a field. It is never taken for a number."""
+
+
+class _MiswrittenIn(ValueError):
+    """An `in` that could be read in two ways, or that looks for nothing."""
+
+
 class Comparison(NamedTuple):
     """A test of one field against a fixed value, such as `score >= 0.5`."""
 
     field: str
-    operator: str  # ==, <, <=, > or >=
+    operator: str  # ==, <, <=, >, >= or contains
     value: str | float | None
 
 
@@ -61,6 +73,8 @@ def parse(text: str) -> Condition:
         raise ValueError(f"at most {_MAX_CHARACTERS:,} characters long")
     try:
         return _condition(ast.parse(f"({text})", mode="eval").body)
+    except _MiswrittenIn:
+        raise ValueError(_FORM_OF_IN) from None
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         raise ValueError(_FORM) from None
 
@@ -73,7 +87,7 @@ def comparisons_of(condition: Condition) -> list[Comparison]:
 
 def is_number(value: object) -> bool:
     """Whether a comparison's value is a number, quoted or not."""
-    return not isinstance(value, bool | Word) and bool(_NUMBER.fullmatch(str(value)))
+    return not isinstance(value, bool | Word | Substring) and bool(_NUMBER.fullmatch(str(value)))
 
 
 def _condition(node: ast.expr) -> Condition:
@@ -91,6 +105,9 @@ def _condition(node: ast.expr) -> Condition:
             )
             choices = tuple(Comparison(_name(left), "==", value) for value in listed)
             return Combination("or" if isinstance(operator, ast.In) else "not", choices)
+        case ast.Compare(left, [ast.In() | ast.NotIn() as operator], [right]):
+            search = _search(left, right)
+            return search if isinstance(operator, ast.In) else Combination("not", (search,))
         case ast.Compare(left, [operator], [right]) if type(operator) in _OPERATORS:
             comparison = Comparison(_name(left), _OPERATORS[type(operator)], _value(right))
             if comparison.value is None and comparison.operator != "==":
@@ -98,6 +115,14 @@ def _condition(node: ast.expr) -> Condition:
             is_negated = isinstance(operator, ast.NotEq | ast.IsNot)
             return Combination("not", (comparison,)) if is_negated else comparison
     raise ValueError
+
+
+def _search(text: ast.expr, field: ast.expr) -> Comparison:
+    """`'/tag/' in url`. Only the quotes tell the text from the field, so both must be as here."""
+    match text, field:
+        case ast.Constant(str(wanted)), ast.Name() | ast.Attribute() if wanted:
+            return Comparison(_name(field), "contains", Substring(wanted))
+    raise _MiswrittenIn
 
 
 def _name(node: ast.expr) -> str:

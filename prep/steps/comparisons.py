@@ -46,6 +46,8 @@ def holds(comparison: Comparison, value: Any, is_numeric: bool) -> bool:
     wanted = comparison.value
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
+    if comparison.operator == "contains":
+        return _contains(value, str(wanted))
     if isinstance(value, str) and value == wanted and comparison.operator == "==":
         return True
     asks_for_null = wanted is None or (isinstance(wanted, Word) and wanted.lower() == "none")
@@ -69,6 +71,26 @@ def holds(comparison: Comparison, value: Any, is_numeric: bool) -> bool:
             "Its separator may mark thousands or decimals. Save it as a plain number."
         )
     return verdicts.pop()
+
+
+def _contains(value: Any, wanted: str) -> bool:
+    """Python's `wanted in value`: a part of a text, or a whole item of a list."""
+    if isinstance(value, list | tuple):
+        return wanted in [_searchable(item) for item in value]
+    return wanted in _searchable(value)
+
+
+def _searchable(value: Any) -> str:
+    """A value's text, which is empty if the value is missing."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if _is_missing(value, wanted="", is_numeric=False):
+        return ""
+    if not isinstance(value, str):
+        raise Incomparable(
+            "`in` searches only text, or a list of texts. Use ==, or name a field that holds text."
+        )
+    return value
 
 
 def _is_missing(value: Any, wanted: Any, is_numeric: bool) -> bool:

@@ -30,6 +30,9 @@ def letters(built):
         ("lang not in (en,)", "bd"),
         ("score == null", "d"),
         (f"id == {2**60 + 1}", "b"),
+        ("'t-B' in lang", "b"),
+        ("'br' in lang or 'w c' in text", "c"),
+        ("'n' not in lang", "bd"),
         (["score > -1", "lang == 'en'"], "ac"),
     ],
 )
@@ -51,6 +54,36 @@ def test_nested_fields_lists_and_partitions(curate, tmp_path, suffix, save):
         (tmp_path / f"table/year={year}/a.{suffix}").write_bytes(save(rows))
     where = "meta.stars > 2 and tags == y and year > 2021"
     assert letters(curate(tmp_path / "table", where=where)) == "a"
+
+
+@pytest.mark.parametrize(("suffix", "save"), [("jsonl", jsonl), ("parquet", parquet)])
+def test_in_finds_a_whole_item_of_a_list_and_refuses_a_number(curate, tmp_path, suffix, save):
+    tags = {"a": ["news", None], "b": ["newsletter"], "c": [], "d": None}
+    rows = [{"text": f"Row {key}", "meta": {"tags": tags[key]}, "year": 2024} for key in tags]
+    (path := tmp_path / f"a.{suffix}").write_bytes(save(rows))
+    assert letters(curate(path, where="'news' in meta.tags")) == "a"
+    assert letters(curate(path, where="'news' not in meta.tags")) == "bcd"
+    with pytest.raises(prep.UsageError, match=r"the field 'year' .* `in` searches only text"):
+        curate(path, where="'20' in year")
+
+
+def test_in_searches_all_of_a_long_text(curate, saved):
+    rows = [{"text": "Some words. " * 200_000 + "casino a"}, {"text": "Row b"}]
+    assert letters(curate(saved(rows), where="'casino' not in text")) == "b"
+
+
+def test_searching_for_digits_does_not_make_a_field_numeric(curate, saved):
+    rows = [{"text": "Row a", "code": "NA"}, {"text": "Row b", "code": "B12"}]
+    assert letters(curate(saved(rows), where="'12' in code or code == null")) == "b"
+
+
+@pytest.mark.parametrize(
+    "where",
+    ["tag in url", "lang in 'en,de'", "'a' in 'b'", "5 in ids", "'' in url", "url contains 'x'"],
+)
+def test_a_miswritten_search_is_shown_the_right_spelling(where):
+    with pytest.raises(prep.UsageError, match="'/tag/' in url"):
+        prep.Config(where=where)
 
 
 def test_each_source_can_have_its_own(curate, saved, tmp_path):
