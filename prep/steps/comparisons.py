@@ -1,10 +1,12 @@
 """Whether a record's value meets one comparison. Both are first given one type, or else refused."""
 
 import datetime
+import functools
 import math
 import operator
 import re
 from decimal import Decimal
+from types import NoneType
 from typing import Any
 
 from prep.options.conditions import Comparison, Word
@@ -18,16 +20,25 @@ _OPERATORS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+# A float is compared as it was written, which is within this share of its value, even in float32.
+_RELATIVE_MARGIN = 1e-6
+_ABSOLUTE_MARGIN = 1e-37  # Nearer to zero, a float32 has fewer digits.
 _YEAR_OR_MONTH = re.compile(r"\d{4}(-\d\d)?")
 _FIXED_WIDTH = (re.compile(r"\d{4}([-/]\d\d){1,2}"), re.compile(r"\d\d(:\d\d){1,2}"))
 
 
 class Incomparable(Exception):
-    """A value of another type than its comparison's. `fix` says what the user can do."""
+    """A value of another type than its comparison's.
+
+    Attributes:
+      fix: What the user can do.
+      place: The value's index in the column, if `holds_for_each` raised this.
+    """
 
     def __init__(self, fix: str) -> None:
         super().__init__(fix)
         self.fix = fix
+        self.place = 0
 
 
 def holds(comparison: Comparison, value: Any, is_numeric: bool) -> bool:
@@ -50,7 +61,7 @@ def holds(comparison: Comparison, value: Any, is_numeric: bool) -> bool:
         return _contains(value, str(wanted))
     if isinstance(value, str) and value == wanted and comparison.operator == "==":
         return True
-    asks_for_null = wanted is None or (isinstance(wanted, Word) and wanted.lower() == "none")
+    asks_for_null = _is_null(wanted)
     if _is_missing(value, None if asks_for_null else wanted, is_numeric):
         return asks_for_null
     if asks_for_null:
@@ -71,6 +82,52 @@ def holds(comparison: Comparison, value: Any, is_numeric: bool) -> bool:
             "Its separator may mark thousands or decimals. Save it as a plain number."
         )
     return verdicts.pop()
+
+
+def holds_for_each(comparison: Comparison, values: list[Any], is_numeric: bool) -> list[bool]:
+    """`holds` for each value of a column. It is quicker for a column of numbers or of text.
+
+    Raises:
+      Incomparable: For the first value that cannot be compared. Its `place` is that value's index.
+    """
+    wanted = comparison.value
+    types = set(map(type, values)) - {NoneType}
+    if isinstance(wanted, str) and all(issubclass(kind, str) for kind in types):
+        if comparison.operator == "contains":
+            return [
+                value is not None and wanted in value and not value.isspace() for value in values
+            ]
+        if comparison.operator == "==" and not _is_null(wanted):
+            return [value == wanted for value in values]
+    if type(wanted) in (int, float) and types <= {int, float}:
+        return _holds_for_numbers(comparison, values)
+    verdicts: list[bool] = []
+    try:
+        for value in values:
+            verdicts.append(holds(comparison, value, is_numeric))
+    except Incomparable as error:
+        error.place = len(verdicts)
+        raise
+    return verdicts
+
+
+def _holds_for_numbers(comparison: Comparison, values: list[float | None]) -> list[bool]:
+    """Compares as floats, and leaves to `holds` only the values that are missing or very close."""
+    limit = float(Decimal(str(comparison.value)))  # An int too large for a float becomes infinite.
+    margin = abs(limit) * _RELATIVE_MARGIN + _ABSOLUTE_MARGIN
+    low, high = limit - margin, limit + margin
+    compare = _OPERATORS[comparison.operator]
+    holds_exactly = functools.cache(lambda value: holds(comparison, value, is_numeric=True))
+    return [
+        compare(value, limit)
+        if value is not None and (value < low or value > high)
+        else holds_exactly(value)
+        for value in values
+    ]
+
+
+def _is_null(wanted: Any) -> bool:
+    return wanted is None or (isinstance(wanted, Word) and wanted.lower() == "none")
 
 
 def _contains(value: Any, wanted: str) -> bool:
