@@ -18,7 +18,9 @@ def main() -> None:
         for number, path in enumerate([*inputs, harness.repeated(english, folder / "x10", 10)]):
             out = folder / f"out{number}"
             command = [PREP, "build", path, "--tokenizer", model, "--max_unknown", 1, "--out", out]
-            foreseen = forecast.of(Config(inputs=path, tokenizer=model, max_unknown=1, out=out))
+            foreseen = forecast.estimate_build(
+                Config(inputs=path, tokenizer=model, max_unknown=1, out=out)
+            )
             dry, real = (harness.run(command + flags)[0] for flags in (["--dry_run"], []))
             tokens = Manifest.read(out).counts.tokens.total()
             print(

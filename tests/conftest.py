@@ -138,7 +138,7 @@ def inline(monkeypatch):
     from tests.support.builds import InlineRunner
 
     runner = InlineRunner()
-    monkeypatch.setattr("prep.engine.pipeline.LocalRunner", lambda budget: runner)
+    monkeypatch.setattr("prep.engine.runner_choice.LocalRunner", lambda budget: runner)
     return runner
 
 

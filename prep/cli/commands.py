@@ -67,7 +67,7 @@ def build(arguments: Namespace) -> None:
         from prep.cli import forecast_summary
         from prep.engine import forecast
 
-        forecast_summary.show(forecast.of(config))
+        forecast_summary.show(forecast.estimate_build(config))
         return
     from prep.cli import summary
     from prep.dataset.tfds_metadata import Identity

@@ -11,8 +11,8 @@ from prep.tokenizers.base import Tokenizer
 log = logging.getLogger("prep")
 
 
-def fitted(config: Config, tokenizer: Tokenizer | None) -> Config:
-    """The options, with those that the user left open fitted to the tokenizer.
+def fit_to_tokenizer(config: Config, tokenizer: Tokenizer | None) -> Config:
+    """Fills in the options that the user left open, to suit the tokenizer.
 
     Args:
       config: As the user gave it.
@@ -22,12 +22,13 @@ def fitted(config: Config, tokenizer: Tokenizer | None) -> Config:
         markers.require_among(training.SPECIAL_PIECES, config.bos_token, config.eos_token)
     return dataclasses.replace(
         config,
-        max_encoder_length=_length(config.max_encoder_length, tokenizer),
+        max_encoder_length=_row_length(config.max_encoder_length, tokenizer),
         substitute_newline=compatibility.newline_for(config, tokenizer),
     )
 
 
-def _length(wanted: int, tokenizer: Tokenizer | None) -> int:
+def _row_length(wanted: int, tokenizer: Tokenizer | None) -> int:
+    """Cuts a default length to what the tokenizer's model takes. A chosen one gets a warning."""
     if tokenizer is None or tokenizer.max_length is None or wanted <= tokenizer.max_length:
         return wanted
     if isinstance(wanted, UpTo):

@@ -19,8 +19,8 @@ from prep.dataset.manifest import Manifest
 from prep.dataset.writer import DatasetWriter
 from prep.engine import dropped, front, space
 from prep.engine.delivery import Delivery, require_balance
-from prep.engine.front import Plan
-from prep.engine.provenance import Recipe
+from prep.engine.plan import Plan
+from prep.engine.provenance import Provenance
 from prep.outputs import base, columns
 from prep.outputs.columns import Columns
 from prep.records import names
@@ -55,11 +55,11 @@ class _Stretch:
 
 
 def make(
-    plan: Plan, recipe: Recipe, workspace: Workspace, writer: DatasetWriter
+    plan: Plan, provenance: Provenance, workspace: Workspace, writer: DatasetWriter
 ) -> tuple[Manifest, dict[str, bytes]]:
     """Adds the shards to the writer. Returns the manifest, and the other files that it lists."""
     config = plan.config
-    space.check(plan, 0, workspace.folder, writer.folder)
+    space.check(plan, workspace.folder, writer.folder)
     selector, units, counts = front.curate(plan, workspace, None, is_stored=True)
     arguments = selector, front.reports_groups(plan)
     examples, distinct_columns = Examples(), dict[str, Columns]()
@@ -106,7 +106,9 @@ def make(
     if config.keep_dropped:
         dropped.write(selector, units, line_counts, front.passes_in(workspace), delivery)
     files = {names.TRACE_INDEX: trace.index_of(line_counts, examples, counts.take_profile())}
-    manifest = Manifest(recipe.settings, recipe.inputs, {}, counts, delivery.splits, columns=found)
+    manifest = Manifest(
+        provenance.settings, provenance.inputs, {}, counts, delivery.splits, columns=found
+    )
     files |= companions.for_datasets(manifest)
     return delivery.with_side_files(manifest, files), files
 

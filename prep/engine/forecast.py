@@ -1,49 +1,39 @@
 """`--dry_run`: what a build would make, going by a sample. It writes nothing that lasts."""
 
-import dataclasses
 import itertools
 import math
-import os
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from prep import display, storage
+from prep import display
 from prep.config import Config
-from prep.config.settings import out_of, record_format_of, settings_for, stored_settings
+from prep.config.settings import record_format_of, settings_for
 from prep.counts import Counts
-from prep.curation import benchmarks, report
-from prep.curation.curator import Curator, curator_for
-from prep.dataset.manifest import stored_in
+from prep.curation import report
+from prep.curation.curator import Curator
 from prep.dataset.writer import DatasetWriter
-from prep.engine import (
-    crawl,
-    defaults,
-    forecast_tokens,
-    front,
-    pipeline,
-    provenance,
-    run,
-    space,
+from prep.engine import crawl, forecast_tokens, front, output_folder, runner_choice, space
+from prep.engine.dataset_tokenizer import DatasetTokenizer
+from prep.engine.forecast_sample import (
+    CleanedWindow,
+    clean_window,
+    sample_windows,
+    scaled_documents,
 )
-from prep.engine.forecast_sample import Seen, documents_in, look, sample_windows
-from prep.engine.run import ChosenTokenizer
+from prep.engine.opening import open_job
+from prep.engine.plan import Plan
 from prep.errors import DataError, PrepError, system_failures
 from prep.options import cluster
-from prep.records import names
 from prep.runners import resources
 from prep.runners.local import InProcess
 from prep.runners.workspace import Workspace
-from prep.selection import mixing, sampling, windows
+from prep.selection import mixing, sampling
 from prep.selection.splits import Selector
-from prep.selection.windows import Stratum
-from prep.sources import listed_files
-from prep.sources.discovery import Corpus, DiscoverySettings, discover
-from prep.tokenizers import compatibility
-from prep.tokenizers.base import Tokenizer
+from prep.selection.windows import Stratum, Window, WindowSample
+from prep.sources.discovery import Corpus
 
-_MAX_CHECKSUMMED_BYTES = 1 << 30
 _RECORDS_TO_REFUSE = 1000  # For a field that none of them has.
 _SHOWN_DOCUMENTS = 3
 _SHOWN_CHARACTERS = 2000
@@ -53,8 +43,8 @@ _START_UP_SECONDS, _TRAINING_SECONDS = 1, 6
 _READ_BYTES_PER_SECOND, _DOCUMENT_BYTES_PER_SECOND = 200e6, 50e6
 
 
-class Input(NamedTuple):
-    """A stratum, with how it is read, and the documents and bytes of text that it would give."""
+class InputEstimate(NamedTuple):
+    """A row of a dry run's table of inputs: files that are alike, and the text they would give."""
 
     stratum: Stratum
     files: int
@@ -65,7 +55,7 @@ class Input(NamedTuple):
 
 
 class Forecast(NamedTuple):
-    """What is to be expected.
+    """What a build would make, and what that would cost.
 
     Attributes:
       config: Fitted to the tokenizer.
@@ -84,7 +74,7 @@ class Forecast(NamedTuple):
     sampled_bytes: int
     is_whole: bool
     one_sided: list[str]
-    inputs: list[Input]
+    inputs: list[InputEstimate]
     examples: list[tuple[str, str]]
     counts: Counts
     unforeseen: list[str]
@@ -95,137 +85,114 @@ class Forecast(NamedTuple):
 
 
 @system_failures()
-def of(config: Config) -> Forecast:
-    """Raises what the build would, as far as a sample shows it."""
-    out = storage.absolute(out_of(config))
-    DatasetWriter.require_folder(out)
-    given = pipeline.given_tokenizer(config)
-    config = defaults.fitted(config, given)
-    curator, chosen = curator_for(config), None
-    workers = _workers(config, curator, given)
-    if given:
-        chosen = run.choose(given, config, trained=False)
-        compatibility.check(record_format_of(config), given.label, chosen.description)
-    corpus = discover(settings_for(DiscoverySettings, config))
-    excluded = benchmarks.excluded_corpus(config)
-    _check_folder(out, config, curator, corpus, excluded, chosen)
-    mixing.require_languages(config, corpus.files)
+def estimate_build(config: Config) -> Forecast:
+    """Runs the build's steps and tokenizer on a sample, and scales the figures up.
 
-    sample = sample_windows(corpus.files, curator)
+    It refuses what the build would, as far as the sample shows.
+    """
+    out = output_folder.resolve(config)
+    with open_job(config, runner_choice.in_process) as (plan, runner):
+        workers = _worker_count(plan)
+        writer = DatasetWriter(out)
+        writer.survey()  # It takes no lock, and writes nothing.
+        output_folder.check_before_reading(writer, plan, runner)
+        mixing.require_languages(plan.config, plan.corpus.files)
+        return _estimate_from_sample(plan, out, workers)
+
+
+def _estimate_from_sample(plan: Plan, out: str, workers: int) -> Forecast:
+    config, curator = plan.config, plan.curator
+    sample = sample_windows(plan.corpus.files, curator)
     steps = curator.only([kind for kind in curator.kinds if not kind.needs_store])
-    with tempfile.TemporaryDirectory(prefix="prep-") as folder:
-        steps = steps.prepared(front.passes_in(Workspace(folder, InProcess(), progress=False)))
-        selector = settings_for(
-            Selector, config, curator=steps, group_weights={}, share_weights={}, sample=None
-        )
-        seen = [look(window, selector, window is sample.windows[0]) for window in sample.windows]
-    is_whole = all(math.isclose(one.scale, 1) for one in seen)
-    one_sided = sorted(
-        {
-            window.parts[0].file.name
-            for window in sample.windows
-            if window.is_one_sided and not is_whole
-        }
-    )
-    counts = _what_was_read(seen, corpus, steps, is_whole, one_sided)
-    inputs = list(_inputs(sample, seen))
-    seconds = sum(one.seconds * one.scale for one in seen)
-    seconds += sum(max(one.size, one.text_bytes) for one in inputs) / _READ_BYTES_PER_SECOND
-    examples = _examples(seen)
+    unforeseen = [kind.name() for kind in curator.kinds if kind not in steps.kinds]
+    cleaned = _clean_windows(config, steps, sample.windows)
+    is_whole = all(math.isclose(window.scale, 1) for window in cleaned)
+    one_sided = [] if is_whole else _one_sided_files(sample.windows)
+    counts = _check_and_scale_counts(cleaned, plan.corpus, steps, is_whole, one_sided)
+    inputs, examples = list(_estimate_inputs(sample, cleaned)), _examples(cleaned)
+
+    core_seconds = sum(window.seconds * window.scale for window in cleaned)
+    core_seconds += sum(max(row.size, row.text_bytes) for row in inputs) / _READ_BYTES_PER_SECOND
+    training_seconds = 0.0
     if record_format_of(config).holds_documents:
-        seconds += _count_documents(seen, counts)
+        core_seconds += _count_documents(cleaned, counts)
     else:
-        chosen = chosen or forecast_tokens.trained(config, seen)
-        matchers = len(curator.kinds) - len(steps.kinds)
-        seconds += forecast_tokens.count_tokens(config, seen, chosen, counts) * (
-            1 + _BACK_HALF + _EACH_MATCHER * matchers
-        )
-        examples = [(place, _as_seen(text, chosen)) for place, text in examples]
-    seconds = _START_UP_SECONDS + max(seconds / workers, crawl.least_seconds(corpus))
-    if chosen and not given:
-        text_bytes = sum(one.text_bytes for one in inputs)
-        seconds += _TRAINING_SECONDS * min(text_bytes / sampling.SAMPLE_BYTES, 1)
+        if plan.tokenizer is None:
+            text_bytes = sum(row.text_bytes for row in inputs)
+            training_seconds = _TRAINING_SECONDS * min(text_bytes / sampling.SAMPLE_BYTES, 1)
+        tokenizer = plan.tokenizer or forecast_tokens.train_on_sample(config, cleaned)
+        plan = plan._replace(tokenizer=tokenizer)
+        tokenising_seconds = forecast_tokens.count_tokens(config, cleaned, tokenizer, counts)
+        core_seconds += tokenising_seconds * (1 + _BACK_HALF + _EACH_MATCHER * len(unforeseen))
+        examples = [(place, _round_trip(text, tokenizer)) for place, text in examples]
+    working_seconds = max(core_seconds / workers, crawl.min_request_seconds(plan.corpus))
 
-    plan = front.Plan(config, curator, corpus, (), excluded, "")
-    needs = space.needs_of(plan, counts, chosen.vocabulary.dtype.itemsize if chosen else 0)
-    work_dir = None if config.work_dir is None else os.fspath(config.work_dir)
-    space.require(plan, needs, space.scratch_root(out, work_dir, config.runner == "local"), out)
+    needs = space.needs_from_counts(plan, counts)
+    space.require_room(plan, needs, space.scratch_root(config), out)
     return Forecast(
-        config,
-        min(round(sum(one.size for one in seen)), sample.sizes.total()),
-        is_whole,
-        one_sided,
-        inputs,
-        examples,
-        counts,
-        [kind.name() for kind in curator.kinds if kind not in steps.kinds],
-        needs.shards,
-        needs.runs + needs.stored,
-        seconds,
-        workers,
+        config=config,
+        sampled_bytes=min(round(sum(window.size for window in cleaned)), sample.sizes.total()),
+        is_whole=is_whole,
+        one_sided=one_sided,
+        inputs=inputs,
+        examples=examples,
+        counts=counts,
+        unforeseen=unforeseen,
+        disk_bytes=needs.shards,
+        scratch_bytes=needs.runs + needs.stored,
+        seconds=_START_UP_SECONDS + working_seconds + training_seconds,
+        workers=workers,
     )
 
 
-def _workers(config: Config, curator: Curator, given: Tokenizer | None) -> int:
+def _worker_count(plan: Plan) -> int:
+    config = plan.config
     if config.cluster:
         jobs = cluster.parse(config.cluster)
         return jobs.jobs * jobs.cores
     if config.runner != "local":
         return resources.allowed_cores()
-    return pipeline.budget_for(config, curator, given)(
-        settings_for(resources.Limits, config)
-    ).workers
+    return plan.fit_workers(settings_for(resources.Limits, config)).workers
 
 
-def _check_folder(
-    out: str,
-    config: Config,
-    curator: Curator,
-    corpus: Corpus,
-    excluded: Corpus | None,
-    chosen: ChosenTokenizer | None,
-) -> None:
-    """Large inputs are taken to be those of any dataset that is there, if their size is.
-
-    So are those of a long list, if their number is.
-    """
-    writer = DatasetWriter(out)
-    writer.survey()
-    if listed_files.has_estimates(corpus):
-        _, inputs = crawl.provisional_plan(config, curator, corpus, excluded, InProcess())
-        pipeline.require_room(writer, config, inputs, chosen)
-        return
-    if writer.was_finished and not config.overwrite:
-        inputs, size = stored_in(out).inputs, sum(file.entry.size for file in corpus.files)
-        if size <= _MAX_CHECKSUMMED_BYTES:
-            uncached = dataclasses.replace(config, cache_dir=None)
-            _, inputs = provenance.planned(uncached, curator, corpus, excluded, InProcess(), False)
-        elif size != inputs["size"]:
-            inputs = inputs | {"fingerprint": ""}
-        description = chosen.description if chosen else None
-        pipeline.require_same_recipe(
-            out, provenance.Recipe(stored_settings(config), inputs, description)
+def _clean_windows(
+    config: Config, steps: Curator, windows: Sequence[Window]
+) -> list[CleanedWindow]:
+    with tempfile.TemporaryDirectory(prefix="prep-") as folder:
+        steps = steps.prepared(front.passes_in(Workspace(folder, InProcess(), progress=False)))
+        selector = settings_for(
+            Selector, config, curator=steps, group_weights={}, share_weights={}, sample=None
         )
-    is_trained = not (chosen or record_format_of(config).holds_documents)
-    vocabulary = (
-        chosen.tokenizer.file_name if chosen else names.SENTENCEPIECE if is_trained else None
-    )
-    writer.require_room(vocabulary, chosen.tokenizer.data if chosen else None)
+        return [clean_window(window, selector, window is windows[0]) for window in windows]
 
 
-def _what_was_read(
-    seen: Sequence[Seen], corpus: Corpus, steps: Curator, is_whole: bool, one_sided: list[str]
+def _one_sided_files(windows: Sequence[Window]) -> list[str]:
+    return sorted({window.parts[0].file.name for window in windows if window.is_one_sided})
+
+
+def _check_and_scale_counts(
+    cleaned: Sequence[CleanedWindow],
+    corpus: Corpus,
+    steps: Curator,
+    is_whole: bool,
+    one_sided: list[str],
 ) -> Counts:
-    """Raises if the sample is all of the input, or is large, and the build would refuse it."""
+    """Scales the sample's counts up to the whole input.
+
+    It raises the build's refusals if the sample is all of the input, or is large.
+    """
     unscaled, counts = Counts(), Counts()
-    for one in seen:
-        unscaled += one.funnel.counts
-        counts += one.funnel.counts.scaled(one.scale)
+    for window in cleaned:
+        unscaled += window.funnel.counts
+        counts += window.funnel.counts.scaled(window.scale)
     try:
-        if is_whole or sum(one.funnel.documents_read for one in seen) >= _RECORDS_TO_REFUSE:
+        if (
+            is_whole
+            or sum(window.funnel.documents_read for window in cleaned) >= _RECORDS_TO_REFUSE
+        ):
             front.require_fields(steps, unscaled, is_whole)
             report.require_some_kept(unscaled)
-        if not any(one.batches for one in seen):
+        if not any(window.batches for window in cleaned):
             if is_whole:
                 raise front.no_text(corpus, unscaled)
             raise DataError("No text is left. Check the inputs, --text_field and the steps.")
@@ -241,20 +208,25 @@ def _what_was_read(
     return counts
 
 
-def _inputs(sample: windows.Sample, seen: Sequence[Seen]) -> Iterator[Input]:
+def _estimate_inputs(
+    sample: WindowSample, cleaned: Sequence[CleanedWindow]
+) -> Iterator[InputEstimate]:
     for stratum, files in sample.files.items():
-        own = [one for one in seen if one.stratum == stratum]
-        formats = sorted({name for one in own for name in one.formats})
-        documents = sum(one.funnel.documents_read * one.scale for one in own)
-        text = sum(one.funnel.counts.bytes_in * one.scale for one in own)
+        windows = [window for window in cleaned if window.stratum == stratum]
+        formats = sorted({name for window in windows for name in window.formats})
+        documents = sum(window.funnel.documents_read * window.scale for window in windows)
+        text = sum(window.funnel.counts.bytes_in * window.scale for window in windows)
         text = text or sum(
-            assigned.document.size() * scale for assigned, scale in documents_in(own)
+            assigned.document.size() * scale for assigned, scale in scaled_documents(windows)
         )
-        yield Input(stratum, files, sample.sizes[stratum], formats, round(documents), round(text))
+        yield InputEstimate(
+            stratum, files, sample.sizes[stratum], formats, round(documents), round(text)
+        )
 
 
-def _examples(seen: Sequence[Seen]) -> list[tuple[str, str]]:
-    batches = [batch for one in seen for batch in one.batches]
+def _examples(cleaned: Sequence[CleanedWindow]) -> list[tuple[str, str]]:
+    """The place and the start of a few documents from across the sample."""
+    batches = [batch for window in cleaned for batch in window.batches]
     count = min(_SHOWN_DOCUMENTS, sum(map(len, batches)))
     found = {}
     for step in range(count):
@@ -265,8 +237,9 @@ def _examples(seen: Sequence[Seen]) -> list[tuple[str, str]]:
     return list(found.items())
 
 
-def _as_seen(text: str, chosen: ChosenTokenizer) -> str:
-    tokenizer, vocabulary, _ = chosen
+def _round_trip(text: str, dataset_tokenizer: DatasetTokenizer) -> str:
+    """Encodes and decodes the text, which shows it as a model would see it."""
+    tokenizer, vocabulary, _ = dataset_tokenizer
     ids = tokenizer.escape_special_tokens(tokenizer.encode([text]), vocabulary).ids.tolist()
     parts = (
         tokenizer.names[vocabulary.unk or 0] if is_unknown else tokenizer.decode(list(group))
@@ -275,11 +248,11 @@ def _as_seen(text: str, chosen: ChosenTokenizer) -> str:
     return "".join(parts)
 
 
-def _count_documents(seen: Sequence[Seen], counts: Counts) -> float:
-    """Returns the seconds that writing them would take."""
+def _count_documents(cleaned: Sequence[CleanedWindow], counts: Counts) -> float:
+    """Adds an export's documents to `counts`. Returns the seconds that writing them would take."""
     sizes: dict[str, float] = defaultdict(float)
     documents: dict[str, float] = defaultdict(float)
-    for (document, split, weight, _), scale in documents_in(seen):
+    for (document, split, weight, _), scale in scaled_documents(cleaned):
         sizes[document.group] += document.size() * weight * scale
         documents[split] += weight * scale
     counts.records = Counter({split: round(count) for split, count in documents.items()})

@@ -1,4 +1,4 @@
-"""A dry run's sample, once the steps have run on it."""
+"""Draws a dry run's sample, and runs the steps on it."""
 
 import dataclasses
 import time
@@ -10,7 +10,7 @@ from prep.corpus.funnel import Funnel
 from prep.curation.curator import Curator
 from prep.selection import windows
 from prep.selection.splits import Assigned, AssignedBatch, Selector, assigned_in
-from prep.selection.windows import Stratum, Window
+from prep.selection.windows import Stratum, Window, WindowSample
 from prep.sources import listed_files
 from prep.sources.files import File
 
@@ -18,10 +18,17 @@ _SAMPLED_FILES = 32  # Of each long list.
 
 
 @dataclasses.dataclass
-class Seen:
-    """One window after the steps. Its figures times `scale` are those of what it stands for.
+class CleanedWindow:
+    """One window of the sample, after the steps have run on it.
 
-    `seconds` are those of the steps. Reading is not timed, since most of that is finding the place.
+    Attributes:
+      stratum: The files that it was drawn from.
+      batches: The documents that the steps kept.
+      funnel: What was read, and what each step removed.
+      formats: How its files were read, in words.
+      size: The stored bytes that were read.
+      scale: Its figures times this are those of all that it stands for.
+      seconds: The time that the steps took. Reading is not timed, since most of that is seeking.
     """
 
     stratum: Stratum
@@ -33,15 +40,15 @@ class Seen:
     seconds: float
 
 
-def sample_windows(files: Sequence[File], curator: Curator) -> windows.Sample:
-    """Windows across the inputs. Of a long list, a few files are probed and stand for the rest."""
+def sample_windows(files: Sequence[File], curator: Curator) -> WindowSample:
+    """Places windows across the inputs. Of a long list, a few probed files stand for the rest."""
 
     def list_of(file: File) -> tuple[str, str, str]:
         return file.group, file.source, file.split
 
     lengths = Counter(list_of(file) for file in files if file.entry.is_estimate)
     if not lengths:
-        return windows.of(files, curator)
+        return windows.place_windows(files, curator)
     known, picked, passed = [], [], Counter[tuple[str, str, str]]()
     for file in files:
         if not file.entry.is_estimate:
@@ -52,25 +59,26 @@ def sample_windows(files: Sequence[File], curator: Curator) -> windows.Sample:
             picked.append(file)
         passed[key] += 1
     picked = list(storage.parallel_map(listed_files.probed, picked))
-    sample = windows.of(known, curator)
+    sample = windows.place_windows(known, curator)
     for key, length in lengths.items():
         some = [file for file in picked if list_of(file) == key]
-        of_list, factor = windows.of(some, curator), length / len(some)
-        for window in of_list.windows:
+        list_sample, factor = windows.place_windows(some, curator), length / len(some)
+        for window in list_sample.windows:
             window.stands_for *= factor
-        sample.windows.extend(of_list.windows)
-        for stratum, size in of_list.sizes.items():
-            sample.files[stratum] += round(factor * of_list.files[stratum])
+        sample.windows.extend(list_sample.windows)
+        for stratum, size in list_sample.sizes.items():
+            sample.files[stratum] += round(factor * list_sample.files[stratum])
             sample.sizes[stratum] += round(factor * size)
     return sample
 
 
-def look(window: Window, selector: Selector, is_first: bool) -> Seen:
+def clean_window(window: Window, selector: Selector, is_first: bool) -> CleanedWindow:
+    """Reads a window, and runs the steps on it. The first also warms the steps up."""
     funnel, size, seconds = Funnel(), 0.0, 0.0
     batches: list[AssignedBatch] = []
     formats: set[str] = set()
     for part in window.parts:
-        loads, meter = windows.read(part, window.is_cut, selector.curator, funnel.counts)
+        loads, meter = windows.read_part(part, window.is_cut, selector.curator, funnel.counts)
         for load in loads:
             if is_first:  # The steps load their models, which must not be scaled up.
                 list(assigned_in(load, selector, Funnel()))
@@ -81,9 +89,12 @@ def look(window: Window, selector: Selector, is_first: bool) -> Seen:
         size += meter.done
         formats |= meter.formats
     scale = window.stands_for / size if size else 0
-    return Seen(window.stratum, batches, funnel, formats, size, scale, seconds)
+    return CleanedWindow(window.stratum, batches, funnel, formats, size, scale, seconds)
 
 
-def documents_in(seen: Sequence[Seen]) -> Iterator[tuple[Assigned, float]]:
-    """Each with the number that it stands for."""
-    return ((assigned, one.scale) for one in seen for batch in one.batches for assigned in batch)
+def scaled_documents(sample: Sequence[CleanedWindow]) -> Iterator[tuple[Assigned, float]]:
+    """Each document of the sample, with the number of documents that it stands for."""
+    for window in sample:
+        for batch in window.batches:
+            for assigned in batch:
+                yield assigned, window.scale

@@ -3,28 +3,27 @@
 import dataclasses
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from prep.config import Config
 from prep.config.settings import record_format_of, settings_for
 from prep.corpus.normalise import NormaliseSettings
 from prep.counts import Counts
 from prep.dataset import losses
-from prep.engine import front, run
-from prep.engine.forecast_sample import Seen, documents_in
-from prep.engine.run import ChosenTokenizer
+from prep.engine.dataset_tokenizer import DatasetTokenizer
+from prep.engine.forecast_sample import CleanedWindow, scaled_documents
 from prep.rows.tokenise import Tally, tokenise
 from prep.selection import budget, mixing, sampling
 from prep.selection.splits import AssignedBatch
-from prep.tokenizers import loading, training
+from prep.tokenizers import training
 
 
-def trained(config: Config, seen: Sequence[Seen]) -> ChosenTokenizer:
-    """A vocabulary of the size that the build's would have, from the sample."""
-    training_text = [pair for pair in documents_in(seen) if pair[0].split == "train"]
+def train_on_sample(config: Config, sample: Sequence[CleanedWindow]) -> DatasetTokenizer:
+    """Trains a vocabulary on the sample, of the size that the build's would have."""
+    training_text = [pair for pair in scaled_documents(sample) if pair[0].split == "train"]
     lines = [
         line
-        for assigned, _ in training_text or documents_in(seen)
+        for assigned, _ in training_text or scaled_documents(sample)
         for line in sampling.lines_of(assigned.document.text)
     ]
     total = sum(assigned.document.size() * scale for assigned, scale in training_text)
@@ -33,35 +32,41 @@ def trained(config: Config, seen: Sequence[Seen]) -> ChosenTokenizer:
     )
     keeps_lines = "\n" in NormaliseSettings(config.substitute_newline).newline
     model = training.train(lines, size, keeps_lines or any("\n" in line for line in lines))
-    return run.choose(loading.parse(model, "The trained vocabulary"), config, trained=True)
+    return DatasetTokenizer.from_trained(model, config)
 
 
 def count_tokens(
-    config: Config, seen: Sequence[Seen], chosen: ChosenTokenizer, counts: Counts
+    config: Config, sample: Sequence[CleanedWindow], tokenizer: DatasetTokenizer, counts: Counts
 ) -> float:
-    """Fills in the tokens, and raises as the build would. Returns the seconds for all of it."""
-    chosen.tokenizer.encode([""])
+    """Adds the expected tokens to `counts`, and refuses what the build would.
+
+    Returns:
+      The seconds that one core would take to tokenise all the input.
+    """
+    tokenizer.model.encode([""])  # Loading must not be timed, and so scaled up.
     tokens: dict[tuple[str, str, str], float] = defaultdict(float)  # By split, group and share.
     sizes: dict[str, float] = defaultdict(float)
     seconds = 0.0
-    for one in seen:
+    for window in sample:
         counted, started = Counts(), time.perf_counter()
-        for batch in one.batches:
-            tally = _Weighing(counted, by_group=True, tokens=tokens, sizes=sizes, scale=one.scale)
-            for _ in tokenise(batch, chosen.tokenizer, chosen.vocabulary, tally):
+        for batch in window.batches:
+            tally = _WeightedTally(
+                counted, by_group=True, tokens=tokens, sizes=sizes, scale=window.scale
+            )
+            for _ in tokenise(batch, tokenizer.model, tokenizer.vocabulary, tally):
                 pass
-        seconds += (time.perf_counter() - started) * one.scale
+        seconds += (time.perf_counter() - started) * window.scale
         counted.tokens.clear()
         counted.group_tokens.clear()
-        counts += losses.with_subgroups_settled(counted).scaled(one.scale)
+        counts += losses.with_subgroups_settled(counted).scaled(window.scale)
     newline = config.substitute_newline
     losses.require_acceptable(counts, config.max_unknown, newline, losses.IN_A_SAMPLE)
-    _mix(config, tokens, sizes, counts)
+    _apply_mixture(config, tokens, sizes, counts)
     return seconds
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class _Weighing(Tally):
+class _WeightedTally(Tally):
     """Also adds up tokens, and the bytes of training text, each times its weight and `scale`."""
 
     tokens: dict[tuple[str, str, str], float]
@@ -78,17 +83,17 @@ class _Weighing(Tally):
                 self.sizes[document.group] += document.size() * weight * self.scale
 
 
-def _mix(
+def _apply_mixture(
     config: Config,
     tokens: dict[tuple[str, str, str], float],
     sizes: dict[str, float],
     counts: Counts,
 ) -> None:
-    """Applies `temperature`, the shares and `max_tokens`."""
-    copies, shares = record_format_of(config).copies(config.dupe_factor), front.shares_of(config)
+    """Sets the tokens of `counts` to what `temperature`, the shares and `max_tokens` leave."""
+    copies = record_format_of(config).copies(config.dupe_factor)
     weights: dict[str, float] = {}
     if config.temperature != 1:
-        weights = mixing.tempered(sizes, settings_for(mixing.MixSettings, config))
+        weights = mixing.temperature_weights(sizes, settings_for(mixing.MixSettings, config))
     by_split, by_group, by_share = (defaultdict[str, float](float) for _ in range(3))
     for (split, group, share), count in tokens.items():
         count *= copies * (weights.get(group, 1) if split == "train" else 1)
@@ -97,18 +102,26 @@ def _mix(
             by_group[group] += count
             by_share[share] += count
     available = by_split["train"]
-    wanted = int(config.max_tokens) if config.max_tokens else available
-    by_split["train"] = wanted if shares else min(wanted, available)
-    if shares:
-        budget.share_weights({name: count for name, count in by_share.items() if count}, shares)
-        counts.share_tokens = Counter(
-            {name: round(wanted * share) for name, share in shares.items()}
-        )
-        counts.share_available = Counter({name: round(by_share[name]) for name in shares})
-        budget.require_few_repeats(
-            shares, counts.share_tokens, counts.share_available, config.max_repeats
-        )
+    if token_budget := budget.TokenBudget.from_config(config):
+        by_split["train"] = _apply_budget(token_budget, by_share, counts)
     kept = by_split["train"] / max(available, 1)
     counts.tokens = +Counter({split: round(count) for split, count in by_split.items()})
     counts.group_tokens = Counter({group: round(count * kept) for group, count in by_group.items()})
     counts.tokens_before_budget = round(available)
+
+
+def _apply_budget(
+    token_budget: budget.TokenBudget, by_share: Mapping[str, float], counts: Counts
+) -> int:
+    """Returns the training tokens if every quota is filled, and adds the shares to `counts`."""
+    copies, shares = token_budget.row_copies, token_budget.shares
+    if not shares:  # Then nothing is repeated, and how the strata divide the budget does not show.
+        total = round(sum(by_share.values()) / copies)
+        return copies * min(token_budget.quotas({"": total})[""], total)
+    budget.share_weights({name: count for name, count in by_share.items() if count}, shares)
+    available = {name: round(by_share[name] / copies) for name in shares}
+    quotas = token_budget.quotas(available)
+    token_budget.require_few_repeats(quotas, available)
+    reported = token_budget.report(quotas, available)
+    counts.share_tokens, counts.share_available = reported.share_tokens, reported.share_available
+    return copies * sum(quotas.values())

@@ -20,13 +20,14 @@ from prep.curation.reading import CorpusUnit
 from prep.curation.storing import Store
 from prep.display import listed
 from prep.engine import cache, first_look
+from prep.engine.plan import Plan
 from prep.errors import DataError
 from prep.runners.passes import Passes
 from prep.runners.workspace import Workspace
 from prep.selection import mixing
 from prep.selection.splits import Selector
 from prep.sources import judged_fields, path_lists, units
-from prep.sources.discovery import Corpus, names_of_shares, no_configs
+from prep.sources.discovery import Corpus, no_configs
 from prep.sources.files import File
 from prep.sources.layouts.resolver import HUB_DATASET
 from prep.tokenizers.base import Tokenizer
@@ -37,33 +38,6 @@ _ARROW_BYTES = 40 << 20  # What a worker that reads or writes the store adds.
 log = logging.getLogger("prep")
 
 
-class Plan(NamedTuple):
-    """What is to be built.
-
-    Attributes:
-      config: The options.
-      curator: The stages that they switch on.
-      corpus: The inputs.
-      contents: A digest of each of their files.
-      excluded: The inputs of `exclude`.
-      excluded_key: A digest of all of those.
-      crawl_store: Where the files of a long list are stored as they are probed.
-    """
-
-    config: Config
-    curator: Curator
-    corpus: Corpus
-    contents: Sequence[int]
-    excluded: Corpus | None
-    excluded_key: str
-    crawl_store: str | None = None
-
-    @property
-    def store_folder(self) -> str | None:
-        """Where the stored corpus lies; None for the build's own scratch folder."""
-        return self.crawl_store or cache.folder_of(self.config)
-
-
 class Curated(NamedTuple):
     """All that the back half needs to read the documents, and what was counted beside them."""
 
@@ -72,25 +46,13 @@ class Curated(NamedTuple):
     counts: Counts
 
 
-def shares_of(config: Config) -> dict[str, float]:
-    """By name, adding up to 1. The inputs that have none share the rest, under ''."""
-    sources = sources_of(config)
-    shares: dict[str, float] = {}
-    names = names_of_shares(sources)
-    for source in (source for source in sources if source in names):
-        shares[names[source]] = shares.get(names[source], 0) + (source.share or 0)
-    if shares and any(source.takes_leftover_share for source in sources):
-        shares[""] = 1 - sum(shares.values())
-    return {name: share / sum(shares.values()) for name, share in sorted(shares.items())}
-
-
 def needs_store(config: Config, curator: Curator) -> bool:
     """False where one read takes each document from its file to its tokens."""
     is_read_again = not config.tokenizer or config.temperature != 1 or config.max_tokens
     has_later_stages = curator.kinds != curator.leading_kinds
     has_list = any(path_lists.is_list(source.path) for source in sources_of(config))
     is_kept = config.cache_dir or config.keep_dropped or has_list
-    return bool(is_read_again or shares_of(config) or has_later_stages or is_kept)
+    return bool(is_read_again or mixing.source_shares(config) or has_later_stages or is_kept)
 
 
 def worker_bytes(config: Config, curator: Curator) -> int:

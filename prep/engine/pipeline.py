@@ -1,47 +1,52 @@
-"""Opens a build: its runner, its inputs and its folder, and whether there is work to do."""
+"""A build from top to bottom: its stages, in the order in which they run.
 
-import contextlib
-import functools
+    open -> (check the folder, crawl) -> fingerprint -> check the folder
+        documents: clean -> export
+        rows:      clean -> (train a vocabulary) -> (choose a sample) -> tokenise and pack
+                   -> check the accounts -> shuffle and write
+    -> (write the dropped table) -> commit
+
+A stage in brackets runs only if the options or the inputs call for it. Each stage skips the tasks
+that an earlier attempt finished, so to resume a build is to run it again.
+"""
+
 import logging
-import os
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
 
-from prep import _core, storage
 from prep.config import Config
-from prep.config.settings import (
-    out_of,
-    record_format_of,
-    settings_for,
-    sources_of,
-    stored_settings,
-    tokenizers_of,
-)
-from prep.curation import benchmarks
-from prep.curation.curator import Curator, curator_for
-from prep.dataset import advice, tfds_metadata
-from prep.dataset.manifest import Manifest, stored_in
-from prep.dataset.reader import DatasetReader
+from prep.config.settings import record_format_of
+from prep.counts import Counts
+from prep.curation.reading import CorpusUnit
+from prep.dataset import advice, losses, tfds_metadata
+from prep.dataset.manifest import Manifest
 from prep.dataset.writer import DatasetWriter
-from prep.engine import cache, crawl, defaults, export, front, provenance, run, scatter, space
-from prep.engine.provenance import Recipe
-from prep.engine.site import Site
-from prep.errors import UsageError, system_failures
-from prep.options import cluster
-from prep.records.names import SENTENCEPIECE, TFRECORD
-from prep.rows import array_masking
-from prep.rows.mask_settings import MaskSettings
-from prep.runners import checksums, resources
-from prep.runners.local import LocalRunner
-from prep.runners.task import ClusterRunner, Runner
+from prep.engine import (
+    accounts,
+    crawl,
+    dropped,
+    export,
+    front,
+    gather_stage,
+    notices,
+    output_folder,
+    scatter_stage,
+    space,
+)
+from prep.engine.dataset_tokenizer import DatasetTokenizer
+from prep.engine.delivery import Delivery, require_balance
+from prep.engine.job import Job, job_for
+from prep.engine.opening import BuildResources, open_build
+from prep.engine.plan import Plan
+from prep.engine.provenance import Provenance, fingerprint_inputs
+from prep.engine.row_manifest import describe_rows
+from prep.engine.scatter import TokenCounter
+from prep.errors import system_failures
 from prep.runners.workspace import Workspace
-from prep.sources import listed_files, tfds
-from prep.sources.discovery import DiscoverySettings, discover
-from prep.storage import pacing
-from prep.tokenizers import compatibility, loading
-from prep.tokenizers.base import Tokenizer
-
-_LARGE_INPUT_BYTES = 20_000_000  # From here on, a missing core costs more than a few seconds.
+from prep.selection import budget, mixing, sampling
+from prep.selection.splits import Selector
+from prep.sources import listed_files
+from prep.storage import scratch
+from prep.storage.scratch import ScratchFile
 
 log = logging.getLogger("prep")
 
@@ -66,178 +71,155 @@ def build(config: Config, *, progress: bool = False) -> Manifest:
 
 @system_failures()
 def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -> Manifest:
-    """`build`, under a TFDS name of the caller's, who also says what the manifest warns of."""
-    out = storage.absolute(out_of(config))
-    DatasetWriter.require_folder(out)
-    work_dir = None if config.work_dir is None else os.fspath(config.work_dir)
-    scratch_root = space.scratch_root(out, work_dir, is_one_machine=config.runner == "local")
-    given = given_tokenizer(config)
-    config = defaults.fitted(config, given)
-    holds_documents, curator = record_format_of(config).holds_documents, curator_for(config)
-    site = Site()
-    with (
-        contextlib.closing(_runner(config, curator, given, site)) as runner,
-        pacing.sharing(crawl.pace_of(config, scratch_root)),
-    ):
-        chosen = None
-        if given:
-            runner.warm_up(functools.partial(scatter.warm_up, given.data))
-            chosen = run.choose(given, config, trained=False)
-            compatibility.check(record_format_of(config), given.label, chosen.description)
-        _say_what_it_suits(config)
-        corpus = discover(settings_for(DiscoverySettings, config))
-        excluded = benchmarks.excluded_corpus(config)
-        writer = DatasetWriter(out, functools.partial(checksums.of_files, runner))
-        with writer, contextlib.ExitStack() as on_cluster:
-            if isinstance(runner, ClusterRunner):
-                folders = {
-                    "work_dir": scratch_root,
-                    "out": writer.staging,
-                    "cache_dir": cache.folder_of(config),
-                }
-                on_cluster.enter_context(site.described(folders, [corpus, excluded], curator))
-                on_cluster.enter_context(runner)
-            crawl_store = None
-            if listed_files.has_estimates(corpus):
-                plan, inputs = crawl.provisional_plan(config, curator, corpus, excluded, runner)
-                require_room(writer, config, inputs, chosen)
-                if config.overwrite or not writer.was_finished:
-                    writer.begin(*_vocabulary_file(config, given))
-                    crawl_store = crawl.store_of(config, scratch_root)
-                    plan = plan._replace(crawl_store=crawl_store)
-                    corpus = crawl.stored(plan, given, scratch_root, out, runner, progress)
-                excluded = plan.excluded
-            plan, inputs = provenance.planned(config, curator, corpus, excluded, runner, progress)
-            plan = plan._replace(crawl_store=crawl_store)
-            recipe = Recipe(stored_settings(config), inputs, chosen.description if chosen else None)
-            if writer.was_finished and not config.overwrite:
-                require_same_recipe(writer.folder, recipe)
-            if writer.holds_dataset and not config.overwrite:
-                manifest = _whole_dataset(writer.folder)
-            else:
-                writer.begin(*_vocabulary_file(config, given))
-                workspace = Workspace(f"{scratch_root}/{recipe.fingerprint}", runner, progress)
-                if workspace.found:
-                    log.info("Resuming from the work in %s.", workspace.folder)
-                if holds_documents:
-                    manifest, files = export.make(plan, recipe, workspace, writer)
-                else:
-                    _warn_if_slow(inputs["size"])
-                    manifest, files = run.make(plan, recipe, chosen, workspace, writer)
-                writer.commit(manifest, files | tfds_metadata.files(manifest, identity))
-            runner.close()
-            on_cluster.close()
-            space.remove_scratch(scratch_root)
-    return manifest
+    """Builds the dataset under the TFDS name `identity`. The caller reports its warnings."""
+    with open_build(config, progress) as (plan, resources):
+        writer = resources.writer
+        notices.log_limits_of_format(plan.config)
+        if plan.corpus.has_estimates:
+            plan = _check_folder_and_crawl(plan, resources)
+        plan, provenance = fingerprint_inputs(plan, resources.runner, progress)
+        if existing := output_folder.find_up_to_date(writer, plan, provenance):
+            return existing
+        output_folder.begin_writing(writer, plan)
+        workspace = _open_workspace(provenance, resources)
+        if record_format_of(plan.config).holds_documents:
+            manifest, files = export.make(plan, provenance, workspace, writer)
+        else:
+            manifest, files = _make_rows(plan, provenance, workspace, writer)
+        writer.commit(manifest, files | tfds_metadata.files(manifest, identity))
+        return manifest
 
 
-def require_room(
-    writer: DatasetWriter,
-    config: Config,
-    provisional_inputs: dict[str, Any],
-    chosen: run.ChosenTokenizer | None,
-) -> None:
-    """Refuses a folder that is in the way, as far as that shows before the inputs are probed."""
-    if writer.was_finished and not config.overwrite:
-        inputs = crawl.assuming_same_files(provisional_inputs, stored_in(writer.folder))
-        description = chosen.description if chosen else None
-        require_same_recipe(writer.folder, Recipe(stored_settings(config), inputs, description))
-    writer.require_room(*_vocabulary_file(config, chosen.tokenizer if chosen else None))
+def _check_folder_and_crawl(plan: Plan, resources: BuildResources) -> Plan:
+    """Reads the files of a long list into the store, which gives their sizes and versions.
+
+    That may take days, so a folder that is in the way is refused first.
+    """
+    runner, writer, scratch_root, progress = resources
+    if plan.excluded:
+        plan = plan._replace(excluded=listed_files.probed_corpus(plan.excluded, progress=False))
+    output_folder.check_before_reading(writer, plan, runner)
+    if output_folder.protects_dataset(writer, plan):  # It may be up to date: no need to read.
+        return plan
+    output_folder.begin_writing(writer, plan)
+    return crawl.read_into_store(plan, scratch_root, writer.folder, runner, progress)
 
 
-def _vocabulary_file(config: Config, given: Tokenizer | None) -> tuple[str | None, bytes | None]:
-    """Its name, if the dataset has one, and its bytes, unless it is yet to be trained."""
-    if given:
-        return given.file_name, given.data
-    return None if record_format_of(config).holds_documents else SENTENCEPIECE, None
+def _open_workspace(provenance: Provenance, resources: BuildResources) -> Workspace:
+    """Opens the scratch folder of this very dataset, with any work of an earlier attempt."""
+    folder = f"{resources.scratch_root}/{provenance.fingerprint}"
+    workspace = Workspace(folder, resources.runner, resources.progress)
+    if workspace.found:
+        log.info("Resuming from the work in %s.", folder)
+    return workspace
 
 
-def require_same_recipe(folder: str, recipe: Recipe) -> None:
-    differences = "; ".join(recipe.differences(stored_in(folder)))
-    if differences:
-        raise UsageError(
-            f"{folder} holds another dataset: {differences}. "
-            "Use another folder, or set --overwrite to replace it."
-        )
+def _make_rows(
+    plan: Plan, provenance: Provenance, workspace: Workspace, writer: DatasetWriter
+) -> tuple[Manifest, dict[str, bytes]]:
+    """Adds shards of rows to the writer. Returns the manifest, and the other files to commit."""
+    notices.warn_if_core_is_missing(provenance.inputs["size"])
+    space.check(plan, workspace.folder, writer.folder)
+
+    selector, units, counts = _clean(plan, workspace)
+    tokenizer = plan.tokenizer or _train_vocabulary(plan.config, selector, units, workspace)
+    tokenizer_file = _save_for_workers(tokenizer, workspace)
+    sample = _choose_sample(plan.config, selector, units, tokenizer, tokenizer_file, workspace)
+    if sample:
+        selector = sample.selector
+        counts += sample.counts
+
+    job = job_for(plan.config, workspace.folder, selector, front.reports_groups(plan))
+    scattered = _tokenise_and_pack(job, units, tokenizer, tokenizer_file, workspace)
+    counts += scattered.counts
+    counts = _check_accounts(plan, job, counts, sample, workspace)
+    delivery = _shuffle_and_write(job, tokenizer, scattered, counts, workspace, writer)
+
+    if plan.config.keep_dropped:
+        dropped.write(selector, units, scattered.line_counts, front.passes_in(workspace), delivery)
+    return describe_rows(provenance, tokenizer, counts, scattered, delivery, writer)
 
 
-def _whole_dataset(folder: str) -> Manifest:
-    """The folder's manifest, once every file has been read and matched."""
-    dataset = DatasetReader(folder)
-    dataset.require_complete(deep=True)
-    log.info("%s is up to date.", folder)
-    return dataset.manifest
+def _clean(plan: Plan, workspace: Workspace) -> front.Curated:
+    """Reads the inputs and runs the steps, or leaves both to tokenising if one read will do."""
+    model = plan.tokenizer.model if plan.tokenizer else None
+    return front.curate(plan, workspace, model, front.needs_store(plan.config, plan.curator))
 
 
-def _say_what_it_suits(config: Config) -> None:
-    record_format = record_format_of(config)
-    if record_format.is_causal or record_format.holds_documents:
-        return
-    if not record_format.holds_text:
-        settings_for(MaskSettings, config).warn_of_cap()
-    if config.file_format != TFRECORD:
-        log.info("BigBird's own loader reads only TFRecords, not %s.", config.file_format)
-
-
-def given_tokenizer(config: Config) -> Tokenizer | None:
-    names = tokenizers_of(config)
-    if len(names) > 1:
-        raise UsageError("A dataset has one tokenizer. Compare several with `prep stats`.")
-    if names and config.vocab_size:
-        raise UsageError("vocab_size is for training a vocabulary. Drop it, or drop tokenizer.")
-    return loading.load(names[0]) if names else None
-
-
-def budget_for(
-    config: Config, curator: Curator, given: Tokenizer | None
-) -> Callable[[resources.Limits], resources.WorkerLimits]:
-    """What gives the processes that fit in a machine's limits."""
-    return functools.partial(
-        resources.fit_workers,
-        tokenizer_bytes=len(given.data) if given else 0,
-        trains=given is None and not record_format_of(config).holds_documents,
-        tensorflow=array_masking.needs_tensorflow(record_format_of(config)),
-        held_bytes=front.worker_bytes(config, curator),
+def _train_vocabulary(
+    config: Config, selector: Selector, units: Sequence[CorpusUnit], workspace: Workspace
+) -> DatasetTokenizer:
+    """Trains a SentencePiece vocabulary on a sample of the cleaned training text."""
+    model_file, _ = sampling.train_vocabulary(
+        selector, mixing.source_shares(config), config.vocab_size, units, front.passes_in(workspace)
     )
+    return DatasetTokenizer.from_trained(model_file, config)
 
 
-def _runner(config: Config, curator: Curator, given: Tokenizer | None, site: Site) -> Runner:
-    limits, budget = settings_for(resources.Limits, config), budget_for(config, curator, given)
-    if config.runner == "beam":
-        tensorflow = array_masking.needs_tensorflow(record_format_of(config))
-        return _beam_runner(config, resources.beam_workers(limits, tensorflow))
-    if config.runner == "dask":
-        return _dask_runner(config, budget, site)
-    return LocalRunner(budget(limits))
+def _save_for_workers(tokenizer: DatasetTokenizer, workspace: Workspace) -> ScratchFile:
+    """Writes the tokenizer to scratch space, so that a task need carry only its path."""
+    return scratch.write(f"{workspace.folder}/{tokenizer.model.file_name}", tokenizer.model.data)
 
 
-def _beam_runner(config: Config, workers: int) -> Runner:
-    from prep.runners.beam import BeamRunner
-
-    runner = BeamRunner(config.beam_options, workers)
-    paths = [source.path for source in (*sources_of(config), *sources_of(config, "exclude"))]
-    paths = [tfds.folder_of(path) if path.startswith("tfds://") else path for path in paths]
-    folders = (os.fspath(folder or "") for folder in (config.work_dir, config.cache_dir))
-    runner.require_reachable([*paths, out_of(config), *folders])
-    return runner
-
-
-def _dask_runner(
-    config: Config, budget: Callable[[resources.Limits], resources.WorkerLimits], site: Site
-) -> Runner:
-    try:
-        from prep.runners.dask import DaskRunner, RunningCluster
-        from prep.runners.job_cluster import JobCluster
-    except ImportError:
-        raise UsageError(
-            "The runner dask needs the extra `cluster`: pip install '.[cluster]'."
-        ) from None
-    if config.scheduler:
-        return DaskRunner(RunningCluster(config.scheduler), budget, site.check)
-    jobs = JobCluster(cluster.parse(config.cluster), storage.absolute(out_of(config)))
-    return DaskRunner(jobs, budget, site.check)
+def _choose_sample(
+    config: Config,
+    selector: Selector,
+    units: Sequence[CorpusUnit],
+    tokenizer: DatasetTokenizer,
+    tokenizer_file: ScratchFile,
+    workspace: Workspace,
+) -> budget.BudgetedSelection | None:
+    """Chooses the documents that meet `max_tokens` and the shares. None if there are neither."""
+    token_budget = budget.TokenBudget.from_config(config)
+    if token_budget is None:
+        return None
+    counter = TokenCounter(record_format_of(config), tokenizer_file, tokenizer.vocabulary)
+    return budget.select_within(token_budget, selector, units, counter, front.passes_in(workspace))
 
 
-def _warn_if_slow(input_bytes: int) -> None:
-    if input_bytes >= _LARGE_INPUT_BYTES and not _core.is_switched_off() and _core.fault():
-        log.warning("The compiled core would be several times faster, but %s.", _core.fault())
+def _tokenise_and_pack(
+    job: Job,
+    units: Sequence[CorpusUnit],
+    tokenizer: DatasetTokenizer,
+    tokenizer_file: ScratchFile,
+    workspace: Workspace,
+) -> scatter_stage.Scattered:
+    """Packs each unit's tokens into rows, and spills them to files sorted by a random key."""
+    return scatter_stage.scatter_all(job, units, tokenizer_file, tokenizer.vocabulary, workspace)
+
+
+def _check_accounts(
+    plan: Plan,
+    job: Job,
+    counts: Counts,
+    sample: budget.BudgetedSelection | None,
+    workspace: Workspace,
+) -> Counts:
+    """Refuses a build that lost too much text, or miscounted. Returns the manifest's counts."""
+    counts.steps = front.step_names(job.selector)
+    front.check_what_was_read(plan, counts)
+    losses.require_acceptable(counts, plan.config.max_unknown, plan.config.substitute_newline)
+    counts = losses.without_subgroups(counts)
+    if not job.reports_groups:
+        counts = losses.as_one_group(counts)
+    if sample and counts.tokens["train"] != sample.train_tokens:
+        require_balance(["train has other tokens than were chosen for it"], workspace)
+    return counts
+
+
+def _shuffle_and_write(
+    job: Job,
+    tokenizer: DatasetTokenizer,
+    scattered: scatter_stage.Scattered,
+    counts: Counts,
+    workspace: Workspace,
+    writer: DatasetWriter,
+) -> Delivery:
+    """Merges the sorted rows into shards, and checks that those hold just what was packed."""
+    runs = {split: scattered.merged_runs(split, workspace) for split in scattered.runs}
+    spilled = gather_stage.Spilled(job, tokenizer.vocabulary, runs, counts, scattered.ledger)
+    delivery = Delivery(gather_stage.shard_names(spilled), job.file_format, workspace, writer)
+    written = gather_stage.gather_all(spilled, workspace, delivery)
+    holds_text = job.record_format.holds_text
+    require_balance(accounts.imbalances(counts, scattered.ledger, written, holds_text), workspace)
+    return delivery

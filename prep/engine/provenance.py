@@ -1,30 +1,34 @@
-"""What a build is made from, so that changed inputs or settings are never taken for the same."""
+"""What a dataset is made from, so that changed inputs or settings never pass for the same."""
 
 import array
 import dataclasses
 import hashlib
 import json
+import os
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 from prep import display
 from prep.config import Config
 from prep.config.settings import record_format_of, stored_settings
-from prep.curation.curator import Curator
 from prep.dataset.manifest import Manifest, config_of
 from prep.display import listed
-from prep.engine import cache, front
+from prep.engine import cache
 from prep.engine.cache import Checksums
+from prep.engine.plan import Plan
 from prep.records.shard import damaged
 from prep.runners.keys import key_of, product_key
 from prep.runners.task import Runner
+from prep.selection import mixing
 from prep.sources import file_names, listed_files
 from prep.sources.discovery import Corpus
 from prep.sources.files import File
 from prep.sources.layouts import tables
+from prep.storage.entry import Entry
 
 # Raise this when a release corrects what a build makes of the same inputs and settings.
 _RULES_VERSION = 2
+# The keys of a manifest's `inputs` that cover more than the corpus, and how messages name them.
 _OTHER_INPUTS = {
     "exclude": "what is excluded",
     "transform": "the code of the transform",
@@ -39,46 +43,119 @@ _OTHER_RELEASE = (
 )
 _MAX_LISTED_FILES = 1000
 _PROGRESS_BAR_BYTES = 1 << 30
+_MAX_BYTES_READ_TO_GUESS = 1 << 30
 
 
-def planned(
-    config: Config,
-    curator: Curator,
-    corpus: Corpus,
-    excluded: Corpus | None,
-    runner: Runner,
-    progress: bool,
-) -> tuple[front.Plan, dict[str, Any]]:
-    """What is to be built, and the manifest's `inputs`."""
-    corpus = listed_files.probed_corpus(corpus, progress)
-    excluded = excluded and listed_files.probed_corpus(excluded, progress)
-    checksums = Checksums(cache.folder_of(config), runner)
-    inputs, contents = _describe_inputs(corpus, config, checksums, progress)
-    inputs |= _describe_others(excluded, curator, config, checksums, progress)
-    checksums.save()
-    return front.Plan(
-        config, curator, corpus, contents, excluded, inputs.get("exclude", "")
-    ), inputs
+@dataclasses.dataclass(frozen=True)
+class Provenance:
+    """Everything that decides a dataset's bytes, in the form that its manifest stores.
 
-
-class _Described(NamedTuple):
-    """A manifest's `inputs`, and a digest of each file's content."""
-
-    inputs: dict[str, Any]
-    contents: Sequence[int]
-
-
-def _describe_inputs(
-    corpus: Corpus, config: Config, checksums: Checksums, progress: bool
-) -> _Described:
-    """It goes by content: a local file is read for its checksum, unless a cache knows that.
-
-    Args:
-      corpus: The inputs.
-      config: Says what of a file shapes the output.
-      checksums: Gives each file's.
-      progress: Whether a long wait shows a bar.
+    Attributes:
+      settings: The options that shape the dataset.
+      inputs: The fingerprints of the input files, and of what else the steps read.
+      tokenizer: The description of the tokenizer that the user named, if any.
     """
+
+    settings: dict[str, Any]
+    inputs: dict[str, Any]
+    tokenizer: dict[str, Any] | None
+
+    @classmethod
+    def from_plan(cls, plan: Plan, inputs: dict[str, Any]) -> Self:
+        tokenizer = plan.tokenizer.description if plan.tokenizer else None
+        return cls(stored_settings(plan.config), inputs, tokenizer)
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of all of it and of the product's code. It names the scratch folder."""
+        others = list(map(self.inputs.get, _OTHER_INPUTS))
+        return key_of(
+            product_key(), self.settings, self.inputs["fingerprint"], self.tokenizer, others
+        )
+
+    def differences(self, old: Manifest) -> Iterator[str]:
+        """Says in words how an existing dataset differs from this one. Nothing, if it does not."""
+        if old.inputs.get("rules", 0) < _RULES_VERSION:
+            yield _OTHER_RELEASE
+            return
+        for name, was in (stored_settings(config_of(old)) | old.settings).items():
+            if was != self.settings.get(name):
+                yield f"{name} was {was!r} and is now {self.settings.get(name)!r}"
+        if _tokenizer_identity(old.tokenizer) != _tokenizer_identity(self.tokenizer):
+            yield "the tokenizer differs"
+        for key, what in _OTHER_INPUTS.items():
+            if old.inputs.get(key) != self.inputs.get(key):
+                yield f"{what} differs"
+        if old.inputs["fingerprint"] != self.inputs["fingerprint"]:
+            changes = list(_changed_files(old.inputs["listed"], self.inputs["listed"]))
+            yield from changes or ["the inputs, or how they are weighted or read, differ"]
+
+
+def fingerprint_inputs(plan: Plan, runner: Runner, progress: bool) -> tuple[Plan, Provenance]:
+    """Identifies every input by its content. Returns the plan with those digests filled in.
+
+    A local file is read for its checksum, unless the cache knows it.
+    """
+    config = plan.config
+    corpus = listed_files.probed_corpus(plan.corpus, progress)
+    excluded = plan.excluded and listed_files.probed_corpus(plan.excluded, progress)
+    checksums = Checksums(cache.folder_of(config), runner)
+    inputs, contents = _describe_corpus(corpus, config, checksums, progress)
+    if excluded:
+        excluded_inputs, _ = _describe_corpus(excluded, config, checksums, progress)
+        inputs["exclude"] = excluded_inputs["fingerprint"]
+    inputs |= {name: key_of(keys) for name, keys in plan.curator.content_keys.items()}
+    if shares := mixing.source_shares(config):
+        inputs["shares"] = key_of(shares)
+    checksums.save()
+    plan = plan._replace(
+        corpus=corpus, excluded=excluded, contents=contents, excluded_key=inputs.get("exclude", "")
+    )
+    return plan, Provenance.from_plan(plan, inputs)
+
+
+def fingerprint_all_but_corpus(plan: Plan, runner: Runner) -> tuple[Plan, dict[str, Any]]:
+    """Fingerprints what the steps read, without touching the corpus or the cache.
+
+    Returns:
+      The plan with its `excluded_key`, and a manifest's `inputs` for a corpus of one empty file.
+    """
+    empty = dataclasses.replace(plan.corpus, files=[File(Entry(os.devnull, 0), "")])
+    known, provenance = _fingerprint_uncached(plan._replace(corpus=empty), runner)
+    return plan._replace(
+        excluded=known.excluded, excluded_key=known.excluded_key
+    ), provenance.inputs
+
+
+def guess_provenance(plan: Plan, existing: Manifest, runner: Runner) -> Provenance:
+    """The provenance as far as it is cheap to find, for comparing with an existing dataset.
+
+    A small corpus is fingerprinted. A large one is taken to be the existing dataset's if it has
+    the same size, and a long list if it has the same number of files.
+    """
+    if plan.corpus.has_estimates:
+        _, inputs = fingerprint_all_but_corpus(plan, runner)
+        seems_same = len(plan.corpus.files) == existing.inputs["files"]
+    elif (size := sum(file.entry.size for file in plan.corpus.files)) > _MAX_BYTES_READ_TO_GUESS:
+        inputs, seems_same = existing.inputs, size == existing.inputs["size"]
+    else:
+        return _fingerprint_uncached(plan, runner)[1]
+    assumed = {
+        "fingerprint": existing.inputs["fingerprint"] if seems_same else "",
+        "listed": existing.inputs["listed"],
+    }
+    return Provenance.from_plan(plan, inputs | assumed)
+
+
+def _fingerprint_uncached(plan: Plan, runner: Runner) -> tuple[Plan, Provenance]:
+    uncached = plan._replace(config=dataclasses.replace(plan.config, cache_dir=None))
+    return fingerprint_inputs(uncached, runner, progress=False)
+
+
+def _describe_corpus(
+    corpus: Corpus, config: Config, checksums: Checksums, progress: bool
+) -> tuple[dict[str, Any], Sequence[int]]:
+    """Returns a manifest's `inputs` for these files, and the `content_digest` of each."""
     files = corpus.files
     size = sum(file.entry.size for file in files)
     digest, contents = hashlib.sha256(), array.array("Q")
@@ -112,27 +189,12 @@ def _describe_inputs(
         "revisions": corpus.revisions,
         "listed": first_files,
     }
-    return _Described(inputs, contents)
+    return inputs, contents
 
 
 def content_digest(size: int, checksum: str) -> int:
-    """What the store knows a file's content by."""
+    """A 64-bit digest of a file's content, under which the store keeps its documents."""
     return int.from_bytes(hashlib.blake2b(f"{size}:{checksum}".encode(), digest_size=8).digest())
-
-
-def _describe_others(
-    excluded: Corpus | None, curator: Curator, config: Config, checksums: Checksums, progress: bool
-) -> dict[str, str]:
-    """The fingerprints in a manifest's `inputs` of what else shapes it, where there is any."""
-    described = {}
-    if excluded:
-        described["exclude"] = _describe_inputs(excluded, config, checksums, progress).inputs[
-            "fingerprint"
-        ]
-    described |= {name: key_of(keys) for name, keys in curator.content_keys.items()}
-    if shares := front.shares_of(config):
-        described["shares"] = key_of(shares)
-    return described
 
 
 def _decisions(file: File, config: Config) -> list[Any]:
@@ -153,42 +215,8 @@ def _decisions(file: File, config: Config) -> list[Any]:
     ]
 
 
-@dataclasses.dataclass(frozen=True)
-class Recipe:
-    """All that shapes a dataset, as its manifest has it. `tokenizer` is None unless given."""
-
-    settings: dict[str, Any]
-    inputs: dict[str, Any]
-    tokenizer: dict[str, Any] | None
-
-    @property
-    def fingerprint(self) -> str:
-        """Names the scratch folder."""
-        others = list(map(self.inputs.get, _OTHER_INPUTS))
-        return key_of(
-            product_key(), self.settings, self.inputs["fingerprint"], self.tokenizer, others
-        )
-
-    def differences(self, old: Manifest) -> Iterator[str]:
-        """How an existing dataset differs from what this recipe would make."""
-        if old.inputs.get("rules", 0) < _RULES_VERSION:
-            yield _OTHER_RELEASE
-            return
-        for name, was in (stored_settings(config_of(old)) | old.settings).items():
-            if was != self.settings.get(name):
-                yield f"{name} was {was!r} and is now {self.settings.get(name)!r}"
-        if _identity(old.tokenizer) != _identity(self.tokenizer):
-            yield "the tokenizer differs"
-        for key, what in _OTHER_INPUTS.items():
-            if old.inputs.get(key) != self.inputs.get(key):
-                yield f"{what} differs"
-        if old.inputs["fingerprint"] != self.inputs["fingerprint"]:
-            changes = list(_changed_files(old.inputs["listed"], self.inputs["listed"]))
-            yield from changes or ["the inputs, or how they are weighted or read, differ"]
-
-
-def _identity(tokenizer: dict[str, Any] | None) -> object:
-    """A trained one follows from the settings and the inputs."""
+def _tokenizer_identity(tokenizer: dict[str, Any] | None) -> object:
+    """What tells two tokenizers apart. A trained one follows from the settings and the inputs."""
     if not tokenizer or tokenizer["trained"]:
         return None
     return tokenizer["sha256"], tokenizer["ids"]

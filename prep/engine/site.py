@@ -5,15 +5,15 @@ import dataclasses
 import itertools
 import time
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
 from prep import storage, urls
-from prep.curation.curator import Curator
 from prep.display import printable
+from prep.engine import cache
+from prep.engine.plan import Plan
 from prep.errors import DataError, UsageError
 from prep.runners.keys import key_of
 from prep.sources import listed_files
-from prep.sources.discovery import Corpus
 from prep.steps import user_code
 from prep.steps.transform import Transform
 from prep.storage.entry import Entry
@@ -25,12 +25,14 @@ _HOW_TO_SHARE = "Put it on a disk that all nodes share, under the same path, or 
 
 
 @dataclasses.dataclass
-class Site:
-    """It is filled in once the inputs are listed, and before any worker is started.
+class WorkerRequirements:
+    """The folders, inputs and code that a worker must see as the launcher does.
+
+    The runner gets it empty. It is filled in once the inputs are listed, before any worker starts.
 
     Attributes:
       marks: For each option that names a folder, a file that the launcher has just put there.
-      token: What each holds.
+      token: The random bytes that each of those files holds.
       inputs: A file of each source.
       transforms: The user's functions.
     """
@@ -41,20 +43,22 @@ class Site:
     transforms: list[user_code.Code] = dataclasses.field(default_factory=list)
 
     @contextlib.contextmanager
-    def described(
-        self, folders: Mapping[str, str | None], corpora: Sequence[Corpus | None], curator: Curator
-    ) -> Iterator[None]:
-        """`folders` are by their options. Each holds a mark until the block ends."""
-        name = (
-            f".prep-mark-{key_of(folders['out'])}"  # The next build there removes a killed one's.
-        )
+    def filled_in(self, plan: Plan, scratch_root: str, staging: str) -> Iterator[None]:
+        """Takes the plan's requirements, and keeps a mark in each folder until the block ends."""
+        folders = {
+            "work_dir": scratch_root,
+            "out": staging,
+            "cache_dir": cache.folder_of(plan.config),
+        }
+        name = f".prep-mark-{key_of(staging)}"  # The next build there removes a killed one's.
         by_source: dict[str, Entry] = {}
-        for file in itertools.chain.from_iterable(corpus.files for corpus in corpora if corpus):
+        excluded_files = plan.excluded.files if plan.excluded else ()
+        for file in itertools.chain(plan.corpus.files, excluded_files):
             is_wanted = file.source not in by_source and len(by_source) < _MAX_CHECKED_INPUTS
             if file.entry.size and is_wanted:
                 by_source[file.source] = listed_files.probed(file).entry
         self.inputs = list(by_source.values())
-        self.transforms = list({step.code for step in curator.all_of(Transform)})
+        self.transforms = list({step.code for step in plan.curator.all_of(Transform)})
         self.marks = {option: f"{folder}/{name}" for option, folder in folders.items() if folder}
         self.token = uuid.uuid4().bytes
         try:
@@ -66,6 +70,7 @@ class Site:
                 storage.remove(list(self.marks.values()))
 
     def check(self) -> None:
+        """Runs on a worker. Raises `UsageError` for the first requirement that it does not meet."""
         deadline = time.monotonic() + _VISIBLE_WITHIN_SECONDS
         for option, path in self.marks.items():
             while not (storage.stat(path) and storage.read(path) == self.token):

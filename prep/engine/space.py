@@ -1,4 +1,4 @@
-"""Where scratch files go, and whether there is room."""
+"""Where scratch files go, and whether the disks have room for a build."""
 
 import contextlib
 import hashlib
@@ -12,12 +12,14 @@ from typing import NamedTuple
 
 from prep import display, storage
 from prep.config import Config
-from prep.config.settings import record_format_of
+from prep.config.settings import out_of, record_format_of
 from prep.counts import Counts
 from prep.engine import front, shuffle
+from prep.engine.plan import Plan
 from prep.errors import DataError, UsageError
 from prep.records import names, row_layout
-from prep.sources import file_names, formats, listed_files
+from prep.selection import mixing
+from prep.sources import file_names, formats
 from prep.sources.files import File
 from prep.sources.formats.base import TextFormat
 from prep.storage.local import private_temporary_folder
@@ -34,11 +36,15 @@ _OUR_SUBFOLDERS = re.compile(r"/\.prep-(work|cache)\b.*")
 log = logging.getLogger("prep")
 
 
-def scratch_root(out: str, work_dir: str | None, is_one_machine: bool) -> str:
-    """The same for each build into `out`, so that a rerun finds it. Hidden, so never an input."""
-    if work_dir is None and not (is_one_machine and storage.is_remote(out)):
+def scratch_root(config: Config) -> str:
+    """The folder for the scratch files of every build into `out`, where a rerun finds them.
+
+    It is hidden, so that it is never an input.
+    """
+    out, work_dir = storage.absolute(out_of(config)), config.work_dir
+    if work_dir is None and not (config.runner == "local" and storage.is_remote(out)):
         return f"{out}/.prep-work"
-    base = private_temporary_folder() if work_dir is None else storage.absolute(work_dir)
+    base = private_temporary_folder() if work_dir is None else storage.absolute(os.fspath(work_dir))
     if storage.is_hub_or_tfds(base):
         raise UsageError(f"--work_dir {base}: name a folder, on disk or in a bucket.")
     return f"{base}/.prep-work-{hashlib.sha256(out.encode()).hexdigest()[:12]}"
@@ -64,8 +70,14 @@ def _estimated_text_bytes(file: File) -> float:
     return file.entry.size * ratio
 
 
-class Needs(NamedTuple):
-    """Bytes of runs, of the stored corpus, and of shards."""
+class DiskNeeds(NamedTuple):
+    """The bytes that a build writes.
+
+    Attributes:
+      runs: The shuffle's sorted files, in scratch space.
+      stored: The stored corpus, in scratch space or in the cache.
+      shards: The dataset itself.
+    """
 
     runs: int
     stored: int
@@ -73,12 +85,13 @@ class Needs(NamedTuple):
 
 
 def estimate(config: Config, files: Sequence[File], id_bytes: int) -> tuple[int, int]:
-    """Bytes of runs and of shards, for English-like text."""
+    """Estimates the bytes of runs and of shards from the files' sizes, for English-like text."""
     text_bytes = sum(file.weight * _estimated_text_bytes(file) for file in files)
     tokens = text_bytes / _BYTES_PER_TOKEN * record_format_of(config).copies(config.dupe_factor)
     if config.max_tokens and tokens:
         share = config.test_fraction + config.validation_fraction + int(config.max_tokens) / tokens
-        share = share if front.shares_of(config) else min(1, share)  # Only shares repeat text.
+        if not mixing.source_shares(config):  # Only shares repeat text.
+            share = min(1, share)
         tokens, text_bytes = share * tokens, share * text_bytes
     return _runs_and_shards(config, tokens, text_bytes, id_bytes)
 
@@ -97,31 +110,30 @@ def _runs_and_shards(
     return runs, record_format.estimated_bytes(records, tokens, text_bytes)
 
 
-def needs_of(plan: front.Plan, counts: Counts, id_bytes: int) -> Needs:
-    """From the figures that a sample leads one to expect."""
+def needs_from_counts(plan: Plan, counts: Counts) -> DiskNeeds:
+    """Estimates a build's needs from the tokens and the text that a dry run expects."""
     tokens = counts.tokens.total()
     text_bytes = counts.text_bytes * (tokens / counts.tokens_read if counts.tokens_read else 1)
-    runs, shards = _runs_and_shards(plan.config, tokens, text_bytes, id_bytes)
+    runs, shards = _runs_and_shards(plan.config, tokens, text_bytes, plan.id_bytes)
     is_stored = front.needs_store(plan.config, plan.curator) or not tokens
     dropped = counts.bytes_removed.total() if plan.config.keep_dropped else 0
     stored = _STORED_SHARE * (counts.text_bytes + dropped) if is_stored else 0
-    return Needs(runs, round(stored), shards + round(_STORED_SHARE * dropped))
+    return DiskNeeds(runs, round(stored), shards + round(_STORED_SHARE * dropped))
 
 
-def check(plan: front.Plan, id_bytes: int, work: str, out: str) -> None:
-    """Says what the build will need, going by the sizes of its files, and then does `require`.
+def check(plan: Plan, work: str, out: str) -> None:
+    """Logs the disk space that a build needs, going by its files' sizes, and requires it.
 
     Args:
       plan: The build.
-      id_bytes: The size of an id.
       work: Its scratch folder.
       out: The dataset's folder.
     """
     config, files = plan.config, plan.corpus.files
-    runs, shards = estimate(config, files, id_bytes)
+    runs, shards = estimate(config, files, plan.id_bytes)
     is_stored = front.needs_store(config, plan.curator)
     stored = round(_STORED_SHARE * sum(map(_estimated_text_bytes, files))) if is_stored else 0
-    if not plan.crawl_store or listed_files.has_estimates(plan.corpus):  # A crawl says it once.
+    if not plan.crawl_store or plan.corpus.has_estimates:  # A crawl says it once.
         log.info(
             "Expecting about %s of scratch files in %s, and %s of records.",
             display.size(runs if config.cache_dir else runs + stored),
@@ -131,20 +143,40 @@ def check(plan: front.Plan, id_bytes: int, work: str, out: str) -> None:
     for folder in filter(None, (work, out, plan.store_folder)):
         if not storage.is_remote(folder):
             os.makedirs(folder, exist_ok=True)
-    require(plan, Needs(runs, stored, shards), work, out)
+    require_room(plan, DiskNeeds(runs, stored, shards), work, out)
 
 
-def require(plan: front.Plan, needs: Needs, work: str, out: str) -> None:
+def require_room(plan: Plan, needs: DiskNeeds, work: str, out: str) -> None:
     """Warns if the build may not fit on its disks, and refuses if true sizes show it cannot."""
+    files = plan.corpus.files
+    is_plain_text = all(file_names.format_of(file.name) is formats.PLAIN_TEXT for file in files)
+    for folder, by_option in _bytes_to_write_by_disk(plan, needs, work, out).items():
+        need, free = by_option.total(), shutil.disk_usage(folder).free
+        place, options = _OUR_SUBFOLDERS.sub("", folder), " or ".join(by_option)
+        message = (
+            f"{place} has {display.size(free)} free, and this build needs about "
+            f"{display.size(need)} there. Free some space, or move {options}."
+        )
+        is_sure = is_plain_text and not plan.curator.kinds and need > _SURE_TO_OVERFLOW * free
+        if is_sure and not plan.corpus.has_estimates:
+            raise DataError(message)
+        if need > free:
+            log.warning(message)
+
+
+def _bytes_to_write_by_disk(
+    plan: Plan, needs: DiskNeeds, work: str, out: str
+) -> dict[str, Counter[str]]:
+    """For a folder on each local disk, the bytes that each option has yet to put on that disk."""
     store_option = "--cache_dir" if plan.config.cache_dir else "--work_dir"
     store = plan.store_folder or work
-    # By a folder's option, the folder, and the one where an earlier run's files count as done.
+    # The keys: an option, its folder, and the folder where an earlier run's files count as done.
     by_place: Counter[tuple[str, str, str]] = Counter()
     by_place["--work_dir", work, work] += needs.runs
     by_place["--out", out, f"{out}/{names.STAGING}"] += needs.shards
     by_place[store_option, store, store] += needs.stored
     disks: dict[int, str] = {}
-    by_disk: dict[str, Counter[str]] = {}  # The bytes that each option puts on a disk.
+    by_disk: dict[str, Counter[str]] = {}
     for (option, folder, earlier), size in by_place.items():
         if storage.is_remote(folder):
             continue
@@ -156,17 +188,4 @@ def require(plan: front.Plan, needs: Needs, work: str, out: str) -> None:
             existing = os.path.dirname(existing)
         disk = disks.setdefault(os.stat(existing).st_dev, existing)
         by_disk.setdefault(disk, Counter())[option] += missing
-    files = plan.corpus.files
-    is_plain_text = all(file_names.format_of(file.name) is formats.PLAIN_TEXT for file in files)
-    for folder, by_option in by_disk.items():
-        need, free = by_option.total(), shutil.disk_usage(folder).free
-        place, options = _OUR_SUBFOLDERS.sub("", folder), " or ".join(by_option)
-        message = (
-            f"{place} has {display.size(free)} free, and this build needs about "
-            f"{display.size(need)} there. Free some space, or move {options}."
-        )
-        is_sure = is_plain_text and not plan.curator.kinds and need > _SURE_TO_OVERFLOW * free
-        if is_sure and not listed_files.has_estimates(plan.corpus):
-            raise DataError(message)
-        if need > free:
-            log.warning(message)
+    return by_disk

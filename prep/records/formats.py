@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from prep.records import names, row_layout
 
+USUAL_ID_BYTES = 2  # The size of a token id, for estimates that have no vocabulary to go by.
 ANY_SIZE = -1  # Of a feature, as TFDS spells it.
 
 _MARGIN_DIVISOR = 64  # For trainers whose tokenizer differs from ours by a token or two.
@@ -152,14 +153,13 @@ class Flat(Causal):
     """`tokens` in the file formats whose trainers cut their own rows."""
 
     is_flat = True
-    _USUAL_ID_BYTES = 2
 
     @property
     def features(self) -> dict[str, Feature]:
         return {"input_ids": Feature("int64", ANY_SIZE)}
 
     def estimated_bytes(self, records: float, tokens: float, text_bytes: float) -> int:
-        return round(self._USUAL_ID_BYTES * tokens)
+        return round(USUAL_ID_BYTES * tokens)
 
 
 class Text(RecordFormat):

@@ -10,12 +10,15 @@ import functools
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+from prep.config import Config
+from prep.config.settings import record_format_of
 from prep.corpus import tables
 from prep.corpus.batches import batched
 from prep.corpus.funnel import Funnel
 from prep.corpus.tables import Found, Table
+from prep.counts import Counts
 from prep.curation.reading import CorpusUnit
 from prep.curation.report import MIN_BUDGET_FILL
 from prep.errors import DataError, UsageError
@@ -35,34 +38,77 @@ _ROWS_AT_ONCE = 1 << 16
 CountTokens = Callable[[AssignedBatch], list[int]]  # Its `repr` says which tokenizer it has.
 
 
-class Budget(NamedTuple):
-    """What the user asked for.
+class TokenBudget(NamedTuple):
+    """The training tokens that the user asked for.
 
     Attributes:
       tokens: `max_tokens`, for one copy of each row. None keeps the total that the corpus has.
       shares: By name, adding up to 1. With none, each group keeps the share that it has.
-      max_repeats: The option.
+      max_repeats: How often a source may be used to fill its share.
+      row_copies: How often each row is written, by `dupe_factor`.
     """
 
     tokens: int | None
     shares: Mapping[str, float]
     max_repeats: int
+    row_copies: int
+
+    @classmethod
+    def from_config(cls, config: Config) -> Self | None:
+        """Returns None if the options set neither `max_tokens` nor a share."""
+        shares = mixing.source_shares(config)
+        if not (config.max_tokens or shares):
+            return None
+        copies = record_format_of(config).copies(config.dupe_factor)
+        tokens = int(config.max_tokens) // copies if config.max_tokens else None
+        return cls(tokens, shares, config.max_repeats, copies)
+
+    def quotas(self, available: Mapping[str, int]) -> dict[str, int]:
+        """Divides the budget among the strata: by their shares, or else by what each has.
+
+        A budget of 100 with no shares: {'en': 900, 'sw': 100} -> {'en': 90, 'sw': 10}.
+        """
+        total = self.tokens or sum(available.values())
+        if self.shares:
+            return {name: int(total * self.shares[name]) for name in available}
+        running = list(itertools.accumulate(available.values(), initial=0))
+        bounds = [total * tokens // max(running[-1], 1) for tokens in running]
+        return {name: bounds[number + 1] - bounds[number] for number, name in enumerate(available)}
+
+    def require_few_repeats(self, wanted: Mapping[str, int], available: Mapping[str, int]) -> None:
+        """Refuses a share whose quota would use its source more than `max_repeats` times."""
+        for name, share in self.shares.items():
+            label, repeats = name or "the rest of the input", wanted[name] / max(available[name], 1)
+            if repeats > self.max_repeats:
+                raise UsageError(
+                    f"A share of {share:.0%} would use {label} {repeats:,.1f} times, and "
+                    f"max_repeats is {self.max_repeats:,}. Lower that share or max_tokens, or "
+                    "raise max_repeats."
+                )
+
+    def report(self, taken: Mapping[str, int], available: Mapping[str, int]) -> Counts:
+        """What a manifest says of the budget, given each stratum's tokens for one copy."""
+        copies = self.row_copies
+        if not self.shares:
+            return Counts(tokens_before_budget=copies * sum(available.values()))
+        return Counts(
+            share_tokens=Counter({name: copies * count for name, count in taken.items()}),
+            share_available=Counter({name: copies * count for name, count in available.items()}),
+        )
 
 
-class Budgeted(NamedTuple):
-    """The choice of documents.
+class BudgetedSelection(NamedTuple):
+    """The documents that were chosen to meet a budget.
 
     Attributes:
-      selector: With its `sample`.
-      tokens: What the training split will hold of each stratum.
-      available: About what one copy of all of each would hold.
-      is_all_counted: Whether that is exact.
+      selector: Gives only those documents.
+      train_tokens: Exactly what the training split will hold.
+      counts: What the manifest says of the budget.
     """
 
     selector: Selector
-    tokens: dict[str, int]
-    available: dict[str, int]
-    is_all_counted: bool
+    train_tokens: int
+    counts: Counts
 
 
 def share_weights(sizes: Mapping[str, float], shares: Mapping[str, float]) -> dict[str, float]:
@@ -74,24 +120,28 @@ def share_weights(sizes: Mapping[str, float], shares: Mapping[str, float]) -> di
     return {name: share * sum(sizes.values()) / sizes[name] for name, share in shares.items()}
 
 
-def within_budget(
+def select_within(
+    budget: TokenBudget,
     selector: Selector,
-    budget: Budget,
     units: Sequence[CorpusUnit],
     count_tokens: CountTokens,
     passes: Passes,
-) -> Budgeted:
+) -> BudgetedSelection:
+    """Chooses the training documents that fill the budget.
+
+    If the candidates of a stratum fall short of its quota, it tries again with more of them.
+    """
     sizes = _stratum_sizes(selector, budget, units, passes)
     if not sizes:
-        return Budgeted(selector, {}, {}, is_all_counted=False)
+        return BudgetedSelection(selector, 0, Counts())
     rates = _first_rates(budget, sizes)
     while True:
         arguments = selector, rates, bool(budget.shares), count_tokens
         candidates, notes = passes.over_units(
             "budget", "Counting tokens", _count, units, *arguments
         )
-        sampled, available = _totals(notes, sizes, rates)
-        wanted = _quotas(budget, available)
+        sampled, available = _token_totals(notes, sizes, rates)
+        wanted = budget.quotas(available)
         epochs = {
             name: wanted[name] // max(available[name], 1)
             if budget.shares and rates[name] == 1
@@ -100,7 +150,7 @@ def within_budget(
         }
         rest = [wanted[name] - epochs[name] * available[name] for name in sizes]
         choose = functools.partial(
-            _choose, candidates=candidates, wanted=rest, pools=not budget.shares
+            _choose, candidates=candidates, wanted=rest, lends_leftovers=not budget.shares
         )
         made_from = tables.checksums(candidates), rest, not budget.shares
         chosen, (found,) = passes.once("choice", "Choosing", choose, made_from)
@@ -124,15 +174,18 @@ def within_budget(
     _check_shares(budget, wanted, tokens, available)
     step = "share" if budget.shares else "max_tokens"
     sample = Sample(step, chosen, tables.checksums(chosen), epochs if budget.shares else {})
-    return Budgeted(
-        dataclasses.replace(selector, sample=sample), tokens, available, min(rates.values()) == 1
+    is_reported = budget.shares or min(rates.values()) == 1  # A total is given only if exact.
+    return BudgetedSelection(
+        dataclasses.replace(selector, sample=sample),
+        budget.row_copies * sum(tokens.values()),
+        budget.report(tokens, available) if is_reported else Counts(),
     )
 
 
 def _stratum_sizes(
-    selector: Selector, budget: Budget, units: Sequence[CorpusUnit], passes: Passes
+    selector: Selector, budget: TokenBudget, units: Sequence[CorpusUnit], passes: Passes
 ) -> dict[str, float]:
-    """Bytes of training text, times all weights."""
+    """Each stratum's bytes of training text, times all weights."""
     groups, shares = mixing.measure(selector, units, passes)
     if budget.shares:
         share_weights(shares, budget.shares)
@@ -141,8 +194,8 @@ def _stratum_sizes(
     return weighted if len(groups) <= _MAX_STRATA else {"": sum(weighted.values())}
 
 
-def _first_rates(budget: Budget, sizes: Mapping[str, float]) -> dict[str, float]:
-    """The part of each stratum that is tokenised."""
+def _first_rates(budget: TokenBudget, sizes: Mapping[str, float]) -> dict[str, float]:
+    """The part of each stratum that the first attempt tokenises."""
     if budget.tokens is None:
         return dict.fromkeys(sizes, 1)
     wanted_bytes, total = _SAMPLED_BYTES_PER_TOKEN * budget.tokens, sum(sizes.values())
@@ -155,7 +208,7 @@ def _first_rates(budget: Budget, sizes: Mapping[str, float]) -> dict[str, float]
     }
 
 
-def _totals(
+def _token_totals(
     notes: Sequence[Mapping[str, Mapping[str, int]]],
     sizes: Mapping[str, float],
     rates: Mapping[str, float],
@@ -177,35 +230,14 @@ def _totals(
     return tokens, {name: all_tokens(name) for name in sizes}
 
 
-def _quotas(budget: Budget, available: Mapping[str, int]) -> dict[str, int]:
-    """Divides the budget by the shares, or else as the tokens of the whole corpus are divided."""
-    total = budget.tokens or sum(available.values())
-    if budget.shares:
-        return {name: int(total * budget.shares[name]) for name in available}
-    running = list(itertools.accumulate(available.values(), initial=0))
-    bounds = [total * tokens // max(running[-1], 1) for tokens in running]
-    return {name: bounds[number + 1] - bounds[number] for number, name in enumerate(available)}
-
-
-def require_few_repeats(
-    shares: Mapping[str, float], wanted: Mapping[str, int], available: Mapping[str, int], most: int
-) -> None:
-    for name, share in shares.items():
-        label, repeats = name or "the rest of the input", wanted[name] / max(available[name], 1)
-        if repeats > most:
-            raise UsageError(
-                f"A share of {share:.0%} would use {label} {repeats:,.1f} times, and max_repeats "
-                f"is {most:,}. Lower that share or max_tokens, or raise max_repeats."
-            )
-
-
 def _check_shares(
-    budget: Budget,
+    budget: TokenBudget,
     wanted: Mapping[str, int],
     tokens: Mapping[str, int],
     available: Mapping[str, int],
 ) -> None:
-    require_few_repeats(budget.shares, wanted, available, budget.max_repeats)
+    """Refuses shares that need too many repeats, or that the chosen documents miss."""
+    budget.require_few_repeats(wanted, available)
     for name, share in budget.shares.items():
         found = tokens[name] / max(sum(tokens.values()), 1)
         if abs(found - share) > _MAX_SHARE_ERROR:
@@ -255,7 +287,10 @@ def _count(
     return writer.finish(), {"tokens": tokens, "bytes": text_bytes}
 
 
-def _choose(stem: str, candidates: Table, wanted: Sequence[int], pools: bool) -> Found:
+def _choose(stem: str, candidates: Table, wanted: Sequence[int], lends_leftovers: bool) -> Found:
+    """The task that fills the quotas. It notes the `tokens` that each stratum gets."""
     writer = tables.Writer(stem)
-    tokens = quotas.choose(functools.partial(tables.read, candidates), wanted, pools, writer)
+    tokens = quotas.fill(
+        functools.partial(tables.read, candidates), wanted, lends_leftovers, writer
+    )
     return writer.finish(), {"tokens": tokens}

@@ -1,4 +1,4 @@
-"""The size of each language, and the weights that `temperature` makes of it."""
+"""The mixture: each source's share, each language's size, and the weights of `temperature`."""
 
 import dataclasses
 import logging
@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from prep.config import Config
+from prep.config.settings import sources_of
 from prep.corpus.funnel import Funnel
 from prep.corpus.tables import Found
 from prep.counts import Counts
@@ -19,6 +20,7 @@ from prep.hints import HOW_TO_GET_LANGUAGES
 from prep.runners.passes import Passes
 from prep.selection.splits import Selector, assigned_batches
 from prep.serialise import from_plain
+from prep.sources.discovery import names_of_shares
 from prep.sources.files import File
 from prep.steps import language
 
@@ -34,18 +36,34 @@ log = logging.getLogger("prep")
 
 @dataclasses.dataclass(frozen=True)
 class MixSettings:
-    """The options of these names."""
+    """The options that decide the weights of languages."""
 
     temperature: float
     max_repeats: int
     max_encoder_length: int
 
 
-class Sizes(NamedTuple):
+class TextSizes(NamedTuple):
     """Bytes of training text, times the sources' own weights: by group, and by share."""
 
     groups: dict[str, float]
     shares: dict[str, float]
+
+
+def source_shares(config: Config) -> dict[str, float]:
+    """Each source's share of the tokens, by name, adding up to 1. Empty if no source has one.
+
+    The sources that have no share divide the rest, under the name ''.
+    """
+    sources = sources_of(config)
+    shares: dict[str, float] = {}
+    names = names_of_shares(sources)
+    for source in sources:
+        if source in names:
+            shares[names[source]] = shares.get(names[source], 0) + (source.share or 0)
+    if shares and any(source.takes_leftover_share for source in sources):
+        shares[""] = 1 - sum(shares.values())
+    return {name: share / sum(shares.values()) for name, share in sorted(shares.items())}
 
 
 def _census(stem: str, unit: CorpusUnit, selector: Selector) -> Found:
@@ -61,11 +79,11 @@ def _census(stem: str, unit: CorpusUnit, selector: Selector) -> Found:
     return (), {"groups": groups, "shares": shares, "counts": funnel.to_dict()["counts"]}
 
 
-def measure(selector: Selector, units: Sequence[CorpusUnit], passes: Passes) -> Sizes:
-    """Raises `DataError` if the steps dropped every document."""
+def measure(selector: Selector, units: Sequence[CorpusUnit], passes: Passes) -> TextSizes:
+    """Adds up the training text in one pass. Raises `DataError` if the steps dropped it all."""
     unweighted = dataclasses.replace(selector, group_weights={}, share_weights={})
     counts = Counts()
-    totals: dict[str, Counter[str]] = {name: Counter() for name in Sizes._fields}
+    totals: dict[str, Counter[str]] = {name: Counter() for name in TextSizes._fields}
 
     def add(note: dict[str, Any]) -> None:
         nonlocal counts
@@ -75,7 +93,7 @@ def measure(selector: Selector, units: Sequence[CorpusUnit], passes: Passes) -> 
 
     passes.over_units("census", "Measuring", _census, units, unweighted, take=add)
     report.require_some_kept(counts)
-    return Sizes(
+    return TextSizes(
         *(
             {name: size / _PARTS_PER_BYTE for name, size in sorted(total.items()) if size}
             for total in totals.values()
@@ -100,7 +118,8 @@ def group_weights(
     weights: dict[str, float] = {}
     while len(weights) < len(sizes):
         free = [group for group in sizes if group not in weights]
-        to_share = sum(sizes.values()) - sum(sizes[group] * own for group, own in weights.items())
+        taken = sum(sizes[group] * weight for group, weight in weights.items())
+        to_share = sum(sizes.values()) - taken
         scale = to_share / sum(powers[group] for group in free)
         wanted = {group: scale * powers[group] / sizes[group] for group in free}
         limited = {group: limits[group] for group in free if wanted[group] > limits[group]}
@@ -109,7 +128,7 @@ def group_weights(
 
 
 def _other_spellings(sizes: Mapping[str, float]) -> list[str]:
-    """{'en-us': 9, 'EN_US': 1, 'de': 1} -> ['EN_US']."""
+    """The groups that are a larger one spelt otherwise: {'en-us': 9, 'EN_US': 1} -> ['EN_US']."""
     seen, others = set(), []
     for group in sorted(sizes, key=lambda group: -sizes[group]):
         spelling = group.casefold().replace("_", "-")
@@ -141,15 +160,15 @@ def require_languages(config: Config, files: Sequence[File]) -> None:
 def balanced(
     selector: Selector, settings: MixSettings, units: Sequence[CorpusUnit], passes: Passes
 ) -> Selector:
-    """With the weight that `temperature` gives each group."""
+    """The selector, with the weight that `temperature` gives each group."""
     if settings.temperature == 1:
         return selector
-    weights = tempered(measure(selector, units, passes).groups, settings)
+    weights = temperature_weights(measure(selector, units, passes).groups, settings)
     return dataclasses.replace(selector, group_weights=weights)
 
 
-def tempered(sizes: Mapping[str, float], settings: MixSettings) -> dict[str, float]:
-    """`group_weights` within the limits, with a warning for each group that they hold back."""
+def temperature_weights(sizes: Mapping[str, float], settings: MixSettings) -> dict[str, float]:
+    """Each group's weight under `temperature`. Warns of the groups that a limit holds back."""
     if len(sizes) < 2:
         log.warning("temperature does nothing: all text is one language.")
     row_bytes = _BYTES_PER_TOKEN * settings.max_encoder_length

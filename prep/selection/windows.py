@@ -1,4 +1,4 @@
-"""A sample from all across the inputs, for a forecast: windows on their stored bytes."""
+"""A dry run's sample: short byte ranges, or windows, spread evenly over the stored inputs."""
 
 import bisect
 import dataclasses
@@ -36,10 +36,13 @@ class Stratum(NamedTuple):
 
 @dataclasses.dataclass
 class Window:
-    """Some files, or a range of one, which stand for so many stored bytes of their stratum.
+    """A few small files, or a byte range of a large one.
 
     Attributes:
-      is_cut: Whether its one part is the start of a stream, a row group, a batch or a member.
+      stratum: The files that it is drawn from.
+      stands_for: The stored bytes of those that it represents.
+      parts: What is read.
+      is_cut: Whether its one part is only the start of a stream, a row group, a batch or a member.
     """
 
     stratum: Stratum
@@ -53,16 +56,16 @@ class Window:
         return self.is_cut and _WINDOW_BYTES < self.parts[0].size < self.stands_for
 
 
-class Sample(NamedTuple):
-    """The windows, and the number and the bytes of each stratum's files."""
+class WindowSample(NamedTuple):
+    """The windows, and for each stratum the number of its files and their stored bytes."""
 
     windows: list[Window]
     files: Counter[Stratum]
     sizes: Counter[Stratum]
 
 
-def of(files: Sequence[File], curator: Curator) -> Sample:
-    """Evenly spaced. A small stratum is one window, and all of it is read."""
+def place_windows(files: Sequence[File], curator: Curator) -> WindowSample:
+    """Spaces windows evenly over each stratum. A small stratum is one window, read whole."""
     sources = (name for name, _ in itertools.groupby(file.source for file in files))
     are_named = len(set(itertools.islice(sources, 10 * _MAX_NAMED_SOURCES))) <= _MAX_NAMED_SOURCES
 
@@ -94,10 +97,10 @@ def of(files: Sequence[File], curator: Curator) -> Sample:
                     window.parts.append(
                         Part(file, *((0, size) if size <= _WINDOW_BYTES else bounds))
                     )
-    return Sample(_readable(list(windows.values()), curator), counts, sizes)
+    return WindowSample(_moved_to_record_starts(list(windows.values()), curator), counts, sizes)
 
 
-def _readable(windows: list[Window], curator: Curator) -> list[Window]:
+def _moved_to_record_starts(windows: list[Window], curator: Curator) -> list[Window]:
     """Moves each window back to where reading can start. Those that then meet become one."""
     found = [window for window in windows if _main_part(window).is_whole_file]
     partial = (window for window in windows if not _main_part(window).is_whole_file)
@@ -111,7 +114,9 @@ def _readable(windows: list[Window], curator: Curator) -> list[Window]:
                 if isinstance(divisions, list):
                     start = divisions[max(bisect.bisect_right(divisions, part.start) - 1, 0)]
                 elif not part.start or streams.find(stored, divisions, part.start, part.end):
-                    window.parts = [one for one in window.parts if one.is_whole_file or one is part]
+                    window.parts = [
+                        kept for kept in window.parts if kept.is_whole_file or kept is part
+                    ]
                     found.append(window)
                     continue
                 else:  # It lies within a long document.
@@ -124,16 +129,17 @@ def _readable(windows: list[Window], curator: Curator) -> list[Window]:
                 end = min(joined.parts[0].end + _WINDOW_BYTES, file.entry.size)
                 joined.parts = [Part(file, start, end)]
     long_documents = [window for window in moved.values() if not window.is_cut]
-    return [*found, *(one for one in moved.values() if one.is_cut), *_thinned(long_documents)]
+    stream_starts = [window for window in moved.values() if window.is_cut]
+    return [*found, *stream_starts, *_thinned(long_documents)]
 
 
 def _main_part(window: Window) -> Part:
-    """The largest of its parts, of those that are not whole files if it has any."""
+    """A window's largest byte range, or its largest file if it has only whole files."""
     return max(window.parts, key=lambda part: (not part.is_whole_file, part.size))
 
 
 def _thinned(windows: list[Window]) -> Iterator[Window]:
-    """A few of each stratum, which stand for their neighbours too."""
+    """Keeps a few windows of each stratum, which then stand for their neighbours too."""
     by_stratum = defaultdict(list)
     for window in windows:
         by_stratum[window.stratum].append(window)
@@ -143,8 +149,10 @@ def _thinned(windows: list[Window]) -> Iterator[Window]:
             yield dataclasses.replace(group[len(group) // 2], stands_for=stands_for)
 
 
-def read(part: Part, is_cut: bool, curator: Curator, counts: Counts) -> tuple[list[Load], Meter]:
-    """A part's documents, and a meter whose `done` is the stored bytes that they took."""
+def read_part(
+    part: Part, is_cut: bool, curator: Curator, counts: Counts
+) -> tuple[list[Load], Meter]:
+    """Reads a part of a window. The meter's `done` is the stored bytes that its documents took."""
     file, settings = part.file, curator.read_settings(part.file.overrides)
     if not is_cut:
         meter = Meter() if part.is_whole_file else Meter(limit=_MAX_DOCUMENT_BYTES)

@@ -71,6 +71,11 @@ class Corpus:
     counts: Counts
     awaits_configs: bool = False
 
+    @functools.cached_property
+    def has_estimates(self) -> bool:
+        """Whether any file is of a long list, and has a guessed size until it is probed."""
+        return any(file.entry.is_estimate for file in self.files)
+
 
 def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
     """Lists the inputs. Where they match the same file, `overlaps.py` says which read it.

@@ -44,7 +44,7 @@ class KnownEntries:
 
 
 def probed(file: File) -> File:
-    """The file with its true entry. That costs a request, unless it has it already."""
+    """The file with its true size and version. If it has only a guess, that costs a request."""
     if not file.entry.is_estimate:
         return file
     if isinstance(file.entry.estimated_from, Url):
@@ -52,19 +52,15 @@ def probed(file: File) -> File:
     return file._replace(entry=path_lists.probe_entry(file.entry.path, file.input_format))
 
 
-def has_estimates(corpus: Corpus) -> bool:
-    return any(file.entry.is_estimate for file in corpus.files)
-
-
 def probed_corpus(corpus: Corpus, progress: bool, known: KnownEntries | None = None) -> Corpus:
-    """The corpus with every file's true entry.
+    """The corpus with every file's true size and version.
 
     Args:
       corpus: As it was discovered.
       progress: Whether to show a bar.
-      known: The entries that need not be asked for. It gets the others.
+      known: The entries that need no request. The others are added to it.
     """
-    if not has_estimates(corpus):
+    if not corpus.has_estimates:
         return corpus
     entries = known or KnownEntries()
 

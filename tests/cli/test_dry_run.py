@@ -66,7 +66,9 @@ def test_a_small_sample_gives_the_tokens_within_a_tenth(
     (tmp_path / name).write_bytes(SAVED[name](growing))
     inputs = [{"path": tmp_path / name, "weight": 2}]
     options = {"format": "tokens", "test_fraction": 0, "max_unknown": 1}
-    found = forecast.of(prep.Config(inputs=inputs, tokenizer=model, out=tmp_path / "o", **options))
+    found = forecast.estimate_build(
+        prep.Config(inputs=inputs, tokenizer=model, out=tmp_path / "o", **options)
+    )
     assert found.sampled_bytes < found.inputs[0].size / 2
     tokens = len(loading.load(str(model)).encode(growing).ids)
     assert found.counts.tokens["train"] == pytest.approx(2 * tokens, rel=0.1)
@@ -76,9 +78,9 @@ def test_it_meets_the_refusals_of_the_build(build, model, tmp_path):
     (path := tmp_path / "a.jsonl").write_bytes(jsonl([{"text": "Some text."}]))
     common = {"inputs": path, "tokenizer": model, "max_unknown": 1}
     with pytest.raises(prep.PrepError, match="score"):
-        forecast.of(prep.Config(out=tmp_path / "o", where="score > 1", **common))
+        forecast.estimate_build(prep.Config(out=tmp_path / "o", where="score > 1", **common))
     with pytest.raises(prep.UsageError, match="overwrite"):
-        forecast.of(prep.Config(out=build(path).folder, masking="span", **common))
+        forecast.estimate_build(prep.Config(out=build(path).folder, masking="span", **common))
 
 
 @pytest.mark.parametrize("packed", [False, True])
@@ -88,7 +90,7 @@ def test_long_documents_count_for_their_bytes(model, tmp_path, growing, packed):
         data = records(["A short one.", *books[number % 3 :]])
         (tmp_path / f"{number}.jsonl").write_bytes(gzip.compress(data, 1) if packed else data)
     options = {"format": "documents", "out": tmp_path.with_name(f"{tmp_path.name}-out")}
-    found = forecast.of(prep.Config(inputs=tmp_path, **options))
+    found = forecast.estimate_build(prep.Config(inputs=tmp_path, **options))
     size = sum(len(book) for number in range(8) for book in books[number % 3 :])
     assert not found.is_whole and found.counts.text_bytes == pytest.approx(size, rel=0.1)
 
@@ -99,11 +101,13 @@ def test_a_refusal_says_that_it_saw_only_the_start(tmp_path, monkeypatch, growin
     (path := tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(jsonl(rows), 1))
     config = prep.Config(inputs=path, where="year > 1990", format="documents", out=tmp_path / "o")
     with pytest.raises(prep.DataError, match=r"only the start of a\.jsonl\.gz"):
-        forecast.of(config)
+        forecast.estimate_build(config)
 
 
 def test_the_disk_has_room_for_what_is_kept_aside(tmp_path, growing):
     (path := tmp_path / "a.jsonl").write_bytes(records(growing))
     options = {"inputs": path, "min_words": 1000, "format": "documents", "out": tmp_path / "o"}
-    without, kept = (forecast.of(prep.Config(keep_dropped=on, **options)) for on in (False, True))
+    without, kept = (
+        forecast.estimate_build(prep.Config(keep_dropped=on, **options)) for on in (False, True)
+    )
     assert kept.disk_bytes > without.disk_bytes + path.stat().st_size / 4

@@ -12,7 +12,6 @@ from tests.support.files import jsonl, write
 
 @pytest.fixture
 def command(inline, monkeypatch, tmp_path):
-    monkeypatch.setattr("prep.engine.vocab.LocalRunner", lambda budget: inline)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a.txt").write_text(text.corpus(30))
 

@@ -282,16 +282,16 @@ def test_a_dry_run_asks_for_a_sample(build, site, clock, model, tmp_path, monkey
     monkeypatch.setenv("PREP_REQUEST_RATE", "10")
     address = serve(site, 1000)
     options = {"inputs": address, "tokenizer": model, "max_unknown": 1, "test_fraction": 0}
-    found = forecast.of(prep.Config(out=tmp_path / "out", **options))
+    found = forecast.estimate_build(prep.Config(out=tmp_path / "out", **options))
     (source,) = found.inputs
     assert len(site.log) < 150 and not found.is_whole and found.seconds > 200
     assert source.files == 1000 and source.documents == pytest.approx(3000, rel=0.15)
 
     out = build(address, listed_files=FILES).folder
     options |= {"out": out, "max_encoder_length": 64}
-    forecast.of(prep.Config(listed_files=FILES, **options))
+    forecast.estimate_build(prep.Config(listed_files=FILES, **options))
     with pytest.raises(prep.UsageError, match="holds another dataset"):
-        forecast.of(prep.Config(**options))
+        forecast.estimate_build(prep.Config(**options))
 
 
 @pytest.mark.slow

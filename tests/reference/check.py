@@ -29,7 +29,7 @@ def check(scenario):
         if scenario.workers is None:
             stack.enter_context(mock.patch("prep.sources.units.MIN_UNIT_BYTES", _SMALL_UNIT_BYTES))
             stack.enter_context(
-                mock.patch("prep.engine.pipeline.LocalRunner", lambda budget: InlineRunner())
+                mock.patch("prep.engine.runner_choice.LocalRunner", lambda budget: InlineRunner())
             )
         return _check_all(scenario)
 

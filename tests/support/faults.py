@@ -24,7 +24,7 @@ from prep import storage
 from prep.corpus import tables
 from prep.dataset.lock import Lock
 from prep.dataset.writer import DatasetWriter
-from prep.engine import accounts, pipeline, shuffle
+from prep.engine import accounts, runner_choice, shuffle
 from prep.records import names
 from prep.runners.task import Task
 from prep.runners.workspace import Workspace
@@ -210,7 +210,7 @@ def attempt(options, environment, roots, fault, without, parent):
     os.environ.update(environment)
     logging.getLogger("prep").disabled = True
     tqdm.tqdm.set_lock(threading.RLock())  # Its own is a semaphore, which a kill would leak.
-    pipeline.LocalRunner = lambda budget: InlineRunner()
+    runner_choice.LocalRunner = lambda budget: InlineRunner()
     units.MIN_UNIT_BYTES, shuffle.MAX_RUNS = 3000, 2  # Several units, and merges, of tiny input.
     tables.MAX_RUNS = 2
     if without:

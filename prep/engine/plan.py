@@ -1,0 +1,51 @@
+"""An opened job: everything that is known about it before any document is read."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from prep.config import Config
+from prep.curation.curator import Curator
+from prep.engine import cache
+from prep.engine.dataset_tokenizer import DatasetTokenizer
+from prep.records.formats import USUAL_ID_BYTES
+from prep.runners import resources
+from prep.sources.discovery import Corpus
+
+# Given a machine's limits, says how many of the job's workers fit in them.
+FitWorkers = Callable[[resources.Limits], resources.WorkerLimits]
+
+
+class Plan(NamedTuple):
+    """What a job is to do. `opening.open_job` makes it, and later stages fill in the last three.
+
+    Attributes:
+      config: The options, with their defaults fitted to the tokenizer.
+      tokenizer: None if a vocabulary is yet to be trained, or if the output is documents.
+      curator: The steps that the options switch on.
+      corpus: The input files.
+      excluded: The input files of `exclude`.
+      fit_workers: Says how many workers fit on a machine.
+      crawl_store: Where the crawl stored the files of a long list; None if there was no crawl.
+      contents: A digest of each file of the corpus, from `provenance.fingerprint_inputs`.
+      excluded_key: A digest of all the excluded files, from the same.
+    """
+
+    config: Config
+    tokenizer: DatasetTokenizer | None
+    curator: Curator
+    corpus: Corpus
+    excluded: Corpus | None
+    fit_workers: FitWorkers
+    crawl_store: str | None = None
+    contents: Sequence[int] = ()
+    excluded_key: str = ""
+
+    @property
+    def store_folder(self) -> str | None:
+        """Where the stored corpus lies; None for the build's own scratch folder."""
+        return self.crawl_store or cache.folder_of(self.config)
+
+    @property
+    def id_bytes(self) -> int:
+        """The size of a token id. For a vocabulary that is yet to be trained, the usual size."""
+        return self.tokenizer.vocabulary.dtype.itemsize if self.tokenizer else USUAL_ID_BYTES

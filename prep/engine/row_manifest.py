@@ -1,0 +1,50 @@
+"""The manifest of a dataset of rows, and the small files that lie beside its shards."""
+
+import logging
+
+from prep.counts import Counts
+from prep.dataset import companions, trace
+from prep.dataset.manifest import Manifest
+from prep.dataset.writer import DatasetWriter
+from prep.engine.dataset_tokenizer import DatasetTokenizer
+from prep.engine.delivery import Delivery
+from prep.engine.provenance import Provenance
+from prep.engine.scatter_stage import Scattered
+from prep.records import names
+from prep.tokenizers.base import Tokenizer
+
+log = logging.getLogger("prep")
+
+
+def describe_rows(
+    provenance: Provenance,
+    tokenizer: DatasetTokenizer,
+    counts: Counts,
+    scattered: Scattered,
+    delivery: Delivery,
+    writer: DatasetWriter,
+) -> tuple[Manifest, dict[str, bytes]]:
+    """Returns the manifest, and by name the tokenizer, the trace's index and the loaders' files."""
+    index = trace.index_of(scattered.line_counts, scattered.examples, counts.take_profile())
+    manifest = Manifest(
+        provenance.settings, provenance.inputs, tokenizer.description, counts, delivery.splits
+    )
+    model = tokenizer.model
+    files = {names.TRACE_INDEX: index}
+    files |= companions.for_datasets(manifest) | _files_for_transformers(manifest, model, writer)
+    return delivery.with_side_files(manifest, files), files | {model.file_name: model.data}
+
+
+def _files_for_transformers(
+    manifest: Manifest, model: Tokenizer, writer: DatasetWriter
+) -> dict[str, bytes]:
+    files = companions.for_transformers(manifest, model)
+    if writer.may_write(files):  # The user's own may lie beside a borrowed vocabulary.
+        return files
+    log.warning(
+        "%s has a %s of yours, so ours is not written, and AutoTokenizer may not open this "
+        "dataset's tokenizer there.",
+        writer.folder,
+        " or ".join(files),
+    )
+    return {}
