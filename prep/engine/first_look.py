@@ -1,16 +1,16 @@
-"""Reads the starts of a few units before the long work, so that a build is refused early.
+"""Reads the starts of a few units before the long work, so that a bad build is refused early.
 
-Each unit goes to a worker by itself, since it takes the whole list of its files with it.
+It does not use the dry run's windows, which give totals for each source from all across the input
+files. This must reach each language, must also read the stored corpus, and must leave all reading
+to the workers. Each unit goes to a worker by itself, since it carries the whole list of its files.
 """
 
-import contextlib
 import dataclasses
 import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from prep import storage
-from prep.corpus import batches
 from prep.corpus.batches import BATCH_CHARACTERS
 from prep.corpus.document import Document
 from prep.corpus.funnel import Funnel
@@ -18,12 +18,13 @@ from prep.counts import Counts
 from prep.curation.curator import Curator
 from prep.curation.reading import CorpusUnit
 from prep.dataset import losses
+from prep.engine import where_check
 from prep.errors import DataError, UsageError
 from prep.rows import indentation
 from prep.runners.task import Runner, call_on_worker
-from prep.selection import sampling
+from prep.selection import sampling, windows
 from prep.selection.splits import Assigned, Selector, assigned_batches
-from prep.sources import file_names, judged_fields
+from prep.sources import file_names
 from prep.steps.transform import Transform
 from prep.steps.where import Where
 from prep.tokenizers import loading
@@ -34,7 +35,6 @@ _LOCAL_UNITS, _REMOTE_UNITS = 32, 8
 _UNITS_PER_GLANCE = 12  # A short build gets a smaller sample first, so as not to be slowed.
 _CHARACTERS_PER_UNIT = 32 << 10
 _CHARACTERS_PER_DOCUMENT = 2000
-_RECORDS_TO_FIND_FIELDS, _RECORDS_TO_REFUSE = 200_000, 50_000
 # A sample may mislead, so it must pass `max_unknown` by this factor. The build's own count decides
 # a closer case.
 _MARGIN = 1.5
@@ -44,7 +44,7 @@ _CHARACTERS_TO_HOLD_DOCUMENT = 50  # So that tiny documents do not pile up.
 _TEXT_PER_STORED_BYTE = 5  # The input may be compressed.
 
 
-class _Sample(NamedTuple):
+class _Excerpts(NamedTuple):
     """The starts of a unit's first documents, and the bytes that each byte stands for."""
 
     documents: list[Document]
@@ -52,7 +52,7 @@ class _Sample(NamedTuple):
 
 
 def can_foresee(curator: Curator) -> bool:
-    """Whether a sample shows the text as it will be. It is never shown to the user's function."""
+    """Whether a sample shows the final text. With a `transform`, which it skips, it does not."""
     return Transform not in curator.kinds
 
 
@@ -63,25 +63,32 @@ def check(
     units: Sequence[CorpusUnit],
     tokenizer: Tokenizer | None,
 ) -> None:
-    """Raises `UsageError` for a sampled file that needs an option, or for too great a loss."""
-    if sum(unit.size for unit in units) < _MIN_INPUT_BYTES:
+    """Raises `UsageError` for a sampled file that needs an option, or for too great a loss.
+
+    Args:
+      runner: Its workers do the reading.
+      selector: Gives the documents.
+      max_unknown: The share of the text that may become <unk>.
+      units: Those to sample from.
+      tokenizer: None to check only that the files can be read.
+    """
+    input_size = sum(unit.size for unit in units)
+    if input_size < _MIN_INPUT_BYTES:
         return
+    selector = _with_sampled_steps(selector)
     is_remote = storage.is_remote(units[0].unit.files[0].entry.path)
-    curator = selector.curator.only(
-        [kind for kind in selector.curator.leading_kinds if kind is not Transform]
-    )
-    # Damage is left to the build. To forgive it here would cost a read of each compressed file.
-    curator = dataclasses.replace(curator, read=dataclasses.replace(curator.read, on_error="fail"))
-    selector = dataclasses.replace(selector, curator=curator)
     most = _REMOTE_UNITS if is_remote else _LOCAL_UNITS
-    if Where in curator.kinds:
-        _require_judged_fields(runner, curator, sampling.spread(units, most))
-    for count in sorted({min(1 + len(units) // _UNITS_PER_GLANCE, most), most}):
+    if Where in selector.curator.kinds:
+        where_check.require_judged_fields(runner, selector.curator, sampling.spread(units, most))
+
+    fewest = min(1 + len(units) // _UNITS_PER_GLANCE, most)
+    for count in sorted({fewest, most}):  # The larger sample is read only to confirm a loss.
         sampled = sampling.spread(units, count)
-        samples = list(runner.call(functools.partial(_sample, selector, unit) for unit in sampled))
+        calls = (functools.partial(_read_excerpts, selector, unit) for unit in sampled)
+        excerpts = list(runner.call(calls))
         if tokenizer is None or max_unknown == 1:
             return
-        counts = call_on_worker(runner, _count_losses, samples, tokenizer.data)
+        counts = call_on_worker(runner, _count_losses, excerpts, tokenizer.data)
         if losses.total_share(counts) <= _MARGIN * max_unknown:
             break
     else:
@@ -89,7 +96,7 @@ def check(
         found = [losses.Loss(losses.total_share(counts), "the text"), *named]
         raise losses.too_much_unknown(found, max_unknown, losses.IN_A_SAMPLE)
 
-    closer = _CloserLook(runner, selector, tokenizer.data, sum(unit.size for unit in units))
+    closer = _CloserLook(runner, selector, tokenizer.data, input_size)
     is_accepted = losses.accepts_flattened_code(max_unknown, selector.substitute_newline)
     if counts.flattened_code_bytes and not is_accepted:
         closer.require_indentation(sampled)
@@ -97,10 +104,19 @@ def check(
     for group in suspects[:_MAX_SUSPECTS]:
         with_language = [
             unit
-            for unit, sample in zip(sampled, samples, strict=True)
-            if any(document.language == group for document in sample.documents)
+            for unit, (documents, _) in zip(sampled, excerpts, strict=True)
+            if any(document.language == group for document in documents)
         ]
         closer.require_known(group, with_language, units, max_unknown)
+
+
+def _with_sampled_steps(selector: Selector) -> Selector:
+    """Leaves out the user's function, and the steps that need the whole corpus."""
+    kinds = [kind for kind in selector.curator.leading_kinds if kind is not Transform]
+    curator = selector.curator.only(kinds)
+    # Damage is left to the build. To forgive it here would cost a read of each compressed file.
+    curator = dataclasses.replace(curator, read=dataclasses.replace(curator.read, on_error="fail"))
+    return dataclasses.replace(selector, curator=curator)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -116,6 +132,7 @@ class _CloserLook:
     input_size: int
 
     def require_indentation(self, units: Sequence[CorpusUnit]) -> None:
+        """Raises if much source code would lose its indentation."""
         counts, _ = self._read(units)
         if losses.matters(counts.flattened_code_bytes, _TEXT_PER_STORED_BYTE * self.input_size):
             raise losses.flattened_code(counts.flattened_code_bytes, losses.IN_A_SAMPLE)
@@ -127,7 +144,14 @@ class _CloserLook:
         units: Sequence[CorpusUnit],
         max_unknown: float,
     ) -> None:
-        """Raises if a group loses too much. `with_language` has it, if it is a language."""
+        """Raises if too much of a group becomes <unk>.
+
+        Args:
+          group: A language or a source.
+          with_language: The sampled units that have it, if it is a language.
+          units: All the units.
+          max_unknown: The share that may be lost.
+        """
         holding = with_language or [
             unit for unit in units if any(file.group == group for file in unit.unit.files)
         ]
@@ -159,36 +183,8 @@ class _CloserLook:
         return counts, is_whole
 
 
-def _require_judged_fields(runner: Runner, curator: Curator, units: Sequence[CorpusUnit]) -> None:
-    """Looks for the fields of `where` until it has seen them all, or very many records."""
-    funnel, room = Funnel(), _RECORDS_TO_FIND_FIELDS // len(units)
-    added = tuple(name for kind in curator.kinds for name in kind.added_fields)
-    read = dataclasses.replace(curator.read, added_fields=added)
-    selector = Selector(Curator(read, 0), 0)
-    for unit in (unit for unit in units if not file_names.is_archive(unit.unit.files[0].name)):
-        funnel = call_on_worker(runner, _look_for_fields, selector, unit, funnel, room)
-        if _has_seen_fields(funnel):
-            return
-    if funnel.documents_read >= _RECORDS_TO_REFUSE:
-        judged_fields.require_seen(
-            funnel.counts, f"None of {funnel.documents_read:,} sampled records"
-        )
-
-
-def _look_for_fields(selector: Selector, unit: CorpusUnit, funnel: Funnel, room: int) -> Funnel:
-    end = funnel.documents_read + room
-    with contextlib.suppress(DataError):
-        for _ in assigned_batches(selector, unit, funnel):
-            if _has_seen_fields(funnel) or funnel.documents_read >= end:
-                break
-    return funnel
-
-
-def _has_seen_fields(funnel: Funnel) -> bool:
-    return bool(funnel.counts.judged_fields) and not judged_fields.unseen(funnel.counts)
-
-
-def _sample(selector: Selector, unit: CorpusUnit) -> _Sample:
+def _read_excerpts(selector: Selector, unit: CorpusUnit) -> _Excerpts:
+    """Runs on a worker. It cuts each document short, so that no single one fills the sample."""
     documents: list[Document] = []
     room, unread = _CHARACTERS_PER_UNIT, BATCH_CHARACTERS
     for document, _, _, copies in _first_documents(selector, unit):
@@ -200,7 +196,7 @@ def _sample(selector: Selector, unit: CorpusUnit) -> _Sample:
         if room <= 0 or unread <= 0:
             break
     weighted_size = unit.size * min(unit.unit.files[0].weight, 1)
-    return _Sample(documents, weighted_size / max(sum(map(Document.size, documents)), 1))
+    return _Excerpts(documents, weighted_size / max(sum(map(Document.size, documents)), 1))
 
 
 def _read_further(
@@ -216,14 +212,15 @@ def _read_further(
             documents.append(document)
         unread -= len(document.text) + _CHARACTERS_TO_HOLD_DOCUMENT
         if unread <= 0 or document.rest:  # Only the first chunk of a long document is counted.
-            return _count_losses([_Sample(documents, 1)], tokenizer_bytes), False
-    return _count_losses([_Sample(documents, 1)], tokenizer_bytes), True
+            return _count_losses([_Excerpts(documents, 1)], tokenizer_bytes), False
+    return _count_losses([_Excerpts(documents, 1)], tokenizer_bytes), True
 
 
-def _count_losses(samples: Sequence[_Sample], tokenizer_bytes: bytes) -> Counts:
+def _count_losses(excerpts: Sequence[_Excerpts], tokenizer_bytes: bytes) -> Counts:
+    """Counts the bytes that would become <unk> or lose their indentation, scaled up."""
     counts, tokenizer = Counts(), loading.on_worker(tokenizer_bytes)
-    for documents, scale in samples:
-        texts = batches.texts(documents)
+    for documents, scale in excerpts:
+        texts = [document.text for document in documents]
         flattened = indentation.flattened_bytes(documents, texts, tokenizer)
         counts.flattened_code_bytes += round(scale * flattened)
         for document in documents if "unk" in tokenizer.declared_ids else ():
@@ -238,10 +235,10 @@ def _is_unread_archive(unit: CorpusUnit) -> bool:
 
 
 def _first_documents(selector: Selector, corpus_unit: CorpusUnit) -> Iterator[Assigned]:
-    """As they would be tokenised, but for the steps that need the whole corpus."""
+    """A unit's documents from its start, read lazily. Damage ends them without an error."""
     unit, is_archive = corpus_unit.unit, _is_unread_archive(corpus_unit)
-    if is_archive:  # Its layout would cost a read of it all.
-        first = unit.files[0]._replace(chosen=None, has_given_split=True)
+    if is_archive:
+        first = windows.without_archive_layout(unit.files[0])
         corpus_unit = CorpusUnit(
             dataclasses.replace(unit, files=[first], end=min(unit.end, first.entry.size))
         )

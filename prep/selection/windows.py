@@ -149,6 +149,11 @@ def _thinned(windows: list[Window]) -> Iterator[Window]:
             yield dataclasses.replace(group[len(group) // 2], stands_for=stands_for)
 
 
+def without_archive_layout(archive: File) -> File:
+    """An archive as a sample reads it: every member counts, since its layout costs a full read."""
+    return archive._replace(chosen=None, has_given_split=True)
+
+
 def read_part(
     part: Part, is_cut: bool, curator: Curator, counts: Counts
 ) -> tuple[list[Load], Meter]:
@@ -160,8 +165,8 @@ def read_part(
         ranges = (count.end_byte - count.first_byte for count in meter.line_counts)
         meter.done = part.size if part.is_whole_file else sum(ranges)
         return found, meter
-    if file_names.is_archive(file.name):  # Its layout would cost a read of it all.
-        file = file._replace(chosen=None, has_given_split=True)
+    if file_names.is_archive(file.name):
+        file = without_archive_layout(file)
     rest, limit = Part(file, part.start, file.entry.size), part.size
     while True:  # Until it holds a whole record.
         meter, dropped = Meter(limit=limit), Counts()

@@ -81,7 +81,7 @@ class Text:
         for block in self.stream:
             for start in range(0, len(block), _MAX_DECODED_BYTES):
                 yield decoder.decode(block[start : start + _MAX_DECODED_BYTES])
-        if not self.reading.meter.is_spent:  # A sample may end inside a character.
+        if not self.reading.meter.sample_exhausted:  # A sample may end inside a character.
             yield decoder.decode(b"", final=True)
 
     def _with_bad_bytes_handled(self, text: str, first_line: int) -> str:
@@ -119,7 +119,7 @@ class Text:
             ended, _, last = text.rpartition("\n")
             yield Lines(self.line_ends + 1, "".join([*unended, ended]))
             unended, unended_size = [last], len(last)
-        if unended_size and not self.reading.meter.is_spent:
+        if unended_size and not self.reading.meter.sample_exhausted:
             yield Lines(self.line_ends + 1, "".join(unended))
         elif unended_size and not self.reading.member:  # The sample lacks this line's share.
             self.reading.meter.done *= 1 - unended_size / size

@@ -64,17 +64,18 @@ class LineCount(NamedTuple):
 
 @dataclasses.dataclass
 class Meter:
-    """How far reading has got.
+    """Tracks how far a read has got, and stops it at a limit if only a sample is wanted.
 
     Attributes:
-      done: Stored bytes whose documents have all been handed on.
-      documents: Those that were handed on, for a caller that counts them.
-      line_counts: Of each part of a divided text file that was read to its end.
-      is_followed: Whether `done` is read between documents, so that none may be held back.
-      limit: For a sample: so many stored bytes of a stream are read, and the rest is as if absent.
-      is_cut: Whether that has left any out.
-      is_spent: Whether a format has also taken all that came before.
-      formats: How the files were read, for people.
+      done: The stored bytes whose documents have all been yielded.
+      documents: The documents that have been yielded, if the caller counts them.
+      line_counts: One for each part of a divided text file that was read to its end.
+      is_followed: Whether the caller reads `done` between documents, so none may be held back.
+      limit: The stored bytes of a stream that a sample reads. The rest is treated as absent.
+      is_cut: Whether the limit has left out part of the stream.
+      sample_exhausted: Whether the parser has reached that cut. A broken last record is then
+        not damage.
+      formats: How the files were read, in words for the user.
     """
 
     done: float = 0
@@ -83,7 +84,7 @@ class Meter:
     is_followed: bool = False
     limit: float = math.inf
     is_cut: bool = False
-    is_spent: bool = False
+    sample_exhausted: bool = False
     formats: set[str] = dataclasses.field(default_factory=set)
 
     @property
@@ -155,7 +156,7 @@ class Reading:
           unit: With `number`, where in the file it is.
           number: From the start of the part.
         """
-        if self.meter.is_spent:  # It is only where a sample ends.
+        if self.meter.sample_exhausted:  # It is only where a sample ends.
             return
         if self.settings.on_error == "fail":
             raise DataError(

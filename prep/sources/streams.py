@@ -40,7 +40,7 @@ def up_to_any_cut(stream: Blocks, meter: Meter) -> Blocks:
     except Damage:
         if not meter.is_cut:
             raise
-    meter.is_spent = meter.is_cut
+    meter.sample_exhausted = meter.is_cut
 
 
 def blocks_between(file: IO[bytes], start: int, end: int) -> Blocks:

@@ -246,7 +246,7 @@ def test_each_record_may_spell_its_fields_in_its_own_way(curate, saved):
 
 def test_a_mistyped_field_stops_a_large_build_at_its_start(curate, saved, monkeypatch, inline):
     monkeypatch.setattr("prep.engine.first_look._MIN_INPUT_BYTES", 0)
-    monkeypatch.setattr("prep.engine.first_look._RECORDS_TO_REFUSE", 100)
+    monkeypatch.setattr("prep.engine.where_check._RECORDS_TO_REFUSE", 100)
     with pytest.raises(prep.UsageError, match="None of 200 sampled records has the field 'scor'"):
         curate(saved(ROWS * 50), where="scor != 1")
     assert not inline.ran

@@ -122,7 +122,7 @@ def _disputed(
         if reading.settings.on_error == "fail":
             raise
         damage = found
-    is_cut = bool(damage) or reading.meter.is_spent
+    is_cut = bool(damage) or reading.meter.sample_exhausted
     table = functools.partial(_blocks_as, texts=spool, dialect=dialect, is_cut=is_cut)
     yield from table(_choose(table, width, rival, number, reading), number=number)
     if damage:
