@@ -68,7 +68,7 @@ class TokenBudget(NamedTuple):
 
         A budget of 100 with no shares: {'en': 900, 'sw': 100} -> {'en': 90, 'sw': 10}.
         """
-        total = self.tokens or sum(available.values())
+        total = sum(available.values()) if self.tokens is None else self.tokens
         if self.shares:
             return {name: int(total * self.shares[name]) for name in available}
         running = list(itertools.accumulate(available.values(), initial=0))

@@ -67,6 +67,11 @@ def test_a_small_corpus_is_used_whole_and_says_so(curate, saved, caplog):
     assert "The corpus is too small for max_tokens" in caplog.text
 
 
+def test_a_budget_below_the_number_of_copies_is_not_taken_for_none(build, saved):
+    with pytest.raises(prep.DataError, match="less than any one training document"):
+        build(saved(DOCUMENTS), max_tokens=1, dupe_factor=2)
+
+
 def test_documents_too_long_for_the_budget(build, saved, caplog):
     path = saved(" ".join(DOCUMENTS[n : n + 20]) for n in (0, 20, 40))
     with pytest.raises(prep.DataError, match="less than any one training document"):
