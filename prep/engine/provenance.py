@@ -161,21 +161,13 @@ def _describe_corpus(
     digest, contents = hashlib.sha256(), array.array("Q")
     first_files: dict[str, str] = {}
     shown = progress and size > _PROGRESS_BAR_BYTES
-    is_named_in_output = record_format_of(config).holds_documents or config.keep_dropped
-    first_group = files[0].group  # Each lookup is a query.
-    has_groups = any(file.group != first_group for file in files)
+    exempt = _exempt_attributes(files, config)
     with display.progress_bar("Checksumming", size, "B", shown=shown) as bar:
         for file, checksum in checksums.of(files):
             if file.holds_our_documents and checksum != file.listed_checksum:
                 raise damaged(f"{file.entry.path} does not match its dataset's manifest")
             content = f"{file.entry.size}:{checksum}"
-            described = [
-                file.name,
-                content,
-                _decisions(file, config),
-                file.group if has_groups else None,
-            ]
-            described += [file.source, file.inner_path] if is_named_in_output else []
+            described = [content, _describe_file(file, exempt, config)]
             digest.update(json.dumps(described, default=repr).encode())
             contents.append(content_digest(file.entry.size, checksum))
             if len(first_files) < _MAX_LISTED_FILES:
@@ -197,22 +189,32 @@ def content_digest(size: int, checksum: str) -> int:
     return int.from_bytes(hashlib.blake2b(f"{size}:{checksum}".encode(), digest_size=8).digest())
 
 
-def _decisions(file: File, config: Config) -> list[Any]:
-    """What was decided about a file that can change its documents, or what becomes of them."""
-    reads_keys = file.where or config.language_field
-    return [
-        *(
-            file.how_read,
-            file.held_out_splits,
-            file.drawn,
-            file.weight,
-            file.chosen,
-            file.overrides,
-            file.share_name,
-        ),
-        file.asked_for and file_names.is_table_or_archive(file.name),
-        tables.partitions(file.entry.path) if reads_keys else None,
-    ]
+def _exempt_attributes(files: Sequence[File], config: Config) -> set[str]:
+    """The attributes of `File` that the fingerprint leaves out. It covers all others."""
+    exempt = {
+        "entry",  # A file is known by its content, so that a corpus can be moved.
+        "input_name",  # It is a path too, and only messages show it.
+        "rank",  # It only puts the weights in order, and those are covered.
+        "has_given_split",  # It only lifts the refusal of a name that looks held out.
+    }
+    if not (record_format_of(config).holds_documents or config.keep_dropped):
+        exempt |= {"source", "inner_path"}  # Only exported and dropped documents carry them.
+    first_group = files[0].group  # Each lookup is a query.
+    if all(file.group == first_group for file in files):
+        exempt.add("group")  # The name of an only group is not reported, and weights nothing.
+    return exempt
+
+
+def _describe_file(file: File, exempt: set[str], config: Config) -> dict[str, Any]:
+    """What the fingerprint covers of a file, beside its content."""
+    described = file._asdict()
+    for name in exempt:
+        del described[name]
+    if not file_names.is_table_or_archive(file.name):
+        del described["asked_for"]  # Plain text is read alike, whether it or its folder is named.
+    if file.where or config.language_field:  # These can read folders such as `lang=en`.
+        described["partitions"] = tables.partitions(file.entry.path)
+    return described
 
 
 def _tokenizer_identity(tokenizer: dict[str, Any] | None) -> object:
