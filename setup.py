@@ -74,7 +74,7 @@ setup(
         "loky>=3.7",
         "matplotlib>=3.8",
         "ml_dtypes!=0.7.0",  # TensorFlow imports it, and that release alone takes a second to load.
-        "msgspec>=0.18",
+        "msgspec>=0.19",
         "numpy>=1.26",
         "protobuf>=4.22",
         "psutil",

@@ -14,7 +14,7 @@ import tokenizers
 from benchmarks import harness
 from benchmarks.encoder import corpora
 from prep import display
-from prep.corpus.batches import batched
+from prep.iterables import batched
 from prep.tokenizers import core_bpe
 
 _BATCH = 32

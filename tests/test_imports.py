@@ -10,11 +10,6 @@ from pathlib import Path
 
 import prep
 
-KNOWN_CIRCLES = {
-    ("prep.corpus.fractions", "prep.sources.files"),
-    ("prep.matchers.line_counts", "prep.matchers.mirrors", "prep.matchers.repeated_lines"),
-}
-
 
 def imported_modules(path, package, modules):
     for node in ast.walk(ast.parse(path.read_bytes())):
@@ -60,7 +55,7 @@ def circles(root):
 
 
 def test_no_modules_import_each_other_in_a_circle():
-    assert circles(Path(prep.__file__).parent) == KNOWN_CIRCLES
+    assert not circles(Path(prep.__file__).parent)
 
 
 def test_late_imports_and_imports_for_types_count(tmp_path):

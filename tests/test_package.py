@@ -13,7 +13,7 @@ def test_the_public_api():
 
 def test_few_modules_lie_loose_in_the_package():
     loose = [path.name for path in Path(prep.__file__).parent.glob("[!_]*.py")]
-    assert len(loose) <= 7, loose
+    assert len(loose) <= 8, loose
 
 
 def test_each_dependency_is_known_to_shape_the_bytes_or_not():

@@ -1,149 +1,247 @@
-"""Documents travel in batches of bounded size. Where a batch ends never shows in the output.
+"""The batch in which documents travel, from the reader to the tokenizer.
 
-Steps take a list of documents. A `PlainBatch` holds short ones as columns, so that a build with no
-steps runs no Python for each. The functions here give a column of either kind of batch.
+A batch is about 256 kB of text. Where one ends never shows in the output.
 """
 
 import dataclasses
 import itertools
 import operator
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any
 
-from prep.corpus.document import Document, DocumentId, as_json
+import numpy as np
+from numpy.typing import NDArray
+
+from prep.corpus import digests
+from prep.corpus.columns import Categorical, Column, Places
+from prep.corpus.digests import Digests
+from prep.corpus.document import Document, DocumentId, as_json, utf8_size
+from prep.corpus.fields import Fields
+from prep.corpus.origin import Origin
+from prep.corpus.texts import Sizes, Texts
 
 if TYPE_CHECKING:
     from prep.sources.files import File
 
-T = TypeVar("T")
-
 BATCH_CHARACTERS = 256 << 10
-MAX_BATCH_DOCUMENTS = 4096
-MIN_PLAIN_DOCUMENTS = 16  # Fewer are quicker in a list, with their neighbours.
-MAX_PLAIN_DOCUMENTS = 16_384
+MAX_BATCH_DOCUMENTS = 8192
+MAX_BATCH_CELLS = 1 << 20  # Of fields. It matters where each record has names of its own.
+
+_MIN_DOCUMENTS = 16  # A smaller batch is not worth its overhead, and is joined with its neighbours.
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
-class PlainBatch:
-    """Documents of one chunk each, which differ only in their texts and their ids' numbers.
+class Batch:
+    """Documents, by column. Their files `are_alike`.
+
+    `batch[place]` is a `Document`, which says what each column holds. A removal is `take`.
 
     Attributes:
-      like: A document with all that they share.
-      texts: None is blank.
-      numbers: Each one's line or row.
+      digests: Of each text as it was read, before any edit; None until they are worked out.
     """
 
-    like: Document
-    texts: list[str]
-    numbers: list[int]
+    origins: Categorical[Origin]
+    numbers: NDArray[np.int64]
+    texts: Texts
+    rests: Column[Iterable[str]]
+    indexes: Column[int]
+    names: Column[str]
+    fields: Fields
+    serials: NDArray[np.uint64]
+    export_ids: Column[str]
+    uncut_texts: Column[str]
+    digests: Digests | None = None
+
+    @classmethod
+    def from_texts(cls, origin: Origin, texts: list[str], numbers: Sequence[int]) -> "Batch":
+        """Makes a batch of short documents that have nothing but a text and a line or row."""
+        length = len(texts)
+        return cls(
+            origins=Categorical.constant(origin, length),
+            numbers=np.array(numbers, np.int64),
+            texts=Texts(texts),
+            rests=Column.blank((), length),
+            indexes=Column.blank(0, length),
+            names=Column.blank("", length),
+            fields=Fields.empty(length),
+            serials=np.zeros(length, np.uint64),
+            export_ids=Column.blank("", length),
+            uncut_texts=Column.blank("", length),
+        )
+
+    @classmethod
+    def from_documents(cls, documents: Sequence[Document]) -> "Batch":
+        origins, numbers, texts, rests, indexes, names, fields, serials, ids, uncut = zip(
+            *documents, strict=True
+        )
+        is_new = [True, *map(operator.ne, origins[1:], origins)]
+        return cls(
+            origins=Categorical(list(itertools.compress(origins, is_new)), np.cumsum(is_new) - 1),
+            numbers=np.array(numbers, np.int64),
+            texts=Texts(list(texts)),
+            rests=Column(list(rests), is_blank=not any(rests)),
+            indexes=Column(list(indexes), is_blank=not any(indexes)),
+            names=Column(list(names), is_blank=not any(names)),
+            fields=Fields.from_records(fields),
+            serials=np.array(serials, np.uint64),
+            export_ids=Column(list(ids), is_blank=not any(ids)),
+            uncut_texts=Column(list(uncut), is_blank=not any(uncut)),
+        )
+
+    @classmethod
+    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+        if len(batches) == 1:
+            return batches[0]
+
+        def join(parts: Sequence[Any]) -> Any:
+            if isinstance(parts[0], np.ndarray):
+                return np.concatenate(parts, dtype=parts[0].dtype)
+            return None if parts[0] is None else type(parts[0]).joined(parts)
+
+        return cls(*map(join, zip(*(batch._columns() for batch in batches), strict=True)))
 
     def __len__(self) -> int:
-        return len(self.texts)
+        return len(self.numbers)
 
     def __iter__(self) -> Iterator[Document]:
-        return map(self._document, self.texts, self.numbers)
+        return map(
+            Document,
+            *(self.origins.values, self.numbers.tolist(), self.texts.strings, self.rests.values),
+            *(self.indexes.values, self.names.values, self.fields.records(), self.serials.tolist()),
+            *(self.export_ids.values, self.uncut_texts.values),
+        )
 
-    def __getitem__(self, index: int) -> Document:
-        return self._document(self.texts[index], self.numbers[index])
+    def __getitem__(self, place: int) -> Document:
+        return Document(
+            origin=self.origins[place],
+            number=int(self.numbers[place]),
+            text=self.texts.strings[place],
+            rest=self.rests.values[place],
+            index=self.indexes.values[place],
+            name=self.names.values[place],
+            fields=self.fields.record(place),
+            serial=int(self.serials[place]),
+            export_id=self.export_ids.values[place],
+            uncut_text=self.uncut_texts.values[place],
+        )
 
-    def _document(self, text: str, number: int) -> Document:
-        like = self.like
-        return Document(DocumentId(*like.id[:3], number, *like.id[4:]), like.file, text, *like[3:])
+    def _columns(self) -> list[Any]:
+        return [getattr(self, name) for name in self.__slots__]
 
+    def with_columns(self, **columns: Any) -> "Batch":
+        return dataclasses.replace(self, **columns)
 
-Batch = list[Document]  # Not empty, and from sources with the same options.
-AnyBatch = Batch | PlainBatch
+    def take(self, places: Places) -> "Batch":
+        """Returns the documents at these places."""
+        return Batch(*(None if c is None else c.take(places) for c in self._columns()))  # type: ignore[arg-type]
 
+    def only(self, is_kept: NDArray[np.bool_]) -> "Batch":
+        """Returns the documents that a mask keeps."""
+        return self if is_kept.all() else self.take(np.flatnonzero(is_kept))
 
-def plain_or_apart(
-    like: Document, texts: list[str], numbers: list[int]
-) -> Iterable[Document | PlainBatch]:
-    """In batches of bounded length, or one by one if they are few."""
-    if len(texts) < MIN_PLAIN_DOCUMENTS:
-        return PlainBatch(like, texts, numbers)
-    step = MAX_PLAIN_DOCUMENTS
-    parts = (slice(start, start + step) for start in range(0, len(texts), step))
-    return (PlainBatch(like, texts[part], numbers[part]) for part in parts)
+    def with_digests(self, seed: int, one_line_texts: Texts | None = None) -> "Batch":
+        """Works out the digests, unless it has them. Pass the texts as one line, if at hand."""
+        if self.digests is not None:
+            return self
+        texts = self.texts.normalised(" ") if one_line_texts is None else one_line_texts
+        return self.with_columns(digests=digests.digest_texts(texts.strings, seed))
 
+    @property
+    def overrides(self) -> tuple[tuple[str, Any], ...]:
+        """The options that its documents' sources set for themselves."""
+        return self.origins.categories[0].file.overrides
 
-def texts(batch: AnyBatch) -> list[str]:
-    """Each document's text, or its first chunk."""
-    return batch.texts if isinstance(batch, PlainBatch) else [one.text for one in batch]
+    @property
+    def is_from_export(self) -> bool:
+        """Whether its documents were read from a dataset of the format `documents`."""
+        return self.origins.categories[0].file.holds_our_documents
 
+    @property
+    def long_places(self) -> list[int]:
+        """The places of the documents that have several chunks."""
+        if self.rests.is_blank:
+            return []
+        return list(itertools.compress(itertools.count(), self.rests.values))
 
-def files(batch: AnyBatch) -> list["File"]:
-    if isinstance(batch, PlainBatch):
-        return [batch.like.file] * len(batch)
-    return [one.file for one in batch]
+    @property
+    def code_places(self) -> list[int]:
+        """The places of the documents that are source code."""
+        is_code = operator.attrgetter("is_code")
+        if not any(map(is_code, self.origins.categories)):
+            return []
+        return np.flatnonzero(self.origins.array(is_code, bool)).tolist()
 
+    def sizes(self) -> Sizes:
+        """Returns each document's UTF-8 bytes, in all its chunks."""
+        sizes = self.texts.sizes.copy()
+        for place in self.long_places:
+            sizes[place] += utf8_size(self.rests.values[place])
+        return sizes
 
-def groups(batch: AnyBatch) -> list[str]:
-    if isinstance(batch, PlainBatch):
-        return [batch.like.group] * len(batch)
-    return [one.group for one in batch]
+    def document_ids(self) -> list[DocumentId]:
+        """Returns where each document starts. It needs no text."""
+        rows = zip(
+            self.origins.values,
+            self.numbers.tolist(),
+            self.indexes.values,
+            self.names.values,
+            strict=True,
+        )
+        return [
+            DocumentId(
+                origin.file.name, origin.member, origin.unit, number, index, origin.first_byte, name
+            )
+            for origin, number, index, name in rows
+        ]
 
-
-def narrowest_groups(batch: AnyBatch) -> list[str]:
-    if isinstance(batch, PlainBatch):
-        return [batch.like.narrowest_group] * len(batch)
-    return [document.narrowest_group for document in batch]
-
-
-def numbers(batch: AnyBatch) -> list[int]:
-    """Each document's line or row."""
-    if isinstance(batch, PlainBatch):
-        return batch.numbers
-    return [document.id.number for document in batch]
-
-
-def long_places(batch: AnyBatch) -> list[int]:
-    """The indices of the documents that have several chunks."""
-    if isinstance(batch, PlainBatch):
-        return []
-    return [index for index, document in enumerate(batch) if document.rest]
-
-
-def json_ids(batch: AnyBatch) -> list[bytes]:
-    """Each document's id, as the trace has it."""
-    if not isinstance(batch, PlainBatch):
-        return [as_json(one.id) for one in batch]
-    before, after = (
-        as_json(fields).replace(b"%", b"%%") for fields in (batch.like.id[:3], batch.like.id[4:])
-    )
-    template = before.removesuffix(b"]") + b",%d," + after.removeprefix(b"[")
-    return list(map(operator.mod, itertools.repeat(template), batch.numbers))
-
-
-def only(batch: AnyBatch, is_kept: Sequence[object]) -> AnyBatch:
-    if not isinstance(batch, PlainBatch):
-        return list(itertools.compress(batch, is_kept))
-    return PlainBatch(
-        batch.like,
-        list(itertools.compress(batch.texts, is_kept)),
-        list(itertools.compress(batch.numbers, is_kept)),
-    )
-
-
-def in_batches(documents: Iterable[Document]) -> Iterator[Batch]:
-    """A document of several chunks ends its batch."""
-    batch: Batch = []
-    size, file = 0, None
-    for document in documents:
-        if document.file is not file:
-            file = document.file
-            if batch and file.overrides != batch[0].file.overrides:
-                yield batch
-                batch, size = [], 0
-        batch.append(document)
-        size += len(document.text)
-        if size >= BATCH_CHARACTERS or len(batch) == MAX_BATCH_DOCUMENTS or document.rest:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+    def json_ids(self) -> list[bytes]:
+        """Returns each document's id as the trace has it."""
+        if not (self.indexes.is_blank and self.names.is_blank):
+            return list(map(as_json, self.document_ids()))
+        return list(map(operator.mod, self.origins.map(_id_template).values, self.numbers.tolist()))
 
 
-def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    """Lists of so many items; the last may be shorter."""
-    remaining = iter(items)
-    return iter(lambda: list(itertools.islice(remaining, size)), [])
+def _id_template(origin: Origin) -> bytes:
+    """Returns b'["a.txt","","line",%d,0,0,""]'."""
+    before = as_json((origin.file.name, origin.member, origin.unit)).replace(b"%", b"%%")
+    return before.removesuffix(b"]") + b',%%d,0,%d,""]' % origin.first_byte
+
+
+def in_batches(items: Iterable[Document | Batch]) -> Iterator[Batch]:
+    """Gathers single documents and small batches, in order. A long document ends its batch."""
+    held: list[Document] = []
+    size, names = 0, set[str]()
+    for item in _with_small_batches_apart(items):
+        if held and (isinstance(item, Batch) or not are_alike(item.file, held[0].file)):
+            yield Batch.from_documents(held)
+            held, size, names = [], 0, set()
+        if isinstance(item, Batch):
+            yield item
+            continue
+        held.append(item)
+        size += len(item.text)
+        names.update(item.fields)
+        if item.rest or _is_full(size, len(held), len(names)):
+            yield Batch.from_documents(held)
+            held, size, names = [], 0, set()
+    if held:
+        yield Batch.from_documents(held)
+
+
+def are_alike(first: "File", second: "File") -> bool:
+    """Whether the documents of two files are cleaned and written alike, and may share a batch."""
+    is_export = first.holds_our_documents, second.holds_our_documents
+    return first.overrides == second.overrides and is_export[0] == is_export[1]
+
+
+def _is_full(characters: int, documents: int, field_names: int) -> bool:
+    is_wide = documents * field_names >= MAX_BATCH_CELLS
+    return characters >= BATCH_CHARACTERS or documents >= MAX_BATCH_DOCUMENTS or is_wide
+
+
+def _with_small_batches_apart(items: Iterable[Document | Batch]) -> Iterator[Document | Batch]:
+    for item in items:
+        if isinstance(item, Batch) and len(item) < _MIN_DOCUMENTS:
+            yield from item
+        else:
+            yield item

@@ -1,4 +1,4 @@
-"""A file of compressed Arrow batches, each with a checksum, and then an index in JSON."""
+"""A file of blocks, each a few compressed columns under one checksum, and then an index in JSON."""
 
 import bisect
 import itertools
@@ -7,15 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import IO, Any, NamedTuple
 
 import google_crc32c
-import numpy as np
+import msgspec
 
 from prep import storage
-from prep.records.arrow_library import import_pyarrow
+from prep.corpus import column_codec
+from prep.corpus.column_codec import Encoded, Values
 from prep.storage import scratch
 
-Columns = Mapping[str, Sequence[bytes]]
-
-_ZSTD_LEVEL = 1
+_BLOCK_DECODER = msgspec.msgpack.Decoder(dict[str, Encoded])
 
 
 class BlockFile(NamedTuple):
@@ -33,8 +32,29 @@ class BlockFile(NamedTuple):
         return cls(f"{folder}/{name}", *others)
 
 
+class Block(Mapping[str, Any]):
+    """Columns by name. Each is decompressed when it is first asked for."""
+
+    def __init__(self, encoded: Mapping[str, Encoded]) -> None:
+        self._encoded, self._decoded = encoded, dict[str, Any]()
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._decoded:
+            self._decoded[name] = column_codec.decode(self._encoded[name])
+        return self._decoded[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._encoded
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._encoded)
+
+    def __len__(self) -> int:
+        return len(self._encoded)
+
+
 class Writer:
-    """Takes batches of rows, whose cells are all bytes.
+    """Writes one block after another.
 
     Attributes:
       rows: How many have been written.
@@ -46,19 +66,14 @@ class Writer:
         self._blocks: list[tuple[int, int, int]] = []  # Each one's rows, bytes and checksum.
         self._checksum = self._size = 0
 
-    def add(self, columns: Columns) -> None:
-        pa = import_pyarrow()
-        arrays = list(map(_to_array, columns.values()))
-        batch, sink = pa.RecordBatch.from_arrays(arrays, list(columns)), pa.BufferOutputStream()
-        options = pa.ipc.IpcWriteOptions(
-            compression=pa.Codec("zstd", _ZSTD_LEVEL), use_threads=False
-        )
-        with pa.ipc.new_stream(sink, batch.schema, options=options) as stream:
-            stream.write_batch(batch)
-        data = sink.getvalue().to_pybytes()
+    def add(self, columns: Mapping[str, Values], rows: int) -> int:
+        """Writes a block, and returns its number. Only that can find a block with no rows."""
+        encoded = {name: column_codec.encode(values) for name, values in columns.items()}
+        data = msgspec.msgpack.encode(encoded)
         self._write(data)
-        self._blocks.append((len(batch), len(data), google_crc32c.value(data)))
-        self.rows += len(batch)
+        self._blocks.append((rows, len(data), google_crc32c.value(data)))
+        self.rows += rows
+        return len(self._blocks) - 1
 
     def finish(self, path: str, notes: Any = None) -> BlockFile:
         """Writes the index, with any notes on the rows. `path` is where the file will lie."""
@@ -73,7 +88,7 @@ class Writer:
 
 
 class Reader:
-    """Raises `DataError` for whatever is not as it was written.
+    """Reads blocks in any order. Raises `DataError` for whatever is not as it was written.
 
     Attributes:
       notes: As the writer was given them.
@@ -87,29 +102,24 @@ class Reader:
             itertools.accumulate((rows for rows, _, _ in self._blocks), initial=0)
         )
         self._offsets = list(itertools.accumulate((size for _, size, _ in self._blocks), initial=0))
-        self._latest: tuple[int, list[tuple[bytes, ...]]] = -1, []
+        self._latest = -1, Block({})
 
-    def rows(self, start: int = 0, end: int | None = None) -> Iterator[tuple[bytes, ...]]:
-        end = self._first_rows[-1] if end is None else end
+    def block(self, number: int) -> Block:
+        start, end = self._offsets[number : number + 2]
+        return Block(_BLOCK_DECODER.decode(self._read(start, end, self._blocks[number][2])))
+
+    def blocks(self) -> Iterator[Block]:
+        return map(self.block, range(len(self._blocks)))
+
+    def slices(self, start: int, end: int) -> Iterator[tuple[Block, slice]]:
+        """Yields each block that holds some of these rows, and which of its own rows those are."""
         while start < end:
             number = bisect.bisect_right(self._first_rows, start) - 1
-            first = self._first_rows[number]
-            yield from self._block(number)[start - first : end - first]
-            start = self._first_rows[number + 1]
-
-    def batches(self) -> Iterator[list[tuple[bytes, ...]]]:
-        """All rows, as they were added."""
-        return map(self._block, range(len(self._blocks)))
-
-    def _block(self, number: int) -> list[tuple[bytes, ...]]:
-        if self._latest[0] != number:  # The rows of many small files share one.
-            start, end = self._offsets[number : number + 2]
-            data = self._read(start, end, self._blocks[number][2])
-            ipc = import_pyarrow().ipc
-            stream = ipc.open_stream(data, options=ipc.IpcReadOptions(use_threads=False))
-            columns = map(_from_array, stream.read_next_batch().columns)
-            self._latest = number, list(zip(*columns, strict=True))
-        return self._latest[1]
+            if self._latest[0] != number:  # The rows of many small files share one.
+                self._latest = number, self.block(number)
+            first, next_first = self._first_rows[number : number + 2]
+            yield self._latest[1], slice(start - first, min(end, next_first) - first)
+            start = next_first
 
     def _read(self, start: int, end: int | None, checksum: int) -> bytes:
         try:
@@ -119,18 +129,3 @@ class Reader:
         if google_crc32c.value(data) != checksum:
             raise scratch.damaged(self._path)
         return data
-
-
-def _to_array(cells: Sequence[bytes]) -> Any:
-    """From buffers, since `pyarrow.array` would import pandas."""
-    pa = import_pyarrow()
-    offsets = np.fromiter(itertools.accumulate(map(len, cells), initial=0), np.int64)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(cells))]
-    return pa.Array.from_buffers(pa.large_binary(), len(cells), buffers)
-
-
-def _from_array(array: Any) -> list[bytes]:
-    _, offsets, data = array.buffers()
-    joined = data.to_pybytes() if data else b""
-    bounds = np.frombuffer(offsets, np.int64, len(array) + 1).tolist()
-    return [joined[start:end] for start, end in itertools.pairwise(bounds)]

@@ -8,46 +8,38 @@ one's.
 
 import contextlib
 import hashlib
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from prep import _core
-from prep.corpus import batches
-from prep.corpus.batches import AnyBatch
-from prep.corpus.normalise import normalise_texts
 
-DIGEST_BYTES = 16
+DIGEST = np.dtype([("for_split", ">u8"), ("for_rounding", ">u8")])
+
+Digests = NDArray[np.void]
 
 _INTEGER_RANGE = float(1 << 64)
 
 
-def of_texts(texts: list[str], seed: int) -> bytes:
-    """Their digests, end to end."""
+def digest_texts(texts: list[str], seed: int) -> Digests:
+    """Returns the first 16 bytes of the SHA-256 of the seed and each text."""
     if _core.in_use():
         from prep._core import native
 
         with contextlib.suppress(native.Unsupported):
-            return native.digests(texts, seed)
-    prefix = seed.to_bytes(8)
-    return b"".join(
-        hashlib.sha256(prefix + text.encode()).digest()[:DIGEST_BYTES] for text in texts
-    )
+            return np.frombuffer(native.digests(texts, seed), DIGEST)
+    return np.frombuffer(b"".join(digest_chunks([text], seed) for text in texts), DIGEST)
 
 
-def of_documents(batch: AnyBatch, seed: int, is_one_line: bool = False) -> bytes:
-    """`is_one_line` says that the texts are trimmed and have spaces for newlines already."""
-    if batch and batch[0].digest:
-        return b"".join(document.digest for document in batch)
-    texts = batches.texts(batch)
-    return of_texts(texts if is_one_line else normalise_texts(texts, " "), seed)
+def digest_chunks(chunks: Iterable[str], seed: int) -> bytes:
+    """Returns the digest of one text that comes in pieces."""
+    digest = hashlib.sha256(seed.to_bytes(8))
+    for chunk in chunks:
+        digest.update(chunk.encode())
+    return digest.digest()[: DIGEST.itemsize]
 
 
-def each(digests: bytes) -> list[bytes]:
-    return [digests[start : start + DIGEST_BYTES] for start in range(0, len(digests), DIGEST_BYTES)]
-
-
-def draws(digests: bytes) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """For each digest, two independent numbers in [0, 1)."""
-    numbers = np.frombuffer(digests, ">u8").reshape(-1, 2) / _INTEGER_RANGE
-    return numbers[:, 0], numbers[:, 1]
+def draws(digests: Digests) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Returns two independent numbers in [0, 1) for each digest."""
+    return digests["for_split"] / _INTEGER_RANGE, digests["for_rounding"] / _INTEGER_RANGE

@@ -4,16 +4,16 @@ A document is handed on only once its end has been seen, so a step keeps or drop
 over a million characters is held in chunks, so that its size does not decide the memory needed.
 """
 
-import dataclasses
 import itertools
 import json
 import tempfile
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
+from prep.corpus.origin import Origin
 from prep.display import printable
 from prep.errors import PrepError, writing_to
 
@@ -73,77 +73,53 @@ class DocumentId(NamedTuple):
 
 
 class Document(NamedTuple):
-    """A document.
+    """One row of a `Batch`, for code that takes a document at a time.
 
     Attributes:
-      id: Where it starts.
-      file: What holds it.
+      origin: Its file, and its labels.
+      number, index, name: As in its `DocumentId`.
       text: Its text, or the first chunk of that.
       rest: Any further chunks. They can be read more than once.
-      language: The value of its `language_field`, if there is one.
-      judged: The values of the fields that `where` names; None in plain text.
-      serial: Its number in the build, which curation gives it.
-      is_code: Whether its white space has meaning, as in a source file.
-      digest: Of its text as it was read, before any edit. It decides its split.
       fields: Its record's other fields, if the job keeps them, and those that steps add.
-      given_group: Its identified language, if `language_field` names that.
-      subgroup: Its identified language, or the source that its export names. A tokenizer's losses
-        are limited within each of these too.
+      serial: Its number in the build, which cleaning gives it.
+      export_id: Its `id` in an export, if the job keeps fields.
       uncut_text: If steps took lines out of a text of one chunk, the text before that.
     """
 
-    id: DocumentId
-    file: "File"
+    origin: Origin
+    number: int
     text: str
     rest: Iterable[str] = ()
-    language: str | None = None
-    judged: Mapping[str, Any] | None = None
+    index: int = 0  # type: ignore[assignment]  # Hides `tuple.index`, which nothing needs.
+    name: str = ""
+    fields: Mapping[str, Any] = {}
     serial: int = 0
-    is_code: bool = False
-    digest: bytes = b""
-    fields: Mapping[str, Any] | None = None
-    given_group: str = ""
-    subgroup: str = ""
+    export_id: str = ""
     uncut_text: str = ""
 
     @property
+    def id(self) -> DocumentId:
+        file, member, unit, first_byte = self.origin[:4]
+        return DocumentId(file.name, member, unit, self.number, self.index, first_byte, self.name)
+
+    @property
+    def file(self) -> "File":
+        return self.origin.file
+
+    @property
     def group(self) -> str:
-        """What reports and `temperature` count it under."""
-        return self.given_group or self.language or self.file.group
-
-    @property
-    def narrowest_group(self) -> str:
-        """Its group, and its `subgroup` or else what holds it at the top of an input folder."""
-        is_in_folder = not (self.file.asked_for or self.language)
-        part = self.subgroup or (self.file.inner_path.partition("/")[0] if is_in_folder else "")
-        return f"{self.group}: {part}" if part and part != self.group else self.group
-
-    @property
-    def group_as_read(self) -> str:
-        """What the funnel counts it under, from the first step to the last."""
-        return self.language or self.file.group
+        return self.origin.group
 
     def chunks(self) -> Iterable[str]:
         return itertools.chain([self.text], self.rest) if self.rest else (self.text,)
 
     def size(self) -> int:
-        """Its UTF-8 bytes."""
-        return sum(len(chunk if chunk.isascii() else chunk.encode()) for chunk in self.chunks())
+        """Returns its UTF-8 bytes."""
+        return utf8_size(self.chunks())
 
-    def cleaned(self, clean: Callable[[str], str]) -> "Document":
-        """The document without white space at its start, and with `clean` applied to each chunk.
 
-        Chunks that come out empty are dropped.
-        """
-        text = clean(self.text.lstrip())
-        if not self.rest:
-            return Document(self.id, self.file, text, *self[3:])
-
-        rest = _CleanedChunks(self.rest, clean)
-        if not text:  # The next chunk takes the place of the first.
-            text = next(iter(rest), "")
-            rest = _CleanedChunks(self.rest, clean, skip=1)
-        return self._replace(text=text, rest=rest)
+def utf8_size(chunks: Iterable[str]) -> int:
+    return sum(len(chunk if chunk.isascii() else chunk.encode()) for chunk in chunks)
 
 
 class BadDocument(Exception):
@@ -152,18 +128,6 @@ class BadDocument(Exception):
     def __init__(self, document: Document, error: PrepError) -> None:
         super().__init__(str(error))
         self.document, self.error = document, error
-
-
-@dataclasses.dataclass(frozen=True)
-class _CleanedChunks:
-    """Cleans chunks each time that they are read, so that they need not be stored twice."""
-
-    chunks: Iterable[str]
-    clean: Callable[[str], str]
-    skip: int = 0
-
-    def __iter__(self) -> Iterator[str]:
-        return itertools.islice(filter(None, map(self.clean, self.chunks)), self.skip, None)
 
 
 class Spool:
@@ -195,16 +159,18 @@ def with_lf(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def from_chunks(document: Document, chunks: Iterable[str], folder: str | None) -> Document:
-    """The document with other text, trimmed unless it is code. A long one waits in `folder`."""
+def held_chunks(
+    chunks: Iterable[str], is_code: bool, folder: str | None
+) -> tuple[str, Iterable[str]]:
+    """Returns a document's `text`, trimmed unless it is code, and its `rest`, held in `folder`."""
     first, spool = "", None
     for chunk in chunks:
         if not first:
-            first = chunk if document.is_code and not chunk.isspace() else chunk.strip()
+            first = chunk if is_code and not chunk.isspace() else chunk.strip()
         else:
             spool = spool or Spool(folder)
             spool.append(chunk)
-    return document._replace(text=first, rest=spool or ())
+    return first, spool or ()
 
 
 def chunk_end(text: str, start: int = 0) -> int:

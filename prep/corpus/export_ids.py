@@ -2,19 +2,27 @@
 
 import hashlib
 import json
+import operator
+from typing import TYPE_CHECKING
 
-from prep.corpus.document import Document
+from prep.corpus.origin import Origin
 
-ID = "id"
+if TYPE_CHECKING:
+    from prep.corpus.batches import Batch
 
 _ID_BYTES = 16
 
 
-def export_id(document: Document) -> str:
-    """A hash of the document's place in its input, and of its first chunk of text."""
-    _, *place, _ = document.id
-    digest = hashlib.blake2b(
-        json.dumps([document.file.inner_path, place]).encode(), digest_size=_ID_BYTES
-    )
-    digest.update(document.text.encode())
-    return digest.hexdigest()
+def export_ids(batch: "Batch") -> list[str]:
+    """Hashes each document's place in its input, and its first chunk of text."""
+    templates = batch.origins.map(_place_template).values
+    numbers = zip(batch.numbers.tolist(), batch.indexes.values, strict=True)
+    hashed = map(operator.add, map(operator.mod, templates, numbers), batch.texts.strings)
+    blake2b = hashlib.blake2b
+    return [blake2b(data, digest_size=_ID_BYTES).hexdigest() for data in map(str.encode, hashed)]
+
+
+def _place_template(origin: Origin) -> str:
+    """Returns '["a.tar", ["b.txt", "line", %d, %d, 0]]', to fill with a number and an index."""
+    before = json.dumps([origin.file.inner_path, [origin.member, origin.unit]])
+    return f"{before.replace('%', '%%').removesuffix(']]')}, %d, %d, {origin.first_byte}]]"

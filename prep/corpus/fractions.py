@@ -1,9 +1,6 @@
 """How a document's draw, a number in [0, 1) from its digest, decides whether it is held out."""
 
-from typing import TYPE_CHECKING, NamedTuple
-
-if TYPE_CHECKING:
-    from prep.sources.files import File
+from typing import NamedTuple
 
 
 class Fractions(NamedTuple):
@@ -37,14 +34,3 @@ class Drawn(NamedTuple):
         else:
             place = (draw if draw < low else draw - high + low) / sum(self.held_out)
         return self.kept.test + place * (1 - sum(self.kept))
-
-
-def split_of(file: "File", draw: float, test_fraction: float, validation_fraction: float) -> str:
-    """The two fractions take from opposite ends, so that neither changes with the other's size."""
-    if file.drawn:
-        draw = file.drawn.spread(draw)
-    if draw < test_fraction and "test" in file.held_out_splits:
-        return "test"
-    if 1 - draw < validation_fraction and "validation" in file.held_out_splits:
-        return "validation"
-    return file.split

@@ -1,35 +1,39 @@
-"""Applies changes to documents, counts what each step removes, and keeps examples of why."""
+"""Counts what each step removes, and keeps examples of why."""
 
 import bisect
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from prep.corpus import changes
+from prep import serialise
 from prep.corpus.batches import Batch
-from prep.corpus.changes import Change, Drop, Edit
+from prep.corpus.columns import Categorical
 from prep.corpus.document import Document, DocumentId
-from prep.corpus.tables import MAX_KEY, Integers
+from prep.corpus.editing import Dropped, Outcome
+from prep.corpus.tables import Integers
 from prep.counts import IN_SOURCE, Counts
-from prep.serialise import from_plain, to_plain
 
 EXCERPT_CHARACTERS = 300
 MAX_EXAMPLES = 10  # For each reason.
 
-_SCATTERING_FACTOR = 0x9E3779B97F4A7C15
-_NO_TEXT_LEFT = "no text is left"
-
-Serials = TypeVar("Serials", int, Integers)
+_SCATTERING_FACTOR = np.uint64(0x9E3779B97F4A7C15)
+_LINE_REMOVED = "a line was taken out"
 
 
-def duplicate_order(serials: Serials) -> Serials:
+def duplicate_order(serials: Integers) -> Integers:
     """The duplicates that are shown are the first by this, so they lie all over the input."""
-    if isinstance(serials, int):
-        return serials * _SCATTERING_FACTOR & MAX_KEY
-    return serials * np.uint64(_SCATTERING_FACTOR)
+    return serials * _SCATTERING_FACTOR
+
+
+class LineCount(NamedTuple):
+    """The line ends in one part of a text file."""
+
+    file: str
+    first_byte: int
+    end_byte: int
+    line_ends: int
 
 
 class Example(NamedTuple):
@@ -65,40 +69,16 @@ class Examples:
         self.survivors |= other.survivors
         return self
 
-    @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> Self:
-        """From its `vars`, which may have been through JSON."""
-
-        def example(values: list[Any]) -> Example:
-            order, document_id, *others = values
-            return Example(order, DocumentId(*document_id), *others)
-
-        return cls(
-            {reason: list(map(example, found)) for reason, found in saved["by_reason"].items()},
-            {int(serial): example(found) for serial, found in saved["survivors"].items()},
-        )
-
-
-def _example(document: Document, text: str = "", survivor: int | None = None) -> Example:
-    order = (
-        int.from_bytes(document.digest[-8:])
-        if survivor is None
-        else duplicate_order(document.serial)
-    )
-    return Example(order, document.id, (text or document.text)[:EXCERPT_CHARACTERS], survivor)
-
-
-class DroppedDocument(NamedTuple):
-    """A document as it was when it was dropped, why, and the serial of any survivor."""
-
-    document: Document
-    reason: str
-    survivor: int | None = None
+    def may_take(self, reason: str, orders: Integers) -> list[int]:
+        """Returns the places of those orders that could be among a reason's first."""
+        known = np.array([example.order for example in self.by_reason.get(reason, ())], np.uint64)
+        last = np.sort(np.concatenate([known, orders]))[:MAX_EXAMPLES][-1]
+        return np.flatnonzero(orders <= last).tolist()
 
 
 @dataclasses.dataclass
 class Funnel:
-    """The figures of one task, on the way from its inputs to the end of curation.
+    """The figures of one task, on the way from its inputs to the end of cleaning.
 
     Attributes:
       counts: What the reader and the steps counted.
@@ -106,60 +86,79 @@ class Funnel:
       line_counts: Of each part of a text file, for the trace.
       documents_read: All that the reader handed on.
       bytes_left: The text that reached the end, as measured there.
-      on_drop: Takes each document that is dropped.
     """
 
     counts: Counts = dataclasses.field(default_factory=Counts)
     examples: Examples = dataclasses.field(default_factory=Examples)
-    line_counts: list[Sequence[Any]] = dataclasses.field(default_factory=list)
+    line_counts: list[LineCount] = dataclasses.field(default_factory=list)
     documents_read: int = 0
     bytes_left: int = 0
-    on_drop: Callable[[DroppedDocument], None] | None = None
 
-    def enter(self, documents: Iterable[Document]) -> None:
-        for document in documents:
-            self.counts.documents_in[document.group_as_read] += 1
-            self.counts.bytes_in += document.size()
+    def enter(self, batch: Batch) -> None:
+        """Counts documents before the first step."""
+        for origin, documents in batch.origins.totals():
+            self.counts.documents_in[origin.group_as_read] += documents
+        self.counts.bytes_in += int(batch.sizes().sum())
 
-    def apply(
-        self, step: str, batch: Batch, found: Iterable[Change], spool_folder: str | None
-    ) -> Batch:
-        """The documents that a step's changes leave, as they leave them."""
-        kept = []
-        for document, change in zip(batch, found, strict=True):
-            if change is None:
-                kept.append(document)
-            elif isinstance(change, Drop):
-                self.drop(step, document, change)
-            elif (edited := changes.edited(document, change, spool_folder)).text:
-                self._count_edit(step, document, edited, change)
-                kept.append(edited)
-            else:
-                self.counts.lines_removed += len(change.cuts)
-                self.drop(step, document, Drop(_NO_TEXT_LEFT))
-        return kept
+    def leave(self, batch: Batch) -> None:
+        """Counts documents after the last step."""
+        self.bytes_left += int(batch.sizes().sum())
 
-    def drop(self, step: str, document: Document, change: Drop) -> None:
-        reason = f"{step}: {change.reason}"
-        self.counts.drop(reason)
-        if self.on_drop:
-            self.on_drop(DroppedDocument(document, reason, change.survivor))
-        self.counts.documents_removed[f"{step}: {document.group_as_read}"] += 1
-        self.counts.bytes_removed[step] += document.size()
-        self.counts.excluded.update(change.matches)
-        self.examples.add(reason, _example(document, change.excerpt, change.survivor))
+    def count(self, step: str, outcome: Outcome) -> None:
+        """Counts what a step did to a batch."""
+        self.counts.lines_removed += outcome.lines_removed
+        if outcome.edits:
+            self._count_edits(step, outcome)
+        if outcome.dropped:
+            self._count_drops(step, outcome.dropped)
+            self.keep_dropped(outcome.dropped)
 
-    def _count_edit(self, step: str, before: Document, after: Document, change: Edit) -> None:
-        growth = after.size() - before.size()
-        (self.counts.bytes_added if growth > 0 else self.counts.bytes_removed)[step] += abs(growth)
-        self.counts.lines_removed += len(change.cuts)
-        if change.fields and "language" in change.fields:
-            self.counts.languages[change.fields["language"]] += after.size()
-        if change.cuts and (line := before.text[slice(*change.cuts[0])].strip()):
-            self.examples.add(f"{step}: a line was taken out", _example(before, line))
+    def keep_dropped(self, dropped: Dropped) -> None:
+        """Takes documents that were dropped, for a subclass that writes them somewhere."""
 
-    def show_survivor(self, document: Document) -> None:
-        self.examples.survivors[document.serial] = _example(document)
+    def end_batch(self) -> None:
+        """Says that no document that was read so far can still be dropped."""
+
+    def show_survivor(self, batch: Batch, place: int) -> None:
+        survivor = batch[place]
+        order = int(_random_order(batch)[place])
+        self.examples.survivors[survivor.serial] = self._example(survivor, order)
+
+    def _count_drops(self, step: str, dropped: Dropped) -> None:
+        batch, reasons, drops = dropped
+        for origin, documents in batch.origins.totals():
+            self.counts.documents_removed[f"{step}: {origin.group_as_read}"] += documents
+        self.counts.bytes_removed[step] += int(batch.sizes().sum())
+        self.counts.excluded.update(name for drop in drops for name in drop.matches)
+        are_duplicates = drops[0].survivor is not None
+        orders = duplicate_order(batch.serials) if are_duplicates else _random_order(batch)
+        for reason, places in Categorical.from_values(reasons).groups():
+            self.counts.drop(reason, len(places))
+            for place in places[self.examples.may_take(reason, orders[places])].tolist():
+                excerpt, survivor = drops[place].excerpt, drops[place].survivor
+                example = self._example(batch[place], int(orders[place]), excerpt, survivor)
+                self.examples.add(reason, example)
+
+    def _count_edits(self, step: str, outcome: Outcome) -> None:
+        before, places = outcome.before, list(outcome.edits)
+        sizes = outcome.after.sizes()[places]
+        growth = sizes - before.sizes()[places]
+        if (growth > 0).any():
+            self.counts.bytes_added[step] += int(growth[growth > 0].sum())
+        if (growth <= 0).any():
+            self.counts.bytes_removed[step] -= int(growth[growth <= 0].sum())
+        for (place, edit), size in zip(outcome.edits.items(), sizes.tolist(), strict=True):
+            if edit.language:
+                self.counts.languages[edit.language] += size
+            if edit.cuts and (line := before.texts.strings[place][slice(*edit.cuts[0])].strip()):
+                example = self._example(before[place], int(_random_order(before)[place]), line)
+                self.examples.add(f"{step}: {_LINE_REMOVED}", example)
+
+    def _example(
+        self, document: Document, order: int, excerpt: str = "", survivor: int | None = None
+    ) -> Example:
+        text = (excerpt or document.text)[:EXCERPT_CHARACTERS]
+        return Example(order, document.id, text, survivor)
 
     def __iadd__(self, other: Self) -> Self:
         self.counts += other.counts
@@ -169,23 +168,10 @@ class Funnel:
         self.bytes_left += other.bytes_left
         return self
 
-    def to_dict(self) -> dict[str, Any]:
-        counts = {name: value for name, value in to_plain(self.counts).items() if value}
-        return vars(self) | {"counts": counts, "examples": vars(self.examples), "on_drop": None}
-
-    @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> Self:
-        counts, examples = (
-            from_plain(Counts, saved["counts"]),
-            Examples.from_dict(saved["examples"]),
-        )
-        return cls(
-            counts,
-            examples,
-            list(saved["line_counts"]),
-            saved["documents_read"],
-            saved["bytes_left"],
-        )
+    def to_plain(self) -> dict[str, Any]:
+        """Leaves out the counts that are zero, since a pack holds this for each of its files."""
+        plain = serialise.to_plain(self)
+        return plain | {"counts": {name: count for name, count in plain["counts"].items() if count}}
 
     def imbalance(self) -> str | None:
         """How the text that came in differs from what the steps removed, added and left."""
@@ -204,9 +190,16 @@ class Funnel:
         judged = {key: key + input_name for key in counts.judged_fields if key.endswith(IN_SOURCE)}
         counts.judged_fields = _renamed(counts.judged_fields, judged)
         for examples in self.examples.by_reason.values():
-            examples[:] = [one._replace(id=one.id._replace(file=file_name)) for one in examples]
-        self.line_counts = [(file_name, *others) for _, *others in self.line_counts]
+            examples[:] = [
+                example._replace(id=example.id._replace(file=file_name)) for example in examples
+            ]
+        self.line_counts = [count._replace(file=file_name) for count in self.line_counts]
         return self
+
+
+def _random_order(batch: Batch) -> Integers:
+    assert batch.digests is not None
+    return batch.digests["for_rounding"].astype(np.uint64)
 
 
 def _renamed(counts: Counter[str], names: dict[str, str]) -> Counter[str]:

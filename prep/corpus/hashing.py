@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from prep.corpus import digests
+from prep.corpus.batches import Batch
 from prep.corpus.tables import Integers
 
 _HASH_BYTES = 8
@@ -22,13 +24,22 @@ def mixed(values: Integers | Sequence[int]) -> Integers:
     return mixing
 
 
-def of_text(chunks: Iterable[str]) -> int:
+def hash_text(chunks: Iterable[str]) -> int:
     digest = hashlib.sha256()
     for chunk in chunks:
         digest.update(chunk.encode())
     return int.from_bytes(digest.digest()[:_HASH_BYTES])
 
 
-def of_lines(lines: Iterable[str]) -> Integers:
-    digests = (hashlib.blake2b(line.encode(), digest_size=_HASH_BYTES).digest() for line in lines)
-    return np.frombuffer(b"".join(digests), "<u8")
+def hash_documents(batch: Batch) -> Integers:
+    """Returns a hash of each document's whole text, which only ever decides equality."""
+    found = digests.digest_texts(batch.texts.strings, seed=0).copy()
+    for place in batch.long_places:
+        digest = digests.digest_chunks(batch[place].chunks(), seed=0)
+        found[place] = np.frombuffer(digest, found.dtype)[0]
+    return found["for_split"].astype(np.uint64)
+
+
+def hash_lines(lines: Iterable[str]) -> Integers:
+    hashes = (hashlib.blake2b(line.encode(), digest_size=_HASH_BYTES).digest() for line in lines)
+    return np.frombuffer(b"".join(hashes), "<u8")

@@ -4,16 +4,16 @@ Source code stays as it was written, unless the option says what replaces a newl
 """
 
 import dataclasses
-import functools
 import itertools
-import operator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from prep.corpus.batches import AnyBatch, PlainBatch
-from prep.corpus.document import Document, with_lf
+from prep.corpus.document import with_lf
 
 if TYPE_CHECKING:
     import tensorflow as tf
+
+    from prep.corpus.batches import Batch
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,48 +27,53 @@ class NormaliseSettings:
         """What prose gets."""
         return " " if self.substitute_newline is None else self.substitute_newline or "\n"
 
-    def spares(self, document: Document) -> bool:
-        return document.is_code and not self.substitute_newline
+    @property
+    def spares_code(self) -> bool:
+        return not self.substitute_newline
 
 
 KEEP_NEWLINES = NormaliseSettings("")
 
 
-def normalise(documents: list[Document], settings: NormaliseSettings) -> list[Document]:
-    r"""' One\r\ntwo.\n' -> 'One two.', by default."""
-    clean_chunk = functools.partial(clean, settings=settings)
-    return [
-        document
-        if _is_normal(document) or settings.spares(document)
-        else document.cleaned(clean_chunk)
-        for document in documents
-    ]
+def normalise(batch: "Batch", settings: NormaliseSettings) -> "Batch":
+    r"""Applies the newline rule: ' One\r\ntwo.\n' -> 'One two.', by default."""
+    texts, rests = {}, dict[int, Iterable[str]]()
+    for place in batch.long_places:
+        first, rest = batch.texts.strings[place], batch.rests.values[place]
+        texts[place], rests[place] = _normalise_chunks(first, rest, settings)
+    for place in batch.code_places if settings.spares_code else ():
+        texts[place] = batch.texts.strings[place]
+        rests.pop(place, None)
+    return batch.with_columns(
+        texts=batch.texts.normalised(settings.newline).updated(texts, is_normal=False),
+        rests=batch.rests.updated(rests),
+    )
 
 
-def normalise_any(batch: AnyBatch, settings: NormaliseSettings) -> AnyBatch:
-    if not isinstance(batch, PlainBatch):
-        return normalise(batch, settings)
-    if settings.spares(batch.like):
-        return batch
-    return dataclasses.replace(batch, texts=normalise_texts(batch.texts, settings.newline))
+def _normalise_chunks(
+    first: str, rest: Iterable[str], settings: NormaliseSettings
+) -> tuple[str, Iterable[str]]:
+    if first := clean(first.lstrip(), settings):
+        return first, _NormalisedChunks(rest, settings)
+    second = next(iter(_NormalisedChunks(rest, settings)), "")
+    return second, _NormalisedChunks(rest, settings, skipped=1)
 
 
-def normalise_texts(texts: list[str], newline: str) -> list[str]:
-    """The rule, for whole documents of one chunk each."""
-    if any(map(operator.contains, texts, itertools.repeat("\r"))):
-        texts = list(map(with_lf, texts))
-    trimmed = map(str.strip, texts)
-    return list(map(str.replace, trimmed, itertools.repeat("\n"), itertools.repeat(newline)))
+@dataclasses.dataclass(frozen=True)
+class _NormalisedChunks:
+    """Cleans chunks each time that they are read, so that they need not be stored twice."""
+
+    chunks: Iterable[str]
+    settings: NormaliseSettings
+    skipped: int = 0
+
+    def __iter__(self) -> Iterator[str]:
+        cleaned = (clean(chunk, self.settings) for chunk in self.chunks)
+        return itertools.islice(filter(None, cleaned), self.skipped, None)
 
 
 def clean(chunk: str, settings: NormaliseSettings) -> str:
     return with_lf(chunk).rstrip().replace("\n", settings.newline)
-
-
-def _is_normal(document: Document) -> bool:
-    """A quick test that most documents of one line pass."""
-    text = document.text
-    return "\n" not in text and "\r" not in text and not document.rest and text == text.strip()
 
 
 def unify_line_ends_in_graph(text: "tf.Tensor") -> "tf.Tensor":

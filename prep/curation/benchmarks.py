@@ -1,6 +1,7 @@
 """The passes that read the inputs of `exclude`, and index what identifies each item."""
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 import os
@@ -22,8 +23,8 @@ from prep.corpus.tables import Found, Integers, Rows, Table
 from prep.corpus.words import SENTENCE_ENDS
 from prep.counts import Counts
 from prep.curation import reading
-from prep.curation.curator import Curator
-from prep.curation.reading import CorpusUnit
+from prep.curation.recipe import Recipe
+from prep.curation.stored import CorpusUnit
 from prep.display import listed
 from prep.errors import DataError, PrepError, UsageError
 from prep.matchers import item_counts, item_pieces, item_search
@@ -94,17 +95,15 @@ class _StoredItems(NamedTuple):
     size: int
 
 
-def with_index(
-    curator: Curator, corpus: Corpus, key: str, passes: Passes, counts: Counts
-) -> Curator:
+def with_index(recipe: Recipe, corpus: Corpus, key: str, passes: Passes, counts: Counts) -> Recipe:
     """`key` is of the excluded inputs' content. `counts` takes each input's items."""
     names = sorted({file.group for file in corpus.files})
     if len(names) > _MAX_INPUTS:
         raise UsageError(
             f"exclude names more inputs than the limit of {_MAX_INPUTS:,}. Name their folder."
         )
-    plain = Curator(
-        ReadSettings(memory=curator.read.memory, spool_folder=curator.read.spool_folder), 0
+    plain = Recipe(
+        ReadSettings(memory=recipe.read.memory, spool_folder=recipe.read.spool_folder), 0
     )
     planned = [CorpusUnit(unit, key_of(key, unit.index)) for unit in units.plan(corpus.files)]
     spans, notes = passes.over_units(
@@ -137,40 +136,35 @@ def with_index(
     list_all = functools.partial(_list_items, stored=stored)
     items, _ = passes.once("items", "Listing items", list_all, [one.key for one in stored])
     checksums = tables.checksums([*index, *items])
-    return curator.updated(
-        Exclude, index=index, items=items, checksums=checksums, input_names=names
+    indexed = functools.partial(
+        dataclasses.replace, index=index, items=items, checksums=checksums, input_names=names
     )
+    return recipe.mapped(lambda stage: indexed(stage) if isinstance(stage, Exclude) else stage)
 
 
-def _store_items(stem: str, unit: CorpusUnit, curator: Curator, names: Sequence[str]) -> Found:
+def _store_items(stem: str, unit: CorpusUnit, recipe: Recipe, names: Sequence[str]) -> Found:
     """Stores the items, and lists their spans. A long item is stored a chunk at a time."""
     numbers = {name: number for number, name in enumerate(names)}
     spans, funnel, words, path = tables.Writer(stem), Funnel(), 0, f"{stem}.items"
     with _as_excluded(), storage.writing(path) as file:
         writer = blocks.Writer(file)
-        loads = reading.loads(curator, unit.unit.parts, funnel)
-        documents = (
-            one for load in loads for batch in reading.as_read(load, funnel) for one in batch
-        )
+        loads = reading.loads(recipe, unit.unit.parts, funnel)
+        batches = (batch for load in loads for batch in reading.as_read(load, funnel))
+        documents = itertools.chain.from_iterable(batches)
         for batch in in_batches(item for document in documents for item in _items_of(document)):
             funnel.counts.excluded_items.update(item.file.group for item in batch)
             keys = np.array([_key_of(item, numbers) for item in batch], np.uint64)
             parts = itertools.chain(
-                [([item.text for item in batch], keys)],
-                (([chunk], keys[-1:]) for chunk in batch[-1].rest),
+                [(batch.texts.strings, keys)],
+                (([chunk], keys[-1:]) for chunk in batch.rests.values[-1]),
             )
             for number, (texts, part_keys) in enumerate(parts):
                 items = item_pieces.Items(texts, part_keys)
                 spans.add(*items.spans())
                 words += items.word_count
                 _check_size(words)
-                writer.add(
-                    {
-                        "text": [text.encode() for text in texts],
-                        "key": [key.tobytes() for key in part_keys],
-                        "is_further_chunk": [b"1" if number else b""] * len(texts),
-                    }
-                )
+                columns = {"texts": texts, "keys": part_keys, "is_further_chunk": [number > 0]}
+                writer.add(columns, len(texts))  # type: ignore[arg-type]
         saved = writer.finish(os.path.basename(path))
     notes = {"counts": to_plain(funnel.counts), "words": words, "file": saved}
     return spans.finish(), notes | {"files": {saved.path: saved.checksum}}
@@ -187,14 +181,13 @@ def _items_of(document: Document) -> list[Document]:
 
 
 def _key_of(item: Document, input_numbers: Mapping[str, int]) -> int:
-    return item_pieces.key_of(hashing.of_text(item.chunks()), input_numbers[item.file.group])
+    return item_pieces.key_of(hashing.hash_text(item.chunks()), input_numbers[item.file.group])
 
 
 def _read_items(stored: _StoredItems) -> Iterator[tuple[list[str], Integers, bool]]:
     """Each batch's texts and keys, and whether it only continues an item."""
-    for rows in blocks.Reader(stored.file).batches():
-        texts, keys, marks = zip(*rows, strict=True)
-        yield list(map(bytes.decode, texts)), np.frombuffer(b"".join(keys), np.uint64), any(marks)
+    for block in blocks.Reader(stored.file).blocks():
+        yield block["texts"], block["keys"], block["is_further_chunk"][0]
 
 
 def _shared_spans(

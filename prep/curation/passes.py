@@ -1,128 +1,227 @@
-"""Runs the stages that need the stored corpus. No pass copies the text.
+"""Runs the later steps of a recipe over the stored corpus. No pass copies the text.
 
-One pass over the units runs some steps, saves their changes as a layer, and lists the keys of the
-matcher that follows them. That matcher then decides, and the next pass sees its removals.
+Steps that see one document at a time save their changes as a layer. A matcher lists the keys of all
+documents, and then decides. Each pass sees what the ones before it left.
 """
 
+import bisect
 import dataclasses
+import functools
+import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import IO, Any
+
+import numpy as np
 
 from prep import storage
 from prep.corpus import serials, tables
-from prep.corpus.funnel import Funnel
-from prep.corpus.store import LayerWriter, Recorded
+from prep.corpus.batches import Batch
+from prep.corpus.blocks import BlockFile
+from prep.corpus.changes import Changes
+from prep.corpus.layers import LayerWriter, Recorded
 from prep.corpus.tables import Found, Table
 from prep.counts import Counts
-from prep.curation import reading
-from prep.curation.curator import Curator
-from prep.curation.reading import CorpusUnit, Layer, Matched
+from prep.curation import part_cache, stored
+from prep.curation.part_cache import PartCache
+from prep.curation.recipe import Recipe, RecipeStep
+from prep.curation.stepping import run_step, through_step
+from prep.curation.stored import CorpusUnit, Layer, Locations, Matched
 from prep.matchers.base import Chosen, Matcher
 from prep.runners.keys import key_of
 from prep.runners.passes import Passes
+from prep.runners.task import Result
 from prep.steps.base import Stage
 
-Steps = tuple[type[Stage], ...]
+_LAYER_PREFIX = "step-"
 
 
 @dataclasses.dataclass(frozen=True)
-class _Choice:
-    """A function, and the documents to give it."""
+class _Pass:
+    """The steps that one pass runs. Its `repr` is part of keys, so it leaves out the others."""
+
+    steps: Sequence[RecipeStep]
+    recipe: Recipe = dataclasses.field(repr=False)
+
+
+def run_later_steps(
+    recipe: Recipe, units: Sequence[CorpusUnit], passes: Passes, counts: Counts, is_cached: bool
+) -> Sequence[CorpusUnit]:
+    """Returns the stored units, with an overlay for each of the recipe's later steps.
+
+    Args:
+      recipe: Its leading steps have run.
+      units: As the store gave them.
+      passes: Runs the tasks, where the store is.
+      counts: Takes the figures of the matchers that are not about single documents.
+      is_cached: If so, each step has a pass of its own, and a change to one reruns none before it.
+    """
+    has_matched = False
+    for is_matcher, group in itertools.groupby(recipe.later_steps, lambda step: step.is_matcher):
+        steps = list(group)
+        for some in [[step] for step in steps] if is_matcher or is_cached else [steps]:
+            if is_matcher:
+                units, has_matched = _match(_Pass(some, recipe), units, passes, counts), True
+            elif is_cached and not has_matched:
+                units = _add_layers_by_part(_Pass(some, recipe), units, passes)
+            else:
+                units = _add_layers(_Pass(some, recipe), units, passes)
+    return units
+
+
+def _add_layers(work: _Pass, units: Sequence[CorpusUnit], passes: Passes) -> list[CorpusUnit]:
+    names = [step.name for step in work.steps]
+    _, notes = passes.over_units(
+        work.steps[-1].kind.name(), f"Cleaning: {names[-1]}", _run_steps, units, work
+    )
+    files = (passes.located(note["layer"]) for note in notes)
+    return [
+        unit.after(Layer(names, Locations([file], (0, 0)), is_by_part=False), [work, file.checksum])
+        for unit, file in zip(units, files, strict=True)
+    ]
+
+
+def _run_steps(stem: str, unit: CorpusUnit, work: _Pass) -> Found:
+    """The task: runs steps on one unit, and saves their changes."""
+    first_serial, _ = serials.of_unit(unit.index)
+    batches = stored.stored_batches(work.recipe, unit, funnel=None)
+    with storage.writing(f"{stem}.layer") as file:
+        layer = _write_layer(file, work, batches, [first_serial])
+    layer = layer._replace(path=os.path.basename(f"{stem}.layer"))
+    return (), {"layer": layer, "files": {layer.path: layer.checksum}}
+
+
+def _add_layers_by_part(
+    work: _Pass, units: Sequence[CorpusUnit], passes: Passes
+) -> list[CorpusUnit]:
+    """Before any matcher, a part's changes depend on no other, so they outlast a new input."""
+    names, folder = [step.name for step in work.steps], passes.workspace.folder
+    cache = PartCache(_LAYER_PREFIX, passes.workspace)
+    cache.check(key for unit in units for key in _layer_keys(work, unit))
+    jobs = ((_layer_keys(work, unit), unit.size, (work, unit, folder)) for unit in units)
+    layers = cache.complete(f"Cleaning: {names[-1]}", _run_steps_on_parts, jobs)
+    return [
+        unit.after(
+            Layer(names, locations, is_by_part=True),
+            [work, [file.checksum for file in locations.files], list(locations.numbers)],
+        )
+        for unit, locations in zip(units, layers, strict=True)
+    ]
+
+
+def _layer_keys(work: _Pass, unit: CorpusUnit) -> list[str]:
+    """Returns, for each part, the key of its stored documents and layers, and of the next steps."""
+    assert unit.packs
+    stores = [unit.packs, *(layer.locations for layer in unit.overlays if isinstance(layer, Layer))]
+
+    @functools.cache
+    def steps_key(source: Any) -> str:
+        return key_of([step.for_source(source) for step in work.steps])
+
+    return [
+        key_of(
+            [(os.path.basename(file.path), number) for file, number in locations],
+            steps_key(part.file.overrides),
+            part.file.source,  # Of all that a pack leaves out, a step can see only this.
+        )
+        for part, *locations in zip(unit.unit.parts, *map(Locations.of_parts, stores), strict=True)
+    ]
+
+
+def _run_steps_on_parts(
+    work: _Pass, unit: CorpusUnit, folder: str, wanted: Sequence[int]
+) -> Result:
+    """The task: runs steps on the parts of a unit that have these numbers."""
+    keys, starts = _layer_keys(work, unit), stored.first_serials(unit)
+    batches = stored.stored_batches(work.recipe, unit, funnel=None, parts=set(wanted))
+    write = functools.partial(
+        _write_layer, work=work, batches=batches, starts=[starts[number] for number in wanted]
+    )
+    wanted_keys, spool_folder = [keys[number] for number in wanted], work.recipe.read.spool_folder
+    return part_cache.save_parts(wanted_keys, write, ".layer", folder, spool_folder)
+
+
+def _write_layer(
+    file: IO[bytes], work: _Pass, batches: Iterator[Batch], starts: Sequence[int]
+) -> BlockFile:
+    """Runs the steps, and writes their changes. `starts` are the first serials of the parts."""
+    writer = LayerWriter(file, len(starts))
+    for batch in batches:
+        for serial, step, change in _changes_to(batch, work):
+            part = bisect.bisect_right(starts, serial) - 1
+            writer.add(part, Recorded(serial - starts[part], step, change))
+    return writer.finish()
+
+
+def _changes_to(batch: Batch, work: _Pass) -> list[Recorded]:
+    """Runs the steps on a batch. Returns their changes in the order of the documents."""
+    recorded: list[Recorded] = []
+
+    def run_and_record(number: int, stage: Stage, batch: Batch) -> Changes:
+        changes, batch_serials = run_step(stage, batch), batch.serials.tolist()
+        recorded.extend(Recorded(batch_serials[place], number, changes[place]) for place in changes)
+        return changes
+
+    for number, step in enumerate(work.steps):
+        find_changes = functools.partial(run_and_record, number)
+        batch = through_step(batch, step, work.recipe, None, find_changes)
+    return sorted(recorded, key=lambda change: change.serial)
+
+
+def _match(
+    work: _Pass, units: Sequence[CorpusUnit], passes: Passes, counts: Counts
+) -> list[CorpusUnit]:
+    (step,) = work.steps
+    assert issubclass(step.kind, Matcher)
+    keys, _ = passes.over_units(step.kind.name(), f"Cleaning: {step.name}", _list_keys, units, work)
+    matchers = [stage for stage in step.by_source.values() if isinstance(stage, Matcher)]
+    removals = step.kind.decide(matchers, keys, _StoredCorpus(passes, counts, work, units))
+    key = key_of(tables.checksums(removals.table), work)
+    return [unit.after(Matched(step.name, removals), key) for unit in units]
+
+
+def _list_keys(stem: str, unit: CorpusUnit, work: _Pass) -> Found:
+    """The task: writes the rows by which a matcher compares one unit's documents with all."""
+    keys, (step,) = tables.Writer(stem), work.steps
+    for batch in stored.stored_batches(work.recipe, unit, funnel=None):
+        if isinstance(matcher := step.by_source.get(batch.overrides), Matcher):
+            matcher.keys(batch, keys)
+    return keys.finish(), {}
+
+
+@dataclasses.dataclass(frozen=True)
+class _StoredCorpus:
+    """The `Corpus` of `matchers/base.py`."""
+
+    passes: Passes
+    counts: Counts
+    work: _Pass
+    units: Sequence[CorpusUnit]
+
+    def over_documents(
+        self, name: str, title: str, function: Callable[..., Found], wanted: Table
+    ) -> tuple[Table, list[dict[str, Any]]]:
+        look = _SecondLook(tables.checksums(wanted), function, wanted)
+        return self.passes.over_units(name, title, _look_again, self.units, self.work, look)
+
+
+@dataclasses.dataclass(frozen=True)
+class _SecondLook:
+    """A function, and the documents to give it. Only their checksums are part of keys."""
 
     checksums: Sequence[str]
     function: Callable[..., Found] = dataclasses.field(repr=False)
     wanted: Table = dataclasses.field(repr=False)
 
 
-@dataclasses.dataclass(frozen=True)
-class _Corpus:
-    """The `Corpus` of `matchers/base.py`."""
-
-    passes: Passes
-    counts: Counts
-    curator: Curator
-    units: Sequence[CorpusUnit]
-
-    def over_documents(
-        self, name: str, title: str, function: Callable[..., Found], wanted: Table
-    ) -> tuple[Table, list[dict[str, Any]]]:
-        choice = _Choice(tables.checksums(wanted), function, wanted)
-        return self.passes.over_units(name, title, _with_chosen, self.units, self.curator, choice)
+def _look_again(stem: str, unit: CorpusUnit, work: _Pass, look: _SecondLook) -> Found:
+    return look.function(stem, wanted_documents(work.recipe, unit, look.wanted))
 
 
-def curated(
-    curator: Curator, units: Sequence[CorpusUnit], passes: Passes, counts: Counts
-) -> Sequence[CorpusUnit]:
-    """The stored units, with an overlay for each stage after the leading steps.
-
-    `counts` takes the figures of the matchers that are not about single documents.
-    """
-    for steps, matcher in _segments(curator):
-        so_far = curator.only(curator.kinds[: curator.kinds.index(matcher or steps[-1]) + 1])
-        name = (matcher or steps[-1]).name()
-        keys, notes = passes.over_units(
-            name, f"Cleaning: {name}", _judge, units, so_far, steps, matcher
-        )
-        if steps:
-            files = (passes.located(note["layer"]) for note in notes)
-            units = [
-                unit.after(Layer(steps, file), file.checksum)
-                for unit, file in zip(units, files, strict=True)
-            ]
-        if matcher:
-            corpus = _Corpus(passes, counts, so_far, units)
-            removals = matcher.decide(curator.all_of(matcher), keys, corpus)
-            key = key_of(tables.checksums(removals.table), curator.only([matcher]))
-            units = [unit.after(Matched(matcher, removals), key) for unit in units]
-    return units
-
-
-def _segments(curator: Curator) -> Iterator[tuple[Steps, type[Matcher] | None]]:
-    """The steps before each matcher, and those after the last."""
-    steps: Steps = ()
-    for kind in curator.kinds[len(curator.leading_kinds) :]:
-        if issubclass(kind, Matcher):
-            yield steps, kind
-            steps = ()
-        else:
-            steps += (kind,)
-    if steps:
-        yield steps, None
-
-
-def _judge(
-    stem: str, unit: CorpusUnit, curator: Curator, steps: Steps, kind: type[Matcher] | None
-) -> Found:
-    """The task. What it drops is counted by whoever reads its layer last."""
-    uncounted, keys, path = Funnel(), tables.Writer(stem), f"{stem}.layer"
-    with storage.writing(path) as file:
-        layer = LayerWriter(file)
-        for batch in reading.stored_batches(curator, unit, uncounted, with_fields=bool(steps)):
-            recorded = []
-            for step in steps:
-                changes = reading.changes_by(curator, step, batch)
-                found = zip(batch, changes, strict=True)
-                recorded += [
-                    Recorded(one.serial, step.name(), change) for one, change in found if change
-                ]
-                batch = uncounted.apply(step.name(), batch, changes, curator.read.spool_folder)
-            for change in sorted(recorded, key=lambda change: change.serial):
-                layer.add(change)
-            if kind and batch and (matcher := curator.stage_for(batch, kind)):
-                matcher.keys(batch, keys)
-        saved = layer.finish(os.path.basename(path))
-    return keys.finish(), {"layer": saved, "files": {saved.path: saved.checksum}}
-
-
-def _with_chosen(stem: str, unit: CorpusUnit, curator: Curator, choice: _Choice) -> Found:
-    return choice.function(stem, _chosen(unit, curator, choice.wanted))
-
-
-def _chosen(unit: CorpusUnit, curator: Curator, wanted: Table) -> Iterator[Chosen]:
+def wanted_documents(recipe: Recipe, unit: CorpusUnit, wanted: Table) -> Iterator[Chosen]:
+    """Yields those of a unit's documents whose serials are keys of a table, with their rows."""
     cursor = tables.Cursor(wanted, *serials.of_unit(unit.index))
-    batches = reading.stored_batches(curator, unit, Funnel())
+    batches = stored.stored_batches(recipe, unit, funnel=None)
     while cursor.has_more() and (batch := next(batches, None)):
-        if rows := cursor.up_to(batch[-1].serial):
-            batch = [document for document in batch if document.serial in rows]
-            yield Chosen(batch, [rows[document.serial] for document in batch])
+        if rows := stored.rows_by_place(cursor, batch):
+            yield Chosen(batch.take(np.array(list(rows))), list(rows.values()))

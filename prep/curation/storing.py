@@ -1,193 +1,175 @@
 """Reads each part of each input once, through the leading steps, unless it is stored already."""
 
-import array
+import dataclasses
 import functools
-import itertools
 import os
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from typing import IO
 
-from prep import storage
+from prep.corpus.batches import Batch
 from prep.corpus.blocks import BlockFile
-from prep.corpus.document import Document
-from prep.corpus.funnel import DroppedDocument, Funnel
-from prep.corpus.store import PackWriter
-from prep.curation import reading
-from prep.curation.curator import Curator
-from prep.curation.reading import CorpusUnit
+from prep.corpus.columns import Column
+from prep.corpus.editing import Dropped
+from prep.corpus.funnel import Funnel
+from prep.corpus.packs import PackWriter, StoredBatch
+from prep.curation import part_cache, reading
+from prep.curation.part_cache import PartCache
+from prep.curation.recipe import Overrides, Recipe
+from prep.curation.stored import CorpusUnit, Locations
 from prep.runners.keys import key_of
 from prep.runners.task import Helpers, Result
 from prep.runners.workspace import Workspace
 from prep.sources import file_names
-from prep.sources.files import Part
+from prep.sources.files import File, Part
 from prep.sources.layouts import tables
 from prep.sources.loads import Load
 from prep.sources.units import Unit
 
-_TASK_PREFIX = "read-"
+TASK_PREFIX = "read-"
+
+# What a pack does not depend on. The reader gets a file with the defaults in their place, so it
+# cannot. Every other attribute is in a part's key, but for two that stand there in another form.
+_NOT_READ = ("name", "group", "input_name", "source", "weight", "rank", "share_name", "drawn")
+_ONLY_FOR_ARCHIVES = ("chosen", "held_out_splits", "has_given_split", "is_only_file")
+_KEYED_OTHERWISE = {"entry": None, "overrides": ()}
+_DEFAULTS = {"name": "", **File._field_defaults}
 
 
 class Store:
     """The packs in a workspace.
 
     Args:
-      curator: Its leading steps run as parts are read.
+      recipe: Its leading steps run as parts are read.
       contents: A digest of each file's content, in the files' order.
       workspace: A build's own, or a cache.
     """
 
-    def __init__(self, curator: Curator, contents: Sequence[int], workspace: Workspace) -> None:
-        self._curator = curator.only(curator.leading_kinds)
-        self._contents, self._workspace = contents, workspace
-        self._known: dict[str, list[tuple[BlockFile, int]]] = {}
-        for result in workspace.earlier_results(_TASK_PREFIX):
-            pack = self._pack_of(result)
-            for number, key in enumerate(result["parts"]):
-                self._known.setdefault(key, []).append((pack, number))
+    def __init__(self, recipe: Recipe, contents: Sequence[int], workspace: Workspace) -> None:
+        self._recipe = recipe.as_read(recipe.leading_steps)
+        self._contents, self._folder = contents, workspace.folder
+        self._packs = PartCache(TASK_PREFIX, workspace)
 
     def check(self, units: Iterable[Unit]) -> None:
         """Has the packs that these units may use checked all at once."""
-        keys = (key for unit in units for key in self._keys(unit)) if self._known else ()
-        packs = (pack for key in keys for pack, _ in self._known.get(key, ()))
-        self._workspace.check(os.path.basename(pack.path) for pack in packs)
+        self._packs.check(key for unit in units for key in self._keys(unit))
 
     def lacks(self, unit: Unit) -> bool:
-        return any(self._place_of(key) is None for key in self._keys(unit))
+        return not all(map(self._packs.find, self._keys(unit)))
 
     def stored(self, units: Sequence[Unit]) -> list[CorpusUnit]:
         """Reads the parts that are not there, or whose packs are damaged."""
-        tasks, planned = {}, []
-        for unit in units:
-            keys = self._keys(unit)
-            found = list(map(self._place_of, keys))
-            missing = array.array("I", (number for number, place in enumerate(found) if not place))
-            name = task_name(key_of([keys[number] for number in missing]))
-            if missing:
-                arguments = (
-                    self._curator,
-                    unit,
-                    missing,
-                    self._unit_contents(unit),
-                    self._workspace.folder,
-                )
-                tasks[name] = self._workspace.task(
-                    name, store_parts, *arguments, size=unit.size, takes_helpers=True
-                )
-            planned.append((unit, name, *_in_packs(found)))
-        longest_first = sorted(tasks.values(), key=lambda task: -task.size)
-        finished = self._workspace.complete("Reading", longest_first)
-        new = {task.marker_path: self._pack_of(result) for task, result in finished}
-        return [
-            _located(unit, [pack or new[tasks[name].marker_path] for pack in packs], places)
-            for unit, name, packs, places in planned
-        ]
+        jobs = (
+            (
+                self._keys(unit),
+                unit.size,
+                (self._recipe, unit, self._contents_of(unit), self._folder),
+            )
+            for unit in units
+        )
+        packs = self._packs.complete("Reading", store_parts, jobs, takes_helpers=True)
+        return list(map(_stored_unit, units, packs))
 
-    def _unit_contents(self, unit: Unit) -> Sequence[int]:
+    def _contents_of(self, unit: Unit) -> Sequence[int]:
         return self._contents[unit.first_file : unit.first_file + len(unit.files)]
 
     def _keys(self, unit: Unit) -> list[str]:
-        return part_keys(self._curator, unit, self._unit_contents(unit))
-
-    def _pack_of(self, result: Result) -> BlockFile:
-        return BlockFile.in_folder(self._workspace.folder, result["pack"])
-
-    def _place_of(self, key: str) -> tuple[BlockFile, int] | None:
-        for pack, number in self._known.get(key, ()):
-            if self._workspace.holds(os.path.basename(pack.path), pack.checksum):
-                return pack, number
-        return None
+        return part_keys(self._recipe, unit, self._contents_of(unit))
 
 
-def task_name(key: str) -> str:
-    """For a task that returns what `store_parts` does. Any later `Store` then finds its pack."""
-    return _TASK_PREFIX + key
+def _stored_unit(unit: Unit, packs: Locations) -> CorpusUnit:
+    """Later steps see every attribute of a file, though some do not change what is read."""
+    files = [file._replace(entry=None) for file in unit.files]  # type: ignore[arg-type]
+    names = [os.path.basename(pack.path) for pack in packs.files]
+    return CorpusUnit(unit, key_of(unit.index, names, list(packs.numbers), files), packs)
 
 
-def _in_packs(
-    found: Sequence[tuple[BlockFile, int] | None],
-) -> tuple[list[BlockFile | None], "array.array[int]"]:
-    """A unit's packs and places. None stands for the pack that its missing parts will be in."""
-    numbers: dict[BlockFile | None, int] = {}
-    places, missing = array.array("I"), itertools.count()
-    for place in found:
-        pack, number = place or (None, next(missing))
-        places.extend((numbers.setdefault(pack, len(numbers)), number))
-    return list(numbers), places
+def _as_read(file: File) -> File:
+    """Returns the file as the reader gets it when it fills a pack."""
+    unused = _NOT_READ if file_names.is_archive(file.name) else _NOT_READ + _ONLY_FOR_ARCHIVES
+    return file._replace(**{name: _DEFAULTS[name] for name in unused})
 
 
-def _located(unit: Unit, packs: list[BlockFile], places: "array.array[int]") -> CorpusUnit:
-    # Later stages go by these too, though they do not change what is read.
-    others = [
-        (file.split, file.held_out_splits, file.drawn, file.rank, file.overrides)
-        for file in unit.files
-    ]
-    names = [os.path.basename(pack.path) for pack in packs]
-    return CorpusUnit(unit, key_of(unit.index, names, places.tolist(), others), packs, places)
+def part_keys(recipe: Recipe, unit: Unit, contents: Sequence[int]) -> list[str]:
+    """Returns the key of all that each part's stored documents are made from."""
 
-
-def part_keys(curator: Curator, unit: Unit, contents: Sequence[int]) -> list[str]:
     @functools.cache
-    def options_key(overrides: object) -> str:
-        return key_of(curator.read, curator.random_seed, curator.stages.get(overrides, []))  # type: ignore[call-overload]
+    def options_key(source: Overrides) -> str:
+        steps = [
+            step.for_source(source) for step in recipe.leading_steps if source in step.by_source
+        ]
+        return key_of(recipe.read_settings(source), recipe.random_seed, steps)
 
     keys = []
     for place, part in unit.numbered_parts:
-        file = part.file
-        is_archive = file_names.is_archive(file.name)
-        made_from = [
-            *(contents[place - unit.first_file], part.start, part.end, options_key(file.overrides)),
-            *(file.inner_path, tables.partitions(file.entry.path), file.how_read, file.asked_for),
-            (file.chosen, file.held_out_splits, file.has_given_split, file.is_only_file)
-            if is_archive
-            else None,
-        ]
-        keys.append(key_of(made_from))
+        file = _as_read(part.file)
+        entry = contents[place - unit.first_file], tables.partitions(file.entry.path)
+        others = file._replace(**_KEYED_OTHERWISE)  # type: ignore[arg-type]
+        keys.append(key_of(entry, options_key(file.overrides), others, part.start, part.end))
     return keys
 
 
 def store_parts(
-    curator: Curator,
+    recipe: Recipe,
     unit: Unit,
-    wanted: Sequence[int],
     contents: Sequence[int],
     folder: str,
+    wanted: Sequence[int],
     helpers: Helpers,
 ) -> Result:
-    """The task. Its pack is named for its checksum too, so that no other build replaces it."""
-    keys, chosen = part_keys(curator, unit, contents), set(wanted)
-    with tempfile.TemporaryDirectory(prefix="pack-", dir=curator.read.spool_folder) as temporary:
-        with open(f"{temporary}/pack", "wb") as file:
-            writer = PackWriter(file)
-            for number, part in enumerate(unit.parts):
-                if number in chosen:
-                    nameless = part.file._replace(name="", group="", input_name="")
-                    _store(curator, Part(nameless, part.start, part.end), writer, helpers)
-            pack = writer.finish("")
-        parts = [keys[number] for number in wanted]
-        name = f"{key_of(parts, pack.checksum)}.pack"
-        storage.move(f"{temporary}/pack", f"{folder}/{name}")
-    return {"pack": pack._replace(path=name), "parts": parts, "files": {name: pack.checksum}}
+    """The task: reads the parts of a unit that have these numbers into one pack."""
+    keys, is_wanted = part_keys(recipe, unit, contents), set(wanted).__contains__
+
+    def write(file: IO[bytes]) -> BlockFile:
+        writer = PackWriter(file)
+        for number, part in enumerate(unit.parts):
+            if is_wanted(number):
+                _store(recipe, Part(_as_read(part.file), part.start, part.end), writer, helpers)
+        return writer.finish("")
+
+    wanted_keys = [keys[number] for number in wanted]
+    return part_cache.save_parts(wanted_keys, write, ".pack", folder, recipe.read.spool_folder)
 
 
-def _store(curator: Curator, part: Part, writer: PackWriter, helpers: Helpers) -> None:
+def _store(recipe: Recipe, part: Part, writer: PackWriter, helpers: Helpers) -> None:
     funnel = Funnel()
-    loads = reading.loads(curator, [part], funnel)
-    for documents, counted in helpers(functools.partial(_cleaned, curator), loads):
-        for document, reason in documents:
-            writer.add(document, funnel.documents_read, reason)
+    loads = reading.loads(recipe, [part], funnel)
+    for batches, counted in helpers(functools.partial(_clean, recipe), loads):
+        for stored in batches:
+            writer.add(stored, documents_before=funnel.documents_read)
         funnel += counted
     writer.end_part(funnel)
 
 
-def _cleaned(curator: Curator, load: Load) -> Iterator[tuple[list[tuple[Document, str]], Funnel]]:
-    """The documents to store, each with any reason why it is dropped; and their figures."""
-    drops: list[DroppedDocument] = []
-    funnel = Funnel(on_drop=drops.append if curator.read.keep_dropped else None)
-    found = [(one, "") for batch in reading.cleaned(curator, load, funnel) for one in batch]
-    found += [(drop.document, drop.reason) for drop in drops]
-    funnel.on_drop = None
+@dataclasses.dataclass
+class _KeepingFunnel(Funnel):
+    """Holds on to the documents that it counts as dropped."""
+
+    dropped: list[Dropped] = dataclasses.field(default_factory=list)
+
+    def keep_dropped(self, dropped: Dropped) -> None:
+        self.dropped.append(dropped)
+
+
+def _clean(recipe: Recipe, load: Load) -> Iterator[tuple[list[StoredBatch], Funnel]]:
+    """Yields a load's documents to store, in order, and their figures."""
+    funnel = _KeepingFunnel() if recipe.read.keep_dropped else Funnel()
+    kept = reading.cleaned(recipe, load, funnel)
+    batches = [StoredBatch(batch, Column.blank("", len(batch))) for batch in kept]
+    if isinstance(funnel, _KeepingFunnel) and funnel.dropped:
+        batches += [StoredBatch(batch, Column(reasons)) for batch, reasons, _ in funnel.dropped]
+        batches, funnel.dropped = [_in_order(batches)], []
     if load.is_portable:  # So must its result be, though a step has made a document long.
-        found = [
-            (one._replace(rest=list(one.rest)) if one.rest else one, why) for one, why in found
-        ]
-    yield found, funnel
+        batches = [stored._replace(batch=_in_memory(stored.batch)) for stored in batches]
+    yield batches, funnel
+
+
+def _in_order(batches: Sequence[StoredBatch]) -> StoredBatch:
+    batch = Batch.joined([stored.batch for stored in batches])
+    order = batch.serials.argsort()
+    reasons = Column.joined([stored.reasons for stored in batches])
+    return StoredBatch(batch.take(order), reasons.take(order))
+
+
+def _in_memory(batch: Batch) -> Batch:
+    rests = {place: list(batch.rests.values[place]) for place in batch.long_places}
+    return batch.with_columns(rests=batch.rests.updated(rests))  # type: ignore[arg-type]

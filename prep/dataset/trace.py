@@ -16,11 +16,11 @@ from typing import Any, NamedTuple
 
 from prep import storage
 from prep.corpus.document import DocumentId
-from prep.corpus.funnel import Example, Examples
+from prep.corpus.funnel import Example, Examples, LineCount
 from prep.dataset.reader import DatasetReader
 from prep.records import names
 from prep.records.shard import Shard
-from prep.sources.read_state import LineCount
+from prep.serialise import from_plain, to_plain
 
 _COMPRESSION_LEVEL = 1
 _GZIP_WINDOW = 16 + zlib.MAX_WBITS
@@ -28,6 +28,11 @@ _GZIP_WINDOW = 16 + zlib.MAX_WBITS
 
 def line_of(json_ids: Iterable[bytes]) -> bytes:
     return b"[%b]\n" % b",".join(json_ids)
+
+
+def line_for_each(json_ids: list[bytes]) -> bytes:
+    """Returns the lines of records that are one document each."""
+    return b"[%b]\n" % b"]\n[".join(json_ids)
 
 
 def documents_of(line: bytes) -> list[DocumentId]:
@@ -46,7 +51,11 @@ def index_of(
     line_counts: Iterable[LineCount], examples: Examples, profile: dict[str, dict[str, int]]
 ) -> bytes:
     """The file that goes with the whole dataset."""
-    saved = {"lines_before": lines_before_parts(line_counts), "examples": vars(examples), **profile}
+    saved = {
+        "lines_before": lines_before_parts(line_counts),
+        "examples": to_plain(examples),
+        **profile,
+    }
     return json.dumps(saved, sort_keys=True).encode() + b"\n"
 
 
@@ -107,7 +116,7 @@ class Trace:
 
     def dropped(self) -> dict[str, list[Dropped]]:
         """By reason."""
-        examples = Examples.from_dict(self._index["examples"])
+        examples = from_plain(Examples, self._index["examples"])
         survivors: dict[int | None, Example] = dict(examples.survivors.items())
         return {
             reason: [Dropped(example, survivors.get(example.survivor)) for example in own]

@@ -11,8 +11,8 @@ import numpy as np
 
 from prep import storage
 from prep.config import Config
-from prep.corpus.batches import batched
 from prep.errors import UsageError
+from prep.iterables import batched
 from prep.runners import checksums
 from prep.runners.keys import product_key
 from prep.runners.task import Runner

@@ -15,8 +15,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from prep import display, storage
 from prep.config import Config
 from prep.curation import storing
-from prep.curation.curator import Curator
-from prep.curation.reading import CorpusUnit
+from prep.curation.recipe import Recipe
+from prep.curation.stored import CorpusUnit
 from prep.engine import cache, first_look, front, provenance, space
 from prep.engine.plan import Plan
 from prep.options import cluster
@@ -79,8 +79,8 @@ def read_into_store(
     space.check(plan._replace(corpus=dataclasses.replace(plan.corpus, files=stand_ins)), work, out)
 
     selector, shared, _ = front.prepared(plan, Workspace(work, runner, progress))
-    curator, workspace = selector.curator.only(selector.curator.leading_kinds), shared.workspace
-    first_tasks = itertools.islice(_unprobed_by_task_name(files, curator), _STAND_INS)
+    recipe, workspace = selector.recipe.as_read(selector.recipe.leading_steps), shared.workspace
+    first_tasks = itertools.islice(_unprobed_by_task_name(files, recipe), _STAND_INS)
     is_resumed = any(_is_done(name, workspace) for name, _ in first_tasks)
     if not is_resumed:
         _take_first_look(plan, selector, stand_ins, runner)
@@ -91,10 +91,10 @@ def read_into_store(
     with display.progress_bar("Reading", total, " files", shown=progress) as bar:
 
         def tasks() -> Iterator[Task]:
-            for name, file in _unprobed_by_task_name(files, curator):
+            for name, file in _unprobed_by_task_name(files, recipe):
                 # Two sources may read one file alike, and then share its task.
                 if not _is_done(name, workspace) and started.add(name):
-                    yield workspace.task(name, _probe_and_store, file, curator, store, pace)
+                    yield workspace.task(name, _probe_and_store, file, recipe, store, pace)
                 else:
                     bar.update(1)
 
@@ -105,11 +105,11 @@ def read_into_store(
     return plan._replace(corpus=listed_files.probed_corpus(plan.corpus, progress, entries))
 
 
-def _unprobed_by_task_name(files: Iterable[File], curator: Curator) -> Iterator[tuple[str, File]]:
+def _unprobed_by_task_name(files: Iterable[File], recipe: Recipe) -> Iterator[tuple[str, File]]:
     """Each unprobed file, after the name of the task that stores it."""
     for file in files:
         if file.entry.is_estimate:
-            yield storing.task_name(_task_key(curator, file)), file
+            yield storing.TASK_PREFIX + _task_key(recipe, file), file
 
 
 def _is_done(task_name: str, workspace: Workspace) -> bool:
@@ -118,7 +118,7 @@ def _is_done(task_name: str, workspace: Workspace) -> bool:
 
 def _take_first_look(plan: Plan, selector: Selector, files: Sequence[File], runner: Runner) -> None:
     model = plan.tokenizer.model if plan.tokenizer else None
-    if not first_look.can_foresee(selector.curator):
+    if not first_look.can_foresee(selector.recipe):
         model = None
     first_look.check(runner, selector, plan.config.max_unknown, _units_to_sample(files), model)
 
@@ -134,7 +134,7 @@ def _condensed(files: Iterable[File], run_length: int) -> Iterator[File]:
         if not file.entry.is_estimate:
             yield file
             continue
-        source = file.input_name, file.group, file.split, file.weight, file.where
+        source = file.input_name, file.group, file.split, file.weight, file.overrides
         first, count, size = runs.pop(source, (file, 0, 0))
         if count + 1 < run_length:
             runs[source] = first, count + 1, size + file.entry.size
@@ -143,11 +143,11 @@ def _condensed(files: Iterable[File], run_length: int) -> Iterator[File]:
     yield from (stand_in(first, size) for first, _, size in runs.values())
 
 
-def _task_key(curator: Curator, file: File) -> str:
+def _task_key(recipe: Recipe, file: File) -> str:
     """A digest of a file's address and of how it is read. Not of its guessed size, which varies."""
     entry = Entry(file.entry.path, 1)
     unit = units.whole(file._replace(entry=entry))
-    return key_of(storage.content_id(entry), storing.part_keys(curator, unit, [0]))
+    return key_of(storage.content_id(entry), storing.part_keys(recipe, unit, [0]))
 
 
 def _units_to_sample(files: Sequence[File]) -> list[CorpusUnit]:
@@ -162,12 +162,12 @@ def _units_to_sample(files: Sequence[File]) -> list[CorpusUnit]:
     return [CorpusUnit(shortened(unit)) for unit in units.plan(files)]
 
 
-def _probe_and_store(file: File, curator: Curator, folder: str, pace: Pace) -> Result:
+def _probe_and_store(file: File, recipe: Recipe, folder: str, pace: Pace) -> Result:
     """The task for one file. It returns what the store's own task would, and the true entry."""
     with pacing.sharing(pace):
         file = listed_files.probed(file)
         entry, unit = file.entry, units.whole(file)
         contents = [provenance.content_digest(entry.size, storage.content_id(entry) or "")]
         parts = range(len(list(unit.parts)))
-        result = storing.store_parts(curator, unit, parts, contents, folder, alone)
+        result = storing.store_parts(recipe, unit, contents, folder, parts, alone)
     return result | {"entry": entry[1:]}

@@ -1,50 +1,50 @@
-"""`keep_dropped`: every document that was dropped, with its reason, as Parquet.
+"""`keep_dropped`: every document that was dropped, with its reason and its fields, as Parquet.
 
-A duplicate knows only its survivor's serial. So one pass lists the survivors that are wanted, the
-next describes them in a table that is sorted by their duplicates, and the last writes the files.
+As for an export, one pass finds the columns, and a second writes the files. A duplicate knows only
+its survivor's serial, so the first pass also describes each survivor, in a table that is sorted by
+duplicate. That pass reads no text.
 """
 
 import collections
 import dataclasses
+import functools
 import json
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from prep import outputs
 from prep.corpus import serials, tables
-from prep.corpus.batches import BATCH_CHARACTERS
-from prep.corpus.document import Document
-from prep.corpus.export_ids import ID
-from prep.corpus.funnel import DroppedDocument, Funnel
+from prep.corpus.batches import Batch
+from prep.corpus.editing import Dropped
+from prep.corpus.funnel import Funnel, LineCount
 from prep.corpus.tables import Found, Table
-from prep.curation import reading
-from prep.curation.reading import CorpusUnit
+from prep.curation import stored
+from prep.curation.stored import CorpusUnit, Matched
 from prep.dataset import trace
+from prep.engine import document_columns
 from prep.engine.delivery import Delivery
+from prep.engine.document_columns import FIRST_COLUMNS
 from prep.outputs import base, columns
+from prep.outputs.columns import Columns
 from prep.records import names
 from prep.records.shard import Shard
 from prep.runners.keys import key_of
 from prep.runners.passes import Passes
 from prep.runners.task import Result
 from prep.selection.splits import SAMPLED_OUT, Selector, assigned_batches
-from prep.sources.read_state import LineCount
 
-_COLUMNS = ("text", "id", "source", "place", "step", "reason", "survivor_id", "survivor_place")
+_OWN_COLUMNS = ("place", "step", "reason", "survivor_id", "survivor_place")
 _INPUT_BYTES_PER_FILE = 1 << 30
 _CELL = np.dtype("<u8")
 
-LinesBefore = Mapping[str, Mapping[int, int]]
-
 
 @dataclasses.dataclass(frozen=True)
-class _Placed:
+class _PlacedUnit:
     """A unit, with the lines before its parts of files that were divided."""
 
     unit: CorpusUnit
-    lines_before: LinesBefore
+    lines_before: Mapping[str, Mapping[int, int]]
 
     @property
     def key(self) -> str:
@@ -54,10 +54,12 @@ class _Placed:
     def size(self) -> int:
         return self.unit.size
 
-    def described(self, document: Document) -> tuple[str, str]:
-        """Its id, and its place in the input."""
-        lines_before = self.lines_before.get(document.id.file, {0: 0}).get(document.id.first_byte)
-        return str((document.fields or {})[ID]), document.id.place(lines_before)
+    def places_of(self, batch: Batch) -> list[str]:
+        """Says where each document is in the input, as in 'a.jsonl, line 12'."""
+        return [
+            document.place(self.lines_before.get(document.file, {0: 0}).get(document.first_byte))
+            for document in batch.document_ids()
+        ]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,119 +78,165 @@ def write(
     delivery: Delivery,
 ) -> None:
     lines_before = trace.lines_before_parts(line_counts)
-    placed = [
-        _Placed(
-            one, {f.name: lines_before[f.name] for f in one.unit.files if f.name in lines_before}
-        )
-        for one in units
-    ]
-    survivors: Table = ()
-    if any(kind.needs_store for kind in selector.curator.kinds):
-        survivors, _ = passes.over_units("wanted", "Listing duplicates", _wanted, placed, selector)
-        wanted = _Lookup(tables.checksums(survivors), survivors)
-        if survivors:
-            survivors, _ = passes.over_units(
-                "survivors", "Finding survivors", _describe, placed, selector, wanted
-            )
+    placed = []
+    for unit in units:
+        divided = (file.name for file in unit.unit.files if file.name in lines_before)
+        placed.append(_PlacedUnit(unit, {name: lines_before[name] for name in divided}))
 
-    groups: dict[int, list[_Placed]] = collections.defaultdict(list)
-    size = 0
-    for one in placed:
-        groups[size // _INPUT_BYTES_PER_FILE].append(one)
-        size += one.size
+    duplicates: Table = ()
+    if _tables_of_duplicates(units[0]):
+        duplicates, _ = passes.over_units("duplicates", "Listing duplicates", _by_survivor, units)
+    lookup = _Lookup(tables.checksums(duplicates), duplicates)
+    survivors, notes = passes.over_units(
+        "dropped-columns", "Finding the columns", _survey, placed, selector, lookup
+    )
+    first_columns: Columns = dict.fromkeys((*FIRST_COLUMNS, *_OWN_COLUMNS), columns.STRING)
+    types = functools.reduce(columns.united, (note["columns"] for note in notes), first_columns)
+
+    groups = _one_group_a_file(placed)
     file_names = [names.dropped_name(index, len(groups)) for index in range(len(groups))]
     delivery.expect(file_names)
     tasks = [
         passes.workspace.task(
             name,
             _write,
-            *(selector, group, survivors, delivery.folder, name),
-            size=sum(one.size for one in group),
-            made_from=key_of([one.key for one in group], selector),
+            *(selector, group, survivors, types, f"{delivery.folder}/{name}"),
+            size=sum(unit.size for unit in group),
+            made_from=key_of([unit.key for unit in group], selector, list(types.items())),
         )
-        for name, group in zip(file_names, groups.values(), strict=True)
+        for name, group in zip(file_names, groups, strict=True)
     ]
     for _, result in passes.workspace.complete("Keeping", tasks, is_intact=delivery.is_intact):
         delivery.add(result)
 
 
-def _each_drop(
-    selector: Selector, unit: CorpusUnit, take: Callable[[DroppedDocument], None]
-) -> None:
-    for batch in assigned_batches(selector, unit, Funnel(on_drop=take), with_fields=True):
-        for assigned in batch:
-            if not assigned.copies:
-                take(DroppedDocument(assigned.document, f"weight: {SAMPLED_OUT}"))
+def _one_group_a_file(units: Sequence[_PlacedUnit]) -> list[list[_PlacedUnit]]:
+    groups, size = collections.defaultdict(list), 0
+    for unit in units:
+        groups[size // _INPUT_BYTES_PER_FILE].append(unit)
+        size += unit.size
+    return list(groups.values())
 
 
-def _wanted(stem: str, placed: _Placed, selector: Selector) -> Found:
-    """Rows (survivor, duplicate)."""
+def _tables_of_duplicates(unit: CorpusUnit) -> list[Table]:
+    """Returns the tables of rows (duplicate, survivor) that dedup left, which are all units'."""
+    matched = (overlay.removals for overlay in unit.overlays if isinstance(overlay, Matched))
+    return [removals.table for removals in matched if removals.survivors]
+
+
+def _by_survivor(stem: str, unit: CorpusUnit) -> Found:
+    """The task: writes a row (survivor, duplicate) for each of a unit's duplicates."""
     writer = tables.Writer(stem)
-
-    def take(drop: DroppedDocument) -> None:
-        if drop.survivor is not None:
-            writer.add([drop.survivor], [drop.document.serial])
-
-    _each_drop(selector, placed.unit, take)
+    for table in _tables_of_duplicates(unit):
+        for rows in tables.read(table, *serials.of_unit(unit.index)):
+            writer.add(rows[:, 1], rows[:, 0])
     return writer.finish(), {}
 
 
-def _describe(stem: str, placed: _Placed, selector: Selector, wanted: _Lookup) -> Found:
-    """For each duplicate, its survivor's description in rows (duplicate, number, 8 bytes)."""
-    writer, unit = tables.Writer(stem), dataclasses.replace(placed.unit, overlays=())
-    cursor = tables.Cursor(wanted.table, *serials.of_unit(unit.index))
-    for batch in reading.stored_batches(selector.curator, unit, Funnel(), with_fields=True):
-        duplicates = cursor.up_to(batch[-1].serial)
-        for document in (one for one in batch if one.serial in duplicates):
-            text = json.dumps(placed.described(document)).encode()
-            cells = np.frombuffer(text + b" " * (-len(text) % _CELL.itemsize), _CELL)
-            for (duplicate,) in duplicates[document.serial]:
-                writer.add(np.full(len(cells), duplicate, _CELL), range(len(cells)), cells)
-    return writer.finish(), {}
+@dataclasses.dataclass
+class _Collector(Funnel):
+    """Hands on what was dropped and what was kept of each stored batch, once that is settled."""
+
+    take: Callable[[list[Dropped], list[Batch]], None] = print
+    dropped: list[Dropped] = dataclasses.field(default_factory=list)
+    kept: list[Batch] = dataclasses.field(default_factory=list)
+
+    def keep_dropped(self, dropped: Dropped) -> None:
+        self.dropped.append(dropped)
+
+    def end_batch(self) -> None:
+        self.take(self.dropped, self.kept)
+        self.dropped, self.kept = [], []
 
 
-class _Rows:
-    """Writes one unit's drops, a batch at a time."""
+def _for_each_batch(
+    selector: Selector, unit: CorpusUnit, take: Callable[[list[Dropped], list[Batch]], None]
+) -> None:
+    collector = _Collector(take=take)
+    for batch in assigned_batches(selector, unit, collector):
+        collector.kept.append(batch.documents.only(batch.is_used()))
+        if unused := batch.documents.only(~batch.is_used()):
+            collector.keep_dropped(Dropped(unused, [f"weight: {SAMPLED_OUT}"] * len(unused), []))
 
-    def __init__(self, placed: _Placed, survivors: Table, add_rows: base.AddRows) -> None:
-        self._placed, self._add_rows = placed, add_rows
-        self._survivors = tables.Cursor(survivors, *serials.of_unit(placed.unit.index))
-        self._ahead: dict[int, list[list[int]]] = {}  # Two matchers' drops come out of order.
-        self._held: list[dict[str, Any]] = []
-        self._held_characters = self.count = 0
 
-    def add(self, drop: DroppedDocument) -> None:
-        document, survivor = drop.document, [None, None]
-        if drop.survivor is not None:
-            self._ahead |= self._survivors.up_to(document.serial)
-            cells = [cell for _, cell in self._ahead.pop(document.serial)]
-            survivor = json.loads(np.array(cells, _CELL).tobytes())
-        text, (name, place) = "".join(document.chunks()), self._placed.described(document)
-        values = text, name, document.file.source, place, *drop.reason.split(": ", 1), *survivor
-        self._held.append(dict(zip(_COLUMNS, values, strict=True)))
-        self._held_characters += len(text)
-        self.count += 1
-        if self._held_characters > BATCH_CHARACTERS:
-            self.flush()
+def _survey(stem: str, placed: _PlacedUnit, selector: Selector, duplicates: _Lookup) -> Found:
+    """The task: finds a unit's columns, and describes its survivors for their duplicates.
 
-    def flush(self) -> None:
-        self._add_rows(self._held)
-        self._held, self._held_characters = [], 0
+    A description is JSON, in rows (duplicate, number, 8 bytes).
+    """
+    writer, types = tables.Writer(stem), Columns()
+    cursor = tables.Cursor(duplicates.table, *serials.of_unit(placed.unit.index))
+
+    def take(dropped: list[Dropped], kept: list[Batch]) -> None:
+        nonlocal types
+        if dropped:
+            fields = document_columns.other_fields(
+                _in_order(dropped)[0], selector.recipe, _OWN_COLUMNS
+            )
+            types = columns.united(types, document_columns.types_of(fields))
+        batches = [*kept, *(some.batch for some in dropped)]  # A later step may drop a survivor.
+        wanted = cursor.up_to(max(int(batch.serials.max(initial=0)) for batch in batches))
+        for batch in batches if wanted else ():
+            survivors = batch.only(np.isin(batch.serials, np.array(list(wanted), np.uint64)))
+            descriptions = zip(
+                survivors.export_ids.values, placed.places_of(survivors), strict=True
+            )
+            for serial, description in zip(survivors.serials.tolist(), descriptions, strict=True):
+                text = json.dumps(description).encode()
+                cells = np.frombuffer(text + b" " * (-len(text) % _CELL.itemsize), _CELL)
+                for (duplicate,) in wanted[serial]:
+                    writer.add(np.full(len(cells), duplicate, _CELL), range(len(cells)), cells)
+
+    _for_each_batch(selector, placed.unit, take)
+    return writer.finish(), {"columns": types}
+
+
+def _in_order(dropped: Sequence[Dropped]) -> tuple[Batch, list[str]]:
+    """Joins what several steps dropped of one batch. Returns it with the reasons."""
+    batch = Batch.joined([some.batch for some in dropped])
+    reasons, order = (
+        [reason for some in dropped for reason in some.reasons],
+        batch.serials.argsort(),
+    )
+    return batch.take(order), [reasons[place] for place in order.tolist()]
 
 
 def _write(
-    selector: Selector, units: Sequence[_Placed], survivors: Table, folder: str, name: str
+    selector: Selector, units: Sequence[_PlacedUnit], survivors: Table, types: Columns, path: str
 ) -> Result:
-    """The task."""
+    """The task: writes one file of the table."""
     count = 0
-    types: columns.Columns = dict.fromkeys(_COLUMNS, columns.STRING)
+
+    def add(placed: _PlacedUnit, cursor: tables.Cursor, dropped: list[Dropped], _: object) -> None:
+        nonlocal count
+        if dropped:
+            batch, reasons = _in_order(dropped)
+            fields = document_columns.other_fields(batch, selector.recipe, _OWN_COLUMNS)
+            cells = document_columns.cells_of(batch, fields, types)
+            add_rows(cells | _own_cells(batch, reasons, placed, cursor))
+            count += len(batch)
+
     with (
-        base.checksummed(f"{folder}/{name}") as file,
+        base.checksummed(path) as file,
         outputs.named(names.PARQUET).write_documents(file, types) as add_rows,
     ):
         for placed in units:
-            rows = _Rows(placed, survivors, add_rows)
-            _each_drop(selector, placed.unit, rows.add)
-            rows.flush()
-            count += rows.count
-    return {"written": [dataclasses.asdict(Shard(name, count, file.size, file.crc32c))]}
+            cursor = tables.Cursor(survivors, *serials.of_unit(placed.unit.index))
+            _for_each_batch(selector, placed.unit, functools.partial(add, placed, cursor))
+    shard = Shard(path.rpartition("/")[2], count, file.size, file.crc32c)
+    return {"written": [dataclasses.asdict(shard)]}
+
+
+def _own_cells(
+    batch: Batch, reasons: list[str], placed: _PlacedUnit, survivors: tables.Cursor
+) -> dict[str, list[str | None]]:
+    described: list[list[str | None]] = [[None, None]] * len(batch)
+    for place, rows in stored.rows_by_place(survivors, batch).items():
+        described[place] = json.loads(np.array([cell for _, cell in rows], _CELL).tobytes())
+    steps_and_reasons = (reason.split(": ", 1) for reason in reasons)
+    values = [
+        placed.places_of(batch),
+        *zip(*steps_and_reasons, strict=True),
+        *zip(*described, strict=True),
+    ]
+    return dict(zip(_OWN_COLUMNS, map(list, values), strict=True))

@@ -7,16 +7,16 @@ to the workers. Each unit goes to a worker by itself, since it carries the whole
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from prep import storage
-from prep.corpus.batches import BATCH_CHARACTERS
+from prep.corpus.batches import BATCH_CHARACTERS, in_batches
 from prep.corpus.document import Document
-from prep.corpus.funnel import Funnel
 from prep.counts import Counts
-from prep.curation.curator import Curator
-from prep.curation.reading import CorpusUnit
+from prep.curation.recipe import Recipe
+from prep.curation.stored import CorpusUnit
 from prep.dataset import losses
 from prep.engine import where_check
 from prep.errors import DataError, UsageError
@@ -51,9 +51,9 @@ class _Excerpts(NamedTuple):
     scale: float
 
 
-def can_foresee(curator: Curator) -> bool:
-    """Whether a sample shows the final text. With a `transform`, which it skips, it does not."""
-    return Transform not in curator.kinds
+def can_foresee(recipe: Recipe) -> bool:
+    """Whether a sample shows the final text. With the user's code, which it skips, not."""
+    return not any(step.kind.runs_user_code for step in recipe.steps)
 
 
 def check(
@@ -75,11 +75,12 @@ def check(
     input_size = sum(unit.size for unit in units)
     if input_size < _MIN_INPUT_BYTES:
         return
-    selector = _with_sampled_steps(selector)
+    if not units[0].packs:
+        selector = _with_sampled_steps(selector)
     is_remote = storage.is_remote(units[0].unit.files[0].entry.path)
     most = _REMOTE_UNITS if is_remote else _LOCAL_UNITS
-    if Where in selector.curator.kinds:
-        where_check.require_judged_fields(runner, selector.curator, sampling.spread(units, most))
+    if selector.recipe.all_of(Where) and not units[0].packs:
+        where_check.require_judged_fields(runner, selector.recipe, sampling.spread(units, most))
 
     fewest = min(1 + len(units) // _UNITS_PER_GLANCE, most)
     for count in sorted({fewest, most}):  # The larger sample is read only to confirm a loss.
@@ -105,18 +106,18 @@ def check(
         with_language = [
             unit
             for unit, (documents, _) in zip(sampled, excerpts, strict=True)
-            if any(document.language == group for document in documents)
+            if any(document.origin.language == group for document in documents)
         ]
         closer.require_known(group, with_language, units, max_unknown)
 
 
 def _with_sampled_steps(selector: Selector) -> Selector:
     """Leaves out the user's function, and the steps that need the whole corpus."""
-    kinds = [kind for kind in selector.curator.leading_kinds if kind is not Transform]
-    curator = selector.curator.only(kinds)
+    steps = itertools.takewhile(lambda step: not step.is_matcher, selector.recipe.steps)
+    recipe = selector.recipe.as_read([step for step in steps if step.kind is not Transform])
     # Damage is left to the build. To forgive it here would cost a read of each compressed file.
-    curator = dataclasses.replace(curator, read=dataclasses.replace(curator.read, on_error="fail"))
-    return dataclasses.replace(selector, curator=curator)
+    recipe = dataclasses.replace(recipe, read=dataclasses.replace(recipe.read, on_error="fail"))
+    return dataclasses.replace(selector, recipe=recipe)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -191,7 +192,7 @@ def _read_excerpts(selector: Selector, unit: CorpusUnit) -> _Excerpts:
         unread -= len(document.text)
         if copies:
             start = document.text[:_CHARACTERS_PER_DOCUMENT]
-            documents.append(document._replace(text=start, rest=(), judged=None, fields=None))
+            documents.append(document._replace(text=start, rest=(), fields={}))
             room -= len(start)
         if room <= 0 or unread <= 0:
             break
@@ -220,9 +221,9 @@ def _count_losses(excerpts: Sequence[_Excerpts], tokenizer_bytes: bytes) -> Coun
     """Counts the bytes that would become <unk> or lose their indentation, scaled up."""
     counts, tokenizer = Counts(), loading.on_worker(tokenizer_bytes)
     for documents, scale in excerpts:
-        texts = [document.text for document in documents]
-        flattened = indentation.flattened_bytes(documents, texts, tokenizer)
-        counts.flattened_code_bytes += round(scale * flattened)
+        for batch in in_batches(documents):
+            flattened = indentation.flattened_bytes(batch, batch.texts, tokenizer)
+            counts.flattened_code_bytes += round(scale * flattened)
         for document in documents if "unk" in tokenizer.declared_ids else ():
             text = document.text.encode()
             counts.group_bytes[document.group] += round(scale * len(text))
@@ -243,7 +244,7 @@ def _first_documents(selector: Selector, corpus_unit: CorpusUnit) -> Iterator[As
             dataclasses.replace(unit, files=[first], end=min(unit.end, first.entry.size))
         )
     try:
-        for batch in assigned_batches(selector, corpus_unit, Funnel()):
+        for batch in assigned_batches(selector, corpus_unit, funnel=None):
             yield from batch
     except DataError:
         return

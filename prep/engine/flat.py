@@ -18,13 +18,13 @@ import google_crc32c
 import numpy as np
 
 from prep import storage
-from prep.corpus.batches import batched
 from prep.dataset import trace
 from prep.engine import accounts, shuffle
 from prep.engine.accounts import Contents
 from prep.engine.gather import KeyRange
 from prep.engine.spill import Record
 from prep.errors import UsageError
+from prep.iterables import batched
 from prep.outputs import base
 from prep.records import megatron, names
 from prep.records.shard import Shard

@@ -12,7 +12,7 @@ from prep.config import Config
 from prep.config.settings import record_format_of, settings_for
 from prep.counts import Counts
 from prep.curation import report
-from prep.curation.curator import Curator
+from prep.curation.recipe import Recipe
 from prep.dataset.writer import DatasetWriter
 from prep.engine import crawl, forecast_tokens, front, output_folder, runner_choice, space
 from prep.engine.dataset_tokenizer import DatasetTokenizer
@@ -101,10 +101,10 @@ def estimate_build(config: Config) -> Forecast:
 
 
 def _estimate_from_sample(plan: Plan, out: str, workers: int) -> Forecast:
-    config, curator = plan.config, plan.curator
-    sample = sample_windows(plan.corpus.files, curator)
-    steps = curator.only([kind for kind in curator.kinds if not kind.needs_store])
-    unforeseen = [kind.name() for kind in curator.kinds if kind not in steps.kinds]
+    config, recipe = plan.config, plan.recipe
+    sample = sample_windows(plan.corpus.files, recipe)
+    steps = recipe.as_read([step for step in recipe.steps if not step.is_matcher])
+    unforeseen = [step.name for step in recipe.steps if step.is_matcher]
     cleaned = _clean_windows(config, steps, sample.windows)
     is_whole = all(math.isclose(window.scale, 1) for window in cleaned)
     one_sided = [] if is_whole else _one_sided_files(sample.windows)
@@ -155,13 +155,12 @@ def _worker_count(plan: Plan) -> int:
     return plan.fit_workers(settings_for(resources.Limits, config)).workers
 
 
-def _clean_windows(
-    config: Config, steps: Curator, windows: Sequence[Window]
-) -> list[CleanedWindow]:
+def _clean_windows(config: Config, steps: Recipe, windows: Sequence[Window]) -> list[CleanedWindow]:
     with tempfile.TemporaryDirectory(prefix="prep-") as folder:
-        steps = steps.prepared(front.passes_in(Workspace(folder, InProcess(), progress=False)))
+        passes = front.passes_in(Workspace(folder, InProcess(), progress=False))
+        steps = steps.mapped(lambda step: step.prepared(passes))
         selector = settings_for(
-            Selector, config, curator=steps, group_weights={}, share_weights={}, sample=None
+            Selector, config, recipe=steps, group_weights={}, share_weights={}, sample=None
         )
         return [clean_window(window, selector, window is windows[0]) for window in windows]
 
@@ -173,7 +172,7 @@ def _one_sided_files(windows: Sequence[Window]) -> list[str]:
 def _check_and_scale_counts(
     cleaned: Sequence[CleanedWindow],
     corpus: Corpus,
-    steps: Curator,
+    steps: Recipe,
     is_whole: bool,
     one_sided: list[str],
 ) -> Counts:
@@ -204,7 +203,7 @@ def _check_and_scale_counts(
             f"{error} That is so in a sample{extent}. The whole input may differ."
         ) from None
     counts += corpus.counts
-    counts.steps = [kind.name() for kind in steps.kinds]
+    counts.steps = [step.name for step in steps.steps]
     return counts
 
 

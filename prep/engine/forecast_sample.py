@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from prep import storage
 from prep.corpus.funnel import Funnel
-from prep.curation.curator import Curator
+from prep.curation.recipe import Recipe
 from prep.selection import windows
 from prep.selection.splits import Assigned, AssignedBatch, Selector, assigned_in
 from prep.selection.windows import Stratum, Window, WindowSample
@@ -40,7 +40,7 @@ class CleanedWindow:
     seconds: float
 
 
-def sample_windows(files: Sequence[File], curator: Curator) -> WindowSample:
+def sample_windows(files: Sequence[File], recipe: Recipe) -> WindowSample:
     """Places windows across the inputs. Of a long list, a few probed files stand for the rest."""
 
     def list_of(file: File) -> tuple[str, str, str]:
@@ -48,7 +48,7 @@ def sample_windows(files: Sequence[File], curator: Curator) -> WindowSample:
 
     lengths = Counter(list_of(file) for file in files if file.entry.is_estimate)
     if not lengths:
-        return windows.place_windows(files, curator)
+        return windows.place_windows(files, recipe)
     known, picked, passed = [], [], Counter[tuple[str, str, str]]()
     for file in files:
         if not file.entry.is_estimate:
@@ -59,10 +59,10 @@ def sample_windows(files: Sequence[File], curator: Curator) -> WindowSample:
             picked.append(file)
         passed[key] += 1
     picked = list(storage.parallel_map(listed_files.probed, picked))
-    sample = windows.place_windows(known, curator)
+    sample = windows.place_windows(known, recipe)
     for key, length in lengths.items():
         some = [file for file in picked if list_of(file) == key]
-        list_sample, factor = windows.place_windows(some, curator), length / len(some)
+        list_sample, factor = windows.place_windows(some, recipe), length / len(some)
         for window in list_sample.windows:
             window.stands_for *= factor
         sample.windows.extend(list_sample.windows)
@@ -78,7 +78,7 @@ def clean_window(window: Window, selector: Selector, is_first: bool) -> CleanedW
     batches: list[AssignedBatch] = []
     formats: set[str] = set()
     for part in window.parts:
-        loads, meter = windows.read_part(part, window.is_cut, selector.curator, funnel.counts)
+        loads, meter = windows.read_part(part, window.is_cut, selector.recipe, funnel.counts)
         for load in loads:
             if is_first:  # The steps load their models, which must not be scaled up.
                 list(assigned_in(load, selector, Funnel()))

@@ -2,10 +2,9 @@
 
 import dataclasses
 import functools
-import itertools
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from prep import display, storage
@@ -14,9 +13,9 @@ from prep.config.settings import settings_for, sources_of
 from prep.corpus.funnel import Funnel
 from prep.counts import Counts
 from prep.curation import benchmarks, report
-from prep.curation.curator import Curator
-from prep.curation.passes import curated
-from prep.curation.reading import CorpusUnit
+from prep.curation.passes import run_later_steps
+from prep.curation.recipe import Overrides, Recipe
+from prep.curation.stored import CorpusUnit
 from prep.curation.storing import Store
 from prep.display import listed
 from prep.engine import cache, first_look
@@ -26,14 +25,14 @@ from prep.runners.passes import Passes
 from prep.runners.workspace import Workspace
 from prep.selection import mixing
 from prep.selection.splits import Selector
-from prep.sources import judged_fields, path_lists, units
+from prep.sources import path_lists, units
 from prep.sources.discovery import Corpus, no_configs
 from prep.sources.files import File
 from prep.sources.layouts.resolver import HUB_DATASET
 from prep.tokenizers.base import Tokenizer
 
 _MAX_REPORTED_GROUPS = 1000  # More files than this are not worth a line each in the manifest.
-_ARROW_BYTES = 40 << 20  # What a worker that reads or writes the store adds.
+_STORE_BYTES = 40 << 20  # What a worker that reads or writes the store adds.
 
 log = logging.getLogger("prep")
 
@@ -46,18 +45,17 @@ class Curated(NamedTuple):
     counts: Counts
 
 
-def needs_store(config: Config, curator: Curator) -> bool:
+def needs_store(config: Config, recipe: Recipe) -> bool:
     """False where one read takes each document from its file to its tokens."""
     is_read_again = not config.tokenizer or config.temperature != 1 or config.max_tokens
-    has_later_stages = curator.kinds != curator.leading_kinds
     has_list = any(path_lists.is_list(source.path) for source in sources_of(config))
     is_kept = config.cache_dir or config.keep_dropped or has_list
-    return bool(is_read_again or mixing.source_shares(config) or has_later_stages or is_kept)
+    return bool(is_read_again or mixing.source_shares(config) or recipe.later_steps or is_kept)
 
 
-def worker_bytes(config: Config, curator: Curator) -> int:
+def worker_bytes(config: Config, recipe: Recipe) -> int:
     """What the front half adds to each worker."""
-    return curator.memory_bytes + (_ARROW_BYTES if needs_store(config, curator) else 0)
+    return recipe.memory_bytes + (_STORE_BYTES if needs_store(config, recipe) else 0)
 
 
 def passes_in(workspace: Workspace) -> Passes:
@@ -70,12 +68,13 @@ def prepared(plan: Plan, workspace: Workspace) -> tuple[Selector, Passes, Counts
     mixing.require_languages(config, plan.corpus.files)
     cache_folder = plan.store_folder
     shared = Passes(workspace.shared(cache_folder), passes.local_folder) if cache_folder else passes
-    read = dataclasses.replace(plan.curator.read, spool_folder=passes.local_folder)
-    curator, counts = dataclasses.replace(plan.curator, read=read).prepared(shared), Counts()
+    read = dataclasses.replace(plan.recipe.read, spool_folder=passes.local_folder)
+    recipe = dataclasses.replace(plan.recipe, read=read).mapped(lambda step: step.prepared(shared))
+    counts = Counts()
     if plan.excluded:
-        curator = benchmarks.with_index(curator, plan.excluded, plan.excluded_key, shared, counts)
+        recipe = benchmarks.with_index(recipe, plan.excluded, plan.excluded_key, shared, counts)
     selector = settings_for(
-        Selector, config, curator=curator, group_weights={}, share_weights={}, sample=None
+        Selector, config, recipe=recipe, group_weights={}, share_weights={}, sample=None
     )
     return selector, shared, counts
 
@@ -93,23 +92,22 @@ def curate(
     """
     config, passes = plan.config, passes_in(workspace)
     selector, shared, counts = prepared(plan, workspace)
-    curator, cache_folder = selector.curator, cache.folder_of(config)
+    recipe, cache_folder = selector.recipe, cache.folder_of(config)
 
     planned = units.plan(plan.corpus.files)
-    store = Store(curator, plan.contents, shared.workspace) if is_stored else None
+    store = Store(recipe, plan.contents, shared.workspace) if is_stored else None
     if store:
         store.check(planned)
     lacking = [unit for unit in planned if not store or store.lacks(unit)]
     unread = [CorpusUnit(unit, key=f"unread-{unit.index}") for unit in lacking]
-    is_fair_sample = len(unread) == len(planned) and first_look.can_foresee(curator)
+    is_fair_sample = len(unread) == len(planned) and first_look.can_foresee(recipe)
     look = functools.partial(first_look.check, workspace.runner, selector, config.max_unknown)
     look(unread, tokenizer if is_fair_sample else None)
     found: Sequence[CorpusUnit] = unread
     if store:
-        found = store.stored(planned)
+        found = run_later_steps(recipe, store.stored(planned), shared, counts, bool(cache_folder))
         if tokenizer and not is_fair_sample:
             look(found, tokenizer)
-        found = curated(curator, found, shared, counts)
     if cache_folder:
         size = sum(entry.size for entry in storage.listing(cache_folder))
         log.info("The cache in %s takes %s.", display.printable(cache_folder), display.size(size))
@@ -132,7 +130,7 @@ def reports_groups(plan: Plan) -> bool:
 
 def step_names(selector: Selector) -> list[str]:
     """The rows of the funnel."""
-    names = [kind.name() for kind in selector.curator.kinds]
+    names = [step.name for step in selector.recipe.steps]
     return [*names, selector.sample.step] if selector.sample else names
 
 
@@ -163,8 +161,7 @@ def check_what_was_read(plan: Plan, counts: Counts) -> None:
             storage.require_unchanged(file.entry)
     if corpus.awaits_configs and not counts.layouts[HUB_DATASET]:
         raise no_configs("these archives")
-    stages = {overrides: plan.curator.stages[overrides] for overrides in in_use}
-    require_fields(dataclasses.replace(plan.curator, stages=stages), counts)
+    require_fields(plan.recipe, counts, sources=in_use)
     counts.judged_fields.clear()
     report.require_some_kept(counts)
     if not counts.records:
@@ -176,20 +173,26 @@ def check_what_was_read(plan: Plan, counts: Counts) -> None:
         )
 
 
-def require_fields(curator: Curator, counts: Counts, is_whole: bool = True) -> None:
-    """Raises for a field that `where` or a step needs, and that no record had.
+def require_fields(
+    recipe: Recipe,
+    counts: Counts,
+    is_whole: bool = True,
+    sources: Container[Overrides] | None = None,
+) -> None:
+    """Raises for a field that a step goes by, and that no record had.
 
-    If the counts are of the whole input, each source must have it.
+    Args:
+      recipe: The steps.
+      counts: What they noted.
+      is_whole: Whether those are of the whole input. Each source must then have the field.
+      sources: Those that have any files; None for all.
     """
     if not (counts.documents_in or counts.records):  # That there is no text is the true cause.
         return
-    judged_fields.require_seen(counts)
-    stages = itertools.chain.from_iterable(curator.stages.values())
-    options = {name: stage.name() for stage in stages for name in stage.needed_fields}
-    for name, option in options.items():
-        judged_fields.require_needed(counts, name, option)
-    if is_whole:
-        judged_fields.require_in_each_source(counts, options)
+    for step in recipe.steps:
+        for source, stage in step.by_source.items():
+            if sources is None or source in sources:
+                stage.require_fields(counts, is_whole)
 
 
 def no_text(corpus: Corpus, counts: Counts) -> DataError:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from prep import outputs, storage
-from prep.corpus.batches import batched
 from prep.dataset import trace
 from prep.engine import accounts, shuffle
 from prep.engine.job import Job
+from prep.iterables import batched
 from prep.outputs import base
 from prep.records import names
 from prep.records.formats import RecordFormat

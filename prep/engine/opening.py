@@ -11,7 +11,7 @@ from typing import NamedTuple
 from prep.config import Config
 from prep.config.settings import record_format_of, settings_for
 from prep.curation import benchmarks
-from prep.curation.curator import curator_for
+from prep.curation.expansion import recipe_for
 from prep.dataset.writer import DatasetWriter
 from prep.engine import defaults, front, output_folder, runner_choice, scatter, space
 from prep.engine.dataset_tokenizer import DatasetTokenizer, load_named_tokenizer
@@ -40,13 +40,13 @@ def open_job(
     """
     model = None if vocabulary_only else load_named_tokenizer(config)
     config = defaults.fit_to_tokenizer(config, model)
-    curator, record_format = curator_for(config), record_format_of(config)
+    recipe, record_format = recipe_for(config), record_format_of(config)
     fit_workers = functools.partial(
         resources.fit_workers,
         tokenizer_bytes=len(model.data) if model else 0,
         trains=vocabulary_only or not (model or record_format.holds_documents),
         tensorflow=not vocabulary_only and array_masking.needs_tensorflow(record_format),
-        held_bytes=front.worker_bytes(config, curator),
+        held_bytes=front.worker_bytes(config, recipe),
     )
     with start_runner(config, fit_workers) as runner:  # It may fork, so no input is open yet.
         tokenizer = None
@@ -56,7 +56,7 @@ def open_job(
             compatibility.check(record_format, model.label, tokenizer.description)
         corpus = discover(settings_for(DiscoverySettings, config))
         excluded = benchmarks.excluded_corpus(config)
-        yield Plan(config, tokenizer, curator, corpus, excluded, fit_workers), runner
+        yield Plan(config, tokenizer, recipe, corpus, excluded, fit_workers), runner
 
 
 class BuildResources(NamedTuple):

@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from prep.config import Config
 from prep.config.settings import record_format_of
 from prep.counts import Counts
-from prep.curation.reading import CorpusUnit
+from prep.curation.stored import CorpusUnit
 from prep.dataset import advice, losses, tfds_metadata
 from prep.dataset.manifest import Manifest
 from prep.dataset.writer import DatasetWriter
@@ -35,10 +35,10 @@ from prep.engine import (
 from prep.engine.dataset_tokenizer import DatasetTokenizer
 from prep.engine.delivery import Delivery, require_balance
 from prep.engine.job import Job, job_for
+from prep.engine.manifests import describe_documents, describe_rows
 from prep.engine.opening import BuildResources, open_build
 from prep.engine.plan import Plan
 from prep.engine.provenance import Provenance, fingerprint_inputs
-from prep.engine.row_manifest import describe_rows
 from prep.engine.scatter import TokenCounter
 from prep.errors import system_failures
 from prep.runners.workspace import Workspace
@@ -83,7 +83,7 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
         output_folder.begin_writing(writer, plan)
         workspace = _open_workspace(provenance, resources)
         if record_format_of(plan.config).holds_documents:
-            manifest, files = export.make(plan, provenance, workspace, writer)
+            manifest, files = _make_documents(plan, provenance, workspace, writer)
         else:
             manifest, files = _make_rows(plan, provenance, workspace, writer)
         writer.commit(manifest, files | tfds_metadata.files(manifest, identity))
@@ -112,6 +112,25 @@ def _open_workspace(provenance: Provenance, resources: BuildResources) -> Worksp
     if workspace.found:
         log.info("Resuming from the work in %s.", folder)
     return workspace
+
+
+def _make_documents(
+    plan: Plan, provenance: Provenance, workspace: Workspace, writer: DatasetWriter
+) -> tuple[Manifest, dict[str, bytes]]:
+    """Adds shards of documents to the writer. Returns the manifest, and other files to commit."""
+    space.check(plan, workspace.folder, writer.folder)
+    passes = front.passes_in(workspace)
+
+    selector, units, counts = front.curate(plan, workspace, tokenizer=None, is_stored=True)
+    survey = export.survey(selector, units, front.reports_groups(plan), passes)
+    counts += survey.funnel.counts
+    counts.steps = front.step_names(selector)
+    front.check_what_was_read(plan, counts)
+    delivery = export.write_shards(plan.config, selector, units, survey, workspace, writer)
+
+    if plan.config.keep_dropped:
+        dropped.write(selector, units, survey.funnel.line_counts, passes, delivery)
+    return describe_documents(provenance, counts, survey, delivery)
 
 
 def _make_rows(
@@ -143,7 +162,7 @@ def _make_rows(
 def _clean(plan: Plan, workspace: Workspace) -> front.Curated:
     """Reads the inputs and runs the steps, or leaves both to tokenising if one read will do."""
     model = plan.tokenizer.model if plan.tokenizer else None
-    return front.curate(plan, workspace, model, front.needs_store(plan.config, plan.curator))
+    return front.curate(plan, workspace, model, front.needs_store(plan.config, plan.recipe))
 
 
 def _train_vocabulary(

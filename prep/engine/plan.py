@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from prep.config import Config
-from prep.curation.curator import Curator
+from prep.curation.recipe import Recipe
 from prep.engine import cache
 from prep.engine.dataset_tokenizer import DatasetTokenizer
 from prep.records.formats import USUAL_ID_BYTES
@@ -21,7 +21,7 @@ class Plan(NamedTuple):
     Attributes:
       config: The options, with their defaults fitted to the tokenizer.
       tokenizer: None if a vocabulary is yet to be trained, or if the output is documents.
-      curator: The steps that the options switch on.
+      recipe: The steps that the options switch on.
       corpus: The input files.
       excluded: The input files of `exclude`.
       fit_workers: Says how many workers fit on a machine.
@@ -32,7 +32,7 @@ class Plan(NamedTuple):
 
     config: Config
     tokenizer: DatasetTokenizer | None
-    curator: Curator
+    recipe: Recipe
     corpus: Corpus
     excluded: Corpus | None
     fit_workers: FitWorkers

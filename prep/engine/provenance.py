@@ -104,7 +104,7 @@ def fingerprint_inputs(plan: Plan, runner: Runner, progress: bool) -> tuple[Plan
     if excluded:
         excluded_inputs, _ = _describe_corpus(excluded, config, checksums, progress)
         inputs["exclude"] = excluded_inputs["fingerprint"]
-    inputs |= {name: key_of(keys) for name, keys in plan.curator.content_keys.items()}
+    inputs |= {name: key_of(keys) for name, keys in plan.recipe.content_keys.items()}
     if shares := mixing.source_shares(config):
         inputs["shares"] = key_of(shares)
     checksums.save()
@@ -212,7 +212,7 @@ def _describe_file(file: File, exempt: set[str], config: Config) -> dict[str, An
         del described[name]
     if not file_names.is_table_or_archive(file.name):
         del described["asked_for"]  # Plain text is read alike, whether it or its folder is named.
-    if file.where or config.language_field:  # These can read folders such as `lang=en`.
+    if config.where or config.language_field or file.overrides:  # For folders such as `lang=en`.
         described["partitions"] = tables.partitions(file.entry.path)
     return described
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from prep.corpus.funnel import Funnel
 from prep.counts import Counts
 from prep.curation import reading
-from prep.curation.reading import CorpusUnit
+from prep.curation.stored import CorpusUnit
 from prep.dataset import losses
 from prep.engine import flat, front, tails
 from prep.engine.accounts import Ledger
@@ -54,7 +54,7 @@ def scatter(
     if unit.packs:
         work = assigned_batches(job.selector, unit, funnel)
     else:
-        work = reading.loads(job.selector.curator, unit.unit.parts, funnel)
+        work = reading.loads(job.selector.recipe, unit.unit.parts, funnel)
     made = helpers(functools.partial(_encode, job, tokenizer_file, vocabulary), work)
     records = _without_figures(made, counts, funnel)
     long_documents: dict[str, str] = {}
@@ -79,7 +79,7 @@ def scatter(
         "runs": spill.runs,
         "files": spill.checksums | long_documents,
         "long_documents": list(long_documents),
-        "examples": vars(funnel.examples),
+        "examples": to_plain(funnel.examples),
         "line_counts": funnel.line_counts,
     }
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from prep.corpus.funnel import Examples
 from prep.counts import Counts
-from prep.curation.reading import CorpusUnit
+from prep.curation.stored import CorpusUnit
 from prep.engine import tails
 from prep.engine.accounts import Ledger
 from prep.engine.job import Job
@@ -78,7 +78,7 @@ def scatter_all(
         long_documents = result["long_documents"]
         if not all(workspace.holds(name, result["files"][name]) for name in long_documents):
             to_repeat.append(task)
-        scattered.examples += Examples.from_dict(result["examples"])
+        scattered.examples += from_plain(Examples, result["examples"])
         scattered.line_counts += [LineCount(*values) for values in result["line_counts"]]
     list(workspace.complete(_TITLE, to_repeat))
     _join_tails(job, vocabulary, len(units), scattered, workspace)

@@ -20,8 +20,8 @@ import google_crc32c
 import numpy as np
 
 from prep import storage
-from prep.corpus.batches import batched
 from prep.engine import accounts
+from prep.iterables import batched
 from prep.storage import scratch
 
 MAX_RUNS = 512  # Beyond this, runs are merged first, so that reads stay long and few.

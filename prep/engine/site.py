@@ -58,7 +58,7 @@ class WorkerRequirements:
             if file.entry.size and is_wanted:
                 by_source[file.source] = listed_files.probed(file).entry
         self.inputs = list(by_source.values())
-        self.transforms = list({step.code for step in plan.curator.all_of(Transform)})
+        self.transforms = list({step.code for step in plan.recipe.all_of(Transform)})
         self.marks = {option: f"{folder}/{name}" for option, folder in folders.items() if folder}
         self.token = uuid.uuid4().bytes
         try:

@@ -115,7 +115,7 @@ def needs_from_counts(plan: Plan, counts: Counts) -> DiskNeeds:
     tokens = counts.tokens.total()
     text_bytes = counts.text_bytes * (tokens / counts.tokens_read if counts.tokens_read else 1)
     runs, shards = _runs_and_shards(plan.config, tokens, text_bytes, plan.id_bytes)
-    is_stored = front.needs_store(plan.config, plan.curator) or not tokens
+    is_stored = front.needs_store(plan.config, plan.recipe) or not tokens
     dropped = counts.bytes_removed.total() if plan.config.keep_dropped else 0
     stored = _STORED_SHARE * (counts.text_bytes + dropped) if is_stored else 0
     return DiskNeeds(runs, round(stored), shards + round(_STORED_SHARE * dropped))
@@ -131,7 +131,7 @@ def check(plan: Plan, work: str, out: str) -> None:
     """
     config, files = plan.config, plan.corpus.files
     runs, shards = estimate(config, files, plan.id_bytes)
-    is_stored = front.needs_store(config, plan.curator)
+    is_stored = front.needs_store(config, plan.recipe)
     stored = round(_STORED_SHARE * sum(map(_estimated_text_bytes, files))) if is_stored else 0
     if not plan.crawl_store or plan.corpus.has_estimates:  # A crawl says it once.
         log.info(
@@ -157,7 +157,7 @@ def require_room(plan: Plan, needs: DiskNeeds, work: str, out: str) -> None:
             f"{place} has {display.size(free)} free, and this build needs about "
             f"{display.size(need)} there. Free some space, or move {options}."
         )
-        is_sure = is_plain_text and not plan.curator.kinds and need > _SURE_TO_OVERFLOW * free
+        is_sure = is_plain_text and not plan.recipe.steps and need > _SURE_TO_OVERFLOW * free
         if is_sure and not plan.corpus.has_estimates:
             raise DataError(message)
         if need > free:

@@ -70,7 +70,7 @@ def _temporary_workspace(work_dir: str, runner: Runner) -> Iterator[Workspace]:
 def _clean_and_train(plan: Plan, workspace: Workspace) -> tuple[bytes, Counts]:
     """Returns the model's file, and the counts of what was read for it."""
     config = plan.config
-    is_stored = bool(plan.curator.kinds or config.cache_dir)  # Or else only a sample is read.
+    is_stored = bool(plan.recipe.steps or config.cache_dir)  # Or else only a sample is read.
     if is_stored:
         plan, _ = fingerprint_inputs(plan, workspace.runner, progress=True)
     selector, units, counts = front.curate(plan, workspace, None, is_stored)
@@ -78,5 +78,5 @@ def _clean_and_train(plan: Plan, workspace: Workspace) -> tuple[bytes, Counts]:
         selector, mixing.source_shares(config), config.vocab_size, units, front.passes_in(workspace)
     )
     counts += sample_counts
-    front.require_fields(plan.curator, counts)
+    front.require_fields(plan.recipe, counts)
     return model_file, counts

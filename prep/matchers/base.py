@@ -4,13 +4,13 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
-from prep.corpus.batches import Batch
-from prep.corpus.changes import Change
+from prep.corpus.changes import Change, Changes
 from prep.corpus.document import Document
 from prep.counts import Counts
 from prep.steps.base import Stage
 
 if TYPE_CHECKING:
+    from prep.corpus.batches import Batch
     from prep.corpus.tables import Found, Table, Writer
     from prep.runners.passes import Passes
 
@@ -30,7 +30,7 @@ class Removals(NamedTuple):
 class Chosen(NamedTuple):
     """Some documents, and for each its rows in a table, less their first cells."""
 
-    batch: Batch
+    batch: "Batch"
     rows: list[list[list[int]]]
 
 
@@ -60,9 +60,7 @@ class Corpus(Protocol):
 class Matcher(Stage):
     """Every command imports it for its options, so it imports NumPy only within its methods."""
 
-    needs_store = True
-
-    def keys(self, batch: Batch, writer: "Writer") -> None:
+    def keys(self, batch: "Batch", writer: "Writer") -> None:
         """Writes the rows of integers by which documents are compared. Each starts with a hash."""
         raise NotImplementedError
 
@@ -70,6 +68,11 @@ class Matcher(Stage):
     def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: Corpus) -> Removals:
         """From the keys of all documents. There is a matcher for each source's options."""
         raise NotImplementedError
+
+    def changes(self, batch: "Batch", rows: dict[int, list[list[int]]]) -> Changes:
+        """Turns rows of the removals, by their documents' places, into drops or edits."""
+        found = {place: self.change(batch[place], cells) for place, cells in rows.items()}
+        return {place: change for place, change in found.items() if change is not None}
 
     def change(self, document: Document, rows: list[list[int]]) -> Change:
         """For a document with these rows among the removals, less their first cells."""

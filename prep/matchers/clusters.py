@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from prep.corpus import funnel, serials, tables
-from prep.corpus.document import Document
+from prep.corpus.batches import Batch
 from prep.corpus.tables import Found, Integers, Rows, Table
 from prep.matchers.base import Removals
 
@@ -24,11 +24,9 @@ _FIRST_TRAINING_RANK = _FIRST_EXPORT_RANK + _WEIGHTS
 _SERIAL = np.uint64((1 << serials.BITS) - 1)
 
 
-def nodes(documents: Sequence[Document]) -> Integers:
-    return np.array(
-        [_rank(document.file) << serials.BITS | document.serial for document in documents],
-        np.uint64,
-    )
+def nodes(batch: Batch) -> Integers:
+    ranks = batch.origins.array(lambda origin: _rank(origin.file), np.uint64)
+    return ranks << np.uint64(serials.BITS) | batch.serials
 
 
 def _rank(file: "File") -> int:

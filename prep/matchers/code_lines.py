@@ -46,7 +46,7 @@ _MIN_SHARE_OF_PROGRAM = 0.3  # Of the lines that are no comments.
 
 def is_source_file(document: Document) -> bool:
     """Markdown is prose around its code, unless it is part of a software project."""
-    if not document.is_code:
+    if not document.origin.is_code:
         return False
     return document.file.in_project or not _MARKDOWN.search(document.id.member or document.id.file)
 

@@ -4,15 +4,14 @@ import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
-from prep.corpus.batches import Batch
-from prep.corpus.changes import Change, Drop
-from prep.corpus.document import Document
+from prep.corpus.changes import Changes, Drop
 from prep.corpus.normalise import NormaliseSettings, normalise
 from prep.matchers.base import Corpus, Matcher, Removals
 from prep.options import values
 from prep.options.declaration import stage_option
 
 if TYPE_CHECKING:
+    from prep.corpus.batches import Batch
     from prep.corpus.tables import Table, Writer
 
 
@@ -31,7 +30,7 @@ class Dedup(Matcher):
     def resolved(self) -> Self:
         return self if self.dedup == "exact" else dataclasses.replace(self, substitute_newline=" ")
 
-    def keys(self, batch: Batch, writer: "Writer") -> None:
+    def keys(self, batch: "Batch", writer: "Writer") -> None:
         from prep.corpus import hashing
         from prep.matchers import clusters, near
 
@@ -39,8 +38,7 @@ class Dedup(Matcher):
             near.add_keys(batch, writer)
         else:
             written = normalise(batch, NormaliseSettings(self.substitute_newline))
-            hashes = [hashing.of_text(document.chunks()) for document in written]
-            writer.add(hashes, clusters.nodes(batch))
+            writer.add(hashing.hash_documents(written), clusters.nodes(batch))
 
     @classmethod
     def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: Corpus) -> Removals:
@@ -52,5 +50,6 @@ class Dedup(Matcher):
             corpus.passes.over_keys("copies", "Matching", clusters.by_equal_keys, keys)
         )
 
-    def change(self, document: Document, rows: list[list[int]]) -> Change:
-        return Drop(f"{self.dedup} duplicate", survivor=rows[0][0])
+    def changes(self, batch: "Batch", rows: dict[int, list[list[int]]]) -> Changes:
+        reason = f"{self.dedup} duplicate"
+        return {place: Drop(reason, survivor=cells[0][0]) for place, cells in rows.items()}

@@ -5,13 +5,12 @@ import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from prep.corpus.batches import Batch
 from prep.corpus.changes import Change, Drop
 from prep.corpus.document import Document
-from prep.corpus.fractions import split_of
 from prep.matchers.base import Corpus, Matcher, Removals
 
 if TYPE_CHECKING:
+    from prep.corpus.batches import Batch
     from prep.corpus.tables import Run, Table, Writer
 
 _MAX_INDEX_BYTES = 280 << 20  # For as many words as are allowed.
@@ -40,23 +39,26 @@ class Exclude(Matcher):
     def memory_bytes(self) -> int:
         return _MAX_INDEX_BYTES
 
-    def keys(self, batch: Batch, writer: "Writer") -> None:
+    def keys(self, batch: "Batch", writer: "Writer") -> None:
         """Writes (phrase, document's digest, has a mask, serial, chunk, letter, item's key)."""
+        import numpy as np
+
         from prep.corpus import digests
         from prep.matchers import item_search
 
-        draws, _ = digests.draws(b"".join(document.digest for document in batch))
+        assert batch.digests is not None
+        draws, _ = digests.draws(batch.digests)
         fractions = self.test_fraction, self.validation_fraction
-        batch = [
-            document
-            for document, draw in zip(batch, draws, strict=True)
-            if split_of(document.file, draw, *fractions) == "train"
-        ]
+        splits = (
+            origin.file.split_for(draw, *fractions)
+            for origin, draw in zip(batch.origins.values, draws, strict=True)
+        )
+        training = batch.only(np.array([split == "train" for split in splits]))
+        assert training.digests is not None
         rows = []
-        for chunk, match in item_search.index_of(self.index, self.items).matches(batch):
-            document = batch[match.owner]
-            digest = int.from_bytes(document.digest[:8])
-            place = document.serial, chunk, match.letter
+        for chunk, match in item_search.index_of(self.index, self.items).matches(list(training)):
+            digest = int(training.digests["for_split"][match.owner])
+            place = int(training.serials[match.owner]), chunk, match.letter
             rows.append((match.phrase, digest, match.has_mask, *place, match.item))
         if rows:
             writer.add(*zip(*rows, strict=True))

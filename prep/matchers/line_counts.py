@@ -11,7 +11,9 @@ from prep.corpus.document import Document
 from prep.corpus.tables import Found, Rows, Table
 from prep.matchers import code_lines
 from prep.matchers.base import Corpus
-from prep.matchers.repeated_lines import SIZE_BITS
+
+SIZE_BITS = 22  # A span is one cell: its start, and then its size, which a chunk bounds.
+SPARED = 0  # As a row's number of documents, it cancels the other row of its span.
 
 
 def _whole_lines(document: Document) -> Iterator[tuple[list[str], int, int]]:
@@ -32,18 +34,18 @@ def add_rows(batch: Batch, copies_count_once: bool, writer: tables.Writer) -> No
 
     Code is left out, so it is neither counted nor removed.
     """
-    batch = [document for document in batch if not code_lines.is_source_file(document)]
+    documents = [document for document in batch if not code_lines.is_source_file(document)]
     lines: list[str] = []
     chunks = []  # Of each: its number of lines, their start, its end, and its document's two cells.
-    for document in batch:
-        identity = hashing.of_text(document.chunks()) if copies_count_once else document.serial
+    for document in documents:
+        identity = hashing.hash_text(document.chunks()) if copies_count_once else document.serial
         finder = code_lines.CodeFinder()
         for found, start, end in _whole_lines(document):
             for number in finder.code_among(found):
                 found[number] = " " * len(found[number])
             lines += found
             chunks.append((len(found), start, end, identity, document.serial))
-            if document.rest or document is batch[-1]:
+            if document.rest or document is documents[-1]:
                 _write(lines, np.array(chunks, np.uint64), writer)
                 lines, chunks = [], []
 
@@ -57,7 +59,7 @@ def _write(lines: list[str], chunks: Rows, writer: tables.Writer) -> None:
     spans = starts << np.uint64(SIZE_BITS) | np.minimum(sizes, chunk_ends - starts)
     stripped = list(map(str.strip, lines))
     has_text = np.fromiter(map(bool, stripped), bool, len(lines))
-    hashes = hashing.of_lines(filter(None, stripped))
+    hashes = hashing.hash_lines(filter(None, stripped))
     writer.add(hashes, identities[has_text], serials[has_text], spans[has_text])
 
 

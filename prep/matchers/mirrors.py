@@ -14,7 +14,7 @@ from prep.corpus import tables
 from prep.corpus.tables import Found, Rows, Table
 from prep.matchers import line_counts, near
 from prep.matchers.base import Chosen, Corpus
-from prep.matchers.repeated_lines import SIZE_BITS, SPARED
+from prep.matchers.line_counts import SIZE_BITS, SPARED
 
 _MIN_SHARE_OF_MIRROR = 0.3  # Of its text, in repeated lines. With less, it is not looked at.
 _MAX_OWN_SHINGLES = 20

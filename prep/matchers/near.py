@@ -31,19 +31,18 @@ _MAX_SHORT_CHARACTERS = 4000
 def add_keys(batch: Batch, writer: tables.Writer) -> None:
     """Writes rows (key, serial). A document that is too short for a shingle has its hash alone."""
     batch = normalise(batch, NormaliseSettings())
-    minhashes = shingles.minhashes(shingles.of_texts([document.text for document in batch]))
-    for index, document in enumerate(batch):
-        for chunk in document.rest:
+    minhashes = shingles.minhashes(shingles.of_texts(batch.texts.strings))
+    for index in batch.long_places:
+        for chunk in batch.rests.values[index]:
             (further,) = shingles.minhashes(shingles.of_texts([chunk]))
             minhashes[index] = np.minimum(minhashes[index], further)
-    serials = np.array([document.serial for document in batch], np.uint64)
     has_shingles = (minhashes != shingles.NO_SHINGLE).any(axis=1)
     bands = minhashes[has_shingles].reshape(-1, BANDS, shingles.MINHASHES // BANDS)
     keys = hashing.mixed(range(BANDS))
     for column in np.moveaxis(bands, 2, 0):
         keys = hashing.mixed(keys ^ column)
-    writer.add(keys.ravel(), serials[has_shingles].repeat(BANDS))
-    writer.add([hashing.of_text(document.chunks()) for document in batch], serials)
+    writer.add(keys.ravel(), batch.serials[has_shingles].repeat(BANDS))
+    writer.add(hashing.hash_documents(batch), batch.serials)
 
 
 def duplicates(keys: Table, corpus: Corpus, max_own_shingles: float = math.inf) -> Removals:
@@ -84,33 +83,29 @@ def _list_candidates(stem: str, chosen: Iterator[Chosen]) -> Found:
             batch, nodes = normalise(batch, NormaliseSettings()), clusters.nodes(batch)
             ranks.update(map(clusters.rank_of, nodes.tolist()))
             sketches = _sketches(batch)
-            writer.add(
-                {
-                    "node": [node.tobytes() for node in nodes],
-                    "keys": [np.array(keys, np.uint64).tobytes() for keys in rows],
-                    "sketch": [sketch.tobytes() for sketch in sketches],
-                    "short_text": [
-                        document.text[:_MAX_SHORT_CHARACTERS].encode()
-                        if len(sketch) <= _MAX_SHORT_SHINGLES
-                        else b""
-                        for document, sketch in zip(batch, sketches, strict=True)
-                    ],
-                }
-            )
+            columns = {
+                "nodes": nodes,
+                "keys": [np.array(keys, np.uint64).tobytes() for keys in rows],
+                "sketches": [sketch.tobytes() for sketch in sketches],
+                "short_texts": [
+                    text[:_MAX_SHORT_CHARACTERS] if len(sketch) <= _MAX_SHORT_SHINGLES else ""
+                    for text, sketch in zip(batch.texts.strings, sketches, strict=True)
+                ],
+            }
+            writer.add(columns, len(batch))  # type: ignore[arg-type]
         saved = writer.finish(os.path.basename(path))
     return (), {"file": saved, "ranks": sorted(ranks), "files": {saved.path: saved.checksum}}
 
 
 def _sketches(batch: Batch) -> list[Integers]:
-    hashes, starts, ends = shingles.of_texts([document.text for document in batch])
-    found = []
-    for document, start, end in zip(batch, starts.tolist(), ends.tolist(), strict=True):
+    """A document that is too short for a shingle has its hash in their place."""
+    hashes, starts, ends = shingles.of_texts(batch.texts.strings)
+    text_hashes, found = hashing.hash_documents(batch), []
+    for place, (start, end) in enumerate(zip(starts.tolist(), ends.tolist(), strict=True)):
         sketch = shingles.sketch(hashes[start:end])
-        for chunk in document.rest:
+        for chunk in batch.rests.values[place]:
             sketch = shingles.sketch(np.concatenate([sketch, shingles.of_texts([chunk]).hashes]))
-        found.append(
-            sketch if len(sketch) else np.array([hashing.of_text(document.chunks())], np.uint64)
-        )
+        found.append(sketch if len(sketch) else text_hashes[place : place + 1])
     return found
 
 
@@ -126,7 +121,8 @@ def _check(
 def _by_node(files: Sequence[tuple[BlockFile, list[int]]]) -> Iterator[Candidate]:
     for rank in sorted({rank for _, ranks in files for rank in ranks}):
         for file in (file for file, ranks in files if rank in ranks):
-            for node, *others in blocks.Reader(file).rows():
-                candidate = Candidate(int.from_bytes(node, "little"), *others)
-                if clusters.rank_of(candidate.node) == rank:
-                    yield candidate
+            for block in blocks.Reader(file).blocks():
+                columns = block["keys"], block["sketches"], block["short_texts"]
+                for candidate in map(Candidate, block["nodes"].tolist(), *columns):
+                    if clusters.rank_of(candidate.node) == rank:
+                        yield candidate

@@ -8,7 +8,6 @@ import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
-from prep.corpus.batches import Batch
 from prep.corpus.changes import Change, Edit
 from prep.corpus.document import Document
 from prep.matchers.base import Corpus, Matcher, Removals
@@ -16,10 +15,8 @@ from prep.options import values
 from prep.options.declaration import stage_option
 
 if TYPE_CHECKING:
+    from prep.corpus.batches import Batch
     from prep.corpus.tables import Table, Writer
-
-SIZE_BITS = 22  # A span is one cell: its start, and then its size, which a chunk bounds.
-SPARED = 0  # As a row's number of documents, it cancels the other row of its span.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,7 +28,7 @@ class RepeatedLines(Matcher):
     )
     dedup: str = "none"
 
-    def keys(self, batch: Batch, writer: "Writer") -> None:
+    def keys(self, batch: "Batch", writer: "Writer") -> None:
         from prep.matchers import line_counts
 
         line_counts.add_rows(batch, self.dedup != "none", writer)
@@ -47,6 +44,8 @@ class RepeatedLines(Matcher):
         return Removals(found)
 
     def change(self, document: Document, rows: list[list[int]]) -> Change:
+        from prep.matchers.line_counts import SIZE_BITS, SPARED
+
         limit = self.max_line_repeats or 0
         spared = {span for span, documents, _ in rows if documents == SPARED}
         removed = (span for span, documents, _ in rows if documents > limit and span not in spared)

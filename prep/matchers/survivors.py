@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prep.corpus.batches import batched
 from prep.corpus.tables import Rows
 from prep.errors import DataError, how_to_make_room
+from prep.iterables import batched
 from prep.matchers import operators, shingles
 
 # These two shape the output.
@@ -30,7 +30,7 @@ _SCHEMA = """
     PRAGMA journal_mode = OFF;
     PRAGMA synchronous = OFF;
     PRAGMA cache_size = -16000;
-    CREATE TABLE survivors (number INTEGER PRIMARY KEY, node BLOB, sketch BLOB, short_text BLOB);
+    CREATE TABLE survivors (number INTEGER PRIMARY KEY, node BLOB, sketch BLOB, short_text TEXT);
     CREATE TABLE keys (key INTEGER, number INTEGER, PRIMARY KEY (key, number)) WITHOUT ROWID;
 """
 _NODE_BYTES = 8
@@ -49,7 +49,7 @@ class Candidate(NamedTuple):
     node: int
     keys: bytes
     sketch: bytes
-    short_text: bytes
+    short_text: str
 
 
 def copies(
@@ -104,7 +104,7 @@ def _survivor_of(
         node, other_sketch, other_text = database.execute(query, [number]).fetchone()
         similarity, own_shingles = shingles.compare(sketch, np.frombuffer(other_sketch, np.uint64))
         is_similar = similarity >= MIN_SIMILARITY and own_shingles <= max_own_shingles
-        if is_similar and not operators.differ(candidate.short_text.decode(), other_text.decode()):
+        if is_similar and not operators.differ(candidate.short_text, other_text):
             return int.from_bytes(node)
 
     row = candidate.node.to_bytes(_NODE_BYTES), candidate.sketch, candidate.short_text

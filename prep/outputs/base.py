@@ -13,6 +13,7 @@ import google_crc32c
 import numpy as np
 
 from prep import storage
+from prep.corpus.texts import Texts
 from prep.outputs.columns import Columns
 from prep.records import example_writer
 from prep.records.formats import Feature, RecordFormat
@@ -21,7 +22,8 @@ from prep.records.tfrecord import DamagedRecord
 from prep.storage.entry import Entry
 
 Batch = dict[str, Any]  # A column for each feature: an array, or a list of bytes for a string.
-AddRows = Callable[[list[dict[str, Any]]], None]
+DocumentCells = Mapping[str, Texts | list[Any]]  # Some documents: the values of every column.
+AddRows = Callable[[DocumentCells], None]
 
 
 class Written(NamedTuple):

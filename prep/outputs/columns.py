@@ -10,7 +10,7 @@ import base64
 import contextlib
 import datetime
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from prep.errors import DataError
@@ -22,7 +22,7 @@ Columns = dict[str, Type]
 NULL, STRING, JSON = "null", "string", "json"
 # `int53` is stored as `int64`. A float can hold it too, should its field have any.
 _SMALL_INTEGER, _INTEGER, _FLOAT = "int53", "int64", "float64"
-_BY_CLASS = {
+_BY_CLASS: dict[type, Type] = {
     type(None): NULL,
     bool: "bool",
     float: _FLOAT,
@@ -34,13 +34,19 @@ _MAX_KEYS = 200  # An object with more is a map, and no record.
 _MAX_DEPTH = 16
 
 
-def of_rows(rows: Iterable[Mapping[str, Any]]) -> Columns:
-    found: Columns = {}
-    for row in rows:
-        for name, value in row.items():
-            kind = _type_of(value, _MAX_DEPTH)
-            if found.get(name) != kind:
-                found[name] = _common(found.get(name, NULL), kind)
+def type_of_column(values: list[Any]) -> Type:
+    """Returns the narrowest type that holds all the values."""
+    classes = set(map(type, values))
+    if classes == {str}:
+        values = ["".join(values)]
+    elif classes == {int}:
+        values = [min(values), max(values)]
+    elif classes <= _BY_CLASS.keys():
+        values = list(dict(zip(map(type, values), values, strict=True)).values())  # One of each.
+    found: Type = NULL
+    for value in values:
+        if (kind := _type_of(value, _MAX_DEPTH)) != found:
+            found = _common(found, kind)
     return found
 
 
@@ -66,12 +72,11 @@ def stored_type(kind: Type) -> Type:
     return {_SMALL_INTEGER: _INTEGER, NULL: STRING}.get(kind, kind)
 
 
-def values(rows: Iterable[Mapping[str, Any]], name: str, kind: Type) -> list[Any]:
-    """One column's cells, with None where a row lacks the field."""
-    cells = [row.get(name) for row in rows]
+def stored_values(values: list[Any], kind: Type) -> list[Any]:
+    """Returns a column's cells as they are written: as JSON text, if its type needs that."""
     if not needs_json(kind):
-        return cells
-    return [None if cell is None else json.dumps(cell, default=_as_text) for cell in cells]
+        return values
+    return [None if value is None else json.dumps(value, default=_as_text) for value in values]
 
 
 def _as_text(value: Any) -> str:

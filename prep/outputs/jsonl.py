@@ -8,9 +8,18 @@ from typing import Any
 
 import msgspec
 
+from prep.corpus.texts import Texts
 from prep.outputs import columns as document_columns
-from prep.outputs.base import AddRows, Batch, Checksummed, Output, ShardReader, joined
-from prep.outputs.columns import Columns
+from prep.outputs.base import (
+    AddRows,
+    Batch,
+    Checksummed,
+    DocumentCells,
+    Output,
+    ShardReader,
+    joined,
+)
+from prep.outputs.columns import Columns, Type
 from prep.records.shard import damaged
 
 _READ_BYTES = 4 << 20
@@ -38,13 +47,19 @@ class _Reader(ShardReader):
         return joined(parts)
 
 
+def _values(cells: Texts | list[Any], kind: Type) -> list[Any]:
+    return (
+        cells.strings if isinstance(cells, Texts) else document_columns.stored_values(cells, kind)
+    )
+
+
 class JsonLines(Output):
     reader = _Reader
 
     @contextlib.contextmanager
     def write_documents(self, file: Checksummed, columns: Columns) -> Iterator[AddRows]:
-        def add(rows: list[dict[str, Any]]) -> None:
-            cells = [document_columns.values(rows, name, kind) for name, kind in columns.items()]
+        def add(documents: DocumentCells) -> None:
+            cells = [_values(documents[name], kind) for name, kind in columns.items()]
             lines = (dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True))
             file.write(encoder.encode_lines(lines))
 

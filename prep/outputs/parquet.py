@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from prep.outputs import columns as document_columns
+from prep.outputs import parquet_documents
 from prep.outputs.base import (
     AddRows,
     Batch,
@@ -18,16 +18,13 @@ from prep.outputs.base import (
     checksummed,
     joined,
 )
-from prep.outputs.columns import Columns, Type
+from prep.outputs.columns import Columns
 from prep.records import formats, parquet, parquet_pages
 from prep.records.formats import RecordFormat
-from prep.records.parquet import pa, pq
 from prep.records.shard import damaged
 
 # Reading one record fetches its whole row group.
 _ROW_GROUP_TOKENS = 1 << 15
-_ROW_GROUP_BYTES = 8 << 20  # Of documents.
-_MAX_HELD = 256  # Tables. A small split gets a few rows from each batch.
 _KEPT_FOOTERS = 16
 
 
@@ -106,26 +103,6 @@ class _Reader(ShardReader):
         return joined(parts)
 
 
-def _arrow_type(kind: Type) -> Any:
-    if isinstance(kind, list):
-        return pa.list_(_arrow_type(kind[0]))
-    if isinstance(kind, dict):
-        return pa.struct({name: _arrow_type(inner) for name, inner in kind.items()})
-    return pa.timestamp("us", "UTC") if kind.endswith("UTC]") else pa.type_for_alias(kind)
-
-
-def document_table(rows: list[dict[str, Any]], columns: Columns) -> Any:
-    return pa.table(
-        {
-            name: pa.array(
-                document_columns.values(rows, name, kind),
-                _arrow_type(document_columns.stored_type(kind)),
-            )
-            for name, kind in columns.items()
-        }
-    )
-
-
 class Parquet(Output):
     reader = _Reader
 
@@ -140,25 +117,10 @@ class Parquet(Output):
             parquet.write(file, batches, record_format.features, group_records)
         return Written(file.size, file.crc32c)
 
-    @contextlib.contextmanager
-    def write_documents(self, file: Checksummed, columns: Columns) -> Iterator[AddRows]:
-        held: list[Any] = []
-
-        def flush() -> None:
-            if held:
-                writer.write_table(pa.concat_tables(held).combine_chunks())
-            held.clear()
-
-        def add(rows: list[dict[str, Any]]) -> None:
-            if rows:
-                held.append(document_table(rows, columns))
-            if sum(table.nbytes for table in held) >= _ROW_GROUP_BYTES or len(held) > _MAX_HELD:
-                flush()
-
-        schema = document_table([], columns).schema
-        with pq.ParquetWriter(file, schema, compression="zstd", write_page_checksum=True) as writer:
-            yield add
-            flush()
+    def write_documents(
+        self, file: Checksummed, columns: Columns
+    ) -> contextlib.AbstractContextManager[AddRows]:
+        return parquet_documents.writing(file, columns)
 
 
 OUTPUT = Parquet()

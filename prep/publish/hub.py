@@ -17,12 +17,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from prep import display, storage
-from prep.corpus.batches import batched
 from prep.dataset import companions
 from prep.dataset.manifest import to_json
 from prep.dataset.reader import DatasetReader
 from prep.display import listed
 from prep.errors import UsageError, writing_to
+from prep.iterables import batched
 from prep.publish import card
 from prep.publish.public import public_form
 from prep.records import names, parquet

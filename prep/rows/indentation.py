@@ -1,11 +1,12 @@
 """Finds the source code whose indentation a tokenizer would lose."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from prep.corpus import batches
-from prep.corpus.batches import AnyBatch, PlainBatch
-from prep.corpus.document import Document
+import numpy as np
+
+from prep.corpus.batches import Batch
+from prep.corpus.texts import Texts
 from prep.matchers import code_lines
 from prep.sources import code_names
 from prep.tokenizers.base import Tokenizer
@@ -25,7 +26,7 @@ _INDENTATION = re.compile(r"[ \n](?: {2,}|\t+)")
 _MIN_STATEMENTS, _MIN_SHARE_OF_STATEMENTS = 2, 0.2
 
 
-def flattened_bytes(documents: AnyBatch, texts: Sequence[str], tokenizer: Tokenizer) -> int:
+def flattened_bytes(documents: Batch, texts: Texts, tokenizer: Tokenizer) -> int:
     """The size of those texts that are indented code, and that would not decode as such.
 
     Args:
@@ -33,38 +34,33 @@ def flattened_bytes(documents: AnyBatch, texts: Sequence[str], tokenizer: Tokeni
       texts: Each one's text or a chunk of it, with its newlines substituted.
       tokenizer: What encodes them.
     """
-    if isinstance(documents, PlainBatch) and not documents.like.is_code:
-        return 0
-    return sum(
-        len(text.encode())
-        for document, text in zip(documents, texts, strict=True)
-        if document.is_code
-        and is_flattened(document.id.member or document.id.file, text, tokenizer)
-        and not _asks_for_prose(document)
-    )
+    size = 0
+    for place in documents.code_places:
+        origin, text = documents.origins[place], texts.strings[place]
+        if is_flattened(origin.member or origin.file.name, text, tokenizer):
+            size += 0 if _asks_for_prose(documents) else int(texts.sizes[place])
+    return size
 
 
-def code_votes(
-    documents: AnyBatch, texts: Sequence[str], tokenizer: Tokenizer
-) -> Iterator[tuple[int, int]]:
+def code_votes(documents: Batch, texts: Texts, tokenizer: Tokenizer) -> Iterator[tuple[int, int]]:
     """Judges a sample of the documents that no name shows to be code, as in a table's rows.
 
     Yields:
       A document's place, and its vote. The votes add up to over 0 if a third of the text is code
       that would lose its indentation. Less, as on web pages, does not make a source one of code.
     """
-    if tokenizer.keeps_tabs and tokenizer.keeps_runs_of_spaces:
+    if (tokenizer.keeps_tabs and tokenizer.keeps_runs_of_spaces) or _asks_for_prose(documents):
         return
-    numbers = batches.numbers(documents)
-    for place in [n for n, number in enumerate(numbers) if number < _STEP or not number % _STEP]:
-        document, text = documents[place], texts[place]
-        if not (document.is_code or _asks_for_prose(document)):
+    numbers = documents.numbers
+    for place in np.flatnonzero((numbers < _STEP) | (numbers % _STEP == 0)).tolist():
+        if not documents.origins[place].is_code:
+            text = texts.strings[place]
             is_code = _loses_indentation(text, tokenizer) and _has_statements(text)
             yield place, 2 * len(text) if is_code else -len(text)
 
 
-def _asks_for_prose(document: Document) -> bool:
-    return dict(document.file.overrides).get("substitute_newline") == " "
+def _asks_for_prose(documents: Batch) -> bool:
+    return dict(documents.overrides).get("substitute_newline") == " "
 
 
 def _has_statements(text: str) -> bool:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prep.corpus import batches
 from prep.records import formats
 from prep.rows.tokenise import Tally, TextBatch, encode_documents
 from prep.selection.splits import AssignedBatch
@@ -40,7 +39,7 @@ class PassageBatch(NamedTuple):
 
     def records(self) -> Iterator[tuple[str, bytes, int, list[bytes]]]:
         """For each copy of each passage: its split, its bytes, its number of ids, its document."""
-        assigned, documents = self.assigned, batches.json_ids(self.assigned.documents)
+        assigned, documents = self.assigned, self.assigned.documents.json_ids()
         for document, split, copies, passages in zip(
             documents, assigned.splits, assigned.copies, self.passages, strict=True
         ):
@@ -62,7 +61,9 @@ class PassageCutter:
         """No passage is empty, and none spells a special token."""
 
         def encode(batch: TextBatch) -> PassageBatch:
-            passages = [list(self._passages(*whole)) for whole in self._escaped(batch.texts)]
+            passages = [
+                list(self._passages(*whole)) for whole in self._escaped(batch.texts.strings)
+            ]
             written = [passage.ids for own in passages for passage in own]
             unknown = self._vocabulary.count_unknown(np.concatenate(written)) if written else 0
             tally.add_text(batch, unknown, self._tokenizer)

@@ -3,11 +3,12 @@
 import dataclasses
 import itertools
 import operator
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol, TypeVar
 
-from prep.corpus import batches
+import numpy as np
+
+from prep.corpus.texts import Texts
 from prep.counts import Counts
 from prep.rows import indentation
 from prep.selection.splits import AssignedBatch
@@ -25,7 +26,7 @@ class TextBatch(NamedTuple):
     """
 
     assigned: AssignedBatch
-    texts: list[str]
+    texts: Texts
     continues: bool = False
 
 
@@ -85,29 +86,25 @@ class Tally:
     by_group: bool = False
 
     def _groups(self, assigned: AssignedBatch) -> list[str]:
-        return batches.groups(assigned.documents) if self.by_group else [""] * len(assigned)
+        origins = assigned.documents.origins
+        return origins.map(lambda origin: origin.group if self.by_group else "").values
 
     def add_text(self, batch: TextBatch, unknown_tokens: int, tokenizer: Tokenizer) -> None:
         """Counts its bytes by group, and those that the tokenizer loses."""
-        documents = batch.assigned.documents
-        flattened = indentation.flattened_bytes(documents, batch.texts, tokenizer)
-        self.counts.flattened_code_bytes += flattened
-        subgroups = batches.narrowest_groups(documents)
-        for place, vote in indentation.code_votes(documents, batch.texts, tokenizer):
-            self.counts.code_votes[subgroups[place]] += vote
-        texts_by_group: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for alike in stretches(subgroups):
-            group = documents[alike.start].group
-            texts_by_group[group, subgroups[alike.start]] += batch.texts[alike]
-        self.counts.unknown_tokens += unknown_tokens
-        for (group, subgroup), texts in texts_by_group.items():
-            text = b"".join(map(str.encode, texts))
-            self.counts.text_bytes += len(text)
-            self.counts.group_bytes[group] += len(text)
-            self.counts.subgroup_bytes[subgroup] += len(text)
-            if unknown_tokens and (unknown_bytes := tokenizer.unknown_bytes(text)):
-                self.counts.unknown_bytes[group] += unknown_bytes
-                self.counts.subgroup_unknown_bytes[subgroup] += unknown_bytes
+        documents, texts, counts = batch.assigned.documents, batch.texts, self.counts
+        counts.flattened_code_bytes += indentation.flattened_bytes(documents, texts, tokenizer)
+        for place, vote in indentation.code_votes(documents, texts, tokenizer):
+            counts.code_votes[documents.origins[place].narrowest_group] += vote
+        counts.unknown_tokens += unknown_tokens
+        labels = documents.origins.map(lambda origin: (origin.group, origin.narrowest_group))
+        for (group, subgroup), places in labels.merged().groups():
+            size = int(texts.sizes[places].sum())
+            counts.text_bytes += size
+            counts.group_bytes[group] += size
+            counts.subgroup_bytes[subgroup] += size
+            if unknown_tokens and (lost := tokenizer.unknown_bytes(texts.take(places).utf8())):
+                counts.unknown_bytes[group] += lost
+                counts.subgroup_unknown_bytes[subgroup] += lost
 
     def add(self, assigned: AssignedBatch, tokens_by_document: list[int]) -> None:
         counts, groups = self.counts, self._groups(assigned)
@@ -133,23 +130,22 @@ def encode_documents(
 ) -> Iterator[Encoded]:
     """Encodes documents in order: short ones together, and a long one's chunks one at a time."""
     for some in _with_long_documents_apart(assigned):
-        encoded = encode(TextBatch(some, batches.texts(some.documents)))
+        encoded = encode(TextBatch(some, some.documents.texts))
         tokens = encoded.tokens_by_document()
         yield encoded
-        for chunk in some.documents[0].rest:
-            encoded = encode(TextBatch(some, [chunk], continues=tokens[0] > 0))
+        for chunk in some.documents.rests.values[0]:
+            encoded = encode(TextBatch(some, Texts([chunk]), continues=tokens[0] > 0))
             tokens[0] += sum(encoded.tokens_by_document())
             yield encoded
         tally.add(some, tokens)
 
 
 def _with_long_documents_apart(assigned: AssignedBatch) -> list[AssignedBatch]:
-    long_places = batches.long_places(assigned.documents)
+    long_places = assigned.documents.long_places
     if not long_places:
         return [assigned] if assigned else []
-    each = list(assigned)
-    bounds = sorted({0, *long_places, *(place + 1 for place in long_places), len(each)})
-    return [AssignedBatch.of(each[start:end]) for start, end in itertools.pairwise(bounds)]
+    bounds = sorted({0, *long_places, *(place + 1 for place in long_places), len(assigned)})
+    return [assigned.take(np.arange(start, end)) for start, end in itertools.pairwise(bounds)]
 
 
 def tokenise(
@@ -158,18 +154,18 @@ def tokenise(
     """Ids of the vocabulary's narrowest type, none of them special."""
 
     def encode(batch: TextBatch) -> TokenBatch:
-        encoded = tokenizer.encode(batch.texts)
+        encoded = tokenizer.encode(batch.texts.strings)
         if vocabulary.any_special(encoded.ids):
             encoded = tokenizer.escape_special_tokens(encoded, vocabulary)
         ids, some = encoded.ids.astype(vocabulary.dtype), batch.assigned
         tally.add_text(batch, vocabulary.count_unknown(ids), tokenizer)
         return TokenBatch(
-            batches.json_ids(some.documents),
+            some.documents.json_ids(),
             some.splits,
             some.copies,
             ids,
             encoded.offsets,
-            is_long=bool(some.documents[0].rest),
+            is_long=bool(some.documents.long_places),
             continues=batch.continues,
         )
 

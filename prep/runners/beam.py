@@ -13,8 +13,8 @@ import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
 
 from prep import storage
-from prep.corpus.batches import batched
 from prep.errors import DataError, PrepError, UsageError
+from prep.iterables import batched
 from prep.runners.task import Made, Result, Task
 from prep.storage import scratch
 from prep.storage.scratch import ScratchFile

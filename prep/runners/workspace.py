@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from prep import display, storage
-from prep.corpus.batches import batched
+from prep.iterables import batched
 from prep.runners import checksums
 from prep.runners.keys import key_of
 from prep.runners.task import Result, Runner, Task

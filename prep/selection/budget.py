@@ -12,16 +12,18 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from prep.config import Config
 from prep.config.settings import record_format_of
 from prep.corpus import tables
-from prep.corpus.batches import batched
-from prep.corpus.funnel import Funnel
+from prep.corpus.origin import Origin
 from prep.corpus.tables import Found, Table
 from prep.counts import Counts
-from prep.curation.reading import CorpusUnit
 from prep.curation.report import MIN_BUDGET_FILL
+from prep.curation.stored import CorpusUnit
 from prep.errors import DataError, UsageError
+from prep.iterables import batched
 from prep.runners.passes import Passes
 from prep.selection import mixing, quotas
 from prep.selection.splits import AssignedBatch, Sample, Selector, assigned_batches
@@ -261,25 +263,30 @@ def _count(
     tokens: Counter[str] = Counter()
     text_bytes: Counter[str] = Counter()
 
+    def stratum_of(origin: Origin) -> str:
+        name = origin.file.share_name if by_share else origin.group
+        return name if name in rates else next(iter(rates))
+
     def rows() -> Iterator[tuple[int, int, int, int]]:
-        for batch in assigned_batches(selector, unit, Funnel()):
-            training = [one for one in batch if one.split == "train" and one.copies]
-            serials = [one.document.serial for one in training]
-            candidates = []
-            for one, draw in zip(
-                training, quotas.document_draws(serials, selector.curator.random_seed), strict=True
+        for batch in assigned_batches(selector, unit, funnel=None):
+            documents = batch.documents
+            draws = quotas.document_draws(documents.serials, selector.recipe.random_seed)
+            limits = documents.origins.array(lambda origin: rates[stratum_of(origin)], np.float64)
+            is_candidate = batch.is_in("train") & (draws < limits * batch.copies)
+            candidates = batch.only(is_candidate)
+            for name, serial, draw, copies, size, count in zip(
+                candidates.documents.origins.map(stratum_of).values,
+                candidates.documents.serials.tolist(),
+                draws[is_candidate].tolist(),
+                candidates.copies,
+                candidates.documents.sizes().tolist(),
+                count_tokens(candidates),
+                strict=True,
             ):
-                name = one.document.file.share_name if by_share else one.document.group
-                name = name if name in rates else next(iter(rates))
-                if draw < rates[name] * one.copies:
-                    candidates.append((one, draw, name))
-            counted = count_tokens(AssignedBatch.of(one for one, _, _ in candidates))
-            for (one, draw, name), count in zip(candidates, counted, strict=True):
-                size = one.document.size()
-                for key in quotas.copy_draws(draw, one.copies, rates[name]):
+                for key in quotas.copy_draws(draw, copies, rates[name]):
                     tokens[name] += count
                     text_bytes[name] += size
-                    yield key, one.document.serial, count, numbers[name]
+                    yield key, serial, count, numbers[name]
 
     writer = tables.Writer(stem)
     for some in batched(rows(), _ROWS_AT_ONCE):

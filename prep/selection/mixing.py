@@ -7,13 +7,15 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from prep.config import Config
 from prep.config.settings import sources_of
 from prep.corpus.funnel import Funnel
 from prep.corpus.tables import Found
 from prep.counts import Counts
 from prep.curation import report
-from prep.curation.reading import CorpusUnit
+from prep.curation.stored import CorpusUnit
 from prep.display import listed
 from prep.errors import UsageError
 from prep.hints import HOW_TO_GET_LANGUAGES
@@ -71,12 +73,12 @@ def _census(stem: str, unit: CorpusUnit, selector: Selector) -> Found:
     groups: Counter[str] = Counter()
     shares: Counter[str] = Counter()
     for batch in assigned_batches(selector, unit, funnel):
-        for document, split, weight, _ in batch:
-            if split == "train":
-                size = round(_PARTS_PER_BYTE * document.size() * weight)
-                groups[document.group] += size
-                shares[document.file.share_name] += size
-    return (), {"groups": groups, "shares": shares, "counts": funnel.to_dict()["counts"]}
+        training = batch.only(batch.is_in("train"))
+        sizes = np.rint(_PARTS_PER_BYTE * training.documents.sizes() * training.weights)
+        for origin, size in training.documents.origins.totals(sizes.astype(np.int64)):
+            groups[origin.group] += size
+            shares[origin.file.share_name] += size
+    return (), {"groups": groups, "shares": shares, "counts": funnel.to_plain()["counts"]}
 
 
 def measure(selector: Selector, units: Sequence[CorpusUnit], passes: Passes) -> TextSizes:

@@ -9,18 +9,19 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prep.corpus import hashing, tables
-from prep.corpus.tables import Rows
+from prep.corpus.tables import Integers, Rows
 
 _DRAW_BITS = 53  # Those that a float holds.
 _GOOD_FILL = 0.99  # Short of this, what one stratum leaves goes to any document that fits.
 
 
-def document_draws(serials: Sequence[int], seed: int) -> list[float]:
+def document_draws(serials: Integers, seed: int) -> NDArray[np.float64]:
     """A number in [0, 1) for each document, fixed by its serial number and the seed."""
     hashes = hashing.mixed(hashing.mixed(serials) ^ np.uint64(seed))
-    return ((hashes >> np.uint64(64 - _DRAW_BITS)) / 2**_DRAW_BITS).tolist()
+    return (hashes >> np.uint64(64 - _DRAW_BITS)) / 2**_DRAW_BITS
 
 
 def copy_draws(document_draw: float, copies: int, rate: float) -> Iterator[int]:

@@ -12,13 +12,13 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from prep.corpus import digests
-from prep.corpus.batches import batched
 from prep.corpus.funnel import Funnel
 from prep.corpus.normalise import NormaliseSettings
 from prep.corpus.tables import Found
 from prep.counts import Counts
-from prep.curation.reading import CorpusUnit
+from prep.curation.stored import CorpusUnit
 from prep.errors import DataError
+from prep.iterables import batched
 from prep.records import names
 from prep.runners.passes import Passes
 from prep.runners.task import Result
@@ -124,8 +124,8 @@ def _draw(stem: str, unit: CorpusUnit, selector: Selector, rate: float, share: f
     drawn_lines: list[str] = []
     keys = (f"{unit.index} {number}" for number in itertools.count(1))
     for lines in batched(_training_lines(selector, unit, share, funnel), _LINES_AT_ONCE):
-        hashes = digests.of_texts(
-            list(itertools.islice(keys, len(lines))), selector.curator.random_seed
+        hashes = digests.digest_texts(
+            list(itertools.islice(keys, len(lines))), selector.recipe.random_seed
         )
         places, roundings = (draws.tolist() for draws in digests.draws(hashes))
         for (line, weight), place, rounding in zip(lines, places, roundings, strict=True):
@@ -134,7 +134,7 @@ def _draw(stem: str, unit: CorpusUnit, selector: Selector, rate: float, share: f
                 drawn_lines.append(line)
     sample = scratch.write(f"{stem}.lines", json.dumps([drawn_places, drawn_lines]).encode())
     saved = os.path.basename(sample.path), sample.checksum
-    return (), {"counts": funnel.to_dict()["counts"], "sample": saved, "files": dict([saved])}
+    return (), {"counts": funnel.to_plain()["counts"], "sample": saved, "files": dict([saved])}
 
 
 def _training_lines(

@@ -1,28 +1,30 @@
 """Gives each document its split, and the number of times that it is written."""
 
 import dataclasses
-import itertools
 import operator
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from prep.corpus import batches, digests, serials, tables
-from prep.corpus.batches import AnyBatch
+from prep.corpus import digests, editing, serials, tables
+from prep.corpus.batches import Batch
 from prep.corpus.changes import Drop
+from prep.corpus.columns import Places, gather
 from prep.corpus.document import Document
-from prep.corpus.fractions import split_of
 from prep.corpus.funnel import Funnel
-from prep.corpus.normalise import NormaliseSettings, normalise_any
+from prep.corpus.normalise import NormaliseSettings, normalise
 from prep.corpus.tables import Table
 from prep.counts import Counts
-from prep.curation import reading
-from prep.curation.curator import Curator
-from prep.curation.reading import CorpusUnit
+from prep.curation import reading, stored
+from prep.curation.recipe import Recipe
+from prep.curation.stored import CorpusUnit
 from prep.sources.loads import Load
 
 SAMPLED_OUT = "document sampled out by weight"
+
+_NOT_IN_SAMPLE = Drop("not in the sample")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Selector:
       share_weights: About what its share gives each source, for a vocabulary's sample.
     """
 
-    curator: Curator = dataclasses.field(repr=False)
+    recipe: Recipe = dataclasses.field(repr=False)
     test_fraction: float
     validation_fraction: float = 0
     substitute_newline: str | None = " "
@@ -80,15 +82,10 @@ class Assigned(NamedTuple):
 class AssignedBatch:
     """A column for each field of `Assigned`."""
 
-    documents: AnyBatch
+    documents: Batch
     splits: list[str]
     weights: list[float]
     copies: list[int]
-
-    @classmethod
-    def of(cls, assigned: Iterable[Assigned]) -> "AssignedBatch":
-        columns = list(zip(*assigned, strict=True)) or [()] * len(Assigned._fields)
-        return cls(*map(list, columns))
 
     def __len__(self) -> int:
         return len(self.splits)
@@ -96,105 +93,123 @@ class AssignedBatch:
     def __iter__(self) -> Iterator[Assigned]:
         return map(Assigned, self.documents, self.splits, self.weights, self.copies)
 
-    def only(self, is_kept: Sequence[object]) -> "AssignedBatch":
-        return AssignedBatch(
-            batches.only(self.documents, is_kept),
-            list(itertools.compress(self.splits, is_kept)),
-            list(itertools.compress(self.weights, is_kept)),
-            list(itertools.compress(self.copies, is_kept)),
-        )
+    def take(self, places: Places) -> "AssignedBatch":
+        columns = gather(self.splits, places), gather(self.weights, places)
+        return AssignedBatch(self.documents.take(places), *columns, gather(self.copies, places))
+
+    def only(self, is_kept: NDArray[np.bool_]) -> "AssignedBatch":
+        return self if is_kept.all() else self.take(np.flatnonzero(is_kept))
+
+    def is_in(self, split: str) -> NDArray[np.bool_]:
+        return np.fromiter(map(split.__eq__, self.splits), bool, len(self))
+
+    def is_used(self) -> NDArray[np.bool_]:
+        """Flags the documents that are written at least once."""
+        return np.array(self.copies, bool)
 
     @property
     def is_portable(self) -> bool:
         """As that of a `Load`."""
-        return not batches.long_places(self.documents)
+        return not self.documents.long_places
 
 
 def assigned_batches(
-    selector: Selector, unit: CorpusUnit, funnel: Funnel, with_fields: bool = False
+    selector: Selector, unit: CorpusUnit, funnel: Funnel | None
 ) -> Iterator[AssignedBatch]:
-    """The documents that curation keeps, in order."""
+    """Yields the documents that cleaning keeps, in order. With no funnel, nothing is counted."""
     if not unit.packs:
-        for load in reading.loads(selector.curator, unit.unit.parts, funnel):
+        funnel = funnel or Funnel()
+        for load in reading.loads(selector.recipe, unit.unit.parts, funnel):
             yield from assigned_in(load, selector, funnel)
         return
     sample = selector.sample
     chosen = tables.Cursor(sample.chosen if sample else (), *serials.of_unit(unit.index))
-    for batch in reading.stored_batches(selector.curator, unit, funnel, with_fields):
-        funnel.bytes_left += sum(map(Document.size, batch))
+    for batch in stored.stored_batches(selector.recipe, unit, funnel):
         assigned = assign(batch, selector)
-        yield _sampled(batch, assigned, sample, chosen, funnel) if sample else assigned
+        if sample:
+            batch, assigned = _sampled(batch, assigned, sample, chosen, funnel)
+        if funnel:
+            funnel.leave(batch)
+        if assigned:
+            yield assigned
 
 
 def assigned_in(load: Load, selector: Selector, funnel: Funnel) -> Iterator[AssignedBatch]:
-    """The documents that curation keeps of a load that comes straight from the inputs."""
-    if not selector.curator.kinds:
+    """Yields the documents that cleaning keeps of a load that comes straight from the inputs."""
+    if not selector.recipe.steps:
         yield from (assign(batch, selector) for batch in reading.as_read(load, funnel))
         return
-    for batch in reading.cleaned(selector.curator, load, funnel):
-        funnel.bytes_left += sum(map(Document.size, batch))
+    for batch in reading.cleaned(selector.recipe, load, funnel):
+        funnel.leave(batch)
         yield assign(batch, selector)
 
 
-def assign(batch: AnyBatch, selector: Selector) -> AssignedBatch:
-    newline = dict(batch[0].file.overrides).get("substitute_newline", selector.substitute_newline)
-    normalised = normalise_any(batch, NormaliseSettings(newline))
-    is_one_line = newline == " "
-    for_split, for_rounding = digests.draws(
-        digests.of_documents(
-            normalised if is_one_line else batch, selector.curator.random_seed, is_one_line
-        )
+def assign(batch: Batch, selector: Selector) -> AssignedBatch:
+    newline = dict(batch.overrides).get("substitute_newline", selector.substitute_newline)
+    normalised = normalise(batch, NormaliseSettings(newline))
+    is_one_line = newline == " " or (newline is None and not batch.code_places)
+    digested = batch.with_digests(
+        selector.recipe.random_seed, normalised.texts if is_one_line else None
     )
-    splits = _splits(normalised, for_split, selector)
-    weights = _weights(normalised, splits, selector)
+    assert digested.digests is not None
+    for_split, for_rounding = digests.draws(digested.digests)
+    splits = _splits(batch, for_split, selector)
+    weights = _weights(batch, splits, selector)
     copies = (weights + for_rounding).astype(np.int64)
     return AssignedBatch(normalised, splits, weights.tolist(), copies.tolist())
 
 
-def _splits(batch: AnyBatch, draws: np.ndarray, selector: Selector) -> list[str]:
+def _splits(batch: Batch, draws: np.ndarray, selector: Selector) -> list[str]:
     fractions = selector.test_fraction, selector.validation_fraction
-    files = batches.files(batch)
-    splits = list(map(operator.attrgetter("split"), files))
+    files = batch.origins.map(operator.attrgetter("file"))
+    splits = files.map(operator.attrgetter("split")).values
     may_be_held_out = (draws < selector.test_fraction) | (1 - draws < selector.validation_fraction)
-    if any(map(operator.attrgetter("drawn"), files)):
+    if any(file.drawn for file in files.categories):
         may_be_held_out[:] = True
-    for index in np.flatnonzero(may_be_held_out).tolist():
-        splits[index] = split_of(files[index], draws[index], *fractions)
+    for place in np.flatnonzero(may_be_held_out).tolist():
+        splits[place] = files[place].split_for(draws[place], *fractions)
     return splits
 
 
-def _weights(batch: AnyBatch, splits: list[str], selector: Selector) -> np.ndarray:
-    files = batches.files(batch)
-    weights = np.fromiter(map(operator.attrgetter("weight"), files), np.float64, len(files))
-    if selector.group_weights:
-        weights *= [selector.group_weights.get(group, 1) for group in batches.groups(batch)]
-    if selector.share_weights:
-        weights *= [selector.share_weights.get(file.share_name, 1) for file in files]
+def _weights(batch: Batch, splits: list[str], selector: Selector) -> np.ndarray:
+    weights = batch.origins.array(
+        lambda origin: (
+            origin.file.weight
+            * selector.group_weights.get(origin.group, 1)
+            * selector.share_weights.get(origin.file.share_name, 1)
+        ),
+        np.float64,
+    )
     if (weights != 1).any():
         weights[[split != "train" for split in splits]] = 1
     return weights
 
 
 def _sampled(
-    batch: AnyBatch, assigned: AssignedBatch, sample: Sample, chosen: tables.Cursor, funnel: Funnel
-) -> AssignedBatch:
-    draws, kept = chosen.up_to(batch[-1].serial), []
-    for document, one in zip(batch, assigned, strict=True):
-        if one.split != "train" or not one.copies:
-            kept.append(one)
-            continue
-        epochs = sample.epochs.get(document.file.share_name, 0)
-        if copies := epochs * one.copies + len(draws.get(document.serial, ())):
-            kept.append(one._replace(copies=copies))
-        else:
-            funnel.drop(sample.step, document, Drop("not in the sample"))
-            funnel.bytes_left -= document.size()
-    return AssignedBatch.of(kept)
+    batch: Batch,
+    assigned: AssignedBatch,
+    sample: Sample,
+    chosen: tables.Cursor,
+    funnel: Funnel | None,
+) -> tuple[Batch, AssignedBatch]:
+    """Gives training documents the copies that were chosen, and drops those that have none."""
+    epochs = batch.origins.array(lambda origin: sample.epochs.get(origin.file.share_name, 0), int)
+    copies = epochs * assigned.copies
+    for place, draws in stored.rows_by_place(chosen, batch).items():
+        copies[place] += len(draws)
+    is_candidate = assigned.is_in("train") & assigned.is_used()
+    copies = np.where(is_candidate, copies, assigned.copies)
+    is_left_out = is_candidate & (copies == 0)
+    drops = dict.fromkeys(np.flatnonzero(is_left_out).tolist(), _NOT_IN_SAMPLE)
+    outcome = editing.apply(sample.step, drops, batch, spool_folder=None)  # type: ignore[arg-type]
+    if funnel:
+        funnel.count(sample.step, outcome)
+    return outcome.kept, dataclasses.replace(assigned, copies=copies.tolist()).only(~is_left_out)
 
 
 def drop_unused(batch: AssignedBatch, counts: Counts) -> AssignedBatch:
     """Keeps the documents that are written at least once."""
     if unused := batch.copies.count(0):
         counts.drop(SAMPLED_OUT, unused)
-        return batch.only(batch.copies)
+        return batch.only(batch.is_used())
     return batch

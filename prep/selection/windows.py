@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from prep import storage
-from prep.corpus.batches import batched
 from prep.counts import Counts
-from prep.curation.curator import Curator
+from prep.curation.recipe import Recipe
+from prep.iterables import batched
 from prep.sources import file_names, loads, reader, streams
 from prep.sources.files import File, Part
 from prep.sources.loads import Load
@@ -64,7 +64,7 @@ class WindowSample(NamedTuple):
     sizes: Counter[Stratum]
 
 
-def place_windows(files: Sequence[File], curator: Curator) -> WindowSample:
+def place_windows(files: Sequence[File], recipe: Recipe) -> WindowSample:
     """Spaces windows evenly over each stratum. A small stratum is one window, read whole."""
     sources = (name for name, _ in itertools.groupby(file.source for file in files))
     are_named = len(set(itertools.islice(sources, 10 * _MAX_NAMED_SOURCES))) <= _MAX_NAMED_SOURCES
@@ -97,17 +97,17 @@ def place_windows(files: Sequence[File], curator: Curator) -> WindowSample:
                     window.parts.append(
                         Part(file, *((0, size) if size <= _WINDOW_BYTES else bounds))
                     )
-    return WindowSample(_moved_to_record_starts(list(windows.values()), curator), counts, sizes)
+    return WindowSample(_moved_to_record_starts(list(windows.values()), recipe), counts, sizes)
 
 
-def _moved_to_record_starts(windows: list[Window], curator: Curator) -> list[Window]:
+def _moved_to_record_starts(windows: list[Window], recipe: Recipe) -> list[Window]:
     """Moves each window back to where reading can start. Those that then meet become one."""
     found = [window for window in windows if _main_part(window).is_whole_file]
     partial = (window for window in windows if not _main_part(window).is_whole_file)
     moved: dict[tuple[str, str, int], Window] = {}
     for file, group in itertools.groupby(partial, lambda window: _main_part(window).file):
         with storage.open_file(file.entry) as stored:
-            divisions = reader.divisions_of(file, stored, curator.read_settings(file.overrides))
+            divisions = reader.divisions_of(file, stored, recipe.read_settings(file.overrides))
             is_cut, start, searched = isinstance(divisions, list), 0, 0
             for window in group:
                 part = _main_part(window)
@@ -154,11 +154,9 @@ def without_archive_layout(archive: File) -> File:
     return archive._replace(chosen=None, has_given_split=True)
 
 
-def read_part(
-    part: Part, is_cut: bool, curator: Curator, counts: Counts
-) -> tuple[list[Load], Meter]:
+def read_part(part: Part, is_cut: bool, recipe: Recipe, counts: Counts) -> tuple[list[Load], Meter]:
     """Reads a part of a window. The meter's `done` is the stored bytes that its documents took."""
-    file, settings = part.file, curator.read_settings(part.file.overrides)
+    file, settings = part.file, recipe.read_settings(part.file.overrides)
     if not is_cut:
         meter = Meter() if part.is_whole_file else Meter(limit=_MAX_DOCUMENT_BYTES)
         found = list(loads.in_loads(reader.items_of(part, settings, counts, meter)))

@@ -14,7 +14,6 @@ from prep.corpus.fractions import Fractions
 from prep.counts import Counts
 from prep.display import printable
 from prep.errors import DataError, UsageError
-from prep.options import conditions
 from prep.runners.keys import key_of
 from prep.sources import file_names, file_table, outputs, path_lists
 from prep.sources.file_table import Found
@@ -49,7 +48,6 @@ class DiscoverySettings:
     extract: str = "main"
     hub_config: str | None = None
     hub_split: str | None = None
-    where: str | None = None
     test_fraction: float = 0
     validation_fraction: float = 0
     listed_files: str | None = None
@@ -190,8 +188,6 @@ def _candidate_files(
             source.hub_split or settings.hub_split,
             source.split,
         )
-        wheres = list(filter(None, (settings.where, source.where)))
-        where = conditions.joined(wheres) if wheres else None
         ends = source if source.documents or source.document_separator else settings
         is_glob = storage.is_glob(source.path)
         input_name = " ".join(filter(None, (source.path, source.hub_config, source.hub_split)))
@@ -213,7 +209,6 @@ def _candidate_files(
                 weight=source.weight,
                 input_format=source.input_format or settings.input_format,
                 text_field=source.text_field or settings.text_field,
-                where=where,
                 extract=source.extract or settings.extract,
                 documents=ends.documents,
                 document_separator=ends.document_separator,

@@ -3,10 +3,11 @@
 import decimal
 import functools
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from prep.corpus.document import FIELD_END
+from prep.corpus.field_paths import named, spelling_in
 from prep.display import listed
 from prep.errors import UsageError
 from prep.sources.read_state import Reading
@@ -31,49 +32,6 @@ _MIN_PROSE_SPACES = 2
 _MIN_UNSPACED_PROSE_CHARACTERS = 9
 
 Samples = Callable[[str], list[str]]  # From a field's name to some of its strings.
-
-
-def value_at(record: Any, path: str) -> Any:
-    """({'a': [{'b': 'x'}, {'b': 'y'}]}, 'a.b') -> ['x', 'y']; None where the path ends early."""
-    if not path:
-        return record
-    if isinstance(record, list):
-        return [value_at(item, path) for item in record]
-    if not isinstance(record, dict):
-        return None
-    if path in record:
-        return record[path]
-    for key in record if "." in path else ():
-        if path.startswith(f"{key}."):
-            return value_at(record[key], path[len(key) + 1 :])
-    return None
-
-
-def spelling_in(record: Any, path: str) -> str | None:
-    """({'Meta': {'URL': None}}, 'meta.url') -> 'Meta.URL'; None if the record has no such field."""
-    if isinstance(record, list):
-        return next(filter(None, (spelling_in(item, path) for item in record)), None)
-    if not isinstance(record, dict):
-        return None
-    if path in record:
-        return path
-    wanted = path.strip().casefold()
-    for key in record:
-        name = key.strip().casefold()
-        if name == wanted:
-            return str(key)
-        is_above = wanted.startswith(f"{name}.")
-        if is_above and (rest := spelling_in(record[key], wanted[len(name) + 1 :])):
-            return f"{key}.{rest}"
-    return None
-
-
-def value_in_any_case(record: Any, path: str) -> Any:
-    """`value_at`, for a record that may spell the field otherwise than the first of its file."""
-    value = value_at(record, path)
-    if value is None and (spelling := spelling_in(record, path)):
-        return value_at(record, spelling)
-    return value
 
 
 def text_fields_in(record: Any, chosen: Sequence[str], text_field: str | None) -> Sequence[str]:
@@ -104,14 +62,6 @@ def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
         yield path, value.decode(errors="replace")
     else:
         yield path, value
-
-
-def named(wanted: str, names: Iterable[str]) -> str | None:
-    """The field that the user means, in the file's own letter case and spacing."""
-    matches = [name for name in names if name.strip().casefold() == wanted.casefold()]
-    if wanted in matches:
-        return wanted
-    return matches[0] if matches else None
 
 
 def required(option: str, wanted: str, names: Sequence[str], reading: Reading) -> str:

@@ -25,7 +25,6 @@ class File(NamedTuple):
       input_format: The option; None to go by its name and its content.
       chosen: What the user chose of it, should it be an archive with a layout of its own. None if
         the layout around it has placed all of it.
-      where: The condition that its records must meet.
       in_project: Whether it lies in a software project, whose JSON and other files are source.
       has_given_split: Whether the user, or a dataset's card, chose its split.
       is_only_file: Whether there is no other input.
@@ -54,7 +53,6 @@ class File(NamedTuple):
     asked_for: bool = True
     input_format: str | None = None
     chosen: Selection | None = None
-    where: str | None = None
     in_project: bool = False
     has_given_split: bool = False
     is_only_file: bool = False
@@ -78,20 +76,18 @@ class File(NamedTuple):
     def is_trained_on_by_default(self) -> bool:
         return self.split == "train" and not self.has_given_split
 
-    @property
-    def how_read(self) -> list[Any]:
-        """What was decided about it that can change the documents that it gives."""
-        return [
-            *(self.input_format, self.text_field, self.where, self.in_project, self.split),
-            self.extract,
-            *(
-                self.documents,
-                self.document_separator,
-                self.usual_documents,
-                self.holds_our_documents,
-                *self.json_columns,
-            ),
-        ]
+    def split_for(self, draw: float, test_fraction: float, validation_fraction: float) -> str:
+        """Returns the split of its document that has this draw.
+
+        The two fractions take from opposite ends, so that neither changes with the other's size.
+        """
+        if self.drawn:
+            draw = self.drawn.spread(draw)
+        if draw < test_fraction and "test" in self.held_out_splits:
+            return "test"
+        if 1 - draw < validation_fraction and "validation" in self.held_out_splits:
+            return "validation"
+        return self.split
 
     def at(self, place: Place) -> "File":
         """What a repository calls data is as good as asked for."""

@@ -5,8 +5,11 @@ import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from prep.corpus.batches import PlainBatch
-from prep.sources import fields, judged_fields, records
+from prep.corpus import field_paths
+from prep.corpus.batches import Batch
+from prep.corpus.fields import Fields
+from prep.corpus.origin import Origin
+from prep.sources import record_batches
 from prep.sources.layouts import tables
 from prep.sources.loads import Parcel, Parsed
 from prep.sources.read_state import Reading
@@ -16,40 +19,52 @@ def with_partition(reading: Reading) -> tuple[Reading, str | None]:
     """A folder such as `lang=en` stands for the language field, which its files then lack."""
     wanted = reading.settings.language_field
     partitions = tables.partitions(reading.path) if wanted else {}
-    key = fields.named(wanted or "", partitions)
+    key = field_paths.named(wanted or "", partitions)
     if key is None:
         return reading, None
     settings = dataclasses.replace(reading.settings, language_field=None)
-    return dataclasses.replace(reading, settings=settings), records.language_of(partitions[key])
+    return dataclasses.replace(reading, settings=settings), record_batches.language_of(
+        partitions[key]
+    )
 
 
 def labelled(
     items: Iterator[Parsed | Parcel], language: str | None, reading: Reading
 ) -> Iterator[Parsed | Parcel]:
-    """With what the folders above them say: a language, and fields."""
-    partitions = {}
+    """Gives documents what the folders above them say: a language, and fields."""
+    all_folders = tables.partitions(reading.path) if reading.settings.reads_fields else {}
+    inner_folders = {}
     if reading.settings.keeps_fields:  # Folders above the input are no part of it.
         inner_path = "/".join(filter(None, (reading.file.inner_path, reading.member)))
-        partitions = tables.partitions(inner_path)
-    labels = _Labels(language, judged_fields.by_folders(reading), partitions)
+        inner_folders = tables.partitions(inner_path)
+    labels = _Labels(language, tuple(all_folders.items()), inner_folders)
     return map(labels.put_on, items) if any(labels) else items
 
 
 class _Labels(NamedTuple):
+    """A language; the fields that `where` can name; and those of them that an export gets."""
+
     language: str | None
-    judged: dict[str, str]
-    fields: dict[str, str]
+    folder_fields: tuple[tuple[str, str], ...]
+    kept_fields: dict[str, str]
 
     def put_on(self, item: Any) -> Any:
-        """On a document, a `PlainBatch` or a parcel."""
+        """Labels a document, a batch or a parcel."""
         if isinstance(item, Parcel):
             return item._replace(parse=functools.partial(self._parse, item.parse))
-        if isinstance(item, PlainBatch):
-            return dataclasses.replace(item, like=self.put_on(item.like))
-        return item._replace(
-            language=self.language or item.language,
-            judged=(item.judged or self.judged) if self.judged else item.judged,
-            fields=self.fields | dict(item.fields or {}) if self.fields else item.fields,
+        if not isinstance(item, Batch):
+            fields = self.kept_fields | item.fields
+            return item._replace(origin=self._origin(item.origin), fields=fields)
+        batch = item.with_columns(origins=item.origins.map(self._origin))
+        if not self.kept_fields:
+            return batch
+        records = [self.kept_fields | record for record in batch.fields.records()]
+        return batch.with_columns(fields=Fields.from_records(records))
+
+    def _origin(self, origin: Origin) -> Origin:
+        return origin._replace(
+            language=self.language or origin.language,
+            folder_fields=origin.folder_fields or self.folder_fields,
         )
 
     def _parse(

@@ -1,79 +1,59 @@
-"""The fields that a document keeps: its record's others, as plain values, and its own id."""
+"""The fields that a document keeps: its record's others, as plain values."""
 
-import datetime
-import decimal
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from prep.corpus.addresses import without_credentials
-from prep.corpus.document import Document
-from prep.corpus.export_ids import ID, export_id
+from prep.corpus import field_paths
+from prep.corpus.columns import Column
+from prep.corpus.fields import HIDDEN, Fields
+from prep.corpus.plain_values import plain, plain_column
 from prep.records.unicode import is_valid_unicode
-
-TEXT, SOURCE, IS_CODE = "text", "source", "is_code"
-
-RENAMED = "original_"  # Before the name of a record's field that one of ours would hide.
-_MAX_INTEGER_DIGITS = 4300  # Python neither prints nor parses a longer `int`.
-_PLAIN = (str, bool, int, float, bytes, type(None), datetime.date, decimal.Decimal)
+from prep.sources.read_state import ReadSettings
 
 
-def without(record: Any, texts: Sequence[str]) -> dict[str, Any]:
-    """({'a': {'b': 'Text.', 'c': 1}}, ['a.b']) -> {'a': {'c': 1}}."""
-    kept = _plain(record, tuple(texts))
-    return kept if isinstance(kept, dict) else {}
+def from_records(
+    records: list[dict[str, Any]], text_names: Sequence[str], settings: ReadSettings
+) -> Fields:
+    """Returns the fields that the job wants, less those that hold the text."""
+    fields = Fields.from_records(records)
+    if not is_valid_unicode("".join(fields.columns)):
+        fields = Fields.from_records(list(map(_with_valid_names, records)))
+    wanted = [
+        name
+        for name in fields.columns
+        if name not in text_names and is_wanted(name.removeprefix(HIDDEN), settings)
+    ]
+    columns = {name: Column(plain_column(fields.columns[name].values)) for name in wanted}
+    return Fields(columns, fields.only(wanted).shapes)
 
 
-def _plain(value: Any, unwanted: tuple[str, ...]) -> Any:
-    kind = type(value)
-    if kind is decimal.Decimal and value.as_tuple().exponent == 0:  # As JSON's integers are read.
-        return int(value) if value.adjusted() < _MAX_INTEGER_DIGITS else value
-    if kind is str:
-        return without_credentials(value)
-    if kind in _PLAIN:
-        return value
-    if isinstance(value, dict):
-        return {
-            name: _plain(item, _below(name, unwanted) if unwanted else ())
-            for name, item in value.items()
-            if name not in unwanted
-        }
-    if isinstance(value, list | tuple):
-        return [_plain(item, unwanted) for item in value]
-    if isinstance(value, datetime.datetime) and not getattr(value, "nanosecond", 0):
-        zone = datetime.UTC if value.tzinfo else None
-        moment = value.astimezone(zone) if zone else value
-        return datetime.datetime.combine(moment.date(), moment.time(), zone)
-    return str(value)
+def without_text(record: Any, text_names: Sequence[str]) -> dict[str, Any]:
+    """Takes the text out of a record that has it in an unusual form, or in several fields.
+
+    What the text alone does not tell stays under a hidden name, for `where` to judge.
+    """
+    kept = plain(record, text_names)
+    if not isinstance(kept, dict):
+        return {}
+    for name in text_names:
+        value = field_paths.value_at(record, name)
+        if len(text_names) > 1 or isinstance(value, list):
+            kept[HIDDEN + name] = plain(value)
+    return kept
 
 
-def _below(name: str, paths: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(path.removeprefix(f"{name}.") for path in paths if path.startswith(f"{name}."))
+def is_wanted(name: str, settings: ReadSettings) -> bool:
+    """Whether the job needs the field of this name or dotted path, or one within it."""
+    paths = settings.wanted_fields
+    return settings.keeps_fields or any(field_paths.may_lead_to(name, path) for path in paths)
 
 
-def _with_valid_names(fields: Mapping[str, Any]) -> dict[str, Any]:
+def _with_valid_names(record: dict[str, Any]) -> dict[str, Any]:
     """A column's name must be Unicode, so half of a surrogate pair is spelt as its escape."""
-    if is_valid_unicode("".join(fields)):
-        return dict(fields)
     valid = {}
-    for name, value in fields.items():
+    for name, value in record.items():
         spelt = name.encode(errors="backslashreplace").decode()
-        while spelt != name and spelt in fields:
+        while spelt != name and spelt in record:
             spelt += "_"
         valid[spelt] = value
     return valid
-
-
-def with_id(document: Document, added_fields: Sequence[str]) -> dict[str, Any]:
-    """A document's fields, with an id made of its text as read and its place in its input."""
-    fields = _with_valid_names(document.fields or {})
-    if document.file.holds_our_documents:
-        return fields
-    for name in (TEXT, ID, SOURCE, IS_CODE, *added_fields):
-        if name in added_fields and fields.get(name) is None:
-            fields.pop(name, None)
-        elif name in fields:
-            other = RENAMED + name
-            while other in fields:
-                other = RENAMED + other
-            fields[other] = fields.pop(name)
-    return {ID: export_id(document), **fields, **({IS_CODE: True} if document.is_code else {})}

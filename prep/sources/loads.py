@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from prep import storage
-from prep.corpus.batches import BATCH_CHARACTERS, MAX_BATCH_DOCUMENTS, PlainBatch
+from prep.corpus.batches import BATCH_CHARACTERS, MAX_BATCH_DOCUMENTS, Batch
 from prep.corpus.document import Document
 from prep.counts import Counts
 from prep.errors import PrepError
@@ -20,10 +20,11 @@ from prep.storage.entry import Entry
 
 T = TypeVar("T")
 
-Parsed = Document | PlainBatch
+Parsed = Document | Batch
 
 _LOAD_CHARACTERS = 2 * BATCH_CHARACTERS
 _MAX_PORTABLE_CHARACTERS = 4 * _LOAD_CHARACTERS
+_CHARACTERS_TO_HOLD_DOCUMENT = 64  # So that tiny documents do not pile up.
 
 
 class Parcel(NamedTuple):
@@ -94,7 +95,10 @@ def in_loads(items: Iterable[Parsed | Parcel]) -> Iterator[Load]:
 def _size_of(item: Parsed | Parcel) -> int:
     if isinstance(item, Document):
         return _MAX_PORTABLE_CHARACTERS + 1 if item.rest else len(item.text)
-    return item.size if isinstance(item, Parcel) else _LOAD_CHARACTERS
+    if isinstance(item, Parcel):
+        return item.size
+    size = sum(map(len, item.texts.strings)) + _CHARACTERS_TO_HOLD_DOCUMENT * len(item)
+    return _MAX_PORTABLE_CHARACTERS + 1 if item.long_places else size
 
 
 def parsed(items: Iterable[Parsed | Parcel], counts: Counts) -> Iterator[Parsed]:
@@ -109,7 +113,7 @@ def parsed(items: Iterable[Parsed | Parcel], counts: Counts) -> Iterator[Parsed]
 
 def documents(items: Iterable[Parsed]) -> Iterator[Document]:
     """One at a time."""
-    apart: Iterator[Any] = (item if isinstance(item, PlainBatch) else [item] for item in items)
+    apart: Iterator[Any] = (item if isinstance(item, Batch) else [item] for item in items)
     return itertools.chain.from_iterable(apart)
 
 

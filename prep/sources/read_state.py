@@ -4,9 +4,9 @@ import contextlib
 import dataclasses
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
-from prep.corpus.document import DocumentId
+from prep.corpus.funnel import LineCount
+from prep.corpus.origin import Origin
 from prep.counts import Counts
 from prep.display import printable
 from prep.errors import DataError
@@ -22,9 +22,8 @@ class ReadSettings:
 
     Attributes:
       spool_folder: Where a huge document may wait for its end.
-      keeps_fields: Whether documents get all their records' other fields.
-      needed_fields: Those that steps ask for, beside the ones of `where`.
-      added_fields: Those that steps add, so that a record need not have them.
+      keeps_fields: Whether documents get all their records' other fields, and their export ids.
+      wanted_fields: Otherwise, the paths of those that they get.
     """
 
     encoding: str | None = None
@@ -37,8 +36,11 @@ class ReadSettings:
     id_field: str | None = None
     keeps_fields: bool = False
     keep_dropped: bool = False
-    needed_fields: tuple[str, ...] = ()
-    added_fields: tuple[str, ...] = ()
+    wanted_fields: tuple[str, ...] = ()
+
+    @property
+    def reads_fields(self) -> bool:
+        return self.keeps_fields or bool(self.wanted_fields)
 
 
 class Damage(Exception):
@@ -51,15 +53,6 @@ class Damage(Exception):
     def __init__(self, cause: str, lost_bytes: int = 0) -> None:
         super().__init__(cause)
         self.lost_bytes = lost_bytes
-
-
-class LineCount(NamedTuple):
-    """The line ends in one part of a text file."""
-
-    file: str
-    first_byte: int
-    end_byte: int
-    line_ends: int
 
 
 @dataclasses.dataclass
@@ -144,8 +137,9 @@ class Reading:
             number += self.lines_before()
         return f"{printable(self.path)}, {unit} {number}"
 
-    def document_id(self, unit: str, number: int, index: int = 0, name: str = "") -> DocumentId:
-        return DocumentId(self.file.name, self.member, unit, number, index, self.first_byte, name)
+    def origin(self, unit: str) -> Origin:
+        """Returns what its documents share. `unit` is what their numbers count, such as 'line'."""
+        return Origin(self.file, self.member, unit, self.first_byte)
 
     def damaged(self, reason: str, cause: str, unit: str = "", number: int = 0) -> None:
         """Stops the job, or counts the loss if the user chose to go on.

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from typing import Any
 
+from prep.corpus import field_paths
 from prep.sources import fields
 
 _SAMPLE_CHARACTERS = 64 << 10
@@ -54,7 +55,7 @@ def table_format(opening: str) -> tuple[str, bool] | None:
             name = "tsv" if separator == "\t" else "csv"
             header = [cell.strip() for cell in rows[0]]
             has_header = all(map(_COLUMN_NAME.fullmatch, header)) and any(header)
-            names_text = any(fields.named(known, header) for known in fields.TEXT_NAMES)
+            names_text = any(field_paths.named(known, header) for known in fields.TEXT_NAMES)
             if has_header and names_text and (not start or len(rows) > _MIN_ROWS_UNDER_ANY_HEADER):
                 return name, True
             if not start and _is_tight(rows, has_header, separator):

@@ -4,11 +4,12 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Callable, Iterator
-from typing import IO, Any, AnyStr
+from collections.abc import Callable, Iterator, Sized
+from typing import IO, Any, TypeVar
 
 from prep.sources.read_state import Damage, Meter
 
+Piece = TypeVar("Piece", bound=Sized)
 Blocks = Iterator[bytes]
 
 FIRST_BLOCK_BYTES = 64 << 10  # Small, so that a look at a remote file is cheap.
@@ -93,10 +94,10 @@ def look_ahead(stream: Blocks, size: int) -> tuple[bytes, Blocks]:
 
 
 def first_pieces(
-    stream: Iterator[AnyStr], size: int, size_of: Callable[[AnyStr], int] = len
-) -> tuple[list[AnyStr], Iterator[AnyStr]]:
-    """`look_ahead`, in whole blocks of bytes or of text."""
-    taken: list[AnyStr] = []
+    stream: Iterator[Piece], size: int, size_of: Callable[[Piece], int] = len
+) -> tuple[list[Piece], Iterator[Piece]]:
+    """`look_ahead`, in whole pieces, such as blocks of bytes or of text."""
+    taken: list[Piece] = []
     missing = size
     try:
         for block in stream:

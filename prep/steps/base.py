@@ -1,20 +1,17 @@
 """What a step is, and what it shares with a matcher."""
 
+from __future__ import annotations
+
 import dataclasses
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from prep.corpus.batches import Batch
-from prep.corpus.changes import Change
+from prep.corpus.changes import Change, Changes
 from prep.corpus.document import Document
 
 if TYPE_CHECKING:
+    from prep.corpus.batches import Batch
+    from prep.counts import Counts
     from prep.runners.passes import Passes
-
-
-def needed_key(name: str) -> str:
-    """The key of one of `needed_fields`, kept apart from any field that `where` names."""
-    return f"\0{name}"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,13 +23,11 @@ class Stage:
     has its default. Its `repr` must say all that decides its results, since stage keys hash that.
 
     Attributes:
-      needs_store: Whether it runs only on the stored corpus, and not as the inputs are read.
-      needed_fields: The fields of records that it finds in a document's `judged`, by `needed_key`.
-      added_fields: Those that it gives a document, which `where` can then name.
+      runs_user_code: Whether it calls code of the user's, which only a worker may run.
+      added_fields: The fields that it gives a document, which `where` can then name.
     """
 
-    needs_store: ClassVar[bool] = False
-    needed_fields: ClassVar[tuple[str, ...]] = ()
+    runs_user_code: ClassVar[bool] = False
     added_fields: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
@@ -49,6 +44,17 @@ class Stage:
         return {field.name for field in dataclasses.fields(self)}
 
     @property
+    def wanted_fields(self) -> tuple[str, ...]:
+        """The paths of the fields that it reads, so that the reader keeps them."""
+        return ()
+
+    def note_fields(self, batch: Batch, counts: Counts) -> None:
+        """Notes in `counts.judged_fields` which of the fields that it needs were there."""
+
+    def require_fields(self, counts: Counts, is_whole: bool) -> None:
+        """Raises `UsageError` if those notes, of a sample or of all input, show a field missing."""
+
+    @property
     def memory_bytes(self) -> int:
         """What it adds to each worker."""
         return 0
@@ -62,7 +68,7 @@ class Stage:
         """With whatever it must find out once, before the work starts. May raise `UsageError`."""
         return self
 
-    def prepared(self, passes: "Passes") -> Self:
+    def prepared(self, passes: Passes) -> Self:
         """With any table that it needs, made in the work folder before a document is read."""
         return self
 
@@ -74,5 +80,6 @@ class Step(Stage):
     def change(self, document: Document) -> Change:
         raise NotImplementedError
 
-    def __call__(self, batch: Batch) -> Sequence[Change]:
-        return list(map(self.change, batch))
+    def __call__(self, batch: Batch) -> Changes:
+        changes = enumerate(map(self.change, batch))
+        return {place: change for place, change in changes if change is not None}

@@ -37,7 +37,7 @@ def _sample(document: Document) -> str:
 
 def guess(document: Document) -> str:
     """'english', 'other' or 'unclear', by any label that it has, and by its text."""
-    labelled = language_labels.named_by(document.language) if document.language else None
+    labelled = language_labels.named_by(label) if (label := document.origin.language) else None
     if labelled == language_labels.OTHER:
         return "other"
     scores = Model().scores(_sample(document), _LEAST_SCORE)
@@ -115,4 +115,4 @@ class Language(Step):
         if self.wanted and score < self.min_language_score:
             return Drop("too low a score")
         added = {FIELD: label, SCORE_FIELD: score}
-        return Edit(fields=added, group=label if self.language_field else "", subgroup=label)
+        return Edit(fields=added, language=label, is_grouped_by_language=bool(self.language_field))

@@ -1,23 +1,25 @@
 """`min_words`: drops short documents."""
 
 import dataclasses
+from typing import TYPE_CHECKING
 
-from prep.corpus import words
-from prep.corpus.changes import Change, Drop
-from prep.corpus.document import Document
+from prep.corpus.changes import Changes, Drop
 from prep.options import values
 from prep.options.declaration import stage_option
 from prep.steps.base import Step
+
+if TYPE_CHECKING:
+    from prep.corpus.batches import Batch
+
+_TOO_SHORT = Drop("too few words")
 
 
 @dataclasses.dataclass(frozen=True)
 class MinWords(Step):
     min_words: int | None = stage_option(None, values.integer(0), "Drop shorter documents")
 
-    def change(self, document: Document) -> Change:
-        count = 0
-        for chunk in document.chunks():
-            count += words.count(chunk)
-            if count >= (self.min_words or 0):
-                return None
-        return Drop("too few words")
+    def __call__(self, batch: "Batch") -> Changes:
+        from prep.corpus import measures
+
+        (too_short,) = (measures.words(batch) < (self.min_words or 0)).nonzero()
+        return dict.fromkeys(too_short.tolist(), _TOO_SHORT)

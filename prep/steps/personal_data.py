@@ -3,12 +3,16 @@
 import dataclasses
 import itertools
 import re
+from collections.abc import Mapping
 from typing import Any
 
+from prep.corpus import field_paths
+from prep.corpus.addresses import URL_PATHS
 from prep.corpus.changes import Change, Edit, replaced
 from prep.corpus.document import MAX_NAME_CHARACTERS, Document
 from prep.options import values
 from prep.options.declaration import stage_option
+from prep.steps import block_domains
 from prep.steps.base import Step
 
 _LAST_WORD = re.compile(r"(?<![^/\s?&=])[^/\s?&=]*\Z")
@@ -43,6 +47,11 @@ def _masked_within(value: Any) -> Any:
     return masked(value) if isinstance(value, str) else value
 
 
+def _url_in(fields: Mapping[str, Any]) -> Any:
+    urls = (field_paths.value_in_any_case(fields, path) for path in URL_PATHS)
+    return next(filter(None, urls), None)
+
+
 @dataclasses.dataclass(frozen=True)
 class PersonalData(Step):
     """It is the first step, so that no example of another's drops can hold an original."""
@@ -55,13 +64,16 @@ class PersonalData(Step):
 
     def change(self, document: Document) -> Change:
         before = "".join(document.chunks())
-        name = document.id.name
+        name = document.name
         if len(name) == MAX_NAME_CHARACTERS:  # It was cut, maybe within an address.
             name = _LAST_WORD.sub("...", name, 1)
         text, name = masked(before), masked(name)
-        fields = _masked_within(document.fields or {})
-        if (text, name, fields) == (before, document.id.name, document.fields or {}):
+        fields = _masked_within(document.fields)
+        if (text, name, fields) == (before, document.name, document.fields):
             return None
+        hashes = block_domains.domain_hashes(_url_in(document.fields))
+        if hashes != block_domains.domain_hashes(_url_in(fields)):
+            fields[block_domains.MASKED_HOST] = hashes
         return Edit(
             text=None if text == before else text, masked_fields=fields, name=name, is_masking=True
         )

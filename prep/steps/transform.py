@@ -3,11 +3,9 @@
 import dataclasses
 import os
 import traceback
-from collections.abc import Sequence
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from prep.corpus.batches import Batch
-from prep.corpus.changes import Change, Drop, Edit
+from prep.corpus.changes import Change, Changes, Drop, Edit
 from prep.corpus.document import BadDocument, Document
 from prep.errors import DataError
 from prep.options import values
@@ -16,6 +14,9 @@ from prep.records.unicode import is_valid_unicode
 from prep.steps import personal_data, user_code
 from prep.steps.base import Step
 
+if TYPE_CHECKING:
+    from prep.corpus.batches import Batch
+
 MAX_CHARACTERS = 64 << 20
 _MAX_ERROR_CHARACTERS = 500
 
@@ -23,6 +24,8 @@ _MAX_ERROR_CHARACTERS = 500
 @dataclasses.dataclass(frozen=True)
 class Transform(Step):
     """Its `code` is what `resolved` found in the working directory, or where Python looks."""
+
+    runs_user_code = True
 
     transform: str | None = stage_option(
         None,
@@ -39,7 +42,7 @@ class Transform(Step):
     def resolved(self) -> Self:
         return dataclasses.replace(self, code=user_code.find(str(self.transform), os.getcwd()))
 
-    def __call__(self, batch: Batch) -> Sequence[Change]:
+    def __call__(self, batch: "Batch") -> Changes:
         with user_code.loading_no_other_modules(self.code):
             return super().__call__(batch)
 

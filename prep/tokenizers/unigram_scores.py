@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from prep.corpus.batches import batched
+from prep.iterables import batched
 from prep.records.messages import message_class
 from prep.tokenizers.sentencepiece import SentencePiece
 

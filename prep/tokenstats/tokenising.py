@@ -91,7 +91,7 @@ def _batches(
 def _built_text(document: Document, text: str, newline: str | None) -> str | None:
     """A chunk as a build would tokenise it; None if that is as it is."""
     settings = NormaliseSettings(dict(document.file.overrides).get("substitute_newline", newline))
-    built = text if settings.spares(document) else clean(text, settings)
+    built = text if document.origin.is_code and settings.spares_code else clean(text, settings)
     return None if built == text else built
 
 

@@ -100,5 +100,5 @@ def test_digests(both):
     texts = [
         "".join(rng.choices(letters, k=n)) for letters in ("ab\0", "a\u4e2d") for n in range(300)
     ]
-    compiled, portable = both(lambda: digests.of_texts(texts, 2**40 + 5))
-    assert compiled == portable and len(set(digests.each(portable))) > 500
+    compiled, portable = both(lambda: digests.digest_texts(texts, 2**40 + 5).tolist())
+    assert compiled == portable and len(set(portable)) > 500

@@ -107,5 +107,8 @@ def test_dropping_everything_is_an_error(build, dedup):
     [(["One two\nthree."], 3), (["One two", " three"], 3), (["\u4e2d\u6587 and more"], 4)],
 )
 def test_min_words(chunks, words):
-    assert min_words.MinWords(words).change(steps.document(*chunks)) is None
-    assert min_words.MinWords(words + 1).change(steps.document(*chunks)).reason == "too few words"
+    assert not min_words.MinWords(words)(steps.batch(steps.document(*chunks)))
+    assert (
+        min_words.MinWords(words + 1)(steps.batch(steps.document(*chunks)))[0].reason
+        == "too few words"
+    )

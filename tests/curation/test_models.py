@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import prep
-from prep.curation.curator import curator_for
+from prep.curation.expansion import recipe_for
 from prep.dataset.reader import DatasetReader
 from prep.publish.public import public_form
 from prep.steps import models
@@ -81,15 +81,15 @@ def test_a_changed_model_makes_another_dataset_and_is_not_published(build, score
 
 
 def test_a_model_counts_in_the_memory_plan(scorer):
-    small = curator_for(prep.Config(inputs="a", **scorer)).memory_bytes
+    small = recipe_for(prep.Config(inputs="a", **scorer)).memory_bytes
     scorer["classifier"].write_bytes(large := classifier({"hq": list(map(str, range(50_000)))}))
-    assert curator_for(prep.Config(inputs="a", **scorer)).memory_bytes > small + len(large)
+    assert recipe_for(prep.Config(inputs="a", **scorer)).memory_bytes > small + len(large)
 
 
 def test_what_cannot_work_is_refused_at_the_start(scorer):
     def refused(message, **options):
         with pytest.raises(prep.UsageError, match=message):
-            curator_for(prep.Config(inputs="a", **options))
+            recipe_for(prep.Config(inputs="a", **options))
 
     refused("does not know 'english'.* en, eo", language="english")
     refused("min_language_score does nothing without a --language", min_language_score=0.9)
@@ -161,7 +161,7 @@ def test_a_model_that_needs_a_tokenizer_is_refused(tmp_path, option, prepared):
     (path := tmp_path / "model.bin").write_bytes(trained_on(prepared))
     others = {"classifier_label": "hq"} if option == "classifier" else {"language": "all"}
     with pytest.raises(prep.UsageError, match=f"--{option} .* was trained on text .* cut into"):
-        curator_for(prep.Config(inputs="a", **{option: path}, **others))
+        recipe_for(prep.Config(inputs="a", **{option: path}, **others))
 
 
 def test_the_installed_identifier_takes_text_as_it_is():

@@ -2,19 +2,19 @@ import numpy as np
 import pytest
 
 from prep.counts import Counts
-from prep.curation.curator import Curator
-from prep.selection.splits import AssignedBatch, Selector, assign, drop_unused
+from prep.curation.recipe import Recipe
+from prep.selection.splits import Selector, assign, drop_unused
 from prep.sources.read_state import ReadSettings
-from tests.support.steps import assigned, document
+from tests.support.steps import assigned, assigned_batch, batch, document
 
 TEXTS = [f"Document {number}." for number in range(4000)]
 
 
 def fates(test_fraction=0, seed=12345, group_weights=None, **fields):
     selector = Selector(
-        Curator(ReadSettings(), seed), test_fraction, group_weights=group_weights or {}
+        Recipe(ReadSettings(), seed), test_fraction, group_weights=group_weights or {}
     )
-    return list(assign([document(text, **fields) for text in TEXTS], selector))
+    return list(assign(batch(*(document(text, **fields) for text in TEXTS)), selector))
 
 
 def held_out(*arguments, **options):
@@ -56,5 +56,5 @@ def test_a_languages_weight_multiplies_the_sources():
 
 def test_a_document_with_no_copy_is_a_counted_drop():
     counts, kept = Counts(), assigned("b")
-    assert list(drop_unused(AssignedBatch.of([assigned("a", copies=0), kept]), counts)) == [kept]
+    assert list(drop_unused(assigned_batch([assigned("a", copies=0), kept]), counts)) == [kept]
     assert counts.dropped == {"document sampled out by weight": 1}

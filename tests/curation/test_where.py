@@ -202,7 +202,7 @@ def test_only_an_ambiguous_spelling_is_refused(curate, saved):
 def test_a_list_of_spans_cannot_be_compared(curate, tmp_path, suffix, save):
     rows = [{"text": "Row a", "a": {"q": None}}, {"text": "Row b", "a": {"q": [[0, 31, 0.1]]}}]
     (path := tmp_path / f"a.{suffix}").write_bytes(save(rows))
-    place = "line 2" if suffix == "jsonl" else "row 1 and all others"
+    place = "line 2" if suffix == "jsonl" else "row 2"
     with pytest.raises(prep.UsageError, match=f"{place}: the field 'a.q' .* list of lists"):
         curate(path, where="a.q >= 0.5")
 

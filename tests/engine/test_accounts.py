@@ -1,9 +1,11 @@
 """A step that loses or changes anything keeps the build from committing."""
 
+import numpy as np
 import pytest
 
 import prep
-from prep.corpus.funnel import Funnel
+from prep.corpus.texts import Texts
+from prep.curation import reading
 from prep.engine import scatter, shuffle
 from prep.engine.spill import Spill
 from prep.rows.packing import Packer
@@ -11,7 +13,9 @@ from tests.support import text
 
 
 def lose_a_document(monkeypatch):
-    monkeypatch.setattr(scatter, "drop_unused", lambda batch, counts: batch.only(range(len(batch))))
+    monkeypatch.setattr(
+        scatter, "drop_unused", lambda batch, counts: batch.take(np.arange(1, len(batch)))
+    )
     return r"40 documents were read, but 3\d written and 0 dropped"
 
 
@@ -63,11 +67,10 @@ def test_a_fault_in_a_step_is_caught(build, tmp_path, monkeypatch, format, fault
 
 @pytest.mark.parametrize("options", [{}, {"dedup": "exact"}])
 def test_text_that_a_step_loses_uncounted_is_caught(build, monkeypatch, options):
-    real = Funnel.apply
+    def lossy(*arguments, real=reading.through_step):
+        batch = real(*arguments)
+        return batch.with_columns(texts=Texts([text[1:] for text in batch.texts.strings]))
 
-    def lossy(funnel, *arguments):
-        return [one._replace(text=one.text[1:]) for one in real(funnel, *arguments)]
-
-    monkeypatch.setattr(Funnel, "apply", lossy)
+    monkeypatch.setattr(reading, "through_step", lossy)
     with pytest.raises(prep.DataError, match="do not balance: the funnel leaves"):
         build(text.corpus(40), format="tokens", min_words=1, **options)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import prep
 from prep.outputs import columns
-from prep.outputs.parquet import document_table
+from prep.outputs.parquet_documents import document_table
 from tests.support import text
 from tests.support.builds import run
 from tests.support.exports import rows_by_split
@@ -96,9 +96,10 @@ def without_nulls(value):
 
 @given(st.lists(VALUES, min_size=1, max_size=4))
 def test_any_values_fit_their_column(cells):
-    rows = [{"x": cell} for cell in cells]
-    found = columns.united(columns.of_rows(rows[:1]), columns.of_rows(rows[1:]))
-    stored = document_table(rows, found)["x"].to_pylist()
+    found = columns.united(
+        *({"x": columns.type_of_column(some)} for some in (cells[:1], cells[1:]))
+    )
+    stored = document_table({"x": cells}, found)["x"].to_pylist()
     if columns.stored_type(found["x"]) == "string" and found["x"] != "string":
         stored = [cell and json.loads(cell) for cell in stored]
     assert without_nulls(stored) == without_nulls(cells)

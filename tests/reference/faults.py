@@ -6,8 +6,8 @@ from prep.matchers import clusters
 from prep.sources.listing import Listing
 
 
-def _stages_of_nobody(curator):
-    return repr(sorted({repr(list(stages)) for stages in curator.stages.values()}))
+def _steps_of_nobody(step):
+    return repr(sorted(set(map(repr, step.by_source.values()))))
 
 
 def _rank_as_new_text(file, rank=clusters._rank):
@@ -21,7 +21,10 @@ def _without_inner_exports(listing, source, folder, chosen, files=Listing._folde
 
 
 FAULTS = {
-    "a key forgets whose steps are whose": ("curation.curator.Curator.__repr__", _stages_of_nobody),
+    "a key forgets whose steps are whose": (
+        "curation.recipe.RecipeStep.__repr__",
+        _steps_of_nobody,
+    ),
     "a file's second source is lost": ("sources.overlaps.Overlaps.are_alike", lambda *_: True),
     "masking hides excluded items": ("matchers.item_edits.add_index_rows", lambda *_: None),
     "a newer copy wins over an export": ("matchers.clusters._rank", _rank_as_new_text),

@@ -93,7 +93,7 @@ def by_column(rows):
     """A score is rounded, since its last digits depend on the processor."""
     columns = {name: [row.get(name) for row in rows] for name in rows[0]}
     for name in columns.keys() & {"language_score", "classifier_score"}:
-        columns[name] = [round(score, 2) for score in columns[name]]
+        columns[name] = [score and round(score, 2) for score in columns[name]]
     return " ".join(f"{name}:{digest(cells)[:6]}" for name, cells in columns.items())
 
 

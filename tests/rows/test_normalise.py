@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 
 from prep.corpus import normalise
 from prep.corpus.normalise import NormaliseSettings
-from tests.support.steps import document
+from tests.support.steps import batch, document
 
 
 def normalised(*chunks, substitute=" "):
-    (result,) = normalise.normalise([document(*chunks)], NormaliseSettings(substitute))
+    (result,) = normalise.normalise(batch(document(*chunks)), NormaliseSettings(substitute))
     return list(result.chunks())
 
 

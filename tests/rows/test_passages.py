@@ -5,9 +5,8 @@ from hypothesis import strategies as st
 from prep.counts import Counts
 from prep.rows.passages import PassageCutter
 from prep.rows.tokenise import Tally
-from prep.selection.splits import AssignedBatch
 from prep.tokenizers import loading
-from tests.support.steps import assigned
+from tests.support.steps import assigned, assigned_batch
 from tests.support.text import processor
 
 
@@ -19,7 +18,7 @@ def cut(model):
     def passages(document, length):
         tally = Tally(Counts())
         batches = PassageCutter(length, tokenizer, vocabulary).cut(
-            AssignedBatch.of([document]), tally
+            assigned_batch([document]), tally
         )
         return [data.decode() for batch in batches for _, data, *_ in batch.records()], tally.counts
 

@@ -2,9 +2,8 @@ import pytest
 
 from prep.counts import Counts
 from prep.rows.tokenise import Tally, tokenise
-from prep.selection.splits import AssignedBatch
 from prep.tokenizers import loading
-from tests.support.steps import assigned
+from tests.support.steps import assigned, assigned_batch
 from tests.support.text import CLS, MASK, SEP, processor
 
 NO_TOKENS = "\u200b"
@@ -17,7 +16,7 @@ def run(model):
     def tokenised(*documents, **tally_options):
         tally = Tally(Counts(), **tally_options)
         return list(
-            tokenise(AssignedBatch.of(documents), tokenizer, tokenizer.vocabulary(), tally)
+            tokenise(assigned_batch(documents), tokenizer, tokenizer.vocabulary(), tally)
         ), tally.counts
 
     return tokenised

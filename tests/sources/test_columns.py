@@ -7,7 +7,7 @@ import pytest
 
 from prep.corpus import batches
 from prep.corpus.document import as_json
-from prep.sources import records
+from prep.sources.formats import json as json_format
 from prep.sources.formats import text as plain_text
 from tests.support.files import parquet
 from tests.support.reading import stream_documents
@@ -23,14 +23,14 @@ ODD_LINES = [
 
 def read(path, **options):
     documents, counts = stream_documents(path, on_error="skip", **options)
-    return [(one.id, one.text) for one in documents], counts
+    return [(document.id, document.text) for document in documents], counts
 
 
 @pytest.mark.parametrize("options", [{"documents": "line"}, {}, {"document_separator": "="}])
 def test_text(tmp_path, monkeypatch, options):
     (path := tmp_path / "a.txt").write_text("".join(random.Random(0).choices(ATOMS, k=100_000)))
     in_columns = read(path, **options)
-    monkeypatch.setattr(plain_text, "MIN_PLAIN_DOCUMENTS", 10**9)
+    monkeypatch.setattr(plain_text, "_MIN_DOCUMENTS_AT_ONCE", 10**9)
     assert in_columns == read(path, **options) and len(in_columns[0]) > 5000
 
 
@@ -43,14 +43,14 @@ def test_records(tmp_path, monkeypatch, odd_line):
     (tmp_path / "a.jsonl").write_text("\n".join(lines))
     (tmp_path / "b.parquet").write_bytes(parquet(rows[:500], row_group_size=200))
     in_columns = read(tmp_path)
-    monkeypatch.setattr(records, "wants_only_text", lambda chosen, reading: False)
+    monkeypatch.setattr(json_format, "_strict_values", lambda text: None)
     assert in_columns == read(tmp_path) and len(in_columns[0]) > 2000
 
 
 @pytest.mark.parametrize("name", ["a.txt", '100%d "caf\u00e9"]', "\udcff"])
 def test_ids(name):
-    like = document()
-    like = like._replace(id=like.id._replace(file=name, member=name, first_byte=7))
-    batch = batches.PlainBatch(like, ["a", "b"], [3, 12])
-    expected = [json.loads(as_json(one.id)) for one in batch]
-    assert list(map(json.loads, batches.json_ids(batch))) == expected
+    origin = document().origin
+    origin = origin._replace(file=origin.file._replace(name=name), member=name, first_byte=7)
+    batch = batches.Batch.from_texts(origin, ["a", "b"], [3, 12])
+    expected = [json.loads(as_json(document.id)) for document in batch]
+    assert list(map(json.loads, batch.json_ids())) == expected

@@ -12,12 +12,7 @@ def stream_documents(inputs, unit_bytes=None, **options):
     config = prep.Config(inputs=inputs, **options)
     corpus = discover(settings_for(DiscoverySettings, config))
     settings = settings_for(
-        ReadSettings,
-        config,
-        spool_folder=None,
-        keeps_fields=False,
-        needed_fields=(),
-        added_fields=(),
+        ReadSettings, config, spool_folder=None, keeps_fields=False, wanted_fields=()
     )
     parts = [part for unit in units.plan(corpus.files, unit_bytes) for part in unit.parts]
     documents = (one for part in parts for one in reader.read(part, settings, corpus.counts))

@@ -4,9 +4,11 @@ import dataclasses
 
 import numpy as np
 
-from prep.corpus.document import Document, DocumentId, as_json
+from prep.corpus.batches import Batch
+from prep.corpus.document import Document, as_json
+from prep.corpus.origin import Origin
 from prep.rows.tokenise import TokenBatch
-from prep.selection.splits import Assigned
+from prep.selection.splits import Assigned, AssignedBatch
 from prep.sources.files import File
 from prep.storage.entry import Entry
 from prep.tokenizers import traits
@@ -24,11 +26,20 @@ SPECIAL_IDS = {"pad": PAD, "cls": CLS, "sep": SEP, "mask": MASK}
 
 def document(text="", *rest, number=0, language=None, **file_fields):
     file = File(Entry("a.txt", 1), "a.txt", **file_fields)
-    return Document(DocumentId("a.txt", "", "line", number), file, text, rest, language)
+    return Document(Origin(file, "", "line", language=language), number, text, rest)
 
 
 def assigned(text="", *rest, number=0, split="train", copies=1, **fields):
     return Assigned(document(text, *rest, number=number, **fields), split, copies, copies)
+
+
+def batch(*documents):
+    return Batch.from_documents(documents)
+
+
+def assigned_batch(rows):
+    documents, *columns = zip(*rows, strict=True)
+    return AssignedBatch(batch(*documents), *map(list, columns))
 
 
 def token_batch(documents, first_number=0, continues=False, split="train", copies=1):

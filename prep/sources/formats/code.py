@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from prep.corpus.document import CHUNK_CHARACTERS, Document, chunk_end, from_chunks, into_chunks
+from prep.corpus.document import CHUNK_CHARACTERS, Document, chunk_end, held_chunks, into_chunks
 from prep.sources import code_names
 from prep.sources.decoding import UNDECODABLE, Text
 from prep.sources.formats.base import Items, TextFormat
@@ -22,8 +22,8 @@ class Code(TextFormat):
 
 def as_written(blocks: Iterable[str], reading: Reading) -> Iterator[Document]:
     """One document of all the text, or none if that is blank or undecodable."""
-    empty = Document(reading.document_id("line", 1), reading.file, "", is_code=True)
-    document = from_chunks(empty, _chunks(blocks), reading.settings.spool_folder)
+    text, rest = held_chunks(_chunks(blocks), is_code=True, folder=reading.settings.spool_folder)
+    document = Document(reading.origin("line")._replace(is_code=True), 1, text, rest)
     if any(UNDECODABLE in chunk for chunk in document.chunks()):
         reading.counts.drop("undecodable document")
     elif document.text:

@@ -2,12 +2,13 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
+from prep.corpus import field_paths
+from prep.corpus.origin import Known
 from prep.records.arrow_library import import_pyarrow
-from prep.sources import fields, judged_fields, records
-from prep.sources.judged_fields import Known
+from prep.sources import fields, kept_fields, record_batches, records
 from prep.sources.loads import Parsed
 from prep.sources.read_state import Damage, Reading
 
@@ -45,7 +46,7 @@ def documents(
     def samples(name: str) -> list[str]:
         if not holds_strings[name]:
             return []
-        values = (fields.value_at(row, name) for _, row in whole_file([name]))
+        values = (field_paths.value_at(row, name) for _, row in whole_file([name]))
         found = []
         with contextlib.suppress(Unreadable, UnicodeDecodeError):
             for value in itertools.islice(filter(None, values), _SAMPLE_ROWS):
@@ -56,24 +57,20 @@ def documents(
 
     if reading.file.json_columns:  # The schema does not show what is in those.
         chosen, _ = records.detect_fields(map(records.Record._make, whole_file(None)), reading)
-        yield from records.documents(own_part(None), chosen, unit, reading) if chosen else ()
+        yield from record_batches.documents(own_part(None), chosen, unit, reading) if chosen else ()
         return
     chosen = records.choose(list(holds_strings), samples, known=Known.SCHEMA, reading=reading)
     if chosen:
-        types = {field.name: field.type for field in _flattened(schema)}
-        judged_fields.check_types(chosen.judged, types, reading)
         needs_all = reading.settings.keeps_fields or reading.file.text_field == fields.ALL_STRINGS
-        labels = records.EXPORTED_LABELS if reading.file.holds_our_documents else ()
-        wanted = dict.fromkeys([*chosen.all, *filter(holds_strings.__contains__, labels)])
-        rows = own_part(None if needs_all else list(wanted))
-        yield from records.documents(rows, chosen, unit, reading)
-
-
-def _flattened(fields_of_schema: Iterable[Any]) -> Iterator[Any]:
-    """With the fields of a struct in its place, under dotted names."""
-    for field in fields_of_schema:
-        is_struct = import_pyarrow().types.is_struct(field.type)
-        yield from _flattened(field.flatten()) if is_struct else [field]
+        labels = record_batches.EXPORTED_LABELS if reading.file.holds_our_documents else ()
+        named = (*chosen.schema.text_names, chosen.language, chosen.name, *labels)
+        wanted = [
+            name
+            for name in holds_strings
+            if name in named or kept_fields.is_wanted(name, reading.settings)
+        ]
+        rows = own_part(None if needs_all else wanted)
+        yield from record_batches.documents(rows, chosen, unit, reading)
 
 
 def _leaves(path: str, kind: Any) -> Iterator[tuple[str, bool]]:

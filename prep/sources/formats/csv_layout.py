@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from prep.corpus import field_paths
 from prep.sources import fields
 
 _MAX_TITLE_ROWS = 10
@@ -161,7 +162,9 @@ def _has_loose_quotes(lines: list[str]) -> bool:
 
 
 def _names_text(row: Row, text_names: Sequence[str]) -> bool:
-    return any(fields.named(name, row) for name in text_names) and not any(map(_is_sentence, row))
+    return any(field_paths.named(name, row) for name in text_names) and not any(
+        map(_is_sentence, row)
+    )
 
 
 def trimmed(row: Row) -> Row:

@@ -6,18 +6,18 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import ClassVar, NamedTuple
 
-from prep.corpus.document import Document
+from prep.corpus.origin import Known
 from prep.errors import UsageError
-from prep.sources import fields, records, streams
+from prep.sources import fields, kept_fields, record_batches, records, streams
 from prep.sources.decoding import Text
 from prep.sources.formats import csv_layout, csv_quoting
 from prep.sources.formats.base import Items, TextFormat
 from prep.sources.formats.csv_layout import Layout, Row, trimmed
 from prep.sources.formats.csv_rows import ParsedRow, RowBlock, lines_of, rows_of
-from prep.sources.judged_fields import Known
 from prep.sources.loads import Parcel, Parsed
 from prep.sources.read_state import Reading
-from prep.sources.records import Chosen, Record
+from prep.sources.record_batches import RecordFields
+from prep.sources.records import Record
 from prep.steps import spellings
 
 _SEPARATORS = ",\t;|"
@@ -55,12 +55,11 @@ class Csv(TextFormat):
         )
         if chosen is None:
             return
-        if reading.file.where:
-            yield from _with_cells(records.one_by_one(found, chosen, "line", reading), layout)
-            return
+        if reading.settings.reads_fields:
+            chosen, found = _with_cell_kinds(chosen, iter(found), layout, reading)
         # One reader must hold the languages to their limit, and know where a sample is cut.
         shares_the_rest = not (chosen.language or reading.meter.is_sample)
-        yield from records.documents(found, chosen, "line", reading)
+        yield from record_batches.documents(found, chosen, "line", reading)
         for block in blocks:
             parse = functools.partial(_parse, block, columns, chosen)
             yield Parcel.of(parse, reading, len(block.text))
@@ -72,23 +71,21 @@ class Tsv(Csv):
     usual_separator = "\t"
 
 
-def _with_cells(documents: Iterator[Document], layout: Layout) -> Iterator[Document]:
-    """Marks the values that `where` judges as cells, by how the first rows spell each column."""
-    sample: list[Document] = []
-    size = 0
-    while size < _SAMPLE_CHARACTERS and len(sample) < _SAMPLE_LINES:
-        if not (document := next(documents, None)):
-            break
-        sample.append(document)
-        size += len(document.text)
-    rows = [document.judged or {} for document in sample]
-    kinds = {
-        name: spellings.kind_of_cells((row[name] or "" for row in rows), layout.separator)
-        for name in (rows[0] if rows else ())
-    }
-    for document in itertools.chain(sample, documents):
-        cells = {name: kinds[name](cell or "") for name, cell in (document.judged or {}).items()}
-        yield document._replace(judged=cells)
+def _with_cell_kinds(
+    chosen: RecordFields, rows: Iterator[Record], layout: Layout, reading: Reading
+) -> tuple[RecordFields, Iterator[Record]]:
+    """Notes how the first rows spell each column's numbers. Returns the rows as they were, too."""
+    sample, rows = streams.first_pieces(rows, _SAMPLE_LINES, _share_of_sampled_rows)
+    kinds = []
+    for name in chosen.schema.names:
+        if name not in chosen.schema.text_names and kept_fields.is_wanted(name, reading.settings):
+            cells = (row.value.get(name, "") for row in sample)
+            kinds.append((name, spellings.kind_of_cells(cells, layout.separator).__name__))
+    return chosen._replace(schema=chosen.schema._replace(cell_kinds=tuple(kinds))), rows
+
+
+def _share_of_sampled_rows(row: Record) -> int:
+    return max(1, _SAMPLE_LINES * sum(map(len, row.value.values())) // _SAMPLE_CHARACTERS)
 
 
 def _layout_and_blocks(
@@ -115,10 +112,10 @@ def _take_columns(rows: Iterator[ParsedRow], layout: Layout, reading: Reading) -
 
 
 def _parse(
-    block: RowBlock, columns: _Columns, chosen: Chosen, reading: Reading
+    block: RowBlock, columns: _Columns, chosen: RecordFields, reading: Reading
 ) -> Iterator[Parsed]:
     found = _records(_rows([block], reading), columns, reading)
-    return records.documents(found, chosen, "line", reading)
+    return record_batches.documents(found, chosen, "line", reading)
 
 
 def _records(rows: Iterator[ParsedRow], columns: _Columns, reading: Reading) -> Iterator[Record]:

@@ -42,4 +42,4 @@ class Html(StreamFormat):
             reading.counts.drop(f"page that {fault}")
             return iter(())
         record = Record(1, {"text": page.text, "url": page.url, "date": page.date})
-        return records.of_text([record], "line", reading, _FIELDS)
+        return records.read_text_records([record], "line", reading, _FIELDS)

@@ -17,7 +17,7 @@ import msgspec
 
 from prep.corpus.document import with_lf
 from prep.counts import Counts
-from prep.sources import records
+from prep.sources import record_batches, records
 from prep.sources.decoding import Lines, Text
 from prep.sources.files import File
 from prep.sources.formats import code, json_tables
@@ -29,7 +29,8 @@ from prep.sources.read_state import (
     Damage,
     Reading,
 )
-from prep.sources.records import Chosen, Record
+from prep.sources.record_batches import RecordFields
+from prep.sources.records import Record
 
 _MAX_DEPTH = 200
 _MAX_SOURCE_CHARACTERS = 8 << 20  # A larger file is data, wherever it lies.
@@ -182,16 +183,16 @@ def _read_lines(text: Text, reading: Reading) -> Items:
         return
     if chosen.language:  # One reader must see them all, to hold them to their limit.
         all_records = itertools.chain(sampled, _records_on(blocks, reading))
-        yield from records.documents(all_records, chosen, "line", reading)
+        yield from record_batches.documents(all_records, chosen, "line", reading)
         return
-    yield from records.documents(sampled, chosen, "line", reading)
+    yield from record_batches.documents(sampled, chosen, "line", reading)
     for lines in blocks:
         yield Parcel.of(functools.partial(_parse, lines, chosen), reading, len(lines.text))
 
 
 def _fields_of_first_blocks(
     blocks: Iterator[Lines], reading: Reading
-) -> tuple[Chosen | None, Iterable[Record]]:
+) -> tuple[RecordFields | None, Iterable[Record]]:
     """The fields to read, and all the records of the blocks that it took to choose them."""
     has_chosen = False
 
@@ -204,14 +205,14 @@ def _fields_of_first_blocks(
     return chosen, sampled
 
 
-def _parse(lines: Lines, chosen: Chosen, reading: Reading) -> Iterator[Parsed]:
-    values = _strict_values(lines.text) if records.wants_only_text(chosen, reading) else None
+def _parse(lines: Lines, chosen: RecordFields, reading: Reading) -> Iterator[Parsed]:
+    values = _strict_values(lines.text)
     found = enumerate(values, lines.number) if values else _records_on([lines], reading)
-    return records.documents(found, chosen, "line", reading)
+    return record_batches.documents(found, chosen, "line", reading)
 
 
 def _strict_values(text: str) -> list[Any] | None:
-    """A value for each line, by a faster parser that forgives nothing. Its numbers differ."""
+    """A value for each line, by a faster parser that forgives nothing."""
     lines = text.split("\n")
     try:
         values = list(map(msgspec.json.decode, lines))

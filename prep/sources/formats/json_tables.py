@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from prep.corpus import field_paths
 from prep.sources import fields
 
 
@@ -10,7 +11,7 @@ def rows(value: Any, text_field: str | None) -> list[Any]:
     if not isinstance(value, dict) or not value:
         return [value]
     text_names = list(fields.wanted_names(text_field))
-    if any("." in name and fields.value_at(value, name) for name in text_names):
+    if any("." in name and field_paths.value_at(value, name) for name in text_names):
         return [value]
     for layout in (_with_column_names, _by_position, _by_label, _wrapped):
         found = layout(value, text_names)
@@ -36,7 +37,7 @@ def holds_documents(value: Any) -> bool:
 
 
 def _names_text(value: dict[str, Any], text_names: list[str]) -> bool:
-    return any(fields.named(name, value) for name in text_names)
+    return any(field_paths.named(name, value) for name in text_names)
 
 
 def _by_position(value: dict[str, Any], text_names: list[str]) -> list[Any]:

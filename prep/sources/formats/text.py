@@ -5,11 +5,10 @@ import operator
 import re
 from collections.abc import Iterable, Iterator
 
-from prep.corpus.batches import MIN_PLAIN_DOCUMENTS, PlainBatch, plain_or_apart
+from prep.corpus.batches import MAX_BATCH_DOCUMENTS, Batch
 from prep.corpus.document import (
     CHUNK_CHARACTERS,
     Document,
-    DocumentId,
     Spool,
     chunk_end,
     into_chunks,
@@ -24,6 +23,7 @@ from prep.sources.loads import Parsed
 from prep.sources.read_state import Reading
 
 _SMALL_FILE_CHARACTERS = 4000
+_MIN_DOCUMENTS_AT_ONCE = 16  # Fewer are quicker to close one at a time.
 _AT_BLANK_LINES = document_ends.BY_OPTION["blank_line"]
 
 
@@ -43,11 +43,12 @@ class PlainText(TextFormat):
             reading.counts.layouts[end.layout] += 1
         reading.meter.formats.add(f"text, {document_ends.described(end, separator)}")
         may_be_marked = reading.settings.on_error == "skip"
-        count = 0
+        count, document = 0, None
         splitter = _Splitter(text, end, reading)
         for item in splitter.documents():
-            if isinstance(item, PlainBatch):
+            if isinstance(item, Batch):
                 count += len(item)
+                document = item[0] if count == 1 else None
                 yield item
                 continue
             count, document = count + 1, item
@@ -55,7 +56,7 @@ class PlainText(TextFormat):
                 reading.counts.drop("undecodable document")
             else:
                 yield document
-        if separator and reading.is_first_part and count == 1:
+        if separator and reading.is_first_part and count == 1 and document:
             is_inside = any(separator in chunk for chunk in document.chunks())
             if is_inside or not (splitter.has_cut or text.whole_file):
                 reading.counts.hint("unused separator", reading.path)
@@ -74,10 +75,11 @@ class _Splitter:
         self._text = text
         self._end = end
         self._reading = reading
+        self._origin = reading.origin("line")
         self.has_cut = False
         self._line = 1  # Where the text that is not yet dealt with starts.
-        # The open document: its id once it has a character, and the chunks cut from it so far.
-        self._id: DocumentId | None = None
+        # The open document: its line once it has a character, and the chunks cut from it so far.
+        self._first_line: int | None = None
         self._first_chunk = ""
         self._spool: Spool | None = None
 
@@ -95,7 +97,7 @@ class _Splitter:
                 is_clean = BYTE_ORDER_MARK not in held and UNDECODABLE not in held
                 *ended, held = document_end.split(held)
                 self.has_cut |= bool(ended)
-                if is_clean and len(ended) > 2 * MIN_PLAIN_DOCUMENTS:
+                if is_clean and len(ended) > 2 * _MIN_DOCUMENTS_AT_ONCE:
                     yield from self._close_each(ended[:2])  # It may have begun in an earlier block.
                     yield from self._close_all(ended[2:])
                 elif ended:
@@ -128,8 +130,10 @@ class _Splitter:
         texts = list(map(str.lstrip, ended[::2]))
         first_lines = map(operator.sub, lines[1::2], count_newlines(texts))
         numbers = list(itertools.compress(first_lines, texts))
-        like = Document(self._reading.document_id("line", 0), self._reading.file, "")
-        return plain_or_apart(like, list(map(str.rstrip, filter(None, texts))), numbers)
+        texts = list(map(str.rstrip, filter(None, texts)))
+        starts = range(0, len(texts), MAX_BATCH_DOCUMENTS)
+        parts = (slice(start, start + MAX_BATCH_DOCUMENTS) for start in starts)
+        return (Batch.from_texts(self._origin, texts[part], numbers[part]) for part in parts)
 
     def _refuse_late_marker(self, text: str) -> None:
         if document_ends.uses_end_of_text(text):
@@ -141,14 +145,14 @@ class _Splitter:
 
     def _open(self, text: str) -> str:
         """Opens a document at its first character, if none is open. Returns the text from there."""
-        if self._id:
+        if self._first_line is not None:
             return text
         # Files that were joined with `cat` keep their byte order marks.
         trimmed = text.lstrip().lstrip(BYTE_ORDER_MARK).lstrip()
         if len(trimmed) < len(text):
             self._line += text.count("\n", 0, len(text) - len(trimmed))
         if trimmed:
-            self._id = self._reading.document_id("line", self._line)
+            self._first_line = self._line
         return trimmed
 
     def _add_chunk(self, chunk: str) -> None:
@@ -162,15 +166,15 @@ class _Splitter:
     def _close(self, last_text: str) -> Document | None:
         """Ends the open document with this text. None if there is nothing but white space."""
         last_text = self._open(last_text)
-        document_id, self._id = self._id, None
-        if document_id is None:
+        first_line, self._first_line = self._first_line, None
+        if first_line is None:
             return None
         self._line += last_text.count("\n")
         last_text = last_text.rstrip()
         if not self._first_chunk and len(last_text) <= CHUNK_CHARACTERS:
-            return Document(document_id, self._reading.file, last_text) if last_text else None
+            return Document(self._origin, first_line, last_text) if last_text else None
         for chunk in filter(None, into_chunks(last_text)):
             self._add_chunk(chunk)
-        document = Document(document_id, self._reading.file, self._first_chunk, self._spool or ())
+        document = Document(self._origin, first_line, self._first_chunk, self._spool or ())
         self._first_chunk, self._spool = "", None
         return document

@@ -9,13 +9,22 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from prep.corpus.document import Document
+from prep.corpus.batches import Batch
 from prep.pages.page import BadPage, Page
-from prep.sources import http_responses, loads, pages, records, streams, warc_records
+from prep.sources import (
+    http_responses,
+    loads,
+    pages,
+    record_batches,
+    records,
+    streams,
+    warc_records,
+)
 from prep.sources.formats.base import Items, StreamFormat
 from prep.sources.loads import Parcel
 from prep.sources.read_state import Damage, Reading
-from prep.sources.records import Chosen, Record
+from prep.sources.record_batches import RecordFields
+from prep.sources.records import Record
 from prep.sources.warc_records import WarcRecord
 
 _SIGNATURE = re.compile(rb"(\xef\xbb\xbf)?WARC/[01]\.\d+\r?\n")
@@ -79,8 +88,8 @@ def _size_of(found: list[WarcRecord]) -> int:
     return sum(len(record.header_lines) + len(record.block or b"") + 1 for record in found)
 
 
-def _parse(found: Iterable[WarcRecord], chosen: Chosen, reading: Reading) -> Iterator[Document]:
-    return records.one_by_one(_pages(found, reading), chosen, "record", reading)
+def _parse(found: Iterable[WarcRecord], chosen: RecordFields, reading: Reading) -> Iterator[Batch]:
+    return record_batches.documents(_pages(found, reading), chosen, "record", reading)
 
 
 def _pages(found: Iterable[WarcRecord], reading: Reading) -> Iterator[Record]:

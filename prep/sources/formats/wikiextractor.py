@@ -35,7 +35,7 @@ class WikiExtractor(TextFormat):
         return _BEFORE_A_START
 
     def read(self, text: Text, reading: Reading) -> Items:
-        return records.of_text(_articles(text, reading), "line", reading, _FIELDS)
+        return records.read_text_records(_articles(text, reading), "line", reading, _FIELDS)
 
 
 def _articles(text: Text, reading: Reading) -> Iterator[Record]:

@@ -27,7 +27,7 @@ class WikiText(TextFormat):
 
     def read(self, text: Text, reading: Reading) -> Items:
         r"""' = Mill = \n\n = = Age = = \n\n It is 1 @,@ 000 . ' -> 'Mill\nAge\nIt is 1,000 .'."""
-        return records.of_text(_articles(text), "line", reading)
+        return records.read_text_records(_articles(text), "line", reading)
 
 
 def _articles(text: Text) -> Iterator[Record]:

@@ -1,4 +1,4 @@
-"""The manifest of a dataset of rows, and the small files that lie beside its shards."""
+"""The manifest of a new dataset, and the small files that lie beside its shards."""
 
 import logging
 
@@ -8,12 +8,25 @@ from prep.dataset.manifest import Manifest
 from prep.dataset.writer import DatasetWriter
 from prep.engine.dataset_tokenizer import DatasetTokenizer
 from prep.engine.delivery import Delivery
+from prep.engine.export import Survey
 from prep.engine.provenance import Provenance
 from prep.engine.scatter_stage import Scattered
 from prep.records import names
 from prep.tokenizers.base import Tokenizer
 
 log = logging.getLogger("prep")
+
+
+def describe_documents(
+    provenance: Provenance, counts: Counts, survey: Survey, delivery: Delivery
+) -> tuple[Manifest, dict[str, bytes]]:
+    """Returns the manifest, and by name the trace's index and the loaders' files."""
+    index = trace.index_of(survey.funnel.line_counts, survey.funnel.examples, counts.take_profile())
+    manifest = Manifest(
+        provenance.settings, provenance.inputs, {}, counts, delivery.splits, columns=survey.columns
+    )
+    files = {names.TRACE_INDEX: index} | companions.for_datasets(manifest)
+    return delivery.with_side_files(manifest, files), files
 
 
 def describe_rows(

@@ -1,0 +1,153 @@
+"""The fields of a batch's documents: a column for each name."""
+
+import dataclasses
+import functools
+import itertools
+import operator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from prep.corpus import field_paths
+from prep.corpus.columns import Categorical, Column, Places
+
+# The columns that an export adds to a document's own.
+TEXT, ID, SOURCE, IS_CODE = "text", "id", "source", "is_code"
+
+HIDDEN = "\0"  # Starts the name of a field that only our own steps see, and that is never written.
+RENAMED = "original_"  # Before the name of a record's field that one of ours would hide.
+
+Shape = tuple[str, ...]  # The names of one document's fields, in order.
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Fields:
+    """Records, by column. A cell is None where its document lacks the field.
+
+        [{'n': 1, 'url': 'a'}, {'n': 2}]
+        ->  columns {'n': [1, 2], 'url': ['a', None]}, shapes [('n', 'url'), ('n',)]
+
+    Attributes:
+      columns: By name. There may be some that no document has any more.
+      shapes: Which fields each document has.
+    """
+
+    columns: Mapping[str, Column[Any]]
+    shapes: Categorical[Shape]
+
+    @classmethod
+    def empty(cls, length: int) -> "Fields":
+        return cls({}, Categorical.constant((), length))
+
+    @classmethod
+    def from_records(cls, records: Sequence[Mapping[str, Any]]) -> "Fields":
+        shapes = Categorical.from_values(list(map(tuple, records)))
+        getter = operator.itemgetter if len(shapes.categories) == 1 else _getter_or_none
+
+        def values_of(name: str) -> list[Any]:
+            return list(map(getter(name), records))
+
+        names = _all_names(shapes.categories)
+        return cls({name: Column(functools.partial(values_of, name)) for name in names}, shapes)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Fields"]) -> "Fields":
+        shapes = Categorical.joined([part.shapes for part in parts])
+        columns = {
+            name: Column.joined([part.column(name) for part in parts])
+            for name in _all_names(shapes.categories)
+        }
+        return cls(columns, shapes)
+
+    def __len__(self) -> int:
+        return len(self.shapes.codes)
+
+    @property
+    def names(self) -> list[str]:
+        """Those that some document has, in the order in which they first occur."""
+        return _all_names(shape for shape, _ in self.shapes.groups())
+
+    def column(self, name: str) -> Column[Any]:
+        return self.columns.get(name) or Column.blank(None, len(self))
+
+    def record(self, place: int) -> dict[str, Any]:
+        return {name: self.columns[name].values[place] for name in self.shapes[place]}
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        return map(self.record, range(len(self)))
+
+    def values_at(self, path: str) -> list[Any]:
+        """Returns each document's value at a dotted path, however it spells the names."""
+        found = [name for name in self.columns if field_paths.may_lead_to(name, path)]
+        if found in ([], [path]):
+            return self.column(path).values
+        records = self.only(found).records()
+        return [field_paths.value_in_any_case(record, path) for record in records]
+
+    def take(self, places: Places) -> "Fields":
+        columns = {name: column.take(places) for name, column in self.columns.items()}
+        return Fields(columns, self.shapes.take(places))
+
+    def only(self, names: Iterable[str]) -> "Fields":
+        columns = {name: self.columns[name] for name in names}
+        shapes = self.shapes.map(lambda shape: tuple(filter(columns.__contains__, shape)))
+        return Fields(columns, shapes)
+
+    def visible(self) -> "Fields":
+        return self.only(name for name in self.columns if not name.startswith(HIDDEN))
+
+    def with_last(self, names: Sequence[str]) -> "Fields":
+        """Moves these fields to the end of each document's."""
+
+        def reordered(shape: Shape) -> Shape:
+            return *(name for name in shape if name not in names), *filter(
+                shape.__contains__, names
+            )
+
+        return Fields(self.columns, self.shapes.map(reordered))
+
+    def with_column(self, name: str, values: list[Any]) -> "Fields":
+        """Gives every document this field."""
+        shapes = self.shapes.map(lambda shape: shape if name in shape else (*shape, name))
+        return Fields({**self.columns, name: Column(values)}, shapes)
+
+    def updated(self, added: Mapping[int, Mapping[str, Any]]) -> "Fields":
+        """Gives the documents at some places more fields, or new values for those they have."""
+        if not added:
+            return self
+        new_names: list[Shape] = [()] * len(self)
+        new_values: dict[str, dict[int, Any]] = {}
+        for place, fields in added.items():
+            new_names[place] = tuple(fields)
+            for name, value in fields.items():
+                new_values.setdefault(name, {})[place] = value
+        columns = {name: self.column(name).updated(values) for name, values in new_values.items()}
+        shapes = self.shapes.paired(new_names).map(lambda pair: tuple(_all_names(pair)))
+        return Fields({**self.columns, **columns}, shapes)
+
+    def set_aside(self, name: str, keeps_nulls: bool = True) -> "Fields":
+        """Frees a name for a field of ours: a record's own `id` becomes its last, `original_id`."""
+        if name not in self.columns:
+            return self
+        values = self.columns[name].values
+        moved = {}
+        for shape, places in self.shapes.groups():
+            new_name = RENAMED + name
+            while new_name in shape:
+                new_name = RENAMED + new_name
+            if name in shape and keeps_nulls and len(places) == len(self):
+                return self._without(name).with_column(new_name, values)
+            for place in places.tolist() if name in shape else ():
+                if keeps_nulls or values[place] is not None:
+                    moved[place] = {new_name: values[place]}
+        return self._without(name).updated(moved)
+
+    def _without(self, name: str) -> "Fields":
+        return self.only(other for other in self.columns if other != name)
+
+
+def _getter_or_none(name: str) -> "operator.methodcaller":
+    return operator.methodcaller("get", name)
+
+
+def _all_names(shapes: Iterable[Shape]) -> list[str]:
+    return list(dict.fromkeys(itertools.chain.from_iterable(shapes)))

@@ -1,0 +1,76 @@
+"""Where a document comes from: all that it shares with its neighbours in a file."""
+
+import enum
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from prep.sources.files import File
+
+
+class Known(enum.StrEnum):
+    """What a list of a file's fields tells."""
+
+    SAMPLE = enum.auto()  # Later records may have others.
+    SCHEMA = enum.auto()  # All records have just these.
+    POSSIBLE = enum.auto()  # They have no others, and may all lack some.
+
+
+class Schema(NamedTuple):
+    """What the start of a file shows of its records' fields.
+
+    Attributes:
+      names: The dotted path of each field.
+      known: How far that list can be trusted.
+      text_names: The fields that were joined into the text.
+      cell_kinds: For each column of a CSV file, how it spells numbers.
+    """
+
+    names: tuple[str, ...]
+    known: Known
+    text_names: tuple[str, ...]
+    cell_kinds: tuple[tuple[str, str], ...] = ()
+
+
+class Origin(NamedTuple):
+    """A document's file, and the labels that it is counted under.
+
+    Attributes:
+      file: What holds it.
+      member: Its path inside an archive; empty outside one.
+      unit, first_byte: As in its `DocumentId`.
+      is_code: Whether its white space has meaning, as in a source file.
+      language: The value of its `language_field`, if there is one.
+      given_group: Its identified language, if `language_field` names that.
+      subgroup: Its identified language, or the source that its export names. A tokenizer's losses
+        are limited within each of these too.
+      folder_fields: The fields that folders such as `year=2024` stand for.
+      schema: None in plain text, and if the job keeps no fields.
+    """
+
+    file: "File"
+    member: str
+    unit: str
+    first_byte: int = 0
+    is_code: bool = False
+    language: str | None = None
+    given_group: str = ""
+    subgroup: str = ""
+    folder_fields: tuple[tuple[str, str], ...] = ()
+    schema: Schema | None = None
+
+    @property
+    def group(self) -> str:
+        """What reports and `temperature` count it under."""
+        return self.given_group or self.language or self.file.group
+
+    @property
+    def narrowest_group(self) -> str:
+        """Its group, and its `subgroup` or else what holds it at the top of an input folder."""
+        is_in_folder = not (self.file.asked_for or self.language)
+        part = self.subgroup or (self.file.inner_path.partition("/")[0] if is_in_folder else "")
+        return f"{self.group}: {part}" if part and part != self.group else self.group
+
+    @property
+    def group_as_read(self) -> str:
+        """What the funnel counts it under, from the first step to the last."""
+        return self.language or self.file.group

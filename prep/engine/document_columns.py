@@ -1,0 +1,54 @@
+"""Turns a batch into the columns of a table of documents: an export, or the dropped table."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from prep.corpus.batches import Batch
+from prep.corpus.fields import ID, IS_CODE, RENAMED, SOURCE, TEXT, Fields
+from prep.corpus.texts import Texts
+from prep.curation.recipe import Recipe
+from prep.outputs import columns
+from prep.outputs.columns import Columns
+
+FIRST_COLUMNS = (TEXT, ID, SOURCE)
+
+
+def other_fields(batch: Batch, recipe: Recipe, reserved: Iterable[str] = ()) -> Fields:
+    """Returns the fields after the first columns: the record's, and then those of our steps.
+
+    A field that has the name of one of the first columns, or a `reserved` name, is renamed.
+    """
+    added = recipe.added_fields(batch.overrides)
+    fields = batch.fields.visible()
+    if batch.is_from_export:  # Its own were set aside when it was built.
+        fields = fields.only(name for name in fields.columns if name not in FIRST_COLUMNS)
+    else:
+        for name in (*FIRST_COLUMNS, IS_CODE):
+            fields = fields.set_aside(name)
+        fields = fields.with_last([RENAMED + name for name in added])
+        fields = fields.updated({place: {IS_CODE: True} for place in batch.code_places})
+        fields = fields.with_last(added)
+    for name in reserved:
+        fields = fields.set_aside(name)
+    return fields
+
+
+def types_of(fields: Fields) -> Columns:
+    return {name: columns.type_of_column(fields.columns[name].values) for name in fields.names}
+
+
+def cells_of(batch: Batch, fields: Fields, names: Iterable[str]) -> dict[str, Texts | list[Any]]:
+    """Returns the values of each of these columns, from a batch and its `other_fields`."""
+    whole_texts = {place: "".join(batch[place].chunks()) for place in batch.long_places}
+    return {
+        **{name: fields.column(name).values for name in names},
+        TEXT: batch.texts.updated(whole_texts, is_normal=False),
+        ID: batch.export_ids.values,
+        SOURCE: sources_of(batch),
+    }
+
+
+def sources_of(batch: Batch) -> list[str]:
+    if batch.is_from_export:
+        return batch.fields.column(SOURCE).values
+    return batch.origins.map(lambda origin: origin.file.source).values

@@ -1,0 +1,41 @@
+"""Refuses a build in which no record had a field that a step goes by.
+
+As it sees batches, a step notes 1 or 0 for a field in `counts.judged_fields`: under its name for
+all the input, and under `field_in_source` for each source that should have it.
+"""
+
+from prep.counts import IN_SOURCE, Counts
+from prep.display import listed
+from prep.errors import UsageError
+
+MAX_LISTED_FIELDS = 30
+
+
+def note(counts: Counts, key: str, was_seen: bool) -> None:
+    counts.judged_fields[key] = int(was_seen or counts.judged_fields[key] > 0)
+
+
+def unseen(counts: Counts) -> list[str]:
+    """Returns the fields of `where` that no record had."""
+    return sorted(name for name, count in _in_all_sources(counts).items() if not count)
+
+
+def require_seen(counts: Counts, records: str = "No record") -> None:
+    """Raises `UsageError` for a field of `where` that was in none of these records."""
+    for name in unseen(counts):
+        present = sorted(name for name, count in _in_all_sources(counts).items() if count)
+        raise UsageError(
+            f"{records} has the field {name!r}. "
+            f"In --where, name one of: {listed(present, MAX_LISTED_FIELDS)}."
+        )
+
+
+def by_source(counts: Counts, field: str) -> dict[str, bool]:
+    """Returns whether any record had a field, for each source that should have it."""
+    prefix = field + IN_SOURCE
+    keys = sorted(key for key in counts.judged_fields if key.startswith(prefix))
+    return {key.removeprefix(prefix): counts.judged_fields[key] > 0 for key in keys}
+
+
+def _in_all_sources(counts: Counts) -> dict[str, int]:
+    return {name: count for name, count in counts.judged_fields.items() if IN_SOURCE not in name}
