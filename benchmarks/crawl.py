@@ -25,7 +25,9 @@ from prep.corpus.document import Document, DocumentId
 from prep.pages import extraction
 from prep.pages.page import BadPage
 from prep.sources.files import File
-from prep.steps import c4, fineweb, gopher, language, models
+from prep.steps import language, models
+from prep.steps.quality import c4, fineweb, gopher
+from prep.steps.quality.rule_sets import RuleSet
 from prep.storage.entry import Entry
 
 LARGER = 10
@@ -118,12 +120,19 @@ def _our_verdicts(text: str) -> dict[str, bool]:
     """Whether each filter keeps it. As datatrove's do, the rules take it for English."""
     document = Document(DocumentId("", "", "", 0), File(Entry("", 0), ""), text)
     identifier = language.Language("en", model=models.Model(), wanted=("en",))
-    edit = c4.change(text, is_english=True, needs_full_stops=False)
+    rule_set = RuleSet("fineweb")
+    rules = rule_set.rules
+    measures = {
+        "gopher": gopher.measures(text, gopher.Words(text, fineweb.words_of), rules.can_skip),
+        "c4": c4.Page(text, True, rule_set.line_rules).measures(rules.can_skip),
+        "fineweb": fineweb.measures(text, fineweb.SHORT_LINE_LENGTH.max, rules.can_skip),
+    }
     return {
         "language": not isinstance(identifier.change(document), Drop),
-        "gopher": not gopher.first_fault(text, fineweb.words_of(text), lambda: "english"),
-        "c4": not isinstance(edit, Drop),
-        "fineweb": not fineweb.first_fault(text, is_english=True),
+        **{
+            name: not rules.first_fault(found, lambda: "english")
+            for name, found in measures.items()
+        },
     }
 
 

@@ -35,6 +35,8 @@ out: out/masked                # A folder, or gs://BUCKET/PATH
 # max_line_repeats: null         # Remove a line that occurs in more documents than this
 # min_words: null
 # quality: none                  # none, gopher, c4 or fineweb
+# quality_limits: null           # Such as {word_count: [20, 5000]}, or a YAML file
+# signals: false                 # Add each quality rule's measure as a field
 # exclude: []                    # Inputs whose text must not be trained on
 # dedup: none                    # none, exact or near
 # keep_dropped: false            # Also store each dropped document, with its reason

@@ -64,7 +64,7 @@ def row_ends(
     """The twin of `prep.rows.cuts.row_ends`."""
 
 def repeated_characters(words: list[str], max_top_n: int, max_n: int) -> list[int]:
-    """The twin of `prep.steps.ngrams.portable_repeated_characters`."""
+    """The twin of `prep.steps.quality.ngrams.portable_repeated_characters`."""
 
 def hash_words(
     code_points: _Ids, flags: _Ids, text_starts: _Ids, /

@@ -33,6 +33,8 @@ GROUPS: dict[str, dict[str, str]] = {
     },
     _CLEANING: {
         "quality": "",
+        "quality_limits": "LIMITS|FILE",
+        "signals": "",
         "dedup": "",
         "language": "CODES",
         "min_language_score": "SCORE",

@@ -11,11 +11,12 @@ _STAGES = (
     "prep.steps.block_domains:BlockDomains",
     "prep.steps.language:Language",
     "prep.steps.classifier:Classifier",
+    "prep.steps.quality.steps:Signals",
     "prep.steps.where:Where",
     "prep.steps.transform:Transform",
     "prep.matchers.repeated_lines:RepeatedLines",
     "prep.steps.min_words:MinWords",
-    "prep.steps.quality:Quality",
+    "prep.steps.quality.steps:Quality",
     "prep.matchers.exclude:Exclude",
     "prep.matchers.dedup:Dedup",
 )

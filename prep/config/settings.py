@@ -65,6 +65,9 @@ def stored_settings(config: Config) -> dict[str, Any]:
     settings = {name: getattr(config, name) for name in _STORED}
     settings |= {name: list(value) for name, value in settings.items() if type(value) is tuple}
     settings |= {name: str(value) for name, value in settings.items() if isinstance(value, str)}
+    settings |= {
+        name: dict(value) for name, value in settings.items() if isinstance(value, Mapping)
+    }
     newline = config.substitute_newline
     return settings | {
         "max_encoder_length": int(config.max_encoder_length),

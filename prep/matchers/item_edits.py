@@ -14,7 +14,8 @@ from prep.corpus import tables
 from prep.corpus.changes import Replacement, replaced
 from prep.corpus.letters import Letters, Places
 from prep.matchers.item_index import RUN_LETTERS, Fields, Pieces
-from prep.steps import addresses, c4
+from prep.steps import addresses
+from prep.steps.quality import c4
 
 Edit = Callable[[str], Sequence[Replacement]]
 
@@ -39,7 +40,7 @@ def add_index_rows(fields: Fields, pieces: Pieces, writer: tables.Writer) -> Non
 
 def _c4_cuts(needs_full_stops: bool, text: str) -> list[Replacement]:
     """A single line is kept or removed whole, and only its marks matter."""
-    return c4.cuts(text, needs_full_stops) if "\n" in text or "[" in text else []
+    return c4.cuts(text, c4.LineRules(needs_full_stops)) if "\n" in text or "[" in text else []
 
 
 def _edited(fields: Fields, pieces: Pieces, edit: Edit) -> tuple[Fields, Pieces] | None:

@@ -23,7 +23,8 @@ from prep.matchers.item_index import (
     OPENING_LETTERS,
     RUN_LETTERS,
 )
-from prep.steps import addresses, c4
+from prep.steps import addresses
+from prep.steps.quality import c4
 
 MAX_WORDS = 20_000_000  # Each gives about one row of the index, and every worker holds them all.
 CERTAIN = 0  # As a match's `phrase`.

@@ -15,7 +15,7 @@ from prep.records.formats import Masked
 from prep.rows import array_masking, cuts
 from prep.rows.mask_settings import MaskSettings
 from prep.sources.decoding import count_newlines
-from prep.steps import ngrams
+from prep.steps.quality import ngrams
 from tests.support.steps import BYTE, INNER, SEP, STOP, UNK, UNSPACED_STOP, VOCABULARY, WORD
 
 

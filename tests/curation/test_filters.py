@@ -5,7 +5,7 @@ import pytest
 import prep
 from prep.curation import report
 from prep.steps import min_words
-from prep.steps.quality import Quality
+from prep.steps.quality.steps import Quality
 from tests.support import steps, text
 
 PROSE = " ".join(text.documents(3, seed=5, sentences=(8, 8)))

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from prep.corpus.changes import Drop
-from prep.steps.quality import Quality
+from prep.steps.quality.steps import Quality
 from tests.support import steps, text
 from tests.support.builds import run
 from tests.support.crawls import record

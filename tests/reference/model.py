@@ -16,7 +16,7 @@ from collections import Counter
 from prep.corpus.changes import Drop
 from prep.steps.language import Language
 from prep.steps.personal_data import PersonalData
-from prep.steps.quality import Quality
+from prep.steps.quality.steps import Quality
 from tests.support.steps import document as one_text
 
 DEFAULT_SEED, DEFAULT_TEST_FRACTION = 12345, 0.005

@@ -86,6 +86,8 @@ CASES = {
     "max_line_repeats": Case(5),
     "min_words": Case(30),
     "quality": Case("gopher"),
+    "quality_limits": Case({"word_count": {"min": 2}}, beside={"quality": "gopher"}),
+    "signals": Case(True, "counted.jsonl", {"where": "word_count > 30"}),
     "exclude": Case("benchmark.jsonl"),
     "dedup": Case("exact"),
     "keep_dropped": Case(True, beside={"min_words": 30}),
@@ -126,6 +128,7 @@ def data(tmp_path_factory):
     files = {
         "pages.jsonl": jsonl(pages),
         "more.jsonl": second,
+        "counted.jsonl": jsonl(page | {"word_count": 99} for page in pages),
         "table.csv": b'1\n"The ferry leaves at seven."\n"It is late."\n',
         "notes.txt": "Caf\u00e9 one.\nTwo.\n\nThree.\n---\nFour.".encode(),
         "damaged.txt": b"Whole.\n\nBro\xffken.",

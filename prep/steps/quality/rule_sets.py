@@ -1,0 +1,138 @@
+"""Runs the rules of one choice of `quality` on a text, or measures all their signals.
+
+A text is given as its first chunk and any further ones. Of a text of several chunks, `word_count`
+and C4's signals cover the whole, and the other signals describe the first chunk.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+
+from prep.corpus import words
+from prep.corpus.document import CHUNK_CHARACTERS
+from prep.steps.quality import c4, fineweb, gopher
+from prep.steps.quality.limits import DOCUMENT_RULES, LINE_RULES, QualityLimits
+from prep.steps.quality.rules import ANY_LANGUAGE, Fault, RuleTable, never_skip
+
+SIGNALS = tuple(rule.signal for rule in DOCUMENT_RULES)
+
+# The rules whose limits can be changed, for each choice of `quality`.
+RULES = {
+    "none": (),
+    "gopher": gopher.RULES,
+    "c4": (*c4.RULES, c4.LINE_WORD_COUNT, c4.LONGEST_WORD_LENGTH),
+    "fineweb": (*DOCUMENT_RULES, *LINE_RULES),
+}
+
+# A fault drops the document. Otherwise it has this new text, or None if it stays as it is.
+Verdict = Fault | str | None
+Split = Callable[[str], list[str]]
+
+
+class RuleSet:
+    """The rules of `gopher`, `c4` or `fineweb`, with a user's limits.
+
+    Attributes:
+      rules: All that judge a document.
+      line_rules: What C4 asks of a line.
+    """
+
+    def __init__(self, name: str, limits: QualityLimits | None = None) -> None:
+        limits = limits or QualityLimits({})
+        rules = [limits.applied_to(rule) for rule in RULES[name] if rule.signal in SIGNALS]
+        self.rules = RuleTable(rules)
+        self.line_rules = c4.LineRules(
+            needs_full_stop=name != "fineweb",
+            word_count=limits.applied_to(c4.LINE_WORD_COUNT),
+            longest_word=limits.applied_to(c4.LONGEST_WORD_LENGTH),
+        )
+        self._name = name
+        self._short_line_length = limits.applied_to(fineweb.SHORT_LINE_LENGTH).max
+        self._by_language = {
+            language: RuleTable(rule for rule in rules if language in rule.languages)
+            for language in ANY_LANGUAGE
+        }
+
+    def judge(self, text: str, rest: Iterable[str], language: Callable[[], str]) -> Verdict:
+        """Measures signals until one fails. `language` is `language.guess` for the document."""
+        if self._name == "gopher":
+            return self._gopher_fault(self.rules, text, rest, words.split, language)
+
+        found = language()
+        rules, is_english = self._by_language[found], found == "english"
+        if self._name == "fineweb":
+            split = self._split_for(text, is_english)
+            if fault := self._gopher_fault(rules, text, rest, split, lambda: found, "Gopher: "):
+                return fault
+
+        whole = "".join([text, *rest])
+        page = c4.Page(whole, is_english, self.line_rules)
+        if fault := rules.first_fault(page.measures(rules.can_skip), lambda: found, "C4: "):
+            return fault
+        cleaned = page.cleaned_text()
+
+        if self._name == "fineweb":
+            start = c4.Page(text, is_english, self.line_rules).cleaned_text() if rest else cleaned
+            measures = fineweb.measures(start, self._short_line_length, rules.can_skip)
+            if fault := rules.first_fault(measures, lambda: found, "FineWeb: "):
+                return fault
+        return None if cleaned == whole else cleaned
+
+    def signals(self, text: str, rest: Iterable[str], language: str) -> dict[str, float]:
+        """Every signal. One with no rule in this set is measured as in the set that it is from."""
+        is_english = language == "english"
+        split = self._split_for(text, is_english)
+        further_words = _word_count(rest, split)
+        found = dict(gopher.measures(text, gopher.Words(text, split), never_skip, further_words))
+
+        counts = Counter[str]()
+        for part in _at_line_ends(text, rest):
+            page = c4.Page(part, is_english, self.line_rules)
+            counts.update(dict(page.measures(never_skip)))
+        found.update(counts)
+
+        if rest or self.line_rules.needs_full_stop:
+            page = c4.Page(text, is_english, self.line_rules._replace(needs_full_stop=False))
+        found.update(fineweb.measures(page.cleaned_text(), self._short_line_length, never_skip))
+        return {signal: found[signal] for signal in SIGNALS}
+
+    def _split_for(self, text: str, is_english: bool) -> Split:
+        """FineWeb ran Gopher's rules with each punctuation mark as a word."""
+        has_fineweb_words = self._name == "fineweb" and is_english and words.is_spaced(text)
+        return fineweb.words_of if has_fineweb_words else words.split
+
+    @staticmethod
+    def _gopher_fault(
+        rules: RuleTable,
+        text: str,
+        rest: Iterable[str],
+        split: Split,
+        language: Callable[[], str],
+        prefix: str = "",
+    ) -> Fault | None:
+        found = gopher.Words(text, split)
+        further_words = _word_count(rest, split) if rest else 0
+        if rest and rules.by_signal["word_count"].max <= gopher.WORD_COUNT.max:
+            # A million characters are too long for the usual limit, even with few spaces in them.
+            return Fault(gopher.WORD_COUNT.too_high, "word_count", found.count + further_words)
+        measures = gopher.measures(text, found, rules.can_skip, further_words)
+        return rules.first_fault(
+            measures, lambda: "other" if found.is_mostly_unspaced else language(), prefix
+        )
+
+
+def _word_count(chunks: Iterable[str], split: Split) -> int:
+    return sum(
+        gopher.Words(chunk, split if words.is_spaced(chunk) else words.split).count
+        for chunk in chunks
+    )
+
+
+def _at_line_ends(text: str, rest: Iterable[str]) -> Iterator[str]:
+    """The same text in parts that each end a line, unless that line is longer than a chunk."""
+    for chunk in rest:
+        end = text.rfind("\n") + 1
+        if len(text) - end > CHUNK_CHARACTERS:
+            end = len(text)
+        yield text[:end]
+        text = text[end:] + chunk
+    yield text

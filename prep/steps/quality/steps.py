@@ -1,0 +1,125 @@
+"""`quality`, which drops what fails a set of rules, and `signals`, which adds their measures."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable
+from typing import Self
+
+from prep.corpus.changes import Change, Drop, Edit
+from prep.corpus.document import Document
+from prep.errors import UsageError
+from prep.options import values
+from prep.options.declaration import stage_option
+from prep.steps import language
+from prep.steps.base import Step
+from prep.steps.models import Model
+from prep.steps.quality import c4
+from prep.steps.quality.limits import QualityLimits
+from prep.steps.quality.limits import parse as parse_limits
+from prep.steps.quality.rule_sets import RULES, SIGNALS, RuleSet
+from prep.steps.quality.rules import Fault
+
+_rule_set = functools.lru_cache(RuleSet)
+
+
+@dataclasses.dataclass(frozen=True)
+class Quality(Step):
+    """Drops a document at the first rule that it fails, with that rule's signal as a field."""
+
+    quality: str = stage_option(
+        "none",
+        values.one_of(*RULES),
+        "none; or drop what fails the rules of gopher, of c4, or of fineweb, which includes both",
+    )
+    quality_limits: QualityLimits | None = stage_option(
+        None,
+        parse_limits,
+        "Other limits for those rules, as in '{word_count: [20, 5000], stop_word_count: none}', "
+        "or a YAML file of them",
+    )
+
+    @property
+    def memory_bytes(self) -> int:
+        return Model().memory_bytes
+
+    @property
+    def limits(self) -> dict[str, tuple[float | None, float | None]]:
+        """The (min, max) of each rule that can drop a document, by its signal. None is no bound."""
+        rules = _rule_set(self.quality, self.quality_limits).rules.by_signal
+        return {
+            signal: (_if_finite(rule.min), _if_finite(rule.max))
+            for signal, rule in rules.items()
+            if math.isfinite(rule.min) or math.isfinite(rule.max)
+        }
+
+    @property
+    def line_rules(self) -> c4.LineRules:
+        """What C4's rules ask of a line, under this step's limits."""
+        return _rule_set(self.quality, self.quality_limits).line_rules
+
+    def resolved(self) -> Self:
+        for signal in self.quality_limits or ():
+            sets = [name for name in RULES if any(rule.signal == signal for rule in RULES[name])]
+            if self.quality not in sets:
+                raise UsageError(
+                    f"quality_limits: {self.quality} has no rule for {signal}. Drop that limit, or "
+                    f"use --quality {' or '.join(sets)}. A source with a quality of its own can "
+                    "have its own quality_limits, or none."
+                )
+        return self
+
+    def change(self, document: Document) -> Change:
+        rule_set = _rule_set(self.quality, self.quality_limits)
+        verdict = rule_set.judge(document.text, document.rest, _guess_once(document))
+        if isinstance(verdict, Fault):
+            return Drop(verdict.reason, fields={verdict.signal: verdict.value})
+        return None if verdict is None else Edit(text=verdict, removes_lines=True)
+
+
+@dataclasses.dataclass(frozen=True)
+class Signals(Step):
+    """Adds every signal as a field, measured as the job's `quality` would measure this text."""
+
+    added_fields = SIGNALS
+
+    signals: bool = stage_option(
+        False, values.boolean, "Add the measure of every quality rule to each document, as a field"
+    )
+    quality: str = "none"
+    quality_limits: QualityLimits | None = None
+
+    @property
+    def options_in_use(self) -> set[str]:
+        """It follows `quality_limits`, but that still needs a `quality` whose rules it changes."""
+        return {"signals"}
+
+    @property
+    def memory_bytes(self) -> int:
+        return Model().memory_bytes
+
+    def resolved(self) -> Self:
+        """With only the limits on lines. The others change no measure, so they are in no key."""
+        given = self.quality_limits or QualityLimits({})
+        on_lines = QualityLimits({name: given[name] for name in given if name not in SIGNALS})
+        return dataclasses.replace(self, quality_limits=on_lines or None)
+
+    def change(self, document: Document) -> Change:
+        rule_set = _rule_set(self.quality, self.quality_limits)
+        return Edit(fields=rule_set.signals(document.text, document.rest, language.guess(document)))
+
+
+def _guess_once(document: Document) -> Callable[[], str]:
+    """Identifies the language when first called. `functools.cache` is slow to set up."""
+    found = ""
+
+    def guess() -> str:
+        nonlocal found
+        found = found or language.guess(document)
+        return found
+
+    return guess
+
+
+def _if_finite(bound: float) -> float | None:
+    return bound if math.isfinite(bound) else None
