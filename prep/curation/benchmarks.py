@@ -36,6 +36,8 @@ from prep.sources import fields, file_names, units
 from prep.sources.discovery import ALL_CONFIGS, Corpus, DiscoverySettings, discover
 from prep.sources.formats import PLAIN_TEXT
 from prep.sources.read_state import ReadSettings
+from prep.steps.quality import c4
+from prep.steps.quality.steps import Quality
 
 _MAX_INPUTS = 1 << item_pieces.INPUT_BITS
 _MIN_SHARE_OF_SENTENCES = 0.6
@@ -128,8 +130,12 @@ def with_index(recipe: Recipe, corpus: Corpus, key: str, passes: Passes, counts:
         _StoredItems(passes.located(note["file"]), key_of(key, note["file"]), unit.size)
         for unit, note in zip(planned, notes, strict=True)
     ]
+    # An earlier build may have cleaned the input, so the usual rules count too.
+    line_rules = sorted(
+        {*c4.USUAL_LINE_RULES, *(step.line_rules for step in curator.all_of(Quality))}
+    )
     index, notes = passes.over_units(
-        "item-index", "Indexing", functools.partial(_index, shared=shared), stored
+        "item-index", "Indexing", functools.partial(_index, shared=shared), stored, line_rules
     )
     for note in notes:
         counts.short_excluded_items.update({names[n]: count for n, count in note["unchecked"]})
@@ -220,14 +226,16 @@ def _shared_spans(
     return writer.finish(), {}
 
 
-def _index(stem: str, stored: _StoredItems, shared: Table) -> Found:
+def _index(
+    stem: str, stored: _StoredItems, line_rules: Sequence[c4.LineRules], shared: Table
+) -> Found:
     rows = np.concatenate([np.empty((0, 3), np.uint64), *tables.read(shared)])
     sharing = item_pieces.Sharing(*map(np.ascontiguousarray, rows.T))
     writer = tables.Writer(stem)
     unchecked: Counter[int] = Counter()
     for texts, keys, is_further_chunk in _read_items(stored):
         inputs = np.array(list(map(item_counts.input_of, keys.tolist())))
-        can_be_found = item_pieces.Items(texts, keys).add_index_rows(sharing, writer)
+        can_be_found = item_pieces.Items(texts, keys).add_index_rows(sharing, line_rules, writer)
         if not is_further_chunk:
             unchecked.update(inputs[~can_be_found].tolist())
     return writer.finish(), {"unchecked": sorted(unchecked.items())}

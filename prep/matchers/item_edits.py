@@ -20,7 +20,9 @@ from prep.steps.quality import c4
 Edit = Callable[[str], Sequence[Replacement]]
 
 
-def add_index_rows(fields: Fields, pieces: Pieces, writer: tables.Writer) -> None:
+def add_index_rows(
+    fields: Fields, pieces: Pieces, line_rules: Sequence[c4.LineRules], writer: tables.Writer
+) -> None:
     """Writes the rows of the masked items, and of those from which C4's rules take something."""
     versions = [(fields, pieces)]
     if masked := _edited(fields, pieces, addresses.find):
@@ -31,16 +33,16 @@ def add_index_rows(fields: Fields, pieces: Pieces, writer: tables.Writer) -> Non
         masked_fields.add_runs(moved, writer)
         masked_fields.add_short_pieces(moved, writer)
         versions.append((masked_fields, moved))
-    for version, needs_full_stops in itertools.product(versions, (False, True)):
+    for version, rules in itertools.product(versions, line_rules):
         # The sizes stay, so that only the runs across a gap are new rows.
-        if cut := _edited(*version, functools.partial(_c4_cuts, needs_full_stops)):
+        if cut := _edited(*version, functools.partial(_c4_cuts, rules)):
             cut_fields, left = cut
             cut_fields.add_runs(left.only(~left.is_slot), writer)
 
 
-def _c4_cuts(needs_full_stops: bool, text: str) -> list[Replacement]:
+def _c4_cuts(line_rules: c4.LineRules, text: str) -> list[Replacement]:
     """A single line is kept or removed whole, and only its marks matter."""
-    return c4.cuts(text, c4.LineRules(needs_full_stops)) if "\n" in text or "[" in text else []
+    return c4.cuts(text, line_rules) if "\n" in text or "[" in text else []
 
 
 def _edited(fields: Fields, pieces: Pieces, edit: Edit) -> tuple[Fields, Pieces] | None:

@@ -27,6 +27,7 @@ from prep.matchers.item_index import (
     Pieces,
     count_within,
 )
+from prep.steps.quality import c4
 
 MAX_UNSHARED_ITEMS = 2
 INPUT_BITS = 16  # An item's key ends in the number of its input.
@@ -97,13 +98,15 @@ class Items:
         starts, ends = self._spans()
         return self._letters.hashes(starts, ends), self._fields.keys[self._fields.item_at(starts)]
 
-    def add_index_rows(self, sharing: Sharing, writer: tables.Writer) -> Flags:
+    def add_index_rows(
+        self, sharing: Sharing, line_rules: Sequence[c4.LineRules], writer: tables.Writer
+    ) -> Flags:
         """Writes the rows of the index, and flags the items that can be found by them."""
         pieces = self._pieces(sharing)
         can_be_found = np.zeros(len(self._fields.keys), bool)
         can_be_found[self._fields.add_runs(pieces, writer)] = True
         can_be_found[self._fields.add_short_pieces(pieces, writer)] = True
-        item_edits.add_index_rows(self._fields, pieces, writer)
+        item_edits.add_index_rows(self._fields, pieces, line_rules, writer)
         return can_be_found
 
     def _pieces(self, sharing: Sharing) -> Pieces:

@@ -43,6 +43,9 @@ class LineRules(NamedTuple):
     longest_word: Rule = LONGEST_WORD_LENGTH
 
 
+USUAL_LINE_RULES = (LineRules(needs_full_stop=True), LineRules(needs_full_stop=False))
+
+
 class Page:
     """A text, with the lines that C4 keeps of it.
 

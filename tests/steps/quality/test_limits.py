@@ -218,3 +218,28 @@ def test_the_manual_names_every_signal():
     manual = (text.ROOT / "docs/curation.md").read_text()
     names = [rule.signal for rule in (*limits.DOCUMENT_RULES, *limits.LINE_RULES)]
     assert [name for name in names if "gram" not in name and f"`{name}`" not in manual] == []
+
+
+def test_an_excluded_item_is_found_as_these_limits_leave_it(build, tmp_path):
+    """The short lines are gone from the page, and no line that is left identifies the item."""
+    verses = [
+        "Herons wade by old red weirs.",
+        "Foxes nap in dry oak dens.",
+        "Owls hunt on cold wet moors.",
+    ]
+    verses += [
+        "Bees hum at low tin sheds.",
+        "Eels hide in dim mud holes.",
+        "Hares box on far rye hills.",
+    ]
+    item = "\nSo it always goes.\n".join(verses)
+    pages = [{"text": PROSE}, {"text": "\n".join([PROSE, *verses])}]
+    write(tmp_path, {"pages.jsonl": jsonl(pages), "items.jsonl": jsonl([{"poem": item}])})
+    options = {
+        "quality": "c4",
+        "exclude": tmp_path / "items.jsonl",
+        "cache_dir": tmp_path / "cache",
+    }
+    for given, kept in ((None, 2), ({"line_word_count": 5}, 1)):
+        built = build(tmp_path / "pages.jsonl", quality_limits=given, **options)
+        assert built.manifest.counts.documents == kept
