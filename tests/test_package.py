@@ -22,7 +22,7 @@ def test_each_dependency_is_known_to_shape_the_bytes_or_not():
         *("apache-beam", "fsspec", "gcsfs", "google-crc32c", "huggingface_hub", "humanize"),
         *("importlib_resources", "loky", "matplotlib", "ml_dtypes", "mlcroissant", "psutil"),
         *("pyyaml", "requests", "tabulate", "tenacity", "tensorflow", "tensorflow-datasets"),
-        *("tensorflow-text", "tqdm", "urllib3", "wcwidth"),
+        *("tensorflow-text", "tqdm", "urllib3", "wcwidth", "cloudpickle"),
     }
     required = {
         re.split(r"[^\w.-]", requirement)[0]

@@ -14,9 +14,9 @@ from prep.engine.plan import Plan
 from prep.errors import DataError, UsageError
 from prep.runners.keys import key_of
 from prep.sources import listed_files
-from prep.steps import user_code
 from prep.steps.transform import Transform
 from prep.storage.entry import Entry
+from prep.user_code import UserCode
 
 _MAX_CHECKED_INPUTS = 32
 _VISIBLE_WITHIN_SECONDS = 10  # A network file system may be slow to show a new file.
@@ -34,13 +34,13 @@ class WorkerRequirements:
       marks: For each option that names a folder, a file that the launcher has just put there.
       token: The random bytes that each of those files holds.
       inputs: A file of each source.
-      transforms: The user's functions.
+      user_code: The user's steps and input formats.
     """
 
     marks: dict[str, str] = dataclasses.field(default_factory=dict)
     token: bytes = b""
     inputs: list[Entry] = dataclasses.field(default_factory=list)
-    transforms: list[user_code.Code] = dataclasses.field(default_factory=list)
+    user_code: set[UserCode] = dataclasses.field(default_factory=set)
 
     @contextlib.contextmanager
     def filled_in(self, plan: Plan, scratch_root: str, staging: str) -> Iterator[None]:
@@ -58,7 +58,7 @@ class WorkerRequirements:
             if file.entry.size and is_wanted:
                 by_source[file.source] = listed_files.probed(file).entry
         self.inputs = list(by_source.values())
-        self.transforms = list({step.code for step in plan.recipe.all_of(Transform)})
+        self.user_code = {step.code for step in plan.recipe.all_of(Transform) if step.code}
         self.marks = {option: f"{folder}/{name}" for option, folder in folders.items() if folder}
         self.token = uuid.uuid4().bytes
         try:
@@ -89,8 +89,5 @@ class WorkerRequirements:
                 )
             with storage.open_file(entry) as file:
                 file.read(1)
-        for code in self.transforms:
-            if user_code.find(code.name, code.folder).version != code.version:
-                raise UsageError(
-                    f"it has other code or libraries for the transform {code.name}. Use the same."
-                )
+        for code in self.user_code:
+            code.check_worker()

@@ -1,24 +1,22 @@
 """`transform`: the user's own function, from a document's text to new text."""
 
 import dataclasses
-import os
-import traceback
 from typing import TYPE_CHECKING, Self
 
+from prep import user_code
 from prep.corpus.changes import Change, Changes, Drop, Edit
 from prep.corpus.document import BadDocument, Document
 from prep.errors import DataError
 from prep.options import values
 from prep.options.declaration import stage_option
 from prep.records.unicode import is_valid_unicode
-from prep.steps import personal_data, user_code
+from prep.steps import personal_data
 from prep.steps.base import Step
 
 if TYPE_CHECKING:
     from prep.corpus.batches import Batch
 
 MAX_CHARACTERS = 64 << 20
-_MAX_ERROR_CHARACTERS = 500
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,22 +30,24 @@ class Transform(Step):
         values.function_name,
         "module:function, from a document's text to new text, or to None to drop it",
     )
-    code: user_code.Code = user_code.Code()
+    code: user_code.UserCode | None = None
     pii: str = "keep"  # What it returns is masked again, in case it has spelt an address out.
 
     @property
     def content_key(self) -> str:
-        return self.code.version
+        return self.code.version if self.code else ""
 
     def resolved(self) -> Self:
-        return dataclasses.replace(self, code=user_code.find(str(self.transform), os.getcwd()))
+        return dataclasses.replace(self, code=user_code.resolve(self.transform, "transform"))
 
     def __call__(self, batch: "Batch") -> Changes:
-        with user_code.loading_no_other_modules(self.code):
+        assert self.code
+        with self.code.running():
             return super().__call__(batch)
 
     def change(self, document: Document) -> Change:
-        function = user_code.load(self.code)
+        assert self.code
+        function = self.code.load()
 
         def failure(what: str) -> BadDocument:
             return BadDocument(document, DataError(f"the transform {self.transform} {what}."))
@@ -60,10 +60,9 @@ class Transform(Step):
         try:
             text = function(before)
         except (Exception, SystemExit) as error:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
             raise failure(
-                f"raised {repr(error)[:_MAX_ERROR_CHARACTERS]} at {frame.filename}, line "
-                f"{frame.lineno}. Correct it, or have it return None to drop the document"
+                f"{user_code.describe_error(error)}. Correct it, or have it return None to drop "
+                "the document"
             ) from error
         if text is not None and not isinstance(text, str):
             raise failure(f"returned a {type(text).__name__}. It must return a str, or None")

@@ -1,0 +1,18 @@
+"""The user's own code, made fit to send to workers and to be part of a key.
+
+The launcher calls `resolve` once. Tasks carry the `UserCode` that it returns, and a worker runs it:
+
+    with code.running() as function:
+        function(document)
+
+Code is given in one of two ways:
+
+    'module:name'    Each worker imports it. Its version is a digest of its files (`survey.py`).
+    a Python value   It is pickled (`pickling.py`). Its version is a digest of all that the pickle
+                     holds (`fingerprint.py`).
+"""
+
+from prep.user_code.code import UserCode, resolve
+from prep.user_code.specs import describe_error, is_callable_spec, label_of, name_of
+
+__all__ = ["UserCode", "describe_error", "is_callable_spec", "label_of", "name_of", "resolve"]

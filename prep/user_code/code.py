@@ -1,0 +1,237 @@
+"""`UserCode`: what tasks carry in place of the user's function, and how a worker loads it."""
+
+import contextlib
+import dataclasses
+import hashlib
+import os
+import pickle
+import uuid
+import weakref
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+from prep.errors import DataError, PrepError, UsageError
+from prep.user_code import modules, specs
+from prep.user_code.watch import Watch
+
+_VERSION_CHARACTERS = 32
+_MAX_LOADED = 64  # A cluster's worker may outlive many builds.
+
+
+class _Imported(NamedTuple):
+    """Code that each worker imports.
+
+    Attributes:
+      folder: Where its module is looked for first.
+      files: The user's modules, and the files that they read on import.
+      digest: Of those files.
+    """
+
+    folder: str
+    files: tuple[str, ...]
+    digest: str
+
+
+class _Pickled(NamedTuple):
+    """A pickle of a value, and of the modules that it imports late: its bytes, or else its path."""
+
+    sha256: str
+    data: bytes | None
+    path: str = ""
+
+
+class _Loaded(NamedTuple):
+    value: Any
+    watch: Watch
+
+
+_loaded: dict[str, _Loaded] = {}  # By `UserCode._token`.
+_resolved_by: dict[str, int] = {}  # The id of the process, which a fork of it does not share.
+
+
+def _not_in_keys() -> Any:
+    return dataclasses.field(repr=False, compare=False)
+
+
+@dataclasses.dataclass(frozen=True)
+class UserCode:
+    """A function or an object of the user's. Its `repr` and equality go by label and version.
+
+    Attributes:
+      label: For the manifest: 'module:name' as it was given, or else its name.
+      version: A digest that changes whenever what it does can change.
+      option: The one that gave it, for messages.
+      has_batch: Whether it has a method `batch`.
+      libraries: The installed ones that it uses, such as 'ftfy 6.3.1'.
+    """
+
+    label: str
+    version: str
+    option: str = _not_in_keys()
+    has_batch: bool = _not_in_keys()
+    libraries: tuple[str, ...] = _not_in_keys()
+    _source: _Imported | _Pickled = _not_in_keys()
+    _token: str = _not_in_keys()  # New for each `resolve`, so no build sees an earlier one's state.
+
+    @property
+    def name(self) -> str:
+        """For people and the funnel: 'rate', 'lambda' or 'Scorer'."""
+        return specs.name_of(self.label)
+
+    @property
+    def is_in_launcher(self) -> bool:
+        """Whether this is the process that resolved it."""
+        return _resolved_by.get(self._token) == os.getpid()
+
+    def saved_in(self, folder: str) -> Self:
+        """The same code, as a path and a checksum. All workers must see the folder or bucket."""
+        from prep import storage
+
+        if isinstance(self._source, _Imported):
+            return self
+        path = f"{folder}/code-{self._source.sha256}.pickle"
+        storage.write(path, self._read_pickle(self._source))
+        return dataclasses.replace(self, _source=_Pickled(self._source.sha256, None, path))
+
+    def load(self) -> Any:
+        """The function or the object. A process loads it once, and so keeps its state."""
+        return self._load().value
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[Any]:
+        """Gives what `load` does. Make every call of it within this block.
+
+        Raises:
+          UsageError: It has loaded a module of the user's that its version does not cover.
+        """
+        value, watch = self._load()
+        with watch.calls():
+            yield value
+
+    def check_worker(self) -> None:
+        """Raises `UsageError` if this machine has other code or libraries than the launcher."""
+        if isinstance(self._source, _Imported):
+            if _resolve_name(self.label, self.option, self._source.folder) != self:
+                raise UsageError(
+                    f"it has other code or libraries for the {self._subject}. Use the same."
+                )
+            return
+        for library in self.libraries:
+            name, _, version = library.partition(" ")
+            if (installed := modules.installed_version(name)) != version:
+                raise UsageError(
+                    f"its {name} is {installed or 'missing'}, and the {self._subject} was given "
+                    f"with {version}. Install the same."
+                )
+
+    @property
+    def _subject(self) -> str:
+        return f"{self.option} {self.label}"
+
+    def _load(self) -> _Loaded:
+        if loaded := _loaded.get(self._token):
+            return loaded
+        try:
+            if isinstance(self._source, _Imported):
+                value, watch = self._import(self._source)
+            else:
+                value, late_imports = pickle.loads(self._read_pickle(self._source))
+                watch = Watch(self._subject, frozenset(), late_imports)
+            if isinstance(value, type):
+                with watch.calls():
+                    value = value()
+        except (PrepError, MemoryError):
+            raise
+        except (Exception, SystemExit) as error:
+            raise UsageError(
+                f"{self._subject}: loading it {specs.describe_error(error)}. Correct it."
+            ) from error
+        if len(_loaded) >= _MAX_LOADED:
+            del _loaded[next(iter(_loaded))]
+        return _loaded.setdefault(self._token, _Loaded(value, watch))
+
+    def _import(self, source: _Imported) -> _Loaded:
+        from prep.user_code import survey
+
+        has_same_paths = all(map(os.path.exists, source.files))  # Another machine may not.
+        if has_same_paths and modules.digest_of_files(source.files) != source.digest:
+            raise DataError(
+                f"The code of the {self._subject} changed during the build, or differs on this "
+                "worker. Run the command again."
+            )
+        value = survey.import_afresh(self.label, source.folder, source.files)
+        known_files = frozenset(source.files) if has_same_paths else None
+        return _Loaded(value, Watch(self._subject, known_files, {}))
+
+    def _read_pickle(self, source: _Pickled) -> bytes:
+        from prep import storage
+
+        if source.data is not None:
+            return source.data
+        with contextlib.suppress(FileNotFoundError):
+            data = storage.read(source.path)
+            if hashlib.sha256(data).hexdigest() == source.sha256:  # Unpickling runs code.
+                return data
+        raise DataError(
+            f"{source.path}, which holds the {self._subject}, is missing or was changed. Run the "
+            "command again."
+        )
+
+
+def resolve(spec: object, option: str) -> UserCode:
+    """Takes the user's code as it is now. Call it once, in the launcher.
+
+    Args:
+      spec: A function, an object with `__call__` or `batch`, or a class of such objects that takes
+        no arguments; or 'module:name' for any of those, in the working directory or on the path.
+      option: The one that gave it, for messages.
+
+    Raises:
+      UsageError: It cannot be imported, called or pickled.
+    """
+    if isinstance(spec, str):
+        code = _resolve_name(spec, option, os.getcwd())
+    else:
+        code = _resolve_value(spec, option)
+    _resolved_by[code._token] = os.getpid()
+    weakref.finalize(code, _loaded.pop, code._token, None)  # It may hold a large model.
+    return code
+
+
+def _resolve_name(spec: str, option: str, folder: str) -> UserCode:
+    from prep.user_code import survey
+
+    if not specs.is_callable_spec(spec):
+        raise UsageError(f"{option} must be module:name, such as mine:rate for rate in mine.py.")
+    found = survey.survey(spec, folder)
+    if found.error:
+        raise UsageError(f"{option} {spec}: {found.error}.")
+    source = _Imported(folder, found.files, modules.digest_of_files(found.files))
+    version = _version(spec, source.digest, *found.libraries)
+    token = uuid.uuid4().hex
+    return UserCode(str(spec), version, option, found.has_batch, found.libraries, source, token)
+
+
+def _resolve_value(value: object, option: str) -> UserCode:
+    from prep.user_code import fingerprint, pickling
+
+    name = specs.name_of(value)
+    if error := specs.why_not_callable(value):
+        raise UsageError(f"{option} {name}: {error}.")
+    try:
+        found = fingerprint.fingerprint(value)
+        data = pickling.dumps((value, found.late_imports))
+    except (fingerprint.CannotPickle, pickle.PicklingError, TypeError) as error:
+        raise UsageError(
+            f"{option} {name} cannot be sent to the workers: {error}. Create that on first use, "
+            "in the worker, as in a function with @functools.cache. Or put the code in a module, "
+            "and give it as 'module:name'."
+        ) from error
+    libraries = modules.libraries_of(found.module_names)
+    source = _Pickled(hashlib.sha256(data).hexdigest(), data)
+    version, token = _version(found.digest, *libraries), uuid.uuid4().hex
+    return UserCode(name, version, option, specs.has_batch(value), libraries, source, token)
+
+
+def _version(*made_from: str) -> str:
+    return hashlib.sha256("\n".join(made_from).encode()).hexdigest()[:_VERSION_CHARACTERS]

@@ -1,0 +1,64 @@
+"""What counts as user code, and how messages speak of it. Nothing here runs that code."""
+
+import functools
+import inspect
+import re
+import traceback
+from typing import Any
+
+from prep.user_code import modules
+
+_MODULE_AND_NAME = re.compile(r"\w+(\.\w+)*(?<!\.py):\w+")
+_MAX_ERROR_CHARACTERS = 500
+
+
+def is_callable_spec(value: object) -> bool:
+    """Whether it is 'module:name', a function, an object with `__call__` or `batch`, or a class."""
+    if isinstance(value, str):
+        return bool(_MODULE_AND_NAME.fullmatch(value))
+    return callable(value) or has_batch(value)
+
+
+def has_batch(value: object) -> bool:
+    return callable(getattr(value, "batch", None))
+
+
+def name_of(spec: object) -> str:
+    """A short name for people: 'rate' for 'mine:rate', 'lambda', or 'Scorer' for an instance."""
+    if isinstance(spec, str):
+        return spec.rpartition(":")[2]
+    if isinstance(spec, functools.partial):
+        return name_of(spec.func)
+    name = getattr(spec, "__name__", None)
+    return name.strip("<>") if isinstance(name, str) else type(spec).__name__
+
+
+def label_of(spec: object) -> str:
+    """What a manifest calls it: 'module:name' as it was given, or else its short name."""
+    return str(spec) if isinstance(spec, str) else name_of(spec)
+
+
+def why_not_callable(value: Any) -> str | None:
+    """Why a value cannot be run, as the end of a sentence. None if it can."""
+    if not isinstance(value, type):
+        is_fit = callable(value) or has_batch(value)
+        return None if is_fit else "it is not a function, or an object with `__call__` or `batch`"
+    if not (has_batch(value) or any("__call__" in vars(base) for base in value.__mro__)):
+        return "the class has no method `__call__` or `batch`. Add one"
+    try:
+        inspect.signature(value).bind()
+    except TypeError:
+        return "the class needs arguments. Give an instance of it"
+    except ValueError:  # A compiled class may have no signature.
+        pass
+    return None
+
+
+def describe_error(error: BaseException) -> str:
+    """Such as "raised KeyError('url') at mine.py, line 4", by the user's innermost frame."""
+    description = f"raised {repr(error)[:_MAX_ERROR_CHARACTERS]}"
+    frames = traceback.extract_tb(error.__traceback__)
+    frames = [frame for frame in frames if modules.is_user_source(frame.filename)] or frames
+    if not frames:
+        return description
+    return f"{description} at {frames[-1].filename}, line {frames[-1].lineno}"
