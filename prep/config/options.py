@@ -7,7 +7,15 @@ from typing import Any, Self
 
 from prep.config import combinations
 from prep.config.cleaning import JobOptions
-from prep.config.source import DOCUMENT_ENDS, EXTRACTIONS, INPUT_FORMATS, Source, parse_source
+from prep.config.source import (
+    DOCUMENT_ENDS,
+    EXTRACTIONS,
+    INPUT_FORMATS,
+    InputFormatOption,
+    Source,
+    parse_input_format,
+    parse_source,
+)
 from prep.errors import UsageError
 from prep.options import values
 from prep.options.cluster import ClusterSettings
@@ -139,11 +147,12 @@ class Config(JobOptions):
     dupe_factor: int = option(
         1, values.integer(1, 1000), Scope.RECORDS, "Copies of each row, each masked afresh"
     )
-    input_format: str | None = option(
+    input_format: InputFormatOption | None = option(
         None,
-        values.one_of(*INPUT_FORMATS),
+        parse_input_format,
         Scope.READ,
-        f"{', '.join(INPUT_FORMATS)}. Default: from each file's name or signature",
+        f"{', '.join(INPUT_FORMATS)}, or module:function, from a binary file to dicts. "
+        "Default: from each file's name or signature",
     )
     document_separator: str | None = option(
         None,

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from prep import user_code
 from prep.config import idle
 from prep.config.options import Config, parse_option
 from prep.config.source import Source, parse_source
@@ -70,6 +71,7 @@ def stored_settings(config: Config) -> dict[str, Any]:
     }
     newline = config.substitute_newline
     return settings | {
+        "input_format": _stored_input_format(config.input_format),
         "max_encoder_length": int(config.max_encoder_length),
         "test_fraction": float(config.test_fraction),
         "max_predictions_per_seq": config.predictions,
@@ -77,6 +79,14 @@ def stored_settings(config: Config) -> dict[str, Any]:
         "substitute_newline": " " if newline is None else newline,
         "code_keeps_newlines": not newline,
     }
+
+
+def _stored_input_format(given: object) -> str | None:
+    """A function that was given as a value is 'python:name', which `Config` can parse."""
+    if given is None:
+        return None
+    label = user_code.label_of(given)
+    return label if isinstance(given, str) or ":" in label else f"python:{label}"
 
 
 def config_from_stored(settings: Mapping[str, Any]) -> Config:

@@ -1,9 +1,10 @@
 """An input with settings of its own."""
 
 import dataclasses
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, BinaryIO
 
+from prep import user_code
 from prep.config.cleaning import SOURCE_OPTIONS, SourceOptions
 from prep.errors import UsageError
 from prep.options import conditions, values
@@ -16,13 +17,30 @@ INPUT_FORMATS = (
 DOCUMENT_ENDS = ("blank_line", "line", "file")
 EXTRACTIONS = ("main", "all", "none")
 
+# A format's name, 'module:name', or a function; and what a build has resolved either of those to.
+InputFormatOption = str | Callable[[BinaryIO], Iterable[Any]] | user_code.UserCode
+
+
+def parse_input_format(value: Any) -> Any:
+    if isinstance(value, user_code.UserCode) or is_user_format(value):
+        return value
+    try:
+        return values.one_of(*INPUT_FORMATS)(value)
+    except ValueError as error:
+        raise ValueError(f"{error}, or module:function") from None
+
+
+def is_user_format(value: Any) -> bool:
+    return user_code.is_callable_spec(value) if isinstance(value, str) else callable(value)
+
+
 _MAX_WEIGHT = 1000
 _OFF = "none"  # Switches one of the job's steps off for a source.
 _OPTIONAL = {
     **dict.fromkeys(("name", "text_field", "hub_config", "hub_split"), values.names),
     **{name: field.metadata["parse"] for name, field in SOURCE_OPTIONS.items()},
     "split": values.split_name,
-    "input_format": values.one_of(*INPUT_FORMATS),
+    "input_format": parse_input_format,
     "where": conditions.joined,
     "share": values.share,
     "extract": values.one_of(*EXTRACTIONS),
@@ -56,7 +74,7 @@ class Source(SourceOptions):
     hub_config: str | None = None
     hub_split: str | None = None
     split: str | None = None
-    input_format: str | None = None
+    input_format: InputFormatOption | None = None
     where: str | None = None
     share: float | None = None
     documents: str | None = None

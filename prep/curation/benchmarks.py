@@ -132,7 +132,7 @@ def with_index(recipe: Recipe, corpus: Corpus, key: str, passes: Passes, counts:
     ]
     # An earlier build may have cleaned the input, so the usual rules count too.
     line_rules = sorted(
-        {*c4.USUAL_LINE_RULES, *(step.line_rules for step in curator.all_of(Quality))}
+        {*c4.USUAL_LINE_RULES, *(step.line_rules for step in recipe.all_of(Quality))}
     )
     index, notes = passes.over_units(
         "item-index", "Indexing", functools.partial(_index, shared=shared), stored, line_rules

@@ -20,6 +20,7 @@ from prep.engine.site import WorkerRequirements
 from prep.rows import array_masking
 from prep.runners import checksums, resources
 from prep.runners.task import ClusterRunner, Runner
+from prep.sources import user_formats
 from prep.sources.discovery import DiscoverySettings, discover
 from prep.tokenizers import compatibility
 
@@ -82,6 +83,8 @@ def open_build(config: Config, progress: bool) -> Iterator[tuple[Plan, BuildReso
     If the block succeeds, the scratch files are removed. If not, they stay for the next attempt.
     """
     out, scratch_root = output_folder.resolve(config), space.scratch_root(config)
+    if config.runner != "local":
+        config = user_formats.shared(config, scratch_root)
     requirements = WorkerRequirements()
     start_runner = functools.partial(runner_choice.configured, check_worker=requirements.check)
     with (

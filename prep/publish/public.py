@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from prep import storage
 from prep.config import Config
+from prep.config.source import INPUT_FORMATS
 from prep.dataset.manifest import Manifest
 from prep.dataset.reader import DatasetReader
 from prep.records import names
@@ -41,9 +42,12 @@ def public_form(dataset: DatasetReader) -> Public:
         description = description | {"sha256": hashlib.sha256(vocabulary).hexdigest()}
         if names.TRANSFORMERS_SENTENCEPIECE in files:
             files[names.TRANSFORMERS_SENTENCEPIECE] = vocabulary
+    private = {name: getattr(Config, name) for name in _PRIVATE_SETTINGS}
+    if manifest.settings.get("input_format") not in (None, *INPUT_FORMATS):  # The user's module.
+        private["input_format"] = None
     public = dataclasses.replace(
         manifest,
-        settings=manifest.settings | {name: getattr(Config, name) for name in _PRIVATE_SETTINGS},
+        settings=manifest.settings | private,
         # The fingerprint is a hash of the inputs as they were before anything was masked.
         inputs=manifest.inputs | {"listed": {}, "revisions": {}, "fingerprint": ""},
         tokenizer=description,

@@ -150,7 +150,7 @@ class WorkerPool:
         except loky.BrokenProcessPool as error:
             if crash := _CRASH.search(str(error)):
                 raise DataError(
-                    f"A worker process crashed, with {crash[0]}. If there is a transform, the "
+                    f"A worker process crashed, with {crash[0]}. If it ran code of yours, the "
                     "fault is most likely in that, or in a library that it calls; any lines above "
                     "say where."
                 ) from None

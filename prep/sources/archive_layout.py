@@ -36,7 +36,7 @@ class ArchiveLayout:
 
     def __init__(self, file: File, members: Items) -> None:
         path, chosen = file.entry.path, file.chosen or Selection()
-        self._resolver = Resolver(Tree(path, _listed(members), bytes), chosen)
+        self._resolver = Resolver(Tree(path, _listed(members), bytes, file.has_user_format), chosen)
         if chosen.hub_split and not self._resolver.has_splits:
             require_train(chosen.hub_split, printable(path))
         self.places = self._resolver.places

@@ -15,7 +15,7 @@ from prep.counts import Counts
 from prep.display import printable
 from prep.errors import DataError, UsageError
 from prep.runners.keys import key_of
-from prep.sources import file_names, file_table, outputs, path_lists
+from prep.sources import file_names, file_table, outputs, path_lists, user_formats
 from prep.sources.file_table import Found
 from prep.sources.files import File
 from prep.sources.layouts import held_out, selection
@@ -24,9 +24,11 @@ from prep.sources.listing import Listing
 from prep.sources.neighbours import Neighbours
 from prep.sources.overlaps import Overlaps
 from prep.urls import Url
+from prep.user_code import UserCode
 
 if TYPE_CHECKING:
     from prep.config import Source
+    from prep.config.source import InputFormatOption
 
 ALL_CONFIGS = "*"
 
@@ -41,7 +43,7 @@ class DiscoverySettings:
     inputs: Sequence[Source]
     out: str | None = None
     overwrite: bool = False
-    input_format: str | None = None
+    input_format: InputFormatOption | None = None
     text_field: str | None = None
     documents: str | None = None
     document_separator: str | None = None
@@ -62,12 +64,15 @@ class Corpus:
       revisions: The commit of each Hub repository.
       counts: The layouts, and the files that were skipped.
       awaits_configs: Whether only a dataset within an archive could fit `hub_config`.
+      user_formats: The functions that read its files. What the launcher has started for one
+        lasts as long as this does.
     """
 
     files: Sequence[File]
     revisions: dict[str, str]
     counts: Counts
     awaits_configs: bool = False
+    user_formats: Sequence[UserCode] = ()
 
     @functools.cached_property
     def has_estimates(self) -> bool:
@@ -89,6 +94,12 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
     """
     if not settings.inputs:
         raise UsageError("No input was given. Name files, folders, globs or a Hub dataset.")
+    resolver = user_formats.Resolver()
+    settings = dataclasses.replace(
+        settings,
+        inputs=resolver.sources(settings.inputs),
+        input_format=resolver.input_format(settings.input_format),
+    )
     sources = outputs.without_outputs(settings.inputs, settings.out, settings.overwrite)
     lists = path_lists.to_follow([source.path for source in sources])
     if settings.listed_files and not lists:
@@ -138,7 +149,9 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
             )
         if only_input:
             listing.counts.hint("only held-out input", only_input)
-    return Corpus(files, listing.revisions, listing.counts, awaits_configs)
+    formats = {user_formats.of_source(source, settings.input_format) for source in sources}
+    functions = [code for code in formats if isinstance(code, UserCode)]
+    return Corpus(files, listing.revisions, listing.counts, awaits_configs, functions)
 
 
 def _note_unused_fractions(files: Sequence[File], listing: Listing) -> None:
@@ -207,7 +220,7 @@ def _candidate_files(
             file = file._replace(
                 group=source.name or file.group,
                 weight=source.weight,
-                input_format=source.input_format or settings.input_format,
+                input_format=user_formats.of_source(source, settings.input_format),
                 text_field=source.text_field or settings.text_field,
                 extract=source.extract or settings.extract,
                 documents=ends.documents,

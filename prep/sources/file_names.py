@@ -4,8 +4,18 @@ import functools
 import re
 
 from prep.sources import code_names
-from prep.sources.formats import BY_NAME, BY_SUFFIX, CODE, HTML, NOT_TEXT, PATH_LIST, PLAIN_TEXT
+from prep.sources.formats import (
+    BY_NAME,
+    BY_SUFFIX,
+    CODE,
+    HTML,
+    NOT_TEXT,
+    PATH_LIST,
+    PLAIN_TEXT,
+    USER_FORMAT,
+)
 from prep.sources.formats.base import InputFormat
+from prep.user_code import UserCode
 
 _SHARD_NUMBER = re.compile(r"-\d+-of-\d+$")
 _SCRIPT_SUFFIXES = (".py", ".ipynb", ".sh", ".js", ".pl", ".r", ".yaml", ".yml")
@@ -27,15 +37,22 @@ def _by_suffix(name: str) -> InputFormat | None:
 
 
 @functools.lru_cache(code_names.RECENT_NAMES)
-def format_of(name: str, input_format: str | None = None) -> InputFormat | None:
+def _by_name(name: str) -> InputFormat | None:
+    return CODE if code_names.is_build_file(name) else _by_suffix(name)
+
+
+def format_of(name: str, input_format: str | UserCode | None = None) -> InputFormat | None:
     """JSON Lines for 'a/B.JSONL.gz'; None if the name does not tell.
 
-    The option `input_format` overrules any name but that of an archive or of a binary file.
+    The option `input_format` overrules any name but that of an archive or of a binary file. A
+    function of the user's gets binary files too.
     """
-    named = CODE if code_names.is_build_file(name) else _by_suffix(name)
-    if input_format and not (named and (named.is_archive or named is NOT_TEXT)):
-        return BY_NAME[input_format]
-    return named
+    named = _by_name(name)
+    if not input_format or (named and named.is_archive):
+        return named
+    if isinstance(input_format, UserCode):
+        return USER_FORMAT
+    return named if named is NOT_TEXT else BY_NAME[input_format]
 
 
 def is_archive(name: str) -> bool:
@@ -65,11 +82,11 @@ def is_script(name: str) -> bool:
     return name.lower().endswith(_SCRIPT_SUFFIXES)
 
 
-def reason_to_skip(relative_path: str) -> str | None:
+def reason_to_skip(relative_path: str, has_user_format: bool) -> str | None:
     """For a file that merely lies in a folder or an archive, or matches a glob."""
     if is_hidden(relative_path):
         return "hidden"
-    return "not text" if format_of(relative_path) is NOT_TEXT else None
+    return "not text" if format_of(relative_path) is NOT_TEXT and not has_user_format else None
 
 
 def stem(name: str) -> str:
@@ -80,7 +97,7 @@ def stem(name: str) -> str:
     return name[: folder_size + _bare(name).rindex(".")]
 
 
-def may_divide(name: str, input_format: str | None = None) -> bool:
+def may_divide(name: str, input_format: str | UserCode | None = None) -> bool:
     """False where one reader must take the file from start to end."""
     named = format_of(name, input_format)
     if named and not named.is_divisible:

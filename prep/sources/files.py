@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from prep.corpus.fractions import Drawn
 from prep.sources.layouts.selection import Place, Selection
 from prep.storage.entry import Entry
+from prep.user_code import UserCode
 
 
 class File(NamedTuple):
@@ -22,7 +23,7 @@ class File(NamedTuple):
       documents: The option; None to go by the text, and by `usual_documents`.
       usual_documents: What ends a document in plain text that shows nothing else.
       asked_for: False for a file that merely lies in a folder or an archive.
-      input_format: The option; None to go by its name and its content.
+      input_format: A format's name, or the user's function; None to go by its name and content.
       chosen: What the user chose of it, should it be an archive with a layout of its own. None if
         the layout around it has placed all of it.
       in_project: Whether it lies in a software project, whose JSON and other files are source.
@@ -51,7 +52,7 @@ class File(NamedTuple):
     documents: str | None = None
     usual_documents: str = "blank_line"
     asked_for: bool = True
-    input_format: str | None = None
+    input_format: str | UserCode | None = None
     chosen: Selection | None = None
     in_project: bool = False
     has_given_split: bool = False
@@ -71,6 +72,10 @@ class File(NamedTuple):
     @property
     def holds_our_documents(self) -> bool:
         return bool(self.listed_checksum)
+
+    @property
+    def has_user_format(self) -> bool:
+        return isinstance(self.input_format, UserCode)
 
     @property
     def is_trained_on_by_default(self) -> bool:

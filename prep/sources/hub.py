@@ -58,11 +58,13 @@ class Repository:
         """Whether the address is a file or a glob, and not a dataset, a config or a folder."""
         return not self.has_configs and (storage.is_glob(self.path) or not self._list(self.path))
 
-    def places(self, chosen: Selection) -> Iterator[tuple[Entry, Place]]:
+    def places(self, chosen: Selection, has_user_format: bool) -> Iterator[tuple[Entry, Place]]:
         """Each file of the chosen configs and splits."""
         configs = self._configs(chosen.hub_config)
         try:
-            for path, place in repository.places(configs, self._list, chosen, self.address):
+            for path, place in repository.places(
+                configs, self._list, chosen, self.address, has_user_format
+            ):
                 if self._is_conversion and self.has_configs and "/partial-" in path:
                     raise self._only_partial(path.rpartition("/")[0])
                 yield self._entries[path], place

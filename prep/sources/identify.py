@@ -42,6 +42,7 @@ def identify(path: str, head: bytes, file: File, settings: ReadSettings) -> Cont
     """The first that tells: a binary format's name, a signature, any other name, the text.
 
     `input_format` counts as the name. It also overrules the signature of a format that is text.
+    A function of the user's overrules every signature, since an .xlsx file has that of a zip.
 
     Args:
       path: Of the file, or of the member of an archive.
@@ -57,6 +58,8 @@ def identify(path: str, head: bytes, file: File, settings: ReadSettings) -> Cont
     named = file_names.format_of(path, input_format)
     if head.startswith(_GIT_LFS_POINTER) and named is not formats.NOT_TEXT:
         raise Damage("it is a Git LFS pointer, not the data; run `git lfs pull`")
+    if named is formats.USER_FORMAT:
+        return Content(named)
     for signature, advice in _UNREAD_FORMATS.items():
         if head.startswith(signature) and not file.in_project:
             raise UsageError(f"{printable(path)} is {advice}.")

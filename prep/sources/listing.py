@@ -14,7 +14,7 @@ from prep.counts import Counts
 from prep.display import printable
 from prep.errors import UsageError
 from prep.records import names
-from prep.sources import exports, file_names, outputs, path_lists, tfds, web_files
+from prep.sources import exports, file_names, outputs, path_lists, tfds, user_formats, web_files
 from prep.sources.files import File
 from prep.sources.layouts import resolver, selection, tables
 from prep.sources.layouts.selection import Place, Selection
@@ -22,9 +22,11 @@ from prep.sources.layouts.tree import MAX_SIDE_FILE_BYTES, Tree
 from prep.storage import ownership
 from prep.storage.entry import Entry
 from prep.urls import Url
+from prep.user_code import UserCode
 
 if TYPE_CHECKING:
     from prep.config import Source
+    from prep.config.source import InputFormatOption
 
 _PINNED_COMMIT = re.compile(r"@[0-9a-f]{40}/")
 _CACHED_FOLDERS = 16
@@ -54,7 +56,7 @@ class Listing:
         fractions: Fractions,
         *,
         out: str | None,
-        input_format: str | None,
+        input_format: InputFormatOption | None,
         listed_files: str | None,
     ) -> None:
         self._lists = lists
@@ -86,8 +88,11 @@ class Listing:
                 self.with_archives.add(source)
             yield file
 
-    def _input_format(self, source: Source) -> str | None:
-        return source.input_format or self._default_format
+    def _input_format(self, source: Source) -> str | UserCode | None:
+        return user_formats.of_source(source, self._default_format)
+
+    def _has_user_format(self, source: Source) -> bool:
+        return isinstance(self._input_format(source), UserCode)
 
     def _listed_files(self, source: Source, chosen: Selection) -> Iterator[File]:
         path = storage.absolute(source.path)
@@ -124,7 +129,7 @@ class Listing:
         if not is_named:
             self.with_splits.add(source)
         asked = chosen._replace(hub_split=None) if is_named else chosen
-        for entry, place in repository.places(asked):
+        for entry, place in repository.places(asked, self._has_user_format(source)):
             name = _PINNED_COMMIT.sub("/", entry.path, count=1)
             file = File(entry, name, _group_of_config(repository.name, place), inner_path=name).at(
                 place
@@ -196,7 +201,7 @@ class Listing:
         base = storage.absolute(storage.glob_root(pattern) or ".")
         for entry in self._data_among(storage.glob(pattern, self.counts.skip_file)):
             relative = entry.path.removeprefix(base).lstrip("/")
-            reason = file_names.reason_to_skip(relative)
+            reason = file_names.reason_to_skip(relative, self._has_user_format(source))
             if not reason:
                 tables.refuse_logged_table(base, relative)
                 reason = resolver.SIDE_FILE if tables.is_side_file(relative) else None
@@ -217,7 +222,7 @@ class Listing:
                 else:
                     yield path, entry
 
-        tree = Tree(folder, other_files(), _read_side_file)
+        tree = Tree(folder, other_files(), _read_side_file, self._has_user_format(source))
         yield from shards
         resolved = resolver.Resolver(tree, chosen)
         if resolved.has_splits:

@@ -36,15 +36,16 @@ class Neighbours:
                 while spool.tell() < end:
                     yield pickle.load(spool)
 
-            common = None
+            common, has_user_format = None, False
             for one in found:
                 pickle.dump(one, spool)
                 if _is_loose(one):
                     path = one.file.name
+                    has_user_format |= one.file.has_user_format
                     common = os.path.commonprefix([path, path if common is None else common])  # noqa: RUF071
             folder = (common or "")[: (common or "").rfind("/") + 1]
             loose = (one.file.name.removeprefix(folder) for one in again() if _is_loose(one))
-            tree = Tree(folder, ((path, b"") for path in loose), bytes)
+            tree = Tree(folder, ((path, b"") for path in loose), bytes, has_user_format)
             names, in_projects = _survey(tree)
             for one in again():
                 if not _is_loose(one):
@@ -80,7 +81,9 @@ def _is_loose(found: Found) -> bool:
 def _survey(tree: Tree) -> tuple[SplitNames, projects.Projects]:
     names, found = SplitNames(), projects.Projects(tree)
     for path in tree.paths():
-        if not (projects.is_about_data(path) or file_names.reason_to_skip(path)):
+        if not (
+            projects.is_about_data(path) or file_names.reason_to_skip(path, tree.has_user_format)
+        ):
             names.add(path)
             found.add(path)
     found.drop_splits_of_code(names)

@@ -15,6 +15,7 @@ from prep.sources.read_state import Damage, Meter, Reading, ReadSettings
 from prep.storage import threads
 from prep.storage.entry import Entry
 from prep.urls import Url
+from prep.user_code import UserCode
 
 _SUFFIX = ".paths"
 _MAX_LINE_BYTES = 4096
@@ -39,7 +40,9 @@ def to_follow(paths: Sequence[str]) -> set[str]:
     }
 
 
-def entries(listed: Entry, wanted: str | None, input_format: str | None) -> Iterator[Entry]:
+def entries(
+    listed: Entry, wanted: str | None, input_format: str | UserCode | None
+) -> Iterator[Entry]:
     """The files that a list names, or those of them that the option `listed_files` chooses.
 
     Of many remote files, only a few are probed. All are then given the mean size of those.
@@ -60,7 +63,9 @@ def entries(listed: Entry, wanted: str | None, input_format: str | None) -> Iter
         yield from _entries_of(lines, listed.path, input_format)
 
 
-def probe_entry(path: str, input_format: str | None, list_name: str = "The list") -> Entry:
+def probe_entry(
+    path: str, input_format: str | UserCode | None, list_name: str = "The list"
+) -> Entry:
     """Asks for the size and the version of a listed file."""
     entry = web_files.entry_of(path, input_format) if isinstance(path, Url) else storage.stat(path)
     if entry is None:
@@ -73,7 +78,7 @@ def probe_entry(path: str, input_format: str | None, list_name: str = "The list"
 
 
 def _entries_of(
-    lines: Callable[[], Iterator[str]], list_path: str, input_format: str | None
+    lines: Callable[[], Iterator[str]], list_path: str, input_format: str | UserCode | None
 ) -> Iterator[Entry]:
     """`lines` gives the chosen lines anew at each call."""
 

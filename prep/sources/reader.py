@@ -25,7 +25,7 @@ from prep.sources import (
 from prep.sources.archive_layout import ArchiveLayout
 from prep.sources.decoding import Text
 from prep.sources.files import File, Part
-from prep.sources.formats import NOT_TEXT, PLAIN_TEXT, document_ends
+from prep.sources.formats import NOT_TEXT, PLAIN_TEXT, USER_FORMAT, document_ends
 from prep.sources.formats.base import (
     InputFormat,
     Items,
@@ -296,7 +296,7 @@ def _read_stream(stream: Blocks, reading: Reading, depth: int) -> Items:
 
 def _hint_if_overruled(found: InputFormat, reading: Reading) -> None:
     wanted = reading.file.input_format
-    is_read = not (found.is_archive or found is NOT_TEXT)
+    is_read = not (found.is_archive or found in (NOT_TEXT, USER_FORMAT))
     if wanted and is_read and found.name != wanted and reading.is_first_part:
         reading.counts.hint("input_format", reading.path, f", which is {found.name},")
 

@@ -8,6 +8,7 @@ from prep.sources import code_names, compression, file_names
 from prep.storage import web
 from prep.storage.entry import Entry
 from prep.urls import Url
+from prep.user_code import UserCode
 
 _START_OF_A_PAGE = re.compile(
     rb"(\xef\xbb\xbf)?\s*(<!--.*?-->\s*)*(<\?xml[^>]*>\s*)?<(!doctype html|html|head|body|error)\b",
@@ -16,7 +17,7 @@ _START_OF_A_PAGE = re.compile(
 _NAME_OF_A_NOTICE = re.compile(r"error|log_?-?in|sign_?-?in|denied|expired|forbidden|^40\d\b", re.I)
 
 
-def entry_of(url: Url, input_format: str | None) -> Entry:
+def entry_of(url: Url, input_format: str | UserCode | None) -> Entry:
     """Raises `DataError` for an answer that is not what the address names."""
     probe, name = web.probe(url), url.rpartition("/")[2]
     is_page = _is_of_type(probe, "html", b"<") or bool(_START_OF_A_PAGE.match(probe.head))

@@ -12,7 +12,16 @@ Code is given in one of two ways:
                      holds (`fingerprint.py`).
 """
 
-from prep.user_code.code import UserCode, resolve
-from prep.user_code.specs import describe_error, is_callable_spec, label_of, name_of
+from prep.user_code.code import UserCode, label_of, resolve
+from prep.user_code.processes import Crash
+from prep.user_code.specs import describe_error, is_callable_spec, name_of
 
-__all__ = ["UserCode", "describe_error", "is_callable_spec", "label_of", "name_of", "resolve"]
+__all__ = [
+    "Crash",
+    "UserCode",
+    "describe_error",
+    "is_callable_spec",
+    "label_of",
+    "name_of",
+    "resolve",
+]

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 from prep.errors import DataError, PrepError, UsageError
-from prep.user_code import modules, specs
+from prep.user_code import modules, processes, specs
 from prep.user_code.watch import Watch
 
 _VERSION_CHARACTERS = 32
@@ -40,13 +40,21 @@ class _Pickled(NamedTuple):
     path: str = ""
 
 
+class _Token:
+    """Tells one `resolve` from another, so that no build sees an earlier one's state."""
+
+    def __init__(self) -> None:
+        self.id = uuid.uuid4().hex
+
+
 class _Loaded(NamedTuple):
     value: Any
     watch: Watch
 
 
-_loaded: dict[str, _Loaded] = {}  # By `UserCode._token`.
-_resolved_by: dict[str, int] = {}  # The id of the process, which a fork of it does not share.
+_loaded: dict[str, _Loaded] = {}  # By the id of the token.
+# By the id of the process that resolved the code, which a fork does not share, and the token.
+_idle_processes: dict[tuple[int, str], list[processes.Process]] = {}
 
 
 def _not_in_keys() -> Any:
@@ -71,17 +79,12 @@ class UserCode:
     has_batch: bool = _not_in_keys()
     libraries: tuple[str, ...] = _not_in_keys()
     _source: _Imported | _Pickled = _not_in_keys()
-    _token: str = _not_in_keys()  # New for each `resolve`, so no build sees an earlier one's state.
+    _token: _Token = dataclasses.field(default_factory=_Token, repr=False, compare=False)
 
     @property
     def name(self) -> str:
         """For people and the funnel: 'rate', 'lambda' or 'Scorer'."""
         return specs.name_of(self.label)
-
-    @property
-    def is_in_launcher(self) -> bool:
-        """Whether this is the process that resolved it."""
-        return _resolved_by.get(self._token) == os.getpid()
 
     def saved_in(self, folder: str) -> Self:
         """The same code, as a path and a checksum. All workers must see the folder or bucket."""
@@ -108,6 +111,19 @@ class UserCode:
         with watch.calls():
             yield value
 
+    def outside_launcher(
+        self, convert: processes.Converter, inputs: Iterator[Any]
+    ) -> Iterator[Any]:
+        """`convert(inputs)`, for a generator function that runs this code and can be pickled.
+
+        A worker runs it itself. The launcher, which must outlive a crash, starts a process for it.
+
+        Raises:
+          Crash: That process ended.
+        """
+        idle = _idle_processes.get((os.getpid(), self._token.id))
+        return convert(inputs) if idle is None else processes.stream_through(convert, inputs, idle)
+
     def check_worker(self) -> None:
         """Raises `UsageError` if this machine has other code or libraries than the launcher."""
         if isinstance(self._source, _Imported):
@@ -129,7 +145,7 @@ class UserCode:
         return f"{self.option} {self.label}"
 
     def _load(self) -> _Loaded:
-        if loaded := _loaded.get(self._token):
+        if loaded := _loaded.get(self._token.id):
             return loaded
         try:
             if isinstance(self._source, _Imported):
@@ -148,7 +164,7 @@ class UserCode:
             ) from error
         if len(_loaded) >= _MAX_LOADED:
             del _loaded[next(iter(_loaded))]
-        return _loaded.setdefault(self._token, _Loaded(value, watch))
+        return _loaded.setdefault(self._token.id, _Loaded(value, watch))
 
     def _import(self, source: _Imported) -> _Loaded:
         from prep.user_code import survey
@@ -178,6 +194,13 @@ class UserCode:
         )
 
 
+def label_of(spec: object) -> str:
+    """The `label` that a spec has, or will have once it is resolved."""
+    if isinstance(spec, UserCode):
+        return spec.label
+    return str(spec) if isinstance(spec, str) else specs.name_of(spec)
+
+
 def resolve(spec: object, option: str) -> UserCode:
     """Takes the user's code as it is now. Call it once, in the launcher.
 
@@ -193,9 +216,17 @@ def resolve(spec: object, option: str) -> UserCode:
         code = _resolve_name(spec, option, os.getcwd())
     else:
         code = _resolve_value(spec, option)
-    _resolved_by[code._token] = os.getpid()
-    weakref.finalize(code, _loaded.pop, code._token, None)  # It may hold a large model.
+    _idle_processes[os.getpid(), code._token.id] = []
+    weakref.finalize(code._token, _release, code._token.id)
     return code
+
+
+def _release(token: str) -> None:
+    """Frees what the launcher holds of the code, which may be a large model."""
+    _loaded.pop(token, None)
+    idle = _idle_processes.get((os.getpid(), token), [])
+    while idle:
+        idle.pop().close()
 
 
 def _resolve_name(spec: str, option: str, folder: str) -> UserCode:
@@ -208,20 +239,20 @@ def _resolve_name(spec: str, option: str, folder: str) -> UserCode:
         raise UsageError(f"{option} {spec}: {found.error}.")
     source = _Imported(folder, found.files, modules.digest_of_files(found.files))
     version = _version(spec, source.digest, *found.libraries)
-    token = uuid.uuid4().hex
-    return UserCode(str(spec), version, option, found.has_batch, found.libraries, source, token)
+    return UserCode(str(spec), version, option, found.has_batch, found.libraries, source)
 
 
 def _resolve_value(value: object, option: str) -> UserCode:
-    from prep.user_code import fingerprint, pickling
+    from prep.user_code import pickling
+    from prep.user_code.fingerprint import CannotPickle, fingerprint
 
     name = specs.name_of(value)
     if error := specs.why_not_callable(value):
         raise UsageError(f"{option} {name}: {error}.")
     try:
-        found = fingerprint.fingerprint(value)
+        found = fingerprint(value)
         data = pickling.dumps((value, found.late_imports))
-    except (fingerprint.CannotPickle, pickle.PicklingError, TypeError) as error:
+    except (CannotPickle, pickle.PicklingError, TypeError) as error:
         raise UsageError(
             f"{option} {name} cannot be sent to the workers: {error}. Create that on first use, "
             "in the worker, as in a function with @functools.cache. Or put the code in a module, "
@@ -229,8 +260,8 @@ def _resolve_value(value: object, option: str) -> UserCode:
         ) from error
     libraries = modules.libraries_of(found.module_names)
     source = _Pickled(hashlib.sha256(data).hexdigest(), data)
-    version, token = _version(found.digest, *libraries), uuid.uuid4().hex
-    return UserCode(name, version, option, specs.has_batch(value), libraries, source, token)
+    version = _version(found.digest, *libraries)
+    return UserCode(name, version, option, specs.has_batch(value), libraries, source)
 
 
 def _version(*made_from: str) -> str:

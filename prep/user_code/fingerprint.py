@@ -58,11 +58,9 @@ class CannotPickle(Exception):
 def fingerprint(value: object) -> Fingerprint:
     """Imports the user's modules that the value's functions import only when they are called."""
     while True:
-        loaded = len(sys.modules)
-        with pickling.user_modules_by_value():
-            walk = _Walk()
-            digest = walk.digest(value)
-        if not walk.late_imports or len(sys.modules) == loaded:  # Else some were taken by name.
+        loaded, walk = len(sys.modules), _Walk()
+        digest = walk.digest(value)
+        if not walk.late_imports or len(sys.modules) == loaded:  # An import can change a package.
             return Fingerprint(digest.hex(), walk.module_names, walk.late_imports)
 
 
@@ -132,7 +130,8 @@ class _Walk:
 
     def _reduced_parts(self, value: Any, reduced: Any) -> tuple[str, Sequence[Any]]:
         if isinstance(reduced, str):
-            return "global", [*self._module_parts(pickle.whichmodule(value, reduced)), reduced]
+            module = pickle.whichmodule(value, reduced)  # type: ignore[attr-defined]
+            return "global", [*self._module_parts(module), reduced]
         if isinstance(value, types.ModuleType):
             if reduced[0] is pickling.ModuleCopy:
                 return "module", _sorted_by_name(pickling.contents_of(value))

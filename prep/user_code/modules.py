@@ -6,12 +6,12 @@ import importlib.util
 import os
 import re
 import sys
-import sysconfig
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 OUR_PACKAGES = ("prep", "tfds_builders")
 
+_STANDARD_FOLDER = os.path.join(os.path.dirname(os.__file__), "")
 _OUR_FOLDER = os.path.join(Path(__file__).parents[1], "")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages", "__pycache__"}
 _SYSTEM_DATA_FOLDERS = ("/proc/", "/sys/", "/etc/", "/usr/share/")  # They differ between machines.
@@ -20,13 +20,13 @@ _COMPILED_SUFFIXES = tuple(importlib.machinery.EXTENSION_SUFFIXES)
 
 def is_library(path: str) -> bool:
     """Whether a file belongs to Python, to an installed package or to this one."""
-    if path.startswith((sysconfig.get_path("stdlib"), _OUR_FOLDER)):
+    if path.startswith((_STANDARD_FOLDER, _OUR_FOLDER)):
         return True
     return not _LIBRARY_FOLDERS.isdisjoint(path.split(os.sep))
 
 
 def is_user_source(filename: str) -> bool:
-    """For the file name of a frame, which may be a notebook's cell or a compiled module's source."""
+    """Whether a frame with this file name, which may be a notebook's cell, is the user's."""
     is_compiled = filename.startswith("<frozen ") or filename.endswith((".pyx", ".pxi", ".pxd"))
     return not (is_compiled or is_library(filename))
 
@@ -68,6 +68,8 @@ def is_user_module(name: str) -> bool:
     if top in sys.modules:
         attributes = _attributes(sys.modules[top])
         spec, path = attributes.get("__spec__"), file_of(sys.modules[top])
+        if not (spec or path):  # It was made at run time, so no worker could import it.
+            return top not in sys.stdlib_module_names
     else:
         spec = importlib.util.find_spec(top) if top else None
         path = spec.origin if spec and spec.has_location else None
@@ -90,7 +92,7 @@ def digest_of_files(paths: Iterable[str]) -> str:
 
 
 def libraries_of(module_names: Iterable[str]) -> tuple[str, ...]:
-    """The installed libraries with these modules, and all that they require: ('ftfy 6.3.1', ...)."""
+    """The installed libraries with these modules, and all that they require, as 'ftfy 6.3.1'."""
     packages = {name.partition(".")[0] for name in module_names}
     packages -= {"__main__", *OUR_PACKAGES, *sys.stdlib_module_names}
     if not packages:

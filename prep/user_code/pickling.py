@@ -8,6 +8,7 @@ import contextlib
 import functools
 import importlib
 import io
+import marshal
 import pickle
 import sys
 import types
@@ -45,7 +46,7 @@ def contents_of(module: types.ModuleType) -> dict[str, Any]:
 
 
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Use it within `user_modules_by_value`."""
+    """Copies the user's functions, classes and modules, and names those of libraries."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, PROTOCOL)
@@ -53,6 +54,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, types.ModuleType):
             return self._reduce_module(value)
+        if type(value) is types.CodeType:  # cloudpickle drops the file name, which errors need.
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, _CachedFunction) and not _is_in_library(value):
             return _cached, (value.__wrapped__, value.cache_parameters())
         if type(value) is functools.cached_property:  # It holds a lock before Python 3.12.
@@ -61,7 +64,10 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return typing.NewType, (value.__name__, value.__supertype__)
         if type(value) is io.TextIOWrapper and value not in (sys.stdout, sys.stderr):
             raise pickle.PicklingError("cannot pickle an open file")
-        reduced = super().reducer_override(value)
+        if not isinstance(value, type | types.FunctionType):
+            return NotImplemented
+        with _by_value(value.__module__):
+            reduced = super().reducer_override(value)
         if isinstance(value, type) and reduced is not NotImplemented and len(reduced) > 2:
             # With its tracking id, loading a class would overwrite the methods of the user's own
             # class, or of another version that the process has loaded.
@@ -80,7 +86,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return reduce(value) if reduce else value.__reduce_ex__(PROTOCOL)
 
     def _reduce_module(self, module: types.ModuleType) -> Any:
-        """cloudpickle's copy would not share its functions' globals, nor survive an import cycle."""
+        """cloudpickle's copy would not share its functions' globals, nor survive a cycle."""
         name = module.__name__
         if name in sys.modules and not is_sent_by_value(name):
             return importlib.import_module, (name,)
@@ -103,26 +109,23 @@ def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
 
 
 @contextlib.contextmanager
-def user_modules_by_value() -> Iterator[None]:
-    """Has cloudpickle copy the functions and classes of the user's loaded modules."""
-    packages = {name for name in list(sys.modules) if "." not in name and is_sent_by_value(name)}
-    packages -= cloudpickle.list_registry_pickle_by_value()
-    added = [
-        module
-        for name in packages
-        if isinstance(module := sys.modules.get(name), types.ModuleType) and module.__name__ == name
-    ]
-    for module in added:
+def _by_value(module_name: object) -> Iterator[None]:
+    """Has cloudpickle copy a module's functions and classes, if that is one of the user's."""
+    module = sys.modules.get(module_name) if isinstance(module_name, str) else None
+    is_added = (
+        isinstance(module, types.ModuleType)
+        and is_sent_by_value(str(module_name))
+        and module_name not in cloudpickle.list_registry_pickle_by_value()
+    )
+    if is_added:
         cloudpickle.register_pickle_by_value(module)
     try:
         yield
     finally:
-        for module in added:
+        if is_added:
             cloudpickle.unregister_pickle_by_value(module)
 
 
 def dumps(value: object) -> bytes:
-    file = io.BytesIO()
-    with user_modules_by_value():
-        Pickler(file).dump(value)
+    Pickler(file := io.BytesIO()).dump(value)
     return file.getvalue()

@@ -1,12 +1,15 @@
 """Runs one of our functions in a fresh process, so that the user's code cannot crash this one."""
 
+from __future__ import annotations
+
 import json
 import signal
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from multiprocessing.connection import Connection, Pipe
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
 
 _START = """
 import importlib, json, multiprocessing.connection, signal, sys
@@ -31,6 +34,9 @@ class Process:
     """A process that runs `main` with the other end of a connection to this one."""
 
     def __init__(self, main: Callable[[Connection], None]) -> None:
+        import subprocess
+        from multiprocessing.connection import Pipe
+
         self._connection, theirs = Pipe()
         with theirs:
             settings = [list(map(str, sys.path)), main.__module__, main.__name__, theirs.fileno()]
@@ -66,7 +72,7 @@ class Process:
 
 
 def stream_through(convert: Converter, inputs: Iterator[Any], idle: list[Process]) -> Iterator[Any]:
-    """`convert(inputs)`, run in another process. It takes and gives each item just as it would here.
+    """`convert(inputs)`, run in another process, which takes each item when it would here.
 
     Args:
       convert: A generator function that can be pickled.

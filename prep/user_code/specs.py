@@ -30,12 +30,8 @@ def name_of(spec: object) -> str:
     if isinstance(spec, functools.partial):
         return name_of(spec.func)
     name = getattr(spec, "__name__", None)
-    return name.strip("<>") if isinstance(name, str) else type(spec).__name__
-
-
-def label_of(spec: object) -> str:
-    """What a manifest calls it: 'module:name' as it was given, or else its short name."""
-    return str(spec) if isinstance(spec, str) else name_of(spec)
+    name = name if isinstance(name, str) else type(spec).__name__
+    return "_".join(re.findall(r"\w+", name)) or "function"
 
 
 def why_not_callable(value: Any) -> str | None:
@@ -58,7 +54,8 @@ def describe_error(error: BaseException) -> str:
     """Such as "raised KeyError('url') at mine.py, line 4", by the user's innermost frame."""
     description = f"raised {repr(error)[:_MAX_ERROR_CHARACTERS]}"
     frames = traceback.extract_tb(error.__traceback__)
-    frames = [frame for frame in frames if modules.is_user_source(frame.filename)] or frames
     if not frames:
         return description
-    return f"{description} at {frames[-1].filename}, line {frames[-1].lineno}"
+    users = (frame for frame in reversed(frames) if modules.is_user_source(frame.filename))
+    frame = next(users, frames[-1])
+    return f"{description} at {frame.filename}, line {frame.lineno}"

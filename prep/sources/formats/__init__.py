@@ -13,6 +13,7 @@ from prep.sources.formats import (
     tar,
     text,
     tfrecord,
+    user_format,
     warc,
     wikiextractor,
     wikitext,
@@ -26,6 +27,7 @@ WARC = warc.Warc()
 CODE = code.Code()
 HTML = html.Html()
 PATH_LIST = path_list.PathList()
+USER_FORMAT = user_format.UserFormat()  # No name stands for it, so it is not in `ALL`.
 
 ALL: tuple[InputFormat, ...] = (
     PLAIN_TEXT,

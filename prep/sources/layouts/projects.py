@@ -84,7 +84,7 @@ class Projects:
         outside: set[Kind | None] = set()
         is_project = self.is_marked(folder)
         for path in self._tree.paths(folder):
-            if file_names.reason_to_skip(path) or is_about_data(path):
+            if file_names.reason_to_skip(path, self._tree.has_user_format) or is_about_data(path):
                 continue
             split = names.split_of(folder, path.removeprefix(folder).partition("/")[0])
             if split is None:

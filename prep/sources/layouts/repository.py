@@ -8,7 +8,7 @@ from typing import Any
 from prep import storage
 from prep.errors import DataError
 from prep.sources import file_names
-from prep.sources.layouts import selection, tables
+from prep.sources.layouts import projects, selection, tables
 from prep.sources.layouts.card import HubConfig
 from prep.sources.layouts.selection import Place, Selection
 from prep.sources.layouts.split_names import SPLIT_WORDS
@@ -46,7 +46,11 @@ class NoData(DataError):
 
 
 def places(
-    configs: Sequence[HubConfig], list_files: ListFiles, chosen: Selection, subject: str
+    configs: Sequence[HubConfig],
+    list_files: ListFiles,
+    chosen: Selection,
+    subject: str,
+    has_user_format: bool = False,
 ) -> Iterator[tuple[str, Place]]:
     """The path and the place of each file of the chosen splits.
 
@@ -55,11 +59,12 @@ def places(
       list_files: Lists the repository.
       chosen: The user's choice.
       subject: What messages call the repository.
+      has_user_format: Whether a function of the user's reads the files, of whatever kind.
     """
+    data_among = _without_side_files if has_user_format else _in_main_format
     for config in configs:
-        found = {
-            split: paths for split, paths in _splits(config, list_files, subject).items() if paths
-        }
+        splits = _splits(config, list_files, subject)
+        found = {split: data for split, paths in splits.items() if (data := data_among(paths))}
         if not found:
             raise NoData(
                 f"{subject} has no text, JSON, CSV, Parquet, Arrow or WARC files in its config "
@@ -92,7 +97,7 @@ def _splits(config: HubConfig, list_files: ListFiles, subject: str) -> dict[str,
         by_name = (_splits_in_folder if config.is_named_folder else _splits_by_name)(relative)
         for split, paths in by_name.items():
             found[split] = [prefix + path for path in paths]
-    return {split: _in_main_format(list(dict.fromkeys(paths))) for split, paths in found.items()}
+    return {split: list(dict.fromkeys(paths)) for split, paths in found.items()}
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -170,6 +175,12 @@ def _format_name(path: str) -> str | None:
     if named is None or path.lower().endswith(_NOT_DATA_SUFFIXES):
         return None
     return named.name
+
+
+def _without_side_files(paths: list[str]) -> list[str]:
+    return [
+        path for path in paths if not (projects.is_about_data(path) or file_names.is_script(path))
+    ]
 
 
 def _in_main_format(paths: list[str]) -> list[str]:

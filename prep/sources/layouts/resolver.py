@@ -68,11 +68,11 @@ class Resolver:
 
     def places(self, path: str) -> list[Place] | str:
         """Or the reason to skip it. Only a card can put a file in several splits."""
+        reason = file_names.reason_to_skip(path, self._tree.has_user_format)
         root = self._repository_of(path)
         if root is not None:
             found = self._repositories[root].get(path.removeprefix(root))
-            return found or file_names.reason_to_skip(path) or NOT_CHOSEN
-        reason = file_names.reason_to_skip(path)
+            return found or reason or NOT_CHOSEN
         if reason or self._found.is_side_file(path):
             return reason or SIDE_FILE
 
@@ -92,7 +92,9 @@ class Resolver:
         label, readme = self._label(root), self._tree.read(root + card.NAME)
         configs = card.chosen_configs(readme, self._chosen.hub_config, label)
         by_path: dict[str, list[Place]] = {}
-        for path, place in repository.places(configs, list_files, self._chosen, label):
+        for path, place in repository.places(
+            configs, list_files, self._chosen, label, self._tree.has_user_format
+        ):
             by_path.setdefault(path, []).append(place)
         return by_path
 

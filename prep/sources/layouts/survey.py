@@ -85,11 +85,14 @@ def survey(tree: Tree) -> Survey:
             data_files = saved.data_files(tree, folder)
             if data_files is not None:
                 found.saved[folder] = data_files
-        if file_names.reason_to_skip(path) or tables.is_side_file(path) or is_about_data(name):
+        is_skipped = file_names.reason_to_skip(path, tree.has_user_format)
+        if is_skipped or tables.is_side_file(path) or is_about_data(name):
             continue
         found.names.add(path)
         found.projects.add(path)
-        tables_less_others += 1 if file_names.is_table_or_archive(name) else -1
+        tables_less_others += (
+            1 if tree.has_user_format or file_names.is_table_or_archive(name) else -1
+        )
     found.is_mostly_tables = tables_less_others > 0
     found.projects.drop_splits_of_code(found.names)
     return found

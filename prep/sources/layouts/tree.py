@@ -17,12 +17,18 @@ class Tree:
       label: What messages call the folder.
       items: Each file's path and its value.
       read: From a value, the bytes of a small file that describes the data.
+      has_user_format: Whether a function of the user's reads the files, of whatever kind.
     """
 
     def __init__(
-        self, label: str, items: Iterable[tuple[str, Any]], read: Callable[[Any], bytes]
+        self,
+        label: str,
+        items: Iterable[tuple[str, Any]],
+        read: Callable[[Any], bytes],
+        has_user_format: bool = False,
     ) -> None:
         self.label = label
+        self.has_user_format = has_user_format
         self._read = read
         self._database = database.temporary("CREATE TABLE files (path PRIMARY KEY, value)")
         rows = ((to_key(path), pickle.dumps(value)) for path, value in items)
