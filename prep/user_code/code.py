@@ -247,8 +247,8 @@ def _resolve_value(value: object, option: str) -> UserCode:
     from prep.user_code.fingerprint import CannotPickle, fingerprint
 
     name = specs.name_of(value)
-    if error := specs.why_not_callable(value):
-        raise UsageError(f"{option} {name}: {error}.")
+    if reason := specs.why_not_callable(value):
+        raise UsageError(f"{option} {name}: {reason}.")
     try:
         found = fingerprint(value)
         data = pickling.dumps((value, found.late_imports))

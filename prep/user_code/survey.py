@@ -91,8 +91,8 @@ def _survey_here(spec: str, folder: str) -> Survey:
         value = import_afresh(spec, folder)
         if value is None:
             return Survey(error=f"{module} has no function {name}")
-        if error := specs.why_not_callable(value):
-            return Survey(error=error)
+        if reason := specs.why_not_callable(value):
+            return Survey(error=reason)
         if isinstance(value, type):  # What its constructor reads counts too.
             value = value()
     except (Exception, SystemExit) as error:

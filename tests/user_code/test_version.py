@@ -191,10 +191,9 @@ assert run("scorer('aa')") == 10, "Loading a copy has changed the notebook's own
 second = run(RESOLVE)
 assert second != first
 
-import functools
-from prep.runners.pool import Pool
-calls = [functools.partial(eval, "code.load()('aa')", {"code": code}) for code in (first, second)]
-assert [result for _, result in Pool(1, None).run(calls, in_order=True)] == [2, 10]
+import loky
+with loky.ProcessPoolExecutor(1) as worker:
+    assert list(worker.map(lambda code: code.load()("aa"), [first, second])) == [2, 10]
 """
 
 

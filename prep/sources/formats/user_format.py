@@ -38,7 +38,9 @@ class UserFormat(StreamFormat):
 def _records(stream: Blocks, reading: Reading) -> Iterator[Record]:
     code = reading.file.input_format
     assert isinstance(code, UserCode)
-    parse = functools.partial(_parse, code, _name_for_user(reading), reading.settings.spool_folder)
+    group_size = 1 if reading.meter.is_followed else _MAX_GROUP_RECORDS
+    name, spool_folder = _name_for_user(reading), reading.settings.spool_folder
+    parse = functools.partial(_parse, code, name, spool_folder, group_size)
     groups = code.outside_launcher(parse, stream)
     count = 0
     try:
@@ -87,7 +89,7 @@ class _Failure(Exception):
 
 
 def _parse(
-    code: UserCode, name: str, spool_folder: str | None, stream: Blocks
+    code: UserCode, name: str, spool_folder: str | None, group_size: int, stream: Blocks
 ) -> Iterator[list[Any]]:
     """A file's records in groups, of which the first has one. Those before a failure are given."""
     with contextlib.closing(SeekableStream(stream, name, spool_folder)) as raw:
@@ -104,7 +106,7 @@ def _parse(
             if not group:
                 break
             yield group
-            limit = _MAX_GROUP_RECORDS
+            limit = group_size
         if raw.failure:  # The function has caught it.
             raise raw.failure
 
