@@ -59,7 +59,9 @@ class WorkerRequirements:
                 by_source[file.source] = listed_files.probed(file).entry
         self.inputs = list(by_source.values())
         self.user_code = {step.code for step in plan.recipe.all_of(Transform) if step.code}
-        self.user_code.update(*(corpus.user_formats for corpus in (plan.corpus, plan.excluded) if corpus))
+        self.user_code.update(
+            *(corpus.user_formats for corpus in (plan.corpus, plan.excluded) if corpus)
+        )
         self.marks = {option: f"{folder}/{name}" for option, folder in folders.items() if folder}
         self.token = uuid.uuid4().bytes
         try:
