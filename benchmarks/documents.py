@@ -1,4 +1,4 @@
-"""Short documents, one large file, and a tar of tiny files."""
+"""Short documents, short records with fields, one large file, and a tar of tiny files."""
 
 import csv
 import functools
@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import os
+import random
 import sys
 import tarfile
 from collections.abc import Callable
@@ -25,6 +26,7 @@ else:
 
 TINY_DOCUMENTS, TINY_WORDS = 1_000_000, 3
 STORIES, STORY_WORDS = 60_000, 120
+RECORDS, RECORD_WORDS, SITES = 400_000, 25, 5000
 LARGER = 6
 START_UP = "start-up"
 
@@ -113,7 +115,31 @@ def archive(english: Path, texts: list[str], model: str, rounds: int, folder: Pa
     harness.compare({"tar": lambda: harness.build(folder / "stories.tar.gz", model)}, rounds)
 
 
-JOBS = {job.__name__: job for job in (short, large, archive)}
+def write_records(texts: list[str], path: Path) -> None:
+    """Short texts with an address and a score. One in twenty is a copy of an earlier one."""
+    chance, short_texts = random.Random(0), _stretches(texts, RECORDS, RECORD_WORDS)
+    with path.open("w") as file:
+        for number, text in enumerate(short_texts):
+            text = short_texts[chance.randrange(number)] if number % 20 == 19 else text
+            url = f"https://www.site{chance.randrange(SITES)}.org/page/{number}"
+            print(json.dumps({"text": text, "url": url, "score": chance.random()}), file=file)
+
+
+def records(english: Path, texts: list[str], model: str, rounds: int, folder: Path) -> None:
+    path = folder / "records.jsonl"
+    write_records(texts, path)
+    build = functools.partial(functools.partial, harness.build, path)
+    jobs: Rivals = {
+        "documents, exact dedup": build(None, "--format", "documents", "--dedup", "exact"),
+        "documents, near dedup": build(None, "--format", "documents", "--dedup", "near"),
+        "masked, min_words": build(model, "--min_words", 1),
+    }
+    costs = harness.compare({"masked": build(model)} | jobs, rounds)
+    for name in jobs:
+        harness.ratio(costs, "cpu", name, "masked")
+
+
+JOBS = {job.__name__: job for job in (short, records, large, archive)}
 
 
 def main() -> None:

@@ -178,6 +178,11 @@ class Batch:
             sizes[place] += utf8_size(self.rests.values[place])
         return sizes
 
+    def whole_texts(self) -> Texts:
+        """Returns the texts, with the chunks of each long document joined."""
+        joined = {place: "".join(self[place].chunks()) for place in self.long_places}
+        return self.texts.updated(joined, is_normal=False)
+
     def document_ids(self) -> list[DocumentId]:
         """Returns where each document starts. It needs no text."""
         rows = zip(

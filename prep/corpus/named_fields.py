@@ -1,17 +1,19 @@
 """Finds the values of a field that a user names, as in `where`.
 
 A name stands for the first of these that a document has: a field of its record, or one that a step
-added; the field that its text came from; a folder such as `year=2024`.
+added; the field that its text came from; a folder such as `year=2024`; a measure.
 """
 
-from collections.abc import Sequence
-from typing import Any
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
-from prep.corpus import field_paths
+import numpy as np
+
+from prep.corpus import field_paths, measures
 from prep.corpus.addresses import URL_PATHS
 from prep.corpus.batches import Batch
-from prep.corpus.columns import Places
-from prep.corpus.fields import HIDDEN, RENAMED, TEXT
+from prep.corpus.fields import HIDDEN, RENAMED, TEXT, Fields
 from prep.corpus.origin import Origin
 
 
@@ -21,9 +23,9 @@ def values_of(batch: Batch, name: str) -> list[Any]:
     if None not in values:
         return values
     values = _or_else(values, batch.fields.values_at(HIDDEN + name))
-    for origin, places in batch.origins.groups():
-        others = _outside_the_record(batch, name, origin, places)
-        for place, other in zip(places.tolist(), others, strict=False):
+    sources = batch.origins.map(functools.partial(_source_outside_the_record, name)).merged()
+    for source, places in sources.groups():
+        for place, other in zip(places.tolist(), source.values(batch.take(places)), strict=False):
             if values[place] is None:
                 values[place] = other
     return values
@@ -36,7 +38,14 @@ def is_in_file(name: str, origin: Origin) -> bool:
 
 def is_outside_the_record(name: str, origin: Origin) -> bool:
     """Whether all documents of this origin have a value, though it is not among their fields."""
-    return _is_text(name, origin) or _folder_value(name, origin) is not None
+    is_measured = name in (measures.WORDS, measures.BYTES)
+    return is_measured or _is_text(name, origin) or _folder_value(name, origin) is not None
+
+
+def may_be_in_file(name: str, origin: Origin) -> bool:
+    """Whether the start of a document's file shows a field, or what it is computed from."""
+    paths = (name, *URL_PATHS) if name == measures.DOMAIN else (name,)
+    return any(is_in_file(path, origin) for path in paths)
 
 
 def before_renaming(name: str, added_fields: Sequence[str]) -> str:
@@ -45,25 +54,44 @@ def before_renaming(name: str, added_fields: Sequence[str]) -> str:
     return own_name if own_name in added_fields else name
 
 
-def urls(batch: Batch) -> list[Any]:
-    """Returns each document's address, or a list of them, or something false."""
-    found = batch.fields.values_at(URL_PATHS[0])
-    for path in URL_PATHS[1:] if not all(found) else ():
-        found = [
-            url or other for url, other in zip(found, batch.fields.values_at(path), strict=True)
-        ]
-    return found
+def with_measures(batch: Batch, names: Iterable[str]) -> Fields:
+    """Returns a batch's fields, with these measures for each document that has no such field."""
+    fields = batch.fields
+    for name in names:
+        is_lacking = ~batch.origins.array(functools.partial(is_in_file, name), bool)
+        is_lacking &= fields.shapes.array(lambda shape, name=name: name not in shape, bool)  # type: ignore[misc]
+        if is_lacking.all():
+            fields = fields.with_column(name, values_of(batch, name))
+        elif is_lacking.any():
+            values, places = values_of(batch, name), np.flatnonzero(is_lacking).tolist()
+            fields = fields.updated({place: {name: values[place]} for place in places})
+    return fields
 
 
 def _or_else(values: list[Any], others: list[Any]) -> list[Any]:
     return [other if value is None else value for value, other in zip(values, others, strict=True)]
 
 
-def _outside_the_record(batch: Batch, name: str, origin: Origin, places: Places) -> list[Any]:
-    if _is_text(name, origin):
-        return ["".join(document.chunks()) for document in batch.take(places)]
-    value = _folder_value(name, origin)
-    return [] if value is None else [value] * len(places)
+class _Source(NamedTuple):
+    """Where a value comes from if a record lacks it: the text, a folder, a measure, or nowhere."""
+
+    is_text: bool
+    folder_value: str | None
+    measure: str | None
+
+    def values(self, batch: Batch) -> list[Any]:
+        if self.is_text:
+            return batch.whole_texts().strings
+        if self.folder_value is not None:
+            return [self.folder_value] * len(batch)
+        return measures.MEASURES[self.measure](batch) if self.measure else []
+
+
+def _source_outside_the_record(name: str, origin: Origin) -> _Source:
+    is_measure = name in measures.MEASURES and not is_in_file(name, origin)
+    return _Source(
+        _is_text(name, origin), _folder_value(name, origin), name if is_measure else None
+    )
 
 
 def _is_text(name: str, origin: Origin) -> bool:

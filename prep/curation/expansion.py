@@ -10,6 +10,8 @@ from typing import Any
 from prep.config import Config
 from prep.config.cleaning import STAGES
 from prep.config.settings import record_format_of, settings_for, sources_of
+from prep.corpus import measures
+from prep.corpus.addresses import URL_PATHS
 from prep.corpus.fields import RENAMED
 from prep.curation.recipe import Overrides, Recipe, RecipeStep, SourceFields
 from prep.errors import UsageError
@@ -100,6 +102,7 @@ def _fields_of(source: Overrides, steps: Sequence[RecipeStep], read: ReadSetting
     stages = [step.by_source[source] for step in steps if source in step.by_source]
     wanted = {path for stage in stages for path in stage.wanted_fields}
     wanted |= {path.removeprefix(RENAMED) for path in wanted}
+    wanted |= set(URL_PATHS) if measures.DOMAIN in wanted else set()
     language_field = read.language_field
     if language_field and any(language.FIELD in stage.added_fields for stage in stages):
         in_records = {language.FIELD: None, RENAMED + language.FIELD: language.FIELD}

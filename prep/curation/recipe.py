@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
 
+from prep.corpus.measures import MEASURES
 from prep.matchers.base import Matcher
 from prep.sources.read_state import ReadSettings
 from prep.steps.base import Stage
@@ -92,6 +93,12 @@ class Recipe:
     def added_fields(self, overrides: Overrides) -> list[str]:
         """Returns the fields that our own steps give the documents of a source."""
         return [name for step in self.steps for name in step.new_fields.get(overrides, ())]
+
+    def named_measures(self, overrides: Overrides) -> list[str]:
+        """Returns those of `words`, `bytes` and `domain` that a source's steps name."""
+        stages = filter(None, (step.by_source.get(overrides) for step in self.steps))
+        named = {path for stage in stages for path in stage.wanted_fields}
+        return [name for name in MEASURES if name in named]
 
     def read_settings(self, overrides: Overrides) -> ReadSettings:
         if overrides not in self.source_fields:

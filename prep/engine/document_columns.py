@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from prep.corpus import named_fields
 from prep.corpus.batches import Batch
 from prep.corpus.fields import ID, IS_CODE, RENAMED, SOURCE, TEXT, Fields
 from prep.corpus.texts import Texts
@@ -18,8 +19,9 @@ def other_fields(batch: Batch, recipe: Recipe, reserved: Iterable[str] = ()) -> 
 
     A field that has the name of one of the first columns, or a `reserved` name, is renamed.
     """
+    named = recipe.named_measures(batch.overrides)
     added = recipe.added_fields(batch.overrides)
-    fields = batch.fields.visible()
+    fields = named_fields.with_measures(batch, named).visible()
     if batch.is_from_export:  # Its own were set aside when it was built.
         fields = fields.only(name for name in fields.columns if name not in FIRST_COLUMNS)
     else:
@@ -39,10 +41,9 @@ def types_of(fields: Fields) -> Columns:
 
 def cells_of(batch: Batch, fields: Fields, names: Iterable[str]) -> dict[str, Texts | list[Any]]:
     """Returns the values of each of these columns, from a batch and its `other_fields`."""
-    whole_texts = {place: "".join(batch[place].chunks()) for place in batch.long_places}
     return {
         **{name: fields.column(name).values for name in names},
-        TEXT: batch.texts.updated(whole_texts, is_normal=False),
+        TEXT: batch.whole_texts(),
         ID: batch.export_ids.values,
         SOURCE: sources_of(batch),
     }

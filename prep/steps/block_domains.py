@@ -83,10 +83,10 @@ class BlockDomains(Step):
     def __call__(self, batch: "Batch") -> Changes:
         import numpy as np
 
-        from prep.corpus import named_fields, tables
+        from prep.corpus import measures, tables
 
         assert self.table
-        urls, masked = named_fields.urls(batch), batch.fields.column(MASKED_HOST).values
+        urls, masked = measures.urls(batch), batch.fields.column(MASKED_HOST).values
         hashes = [hidden or domain_hashes(url) for url, hidden in zip(urls, masked, strict=True)]
         places = np.arange(len(batch)).repeat(list(map(len, hashes)))
         flat = np.fromiter(itertools.chain.from_iterable(hashes), np.uint64)
@@ -95,9 +95,9 @@ class BlockDomains(Step):
         )
 
     def note_fields(self, batch: "Batch", counts: Counts) -> None:
-        from prep.corpus import named_fields
+        from prep.corpus import measures
 
-        urls = named_fields.urls(batch)
+        urls = measures.urls(batch)
         for origin, places in batch.origins.groups():
             was_seen = any(urls[place] for place in places.tolist())
             if was_seen or _should_have_urls(origin):

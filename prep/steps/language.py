@@ -110,9 +110,9 @@ class Language(Step):
         label, score = next(
             iter(self.model.scores(_sample(document), _LEAST_SCORE).items()), ("unknown", 0.0)
         )
-        if self.wanted and label not in self.wanted:
-            return Drop("another language")
-        if self.wanted and score < self.min_language_score:
-            return Drop("too low a score")
         added = {FIELD: label, SCORE_FIELD: score}
+        if self.wanted and label not in self.wanted:
+            return Drop("another language", added)
+        if self.wanted and score < self.min_language_score:
+            return Drop("too low a score", added)
         return Edit(fields=added, language=label, is_grouped_by_language=bool(self.language_field))

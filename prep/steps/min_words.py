@@ -21,5 +21,5 @@ class MinWords(Step):
     def __call__(self, batch: "Batch") -> Changes:
         from prep.corpus import measures
 
-        (too_short,) = (measures.words(batch) < (self.min_words or 0)).nonzero()
+        (too_short,) = (measures.word_counts(batch) < (self.min_words or 0)).nonzero()
         return dict.fromkeys(too_short.tolist(), _TOO_SHORT)

@@ -121,7 +121,9 @@ class Where(Step):
                     "the inputs that have them."
                 )
             own_name = named_fields.before_renaming(name, self.earlier_fields)
-            is_lacking = not (named_fields.is_in_file(own_name, origin) or self._may_be_null(name))
+            is_lacking = not (
+                named_fields.may_be_in_file(own_name, origin) or self._may_be_null(name)
+            )
             if is_lacking and schema.known is not Known.SAMPLE:
                 names = listed(schema.names, field_checks.MAX_LISTED_FIELDS)
                 return f"it has no field {name!r}. In --where, name one of: {names}."

@@ -1,8 +1,10 @@
 import itertools
+from pathlib import Path
 
 import pytest
 
 from prep.corpus import tables
+from tests.support.exports import rows_by_split, rows_of
 from tests.support.files import jsonl
 
 
@@ -20,6 +22,10 @@ def tiny_tables(monkeypatch):
 def small_units(monkeypatch):
     monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 3000)
     monkeypatch.setattr("prep.corpus.batches.MAX_BATCH_DOCUMENTS", 7)
+    monkeypatch.setattr("prep.corpus.batches._MIN_DOCUMENTS", 4)
+    monkeypatch.setattr("prep.corpus.packs.MAX_BATCH_DOCUMENTS", 11)
+    monkeypatch.setattr("prep.sources.record_batches.MAX_BATCH_DOCUMENTS", 5)
+    monkeypatch.setattr("prep.sources.record_batches._MAX_HELD_RECORDS", 5)
 
 
 @pytest.fixture
@@ -45,6 +51,22 @@ def curate(build):
         built = build(inputs, **defaults | options)
         built.counts = built.manifest.counts
         built.kept = sorted(built.texts()) if "train" in built.manifest.splits else []
+        return built
+
+    return run
+
+
+@pytest.fixture
+def export(build):
+    """As `build`, to documents. `rows` are those kept, and `dropped` the table, if there is one."""
+
+    def run(inputs, **options):
+        built = build(inputs, **{"format": "documents", "tokenizer": None} | options)
+        built.counts = built.manifest.counts
+        built.rows = rows_by_split(built.folder).get("train", [])
+        built.dropped = [
+            row for path in Path(built.folder).glob("dropped.*") for row in rows_of(path)
+        ]
         return built
 
     return run

@@ -187,7 +187,7 @@ def test_samples_stand_for_the_whole(tmp_path, model, reads_all_first):
     config = prep.Config(
         inputs=folder, input_format=function, format="documents", out=tmp_path / "o"
     )
-    assert forecast.of(config).counts.documents == pytest.approx(12_000, rel=0.2)
+    assert forecast.estimate_build(config).counts.documents == pytest.approx(12_000, rel=0.2)
     options = {"input_format": function, "tokenizer": model, "max_documents": 500, "workers": 1}
     (row,) = prep.stats(prep.Config(inputs=folder, **options))
     assert row["sampled"]

@@ -73,7 +73,8 @@ class Quality(Step):
         rule_set = _rule_set(self.quality, self.quality_limits)
         verdict = rule_set.judge(document.text, document.rest, _guess_once(document))
         if isinstance(verdict, Fault):
-            return Drop(verdict.reason, fields={verdict.signal: verdict.value})
+            is_known = verdict.signal in document.fields  # Or the record has its own of that name.
+            return Drop(verdict.reason, None if is_known else {verdict.signal: verdict.value})
         return None if verdict is None else Edit(text=verdict, removes_lines=True)
 
 
