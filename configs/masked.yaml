@@ -39,6 +39,7 @@ out: out/masked                # A folder, or gs://BUCKET/PATH
 # signals: false                 # Add each quality rule's measure as a field
 # exclude: []                    # Inputs whose text must not be trained on
 # dedup: none                    # none, exact or near
+# steps: []                      # More steps, in your order: [mine:rate, {dedup: exact}]
 # keep_dropped: false            # Also store each dropped document, with its reason
 # max_tokens: null               # Such as 10B
 

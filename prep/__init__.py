@@ -7,10 +7,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from prep.config import Config, Source
+from prep.corpus.changes import Drop, Edit
 from prep.errors import DataError, PrepError, UsageError
 
 if TYPE_CHECKING:
     from prep.dataset.manifest import Manifest
+    from prep.engine.in_memory import clean
     from prep.engine.pipeline import build
     from prep.loader.api import load
     from prep.loader.data_source import data_source
@@ -19,11 +21,14 @@ if TYPE_CHECKING:
 __all__ = [
     "Config",
     "DataError",
+    "Drop",
+    "Edit",
     "Manifest",
     "PrepError",
     "Source",
     "UsageError",
     "build",
+    "clean",
     "data_source",
     "load",
     "stats",
@@ -33,6 +38,7 @@ __all__ = [
 _LAZY_MODULES = {
     "Manifest": "prep.dataset.manifest",
     "build": "prep.engine.pipeline",
+    "clean": "prep.engine.in_memory",
     "data_source": "prep.loader.data_source",
     "load": "prep.loader.api",
     "stats": "prep.tokenstats.measure",

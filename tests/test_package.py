@@ -7,7 +7,10 @@ from prep.runners import keys
 
 
 def test_the_public_api():
-    names = "Config DataError Manifest PrepError Source UsageError build data_source load stats"
+    names = (
+        "Config DataError Drop Edit Manifest PrepError Source UsageError build clean data_source "
+        "load stats"
+    )
     assert prep.__all__ == names.split() and all(callable(getattr(prep, n)) for n in prep.__all__)
 
 

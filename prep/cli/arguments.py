@@ -23,6 +23,7 @@ _REPEATABLE = (
     "text_field",
     "where",
     "exclude",
+    "steps",
     "hub_config",
     "hub_split",
     "block_domains",

@@ -48,6 +48,7 @@ GROUPS: dict[str, dict[str, str]] = {
         "max_line_repeats": "N",
         "min_words": "N",
         "exclude": "INPUT",
+        "steps": "STEP",
         "keep_dropped": "",
     },
     "splitting and mixing": {

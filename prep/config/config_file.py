@@ -7,38 +7,13 @@ import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-import yaml
-
 from prep import storage
 from prep.display import listed
 from prep.errors import UsageError
-from prep.options import cluster, values
-from prep.options.declaration import normal_name
+from prep.options import cluster, values, yaml_text
 
 _MAX_BYTES = 4 << 20
-_MAX_DEPTH = 20
 _PLACEHOLDERS = ("inputs", "out")  # A shipped config's are examples, which replace no others.
-
-
-class _Loader(yaml.SafeLoader):
-    """Refuses a key that is set twice, in any spelling, and leaves every value but null as text."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if not isinstance(key, yaml.ScalarNode):
-                continue
-            if (name := normal_name(key.value)) in seen:
-                raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
-            seen.add(name)
-        return super().construct_mapping(node, deep)
-
-
-# Each option parses its own value. YAML's guesses would make False of Norwegian, `no`.
-_Loader.yaml_implicit_resolvers = {
-    first: [(tag, regex) for tag, regex in resolvers if tag.endswith((":null", ":merge"))]
-    for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-}
 
 
 def read(
@@ -82,7 +57,7 @@ def blamed_on(path: str) -> Iterator[None]:
 
 
 def _options_in(data: bytes) -> dict[str, Any]:
-    options = _parse(_decode(data)) or {}
+    options = yaml_text.parse(_decode(data)) or {}
     if not isinstance(options, dict):
         raise UsageError("it must hold `option: value` lines.")
     return options
@@ -117,27 +92,3 @@ def _decode(data: bytes) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         encoding = error.encoding.upper()
         raise UsageError(f"line {line} is not valid {encoding}. Save it as UTF-8.") from None
-
-
-def _parse(text: str) -> Any:
-    try:
-        _check_depth(text)
-        return yaml.load(text, _Loader)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
-        where = f"line {mark.line + 1}: " if mark else ""
-        hint = "Indent with spaces, not tabs." if "\\t" in problem else "Correct the YAML."
-        raise UsageError(f"{where}{problem}. {hint}") from None
-
-
-def _check_depth(text: str) -> None:
-    """Refuses deep nesting before the loader, which recurses, can meet it."""
-    depth = 0
-    for event in yaml.parse(text, _Loader):
-        if isinstance(event, yaml.CollectionStartEvent):
-            depth += 1
-        elif isinstance(event, yaml.CollectionEndEvent):
-            depth -= 1
-        if depth > _MAX_DEPTH:
-            raise UsageError(f"it is nested deeper than the limit of {_MAX_DEPTH} levels.")

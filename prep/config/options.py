@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from prep.config import combinations
+from prep.config import combinations, step_list
 from prep.config.cleaning import JobOptions
 from prep.config.source import (
     DOCUMENT_ENDS,
@@ -231,6 +231,14 @@ class Config(JobOptions):
         values.several(parse_source),
         Scope.RUN,
         "An input, such as a benchmark, whose text must not be trained on. Can be repeated",
+        also=("vocab",),
+    )
+    steps: Any = option(
+        (),
+        step_list.parser(parse_exclude=values.several(parse_source)),
+        Scope.RECORDS,
+        "One more step, after those that the options switch on: module:name for your own, or a "
+        "built-in one's options, as in '{dedup: exact}'. Can be repeated",
         also=("vocab",),
     )
     keep_dropped: bool = option(

@@ -9,6 +9,7 @@ from prep import user_code
 from prep.config import idle
 from prep.config.options import Config, parse_option
 from prep.config.source import Source, parse_source
+from prep.config.step_list import BuiltInStep
 from prep.errors import UsageError
 from prep.options import values
 from prep.options.declaration import Scope
@@ -56,6 +57,13 @@ def sources_of(config: Config, option: str = "inputs") -> tuple[Source, ...]:
     return values.several(parse_source)(getattr(config, option))
 
 
+def excluded_sources(config: Config) -> list[Source]:
+    """Returns the inputs of `exclude`, as an option and among `steps`."""
+    steps = (dict(step.options) for step in config.steps if isinstance(step, BuiltInStep))
+    among_steps = (source for options in steps for source in options.get("exclude", ()))
+    return [*sources_of(config, "exclude"), *among_steps]
+
+
 def tokenizers_of(config: Config) -> tuple[str, ...]:
     """The tokenizers named: none, one or several."""
     return values.several(values.path)(config.tokenizer or ())
@@ -63,15 +71,9 @@ def tokenizers_of(config: Config) -> tuple[str, ...]:
 
 def stored_settings(config: Config) -> dict[str, Any]:
     """The options that shape a dataset's bytes, as its manifest stores them."""
-    settings = {name: getattr(config, name) for name in _STORED}
-    settings |= {name: list(value) for name, value in settings.items() if type(value) is tuple}
-    settings |= {name: str(value) for name, value in settings.items() if isinstance(value, str)}
-    settings |= {
-        name: dict(value) for name, value in settings.items() if isinstance(value, Mapping)
-    }
+    settings = {name: as_stored(getattr(config, name)) for name in _STORED}
     newline = config.substitute_newline
     return settings | {
-        "input_format": _stored_input_format(config.input_format),
         "max_encoder_length": int(config.max_encoder_length),
         "test_fraction": float(config.test_fraction),
         "max_predictions_per_seq": config.predictions,
@@ -81,12 +83,19 @@ def stored_settings(config: Config) -> dict[str, Any]:
     }
 
 
-def _stored_input_format(given: object) -> str | None:
-    """A function that was given as a value is 'python:name', which `Config` can parse."""
-    if given is None:
-        return None
-    label = user_code.label_of(given)
-    return label if isinstance(given, str) or ":" in label else f"python:{label}"
+def as_stored(value: Any) -> Any:
+    """Returns an option's value as JSON holds it, in a form that `Config` parses again."""
+    if isinstance(value, BuiltInStep | Mapping):
+        items = value.options if isinstance(value, BuiltInStep) else value.items()
+        return {name: as_stored(item) for name, item in items}
+    if isinstance(value, tuple):
+        return list(map(as_stored, value))
+    if isinstance(value, str | Source):
+        return str(value.path if isinstance(value, Source) else value)
+    if isinstance(value, user_code.UserCode) or user_code.is_callable_spec(value):
+        label = user_code.label_of(value)
+        return label if ":" in label else f"python:{label}"
+    return value
 
 
 def config_from_stored(settings: Mapping[str, Any]) -> Config:

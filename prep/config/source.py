@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, BinaryIO
 
 from prep import user_code
+from prep.config import step_list
 from prep.config.cleaning import SOURCE_OPTIONS, SourceOptions
 from prep.errors import UsageError
 from prep.options import conditions, values
@@ -47,8 +48,10 @@ _OPTIONAL = {
     "documents": values.one_of(*DOCUMENT_ENDS),
     "document_separator": values.line,
     "substitute_newline": values.newline,
+    "steps": step_list.parser(parse_exclude=None),
 }
-_STEP_OPTIONS = [name for name in SOURCE_OPTIONS if name != "where"]
+_STEP_OPTIONS = [name for name in (*SOURCE_OPTIONS, "steps") if name != "where"]
+_WHEN_OFF = {name: field.default for name, field in SOURCE_OPTIONS.items()} | {"steps": ()}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,6 +67,7 @@ class Source(SourceOptions):
       where: A condition that its records must meet, besides any of `Config`.
       split: The split that all of it goes to, or all that `hub_split` chooses. By default its
         layout decides.
+      steps: Steps of its own, which run before the job's `steps`; or 'none' to skip those.
       share: Its part of the training tokens, in place of a weight.
     """
 
@@ -81,6 +85,7 @@ class Source(SourceOptions):
     document_separator: str | None = None
     substitute_newline: str | None = None
     extract: str | None = None
+    steps: Any = dataclasses.field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         validate(self, "path", values.input_path)
@@ -109,15 +114,20 @@ class Source(SourceOptions):
         """Whether it gives training text with no `share`, and so gets what the shares leave."""
         return not self.share and self.split in (None, "train")
 
+    def format_under(self, default: InputFormatOption | None) -> str | user_code.UserCode | None:
+        """Returns its own `input_format`, or else the job's. Both have been resolved."""
+        input_format = self.input_format or default
+        assert not callable(input_format)
+        return input_format
+
     @property
     def overrides(self) -> tuple[tuple[str, Any], ...]:
         """The options of steps, and the newline rule, that it sets otherwise than the job may."""
-        given = {name: getattr(self, name) for name in (*SOURCE_OPTIONS, "substitute_newline")}
+        given = {
+            name: getattr(self, name) for name in (*SOURCE_OPTIONS, "substitute_newline", "steps")
+        }
         return tuple(
-            (
-                name,
-                SOURCE_OPTIONS[name].default if name in _STEP_OPTIONS and value == _OFF else value,
-            )
+            (name, _WHEN_OFF[name] if name in _STEP_OPTIONS and value == _OFF else value)
             for name, value in given.items()
             if value is not None
         )

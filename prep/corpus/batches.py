@@ -16,7 +16,7 @@ from prep.corpus import digests
 from prep.corpus.columns import Categorical, Column, Places
 from prep.corpus.digests import Digests
 from prep.corpus.document import Document, DocumentId, as_json, utf8_size
-from prep.corpus.fields import Fields
+from prep.corpus.fields import SOURCE, Fields
 from prep.corpus.origin import Origin
 from prep.corpus.texts import Sizes, Texts
 
@@ -164,12 +164,22 @@ class Batch:
         return list(itertools.compress(itertools.count(), self.rests.values))
 
     @property
+    def is_portable(self) -> bool:
+        """Whether it can be sent to another process. A long document may wait in a file."""
+        return all(isinstance(self.rests.values[place], list) for place in self.long_places)
+
+    @property
     def code_places(self) -> list[int]:
         """The places of the documents that are source code."""
         is_code = operator.attrgetter("is_code")
         if not any(map(is_code, self.origins.categories)):
             return []
         return np.flatnonzero(self.origins.array(is_code, bool)).tolist()
+
+    def in_memory(self) -> "Batch":
+        """Returns the batch with all its chunks loaded, which makes it portable."""
+        loaded = {place: list(self.rests.values[place]) for place in self.long_places}
+        return self.with_columns(rests=self.rests.updated(loaded))  # type: ignore[arg-type]
 
     def sizes(self) -> Sizes:
         """Returns each document's UTF-8 bytes, in all its chunks."""
@@ -182,6 +192,12 @@ class Batch:
         """Returns the texts, with the chunks of each long document joined."""
         joined = {place: "".join(self[place].chunks()) for place in self.long_places}
         return self.texts.updated(joined, is_normal=False)
+
+    def sources(self) -> list[str]:
+        """Returns what an export calls each document's source."""
+        if self.is_from_export:
+            return self.fields.column(SOURCE).values
+        return self.origins.map(lambda origin: origin.file.source).values
 
     def document_ids(self) -> list[DocumentId]:
         """Returns where each document starts. It needs no text."""

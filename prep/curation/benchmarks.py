@@ -12,8 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prep import storage
-from prep.config import Config
-from prep.config.settings import sources_of
+from prep.config import Source
 from prep.corpus import blocks, hashing, tables
 from prep.corpus.batches import in_batches
 from prep.corpus.blocks import BlockFile
@@ -48,11 +47,18 @@ _HOW_TO_SET_OPTIONS = (
 )
 
 
-def excluded_corpus(config: Config) -> Corpus | None:
+def excluded_corpora(recipe: Recipe) -> dict[str, Corpus]:
+    """Lists the inputs of each `exclude` in a recipe, by the name of its step."""
+    first_stages = {step.name: next(iter(step.by_source.values())) for step in recipe.steps}
+    return {
+        name: _discover(stage.exclude)
+        for name, stage in first_stages.items()
+        if isinstance(stage, Exclude)
+    }
+
+
+def _discover(sources: Sequence[Source]) -> Corpus:
     """The options that describe the corpus do not describe these inputs."""
-    if not config.exclude:
-        return None
-    sources = sources_of(config, "exclude")
     with _as_excluded():
         if any(
             source.overrides or source.share or source.split or source.weight != 1
@@ -97,8 +103,13 @@ class _StoredItems(NamedTuple):
     size: int
 
 
-def with_index(recipe: Recipe, corpus: Corpus, key: str, passes: Passes, counts: Counts) -> Recipe:
-    """`key` is of the excluded inputs' content. `counts` takes each input's items."""
+def with_index(
+    recipe: Recipe, step_name: str, corpus: Corpus, key: str, passes: Passes, counts: Counts
+) -> Recipe:
+    """Indexes the excluded inputs of one step. Returns the recipe with that index in the step.
+
+    `key` is of those inputs' content. `counts` takes the number of each one's items.
+    """
     names = sorted({file.group for file in corpus.files})
     if len(names) > _MAX_INPUTS:
         raise UsageError(
@@ -120,7 +131,7 @@ def with_index(recipe: Recipe, corpus: Corpus, key: str, passes: Passes, counts:
     for name in names:
         if not found.excluded_items[name]:
             raise DataError(f"exclude: no text was found in {name}. Check it, or leave it out.")
-    counts.excluded_items = found.excluded_items
+    counts.excluded_items |= found.excluded_items
 
     input_sizes = [found.excluded_items[name] for name in names]
     shared, _ = passes.over_keys(
@@ -145,7 +156,7 @@ def with_index(recipe: Recipe, corpus: Corpus, key: str, passes: Passes, counts:
     indexed = functools.partial(
         dataclasses.replace, index=index, items=items, checksums=checksums, input_names=names
     )
-    return recipe.mapped(lambda stage: indexed(stage) if isinstance(stage, Exclude) else stage)
+    return recipe.mapped(indexed, only=step_name)
 
 
 def _store_items(stem: str, unit: CorpusUnit, recipe: Recipe, names: Sequence[str]) -> Found:

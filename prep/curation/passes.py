@@ -30,10 +30,12 @@ from prep.curation.stored import CorpusUnit, Layer, Locations, Matched
 from prep.matchers.base import Chosen, Matcher
 from prep.runners.keys import key_of
 from prep.runners.passes import Passes
-from prep.runners.task import Result
+from prep.runners.task import Helpers, Result
+from prep.steps import user_step
 from prep.steps.base import Stage
 
 _LAYER_PREFIX = "step-"
+_MAX_PORTABLE_BYTES = 4 * user_step.MAX_CHARACTERS  # A character takes at most four.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,7 +74,12 @@ def run_later_steps(
 def _add_layers(work: _Pass, units: Sequence[CorpusUnit], passes: Passes) -> list[CorpusUnit]:
     names = [step.name for step in work.steps]
     _, notes = passes.over_units(
-        work.steps[-1].kind.name(), f"Cleaning: {names[-1]}", _run_steps, units, work
+        work.steps[-1].kind.name(),
+        f"Cleaning: {names[-1]}",
+        _run_steps,
+        units,
+        work,
+        takes_helpers=True,
     )
     files = (passes.located(note["layer"]) for note in notes)
     return [
@@ -81,12 +88,12 @@ def _add_layers(work: _Pass, units: Sequence[CorpusUnit], passes: Passes) -> lis
     ]
 
 
-def _run_steps(stem: str, unit: CorpusUnit, work: _Pass) -> Found:
+def _run_steps(stem: str, unit: CorpusUnit, work: _Pass, helpers: Helpers) -> Found:
     """The task: runs steps on one unit, and saves their changes."""
     first_serial, _ = serials.of_unit(unit.index)
     batches = stored.stored_batches(work.recipe, unit, funnel=None)
     with storage.writing(f"{stem}.layer") as file:
-        layer = _write_layer(file, work, batches, [first_serial])
+        layer = _write_layer(file, work, batches, [first_serial], helpers)
     layer = layer._replace(path=os.path.basename(f"{stem}.layer"))
     return (), {"layer": layer, "files": {layer.path: layer.checksum}}
 
@@ -99,7 +106,7 @@ def _add_layers_by_part(
     cache = PartCache(_LAYER_PREFIX, passes.workspace)
     cache.check(key for unit in units for key in _layer_keys(work, unit))
     jobs = ((_layer_keys(work, unit), unit.size, (work, unit, folder)) for unit in units)
-    layers = cache.complete(f"Cleaning: {names[-1]}", _run_steps_on_parts, jobs)
+    layers = cache.complete(f"Cleaning: {names[-1]}", _run_steps_on_parts, jobs, takes_helpers=True)
     return [
         unit.after(
             Layer(names, locations, is_by_part=True),
@@ -129,32 +136,44 @@ def _layer_keys(work: _Pass, unit: CorpusUnit) -> list[str]:
 
 
 def _run_steps_on_parts(
-    work: _Pass, unit: CorpusUnit, folder: str, wanted: Sequence[int]
+    work: _Pass, unit: CorpusUnit, folder: str, wanted: Sequence[int], helpers: Helpers
 ) -> Result:
     """The task: runs steps on the parts of a unit that have these numbers."""
     keys, starts = _layer_keys(work, unit), stored.first_serials(unit)
     batches = stored.stored_batches(work.recipe, unit, funnel=None, parts=set(wanted))
     write = functools.partial(
-        _write_layer, work=work, batches=batches, starts=[starts[number] for number in wanted]
+        _write_layer,
+        work=work,
+        batches=batches,
+        starts=[starts[number] for number in wanted],
+        helpers=helpers,
     )
     wanted_keys, spool_folder = [keys[number] for number in wanted], work.recipe.read.spool_folder
     return part_cache.save_parts(wanted_keys, write, ".layer", folder, spool_folder)
 
 
 def _write_layer(
-    file: IO[bytes], work: _Pass, batches: Iterator[Batch], starts: Sequence[int]
+    file: IO[bytes], work: _Pass, batches: Iterator[Batch], starts: Sequence[int], helpers: Helpers
 ) -> BlockFile:
     """Runs the steps, and writes their changes. `starts` are the first serials of the parts."""
     writer = LayerWriter(file, len(starts))
-    for batch in batches:
-        for serial, step, change in _changes_to(batch, work):
+    if any(step.kind.runs_user_code for step in work.steps):
+        batches = map(_made_portable, batches)
+    for recorded in helpers(functools.partial(_changes_to, work), batches):
+        for serial, step, change in recorded:
             part = bisect.bisect_right(starts, serial) - 1
             writer.add(part, Recorded(serial - starts[part], step, change))
     return writer.finish()
 
 
-def _changes_to(batch: Batch, work: _Pass) -> list[Recorded]:
-    """Runs the steps on a batch. Returns their changes in the order of the documents."""
+def _made_portable(batch: Batch) -> Batch:
+    """The user's code must run in a worker, unless the document will be refused for its length."""
+    is_refused = batch.long_places and batch.sizes().max() > _MAX_PORTABLE_BYTES
+    return batch if is_refused else batch.in_memory()
+
+
+def _changes_to(work: _Pass, batch: Batch) -> Iterator[list[Recorded]]:
+    """Runs the steps on a batch. Yields their changes at once, in the order of the documents."""
     recorded: list[Recorded] = []
 
     def run_and_record(number: int, stage: Stage, batch: Batch) -> Changes:
@@ -165,7 +184,7 @@ def _changes_to(batch: Batch, work: _Pass) -> list[Recorded]:
     for number, step in enumerate(work.steps):
         find_changes = functools.partial(run_and_record, number)
         batch = through_step(batch, step, work.recipe, None, find_changes)
-    return sorted(recorded, key=lambda change: change.serial)
+    yield sorted(recorded, key=lambda change: change.serial)
 
 
 def _match(

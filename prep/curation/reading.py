@@ -17,7 +17,7 @@ from prep.sources import reader
 from prep.sources.files import Part
 from prep.sources.loads import Load, Parcel, Parsed, in_loads, parsed
 from prep.sources.read_state import Meter
-from prep.steps import transform
+from prep.steps import user_step
 
 
 def loads(recipe: Recipe, parts: Iterable[Part], funnel: Funnel) -> Iterator[Load]:
@@ -40,7 +40,7 @@ def _made_portable(load: Load) -> Load:
     last = load.items[-1]
     if not isinstance(last, Document) or not last.rest:
         return load._replace(is_portable=True)
-    if sum(map(len, last.chunks())) > transform.MAX_CHARACTERS:  # It will be refused.
+    if sum(map(len, last.chunks())) > user_step.MAX_CHARACTERS:  # It will be refused.
         return load
     return Load([*load.items[:-1], last._replace(rest=list(last.rest))])
 
@@ -68,3 +68,4 @@ def cleaned(recipe: Recipe, load: Load, funnel: Funnel) -> Iterator[Batch]:
             batch = through_step(batch, step, recipe, funnel)
         if batch:
             yield batch
+        funnel.end_batch()

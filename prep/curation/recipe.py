@@ -9,6 +9,7 @@ from prep.corpus.measures import MEASURES
 from prep.matchers.base import Matcher
 from prep.sources.read_state import ReadSettings
 from prep.steps.base import Stage
+from prep.steps.personal_data import PersonalData
 
 Overrides = tuple[tuple[str, Any], ...]  # The options that a source sets for itself.
 Kind = TypeVar("Kind", bound=Stage)
@@ -85,6 +86,15 @@ class Recipe:
         }
         return {name: found for name, found in keys.items() if any(found)}
 
+    @property
+    def runs_user_code(self) -> bool:
+        return any(step.kind.runs_user_code for step in self.steps)
+
+    @property
+    def masks_late(self) -> bool:
+        """Whether `pii` comes after another step, whose drops then hold what it would mask."""
+        return any(step.kind is PersonalData for step in self.steps[1:])
+
     def all_of(self, kind: type[Kind]) -> list[Kind]:
         """Returns what runs of this class, at any place and for any source."""
         stages = itertools.chain.from_iterable(step.by_source.values() for step in self.steps)
@@ -109,13 +119,15 @@ class Recipe:
         """Returns a recipe of just these steps, which all run as the inputs are read."""
         return dataclasses.replace(self, leading_steps=tuple(steps), later_steps=())
 
-    def mapped(self, change: Callable[[Stage], Stage]) -> Self:
-        """Returns the recipe with `change(stage)` for what runs at each place and source."""
+    def mapped(self, change: Callable[[Any], Stage], only: str | None = None) -> Self:
+        """Returns the recipe with `change(stage)` for what runs at each step, or at a named one."""
 
         def each(steps: Sequence[RecipeStep]) -> Iterator[RecipeStep]:
             for step in steps:
-                by_source = {source: change(stage) for source, stage in step.by_source.items()}
-                yield dataclasses.replace(step, by_source=by_source)
+                if only in (None, step.name):
+                    changed = {source: change(stage) for source, stage in step.by_source.items()}
+                    step = dataclasses.replace(step, by_source=changed)
+                yield step
 
         leading, later = tuple(each(self.leading_steps)), tuple(each(self.later_steps))
         return dataclasses.replace(self, leading_steps=leading, later_steps=later)

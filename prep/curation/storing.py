@@ -1,6 +1,5 @@
 """Reads each part of each input once, through the leading steps, unless it is stored already."""
 
-import dataclasses
 import functools
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,8 +7,8 @@ from typing import IO
 
 from prep.corpus.batches import Batch
 from prep.corpus.blocks import BlockFile
+from prep.corpus.collector import Collector, Settled
 from prep.corpus.columns import Column
-from prep.corpus.editing import Dropped
 from prep.corpus.funnel import Funnel
 from prep.corpus.packs import PackWriter, StoredBatch
 from prep.curation import part_cache, reading
@@ -24,12 +23,21 @@ from prep.sources.files import File, Part
 from prep.sources.layouts import tables
 from prep.sources.loads import Load
 from prep.sources.units import Unit
+from prep.steps.user_step import UserStep
 
 TASK_PREFIX = "read-"
 
 # What a pack does not depend on. The reader gets a file with the defaults in their place, so it
 # cannot. Every other attribute is in a part's key, but for two that stand there in another form.
-_NOT_READ = ("name", "group", "input_name", "source", "weight", "rank", "share_name", "drawn")
+_NOT_READ: tuple[str, ...] = (
+    "name",
+    "group",
+    "input_name",
+    "weight",
+    "rank",
+    "share_name",
+    "drawn",
+)
 _ONLY_FOR_ARCHIVES = ("chosen", "held_out_splits", "has_given_split", "is_only_file")
 _KEYED_OTHERWISE = {"entry": None, "overrides": ()}
 _DEFAULTS = {"name": "", **File._field_defaults}
@@ -83,9 +91,11 @@ def _stored_unit(unit: Unit, packs: Locations) -> CorpusUnit:
     return CorpusUnit(unit, key_of(unit.index, names, list(packs.numbers), files), packs)
 
 
-def _as_read(file: File) -> File:
-    """Returns the file as the reader gets it when it fills a pack."""
+def _as_read(file: File, recipe: Recipe) -> File:
+    """Returns the file as the reader and the leading steps get it when they fill a pack."""
     unused = _NOT_READ if file_names.is_archive(file.name) else _NOT_READ + _ONLY_FOR_ARCHIVES
+    if not any(step.kind is UserStep for step in recipe.leading_steps):
+        unused += ("source",)
     return file._replace(**{name: _DEFAULTS[name] for name in unused})
 
 
@@ -101,7 +111,7 @@ def part_keys(recipe: Recipe, unit: Unit, contents: Sequence[int]) -> list[str]:
 
     keys = []
     for place, part in unit.numbered_parts:
-        file = _as_read(part.file)
+        file = _as_read(part.file, recipe)
         entry = contents[place - unit.first_file], tables.partitions(file.entry.path)
         others = file._replace(**_KEYED_OTHERWISE)  # type: ignore[arg-type]
         keys.append(key_of(entry, options_key(file.overrides), others, part.start, part.end))
@@ -123,16 +133,19 @@ def store_parts(
         writer = PackWriter(file)
         for number, part in enumerate(unit.parts):
             if is_wanted(number):
-                _store(recipe, Part(_as_read(part.file), part.start, part.end), writer, helpers)
+                funnel, nameless = Funnel(), Part(_as_read(part.file, recipe), part.start, part.end)
+                loads = reading.loads(recipe, [nameless], funnel)
+                store_loads(recipe, loads, funnel, writer, helpers)
         return writer.finish("")
 
     wanted_keys = [keys[number] for number in wanted]
     return part_cache.save_parts(wanted_keys, write, ".pack", folder, recipe.read.spool_folder)
 
 
-def _store(recipe: Recipe, part: Part, writer: PackWriter, helpers: Helpers) -> None:
-    funnel = Funnel()
-    loads = reading.loads(recipe, [part], funnel)
+def store_loads(
+    recipe: Recipe, loads: Iterable[Load], funnel: Funnel, writer: PackWriter, helpers: Helpers
+) -> None:
+    """Takes one part's loads through the leading steps and into a pack, with its funnel."""
     for batches, counted in helpers(functools.partial(_clean, recipe), loads):
         for stored in batches:
             writer.add(stored, documents_before=funnel.documents_read)
@@ -140,36 +153,24 @@ def _store(recipe: Recipe, part: Part, writer: PackWriter, helpers: Helpers) -> 
     writer.end_part(funnel)
 
 
-@dataclasses.dataclass
-class _KeepingFunnel(Funnel):
-    """Holds on to the documents that it counts as dropped."""
-
-    dropped: list[Dropped] = dataclasses.field(default_factory=list)
-
-    def keep_dropped(self, dropped: Dropped) -> None:
-        self.dropped.append(dropped)
-
-
 def _clean(recipe: Recipe, load: Load) -> Iterator[tuple[list[StoredBatch], Funnel]]:
     """Yields a load's documents to store, in order, and their figures."""
-    funnel = _KeepingFunnel() if recipe.read.keep_dropped else Funnel()
-    kept = reading.cleaned(recipe, load, funnel)
-    batches = [StoredBatch(batch, Column.blank("", len(batch))) for batch in kept]
-    if isinstance(funnel, _KeepingFunnel) and funnel.dropped:
-        batches += [StoredBatch(batch, Column(reasons)) for batch, reasons, _ in funnel.dropped]
-        batches, funnel.dropped = [_in_order(batches)], []
+    settled: list[Settled] = []
+    collector = Collector(take=settled.append)
+    for batch in reading.cleaned(recipe, load, collector):
+        collector.kept.append(batch)
+    batches = [stored for some in settled for stored in _to_store(some, recipe.read.keep_dropped)]
     if load.is_portable:  # So must its result be, though a step has made a document long.
-        batches = [stored._replace(batch=_in_memory(stored.batch)) for stored in batches]
+        batches = [stored._replace(batch=stored.batch.in_memory()) for stored in batches]
+    funnel = Funnel()
+    funnel += collector
     yield batches, funnel
 
 
-def _in_order(batches: Sequence[StoredBatch]) -> StoredBatch:
-    batch = Batch.joined([stored.batch for stored in batches])
+def _to_store(settled: Settled, keeps_dropped: bool) -> list[StoredBatch]:
+    if not (keeps_dropped and settled.dropped):
+        return [StoredBatch(batch, Column.blank("", len(batch))) for batch in settled.kept]
+    batch = Batch.joined([*settled.kept, settled.dropped])
+    reasons = [""] * (len(batch) - len(settled.reasons)) + settled.reasons
     order = batch.serials.argsort()
-    reasons = Column.joined([stored.reasons for stored in batches])
-    return StoredBatch(batch.take(order), reasons.take(order))
-
-
-def _in_memory(batch: Batch) -> Batch:
-    rests = {place: list(batch.rests.values[place]) for place in batch.long_places}
-    return batch.with_columns(rests=batch.rests.updated(rests))  # type: ignore[arg-type]
+    return [StoredBatch(batch.take(order), Column(reasons).take(order))]

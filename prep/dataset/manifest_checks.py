@@ -9,7 +9,7 @@ from typing import Annotated, Any, NotRequired, TypedDict
 import msgspec
 
 from prep.config import Config, idle
-from prep.config.settings import record_format_of
+from prep.config.settings import as_stored, record_format_of
 from prep.counts import Counts
 from prep.display import printable
 from prep.records import names
@@ -82,8 +82,7 @@ def setting_faults(settings: Mapping[str, Any], config: Config) -> Iterator[str]
     """Checks that parsing the settings into `config` changed none, as it would '64' to 64."""
     ignored = idle.BY_FORMAT[type(record_format_of(config))].options
     for name, value in settings.items():
-        parsed = tuple(value) if type(value) is list else value
-        if name not in ignored and getattr(config, name, parsed) != parsed:
+        if name not in ignored and as_stored(getattr(config, name, value)) != value:
             yield f"the setting {name} is {value!r}, which is of the wrong type"
 
 

@@ -45,11 +45,5 @@ def cells_of(batch: Batch, fields: Fields, names: Iterable[str]) -> dict[str, Te
         **{name: fields.column(name).values for name in names},
         TEXT: batch.whole_texts(),
         ID: batch.export_ids.values,
-        SOURCE: sources_of(batch),
+        SOURCE: batch.sources(),
     }
-
-
-def sources_of(batch: Batch) -> list[str]:
-    if batch.is_from_export:
-        return batch.fields.column(SOURCE).values
-    return batch.origins.map(lambda origin: origin.file.source).values

@@ -14,12 +14,14 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from prep import outputs
-from prep.corpus import serials, tables
+from prep.corpus import editing, serials, tables
 from prep.corpus.batches import Batch
+from prep.corpus.collector import Collector, Settled
 from prep.corpus.editing import Dropped
-from prep.corpus.funnel import Funnel, LineCount
+from prep.corpus.funnel import LineCount
 from prep.corpus.tables import Found, Table
 from prep.curation import stored
+from prep.curation.recipe import Recipe
 from prep.curation.stored import CorpusUnit, Matched
 from prep.dataset import trace
 from prep.engine import document_columns
@@ -33,6 +35,7 @@ from prep.runners.keys import key_of
 from prep.runners.passes import Passes
 from prep.runners.task import Result
 from prep.selection.splits import SAMPLED_OUT, Selector, assigned_batches
+from prep.steps.personal_data import PersonalData
 
 _OWN_COLUMNS = ("place", "step", "reason", "survivor_id", "survivor_place")
 _INPUT_BYTES_PER_FILE = 1 << 30
@@ -133,30 +136,21 @@ def _by_survivor(stem: str, unit: CorpusUnit) -> Found:
     return writer.finish(), {}
 
 
-@dataclasses.dataclass
-class _Collector(Funnel):
-    """Hands on what was dropped and what was kept of each stored batch, once that is settled."""
-
-    take: Callable[[list[Dropped], list[Batch]], None] = print
-    dropped: list[Dropped] = dataclasses.field(default_factory=list)
-    kept: list[Batch] = dataclasses.field(default_factory=list)
-
-    def keep_dropped(self, dropped: Dropped) -> None:
-        self.dropped.append(dropped)
-
-    def end_batch(self) -> None:
-        self.take(self.dropped, self.kept)
-        self.dropped, self.kept = [], []
-
-
-def _for_each_batch(
-    selector: Selector, unit: CorpusUnit, take: Callable[[list[Dropped], list[Batch]], None]
-) -> None:
-    collector = _Collector(take=take)
+def _settled_batches(selector: Selector, unit: CorpusUnit, take: Callable[[Settled], None]) -> None:
+    """Hands on what was dropped and what was kept of each of a unit's stored batches."""
+    collector = Collector(take=lambda settled: take(_masked(settled, selector.recipe)))
     for batch in assigned_batches(selector, unit, collector):
         collector.kept.append(batch.documents.only(batch.is_used()))
         if unused := batch.documents.only(~batch.is_used()):
             collector.keep_dropped(Dropped(unused, [f"weight: {SAMPLED_OUT}"] * len(unused), []))
+
+
+def _masked(settled: Settled, recipe: Recipe) -> Settled:
+    """Masks what was dropped, if `pii` came too late for that."""
+    if not (recipe.masks_late and settled.dropped):
+        return settled
+    masks = PersonalData("mask")(settled.dropped)
+    return settled._replace(dropped=editing.apply("pii", masks, settled.dropped, None).kept)
 
 
 def _survey(stem: str, placed: _PlacedUnit, selector: Selector, duplicates: _Lookup) -> Found:
@@ -167,15 +161,13 @@ def _survey(stem: str, placed: _PlacedUnit, selector: Selector, duplicates: _Loo
     writer, types = tables.Writer(stem), Columns()
     cursor = tables.Cursor(duplicates.table, *serials.of_unit(placed.unit.index))
 
-    def take(dropped: list[Dropped], kept: list[Batch]) -> None:
+    def take(settled: Settled) -> None:
         nonlocal types
-        if dropped:
-            fields = document_columns.other_fields(
-                _in_order(dropped)[0], selector.recipe, _OWN_COLUMNS
-            )
+        if settled.dropped:
+            fields = document_columns.other_fields(settled.dropped, selector.recipe, _OWN_COLUMNS)
             types = columns.united(types, document_columns.types_of(fields))
-        batches = [*kept, *(some.batch for some in dropped)]  # A later step may drop a survivor.
-        wanted = cursor.up_to(max(int(batch.serials.max(initial=0)) for batch in batches))
+        batches = list(filter(None, [*settled.kept, settled.dropped]))  # A survivor may be either.
+        wanted = cursor.up_to(max(int(batch.serials.max()) for batch in batches))
         for batch in batches if wanted else ():
             survivors = batch.only(np.isin(batch.serials, np.array(list(wanted), np.uint64)))
             descriptions = zip(
@@ -187,18 +179,8 @@ def _survey(stem: str, placed: _PlacedUnit, selector: Selector, duplicates: _Loo
                 for (duplicate,) in wanted[serial]:
                     writer.add(np.full(len(cells), duplicate, _CELL), range(len(cells)), cells)
 
-    _for_each_batch(selector, placed.unit, take)
+    _settled_batches(selector, placed.unit, take)
     return writer.finish(), {"columns": types}
-
-
-def _in_order(dropped: Sequence[Dropped]) -> tuple[Batch, list[str]]:
-    """Joins what several steps dropped of one batch. Returns it with the reasons."""
-    batch = Batch.joined([some.batch for some in dropped])
-    reasons, order = (
-        [reason for some in dropped for reason in some.reasons],
-        batch.serials.argsort(),
-    )
-    return batch.take(order), [reasons[place] for place in order.tolist()]
 
 
 def _write(
@@ -207,10 +189,10 @@ def _write(
     """The task: writes one file of the table."""
     count = 0
 
-    def add(placed: _PlacedUnit, cursor: tables.Cursor, dropped: list[Dropped], _: object) -> None:
+    def add(placed: _PlacedUnit, cursor: tables.Cursor, settled: Settled) -> None:
         nonlocal count
-        if dropped:
-            batch, reasons = _in_order(dropped)
+        _, batch, reasons = settled
+        if batch:
             fields = document_columns.other_fields(batch, selector.recipe, _OWN_COLUMNS)
             cells = document_columns.cells_of(batch, fields, types)
             add_rows(cells | _own_cells(batch, reasons, placed, cursor))
@@ -222,7 +204,7 @@ def _write(
     ):
         for placed in units:
             cursor = tables.Cursor(survivors, *serials.of_unit(placed.unit.index))
-            _for_each_batch(selector, placed.unit, functools.partial(add, placed, cursor))
+            _settled_batches(selector, placed.unit, functools.partial(add, placed, cursor))
     shard = Shard(path.rpartition("/")[2], count, file.size, file.crc32c)
     return {"written": [dataclasses.asdict(shard)]}
 

@@ -26,6 +26,7 @@ from prep.selection import sampling, windows
 from prep.selection.splits import Assigned, Selector, assigned_batches
 from prep.sources import file_names
 from prep.steps.transform import Transform
+from prep.steps.user_step import UserStep
 from prep.steps.where import Where
 from prep.tokenizers import loading
 from prep.tokenizers.base import Tokenizer
@@ -53,7 +54,7 @@ class _Excerpts(NamedTuple):
 
 def can_foresee(recipe: Recipe) -> bool:
     """Whether a sample shows the final text. With the user's code, which it skips, not."""
-    return not any(step.kind.runs_user_code for step in recipe.steps)
+    return not recipe.runs_user_code
 
 
 def check(
@@ -112,8 +113,10 @@ def check(
 
 
 def _with_sampled_steps(selector: Selector) -> Selector:
-    """Leaves out the user's function, and the steps that need the whole corpus."""
-    steps = itertools.takewhile(lambda step: not step.is_matcher, selector.recipe.steps)
+    """Leaves out a `transform`, and all from the first matcher or step of the user's on."""
+    steps = itertools.takewhile(
+        lambda step: not (step.is_matcher or step.kind is UserStep), selector.recipe.steps
+    )
     recipe = selector.recipe.as_read([step for step in steps if step.kind is not Transform])
     # Damage is left to the build. To forgive it here would cost a read of each compressed file.
     recipe = dataclasses.replace(recipe, read=dataclasses.replace(recipe.read, on_error="fail"))

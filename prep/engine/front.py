@@ -29,6 +29,7 @@ from prep.sources import path_lists, units
 from prep.sources.discovery import Corpus, no_configs
 from prep.sources.files import File
 from prep.sources.layouts.resolver import HUB_DATASET
+from prep.steps import personal_data
 from prep.tokenizers.base import Tokenizer
 
 _MAX_REPORTED_GROUPS = 1000  # More files than this are not worth a line each in the manifest.
@@ -71,8 +72,9 @@ def prepared(plan: Plan, workspace: Workspace) -> tuple[Selector, Passes, Counts
     read = dataclasses.replace(plan.recipe.read, spool_folder=passes.local_folder)
     recipe = dataclasses.replace(plan.recipe, read=read).mapped(lambda step: step.prepared(shared))
     counts = Counts()
-    if plan.excluded:
-        recipe = benchmarks.with_index(recipe, plan.excluded, plan.excluded_key, shared, counts)
+    for name, corpus in plan.excluded.items():
+        key = plan.excluded_keys[name]
+        recipe = benchmarks.with_index(recipe, name, corpus, key, shared, counts)
     selector = settings_for(
         Selector, config, recipe=recipe, group_weights={}, share_weights={}, sample=None
     )
@@ -135,8 +137,13 @@ def step_names(selector: Selector) -> list[str]:
 
 
 def reported(funnel: Funnel, selector: Selector, by_group: bool) -> Counts:
-    """What the manifest gets of a unit's funnel, once that is seen to balance."""
+    """Returns what the manifest gets of a unit's funnel, once that is seen to balance.
+
+    It also masks the funnel's examples, if `pii` came too late to do so.
+    """
     counts = funnel.counts
+    if selector.recipe.masks_late:
+        personal_data.mask_examples(funnel.examples)
     if not step_names(selector):  # So that a cache does not show.
         return dataclasses.replace(counts, documents_in=Counter(), bytes_in=0)
     if fault := funnel.imbalance():

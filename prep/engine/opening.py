@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from prep.config import Config
+from prep.config.resolving import Resolver
 from prep.config.settings import record_format_of, settings_for
 from prep.curation import benchmarks
 from prep.curation.expansion import recipe_for
@@ -19,8 +20,8 @@ from prep.engine.plan import FitWorkers, Plan
 from prep.engine.site import WorkerRequirements
 from prep.rows import array_masking
 from prep.runners import checksums, resources
+from prep.runners.keys import key_of
 from prep.runners.task import ClusterRunner, Runner
-from prep.sources import user_formats
 from prep.sources.discovery import DiscoverySettings, discover
 from prep.tokenizers import compatibility
 
@@ -40,7 +41,7 @@ def open_job(
         that the options name is ignored.
     """
     model = None if vocabulary_only else load_named_tokenizer(config)
-    config = defaults.fit_to_tokenizer(config, model)
+    config = Resolver().config(defaults.fit_to_tokenizer(config, model))
     recipe, record_format = recipe_for(config), record_format_of(config)
     fit_workers = functools.partial(
         resources.fit_workers,
@@ -56,7 +57,7 @@ def open_job(
             tokenizer = DatasetTokenizer.from_model(model, config, trained=False)
             compatibility.check(record_format, model.label, tokenizer.description)
         corpus = discover(settings_for(DiscoverySettings, config))
-        excluded = benchmarks.excluded_corpus(config)
+        excluded = benchmarks.excluded_corpora(recipe)
         yield Plan(config, tokenizer, recipe, corpus, excluded, fit_workers), runner
 
 
@@ -83,8 +84,8 @@ def open_build(config: Config, progress: bool) -> Iterator[tuple[Plan, BuildReso
     If the block succeeds, the scratch files are removed. If not, they stay for the next attempt.
     """
     out, scratch_root = output_folder.resolve(config), space.scratch_root(config)
-    if config.runner != "local":
-        config = user_formats.shared(config, scratch_root)
+    if config.runner != "local":  # Other machines must see the user's code.
+        config = Resolver(f"{scratch_root}/{key_of('user code')}").config(config)
     requirements = WorkerRequirements()
     start_runner = functools.partial(runner_choice.configured, check_worker=requirements.check)
     with (

@@ -38,13 +38,12 @@ from prep.engine.job import Job, job_for
 from prep.engine.manifests import describe_documents, describe_rows
 from prep.engine.opening import BuildResources, open_build
 from prep.engine.plan import Plan
-from prep.engine.provenance import Provenance, fingerprint_inputs
+from prep.engine.provenance import Provenance, fingerprint_inputs, probe_excluded
 from prep.engine.scatter import TokenCounter
 from prep.errors import system_failures
 from prep.runners.workspace import Workspace
 from prep.selection import budget, mixing, sampling
 from prep.selection.splits import Selector
-from prep.sources import listed_files
 from prep.storage import scratch
 from prep.storage.scratch import ScratchFile
 
@@ -96,8 +95,7 @@ def _check_folder_and_crawl(plan: Plan, resources: BuildResources) -> Plan:
     That may take days, so a folder that is in the way is refused first.
     """
     runner, writer, scratch_root, progress = resources
-    if plan.excluded:
-        plan = plan._replace(excluded=listed_files.probed_corpus(plan.excluded, progress=False))
+    plan = plan._replace(excluded=probe_excluded(plan, progress=False))
     output_folder.check_before_reading(writer, plan, runner)
     if output_folder.protects_dataset(writer, plan):  # It may be up to date: no need to read.
         return plan

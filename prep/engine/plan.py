@@ -1,6 +1,6 @@
 """An opened job: everything that is known about it before any document is read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from prep.config import Config
@@ -10,6 +10,7 @@ from prep.engine.dataset_tokenizer import DatasetTokenizer
 from prep.records.formats import USUAL_ID_BYTES
 from prep.runners import resources
 from prep.sources.discovery import Corpus
+from prep.sources.files import File
 
 # Given a machine's limits, says how many of the job's workers fit in them.
 FitWorkers = Callable[[resources.Limits], resources.WorkerLimits]
@@ -23,22 +24,27 @@ class Plan(NamedTuple):
       tokenizer: None if a vocabulary is yet to be trained, or if the output is documents.
       recipe: The steps that the options switch on.
       corpus: The input files.
-      excluded: The input files of `exclude`.
+      excluded: The input files of each `exclude`, by the name of its step.
       fit_workers: Says how many workers fit on a machine.
       crawl_store: Where the crawl stored the files of a long list; None if there was no crawl.
       contents: A digest of each file of the corpus, from `provenance.fingerprint_inputs`.
-      excluded_key: A digest of all the excluded files, from the same.
+      excluded_keys: A digest of each of those, from the same.
     """
 
     config: Config
     tokenizer: DatasetTokenizer | None
     recipe: Recipe
     corpus: Corpus
-    excluded: Corpus | None
+    excluded: Mapping[str, Corpus]
     fit_workers: FitWorkers
     crawl_store: str | None = None
     contents: Sequence[int] = ()
-    excluded_key: str = ""
+    excluded_keys: Mapping[str, str] = {}
+
+    def all_files(self) -> Iterator[File]:
+        """Yields the files of the corpus, and then those that are excluded."""
+        for corpus in (self.corpus, *self.excluded.values()):
+            yield from corpus.files
 
     @property
     def store_folder(self) -> str | None:

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 from prep import display
-from prep.config import Config
 from prep.config.settings import record_format_of, stored_settings
 from prep.dataset.manifest import Manifest, config_of
 from prep.display import listed
@@ -24,17 +23,22 @@ from prep.sources import file_names, listed_files
 from prep.sources.discovery import Corpus
 from prep.sources.files import File
 from prep.sources.layouts import tables
+from prep.steps.user_step import UserStep
+from prep.steps.where import Where
 from prep.storage.entry import Entry
 
 # Raise this when a release corrects what a build makes of the same inputs and settings.
 _RULES_VERSION = 2
 # The keys of a manifest's `inputs` that cover more than the corpus, and how messages name them.
-_OTHER_INPUTS = {
+_BUILT_IN_INPUTS = {
     "exclude": "what is excluded",
     "transform": "the code of the transform",
     "block_domains": "the list of domains",
     "language": "the language model",
     "classifier": "the classifier's model",
+}
+_OTHER_INPUTS = _BUILT_IN_INPUTS | {
+    "steps": "the code of one of the steps, or a file that one reads,",
     "shares": "the sources' mixture",
 }
 _OTHER_RELEASE = (
@@ -98,32 +102,41 @@ def fingerprint_inputs(plan: Plan, runner: Runner, progress: bool) -> tuple[Plan
     """
     config = plan.config
     corpus = listed_files.probed_corpus(plan.corpus, progress)
-    excluded = plan.excluded and listed_files.probed_corpus(plan.excluded, progress)
-    checksums = Checksums(cache.folder_of(config), runner)
-    inputs, contents = _describe_corpus(corpus, config, checksums, progress)
-    if excluded:
-        excluded_inputs, _ = _describe_corpus(excluded, config, checksums, progress)
-        inputs["exclude"] = excluded_inputs["fingerprint"]
-    inputs |= {name: key_of(keys) for name, keys in plan.recipe.content_keys.items()}
+    excluded, checksums = probe_excluded(plan, progress), Checksums(cache.folder_of(config), runner)
+    inputs, contents = _describe_corpus(corpus, plan, checksums, progress)
+    excluded_keys = {
+        name: _describe_corpus(files, plan, checksums, progress)[0]["fingerprint"]
+        for name, files in excluded.items()
+    }
+    of_steps = {name: key_of(keys) for name, keys in plan.recipe.content_keys.items()}
+    of_steps |= excluded_keys
+    inputs |= {name: of_steps.pop(name) for name in _BUILT_IN_INPUTS if name in of_steps}
+    inputs |= {"steps": key_of(of_steps)} if of_steps else {}
     if shares := mixing.source_shares(config):
         inputs["shares"] = key_of(shares)
     checksums.save()
     plan = plan._replace(
-        corpus=corpus, excluded=excluded, contents=contents, excluded_key=inputs.get("exclude", "")
+        corpus=corpus, excluded=excluded, contents=contents, excluded_keys=excluded_keys
     )
     return plan, Provenance.from_plan(plan, inputs)
+
+
+def probe_excluded(plan: Plan, progress: bool) -> dict[str, Corpus]:
+    """Finds the true sizes of any excluded files that come from a long list."""
+    excluded = plan.excluded.items()
+    return {name: listed_files.probed_corpus(corpus, progress) for name, corpus in excluded}
 
 
 def fingerprint_all_but_corpus(plan: Plan, runner: Runner) -> tuple[Plan, dict[str, Any]]:
     """Fingerprints what the steps read, without touching the corpus or the cache.
 
     Returns:
-      The plan with its `excluded_key`, and a manifest's `inputs` for a corpus of one empty file.
+      The plan with its `excluded_keys`, and a manifest's `inputs` for a corpus of one empty file.
     """
     empty = dataclasses.replace(plan.corpus, files=[File(Entry(os.devnull, 0), "")])
     known, provenance = _fingerprint_uncached(plan._replace(corpus=empty), runner)
     return plan._replace(
-        excluded=known.excluded, excluded_key=known.excluded_key
+        excluded=known.excluded, excluded_keys=known.excluded_keys
     ), provenance.inputs
 
 
@@ -153,7 +166,7 @@ def _fingerprint_uncached(plan: Plan, runner: Runner) -> tuple[Plan, Provenance]
 
 
 def _describe_corpus(
-    corpus: Corpus, config: Config, checksums: Checksums, progress: bool
+    corpus: Corpus, plan: Plan, checksums: Checksums, progress: bool
 ) -> tuple[dict[str, Any], Sequence[int]]:
     """Returns a manifest's `inputs` for these files, and the `content_digest` of each."""
     files = corpus.files
@@ -161,13 +174,13 @@ def _describe_corpus(
     digest, contents = hashlib.sha256(), array.array("Q")
     first_files: dict[str, str] = {}
     shown = progress and size > _PROGRESS_BAR_BYTES
-    exempt = _exempt_attributes(files, config)
+    exempt = _exempt_attributes(files, plan)
     with display.progress_bar("Checksumming", size, "B", shown=shown) as bar:
         for file, checksum in checksums.of(files):
             if file.holds_our_documents and checksum != file.listed_checksum:
                 raise damaged(f"{file.entry.path} does not match its dataset's manifest")
             content = f"{file.entry.size}:{checksum}"
-            described = [content, _describe_file(file, exempt, config)]
+            described = [content, _describe_file(file, exempt, plan)]
             digest.update(json.dumps(described, default=repr).encode())
             contents.append(content_digest(file.entry.size, checksum))
             if len(first_files) < _MAX_LISTED_FILES:
@@ -189,7 +202,7 @@ def content_digest(size: int, checksum: str) -> int:
     return int.from_bytes(hashlib.blake2b(f"{size}:{checksum}".encode(), digest_size=8).digest())
 
 
-def _exempt_attributes(files: Sequence[File], config: Config) -> set[str]:
+def _exempt_attributes(files: Sequence[File], plan: Plan) -> set[str]:
     """The attributes of `File` that the fingerprint leaves out. It covers all others."""
     exempt = {
         "entry",  # A file is known by its content, so that a corpus can be moved.
@@ -197,22 +210,26 @@ def _exempt_attributes(files: Sequence[File], config: Config) -> set[str]:
         "rank",  # It only puts the weights in order, and those are covered.
         "has_given_split",  # It only lifts the refusal of a name that looks held out.
     }
-    if not (record_format_of(config).holds_documents or config.keep_dropped):
-        exempt |= {"source", "inner_path"}  # Only exported and dropped documents carry them.
+    writes_documents = record_format_of(plan.config).holds_documents or plan.config.keep_dropped
+    corpora = plan.corpus, *plan.excluded.values()
+    has_user_code = plan.recipe.all_of(UserStep) or any(corpus.user_formats for corpus in corpora)
+    if not (writes_documents or has_user_code):
+        exempt |= {"source", "inner_path"}  # Nothing else sees them.
     first_group = files[0].group  # Each lookup is a query.
     if all(file.group == first_group for file in files):
         exempt.add("group")  # The name of an only group is not reported, and weights nothing.
     return exempt
 
 
-def _describe_file(file: File, exempt: set[str], config: Config) -> dict[str, Any]:
+def _describe_file(file: File, exempt: set[str], plan: Plan) -> dict[str, Any]:
     """What the fingerprint covers of a file, beside its content."""
     described = file._asdict()
     for name in exempt:
         del described[name]
     if not file_names.is_table_or_archive(file.name):
         del described["asked_for"]  # Plain text is read alike, whether it or its folder is named.
-    if config.where or config.language_field or file.overrides:  # For folders such as `lang=en`.
+    reads_folders = any(step.kind is Where for step in plan.recipe.steps)
+    if reads_folders or plan.config.language_field:  # These can read folders like `lang=en`.
         described["partitions"] = tables.partitions(file.entry.path)
     return described
 

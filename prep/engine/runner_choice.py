@@ -6,7 +6,13 @@ from collections.abc import Callable, Iterator
 
 from prep import storage
 from prep.config import Config
-from prep.config.settings import out_of, record_format_of, settings_for, sources_of
+from prep.config.settings import (
+    excluded_sources,
+    out_of,
+    record_format_of,
+    settings_for,
+    sources_of,
+)
 from prep.engine import crawl, space
 from prep.engine.plan import FitWorkers
 from prep.errors import UsageError
@@ -57,7 +63,7 @@ def _beam_runner(config: Config) -> Runner:
     from prep.runners.beam import BeamRunner
 
     runner = BeamRunner(config.beam_options, workers)
-    paths = [source.path for source in (*sources_of(config), *sources_of(config, "exclude"))]
+    paths = [source.path for source in (*sources_of(config), *excluded_sources(config))]
     paths = [tfds.folder_of(path) if path.startswith("tfds://") else path for path in paths]
     folders = (os.fspath(folder or "") for folder in (config.work_dir, config.cache_dir))
     runner.require_reachable([*paths, out_of(config), *folders])

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import itertools
 import time
 import uuid
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from prep.engine.plan import Plan
 from prep.errors import DataError, UsageError
 from prep.runners.keys import key_of
 from prep.sources import listed_files
-from prep.steps.transform import Transform
+from prep.steps.user_step import UserCodeStep
 from prep.storage.entry import Entry
 from prep.user_code import UserCode
 
@@ -52,15 +51,14 @@ class WorkerRequirements:
         }
         name = f".prep-mark-{key_of(staging)}"  # The next build there removes a killed one's.
         by_source: dict[str, Entry] = {}
-        excluded_files = plan.excluded.files if plan.excluded else ()
-        for file in itertools.chain(plan.corpus.files, excluded_files):
+        for file in plan.all_files():
             is_wanted = file.source not in by_source and len(by_source) < _MAX_CHECKED_INPUTS
             if file.entry.size and is_wanted:
                 by_source[file.source] = listed_files.probed(file).entry
         self.inputs = list(by_source.values())
-        self.user_code = {step.code for step in plan.recipe.all_of(Transform) if step.code}
+        self.user_code = {step.code for step in plan.recipe.all_of(UserCodeStep) if step.code}
         self.user_code.update(
-            *(corpus.user_formats for corpus in (plan.corpus, plan.excluded) if corpus)
+            *(corpus.user_formats for corpus in (plan.corpus, *plan.excluded.values()))
         )
         self.marks = {option: f"{folder}/{name}" for option, folder in folders.items() if folder}
         self.token = uuid.uuid4().bytes

@@ -1,7 +1,6 @@
 """`prep vocab`: trains the vocabulary that a build would, and writes nothing else."""
 
 import contextlib
-import itertools
 import logging
 import os
 import tempfile
@@ -29,7 +28,7 @@ def train(config: Config) -> Tokenizer:
     """Trains a vocabulary on the cleaned inputs, and writes it to the file `config.out`."""
     out, work_dir = _output_file(config), _local_work_dir(config)
     with open_job(config, runner_choice.local, vocabulary_only=True) as (plan, runner):
-        files = itertools.chain(plan.corpus.files, plan.excluded.files if plan.excluded else ())
+        files = plan.all_files()
         ownership.check_outputs({"out": out}, (file.entry.path for file in files))
         # The file is opened first, so that a bad path does not cost a training run.
         with _temporary_workspace(work_dir, runner) as workspace, storage.writing(out) as file:

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Self
 from prep.corpus.changes import Change, Edit
 from prep.corpus.document import Document
 from prep.matchers.base import Corpus, Matcher, Removals
+from prep.matchers.dedup import Dedup
 from prep.options import values
 from prep.options.declaration import stage_option
+from prep.steps.base import Stage
 
 if TYPE_CHECKING:
     from prep.corpus.batches import Batch
@@ -21,12 +23,17 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True)
 class RepeatedLines(Matcher):
-    """With `dedup`, exact copies of a document count as one, and `mirrors.py` has more rules."""
+    """Before a `dedup`, exact copies of a document count as one, and `mirrors.py` applies."""
 
     max_line_repeats: int | None = stage_option(
         None, values.integer(1), "Remove a line that occurs in more documents than this"
     )
     dedup: str = "none"
+
+    def among(self, earlier: Sequence[Stage], later: Sequence[Stage]) -> Self:
+        kinds = {step.dedup for step in later if isinstance(step, Dedup)}
+        widest = next((kind for kind in ("near", "exact") if kind in kinds), "none")
+        return dataclasses.replace(self, dedup=widest)
 
     def keys(self, batch: "Batch", writer: "Writer") -> None:
         from prep.matchers import line_counts

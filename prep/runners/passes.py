@@ -4,6 +4,7 @@ Each task is called with the stem of its files' paths, and returns its table and
 the note "files" are the checksums of any other files that it wrote.
 """
 
+import dataclasses
 import functools
 import math
 import os
@@ -59,17 +60,19 @@ class Passes:
         units: Sequence[Unit],
         *arguments: Any,
         take: _Take = _keep,
+        takes_helpers: bool = False,
     ) -> tuple[Table, list[Any]]:
         """Calls `function(stem, unit, *arguments)`. Returns one table, and each unit's notes.
 
         Large notes must not all be held. `take` gets each as it comes, in any order, and only what
-        that returns is kept.
+        that returns is kept. With `takes_helpers`, the function gets `Helpers` last.
         """
         options = key_of(arguments)
         tasks = [
             self._task(name, [unit.key, options], function, (unit, *arguments), unit.size)
             for unit in units
         ]
+        tasks = [dataclasses.replace(task, takes_helpers=takes_helpers) for task in tasks]
         return self._complete(name, title, tasks, "B", take)
 
     def over_keys(

@@ -7,15 +7,16 @@ import functools
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from prep import storage
+from prep.config import Source, resolving
+from prep.config.source import InputFormatOption
 from prep.corpus.fractions import Fractions
 from prep.counts import Counts
 from prep.display import printable
 from prep.errors import DataError, UsageError
 from prep.runners.keys import key_of
-from prep.sources import file_names, file_table, outputs, path_lists, user_formats
+from prep.sources import file_names, file_table, outputs, path_lists
 from prep.sources.file_table import Found
 from prep.sources.files import File
 from prep.sources.layouts import held_out, selection
@@ -25,10 +26,6 @@ from prep.sources.neighbours import Neighbours
 from prep.sources.overlaps import Overlaps
 from prep.urls import Url
 from prep.user_code import UserCode
-
-if TYPE_CHECKING:
-    from prep.config import Source
-    from prep.config.source import InputFormatOption
 
 ALL_CONFIGS = "*"
 
@@ -94,7 +91,7 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
     """
     if not settings.inputs:
         raise UsageError("No input was given. Name files, folders, globs or a Hub dataset.")
-    resolver = user_formats.Resolver()
+    resolver = resolving.Resolver()
     settings = dataclasses.replace(
         settings,
         inputs=resolver.sources(settings.inputs),
@@ -149,7 +146,7 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
             )
         if only_input:
             listing.counts.hint("only held-out input", only_input)
-    formats = {user_formats.of_source(source, settings.input_format) for source in sources}
+    formats = {source.format_under(settings.input_format) for source in sources}
     functions = [code for code in formats if isinstance(code, UserCode)]
     return Corpus(files, listing.revisions, listing.counts, awaits_configs, functions)
 
@@ -220,7 +217,7 @@ def _candidate_files(
             file = file._replace(
                 group=source.name or file.group,
                 weight=source.weight,
-                input_format=user_formats.of_source(source, settings.input_format),
+                input_format=source.format_under(settings.input_format),
                 text_field=source.text_field or settings.text_field,
                 extract=source.extract or settings.extract,
                 documents=ends.documents,

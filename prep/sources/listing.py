@@ -14,7 +14,7 @@ from prep.counts import Counts
 from prep.display import printable
 from prep.errors import UsageError
 from prep.records import names
-from prep.sources import exports, file_names, outputs, path_lists, tfds, user_formats, web_files
+from prep.sources import exports, file_names, outputs, path_lists, tfds, web_files
 from prep.sources.files import File
 from prep.sources.layouts import resolver, selection, tables
 from prep.sources.layouts.selection import Place, Selection
@@ -89,7 +89,7 @@ class Listing:
             yield file
 
     def _input_format(self, source: Source) -> str | UserCode | None:
-        return user_formats.of_source(source, self._default_format)
+        return source.format_under(self._default_format)
 
     def _has_user_format(self, source: Source) -> bool:
         return isinstance(self._input_format(source), UserCode)

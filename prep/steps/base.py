@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from prep.corpus.changes import Change, Changes
@@ -35,6 +36,11 @@ class Stage:
         return dataclasses.fields(cls)[0].name
 
     @property
+    def title(self) -> str:
+        """What the funnel calls it."""
+        return self.name()
+
+    @property
     def is_on(self) -> bool:
         return getattr(self, self.name()) != dataclasses.fields(self)[0].default
 
@@ -63,6 +69,10 @@ class Stage:
     def content_key(self) -> str:
         """A digest of any files that its options name. With another, a dataset is out of date."""
         return ""
+
+    def among(self, earlier: Sequence[Stage], later: Sequence[Stage]) -> Self:
+        """Returns it with whatever it takes from the other steps of its source."""
+        return self
 
     def resolved(self) -> Self:
         """With whatever it must find out once, before the work starts. May raise `UsageError`."""

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from prep.corpus import field_paths
 from prep.corpus.addresses import URL_PATHS
@@ -14,6 +14,9 @@ from prep.options import values
 from prep.options.declaration import stage_option
 from prep.steps import block_domains
 from prep.steps.base import Step
+
+if TYPE_CHECKING:
+    from prep.corpus.funnel import Example, Examples
 
 _LAST_WORD = re.compile(r"(?<![^/\s?&=])[^/\s?&=]*\Z")
 
@@ -30,21 +33,40 @@ def _masked_object(fields: dict[Any, Any]) -> dict[Any, Any]:
     found = {}
     numbers: dict[str, itertools.count[int]] = {}
     for name, value in fields.items():
-        key = mask = _masked_within(name)
+        key = mask = masked_within(name)
         while key != name and (key in found or key in fields):
             key = f"{mask} ({next(numbers.setdefault(mask, itertools.count(2)))})"
-        found[key] = _masked_within(value)
+        found[key] = masked_within(value)
     return found
 
 
-def _masked_within(value: Any) -> Any:
+def masked_within(value: Any) -> Any:
     if isinstance(value, dict):
         return _masked_object(value)
     if isinstance(value, list):
-        return list(map(_masked_within, value))
+        return list(map(masked_within, value))
     if isinstance(value, bytes):
         return masked(value.decode(errors="surrogateescape")).encode(errors="surrogateescape")
     return masked(value) if isinstance(value, str) else value
+
+
+def _masked_excerpt(text: str, limit: int) -> str:
+    """Masks a text that was cut if it reached a limit, maybe within an address."""
+    return masked(_LAST_WORD.sub("...", text, 1) if len(text) == limit else text)
+
+
+def mask_examples(examples: "Examples") -> None:
+    """Masks the examples of what was dropped, where `pii` came after the step that dropped it."""
+    from prep.corpus.funnel import EXCERPT_CHARACTERS
+
+    def hidden(example: "Example") -> "Example":
+        name = _masked_excerpt(example.id.name, MAX_NAME_CHARACTERS)
+        text = _masked_excerpt(example.text, EXCERPT_CHARACTERS)
+        return example._replace(id=example.id._replace(name=name), text=text)
+
+    for shown in examples.by_reason.values():
+        shown[:] = sorted(map(hidden, shown))
+    examples.survivors = {serial: hidden(shown) for serial, shown in examples.survivors.items()}
 
 
 def _url_in(fields: Mapping[str, Any]) -> Any:
@@ -54,7 +76,7 @@ def _url_in(fields: Mapping[str, Any]) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class PersonalData(Step):
-    """It is the first step, so that no example of another's drops can hold an original."""
+    """As an option it is the first step, so that no cache, and no other step, sees an original."""
 
     pii: str = stage_option(
         "keep",
@@ -64,11 +86,8 @@ class PersonalData(Step):
 
     def change(self, document: Document) -> Change:
         before = "".join(document.chunks())
-        name = document.name
-        if len(name) == MAX_NAME_CHARACTERS:  # It was cut, maybe within an address.
-            name = _LAST_WORD.sub("...", name, 1)
-        text, name = masked(before), masked(name)
-        fields = _masked_within(document.fields)
+        text, name = masked(before), _masked_excerpt(document.name, MAX_NAME_CHARACTERS)
+        fields = masked_within(document.fields)
         if (text, name, fields) == (before, document.name, document.fields):
             return None
         hashes = block_domains.domain_hashes(_url_in(document.fields))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 from prep.corpus.changes import Changes, Drop
 from prep.corpus.document import BadDocument
@@ -17,7 +17,9 @@ from prep.options import conditions
 from prep.options.conditions import Comparison, Condition, Word
 from prep.options.declaration import stage_option
 from prep.steps import comparisons, field_checks, spellings
-from prep.steps.base import Step
+from prep.steps.base import Stage, Step
+from prep.steps.personal_data import PersonalData, masked
+from prep.steps.user_step import UserStep
 
 if TYPE_CHECKING:
     from prep.corpus.batches import Batch
@@ -34,7 +36,8 @@ class Where(Step):
     """Drops each document for which a condition does not hold.
 
     Attributes:
-      earlier_fields: Those that the steps before it add.
+      earlier_fields: Those that our own steps before it add.
+      follows_user_step: If so, a document may have any other field by now.
     """
 
     where: str | None = stage_option(
@@ -43,6 +46,7 @@ class Where(Step):
         "Keep the records whose fields meet a condition, such as 'score >= 0.5'",
     )
     earlier_fields: tuple[str, ...] = ()
+    follows_user_step: bool = False
 
     @property
     def comparisons(self) -> list[Comparison]:
@@ -51,6 +55,22 @@ class Where(Step):
     @property
     def wanted_fields(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(comparison.field for comparison in self.comparisons))
+
+    def among(self, earlier: Sequence[Stage], later: Sequence[Stage]) -> Self:
+        if any(isinstance(step, PersonalData) for step in earlier):
+            self._refuse_masked_values()
+        added = tuple(name for step in earlier for name in step.added_fields)
+        follows_user_step = any(isinstance(step, UserStep) for step in earlier)
+        return dataclasses.replace(self, earlier_fields=added, follows_user_step=follows_user_step)
+
+    def _refuse_masked_values(self) -> None:
+        for _, operator, value in self.comparisons:
+            is_part_of_address = operator == "contains" and "@" in str(value)
+            if is_part_of_address or (isinstance(value, str) and masked(value) != value):
+                raise UsageError(
+                    "--where looks for an e-mail or IP address, which --pii has masked by then. "
+                    "Drop that option, and mask afterwards with --steps '{pii: mask}'."
+                )
 
     def __call__(self, batch: Batch) -> Changes:
         for origin, places in batch.origins.groups():
@@ -80,9 +100,14 @@ class Where(Step):
                 if was_seen or not self._may_be_null(name):
                     source = origin.file.input_name
                     field_checks.note(counts, field_in_source(name, source), was_seen)
-        for origin in batch.origins.categories if field_checks.unseen(counts) else ():
-            names = origin.schema.names[: field_checks.MAX_LISTED_FIELDS] if origin.schema else ()
-            counts.judged_fields.update(name for name in names if name not in counts.judged_fields)
+        if field_checks.unseen(counts):  # The message will list the fields that there are.
+            schemas = filter(None, (origin.schema for origin in batch.origins.categories))
+            names = [
+                *batch.fields.visible().names,
+                *(n for schema in schemas for n in schema.names),
+            ]
+            for name in names[: field_checks.MAX_LISTED_FIELDS]:
+                counts.judged_fields.setdefault(name, 1)
 
     def require_fields(self, counts: Counts, is_whole: bool) -> None:
         field_checks.require_seen(counts)
@@ -114,7 +139,8 @@ class Where(Step):
         from prep.corpus import named_fields
 
         schema = origin.schema
-        for name in (name for name in self.wanted_fields if not self._is_certain(name, origin)):
+        names = () if self.follows_user_step else self.wanted_fields
+        for name in (name for name in names if not self._is_certain(name, origin)):
             if schema is None:
                 return (
                     "it has no fields for --where to judge. In a config file, give `where` to just "
@@ -125,8 +151,8 @@ class Where(Step):
                 named_fields.may_be_in_file(own_name, origin) or self._may_be_null(name)
             )
             if is_lacking and schema.known is not Known.SAMPLE:
-                names = listed(schema.names, field_checks.MAX_LISTED_FIELDS)
-                return f"it has no field {name!r}. In --where, name one of: {names}."
+                present = listed(schema.names, field_checks.MAX_LISTED_FIELDS)
+                return f"it has no field {name!r}. In --where, name one of: {present}."
         for _, _, value in self.comparisons if schema else ():
             assert schema
             if isinstance(value, Word) and value in set(schema.names) - set(schema.text_names):

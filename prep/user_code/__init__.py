@@ -12,7 +12,7 @@ Code is given in one of two ways:
                      holds (`fingerprint.py`).
 """
 
-from prep.user_code.code import UserCode, label_of, resolve
+from prep.user_code.code import UserCode, keep_in_process, label_of, resolve
 from prep.user_code.processes import Crash
 from prep.user_code.specs import describe_error, is_callable_spec, name_of
 
@@ -21,6 +21,7 @@ __all__ = [
     "UserCode",
     "describe_error",
     "is_callable_spec",
+    "keep_in_process",
     "label_of",
     "name_of",
     "resolve",

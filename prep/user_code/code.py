@@ -40,6 +40,12 @@ class _Pickled(NamedTuple):
     path: str = ""
 
 
+class _InProcess(NamedTuple):
+    """A value that stays in the process that has it. No work of its is kept."""
+
+    value: Any
+
+
 class _Token:
     """Tells one `resolve` from another, so that no build sees an earlier one's state."""
 
@@ -49,7 +55,7 @@ class _Token:
 
 class _Loaded(NamedTuple):
     value: Any
-    watch: Watch
+    watch: Watch | None
 
 
 _loaded: dict[str, _Loaded] = {}  # By the id of the token.
@@ -78,7 +84,7 @@ class UserCode:
     option: str = _not_in_keys()
     has_batch: bool = _not_in_keys()
     libraries: tuple[str, ...] = _not_in_keys()
-    _source: _Imported | _Pickled = _not_in_keys()
+    _source: _Imported | _Pickled | _InProcess = _not_in_keys()
     _token: _Token = dataclasses.field(default_factory=_Token, repr=False, compare=False)
 
     @property
@@ -90,7 +96,7 @@ class UserCode:
         """The same code, as a path and a checksum. All workers must see the folder or bucket."""
         from prep import storage
 
-        if isinstance(self._source, _Imported):
+        if not isinstance(self._source, _Pickled):
             return self
         path = f"{folder}/code-{self._source.sha256}.pickle"
         storage.write(path, self._read_pickle(self._source))
@@ -108,7 +114,7 @@ class UserCode:
           UsageError: It has loaded a module of the user's that its version does not cover.
         """
         value, watch = self._load()
-        with watch.calls():
+        with watch.calls() if watch else contextlib.nullcontext():
             yield value
 
     def outside_launcher(
@@ -145,6 +151,8 @@ class UserCode:
         return f"{self.option} {self.label}"
 
     def _load(self) -> _Loaded:
+        if isinstance(self._source, _InProcess):
+            return _Loaded(self._source.value, None)
         if loaded := _loaded.get(self._token.id):
             return loaded
         try:
@@ -153,7 +161,7 @@ class UserCode:
             else:
                 value, late_imports = pickle.loads(self._read_pickle(self._source))
                 watch = Watch(self._subject, frozenset(), late_imports)
-            if isinstance(value, type):
+            if isinstance(value, type) and watch:
                 with watch.calls():
                     value = value()
         except (PrepError, MemoryError):
@@ -219,6 +227,17 @@ def resolve(spec: object, option: str) -> UserCode:
     _idle_processes[os.getpid(), code._token.id] = []
     weakref.finalize(code._token, _release, code._token.id)
     return code
+
+
+def keep_in_process(spec: object, option: str) -> UserCode:
+    """Takes code that only this process will run. A value is called as it is, and never copied."""
+    if isinstance(spec, str):
+        return resolve(spec, option)
+    name = specs.name_of(spec)
+    if reason := specs.why_not_callable(spec):
+        raise UsageError(f"{option} {name}: {reason}.")
+    value = spec() if isinstance(spec, type) else spec
+    return UserCode(name, uuid.uuid4().hex, option, specs.has_batch(spec), (), _InProcess(value))
 
 
 def _release(token: str) -> None:

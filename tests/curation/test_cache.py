@@ -63,6 +63,32 @@ def test_a_later_build_reads_no_input_and_runs_no_step(
     build(corpus, cache_dir=tmp_path / "cache", **CLEANING | other)
 
 
+@pytest.mark.parametrize("masks", ["keep", "mask"])
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"min_words": 20},
+        {"where": "n > 9 and words > 9"},
+        {"where": None, "keep_dropped": True, "format": "documents", "tokenizer": None},
+        {"quality": "gopher", "quality_limits": {"word_count": {"min": 9}}, "signals": True},
+        {"language": "all", "steps": [lambda document: prep.Edit(text=document.text.upper())]},
+    ],
+    ids=lambda other: " ".join(other),
+)
+def test_another_step_or_limit_reads_no_input(cached, corpus, other, masks):
+    options = {"format": "tokens", "pii": masks, "where": "n > 5", "min_words": 12}
+    assert "read" in cached(corpus, **options)
+    assert "read" not in cached(corpus, **options | other)
+
+
+def test_steps_run_only_on_an_added_file_and_from_the_one_that_changed(cached, corpus):
+    options = {"format": "tokens", "language": "all", "where": "n > 5"}
+    units = cached(corpus, **options).count("step") // 2
+    assert cached(corpus, **options | {"where": "n > 9"}).count("step") == units > 1
+    write(corpus, {"a.jsonl": jsonl([{"text": DOCUMENTS[-1], "n": 99}])})
+    assert cached(corpus, **options).count("step") == 2
+
+
 def test_a_plain_build_is_the_same_from_a_cache(cached, corpus):
     assert "read" in cached(corpus, format="tokens")
     assert "read" not in cached(prep.Source(corpus, weight=2), format="text")

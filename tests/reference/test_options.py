@@ -90,6 +90,7 @@ CASES = {
     "signals": Case(True, "counted.jsonl", {"where": "word_count > 30"}),
     "exclude": Case("benchmark.jsonl"),
     "dedup": Case("exact"),
+    "steps": Case([{"min_words": 30}]),
     "keep_dropped": Case(True, beside={"min_words": 30}),
     "max_tokens": Case(1000),
     "test_fraction": Case(0.3),

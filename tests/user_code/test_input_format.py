@@ -121,7 +121,7 @@ def test_damage_is_reported_though_the_function_catches_it(tmp_path):
         (lambda file: ["A", 3], "at record 2, .* yielded int"),
         (lambda file: {"text": "A"}, "returned dict"),
         (lambda file: None, "returned NoneType"),
-        (lambda file: [{"text": object()}], "yielded object in the field 'text'"),
+        (lambda file: [{"text": object()}], "gave object in the field 'text'"),
         (lambda file: __import__("absent"), "raised ModuleNotFoundError"),
         (lambda file: os._exit(3), "crashed, with status 3"),
     ],

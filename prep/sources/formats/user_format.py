@@ -10,12 +10,12 @@ from prep import user_code
 from prep.errors import DataError, UsageError
 from prep.sources import code_names, records, streams
 from prep.sources.formats.base import Items, StreamFormat
-from prep.sources.formats.user_values import NotPlain, plain_record
 from prep.sources.read_state import Damage, Meter, Reading
 from prep.sources.records import Record
 from prep.sources.seekable import SeekableStream
 from prep.sources.streams import Blocks
 from prep.user_code import UserCode
+from prep.user_code.values import NotPlain, plain_record
 
 _MAX_GROUP_RECORDS = 256
 _MAX_GROUP_CHARACTERS = 256 << 10

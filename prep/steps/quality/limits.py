@@ -91,21 +91,9 @@ def _read(path: str) -> bytes:
 
 
 def _from_yaml(text: str | bytes) -> Mapping[str, Any]:
-    """Every scalar stays text, as in a config file."""
-    import yaml
+    from prep.options import yaml_text
 
-    class Loader(yaml.BaseLoader):
-        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-            mapping = super().construct_mapping(node, deep)
-            if len(mapping) < len(node.value):
-                raise UsageError("a name is given twice. Keep one.")
-            return mapping
-
-    try:
-        found = yaml.load(text, Loader)
-    except (yaml.YAMLError, RecursionError) as error:
-        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
-        raise UsageError(f"it is not valid YAML ({problem}). Write it as {_EXAMPLE}.") from None
+    found = yaml_text.parse(text)
     if not isinstance(found, Mapping):
         raise UsageError(f"it must hold a mapping, such as {_EXAMPLE}.")
     return found

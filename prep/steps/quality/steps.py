@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from prep.corpus.changes import Change, Drop, Edit
@@ -12,7 +12,7 @@ from prep.errors import UsageError
 from prep.options import values
 from prep.options.declaration import stage_option
 from prep.steps import language
-from prep.steps.base import Step
+from prep.steps.base import Stage, Step
 from prep.steps.models import Model
 from prep.steps.quality import c4
 from prep.steps.quality.limits import QualityLimits
@@ -98,6 +98,12 @@ class Signals(Step):
     @property
     def memory_bytes(self) -> int:
         return Model().memory_bytes
+
+    def among(self, earlier: Sequence[Stage], later: Sequence[Stage]) -> Self:
+        """Follows the next `quality`, or else the one before it."""
+        steps = (step for step in (*later, *reversed(earlier)) if isinstance(step, Quality))
+        judge = next(steps, Quality())
+        return dataclasses.replace(self, quality=judge.quality, quality_limits=judge.quality_limits)
 
     def resolved(self) -> Self:
         """With only the limits on lines. The others change no measure, so they are in no key."""

@@ -1,4 +1,4 @@
-"""Turns what the user's input format yields into the values that the built-in formats give."""
+"""Turns what the user's code gives into the values that the built-in formats give."""
 
 import datetime
 import decimal
@@ -29,10 +29,10 @@ def plain_record(record: Any) -> dict[str, Any]:
         raise NotPlain(
             f"yielded {type(record).__name__}. Have it yield a dict or a str for each document"
         )
-    return _plain_mapping(record)
+    return plain_mapping(record)
 
 
-def _plain_mapping(mapping: Mapping[Any, Any]) -> dict[str, Any]:
+def plain_mapping(mapping: Mapping[Any, Any]) -> dict[str, Any]:
     return {str(name): _plain(value, name) for name, value in mapping.items()}
 
 
@@ -48,7 +48,7 @@ def _plain(value: Any, field: object) -> Any:
         case str():
             return str.__str__(value)  # A subclass, such as a parser's, may hold its whole tree.
         case Mapping():
-            return _plain_mapping(value)
+            return plain_mapping(value)
         case list() | tuple():
             return [_plain(item, field) for item in value]
         case set() | frozenset():
@@ -71,7 +71,9 @@ def _plain(value: Any, field: object) -> Any:
             return os.fspath(value)
         case uuid.UUID():
             return str(value)
+    if callable(getattr(value, "tolist", None)):  # Such as a tensor.
+        return _plain(value.tolist(), field)
     raise NotPlain(
-        f"yielded {type(value).__name__} in the field {field!r}. Convert it to text, a number, a "
+        f"gave {type(value).__name__} in the field {field!r}. Convert it to text, a number, a "
         "date, a list or a dict"
     )

@@ -1,0 +1,82 @@
+"""Takes the user's steps and input formats as they are now, once for a job.
+
+A `Config` holds them as they were given, since a notebook may change one between two builds.
+"""
+
+import atexit
+import dataclasses
+import functools
+import shutil
+import tempfile
+from collections.abc import Sequence
+from typing import Any
+
+from prep import user_code
+from prep.config.options import Config
+from prep.config.source import Source, is_user_format
+from prep.config.step_list import BuiltInStep
+from prep.user_code import UserCode
+
+
+class Resolver:
+    """Puts a `UserCode` in the place of each function.
+
+    Args:
+      folder: Where pickles are saved, so that tasks carry only a path. By default a temporary one.
+      is_in_process: Whether the functions will run in this process, and need no pickle.
+    """
+
+    def __init__(self, folder: str | None = None, is_in_process: bool = False) -> None:
+        self._folder, self._is_in_process = folder, is_in_process
+        self._known: dict[object, UserCode] = {}
+
+    def config(self, config: Config) -> Config:
+        return dataclasses.replace(
+            config,
+            input_format=self.input_format(config.input_format),
+            inputs=self.sources(config.inputs),
+            exclude=self.sources(config.exclude),
+            steps=self._steps(config.steps),
+        )
+
+    def sources(self, sources: Sequence[Any]) -> tuple[Source, ...]:
+        return tuple(
+            dataclasses.replace(
+                source,
+                input_format=self.input_format(source.input_format),
+                steps=self._steps(source.steps)
+                if isinstance(source.steps, tuple)
+                else source.steps,
+            )
+            if source.input_format or source.steps
+            else source
+            for source in sources
+        )
+
+    def input_format(self, given: Any) -> Any:
+        return self._resolve(given, "input_format") if is_user_format(given) else given
+
+    def _steps(self, steps: Sequence[Any]) -> tuple[Any, ...]:
+        return tuple(map(self._step, steps))
+
+    def _step(self, step: Any) -> Any:
+        if not isinstance(step, BuiltInStep):
+            return step if isinstance(step, UserCode) else self._resolve(step, "step")
+        excluded = dict(step.options).get("exclude")
+        return BuiltInStep((("exclude", self.sources(excluded)),)) if excluded else step
+
+    def _resolve(self, given: Any, option: str) -> UserCode:
+        key = given if isinstance(given, str) else id(given)
+        if key not in self._known and self._is_in_process:
+            self._known[key] = user_code.keep_in_process(given, option)
+        elif key not in self._known:
+            code = user_code.resolve(given, option)
+            self._known[key] = code.saved_in(self._folder or _temporary_folder())
+        return self._known[key]
+
+
+@functools.cache
+def _temporary_folder() -> str:
+    folder = tempfile.mkdtemp(prefix="prep-code-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder

@@ -1,0 +1,101 @@
+"""The option `steps`: built-in steps and the user's own, in the user's order.
+
+['mine:rate', {'where': 'stars >= 3'}, {'dedup': 'exact'}]
+"""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from prep import user_code
+from prep.config.cleaning import OPTIONS, STAGES
+from prep.errors import UsageError
+from prep.options import values
+from prep.options.declaration import option_name
+from prep.steps.base import Stage
+
+Parsers = Mapping[str, Callable[[Any], Any]]
+
+_FOR_ALL_SOURCES = ("dedup", "exclude")
+_FORM = (
+    "a list in which each step is module:name, a function, or one built-in step's options, such "
+    "as {min_words: 50}"
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class BuiltInStep:
+    """A built-in step among `steps`, with the options that were given for it, its own first."""
+
+    options: tuple[tuple[str, Any], ...]
+
+    @property
+    def kind(self) -> type[Stage]:
+        return next(kind for kind in STAGES if kind.name() == self.options[0][0])
+
+
+def parser(parse_exclude: Callable[[Any], Any] | None) -> Callable[[Any], tuple[Any, ...]]:
+    """Returns the option's parser: the job's, or a source's if `parse_exclude` is None.
+
+    Each item of its result is a `BuiltInStep`, or else the user's code as it was given.
+    """
+    parsers = {name: field.metadata["parse"] for name, field in OPTIONS.items()}
+    parsers["exclude"] = parse_exclude
+
+    def parse(value: Any) -> tuple[Any, ...]:
+        if isinstance(value, str) and value.strip().lower() == "none":
+            return ()
+        steps = []
+        for number, item in enumerate(_items(value), 1):
+            try:
+                is_mapping = isinstance(item, Mapping)
+                steps.append(_built_in(item, parsers, not parse_exclude) if is_mapping else item)
+            except UsageError as error:
+                raise UsageError(f"steps, item {number}: {error}") from None
+        return tuple(steps)
+
+    return parse
+
+
+def _items(value: Any) -> Iterator[Any]:
+    """Takes one step or a list of them. A flag gives either as YAML."""
+    if isinstance(value, str) and not user_code.is_callable_spec(value):
+        from prep.options import yaml_text
+
+        try:
+            value = yaml_text.parse(value)
+        except UsageError as error:
+            raise UsageError(f"steps: {error}") from None
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _items(item)
+    elif isinstance(
+        value, Mapping | BuiltInStep | user_code.UserCode
+    ) or user_code.is_callable_spec(value):
+        yield value
+    else:
+        raise ValueError(_FORM)
+
+
+def _built_in(mapping: Mapping[Any, Any], parsers: Parsers, is_for_source: bool) -> BuiltInStep:
+    given = {option_name(key, list(parsers)): value for key, value in mapping.items()}
+    kinds = [kind for kind in STAGES if kind.name() in given]
+    if not kinds:
+        names = ", ".join(kind.name() for kind in STAGES)
+        raise UsageError(f"it names no step. Give it one of: {names}.")
+    name = kinds[0].name()
+    if is_for_source and name in _FOR_ALL_SOURCES:
+        raise UsageError(f"{name} spans all sources. Put it among the job's steps.")
+    own_names = [name, *(field.name for field in dataclasses.fields(kinds[0]) if field.metadata)]
+    for other in (other for other in given if other not in own_names):
+        raise UsageError(
+            f"{other} is no option of the step {name}. Give each step an item of its own."
+        )
+    options = {
+        option: values.checked(option, parsers[option], given[option])
+        for option in own_names
+        if given.get(option) is not None
+    }
+    if not kinds[0](**options).is_on:
+        raise UsageError(f"with that value, {name} does nothing. Leave the item out.")
+    return BuiltInStep(tuple(options.items()))

@@ -1,0 +1,172 @@
+"""`prep.clean`: runs the steps on strings or records, in this process, to try a recipe out."""
+
+import dataclasses
+import tempfile
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from prep.config import Config, PathLike, Source
+from prep.config.cleaning import OPTIONS
+from prep.config.options import by_name
+from prep.config.resolving import Resolver
+from prep.corpus import named_fields
+from prep.corpus.batches import Batch
+from prep.corpus.collector import Collector, Settled
+from prep.corpus.funnel import Funnel
+from prep.corpus.packs import PackWriter
+from prep.counts import Counts
+from prep.curation import benchmarks, reading, stored, storing
+from prep.curation.expansion import recipe_for
+from prep.curation.passes import run_later_steps
+from prep.curation.recipe import Recipe
+from prep.curation.stored import CorpusUnit, Locations
+from prep.engine import front
+from prep.errors import UsageError
+from prep.runners.local import InProcess
+from prep.runners.passes import Passes
+from prep.runners.task import alone
+from prep.runners.workspace import Workspace
+from prep.sources import records, units
+from prep.sources.files import File
+from prep.sources.loads import Load, in_loads
+from prep.sources.read_state import Meter, Reading
+from prep.steps.user_documents import UserDocument, views_of
+from prep.storage.entry import Entry
+from prep.user_code.values import NotPlain, plain_record
+
+_NAME = "documents"  # What stands for a file's name, and for a source's.
+_OTHER_OPTIONS = ("steps", "exclude", "text_field", "language_field", "id_field", "on_error")
+_NO_TEXT = "record with no text"
+
+
+def clean(
+    documents: Iterable[str | Mapping[str, Any]],
+    config: Config | PathLike | None = None,
+    **options: Any,
+) -> Iterator[UserDocument]:
+    """Runs the steps on documents, and yields each one as they left it, in order.
+
+        for document in prep.clean(["a text", {"text": "another", "url": "..."}], min_words=2):
+            print(document.dropped, document.text, document.fields)
+
+    It takes documents as it goes, unless a step such as `dedup` needs them all. They then wait in
+    a temporary folder. Nothing else is written.
+
+    Args:
+      documents: Strings, or records as a JSON file would hold them.
+      config: One whose steps to run, or a file or a name as `Config.read` takes it.
+      **options: Those of the steps, such as `quality` or `steps`. They win over the config's.
+
+    Raises:
+      UsageError: An option is wrong, or has nothing to do with cleaning.
+      DataError: A record or a step is at fault. The message gives the record's number.
+    """
+    config = _config_for(config, options)
+    recipe = recipe_for(Resolver(is_in_process=True).config(config))
+    is_one = isinstance(documents, str | Mapping)
+    return _cleaned([documents] if is_one else documents, recipe, config)  # type: ignore[list-item]
+
+
+def _config_for(given: Config | PathLike | None, options: Mapping[str, Any]) -> Config:
+    """Returns the config of an export with just the steps, and with the dropped documents."""
+    options, names = by_name(options), (*OPTIONS, *_OTHER_OPTIONS)
+    for name in options.keys() - set(names):
+        raise UsageError(f"prep.clean only runs the steps, so {name} does not apply. Drop it.")
+    config = given if isinstance(given, Config) else Config.read(*filter(None, [given]))
+    if any(isinstance(source, Source) and source.overrides for source in config.inputs):
+        raise UsageError(
+            "prep.clean has no inputs, so it cannot use the steps that this config's have of their "
+            "own. Give it a config with inputs=[], and those steps as options."
+        )
+    fixed = {"inputs": _NAME, "format": "documents", "keep_dropped": True, "test_fraction": 0}
+    return Config.from_dict({name: getattr(config, name) for name in names} | options | fixed)
+
+
+def _cleaned(documents: Iterable[Any], recipe: Recipe, config: Config) -> Iterator[UserDocument]:
+    file = File(
+        Entry(_NAME, 1), _NAME, text_field=config.text_field, source=_NAME, input_name=_NAME
+    )
+    unreported: deque[records.Record] = deque()
+    funnel, settled = Funnel(), deque[Settled]()
+    collector = Collector(take=settled.append)
+    state = Reading(recipe.read_settings(()), file, funnel.counts, Meter())
+    loads = in_loads(records.detect_and_read(_records(documents, unreported), "record", state))
+
+    with tempfile.TemporaryDirectory(prefix="prep-") as folder:
+        passes = front.passes_in(Workspace(folder, InProcess(), progress=False))
+        recipe = _prepared(recipe, passes)
+        if recipe.later_steps:
+            kept = _through_a_pack(loads, recipe, file, passes, collector)
+        else:
+            kept = (batch for load in loads for batch in reading.cleaned(recipe, load, collector))
+        for batch in kept:
+            collector.kept.append(batch)
+            collector.end_batch()
+            yield from _in_order(settled, unreported, recipe)
+        yield from _in_order(settled, unreported, recipe)
+    yield from map(_without_text, unreported)
+    front.require_fields(recipe, collector.counts, is_whole=False)
+
+
+def _records(
+    documents: Iterable[Any], unreported: deque[records.Record]
+) -> Iterator[records.Record]:
+    for number, document in enumerate(documents, 1):
+        try:
+            unreported.append(records.Record(number, plain_record(document)))
+        except NotPlain:
+            raise UsageError(
+                f"prep.clean takes strings, or dicts of plain values, and record {number} is "
+                "neither."
+            ) from None
+        yield unreported[-1]
+
+
+def _prepared(recipe: Recipe, passes: Passes) -> Recipe:
+    recipe = recipe.mapped(lambda step: step.prepared(passes))
+    for name, corpus in benchmarks.excluded_corpora(recipe).items():
+        recipe = benchmarks.with_index(recipe, name, corpus, name, passes, Counts())
+    return recipe
+
+
+def _through_a_pack(
+    loads: Iterable[Load], recipe: Recipe, file: File, passes: Passes, funnel: Funnel
+) -> Iterator[Batch]:
+    """Stores the documents as a build does, runs the later steps, and reads them back."""
+    path = f"{passes.workspace.folder}/pack"
+    with open(path, "wb") as pack:
+        writer = PackWriter(pack)
+        storing.store_loads(recipe, loads, Funnel(), writer, alone)
+        unit = CorpusUnit(units.whole(file), packs=Locations([writer.finish(path)], (0, 0)))
+    (unit,) = run_later_steps(recipe, [unit], passes, Counts(), is_cached=False)
+    return stored.stored_batches(recipe, unit, funnel)
+
+
+def _in_order(
+    settled: deque[Settled], unreported: deque[records.Record], recipe: Recipe
+) -> Iterator[UserDocument]:
+    """Yields what is settled, and in their places the records that the reader left out."""
+    while settled:
+        kept, dropped, reasons = settled.popleft()
+        found: dict[int, UserDocument] = {}
+        for batch in kept:
+            found |= _by_number(batch, [None] * len(batch), recipe)
+        found |= _by_number(dropped, reasons, recipe) if dropped else {}
+        for number in sorted(found):
+            while (record := unreported.popleft()).number < number:
+                yield _without_text(record)
+            yield found[number]
+
+
+def _by_number(batch: Batch, reasons: list[Any], recipe: Recipe) -> dict[int, UserDocument]:
+    fields = named_fields.with_measures(batch, recipe.named_measures(()))
+    views = zip(
+        batch.numbers.tolist(), views_of(batch.with_columns(fields=fields)), reasons, strict=True
+    )
+    return {number: dataclasses.replace(view, dropped=reason) for number, view, reason in views}
+
+
+def _without_text(record: records.Record) -> UserDocument:
+    fields = {name: value for name, value in record.value.items() if name != "text"}
+    return UserDocument("", "", _NAME, fields, dropped=_NO_TEXT)

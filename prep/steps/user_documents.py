@@ -1,0 +1,75 @@
+"""A document as the user's code sees it."""
+
+import copy
+import dataclasses
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+from prep.corpus import measures, named_fields
+from prep.corpus.batches import Batch
+
+_HOW_TO_CHANGE = "A document is read-only. Return prep.Edit(text=..., fields={...}) to change it"
+
+
+class _ReadOnlyFields(dict[str, Any]):
+    """A document's fields. It also answers for `words`, `bytes` and `domain`."""
+
+    def __init__(self, fields: dict[str, Any], measure: Callable[[str], Any]) -> None:
+        super().__init__(fields)
+        self._measure = measure
+
+    def __missing__(self, name: str) -> Any:
+        if name not in measures.MEASURES:
+            raise KeyError(name)
+        return self._measure(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        if name in self or name not in measures.MEASURES:
+            return super().get(name, default)
+        return default if (value := self._measure(name)) is None else value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise TypeError(_HOW_TO_CHANGE)
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class UserDocument:
+    """A document, as a step of your own gets it and as `prep.clean` gives it.
+
+    Attributes:
+      text: All of it, with LF for its line ends, as the steps so far have left it.
+      id: The one that it has in an export, and in the dropped table.
+      source: What an export calls its input.
+      fields: Its record's other fields, and those that steps have added.
+      dropped: From `prep.clean`, 'step: reason' if it was dropped; otherwise None.
+    """
+
+    text: str
+    id: str
+    source: str
+    fields: dict[str, Any]
+    dropped: str | None = None
+
+
+def views_of(batch: Batch) -> Iterator[UserDocument]:
+    """Yields each document. Its lists and dicts are copies, so that only an `Edit` changes any."""
+    measured: dict[str, list[Any]] = {}
+
+    def fields_of(place: int, record: dict[str, Any]) -> _ReadOnlyFields:
+        def measure(name: str) -> Any:
+            if name not in measured:
+                measured[name] = named_fields.values_of(batch, name)
+            return measured[name][place]
+
+        has_nested = any(isinstance(value, dict | list) for value in record.values())
+        return _ReadOnlyFields(copy.deepcopy(record) if has_nested else record, measure)
+
+    fields = map(fields_of, range(len(batch)), batch.fields.visible().records())
+    texts = batch.whole_texts().strings
+    return map(UserDocument, texts, batch.export_ids.values, batch.sources(), fields)
