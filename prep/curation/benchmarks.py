@@ -118,7 +118,7 @@ def with_index(
     plain = Recipe(
         ReadSettings(memory=recipe.read.memory, spool_folder=recipe.read.spool_folder), 0
     )
-    planned = [CorpusUnit(unit, key_of(key, unit.index)) for unit in units.plan(corpus.files)]
+    planned = [CorpusUnit(unit, key_of(key, unit.index)) for unit in units.plan_units(corpus.files)]
     spans, notes = passes.over_units(
         "excluded", "Reading what is excluded", _store_items, planned, plain, names
     )

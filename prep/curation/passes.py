@@ -48,7 +48,7 @@ class _Pass:
 
 def run_later_steps(
     recipe: Recipe, units: Sequence[CorpusUnit], passes: Passes, counts: Counts, is_cached: bool
-) -> Sequence[CorpusUnit]:
+) -> list[CorpusUnit]:
     """Returns the stored units, with an overlay for each of the recipe's later steps.
 
     Args:
@@ -68,7 +68,7 @@ def run_later_steps(
                 units = _add_layers_by_part(_Pass(some, recipe), units, passes)
             else:
                 units = _add_layers(_Pass(some, recipe), units, passes)
-    return units
+    return list(units)
 
 
 def _add_layers(work: _Pass, units: Sequence[CorpusUnit], passes: Passes) -> list[CorpusUnit]:

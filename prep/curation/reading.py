@@ -13,7 +13,7 @@ from prep.corpus.funnel import Funnel
 from prep.corpus.normalise import KEEP_NEWLINES, normalise
 from prep.curation.recipe import Recipe
 from prep.curation.stepping import through_step
-from prep.sources import reader
+from prep.sources import listed_files, reader
 from prep.sources.files import Part
 from prep.sources.loads import Load, Parcel, Parsed, in_loads, parsed
 from prep.sources.read_state import Meter
@@ -25,7 +25,7 @@ def loads(recipe: Recipe, parts: Iterable[Part], funnel: Funnel) -> Iterator[Loa
 
     def items() -> Iterator[Parsed | Parcel]:
         meter = Meter()
-        for part in parts:
+        for part in listed_files.probed_parts(parts):
             settings = recipe.read_settings(part.file.overrides)
             yield from reader.items_of(part, settings, funnel.counts, meter)
         funnel.line_counts += meter.line_counts

@@ -57,12 +57,10 @@ class Store:
         self._contents, self._folder = contents, workspace.folder
         self._packs = PartCache(TASK_PREFIX, workspace)
 
-    def check(self, units: Iterable[Unit]) -> None:
-        """Has the packs that these units may use checked all at once."""
+    def lacking(self, units: Sequence[Unit]) -> list[Unit]:
+        """Returns the units that have a part which is not stored, or whose pack is damaged."""
         self._packs.check(key for unit in units for key in self._keys(unit))
-
-    def lacks(self, unit: Unit) -> bool:
-        return not all(map(self._packs.find, self._keys(unit)))
+        return [unit for unit in units if not all(map(self._packs.find, self._keys(unit)))]
 
     def stored(self, units: Sequence[Unit]) -> list[CorpusUnit]:
         """Reads the parts that are not there, or whose packs are damaged."""

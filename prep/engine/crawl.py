@@ -13,13 +13,12 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from prep import display, storage
-from prep.config import Config
 from prep.curation import storing
 from prep.curation.recipe import Recipe
 from prep.curation.stored import CorpusUnit
-from prep.engine import cache, first_look, front, provenance, space
+from prep.engine import cache, first_look, provenance, runner_choice, space
 from prep.engine.plan import Plan
-from prep.options import cluster
+from prep.engine.preparing import prepare_steps
 from prep.runners.keys import key_of, product_key
 from prep.runners.task import Result, Runner, Task, alone
 from prep.runners.workspace import Workspace
@@ -33,23 +32,8 @@ from prep.storage.entry import Entry
 from prep.storage.pacing import Pace
 from prep.urls import Url
 
-_FOLDER = key_of("crawl")  # Named as a build's own scratch folder is, and removed with it.
 _REQUESTS_PER_FILE = 2  # A probe and a read.
 _STAND_INS = 1000  # For the files of long lists, in the checks that come before any reading.
-
-
-def request_pace(config: Config, scratch_root: str) -> Pace:
-    """How a job's processes share the allowed rate of web requests.
-
-    A cluster takes turns through its scratch folder. If that is in a bucket, each of the cluster's
-    jobs gets an equal part of the rate.
-    """
-    rate = pacing.requests_per_second()
-    if config.runner == "local":
-        return Pace(None, rate)
-    if not storage.is_remote(scratch_root):
-        return Pace(f"{scratch_root}/{_FOLDER}", rate)
-    return Pace(None, rate / (cluster.parse(config.cluster).jobs if config.cluster else 1))
 
 
 def min_request_seconds(corpus: Corpus) -> float:
@@ -71,14 +55,14 @@ def read_into_store(
       runner: Runs a task for each file.
       progress: Whether to show bars.
     """
-    config, files, work = plan.config, plan.corpus.files, f"{scratch_root}/{_FOLDER}"
+    config, files, work = plan.config, plan.corpus.files, f"{scratch_root}/{space.CRAWL_FOLDER}"
     # Not the build's own scratch folder, whose name depends on what the crawl finds.
     store = cache.folder_of(config) or f"{work}/{product_key()}"
     plan, _ = provenance.fingerprint_all_but_corpus(plan._replace(crawl_store=store), runner)
     stand_ins = file_table.from_files(_condensed(files, math.ceil(len(files) / _STAND_INS)))
     space.check(plan._replace(corpus=dataclasses.replace(plan.corpus, files=stand_ins)), work, out)
 
-    selector, shared, _ = front.prepared(plan, Workspace(work, runner, progress))
+    selector, shared, _ = prepare_steps(plan, Workspace(work, runner, progress))
     recipe, workspace = selector.recipe.as_read(selector.recipe.leading_steps), shared.workspace
     first_tasks = itertools.islice(_unprobed_by_task_name(files, recipe), _STAND_INS)
     is_resumed = any(_is_done(name, workspace) for name, _ in first_tasks)
@@ -86,7 +70,7 @@ def read_into_store(
         _take_first_look(plan, selector, stand_ins, runner)
 
     entries, started = listed_files.KnownEntries(), SeenKeys()
-    pace = request_pace(config, scratch_root)
+    pace = runner_choice.request_pace(config, scratch_root)
     total = len(files) - sum(not file.entry.is_estimate for file in stand_ins)
     with display.progress_bar("Reading", total, " files", shown=progress) as bar:
 
@@ -118,7 +102,7 @@ def _is_done(task_name: str, workspace: Workspace) -> bool:
 
 def _take_first_look(plan: Plan, selector: Selector, files: Sequence[File], runner: Runner) -> None:
     model = plan.tokenizer.model if plan.tokenizer else None
-    if not first_look.can_foresee(selector.recipe):
+    if selector.recipe.runs_user_code:
         model = None
     first_look.check(runner, selector, plan.config.max_unknown, _units_to_sample(files), model)
 
@@ -159,7 +143,7 @@ def _units_to_sample(files: Sequence[File]) -> list[CorpusUnit]:
             return unit
         return dataclasses.replace(unit, files=[first], end=first.entry.size)
 
-    return [CorpusUnit(shortened(unit)) for unit in units.plan(files)]
+    return [CorpusUnit(shortened(unit)) for unit in units.plan_units(files)]
 
 
 def _probe_and_store(file: File, recipe: Recipe, folder: str, pace: Pace) -> Result:

@@ -15,7 +15,7 @@ from prep.counts import Counts
 from prep.curation.stored import CorpusUnit
 from prep.dataset import trace
 from prep.dataset.writer import DatasetWriter
-from prep.engine import document_columns, front
+from prep.engine import document_columns
 from prep.engine.delivery import Delivery, require_balance
 from prep.outputs import base, columns
 from prep.outputs.columns import Columns
@@ -25,6 +25,7 @@ from prep.runners.passes import Passes
 from prep.runners.task import Result
 from prep.runners.workspace import Workspace
 from prep.selection.splits import Selector, assigned_batches, drop_unused
+from prep.selection.unit_counts import reported_counts
 from prep.serialise import from_plain
 
 _FIRST_COLUMNS: Columns = dict.fromkeys(document_columns.FIRST_COLUMNS, columns.STRING)
@@ -95,7 +96,7 @@ def _survey_unit(stem: str, unit: CorpusUnit, selector: Selector, by_group: bool
         counts.text_bytes += sum(sizes)
         counts.add_lengths(sizes)
     left = funnel.documents_read - funnel.counts.documents_removed.total() - counts.dropped.total()
-    counts += front.reported(funnel, selector, by_group)
+    counts += reported_counts(funnel, selector, by_group)
     funnel.counts = counts
     return (), {"funnel": funnel.to_plain(), "columns": types, "left": left}
 

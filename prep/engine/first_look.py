@@ -12,18 +12,18 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from prep import storage
+from prep.corpus.assigned import Assigned
 from prep.corpus.batches import BATCH_CHARACTERS, in_batches
 from prep.corpus.document import Document
 from prep.counts import Counts
-from prep.curation.recipe import Recipe
 from prep.curation.stored import CorpusUnit
 from prep.dataset import losses
 from prep.engine import where_check
 from prep.errors import DataError, UsageError
 from prep.rows import indentation
 from prep.runners.task import Runner, call_on_worker
-from prep.selection import sampling, windows
-from prep.selection.splits import Assigned, Selector, assigned_batches
+from prep.selection import sampling
+from prep.selection.splits import Selector, assigned_batches
 from prep.sources import file_names
 from prep.steps.transform import Transform
 from prep.steps.user_step import UserStep
@@ -50,11 +50,6 @@ class _Excerpts(NamedTuple):
 
     documents: list[Document]
     scale: float
-
-
-def can_foresee(recipe: Recipe) -> bool:
-    """Whether a sample shows the final text. With the user's code, which it skips, not."""
-    return not recipe.runs_user_code
 
 
 def check(
@@ -242,7 +237,7 @@ def _first_documents(selector: Selector, corpus_unit: CorpusUnit) -> Iterator[As
     """A unit's documents from its start, read lazily. Damage ends them without an error."""
     unit, is_archive = corpus_unit.unit, _is_unread_archive(corpus_unit)
     if is_archive:
-        first = windows.without_archive_layout(unit.files[0])
+        first = unit.files[0].without_archive_layout()
         corpus_unit = CorpusUnit(
             dataclasses.replace(unit, files=[first], end=min(unit.end, first.entry.size))
         )

@@ -14,7 +14,7 @@ from prep.counts import Counts
 from prep.curation import report
 from prep.curation.recipe import Recipe
 from prep.dataset.writer import DatasetWriter
-from prep.engine import crawl, forecast_tokens, front, output_folder, runner_choice, space
+from prep.engine import crawl, forecast_tokens, input_checks, output_folder, runner_choice, space
 from prep.engine.dataset_tokenizer import DatasetTokenizer
 from prep.engine.forecast_sample import (
     CleanedWindow,
@@ -28,6 +28,7 @@ from prep.errors import DataError, PrepError, system_failures
 from prep.options import cluster
 from prep.runners import resources
 from prep.runners.local import InProcess
+from prep.runners.passes import Passes
 from prep.runners.workspace import Workspace
 from prep.selection import mixing, sampling
 from prep.selection.splits import Selector
@@ -157,11 +158,9 @@ def _worker_count(plan: Plan) -> int:
 
 def _clean_windows(config: Config, steps: Recipe, windows: Sequence[Window]) -> list[CleanedWindow]:
     with tempfile.TemporaryDirectory(prefix="prep-") as folder:
-        passes = front.passes_in(Workspace(folder, InProcess(), progress=False))
+        passes = Passes.in_workspace(Workspace(folder, InProcess(), progress=False))
         steps = steps.mapped(lambda step: step.prepared(passes))
-        selector = settings_for(
-            Selector, config, recipe=steps, group_weights={}, share_weights={}, sample=None
-        )
+        selector = Selector.from_config(config, steps)
         return [clean_window(window, selector, window is windows[0]) for window in windows]
 
 
@@ -189,11 +188,11 @@ def _check_and_scale_counts(
             is_whole
             or sum(window.funnel.documents_read for window in cleaned) >= _RECORDS_TO_REFUSE
         ):
-            front.require_fields(steps, unscaled, is_whole)
+            input_checks.require_fields(steps, unscaled, is_whole)
             report.require_some_kept(unscaled)
         if not any(window.batches for window in cleaned):
             if is_whole:
-                raise front.no_text(corpus, unscaled)
+                raise input_checks.no_text(corpus, unscaled)
             raise DataError("No text is left. Check the inputs, --text_field and the steps.")
     except PrepError as error:
         if is_whole:

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from prep import storage
+from prep.corpus.assigned import Assigned, AssignedBatch
 from prep.corpus.funnel import Funnel
 from prep.curation.recipe import Recipe
 from prep.selection import windows
-from prep.selection.splits import Assigned, AssignedBatch, Selector, assigned_in
+from prep.selection.splits import Selector, assigned_in
 from prep.selection.windows import Stratum, Window, WindowSample
 from prep.sources import listed_files
 from prep.sources.files import File

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from prep.config import Config
 from prep.config.settings import record_format_of, settings_for
+from prep.corpus.assigned import AssignedBatch
 from prep.corpus.normalise import NormaliseSettings
 from prep.counts import Counts
 from prep.dataset import losses
@@ -14,7 +15,6 @@ from prep.engine.dataset_tokenizer import DatasetTokenizer
 from prep.engine.forecast_sample import CleanedWindow, scaled_documents
 from prep.rows.tokenise import Tally, tokenise
 from prep.selection import budget, mixing, sampling
-from prep.selection.splits import AssignedBatch
 from prep.tokenizers import training
 
 

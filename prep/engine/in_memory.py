@@ -21,7 +21,7 @@ from prep.curation.expansion import recipe_for
 from prep.curation.passes import run_later_steps
 from prep.curation.recipe import Recipe
 from prep.curation.stored import CorpusUnit, Locations
-from prep.engine import front
+from prep.engine import input_checks
 from prep.errors import UsageError
 from prep.runners.local import InProcess
 from prep.runners.passes import Passes
@@ -94,7 +94,7 @@ def _cleaned(documents: Iterable[Any], recipe: Recipe, config: Config) -> Iterat
     loads = in_loads(records.detect_and_read(_records(documents, unreported), "record", state))
 
     with tempfile.TemporaryDirectory(prefix="prep-") as folder:
-        passes = front.passes_in(Workspace(folder, InProcess(), progress=False))
+        passes = Passes.in_workspace(Workspace(folder, InProcess(), progress=False))
         recipe = _prepared(recipe, passes)
         if recipe.later_steps:
             kept = _through_a_pack(loads, recipe, file, passes, collector)
@@ -106,7 +106,7 @@ def _cleaned(documents: Iterable[Any], recipe: Recipe, config: Config) -> Iterat
             yield from _in_order(settled, unreported, recipe)
         yield from _in_order(settled, unreported, recipe)
     yield from map(_without_text, unreported)
-    front.require_fields(recipe, collector.counts, is_whole=False)
+    input_checks.require_fields(recipe, collector.counts, is_whole=False)
 
 
 def _records(

@@ -1,10 +1,11 @@
-"""What a build tells the user before its long work."""
+"""What a build tells the user as it goes."""
 
 import logging
 
-from prep import _core
+from prep import _core, display, storage
 from prep.config import Config
 from prep.config.settings import record_format_of, settings_for
+from prep.engine import cache
 from prep.records.names import TFRECORD
 from prep.rows.mask_settings import MaskSettings
 
@@ -28,3 +29,9 @@ def warn_if_core_is_missing(input_bytes: int) -> None:
     """Says why the compiled core is not in use, if the input is large enough for that to matter."""
     if input_bytes >= _LARGE_INPUT_BYTES and not _core.is_switched_off() and _core.fault():
         log.warning("The compiled core would be several times faster, but %s.", _core.fault())
+
+
+def log_size_of_cache(config: Config) -> None:
+    if folder := cache.folder_of(config):
+        size = sum(entry.size for entry in storage.listing(folder))
+        log.info("The cache in %s takes %s.", display.printable(folder), display.size(size))

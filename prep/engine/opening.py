@@ -14,9 +14,9 @@ from prep.config.settings import record_format_of, settings_for
 from prep.curation import benchmarks
 from prep.curation.expansion import recipe_for
 from prep.dataset.writer import DatasetWriter
-from prep.engine import defaults, front, output_folder, runner_choice, scatter, space
+from prep.engine import defaults, output_folder, runner_choice, scatter, space
 from prep.engine.dataset_tokenizer import DatasetTokenizer, load_named_tokenizer
-from prep.engine.plan import FitWorkers, Plan
+from prep.engine.plan import FitWorkers, Plan, worker_bytes
 from prep.engine.site import WorkerRequirements
 from prep.rows import array_masking
 from prep.runners import checksums, resources
@@ -48,7 +48,7 @@ def open_job(
         tokenizer_bytes=len(model.data) if model else 0,
         trains=vocabulary_only or not (model or record_format.holds_documents),
         tensorflow=not vocabulary_only and array_masking.needs_tensorflow(record_format),
-        held_bytes=front.worker_bytes(config, recipe),
+        held_bytes=worker_bytes(config, recipe),
     )
     with start_runner(config, fit_workers) as runner:  # It may fork, so no input is open yet.
         tokenizer = None

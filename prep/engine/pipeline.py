@@ -12,11 +12,14 @@ that an earlier attempt finished, so to resume a build is to run it again.
 
 import logging
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from prep.config import Config
-from prep.config.settings import record_format_of
+from prep.config.settings import record_format_of, settings_for
 from prep.counts import Counts
+from prep.curation.passes import run_later_steps
 from prep.curation.stored import CorpusUnit
+from prep.curation.storing import Store
 from prep.dataset import advice, losses, tfds_metadata
 from prep.dataset.manifest import Manifest
 from prep.dataset.writer import DatasetWriter
@@ -25,8 +28,9 @@ from prep.engine import (
     crawl,
     dropped,
     export,
-    front,
+    first_look,
     gather_stage,
+    input_checks,
     notices,
     output_folder,
     scatter_stage,
@@ -38,12 +42,15 @@ from prep.engine.job import Job, job_for
 from prep.engine.manifests import describe_documents, describe_rows
 from prep.engine.opening import BuildResources, open_build
 from prep.engine.plan import Plan
+from prep.engine.preparing import prepare_steps
 from prep.engine.provenance import Provenance, fingerprint_inputs, probe_excluded
 from prep.engine.scatter import TokenCounter
 from prep.errors import system_failures
+from prep.runners.passes import Passes
 from prep.runners.workspace import Workspace
 from prep.selection import budget, mixing, sampling
 from prep.selection.splits import Selector
+from prep.sources.units import plan_units
 from prep.storage import scratch
 from prep.storage.scratch import ScratchFile
 
@@ -117,13 +124,13 @@ def _make_documents(
 ) -> tuple[Manifest, dict[str, bytes]]:
     """Adds shards of documents to the writer. Returns the manifest, and other files to commit."""
     space.check(plan, workspace.folder, writer.folder)
-    passes = front.passes_in(workspace)
+    passes = Passes.in_workspace(workspace)
 
-    selector, units, counts = front.curate(plan, workspace, tokenizer=None, is_stored=True)
-    survey = export.survey(selector, units, front.reports_groups(plan), passes)
+    selector, units, counts = clean(plan, workspace, is_stored=True)
+    survey = export.survey(selector, units, plan.reports_groups(), passes)
     counts += survey.funnel.counts
-    counts.steps = front.step_names(selector)
-    front.check_what_was_read(plan, counts)
+    counts.steps = selector.step_names
+    input_checks.check_what_was_read(plan, counts)
     delivery = export.write_shards(plan.config, selector, units, survey, workspace, writer)
 
     if plan.config.keep_dropped:
@@ -138,7 +145,7 @@ def _make_rows(
     notices.warn_if_core_is_missing(provenance.inputs["size"])
     space.check(plan, workspace.folder, writer.folder)
 
-    selector, units, counts = _clean(plan, workspace)
+    selector, units, counts = clean(plan, workspace, is_stored=plan.needs_store)
     tokenizer = plan.tokenizer or _train_vocabulary(plan.config, selector, units, workspace)
     tokenizer_file = _save_for_workers(tokenizer, workspace)
     sample = _choose_sample(plan.config, selector, units, tokenizer, tokenizer_file, workspace)
@@ -146,21 +153,65 @@ def _make_rows(
         selector = sample.selector
         counts += sample.counts
 
-    job = job_for(plan.config, workspace.folder, selector, front.reports_groups(plan))
+    job = job_for(plan.config, workspace.folder, selector, plan.reports_groups())
     scattered = _tokenise_and_pack(job, units, tokenizer, tokenizer_file, workspace)
     counts += scattered.counts
     counts = _check_accounts(plan, job, counts, sample, workspace)
     delivery = _shuffle_and_write(job, tokenizer, scattered, counts, workspace, writer)
 
     if plan.config.keep_dropped:
-        dropped.write(selector, units, scattered.line_counts, front.passes_in(workspace), delivery)
+        dropped.write(
+            selector, units, scattered.line_counts, Passes.in_workspace(workspace), delivery
+        )
     return describe_rows(provenance, tokenizer, counts, scattered, delivery, writer)
 
 
-def _clean(plan: Plan, workspace: Workspace) -> front.Curated:
-    """Reads the inputs and runs the steps, or leaves both to tokenising if one read will do."""
-    model = plan.tokenizer.model if plan.tokenizer else None
-    return front.curate(plan, workspace, model, front.needs_store(plan.config, plan.recipe))
+class CleanCorpus(NamedTuple):
+    """Where the clean documents are, what selects among them, and what else was counted."""
+
+    selector: Selector
+    units: Sequence[CorpusUnit]
+    counts: Counts
+
+
+def clean(plan: Plan, workspace: Workspace, is_stored: bool) -> CleanCorpus:
+    """Reads the inputs into the store, runs the steps, and weighs the languages.
+
+    If the corpus is not to be stored, no document is read yet: each unit is then read and cleaned
+    by the task that tokenises it.
+    """
+    selector, store_passes, counts = prepare_steps(plan, workspace)
+    planned = plan_units(plan.corpus.files)
+    store = Store(selector.recipe, plan.contents, store_passes.workspace) if is_stored else None
+    unread = store.lacking(planned) if store else planned
+    found = [CorpusUnit(unit, key=f"unread-{unit.index}") for unit in unread]
+
+    is_fair_sample = len(unread) == len(planned) and not selector.recipe.runs_user_code
+    _take_first_look(plan, selector, found, workspace, checks_tokenizer=is_fair_sample)
+    if store:
+        is_cached = plan.config.cache_dir is not None
+        stored = store.stored(planned)
+        found = run_later_steps(selector.recipe, stored, store_passes, counts, is_cached)
+        notices.log_size_of_cache(plan.config)
+        if plan.tokenizer and not is_fair_sample:
+            _take_first_look(plan, selector, found, workspace, checks_tokenizer=True)
+
+    mix = settings_for(mixing.MixSettings, plan.config)
+    selector = mixing.balanced(selector, mix, found, Passes.in_workspace(workspace))
+    counts += plan.corpus.counts
+    return CleanCorpus(selector, found, counts)
+
+
+def _take_first_look(
+    plan: Plan,
+    selector: Selector,
+    sampled: Sequence[CorpusUnit],
+    workspace: Workspace,
+    checks_tokenizer: bool,
+) -> None:
+    """Refuses early what a small sample shows: an unreadable file, or too much <unk>."""
+    model = plan.tokenizer.model if plan.tokenizer and checks_tokenizer else None
+    first_look.check(workspace.runner, selector, plan.config.max_unknown, sampled, model)
 
 
 def _train_vocabulary(
@@ -168,7 +219,11 @@ def _train_vocabulary(
 ) -> DatasetTokenizer:
     """Trains a SentencePiece vocabulary on a sample of the cleaned training text."""
     model_file, _ = sampling.train_vocabulary(
-        selector, mixing.source_shares(config), config.vocab_size, units, front.passes_in(workspace)
+        selector,
+        mixing.source_shares(config),
+        config.vocab_size,
+        units,
+        Passes.in_workspace(workspace),
     )
     return DatasetTokenizer.from_trained(model_file, config)
 
@@ -191,7 +246,9 @@ def _choose_sample(
     if token_budget is None:
         return None
     counter = TokenCounter(record_format_of(config), tokenizer_file, tokenizer.vocabulary)
-    return budget.select_within(token_budget, selector, units, counter, front.passes_in(workspace))
+    return budget.select_within(
+        token_budget, selector, units, counter, Passes.in_workspace(workspace)
+    )
 
 
 def _tokenise_and_pack(
@@ -213,8 +270,8 @@ def _check_accounts(
     workspace: Workspace,
 ) -> Counts:
     """Refuses a build that lost too much text, or miscounted. Returns the manifest's counts."""
-    counts.steps = front.step_names(job.selector)
-    front.check_what_was_read(plan, counts)
+    counts.steps = job.selector.step_names
+    input_checks.check_what_was_read(plan, counts)
     losses.require_acceptable(counts, plan.config.max_unknown, plan.config.substitute_newline)
     counts = losses.without_subgroups(counts)
     if not job.reports_groups:

@@ -4,13 +4,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from prep.config import Config
+from prep.config.settings import sources_of
 from prep.curation.recipe import Recipe
 from prep.engine import cache
 from prep.engine.dataset_tokenizer import DatasetTokenizer
 from prep.records.formats import USUAL_ID_BYTES
 from prep.runners import resources
+from prep.selection import mixing
+from prep.sources import path_lists
 from prep.sources.discovery import Corpus
 from prep.sources.files import File
+
+_MAX_REPORTED_GROUPS = 1000  # More files than this are not worth a line each in the manifest.
+_STORE_BYTES = 40 << 20  # What a worker that reads or writes the store adds.
 
 # Given a machine's limits, says how many of the job's workers fit in them.
 FitWorkers = Callable[[resources.Limits], resources.WorkerLimits]
@@ -46,6 +52,20 @@ class Plan(NamedTuple):
         for corpus in (self.corpus, *self.excluded.values()):
             yield from corpus.files
 
+    def reports_groups(self) -> bool:
+        """Whether the manifest gets the figures of each language or source."""
+        groups = set()
+        for file in () if self.config.language_field else self.corpus.files:
+            if file.entry.size:
+                groups.add(file.group)
+            if len(groups) > _MAX_REPORTED_GROUPS:
+                return False
+        return bool(self.config.language_field) or len(groups) > 1
+
+    @property
+    def needs_store(self) -> bool:
+        return _needs_store(self.config, self.recipe)
+
     @property
     def store_folder(self) -> str | None:
         """Where the stored corpus lies; None for the build's own scratch folder."""
@@ -55,3 +75,16 @@ class Plan(NamedTuple):
     def id_bytes(self) -> int:
         """The size of a token id. For a vocabulary that is yet to be trained, the usual size."""
         return self.tokenizer.vocabulary.dtype.itemsize if self.tokenizer else USUAL_ID_BYTES
+
+
+def _needs_store(config: Config, recipe: Recipe) -> bool:
+    """Whether the corpus is stored. If not, one read takes a document from file to tokens."""
+    is_read_again = not config.tokenizer or config.temperature != 1 or config.max_tokens
+    has_list = any(path_lists.is_list(source.path) for source in sources_of(config))
+    is_kept = config.cache_dir or config.keep_dropped or has_list
+    return bool(is_read_again or mixing.source_shares(config) or recipe.later_steps or is_kept)
+
+
+def worker_bytes(config: Config, recipe: Recipe) -> int:
+    """Returns the memory that cleaning adds to each worker."""
+    return recipe.memory_bytes + (_STORE_BYTES if _needs_store(config, recipe) else 0)

@@ -13,7 +13,7 @@ from prep.config.settings import (
     settings_for,
     sources_of,
 )
-from prep.engine import crawl, space
+from prep.engine import space
 from prep.engine.plan import FitWorkers
 from prep.errors import UsageError
 from prep.options import cluster
@@ -23,6 +23,7 @@ from prep.runners.local import InProcess, LocalRunner
 from prep.runners.task import Runner
 from prep.sources import tfds
 from prep.storage import pacing
+from prep.storage.pacing import Pace
 
 
 def in_process(config: Config, fit_workers: FitWorkers) -> contextlib.closing[Runner]:
@@ -52,7 +53,7 @@ def configured(
         started = contextlib.closing(_dask_runner(config, fit_workers, check_worker))
     else:
         started = local(config, fit_workers)
-    with started as runner, pacing.sharing(crawl.request_pace(config, space.scratch_root(config))):
+    with started as runner, pacing.sharing(request_pace(config, space.scratch_root(config))):
         yield runner
 
 
@@ -84,3 +85,17 @@ def _dask_runner(
         return DaskRunner(RunningCluster(config.scheduler), fit_workers, check_worker)
     jobs = JobCluster(cluster.parse(config.cluster), storage.absolute(out_of(config)))
     return DaskRunner(jobs, fit_workers, check_worker)
+
+
+def request_pace(config: Config, scratch_root: str) -> Pace:
+    """How a job's processes share the allowed rate of web requests.
+
+    A cluster takes turns through its scratch folder. If that is in a bucket, each of the cluster's
+    jobs gets an equal part of the rate.
+    """
+    rate = pacing.requests_per_second()
+    if config.runner == "local":
+        return Pace(None, rate)
+    if not storage.is_remote(scratch_root):
+        return Pace(f"{scratch_root}/{space.CRAWL_FOLDER}", rate)
+    return Pace(None, rate / (cluster.parse(config.cluster).jobs if config.cluster else 1))

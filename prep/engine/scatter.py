@@ -6,12 +6,13 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from prep.corpus.assigned import AssignedBatch
 from prep.corpus.funnel import Funnel
 from prep.counts import Counts
 from prep.curation import reading
 from prep.curation.stored import CorpusUnit
 from prep.dataset import losses
-from prep.engine import flat, front, tails
+from prep.engine import flat, tails
 from prep.engine.accounts import Ledger
 from prep.engine.job import Job
 from prep.engine.spill import Record, Spill
@@ -20,7 +21,8 @@ from prep.rows.packing import Packer
 from prep.rows.passages import PassageBatch, PassageCutter
 from prep.rows.tokenise import Tally, TextBatch, TokenBatch, tokenise
 from prep.runners.task import Helpers, Result
-from prep.selection.splits import AssignedBatch, assigned_batches, assigned_in, drop_unused
+from prep.selection.splits import assigned_batches, assigned_in, drop_unused
+from prep.selection.unit_counts import reported_counts
 from prep.serialise import to_plain
 from prep.sources.loads import Load
 from prep.storage.scratch import ScratchFile
@@ -69,7 +71,7 @@ def scatter(
 
     dropped = counts.dropped.total() + funnel.counts.documents_removed.total()
     ledger = Ledger(funnel.documents_read, dropped, spill.digests, spill.payload_bytes)
-    counts += front.reported(funnel, job.selector, job.reports_groups)
+    counts += reported_counts(funnel, job.selector, job.reports_groups)
     counts = losses.with_subgroups_settled(counts)
     if not job.reports_groups:
         counts = losses.with_small_groups_pooled(counts)

@@ -14,15 +14,18 @@ from prep import display, storage
 from prep.config import Config
 from prep.config.settings import out_of, record_format_of
 from prep.counts import Counts
-from prep.engine import front, shuffle
+from prep.engine import shuffle
 from prep.engine.plan import Plan
 from prep.errors import DataError, UsageError
 from prep.records import names, row_layout
+from prep.runners.keys import key_of
 from prep.selection import mixing
 from prep.sources import file_names, formats
 from prep.sources.files import File
 from prep.sources.formats.base import TextFormat
 from prep.storage.local import private_temporary_folder
+
+CRAWL_FOLDER = key_of("crawl")  # Named as a build's own scratch folder is, and removed with it.
 
 # As measured on English prose.
 _BYTES_PER_TOKEN = 3.6
@@ -115,7 +118,7 @@ def needs_from_counts(plan: Plan, counts: Counts) -> DiskNeeds:
     tokens = counts.tokens.total()
     text_bytes = counts.text_bytes * (tokens / counts.tokens_read if counts.tokens_read else 1)
     runs, shards = _runs_and_shards(plan.config, tokens, text_bytes, plan.id_bytes)
-    is_stored = front.needs_store(plan.config, plan.recipe) or not tokens
+    is_stored = plan.needs_store or not tokens
     dropped = counts.bytes_removed.total() if plan.config.keep_dropped else 0
     stored = _STORED_SHARE * (counts.text_bytes + dropped) if is_stored else 0
     return DiskNeeds(runs, round(stored), shards + round(_STORED_SHARE * dropped))
@@ -131,7 +134,7 @@ def check(plan: Plan, work: str, out: str) -> None:
     """
     config, files = plan.config, plan.corpus.files
     runs, shards = estimate(config, files, plan.id_bytes)
-    is_stored = front.needs_store(config, plan.recipe)
+    is_stored = plan.needs_store
     stored = round(_STORED_SHARE * sum(map(_estimated_text_bytes, files))) if is_stored else 0
     if not plan.crawl_store or plan.corpus.has_estimates:  # A crawl says it once.
         log.info(

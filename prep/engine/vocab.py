@@ -11,11 +11,12 @@ from prep.config import Config
 from prep.config.settings import out_of
 from prep.counts import Counts
 from prep.curation import report
-from prep.engine import front, runner_choice
+from prep.engine import input_checks, pipeline, runner_choice
 from prep.engine.opening import open_job
 from prep.engine.plan import Plan
 from prep.engine.provenance import fingerprint_inputs
 from prep.errors import UsageError
+from prep.runners.passes import Passes
 from prep.runners.task import Runner
 from prep.runners.workspace import Workspace
 from prep.selection import mixing, sampling
@@ -72,10 +73,14 @@ def _clean_and_train(plan: Plan, workspace: Workspace) -> tuple[bytes, Counts]:
     is_stored = bool(plan.recipe.steps or config.cache_dir)  # Or else only a sample is read.
     if is_stored:
         plan, _ = fingerprint_inputs(plan, workspace.runner, progress=True)
-    selector, units, counts = front.curate(plan, workspace, None, is_stored)
+    selector, units, counts = pipeline.clean(plan, workspace, is_stored)
     model_file, sample_counts = sampling.train_vocabulary(
-        selector, mixing.source_shares(config), config.vocab_size, units, front.passes_in(workspace)
+        selector,
+        mixing.source_shares(config),
+        config.vocab_size,
+        units,
+        Passes.in_workspace(workspace),
     )
     counts += sample_counts
-    front.require_fields(plan.recipe, counts)
+    input_checks.require_fields(plan.recipe, counts)
     return model_file, counts

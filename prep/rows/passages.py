@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prep.corpus.assigned import AssignedBatch
 from prep.records import formats
 from prep.rows.tokenise import Tally, TextBatch, encode_documents
-from prep.selection.splits import AssignedBatch
 from prep.tokenizers import traits
 from prep.tokenizers.base import Tokenizer
 from prep.tokenizers.vocabulary import Ids, Vocabulary

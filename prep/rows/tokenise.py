@@ -8,10 +8,10 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from prep.corpus.assigned import AssignedBatch
 from prep.corpus.texts import Texts
 from prep.counts import Counts
 from prep.rows import indentation
-from prep.selection.splits import AssignedBatch
 from prep.tokenizers.base import Tokenizer
 from prep.tokenizers.vocabulary import Ids, Vocabulary
 

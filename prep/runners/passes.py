@@ -11,6 +11,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar
 
+from prep import storage
 from prep.corpus import tables
 from prep.corpus.blocks import BlockFile
 from prep.corpus.tables import Found, Run, Table
@@ -51,6 +52,10 @@ class Passes:
 
     def __init__(self, workspace: Workspace, local_folder: str | None) -> None:
         self.workspace, self.local_folder = workspace, local_folder
+
+    @classmethod
+    def in_workspace(cls, workspace: Workspace) -> "Passes":
+        return cls(workspace, None if storage.is_remote(workspace.folder) else workspace.folder)
 
     def over_units(
         self,

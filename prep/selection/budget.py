@@ -17,6 +17,7 @@ import numpy as np
 from prep.config import Config
 from prep.config.settings import record_format_of
 from prep.corpus import tables
+from prep.corpus.assigned import AssignedBatch
 from prep.corpus.origin import Origin
 from prep.corpus.tables import Found, Table
 from prep.counts import Counts
@@ -26,7 +27,7 @@ from prep.errors import DataError, UsageError
 from prep.iterables import batched
 from prep.runners.passes import Passes
 from prep.selection import mixing, quotas
-from prep.selection.splits import AssignedBatch, Sample, Selector, assigned_batches
+from prep.selection.splits import Sample, Selector, assigned_batches
 
 # The first sample is sized for a very good tokenizer, so that a second is seldom needed.
 _SAMPLED_BYTES_PER_TOKEN = 6

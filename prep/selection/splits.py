@@ -3,16 +3,14 @@
 import dataclasses
 import operator
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from prep.config import Config
 from prep.corpus import digests, editing, serials, tables
+from prep.corpus.assigned import AssignedBatch
 from prep.corpus.batches import Batch
 from prep.corpus.changes import Drop
-from prep.corpus.columns import Places, gather
-from prep.corpus.document import Document
 from prep.corpus.funnel import Funnel
 from prep.corpus.normalise import NormaliseSettings, normalise
 from prep.corpus.tables import Table
@@ -61,56 +59,17 @@ class Selector:
     share_weights: Mapping[str, float] = dataclasses.field(default_factory=dict)
     sample: Sample | None = None
 
-
-class Assigned(NamedTuple):
-    """A document and its fate.
-
-    Attributes:
-      document: Normalised.
-      split: Where it goes.
-      weight: How often it is used, on average. Only in the training split is this not 1.
-      copies: The weight, rounded up or down by its digest.
-    """
-
-    document: Document
-    split: str
-    weight: float
-    copies: int
-
-
-@dataclasses.dataclass(frozen=True, slots=True)
-class AssignedBatch:
-    """A column for each field of `Assigned`."""
-
-    documents: Batch
-    splits: list[str]
-    weights: list[float]
-    copies: list[int]
-
-    def __len__(self) -> int:
-        return len(self.splits)
-
-    def __iter__(self) -> Iterator[Assigned]:
-        return map(Assigned, self.documents, self.splits, self.weights, self.copies)
-
-    def take(self, places: Places) -> "AssignedBatch":
-        columns = gather(self.splits, places), gather(self.weights, places)
-        return AssignedBatch(self.documents.take(places), *columns, gather(self.copies, places))
-
-    def only(self, is_kept: NDArray[np.bool_]) -> "AssignedBatch":
-        return self if is_kept.all() else self.take(np.flatnonzero(is_kept))
-
-    def is_in(self, split: str) -> NDArray[np.bool_]:
-        return np.fromiter(map(split.__eq__, self.splits), bool, len(self))
-
-    def is_used(self) -> NDArray[np.bool_]:
-        """Flags the documents that are written at least once."""
-        return np.array(self.copies, bool)
+    @classmethod
+    def from_config(cls, config: Config, recipe: Recipe) -> "Selector":
+        return cls(
+            recipe, config.test_fraction, config.validation_fraction, config.substitute_newline
+        )
 
     @property
-    def is_portable(self) -> bool:
-        """As that of a `Load`."""
-        return not self.documents.long_places
+    def step_names(self) -> list[str]:
+        """The rows of the funnel."""
+        names = [step.name for step in self.recipe.steps]
+        return [*names, self.sample.step] if self.sample else names
 
 
 def assigned_batches(

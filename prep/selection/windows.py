@@ -149,11 +149,6 @@ def _thinned(windows: list[Window]) -> Iterator[Window]:
             yield dataclasses.replace(group[len(group) // 2], stands_for=stands_for)
 
 
-def without_archive_layout(archive: File) -> File:
-    """An archive as a sample reads it: every member counts, since its layout costs a full read."""
-    return archive._replace(chosen=None, has_given_split=True)
-
-
 def read_part(part: Part, is_cut: bool, recipe: Recipe, counts: Counts) -> tuple[list[Load], Meter]:
     """Reads a part of a window. The meter's `done` is the stored bytes that its documents took."""
     file, settings = part.file, recipe.read_settings(part.file.overrides)
@@ -164,7 +159,7 @@ def read_part(part: Part, is_cut: bool, recipe: Recipe, counts: Counts) -> tuple
         meter.done = part.size if part.is_whole_file else sum(ranges)
         return found, meter
     if file_names.is_archive(file.name):
-        file = without_archive_layout(file)
+        file = file.without_archive_layout()
     rest, limit = Part(file, part.start, file.entry.size), part.size
     while True:  # Until it holds a whole record.
         meter, dropped = Meter(limit=limit), Counts()

@@ -94,6 +94,10 @@ class File(NamedTuple):
             return "validation"
         return self.split
 
+    def without_archive_layout(self) -> "File":
+        """Returns an archive as a sample reads it: whole, since its layout costs a read."""
+        return self._replace(chosen=None, has_given_split=True)
+
     def at(self, place: Place) -> "File":
         """What a repository calls data is as good as asked for."""
         return self._replace(

@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import dataclasses
 import pickle
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from prep import display, storage
 from prep.sources import file_table, path_lists
 from prep.sources.database import disk_failures, temporary, to_key
-from prep.sources.files import File
+from prep.sources.files import File, Part
 from prep.storage import web_requests
 from prep.storage.entry import Entry
 from prep.urls import Url
@@ -79,3 +80,13 @@ def probed_corpus(corpus: Corpus, progress: bool, known: KnownEntries | None = N
         for file in corpus.files
     )
     return dataclasses.replace(corpus, files=file_table.from_files(files))
+
+
+def probed_parts(parts: Iterable[Part]) -> Iterator[Part]:
+    """Yields the parts that are not empty, with the true size of any that was an estimate."""
+    for part in parts:
+        if part.file.entry.is_estimate:  # Such a file is never divided.
+            file = probed(part.file)
+            part = Part(file, 0, file.entry.size)
+        if part.size:
+            yield part

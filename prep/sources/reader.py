@@ -17,7 +17,6 @@ from prep.sources import (
     encodings,
     file_names,
     folder_labels,
-    listed_files,
     loads,
     small_members,
     streams,
@@ -70,11 +69,6 @@ def items_of(
     part: Part, settings: ReadSettings, counts: Counts, meter: Meter | None = None
 ) -> Iterator[Parsed | Parcel]:
     """`read`, with short documents in columns, and with what can wait not yet parsed."""
-    if part.file.entry.is_estimate:  # Such a file is never divided.
-        file = listed_files.probed(part.file)
-        part = Part(file, 0, file.entry.size)
-        if not part.size:
-            return
     reading = Reading(settings, part.file, counts, meter or Meter(), is_first_part=part.start == 0)
     reading, language = folder_labels.with_partition(reading)
     with loads.blaming_any_change(part.file.entry):

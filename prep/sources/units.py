@@ -46,7 +46,7 @@ class Unit:
                     yield self.first_file + place, part
 
 
-def plan(files: Sequence[File], unit_bytes: int | None = None) -> list[Unit]:
+def plan_units(files: Sequence[File], unit_bytes: int | None = None) -> list[Unit]:
     """Large files are divided evenly, and small neighbours are grouped so that rows stay full.
 
     Args:

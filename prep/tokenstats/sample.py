@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from prep import display
 from prep.corpus.document import Document
 from prep.counts import Counts
-from prep.sources import reader
+from prep.sources import listed_files, reader
 from prep.sources.files import File, Part
 from prep.sources.read_state import Meter, ReadSettings
 
@@ -85,8 +85,7 @@ class Sampler:
     def _read(self, files: Iterable[File], meter: Meter) -> Iterator[Document]:
         done = 0
         for file in files:
-            if file.entry.size:
-                part = Part(file, 0, file.entry.size)
+            for part in listed_files.probed_parts([Part(file, 0, file.entry.size)]):
                 yield from reader.read(part, self._settings, self.counts, meter)
             done += file.entry.size
             meter.done = done

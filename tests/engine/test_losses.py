@@ -80,7 +80,7 @@ def test_a_stray_file_is_no_reason_to_refuse_until_it_is_weighted_up(strict, ear
     ids=["one source", "many small ones", "a stray one"],
 )
 def test_groups_count_when_they_are_too_many_to_report(strict, tmp_path, monkeypatch, lossy, named):
-    monkeypatch.setattr("prep.engine.front._MAX_REPORTED_GROUPS", 10)
+    monkeypatch.setattr("prep.engine.plan._MAX_REPORTED_GROUPS", 10)
     english = {f"en{number}.txt": text.corpus(50, number) for number in range(30)}
     inputs = folder_of(tmp_path, english | lossy) / "*.txt"
     if named:

@@ -112,7 +112,7 @@ def test_a_plan_holds_nothing_for_each_file(tmp_path, pattern):
         (tmp_path / f"{number}.txt").write_text("Text.")
     files_of(tmp_path)  # Fills the interpreter's own lists of spare objects.
     tracemalloc.start()
-    (unit,) = units.plan(files_of(f"{tmp_path}{pattern}"))
+    (unit,) = units.plan_units(files_of(f"{tmp_path}{pattern}"))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 5000 * 40

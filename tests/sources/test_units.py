@@ -26,7 +26,9 @@ def test_small_files_are_grouped_so_that_rows_stay_full(build, tmp_path):
 
 
 def planned(sizes, name="{}.txt"):
-    return units.plan([File(Entry(name.format(i), n), name.format(i)) for i, n in enumerate(sizes)])
+    return units.plan_units(
+        [File(Entry(name.format(i), n), name.format(i)) for i, n in enumerate(sizes)]
+    )
 
 
 @given(st.lists(st.integers(1, 10**8), min_size=1))

@@ -2,7 +2,7 @@
 
 import prep
 from prep.config.settings import settings_for
-from prep.sources import reader, units
+from prep.sources import listed_files, reader, units
 from prep.sources.discovery import DiscoverySettings, discover
 from prep.sources.read_state import ReadSettings
 
@@ -14,7 +14,8 @@ def stream_documents(inputs, unit_bytes=None, **options):
     settings = settings_for(
         ReadSettings, config, spool_folder=None, keeps_fields=False, wanted_fields=()
     )
-    parts = [part for unit in units.plan(corpus.files, unit_bytes) for part in unit.parts]
+    planned = units.plan_units(corpus.files, unit_bytes)
+    parts = listed_files.probed_parts(part for unit in planned for part in unit.parts)
     documents = (one for part in parts for one in reader.read(part, settings, corpus.counts))
     return documents, corpus.counts
 

@@ -4,11 +4,11 @@ import dataclasses
 
 import numpy as np
 
+from prep.corpus.assigned import Assigned, AssignedBatch
 from prep.corpus.batches import Batch
 from prep.corpus.document import Document, as_json
 from prep.corpus.origin import Origin
 from prep.rows.tokenise import TokenBatch
-from prep.selection.splits import Assigned, AssignedBatch
 from prep.sources.files import File
 from prep.storage.entry import Entry
 from prep.tokenizers import traits
