@@ -1,4 +1,4 @@
-"""The 64-bit hashes of curation. They shape the output."""
+"""The 64-bit hashes by which texts are matched and sampled. A change to one changes datasets."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -16,7 +16,7 @@ _ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
 
 
 def mixed(values: Integers | Sequence[int]) -> Integers:
-    """A fixed permutation of the integers, under which any pattern looks random."""
+    """Scrambles integers one to one, so that any pattern in them looks random."""
     mixing = np.asarray(values, np.uint64) + np.uint64(_STEP)
     for shift, factor in _ROUNDS:
         mixing ^= mixing >> np.uint64(shift)
@@ -25,6 +25,7 @@ def mixed(values: Integers | Sequence[int]) -> Integers:
 
 
 def hash_text(chunks: Iterable[str]) -> int:
+    """Returns a hash of the text that the chunks make up."""
     digest = hashlib.sha256()
     for chunk in chunks:
         digest.update(chunk.encode())
@@ -41,5 +42,6 @@ def hash_documents(batch: Batch) -> Integers:
 
 
 def hash_lines(lines: Iterable[str]) -> Integers:
+    """Returns a hash of each line."""
     hashes = (hashlib.blake2b(line.encode(), digest_size=_HASH_BYTES).digest() for line in lines)
     return np.frombuffer(b"".join(hashes), "<u8")

@@ -43,6 +43,7 @@ def _flags_of(character: str) -> int:
 
 
 def _flags(code_points: NDArray[Any]) -> NDArray[np.uint8]:
+    """Returns the flags of each character, and works out those of any not met before."""
     flags = _flags_by_code_point.take(code_points)
     if flags.all():
         return flags
@@ -53,14 +54,14 @@ def _flags(code_points: NDArray[Any]) -> NDArray[np.uint8]:
 
 @functools.lru_cache(maxsize=2)
 def _powers(count: int) -> tuple[Integers, Integers]:
-    """Those of the base, and of its inverse."""
+    """Returns the first `count` powers of the base, and those of its inverse, modulo 2 ** 64."""
     bases = _BASE, pow(_BASE, -1, 2**64)
     forward, backward = (np.full(count, base, np.uint64).cumprod() for base in bases)
     return forward, backward
 
 
 def folded(text: str) -> str:
-    """In one letter case and in the normal form NFKC, in linear time."""
+    """Returns a text in one letter case and in the normal form NFKC. It takes linear time."""
     if text.isascii():
         return text.lower()
     slices = (unicodedata.normalize("NFKC", piece) for piece in _SLICE.findall(text))
@@ -68,15 +69,23 @@ def folded(text: str) -> str:
 
 
 def _joined(texts: Sequence[str]) -> tuple[str, NDArray[np.uint32], Places]:
-    """The folded texts with a space between, their code points, and where each starts."""
-    parts = list(map(folded, texts))
-    text = " ".join(parts)
-    starts = np.cumsum([0, *(len(part) + 1 for part in parts)])
+    """Folds texts and joins them with spaces. Returns that, its code points, and their starts."""
+    text = " ".join(texts)
+    if text.isascii():  # Then folding changes no length, and one call does for all.
+        text = folded(text)
+    else:
+        texts = list(map(folded, texts))
+        text = " ".join(texts)
+    starts = np.zeros(len(texts) + 1, np.intp)
+    np.cumsum(np.fromiter(map(len, texts), np.intp) + 1, out=starts[1:])
     return text, np.frombuffer(text.encode("utf-32-le"), "<u4"), starts
 
 
 def word_hashes(texts: Sequence[str]) -> tuple[Integers, Places]:
-    """The hash of each word; and the word at which each text starts, and then their number."""
+    """Returns a hash of each word, and the bounds of each text among the words.
+
+    ['a b c', 'd e'] -> five hashes, [0, 3, 5]
+    """
     if _core.in_use():
         from prep._core import native
 
@@ -116,7 +125,7 @@ class Letters:
         return len(self._places)
 
     def word_bounds(self) -> Places:
-        """The letter at which each word starts, and then the number of letters.
+        """Returns the letter at which each word starts, and then the number of letters.
 
         In a script without spaces, each character is a word, with its marks.
         """
@@ -129,28 +138,29 @@ class Letters:
         return np.flatnonzero(is_bound)
 
     def owners(self, letters: Places | int) -> Places:
-        """The number of the text that each letter is in."""
+        """Returns the number of the text that each letter is in."""
         return np.asarray(self.text_bounds.searchsorted(letters, "right")) - 1
 
     def hashes(self, starts: Places, ends: Places) -> Integers:
-        """Of the letters between each start and its end."""
+        """Returns a hash of the letters between each start and its end."""
         return (self._sums.take(ends) - self._sums.take(starts)) * self._backward.take(starts)
 
     def window_hashes(self, size: int) -> Integers:
-        """`hashes` of so many letters from each letter on, whatever texts they are in."""
+        """Returns the hash of each `size` letters in a row, also where they span texts."""
         differences = self._sums[size:] - self._sums[:-size]
         differences *= self._backward[: len(differences)]
         return differences
 
     def text_from(self, letter: int, size: int) -> str:
-        """At most so many characters, with their spaces and punctuation."""
+        """Returns up to `size` characters from a letter on, with spaces and punctuation."""
         start = self._places[letter]
         end = self._text_starts[self._text_starts.searchsorted(start, "right")] - 1
         return self._text[start : min(start + size, end)]
 
     def text_between(self, start: int, end: int) -> str:
-        """These letters, in one case, with the spaces and punctuation among them."""
+        """Returns a range of letters, folded, with the spaces and punctuation among them."""
         return self._text[self._places[start] : self._places[end - 1] + 1]
 
     def ends_question(self, letter: int) -> bool:
+        """Whether a question mark follows a letter."""
         return bool(_QUESTION_MARK.match(self._text, self._places[letter] + 1))

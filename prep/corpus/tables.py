@@ -30,7 +30,7 @@ _RUN_ROWS = 1 << 18  # Sorted in memory at a time.
 
 
 class Run(NamedTuple):
-    """A run's file, its shape, the range of its keys, and the checksums of its index and of all."""
+    """A file of sorted rows: its shape, its range of keys, its index's checksum and its own."""
 
     path: str
     rows: int
@@ -46,18 +46,35 @@ Found = tuple[Table, dict[str, Any]]  # What a task of a pass returns: its table
 
 
 def row_count(table: Table) -> int:
-    """A row that is in several runs counts for each."""
+    """Returns the number of stored rows. A row that is in several runs counts once for each."""
     return sum(run.rows for run in table)
 
 
 def _sorted_set(rows: Rows) -> Rows:
+    """Returns the distinct rows, in order."""
+    # `take` and `compress` copy rows several times faster than indexing does.
     rows = rows.take(rows[:, 0].argsort(), axis=0)
-    # Sorting by every column is several times slower, so only rows that share a key get that.
+    # Sorting by every column is slower, so only rows that share a key get that.
     is_tied = ~starts_of_groups(rows[:, :1])
     is_tied[:-1] |= is_tied[1:]
-    tied = rows[is_tied]
-    rows[is_tied] = tied.take(np.lexsort(tied.T[::-1]), axis=0)
-    return rows[starts_of_groups(rows)]
+    tied = np.flatnonzero(is_tied)
+    tied_rows = rows.take(tied, axis=0)
+    order = _order_within_keys(tied_rows)
+    for column in range(1, rows.shape[1]):
+        rows[tied, column] = tied_rows[order, column]
+    is_new = starts_of_groups(rows)
+    return rows if is_new.all() else rows.compress(is_new, axis=0)
+
+
+def _order_within_keys(rows: Rows) -> NDArray[np.intp]:
+    """Returns the order that sorts rows by all their columns. They must be sorted by key."""
+    if rows.shape[1] != 2:
+        return np.lexsort(rows.T[::-1])
+    # The number of a row's key and the rank of its value fit one integer, which sorts far faster.
+    by_value, rank_bits = rows[:, 1].argsort(), len(rows).bit_length()
+    key_numbers = starts_of_groups(rows[:, :1]).cumsum()
+    packed = np.sort(key_numbers[by_value] << rank_bits | np.arange(len(rows)))
+    return by_value[packed & ((1 << rank_bits) - 1)]
 
 
 def starts_of_groups(rows: Rows, previous: Rows | None = None) -> NDArray[np.bool_]:
@@ -79,6 +96,7 @@ class Writer:
         self._held_rows = 0
 
     def add(self, *columns: NDArray[np.integer[Any]] | Sequence[int]) -> None:
+        """Adds rows, given as their columns."""
         rows = np.stack([np.asarray(column, _CELL) for column in columns], axis=1)
         self._held.append(rows)
         self._held_rows += len(rows)
@@ -111,6 +129,7 @@ def checksums(table: Table) -> list[str]:
 
 
 def _whole_blocks(stretches: Iterable[Rows]) -> Iterator[Rows]:
+    """Yields the rows in blocks of `_BLOCK_ROWS`. Only the last may have fewer."""
     rest: list[Rows] = []
     for stretch in stretches:
         rows = np.concatenate([*rest, stretch])
@@ -121,6 +140,7 @@ def _whole_blocks(stretches: Iterable[Rows]) -> Iterator[Rows]:
 
 
 def _write(path: str, stretches: Iterable[Rows]) -> Run:
+    """Writes sorted, distinct rows as a run."""
     index = []
     rows = checksum = 0
     with storage.writing(path) as file:
@@ -161,18 +181,19 @@ def _read_blocks(run: Run, index: Rows, blocks: range) -> Rows:
 
 
 def _blocks_in_order(indexes: list[Rows], low: int, high: int) -> Rows:
-    """For each block that may hold such keys: its first row, its run's number, and its own."""
+    """Lists the blocks that may hold keys in a range, as sorted (*first row, run, block)."""
     listed = []
-    for number, index in enumerate(indexes):
+    for run_number, index in enumerate(indexes):
         first = max(int(index[:, 0].searchsorted(np.uint64(low))) - 1, 0)
         end = int(index[:, 0].searchsorted(np.uint64(high), "right"))
-        own = np.arange(first, end, dtype=_CELL)
-        listed.append(np.column_stack([index[first:end, :-1], np.full_like(own, number), own]))
+        block_numbers = np.arange(first, end, dtype=_CELL)
+        run_numbers = np.full_like(block_numbers, run_number)
+        listed.append(np.column_stack([index[first:end, :-1], run_numbers, block_numbers]))
     return _sorted_set(np.concatenate(listed))
 
 
 def read(table: Table, low: int = 0, high: int = MAX_KEY) -> Iterator[Rows]:
-    """In order and in stretches, none empty, the rows with keys from `low` to `high` inclusive.
+    """Yields the rows with keys from `low` to `high` inclusive, in sorted stretches, none empty.
 
     Blocks are loaded in the order of their first rows. So whatever lies before the next block's
     first row is final, and what does not is at most a block of each run.
@@ -185,8 +206,10 @@ def read(table: Table, low: int = 0, high: int = MAX_KEY) -> Iterator[Rows]:
     blocks = _blocks_in_order(indexes, low, high)
 
     def load(wanted: tuple[int, range]) -> Rows:
-        rows = _read_blocks(runs[wanted[0]], indexes[wanted[0]], wanted[1])
-        return rows[(rows[:, 0] >= np.uint64(low)) & (rows[:, 0] <= np.uint64(high))]
+        run_number, block_numbers = wanted
+        rows = _read_blocks(runs[run_number], indexes[run_number], block_numbers)
+        keys = rows[:, 0]
+        return rows[keys.searchsorted(np.uint64(low)) : keys.searchsorted(np.uint64(high), "right")]
 
     held: list[Rows] = []
     step = max(len(runs), _MIN_BLOCKS_AT_ONCE)
@@ -203,6 +226,7 @@ def read(table: Table, low: int = 0, high: int = MAX_KEY) -> Iterator[Rows]:
 
 
 def _rows_before(rows: Rows, bound: Integers) -> int:
+    """Returns how many of the sorted rows come before the row `bound`."""
     start, end = 0, len(rows)
     for column, value in enumerate(bound):
         tied = rows[start:end, column]
@@ -210,20 +234,26 @@ def _rows_before(rows: Rows, bound: Integers) -> int:
     return start
 
 
-def with_first_values(stretches: Iterable[Rows]) -> Iterator[tuple[Integers, Integers, Integers]]:
-    """Of sorted (key, value) rows: the keys, the values, and the least value of each one's key."""
+def repeated_keys(stretches: Iterable[Rows]) -> Iterator[tuple[Integers, Integers, Integers]]:
+    """Yields the sorted (key, value) rows that are not their key's first, with the first's value.
+
+    (5, 1), (7, 2), (7, 3), (7, 4) -> keys [7, 7], values [3, 4], first values [2, 2]. The arrays
+    come in stretches, none empty.
+    """
     carried: list[Rows] = []  # The first row of the latest key.
     for stretch in stretches:
         rows = np.concatenate([*carried, stretch])
-        is_first = starts_of_groups(rows[:, :1])
-        firsts = rows[is_first]
-        first_values = firsts[is_first.cumsum() - 1, 1]
-        yield stretch[:, 0], stretch[:, 1], first_values[-len(stretch) :]
-        carried = [firsts[-1:]]
+        keys, values = rows.T
+        later = np.flatnonzero(keys[1:] == keys[:-1]) + 1
+        if len(later):
+            is_second = np.diff(later, prepend=-1) > 1
+            firsts = np.maximum.accumulate(np.where(is_second, later - 1, 0))
+            yield keys[later], values[later], values[firsts]
+        carried = [rows[[keys.searchsorted(keys[-1])]]]
 
 
 class KeyCounts:
-    """Of sorted (key, value, ...) rows, the keys that have more than `limit` distinct values."""
+    """Finds the keys that have more than `limit` distinct values in sorted (key, value, ...)."""
 
     def __init__(self, stretches: Iterable[Rows], limit: int) -> None:
         found: dict[int, int] = {}  # A key that spans stretches is counted further in each.
@@ -245,8 +275,8 @@ class KeyCounts:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def of(self, keys: Integers) -> Integers:
-        """Each key's number of values; 0 for one within the limit."""
+    def look_up(self, keys: Integers) -> Integers:
+        """Returns each key's number of values, or 0 if that is within the limit."""
         return look_up(self.keys, self.counts, keys)
 
 
@@ -256,7 +286,7 @@ def is_among(keys: Integers, sorted_keys: Integers) -> NDArray[np.bool_]:
 
 
 def look_up(sorted_keys: Integers, values: Integers, keys: Integers) -> Integers:
-    """The value of each of `keys`; 0 for one that is not there."""
+    """Returns the value of each of `keys`, or 0 for a key that is not among `sorted_keys`."""
     if not len(sorted_keys):
         return np.zeros_like(keys)
     nearest = np.minimum(sorted_keys.searchsorted(keys), len(sorted_keys) - 1)
@@ -266,7 +296,10 @@ def look_up(sorted_keys: Integers, values: Integers, keys: Integers) -> Integers
 def ranges(
     starts: NDArray[np.intp], ends: NDArray[np.intp]
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """([3, 8], [5, 9]) -> ([3, 4, 8], [0, 0, 1]): all that the ranges hold, and whose each is."""
+    """Returns every integer in some ranges, and the number of the range that each is in.
+
+    starts [3, 8], ends [5, 9] -> [3, 4, 8], [0, 0, 1]
+    """
     sizes = np.maximum(ends - starts, 0)
     owners = np.arange(len(sizes)).repeat(sizes)
     return np.arange(len(owners)) + (starts - sizes.cumsum() + sizes)[owners], owners
@@ -285,7 +318,7 @@ class Cursor:
         return self._rest is not None
 
     def up_to(self, key: int) -> dict[int, list[list[int]]]:
-        """The other cells of the rows of each key up to this one, since the last call."""
+        """Reads on through `key`. Returns the rows read, by key and less their first cells."""
         found: dict[int, list[list[int]]] = {}
         while self._rest is not None:
             end = self._rest[:, 0].searchsorted(np.uint64(key), "right")

@@ -220,7 +220,7 @@ def _shared_spans(
     shared = tables.KeyCounts(by_text, item_pieces.MAX_UNSHARED_ITEMS)
     holders: Counter[int] = Counter()  # By a span's place among the shared ones, and then an input.
     for rows in read() if len(shared) else ():
-        spans, keys = rows[shared.of(rows[:, 0]) > 0].T
+        spans, keys = rows[shared.look_up(rows[:, 0]) > 0].T
         inputs = (keys % np.uint64(_MAX_INPUTS)).astype(np.intp)
         pairs = shared.keys.searchsorted(spans) * _MAX_INPUTS + inputs
         distinct, counts = np.unique(pairs, return_counts=True)

@@ -25,12 +25,13 @@ _SERIAL = np.uint64((1 << serials.BITS) - 1)
 
 
 def nodes(batch: Batch) -> Integers:
+    """Returns each document's node."""
     ranks = batch.origins.array(lambda origin: _rank(origin.file), np.uint64)
     return ranks << np.uint64(serials.BITS) | batch.serials
 
 
 def _rank(file: "File") -> int:
-    """Held-out splits come first, then exports, then other text by its source's weight.
+    """Returns a file's rank: held-out splits first, then exports, then other text by weight.
 
     A copy that wins over an export's could be drawn for the test split, though a model has trained
     on the export. For the same reason, among equal weights a dataset with its own test split wins.
@@ -49,16 +50,13 @@ def rank_of(node: int) -> int:
 
 
 def by_equal_keys(stem: str, keys: Callable[[], Iterator[Rows]]) -> Found:
-    """`duplicates`, from sorted rows (key, node). The first node of each key survives."""
-    pairs = (
-        np.stack([node, first], axis=1)[node != first]
-        for _, node, first in tables.with_first_values(keys())
-    )
+    """The task of exact dedup: of sorted rows (key, node), drops all but each key's first node."""
+    pairs = (np.stack([node, first], axis=1) for _, node, first in tables.repeated_keys(keys()))
     return duplicates(stem, pairs)
 
 
 def duplicates(stem: str, pairs: Iterable[Rows]) -> Found:
-    """From rows (node, node of its survivor): a table of their serials, and a few to show."""
+    """Writes rows (node, its survivor's node) as a table of serials, and notes a few to show."""
     writer = tables.Writer(stem)
     shown: list[tuple[int, int]] = []
     for rows in pairs:
@@ -70,7 +68,8 @@ def duplicates(stem: str, pairs: Iterable[Rows]) -> Found:
 
 
 def removals(found: tuple[Table, Sequence[dict[str, list[list[int]]]]]) -> Removals:
-    """From the table and the notes of a pass whose tasks end in `duplicates`."""
+    """Returns the result of a pass whose tasks end in `duplicates`, from its table and notes."""
     table, notes = found
-    shown = heapq.nsmallest(funnel.MAX_EXAMPLES, (pair for one in notes for pair in one["shown"]))
+    pairs = (pair for note in notes for pair in note["shown"])
+    shown = heapq.nsmallest(funnel.MAX_EXAMPLES, pairs)
     return Removals(table, frozenset(survivor for _, survivor in shown))

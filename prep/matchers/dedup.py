@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True)
 class Dedup(Matcher):
-    """`exact` compares the text as it would be written, and so by `substitute_newline`."""
+    """Drops exact or near copies of other documents.
+
+    `exact` compares the text as it would be written, so it depends on `substitute_newline`.
+    """
 
     dedup: str = stage_option(
         "none",

@@ -26,7 +26,9 @@ def standing(stem: str, read: Callable[[], Iterator[Rows]]) -> Found:
     frequent = tables.KeyCounts(read(), _MAX_DOCUMENTS_OF_PHRASE)
     masked: set[tuple[int, int]] = set()
     for rows in read() if len(frequent) else ():
-        chosen = rows[(rows[:, 2] > 0) & (rows[:, 0] != CERTAIN) & (frequent.of(rows[:, 0]) > 0)]
+        chosen = rows[
+            (rows[:, 2] > 0) & (rows[:, 0] != CERTAIN) & (frequent.look_up(rows[:, 0]) > 0)
+        ]
         masked.update(zip(chosen[:, 0].tolist(), chosen[:, -1].tolist(), strict=True))
     items = Counter(phrase for phrase, _ in masked)
     limits = [_MAX_DOCUMENTS_OF_PHRASE * items[phrase] for phrase in frequent.keys.tolist()]

@@ -72,7 +72,7 @@ def _repeated(stem: str, read: Callable[[], Iterator[Rows]], max_repeats: int) -
     common = tables.KeyCounts(read(), max_repeats)
     writer = tables.Writer(stem)
     for rows in read() if len(common) else ():
-        documents = common.of(rows[:, 0])
+        documents = common.look_up(rows[:, 0])
         line, _, serial, span = rows[documents > 0].T
         writer.add(serial, span, documents[documents > 0], line)
     return writer.finish(), {}

@@ -31,11 +31,11 @@ _MAX_SHORT_CHARACTERS = 4000
 def add_keys(batch: Batch, writer: tables.Writer) -> None:
     """Writes rows (key, serial). A document that is too short for a shingle has its hash alone."""
     batch = normalise(batch, NormaliseSettings())
-    minhashes = shingles.minhashes(shingles.of_texts(batch.texts.strings))
-    for index in batch.long_places:
-        for chunk in batch.rests.values[index]:
-            (further,) = shingles.minhashes(shingles.of_texts([chunk]))
-            minhashes[index] = np.minimum(minhashes[index], further)
+    minhashes = shingles.minhashes(shingles.hash_shingles(batch.texts.strings))
+    for place in batch.long_places:
+        for chunk in batch.rests.values[place]:
+            (further,) = shingles.minhashes(shingles.hash_shingles([chunk]))
+            minhashes[place] = np.minimum(minhashes[place], further)
     has_shingles = (minhashes != shingles.NO_SHINGLE).any(axis=1)
     bands = minhashes[has_shingles].reshape(-1, BANDS, shingles.MINHASHES // BANDS)
     keys = hashing.mixed(range(BANDS))
@@ -46,7 +46,7 @@ def add_keys(batch: Batch, writer: tables.Writer) -> None:
 
 
 def duplicates(keys: Table, corpus: Corpus, max_own_shingles: float = math.inf) -> Removals:
-    """Rows (serial, serial of the kept document that it is a copy of), from `add_keys`'s.
+    """Finds the near copies from `add_keys`'s rows. Returns rows (serial, its survivor's serial).
 
     A document with more than `max_own_shingles` that the other lacks is no copy of it.
     """
@@ -64,18 +64,26 @@ def duplicates(keys: Table, corpus: Corpus, max_own_shingles: float = math.inf) 
 
 
 def _shared_keys(stem: str, read: Callable[[], Iterator[Rows]]) -> Found:
-    """Rows (serial, key) for each key that several documents have."""
+    """The task: writes rows (serial, key) for each key that several documents have.
+
+    Two copies share up to 21 keys, and one would do. So a key is replaced by a hash of the set of
+    documents that have it, and the rows of keys with the same set become the same rows.
+    """
     writer = tables.Writer(stem)
-    for key, serial, first in tables.with_first_values(read()):
-        later = np.flatnonzero(serial != first)
-        writer.add(serial[later], key[later])
-        once = later[tables.starts_of_groups(key[later, None])]
-        writer.add(first[once], key[once])
+    for keys, serials, first_serials in tables.repeated_keys(read()):
+        starts_key = tables.starts_of_groups(keys[:, None])
+        starts = np.flatnonzero(starts_key)
+        set_hashes = np.add.reduceat(hashing.mixed(serials), starts)
+        set_hashes += hashing.mixed(first_serials[starts])
+        # The keys at the ends of a stretch may have more documents in others, so they stay.
+        set_hashes[[0, -1]] = keys[[0, -1]]
+        writer.add(first_serials[starts], set_hashes)
+        writer.add(serials, set_hashes[starts_key.cumsum() - 1])
     return writer.finish(), {}
 
 
 def _list_candidates(stem: str, chosen: Iterator[Chosen]) -> Found:
-    """Stores what is needed to compare the documents that share a key, in order."""
+    """The task: stores what is needed to compare those of a unit's documents that share a key."""
     path, ranks = f"{stem}.candidates", set[int]()
     with storage.writing(path) as file:
         writer = blocks.Writer(file)
@@ -98,15 +106,19 @@ def _list_candidates(stem: str, chosen: Iterator[Chosen]) -> Found:
 
 
 def _sketches(batch: Batch) -> list[Integers]:
-    """A document that is too short for a shingle has its hash in their place."""
-    hashes, starts, ends = shingles.of_texts(batch.texts.strings)
-    text_hashes, found = hashing.hash_documents(batch), []
-    for place, (start, end) in enumerate(zip(starts.tolist(), ends.tolist(), strict=True)):
-        sketch = shingles.sketch(hashes[start:end])
+    """Returns each document's sketch. If it is too short for a shingle, that is its hash alone."""
+    hashes, starts, ends = shingles.hash_shingles(batch.texts.strings)
+    bounds = zip(starts.tolist(), ends.tolist(), strict=True)
+    sketches = [shingles.sketch(hashes[start:end]) for start, end in bounds]
+    for place in batch.long_places:
         for chunk in batch.rests.values[place]:
-            sketch = shingles.sketch(np.concatenate([sketch, shingles.of_texts([chunk]).hashes]))
-        found.append(sketch if len(sketch) else text_hashes[place : place + 1])
-    return found
+            further = shingles.hash_shingles([chunk]).hashes
+            sketches[place] = shingles.sketch(np.concatenate([sketches[place], further]))
+    text_hashes = hashing.hash_documents(batch)
+    return [
+        sketch if len(sketch) else text_hashes[place : place + 1]
+        for place, sketch in enumerate(sketches)
+    ]
 
 
 def _check(
@@ -115,10 +127,13 @@ def _check(
     folder: str | None,
     max_own_shingles: float,
 ) -> Found:
-    return clusters.duplicates(stem, survivors.copies(_by_node(files), folder, max_own_shingles))
+    """The task: compares all the candidates, and writes the table of those to drop."""
+    pairs = survivors.copies(_read_candidates(files), folder, max_own_shingles)
+    return clusters.duplicates(stem, pairs)
 
 
-def _by_node(files: Sequence[tuple[BlockFile, list[int]]]) -> Iterator[Candidate]:
+def _read_candidates(files: Sequence[tuple[BlockFile, list[int]]]) -> Iterator[Candidate]:
+    """Yields the candidates in the order of their nodes. Each file comes with the ranks in it."""
     for rank in sorted({rank for _, ranks in files for rank in ranks}):
         for file in (file for file, ranks in files if rank in ranks):
             for block in blocks.Reader(file).blocks():

@@ -16,7 +16,7 @@ from prep.corpus import hashing, letters
 from prep.corpus.letters import Places
 from prep.corpus.tables import MAX_KEY, Integers, is_among
 
-# These shape the output.
+# A change to these changes datasets.
 SHINGLE_WORDS = 5
 MINHASHES = 100
 SKETCH_SHINGLES = 1024
@@ -30,14 +30,15 @@ _OFFSETS = hashing.mixed(range(MINHASHES, 2 * MINHASHES)).astype(np.uint32)
 
 
 class Shingles(NamedTuple):
-    """Text i has `hashes[starts[i]:ends[i]]`."""
+    """The shingles of several texts. Text i has `hashes[starts[i]:ends[i]]`."""
 
     hashes: Integers
     starts: Places
     ends: Places
 
 
-def of_texts(texts: Sequence[str]) -> Shingles:
+def hash_shingles(texts: Sequence[str]) -> Shingles:
+    """Returns the shingles of each text. A text of under `SHINGLE_WORDS` words has none."""
     words, bounds = letters.word_hashes(texts)
     count = max(len(words) - SHINGLE_WORDS + 1, 0)
     sums = words[:count].copy()
@@ -50,7 +51,7 @@ def of_texts(texts: Sequence[str]) -> Shingles:
 
 
 def minhashes(shingles: Shingles) -> NDArray[np.uint32]:
-    """[texts, MINHASHES]."""
+    """Returns the MinHashes of each text, with the shape [texts, MINHASHES]."""
     if _core.in_use():
         from prep._core import native
 
@@ -67,19 +68,26 @@ def minhashes(shingles: Shingles) -> NDArray[np.uint32]:
 
 
 def sketch(hashes: Integers) -> Integers:
-    ordered = np.sort(hashes)
-    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])[:SKETCH_SHINGLES]
+    """Returns the least `SKETCH_SHINGLES` distinct hashes, in order."""
+    ordered = hashes.copy()
+    ordered.sort()
+    is_new = ordered[1:] != ordered[:-1]
+    if np.count_nonzero(is_new) < len(is_new):
+        ordered = np.concatenate([ordered[:1], ordered[1:][is_new]])
+    return ordered[:SKETCH_SHINGLES]
 
 
 def compare(first: Integers, second: Integers) -> tuple[float, float]:
-    """Of two sketches, neither empty: their similarity, and the shingles that only the first has.
+    """Returns two sketches' similarity, and the number of shingles that only the first text has.
 
-    Both are exact unless a sketch is full, and then unbiased.
+    Neither sketch may be empty. Both figures are exact unless one is full, and then unbiased.
     """
-    limit = np.uint64(
-        min(one[-1] if len(one) == SKETCH_SHINGLES else MAX_KEY for one in (first, second))
-    )
-    first_size, second_size = (int(one.searchsorted(limit, "right")) for one in (first, second))
-    shared = int(is_among(first, second).sum())
-    sampled_share = int(limit) / MAX_KEY
+    shared = int(np.count_nonzero(is_among(first, second)))
+    first_size, second_size, sampled_share = len(first), len(second), 1.0
+    if SKETCH_SHINGLES in (first_size, second_size):
+        # A full sketch says nothing of the hashes after its last, so those do not count in either.
+        limit = min(hashes[-1] for hashes in (first, second) if len(hashes) == SKETCH_SHINGLES)
+        first_size = int(first.searchsorted(limit, "right"))
+        second_size = int(second.searchsorted(limit, "right"))
+        sampled_share = int(limit) / MAX_KEY
     return shared / (first_size + second_size - shared), (first_size - shared) / sampled_share

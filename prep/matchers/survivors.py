@@ -7,7 +7,6 @@ survivors wait in a database on disk.
 import contextlib
 import sqlite3
 import tempfile
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ from prep.errors import DataError, how_to_make_room
 from prep.iterables import batched
 from prep.matchers import operators, shingles
 
-# These two shape the output.
+# A change to these two changes datasets.
 MIN_SIMILARITY = 0.7
 # A key that more distinct documents share is of their boilerplate. A true copy shares other keys
 # too, and with this limit the time stays linear.
@@ -40,10 +39,10 @@ class Candidate(NamedTuple):
     """A document that shares a key with another.
 
     Attributes:
-      node: Its place in the order.
-      keys: Those that it shares, as an array's bytes.
-      sketch: As an array's bytes.
-      short_text: Its text, if that is short.
+      node: Its rank and serial. Of two copies, the one with the lower node is kept.
+      keys: The keys that it shares, as the bytes of 64-bit integers.
+      sketch: Its least shingles, in the same form.
+      short_text: Its text if that is short, or else ''.
     """
 
     node: int
@@ -55,7 +54,10 @@ class Candidate(NamedTuple):
 def copies(
     candidates: Iterable[Candidate], folder: str | None, max_own_shingles: float
 ) -> Iterator[Rows]:
-    """Rows (node, node of its survivor). The database lies in `folder`, with no name."""
+    """Yields rows (node, its survivor's node) for the candidates to drop.
+
+    The database is a file in `folder` with no name, so that nothing is left of it after a crash.
+    """
     try:
         with contextlib.closing(_open_database(folder)) as database:
             for pairs in batched(_copies(candidates, database, max_own_shingles), _ROWS_AT_ONCE):
@@ -83,7 +85,7 @@ def _copies(
         content = candidate[1:]
         survivor = recent.get(content)
         if survivor is None:
-            survivor = _survivor_of(candidate, database, max_own_shingles)
+            survivor = _find_survivor(candidate, database, max_own_shingles)
         if survivor != candidate.node:
             if len(recent) == _REMEMBERED_COPIES:
                 recent.clear()
@@ -91,25 +93,32 @@ def _copies(
             yield candidate.node, survivor
 
 
-def _survivor_of(
+def _find_survivor(
     candidate: Candidate, database: sqlite3.Connection, max_own_shingles: float
 ) -> int:
-    """The node of the first survivor that the candidate is a copy of. With none, it becomes one."""
-    keys = np.frombuffer(candidate.keys, np.int64).tolist()
+    """Returns the node of the first survivor that a candidate copies. With none, it becomes one."""
+    keys = memoryview(candidate.keys).cast("q").tolist()
     query = f"SELECT key, number FROM keys WHERE key IN ({','.join('?' * len(keys))})"
     sharing = database.execute(query, keys).fetchall()
-    sketch = np.frombuffer(candidate.sketch, np.uint64)
     for number in sorted({number for _, number in sharing}):
         query = "SELECT node, sketch, short_text FROM survivors WHERE number = ?"
-        node, other_sketch, other_text = database.execute(query, [number]).fetchone()
-        similarity, own_shingles = shingles.compare(sketch, np.frombuffer(other_sketch, np.uint64))
-        is_similar = similarity >= MIN_SIMILARITY and own_shingles <= max_own_shingles
-        if is_similar and not operators.differ(candidate.short_text, other_text):
+        node, sketch, short_text = database.execute(query, [number]).fetchone()
+        is_similar = _is_similar(candidate.sketch, sketch, max_own_shingles)
+        if is_similar and not operators.differ(candidate.short_text, short_text):
             return int.from_bytes(node)
 
     row = candidate.node.to_bytes(_NODE_BYTES), candidate.sketch, candidate.short_text
     number = database.execute("INSERT INTO survivors VALUES (NULL, ?, ?, ?)", row).lastrowid
-    holders = Counter(key for key, _ in sharing)
-    rows = [(key, number) for key in keys if holders[key] < _MAX_SURVIVORS_PER_KEY]
+    held_keys = [key for key, _ in sharing]
+    rows = [(key, number) for key in keys if held_keys.count(key) < _MAX_SURVIVORS_PER_KEY]
     database.executemany("INSERT INTO keys VALUES (?, ?)", rows)
     return candidate.node
+
+
+def _is_similar(sketch: bytes, survivor_sketch: bytes, max_own_shingles: float) -> bool:
+    if sketch == survivor_sketch:
+        return True
+    similarity, own_shingles = shingles.compare(
+        np.frombuffer(sketch, np.uint64), np.frombuffer(survivor_sketch, np.uint64)
+    )
+    return similarity >= MIN_SIMILARITY and own_shingles <= max_own_shingles

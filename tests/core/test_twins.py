@@ -89,7 +89,7 @@ def test_repeated_phrases(words, max_top_n):
 )
 def test_shingles_and_minhashes(both, texts):
     def signed():
-        found = shingles.of_texts([*texts, "word " * 2000 + "end"])
+        found = shingles.hash_shingles([*texts, "word " * 2000 + "end"])
         return *found, shingles.minhashes(found)
 
     np.testing.assert_equal(*both(signed))

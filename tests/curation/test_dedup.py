@@ -28,8 +28,8 @@ def test_exact_copies_are_compared_as_they_would_be_written(curate, saved, tmp_p
 
 
 def test_near_copies_go_and_distant_ones_stay(curate, saved, small_units, tiny_tables):
-    near = [edited(own, 0.004).upper().replace(".", " !") for own in DOCUMENTS]
-    distant = [edited(own, 0.2) for own in DOCUMENTS]
+    near = [edited(text, 0.004).upper().replace(".", " !") for text in DOCUMENTS]
+    distant = [edited(text, 0.2) for text in DOCUMENTS]
     built = curate([saved(DOCUMENTS + distant), saved(near)], dedup="near")
     assert built.kept == sorted(DOCUMENTS + distant)
 
@@ -61,7 +61,7 @@ def pair(name, size, similarity):
     [(200, 0.69, 0, 0), (200, 0.71, 93, 100), (200, 0.8, 99, 100), (3000, 0.65, 0, 0)],
 )
 def test_the_threshold_is_the_one_that_applies(build, saved, size, similarity, least, most):
-    texts = [one for number in range(100) for one in pair(f"w{number}", size, similarity)]
+    texts = [text for number in range(100) for text in pair(f"w{number}", size, similarity)]
     counts = build(saved(texts), format="documents", tokenizer=None, dedup="near").manifest.counts
     assert least <= counts.dropped.total() <= most
 
@@ -110,7 +110,7 @@ def test_operators_keep_short_texts_apart(curate, saved, first, second, is_copy)
 
 def test_no_shingle_is_least_in_every_ordering():
     special = np.array([0, 1, 2**31, 2**32 - 1, 2**32], np.uint64)
-    ordinary = shingles.of_texts([numbered("w", 0, 100)]).hashes
+    ordinary = shingles.hash_shingles([numbered("w", 0, 100)]).hashes
     places = np.array([0, 0]), np.array([len(ordinary), len(ordinary) + len(special)])
     plain, longer = shingles.minhashes(shingles.Shingles(np.append(ordinary, special), *places))
     assert (plain == longer).mean() > 0.85
@@ -121,7 +121,9 @@ def test_no_shingle_is_least_in_every_ordering():
 def test_the_estimates_are_unbiased(size, similarity):
     by_minhashes, by_sketches = [], []
     for number in range(60):
-        found = shingles.of_texts(pair(f"{number}" + "\u00e9" * (number % 5), size, similarity))
+        found = shingles.hash_shingles(
+            pair(f"{number}" + "\u00e9" * (number % 5), size, similarity)
+        )
         first, second = shingles.minhashes(found)
         by_minhashes.append((first == second).mean())
         bounds = zip(found.starts, found.ends, strict=True)
@@ -134,8 +136,8 @@ def test_the_estimates_are_unbiased(size, similarity):
 
 def test_a_signature_does_not_depend_on_the_batch():
     texts = ["Tiny.", *DOCUMENTS[:3], "A b c d", "A b c d e", ".", "A b"]
-    alone = [shingles.minhashes(shingles.of_texts([one]))[0] for one in texts]
-    np.testing.assert_equal(shingles.minhashes(shingles.of_texts(texts)), alone)
+    alone = [shingles.minhashes(shingles.hash_shingles([text]))[0] for text in texts]
+    np.testing.assert_equal(shingles.minhashes(shingles.hash_shingles(texts)), alone)
 
 
 @given(words=st.lists(st.text(max_size=20), max_size=80))
@@ -164,9 +166,9 @@ def test_the_training_copy_goes(curate, saved, dedup):
 
 
 def test_no_near_copy_is_on_both_sides_of_a_drawn_split(curate, saved):
-    copies = [f"{own} Copy {number}." for own in DOCUMENTS for number in range(5)]
+    copies = [f"{text} Copy {number}." for text in DOCUMENTS for number in range(5)]
     built = curate(saved(copies), dedup="near", test_fraction=0.5)
-    found = [own.rpartition(" Copy")[0] for own in built.kept + built.texts("test")]
+    found = [text.rpartition(" Copy")[0] for text in built.kept + built.texts("test")]
     assert sorted(found) == sorted(DOCUMENTS)
 
 
