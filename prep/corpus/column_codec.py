@@ -24,12 +24,14 @@ _BYTES, _SCALARS, _JSON = "bytes", "scalars", "json"
 _SCALAR_TYPES = frozenset((str, int, float, bool, bytes, type(None)))
 
 # In JSON, a value that it has no type for is an object such as {"\0date": "2024-12-31"}.
-_PARSERS: dict[str, Callable[[str], Any]] = {
+_PARSERS: dict[str, Callable[[Any], Any]] = {
     "\0bytes": base64.b64decode,
     "\0date": datetime.date.fromisoformat,
     "\0datetime": datetime.datetime.fromisoformat,
     "\0Decimal": decimal.Decimal,
+    "\0dict": dict,  # A record that would itself pass for such an object, as pairs.
 }
+_TAG_START = b'{"\\u0000'
 
 
 class Encoded(NamedTuple):
@@ -62,7 +64,7 @@ def decode(column: Encoded) -> Any:
     if column.type == _SCALARS:
         return msgspec.msgpack.decode(data)
     if column.type == _JSON:
-        return json.loads(data, object_hook=_untagged if b'{"\\u0000' in data else None)
+        return json.loads(data, object_hook=_untagged if _TAG_START in data else None)
     return np.frombuffer(data, column.type)
 
 
@@ -72,7 +74,27 @@ def _encode_list(values: list[Any]) -> tuple[str, bytes]:
             return _SCALARS, msgspec.msgpack.encode(values)
         except (OverflowError, UnicodeEncodeError):  # A huge integer, or half a surrogate pair.
             pass
-    return _JSON, json.dumps(values, default=_tagged).encode()
+    tags = 0
+
+    def tag(value: Any) -> dict[str, str]:
+        nonlocal tags
+        tags += 1
+        return _tagged(value)
+
+    data = json.dumps(values, default=tag).encode()
+    if data.count(_TAG_START) > tags:
+        data = json.dumps(_escaped(values), default=_tagged).encode()
+    return _JSON, data
+
+
+def _escaped(value: Any) -> Any:
+    """Returns the value with pairs in place of each record that would pass for a tag."""
+    if isinstance(value, list | tuple):
+        return list(map(_escaped, value))
+    if not isinstance(value, dict):
+        return value
+    record = {name: _escaped(item) for name, item in value.items()}
+    return {"\0dict": list(record.items())} if next(iter(record), "") in _PARSERS else record
 
 
 def _tagged(value: bytes | datetime.date | decimal.Decimal) -> dict[str, str]:
