@@ -126,6 +126,7 @@ setup(
             "grain",
             "hypothesis",
             "ipython",
+            "markdown-it-py",
             "moto[s3]",
             "pandas",
             "pytest",

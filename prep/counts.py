@@ -204,11 +204,32 @@ class Counts:
         if self.replaced_characters:
             yield f"Undecodable characters replaced: {self.replaced_characters:,}."
 
-    def without_names(self) -> Self:
-        """A copy in which nothing can be the name of a local file or folder."""
+    def without_names(self, user_steps: Mapping[str, str]) -> Self:
+        """A copy in which nothing can be the name of a local file, folder or function.
+
+        Args:
+          user_steps: What to call each of the user's steps. Their reasons become 'withheld'.
+        """
+        counts = self.with_one_funnel()
+
+        def renamed(by_step: Counter[str], detail: str) -> Counter[str]:
+            public: Counter[str] = Counter()
+            for key, count in by_step.items():
+                step = key.partition(": ")[0]
+                public[user_steps[step] + detail if step in user_steps else key] += count
+            return public
+
         by_group: dict[str, Any] = {name: Counter() for name in _BY_GROUP + _BY_EXCLUDED_INPUT}
         return dataclasses.replace(
-            self.with_one_funnel(), examples=[], hint_examples={}, **by_group
+            counts,
+            examples=[],
+            hint_examples={},
+            steps=[user_steps.get(step, step) for step in counts.steps],
+            dropped=renamed(counts.dropped, ": withheld"),
+            documents_removed=renamed(counts.documents_removed, ": "),
+            bytes_removed=renamed(counts.bytes_removed, ""),
+            bytes_added=renamed(counts.bytes_added, ""),
+            **by_group,
         )
 
     def with_one_funnel(self) -> Self:

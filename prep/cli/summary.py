@@ -11,6 +11,7 @@ from prep.dataset import advice
 from prep.dataset.manifest import Manifest, config_of, stored_record_format
 from prep.display import listed
 from prep.records import names
+from prep.steps.quality.rule_sets import SIGNALS
 
 _MAX_LISTED_GROUPS = 30
 
@@ -51,7 +52,7 @@ def _kind(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
     config, tokenizer = config_of(manifest), manifest.tokenizer
     if not tokenizer:
         yield "Dataset", f"{folder} ({config.format}, {config.file_format})"
-        yield "Columns", listed(sorted(manifest.columns), _MAX_LISTED_GROUPS)
+        yield "Columns", _columns(manifest)
         return
     kind = "causal" if config.objective == "causal" else config.format
     files = "" if config.file_format == names.TFRECORD else f", {config.file_format}"
@@ -63,6 +64,14 @@ def _kind(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
     if config.objective == "causal":
         markers = tokenizer["tokens"]
         yield "Markers", f"BOS {markers.get('bos', 'none')}, EOS {markers['eos']}"
+
+
+def _columns(manifest: Manifest) -> str:
+    """Names the first few. The quality rules' measures are many, so those are only counted."""
+    signals = manifest.columns.keys() & set(SIGNALS)
+    if len(signals) < len(SIGNALS):
+        return listed(sorted(manifest.columns))
+    return f"{listed(sorted(manifest.columns.keys() - signals))}; {len(signals)} signals"
 
 
 def figures(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:

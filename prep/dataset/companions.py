@@ -46,16 +46,25 @@ def for_transformers(manifest: Manifest, tokenizer: Tokenizer) -> dict[str, byte
 
 
 def for_datasets(manifest: Manifest) -> dict[str, bytes]:
-    """What tells `load_dataset` which files are the splits, if it can read them."""
-    file_format = config_of(manifest).file_format
-    if file_format not in (names.PARQUET, names.JSONL):
+    """What tells `load_dataset` which files are the splits, if it can read them.
+
+    It wins over the header of a README.md, which may be the user's.
+    """
+    if config_of(manifest).file_format not in (names.PARQUET, names.JSONL):
         return {}
-    patterns = {split: names.shard_glob(split, file_format) for split in manifest.splits}
     # Its cache goes by the folder's last name and by this file, so this must differ with the data.
     digest = hashlib.sha256(repr(manifest.shards).encode()).hexdigest()
-    config = datasets_config(patterns, description=f"The shards' digest is {digest}.")
+    config = datasets_config(shard_globs(manifest), description=f"The shards' digest is {digest}.")
+    if stored_record_format(manifest).holds_documents:
+        config["dataset_info"] = None  # Overrules the features in a card that was edited and kept.
     config |= declared_features(manifest)
     return {names.DATASETS_CONFIG: yaml.safe_dump(config).encode()}
+
+
+def shard_globs(manifest: Manifest) -> dict[str, str]:
+    """For each split, a glob that matches its shards and no other file."""
+    file_format = config_of(manifest).file_format
+    return {split: names.shard_glob(split, file_format) for split in manifest.splits}
 
 
 def declared_features(manifest: Manifest) -> dict[str, object]:

@@ -10,6 +10,7 @@ is known to be ours. Nothing else is ever removed, and only `megatron_cache` ren
 
 import collections
 import contextlib
+import logging
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,17 +18,19 @@ from types import TracebackType
 from typing import Self
 
 from prep import storage
+from prep.dataset import card, megatron_cache
 from prep.dataset import manifest as manifests
-from prep.dataset import megatron_cache
 from prep.dataset.lock import Lock
 from prep.dataset.manifest import Manifest
-from prep.display import listed
+from prep.display import listed, printable
 from prep.errors import DataError, UsageError
 from prep.records import names
 from prep.records.shard import Shard
 from prep.storage import ownership
 from prep.storage.entry import Entry, crc32c_of
 from prep.storage.local import final_name
+
+log = logging.getLogger("prep")
 
 _CONCURRENT_TRANSFERS = 8
 _MAX_QUEUED_TRANSFERS = 2 * _CONCURRENT_TRANSFERS
@@ -98,7 +101,7 @@ class DatasetWriter:
         """Finds what is in the folder. Entering does this; alone, it takes no lock."""
         self._found = storage.by_name(self.folder)
         self._found_staged = storage.by_name(self.staging)
-        self._owned = ownership.owned_files(self.folder) - {names.LOCK}
+        self._owned = ownership.owned_files(self.folder) - {names.LOCK, names.CARD}
         self._owned -= {name for name in names.VOCABULARIES if self._is_borrowed(name)}
         self._was_unfinished = names.LOCK in self._found
 
@@ -185,7 +188,7 @@ class DatasetWriter:
         queued.append(self._threads.submit(deliver, f"{self.staging}/{shard.name}"))
 
     def commit(self, manifest: Manifest, files: Mapping[str, bytes]) -> None:
-        """Makes the new dataset the folder's.
+        """Makes the new dataset the folder's, and writes its card.
 
         Args:
           manifest: Each file that it lists was added, is held, or is among the files.
@@ -194,7 +197,7 @@ class DatasetWriter:
         while self._transfers:
             self._transfers.popleft().result()
         self._lock.check()
-        files = {names.MANIFEST: manifests.to_json(manifest), **files}
+        files = {names.MANIFEST: manifests.to_json(manifest), **self._card(manifest), **files}
         checksums = {
             shard.name: shard.crc32c
             for shard in manifest.shards + manifest.traces + manifest.extras
@@ -223,6 +226,29 @@ class DatasetWriter:
         list(storage.parallel_map(self._put_in_place, others, storage.is_remote(self.folder)))
         self._remove_files(self._owned - checksums.keys())
         self._put_in_place(last)
+
+    def _card(self, manifest: Manifest) -> dict[str, bytes]:
+        """Returns any new card by its name, unless a README.md of the user's is in the way.
+
+        An old card becomes ours to replace or remove only now, since it may be edited at any time.
+        """
+        new_card, path = card.for_folder(manifest), f"{self.folder}/{names.CARD}"
+        entry = storage.stat(path)
+        if not (entry or os.path.lexists(path)):
+            self._found.pop(names.CARD, None)
+            return new_card
+        old_card = ownership.card_in(self.folder)
+        if entry and ownership.is_unedited(old_card):
+            self._owned.add(names.CARD)
+            self._found[names.CARD] = entry
+            return new_card
+        if new_card or ownership.has_seal(old_card):
+            log.warning(
+                "%s is yours, or you have edited it, so it is kept, and may not describe this "
+                "dataset. For a new card, move it and run again with --overwrite.",
+                printable(path),
+            )
+        return {}
 
     def _matches(self, entry: Entry | None, checksum: str) -> bool:
         if entry is None:

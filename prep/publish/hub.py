@@ -10,6 +10,7 @@ import dataclasses
 import functools
 import itertools
 import json
+import logging
 import math
 import os
 import tempfile
@@ -17,13 +18,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from prep import display, storage
-from prep.dataset import companions
-from prep.dataset.manifest import to_json
+from prep.dataset import card, companions
+from prep.dataset.manifest import Manifest, to_json
 from prep.dataset.reader import DatasetReader
 from prep.display import listed
 from prep.errors import UsageError, writing_to
 from prep.iterables import batched
-from prep.publish import card
 from prep.publish.public import public_form
 from prep.records import names, parquet
 from prep.records.shard import Shard
@@ -31,9 +31,12 @@ from prep.storage import hub, ownership
 from prep.storage.entry import Entry
 from prep.tokenizers import loading
 
+log = logging.getLogger("prep")
+
 # The Hub limits commits by the hour, and advises at most 100 files in one.
 _USUAL_COMMITS = 50
 _MAX_FILES_PER_COMMIT = 99  # Beside the lock.
+_FILES_PER_FOLDER = 3000  # Of a split. The Hub takes at most 10,000 in all.
 _FOLDERS = ("data", "data-b")
 _ROW_GROUP_TOKENS = 1 << 21
 
@@ -86,7 +89,7 @@ def publish(dataset: DatasetReader, target: str, public: bool, overwrite: bool) 
     if replaces and not is_one_commit:
         (folder,) = set(_FOLDERS) - {old_folder}
         paths = _paths(shards, folder)
-    extras[card.NAME] = card.card(dataset.manifest, repo, folder).encode()
+    extras[names.CARD] = card.render(dataset.manifest, repo, repo, _globs(dataset.manifest, folder))
     wanted = {*paths.values(), *extras}
     missing = {shard: path for shard, path in paths.items() if path not in present}
     stale = sorted(present & owned - wanted - {names.LOCK})
@@ -104,8 +107,10 @@ def publish(dataset: DatasetReader, target: str, public: bool, overwrite: bool) 
     if replaces and not overwrite:
         raise UsageError(f"{target} holds another dataset. Set --overwrite to replace it.")
 
-    if old_dataset and not replaces and card.NAME in present:
-        del extras[card.NAME]  # It describes this very dataset, and the user may have added to it.
+    if old_dataset and not replaces and names.CARD in present:
+        del extras[names.CARD]  # It describes this very dataset, and the user may have added to it.
+    elif names.CARD in present and not ownership.is_unedited(_card_of(target)):
+        log.warning("The card of %s is replaced. Any edits of yours stay in its history.", target)
 
     changes: list[Any] = []
     lock = json.dumps({"files": sorted({*stale, *paths.values()})}).encode()
@@ -135,10 +140,17 @@ def _paths(shards: Sequence[Shard], folder: str) -> dict[Shard, str]:
     return {shard: _data_path(folder, shard.name, shard.crc32c) for shard in shards}
 
 
+def _globs(manifest: Manifest, top: str) -> dict[str, str]:
+    return {
+        split: f"{top}/{split}-*/*" if len(shards) > _FILES_PER_FOLDER else f"{top}/{split}-*"
+        for split, shards in manifest.splits.items()
+    }
+
+
 def _data_path(top: str, shard_name: str, checksum: str) -> str:
     split, place = names.split_and_place(shard_name)
     index, count = map(int, place.split("-of-"))
-    folder = f"{split}-{index // card.FILES_PER_FOLDER}/" if count > card.FILES_PER_FOLDER else ""
+    folder = f"{split}-{index // _FILES_PER_FOLDER}/" if count > _FILES_PER_FOLDER else ""
     suffix = names.JSONL if shard_name.endswith(names.JSONL) else names.PARQUET
     return f"{top}/{folder}{split}-{place}-{checksum}.{suffix}"
 
@@ -163,12 +175,16 @@ def _owned_files(target: str, present: set[str], manifest: bytes) -> tuple[str, 
             *{saved["tokenizer"].get("file")} & {*names.VOCABULARIES},
         }
         owned |= {file["name"] for file in saved.get("extras", ())} & {*names.COMPANIONS}
-        if card.NAME in present and card.CREDIT.encode() in storage.read(f"{target}/{card.NAME}"):
-            owned.add(card.NAME)
+        if names.CARD in present and card.CREDIT.encode() in _card_of(target):
+            owned.add(names.CARD)
     if names.LOCK in present:
         with contextlib.suppress(*ownership.MALFORMED):
             owned.update(json.loads(storage.read(f"{target}/{names.LOCK}"))["files"])
     return folder, data_files, owned
+
+
+def _card_of(target: str) -> bytes:
+    return storage.read(f"{target}/{names.CARD}")
 
 
 def _extra_files(dataset: DatasetReader) -> dict[str, bytes]:

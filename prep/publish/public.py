@@ -1,28 +1,27 @@
-"""What leaves with a published dataset: nothing that names its inputs or its maker's files."""
+"""What leaves with a published dataset: its public manifest, and its small files."""
 
 import dataclasses
 import hashlib
+import logging
 from typing import NamedTuple
 
 from prep import storage
-from prep.config import Config
-from prep.config.source import INPUT_FORMATS
+from prep.dataset import privacy
 from prep.dataset.manifest import Manifest
 from prep.dataset.reader import DatasetReader
+from prep.display import printable
 from prep.records import names
 from prep.records.shard import Shard
+from prep.storage import ownership
 
-_PRIVATE_SETTINGS = (
-    *("where", "transform", "hub_config", "hub_split"),
-    *("block_domains", "language_model", "classifier"),
-)
+log = logging.getLogger("prep")
 
 
 class Public(NamedTuple):
     """A dataset as it is published.
 
     Attributes:
-      manifest: It lists no trace, which holds the names of inputs and some dropped text.
+      manifest: Less all that `privacy` withholds.
       files: The vocabulary, and the files by which other libraries open the dataset, by name.
     """
 
@@ -42,19 +41,18 @@ def public_form(dataset: DatasetReader) -> Public:
         description = description | {"sha256": hashlib.sha256(vocabulary).hexdigest()}
         if names.TRANSFORMERS_SENTENCEPIECE in files:
             files[names.TRANSFORMERS_SENTENCEPIECE] = vocabulary
-    private = {name: getattr(Config, name) for name in _PRIVATE_SETTINGS}
-    if manifest.settings.get("input_format") not in (None, *INPUT_FORMATS):  # The user's module.
-        private["input_format"] = None
     public = dataclasses.replace(
-        manifest,
-        settings=manifest.settings | private,
-        # The fingerprint is a hash of the inputs as they were before anything was masked.
-        inputs=manifest.inputs | {"listed": {}, "revisions": {}, "fingerprint": ""},
+        privacy.public_manifest(manifest),
         tokenizer=description,
-        counts=manifest.counts.without_names(),
-        traces=[],
         extras=[
             Shard.of(file.name, files[file.name]) if file in companions else file for file in extras
         ],
     )
+    readme = ownership.card_in(dataset.folder)
+    if dataset.record_format.holds_documents and readme and not ownership.is_unedited(readme):
+        log.warning(
+            "%s is yours, or you have edited it, so it is not published: it may name your files. "
+            "Add your text to the published card.",
+            printable(f"{dataset.folder}/{names.CARD}"),
+        )
     return Public(public, files)

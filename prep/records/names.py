@@ -14,6 +14,7 @@ TOKENIZER_JSON = "tokenizer.json"
 TOKENIZER_CONFIG = "tokenizer_config.json"
 TRANSFORMERS_SENTENCEPIECE = "tokenizer.model"  # The one name under which that library takes any.
 DATASETS_CONFIG = ".huggingface.yaml"
+CARD = "README.md"  # No manifest lists it, so that the user may edit it.
 
 COMPANIONS = (TOKENIZER_CONFIG, TRANSFORMERS_SENTENCEPIECE, DATASETS_CONFIG)
 METADATA = (MANIFEST, FEATURES, DATASET_INFO)
@@ -151,5 +152,5 @@ def globbed_split(name: str) -> str | None:
 
 def is_dataset_file(name: str) -> bool:
     """Whether a dataset could have a file of this name."""
-    is_fixed = name in (*METADATA, *VOCABULARIES, LOCK)
+    is_fixed = name in (*METADATA, *VOCABULARIES, LOCK, CARD)
     return is_fixed or is_shard_or_flat(name) or is_trace(name) or is_extra(name)

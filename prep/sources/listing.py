@@ -185,8 +185,11 @@ class Listing:
             entry = entry._replace(path=storage.absolute(entry.path))
             folder, name = os.path.split(entry.path)
             if not outputs.is_ours(entry.path, owned_files):
-                yield entry
-            elif self._out and ownership.is_same(folder, self._out):
+                if name == names.CARD and not self._is_out(folder) and self.exports.at(folder):
+                    self.counts.skip_file(entry.path, resolver.SIDE_FILE)  # In place of our card.
+                else:
+                    yield entry
+            elif self._is_out(folder):
                 continue
             elif self.exports.holds(entry.path):
                 yield entry
@@ -194,6 +197,9 @@ class Listing:
                 self.counts.skip_file(entry.path, _OTHER_DATASET)
             elif name == names.MANIFEST:
                 self.exports.require_all_shards(folder)
+
+    def _is_out(self, folder: str) -> bool:
+        return bool(self._out and ownership.is_same(folder, self._out))
 
     def _glob_files(self, source: Source, chosen: Selection) -> Iterator[File]:
         path = storage.absolute(source.path)

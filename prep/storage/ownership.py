@@ -1,6 +1,10 @@
-"""Which files are ours: those that a folder's manifest or lock lists, whatever their names."""
+"""Which files are ours: those that a folder's manifest or lock lists, whatever their names.
+
+A card is known by its seal instead. That is its last line, which has a digest of all the others.
+"""
 
 import contextlib
+import hashlib
 import json
 import os
 from collections.abc import Iterable, Mapping
@@ -12,6 +16,8 @@ from prep.records import names
 
 _MAX_LIST_BYTES = 256 << 20  # A manifest of a million shards is smaller.
 MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
+
+_SEAL = b"<!-- pretrain-prep replaces this card only if it is unedited. Digest: "
 
 
 def _read(path: str) -> bytes:
@@ -48,7 +54,29 @@ def listed_in_lock(folder: str) -> set[str]:
 
 def owned_files(folder: str) -> set[str]:
     """The names that are ours in a folder, whether or not their files are there."""
-    return listed_in_manifest(folder) | listed_in_lock(folder) | {names.LOCK}
+    owned = (listed_in_manifest(folder) | listed_in_lock(folder)) - {names.CARD}
+    if owned and has_seal(card_in(folder)):
+        owned.add(names.CARD)
+    return owned | {names.LOCK}
+
+
+def card_in(folder: str) -> bytes:
+    """Returns a folder's README.md, whoever wrote it, or nothing."""
+    return _read(f"{folder}/{names.CARD}")
+
+
+def sealed(card: bytes) -> bytes:
+    return card + _SEAL + hashlib.sha256(card).hexdigest()[:16].encode() + b" -->\n"
+
+
+def has_seal(card: bytes) -> bool:
+    """Whether we wrote it. It may have been edited since."""
+    return _SEAL in card
+
+
+def is_unedited(card: bytes) -> bool:
+    """Whether it is just as we wrote it, so that nothing is lost if it is replaced."""
+    return card == sealed(card.rpartition(_SEAL)[0])
 
 
 def _identity(path: str) -> object:

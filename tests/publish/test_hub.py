@@ -110,7 +110,7 @@ def test_many_shards_stay_within_the_limits(hub, build, tmp_path, monkeypatch):
     import datasets
 
     monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)
-    monkeypatch.setattr("prep.publish.card.FILES_PER_FOLDER", 3)
+    monkeypatch.setattr("prep.publish.hub._FILES_PER_FOLDER", 3)
     monkeypatch.setattr("prep.publish.hub._USUAL_COMMITS", 1)
     monkeypatch.setattr("prep.publish.hub._MAX_FILES_PER_COMMIT", 4)
     (scratch := tmp_path / "scratch").mkdir()

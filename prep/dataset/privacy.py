@@ -1,0 +1,79 @@
+"""What a card or a published manifest may say: nothing that names an input or its maker's files."""
+
+import dataclasses
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from prep.config import Config, cleaning
+from prep.config.source import INPUT_FORMATS
+from prep.counts import Counts
+from prep.curation.report import SAMPLING_STEPS
+from prep.dataset.manifest import Manifest
+
+# In `steps`, 'withheld:where' keeps the place of a step whose options are private. It parses as
+# the name of a function, and a build that is given it fails.
+WITHHELD = "withheld:"
+USER_STEP = "user_step"  # In place of the name of a user's function.
+
+PRIVATE_STEPS = ("block_domains", "classifier", "where", "transform", "exclude")
+_PRIVATE_OPTIONS = (*PRIVATE_STEPS, "classifier_label", "language_model", "hub_config", "hub_split")
+_BUILT_IN_STEPS = frozenset((*cleaning.OPTIONS, *PRIVATE_STEPS, *SAMPLING_STEPS))
+
+
+def public_manifest(manifest: Manifest) -> Manifest:
+    """Returns the manifest less all that is private. Applying it again changes nothing.
+
+    It lists no trace, which holds the names of inputs and some dropped text.
+    """
+    counts = _public_counts(manifest.counts, manifest.settings.get("steps") or ())
+    return dataclasses.replace(
+        manifest,
+        settings=_public_settings(manifest.settings),
+        # The fingerprint is a hash of the inputs as they were before anything was masked.
+        inputs=manifest.inputs | {"listed": {}, "revisions": {}, "fingerprint": ""},
+        counts=counts,
+        traces=[],
+    )
+
+
+def step_kind(name: str) -> str:
+    """'min_words (2)' -> 'min_words'."""
+    return name.partition(" (")[0]
+
+
+def _public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    public = dict(settings)
+    public |= {name: getattr(Config, name) for name in _PRIVATE_OPTIONS if name in settings}
+    if settings.get("input_format") not in (None, *INPUT_FORMATS):  # The user's module.
+        public["input_format"] = None
+    if settings.get("steps"):
+        public["steps"] = list(map(_public_step, settings["steps"]))
+    return public
+
+
+def _public_step(step: str | Mapping[str, Any]) -> str | dict[str, Any]:
+    """{'where': 'n > 1'} -> 'withheld:where', and 'mine:rate' -> 'withheld:user_step'."""
+    if isinstance(step, str):
+        return step if step.startswith(WITHHELD) else WITHHELD + USER_STEP
+    for name in PRIVATE_STEPS:
+        if name in step:
+            return WITHHELD + name
+    return {name: value for name, value in step.items() if name not in _PRIVATE_OPTIONS}
+
+
+def _public_counts(counts: Counts, steps: Iterable[object]) -> Counts:
+    """A user's step loses its name, and its reasons, which may quote anything."""
+    functions = {
+        re.split("[:.]", step)[-1]
+        for step in steps
+        if isinstance(step, str) and not step.startswith(WITHHELD)
+    }
+    unknown = [name for name in counts.steps if step_kind(name) not in _BUILT_IN_STEPS]
+    new_names = {
+        name: USER_STEP if number == 1 else f"{USER_STEP} ({number})"
+        for number, name in enumerate(unknown, 1)
+    }
+    # A function that is called `quality` cannot be told from ours here, so neither keeps a reason.
+    namesakes = {name: name for name in counts.steps if step_kind(name) in functions}
+    return counts.without_names(namesakes | new_names)
