@@ -154,9 +154,7 @@ def _step_options() -> list[str]:
 
 def _chosen_settings(manifest: Manifest) -> dict[str, Any]:
     """Returns the format, and the options other than `steps` that do not have their defaults."""
-    defaults = stored_settings(Config(format=manifest.format))
-    if not manifest.settings.get("code_keeps_newlines", True):
-        defaults["substitute_newline"] = None  # A space is stored too where none was chosen.
+    defaults = stored_settings(Config(format=manifest.format, substitute_newline=""))
     ignored = idle.BY_FORMAT[type(stored_record_format(manifest))].options
     options = Config.__dataclass_fields__.keys() - {*ignored, "steps"}
     chosen = {

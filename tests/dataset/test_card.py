@@ -123,7 +123,8 @@ def test_it_names_nothing_private_and_shows_where_something_is_withheld(export, 
     )
     found = card_in(folder)
     assert "secret" not in found.text
-    assert found.recipe.splitlines()[-5:] == [
+    assert found.recipe.splitlines() == [
+        *("format: documents", "test_fraction: 0.0"),
         *("# block_domains: withheld", "# where: withheld", "min_words: 1"),
         *("# exclude: withheld", "dedup: exact"),
     ]
