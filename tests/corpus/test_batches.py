@@ -5,6 +5,7 @@ import pickle
 from collections import Counter
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -101,6 +102,15 @@ def test_any_chain_of_operations_gives_what_lists_would(rows, operations, data):
     batch = batch_of(data, rows)
     for operation in [*operations, look_at]:
         batch, rows = operation(data, batch, rows)
+
+
+@pytest.mark.parametrize("newline", ["\n", " ", "¶", "<n>"])
+@pytest.mark.parametrize("new_texts", [{}, {1: " c\r\nd "}])
+def test_stored_text_takes_a_short_cut_only_while_it_is_normal(newline, new_texts):
+    stored = Texts(Buffer(lambda: b"a\nbc\nd", np.array([0, 3]), np.array([3, 6])), is_normal=True)
+    texts = stored.updated(new_texts, is_normal=False).normalised(newline)
+    assert texts.strings == [f"a{newline}b", f"c{newline}d"]
+    assert texts.sizes.tolist() == [2 + len(newline.encode())] * 2
 
 
 @given(DOCUMENTS, st.data())

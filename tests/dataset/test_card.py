@@ -96,6 +96,14 @@ def test_it_has_the_splits_the_columns_and_the_funnel(export):
         {"substitute_newline": " ", "file_format": "jsonl", "random_seed": 3, "dedup": "exact"},
         {"substitute_newline": "\n```\n", "pii": "mask", "text_field": "text"},
         {"quality": "gopher", "quality_limits": {"word_count": [2, None], "stop_word_count": None}},
+        {
+            "min_words": 1,
+            "steps": [
+                {"dedup": "exact"},
+                {"quality": "gopher", "quality_limits": {"word_count": [2, None]}},
+                {"min_words": 3},
+            ],
+        },
     ],
 )
 def test_its_recipe_builds_the_same_dataset(export, corpus, tmp_path, options):
@@ -128,6 +136,34 @@ def test_it_names_nothing_private_and_shows_where_something_is_withheld(export, 
         *("# block_domains: withheld", "# where: withheld", "min_words: 1"),
         *("# exclude: withheld", "dedup: exact"),
     ]
+
+
+def secret_rate(document):
+    return prep.Drop("secret reason") if document.fields["n"] == 7 else None
+
+
+def test_a_build_with_steps_publishes_none_of_their_names(export, corpus, tmp_path):
+    def secret_of_a_source(document):
+        return prep.Drop("secret too") if document.fields["n"] == 8 else None
+
+    write(tmp_path, {"secret_test.txt": DOCUMENTS[5].encode(), "secret.yaml": b"word_count: none"})
+    steps = [
+        secret_rate,
+        {"where": "n != 12345"},
+        {"exclude": tmp_path / "secret_test.txt"},
+        {"quality": "gopher", "quality_limits": tmp_path / "secret.yaml"},
+        f"{__name__}:secret_rate",
+    ]
+    other = write(tmp_path / "secret_2", {"a.jsonl": jsonl([{"text": "A b.", "n": 8}])})
+    folder = export([corpus, prep.Source(other, steps=[secret_of_a_source])], steps=steps)
+    to_folder.publish(DatasetReader(str(folder)), str(copy := tmp_path / "copy"), False)
+    verify(DatasetReader(str(copy)), progress=False)
+    for private in ("secret", "!=", __name__):
+        assert private not in card_in(folder).text + (copy / "manifest.json").read_text()
+    assert card_in(copy).text == card_in(folder).text
+    assert ["user_step: withheld", "1"] in card_in(copy).tables["Dropped"]
+    (step,) = yaml.safe_load(card_in(copy).recipe)["steps"]
+    assert step["quality"] == "gopher"
 
 
 def test_the_rules_hold_within_steps(export):
