@@ -5,7 +5,7 @@ repetitive text has the lowest of all, so a filter wants a limit on both sides. 
 each document is scored. It needs `torch` and `transformers`.
 
 python examples/lm_loss.py examples/corpus --out out/scored
-prep build examples/corpus --out out/fluent --workers 2 \
+prep build examples/corpus --out out/fluent \
   --steps examples.lm_loss:LanguageModelLoss --steps 'where: lm_loss > 2 and lm_loss < 6'
 """
 
@@ -62,6 +62,8 @@ def mean_losses(rows: Sequence[list[int]]) -> list[float]:
 class LanguageModelLoss:
     """The step. Documents of like length go through the model together, to save padding."""
 
+    memory_bytes = 900 << 20  # For each worker. A build starts only as many as fit.
+
     def batch(self, documents: Sequence[Any]) -> list[prep.Edit]:
         rows = [encode(document.text) for document in documents]
         by_length = sorted(range(len(rows)), key=lambda place: len(rows[place]))
@@ -76,7 +78,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Export documents with a language model's loss.")
     parser.add_argument("inputs", nargs="+", help="Files, folders or globs")
     parser.add_argument("--out", required=True, help="The folder for the documents")
-    parser.add_argument("--workers", type=int, default=2, help="Each holds its own model")
     config = prep.Config(
         format="documents", steps=[LanguageModelLoss()], **vars(parser.parse_args())
     )

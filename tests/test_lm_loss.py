@@ -60,7 +60,7 @@ def test_the_documented_limits_keep_prose_and_drop_the_rest(environment, tmp_pat
 def test_as_a_program_it_gives_the_loss_that_the_model_gives_each_text_alone(environment, tmp_path):
     texts = [PROSE[0], "Yes", PROSE[1][:60], PROSE[2], "The ferry leaves at seven."]
     (path := tmp_path / "a.jsonl").write_bytes(jsonl({"text": text} for text in texts))
-    program = [sys.executable, EXAMPLE, path, "--out", tmp_path / "out", "--workers", "1"]
+    program = [sys.executable, EXAMPLE, path, "--out", tmp_path / "out"]
     subprocess.run(program, env=environment, check=True)
     splits = rows_by_split(tmp_path / "out").values()
     losses = {row["text"]: row["lm_loss"] for rows in splits for row in rows}

@@ -27,7 +27,7 @@ BySource = dict[Overrides, Stage]
 Options = Mapping[str, Any]
 
 _DEFAULTS = {name: field.default for name, field in OPTIONS.items()}
-_NAMES_OF_SELECTION = ("weight", "share", "max_tokens")  # The funnel has rows of these names too.
+_BUILT_IN_NAMES = {*(kind.name() for kind in STAGES), "weight", "share", "max_tokens"}
 
 
 def recipe_for(config: Config) -> Recipe:
@@ -118,7 +118,7 @@ def _resolved(places: Sequence[BySource]) -> list[BySource]:
 
 def _as_steps(places: Sequence[BySource]) -> Iterator[RecipeStep]:
     """Names each place: 'dedup', and 'dedup (2)' for the next. Notes which fields are new there."""
-    occurrences = Counter(_NAMES_OF_SELECTION)
+    occurrences = Counter[str]()
     added: dict[Overrides, tuple[str, ...]] = {}
     for place in places:
         new_fields = {}
@@ -126,10 +126,16 @@ def _as_steps(places: Sequence[BySource]) -> Iterator[RecipeStep]:
             earlier = added.get(source, ())
             new_fields[source] = tuple(name for name in stage.added_fields if name not in earlier)
             added[source] = earlier + new_fields[source]
-        name = next(iter(place.values())).title
+        name = _title(next(iter(place.values())))
         occurrences[name] += 1
         unique_name = f"{name} ({occurrences[name]})" if occurrences[name] > 1 else name
         yield RecipeStep(unique_name, place, new_fields)
+
+
+def _title(stage: Stage) -> str:
+    """A user's function `quality` is 'your quality', so that no report takes it for ours."""
+    is_namesake = isinstance(stage, UserStep) and stage.title in _BUILT_IN_NAMES
+    return f"your {stage.title}" if is_namesake else stage.title
 
 
 def _leading(steps: Sequence[RecipeStep], is_cached: bool) -> list[RecipeStep]:

@@ -1,8 +1,7 @@
 """What a card or a published manifest may say: nothing that names an input or its maker's files."""
 
 import dataclasses
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from prep.config import Config, cleaning
@@ -26,7 +25,7 @@ def public_manifest(manifest: Manifest) -> Manifest:
 
     It lists no trace, which holds the names of inputs and some dropped text.
     """
-    counts = _public_counts(manifest.counts, manifest.settings.get("steps") or ())
+    counts = _public_counts(manifest.counts)
     return dataclasses.replace(
         manifest,
         settings=_public_settings(manifest.settings),
@@ -62,18 +61,11 @@ def _public_step(step: str | Mapping[str, Any]) -> str | dict[str, Any]:
     return {name: value for name, value in step.items() if name not in _PRIVATE_OPTIONS}
 
 
-def _public_counts(counts: Counts, steps: Iterable[object]) -> Counts:
+def _public_counts(counts: Counts) -> Counts:
     """A user's step loses its name, and its reasons, which may quote anything."""
-    functions = {
-        re.split("[:.]", step)[-1]
-        for step in steps
-        if isinstance(step, str) and not step.startswith(WITHHELD)
-    }
     unknown = [name for name in counts.steps if step_kind(name) not in _BUILT_IN_STEPS]
     new_names = {
         name: USER_STEP if number == 1 else f"{USER_STEP} ({number})"
         for number, name in enumerate(unknown, 1)
     }
-    # A function that is called `quality` cannot be told from ours here, so neither keeps a reason.
-    namesakes = {name: name for name in counts.steps if step_kind(name) in functions}
-    return counts.without_names(namesakes | new_names)
+    return counts.without_names(new_names)

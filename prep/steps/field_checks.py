@@ -26,7 +26,8 @@ def require_seen(counts: Counts, records: str = "No record") -> None:
         present = sorted(name for name, count in _in_all_sources(counts).items() if count)
         raise UsageError(
             f"{records} has the field {name!r}. "
-            f"In --where, name one of: {listed(present, MAX_LISTED_FIELDS)}."
+            f"In --where, name one of: {listed(present, MAX_LISTED_FIELDS)}. "
+            "If one of `steps` adds it, put the condition after that step."
         )
 
 

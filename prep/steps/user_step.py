@@ -51,6 +51,10 @@ class UserCodeStep(Step):
     def content_key(self) -> str:
         return self.code.version if self.code else ""
 
+    @property
+    def memory_bytes(self) -> int:
+        return self.code.memory_bytes if self.code else 0
+
     def among(self, earlier: Sequence[Stage], later: Sequence[Stage]) -> Self:
         masks = any(isinstance(step, PersonalData) for step in earlier)
         return dataclasses.replace(self, masks=masks)  # type: ignore[call-arg]

@@ -76,6 +76,7 @@ class UserCode:
       version: A digest that changes whenever what it does can change.
       option: The one that gave it, for messages.
       has_batch: Whether it has a method `batch`.
+      memory_bytes: What it says that it adds to a worker.
       libraries: The installed ones that it uses, such as 'ftfy 6.3.1'.
     """
 
@@ -83,6 +84,7 @@ class UserCode:
     version: str
     option: str = _not_in_keys()
     has_batch: bool = _not_in_keys()
+    memory_bytes: int = _not_in_keys()
     libraries: tuple[str, ...] = _not_in_keys()
     _source: _Imported | _Pickled | _InProcess = _not_in_keys()
     _token: _Token = dataclasses.field(default_factory=_Token, repr=False, compare=False)
@@ -237,7 +239,7 @@ def keep_in_process(spec: object, option: str) -> UserCode:
     if reason := specs.why_not_callable(spec):
         raise UsageError(f"{option} {name}: {reason}.")
     value = spec() if isinstance(spec, type) else spec
-    return UserCode(name, uuid.uuid4().hex, option, specs.has_batch(spec), (), _InProcess(value))
+    return UserCode(name, uuid.uuid4().hex, option, specs.has_batch(spec), 0, (), _InProcess(value))
 
 
 def _release(token: str) -> None:
@@ -258,7 +260,9 @@ def _resolve_name(spec: str, option: str, folder: str) -> UserCode:
         raise UsageError(f"{option} {spec}: {found.error}.")
     source = _Imported(folder, found.files, modules.digest_of_files(found.files))
     version = _version(spec, source.digest, *found.libraries)
-    return UserCode(str(spec), version, option, found.has_batch, found.libraries, source)
+    return UserCode(
+        str(spec), version, option, found.has_batch, found.memory_bytes, found.libraries, source
+    )
 
 
 def _resolve_value(value: object, option: str) -> UserCode:
@@ -280,7 +284,8 @@ def _resolve_value(value: object, option: str) -> UserCode:
     libraries = modules.libraries_of(found.module_names)
     source = _Pickled(hashlib.sha256(data).hexdigest(), data)
     version = _version(found.digest, *libraries)
-    return UserCode(name, version, option, specs.has_batch(value), libraries, source)
+    has_batch, memory_bytes = specs.has_batch(value), specs.memory_bytes_of(value)
+    return UserCode(name, version, option, has_batch, memory_bytes, libraries, source)
 
 
 def _version(*made_from: str) -> str:

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import math
 import re
 import traceback
 from typing import Any
@@ -23,6 +24,11 @@ def has_batch(value: object) -> bool:
     return callable(getattr(value, "batch", None))
 
 
+def memory_bytes_of(value: object) -> int:
+    """What the code says, in its attribute `memory_bytes`, that it adds to a worker."""
+    return int(getattr(value, "memory_bytes", 0))
+
+
 def name_of(spec: object) -> str:
     """A short name for people: 'rate' for 'mine:rate', 'lambda', or 'Scorer' for an instance."""
     if isinstance(spec, str):
@@ -36,6 +42,9 @@ def name_of(spec: object) -> str:
 
 def why_not_callable(value: Any) -> str | None:
     """Why a value cannot be run, as the end of a sentence. None if it can."""
+    memory = getattr(value, "memory_bytes", 0)
+    if not (isinstance(memory, int | float) and 0 <= memory < math.inf):
+        return "its memory_bytes must be a number, such as 2**30"
     if not isinstance(value, type):
         is_fit = callable(value) or has_batch(value)
         return None if is_fit else "it is not a function, or an object with `__call__` or `batch`"

@@ -25,12 +25,14 @@ class Survey(NamedTuple):
       files: The user's modules, and the files that they read on import.
       libraries: As `modules.libraries_of` gives them.
       has_batch: Whether it has a method `batch`.
+      memory_bytes: What it says that it adds to a worker.
       error: Why it cannot be loaded, as the end of a sentence.
     """
 
     files: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
     has_batch: bool = False
+    memory_bytes: int = 0
     error: str | None = None
 
 
@@ -108,7 +110,9 @@ def _survey_here(spec: str, folder: str) -> Survey:
     files = {path for _, path in modules.loaded_files(package)}
     files.update(filter(modules.is_user_data, list(opened)))
     libraries = modules.libraries_of(name for name in imported if name.split(".")[0] != package)
-    return Survey(tuple(sorted(files)), libraries, specs.has_batch(value))
+    return Survey(
+        tuple(sorted(files)), libraries, specs.has_batch(value), specs.memory_bytes_of(value)
+    )
 
 
 def _import_late_modules(package: str) -> set[str]:

@@ -70,7 +70,7 @@ class Watch:
             self._written[path] = None
             if len(self._written) > _MAX_REMEMBERED_WRITES:
                 del self._written[next(iter(self._written))]
-        elif not (self._has_warned or path.endswith(".py")) and self._is_unknown(path):
+        elif not (self._has_warned or _is_source(path)) and self._is_unknown(path):
             self._has_warned = True
             logging.getLogger("prep").warning(
                 "%s reads %s as it runs, so a change to that file will not be noticed, and old "
@@ -84,6 +84,11 @@ class Watch:
             return False
         is_download = any(folder in path for folder in _DOWNLOAD_FOLDERS)
         return not is_download and modules.is_user_data(path)
+
+
+def _is_source(path: str) -> bool:
+    """Whether it is a module or the main script, which a library may open to show a stack."""
+    return path.endswith(".py") or path == modules.file_of(sys.modules.get("__main__"))
 
 
 _current: contextvars.ContextVar[Watch | None] = contextvars.ContextVar("watch", default=None)

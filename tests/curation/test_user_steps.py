@@ -203,3 +203,28 @@ def test_a_lambda_on_dask(saved, tmp_path):
             steps = [lambda document, mark=mark: prep.Edit(text=document.text + mark)]
             prep.build(prep.Config(out=tmp_path / mark, steps=steps, **options))
             assert [row["text"] for row in rows_by_split(tmp_path / mark)["train"]] == [f"A{mark}"]
+
+
+def test_a_function_with_a_built_in_name_is_told_from_ours():
+    def quality(document):
+        return prep.Drop("mine")
+
+    assert [d.dropped for d in prep.clean(["A text."], steps=[quality])] == ["your quality: mine"]
+
+
+def test_the_plan_allows_for_what_a_step_says_it_needs(tmp_path):
+    class Large:
+        memory_bytes = 4 << 30
+
+        def __call__(self, document):
+            return None
+
+    write(tmp_path, {"a.txt": b"A text."})
+    config = prep.Config(
+        inputs="a.txt", out="out", format="documents", memory="2GiB", steps=[Large]
+    )
+    with pytest.raises(prep.UsageError, match=r"least that would do is 4\d{3}MiB"):
+        prep.build(config)
+    Large.memory_bytes = "4GiB"
+    with pytest.raises(prep.UsageError, match="memory_bytes must be a number"):
+        prep.build(config)

@@ -179,8 +179,10 @@ def test_the_rules_hold_within_steps(export):
     ]
     counts = dataclasses.replace(
         manifest.counts,
-        steps=["secret_rate", "where", "quality", "secret_rate (2)"],
-        dropped=Counter({"secret_rate: secret": 1, "secret_rate: b: c": 2, "quality: secret": 4}),
+        steps=["secret_rate", "where", "your quality", "secret_rate (2)"],
+        dropped=Counter(
+            {"secret_rate: secret": 1, "secret_rate: b: c": 2, "your quality: secret": 4}
+        ),
         documents_removed=Counter({"secret_rate: secret_folder": 3}),
         bytes_removed=Counter({"secret_rate": 9}),
         bytes_added=Counter({"secret_rate (2)": 5}),
@@ -190,8 +192,8 @@ def test_the_rules_hold_within_steps(export):
     )
     public = privacy.public_manifest(private)
     assert "secret" not in repr(public) and privacy.public_manifest(public) == public
-    assert public.counts.steps == ["user_step", "where", "quality", "user_step (2)"]
-    assert public.counts.dropped == {"user_step: withheld": 3, "quality: withheld": 4}
+    assert public.counts.steps == ["user_step", "where", "user_step (2)", "user_step (3)"]
+    assert public.counts.dropped == {"user_step: withheld": 3, "user_step (2): withheld": 4}
     assert config_of(public).min_words == 2
     assert Card(card.for_folder(private)["README.md"].decode()).recipe.splitlines()[-9:] == [
         *("min_words: 2", "steps:", "# - user_step: withheld", "# - where: withheld"),
