@@ -40,7 +40,7 @@ class Fields:
 
     @classmethod
     def from_records(cls, records: Sequence[Mapping[str, Any]]) -> "Fields":
-        shapes = Categorical.from_values(list(map(tuple, records)))
+        shapes = _shapes_of(records)
         getter = operator.itemgetter if len(shapes.categories) == 1 else _getter_or_none
 
         def values_of(name: str) -> list[Any]:
@@ -143,6 +143,14 @@ class Fields:
 
     def _without(self, name: str) -> "Fields":
         return self.only(other for other in self.columns if other != name)
+
+
+def _shapes_of(records: Sequence[Mapping[str, Any]]) -> Categorical[Shape]:
+    """Most often all have the same, which one comparison of all their names shows."""
+    first = list(records[0]) if records else []
+    if list(itertools.chain.from_iterable(records)) == first * len(records):
+        return Categorical.constant(tuple(first), len(records))
+    return Categorical.from_values(list(map(tuple, records)))
 
 
 def _getter_or_none(name: str) -> "operator.methodcaller":

@@ -3,7 +3,7 @@
 import bisect
 import dataclasses
 from collections import Counter
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -76,6 +76,17 @@ class Examples:
         return np.flatnonzero(orders <= last).tolist()
 
 
+class Profiler(Protocol):
+    """Collects fields and domains for the report. `curation.profile.Profile` is one."""
+
+    def add_kept(self, batch: Batch) -> None: ...
+    def add_dropped(self, step: str, dropped: Dropped) -> None: ...
+    def __iadd__(self, other: Self) -> Self: ...
+    def saved(self) -> str: ...
+    def add_saved(self, text: str) -> None: ...
+    def summary(self) -> dict[str, Any]: ...
+
+
 @dataclasses.dataclass
 class Funnel:
     """The figures of one task, on the way from its inputs to the end of cleaning.
@@ -86,6 +97,8 @@ class Funnel:
       line_counts: Of each part of a text file, for the trace.
       documents_read: All that the reader handed on.
       bytes_left: The text that reached the end, as measured there.
+      profile: Sees each document once, as it is dropped or leaves. Only a reported pass has one.
+      saved_profile: What that had seen, in a funnel that was stored.
     """
 
     counts: Counts = dataclasses.field(default_factory=Counts)
@@ -93,6 +106,8 @@ class Funnel:
     line_counts: list[LineCount] = dataclasses.field(default_factory=list)
     documents_read: int = 0
     bytes_left: int = 0
+    profile: Profiler | None = None
+    saved_profile: str = ""
 
     def enter(self, batch: Batch) -> None:
         """Counts documents before the first step."""
@@ -103,6 +118,8 @@ class Funnel:
     def leave(self, batch: Batch) -> None:
         """Counts documents after the last step."""
         self.bytes_left += int(batch.sizes().sum())
+        if self.profile:
+            self.profile.add_kept(batch)
 
     def count(self, step: str, outcome: Outcome) -> None:
         """Counts what a step did to a batch."""
@@ -112,6 +129,8 @@ class Funnel:
         if outcome.dropped:
             self._count_drops(step, outcome.dropped)
             self.keep_dropped(outcome.dropped)
+            if self.profile:
+                self.profile.add_dropped(step, outcome.dropped)
 
     def keep_dropped(self, dropped: Dropped) -> None:
         """Takes documents that were dropped, for a subclass that writes them somewhere."""
@@ -166,11 +185,23 @@ class Funnel:
         self.line_counts += other.line_counts
         self.documents_read += other.documents_read
         self.bytes_left += other.bytes_left
+        if self.profile and other.profile:
+            self.profile += other.profile
+        if self.profile and other.saved_profile:
+            self.profile.add_saved(other.saved_profile)
         return self
+
+    def take_profile(self) -> dict[str, Any]:
+        """Ends the profile, and returns the summary that a task reports of it, if there was one."""
+        profile, self.profile = self.profile, None
+        return profile.summary() if profile else {}
 
     def to_plain(self) -> dict[str, Any]:
         """Leaves out the counts that are zero, since a pack holds this for each of its files."""
-        plain = serialise.to_plain(self)
+        plain = serialise.to_plain(dataclasses.replace(self, profile=None))
+        del plain["profile"], plain["saved_profile"]
+        if self.profile and (saved := self.profile.saved()):
+            plain["saved_profile"] = saved
         return plain | {"counts": {name: count for name, count in plain["counts"].items() if count}}
 
     def imbalance(self) -> str | None:

@@ -1,6 +1,6 @@
 """The fields that are computed when something names them: `words`, `bytes` and `domain`."""
 
-import functools
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -11,28 +11,41 @@ from prep.corpus import addresses, words
 from prep.corpus.addresses import URL_PATHS
 from prep.corpus.batches import Batch
 from prep.corpus.columns import gather
+from prep.corpus.texts import Texts
 
 WORDS, BYTES, DOMAIN = "words", "bytes", "domain"
 
-_IS_IN_WORD = bytes(not chr(code).isspace() for code in range(256))
+# It matches once at each line's start.
+_USUAL_DOMAIN = re.compile(r"\n(?:https?://(?:www\.|)([a-z0-9.-]{1,250})(?<!\.)(?![^/?#\n])|)")
 
 
 def word_counts(batch: Batch) -> NDArray[np.int64]:
     """Returns `words.count` of each document, in all its chunks."""
-    texts = batch.texts.strings
-    is_ascii = np.fromiter(map(str.isascii, texts), bool, len(texts))
-    in_ascii, others = np.flatnonzero(is_ascii), np.flatnonzero(~is_ascii)
-    counts = np.zeros(len(texts), np.int64)
-    counts[in_ascii] = _ascii_word_counts(gather(texts, in_ascii), batch.texts.sizes[in_ascii])
-    counts[others] = list(map(words.count, gather(texts, others)))
+    if batch.texts.word_counts is None:
+        batch.texts.word_counts = _word_counts(batch.texts)
+    counts = batch.texts.word_counts.copy()
     for place in batch.long_places:
         counts[place] += sum(map(words.count, batch.rests.values[place]))
     return counts
 
 
+def _word_counts(texts: Texts) -> NDArray[np.int64]:
+    strings = texts.strings
+    if all(map(str.isascii, strings)):
+        return _ascii_word_counts(strings, texts.sizes)
+    is_ascii = np.fromiter(map(str.isascii, strings), bool, len(strings))
+    in_ascii, others = np.flatnonzero(is_ascii), np.flatnonzero(~is_ascii)
+    counts = np.zeros(len(strings), np.int64)
+    counts[in_ascii] = _ascii_word_counts(gather(strings, in_ascii), texts.sizes[in_ascii])
+    counts[others] = list(map(words.count, gather(strings, others)))
+    return counts
+
+
 def _ascii_word_counts(texts: list[str], sizes: NDArray[np.int64]) -> NDArray[np.intp]:
     """Counts the starts of words in all the texts at once, with no list of words for each."""
-    is_in_word = np.frombuffer(" ".join(["", *texts]).encode().translate(_IS_IN_WORD), np.uint8)
+    codes = np.frombuffer(" ".join(["", *texts]).encode(), np.uint8)
+    # White space is 9 to 13 and 28 to 32. A code below either wraps round to a large one.
+    is_in_word = (codes - np.uint8(9) > 4) & (codes - np.uint8(28) > 4)
     word_starts = np.flatnonzero(is_in_word[1:] > is_in_word[:-1])
     return np.diff(word_starts.searchsorted((sizes + 1).cumsum()), prepend=0)
 
@@ -42,18 +55,34 @@ def urls(batch: Batch) -> list[Any]:
     found = batch.fields.values_at(URL_PATHS[0])
     for path in URL_PATHS[1:] if not all(found) else ():
         others = batch.fields.values_at(path)
-        found = [url or other for url, other in zip(found, others, strict=True)]
+        if any(others):
+            found = [url or other for url, other in zip(found, others, strict=True)]
     return found
 
 
 def domains(batch: Batch) -> list[str | None]:
     """Returns the host of each document's address: 'https://www.A.org/b' -> 'a.org'."""
-    first_urls = (url[0] if url and isinstance(url, list) else url for url in urls(batch))
-    return list(map(_without_www, map(addresses.host_of, first_urls)))
+    addresses_found = urls(batch)
+    if not any(addresses_found):
+        return [None] * len(batch)
+    found: list[Any] = _usual_domains(addresses_found)
+    for place in () if all(found) else [place for place, name in enumerate(found) if not name]:
+        found[place] = _domain_of(addresses_found[place])
+    return found
 
 
-@functools.lru_cache(maxsize=1 << 14)
-def _without_www(host: str) -> str | None:
+def _usual_domains(addresses_found: list[Any]) -> list[str]:
+    """Searches all the addresses at once. One that is not of the usual form gives ''."""
+    try:
+        lines = "\n".join(["", *addresses_found])
+    except TypeError:
+        lines = "\n".join(["", *(url if type(url) is str else "" for url in addresses_found)])
+    found = _USUAL_DOMAIN.findall(lines)
+    return found if len(found) == len(addresses_found) else [""] * len(addresses_found)
+
+
+def _domain_of(url: Any) -> str | None:
+    host = addresses.host_of(url[0] if isinstance(url, list) else url) if url else ""
     return host.rstrip(".").removeprefix("www.") or None
 
 

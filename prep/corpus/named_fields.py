@@ -25,7 +25,8 @@ def values_of(batch: Batch, name: str) -> list[Any]:
     values = _or_else(values, batch.fields.values_at(HIDDEN + name))
     sources = batch.origins.map(functools.partial(_source_outside_the_record, name)).merged()
     for source, places in sources.groups():
-        for place, other in zip(places.tolist(), source.values(batch.take(places)), strict=False):
+        documents = batch if len(places) == len(batch) else batch.take(places)
+        for place, other in zip(places.tolist(), source.values(documents), strict=False):
             if values[place] is None:
                 values[place] = other
     return values

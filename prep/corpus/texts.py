@@ -31,7 +31,10 @@ class Texts:
 
     Attributes:
       is_normal: Whether each text is known to be trimmed, with LF for its line ends.
+      word_counts: Of each text, once `measures.word_counts` has counted them.
     """
+
+    word_counts: Sizes | None = None
 
     def __init__(self, source: list[str] | Buffer, is_normal: bool = False) -> None:
         self._source, self.is_normal = source, is_normal
@@ -84,10 +87,13 @@ class Texts:
     def take(self, places: Places) -> "Texts":
         if isinstance(self._source, Buffer):
             load, starts, ends = self._source
-            return Texts(Buffer(load, starts[places], ends[places]), self.is_normal)
-        taken = Texts(gather(self._source, places), self.is_normal)
+            taken = Texts(Buffer(load, starts[places], ends[places]), self.is_normal)
+        else:
+            taken = Texts(gather(self._source, places), self.is_normal)
         if "sizes" in vars(self):
             taken.sizes = self.sizes[places]
+        if self.word_counts is not None:
+            taken.word_counts = self.word_counts[places]
         return taken
 
     def updated(self, new_texts: dict[int, str], is_normal: bool) -> "Texts":

@@ -14,7 +14,8 @@ from prep.config.step_list import BuiltInStep
 from prep.corpus import measures
 from prep.corpus.addresses import URL_PATHS
 from prep.corpus.fields import RENAMED
-from prep.curation.recipe import Overrides, Recipe, RecipeStep, SourceFields
+from prep.curation.profile_plan import plan_profile
+from prep.curation.recipe import Overrides, Recipe, RecipeStep, SourceFields, may_drop
 from prep.errors import UsageError
 from prep.options import conditions
 from prep.sources.read_state import ReadSettings
@@ -46,18 +47,20 @@ def recipe_for(config: Config) -> Recipe:
     leading = _leading(steps, is_cached=config.cache_dir is not None)
     keeps_fields = record_format_of(config).holds_documents or config.cache_dir is not None
     keeps_fields = keeps_fields or config.keep_dropped or any(s.kind is UserStep for s in steps)
-    may_drop = any(step.kind is not PersonalData for step in leading)
     read = settings_for(
         ReadSettings,
         config,
         spool_folder=None,
         keeps_fields=keeps_fields,
-        keep_dropped=config.keep_dropped and may_drop,
+        keep_dropped=config.keep_dropped and may_drop(leading),
         wanted_fields=(),
+        keeps_profiled_fields=bool(steps) and not keeps_fields,
     )
-    source_fields = {source: _fields_of(source, steps, read) for source in sources}
+    plan = plan_profile(steps)
+    compared = plan.compared_fields if plan else ()
+    source_fields = {source: _fields_of(source, steps, compared, read) for source in sources}
     later = steps[len(leading) :]
-    return Recipe(read, config.random_seed, tuple(leading), tuple(later), source_fields)
+    return Recipe(read, config.random_seed, tuple(leading), tuple(later), source_fields, plan)
 
 
 def _switched_on(config: Config, sources: Sequence[Overrides]) -> Iterator[BySource]:
@@ -151,10 +154,12 @@ def _needs_many_files(step: RecipeStep) -> bool:
     return step.is_matcher or (isinstance(stage, UserStep) and stage.code.has_batch)
 
 
-def _fields_of(source: Overrides, steps: Sequence[RecipeStep], read: ReadSettings) -> SourceFields:
+def _fields_of(
+    source: Overrides, steps: Sequence[RecipeStep], profiled: Sequence[str], read: ReadSettings
+) -> SourceFields:
     """Where a step adds `language`, that is what `language_field` means, and not the record's."""
     stages = [step.by_source[source] for step in steps if source in step.by_source]
-    wanted = {path for stage in stages for path in stage.wanted_fields}
+    wanted = {path for stage in stages for path in stage.wanted_fields} | set(profiled)
     wanted |= {path.removeprefix(RENAMED) for path in wanted}
     wanted |= set(URL_PATHS) if measures.DOMAIN in wanted else set()
     language_field = read.language_field

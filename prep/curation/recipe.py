@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
 
 from prep.corpus.measures import MEASURES
+from prep.curation.profile import Profile, ProfilePlan
 from prep.matchers.base import Matcher
 from prep.sources.read_state import ReadSettings
 from prep.steps.base import Stage
@@ -42,6 +43,10 @@ class RecipeStep:
         return self.name, self.by_source.get(overrides), self.new_fields.get(overrides)
 
 
+def may_drop(steps: Sequence[RecipeStep]) -> bool:
+    return any(step.kind is not PersonalData for step in steps)
+
+
 class SourceFields(NamedTuple):
     """The `ReadSettings` that depend on a source's steps."""
 
@@ -59,6 +64,7 @@ class Recipe:
       leading_steps: The steps that run as the inputs are read.
       later_steps: The others, which run on the stored corpus.
       source_fields: For each source, what its steps need of the reader.
+      profile_plan: What is collected for the report; None if there is no step.
     """
 
     read: ReadSettings
@@ -66,6 +72,7 @@ class Recipe:
     leading_steps: tuple[RecipeStep, ...] = ()
     later_steps: tuple[RecipeStep, ...] = ()
     source_fields: Mapping[Overrides, SourceFields] = dataclasses.field(default_factory=dict)
+    profile_plan: ProfilePlan | None = None
 
     @property
     def steps(self) -> tuple[RecipeStep, ...]:
@@ -109,6 +116,10 @@ class Recipe:
         stages = filter(None, (step.by_source.get(overrides) for step in self.steps))
         named = {path for stage in stages for path in stage.wanted_fields}
         return [name for name in MEASURES if name in named]
+
+    def new_profile(self) -> Profile | None:
+        """Returns the profile for a funnel whose figures will be reported."""
+        return Profile(self.profile_plan) if self.profile_plan else None
 
     def read_settings(self, overrides: Overrides) -> ReadSettings:
         if overrides not in self.source_fields:

@@ -13,7 +13,7 @@ from prep.corpus.funnel import Funnel
 from prep.corpus.packs import PackWriter, StoredBatch
 from prep.curation import part_cache, reading
 from prep.curation.part_cache import PartCache
-from prep.curation.recipe import Overrides, Recipe
+from prep.curation.recipe import Overrides, Recipe, may_drop
 from prep.curation.stored import CorpusUnit, Locations
 from prep.runners.keys import key_of
 from prep.runners.task import Helpers, Result
@@ -105,7 +105,8 @@ def part_keys(recipe: Recipe, unit: Unit, contents: Sequence[int]) -> list[str]:
         steps = [
             step.for_source(source) for step in recipe.leading_steps if source in step.by_source
         ]
-        return key_of(recipe.read_settings(source), recipe.random_seed, steps)
+        profile_plan = recipe.profile_plan if may_drop(recipe.leading_steps) else None
+        return key_of(recipe.read_settings(source), recipe.random_seed, steps, profile_plan)
 
     keys = []
     for place, part in unit.numbered_parts:
@@ -131,7 +132,8 @@ def store_parts(
         writer = PackWriter(file)
         for number, part in enumerate(unit.parts):
             if is_wanted(number):
-                funnel, nameless = Funnel(), Part(_as_read(part.file, recipe), part.start, part.end)
+                funnel = Funnel(profile=recipe.new_profile())
+                nameless = Part(_as_read(part.file, recipe), part.start, part.end)
                 loads = reading.loads(recipe, [nameless], funnel)
                 store_loads(recipe, loads, funnel, writer, helpers)
         return writer.finish("")
@@ -154,13 +156,13 @@ def store_loads(
 def _clean(recipe: Recipe, load: Load) -> Iterator[tuple[list[StoredBatch], Funnel]]:
     """Yields a load's documents to store, in order, and their figures."""
     settled: list[Settled] = []
-    collector = Collector(take=settled.append)
+    collector = Collector(take=settled.append, profile=recipe.new_profile())
     for batch in reading.cleaned(recipe, load, collector):
         collector.kept.append(batch)
     batches = [stored for some in settled for stored in _to_store(some, recipe.read.keep_dropped)]
     if load.is_portable:  # So must its result be, though a step has made a document long.
         batches = [stored._replace(batch=stored.batch.in_memory()) for stored in batches]
-    funnel = Funnel()
+    funnel = Funnel(profile=recipe.new_profile())
     funnel += collector
     yield batches, funnel
 

@@ -1,7 +1,8 @@
 """The trace: which documents are in each record, and examples of those that were dropped.
 
 Beside each shard lies a gzip file with a line of JSON for each record: the ids of its documents.
-One more file has the examples, and the lines before each part of a text file that was divided.
+One more file has the examples, what the report draws, and the lines before each part of a text file
+that was divided.
 """
 
 import contextlib
@@ -17,6 +18,7 @@ from typing import Any, NamedTuple
 from prep import storage
 from prep.corpus.document import DocumentId
 from prep.corpus.funnel import Example, Examples, LineCount
+from prep.corpus.stored_profile import StoredProfile
 from prep.dataset.reader import DatasetReader
 from prep.records import names
 from prep.records.shard import Shard
@@ -24,6 +26,7 @@ from prep.serialise import from_plain, to_plain
 
 _COMPRESSION_LEVEL = 1
 _GZIP_WINDOW = 16 + zlib.MAX_WBITS
+_PROFILE = "profile"
 
 
 def line_of(json_ids: Iterable[bytes]) -> bytes:
@@ -48,14 +51,19 @@ def writing(write: Callable[[bytes], None]) -> Iterator[Callable[[bytes], None]]
 
 
 def index_of(
-    line_counts: Iterable[LineCount], examples: Examples, profile: dict[str, dict[str, int]]
+    line_counts: Iterable[LineCount],
+    examples: Examples,
+    tallies: dict[str, dict[str, int]],
+    profile: StoredProfile | None,
 ) -> bytes:
     """The file that goes with the whole dataset."""
     saved = {
         "lines_before": lines_before_parts(line_counts),
         "examples": to_plain(examples),
-        **profile,
+        **tallies,
     }
+    if profile:
+        saved[_PROFILE] = to_plain(profile)
     return json.dumps(saved, sort_keys=True).encode() + b"\n"
 
 
@@ -113,6 +121,11 @@ class Trace:
     def profile(self, name: str) -> dict[str, int]:
         """`lengths` or `languages`, as in `Counts`. Earlier releases stored neither."""
         return self._index.get(name, {}) if self.exists else {}
+
+    def field_profile(self) -> StoredProfile | None:
+        """None if the build had no step, or was by an earlier release."""
+        saved = self._index.get(_PROFILE) if self.exists else None
+        return from_plain(StoredProfile, saved) if saved else None
 
     def dropped(self) -> dict[str, list[Dropped]]:
         """By reason."""

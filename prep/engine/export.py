@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 from prep import outputs
 from prep.config import Config
 from prep.corpus.funnel import Funnel
+from prep.corpus.stored_profile import StoredProfile
 from prep.corpus.tables import Found
 from prep.counts import Counts
+from prep.curation.profile import ProfileTotal
 from prep.curation.stored import CorpusUnit
 from prep.dataset import trace
 from prep.dataset.writer import DatasetWriter
@@ -47,11 +49,13 @@ class Survey(NamedTuple):
       funnel: The figures of all units.
       columns: The type of each.
       units: In order.
+      profile: The numeric fields and the domains; None if there is no step.
     """
 
     funnel: Funnel
     columns: Columns
     units: list[_UnitSurvey]
+    profile: StoredProfile | None
 
 
 @dataclasses.dataclass
@@ -68,11 +72,15 @@ def survey(
 ) -> Survey:
     """Counts the documents, and finds the type of each column. It needs next to no text."""
     total, distinct_columns = Funnel(), dict[str, Columns]()
+    profile = ProfileTotal(selector.recipe.profile_plan)
+    as_started = sorted(units, key=lambda unit: -unit.size)
+    task_numbers = {unit.index: number for number, unit in enumerate(as_started)}
 
     def add(note: dict[str, Any]) -> _UnitSurvey:
         nonlocal total
         funnel = from_plain(Funnel, note["funnel"])
         total += funnel
+        profile.add(task_numbers[note["unit"]], note["profile"])
         shared_columns = distinct_columns.setdefault(repr(note["columns"]), note["columns"])
         counts = funnel.counts
         return _UnitSurvey(tuple(counts.records), counts.text_bytes, note["left"], shared_columns)
@@ -81,11 +89,11 @@ def survey(
         "columns", "Finding the columns", _survey_unit, units, selector, by_group, take=add
     )
     types = functools.reduce(columns.united, (unit.columns for unit in surveyed), _FIRST_COLUMNS)
-    return Survey(total, types, surveyed)
+    return Survey(total, types, surveyed, profile.stored(selector.recipe.masks_late))
 
 
 def _survey_unit(stem: str, unit: CorpusUnit, selector: Selector, by_group: bool) -> Found:
-    funnel, counts, types = Funnel(), Counts(), _FIRST_COLUMNS
+    funnel, counts, types = Funnel(profile=selector.recipe.new_profile()), Counts(), _FIRST_COLUMNS
     for batch in assigned_batches(selector, unit, funnel):
         kept = drop_unused(batch, counts)
         fields = document_columns.other_fields(kept.documents, selector.recipe) if kept else None
@@ -98,7 +106,8 @@ def _survey_unit(stem: str, unit: CorpusUnit, selector: Selector, by_group: bool
     left = funnel.documents_read - funnel.counts.documents_removed.total() - counts.dropped.total()
     counts += reported_counts(funnel, selector, by_group)
     funnel.counts = counts
-    return (), {"funnel": funnel.to_plain(), "columns": types, "left": left}
+    note = {"unit": unit.index, "profile": funnel.take_profile(), "columns": types, "left": left}
+    return (), note | {"funnel": funnel.to_plain()}
 
 
 def write_shards(

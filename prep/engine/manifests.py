@@ -21,7 +21,10 @@ def describe_documents(
     provenance: Provenance, counts: Counts, survey: Survey, delivery: Delivery
 ) -> tuple[Manifest, dict[str, bytes]]:
     """Returns the manifest, and by name the trace's index and the loaders' files."""
-    index = trace.index_of(survey.funnel.line_counts, survey.funnel.examples, counts.take_profile())
+    funnel = survey.funnel
+    index = trace.index_of(
+        funnel.line_counts, funnel.examples, counts.take_profile(), survey.profile
+    )
     manifest = Manifest(
         provenance.settings, provenance.inputs, {}, counts, delivery.splits, columns=survey.columns
     )
@@ -38,7 +41,9 @@ def describe_rows(
     writer: DatasetWriter,
 ) -> tuple[Manifest, dict[str, bytes]]:
     """Returns the manifest, and by name the tokenizer, the trace's index and the loaders' files."""
-    index = trace.index_of(scattered.line_counts, scattered.examples, counts.take_profile())
+    index = trace.index_of(
+        scattered.line_counts, scattered.examples, counts.take_profile(), scattered.profile
+    )
     manifest = Manifest(
         provenance.settings, provenance.inputs, tokenizer.description, counts, delivery.splits
     )

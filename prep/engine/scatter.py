@@ -49,7 +49,7 @@ def scatter(
     helpers: Helpers,
 ) -> Result:
     """The task. It returns what `Scattered` adds up, with `runs` as (split, name, size)."""
-    counts, funnel = Counts(), Funnel()
+    counts, funnel = Counts(), Funnel(profile=job.selector.recipe.new_profile())
     spill = Spill(job.spill, job.work, unit.index, counts)
 
     work: Iterable[Load | AssignedBatch]
@@ -83,6 +83,7 @@ def scatter(
         "long_documents": list(long_documents),
         "examples": to_plain(funnel.examples),
         "line_counts": funnel.line_counts,
+        "profile": funnel.take_profile(),
     }
 
 
@@ -126,7 +127,8 @@ def _encode(
     job: Job, tokenizer_file: ScratchFile, vocabulary: Vocabulary, work: Load | AssignedBatch
 ) -> Iterator[TokenBatch | Record | _Figures]:
     """What any process can do for a unit: all up to the packing. Its figures come last."""
-    counts, funnel, tokenizer = Counts(), Funnel(), _open_tokenizer(tokenizer_file)
+    counts, tokenizer = Counts(), _open_tokenizer(tokenizer_file)
+    funnel = Funnel(profile=job.selector.recipe.new_profile() if isinstance(work, Load) else None)
     tally = Tally(counts, job.spill.copies, by_group=job.reports_groups)
     for batch in assigned_in(work, job.selector, funnel) if isinstance(work, Load) else [work]:
         used = drop_unused(batch, counts)

@@ -4,7 +4,9 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 
 from prep.corpus.funnel import Examples
+from prep.corpus.stored_profile import StoredProfile
 from prep.counts import Counts
+from prep.curation.profile import ProfileTotal
 from prep.curation.stored import CorpusUnit
 from prep.engine import tails
 from prep.engine.accounts import Ledger
@@ -34,6 +36,7 @@ class Scattered:
       ledger: The sum of their ledgers.
       examples: Some dropped documents, for the trace.
       line_counts: The number of lines in each part of a text file, for the trace.
+      profile: The numeric fields and the domains, for the trace; None if there is no step.
     """
 
     runs: dict[str, list[ShuffleRun]] = dataclasses.field(default_factory=dict)
@@ -42,6 +45,7 @@ class Scattered:
     ledger: Ledger = dataclasses.field(default_factory=Ledger)
     examples: Examples = dataclasses.field(default_factory=Examples)
     line_counts: list[LineCount] = dataclasses.field(default_factory=list)
+    profile: StoredProfile | None = None
 
     def merged_runs(self, split: str, workspace: Workspace) -> list[ShuffleRun]:
         """Merges a split's runs into few, and writes again any that were lost."""
@@ -72,7 +76,8 @@ def scatter_all(
         )
         for unit in sorted(units, key=lambda unit: -unit.size)  # So that no long one starts last.
     ]
-    scattered = Scattered()
+    scattered, profile = Scattered(), ProfileTotal(job.selector.recipe.profile_plan)
+    task_numbers = {task.marker_path: number for number, task in enumerate(tasks)}
     to_repeat = []
     for task, result in _complete_and_add(_TITLE, tasks, scattered, workspace):
         long_documents = result["long_documents"]
@@ -80,6 +85,8 @@ def scatter_all(
             to_repeat.append(task)
         scattered.examples += from_plain(Examples, result["examples"])
         scattered.line_counts += [LineCount(*values) for values in result["line_counts"]]
+        profile.add(task_numbers[task.marker_path], result["profile"])
+    scattered.profile = profile.stored(job.selector.recipe.masks_late)
     list(workspace.complete(_TITLE, to_repeat))
     _join_tails(job, vocabulary, len(units), scattered, workspace)
     return scattered

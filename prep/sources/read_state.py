@@ -24,6 +24,7 @@ class ReadSettings:
       spool_folder: Where a huge document may wait for its end.
       keeps_fields: Whether documents get all their records' other fields, and their export ids.
       wanted_fields: Otherwise, the paths of those that they get.
+      keeps_profiled_fields: Whether they also get what the report shows: numbers, and the URL.
     """
 
     encoding: str | None = None
@@ -37,10 +38,11 @@ class ReadSettings:
     keeps_fields: bool = False
     keep_dropped: bool = False
     wanted_fields: tuple[str, ...] = ()
+    keeps_profiled_fields: bool = False
 
     @property
     def reads_fields(self) -> bool:
-        return self.keeps_fields or bool(self.wanted_fields)
+        return self.keeps_fields or self.keeps_profiled_fields or bool(self.wanted_fields)
 
 
 class Damage(Exception):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 from prep.corpus.changes import Change, Changes
 from prep.corpus.document import Document
@@ -13,6 +13,14 @@ if TYPE_CHECKING:
     from prep.corpus.batches import Batch
     from prep.counts import Counts
     from prep.runners.passes import Passes
+
+
+class Limit(NamedTuple):
+    """What a step asks of a numeric field, such as `score >= 0.5`."""
+
+    field: str
+    operator: str  # ==, !=, <, <=, > or >=
+    value: float
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,6 +61,11 @@ class Stage:
     def wanted_fields(self) -> tuple[str, ...]:
         """The paths of the fields that it reads, so that the reader keeps them."""
         return ()
+
+    @property
+    def limits(self) -> list[Limit]:
+        """The limits that it puts on numeric fields, which the report draws."""
+        return []
 
     def note_fields(self, batch: Batch, counts: Counts) -> None:
         """Notes in `counts.judged_fields` which of the fields that it needs were there."""

@@ -199,7 +199,7 @@ def _as_moments(value: Any, wanted: Any) -> list[tuple[Any, Any]]:
 
 
 def _as_numbers(value: Any, wanted: Any) -> list[tuple[Any, Any]]:
-    values, wanted_numbers = _numbers(value), _numbers(wanted)
+    values, wanted_numbers = exact_numbers(value), exact_numbers(wanted)
     if not wanted_numbers:
         raise Incomparable("It is a number, so compare it with a number, or with null.")
     if not values:
@@ -209,7 +209,7 @@ def _as_numbers(value: Any, wanted: Any) -> list[tuple[Any, Any]]:
     return [(number, other) for number in values for other in wanted_numbers]
 
 
-def _numbers(value: str | float | Decimal) -> list[Decimal]:
+def exact_numbers(value: str | float | Decimal) -> list[Decimal]:
     """The numbers that a value may stand for, exactly: a float cannot tell two long ids apart."""
     if isinstance(value, str):
         return spellings.numbers_in(value)

@@ -10,7 +10,7 @@ from prep.errors import UsageError
 from prep.options import values
 from prep.options.declaration import stage_option
 from prep.steps import language_labels, models
-from prep.steps.base import Step
+from prep.steps.base import Limit, Step
 from prep.steps.models import Model
 
 ALL = "all"
@@ -80,6 +80,10 @@ class Language(Step):
     def options_in_use(self) -> set[str]:
         """With `all`, no score drops a document."""
         return super().options_in_use - (set() if self.wanted else {"min_language_score"})
+
+    @property
+    def limits(self) -> list[Limit]:
+        return [Limit(SCORE_FIELD, ">=", self.min_language_score)] if self.wanted else []
 
     @property
     def memory_bytes(self) -> int:

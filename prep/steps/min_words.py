@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 from prep.corpus.changes import Changes, Drop
 from prep.options import values
 from prep.options.declaration import stage_option
-from prep.steps.base import Step
+from prep.steps.base import Limit, Step
 
 if TYPE_CHECKING:
     from prep.corpus.batches import Batch
+
+FIELD = "words (counted)"  # In the report. A record may have a field `words` of its own.
 
 _TOO_SHORT = Drop("too few words")
 
@@ -17,6 +19,10 @@ _TOO_SHORT = Drop("too few words")
 @dataclasses.dataclass(frozen=True)
 class MinWords(Step):
     min_words: int | None = stage_option(None, values.integer(0), "Drop shorter documents")
+
+    @property
+    def limits(self) -> list[Limit]:
+        return [Limit(FIELD, ">=", self.min_words or 0)]
 
     def __call__(self, batch: "Batch") -> Changes:
         from prep.corpus import measures

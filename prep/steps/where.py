@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from prep.corpus.changes import Changes, Drop
@@ -17,7 +17,7 @@ from prep.options import conditions
 from prep.options.conditions import Comparison, Condition, Word
 from prep.options.declaration import stage_option
 from prep.steps import comparisons, field_checks, spellings
-from prep.steps.base import Stage, Step
+from prep.steps.base import Limit, Stage, Step
 from prep.steps.personal_data import PersonalData, masked
 from prep.steps.user_step import UserStep
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _DOES_NOT_HOLD = Drop("the condition does not hold")
 _SHOWN_CHARACTERS = 50
+_OPPOSITES = {"==": "!=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _CELL_KINDS = {
     kind.__name__: kind for kind in (spellings.Cell, spellings.CommaCell, spellings.UnclearCell)
 }
@@ -72,11 +73,15 @@ class Where(Step):
                     "Drop that option, and mask afterwards with --steps '{pii: mask}'."
                 )
 
+    @property
+    def limits(self) -> list[Limit]:
+        return list(_limits_in(conditions.parse(self.where)))
+
     def __call__(self, batch: Batch) -> Changes:
         for origin, places in batch.origins.groups():
             if fault := self._fault_of_file(origin):
                 raise BadDocument(batch[places[0]], UsageError(fault))
-        columns = {name: _typed_values(batch, name) for name in self.wanted_fields}
+        columns = {name: typed_values(batch, name) for name in self.wanted_fields}
         numeric = {
             comparison.field
             for comparison in self.comparisons
@@ -163,7 +168,18 @@ class Where(Step):
         return None
 
 
-def _typed_values(batch: Batch, name: str) -> list[Any]:
+def _limits_in(condition: Condition, is_negated: bool = False) -> Iterator[Limit]:
+    """Yields each comparison with a number: `not score < 3` gives `score >= 3`."""
+    if not isinstance(condition, Comparison):
+        for part in condition.parts:
+            yield from _limits_in(part, is_negated != (condition.operator == "not"))
+    elif conditions.is_number(condition.value):
+        operator = _OPPOSITES[condition.operator] if is_negated else condition.operator
+        for number in comparisons.exact_numbers(condition.value or 0):
+            yield Limit(condition.field, operator, float(number))
+
+
+def typed_values(batch: Batch, name: str) -> list[Any]:
     """Returns a field's values. A cell of a CSV file says how its column spells numbers."""
     from prep.corpus import field_paths, named_fields
 

@@ -53,7 +53,14 @@ def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[
     labels = _labels(names)
     sampler = Sampler(
         config.max_documents,
-        settings_for(ReadSettings, config, spool_folder=None, keeps_fields=False, wanted_fields=()),
+        settings_for(
+            ReadSettings,
+            config,
+            spool_folder=None,
+            keeps_fields=False,
+            wanted_fields=(),
+            keeps_profiled_fields=False,
+        ),
     )
     sums: defaultdict[str, list[Sums]] = defaultdict(lambda: [Sums() for _ in names])
     with contextlib.ExitStack() as stack:

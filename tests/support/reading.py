@@ -12,7 +12,12 @@ def stream_documents(inputs, unit_bytes=None, **options):
     config = prep.Config(inputs=inputs, **options)
     corpus = discover(settings_for(DiscoverySettings, config))
     settings = settings_for(
-        ReadSettings, config, spool_folder=None, keeps_fields=False, wanted_fields=()
+        ReadSettings,
+        config,
+        spool_folder=None,
+        keeps_fields=False,
+        wanted_fields=(),
+        keeps_profiled_fields=False,
     )
     planned = units.plan_units(corpus.files, unit_bytes)
     parts = listed_files.probed_parts(part for unit in planned for part in unit.parts)

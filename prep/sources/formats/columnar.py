@@ -64,13 +64,28 @@ def documents(
         needs_all = reading.settings.keeps_fields or reading.file.text_field == fields.ALL_STRINGS
         labels = record_batches.EXPORTED_LABELS if reading.file.holds_our_documents else ()
         named = (*chosen.schema.text_names, chosen.language, chosen.name, *labels)
+        paths = (path for field in schema for path in _number_paths((field.name,), field.type))
+        numbers = {".".join(p) for p in paths if kept_fields.is_wanted_number(p, reading.settings)}
         wanted = [
             name
             for name in holds_strings
-            if name in named or kept_fields.is_wanted(name, reading.settings)
+            if name in named or name in numbers or kept_fields.is_wanted(name, reading.settings)
         ]
         rows = own_part(None if needs_all else wanted)
         yield from record_batches.documents(rows, chosen, unit, reading)
+
+
+def _number_paths(path: tuple[str, ...], kind: Any) -> Iterator[tuple[str, ...]]:
+    """The path of each field that holds one number, and so is in no list."""
+    types = import_pyarrow().types
+    kind = getattr(kind, "storage_type", kind)
+    if types.is_struct(kind):
+        for field in kind:
+            yield from _number_paths((*path, field.name), field.type)
+    elif types.is_dictionary(kind) or types.is_run_end_encoded(kind):
+        yield from _number_paths(path, kind.value_type)
+    elif types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind):
+        yield path
 
 
 def _leaves(path: str, kind: Any) -> Iterator[tuple[str, bool]]:

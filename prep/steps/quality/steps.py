@@ -12,7 +12,7 @@ from prep.errors import UsageError
 from prep.options import values
 from prep.options.declaration import stage_option
 from prep.steps import language
-from prep.steps.base import Stage, Step
+from prep.steps.base import Limit, Stage, Step
 from prep.steps.models import Model
 from prep.steps.quality import c4
 from prep.steps.quality.limits import QualityLimits
@@ -44,14 +44,14 @@ class Quality(Step):
         return Model().memory_bytes
 
     @property
-    def limits(self) -> dict[str, tuple[float | None, float | None]]:
-        """The (min, max) of each rule that can drop a document, by its signal. None is no bound."""
+    def limits(self) -> list[Limit]:
         rules = _rule_set(self.quality, self.quality_limits).rules.by_signal
-        return {
-            signal: (_if_finite(rule.min), _if_finite(rule.max))
+        return [
+            Limit(signal, operator, bound)
             for signal, rule in rules.items()
-            if math.isfinite(rule.min) or math.isfinite(rule.max)
-        }
+            for operator, bound in ((">=", rule.min), ("<=", rule.max))
+            if math.isfinite(bound)
+        ]
 
     @property
     def line_rules(self) -> c4.LineRules:
@@ -126,7 +126,3 @@ def _guess_once(document: Document) -> Callable[[], str]:
         return found
 
     return guess
-
-
-def _if_finite(bound: float) -> float | None:
-    return bound if math.isfinite(bound) else None

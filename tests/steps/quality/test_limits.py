@@ -180,12 +180,13 @@ def test_the_limits_in_force():
     given = limits.parse(
         {"lorem_ipsum_line_count": None, "line_word_count": 1, "sentence_count": 2}
     )
-    assert Quality("c4", given).limits == {
-        "curly_bracket_line_count": (None, 0),
-        "sentence_count": (2, None),
-    }
-    assert Quality("gopher").limits["mean_word_length"] == (3, 10)
-    assert tuple(Quality("fineweb").limits) == SIGNALS
+    assert Quality("c4", given).limits == [
+        ("curly_bracket_line_count", "<=", 0),
+        ("sentence_count", ">=", 2),
+    ]
+    both_sides = {("mean_word_length", ">=", 3), ("mean_word_length", "<=", 10)}
+    assert both_sides < set(Quality("gopher").limits)
+    assert tuple(dict.fromkeys(limit.field for limit in Quality("fineweb").limits)) == SIGNALS
 
 
 def test_the_manifest_keeps_them_and_knows_a_change(build, tmp_path):
