@@ -1,15 +1,15 @@
 """`prep inspect --html`: a dataset on one page, with no script and nothing to fetch."""
 
-import html
 import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from prep import display
-from prep.cli import inspection, summary
+from prep.cli import inspection, report_profile, summary
 from prep.cli.browsing import Browser, Found
+from prep.cli.report_markup import bars, escaped
 from prep.config.settings import settings_for
 from prep.corpus.funnel import EXCERPT_CHARACTERS, Example
 from prep.curation import report
@@ -22,7 +22,6 @@ from prep.rows.mask_settings import MaskSettings
 
 _MAX_BARS = 20
 _MAX_SHOWN_CHARACTERS = 3000  # Of one record.
-_KEPT_IN_TEXT = "\n\t\u00a0\u200c\u200d\u3000"  # Other unprintable characters are spelt out.
 _MARKER = re.compile(r"&lt;[/|\w]+&gt;")  # Among Arabic, `</s>` would show as `<s/>`.
 _STYLE = """
 :root { color-scheme: light dark; --kept: #2f6fb0; --lost: #d9822b; --line: #8884; --soft: #8881 }
@@ -55,21 +54,23 @@ mark { background: #f5c54288; color: inherit; padding: 0 .15em; border-radius: .
 def as_html(dataset: DatasetReader, count: int) -> str:
     """With up to `count` examples of each kind. It names the folder only by its last part."""
     name, trace = os.path.basename(os.path.abspath(dataset.folder)), Trace(dataset)
-    manifest = dataset.manifest
+    manifest, profile = dataset.manifest, trace.field_profile()
     figures = (
-        f"<dt>{_text(label)}</dt><dd><bdi>{_text(text)}</bdi></dd>"
+        f"<dt>{escaped(label)}</dt><dd><bdi>{escaped(text)}</bdi></dd>"
         for label, text in summary.figures(manifest, name)
     )
     sections = {
         "Splits": _splits(dataset),
         "Funnel": _funnel(dataset),
         **_shares(dataset, trace),
+        "Top domains": report_profile.domains_section(profile) if profile else "",
+        "Numeric fields": report_profile.fields_section(profile) if profile else "",
         "Document lengths": _lengths(dataset, trace),
         "What was dropped": "".join(_dropped(dataset, trace, count)),
         "Records": "".join(_records(dataset, count)),
     }
     body = [f"<dl>{''.join(figures)}</dl>"]
-    body += [f'<p class="warning">{_text(warning)}</p>' for warning in advice.warnings(manifest)]
+    body += [f'<p class="warning">{escaped(warning)}</p>' for warning in advice.warnings(manifest)]
     body += [f"<h2>{title}</h2>\n{content}" for title, content in sections.items() if content]
     if not trace.profile("lengths"):
         body.append(
@@ -81,27 +82,12 @@ def as_html(dataset: DatasetReader, count: int) -> str:
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>{_text(name)}</title>
-<style>{_STYLE}</style>
-<h1><bdi>{_text(name)}</bdi></h1>
+<title>{escaped(name)}</title>
+<style>{_STYLE}{report_profile.STYLE}</style>
+<h1><bdi>{escaped(name)}</bdi></h1>
 {content}
 </html>
 """
-
-
-def _text(text: str) -> str:
-    shown = (one if one in _KEPT_IN_TEXT else display.printable(one) for one in text)
-    return html.escape("".join(shown))
-
-
-def _bars(rows: Iterable[tuple[str, float, float, str]]) -> str:
-    """From each one's label, its blue and its orange share of the width, and its figure."""
-    cells = (
-        f'<bdi>{_text(label)}</bdi><div class="bar"><i style="width:{kept:.2%}"></i>'
-        f'<b style="width:{lost:.2%}"></b></div><small>{_text(figure)}</small>'
-        for label, kept, lost, figure in rows
-    )
-    return f'<div class="bars">{"".join(cells)}</div>'
 
 
 def _by_share(amounts: Mapping[str, int], unit: str) -> str:
@@ -109,7 +95,7 @@ def _by_share(amounts: Mapping[str, int], unit: str) -> str:
     if others := ranked[_MAX_BARS:]:
         ranked[_MAX_BARS:] = [(f"{len(others):,} others", sum(amount for _, amount in others))]
     total = max(sum(amounts.values()), 1)
-    return _bars(
+    return bars(
         (
             name or "the rest",
             amount / total,
@@ -138,13 +124,15 @@ def _funnel(dataset: DatasetReader) -> str:
     rows = [("read", size / scale, 0.0, f"{documents:,} documents, {display.size(size)}")]
     for stage in report.stages(counts):
         size += stage.size
-        change = f"{'+' if stage.size > 0 else '-'}{display.size(abs(stage.size))}"
-        figure = f"{stage.documents:,} documents, {change}" if stage.size else "no change"
+        changes = [f"{stage.documents:,} documents"] if stage.documents else []
+        if stage.size:
+            changes.append(f"{'+' if stage.size > 0 else '-'}{display.size(abs(stage.size))}")
+        figure = ", ".join(changes) or "no change"
         rows.append((stage.name, size / scale, max(-stage.size, 0) / scale, figure))
     rows.append(
         ("written", size / scale, 0.0, f"{counts.documents:,} documents, {display.size(size)}")
     )
-    return f"<p>Blue is the text that each step left, and orange what it removed.</p>{_bars(rows)}"
+    return f"<p>Blue is the text that each step left, and orange what it removed.</p>{bars(rows)}"
 
 
 def _shares(dataset: DatasetReader, trace: Trace) -> dict[str, str]:
@@ -175,7 +163,7 @@ def _lengths(dataset: DatasetReader, trace: Trace) -> str:
         rows.append(
             (f"{label} {unit}", count / most, 0.0, f"{count / total:.1%}, {count:,} documents")
         )
-    return _bars(rows)
+    return bars(rows)
 
 
 def _direction(text: str) -> str:
@@ -187,19 +175,19 @@ def _direction(text: str) -> str:
 def _figure(caption: str, content: str, direction: str, is_lost: bool = False) -> str:
     kind = ' class="lost"' if is_lost else ""
     quote = f'<blockquote dir="{direction}">{content}</blockquote>'
-    return f"<figure{kind}><small><bdi>{_text(caption)}</bdi></small>{quote}</figure>"
+    return f"<figure{kind}><small><bdi>{escaped(caption)}</bdi></small>{quote}</figure>"
 
 
 def _dropped(dataset: DatasetReader, trace: Trace, count: int) -> Iterator[str]:
     def figure(label: str, example: Example, is_lost: bool) -> str:
         text = example.text + "\u2026" * (len(example.text) == EXCERPT_CHARACTERS)
         return _figure(
-            f"{label}: {trace.place(example.id)}", _text(text), _direction(text), is_lost
+            f"{label}: {trace.place(example.id)}", escaped(text), _direction(text), is_lost
         )
 
     examples, dropped = trace.dropped() if trace.exists else {}, +dataset.manifest.counts.dropped
     for reason in sorted({*dropped, *examples}, key=lambda reason: (-dropped[reason], reason)):
-        yield f"<h3>{_text(reason)}{f' ({dropped[reason]:,})' if dropped[reason] else ''}</h3>"
+        yield f"<h3>{escaped(reason)}{f' ({dropped[reason]:,})' if dropped[reason] else ''}</h3>"
         for example, survivor in examples.get(reason, [])[:count]:
             kept = figure("Kept", survivor, is_lost=False) if survivor else ""
             yield f'<div class="pair">{figure("Dropped", example, is_lost=True)}{kept}</div>'
@@ -228,14 +216,14 @@ def _record(dataset: DatasetReader, found: Found) -> tuple[str, str, str]:
     if dataset.record_format.holds_text:
         text = found.record["text"].decode(errors="replace")
         start = text[:_MAX_SHOWN_CHARACTERS]
-        return "", _text(start) + "\u2026" * (start != text), _direction(start)
+        return "", escaped(start) + "\u2026" * (start != text), _direction(start)
     heading, stretches = inspection.stretches(dataset, _with_masks(dataset, found))
     parts, room = [], _MAX_SHOWN_CHARACTERS
     for shown, label in stretches:
         if label is None:
-            parts.append(_MARKER.sub(r"<bdi>\g<0></bdi>", _text(shown[:room])))
+            parts.append(_MARKER.sub(r"<bdi>\g<0></bdi>", escaped(shown[:room])))
         else:
-            pair = f"<bdi>{_text(shown.strip())}</bdi> \u2192 <bdi>{_text(label.strip())}</bdi>"
+            pair = f"<bdi>{escaped(shown.strip())}</bdi> \u2192 <bdi>{escaped(label.strip())}</bdi>"
             parts.append(f"{' ' * label.startswith(' ')}<mark dir=ltr>{pair}</mark>")
         room -= len(shown)
         if room < 0:

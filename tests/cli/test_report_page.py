@@ -49,3 +49,21 @@ def test_a_row_runs_the_way_that_most_of_its_letters_do(build, tmp_path):
             direction
         }
         assert "<bdi>&lt;/s&gt;</bdi>" in (tmp_path / name).read_text()
+
+
+def test_fields_and_domains_are_shown_with_their_names_as_text(build, tmp_path):
+    records = [
+        {"text": document, "url": f"http://<i{number % 2}>.org/", "score": number, MARKUP: 1}
+        for number, document in enumerate(text.documents(20))
+    ]
+    (path := tmp_path / "a.jsonl").write_bytes(jsonl(records))
+    page = Page(build(path, where="score < 5").folder, tmp_path / "report.html")
+    assert "20 documents, 0 to 19where: < 5, met by 25.0%" in page.text
+    assert "<i0>.org30.0% of 10 documents" in page.text and "approximate" not in page.text
+    assert MARKUP in page.text and "svg" in page.names
+    assert page.names.isdisjoint({"script", "img", "i0"})
+
+
+def test_the_page_says_how_to_see_the_measures_of_quality(build, tmp_path):
+    built = build(text.documents(1)[0], quality="c4", quality_limits={"sentence_count": 1})
+    assert "--signals" in Page(built.folder, tmp_path / "report.html").text
