@@ -1,6 +1,8 @@
 """Runs a scenario's builds, and holds each to the reference model."""
 
 import contextlib
+import dataclasses
+import functools
 import re
 import tempfile
 from collections import Counter
@@ -9,12 +11,15 @@ from unittest import mock
 
 import prep
 from tests.reference import jobs, model
+from tests.reference.user_steps import UserStep
+from tests.reference.world import Export, Refused, Undecided, all_fields
 from tests.releases.pins import STORED_MODEL
 from tests.support.builds import InlineRunner
 from tests.support.exports import rows_by_split
 from tests.support.files import jsonl, write
 
 _SMALL_UNIT_BYTES = 6000
+_COMPARED_FIELDS = ("score", "stars", "signature")
 
 
 class Mismatch(AssertionError):
@@ -35,12 +40,15 @@ def check(scenario):
 
 
 def _saved(world, folder):
+    """Writes the files that differ from the folder's, so that a cache still knows the others."""
     files = {
         path: "\n\n".join(records).encode() if path.endswith(".txt") else jsonl(records)
         for path, records in world.files.items()
     }
     files[jobs.BENCHMARK] = jsonl({"question": item} for item in world.benchmark)
-    return write(folder, files | {jobs.BLOCKLIST: model.BLOCKED_DOMAIN.encode()})
+    files[jobs.BLOCKLIST] = world.blocked_domain.encode()
+    saved = {path: (folder / path).read_bytes() for path in files if (folder / path).exists()}
+    return write(folder, {path: data for path, data in files.items() if data != saved.get(path)})
 
 
 def _check_all(scenario):
@@ -50,9 +58,12 @@ def _check_all(scenario):
         outcomes[outcome] += 1
         if not documents:
             return outcomes
-        world.exports[export["out"]] = model.Export(documents, model.fractions_of(export))
+        world.exports[export["out"]] = Export(documents, model.fractions_of(export))
     built = None
     for number, job in enumerate(scenario.jobs):
+        if number in scenario.changes:
+            world = dataclasses.replace(world, **scenario.changes[number])
+            _saved(world, Path.cwd())
         outcome, documents = _check_build(world, job | {"out": f"out{number}"}, scenario.workers)
         outcomes[outcome] += 1
         if documents and built:
@@ -63,15 +74,24 @@ def _check_all(scenario):
 
 def _build(job, workers):
     tokenizer = {"tokenizer": STORED_MODEL, "max_unknown": 1} if job["format"] == "text" else {}
+    code_of = functools.cache(UserStep.for_product)
+
+    def with_code(options):
+        if not isinstance(options.get("steps"), list):
+            return options
+        steps = [code_of(step) if isinstance(step, UserStep) else step for step in options["steps"]]
+        return options | {"steps": steps}
+
+    job = with_code(job) | {"inputs": list(map(with_code, job["inputs"]))}
     prep.build(prep.Config(workers=workers, **tokenizer, **job))
 
 
 def _check_build(world, job, workers):
     try:
         documents = model.result(world, job)
-    except model.Undecided:
+    except Undecided:
         return "undecided", None
-    except model.Refused as refusal:
+    except Refused as refusal:
         try:
             _build(job, workers)
         except prep.PrepError as error:
@@ -115,8 +135,8 @@ def _compare(job, documents):
 def _compare_export(job, rows, documents):
     """An export has the input's order, each record's fields, and the ids of earlier exports."""
     for (_, row), document in zip(rows, documents, strict=True):
-        fields = document.fields or {}
-        expected = {"text": document.text, "score": fields.get("score")}
+        fields = all_fields(document)
+        expected = {"text": document.text} | {name: fields.get(name) for name in _COMPARED_FIELDS}
         if document.export and not document.is_masked:
             expected["id"] = fields["id"]
         if any(row.get(name) != value for name, value in expected.items()):

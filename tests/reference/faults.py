@@ -1,7 +1,9 @@
 """Faults to put into the product, to show that the reference model notices each kind."""
 
+import dataclasses
 from unittest import mock
 
+from prep.curation import passes
 from prep.matchers import clusters
 from prep.sources.listing import Listing
 
@@ -20,6 +22,14 @@ def _without_inner_exports(listing, source, folder, chosen, files=Listing._folde
             yield file
 
 
+def _keys_without_earlier_layers(work, unit, layer_keys=passes._layer_keys):
+    return layer_keys(work, dataclasses.replace(unit, overlays=()))
+
+
+def _key_by_name_alone(step, overrides):
+    return step.name
+
+
 FAULTS = {
     "a key forgets whose steps are whose": (
         "curation.recipe.RecipeStep.__repr__",
@@ -29,6 +39,14 @@ FAULTS = {
     "masking hides excluded items": ("matchers.item_edits.add_index_rows", lambda *_: None),
     "a newer copy wins over an export": ("matchers.clusters._rank", _rank_as_new_text),
     "an inner export is skipped": ("sources.listing.Listing._folder_files", _without_inner_exports),
+    "a layer's key forgets the earlier layers": (
+        "curation.passes._layer_keys",
+        _keys_without_earlier_layers,
+    ),
+    "a layer's key forgets its step's values": (
+        "curation.recipe.RecipeStep.for_source",
+        _key_by_name_alone,
+    ),
 }
 
 

@@ -1,14 +1,17 @@
 """Seeded scenarios: a tiny corpus, perhaps an export of part of it, and a history of jobs.
 
 Each scenario uses only a few options, and sets those often, for the job and for its sources. Faults
-lie where features meet, and that makes them meet.
+lie where features meet, and that makes them meet. The odd seeds also have lists of `steps`.
 """
 
 import copy
 import dataclasses
 import random
 
-from tests.reference.model import CONDITIONS, World
+from tests.reference import user_steps
+from tests.reference.steps import CONDITIONS
+from tests.reference.user_steps import UserStep
+from tests.reference.world import World
 from tests.support import text
 
 BENCHMARK, BLOCKLIST = "benchmark.jsonl", "blocked.txt"
@@ -25,7 +28,7 @@ STEP_OPTIONS = {
     "quality": ["gopher", "c4", "fineweb"],
 }
 SHARED_OPTIONS = {
-    "where": list(CONDITIONS),
+    "where": ["lang == de", "lang != de", "score >= 3"],
     "text_field": ["text", "title", "title,text"],
     "documents": ["line", "blank_line"],
     "substitute_newline": [" ", " | "],
@@ -41,11 +44,18 @@ JOB_OPTIONS = {
 }
 SOURCE_OPTIONS = {"weight": [0.5, 2, 2.5], "split": ["train", "test", "validation"], "name": ["x"]}
 VALUES = STEP_OPTIONS | SHARED_OPTIONS | JOB_OPTIONS | SOURCE_OPTIONS
+LISTED_OPTIONS = STEP_OPTIONS | {
+    "where": [condition for condition in CONDITIONS if not condition.startswith("stars")],
+    "exclude": [BENCHMARK],
+    "dedup": ["exact", "near"],
+}
+ACROSS_SOURCES = ("max_line_repeats", "exclude", "dedup")
 PATHS = [
     *("data", "data/*", "data/*.jsonl", "data/a*", "data/a.jsonl", "data/b.jsonl", "data/more"),
     *("data/[an]*", "data/notes.txt", "december", "split"),
 ]
 _ITEM = "A router with the interfaces {} and {} gets a packet for {}. Which interface forwards it?"
+_UNQUOTED_ITEM = "How many litres does a cistern hold if two pumps fill it in seventeen minutes?"
 _GERMAN_WORDS = text.GERMAN.replace(",", "").replace(".", "").split()
 
 
@@ -56,12 +66,14 @@ class Scenario:
     Attributes:
       export: A job whose `out` may be an input to the others.
       workers: For real processes. With None, tasks run in the test's, on units of a few kB.
+      changes: By the number of a job, the attributes of the world that change before it.
     """
 
     world: World
     jobs: list
     export: dict | None = None
     workers: int | None = None
+    changes: dict = dataclasses.field(default_factory=dict)
 
 
 def page(rng, lang):
@@ -142,6 +154,75 @@ def _set_in_each_way(rng, job):
     return name
 
 
+def _some_steps(rng, count, of_source=False):
+    """Returns about so many items for `steps`. A filter on `stars` comes after what adds them."""
+    names = [name for name in LISTED_OPTIONS if not (of_source and name in ACROSS_SOURCES)]
+    names += ["where"] if of_source else ["where", "where", "dedup", "dedup", "pii"]
+    steps = []
+    for _ in range(count):
+        if rng.random() < 0.5:
+            name = rng.choice(names)
+            steps.append({name: rng.choice(LISTED_OPTIONS[name])})
+            continue
+        rule = rng.choice(list(user_steps.VALUES))
+        steps.append(UserStep(rule, rng.choice(user_steps.VALUES[rule]), rng.random() < 0.25))
+        if rule is user_steps.rate:
+            steps.append({"where": rng.choice(["stars >= 1", "stars < 3"])})
+    return steps + rng.sample(steps, rng.choice([0, 0, 1]))  # One may occur twice.
+
+
+def _with_other_value(rng, step):
+    if isinstance(step, UserStep):
+        values = [value for value in user_steps.VALUES[step.rule] if value != step.value]
+        return step._replace(value=rng.choice(values))
+    if step.get("quality") in ("gopher", "fineweb"):
+        return step | {"quality_limits": {"word_count": {"min": rng.choice([20, 170])}}}
+    (name,) = step
+    return {name: rng.choice(LISTED_OPTIONS[name])}
+
+
+def _with_changed_steps(rng, job):
+    """The job with one step changed, moved, added or taken out, for itself or for a source."""
+    job = copy.deepcopy(job)
+    owner = rng.choice([job, *(s for s in job["inputs"] if isinstance(s.get("steps"), list))])
+    steps = owner["steps"]
+    place, change = rng.randrange(len(steps)), rng.choice(["value", "value", "move", "add", "drop"])
+    if change == "value":
+        steps[place] = _with_other_value(rng, steps[place])
+    elif change == "add" or len(steps) == 1:
+        steps[place:place] = _some_steps(rng, 1, of_source=owner is not job)
+    elif change == "move":
+        steps.insert(rng.randrange(len(steps)), steps.pop(place))
+    else:
+        del steps[place]
+    return job
+
+
+def _changed_files(rng, world):
+    """Returns new attributes for a world: an input is edited or added, or a step's file is."""
+    path = rng.choice([path for path in world.files if path.endswith(".jsonl")])
+    records = rng.sample(world.files[path], len(world.files[path]) - 1)
+    if rng.random() < 0.3:
+        return {"benchmark": [_UNQUOTED_ITEM], "blocked_domain": "open.test"}
+    new_path = rng.choice([path, "data/added.jsonl", "december/added.jsonl"])
+    return {"files": world.files | {new_path: records}}
+
+
+def _with_open_recipe(rng, scenario):
+    """Gives the first job `steps`. Each later job changes one of them, or follows new files."""
+    job = copy.deepcopy(scenario.jobs[0]) | {"steps": _some_steps(rng, rng.randint(1, 4))}
+    for source in (source for source in job["inputs"] if rng.random() < 0.35):
+        source["steps"] = "none" if rng.random() < 0.3 else _some_steps(rng, 1, of_source=True)
+    if rng.random() < 0.6:
+        job["cache_dir"] = "cache"
+    jobs, changes = [job], {}
+    for number in range(1, len(scenario.jobs)):
+        if rng.random() < 0.3:
+            changes[number] = _changed_files(rng, scenario.world)
+        jobs.append(jobs[-1] if number in changes else _with_changed_steps(rng, jobs[-1]))
+    return dataclasses.replace(scenario, jobs=jobs, changes=changes)
+
+
 def _with_format(job, prefers_rows):
     """Only rows can hold a document twice. With `text` of this length, a row is a document."""
     repeats = job.get("temperature") or any(own.get("weight", 1) > 1 for own in job["inputs"])
@@ -185,4 +266,5 @@ def scenario_of(seed):
             job.pop("temperature", None)
     prefers_rows = rng.random() < 0.2
     jobs = [_with_format(job, prefers_rows) for job in jobs]
-    return Scenario(world, jobs, export, workers=rng.choice([*[None] * 38, 1, 2]))
+    scenario = Scenario(world, jobs, export, workers=rng.choice([*[None] * 38, 1, 2]))
+    return _with_open_recipe(rng, scenario) if seed % 2 else scenario

@@ -7,6 +7,7 @@ import pytest
 from tests.reference import jobs
 from tests.reference.check import Mismatch, check
 from tests.reference.faults import FAULTS, with_fault
+from tests.reference.user_steps import UserStep, keep_first_lines, rate
 
 GOPHER_FOR_SOME = [
     {"path": "data/a.jsonl", "quality": "gopher"},
@@ -15,6 +16,7 @@ GOPHER_FOR_SOME = [
 ]
 CACHED = {"inputs": GOPHER_FOR_SOME, "max_line_repeats": 14, "cache_dir": "cache"}
 NOVEMBER = {"inputs": [{"path": "data/a.jsonl"}], "format": "documents", "test_fraction": 0.25}
+SMALL = {"inputs": [{"path": "data/a.jsonl"}], "cache_dir": "cache"}
 
 # Jobs in which features meet: the history of jobs, and any export that comes before them.
 MEETINGS = {
@@ -34,6 +36,14 @@ MEETINGS = {
     "an export within a folder": (
         [{"inputs": [{"path": "data/more"}]}],
         NOVEMBER | {"out": "data/more/november"},
+    ),
+    "a filter after a changed step": (
+        [SMALL | {"steps": [UserStep(rate, n), {"where": "stars < 3"}]} for n in (4, 7)],
+        None,
+    ),
+    "a changed closure before dedup": (
+        [SMALL | {"steps": [UserStep(keep_first_lines, n), {"dedup": "exact"}]} for n in (1, 2)],
+        None,
     ),
 }
 
