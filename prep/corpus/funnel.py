@@ -164,8 +164,8 @@ class Funnel:
         growth = sizes - before.sizes()[places]
         if (growth > 0).any():
             self.counts.bytes_added[step] += int(growth[growth > 0].sum())
-        if (growth <= 0).any():
-            self.counts.bytes_removed[step] -= int(growth[growth <= 0].sum())
+        if (growth < 0).any():
+            self.counts.bytes_removed[step] -= int(growth[growth < 0].sum())
         for (place, edit), size in zip(outcome.edits.items(), sizes.tolist(), strict=True):
             if edit.language:
                 self.counts.languages[edit.language] += size

@@ -94,6 +94,11 @@ def test_a_plain_build_is_the_same_from_a_cache(cached, corpus):
     assert "read" not in cached(prep.Source(corpus, weight=2), format="text")
 
 
+def test_an_address_in_an_unused_field_leaves_the_manifest_the_same(cached, saved):
+    rows = [{"text": document, "by": "jo@harbour.org"} for document in DOCUMENTS]
+    assert "read" in cached(saved(rows), format="tokens", pii="mask")
+
+
 def test_only_an_added_file_is_read_and_dedup_spans_all(cached, corpus):
     cached(corpus, **CLEANING)
     write(corpus, {"a.jsonl": jsonl({"text": document} for document in DOCUMENTS[78:82])})
