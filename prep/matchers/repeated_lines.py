@@ -46,8 +46,9 @@ class RepeatedLines(Matcher):
 
         least = min(matcher.max_line_repeats or 0 for matcher in matchers)
         found = line_counts.in_many_documents(keys, least, corpus)
-        if found and matchers[0].dedup != "none":
-            found = mirrors.sparing_texts(found, least, matchers[0].dedup == "near", corpus)
+        later_dedups = {matcher.dedup for matcher in matchers} - {"none"}
+        if found and later_dedups:
+            found = mirrors.sparing_texts(found, least, "near" in later_dedups, corpus)
         return Removals(found)
 
     def change(self, document: Document, rows: list[list[int]]) -> Change:

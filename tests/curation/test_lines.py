@@ -71,6 +71,14 @@ def test_an_article_survives_its_mirrors_once(curate, saved, small_units, reques
     assert built.kept == sorted([f"Mirror 0\n{article}", *BODIES])
 
 
+def test_an_article_survives_beside_a_source_that_skips_dedup(curate, saved):
+    article = "\n".join(text.documents(4, seed=1, sentences=(6, 8)))
+    mirrors = saved(f"Mirror {number}\n{article}" for number in range(15))
+    inputs = [mirrors, {"path": saved(["Other."]), "steps": "none"}]
+    built = curate(inputs, max_line_repeats=10, steps=[{"dedup": "near"}])
+    assert built.kept == [f"Mirror 0\n{article}", "Other."]
+
+
 @pytest.mark.parametrize("dedup", ["exact", "near"])
 def test_pages_that_mostly_share_their_lines_lose_no_text(curate, saved, tiny_tables, dedup):
     shared = "\n".join(text.documents(8, seed=1, sentences=(6, 8)))
