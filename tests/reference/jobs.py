@@ -1,7 +1,7 @@
 """Seeded scenarios: a tiny corpus, perhaps an export of part of it, and a history of jobs.
 
 Each scenario uses only a few options, and sets those often, for the job and for its sources. Faults
-lie where features meet, and that makes them meet. The odd seeds also have lists of `steps`.
+lie where features meet, and that makes them meet. Most odd seeds also have lists of `steps`.
 """
 
 import copy
@@ -253,7 +253,7 @@ def scenario_of(seed):
 
     sources = [_set_some(rng, {"path": path}, for_sources, 0.3, of_source=True) for path in paths]
     jobs = [_set_some(rng, {"inputs": sources}, for_jobs, 0.6)]
-    if rng.random() < 0.2:
+    if is_about_one_option := rng.random() < 0.2:
         names = [_set_in_each_way(rng, jobs[0])]
     if jobs[0].get("language_field") and rng.random() < 0.5:
         jobs[0]["temperature"] = 3
@@ -267,4 +267,4 @@ def scenario_of(seed):
     prefers_rows = rng.random() < 0.2
     jobs = [_with_format(job, prefers_rows) for job in jobs]
     scenario = Scenario(world, jobs, export, workers=rng.choice([*[None] * 38, 1, 2]))
-    return _with_open_recipe(rng, scenario) if seed % 2 else scenario
+    return _with_open_recipe(rng, scenario) if seed % 2 and not is_about_one_option else scenario
