@@ -215,10 +215,11 @@ def _with_open_recipe(rng, scenario):
         source["steps"] = "none" if rng.random() < 0.3 else _some_steps(rng, 1, of_source=True)
     if rng.random() < 0.6:
         job["cache_dir"] = "cache"
-    jobs, changes = [job], {}
+    jobs, changes, world = [job], {}, scenario.world
     for number in range(1, len(scenario.jobs)):
         if rng.random() < 0.3:
-            changes[number] = _changed_files(rng, scenario.world)
+            changes[number] = _changed_files(rng, world)
+            world = dataclasses.replace(world, **changes[number])
         jobs.append(jobs[-1] if number in changes else _with_changed_steps(rng, jobs[-1]))
     return dataclasses.replace(scenario, jobs=jobs, changes=changes)
 
