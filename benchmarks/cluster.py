@@ -45,7 +45,7 @@ def build_crawl(crawl: str) -> None:
     import distributed
 
     import prep
-    from prep.sources import units
+    from prep.inputs import units
 
     units.MIN_UNIT_BYTES = units.MAX_UNIT_BYTES = 1  # Each file is a unit, as in a real crawl.
     options = {"format": "documents", "dedup": "near", "quality": "fineweb", "shard_size": "2kB"}

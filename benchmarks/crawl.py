@@ -22,10 +22,10 @@ from benchmarks.harness import PEERS, PREP, Cost
 from prep import display
 from prep.corpus.changes import Drop
 from prep.corpus.document import Document, DocumentId
-from prep.pages import extraction
-from prep.pages.page import BadPage
-from prep.sources.files import File
-from prep.steps import language, models
+from prep.inputs.files import File
+from prep.inputs.read.pages import extraction
+from prep.inputs.read.pages.page import BadPage
+from prep.steps.classifiers import language, models
 from prep.steps.quality import c4, fineweb, gopher
 from prep.steps.quality.rule_sets import RuleSet
 from prep.storage.entry import Entry

@@ -3,7 +3,7 @@
 from benchmarks import harness, peers
 from benchmarks.harness import PREP
 from prep import Config, Manifest
-from prep.engine import forecast
+from prep.engine.forecast import dry_run
 
 
 def main() -> None:
@@ -18,7 +18,7 @@ def main() -> None:
         for number, path in enumerate([*inputs, harness.repeated(english, folder / "x10", 10)]):
             out = folder / f"out{number}"
             command = [PREP, "build", path, "--tokenizer", model, "--max_unknown", 1, "--out", out]
-            foreseen = forecast.estimate_build(
+            foreseen = dry_run.estimate_build(
                 Config(inputs=path, tokenizer=model, max_unknown=1, out=out)
             )
             dry, real = (harness.run(command + flags)[0] for flags in (["--dry_run"], []))

@@ -14,7 +14,7 @@ from typing import Any
 
 from benchmarks import harness
 from benchmarks.harness import PREP, Cost
-from prep.records import names
+from prep.formats import names
 from prep.tokenizers.traits import SPECIAL
 
 BATCH_SIZE = 32

@@ -17,10 +17,10 @@ from prep.config import Config
 from prep.config.settings import settings_for
 from prep.dataset.reader import DatasetReader, is_dataset
 from prep.errors import UsageError
+from prep.inputs.find import tfds
 from prep.loader import mask_options
 from prep.options import values
 from prep.rows.mask_settings import MaskSettings
-from prep.sources import tfds
 from prep.tokenizers import compatibility, loading
 
 _HOW_TO_INSTALL = (

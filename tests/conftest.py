@@ -41,6 +41,8 @@ _HUB = hub_server.Hub()  # The client reads its endpoint once, when it is import
 os.environ.update(_HUB.environment)
 os.environ.pop("HF_TOKEN", None)
 
+pytest_plugins = ["tests.support.curation"]
+
 hypothesis.settings.register_profile(
     "seeded",
     derandomize=True,
@@ -138,7 +140,7 @@ def inline(monkeypatch):
     from tests.support.builds import InlineRunner
 
     runner = InlineRunner()
-    monkeypatch.setattr("prep.engine.runner_choice.LocalRunner", lambda budget: runner)
+    monkeypatch.setattr("prep.engine.job.runner_choice.LocalRunner", lambda budget: runner)
     return runner
 
 

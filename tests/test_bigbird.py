@@ -11,7 +11,7 @@ import subprocess
 
 import pytest
 
-from prep.cli import summary
+from prep.report import summary
 from tests.support import text
 from tests.support.builds import run
 

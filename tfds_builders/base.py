@@ -20,12 +20,13 @@ from etils.epath import gpath
 
 import prep
 from prep import storage
-from prep.cli import console, summary
+from prep.cli import console
 from prep.config.settings import record_format_of
 from prep.dataset import advice, tfds_metadata
 from prep.engine import pipeline
-from prep.records import names
-from prep.records.formats import Feature, Masked, Text
+from prep.formats import names
+from prep.formats.record_formats import Feature, Masked, Text
+from prep.report import summary
 from prep.storage import gcs_client
 from tfds_builders import flags as command_flags
 

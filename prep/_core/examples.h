@@ -1,4 +1,4 @@
-// The twin of prep/records/example_writer.py, for features that are numbers.
+// The twin of prep/formats/examples/example_writer.py, for features that are numbers.
 #pragma once
 
 #include <cstdint>

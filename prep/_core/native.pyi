@@ -74,10 +74,10 @@ def hash_words(
 def min_hashes(
     shingles: _Ids, starts: _Ids, ends: _Ids, multipliers: _Ids, offsets: _Ids, /
 ) -> NDArray[np.uint32]:
-    """For `prep.matchers.shingles.minhashes`, which has its twin."""
+    """For `prep.steps.dedup.shingles.minhashes`, which has its twin."""
 
 def digests(texts: list[str], seed: int, /) -> bytes:
-    """For `prep.corpus.digests.of_texts`. Raises `Unsupported` on a processor without SHA-256."""
+    """For `prep.corpus.digests.digest_texts`. Raises `Unsupported` on a processor without SHA-256."""
 
 def count_newlines(texts: list[str], /) -> list[int]: ...
 def use_vectors(wanted: bool, /) -> bool:

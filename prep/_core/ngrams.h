@@ -12,7 +12,7 @@ struct Word {
   size_t characters;
 };
 
-// The twin of `repeated_characters` in prep/steps/ngrams.py, which states the rule.
+// The twin of `repeated_characters` in prep/steps/quality/ngrams.py, which states the rule.
 std::vector<size_t> RepeatedCharacters(const std::vector<Word>& words, size_t max_top_n,
                                        size_t max_n);
 

@@ -18,8 +18,8 @@ from prep.errors import UsageError
 from prep.options import values
 
 if TYPE_CHECKING:
-    from prep.cli.browsing import Found
     from prep.dataset.reader import DatasetReader
+    from prep.report.browsing import Found
 
 _USUAL_RECORDS_SHOWN = 3  # The default of -n.
 # They have no flag there, but a config's values decide the newline rule and the kind of record.
@@ -33,7 +33,7 @@ def _dataset(arguments: Namespace) -> "DatasetReader":
 
 
 def _protect_config_file(arguments: Namespace, outputs: dict[str, str]) -> None:
-    from prep.storage import ownership
+    from prep.formats import ownership
 
     if arguments.config:
         ownership.check_outputs(outputs, map(os.path.expanduser, arguments.config))
@@ -64,14 +64,14 @@ def _output_path(arguments: Namespace, flag: str) -> str:
 def build(arguments: Namespace) -> None:
     config = to_config(arguments)
     if arguments.dry_run:
-        from prep.cli import forecast_summary
-        from prep.engine import forecast
+        from prep.engine.forecast import dry_run
+        from prep.report import forecast_summary
 
-        forecast_summary.show(forecast.estimate_build(config))
+        forecast_summary.show(dry_run.estimate_build(config))
         return
-    from prep.cli import summary
     from prep.dataset.tfds_metadata import Identity
     from prep.engine import pipeline
+    from prep.report import summary
 
     summary.show(pipeline.build_as(config, Identity(), progress=True), str(config.out))
 
@@ -88,8 +88,8 @@ def vocab(arguments: Namespace) -> None:
 
 
 def inspect(arguments: Namespace) -> None:
-    from prep.cli import inspection
     from prep.dataset.trace import Trace
+    from prep.report import inspection
 
     if arguments.n < 0:
         raise UsageError("-n must be 0 or more.")
@@ -124,8 +124,8 @@ def inspect(arguments: Namespace) -> None:
 
 def _write_report(dataset: "DatasetReader", arguments: Namespace) -> None:
     from prep import storage
-    from prep.cli import report_page
-    from prep.storage import ownership
+    from prep.formats import ownership
+    from prep.report import report_page
 
     path = _output_path(arguments, "html")
     ownership.check_outputs({"html": path}, ())
@@ -135,8 +135,8 @@ def _write_report(dataset: "DatasetReader", arguments: Namespace) -> None:
 
 def _records_asked_for(dataset: "DatasetReader", arguments: Namespace) -> "Iterable[Found]":
     """With no choice of records, it first prints the summary."""
-    from prep.cli import summary
-    from prep.cli.browsing import Browser
+    from prep.report import summary
+    from prep.report.browsing import Browser
 
     splits = sorted(dataset.manifest.splits, key=lambda split: split != "train")
     if arguments.split is not None:

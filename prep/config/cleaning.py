@@ -7,18 +7,18 @@ from typing import Any
 from prep.steps.base import Stage
 
 _STAGES = (
-    "prep.steps.personal_data:PersonalData",
-    "prep.steps.block_domains:BlockDomains",
-    "prep.steps.language:Language",
-    "prep.steps.classifier:Classifier",
+    "prep.steps.pii.personal_data:PersonalData",
+    "prep.steps.domains.block_domains:BlockDomains",
+    "prep.steps.classifiers.language:Language",
+    "prep.steps.classifiers.classifier:Classifier",
     "prep.steps.quality.steps:Signals",
-    "prep.steps.where:Where",
-    "prep.steps.transform:Transform",
-    "prep.matchers.repeated_lines:RepeatedLines",
+    "prep.steps.conditions.where:Where",
+    "prep.steps.user.transform:Transform",
+    "prep.steps.lines.repeated_lines:RepeatedLines",
     "prep.steps.min_words:MinWords",
     "prep.steps.quality.steps:Quality",
-    "prep.matchers.exclude:Exclude",
-    "prep.matchers.dedup:Dedup",
+    "prep.steps.decontamination.exclude:Exclude",
+    "prep.steps.dedup.dedup:Dedup",
 )
 
 STAGES: tuple[type[Stage], ...] = tuple(map(pkgutil.resolve_name, _STAGES))

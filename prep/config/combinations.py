@@ -6,8 +6,8 @@ from typing import Protocol
 from prep.config import idle
 from prep.config.source import parse_source
 from prep.errors import UsageError
+from prep.formats import names, record_formats
 from prep.options import values
-from prep.records import formats, names
 
 _SHARE_ROUNDING = 0.0101  # Three times 33% will do.
 
@@ -66,7 +66,7 @@ def _set_implied(config: RelatedOptions, name: str, value: str) -> None:
 
 
 def _validate_file_format(config: RelatedOptions) -> None:
-    is_documents = formats.FORMATS[config.format].holds_documents
+    is_documents = record_formats.FORMATS[config.format].holds_documents
     if is_documents and isinstance(config.file_format, values.Unchosen):
         _set_implied(config, "file_format", names.PARQUET)
     kind = names.FILE_FORMATS[config.file_format]
@@ -80,7 +80,7 @@ def _validate_file_format(config: RelatedOptions) -> None:
 
 def _refuse_idle_options(config: RelatedOptions) -> None:
     """Refuses any option that was set, but that the record format would ignore."""
-    kind = formats.kind_of(config.format, config.objective, config.file_format)
+    kind = record_formats.kind_of(config.format, config.objective, config.file_format)
     ignored, sources = idle.BY_FORMAT[kind], values.several(parse_source)(config.inputs)
     for name in ignored.options:
         value, field = getattr(config, name), config.__dataclass_fields__[name]
@@ -133,6 +133,6 @@ def _validate_shares(config: RelatedOptions) -> None:
 
 
 def _validate_causal(config: RelatedOptions) -> None:
-    if formats.FORMATS[config.format].holds_text:
+    if record_formats.FORMATS[config.format].holds_text:
         raise UsageError("objective causal writes the format tokens. Drop format.")
-    _set_implied(config, "format", formats.Causal.name)
+    _set_implied(config, "format", record_formats.Causal.name)

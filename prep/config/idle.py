@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from prep.records import formats
+from prep.formats import record_formats
 
 _OF_MASKS = ("masking", "masked_lm_prob", "max_predictions_per_seq")
 _OF_PACKED_ROWS = ("packing", "dupe_factor")
@@ -21,16 +21,20 @@ class Idle(NamedTuple):
         return f"{self.reason}, so {option} does not apply. {self.fix}"
 
 
-BY_FORMAT: dict[type[formats.RecordFormat], Idle] = {
-    formats.Masked: Idle(),
-    formats.Tokens: Idle(),
-    formats.Text: Idle("The format text holds each passage once, in no row", _OF_PACKED_ROWS),
-    formats.Causal: Idle("The rows of a causal model have no masks", ("dupe_factor", *_OF_MASKS)),
-    formats.Flat: Idle(
+BY_FORMAT: dict[type[record_formats.RecordFormat], Idle] = {
+    record_formats.Masked: Idle(),
+    record_formats.Tokens: Idle(),
+    record_formats.Text: Idle(
+        "The format text holds each passage once, in no row", _OF_PACKED_ROWS
+    ),
+    record_formats.Causal: Idle(
+        "The rows of a causal model have no masks", ("dupe_factor", *_OF_MASKS)
+    ),
+    record_formats.Flat: Idle(
         "In megatron and bin, a split is one file of whole documents, which the trainer cuts",
         ("max_encoder_length", "shard_size", *_OF_PACKED_ROWS, *_OF_MASKS),
     ),
-    formats.Documents: Idle(
+    record_formats.Documents: Idle(
         "The format documents holds each document once, and no tokens",
         (*_OF_TOKENS, *_OF_MIXTURES, *_OF_PACKED_ROWS, *_OF_MASKS),
         "Set it when you build rows from those documents.",

@@ -17,11 +17,11 @@ from prep.config.source import (
     parse_source,
 )
 from prep.errors import UsageError
+from prep.formats import names, record_formats
 from prep.options import values
 from prep.options.cluster import ClusterSettings
 from prep.options.cluster import parse as parse_cluster
 from prep.options.declaration import Scope, option, option_name, validate
-from prep.records import formats, names
 
 PathLike = str | os.PathLike[str]
 
@@ -61,7 +61,7 @@ class Config(JobOptions):
     )
     format: str = option(
         "masked",
-        values.one_of(*formats.FORMATS),
+        values.one_of(*record_formats.FORMATS),
         Scope.RECORDS,
         "Rows with their masks; rows that are masked as they are loaded; passages of text; or "
         "whole documents with their fields, and no tokenizer",

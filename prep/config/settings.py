@@ -11,9 +11,9 @@ from prep.config.options import Config, parse_option
 from prep.config.source import Source, parse_source
 from prep.config.step_list import BuiltInStep
 from prep.errors import UsageError
+from prep.formats import record_formats
 from prep.options import values
 from prep.options.declaration import Scope
-from prep.records import formats
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -41,8 +41,8 @@ def settings_for(kind: type[Settings], config: Config, **others: Any) -> Setting
     return kind(**{name: getattr(config, name) for name in names}, **others)
 
 
-def record_format_of(config: Config) -> formats.RecordFormat:
-    kind = formats.kind_of(config.format, config.objective, config.file_format)
+def record_format_of(config: Config) -> record_formats.RecordFormat:
+    kind = record_formats.kind_of(config.format, config.objective, config.file_format)
     return kind(config.max_encoder_length, config.predictions)
 
 
@@ -105,5 +105,5 @@ def config_from_stored(settings: Mapping[str, Any]) -> Config:
         parse_option(name, stored.get(name, getattr(Config, name)))
         for name in ("format", "objective", "file_format")
     )
-    ignored = idle.BY_FORMAT[formats.kind_of(*choices)].options
+    ignored = idle.BY_FORMAT[record_formats.kind_of(*choices)].options
     return Config(**{name: value for name, value in stored.items() if name not in ignored})

@@ -21,7 +21,7 @@ from prep.corpus.origin import Origin
 from prep.corpus.texts import Sizes, Texts
 
 if TYPE_CHECKING:
-    from prep.sources.files import File
+    from prep.inputs.files import File
 
 BATCH_CHARACTERS = 256 << 10
 MAX_BATCH_DOCUMENTS = 8192

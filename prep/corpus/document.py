@@ -18,7 +18,7 @@ from prep.display import printable
 from prep.errors import PrepError, writing_to
 
 if TYPE_CHECKING:
-    from prep.sources.files import File
+    from prep.inputs.files import File
 
 # Tokens never cross a chunk's end, so this size shapes the output.
 CHUNK_CHARACTERS = 1 << 20

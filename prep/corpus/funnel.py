@@ -12,7 +12,7 @@ from prep.corpus.batches import Batch
 from prep.corpus.columns import Categorical
 from prep.corpus.document import Document, DocumentId
 from prep.corpus.editing import Dropped, Outcome
-from prep.corpus.tables import Integers
+from prep.corpus.store.tables import Integers
 from prep.counts import IN_SOURCE, Counts
 
 EXCERPT_CHARACTERS = 300

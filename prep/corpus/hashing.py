@@ -7,7 +7,7 @@ import numpy as np
 
 from prep.corpus import digests
 from prep.corpus.batches import Batch
-from prep.corpus.tables import Integers
+from prep.corpus.store.tables import Integers
 
 _HASH_BYTES = 8
 # Of SplitMix64 (Steele et al. 2014).

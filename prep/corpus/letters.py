@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prep import _core
-from prep.corpus.tables import Integers
+from prep.corpus.store.tables import Integers
 from prep.corpus.words import UNSPACED
 
 # `_core/words.h` has these too.

@@ -4,7 +4,7 @@ import enum
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from prep.sources.files import File
+    from prep.inputs.files import File
 
 
 class Known(enum.StrEnum):

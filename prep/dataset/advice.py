@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from prep import display, hints
 from prep.counts import Counts
-from prep.curation import report
-from prep.dataset import losses
+from prep.dataset import funnel_report, losses
 from prep.dataset.manifest import Manifest, config_of, stored_record_format
 from prep.display import listed
 
@@ -41,10 +40,10 @@ def warnings(manifest: Manifest) -> Iterator[str]:
             "damage in its file. Leave --on_error out to see where."
         )
     yield from hints.warnings(counts)
-    yield from report.warnings(counts)
+    yield from funnel_report.warnings(counts)
     max_tokens = config_of(manifest).max_tokens
     if max_tokens and "train" in manifest.splits:
-        yield from report.budget_warnings(counts, int(max_tokens))
+        yield from funnel_report.budget_warnings(counts, int(max_tokens))
     if stored_record_format(manifest).holds_documents:
         return
     if "train" not in manifest.splits:

@@ -14,14 +14,11 @@ import yaml
 from prep.config import Config, cleaning, idle
 from prep.config.settings import stored_settings
 from prep.counts import Counts
-from prep.curation import report
-from prep.dataset import companions, privacy
+from prep.dataset import companions, funnel_report, privacy
 from prep.dataset.manifest import Manifest, stored_record_format
 from prep.display import printable
-from prep.outputs import columns
-from prep.records import names
+from prep.formats import column_types, names, ownership
 from prep.serialise import to_plain
-from prep.storage import ownership
 
 CREDIT = "Made with pretrain-prep."  # On the Hub, it also tells our card from anyone else's.
 
@@ -105,7 +102,7 @@ def _describe_documents(manifest: Manifest, usage: str) -> Iterator[str]:
     if counts.steps or +counts.dropped:
         yield "## Funnel"
     if counts.steps:
-        heading, *rows = report.funnel(counts)
+        heading, *rows = funnel_report.funnel(counts)
         yield _table(["Step", *heading[1:]], rows)
     if dropped := sorted((+counts.dropped).items()):
         yield _table(["Dropped", "Count"], ([reason, f"{count:,}"] for reason, count in dropped))
@@ -115,13 +112,13 @@ def _splits(counts: Counts) -> list[str]:
     return sorted(+counts.records, key=lambda split: (split != "train", split))
 
 
-def _type_name(kind: columns.Type) -> str:
+def _type_name(kind: column_types.Type) -> str:
     """['int53'] -> 'list of int64'."""
-    if columns.needs_json(kind):
+    if column_types.needs_json(kind):
         return "JSON text"
     if isinstance(kind, list):
         return f"list of {_type_name(kind[0])}"
-    return "struct" if isinstance(kind, dict) else str(columns.stored_type(kind))
+    return "struct" if isinstance(kind, dict) else str(column_types.stored_type(kind))
 
 
 def _recipe(manifest: Manifest) -> Iterator[str]:

@@ -8,8 +8,7 @@ from typing import Any
 import yaml
 
 from prep.dataset.manifest import Manifest, config_of, stored_record_format
-from prep.outputs import columns
-from prep.records import names
+from prep.formats import column_types, names
 from prep.tokenizers.base import Tokenizer
 
 _JSON_TYPES = ("bool", "int64", "float64")
@@ -71,18 +70,18 @@ def declared_features(manifest: Manifest) -> dict[str, object]:
     """For JSON Lines, where `datasets` would go by the first lines, and a field may be null."""
     if config_of(manifest).file_format != names.JSONL:
         return {}
-    stored = {name: columns.stored_type(kind) for name, kind in manifest.columns.items()}
+    stored = {name: column_types.stored_type(kind) for name, kind in manifest.columns.items()}
     return {"dataset_info": {"features": _feature(stored)["struct"]}}
 
 
-def _feature(kind: columns.Type) -> dict[str, Any]:
+def _feature(kind: column_types.Type) -> dict[str, Any]:
     """As a dataset card spells the type of a value in JSON."""
     if isinstance(kind, dict):
         return {"struct": [{"name": name, **_feature(inner)} for name, inner in kind.items()]}
     if isinstance(kind, list):
         inner = _feature(kind[0])
         return {"list": inner.get("struct") or inner.get("dtype") or inner}
-    return {"dtype": kind if kind in _JSON_TYPES else columns.STRING}
+    return {"dtype": kind if kind in _JSON_TYPES else column_types.STRING}
 
 
 def datasets_config(patterns: Mapping[str, str], **others: str) -> dict[str, object]:

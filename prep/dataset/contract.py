@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from prep.config import Config
 from prep.dataset.reader import DatasetReader
 from prep.dataset.totals import Totals
-from prep.outputs.base import Batch
-from prep.records import formats, row_layout
+from prep.formats import record_formats, row_layout
+from prep.formats.base import Batch
 from prep.tokenizers import traits
 from prep.tokenizers.vocabulary import MAX_WHOLE_WORD_PIECES, Ids, Vocabulary
 
@@ -64,7 +64,7 @@ def _check_passages(passages: list[bytes], dataset: DatasetReader) -> Totals:
     encoded = dataset.tokenizer.encode(texts).by_text()
     tokens = np.array([len(ids) for ids in encoded])
     _refuse("is empty", tokens == 0)
-    is_too_long = tokens > formats.max_passage_tokens(dataset.record_format.length)
+    is_too_long = tokens > record_formats.max_passage_tokens(dataset.record_format.length)
     _refuse("does not fit in a row, less the margin", is_too_long & [len(own) > 1 for own in texts])
     _refuse("holds a special token", [dataset.vocabulary.any_special(ids) for ids in encoded])
     total = int(tokens.sum())

@@ -10,8 +10,8 @@ import numpy as np
 
 from prep import storage
 from prep.dataset.totals import Totals
-from prep.records import megatron, names
-from prep.records.shard import Shard, damaged
+from prep.formats import megatron, names
+from prep.formats.shard import Shard, damaged
 from prep.tokenizers import traits
 from prep.tokenizers.vocabulary import Ids
 

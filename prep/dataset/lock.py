@@ -23,8 +23,7 @@ import psutil
 from prep import storage
 from prep.display import printable
 from prep.errors import DataError, PrepError, writing_to
-from prep.records import names
-from prep.storage import ownership
+from prep.formats import names, ownership
 
 _LEASE_SECONDS = 120
 _RENEWALS_PER_LEASE = 4  # So that a few may fail.

@@ -12,9 +12,9 @@ from prep.config import Config, PathLike, settings
 from prep.counts import Counts
 from prep.dataset import manifest_checks
 from prep.errors import DataError, UsageError
+from prep.formats import names, record_formats
+from prep.formats.shard import Shard
 from prep.options import values
-from prep.records import formats, names
-from prep.records.shard import Shard
 from prep.serialise import from_plain, to_plain
 
 FORMAT_VERSION = 3
@@ -87,7 +87,7 @@ def config_of(manifest: Manifest) -> Config:
     return settings.config_from_stored(manifest.settings)
 
 
-def stored_record_format(manifest: Manifest) -> formats.RecordFormat:
+def stored_record_format(manifest: Manifest) -> record_formats.RecordFormat:
     return settings.record_format_of(config_of(manifest))
 
 

@@ -12,8 +12,8 @@ from prep.config import Config, idle
 from prep.config.settings import as_stored, record_format_of
 from prep.counts import Counts
 from prep.display import printable
-from prep.records import names
-from prep.records.shard import MAX_COUNT, Count, Shard
+from prep.formats import names
+from prep.formats.shard import MAX_COUNT, Count, Shard
 from prep.serialise import from_plain
 
 _Positive = Annotated[int, msgspec.Meta(ge=1)]

@@ -7,7 +7,7 @@ from typing import Any
 from prep.config import Config, cleaning
 from prep.config.source import INPUT_FORMATS
 from prep.counts import Counts
-from prep.curation.report import SAMPLING_STEPS
+from prep.dataset.funnel_report import SAMPLING_STEPS
 from prep.dataset.manifest import Manifest
 
 # In `steps`, 'withheld:where' keeps the place of a step whose options are private. It parses as

@@ -7,16 +7,16 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from prep import outputs, storage
+from prep import storage
 from prep.config import Config
 from prep.dataset import tfds_metadata
 from prep.dataset.manifest import Manifest, config_of, stored_record_format
 from prep.display import listed
 from prep.errors import UsageError
-from prep.outputs.base import Batch, ShardReader
-from prep.records import names
-from prep.records.formats import RecordFormat
-from prep.records.shard import Shard, damaged
+from prep.formats import file_formats, names
+from prep.formats.base import Batch, ShardReader
+from prep.formats.record_formats import RecordFormat
+from prep.formats.shard import Shard, damaged
 from prep.storage.entry import Entry
 from prep.tokenizers import loading
 from prep.tokenizers.base import Tokenizer
@@ -154,7 +154,7 @@ class DatasetReader:
         index = names.index_name(shard.name)
         has_index = index in self._entries and index in self._extra_names
         entry = self._entries.get(shard.name) or Entry(self.path(shard), shard.size)
-        kind = outputs.named(self.config.file_format).reader
+        kind = file_formats.named(self.config.file_format).reader
         index_path = f"{self.folder}/{index}" if has_index else None
         return kind(
             entry._replace(path=self.path(shard)), shard, self.record_format.features, index_path

@@ -4,8 +4,8 @@ import json
 from typing import Any, NamedTuple
 
 from prep.dataset.manifest import Manifest, config_of, stored_record_format
-from prep.records import names
-from prep.records.formats import Feature
+from prep.formats import names
+from prep.formats.record_formats import Feature
 
 VERSION = "1.0.0"
 

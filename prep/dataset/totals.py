@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Self
 
 from prep.dataset.manifest import Manifest, config_of
-from prep.sources import units
+from prep.inputs import units
 
 _MASK_SHARE = 0.8
 _STANDARD_DEVIATIONS = 7  # A valid dataset lies further out less than once in 10 ** 11 times.

@@ -18,10 +18,10 @@ from typing import Any, NamedTuple
 from prep import storage
 from prep.corpus.document import DocumentId
 from prep.corpus.funnel import Example, Examples, LineCount
-from prep.corpus.stored_profile import StoredProfile
+from prep.corpus.profile.stored_profile import StoredProfile
 from prep.dataset.reader import DatasetReader
-from prep.records import names
-from prep.records.shard import Shard
+from prep.formats import names
+from prep.formats.shard import Shard
 from prep.serialise import from_plain, to_plain
 
 _COMPRESSION_LEVEL = 1

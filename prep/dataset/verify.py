@@ -7,8 +7,8 @@ from prep.dataset import contract, flat_files, totals
 from prep.dataset.reader import DatasetReader
 from prep.dataset.totals import Totals
 from prep.errors import DataError
-from prep.records import names
-from prep.records.shard import Shard, damaged
+from prep.formats import names
+from prep.formats.shard import Shard, damaged
 
 _BATCH_TOKENS = 1 << 17
 

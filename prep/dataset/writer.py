@@ -24,9 +24,8 @@ from prep.dataset.lock import Lock
 from prep.dataset.manifest import Manifest
 from prep.display import listed, printable
 from prep.errors import DataError, UsageError
-from prep.records import names
-from prep.records.shard import Shard
-from prep.storage import ownership
+from prep.formats import names, ownership
+from prep.formats.shard import Shard
 from prep.storage.entry import Entry, crc32c_of
 from prep.storage.local import final_name
 

@@ -13,20 +13,22 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from prep import display, storage
-from prep.curation import storing
-from prep.curation.recipe import Recipe
-from prep.curation.stored import CorpusUnit
-from prep.engine import cache, first_look, provenance, runner_choice, space
-from prep.engine.plan import Plan
-from prep.engine.preparing import prepare_steps
+from prep.engine.checks import first_look
+from prep.engine.clean import storing
+from prep.engine.clean.recipe import Recipe
+from prep.engine.clean.stored import CorpusUnit
+from prep.engine.job import cache, provenance, runner_choice, space
+from prep.engine.job.plan import Plan
+from prep.engine.job.preparing import prepare_steps
+from prep.engine.select.splits import Selector
+from prep.inputs import units
+from prep.inputs.database import SeenKeys
+from prep.inputs.files import File
+from prep.inputs.find import file_table, listed_files
+from prep.inputs.find.discovery import Corpus
 from prep.runners.keys import key_of, product_key
 from prep.runners.task import Result, Runner, Task, alone
 from prep.runners.workspace import Workspace
-from prep.selection.splits import Selector
-from prep.sources import file_table, listed_files, units
-from prep.sources.database import SeenKeys
-from prep.sources.discovery import Corpus
-from prep.sources.files import File
 from prep.storage import pacing
 from prep.storage.entry import Entry
 from prep.storage.pacing import Pace

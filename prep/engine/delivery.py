@@ -9,8 +9,8 @@ from prep import storage
 from prep.dataset.manifest import Manifest
 from prep.dataset.writer import DatasetWriter
 from prep.errors import DataError
-from prep.records import names
-from prep.records.shard import Shard
+from prep.formats import names
+from prep.formats.shard import Shard
 from prep.runners.task import ClusterRunner, Result
 from prep.runners.workspace import Workspace
 from prep.serialise import from_plain

@@ -14,24 +14,25 @@ from prep.corpus import named_fields
 from prep.corpus.batches import Batch
 from prep.corpus.collector import Collector, Settled
 from prep.corpus.funnel import Funnel
-from prep.corpus.packs import PackWriter
+from prep.corpus.store.packs import PackWriter
 from prep.counts import Counts
-from prep.curation import benchmarks, reading, stored, storing
-from prep.curation.expansion import recipe_for
-from prep.curation.passes import run_later_steps
-from prep.curation.recipe import Recipe
-from prep.curation.stored import CorpusUnit, Locations
-from prep.engine import input_checks
+from prep.engine.checks import input_checks
+from prep.engine.clean import excluded_inputs, reading, stored, storing
+from prep.engine.clean.expansion import recipe_for
+from prep.engine.clean.passes import run_later_steps
+from prep.engine.clean.recipe import Recipe
+from prep.engine.clean.stored import CorpusUnit, Locations
 from prep.errors import UsageError
+from prep.inputs import units
+from prep.inputs.files import File
+from prep.inputs.read.read_state import Meter, Reading
+from prep.inputs.read.records import record_reading
+from prep.inputs.read.work_items import Load, in_loads
 from prep.runners.local import InProcess
 from prep.runners.passes import Passes
 from prep.runners.task import alone
 from prep.runners.workspace import Workspace
-from prep.sources import records, units
-from prep.sources.files import File
-from prep.sources.loads import Load, in_loads
-from prep.sources.read_state import Meter, Reading
-from prep.steps.user_documents import UserDocument, views_of
+from prep.steps.user.user_documents import UserDocument, views_of
 from prep.storage.entry import Entry
 from prep.user_code.values import NotPlain, plain_record
 
@@ -87,11 +88,13 @@ def _cleaned(documents: Iterable[Any], recipe: Recipe, config: Config) -> Iterat
     file = File(
         Entry(_NAME, 1), _NAME, text_field=config.text_field, source=_NAME, input_name=_NAME
     )
-    unreported: deque[records.Record] = deque()
+    unreported: deque[record_reading.Record] = deque()
     funnel, settled = Funnel(), deque[Settled]()
     collector = Collector(take=settled.append)
     state = Reading(recipe.read_settings(()), file, funnel.counts, Meter())
-    loads = in_loads(records.detect_and_read(_records(documents, unreported), "record", state))
+    loads = in_loads(
+        record_reading.detect_and_read(_records(documents, unreported), "record", state)
+    )
 
     with tempfile.TemporaryDirectory(prefix="prep-") as folder:
         passes = Passes.in_workspace(Workspace(folder, InProcess(), progress=False))
@@ -110,11 +113,11 @@ def _cleaned(documents: Iterable[Any], recipe: Recipe, config: Config) -> Iterat
 
 
 def _records(
-    documents: Iterable[Any], unreported: deque[records.Record]
-) -> Iterator[records.Record]:
+    documents: Iterable[Any], unreported: deque[record_reading.Record]
+) -> Iterator[record_reading.Record]:
     for number, document in enumerate(documents, 1):
         try:
-            unreported.append(records.Record(number, plain_record(document)))
+            unreported.append(record_reading.Record(number, plain_record(document)))
         except NotPlain:
             raise UsageError(
                 f"prep.clean takes strings, or dicts of plain values, and record {number} is "
@@ -125,8 +128,8 @@ def _records(
 
 def _prepared(recipe: Recipe, passes: Passes) -> Recipe:
     recipe = recipe.mapped(lambda step: step.prepared(passes))
-    for name, corpus in benchmarks.excluded_corpora(recipe).items():
-        recipe = benchmarks.with_index(recipe, name, corpus, name, passes, Counts())
+    for name, corpus in excluded_inputs.excluded_corpora(recipe).items():
+        recipe = excluded_inputs.with_index(recipe, name, corpus, name, passes, Counts())
     return recipe
 
 
@@ -144,7 +147,7 @@ def _through_a_pack(
 
 
 def _in_order(
-    settled: deque[Settled], unreported: deque[records.Record], recipe: Recipe
+    settled: deque[Settled], unreported: deque[record_reading.Record], recipe: Recipe
 ) -> Iterator[UserDocument]:
     """Yields what is settled, and in their places the records that the reader left out."""
     while settled:
@@ -167,6 +170,6 @@ def _by_number(batch: Batch, reasons: list[Any], recipe: Recipe) -> dict[int, Us
     return {number: dataclasses.replace(view, dropped=reason) for number, view, reason in views}
 
 
-def _without_text(record: records.Record) -> UserDocument:
+def _without_text(record: record_reading.Record) -> UserDocument:
     fields = {name: value for name, value in record.value.items() if name != "text"}
     return UserDocument("", "", _NAME, fields, dropped=_NO_TEXT)

@@ -6,12 +6,12 @@ from prep.counts import Counts
 from prep.dataset import companions, trace
 from prep.dataset.manifest import Manifest
 from prep.dataset.writer import DatasetWriter
-from prep.engine.dataset_tokenizer import DatasetTokenizer
 from prep.engine.delivery import Delivery
-from prep.engine.export import Survey
-from prep.engine.provenance import Provenance
-from prep.engine.scatter_stage import Scattered
-from prep.records import names
+from prep.engine.documents.export import Survey
+from prep.engine.job.dataset_tokenizer import DatasetTokenizer
+from prep.engine.job.provenance import Provenance
+from prep.engine.shuffle.scatter_stage import Scattered
+from prep.formats import names
 from prep.tokenizers.base import Tokenizer
 
 log = logging.getLogger("prep")

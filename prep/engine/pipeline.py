@@ -17,40 +17,32 @@ from typing import NamedTuple
 from prep.config import Config
 from prep.config.settings import record_format_of, settings_for
 from prep.counts import Counts
-from prep.curation.passes import run_later_steps
-from prep.curation.stored import CorpusUnit
-from prep.curation.storing import Store
 from prep.dataset import advice, losses, tfds_metadata
 from prep.dataset.manifest import Manifest
 from prep.dataset.writer import DatasetWriter
-from prep.engine import (
-    accounts,
-    crawl,
-    dropped,
-    export,
-    first_look,
-    gather_stage,
-    input_checks,
-    notices,
-    output_folder,
-    scatter_stage,
-    space,
-)
-from prep.engine.dataset_tokenizer import DatasetTokenizer
+from prep.engine import crawl
+from prep.engine.checks import accounts, first_look, input_checks
+from prep.engine.clean.passes import run_later_steps
+from prep.engine.clean.stored import CorpusUnit
+from prep.engine.clean.storing import Store
 from prep.engine.delivery import Delivery, require_balance
-from prep.engine.job import Job, job_for
+from prep.engine.documents import dropped, export
+from prep.engine.job import notices, output_folder, space
+from prep.engine.job.dataset_tokenizer import DatasetTokenizer
+from prep.engine.job.opening import BuildResources, open_build
+from prep.engine.job.plan import Plan
+from prep.engine.job.preparing import prepare_steps
+from prep.engine.job.provenance import Provenance, fingerprint_inputs, probe_excluded
 from prep.engine.manifests import describe_documents, describe_rows
-from prep.engine.opening import BuildResources, open_build
-from prep.engine.plan import Plan
-from prep.engine.preparing import prepare_steps
-from prep.engine.provenance import Provenance, fingerprint_inputs, probe_excluded
-from prep.engine.scatter import TokenCounter
+from prep.engine.select import budget, mixing, sampling
+from prep.engine.select.splits import Selector
+from prep.engine.shuffle import gather_stage, scatter_stage
+from prep.engine.shuffle.row_settings import Job, job_for
+from prep.engine.shuffle.scatter import TokenCounter
 from prep.errors import system_failures
+from prep.inputs.units import plan_units
 from prep.runners.passes import Passes
 from prep.runners.workspace import Workspace
-from prep.selection import budget, mixing, sampling
-from prep.selection.splits import Selector
-from prep.sources.units import plan_units
 from prep.storage import scratch
 from prep.storage.scratch import ScratchFile
 

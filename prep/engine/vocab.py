@@ -10,17 +10,19 @@ from prep import hints, storage
 from prep.config import Config
 from prep.config.settings import out_of
 from prep.counts import Counts
-from prep.curation import report
-from prep.engine import input_checks, pipeline, runner_choice
-from prep.engine.opening import open_job
-from prep.engine.plan import Plan
-from prep.engine.provenance import fingerprint_inputs
+from prep.dataset import funnel_report
+from prep.engine import pipeline
+from prep.engine.checks import input_checks
+from prep.engine.job import runner_choice
+from prep.engine.job.opening import open_job
+from prep.engine.job.plan import Plan
+from prep.engine.job.provenance import fingerprint_inputs
+from prep.engine.select import mixing, sampling
 from prep.errors import UsageError
+from prep.formats import ownership
 from prep.runners.passes import Passes
 from prep.runners.task import Runner
 from prep.runners.workspace import Workspace
-from prep.selection import mixing, sampling
-from prep.storage import ownership
 from prep.tokenizers import loading
 from prep.tokenizers.base import Tokenizer
 
@@ -36,7 +38,7 @@ def train(config: Config) -> Tokenizer:
             model_file, counts = _clean_and_train(plan, workspace)
             file.write(model_file)
     hints.log(counts)
-    for warning in report.warnings(counts):
+    for warning in funnel_report.warnings(counts):
         logging.getLogger("prep").warning(warning)
     return loading.parse(model_file, out)
 

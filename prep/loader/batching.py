@@ -10,9 +10,9 @@ from typing import Any
 
 import tensorflow as tf
 
+from prep.formats.row_layout import CausalLayout
 from prep.loader import features, guard
 from prep.loader.feed import Feed, Host, shuffled
-from prep.records.row_layout import CausalLayout
 from prep.rows.masking import Features, Masker
 
 _BLOCK_TOKENS = 1 << 16  # Masked at a time, whatever the batch size. This shapes the masks.

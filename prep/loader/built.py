@@ -11,11 +11,11 @@ import tensorflow as tf
 from prep import storage
 from prep.dataset.reader import DatasetReader
 from prep.errors import UsageError
+from prep.formats import names
+from prep.formats.record_formats import Feature
+from prep.formats.shard import Shard
 from prep.loader import guard, mask_options
 from prep.loader.feed import Feed, Host, read_files
-from prep.records import names
-from prep.records.formats import Feature
-from prep.records.shard import Shard
 from prep.rows.graph_packing import GraphPacker
 from prep.rows.mask_settings import MaskSettings
 from prep.rows.masking import Features, unmask

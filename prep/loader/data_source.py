@@ -12,13 +12,13 @@ from prep import _core, storage
 from prep.config import PathLike
 from prep.dataset.reader import DatasetReader
 from prep.errors import UsageError, system_failures
+from prep.formats import record_formats
+from prep.formats.base import Batch, joined
+from prep.formats.row_layout import CausalLayout
 from prep.loader import epochs, features, for_transformers, mask_options, sharing
 from prep.loader.features import Features
 from prep.loader.record_source import INDEX_BITS, MixedSource, RecordSource
 from prep.options import values
-from prep.outputs.base import Batch, joined
-from prep.records import formats
-from prep.records.row_layout import CausalLayout
 from prep.rows import array_masking
 from prep.rows.mask_settings import MaskSettings
 from prep.tokenizers import compatibility
@@ -260,8 +260,8 @@ class DataSource(RecordSource):
     def _masked(self, rows: Ids, keys: list[int]) -> Features:
         mask = self._mask()
         each = [mask(row[None], key) for row, key in zip(rows, keys, strict=True)]
-        masked = formats.Masked(self._layout.length, self._mask_settings.predictions)
-        return formats.expanded(joined(each), masked.features)
+        masked = record_formats.Masked(self._layout.length, self._mask_settings.predictions)
+        return record_formats.expanded(joined(each), masked.features)
 
     def _mask(self) -> array_masking.Mask:
         if self._masker is None:

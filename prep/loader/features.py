@@ -5,7 +5,7 @@
 
 from typing import Any
 
-from prep.records.row_layout import CausalLayout, RowLayout
+from prep.formats.row_layout import CausalLayout, RowLayout
 
 Features = dict[str, Any]
 

@@ -15,8 +15,8 @@ import tensorflow as tf
 from prep import storage
 from prep.dataset.reader import DatasetReader
 from prep.errors import DataError
-from prep.records import names
-from prep.records.shard import Shard, replaced
+from prep.formats import names
+from prep.formats.shard import Shard, replaced
 
 _TAIL_BYTES = 64  # They hold the checksum of the last record.
 _COUNTER_BITS = 36

@@ -18,18 +18,19 @@ from prep.counts import Counts
 from prep.dataset import losses
 from prep.display import listed, printable
 from prep.errors import DataError, UsageError
+from prep.inputs.files import File
+from prep.inputs.find.discovery import DiscoverySettings, discover
+from prep.inputs.read import formats
+from prep.inputs.read.formats import document_ends
+from prep.inputs.read.identify import identify
+from prep.inputs.read.read_state import Damage, ReadSettings
+from prep.inputs.read.streams import compression
+from prep.inputs.read.streams.decoding import BYTE_ORDER_MARK
 from prep.loader import blocks
 from prep.loader.feed import Feed, Host, read_files
 from prep.rows import indentation
 from prep.rows.graph_packing import GraphPacker
 from prep.rows.mask_settings import MaskSettings
-from prep.sources import compression, formats
-from prep.sources.decoding import BYTE_ORDER_MARK
-from prep.sources.discovery import DiscoverySettings, discover
-from prep.sources.files import File
-from prep.sources.formats import document_ends
-from prep.sources.identify import identify
-from prep.sources.read_state import Damage, ReadSettings
 from prep.tokenizers import compatibility, loading
 from prep.tokenizers.base import Tokenizer
 

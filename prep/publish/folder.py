@@ -7,10 +7,10 @@ from prep.dataset.manifest import stored_in
 from prep.dataset.reader import DatasetReader
 from prep.dataset.writer import DatasetWriter
 from prep.errors import UsageError
+from prep.formats import names, ownership
+from prep.formats.shard import Shard
 from prep.publish.public import public_form
-from prep.records import names
-from prep.records.shard import Shard
-from prep.storage import ownership, streaming
+from prep.storage import streaming
 from prep.storage.entry import Entry
 
 

@@ -23,11 +23,11 @@ from prep.dataset.manifest import Manifest, to_json
 from prep.dataset.reader import DatasetReader
 from prep.display import listed
 from prep.errors import UsageError, writing_to
+from prep.formats import names, ownership, parquet_schema
+from prep.formats.shard import Shard
 from prep.iterables import batched
 from prep.publish.public import public_form
-from prep.records import names, parquet
-from prep.records.shard import Shard
-from prep.storage import hub, ownership
+from prep.storage import hub
 from prep.storage.entry import Entry
 from prep.tokenizers import loading
 
@@ -228,8 +228,8 @@ def _convert(dataset: DatasetReader, shard: Shard, path: str) -> None:
         return
     features = dataset.record_format.features
     records = max(1, _ROW_GROUP_TOKENS // dataset.record_format.length)
-    tables = (parquet.table(batch, features) for batch in dataset.batches(shard, records))
-    parquet.write(path, tables, features, records)
+    tables = (parquet_schema.table(batch, features) for batch in dataset.batches(shard, records))
+    parquet_schema.write(path, tables, features, records)
 
 
 def _commit_in_batches(uploads: Iterator[Any], count: int, lock: bytes, call: _Call) -> None:

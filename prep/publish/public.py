@@ -10,9 +10,8 @@ from prep.dataset import privacy
 from prep.dataset.manifest import Manifest
 from prep.dataset.reader import DatasetReader
 from prep.display import printable
-from prep.records import names
-from prep.records.shard import Shard
-from prep.storage import ownership
+from prep.formats import names, ownership
+from prep.formats.shard import Shard
 
 log = logging.getLogger("prep")
 

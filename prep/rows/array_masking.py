@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from prep import _core
-from prep.records.formats import Masked, RecordFormat
+from prep.formats.record_formats import Masked, RecordFormat
 from prep.rows.mask_settings import MEAN_SPAN_WORDS, ROUNDS, MaskSettings
 from prep.tokenizers.vocabulary import Ids, Vocabulary
 

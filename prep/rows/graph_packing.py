@@ -4,8 +4,8 @@ import numpy as np
 import tensorflow as tf
 
 from prep.errors import UsageError
-from prep.records import names
-from prep.records.row_layout import RowLayout
+from prep.formats import names
+from prep.formats.row_layout import RowLayout
 from prep.rows import cuts
 from prep.tokenizers import traits
 from prep.tokenizers.base import Tokenizer

@@ -7,8 +7,8 @@ import numpy as np
 
 from prep.corpus.batches import Batch
 from prep.corpus.texts import Texts
-from prep.matchers import code_lines
-from prep.sources import code_names
+from prep.inputs import code_names
+from prep.steps.lines import code_lines
 from prep.tokenizers.base import Tokenizer
 
 # Markup that is read as written, like code, but whose meaning does not lie in its indentation.

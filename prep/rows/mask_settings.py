@@ -4,7 +4,7 @@ import dataclasses
 import logging
 import math
 
-from prep.records import row_layout
+from prep.formats import row_layout
 from prep.tokenizers.vocabulary import MAX_WHOLE_WORD_PIECES
 
 MEAN_SPAN_WORDS = 3

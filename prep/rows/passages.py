@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prep.corpus.assigned import AssignedBatch
-from prep.records import formats
+from prep.formats import record_formats
 from prep.rows.tokenise import Tally, TextBatch, encode_documents
 from prep.tokenizers import traits
 from prep.tokenizers.base import Tokenizer
@@ -53,7 +53,7 @@ class PassageCutter:
     """Cuts documents at sentences or words, for rows of `length` tokens."""
 
     def __init__(self, length: int, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
-        self._max_tokens = formats.max_passage_tokens(length)
+        self._max_tokens = record_formats.max_passage_tokens(length)
         self._tokenizer = tokenizer
         self._vocabulary = vocabulary
 

@@ -12,9 +12,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar
 
 from prep import storage
-from prep.corpus import tables
-from prep.corpus.blocks import BlockFile
-from prep.corpus.tables import Found, Run, Table
+from prep.corpus.store import tables
+from prep.corpus.store.blocks import BlockFile
+from prep.corpus.store.tables import Found, Run, Table
 from prep.runners.keys import key_of
 from prep.runners.merging import merge_in_rounds
 from prep.runners.task import Result, Task

@@ -10,9 +10,9 @@ from typing import Any
 from prep.config import Config
 from prep.config.settings import record_format_of
 from prep.errors import UsageError
+from prep.formats import names
+from prep.formats.record_formats import RecordFormat
 from prep.options.values import Unchosen
-from prep.records import names
-from prep.records.formats import RecordFormat
 from prep.tokenizers.base import Tokenizer
 
 BIGBIRD_IDS = {"pad": 0, "cls": 65, "sep": 66, "mask": 67}  # Fixed in its own masker.

@@ -11,7 +11,7 @@ import numpy as np
 import tokenizers
 
 from prep.errors import UsageError
-from prep.records import names
+from prep.formats import names
 from prep.tokenizers import core_bpe, tokenizer_json
 from prep.tokenizers.base import FlatIds, Tokenizer, metaspace_piece
 from prep.tokenizers.traits import Piece

@@ -10,8 +10,8 @@ from typing import Any
 
 from prep import storage
 from prep.errors import UsageError
-from prep.records import names
-from prep.storage import hub, ownership
+from prep.formats import names, ownership
+from prep.storage import hub
 from prep.tokenizers import compatibility, merges, tokenizer_json, wordpiece
 from prep.tokenizers.base import Tokenizer
 

@@ -1,6 +1,6 @@
 """Takes out of a SentencePiece model what it keeps of its training: paths and sample sentences."""
 
-from prep.records.messages import message_class
+from prep.formats.protobuf_messages import message_class
 
 # Only what is to be removed, or leads to that. Protobuf keeps all other fields as they are.
 _SCHEMA = """

@@ -7,7 +7,7 @@ from typing import Any
 import sentencepiece
 
 from prep.errors import UsageError
-from prep.records import names
+from prep.formats import names
 from prep.tokenizers import core_encoding, model_paths
 from prep.tokenizers.base import FlatIds, Tokenizer, metaspace_piece
 from prep.tokenizers.traits import Piece

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from prep.formats.protobuf_messages import message_class
 from prep.iterables import batched
-from prep.records.messages import message_class
 from prep.tokenizers.sentencepiece import SentencePiece
 
 # Only what is changed. Protobuf keeps all other fields as they are.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prep.records.row_layout import CausalLayout, RowLayout
+from prep.formats.row_layout import CausalLayout, RowLayout
 from prep.tokenizers import traits
 
 Ids = NDArray[np.integer[Any]]

@@ -7,7 +7,7 @@ import math
 from collections import Counter
 from typing import Any, NamedTuple
 
-from prep.records.formats import RecordFormat
+from prep.formats.record_formats import RecordFormat
 
 Row = dict[str, Any]  # docs/stats.md lists its keys.
 

@@ -14,12 +14,12 @@ from prep import display, hints, storage
 from prep.config import Config, PathLike
 from prep.config.settings import record_format_of, settings_for, tokenizers_of
 from prep.errors import DataError, UsageError, system_failures
+from prep.formats import ownership
+from prep.inputs.find.discovery import DiscoverySettings, discover
+from prep.inputs.read.read_state import ReadSettings
 from prep.options import values
 from prep.runners import resources
 from prep.runners.pool import WorkerPool
-from prep.sources.discovery import DiscoverySettings, discover
-from prep.sources.read_state import ReadSettings
-from prep.storage import ownership
 from prep.tokenizers import compatibility, loading
 from prep.tokenstats import figures, report
 from prep.tokenstats.figures import Measured, Row, Sums

@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 
 from prep import display
-from prep.records.formats import RecordFormat
+from prep.formats.record_formats import RecordFormat
 from prep.tokenstats.figures import Row
 
 FLAG_MEANS = (

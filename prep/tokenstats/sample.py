@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from prep import display
 from prep.corpus.document import Document
 from prep.counts import Counts
-from prep.sources import listed_files, reader
-from prep.sources.files import File, Part
-from prep.sources.read_state import Meter, ReadSettings
+from prep.inputs.files import File, Part
+from prep.inputs.find import listed_files
+from prep.inputs.read import reader
+from prep.inputs.read.read_state import Meter, ReadSettings
 
 # With a language field, a language may first appear anywhere. This much text with nothing to
 # add to any sample ends the search.

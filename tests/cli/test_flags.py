@@ -51,7 +51,7 @@ def test_a_configs_options_for_other_commands_are_named(command, tmp_path, caplo
 
 
 def test_prep_vocab_samples_every_unit_as_a_build_does(command, build, tmp_path, monkeypatch):
-    monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 5000)
+    monkeypatch.setattr("prep.inputs.units.MIN_UNIT_BYTES", 5000)
     (tmp_path / "b.txt").write_text("\n\n".join(text.chinese(100, seed) for seed in range(9)))
     flags = ["--temperature", 3, "--test_fraction", 0]
     command("vocab", "a.txt", "b.txt", "--out", "a.model", *flags)

@@ -30,7 +30,7 @@ def test_a_core_from_other_sources_is_not_used(asked_afresh, monkeypatch):
 
 
 def test_only_a_large_build_says_how_to_get_the_core(asked_afresh, build, monkeypatch, caplog):
-    monkeypatch.setattr("prep.engine.notices._LARGE_INPUT_BYTES", 5000)
+    monkeypatch.setattr("prep.engine.job.notices._LARGE_INPUT_BYTES", 5000)
 
     def notices(documents):
         caplog.clear()

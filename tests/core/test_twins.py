@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from prep.corpus import digests
-from prep.matchers import shingles
-from prep.records import example_writer
-from prep.records.formats import Masked
+from prep.formats.examples import example_writer
+from prep.formats.record_formats import Masked
+from prep.inputs.read.streams.decoding import count_newlines
 from prep.rows import array_masking, cuts
 from prep.rows.mask_settings import MaskSettings
-from prep.sources.decoding import count_newlines
+from prep.steps.dedup import shingles
 from prep.steps.quality import ngrams
 from tests.support.steps import BYTE, INNER, SEP, STOP, UNK, UNSPACED_STOP, VOCABULARY, WORD
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from prep.corpus.document import Document
 from prep.corpus.origin import Origin
-from prep.sources.files import File
+from prep.inputs.files import File
 from prep.storage.entry import Entry
 
 FILE = File(Entry("a.txt", 1), "a.txt")

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from prep.corpus.texts import Texts
-from prep.outputs import columns, parquet_documents
-from prep.outputs.base import Checksummed
+from prep.formats import column_types, parquet_documents
+from prep.formats.base import Checksummed
 from tests.corpus.strategies import TEXTS, VALUES, divisions
 
 TYPED = {
@@ -39,7 +39,7 @@ def written(batches, types):
 @given(ROWS, st.sampled_from([1, 300, 700, 1 << 20]), st.data())
 def test_its_bytes_do_not_depend_on_the_batches(rows, row_group_bytes, data):
     rows = rows * 3
-    types = {name: columns.type_of_column([row[name] for row in rows]) for name in rows[0]}
+    types = {name: column_types.type_of_column([row[name] for row in rows]) for name in rows[0]}
     limits = {"_ROW_GROUP_BYTES": row_group_bytes, "_MAX_HELD_TABLES": 2}
     with mock.patch.multiple(parquet_documents, **limits):
         whole = written([rows], types)

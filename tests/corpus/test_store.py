@@ -7,13 +7,13 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from prep.corpus import blocks, column_codec, layers, packs
 from prep.corpus.batches import Batch
 from prep.corpus.changes import Drop, Edit
 from prep.corpus.columns import Column
 from prep.corpus.document import Document
 from prep.corpus.funnel import Funnel
 from prep.corpus.normalise import NormaliseSettings, normalise
+from prep.corpus.store import blocks, column_codec, layers, packs
 from tests.corpus.strategies import (
     ANY_TEXTS,
     FILE,

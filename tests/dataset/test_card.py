@@ -10,13 +10,13 @@ import yaml
 from markdown_it import MarkdownIt
 
 import prep
-from prep.cli import summary
 from prep.dataset import card, privacy
 from prep.dataset.manifest import config_of
 from prep.dataset.reader import DatasetReader
 from prep.dataset.verify import verify
 from prep.publish import folder as to_folder
 from prep.publish import hub as to_hub
+from prep.report import summary
 from prep.steps.quality.rule_sets import SIGNALS
 from tests.support import text
 from tests.support.builds import digests

@@ -8,7 +8,7 @@ import pytest
 
 import prep
 from prep.dataset.lock import Lock
-from prep.storage import ownership
+from prep.formats import ownership
 from tests.support.clusters import wait_for
 
 PLACE = "gs://bucket/out"

@@ -108,7 +108,7 @@ def places(value, place=()):
 
 @pytest.mark.slow
 def test_no_value_anywhere_gives_a_raw_exception(tmp_path):
-    from prep.cli import summary
+    from prep.report import summary
 
     folder = shutil.copytree(STORED, tmp_path / "copy")
     original = (folder / "manifest.json").read_text()

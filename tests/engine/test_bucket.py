@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import prep
-from prep.records.names import trace_name
+from prep.formats.names import trace_name
 from tests.support import text
 from tests.support.builds import Interrupted, digests, run
 
@@ -111,7 +111,7 @@ def test_tensorflow_and_our_commands_read_from_the_bucket(build, bucket, source,
 
 
 def test_an_input_that_is_replaced_during_the_build_is_named(build, inline, bucket, monkeypatch):
-    monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 20_000)
+    monkeypatch.setattr("prep.inputs.units.MIN_UNIT_BYTES", 20_000)
     path = bucket.put("a.txt", CORPUS.encode())
     inline.before_task = lambda: inline.ran and bucket.put("a.txt", CORPUS.upper().encode())
     with pytest.raises(prep.DataError, match=r"gs://bucket/a\.txt changed while being read"):

@@ -142,7 +142,7 @@ def test_no_text_is_in_both_splits(build):
 
 
 def test_the_shuffle_is_global(build, monkeypatch):
-    monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 2000)
+    monkeypatch.setattr("prep.inputs.units.MIN_UNIT_BYTES", 2000)
     built = build("\n\n".join(f"line {n}" for n in range(4000)), format="text", shard_size="20kB")
     order = np.array([int(passage.split()[1]) for passage in built.texts()])
     assert sorted(order) == list(range(4000)) and len(built.manifest.splits["train"]) > 5
@@ -174,7 +174,7 @@ def test_nothing_left_for_training_is_an_error(build):
 
 @pytest.fixture
 def three_files(tmp_path, monkeypatch):
-    monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 20_000)
+    monkeypatch.setattr("prep.inputs.units.MIN_UNIT_BYTES", 20_000)
     (folder := tmp_path / "a").mkdir()
     for number in range(3):
         (folder / f"{number}.txt").write_text(text.corpus(150, number))
@@ -188,7 +188,7 @@ def test_the_bytes_do_not_depend_on_the_inputs_folder(build, three_files, tmp_pa
 
 def test_the_bytes_do_not_depend_on_merging(build, inline, three_files, monkeypatch):
     unmerged = build(three_files, shard_size="100kB")
-    monkeypatch.setattr("prep.engine.shuffle.MAX_RUNS", 2)
+    monkeypatch.setattr("prep.engine.shuffle.sorted_runs.MAX_RUNS", 2)
     assert digests(build(three_files, shard_size="100kB").folder) == digests(unmerged.folder)
     assert any(task.startswith("merge") for task in inline.ran)
 

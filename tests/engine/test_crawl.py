@@ -7,7 +7,7 @@ import logging
 import pytest
 
 import prep
-from prep.engine import forecast
+from prep.engine.forecast import dry_run
 from prep.runners.local import LocalRunner
 from prep.runners.resources import WorkerLimits
 from prep.runners.workspace import Workspace
@@ -56,7 +56,7 @@ def probing_first(build, monkeypatch):
 
     def build_so(*arguments, **options):
         with monkeypatch.context() as patch:
-            patch.setattr("prep.sources.path_lists._MAX_PROBED_FILES", 10**6)
+            patch.setattr("prep.inputs.find.path_lists._MAX_PROBED_FILES", 10**6)
             return build(*arguments, **options)
 
     return build_so
@@ -78,7 +78,7 @@ def test_the_dataset_is_that_of_probing_first(
 
 
 def test_a_file_that_is_divided_is_read_once(build, probing_first, site, crawl, monkeypatch):
-    monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 20_000)
+    monkeypatch.setattr("prep.inputs.units.MIN_UNIT_BYTES", 20_000)
     site.put("crawl/large.txt", text.corpus(400).encode())
     site.put("crawl/all.paths", site.files["/crawl/all.paths"] + b"\ncrawl/large.txt")
     starts = []
@@ -222,7 +222,7 @@ def test_what_would_be_refused_is_refused_before_the_crawl(
     build, site, crawl, inline, monkeypatch, stand_ins
 ):
     monkeypatch.setattr("prep.engine.crawl._STAND_INS", stand_ins)
-    monkeypatch.setattr("prep.engine.first_look._MIN_INPUT_BYTES", 0)
+    monkeypatch.setattr("prep.engine.checks.first_look._MIN_INPUT_BYTES", 0)
     site.put("crawl/00000.jsonl.gz", gzip.compress(jsonl([{"text": "\u4e2d\u6587" * 500}] * 9)))
     with pytest.raises(prep.UsageError, match="<unk>"):
         build(crawl, max_unknown=0.1)
@@ -282,16 +282,16 @@ def test_a_dry_run_asks_for_a_sample(build, site, clock, model, tmp_path, monkey
     monkeypatch.setenv("PREP_REQUEST_RATE", "10")
     address = serve(site, 1000)
     options = {"inputs": address, "tokenizer": model, "max_unknown": 1, "test_fraction": 0}
-    found = forecast.estimate_build(prep.Config(out=tmp_path / "out", **options))
+    found = dry_run.estimate_build(prep.Config(out=tmp_path / "out", **options))
     (source,) = found.inputs
     assert len(site.log) < 150 and not found.is_whole and found.seconds > 200
     assert source.files == 1000 and source.documents == pytest.approx(3000, rel=0.15)
 
     out = build(address, listed_files=FILES).folder
     options |= {"out": out, "max_encoder_length": 64}
-    forecast.estimate_build(prep.Config(listed_files=FILES, **options))
+    dry_run.estimate_build(prep.Config(listed_files=FILES, **options))
     with pytest.raises(prep.UsageError, match="holds another dataset"):
-        forecast.estimate_build(prep.Config(**options))
+        dry_run.estimate_build(prep.Config(**options))
 
 
 @pytest.mark.slow

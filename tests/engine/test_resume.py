@@ -31,8 +31,8 @@ def visible(folder):
 
 
 def test_a_build_resumes_from_every_task(build, inline, source, tmp_path, monkeypatch):
-    monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 15_000)
-    monkeypatch.setattr("prep.engine.shuffle.MAX_RUNS", 2)
+    monkeypatch.setattr("prep.inputs.units.MIN_UNIT_BYTES", 15_000)
+    monkeypatch.setattr("prep.engine.shuffle.sorted_runs.MAX_RUNS", 2)
     options = {"tokenizer": None, "format": "tokens", "shard_size": "20kB"}
     expected, tasks = digests(build(source, **options).folder), list(inline.ran)
     kinds = {task.split("-")[0].removesuffix(".json") for task in tasks}
@@ -124,8 +124,8 @@ def test_unfinished_work_of_another_build_is_never_reused(build, inline, source,
 
 @pytest.fixture
 def small_units(monkeypatch):
-    monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 10_000)
-    monkeypatch.setattr("prep.engine.shuffle.MAX_RUNS", 2)
+    monkeypatch.setattr("prep.inputs.units.MIN_UNIT_BYTES", 10_000)
+    monkeypatch.setattr("prep.engine.shuffle.sorted_runs.MAX_RUNS", 2)
 
 
 def test_work_on_a_truncated_input_is_not_reused(build, inline, source, tmp_path, small_units):

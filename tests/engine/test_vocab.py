@@ -26,8 +26,8 @@ def test_a_trained_vocabulary_has_bigbirds_ids_and_loses_nothing(build):
 def test_the_vocabulary_sample_is_bounded_and_comes_from_all_of_the_input(build, monkeypatch):
     from prep.tokenizers import training
 
-    monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 50_000)
-    monkeypatch.setattr("prep.selection.sampling.SAMPLE_BYTES", 30_000)
+    monkeypatch.setattr("prep.inputs.units.MIN_UNIT_BYTES", 50_000)
+    monkeypatch.setattr("prep.engine.select.sampling.SAMPLE_BYTES", 30_000)
     seen, train = [], training.train
     monkeypatch.setattr(
         training, "train", lambda lines, *rest: seen.extend(lines) or train(lines, *rest)

@@ -9,7 +9,7 @@ import pytest
 import tensorflow as tf
 
 import prep
-from prep.records import tfrecord
+from prep.formats import tfrecord
 from tests.support import text
 from tests.support.builds import restored
 

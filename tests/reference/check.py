@@ -32,9 +32,11 @@ def check(scenario):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         stack.enter_context(contextlib.chdir(_saved(scenario.world, folder)))
         if scenario.workers is None:
-            stack.enter_context(mock.patch("prep.sources.units.MIN_UNIT_BYTES", _SMALL_UNIT_BYTES))
+            stack.enter_context(mock.patch("prep.inputs.units.MIN_UNIT_BYTES", _SMALL_UNIT_BYTES))
             stack.enter_context(
-                mock.patch("prep.engine.runner_choice.LocalRunner", lambda budget: InlineRunner())
+                mock.patch(
+                    "prep.engine.job.runner_choice.LocalRunner", lambda budget: InlineRunner()
+                )
             )
         return _check_all(scenario)
 

@@ -3,9 +3,9 @@
 import dataclasses
 from unittest import mock
 
-from prep.curation import passes
-from prep.matchers import clusters
-from prep.sources.listing import Listing
+from prep.engine.clean import passes
+from prep.inputs.find.listing import Listing
+from prep.steps.dedup import clusters
 
 
 def _steps_of_nobody(step):

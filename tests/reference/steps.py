@@ -11,8 +11,8 @@ from collections import Counter
 
 from prep.config.cleaning import OPTIONS
 from prep.corpus.changes import Drop
-from prep.steps.language import Language
-from prep.steps.personal_data import PersonalData
+from prep.steps.classifiers.language import Language
+from prep.steps.pii.personal_data import PersonalData
 from prep.steps.quality.steps import Quality
 from tests.reference.world import Undecided, all_fields, is_identified
 from tests.support.steps import document as one_text

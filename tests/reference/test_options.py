@@ -201,7 +201,7 @@ def test_it_changes_the_result_and_the_keys(
     build, data, tmp_path, monkeypatch, name, place, format
 ):
     monkeypatch.chdir(data)
-    monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 6000)
+    monkeypatch.setattr("prep.inputs.units.MIN_UNIT_BYTES", 6000)
     without, with_it = jobs(name, place, format)
     before = build(**without, cache_dir=tmp_path / "cache").folder
     after = result(build(**with_it).folder)

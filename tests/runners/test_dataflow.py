@@ -50,7 +50,7 @@ class LoopbackDataflowRunner(PipelineRunner):
 
 @pytest.fixture
 def source(bucket, monkeypatch, caplog):
-    monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 20_000)
+    monkeypatch.setattr("prep.inputs.units.MIN_UNIT_BYTES", 20_000)
     caplog.set_level("INFO", "prep")
     Job.started.clear()
     return bucket.put("a.txt", text.corpus(200).encode())

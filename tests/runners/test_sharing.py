@@ -7,10 +7,10 @@ import random
 import pytest
 
 import prep
+from prep.inputs.read.work_items import Load
 from prep.runners.local import LocalRunner
 from prep.runners.resources import WorkerLimits
 from prep.runners.task import Task
-from prep.sources.loads import Load
 from tests.support import crawls, text
 from tests.support.builds import digests, run
 from tests.support.files import delimited, jsonl, tar
@@ -42,7 +42,7 @@ def test_the_bytes_are_those_of_one_worker(tmp_path, model, monkeypatch, options
     monkeypatch.setattr("prep.runners.local._MIN_SHARED_BYTES", 1)
     monkeypatch.setattr("prep.runners.local._TOLERATED_EXCESS", 0)
     monkeypatch.setattr("prep.runners.local._MIN_SHARED_PART", 0)
-    monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 1 << 20)
+    monkeypatch.setattr("prep.inputs.units.MIN_UNIT_BYTES", 1 << 20)
     paths = []
     for name, data in files().items():
         (tmp_path / name).write_bytes(data)

@@ -130,9 +130,9 @@ def test_the_hubs_conversion_has_configs_and_may_be_partial(build, hub, caplog):
 
 
 def test_a_trained_vocabulary_fetches_little_more(build, hub, monkeypatch):
-    monkeypatch.setattr("prep.selection.sampling.SAMPLE_BYTES", 100_000)
-    monkeypatch.setattr("prep.selection.sampling._MAX_SAMPLED_HUB_UNITS", 3)
-    monkeypatch.setattr("prep.sources.units.MIN_UNIT_BYTES", 50_000)
+    monkeypatch.setattr("prep.engine.select.sampling.SAMPLE_BYTES", 100_000)
+    monkeypatch.setattr("prep.engine.select.sampling._MAX_SAMPLED_HUB_UNITS", 3)
+    monkeypatch.setattr("prep.inputs.units.MIN_UNIT_BYTES", 50_000)
     address = hub.add("org/a", {f"{n}.txt": text.corpus(150, seed=n) for n in range(20)})
     build([address], format="tokens")
     given, hub.sent = hub.sent, 0
@@ -158,7 +158,7 @@ def test_a_named_test_folder_is_not_trained_on_in_silence(build, hub, caplog):
 
 
 def test_each_small_file_is_in_a_vocabularys_sample(build, hub, monkeypatch):
-    monkeypatch.setattr("prep.selection.sampling.SAMPLE_BYTES", 30_000)
+    monkeypatch.setattr("prep.engine.select.sampling.SAMPLE_BYTES", 30_000)
     seen, train = [], training.train
     monkeypatch.setattr(
         training, "train", lambda lines, *rest: seen.extend(lines) or train(lines, *rest)

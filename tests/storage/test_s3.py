@@ -11,8 +11,8 @@ from prep import storage
 from prep.dataset.lock import Lock
 from prep.dataset.reader import DatasetReader
 from prep.dataset.verify import verify
+from prep.formats import names
 from prep.publish import folder as to_folder
-from prep.records import names
 from prep.storage.entry import crc32c_of
 from tests.support import text
 from tests.support.builds import Interrupted, digests, run

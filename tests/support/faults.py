@@ -21,15 +21,17 @@ import tqdm
 
 import prep
 from prep import storage
-from prep.corpus import tables
+from prep.corpus.store import tables
 from prep.dataset.lock import Lock
 from prep.dataset.writer import DatasetWriter
-from prep.engine import accounts, runner_choice, shuffle
-from prep.records import names
+from prep.engine.checks import accounts
+from prep.engine.job import runner_choice
+from prep.engine.shuffle import sorted_runs
+from prep.formats import names, ownership
+from prep.inputs import units
 from prep.runners.task import Task
 from prep.runners.workspace import Workspace
-from prep.sources import units
-from prep.storage import gcs_client, ownership
+from prep.storage import gcs_client
 from prep.storage.scratch import ScratchFile
 from tests.support.builds import InlineRunner
 
@@ -139,14 +141,14 @@ class _Injector:
 
     def _change_a_token(self):
         """In memory, after the checks of the run that it was read from."""
-        real = shuffle.contents
+        real = sorted_runs.contents
 
         def once(entries):
-            shuffle.contents = real
+            sorted_runs.contents = real
             traces, (first, *others) = real(entries)
             return traces, [bytes([first[0] ^ 1]) + first[1:], *others]
 
-        shuffle.contents = once
+        sorted_runs.contents = once
 
 
 def _ticking(call, injector):
@@ -187,7 +189,7 @@ def _no_accounts():
 
 def _no_run_digests():
     _no_accounts()  # They would catch the same, later.
-    shuffle._is_as_written = lambda *arguments: True
+    sorted_runs._is_as_written = lambda *arguments: True
 
 
 # How each check is switched off, to show that the simulation would notice its absence.
@@ -211,7 +213,10 @@ def attempt(options, environment, roots, fault, without, parent):
     logging.getLogger("prep").disabled = True
     tqdm.tqdm.set_lock(threading.RLock())  # Its own is a semaphore, which a kill would leak.
     runner_choice.LocalRunner = lambda budget: InlineRunner()
-    units.MIN_UNIT_BYTES, shuffle.MAX_RUNS = 3000, 2  # Several units, and merges, of tiny input.
+    units.MIN_UNIT_BYTES, sorted_runs.MAX_RUNS = (
+        3000,
+        2,
+    )  # Several units, and merges, of tiny input.
     tables.MAX_RUNS = 2
     if without:
         CHECKS[without]()

@@ -2,9 +2,11 @@
 
 import prep
 from prep.config.settings import settings_for
-from prep.sources import listed_files, reader, units
-from prep.sources.discovery import DiscoverySettings, discover
-from prep.sources.read_state import ReadSettings
+from prep.inputs import units
+from prep.inputs.find import listed_files
+from prep.inputs.find.discovery import DiscoverySettings, discover
+from prep.inputs.read import reader
+from prep.inputs.read.read_state import ReadSettings
 
 
 def stream_documents(inputs, unit_bytes=None, **options):

@@ -15,7 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 from prep import _core
-from prep.records import names
+from prep.formats import names
 from tests.support import faults, text
 from tests.support.faults import Fault
 from tests.support.gcs_server import Bucket

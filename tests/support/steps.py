@@ -8,8 +8,8 @@ from prep.corpus.assigned import Assigned, AssignedBatch
 from prep.corpus.batches import Batch
 from prep.corpus.document import Document, as_json
 from prep.corpus.origin import Origin
+from prep.inputs.files import File
 from prep.rows.tokenise import TokenBatch
-from prep.sources.files import File
 from prep.storage.entry import Entry
 from prep.tokenizers import traits
 from prep.tokenizers.vocabulary import Vocabulary

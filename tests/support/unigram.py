@@ -5,7 +5,7 @@ import struct
 
 import sentencepiece
 
-from prep.records.varints import encode_one
+from prep.formats.varints import encode_one
 
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)
 MARK = "\u2581"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import prep
-from prep.cli import summary
+from prep.report import summary
 from tests.support import text
 from tests.support.builds import assert_contract, restored
 from tests.support.huggingface import ids_of, library

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from prep.records.formats import Tokens
+from prep.formats.record_formats import Tokens
 from prep.tokenstats import figures, report
 
 

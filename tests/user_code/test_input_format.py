@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import prep
-from prep.engine import forecast
+from prep.engine.forecast import dry_run
 from tests.runners.test_dask import Scheduler
 from tests.support.builds import run
 from tests.support.exports import rows_by_split
@@ -187,7 +187,7 @@ def test_samples_stand_for_the_whole(tmp_path, model, reads_all_first):
     config = prep.Config(
         inputs=folder, input_format=function, format="documents", out=tmp_path / "o"
     )
-    assert forecast.estimate_build(config).counts.documents == pytest.approx(12_000, rel=0.2)
+    assert dry_run.estimate_build(config).counts.documents == pytest.approx(12_000, rel=0.2)
     options = {"input_format": function, "tokenizer": model, "max_documents": 500, "workers": 1}
     (row,) = prep.stats(prep.Config(inputs=folder, **options))
     assert row["sampled"]

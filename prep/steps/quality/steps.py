@@ -11,9 +11,9 @@ from prep.corpus.document import Document
 from prep.errors import UsageError
 from prep.options import values
 from prep.options.declaration import stage_option
-from prep.steps import language
 from prep.steps.base import Limit, Stage, Step
-from prep.steps.models import Model
+from prep.steps.classifiers import language
+from prep.steps.classifiers.models import Model
 from prep.steps.quality import c4
 from prep.steps.quality.limits import QualityLimits
 from prep.steps.quality.limits import parse as parse_limits

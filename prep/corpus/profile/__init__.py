@@ -1,0 +1,1 @@
+"""How fields are distributed in a corpus: histograms, and the largest domains."""

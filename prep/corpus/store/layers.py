@@ -1,0 +1,67 @@
+"""A layer: the changes that some steps made to stored documents, which readers apply as they go."""
+
+import itertools
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+import msgspec
+import numpy as np
+
+from prep.corpus.changes import Drop, Edit
+from prep.corpus.store import blocks
+from prep.corpus.store.blocks import BlockFile
+
+_BLOCK_ROWS = 2048
+_BLOCK_CHARACTERS = 1 << 20
+
+
+class Recorded(NamedTuple):
+    """A change to the document of this serial, and which of its layer's steps made it."""
+
+    serial: int
+    step: int
+    change: Drop | Edit
+
+
+class LayerWriter:
+    """Takes changes in the order of their parts and serials."""
+
+    def __init__(self, file: IO[bytes], parts: int) -> None:
+        self._writer = blocks.Writer(file)
+        self._rows_by_part = [0] * parts
+        self._held: list[Recorded] = []
+        self._held_characters = 0
+
+    def add(self, part: int, recorded: Recorded) -> None:
+        self._rows_by_part[part] += 1
+        self._held.append(recorded)
+        if isinstance(recorded.change, Edit):
+            self._held_characters += len(recorded.change.text or "")
+        if len(self._held) == _BLOCK_ROWS or self._held_characters >= _BLOCK_CHARACTERS:
+            self._flush()
+
+    def finish(self) -> BlockFile:
+        """Writes the index, whose notes are the rows at which the parts start and end."""
+        self._flush()
+        return self._writer.finish("", list(itertools.accumulate(self._rows_by_part, initial=0)))
+
+    def _flush(self) -> None:
+        if not self._held:
+            return
+        serials, steps, changes = zip(*self._held, strict=True)
+        columns = {
+            "serials": np.array(serials, np.uint64),
+            "steps": list(steps),
+            "is_drop": [isinstance(change, Drop) for change in changes],
+            "changes": list(map(msgspec.structs.astuple, changes)),
+        }
+        self._writer.add(columns, len(changes))  # type: ignore[arg-type]
+        self._held, self._held_characters = [], 0
+
+
+def read_part(reader: blocks.Reader, part: int) -> Iterator[Recorded]:
+    for block, rows in reader.slices(*reader.notes[part : part + 2]):
+        serials = block["serials"][rows].tolist()
+        columns = (block[name][rows] for name in ("steps", "is_drop", "changes"))
+        for serial, step, is_drop, values in zip(serials, *columns, strict=True):
+            yield Recorded(serial, step, Drop(*values) if is_drop else Edit(*values))

@@ -1,0 +1,1 @@
+"""What a build checks before it starts, once its inputs are read, and before it commits."""

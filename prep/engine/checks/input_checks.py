@@ -1,0 +1,70 @@
+"""Refuses a build once its inputs are read: if one changed, lacks a field, or left no text."""
+
+from collections.abc import Container
+
+from prep import storage
+from prep.counts import Counts
+from prep.dataset import funnel_report
+from prep.display import listed
+from prep.engine.clean.recipe import Overrides, Recipe
+from prep.engine.job.plan import Plan
+from prep.errors import DataError
+from prep.inputs.files import File
+from prep.inputs.find.discovery import Corpus, no_configs
+from prep.inputs.layouts.resolver import HUB_DATASET
+
+
+def check_what_was_read(plan: Plan, counts: Counts) -> None:
+    """Raises if an input changed meanwhile, or if nothing is left to train on."""
+    corpus = plan.corpus
+    in_use = set()  # An input may have lost all its files to narrower ones.
+    for file in corpus.files:
+        in_use.add(file.overrides)
+        if not storage.is_remote(file.entry.path):  # Tasks check only what they read, and when.
+            storage.require_unchanged(file.entry)
+    if corpus.awaits_configs and not counts.layouts[HUB_DATASET]:
+        raise no_configs("these archives")
+    require_fields(plan.recipe, counts, sources=in_use)
+    counts.judged_fields.clear()
+    funnel_report.require_some_kept(counts)
+    if not counts.records:
+        raise no_text(corpus, counts)
+    if "train" not in counts.records and any(map(_is_meant_for_training, corpus.files)):
+        raise DataError(
+            "No document is left for training: all were held out, sampled out or dropped. Pass "
+            "--test_fraction 0, or --documents line if each line is a document."
+        )
+
+
+def _is_meant_for_training(file: File) -> bool:
+    return file.split == "train" and not (file.chosen and file.chosen.hub_split)
+
+
+def require_fields(
+    recipe: Recipe,
+    counts: Counts,
+    is_whole: bool = True,
+    sources: Container[Overrides] | None = None,
+) -> None:
+    """Raises for a field that a step goes by, and that no record had.
+
+    Args:
+      recipe: The steps.
+      counts: What they noted.
+      is_whole: Whether those are of the whole input. Each source must then have the field.
+      sources: Those that have any files; None for all.
+    """
+    if not (counts.documents_in or counts.records):  # That there is no text is the true cause.
+        return
+    for step in recipe.steps:
+        for source, stage in step.by_source.items():
+            if sources is None or source in sources:
+                stage.require_fields(counts, is_whole)
+
+
+def no_text(corpus: Corpus, counts: Counts) -> DataError:
+    paths = listed((file.entry.path for file in corpus.files), 3)
+    losses = (counts.dropped + counts.passed_over).items()
+    reasons = "; ".join(f"{count:,} x {reason}" for reason, count in losses)
+    detail = f" ({reasons})" if reasons else ""
+    return DataError(f"{paths}: no text was found{detail}. Check it, and --text_field.")

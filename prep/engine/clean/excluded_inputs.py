@@ -1,0 +1,273 @@
+"""The passes that read the inputs of `exclude`, and index what identifies each item."""
+
+import contextlib
+import dataclasses
+import functools
+import itertools
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from prep import storage
+from prep.config import Source
+from prep.corpus import hashing
+from prep.corpus.batches import in_batches
+from prep.corpus.document import Document
+from prep.corpus.funnel import Funnel
+from prep.corpus.store import blocks, tables
+from prep.corpus.store.blocks import BlockFile
+from prep.corpus.store.tables import Found, Integers, Rows, Table
+from prep.corpus.words import SENTENCE_ENDS
+from prep.counts import Counts
+from prep.display import listed
+from prep.engine.clean import reading
+from prep.engine.clean.recipe import Recipe
+from prep.engine.clean.stored import CorpusUnit
+from prep.errors import DataError, PrepError, UsageError
+from prep.inputs import file_names, units
+from prep.inputs.find.discovery import ALL_CONFIGS, Corpus, DiscoverySettings, discover
+from prep.inputs.read.formats import PLAIN_TEXT
+from prep.inputs.read.read_state import ReadSettings
+from prep.inputs.read.records import text_fields
+from prep.runners.keys import key_of
+from prep.runners.passes import Passes
+from prep.serialise import from_plain, to_plain
+from prep.steps.decontamination import item_counts, item_pieces, item_search
+from prep.steps.decontamination.exclude import Exclude
+from prep.steps.quality import c4
+from prep.steps.quality.steps import Quality
+
+_MAX_INPUTS = 1 << item_pieces.INPUT_BITS
+_MIN_SHARE_OF_SENTENCES = 0.6
+_UNREAD = ("not text", "broken link", "pipe or device")  # Reasons to skip a file.
+_HOW_TO_SET_OPTIONS = (
+    " Flags do not apply to excluded inputs: in a config file, give one its own input_format, "
+    "text_field, hub_config or hub_split; otherwise mend or convert the file."
+)
+
+
+def excluded_corpora(recipe: Recipe) -> dict[str, Corpus]:
+    """Lists the inputs of each `exclude` in a recipe, by the name of its step."""
+    first_stages = {step.name: next(iter(step.by_source.values())) for step in recipe.steps}
+    return {
+        name: _discover(stage.exclude)
+        for name, stage in first_stages.items()
+        if isinstance(stage, Exclude)
+    }
+
+
+def _discover(sources: Sequence[Source]) -> Corpus:
+    """The options that describe the corpus do not describe these inputs."""
+    with _as_excluded():
+        if any(
+            source.overrides or source.share or source.split or source.weight != 1
+            for source in sources
+        ):
+            raise UsageError(
+                "an excluded input is not cleaned, mixed or put in a split. Drop those options of "
+                "it. To exclude only some of its splits, set hub_split."
+            )
+        settings = DiscoverySettings(
+            sources, text_field=text_fields.ALL_STRINGS, extract="all", hub_config=ALL_CONFIGS
+        )
+        return discover(settings, for_training=False)
+
+
+@contextlib.contextmanager
+def _as_excluded() -> Iterator[None]:
+    try:
+        yield
+    except PrepError as error:
+        advice = _HOW_TO_SET_OPTIONS if "--" in str(error) else ""
+        cause = str(error).replace(", or pass --on_error skip to drop it", "")
+        raise type(error)(f"exclude: {cause}{advice}") from None
+
+
+def _refuse_skipped(counts: Counts) -> None:
+    """What was skipped would be trained on. Pictures, and files about the data, do not count."""
+    unread = {reason: count for reason, count in counts.passed_over.items() if reason in _UNREAD}
+    if sum(unread.values()) > counts.media_files:
+        reasons = "; ".join(f"{reason}: {count:,}" for reason, count in unread.items())
+        raise DataError(
+            f"exclude: some files cannot be read ({reasons}), so their text could be trained on. "
+            f"They are among: {listed(counts.examples)}. Convert them, or name the others."
+        )
+
+
+class _StoredItems(NamedTuple):
+    """What one unit of the excluded inputs holds."""
+
+    file: BlockFile
+    key: str
+    size: int
+
+
+def with_index(
+    recipe: Recipe, step_name: str, corpus: Corpus, key: str, passes: Passes, counts: Counts
+) -> Recipe:
+    """Indexes the excluded inputs of one step. Returns the recipe with that index in the step.
+
+    `key` is of those inputs' content. `counts` takes the number of each one's items.
+    """
+    names = sorted({file.group for file in corpus.files})
+    if len(names) > _MAX_INPUTS:
+        raise UsageError(
+            f"exclude names more inputs than the limit of {_MAX_INPUTS:,}. Name their folder."
+        )
+    plain = Recipe(
+        ReadSettings(memory=recipe.read.memory, spool_folder=recipe.read.spool_folder), 0
+    )
+    planned = [CorpusUnit(unit, key_of(key, unit.index)) for unit in units.plan_units(corpus.files)]
+    spans, notes = passes.over_units(
+        "excluded", "Reading what is excluded", _store_items, planned, plain, names
+    )
+    found = Counts()
+    found += corpus.counts
+    for note in notes:
+        found += from_plain(Counts, note["counts"])
+    _check_size(sum(note["words"] for note in notes))
+    _refuse_skipped(found)
+    for name in names:
+        if not found.excluded_items[name]:
+            raise DataError(f"exclude: no text was found in {name}. Check it, or leave it out.")
+    counts.excluded_items |= found.excluded_items
+
+    input_sizes = [found.excluded_items[name] for name in names]
+    shared, _ = passes.over_keys(
+        "templates", "Finding templates", _shared_spans, spans, input_sizes
+    )
+    stored = [
+        _StoredItems(passes.located(note["file"]), key_of(key, note["file"]), unit.size)
+        for unit, note in zip(planned, notes, strict=True)
+    ]
+    # An earlier build may have cleaned the input, so the usual rules count too.
+    line_rules = sorted(
+        {*c4.USUAL_LINE_RULES, *(step.line_rules for step in recipe.all_of(Quality))}
+    )
+    index, notes = passes.over_units(
+        "item-index", "Indexing", functools.partial(_index, shared=shared), stored, line_rules
+    )
+    for note in notes:
+        counts.short_excluded_items.update({names[n]: count for n, count in note["unchecked"]})
+    list_all = functools.partial(_list_items, stored=stored)
+    items, _ = passes.once("items", "Listing items", list_all, [one.key for one in stored])
+    checksums = tables.checksums([*index, *items])
+    indexed = functools.partial(
+        dataclasses.replace, index=index, items=items, checksums=checksums, input_names=names
+    )
+    return recipe.mapped(indexed, only=step_name)
+
+
+def _store_items(stem: str, unit: CorpusUnit, recipe: Recipe, names: Sequence[str]) -> Found:
+    """Stores the items, and lists their spans. A long item is stored a chunk at a time."""
+    numbers = {name: number for number, name in enumerate(names)}
+    spans, funnel, words, path = tables.Writer(stem), Funnel(), 0, f"{stem}.items"
+    with _as_excluded(), storage.writing(path) as file:
+        writer = blocks.Writer(file)
+        loads = reading.loads(recipe, unit.unit.parts, funnel)
+        batches = (batch for load in loads for batch in reading.as_read(load, funnel))
+        documents = itertools.chain.from_iterable(batches)
+        for batch in in_batches(item for document in documents for item in _items_of(document)):
+            funnel.counts.excluded_items.update(item.file.group for item in batch)
+            keys = np.array([_key_of(item, numbers) for item in batch], np.uint64)
+            parts = itertools.chain(
+                [(batch.texts.strings, keys)],
+                (([chunk], keys[-1:]) for chunk in batch.rests.values[-1]),
+            )
+            for number, (texts, part_keys) in enumerate(parts):
+                items = item_pieces.Items(texts, part_keys)
+                spans.add(*items.spans())
+                words += items.word_count
+                _check_size(words)
+                columns = {"texts": texts, "keys": part_keys, "is_further_chunk": [number > 0]}
+                writer.add(columns, len(texts))  # type: ignore[arg-type]
+        saved = writer.finish(os.path.basename(path))
+    notes = {"counts": to_plain(funnel.counts), "words": words, "file": saved}
+    return spans.finish(), notes | {"files": {saved.path: saved.checksum}}
+
+
+def _items_of(document: Document) -> list[Document]:
+    """In plain text, lines that each end a sentence are a list of items."""
+    lines = document.text.strip().splitlines()
+    is_plain = file_names.format_of(document.id.member or document.id.file) in (None, PLAIN_TEXT)
+    sentences = sum(line.rstrip(" \"')\u201d").endswith(SENTENCE_ENDS) for line in lines)
+    if is_plain and not document.rest and sentences > _MIN_SHARE_OF_SENTENCES * len(lines):
+        return [document._replace(text=line) for line in lines if line.strip()]
+    return [document]
+
+
+def _key_of(item: Document, input_numbers: Mapping[str, int]) -> int:
+    return item_pieces.key_of(hashing.hash_text(item.chunks()), input_numbers[item.file.group])
+
+
+def _read_items(stored: _StoredItems) -> Iterator[tuple[list[str], Integers, bool]]:
+    """Each batch's texts and keys, and whether it only continues an item."""
+    for block in blocks.Reader(stored.file).blocks():
+        yield block["texts"], block["keys"], block["is_further_chunk"][0]
+
+
+def _shared_spans(
+    stem: str, read: Callable[[], Iterator[Rows]], input_sizes: Sequence[int]
+) -> Found:
+    """From rows (span, item's key), the rows of `item_pieces.Sharing`.
+
+    An item that several inputs have counts once. A span that only one item of an input has is no
+    share of that input: each language of a benchmark may be an input of its own.
+    """
+    input_bits = np.uint64(item_pieces.INPUT_BITS)
+    by_text = (np.column_stack([rows[:, 0], rows[:, 1] >> input_bits]) for rows in read())
+    shared = tables.KeyCounts(by_text, item_pieces.MAX_UNSHARED_ITEMS)
+    holders: Counter[int] = Counter()  # By a span's place among the shared ones, and then an input.
+    for rows in read() if len(shared) else ():
+        spans, keys = rows[shared.look_up(rows[:, 0]) > 0].T
+        inputs = (keys % np.uint64(_MAX_INPUTS)).astype(np.intp)
+        pairs = shared.keys.searchsorted(spans) * _MAX_INPUTS + inputs
+        distinct, counts = np.unique(pairs, return_counts=True)
+        holders.update(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
+    shares = [0] * len(shared)
+    for pair, count in holders.items():
+        place, number = divmod(pair, _MAX_INPUTS)
+        if count > 1:
+            shares[place] = max(
+                shares[place], count * item_pieces.SHARE_SCALE // input_sizes[number]
+            )
+    writer = tables.Writer(stem)
+    writer.add(shared.keys, shared.counts, shares)
+    return writer.finish(), {}
+
+
+def _index(
+    stem: str, stored: _StoredItems, line_rules: Sequence[c4.LineRules], shared: Table
+) -> Found:
+    rows = np.concatenate([np.empty((0, 3), np.uint64), *tables.read(shared)])
+    sharing = item_pieces.Sharing(*map(np.ascontiguousarray, rows.T))
+    writer = tables.Writer(stem)
+    unchecked: Counter[int] = Counter()
+    for texts, keys, is_further_chunk in _read_items(stored):
+        inputs = np.array(list(map(item_counts.input_of, keys.tolist())))
+        can_be_found = item_pieces.Items(texts, keys).add_index_rows(sharing, line_rules, writer)
+        if not is_further_chunk:
+            unchecked.update(inputs[~can_be_found].tolist())
+    return writer.finish(), {"unchecked": sorted(unchecked.items())}
+
+
+def _list_items(stem: str, stored: Sequence[_StoredItems]) -> Found:
+    """Rows (key, number). Items with the same text have the same key."""
+    writer, count = tables.Writer(stem), 0
+    for _, keys, is_further_chunk in itertools.chain.from_iterable(map(_read_items, stored)):
+        if not is_further_chunk:
+            writer.add(keys, range(count, count + len(keys)))
+            count += len(keys)
+    return writer.finish(), {}
+
+
+def _check_size(words: int) -> None:
+    if words > item_search.MAX_WORDS:
+        raise UsageError(
+            f"exclude holds more words than the limit of {item_search.MAX_WORDS:,}. Exclude "
+            "only the splits that you evaluate on. To keep a large test set apart, give it "
+            "`split: test` and use --dedup near."
+        )

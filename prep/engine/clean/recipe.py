@@ -1,0 +1,144 @@
+"""The recipe: the list of steps that clean a corpus, each with the options of each source."""
+
+import dataclasses
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self, TypeVar
+
+from prep.corpus.measures import MEASURES
+from prep.engine.clean.profile import Profile, ProfilePlan
+from prep.inputs.read.read_state import ReadSettings
+from prep.steps.base import Stage
+from prep.steps.matcher import Matcher
+from prep.steps.pii.personal_data import PersonalData
+
+Overrides = tuple[tuple[str, Any], ...]  # The options that a source sets for itself.
+Kind = TypeVar("Kind", bound=Stage)
+
+
+@dataclasses.dataclass(frozen=True)
+class RecipeStep:
+    """One place in a recipe. Its `repr` is part of keys.
+
+    Attributes:
+      name: What the funnel calls it. No other step of its recipe has the same.
+      by_source: What runs there, for each source for which it is on. All are of one class.
+      new_fields: For each of those sources, the fields that no step before it has added.
+    """
+
+    name: str
+    by_source: Mapping[Overrides, Stage]
+    new_fields: Mapping[Overrides, tuple[str, ...]]
+
+    @property
+    def kind(self) -> type[Stage]:
+        return type(next(iter(self.by_source.values())))
+
+    @property
+    def is_matcher(self) -> bool:
+        return issubclass(self.kind, Matcher)
+
+    def for_source(self, overrides: Overrides) -> object:
+        """Returns all that decides what it does to one source, for a key."""
+        return self.name, self.by_source.get(overrides), self.new_fields.get(overrides)
+
+
+def may_drop(steps: Sequence[RecipeStep]) -> bool:
+    return any(step.kind is not PersonalData for step in steps)
+
+
+class SourceFields(NamedTuple):
+    """The `ReadSettings` that depend on a source's steps."""
+
+    wanted_fields: tuple[str, ...]
+    language_field: str | None
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """How inputs become clean documents. It is pickled with every task.
+
+    Attributes:
+      read: How inputs are read.
+      random_seed: Fixes the documents' digests.
+      leading_steps: The steps that run as the inputs are read.
+      later_steps: The others, which run on the stored corpus.
+      source_fields: For each source, what its steps need of the reader.
+      profile_plan: What is collected for the report; None if there is no step.
+    """
+
+    read: ReadSettings
+    random_seed: int
+    leading_steps: tuple[RecipeStep, ...] = ()
+    later_steps: tuple[RecipeStep, ...] = ()
+    source_fields: Mapping[Overrides, SourceFields] = dataclasses.field(default_factory=dict)
+    profile_plan: ProfilePlan | None = None
+
+    @property
+    def steps(self) -> tuple[RecipeStep, ...]:
+        return self.leading_steps + self.later_steps
+
+    @property
+    def memory_bytes(self) -> int:
+        """What the steps add to each worker. Two that use one model share it."""
+        distinct = {(type(stage), stage.content_key): stage for stage in self.all_of(Stage)}
+        return sum(stage.memory_bytes for stage in distinct.values())
+
+    @property
+    def content_keys(self) -> dict[str, list[str]]:
+        """The digests of the user's files and code, by the name of each step that has any."""
+        keys = {
+            step.name: sorted({stage.content_key for stage in step.by_source.values()})
+            for step in self.steps
+        }
+        return {name: found for name, found in keys.items() if any(found)}
+
+    @property
+    def runs_user_code(self) -> bool:
+        return any(step.kind.runs_user_code for step in self.steps)
+
+    @property
+    def masks_late(self) -> bool:
+        """Whether `pii` comes after another step, whose drops then hold what it would mask."""
+        return any(step.kind is PersonalData for step in self.steps[1:])
+
+    def all_of(self, kind: type[Kind]) -> list[Kind]:
+        """Returns what runs of this class, at any place and for any source."""
+        stages = itertools.chain.from_iterable(step.by_source.values() for step in self.steps)
+        return [stage for stage in stages if isinstance(stage, kind)]
+
+    def added_fields(self, overrides: Overrides) -> list[str]:
+        """Returns the fields that our own steps give the documents of a source."""
+        return [name for step in self.steps for name in step.new_fields.get(overrides, ())]
+
+    def named_measures(self, overrides: Overrides) -> list[str]:
+        """Returns those of `words`, `bytes` and `domain` that a source's steps name."""
+        stages = filter(None, (step.by_source.get(overrides) for step in self.steps))
+        named = {path for stage in stages for path in stage.wanted_fields}
+        return [name for name in MEASURES if name in named]
+
+    def new_profile(self) -> Profile | None:
+        """Returns the profile for a funnel whose figures will be reported."""
+        return Profile(self.profile_plan) if self.profile_plan else None
+
+    def read_settings(self, overrides: Overrides) -> ReadSettings:
+        if overrides not in self.source_fields:
+            return self.read
+        return dataclasses.replace(self.read, **self.source_fields[overrides]._asdict())
+
+    def as_read(self, steps: Sequence[RecipeStep]) -> Self:
+        """Returns a recipe of just these steps, which all run as the inputs are read."""
+        return dataclasses.replace(self, leading_steps=tuple(steps), later_steps=())
+
+    def mapped(self, change: Callable[[Any], Stage], only: str | None = None) -> Self:
+        """Returns the recipe with `change(stage)` for what runs at each step, or at a named one."""
+
+        def each(steps: Sequence[RecipeStep]) -> Iterator[RecipeStep]:
+            for step in steps:
+                if only in (None, step.name):
+                    changed = {source: change(stage) for source, stage in step.by_source.items()}
+                    step = dataclasses.replace(step, by_source=changed)
+                yield step
+
+        leading, later = tuple(each(self.leading_steps)), tuple(each(self.later_steps))
+        return dataclasses.replace(self, leading_steps=leading, later_steps=later)

@@ -1,0 +1,259 @@
+"""Reads a unit of the stored corpus, and applies what later steps made of it.
+
+The text is stored once, in packs. A later step leaves a layer of changes, and a matcher leaves a
+table of removals. Both go by serial, so one pass over the packs can apply them all.
+"""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from prep.corpus import serials
+from prep.corpus.batches import Batch, are_alike
+from prep.corpus.changes import Changes
+from prep.corpus.editing import Dropped
+from prep.corpus.funnel import Funnel
+from prep.corpus.store import blocks, layers, tables
+from prep.corpus.store.blocks import BlockFile
+from prep.corpus.store.layers import Recorded
+from prep.corpus.store.packs import PackReader, StoredBatch
+from prep.engine.clean.recipe import Recipe, RecipeStep
+from prep.engine.clean.stepping import through_step
+from prep.inputs.files import File
+from prep.inputs.units import Unit
+from prep.runners.keys import key_of
+from prep.steps.base import Stage
+from prep.steps.matcher import Matcher, Removals
+
+_OPEN_FILES = 4  # A unit's parts lie in several where inputs were added between builds.
+_MAX_PARTS_AT_ONCE = 1024
+
+
+class Locations(NamedTuple):
+    """Where something is stored for each of a unit's parts.
+
+    Attributes:
+      files: The packs, or the layers.
+      numbers: For each part, the number of its file, and then its own number in that file.
+    """
+
+    files: Sequence[BlockFile] = ()
+    numbers: Sequence[int] = ()
+
+    def of_parts(self) -> Iterator[tuple[BlockFile, int]]:
+        for file, number in zip(self.numbers[::2], self.numbers[1::2], strict=True):
+            yield self.files[file], number
+
+
+class Layer(NamedTuple):
+    """The changes that some steps made to one unit.
+
+    Attributes:
+      step_names: In order.
+      locations: Of the changes. Their serials count from the start of their part.
+      is_by_part: If False, all of the unit counts as one part.
+    """
+
+    step_names: Sequence[str]
+    locations: Locations
+    is_by_part: bool
+
+
+class Matched(NamedTuple):
+    """What a matcher decided, for all units."""
+
+    step_name: str
+    removals: Removals
+
+
+@dataclasses.dataclass(frozen=True)
+class CorpusUnit:
+    """A unit, and where its documents are stored. With no packs, they are read from its inputs.
+
+    Attributes:
+      unit: Its files.
+      key: Of all that its documents are made from.
+      packs: Where its parts are.
+      overlays: What later steps did, in order.
+    """
+
+    unit: Unit
+    key: str = ""
+    packs: Locations | None = None
+    overlays: tuple[Layer | Matched, ...] = ()
+
+    @property
+    def index(self) -> int:
+        return self.unit.index
+
+    @property
+    def size(self) -> int:
+        return self.unit.size
+
+    def after(self, overlay: Layer | Matched, made_from: object) -> Self:
+        return dataclasses.replace(
+            self, key=key_of(self.key, made_from), overlays=(*self.overlays, overlay)
+        )
+
+
+def stored_batches(
+    recipe: Recipe, unit: CorpusUnit, funnel: Funnel | None, parts: Collection[int] | None = None
+) -> Iterator[Batch]:
+    """Yields the documents that all the unit's overlays keep, in order.
+
+    Args:
+      recipe: It has every step that left an overlay.
+      unit: It has packs.
+      funnel: Once the batches end, it has all the unit's figures. None counts nothing.
+      parts: The numbers of the only parts to read; None for all.
+    """
+    steps = {step.name: step for step in recipe.steps}
+    overlays = [
+        _replayer(overlay, [steps[name] for name in overlay.step_names], recipe, unit, funnel)
+        if isinstance(overlay, Layer)
+        else _remover(overlay.removals, steps[overlay.step_name], recipe, unit, funnel)
+        for overlay in unit.overlays
+    ]
+    for stored in _from_packs(unit, funnel, parts):
+        batch = _without_dropped(stored, funnel)
+        for apply_overlay in overlays:
+            batch = apply_overlay(batch) if batch else batch
+        if batch:
+            yield batch
+        if funnel:
+            funnel.end_batch()
+
+
+def first_serials(unit: CorpusUnit) -> list[int]:
+    """Returns the serial at which each of a unit's parts starts."""
+    assert unit.packs
+    open_pack = functools.lru_cache(_OPEN_FILES)(PackReader)
+    sizes = [open_pack(pack).documents_read(number) for pack, number in unit.packs.of_parts()]
+    return list(itertools.accumulate(sizes, initial=serials.of_unit(unit.index)[0]))[:-1]
+
+
+def rows_by_place(cursor: tables.Cursor, batch: Batch) -> dict[int, list[list[int]]]:
+    """Reads a table on to the end of a batch. Returns its documents' rows, less their serials."""
+    rows = cursor.up_to(int(batch.serials[-1]))
+    return {place: rows[serial] for place, serial in _places_of(list(rows), batch)}
+
+
+def _places_of(wanted: Sequence[int], batch: Batch) -> Iterator[tuple[int, int]]:
+    """Yields the place of each of these serials that is in the batch, with that serial."""
+    if wanted:
+        places = np.flatnonzero(np.isin(batch.serials, np.array(wanted, np.uint64)))
+        yield from zip(places.tolist(), batch.serials[places].tolist(), strict=True)
+
+
+@dataclasses.dataclass
+class _Neighbours:
+    """Parts that follow each other in one pack, and whose documents may share a batch."""
+
+    pack: BlockFile
+    first_part: int
+    first_serial: int
+    files: list[File]
+
+    def continues_with(self, pack: BlockFile, part: int, file: File) -> bool:
+        is_next = pack == self.pack and part == self.first_part + len(self.files)
+        return is_next and len(self.files) < _MAX_PARTS_AT_ONCE and are_alike(file, self.files[0])
+
+
+def _from_packs(
+    unit: CorpusUnit, funnel: Funnel | None, wanted_parts: Collection[int] | None
+) -> Iterator[StoredBatch]:
+    assert unit.packs
+    open_pack = functools.lru_cache(_OPEN_FILES)(PackReader)
+
+    def read(parts: _Neighbours | None) -> Iterator[StoredBatch]:
+        if parts:
+            yield from open_pack(parts.pack).batches(
+                parts.first_part, parts.files, parts.first_serial
+            )
+
+    held, (serial, _) = None, serials.of_unit(unit.index)
+    located = zip(unit.unit.parts, unit.packs.of_parts(), strict=True)
+    for place, (part, (pack, number)) in enumerate(located):
+        is_wanted = wanted_parts is None or place in wanted_parts
+        if held and is_wanted and held.continues_with(pack, number, part.file):
+            held.files.append(part.file)
+        else:
+            yield from read(held)
+            held = _Neighbours(pack, number, serial, [part.file]) if is_wanted else None
+        serial += open_pack(pack).documents_read(number)
+        if funnel:
+            funnel += open_pack(pack).funnel(number, part.file)
+    yield from read(held)
+
+
+def _without_dropped(stored: StoredBatch, funnel: Funnel | None) -> Batch:
+    """Sets apart what the leading steps dropped, which they counted, and `keep_dropped` stored."""
+    batch, reasons = stored
+    if reasons.is_blank or not any(reasons.values):
+        return batch
+    is_dropped = np.array(list(map(bool, reasons.values)))
+    if funnel:
+        funnel.keep_dropped(Dropped(batch.only(is_dropped), list(filter(None, reasons.values)), []))
+    return batch.only(~is_dropped)
+
+
+def _replayer(
+    layer: Layer,
+    steps: Sequence[RecipeStep],
+    recipe: Recipe,
+    unit: CorpusUnit,
+    funnel: Funnel | None,
+) -> Callable[[Batch], Batch]:
+    """Returns a function that applies a layer to each of a unit's batches in turn."""
+    remaining = _recorded_changes(layer, unit)
+    upcoming = next(remaining, None)
+
+    def replay(batch: Batch) -> Batch:
+        nonlocal upcoming
+        by_step: list[Changes] = [{} for _ in steps]  # By serial.
+        last_serial = int(batch.serials[-1])
+        while upcoming and upcoming.serial <= last_serial:
+            by_step[upcoming.step][upcoming.serial] = upcoming.change
+            upcoming = next(remaining, None)
+        for step, by_serial in zip(steps, by_step, strict=True):
+            recorded = functools.partial(_by_place, by_serial)
+            batch = through_step(batch, step, recipe, funnel, recorded)
+        return batch
+
+    return replay
+
+
+def _recorded_changes(layer: Layer, unit: CorpusUnit) -> Iterator[Recorded]:
+    starts = first_serials(unit) if layer.is_by_part else serials.of_unit(unit.index)[:1]
+    open_layer = functools.lru_cache(_OPEN_FILES)(blocks.Reader)
+    for (file, number), start in zip(layer.locations.of_parts(), starts, strict=True):
+        for serial, step, change in layers.read_part(open_layer(file), number):
+            yield Recorded(start + serial, step, change)
+
+
+def _by_place(by_serial: Changes, stage: Stage, batch: Batch) -> Changes:
+    return {place: by_serial[serial] for place, serial in _places_of(list(by_serial), batch)}
+
+
+def _remover(
+    removals: Removals, step: RecipeStep, recipe: Recipe, unit: CorpusUnit, funnel: Funnel | None
+) -> Callable[[Batch], Batch]:
+    """Returns a function that applies a matcher's removals to each of a unit's batches in turn."""
+    cursor = tables.Cursor(removals.table, *serials.of_unit(unit.index))
+
+    def changes_by(matcher: Stage, batch: Batch) -> Changes:
+        assert isinstance(matcher, Matcher)
+        return matcher.changes(batch, rows_by_place(cursor, batch))
+
+    def remove(batch: Batch) -> Batch:
+        batch = through_step(batch, step, recipe, funnel, changes_by)
+        for place, _ in _places_of(list(removals.survivors), batch) if funnel else ():
+            assert funnel
+            funnel.show_survivor(batch, place)
+        return batch
+
+    return remove

@@ -1,0 +1,176 @@
+"""Reads each part of each input once, through the leading steps, unless it is stored already."""
+
+import functools
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO
+
+from prep.corpus.batches import Batch
+from prep.corpus.collector import Collector, Settled
+from prep.corpus.columns import Column
+from prep.corpus.funnel import Funnel
+from prep.corpus.store.blocks import BlockFile
+from prep.corpus.store.packs import PackWriter, StoredBatch
+from prep.engine.clean import part_cache, reading
+from prep.engine.clean.part_cache import PartCache
+from prep.engine.clean.recipe import Overrides, Recipe, may_drop
+from prep.engine.clean.stored import CorpusUnit, Locations
+from prep.inputs import file_names
+from prep.inputs.files import File, Part
+from prep.inputs.layouts import tables
+from prep.inputs.read.work_items import Load
+from prep.inputs.units import Unit
+from prep.runners.keys import key_of
+from prep.runners.task import Helpers, Result
+from prep.runners.workspace import Workspace
+from prep.steps.user.user_step import UserStep
+
+TASK_PREFIX = "read-"
+
+# What a pack does not depend on. The reader gets a file with the defaults in their place, so it
+# cannot. Every other attribute is in a part's key, but for two that stand there in another form.
+_NOT_READ: tuple[str, ...] = (
+    "name",
+    "group",
+    "input_name",
+    "weight",
+    "rank",
+    "share_name",
+    "drawn",
+)
+_ONLY_FOR_ARCHIVES = ("chosen", "held_out_splits", "has_given_split", "is_only_file")
+_KEYED_OTHERWISE = {"entry": None, "overrides": ()}
+_DEFAULTS = {"name": "", **File._field_defaults}
+
+
+class Store:
+    """The packs in a workspace.
+
+    Args:
+      recipe: Its leading steps run as parts are read.
+      contents: A digest of each file's content, in the files' order.
+      workspace: A build's own, or a cache.
+    """
+
+    def __init__(self, recipe: Recipe, contents: Sequence[int], workspace: Workspace) -> None:
+        self._recipe = recipe.as_read(recipe.leading_steps)
+        self._contents, self._folder = contents, workspace.folder
+        self._packs = PartCache(TASK_PREFIX, workspace)
+
+    def lacking(self, units: Sequence[Unit]) -> list[Unit]:
+        """Returns the units that have a part which is not stored, or whose pack is damaged."""
+        self._packs.check(key for unit in units for key in self._keys(unit))
+        return [unit for unit in units if not all(map(self._packs.find, self._keys(unit)))]
+
+    def stored(self, units: Sequence[Unit]) -> list[CorpusUnit]:
+        """Reads the parts that are not there, or whose packs are damaged."""
+        jobs = (
+            (
+                self._keys(unit),
+                unit.size,
+                (self._recipe, unit, self._contents_of(unit), self._folder),
+            )
+            for unit in units
+        )
+        packs = self._packs.complete("Reading", store_parts, jobs, takes_helpers=True)
+        return list(map(_stored_unit, units, packs))
+
+    def _contents_of(self, unit: Unit) -> Sequence[int]:
+        return self._contents[unit.first_file : unit.first_file + len(unit.files)]
+
+    def _keys(self, unit: Unit) -> list[str]:
+        return part_keys(self._recipe, unit, self._contents_of(unit))
+
+
+def _stored_unit(unit: Unit, packs: Locations) -> CorpusUnit:
+    """Later steps see every attribute of a file, though some do not change what is read."""
+    files = [file._replace(entry=None) for file in unit.files]  # type: ignore[arg-type]
+    names = [os.path.basename(pack.path) for pack in packs.files]
+    return CorpusUnit(unit, key_of(unit.index, names, list(packs.numbers), files), packs)
+
+
+def _as_read(file: File, recipe: Recipe) -> File:
+    """Returns the file as the reader and the leading steps get it when they fill a pack."""
+    unused = _NOT_READ if file_names.is_archive(file.name) else _NOT_READ + _ONLY_FOR_ARCHIVES
+    if not any(step.kind is UserStep for step in recipe.leading_steps):
+        unused += ("source",)
+    return file._replace(**{name: _DEFAULTS[name] for name in unused})
+
+
+def part_keys(recipe: Recipe, unit: Unit, contents: Sequence[int]) -> list[str]:
+    """Returns the key of all that each part's stored documents are made from."""
+
+    @functools.cache
+    def options_key(source: Overrides) -> str:
+        steps = [
+            step.for_source(source) for step in recipe.leading_steps if source in step.by_source
+        ]
+        profile_plan = recipe.profile_plan if may_drop(recipe.leading_steps) else None
+        return key_of(recipe.read_settings(source), recipe.random_seed, steps, profile_plan)
+
+    keys = []
+    for place, part in unit.numbered_parts:
+        file = _as_read(part.file, recipe)
+        entry = contents[place - unit.first_file], tables.partitions(file.entry.path)
+        others = file._replace(**_KEYED_OTHERWISE)  # type: ignore[arg-type]
+        keys.append(key_of(entry, options_key(file.overrides), others, part.start, part.end))
+    return keys
+
+
+def store_parts(
+    recipe: Recipe,
+    unit: Unit,
+    contents: Sequence[int],
+    folder: str,
+    wanted: Sequence[int],
+    helpers: Helpers,
+) -> Result:
+    """The task: reads the parts of a unit that have these numbers into one pack."""
+    keys, is_wanted = part_keys(recipe, unit, contents), set(wanted).__contains__
+
+    def write(file: IO[bytes]) -> BlockFile:
+        writer = PackWriter(file)
+        for number, part in enumerate(unit.parts):
+            if is_wanted(number):
+                funnel = Funnel(profile=recipe.new_profile())
+                nameless = Part(_as_read(part.file, recipe), part.start, part.end)
+                loads = reading.loads(recipe, [nameless], funnel)
+                store_loads(recipe, loads, funnel, writer, helpers)
+        return writer.finish("")
+
+    wanted_keys = [keys[number] for number in wanted]
+    return part_cache.save_parts(wanted_keys, write, ".pack", folder, recipe.read.spool_folder)
+
+
+def store_loads(
+    recipe: Recipe, loads: Iterable[Load], funnel: Funnel, writer: PackWriter, helpers: Helpers
+) -> None:
+    """Takes one part's loads through the leading steps and into a pack, with its funnel."""
+    for batches, counted in helpers(functools.partial(_clean, recipe), loads):
+        for stored in batches:
+            writer.add(stored, documents_before=funnel.documents_read)
+        funnel += counted
+    writer.end_part(funnel)
+
+
+def _clean(recipe: Recipe, load: Load) -> Iterator[tuple[list[StoredBatch], Funnel]]:
+    """Yields a load's documents to store, in order, and their figures."""
+    settled: list[Settled] = []
+    collector = Collector(take=settled.append, profile=recipe.new_profile())
+    for batch in reading.cleaned(recipe, load, collector):
+        collector.kept.append(batch)
+    batches = [stored for some in settled for stored in _to_store(some, recipe.read.keep_dropped)]
+    if load.is_portable:  # So must its result be, though a step has made a document long.
+        batches = [stored._replace(batch=stored.batch.in_memory()) for stored in batches]
+    funnel = Funnel(profile=recipe.new_profile())
+    funnel += collector
+    yield batches, funnel
+
+
+def _to_store(settled: Settled, keeps_dropped: bool) -> list[StoredBatch]:
+    if not (keeps_dropped and settled.dropped):
+        return [StoredBatch(batch, Column.blank("", len(batch))) for batch in settled.kept]
+    batch = Batch.joined([*settled.kept, settled.dropped])
+    reasons = [""] * (len(batch) - len(settled.reasons)) + settled.reasons
+    order = batch.serials.argsort()
+    return [StoredBatch(batch.take(order), Column(reasons).take(order))]

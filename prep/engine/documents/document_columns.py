@@ -1,0 +1,49 @@
+"""Turns a batch into the columns of a table of documents: an export, or the dropped table."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from prep.corpus import named_fields
+from prep.corpus.batches import Batch
+from prep.corpus.fields import ID, IS_CODE, RENAMED, SOURCE, TEXT, Fields
+from prep.corpus.texts import Texts
+from prep.engine.clean.recipe import Recipe
+from prep.formats import column_types
+from prep.formats.column_types import Columns
+
+FIRST_COLUMNS = (TEXT, ID, SOURCE)
+
+
+def other_fields(batch: Batch, recipe: Recipe, reserved: Iterable[str] = ()) -> Fields:
+    """Returns the fields after the first columns: the record's, and then those of our steps.
+
+    A field that has the name of one of the first columns, or a `reserved` name, is renamed.
+    """
+    named = recipe.named_measures(batch.overrides)
+    added = recipe.added_fields(batch.overrides)
+    fields = named_fields.with_measures(batch, named).visible()
+    if batch.is_from_export:  # Its own were set aside when it was built.
+        fields = fields.only(name for name in fields.columns if name not in FIRST_COLUMNS)
+    else:
+        for name in (*FIRST_COLUMNS, IS_CODE):
+            fields = fields.set_aside(name)
+        fields = fields.with_last([RENAMED + name for name in added])
+        fields = fields.updated({place: {IS_CODE: True} for place in batch.code_places})
+        fields = fields.with_last(added)
+    for name in reserved:
+        fields = fields.set_aside(name)
+    return fields
+
+
+def types_of(fields: Fields) -> Columns:
+    return {name: column_types.type_of_column(fields.columns[name].values) for name in fields.names}
+
+
+def cells_of(batch: Batch, fields: Fields, names: Iterable[str]) -> dict[str, Texts | list[Any]]:
+    """Returns the values of each of these columns, from a batch and its `other_fields`."""
+    return {
+        **{name: fields.column(name).values for name in names},
+        TEXT: batch.whole_texts(),
+        ID: batch.export_ids.values,
+        SOURCE: batch.sources(),
+    }

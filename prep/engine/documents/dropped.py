@@ -1,0 +1,225 @@
+"""`keep_dropped`: every document that was dropped, with its reason and its fields, as Parquet.
+
+As for an export, one pass finds the columns, and a second writes the files. A duplicate knows only
+its survivor's serial, so the first pass also describes each survivor, in a table that is sorted by
+duplicate. That pass reads no text.
+"""
+
+import collections
+import dataclasses
+import functools
+import json
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from prep.corpus import editing, serials
+from prep.corpus.batches import Batch
+from prep.corpus.collector import Collector, Settled
+from prep.corpus.editing import Dropped
+from prep.corpus.funnel import LineCount
+from prep.corpus.store import tables
+from prep.corpus.store.tables import Found, Table
+from prep.dataset import trace
+from prep.engine.clean import stored
+from prep.engine.clean.recipe import Recipe
+from prep.engine.clean.stored import CorpusUnit, Matched
+from prep.engine.delivery import Delivery
+from prep.engine.documents import document_columns
+from prep.engine.documents.document_columns import FIRST_COLUMNS
+from prep.engine.select.splits import SAMPLED_OUT, Selector, assigned_batches
+from prep.formats import base, column_types, file_formats, names
+from prep.formats.column_types import Columns
+from prep.formats.shard import Shard
+from prep.runners.keys import key_of
+from prep.runners.passes import Passes
+from prep.runners.task import Result
+from prep.steps.pii.personal_data import PersonalData
+
+_OWN_COLUMNS = ("place", "step", "reason", "survivor_id", "survivor_place")
+_INPUT_BYTES_PER_FILE = 1 << 30
+_CELL = np.dtype("<u8")
+
+
+@dataclasses.dataclass(frozen=True)
+class _PlacedUnit:
+    """A unit, with the lines before its parts of files that were divided."""
+
+    unit: CorpusUnit
+    lines_before: Mapping[str, Mapping[int, int]]
+
+    @property
+    def key(self) -> str:
+        return self.unit.key
+
+    @property
+    def size(self) -> int:
+        return self.unit.size
+
+    def places_of(self, batch: Batch) -> list[str]:
+        """Says where each document is in the input, as in 'a.jsonl, line 12'."""
+        return [
+            document.place(self.lines_before.get(document.file, {0: 0}).get(document.first_byte))
+            for document in batch.document_ids()
+        ]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Lookup:
+    """A table whose `repr` is that of its content."""
+
+    checksums: list[str]
+    table: Table = dataclasses.field(repr=False)
+
+
+def write(
+    selector: Selector,
+    units: Sequence[CorpusUnit],
+    line_counts: Sequence[LineCount],
+    passes: Passes,
+    delivery: Delivery,
+) -> None:
+    lines_before = trace.lines_before_parts(line_counts)
+    placed = []
+    for unit in units:
+        divided = (file.name for file in unit.unit.files if file.name in lines_before)
+        placed.append(_PlacedUnit(unit, {name: lines_before[name] for name in divided}))
+
+    duplicates: Table = ()
+    if _tables_of_duplicates(units[0]):
+        duplicates, _ = passes.over_units("duplicates", "Listing duplicates", _by_survivor, units)
+    lookup = _Lookup(tables.checksums(duplicates), duplicates)
+    survivors, notes = passes.over_units(
+        "dropped-columns", "Finding the columns", _survey, placed, selector, lookup
+    )
+    first_columns: Columns = dict.fromkeys((*FIRST_COLUMNS, *_OWN_COLUMNS), column_types.STRING)
+    types = functools.reduce(
+        column_types.united, (note["columns"] for note in notes), first_columns
+    )
+
+    groups = _one_group_a_file(placed)
+    file_names = [names.dropped_name(index, len(groups)) for index in range(len(groups))]
+    delivery.expect(file_names)
+    tasks = [
+        passes.workspace.task(
+            name,
+            _write,
+            *(selector, group, survivors, types, f"{delivery.folder}/{name}"),
+            size=sum(unit.size for unit in group),
+            made_from=key_of([unit.key for unit in group], selector, list(types.items())),
+        )
+        for name, group in zip(file_names, groups, strict=True)
+    ]
+    for _, result in passes.workspace.complete("Keeping", tasks, is_intact=delivery.is_intact):
+        delivery.add(result)
+
+
+def _one_group_a_file(units: Sequence[_PlacedUnit]) -> list[list[_PlacedUnit]]:
+    groups, size = collections.defaultdict(list), 0
+    for unit in units:
+        groups[size // _INPUT_BYTES_PER_FILE].append(unit)
+        size += unit.size
+    return list(groups.values())
+
+
+def _tables_of_duplicates(unit: CorpusUnit) -> list[Table]:
+    """Returns the tables of rows (duplicate, survivor) that dedup left, which are all units'."""
+    matched = (overlay.removals for overlay in unit.overlays if isinstance(overlay, Matched))
+    return [removals.table for removals in matched if removals.survivors]
+
+
+def _by_survivor(stem: str, unit: CorpusUnit) -> Found:
+    """The task: writes a row (survivor, duplicate) for each of a unit's duplicates."""
+    writer = tables.Writer(stem)
+    for table in _tables_of_duplicates(unit):
+        for rows in tables.read(table, *serials.of_unit(unit.index)):
+            writer.add(rows[:, 1], rows[:, 0])
+    return writer.finish(), {}
+
+
+def _settled_batches(selector: Selector, unit: CorpusUnit, take: Callable[[Settled], None]) -> None:
+    """Hands on what was dropped and what was kept of each of a unit's stored batches."""
+    collector = Collector(take=lambda settled: take(_masked(settled, selector.recipe)))
+    for batch in assigned_batches(selector, unit, collector):
+        collector.kept.append(batch.documents.only(batch.is_used()))
+        if unused := batch.documents.only(~batch.is_used()):
+            collector.keep_dropped(Dropped(unused, [f"weight: {SAMPLED_OUT}"] * len(unused), []))
+
+
+def _masked(settled: Settled, recipe: Recipe) -> Settled:
+    """Masks what was dropped, if `pii` came too late for that."""
+    if not (recipe.masks_late and settled.dropped):
+        return settled
+    masks = PersonalData("mask")(settled.dropped)
+    return settled._replace(dropped=editing.apply("pii", masks, settled.dropped, None).kept)
+
+
+def _survey(stem: str, placed: _PlacedUnit, selector: Selector, duplicates: _Lookup) -> Found:
+    """The task: finds a unit's columns, and describes its survivors for their duplicates.
+
+    A description is JSON, in rows (duplicate, number, 8 bytes).
+    """
+    writer, types = tables.Writer(stem), Columns()
+    cursor = tables.Cursor(duplicates.table, *serials.of_unit(placed.unit.index))
+
+    def take(settled: Settled) -> None:
+        nonlocal types
+        if settled.dropped:
+            fields = document_columns.other_fields(settled.dropped, selector.recipe, _OWN_COLUMNS)
+            types = column_types.united(types, document_columns.types_of(fields))
+        batches = list(filter(None, [*settled.kept, settled.dropped]))  # A survivor may be either.
+        wanted = cursor.up_to(max(int(batch.serials.max()) for batch in batches))
+        for batch in batches if wanted else ():
+            survivors = batch.only(np.isin(batch.serials, np.array(list(wanted), np.uint64)))
+            descriptions = zip(
+                survivors.export_ids.values, placed.places_of(survivors), strict=True
+            )
+            for serial, description in zip(survivors.serials.tolist(), descriptions, strict=True):
+                text = json.dumps(description).encode()
+                cells = np.frombuffer(text + b" " * (-len(text) % _CELL.itemsize), _CELL)
+                for (duplicate,) in wanted[serial]:
+                    writer.add(np.full(len(cells), duplicate, _CELL), range(len(cells)), cells)
+
+    _settled_batches(selector, placed.unit, take)
+    return writer.finish(), {"columns": types}
+
+
+def _write(
+    selector: Selector, units: Sequence[_PlacedUnit], survivors: Table, types: Columns, path: str
+) -> Result:
+    """The task: writes one file of the table."""
+    count = 0
+
+    def add(placed: _PlacedUnit, cursor: tables.Cursor, settled: Settled) -> None:
+        nonlocal count
+        _, batch, reasons = settled
+        if batch:
+            fields = document_columns.other_fields(batch, selector.recipe, _OWN_COLUMNS)
+            cells = document_columns.cells_of(batch, fields, types)
+            add_rows(cells | _own_cells(batch, reasons, placed, cursor))
+            count += len(batch)
+
+    with (
+        base.checksummed(path) as file,
+        file_formats.named(names.PARQUET).write_documents(file, types) as add_rows,
+    ):
+        for placed in units:
+            cursor = tables.Cursor(survivors, *serials.of_unit(placed.unit.index))
+            _settled_batches(selector, placed.unit, functools.partial(add, placed, cursor))
+    shard = Shard(path.rpartition("/")[2], count, file.size, file.crc32c)
+    return {"written": [dataclasses.asdict(shard)]}
+
+
+def _own_cells(
+    batch: Batch, reasons: list[str], placed: _PlacedUnit, survivors: tables.Cursor
+) -> dict[str, list[str | None]]:
+    described: list[list[str | None]] = [[None, None]] * len(batch)
+    for place, rows in stored.rows_by_place(survivors, batch).items():
+        described[place] = json.loads(np.array([cell for _, cell in rows], _CELL).tobytes())
+    steps_and_reasons = (reason.split(": ", 1) for reason in reasons)
+    values = [
+        placed.places_of(batch),
+        *zip(*steps_and_reasons, strict=True),
+        *zip(*described, strict=True),
+    ]
+    return dict(zip(_OWN_COLUMNS, map(list, values), strict=True))

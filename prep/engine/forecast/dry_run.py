@@ -1,0 +1,261 @@
+"""`--dry_run`: what a build would make, going by a sample. It writes nothing that lasts."""
+
+import itertools
+import math
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from prep import display
+from prep.config import Config
+from prep.config.settings import record_format_of, settings_for
+from prep.counts import Counts
+from prep.dataset import funnel_report
+from prep.dataset.writer import DatasetWriter
+from prep.engine import crawl
+from prep.engine.checks import input_checks
+from prep.engine.clean.recipe import Recipe
+from prep.engine.forecast import token_estimate
+from prep.engine.forecast.sample_run import (
+    CleanedWindow,
+    clean_window,
+    sample_windows,
+    scaled_documents,
+)
+from prep.engine.forecast.windows import Stratum, Window, WindowSample
+from prep.engine.job import output_folder, runner_choice, space
+from prep.engine.job.dataset_tokenizer import DatasetTokenizer
+from prep.engine.job.opening import open_job
+from prep.engine.job.plan import Plan
+from prep.engine.select import mixing, sampling
+from prep.engine.select.splits import Selector
+from prep.errors import DataError, PrepError, system_failures
+from prep.inputs.find.discovery import Corpus
+from prep.options import cluster
+from prep.runners import resources
+from prep.runners.local import InProcess
+from prep.runners.passes import Passes
+from prep.runners.workspace import Workspace
+
+_RECORDS_TO_REFUSE = 1000  # For a field that none of them has.
+_SHOWN_DOCUMENTS = 3
+_SHOWN_CHARACTERS = 2000
+# As measured by `benchmarks/`: what the rest of a build costs, in times its tokenising.
+_BACK_HALF, _EACH_MATCHER = 0.7, 1.2
+_START_UP_SECONDS, _TRAINING_SECONDS = 1, 6
+_READ_BYTES_PER_SECOND, _DOCUMENT_BYTES_PER_SECOND = 200e6, 50e6
+
+
+class InputEstimate(NamedTuple):
+    """A row of a dry run's table of inputs: files that are alike, and the text they would give."""
+
+    stratum: Stratum
+    files: int
+    size: int
+    formats: list[str]
+    documents: int
+    text_bytes: int
+
+
+class Forecast(NamedTuple):
+    """What a build would make, and what that would cost.
+
+    Attributes:
+      config: Fitted to the tokenizer.
+      sampled_bytes: Of the inputs as they are stored.
+      is_whole: Whether the sample is all of them.
+      one_sided: The files that could be sampled only from the starts of long stretches.
+      inputs: In order.
+      examples: The place and the start of a few documents, as the model would see them.
+      counts: Scaled up. `tokens` and `group_tokens` are after weights, shares and any budget.
+      unforeseen: The steps that need the whole corpus, and were not run.
+      disk_bytes, scratch_bytes: Of the dataset, and of the work.
+      seconds, workers: The time, on so many cores.
+    """
+
+    config: Config
+    sampled_bytes: int
+    is_whole: bool
+    one_sided: list[str]
+    inputs: list[InputEstimate]
+    examples: list[tuple[str, str]]
+    counts: Counts
+    unforeseen: list[str]
+    disk_bytes: int
+    scratch_bytes: int
+    seconds: float
+    workers: int
+
+
+@system_failures()
+def estimate_build(config: Config) -> Forecast:
+    """Runs the build's steps and tokenizer on a sample, and scales the figures up.
+
+    It refuses what the build would, as far as the sample shows.
+    """
+    out = output_folder.resolve(config)
+    with open_job(config, runner_choice.in_process) as (plan, runner):
+        workers = _worker_count(plan)
+        writer = DatasetWriter(out)
+        writer.survey()  # It takes no lock, and writes nothing.
+        output_folder.check_before_reading(writer, plan, runner)
+        mixing.require_languages(plan.config, plan.corpus.files)
+        return _estimate_from_sample(plan, out, workers)
+
+
+def _estimate_from_sample(plan: Plan, out: str, workers: int) -> Forecast:
+    config, recipe = plan.config, plan.recipe
+    sample = sample_windows(plan.corpus.files, recipe)
+    steps = recipe.as_read([step for step in recipe.steps if not step.is_matcher])
+    unforeseen = [step.name for step in recipe.steps if step.is_matcher]
+    cleaned = _clean_windows(config, steps, sample.windows)
+    is_whole = all(math.isclose(window.scale, 1) for window in cleaned)
+    one_sided = [] if is_whole else _one_sided_files(sample.windows)
+    counts = _check_and_scale_counts(cleaned, plan.corpus, steps, is_whole, one_sided)
+    inputs, examples = list(_estimate_inputs(sample, cleaned)), _examples(cleaned)
+
+    core_seconds = sum(window.seconds * window.scale for window in cleaned)
+    core_seconds += sum(max(row.size, row.text_bytes) for row in inputs) / _READ_BYTES_PER_SECOND
+    training_seconds = 0.0
+    if record_format_of(config).holds_documents:
+        core_seconds += _count_documents(cleaned, counts)
+    else:
+        if plan.tokenizer is None:
+            text_bytes = sum(row.text_bytes for row in inputs)
+            training_seconds = _TRAINING_SECONDS * min(text_bytes / sampling.SAMPLE_BYTES, 1)
+        tokenizer = plan.tokenizer or token_estimate.train_on_sample(config, cleaned)
+        plan = plan._replace(tokenizer=tokenizer)
+        tokenising_seconds = token_estimate.count_tokens(config, cleaned, tokenizer, counts)
+        core_seconds += tokenising_seconds * (1 + _BACK_HALF + _EACH_MATCHER * len(unforeseen))
+        examples = [(place, _round_trip(text, tokenizer)) for place, text in examples]
+    working_seconds = max(core_seconds / workers, crawl.min_request_seconds(plan.corpus))
+
+    needs = space.needs_from_counts(plan, counts)
+    space.require_room(plan, needs, space.scratch_root(config), out)
+    return Forecast(
+        config=config,
+        sampled_bytes=min(round(sum(window.size for window in cleaned)), sample.sizes.total()),
+        is_whole=is_whole,
+        one_sided=one_sided,
+        inputs=inputs,
+        examples=examples,
+        counts=counts,
+        unforeseen=unforeseen,
+        disk_bytes=needs.shards,
+        scratch_bytes=needs.runs + needs.stored,
+        seconds=_START_UP_SECONDS + working_seconds + training_seconds,
+        workers=workers,
+    )
+
+
+def _worker_count(plan: Plan) -> int:
+    config = plan.config
+    if config.cluster:
+        jobs = cluster.parse(config.cluster)
+        return jobs.jobs * jobs.cores
+    if config.runner != "local":
+        return resources.allowed_cores()
+    return plan.fit_workers(settings_for(resources.Limits, config)).workers
+
+
+def _clean_windows(config: Config, steps: Recipe, windows: Sequence[Window]) -> list[CleanedWindow]:
+    with tempfile.TemporaryDirectory(prefix="prep-") as folder:
+        passes = Passes.in_workspace(Workspace(folder, InProcess(), progress=False))
+        steps = steps.mapped(lambda step: step.prepared(passes))
+        selector = Selector.from_config(config, steps)
+        return [clean_window(window, selector, window is windows[0]) for window in windows]
+
+
+def _one_sided_files(windows: Sequence[Window]) -> list[str]:
+    return sorted({window.parts[0].file.name for window in windows if window.is_one_sided})
+
+
+def _check_and_scale_counts(
+    cleaned: Sequence[CleanedWindow],
+    corpus: Corpus,
+    steps: Recipe,
+    is_whole: bool,
+    one_sided: list[str],
+) -> Counts:
+    """Scales the sample's counts up to the whole input.
+
+    It raises the build's refusals if the sample is all of the input, or is large.
+    """
+    unscaled, counts = Counts(), Counts()
+    for window in cleaned:
+        unscaled += window.funnel.counts
+        counts += window.funnel.counts.scaled(window.scale)
+    try:
+        if (
+            is_whole
+            or sum(window.funnel.documents_read for window in cleaned) >= _RECORDS_TO_REFUSE
+        ):
+            input_checks.require_fields(steps, unscaled, is_whole)
+            funnel_report.require_some_kept(unscaled)
+        if not any(window.batches for window in cleaned):
+            if is_whole:
+                raise input_checks.no_text(corpus, unscaled)
+            raise DataError("No text is left. Check the inputs, --text_field and the steps.")
+    except PrepError as error:
+        if is_whole:
+            raise
+        extent = f", with only the start of {display.listed(one_sided)}" if one_sided else ""
+        raise type(error)(
+            f"{error} That is so in a sample{extent}. The whole input may differ."
+        ) from None
+    counts += corpus.counts
+    counts.steps = [step.name for step in steps.steps]
+    return counts
+
+
+def _estimate_inputs(
+    sample: WindowSample, cleaned: Sequence[CleanedWindow]
+) -> Iterator[InputEstimate]:
+    for stratum, files in sample.files.items():
+        windows = [window for window in cleaned if window.stratum == stratum]
+        formats = sorted({name for window in windows for name in window.formats})
+        documents = sum(window.funnel.documents_read * window.scale for window in windows)
+        text = sum(window.funnel.counts.bytes_in * window.scale for window in windows)
+        text = text or sum(
+            assigned.document.size() * scale for assigned, scale in scaled_documents(windows)
+        )
+        yield InputEstimate(
+            stratum, files, sample.sizes[stratum], formats, round(documents), round(text)
+        )
+
+
+def _examples(cleaned: Sequence[CleanedWindow]) -> list[tuple[str, str]]:
+    """The place and the start of a few documents from across the sample."""
+    batches = [batch for window in cleaned for batch in window.batches]
+    count = min(_SHOWN_DOCUMENTS, sum(map(len, batches)))
+    found = {}
+    for step in range(count):
+        batch = batches[len(batches) * step // count]
+        document = batch.documents[len(batch) * (step + 1) // (count + 1)]
+        place = document.id.place(None if document.id.first_byte else 0)
+        found[place] = document.text[:_SHOWN_CHARACTERS]
+    return list(found.items())
+
+
+def _round_trip(text: str, dataset_tokenizer: DatasetTokenizer) -> str:
+    """Encodes and decodes the text, which shows it as a model would see it."""
+    tokenizer, vocabulary, _ = dataset_tokenizer
+    ids = tokenizer.escape_special_tokens(tokenizer.encode([text]), vocabulary).ids.tolist()
+    parts = (
+        tokenizer.names[vocabulary.unk or 0] if is_unknown else tokenizer.decode(list(group))
+        for is_unknown, group in itertools.groupby(ids, lambda index: index == vocabulary.unk)
+    )
+    return "".join(parts)
+
+
+def _count_documents(cleaned: Sequence[CleanedWindow], counts: Counts) -> float:
+    """Adds an export's documents to `counts`. Returns the seconds that writing them would take."""
+    sizes: dict[str, float] = defaultdict(float)
+    documents: dict[str, float] = defaultdict(float)
+    for (document, split, weight, _), scale in scaled_documents(cleaned):
+        sizes[document.group] += document.size() * weight * scale
+        documents[split] += weight * scale
+    counts.records = Counter({split: round(count) for split, count in documents.items()})
+    counts.documents, counts.text_bytes = counts.records.total(), round(sum(sizes.values()))
+    return counts.text_bytes / _DOCUMENT_BYTES_PER_SECOND

@@ -1,0 +1,90 @@
+"""An opened job: everything that is known about it before any document is read."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from prep.config import Config
+from prep.config.settings import sources_of
+from prep.engine.clean.recipe import Recipe
+from prep.engine.job import cache
+from prep.engine.job.dataset_tokenizer import DatasetTokenizer
+from prep.engine.select import mixing
+from prep.formats.record_formats import USUAL_ID_BYTES
+from prep.inputs.files import File
+from prep.inputs.find import path_lists
+from prep.inputs.find.discovery import Corpus
+from prep.runners import resources
+
+_MAX_REPORTED_GROUPS = 1000  # More files than this are not worth a line each in the manifest.
+_STORE_BYTES = 40 << 20  # What a worker that reads or writes the store adds.
+
+# Given a machine's limits, says how many of the job's workers fit in them.
+FitWorkers = Callable[[resources.Limits], resources.WorkerLimits]
+
+
+class Plan(NamedTuple):
+    """What a job is to do. `opening.open_job` makes it, and later stages fill in the last three.
+
+    Attributes:
+      config: The options, with their defaults fitted to the tokenizer.
+      tokenizer: None if a vocabulary is yet to be trained, or if the output is documents.
+      recipe: The steps that the options switch on.
+      corpus: The input files.
+      excluded: The input files of each `exclude`, by the name of its step.
+      fit_workers: Says how many workers fit on a machine.
+      crawl_store: Where the crawl stored the files of a long list; None if there was no crawl.
+      contents: A digest of each file of the corpus, from `provenance.fingerprint_inputs`.
+      excluded_keys: A digest of each of those, from the same.
+    """
+
+    config: Config
+    tokenizer: DatasetTokenizer | None
+    recipe: Recipe
+    corpus: Corpus
+    excluded: Mapping[str, Corpus]
+    fit_workers: FitWorkers
+    crawl_store: str | None = None
+    contents: Sequence[int] = ()
+    excluded_keys: Mapping[str, str] = {}
+
+    def all_files(self) -> Iterator[File]:
+        """Yields the files of the corpus, and then those that are excluded."""
+        for corpus in (self.corpus, *self.excluded.values()):
+            yield from corpus.files
+
+    def reports_groups(self) -> bool:
+        """Whether the manifest gets the figures of each language or source."""
+        groups = set()
+        for file in () if self.config.language_field else self.corpus.files:
+            if file.entry.size:
+                groups.add(file.group)
+            if len(groups) > _MAX_REPORTED_GROUPS:
+                return False
+        return bool(self.config.language_field) or len(groups) > 1
+
+    @property
+    def needs_store(self) -> bool:
+        return _needs_store(self.config, self.recipe)
+
+    @property
+    def store_folder(self) -> str | None:
+        """Where the stored corpus lies; None for the build's own scratch folder."""
+        return self.crawl_store or cache.folder_of(self.config)
+
+    @property
+    def id_bytes(self) -> int:
+        """The size of a token id. For a vocabulary that is yet to be trained, the usual size."""
+        return self.tokenizer.vocabulary.dtype.itemsize if self.tokenizer else USUAL_ID_BYTES
+
+
+def _needs_store(config: Config, recipe: Recipe) -> bool:
+    """Whether the corpus is stored. If not, one read takes a document from file to tokens."""
+    is_read_again = not config.tokenizer or config.temperature != 1 or config.max_tokens
+    has_list = any(path_lists.is_list(source.path) for source in sources_of(config))
+    is_kept = config.cache_dir or config.keep_dropped or has_list
+    return bool(is_read_again or mixing.source_shares(config) or recipe.later_steps or is_kept)
+
+
+def worker_bytes(config: Config, recipe: Recipe) -> int:
+    """Returns the memory that cleaning adds to each worker."""
+    return recipe.memory_bytes + (_STORE_BYTES if _needs_store(config, recipe) else 0)

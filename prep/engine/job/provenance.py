@@ -1,0 +1,253 @@
+"""What a dataset is made from, so that changed inputs or settings never pass for the same."""
+
+import array
+import dataclasses
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+from prep import display
+from prep.config.settings import record_format_of, stored_settings
+from prep.dataset.manifest import Manifest, config_of
+from prep.display import listed
+from prep.engine.job import cache
+from prep.engine.job.cache import Checksums
+from prep.engine.job.plan import Plan
+from prep.engine.select import mixing
+from prep.formats.shard import damaged
+from prep.inputs import file_names
+from prep.inputs.files import File
+from prep.inputs.find import listed_files
+from prep.inputs.find.discovery import Corpus
+from prep.inputs.layouts import tables
+from prep.runners.keys import key_of, product_key
+from prep.runners.task import Runner
+from prep.steps.conditions.where import Where
+from prep.steps.user.user_step import UserStep
+from prep.storage.entry import Entry
+
+# Raise this when a release corrects what a build makes of the same inputs and settings.
+_RULES_VERSION = 2
+# The keys of a manifest's `inputs` that cover more than the corpus, and how messages name them.
+_BUILT_IN_INPUTS = {
+    "exclude": "what is excluded",
+    "transform": "the code of the transform",
+    "block_domains": "the list of domains",
+    "language": "the language model",
+    "classifier": "the classifier's model",
+}
+_OTHER_INPUTS = _BUILT_IN_INPUTS | {
+    "steps": "the code of one of the steps, or a file that one reads,",
+    "shares": "the sources' mixture",
+}
+_OTHER_RELEASE = (
+    "it is whole and can still be read, but it was built by an earlier release, and may hold "
+    "faults that this one corrects (see the changelog)"
+)
+_MAX_LISTED_FILES = 1000
+_PROGRESS_BAR_BYTES = 1 << 30
+_MAX_BYTES_READ_TO_GUESS = 1 << 30
+
+
+@dataclasses.dataclass(frozen=True)
+class Provenance:
+    """Everything that decides a dataset's bytes, in the form that its manifest stores.
+
+    Attributes:
+      settings: The options that shape the dataset.
+      inputs: The fingerprints of the input files, and of what else the steps read.
+      tokenizer: The description of the tokenizer that the user named, if any.
+    """
+
+    settings: dict[str, Any]
+    inputs: dict[str, Any]
+    tokenizer: dict[str, Any] | None
+
+    @classmethod
+    def from_plan(cls, plan: Plan, inputs: dict[str, Any]) -> Self:
+        tokenizer = plan.tokenizer.description if plan.tokenizer else None
+        return cls(stored_settings(plan.config), inputs, tokenizer)
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of all of it and of the product's code. It names the scratch folder."""
+        others = list(map(self.inputs.get, _OTHER_INPUTS))
+        return key_of(
+            product_key(), self.settings, self.inputs["fingerprint"], self.tokenizer, others
+        )
+
+    def differences(self, old: Manifest) -> Iterator[str]:
+        """Says in words how an existing dataset differs from this one. Nothing, if it does not."""
+        if old.inputs.get("rules", 0) < _RULES_VERSION:
+            yield _OTHER_RELEASE
+            return
+        for name, was in (stored_settings(config_of(old)) | old.settings).items():
+            if was != self.settings.get(name):
+                yield f"{name} was {was!r} and is now {self.settings.get(name)!r}"
+        if _tokenizer_identity(old.tokenizer) != _tokenizer_identity(self.tokenizer):
+            yield "the tokenizer differs"
+        for key, what in _OTHER_INPUTS.items():
+            if old.inputs.get(key) != self.inputs.get(key):
+                yield f"{what} differs"
+        if old.inputs["fingerprint"] != self.inputs["fingerprint"]:
+            changes = list(_changed_files(old.inputs["listed"], self.inputs["listed"]))
+            yield from changes or ["the inputs, or how they are weighted or read, differ"]
+
+
+def fingerprint_inputs(plan: Plan, runner: Runner, progress: bool) -> tuple[Plan, Provenance]:
+    """Identifies every input by its content. Returns the plan with those digests filled in.
+
+    A local file is read for its checksum, unless the cache knows it.
+    """
+    config = plan.config
+    corpus = listed_files.probed_corpus(plan.corpus, progress)
+    excluded, checksums = probe_excluded(plan, progress), Checksums(cache.folder_of(config), runner)
+    inputs, contents = _describe_corpus(corpus, plan, checksums, progress)
+    excluded_keys = {
+        name: _describe_corpus(files, plan, checksums, progress)[0]["fingerprint"]
+        for name, files in excluded.items()
+    }
+    of_steps = {name: key_of(keys) for name, keys in plan.recipe.content_keys.items()}
+    of_steps |= excluded_keys
+    inputs |= {name: of_steps.pop(name) for name in _BUILT_IN_INPUTS if name in of_steps}
+    inputs |= {"steps": key_of(of_steps)} if of_steps else {}
+    if shares := mixing.source_shares(config):
+        inputs["shares"] = key_of(shares)
+    checksums.save()
+    plan = plan._replace(
+        corpus=corpus, excluded=excluded, contents=contents, excluded_keys=excluded_keys
+    )
+    return plan, Provenance.from_plan(plan, inputs)
+
+
+def probe_excluded(plan: Plan, progress: bool) -> dict[str, Corpus]:
+    """Finds the true sizes of any excluded files that come from a long list."""
+    excluded = plan.excluded.items()
+    return {name: listed_files.probed_corpus(corpus, progress) for name, corpus in excluded}
+
+
+def fingerprint_all_but_corpus(plan: Plan, runner: Runner) -> tuple[Plan, dict[str, Any]]:
+    """Fingerprints what the steps read, without touching the corpus or the cache.
+
+    Returns:
+      The plan with its `excluded_keys`, and a manifest's `inputs` for a corpus of one empty file.
+    """
+    empty = dataclasses.replace(plan.corpus, files=[File(Entry(os.devnull, 0), "")])
+    known, provenance = _fingerprint_uncached(plan._replace(corpus=empty), runner)
+    return plan._replace(
+        excluded=known.excluded, excluded_keys=known.excluded_keys
+    ), provenance.inputs
+
+
+def guess_provenance(plan: Plan, existing: Manifest, runner: Runner) -> Provenance:
+    """The provenance as far as it is cheap to find, for comparing with an existing dataset.
+
+    A small corpus is fingerprinted. A large one is taken to be the existing dataset's if it has
+    the same size, and a long list if it has the same number of files.
+    """
+    if plan.corpus.has_estimates:
+        _, inputs = fingerprint_all_but_corpus(plan, runner)
+        seems_same = len(plan.corpus.files) == existing.inputs["files"]
+    elif (size := sum(file.entry.size for file in plan.corpus.files)) > _MAX_BYTES_READ_TO_GUESS:
+        inputs, seems_same = existing.inputs, size == existing.inputs["size"]
+    else:
+        return _fingerprint_uncached(plan, runner)[1]
+    assumed = {
+        "fingerprint": existing.inputs["fingerprint"] if seems_same else "",
+        "listed": existing.inputs["listed"],
+    }
+    return Provenance.from_plan(plan, inputs | assumed)
+
+
+def _fingerprint_uncached(plan: Plan, runner: Runner) -> tuple[Plan, Provenance]:
+    uncached = plan._replace(config=dataclasses.replace(plan.config, cache_dir=None))
+    return fingerprint_inputs(uncached, runner, progress=False)
+
+
+def _describe_corpus(
+    corpus: Corpus, plan: Plan, checksums: Checksums, progress: bool
+) -> tuple[dict[str, Any], Sequence[int]]:
+    """Returns a manifest's `inputs` for these files, and the `content_digest` of each."""
+    files = corpus.files
+    size = sum(file.entry.size for file in files)
+    digest, contents = hashlib.sha256(), array.array("Q")
+    first_files: dict[str, str] = {}
+    shown = progress and size > _PROGRESS_BAR_BYTES
+    exempt = _exempt_attributes(files, plan)
+    with display.progress_bar("Checksumming", size, "B", shown=shown) as bar:
+        for file, checksum in checksums.of(files):
+            if file.holds_our_documents and checksum != file.listed_checksum:
+                raise damaged(f"{file.entry.path} does not match its dataset's manifest")
+            content = f"{file.entry.size}:{checksum}"
+            described = [content, _describe_file(file, exempt, plan)]
+            digest.update(json.dumps(described, default=repr).encode())
+            contents.append(content_digest(file.entry.size, checksum))
+            if len(first_files) < _MAX_LISTED_FILES:
+                first_files[file.name] = content
+            bar.update(file.entry.size)
+    inputs = {
+        "rules": _RULES_VERSION,
+        "fingerprint": digest.hexdigest(),
+        "files": len(files),
+        "size": size,
+        "revisions": corpus.revisions,
+        "listed": first_files,
+    }
+    return inputs, contents
+
+
+def content_digest(size: int, checksum: str) -> int:
+    """A 64-bit digest of a file's content, under which the store keeps its documents."""
+    return int.from_bytes(hashlib.blake2b(f"{size}:{checksum}".encode(), digest_size=8).digest())
+
+
+def _exempt_attributes(files: Sequence[File], plan: Plan) -> set[str]:
+    """The attributes of `File` that the fingerprint leaves out. It covers all others."""
+    exempt = {
+        "entry",  # A file is known by its content, so that a corpus can be moved.
+        "input_name",  # It is a path too, and only messages show it.
+        "rank",  # It only puts the weights in order, and those are covered.
+        "has_given_split",  # It only lifts the refusal of a name that looks held out.
+    }
+    writes_documents = record_format_of(plan.config).holds_documents or plan.config.keep_dropped
+    corpora = plan.corpus, *plan.excluded.values()
+    has_user_code = plan.recipe.all_of(UserStep) or any(corpus.user_formats for corpus in corpora)
+    if not (writes_documents or has_user_code):
+        exempt |= {"source", "inner_path"}  # Nothing else sees them.
+    first_group = files[0].group  # Each lookup is a query.
+    if all(file.group == first_group for file in files):
+        exempt.add("group")  # The name of an only group is not reported, and weights nothing.
+    return exempt
+
+
+def _describe_file(file: File, exempt: set[str], plan: Plan) -> dict[str, Any]:
+    """What the fingerprint covers of a file, beside its content."""
+    described = file._asdict()
+    for name in exempt:
+        del described[name]
+    if not file_names.is_table_or_archive(file.name):
+        del described["asked_for"]  # Plain text is read alike, whether it or its folder is named.
+    reads_folders = any(step.kind is Where for step in plan.recipe.steps)
+    if reads_folders or plan.config.language_field:  # These can read folders like `lang=en`.
+        described["partitions"] = tables.partitions(file.entry.path)
+    return described
+
+
+def _tokenizer_identity(tokenizer: dict[str, Any] | None) -> object:
+    """What tells two tokenizers apart. A trained one follows from the settings and the inputs."""
+    if not tokenizer or tokenizer["trained"]:
+        return None
+    return tokenizer["sha256"], tokenizer["ids"]
+
+
+def _changed_files(before: dict[str, str], now: dict[str, str]) -> Iterator[str]:
+    changes = {
+        "changed": [name for name in now if name in before and before[name] != now[name]],
+        "added": [name for name in now if name not in before],
+        "removed": [name for name in before if name not in now],
+    }
+    for kind, names in changes.items():
+        if names:
+            yield f"input {kind}: {listed(names, 5)}"

@@ -1,0 +1,1 @@
+"""Decides which documents are written, how often, and to which split."""

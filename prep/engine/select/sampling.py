@@ -1,0 +1,191 @@
+"""Draws a bounded sample from across the training text, and trains a vocabulary on it."""
+
+import array
+import dataclasses
+import itertools
+import json
+import math
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from prep.corpus import digests
+from prep.corpus.funnel import Funnel
+from prep.corpus.normalise import NormaliseSettings
+from prep.corpus.store.tables import Found
+from prep.counts import Counts
+from prep.engine.clean.stored import CorpusUnit
+from prep.engine.select import budget, mixing
+from prep.engine.select.splits import Selector, assigned_batches
+from prep.errors import DataError
+from prep.formats import names
+from prep.iterables import batched
+from prep.runners.passes import Passes
+from prep.runners.task import Result
+from prep.serialise import from_plain
+from prep.storage import scratch
+from prep.storage.scratch import ScratchFile
+from prep.tokenizers import training
+
+SAMPLE_BYTES = 20_000_000
+
+_MODEL = f"trained-{names.SENTENCEPIECE}"
+_MAX_SAMPLED_UNITS = 256
+_MAX_SAMPLED_HUB_UNITS = 16
+_LINES_AT_ONCE = 256
+# Puts a line's copies far apart: a long repeat slows the trainer's suffix array.
+_COPY_STRIDE = 997
+
+
+def train_vocabulary(
+    selector: Selector,
+    shares: Mapping[str, float],
+    size: int | None,
+    units: Sequence[CorpusUnit],
+    passes: Passes,
+) -> tuple[bytes, Counts]:
+    """The model, and the counts from reading the units that were sampled.
+
+    Args:
+      selector: Its weights apply to the sample.
+      shares: So do these, if the sources have any.
+      size: `vocab_size`.
+      units: All of the job's.
+      passes: Runs the tasks.
+    """
+    if shares:
+        weights = budget.share_weights(mixing.measure(selector, units, passes).shares, shares)
+        selector = dataclasses.replace(selector, share_weights=weights)
+    sampled, rate, share = _plan(selector, units, passes)
+    _, notes = passes.over_units("sample", "Sampling", _draw, sampled, selector, rate, share)
+    counts, workspace = Counts(), passes.workspace
+    for note in notes:
+        counts += from_plain(Counts, note["counts"])
+    samples = [
+        ScratchFile(f"{workspace.folder}/{name}", checksum)
+        for name, checksum in (note["sample"] for note in notes)
+    ]
+
+    workspace.runner.close()  # The trainer and the other workers take turns at the memory.
+    keeps_lines = "\n" in NormaliseSettings(selector.substitute_newline).newline
+    path, made_from = f"{workspace.folder}/{_MODEL}", [sample.checksum for sample in samples]
+    train = workspace.task("train", _train, samples, size, keeps_lines, path, made_from=made_from)
+    ((_, result),) = workspace.complete("Training a vocabulary", [train], unit=" model")
+    workspace.runner.close()
+    return ScratchFile(path, result["files"][_MODEL]).read(), counts
+
+
+def _plan(
+    selector: Selector, units: Sequence[CorpusUnit], passes: Passes
+) -> tuple[list[CorpusUnit], float, float]:
+    """The units to read, the rate for their lines, and the characters to read for a stored byte.
+
+    A large dataset on the Hub would be slow for `prep vocab` to read, so a few starts must do.
+    """
+    on_hub = (one for one in units if one.unit.files[0].entry.path.startswith("hf://"))
+    if sum(unit.size for unit in on_hub) > SAMPLE_BYTES and not selector.share_weights:
+        sampled = spread(units, _MAX_SAMPLED_HUB_UNITS)
+        size = sum(unit.size for unit in sampled)
+        weighted = sum(part.size * part.file.weight for one in sampled for part in one.unit.parts)
+        return sampled, size / weighted, SAMPLE_BYTES / size
+    sampled = spread(units, _MAX_SAMPLED_UNITS)
+    groups, shares = mixing.measure(selector, sampled, passes)
+    sizes, weights = (
+        (shares, selector.share_weights)
+        if selector.share_weights
+        else (groups, selector.group_weights)
+    )
+    total = sum(size * weights.get(name, 1) for name, size in sizes.items())
+    return sampled, min(1, SAMPLE_BYTES / total) if total else 1, math.inf
+
+
+def spread(units: Sequence[CorpusUnit], count: int) -> list[CorpusUnit]:
+    """Evenly spaced units, and the first of each group, if the groups are few."""
+    wanted = {len(units) * step // count for step in range(count)}
+    return [units[index] for index in sorted(wanted | _first_unit_of_each_group(units))]
+
+
+def _first_unit_of_each_group(units: Sequence[CorpusUnit]) -> set[int]:
+    first_units: dict[str, int] = {}
+    for place, one in enumerate(units):
+        for file in one.unit.files:
+            first_units.setdefault(file.group, place)
+        if len(first_units) > _MAX_SAMPLED_UNITS:
+            return set()
+    return set(first_units.values())
+
+
+def _draw(stem: str, unit: CorpusUnit, selector: Selector, rate: float, share: float) -> Found:
+    """Saves the lines that are drawn, each with its random place in the whole sample."""
+    funnel = Funnel()
+    drawn_places: list[float] = []
+    drawn_lines: list[str] = []
+    keys = (f"{unit.index} {number}" for number in itertools.count(1))
+    for lines in batched(_training_lines(selector, unit, share, funnel), _LINES_AT_ONCE):
+        hashes = digests.digest_texts(
+            list(itertools.islice(keys, len(lines))), selector.recipe.random_seed
+        )
+        places, roundings = (draws.tolist() for draws in digests.draws(hashes))
+        for (line, weight), place, rounding in zip(lines, places, roundings, strict=True):
+            for copy in range(int(rate * weight + rounding)):
+                drawn_places.append((place * (1 + _COPY_STRIDE * copy)) % 1)
+                drawn_lines.append(line)
+    sample = scratch.write(f"{stem}.lines", json.dumps([drawn_places, drawn_lines]).encode())
+    saved = os.path.basename(sample.path), sample.checksum
+    return (), {"counts": funnel.to_plain()["counts"], "sample": saved, "files": dict([saved])}
+
+
+def _training_lines(
+    selector: Selector, unit: CorpusUnit, share: float, funnel: Funnel
+) -> Iterator[tuple[str, float]]:
+    """From the start of each file: `share` characters for each stored byte."""
+    room: dict[str, float] = defaultdict(float)
+    for part in unit.unit.parts:
+        room[part.file.name] += share * part.size
+    for batch in assigned_batches(selector, unit, funnel):
+        for document, split, weight, _ in batch:
+            lines = (line for chunk in document.chunks() for line in lines_of(chunk))
+            for line in lines if split == "train" else ():
+                if room[document.file.name] <= 0:
+                    break
+                room[document.file.name] -= len(line)
+                yield line, weight
+        if room[unit.unit.files[-1].name] <= 0:
+            return
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """Stretches that the trainer takes, cut before a space where there is one."""
+    start = 0
+    while len(text) - start > training.MAX_LINE_CHARACTERS:
+        limit = start + training.MAX_LINE_CHARACTERS
+        space = text.rfind(" ", start + 1, limit)
+        end = limit if space < 0 else space
+        yield text[start:end]
+        start = end
+    yield text[start:]
+
+
+def _in_drawn_order(samples: list[ScratchFile]) -> list[str]:
+    """The lines of all the samples. Their places stay in an array, since lines can be millions."""
+    places = array.array("d")
+    lines: list[str] = []
+    for sample in samples:
+        sample_places, sample_lines = json.loads(sample.read())
+        places.extend(sample_places)
+        lines += sample_lines
+    return [lines[index] for index in np.argsort(places, kind="stable")]
+
+
+def _train(samples: list[ScratchFile], size: int | None, keeps_lines: bool, path: str) -> Result:
+    lines = _in_drawn_order(samples)
+    if not lines:
+        raise DataError(
+            "The input holds no training text to learn a vocabulary from. Check the input and "
+            "--text_field, or pass --test_fraction 0 if it is only a few documents."
+        )
+    trained = training.train(lines, size, keeps_lines or any("\n" in line for line in lines))
+    model = scratch.write(path, trained)
+    return {"files": {_MODEL: model.checksum}}

@@ -1,0 +1,1 @@
+"""Tokenises and shuffles in bounded memory: scatter to sorted runs, merge, and gather to shards."""

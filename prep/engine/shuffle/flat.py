@@ -1,0 +1,190 @@
+"""Writes `megatron` and `bin`: whole documents, shuffled, in one file for each split.
+
+Each document is a record of the usual shuffle. Tasks gather ranges of keys into parts, and one task
+for each split joins those. A document that came in chunks is too long for a record, so its ids wait
+in a file of their own, and its record names that file.
+"""
+
+import contextlib
+import functools
+import itertools
+import json
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import google_crc32c
+import numpy as np
+
+from prep import storage
+from prep.dataset import trace
+from prep.engine.checks import accounts
+from prep.engine.checks.accounts import Contents
+from prep.engine.shuffle import sorted_runs
+from prep.engine.shuffle.gather import KeyRange
+from prep.engine.shuffle.spill import Record
+from prep.errors import UsageError
+from prep.formats import base, megatron, names
+from prep.formats.shard import Shard
+from prep.iterables import batched
+from prep.rows.tokenise import TokenBatch
+from prep.runners.task import Result
+from prep.serialise import to_plain
+from prep.storage import scratch, streaming
+from prep.storage.scratch import ScratchFile
+from prep.tokenizers.vocabulary import Vocabulary
+
+_PART_BYTES = 16 << 20
+_MAX_PARTS = 4096
+_ENTRIES_AT_ONCE = 256
+_COPY_BYTES = 4 << 20
+_KINDS = ("ids", "lengths", "trace")
+
+
+def part_count(payload_bytes: int) -> int:
+    """The number of parts for a split of this size. It changes the trace's bytes, and no others."""
+    return min(math.ceil(payload_bytes / _PART_BYTES), _MAX_PARTS)
+
+
+def records(
+    batches: Iterable[TokenBatch], vocabulary: Vocabulary, stem: str, files: dict[str, str]
+) -> Iterator[Record]:
+    """Yields a record for each copy of each document.
+
+    A long document's ids go to a file whose path starts with `stem`, and its checksum to `files`.
+    """
+    bos, eos = vocabulary.as_bytes(vocabulary.bos), vocabulary.as_bytes(vocabulary.eos)
+    id_bytes, starts = vocabulary.dtype.itemsize, itertools.count()
+    latest = 0
+
+    def group_number(batch: TokenBatch) -> int:
+        """A number that a batch shares with all the batches that continue it."""
+        nonlocal latest
+        latest = latest if batch.continues else next(starts)
+        return latest
+
+    for number, chunks in itertools.groupby(batches, group_number):
+        first = next(chunks)
+        if first.is_long and len(first.ids):
+            ids = (batch.ids.tobytes() for batch in itertools.chain([first], chunks))
+            path = f"{stem}-{number}.ids"
+            payload, size = _set_aside(itertools.chain([bos], ids, [eos]), path, files)
+            yield from [
+                (first.splits[0], payload, size // id_bytes, first.documents)
+            ] * first.copies[0]
+            continue
+        data, bounds = first.ids.tobytes(), itertools.pairwise(first.offsets)
+        for document, split, copies, (start, end) in zip(
+            first.documents, first.splits, first.copies, bounds, strict=True
+        ):
+            if start < end:
+                payload = b"".join((bos, data[start * id_bytes : end * id_bytes], eos))
+                yield from itertools.repeat(
+                    (split, payload, len(payload) // id_bytes, [document]), copies
+                )
+
+
+def _set_aside(blocks: Iterable[bytes], path: str, files: dict[str, str]) -> tuple[bytes, int]:
+    """Writes a long document's ids to a file. Returns a payload that names it, and its size.
+
+    The payload has an odd length, which tells it from one of ids.
+    """
+    with base.checksummed(path) as file:
+        for block in blocks:
+            file.write(block)
+    files[os.path.basename(path)] = file.crc32c
+    named = json.dumps([os.path.basename(path), file.crc32c, file.size]).encode()
+    return named + b" " * (1 - len(named) % 2), file.size
+
+
+def _read_blocks(file: ScratchFile) -> Iterator[bytes]:
+    """Yields a file's bytes in blocks. Raises at the end if its checksum does not match."""
+    entry, checksum = storage.stat(file.path), 0
+    if entry is None:
+        raise scratch.damaged(file.path)
+    with storage.open_file(entry) as opened:
+        for block in iter(functools.partial(opened.read, _COPY_BYTES), b""):
+            checksum = google_crc32c.extend(checksum, block)
+            yield block
+    if f"{checksum:08x}" != file.checksum:
+        raise scratch.damaged(file.path)
+
+
+def gather(vocabulary: Vocabulary, keys: KeyRange, stem: str) -> Result:
+    """The task that writes a part: its ids, its documents' lengths, and its lines of the trace."""
+    contents, folder = Contents(), os.path.dirname(stem)
+    with contextlib.ExitStack() as stack:
+        files = [stack.enter_context(base.checksummed(f"{stem}.{kind}")) for kind in _KINDS]
+        ids, lengths, traced = files
+        add_to_trace = stack.enter_context(trace.writing(traced.write))
+        for entries in batched(sorted_runs.read(*keys), _ENTRIES_AT_ONCE):
+            lines, payloads = sorted_runs.contents(entries)
+            tokens = sum(
+                _write_ids(block, ids, vocabulary) for block in _id_blocks(payloads, folder)
+            )
+            lengths.write(_lengths(payloads, vocabulary))
+            add_to_trace(b"".join(lines))
+            contents += Contents(len(payloads), tokens, accounts.digest(payloads))
+    name = os.path.basename(stem)
+    checksums = {f"{name}.{kind}": file.crc32c for kind, file in zip(_KINDS, files, strict=True)}
+    return {"files": checksums, "contents": to_plain(contents)}
+
+
+def _is_set_aside(payload: bytes) -> bool:
+    return len(payload) % 2 == 1
+
+
+def _id_blocks(payloads: Sequence[bytes], folder: str) -> Iterator[bytes]:
+    for is_set_aside, alike in itertools.groupby(payloads, _is_set_aside):
+        if not is_set_aside:
+            yield b"".join(alike)
+            continue
+        for name, checksum, _ in map(json.loads, alike):
+            yield from _read_blocks(ScratchFile(f"{folder}/{name}", checksum))
+
+
+def _write_ids(block: bytes, file: base.Checksummed, vocabulary: Vocabulary) -> int:
+    """Writes a block of ids, and returns the number that are text and not markers."""
+    file.write(block)
+    ids = np.frombuffer(block, vocabulary.dtype)
+    markers = (marker for marker in (vocabulary.bos, vocabulary.eos) if marker is not None)
+    return len(ids) - sum(int(np.count_nonzero(ids == marker)) for marker in markers)
+
+
+def _lengths(payloads: Sequence[bytes], vocabulary: Vocabulary) -> bytes:
+    sizes = [
+        json.loads(payload)[-1] if _is_set_aside(payload) else len(payload) for payload in payloads
+    ]
+    lengths = np.array(sizes) // vocabulary.dtype.itemsize
+    if lengths.max() > megatron.MAX_LENGTH:
+        raise UsageError(
+            f"A document has more than the limit of {megatron.MAX_LENGTH:,} tokens. Set "
+            "--documents to make shorter ones."
+        )
+    return lengths.astype(megatron.LENGTH).tobytes()
+
+
+def join(
+    vocabulary: Vocabulary, parts: Sequence[Sequence[ScratchFile]], count: int, paths: Sequence[str]
+) -> Result:
+    """The task that writes a split's file, its trace and any index, at these paths."""
+
+    def blocks(kind: str) -> Iterator[bytes]:
+        files = (part[_KINDS.index(kind)] for part in parts)
+        return itertools.chain.from_iterable(map(_read_blocks, files))
+
+    def lengths() -> Iterator[Any]:
+        return (np.frombuffer(block, megatron.LENGTH) for block in blocks("lengths"))
+
+    contents = (
+        functools.partial(blocks, "ids"),
+        functools.partial(blocks, "trace"),
+        functools.partial(megatron.index, lengths, count, vocabulary.dtype),
+    )
+    written = []
+    for path, content in zip(paths, contents, strict=False):
+        _, size, checksum = streaming.write(path, content)
+        name = os.path.basename(path)
+        written.append(Shard(name, 0 if names.is_extra(name) else count, size, checksum))
+    return {"written": to_plain(written)}

@@ -1,0 +1,106 @@
+"""The gather task: writes the records of one range of keys to a shard, masked if need be."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from prep import storage
+from prep.dataset import trace
+from prep.engine.checks import accounts
+from prep.engine.shuffle import sorted_runs
+from prep.engine.shuffle.row_settings import Job
+from prep.formats import base, file_formats, names
+from prep.formats.record_formats import RecordFormat
+from prep.formats.shard import Shard
+from prep.iterables import batched
+from prep.rows import array_masking
+from prep.runners import quiet
+from prep.runners.task import Result
+from prep.serialise import to_plain
+from prep.storage import threads
+from prep.tokenizers.vocabulary import Vocabulary
+
+_BATCH_TOKENS = 1 << 17  # Masks are drawn a batch at a time, so this size shapes the output.
+# Batches that are masked at once. Masking releases the GIL, so a lone shard can use a second core.
+_THREADS = 2
+
+
+class KeyRange(NamedTuple):
+    """Range number `part` of `parts` equal ranges of keys, to be read from `runs`."""
+
+    runs: Sequence[sorted_runs.ShuffleRun]
+    part: int
+    parts: int
+
+
+class _EncodedBatch(NamedTuple):
+    """A batch as the shard's writer takes it, with its lines of the trace and its figures."""
+
+    encoded: Any
+    trace: bytes
+    contents: accounts.Contents
+
+
+def gather(job: Job, vocabulary: Vocabulary, keys: KeyRange, path: str) -> Result:
+    """Writes a shard, its trace and any index. Returns its `contents`, and the files `written`."""
+    output = file_formats.named(job.file_format)
+    contents = accounts.Contents()
+    folder, name = os.path.split(path)
+
+    def encoded() -> Iterator[Any]:
+        nonlocal contents
+        for batch in _batches(job, vocabulary, keys, output):
+            add_to_trace(batch.trace)
+            contents += batch.contents
+            yield batch.encoded
+
+    with (
+        base.checksummed(f"{folder}/{names.trace_name(name)}") as trace_file,
+        trace.writing(trace_file.write) as add_to_trace,
+    ):
+        size, checksum, index = output.write(path, encoded(), job.record_format)
+    written = [
+        Shard(name, contents.records, size, checksum),
+        Shard(names.trace_name(name), contents.records, trace_file.size, trace_file.crc32c),
+    ]
+    if index is not None:
+        storage.write(f"{folder}/{names.index_name(name)}", index)
+        written.append(Shard.of(names.index_name(name), index))
+    return {"written": to_plain(written), "contents": to_plain(contents)}
+
+
+def _batches(
+    job: Job, vocabulary: Vocabulary, keys: KeyRange, output: base.Output
+) -> Iterator[_EncodedBatch]:
+    batch_size = max(1, _BATCH_TOKENS // job.record_format.length)
+    batches = batched(sorted_runs.read(*keys), batch_size)
+    mask = None
+    if array_masking.needs_tensorflow(job.record_format):
+        quiet.import_tensorflow()
+    if job.record_format.is_masked:
+        mask = array_masking.masker(job.mask, job.random_seed, vocabulary)
+
+    def finish(entries: list[bytes]) -> _EncodedBatch:
+        traces, payloads = sorted_runs.contents(entries)
+        key = sorted_runs.signed_key(entries[0])
+        columns = _columns(payloads, key, job.record_format, vocabulary, mask)
+        contents = accounts.measure(columns, job.record_format, vocabulary)
+        return _EncodedBatch(output.encode(columns, job.record_format), b"".join(traces), contents)
+
+    if not mask:
+        return map(finish, batches)
+    return threads.ordered_map(finish, batches, _THREADS, ahead=2 * _THREADS)
+
+
+def _columns(
+    payloads: list[bytes],
+    key: int,
+    record_format: RecordFormat,
+    vocabulary: Vocabulary,
+    mask: array_masking.Mask | None,
+) -> dict[str, Any]:
+    """The columns that `example_writer` takes. Any masks are drawn from the key."""
+    if record_format.holds_text:
+        return {"text": payloads}
+    rows = vocabulary.row_layout(record_format.length).frame(payloads, vocabulary.dtype)
+    return mask(rows, key) if mask else {"input_ids": rows}

@@ -1,0 +1,167 @@
+"""Scatter: a unit's documents to records, in runs that are sorted by random keys."""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from prep.corpus.assigned import AssignedBatch
+from prep.corpus.funnel import Funnel
+from prep.counts import Counts
+from prep.dataset import losses
+from prep.engine.checks.accounts import Ledger
+from prep.engine.clean import reading
+from prep.engine.clean.stored import CorpusUnit
+from prep.engine.select.splits import assigned_batches, assigned_in, drop_unused
+from prep.engine.select.unit_counts import reported_counts
+from prep.engine.shuffle import flat, tails
+from prep.engine.shuffle.row_settings import Job
+from prep.engine.shuffle.spill import Record, Spill
+from prep.formats.record_formats import RecordFormat
+from prep.inputs.read.work_items import Load
+from prep.rows.packing import Packer
+from prep.rows.passages import PassageBatch, PassageCutter
+from prep.rows.tokenise import Tally, TextBatch, TokenBatch, tokenise
+from prep.runners.task import Helpers, Result
+from prep.serialise import to_plain
+from prep.storage.scratch import ScratchFile
+from prep.tokenizers import loading
+from prep.tokenizers.base import Tokenizer
+from prep.tokenizers.vocabulary import Vocabulary
+
+
+@functools.lru_cache(maxsize=1)
+def _open_tokenizer(file: ScratchFile) -> Tokenizer:
+    return loading.on_worker(file.read())
+
+
+def warm_up(tokenizer_bytes: bytes) -> None:
+    """Gets a worker ready for its first unit, while the inputs are still being listed."""
+    loading.on_worker(tokenizer_bytes).encode([""])
+
+
+def scatter(
+    job: Job,
+    unit: CorpusUnit,
+    tokenizer_file: ScratchFile,
+    vocabulary: Vocabulary,
+    helpers: Helpers,
+) -> Result:
+    """The task. It returns what `Scattered` adds up, with `runs` as (split, name, size)."""
+    counts, funnel = Counts(), Funnel(profile=job.selector.recipe.new_profile())
+    spill = Spill(job.spill, job.work, unit.index, counts)
+
+    work: Iterable[Load | AssignedBatch]
+    if unit.packs:
+        work = assigned_batches(job.selector, unit, funnel)
+    else:
+        work = reading.loads(job.selector.recipe, unit.unit.parts, funnel)
+    made = helpers(functools.partial(_encode, job, tokenizer_file, vocabulary), work)
+    records = _without_figures(made, counts, funnel)
+    long_documents: dict[str, str] = {}
+    if job.record_format.is_flat:
+        records = flat.records(records, vocabulary, f"{job.work}/long-{unit.index}", long_documents)
+    elif not job.record_format.holds_text:
+        records = _rows(records, job, vocabulary)
+        if job.record_format.is_causal and job.pack.packing == "full":
+            records = tails.set_apart(records, job.record_format.length)
+    spill.add(records)
+    spill.flush()
+
+    dropped = counts.dropped.total() + funnel.counts.documents_removed.total()
+    ledger = Ledger(funnel.documents_read, dropped, spill.digests, spill.payload_bytes)
+    counts += reported_counts(funnel, job.selector, job.reports_groups)
+    counts = losses.with_subgroups_settled(counts)
+    if not job.reports_groups:
+        counts = losses.with_small_groups_pooled(counts)
+    return {
+        "counts": to_plain(counts),
+        "ledger": vars(ledger),
+        "runs": spill.runs,
+        "files": spill.checksums | long_documents,
+        "long_documents": list(long_documents),
+        "examples": to_plain(funnel.examples),
+        "line_counts": funnel.line_counts,
+        "profile": funnel.take_profile(),
+    }
+
+
+@dataclasses.dataclass(frozen=True)
+class TokenCounter:
+    """Gives the text tokens that one copy of each document would be written as."""
+
+    record_format: RecordFormat
+    tokenizer_file: ScratchFile
+    vocabulary: Vocabulary
+
+    def __repr__(self) -> str:
+        return self.tokenizer_file.checksum
+
+    def __call__(self, batch: AssignedBatch) -> list[int]:
+        tokenizer, tally = _open_tokenizer(self.tokenizer_file), _TokensOnly(Counts())
+        for _ in _encoded(batch, self.record_format, tokenizer, self.vocabulary, tally):
+            pass
+        return tally.tokens
+
+
+@dataclasses.dataclass(frozen=True)
+class _TokensOnly(Tally):
+    """Notes each document's tokens, and counts nothing."""
+
+    tokens: list[int] = dataclasses.field(default_factory=list)
+
+    def add_text(self, batch: TextBatch, unknown_tokens: int, tokenizer: Tokenizer) -> None:
+        pass
+
+    def add(self, assigned: AssignedBatch, tokens_by_document: list[int]) -> None:
+        self.tokens.extend(tokens_by_document)
+
+
+class _Figures(NamedTuple):
+    counts: Counts
+    funnel: Funnel
+
+
+def _encode(
+    job: Job, tokenizer_file: ScratchFile, vocabulary: Vocabulary, work: Load | AssignedBatch
+) -> Iterator[TokenBatch | Record | _Figures]:
+    """What any process can do for a unit: all up to the packing. Its figures come last."""
+    counts, tokenizer = Counts(), _open_tokenizer(tokenizer_file)
+    funnel = Funnel(profile=job.selector.recipe.new_profile() if isinstance(work, Load) else None)
+    tally = Tally(counts, job.spill.copies, by_group=job.reports_groups)
+    for batch in assigned_in(work, job.selector, funnel) if isinstance(work, Load) else [work]:
+        used = drop_unused(batch, counts)
+        yield from _encoded(used, job.record_format, tokenizer, vocabulary, tally)
+    yield _Figures(counts, funnel)
+
+
+def _encoded(
+    batch: AssignedBatch,
+    record_format: RecordFormat,
+    tokenizer: Tokenizer,
+    vocabulary: Vocabulary,
+    tally: Tally,
+) -> Iterator[TokenBatch | Record]:
+    """Passages are records already."""
+    if not record_format.holds_text:
+        return tokenise(batch, tokenizer, vocabulary, tally)
+    cutter = PassageCutter(record_format.length, tokenizer, vocabulary)
+    return itertools.chain.from_iterable(map(PassageBatch.records, cutter.cut(batch, tally)))
+
+
+def _without_figures(made: Iterable[Any], counts: Counts, funnel: Funnel) -> Iterator[Any]:
+    for item in made:
+        if isinstance(item, _Figures):
+            counts += item.counts
+            funnel += item.funnel
+        else:
+            yield item
+
+
+def _rows(tokens: Iterable[TokenBatch], job: Job, vocabulary: Vocabulary) -> Iterator[Record]:
+    packer = Packer(job.pack, vocabulary)
+    id_bytes = vocabulary.dtype.itemsize
+    completed = itertools.chain.from_iterable(map(packer.add, tokens))
+    for split, row in itertools.chain(completed, packer.finish()):
+        yield split, row.body, len(row.body) // id_bytes, row.documents

@@ -1,0 +1,113 @@
+"""Gives a unit's records their random keys, and writes them to runs whenever enough are held."""
+
+import dataclasses
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from prep.counts import Counts
+from prep.dataset import trace
+from prep.engine.checks import accounts
+from prep.engine.shuffle import sorted_runs
+from prep.formats import row_layout
+
+# Keys are drawn when a run is written, so these shape the output.
+_RUN_BYTES = 24 << 20
+_RUN_TRACE_BYTES = 8 << 20
+_PYTHON_BYTES_PER_RECORD = 150
+
+# A record's split, its payload, the number of ids in its row's body, and its documents' JSON ids.
+Record = tuple[str, bytes, int, Sequence[bytes]]
+
+
+@dataclasses.dataclass(frozen=True)
+class SpillSettings:
+    """How records are written to runs.
+
+    Attributes:
+      random_seed: The option of that name.
+      copies: How many times each record is written.
+      markers: The number of ids around a row's body, such as [CLS] and [SEP].
+    """
+
+    random_seed: int
+    copies: int = 1
+    markers: int = row_layout.MARKERS
+
+
+def _drain(items: list[bytes]) -> Iterator[bytes]:
+    """Yields the items in order. Each leaves the list, so that it is freed once it is copied."""
+    items.reverse()
+    while items:
+        yield items.pop()
+
+
+class Spill:
+    """Buffers the records of one unit, and writes them to sorted runs.
+
+    Args:
+      settings: The seed, and the copies and markers of a record.
+      folder: Where the runs go.
+      unit_index: Names the runs, and with the seed fixes their keys.
+      counts: Is given the numbers of records and positions.
+
+    Attributes:
+      runs: The split, name and size of each run that has been written.
+      checksums: The checksum of each run, by its name.
+      digests: The digest of each split's records.
+      payload_bytes: The size of each split's records.
+    """
+
+    def __init__(
+        self, settings: SpillSettings, folder: str, unit_index: int, counts: Counts
+    ) -> None:
+        self.runs: list[tuple[str, str, int]] = []
+        self.checksums: dict[str, str] = {}
+        self.digests: Counter[str] = Counter()
+        self.payload_bytes: Counter[str] = Counter()
+        self._copies = settings.copies
+        self._markers = settings.markers
+        self._folder = folder
+        self._unit_index = unit_index
+        self._counts = counts
+        # Unlike a Generator's methods, the raw stream is the same in every release of NumPy.
+        self._keys = np.random.PCG64([settings.random_seed, unit_index])
+        self._held: defaultdict[str, list[bytes]] = defaultdict(list)
+        self._held_traces: defaultdict[str, list[bytes]] = defaultdict(list)
+        self._held_ids: defaultdict[str, int] = defaultdict(int)  # Of one copy.
+        self._held_bytes = self._held_trace_bytes = 0
+
+    def add(self, records: Iterable[Record]) -> None:
+        """Buffers the records, and writes runs whenever the buffer is full."""
+        copies = self._copies
+        for split, payload, body_size, documents in records:
+            line = trace.line_of(documents)
+            self._held_traces[split] += [line] * copies
+            self._held_trace_bytes += len(line) * copies
+            self._held[split] += [payload] * copies
+            self._held_ids[split] += body_size
+            self._held_bytes += (len(payload) + _PYTHON_BYTES_PER_RECORD) * copies
+            if self._held_bytes >= _RUN_BYTES or self._held_trace_bytes >= _RUN_TRACE_BYTES:
+                self.flush()
+
+    def flush(self) -> None:
+        """Writes a run for each split that has records."""
+        for split, payloads in sorted(self._held.items()):
+            markers = self._markers * len(payloads)
+            self._counts.records[split] += len(payloads)
+            self._counts.positions[split] += self._held_ids[split] * self._copies + markers
+            keys = self._keys.random_raw(len(payloads)).tolist()
+            self.digests[split] += accounts.digest(payloads)
+            self.payload_bytes[split] += sum(map(len, payloads))
+            entries = sorted_runs.entries(keys, _drain(self._held_traces[split]), _drain(payloads))
+            entries.sort()
+            name = f"scatter-{self._unit_index}-{len(self.runs)}.run"
+            size = sum(map(len, entries))
+            run = sorted_runs.ShuffleRun(f"{self._folder}/{name}", size)
+            self.checksums[name] = sorted_runs.write(run, entries)
+            self.runs.append((split, name, size))
+        self._held.clear()
+        self._held_traces.clear()
+        self._held_ids.clear()
+        self._held_bytes = self._held_trace_bytes = 0

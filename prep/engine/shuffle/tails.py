@@ -1,0 +1,68 @@
+"""Joins the short rows that units leave, so that a causal split has at most one padded row.
+
+Scatter spills them as a split of their own, and one task for each real split packs them again.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from prep.corpus.document import as_json
+from prep.counts import Counts
+from prep.dataset import trace
+from prep.engine.checks import accounts
+from prep.engine.checks.accounts import Ledger
+from prep.engine.shuffle import sorted_runs
+from prep.engine.shuffle.row_settings import Job
+from prep.engine.shuffle.spill import Record, Spill
+from prep.errors import DataError
+from prep.rows.causal_lane import CausalLane
+from prep.rows.lanes import Row
+from prep.runners.task import Result
+from prep.serialise import to_plain
+from prep.tokenizers.vocabulary import Vocabulary
+
+SUFFIX = "-tails"  # No name of a split has a hyphen.
+
+
+def set_apart(records: Iterator[Record], length: int) -> Iterator[Record]:
+    """Moves each row that is shorter than `length` to its split's tails."""
+    for split, payload, size, documents in records:
+        yield split if size == length else split + SUFFIX, payload, size, documents
+
+
+def join(
+    job: Job,
+    vocabulary: Vocabulary,
+    split: str,
+    runs: Sequence[sorted_runs.ShuffleRun],
+    digest: int,
+    spill_index: int,
+) -> Result:
+    """The task that packs a split's tails into full rows, and writes those to new runs.
+
+    `digest` is what the tails must add up to. `spill_index` seeds the new keys, so it must differ
+    from the index of every unit.
+    """
+    lane = CausalLane(job.record_format.length, vocabulary)
+    digest_found = 0
+
+    def rows() -> Iterator[Row]:
+        nonlocal digest_found
+        for entry in sorted_runs.read(runs):
+            (line,), (payload,) = sorted_runs.contents([entry])
+            digest_found += accounts.digest([payload])
+            yield from lane.join(Row(payload, list(map(as_json, trace.documents_of(line)))))
+        yield from lane.close()
+
+    counts = Counts()
+    spill = Spill(job.spill, job.work, spill_index, counts)
+    id_bytes = vocabulary.dtype.itemsize
+    spill.add((split, body, len(body) // id_bytes, documents) for body, documents in rows())
+    spill.flush()
+    if digest_found != digest:
+        raise DataError(f"The last rows of {split} changed on their way. Run the command again.")
+    return {
+        "counts": to_plain(counts),
+        "ledger": to_plain(Ledger(digests=spill.digests, payload_bytes=spill.payload_bytes)),
+        "runs": spill.runs,
+        "files": spill.checksums,
+    }

@@ -1,0 +1,1 @@
+"""How datasets are stored: what a record holds, the file names, and a module for each format."""

@@ -1,0 +1,1 @@
+"""Serialised `tf.train.Example`s, which TFRecord and ArrayRecord shards both hold."""

@@ -1,0 +1,91 @@
+"""Batches of features to serialised `tf.train.Example`s, a column at a time.
+
+An Example is five messages deep. Protobuf's own classes take it a value at a time, and
+`tf.io.encode_proto` copies every record at each depth. But all the depths together only put a
+header before a feature's values, and the header depends on nothing except their size.
+"""
+
+import functools
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from prep import _core
+from prep.formats import varints
+from prep.formats.record_formats import Feature
+
+# Field numbers, from TensorFlow's example.proto and feature.proto.
+_EXAMPLE_FEATURES = 1
+_FEATURES_ENTRY = 1
+_ENTRY_KEY = 1
+_ENTRY_VALUE = 2
+_FEATURE_LISTS = {"string": 1, "float32": 2, "int64": 3}
+_LIST_VALUES = 1
+
+_LENGTH_DELIMITED = 2  # The wire type of all these fields.
+_ENCODED_ONES = {"float32": struct.pack("<f", 1), "int64": varints.encode_one(1)}
+
+
+def serialise(batch: Mapping[str, Any], features: Mapping[str, Feature]) -> list[bytes]:
+    """One Example for each record. Features come in the order given, so the bytes never vary.
+
+    Args:
+      batch: A column for each feature. That is a list of bytes for a string, each record's number
+        of ones for a prefix mask, and otherwise an array [records, size] of integers.
+      features: What each column is.
+    """
+    if _core.in_use() and all(feature.size for feature in features.values()):
+        return _serialise_in_core(batch, features)
+    parts: list[Sequence[bytes]] = []  # Each holds one stretch of every record.
+    for name, feature in features.items():
+        column = batch[name]
+        if feature.is_prefix_mask:
+            make_feature = functools.partial(_prefix_mask, name, feature)
+            parts.append(_map_distinct(make_feature, column.tolist()))
+            continue
+        values = column if feature.dtype == "string" else varints.encode_rows(column)
+        make_header = functools.partial(_feature_header, name, feature)
+        parts.append(_map_distinct(make_header, [len(value) for value in values]))
+        parts.append(values)
+    bodies = map(b"".join, zip(*parts, strict=True))
+    return [_field_header(_EXAMPLE_FEATURES, len(body)) + body for body in bodies]
+
+
+def _serialise_in_core(batch: Mapping[str, Any], features: Mapping[str, Feature]) -> list[bytes]:
+    from prep._core import native
+
+    return native.serialise(
+        [
+            (name, own.dtype == "float32", own.is_prefix_mask, own.size or 1, batch[name])
+            for name, own in features.items()
+        ]
+    )
+
+
+def _map_distinct(make: Callable[[int], bytes], keys: list[int]) -> list[bytes]:
+    """`map` that calls `make` once for each distinct key."""
+    made = {key: make(key) for key in set(keys)}
+    return [made[key] for key in keys]
+
+
+def _prefix_mask(name: str, feature: Feature, ones: int) -> bytes:
+    """A whole feature of so many ones, then zeros."""
+    one = _ENCODED_ONES[feature.dtype]
+    values = (one * ones).ljust(len(one) * (feature.size or 1), b"\0")
+    return _feature_header(name, feature, len(values)) + values
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _field_header(number: int, size: int) -> bytes:
+    """What goes before a field of `size` bytes."""
+    return varints.encode_one(number << 3 | _LENGTH_DELIMITED) + varints.encode_one(size)
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _feature_header(name: str, feature: Feature, size: int) -> bytes:
+    """What goes before `size` bytes of a feature's values, built from the inside out."""
+    header = b""
+    for number in (_LIST_VALUES, _FEATURE_LISTS[feature.dtype], _ENTRY_VALUE):
+        header = _field_header(number, len(header) + size) + header
+    header = _field_header(_ENTRY_KEY, len(name)) + name.encode() + header
+    return _field_header(_FEATURES_ENTRY, len(header) + size) + header

@@ -1,0 +1,10 @@
+"""Finds a file format. Each is a module of its name here, and a line in `names.FILE_FORMATS`."""
+
+import importlib
+
+from prep.formats.base import Output
+
+
+def named(file_format: str) -> Output:
+    """Returns the format of a name such as 'parquet'. Only now is its library imported."""
+    return importlib.import_module(f"{__package__}.{file_format}").OUTPUT

@@ -1,0 +1,125 @@
+"""Which files are ours: those that a folder's manifest or lock lists, whatever their names.
+
+A card is known by its seal instead. That is its last line, which has a digest of all the others.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Mapping
+
+from prep import storage
+from prep.display import printable
+from prep.errors import UsageError
+from prep.formats import names
+
+_MAX_LIST_BYTES = 256 << 20  # A manifest of a million shards is smaller.
+MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
+
+_SEAL = b"<!-- pretrain-prep replaces this card only if it is unedited. Digest: "
+
+
+def _read(path: str) -> bytes:
+    entry = storage.stat(path)
+    try:
+        return storage.read(path) if entry and entry.size <= _MAX_LIST_BYTES else b""
+    except FileNotFoundError:  # Its writer has just finished.
+        return b""
+
+
+def listed_in_manifest(folder: str) -> set[str]:
+    """The manifest need not be valid, but it must be one of ours."""
+    try:
+        saved = json.loads(_read(f"{folder}/{names.MANIFEST}"))
+        shards = [shard["name"] for own in saved["splits"].values() for shard in own]
+        others = [file["name"] for kind in ("traces", "extras") for file in saved.get(kind, ())]
+        vocabulary = [saved["tokenizer"]["file"]] if saved["tokenizer"] else []
+        listed = [*shards, *others, *vocabulary, *names.METADATA]
+        return set(filter(names.is_dataset_file, listed)) if "format_version" in saved else set()
+    except MALFORMED:
+        return set()
+
+
+def listed_in_lock(folder: str) -> set[str]:
+    """Each line of a lock is a JSON object, unless a kill cut it short."""
+    listed: set[str] = set()
+    for line in _read(f"{folder}/{names.LOCK}").splitlines():
+        with contextlib.suppress(*MALFORMED):
+            for name in json.loads(line)["files"]:
+                if names.is_dataset_file(name.removeprefix(f"{names.STAGING}/")):
+                    listed.add(name)
+    return listed
+
+
+def owned_files(folder: str) -> set[str]:
+    """The names that are ours in a folder, whether or not their files are there."""
+    owned = (listed_in_manifest(folder) | listed_in_lock(folder)) - {names.CARD}
+    if owned and has_seal(card_in(folder)):
+        owned.add(names.CARD)
+    return owned | {names.LOCK}
+
+
+def card_in(folder: str) -> bytes:
+    """Returns a folder's README.md, whoever wrote it, or nothing."""
+    return _read(f"{folder}/{names.CARD}")
+
+
+def sealed(card: bytes) -> bytes:
+    return card + _SEAL + hashlib.sha256(card).hexdigest()[:16].encode() + b" -->\n"
+
+
+def has_seal(card: bytes) -> bool:
+    """Whether we wrote it. It may have been edited since."""
+    return _SEAL in card
+
+
+def is_unedited(card: bytes) -> bool:
+    """Whether it is just as we wrote it, so that nothing is lost if it is replaced."""
+    return card == sealed(card.rpartition(_SEAL)[0])
+
+
+def _identity(path: str) -> object:
+    """The same for every spelling of a file, and for every link to it."""
+    if storage.is_remote(path):
+        return path
+    try:
+        status = os.stat(path if os.path.exists(path) else storage.real_path(path))
+    except OSError:
+        return storage.real_path(path)
+    return status.st_dev, status.st_ino
+
+
+def is_same(path: str, other: str) -> bool:
+    return _identity(path) == _identity(other)
+
+
+def check_outputs(outputs: Mapping[str, str], inputs: Iterable[str]) -> None:
+    """Refuses an output file that is an input, another output, or part of a dataset.
+
+    Args:
+      outputs: Paths, by the option that names them.
+      inputs: The paths of all that is read.
+    """
+    options: dict[object, str] = {}
+    for option, path in outputs.items():
+        is_local = not storage.is_remote(path)
+        if is_local and os.path.exists(path) and not os.path.isfile(path):
+            continue  # A pipe or a terminal is written to, and not replaced.
+        other = options.setdefault(_identity(path), option)
+        if other != option:
+            raise UsageError(f"--{other} and --{option} both name {printable(path)}. Change one.")
+        folder, name = os.path.split(storage.real_path(path))
+        if names.is_dataset_file(name) and name in owned_files(folder):
+            raise UsageError(
+                f"--{option} {printable(path)} is part of a dataset. Use another name."
+            )
+    if not options:
+        return
+    for path in inputs:
+        option_named = options.get(_identity(path))
+        if option_named:
+            raise UsageError(
+                f"--{option_named} would replace {printable(path)}, which is an input. "
+                "Use another name."
+            )

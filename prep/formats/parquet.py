@@ -1,0 +1,125 @@
+"""Parquet, for rows and for documents."""
+
+import bisect
+import contextlib
+import functools
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from prep.formats import parquet_documents, parquet_pages, parquet_schema, record_formats
+from prep.formats.base import (
+    AddRows,
+    Batch,
+    Checksummed,
+    Output,
+    ShardReader,
+    Written,
+    checksummed,
+    joined,
+)
+from prep.formats.column_types import Columns
+from prep.formats.record_formats import RecordFormat
+from prep.formats.shard import damaged
+
+# Reading one record fetches its whole row group.
+_ROW_GROUP_TOKENS = 1 << 15
+_KEPT_FOOTERS = 16
+
+
+def _part(batch: Batch, start: int, end: int) -> Batch:
+    return {name: column[start:end] for name, column in batch.items()}
+
+
+@functools.lru_cache(maxsize=_KEPT_FOOTERS)
+def _footer(reader: "_Reader") -> tuple[Any, list[int]]:
+    """Its metadata, and the first record of each row group, and then the number of all."""
+    with reader._opened() as file:
+        metadata = parquet_schema.footer(file)
+    sizes = (metadata.row_group(number).num_rows for number in range(metadata.num_row_groups))
+    return metadata, list(itertools.accumulate(sizes, initial=0))
+
+
+class _Reader(ShardReader):
+    def _groups(self, start: int, end: int | None) -> Iterator[Batch]:
+        try:
+            metadata, firsts = _footer(self)
+            end = firsts[-1] if end is None else end
+            with self._opened() as file:
+                first_group = bisect.bisect_right(firsts, start) - 1
+                for number in range(first_group, bisect.bisect_left(firsts, end)):
+                    group = parquet_schema.row_group(file, metadata, number, self._features)
+                    yield _part(group, max(start - firsts[number], 0), end - firsts[number])
+        except parquet_schema.FAULTS as error:
+            raise damaged(f"{self._path} cannot be read ({error})") from None
+
+    def batches(self, batch_size: int, skipped: int) -> Iterator[Batch]:
+        for group in self._groups(skipped, None):
+            records = len(next(iter(group.values())))
+            for start in range(0, records, batch_size):
+                yield _part(group, start, start + batch_size)
+
+    def fetch(self, start: int, end: int) -> list[Batch]:
+        found = self._from_pages(start) if end == start + 1 else None
+        # A copy, which frees the row groups.
+        return [found or joined(list(self._groups(start, end)))]
+
+    @functools.cached_property
+    def _pages(self) -> parquet_pages.PageIndex | None:
+        """None unless the file has just the columns that we write."""
+        with self._opened() as file:
+            metadata = parquet_schema.footer(file)
+        is_ours = metadata.schema.to_arrow_schema().equals(parquet_schema.schema(self._features))
+        return parquet_pages.index_of(metadata) if is_ours else None
+
+    def _from_pages(self, number: int) -> Batch | None:
+        """None for text, and for any fault, which Arrow then names."""
+        with contextlib.suppress(*parquet_schema.FAULTS):
+            if self._pages is None:
+                return None
+            first_rows, columns = self._pages
+            group = bisect.bisect_right(first_rows, number) - 1
+            first, end = first_rows[group : group + 2]
+            bounds = columns[group].tolist()
+            low, high = bounds[0][0], bounds[-1][1]
+            if not 0 < low < high <= self._shard.size:
+                return None
+            with self._opened() as file:
+                file.seek(low)
+                data = file.read(high - low)
+            found = {
+                name: parquet_pages.row(
+                    data[start - low : stop - low], number - first, end - first, feature
+                )
+                for (name, feature), (start, stop) in zip(
+                    self._features.items(), bounds, strict=True
+                )
+            }
+            return None if any(values is None for values in found.values()) else found
+        return None
+
+    def decode(self, parts: list[Batch]) -> Batch:
+        return joined(parts)
+
+
+class Parquet(Output):
+    reader = _Reader
+
+    def encode(self, columns: Mapping[str, Any], record_format: RecordFormat) -> Any:
+        return parquet_schema.table(
+            record_formats.expanded(columns, record_format.features), record_format.features
+        )
+
+    def write(self, path: str, batches: Iterable[Any], record_format: RecordFormat) -> Written:
+        group_records = max(1, _ROW_GROUP_TOKENS // record_format.length)
+        with checksummed(path) as file:
+            parquet_schema.write(file, batches, record_format.features, group_records)
+        return Written(file.size, file.crc32c)
+
+    def write_documents(
+        self, file: Checksummed, columns: Columns
+    ) -> contextlib.AbstractContextManager[AddRows]:
+        return parquet_documents.writing(file, columns)
+
+
+OUTPUT = Parquet()

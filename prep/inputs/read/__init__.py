@@ -1,0 +1,1 @@
+"""Reads files into batches of documents. Start at `reader.py`."""

@@ -1,0 +1,96 @@
+"""What an input format is. It subclasses one of three classes, by the form that it reads.
+
+The reader does the rest: decompression, decoding, dividing a file, and opening archive members.
+"""
+
+import abc
+import re
+from collections.abc import Iterator
+from typing import IO, ClassVar, NamedTuple
+
+from prep import storage
+from prep.inputs.files import File, Part
+from prep.inputs.layouts.selection import Place
+from prep.inputs.read.read_state import Reading
+from prep.inputs.read.streams.byte_streams import Blocks
+from prep.inputs.read.streams.decoding import Text
+from prep.inputs.read.work_items import Parcel, Parsed
+
+LINE_END = re.compile(rb"[\r\n]")
+
+
+class Member(NamedTuple):
+    """A file in an archive. It is read before the next is asked for. The reader sets `place`."""
+
+    name: str
+    stream: Blocks
+    place: Place | None = None
+
+
+Items = Iterator[Parsed | Parcel | Member]
+
+
+class InputFormat:
+    """A kind of file. Its `read` raises `Damage` where the rest of a file cannot be read.
+
+    Attributes:
+      name: What it is called.
+      suffixes: In lower case, without their dots.
+      is_divisible: Whether a large file is planned as several parts. This shapes the output.
+      is_archive: Whether it yields members, and not documents.
+    """
+
+    name: ClassVar[str]
+    suffixes: ClassVar[tuple[str, ...]]
+    is_divisible: ClassVar[bool] = False
+    is_archive: ClassVar[bool] = False
+
+    def has_signature(self, head: bytes) -> bool:
+        """Whether these first bytes prove the format, for a file that is named as text or not."""
+        return False
+
+    def recognises(self, opening: str) -> bool:
+        """Whether a file that would be plain text is plainly in this format, by its start."""
+        return False
+
+
+class TextFormat(InputFormat, abc.ABC):
+    """A format that is read as decoded text."""
+
+    def has_text_signature(self, opening: str) -> bool:
+        """Whether its first characters prove the format, whatever the file's name."""
+        return False
+
+    def separator(self, opening: str, file: File) -> re.Pattern[bytes] | None:
+        """Line ends that never lie inside a document, at which this file can be divided."""
+        return None
+
+    @abc.abstractmethod
+    def read(self, text: Text, reading: Reading) -> Items:
+        """Reads a file, or a part that begins and ends at a `separator`."""
+
+
+class StreamFormat(InputFormat, abc.ABC):
+    """A format that is read as bytes, from start to end."""
+
+    @abc.abstractmethod
+    def read(self, stream: Blocks, reading: Reading) -> Items:
+        """Reads a whole file."""
+
+
+class SeekingFormat(InputFormat, abc.ABC):
+    """A format with an index, which lets each part read its own share."""
+
+    is_divisible = True
+
+    @abc.abstractmethod
+    def read(self, file: IO[bytes], start: int, end: int, reading: Reading) -> Items:
+        """Reads what belongs to bytes [start, end), and moves `reading.meter` up to its limit."""
+
+    @abc.abstractmethod
+    def starts(self, file: IO[bytes]) -> list[int]:
+        """The byte that each row group, batch or member belongs to, in order."""
+
+    def read_part(self, part: Part, reading: Reading) -> Items:
+        with storage.open_file(part.file.entry) as file:
+            yield from self.read(file, part.start, part.end, reading)

@@ -1,0 +1,21 @@
+"""Files that hold no text that we can read. They are skipped, and reported."""
+
+from prep.counts import MEDIA_SUFFIXES
+from prep.inputs.read.formats.base import Items, StreamFormat
+from prep.inputs.read.read_state import Reading
+from prep.inputs.read.streams.byte_streams import Blocks
+
+
+class NotText(StreamFormat):
+    name = "binary"
+    suffixes = (
+        *(suffix.removeprefix(".") for suffix in MEDIA_SUFFIXES),
+        *("doc", "docx", "epub", "odp", "ods", "odt", "pdf", "ppt", "pptx", "rtf", "xls", "xlsx"),
+        *("db", "h5", "model", "npy", "npz", "pickle", "pkl", "pt", "safetensors", "sqlite"),
+        *("7z", "bin", "exe", "pyc", "rar", "so"),
+    )
+    is_divisible = True
+
+    def read(self, stream: Blocks, reading: Reading) -> Items:
+        reading.counts.skip_file(reading.path, "not text")
+        return iter(())

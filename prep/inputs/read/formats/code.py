@@ -1,0 +1,42 @@
+"""Source code and markup: one document a file, exactly as written."""
+
+from collections.abc import Iterable, Iterator
+
+from prep.corpus.document import CHUNK_CHARACTERS, Document, chunk_end, held_chunks, into_chunks
+from prep.inputs import code_names
+from prep.inputs.read.formats.base import Items, TextFormat
+from prep.inputs.read.read_state import Reading
+from prep.inputs.read.streams.decoding import UNDECODABLE, Text
+
+LAYOUT = "source files, each one document"
+
+
+class Code(TextFormat):
+    name = "code"
+    suffixes = tuple(suffix for suffix in code_names.SUFFIXES if suffix != "ipynb")
+    is_divisible = True  # Where `documents` says so, it is cut as plain text is.
+
+    def read(self, text: Text, reading: Reading) -> Items:
+        return as_written(text.blocks(), reading)
+
+
+def as_written(blocks: Iterable[str], reading: Reading) -> Iterator[Document]:
+    """One document of all the text, or none if that is blank or undecodable."""
+    text, rest = held_chunks(_chunks(blocks), is_code=True, folder=reading.settings.spool_folder)
+    document = Document(reading.origin("line")._replace(is_code=True), 1, text, rest)
+    if any(UNDECODABLE in chunk for chunk in document.chunks()):
+        reading.counts.drop("undecodable document")
+    elif document.text:
+        reading.counts.layouts[LAYOUT] += 1
+        yield document
+
+
+def _chunks(blocks: Iterable[str]) -> Iterator[str]:
+    held = ""
+    for block in blocks:
+        held += block
+        while len(held) > 2 * CHUNK_CHARACTERS:
+            end = chunk_end(held)
+            yield held[:end]
+            held = held[end:]
+    yield from into_chunks(held)

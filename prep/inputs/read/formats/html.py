@@ -1,0 +1,47 @@
+"""A saved web page, as one document."""
+
+import re
+
+from prep.inputs.read.formats.base import Items, StreamFormat
+from prep.inputs.read.pages import page_text
+from prep.inputs.read.pages.page import BadPage
+from prep.inputs.read.read_state import Damage, Reading
+from prep.inputs.read.records import record_reading
+from prep.inputs.read.records.record_reading import Record
+from prep.inputs.read.streams import byte_streams
+
+_MAX_BYTES = 64 << 20
+_MAX_MEMORY_BYTES = 1 << 30
+_FIELDS = ("text", "url", "date")
+ASSETS = (".css", ".js", ".json", ".map", ".woff", ".woff2", ".ttf", ".eot", ".xml")
+_START_OF_A_PAGE = re.compile(
+    r"\ufeff?\s*+(<\?xml[^>]*>\s*+)?(<!--.*?-->\s*+)*+"
+    r"(<(!doctype\s+html|html|head|body)\b[^>]*>\s*+<[a-z!]|<(!doctype|html)\b.*</html>\s*$)",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+class Html(StreamFormat):
+    name = "html"
+    suffixes = ("html", "htm", "xhtml")
+
+    def recognises(self, opening: str) -> bool:
+        return bool(_START_OF_A_PAGE.match(opening))
+
+    def read(self, stream: byte_streams.Blocks, reading: Reading) -> Items:
+        if not reading.file.asked_for and reading.path.lower().endswith(ASSETS):
+            reading.counts.skip_file(reading.path, "not a page")
+            return iter(())
+        data = byte_streams.as_file(stream).read(_MAX_BYTES + 1)
+        if len(data) > _MAX_BYTES:
+            raise Damage(f"the page is larger than the limit of {_MAX_BYTES >> 20} MiB")
+        try:
+            page = page_text.read_html(data, None, _MAX_MEMORY_BYTES, reading)
+        except page_text.Undecodable as fault:
+            reading.damaged("undecodable document", f"the page {fault}")
+            return iter(())
+        except BadPage as fault:
+            reading.counts.drop(f"page that {fault}")
+            return iter(())
+        record = Record(1, {"text": page.text, "url": page.url, "date": page.date})
+        return record_reading.read_text_records([record], "line", reading, _FIELDS)

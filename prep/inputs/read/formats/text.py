@@ -1,0 +1,180 @@
+"""Plain text, in which a blank line, a line end, a separator or the file's end ends a document."""
+
+import itertools
+import operator
+import re
+from collections.abc import Iterable, Iterator
+
+from prep.corpus.batches import MAX_BATCH_DOCUMENTS, Batch
+from prep.corpus.document import (
+    CHUNK_CHARACTERS,
+    Document,
+    Spool,
+    chunk_end,
+    into_chunks,
+)
+from prep.errors import UsageError
+from prep.inputs.files import File
+from prep.inputs.read.formats import document_ends
+from prep.inputs.read.formats.base import Items, TextFormat
+from prep.inputs.read.formats.document_ends import END_OF_TEXT, DocumentEnd
+from prep.inputs.read.read_state import Reading
+from prep.inputs.read.streams.decoding import BYTE_ORDER_MARK, UNDECODABLE, Text, count_newlines
+from prep.inputs.read.work_items import Parsed
+
+_SMALL_FILE_CHARACTERS = 4000
+_MIN_DOCUMENTS_AT_ONCE = 16  # Fewer are quicker to close one at a time.
+_AT_BLANK_LINES = document_ends.BY_OPTION["blank_line"]
+
+
+class PlainText(TextFormat):
+    name = "text"
+    suffixes = ("txt", "text")
+    is_divisible = True
+
+    def separator(self, opening: str, file: File) -> re.Pattern[bytes] | None:
+        return document_ends.of(opening, file).in_bytes
+
+    def read(self, text: Text, reading: Reading) -> Items:
+        r"""'One.\nTwo.\n\nThree.\n' -> 'One.\nTwo.', 'Three.', by default."""
+        separator = reading.file.document_separator
+        end = document_ends.of(text.opening, reading.file)
+        if end.layout and reading.is_first_part:
+            reading.counts.layouts[end.layout] += 1
+        reading.meter.formats.add(f"text, {document_ends.described(end, separator)}")
+        may_be_marked = reading.settings.on_error == "skip"
+        count, document = 0, None
+        splitter = _Splitter(text, end, reading)
+        for item in splitter.documents():
+            if isinstance(item, Batch):
+                count += len(item)
+                document = item[0] if count == 1 else None
+                yield item
+                continue
+            count, document = count + 1, item
+            if may_be_marked and any(UNDECODABLE in chunk for chunk in document.chunks()):
+                reading.counts.drop("undecodable document")
+            else:
+                yield document
+        if separator and reading.is_first_part and count == 1 and document:
+            is_inside = any(separator in chunk for chunk in document.chunks())
+            if is_inside or not (splitter.has_cut or text.whole_file):
+                reading.counts.hint("unused separator", reading.path)
+        if not document_ends.is_open(reading.file):
+            is_cut_otherwise = reading.is_first_part and not separator
+            if is_cut_otherwise and document_ends.uses_end_of_text(text.opening):
+                reading.counts.hint("separator", reading.path)
+        elif end is _AT_BLANK_LINES and count > 1 and len(text.opening) < _SMALL_FILE_CHARACTERS:
+            reading.counts.hint("small file", reading.path)
+
+
+class _Splitter:
+    """Finds where documents end in a stream of text, and trims them."""
+
+    def __init__(self, text: Text, end: DocumentEnd, reading: Reading) -> None:
+        self._text = text
+        self._end = end
+        self._reading = reading
+        self._origin = reading.origin("line")
+        self.has_cut = False
+        self._line = 1  # Where the text that is not yet dealt with starts.
+        # The open document: its line once it has a character, and the chunks cut from it so far.
+        self._first_line: int | None = None
+        self._first_chunk = ""
+        self._spool: Spool | None = None
+
+    def documents(self) -> Iterator[Parsed]:
+        document_end, reading = self._end.in_text, self._reading
+        held, blocks = "", self._text.blocks()
+        if reading.file.document_separator:  # What is held must start a line.
+            held, self._line = "\n", 0
+        is_open = document_ends.is_open(reading.file)
+        for block in itertools.chain(blocks, ["\n\n"]):  # A pattern may look past a last line.
+            held += block
+            if is_open and self._end.layout != document_ends.MARKED.layout:
+                self._refuse_late_marker(held)
+            if document_end:
+                is_clean = BYTE_ORDER_MARK not in held and UNDECODABLE not in held
+                *ended, held = document_end.split(held)
+                self.has_cut |= bool(ended)
+                if is_clean and len(ended) > 2 * _MIN_DOCUMENTS_AT_ONCE:
+                    yield from self._close_each(ended[:2])  # It may have begun in an earlier block.
+                    yield from self._close_all(ended[2:])
+                elif ended:
+                    yield from self._close_each(ended)
+            held = held and self._open(held)
+            # A chunk's worth stays, since white space at the document's end must yet be trimmed.
+            while len(held) > 2 * CHUNK_CHARACTERS:
+                end = chunk_end(held)
+                self._add_chunk(held[:end])
+                self._line += held.count("\n", 0, end)
+                held = held[end:]
+        document = self._close(held)
+        if document:
+            yield document
+
+    def _close_each(self, ended: list[str]) -> Iterator[Document]:
+        """Takes texts and the separators that end them, in turn."""
+        for last_text, separator in zip(ended[::2], ended[1::2], strict=True):
+            document = self._close(last_text)
+            self._line += separator.count("\n")
+            if document:
+                yield document
+
+    def _close_all(self, ended: list[str]) -> Iterable[Parsed]:
+        """`_close_each` a column at a time, where no document is open and no text is marked."""
+        if max(map(len, ended)) > CHUNK_CHARACTERS:
+            return self._close_each(ended)
+        lines = list(itertools.accumulate(count_newlines(ended), initial=self._line))
+        self._line = lines[-1]
+        texts = list(map(str.lstrip, ended[::2]))
+        first_lines = map(operator.sub, lines[1::2], count_newlines(texts))
+        numbers = list(itertools.compress(first_lines, texts))
+        texts = list(map(str.rstrip, filter(None, texts)))
+        starts = range(0, len(texts), MAX_BATCH_DOCUMENTS)
+        parts = (slice(start, start + MAX_BATCH_DOCUMENTS) for start in starts)
+        return (Batch.from_texts(self._origin, texts[part], numbers[part]) for part in parts)
+
+    def _refuse_late_marker(self, text: str) -> None:
+        if document_ends.uses_end_of_text(text):
+            raise UsageError(
+                f"{self._reading.place()} has {END_OF_TEXT} in it, but not near its start. If that "
+                f"ends its documents, set --document_separator '{END_OF_TEXT}'; if it is only "
+                "text, set --documents."
+            )
+
+    def _open(self, text: str) -> str:
+        """Opens a document at its first character, if none is open. Returns the text from there."""
+        if self._first_line is not None:
+            return text
+        # Files that were joined with `cat` keep their byte order marks.
+        trimmed = text.lstrip().lstrip(BYTE_ORDER_MARK).lstrip()
+        if len(trimmed) < len(text):
+            self._line += text.count("\n", 0, len(text) - len(trimmed))
+        if trimmed:
+            self._first_line = self._line
+        return trimmed
+
+    def _add_chunk(self, chunk: str) -> None:
+        if not self._first_chunk:
+            self._first_chunk = chunk
+            return
+        if self._spool is None:
+            self._spool = Spool(self._reading.settings.spool_folder)
+        self._spool.append(chunk)
+
+    def _close(self, last_text: str) -> Document | None:
+        """Ends the open document with this text. None if there is nothing but white space."""
+        last_text = self._open(last_text)
+        first_line, self._first_line = self._first_line, None
+        if first_line is None:
+            return None
+        self._line += last_text.count("\n")
+        last_text = last_text.rstrip()
+        if not self._first_chunk and len(last_text) <= CHUNK_CHARACTERS:
+            return Document(self._origin, first_line, last_text) if last_text else None
+        for chunk in filter(None, into_chunks(last_text)):
+            self._add_chunk(chunk)
+        document = Document(self._origin, first_line, self._first_chunk, self._spool or ())
+        self._first_chunk, self._spool = "", None
+        return document

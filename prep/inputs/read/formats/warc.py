@@ -1,0 +1,188 @@
+"""Web crawls: WARC, with pages as they were served, and WET, with their text.
+
+A crawl always has bad pages. Each is a counted drop, whatever `on_error` says.
+"""
+
+import functools
+import itertools
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from prep.corpus.batches import Batch
+from prep.inputs.read import work_items
+from prep.inputs.read.formats.base import Items, StreamFormat
+from prep.inputs.read.pages import page_text
+from prep.inputs.read.pages.page import BadPage, Page
+from prep.inputs.read.read_state import Damage, Reading
+from prep.inputs.read.records import record_batches, record_reading
+from prep.inputs.read.records.record_batches import RecordFields
+from prep.inputs.read.records.record_reading import Record
+from prep.inputs.read.streams import byte_streams
+from prep.inputs.read.warc import http_responses, warc_records
+from prep.inputs.read.warc.warc_records import WarcRecord
+from prep.inputs.read.work_items import Parcel
+
+_SIGNATURE = re.compile(rb"(\xef\xbb\xbf)?WARC/[01]\.\d+\r?\n")
+_PAGE_RECORDS = ("conversion", "response", "resource")  # The others are about the crawl.
+# What a crawler fetches or stores for itself.
+_CRAWLERS_OWN = re.compile(
+    r"(metadata|dns|whois|urn|screenshot):|\w+://[^/]*/(robots|ads)\.txt(\?|$)", re.I
+)
+_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_TEXT_TYPE = "text/plain"
+_START_OF_A_TAG = re.compile(rb"\s*<")
+_START_OF_A_PAGE = re.compile(rb"\s*<(!doctype html|html)\b", re.IGNORECASE)
+_FIELDS = ("text", "url", "date", "language")
+_LANGUAGE_CODE = re.compile(rb'"code-iso-639-3": ?"([a-z]{3})"')  # In Common Crawl's metadata.
+_MAX_MEMORY_BYTES = 256 << 20  # For one page's extraction.
+_PARTIAL_CONTENT = "206"
+_COMMON_CRAWL_LIMITS = (1 << 20, 5 << 20)  # On a body, before and since March 2025.
+_GROUP_BYTES = 256 << 10
+_MAX_RECORDS_OF_A_PAGE = 8
+
+
+class Warc(StreamFormat):
+    name = "warc"
+    suffixes = ("warc", "wet")
+
+    def has_signature(self, head: bytes) -> bool:
+        return bool(_SIGNATURE.match(head))
+
+    def read(self, stream: byte_streams.Blocks, reading: Reading) -> Items:
+        chosen = record_reading.choose_for_text(_FIELDS, reading)
+        found = warc_records.read(stream, reading)
+        if chosen.language not in (None, "language"):  # One reader must hold them to their limit.
+            return _parse(found, chosen, reading)
+        groups = work_items.grouped(
+            _with_metadata(found), lambda _, size: size >= _GROUP_BYTES, _size_of
+        )
+        return (
+            Parcel.of(
+                functools.partial(_parse, list(itertools.chain(*some)), chosen), reading, size
+            )
+            for some, size in groups
+        )
+
+
+def _with_metadata(found: Iterator[WarcRecord]) -> Iterator[list[WarcRecord]]:
+    """Each record with those after it that may be about it."""
+    held: list[WarcRecord] = []
+    try:
+        for record in found:
+            if held and not (record.may_be_metadata and len(held) < _MAX_RECORDS_OF_A_PAGE):
+                yield held
+                held = []
+            held.append(record)
+    except Damage:
+        yield held
+        raise
+    yield held
+
+
+def _size_of(found: list[WarcRecord]) -> int:
+    return sum(len(record.header_lines) + len(record.block or b"") + 1 for record in found)
+
+
+def _parse(found: Iterable[WarcRecord], chosen: RecordFields, reading: Reading) -> Iterator[Batch]:
+    return record_batches.documents(_pages(found, reading), chosen, "record", reading)
+
+
+def _pages(found: Iterable[WarcRecord], reading: Reading) -> Iterator[Record]:
+    """Each page waits for the next record, which may name its languages."""
+    waiting: list[Record] = []
+    try:
+        for record in found:
+            header = record.headers()
+            if waiting and header and header("WARC-Type") == "metadata":
+                codes = b",".join(_LANGUAGE_CODE.findall(record.block or b"")).decode()
+                waiting[0].value["language"] = waiting[0].value["language"] or codes or None
+                continue
+            yield from waiting
+            waiting = []
+            try:
+                if fields := _fields_of(record, header, reading):
+                    waiting = [Record(record.number, fields)]
+            except BadPage as fault:
+                reading.counts.drop(f"page that {fault}")
+    except Damage:
+        yield from waiting
+        raise
+    yield from waiting
+
+
+def _fields_of(
+    record: WarcRecord, header: Callable[[str], str] | None, reading: Reading
+) -> dict[str, Any] | None:
+    """None for a record that is no page. Raises `BadPage`."""
+    if header is None:
+        raise BadPage(http_responses.LONG_HEADERS)
+    url = header("WARC-Target-URI").strip("<>")
+    if header("WARC-Segment-Number") or header("WARC-Type") == "continuation":
+        raise BadPage("is stored in segments (each one counts)")
+    if header("WARC-Type") not in _PAGE_RECORDS or _CRAWLERS_OWN.match(url):
+        return None
+    if record.block is None:
+        raise BadPage(http_responses.TOO_LARGE)
+    return {
+        "text": _page(header, record.block, record.is_common_crawl, reading).text,
+        "url": url or None,
+        "date": header("WARC-Date") or None,
+        "language": header("WARC-Identified-Content-Language") or None,
+    }
+
+
+def _page(
+    header: Callable[[str], str], block: bytes, is_common_crawl: bool, reading: Reading
+) -> Page:
+    declared, response = header("Content-Type").lower(), None
+    is_response = header("WARC-Type") == "response" and block.startswith(b"HTTP/")
+    if is_response or declared.startswith("application/http"):
+        response = http_responses.parse(block)
+        declared = response.content_type
+        if not response.status.startswith("2"):
+            raise BadPage("is a redirect or an error")
+    is_conversion = header("WARC-Type") == "conversion"
+    identified = "" if is_conversion else header("WARC-Identified-Payload-Type").lower()
+    not_text = BadPage("is neither HTML nor text")
+    if not (identified or declared or _TEXT_TYPE).startswith((*_HTML_TYPES, _TEXT_TYPE)):
+        raise not_text
+    body = _whole_body(header, response, block, is_common_crawl, reading)
+    charset = page_text.charset_of(declared)
+    if is_conversion:  # Its text is UTF-8, whatever that says of the page that it came from.
+        charset = charset or "utf-8"
+    elif http_responses.is_no_text(body) and "utf-16" not in declared:
+        raise not_text
+    is_html = identified.startswith(_HTML_TYPES) or declared.startswith(_HTML_TYPES)
+    is_html |= bool((_START_OF_A_PAGE if declared else _START_OF_A_TAG).match(body))
+    if is_html and not is_conversion:
+        return page_text.read_html(body, charset, _MAX_MEMORY_BYTES, reading)
+    if declared and not is_conversion and not declared.startswith(_TEXT_TYPE):  # As a script is.
+        raise not_text
+    return page_text.read_plain_text(body, charset, reading)
+
+
+def _whole_body(
+    header: Callable[[str], str],
+    response: http_responses.Response | None,
+    block: bytes,
+    is_common_crawl: bool,
+    reading: Reading,
+) -> bytes:
+    """Raises `BadPage` if the crawler cut it short, which its flag does not always tell.
+
+    Until 2018, Common Crawl flagged each response that stated no length as over its limit. Until
+    August 2019, it left most of those that it did cut at the limit without a flag.
+    """
+    flag = header("WARC-Truncated").lower()
+    may_be_mistaken = flag == "length" and response is not None and response.states_no_length
+    if (flag and not may_be_mistaken) or (response and response.status == _PARTIAL_CONTENT):
+        raise BadPage(http_responses.CUT_SHORT)
+    if response is None:
+        return block
+    body = response.unpacked(reading)
+    is_mistaken = is_common_crawl and len(body) < min(_COMMON_CRAWL_LIMITS)
+    is_suspect = len(body) in _COMMON_CRAWL_LIMITS or (flag and not is_mistaken)
+    if is_suspect and not warc_records.ends_as_html_does(body):
+        raise BadPage(http_responses.CUT_SHORT)
+    return body

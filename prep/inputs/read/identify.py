@@ -1,0 +1,141 @@
+"""Which format a file is in, by the user's word, its name and its first bytes."""
+
+from typing import Any, NamedTuple
+
+from prep.display import printable
+from prep.errors import UsageError
+from prep.inputs import code_names, file_names
+from prep.inputs.files import File
+from prep.inputs.read import formats, sniffing
+from prep.inputs.read.formats import document_ends, json
+from prep.inputs.read.formats.base import InputFormat, TextFormat
+from prep.inputs.read.read_state import Damage, ReadSettings
+from prep.inputs.read.streams import byte_streams, encodings
+
+MAX_POINTER_BYTES = 1024  # Of Git LFS.
+
+_CUT_CHARACTER_BYTES = 4
+_GIT_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_UNREAD_FORMATS = {
+    b"filedesc://": "a crawl in the ARC format. Convert it to WARC, with `warcio recompress`",
+    b"\x04\x22\x4d\x18": "compressed with LZ4, which is not read. Unpack it, with `lz4 -d`",
+}
+
+
+def _with_own(method: Any) -> list[Any]:
+    """The formats that override a method. An archive of tiny files asks them very often."""
+    return [one for one in formats.ALL if getattr(type(one), method.__name__, method) is not method]
+
+
+_WITH_SIGNATURE = _with_own(InputFormat.has_signature)
+_WITH_TEXT_SIGNATURE = _with_own(TextFormat.has_text_signature)
+_RECOGNISABLE = _with_own(InputFormat.recognises)
+
+
+class Content(NamedTuple):
+    """What a file holds. Only a `TextFormat` has an encoding, and its opening characters."""
+
+    format: InputFormat
+    encoding: str = ""
+    opening: str = ""
+
+
+def identify(path: str, head: bytes, file: File, settings: ReadSettings) -> Content:
+    """The first that tells: a binary format's name, a signature, any other name, the text.
+
+    `input_format` counts as the name. It also overrules the signature of a format that is text.
+    A function of the user's overrules every signature, since an .xlsx file has that of a zip.
+
+    Args:
+      path: Of the file, or of the member of an archive.
+      head: Its first bytes, after any decompression.
+      file: What was decided about it.
+      settings: The user's.
+
+    Raises:
+      Damage: It is not what its name says.
+      UsageError: It is named as text, and looks like something that the user must name.
+    """
+    input_format = file.input_format
+    named = file_names.format_of(path, input_format)
+    if head.startswith(_GIT_LFS_POINTER) and named is not formats.NOT_TEXT:
+        raise Damage("it is a Git LFS pointer, not the data; run `git lfs pull`")
+    if named is formats.USER_FORMAT:
+        return Content(named)
+    for signature, advice in _UNREAD_FORMATS.items():
+        if head.startswith(signature) and not file.in_project:
+            raise UsageError(f"{printable(path)} is {advice}.")
+    if named and not (isinstance(named, TextFormat) or input_format or named is formats.HTML):
+        return Content(named)
+    for candidate in _WITH_SIGNATURE:
+        if candidate.has_signature(head) and not (input_format and candidate is formats.WARC):
+            return Content(candidate)
+    if named and not isinstance(named, TextFormat):
+        return Content(named)
+
+    encoding = encodings.encoding_of(head, settings.encoding)
+    if encodings.looks_binary(head, encoding, settings.encoding):
+        # Many a binary format shares its suffix with a language, as MPEG does with TypeScript.
+        if input_format or (named and code_names.kind_of(path) is not code_names.Kind.PROGRAM):
+            raise Damage("it holds binary data, or text in an encoding that --encoding must name")
+        return Content(formats.NOT_TEXT)
+    opening = head[: byte_streams.FIRST_BLOCK_BYTES].decode(encoding, "replace")
+    found = named if named and input_format else _by_text(path, opening, named, file)
+    is_cut = file.documents in ("blank_line", "line") or file.document_separator
+    if found is formats.CODE and is_cut and not input_format:
+        found = formats.PLAIN_TEXT
+    return Content(found, encoding, opening)
+
+
+def _by_text(path: str, opening: str, named: InputFormat | None, file: File) -> InputFormat:
+    for candidate in _WITH_TEXT_SIGNATURE:
+        if candidate.has_text_signature(opening):
+            return candidate
+    if named is formats.CODE:
+        return _source_or_data(path, opening)
+    if named and named is not formats.PLAIN_TEXT:
+        return named
+    if named is None and code_names.reads_as_program(path, opening):
+        return formats.CODE
+    if named is None and file.in_project and not _is_data(opening):
+        return formats.CODE
+    for plain in _RECOGNISABLE:
+        if plain.recognises(opening):
+            return plain
+    return _table_or_plain_text(path, opening, file)
+
+
+def _source_or_data(path: str, opening: str) -> InputFormat:
+    """For a source file's name, which data may have too: `.jl` is Julia, and JSON Lines."""
+    if json.is_lines(opening):
+        return formats.BY_NAME["jsonl"]
+    is_markup = code_names.kind_of(path) is code_names.Kind.MARKUP
+    return formats.PLAIN_TEXT if is_markup and document_ends.is_joined(opening) else formats.CODE
+
+
+def _is_data(opening: str) -> bool:
+    """For a project's file whose name tells nothing: records, WikiText or a long text."""
+    if json.is_lines(opening) or formats.BY_NAME["wikitext"].recognises(opening):
+        return True
+    is_long = len(opening.encode()) > byte_streams.FIRST_BLOCK_BYTES - _CUT_CHARACTER_BYTES
+    return is_long and not code_names.has_lines_of_code(opening)
+
+
+def _table_or_plain_text(path: str, opening: str, file: File) -> InputFormat:
+    table, names_text = sniffing.table_format(opening) or (None, False)
+    if table and names_text:
+        return formats.BY_NAME[table]
+    if not (table or sniffing.is_xml(opening)):
+        return formats.PLAIN_TEXT
+    if file.in_project:
+        return formats.CODE
+    if table:
+        raise UsageError(
+            f"{printable(path)} looks like {table.upper()}. To read one of its columns, set "
+            f"--input_format {table}; to train on it as it stands, --input_format text."
+        )
+    raise UsageError(
+        f"{printable(path)} is XML or bare tags. Take its text out first: for a Wikipedia dump, "
+        "with WikiExtractor. For a page, set --input_format html; to train on the markup, "
+        "--input_format code, or text."
+    )

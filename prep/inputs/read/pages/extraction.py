@@ -1,0 +1,36 @@
+"""From the bytes of a page to its text. `isolation.py` runs this in a process of its own."""
+
+import re
+
+import turbohtml
+import turbohtml.detect  # Registers the codecs that are named whatwg-*.
+
+from prep.inputs.read.pages import layout, main_content
+from prep.inputs.read.pages.page import Page
+
+_CANONICAL = 'link[rel="canonical" i][href], meta[property="og:url"][content]'
+_PUBLISHED = 'meta[property="article:published_time"][content]'
+_WEB_ADDRESS = re.compile("https?://", re.IGNORECASE)
+
+
+def extract(data: bytes, encoding: str | None, mode: str) -> Page:
+    """Decodes and parses a page, and takes its text, address and date. Raises `BadPage`.
+
+    Args:
+      data: The page.
+      encoding: What its server said, by a label of the WHATWG's. A byte order mark outranks that,
+        and with neither, the page's <meta> or else its bytes decide.
+      mode: The option `extract`.
+    """
+    document = turbohtml.parse(data, encoding=encoding, detect_encoding=True, positions=False)
+    assert document.encoding  # Only a document that was parsed from a str has none.
+    link, published = document.select_one(_CANONICAL), document.select_one(_PUBLISHED)
+    url = (link.attr("href") or link.attr("content") or "") if link else ""
+    date = published.attr("content") if published else None
+    if mode == "none":
+        text = data.decode(f"whatwg-{document.encoding}").removeprefix("\ufeff")
+    else:
+        layout.remove_unseen(document)
+        lines = main_content.lines_of(document) if mode == "main" else layout.Layout(document).lines
+        text = layout.text_of(lines)
+    return Page(text, document.encoding, url if _WEB_ADDRESS.match(url) else None, date)

@@ -1,0 +1,233 @@
+"""Chooses the lines of a page that are its main content.
+
+The markup's hints take out menus and notices, unless they hold the page's prose. The library's
+choice of an article, or else the smallest element with nearly all that prose, bounds the rest. The
+limits were tuned on WCXB's dev pages.
+"""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from turbohtml import Document, Element
+
+from prep.corpus import words
+from prep.inputs.read.pages import hints
+from prep.inputs.read.pages.hints import Hint
+from prep.inputs.read.pages.layout import HEADINGS, Layout, Line, Region
+
+_MENUS = "nav, footer, [role=navigation], [role=contentinfo], [role=menu], [role=dialog]"
+_CONTENT = "main, article, h1, [role=main]"
+
+_MIN_LINE_CHARACTERS = 10  # Of a line, only what exceeds this and twice its links is prose.
+# By hint, the share of the prose past which a region is taken for content all the same.
+_MAX_SHARES = {Hint.STRONG: 0.85, Hint.WEAK: 0.15, Hint.COMMENTS: 0.75}
+_MAX_NOTICE_CHARACTERS = 400  # A region this small may be most of a small page.
+_MIN_PROSE_BESIDE_COMMENTS = 600
+_PARAGRAPH_CHARACTERS, _MIN_SHARE_IN_PARAGRAPHS = 120, 0.5  # What makes a page an article.
+_MAX_LINKED_IN_LINE, _MAX_LINKED_IN_REGION, _MAX_SHARE_OF_LINK_LIST = 0.8, 0.6, 0.2
+_MAX_LINKED_ON_PLAIN_PAGE, _MAX_SMALL_PAGE_CHARACTERS = 0.05, 2000
+_MIN_LABEL_REPEATS = 3
+_MIN_SHARE_IN_MAIN, _MIN_SHARE_IN_ARTICLE, _MIN_SHARE_IN_ROOT = 0.4, 0.7, 0.93
+_MIN_SOLID_CHARACTERS = 40  # A shorter line that is no sentence is a scrap.
+_SENTENCE_ENDS = (*words.SENTENCE_ENDS, *':"$\u2019\u201d')
+
+
+def lines_of(document: Document) -> list[Line]:
+    """The lines of a page's main content. Removes the menus from `document` on the way."""
+    had_menus = _remove_menus(document)
+    article = document.main_content()
+    page = _Page(Layout(document))
+    hinted = [(hint, region) for region in page.regions if (hint := hints.classify(region.element))]
+    if not had_menus and not hinted and page.has_no_menu():
+        return page.lines
+    page.drop_hinted(hinted)
+    is_article = page.is_article()
+    if is_article:
+        page.drop_links()
+    page.narrow(article)
+    page.drop_repeats()
+    if is_article:
+        page.trim()
+    return page.kept_lines()
+
+
+def _remove_menus(document: Document) -> bool:
+    """Removes the obvious menus, which hold most elements, and says whether there were any.
+
+    A menu with content in it stays, since one unclosed tag can put the whole page there.
+    """
+    menus = [
+        menu
+        for menu in document.select(_MENUS)
+        if menu.select_one(f"{_CONTENT}, p + p + p") is None and menu.select_one("a") is not None
+    ]
+    for menu in menus:
+        menu.extract()
+    return bool(menus)
+
+
+def _sums(values: Iterable[int]) -> list[int]:
+    return list(itertools.accumulate(values, initial=0))
+
+
+def _within(sums: Sequence[int], region: Region) -> int:
+    return sums[region.end] - sums[region.start]
+
+
+def _is_structured(line: Line) -> bool:
+    return bool(line.marker) or line.tag in ("pre", "tr", "td", "th", "dt", "dd")
+
+
+class _Page:
+    """A page's lines, and which of them are still kept. Each step drops more."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.lines, self.regions = layout.lines, layout.regions
+        self._is_kept = [True] * len(self.lines)
+        self._prose, seen = [], set()
+        for text, linked, _, _ in self.lines:
+            prose = max(len(text) - 2 * linked - _MIN_LINE_CHARACTERS, 0)
+            self._prose.append(0 if text in seen else prose)
+            seen.add(text)
+
+    def kept_lines(self) -> list[Line]:
+        return list(itertools.compress(self.lines, self._is_kept))
+
+    def has_no_menu(self) -> bool:
+        """Whether few of its lines are only links, or it is small and does not start with one."""
+        size = sum(len(line.text) for line in self.lines)
+        links = sum(line.linked for line in self.lines if _is_link(line))
+        is_small = size <= _MAX_SMALL_PAGE_CHARACTERS and not any(map(_is_link, self.lines[:2]))
+        return is_small or links <= _MAX_LINKED_ON_PLAIN_PAGE * size
+
+    def is_article(self) -> bool:
+        sizes = (len(line.text) for line in self.lines)
+        kept = list(itertools.compress(zip(sizes, self._prose, strict=True), self._is_kept))
+        in_paragraphs = sum(prose for size, prose in kept if size >= _PARAGRAPH_CHARACTERS)
+        return in_paragraphs > _MIN_SHARE_IN_PARAGRAPHS * sum(size for size, _ in kept)
+
+    def drop_hinted(self, hinted: Sequence[tuple[Hint, Region]]) -> None:
+        for wanted in (Hint.STRONG, Hint.WEAK, Hint.COMMENTS):
+            prose, before = self._kept_sums(self._prose), self._is_kept.copy()
+            for hint, region in hinted:
+                if hint is wanted and _is_boilerplate(hint, region, prose):
+                    self._drop(region.start, region.end)
+            left = self._kept_sums(self._prose)[-1]
+            is_forum = wanted is Hint.COMMENTS and left < min(
+                _MIN_PROSE_BESIDE_COMMENTS, prose[-1] / 2
+            )
+            if is_forum or not any(self._is_kept):
+                self._is_kept = before
+
+    def drop_links(self) -> None:
+        prose = self._kept_sums(self._prose)
+        sizes = self._kept_sums(len(line.text) for line in self.lines)
+        linked = self._kept_sums(line.linked for line in self.lines)
+        in_tables_or_steps = _sums(
+            line.tag == "tr" or line.marker.endswith(". ") for line in self.lines
+        )
+        for region in self.regions:
+            if (
+                region.end - region.start > 1
+                and not _within(in_tables_or_steps, region)
+                and _within(linked, region) > _MAX_LINKED_IN_REGION * _within(sizes, region)
+                and _within(prose, region) < _MAX_SHARE_OF_LINK_LIST * prose[-1]
+            ):
+                self._drop(region.start, region.end)
+        for number, line in enumerate(self.lines):
+            if _is_link(line) and line.tag not in HEADINGS and not _is_structured(line):
+                self._is_kept[number] = False
+
+    def narrow(self, article: Element | None) -> None:
+        """Keeps only the element that holds the content, and the title before it."""
+        prose = self._kept_sums(self._prose)
+        if not prose[-1]:
+            return
+
+        def holding(share: float, total: int) -> list[Region]:
+            return [region for region in self.regions if _within(prose, region) >= share * total]
+
+        large = holding(_MIN_SHARE_IN_MAIN, prose[-1])
+        mains = (region for region in large if region.element.matches("main, [role=main]"))
+        main = next(mains, None)
+        total = _within(prose, main) if main else prose[-1]
+        articles = (
+            region for region in holding(_MIN_SHARE_IN_ARTICLE, total) if region.element == article
+        )
+        roots = (
+            region for region in holding(_MIN_SHARE_IN_ROOT, total) if region.end - region.start > 1
+        )
+        if root := next(itertools.chain(articles, roots), None):
+            titles = [
+                number
+                for number, line in enumerate(self.lines[: root.end])
+                if line.tag == "h1" and not line.linked
+            ]
+            self._drop(0, root.start)
+            self._drop(root.end, len(self.lines))
+            if titles:
+                self._is_kept[titles[-1]] = True
+
+    def drop_repeats(self) -> None:
+        """Drops repeated lines: pull quotes, copies for other screen widths, and labels of cards.
+
+        A short answer, a refrain, a formula, and the repeats of a list or a table all stay.
+        """
+        in_verses = {
+            number
+            for element, start, end in self.regions
+            if end - start > 1 and element.tag == "p"
+            for number in range(start, end)
+        }
+        counts, seen = Counter(line.text for line in self.kept_lines()), set()
+        for number in itertools.compress(itertools.count(), self._is_kept):
+            line = self.lines[number]
+            if line.text in seen and not _is_structured(line) and number not in in_verses:
+                is_long = len(line.text) >= _MIN_SOLID_CHARACTERS and not line.text.startswith("$")
+                is_label = counts[line.text] >= _MIN_LABEL_REPEATS and not _ends_sentence(line)
+                is_echo = line.text == self.lines[number - 1].text
+                self._is_kept[number] = not (is_long or is_label or is_echo or _is_link(line))
+            seen.add(line.text)
+
+    def trim(self) -> None:
+        """Drops the scraps before an article, but for its headings, and all after it."""
+        solid = [
+            number
+            for number, line in enumerate(self.lines)
+            if self._is_kept[number] and _is_solid(line)
+        ]
+        if solid:
+            self._drop(solid[-1] + 1, len(self.lines))
+            for number in range(solid[0]):
+                self._is_kept[number] &= self.lines[number].tag in HEADINGS
+
+    def _kept_sums(self, values: Iterable[int]) -> list[int]:
+        return _sums(map(int.__mul__, values, self._is_kept))
+
+    def _drop(self, start: int, end: int) -> None:
+        self._is_kept[start:end] = [False] * (end - start)
+
+
+def _is_boilerplate(hint: Hint, region: Region, prose: Sequence[int]) -> bool:
+    size = _within(prose, region)
+    if hint is not Hint.COMMENTS and size and region.element.select_one("pre"):
+        return False
+    if size <= _MAX_SHARES[hint] * prose[-1]:
+        return True
+    is_notice = size <= _MAX_NOTICE_CHARACTERS and size < prose[-1]
+    return is_notice and region.element.select_one(_CONTENT) is None
+
+
+def _is_link(line: Line) -> bool:
+    return line.linked > _MAX_LINKED_IN_LINE * len(line.text)
+
+
+def _ends_sentence(line: Line) -> bool:
+    return line.text.endswith(_SENTENCE_ENDS)
+
+
+def _is_solid(line: Line) -> bool:
+    return line.tag not in HEADINGS and (
+        len(line.text) >= _MIN_SOLID_CHARACTERS or _ends_sentence(line) or _is_structured(line)
+    )

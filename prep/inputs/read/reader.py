@@ -1,0 +1,319 @@
+"""Reads a part of any file: unpacks it, and hands it to its format in the form that that takes."""
+
+import contextlib
+import dataclasses
+import functools
+import io
+import re
+from collections.abc import Iterator
+from typing import IO
+
+from prep import storage
+from prep.corpus.document import Document
+from prep.counts import Counts
+from prep.inputs import file_names
+from prep.inputs.files import File, Part
+from prep.inputs.layouts import held_out
+from prep.inputs.layouts.selection import Place
+from prep.inputs.read import archive_layout, folder_labels, small_members, work_items
+from prep.inputs.read.archive_layout import ArchiveLayout
+from prep.inputs.read.formats import NOT_TEXT, PLAIN_TEXT, USER_FORMAT, document_ends
+from prep.inputs.read.formats.base import (
+    InputFormat,
+    Items,
+    Member,
+    SeekingFormat,
+    StreamFormat,
+    TextFormat,
+)
+from prep.inputs.read.identify import MAX_POINTER_BYTES, Content, identify
+from prep.inputs.read.read_state import Damage, LineCount, Meter, Reading, ReadSettings
+from prep.inputs.read.small_members import SmallMember
+from prep.inputs.read.streams import byte_streams, compression, encodings
+from prep.inputs.read.streams.byte_streams import Blocks
+from prep.inputs.read.streams.decoding import Text
+from prep.inputs.read.work_items import Parcel, Parsed
+from prep.storage.entry import Entry
+
+_MAX_ARCHIVE_DEPTH = 3
+_MAX_CHECKED_MEMBERS = 100_000
+_MAX_BUFFERED_BYTES = 64 << 20  # Of a format that must seek, where it arrives as a stream.
+
+
+def read(
+    part: Part, settings: ReadSettings, counts: Counts, meter: Meter | None = None
+) -> Iterator[Document]:
+    """The documents that start in a part, with their newlines.
+
+    Args:
+      part: What to read.
+      settings: How.
+      counts: Takes what is dropped, skipped or replaced.
+      meter: Takes the progress through a whole file.
+
+    Raises:
+      DataError: It is damaged, or could not be read, or is no longer the file that was listed.
+        That may show only after its last document, so nothing made of them counts until then.
+    """
+    return work_items.documents(work_items.parsed(items_of(part, settings, counts, meter), counts))
+
+
+def items_of(
+    part: Part, settings: ReadSettings, counts: Counts, meter: Meter | None = None
+) -> Iterator[Parsed | Parcel]:
+    """`read`, with short documents in columns, and with what can wait not yet parsed."""
+    reading = Reading(settings, part.file, counts, meter or Meter(), is_first_part=part.start == 0)
+    reading, language = folder_labels.with_partition(reading)
+    with work_items.blaming_any_change(part.file.entry):
+        items = _placed(_read_part(part, reading), part, reading)
+        yield from folder_labels.labelled(_documents(items, reading, depth=0), language, reading)
+    storage.require_unchanged(part.file.entry)
+
+
+def divisions_of(
+    file: File, stored: IO[bytes], settings: ReadSettings
+) -> list[int] | re.Pattern[bytes]:
+    """Where a part can start: at one of these bytes, or at any match of this separator."""
+    with contextlib.suppress(Damage):
+        head, stream = byte_streams.peek(byte_streams.blocks(stored))
+        if file.entry.has_ranges and not compression.codec_of(head):
+            content, _ = _identified(head, stream, Reading(settings, file, Counts(), Meter()))
+            if isinstance(content.format, SeekingFormat):
+                return content.format.starts(stored) or [0]
+            return _separator(content, file) or [0]
+    return [0]
+
+
+def place_of(document: Document) -> str:
+    """For a message. It may cost a read of the file up to there."""
+    entry, first_byte = document.file.entry, document.id.first_byte
+    lines_before = _lines_before(entry, first_byte) if first_byte else 0
+    return document.id._replace(file=entry.path).place(lines_before)
+
+
+def _placed(items: Items, part: Part, reading: Reading) -> Items:
+    """Gives an archive's members the places that its layout has for them."""
+    layout = None
+    for item in items:
+        if not isinstance(item, Member) or part.file.chosen is None:
+            yield item
+            continue
+        if layout is None:
+            layout = _layout_of(part.file, reading.settings)
+            if reading.is_first_part:
+                reading.counts.add_decisions(layout.counts)
+        places = layout.places(archive_layout.path_of(item))
+        if not isinstance(places, str):
+            yield item._replace(place=places[0])
+
+
+@functools.lru_cache(maxsize=1)
+def _layout_of(file: File, settings: ReadSettings) -> ArchiveLayout:
+    """Kept between the parts of one archive."""
+    settings = dataclasses.replace(settings, on_error="fail")  # Nothing need be checked first.
+    members = _read_part(Part(file, 0, file.entry.size), Reading(settings, file, Counts(), Meter()))
+    return ArchiveLayout(file, members)
+
+
+def _documents(items: Items, reading: Reading, depth: int) -> Iterator[Parsed | Parcel]:
+    """Passes documents on and opens members. Damage ends the innermost file, and no other."""
+    unplaced: list[str] = []  # Members that no layout has seen.
+
+    def noting_unplaced() -> Items:
+        for item in items:
+            if isinstance(item, Member) and not item.place and len(unplaced) < _MAX_CHECKED_MEMBERS:
+                unplaced.append(item.name)
+            yield item
+
+    try:
+        for item in small_members.in_groups(noting_unplaced()):
+            if isinstance(item, list):
+                size = sum(member.size for member in item)
+                yield Parcel.of(functools.partial(_read_small, item, depth + 1), reading, size)
+            elif isinstance(item, Member):
+                yield from _read_member(item, reading, depth + 1)
+            else:
+                yield item
+    except Damage as damage:
+        reading.damaged("damaged file (the rest of it)", str(damage))
+        reading.counts.lost_bytes += damage.lost_bytes
+    if unplaced and reading.file.is_trained_on_by_default and not reading.file.in_project:
+        held_out.refuse_among(lambda: map(held_out.Trained, unplaced), archive=reading.path)
+
+
+def _read_small(members: list[SmallMember], depth: int, archive: Reading) -> Iterator[Parsed]:
+    for name, data, place in members:
+        items = _read_member(Member(name, iter([data]), place), archive, depth)
+        yield from work_items.parsed(items, archive.counts)
+
+
+def _read_member(member: Member, archive: Reading, depth: int) -> Iterator[Parsed | Parcel]:
+    if file_names.is_hidden(member.name):
+        archive.counts.skip_file(member.name, "hidden")
+        return
+    reading = dataclasses.replace(
+        archive,
+        is_first_part=True,
+        file=_file_of_members(archive.file, member.place),
+        member=f"{archive.member}/{member.name}" if archive.member else member.name,
+    )
+    reading, language = folder_labels.with_partition(reading)
+    documents = _documents(_read_stream(member.stream, reading, depth), reading, depth)
+    yield from folder_labels.labelled(documents, language, reading)
+
+
+@functools.lru_cache(maxsize=1)
+def _file_of_members(archive: File, place: Place | None) -> File:
+    file = archive._replace(asked_for=False)
+    return file.at(place) if place else file
+
+
+def _read_part(part: Part, reading: Reading) -> Items:
+    """Where a file turns out not to divide, its first part reads all of it."""
+    name = part.file.entry.path
+    named = file_names.format_of(name)
+    is_as_named = part.file.entry.size > MAX_POINTER_BYTES and not part.file.input_format
+    if isinstance(named, SeekingFormat) and file_names.may_divide(name) and is_as_named:
+        reading.meter.formats.add(named.name)
+        yield from named.read_part(part, reading)
+        return
+    with storage.open_file(part.file.entry) as file:
+        head, stream = byte_streams.peek(byte_streams.blocks(file, reading.meter))
+        content = None
+        if not compression.codec_of(head):
+            with contextlib.suppress(Damage):  # For the first part alone to report.
+                content, stream = _identified(head, stream, reading)
+        items = _read_if_divisible(part, file, content, stream, reading) if content else None
+        if items is not None:
+            yield from items
+        elif part.start == 0:
+            yield from _read_stream(stream, reading, depth=0)
+
+
+def _identified(head: bytes, stream: Blocks, reading: Reading) -> tuple[Content, Blocks]:
+    """What a file holds, and its stream as it was. Plain text gets a longer opening."""
+    content = identify(reading.path, head, reading.file, reading.settings)
+    if content.format is PLAIN_TEXT and document_ends.is_open(reading.file):
+        start, stream = byte_streams.look_ahead(stream, document_ends.LOOK_AHEAD_BYTES)
+        content = content._replace(opening=start.decode(content.encoding, "replace"))
+    if content.format is not PLAIN_TEXT:  # That says for itself what ends its documents.
+        reading.meter.formats.add(content.format.name)
+    return content, stream
+
+
+def _read_if_divisible(
+    part: Part, file: IO[bytes], content: Content, stream: Blocks, reading: Reading
+) -> Items | None:
+    if isinstance(content.format, SeekingFormat):
+        _hint_if_overruled(content.format, reading)
+        return content.format.read(file, part.start, part.end, reading)
+    separator = _separator(content, part.file)
+    if separator is None:
+        return None
+    assert isinstance(content.format, TextFormat)
+    if part.is_whole_file:
+        stream = byte_streams.up_to_any_cut(stream, reading.meter)
+        return content.format.read(
+            Text(stream, content.encoding, reading, content.opening), reading
+        )
+    start, end = _aligned_range(part, file, separator, reading.meter)
+    return _read_range(file, start, end, content, reading) if start < end else iter(())
+
+
+def _separator(content: Content, file: File) -> re.Pattern[bytes] | None:
+    if isinstance(content.format, TextFormat) and encodings.is_divisible(content.encoding):
+        return content.format.separator(content.opening, file)
+    return None
+
+
+def _aligned_range(
+    part: Part, file: IO[bytes], separator: re.Pattern[bytes], meter: Meter
+) -> tuple[int, int]:
+    """From the first separator in the part to the first after it. Neighbours find the same one."""
+    start = byte_streams.find(file, separator, part.start, part.end) if part.start else 0
+    if start is None:
+        return part.end, part.end
+    limit = start + meter.limit
+    end = byte_streams.find(file, separator, part.end, limit)
+    if end is None and limit < part.file.entry.size:
+        end, meter.is_cut = int(limit), True
+    return start, part.file.entry.size if end is None else end
+
+
+def _read_range(file: IO[bytes], start: int, end: int, content: Content, reading: Reading) -> Items:
+    def whole_file(own_reading: Reading) -> Text:
+        file.seek(0)
+        return Text(byte_streams.blocks(file), content.encoding, own_reading, content.opening)
+
+    lines_before = functools.partial(_lines_before, reading.file.entry, start)
+    text = Text(
+        byte_streams.up_to_any_cut(byte_streams.blocks_between(file, start, end), reading.meter),
+        content.encoding,
+        dataclasses.replace(reading, first_byte=start, lines_before=lines_before),
+        content.opening,
+        whole_file,
+    )
+    assert isinstance(content.format, TextFormat)
+    yield from content.format.read(text, text.reading)
+    file.seek(end - 1)
+    line_ends = text.line_ends - (file.read(2) == b"\r\n")  # The next part counts that one.
+    reading.meter.line_counts.append(LineCount(reading.file.name, start, end, line_ends))
+
+
+def _lines_before(entry: Entry, offset: int) -> int:
+    # A CR that the decoder holds back at the end is half of the CRLF that starts the range.
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    with storage.open_file(entry) as file:
+        before = byte_streams.blocks_between(file, 0, offset)
+        return sum(newlines.decode(block.decode("latin-1")).count("\n") for block in before)
+
+
+def _read_stream(stream: Blocks, reading: Reading, depth: int) -> Items:
+    """Reads a whole file from start to end. `depth` is the number of archives around it."""
+    head, stream = byte_streams.peek(stream)
+    try:
+        yield from _unpack_and_read(head, stream, reading, depth)
+    except Damage as damage:
+        if reading.settings.on_error != "fail":
+            with contextlib.suppress(Damage):
+                for block in stream:
+                    damage.lost_bytes += len(block)
+        raise
+
+
+def _hint_if_overruled(found: InputFormat, reading: Reading) -> None:
+    wanted = reading.file.input_format
+    is_read = not (found.is_archive or found in (NOT_TEXT, USER_FORMAT))
+    if wanted and is_read and found.name != wanted and reading.is_first_part:
+        reading.counts.hint("input_format", reading.path, f", which is {found.name},")
+
+
+def _decompressed(stream: Blocks, codec: str, reading: Reading) -> Blocks:
+    if reading.settings.on_error == "fail":  # Nothing counts until the whole file has been read.
+        return compression.decompressed(stream, codec, reading)
+    return compression.checked_and_decompressed(stream, codec, reading)
+
+
+def _unpack_and_read(head: bytes, stream: Blocks, reading: Reading, depth: int) -> Items:
+    codec = compression.codec_of(head)
+    if codec:
+        head, stream = byte_streams.peek(_decompressed(stream, codec, reading))
+    if not depth:
+        stream = byte_streams.up_to_any_cut(stream, reading.meter)
+    (input_format, encoding, opening), stream = _identified(head, stream, reading)
+    if input_format.is_archive and depth == _MAX_ARCHIVE_DEPTH:
+        raise Damage(f"archives are nested deeper than the limit of {_MAX_ARCHIVE_DEPTH}")
+    _hint_if_overruled(input_format, reading)
+    match input_format:
+        case TextFormat():
+            yield from input_format.read(Text(stream, encoding, reading, opening), reading)
+        case StreamFormat():
+            yield from input_format.read(stream, reading)
+        case SeekingFormat():
+            with reading.meter.without_limit():  # Its index is at its end.
+                data = byte_streams.as_file(stream).read(_MAX_BUFFERED_BYTES + 1)
+            if len(data) > _MAX_BUFFERED_BYTES:
+                limit = _MAX_BUFFERED_BYTES >> 20
+                raise Damage(f"a {input_format.name} file over {limit} MiB must be unpacked first")
+            unmetered = dataclasses.replace(reading, meter=Meter())  # The stream has counted it.
+            yield from input_format.read(io.BytesIO(data), 0, len(data), unmetered)

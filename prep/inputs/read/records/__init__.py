@@ -1,0 +1,1 @@
+"""What the formats with fields share: which field is the text, and how records become batches."""

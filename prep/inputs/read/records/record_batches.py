@@ -1,0 +1,251 @@
+"""Gathers records into batches of documents, for every format that has fields."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from prep.corpus import field_paths
+from prep.corpus.addresses import without_credentials
+from prep.corpus.batches import BATCH_CHARACTERS, MAX_BATCH_DOCUMENTS, Batch
+from prep.corpus.columns import Column
+from prep.corpus.document import CHUNK_CHARACTERS, MAX_NAME_CHARACTERS, into_chunks
+from prep.corpus.fields import IS_CODE, SOURCE
+from prep.corpus.origin import Origin, Schema
+from prep.corpus.unicode import is_valid_unicode
+from prep.display import printable
+from prep.errors import UsageError
+from prep.formats.column_types import with_json_decoded
+from prep.inputs.read.read_state import Damage, Reading
+from prep.inputs.read.records import kept_fields, text_fields
+from prep.steps.classifiers.language import FIELD as LANGUAGE
+from prep.steps.classifiers.language import SCORE_FIELD as LANGUAGE_SCORE
+
+EXPORTED_LABELS = (IS_CODE, SOURCE, LANGUAGE, LANGUAGE_SCORE)
+
+_MAX_HELD_RECORDS = 2048  # Their other fields may be far larger than their text.
+_MAX_LANGUAGES = 10_000
+_MAX_LANGUAGE_CHARACTERS = 200
+_SEVERAL_CODES = re.compile("[a-z]{3}(,[a-z]{3})+")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class RecordFields(NamedTuple):
+    """The fields to read, as the file spells them.
+
+    Attributes:
+      language: That of `language_field`.
+      name: That of `id_field`.
+      schema: All that the file has, and those that are joined into the text.
+    """
+
+    language: str | None
+    name: str | None
+    schema: Schema
+
+
+def documents(
+    records: Iterable[tuple[int, Any]], chosen: RecordFields, unit: str, reading: Reading
+) -> Iterator[Batch]:
+    """Makes a document of each record, or else counts a drop.
+
+    Args:
+      records: In order, each a line's or row's number and a value as JSON would have it.
+      chosen: The fields to read.
+      unit: What the records' numbers count, such as line or row.
+      reading: The file's.
+    """
+    if reading.file.json_columns:
+        records = ((number, as_exported(value, reading)) for number, value in records)
+    remaining, batcher = iter(records), _Batcher(chosen, unit, reading)
+    try:
+        while batcher.fill(remaining):
+            yield batcher.take()
+    except Damage:
+        yield from [batcher.take()] if batcher.texts else ()
+        raise
+
+
+class _Batcher:
+    """Collects the columns of one batch after another."""
+
+    def __init__(self, chosen: RecordFields, unit: str, reading: Reading) -> None:
+        self._chosen, self._unit, self._reading = chosen, unit, reading
+        text_names, settings = chosen.schema.text_names, reading.settings
+        is_joined = len(text_names) > 1 or reading.file.text_field == text_fields.ALL_STRINGS
+        self._only_text_name = None if is_joined else text_names[0]
+        self._holds_records = bool(
+            chosen.language or chosen.name or settings.reads_fields or reading.file.listed_checksum
+        )
+        self._max_documents = _MAX_HELD_RECORDS if self._holds_records else MAX_BATCH_DOCUMENTS
+        if reading.meter.is_followed:
+            self._max_documents = 1
+        self._languages_seen: set[str] = set()
+        self._previous_number, self._index = -1, 0
+        self._start_batch()
+
+    def _start_batch(self) -> None:
+        self.texts: list[str] = []
+        self._numbers: list[int] = []
+        self._records: list[Any] = []
+        # By place, what only unusual records have.
+        self._indexes: dict[int, int] = {}
+        self._rests: dict[int, Iterable[str]] = {}
+        self._other_fields: dict[int, dict[str, Any]] = {}
+
+    def fill(self, records: Iterator[tuple[int, Any]]) -> bool:
+        """Takes records until it has a batch's worth. Returns False if none was left."""
+        texts, numbers, text_name, size = self.texts, self._numbers, self._only_text_name, 0
+        for number, record in records:
+            index = self._index = self._index + 1 if number == self._previous_number else 0
+            self._previous_number = number
+            text = record.get(text_name) if type(record) is dict else None
+            is_ordinary = (
+                type(text) is str
+                and 0 < len(text) <= CHUNK_CHARACTERS
+                and not text.isspace()
+                and (text.isascii() or is_valid_unicode(text))
+            )
+            if not is_ordinary:
+                text = self._first_chunk(record, number)
+            if text is None:
+                continue
+            if index:
+                self._indexes[len(texts)] = index
+            if self._holds_records:
+                self._records.append(record)
+            texts.append(text)
+            numbers.append(number)
+            size += len(text)
+            if size >= BATCH_CHARACTERS or len(texts) == self._max_documents or self._rests:
+                break
+        return bool(texts)
+
+    def _first_chunk(self, record: Any, number: int) -> str | None:
+        """Finds the text of any record, and notes what else it has. None if it is dropped."""
+        reading, place = self._reading, len(self.texts)
+        names = text_fields.text_fields_in(
+            record, self._chosen.schema.text_names, reading.file.text_field
+        )
+        text = _text_of(record, names, self._unit, number, reading)
+        if text is None:
+            return None
+        first, *rest = into_chunks(text)
+        if rest:
+            self._rests[place] = rest
+        if reading.settings.reads_fields:
+            self._other_fields[place] = kept_fields.without_text(record, names)
+        return first
+
+    def take(self) -> Batch:
+        chosen, reading, records = self._chosen, self._reading, self._records
+        schema = chosen.schema if reading.settings.reads_fields else None
+        origin = reading.origin(self._unit)._replace(schema=schema)
+        batch = Batch.from_texts(origin, self.texts, self._numbers)
+        origins, names, kept = batch.origins, batch.names, batch.fields
+        if chosen.language:
+            languages = origins.paired(self._languages(chosen.language))
+            origins = languages.map(lambda pair: pair[0]._replace(language=pair[1]))
+        if reading.file.holds_our_documents:
+            labels = origins.paired(list(map(_exported_labels, records)))
+            origins = labels.map(lambda pair: _labelled(pair[0], *pair[1]))
+        if chosen.name:
+            values = (field_paths.value_in_any_case(record, chosen.name) for record in records)
+            names = Column(list(map(_name_of, values)))
+        if reading.settings.reads_fields:
+            others = Column(records).updated(self._other_fields).values
+            kept = kept_fields.from_records(others, chosen.schema.text_names, reading.settings)
+        rests, indexes = batch.rests.updated(self._rests), batch.indexes.updated(self._indexes)
+        self._start_batch()
+        return batch.with_columns(
+            origins=origins, names=names, fields=kept, rests=rests, indexes=indexes
+        )
+
+    def _languages(self, path: str) -> list[str]:
+        values = (field_paths.value_in_any_case(record, path) for record in self._records)
+        languages = list(map(language_of, values))
+        self._languages_seen.update(languages)
+        if len(self._languages_seen) > _MAX_LANGUAGES:
+            raise UsageError(
+                f"{self._reading.place()}: {path!r} has more values than the limit of "
+                f"{_MAX_LANGUAGES:,} languages. Check --language_field."
+            )
+        return languages
+
+
+def as_exported(record: Any, reading: Reading) -> Any:
+    """Returns a row of an export with its fields as they went in; any other record as it is."""
+    names = reading.file.json_columns
+    return with_json_decoded(record, names) if names else record
+
+
+def _exported_labels(row: dict[str, Any]) -> tuple[bool, str]:
+    """Returns what the build of an export knew: whether a row is code; its source and language."""
+    is_identified = row.get(LANGUAGE_SCORE) is not None
+    labels = row.get(SOURCE), row.get(LANGUAGE) if is_identified else None
+    subgroup = ", ".join(label for label in labels if isinstance(label, str))
+    return row.get(IS_CODE) is True, subgroup
+
+
+def _labelled(origin: Origin, is_code: bool, subgroup: str) -> Origin:
+    return origin._replace(is_code=is_code, subgroup=subgroup)
+
+
+def _name_of(value: Any) -> str:
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    return "" if value is None else without_credentials(str(value))[:MAX_NAME_CHARACTERS]
+
+
+def _text_of(
+    record: Any, names: Sequence[str], unit: str, number: int, reading: Reading
+) -> str | None:
+    """None if the record is dropped."""
+    if reading.file.text_field == text_fields.ALL_STRINGS:
+        record, names = text_fields.all_strings(record), [""]
+    text = ""
+    for name in names:
+        try:
+            value = _as_text(field_paths.value_at(record, name))
+        except TypeError:
+            cause = f"the field {name!r} holds something other than text"
+            reading.damaged("record whose field is not text", cause, unit, number)
+            return None
+        text = f"{text}\n{value}" if text and value else text or value
+    if not text or text.isspace():
+        reading.counts.drop("record with no text")
+        return None
+    if is_valid_unicode(text):
+        return text
+    if reading.settings.on_error != "replace":
+        cause = "the text is not valid Unicode (--on_error replace would mend it)"
+        reading.damaged("undecodable document", cause, unit, number)
+        return None
+    text, replaced = _SURROGATE.subn("\ufffd", text)
+    reading.counts.replaced_characters += replaced
+    return text
+
+
+def _as_text(value: Any) -> str:
+    """A list of strings is one document, a line each. Raises `TypeError` for what is not text."""
+    if isinstance(value, str):
+        return value
+    if value is None or value != value:  # pandas writes NaN for a missing value.
+        return ""
+    if isinstance(value, bytes):
+        return value.decode(errors="surrogateescape")
+    if isinstance(value, list):
+        return "\n".join(filter(None, map(_as_text, value)))
+    raise TypeError
+
+
+def language_of(value: Any) -> str:
+    """Of a list, or of codes such as 'eng,spa', the first."""
+    if isinstance(value, list):
+        value = value[0] if value else None
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if value in (None, ""):
+        return "unknown"
+    if isinstance(value, str) and _SEVERAL_CODES.fullmatch(value):
+        return value.partition(",")[0]
+    return printable(str(value)[:_MAX_LANGUAGE_CHARACTERS].strip())

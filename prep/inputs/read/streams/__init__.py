@@ -1,0 +1,1 @@
+"""From a file to its bytes or its text: ranges, compression and encodings."""

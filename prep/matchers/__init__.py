@@ -1,1 +1,0 @@
-"""The matchers: each compares all documents. `config/cleaning.py` lists them."""

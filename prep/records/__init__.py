@@ -1,1 +1,0 @@
-"""What is stored: the record formats, the row layout, the wire formats and the file names."""

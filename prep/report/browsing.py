@@ -1,0 +1,101 @@
+"""Finds the records that `prep inspect` is asked for, each with its documents."""
+
+import bisect
+import itertools
+import random
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from prep.dataset import flat_files
+from prep.dataset.reader import DatasetReader
+from prep.dataset.trace import Trace
+from prep.errors import UsageError
+from prep.formats.shard import Shard
+from prep.rows import array_masking
+from prep.tokenizers import traits
+
+_BATCH_RECORDS = 64
+
+Record = dict[str, Any]
+
+
+class Found(NamedTuple):
+    """A record, its number in its split, and where its documents are in the input."""
+
+    split: str
+    number: int
+    record: Record
+    places: list[str]
+
+
+class Browser:
+    """Reads one split of a dataset."""
+
+    def __init__(self, dataset: DatasetReader, split: str) -> None:
+        self._dataset = dataset
+        self._split = split
+        self._trace = Trace(dataset)
+        self._shards = dataset.shards(split)
+        self._firsts = list(itertools.accumulate((own.records for own in self._shards), initial=0))
+        dataset.require_whole(self._shards)
+
+    def first(self, count: int) -> Iterator[Found]:
+        return itertools.starmap(self._found, itertools.islice(self._from(0), count))
+
+    def at(self, number: int) -> Found:
+        if not 0 <= number < self._firsts[-1]:
+            raise UsageError(
+                f"--record {number}: the records of {self._split} are numbered from 0 to "
+                f"{self._firsts[-1] - 1}."
+            )
+        return self._found(*next(self._from(number)))
+
+    def at_random(self, count: int) -> Iterator[Found]:
+        total = self._firsts[-1]
+        return map(self.at, random.sample(range(total), min(count, total)))
+
+    def holding(self, text: str) -> Iterator[Found]:
+        """In any letter case and spacing, and with its masks taken off."""
+        spellings = {_comparable(text)}
+        if not self._dataset.record_format.holds_documents:
+            tokenizer = self._dataset.tokenizer
+            ids = tokenizer.encode([text]).ids
+            if not self._dataset.vocabulary.count_unknown(ids):  # The tokenizer may drop accents.
+                spellings.add(_comparable(tokenizer.decode(ids.tolist())))
+        spellings.discard("")
+        for number, record, line in self._from(0):
+            own = _comparable(self._text_of(record))
+            if any(spelling in own for spelling in spellings):
+                yield self._found(number, record, line)
+
+    def _text_of(self, record: Record) -> str:
+        if self._dataset.record_format.holds_text:
+            return record["text"].decode(errors="replace")
+        ids = array_masking.unmasked(record)
+        vocabulary = self._dataset.vocabulary
+        is_text = ~vocabulary.having(traits.SPECIAL)[ids]
+        return self._dataset.tokenizer.decode(ids[is_text].tolist())
+
+    def _found(self, number: int, record: Record, line: bytes) -> Found:
+        return Found(self._split, number, record, self._trace.places(line))
+
+    def _from(self, number: int) -> Iterator[tuple[int, Record, bytes]]:
+        """Each record from this one on, with its number and its line of the trace."""
+        first_shard = bisect.bisect_right(self._firsts, number) - 1
+        for shard, first in list(zip(self._shards, self._firsts, strict=False))[first_shard:]:
+            skipped = max(number - first, 0)
+            lines = itertools.islice(self._trace.lines(shard), skipped, None)
+            yield from zip(itertools.count(first + skipped), self._records(shard, skipped), lines)
+
+    def _records(self, shard: Shard, skipped: int) -> Iterator[Record]:
+        if self._dataset.record_format.is_flat:
+            documents = flat_files.documents(self._dataset, shard, skipped)
+            yield from ({"input_ids": ids} for ids in documents)
+            return
+        for batch in self._dataset.batches(shard, _BATCH_RECORDS, skipped):
+            for values in zip(*batch.values(), strict=True):
+                yield dict(zip(batch, values, strict=True))
+
+
+def _comparable(text: str) -> str:
+    return " ".join(text.casefold().split())

@@ -1,0 +1,109 @@
+"""Records and dropped documents, for people to read."""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from prep.dataset import flat_files
+from prep.dataset.reader import DatasetReader
+from prep.dataset.trace import Trace
+from prep.display import printable
+from prep.report.browsing import Found, Record
+
+_HIGHLIGHT, _PLAIN = "\x1b[1;33m", "\x1b[0m"
+
+
+def describe_record(dataset: DatasetReader, found: Found, colour: bool) -> str:
+    """A masked stretch shows as {what the model sees => label}. Its documents follow, in order."""
+    heading = f"{found.split} record {found.number}"
+    if dataset.record_format.holds_documents:
+        heading += printable(
+            f": id {found.record['id'].decode()}, of {found.record['source'].decode()}"
+        )
+    if dataset.record_format.holds_text:
+        shown = f"{heading}\n{printable(found.record['text'].decode(errors='replace'))}"
+    else:
+        shown = f"{heading}: {_describe_row(dataset, found.record, colour)}"
+    return "\n".join([shown, *(f"  from {place}" for place in found.places)])
+
+
+def describe_dropped(dataset: DatasetReader, count: int) -> Iterator[str]:
+    """For each reason, its count and up to so many examples."""
+    trace = Trace(dataset)
+    examples = trace.dropped() if trace.exists else {}
+    dropped = dataset.manifest.counts.dropped
+    for reason in sorted({*+dropped, *examples}):
+        lines = [printable(f"{reason} ({dropped[reason]:,})" if dropped[reason] else reason)]
+        for example, survivor in examples.get(reason, [])[:count]:
+            lines += [f"  {trace.place(example.id)}", f"    {printable(example.text)}"]
+            if survivor:
+                lines += [
+                    f"    kept: {trace.place(survivor.id)}",
+                    f"    {printable(survivor.text)}",
+                ]
+        yield "\n".join(lines)
+
+
+class Stretch(NamedTuple):
+    """Of a row: what the model sees, and what it must predict there, if anything."""
+
+    shown: str
+    label: str | None = None
+
+
+def stretches(dataset: DatasetReader, record: Record) -> tuple[str, list[Stretch]]:
+    """A heading for a record of ids, and its text."""
+    ids, length = record["input_ids"].tolist(), dataset.record_format.length
+    if dataset.record_format.is_flat:
+        heading = f"{'the first ' if len(ids) == flat_files.MAX_SHOWN_IDS else ''}{len(ids):,} ids"
+    else:
+        ids = dataset.vocabulary.row_layout(length).without_padding(ids)
+        heading = f"{len(ids)} of {length} positions"
+    labels = {}
+    if "masked_lm_ids" in record:
+        is_used = record["masked_lm_weights"] > 0
+        positions, wanted = record["masked_lm_positions"][is_used], record["masked_lm_ids"][is_used]
+        labels = dict(zip(positions.tolist(), wanted.tolist(), strict=True))
+
+    found = []
+    for is_predicted, group in itertools.groupby(range(len(ids)), lambda place: place in labels):
+        places = list(group)
+        label = _text(dataset, [labels[place] for place in places]) if is_predicted else None
+        found.append(Stretch(_text(dataset, [ids[place] for place in places]), label))
+    return f"{heading}, {len(labels)} predicted" if labels else heading, found
+
+
+def _describe_row(dataset: DatasetReader, record: Record, colour: bool) -> str:
+    heading, found = stretches(dataset, record)
+    if any(label is not None for _, label in found):
+        heading += ", as {input => label}"
+    parts = (
+        printable(shown)
+        if label is None
+        else _prediction(printable(shown), printable(label), colour)
+        for shown, label in found
+    )
+    return f"{heading}\n{''.join(parts).strip()}"
+
+
+def _prediction(shown: str, label: str, colour: bool) -> str:
+    pair = f"{{{shown.strip()} => {label.strip()}}}"
+    if colour:
+        pair = f"{_HIGHLIGHT}{pair}{_PLAIN}"
+    return f" {pair}" if label.startswith(" ") else pair
+
+
+def _text(dataset: DatasetReader, ids: list[int]) -> str:
+    """With special tokens by their names, and a space before it if it starts a word."""
+    tokenizer = dataset.tokenizer
+    special = set(dataset.vocabulary.special_ids.values())
+    parts = []
+    for is_special, group in itertools.groupby(ids, lambda index: index in special):
+        own = list(group)
+        if is_special:
+            parts += [f" {tokenizer.names[index]}" for index in own]
+            continue
+        if tokenizer.piece(tokenizer.names[own[0]]).starts_word:
+            parts.append(" ")
+        parts.append(tokenizer.decode(own).removeprefix(" "))
+    return "".join(parts)

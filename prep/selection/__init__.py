@@ -1,1 +1,0 @@
-"""Which documents are written, how often, and to which split."""

@@ -1,1 +1,0 @@
-"""From what the user names to documents: `discovery` finds the files, and `reader` reads them."""

@@ -1,0 +1,1 @@
+"""The steps that run a fastText model: `language` and `classifier`."""

@@ -1,0 +1,122 @@
+"""`language`: identifies each document's language, and keeps the ones that are wanted."""
+
+import dataclasses
+from typing import Self
+
+from prep.corpus.changes import Change, Drop, Edit
+from prep.corpus.document import Document
+from prep.display import listed
+from prep.errors import UsageError
+from prep.options import values
+from prep.options.declaration import stage_option
+from prep.steps.base import Limit, Step
+from prep.steps.classifiers import language_labels, models
+from prep.steps.classifiers.models import Model
+
+ALL = "all"
+FIELD, SCORE_FIELD = "language", "language_score"
+
+_SAMPLES, _SAMPLE_CHARACTERS = 4, 400  # They shape the output.
+_LEAST_SCORE = 0.05  # Listing every language would double the time.
+_MAX_LISTED_LABELS = 200
+# Of 513 translations of the Universal Declaration, 4 others reach this score for English. One with
+# no language in it, such as a table of numbers, has no score as high as the second.
+_MIN_ENGLISH_SCORE, _MIN_SURE_SCORE = 0.3, 0.5
+
+
+def _sample(document: Document) -> str:
+    """Whole words from the middle of each quarter of a long text."""
+    text = document.text
+    if len(text) <= _SAMPLES * _SAMPLE_CHARACTERS:
+        return text
+    step = len(text) // _SAMPLES
+    starts = range((step - _SAMPLE_CHARACTERS) // 2, _SAMPLES * step, step)
+    parts = (text[start : start + _SAMPLE_CHARACTERS] for start in starts)
+    return " ".join(" ".join(part.split(" ")[1:-1]) or part for part in parts)
+
+
+def guess(document: Document) -> str:
+    """'english', 'other' or 'unclear', by any label that it has, and by its text."""
+    labelled = language_labels.named_by(label) if (label := document.origin.language) else None
+    if labelled == language_labels.OTHER:
+        return "other"
+    scores = Model().scores(_sample(document), _LEAST_SCORE)
+    if scores.get("en", 0) >= _MIN_ENGLISH_SCORE:
+        return "english"
+    if max(scores.values(), default=0) >= _MIN_SURE_SCORE:
+        return "other"
+    return labelled or "unclear"
+
+
+@dataclasses.dataclass(frozen=True)
+class Language(Step):
+    """`resolved` finds the model, and those of its labels that the user's names stand for.
+
+    Its `language_field` is the job's, and is kept only if that names the field that this step adds.
+    """
+
+    added_fields = (FIELD, SCORE_FIELD)
+
+    language: str | None = stage_option(
+        None,
+        values.names,
+        "Keep these languages, such as en,de. With all, each is only labelled; none is off",
+    )
+    min_language_score: float = stage_option(
+        0.65, values.number(0, 1), "How sure the identifier must be of a language that is kept"
+    )
+    language_model: str = stage_option(
+        models.LID_176, values.path, "A fastText identifier: a file, or hf://ORG/NAME/FILE"
+    )
+    language_field: str | None = None
+    model: Model = Model()
+    wanted: tuple[str, ...] = ()
+
+    @property
+    def is_on(self) -> bool:
+        return str(self.language).lower() != "none"
+
+    @property
+    def options_in_use(self) -> set[str]:
+        """With `all`, no score drops a document."""
+        return super().options_in_use - (set() if self.wanted else {"min_language_score"})
+
+    @property
+    def limits(self) -> list[Limit]:
+        return [Limit(SCORE_FIELD, ">=", self.min_language_score)] if self.wanted else []
+
+    @property
+    def memory_bytes(self) -> int:
+        return self.model.memory_bytes
+
+    @property
+    def content_key(self) -> str:
+        return self.model.checksum
+
+    def resolved(self) -> Self:
+        model, wanted = models.find("language_model", self.language_model), []
+        for name in map(str.strip, str(self.language).lower().split(",")):
+            labels = [
+                one for one in model.labels if name in (one.lower(), one.split("_")[0].lower())
+            ]
+            if not labels and str(self.language).lower() != ALL:
+                raise UsageError(
+                    f"--language: {self.language_model} does not know {name!r}. Name some of: "
+                    f"{listed(sorted(model.labels), _MAX_LISTED_LABELS)}."
+                )
+            wanted += labels
+        language_field = FIELD if str(self.language_field).casefold() == FIELD else None
+        return dataclasses.replace(
+            self, language_field=language_field, model=model, wanted=tuple(wanted)
+        )
+
+    def change(self, document: Document) -> Change:
+        label, score = next(
+            iter(self.model.scores(_sample(document), _LEAST_SCORE).items()), ("unknown", 0.0)
+        )
+        added = {FIELD: label, SCORE_FIELD: score}
+        if self.wanted and label not in self.wanted:
+            return Drop("another language", added)
+        if self.wanted and score < self.min_language_score:
+            return Drop("too low a score", added)
+        return Edit(fields=added, language=label, is_grouped_by_language=bool(self.language_field))

@@ -1,0 +1,1 @@
+"""Keeps the documents whose fields meet a condition. Start at `where.py`."""

@@ -1,0 +1,1 @@
+"""Drops training documents that hold a benchmark's items. Start at `exclude.py`."""

@@ -1,0 +1,91 @@
+"""`exclude`: drops each training document that holds what identifies an excluded item."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from prep.corpus.changes import Change, Drop
+from prep.corpus.document import Document
+from prep.steps.matcher import Corpus, Matcher, Removals
+
+if TYPE_CHECKING:
+    from prep.corpus.batches import Batch
+    from prep.corpus.store.tables import Run, Table, Writer
+
+_MAX_INDEX_BYTES = 280 << 20  # For as many words as are allowed.
+
+
+@dataclasses.dataclass(frozen=True)
+class Exclude(Matcher):
+    """`engine/clean/excluded_inputs.py` reads the inputs, and fills in the last four fields.
+
+    Attributes:
+      index: The rows that `item_index.py` writes.
+      items: A row for each item, which starts with its key.
+      checksums: Of those tables.
+      input_names: Of the excluded inputs.
+    """
+
+    exclude: Sequence[Any] = dataclasses.field(default=(), repr=False)
+    test_fraction: float = 0
+    validation_fraction: float = 0
+    index: "tuple[Run, ...]" = dataclasses.field(default=(), repr=False)
+    items: "tuple[Run, ...]" = dataclasses.field(default=(), repr=False)
+    checksums: Sequence[str] = ()
+    input_names: Sequence[str] = ()
+
+    @property
+    def memory_bytes(self) -> int:
+        return _MAX_INDEX_BYTES
+
+    def keys(self, batch: "Batch", writer: "Writer") -> None:
+        """Writes (phrase, document's digest, has a mask, serial, chunk, letter, item's key)."""
+        import numpy as np
+
+        from prep.corpus import digests
+        from prep.steps.decontamination import item_search
+
+        assert batch.digests is not None
+        draws, _ = digests.draws(batch.digests)
+        fractions = self.test_fraction, self.validation_fraction
+        splits = (
+            origin.file.split_for(draw, *fractions)
+            for origin, draw in zip(batch.origins.values, draws, strict=True)
+        )
+        training = batch.only(np.array([split == "train" for split in splits]))
+        assert training.digests is not None
+        rows = []
+        for chunk, match in item_search.index_of(self.index, self.items).matches(list(training)):
+            digest = int(training.digests["for_split"][match.owner])
+            place = int(training.serials[match.owner]), chunk, match.letter
+            rows.append((match.phrase, digest, match.has_mask, *place, match.item))
+        if rows:
+            writer.add(*zip(*rows, strict=True))
+
+    @classmethod
+    def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: Corpus) -> Removals:
+        from prep.corpus.store import tables
+        from prep.steps.decontamination import item_counts
+
+        passes, items = corpus.passes, matchers[0].items
+        matches, _ = passes.over_keys("quotations", "Judging matches", item_counts.standing, keys)
+        count = functools.partial(item_counts.found_items, matches=matches, items=items)
+        made_from = tables.checksums([*matches, *items])
+        _, (note,) = passes.once("found-items", "Counting items", count, made_from)
+        found = dict(note["found"])
+        for number, name in enumerate(matchers[0].input_names):
+            corpus.counts.found_excluded_items[name] = found.get(number, 0)
+        return Removals(matches)
+
+    def change(self, document: Document, rows: list[list[int]]) -> Change:
+        from prep.corpus.funnel import EXCERPT_CHARACTERS
+        from prep.steps.decontamination import item_counts, item_search
+
+        chunk, letter, _ = rows[0]
+        inputs = sorted({item_counts.input_of(item) for *_, item in rows})
+        return Drop(
+            "it holds text of an item",
+            excerpt=item_search.text_at(document, chunk, letter, EXCERPT_CHARACTERS),
+            matches=[self.input_names[number] for number in inputs],
+        )

@@ -1,0 +1,1 @@
+"""Exact and near dedup of whole documents. Start at `dedup.py`."""

@@ -1,0 +1,1 @@
+"""Drops pages by their domain. Start at `block_domains.py`."""

@@ -1,0 +1,62 @@
+"""`max_line_repeats`: finds the lines that many documents have, and takes them out.
+
+Lines are compared without the white space around them, and blank ones and code are left alone.
+Only the sources that have the option count, and each is held to its own limit.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
+
+from prep.corpus.changes import Change, Edit
+from prep.corpus.document import Document
+from prep.options import values
+from prep.options.declaration import stage_option
+from prep.steps.base import Stage
+from prep.steps.dedup.dedup import Dedup
+from prep.steps.matcher import Corpus, Matcher, Removals
+
+if TYPE_CHECKING:
+    from prep.corpus.batches import Batch
+    from prep.corpus.store.tables import Table, Writer
+
+
+@dataclasses.dataclass(frozen=True)
+class RepeatedLines(Matcher):
+    """Before a `dedup`, exact copies of a document count as one, and `mirrors.py` applies."""
+
+    max_line_repeats: int | None = stage_option(
+        None, values.integer(1), "Remove a line that occurs in more documents than this"
+    )
+    dedup: str = "none"
+
+    def among(self, earlier: Sequence[Stage], later: Sequence[Stage]) -> Self:
+        kinds = {step.dedup for step in later if isinstance(step, Dedup)}
+        widest = next((kind for kind in ("near", "exact") if kind in kinds), "none")
+        return dataclasses.replace(self, dedup=widest)
+
+    def keys(self, batch: "Batch", writer: "Writer") -> None:
+        from prep.steps.lines import line_counts
+
+        line_counts.add_rows(batch, self.dedup != "none", writer)
+
+    @classmethod
+    def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: Corpus) -> Removals:
+        from prep.steps.lines import line_counts, mirrors
+
+        least = min(matcher.max_line_repeats or 0 for matcher in matchers)
+        found = line_counts.in_many_documents(keys, least, corpus)
+        later_dedups = {matcher.dedup for matcher in matchers} - {"none"}
+        if found and later_dedups:
+            found = mirrors.sparing_texts(found, least, "near" in later_dedups, corpus)
+        return Removals(found)
+
+    def change(self, document: Document, rows: list[list[int]]) -> Change:
+        from prep.steps.lines.line_counts import SIZE_BITS, SPARED
+
+        limit = self.max_line_repeats or 0
+        spared = {span for span, documents, _ in rows if documents == SPARED}
+        removed = (span for span, documents, _ in rows if documents > limit and span not in spared)
+        spans = (divmod(span, 1 << SIZE_BITS) for span in removed)
+        cuts = [(start, start + size) for start, size in spans]
+        return Edit(cuts=cuts) if cuts else None

@@ -1,0 +1,1 @@
+"""Masks e-mail and IP addresses. Start at `personal_data.py`."""

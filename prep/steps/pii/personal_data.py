@@ -1,0 +1,98 @@
+"""`pii: mask`: replaces e-mail addresses and public IP addresses by ones that are nobody's."""
+
+import dataclasses
+import itertools
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from prep.corpus import field_paths
+from prep.corpus.addresses import URL_PATHS
+from prep.corpus.changes import Change, Edit, replaced
+from prep.corpus.document import MAX_NAME_CHARACTERS, Document
+from prep.options import values
+from prep.options.declaration import stage_option
+from prep.steps.base import Step
+from prep.steps.domains import block_domains
+
+if TYPE_CHECKING:
+    from prep.corpus.funnel import Example, Examples
+
+_LAST_WORD = re.compile(r"(?<![^/\s?&=])[^/\s?&=]*\Z")
+
+
+def masked(text: str) -> str:
+    """'Ask jo@a.org at 8.8.8.8.' -> 'Ask email@example.com at 192.0.2.1.'."""
+    from prep.steps.pii import addresses  # Its patterns are slow to compile.
+
+    return replaced(text, addresses.find(text))
+
+
+def _masked_object(fields: dict[Any, Any]) -> dict[Any, Any]:
+    """Keys that become alike are numbered: 'email@example.com', 'email@example.com (2)'."""
+    found = {}
+    numbers: dict[str, itertools.count[int]] = {}
+    for name, value in fields.items():
+        key = mask = masked_within(name)
+        while key != name and (key in found or key in fields):
+            key = f"{mask} ({next(numbers.setdefault(mask, itertools.count(2)))})"
+        found[key] = masked_within(value)
+    return found
+
+
+def masked_within(value: Any) -> Any:
+    if isinstance(value, dict):
+        return _masked_object(value)
+    if isinstance(value, list):
+        return list(map(masked_within, value))
+    if isinstance(value, bytes):
+        return masked(value.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+    return masked(value) if isinstance(value, str) else value
+
+
+def _masked_excerpt(text: str, limit: int) -> str:
+    """Masks a text that was cut if it reached a limit, maybe within an address."""
+    return masked(_LAST_WORD.sub("...", text, 1) if len(text) == limit else text)
+
+
+def mask_examples(examples: "Examples") -> None:
+    """Masks the examples of what was dropped, where `pii` came after the step that dropped it."""
+    from prep.corpus.funnel import EXCERPT_CHARACTERS
+
+    def hidden(example: "Example") -> "Example":
+        name = _masked_excerpt(example.id.name, MAX_NAME_CHARACTERS)
+        text = _masked_excerpt(example.text, EXCERPT_CHARACTERS)
+        return example._replace(id=example.id._replace(name=name), text=text)
+
+    for shown in examples.by_reason.values():
+        shown[:] = sorted(map(hidden, shown))
+    examples.survivors = {serial: hidden(shown) for serial, shown in examples.survivors.items()}
+
+
+def _url_in(fields: Mapping[str, Any]) -> Any:
+    urls = (field_paths.value_in_any_case(fields, path) for path in URL_PATHS)
+    return next(filter(None, urls), None)
+
+
+@dataclasses.dataclass(frozen=True)
+class PersonalData(Step):
+    """As an option it is the first step, so that no cache, and no other step, sees an original."""
+
+    pii: str = stage_option(
+        "keep",
+        values.one_of("keep", "mask"),
+        "keep, or mask: replace e-mail addresses and public IP addresses",
+    )
+
+    def change(self, document: Document) -> Change:
+        before = "".join(document.chunks())
+        text, name = masked(before), _masked_excerpt(document.name, MAX_NAME_CHARACTERS)
+        fields = masked_within(document.fields)
+        if (text, name, fields) == (before, document.name, document.fields):
+            return None
+        hashes = block_domains.domain_hashes(_url_in(document.fields))
+        if hashes != block_domains.domain_hashes(_url_in(fields)):
+            fields[block_domains.MASKED_HOST] = hashes
+        return Edit(
+            text=None if text == before else text, masked_fields=fields, name=name, is_masking=True
+        )

@@ -1,0 +1,116 @@
+import tracemalloc
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import prep
+from prep.corpus.store import tables
+from prep.steps.dedup import clusters, near
+
+CELLS = st.integers(0, 5) | st.integers(0, tables.MAX_KEY) | st.just(tables.MAX_KEY)
+ROWS = st.lists(st.tuples(CELLS, CELLS), max_size=80)
+
+
+def written(folder, rows, name="a"):
+    writer = tables.Writer(f"{folder}/{name}")
+    for row in rows:
+        writer.add(*([cell] for cell in row))
+    return writer.finish()
+
+
+def listed(stretches):
+    return [tuple(row) for rows in stretches for row in rows.tolist()]
+
+
+@given(rows=ROWS, bounds=st.tuples(CELLS, CELLS).map(sorted))
+def test_a_table_is_a_sorted_set(tmp_path, tiny_tables, rows, bounds):
+    table, (low, high) = written(tmp_path, rows), bounds
+    assert listed(tables.read(table)) == sorted(set(rows))
+    within = sorted({row for row in rows if low <= row[0] <= high})
+    assert listed(tables.read(table, low, high)) == within
+    if table:
+        assert listed(tables.read([tables.merge(table, f"{tmp_path}/b")])) == sorted(set(rows))
+
+
+@given(rows=st.lists(st.tuples(CELLS, CELLS, CELLS), max_size=80))
+def test_wider_rows_are_sorted_by_every_column(tmp_path, tiny_tables, rows):
+    assert listed(tables.read(written(tmp_path, rows))) == sorted(set(rows))
+
+
+@given(rows=ROWS)
+def test_each_repeat_of_a_key_comes_with_its_first_value(tmp_path, tiny_tables, rows):
+    firsts = dict(sorted(rows, reverse=True))
+    expected = [
+        (key, value, firsts[key]) for key, value in sorted(set(rows)) if value != firsts[key]
+    ]
+    found = tables.repeated_keys(tables.read(written(tmp_path, rows)))
+    assert listed(map(np.column_stack, found)) == expected
+
+
+def documents_by_shared_key(folder, table):
+    shared, _ = near._shared_keys(f"{folder}/shared", lambda: tables.read(table))
+    return value_sets((key, serial) for serial, key in listed(tables.read(shared)))
+
+
+def value_sets(rows):
+    values = defaultdict(set)
+    for key, value in rows:
+        values[key].add(value)
+    return list(map(frozenset, values.values()))
+
+
+@given(rows=st.lists(st.tuples(st.integers(0, 20), st.integers(0, 4)), max_size=80))
+def test_shared_keys_join_the_same_documents_as_all_keys(tmp_path, tiny_tables, rows):
+    expected = {serials for serials in value_sets(rows) if len(serials) > 1}
+    assert set(documents_by_shared_key(tmp_path, written(tmp_path, rows))) == expected
+
+
+def test_keys_of_the_same_documents_become_few(tmp_path):
+    table = written(tmp_path, [(key, serial) for key in range(100) for serial in (3, 8)])
+    assert documents_by_shared_key(tmp_path, table) == [{3, 8}] * 3  # The two at the ends stay.
+
+
+@given(rows=ROWS, keys=st.lists(CELLS))
+def test_a_cursor_gives_each_key_once(tmp_path, tiny_tables, rows, keys):
+    cursor, found = tables.Cursor(written(tmp_path, rows), 0, tables.MAX_KEY), []
+    for key in [*sorted(keys), tables.MAX_KEY]:
+        found += [(first, *tail) for first, tails in cursor.up_to(key).items() for tail in tails]
+        assert found == sorted({row for row in rows if row[0] <= key})
+
+
+def test_any_damage_is_noticed(tmp_path, tiny_tables):
+    (run,) = written(tmp_path, [(number, 7) for number in range(8)])
+    whole = Path(run.path).read_bytes()
+    flipped = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in range(len(whole))]
+    for damaged in [*flipped, whole[:-1], whole + b"\0", b""]:
+        Path(run.path).write_bytes(damaged)
+        with pytest.raises(prep.DataError, match="damaged"):
+            listed(tables.read([run]))
+
+
+@given(rows=ROWS, limit=st.integers(0, 3))
+def test_the_keys_with_many_values(tmp_path, tiny_tables, rows, limit):
+    expected = Counter(key for key, _ in set(rows))
+    found = tables.KeyCounts(tables.read(written(tmp_path, rows)), limit)
+    counts = found.look_up(np.array(list(expected), np.uint64)).tolist()
+    assert counts == [count * (count > limit) for count in expected.values()]
+
+
+def test_a_cluster_of_a_million_is_never_held_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "_RUN_ROWS", 1 << 15)
+    monkeypatch.setattr(tables, "_BLOCK_ROWS", 256)
+    copies, step = 1_000_000, 10_000
+    tracemalloc.start()
+    try:
+        writer = tables.Writer(f"{tmp_path}/keys")
+        for first in range(0, copies, step):
+            writer.add([7] * step, range(first, first + step))
+        found, _ = clusters.by_equal_keys(f"{tmp_path}/found", lambda: tables.read(writer.finish()))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert tables.row_count(found) == copies - 1 and peak < 8 * copies

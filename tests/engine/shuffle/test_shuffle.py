@@ -1,0 +1,116 @@
+"""Spilling, the shuffle, and the tasks made of them."""
+
+import tracemalloc
+import types
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import prep
+from prep.counts import Counts
+from prep.engine.checks.accounts import Ledger
+from prep.engine.shuffle import gather_stage, merge_stage, sorted_runs
+from prep.engine.shuffle.row_settings import job_for
+from prep.engine.shuffle.spill import Spill, SpillSettings
+from prep.runners.workspace import Workspace
+from tests.support.steps import VOCABULARY
+
+KEYS = st.integers(0, 2**64 - 1) | st.sampled_from([0, 2**64 - 1, 2**63, 2**64 // 3])
+SIZES = st.sampled_from([0, 1, 9000])  # The last gives a run several buckets.
+
+
+def spilled(folder, records, unit=0, seed=0, copies=1):
+    spill = Spill(SpillSettings(seed, copies), str(folder), unit, counts := Counts())
+    spill.add(records)
+    spill.flush()
+    runs = {}
+    for split, name, size in spill.runs:
+        runs.setdefault(split, []).append(sorted_runs.ShuffleRun(f"{folder}/{name}", size))
+    return runs, counts
+
+
+@given(
+    contents=st.lists(st.lists(st.tuples(KEYS, SIZES), min_size=1), min_size=1, max_size=4),
+    parts=st.integers(1, 9),
+)
+def test_key_ranges_of_runs_are_the_sorted_whole(tmp_path, contents, parts):
+    runs, everything = [], []
+    for number, content in enumerate(contents):
+        keys, sizes = zip(*content, strict=True)
+        entries = sorted(
+            sorted_runs.entries(keys, [b"\n"] * len(keys), [bytes(size) for size in sizes])
+        )
+        runs.append(sorted_runs.ShuffleRun(f"{tmp_path}/{number}", sum(map(len, entries))))
+        sorted_runs.write(runs[-1], entries)
+        assert (tmp_path / str(number)).stat().st_size == runs[-1].file_size
+        everything += entries
+    found = [entry for part in range(parts) for entry in sorted_runs.read(runs, part, parts)]
+    assert found == sorted(everything)
+
+
+def test_a_spill_keeps_splits_apart_and_counts_each_copy(tmp_path):
+    records = [("train", b"a", 5, ()), ("test", b"b", 1, ()), ("train", b"c", 7, ())]
+    runs, counts = spilled(tmp_path, records, copies=2)
+    found = {
+        split: sorted(sorted_runs.contents(sorted_runs.read(own))[1]) for split, own in runs.items()
+    }
+    assert found == {"train": [b"a", b"a", b"c", b"c"], "test": [b"b", b"b"]}
+    assert (counts.records, counts.positions) == ({"train": 4, "test": 2}, {"train": 32, "test": 6})
+
+
+def test_keys_follow_from_the_seed_and_the_unit(tmp_path):
+    def keys(**options):
+        runs, _ = spilled(tmp_path, [("train", b"", 1, ())] * 50, **options)
+        return set(sorted_runs.read(runs["train"]))
+
+    assert keys() == keys()
+    assert len(keys() | keys(unit=1) | keys(seed=1)) == 150
+
+
+def test_neither_spilling_nor_reading_holds_all_the_records(tmp_path):
+    tracemalloc.start()
+    try:
+        runs, _ = spilled(tmp_path, (("train", bytes(50_000), 1, ()) for _ in range(3000)))
+        assert sum(1 for _ in sorted_runs.read(runs["train"])) == 3000
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 100_000_000
+
+
+class Planner:
+    """A runner that only notes its tasks, for work that exists only as sizes."""
+
+    def __init__(self):
+        self.tasks = []
+
+    def run(self, tasks):
+        self.tasks += tasks
+        return iter(())
+
+
+def test_a_terabytes_runs_are_merged_once_into_few(tmp_path):
+    runs = [sorted_runs.ShuffleRun(f"{tmp_path}/{number}", 18_300_000) for number in range(30_000)]
+    planner = Planner()
+    workspace = Workspace(str(tmp_path), planner, progress=False)
+    scatter = workspace.task("scatter", print)
+    origins = {run.path: merge_stage.RunOrigin(scatter, "") for run in runs}
+    merged = merge_stage.merge_runs("train", runs, origins, 0, workspace)
+    assert len(merged) == len(planner.tasks[1:]) <= 512
+    assert sum(run.size for run in merged) == sum(run.size for run in runs)
+    assert max(run.file_size - run.size for run in merged) < 4 << 20
+
+
+def test_a_terabytes_records_are_shared_among_its_shards(tmp_path):
+    records, planner = 545_000_000, Planner()
+    runs = [sorted_runs.ShuffleRun(f"{tmp_path}/{number}", 10**9) for number in range(500)]
+    counts = Counts(records=Counter(train=records), positions=Counter(train=505 * records))
+    job = job_for(prep.Config(), str(tmp_path), selector=None, reports_groups=False)
+    ledger = Ledger(payload_bytes=Counter(train=2 * 503 * records))
+    work = gather_stage.Spilled(job, VOCABULARY, {"train": runs}, counts, ledger)
+    delivery = types.SimpleNamespace(folder="out", is_intact=bool)
+    gather_stage.gather_all(work, Workspace(str(tmp_path), planner, progress=False), delivery)
+    assert len({task.marker_path for task in planner.tasks}) == pytest.approx(12_000, rel=0.05)
+    assert sum(task.size for task in planner.tasks) == records
