@@ -124,7 +124,7 @@ def _our_verdicts(text: str) -> dict[str, bool]:
     rules = rule_set.rules
     measures = {
         "gopher": gopher.measures(text, gopher.Words(text, fineweb.words_of), rules.can_skip),
-        "c4": c4.Page(text, True, rule_set.line_rules).measures(rules.can_skip),
+        "c4": c4.KeptLines(text, True, rule_set.line_rules).measures(rules.can_skip),
         "fineweb": fineweb.measures(text, fineweb.SHORT_LINE_LENGTH.max, rules.can_skip),
     }
     return {

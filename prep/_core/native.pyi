@@ -77,7 +77,7 @@ def min_hashes(
     """For `prep.steps.dedup.shingles.minhashes`, which has its twin."""
 
 def digests(texts: list[str], seed: int, /) -> bytes:
-    """For `prep.corpus.digests.digest_texts`. Raises `Unsupported` on a processor without SHA-256."""
+    """For `prep.corpus.digests.digest_texts`. Raises `Unsupported` on a CPU without SHA-256."""
 
 def count_newlines(texts: list[str], /) -> list[int]: ...
 def use_vectors(wanted: bool, /) -> bool:

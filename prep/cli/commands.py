@@ -19,7 +19,7 @@ from prep.options import values
 
 if TYPE_CHECKING:
     from prep.dataset.reader import DatasetReader
-    from prep.report.browsing import Found
+    from prep.report.browsing import TracedRecord
 
 _USUAL_RECORDS_SHOWN = 3  # The default of -n.
 # They have no flag there, but a config's values decide the newline rule and the kind of record.
@@ -133,7 +133,7 @@ def _write_report(dataset: "DatasetReader", arguments: Namespace) -> None:
     print(f"Wrote {printable(path)}. It quotes the dataset's text, and names its input files.")
 
 
-def _records_asked_for(dataset: "DatasetReader", arguments: Namespace) -> "Iterable[Found]":
+def _records_asked_for(dataset: "DatasetReader", arguments: Namespace) -> "Iterable[TracedRecord]":
     """With no choice of records, it first prints the summary."""
     from prep.report import summary
     from prep.report.browsing import Browser

@@ -4,7 +4,7 @@ import dataclasses
 import pkgutil
 from typing import Any
 
-from prep.steps.base import Stage
+from prep.steps.base import Step
 
 _STAGES = (
     "prep.steps.pii.personal_data:PersonalData",
@@ -21,9 +21,12 @@ _STAGES = (
     "prep.steps.dedup.dedup:Dedup",
 )
 
-STAGES: tuple[type[Stage], ...] = tuple(map(pkgutil.resolve_name, _STAGES))
+STEP_TYPES: tuple[type[Step], ...] = tuple(map(pkgutil.resolve_name, _STAGES))
 OPTIONS = {
-    field.name: field for stage in STAGES for field in dataclasses.fields(stage) if field.metadata
+    field.name: field
+    for stage in STEP_TYPES
+    for field in dataclasses.fields(stage)
+    if field.metadata
 }
 SOURCE_OPTIONS = {name: field for name, field in OPTIONS.items() if field.metadata["per_source"]}
 

@@ -18,7 +18,7 @@ from prep.config.step_list import BuiltInStep
 from prep.user_code import UserCode
 
 
-class Resolver:
+class UserCodeResolver:
     """Puts a `UserCode` in the place of each function.
 
     Args:

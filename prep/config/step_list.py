@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from prep import user_code
-from prep.config.cleaning import OPTIONS, STAGES
+from prep.config.cleaning import OPTIONS, STEP_TYPES
 from prep.errors import UsageError
 from prep.options import values
 from prep.options.declaration import option_name
-from prep.steps.base import Stage
+from prep.steps.base import Step
 
 Parsers = Mapping[str, Callable[[Any], Any]]
 
@@ -30,8 +30,8 @@ class BuiltInStep:
     options: tuple[tuple[str, Any], ...]
 
     @property
-    def kind(self) -> type[Stage]:
-        return next(kind for kind in STAGES if kind.name() == self.options[0][0])
+    def kind(self) -> type[Step]:
+        return next(kind for kind in STEP_TYPES if kind.name() == self.options[0][0])
 
 
 def parser(parse_exclude: Callable[[Any], Any] | None) -> Callable[[Any], tuple[Any, ...]]:
@@ -79,9 +79,9 @@ def _items(value: Any) -> Iterator[Any]:
 
 def _built_in(mapping: Mapping[Any, Any], parsers: Parsers, is_for_source: bool) -> BuiltInStep:
     given = {option_name(key, list(parsers)): value for key, value in mapping.items()}
-    kinds = [kind for kind in STAGES if kind.name() in given]
+    kinds = [kind for kind in STEP_TYPES if kind.name() in given]
     if not kinds:
-        names = ", ".join(kind.name() for kind in STAGES)
+        names = ", ".join(kind.name() for kind in STEP_TYPES)
         raise UsageError(f"it names no step. Give it one of: {names}.")
     name = kinds[0].name()
     if is_for_source and name in _FOR_ALL_SOURCES:

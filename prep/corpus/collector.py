@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from prep.corpus.batches import Batch
 from prep.corpus.columns import gather
-from prep.corpus.editing import Dropped
+from prep.corpus.editing import DroppedRows
 from prep.corpus.funnel import Funnel
 
 
@@ -30,9 +30,9 @@ class Collector(Funnel):
 
     take: Callable[[Settled], None]
     kept: list[Batch] = dataclasses.field(default_factory=list)
-    _dropped: list[Dropped] = dataclasses.field(default_factory=list)
+    _dropped: list[DroppedRows] = dataclasses.field(default_factory=list)
 
-    def keep_dropped(self, dropped: Dropped) -> None:
+    def keep_dropped(self, dropped: DroppedRows) -> None:
         self._dropped.append(dropped)
 
     def end_batch(self) -> None:

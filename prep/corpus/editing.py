@@ -17,7 +17,7 @@ _NO_TEXT_LEFT = Drop("no text is left")
 Chunks = tuple[str, Iterable[str]]  # A document's `text` and `rest`.
 
 
-class Dropped(NamedTuple):
+class DroppedRows(NamedTuple):
     """Documents as they were when they were dropped; and for each, 'step: reason' and its drop."""
 
     batch: Batch
@@ -41,7 +41,7 @@ class Outcome(NamedTuple):
     edits: dict[int, Edit]
     lines_removed: int
     kept: Batch
-    dropped: Dropped | None
+    dropped: DroppedRows | None
 
 
 def apply(step: str, changes: Changes, batch: Batch, spool_folder: str | None) -> Outcome:
@@ -67,7 +67,7 @@ def apply(step: str, changes: Changes, batch: Batch, spool_folder: str | None) -
     is_dropped[list(drops)] = True
     in_order = [drops[place] for place in sorted(drops)]
     reasons = [f"{step}: {drop.reason}" for drop in in_order]
-    dropped = Dropped(after.only(is_dropped), reasons, in_order)
+    dropped = DroppedRows(after.only(is_dropped), reasons, in_order)
     return Outcome(batch, after, edits, lines_removed, after.only(~is_dropped), dropped)
 
 

@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 
-class Fractions(NamedTuple):
+class SplitFractions(NamedTuple):
     """The shares of documents that are held out, by split."""
 
     test: float = 0
     validation: float = 0
 
 
-class Drawn(NamedTuple):
+class EarlierSplit(NamedTuple):
     """Says that a file holds the training documents that an earlier draw left.
 
     Attributes:
@@ -18,8 +18,8 @@ class Drawn(NamedTuple):
       kept: What of that is still held out, because the job reads those splits too.
     """
 
-    held_out: Fractions
-    kept: Fractions
+    held_out: SplitFractions
+    kept: SplitFractions
 
     def spread(self, draw: float) -> float:
         """Moves a draw so that all of them evenly fill the range that `kept` leaves.

@@ -11,7 +11,7 @@ from prep import serialise
 from prep.corpus.batches import Batch
 from prep.corpus.columns import Categorical
 from prep.corpus.document import Document, DocumentId
-from prep.corpus.editing import Dropped, Outcome
+from prep.corpus.editing import DroppedRows, Outcome
 from prep.corpus.store.tables import Integers
 from prep.counts import IN_SOURCE, Counts
 
@@ -80,7 +80,7 @@ class Profiler(Protocol):
     """Collects fields and domains for the report. `curation.profile.Profile` is one."""
 
     def add_kept(self, batch: Batch) -> None: ...
-    def add_dropped(self, step: str, dropped: Dropped) -> None: ...
+    def add_dropped(self, step: str, dropped: DroppedRows) -> None: ...
     def __iadd__(self, other: Self) -> Self: ...
     def saved(self) -> str: ...
     def add_saved(self, text: str) -> None: ...
@@ -132,7 +132,7 @@ class Funnel:
             if self.profile:
                 self.profile.add_dropped(step, outcome.dropped)
 
-    def keep_dropped(self, dropped: Dropped) -> None:
+    def keep_dropped(self, dropped: DroppedRows) -> None:
         """Takes documents that were dropped, for a subclass that writes them somewhere."""
 
     def end_batch(self) -> None:
@@ -143,7 +143,7 @@ class Funnel:
         order = int(_random_order(batch)[place])
         self.examples.survivors[survivor.serial] = self._example(survivor, order)
 
-    def _count_drops(self, step: str, dropped: Dropped) -> None:
+    def _count_drops(self, step: str, dropped: DroppedRows) -> None:
         batch, reasons, drops = dropped
         for origin, documents in batch.origins.totals():
             self.counts.documents_removed[f"{step}: {origin.group_as_read}"] += documents

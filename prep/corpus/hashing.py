@@ -15,7 +15,7 @@ _STEP = 0x9E3779B97F4A7C15
 _ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
 
 
-def mixed(values: Integers | Sequence[int]) -> Integers:
+def mix_bits(values: Integers | Sequence[int]) -> Integers:
     """Scrambles integers one to one, so that any pattern in them looks random."""
     mixing = np.asarray(values, np.uint64) + np.uint64(_STEP)
     for shift, factor in _ROUNDS:

@@ -4,6 +4,6 @@ _PLACE_BITS = 34
 BITS = 56  # A table's cell has room for a rank beside it.
 
 
-def of_unit(index: int) -> tuple[int, int]:
+def serial_range(index: int) -> tuple[int, int]:
     """The first and the last that its documents can have."""
     return index << _PLACE_BITS, ((index + 1) << _PLACE_BITS) - 1

@@ -9,7 +9,7 @@ from prep.config import Config
 from prep.dataset.reader import DatasetReader
 from prep.dataset.totals import Totals
 from prep.formats import record_formats, row_layout
-from prep.formats.base import Batch
+from prep.formats.base import RecordColumns
 from prep.tokenizers import traits
 from prep.tokenizers.vocabulary import MAX_WHOLE_WORD_PIECES, Ids, Vocabulary
 
@@ -32,7 +32,7 @@ def _refuse(fault: str, flags: Any) -> None:
         raise BrokenRule(int(np.nonzero(flags)[0][0]), fault)
 
 
-def check(batch: Batch, dataset: DatasetReader) -> Totals:
+def check(batch: RecordColumns, dataset: DatasetReader) -> Totals:
     """Returns the batch's sums, for the rules that no one record can break.
 
     Raises:
@@ -116,7 +116,9 @@ def _check_rows(rows: Ids, vocabulary: Vocabulary) -> _Flags:
     return is_text
 
 
-def _check_masked(batch: Batch, vocabulary: Vocabulary, config: Config) -> tuple[_Flags, Totals]:
+def _check_masked(
+    batch: RecordColumns, vocabulary: Vocabulary, config: Config
+) -> tuple[_Flags, Totals]:
     """Returns which positions hold text, and the sums of the masks."""
     shown = batch["input_ids"]
     _refuse("has segment ids that are not 0", batch["segment_ids"])
@@ -165,7 +167,7 @@ def _check_predictions(
     return Totals(predictions=int(predictions.sum()), rows_under_budget=int(is_under_budget.sum()))
 
 
-def _unmasked(batch: Batch) -> tuple[Ids, _Flags]:
+def _unmasked(batch: RecordColumns) -> tuple[Ids, _Flags]:
     """Checks the predictions. Returns the rows with their labels put back, and where those went."""
     weights, labels = batch["masked_lm_weights"], batch["masked_lm_ids"]
     positions, rows = batch["masked_lm_positions"], batch["input_ids"].copy()

@@ -25,7 +25,7 @@ def _removed_by_step(counts: Counts) -> dict[str, dict[str, int]]:
     return removed
 
 
-class Stage(NamedTuple):
+class FunnelRow(NamedTuple):
     """A row of the funnel: how a step changed the number of documents, and their bytes."""
 
     name: str
@@ -33,18 +33,18 @@ class Stage(NamedTuple):
     size: int
 
 
-def stages(counts: Counts) -> list[Stage]:
+def funnel_rows(counts: Counts) -> list[FunnelRow]:
     """All that lies between what was read and what was written."""
     removed, found = _removed_by_step(counts), []
     for step in counts.steps:
         name = f"{step} ({counts.lines_removed:,} lines)" if step == "max_line_repeats" else step
         size = counts.bytes_added[step] - counts.bytes_removed[step]
-        found.append(Stage(name, -sum(removed[step].values()), size))
+        found.append(FunnelRow(name, -sum(removed[step].values()), size))
     documents = counts.documents - counts.documents_in.total() - sum(one.documents for one in found)
     size = counts.text_bytes - counts.bytes_in - sum(one.size for one in found)
     if documents or size:
         name = "sampled out by weight, or no tokens" if documents else "substitute_newline"
-        found.append(Stage(name, documents, size))
+        found.append(FunnelRow(name, documents, size))
     return found
 
 
@@ -52,7 +52,7 @@ def funnel(counts: Counts) -> list[list[str]]:
     """The rows of a table: what came in, what each step changed, and what was written."""
     rows = [["Funnel", "Documents", "Text"]]
     rows.append(["read", f"{counts.documents_in.total():,}", display.size(counts.bytes_in)])
-    for name, documents, size in stages(counts):
+    for name, documents, size in funnel_rows(counts):
         sign = "+" if size > 0 else "-" if size else ""
         rows.append([name, f"{documents:,}", sign + display.size(abs(size))])
     return [*rows, ["written", f"{counts.documents:,}", display.size(counts.text_bytes)]]

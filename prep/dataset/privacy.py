@@ -17,7 +17,7 @@ USER_STEP = "user_step"  # In place of the name of a user's function.
 
 PRIVATE_STEPS = ("block_domains", "classifier", "where", "transform", "exclude")
 _PRIVATE_OPTIONS = (*PRIVATE_STEPS, "classifier_label", "language_model", "hub_config", "hub_split")
-_BUILT_IN_STEPS = {*(stage.name() for stage in cleaning.STAGES), *SAMPLING_STEPS}
+_BUILT_IN_STEPS = {*(stage.name() for stage in cleaning.STEP_TYPES), *SAMPLING_STEPS}
 
 
 def public_manifest(manifest: Manifest) -> Manifest:

@@ -14,7 +14,7 @@ from prep.dataset.manifest import Manifest, config_of, stored_record_format
 from prep.display import listed
 from prep.errors import UsageError
 from prep.formats import file_formats, names
-from prep.formats.base import Batch, ShardReader
+from prep.formats.base import RecordColumns, ShardReader
 from prep.formats.record_formats import RecordFormat
 from prep.formats.shard import Shard, damaged
 from prep.storage.entry import Entry
@@ -164,7 +164,7 @@ class DatasetReader:
     def _extra_names(self) -> set[str]:
         return {file.name for file in self.manifest.extras}
 
-    def batches(self, shard: Shard, batch_size: int, skipped: int = 0) -> Iterator[Batch]:
+    def batches(self, shard: Shard, batch_size: int, skipped: int = 0) -> Iterator[RecordColumns]:
         """Streams a shard's records, after so many.
 
         Raises:

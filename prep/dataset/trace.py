@@ -77,7 +77,7 @@ def lines_before_parts(line_counts: Iterable[LineCount]) -> dict[str, dict[int, 
     return lines_before
 
 
-class Dropped(NamedTuple):
+class DropExample(NamedTuple):
     """An example, and the document that was kept in its stead."""
 
     example: Example
@@ -127,11 +127,11 @@ class Trace:
         saved = self._index.get(_PROFILE) if self.exists else None
         return from_plain(StoredProfile, saved) if saved else None
 
-    def dropped(self) -> dict[str, list[Dropped]]:
+    def dropped(self) -> dict[str, list[DropExample]]:
         """By reason."""
         examples = from_plain(Examples, self._index["examples"])
         survivors: dict[int | None, Example] = dict(examples.survivors.items())
         return {
-            reason: [Dropped(example, survivors.get(example.survivor)) for example in own]
+            reason: [DropExample(example, survivors.get(example.survivor)) for example in own]
             for reason, own in examples.by_reason.items()
         }

@@ -25,7 +25,7 @@ from prep.inputs import units
 from prep.inputs.database import SeenKeys
 from prep.inputs.files import File
 from prep.inputs.find import file_table, listed_files
-from prep.inputs.find.discovery import Corpus
+from prep.inputs.find.discovery import InputFiles
 from prep.runners.keys import key_of, product_key
 from prep.runners.task import Result, Runner, Task, alone
 from prep.runners.workspace import Workspace
@@ -38,7 +38,7 @@ _REQUESTS_PER_FILE = 2  # A probe and a read.
 _STAND_INS = 1000  # For the files of long lists, in the checks that come before any reading.
 
 
-def min_request_seconds(corpus: Corpus) -> float:
+def min_request_seconds(corpus: InputFiles) -> float:
     """How long the requests for the corpus's files on the web take, at the allowed rate."""
     rate = pacing.requests_per_second()
     on_the_web = sum(isinstance(file.entry.path, Url) for file in corpus.files)
@@ -57,12 +57,12 @@ def read_into_store(
       runner: Runs a task for each file.
       progress: Whether to show bars.
     """
-    config, files, work = plan.config, plan.corpus.files, f"{scratch_root}/{space.CRAWL_FOLDER}"
+    config, files, work = plan.config, plan.inputs.files, f"{scratch_root}/{space.CRAWL_FOLDER}"
     # Not the build's own scratch folder, whose name depends on what the crawl finds.
     store = cache.folder_of(config) or f"{work}/{product_key()}"
     plan, _ = provenance.fingerprint_all_but_corpus(plan._replace(crawl_store=store), runner)
     stand_ins = file_table.from_files(_condensed(files, math.ceil(len(files) / _STAND_INS)))
-    space.check(plan._replace(corpus=dataclasses.replace(plan.corpus, files=stand_ins)), work, out)
+    space.check(plan._replace(inputs=dataclasses.replace(plan.inputs, files=stand_ins)), work, out)
 
     selector, shared, _ = prepare_steps(plan, Workspace(work, runner, progress))
     recipe, workspace = selector.recipe.as_read(selector.recipe.leading_steps), shared.workspace
@@ -88,7 +88,7 @@ def read_into_store(
             file = task.arguments[0]
             entries.add(Entry(file.entry.path, *result["entry"]))
             bar.update(1)
-    return plan._replace(corpus=listed_files.probed_corpus(plan.corpus, progress, entries))
+    return plan._replace(inputs=listed_files.probed_inputs(plan.inputs, progress, entries))
 
 
 def _unprobed_by_task_name(files: Iterable[File], recipe: Recipe) -> Iterator[tuple[str, File]]:

@@ -80,7 +80,7 @@ class Delivery:
     def with_side_files(self, manifest: Manifest, files: Mapping[str, bytes]) -> Manifest:
         """The manifest with the shards' traces and indexes, and with these files too."""
         others = [self._files[name] for name in self._other_names]
-        others += itertools.starmap(Shard.of, files.items())
+        others += itertools.starmap(Shard.from_bytes, files.items())
         return dataclasses.replace(
             manifest,
             traces=[file for file in others if names.is_trace(file.name)],

@@ -9,7 +9,7 @@ from typing import Any
 from prep.config import Config, PathLike, Source
 from prep.config.cleaning import OPTIONS
 from prep.config.options import by_name
-from prep.config.resolving import Resolver
+from prep.config.resolving import UserCodeResolver
 from prep.corpus import named_fields
 from prep.corpus.batches import Batch
 from prep.corpus.collector import Collector, Settled
@@ -25,9 +25,9 @@ from prep.engine.clean.stored import CorpusUnit, Locations
 from prep.errors import UsageError
 from prep.inputs import units
 from prep.inputs.files import File
-from prep.inputs.read.read_state import Meter, Reading
+from prep.inputs.read.read_state import ReadState, SampleMeter
 from prep.inputs.read.records import record_reading
-from prep.inputs.read.work_items import Load, in_loads
+from prep.inputs.read.work_items import WorkItem, as_work_items
 from prep.runners.local import InProcess
 from prep.runners.passes import Passes
 from prep.runners.task import alone
@@ -64,7 +64,7 @@ def clean(
       DataError: A record or a step is at fault. The message gives the record's number.
     """
     config = _config_for(config, options)
-    recipe = recipe_for(Resolver(is_in_process=True).config(config))
+    recipe = recipe_for(UserCodeResolver(is_in_process=True).config(config))
     is_one = isinstance(documents, str | Mapping)
     return _cleaned([documents] if is_one else documents, recipe, config)  # type: ignore[list-item]
 
@@ -91,8 +91,8 @@ def _cleaned(documents: Iterable[Any], recipe: Recipe, config: Config) -> Iterat
     unreported: deque[record_reading.Record] = deque()
     funnel, settled = Funnel(), deque[Settled]()
     collector = Collector(take=settled.append)
-    state = Reading(recipe.read_settings(()), file, funnel.counts, Meter())
-    loads = in_loads(
+    state = ReadState(recipe.read_settings(()), file, funnel.counts, SampleMeter())
+    loads = as_work_items(
         record_reading.detect_and_read(_records(documents, unreported), "record", state)
     )
 
@@ -134,13 +134,13 @@ def _prepared(recipe: Recipe, passes: Passes) -> Recipe:
 
 
 def _through_a_pack(
-    loads: Iterable[Load], recipe: Recipe, file: File, passes: Passes, funnel: Funnel
+    loads: Iterable[WorkItem], recipe: Recipe, file: File, passes: Passes, funnel: Funnel
 ) -> Iterator[Batch]:
     """Stores the documents as a build does, runs the later steps, and reads them back."""
     path = f"{passes.workspace.folder}/pack"
     with open(path, "wb") as pack:
         writer = PackWriter(pack)
-        storing.store_loads(recipe, loads, Funnel(), writer, alone)
+        storing.store_work_items(recipe, loads, Funnel(), writer, alone)
         unit = CorpusUnit(units.whole(file), packs=Locations([writer.finish(path)], (0, 0)))
     (unit,) = run_later_steps(recipe, [unit], passes, Counts(), is_cached=False)
     return stored.stored_batches(recipe, unit, funnel)

@@ -7,7 +7,7 @@ from prep.dataset import companions, trace
 from prep.dataset.manifest import Manifest
 from prep.dataset.writer import DatasetWriter
 from prep.engine.delivery import Delivery
-from prep.engine.documents.export import Survey
+from prep.engine.documents.export import ExportSurvey
 from prep.engine.job.dataset_tokenizer import DatasetTokenizer
 from prep.engine.job.provenance import Provenance
 from prep.engine.shuffle.scatter_stage import Scattered
@@ -18,7 +18,7 @@ log = logging.getLogger("prep")
 
 
 def describe_documents(
-    provenance: Provenance, counts: Counts, survey: Survey, delivery: Delivery
+    provenance: Provenance, counts: Counts, survey: ExportSurvey, delivery: Delivery
 ) -> tuple[Manifest, dict[str, bytes]]:
     """Returns the manifest, and by name the trace's index and the loaders' files."""
     funnel = survey.funnel

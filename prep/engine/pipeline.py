@@ -37,7 +37,7 @@ from prep.engine.manifests import describe_documents, describe_rows
 from prep.engine.select import budget, mixing, sampling
 from prep.engine.select.splits import Selector
 from prep.engine.shuffle import gather_stage, scatter_stage
-from prep.engine.shuffle.row_settings import Job, job_for
+from prep.engine.shuffle.row_settings import RowSettings, row_settings_for
 from prep.engine.shuffle.scatter import TokenCounter
 from prep.errors import system_failures
 from prep.inputs.units import plan_units
@@ -73,7 +73,7 @@ def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -
     with open_build(config, progress) as (plan, resources):
         writer = resources.writer
         notices.log_limits_of_format(plan.config)
-        if plan.corpus.has_estimates:
+        if plan.inputs.has_estimates:
             plan = _check_folder_and_crawl(plan, resources)
         plan, provenance = fingerprint_inputs(plan, resources.runner, progress)
         if existing := output_folder.find_up_to_date(writer, plan, provenance):
@@ -145,7 +145,7 @@ def _make_rows(
         selector = sample.selector
         counts += sample.counts
 
-    job = job_for(plan.config, workspace.folder, selector, plan.reports_groups())
+    job = row_settings_for(plan.config, workspace.folder, selector, plan.reports_groups())
     scattered = _tokenise_and_pack(job, units, tokenizer, tokenizer_file, workspace)
     counts += scattered.counts
     counts = _check_accounts(plan, job, counts, sample, workspace)
@@ -173,7 +173,7 @@ def clean(plan: Plan, workspace: Workspace, is_stored: bool) -> CleanCorpus:
     by the task that tokenises it.
     """
     selector, store_passes, counts = prepare_steps(plan, workspace)
-    planned = plan_units(plan.corpus.files)
+    planned = plan_units(plan.inputs.files)
     store = Store(selector.recipe, plan.contents, store_passes.workspace) if is_stored else None
     unread = store.lacking(planned) if store else planned
     found = [CorpusUnit(unit, key=f"unread-{unit.index}") for unit in unread]
@@ -190,7 +190,7 @@ def clean(plan: Plan, workspace: Workspace, is_stored: bool) -> CleanCorpus:
 
     mix = settings_for(mixing.MixSettings, plan.config)
     selector = mixing.balanced(selector, mix, found, Passes.in_workspace(workspace))
-    counts += plan.corpus.counts
+    counts += plan.inputs.counts
     return CleanCorpus(selector, found, counts)
 
 
@@ -244,7 +244,7 @@ def _choose_sample(
 
 
 def _tokenise_and_pack(
-    job: Job,
+    job: RowSettings,
     units: Sequence[CorpusUnit],
     tokenizer: DatasetTokenizer,
     tokenizer_file: ScratchFile,
@@ -256,7 +256,7 @@ def _tokenise_and_pack(
 
 def _check_accounts(
     plan: Plan,
-    job: Job,
+    job: RowSettings,
     counts: Counts,
     sample: budget.BudgetedSelection | None,
     workspace: Workspace,
@@ -274,7 +274,7 @@ def _check_accounts(
 
 
 def _shuffle_and_write(
-    job: Job,
+    job: RowSettings,
     tokenizer: DatasetTokenizer,
     scattered: scatter_stage.Scattered,
     counts: Counts,

@@ -19,7 +19,7 @@ import google_crc32c
 from prep import storage
 from prep.errors import DataError, UsageError
 from prep.formats import varints
-from prep.formats.base import Output, Written
+from prep.formats.base import ShardFormat, WrittenFile
 from prep.formats.examples import record_index
 from prep.formats.examples.example_reader import ExampleReader
 from prep.formats.record_formats import RecordFormat
@@ -115,12 +115,12 @@ class _Reader(ExampleReader):
         return without_block_headers(storage.read(self._path, start, end), start)
 
 
-class ArrayRecord(Output):
+class ArrayRecordShards(ShardFormat):
     reader = _Reader
 
     def write(
         self, path: str, batches: Iterable[list[bytes]], record_format: RecordFormat
-    ) -> Written:
+    ) -> WrittenFile:
         """The library does the writing, so the file is read back to find and check its records."""
         checksums: list[int] = []
 
@@ -141,7 +141,7 @@ class ArrayRecord(Output):
                     "this comes back, this release of array_record writes another layout."
                 )
             checksum = crc32c(local_path)
-        return Written(size, checksum, record_index.sealed([index], checksum))
+        return WrittenFile(size, checksum, record_index.sealed([index], checksum))
 
 
-OUTPUT = ArrayRecord()
+OUTPUT = ArrayRecordShards()

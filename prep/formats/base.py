@@ -20,12 +20,14 @@ from prep.formats.record_formats import Feature, RecordFormat
 from prep.formats.shard import DamagedRecord, Shard, damaged, replaced
 from prep.storage.entry import Entry
 
-Batch = dict[str, Any]  # A column for each feature: an array, or a list of bytes for a string.
+RecordColumns = dict[
+    str, Any
+]  # A column for each feature: an array, or a list of bytes for a string.
 DocumentCells = Mapping[str, Texts | list[Any]]  # Some documents: the values of every column.
 AddRows = Callable[[DocumentCells], None]
 
 
-class Written(NamedTuple):
+class WrittenFile(NamedTuple):
     """A file's bytes, its checksum, and its index if it needs one."""
 
     size: int
@@ -59,7 +61,7 @@ def checksummed(path: str) -> Iterator[Checksummed]:
         yield Checksummed(file)
 
 
-def joined(batches: Sequence[Batch]) -> Batch:
+def concatenate(batches: Sequence[RecordColumns]) -> RecordColumns:
     def column(parts: list[Any]) -> Any:
         return (
             list(itertools.chain(*parts)) if isinstance(parts[0], list) else np.concatenate(parts)
@@ -88,7 +90,7 @@ class ShardReader(abc.ABC):
         self._index_path = index_path
 
     @abc.abstractmethod
-    def batches(self, batch_size: int, skipped: int) -> Iterator[Batch]:
+    def batches(self, batch_size: int, skipped: int) -> Iterator[RecordColumns]:
         """Streams the records after so many, at most `batch_size` at a time."""
 
     @abc.abstractmethod
@@ -96,7 +98,7 @@ class ShardReader(abc.ABC):
         """These records, of which there is at least one, in parts for `decode`."""
 
     @abc.abstractmethod
-    def decode(self, parts: list[Any]) -> Batch:
+    def decode(self, parts: list[Any]) -> RecordColumns:
         """Parts may be from any shards of the dataset. It costs less for many at once."""
 
     @contextlib.contextmanager
@@ -128,7 +130,7 @@ class ShardReader(abc.ABC):
             yield file
 
 
-class Output:
+class ShardFormat:
     """A file format. It defines `write` if it holds rows, and `write_documents` if documents."""
 
     reader: type[ShardReader]
@@ -137,7 +139,7 @@ class Output:
         """A batch as `write` takes it, from one as `example_writer` does. Threads may share it."""
         return example_writer.serialise(columns, record_format.features)
 
-    def write(self, path: str, batches: Iterable[Any], record_format: RecordFormat) -> Written:
+    def write(self, path: str, batches: Iterable[Any], record_format: RecordFormat) -> WrittenFile:
         """The file appears only once it is whole."""
         raise NotImplementedError
 

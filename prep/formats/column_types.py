@@ -50,7 +50,7 @@ def type_of_column(values: list[Any]) -> Type:
     return found
 
 
-def united(first: Columns, second: Columns) -> Columns:
+def common_type(first: Columns, second: Columns) -> Columns:
     """Raises `DataError` past the limit on columns."""
     found = _fields_in_common(first, second)
     if len(found) > _MAX_COLUMNS:

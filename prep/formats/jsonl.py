@@ -12,12 +12,12 @@ from prep.corpus.texts import Texts
 from prep.formats import column_types as document_columns
 from prep.formats.base import (
     AddRows,
-    Batch,
     Checksummed,
     DocumentCells,
-    Output,
+    RecordColumns,
+    ShardFormat,
     ShardReader,
-    joined,
+    concatenate,
 )
 from prep.formats.column_types import Columns, Type
 from prep.formats.shard import damaged
@@ -26,25 +26,25 @@ _READ_BYTES = 4 << 20
 
 
 class _Reader(ShardReader):
-    def batches(self, batch_size: int, skipped: int) -> Iterator[Batch]:
+    def batches(self, batch_size: int, skipped: int) -> Iterator[RecordColumns]:
         with self._opened() as file:
             lines = enumerate(io.BufferedReader(file, _READ_BYTES))  # type: ignore[type-var]
             rows = itertools.starmap(self._parse, itertools.islice(lines, skipped, None))
             while batch := list(itertools.islice(rows, batch_size)):
-                yield joined(batch)
+                yield concatenate(batch)
 
-    def _parse(self, number: int, line: bytes) -> Batch:
+    def _parse(self, number: int, line: bytes) -> RecordColumns:
         try:
             row = msgspec.json.decode(line)
             return {name: [row[name].encode()] for name in self._features}
         except (ValueError, KeyError, TypeError, AttributeError):
             raise damaged(f"{self._path}: record {number} is not a document") from None
 
-    def fetch(self, start: int, end: int) -> list[Batch]:
+    def fetch(self, start: int, end: int) -> list[RecordColumns]:
         return [next(self.batches(end - start, start))]
 
-    def decode(self, parts: list[Batch]) -> Batch:
-        return joined(parts)
+    def decode(self, parts: list[RecordColumns]) -> RecordColumns:
+        return concatenate(parts)
 
 
 def _values(cells: Texts | list[Any], kind: Type) -> list[Any]:
@@ -53,7 +53,7 @@ def _values(cells: Texts | list[Any], kind: Type) -> list[Any]:
     )
 
 
-class JsonLines(Output):
+class JsonLinesShards(ShardFormat):
     reader = _Reader
 
     @contextlib.contextmanager
@@ -67,4 +67,4 @@ class JsonLines(Output):
         yield add
 
 
-OUTPUT = JsonLines()
+OUTPUT = JsonLinesShards()

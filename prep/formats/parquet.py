@@ -10,13 +10,13 @@ from typing import Any
 from prep.formats import parquet_documents, parquet_pages, parquet_schema, record_formats
 from prep.formats.base import (
     AddRows,
-    Batch,
     Checksummed,
-    Output,
+    RecordColumns,
+    ShardFormat,
     ShardReader,
-    Written,
+    WrittenFile,
     checksummed,
-    joined,
+    concatenate,
 )
 from prep.formats.column_types import Columns
 from prep.formats.record_formats import RecordFormat
@@ -27,7 +27,7 @@ _ROW_GROUP_TOKENS = 1 << 15
 _KEPT_FOOTERS = 16
 
 
-def _part(batch: Batch, start: int, end: int) -> Batch:
+def _part(batch: RecordColumns, start: int, end: int) -> RecordColumns:
     return {name: column[start:end] for name, column in batch.items()}
 
 
@@ -41,7 +41,7 @@ def _footer(reader: "_Reader") -> tuple[Any, list[int]]:
 
 
 class _Reader(ShardReader):
-    def _groups(self, start: int, end: int | None) -> Iterator[Batch]:
+    def _groups(self, start: int, end: int | None) -> Iterator[RecordColumns]:
         try:
             metadata, firsts = _footer(self)
             end = firsts[-1] if end is None else end
@@ -53,16 +53,16 @@ class _Reader(ShardReader):
         except parquet_schema.FAULTS as error:
             raise damaged(f"{self._path} cannot be read ({error})") from None
 
-    def batches(self, batch_size: int, skipped: int) -> Iterator[Batch]:
+    def batches(self, batch_size: int, skipped: int) -> Iterator[RecordColumns]:
         for group in self._groups(skipped, None):
             records = len(next(iter(group.values())))
             for start in range(0, records, batch_size):
                 yield _part(group, start, start + batch_size)
 
-    def fetch(self, start: int, end: int) -> list[Batch]:
+    def fetch(self, start: int, end: int) -> list[RecordColumns]:
         found = self._from_pages(start) if end == start + 1 else None
         # A copy, which frees the row groups.
-        return [found or joined(list(self._groups(start, end)))]
+        return [found or concatenate(list(self._groups(start, end)))]
 
     @functools.cached_property
     def _pages(self) -> parquet_pages.PageIndex | None:
@@ -72,7 +72,7 @@ class _Reader(ShardReader):
         is_ours = metadata.schema.to_arrow_schema().equals(parquet_schema.schema(self._features))
         return parquet_pages.index_of(metadata) if is_ours else None
 
-    def _from_pages(self, number: int) -> Batch | None:
+    def _from_pages(self, number: int) -> RecordColumns | None:
         """None for text, and for any fault, which Arrow then names."""
         with contextlib.suppress(*parquet_schema.FAULTS):
             if self._pages is None:
@@ -98,11 +98,11 @@ class _Reader(ShardReader):
             return None if any(values is None for values in found.values()) else found
         return None
 
-    def decode(self, parts: list[Batch]) -> Batch:
-        return joined(parts)
+    def decode(self, parts: list[RecordColumns]) -> RecordColumns:
+        return concatenate(parts)
 
 
-class Parquet(Output):
+class ParquetShards(ShardFormat):
     reader = _Reader
 
     def encode(self, columns: Mapping[str, Any], record_format: RecordFormat) -> Any:
@@ -110,11 +110,11 @@ class Parquet(Output):
             record_formats.expanded(columns, record_format.features), record_format.features
         )
 
-    def write(self, path: str, batches: Iterable[Any], record_format: RecordFormat) -> Written:
+    def write(self, path: str, batches: Iterable[Any], record_format: RecordFormat) -> WrittenFile:
         group_records = max(1, _ROW_GROUP_TOKENS // record_format.length)
         with checksummed(path) as file:
             parquet_schema.write(file, batches, record_format.features, group_records)
-        return Written(file.size, file.crc32c)
+        return WrittenFile(file.size, file.crc32c)
 
     def write_documents(
         self, file: Checksummed, columns: Columns
@@ -122,4 +122,4 @@ class Parquet(Output):
         return parquet_documents.writing(file, columns)
 
 
-OUTPUT = Parquet()
+OUTPUT = ParquetShards()

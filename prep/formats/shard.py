@@ -44,6 +44,6 @@ class Shard:
     crc32c: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{8}$")]
 
     @staticmethod
-    def of(name: str, data: bytes) -> "Shard":
+    def from_bytes(name: str, data: bytes) -> "Shard":
         """For a file that holds no records."""
         return Shard(name, 0, len(data), f"{google_crc32c.value(data):08x}")

@@ -14,7 +14,7 @@ from typing import IO
 import google_crc32c
 
 from prep import storage
-from prep.formats.base import Output, Written, checksummed
+from prep.formats.base import ShardFormat, WrittenFile, checksummed
 from prep.formats.examples import record_index
 from prep.formats.examples.example_reader import ExampleReader
 from prep.formats.record_formats import RecordFormat
@@ -86,18 +86,18 @@ class _Reader(ExampleReader):
         return storage.read(self._path, start, end)
 
 
-class TfRecord(Output):
+class TfRecordShards(ShardFormat):
     reader = _Reader
 
     def write(
         self, path: str, batches: Iterable[list[bytes]], record_format: RecordFormat
-    ) -> Written:
+    ) -> WrittenFile:
         index = []
         with checksummed(path) as file:
             for records in batches:
                 index.append(record_index.entries(with_offsets(records, file.size)))
                 file.write(frame(records))
-        return Written(file.size, file.crc32c, record_index.sealed(index, file.crc32c))
+        return WrittenFile(file.size, file.crc32c, record_index.sealed(index, file.crc32c))
 
 
-OUTPUT = TfRecord()
+OUTPUT = TfRecordShards()

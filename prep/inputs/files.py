@@ -3,8 +3,8 @@
 import dataclasses
 from typing import Any, NamedTuple
 
-from prep.corpus.fractions import Drawn
-from prep.inputs.layouts.selection import Place, Selection
+from prep.corpus.fractions import EarlierSplit
+from prep.inputs.layouts.selection import Place, SubsetChoice
 from prep.storage.entry import Entry
 from prep.user_code import UserCode
 
@@ -53,7 +53,7 @@ class File(NamedTuple):
     usual_documents: str = "blank_line"
     asked_for: bool = True
     input_format: str | UserCode | None = None
-    chosen: Selection | None = None
+    chosen: SubsetChoice | None = None
     in_project: bool = False
     has_given_split: bool = False
     is_only_file: bool = False
@@ -65,7 +65,7 @@ class File(NamedTuple):
     inner_path: str = ""
     listed_checksum: str = ""
     extract: str = "main"
-    drawn: Drawn | None = None
+    drawn: EarlierSplit | None = None
     json_columns: tuple[str, ...] = ()
     input_name: str = ""
 

@@ -108,7 +108,7 @@ def load(
         datasets = list(map(DatasetReader, paths))
         for dataset in datasets:
             dataset.require_rows()
-        shares = sharing.of(datasets, split, weights)
+        shares = sharing.normalise_weights(datasets, split, weights)
         datasets, shares = list(itertools.compress(datasets, shares)), list(filter(None, shares))
         masks = mask_options.resolve(datasets, options, remask)
         sharing.require_alike(datasets, masks)
@@ -117,7 +117,7 @@ def load(
             for dataset, mask in zip(datasets, masks, strict=True)
         ]
         if not is_endless:
-            shares = sharing.of(datasets, split, None)
+            shares = sharing.normalise_weights(datasets, split, None)
     elif any(map(storage.is_hub_or_tfds, paths)):
         raise UsageError(f"{paths[0]} cannot be loaded as it is. Run `prep build` on it first.")
     elif weights is not None or any(map(is_dataset, paths)):

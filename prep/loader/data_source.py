@@ -13,7 +13,7 @@ from prep.config import PathLike
 from prep.dataset.reader import DatasetReader
 from prep.errors import UsageError, system_failures
 from prep.formats import record_formats
-from prep.formats.base import Batch, joined
+from prep.formats.base import RecordColumns, concatenate
 from prep.formats.row_layout import CausalLayout
 from prep.loader import epochs, features, for_transformers, mask_options, sharing
 from prep.loader.features import Features
@@ -82,7 +82,7 @@ def data_source(
     options = _Options(split, seed, epoch, boundaries, bool(remask), for_transformers)
     is_for_training = split == "train" if training is None else training
     datasets = [_opened(storage.absolute(one), options) for one in paths]
-    shares = sharing.of(datasets, split, weights)
+    shares = sharing.normalise_weights(datasets, split, weights)
     datasets, shares = list(itertools.compress(datasets, shares)), list(filter(None, shares))
     given = mask_options.given(
         max_predictions_per_seq=max_predictions_per_seq,
@@ -220,7 +220,7 @@ class DataSource(RecordSource):
                     records[position] = repeats[position]
         return records
 
-    def _records(self, stored: Batch, keys: list[int], is_repeat: bool) -> list[Features]:
+    def _records(self, stored: RecordColumns, keys: list[int], is_repeat: bool) -> list[Features]:
         batch = self._features(stored, keys, is_repeat)
         return [dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True)]
 
@@ -229,7 +229,7 @@ class DataSource(RecordSource):
         place = number - self._firsts[shard]
         return self._readers[shard].fetch(place, place + 1)
 
-    def _features(self, stored: Batch, keys: list[int], is_repeat: bool) -> Features:
+    def _features(self, stored: RecordColumns, keys: list[int], is_repeat: bool) -> Features:
         record_format, passed = self._dataset.record_format, self._epochs_passed.get()
         if isinstance(self._layout, CausalLayout):
             batch = features.causal(stored["input_ids"].astype(np.int32), self._layout, np)
@@ -249,7 +249,7 @@ class DataSource(RecordSource):
             return for_transformers.features(batch, extra)
         return batch | extra
 
-    def _rows(self, stored: Batch) -> Ids:
+    def _rows(self, stored: RecordColumns) -> Ids:
         dataset, vocabulary = self._dataset, self._dataset.vocabulary
         if not dataset.record_format.holds_text:
             return array_masking.unmasked(stored).astype(vocabulary.dtype)
@@ -261,7 +261,7 @@ class DataSource(RecordSource):
         mask = self._mask()
         each = [mask(row[None], key) for row, key in zip(rows, keys, strict=True)]
         masked = record_formats.Masked(self._layout.length, self._mask_settings.predictions)
-        return record_formats.expanded(joined(each), masked.features)
+        return record_formats.expanded(concatenate(each), masked.features)
 
     def _mask(self) -> array_masking.Mask:
         if self._masker is None:

@@ -14,7 +14,7 @@ from prep.rows.mask_settings import MaskSettings
 _MAX_WEIGHT = 1e18
 
 
-def of(datasets: Sequence[DatasetReader], split: str, weights: Any) -> list[float]:
+def normalise_weights(datasets: Sequence[DatasetReader], split: str, weights: Any) -> list[float]:
     """Each one's share of the rows. With no weights, that follows its size."""
     if weights is None:
         weights = [sum(shard.records for shard in own.shards(split)) for own in datasets]

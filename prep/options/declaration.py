@@ -55,7 +55,7 @@ def option(
     return dataclasses.field(default=default, metadata=metadata)
 
 
-def stage_option(
+def step_option(
     default: Any, parse: Callable[[Any], Any], help: str, *, per_source: bool = True
 ) -> Any:
     """A field of a step or a matcher. It becomes an option of `Config`, and of each `Source`."""

@@ -195,7 +195,7 @@ def _extra_files(dataset: DatasetReader) -> dict[str, bytes]:
     if vocabulary and names.TOKENIZER_CONFIG not in files:  # It may be from before it had one.
         tokenizer = loading.parse(files[vocabulary], vocabulary)
         files |= companions.for_transformers(manifest, tokenizer)
-    extras = [Shard.of(name, data) for name, data in files.items() if name != vocabulary]
+    extras = [Shard.from_bytes(name, data) for name, data in files.items() if name != vocabulary]
     manifest = dataclasses.replace(manifest, extras=extras)
     return files | {names.MANIFEST: to_json(manifest)}
 

@@ -44,7 +44,8 @@ def public_form(dataset: DatasetReader) -> Public:
         privacy.public_manifest(manifest),
         tokenizer=description,
         extras=[
-            Shard.of(file.name, files[file.name]) if file in companions else file for file in extras
+            Shard.from_bytes(file.name, files[file.name]) if file in companions else file
+            for file in extras
         ],
     )
     readme = ownership.card_in(dataset.folder)

@@ -19,7 +19,7 @@ _BATCH_RECORDS = 64
 Record = dict[str, Any]
 
 
-class Found(NamedTuple):
+class TracedRecord(NamedTuple):
     """A record, its number in its split, and where its documents are in the input."""
 
     split: str
@@ -39,10 +39,10 @@ class Browser:
         self._firsts = list(itertools.accumulate((own.records for own in self._shards), initial=0))
         dataset.require_whole(self._shards)
 
-    def first(self, count: int) -> Iterator[Found]:
+    def first(self, count: int) -> Iterator[TracedRecord]:
         return itertools.starmap(self._found, itertools.islice(self._from(0), count))
 
-    def at(self, number: int) -> Found:
+    def at(self, number: int) -> TracedRecord:
         if not 0 <= number < self._firsts[-1]:
             raise UsageError(
                 f"--record {number}: the records of {self._split} are numbered from 0 to "
@@ -50,11 +50,11 @@ class Browser:
             )
         return self._found(*next(self._from(number)))
 
-    def at_random(self, count: int) -> Iterator[Found]:
+    def at_random(self, count: int) -> Iterator[TracedRecord]:
         total = self._firsts[-1]
         return map(self.at, random.sample(range(total), min(count, total)))
 
-    def holding(self, text: str) -> Iterator[Found]:
+    def holding(self, text: str) -> Iterator[TracedRecord]:
         """In any letter case and spacing, and with its masks taken off."""
         spellings = {_comparable(text)}
         if not self._dataset.record_format.holds_documents:
@@ -76,8 +76,8 @@ class Browser:
         is_text = ~vocabulary.having(traits.SPECIAL)[ids]
         return self._dataset.tokenizer.decode(ids[is_text].tolist())
 
-    def _found(self, number: int, record: Record, line: bytes) -> Found:
-        return Found(self._split, number, record, self._trace.places(line))
+    def _found(self, number: int, record: Record, line: bytes) -> TracedRecord:
+        return TracedRecord(self._split, number, record, self._trace.places(line))
 
     def _from(self, number: int) -> Iterator[tuple[int, Record, bytes]]:
         """Each record from this one on, with its number and its line of the trace."""

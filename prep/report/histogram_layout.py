@@ -26,7 +26,7 @@ _POINTS_IN_A_BIN = 32  # A stored bin's documents are spread over so many, to sh
 _MAX_TICKS = 5
 
 
-class Line(NamedTuple):
+class LimitLine(NamedTuple):
     """A limit, and the bar that it lies before. One that is not on the axis lies at its edge."""
 
     bar: int
@@ -34,7 +34,7 @@ class Line(NamedTuple):
     is_on_axis: bool
 
 
-class Layout(NamedTuple):
+class HistogramLayout(NamedTuple):
     """A chart. Positions count bars from its left edge.
 
     Attributes:
@@ -46,7 +46,7 @@ class Layout(NamedTuple):
 
     kept: Floats
     dropped: Floats
-    lines: list[Line]
+    lines: list[LimitLine]
     ticks: list[tuple[float, float]]
     is_logarithmic: bool
 
@@ -65,7 +65,7 @@ class _Scale:
         return position if self.unit is None else math.sinh(position) * self.unit
 
 
-def lay_out(stored: Sequence[Bin], limits: Sequence[StepLimit]) -> Layout:
+def lay_out(stored: Sequence[Bin], limits: Sequence[StepLimit]) -> HistogramLayout:
     bins = np.array(stored, np.float64)
     numbers = np.append(bins[:, :KEPT], [limit.value for limit in limits])
     is_whole = bool((numbers % 1 == 0).all())
@@ -100,11 +100,13 @@ def lay_out(stored: Sequence[Bin], limits: Sequence[StepLimit]) -> Layout:
     lines = []
     for cut, limit in cuts_of_limits:
         number = cuts.searchsorted(cut)
-        lines.append(Line(first_bars[number + 1], limit, start <= cut_positions[number] <= end))
+        lines.append(
+            LimitLine(first_bars[number + 1], limit, start <= cut_positions[number] <= end)
+        )
     values = _tick_values(scale, start, end, is_whole)
     positions = np.interp(scale(values), [*edges, end], range(len(edges) + 1)).tolist()
     ticks = list(zip(positions, values, strict=True))
-    return Layout(kept, dropped, lines, ticks, scale.unit is not None)
+    return HistogramLayout(kept, dropped, lines, ticks, scale.unit is not None)
 
 
 def _cuts(limit: StepLimit, is_whole: bool) -> Iterator[float]:

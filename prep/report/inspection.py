@@ -8,12 +8,12 @@ from prep.dataset import flat_files
 from prep.dataset.reader import DatasetReader
 from prep.dataset.trace import Trace
 from prep.display import printable
-from prep.report.browsing import Found, Record
+from prep.report.browsing import Record, TracedRecord
 
 _HIGHLIGHT, _PLAIN = "\x1b[1;33m", "\x1b[0m"
 
 
-def describe_record(dataset: DatasetReader, found: Found, colour: bool) -> str:
+def describe_record(dataset: DatasetReader, found: TracedRecord, colour: bool) -> str:
     """A masked stretch shows as {what the model sees => label}. Its documents follow, in order."""
     heading = f"{found.split} record {found.number}"
     if dataset.record_format.holds_documents:

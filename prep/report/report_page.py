@@ -14,7 +14,7 @@ from prep.dataset.reader import DatasetReader
 from prep.dataset.trace import Trace
 from prep.formats import record_formats
 from prep.report import inspection, report_profile, summary
-from prep.report.browsing import Browser, Found
+from prep.report.browsing import Browser, TracedRecord
 from prep.report.report_markup import bars, escaped
 from prep.rows import array_masking
 from prep.rows.mask_settings import MaskSettings
@@ -121,7 +121,7 @@ def _funnel(dataset: DatasetReader) -> str:
     documents, size = counts.documents_in.total(), counts.bytes_in
     scale = max(size + counts.bytes_added.total(), 1)
     rows = [("read", size / scale, 0.0, f"{documents:,} documents, {display.size(size)}")]
-    for stage in funnel_report.stages(counts):
+    for stage in funnel_report.funnel_rows(counts):
         size += stage.size
         changes = [f"{stage.documents:,} documents"] if stage.documents else []
         if stage.size:
@@ -210,7 +210,7 @@ def _records(dataset: DatasetReader, count: int) -> Iterator[str]:
         yield f'<div class="pair">{_figure(caption, content, direction)}</div>'
 
 
-def _record(dataset: DatasetReader, found: Found) -> tuple[str, str, str]:
+def _record(dataset: DatasetReader, found: TracedRecord) -> tuple[str, str, str]:
     """The end of its heading, its text as HTML, and the direction of that."""
     if dataset.record_format.holds_text:
         text = found.record["text"].decode(errors="replace")
@@ -232,7 +232,7 @@ def _record(dataset: DatasetReader, found: Found) -> tuple[str, str, str]:
     return f": {heading}", "".join(parts).strip(), _direction(unmasked)
 
 
-def _with_masks(dataset: DatasetReader, found: Found) -> dict[str, object]:
+def _with_masks(dataset: DatasetReader, found: TracedRecord) -> dict[str, object]:
     record_format, vocabulary = dataset.record_format, dataset.vocabulary
     if record_format.is_masked or record_format.is_causal or vocabulary.mask is None:
         return found.record

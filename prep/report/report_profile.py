@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from prep.corpus.profile.stored_profile import Bin, StepLimit, StoredProfile
-from prep.report.histogram_layout import Layout, lay_out
+from prep.report.histogram_layout import HistogramLayout, lay_out
 from prep.report.report_markup import bars, escaped
 
 STYLE = """
@@ -91,7 +91,7 @@ def _figure(name: str, bins: Sequence[Bin], limits: Sequence[StepLimit]) -> str:
     )
 
 
-def _bars(layout: Layout, documents: int) -> Iterator[str]:
+def _bars(layout: HistogramLayout, documents: int) -> Iterator[str]:
     """Dropped documents lie on top of kept ones. A bar that is cut short says what it holds."""
     totals, width = layout.kept + layout.dropped, _WIDTH / len(layout.kept)
     tallest, second = sorted([0, *totals], reverse=True)[:2]
@@ -114,7 +114,7 @@ def _bars(layout: Layout, documents: int) -> Iterator[str]:
             yield f'<text x="{x:.1f}" y="{_TOP + 12}" text-anchor="{anchor}">{label}</text>'
 
 
-def _lines(layout: Layout) -> Iterator[str]:
+def _lines(layout: HistogramLayout) -> Iterator[str]:
     width = _WIDTH / len(layout.kept)
     labels = {}
     for bar, limit, is_on_axis in layout.lines:
@@ -124,7 +124,7 @@ def _lines(layout: Layout) -> Iterator[str]:
     yield from _labels(labels, y=_TOP - 6)
 
 
-def _axis(layout: Layout) -> Iterator[str]:
+def _axis(layout: HistogramLayout) -> Iterator[str]:
     labels = {_number(value): bar * _WIDTH / len(layout.kept) for bar, value in layout.ticks}
     marks = "".join(f"M{x:.1f} {_BASELINE}v4" for x in labels.values())
     yield f'<path class="axis" d="M0 {_BASELINE}H{_WIDTH}{marks}"/>'

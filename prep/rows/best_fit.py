@@ -12,7 +12,7 @@ _POOL_TOKENS = 1 << 20
 _POOL_DOCUMENTS = 1 << 16
 
 
-class Pool:
+class WaitingDocuments:
     """Documents, and the ends of long ones, that wait to be fitted into rows."""
 
     def __init__(self, capacity: int, vocabulary: Vocabulary) -> None:

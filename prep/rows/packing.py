@@ -111,7 +111,7 @@ class _BestFit(_Apart):
 
     def __init__(self, capacity: int, vocabulary: Vocabulary) -> None:
         super().__init__(capacity, vocabulary)
-        self._pool = best_fit.Pool(capacity, vocabulary)
+        self._pool = best_fit.WaitingDocuments(capacity, vocabulary)
         self._is_causal = vocabulary.is_causal
         self._rows_before = 0  # The document in the lane.
 

@@ -13,7 +13,7 @@ _BYTES_PER_CALL = 256 << 20
 _FILES_PER_CALL = 1000
 
 
-def of_files(runner: Runner, entries: Sequence[Entry]) -> Iterator[str]:
+def file_checksums(runner: Runner, entries: Sequence[Entry]) -> Iterator[str]:
     """Yields each file's checksum, in order. On a cluster the workers read the files."""
     local = [entry for entry in entries if not storage.is_remote(entry.path)]
     if local and isinstance(runner, ClusterRunner):

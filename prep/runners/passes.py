@@ -14,7 +14,7 @@ from typing import Any, Protocol, TypeVar
 from prep import storage
 from prep.corpus.store import tables
 from prep.corpus.store.blocks import BlockFile
-from prep.corpus.store.tables import Found, Run, Table
+from prep.corpus.store.tables import PassResult, Table, TableRun
 from prep.runners.keys import key_of
 from prep.runners.merging import merge_in_rounds
 from prep.runners.task import Result, Task
@@ -61,7 +61,7 @@ class Passes:
         self,
         name: str,
         title: str,
-        function: Callable[..., Found],
+        function: Callable[..., PassResult],
         units: Sequence[Unit],
         *arguments: Any,
         take: _Take = _keep,
@@ -81,7 +81,12 @@ class Passes:
         return self._complete(name, title, tasks, "B", take)
 
     def over_keys(
-        self, name: str, title: str, function: Callable[..., Found], table: Table, *arguments: Any
+        self,
+        name: str,
+        title: str,
+        function: Callable[..., PassResult],
+        table: Table,
+        *arguments: Any,
     ) -> tuple[Table, list[dict[str, Any]]]:
         """Calls `function(stem, read, *arguments)`, where `read()` gives one range of hashes."""
         rows, upstream = tables.row_count(table), key_of(tables.checksums(table), arguments)
@@ -96,7 +101,7 @@ class Passes:
         return self._complete(name, title, tasks, " rows")
 
     def once(
-        self, name: str, title: str, function: Callable[[str], Found], made_from: object
+        self, name: str, title: str, function: Callable[[str], PassResult], made_from: object
     ) -> tuple[Table, list[dict[str, Any]]]:
         """Calls `function(stem)`. `made_from` must stand for all that it reads."""
         return self._complete(name, title, [self._task(name, made_from, function, (), 1)], " task")
@@ -109,7 +114,7 @@ class Passes:
         self,
         name: str,
         made_from: object,
-        function: Callable[..., Found],
+        function: Callable[..., PassResult],
         arguments: tuple[Any, ...],
         size: int,
     ) -> Task:
@@ -123,7 +128,7 @@ class Passes:
         """Runs a pass's tasks. Returns their tables as one of few runs, and each task's notes."""
         runs, notes = self._run_tasks(title, tasks, unit, take)
 
-        def merge_round(groups: list[list[Run]]) -> list[Run]:
+        def merge_round(groups: list[list[TableRun]]) -> list[TableRun]:
             merges = [self._merge_task(name, group) for group in groups]
             merged, _ = self._run_tasks("Merging", merges, " rows", _keep)
             return merged
@@ -136,19 +141,19 @@ class Passes:
 
     def _run_tasks(
         self, title: str, tasks: Sequence[Task], unit: str, take: _Take
-    ) -> tuple[list[Run], list[Any]]:
+    ) -> tuple[list[TableRun], list[Any]]:
         """Returns the runs that the tasks wrote, in a fixed order, and each task's notes."""
         distinct = {task.marker_path: task for task in tasks}.values()
         longest_first = sorted(distinct, key=lambda task: -task.size)
         runs, notes, folder = [], {}, self.workspace.folder
         for task, result in self.workspace.complete(title, longest_first, unit=unit):
-            runs += [Run(f"{folder}/{path}", *others) for path, *others in result["table"]]
+            runs += [TableRun(f"{folder}/{path}", *others) for path, *others in result["table"]]
             notes[task.marker_path] = take(result["notes"])
         runs.sort(key=lambda run: (run.first_key, run.checksum))
         return runs, [notes[task.marker_path] for task in tasks]
 
 
-def _run(function: Callable[..., Found], stem: str, *arguments: Any) -> Result:
+def _run(function: Callable[..., PassResult], stem: str, *arguments: Any) -> Result:
     table, notes = function(stem, *arguments)
     runs = [run._replace(path=os.path.basename(run.path)) for run in table]
     files = {run.path: run.checksum for run in runs} | notes.pop("files", {})

@@ -77,7 +77,7 @@ class Workspace:
         """Finds the checksums of many files at once, before `holds` is asked about each."""
         unchecked = [name for name in dict.fromkeys(names) if name not in self._checksums]
         present = [name for name in unchecked if name in self.found]
-        found = checksums.of_files(self.runner, [self.found[name] for name in present])
+        found = checksums.file_checksums(self.runner, [self.found[name] for name in present])
         self._checksums |= dict.fromkeys(unchecked) | dict(zip(present, found, strict=True))
 
     def holds_files_of(self, result: Result) -> bool:

@@ -24,7 +24,7 @@ class Limit(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Stage:
+class Step:
     """A step or a matcher, with its options as fields.
 
     A field that `stage_option` makes declares an option. Any other takes the value of the job's
@@ -83,7 +83,7 @@ class Stage:
         """A digest of any files that its options name. With another, a dataset is out of date."""
         return ""
 
-    def among(self, earlier: Sequence[Stage], later: Sequence[Stage]) -> Self:
+    def among(self, earlier: Sequence[Step], later: Sequence[Step]) -> Self:
         """Returns it with whatever it takes from the other steps of its source."""
         return self
 
@@ -97,7 +97,7 @@ class Stage:
 
 
 @dataclasses.dataclass(frozen=True)
-class Step(Stage):
+class DocumentStep(Step):
     """Sees each document once, with LF for its line ends. Define `change`, or else `__call__`."""
 
     def change(self, document: Document) -> Change:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 from prep.corpus.changes import Change, Changes
 from prep.corpus.document import Document
 from prep.counts import Counts
-from prep.steps.base import Stage
+from prep.steps.base import Step
 
 if TYPE_CHECKING:
     from prep.corpus.batches import Batch
-    from prep.corpus.store.tables import Found, Table, Writer
+    from prep.corpus.store.tables import PassResult, Table, TableWriter
     from prep.runners.passes import Passes
 
 
@@ -27,14 +27,14 @@ class Removals(NamedTuple):
     survivors: frozenset[int] = frozenset()
 
 
-class Chosen(NamedTuple):
+class WantedDocuments(NamedTuple):
     """Some documents, and for each its rows in a table, less their first cells."""
 
     batch: "Batch"
     rows: list[list[list[int]]]
 
 
-class Corpus(Protocol):
+class StoredCorpus(Protocol):
     """The stored documents, as the stages before a matcher have left them.
 
     Attributes:
@@ -48,24 +48,24 @@ class Corpus(Protocol):
     def counts(self) -> Counts: ...
 
     def over_documents(
-        self, name: str, title: str, function: Callable[..., "Found"], wanted: "Table"
+        self, name: str, title: str, function: Callable[..., "PassResult"], wanted: "Table"
     ) -> tuple["Table", list[dict[str, Any]]]:
-        """For each unit, calls `function(stem, chosen)` with the `Chosen` among its documents.
+        """For each unit, calls `function(stem, chosen)` with its `WantedDocuments`.
 
         Those are the ones whose serials are keys of `wanted`.
         """
 
 
 @dataclasses.dataclass(frozen=True)
-class Matcher(Stage):
+class Matcher(Step):
     """Every command imports it for its options, so it imports NumPy only within its methods."""
 
-    def keys(self, batch: "Batch", writer: "Writer") -> None:
+    def keys(self, batch: "Batch", writer: "TableWriter") -> None:
         """Writes the rows of integers by which documents are compared. Each starts with a hash."""
         raise NotImplementedError
 
     @classmethod
-    def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: Corpus) -> Removals:
+    def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: StoredCorpus) -> Removals:
         """From the keys of all documents. There is a matcher for each source's options."""
         raise NotImplementedError
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from prep.corpus.changes import Changes, Drop
 from prep.options import values
-from prep.options.declaration import stage_option
-from prep.steps.base import Limit, Step
+from prep.options.declaration import step_option
+from prep.steps.base import DocumentStep, Limit
 
 if TYPE_CHECKING:
     from prep.corpus.batches import Batch
@@ -17,8 +17,8 @@ _TOO_SHORT = Drop("too few words")
 
 
 @dataclasses.dataclass(frozen=True)
-class MinWords(Step):
-    min_words: int | None = stage_option(None, values.integer(0), "Drop shorter documents")
+class MinWords(DocumentStep):
+    min_words: int | None = step_option(None, values.integer(0), "Drop shorter documents")
 
     @property
     def limits(self) -> list[Limit]:

@@ -21,14 +21,14 @@ Version = int | str
 Blocks = Callable[[], Iterable[bytes]]  # Each call gives a file's bytes from their start.
 
 
-class Page(NamedTuple):
+class ListingPage(NamedTuple):
     """A part of a listing: its objects, and the paths of its subfolders."""
 
     entries: list[Entry]
     folders: list[str]
 
 
-class Content(NamedTuple):
+class ObjectContent(NamedTuple):
     """What is to be uploaded: its blocks, and their total size and CRC32C."""
 
     blocks: Blocks
@@ -88,7 +88,7 @@ class Buckets(abc.ABC):
     def stat(self, path: str) -> Entry | None: ...
 
     @abc.abstractmethod
-    def pages(self, prefix: str, recursive: bool) -> Iterator[Page]:
+    def pages(self, prefix: str, recursive: bool) -> Iterator[ListingPage]:
         """The objects whose paths start so, without those that stand for folders."""
 
     @abc.abstractmethod
@@ -103,7 +103,7 @@ class Buckets(abc.ABC):
     def upload(self, local_path: str, path: str) -> None: ...
 
     @abc.abstractmethod
-    def upload_blocks(self, content: Content, path: str) -> None:
+    def upload_blocks(self, content: ObjectContent, path: str) -> None:
         """Uploads an object of any size, with only a piece of it in memory at a time."""
 
     @abc.abstractmethod

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from prep.storage import buckets, gcs_client, threads
-from prep.storage.buckets import ARRIVED_DAMAGED, Buckets, Content, Page, Version
+from prep.storage.buckets import ARRIVED_DAMAGED, Buckets, ListingPage, ObjectContent, Version
 from prep.storage.entry import Entry, crc32c, crc32c_of
 from prep.storage.retry import TransientError, retrying
 
@@ -39,7 +39,7 @@ class CloudStorage(Buckets):
         is_file = info["type"] == "file" and not info["name"].endswith("/")
         return _entry(f"gs://{info['name']}", info) if is_file else None
 
-    def pages(self, prefix: str, recursive: bool) -> Iterator[Page]:
+    def pages(self, prefix: str, recursive: bool) -> Iterator[ListingPage]:
         """The client's own listings hold all pages at once."""
         bucket, start = buckets.split(prefix)
         query = {"prefix": start, "delimiter": None if recursive else "/"}
@@ -61,7 +61,7 @@ class CloudStorage(Buckets):
             if not all("crc32c" in info for info in infos):
                 entries = threads.ordered_map(complete, infos, _CONCURRENT_STATS, len(infos))
             folders = [f"gs://{bucket}/{name[:-1]}" for name in page.get("prefixes", [])]
-            yield Page(list(filter(None, entries)), folders)
+            yield ListingPage(list(filter(None, entries)), folders)
             query["pageToken"] = page.get("nextPageToken")
             if not query["pageToken"]:
                 return
@@ -121,7 +121,7 @@ class CloudStorage(Buckets):
 
         retrying(path, attempt)
 
-    def upload_blocks(self, content: Content, path: str) -> None:
+    def upload_blocks(self, content: ObjectContent, path: str) -> None:
         if content.size <= _UPLOAD_CHUNK_BYTES:
             self.put(path, next(content.pieces(_UPLOAD_CHUNK_BYTES, path)), None)
             return

@@ -18,7 +18,7 @@ from typing import Any
 
 from prep.errors import DataError
 from prep.storage import buckets, s3_client
-from prep.storage.buckets import ABSENT, Buckets, Content, Page, Version
+from prep.storage.buckets import ABSENT, Buckets, ListingPage, ObjectContent, Version
 from prep.storage.entry import Entry, crc32c, crc32c_of, file_blocks
 from prep.storage.retry import retrying
 
@@ -94,7 +94,7 @@ class S3(Buckets):
         metadata = {name.lower(): value for name, value in info.get("Metadata", {}).items()}
         return metadata.get(_CHECKSUM) if entry.version in (ABSENT, info["ETag"]) else None
 
-    def pages(self, prefix: str, recursive: bool) -> Iterator[Page]:
+    def pages(self, prefix: str, recursive: bool) -> Iterator[ListingPage]:
         root, token = f"s3://{buckets.split(prefix)[0]}", None
         while True:
             page = _call(
@@ -103,7 +103,7 @@ class S3(Buckets):
                 Delimiter=None if recursive else "/",
                 ContinuationToken=token,
             )
-            yield Page(
+            yield ListingPage(
                 [
                     Entry(f"{root}/{info['Key']}", info["Size"], version=info["ETag"])
                     for info in page.get("Contents", [])
@@ -148,13 +148,13 @@ class S3(Buckets):
         size, checksum = os.path.getsize(local_path), crc32c(local_path)
         if size > _MAX_SINGLE_BYTES:
             blocks = functools.partial(file_blocks, functools.partial(io.FileIO, local_path))
-            self.upload_blocks(Content(blocks, size, checksum), path)
+            self.upload_blocks(ObjectContent(blocks, size, checksum), path)
             return
         with open(local_path, "rb") as file:
             md5 = _header(hashlib.file_digest(file, _md5))
         _call("put_object", path, local_path, ContentMD5=md5, Metadata={_CHECKSUM: checksum})
 
-    def upload_blocks(self, content: Content, path: str) -> None:
+    def upload_blocks(self, content: ObjectContent, path: str) -> None:
         pieces = content.pieces(_part_bytes(content.size), path)
         if content.size <= _MIN_PART_BYTES:
             self.put(path, next(pieces), None)

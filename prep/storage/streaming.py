@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import google_crc32c
 
 from prep import storage
-from prep.storage.buckets import Blocks, Buckets, Content
+from prep.storage.buckets import Blocks, Buckets, ObjectContent
 from prep.storage.entry import Entry, file_blocks
 
 
@@ -14,20 +14,20 @@ def blocks_of(entry: Entry) -> Iterator[bytes]:
     return file_blocks(functools.partial(storage.open_file, entry))
 
 
-def write(path: str, blocks: Blocks) -> Content:
+def write(path: str, blocks: Blocks) -> ObjectContent:
     """Returns what it wrote. For a bucket the blocks are read twice, first for their checksum."""
     backend, size, checksum = storage.backend_of(path), 0, 0
     if isinstance(backend, Buckets):
         for block in blocks():
             size, checksum = size + len(block), google_crc32c.extend(checksum, block)
-        content = Content(blocks, size, f"{checksum:08x}")
+        content = ObjectContent(blocks, size, f"{checksum:08x}")
         backend.upload_blocks(content, path)
         return content
     with storage.writing(path) as file:
         for block in blocks():
             file.write(block)
             size, checksum = size + len(block), google_crc32c.extend(checksum, block)
-    return Content(blocks, size, f"{checksum:08x}")
+    return ObjectContent(blocks, size, f"{checksum:08x}")
 
 
 def copy(source: Entry, checksum: str, path: str) -> None:
@@ -35,6 +35,6 @@ def copy(source: Entry, checksum: str, path: str) -> None:
     backend = storage.backend_of(path)
     if isinstance(backend, Buckets) and storage.is_remote(source.path):
         blocks = functools.partial(blocks_of, source)
-        backend.upload_blocks(Content(blocks, source.size, checksum), path)
+        backend.upload_blocks(ObjectContent(blocks, source.size, checksum), path)
     else:
         storage.copy(source, path)

@@ -40,7 +40,7 @@ class FlatIds(NamedTuple):
     offsets: list[int]
 
     @classmethod
-    def of(cls, by_text: Sequence[Ids]) -> Self:
+    def from_arrays(cls, by_text: Sequence[Ids]) -> Self:
         offsets = list(itertools.accumulate(map(len, by_text), initial=0))
         return cls(np.concatenate(by_text), offsets)
 
@@ -215,7 +215,7 @@ class Tokenizer(abc.ABC):
         cls = sep if roles["cls"] is None else roles["cls"]
 
         pieces = [self.piece(name) for name in self.names]
-        by_id = bytearray(map(traits.of_piece, pieces))
+        by_id = bytearray(map(traits.piece_traits, pieces))
         markup = itertools.compress(itertools.count(), map(_MARKUP.fullmatch, self.names))
         for index in {*markup, unk}:
             if index is not None:

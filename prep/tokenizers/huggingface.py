@@ -106,7 +106,9 @@ class HuggingFace(Tokenizer):
     def encode(self, texts: list[str]) -> FlatIds:
         if self._in_core:
             return FlatIds(*self._in_core.encode(texts))
-        return FlatIds.of([self._encode(text, escape_special_tokens=True) for text in texts])
+        return FlatIds.from_arrays(
+            [self._encode(text, escape_special_tokens=True) for text in texts]
+        )
 
     @functools.cached_property
     def _in_core(self) -> Any:

@@ -44,8 +44,8 @@ class SentencePiece(Tokenizer):
         if encoded := self._in_core.encode(texts):
             return encoded
         if len(texts) == 1:  # For a list it starts a thread, which costs more than a passage.
-            return FlatIds.of([self._model.encode_as_numpy(texts[0])])
-        return FlatIds.of(self._model.encode_as_numpy(texts, num_threads=1))
+            return FlatIds.from_arrays([self._model.encode_as_numpy(texts[0])])
+        return FlatIds.from_arrays(self._model.encode_as_numpy(texts, num_threads=1))
 
     def measure(self, text: str) -> tuple[Ids, int]:
         if len(text) > _MAX_PROBE_CHARACTERS and (measured := self._in_core.measure(text)):

@@ -24,7 +24,7 @@ class Piece(NamedTuple):
     inside_character: bool = False
 
 
-def of_piece(piece: Piece) -> int:
+def piece_traits(piece: Piece) -> int:
     """The traits that follow from a piece's text."""
     traits = 0
     if piece.starts_word:

@@ -11,7 +11,7 @@ from prep.counts import Counts
 from prep.inputs.files import File, Part
 from prep.inputs.find import listed_files
 from prep.inputs.read import reader
-from prep.inputs.read.read_state import Meter, ReadSettings
+from prep.inputs.read.read_state import ReadSettings, SampleMeter
 
 # With a language field, a language may first appear anywhere. This much text with nothing to
 # add to any sample ends the search.
@@ -54,7 +54,7 @@ class Sampler:
         patience = PATIENCE_BYTES if self._settings.language_field else 0
         taken: Counter[str] = Counter()
         seen_bytes: Counter[str] = Counter()
-        meter = Meter(is_followed=True)
+        meter = SampleMeter(is_followed=True)
         idle_bytes = 0
         meter_when_full = None
         for document in self._read(files, meter):
@@ -83,7 +83,7 @@ class Sampler:
                 display.size(PATIENCE_BYTES),
             )
 
-    def _read(self, files: Iterable[File], meter: Meter) -> Iterator[Document]:
+    def _read(self, files: Iterable[File], meter: SampleMeter) -> Iterator[Document]:
         done = 0
         for file in files:
             for part in listed_files.probed_parts([Part(file, 0, file.entry.size)]):

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from prep.user_code import modules, processes, specs
 
 
-class Survey(NamedTuple):
+class CodeSurvey(NamedTuple):
     """What 'module:name' is made of.
 
     Attributes:
@@ -36,13 +36,13 @@ class Survey(NamedTuple):
     error: str | None = None
 
 
-def survey(spec: str, folder: str) -> Survey:
+def survey(spec: str, folder: str) -> CodeSurvey:
     """Looks for the module in `folder`, and then where Python does."""
     with contextlib.closing(processes.Process(_serve)) as process:
         try:
             return process.ask((spec, folder))  # type: ignore[no-any-return]
         except processes.Crash as crash:
-            return Survey(error=f"importing it ended with {crash}")
+            return CodeSurvey(error=f"importing it ended with {crash}")
 
 
 def import_afresh(spec: str, folder: str, files: tuple[str, ...] = ()) -> Any:
@@ -80,7 +80,7 @@ def _serve(connection: Connection) -> None:
     connection.send(found)
 
 
-def _survey_here(spec: str, folder: str) -> Survey:
+def _survey_here(spec: str, folder: str) -> CodeSurvey:
     module, _, name = spec.partition(":")
     opened, loaded_before = set(), set(sys.modules)
 
@@ -92,25 +92,25 @@ def _survey_here(spec: str, folder: str) -> Survey:
     try:
         value = import_afresh(spec, folder)
         if value is None:
-            return Survey(error=f"{module} has no function {name}")
+            return CodeSurvey(error=f"{module} has no function {name}")
         if reason := specs.why_not_callable(value):
-            return Survey(error=reason)
+            return CodeSurvey(error=reason)
         if isinstance(value, type):  # What its constructor reads counts too.
             value = value()
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
-            return Survey(
+            return CodeSurvey(
                 error=f"there is no module {module}. Put it in the working directory, or on "
                 "PYTHONPATH"
             )
-        return Survey(error=f"loading it {specs.describe_error(error)}. Correct it")
+        return CodeSurvey(error=f"loading it {specs.describe_error(error)}. Correct it")
 
     package = module.partition(".")[0]
     imported = _import_late_modules(package) | (sys.modules.keys() - loaded_before)
     files = {path for _, path in modules.loaded_files(package)}
     files.update(filter(modules.is_user_data, list(opened)))
     libraries = modules.libraries_of(name for name in imported if name.split(".")[0] != package)
-    return Survey(
+    return CodeSurvey(
         tuple(sorted(files)), libraries, specs.has_batch(value), specs.memory_bytes_of(value)
     )
 

@@ -128,6 +128,6 @@ def test_each_part_comes_back_from_a_layer_exactly(tmp_path, parts, block_rows):
             for recorded in changes:
                 writer.add(part, recorded)
         layer = writer.finish()._replace(path=file.name)
-    reader = blocks.Reader(layer)
+    reader = blocks.BlockReader(layer)
     for part in reversed(range(len(parts))):
         assert repr(list(layers.read_part(reader, part))) == repr(parts[part])

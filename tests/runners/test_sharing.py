@@ -7,7 +7,7 @@ import random
 import pytest
 
 import prep
-from prep.inputs.read.work_items import Load
+from prep.inputs.read.work_items import WorkItem
 from prep.runners.local import LocalRunner
 from prep.runners.resources import WorkerLimits
 from prep.runners.task import Task
@@ -55,7 +55,7 @@ def test_the_bytes_are_those_of_one_worker(tmp_path, model, monkeypatch, options
 
 
 def _processes(helpers):
-    loads = [Load([], is_portable) for is_portable in (True, False, True)]
+    loads = [WorkItem([], is_portable) for is_portable in (True, False, True)]
     return {"own": os.getpid(), "helpers": list(helpers(_process, loads))}
 
 

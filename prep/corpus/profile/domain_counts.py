@@ -143,7 +143,7 @@ class DomainCounts:
         for is_kept in {waiting.is_kept for waiting in self._waiting}:
             alike = [waiting for waiting in self._waiting if waiting.is_kept == is_kept]
             domains = list(itertools.chain.from_iterable(waiting.domains for waiting in alike))
-            draws = hashing.mixed(np.concatenate([waiting.seeds for waiting in alike]))
+            draws = hashing.mix_bits(np.concatenate([waiting.seeds for waiting in alike]))
             self._count(domains, draws, is_kept)
         self._waiting, self._waiting_documents = [], 0
         self._give_up_samples(before=0)

@@ -53,7 +53,7 @@ class Block(Mapping[str, Any]):
         return len(self._encoded)
 
 
-class Writer:
+class BlockWriter:
     """Writes one block after another.
 
     Attributes:
@@ -87,7 +87,7 @@ class Writer:
         self._size += len(data)
 
 
-class Reader:
+class BlockReader:
     """Reads blocks in any order. Raises `DataError` for whatever is not as it was written.
 
     Attributes:

@@ -27,7 +27,7 @@ class LayerWriter:
     """Takes changes in the order of their parts and serials."""
 
     def __init__(self, file: IO[bytes], parts: int) -> None:
-        self._writer = blocks.Writer(file)
+        self._writer = blocks.BlockWriter(file)
         self._rows_by_part = [0] * parts
         self._held: list[Recorded] = []
         self._held_characters = 0
@@ -59,7 +59,7 @@ class LayerWriter:
         self._held, self._held_characters = [], 0
 
 
-def read_part(reader: blocks.Reader, part: int) -> Iterator[Recorded]:
+def read_part(reader: blocks.BlockReader, part: int) -> Iterator[Recorded]:
     for block, rows in reader.slices(*reader.notes[part : part + 2]):
         serials = block["serials"][rows].tolist()
         columns = (block[name][rows] for name in ("steps", "is_drop", "changes"))

@@ -81,7 +81,7 @@ class PackWriter:
     """Takes the batches of one part after another, and gathers them into blocks."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._writer = blocks.Writer(file)
+        self._writer = blocks.BlockWriter(file)
         self._parts: list[_StoredPart] = []
         self._rows = self._first_serial = 0
         self._held: list[StoredBatch] = []
@@ -171,7 +171,7 @@ def _text_columns(batch: Batch) -> dict[str, Values]:
 class _StoredChunks:
     """The further chunks of a long document, which are read from its pack each time."""
 
-    reader: blocks.Reader
+    reader: blocks.BlockReader
     block_numbers: Sequence[int]
 
     def __iter__(self) -> Iterator[str]:
@@ -182,7 +182,7 @@ class PackReader:
     """Reads parts in any order. A column is decompressed only if something asks for its values."""
 
     def __init__(self, pack: BlockFile) -> None:
-        self._reader = blocks.Reader(pack)
+        self._reader = blocks.BlockReader(pack)
         self._parts = [_StoredPart(*values) for values in self._reader.notes]
 
     def funnel(self, part: int, file: "File") -> Funnel:

@@ -29,7 +29,7 @@ _MIN_BLOCKS_AT_ONCE = 32
 _RUN_ROWS = 1 << 18  # Sorted in memory at a time.
 
 
-class Run(NamedTuple):
+class TableRun(NamedTuple):
     """A file of sorted rows: its shape, its range of keys, its index's checksum and its own."""
 
     path: str
@@ -41,8 +41,10 @@ class Run(NamedTuple):
     checksum: str
 
 
-Table = Sequence[Run]
-Found = tuple[Table, dict[str, Any]]  # What a task of a pass returns: its table, and any notes.
+Table = Sequence[TableRun]
+PassResult = tuple[
+    Table, dict[str, Any]
+]  # What a task of a pass returns: its table, and any notes.
 
 
 def row_count(table: Table) -> int:
@@ -86,12 +88,12 @@ def starts_of_groups(rows: Rows, previous: Rows | None = None) -> NDArray[np.boo
     return differs
 
 
-class Writer:
+class TableWriter:
     """Takes rows in any order, and writes runs whose paths start with `stem`."""
 
     def __init__(self, stem: str) -> None:
         self._stem = stem
-        self._runs: list[Run] = []
+        self._runs: list[TableRun] = []
         self._held: list[Rows] = []
         self._held_rows = 0
 
@@ -103,7 +105,7 @@ class Writer:
         if self._held_rows >= _RUN_ROWS:
             self._flush()
 
-    def finish(self) -> list[Run]:
+    def finish(self) -> list[TableRun]:
         self._flush()
         return self._runs
 
@@ -114,12 +116,12 @@ class Writer:
         self._held, self._held_rows = [], 0
 
 
-def merge(table: Table, stem: str) -> Run:
+def merge(table: Table, stem: str) -> TableRun:
     """Writes all the rows of a table, which must have some, to a single run."""
     return _write(f"{stem}.table", read(table))
 
 
-def merge_task(stem: str, table: Table) -> Found:
+def merge_task(stem: str, table: Table) -> PassResult:
     """Calls `merge`, with the arguments and the result that a task of a pass has."""
     return [merge(table, stem)], {}
 
@@ -139,7 +141,7 @@ def _whole_blocks(stretches: Iterable[Rows]) -> Iterator[Rows]:
     yield from rest
 
 
-def _write(path: str, stretches: Iterable[Rows]) -> Run:
+def _write(path: str, stretches: Iterable[Rows]) -> TableRun:
     """Writes sorted, distinct rows as a run."""
     index = []
     rows = checksum = 0
@@ -153,10 +155,10 @@ def _write(path: str, stretches: Iterable[Rows]) -> Run:
         data = np.array(index, _CELL).tobytes()
         file.write(data)
     checksums = google_crc32c.value(data), f"{google_crc32c.extend(checksum, data):08x}"
-    return Run(path, rows, block.shape[1], index[0][0], int(block[-1, 0]), *checksums)
+    return TableRun(path, rows, block.shape[1], index[0][0], int(block[-1, 0]), *checksums)
 
 
-def _read_bytes(run: Run, first_row: int, end_row: int | None) -> bytes:
+def _read_bytes(run: TableRun, first_row: int, end_row: int | None) -> bytes:
     row_bytes = run.columns * _CELL.itemsize
     try:
         return storage.read(run.path, first_row * row_bytes, end_row and end_row * row_bytes)
@@ -164,14 +166,14 @@ def _read_bytes(run: Run, first_row: int, end_row: int | None) -> bytes:
         raise scratch.damaged(run.path) from None
 
 
-def _read_index(run: Run) -> Rows:
+def _read_index(run: TableRun) -> Rows:
     data = _read_bytes(run, run.rows, None)
     if google_crc32c.value(data) != run.index_checksum:
         raise scratch.damaged(run.path)
     return np.frombuffer(data, _CELL).reshape(-1, run.columns + 1)
 
 
-def _read_blocks(run: Run, index: Rows, blocks: range) -> Rows:
+def _read_blocks(run: TableRun, index: Rows, blocks: range) -> Rows:
     data = _read_bytes(run, blocks.start * _BLOCK_ROWS, min(blocks.stop * _BLOCK_ROWS, run.rows))
     size = _BLOCK_ROWS * run.columns * _CELL.itemsize
     for start, block in zip(itertools.count(0, size), blocks, strict=False):

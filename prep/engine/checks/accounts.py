@@ -44,7 +44,7 @@ class Ledger:
 
 
 @dataclasses.dataclass
-class Contents:
+class ShardContents:
     """What some shards hold, as measured on the very columns that were serialised.
 
     Attributes:
@@ -66,10 +66,10 @@ class Contents:
 
 def measure(
     columns: Mapping[str, Any], record_format: RecordFormat, vocabulary: Vocabulary
-) -> Contents:
+) -> ShardContents:
     """Counts and digests a batch of records, in the columns that `example_writer` takes."""
     if record_format.holds_text:
-        return Contents(len(columns["text"]), 0, digest(columns["text"]))
+        return ShardContents(len(columns["text"]), 0, digest(columns["text"]))
     rows = columns["input_ids"].astype(vocabulary.dtype)
     if record_format.is_masked:
         is_used = np.arange(record_format.predictions) < columns["masked_lm_weights"][:, None]
@@ -79,11 +79,11 @@ def measure(
         rows.reshape(-1)[places] = columns["masked_lm_ids"].astype(rows.dtype)
         rows[:, 0] = columns["input_ids"][:, 0]
     bodies, tokens = vocabulary.row_layout(record_format.length).unframe(rows)
-    return Contents(len(bodies), tokens, digest(bodies))
+    return ShardContents(len(bodies), tokens, digest(bodies))
 
 
 def imbalances(
-    counts: Counts, ledger: Ledger, written: Mapping[str, Contents], holds_text: bool
+    counts: Counts, ledger: Ledger, written: Mapping[str, ShardContents], holds_text: bool
 ) -> Iterator[str]:
     """Yields each way in which the shards, by split, are not what was read and counted."""
     if ledger.documents_read != counts.documents + ledger.documents_dropped:
@@ -94,7 +94,7 @@ def imbalances(
     if counts.tokens_read + counts.tokens_repeated != counts.tokens.total():
         yield "the tokens read and repeated are not those written"
     for split in sorted(counts.tokens.keys() | written.keys()):
-        contents = written.get(split, Contents())
+        contents = written.get(split, ShardContents())
         tokens = contents.tokens
         if holds_text:
             tokens = counts.positions[split] - row_layout.MARKERS * contents.records

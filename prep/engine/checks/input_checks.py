@@ -10,13 +10,13 @@ from prep.engine.clean.recipe import Overrides, Recipe
 from prep.engine.job.plan import Plan
 from prep.errors import DataError
 from prep.inputs.files import File
-from prep.inputs.find.discovery import Corpus, no_configs
+from prep.inputs.find.discovery import InputFiles, no_configs
 from prep.inputs.layouts.resolver import HUB_DATASET
 
 
 def check_what_was_read(plan: Plan, counts: Counts) -> None:
     """Raises if an input changed meanwhile, or if nothing is left to train on."""
-    corpus = plan.corpus
+    corpus = plan.inputs
     in_use = set()  # An input may have lost all its files to narrower ones.
     for file in corpus.files:
         in_use.add(file.overrides)
@@ -62,7 +62,7 @@ def require_fields(
                 stage.require_fields(counts, is_whole)
 
 
-def no_text(corpus: Corpus, counts: Counts) -> DataError:
+def no_text(corpus: InputFiles, counts: Counts) -> DataError:
     paths = listed((file.entry.path for file in corpus.files), 3)
     losses = (counts.dropped + counts.passed_over).items()
     reasons = "; ".join(f"{count:,} x {reason}" for reason, count in losses)

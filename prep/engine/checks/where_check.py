@@ -32,7 +32,7 @@ def require_judged_fields(runner: Runner, recipe: Recipe, units: Sequence[Corpus
 def _look_for_fields(recipe: Recipe, unit: CorpusUnit, funnel: Funnel, room: int) -> Funnel:
     """Shows each step the records, so that it notes their fields, and runs none."""
     end = funnel.documents_read + room
-    loads = reading.loads(recipe, unit.unit.parts, funnel)
+    loads = reading.work_items_of(recipe, unit.unit.parts, funnel)
     with contextlib.suppress(DataError):
         for batch in (batch for load in loads for batch in reading.as_read(load, funnel)):
             for step in recipe.steps:

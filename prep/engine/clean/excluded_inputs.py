@@ -19,7 +19,7 @@ from prep.corpus.document import Document
 from prep.corpus.funnel import Funnel
 from prep.corpus.store import blocks, tables
 from prep.corpus.store.blocks import BlockFile
-from prep.corpus.store.tables import Found, Integers, Rows, Table
+from prep.corpus.store.tables import Integers, PassResult, Rows, Table
 from prep.corpus.words import SENTENCE_ENDS
 from prep.counts import Counts
 from prep.display import listed
@@ -28,7 +28,7 @@ from prep.engine.clean.recipe import Recipe
 from prep.engine.clean.stored import CorpusUnit
 from prep.errors import DataError, PrepError, UsageError
 from prep.inputs import file_names, units
-from prep.inputs.find.discovery import ALL_CONFIGS, Corpus, DiscoverySettings, discover
+from prep.inputs.find.discovery import ALL_CONFIGS, DiscoverySettings, InputFiles, discover
 from prep.inputs.read.formats import PLAIN_TEXT
 from prep.inputs.read.read_state import ReadSettings
 from prep.inputs.read.records import text_fields
@@ -49,7 +49,7 @@ _HOW_TO_SET_OPTIONS = (
 )
 
 
-def excluded_corpora(recipe: Recipe) -> dict[str, Corpus]:
+def excluded_corpora(recipe: Recipe) -> dict[str, InputFiles]:
     """Lists the inputs of each `exclude` in a recipe, by the name of its step."""
     first_stages = {step.name: next(iter(step.by_source.values())) for step in recipe.steps}
     return {
@@ -59,7 +59,7 @@ def excluded_corpora(recipe: Recipe) -> dict[str, Corpus]:
     }
 
 
-def _discover(sources: Sequence[Source]) -> Corpus:
+def _discover(sources: Sequence[Source]) -> InputFiles:
     """The options that describe the corpus do not describe these inputs."""
     with _as_excluded():
         if any(
@@ -106,7 +106,7 @@ class _StoredItems(NamedTuple):
 
 
 def with_index(
-    recipe: Recipe, step_name: str, corpus: Corpus, key: str, passes: Passes, counts: Counts
+    recipe: Recipe, step_name: str, corpus: InputFiles, key: str, passes: Passes, counts: Counts
 ) -> Recipe:
     """Indexes the excluded inputs of one step. Returns the recipe with that index in the step.
 
@@ -161,13 +161,13 @@ def with_index(
     return recipe.mapped(indexed, only=step_name)
 
 
-def _store_items(stem: str, unit: CorpusUnit, recipe: Recipe, names: Sequence[str]) -> Found:
+def _store_items(stem: str, unit: CorpusUnit, recipe: Recipe, names: Sequence[str]) -> PassResult:
     """Stores the items, and lists their spans. A long item is stored a chunk at a time."""
     numbers = {name: number for number, name in enumerate(names)}
-    spans, funnel, words, path = tables.Writer(stem), Funnel(), 0, f"{stem}.items"
+    spans, funnel, words, path = tables.TableWriter(stem), Funnel(), 0, f"{stem}.items"
     with _as_excluded(), storage.writing(path) as file:
-        writer = blocks.Writer(file)
-        loads = reading.loads(recipe, unit.unit.parts, funnel)
+        writer = blocks.BlockWriter(file)
+        loads = reading.work_items_of(recipe, unit.unit.parts, funnel)
         batches = (batch for load in loads for batch in reading.as_read(load, funnel))
         documents = itertools.chain.from_iterable(batches)
         for batch in in_batches(item for document in documents for item in _items_of(document)):
@@ -205,13 +205,13 @@ def _key_of(item: Document, input_numbers: Mapping[str, int]) -> int:
 
 def _read_items(stored: _StoredItems) -> Iterator[tuple[list[str], Integers, bool]]:
     """Each batch's texts and keys, and whether it only continues an item."""
-    for block in blocks.Reader(stored.file).blocks():
+    for block in blocks.BlockReader(stored.file).blocks():
         yield block["texts"], block["keys"], block["is_further_chunk"][0]
 
 
 def _shared_spans(
     stem: str, read: Callable[[], Iterator[Rows]], input_sizes: Sequence[int]
-) -> Found:
+) -> PassResult:
     """From rows (span, item's key), the rows of `item_pieces.Sharing`.
 
     An item that several inputs have counts once. A span that only one item of an input has is no
@@ -234,17 +234,17 @@ def _shared_spans(
             shares[place] = max(
                 shares[place], count * item_pieces.SHARE_SCALE // input_sizes[number]
             )
-    writer = tables.Writer(stem)
+    writer = tables.TableWriter(stem)
     writer.add(shared.keys, shared.counts, shares)
     return writer.finish(), {}
 
 
 def _index(
     stem: str, stored: _StoredItems, line_rules: Sequence[c4.LineRules], shared: Table
-) -> Found:
+) -> PassResult:
     rows = np.concatenate([np.empty((0, 3), np.uint64), *tables.read(shared)])
     sharing = item_pieces.Sharing(*map(np.ascontiguousarray, rows.T))
-    writer = tables.Writer(stem)
+    writer = tables.TableWriter(stem)
     unchecked: Counter[int] = Counter()
     for texts, keys, is_further_chunk in _read_items(stored):
         inputs = np.array(list(map(item_counts.input_of, keys.tolist())))
@@ -254,9 +254,9 @@ def _index(
     return writer.finish(), {"unchecked": sorted(unchecked.items())}
 
 
-def _list_items(stem: str, stored: Sequence[_StoredItems]) -> Found:
+def _list_items(stem: str, stored: Sequence[_StoredItems]) -> PassResult:
     """Rows (key, number). Items with the same text have the same key."""
-    writer, count = tables.Writer(stem), 0
+    writer, count = tables.TableWriter(stem), 0
     for _, keys, is_further_chunk in itertools.chain.from_iterable(map(_read_items, stored)):
         if not is_further_chunk:
             writer.add(keys, range(count, count + len(keys)))

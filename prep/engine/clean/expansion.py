@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from prep.config import Config
-from prep.config.cleaning import OPTIONS, STAGES
+from prep.config.cleaning import OPTIONS, STEP_TYPES
 from prep.config.settings import record_format_of, settings_for, sources_of
 from prep.config.step_list import BuiltInStep
 from prep.corpus import measures
@@ -19,16 +19,16 @@ from prep.engine.clean.recipe import Overrides, Recipe, RecipeStep, SourceFields
 from prep.errors import UsageError
 from prep.inputs.read.read_state import ReadSettings
 from prep.options import conditions
-from prep.steps.base import Stage
+from prep.steps.base import Step
 from prep.steps.classifiers import language
 from prep.steps.pii.personal_data import PersonalData
 from prep.steps.user.user_step import UserStep
 
-BySource = dict[Overrides, Stage]
+BySource = dict[Overrides, Step]
 Options = Mapping[str, Any]
 
 _DEFAULTS = {name: field.default for name, field in OPTIONS.items()}
-_BUILT_IN_NAMES = {*(kind.name() for kind in STAGES), "weight", "share", "max_tokens"}
+_BUILT_IN_NAMES = {*(kind.name() for kind in STEP_TYPES), "weight", "share", "max_tokens"}
 
 
 def recipe_for(config: Config) -> Recipe:
@@ -65,7 +65,7 @@ def recipe_for(config: Config) -> Recipe:
 
 def _switched_on(config: Config, sources: Sequence[Overrides]) -> Iterator[BySource]:
     """Yields the built-in steps that the options switch on for any source, in their usual order."""
-    for kind in STAGES:
+    for kind in STEP_TYPES:
         stages = {source: _made_from(kind, _options_of(source, config)) for source in sources}
         if by_source := {source: stage for source, stage in stages.items() if stage.is_on}:
             yield by_source
@@ -102,7 +102,7 @@ def _options_of(source: Overrides, config: Config) -> dict[str, Any]:
     return options
 
 
-def _made_from(kind: type[Stage], options: Options) -> Stage:
+def _made_from(kind: type[Step], options: Options) -> Step:
     names = (field.name for field in dataclasses.fields(kind))
     return kind(**{name: options[name] for name in names if name in options})
 
@@ -111,7 +111,7 @@ def _resolved(places: Sequence[BySource]) -> list[BySource]:
     """Shows each step its neighbours, and has it find its models and files."""
     resolve = functools.cache(lambda stage: stage.resolved())
 
-    def at(number: int, source: Overrides) -> Stage:
+    def at(number: int, source: Overrides) -> Step:
         earlier = [place[source] for place in places[:number] if source in place]
         later = [place[source] for place in places[number + 1 :] if source in place]
         return resolve(places[number][source].among(earlier, later))
@@ -135,7 +135,7 @@ def _as_steps(places: Sequence[BySource]) -> Iterator[RecipeStep]:
         yield RecipeStep(unique_name, place, new_fields)
 
 
-def _title(stage: Stage) -> str:
+def _title(stage: Step) -> str:
     """A user's function `quality` is 'your quality', so that no report takes it for ours."""
     is_namesake = isinstance(stage, UserStep) and stage.title in _BUILT_IN_NAMES
     return f"your {stage.title}" if is_namesake else stage.title
@@ -182,7 +182,7 @@ def _refuse_idle_options(
 
 
 def _refuse_idle(options: Options, in_use: set[str]) -> None:
-    for kind in STAGES:
+    for kind in STEP_TYPES:
         for field in (field for field in dataclasses.fields(kind)[1:] if field.metadata):
             if field.name not in in_use and options.get(field.name, field.default) != field.default:
                 raise UsageError(

@@ -21,7 +21,7 @@ from prep.corpus.changes import Changes
 from prep.corpus.store import tables
 from prep.corpus.store.blocks import BlockFile
 from prep.corpus.store.layers import LayerWriter, Recorded
-from prep.corpus.store.tables import Found, Table
+from prep.corpus.store.tables import PassResult, Table
 from prep.counts import Counts
 from prep.engine.clean import part_cache, stored
 from prep.engine.clean.part_cache import PartCache
@@ -31,8 +31,8 @@ from prep.engine.clean.stored import CorpusUnit, Layer, Locations, Matched
 from prep.runners.keys import key_of
 from prep.runners.passes import Passes
 from prep.runners.task import Helpers, Result
-from prep.steps.base import Stage
-from prep.steps.matcher import Chosen, Matcher
+from prep.steps.base import Step
+from prep.steps.matcher import Matcher, WantedDocuments
 from prep.steps.user import user_step
 
 _LAYER_PREFIX = "step-"
@@ -89,9 +89,9 @@ def _add_layers(work: _Pass, units: Sequence[CorpusUnit], passes: Passes) -> lis
     ]
 
 
-def _run_steps(stem: str, unit: CorpusUnit, work: _Pass, helpers: Helpers) -> Found:
+def _run_steps(stem: str, unit: CorpusUnit, work: _Pass, helpers: Helpers) -> PassResult:
     """The task: runs steps on one unit, and saves their changes."""
-    first_serial, _ = serials.of_unit(unit.index)
+    first_serial, _ = serials.serial_range(unit.index)
     batches = stored.stored_batches(work.recipe, unit, funnel=None)
     with storage.writing(f"{stem}.layer") as file:
         layer = _write_layer(file, work, batches, [first_serial], helpers)
@@ -177,7 +177,7 @@ def _changes_to(work: _Pass, batch: Batch) -> Iterator[list[Recorded]]:
     """Runs the steps on a batch. Yields their changes at once, in the order of the documents."""
     recorded: list[Recorded] = []
 
-    def run_and_record(number: int, stage: Stage, batch: Batch) -> Changes:
+    def run_and_record(number: int, stage: Step, batch: Batch) -> Changes:
         changes, batch_serials = run_step(stage, batch), batch.serials.tolist()
         recorded.extend(Recorded(batch_serials[place], number, changes[place]) for place in changes)
         return changes
@@ -200,9 +200,9 @@ def _match(
     return [unit.after(Matched(step.name, removals), key) for unit in units]
 
 
-def _list_keys(stem: str, unit: CorpusUnit, work: _Pass) -> Found:
+def _list_keys(stem: str, unit: CorpusUnit, work: _Pass) -> PassResult:
     """The task: writes the rows by which a matcher compares one unit's documents with all."""
-    keys, (step,) = tables.Writer(stem), work.steps
+    keys, (step,) = tables.TableWriter(stem), work.steps
     for batch in stored.stored_batches(work.recipe, unit, funnel=None):
         if isinstance(matcher := step.by_source.get(batch.overrides), Matcher):
             matcher.keys(batch, keys)
@@ -219,7 +219,7 @@ class _StoredCorpus:
     units: Sequence[CorpusUnit]
 
     def over_documents(
-        self, name: str, title: str, function: Callable[..., Found], wanted: Table
+        self, name: str, title: str, function: Callable[..., PassResult], wanted: Table
     ) -> tuple[Table, list[dict[str, Any]]]:
         look = _SecondLook(tables.checksums(wanted), function, wanted)
         return self.passes.over_units(name, title, _look_again, self.units, self.work, look)
@@ -230,18 +230,18 @@ class _SecondLook:
     """A function, and the documents to give it. Only their checksums are part of keys."""
 
     checksums: Sequence[str]
-    function: Callable[..., Found] = dataclasses.field(repr=False)
+    function: Callable[..., PassResult] = dataclasses.field(repr=False)
     wanted: Table = dataclasses.field(repr=False)
 
 
-def _look_again(stem: str, unit: CorpusUnit, work: _Pass, look: _SecondLook) -> Found:
+def _look_again(stem: str, unit: CorpusUnit, work: _Pass, look: _SecondLook) -> PassResult:
     return look.function(stem, wanted_documents(work.recipe, unit, look.wanted))
 
 
-def wanted_documents(recipe: Recipe, unit: CorpusUnit, wanted: Table) -> Iterator[Chosen]:
+def wanted_documents(recipe: Recipe, unit: CorpusUnit, wanted: Table) -> Iterator[WantedDocuments]:
     """Yields those of a unit's documents whose serials are keys of a table, with their rows."""
-    cursor = tables.Cursor(wanted, *serials.of_unit(unit.index))
+    cursor = tables.Cursor(wanted, *serials.serial_range(unit.index))
     batches = stored.stored_batches(recipe, unit, funnel=None)
     while cursor.has_more() and (batch := next(batches, None)):
         if rows := stored.rows_by_place(cursor, batch):
-            yield Chosen(batch.take(np.array(list(rows))), list(rows.values()))
+            yield WantedDocuments(batch.take(np.array(list(rows))), list(rows.values()))

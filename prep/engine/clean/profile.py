@@ -13,7 +13,7 @@ import numpy as np
 
 from prep.corpus import measures
 from prep.corpus.batches import Batch
-from prep.corpus.editing import Dropped
+from prep.corpus.editing import DroppedRows
 from prep.corpus.profile import numeric_fields
 from prep.corpus.profile.domain_counts import DomainCounts, DomainRanking, TopDomains
 from prep.corpus.profile.histograms import Floats, Histogram
@@ -118,7 +118,7 @@ class Profile:
         if batch:
             self._add(batch, is_kept=True)
 
-    def add_dropped(self, step: str, dropped: Dropped) -> None:
+    def add_dropped(self, step: str, dropped: DroppedRows) -> None:
         batch = dropped.batch
         drop_rule = self._plan.drop_rules.get((step, batch.overrides))
         if drop_rule is None:  # It is a sample that leaves them out, and cleaning kept them.

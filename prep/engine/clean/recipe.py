@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, Self, TypeVar
 from prep.corpus.measures import MEASURES
 from prep.engine.clean.profile import Profile, ProfilePlan
 from prep.inputs.read.read_state import ReadSettings
-from prep.steps.base import Stage
+from prep.steps.base import Step
 from prep.steps.matcher import Matcher
 from prep.steps.pii.personal_data import PersonalData
 
 Overrides = tuple[tuple[str, Any], ...]  # The options that a source sets for itself.
-Kind = TypeVar("Kind", bound=Stage)
+Kind = TypeVar("Kind", bound=Step)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,11 +27,11 @@ class RecipeStep:
     """
 
     name: str
-    by_source: Mapping[Overrides, Stage]
+    by_source: Mapping[Overrides, Step]
     new_fields: Mapping[Overrides, tuple[str, ...]]
 
     @property
-    def kind(self) -> type[Stage]:
+    def kind(self) -> type[Step]:
         return type(next(iter(self.by_source.values())))
 
     @property
@@ -81,7 +81,7 @@ class Recipe:
     @property
     def memory_bytes(self) -> int:
         """What the steps add to each worker. Two that use one model share it."""
-        distinct = {(type(stage), stage.content_key): stage for stage in self.all_of(Stage)}
+        distinct = {(type(stage), stage.content_key): stage for stage in self.all_of(Step)}
         return sum(stage.memory_bytes for stage in distinct.values())
 
     @property
@@ -130,7 +130,7 @@ class Recipe:
         """Returns a recipe of just these steps, which all run as the inputs are read."""
         return dataclasses.replace(self, leading_steps=tuple(steps), later_steps=())
 
-    def mapped(self, change: Callable[[Any], Stage], only: str | None = None) -> Self:
+    def mapped(self, change: Callable[[Any], Step], only: str | None = None) -> Self:
         """Returns the recipe with `change(stage)` for what runs at each step, or at a named one."""
 
         def each(steps: Sequence[RecipeStep]) -> Iterator[RecipeStep]:

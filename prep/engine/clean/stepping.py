@@ -9,14 +9,14 @@ from prep.corpus.document import BadDocument
 from prep.corpus.funnel import Funnel
 from prep.engine.clean.recipe import Recipe, RecipeStep
 from prep.inputs.read import reader
-from prep.steps.base import Stage, Step
+from prep.steps.base import DocumentStep, Step
 
-FindChanges = Callable[[Stage, Batch], Changes]
+FindChanges = Callable[[Step, Batch], Changes]
 
 
-def run_step(stage: Stage, batch: Batch) -> Changes:
+def run_step(stage: Step, batch: Batch) -> Changes:
     """Runs a step. An error gets the place of its document."""
-    assert isinstance(stage, Step)
+    assert isinstance(stage, DocumentStep)
     try:
         return stage(batch)
     except BadDocument as bad:

@@ -15,7 +15,7 @@ import numpy as np
 from prep.corpus import serials
 from prep.corpus.batches import Batch, are_alike
 from prep.corpus.changes import Changes
-from prep.corpus.editing import Dropped
+from prep.corpus.editing import DroppedRows
 from prep.corpus.funnel import Funnel
 from prep.corpus.store import blocks, layers, tables
 from prep.corpus.store.blocks import BlockFile
@@ -26,7 +26,7 @@ from prep.engine.clean.stepping import through_step
 from prep.inputs.files import File
 from prep.inputs.units import Unit
 from prep.runners.keys import key_of
-from prep.steps.base import Stage
+from prep.steps.base import Step
 from prep.steps.matcher import Matcher, Removals
 
 _OPEN_FILES = 4  # A unit's parts lie in several where inputs were added between builds.
@@ -133,7 +133,7 @@ def first_serials(unit: CorpusUnit) -> list[int]:
     assert unit.packs
     open_pack = functools.lru_cache(_OPEN_FILES)(PackReader)
     sizes = [open_pack(pack).documents_read(number) for pack, number in unit.packs.of_parts()]
-    return list(itertools.accumulate(sizes, initial=serials.of_unit(unit.index)[0]))[:-1]
+    return list(itertools.accumulate(sizes, initial=serials.serial_range(unit.index)[0]))[:-1]
 
 
 def rows_by_place(cursor: tables.Cursor, batch: Batch) -> dict[int, list[list[int]]]:
@@ -175,7 +175,7 @@ def _from_packs(
                 parts.first_part, parts.files, parts.first_serial
             )
 
-    held, (serial, _) = None, serials.of_unit(unit.index)
+    held, (serial, _) = None, serials.serial_range(unit.index)
     located = zip(unit.unit.parts, unit.packs.of_parts(), strict=True)
     for place, (part, (pack, number)) in enumerate(located):
         is_wanted = wanted_parts is None or place in wanted_parts
@@ -197,7 +197,9 @@ def _without_dropped(stored: StoredBatch, funnel: Funnel | None) -> Batch:
         return batch
     is_dropped = np.array(list(map(bool, reasons.values)))
     if funnel:
-        funnel.keep_dropped(Dropped(batch.only(is_dropped), list(filter(None, reasons.values)), []))
+        funnel.keep_dropped(
+            DroppedRows(batch.only(is_dropped), list(filter(None, reasons.values)), [])
+        )
     return batch.only(~is_dropped)
 
 
@@ -228,14 +230,14 @@ def _replayer(
 
 
 def _recorded_changes(layer: Layer, unit: CorpusUnit) -> Iterator[Recorded]:
-    starts = first_serials(unit) if layer.is_by_part else serials.of_unit(unit.index)[:1]
-    open_layer = functools.lru_cache(_OPEN_FILES)(blocks.Reader)
+    starts = first_serials(unit) if layer.is_by_part else serials.serial_range(unit.index)[:1]
+    open_layer = functools.lru_cache(_OPEN_FILES)(blocks.BlockReader)
     for (file, number), start in zip(layer.locations.of_parts(), starts, strict=True):
         for serial, step, change in layers.read_part(open_layer(file), number):
             yield Recorded(start + serial, step, change)
 
 
-def _by_place(by_serial: Changes, stage: Stage, batch: Batch) -> Changes:
+def _by_place(by_serial: Changes, stage: Step, batch: Batch) -> Changes:
     return {place: by_serial[serial] for place, serial in _places_of(list(by_serial), batch)}
 
 
@@ -243,9 +245,9 @@ def _remover(
     removals: Removals, step: RecipeStep, recipe: Recipe, unit: CorpusUnit, funnel: Funnel | None
 ) -> Callable[[Batch], Batch]:
     """Returns a function that applies a matcher's removals to each of a unit's batches in turn."""
-    cursor = tables.Cursor(removals.table, *serials.of_unit(unit.index))
+    cursor = tables.Cursor(removals.table, *serials.serial_range(unit.index))
 
-    def changes_by(matcher: Stage, batch: Batch) -> Changes:
+    def changes_by(matcher: Step, batch: Batch) -> Changes:
         assert isinstance(matcher, Matcher)
         return matcher.changes(batch, rows_by_place(cursor, batch))
 

@@ -18,7 +18,7 @@ from prep.engine.clean.stored import CorpusUnit, Locations
 from prep.inputs import file_names
 from prep.inputs.files import File, Part
 from prep.inputs.layouts import tables
-from prep.inputs.read.work_items import Load
+from prep.inputs.read.work_items import WorkItem
 from prep.inputs.units import Unit
 from prep.runners.keys import key_of
 from prep.runners.task import Helpers, Result
@@ -134,16 +134,16 @@ def store_parts(
             if is_wanted(number):
                 funnel = Funnel(profile=recipe.new_profile())
                 nameless = Part(_as_read(part.file, recipe), part.start, part.end)
-                loads = reading.loads(recipe, [nameless], funnel)
-                store_loads(recipe, loads, funnel, writer, helpers)
+                loads = reading.work_items_of(recipe, [nameless], funnel)
+                store_work_items(recipe, loads, funnel, writer, helpers)
         return writer.finish("")
 
     wanted_keys = [keys[number] for number in wanted]
     return part_cache.save_parts(wanted_keys, write, ".pack", folder, recipe.read.spool_folder)
 
 
-def store_loads(
-    recipe: Recipe, loads: Iterable[Load], funnel: Funnel, writer: PackWriter, helpers: Helpers
+def store_work_items(
+    recipe: Recipe, loads: Iterable[WorkItem], funnel: Funnel, writer: PackWriter, helpers: Helpers
 ) -> None:
     """Takes one part's loads through the leading steps and into a pack, with its funnel."""
     for batches, counted in helpers(functools.partial(_clean, recipe), loads):
@@ -153,7 +153,7 @@ def store_loads(
     writer.end_part(funnel)
 
 
-def _clean(recipe: Recipe, load: Load) -> Iterator[tuple[list[StoredBatch], Funnel]]:
+def _clean(recipe: Recipe, load: WorkItem) -> Iterator[tuple[list[StoredBatch], Funnel]]:
     """Yields a load's documents to store, in order, and their figures."""
     settled: list[Settled] = []
     collector = Collector(take=settled.append, profile=recipe.new_profile())

@@ -16,10 +16,10 @@ import numpy as np
 from prep.corpus import editing, serials
 from prep.corpus.batches import Batch
 from prep.corpus.collector import Collector, Settled
-from prep.corpus.editing import Dropped
+from prep.corpus.editing import DroppedRows
 from prep.corpus.funnel import LineCount
 from prep.corpus.store import tables
-from prep.corpus.store.tables import Found, Table
+from prep.corpus.store.tables import PassResult, Table
 from prep.dataset import trace
 from prep.engine.clean import stored
 from prep.engine.clean.recipe import Recipe
@@ -94,7 +94,7 @@ def write(
     )
     first_columns: Columns = dict.fromkeys((*FIRST_COLUMNS, *_OWN_COLUMNS), column_types.STRING)
     types = functools.reduce(
-        column_types.united, (note["columns"] for note in notes), first_columns
+        column_types.common_type, (note["columns"] for note in notes), first_columns
     )
 
     groups = _one_group_a_file(placed)
@@ -128,11 +128,11 @@ def _tables_of_duplicates(unit: CorpusUnit) -> list[Table]:
     return [removals.table for removals in matched if removals.survivors]
 
 
-def _by_survivor(stem: str, unit: CorpusUnit) -> Found:
+def _by_survivor(stem: str, unit: CorpusUnit) -> PassResult:
     """The task: writes a row (survivor, duplicate) for each of a unit's duplicates."""
-    writer = tables.Writer(stem)
+    writer = tables.TableWriter(stem)
     for table in _tables_of_duplicates(unit):
-        for rows in tables.read(table, *serials.of_unit(unit.index)):
+        for rows in tables.read(table, *serials.serial_range(unit.index)):
             writer.add(rows[:, 1], rows[:, 0])
     return writer.finish(), {}
 
@@ -143,7 +143,9 @@ def _settled_batches(selector: Selector, unit: CorpusUnit, take: Callable[[Settl
     for batch in assigned_batches(selector, unit, collector):
         collector.kept.append(batch.documents.only(batch.is_used()))
         if unused := batch.documents.only(~batch.is_used()):
-            collector.keep_dropped(Dropped(unused, [f"weight: {SAMPLED_OUT}"] * len(unused), []))
+            collector.keep_dropped(
+                DroppedRows(unused, [f"weight: {SAMPLED_OUT}"] * len(unused), [])
+            )
 
 
 def _masked(settled: Settled, recipe: Recipe) -> Settled:
@@ -154,19 +156,19 @@ def _masked(settled: Settled, recipe: Recipe) -> Settled:
     return settled._replace(dropped=editing.apply("pii", masks, settled.dropped, None).kept)
 
 
-def _survey(stem: str, placed: _PlacedUnit, selector: Selector, duplicates: _Lookup) -> Found:
+def _survey(stem: str, placed: _PlacedUnit, selector: Selector, duplicates: _Lookup) -> PassResult:
     """The task: finds a unit's columns, and describes its survivors for their duplicates.
 
     A description is JSON, in rows (duplicate, number, 8 bytes).
     """
-    writer, types = tables.Writer(stem), Columns()
-    cursor = tables.Cursor(duplicates.table, *serials.of_unit(placed.unit.index))
+    writer, types = tables.TableWriter(stem), Columns()
+    cursor = tables.Cursor(duplicates.table, *serials.serial_range(placed.unit.index))
 
     def take(settled: Settled) -> None:
         nonlocal types
         if settled.dropped:
             fields = document_columns.other_fields(settled.dropped, selector.recipe, _OWN_COLUMNS)
-            types = column_types.united(types, document_columns.types_of(fields))
+            types = column_types.common_type(types, document_columns.types_of(fields))
         batches = list(filter(None, [*settled.kept, settled.dropped]))  # A survivor may be either.
         wanted = cursor.up_to(max(int(batch.serials.max()) for batch in batches))
         for batch in batches if wanted else ():
@@ -204,7 +206,7 @@ def _write(
         file_formats.named(names.PARQUET).write_documents(file, types) as add_rows,
     ):
         for placed in units:
-            cursor = tables.Cursor(survivors, *serials.of_unit(placed.unit.index))
+            cursor = tables.Cursor(survivors, *serials.serial_range(placed.unit.index))
             _settled_batches(selector, placed.unit, functools.partial(add, placed, cursor))
     shard = Shard(path.rpartition("/")[2], count, file.size, file.crc32c)
     return {"written": [dataclasses.asdict(shard)]}

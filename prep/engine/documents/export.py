@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from prep.config import Config
 from prep.corpus.funnel import Funnel
 from prep.corpus.profile.stored_profile import StoredProfile
-from prep.corpus.store.tables import Found
+from prep.corpus.store.tables import PassResult
 from prep.counts import Counts
 from prep.dataset import trace
 from prep.dataset.writer import DatasetWriter
@@ -40,7 +40,7 @@ class _UnitSurvey(NamedTuple):
     columns: Columns
 
 
-class Survey(NamedTuple):
+class ExportSurvey(NamedTuple):
     """What an export will hold.
 
     Attributes:
@@ -67,7 +67,7 @@ class _Stretch:
 
 def survey(
     selector: Selector, units: Sequence[CorpusUnit], by_group: bool, passes: Passes
-) -> Survey:
+) -> ExportSurvey:
     """Counts the documents, and finds the type of each column. It needs next to no text."""
     total, distinct_columns = Funnel(), dict[str, Columns]()
     profile = ProfileTotal(selector.recipe.profile_plan)
@@ -87,17 +87,17 @@ def survey(
         "columns", "Finding the columns", _survey_unit, units, selector, by_group, take=add
     )
     types = functools.reduce(
-        column_types.united, (unit.columns for unit in surveyed), _FIRST_COLUMNS
+        column_types.common_type, (unit.columns for unit in surveyed), _FIRST_COLUMNS
     )
-    return Survey(total, types, surveyed, profile.stored(selector.recipe.masks_late))
+    return ExportSurvey(total, types, surveyed, profile.stored(selector.recipe.masks_late))
 
 
-def _survey_unit(stem: str, unit: CorpusUnit, selector: Selector, by_group: bool) -> Found:
+def _survey_unit(stem: str, unit: CorpusUnit, selector: Selector, by_group: bool) -> PassResult:
     funnel, counts, types = Funnel(profile=selector.recipe.new_profile()), Counts(), _FIRST_COLUMNS
     for batch in assigned_batches(selector, unit, funnel):
         kept = drop_unused(batch, counts)
         fields = document_columns.other_fields(kept.documents, selector.recipe) if kept else None
-        types = column_types.united(types, document_columns.types_of(fields) if fields else {})
+        types = column_types.common_type(types, document_columns.types_of(fields) if fields else {})
         sizes = kept.documents.sizes().tolist()
         counts.records.update(kept.splits)
         counts.documents += len(kept)
@@ -114,7 +114,7 @@ def write_shards(
     config: Config,
     selector: Selector,
     units: Sequence[CorpusUnit],
-    surveyed: Survey,
+    surveyed: ExportSurvey,
     workspace: Workspace,
     writer: DatasetWriter,
 ) -> Delivery:
@@ -202,7 +202,7 @@ def _write(
 
 
 def _imbalances(
-    surveyed: Survey, splits: Mapping[str, list[Shard]], written_bytes: int
+    surveyed: ExportSurvey, splits: Mapping[str, list[Shard]], written_bytes: int
 ) -> Iterator[str]:
     counts, left = surveyed.funnel.counts, sum(unit.documents_left for unit in surveyed.units)
     if left != counts.documents:

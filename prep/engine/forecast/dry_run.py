@@ -31,7 +31,7 @@ from prep.engine.job.plan import Plan
 from prep.engine.select import mixing, sampling
 from prep.engine.select.splits import Selector
 from prep.errors import DataError, PrepError, system_failures
-from prep.inputs.find.discovery import Corpus
+from prep.inputs.find.discovery import InputFiles
 from prep.options import cluster
 from prep.runners import resources
 from prep.runners.local import InProcess
@@ -100,19 +100,19 @@ def estimate_build(config: Config) -> Forecast:
         writer = DatasetWriter(out)
         writer.survey()  # It takes no lock, and writes nothing.
         output_folder.check_before_reading(writer, plan, runner)
-        mixing.require_languages(plan.config, plan.corpus.files)
+        mixing.require_languages(plan.config, plan.inputs.files)
         return _estimate_from_sample(plan, out, workers)
 
 
 def _estimate_from_sample(plan: Plan, out: str, workers: int) -> Forecast:
     config, recipe = plan.config, plan.recipe
-    sample = sample_windows(plan.corpus.files, recipe)
+    sample = sample_windows(plan.inputs.files, recipe)
     steps = recipe.as_read([step for step in recipe.steps if not step.is_matcher])
     unforeseen = [step.name for step in recipe.steps if step.is_matcher]
     cleaned = _clean_windows(config, steps, sample.windows)
     is_whole = all(math.isclose(window.scale, 1) for window in cleaned)
     one_sided = [] if is_whole else _one_sided_files(sample.windows)
-    counts = _check_and_scale_counts(cleaned, plan.corpus, steps, is_whole, one_sided)
+    counts = _check_and_scale_counts(cleaned, plan.inputs, steps, is_whole, one_sided)
     inputs, examples = list(_estimate_inputs(sample, cleaned)), _examples(cleaned)
 
     core_seconds = sum(window.seconds * window.scale for window in cleaned)
@@ -129,7 +129,7 @@ def _estimate_from_sample(plan: Plan, out: str, workers: int) -> Forecast:
         tokenising_seconds = token_estimate.count_tokens(config, cleaned, tokenizer, counts)
         core_seconds += tokenising_seconds * (1 + _BACK_HALF + _EACH_MATCHER * len(unforeseen))
         examples = [(place, _round_trip(text, tokenizer)) for place, text in examples]
-    working_seconds = max(core_seconds / workers, crawl.min_request_seconds(plan.corpus))
+    working_seconds = max(core_seconds / workers, crawl.min_request_seconds(plan.inputs))
 
     needs = space.needs_from_counts(plan, counts)
     space.require_room(plan, needs, space.scratch_root(config), out)
@@ -173,7 +173,7 @@ def _one_sided_files(windows: Sequence[Window]) -> list[str]:
 
 def _check_and_scale_counts(
     cleaned: Sequence[CleanedWindow],
-    corpus: Corpus,
+    corpus: InputFiles,
     steps: Recipe,
     is_whole: bool,
     one_sided: list[str],

@@ -14,9 +14,9 @@ from prep.engine.clean.recipe import Recipe
 from prep.inputs import file_names
 from prep.inputs.files import File, Part
 from prep.inputs.read import reader, work_items
-from prep.inputs.read.read_state import Meter
+from prep.inputs.read.read_state import SampleMeter
 from prep.inputs.read.streams import byte_streams
-from prep.inputs.read.work_items import Load
+from prep.inputs.read.work_items import WorkItem
 from prep.iterables import batched
 
 _WINDOWS, _WINDOW_BYTES = 128, 64 << 10
@@ -151,12 +151,14 @@ def _thinned(windows: list[Window]) -> Iterator[Window]:
             yield dataclasses.replace(group[len(group) // 2], stands_for=stands_for)
 
 
-def read_part(part: Part, is_cut: bool, recipe: Recipe, counts: Counts) -> tuple[list[Load], Meter]:
+def read_part(
+    part: Part, is_cut: bool, recipe: Recipe, counts: Counts
+) -> tuple[list[WorkItem], SampleMeter]:
     """Reads a part of a window. The meter's `done` is the stored bytes that its documents took."""
     file, settings = part.file, recipe.read_settings(part.file.overrides)
     if not is_cut:
-        meter = Meter() if part.is_whole_file else Meter(limit=_MAX_DOCUMENT_BYTES)
-        found = list(work_items.in_loads(reader.items_of(part, settings, counts, meter)))
+        meter = SampleMeter() if part.is_whole_file else SampleMeter(limit=_MAX_DOCUMENT_BYTES)
+        found = list(work_items.as_work_items(reader.items_of(part, settings, counts, meter)))
         ranges = (count.end_byte - count.first_byte for count in meter.line_counts)
         meter.done = part.size if part.is_whole_file else sum(ranges)
         return found, meter
@@ -164,8 +166,8 @@ def read_part(part: Part, is_cut: bool, recipe: Recipe, counts: Counts) -> tuple
         file = file.without_archive_layout()
     rest, limit = Part(file, part.start, file.entry.size), part.size
     while True:  # Until it holds a whole record.
-        meter, dropped = Meter(limit=limit), Counts()
-        found = list(work_items.in_loads(reader.items_of(rest, settings, dropped, meter)))
+        meter, dropped = SampleMeter(limit=limit), Counts()
+        found = list(work_items.as_work_items(reader.items_of(rest, settings, dropped, meter)))
         limit *= 4
         if found or dropped.dropped or not meter.is_cut or limit > _MAX_DOCUMENT_BYTES:
             counts += dropped

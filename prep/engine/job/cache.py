@@ -53,12 +53,12 @@ class Checksums:
         self._keys = np.ascontiguousarray(self._known[:, 0])
         self._new = array.array("Q")
 
-    def of(self, files: Iterable[File]) -> Iterator[tuple[File, str]]:
+    def for_files(self, files: Iterable[File]) -> Iterator[tuple[File, str]]:
         """Each with its checksum, or with a version that its service gives in place of one."""
         for some in batched(files, _FILES_AT_ONCE):
             started, known = time.time_ns(), list(map(self._without_reading, some))
             unknown = [file.entry for file, found in zip(some, known, strict=True) if not found]
-            read = checksums.of_files(self._runner, unknown)
+            read = checksums.file_checksums(self._runner, unknown)
             for file, checksum in zip(some, known, strict=True):
                 if not checksum:
                     checksum = next(read)

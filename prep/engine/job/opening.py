@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from prep.config import Config
-from prep.config.resolving import Resolver
+from prep.config.resolving import UserCodeResolver
 from prep.config.settings import record_format_of, settings_for
 from prep.dataset.writer import DatasetWriter
 from prep.engine.clean import excluded_inputs
@@ -42,7 +42,7 @@ def open_job(
         that the options name is ignored.
     """
     model = None if vocabulary_only else load_named_tokenizer(config)
-    config = Resolver().config(defaults.fit_to_tokenizer(config, model))
+    config = UserCodeResolver().config(defaults.fit_to_tokenizer(config, model))
     recipe, record_format = recipe_for(config), record_format_of(config)
     fit_workers = functools.partial(
         resources.fit_workers,
@@ -86,12 +86,12 @@ def open_build(config: Config, progress: bool) -> Iterator[tuple[Plan, BuildReso
     """
     out, scratch_root = output_folder.resolve(config), space.scratch_root(config)
     if config.runner != "local":  # Other machines must see the user's code.
-        config = Resolver(f"{scratch_root}/{key_of('user code')}").config(config)
+        config = UserCodeResolver(f"{scratch_root}/{key_of('user code')}").config(config)
     requirements = WorkerRequirements()
     start_runner = functools.partial(runner_choice.configured, check_worker=requirements.check)
     with (
         open_job(config, start_runner) as (plan, runner),
-        DatasetWriter(out, functools.partial(checksums.of_files, runner)) as writer,
+        DatasetWriter(out, functools.partial(checksums.file_checksums, runner)) as writer,
     ):
         with contextlib.ExitStack() as cluster:
             if isinstance(runner, ClusterRunner):

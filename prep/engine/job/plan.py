@@ -12,7 +12,7 @@ from prep.engine.select import mixing
 from prep.formats.record_formats import USUAL_ID_BYTES
 from prep.inputs.files import File
 from prep.inputs.find import path_lists
-from prep.inputs.find.discovery import Corpus
+from prep.inputs.find.discovery import InputFiles
 from prep.runners import resources
 
 _MAX_REPORTED_GROUPS = 1000  # More files than this are not worth a line each in the manifest.
@@ -29,7 +29,7 @@ class Plan(NamedTuple):
       config: The options, with their defaults fitted to the tokenizer.
       tokenizer: None if a vocabulary is yet to be trained, or if the output is documents.
       recipe: The steps that the options switch on.
-      corpus: The input files.
+      inputs: The input files.
       excluded: The input files of each `exclude`, by the name of its step.
       fit_workers: Says how many workers fit on a machine.
       crawl_store: Where the crawl stored the files of a long list; None if there was no crawl.
@@ -40,8 +40,8 @@ class Plan(NamedTuple):
     config: Config
     tokenizer: DatasetTokenizer | None
     recipe: Recipe
-    corpus: Corpus
-    excluded: Mapping[str, Corpus]
+    inputs: InputFiles
+    excluded: Mapping[str, InputFiles]
     fit_workers: FitWorkers
     crawl_store: str | None = None
     contents: Sequence[int] = ()
@@ -49,13 +49,13 @@ class Plan(NamedTuple):
 
     def all_files(self) -> Iterator[File]:
         """Yields the files of the corpus, and then those that are excluded."""
-        for corpus in (self.corpus, *self.excluded.values()):
+        for corpus in (self.inputs, *self.excluded.values()):
             yield from corpus.files
 
     def reports_groups(self) -> bool:
         """Whether the manifest gets the figures of each language or source."""
         groups = set()
-        for file in () if self.config.language_field else self.corpus.files:
+        for file in () if self.config.language_field else self.inputs.files:
             if file.entry.size:
                 groups.add(file.group)
             if len(groups) > _MAX_REPORTED_GROUPS:

@@ -27,7 +27,7 @@ class PreparedSteps(NamedTuple):
 
 
 def prepare_steps(plan: Plan, workspace: Workspace) -> PreparedSteps:
-    mixing.require_languages(plan.config, plan.corpus.files)
+    mixing.require_languages(plan.config, plan.inputs.files)
     passes, counts = Passes.in_workspace(workspace), Counts()
     if plan.store_folder:
         passes = Passes(workspace.shared(plan.store_folder), passes.local_folder)

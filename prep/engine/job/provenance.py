@@ -20,7 +20,7 @@ from prep.formats.shard import damaged
 from prep.inputs import file_names
 from prep.inputs.files import File
 from prep.inputs.find import listed_files
-from prep.inputs.find.discovery import Corpus
+from prep.inputs.find.discovery import InputFiles
 from prep.inputs.layouts import tables
 from prep.runners.keys import key_of, product_key
 from prep.runners.task import Runner
@@ -102,7 +102,7 @@ def fingerprint_inputs(plan: Plan, runner: Runner, progress: bool) -> tuple[Plan
     A local file is read for its checksum, unless the cache knows it.
     """
     config = plan.config
-    corpus = listed_files.probed_corpus(plan.corpus, progress)
+    corpus = listed_files.probed_inputs(plan.inputs, progress)
     excluded, checksums = probe_excluded(plan, progress), Checksums(cache.folder_of(config), runner)
     inputs, contents = _describe_corpus(corpus, plan, checksums, progress)
     excluded_keys = {
@@ -117,15 +117,15 @@ def fingerprint_inputs(plan: Plan, runner: Runner, progress: bool) -> tuple[Plan
         inputs["shares"] = key_of(shares)
     checksums.save()
     plan = plan._replace(
-        corpus=corpus, excluded=excluded, contents=contents, excluded_keys=excluded_keys
+        inputs=corpus, excluded=excluded, contents=contents, excluded_keys=excluded_keys
     )
     return plan, Provenance.from_plan(plan, inputs)
 
 
-def probe_excluded(plan: Plan, progress: bool) -> dict[str, Corpus]:
+def probe_excluded(plan: Plan, progress: bool) -> dict[str, InputFiles]:
     """Finds the true sizes of any excluded files that come from a long list."""
     excluded = plan.excluded.items()
-    return {name: listed_files.probed_corpus(corpus, progress) for name, corpus in excluded}
+    return {name: listed_files.probed_inputs(corpus, progress) for name, corpus in excluded}
 
 
 def fingerprint_all_but_corpus(plan: Plan, runner: Runner) -> tuple[Plan, dict[str, Any]]:
@@ -134,8 +134,8 @@ def fingerprint_all_but_corpus(plan: Plan, runner: Runner) -> tuple[Plan, dict[s
     Returns:
       The plan with its `excluded_keys`, and a manifest's `inputs` for a corpus of one empty file.
     """
-    empty = dataclasses.replace(plan.corpus, files=[File(Entry(os.devnull, 0), "")])
-    known, provenance = _fingerprint_uncached(plan._replace(corpus=empty), runner)
+    empty = dataclasses.replace(plan.inputs, files=[File(Entry(os.devnull, 0), "")])
+    known, provenance = _fingerprint_uncached(plan._replace(inputs=empty), runner)
     return plan._replace(
         excluded=known.excluded, excluded_keys=known.excluded_keys
     ), provenance.inputs
@@ -147,10 +147,10 @@ def guess_provenance(plan: Plan, existing: Manifest, runner: Runner) -> Provenan
     A small corpus is fingerprinted. A large one is taken to be the existing dataset's if it has
     the same size, and a long list if it has the same number of files.
     """
-    if plan.corpus.has_estimates:
+    if plan.inputs.has_estimates:
         _, inputs = fingerprint_all_but_corpus(plan, runner)
-        seems_same = len(plan.corpus.files) == existing.inputs["files"]
-    elif (size := sum(file.entry.size for file in plan.corpus.files)) > _MAX_BYTES_READ_TO_GUESS:
+        seems_same = len(plan.inputs.files) == existing.inputs["files"]
+    elif (size := sum(file.entry.size for file in plan.inputs.files)) > _MAX_BYTES_READ_TO_GUESS:
         inputs, seems_same = existing.inputs, size == existing.inputs["size"]
     else:
         return _fingerprint_uncached(plan, runner)[1]
@@ -167,7 +167,7 @@ def _fingerprint_uncached(plan: Plan, runner: Runner) -> tuple[Plan, Provenance]
 
 
 def _describe_corpus(
-    corpus: Corpus, plan: Plan, checksums: Checksums, progress: bool
+    corpus: InputFiles, plan: Plan, checksums: Checksums, progress: bool
 ) -> tuple[dict[str, Any], Sequence[int]]:
     """Returns a manifest's `inputs` for these files, and the `content_digest` of each."""
     files = corpus.files
@@ -177,7 +177,7 @@ def _describe_corpus(
     shown = progress and size > _PROGRESS_BAR_BYTES
     exempt = _exempt_attributes(files, plan)
     with display.progress_bar("Checksumming", size, "B", shown=shown) as bar:
-        for file, checksum in checksums.of(files):
+        for file, checksum in checksums.for_files(files):
             if file.holds_our_documents and checksum != file.listed_checksum:
                 raise damaged(f"{file.entry.path} does not match its dataset's manifest")
             content = f"{file.entry.size}:{checksum}"
@@ -212,7 +212,7 @@ def _exempt_attributes(files: Sequence[File], plan: Plan) -> set[str]:
         "has_given_split",  # It only lifts the refusal of a name that looks held out.
     }
     writes_documents = record_format_of(plan.config).holds_documents or plan.config.keep_dropped
-    corpora = plan.corpus, *plan.excluded.values()
+    corpora = plan.inputs, *plan.excluded.values()
     has_user_code = plan.recipe.all_of(UserStep) or any(corpus.user_formats for corpus in corpora)
     if not (writes_documents or has_user_code):
         exempt |= {"source", "inner_path"}  # Nothing else sees them.

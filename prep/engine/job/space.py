@@ -133,11 +133,11 @@ def check(plan: Plan, work: str, out: str) -> None:
       work: Its scratch folder.
       out: The dataset's folder.
     """
-    config, files = plan.config, plan.corpus.files
+    config, files = plan.config, plan.inputs.files
     runs, shards = estimate(config, files, plan.id_bytes)
     is_stored = plan.needs_store
     stored = round(_STORED_SHARE * sum(map(_estimated_text_bytes, files))) if is_stored else 0
-    if not plan.crawl_store or plan.corpus.has_estimates:  # A crawl says it once.
+    if not plan.crawl_store or plan.inputs.has_estimates:  # A crawl says it once.
         log.info(
             "Expecting about %s of scratch files in %s, and %s of records.",
             display.size(runs if config.cache_dir else runs + stored),
@@ -152,7 +152,7 @@ def check(plan: Plan, work: str, out: str) -> None:
 
 def require_room(plan: Plan, needs: DiskNeeds, work: str, out: str) -> None:
     """Warns if the build may not fit on its disks, and refuses if true sizes show it cannot."""
-    files = plan.corpus.files
+    files = plan.inputs.files
     is_plain_text = all(file_names.format_of(file.name) is formats.PLAIN_TEXT for file in files)
     for folder, by_option in _bytes_to_write_by_disk(plan, needs, work, out).items():
         need, free = by_option.total(), shutil.disk_usage(folder).free
@@ -162,7 +162,7 @@ def require_room(plan: Plan, needs: DiskNeeds, work: str, out: str) -> None:
             f"{display.size(need)} there. Free some space, or move {options}."
         )
         is_sure = is_plain_text and not plan.recipe.steps and need > _SURE_TO_OVERFLOW * free
-        if is_sure and not plan.corpus.has_estimates:
+        if is_sure and not plan.inputs.has_estimates:
             raise DataError(message)
         if need > free:
             log.warning(message)

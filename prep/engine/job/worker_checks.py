@@ -58,7 +58,7 @@ class WorkerRequirements:
         self.inputs = list(by_source.values())
         self.user_code = {step.code for step in plan.recipe.all_of(UserCodeStep) if step.code}
         self.user_code.update(
-            *(corpus.user_formats for corpus in (plan.corpus, *plan.excluded.values()))
+            *(corpus.user_formats for corpus in (plan.inputs, *plan.excluded.values()))
         )
         self.marks = {option: f"{folder}/{name}" for option, folder in folders.items() if folder}
         self.token = uuid.uuid4().bytes

@@ -19,12 +19,12 @@ from prep.config.settings import record_format_of
 from prep.corpus.assigned import AssignedBatch
 from prep.corpus.origin import Origin
 from prep.corpus.store import tables
-from prep.corpus.store.tables import Found, Table
+from prep.corpus.store.tables import PassResult, Table
 from prep.counts import Counts
 from prep.dataset.funnel_report import MIN_BUDGET_FILL
 from prep.engine.clean.stored import CorpusUnit
 from prep.engine.select import mixing, quotas
-from prep.engine.select.splits import Sample, Selector, assigned_batches
+from prep.engine.select.splits import ChosenCopies, Selector, assigned_batches
 from prep.errors import DataError, UsageError
 from prep.iterables import batched
 from prep.runners.passes import Passes
@@ -176,7 +176,7 @@ def select_within(
         )
     _check_shares(budget, wanted, tokens, available)
     step = "share" if budget.shares else "max_tokens"
-    sample = Sample(step, chosen, tables.checksums(chosen), epochs if budget.shares else {})
+    sample = ChosenCopies(step, chosen, tables.checksums(chosen), epochs if budget.shares else {})
     is_reported = budget.shares or min(rates.values()) == 1  # A total is given only if exact.
     return BudgetedSelection(
         dataclasses.replace(selector, sample=sample),
@@ -258,7 +258,7 @@ def _count(
     rates: Mapping[str, float],
     by_share: bool,
     count_tokens: CountTokens,
-) -> Found:
+) -> PassResult:
     """Tokenises the unit's candidates. It notes their `tokens` and `bytes` by stratum."""
     numbers = {name: number for number, name in enumerate(rates)}
     tokens: Counter[str] = Counter()
@@ -289,15 +289,17 @@ def _count(
                     text_bytes[name] += size
                     yield key, serial, count, numbers[name]
 
-    writer = tables.Writer(stem)
+    writer = tables.TableWriter(stem)
     for some in batched(rows(), _ROWS_AT_ONCE):
         writer.add(*zip(*some, strict=True))
     return writer.finish(), {"tokens": tokens, "bytes": text_bytes}
 
 
-def _choose(stem: str, candidates: Table, wanted: Sequence[int], lends_leftovers: bool) -> Found:
+def _choose(
+    stem: str, candidates: Table, wanted: Sequence[int], lends_leftovers: bool
+) -> PassResult:
     """The task that fills the quotas. It notes the `tokens` that each stratum gets."""
-    writer = tables.Writer(stem)
+    writer = tables.TableWriter(stem)
     tokens = quotas.fill(
         functools.partial(tables.read, candidates), wanted, lends_leftovers, writer
     )

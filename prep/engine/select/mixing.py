@@ -12,7 +12,7 @@ import numpy as np
 from prep.config import Config
 from prep.config.settings import sources_of
 from prep.corpus.funnel import Funnel
-from prep.corpus.store.tables import Found
+from prep.corpus.store.tables import PassResult
 from prep.counts import Counts
 from prep.dataset import funnel_report
 from prep.display import listed
@@ -68,7 +68,7 @@ def source_shares(config: Config) -> dict[str, float]:
     return {name: share / sum(shares.values()) for name, share in sorted(shares.items())}
 
 
-def _census(stem: str, unit: CorpusUnit, selector: Selector) -> Found:
+def _census(stem: str, unit: CorpusUnit, selector: Selector) -> PassResult:
     funnel = Funnel()
     groups: Counter[str] = Counter()
     shares: Counter[str] = Counter()

@@ -21,7 +21,7 @@ _GOOD_FILL = 0.99  # Short of this, what one stratum leaves goes to any document
 
 def document_draws(serials: Integers, seed: int) -> NDArray[np.float64]:
     """A number in [0, 1) for each document, fixed by its serial number and the seed."""
-    hashes = hashing.mixed(hashing.mixed(serials) ^ np.uint64(seed))
+    hashes = hashing.mix_bits(hashing.mix_bits(serials) ^ np.uint64(seed))
     return (hashes >> np.uint64(64 - _DRAW_BITS)) / 2**_DRAW_BITS
 
 
@@ -38,7 +38,7 @@ def fill(
     read: Callable[[], Iterator[Rows]],
     quotas: Sequence[int],
     lends_leftovers: bool,
-    writer: tables.Writer,
+    writer: tables.TableWriter,
 ) -> list[int]:
     """Writes a row (serial, draw) for each copy that is taken, and returns each stratum's tokens.
 

@@ -14,7 +14,7 @@ import numpy as np
 from prep.corpus import digests
 from prep.corpus.funnel import Funnel
 from prep.corpus.normalise import NormaliseSettings
-from prep.corpus.store.tables import Found
+from prep.corpus.store.tables import PassResult
 from prep.counts import Counts
 from prep.engine.clean.stored import CorpusUnit
 from prep.engine.select import budget, mixing
@@ -117,7 +117,7 @@ def _first_unit_of_each_group(units: Sequence[CorpusUnit]) -> set[int]:
     return set(first_units.values())
 
 
-def _draw(stem: str, unit: CorpusUnit, selector: Selector, rate: float, share: float) -> Found:
+def _draw(stem: str, unit: CorpusUnit, selector: Selector, rate: float, share: float) -> PassResult:
     """Saves the lines that are drawn, each with its random place in the whole sample."""
     funnel = Funnel()
     drawn_places: list[float] = []

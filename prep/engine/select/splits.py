@@ -19,7 +19,7 @@ from prep.counts import Counts
 from prep.engine.clean import reading, stored
 from prep.engine.clean.recipe import Recipe
 from prep.engine.clean.stored import CorpusUnit
-from prep.inputs.read.work_items import Load
+from prep.inputs.read.work_items import WorkItem
 
 SAMPLED_OUT = "document sampled out by weight"
 
@@ -27,7 +27,7 @@ _NOT_IN_SAMPLE = Drop("not in the sample")
 
 
 @dataclasses.dataclass(frozen=True)
-class Sample:
+class ChosenCopies:
     """The copies of training documents that `max_tokens` or the sources' shares choose.
 
     Attributes:
@@ -58,7 +58,7 @@ class Selector:
     substitute_newline: str | None = " "
     group_weights: Mapping[str, float] = dataclasses.field(default_factory=dict)
     share_weights: Mapping[str, float] = dataclasses.field(default_factory=dict)
-    sample: Sample | None = None
+    sample: ChosenCopies | None = None
 
     @classmethod
     def from_config(cls, config: Config, recipe: Recipe) -> "Selector":
@@ -79,11 +79,11 @@ def assigned_batches(
     """Yields the documents that cleaning keeps, in order. With no funnel, nothing is counted."""
     if not unit.packs:
         funnel = funnel or Funnel()
-        for load in reading.loads(selector.recipe, unit.unit.parts, funnel):
+        for load in reading.work_items_of(selector.recipe, unit.unit.parts, funnel):
             yield from assigned_in(load, selector, funnel)
         return
     sample = selector.sample
-    chosen = tables.Cursor(sample.chosen if sample else (), *serials.of_unit(unit.index))
+    chosen = tables.Cursor(sample.chosen if sample else (), *serials.serial_range(unit.index))
     for batch in stored.stored_batches(selector.recipe, unit, funnel):
         assigned = assign(batch, selector)
         if sample:
@@ -94,7 +94,7 @@ def assigned_batches(
             yield assigned
 
 
-def assigned_in(load: Load, selector: Selector, funnel: Funnel) -> Iterator[AssignedBatch]:
+def assigned_in(load: WorkItem, selector: Selector, funnel: Funnel) -> Iterator[AssignedBatch]:
     """Yields the documents that cleaning keeps of a load that comes straight from the inputs."""
     if not selector.recipe.steps:
         yield from (assign(batch, selector) for batch in reading.as_read(load, funnel))
@@ -148,7 +148,7 @@ def _weights(batch: Batch, splits: list[str], selector: Selector) -> np.ndarray:
 def _sampled(
     batch: Batch,
     assigned: AssignedBatch,
-    sample: Sample,
+    sample: ChosenCopies,
     chosen: tables.Cursor,
     funnel: Funnel | None,
 ) -> tuple[Batch, AssignedBatch]:

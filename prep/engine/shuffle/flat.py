@@ -20,7 +20,7 @@ import numpy as np
 from prep import storage
 from prep.dataset import trace
 from prep.engine.checks import accounts
-from prep.engine.checks.accounts import Contents
+from prep.engine.checks.accounts import ShardContents
 from prep.engine.shuffle import sorted_runs
 from prep.engine.shuffle.gather import KeyRange
 from prep.engine.shuffle.spill import Record
@@ -113,7 +113,7 @@ def _read_blocks(file: ScratchFile) -> Iterator[bytes]:
 
 def gather(vocabulary: Vocabulary, keys: KeyRange, stem: str) -> Result:
     """The task that writes a part: its ids, its documents' lengths, and its lines of the trace."""
-    contents, folder = Contents(), os.path.dirname(stem)
+    contents, folder = ShardContents(), os.path.dirname(stem)
     with contextlib.ExitStack() as stack:
         files = [stack.enter_context(base.checksummed(f"{stem}.{kind}")) for kind in _KINDS]
         ids, lengths, traced = files
@@ -125,7 +125,7 @@ def gather(vocabulary: Vocabulary, keys: KeyRange, stem: str) -> Result:
             )
             lengths.write(_lengths(payloads, vocabulary))
             add_to_trace(b"".join(lines))
-            contents += Contents(len(payloads), tokens, accounts.digest(payloads))
+            contents += ShardContents(len(payloads), tokens, accounts.digest(payloads))
     name = os.path.basename(stem)
     checksums = {f"{name}.{kind}": file.crc32c for kind, file in zip(_KINDS, files, strict=True)}
     return {"files": checksums, "contents": to_plain(contents)}

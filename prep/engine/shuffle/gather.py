@@ -8,7 +8,7 @@ from prep import storage
 from prep.dataset import trace
 from prep.engine.checks import accounts
 from prep.engine.shuffle import sorted_runs
-from prep.engine.shuffle.row_settings import Job
+from prep.engine.shuffle.row_settings import RowSettings
 from prep.formats import base, file_formats, names
 from prep.formats.record_formats import RecordFormat
 from prep.formats.shard import Shard
@@ -38,13 +38,13 @@ class _EncodedBatch(NamedTuple):
 
     encoded: Any
     trace: bytes
-    contents: accounts.Contents
+    contents: accounts.ShardContents
 
 
-def gather(job: Job, vocabulary: Vocabulary, keys: KeyRange, path: str) -> Result:
+def gather(job: RowSettings, vocabulary: Vocabulary, keys: KeyRange, path: str) -> Result:
     """Writes a shard, its trace and any index. Returns its `contents`, and the files `written`."""
     output = file_formats.named(job.file_format)
-    contents = accounts.Contents()
+    contents = accounts.ShardContents()
     folder, name = os.path.split(path)
 
     def encoded() -> Iterator[Any]:
@@ -65,12 +65,12 @@ def gather(job: Job, vocabulary: Vocabulary, keys: KeyRange, path: str) -> Resul
     ]
     if index is not None:
         storage.write(f"{folder}/{names.index_name(name)}", index)
-        written.append(Shard.of(names.index_name(name), index))
+        written.append(Shard.from_bytes(names.index_name(name), index))
     return {"written": to_plain(written), "contents": to_plain(contents)}
 
 
 def _batches(
-    job: Job, vocabulary: Vocabulary, keys: KeyRange, output: base.Output
+    job: RowSettings, vocabulary: Vocabulary, keys: KeyRange, output: base.ShardFormat
 ) -> Iterator[_EncodedBatch]:
     batch_size = max(1, _BATCH_TOKENS // job.record_format.length)
     batches = batched(sorted_runs.read(*keys), batch_size)

@@ -6,11 +6,11 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from prep.counts import Counts
-from prep.engine.checks.accounts import Contents, Ledger
+from prep.engine.checks.accounts import Ledger, ShardContents
 from prep.engine.delivery import Delivery
 from prep.engine.shuffle import flat
 from prep.engine.shuffle.gather import KeyRange, gather
-from prep.engine.shuffle.row_settings import Job
+from prep.engine.shuffle.row_settings import RowSettings
 from prep.engine.shuffle.sorted_runs import ShuffleRun
 from prep.formats import names
 from prep.runners.task import Task
@@ -25,14 +25,14 @@ _MIN_MEAN_SHARD_RECORDS = 16  # Shards are ranges of random keys, so smaller one
 class Spilled(NamedTuple):
     """The input of gather: each split's runs, merged and all on disk, and what they hold."""
 
-    job: Job
+    job: RowSettings
     vocabulary: Vocabulary
     runs: dict[str, list[ShuffleRun]]
     counts: Counts
     ledger: Ledger
 
 
-def shard_count(job: Job, split: str, payload_bytes: int, counts: Counts) -> int:
+def shard_count(job: RowSettings, split: str, payload_bytes: int, counts: Counts) -> int:
     """The number of shards that brings each of a split's close to `shard_size`."""
     if job.record_format.is_flat:
         return 1
@@ -52,7 +52,9 @@ def shard_names(spilled: Spilled) -> dict[str, list[str]]:
     return by_split
 
 
-def gather_all(spilled: Spilled, workspace: Workspace, delivery: Delivery) -> dict[str, Contents]:
+def gather_all(
+    spilled: Spilled, workspace: Workspace, delivery: Delivery
+) -> dict[str, ShardContents]:
     """Writes the shards, and delivers each when it is whole. Returns what each split holds."""
     job, vocabulary, runs, counts, ledger = spilled
     if job.record_format.is_flat:
@@ -70,30 +72,32 @@ def gather_all(spilled: Spilled, workspace: Workspace, delivery: Delivery) -> di
                     f"gather-{name}", gather, *arguments, size=share, made_from=made_from
                 )
             )
-    written: dict[str, Contents] = defaultdict(Contents)
+    written: dict[str, ShardContents] = defaultdict(ShardContents)
     for _, result in workspace.complete(
         "Writing", tasks, unit=" records", is_intact=delivery.is_intact
     ):
         delivery.add(result)
         split, _ = names.split_and_place(result["written"][0]["name"])
-        written[split] += from_plain(Contents, result["contents"])
+        written[split] += from_plain(ShardContents, result["contents"])
     return written
 
 
-def _gather_flat(spilled: Spilled, workspace: Workspace, delivery: Delivery) -> dict[str, Contents]:
+def _gather_flat(
+    spilled: Spilled, workspace: Workspace, delivery: Delivery
+) -> dict[str, ShardContents]:
     """`gather_all` for one file a split: many tasks write its parts, and then one joins them."""
     job, vocabulary, runs, counts, ledger = spilled
     part_tasks = {split: _part_tasks(spilled, split, workspace) for split in runs}
     finished = workspace.complete("Shuffling", list(itertools.chain(*part_tasks.values())))
     results = {task.marker_path: result for task, result in finished}
 
-    written: dict[str, Contents] = defaultdict(Contents)
+    written: dict[str, ShardContents] = defaultdict(ShardContents)
     joins = []
     for split, (shard,) in shard_names(spilled).items():
         parts = []
         for task in part_tasks[split]:
             result = results[task.marker_path]
-            written[split] += from_plain(Contents, result["contents"])
+            written[split] += from_plain(ShardContents, result["contents"])
             files = result["files"].items()
             parts.append([ScratchFile(f"{workspace.folder}/{name}", crc) for name, crc in files])
         file_names = (shard, *names.beside(shard, job.file_format))

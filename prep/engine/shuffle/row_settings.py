@@ -12,7 +12,7 @@ from prep.rows.packing import PackSettings
 
 
 @dataclasses.dataclass(frozen=True)
-class Job:
+class RowSettings:
     """It is pickled with every task.
 
     Attributes:
@@ -38,9 +38,11 @@ class Job:
     mask: MaskSettings
 
 
-def job_for(config: Config, work: str, selector: Selector, reports_groups: bool) -> Job:
+def row_settings_for(
+    config: Config, work: str, selector: Selector, reports_groups: bool
+) -> RowSettings:
     record_format = record_format_of(config)
-    return Job(
+    return RowSettings(
         work=work,
         random_seed=config.random_seed,
         record_format=record_format,

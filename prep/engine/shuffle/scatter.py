@@ -16,10 +16,10 @@ from prep.engine.clean.stored import CorpusUnit
 from prep.engine.select.splits import assigned_batches, assigned_in, drop_unused
 from prep.engine.select.unit_counts import reported_counts
 from prep.engine.shuffle import flat, tails
-from prep.engine.shuffle.row_settings import Job
+from prep.engine.shuffle.row_settings import RowSettings
 from prep.engine.shuffle.spill import Record, Spill
 from prep.formats.record_formats import RecordFormat
-from prep.inputs.read.work_items import Load
+from prep.inputs.read.work_items import WorkItem
 from prep.rows.packing import Packer
 from prep.rows.passages import PassageBatch, PassageCutter
 from prep.rows.tokenise import Tally, TextBatch, TokenBatch, tokenise
@@ -42,7 +42,7 @@ def warm_up(tokenizer_bytes: bytes) -> None:
 
 
 def scatter(
-    job: Job,
+    job: RowSettings,
     unit: CorpusUnit,
     tokenizer_file: ScratchFile,
     vocabulary: Vocabulary,
@@ -52,11 +52,11 @@ def scatter(
     counts, funnel = Counts(), Funnel(profile=job.selector.recipe.new_profile())
     spill = Spill(job.spill, job.work, unit.index, counts)
 
-    work: Iterable[Load | AssignedBatch]
+    work: Iterable[WorkItem | AssignedBatch]
     if unit.packs:
         work = assigned_batches(job.selector, unit, funnel)
     else:
-        work = reading.loads(job.selector.recipe, unit.unit.parts, funnel)
+        work = reading.work_items_of(job.selector.recipe, unit.unit.parts, funnel)
     made = helpers(functools.partial(_encode, job, tokenizer_file, vocabulary), work)
     records = _without_figures(made, counts, funnel)
     long_documents: dict[str, str] = {}
@@ -124,13 +124,18 @@ class _Figures(NamedTuple):
 
 
 def _encode(
-    job: Job, tokenizer_file: ScratchFile, vocabulary: Vocabulary, work: Load | AssignedBatch
+    job: RowSettings,
+    tokenizer_file: ScratchFile,
+    vocabulary: Vocabulary,
+    work: WorkItem | AssignedBatch,
 ) -> Iterator[TokenBatch | Record | _Figures]:
     """What any process can do for a unit: all up to the packing. Its figures come last."""
     counts, tokenizer = Counts(), _open_tokenizer(tokenizer_file)
-    funnel = Funnel(profile=job.selector.recipe.new_profile() if isinstance(work, Load) else None)
+    funnel = Funnel(
+        profile=job.selector.recipe.new_profile() if isinstance(work, WorkItem) else None
+    )
     tally = Tally(counts, job.spill.copies, by_group=job.reports_groups)
-    for batch in assigned_in(work, job.selector, funnel) if isinstance(work, Load) else [work]:
+    for batch in assigned_in(work, job.selector, funnel) if isinstance(work, WorkItem) else [work]:
         used = drop_unused(batch, counts)
         yield from _encoded(used, job.record_format, tokenizer, vocabulary, tally)
     yield _Figures(counts, funnel)
@@ -159,7 +164,9 @@ def _without_figures(made: Iterable[Any], counts: Counts, funnel: Funnel) -> Ite
             yield item
 
 
-def _rows(tokens: Iterable[TokenBatch], job: Job, vocabulary: Vocabulary) -> Iterator[Record]:
+def _rows(
+    tokens: Iterable[TokenBatch], job: RowSettings, vocabulary: Vocabulary
+) -> Iterator[Record]:
     packer = Packer(job.pack, vocabulary)
     id_bytes = vocabulary.dtype.itemsize
     completed = itertools.chain.from_iterable(map(packer.add, tokens))

@@ -11,7 +11,7 @@ from prep.engine.clean.profile import ProfileTotal
 from prep.engine.clean.stored import CorpusUnit
 from prep.engine.shuffle import tails
 from prep.engine.shuffle.merge_stage import RunOrigin, merge_runs
-from prep.engine.shuffle.row_settings import Job
+from prep.engine.shuffle.row_settings import RowSettings
 from prep.engine.shuffle.scatter import scatter
 from prep.engine.shuffle.sorted_runs import ShuffleRun
 from prep.inputs.read.read_state import LineCount
@@ -54,7 +54,7 @@ class Scattered:
 
 
 def scatter_all(
-    job: Job,
+    job: RowSettings,
     units: Sequence[CorpusUnit],
     tokenizer_file: ScratchFile,
     vocabulary: Vocabulary,
@@ -109,7 +109,11 @@ def _complete_and_add(
 
 
 def _join_tails(
-    job: Job, vocabulary: Vocabulary, first_index: int, scattered: Scattered, workspace: Workspace
+    job: RowSettings,
+    vocabulary: Vocabulary,
+    first_index: int,
+    scattered: Scattered,
+    workspace: Workspace,
 ) -> None:
     """Replaces the short last rows of a causal build's units with full rows: see `tails`."""
     tasks = []

@@ -11,7 +11,7 @@ from prep.dataset import trace
 from prep.engine.checks import accounts
 from prep.engine.checks.accounts import Ledger
 from prep.engine.shuffle import sorted_runs
-from prep.engine.shuffle.row_settings import Job
+from prep.engine.shuffle.row_settings import RowSettings
 from prep.engine.shuffle.spill import Record, Spill
 from prep.errors import DataError
 from prep.rows.causal_lane import CausalLane
@@ -30,7 +30,7 @@ def set_apart(records: Iterator[Record], length: int) -> Iterator[Record]:
 
 
 def join(
-    job: Job,
+    job: RowSettings,
     vocabulary: Vocabulary,
     split: str,
     runs: Sequence[sorted_runs.ShuffleRun],

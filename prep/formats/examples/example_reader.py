@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 
 from prep import storage
-from prep.formats.base import Batch, ShardReader
+from prep.formats.base import RecordColumns, ShardReader
 from prep.formats.examples import example_parser, record_index
 from prep.formats.shard import DamagedRecord, Shard, damaged
 
@@ -44,7 +44,7 @@ class ExampleReader(ShardReader):
         with self._opened() as file:
             yield from self._located(io.BufferedReader(file, _READ_BYTES))  # type: ignore[type-var]
 
-    def batches(self, batch_size: int, skipped: int) -> Iterator[Batch]:
+    def batches(self, batch_size: int, skipped: int) -> Iterator[RecordColumns]:
         records = (record for _, record in itertools.islice(self._scan(), skipped, None))
         for first in itertools.count(skipped, batch_size):
             batch = list(itertools.islice(records, batch_size))
@@ -52,7 +52,7 @@ class ExampleReader(ShardReader):
                 return
             yield self._parse(batch, first)
 
-    def _parse(self, records: list[bytes], first: int) -> Batch:
+    def _parse(self, records: list[bytes], first: int) -> RecordColumns:
         """`first` is the number of the first of `records` in the shard."""
         try:
             return example_parser.parse(records, self._features)
@@ -96,7 +96,7 @@ class ExampleReader(ShardReader):
                     raise DamagedRecord(number, "fails its checksum, or was rebuilt since opening")
         return records
 
-    def decode(self, parts: list[bytes]) -> Batch:
+    def decode(self, parts: list[bytes]) -> RecordColumns:
         try:
             return example_parser.parse(parts, self._features)
         except ValueError:

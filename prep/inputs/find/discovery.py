@@ -11,19 +11,19 @@ from collections.abc import Iterator, Sequence
 from prep import storage
 from prep.config import Source, resolving
 from prep.config.source import InputFormatOption
-from prep.corpus.fractions import Fractions
+from prep.corpus.fractions import SplitFractions
 from prep.counts import Counts
 from prep.display import printable
 from prep.errors import DataError, UsageError
 from prep.inputs import file_names
 from prep.inputs.files import File
 from prep.inputs.find import built_datasets, file_table, path_lists
-from prep.inputs.find.file_table import Found
+from prep.inputs.find.file_table import MatchedFile
 from prep.inputs.find.listing import Listing
 from prep.inputs.find.neighbours import Neighbours
 from prep.inputs.find.overlaps import Overlaps
 from prep.inputs.layouts import held_out, selection
-from prep.inputs.layouts.selection import Selection
+from prep.inputs.layouts.selection import SubsetChoice
 from prep.runners.keys import key_of
 from prep.urls import Url
 from prep.user_code import UserCode
@@ -54,7 +54,7 @@ class DiscoverySettings:
 
 
 @dataclasses.dataclass(frozen=True)
-class Corpus:
+class InputFiles:
     """The input files of a job, and what listing them showed.
 
     Attributes:
@@ -78,7 +78,7 @@ class Corpus:
         return any(file.entry.is_estimate for file in self.files)
 
 
-def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
+def discover(settings: DiscoverySettings, for_training: bool = True) -> InputFiles:
     """Lists the inputs. Where they match the same file, `overlaps.py` says which read it.
 
     Args:
@@ -92,7 +92,7 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
     """
     if not settings.inputs:
         raise UsageError("No input was given. Name files, folders, globs or a Hub dataset.")
-    resolver = resolving.Resolver()
+    resolver = resolving.UserCodeResolver()
     settings = dataclasses.replace(
         settings,
         inputs=resolver.sources(settings.inputs),
@@ -106,7 +106,7 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
         )
     listing = Listing(
         lists,
-        Fractions(settings.test_fraction, settings.validation_fraction),
+        SplitFractions(settings.test_fraction, settings.validation_fraction),
         out=settings.out,
         input_format=settings.input_format,
         listed_files=settings.listed_files,
@@ -149,7 +149,7 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> Corpus:
             listing.counts.hint("only held-out input", only_input)
     formats = {source.format_under(settings.input_format) for source in sources}
     functions = [code for code in formats if isinstance(code, UserCode)]
-    return Corpus(files, listing.revisions, listing.counts, awaits_configs, functions)
+    return InputFiles(files, listing.revisions, listing.counts, awaits_configs, functions)
 
 
 def _note_unused_fractions(files: Sequence[File], listing: Listing) -> None:
@@ -188,13 +188,13 @@ def _candidate_files(
     listing: Listing,
     overlaps: Overlaps,
     for_training: bool,
-) -> Iterator[Found]:
+) -> Iterator[MatchedFile]:
     """Yields every input's files with that input's options. Two inputs may yield one file."""
     real_folder = functools.lru_cache(_CACHED_FOLDERS)(os.path.realpath)
     weights = sorted({source.weight for source in sources}, reverse=True)
     share_names = names_of_shares(settings.inputs)
     for place, source in enumerate(sources):
-        chosen = Selection(
+        chosen = SubsetChoice(
             source.hub_config or settings.hub_config,
             source.hub_split or settings.hub_split,
             source.split,
@@ -233,7 +233,7 @@ def _candidate_files(
             # A folder's own files come before those of its subfolders.
             turn = path if is_glob else f"{folder.replace('/', chr(1))}\0{name}"
             breadth = overlaps.breadth(source, path)
-            yield Found(file, real_path, place, breadth, turn, needs_label=not source.name)
+            yield MatchedFile(file, real_path, place, breadth, turn, needs_label=not source.name)
 
 
 def _source_name(source: Source, file: File) -> str:

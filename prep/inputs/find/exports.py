@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from prep import storage
-from prep.corpus.fractions import Drawn, Fractions
+from prep.corpus.fractions import EarlierSplit, SplitFractions
 from prep.display import printable
 from prep.errors import DataError, UsageError
 from prep.formats import names, ownership, record_formats
@@ -19,7 +19,7 @@ from prep.formats.column_types import needs_json
 from prep.formats.shard import Shard
 from prep.inputs.files import File
 from prep.inputs.layouts import selection
-from prep.inputs.layouts.selection import Selection
+from prep.inputs.layouts.selection import SubsetChoice
 from prep.options.values import UnchosenNumber
 
 LAYOUT = "documents of pretrain-prep"
@@ -40,11 +40,11 @@ class Export(NamedTuple):
 
     shards: Mapping[str, tuple[str, Shard]]
     splits: list[str]
-    held_out: Fractions
+    held_out: SplitFractions
     json_columns: tuple[str, ...]
 
 
-def _export_in(folder: str, asked: Fractions) -> Export | None:
+def _export_in(folder: str, asked: SplitFractions) -> Export | None:
     if not ownership.listed_in_manifest(folder):
         return None
     manifest = json.loads(storage.read(f"{folder}/{names.MANIFEST}"))
@@ -66,7 +66,7 @@ def _export_in(folder: str, asked: Fractions) -> Export | None:
         shares.append(built_with if wanted == built_with else share)  # The same job moves nothing.
     columns = manifest.get("columns", {})
     json_columns = tuple(name for name, kind in columns.items() if needs_json(kind))
-    return Export(shards, sorted(manifest["splits"]), Fractions(*shares), json_columns)
+    return Export(shards, sorted(manifest["splits"]), SplitFractions(*shares), json_columns)
 
 
 def _share(fraction: float, documents: int, total: int) -> float:
@@ -86,9 +86,9 @@ class Exports:
       asked: Those, with 0 for one that the user did not choose.
     """
 
-    def __init__(self, fractions: Fractions) -> None:
+    def __init__(self, fractions: SplitFractions) -> None:
         # An export's splits were drawn already, so a default draws no more.
-        self.asked = Fractions(
+        self.asked = SplitFractions(
             *(0 if isinstance(fraction, UnchosenNumber) else fraction for fraction in fractions)
         )
         self._by_folder: dict[str, Export | None] = {}
@@ -112,7 +112,7 @@ class Exports:
         export = self.at(folder) if names.is_shard(name) else None
         return bool(export and name in export.shards)
 
-    def placed(self, file: File, chosen: Selection) -> File | None:
+    def placed(self, file: File, chosen: SubsetChoice) -> File | None:
         """A shard in its split; None if `hub_split` leaves that out."""
         folder, name = os.path.split(file.entry.path)
         export = self.at(folder)
@@ -128,7 +128,7 @@ class Exports:
             chosen=None,
             listed_checksum=shard.crc32c,
             json_columns=export.json_columns,
-            drawn=Drawn(export.held_out, export.held_out) if keeps_splits else None,
+            drawn=EarlierSplit(export.held_out, export.held_out) if keeps_splits else None,
         )
 
     def with_fractions(self, file: File) -> File:
@@ -138,21 +138,21 @@ class Exports:
         """
         if not file.holds_our_documents or file.split != "train":
             return file
-        kept = self._kept(os.path.dirname(file.entry.path)) if file.drawn else Fractions()
+        kept = self._kept(os.path.dirname(file.entry.path)) if file.drawn else SplitFractions()
         more = tuple(
             split
-            for split, asked, held_out in zip(Fractions._fields, self.asked, kept, strict=True)
+            for split, asked, held_out in zip(SplitFractions._fields, self.asked, kept, strict=True)
             if asked > held_out
         )
         drawn = file.drawn._replace(kept=kept) if file.drawn and more else None
         return file._replace(held_out_splits=more, drawn=drawn)
 
-    def _kept(self, folder: str) -> Fractions:
+    def _kept(self, folder: str) -> SplitFractions:
         """The shares that an export holds out, less any split that the job does not read."""
         export = self.at(folder)
         assert export
         left_out = {split for split in export.splits if (folder, split) not in self._splits_read}
-        return export.held_out._replace(**dict.fromkeys(left_out & set(Fractions._fields), 0))
+        return export.held_out._replace(**dict.fromkeys(left_out & set(SplitFractions._fields), 0))
 
     def gives(self, split: str) -> bool:
         """Whether an export gives this split the share that was asked for.

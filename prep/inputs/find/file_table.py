@@ -30,7 +30,7 @@ _PAIRS = """
 """
 
 
-class Found(NamedTuple):
+class MatchedFile(NamedTuple):
     """A file, as one input names it.
 
     Attributes:
@@ -82,7 +82,7 @@ class FileTable(Sequence[File]):
 
 @disk_failures()
 def tabulate(
-    found: Iterable[Found], overlaps: Overlaps, finished: Callable[[File], File]
+    found: Iterable[MatchedFile], overlaps: Overlaps, finished: Callable[[File], File]
 ) -> FileTable:
     """Puts the files in order, with short names, and with labels for their groups.
 
@@ -122,7 +122,7 @@ def from_files(files: Iterable[File]) -> FileTable:
     return FileTable(database, range(count))
 
 
-def _row(found: Found) -> tuple[Any, ...]:
+def _row(found: MatchedFile) -> tuple[Any, ...]:
     file = found.file
     group = to_key(file.group) if found.needs_label else None
     place = (to_key(found.real_path), file.split, found.input, found.breadth, to_key(found.turn))

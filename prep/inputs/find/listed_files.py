@@ -19,7 +19,7 @@ from prep.storage.entry import Entry
 from prep.urls import Url
 
 if TYPE_CHECKING:
-    from prep.inputs.find.discovery import Corpus
+    from prep.inputs.find.discovery import InputFiles
 
 
 class KnownEntries:
@@ -53,7 +53,9 @@ def probed(file: File) -> File:
     return file._replace(entry=path_lists.probe_entry(file.entry.path, file.input_format))
 
 
-def probed_corpus(corpus: Corpus, progress: bool, known: KnownEntries | None = None) -> Corpus:
+def probed_inputs(
+    corpus: InputFiles, progress: bool, known: KnownEntries | None = None
+) -> InputFiles:
     """The corpus with every file's true size and version.
 
     Args:

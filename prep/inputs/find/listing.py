@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from prep import storage
-from prep.corpus.fractions import Fractions
+from prep.corpus.fractions import SplitFractions
 from prep.counts import Counts
 from prep.display import printable
 from prep.errors import UsageError
@@ -18,7 +18,7 @@ from prep.inputs import file_names
 from prep.inputs.files import File
 from prep.inputs.find import built_datasets, exports, path_lists, tfds, web_files
 from prep.inputs.layouts import resolver, selection, tables
-from prep.inputs.layouts.selection import Place, Selection
+from prep.inputs.layouts.selection import Place, SubsetChoice
 from prep.inputs.layouts.tree import MAX_SIDE_FILE_BYTES, Tree
 from prep.storage.entry import Entry
 from prep.urls import Url
@@ -53,7 +53,7 @@ class Listing:
     def __init__(
         self,
         lists: set[str],
-        fractions: Fractions,
+        fractions: SplitFractions,
         *,
         out: str | None,
         input_format: InputFormatOption | None,
@@ -70,7 +70,7 @@ class Listing:
         self.with_configs: set[Source] = set()
         self.with_archives: set[Source] = set()
 
-    def files(self, source: Source, chosen: Selection) -> Iterator[File]:
+    def files(self, source: Source, chosen: SubsetChoice) -> Iterator[File]:
         """Yields the files of one input that belong to the chosen config and split."""
         if source.path.startswith("tfds://"):
             files = self._tfds_files(source, chosen)
@@ -94,7 +94,7 @@ class Listing:
     def _has_user_format(self, source: Source) -> bool:
         return isinstance(self._input_format(source), UserCode)
 
-    def _listed_files(self, source: Source, chosen: Selection) -> Iterator[File]:
+    def _listed_files(self, source: Source, chosen: SubsetChoice) -> Iterator[File]:
         path = storage.absolute(source.path)
         listed = web_files.entry_of(path, None) if isinstance(path, Url) else storage.stat(path)
         if listed is None:
@@ -104,7 +104,7 @@ class Listing:
         ):
             yield _single_file(entry, chosen)._replace(group=str(path))
 
-    def _tfds_files(self, source: Source, chosen: Selection) -> Iterator[File]:
+    def _tfds_files(self, source: Source, chosen: SubsetChoice) -> Iterator[File]:
         self.with_splits.add(source)
         splits, group = tfds.splits(source.path), source.path.removeprefix("tfds:/")
         for split, place in selection.places(list(splits), chosen, source.path).items():
@@ -117,7 +117,7 @@ class Listing:
                     inner_path=os.path.basename(entry.path),
                 ).at(place)
 
-    def _hub_files(self, source: Source, chosen: Selection) -> Iterator[File]:
+    def _hub_files(self, source: Source, chosen: SubsetChoice) -> Iterator[File]:
         from prep.inputs.find import hub
 
         repository = hub.Repository(source.path)
@@ -142,7 +142,7 @@ class Listing:
                 file = file._replace(chosen=chosen, has_given_split=False)
             yield file
 
-    def _stored_files(self, source: Source, chosen: Selection) -> Iterator[File]:
+    def _stored_files(self, source: Source, chosen: SubsetChoice) -> Iterator[File]:
         """Lists a file, a folder or a glob, on disk or in a bucket.
 
         Each match of a glob is a separate group, as if the shell had expanded it.
@@ -201,7 +201,7 @@ class Listing:
     def _is_out(self, folder: str) -> bool:
         return bool(self._out and ownership.is_same(folder, self._out))
 
-    def _glob_files(self, source: Source, chosen: Selection) -> Iterator[File]:
+    def _glob_files(self, source: Source, chosen: SubsetChoice) -> Iterator[File]:
         path = storage.absolute(source.path)
         pattern = path if storage.is_remote(path) else source.path
         base = storage.absolute(storage.glob_root(pattern) or ".")
@@ -217,7 +217,7 @@ class Listing:
                 group = entry.path if source.weight == 1 else path
                 yield _named_by_user(File(entry, entry.path, group, inner_path=relative), chosen)
 
-    def _folder_files(self, source: Source, folder: str, chosen: Selection) -> Iterator[File]:
+    def _folder_files(self, source: Source, folder: str, chosen: SubsetChoice) -> Iterator[File]:
         shards: list[File] = []  # An export's manifest decides their splits, and no layout.
 
         def other_files() -> Iterator[tuple[str, Entry]]:
@@ -230,7 +230,7 @@ class Listing:
 
         tree = Tree(folder, other_files(), _read_side_file, self._has_user_format(source))
         yield from shards
-        resolved = resolver.Resolver(tree, chosen)
+        resolved = resolver.LayoutResolver(tree, chosen)
         if resolved.has_splits:
             self.with_splits.add(source)
         if resolved.has_configs:
@@ -250,12 +250,12 @@ class Listing:
             ).at(place)
 
 
-def _named_by_user(file: File, chosen: Selection) -> File:
+def _named_by_user(file: File, chosen: SubsetChoice) -> File:
     """Marks a file to be read whatever its name. That name may still give it a split."""
     return file.at(selection.place_among([], chosen.split or "train"))._replace(chosen=chosen)
 
 
-def _single_file(entry: Entry, chosen: Selection) -> File:
+def _single_file(entry: Entry, chosen: SubsetChoice) -> File:
     """The `File` for an input that is one file."""
     path = str(entry.path)
     return _named_by_user(File(entry, path, group=path, inner_path=os.path.basename(path)), chosen)

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from prep.counts import Counts
 from prep.display import printable
 from prep.inputs import file_names
-from prep.inputs.find.file_table import Found
+from prep.inputs.find.file_table import MatchedFile
 from prep.inputs.layouts import projects, resolver
-from prep.inputs.layouts.selection import Place, Selection
+from prep.inputs.layouts.selection import Place, SubsetChoice
 from prep.inputs.layouts.split_names import SplitNames
 from prep.inputs.layouts.tree import Tree
 
@@ -26,11 +26,11 @@ class Neighbours:
         self.inputs_with_splits: set[int] = set()
         self._counts = counts
 
-    def placed(self, found: Iterable[Found]) -> Iterator[Found]:
+    def placed(self, found: Iterable[MatchedFile]) -> Iterator[MatchedFile]:
         """The same files, but for those that `hub_split` leaves out."""
         with tempfile.TemporaryFile() as spool:
 
-            def again() -> Iterator[Found]:
+            def again() -> Iterator[MatchedFile]:
                 end = spool.seek(0, os.SEEK_END)
                 spool.seek(0)
                 while spool.tell() < end:
@@ -54,8 +54,8 @@ class Neighbours:
                     yield placed
 
     def _placed(
-        self, one: Found, tree: Tree, names: SplitNames, in_projects: projects.Projects
-    ) -> Found | None:
+        self, one: MatchedFile, tree: Tree, names: SplitNames, in_projects: projects.Projects
+    ) -> MatchedFile | None:
         file, path = one.file, one.file.name.removeprefix(tree.label)
         if file.asked_for:  # A folder has judged its own files.
             file = file._replace(in_project=in_projects.holds(path))
@@ -64,7 +64,7 @@ class Neighbours:
         self.inputs_with_splits.add(one.input)
         self._counts.layouts[resolver.OWN_SPLITS] = 1
         place = resolver.place_by_name(
-            path, names, file.chosen or Selection(), printable(tree.label)
+            path, names, file.chosen or SubsetChoice(), printable(tree.label)
         )
         if place is None:
             self._counts.skip_file(path, resolver.NOT_CHOSEN)
@@ -74,7 +74,7 @@ class Neighbours:
         return one._replace(file=file._replace(chosen=None) if place != Place() else file)
 
 
-def _is_loose(found: Found) -> bool:
+def _is_loose(found: MatchedFile) -> bool:
     return found.file.chosen is not None and not found.file.chosen.split
 
 

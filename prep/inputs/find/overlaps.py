@@ -39,7 +39,7 @@ class _Scope(NamedTuple):
     hub_split: str | None
 
     @classmethod
-    def of(cls, source: Source) -> _Scope:
+    def from_source(cls, source: Source) -> _Scope:
         return cls(storage.real_path(source.path), source.hub_config, source.hub_split)
 
     def covers(self, other: _Scope) -> bool:
@@ -136,7 +136,10 @@ class Overlaps:
         first, second = overlap.first, overlap.second
         is_first_broader, is_second_broader = overlap.only_first > 0, overlap.only_second > 0
         if not (is_first_broader or is_second_broader):
-            scope, other = _Scope.of(self._sources[first]), _Scope.of(self._sources[second])
+            scope, other = (
+                _Scope.from_source(self._sources[first]),
+                _Scope.from_source(self._sources[second]),
+            )
             is_first_broader, is_second_broader = scope.covers(other), other.covers(scope)
         if is_first_broader == is_second_broader:
             return None

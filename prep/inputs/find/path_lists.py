@@ -12,7 +12,7 @@ from prep.errors import DataError, UsageError
 from prep.inputs import code_names
 from prep.inputs.files import File
 from prep.inputs.find import web_files
-from prep.inputs.read.read_state import Damage, Meter, Reading, ReadSettings
+from prep.inputs.read.read_state import Damage, ReadSettings, ReadState, SampleMeter
 from prep.inputs.read.streams import byte_streams, compression
 from prep.storage import threads
 from prep.storage.entry import Entry
@@ -110,7 +110,7 @@ def _entries_of(
 
 
 def _lines(listed: Entry) -> Iterator[str]:
-    reading = Reading(ReadSettings(), File(listed, listed.path), Counts(), Meter())
+    reading = ReadState(ReadSettings(), File(listed, listed.path), Counts(), SampleMeter())
     try:
         with storage.open_file(listed) as file:
             head, stream = byte_streams.peek(byte_streams.blocks(file))

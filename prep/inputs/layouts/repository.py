@@ -10,7 +10,7 @@ from prep.errors import DataError
 from prep.inputs import file_names
 from prep.inputs.layouts import projects, selection, tables
 from prep.inputs.layouts.card import HubConfig
-from prep.inputs.layouts.selection import Place, Selection
+from prep.inputs.layouts.selection import Place, SubsetChoice
 from prep.inputs.layouts.split_names import SPLIT_WORDS
 
 ListFiles = Callable[[str], Sequence[str]]  # From a folder to the paths of all files below it.
@@ -48,7 +48,7 @@ class NoData(DataError):
 def places(
     configs: Sequence[HubConfig],
     list_files: ListFiles,
-    chosen: Selection,
+    chosen: SubsetChoice,
     subject: str,
     has_user_format: bool = False,
 ) -> Iterator[tuple[str, Place]]:

@@ -7,9 +7,9 @@ from prep.counts import Counts
 from prep.display import printable
 from prep.inputs import file_names
 from prep.inputs.layouts import card, repository, selection, tables
-from prep.inputs.layouts.selection import Place, Selection
+from prep.inputs.layouts.selection import Place, SubsetChoice
 from prep.inputs.layouts.split_names import SplitNames
-from prep.inputs.layouts.survey import Survey, survey
+from prep.inputs.layouts.survey import LayoutSigns, find_signs
 from prep.inputs.layouts.tree import Tree, folders_of
 
 SIDE_FILE = "side file"
@@ -18,7 +18,7 @@ HUB_DATASET = "Hub dataset"
 NOT_CHOSEN = "in no split that is read"
 
 
-def place_by_name(path: str, names: SplitNames, chosen: Selection, subject: str) -> Place | None:
+def place_by_name(path: str, names: SplitNames, chosen: SubsetChoice, subject: str) -> Place | None:
     """A file's place among the splits that names show; None if `hub_split` leaves it out."""
     split, neighbours = names.place_of(path)
     if chosen.hub_split and names.splits:
@@ -31,7 +31,7 @@ def place_by_name(path: str, names: SplitNames, chosen: Selection, subject: str)
     return selection.place_among(neighbours, split)
 
 
-class Resolver:
+class LayoutResolver:
     """A repository within the folder is read as on the Hub, and the rest by its names.
 
     Attributes:
@@ -39,11 +39,11 @@ class Resolver:
       has_configs: Whether `hub_config` has.
     """
 
-    def __init__(self, tree: Tree, chosen: Selection) -> None:
+    def __init__(self, tree: Tree, chosen: SubsetChoice) -> None:
         self._tree = tree
         self._chosen = chosen
         self._own_label = self._label("")
-        self._found: Survey = survey(tree)
+        self._found: LayoutSigns = find_signs(tree)
         self._repositories: dict[str, dict[str, list[Place]]] = {}
         for root in sorted(self._found.repositories):  # So the outermost comes first.
             if self._repository_of(root) is None:

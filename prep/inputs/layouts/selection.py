@@ -14,7 +14,7 @@ MAX_LISTED_NAMES = 40
 _MADE_BY_FRACTION = ("test", "validation")
 
 
-class Selection(NamedTuple):
+class SubsetChoice(NamedTuple):
     """The options of these names, for one input."""
 
     hub_config: str | None = None
@@ -65,13 +65,13 @@ def require_train(hub_split: str, subject: str) -> None:
     select("hub_split", hub_split, ["train"], subject)
 
 
-def has_train(selection: Selection) -> bool:
+def has_train(selection: SubsetChoice) -> bool:
     """Whether the split `train` is among those that are chosen."""
     patterns = (selection.hub_split or "*").split(",")
     return any(fnmatch.fnmatch("train", pattern.strip()) for pattern in patterns)
 
 
-def places(splits: Sequence[str], selection: Selection, subject: str) -> dict[str, Place]:
+def places(splits: Sequence[str], selection: SubsetChoice, subject: str) -> dict[str, Place]:
     """The place of each of a dataset's splits that is chosen."""
     if selection.hub_split:
         splits = select("hub_split", selection.hub_split, splits, subject)

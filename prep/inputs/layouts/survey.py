@@ -15,7 +15,7 @@ READ_FILES = (card.NAME, _GIT_ATTRIBUTES, saved.DATASET_DICT, saved.STATE)
 
 
 @dataclasses.dataclass
-class Survey:
+class LayoutSigns:
     """What a folder holds. The folders here are paths within it.
 
     Attributes:
@@ -65,9 +65,9 @@ def _repository_shown_by(tree: Tree, path: str) -> str | None:
     return None
 
 
-def survey(tree: Tree) -> Survey:
+def find_signs(tree: Tree) -> LayoutSigns:
     """Raises `UsageError` for a layout that cannot be read rightly."""
-    found = Survey(Projects(tree))
+    found = LayoutSigns(Projects(tree))
     tables_less_others = 0
     folders_with_shards = set()
     for path in tree.paths():

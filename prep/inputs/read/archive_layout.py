@@ -7,8 +7,8 @@ from prep.counts import Counts
 from prep.display import printable
 from prep.inputs.files import File
 from prep.inputs.layouts import held_out
-from prep.inputs.layouts.resolver import Resolver
-from prep.inputs.layouts.selection import Selection, require_train
+from prep.inputs.layouts.resolver import LayoutResolver
+from prep.inputs.layouts.selection import SubsetChoice, require_train
 from prep.inputs.layouts.survey import READ_FILES
 from prep.inputs.layouts.tree import MAX_SIDE_FILE_BYTES, Tree
 from prep.inputs.read.formats.base import Items, Member
@@ -35,8 +35,10 @@ class ArchiveLayout:
     """
 
     def __init__(self, file: File, members: Items) -> None:
-        path, chosen = file.entry.path, file.chosen or Selection()
-        self._resolver = Resolver(Tree(path, _listed(members), bytes, file.has_user_format), chosen)
+        path, chosen = file.entry.path, file.chosen or SubsetChoice()
+        self._resolver = LayoutResolver(
+            Tree(path, _listed(members), bytes, file.has_user_format), chosen
+        )
         if chosen.hub_split and not self._resolver.has_splits:
             require_train(chosen.hub_split, printable(path))
         self.places = self._resolver.places

@@ -10,12 +10,12 @@ from prep.corpus.batches import Batch
 from prep.corpus.fields import Fields
 from prep.corpus.origin import Origin
 from prep.inputs.layouts import tables
-from prep.inputs.read.read_state import Reading
+from prep.inputs.read.read_state import ReadState
 from prep.inputs.read.records import record_batches
-from prep.inputs.read.work_items import Parcel, Parsed
+from prep.inputs.read.work_items import Parsed, UnparsedRecords
 
 
-def with_partition(reading: Reading) -> tuple[Reading, str | None]:
+def with_partition(reading: ReadState) -> tuple[ReadState, str | None]:
     """A folder such as `lang=en` stands for the language field, which its files then lack."""
     wanted = reading.settings.language_field
     partitions = tables.partitions(reading.path) if wanted else {}
@@ -29,8 +29,8 @@ def with_partition(reading: Reading) -> tuple[Reading, str | None]:
 
 
 def labelled(
-    items: Iterator[Parsed | Parcel], language: str | None, reading: Reading
-) -> Iterator[Parsed | Parcel]:
+    items: Iterator[Parsed | UnparsedRecords], language: str | None, reading: ReadState
+) -> Iterator[Parsed | UnparsedRecords]:
     """Gives documents what the folders above them say: a language, and fields."""
     all_folders = tables.partitions(reading.path) if reading.settings.reads_fields else {}
     inner_folders = {}
@@ -50,7 +50,7 @@ class _Labels(NamedTuple):
 
     def put_on(self, item: Any) -> Any:
         """Labels a document, a batch or a parcel."""
-        if isinstance(item, Parcel):
+        if isinstance(item, UnparsedRecords):
             return item._replace(parse=functools.partial(self._parse, item.parse))
         if not isinstance(item, Batch):
             fields = self.kept_fields | item.fields
@@ -68,6 +68,6 @@ class _Labels(NamedTuple):
         )
 
     def _parse(
-        self, parse: Callable[[Reading], Iterable[Parsed]], reading: Reading
+        self, parse: Callable[[ReadState], Iterable[Parsed]], reading: ReadState
     ) -> Iterator[Parsed]:
         return map(self.put_on, parse(reading))

@@ -32,7 +32,7 @@ _WITH_TEXT_SIGNATURE = _with_own(TextFormat.has_text_signature)
 _RECOGNISABLE = _with_own(InputFormat.recognises)
 
 
-class Content(NamedTuple):
+class FileKind(NamedTuple):
     """What a file holds. Only a `TextFormat` has an encoding, and its opening characters."""
 
     format: InputFormat
@@ -40,7 +40,7 @@ class Content(NamedTuple):
     opening: str = ""
 
 
-def identify(path: str, head: bytes, file: File, settings: ReadSettings) -> Content:
+def identify(path: str, head: bytes, file: File, settings: ReadSettings) -> FileKind:
     """The first that tells: a binary format's name, a signature, any other name, the text.
 
     `input_format` counts as the name. It also overrules the signature of a format that is text.
@@ -61,30 +61,30 @@ def identify(path: str, head: bytes, file: File, settings: ReadSettings) -> Cont
     if head.startswith(_GIT_LFS_POINTER) and named is not formats.NOT_TEXT:
         raise Damage("it is a Git LFS pointer, not the data; run `git lfs pull`")
     if named is formats.USER_FORMAT:
-        return Content(named)
+        return FileKind(named)
     for signature, advice in _UNREAD_FORMATS.items():
         if head.startswith(signature) and not file.in_project:
             raise UsageError(f"{printable(path)} is {advice}.")
     if named and not (isinstance(named, TextFormat) or input_format or named is formats.HTML):
-        return Content(named)
+        return FileKind(named)
     for candidate in _WITH_SIGNATURE:
         if candidate.has_signature(head) and not (input_format and candidate is formats.WARC):
-            return Content(candidate)
+            return FileKind(candidate)
     if named and not isinstance(named, TextFormat):
-        return Content(named)
+        return FileKind(named)
 
     encoding = encodings.encoding_of(head, settings.encoding)
     if encodings.looks_binary(head, encoding, settings.encoding):
         # Many a binary format shares its suffix with a language, as MPEG does with TypeScript.
         if input_format or (named and code_names.kind_of(path) is not code_names.Kind.PROGRAM):
             raise Damage("it holds binary data, or text in an encoding that --encoding must name")
-        return Content(formats.NOT_TEXT)
+        return FileKind(formats.NOT_TEXT)
     opening = head[: byte_streams.FIRST_BLOCK_BYTES].decode(encoding, "replace")
     found = named if named and input_format else _by_text(path, opening, named, file)
     is_cut = file.documents in ("blank_line", "line") or file.document_separator
     if found is formats.CODE and is_cut and not input_format:
         found = formats.PLAIN_TEXT
-    return Content(found, encoding, opening)
+    return FileKind(found, encoding, opening)
 
 
 def _by_text(path: str, opening: str, named: InputFormat | None, file: File) -> InputFormat:

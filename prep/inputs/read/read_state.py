@@ -58,7 +58,7 @@ class Damage(Exception):
 
 
 @dataclasses.dataclass
-class Meter:
+class SampleMeter:
     """Tracks how far a read has got, and stops it at a limit if only a sample is wanted.
 
     Attributes:
@@ -104,7 +104,7 @@ def _no_lines() -> int:
 
 
 @dataclasses.dataclass(frozen=True)
-class Reading:
+class ReadState:
     """One file, or one member of an archive, as it is being read.
 
     Attributes:
@@ -121,7 +121,7 @@ class Reading:
     settings: ReadSettings
     file: File
     counts: Counts
-    meter: Meter
+    meter: SampleMeter
     member: str = ""
     first_byte: int = 0
     lines_before: Callable[[], int] = _no_lines

@@ -26,13 +26,13 @@ from prep.inputs.read.formats.base import (
     StreamFormat,
     TextFormat,
 )
-from prep.inputs.read.identify import MAX_POINTER_BYTES, Content, identify
-from prep.inputs.read.read_state import Damage, LineCount, Meter, Reading, ReadSettings
+from prep.inputs.read.identify import MAX_POINTER_BYTES, FileKind, identify
+from prep.inputs.read.read_state import Damage, LineCount, ReadSettings, ReadState, SampleMeter
 from prep.inputs.read.small_members import SmallMember
 from prep.inputs.read.streams import byte_streams, compression, encodings
 from prep.inputs.read.streams.byte_streams import Blocks
-from prep.inputs.read.streams.decoding import Text
-from prep.inputs.read.work_items import Parcel, Parsed
+from prep.inputs.read.streams.decoding import DecodedText
+from prep.inputs.read.work_items import Parsed, UnparsedRecords
 from prep.storage.entry import Entry
 
 _MAX_ARCHIVE_DEPTH = 3
@@ -41,7 +41,7 @@ _MAX_BUFFERED_BYTES = 64 << 20  # Of a format that must seek, where it arrives a
 
 
 def read(
-    part: Part, settings: ReadSettings, counts: Counts, meter: Meter | None = None
+    part: Part, settings: ReadSettings, counts: Counts, meter: SampleMeter | None = None
 ) -> Iterator[Document]:
     """The documents that start in a part, with their newlines.
 
@@ -59,10 +59,12 @@ def read(
 
 
 def items_of(
-    part: Part, settings: ReadSettings, counts: Counts, meter: Meter | None = None
-) -> Iterator[Parsed | Parcel]:
+    part: Part, settings: ReadSettings, counts: Counts, meter: SampleMeter | None = None
+) -> Iterator[Parsed | UnparsedRecords]:
     """`read`, with short documents in columns, and with what can wait not yet parsed."""
-    reading = Reading(settings, part.file, counts, meter or Meter(), is_first_part=part.start == 0)
+    reading = ReadState(
+        settings, part.file, counts, meter or SampleMeter(), is_first_part=part.start == 0
+    )
     reading, language = folder_labels.with_partition(reading)
     with work_items.blaming_any_change(part.file.entry):
         items = _placed(_read_part(part, reading), part, reading)
@@ -77,7 +79,9 @@ def divisions_of(
     with contextlib.suppress(Damage):
         head, stream = byte_streams.peek(byte_streams.blocks(stored))
         if file.entry.has_ranges and not compression.codec_of(head):
-            content, _ = _identified(head, stream, Reading(settings, file, Counts(), Meter()))
+            content, _ = _identified(
+                head, stream, ReadState(settings, file, Counts(), SampleMeter())
+            )
             if isinstance(content.format, SeekingFormat):
                 return content.format.starts(stored) or [0]
             return _separator(content, file) or [0]
@@ -91,7 +95,7 @@ def place_of(document: Document) -> str:
     return document.id._replace(file=entry.path).place(lines_before)
 
 
-def _placed(items: Items, part: Part, reading: Reading) -> Items:
+def _placed(items: Items, part: Part, reading: ReadState) -> Items:
     """Gives an archive's members the places that its layout has for them."""
     layout = None
     for item in items:
@@ -111,11 +115,13 @@ def _placed(items: Items, part: Part, reading: Reading) -> Items:
 def _layout_of(file: File, settings: ReadSettings) -> ArchiveLayout:
     """Kept between the parts of one archive."""
     settings = dataclasses.replace(settings, on_error="fail")  # Nothing need be checked first.
-    members = _read_part(Part(file, 0, file.entry.size), Reading(settings, file, Counts(), Meter()))
+    members = _read_part(
+        Part(file, 0, file.entry.size), ReadState(settings, file, Counts(), SampleMeter())
+    )
     return ArchiveLayout(file, members)
 
 
-def _documents(items: Items, reading: Reading, depth: int) -> Iterator[Parsed | Parcel]:
+def _documents(items: Items, reading: ReadState, depth: int) -> Iterator[Parsed | UnparsedRecords]:
     """Passes documents on and opens members. Damage ends the innermost file, and no other."""
     unplaced: list[str] = []  # Members that no layout has seen.
 
@@ -129,7 +135,9 @@ def _documents(items: Items, reading: Reading, depth: int) -> Iterator[Parsed | 
         for item in small_members.in_groups(noting_unplaced()):
             if isinstance(item, list):
                 size = sum(member.size for member in item)
-                yield Parcel.of(functools.partial(_read_small, item, depth + 1), reading, size)
+                yield UnparsedRecords.deferred(
+                    functools.partial(_read_small, item, depth + 1), reading, size
+                )
             elif isinstance(item, Member):
                 yield from _read_member(item, reading, depth + 1)
             else:
@@ -141,13 +149,15 @@ def _documents(items: Items, reading: Reading, depth: int) -> Iterator[Parsed | 
         held_out.refuse_among(lambda: map(held_out.Trained, unplaced), archive=reading.path)
 
 
-def _read_small(members: list[SmallMember], depth: int, archive: Reading) -> Iterator[Parsed]:
+def _read_small(members: list[SmallMember], depth: int, archive: ReadState) -> Iterator[Parsed]:
     for name, data, place in members:
         items = _read_member(Member(name, iter([data]), place), archive, depth)
         yield from work_items.parsed(items, archive.counts)
 
 
-def _read_member(member: Member, archive: Reading, depth: int) -> Iterator[Parsed | Parcel]:
+def _read_member(
+    member: Member, archive: ReadState, depth: int
+) -> Iterator[Parsed | UnparsedRecords]:
     if file_names.is_hidden(member.name):
         archive.counts.skip_file(member.name, "hidden")
         return
@@ -168,7 +178,7 @@ def _file_of_members(archive: File, place: Place | None) -> File:
     return file.at(place) if place else file
 
 
-def _read_part(part: Part, reading: Reading) -> Items:
+def _read_part(part: Part, reading: ReadState) -> Items:
     """Where a file turns out not to divide, its first part reads all of it."""
     name = part.file.entry.path
     named = file_names.format_of(name)
@@ -190,7 +200,7 @@ def _read_part(part: Part, reading: Reading) -> Items:
             yield from _read_stream(stream, reading, depth=0)
 
 
-def _identified(head: bytes, stream: Blocks, reading: Reading) -> tuple[Content, Blocks]:
+def _identified(head: bytes, stream: Blocks, reading: ReadState) -> tuple[FileKind, Blocks]:
     """What a file holds, and its stream as it was. Plain text gets a longer opening."""
     content = identify(reading.path, head, reading.file, reading.settings)
     if content.format is PLAIN_TEXT and document_ends.is_open(reading.file):
@@ -202,7 +212,7 @@ def _identified(head: bytes, stream: Blocks, reading: Reading) -> tuple[Content,
 
 
 def _read_if_divisible(
-    part: Part, file: IO[bytes], content: Content, stream: Blocks, reading: Reading
+    part: Part, file: IO[bytes], content: FileKind, stream: Blocks, reading: ReadState
 ) -> Items | None:
     if isinstance(content.format, SeekingFormat):
         _hint_if_overruled(content.format, reading)
@@ -214,20 +224,20 @@ def _read_if_divisible(
     if part.is_whole_file:
         stream = byte_streams.up_to_any_cut(stream, reading.meter)
         return content.format.read(
-            Text(stream, content.encoding, reading, content.opening), reading
+            DecodedText(stream, content.encoding, reading, content.opening), reading
         )
     start, end = _aligned_range(part, file, separator, reading.meter)
     return _read_range(file, start, end, content, reading) if start < end else iter(())
 
 
-def _separator(content: Content, file: File) -> re.Pattern[bytes] | None:
+def _separator(content: FileKind, file: File) -> re.Pattern[bytes] | None:
     if isinstance(content.format, TextFormat) and encodings.is_divisible(content.encoding):
         return content.format.separator(content.opening, file)
     return None
 
 
 def _aligned_range(
-    part: Part, file: IO[bytes], separator: re.Pattern[bytes], meter: Meter
+    part: Part, file: IO[bytes], separator: re.Pattern[bytes], meter: SampleMeter
 ) -> tuple[int, int]:
     """From the first separator in the part to the first after it. Neighbours find the same one."""
     start = byte_streams.find(file, separator, part.start, part.end) if part.start else 0
@@ -240,13 +250,17 @@ def _aligned_range(
     return start, part.file.entry.size if end is None else end
 
 
-def _read_range(file: IO[bytes], start: int, end: int, content: Content, reading: Reading) -> Items:
-    def whole_file(own_reading: Reading) -> Text:
+def _read_range(
+    file: IO[bytes], start: int, end: int, content: FileKind, reading: ReadState
+) -> Items:
+    def whole_file(own_reading: ReadState) -> DecodedText:
         file.seek(0)
-        return Text(byte_streams.blocks(file), content.encoding, own_reading, content.opening)
+        return DecodedText(
+            byte_streams.blocks(file), content.encoding, own_reading, content.opening
+        )
 
     lines_before = functools.partial(_lines_before, reading.file.entry, start)
-    text = Text(
+    text = DecodedText(
         byte_streams.up_to_any_cut(byte_streams.blocks_between(file, start, end), reading.meter),
         content.encoding,
         dataclasses.replace(reading, first_byte=start, lines_before=lines_before),
@@ -268,7 +282,7 @@ def _lines_before(entry: Entry, offset: int) -> int:
         return sum(newlines.decode(block.decode("latin-1")).count("\n") for block in before)
 
 
-def _read_stream(stream: Blocks, reading: Reading, depth: int) -> Items:
+def _read_stream(stream: Blocks, reading: ReadState, depth: int) -> Items:
     """Reads a whole file from start to end. `depth` is the number of archives around it."""
     head, stream = byte_streams.peek(stream)
     try:
@@ -281,20 +295,20 @@ def _read_stream(stream: Blocks, reading: Reading, depth: int) -> Items:
         raise
 
 
-def _hint_if_overruled(found: InputFormat, reading: Reading) -> None:
+def _hint_if_overruled(found: InputFormat, reading: ReadState) -> None:
     wanted = reading.file.input_format
     is_read = not (found.is_archive or found in (NOT_TEXT, USER_FORMAT))
     if wanted and is_read and found.name != wanted and reading.is_first_part:
         reading.counts.hint("input_format", reading.path, f", which is {found.name},")
 
 
-def _decompressed(stream: Blocks, codec: str, reading: Reading) -> Blocks:
+def _decompressed(stream: Blocks, codec: str, reading: ReadState) -> Blocks:
     if reading.settings.on_error == "fail":  # Nothing counts until the whole file has been read.
         return compression.decompressed(stream, codec, reading)
     return compression.checked_and_decompressed(stream, codec, reading)
 
 
-def _unpack_and_read(head: bytes, stream: Blocks, reading: Reading, depth: int) -> Items:
+def _unpack_and_read(head: bytes, stream: Blocks, reading: ReadState, depth: int) -> Items:
     codec = compression.codec_of(head)
     if codec:
         head, stream = byte_streams.peek(_decompressed(stream, codec, reading))
@@ -306,7 +320,7 @@ def _unpack_and_read(head: bytes, stream: Blocks, reading: Reading, depth: int) 
     _hint_if_overruled(input_format, reading)
     match input_format:
         case TextFormat():
-            yield from input_format.read(Text(stream, encoding, reading, opening), reading)
+            yield from input_format.read(DecodedText(stream, encoding, reading, opening), reading)
         case StreamFormat():
             yield from input_format.read(stream, reading)
         case SeekingFormat():
@@ -315,5 +329,7 @@ def _unpack_and_read(head: bytes, stream: Blocks, reading: Reading, depth: int) 
             if len(data) > _MAX_BUFFERED_BYTES:
                 limit = _MAX_BUFFERED_BYTES >> 20
                 raise Damage(f"a {input_format.name} file over {limit} MiB must be unpacked first")
-            unmetered = dataclasses.replace(reading, meter=Meter())  # The stream has counted it.
+            unmetered = dataclasses.replace(
+                reading, meter=SampleMeter()
+            )  # The stream has counted it.
             yield from input_format.read(io.BytesIO(data), 0, len(data), unmetered)

@@ -10,7 +10,7 @@ from prep.inputs.layouts.selection import Place
 from prep.inputs.read.formats.base import Items, Member
 from prep.inputs.read.read_state import Damage
 from prep.inputs.read.streams import byte_streams, compression
-from prep.inputs.read.work_items import Parcel, Parsed
+from prep.inputs.read.work_items import Parsed, UnparsedRecords
 
 _BYTES_PER_MEMBER = 256  # So that a group of empty files is bounded too.
 
@@ -25,7 +25,7 @@ class SmallMember(NamedTuple):
         return len(self.data) + _BYTES_PER_MEMBER
 
 
-def in_groups(items: Items) -> Iterator[list[SmallMember] | Parsed | Parcel | Member]:
+def in_groups(items: Items) -> Iterator[list[SmallMember] | Parsed | UnparsedRecords | Member]:
     """The items in order, with a list in the place of each run of small members."""
     group: list[SmallMember] = []
     size = 0

@@ -15,7 +15,7 @@ from prep.corpus.batches import BATCH_CHARACTERS, MAX_BATCH_DOCUMENTS, Batch
 from prep.corpus.document import Document
 from prep.counts import Counts
 from prep.errors import PrepError
-from prep.inputs.read.read_state import Damage, Meter, Reading
+from prep.inputs.read.read_state import Damage, ReadState, SampleMeter
 from prep.storage.entry import Entry
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ _MAX_PORTABLE_CHARACTERS = 4 * _LOAD_CHARACTERS
 _CHARACTERS_TO_HOLD_DOCUMENT = 64  # So that tiny documents do not pile up.
 
 
-class Parcel(NamedTuple):
+class UnparsedRecords(NamedTuple):
     """Records that are not parsed yet. It can be pickled.
 
     Attributes:
@@ -36,21 +36,21 @@ class Parcel(NamedTuple):
       size: In bytes or characters.
     """
 
-    parse: Callable[[Reading], Iterable[Parsed]]
-    reading: Reading
+    parse: Callable[[ReadState], Iterable[Parsed]]
+    reading: ReadState
     size: int
 
     @classmethod
-    def of(
-        cls, parse: Callable[[Reading], Iterable[Parsed]], reading: Reading, size: int
-    ) -> "Parcel":
-        return cls(parse, dataclasses.replace(reading, counts=_UNUSED, meter=Meter()), size)
+    def deferred(
+        cls, parse: Callable[[ReadState], Iterable[Parsed]], reading: ReadState, size: int
+    ) -> "UnparsedRecords":
+        return cls(parse, dataclasses.replace(reading, counts=_UNUSED, meter=SampleMeter()), size)
 
 
 _UNUSED = Counts()
 
 
-class Load(NamedTuple):
+class WorkItem(NamedTuple):
     """What a process takes on at a time.
 
     Attributes:
@@ -59,7 +59,7 @@ class Load(NamedTuple):
         one's, and a huge record is better not copied.
     """
 
-    items: list[Parsed | Parcel]
+    items: list[Parsed | UnparsedRecords]
     is_portable: bool = True
 
 
@@ -84,27 +84,27 @@ def grouped(
         yield held, size
 
 
-def in_loads(items: Iterable[Parsed | Parcel]) -> Iterator[Load]:
-    def is_full(held: list[Parsed | Parcel], size: int) -> bool:
+def as_work_items(items: Iterable[Parsed | UnparsedRecords]) -> Iterator[WorkItem]:
+    def is_full(held: list[Parsed | UnparsedRecords], size: int) -> bool:
         return size >= _LOAD_CHARACTERS or len(held) == MAX_BATCH_DOCUMENTS
 
     for held, size in grouped(items, is_full, _size_of):
-        yield Load(held, is_portable=size <= _MAX_PORTABLE_CHARACTERS)
+        yield WorkItem(held, is_portable=size <= _MAX_PORTABLE_CHARACTERS)
 
 
-def _size_of(item: Parsed | Parcel) -> int:
+def _size_of(item: Parsed | UnparsedRecords) -> int:
     if isinstance(item, Document):
         return _MAX_PORTABLE_CHARACTERS + 1 if item.rest else len(item.text)
-    if isinstance(item, Parcel):
+    if isinstance(item, UnparsedRecords):
         return item.size
     size = sum(map(len, item.texts.strings)) + _CHARACTERS_TO_HOLD_DOCUMENT * len(item)
     return _MAX_PORTABLE_CHARACTERS + 1 if item.long_places else size
 
 
-def parsed(items: Iterable[Parsed | Parcel], counts: Counts) -> Iterator[Parsed]:
+def parsed(items: Iterable[Parsed | UnparsedRecords], counts: Counts) -> Iterator[Parsed]:
     """With each parcel's documents in its place. `counts` takes what is dropped."""
     for item in items:
-        if isinstance(item, Parcel):
+        if isinstance(item, UnparsedRecords):
             with blaming_any_change(item.reading.file.entry):
                 yield from item.parse(dataclasses.replace(item.reading, counts=counts))
         else:

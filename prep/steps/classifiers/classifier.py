@@ -8,24 +8,24 @@ from prep.corpus.document import Document
 from prep.display import listed
 from prep.errors import UsageError
 from prep.options import values
-from prep.options.declaration import stage_option
-from prep.steps.base import Step
+from prep.options.declaration import step_option
+from prep.steps.base import DocumentStep
 from prep.steps.classifiers import models
 from prep.steps.classifiers.models import Model
 
 
 @dataclasses.dataclass(frozen=True)
-class Classifier(Step):
+class Classifier(DocumentStep):
     """It sees a document's first million characters, prepared as its training text was."""
 
     added_fields = ("classifier_score",)
 
-    classifier: str | None = stage_option(
+    classifier: str | None = step_option(
         None,
         values.path,
         "A fastText model, as a file or hf://ORG/NAME/FILE. It adds the field classifier_score",
     )
-    classifier_label: str | None = stage_option(
+    classifier_label: str | None = step_option(
         None, values.names, "The label whose probability is the classifier's score, such as hq"
     )
     model: Model = Model()

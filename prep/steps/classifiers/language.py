@@ -8,8 +8,8 @@ from prep.corpus.document import Document
 from prep.display import listed
 from prep.errors import UsageError
 from prep.options import values
-from prep.options.declaration import stage_option
-from prep.steps.base import Limit, Step
+from prep.options.declaration import step_option
+from prep.steps.base import DocumentStep, Limit
 from prep.steps.classifiers import language_labels, models
 from prep.steps.classifiers.models import Model
 
@@ -49,7 +49,7 @@ def guess(document: Document) -> str:
 
 
 @dataclasses.dataclass(frozen=True)
-class Language(Step):
+class Language(DocumentStep):
     """`resolved` finds the model, and those of its labels that the user's names stand for.
 
     Its `language_field` is the job's, and is kept only if that names the field that this step adds.
@@ -57,15 +57,15 @@ class Language(Step):
 
     added_fields = (FIELD, SCORE_FIELD)
 
-    language: str | None = stage_option(
+    language: str | None = step_option(
         None,
         values.names,
         "Keep these languages, such as en,de. With all, each is only labelled; none is off",
     )
-    min_language_score: float = stage_option(
+    min_language_score: float = step_option(
         0.65, values.number(0, 1), "How sure the identifier must be of a language that is kept"
     )
-    language_model: str = stage_option(
+    language_model: str = step_option(
         models.LID_176, values.path, "A fastText identifier: a file, or hf://ORG/NAME/FILE"
     )
     language_field: str | None = None

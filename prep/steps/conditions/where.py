@@ -15,9 +15,9 @@ from prep.display import listed, printable
 from prep.errors import UsageError
 from prep.options import conditions
 from prep.options.conditions import Comparison, Condition, Word
-from prep.options.declaration import stage_option
+from prep.options.declaration import step_option
 from prep.steps import field_checks
-from prep.steps.base import Limit, Stage, Step
+from prep.steps.base import DocumentStep, Limit, Step
 from prep.steps.conditions import comparisons, spellings
 from prep.steps.pii.personal_data import PersonalData, masked
 from prep.steps.user.user_step import UserStep
@@ -34,7 +34,7 @@ _CELL_KINDS = {
 
 
 @dataclasses.dataclass(frozen=True)
-class Where(Step):
+class Where(DocumentStep):
     """Drops each document for which a condition does not hold.
 
     Attributes:
@@ -42,7 +42,7 @@ class Where(Step):
       follows_user_step: If so, a document may have any other field by now.
     """
 
-    where: str | None = stage_option(
+    where: str | None = step_option(
         None,
         conditions.joined,
         "Keep the records whose fields meet a condition, such as 'score >= 0.5'",
@@ -58,7 +58,7 @@ class Where(Step):
     def wanted_fields(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(comparison.field for comparison in self.comparisons))
 
-    def among(self, earlier: Sequence[Stage], later: Sequence[Stage]) -> Self:
+    def among(self, earlier: Sequence[Step], later: Sequence[Step]) -> Self:
         if any(isinstance(step, PersonalData) for step in earlier):
             self._refuse_masked_values()
         added = tuple(name for step in earlier for name in step.added_fields)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 from prep.corpus.changes import Change, Drop
 from prep.corpus.document import Document
-from prep.steps.matcher import Corpus, Matcher, Removals
+from prep.steps.matcher import Matcher, Removals, StoredCorpus
 
 if TYPE_CHECKING:
     from prep.corpus.batches import Batch
-    from prep.corpus.store.tables import Run, Table, Writer
+    from prep.corpus.store.tables import Table, TableRun, TableWriter
 
 _MAX_INDEX_BYTES = 280 << 20  # For as many words as are allowed.
 
@@ -30,8 +30,8 @@ class Exclude(Matcher):
     exclude: Sequence[Any] = dataclasses.field(default=(), repr=False)
     test_fraction: float = 0
     validation_fraction: float = 0
-    index: "tuple[Run, ...]" = dataclasses.field(default=(), repr=False)
-    items: "tuple[Run, ...]" = dataclasses.field(default=(), repr=False)
+    index: "tuple[TableRun, ...]" = dataclasses.field(default=(), repr=False)
+    items: "tuple[TableRun, ...]" = dataclasses.field(default=(), repr=False)
     checksums: Sequence[str] = ()
     input_names: Sequence[str] = ()
 
@@ -39,7 +39,7 @@ class Exclude(Matcher):
     def memory_bytes(self) -> int:
         return _MAX_INDEX_BYTES
 
-    def keys(self, batch: "Batch", writer: "Writer") -> None:
+    def keys(self, batch: "Batch", writer: "TableWriter") -> None:
         """Writes (phrase, document's digest, has a mask, serial, chunk, letter, item's key)."""
         import numpy as np
 
@@ -64,7 +64,7 @@ class Exclude(Matcher):
             writer.add(*zip(*rows, strict=True))
 
     @classmethod
-    def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: Corpus) -> Removals:
+    def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: StoredCorpus) -> Removals:
         from prep.corpus.store import tables
         from prep.steps.decontamination import item_counts
 

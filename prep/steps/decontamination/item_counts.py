@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from prep.corpus.store import tables
-from prep.corpus.store.tables import Found, Rows, Table
+from prep.corpus.store.tables import PassResult, Rows, Table
 from prep.steps.decontamination.item_pieces import INPUT_BITS
 from prep.steps.decontamination.item_search import CERTAIN
 
@@ -18,7 +18,7 @@ def input_of(item_key: int) -> int:
     return item_key % (1 << INPUT_BITS)
 
 
-def standing(stem: str, read: Callable[[], Iterator[Rows]]) -> Found:
+def standing(stem: str, read: Callable[[], Iterator[Rows]]) -> PassResult:
     """From rows (phrase, document's digest, has a mask, ...), the rest of the uncommon ones.
 
     A masked phrase stands for a different one in each item that has it, so it may be in more.
@@ -33,13 +33,13 @@ def standing(stem: str, read: Callable[[], Iterator[Rows]]) -> Found:
     items = Counter(phrase for phrase, _ in masked)
     limits = [_MAX_DOCUMENTS_OF_PHRASE * items[phrase] for phrase in frequent.keys.tolist()]
     common = frequent.keys[(frequent.counts > limits) & (frequent.keys != CERTAIN)]
-    writer = tables.Writer(stem)
+    writer = tables.TableWriter(stem)
     for rows in read():
         writer.add(*rows[~np.isin(rows[:, 0], common), 3:].T)
     return writer.finish(), {}
 
 
-def found_items(stem: str, matches: Table, items: Table) -> Found:
+def found_items(stem: str, matches: Table, items: Table) -> PassResult:
     """By the number of each input, its items that are in any row (serial, ..., item's key)."""
     keys = np.empty(0, np.uint64)
     for rows in tables.read(matches):

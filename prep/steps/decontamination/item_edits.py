@@ -13,7 +13,7 @@ import numpy as np
 from prep.corpus.changes import Replacement, replaced
 from prep.corpus.letters import Letters, Places
 from prep.corpus.store import tables
-from prep.steps.decontamination.item_index import RUN_LETTERS, Fields, Pieces
+from prep.steps.decontamination.item_index import RUN_LETTERS, ItemFields, Pieces
 from prep.steps.pii import addresses
 from prep.steps.quality import c4
 
@@ -21,7 +21,10 @@ Edit = Callable[[str], Sequence[Replacement]]
 
 
 def add_index_rows(
-    fields: Fields, pieces: Pieces, line_rules: Sequence[c4.LineRules], writer: tables.Writer
+    fields: ItemFields,
+    pieces: Pieces,
+    line_rules: Sequence[c4.LineRules],
+    writer: tables.TableWriter,
 ) -> None:
     """Writes the rows of the masked items, and of those from which C4's rules take something."""
     versions = [(fields, pieces)]
@@ -45,7 +48,7 @@ def _c4_cuts(line_rules: c4.LineRules, text: str) -> list[Replacement]:
     return c4.cuts(text, line_rules) if "\n" in text or "[" in text else []
 
 
-def _edited(fields: Fields, pieces: Pieces, edit: Edit) -> tuple[Fields, Pieces] | None:
+def _edited(fields: ItemFields, pieces: Pieces, edit: Edit) -> tuple[ItemFields, Pieces] | None:
     """The items that an edit changes, and where the pieces then lie. Other items become empty."""
     replacements = list(map(edit, fields.texts))
     changed = set(fields.items[list(map(bool, replacements))].tolist())
@@ -63,7 +66,7 @@ def _edited(fields: Fields, pieces: Pieces, edit: Edit) -> tuple[Fields, Pieces]
             old_parts += [text[position:start], text[start:end]]
             new_parts += [text[position:start], new]
             position = end
-    edited = Fields(texts, fields.items, fields.keys)
+    edited = ItemFields(texts, fields.items, fields.keys)
     old_bounds, new_bounds = Letters(old_parts).text_bounds, Letters(new_parts).text_bounds
     owners = fields.letters.owners(pieces.starts)
     first_part = np.take(first_parts, owners)
@@ -82,7 +85,7 @@ def _edited(fields: Fields, pieces: Pieces, edit: Edit) -> tuple[Fields, Pieces]
     return edited, pieces._replace(starts=starts, ends=ends)
 
 
-def _with_whole_slots(fields: Fields, pieces: Pieces) -> Pieces:
+def _with_whole_slots(fields: ItemFields, pieces: Pieces) -> Pieces:
     """A slot that its masks have made shorter than a run takes in more of its template."""
     starts, ends, sizes, is_slot = pieces
     owners = fields.letters.owners(starts)

@@ -26,7 +26,7 @@ MIN_ANSWERED_LETTERS = 24  # The same, if it is a question and some do.
 MAX_PIECE_LETTERS = 510  # The index holds half of a piece's size, in one byte.
 
 # Each kind of row has its hashes combined with one of these. A run's has none.
-OPENING, LEAD, OTHER_PIECE = hashing.mixed(range(3))
+OPENING, LEAD, OTHER_PIECE = hashing.mix_bits(range(3))
 
 _MIN_LEAD_WORDS = 3
 _MIN_OTHER_LETTERS = 2
@@ -61,7 +61,7 @@ def _mask_hashes() -> list[tuple[int, int]]:
     return [(len(mask), int(mask.window_hashes(len(mask))[0])) for mask in masks]
 
 
-class Fields:
+class ItemFields:
     """The strings of a batch of items, as letters.
 
     Attributes:
@@ -98,7 +98,7 @@ class Fields:
         )
         return np.append(self.words[words], last_runs), np.append(long[stretches], long)
 
-    def add_runs(self, pieces: Pieces, writer: tables.Writer) -> Places:
+    def add_runs(self, pieces: Pieces, writer: tables.TableWriter) -> Places:
         """Writes rows (hash, item's key, half of the size). Returns the items that have any."""
         runs, numbers = self.runs_in(pieces.starts, pieces.ends)
         sizes = pieces.sizes
@@ -111,7 +111,7 @@ class Fields:
         writer.add(self.letters.hashes(runs, runs + RUN_LETTERS), self.keys[items], halves)
         return items
 
-    def add_short_pieces(self, pieces: Pieces, writer: tables.Writer) -> Places:
+    def add_short_pieces(self, pieces: Pieces, writer: tables.TableWriter) -> Places:
         """Takes all pieces. Returns the items that have a lead which can be found.
 
         In place of its size, a lead's row has whether it is a question.
@@ -182,4 +182,4 @@ def count_within(flags: Flags, starts: Places, ends: Places) -> Places:
 
 def other_piece_keys(hashes: Integers, item_keys: Integers) -> Integers:
     """Such a piece is looked for only beside its own item's lead."""
-    return hashing.mixed(hashes ^ OTHER_PIECE) ^ item_keys
+    return hashing.mix_bits(hashes ^ OTHER_PIECE) ^ item_keys

@@ -22,8 +22,8 @@ from prep.steps.decontamination import item_edits, stock_text
 from prep.steps.decontamination.item_index import (
     MIN_SHORT_LETTERS,
     RUN_LETTERS,
-    Fields,
     Flags,
+    ItemFields,
     Pieces,
     count_within,
 )
@@ -86,7 +86,7 @@ class Items:
     def __init__(self, texts: Sequence[str], keys: Integers) -> None:
         fields = list(map(_fields_of, texts))
         items = np.arange(len(texts)).repeat(list(map(len, fields)))
-        self._fields = Fields([field for of_item in fields for field in of_item], items, keys)
+        self._fields = ItemFields([field for of_item in fields for field in of_item], items, keys)
         self._letters, self._words = self._fields.letters, self._fields.words
 
     @property
@@ -99,7 +99,7 @@ class Items:
         return self._letters.hashes(starts, ends), self._fields.keys[self._fields.item_at(starts)]
 
     def add_index_rows(
-        self, sharing: Sharing, line_rules: Sequence[c4.LineRules], writer: tables.Writer
+        self, sharing: Sharing, line_rules: Sequence[c4.LineRules], writer: tables.TableWriter
     ) -> Flags:
         """Writes the rows of the index, and flags the items that can be found by them."""
         pieces = self._pieces(sharing)

@@ -15,7 +15,7 @@ import numpy as np
 from prep.corpus.document import Document
 from prep.corpus.letters import Letters, Places, folded
 from prep.corpus.store import tables
-from prep.corpus.store.tables import Integers, Run
+from prep.corpus.store.tables import Integers, TableRun
 from prep.steps.decontamination import item_index
 from prep.steps.decontamination.item_index import (
     MIN_ANSWERED_LETTERS,
@@ -89,7 +89,7 @@ def _what_is_left(matched: str, text: str) -> int | None:
 class Index:
     """The rows of all excluded items, in memory."""
 
-    def __init__(self, table: Sequence[Run], items: Sequence[Run]) -> None:
+    def __init__(self, table: Sequence[TableRun], items: Sequence[TableRun]) -> None:
         self._item_keys = np.unique(
             np.concatenate([np.zeros(1, np.uint64), *(rows[:, 0] for rows in tables.read(items))])
         )
@@ -196,6 +196,6 @@ class Index:
 
 
 @functools.lru_cache(maxsize=1)
-def index_of(table: tuple[Run, ...], items: tuple[Run, ...]) -> Index:
+def index_of(table: tuple[TableRun, ...], items: tuple[TableRun, ...]) -> Index:
     """Kept between a worker's tasks."""
     return Index(table, items)

@@ -12,7 +12,7 @@ import numpy as np
 from prep.corpus import funnel, serials
 from prep.corpus.batches import Batch
 from prep.corpus.store import tables
-from prep.corpus.store.tables import Found, Integers, Rows, Table
+from prep.corpus.store.tables import Integers, PassResult, Rows, Table
 from prep.steps.matcher import Removals
 
 if TYPE_CHECKING:
@@ -50,15 +50,15 @@ def rank_of(node: int) -> int:
     return node >> serials.BITS
 
 
-def by_equal_keys(stem: str, keys: Callable[[], Iterator[Rows]]) -> Found:
+def by_equal_keys(stem: str, keys: Callable[[], Iterator[Rows]]) -> PassResult:
     """The task of exact dedup: of sorted rows (key, node), drops all but each key's first node."""
     pairs = (np.stack([node, first], axis=1) for _, node, first in tables.repeated_keys(keys()))
     return duplicates(stem, pairs)
 
 
-def duplicates(stem: str, pairs: Iterable[Rows]) -> Found:
+def duplicates(stem: str, pairs: Iterable[Rows]) -> PassResult:
     """Writes rows (node, its survivor's node) as a table of serials, and notes a few to show."""
-    writer = tables.Writer(stem)
+    writer = tables.TableWriter(stem)
     shown: list[tuple[int, int]] = []
     for rows in pairs:
         dropped, kept = (rows & _SERIAL).T

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Self
 from prep.corpus.changes import Changes, Drop
 from prep.corpus.normalise import NormaliseSettings, normalise
 from prep.options import values
-from prep.options.declaration import stage_option
-from prep.steps.matcher import Corpus, Matcher, Removals
+from prep.options.declaration import step_option
+from prep.steps.matcher import Matcher, Removals, StoredCorpus
 
 if TYPE_CHECKING:
     from prep.corpus.batches import Batch
-    from prep.corpus.store.tables import Table, Writer
+    from prep.corpus.store.tables import Table, TableWriter
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Dedup(Matcher):
     `exact` compares the text as it would be written, so it depends on `substitute_newline`.
     """
 
-    dedup: str = stage_option(
+    dedup: str = step_option(
         "none",
         values.one_of("none", "exact", "near"),
         "none, exact or near: keep one document of each cluster of copies",
@@ -33,7 +33,7 @@ class Dedup(Matcher):
     def resolved(self) -> Self:
         return self if self.dedup == "exact" else dataclasses.replace(self, substitute_newline=" ")
 
-    def keys(self, batch: "Batch", writer: "Writer") -> None:
+    def keys(self, batch: "Batch", writer: "TableWriter") -> None:
         from prep.corpus import hashing
         from prep.steps.dedup import clusters, near
 
@@ -44,7 +44,7 @@ class Dedup(Matcher):
             writer.add(hashing.hash_documents(written), clusters.nodes(batch))
 
     @classmethod
-    def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: Corpus) -> Removals:
+    def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: StoredCorpus) -> Removals:
         from prep.steps.dedup import clusters, near
 
         if matchers[0].dedup == "near":

@@ -18,10 +18,10 @@ from prep.corpus.batches import Batch
 from prep.corpus.normalise import NormaliseSettings, normalise
 from prep.corpus.store import blocks, tables
 from prep.corpus.store.blocks import BlockFile
-from prep.corpus.store.tables import Found, Integers, Rows, Table
+from prep.corpus.store.tables import Integers, PassResult, Rows, Table
 from prep.steps.dedup import clusters, shingles, survivors
 from prep.steps.dedup.survivors import Candidate
-from prep.steps.matcher import Chosen, Corpus, Removals
+from prep.steps.matcher import Removals, StoredCorpus, WantedDocuments
 
 BANDS = 20
 
@@ -29,7 +29,7 @@ _MAX_SHORT_SHINGLES = 100  # In a text no longer than this, one operator can be 
 _MAX_SHORT_CHARACTERS = 4000
 
 
-def add_keys(batch: Batch, writer: tables.Writer) -> None:
+def add_keys(batch: Batch, writer: tables.TableWriter) -> None:
     """Writes rows (key, serial). A document that is too short for a shingle has its hash alone."""
     batch = normalise(batch, NormaliseSettings())
     minhashes = shingles.minhashes(shingles.hash_shingles(batch.texts.strings))
@@ -39,14 +39,14 @@ def add_keys(batch: Batch, writer: tables.Writer) -> None:
             minhashes[place] = np.minimum(minhashes[place], further)
     has_shingles = (minhashes != shingles.NO_SHINGLE).any(axis=1)
     bands = minhashes[has_shingles].reshape(-1, BANDS, shingles.MINHASHES // BANDS)
-    keys = hashing.mixed(range(BANDS))
+    keys = hashing.mix_bits(range(BANDS))
     for column in np.moveaxis(bands, 2, 0):
-        keys = hashing.mixed(keys ^ column)
+        keys = hashing.mix_bits(keys ^ column)
     writer.add(keys.ravel(), batch.serials[has_shingles].repeat(BANDS))
     writer.add(hashing.hash_documents(batch), batch.serials)
 
 
-def duplicates(keys: Table, corpus: Corpus, max_own_shingles: float = math.inf) -> Removals:
+def duplicates(keys: Table, corpus: StoredCorpus, max_own_shingles: float = math.inf) -> Removals:
     """Finds the near copies from `add_keys`'s rows. Returns rows (serial, its survivor's serial).
 
     A document with more than `max_own_shingles` that the other lacks is no copy of it.
@@ -64,18 +64,18 @@ def duplicates(keys: Table, corpus: Corpus, max_own_shingles: float = math.inf) 
     return clusters.removals(passes.once("near", "Checking matches", check, made_from))
 
 
-def _shared_keys(stem: str, read: Callable[[], Iterator[Rows]]) -> Found:
+def _shared_keys(stem: str, read: Callable[[], Iterator[Rows]]) -> PassResult:
     """The task: writes rows (serial, key) for each key that several documents have.
 
     Two copies share up to 21 keys, and one would do. So a key is replaced by a hash of the set of
     documents that have it, and the rows of keys with the same set become the same rows.
     """
-    writer = tables.Writer(stem)
+    writer = tables.TableWriter(stem)
     for keys, serials, first_serials in tables.repeated_keys(read()):
         starts_key = tables.starts_of_groups(keys[:, None])
         starts = np.flatnonzero(starts_key)
-        set_hashes = np.add.reduceat(hashing.mixed(serials), starts)
-        set_hashes += hashing.mixed(first_serials[starts])
+        set_hashes = np.add.reduceat(hashing.mix_bits(serials), starts)
+        set_hashes += hashing.mix_bits(first_serials[starts])
         # The keys at the ends of a stretch may have more documents in others, so they stay.
         set_hashes[[0, -1]] = keys[[0, -1]]
         writer.add(first_serials[starts], set_hashes)
@@ -83,11 +83,11 @@ def _shared_keys(stem: str, read: Callable[[], Iterator[Rows]]) -> Found:
     return writer.finish(), {}
 
 
-def _list_candidates(stem: str, chosen: Iterator[Chosen]) -> Found:
+def _list_candidates(stem: str, chosen: Iterator[WantedDocuments]) -> PassResult:
     """The task: stores what is needed to compare those of a unit's documents that share a key."""
     path, ranks = f"{stem}.candidates", set[int]()
     with storage.writing(path) as file:
-        writer = blocks.Writer(file)
+        writer = blocks.BlockWriter(file)
         for batch, rows in chosen:
             batch, nodes = normalise(batch, NormaliseSettings()), clusters.nodes(batch)
             ranks.update(map(clusters.rank_of, nodes.tolist()))
@@ -127,7 +127,7 @@ def _check(
     files: Sequence[tuple[BlockFile, list[int]]],
     folder: str | None,
     max_own_shingles: float,
-) -> Found:
+) -> PassResult:
     """The task: compares all the candidates, and writes the table of those to drop."""
     pairs = survivors.copies(_read_candidates(files), folder, max_own_shingles)
     return clusters.duplicates(stem, pairs)
@@ -137,7 +137,7 @@ def _read_candidates(files: Sequence[tuple[BlockFile, list[int]]]) -> Iterator[C
     """Yields the candidates in the order of their nodes. Each file comes with the ranks in it."""
     for rank in sorted({rank for _, ranks in files for rank in ranks}):
         for file in (file for file, ranks in files if rank in ranks):
-            for block in blocks.Reader(file).blocks():
+            for block in blocks.BlockReader(file).blocks():
                 columns = block["keys"], block["sketches"], block["short_texts"]
                 for candidate in map(Candidate, block["nodes"].tolist(), *columns):
                     if clusters.rank_of(candidate.node) == rank:

@@ -25,8 +25,8 @@ NO_SHINGLE = np.iinfo(np.uint32).max  # Each MinHash of a text that has none.
 
 _WORD_FACTOR = np.uint64(0xD1342543DE82EF95)
 # Ordering i maps x to x * multiplier i + offset i. With no offset, 0 would come first in them all.
-_MULTIPLIERS = hashing.mixed(range(MINHASHES)).astype(np.uint32) | np.uint32(1)
-_OFFSETS = hashing.mixed(range(MINHASHES, 2 * MINHASHES)).astype(np.uint32)
+_MULTIPLIERS = hashing.mix_bits(range(MINHASHES)).astype(np.uint32) | np.uint32(1)
+_OFFSETS = hashing.mix_bits(range(MINHASHES, 2 * MINHASHES)).astype(np.uint32)
 
 
 class Shingles(NamedTuple):
@@ -47,7 +47,9 @@ def hash_shingles(texts: Sequence[str]) -> Shingles:
         sums += words[place : place + count]
     # A shingle has its first word's number. The last few of a text would run into the next text.
     starts = np.minimum(bounds[:-1], count)
-    return Shingles(hashing.mixed(sums), starts, np.maximum(bounds[1:] - SHINGLE_WORDS + 1, starts))
+    return Shingles(
+        hashing.mix_bits(sums), starts, np.maximum(bounds[1:] - SHINGLE_WORDS + 1, starts)
+    )
 
 
 def minhashes(shingles: Shingles) -> NDArray[np.uint32]:

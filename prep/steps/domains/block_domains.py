@@ -15,13 +15,13 @@ from prep.display import listed, printable
 from prep.errors import UsageError
 from prep.iterables import batched
 from prep.options import values
-from prep.options.declaration import stage_option
+from prep.options.declaration import step_option
 from prep.steps import field_checks
-from prep.steps.base import Step
+from prep.steps.base import DocumentStep
 
 if TYPE_CHECKING:
     from prep.corpus.batches import Batch
-    from prep.corpus.store.tables import Found, Integers, Run
+    from prep.corpus.store.tables import Integers, PassResult, TableRun
     from prep.runners.passes import Passes
     from prep.storage.entry import Entry
 
@@ -34,7 +34,7 @@ _DOMAINS_AT_ONCE = 1 << 16
 
 
 @dataclasses.dataclass(frozen=True)
-class BlockDomains(Step):
+class BlockDomains(DocumentStep):
     """The lists become one sorted file of hashes, which the workers of a machine share.
 
     Attributes:
@@ -43,14 +43,14 @@ class BlockDomains(Step):
       table: What `prepared` made of them.
     """
 
-    block_domains: Sequence[str] | None = stage_option(
+    block_domains: Sequence[str] | None = step_option(
         None,
         values.several(values.path),
         "A file or folder that lists domains, whose pages are dropped. Can be repeated",
     )
     files: "tuple[Entry, ...]" = dataclasses.field(default=(), repr=False)
     checksums: tuple[str, ...] = ()
-    table: "Run | None" = dataclasses.field(default=None, repr=False)
+    table: "TableRun | None" = dataclasses.field(default=None, repr=False)
 
     @property
     def is_on(self) -> bool:
@@ -139,13 +139,13 @@ def _hashes_of_host(host: str) -> list[int]:
     return hashing.hash_lines(".".join(labels[first:]) for first in range(len(labels))).tolist()
 
 
-def _hash_domains(stem: str, files: "Sequence[Entry]") -> "Found":
+def _hash_domains(stem: str, files: "Sequence[Entry]") -> "PassResult":
     from prep import storage
     from prep.corpus import hashing
     from prep.corpus.store import tables
     from prep.steps.domains import domain_lists
 
-    writer = tables.Writer(stem)
+    writer = tables.TableWriter(stem)
     for file in files:
         for domains in batched(domain_lists.domains(file), _DOMAINS_AT_ONCE):
             writer.add(hashing.hash_lines(domains))
@@ -154,7 +154,7 @@ def _hash_domains(stem: str, files: "Sequence[Entry]") -> "Found":
 
 
 @functools.lru_cache(maxsize=4)
-def _mapped(table: "Run") -> "Integers":
+def _mapped(table: "TableRun") -> "Integers":
     import numpy as np
 
     from prep import storage

@@ -9,9 +9,9 @@ from prep.corpus import hashing
 from prep.corpus.batches import Batch
 from prep.corpus.document import Document
 from prep.corpus.store import tables
-from prep.corpus.store.tables import Found, Rows, Table
+from prep.corpus.store.tables import PassResult, Rows, Table
 from prep.steps.lines import code_lines
-from prep.steps.matcher import Corpus
+from prep.steps.matcher import StoredCorpus
 
 SIZE_BITS = 22  # A span is one cell: its start, and then its size, which a chunk bounds.
 SPARED = 0  # As a row's number of documents, it cancels the other row of its span.
@@ -30,7 +30,7 @@ def _whole_lines(document: Document) -> Iterator[tuple[list[str], int, int]]:
         yield lines, start, offset
 
 
-def add_rows(batch: Batch, copies_count_once: bool, writer: tables.Writer) -> None:
+def add_rows(batch: Batch, copies_count_once: bool, writer: tables.TableWriter) -> None:
     """Writes (line, what its document counts as, serial, span with its line end) for each line.
 
     Code is left out, so it is neither counted nor removed.
@@ -51,7 +51,7 @@ def add_rows(batch: Batch, copies_count_once: bool, writer: tables.Writer) -> No
                 lines, chunks = [], []
 
 
-def _write(lines: list[str], chunks: Rows, writer: tables.Writer) -> None:
+def _write(lines: list[str], chunks: Rows, writer: tables.TableWriter) -> None:
     counts = chunks[:, 0].astype(np.intp)
     _, first_starts, chunk_ends, identities, serials = chunks.repeat(counts, axis=0).T
     sizes = np.fromiter(map(len, lines), np.uint64, len(lines)) + np.uint64(1)
@@ -64,14 +64,14 @@ def _write(lines: list[str], chunks: Rows, writer: tables.Writer) -> None:
     writer.add(hashes, identities[has_text], serials[has_text], spans[has_text])
 
 
-def in_many_documents(lines: Table, max_repeats: int, corpus: Corpus) -> Table:
+def in_many_documents(lines: Table, max_repeats: int, corpus: StoredCorpus) -> Table:
     """Rows (serial, span, number of documents, line) of the lines that are in too many."""
     return corpus.passes.over_keys("repeats", "Counting lines", _repeated, lines, max_repeats)[0]
 
 
-def _repeated(stem: str, read: Callable[[], Iterator[Rows]], max_repeats: int) -> Found:
+def _repeated(stem: str, read: Callable[[], Iterator[Rows]], max_repeats: int) -> PassResult:
     common = tables.KeyCounts(read(), max_repeats)
-    writer = tables.Writer(stem)
+    writer = tables.TableWriter(stem)
     for rows in read() if len(common) else ():
         documents = common.look_up(rows[:, 0])
         line, _, serial, span = rows[documents > 0].T

@@ -11,18 +11,20 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from prep.corpus.store import tables
-from prep.corpus.store.tables import Found, Rows, Table
+from prep.corpus.store.tables import PassResult, Rows, Table
 from prep.steps.dedup import near
 from prep.steps.lines import line_counts
 from prep.steps.lines.line_counts import SIZE_BITS, SPARED
-from prep.steps.matcher import Chosen, Corpus
+from prep.steps.matcher import StoredCorpus, WantedDocuments
 
 _MIN_SHARE_OF_MIRROR = 0.3  # Of its text, in repeated lines. With less, it is not looked at.
 _MAX_OWN_SHINGLES = 20
 _MIN_SHARE_TO_KEEP, _MIN_CHARACTERS_TO_KEEP = 0.7, 200
 
 
-def sparing_texts(repeats: Table, max_repeats: int, finds_near: bool, corpus: Corpus) -> Table:
+def sparing_texts(
+    repeats: Table, max_repeats: int, finds_near: bool, corpus: StoredCorpus
+) -> Table:
     """`repeats`, as `line_counts.in_many_documents` gives them, under the two rules."""
     suspects, _ = corpus.over_documents("suspects", "Looking for mirrors", _suspects, repeats)
     if not suspects:
@@ -40,7 +42,7 @@ def sparing_texts(repeats: Table, max_repeats: int, finds_near: bool, corpus: Co
 
 
 def _mostly_repeated(
-    chosen: Iterator[Chosen], min_share: float, min_characters: int
+    chosen: Iterator[WantedDocuments], min_share: float, min_characters: int
 ) -> Iterator[tuple[list[int], list[int], list[int], list[int]]]:
     """The four columns of the rows of each document with so much in repeated lines."""
     for batch, rows in chosen:
@@ -51,16 +53,16 @@ def _mostly_repeated(
                 yield [document.serial] * len(lines), spans, counts, hashes
 
 
-def _suspects(stem: str, chosen: Iterator[Chosen]) -> Found:
-    writer = tables.Writer(stem)
+def _suspects(stem: str, chosen: Iterator[WantedDocuments]) -> PassResult:
+    writer = tables.TableWriter(stem)
     for columns in _mostly_repeated(chosen, _MIN_SHARE_OF_MIRROR, 0):
         writer.add(*columns)
     return writer.finish(), {}
 
 
-def _claims(stem: str, chosen: Iterator[Chosen]) -> Found:
+def _claims(stem: str, chosen: Iterator[WantedDocuments]) -> PassResult:
     """Rows (line, serial, span) of the documents that would be left with little."""
-    writer = tables.Writer(stem)
+    writer = tables.TableWriter(stem)
     for serials, spans, _, lines in _mostly_repeated(
         chosen, _MIN_SHARE_TO_KEEP, _MIN_CHARACTERS_TO_KEEP
     ):
@@ -68,8 +70,8 @@ def _claims(stem: str, chosen: Iterator[Chosen]) -> Found:
     return writer.finish(), {}
 
 
-def _first_claims(stem: str, read: Callable[[], Iterator[Rows]]) -> Found:
-    writer, previous = tables.Writer(stem), None
+def _first_claims(stem: str, read: Callable[[], Iterator[Rows]]) -> PassResult:
+    writer, previous = tables.TableWriter(stem), None
     for rows in read():
         line, serial, span = rows[tables.starts_of_groups(rows[:, :1], previous)].T
         writer.add(serial, span, np.full_like(line, SPARED), line)
@@ -77,16 +79,16 @@ def _first_claims(stem: str, read: Callable[[], Iterator[Rows]]) -> Found:
     return writer.finish(), {}
 
 
-def _near_keys(stem: str, chosen: Iterator[Chosen]) -> Found:
-    writer = tables.Writer(stem)
+def _near_keys(stem: str, chosen: Iterator[WantedDocuments]) -> PassResult:
+    writer = tables.TableWriter(stem)
     for batch, _ in chosen:
         near.add_keys(batch, writer)
     return writer.finish(), {}
 
 
-def _by_survivor(stem: str, repeats: Table, copies: Table) -> Found:
+def _by_survivor(stem: str, repeats: Table, copies: Table) -> PassResult:
     """Rows as `line_counts.add_rows` writes them, in which each copy counts as its survivor."""
-    writer = tables.Writer(stem)
+    writer = tables.TableWriter(stem)
     for rows in tables.read(repeats):
         serial, span, _, line = rows.T
         identity = serial.copy()

@@ -11,37 +11,37 @@ from typing import TYPE_CHECKING, Self
 from prep.corpus.changes import Change, Edit
 from prep.corpus.document import Document
 from prep.options import values
-from prep.options.declaration import stage_option
-from prep.steps.base import Stage
+from prep.options.declaration import step_option
+from prep.steps.base import Step
 from prep.steps.dedup.dedup import Dedup
-from prep.steps.matcher import Corpus, Matcher, Removals
+from prep.steps.matcher import Matcher, Removals, StoredCorpus
 
 if TYPE_CHECKING:
     from prep.corpus.batches import Batch
-    from prep.corpus.store.tables import Table, Writer
+    from prep.corpus.store.tables import Table, TableWriter
 
 
 @dataclasses.dataclass(frozen=True)
 class RepeatedLines(Matcher):
     """Before a `dedup`, exact copies of a document count as one, and `mirrors.py` applies."""
 
-    max_line_repeats: int | None = stage_option(
+    max_line_repeats: int | None = step_option(
         None, values.integer(1), "Remove a line that occurs in more documents than this"
     )
     dedup: str = "none"
 
-    def among(self, earlier: Sequence[Stage], later: Sequence[Stage]) -> Self:
+    def among(self, earlier: Sequence[Step], later: Sequence[Step]) -> Self:
         kinds = {step.dedup for step in later if isinstance(step, Dedup)}
         widest = next((kind for kind in ("near", "exact") if kind in kinds), "none")
         return dataclasses.replace(self, dedup=widest)
 
-    def keys(self, batch: "Batch", writer: "Writer") -> None:
+    def keys(self, batch: "Batch", writer: "TableWriter") -> None:
         from prep.steps.lines import line_counts
 
         line_counts.add_rows(batch, self.dedup != "none", writer)
 
     @classmethod
-    def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: Corpus) -> Removals:
+    def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: StoredCorpus) -> Removals:
         from prep.steps.lines import line_counts, mirrors
 
         least = min(matcher.max_line_repeats or 0 for matcher in matchers)

@@ -11,8 +11,8 @@ from prep.corpus.addresses import URL_PATHS
 from prep.corpus.changes import Change, Edit, replaced
 from prep.corpus.document import MAX_NAME_CHARACTERS, Document
 from prep.options import values
-from prep.options.declaration import stage_option
-from prep.steps.base import Step
+from prep.options.declaration import step_option
+from prep.steps.base import DocumentStep
 from prep.steps.domains import block_domains
 
 if TYPE_CHECKING:
@@ -75,10 +75,10 @@ def _url_in(fields: Mapping[str, Any]) -> Any:
 
 
 @dataclasses.dataclass(frozen=True)
-class PersonalData(Step):
+class PersonalData(DocumentStep):
     """As an option it is the first step, so that no cache, and no other step, sees an original."""
 
-    pii: str = stage_option(
+    pii: str = step_option(
         "keep",
         values.one_of("keep", "mask"),
         "keep, or mask: replace e-mail addresses and public IP addresses",

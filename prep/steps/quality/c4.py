@@ -46,7 +46,7 @@ class LineRules(NamedTuple):
 USUAL_LINE_RULES = (LineRules(needs_full_stop=True), LineRules(needs_full_stop=False))
 
 
-class Page:
+class KeptLines:
     """A text, with the lines that C4 keeps of it.
 
     Attributes:

@@ -65,13 +65,15 @@ class RuleSet:
                 return fault
 
         whole = "".join([text, *rest])
-        page = c4.Page(whole, is_english, self.line_rules)
+        page = c4.KeptLines(whole, is_english, self.line_rules)
         if fault := rules.first_fault(page.measures(rules.can_skip), lambda: found, "C4: "):
             return fault
         cleaned = page.cleaned_text()
 
         if self._name == "fineweb":
-            start = c4.Page(text, is_english, self.line_rules).cleaned_text() if rest else cleaned
+            start = (
+                c4.KeptLines(text, is_english, self.line_rules).cleaned_text() if rest else cleaned
+            )
             measures = fineweb.measures(start, self._short_line_length, rules.can_skip)
             if fault := rules.first_fault(measures, lambda: found, "FineWeb: "):
                 return fault
@@ -86,12 +88,12 @@ class RuleSet:
 
         counts = Counter[str]()
         for part in _at_line_ends(text, rest):
-            page = c4.Page(part, is_english, self.line_rules)
+            page = c4.KeptLines(part, is_english, self.line_rules)
             counts.update(dict(page.measures(never_skip)))
         found.update(counts)
 
         if rest or self.line_rules.needs_full_stop:
-            page = c4.Page(text, is_english, self.line_rules._replace(needs_full_stop=False))
+            page = c4.KeptLines(text, is_english, self.line_rules._replace(needs_full_stop=False))
         found.update(fineweb.measures(page.cleaned_text(), self._short_line_length, never_skip))
         return {signal: found[signal] for signal in SIGNALS}
 

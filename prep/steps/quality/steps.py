@@ -10,8 +10,8 @@ from prep.corpus.changes import Change, Drop, Edit
 from prep.corpus.document import Document
 from prep.errors import UsageError
 from prep.options import values
-from prep.options.declaration import stage_option
-from prep.steps.base import Limit, Stage, Step
+from prep.options.declaration import step_option
+from prep.steps.base import DocumentStep, Limit, Step
 from prep.steps.classifiers import language
 from prep.steps.classifiers.models import Model
 from prep.steps.quality import c4
@@ -24,15 +24,15 @@ _rule_set = functools.lru_cache(RuleSet)
 
 
 @dataclasses.dataclass(frozen=True)
-class Quality(Step):
+class Quality(DocumentStep):
     """Drops a document at the first rule that it fails, with that rule's signal as a field."""
 
-    quality: str = stage_option(
+    quality: str = step_option(
         "none",
         values.one_of(*RULES),
         "none; or drop what fails the rules of gopher, of c4, or of fineweb, which includes both",
     )
-    quality_limits: QualityLimits | None = stage_option(
+    quality_limits: QualityLimits | None = step_option(
         None,
         parse_limits,
         "Other limits for those rules, as in '{word_count: [20, 5000], stop_word_count: none}', "
@@ -79,12 +79,12 @@ class Quality(Step):
 
 
 @dataclasses.dataclass(frozen=True)
-class Signals(Step):
+class Signals(DocumentStep):
     """Adds every signal as a field, measured as the job's `quality` would measure this text."""
 
     added_fields = SIGNALS
 
-    signals: bool = stage_option(
+    signals: bool = step_option(
         False, values.boolean, "Add the measure of every quality rule to each document, as a field"
     )
     quality: str = "none"
@@ -99,7 +99,7 @@ class Signals(Step):
     def memory_bytes(self) -> int:
         return Model().memory_bytes
 
-    def among(self, earlier: Sequence[Stage], later: Sequence[Stage]) -> Self:
+    def among(self, earlier: Sequence[Step], later: Sequence[Step]) -> Self:
         """Follows the next `quality`, or else the one before it."""
         steps = (step for step in (*later, *reversed(earlier)) if isinstance(step, Quality))
         judge = next(steps, Quality())

@@ -7,7 +7,7 @@ from prep import user_code
 from prep.corpus.changes import Change, Changes, Drop
 from prep.corpus.document import Document
 from prep.options import values
-from prep.options.declaration import stage_option
+from prep.options.declaration import step_option
 from prep.steps.user.user_step import UserCodeStep, WrongResult
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ _NO_TEXT = Drop("it returned None, or no text")
 class Transform(UserCodeStep):
     """Its `code` is what `resolved` found in the working directory, or where Python looks."""
 
-    transform: str | None = stage_option(
+    transform: str | None = step_option(
         None,
         values.function_name,
         "module:function, from a document's text to new text, or to None to drop it",

@@ -14,7 +14,7 @@ from prep.corpus.unicode import is_valid_unicode
 from prep.display import printable
 from prep.errors import DataError
 from prep.iterables import batched
-from prep.steps.base import Stage, Step
+from prep.steps.base import DocumentStep, Step
 from prep.steps.pii import personal_data
 from prep.steps.pii.personal_data import PersonalData
 
@@ -33,7 +33,7 @@ class WrongResult(Exception):
     """What the user's code did and what to do about it, as the end of a sentence."""
 
 
-class UserCodeStep(Step):
+class UserCodeStep(DocumentStep):
     """What `transform` and a user's step share.
 
     Attributes:
@@ -55,7 +55,7 @@ class UserCodeStep(Step):
     def memory_bytes(self) -> int:
         return self.code.memory_bytes if self.code else 0
 
-    def among(self, earlier: Sequence[Stage], later: Sequence[Stage]) -> Self:
+    def among(self, earlier: Sequence[Step], later: Sequence[Step]) -> Self:
         masks = any(isinstance(step, PersonalData) for step in earlier)
         return dataclasses.replace(self, masks=masks)  # type: ignore[call-arg]
 

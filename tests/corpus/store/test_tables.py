@@ -16,7 +16,7 @@ ROWS = st.lists(st.tuples(CELLS, CELLS), max_size=80)
 
 
 def written(folder, rows, name="a"):
-    writer = tables.Writer(f"{folder}/{name}")
+    writer = tables.TableWriter(f"{folder}/{name}")
     for row in rows:
         writer.add(*([cell] for cell in row))
     return writer.finish()
@@ -106,7 +106,7 @@ def test_a_cluster_of_a_million_is_never_held_whole(tmp_path, monkeypatch):
     copies, step = 1_000_000, 10_000
     tracemalloc.start()
     try:
-        writer = tables.Writer(f"{tmp_path}/keys")
+        writer = tables.TableWriter(f"{tmp_path}/keys")
         for first in range(0, copies, step):
             writer.add([7] * step, range(first, first + step))
         found, _ = clusters.by_equal_keys(f"{tmp_path}/found", lambda: tables.read(writer.finish()))

@@ -96,7 +96,7 @@ def without_nulls(value):
 
 @given(st.lists(VALUES, min_size=1, max_size=4))
 def test_any_values_fit_their_column(cells):
-    found = column_types.united(
+    found = column_types.common_type(
         *({"x": column_types.type_of_column(some)} for some in (cells[:1], cells[1:]))
     )
     stored = document_table({"x": cells}, found)["x"].to_pylist()

@@ -21,11 +21,11 @@ def test_every_attribute_of_a_file_is_covered_unless_it_is_exempt(tmp_path, form
     rows = jsonl([{"text": "Some text."}])
     config = prep.Config(inputs=write(tmp_path, {"a.jsonl": rows, "b.jsonl": rows}), format=format)
     with open_job(config, runner_choice.in_process) as (plan, runner):
-        first, second = plan.corpus.files
+        first, second = plan.inputs.files
 
         def fingerprint(**changes):
-            corpus = dataclasses.replace(plan.corpus, files=[first._replace(**changes), second])
-            _, provenance = fingerprint_inputs(plan._replace(corpus=corpus), runner, progress=False)
+            corpus = dataclasses.replace(plan.inputs, files=[first._replace(**changes), second])
+            _, provenance = fingerprint_inputs(plan._replace(inputs=corpus), runner, progress=False)
             return provenance.fingerprint
 
         others = dict.fromkeys(File._fields, "other.jsonl")

@@ -12,7 +12,7 @@ import prep
 from prep.counts import Counts
 from prep.engine.checks.accounts import Ledger
 from prep.engine.shuffle import gather_stage, merge_stage, sorted_runs
-from prep.engine.shuffle.row_settings import job_for
+from prep.engine.shuffle.row_settings import row_settings_for
 from prep.engine.shuffle.spill import Spill, SpillSettings
 from prep.runners.workspace import Workspace
 from tests.support.steps import VOCABULARY
@@ -107,7 +107,7 @@ def test_a_terabytes_records_are_shared_among_its_shards(tmp_path):
     records, planner = 545_000_000, Planner()
     runs = [sorted_runs.ShuffleRun(f"{tmp_path}/{number}", 10**9) for number in range(500)]
     counts = Counts(records=Counter(train=records), positions=Counter(train=505 * records))
-    job = job_for(prep.Config(), str(tmp_path), selector=None, reports_groups=False)
+    job = row_settings_for(prep.Config(), str(tmp_path), selector=None, reports_groups=False)
     ledger = Ledger(payload_bytes=Counter(train=2 * 503 * records))
     work = gather_stage.Spilled(job, VOCABULARY, {"train": runs}, counts, ledger)
     delivery = types.SimpleNamespace(folder="out", is_intact=bool)

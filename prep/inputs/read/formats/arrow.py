@@ -8,7 +8,7 @@ from typing import IO, Any
 from prep.formats.arrow_library import import_pyarrow
 from prep.inputs.read.formats import columnar
 from prep.inputs.read.formats.base import Items, SeekingFormat
-from prep.inputs.read.read_state import Meter, Reading
+from prep.inputs.read.read_state import ReadState, SampleMeter
 from prep.inputs.read.records.record_reading import Record
 
 _FILE_MAGIC = b"ARROW1"
@@ -21,17 +21,17 @@ class Arrow(SeekingFormat):
     def has_signature(self, head: bytes) -> bool:
         return head.startswith(_FILE_MAGIC + b"\0")
 
-    def read(self, file: IO[bytes], start: int, end: int, reading: Reading) -> Items:
+    def read(self, file: IO[bytes], start: int, end: int, reading: ReadState) -> Items:
         with columnar.errors_as_damage("Arrow"):
             table = _Table(file)
             if table.is_indexed:
                 # The rows before a batch are not known without reading them.
                 unit = "batch"
-                whole_file = functools.partial(table.indexed_rows, range(table.size), Meter())
+                whole_file = functools.partial(table.indexed_rows, range(table.size), SampleMeter())
                 own_part = functools.partial(table.indexed_rows, range(start, end), reading.meter)
             elif start == 0:
                 unit = "row"
-                whole_file = functools.partial(table.streamed_rows, Meter())
+                whole_file = functools.partial(table.streamed_rows, SampleMeter())
                 own_part = functools.partial(table.streamed_rows, reading.meter)
             else:
                 return
@@ -72,7 +72,9 @@ class _Table:
         count = (reader or self._open([])).num_record_batches
         return [self.size * index // count for index in range(count)]
 
-    def indexed_rows(self, part: range, meter: Meter, names: list[str] | None) -> Iterator[Record]:
+    def indexed_rows(
+        self, part: range, meter: SampleMeter, names: list[str] | None
+    ) -> Iterator[Record]:
         reader = self._open_for(names)
         starts = self.starts(reader)
         for index, start in enumerate(starts):
@@ -82,7 +84,7 @@ class _Table:
                 ):
                     yield Record(index, value)
 
-    def streamed_rows(self, meter: Meter, names: list[str] | None) -> Iterator[Record]:
+    def streamed_rows(self, meter: SampleMeter, names: list[str] | None) -> Iterator[Record]:
         number = position = 0
         for batch in self._open_for(names):
             stored_bytes, position = self._file.tell() - position, self._file.tell()
@@ -94,7 +96,7 @@ class _Table:
 
 
 def _values(
-    batch: Any, names: list[str] | None, stored_bytes: float, meter: Meter
+    batch: Any, names: list[str] | None, stored_bytes: float, meter: SampleMeter
 ) -> Iterator[Any]:
     """Without the other fields of a struct, which Python may have no value for."""
     table = import_pyarrow().Table.from_batches([batch])

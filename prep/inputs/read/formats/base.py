@@ -11,10 +11,10 @@ from typing import IO, ClassVar, NamedTuple
 from prep import storage
 from prep.inputs.files import File, Part
 from prep.inputs.layouts.selection import Place
-from prep.inputs.read.read_state import Reading
+from prep.inputs.read.read_state import ReadState
 from prep.inputs.read.streams.byte_streams import Blocks
-from prep.inputs.read.streams.decoding import Text
-from prep.inputs.read.work_items import Parcel, Parsed
+from prep.inputs.read.streams.decoding import DecodedText
+from prep.inputs.read.work_items import Parsed, UnparsedRecords
 
 LINE_END = re.compile(rb"[\r\n]")
 
@@ -27,7 +27,7 @@ class Member(NamedTuple):
     place: Place | None = None
 
 
-Items = Iterator[Parsed | Parcel | Member]
+Items = Iterator[Parsed | UnparsedRecords | Member]
 
 
 class InputFormat:
@@ -66,7 +66,7 @@ class TextFormat(InputFormat, abc.ABC):
         return None
 
     @abc.abstractmethod
-    def read(self, text: Text, reading: Reading) -> Items:
+    def read(self, text: DecodedText, reading: ReadState) -> Items:
         """Reads a file, or a part that begins and ends at a `separator`."""
 
 
@@ -74,7 +74,7 @@ class StreamFormat(InputFormat, abc.ABC):
     """A format that is read as bytes, from start to end."""
 
     @abc.abstractmethod
-    def read(self, stream: Blocks, reading: Reading) -> Items:
+    def read(self, stream: Blocks, reading: ReadState) -> Items:
         """Reads a whole file."""
 
 
@@ -84,13 +84,13 @@ class SeekingFormat(InputFormat, abc.ABC):
     is_divisible = True
 
     @abc.abstractmethod
-    def read(self, file: IO[bytes], start: int, end: int, reading: Reading) -> Items:
+    def read(self, file: IO[bytes], start: int, end: int, reading: ReadState) -> Items:
         """Reads what belongs to bytes [start, end), and moves `reading.meter` up to its limit."""
 
     @abc.abstractmethod
     def starts(self, file: IO[bytes]) -> list[int]:
         """The byte that each row group, batch or member belongs to, in order."""
 
-    def read_part(self, part: Part, reading: Reading) -> Items:
+    def read_part(self, part: Part, reading: ReadState) -> Items:
         with storage.open_file(part.file.entry) as file:
             yield from self.read(file, part.start, part.end, reading)

@@ -2,7 +2,7 @@
 
 from prep.counts import MEDIA_SUFFIXES
 from prep.inputs.read.formats.base import Items, StreamFormat
-from prep.inputs.read.read_state import Reading
+from prep.inputs.read.read_state import ReadState
 from prep.inputs.read.streams.byte_streams import Blocks
 
 
@@ -16,6 +16,6 @@ class NotText(StreamFormat):
     )
     is_divisible = True
 
-    def read(self, stream: Blocks, reading: Reading) -> Items:
+    def read(self, stream: Blocks, reading: ReadState) -> Items:
         reading.counts.skip_file(reading.path, "not text")
         return iter(())

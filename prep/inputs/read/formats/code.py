@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from prep.corpus.document import CHUNK_CHARACTERS, Document, chunk_end, held_chunks, into_chunks
 from prep.inputs import code_names
 from prep.inputs.read.formats.base import Items, TextFormat
-from prep.inputs.read.read_state import Reading
-from prep.inputs.read.streams.decoding import UNDECODABLE, Text
+from prep.inputs.read.read_state import ReadState
+from prep.inputs.read.streams.decoding import UNDECODABLE, DecodedText
 
 LAYOUT = "source files, each one document"
 
@@ -16,11 +16,11 @@ class Code(TextFormat):
     suffixes = tuple(suffix for suffix in code_names.SUFFIXES if suffix != "ipynb")
     is_divisible = True  # Where `documents` says so, it is cut as plain text is.
 
-    def read(self, text: Text, reading: Reading) -> Items:
+    def read(self, text: DecodedText, reading: ReadState) -> Items:
         return as_written(text.blocks(), reading)
 
 
-def as_written(blocks: Iterable[str], reading: Reading) -> Iterator[Document]:
+def as_written(blocks: Iterable[str], reading: ReadState) -> Iterator[Document]:
     """One document of all the text, or none if that is blank or undecodable."""
     text, rest = held_chunks(_chunks(blocks), is_code=True, folder=reading.settings.spool_folder)
     document = Document(reading.origin("line")._replace(is_code=True), 1, text, rest)

@@ -8,7 +8,7 @@ from typing import Any
 from prep.corpus import field_paths
 from prep.corpus.origin import Known
 from prep.formats.arrow_library import import_pyarrow
-from prep.inputs.read.read_state import Damage, Reading
+from prep.inputs.read.read_state import Damage, ReadState
 from prep.inputs.read.records import kept_fields, record_batches, record_reading, text_fields
 from prep.inputs.read.work_items import Parsed
 
@@ -38,7 +38,7 @@ def errors_as_damage(format_name: str) -> Iterator[None]:
 
 
 def documents(
-    schema: Any, whole_file: ReadColumns, own_part: ReadColumns, unit: str, reading: Reading
+    schema: Any, whole_file: ReadColumns, own_part: ReadColumns, unit: str, reading: ReadState
 ) -> Iterator[Parsed]:
     """Chooses the fields by the start of the file, so that all parts agree, and reads one part."""
     holds_strings = dict(leaf for field in schema for leaf in _leaves(field.name, field.type))

@@ -20,7 +20,7 @@ Row = list[str]
 Dialect = dict[str, Any]  # Arguments of `csv.reader`.
 
 
-class Layout(NamedTuple):
+class CsvLayout(NamedTuple):
     """How some lines read with one separator.
 
     Attributes:
@@ -54,7 +54,7 @@ def reader(lines: Iterable[str], **dialect: Any) -> Any:
     return csv.reader(lines, **dialect)
 
 
-def detect(lines: list[str], separators: str, text_names: Sequence[str]) -> Layout:
+def detect(lines: list[str], separators: str, text_names: Sequence[str]) -> CsvLayout:
     """Rules out the separators that lose the text's column, and lets `csv.Sniffer` choose.
 
     Left to itself, the sniffer is misled by titles, and finds a separator in one column of prose.
@@ -83,11 +83,11 @@ def _outline(lines: list[str]) -> str:
     return "".join(outside_quotes).replace("'", "")
 
 
-def _layout(lines: list[str], separator: str, text_names: Sequence[str]) -> Layout:
+def _layout(lines: list[str], separator: str, text_names: Sequence[str]) -> CsvLayout:
     dialect = _dialect(lines, separator)
     rows = [row for row in reader(lines, **dialect) if trimmed(row)]
     if not rows:
-        return Layout(dialect)
+        return CsvLayout(dialect)
     # The header is the widest row that names the text, or else the first of the usual width.
     top = [trimmed(row) for row in rows[: _MAX_TITLE_ROWS + 1]]
     headers = [
@@ -103,7 +103,7 @@ def _layout(lines: list[str], separator: str, text_names: Sequence[str]) -> Layo
     widths = [len(row) for row in rows[title_rows:]]
     agreement = widths.count(widths[0]) / len(rows)
     is_like_data = _is_like_data(rows[title_rows], rows[title_rows + 1 :])
-    return Layout(dialect, title_rows, bool(headers), agreement, widths[0], is_like_data)
+    return CsvLayout(dialect, title_rows, bool(headers), agreement, widths[0], is_like_data)
 
 
 def _is_under_a_header(rows: list[Row], index: int, text_names: Sequence[str]) -> bool:

@@ -22,7 +22,7 @@ from prep.corpus.document import Spool
 from prep.errors import UsageError
 from prep.inputs.read.formats.csv_layout import Dialect, trimmed
 from prep.inputs.read.formats.csv_rows import RowBlock, RowCutter, lines_of, rows_of
-from prep.inputs.read.read_state import Damage, Reading
+from prep.inputs.read.read_state import Damage, ReadState
 from prep.inputs.read.streams import byte_streams
 
 _ESCAPE = re.compile(r'\\([\\"])')
@@ -39,7 +39,7 @@ class _Fit(NamedTuple):
 
 
 def blocks(
-    texts: Iterator[str], dialect: Dialect, width: int, reading: Reading
+    texts: Iterator[str], dialect: Dialect, width: int, reading: ReadState
 ) -> Iterator[RowBlock]:
     """All the rows of a table whose header has `width` cells. Each text ends in LF."""
     if reading.settings.csv_quoting:
@@ -107,7 +107,7 @@ def _could_differ(lines: str, rival: str) -> bool:
 
 
 def _disputed(
-    texts: Iterator[str], dialect: Dialect, width: int, rival: str, number: int, reading: Reading
+    texts: Iterator[str], dialect: Dialect, width: int, rival: str, number: int, reading: ReadState
 ) -> Iterator[RowBlock]:
     """The rest of a table, from the row on line `number`."""
     trial, texts = byte_streams.first_pieces(texts, _TRIAL_CHARACTERS)
@@ -189,7 +189,7 @@ def _choose(
     width: int,
     rival: str,
     number: int,
-    reading: Reading,
+    reading: ReadState,
 ) -> str:
     """The standard, unless the rival fits better. `table` gives the rows under either."""
 

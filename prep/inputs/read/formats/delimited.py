@@ -10,15 +10,15 @@ from prep.corpus.origin import Known
 from prep.errors import UsageError
 from prep.inputs.read.formats import csv_layout, csv_quoting
 from prep.inputs.read.formats.base import Items, TextFormat
-from prep.inputs.read.formats.csv_layout import Layout, Row, trimmed
+from prep.inputs.read.formats.csv_layout import CsvLayout, Row, trimmed
 from prep.inputs.read.formats.csv_rows import ParsedRow, RowBlock, lines_of, rows_of
-from prep.inputs.read.read_state import Reading
+from prep.inputs.read.read_state import ReadState
 from prep.inputs.read.records import kept_fields, record_batches, record_reading, text_fields
 from prep.inputs.read.records.record_batches import RecordFields
 from prep.inputs.read.records.record_reading import Record
 from prep.inputs.read.streams import byte_streams
-from prep.inputs.read.streams.decoding import Text
-from prep.inputs.read.work_items import Parcel, Parsed
+from prep.inputs.read.streams.decoding import DecodedText
+from prep.inputs.read.work_items import Parsed, UnparsedRecords
 from prep.steps.conditions import spellings
 
 _SEPARATORS = ",\t;|"
@@ -38,7 +38,7 @@ class Csv(TextFormat):
     suffixes: ClassVar[tuple[str, ...]] = ("csv",)
     usual_separator = ","
 
-    def read(self, text: Text, reading: Reading) -> Items:
+    def read(self, text: DecodedText, reading: ReadState) -> Items:
         layout, blocks = _layout_and_blocks(text, self.usual_separator, reading)
         shares_the_rest = False
 
@@ -65,7 +65,7 @@ class Csv(TextFormat):
         yield from record_batches.documents(found, chosen, "line", reading)
         for block in blocks:
             parse = functools.partial(_parse, block, columns, chosen)
-            yield Parcel.of(parse, reading, len(block.text))
+            yield UnparsedRecords.deferred(parse, reading, len(block.text))
 
 
 class Tsv(Csv):
@@ -75,7 +75,7 @@ class Tsv(Csv):
 
 
 def _with_cell_kinds(
-    chosen: RecordFields, rows: Iterator[Record], layout: Layout, reading: Reading
+    chosen: RecordFields, rows: Iterator[Record], layout: CsvLayout, reading: ReadState
 ) -> tuple[RecordFields, Iterator[Record]]:
     """Notes how the first rows spell each column's numbers. Returns the rows as they were, too."""
     sample, rows = byte_streams.first_pieces(rows, _SAMPLE_LINES, _share_of_sampled_rows)
@@ -92,8 +92,8 @@ def _share_of_sampled_rows(row: Record) -> int:
 
 
 def _layout_and_blocks(
-    text: Text, usual_separator: str, reading: Reading
-) -> tuple[Layout, Iterator[RowBlock]]:
+    text: DecodedText, usual_separator: str, reading: ReadState
+) -> tuple[CsvLayout, Iterator[RowBlock]]:
     texts: Iterator[str] = (f"{lines.text}\n" for lines in text.whole_lines())
     first_texts, texts = byte_streams.first_pieces(texts, _SAMPLE_LINES, _share_of_sample)
     sample = _take_sample(itertools.chain.from_iterable(map(lines_of, first_texts)))
@@ -108,7 +108,7 @@ def _layout_and_blocks(
     return layout, csv_quoting.blocks(texts, layout.dialect, layout.width, reading)
 
 
-def _take_columns(rows: Iterator[ParsedRow], layout: Layout, reading: Reading) -> _Columns:
+def _take_columns(rows: Iterator[ParsedRow], layout: CsvLayout, reading: ReadState) -> _Columns:
     if reading.settings.csv_header is False:
         names = [str(column) for column in range(1, layout.width + 1)]
         return _Columns([], names, layout.separator)
@@ -117,13 +117,13 @@ def _take_columns(rows: Iterator[ParsedRow], layout: Layout, reading: Reading) -
 
 
 def _parse(
-    block: RowBlock, columns: _Columns, chosen: RecordFields, reading: Reading
+    block: RowBlock, columns: _Columns, chosen: RecordFields, reading: ReadState
 ) -> Iterator[Parsed]:
     found = _records(_rows([block], reading), columns, reading)
     return record_batches.documents(found, chosen, "line", reading)
 
 
-def _records(rows: Iterator[ParsedRow], columns: _Columns, reading: Reading) -> Iterator[Record]:
+def _records(rows: Iterator[ParsedRow], columns: _Columns, reading: ReadState) -> Iterator[Record]:
     header, names, separator = columns
     for number, row, _ in rows:
         if len(names) == 1:  # With one column there is nothing to separate.
@@ -137,7 +137,7 @@ def _records(rows: Iterator[ParsedRow], columns: _Columns, reading: Reading) -> 
             yield Record(number, dict(zip(names, row, strict=False)))
 
 
-def _items(rows: Iterator[ParsedRow], layout: Layout) -> Iterator[Record]:
+def _items(rows: Iterator[ParsedRow], layout: CsvLayout) -> Iterator[Record]:
     """Every row that may be an excluded item: all but a header that has no phrase in it."""
     names: Row = []
     for place, (number, row, _) in enumerate(rows):
@@ -150,7 +150,7 @@ def _items(rows: Iterator[ParsedRow], layout: Layout) -> Iterator[Record]:
             )
 
 
-def _take_header(rows: Iterator[ParsedRow], layout: Layout, reading: Reading) -> Row:
+def _take_header(rows: Iterator[ParsedRow], layout: CsvLayout, reading: ReadState) -> Row:
     for _ in itertools.islice(rows, layout.title_rows):
         reading.counts.drop("row above the header")
     header = trimmed(next(rows, ParsedRow(0, [])).cells)
@@ -180,7 +180,7 @@ def _take_sample(lines: Iterator[str]) -> list[str]:
     return sample
 
 
-def _rows(blocks: Iterable[RowBlock], reading: Reading) -> Iterator[ParsedRow]:
+def _rows(blocks: Iterable[RowBlock], reading: ReadState) -> Iterator[ParsedRow]:
     """The rows that are whole and not empty. A blank line is no row."""
     for row in rows_of(blocks):
         if row.fault:

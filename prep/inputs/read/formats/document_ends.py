@@ -71,7 +71,7 @@ def is_open(file: File) -> bool:
     return not (file.documents or file.document_separator)
 
 
-def of(opening: str, file: File) -> DocumentEnd:
+def detect(opening: str, file: File) -> DocumentEnd:
     """For a file that starts so."""
     if line := file.document_separator:
         # The splitter sees that its text starts a line, or else with white space.

@@ -5,7 +5,7 @@ import re
 from prep.inputs.read.formats.base import Items, StreamFormat
 from prep.inputs.read.pages import page_text
 from prep.inputs.read.pages.page import BadPage
-from prep.inputs.read.read_state import Damage, Reading
+from prep.inputs.read.read_state import Damage, ReadState
 from prep.inputs.read.records import record_reading
 from prep.inputs.read.records.record_reading import Record
 from prep.inputs.read.streams import byte_streams
@@ -28,7 +28,7 @@ class Html(StreamFormat):
     def recognises(self, opening: str) -> bool:
         return bool(_START_OF_A_PAGE.match(opening))
 
-    def read(self, stream: byte_streams.Blocks, reading: Reading) -> Items:
+    def read(self, stream: byte_streams.Blocks, reading: ReadState) -> Items:
         if not reading.file.asked_for and reading.path.lower().endswith(ASSETS):
             reading.counts.skip_file(reading.path, "not a page")
             return iter(())

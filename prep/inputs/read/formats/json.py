@@ -20,12 +20,12 @@ from prep.counts import Counts
 from prep.inputs.files import File
 from prep.inputs.read.formats import code, json_tables
 from prep.inputs.read.formats.base import LINE_END, Items, TextFormat
-from prep.inputs.read.read_state import MAX_RECORD_CHARACTERS, RECORD_TOO_LONG, Damage, Reading
+from prep.inputs.read.read_state import MAX_RECORD_CHARACTERS, RECORD_TOO_LONG, Damage, ReadState
 from prep.inputs.read.records import record_batches, record_reading
 from prep.inputs.read.records.record_batches import RecordFields
 from prep.inputs.read.records.record_reading import Record
-from prep.inputs.read.streams.decoding import Lines, Text
-from prep.inputs.read.work_items import Parcel, Parsed
+from prep.inputs.read.streams.decoding import DecodedText, Lines
+from prep.inputs.read.work_items import Parsed, UnparsedRecords
 
 _MAX_DEPTH = 200
 _MAX_SOURCE_CHARACTERS = 8 << 20  # A larger file is data, wherever it lies.
@@ -58,7 +58,7 @@ class Json(TextFormat):
     def separator(self, opening: str, file: File) -> re.Pattern[bytes] | None:
         return LINE_END if self._is_line_by_line(opening) else None
 
-    def read(self, text: Text, reading: Reading) -> Items:
+    def read(self, text: DecodedText, reading: ReadState) -> Items:
         if not self._is_line_by_line(text.opening):
             file = reading.file
             if file.in_project and not (file.text_field or file.input_format):
@@ -116,7 +116,7 @@ def _may_be_cut(error: Exception, text: str, start: int) -> bool:
     return "Unterminated" in str(error) or fault >= len(text) - _LONGEST_LITERAL
 
 
-def _as_table_or_source(blocks: Iterator[str], reading: Reading) -> Items:
+def _as_table_or_source(blocks: Iterator[str], reading: ReadState) -> Items:
     """A software project's JSON is one document, as written, unless it holds records of text."""
     held = ""
     for block in blocks:
@@ -161,7 +161,7 @@ def _invalid(error: ValueError) -> str:
     return f"not valid JSON ({getattr(error, 'msg', '').removesuffix(' at')})"
 
 
-def _read_lines(text: Text, reading: Reading) -> Items:
+def _read_lines(text: DecodedText, reading: ReadState) -> Items:
     """Chooses the fields by the file's first records, so that all its parts choose alike."""
     blocks = text.whole_lines()
     sampled: Iterable[Record] = ()
@@ -182,11 +182,13 @@ def _read_lines(text: Text, reading: Reading) -> Items:
         return
     yield from record_batches.documents(sampled, chosen, "line", reading)
     for lines in blocks:
-        yield Parcel.of(functools.partial(_parse, lines, chosen), reading, len(lines.text))
+        yield UnparsedRecords.deferred(
+            functools.partial(_parse, lines, chosen), reading, len(lines.text)
+        )
 
 
 def _fields_of_first_blocks(
-    blocks: Iterator[Lines], reading: Reading
+    blocks: Iterator[Lines], reading: ReadState
 ) -> tuple[RecordFields | None, Iterable[Record]]:
     """The fields to read, and all the records of the blocks that it took to choose them."""
     has_chosen = False
@@ -200,7 +202,7 @@ def _fields_of_first_blocks(
     return chosen, sampled
 
 
-def _parse(lines: Lines, chosen: RecordFields, reading: Reading) -> Iterator[Parsed]:
+def _parse(lines: Lines, chosen: RecordFields, reading: ReadState) -> Iterator[Parsed]:
     values = _strict_values(lines.text)
     found = enumerate(values, lines.number) if values else _records_on([lines], reading)
     return record_batches.documents(found, chosen, "line", reading)
@@ -217,7 +219,7 @@ def _strict_values(text: str) -> list[Any] | None:
     return None if any(map(_is_too_deep, itertools.compress(values, is_long))) else values
 
 
-def _records_on(blocks: Iterable[Lines], reading: Reading) -> Iterator[Record]:
+def _records_on(blocks: Iterable[Lines], reading: ReadState) -> Iterator[Record]:
     """The records on these lines. A fault costs the rest of its line."""
     numbered = (enumerate(lines.text.split("\n"), lines.number) for lines in blocks)
     for number, line in itertools.chain.from_iterable(numbered):
@@ -233,7 +235,7 @@ def _records_on(blocks: Iterable[Lines], reading: Reading) -> Iterator[Record]:
             position = _next_value(line, end)
 
 
-def _values(blocks: Iterator[str], reading: Reading) -> Iterator[Record]:
+def _values(blocks: Iterator[str], reading: ReadState) -> Iterator[Record]:
     """The items of top-level arrays, and top-level values that are not arrays."""
     buffer = _Buffer(blocks)
     in_array = False

@@ -8,8 +8,8 @@ from prep.corpus.unicode import is_valid_unicode
 from prep.formats.ownership import MALFORMED
 from prep.inputs.read.formats import code
 from prep.inputs.read.formats.base import Items, TextFormat
-from prep.inputs.read.read_state import Damage, Reading
-from prep.inputs.read.streams.decoding import UNDECODABLE, Text
+from prep.inputs.read.read_state import Damage, ReadState
+from prep.inputs.read.streams.decoding import UNDECODABLE, DecodedText
 
 _MAX_CHARACTERS = 256 << 20  # Nearly all of a large one is pictures.
 
@@ -18,7 +18,7 @@ class Notebook(TextFormat):
     name = "notebook"
     suffixes = ("ipynb",)
 
-    def read(self, text: Text, reading: Reading) -> Items:
+    def read(self, text: DecodedText, reading: ReadState) -> Items:
         saved = ""
         for block in text.blocks():
             saved += block

@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from prep.inputs.read.formats import columnar
 from prep.inputs.read.formats.base import Items, SeekingFormat
-from prep.inputs.read.read_state import Meter, Reading
+from prep.inputs.read.read_state import ReadState, SampleMeter
 
 _BATCH_BYTES = 1 << 20
 # Rows differ in length, so bytes measure progress better. But the footer gives the bytes of the
@@ -21,7 +21,7 @@ class Parquet(SeekingFormat):
     def has_signature(self, head: bytes) -> bool:
         return head.startswith(b"PAR1\x15")  # The magic, and the first byte of a page's header.
 
-    def read(self, file: IO[bytes], start: int, end: int, reading: Reading) -> Items:
+    def read(self, file: IO[bytes], start: int, end: int, reading: ReadState) -> Items:
         with columnar.errors_as_damage("Parquet"):
             from pyarrow import parquet
 
@@ -29,7 +29,7 @@ class Parquet(SeekingFormat):
             table = parquet.ParquetFile(file, buffer_size=_BATCH_BYTES, pre_buffer=False)
             if not _row_count(table.metadata):
                 return
-            whole_file = functools.partial(_rows, table, size, range(size), Meter())
+            whole_file = functools.partial(_rows, table, size, range(size), SampleMeter())
             own_part = functools.partial(_rows, table, size, range(start, end), reading.meter)
             yield from columnar.documents(table.schema_arrow, whole_file, own_part, "row", reading)
 
@@ -57,7 +57,7 @@ def _row_count(footer: Any) -> int:
 
 
 def _rows(
-    table: Any, size: int, part: range, meter: Meter, names: list[str] | None
+    table: Any, size: int, part: range, meter: SampleMeter, names: list[str] | None
 ) -> columnar.Rows:
     """The rows of the row groups that start in a part of the file's `size` bytes."""
     footer = table.metadata

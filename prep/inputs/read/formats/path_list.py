@@ -3,8 +3,8 @@
 import re
 
 from prep.inputs.read.formats.base import Items, TextFormat
-from prep.inputs.read.read_state import Reading
-from prep.inputs.read.streams.decoding import Text
+from prep.inputs.read.read_state import ReadState
+from prep.inputs.read.streams.decoding import DecodedText
 
 _PATH = re.compile(r"(https?|s3|gs)://[!-~]+|[\w./=+@%~-]*/[\w.=+@%~-]+\.\w+", re.ASCII)
 _MIN_LINES = 3
@@ -23,6 +23,6 @@ class PathList(TextFormat):
         whole = lines[:-1] if len(opening) > _SAMPLE_CHARACTERS else lines
         return len(whole) >= _MIN_LINES and all(map(_PATH.fullmatch, whole))
 
-    def read(self, text: Text, reading: Reading) -> Items:
+    def read(self, text: DecodedText, reading: ReadState) -> Items:
         reading.counts.skip_file(reading.path, "list of paths")
         return iter(())

@@ -10,7 +10,7 @@ import zlib
 from typing import IO, NamedTuple
 
 from prep.inputs.read.formats.base import Items, Member, StreamFormat
-from prep.inputs.read.read_state import Damage, Reading
+from prep.inputs.read.read_state import Damage, ReadState
 from prep.inputs.read.streams import byte_streams
 
 _MAGIC = b"ustar"
@@ -51,7 +51,7 @@ class Tar(StreamFormat):
         # Text may spell the magic too, but has none of the zeros that pad a header's fields.
         return head.startswith(_MAGIC, _MAGIC_OFFSET) and b"\0" in head[:_MAGIC_OFFSET]
 
-    def read(self, stream: byte_streams.Blocks, reading: Reading) -> Items:
+    def read(self, stream: byte_streams.Blocks, reading: ReadState) -> Items:
         file = byte_streams.as_file(stream)
         while header := _next_entry(file):
             name = header.name.decode(errors="surrogateescape")

@@ -18,8 +18,13 @@ from prep.inputs.files import File
 from prep.inputs.read.formats import document_ends
 from prep.inputs.read.formats.base import Items, TextFormat
 from prep.inputs.read.formats.document_ends import END_OF_TEXT, DocumentEnd
-from prep.inputs.read.read_state import Reading
-from prep.inputs.read.streams.decoding import BYTE_ORDER_MARK, UNDECODABLE, Text, count_newlines
+from prep.inputs.read.read_state import ReadState
+from prep.inputs.read.streams.decoding import (
+    BYTE_ORDER_MARK,
+    UNDECODABLE,
+    DecodedText,
+    count_newlines,
+)
 from prep.inputs.read.work_items import Parsed
 
 _SMALL_FILE_CHARACTERS = 4000
@@ -33,12 +38,12 @@ class PlainText(TextFormat):
     is_divisible = True
 
     def separator(self, opening: str, file: File) -> re.Pattern[bytes] | None:
-        return document_ends.of(opening, file).in_bytes
+        return document_ends.detect(opening, file).in_bytes
 
-    def read(self, text: Text, reading: Reading) -> Items:
+    def read(self, text: DecodedText, reading: ReadState) -> Items:
         r"""'One.\nTwo.\n\nThree.\n' -> 'One.\nTwo.', 'Three.', by default."""
         separator = reading.file.document_separator
-        end = document_ends.of(text.opening, reading.file)
+        end = document_ends.detect(text.opening, reading.file)
         if end.layout and reading.is_first_part:
             reading.counts.layouts[end.layout] += 1
         reading.meter.formats.add(f"text, {document_ends.described(end, separator)}")
@@ -71,7 +76,7 @@ class PlainText(TextFormat):
 class _Splitter:
     """Finds where documents end in a stream of text, and trims them."""
 
-    def __init__(self, text: Text, end: DocumentEnd, reading: Reading) -> None:
+    def __init__(self, text: DecodedText, end: DocumentEnd, reading: ReadState) -> None:
         self._text = text
         self._end = end
         self._reading = reading

@@ -6,7 +6,7 @@ from prep.formats import tfrecord
 from prep.formats.examples import example_parser
 from prep.formats.shard import DamagedRecord
 from prep.inputs.read.formats.base import Items, StreamFormat
-from prep.inputs.read.read_state import Damage, Reading
+from prep.inputs.read.read_state import Damage, ReadState
 from prep.inputs.read.records import record_reading
 from prep.inputs.read.records.record_reading import Record
 from prep.inputs.read.streams import byte_streams
@@ -16,7 +16,7 @@ class TfRecord(StreamFormat):
     name = "tfrecord"
     suffixes = ("tfrecord", "tfrecords", "tfrec")
 
-    def read(self, stream: byte_streams.Blocks, reading: Reading) -> Items:
+    def read(self, stream: byte_streams.Blocks, reading: ReadState) -> Items:
         return record_reading.detect_and_read(_examples(stream), "record", reading)
 
 

@@ -10,7 +10,7 @@ from prep import user_code
 from prep.errors import DataError, UsageError
 from prep.inputs import code_names
 from prep.inputs.read.formats.base import Items, StreamFormat
-from prep.inputs.read.read_state import Damage, Meter, Reading
+from prep.inputs.read.read_state import Damage, ReadState, SampleMeter
 from prep.inputs.read.records import record_reading
 from prep.inputs.read.records.record_reading import Record
 from prep.inputs.read.streams import byte_streams
@@ -30,14 +30,14 @@ class UserFormat(StreamFormat):
     name = "your own format"
     suffixes = ()
 
-    def read(self, stream: Blocks, reading: Reading) -> Items:
+    def read(self, stream: Blocks, reading: ReadState) -> Items:
         head, stream = byte_streams.peek(stream)
         if not head:  # As for any format, an empty file holds nothing and is not damaged.
             return iter(())
         return record_reading.detect_and_read(_records(stream, reading), "record", reading)
 
 
-def _records(stream: Blocks, reading: Reading) -> Iterator[Record]:
+def _records(stream: Blocks, reading: ReadState) -> Iterator[Record]:
     code = reading.file.input_format
     assert isinstance(code, UserCode)
     group_size = 1 if reading.meter.is_followed else _MAX_GROUP_RECORDS
@@ -64,13 +64,13 @@ def _records(stream: Blocks, reading: Reading) -> Iterator[Record]:
         reading.counts.skip_file(reading.path, "input_format gave no records")
 
 
-def _name_for_user(reading: Reading) -> str:
+def _name_for_user(reading: ReadState) -> str:
     """The path within its input, which keys cover: 'a/b.xlsx' for /data/a/b.xlsx.gz."""
     name = "/".join(filter(None, (reading.file.inner_path, reading.member)))
     return name.rpartition(".")[0] if name.lower().endswith(code_names.COMPRESSED) else name
 
 
-def _metered(groups: Iterator[list[Any]], meter: Meter) -> Iterator[list[Any]]:
+def _metered(groups: Iterator[list[Any]], meter: SampleMeter) -> Iterator[list[Any]]:
     """Lets the function read all that it needs for its first record, even in a sample."""
     done_before = meter.done
     with meter.without_limit():

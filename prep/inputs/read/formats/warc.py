@@ -14,14 +14,14 @@ from prep.inputs.read import work_items
 from prep.inputs.read.formats.base import Items, StreamFormat
 from prep.inputs.read.pages import page_text
 from prep.inputs.read.pages.page import BadPage, Page
-from prep.inputs.read.read_state import Damage, Reading
+from prep.inputs.read.read_state import Damage, ReadState
 from prep.inputs.read.records import record_batches, record_reading
 from prep.inputs.read.records.record_batches import RecordFields
 from prep.inputs.read.records.record_reading import Record
 from prep.inputs.read.streams import byte_streams
 from prep.inputs.read.warc import http_responses, warc_records
 from prep.inputs.read.warc.warc_records import WarcRecord
-from prep.inputs.read.work_items import Parcel
+from prep.inputs.read.work_items import UnparsedRecords
 
 _SIGNATURE = re.compile(rb"(\xef\xbb\xbf)?WARC/[01]\.\d+\r?\n")
 _PAGE_RECORDS = ("conversion", "response", "resource")  # The others are about the crawl.
@@ -49,7 +49,7 @@ class Warc(StreamFormat):
     def has_signature(self, head: bytes) -> bool:
         return bool(_SIGNATURE.match(head))
 
-    def read(self, stream: byte_streams.Blocks, reading: Reading) -> Items:
+    def read(self, stream: byte_streams.Blocks, reading: ReadState) -> Items:
         chosen = record_reading.choose_for_text(_FIELDS, reading)
         found = warc_records.read(stream, reading)
         if chosen.language not in (None, "language"):  # One reader must hold them to their limit.
@@ -58,7 +58,7 @@ class Warc(StreamFormat):
             _with_metadata(found), lambda _, size: size >= _GROUP_BYTES, _size_of
         )
         return (
-            Parcel.of(
+            UnparsedRecords.deferred(
                 functools.partial(_parse, list(itertools.chain(*some)), chosen), reading, size
             )
             for some, size in groups
@@ -84,11 +84,13 @@ def _size_of(found: list[WarcRecord]) -> int:
     return sum(len(record.header_lines) + len(record.block or b"") + 1 for record in found)
 
 
-def _parse(found: Iterable[WarcRecord], chosen: RecordFields, reading: Reading) -> Iterator[Batch]:
+def _parse(
+    found: Iterable[WarcRecord], chosen: RecordFields, reading: ReadState
+) -> Iterator[Batch]:
     return record_batches.documents(_pages(found, reading), chosen, "record", reading)
 
 
-def _pages(found: Iterable[WarcRecord], reading: Reading) -> Iterator[Record]:
+def _pages(found: Iterable[WarcRecord], reading: ReadState) -> Iterator[Record]:
     """Each page waits for the next record, which may name its languages."""
     waiting: list[Record] = []
     try:
@@ -112,7 +114,7 @@ def _pages(found: Iterable[WarcRecord], reading: Reading) -> Iterator[Record]:
 
 
 def _fields_of(
-    record: WarcRecord, header: Callable[[str], str] | None, reading: Reading
+    record: WarcRecord, header: Callable[[str], str] | None, reading: ReadState
 ) -> dict[str, Any] | None:
     """None for a record that is no page. Raises `BadPage`."""
     if header is None:
@@ -133,7 +135,7 @@ def _fields_of(
 
 
 def _page(
-    header: Callable[[str], str], block: bytes, is_common_crawl: bool, reading: Reading
+    header: Callable[[str], str], block: bytes, is_common_crawl: bool, reading: ReadState
 ) -> Page:
     declared, response = header("Content-Type").lower(), None
     is_response = header("WARC-Type") == "response" and block.startswith(b"HTTP/")
@@ -167,7 +169,7 @@ def _whole_body(
     response: http_responses.Response | None,
     block: bytes,
     is_common_crawl: bool,
-    reading: Reading,
+    reading: ReadState,
 ) -> bytes:
     """Raises `BadPage` if the crawler cut it short, which its flag does not always tell.
 

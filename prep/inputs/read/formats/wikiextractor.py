@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from prep.inputs.files import File
 from prep.inputs.read.formats.articles import Article
 from prep.inputs.read.formats.base import Items, TextFormat
-from prep.inputs.read.read_state import Reading
+from prep.inputs.read.read_state import ReadState
 from prep.inputs.read.records import record_reading
 from prep.inputs.read.records.record_reading import Record
-from prep.inputs.read.streams.decoding import BYTE_ORDER_MARK, Text
+from prep.inputs.read.streams.decoding import BYTE_ORDER_MARK, DecodedText
 
 _START = re.compile(
     r'<doc id="[^"]*"(?P<attributes> [^\r\n]{0,4096})>[ \t]*(?=[\r\n]|$)', re.IGNORECASE
@@ -34,11 +34,11 @@ class WikiExtractor(TextFormat):
     def separator(self, opening: str, file: File) -> re.Pattern[bytes]:
         return _BEFORE_A_START
 
-    def read(self, text: Text, reading: Reading) -> Items:
+    def read(self, text: DecodedText, reading: ReadState) -> Items:
         return record_reading.read_text_records(_articles(text, reading), "line", reading, _FIELDS)
 
 
-def _articles(text: Text, reading: Reading) -> Iterator[Record]:
+def _articles(text: DecodedText, reading: ReadState) -> Iterator[Record]:
     article, attributes = None, ""
     is_lost = False  # Text outside an article is reported once, not line by line.
     for number, line in enumerate(text.lines(), 1):
@@ -60,11 +60,11 @@ def _articles(text: Text, reading: Reading) -> Iterator[Record]:
         _report_unended(article, reading)
 
 
-def _report_unended(article: Article, reading: Reading) -> None:
+def _report_unended(article: Article, reading: ReadState) -> None:
     reading.damaged("damaged record", f"the article has no {_END}", "line", article.number)
 
 
-def _record(article: Article, attributes: str, reading: Reading) -> Iterator[Record]:
+def _record(article: Article, attributes: str, reading: ReadState) -> Iterator[Record]:
     """An article's first line is its title. A redirect has no other."""
     from xml.sax.saxutils import unescape  # It brings urllib with it.
 

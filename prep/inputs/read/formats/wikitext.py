@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from prep.inputs.read.formats.articles import Article
 from prep.inputs.read.formats.base import Items, TextFormat
-from prep.inputs.read.read_state import Reading
+from prep.inputs.read.read_state import ReadState
 from prep.inputs.read.records import record_reading
 from prep.inputs.read.records.record_reading import Record
-from prep.inputs.read.streams.decoding import BYTE_ORDER_MARK, Text
+from prep.inputs.read.streams.decoding import BYTE_ORDER_MARK, DecodedText
 
 _HEADING = re.compile(r"(?P<opening>(?:= ){1,6})(?P<title>[^=].*?)(?P<closing>(?: =){1,6})")
 _FIRST_TITLE = re.compile(r"\ufeff?([ \t]*[\r\n])*+(?P<indent> ?)= [^=\r\n]+ = ?[\r\n]")
@@ -25,12 +25,12 @@ class WikiText(TextFormat):
         start = _FIRST_TITLE.match(opening)
         return bool(start and (start["indent"] or _SPLIT_MARK.search(opening)))
 
-    def read(self, text: Text, reading: Reading) -> Items:
+    def read(self, text: DecodedText, reading: ReadState) -> Items:
         r"""' = Mill = \n\n = = Age = = \n\n It is 1 @,@ 000 . ' -> 'Mill\nAge\nIt is 1,000 .'."""
         return record_reading.read_text_records(_articles(text), "line", reading)
 
 
-def _articles(text: Text) -> Iterator[Record]:
+def _articles(text: DecodedText) -> Iterator[Record]:
     lines = (line.removeprefix(BYTE_ORDER_MARK).strip() for line in text.lines())
     article = None
     before = ""

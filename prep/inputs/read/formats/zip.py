@@ -10,7 +10,7 @@ from typing import IO
 from prep import storage
 from prep.inputs.files import Part
 from prep.inputs.read.formats.base import Items, Member, SeekingFormat
-from prep.inputs.read.read_state import Damage, Meter, Reading
+from prep.inputs.read.read_state import Damage, ReadState, SampleMeter
 from prep.inputs.read.streams import byte_streams
 from prep.storage.entry import Entry
 
@@ -23,13 +23,13 @@ class Zip(SeekingFormat):
     suffixes = ("zip",)
     is_archive = True
 
-    def read(self, file: IO[bytes], start: int, end: int, reading: Reading) -> Items:
+    def read(self, file: IO[bytes], start: int, end: int, reading: ReadState) -> Items:
         yield from _members(_open(file), start, end, reading)
 
     def starts(self, file: IO[bytes]) -> list[int]:
         return sorted(header.header_offset for header in _open(file).infolist())
 
-    def read_part(self, part: Part, reading: Reading) -> Items:
+    def read_part(self, part: Part, reading: ReadState) -> Items:
         yield from _members(_open_stored(part.file.entry), part.start, part.end, reading)
 
 
@@ -47,7 +47,7 @@ def _open_stored(entry: Entry) -> zipfile.ZipFile:
     return _open(io.BufferedReader(file, _READ_AHEAD_BYTES))  # type: ignore[type-var]
 
 
-def _members(archive: zipfile.ZipFile, start: int, end: int, reading: Reading) -> Items:
+def _members(archive: zipfile.ZipFile, start: int, end: int, reading: ReadState) -> Items:
     headers = [
         header
         for header in archive.infolist()
@@ -83,7 +83,7 @@ def _checked_blocks(archive: zipfile.ZipFile, header: zipfile.ZipInfo) -> byte_s
 
 
 def _blocks(
-    archive: zipfile.ZipFile, header: zipfile.ZipInfo, meter: Meter | None = None
+    archive: zipfile.ZipFile, header: zipfile.ZipInfo, meter: SampleMeter | None = None
 ) -> byte_streams.Blocks:
     try:
         member = archive.open(header)

@@ -31,6 +31,8 @@ def extract(data: bytes, encoding: str | None, mode: str) -> Page:
         text = data.decode(f"whatwg-{document.encoding}").removeprefix("\ufeff")
     else:
         layout.remove_unseen(document)
-        lines = main_content.lines_of(document) if mode == "main" else layout.Layout(document).lines
+        lines = (
+            main_content.lines_of(document) if mode == "main" else layout.PageLayout(document).lines
+        )
         text = layout.text_of(lines)
     return Page(text, document.encoding, url if _WEB_ADDRESS.match(url) else None, date)

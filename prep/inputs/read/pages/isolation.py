@@ -10,15 +10,15 @@ import sys
 import tempfile
 import threading
 import weakref
+from pathlib import Path
 from typing import IO, Any
 
-import prep
 from prep.errors import DataError
 from prep.inputs.read.pages.page import OUT_OF_MEMORY_STATUS, BadPage, Page
 
 _SECONDS, _SECONDS_PER_BYTE = 10, 2e-6  # A usual page takes a two-thousandth of that.
 _LARGE_PAGE_BYTES = 4 << 20  # After one, the helper is replaced, to give its memory back.
-_ROOT = os.path.dirname(os.path.dirname(os.path.abspath(prep.__file__)))
+_ROOT = str(Path(__file__).absolute().parents[4])  # The folder that holds `prep`.
 # Any other signal comes from outside.
 _CRASHES = (
     signal.SIGSEGV,

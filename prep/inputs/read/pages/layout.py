@@ -119,7 +119,7 @@ def text_of(lines: list[Line]) -> str:
     return "\n".join(line.marker + line.text for line in lines)
 
 
-class Layout:
+class PageLayout:
     """A page's text, laid out in lines. Raises `BadPage` if its tags are nested too deeply.
 
     Attributes:

@@ -14,7 +14,7 @@ from turbohtml import Document, Element
 from prep.corpus import words
 from prep.inputs.read.pages import hints
 from prep.inputs.read.pages.hints import Hint
-from prep.inputs.read.pages.layout import HEADINGS, Layout, Line, Region
+from prep.inputs.read.pages.layout import HEADINGS, Line, PageLayout, Region
 
 _MENUS = "nav, footer, [role=navigation], [role=contentinfo], [role=menu], [role=dialog]"
 _CONTENT = "main, article, h1, [role=main]"
@@ -37,7 +37,7 @@ def lines_of(document: Document) -> list[Line]:
     """The lines of a page's main content. Removes the menus from `document` on the way."""
     had_menus = _remove_menus(document)
     article = document.main_content()
-    page = _Page(Layout(document))
+    page = _Page(PageLayout(document))
     hinted = [(hint, region) for region in page.regions if (hint := hints.classify(region.element))]
     if not had_menus and not hinted and page.has_no_menu():
         return page.lines
@@ -82,7 +82,7 @@ def _is_structured(line: Line) -> bool:
 class _Page:
     """A page's lines, and which of them are still kept. Each step drops more."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: PageLayout) -> None:
         self.lines, self.regions = layout.lines, layout.regions
         self._is_kept = [True] * len(self.lines)
         self._prose, seen = [], set()

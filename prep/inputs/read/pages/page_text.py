@@ -9,7 +9,7 @@ import re
 
 from prep.inputs.read.pages import isolation
 from prep.inputs.read.pages.page import BadPage, Page
-from prep.inputs.read.read_state import Reading
+from prep.inputs.read.read_state import ReadState
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 _META_CHARSET = re.compile(rb"<meta[^<>]{0,200}charset", re.IGNORECASE)
@@ -36,7 +36,7 @@ def charset_of(content_type: str) -> str | None:
         return None
 
 
-def read_html(data: bytes, charset: str | None, memory: int, reading: Reading) -> Page:
+def read_html(data: bytes, charset: str | None, memory: int, reading: ReadState) -> Page:
     """Decodes an HTML page and extracts its text. Raises `BadPage`.
 
     Args:
@@ -55,7 +55,7 @@ def read_html(data: bytes, charset: str | None, memory: int, reading: Reading) -
     return page
 
 
-def read_plain_text(data: bytes, charset: str | None, reading: Reading) -> Page:
+def read_plain_text(data: bytes, charset: str | None, reading: ReadState) -> Page:
     """Decodes a page that is plain text. Raises `BadPage`."""
     import turbohtml.detect
 
@@ -75,7 +75,7 @@ def _is_declared(data: bytes, charset: str | None) -> bool:
     return bool(charset or data.startswith(_BYTE_ORDER_MARKS) or _META_CHARSET.search(data))
 
 
-def _refuse_garbled(page: Page, data: bytes, reading: Reading) -> None:
+def _refuse_garbled(page: Page, data: bytes, reading: ReadState) -> None:
     """Raises `Undecodable`, except for bad bytes that `on_error replace` accepts and counts."""
     if page.text.isascii():
         return

@@ -15,7 +15,7 @@ from prep.corpus.unicode import is_valid_unicode
 from prep.display import printable
 from prep.errors import UsageError
 from prep.formats.column_types import with_json_decoded
-from prep.inputs.read.read_state import Damage, Reading
+from prep.inputs.read.read_state import Damage, ReadState
 from prep.inputs.read.records import kept_fields, text_fields
 from prep.steps.classifiers.language import FIELD as LANGUAGE
 from prep.steps.classifiers.language import SCORE_FIELD as LANGUAGE_SCORE
@@ -44,7 +44,7 @@ class RecordFields(NamedTuple):
 
 
 def documents(
-    records: Iterable[tuple[int, Any]], chosen: RecordFields, unit: str, reading: Reading
+    records: Iterable[tuple[int, Any]], chosen: RecordFields, unit: str, reading: ReadState
 ) -> Iterator[Batch]:
     """Makes a document of each record, or else counts a drop.
 
@@ -68,7 +68,7 @@ def documents(
 class _Batcher:
     """Collects the columns of one batch after another."""
 
-    def __init__(self, chosen: RecordFields, unit: str, reading: Reading) -> None:
+    def __init__(self, chosen: RecordFields, unit: str, reading: ReadState) -> None:
         self._chosen, self._unit, self._reading = chosen, unit, reading
         text_names, settings = chosen.schema.text_names, reading.settings
         is_joined = len(text_names) > 1 or reading.file.text_field == text_fields.ALL_STRINGS
@@ -172,7 +172,7 @@ class _Batcher:
         return languages
 
 
-def as_exported(record: Any, reading: Reading) -> Any:
+def as_exported(record: Any, reading: ReadState) -> Any:
     """Returns a row of an export with its fields as they went in; any other record as it is."""
     names = reading.file.json_columns
     return with_json_decoded(record, names) if names else record
@@ -197,7 +197,7 @@ def _name_of(value: Any) -> str:
 
 
 def _text_of(
-    record: Any, names: Sequence[str], unit: str, number: int, reading: Reading
+    record: Any, names: Sequence[str], unit: str, number: int, reading: ReadState
 ) -> str | None:
     """None if the record is dropped."""
     if reading.file.text_field == text_fields.ALL_STRINGS:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from prep.corpus import field_paths
 from prep.corpus.batches import Batch
 from prep.corpus.origin import Known, Schema
-from prep.inputs.read.read_state import Damage, Reading
+from prep.inputs.read.read_state import Damage, ReadState
 from prep.inputs.read.records import text_fields
 from prep.inputs.read.records.record_batches import RecordFields, as_exported, documents
 from prep.inputs.read.streams import byte_streams
@@ -28,7 +28,7 @@ class Record(NamedTuple):
 
 
 def detect_and_read(
-    records: Iterable[Record], unit: str, reading: Reading, known: Known = Known.SAMPLE
+    records: Iterable[Record], unit: str, reading: ReadState, known: Known = Known.SAMPLE
 ) -> Iterator[Batch]:
     """Reads records by the fields that the first of them show."""
     chosen, records = detect_fields(records, reading, known)
@@ -37,7 +37,7 @@ def detect_and_read(
 
 
 def detect_fields(
-    records: Iterable[Record], reading: Reading, known: Known = Known.SAMPLE
+    records: Iterable[Record], reading: ReadState, known: Known = Known.SAMPLE
 ) -> tuple[RecordFields | None, Iterable[Record]]:
     """The fields to read, or None if there is no text; and the records, as they were."""
     records = iter(records)
@@ -65,7 +65,7 @@ def detect_fields(
 
 
 def choose(
-    names: list[str], samples: text_fields.Samples, known: Known, reading: Reading
+    names: list[str], samples: text_fields.Samples, known: Known, reading: ReadState
 ) -> RecordFields | None:
     """The fields to read among `names`; None if there is no text."""
     texts = text_fields.text_fields(names, samples, reading)
@@ -79,7 +79,7 @@ def _with_others(
     language: str | None,
     names: Sequence[str],
     known: Known,
-    reading: Reading,
+    reading: ReadState,
 ) -> RecordFields:
     """Adds the field of `id_field`, and the schema."""
     id_field = reading.settings.id_field
@@ -93,13 +93,13 @@ def _with_others(
 
 
 def read_text_records(
-    records: Iterable[Record], unit: str, reading: Reading, names: Sequence[str] = ("text",)
+    records: Iterable[Record], unit: str, reading: ReadState, names: Sequence[str] = ("text",)
 ) -> Iterator[Batch]:
     """Reads the records of a format that is text, and that has just these fields."""
     return documents(records, choose_for_text(names, reading), unit, reading)
 
 
-def choose_for_text(names: Sequence[str], reading: Reading) -> RecordFields:
+def choose_for_text(names: Sequence[str], reading: ReadState) -> RecordFields:
     """As in plain text, `text_field` and `language_field` may be meant for other inputs."""
     wanted = (reading.file.text_field or "text").split(",")
     texts = list(filter(None, (field_paths.named(name.strip(), names) for name in wanted)))

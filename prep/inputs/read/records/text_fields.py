@@ -10,7 +10,7 @@ from prep.corpus.document import FIELD_END
 from prep.corpus.field_paths import named, spelling_in
 from prep.display import listed
 from prep.errors import UsageError
-from prep.inputs.read.read_state import Reading
+from prep.inputs.read.read_state import ReadState
 
 TEXT_NAMES = ("text", "content", "body", "document", "story", "article", "sentence", "paragraph")
 
@@ -64,7 +64,7 @@ def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
         yield path, value
 
 
-def required(option: str, wanted: str, names: Sequence[str], reading: Reading) -> str:
+def required(option: str, wanted: str, names: Sequence[str], reading: ReadState) -> str:
     name = named(wanted, names)
     if name is None:
         fix = "In --where, name" if option == "where" else f"Set --{option} to"
@@ -75,7 +75,7 @@ def required(option: str, wanted: str, names: Sequence[str], reading: Reading) -
     return name
 
 
-def language_field(names: Sequence[str], reading: Reading) -> str | None:
+def language_field(names: Sequence[str], reading: ReadState) -> str | None:
     """`--language_field` among `names`, if it was given."""
     wanted = reading.settings.language_field
     return required("language_field", wanted, names, reading) if wanted else None
@@ -86,7 +86,7 @@ def wanted_names(text_field: str | None) -> Sequence[str]:
     return [text_field, *map(str.strip, text_field.split(","))] if text_field else TEXT_NAMES
 
 
-def text_fields(names: Sequence[str], samples: Samples, reading: Reading) -> list[str]:
+def text_fields(names: Sequence[str], samples: Samples, reading: ReadState) -> list[str]:
     """Those of `names` that hold the text. If none does, the file is skipped.
 
     Raises:
@@ -138,7 +138,7 @@ def _is_label(name: str, value: Any) -> bool:
     return is_short and bool(_METADATA_NAME.fullmatch(name.strip().lower()))
 
 
-def _detected(names: Sequence[str], samples: Samples, reading: Reading) -> str | None:
+def _detected(names: Sequence[str], samples: Samples, reading: ReadState) -> str | None:
     candidates = _candidates(names, samples, reading.file.asked_for)
     if len(candidates) == 1:
         if candidates[0] and reading.is_first_part:  # A bare string's one field has no name.
@@ -152,7 +152,7 @@ def _detected(names: Sequence[str], samples: Samples, reading: Reading) -> str |
     raise _choose_a_field(problem, candidates or names, reading)
 
 
-def _choose_a_field(problem: str, names: Sequence[str], reading: Reading) -> UsageError:
+def _choose_a_field(problem: str, names: Sequence[str], reading: ReadState) -> UsageError:
     return UsageError(
         f"{reading.place()}: {problem} the text. "
         f"Set --text_field to one or several of: {listed(names, _MAX_LISTED_FIELDS)}."

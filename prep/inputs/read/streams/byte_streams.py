@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sized
 from typing import IO, Any, TypeVar
 
-from prep.inputs.read.read_state import Damage, Meter
+from prep.inputs.read.read_state import Damage, SampleMeter
 
 Piece = TypeVar("Piece", bound=Sized)
 Blocks = Iterator[bytes]
@@ -18,7 +18,7 @@ MAX_SEPARATOR_BYTES = 80
 _SEARCHED_BYTES = 1 << 20  # At a time.
 
 
-def blocks(file: IO[bytes], meter: Meter | None = None, stored_per_byte: float = 1) -> Blocks:
+def blocks(file: IO[bytes], meter: SampleMeter | None = None, stored_per_byte: float = 1) -> Blocks:
     """The rest of a file, in blocks that start small and double."""
     size = FIRST_BLOCK_BYTES
     while True:
@@ -34,7 +34,7 @@ def blocks(file: IO[bytes], meter: Meter | None = None, stored_per_byte: float =
             meter.done += len(block) * stored_per_byte
 
 
-def up_to_any_cut(stream: Blocks, meter: Meter) -> Blocks:
+def up_to_any_cut(stream: Blocks, meter: SampleMeter) -> Blocks:
     """Ends quietly where a sample does, though that be inside a compressed stream."""
     try:
         yield from stream

@@ -15,7 +15,7 @@ from typing import IO, Any, NamedTuple
 
 from prep.errors import DataError
 from prep.inputs import code_names
-from prep.inputs.read.read_state import Damage, Reading
+from prep.inputs.read.read_state import Damage, ReadState
 from prep.inputs.read.streams import byte_streams
 from prep.inputs.read.streams.byte_streams import Blocks
 from prep.inputs.read.warc import warc_records
@@ -57,7 +57,7 @@ def codec_of(head: bytes) -> str | None:
     return match.lastgroup if match else None
 
 
-def decompressed(stream: Blocks, codec: str, reading: Reading) -> Blocks:
+def decompressed(stream: Blocks, codec: str, reading: ReadState) -> Blocks:
     """Yields all that can be decompressed, and only then raises `Damage` for any fault."""
     block, size = bytearray(), byte_streams.FIRST_BLOCK_BYTES
     try:
@@ -73,7 +73,7 @@ def decompressed(stream: Blocks, codec: str, reading: Reading) -> Blocks:
     yield bytes(block)
 
 
-def checked_and_decompressed(stream: Blocks, codec: str, reading: Reading) -> Blocks:
+def checked_and_decompressed(stream: Blocks, codec: str, reading: ReadState) -> Blocks:
     """The same, but nothing of a corrupt stream is yielded. One that is only cut short is kept.
 
     A changed bit can garble all that follows it, and may show only in the checksum. So the file is
@@ -109,7 +109,7 @@ def checked_and_decompressed(stream: Blocks, codec: str, reading: Reading) -> Bl
 
 
 def _first_corruption(
-    file: IO[bytes], codec: str, reading: Reading, offset: int
+    file: IO[bytes], codec: str, reading: ReadState, offset: int
 ) -> _Corruption | None:
     """Checks the streams from the one at that offset on. One that is only cut short passes."""
     file.seek(0)
@@ -128,7 +128,7 @@ class _NextRecord(NamedTuple):
     passed: int
 
 
-def _next_record(file: IO[bytes], codec: str, reading: Reading, after: int) -> _NextRecord | None:
+def _next_record(file: IO[bytes], codec: str, reading: ReadState, after: int) -> _NextRecord | None:
     """The next stream that starts a WARC record. None if there is none, or the file is no WARC."""
 
     def starts_a_record(offset: int) -> bool:
@@ -189,7 +189,7 @@ def _window_bits(memory: int | None) -> int:
     return min(max(fitting, _USUAL_WINDOW_BITS), _MAX_WINDOW_BITS)
 
 
-def _all_streams(file: IO[bytes], codec: str, reading: Reading, offset: int = 0) -> Blocks:
+def _all_streams(file: IO[bytes], codec: str, reading: ReadState, offset: int = 0) -> Blocks:
     """From the stream at `offset` on. The file is at its start, where any dictionary is."""
     window_bits = _window_bits(reading.settings.memory)
     start = file.read(_FRAME_HEADER_BYTES)
@@ -246,7 +246,7 @@ def _is_gzip_trailer(last_bytes: bytes, stream_size: int) -> bool:
     return min(difference, modulus - difference) < min(stream_size, _GZIP_SIZE_TOLERANCE)
 
 
-def _dictionary(frame: bytes, reading: Reading) -> bytes:
+def _dictionary(frame: bytes, reading: ReadState) -> bytes:
     """It may itself be compressed."""
     if frame.startswith(_ZSTD_FRAME):
         blocks = _all_streams(io.BytesIO(frame), "zstd", reading)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from prep import _core
 from prep.errors import DataError
-from prep.inputs.read.read_state import MAX_RECORD_CHARACTERS, RECORD_TOO_LONG, Damage, Reading
+from prep.inputs.read.read_state import MAX_RECORD_CHARACTERS, RECORD_TOO_LONG, Damage, ReadState
 from prep.inputs.read.streams.byte_streams import Blocks
 
 UNDECODABLE = "\udcff"  # Stands for bad bytes until the document that holds them is dropped.
@@ -44,7 +44,7 @@ class Lines(NamedTuple):
 
 
 @dataclasses.dataclass
-class Text:
+class DecodedText:
     """The text of a file, or of a part of one. It is read once, by one of these methods.
 
     Attributes:
@@ -58,9 +58,9 @@ class Text:
 
     stream: Blocks
     encoding: str
-    reading: Reading
+    reading: ReadState
     opening: str
-    whole_file: Callable[[Reading], "Text"] | None = None
+    whole_file: Callable[[ReadState], "DecodedText"] | None = None
     line_ends: int = 0
 
     def blocks(self) -> Iterator[str]:

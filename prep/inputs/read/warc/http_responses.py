@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from prep.errors import DataError
 from prep.inputs.read.pages.page import BadPage
-from prep.inputs.read.read_state import Damage, Reading, ReadSettings
+from prep.inputs.read.read_state import Damage, ReadSettings, ReadState
 from prep.inputs.read.streams import byte_streams, compression
 from prep.inputs.read.warc import warc_records
 from prep.inputs.read.warc.warc_records import MAX_BLOCK_BYTES, MAX_HEADER_BYTES
@@ -42,7 +42,7 @@ class Response(NamedTuple):
         """Whether only the closing of the connection told where it ends."""
         return self.length is None and not self.is_chunked
 
-    def unpacked(self, reading: Reading) -> bytes:
+    def unpacked(self, reading: ReadState) -> bytes:
         """Raises `BadPage`. Some crawlers unpack a body but keep its header, so bytes decide."""
         data = _without_chunks(self.body) if self.is_chunked else self.body
         if len(data) < _MIN_SHARE_OF_LENGTH * (self.length or 0):

@@ -15,7 +15,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from prep.inputs.read.read_state import Damage, Reading
+from prep.inputs.read.read_state import Damage, ReadState
 from prep.inputs.read.streams import byte_streams
 from prep.inputs.read.streams.stream_window import StreamWindow
 
@@ -103,7 +103,7 @@ class _Frame(NamedTuple):
     block_end: int
 
 
-def read(stream: byte_streams.Blocks, reading: Reading) -> Iterator[WarcRecord]:
+def read(stream: byte_streams.Blocks, reading: ReadState) -> Iterator[WarcRecord]:
     """Yields the whole records, and counts the others if `on_error` lets it go on.
 
     Raises:

@@ -14,7 +14,7 @@ from prep.inputs.files import File, Part
 from prep.inputs.read import reader
 from prep.inputs.read.formats.csv_rows import RowBlock, RowCutter, rows_of
 from prep.inputs.read.read_state import ReadSettings
-from prep.inputs.read.work_items import Parcel
+from prep.inputs.read.work_items import UnparsedRecords
 from tests.support.files import delimited
 
 LINES = st.lists(st.text('""",; a\\', max_size=8).map("{}\n".format), max_size=12)
@@ -89,5 +89,5 @@ def test_other_processes_can_parse_most_of_a_table(tmp_path, language_field, is_
     (tmp_path / "a.csv").write_bytes(data)
     part = Part(File(storage.stat(str(tmp_path / "a.csv")), "a.csv"), 0, len(data))
     items = reader.items_of(part, ReadSettings(language_field=language_field), Counts())
-    shared = sum(item.size for item in items if isinstance(item, Parcel))
+    shared = sum(item.size for item in items if isinstance(item, UnparsedRecords))
     assert (shared > 0.9 * len(data)) == is_shared
