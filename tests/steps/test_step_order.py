@@ -104,6 +104,14 @@ def test_a_host_that_pii_masks_is_still_blocked(export, saved, tmp_path, is_cach
     assert (row["text"], list(row)) == ("Two.", ["text", "id", "source", "url"])
 
 
+def test_block_domains_needs_no_url_if_no_document_reaches_it(export, saved, tmp_path):
+    write(tmp_path, {"blocked.txt": b"b.org"})
+    steps = [{"block_domains": tmp_path / "blocked.txt"}]
+    short = prep.Source(saved([{"text": "One.", "url": "//a.org"}]), steps=steps)
+    (row,) = export([short, saved(["Two words."])], min_words=2).rows
+    assert row["text"] == "Two words."
+
+
 @pytest.mark.parametrize(
     ("steps", "message"),
     [

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 MASKED_HOST = "\0masked host"
 
 _ANY_URL = "\0url"  # What is noted as seen, apart from any `url` that `where` names.
+_ANY_DOCUMENT = "\0any document"  # Noted likewise, for each source that reached the step.
 _IS_LISTED = Drop("its domain is listed")
 _DOMAINS_AT_ONCE = 1 << 16
 
@@ -100,6 +101,7 @@ class BlockDomains(DocumentStep):
 
         urls = measures.urls(batch)
         for origin, places in batch.origins.groups():
+            field_checks.note(counts, field_in_source(_ANY_DOCUMENT, origin.file.input_name), True)
             was_seen = any(urls[place] for place in places.tolist())
             if was_seen or _should_have_urls(origin):
                 key = field_in_source(_ANY_URL, origin.file.input_name)
@@ -107,7 +109,7 @@ class BlockDomains(DocumentStep):
 
     def require_fields(self, counts: Counts, is_whole: bool) -> None:
         sources = field_checks.by_source(counts, _ANY_URL)
-        if not any(sources.values()):
+        if field_checks.by_source(counts, _ANY_DOCUMENT) and not any(sources.values()):
             raise UsageError(
                 f"No record has the field {URL!r}, which --block_domains goes by. Drop that."
             )
