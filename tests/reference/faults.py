@@ -32,19 +32,28 @@ def _key_by_name_alone(step, overrides):
 
 FAULTS = {
     "a key forgets whose steps are whose": (
-        "curation.recipe.RecipeStep.__repr__",
+        "prep.engine.clean.recipe.RecipeStep.__repr__",
         _steps_of_nobody,
     ),
-    "a file's second source is lost": ("sources.overlaps.Overlaps.are_alike", lambda *_: True),
-    "masking hides excluded items": ("matchers.item_edits.add_index_rows", lambda *_: None),
-    "a newer copy wins over an export": ("matchers.clusters._rank", _rank_as_new_text),
-    "an inner export is skipped": ("sources.listing.Listing._folder_files", _without_inner_exports),
+    "a file's second source is lost": (
+        "prep.inputs.find.overlaps.Overlaps.are_alike",
+        lambda *_: True,
+    ),
+    "masking hides excluded items": (
+        "prep.steps.decontamination.item_edits.add_index_rows",
+        lambda *_: None,
+    ),
+    "a newer copy wins over an export": ("prep.steps.dedup.clusters._rank", _rank_as_new_text),
+    "an inner export is skipped": (
+        "prep.inputs.find.listing.Listing._folder_files",
+        _without_inner_exports,
+    ),
     "a layer's key forgets the earlier layers": (
-        "curation.passes._layer_keys",
+        "prep.engine.clean.passes._layer_keys",
         _keys_without_earlier_layers,
     ),
     "a layer's key forgets its step's values": (
-        "curation.recipe.RecipeStep.for_source",
+        "prep.engine.clean.recipe.RecipeStep.for_source",
         _key_by_name_alone,
     ),
 }
@@ -52,4 +61,4 @@ FAULTS = {
 
 def with_fault(name):
     target, replacement = FAULTS[name]
-    return mock.patch(f"prep.{target}", replacement)
+    return mock.patch(target, replacement)
