@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import signal
+import sys
 
 # Before anything imports a cloud client: tests reach loopback and nothing else.
 os.environ.update(
@@ -55,6 +56,14 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def same_test_modules():
+    """Puts back the tests' own modules, which a build reloads when a step is named in one."""
+    loaded = {name: module for name, module in sys.modules.items() if name.startswith("tests.")}
+    yield
+    sys.modules.update(loaded)
+
+
 @pytest.fixture
 def hub():
     _HUB.reset()
@@ -65,7 +74,6 @@ def hub():
 def hub_model():
     """A file of a public model. This is the only thing that tests take from the network."""
     import subprocess
-    import sys
 
     def fetch(repo, file="tokenizer.json"):
         environment = {k: v for k, v in (os.environ | REAL_HUB).items() if v is not None}

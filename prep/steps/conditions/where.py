@@ -104,8 +104,8 @@ class Where(DocumentStep):
                     was_seen = any(values[place] is not None for place in places.tolist())
                 field_checks.note(counts, name, was_seen)
                 if was_seen or not self._may_be_null(name):
-                    source = origin.file.input_name
-                    field_checks.note(counts, field_in_source(name, source), was_seen)
+                    key = field_in_source(self._noted_as(name), origin.file.input_name)
+                    field_checks.note(counts, key, was_seen)
         if field_checks.unseen(counts):  # The message will list the fields that there are.
             schemas = filter(None, (origin.schema for origin in batch.origins.categories))
             names = [
@@ -118,13 +118,17 @@ class Where(DocumentStep):
     def require_fields(self, counts: Counts, is_whole: bool) -> None:
         field_checks.require_seen(counts)
         for name in self.wanted_fields if is_whole else ():
-            for source, was_seen in field_checks.by_source(counts, name).items():
+            for source, was_seen in field_checks.by_source(counts, self._noted_as(name)).items():
                 if not was_seen:
                     raise UsageError(
                         f"{printable(source)}: no record has the field {name!r} of --where. In a "
                         "config file, give `where` to just the inputs that have it; or add "
-                        f"`or {name} == null`."
+                        f"`or {name} == null`. If one of `steps` adds it, put the condition after."
                     )
+
+    def _noted_as(self, name: str) -> str:
+        """Tells this condition's field from another's, which may see it after a step added it."""
+        return f"{name} of {self.where}"
 
     def _may_be_null(self, name: str) -> bool:
         return any(field == name and value is None for field, _, value in self.comparisons)

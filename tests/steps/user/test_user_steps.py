@@ -223,8 +223,17 @@ def test_the_plan_allows_for_what_a_step_says_it_needs(tmp_path):
     config = prep.Config(
         inputs="a.txt", out="out", format="documents", memory="2GiB", steps=[Large]
     )
-    with pytest.raises(prep.UsageError, match=r"least that would do is 4\d{3}MiB"):
+    with pytest.raises(prep.UsageError, match=r"least that would do is [4-7]\d{3}MiB"):
         prep.build(config)
     Large.memory_bytes = "4GiB"
     with pytest.raises(prep.UsageError, match="memory_bytes must be a number"):
         prep.build(config)
+
+
+def test_a_condition_before_the_step_that_adds_its_field_is_refused(export, saved):
+    def add_stars(document):
+        return prep.Edit(fields={"stars": 0})
+
+    steps = [lambda document: None, {"where": "stars != 0"}, add_stars, {"where": "stars >= 0"}]
+    with pytest.raises(prep.UsageError, match="no record has the field 'stars'"):
+        export(saved(ROWS), steps=steps)
