@@ -1,1 +1,1 @@
-"""The steps of a build, as plain functions, and the scratch space where they meet."""
+"""Runs jobs: a build, a dry run, `prep vocab` and `prep.clean`. Start at `pipeline.py`."""

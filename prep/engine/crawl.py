@@ -1,7 +1,7 @@
 """The first stage of a build from a long list: each file is probed only as it is read and stored.
 
 Once all are stored, their true sizes and versions are known. The build then goes on just as if it
-had asked for those first, and finds its reading done. So the order of events shapes no byte.
+had asked for those first, and finds its reading done. So the output is the same either way.
 
 A file that an earlier run stored is not read again. It is asked for its version after the others
 have been read, and the rest of the build reads it anew only if that has changed.
@@ -35,14 +35,14 @@ from prep.storage.pacing import Pace
 from prep.urls import Url
 
 _REQUESTS_PER_FILE = 2  # A probe and a read.
-_STAND_INS = 1000  # For the files of long lists, in the checks that come before any reading.
+_STAND_INS = 1000  # The files that represent a long list in the checks before any reading.
 
 
-def min_request_seconds(corpus: InputFiles) -> float:
-    """How long the requests for the corpus's files on the web take, at the allowed rate."""
+def min_request_seconds(inputs: InputFiles) -> float:
+    """Returns the time that the requests for the web inputs take at the allowed rate."""
     rate = pacing.requests_per_second()
-    on_the_web = sum(isinstance(file.entry.path, Url) for file in corpus.files)
-    return _REQUESTS_PER_FILE * on_the_web / rate if rate else 0
+    web_files = sum(isinstance(file.entry.path, Url) for file in inputs.files)
+    return _REQUESTS_PER_FILE * web_files / rate if rate else 0
 
 
 def read_into_store(
@@ -51,21 +51,30 @@ def read_into_store(
     """Probes and stores each unprobed file. Returns the plan with their true sizes and versions.
 
     Args:
-      plan: Its corpus has estimated sizes.
-      scratch_root: The build's.
+      plan: The job, in which some input files have only estimated sizes.
+      scratch_root: The folder that holds the build's scratch folders.
       out: The dataset's folder.
       runner: Runs a task for each file.
       progress: Whether to show bars.
     """
-    config, files, work = plan.config, plan.inputs.files, f"{scratch_root}/{space.CRAWL_FOLDER}"
+    config, files, work_folder = (
+        plan.config,
+        plan.inputs.files,
+        f"{scratch_root}/{space.CRAWL_FOLDER}",
+    )
     # Not the build's own scratch folder, whose name depends on what the crawl finds.
-    store = cache.folder_of(config) or f"{work}/{product_key()}"
+    store = cache.cache_folder(config) or f"{work_folder}/{product_key()}"
     plan, _ = provenance.fingerprint_all_but_corpus(plan._replace(crawl_store=store), runner)
-    stand_ins = file_table.from_files(_condensed(files, math.ceil(len(files) / _STAND_INS)))
-    space.check(plan._replace(inputs=dataclasses.replace(plan.inputs, files=stand_ins)), work, out)
+    stand_ins = file_table.from_files(_stand_in_files(files, math.ceil(len(files) / _STAND_INS)))
+    space.check(
+        plan._replace(inputs=dataclasses.replace(plan.inputs, files=stand_ins)), work_folder, out
+    )
 
-    selector, shared, _ = prepare_steps(plan, Workspace(work, runner, progress))
-    recipe, workspace = selector.recipe.as_read(selector.recipe.leading_steps), shared.workspace
+    selector, store_passes, _ = prepare_steps(plan, Workspace(work_folder, runner, progress))
+    recipe, workspace = (
+        selector.recipe.with_only_steps(selector.recipe.leading_steps),
+        store_passes.workspace,
+    )
     first_tasks = itertools.islice(_unprobed_by_task_name(files, recipe), _STAND_INS)
     is_resumed = any(_is_done(name, workspace) for name, _ in first_tasks)
     if not is_resumed:
@@ -78,7 +87,7 @@ def read_into_store(
 
         def tasks() -> Iterator[Task]:
             for name, file in _unprobed_by_task_name(files, recipe):
-                # Two sources may read one file alike, and then share its task.
+                # Two sources that read a file in the same way share its task.
                 if not _is_done(name, workspace) and started.add(name):
                     yield workspace.task(name, _probe_and_store, file, recipe, store, pace)
                 else:
@@ -92,7 +101,7 @@ def read_into_store(
 
 
 def _unprobed_by_task_name(files: Iterable[File], recipe: Recipe) -> Iterator[tuple[str, File]]:
-    """Each unprobed file, after the name of the task that stores it."""
+    """Yields (task name, file) for each unprobed file. That task stores the file."""
     for file in files:
         if file.entry.is_estimate:
             yield storing.TASK_PREFIX + _task_key(recipe, file), file
@@ -109,8 +118,11 @@ def _take_first_look(plan: Plan, selector: Selector, files: Sequence[File], runn
     first_look.check(runner, selector, plan.config.max_unknown, _units_to_sample(files), model)
 
 
-def _condensed(files: Iterable[File], run_length: int) -> Iterator[File]:
-    """Shortens a list: of `run_length` unprobed files of a source, the first stands for all."""
+def _stand_in_files(files: Iterable[File], run_length: int) -> Iterator[File]:
+    """Yields one stand-in for every `run_length` unprobed files of a source.
+
+    A stand-in is the first of those files, with the size of them all. Probed files pass unchanged.
+    """
     runs: dict[object, tuple[File, int, int]] = {}  # The first file, the count and the bytes.
 
     def stand_in(first: File, size: int) -> File:
@@ -130,26 +142,26 @@ def _condensed(files: Iterable[File], run_length: int) -> Iterator[File]:
 
 
 def _task_key(recipe: Recipe, file: File) -> str:
-    """A digest of a file's address and of how it is read. Not of its guessed size, which varies."""
-    entry = Entry(file.entry.path, 1)
+    """Returns a digest of a file's address and read options. Its guessed size is left out."""
+    entry = Entry(file.entry.path, 1)  # The guess varies between runs.
     unit = units.whole(file._replace(entry=entry))
     return key_of(storage.content_id(entry), storing.part_keys(recipe, unit, [0]))
 
 
 def _units_to_sample(files: Sequence[File]) -> list[CorpusUnit]:
-    """The units for a first look. Each file costs requests, so one stands for its whole unit."""
+    """Returns the units for a first look, each cut to one file, since a file costs requests."""
 
-    def shortened(unit: units.Unit) -> units.Unit:
+    def first_file_only(unit: units.Unit) -> units.Unit:
         first = unit.files[0]
         if len(unit.files) == 1 or not first.entry.is_estimate:
             return unit
         return dataclasses.replace(unit, files=[first], end=first.entry.size)
 
-    return [CorpusUnit(shortened(unit)) for unit in units.plan_units(files)]
+    return [CorpusUnit(first_file_only(unit)) for unit in units.plan_units(files)]
 
 
 def _probe_and_store(file: File, recipe: Recipe, folder: str, pace: Pace) -> Result:
-    """The task for one file. It returns what the store's own task would, and the true entry."""
+    """Probes and stores one file. Returns the result of `store_parts`, and the true `entry`."""
     with pacing.sharing(pace):
         file = listed_files.probed(file)
         entry, unit = file.entry, units.whole(file)

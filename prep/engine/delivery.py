@@ -1,4 +1,4 @@
-"""Brings the files that tasks write to the dataset's writer, and lists them in its manifest."""
+"""Hands the files that tasks write to the dataset's writer, and lists them in its manifest."""
 
 import dataclasses
 import functools
@@ -23,8 +23,8 @@ class Delivery:
     Args:
       shard_names: The file names of each split's shards.
       file_format: The shards' format.
-      workspace: Runs those tasks.
-      writer: The dataset's writer, after its `begin`.
+      workspace: The workspace that runs those tasks.
+      writer: The dataset's writer, on which `begin` has been called.
 
     Attributes:
       folder: Where the tasks are to write. That is the destination itself if they run on other
@@ -59,12 +59,12 @@ class Delivery:
         self._writer.reserve(file_names)
 
     def is_intact(self, result: Result) -> bool:
-        """Whether the files of an earlier run's task are still there."""
-        return all(map(self._holds, _written(result)))
+        """Returns whether the files that a task wrote in an earlier attempt are still there."""
+        return all(map(self._holds, _written_files(result)))
 
     def add(self, result: Result) -> None:
         """Records a task's files, and hands the writer those that lie in scratch space."""
-        for file in _written(result):
+        for file in _written_files(result):
             self._files[file.name] = file
             if self.folder == self._workspace.folder and file not in self._delivered:
                 self._writer.add(file, functools.partial(_deliver, f"{self.folder}/{file.name}"))
@@ -78,7 +78,7 @@ class Delivery:
         }
 
     def with_side_files(self, manifest: Manifest, files: Mapping[str, bytes]) -> Manifest:
-        """The manifest with the shards' traces and indexes, and with these files too."""
+        """Returns the manifest, listing also the shards' traces and indexes, and `files`."""
         others = [self._files[name] for name in self._other_names]
         others += itertools.starmap(Shard.from_bytes, files.items())
         return dataclasses.replace(
@@ -98,15 +98,15 @@ class Delivery:
 
 def require_balance(faults: Iterable[str], workspace: Workspace) -> None:
     """Raises `DataError` on any fault, and removes the saved work, since some of it is wrong."""
-    if found := "; ".join(faults):
+    if cause := "; ".join(faults):
         storage.remove_tree(workspace.folder)
         raise DataError(
-            f"The accounts do not balance: {found}. No dataset was written. Run the same command "
+            f"The accounts do not balance: {cause}. No dataset was written. Run the same command "
             "again; if this comes back, it is a fault in pretrain-prep."
         )
 
 
-def _written(result: Result) -> list[Shard]:
+def _written_files(result: Result) -> list[Shard]:
     return from_plain(list[Shard], result["written"])
 
 

@@ -36,7 +36,7 @@ from prep.steps.user.user_documents import UserDocument, views_of
 from prep.storage.entry import Entry
 from prep.user_code.values import NotPlain, plain_record
 
-_NAME = "documents"  # What stands for a file's name, and for a source's.
+_NAME = "documents"  # Used wherever a file name or a source name is needed.
 _OTHER_OPTIONS = ("steps", "exclude", "text_field", "language_field", "id_field", "on_error")
 _NO_TEXT = "record with no text"
 
@@ -46,18 +46,18 @@ def clean(
     config: Config | PathLike | None = None,
     **options: Any,
 ) -> Iterator[UserDocument]:
-    """Runs the steps on documents, and yields each one as they left it, in order.
+    """Runs the steps on documents, and yields each document in order, whether kept or dropped.
 
         for document in prep.clean(["a text", {"text": "another", "url": "..."}], min_words=2):
             print(document.dropped, document.text, document.fields)
 
-    It takes documents as it goes, unless a step such as `dedup` needs them all. They then wait in
-    a temporary folder. Nothing else is written.
+    Documents are streamed, unless a step such as `dedup` needs them all. They then wait in a
+    temporary folder. Nothing else is written.
 
     Args:
       documents: Strings, or records as a JSON file would hold them.
-      config: One whose steps to run, or a file or a name as `Config.read` takes it.
-      **options: Those of the steps, such as `quality` or `steps`. They win over the config's.
+      config: The config whose steps to run, or a file or a name as `Config.read` takes it.
+      **options: Options of the steps, such as `quality` or `steps`. They override the config's.
 
     Raises:
       UsageError: An option is wrong, or has nothing to do with cleaning.
@@ -65,16 +65,20 @@ def clean(
     """
     config = _config_for(config, options)
     recipe = recipe_for(UserCodeResolver(is_in_process=True).config(config))
-    is_one = isinstance(documents, str | Mapping)
-    return _cleaned([documents] if is_one else documents, recipe, config)  # type: ignore[list-item]
+    is_single_document = isinstance(documents, str | Mapping)
+    return _clean_documents([documents] if is_single_document else documents, recipe, config)  # type: ignore[list-item]
 
 
-def _config_for(given: Config | PathLike | None, options: Mapping[str, Any]) -> Config:
-    """Returns the config of an export with just the steps, and with the dropped documents."""
+def _config_for(base_config: Config | PathLike | None, options: Mapping[str, Any]) -> Config:
+    """Returns the config of an export that has only the steps, and keeps dropped documents."""
     options, names = by_name(options), (*OPTIONS, *_OTHER_OPTIONS)
     for name in options.keys() - set(names):
         raise UsageError(f"prep.clean only runs the steps, so {name} does not apply. Drop it.")
-    config = given if isinstance(given, Config) else Config.read(*filter(None, [given]))
+    config = (
+        base_config
+        if isinstance(base_config, Config)
+        else Config.read(*filter(None, [base_config]))
+    )
     if any(isinstance(source, Source) and source.overrides for source in config.inputs):
         raise UsageError(
             "prep.clean has no inputs, so it cannot use the steps that this config's have of their "
@@ -84,7 +88,9 @@ def _config_for(given: Config | PathLike | None, options: Mapping[str, Any]) -> 
     return Config.from_dict({name: getattr(config, name) for name in names} | options | fixed)
 
 
-def _cleaned(documents: Iterable[Any], recipe: Recipe, config: Config) -> Iterator[UserDocument]:
+def _clean_documents(
+    documents: Iterable[Any], recipe: Recipe, config: Config
+) -> Iterator[UserDocument]:
     file = File(
         Entry(_NAME, 1), _NAME, text_field=config.text_field, source=_NAME, input_name=_NAME
     )
@@ -92,29 +98,34 @@ def _cleaned(documents: Iterable[Any], recipe: Recipe, config: Config) -> Iterat
     funnel, settled = Funnel(), deque[Settled]()
     collector = Collector(take=settled.append)
     state = ReadState(recipe.read_settings(()), file, funnel.counts, SampleMeter())
-    loads = as_work_items(
-        record_reading.detect_and_read(_records(documents, unreported), "record", state)
+    work_items = as_work_items(
+        record_reading.detect_and_read(_numbered_records(documents, unreported), "record", state)
     )
 
     with tempfile.TemporaryDirectory(prefix="prep-") as folder:
         passes = Passes.in_workspace(Workspace(folder, InProcess(), progress=False))
-        recipe = _prepared(recipe, passes)
+        recipe = _prepare_recipe(recipe, passes)
         if recipe.later_steps:
-            kept = _through_a_pack(loads, recipe, file, passes, collector)
+            kept = _clean_via_store(work_items, recipe, file, passes, collector)
         else:
-            kept = (batch for load in loads for batch in reading.cleaned(recipe, load, collector))
+            kept = (
+                batch
+                for work_item in work_items
+                for batch in reading.cleaned_batches(recipe, work_item, collector)
+            )
         for batch in kept:
             collector.kept.append(batch)
             collector.end_batch()
-            yield from _in_order(settled, unreported, recipe)
-        yield from _in_order(settled, unreported, recipe)
-    yield from map(_without_text, unreported)
+            yield from _settled_in_order(settled, unreported, recipe)
+        yield from _settled_in_order(settled, unreported, recipe)
+    yield from map(_dropped_for_no_text, unreported)
     input_checks.require_fields(recipe, collector.counts, is_whole=False)
 
 
-def _records(
+def _numbered_records(
     documents: Iterable[Any], unreported: deque[record_reading.Record]
 ) -> Iterator[record_reading.Record]:
+    """Yields each document as a numbered record, and also queues it in `unreported`."""
     for number, document in enumerate(documents, 1):
         try:
             unreported.append(record_reading.Record(number, plain_record(document)))
@@ -126,43 +137,47 @@ def _records(
         yield unreported[-1]
 
 
-def _prepared(recipe: Recipe, passes: Passes) -> Recipe:
-    recipe = recipe.mapped(lambda step: step.prepared(passes))
-    for name, corpus in excluded_inputs.excluded_corpora(recipe).items():
-        recipe = excluded_inputs.with_index(recipe, name, corpus, name, passes, Counts())
+def _prepare_recipe(recipe: Recipe, passes: Passes) -> Recipe:
+    """Returns the recipe with its steps ready to run, and any excluded inputs indexed."""
+    recipe = recipe.map_steps(lambda step: step.prepared(passes))
+    for name, excluded in excluded_inputs.list_excluded_files(recipe).items():
+        recipe = excluded_inputs.with_index(recipe, name, excluded, name, passes, Counts())
     return recipe
 
 
-def _through_a_pack(
-    loads: Iterable[WorkItem], recipe: Recipe, file: File, passes: Passes, funnel: Funnel
+def _clean_via_store(
+    work_items: Iterable[WorkItem], recipe: Recipe, file: File, passes: Passes, funnel: Funnel
 ) -> Iterator[Batch]:
     """Stores the documents as a build does, runs the later steps, and reads them back."""
     path = f"{passes.workspace.folder}/pack"
     with open(path, "wb") as pack:
         writer = PackWriter(pack)
-        storing.store_work_items(recipe, loads, Funnel(), writer, alone)
+        storing.store_work_items(recipe, work_items, Funnel(), writer, alone)
         unit = CorpusUnit(units.whole(file), packs=Locations([writer.finish(path)], (0, 0)))
     (unit,) = run_later_steps(recipe, [unit], passes, Counts(), is_cached=False)
     return stored.stored_batches(recipe, unit, funnel)
 
 
-def _in_order(
+def _settled_in_order(
     settled: deque[Settled], unreported: deque[record_reading.Record], recipe: Recipe
 ) -> Iterator[UserDocument]:
-    """Yields what is settled, and in their places the records that the reader left out."""
+    """Yields the settled documents in input order, with the records that had no text among them."""
     while settled:
         kept, dropped, reasons = settled.popleft()
-        found: dict[int, UserDocument] = {}
+        documents: dict[int, UserDocument] = {}
         for batch in kept:
-            found |= _by_number(batch, [None] * len(batch), recipe)
-        found |= _by_number(dropped, reasons, recipe) if dropped else {}
-        for number in sorted(found):
+            documents |= _documents_by_number(batch, [None] * len(batch), recipe)
+        documents |= _documents_by_number(dropped, reasons, recipe) if dropped else {}
+        for number in sorted(documents):
             while (record := unreported.popleft()).number < number:
-                yield _without_text(record)
-            yield found[number]
+                yield _dropped_for_no_text(record)
+            yield documents[number]
 
 
-def _by_number(batch: Batch, reasons: list[Any], recipe: Recipe) -> dict[int, UserDocument]:
+def _documents_by_number(
+    batch: Batch, reasons: list[Any], recipe: Recipe
+) -> dict[int, UserDocument]:
+    """Returns a batch's documents as the user sees them, by their record numbers."""
     fields = named_fields.with_measures(batch, recipe.named_measures(()))
     views = zip(
         batch.numbers.tolist(), views_of(batch.with_columns(fields=fields)), reasons, strict=True
@@ -170,6 +185,6 @@ def _by_number(batch: Batch, reasons: list[Any], recipe: Recipe) -> dict[int, Us
     return {number: dataclasses.replace(view, dropped=reason) for number, view, reason in views}
 
 
-def _without_text(record: record_reading.Record) -> UserDocument:
+def _dropped_for_no_text(record: record_reading.Record) -> UserDocument:
     fields = {name: value for name, value in record.value.items() if name != "text"}
     return UserDocument("", "", _NAME, fields, dropped=_NO_TEXT)

@@ -10,7 +10,7 @@ from prep.engine.delivery import Delivery
 from prep.engine.documents.export import ExportSurvey
 from prep.engine.job.dataset_tokenizer import DatasetTokenizer
 from prep.engine.job.provenance import Provenance
-from prep.engine.shuffle.scatter_stage import Scattered
+from prep.engine.shuffle.scatter_stage import ScatterResults
 from prep.formats import names
 from prep.tokenizers.base import Tokenizer
 
@@ -20,7 +20,7 @@ log = logging.getLogger("prep")
 def describe_documents(
     provenance: Provenance, counts: Counts, survey: ExportSurvey, delivery: Delivery
 ) -> tuple[Manifest, dict[str, bytes]]:
-    """Returns the manifest, and by name the trace's index and the loaders' files."""
+    """Returns an export's manifest, and its side files by name: the trace index, loader files."""
     funnel = survey.funnel
     index = trace.index_of(
         funnel.line_counts, funnel.examples, counts.take_profile(), survey.profile
@@ -36,11 +36,14 @@ def describe_rows(
     provenance: Provenance,
     tokenizer: DatasetTokenizer,
     counts: Counts,
-    scattered: Scattered,
+    scattered: ScatterResults,
     delivery: Delivery,
     writer: DatasetWriter,
 ) -> tuple[Manifest, dict[str, bytes]]:
-    """Returns the manifest, and by name the tokenizer, the trace's index and the loaders' files."""
+    """Returns the manifest of a dataset of rows, and its side files by name.
+
+    Those are the tokenizer, the trace's index, and the files that loaders need.
+    """
     index = trace.index_of(
         scattered.line_counts, scattered.examples, counts.take_profile(), scattered.profile
     )
@@ -57,7 +60,7 @@ def _files_for_transformers(
     manifest: Manifest, model: Tokenizer, writer: DatasetWriter
 ) -> dict[str, bytes]:
     files = companions.for_transformers(manifest, model)
-    if writer.may_write(files):  # The user's own may lie beside a borrowed vocabulary.
+    if writer.may_write(files):  # The user may keep files of these names beside a vocabulary.
         return files
     log.warning(
         "%s has a %s of yours, so ours is not written, and AutoTokenizer may not open this "

@@ -52,7 +52,7 @@ log = logging.getLogger("prep")
 def build(config: Config, *, progress: bool = False) -> Manifest:
     """Builds the dataset at `config.out`, or resumes its build, and returns its manifest.
 
-    If that very dataset is there already, it is kept.
+    If the folder already holds this exact dataset, nothing is rebuilt.
 
     Args:
       config: What to build.
@@ -103,7 +103,7 @@ def _check_folder_and_crawl(plan: Plan, resources: BuildResources) -> Plan:
 
 
 def _open_workspace(provenance: Provenance, resources: BuildResources) -> Workspace:
-    """Opens the scratch folder of this very dataset, with any work of an earlier attempt."""
+    """Opens this dataset's scratch folder, which may hold the work of an earlier attempt."""
     folder = f"{resources.scratch_root}/{provenance.fingerprint}"
     workspace = Workspace(folder, resources.runner, resources.progress)
     if workspace.found:
@@ -145,11 +145,11 @@ def _make_rows(
         selector = sample.selector
         counts += sample.counts
 
-    job = row_settings_for(plan.config, workspace.folder, selector, plan.reports_groups())
-    scattered = _tokenise_and_pack(job, units, tokenizer, tokenizer_file, workspace)
+    settings = row_settings_for(plan.config, workspace.folder, selector, plan.reports_groups())
+    scattered = _tokenise_and_pack(settings, units, tokenizer, tokenizer_file, workspace)
     counts += scattered.counts
-    counts = _check_accounts(plan, job, counts, sample, workspace)
-    delivery = _shuffle_and_write(job, tokenizer, scattered, counts, workspace, writer)
+    counts = _check_accounts(plan, settings, counts, sample, workspace)
+    delivery = _shuffle_and_write(settings, tokenizer, scattered, counts, workspace, writer)
 
     if plan.config.keep_dropped:
         dropped.write(
@@ -159,7 +159,7 @@ def _make_rows(
 
 
 class CleanCorpus(NamedTuple):
-    """Where the clean documents are, what selects among them, and what else was counted."""
+    """The result of `clean`: the selector, the units to read, and the counts made so far."""
 
     selector: Selector
     units: Sequence[CorpusUnit]
@@ -175,35 +175,35 @@ def clean(plan: Plan, workspace: Workspace, is_stored: bool) -> CleanCorpus:
     selector, store_passes, counts = prepare_steps(plan, workspace)
     planned = plan_units(plan.inputs.files)
     store = Store(selector.recipe, plan.contents, store_passes.workspace) if is_stored else None
-    unread = store.lacking(planned) if store else planned
-    found = [CorpusUnit(unit, key=f"unread-{unit.index}") for unit in unread]
+    unread = store.missing_units(planned) if store else planned
+    units = [CorpusUnit(unit, key=f"unread-{unit.index}") for unit in unread]
 
     is_fair_sample = len(unread) == len(planned) and not selector.recipe.runs_user_code
-    _take_first_look(plan, selector, found, workspace, checks_tokenizer=is_fair_sample)
+    _take_first_look(plan, selector, units, workspace, checks_tokenizer=is_fair_sample)
     if store:
         is_cached = plan.config.cache_dir is not None
-        stored = store.stored(planned)
-        found = run_later_steps(selector.recipe, stored, store_passes, counts, is_cached)
+        stored = store.store_units(planned)
+        units = run_later_steps(selector.recipe, stored, store_passes, counts, is_cached)
         notices.log_size_of_cache(plan.config)
         if plan.tokenizer and not is_fair_sample:
-            _take_first_look(plan, selector, found, workspace, checks_tokenizer=True)
+            _take_first_look(plan, selector, units, workspace, checks_tokenizer=True)
 
     mix = settings_for(mixing.MixSettings, plan.config)
-    selector = mixing.balanced(selector, mix, found, Passes.in_workspace(workspace))
+    selector = mixing.apply_temperature(selector, mix, units, Passes.in_workspace(workspace))
     counts += plan.inputs.counts
-    return CleanCorpus(selector, found, counts)
+    return CleanCorpus(selector, units, counts)
 
 
 def _take_first_look(
     plan: Plan,
     selector: Selector,
-    sampled: Sequence[CorpusUnit],
+    units: Sequence[CorpusUnit],
     workspace: Workspace,
     checks_tokenizer: bool,
 ) -> None:
-    """Refuses early what a small sample shows: an unreadable file, or too much <unk>."""
+    """Reads a small sample, to refuse an unreadable file or too much <unk> before the long work."""
     model = plan.tokenizer.model if plan.tokenizer and checks_tokenizer else None
-    first_look.check(workspace.runner, selector, plan.config.max_unknown, sampled, model)
+    first_look.check(workspace.runner, selector, plan.config.max_unknown, units, model)
 
 
 def _train_vocabulary(
@@ -233,7 +233,7 @@ def _choose_sample(
     tokenizer_file: ScratchFile,
     workspace: Workspace,
 ) -> budget.BudgetedSelection | None:
-    """Chooses the documents that meet `max_tokens` and the shares. None if there are neither."""
+    """Chooses the documents that meet `max_tokens` and the shares. Returns None with neither."""
     token_budget = budget.TokenBudget.from_config(config)
     if token_budget is None:
         return None
@@ -244,29 +244,31 @@ def _choose_sample(
 
 
 def _tokenise_and_pack(
-    job: RowSettings,
+    settings: RowSettings,
     units: Sequence[CorpusUnit],
     tokenizer: DatasetTokenizer,
     tokenizer_file: ScratchFile,
     workspace: Workspace,
-) -> scatter_stage.Scattered:
+) -> scatter_stage.ScatterResults:
     """Packs each unit's tokens into rows, and spills them to files sorted by a random key."""
-    return scatter_stage.scatter_all(job, units, tokenizer_file, tokenizer.vocabulary, workspace)
+    return scatter_stage.scatter_all(
+        settings, units, tokenizer_file, tokenizer.vocabulary, workspace
+    )
 
 
 def _check_accounts(
     plan: Plan,
-    job: RowSettings,
+    settings: RowSettings,
     counts: Counts,
     sample: budget.BudgetedSelection | None,
     workspace: Workspace,
 ) -> Counts:
     """Refuses a build that lost too much text, or miscounted. Returns the manifest's counts."""
-    counts.steps = job.selector.step_names
+    counts.steps = settings.selector.step_names
     input_checks.check_what_was_read(plan, counts)
     losses.require_acceptable(counts, plan.config.max_unknown, plan.config.substitute_newline)
     counts = losses.without_subgroups(counts)
-    if not job.reports_groups:
+    if not settings.reports_groups:
         counts = losses.as_one_group(counts)
     if sample and counts.tokens["train"] != sample.train_tokens:
         require_balance(["train has other tokens than were chosen for it"], workspace)
@@ -274,18 +276,20 @@ def _check_accounts(
 
 
 def _shuffle_and_write(
-    job: RowSettings,
+    settings: RowSettings,
     tokenizer: DatasetTokenizer,
-    scattered: scatter_stage.Scattered,
+    scattered: scatter_stage.ScatterResults,
     counts: Counts,
     workspace: Workspace,
     writer: DatasetWriter,
 ) -> Delivery:
     """Merges the sorted rows into shards, and checks that those hold just what was packed."""
     runs = {split: scattered.merged_runs(split, workspace) for split in scattered.runs}
-    spilled = gather_stage.Spilled(job, tokenizer.vocabulary, runs, counts, scattered.ledger)
-    delivery = Delivery(gather_stage.shard_names(spilled), job.file_format, workspace, writer)
+    spilled = gather_stage.GatherInput(
+        settings, tokenizer.vocabulary, runs, counts, scattered.ledger
+    )
+    delivery = Delivery(gather_stage.shard_names(spilled), settings.file_format, workspace, writer)
     written = gather_stage.gather_all(spilled, workspace, delivery)
-    holds_text = job.record_format.holds_text
+    holds_text = settings.record_format.holds_text
     require_balance(accounts.imbalances(counts, scattered.ledger, written, holds_text), workspace)
     return delivery

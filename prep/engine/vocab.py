@@ -72,7 +72,7 @@ def _temporary_workspace(work_dir: str, runner: Runner) -> Iterator[Workspace]:
 def _clean_and_train(plan: Plan, workspace: Workspace) -> tuple[bytes, Counts]:
     """Returns the model's file, and the counts of what was read for it."""
     config = plan.config
-    is_stored = bool(plan.recipe.steps or config.cache_dir)  # Or else only a sample is read.
+    is_stored = bool(plan.recipe.steps or config.cache_dir)  # If not, only a sample is read.
     if is_stored:
         plan, _ = fingerprint_inputs(plan, workspace.runner, progress=True)
     selector, units, counts = pipeline.clean(plan, workspace, is_stored)

@@ -72,9 +72,9 @@ def test_the_dataset_is_that_of_probing_first(
     site.put("crawl/all.paths", site.files["/crawl/all.paths"] + b"\ncrawl/empty.txt")
     (tmp_path / "local.txt").write_text(text.corpus(20))
     inputs = [crawl, tmp_path / "local.txt"]
-    found = digests(build(inputs, **options).folder)
+    crawled = digests(build(inputs, **options).folder)
     assert len(downloads) == len(set(downloads)) == FILES
-    assert found == digests(probing_first(inputs, **options).folder)
+    assert crawled == digests(probing_first(inputs, **options).folder)
 
 
 def test_a_file_that_is_divided_is_read_once(build, probing_first, site, crawl, monkeypatch):
@@ -88,9 +88,9 @@ def test_a_file_that_is_divided_is_read_once(build, probing_first, site, crawl, 
             starts.append(request.headers["Range"].partition("-")[0])
 
     site.refusal = note_start
-    found = digests(build(crawl).folder)
+    crawled = digests(build(crawl).folder)
     in_the_crawl, starts[:] = sorted(starts), []
-    assert found == digests(probing_first(crawl).folder)
+    assert crawled == digests(probing_first(crawl).folder)
     assert in_the_crawl == sorted(starts) and len(set(starts)) > 2
 
 
@@ -151,10 +151,10 @@ def test_a_rerun_reads_on_at_once_and_keeps_no_old_version(
     if is_changed:
         site.put("crawl/00003.jsonl.gz", shard(99))
     inline.stop_after, site.log[:], downloads[:] = None, [], []
-    found = digests(build(crawl, out=tmp_path / "out").folder)
+    crawled = digests(build(crawl, out=tmp_path / "out").folder)
     assert len(downloads) == FILES - 25 + is_changed
     assert site.log.index("GET /crawl/00026.jsonl.gz") < site.log.index("GET /crawl/00001.jsonl.gz")
-    assert found == digests(build(crawl).folder)
+    assert crawled == digests(build(crawl).folder)
 
 
 def test_up_to_date_only_while_every_file_is(build, site, crawl, downloads, tmp_path):
@@ -177,9 +177,9 @@ def test_a_cache_spares_all_but_what_is_new_or_changed(build, site, crawl, downl
     build(crawl, cache_dir=tmp_path / "cache", listed_files=38)
     site.put("crawl/00003.jsonl.gz", shard(99))
     downloads.clear()
-    found = digests(build(crawl, cache_dir=tmp_path / "cache", max_encoder_length=32).folder)
+    crawled = digests(build(crawl, cache_dir=tmp_path / "cache", max_encoder_length=32).folder)
     assert sorted(downloads) == [f"/crawl/{number:05}.jsonl.gz" for number in (3, 38, 39)]
-    assert found == digests(build(crawl, max_encoder_length=32).folder)
+    assert crawled == digests(build(crawl, max_encoder_length=32).folder)
 
 
 def test_a_file_that_changes_as_it_is_read_stops_the_build(build, site, crawl, tmp_path):
@@ -282,9 +282,9 @@ def test_a_dry_run_asks_for_a_sample(build, site, clock, model, tmp_path, monkey
     monkeypatch.setenv("PREP_REQUEST_RATE", "10")
     address = serve(site, 1000)
     options = {"inputs": address, "tokenizer": model, "max_unknown": 1, "test_fraction": 0}
-    found = dry_run.estimate_build(prep.Config(out=tmp_path / "out", **options))
-    (source,) = found.inputs
-    assert len(site.log) < 150 and not found.is_whole and found.seconds > 200
+    forecast = dry_run.estimate_build(prep.Config(out=tmp_path / "out", **options))
+    (source,) = forecast.inputs
+    assert len(site.log) < 150 and not forecast.is_whole and forecast.seconds > 200
     assert source.files == 1000 and source.documents == pytest.approx(3000, rel=0.15)
 
     out = build(address, listed_files=FILES).folder

@@ -19,8 +19,8 @@ def test_each_document_comes_back_in_order_with_its_fate():
         {"text": "One\r\ntwo three.", "n": 1},
         {"n": 2},
     ]
-    found = [(d.text, d.dropped, d.fields) for d in prep.clean(given, min_words=2)]
-    assert found == [
+    results = [(d.text, d.dropped, d.fields) for d in prep.clean(given, min_words=2)]
+    assert results == [
         ("One two.", None, {}),
         ("One.", "min_words: too few words", {"url": "u"}),
         ("", "record with no text", {}),

@@ -15,13 +15,13 @@ from prep.tokenizers.vocabulary import Vocabulary
 
 
 def digest(payloads: Iterable[bytes]) -> int:
-    """A checksum of records that does not depend on their order. The digests of parts add up."""
+    """Returns a checksum of records that ignores their order. The digests of parts add up."""
     return sum(map(google_crc32c.value, payloads))
 
 
 @dataclasses.dataclass
 class Ledger:
-    """What scatter took in and handed on, counted apart from the steps that do the work.
+    """What scatter read and wrote, counted separately from the code that does the work.
 
     Attributes:
       documents_read: The documents that the reader handed on.
@@ -45,7 +45,7 @@ class Ledger:
 
 @dataclasses.dataclass
 class ShardContents:
-    """What some shards hold, as measured on the very columns that were serialised.
+    """What one or more shards hold, measured on the very columns that were serialised.
 
     Attributes:
       records: The number of records.

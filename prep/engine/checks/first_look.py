@@ -33,7 +33,7 @@ from prep.tokenizers.base import Tokenizer
 
 _MIN_INPUT_BYTES = 8 << 20  # With less, the build itself meets any refusal within seconds.
 _LOCAL_UNITS, _REMOTE_UNITS = 32, 8
-_UNITS_PER_GLANCE = 12  # A short build gets a smaller sample first, so as not to be slowed.
+_UNITS_PER_GLANCE = 12  # The first sample takes one unit in so many, to spare a short build.
 _CHARACTERS_PER_UNIT = 32 << 10
 _CHARACTERS_PER_DOCUMENT = 2000
 # A sample may mislead, so it must pass `max_unknown` by this factor. The build's own count decides
@@ -46,7 +46,7 @@ _TEXT_PER_STORED_BYTE = 5  # The input may be compressed.
 
 
 class _Excerpts(NamedTuple):
-    """The starts of a unit's first documents, and the bytes that each byte stands for."""
+    """The starts of a unit's first documents, and the factor that scales them up to the unit."""
 
     documents: list[Document]
     scale: float
@@ -62,10 +62,10 @@ def check(
     """Raises `UsageError` for a sampled file that needs an option, or for too great a loss.
 
     Args:
-      runner: Its workers do the reading.
+      runner: The runner whose workers do the reading.
       selector: Gives the documents.
       max_unknown: The share of the text that may become <unk>.
-      units: Those to sample from.
+      units: The units to sample from.
       tokenizer: None to check only that the files can be read.
     """
     input_size = sum(unit.size for unit in units)
@@ -74,13 +74,17 @@ def check(
     if not units[0].packs:
         selector = _with_sampled_steps(selector)
     is_remote = storage.is_remote(units[0].unit.files[0].entry.path)
-    most = _REMOTE_UNITS if is_remote else _LOCAL_UNITS
-    if selector.recipe.all_of(Where) and not units[0].packs:
-        where_check.require_judged_fields(runner, selector.recipe, sampling.spread(units, most))
+    max_units = _REMOTE_UNITS if is_remote else _LOCAL_UNITS
+    if selector.recipe.steps_of_type(Where) and not units[0].packs:
+        where_check.require_judged_fields(
+            runner, selector.recipe, sampling.evenly_spaced_units(units, max_units)
+        )
 
-    fewest = min(1 + len(units) // _UNITS_PER_GLANCE, most)
-    for count in sorted({fewest, most}):  # The larger sample is read only to confirm a loss.
-        sampled = sampling.spread(units, count)
+    min_units = min(1 + len(units) // _UNITS_PER_GLANCE, max_units)
+    for count in sorted(
+        {min_units, max_units}
+    ):  # The larger sample is read only to confirm a loss.
+        sampled = sampling.evenly_spaced_units(units, count)
         calls = (functools.partial(_read_excerpts, selector, unit) for unit in sampled)
         excerpts = list(runner.call(calls))
         if tokenizer is None or max_unknown == 1:
@@ -89,9 +93,9 @@ def check(
         if losses.total_share(counts) <= _MARGIN * max_unknown:
             break
     else:
-        named = [loss for loss in losses.by_group(counts) if len(counts.group_bytes) > 1]
-        found = [losses.Loss(losses.total_share(counts), "the text"), *named]
-        raise losses.too_much_unknown(found, max_unknown, losses.IN_A_SAMPLE)
+        group_losses = [loss for loss in losses.by_group(counts) if len(counts.group_bytes) > 1]
+        all_losses = [losses.Loss(losses.total_share(counts), "the text"), *group_losses]
+        raise losses.too_much_unknown(all_losses, max_unknown, losses.IN_A_SAMPLE)
 
     closer = _CloserLook(runner, selector, tokenizer.data, input_size)
     is_accepted = losses.accepts_flattened_code(max_unknown, selector.substitute_newline)
@@ -108,11 +112,14 @@ def check(
 
 
 def _with_sampled_steps(selector: Selector) -> Selector:
-    """Leaves out a `transform`, and all from the first matcher or step of the user's on."""
+    """Returns the selector with only the steps that can run on a sample.
+
+    That leaves out any `transform`, and everything from the first matcher or user's step onwards.
+    """
     steps = itertools.takewhile(
         lambda step: not (step.is_matcher or step.kind is UserStep), selector.recipe.steps
     )
-    recipe = selector.recipe.as_read([step for step in steps if step.kind is not Transform])
+    recipe = selector.recipe.with_only_steps([step for step in steps if step.kind is not Transform])
     # Damage is left to the build. To forgive it here would cost a read of each compressed file.
     recipe = dataclasses.replace(recipe, read=dataclasses.replace(recipe.read, on_error="fail"))
     return dataclasses.replace(selector, recipe=recipe)
@@ -122,7 +129,7 @@ def _with_sampled_steps(selector: Selector) -> Selector:
 class _CloserLook:
     """Reads further where the first sample shows a loss, which a few stray documents could cause.
 
-    It scales nothing up: what it has read must matter by itself, beside the `input_size`.
+    It scales nothing up: the loss that it finds must by itself be large beside `input_size`.
     """
 
     runner: Runner
@@ -151,12 +158,12 @@ class _CloserLook:
           units: All the units.
           max_unknown: The share that may be lost.
         """
-        holding = with_language or [
+        group_units = with_language or [
             unit for unit in units if any(file.group == group for file in unit.unit.files)
         ]
-        counts, is_whole = self._read(holding)
+        counts, is_whole = self._read(group_units)
         # A language is alike throughout, but the start of a source need not be like its rest.
-        is_typical = with_language or is_whole or len(holding) >= _CLOSER_UNITS
+        is_typical = with_language or is_whole or len(group_units) >= _CLOSER_UNITS
         size = counts.group_bytes[group]
         loss = losses.Loss(counts.unknown_bytes[group] / max(size, 1), group)
         is_large = losses.matters(size, _TEXT_PER_STORED_BYTE * self.input_size)
@@ -164,26 +171,26 @@ class _CloserLook:
             raise losses.too_much_unknown([loss], max_unknown, losses.IN_A_SAMPLE)
 
     def _read(self, units: Sequence[CorpusUnit]) -> tuple[Counts, bool]:
-        """The losses in a few of the units, and whether those were read to their ends."""
+        """Returns the losses in a few of the units, and whether those were read to their ends."""
         count = min(len(units), _CLOSER_UNITS)
         calls = (
             functools.partial(
                 _read_further,
                 self.selector,
-                units[len(units) * step // count],
+                units[len(units) * number // count],
                 self.tokenizer_bytes,
             )
-            for step in range(count)
+            for number in range(count)
         )
         counts, is_whole = Counts(), True
-        for found, has_ended in self.runner.call(calls):
-            counts += found
+        for unit_counts, has_ended in self.runner.call(calls):
+            counts += unit_counts
             is_whole &= has_ended
         return counts, is_whole
 
 
 def _read_excerpts(selector: Selector, unit: CorpusUnit) -> _Excerpts:
-    """Runs on a worker. It cuts each document short, so that no single one fills the sample."""
+    """Reads a unit's first documents, each cut short so that no single one fills the sample."""
     documents: list[Document] = []
     room, unread = _CHARACTERS_PER_UNIT, BATCH_CHARACTERS
     for document, _, _, copies in _first_documents(selector, unit):
@@ -201,7 +208,7 @@ def _read_excerpts(selector: Selector, unit: CorpusUnit) -> _Excerpts:
 def _read_further(
     selector: Selector, unit: CorpusUnit, tokenizer_bytes: bytes
 ) -> tuple[Counts, bool]:
-    """The losses in a longer start of a unit, and whether that is all of it."""
+    """Returns the losses in a longer start of a unit, and whether that was the whole unit."""
     if _is_unread_archive(unit):  # Without its layout, it gives members that a build skips.
         return Counts(), False
     documents: list[Document] = []
@@ -234,7 +241,7 @@ def _is_unread_archive(unit: CorpusUnit) -> bool:
 
 
 def _first_documents(selector: Selector, corpus_unit: CorpusUnit) -> Iterator[Assigned]:
-    """A unit's documents from its start, read lazily. Damage ends them without an error."""
+    """Yields a unit's documents from its start, lazily. Damage ends them without an error."""
     unit, is_archive = corpus_unit.unit, _is_unread_archive(corpus_unit)
     if is_archive:
         first = unit.files[0].without_archive_layout()

@@ -16,20 +16,20 @@ from prep.inputs.layouts.resolver import HUB_DATASET
 
 def check_what_was_read(plan: Plan, counts: Counts) -> None:
     """Raises if an input changed meanwhile, or if nothing is left to train on."""
-    corpus = plan.inputs
+    inputs = plan.inputs
     in_use = set()  # An input may have lost all its files to narrower ones.
-    for file in corpus.files:
+    for file in inputs.files:
         in_use.add(file.overrides)
         if not storage.is_remote(file.entry.path):  # Tasks check only what they read, and when.
             storage.require_unchanged(file.entry)
-    if corpus.awaits_configs and not counts.layouts[HUB_DATASET]:
+    if inputs.awaits_configs and not counts.layouts[HUB_DATASET]:
         raise no_configs("these archives")
     require_fields(plan.recipe, counts, sources=in_use)
     counts.judged_fields.clear()
     funnel_report.require_some_kept(counts)
     if not counts.records:
-        raise no_text(corpus, counts)
-    if "train" not in counts.records and any(map(_is_meant_for_training, corpus.files)):
+        raise no_text_error(inputs, counts)
+    if "train" not in counts.records and any(map(_is_meant_for_training, inputs.files)):
         raise DataError(
             "No document is left for training: all were held out, sampled out or dropped. Pass "
             "--test_fraction 0, or --documents line if each line is a document."
@@ -46,24 +46,25 @@ def require_fields(
     is_whole: bool = True,
     sources: Container[Overrides] | None = None,
 ) -> None:
-    """Raises for a field that a step goes by, and that no record had.
+    """Raises if a step needs a field that no record had.
 
     Args:
       recipe: The steps.
-      counts: What they noted.
-      is_whole: Whether those are of the whole input. Each source must then have the field.
-      sources: Those that have any files; None for all.
+      counts: The counts in which the steps noted the fields that they saw.
+      is_whole: Whether the counts cover the whole input. Each source must then have the field.
+      sources: The sources that have any files; None for all.
     """
-    if not (counts.documents_in or counts.records):  # That there is no text is the true cause.
+    if not (counts.documents_in or counts.records):  # Then the real fault is the lack of text.
         return
-    for step in recipe.steps:
-        for source, stage in step.by_source.items():
+    for recipe_step in recipe.steps:
+        for source, step in recipe_step.by_source.items():
             if sources is None or source in sources:
-                stage.require_fields(counts, is_whole)
+                step.require_fields(counts, is_whole)
 
 
-def no_text(corpus: InputFiles, counts: Counts) -> DataError:
-    paths = listed((file.entry.path for file in corpus.files), 3)
+def no_text_error(inputs: InputFiles, counts: Counts) -> DataError:
+    """Returns the error for inputs that gave no text, with what was dropped or skipped."""
+    paths = listed((file.entry.path for file in inputs.files), 3)
     losses = (counts.dropped + counts.passed_over).items()
     reasons = "; ".join(f"{count:,} x {reason}" for reason, count in losses)
     detail = f" ({reasons})" if reasons else ""

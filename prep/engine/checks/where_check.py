@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from prep.corpus.funnel import Funnel
 from prep.engine.clean import reading
 from prep.engine.clean.recipe import Recipe
-from prep.engine.clean.stepping import through_step
+from prep.engine.clean.stepping import apply_step
 from prep.engine.clean.stored import CorpusUnit
 from prep.errors import DataError
 from prep.inputs import file_names
@@ -30,13 +30,15 @@ def require_judged_fields(runner: Runner, recipe: Recipe, units: Sequence[Corpus
 
 
 def _look_for_fields(recipe: Recipe, unit: CorpusUnit, funnel: Funnel, room: int) -> Funnel:
-    """Shows each step the records, so that it notes their fields, and runs none."""
+    """Has each step note the fields of up to about `room` records, without running any step."""
     end = funnel.documents_read + room
-    loads = reading.work_items_of(recipe, unit.unit.parts, funnel)
+    work_items = reading.read_work_items(recipe, unit.unit.parts, funnel)
     with contextlib.suppress(DataError):
-        for batch in (batch for load in loads for batch in reading.as_read(load, funnel)):
-            for step in recipe.steps:
-                batch = through_step(batch, step, recipe, funnel, lambda stage, batch: {})
+        for batch in (
+            batch for work_item in work_items for batch in reading.raw_batches(work_item, funnel)
+        ):
+            for recipe_step in recipe.steps:
+                batch = apply_step(batch, recipe_step, recipe, funnel, lambda step, batch: {})
             if _has_seen_fields(funnel) or funnel.documents_read >= end:
                 break
     return funnel

@@ -42,26 +42,28 @@ from prep.steps.quality.steps import Quality
 
 _MAX_INPUTS = 1 << item_pieces.INPUT_BITS
 _MIN_SHARE_OF_SENTENCES = 0.6
-_UNREAD = ("not text", "broken link", "pipe or device")  # Reasons to skip a file.
+_UNREADABLE_REASONS = ("not text", "broken link", "pipe or device")  # Reasons to skip a file.
 _HOW_TO_SET_OPTIONS = (
     " Flags do not apply to excluded inputs: in a config file, give one its own input_format, "
     "text_field, hub_config or hub_split; otherwise mend or convert the file."
 )
 
 
-def excluded_corpora(recipe: Recipe) -> dict[str, InputFiles]:
-    """Lists the inputs of each `exclude` in a recipe, by the name of its step."""
-    first_stages = {step.name: next(iter(step.by_source.values())) for step in recipe.steps}
+def list_excluded_files(recipe: Recipe) -> dict[str, InputFiles]:
+    """Lists the input files of each `exclude` in a recipe, by the name of its step."""
+    steps_by_name = {
+        recipe_step.name: next(iter(recipe_step.by_source.values())) for recipe_step in recipe.steps
+    }
     return {
-        name: _discover(stage.exclude)
-        for name, stage in first_stages.items()
-        if isinstance(stage, Exclude)
+        name: _discover(step.exclude)
+        for name, step in steps_by_name.items()
+        if isinstance(step, Exclude)
     }
 
 
 def _discover(sources: Sequence[Source]) -> InputFiles:
-    """The options that describe the corpus do not describe these inputs."""
-    with _as_excluded():
+    """Lists the files of excluded sources. The read options of the corpus do not apply to them."""
+    with _reworded_errors():
         if any(
             source.overrides or source.share or source.split or source.weight != 1
             for source in sources
@@ -77,7 +79,8 @@ def _discover(sources: Sequence[Source]) -> InputFiles:
 
 
 @contextlib.contextmanager
-def _as_excluded() -> Iterator[None]:
+def _reworded_errors() -> Iterator[None]:
+    """Rewords any error in the block, to say that it is about an excluded input."""
     try:
         yield
     except PrepError as error:
@@ -87,8 +90,15 @@ def _as_excluded() -> Iterator[None]:
 
 
 def _refuse_skipped(counts: Counts) -> None:
-    """What was skipped would be trained on. Pictures, and files about the data, do not count."""
-    unread = {reason: count for reason, count in counts.passed_over.items() if reason in _UNREAD}
+    """Raises if an excluded file was skipped, since its text could then be trained on.
+
+    Pictures, and files about the data, do not count.
+    """
+    unread = {
+        reason: count
+        for reason, count in counts.passed_over.items()
+        if reason in _UNREADABLE_REASONS
+    }
     if sum(unread.values()) > counts.media_files:
         reasons = "; ".join(f"{reason}: {count:,}" for reason, count in unread.items())
         raise DataError(
@@ -98,7 +108,7 @@ def _refuse_skipped(counts: Counts) -> None:
 
 
 class _StoredItems(NamedTuple):
-    """What one unit of the excluded inputs holds."""
+    """The file that holds the items of one unit of the excluded inputs, with its key and size."""
 
     file: BlockFile
     key: str
@@ -106,36 +116,38 @@ class _StoredItems(NamedTuple):
 
 
 def with_index(
-    recipe: Recipe, step_name: str, corpus: InputFiles, key: str, passes: Passes, counts: Counts
+    recipe: Recipe, step_name: str, excluded: InputFiles, key: str, passes: Passes, counts: Counts
 ) -> Recipe:
     """Indexes the excluded inputs of one step. Returns the recipe with that index in the step.
 
-    `key` is of those inputs' content. `counts` takes the number of each one's items.
+    `key` is a digest of those inputs' content. Each input's number of items is added to `counts`.
     """
-    names = sorted({file.group for file in corpus.files})
+    names = sorted({file.group for file in excluded.files})
     if len(names) > _MAX_INPUTS:
         raise UsageError(
             f"exclude names more inputs than the limit of {_MAX_INPUTS:,}. Name their folder."
         )
-    plain = Recipe(
+    read_only_recipe = Recipe(
         ReadSettings(memory=recipe.read.memory, spool_folder=recipe.read.spool_folder), 0
     )
-    planned = [CorpusUnit(unit, key_of(key, unit.index)) for unit in units.plan_units(corpus.files)]
+    planned = [
+        CorpusUnit(unit, key_of(key, unit.index)) for unit in units.plan_units(excluded.files)
+    ]
     spans, notes = passes.over_units(
-        "excluded", "Reading what is excluded", _store_items, planned, plain, names
+        "excluded", "Reading what is excluded", _store_items, planned, read_only_recipe, names
     )
-    found = Counts()
-    found += corpus.counts
+    read_counts = Counts()
+    read_counts += excluded.counts
     for note in notes:
-        found += from_plain(Counts, note["counts"])
+        read_counts += from_plain(Counts, note["counts"])
     _check_size(sum(note["words"] for note in notes))
-    _refuse_skipped(found)
+    _refuse_skipped(read_counts)
     for name in names:
-        if not found.excluded_items[name]:
+        if not read_counts.excluded_items[name]:
             raise DataError(f"exclude: no text was found in {name}. Check it, or leave it out.")
-    counts.excluded_items |= found.excluded_items
+    counts.excluded_items |= read_counts.excluded_items
 
-    input_sizes = [found.excluded_items[name] for name in names]
+    input_sizes = [read_counts.excluded_items[name] for name in names]
     shared, _ = passes.over_keys(
         "templates", "Finding templates", _shared_spans, spans, input_sizes
     )
@@ -145,34 +157,42 @@ def with_index(
     ]
     # An earlier build may have cleaned the input, so the usual rules count too.
     line_rules = sorted(
-        {*c4.USUAL_LINE_RULES, *(step.line_rules for step in recipe.all_of(Quality))}
+        {*c4.USUAL_LINE_RULES, *(step.line_rules for step in recipe.steps_of_type(Quality))}
     )
     index, notes = passes.over_units(
-        "item-index", "Indexing", functools.partial(_index, shared=shared), stored, line_rules
+        "item-index", "Indexing", functools.partial(_index_items, shared=shared), stored, line_rules
     )
     for note in notes:
-        counts.short_excluded_items.update({names[n]: count for n, count in note["unchecked"]})
+        counts.short_excluded_items.update(
+            {names[number]: count for number, count in note["unchecked"]}
+        )
     list_all = functools.partial(_list_items, stored=stored)
-    items, _ = passes.once("items", "Listing items", list_all, [one.key for one in stored])
+    items, _ = passes.once(
+        "items", "Listing items", list_all, [unit_items.key for unit_items in stored]
+    )
     checksums = tables.checksums([*index, *items])
-    indexed = functools.partial(
+    add_index = functools.partial(
         dataclasses.replace, index=index, items=items, checksums=checksums, input_names=names
     )
-    return recipe.mapped(indexed, only=step_name)
+    return recipe.map_steps(add_index, only=step_name)
 
 
 def _store_items(stem: str, unit: CorpusUnit, recipe: Recipe, names: Sequence[str]) -> PassResult:
     """Stores the items, and lists their spans. A long item is stored a chunk at a time."""
     numbers = {name: number for number, name in enumerate(names)}
     spans, funnel, words, path = tables.TableWriter(stem), Funnel(), 0, f"{stem}.items"
-    with _as_excluded(), storage.writing(path) as file:
+    with _reworded_errors(), storage.writing(path) as file:
         writer = blocks.BlockWriter(file)
-        loads = reading.work_items_of(recipe, unit.unit.parts, funnel)
-        batches = (batch for load in loads for batch in reading.as_read(load, funnel))
+        work_items = reading.read_work_items(recipe, unit.unit.parts, funnel)
+        batches = (
+            batch for work_item in work_items for batch in reading.raw_batches(work_item, funnel)
+        )
         documents = itertools.chain.from_iterable(batches)
-        for batch in in_batches(item for document in documents for item in _items_of(document)):
+        for batch in in_batches(
+            item for document in documents for item in _split_into_items(document)
+        ):
             funnel.counts.excluded_items.update(item.file.group for item in batch)
-            keys = np.array([_key_of(item, numbers) for item in batch], np.uint64)
+            keys = np.array([_item_key(item, numbers) for item in batch], np.uint64)
             parts = itertools.chain(
                 [(batch.texts.strings, keys)],
                 (([chunk], keys[-1:]) for chunk in batch.rests.values[-1]),
@@ -189,8 +209,8 @@ def _store_items(stem: str, unit: CorpusUnit, recipe: Recipe, names: Sequence[st
     return spans.finish(), notes | {"files": {saved.path: saved.checksum}}
 
 
-def _items_of(document: Document) -> list[Document]:
-    """In plain text, lines that each end a sentence are a list of items."""
+def _split_into_items(document: Document) -> list[Document]:
+    """Splits a document into items: its lines, if it is plain text with a sentence on each."""
     lines = document.text.strip().splitlines()
     is_plain = file_names.format_of(document.id.member or document.id.file) in (None, PLAIN_TEXT)
     sentences = sum(line.rstrip(" \"')\u201d").endswith(SENTENCE_ENDS) for line in lines)
@@ -199,12 +219,12 @@ def _items_of(document: Document) -> list[Document]:
     return [document]
 
 
-def _key_of(item: Document, input_numbers: Mapping[str, int]) -> int:
+def _item_key(item: Document, input_numbers: Mapping[str, int]) -> int:
     return item_pieces.key_of(hashing.hash_text(item.chunks()), input_numbers[item.file.group])
 
 
 def _read_items(stored: _StoredItems) -> Iterator[tuple[list[str], Integers, bool]]:
-    """Each batch's texts and keys, and whether it only continues an item."""
+    """Yields each batch's texts and keys, and whether it is a further chunk of a long item."""
     for block in blocks.BlockReader(stored.file).blocks():
         yield block["texts"], block["keys"], block["is_further_chunk"][0]
 
@@ -212,7 +232,7 @@ def _read_items(stored: _StoredItems) -> Iterator[tuple[list[str], Integers, boo
 def _shared_spans(
     stem: str, read: Callable[[], Iterator[Rows]], input_sizes: Sequence[int]
 ) -> PassResult:
-    """From rows (span, item's key), the rows of `item_pieces.Sharing`.
+    """Finds the spans that many items share. Turns rows (span, item's key) into `Sharing` rows.
 
     An item that several inputs have counts once. A span that only one item of an input has is no
     share of that input: each language of a benchmark may be an input of its own.
@@ -239,9 +259,10 @@ def _shared_spans(
     return writer.finish(), {}
 
 
-def _index(
+def _index_items(
     stem: str, stored: _StoredItems, line_rules: Sequence[c4.LineRules], shared: Table
 ) -> PassResult:
+    """Writes the index rows of one unit's items. Notes, by input, how many cannot be found."""
     rows = np.concatenate([np.empty((0, 3), np.uint64), *tables.read(shared)])
     sharing = item_pieces.Sharing(*map(np.ascontiguousarray, rows.T))
     writer = tables.TableWriter(stem)
@@ -255,7 +276,7 @@ def _index(
 
 
 def _list_items(stem: str, stored: Sequence[_StoredItems]) -> PassResult:
-    """Rows (key, number). Items with the same text have the same key."""
+    """Writes a row (key, number) for each item. Items with the same text have the same key."""
     writer, count = tables.TableWriter(stem), 0
     for _, keys, is_further_chunk in itertools.chain.from_iterable(map(_read_items, stored)):
         if not is_further_chunk:

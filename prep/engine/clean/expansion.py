@@ -1,4 +1,8 @@
-"""Expands a job's options into its recipe."""
+"""Expands a job's options into its recipe.
+
+A "place" is one position in the recipe: the step that runs there, for each source that has it. A
+source is known here by its overrides, the options that it sets for itself.
+"""
 
 import dataclasses
 import functools
@@ -34,19 +38,25 @@ _BUILT_IN_NAMES = {*(kind.name() for kind in STEP_TYPES), "weight", "share", "ma
 def recipe_for(config: Config) -> Recipe:
     """Lists the steps that the options switch on, then each source's `steps`, then the job's.
 
-    The config's own code has been resolved. Raises `UsageError` if a step cannot be had.
+    The user's code in `config` must have been resolved. Raises `UsageError` if a step cannot be
+    set up.
     """
     sources = sorted({source.overrides for source in sources_of(config)}, key=repr)
-    switched_on, listed = list(_switched_on(config, sources)), list(_listed(config, sources))
-    places = _resolved([*switched_on, *(place for place, _ in listed)])
+    switched_on, listed = (
+        list(_switched_on_places(config, sources)),
+        list(_listed_places(config, sources)),
+    )
+    places = _resolve_steps([*switched_on, *(place for place, _ in listed)])
     _refuse_idle_options(config, sources, places[: len(switched_on)])
     for place, (_, options) in zip(places[len(switched_on) :], listed, strict=True):
         _refuse_idle(options, next(iter(place.values())).options_in_use)
-    steps = list(_as_steps(places))
+    steps = list(_name_places(places))
 
-    leading = _leading(steps, is_cached=config.cache_dir is not None)
+    leading = _leading_steps(steps, is_cached=config.cache_dir is not None)
     keeps_fields = record_format_of(config).holds_documents or config.cache_dir is not None
-    keeps_fields = keeps_fields or config.keep_dropped or any(s.kind is UserStep for s in steps)
+    keeps_fields = (
+        keeps_fields or config.keep_dropped or any(step.kind is UserStep for step in steps)
+    )
     read = settings_for(
         ReadSettings,
         config,
@@ -56,78 +66,88 @@ def recipe_for(config: Config) -> Recipe:
         wanted_fields=(),
         keeps_profiled_fields=bool(steps) and not keeps_fields,
     )
-    plan = plan_profile(steps)
-    compared = plan.compared_fields if plan else ()
-    source_fields = {source: _fields_of(source, steps, compared, read) for source in sources}
+    profile_plan = plan_profile(steps)
+    compared = profile_plan.compared_fields if profile_plan else ()
+    source_fields = {source: _source_fields(source, steps, compared, read) for source in sources}
     later = steps[len(leading) :]
-    return Recipe(read, config.random_seed, tuple(leading), tuple(later), source_fields, plan)
+    return Recipe(
+        read, config.random_seed, tuple(leading), tuple(later), source_fields, profile_plan
+    )
 
 
-def _switched_on(config: Config, sources: Sequence[Overrides]) -> Iterator[BySource]:
+def _switched_on_places(config: Config, sources: Sequence[Overrides]) -> Iterator[BySource]:
     """Yields the built-in steps that the options switch on for any source, in their usual order."""
     for kind in STEP_TYPES:
-        stages = {source: _made_from(kind, _options_of(source, config)) for source in sources}
-        if by_source := {source: stage for source, stage in stages.items() if stage.is_on}:
+        steps = {source: _make_step(kind, _source_options(source, config)) for source in sources}
+        if by_source := {source: step for source, step in steps.items() if step.is_on}:
             yield by_source
 
 
-def _listed(config: Config, sources: Sequence[Overrides]) -> Iterator[tuple[BySource, Options]]:
-    """Yields each place that a list of `steps` gives, with any options that were given there."""
-    own_lists = {source: dict(source).get("steps") for source in sources}
+def _listed_places(
+    config: Config, sources: Sequence[Overrides]
+) -> Iterator[tuple[BySource, Options]]:
+    """Yields a place for each item of a `steps` list, with the options that the item gave."""
+    steps_by_source = {source: dict(source).get("steps") for source in sources}
     lists = [
-        (steps, [source for source in sources if own_lists[source] == steps])
-        for steps in dict.fromkeys(filter(None, own_lists.values()))
+        (steps, [source for source in sources if steps_by_source[source] == steps])
+        for steps in dict.fromkeys(filter(None, steps_by_source.values()))
     ]
-    lists.append((config.steps, [source for source in sources if own_lists[source] != ()]))
-    for steps, takers in lists:
-        if steps and not takers:
+    lists.append((config.steps, [source for source in sources if steps_by_source[source] != ()]))
+    for steps, its_sources in lists:
+        if steps and not its_sources:
             raise UsageError("steps does nothing, since every input has `steps: none`. Drop it.")
         for step in steps:
             if not isinstance(step, BuiltInStep):
-                yield dict.fromkeys(takers, UserStep(step)), {}
+                yield dict.fromkeys(its_sources, UserStep(step)), {}
                 continue
-            options = _DEFAULTS | dict(step.options)  # It takes no step's option from the job.
+            options = _DEFAULTS | dict(step.options)  # The job's step options do not apply.
             place = {
-                source: _made_from(step.kind, _options_of(source, config) | options)
-                for source in takers
+                source: _make_step(step.kind, _source_options(source, config) | options)
+                for source in its_sources
             }
             yield place, dict(step.options)
 
 
-def _options_of(source: Overrides, config: Config) -> dict[str, Any]:
-    """A source's own options replace the job's, but both their conditions hold."""
+def _source_options(source: Overrides, config: Config) -> dict[str, Any]:
+    """Returns the job's options with a source's overrides. Both their `where`s must hold."""
     options = vars(config) | dict(source)
     if config.where and "where" in dict(source):
         options["where"] = conditions.joined([config.where, options["where"]])
     return options
 
 
-def _made_from(kind: type[Step], options: Options) -> Step:
+def _make_step(kind: type[Step], options: Options) -> Step:
     names = (field.name for field in dataclasses.fields(kind))
     return kind(**{name: options[name] for name in names if name in options})
 
 
-def _resolved(places: Sequence[BySource]) -> list[BySource]:
-    """Shows each step its neighbours, and has it find its models and files."""
-    resolve = functools.cache(lambda stage: stage.resolved())
+def _resolve_steps(places: Sequence[BySource]) -> list[BySource]:
+    """Shows each step the steps before and after it, and has it find its models and files."""
+    resolve = functools.cache(lambda step: step.resolved())
 
-    def at(number: int, source: Overrides) -> Step:
+    def resolved_step(number: int, source: Overrides) -> Step:
         earlier = [place[source] for place in places[:number] if source in place]
         later = [place[source] for place in places[number + 1 :] if source in place]
         return resolve(places[number][source].among(earlier, later))
 
-    return [{source: at(number, source) for source in place} for number, place in enumerate(places)]
+    return [
+        {source: resolved_step(number, source) for source in place}
+        for number, place in enumerate(places)
+    ]
 
 
-def _as_steps(places: Sequence[BySource]) -> Iterator[RecipeStep]:
-    """Names each place: 'dedup', and 'dedup (2)' for the next. Notes which fields are new there."""
+def _name_places(places: Sequence[BySource]) -> Iterator[RecipeStep]:
+    """Yields a `RecipeStep` for each place, with the fields that are first added there.
+
+    Each gets a unique name: 'dedup', and 'dedup (2)' for the next.
+    """
     occurrences = Counter[str]()
     added: dict[Overrides, tuple[str, ...]] = {}
     for place in places:
         new_fields = {}
-        for source, stage in place.items():
+        for source, step in place.items():
             earlier = added.get(source, ())
-            new_fields[source] = tuple(name for name in stage.added_fields if name not in earlier)
+            new_fields[source] = tuple(name for name in step.added_fields if name not in earlier)
             added[source] = earlier + new_fields[source]
         name = _title(next(iter(place.values())))
         occurrences[name] += 1
@@ -135,35 +155,51 @@ def _as_steps(places: Sequence[BySource]) -> Iterator[RecipeStep]:
         yield RecipeStep(unique_name, place, new_fields)
 
 
-def _title(stage: Step) -> str:
-    """A user's function `quality` is 'your quality', so that no report takes it for ours."""
-    is_namesake = isinstance(stage, UserStep) and stage.title in _BUILT_IN_NAMES
-    return f"your {stage.title}" if is_namesake else stage.title
+def _title(step: Step) -> str:
+    """Returns a step's name for reports. A user's function `quality` becomes 'your quality'.
+
+    So no report takes it for the built-in step of that name.
+    """
+    is_namesake = isinstance(step, UserStep) and step.title in _BUILT_IN_NAMES
+    return f"your {step.title}" if is_namesake else step.title
 
 
-def _leading(steps: Sequence[RecipeStep], is_cached: bool) -> list[RecipeStep]:
+def _leading_steps(steps: Sequence[RecipeStep], is_cached: bool) -> list[RecipeStep]:
     """Returns the steps that run as the inputs are read, a file at a time."""
     if is_cached:  # A cache suits any steps. But it must not hold what the option `pii` masks.
         return [step for step in steps[:1] if step.kind is PersonalData]
     return list(itertools.takewhile(lambda step: not _needs_many_files(step), steps))
 
 
-def _needs_many_files(step: RecipeStep) -> bool:
-    """A matcher compares them all, and a method `batch` wants documents from many small ones."""
-    stage = next(iter(step.by_source.values()))
-    return step.is_matcher or (isinstance(stage, UserStep) and stage.code.has_batch)
+def _needs_many_files(recipe_step: RecipeStep) -> bool:
+    """Returns whether a step needs documents from many files at once.
+
+    A matcher compares them all, and a user's method `batch` fills its batches from small files.
+    """
+    step = next(iter(recipe_step.by_source.values()))
+    return recipe_step.is_matcher or (isinstance(step, UserStep) and step.code.has_batch)
 
 
-def _fields_of(
-    source: Overrides, steps: Sequence[RecipeStep], profiled: Sequence[str], read: ReadSettings
+def _source_fields(
+    source: Overrides,
+    recipe_steps: Sequence[RecipeStep],
+    profiled: Sequence[str],
+    read: ReadSettings,
 ) -> SourceFields:
-    """Where a step adds `language`, that is what `language_field` means, and not the record's."""
-    stages = [step.by_source[source] for step in steps if source in step.by_source]
-    wanted = {path for stage in stages for path in stage.wanted_fields} | set(profiled)
+    """Returns the fields that the reader must keep for a source's steps, and its language field.
+
+    If a step adds `language`, then `language_field` means that field, and not the record's.
+    """
+    steps = [
+        recipe_step.by_source[source]
+        for recipe_step in recipe_steps
+        if source in recipe_step.by_source
+    ]
+    wanted = {path for step in steps for path in step.wanted_fields} | set(profiled)
     wanted |= {path.removeprefix(RENAMED) for path in wanted}
     wanted |= set(URL_PATHS) if measures.DOMAIN in wanted else set()
     language_field = read.language_field
-    if language_field and any(language.FIELD in stage.added_fields for stage in stages):
+    if language_field and any(language.FIELD in step.added_fields for step in steps):
         in_records = {language.FIELD: None, RENAMED + language.FIELD: language.FIELD}
         language_field = in_records.get(language_field.casefold(), language_field)
     return SourceFields(() if read.keeps_fields else tuple(sorted(wanted)), language_field)
@@ -174,14 +210,15 @@ def _refuse_idle_options(
 ) -> None:
     """Refuses an option that no step would use: the job's for any source, or a source's own."""
     in_use = {source: set[str]() for source in sources}
-    for source, stage in itertools.chain.from_iterable(place.items() for place in places):
-        in_use[source] |= stage.options_in_use
+    for source, step in itertools.chain.from_iterable(place.items() for place in places):
+        in_use[source] |= step.options_in_use
     _refuse_idle(vars(config), set().union(*in_use.values()))
     for source, names in in_use.items():
         _refuse_idle(dict(source), names)
 
 
 def _refuse_idle(options: Options, in_use: set[str]) -> None:
+    """Raises for a step's option that differs from its default, and is not among `in_use`."""
     for kind in STEP_TYPES:
         for field in (field for field in dataclasses.fields(kind)[1:] if field.metadata):
             if field.name not in in_use and options.get(field.name, field.default) != field.default:

@@ -1,4 +1,4 @@
-"""Work that is saved for each part of a file by itself, so that a new file spoils no other's.
+"""Caches work for each part of a file separately, so that a new input invalidates no other's.
 
 A task writes one file for all the parts that a unit lacks, and lists their keys. Any later build
 finds a part by its key, whatever unit it is in then.
@@ -22,29 +22,29 @@ Location = tuple[BlockFile, int]  # A file, and a part's number in it.
 
 
 class PartCache:
-    """The parts in a workspace that tasks of one kind have saved.
+    """Finds the parts that tasks of one kind have saved in a workspace, and makes missing ones.
 
     Args:
-      prefix: Starts the name of each such task.
-      workspace: A build's own, or a cache.
+      prefix: The start of the name of each such task.
+      workspace: The build's scratch space, or a cache.
     """
 
     def __init__(self, prefix: str, workspace: Workspace) -> None:
         self._prefix, self._workspace = prefix, workspace
         self._known: dict[str, list[Location]] = {}
         for result in workspace.earlier_results(prefix):
-            file = self._file_of(result)
+            file = self._result_file(result)
             for number, key in enumerate(result["parts"]):
                 self._known.setdefault(key, []).append((file, number))
 
     def check(self, keys: Iterable[str]) -> None:
-        """Checks the files that hold these parts all at once, before `find` is asked of each."""
+        """Verifies the files of these parts in one go, so that `find` need not do so one by one."""
         if self._known:
             files = (file for key in keys for file, _ in self._known.get(key, ()))
             self._workspace.check(os.path.basename(file.path) for file in files)
 
     def find(self, key: str) -> Location | None:
-        """Returns None for a part that is not there, or whose file is damaged."""
+        """Returns where a part is saved, or None if it is missing or its file is damaged."""
         for file, number in self._known.get(key, ()):
             if self._workspace.holds(os.path.basename(file.path), file.checksum):
                 return file, number
@@ -54,36 +54,38 @@ class PartCache:
         self,
         title: str,
         function: Callable[..., Result],
-        jobs: Iterable[tuple[list[str], int, tuple[Any, ...]]],
+        requests: Iterable[tuple[list[str], int, tuple[Any, ...]]],
         takes_helpers: bool = False,
     ) -> list[Locations]:
         """Makes the parts that are not there, and returns where each unit's parts are.
 
         Args:
-          title: Of the progress bar.
+          title: The title of the progress bar.
           function: The task. It takes the numbers of the missing parts after a unit's arguments.
-          jobs: For each unit: its parts' keys, its size, and its arguments.
-          takes_helpers: As that of a `Task`.
+          requests: For each unit: its parts' keys, its size, and its arguments.
+          takes_helpers: Whether the function takes `Helpers` last, as for any `Task`.
         """
         tasks, planned = {}, []
-        for keys, size, arguments in jobs:
-            found = list(map(self.find, keys))
-            missing = array.array("I", (number for number, place in enumerate(found) if not place))
+        for keys, size, arguments in requests:
+            locations = list(map(self.find, keys))
+            missing = array.array(
+                "I", (number for number, place in enumerate(locations) if not place)
+            )
             name = self._prefix + key_of([keys[number] for number in missing])
             if missing:
                 tasks[name] = self._workspace.task(
                     name, function, *arguments, missing, size=size, takes_helpers=takes_helpers
                 )
-            planned.append((name, *_numbered(found)))
+            planned.append((name, *_files_and_numbers(locations)))
         longest_first = sorted(tasks.values(), key=lambda task: -task.size)
         finished = self._workspace.complete(title, longest_first)
-        new = {task.marker_path: self._file_of(result) for task, result in finished}
+        new = {task.marker_path: self._result_file(result) for task, result in finished}
         return [
             Locations([file or new[tasks[name].marker_path] for file in files], numbers)
             for name, files, numbers in planned
         ]
 
-    def _file_of(self, result: Result) -> BlockFile:
+    def _result_file(self, result: Result) -> BlockFile:
         return BlockFile.in_folder(self._workspace.folder, result["file"])
 
 
@@ -106,11 +108,16 @@ def save_parts(
     return {"file": written._replace(path=name), "parts": keys, "files": {name: written.checksum}}
 
 
-def _numbered(found: Sequence[Location | None]) -> tuple[list[BlockFile | None], Sequence[int]]:
-    """Returns the parts of `Locations`. None stands for the file that the missing will be in."""
+def _files_and_numbers(
+    locations: Sequence[Location | None],
+) -> tuple[list[BlockFile | None], Sequence[int]]:
+    """Returns the `files` and `numbers` of a `Locations`.
+
+    Among the files, None stands for the one that the missing parts will be written to.
+    """
     files: dict[BlockFile | None, int] = {}
     numbers, missing = array.array("I"), itertools.count()
-    for location in found:
+    for location in locations:
         file, number = location or (None, next(missing))
         numbers.extend((files.setdefault(file, len(files)), number))
     return list(files), numbers

@@ -26,8 +26,8 @@ from prep.counts import Counts
 from prep.engine.clean import part_cache, stored
 from prep.engine.clean.part_cache import PartCache
 from prep.engine.clean.recipe import Recipe, RecipeStep
-from prep.engine.clean.stepping import run_step, through_step
-from prep.engine.clean.stored import CorpusUnit, Layer, Locations, Matched
+from prep.engine.clean.stepping import apply_step, run_step
+from prep.engine.clean.stored import CorpusUnit, Layer, Locations, MatcherResult
 from prep.runners.keys import key_of
 from prep.runners.passes import Passes
 from prep.runners.task import Helpers, Result
@@ -53,78 +53,91 @@ def run_later_steps(
     """Returns the stored units, with an overlay for each of the recipe's later steps.
 
     Args:
-      recipe: Its leading steps have run.
-      units: As the store gave them.
-      passes: Runs the tasks, where the store is.
-      counts: Takes the figures of the matchers that are not about single documents.
+      recipe: The recipe, whose leading steps have already run.
+      units: The units, as the store returned them.
+      passes: Runs the tasks, in the store's folder.
+      counts: Receives those figures of the matchers that are not about single documents.
       is_cached: If so, each step has a pass of its own, and a change to one reruns none before it.
     """
     has_matched = False
     for is_matcher, group in itertools.groupby(recipe.later_steps, lambda step: step.is_matcher):
         steps = list(group)
-        for some in [[step] for step in steps] if is_matcher or is_cached else [steps]:
+        for pass_steps in [[step] for step in steps] if is_matcher or is_cached else [steps]:
             if is_matcher:
-                units, has_matched = _match(_Pass(some, recipe), units, passes, counts), True
+                units, has_matched = (
+                    _run_matcher(_Pass(pass_steps, recipe), units, passes, counts),
+                    True,
+                )
             elif is_cached and not has_matched:
-                units = _add_layers_by_part(_Pass(some, recipe), units, passes)
+                units = _add_layers_by_part(_Pass(pass_steps, recipe), units, passes)
             else:
-                units = _add_layers(_Pass(some, recipe), units, passes)
+                units = _add_layers(_Pass(pass_steps, recipe), units, passes)
     return list(units)
 
 
-def _add_layers(work: _Pass, units: Sequence[CorpusUnit], passes: Passes) -> list[CorpusUnit]:
-    names = [step.name for step in work.steps]
+def _add_layers(this_pass: _Pass, units: Sequence[CorpusUnit], passes: Passes) -> list[CorpusUnit]:
+    """Runs a pass of steps over each unit. Returns the units, each with its new layer."""
+    names = [step.name for step in this_pass.steps]
     _, notes = passes.over_units(
-        work.steps[-1].kind.name(),
+        this_pass.steps[-1].kind.name(),
         f"Cleaning: {names[-1]}",
         _run_steps,
         units,
-        work,
+        this_pass,
         takes_helpers=True,
     )
     files = (passes.located(note["layer"]) for note in notes)
     return [
-        unit.after(Layer(names, Locations([file], (0, 0)), is_by_part=False), [work, file.checksum])
+        unit.with_overlay(
+            Layer(names, Locations([file], (0, 0)), is_by_part=False), [this_pass, file.checksum]
+        )
         for unit, file in zip(units, files, strict=True)
     ]
 
 
-def _run_steps(stem: str, unit: CorpusUnit, work: _Pass, helpers: Helpers) -> PassResult:
-    """The task: runs steps on one unit, and saves their changes."""
+def _run_steps(stem: str, unit: CorpusUnit, this_pass: _Pass, helpers: Helpers) -> PassResult:
+    """Runs the steps on one unit, and saves their changes as a layer."""
     first_serial, _ = serials.serial_range(unit.index)
-    batches = stored.stored_batches(work.recipe, unit, funnel=None)
+    batches = stored.stored_batches(this_pass.recipe, unit, funnel=None)
     with storage.writing(f"{stem}.layer") as file:
-        layer = _write_layer(file, work, batches, [first_serial], helpers)
+        layer = _write_layer(file, this_pass, batches, [first_serial], helpers)
     layer = layer._replace(path=os.path.basename(f"{stem}.layer"))
     return (), {"layer": layer, "files": {layer.path: layer.checksum}}
 
 
 def _add_layers_by_part(
-    work: _Pass, units: Sequence[CorpusUnit], passes: Passes
+    this_pass: _Pass, units: Sequence[CorpusUnit], passes: Passes
 ) -> list[CorpusUnit]:
-    """Before any matcher, a part's changes depend on no other, so they outlast a new input."""
-    names, folder = [step.name for step in work.steps], passes.workspace.folder
+    """Does what `_add_layers` does, but caches the layer of each part separately.
+
+    Before any matcher, a part's changes depend on no other part, so a new input leaves them valid.
+    """
+    names, folder = [step.name for step in this_pass.steps], passes.workspace.folder
     cache = PartCache(_LAYER_PREFIX, passes.workspace)
-    cache.check(key for unit in units for key in _layer_keys(work, unit))
-    jobs = ((_layer_keys(work, unit), unit.size, (work, unit, folder)) for unit in units)
-    layers = cache.complete(f"Cleaning: {names[-1]}", _run_steps_on_parts, jobs, takes_helpers=True)
+    cache.check(key for unit in units for key in _layer_keys(this_pass, unit))
+    requests = (
+        (_layer_keys(this_pass, unit), unit.size, (this_pass, unit, folder)) for unit in units
+    )
+    layers = cache.complete(
+        f"Cleaning: {names[-1]}", _run_steps_on_parts, requests, takes_helpers=True
+    )
     return [
-        unit.after(
+        unit.with_overlay(
             Layer(names, locations, is_by_part=True),
-            [work, [file.checksum for file in locations.files], list(locations.numbers)],
+            [this_pass, [file.checksum for file in locations.files], list(locations.numbers)],
         )
         for unit, locations in zip(units, layers, strict=True)
     ]
 
 
-def _layer_keys(work: _Pass, unit: CorpusUnit) -> list[str]:
-    """Returns, for each part, the key of its stored documents and layers, and of the next steps."""
+def _layer_keys(this_pass: _Pass, unit: CorpusUnit) -> list[str]:
+    """Returns each part's key, which covers its stored documents, its layers and these steps."""
     assert unit.packs
     stores = [unit.packs, *(layer.locations for layer in unit.overlays if isinstance(layer, Layer))]
 
     @functools.cache
     def steps_key(source: Any) -> str:
-        return key_of([step.for_source(source) for step in work.steps])
+        return key_of([step.for_source(source) for step in this_pass.steps])
 
     return [
         key_of(
@@ -132,78 +145,95 @@ def _layer_keys(work: _Pass, unit: CorpusUnit) -> list[str]:
             steps_key(part.file.overrides),
             part.file.source,  # Of all that a pack leaves out, a step can see only this.
         )
-        for part, *locations in zip(unit.unit.parts, *map(Locations.of_parts, stores), strict=True)
+        for part, *locations in zip(
+            unit.unit.parts, *map(Locations.part_locations, stores), strict=True
+        )
     ]
 
 
 def _run_steps_on_parts(
-    work: _Pass, unit: CorpusUnit, folder: str, wanted: Sequence[int], helpers: Helpers
+    this_pass: _Pass, unit: CorpusUnit, folder: str, wanted: Sequence[int], helpers: Helpers
 ) -> Result:
-    """The task: runs steps on the parts of a unit that have these numbers."""
-    keys, starts = _layer_keys(work, unit), stored.first_serials(unit)
-    batches = stored.stored_batches(work.recipe, unit, funnel=None, parts=set(wanted))
+    """Runs the steps on the parts of a unit whose numbers are `wanted`, and saves their layer."""
+    keys, starts = _layer_keys(this_pass, unit), stored.first_serials(unit)
+    batches = stored.stored_batches(this_pass.recipe, unit, funnel=None, parts=set(wanted))
     write = functools.partial(
         _write_layer,
-        work=work,
+        this_pass=this_pass,
         batches=batches,
         starts=[starts[number] for number in wanted],
         helpers=helpers,
     )
-    wanted_keys, spool_folder = [keys[number] for number in wanted], work.recipe.read.spool_folder
+    wanted_keys, spool_folder = (
+        [keys[number] for number in wanted],
+        this_pass.recipe.read.spool_folder,
+    )
     return part_cache.save_parts(wanted_keys, write, ".layer", folder, spool_folder)
 
 
 def _write_layer(
-    file: IO[bytes], work: _Pass, batches: Iterator[Batch], starts: Sequence[int], helpers: Helpers
+    file: IO[bytes],
+    this_pass: _Pass,
+    batches: Iterator[Batch],
+    starts: Sequence[int],
+    helpers: Helpers,
 ) -> BlockFile:
     """Runs the steps, and writes their changes. `starts` are the first serials of the parts."""
     writer = LayerWriter(file, len(starts))
-    if any(step.kind.runs_user_code for step in work.steps):
-        batches = map(_made_portable, batches)
-    for recorded in helpers(functools.partial(_changes_to, work), batches):
+    if any(step.kind.runs_user_code for step in this_pass.steps):
+        batches = map(_make_portable, batches)
+    for recorded in helpers(functools.partial(_record_changes, this_pass), batches):
         for serial, step, change in recorded:
             part = bisect.bisect_right(starts, serial) - 1
             writer.add(part, Recorded(serial - starts[part], step, change))
     return writer.finish()
 
 
-def _made_portable(batch: Batch) -> Batch:
-    """The user's code must run in a worker, unless the document will be refused for its length."""
+def _make_portable(batch: Batch) -> Batch:
+    """Loads a batch's long documents into memory, so that it can be sent to a worker.
+
+    The user's code must run in a worker, unless the document will be refused for its length.
+    """
     is_refused = batch.long_places and batch.sizes().max() > _MAX_PORTABLE_BYTES
     return batch if is_refused else batch.in_memory()
 
 
-def _changes_to(work: _Pass, batch: Batch) -> Iterator[list[Recorded]]:
-    """Runs the steps on a batch. Yields their changes at once, in the order of the documents."""
+def _record_changes(this_pass: _Pass, batch: Batch) -> Iterator[list[Recorded]]:
+    """Runs the steps on a batch. Yields one list of all their changes, in document order."""
     recorded: list[Recorded] = []
 
-    def run_and_record(number: int, stage: Step, batch: Batch) -> Changes:
-        changes, batch_serials = run_step(stage, batch), batch.serials.tolist()
+    def run_and_record(number: int, step: Step, batch: Batch) -> Changes:
+        changes, batch_serials = run_step(step, batch), batch.serials.tolist()
         recorded.extend(Recorded(batch_serials[place], number, changes[place]) for place in changes)
         return changes
 
-    for number, step in enumerate(work.steps):
+    for number, recipe_step in enumerate(this_pass.steps):
         find_changes = functools.partial(run_and_record, number)
-        batch = through_step(batch, step, work.recipe, None, find_changes)
+        batch = apply_step(batch, recipe_step, this_pass.recipe, None, find_changes)
     yield sorted(recorded, key=lambda change: change.serial)
 
 
-def _match(
-    work: _Pass, units: Sequence[CorpusUnit], passes: Passes, counts: Counts
+def _run_matcher(
+    this_pass: _Pass, units: Sequence[CorpusUnit], passes: Passes, counts: Counts
 ) -> list[CorpusUnit]:
-    (step,) = work.steps
-    assert issubclass(step.kind, Matcher)
-    keys, _ = passes.over_units(step.kind.name(), f"Cleaning: {step.name}", _list_keys, units, work)
-    matchers = [stage for stage in step.by_source.values() if isinstance(stage, Matcher)]
-    removals = step.kind.decide(matchers, keys, _StoredCorpus(passes, counts, work, units))
-    key = key_of(tables.checksums(removals.table), work)
-    return [unit.after(Matched(step.name, removals), key) for unit in units]
+    """Runs a matcher over all units. Returns the units, each with the matcher's removals."""
+    (recipe_step,) = this_pass.steps
+    assert issubclass(recipe_step.kind, Matcher)
+    keys, _ = passes.over_units(
+        recipe_step.kind.name(), f"Cleaning: {recipe_step.name}", _list_keys, units, this_pass
+    )
+    matchers = [step for step in recipe_step.by_source.values() if isinstance(step, Matcher)]
+    removals = recipe_step.kind.decide(
+        matchers, keys, _StoredCorpus(passes, counts, this_pass, units)
+    )
+    key = key_of(tables.checksums(removals.table), this_pass)
+    return [unit.with_overlay(MatcherResult(recipe_step.name, removals), key) for unit in units]
 
 
-def _list_keys(stem: str, unit: CorpusUnit, work: _Pass) -> PassResult:
-    """The task: writes the rows by which a matcher compares one unit's documents with all."""
-    keys, (step,) = tables.TableWriter(stem), work.steps
-    for batch in stored.stored_batches(work.recipe, unit, funnel=None):
+def _list_keys(stem: str, unit: CorpusUnit, this_pass: _Pass) -> PassResult:
+    """Writes the keys by which a matcher compares one unit's documents with all others."""
+    keys, (step,) = tables.TableWriter(stem), this_pass.steps
+    for batch in stored.stored_batches(this_pass.recipe, unit, funnel=None):
         if isinstance(matcher := step.by_source.get(batch.overrides), Matcher):
             matcher.keys(batch, keys)
     return keys.finish(), {}
@@ -211,7 +241,7 @@ def _list_keys(stem: str, unit: CorpusUnit, work: _Pass) -> PassResult:
 
 @dataclasses.dataclass(frozen=True)
 class _StoredCorpus:
-    """The `Corpus` of `steps/matcher.py`."""
+    """The stored corpus as a matcher sees it while it decides. See `steps/matcher.py`."""
 
     passes: Passes
     counts: Counts
@@ -227,19 +257,22 @@ class _StoredCorpus:
 
 @dataclasses.dataclass(frozen=True)
 class _SecondLook:
-    """A function, and the documents to give it. Only their checksums are part of keys."""
+    """A matcher's function, and the table of the documents to give it.
+
+    Its `repr` is part of keys, and shows only that table's checksums.
+    """
 
     checksums: Sequence[str]
     function: Callable[..., PassResult] = dataclasses.field(repr=False)
     wanted: Table = dataclasses.field(repr=False)
 
 
-def _look_again(stem: str, unit: CorpusUnit, work: _Pass, look: _SecondLook) -> PassResult:
-    return look.function(stem, wanted_documents(work.recipe, unit, look.wanted))
+def _look_again(stem: str, unit: CorpusUnit, this_pass: _Pass, look: _SecondLook) -> PassResult:
+    return look.function(stem, wanted_documents(this_pass.recipe, unit, look.wanted))
 
 
 def wanted_documents(recipe: Recipe, unit: CorpusUnit, wanted: Table) -> Iterator[WantedDocuments]:
-    """Yields those of a unit's documents whose serials are keys of a table, with their rows."""
+    """Yields a unit's documents whose serials are in the table `wanted`, with their rows there."""
     cursor = tables.Cursor(wanted, *serials.serial_range(unit.index))
     batches = stored.stored_batches(recipe, unit, funnel=None)
     while cursor.has_more() and (batch := next(batches, None)):

@@ -45,10 +45,10 @@ class ProfilePlan:
     """All that a profile depends on, beside the documents. Its `repr` is part of keys.
 
     Attributes:
-      limits: By field.
-      compared_fields: Those that a `where` compares with a number. They may be at any depth.
-      added_fields: Those that our own steps add, in order.
-      drop_rules: By the name of each step, and each source for which it is on.
+      limits: The limits that the steps set, by field.
+      compared_fields: The fields that a `where` compares with a number. They may be nested.
+      added_fields: The fields that built-in steps add, in order.
+      drop_rules: A rule for each (step name, source) for which the step is on.
       lacks_signals: Whether any source has `quality` without `signals`.
     """
 
@@ -59,7 +59,7 @@ class ProfilePlan:
     lacks_signals: bool = False
 
     def rank(self, name: str) -> tuple[bool, int, str]:
-        """Orders fields: first those with limits, then those that our steps add, then by name."""
+        """Returns a field's sort key: fields with limits first, then added ones, then by name."""
         added = self.added_fields
         return name not in self.limits, added.index(name) if name in added else len(added), name
 
@@ -121,7 +121,7 @@ class Profile:
     def add_dropped(self, step: str, dropped: DroppedRows) -> None:
         batch = dropped.batch
         drop_rule = self._plan.drop_rules.get((step, batch.overrides))
-        if drop_rule is None:  # It is a sample that leaves them out, and cleaning kept them.
+        if drop_rule is None:  # Cleaning kept them, and only a token budget left them out.
             self._add(batch, is_kept=True)
             return
         fields = batch.fields
@@ -138,19 +138,20 @@ class Profile:
         return self
 
     def saved(self) -> str:
-        """Returns all that it has seen, for `add_saved`. That is '' if it has seen nothing."""
+        """Returns its whole state as JSON for `add_saved`, or '' if it has seen nothing."""
         saved = self._histograms.to_plain() | {"domains": self._domains.to_plain()}
         saved = {name: value for name, value in saved.items() if value}
         return json.dumps(saved, separators=(",", ":"), sort_keys=True) if saved else ""
 
     def add_saved(self, text: str) -> None:
+        """Adds the state that another profile's `saved` returned."""
         saved = json.loads(text)
         self._histograms.add_plain(saved)
         if "domains" in saved:
             self._domains.add_plain(saved["domains"])
 
     def summary(self) -> dict[str, Any]:
-        """Returns what a task reports, in which only the largest domains are left."""
+        """Returns what a task reports: the histograms, and only the largest domains."""
         return self._histograms.to_plain() | {"top_domains": vars(self._domains.top())}
 
     def _add(self, batch: Batch, is_kept: bool) -> None:
@@ -184,13 +185,17 @@ class ProfileTotal:
         self._domains = DomainRanking()
 
     def add(self, task_number: int, summary: Mapping[str, Any]) -> None:
-        """Takes a task's summary. Tasks are numbered from 0, in the order in which they start."""
+        """Adds a task's summary. Tasks are numbered from 0, in the order in which they start."""
         if summary:
             self._histograms.add_plain(summary)
             self._domains.add(task_number, TopDomains(**summary["top_domains"]))
 
-    def stored(self, masks: bool) -> StoredProfile | None:
-        """`masks` says that `pii` came too late for some documents, so names are masked now."""
+    def to_stored(self, masks: bool) -> StoredProfile | None:
+        """Returns the profile for the trace, or None if the build has no step.
+
+        With `masks`, personal data in the names of fields and domains is masked. That is needed if
+        `pii` ran too late for some documents.
+        """
         if self._plan is None:
             return None
         fields, domains = self._histograms.to_plain(), self._domains.total()

@@ -12,30 +12,39 @@ from prep.steps.quality.steps import Quality, Signals
 
 
 def plan_profile(steps: Sequence[RecipeStep]) -> ProfilePlan | None:
-    """Returns None if there is no step, since such a build collects nothing."""
+    """Returns what a build's profile collects, or None if there is no step and so no profile."""
     if not steps:
         return None
     limits: dict[str, dict[StepLimit, None]] = {}  # The inner dicts are ordered sets.
     compared, added, drop_rules, lacks_signals = set[str](), list[str](), {}, False
-    with_signals = {source for step in steps if step.kind is Signals for source in step.by_source}
-    for place, step in enumerate(steps):
-        for source, stage in step.by_source.items():
-            added += step.new_fields[source]
-            later = [
-                name for each in steps[place + 1 :] for name in each.new_fields.get(source, ())
+    with_signals = {
+        source
+        for recipe_step in steps
+        if recipe_step.kind is Signals
+        for source in recipe_step.by_source
+    }
+    for place, recipe_step in enumerate(steps):
+        for source, step in recipe_step.by_source.items():
+            added += recipe_step.new_fields[source]
+            later_fields = [
+                name
+                for later_step in steps[place + 1 :]
+                for name in later_step.new_fields.get(source, ())
             ]
-            drop_rules[step.name, source] = DropRule(tuple(later), isinstance(stage, Quality))
-            if isinstance(stage, Quality) and source not in with_signals:
+            drop_rules[recipe_step.name, source] = DropRule(
+                tuple(later_fields), isinstance(step, Quality)
+            )
+            if isinstance(step, Quality) and source not in with_signals:
                 lacks_signals = True
                 continue
-            for field, operator, value in stage.limits:
-                if isinstance(stage, Where):
-                    field = RENAMED + field if field in later else field
+            for field, operator, value in step.limits:
+                if isinstance(step, Where):
+                    field = RENAMED + field if field in later_fields else field
                     compared.add(field)
                 finite = max(-sys.float_info.max, min(float(value), sys.float_info.max))
-                limits.setdefault(field, {})[StepLimit(step.name, operator, finite)] = None
+                limits.setdefault(field, {})[StepLimit(recipe_step.name, operator, finite)] = None
     return ProfilePlan(
-        {field: tuple(found) for field, found in limits.items()},
+        {field: tuple(field_limits) for field, field_limits in limits.items()},
         tuple(sorted(compared)),
         tuple(dict.fromkeys(added)),
         drop_rules,

@@ -12,7 +12,7 @@ from prep.corpus.fields import ID
 from prep.corpus.funnel import Funnel
 from prep.corpus.normalise import KEEP_NEWLINES, normalise
 from prep.engine.clean.recipe import Recipe
-from prep.engine.clean.stepping import through_step
+from prep.engine.clean.stepping import apply_step
 from prep.inputs.files import Part
 from prep.inputs.find import listed_files
 from prep.inputs.read import reader
@@ -21,8 +21,11 @@ from prep.inputs.read.work_items import Parsed, UnparsedRecords, WorkItem, as_wo
 from prep.steps.user import user_step
 
 
-def work_items_of(recipe: Recipe, parts: Iterable[Part], funnel: Funnel) -> Iterator[WorkItem]:
-    """Reads the inputs. `as_read` or `cleaned` then gives each load's documents, in any process."""
+def read_work_items(recipe: Recipe, parts: Iterable[Part], funnel: Funnel) -> Iterator[WorkItem]:
+    """Reads parts of the inputs, and yields them as work items.
+
+    Any process can then turn a work item into documents, with `raw_batches` or `cleaned_batches`.
+    """
 
     def items() -> Iterator[Parsed | UnparsedRecords]:
         meter = SampleMeter()
@@ -31,32 +34,35 @@ def work_items_of(recipe: Recipe, parts: Iterable[Part], funnel: Funnel) -> Iter
             yield from reader.items_of(part, settings, funnel.counts, meter)
         funnel.line_counts += meter.line_counts
 
-    found = as_work_items(items())
+    work_items = as_work_items(items())
     runs_user_code = any(step.kind.runs_user_code for step in recipe.leading_steps)
-    return map(_made_portable, found) if runs_user_code else found
+    return map(_make_portable, work_items) if runs_user_code else work_items
 
 
-def _made_portable(load: WorkItem) -> WorkItem:
-    """The user's function must run in a worker, where a crash is survived and memory is watched."""
-    last = load.items[-1]
+def _make_portable(work_item: WorkItem) -> WorkItem:
+    """Returns the work item in a form that can be sent to a worker, unless it is far too long.
+
+    The user's function must run in a worker, where a crash is survived and memory is watched.
+    """
+    last = work_item.items[-1]
     if not isinstance(last, Document) or not last.rest:
-        return load._replace(is_portable=True)
+        return work_item._replace(is_portable=True)
     if sum(map(len, last.chunks())) > user_step.MAX_CHARACTERS:  # It will be refused.
-        return load
-    return WorkItem([*load.items[:-1], last._replace(rest=list(last.rest))])
+        return work_item
+    return WorkItem([*work_item.items[:-1], last._replace(rest=list(last.rest))])
 
 
-def as_read(load: WorkItem, funnel: Funnel) -> Iterator[Batch]:
-    """Yields a load's documents before any step."""
-    for batch in in_batches(parsed(load.items, funnel.counts)):
+def raw_batches(work_item: WorkItem, funnel: Funnel) -> Iterator[Batch]:
+    """Yields a work item's documents as they were read, before any step."""
+    for batch in in_batches(parsed(work_item.items, funnel.counts)):
         funnel.documents_read += len(batch)
         yield batch
 
 
-def cleaned(recipe: Recipe, load: WorkItem, funnel: Funnel) -> Iterator[Batch]:
-    """Yields what the leading steps keep of a load. Serials count from the load's start."""
+def cleaned_batches(recipe: Recipe, work_item: WorkItem, funnel: Funnel) -> Iterator[Batch]:
+    """Yields the documents of a work item that the leading steps keep. Serials start at 0."""
     documents_before = 0
-    for batch in as_read(load, funnel):
+    for batch in raw_batches(work_item, funnel):
         serials = np.arange(documents_before, documents_before + len(batch), dtype=np.uint64)
         documents_before += len(batch)
         batch = normalise(batch, KEEP_NEWLINES).with_columns(serials=serials)
@@ -66,7 +72,7 @@ def cleaned(recipe: Recipe, load: WorkItem, funnel: Funnel) -> Iterator[Batch]:
             batch = batch.with_columns(export_ids=ids)
         funnel.enter(batch)
         for step in recipe.leading_steps:
-            batch = through_step(batch, step, recipe, funnel)
+            batch = apply_step(batch, step, recipe, funnel)
         if batch:
             yield batch
         funnel.end_batch()

@@ -18,11 +18,13 @@ Kind = TypeVar("Kind", bound=Step)
 
 @dataclasses.dataclass(frozen=True)
 class RecipeStep:
-    """One place in a recipe. Its `repr` is part of keys.
+    """One position in a recipe, with the step that each source runs there.
+
+    Its `repr` is part of keys.
 
     Attributes:
       name: What the funnel calls it. No other step of its recipe has the same.
-      by_source: What runs there, for each source for which it is on. All are of one class.
+      by_source: The step, for each source for which it is on. All are of one class.
       new_fields: For each of those sources, the fields that no step before it has added.
     """
 
@@ -39,11 +41,12 @@ class RecipeStep:
         return issubclass(self.kind, Matcher)
 
     def for_source(self, overrides: Overrides) -> object:
-        """Returns all that decides what it does to one source, for a key."""
+        """Returns everything that decides what this does to one source, to go into a key."""
         return self.name, self.by_source.get(overrides), self.new_fields.get(overrides)
 
 
 def may_drop(steps: Sequence[RecipeStep]) -> bool:
+    """Returns whether any of these steps can drop a document. Only `pii` never does."""
     return any(step.kind is not PersonalData for step in steps)
 
 
@@ -56,7 +59,9 @@ class SourceFields(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
-    """How inputs become clean documents. It is pickled with every task.
+    """How inputs become clean documents: the read settings, and the steps in their order.
+
+    It is pickled with every task.
 
     Attributes:
       read: How inputs are read.
@@ -80,18 +85,18 @@ class Recipe:
 
     @property
     def memory_bytes(self) -> int:
-        """What the steps add to each worker. Two that use one model share it."""
-        distinct = {(type(stage), stage.content_key): stage for stage in self.all_of(Step)}
-        return sum(stage.memory_bytes for stage in distinct.values())
+        """The memory that the steps add to each worker. Two steps with one model share it."""
+        distinct = {(type(step), step.content_key): step for step in self.steps_of_type(Step)}
+        return sum(step.memory_bytes for step in distinct.values())
 
     @property
     def content_keys(self) -> dict[str, list[str]]:
         """The digests of the user's files and code, by the name of each step that has any."""
         keys = {
-            step.name: sorted({stage.content_key for stage in step.by_source.values()})
-            for step in self.steps
+            recipe_step.name: sorted({step.content_key for step in recipe_step.by_source.values()})
+            for recipe_step in self.steps
         }
-        return {name: found for name, found in keys.items() if any(found)}
+        return {name: digests for name, digests in keys.items() if any(digests)}
 
     @property
     def runs_user_code(self) -> bool:
@@ -102,43 +107,48 @@ class Recipe:
         """Whether `pii` comes after another step, whose drops then hold what it would mask."""
         return any(step.kind is PersonalData for step in self.steps[1:])
 
-    def all_of(self, kind: type[Kind]) -> list[Kind]:
-        """Returns what runs of this class, at any place and for any source."""
-        stages = itertools.chain.from_iterable(step.by_source.values() for step in self.steps)
-        return [stage for stage in stages if isinstance(stage, kind)]
+    def steps_of_type(self, kind: type[Kind]) -> list[Kind]:
+        """Returns every step of this class, at any position and for any source."""
+        steps = itertools.chain.from_iterable(
+            recipe_step.by_source.values() for recipe_step in self.steps
+        )
+        return [step for step in steps if isinstance(step, kind)]
 
     def added_fields(self, overrides: Overrides) -> list[str]:
-        """Returns the fields that our own steps give the documents of a source."""
+        """Returns the fields that the built-in steps give the documents of a source."""
         return [name for step in self.steps for name in step.new_fields.get(overrides, ())]
 
     def named_measures(self, overrides: Overrides) -> list[str]:
         """Returns those of `words`, `bytes` and `domain` that a source's steps name."""
-        stages = filter(None, (step.by_source.get(overrides) for step in self.steps))
-        named = {path for stage in stages for path in stage.wanted_fields}
+        steps = filter(None, (recipe_step.by_source.get(overrides) for recipe_step in self.steps))
+        named = {path for step in steps for path in step.wanted_fields}
         return [name for name in MEASURES if name in named]
 
     def new_profile(self) -> Profile | None:
-        """Returns the profile for a funnel whose figures will be reported."""
+        """Returns an empty profile for a funnel to fill, or None if the build collects none."""
         return Profile(self.profile_plan) if self.profile_plan else None
 
     def read_settings(self, overrides: Overrides) -> ReadSettings:
+        """Returns the settings with which one source is read."""
         if overrides not in self.source_fields:
             return self.read
         return dataclasses.replace(self.read, **self.source_fields[overrides]._asdict())
 
-    def as_read(self, steps: Sequence[RecipeStep]) -> Self:
+    def with_only_steps(self, steps: Sequence[RecipeStep]) -> Self:
         """Returns a recipe of just these steps, which all run as the inputs are read."""
         return dataclasses.replace(self, leading_steps=tuple(steps), later_steps=())
 
-    def mapped(self, change: Callable[[Any], Step], only: str | None = None) -> Self:
-        """Returns the recipe with `change(stage)` for what runs at each step, or at a named one."""
+    def map_steps(self, change: Callable[[Any], Step], only: str | None = None) -> Self:
+        """Returns the recipe with `change(step)` in place of each step, or of that named `only`."""
 
-        def each(steps: Sequence[RecipeStep]) -> Iterator[RecipeStep]:
-            for step in steps:
-                if only in (None, step.name):
-                    changed = {source: change(stage) for source, stage in step.by_source.items()}
-                    step = dataclasses.replace(step, by_source=changed)
-                yield step
+        def change_all(recipe_steps: Sequence[RecipeStep]) -> Iterator[RecipeStep]:
+            for recipe_step in recipe_steps:
+                if only in (None, recipe_step.name):
+                    changed = {
+                        source: change(step) for source, step in recipe_step.by_source.items()
+                    }
+                    recipe_step = dataclasses.replace(recipe_step, by_source=changed)
+                yield recipe_step
 
-        leading, later = tuple(each(self.leading_steps)), tuple(each(self.later_steps))
+        leading, later = tuple(change_all(self.leading_steps)), tuple(change_all(self.later_steps))
         return dataclasses.replace(self, leading_steps=leading, later_steps=later)

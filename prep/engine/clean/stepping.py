@@ -14,41 +14,41 @@ from prep.steps.base import DocumentStep, Step
 FindChanges = Callable[[Step, Batch], Changes]
 
 
-def run_step(stage: Step, batch: Batch) -> Changes:
-    """Runs a step. An error gets the place of its document."""
-    assert isinstance(stage, DocumentStep)
+def run_step(step: Step, batch: Batch) -> Changes:
+    """Runs a step on a batch. An error is raised with its document's place in the input."""
+    assert isinstance(step, DocumentStep)
     try:
-        return stage(batch)
+        return step(batch)
     except BadDocument as bad:
         raise type(bad.error)(f"{reader.place_of(bad.document)}: {bad.error}") from bad.__cause__
 
 
-def through_step(
+def apply_step(
     batch: Batch,
-    step: RecipeStep,
+    recipe_step: RecipeStep,
     recipe: Recipe,
     funnel: Funnel | None,
     find_changes: FindChanges = run_step,
 ) -> Batch:
-    """Returns the documents that a step keeps, as it leaves them. There may be none.
+    """Applies a step to a batch. Returns the documents that it keeps, with its edits.
 
     Args:
-      batch: It may be empty, or from a source for which the step is off.
-      step: One of the recipe's.
-      recipe: Says where a long document may wait.
+      batch: The documents. It may be empty, or from a source for which the step is off.
+      recipe_step: The step to apply.
+      recipe: Gives the folder to which a long document is spooled.
       funnel: Counts what happens; None in a pass whose drops a later pass will count.
-      find_changes: Gives the step's drops and edits.
+      find_changes: Gives the step's drops and edits, by running it or by replaying them.
     """
-    stage = step.by_source.get(batch.overrides) if batch else None
-    if stage is None:
+    step = recipe_step.by_source.get(batch.overrides) if batch else None
+    if step is None:
         return batch
-    for name in () if batch.is_from_export else step.new_fields[batch.overrides]:
+    for name in () if batch.is_from_export else recipe_step.new_fields[batch.overrides]:
         batch = batch.with_columns(fields=batch.fields.set_aside(name, keeps_nulls=False))
     if funnel:
-        stage.note_fields(batch, funnel.counts)
-    if not (changes := find_changes(stage, batch)):
+        step.note_fields(batch, funnel.counts)
+    if not (changes := find_changes(step, batch)):
         return batch
-    outcome = editing.apply(step.name, changes, batch, recipe.read.spool_folder)
+    outcome = editing.apply(recipe_step.name, changes, batch, recipe.read.spool_folder)
     if funnel:
-        funnel.count(step.name, outcome)
+        funnel.count(recipe_step.name, outcome)
     return outcome.kept

@@ -1,7 +1,7 @@
 """Reads a unit of the stored corpus, and applies what later steps made of it.
 
 The text is stored once, in packs. A later step leaves a layer of changes, and a matcher leaves a
-table of removals. Both go by serial, so one pass over the packs can apply them all.
+table of removals. Both are sorted by serial, so one pass over the packs can apply them all.
 """
 
 import dataclasses
@@ -22,14 +22,14 @@ from prep.corpus.store.blocks import BlockFile
 from prep.corpus.store.layers import Recorded
 from prep.corpus.store.packs import PackReader, StoredBatch
 from prep.engine.clean.recipe import Recipe, RecipeStep
-from prep.engine.clean.stepping import through_step
+from prep.engine.clean.stepping import apply_step
 from prep.inputs.files import File
 from prep.inputs.units import Unit
 from prep.runners.keys import key_of
 from prep.steps.base import Step
 from prep.steps.matcher import Matcher, Removals
 
-_OPEN_FILES = 4  # A unit's parts lie in several where inputs were added between builds.
+_OPEN_FILES = 4  # A unit's parts span several files if inputs were added between builds.
 _MAX_PARTS_AT_ONCE = 1024
 
 
@@ -44,7 +44,8 @@ class Locations(NamedTuple):
     files: Sequence[BlockFile] = ()
     numbers: Sequence[int] = ()
 
-    def of_parts(self) -> Iterator[tuple[BlockFile, int]]:
+    def part_locations(self) -> Iterator[tuple[BlockFile, int]]:
+        """Yields, for each part, its file and its number in that file."""
         for file, number in zip(self.numbers[::2], self.numbers[1::2], strict=True):
             yield self.files[file], number
 
@@ -53,8 +54,8 @@ class Layer(NamedTuple):
     """The changes that some steps made to one unit.
 
     Attributes:
-      step_names: In order.
-      locations: Of the changes. Their serials count from the start of their part.
+      step_names: The names of those steps, in order.
+      locations: Where the changes are stored. Their serials count from the start of their part.
       is_by_part: If False, all of the unit counts as one part.
     """
 
@@ -63,8 +64,8 @@ class Layer(NamedTuple):
     is_by_part: bool
 
 
-class Matched(NamedTuple):
-    """What a matcher decided, for all units."""
+class MatcherResult(NamedTuple):
+    """The removals that a matcher decided on, for all units."""
 
     step_name: str
     removals: Removals
@@ -75,16 +76,16 @@ class CorpusUnit:
     """A unit, and where its documents are stored. With no packs, they are read from its inputs.
 
     Attributes:
-      unit: Its files.
-      key: Of all that its documents are made from.
-      packs: Where its parts are.
+      unit: The parts of the input files that it covers.
+      key: A digest of everything that its documents are made from.
+      packs: Where its parts are stored.
       overlays: What later steps did, in order.
     """
 
     unit: Unit
     key: str = ""
     packs: Locations | None = None
-    overlays: tuple[Layer | Matched, ...] = ()
+    overlays: tuple[Layer | MatcherResult, ...] = ()
 
     @property
     def index(self) -> int:
@@ -94,7 +95,8 @@ class CorpusUnit:
     def size(self) -> int:
         return self.unit.size
 
-    def after(self, overlay: Layer | Matched, made_from: object) -> Self:
+    def with_overlay(self, overlay: Layer | MatcherResult, made_from: object) -> Self:
+        """Returns the unit with one more overlay, and a key that also covers `made_from`."""
         return dataclasses.replace(
             self, key=key_of(self.key, made_from), overlays=(*self.overlays, overlay)
         )
@@ -106,19 +108,19 @@ def stored_batches(
     """Yields the documents that all the unit's overlays keep, in order.
 
     Args:
-      recipe: It has every step that left an overlay.
-      unit: It has packs.
-      funnel: Once the batches end, it has all the unit's figures. None counts nothing.
+      recipe: A recipe with every step that left an overlay.
+      unit: A unit that has been stored.
+      funnel: Receives the unit's figures, which are complete once the batches end. May be None.
       parts: The numbers of the only parts to read; None for all.
     """
     steps = {step.name: step for step in recipe.steps}
     overlays = [
-        _replayer(overlay, [steps[name] for name in overlay.step_names], recipe, unit, funnel)
+        _layer_applier(overlay, [steps[name] for name in overlay.step_names], recipe, unit, funnel)
         if isinstance(overlay, Layer)
-        else _remover(overlay.removals, steps[overlay.step_name], recipe, unit, funnel)
+        else _removals_applier(overlay.removals, steps[overlay.step_name], recipe, unit, funnel)
         for overlay in unit.overlays
     ]
-    for stored in _from_packs(unit, funnel, parts):
+    for stored in _read_packs(unit, funnel, parts):
         batch = _without_dropped(stored, funnel)
         for apply_overlay in overlays:
             batch = apply_overlay(batch) if batch else batch
@@ -132,17 +134,20 @@ def first_serials(unit: CorpusUnit) -> list[int]:
     """Returns the serial at which each of a unit's parts starts."""
     assert unit.packs
     open_pack = functools.lru_cache(_OPEN_FILES)(PackReader)
-    sizes = [open_pack(pack).documents_read(number) for pack, number in unit.packs.of_parts()]
+    sizes = [open_pack(pack).documents_read(number) for pack, number in unit.packs.part_locations()]
     return list(itertools.accumulate(sizes, initial=serials.serial_range(unit.index)[0]))[:-1]
 
 
 def rows_by_place(cursor: tables.Cursor, batch: Batch) -> dict[int, list[list[int]]]:
-    """Reads a table on to the end of a batch. Returns its documents' rows, less their serials."""
+    """Advances a table's cursor to the end of a batch, and returns the rows for its documents.
+
+    The keys are the documents' places in the batch. The rows lack their first column, the serial.
+    """
     rows = cursor.up_to(int(batch.serials[-1]))
-    return {place: rows[serial] for place, serial in _places_of(list(rows), batch)}
+    return {place: rows[serial] for place, serial in _find_serials(list(rows), batch)}
 
 
-def _places_of(wanted: Sequence[int], batch: Batch) -> Iterator[tuple[int, int]]:
+def _find_serials(wanted: Sequence[int], batch: Batch) -> Iterator[tuple[int, int]]:
     """Yields the place of each of these serials that is in the batch, with that serial."""
     if wanted:
         places = np.flatnonzero(np.isin(batch.serials, np.array(wanted, np.uint64)))
@@ -150,7 +155,7 @@ def _places_of(wanted: Sequence[int], batch: Batch) -> Iterator[tuple[int, int]]
 
 
 @dataclasses.dataclass
-class _Neighbours:
+class _AdjacentParts:
     """Parts that follow each other in one pack, and whose documents may share a batch."""
 
     pack: BlockFile
@@ -163,35 +168,39 @@ class _Neighbours:
         return is_next and len(self.files) < _MAX_PARTS_AT_ONCE and are_alike(file, self.files[0])
 
 
-def _from_packs(
+def _read_packs(
     unit: CorpusUnit, funnel: Funnel | None, wanted_parts: Collection[int] | None
 ) -> Iterator[StoredBatch]:
+    """Yields a unit's batches as they were stored, and adds the stored figures to the funnel."""
     assert unit.packs
     open_pack = functools.lru_cache(_OPEN_FILES)(PackReader)
 
-    def read(parts: _Neighbours | None) -> Iterator[StoredBatch]:
+    def read(parts: _AdjacentParts | None) -> Iterator[StoredBatch]:
         if parts:
             yield from open_pack(parts.pack).batches(
                 parts.first_part, parts.files, parts.first_serial
             )
 
-    held, (serial, _) = None, serials.serial_range(unit.index)
-    located = zip(unit.unit.parts, unit.packs.of_parts(), strict=True)
+    pending, (serial, _) = None, serials.serial_range(unit.index)
+    located = zip(unit.unit.parts, unit.packs.part_locations(), strict=True)
     for place, (part, (pack, number)) in enumerate(located):
         is_wanted = wanted_parts is None or place in wanted_parts
-        if held and is_wanted and held.continues_with(pack, number, part.file):
-            held.files.append(part.file)
+        if pending and is_wanted and pending.continues_with(pack, number, part.file):
+            pending.files.append(part.file)
         else:
-            yield from read(held)
-            held = _Neighbours(pack, number, serial, [part.file]) if is_wanted else None
+            yield from read(pending)
+            pending = _AdjacentParts(pack, number, serial, [part.file]) if is_wanted else None
         serial += open_pack(pack).documents_read(number)
         if funnel:
             funnel += open_pack(pack).funnel(number, part.file)
-    yield from read(held)
+    yield from read(pending)
 
 
 def _without_dropped(stored: StoredBatch, funnel: Funnel | None) -> Batch:
-    """Sets apart what the leading steps dropped, which they counted, and `keep_dropped` stored."""
+    """Returns the batch without the documents that the leading steps dropped.
+
+    Only `keep_dropped` stores those. They have been counted already.
+    """
     batch, reasons = stored
     if reasons.is_blank or not any(reasons.values):
         return batch
@@ -203,7 +212,7 @@ def _without_dropped(stored: StoredBatch, funnel: Funnel | None) -> Batch:
     return batch.only(~is_dropped)
 
 
-def _replayer(
+def _layer_applier(
     layer: Layer,
     steps: Sequence[RecipeStep],
     recipe: Recipe,
@@ -222,26 +231,28 @@ def _replayer(
             by_step[upcoming.step][upcoming.serial] = upcoming.change
             upcoming = next(remaining, None)
         for step, by_serial in zip(steps, by_step, strict=True):
-            recorded = functools.partial(_by_place, by_serial)
-            batch = through_step(batch, step, recipe, funnel, recorded)
+            recorded = functools.partial(_changes_by_place, by_serial)
+            batch = apply_step(batch, step, recipe, funnel, recorded)
         return batch
 
     return replay
 
 
 def _recorded_changes(layer: Layer, unit: CorpusUnit) -> Iterator[Recorded]:
+    """Yields a layer's changes in order, with their serials made absolute."""
     starts = first_serials(unit) if layer.is_by_part else serials.serial_range(unit.index)[:1]
     open_layer = functools.lru_cache(_OPEN_FILES)(blocks.BlockReader)
-    for (file, number), start in zip(layer.locations.of_parts(), starts, strict=True):
+    for (file, number), start in zip(layer.locations.part_locations(), starts, strict=True):
         for serial, step, change in layers.read_part(open_layer(file), number):
             yield Recorded(start + serial, step, change)
 
 
-def _by_place(by_serial: Changes, stage: Step, batch: Batch) -> Changes:
-    return {place: by_serial[serial] for place, serial in _places_of(list(by_serial), batch)}
+def _changes_by_place(by_serial: Changes, step: Step, batch: Batch) -> Changes:
+    """Returns the changes to a batch's documents, keyed by place in the batch and not by serial."""
+    return {place: by_serial[serial] for place, serial in _find_serials(list(by_serial), batch)}
 
 
-def _remover(
+def _removals_applier(
     removals: Removals, step: RecipeStep, recipe: Recipe, unit: CorpusUnit, funnel: Funnel | None
 ) -> Callable[[Batch], Batch]:
     """Returns a function that applies a matcher's removals to each of a unit's batches in turn."""
@@ -252,8 +263,8 @@ def _remover(
         return matcher.changes(batch, rows_by_place(cursor, batch))
 
     def remove(batch: Batch) -> Batch:
-        batch = through_step(batch, step, recipe, funnel, changes_by)
-        for place, _ in _places_of(list(removals.survivors), batch) if funnel else ():
+        batch = apply_step(batch, step, recipe, funnel, changes_by)
+        for place, _ in _find_serials(list(removals.survivors), batch) if funnel else ():
             assert funnel
             funnel.show_survivor(batch, place)
         return batch

@@ -27,8 +27,8 @@ from prep.steps.user.user_step import UserStep
 
 TASK_PREFIX = "read-"
 
-# What a pack does not depend on. The reader gets a file with the defaults in their place, so it
-# cannot. Every other attribute is in a part's key, but for two that stand there in another form.
+# The attributes of `File` that a pack does not depend on. To make sure, the reader gets their
+# defaults. All others are in a part's key, those of `_KEYED_OTHERWISE` in another form.
 _NOT_READ: tuple[str, ...] = (
     "name",
     "group",
@@ -44,52 +44,56 @@ _DEFAULTS = {"name": "", **File._field_defaults}
 
 
 class Store:
-    """The packs in a workspace.
+    """The stored corpus: the packs in a workspace, and the tasks that write missing ones.
 
     Args:
-      recipe: Its leading steps run as parts are read.
+      recipe: The recipe, whose leading steps run as parts are read.
       contents: A digest of each file's content, in the files' order.
-      workspace: A build's own, or a cache.
+      workspace: The build's scratch space, or a cache.
     """
 
     def __init__(self, recipe: Recipe, contents: Sequence[int], workspace: Workspace) -> None:
-        self._recipe = recipe.as_read(recipe.leading_steps)
+        self._recipe = recipe.with_only_steps(recipe.leading_steps)
         self._contents, self._folder = contents, workspace.folder
         self._packs = PartCache(TASK_PREFIX, workspace)
 
-    def lacking(self, units: Sequence[Unit]) -> list[Unit]:
+    def missing_units(self, units: Sequence[Unit]) -> list[Unit]:
         """Returns the units that have a part which is not stored, or whose pack is damaged."""
         self._packs.check(key for unit in units for key in self._keys(unit))
         return [unit for unit in units if not all(map(self._packs.find, self._keys(unit)))]
 
-    def stored(self, units: Sequence[Unit]) -> list[CorpusUnit]:
-        """Reads the parts that are not there, or whose packs are damaged."""
-        jobs = (
+    def store_units(self, units: Sequence[Unit]) -> list[CorpusUnit]:
+        """Reads each part that is missing or damaged into a pack. Returns all the units, stored."""
+        requests = (
             (
                 self._keys(unit),
                 unit.size,
-                (self._recipe, unit, self._contents_of(unit), self._folder),
+                (self._recipe, unit, self._content_digests(unit), self._folder),
             )
             for unit in units
         )
-        packs = self._packs.complete("Reading", store_parts, jobs, takes_helpers=True)
+        packs = self._packs.complete("Reading", store_parts, requests, takes_helpers=True)
         return list(map(_stored_unit, units, packs))
 
-    def _contents_of(self, unit: Unit) -> Sequence[int]:
+    def _content_digests(self, unit: Unit) -> Sequence[int]:
         return self._contents[unit.first_file : unit.first_file + len(unit.files)]
 
     def _keys(self, unit: Unit) -> list[str]:
-        return part_keys(self._recipe, unit, self._contents_of(unit))
+        return part_keys(self._recipe, unit, self._content_digests(unit))
 
 
 def _stored_unit(unit: Unit, packs: Locations) -> CorpusUnit:
-    """Later steps see every attribute of a file, though some do not change what is read."""
+    """Returns a unit with its packs and its key.
+
+    The key covers even the attributes of a file that no pack depends on, since later steps see
+    them.
+    """
     files = [file._replace(entry=None) for file in unit.files]  # type: ignore[arg-type]
     names = [os.path.basename(pack.path) for pack in packs.files]
     return CorpusUnit(unit, key_of(unit.index, names, list(packs.numbers), files), packs)
 
 
-def _as_read(file: File, recipe: Recipe) -> File:
+def _file_for_reader(file: File, recipe: Recipe) -> File:
     """Returns the file as the reader and the leading steps get it when they fill a pack."""
     unused = _NOT_READ if file_names.is_archive(file.name) else _NOT_READ + _ONLY_FOR_ARCHIVES
     if not any(step.kind is UserStep for step in recipe.leading_steps):
@@ -98,7 +102,7 @@ def _as_read(file: File, recipe: Recipe) -> File:
 
 
 def part_keys(recipe: Recipe, unit: Unit, contents: Sequence[int]) -> list[str]:
-    """Returns the key of all that each part's stored documents are made from."""
+    """Returns a key for each part, which covers everything its stored documents are made from."""
 
     @functools.cache
     def options_key(source: Overrides) -> str:
@@ -110,7 +114,7 @@ def part_keys(recipe: Recipe, unit: Unit, contents: Sequence[int]) -> list[str]:
 
     keys = []
     for place, part in unit.numbered_parts:
-        file = _as_read(part.file, recipe)
+        file = _file_for_reader(part.file, recipe)
         entry = contents[place - unit.first_file], tables.partitions(file.entry.path)
         others = file._replace(**_KEYED_OTHERWISE)  # type: ignore[arg-type]
         keys.append(key_of(entry, options_key(file.overrides), others, part.start, part.end))
@@ -125,7 +129,7 @@ def store_parts(
     wanted: Sequence[int],
     helpers: Helpers,
 ) -> Result:
-    """The task: reads the parts of a unit that have these numbers into one pack."""
+    """Reads the parts of a unit whose numbers are `wanted` into one pack. This is the task."""
     keys, is_wanted = part_keys(recipe, unit, contents), set(wanted).__contains__
 
     def write(file: IO[bytes]) -> BlockFile:
@@ -133,9 +137,9 @@ def store_parts(
         for number, part in enumerate(unit.parts):
             if is_wanted(number):
                 funnel = Funnel(profile=recipe.new_profile())
-                nameless = Part(_as_read(part.file, recipe), part.start, part.end)
-                loads = reading.work_items_of(recipe, [nameless], funnel)
-                store_work_items(recipe, loads, funnel, writer, helpers)
+                part_to_read = Part(_file_for_reader(part.file, recipe), part.start, part.end)
+                work_items = reading.read_work_items(recipe, [part_to_read], funnel)
+                store_work_items(recipe, work_items, funnel, writer, helpers)
         return writer.finish("")
 
     wanted_keys = [keys[number] for number in wanted]
@@ -143,31 +147,42 @@ def store_parts(
 
 
 def store_work_items(
-    recipe: Recipe, loads: Iterable[WorkItem], funnel: Funnel, writer: PackWriter, helpers: Helpers
+    recipe: Recipe,
+    work_items: Iterable[WorkItem],
+    funnel: Funnel,
+    writer: PackWriter,
+    helpers: Helpers,
 ) -> None:
-    """Takes one part's loads through the leading steps and into a pack, with its funnel."""
-    for batches, counted in helpers(functools.partial(_clean, recipe), loads):
+    """Runs the leading steps on one part's work items, and writes the result and its funnel."""
+    for batches, item_funnel in helpers(functools.partial(_clean_work_item, recipe), work_items):
         for stored in batches:
             writer.add(stored, documents_before=funnel.documents_read)
-        funnel += counted
+        funnel += item_funnel
     writer.end_part(funnel)
 
 
-def _clean(recipe: Recipe, load: WorkItem) -> Iterator[tuple[list[StoredBatch], Funnel]]:
-    """Yields a load's documents to store, in order, and their figures."""
-    settled: list[Settled] = []
-    collector = Collector(take=settled.append, profile=recipe.new_profile())
-    for batch in reading.cleaned(recipe, load, collector):
+def _clean_work_item(
+    recipe: Recipe, work_item: WorkItem
+) -> Iterator[tuple[list[StoredBatch], Funnel]]:
+    """Runs the leading steps on a work item. Yields once: the batches to store, and a funnel."""
+    outcomes: list[Settled] = []
+    collector = Collector(take=outcomes.append, profile=recipe.new_profile())
+    for batch in reading.cleaned_batches(recipe, work_item, collector):
         collector.kept.append(batch)
-    batches = [stored for some in settled for stored in _to_store(some, recipe.read.keep_dropped)]
-    if load.is_portable:  # So must its result be, though a step has made a document long.
+    batches = [
+        stored
+        for outcome in outcomes
+        for stored in _batches_to_store(outcome, recipe.read.keep_dropped)
+    ]
+    if work_item.is_portable:  # Then the result must be too, even if a step made a document long.
         batches = [stored._replace(batch=stored.batch.in_memory()) for stored in batches]
     funnel = Funnel(profile=recipe.new_profile())
     funnel += collector
     yield batches, funnel
 
 
-def _to_store(settled: Settled, keeps_dropped: bool) -> list[StoredBatch]:
+def _batches_to_store(settled: Settled, keeps_dropped: bool) -> list[StoredBatch]:
+    """Returns the batches to store. With `keeps_dropped`, dropped documents stay in their order."""
     if not (keeps_dropped and settled.dropped):
         return [StoredBatch(batch, Column.blank("", len(batch))) for batch in settled.kept]
     batch = Batch.joined([*settled.kept, settled.dropped])

@@ -15,14 +15,14 @@ FIRST_COLUMNS = (TEXT, ID, SOURCE)
 
 
 def other_fields(batch: Batch, recipe: Recipe, reserved: Iterable[str] = ()) -> Fields:
-    """Returns the fields after the first columns: the record's, and then those of our steps.
+    """Returns the fields after the first columns: the record's, then those that steps added.
 
     A field that has the name of one of the first columns, or a `reserved` name, is renamed.
     """
     named = recipe.named_measures(batch.overrides)
     added = recipe.added_fields(batch.overrides)
     fields = named_fields.with_measures(batch, named).visible()
-    if batch.is_from_export:  # Its own were set aside when it was built.
+    if batch.is_from_export:  # Clashing fields were renamed when that export was built.
         fields = fields.only(name for name in fields.columns if name not in FIRST_COLUMNS)
     else:
         for name in (*FIRST_COLUMNS, IS_CODE):
@@ -35,12 +35,15 @@ def other_fields(batch: Batch, recipe: Recipe, reserved: Iterable[str] = ()) -> 
     return fields
 
 
-def types_of(fields: Fields) -> Columns:
+def field_types(fields: Fields) -> Columns:
+    """Returns the column type of each field."""
     return {name: column_types.type_of_column(fields.columns[name].values) for name in fields.names}
 
 
-def cells_of(batch: Batch, fields: Fields, names: Iterable[str]) -> dict[str, Texts | list[Any]]:
-    """Returns the values of each of these columns, from a batch and its `other_fields`."""
+def column_values(
+    batch: Batch, fields: Fields, names: Iterable[str]
+) -> dict[str, Texts | list[Any]]:
+    """Returns the values of each named column, from a batch and its `other_fields`."""
     return {
         **{name: fields.column(name).values for name in names},
         TEXT: batch.whole_texts(),

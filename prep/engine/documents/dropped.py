@@ -23,7 +23,7 @@ from prep.corpus.store.tables import PassResult, Table
 from prep.dataset import trace
 from prep.engine.clean import stored
 from prep.engine.clean.recipe import Recipe
-from prep.engine.clean.stored import CorpusUnit, Matched
+from prep.engine.clean.stored import CorpusUnit, MatcherResult
 from prep.engine.delivery import Delivery
 from prep.engine.documents import document_columns
 from prep.engine.documents.document_columns import FIRST_COLUMNS
@@ -36,14 +36,14 @@ from prep.runners.passes import Passes
 from prep.runners.task import Result
 from prep.steps.pii.personal_data import PersonalData
 
-_OWN_COLUMNS = ("place", "step", "reason", "survivor_id", "survivor_place")
+_DROP_COLUMNS = ("place", "step", "reason", "survivor_id", "survivor_place")
 _INPUT_BYTES_PER_FILE = 1 << 30
 _CELL = np.dtype("<u8")
 
 
 @dataclasses.dataclass(frozen=True)
 class _PlacedUnit:
-    """A unit, with the lines before its parts of files that were divided."""
+    """A unit, with the number of lines before each of its parts, for files that were divided."""
 
     unit: CorpusUnit
     lines_before: Mapping[str, Mapping[int, int]]
@@ -56,8 +56,8 @@ class _PlacedUnit:
     def size(self) -> int:
         return self.unit.size
 
-    def places_of(self, batch: Batch) -> list[str]:
-        """Says where each document is in the input, as in 'a.jsonl, line 12'."""
+    def input_places(self, batch: Batch) -> list[str]:
+        """Returns where each document is in the input, as in 'a.jsonl, line 12'."""
         return [
             document.place(self.lines_before.get(document.file, {0: 0}).get(document.first_byte))
             for document in batch.document_ids()
@@ -66,7 +66,7 @@ class _PlacedUnit:
 
 @dataclasses.dataclass(frozen=True)
 class _Lookup:
-    """A table whose `repr` is that of its content."""
+    """A table with its checksums. Its `repr`, which is part of keys, shows only the checksums."""
 
     checksums: list[str]
     table: Table = dataclasses.field(repr=False)
@@ -79,6 +79,7 @@ def write(
     passes: Passes,
     delivery: Delivery,
 ) -> None:
+    """Writes the table of dropped documents, and hands its files to `delivery`."""
     lines_before = trace.lines_before_parts(line_counts)
     placed = []
     for unit in units:
@@ -87,23 +88,25 @@ def write(
 
     duplicates: Table = ()
     if _tables_of_duplicates(units[0]):
-        duplicates, _ = passes.over_units("duplicates", "Listing duplicates", _by_survivor, units)
+        duplicates, _ = passes.over_units(
+            "duplicates", "Listing duplicates", _list_by_survivor, units
+        )
     lookup = _Lookup(tables.checksums(duplicates), duplicates)
     survivors, notes = passes.over_units(
-        "dropped-columns", "Finding the columns", _survey, placed, selector, lookup
+        "dropped-columns", "Finding the columns", _survey_unit, placed, selector, lookup
     )
-    first_columns: Columns = dict.fromkeys((*FIRST_COLUMNS, *_OWN_COLUMNS), column_types.STRING)
+    first_columns: Columns = dict.fromkeys((*FIRST_COLUMNS, *_DROP_COLUMNS), column_types.STRING)
     types = functools.reduce(
         column_types.common_type, (note["columns"] for note in notes), first_columns
     )
 
-    groups = _one_group_a_file(placed)
+    groups = _group_by_output_file(placed)
     file_names = [names.dropped_name(index, len(groups)) for index in range(len(groups))]
     delivery.expect(file_names)
     tasks = [
         passes.workspace.task(
             name,
-            _write,
+            _write_file,
             *(selector, group, survivors, types, f"{delivery.folder}/{name}"),
             size=sum(unit.size for unit in group),
             made_from=key_of([unit.key for unit in group], selector, list(types.items())),
@@ -114,7 +117,8 @@ def write(
         delivery.add(result)
 
 
-def _one_group_a_file(units: Sequence[_PlacedUnit]) -> list[list[_PlacedUnit]]:
+def _group_by_output_file(units: Sequence[_PlacedUnit]) -> list[list[_PlacedUnit]]:
+    """Groups neighbouring units. Each group becomes one file of the table."""
     groups, size = collections.defaultdict(list), 0
     for unit in units:
         groups[size // _INPUT_BYTES_PER_FILE].append(unit)
@@ -123,13 +127,13 @@ def _one_group_a_file(units: Sequence[_PlacedUnit]) -> list[list[_PlacedUnit]]:
 
 
 def _tables_of_duplicates(unit: CorpusUnit) -> list[Table]:
-    """Returns the tables of rows (duplicate, survivor) that dedup left, which are all units'."""
-    matched = (overlay.removals for overlay in unit.overlays if isinstance(overlay, Matched))
+    """Returns the tables of rows (duplicate, survivor) that dedup left. All units share them."""
+    matched = (overlay.removals for overlay in unit.overlays if isinstance(overlay, MatcherResult))
     return [removals.table for removals in matched if removals.survivors]
 
 
-def _by_survivor(stem: str, unit: CorpusUnit) -> PassResult:
-    """The task: writes a row (survivor, duplicate) for each of a unit's duplicates."""
+def _list_by_survivor(stem: str, unit: CorpusUnit) -> PassResult:
+    """Writes a row (survivor, duplicate) for each of a unit's duplicates."""
     writer = tables.TableWriter(stem)
     for table in _tables_of_duplicates(unit):
         for rows in tables.read(table, *serials.serial_range(unit.index)):
@@ -137,9 +141,9 @@ def _by_survivor(stem: str, unit: CorpusUnit) -> PassResult:
     return writer.finish(), {}
 
 
-def _settled_batches(selector: Selector, unit: CorpusUnit, take: Callable[[Settled], None]) -> None:
-    """Hands on what was dropped and what was kept of each of a unit's stored batches."""
-    collector = Collector(take=lambda settled: take(_masked(settled, selector.recipe)))
+def _visit_batches(selector: Selector, unit: CorpusUnit, take: Callable[[Settled], None]) -> None:
+    """Calls `take` with the kept and the dropped documents of each of a unit's stored batches."""
+    collector = Collector(take=lambda settled: take(_mask_dropped(settled, selector.recipe)))
     for batch in assigned_batches(selector, unit, collector):
         collector.kept.append(batch.documents.only(batch.is_used()))
         if unused := batch.documents.only(~batch.is_used()):
@@ -148,16 +152,18 @@ def _settled_batches(selector: Selector, unit: CorpusUnit, take: Callable[[Settl
             )
 
 
-def _masked(settled: Settled, recipe: Recipe) -> Settled:
-    """Masks what was dropped, if `pii` came too late for that."""
+def _mask_dropped(settled: Settled, recipe: Recipe) -> Settled:
+    """Masks personal data in the dropped documents, if `pii` ran too late to do so."""
     if not (recipe.masks_late and settled.dropped):
         return settled
     masks = PersonalData("mask")(settled.dropped)
     return settled._replace(dropped=editing.apply("pii", masks, settled.dropped, None).kept)
 
 
-def _survey(stem: str, placed: _PlacedUnit, selector: Selector, duplicates: _Lookup) -> PassResult:
-    """The task: finds a unit's columns, and describes its survivors for their duplicates.
+def _survey_unit(
+    stem: str, placed: _PlacedUnit, selector: Selector, duplicates: _Lookup
+) -> PassResult:
+    """Finds a unit's columns, and describes each of its survivors for that one's duplicates.
 
     A description is JSON, in rows (duplicate, number, 8 bytes).
     """
@@ -167,14 +173,14 @@ def _survey(stem: str, placed: _PlacedUnit, selector: Selector, duplicates: _Loo
     def take(settled: Settled) -> None:
         nonlocal types
         if settled.dropped:
-            fields = document_columns.other_fields(settled.dropped, selector.recipe, _OWN_COLUMNS)
-            types = column_types.common_type(types, document_columns.types_of(fields))
+            fields = document_columns.other_fields(settled.dropped, selector.recipe, _DROP_COLUMNS)
+            types = column_types.common_type(types, document_columns.field_types(fields))
         batches = list(filter(None, [*settled.kept, settled.dropped]))  # A survivor may be either.
         wanted = cursor.up_to(max(int(batch.serials.max()) for batch in batches))
         for batch in batches if wanted else ():
             survivors = batch.only(np.isin(batch.serials, np.array(list(wanted), np.uint64)))
             descriptions = zip(
-                survivors.export_ids.values, placed.places_of(survivors), strict=True
+                survivors.export_ids.values, placed.input_places(survivors), strict=True
             )
             for serial, description in zip(survivors.serials.tolist(), descriptions, strict=True):
                 text = json.dumps(description).encode()
@@ -182,23 +188,23 @@ def _survey(stem: str, placed: _PlacedUnit, selector: Selector, duplicates: _Loo
                 for (duplicate,) in wanted[serial]:
                     writer.add(np.full(len(cells), duplicate, _CELL), range(len(cells)), cells)
 
-    _settled_batches(selector, placed.unit, take)
+    _visit_batches(selector, placed.unit, take)
     return writer.finish(), {"columns": types}
 
 
-def _write(
+def _write_file(
     selector: Selector, units: Sequence[_PlacedUnit], survivors: Table, types: Columns, path: str
 ) -> Result:
-    """The task: writes one file of the table."""
+    """Writes one file of the table."""
     count = 0
 
     def add(placed: _PlacedUnit, cursor: tables.Cursor, settled: Settled) -> None:
         nonlocal count
         _, batch, reasons = settled
         if batch:
-            fields = document_columns.other_fields(batch, selector.recipe, _OWN_COLUMNS)
-            cells = document_columns.cells_of(batch, fields, types)
-            add_rows(cells | _own_cells(batch, reasons, placed, cursor))
+            fields = document_columns.other_fields(batch, selector.recipe, _DROP_COLUMNS)
+            cells = document_columns.column_values(batch, fields, types)
+            add_rows(cells | _drop_column_values(batch, reasons, placed, cursor))
             count += len(batch)
 
     with (
@@ -207,21 +213,22 @@ def _write(
     ):
         for placed in units:
             cursor = tables.Cursor(survivors, *serials.serial_range(placed.unit.index))
-            _settled_batches(selector, placed.unit, functools.partial(add, placed, cursor))
+            _visit_batches(selector, placed.unit, functools.partial(add, placed, cursor))
     shard = Shard(path.rpartition("/")[2], count, file.size, file.crc32c)
     return {"written": [dataclasses.asdict(shard)]}
 
 
-def _own_cells(
+def _drop_column_values(
     batch: Batch, reasons: list[str], placed: _PlacedUnit, survivors: tables.Cursor
 ) -> dict[str, list[str | None]]:
+    """Returns the values of the columns that only this table has: place, step, reason, survivor."""
     described: list[list[str | None]] = [[None, None]] * len(batch)
     for place, rows in stored.rows_by_place(survivors, batch).items():
         described[place] = json.loads(np.array([cell for _, cell in rows], _CELL).tobytes())
     steps_and_reasons = (reason.split(": ", 1) for reason in reasons)
     values = [
-        placed.places_of(batch),
+        placed.input_places(batch),
         *zip(*steps_and_reasons, strict=True),
         *zip(*described, strict=True),
     ]
-    return dict(zip(_OWN_COLUMNS, map(list, values), strict=True))
+    return dict(zip(_DROP_COLUMNS, map(list, values), strict=True))

@@ -45,8 +45,8 @@ class ExportSurvey(NamedTuple):
 
     Attributes:
       funnel: The figures of all units.
-      columns: The type of each.
-      units: In order.
+      columns: The type of each column.
+      units: What each unit holds, in the units' order.
       profile: The numeric fields and the domains; None if there is no step.
     """
 
@@ -57,7 +57,7 @@ class ExportSurvey(NamedTuple):
 
 
 @dataclasses.dataclass
-class _Stretch:
+class _UnitGroup:
     """Neighbouring units. They give one shard to each split that they have documents of."""
 
     units: list[CorpusUnit] = dataclasses.field(default_factory=list)
@@ -68,11 +68,11 @@ class _Stretch:
 def survey(
     selector: Selector, units: Sequence[CorpusUnit], by_group: bool, passes: Passes
 ) -> ExportSurvey:
-    """Counts the documents, and finds the type of each column. It needs next to no text."""
+    """Counts the documents, and finds the type of each column. It reads almost no text."""
     total, distinct_columns = Funnel(), dict[str, Columns]()
     profile = ProfileTotal(selector.recipe.profile_plan)
-    as_started = sorted(units, key=lambda unit: -unit.size)
-    task_numbers = {unit.index: number for number, unit in enumerate(as_started)}
+    in_start_order = sorted(units, key=lambda unit: -unit.size)
+    task_numbers = {unit.index: number for number, unit in enumerate(in_start_order)}
 
     def add(note: dict[str, Any]) -> _UnitSurvey:
         nonlocal total
@@ -89,7 +89,7 @@ def survey(
     types = functools.reduce(
         column_types.common_type, (unit.columns for unit in surveyed), _FIRST_COLUMNS
     )
-    return ExportSurvey(total, types, surveyed, profile.stored(selector.recipe.masks_late))
+    return ExportSurvey(total, types, surveyed, profile.to_stored(selector.recipe.masks_late))
 
 
 def _survey_unit(stem: str, unit: CorpusUnit, selector: Selector, by_group: bool) -> PassResult:
@@ -97,7 +97,9 @@ def _survey_unit(stem: str, unit: CorpusUnit, selector: Selector, by_group: bool
     for batch in assigned_batches(selector, unit, funnel):
         kept = drop_unused(batch, counts)
         fields = document_columns.other_fields(kept.documents, selector.recipe) if kept else None
-        types = column_types.common_type(types, document_columns.types_of(fields) if fields else {})
+        types = column_types.common_type(
+            types, document_columns.field_types(fields) if fields else {}
+        )
         sizes = kept.documents.sizes().tolist()
         counts.records.update(kept.splits)
         counts.documents += len(kept)
@@ -119,19 +121,23 @@ def write_shards(
     writer: DatasetWriter,
 ) -> Delivery:
     """Writes the documents in their order, and checks that the shards hold what was counted."""
-    stretches = _stretches(units, surveyed.units, int(config.shard_size))
-    shard_names = _shard_names(stretches, config.file_format)
+    groups = _group_units(units, surveyed.units, int(config.shard_size))
+    shard_names = _shard_names(groups, config.file_format)
     delivery = Delivery(shard_names, config.file_format, workspace, writer)
-    unused = {split: iter(split_names) for split, split_names in shard_names.items()}
+    unused_names = {split: iter(split_names) for split, split_names in shard_names.items()}
     tasks = []
-    for index, stretch in enumerate(stretches):
-        shards = {split: next(unused[split]) for split in sorted(stretch.splits)}
+    for index, group in enumerate(groups):
+        shards = {split: next(unused_names[split]) for split in sorted(group.splits)}
         paths = {split: f"{delivery.folder}/{name}" for split, name in shards.items()}
-        arguments = selector, stretch.units, surveyed.columns, config.file_format, paths
-        made_from = [unit.key for unit in stretch.units], list(surveyed.columns.items()), shards
+        arguments = selector, group.units, surveyed.columns, config.file_format, paths
+        made_from = [unit.key for unit in group.units], list(surveyed.columns.items()), shards
         tasks.append(
             workspace.task(
-                f"export-{index}", _write, *arguments, size=stretch.text_bytes, made_from=made_from
+                f"export-{index}",
+                _write_group,
+                *arguments,
+                size=group.text_bytes,
+                made_from=made_from,
             )
         )
     written_bytes = 0
@@ -142,37 +148,38 @@ def write_shards(
     return delivery
 
 
-def _stretches(
+def _group_units(
     units: Sequence[CorpusUnit], surveyed: Sequence[_UnitSurvey], shard_size: int
-) -> list[_Stretch]:
-    stretches = [_Stretch()]
-    for unit, found in zip(units, surveyed, strict=True):
-        if not found.splits:
+) -> list[_UnitGroup]:
+    """Groups neighbouring units, so that each group has up to about `shard_size` bytes of text."""
+    groups = [_UnitGroup()]
+    for unit, unit_survey in zip(units, surveyed, strict=True):
+        if not unit_survey.splits:
             continue
-        if stretches[-1].units and stretches[-1].text_bytes + found.text_bytes > shard_size:
-            stretches.append(_Stretch())
-        stretches[-1].units.append(unit)
-        stretches[-1].splits.update(found.splits)
-        stretches[-1].text_bytes += found.text_bytes
-    return stretches
+        if groups[-1].units and groups[-1].text_bytes + unit_survey.text_bytes > shard_size:
+            groups.append(_UnitGroup())
+        groups[-1].units.append(unit)
+        groups[-1].splits.update(unit_survey.splits)
+        groups[-1].text_bytes += unit_survey.text_bytes
+    return groups
 
 
-def _shard_names(stretches: Sequence[_Stretch], file_format: str) -> dict[str, list[str]]:
-    shard_counts = Counter(split for stretch in stretches for split in stretch.splits)
+def _shard_names(groups: Sequence[_UnitGroup], file_format: str) -> dict[str, list[str]]:
+    shard_counts = Counter(split for group in groups for split in group.splits)
     return {
         split: [names.shard_name(split, index, count, file_format) for index in range(count)]
         for split, count in sorted(shard_counts.items())
     }
 
 
-def _write(
+def _write_group(
     selector: Selector,
     units: Sequence[CorpusUnit],
     types: Columns,
     file_format: str,
     paths: Mapping[str, str],
 ) -> Result:
-    """The task: writes a shard of each split, and its trace."""
+    """Writes the units' documents to one shard for each split, each with its trace."""
     records: Counter[str] = Counter()
     text_bytes, files, add_rows, add_trace = 0, {}, {}, {}
     with contextlib.ExitStack() as stack:
@@ -189,7 +196,7 @@ def _write(
                 for split in sorted(set(assigned.splits) & paths.keys()):
                     if batch := assigned.documents.only(assigned.is_in(split) & assigned.is_used()):
                         fields = document_columns.other_fields(batch, selector.recipe)
-                        add_rows[split](document_columns.cells_of(batch, fields, types))
+                        add_rows[split](document_columns.column_values(batch, fields, types))
                         add_trace[split](trace.line_for_each(batch.json_ids()))
                         records[split] += len(batch)
                         text_bytes += int(batch.sizes().sum())
@@ -204,6 +211,7 @@ def _write(
 def _imbalances(
     surveyed: ExportSurvey, splits: Mapping[str, list[Shard]], written_bytes: int
 ) -> Iterator[str]:
+    """Yields each way in which the written shards differ from what the survey counted."""
     counts, left = surveyed.funnel.counts, sum(unit.documents_left for unit in surveyed.units)
     if left != counts.documents:
         yield f"the steps left {left:,} documents, but {counts.documents:,} were counted"

@@ -1,4 +1,4 @@
-"""`--dry_run`: what a build would make, going by a sample. It writes nothing that lasts."""
+"""`--dry_run`: estimates from a sample what a build would make. It writes nothing that lasts."""
 
 import itertools
 import math
@@ -38,11 +38,11 @@ from prep.runners.local import InProcess
 from prep.runners.passes import Passes
 from prep.runners.workspace import Workspace
 
-_RECORDS_TO_REFUSE = 1000  # For a field that none of them has.
+_RECORDS_TO_REFUSE = 1000  # A sample of this many records is enough to refuse a build.
 _SHOWN_DOCUMENTS = 3
 _SHOWN_CHARACTERS = 2000
-# As measured by `benchmarks/`: what the rest of a build costs, in times its tokenising.
-_BACK_HALF, _EACH_MATCHER = 0.7, 1.2
+# As measured by `benchmarks/`: the cost of the rest of a build, as multiples of tokenising.
+_COST_AFTER_TOKENISING, _COST_PER_MATCHER = 0.7, 1.2
 _START_UP_SECONDS, _TRAINING_SECONDS = 1, 6
 _READ_BYTES_PER_SECOND, _DOCUMENT_BYTES_PER_SECOND = 200e6, 50e6
 
@@ -62,16 +62,17 @@ class Forecast(NamedTuple):
     """What a build would make, and what that would cost.
 
     Attributes:
-      config: Fitted to the tokenizer.
-      sampled_bytes: Of the inputs as they are stored.
-      is_whole: Whether the sample is all of them.
+      config: The options, with their defaults fitted to the tokenizer.
+      sampled_bytes: The size of the sample, in bytes of the inputs as they are stored.
+      is_whole: Whether the sample is the whole input.
       one_sided: The files that could be sampled only from the starts of long stretches.
-      inputs: In order.
+      inputs: The rows of the table of inputs, in order.
       examples: The place and the start of a few documents, as the model would see them.
-      counts: Scaled up. `tokens` and `group_tokens` are after weights, shares and any budget.
+      counts: The counts, scaled up to the whole input. `tokens` and `group_tokens` are after
+        weights, shares and any budget.
       unforeseen: The steps that need the whole corpus, and were not run.
-      disk_bytes, scratch_bytes: Of the dataset, and of the work.
-      seconds, workers: The time, on so many cores.
+      disk_bytes, scratch_bytes: The size of the dataset, and of the scratch files.
+      seconds, workers: The build's time, and the number of workers that this assumes.
     """
 
     config: Config
@@ -107,12 +108,12 @@ def estimate_build(config: Config) -> Forecast:
 def _estimate_from_sample(plan: Plan, out: str, workers: int) -> Forecast:
     config, recipe = plan.config, plan.recipe
     sample = sample_windows(plan.inputs.files, recipe)
-    steps = recipe.as_read([step for step in recipe.steps if not step.is_matcher])
+    sampled_recipe = recipe.with_only_steps([step for step in recipe.steps if not step.is_matcher])
     unforeseen = [step.name for step in recipe.steps if step.is_matcher]
-    cleaned = _clean_windows(config, steps, sample.windows)
+    cleaned = _clean_windows(config, sampled_recipe, sample.windows)
     is_whole = all(math.isclose(window.scale, 1) for window in cleaned)
     one_sided = [] if is_whole else _one_sided_files(sample.windows)
-    counts = _check_and_scale_counts(cleaned, plan.inputs, steps, is_whole, one_sided)
+    counts = _check_and_scale_counts(cleaned, plan.inputs, sampled_recipe, is_whole, one_sided)
     inputs, examples = list(_estimate_inputs(sample, cleaned)), _examples(cleaned)
 
     core_seconds = sum(window.seconds * window.scale for window in cleaned)
@@ -127,7 +128,9 @@ def _estimate_from_sample(plan: Plan, out: str, workers: int) -> Forecast:
         tokenizer = plan.tokenizer or token_estimate.train_on_sample(config, cleaned)
         plan = plan._replace(tokenizer=tokenizer)
         tokenising_seconds = token_estimate.count_tokens(config, cleaned, tokenizer, counts)
-        core_seconds += tokenising_seconds * (1 + _BACK_HALF + _EACH_MATCHER * len(unforeseen))
+        core_seconds += tokenising_seconds * (
+            1 + _COST_AFTER_TOKENISING + _COST_PER_MATCHER * len(unforeseen)
+        )
         examples = [(place, _round_trip(text, tokenizer)) for place, text in examples]
     working_seconds = max(core_seconds / workers, crawl.min_request_seconds(plan.inputs))
 
@@ -159,11 +162,13 @@ def _worker_count(plan: Plan) -> int:
     return plan.fit_workers(settings_for(resources.Limits, config)).workers
 
 
-def _clean_windows(config: Config, steps: Recipe, windows: Sequence[Window]) -> list[CleanedWindow]:
+def _clean_windows(
+    config: Config, recipe: Recipe, windows: Sequence[Window]
+) -> list[CleanedWindow]:
     with tempfile.TemporaryDirectory(prefix="prep-") as folder:
         passes = Passes.in_workspace(Workspace(folder, InProcess(), progress=False))
-        steps = steps.mapped(lambda step: step.prepared(passes))
-        selector = Selector.from_config(config, steps)
+        recipe = recipe.map_steps(lambda step: step.prepared(passes))
+        selector = Selector.from_config(config, recipe)
         return [clean_window(window, selector, window is windows[0]) for window in windows]
 
 
@@ -173,8 +178,8 @@ def _one_sided_files(windows: Sequence[Window]) -> list[str]:
 
 def _check_and_scale_counts(
     cleaned: Sequence[CleanedWindow],
-    corpus: InputFiles,
-    steps: Recipe,
+    inputs: InputFiles,
+    recipe: Recipe,
     is_whole: bool,
     one_sided: list[str],
 ) -> Counts:
@@ -191,11 +196,11 @@ def _check_and_scale_counts(
             is_whole
             or sum(window.funnel.documents_read for window in cleaned) >= _RECORDS_TO_REFUSE
         ):
-            input_checks.require_fields(steps, unscaled, is_whole)
+            input_checks.require_fields(recipe, unscaled, is_whole)
             funnel_report.require_some_kept(unscaled)
         if not any(window.batches for window in cleaned):
             if is_whole:
-                raise input_checks.no_text(corpus, unscaled)
+                raise input_checks.no_text_error(inputs, unscaled)
             raise DataError("No text is left. Check the inputs, --text_field and the steps.")
     except PrepError as error:
         if is_whole:
@@ -204,14 +209,15 @@ def _check_and_scale_counts(
         raise type(error)(
             f"{error} That is so in a sample{extent}. The whole input may differ."
         ) from None
-    counts += corpus.counts
-    counts.steps = [step.name for step in steps.steps]
+    counts += inputs.counts
+    counts.steps = [step.name for step in recipe.steps]
     return counts
 
 
 def _estimate_inputs(
     sample: WindowSample, cleaned: Sequence[CleanedWindow]
 ) -> Iterator[InputEstimate]:
+    """Yields a row of the table of inputs for each stratum."""
     for stratum, files in sample.files.items():
         windows = [window for window in cleaned if window.stratum == stratum]
         formats = sorted({name for window in windows for name in window.formats})
@@ -226,16 +232,16 @@ def _estimate_inputs(
 
 
 def _examples(cleaned: Sequence[CleanedWindow]) -> list[tuple[str, str]]:
-    """The place and the start of a few documents from across the sample."""
+    """Returns the place and the start of a few documents from across the sample."""
     batches = [batch for window in cleaned for batch in window.batches]
     count = min(_SHOWN_DOCUMENTS, sum(map(len, batches)))
-    found = {}
-    for step in range(count):
-        batch = batches[len(batches) * step // count]
-        document = batch.documents[len(batch) * (step + 1) // (count + 1)]
+    examples = {}
+    for number in range(count):
+        batch = batches[len(batches) * number // count]
+        document = batch.documents[len(batch) * (number + 1) // (count + 1)]
         place = document.id.place(None if document.id.first_byte else 0)
-        found[place] = document.text[:_SHOWN_CHARACTERS]
-    return list(found.items())
+        examples[place] = document.text[:_SHOWN_CHARACTERS]
+    return list(examples.items())
 
 
 def _round_trip(text: str, dataset_tokenizer: DatasetTokenizer) -> str:

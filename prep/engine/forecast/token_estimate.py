@@ -24,7 +24,7 @@ def train_on_sample(config: Config, sample: Sequence[CleanedWindow]) -> DatasetT
     lines = [
         line
         for assigned, _ in training_text or scaled_documents(sample)
-        for line in sampling.lines_of(assigned.document.text)
+        for line in sampling.cut_for_trainer(assigned.document.text)
     ]
     total = sum(assigned.document.size() * scale for assigned, scale in training_text)
     size = config.vocab_size or training.default_size(
@@ -48,17 +48,17 @@ def count_tokens(
     sizes: dict[str, float] = defaultdict(float)
     seconds = 0.0
     for window in sample:
-        counted, started = Counts(), time.perf_counter()
+        window_counts, started = Counts(), time.perf_counter()
         for batch in window.batches:
             tally = _WeightedTally(
-                counted, by_group=True, tokens=tokens, sizes=sizes, scale=window.scale
+                window_counts, by_group=True, tokens=tokens, sizes=sizes, scale=window.scale
             )
             for _ in tokenise(batch, tokenizer.model, tokenizer.vocabulary, tally):
                 pass
         seconds += (time.perf_counter() - started) * window.scale
-        counted.tokens.clear()
-        counted.group_tokens.clear()
-        counts += losses.with_subgroups_settled(counted).scaled(window.scale)
+        window_counts.tokens.clear()
+        window_counts.group_tokens.clear()
+        counts += losses.with_subgroups_settled(window_counts).scaled(window.scale)
     newline = config.substitute_newline
     losses.require_acceptable(counts, config.max_unknown, newline, losses.IN_A_SAMPLE)
     _apply_mixture(config, tokens, sizes, counts)
@@ -67,7 +67,7 @@ def count_tokens(
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class _WeightedTally(Tally):
-    """Also adds up tokens, and the bytes of training text, each times its weight and `scale`."""
+    """A tally that also sums tokens and training bytes, each times its weight and `scale`."""
 
     tokens: dict[tuple[str, str, str], float]
     sizes: dict[str, float]
@@ -115,7 +115,7 @@ def _apply_budget(
 ) -> int:
     """Returns the training tokens if every quota is filled, and adds the shares to `counts`."""
     copies, shares = token_budget.row_copies, token_budget.shares
-    if not shares:  # Then nothing is repeated, and how the strata divide the budget does not show.
+    if not shares:  # Then nothing is repeated, so only the total matters, and not the strata.
         total = round(sum(by_share.values()) / copies)
         return copies * min(token_budget.quotas({"": total})[""], total)
     budget.share_weights({name: count for name, count in by_share.items() if count}, shares)

@@ -20,7 +20,7 @@ from prep.inputs.read.work_items import WorkItem
 from prep.iterables import batched
 
 _WINDOWS, _WINDOW_BYTES = 128, 64 << 10
-_MAX_DOCUMENT_BYTES = 32 << 20  # Of a longer one, only a part is read.
+_MAX_DOCUMENT_BYTES = 32 << 20  # Only a part of a longer document is read.
 _MAX_MOVED_WINDOWS = 8  # Of each stratum. Each reads a long document whole.
 _MIN_WINDOWS = 4  # Of each stratum.
 _MAX_WINDOW_FILES = 100
@@ -42,7 +42,7 @@ class Window:
 
     Attributes:
       stratum: The files that it is drawn from.
-      stands_for: The stored bytes of those that it represents.
+      stands_for: How many stored bytes of those files it represents.
       parts: What is read.
       is_cut: Whether its one part is only the start of a stream, a row group, a batch or a member.
     """
@@ -99,12 +99,12 @@ def place_windows(files: Sequence[File], recipe: Recipe) -> WindowSample:
                     window.parts.append(
                         Part(file, *((0, size) if size <= _WINDOW_BYTES else bounds))
                     )
-    return WindowSample(_moved_to_record_starts(list(windows.values()), recipe), counts, sizes)
+    return WindowSample(_move_to_record_starts(list(windows.values()), recipe), counts, sizes)
 
 
-def _moved_to_record_starts(windows: list[Window], recipe: Recipe) -> list[Window]:
-    """Moves each window back to where reading can start. Those that then meet become one."""
-    found = [window for window in windows if _main_part(window).is_whole_file]
+def _move_to_record_starts(windows: list[Window], recipe: Recipe) -> list[Window]:
+    """Moves each window back to where reading can start, and joins windows that then coincide."""
+    unmoved = [window for window in windows if _main_part(window).is_whole_file]
     partial = (window for window in windows if not _main_part(window).is_whole_file)
     moved: dict[tuple[str, str, int], Window] = {}
     for file, group in itertools.groupby(partial, lambda window: _main_part(window).file):
@@ -119,7 +119,7 @@ def _moved_to_record_starts(windows: list[Window], recipe: Recipe) -> list[Windo
                     window.parts = [
                         kept for kept in window.parts if kept.is_whole_file or kept is part
                     ]
-                    found.append(window)
+                    unmoved.append(window)
                     continue
                 else:  # It lies within a long document.
                     searched = max(searched, part.start - _MAX_DOCUMENT_BYTES)
@@ -132,21 +132,21 @@ def _moved_to_record_starts(windows: list[Window], recipe: Recipe) -> list[Windo
                 joined.parts = [Part(file, start, end)]
     long_documents = [window for window in moved.values() if not window.is_cut]
     stream_starts = [window for window in moved.values() if window.is_cut]
-    return [*found, *stream_starts, *_thinned(long_documents)]
+    return [*unmoved, *stream_starts, *_thin_out(long_documents)]
 
 
 def _main_part(window: Window) -> Part:
-    """A window's largest byte range, or its largest file if it has only whole files."""
+    """Returns a window's largest byte range, or its largest file if it has only whole files."""
     return max(window.parts, key=lambda part: (not part.is_whole_file, part.size))
 
 
-def _thinned(windows: list[Window]) -> Iterator[Window]:
+def _thin_out(windows: list[Window]) -> Iterator[Window]:
     """Keeps a few windows of each stratum, which then stand for their neighbours too."""
     by_stratum = defaultdict(list)
     for window in windows:
         by_stratum[window.stratum].append(window)
-    for alike in by_stratum.values():
-        for group in batched(alike, math.ceil(len(alike) / _MAX_MOVED_WINDOWS)):
+    for stratum_windows in by_stratum.values():
+        for group in batched(stratum_windows, math.ceil(len(stratum_windows) / _MAX_MOVED_WINDOWS)):
             stands_for = sum(window.stands_for for window in group)
             yield dataclasses.replace(group[len(group) // 2], stands_for=stands_for)
 
@@ -158,17 +158,17 @@ def read_part(
     file, settings = part.file, recipe.read_settings(part.file.overrides)
     if not is_cut:
         meter = SampleMeter() if part.is_whole_file else SampleMeter(limit=_MAX_DOCUMENT_BYTES)
-        found = list(work_items.as_work_items(reader.items_of(part, settings, counts, meter)))
+        items = list(work_items.as_work_items(reader.items_of(part, settings, counts, meter)))
         ranges = (count.end_byte - count.first_byte for count in meter.line_counts)
         meter.done = part.size if part.is_whole_file else sum(ranges)
-        return found, meter
+        return items, meter
     if file_names.is_archive(file.name):
         file = file.without_archive_layout()
     rest, limit = Part(file, part.start, file.entry.size), part.size
     while True:  # Until it holds a whole record.
         meter, dropped = SampleMeter(limit=limit), Counts()
-        found = list(work_items.as_work_items(reader.items_of(rest, settings, dropped, meter)))
+        items = list(work_items.as_work_items(reader.items_of(rest, settings, dropped, meter)))
         limit *= 4
-        if found or dropped.dropped or not meter.is_cut or limit > _MAX_DOCUMENT_BYTES:
+        if items or dropped.dropped or not meter.is_cut or limit > _MAX_DOCUMENT_BYTES:
             counts += dropped
-            return found, meter
+            return items, meter

@@ -1,4 +1,4 @@
-"""`cache_dir`: where the stored corpus lies, and the checksums of local inputs that were seen."""
+"""`cache_dir`: the folder of the stored corpus, and the remembered checksums of local inputs."""
 
 import array
 import contextlib
@@ -23,14 +23,17 @@ FOLDER = ".prep-cache"  # Hidden, so that it is never an input.
 
 _CHECKSUMS = "checksums"
 _FILES_AT_ONCE = 4096
-_SEAL_BYTES = 8
+_CRC_BYTES = 8
 # A file that was written within one tick of its disk's clock could change and keep its times.
 _FINE_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 _SECOND_NS = 1_000_000_000
 
 
-def folder_of(config: Config) -> str | None:
-    """The part of `cache_dir` that this release's code fills. No other file there is touched."""
+def cache_folder(config: Config) -> str | None:
+    """Returns the subfolder of `cache_dir` for this version of the code, or None with no cache.
+
+    No other file in `cache_dir` is touched.
+    """
     if config.cache_dir is None:
         return None
     root = storage.absolute(os.fspath(config.cache_dir))
@@ -40,69 +43,76 @@ def folder_of(config: Config) -> str | None:
 
 
 class Checksums:
-    """Tells inputs by their content. It spares the read of a local file that is as it was.
+    """Finds the checksums of input files. It skips reading a local file that has not changed.
 
     Args:
-      folder: The cache; None to remember nothing.
-      runner: On a cluster, it does the reading.
+      folder: The cache's folder; None to remember nothing.
+      runner: The runner whose workers read the files, if it is a cluster.
     """
 
     def __init__(self, folder: str | None, runner: Runner) -> None:
         self._path, self._runner = folder and f"{folder}/{_CHECKSUMS}", runner
-        self._known = self._saved()
+        self._known = self._load()
         self._keys = np.ascontiguousarray(self._known[:, 0])
         self._new = array.array("Q")
 
     def for_files(self, files: Iterable[File]) -> Iterator[tuple[File, str]]:
-        """Each with its checksum, or with a version that its service gives in place of one."""
-        for some in batched(files, _FILES_AT_ONCE):
-            started, known = time.time_ns(), list(map(self._without_reading, some))
-            unknown = [file.entry for file, found in zip(some, known, strict=True) if not found]
-            read = checksums.file_checksums(self._runner, unknown)
-            for file, checksum in zip(some, known, strict=True):
+        """Yields each file with its checksum, or with the version that its service reports."""
+        for batch in batched(files, _FILES_AT_ONCE):
+            started, known = time.time_ns(), list(map(self._known_checksum, batch))
+            unknown = [
+                file.entry for file, checksum in zip(batch, known, strict=True) if not checksum
+            ]
+            computed = checksums.file_checksums(self._runner, unknown)
+            for file, checksum in zip(batch, known, strict=True):
                 if not checksum:
-                    checksum = next(read)
-                    self._note(file.entry, checksum, started)
+                    checksum = next(computed)
+                    self._remember(file.entry, checksum, started)
                 yield file, checksum
 
-    def _without_reading(self, file: File) -> str | None:
+    def _known_checksum(self, file: File) -> str | None:
+        """Returns a file's checksum or version if that is known without a read, or else None."""
         entry = file.entry
-        if storage.is_remote(entry.path):  # Our own documents are held to their true checksums.
+        if storage.is_remote(entry.path):  # An export is checked against its true checksums.
             return entry.checksum if file.holds_our_documents else storage.content_id(entry)
         if not self._path:
             return None
-        key = _key_of(entry)
+        key = _entry_key(entry)
         place = int(self._keys.searchsorted(np.uint64(key)))
         is_known = place < len(self._keys) and int(self._keys[place]) == key
         return f"{int(self._known[place, 1]):08x}" if is_known else None
 
-    def _note(self, entry: Entry, checksum: str, read_since_ns: int) -> None:
-        """Takes the checksum of a local file, whose reading began at that time or later."""
+    def _remember(self, entry: Entry, checksum: str, read_since_ns: int) -> None:
+        """Remembers a local file's checksum, unless the file may have changed during the read."""
         is_kept = self._path and not storage.is_remote(entry.path)
         if is_kept and _was_settled(entry, read_since_ns) and storage.stat(entry.path) == entry:
-            self._new.extend((_key_of(entry), int(checksum, 16)))
+            self._new.extend((_entry_key(entry), int(checksum, 16)))
 
     def save(self) -> None:
-        """Two builds that save at once may lose each other's entries, which costs only a read."""
+        """Writes the new checksums to the cache.
+
+        Two builds that save at once may lose each other's entries, which costs only a read.
+        """
         if self._path and self._new:
             new = np.frombuffer(self._new, np.uint64).reshape(-1, 2)
-            data = np.unique(np.concatenate([self._saved(), new]), axis=0).tobytes()
+            data = np.unique(np.concatenate([self._load(), new]), axis=0).tobytes()
             storage.write(self._path, crc32c_of(data).encode() + data)
 
-    def _saved(self) -> np.ndarray:
-        """Sorted rows (key, checksum); none if the file is missing or damaged."""
+    def _load(self) -> np.ndarray:
+        """Returns the saved rows (key, checksum), sorted. A missing or damaged file has none."""
         saved = b""
         with contextlib.suppress(FileNotFoundError):
             saved = storage.read(self._path) if self._path else b""
-        seal, data = saved[:_SEAL_BYTES], saved[_SEAL_BYTES:]
-        is_whole = seal == crc32c_of(data).encode()
+        crc, data = saved[:_CRC_BYTES], saved[_CRC_BYTES:]
+        is_whole = crc == crc32c_of(data).encode()
         return np.frombuffer(data if is_whole else b"", np.uint64).reshape(-1, 2)
 
 
-def _key_of(entry: Entry) -> int:
+def _entry_key(entry: Entry) -> int:
     return int.from_bytes(hashlib.blake2b(ascii(entry).encode(), digest_size=8).digest())
 
 
 def _was_settled(entry: Entry, time_ns: int) -> bool:
+    """Returns whether the file last changed more than a clock tick before `time_ns`."""
     changed = os.stat(entry.path).st_ctime_ns
     return time_ns - changed > (_FINE_TICK_NS if changed % _SECOND_NS else _COARSE_TICK_NS)

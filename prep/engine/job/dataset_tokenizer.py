@@ -14,7 +14,7 @@ class DatasetTokenizer(NamedTuple):
     """A tokenizer, with the special ids that the dataset's objective needs.
 
     Attributes:
-      model: Encodes text.
+      model: The tokenizer that encodes text.
       vocabulary: Its size and its special ids.
       description: What the manifest says of it.
     """
@@ -25,6 +25,7 @@ class DatasetTokenizer(NamedTuple):
 
     @classmethod
     def from_model(cls, model: Tokenizer, config: Config, *, trained: bool) -> Self:
+        """Adds to a loaded tokenizer the special ids that `config` calls for."""
         special_ids = None
         if config.objective == "causal":
             special_ids = markers.causal_ids(model, config.bos_token, config.eos_token)
@@ -33,6 +34,7 @@ class DatasetTokenizer(NamedTuple):
 
     @classmethod
     def from_trained(cls, model_file: bytes, config: Config) -> Self:
+        """Parses the SentencePiece model that the job has just trained."""
         model = loading.parse(model_file, "The trained vocabulary")
         return cls.from_model(model, config, trained=True)
 

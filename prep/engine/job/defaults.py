@@ -15,7 +15,7 @@ def fit_to_tokenizer(config: Config, tokenizer: Tokenizer | None) -> Config:
     """Fills in the options that the user left open, to suit the tokenizer.
 
     Args:
-      config: As the user gave it.
+      config: The options as the user gave them.
       tokenizer: None if a vocabulary is to be trained.
     """
     if tokenizer is None:
@@ -28,7 +28,10 @@ def fit_to_tokenizer(config: Config, tokenizer: Tokenizer | None) -> Config:
 
 
 def _row_length(wanted: int, tokenizer: Tokenizer | None) -> int:
-    """Cuts a default length to what the tokenizer's model takes. A chosen one gets a warning."""
+    """Returns the row length. A default is capped at the limit of the tokenizer's model.
+
+    A length that the user chose is kept, with a warning if it passes that limit.
+    """
     if tokenizer is None or tokenizer.max_length is None or wanted <= tokenizer.max_length:
         return wanted
     if isinstance(wanted, UpTo):

@@ -1,4 +1,4 @@
-"""What a build tells the user as it goes."""
+"""The notices and warnings that a build logs as it runs."""
 
 import logging
 
@@ -15,7 +15,7 @@ log = logging.getLogger("prep")
 
 
 def log_limits_of_format(config: Config) -> None:
-    """For masked models: says if the predictions are capped, or if BigBird cannot load the rows."""
+    """Logs if a masked model's predictions are capped, or if BigBird cannot load its rows."""
     record_format = record_format_of(config)
     if record_format.is_causal or record_format.holds_documents:
         return
@@ -32,6 +32,6 @@ def warn_if_core_is_missing(input_bytes: int) -> None:
 
 
 def log_size_of_cache(config: Config) -> None:
-    if folder := cache.folder_of(config):
+    if folder := cache.cache_folder(config):
         size = sum(entry.size for entry in storage.listing(folder))
         log.info("The cache in %s takes %s.", display.printable(folder), display.size(size))

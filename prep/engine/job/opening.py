@@ -36,7 +36,7 @@ def open_job(
     """Loads the tokenizer and the steps, starts a runner, and lists the inputs.
 
     Args:
-      config: As the user gave it.
+      config: The options as the user gave them.
       start_runner: A function of `runner_choice`. The runner is closed when the block ends.
       vocabulary_only: Whether the job trains a vocabulary and writes no dataset. Then any tokenizer
         that the options name is ignored.
@@ -57,9 +57,9 @@ def open_job(
             runner.warm_up(functools.partial(scatter.warm_up, model.data))
             tokenizer = DatasetTokenizer.from_model(model, config, trained=False)
             compatibility.check(record_format, model.label, tokenizer.description)
-        corpus = discover(settings_for(DiscoverySettings, config))
-        excluded = excluded_inputs.excluded_corpora(recipe)
-        yield Plan(config, tokenizer, recipe, corpus, excluded, fit_workers), runner
+        inputs = discover(settings_for(DiscoverySettings, config))
+        excluded = excluded_inputs.list_excluded_files(recipe)
+        yield Plan(config, tokenizer, recipe, inputs, excluded, fit_workers), runner
 
 
 class BuildResources(NamedTuple):
@@ -67,8 +67,8 @@ class BuildResources(NamedTuple):
 
     Attributes:
       runner: Runs its tasks.
-      writer: Has the lock on the dataset's folder.
-      scratch_root: Holds the scratch folders of all builds into that folder.
+      writer: The dataset's writer, which holds the lock on its folder.
+      scratch_root: The parent of the scratch folders of all builds of that dataset.
       progress: Whether to show progress bars.
     """
 
@@ -80,7 +80,7 @@ class BuildResources(NamedTuple):
 
 @contextlib.contextmanager
 def open_build(config: Config, progress: bool) -> Iterator[tuple[Plan, BuildResources]]:
-    """Opens the job of a build, locks its folder, and takes the workers of any cluster.
+    """Opens a build's job, locks its folder, and acquires the workers of any cluster.
 
     If the block succeeds, the scratch files are removed. If not, they stay for the next attempt.
     """
@@ -95,7 +95,7 @@ def open_build(config: Config, progress: bool) -> Iterator[tuple[Plan, BuildReso
     ):
         with contextlib.ExitStack() as cluster:
             if isinstance(runner, ClusterRunner):
-                cluster.enter_context(requirements.filled_in(plan, scratch_root, writer.staging))
+                cluster.enter_context(requirements.for_plan(plan, scratch_root, writer.staging))
                 cluster.enter_context(runner)
             yield plan, BuildResources(runner, writer, scratch_root, progress)
             runner.close()

@@ -18,14 +18,14 @@ log = logging.getLogger("prep")
 
 
 def resolve(config: Config) -> str:
-    """The absolute path of `out`. Raises `UsageError` if no dataset can be written there."""
+    """Returns the absolute path of `out`. Raises `UsageError` if no dataset can go there."""
     out = storage.absolute(out_of(config))
     DatasetWriter.require_folder(out)
     return out
 
 
 def protects_dataset(writer: DatasetWriter, plan: Plan) -> bool:
-    """Whether the folder has a finished dataset that the build may not replace with another."""
+    """Returns whether the folder has a finished dataset that the build may not replace."""
     return writer.was_finished and not plan.config.overwrite
 
 
@@ -38,7 +38,9 @@ def check_before_reading(writer: DatasetWriter, plan: Plan, runner: Runner) -> N
 
 
 def find_up_to_date(writer: DatasetWriter, plan: Plan, provenance: Provenance) -> Manifest | None:
-    """The manifest of the folder's dataset, if it is the one to be built. It reads every file.
+    """Returns the manifest of the folder's dataset if it is the one to be built, or else None.
+
+    It reads every file of that dataset, to check it.
 
     Raises:
       UsageError: Another dataset is there.
@@ -70,7 +72,7 @@ def _require_same_dataset(folder: str, existing: Manifest, provenance: Provenanc
 
 
 def _vocabulary_file(plan: Plan) -> tuple[str | None, bytes | None]:
-    """The name of the dataset's vocabulary, if it has one, and its bytes, if they are known."""
+    """Returns the name of the dataset's vocabulary file, if any, and its bytes, if known."""
     if plan.tokenizer:
         return plan.tokenizer.model.file_name, plan.tokenizer.model.data
     if record_format_of(plan.config).holds_documents:

@@ -16,14 +16,14 @@ from prep.inputs.find.discovery import InputFiles
 from prep.runners import resources
 
 _MAX_REPORTED_GROUPS = 1000  # More files than this are not worth a line each in the manifest.
-_STORE_BYTES = 40 << 20  # What a worker that reads or writes the store adds.
+_STORE_BYTES = 40 << 20  # The extra memory of a worker that reads or writes the store.
 
 # Given a machine's limits, says how many of the job's workers fit in them.
 FitWorkers = Callable[[resources.Limits], resources.WorkerLimits]
 
 
 class Plan(NamedTuple):
-    """What a job is to do. `opening.open_job` makes it, and later stages fill in the last three.
+    """What a job is to do. `open_job` makes it, and later stages fill in the last three fields.
 
     Attributes:
       config: The options, with their defaults fitted to the tokenizer.
@@ -33,8 +33,8 @@ class Plan(NamedTuple):
       excluded: The input files of each `exclude`, by the name of its step.
       fit_workers: Says how many workers fit on a machine.
       crawl_store: Where the crawl stored the files of a long list; None if there was no crawl.
-      contents: A digest of each file of the corpus, from `provenance.fingerprint_inputs`.
-      excluded_keys: A digest of each of those, from the same.
+      contents: A digest of each input file, from `provenance.fingerprint_inputs`.
+      excluded_keys: A digest of each entry of `excluded`, from the same function.
     """
 
     config: Config
@@ -48,12 +48,12 @@ class Plan(NamedTuple):
     excluded_keys: Mapping[str, str] = {}
 
     def all_files(self) -> Iterator[File]:
-        """Yields the files of the corpus, and then those that are excluded."""
-        for corpus in (self.inputs, *self.excluded.values()):
-            yield from corpus.files
+        """Yields the input files, and then the files of each `exclude`."""
+        for inputs in (self.inputs, *self.excluded.values()):
+            yield from inputs.files
 
     def reports_groups(self) -> bool:
-        """Whether the manifest gets the figures of each language or source."""
+        """Returns whether the manifest gets the figures of each language or source."""
         groups = set()
         for file in () if self.config.language_field else self.inputs.files:
             if file.entry.size:
@@ -68,8 +68,8 @@ class Plan(NamedTuple):
 
     @property
     def store_folder(self) -> str | None:
-        """Where the stored corpus lies; None for the build's own scratch folder."""
-        return self.crawl_store or cache.folder_of(self.config)
+        """The folder of the stored corpus; None if that is the build's own scratch folder."""
+        return self.crawl_store or cache.cache_folder(self.config)
 
     @property
     def id_bytes(self) -> int:
@@ -78,7 +78,7 @@ class Plan(NamedTuple):
 
 
 def _needs_store(config: Config, recipe: Recipe) -> bool:
-    """Whether the corpus is stored. If not, one read takes a document from file to tokens."""
+    """Returns whether the corpus must be stored. If not, one task takes a file to tokens."""
     is_read_again = not config.tokenizer or config.temperature != 1 or config.max_tokens
     has_list = any(path_lists.is_list(source.path) for source in sources_of(config))
     is_kept = config.cache_dir or config.keep_dropped or has_list

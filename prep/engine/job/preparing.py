@@ -16,9 +16,9 @@ class PreparedSteps(NamedTuple):
     """A job's steps, ready to run.
 
     Attributes:
-      selector: It holds the recipe.
-      store_passes: Run where the stored corpus lies: in the cache, if there is one.
-      counts: The items of any excluded inputs.
+      selector: The selector, with the prepared recipe.
+      store_passes: Runs passes in the stored corpus's folder, which is the cache if there is one.
+      counts: The number of items in each excluded input.
     """
 
     selector: Selector
@@ -27,13 +27,16 @@ class PreparedSteps(NamedTuple):
 
 
 def prepare_steps(plan: Plan, workspace: Workspace) -> PreparedSteps:
+    """Has each step build its tables, and indexes the inputs of any `exclude`."""
     mixing.require_languages(plan.config, plan.inputs.files)
     passes, counts = Passes.in_workspace(workspace), Counts()
     if plan.store_folder:
         passes = Passes(workspace.shared(plan.store_folder), passes.local_folder)
-    read = dataclasses.replace(plan.recipe.read, spool_folder=passes.local_folder)
-    recipe = dataclasses.replace(plan.recipe, read=read).mapped(lambda step: step.prepared(passes))
-    for name, corpus in plan.excluded.items():
+    read_settings = dataclasses.replace(plan.recipe.read, spool_folder=passes.local_folder)
+    recipe = dataclasses.replace(plan.recipe, read=read_settings).map_steps(
+        lambda step: step.prepared(passes)
+    )
+    for name, excluded in plan.excluded.items():
         key = plan.excluded_keys[name]
-        recipe = excluded_inputs.with_index(recipe, name, corpus, key, passes, counts)
+        recipe = excluded_inputs.with_index(recipe, name, excluded, key, passes, counts)
     return PreparedSteps(Selector.from_config(plan.config, recipe), passes, counts)

@@ -1,4 +1,4 @@
-"""What a dataset is made from, so that changed inputs or settings never pass for the same."""
+"""Fingerprints a dataset's inputs and settings, so that a change to either is never missed."""
 
 import array
 import dataclasses
@@ -57,7 +57,7 @@ class Provenance:
 
     Attributes:
       settings: The options that shape the dataset.
-      inputs: The fingerprints of the input files, and of what else the steps read.
+      inputs: The fingerprints of the input files, and of the files and code that the steps use.
       tokenizer: The description of the tokenizer that the user named, if any.
     """
 
@@ -72,25 +72,25 @@ class Provenance:
 
     @property
     def fingerprint(self) -> str:
-        """A digest of all of it and of the product's code. It names the scratch folder."""
+        """A digest of the provenance and of the product's code. It names the scratch folder."""
         others = list(map(self.inputs.get, _OTHER_INPUTS))
         return key_of(
             product_key(), self.settings, self.inputs["fingerprint"], self.tokenizer, others
         )
 
     def differences(self, old: Manifest) -> Iterator[str]:
-        """Says in words how an existing dataset differs from this one. Nothing, if it does not."""
+        """Yields, in words, each way in which an existing dataset differs from this one."""
         if old.inputs.get("rules", 0) < _RULES_VERSION:
             yield _OTHER_RELEASE
             return
-        for name, was in (stored_settings(config_of(old)) | old.settings).items():
-            if was != self.settings.get(name):
-                yield f"{name} was {was!r} and is now {self.settings.get(name)!r}"
+        for name, old_value in (stored_settings(config_of(old)) | old.settings).items():
+            if old_value != self.settings.get(name):
+                yield f"{name} was {old_value!r} and is now {self.settings.get(name)!r}"
         if _tokenizer_identity(old.tokenizer) != _tokenizer_identity(self.tokenizer):
             yield "the tokenizer differs"
-        for key, what in _OTHER_INPUTS.items():
+        for key, label in _OTHER_INPUTS.items():
             if old.inputs.get(key) != self.inputs.get(key):
-                yield f"{what} differs"
+                yield f"{label} differs"
         if old.inputs["fingerprint"] != self.inputs["fingerprint"]:
             changes = list(_changed_files(old.inputs["listed"], self.inputs["listed"]))
             yield from changes or ["the inputs, or how they are weighted or read, differ"]
@@ -102,30 +102,33 @@ def fingerprint_inputs(plan: Plan, runner: Runner, progress: bool) -> tuple[Plan
     A local file is read for its checksum, unless the cache knows it.
     """
     config = plan.config
-    corpus = listed_files.probed_inputs(plan.inputs, progress)
-    excluded, checksums = probe_excluded(plan, progress), Checksums(cache.folder_of(config), runner)
-    inputs, contents = _describe_corpus(corpus, plan, checksums, progress)
+    inputs = listed_files.probed_inputs(plan.inputs, progress)
+    excluded, checksums = (
+        probe_excluded(plan, progress),
+        Checksums(cache.cache_folder(config), runner),
+    )
+    described, contents = _describe_inputs(inputs, plan, checksums, progress)
     excluded_keys = {
-        name: _describe_corpus(files, plan, checksums, progress)[0]["fingerprint"]
+        name: _describe_inputs(files, plan, checksums, progress)[0]["fingerprint"]
         for name, files in excluded.items()
     }
-    of_steps = {name: key_of(keys) for name, keys in plan.recipe.content_keys.items()}
-    of_steps |= excluded_keys
-    inputs |= {name: of_steps.pop(name) for name in _BUILT_IN_INPUTS if name in of_steps}
-    inputs |= {"steps": key_of(of_steps)} if of_steps else {}
+    step_keys = {name: key_of(keys) for name, keys in plan.recipe.content_keys.items()}
+    step_keys |= excluded_keys
+    described |= {name: step_keys.pop(name) for name in _BUILT_IN_INPUTS if name in step_keys}
+    described |= {"steps": key_of(step_keys)} if step_keys else {}
     if shares := mixing.source_shares(config):
-        inputs["shares"] = key_of(shares)
+        described["shares"] = key_of(shares)
     checksums.save()
     plan = plan._replace(
-        inputs=corpus, excluded=excluded, contents=contents, excluded_keys=excluded_keys
+        inputs=inputs, excluded=excluded, contents=contents, excluded_keys=excluded_keys
     )
-    return plan, Provenance.from_plan(plan, inputs)
+    return plan, Provenance.from_plan(plan, described)
 
 
 def probe_excluded(plan: Plan, progress: bool) -> dict[str, InputFiles]:
-    """Finds the true sizes of any excluded files that come from a long list."""
+    """Returns the excluded inputs, with the true sizes of any that come from a long list."""
     excluded = plan.excluded.items()
-    return {name: listed_files.probed_inputs(corpus, progress) for name, corpus in excluded}
+    return {name: listed_files.probed_inputs(files, progress) for name, files in excluded}
 
 
 def fingerprint_all_but_corpus(plan: Plan, runner: Runner) -> tuple[Plan, dict[str, Any]]:
@@ -135,14 +138,14 @@ def fingerprint_all_but_corpus(plan: Plan, runner: Runner) -> tuple[Plan, dict[s
       The plan with its `excluded_keys`, and a manifest's `inputs` for a corpus of one empty file.
     """
     empty = dataclasses.replace(plan.inputs, files=[File(Entry(os.devnull, 0), "")])
-    known, provenance = _fingerprint_uncached(plan._replace(inputs=empty), runner)
+    fingerprinted, provenance = _fingerprint_uncached(plan._replace(inputs=empty), runner)
     return plan._replace(
-        excluded=known.excluded, excluded_keys=known.excluded_keys
+        excluded=fingerprinted.excluded, excluded_keys=fingerprinted.excluded_keys
     ), provenance.inputs
 
 
 def guess_provenance(plan: Plan, existing: Manifest, runner: Runner) -> Provenance:
-    """The provenance as far as it is cheap to find, for comparing with an existing dataset.
+    """Returns the provenance as far as it is cheap to find, to compare with `existing`.
 
     A small corpus is fingerprinted. A large one is taken to be the existing dataset's if it has
     the same size, and a long list if it has the same number of files.
@@ -166,11 +169,11 @@ def _fingerprint_uncached(plan: Plan, runner: Runner) -> tuple[Plan, Provenance]
     return fingerprint_inputs(uncached, runner, progress=False)
 
 
-def _describe_corpus(
-    corpus: InputFiles, plan: Plan, checksums: Checksums, progress: bool
+def _describe_inputs(
+    inputs: InputFiles, plan: Plan, checksums: Checksums, progress: bool
 ) -> tuple[dict[str, Any], Sequence[int]]:
     """Returns a manifest's `inputs` for these files, and the `content_digest` of each."""
-    files = corpus.files
+    files = inputs.files
     size = sum(file.entry.size for file in files)
     digest, contents = hashlib.sha256(), array.array("Q")
     first_files: dict[str, str] = {}
@@ -187,24 +190,24 @@ def _describe_corpus(
             if len(first_files) < _MAX_LISTED_FILES:
                 first_files[file.name] = content
             bar.update(file.entry.size)
-    inputs = {
+    description = {
         "rules": _RULES_VERSION,
         "fingerprint": digest.hexdigest(),
         "files": len(files),
         "size": size,
-        "revisions": corpus.revisions,
+        "revisions": inputs.revisions,
         "listed": first_files,
     }
-    return inputs, contents
+    return description, contents
 
 
 def content_digest(size: int, checksum: str) -> int:
-    """A 64-bit digest of a file's content, under which the store keeps its documents."""
+    """Returns a 64-bit digest of a file's content, under which the store keeps its documents."""
     return int.from_bytes(hashlib.blake2b(f"{size}:{checksum}".encode(), digest_size=8).digest())
 
 
 def _exempt_attributes(files: Sequence[File], plan: Plan) -> set[str]:
-    """The attributes of `File` that the fingerprint leaves out. It covers all others."""
+    """Returns the attributes of `File` that the fingerprint leaves out. It covers all others."""
     exempt = {
         "entry",  # A file is known by its content, so that a corpus can be moved.
         "input_name",  # It is a path too, and only messages show it.
@@ -212,23 +215,25 @@ def _exempt_attributes(files: Sequence[File], plan: Plan) -> set[str]:
         "has_given_split",  # It only lifts the refusal of a name that looks held out.
     }
     writes_documents = record_format_of(plan.config).holds_documents or plan.config.keep_dropped
-    corpora = plan.inputs, *plan.excluded.values()
-    has_user_code = plan.recipe.all_of(UserStep) or any(corpus.user_formats for corpus in corpora)
+    all_inputs = plan.inputs, *plan.excluded.values()
+    has_user_code = plan.recipe.steps_of_type(UserStep) or any(
+        inputs.user_formats for inputs in all_inputs
+    )
     if not (writes_documents or has_user_code):
         exempt |= {"source", "inner_path"}  # Nothing else sees them.
     first_group = files[0].group  # Each lookup is a query.
     if all(file.group == first_group for file in files):
-        exempt.add("group")  # The name of an only group is not reported, and weights nothing.
+        exempt.add("group")  # With a single group, its name is not reported and sets no weight.
     return exempt
 
 
 def _describe_file(file: File, exempt: set[str], plan: Plan) -> dict[str, Any]:
-    """What the fingerprint covers of a file, beside its content."""
+    """Returns what the fingerprint covers of a file, beside its content."""
     described = file._asdict()
     for name in exempt:
         del described[name]
     if not file_names.is_table_or_archive(file.name):
-        del described["asked_for"]  # Plain text is read alike, whether it or its folder is named.
+        del described["asked_for"]  # Naming a text file or its folder gives the same documents.
     reads_folders = any(step.kind is Where for step in plan.recipe.steps)
     if reads_folders or plan.config.language_field:  # These can read folders like `lang=en`.
         described["partitions"] = tables.partitions(file.entry.path)
@@ -236,7 +241,10 @@ def _describe_file(file: File, exempt: set[str], plan: Plan) -> dict[str, Any]:
 
 
 def _tokenizer_identity(tokenizer: dict[str, Any] | None) -> object:
-    """What tells two tokenizers apart. A trained one follows from the settings and the inputs."""
+    """Returns what tells two tokenizers apart.
+
+    That is None for a trained one, which follows from the settings and the inputs.
+    """
     if not tokenizer or tokenizer["trained"]:
         return None
     return tokenizer["sha256"], tokenizer["ids"]

@@ -27,12 +27,12 @@ from prep.storage.pacing import Pace
 
 
 def in_process(config: Config, fit_workers: FitWorkers) -> contextlib.closing[Runner]:
-    """Runs tasks in this process, whatever the options say."""
+    """Returns a runner that runs tasks in this process, whatever the options say."""
     return contextlib.closing(InProcess())
 
 
 def local(config: Config, fit_workers: FitWorkers) -> contextlib.closing[Runner]:
-    """Runs tasks in a pool on this machine, whatever the option `runner` says."""
+    """Returns a pool of workers on this machine, whatever the option `runner` says."""
     return contextlib.closing(LocalRunner(fit_workers(settings_for(resources.Limits, config))))
 
 
@@ -40,7 +40,9 @@ def local(config: Config, fit_workers: FitWorkers) -> contextlib.closing[Runner]
 def configured(
     config: Config, fit_workers: FitWorkers, check_worker: Callable[[], None]
 ) -> Iterator[Runner]:
-    """Runs tasks where the option `runner` says. This process shares its request rate with them.
+    """Starts the runner that the option `runner` names, and closes it when the block ends.
+
+    Meanwhile this process shares the allowed rate of web requests with the runner's tasks.
 
     Args:
       config: The options.
@@ -88,7 +90,7 @@ def _dask_runner(
 
 
 def request_pace(config: Config, scratch_root: str) -> Pace:
-    """How a job's processes share the allowed rate of web requests.
+    """Returns how a job's processes share the allowed rate of web requests.
 
     A cluster takes turns through its scratch folder. If that is in a bucket, each of the cluster's
     jobs gets an equal part of the rate.

@@ -26,13 +26,13 @@ from prep.inputs.read.formats.base import TextFormat
 from prep.runners.keys import key_of
 from prep.storage.local import private_temporary_folder
 
-CRAWL_FOLDER = key_of("crawl")  # Named as a build's own scratch folder is, and removed with it.
+CRAWL_FOLDER = key_of("crawl")  # Named like a fingerprint, so that `remove_scratch` removes it.
 
 # As measured on English prose.
 _BYTES_PER_TOKEN = 3.6
 _COMPRESSION_RATIO = 2.5
 _STORED_SHARE = 0.45  # Of the text, in the stored corpus or in Parquet documents.
-_FILL = 0.97
+_ROW_FILL = 0.97
 _SURE_TO_OVERFLOW = 3  # Plain text is refused when the estimate is this many times the free space.
 _FINGERPRINT = re.compile("[0-9a-f]{24}")
 _OUR_SUBFOLDERS = re.compile(r"/\.prep-(work|cache)\b.*")
@@ -41,7 +41,7 @@ log = logging.getLogger("prep")
 
 
 def scratch_root(config: Config) -> str:
-    """The folder for the scratch files of every build into `out`, where a rerun finds them.
+    """Returns the folder for the scratch files of every build into `out`. A rerun looks there.
 
     It is hidden, so that it is never an input.
     """
@@ -55,21 +55,21 @@ def scratch_root(config: Config) -> str:
 
 
 def remove_scratch(root: str) -> None:
-    """Removes the work of every build into this place, and the folder if that leaves it empty."""
+    """Removes the scratch folders under `root`, and `root` itself if that leaves it empty."""
     if storage.is_remote(root):
         paths = (entry.path.removeprefix(f"{root}/") for entry in storage.walk(root))
-        found = {path.partition("/")[0] for path in paths}
+        children = {path.partition("/")[0] for path in paths}
     else:
-        found = set(os.listdir(root)) if os.path.isdir(root) else set()
-    for name in filter(_FINGERPRINT.fullmatch, found):
+        children = set(os.listdir(root)) if os.path.isdir(root) else set()
+    for name in filter(_FINGERPRINT.fullmatch, children):
         storage.remove_tree(f"{root}/{name}")
     with contextlib.suppress(OSError):
         os.rmdir(root)
 
 
 def _estimated_text_bytes(file: File) -> float:
-    named = file_names.format_of(file.name)
-    is_text = named is None or isinstance(named, TextFormat)
+    input_format = file_names.format_of(file.name)
+    is_text = input_format is None or isinstance(input_format, TextFormat)
     ratio = 1 if is_text and file_names.may_divide(file.name) else _COMPRESSION_RATIO
     return file.entry.size * ratio
 
@@ -103,10 +103,11 @@ def estimate(config: Config, files: Sequence[File], id_bytes: int) -> tuple[int,
 def _runs_and_shards(
     config: Config, tokens: float, text_bytes: float, id_bytes: int
 ) -> tuple[int, int]:
+    """Returns the estimated bytes of the shuffle's runs, and of the shards."""
     record_format = record_format_of(config)
     if record_format.holds_documents:
         return 0, round(text_bytes * (_STORED_SHARE if config.file_format == names.PARQUET else 1))
-    records = tokens / (_FILL * row_layout.capacity(record_format.length))
+    records = tokens / (_ROW_FILL * row_layout.capacity(record_format.length))
     payloads = record_format.payload_bytes(tokens, text_bytes, id_bytes)
     runs = round(sorted_runs.HEADER_BYTES * records + payloads)
     if record_format.is_flat:  # Its parts wait in scratch space too.
@@ -126,18 +127,18 @@ def needs_from_counts(plan: Plan, counts: Counts) -> DiskNeeds:
 
 
 def check(plan: Plan, work: str, out: str) -> None:
-    """Logs the disk space that a build needs, going by its files' sizes, and requires it.
+    """Logs the disk space that a build needs, going by its files' sizes, and checks for room.
 
     Args:
-      plan: The build.
-      work: Its scratch folder.
+      plan: The build's plan.
+      work: The build's scratch folder.
       out: The dataset's folder.
     """
     config, files = plan.config, plan.inputs.files
     runs, shards = estimate(config, files, plan.id_bytes)
     is_stored = plan.needs_store
     stored = round(_STORED_SHARE * sum(map(_estimated_text_bytes, files))) if is_stored else 0
-    if not plan.crawl_store or plan.inputs.has_estimates:  # A crawl says it once.
+    if not plan.crawl_store or plan.inputs.has_estimates:  # A crawl has logged this already.
         log.info(
             "Expecting about %s of scratch files in %s, and %s of records.",
             display.size(runs if config.cache_dir else runs + stored),
@@ -171,7 +172,7 @@ def require_room(plan: Plan, needs: DiskNeeds, work: str, out: str) -> None:
 def _bytes_to_write_by_disk(
     plan: Plan, needs: DiskNeeds, work: str, out: str
 ) -> dict[str, Counter[str]]:
-    """For a folder on each local disk, the bytes that each option has yet to put on that disk."""
+    """Returns the bytes yet to be written, by a folder on each local disk and then by option."""
     store_option = "--cache_dir" if plan.config.cache_dir else "--work_dir"
     store = plan.store_folder or work
     # The keys: an option, its folder, and the folder where an earlier run's files count as done.

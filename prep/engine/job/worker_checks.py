@@ -42,23 +42,25 @@ class WorkerRequirements:
     user_code: set[UserCode] = dataclasses.field(default_factory=set)
 
     @contextlib.contextmanager
-    def filled_in(self, plan: Plan, scratch_root: str, staging: str) -> Iterator[None]:
+    def for_plan(self, plan: Plan, scratch_root: str, staging: str) -> Iterator[None]:
         """Takes the plan's requirements, and keeps a mark in each folder until the block ends."""
         folders = {
             "work_dir": scratch_root,
             "out": staging,
-            "cache_dir": cache.folder_of(plan.config),
+            "cache_dir": cache.cache_folder(plan.config),
         }
-        name = f".prep-mark-{key_of(staging)}"  # The next build there removes a killed one's.
+        name = f".prep-mark-{key_of(staging)}"  # Fixed, so a rerun removes a killed build's mark.
         by_source: dict[str, Entry] = {}
         for file in plan.all_files():
             is_wanted = file.source not in by_source and len(by_source) < _MAX_CHECKED_INPUTS
             if file.entry.size and is_wanted:
                 by_source[file.source] = listed_files.probed(file).entry
         self.inputs = list(by_source.values())
-        self.user_code = {step.code for step in plan.recipe.all_of(UserCodeStep) if step.code}
+        self.user_code = {
+            step.code for step in plan.recipe.steps_of_type(UserCodeStep) if step.code
+        }
         self.user_code.update(
-            *(corpus.user_formats for corpus in (plan.inputs, *plan.excluded.values()))
+            *(inputs.user_formats for inputs in (plan.inputs, *plan.excluded.values()))
         )
         self.marks = {option: f"{folder}/{name}" for option, folder in folders.items() if folder}
         self.token = uuid.uuid4().bytes
@@ -67,11 +69,11 @@ class WorkerRequirements:
                 storage.write(path, self.token)
             yield
         finally:
-            with contextlib.suppress(DataError):  # Any error of the build's says more.
+            with contextlib.suppress(DataError):  # It must not hide the build's own error.
                 storage.remove(list(self.marks.values()))
 
     def check(self) -> None:
-        """Runs on a worker. Raises `UsageError` for the first requirement that it does not meet."""
+        """Raises `UsageError` for the first requirement that the calling worker does not meet."""
         deadline = time.monotonic() + _VISIBLE_WITHIN_SECONDS
         for option, path in self.marks.items():
             while not (storage.stat(path) and storage.read(path) == self.token):

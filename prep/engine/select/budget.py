@@ -32,7 +32,7 @@ from prep.runners.passes import Passes
 # The first sample is sized for a very good tokenizer, so that a second is seldom needed.
 _SAMPLED_BYTES_PER_TOKEN = 6
 _EXTRA_BYTES_PER_STRATUM = 64 << 10
-_GROWTH = 4  # Of a sample that fell short.
+_GROWTH = 4  # A sample that fell short is enlarged by this factor.
 _TOLERATED_SHORTFALL = 0.01  # Of one stratum's candidates, as a share of the whole budget.
 _MAX_SHARE_ERROR = 0.02
 _MAX_STRATA = 1000  # With more groups than this, all are sampled as one.
@@ -46,7 +46,7 @@ class TokenBudget(NamedTuple):
 
     Attributes:
       tokens: `max_tokens`, for one copy of each row. None keeps the total that the corpus has.
-      shares: By name, adding up to 1. With none, each group keeps the share that it has.
+      shares: Each source's share, by name; they add up to 1. If empty, each group keeps its share.
       max_repeats: How often a source may be used to fill its share.
       row_copies: How often each row is written, by `dupe_factor`.
     """
@@ -58,7 +58,7 @@ class TokenBudget(NamedTuple):
 
     @classmethod
     def from_config(cls, config: Config) -> Self | None:
-        """Returns None if the options set neither `max_tokens` nor a share."""
+        """Returns the options' budget, or None if they set neither `max_tokens` nor a share."""
         shares = mixing.source_shares(config)
         if not (config.max_tokens or shares):
             return None
@@ -90,7 +90,7 @@ class TokenBudget(NamedTuple):
                 )
 
     def report(self, taken: Mapping[str, int], available: Mapping[str, int]) -> Counts:
-        """What a manifest says of the budget, given each stratum's tokens for one copy."""
+        """Returns the manifest's counts for the budget, from each stratum's tokens in one copy."""
         copies = self.row_copies
         if not self.shares:
             return Counts(tokens_before_budget=copies * sum(available.values()))
@@ -105,7 +105,7 @@ class BudgetedSelection(NamedTuple):
 
     Attributes:
       selector: Gives only those documents.
-      train_tokens: Exactly what the training split will hold.
+      train_tokens: The exact number of tokens that the training split will hold.
       counts: What the manifest says of the budget.
     """
 
@@ -115,7 +115,7 @@ class BudgetedSelection(NamedTuple):
 
 
 def share_weights(sizes: Mapping[str, float], shares: Mapping[str, float]) -> dict[str, float]:
-    """Weights that give about these shares, going by bytes. Raises if a share has no text."""
+    """Returns weights that give about these shares by bytes. Raises if a share has no text."""
     for name in shares.keys() - sizes.keys():
         raise DataError(
             f"{name or 'The rest of the input'} has a share, but no training text is left of it."
@@ -141,7 +141,7 @@ def select_within(
     while True:
         arguments = selector, rates, bool(budget.shares), count_tokens
         candidates, notes = passes.over_units(
-            "budget", "Counting tokens", _count, units, *arguments
+            "budget", "Counting tokens", _count_candidates, units, *arguments
         )
         sampled, available = _token_totals(notes, sizes, rates)
         wanted = budget.quotas(available)
@@ -151,24 +151,27 @@ def select_within(
             else 0
             for name in sizes
         }
-        rest = [wanted[name] - epochs[name] * available[name] for name in sizes]
+        remainders = [wanted[name] - epochs[name] * available[name] for name in sizes]
         choose = functools.partial(
-            _choose, candidates=candidates, wanted=rest, lends_leftovers=not budget.shares
+            _choose_copies,
+            candidates=candidates,
+            wanted=remainders,
+            lends_leftovers=not budget.shares,
         )
-        made_from = tables.checksums(candidates), rest, not budget.shares
-        chosen, (found,) = passes.once("choice", "Choosing", choose, made_from)
+        made_from = tables.checksums(candidates), remainders, not budget.shares
+        chosen, (choice,) = passes.once("choice", "Choosing", choose, made_from)
         tokens = {
             name: epochs[name] * available[name] + taken
-            for name, taken in zip(sizes, found["tokens"], strict=True)
+            for name, taken in zip(sizes, choice["tokens"], strict=True)
         }
 
-        short = [name for name, rate in rates.items() if rate < 1]
+        underfilled = [name for name, rate in rates.items() if rate < 1]
         if sum(tokens.values()) >= MIN_BUDGET_FILL * sum(wanted.values()):
             tolerance = _TOLERATED_SHORTFALL * sum(wanted.values())
-            short = [name for name in short if sampled[name] + tolerance < wanted[name]]
-        if not short:
+            underfilled = [name for name in underfilled if sampled[name] + tolerance < wanted[name]]
+        if not underfilled:
             break
-        rates = rates | {name: min(1, _GROWTH * rates[name]) for name in short}
+        rates = rates | {name: min(1, _GROWTH * rates[name]) for name in underfilled}
     if sampled.total() and not any(tokens.values()):
         raise DataError(
             "max_tokens is less than any one training document. Raise it, or set --documents to "
@@ -188,8 +191,8 @@ def select_within(
 def _stratum_sizes(
     selector: Selector, budget: TokenBudget, units: Sequence[CorpusUnit], passes: Passes
 ) -> dict[str, float]:
-    """Each stratum's bytes of training text, times all weights."""
-    groups, shares = mixing.measure(selector, units, passes)
+    """Returns each stratum's bytes of training text, with all weights applied."""
+    groups, shares = mixing.measure_text(selector, units, passes)
     if budget.shares:
         share_weights(shares, budget.shares)
         return shares
@@ -198,7 +201,7 @@ def _stratum_sizes(
 
 
 def _first_rates(budget: TokenBudget, sizes: Mapping[str, float]) -> dict[str, float]:
-    """The part of each stratum that the first attempt tokenises."""
+    """Returns the fraction of each stratum that the first attempt tokenises."""
     if budget.tokens is None:
         return dict.fromkeys(sizes, 1)
     wanted_bytes, total = _SAMPLED_BYTES_PER_TOKEN * budget.tokens, sum(sizes.values())
@@ -216,7 +219,7 @@ def _token_totals(
     sizes: Mapping[str, float],
     rates: Mapping[str, float],
 ) -> tuple[Counter[str], dict[str, int]]:
-    """The tokens of each stratum's sample, and those of all of it, going by that sample."""
+    """Returns each stratum's sampled tokens, and its total tokens as estimated from those."""
     tokens: Counter[str] = Counter()
     text_bytes: Counter[str] = Counter()
     for note in notes:
@@ -242,16 +245,16 @@ def _check_shares(
     """Refuses shares that need too many repeats, or that the chosen documents miss."""
     budget.require_few_repeats(wanted, available)
     for name, share in budget.shares.items():
-        found = tokens[name] / max(sum(tokens.values()), 1)
-        if abs(found - share) > _MAX_SHARE_ERROR:
+        actual = tokens[name] / max(sum(tokens.values()), 1)
+        if abs(actual - share) > _MAX_SHARE_ERROR:
             raise DataError(
-                f"{name or 'The rest of the input'} would get {found:.1%} of the tokens, not "
+                f"{name or 'The rest of the input'} would get {actual:.1%} of the tokens, not "
                 f"{share:.1%}: the documents are too long for these shares. Raise max_tokens, or "
                 "set `documents` to make shorter ones."
             )
 
 
-def _count(
+def _count_candidates(
     stem: str,
     unit: CorpusUnit,
     selector: Selector,
@@ -259,7 +262,10 @@ def _count(
     by_share: bool,
     count_tokens: CountTokens,
 ) -> PassResult:
-    """Tokenises the unit's candidates. It notes their `tokens` and `bytes` by stratum."""
+    """Tokenises a unit's candidates, and writes their rows (draw, serial, tokens, stratum).
+
+    Its note has their `tokens` and `bytes` by stratum.
+    """
     numbers = {name: number for number, name in enumerate(rates)}
     tokens: Counter[str] = Counter()
     text_bytes: Counter[str] = Counter()
@@ -290,15 +296,15 @@ def _count(
                     yield key, serial, count, numbers[name]
 
     writer = tables.TableWriter(stem)
-    for some in batched(rows(), _ROWS_AT_ONCE):
-        writer.add(*zip(*some, strict=True))
+    for row_batch in batched(rows(), _ROWS_AT_ONCE):
+        writer.add(*zip(*row_batch, strict=True))
     return writer.finish(), {"tokens": tokens, "bytes": text_bytes}
 
 
-def _choose(
+def _choose_copies(
     stem: str, candidates: Table, wanted: Sequence[int], lends_leftovers: bool
 ) -> PassResult:
-    """The task that fills the quotas. It notes the `tokens` that each stratum gets."""
+    """Fills the quotas from the candidates. Its note has the `tokens` that each stratum gets."""
     writer = tables.TableWriter(stem)
     tokens = quotas.fill(
         functools.partial(tables.read, candidates), wanted, lends_leftovers, writer

@@ -26,7 +26,7 @@ from prep.runners.passes import Passes
 from prep.serialise import from_plain
 from prep.steps.classifiers import language
 
-# Tasks count in whole thousandths of a byte, so that the order in which they end cannot show.
+# Tasks count in whole thousandths of a byte, so that sums do not depend on the tasks' order.
 _PARTS_PER_BYTE = 1000
 # A group with less than a row of text, and less than this share of all, is most likely a mistyped
 # label. Its copies could teach nothing but their own words.
@@ -53,7 +53,7 @@ class TextSizes(NamedTuple):
 
 
 def source_shares(config: Config) -> dict[str, float]:
-    """Each source's share of the tokens, by name, adding up to 1. Empty if no source has one.
+    """Returns each source's share of the tokens, by name. They add up to 1, or there are none.
 
     The sources that have no share divide the rest, under the name ''.
     """
@@ -68,7 +68,8 @@ def source_shares(config: Config) -> dict[str, float]:
     return {name: share / sum(shares.values()) for name, share in sorted(shares.items())}
 
 
-def _census(stem: str, unit: CorpusUnit, selector: Selector) -> PassResult:
+def _measure_unit(stem: str, unit: CorpusUnit, selector: Selector) -> PassResult:
+    """Measures one unit's weighted training text, by group and by share."""
     funnel = Funnel()
     groups: Counter[str] = Counter()
     shares: Counter[str] = Counter()
@@ -81,7 +82,7 @@ def _census(stem: str, unit: CorpusUnit, selector: Selector) -> PassResult:
     return (), {"groups": groups, "shares": shares, "counts": funnel.to_plain()["counts"]}
 
 
-def measure(selector: Selector, units: Sequence[CorpusUnit], passes: Passes) -> TextSizes:
+def measure_text(selector: Selector, units: Sequence[CorpusUnit], passes: Passes) -> TextSizes:
     """Adds up the training text in one pass. Raises `DataError` if the steps dropped it all."""
     unweighted = dataclasses.replace(selector, group_weights={}, share_weights={})
     counts = Counts()
@@ -93,7 +94,7 @@ def measure(selector: Selector, units: Sequence[CorpusUnit], passes: Passes) -> 
         for name, total in totals.items():
             total.update(note[name])
 
-    passes.over_units("census", "Measuring", _census, units, unweighted, take=add)
+    passes.over_units("census", "Measuring", _measure_unit, units, unweighted, take=add)
     funnel_report.require_some_kept(counts)
     return TextSizes(
         *(
@@ -106,31 +107,31 @@ def measure(selector: Selector, units: Sequence[CorpusUnit], passes: Passes) -> 
 def group_weights(
     sizes: Mapping[str, float], temperature: float, limits: Mapping[str, float]
 ) -> dict[str, float]:
-    """Weights that give each group a share in proportion to size ** (1 / temperature).
+    """Returns weights that give each group a share in proportion to size ** (1 / temperature).
 
     The total stays as it was: {'en': 900, 'sw': 100} at 2 -> {'en': 0.83, 'sw': 2.5}. What a limit
     takes from one group goes to the others: with 2 as that of 'sw', {'en': 0.89, 'sw': 2}.
 
     Args:
-      sizes: Of each group.
+      sizes: The size of each group.
       temperature: At least 1.
       limits: The highest weight of each group; at least 1.
     """
     powers = {group: size ** (1 / temperature) for group, size in sizes.items()}
     weights: dict[str, float] = {}
     while len(weights) < len(sizes):
-        free = [group for group in sizes if group not in weights]
+        uncapped = [group for group in sizes if group not in weights]
         taken = sum(sizes[group] * weight for group, weight in weights.items())
         to_share = sum(sizes.values()) - taken
-        scale = to_share / sum(powers[group] for group in free)
-        wanted = {group: scale * powers[group] / sizes[group] for group in free}
-        limited = {group: limits[group] for group in free if wanted[group] > limits[group]}
-        weights |= limited or wanted
+        scale = to_share / sum(powers[group] for group in uncapped)
+        wanted = {group: scale * powers[group] / sizes[group] for group in uncapped}
+        capped = {group: limits[group] for group in uncapped if wanted[group] > limits[group]}
+        weights |= capped or wanted
     return weights
 
 
 def _other_spellings(sizes: Mapping[str, float]) -> list[str]:
-    """The groups that are a larger one spelt otherwise: {'en-us': 9, 'EN_US': 1} -> ['EN_US']."""
+    """Returns the groups that respell a larger one: {'en-us': 9, 'EN_US': 1} -> ['EN_US']."""
     seen, others = set(), []
     for group in sorted(sizes, key=lambda group: -sizes[group]):
         spelling = group.casefold().replace("_", "-")
@@ -159,18 +160,18 @@ def require_languages(config: Config, files: Sequence[File]) -> None:
         raise UsageError(f"temperature would find only one language. {HOW_TO_GET_LANGUAGES}")
 
 
-def balanced(
+def apply_temperature(
     selector: Selector, settings: MixSettings, units: Sequence[CorpusUnit], passes: Passes
 ) -> Selector:
-    """The selector, with the weight that `temperature` gives each group."""
+    """Returns the selector with the weight that `temperature` gives each group."""
     if settings.temperature == 1:
         return selector
-    weights = temperature_weights(measure(selector, units, passes).groups, settings)
+    weights = temperature_weights(measure_text(selector, units, passes).groups, settings)
     return dataclasses.replace(selector, group_weights=weights)
 
 
 def temperature_weights(sizes: Mapping[str, float], settings: MixSettings) -> dict[str, float]:
-    """Each group's weight under `temperature`. Warns of the groups that a limit holds back."""
+    """Returns each group's weight under `temperature`. Warns of groups whose weight is capped."""
     if len(sizes) < 2:
         log.warning("temperature does nothing: all text is one language.")
     row_bytes = _BYTES_PER_TOKEN * settings.max_encoder_length
@@ -192,16 +193,16 @@ def temperature_weights(sizes: Mapping[str, float], settings: MixSettings) -> di
             "%s. Spell each one way.",
             listed(misspelt),
         )
-    limited = [
+    capped = [
         group
         for group in sizes
         if group not in not_repeated and weights[group] == settings.max_repeats
     ]
-    if limited:
+    if capped:
         log.warning(
             "These languages reach %d, the limit of max_repeats, and so get less than "
             "temperature asks: %s. Check their spelling, or lower --temperature.",
             settings.max_repeats,
-            listed(limited),
+            listed(capped),
         )
     return weights

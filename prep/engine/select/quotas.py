@@ -20,13 +20,13 @@ _GOOD_FILL = 0.99  # Short of this, what one stratum leaves goes to any document
 
 
 def document_draws(serials: Integers, seed: int) -> NDArray[np.float64]:
-    """A number in [0, 1) for each document, fixed by its serial number and the seed."""
+    """Returns a number in [0, 1) for each document, fixed by its serial number and the seed."""
     hashes = hashing.mix_bits(hashing.mix_bits(serials) ^ np.uint64(seed))
     return (hashes >> np.uint64(64 - _DRAW_BITS)) / 2**_DRAW_BITS
 
 
 def copy_draws(document_draw: float, copies: int, rate: float) -> Iterator[int]:
-    """The draws of a document's copies that are below the rate, as integer sort keys.
+    """Yields the draws of a document's copies that are below the rate, as integer sort keys.
 
     They are evenly spaced, so a sample has few repeats.
     """
@@ -46,7 +46,7 @@ def fill(
       read: Gives the candidates, as sorted rows (draw, serial, tokens, stratum).
       quotas: Each stratum's tokens.
       lends_leftovers: Whether what one stratum cannot use may go to another.
-      writer: Takes the rows.
+      writer: Receives the rows.
     """
     budget = sum(quotas)
     within_quotas = sum(int(rows[:, 2].sum()) for rows in _first_fit(read(), quotas, spare=0))
@@ -60,7 +60,7 @@ def fill(
 
 
 def _first_fit(candidates: Iterator[Rows], quotas: Sequence[int], spare: int) -> Iterator[Rows]:
-    """Takes each candidate that fits what is left of its quota, or else of the `spare` tokens."""
+    """Yields the candidates that fit what is left of their quota, or else of `spare` tokens."""
     room = list(quotas)
     for rows in candidates:
         taken = []

@@ -46,20 +46,22 @@ def train_vocabulary(
     units: Sequence[CorpusUnit],
     passes: Passes,
 ) -> tuple[bytes, Counts]:
-    """The model, and the counts from reading the units that were sampled.
+    """Trains a vocabulary on a sample. Returns the model's file, and the counts of the reading.
 
     Args:
-      selector: Its weights apply to the sample.
-      shares: So do these, if the sources have any.
-      size: `vocab_size`.
-      units: All of the job's.
+      selector: Gives the documents. Its weights apply to the sample.
+      shares: The sources' shares, if any, which also apply to the sample.
+      size: The option `vocab_size`.
+      units: All the units of the job.
       passes: Runs the tasks.
     """
     if shares:
-        weights = budget.share_weights(mixing.measure(selector, units, passes).shares, shares)
+        weights = budget.share_weights(mixing.measure_text(selector, units, passes).shares, shares)
         selector = dataclasses.replace(selector, share_weights=weights)
-    sampled, rate, share = _plan(selector, units, passes)
-    _, notes = passes.over_units("sample", "Sampling", _draw, sampled, selector, rate, share)
+    sampled, rate, characters_per_byte = _plan_sample(selector, units, passes)
+    _, notes = passes.over_units(
+        "sample", "Sampling", _draw_lines, sampled, selector, rate, characters_per_byte
+    )
     counts, workspace = Counts(), passes.workspace
     for note in notes:
         counts += from_plain(Counts, note["counts"])
@@ -77,21 +79,21 @@ def train_vocabulary(
     return ScratchFile(path, result["files"][_MODEL]).read(), counts
 
 
-def _plan(
+def _plan_sample(
     selector: Selector, units: Sequence[CorpusUnit], passes: Passes
 ) -> tuple[list[CorpusUnit], float, float]:
-    """The units to read, the rate for their lines, and the characters to read for a stored byte.
+    """Returns the units to read, the rate for lines, and the characters to read per stored byte.
 
-    A large dataset on the Hub would be slow for `prep vocab` to read, so a few starts must do.
+    A large dataset on the Hub is slow to read, so only the starts of a few units are used.
     """
-    on_hub = (one for one in units if one.unit.files[0].entry.path.startswith("hf://"))
+    on_hub = (unit for unit in units if unit.unit.files[0].entry.path.startswith("hf://"))
     if sum(unit.size for unit in on_hub) > SAMPLE_BYTES and not selector.share_weights:
-        sampled = spread(units, _MAX_SAMPLED_HUB_UNITS)
+        sampled = evenly_spaced_units(units, _MAX_SAMPLED_HUB_UNITS)
         size = sum(unit.size for unit in sampled)
-        weighted = sum(part.size * part.file.weight for one in sampled for part in one.unit.parts)
+        weighted = sum(part.size * part.file.weight for unit in sampled for part in unit.unit.parts)
         return sampled, size / weighted, SAMPLE_BYTES / size
-    sampled = spread(units, _MAX_SAMPLED_UNITS)
-    groups, shares = mixing.measure(selector, sampled, passes)
+    sampled = evenly_spaced_units(units, _MAX_SAMPLED_UNITS)
+    groups, shares = mixing.measure_text(selector, sampled, passes)
     sizes, weights = (
         (shares, selector.share_weights)
         if selector.share_weights
@@ -101,29 +103,33 @@ def _plan(
     return sampled, min(1, SAMPLE_BYTES / total) if total else 1, math.inf
 
 
-def spread(units: Sequence[CorpusUnit], count: int) -> list[CorpusUnit]:
-    """Evenly spaced units, and the first of each group, if the groups are few."""
-    wanted = {len(units) * step // count for step in range(count)}
+def evenly_spaced_units(units: Sequence[CorpusUnit], count: int) -> list[CorpusUnit]:
+    """Returns `count` evenly spaced units, and also each group's first, if the groups are few."""
+    wanted = {len(units) * number // count for number in range(count)}
     return [units[index] for index in sorted(wanted | _first_unit_of_each_group(units))]
 
 
 def _first_unit_of_each_group(units: Sequence[CorpusUnit]) -> set[int]:
     first_units: dict[str, int] = {}
-    for place, one in enumerate(units):
-        for file in one.unit.files:
+    for place, unit in enumerate(units):
+        for file in unit.unit.files:
             first_units.setdefault(file.group, place)
         if len(first_units) > _MAX_SAMPLED_UNITS:
             return set()
     return set(first_units.values())
 
 
-def _draw(stem: str, unit: CorpusUnit, selector: Selector, rate: float, share: float) -> PassResult:
-    """Saves the lines that are drawn, each with its random place in the whole sample."""
+def _draw_lines(
+    stem: str, unit: CorpusUnit, selector: Selector, rate: float, characters_per_byte: float
+) -> PassResult:
+    """Draws lines from a unit, and saves each with its random position in the whole sample."""
     funnel = Funnel()
     drawn_places: list[float] = []
     drawn_lines: list[str] = []
     keys = (f"{unit.index} {number}" for number in itertools.count(1))
-    for lines in batched(_training_lines(selector, unit, share, funnel), _LINES_AT_ONCE):
+    for lines in batched(
+        _training_lines(selector, unit, characters_per_byte, funnel), _LINES_AT_ONCE
+    ):
         hashes = digests.digest_texts(
             list(itertools.islice(keys, len(lines))), selector.recipe.random_seed
         )
@@ -138,15 +144,18 @@ def _draw(stem: str, unit: CorpusUnit, selector: Selector, rate: float, share: f
 
 
 def _training_lines(
-    selector: Selector, unit: CorpusUnit, share: float, funnel: Funnel
+    selector: Selector, unit: CorpusUnit, characters_per_byte: float, funnel: Funnel
 ) -> Iterator[tuple[str, float]]:
-    """From the start of each file: `share` characters for each stored byte."""
+    """Yields the training lines at the start of each file, with their weights.
+
+    It takes `characters_per_byte` characters for each stored byte of the file.
+    """
     room: dict[str, float] = defaultdict(float)
     for part in unit.unit.parts:
-        room[part.file.name] += share * part.size
+        room[part.file.name] += characters_per_byte * part.size
     for batch in assigned_batches(selector, unit, funnel):
         for document, split, weight, _ in batch:
-            lines = (line for chunk in document.chunks() for line in lines_of(chunk))
+            lines = (line for chunk in document.chunks() for line in cut_for_trainer(chunk))
             for line in lines if split == "train" else ():
                 if room[document.file.name] <= 0:
                     break
@@ -156,8 +165,8 @@ def _training_lines(
             return
 
 
-def lines_of(text: str) -> Iterator[str]:
-    """Stretches that the trainer takes, cut before a space where there is one."""
+def cut_for_trainer(text: str) -> Iterator[str]:
+    """Cuts a text into lines short enough for the trainer, before a space where there is one."""
     start = 0
     while len(text) - start > training.MAX_LINE_CHARACTERS:
         limit = start + training.MAX_LINE_CHARACTERS
@@ -169,8 +178,8 @@ def lines_of(text: str) -> Iterator[str]:
 
 
 def _in_drawn_order(samples: list[ScratchFile]) -> list[str]:
-    """The lines of all the samples. Their places stay in an array, since lines can be millions."""
-    places = array.array("d")
+    """Returns the lines of all the samples, sorted by their random positions."""
+    places = array.array("d")  # Not a list, since there can be millions.
     lines: list[str] = []
     for sample in samples:
         sample_places, sample_lines = json.loads(sample.read())

@@ -31,10 +31,10 @@ class ChosenCopies:
     """The copies of training documents that `max_tokens` or the sources' shares choose.
 
     Attributes:
-      step: Which of the two the funnel names.
+      step: The name of the funnel's row: "max_tokens" or "share".
       chosen: A row (serial, draw) for each copy.
-      checksums: Of that table.
-      epochs: How often, besides, all the documents of each share are used.
+      checksums: The checksums of that table.
+      epochs: For each share, how often all its documents are used, on top of the chosen copies.
     """
 
     step: str
@@ -45,11 +45,16 @@ class ChosenCopies:
 
 @dataclasses.dataclass(frozen=True)
 class Selector:
-    """The options of these names, and what earlier passes found. Its `repr` is part of keys.
+    """Everything that decides a document's split and its number of copies.
+
+    Its `repr` is part of keys.
 
     Attributes:
-      group_weights: What `temperature` gives each group.
-      share_weights: About what its share gives each source, for a vocabulary's sample.
+      recipe: The steps that clean the documents first.
+      test_fraction, validation_fraction, substitute_newline: The options of these names.
+      group_weights: The weight that `temperature` gives each group.
+      share_weights: Weights that roughly give each source its share, for a vocabulary's sample.
+      sample: The copies that a token budget chose; None if there is no budget.
     """
 
     recipe: Recipe = dataclasses.field(repr=False)
@@ -68,7 +73,7 @@ class Selector:
 
     @property
     def step_names(self) -> list[str]:
-        """The rows of the funnel."""
+        """The names of the funnel's rows: the recipe's steps, and then any budget."""
         names = [step.name for step in self.recipe.steps]
         return [*names, self.sample.step] if self.sample else names
 
@@ -76,35 +81,42 @@ class Selector:
 def assigned_batches(
     selector: Selector, unit: CorpusUnit, funnel: Funnel | None
 ) -> Iterator[AssignedBatch]:
-    """Yields the documents that cleaning keeps, in order. With no funnel, nothing is counted."""
+    """Yields a unit's clean documents in order, with their splits and numbers of copies.
+
+    It reads the store if the unit has packs, and the inputs if not. With no funnel, nothing is
+    counted.
+    """
     if not unit.packs:
         funnel = funnel or Funnel()
-        for load in reading.work_items_of(selector.recipe, unit.unit.parts, funnel):
-            yield from assigned_in(load, selector, funnel)
+        for work_item in reading.read_work_items(selector.recipe, unit.unit.parts, funnel):
+            yield from assign_work_item(work_item, selector, funnel)
         return
     sample = selector.sample
     chosen = tables.Cursor(sample.chosen if sample else (), *serials.serial_range(unit.index))
     for batch in stored.stored_batches(selector.recipe, unit, funnel):
         assigned = assign(batch, selector)
         if sample:
-            batch, assigned = _sampled(batch, assigned, sample, chosen, funnel)
+            batch, assigned = _apply_chosen_copies(batch, assigned, sample, chosen, funnel)
         if funnel:
             funnel.leave(batch)
         if assigned:
             yield assigned
 
 
-def assigned_in(load: WorkItem, selector: Selector, funnel: Funnel) -> Iterator[AssignedBatch]:
-    """Yields the documents that cleaning keeps of a load that comes straight from the inputs."""
+def assign_work_item(
+    work_item: WorkItem, selector: Selector, funnel: Funnel
+) -> Iterator[AssignedBatch]:
+    """Cleans a work item that comes straight from the inputs, and yields its assigned batches."""
     if not selector.recipe.steps:
-        yield from (assign(batch, selector) for batch in reading.as_read(load, funnel))
+        yield from (assign(batch, selector) for batch in reading.raw_batches(work_item, funnel))
         return
-    for batch in reading.cleaned(selector.recipe, load, funnel):
+    for batch in reading.cleaned_batches(selector.recipe, work_item, funnel):
         funnel.leave(batch)
         yield assign(batch, selector)
 
 
 def assign(batch: Batch, selector: Selector) -> AssignedBatch:
+    """Normalises a batch's text, and gives each document its split, weight and copies."""
     newline = dict(batch.overrides).get("substitute_newline", selector.substitute_newline)
     normalised = normalise(batch, NormaliseSettings(newline))
     is_one_line = newline == " " or (newline is None and not batch.code_places)
@@ -120,6 +132,7 @@ def assign(batch: Batch, selector: Selector) -> AssignedBatch:
 
 
 def _splits(batch: Batch, draws: np.ndarray, selector: Selector) -> list[str]:
+    """Returns each document's split, which its draw decides if it may be held out."""
     fractions = selector.test_fraction, selector.validation_fraction
     files = batch.origins.map(operator.attrgetter("file"))
     splits = files.map(operator.attrgetter("split")).values
@@ -132,6 +145,7 @@ def _splits(batch: Batch, draws: np.ndarray, selector: Selector) -> list[str]:
 
 
 def _weights(batch: Batch, splits: list[str], selector: Selector) -> np.ndarray:
+    """Returns each document's weight. Outside the training split, that is always 1."""
     weights = batch.origins.array(
         lambda origin: (
             origin.file.weight
@@ -145,7 +159,7 @@ def _weights(batch: Batch, splits: list[str], selector: Selector) -> np.ndarray:
     return weights
 
 
-def _sampled(
+def _apply_chosen_copies(
     batch: Batch,
     assigned: AssignedBatch,
     sample: ChosenCopies,
@@ -168,7 +182,7 @@ def _sampled(
 
 
 def drop_unused(batch: AssignedBatch, counts: Counts) -> AssignedBatch:
-    """Keeps the documents that are written at least once."""
+    """Returns the documents that are written at least once, and counts the rest as dropped."""
     if unused := batch.copies.count(0):
         counts.drop(SAMPLED_OUT, unused)
         return batch.only(batch.is_used())

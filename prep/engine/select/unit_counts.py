@@ -11,14 +11,14 @@ from prep.steps.pii import personal_data
 
 
 def reported_counts(funnel: Funnel, selector: Selector, by_group: bool) -> Counts:
-    """Returns what the manifest gets of a unit's funnel, once that is seen to balance.
+    """Checks that a unit's funnel balances, and returns its counts for the manifest.
 
     It also masks the funnel's examples, if `pii` came too late to do so.
     """
     counts = funnel.counts
     if selector.recipe.masks_late:
         personal_data.mask_examples(funnel.examples)
-    if not selector.step_names:  # So that a cache does not show.
+    if not selector.step_names:  # Then the counts must be the same with or without a cache.
         return dataclasses.replace(counts, documents_in=Counter(), bytes_in=0)
     if fault := funnel.imbalance():
         raise DataError(

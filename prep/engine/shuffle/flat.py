@@ -43,7 +43,7 @@ _KINDS = ("ids", "lengths", "trace")
 
 
 def part_count(payload_bytes: int) -> int:
-    """The number of parts for a split of this size. It changes the trace's bytes, and no others."""
+    """Returns the number of parts for a split of this size. It shapes only the trace's bytes."""
     return min(math.ceil(payload_bytes / _PART_BYTES), _MAX_PARTS)
 
 
@@ -59,7 +59,7 @@ def records(
     latest = 0
 
     def group_number(batch: TokenBatch) -> int:
-        """A number that a batch shares with all the batches that continue it."""
+        """Returns a number that a batch shares with all the batches that continue it."""
         nonlocal latest
         latest = latest if batch.continues else next(starts)
         return latest
@@ -88,14 +88,14 @@ def records(
 def _set_aside(blocks: Iterable[bytes], path: str, files: dict[str, str]) -> tuple[bytes, int]:
     """Writes a long document's ids to a file. Returns a payload that names it, and its size.
 
-    The payload has an odd length, which tells it from one of ids.
+    The payload has an odd length, which tells it apart from a payload of ids.
     """
     with base.checksummed(path) as file:
         for block in blocks:
             file.write(block)
     files[os.path.basename(path)] = file.crc32c
-    named = json.dumps([os.path.basename(path), file.crc32c, file.size]).encode()
-    return named + b" " * (1 - len(named) % 2), file.size
+    reference = json.dumps([os.path.basename(path), file.crc32c, file.size]).encode()
+    return reference + b" " * (1 - len(reference) % 2), file.size
 
 
 def _read_blocks(file: ScratchFile) -> Iterator[bytes]:
@@ -112,12 +112,12 @@ def _read_blocks(file: ScratchFile) -> Iterator[bytes]:
 
 
 def gather(vocabulary: Vocabulary, keys: KeyRange, stem: str) -> Result:
-    """The task that writes a part: its ids, its documents' lengths, and its lines of the trace."""
+    """Writes one part of a split: its ids, its documents' lengths, and its lines of the trace."""
     contents, folder = ShardContents(), os.path.dirname(stem)
     with contextlib.ExitStack() as stack:
         files = [stack.enter_context(base.checksummed(f"{stem}.{kind}")) for kind in _KINDS]
-        ids, lengths, traced = files
-        add_to_trace = stack.enter_context(trace.writing(traced.write))
+        ids, lengths, trace_file = files
+        add_to_trace = stack.enter_context(trace.writing(trace_file.write))
         for entries in batched(sorted_runs.read(*keys), _ENTRIES_AT_ONCE):
             lines, payloads = sorted_runs.contents(entries)
             tokens = sum(
@@ -136,11 +136,12 @@ def _is_set_aside(payload: bytes) -> bool:
 
 
 def _id_blocks(payloads: Sequence[bytes], folder: str) -> Iterator[bytes]:
-    for is_set_aside, alike in itertools.groupby(payloads, _is_set_aside):
+    """Yields the payloads' ids in blocks, reading those of long documents from their files."""
+    for is_set_aside, group in itertools.groupby(payloads, _is_set_aside):
         if not is_set_aside:
-            yield b"".join(alike)
+            yield b"".join(group)
             continue
-        for name, checksum, _ in map(json.loads, alike):
+        for name, checksum, _ in map(json.loads, group):
             yield from _read_blocks(ScratchFile(f"{folder}/{name}", checksum))
 
 
@@ -168,7 +169,7 @@ def _lengths(payloads: Sequence[bytes], vocabulary: Vocabulary) -> bytes:
 def join(
     vocabulary: Vocabulary, parts: Sequence[Sequence[ScratchFile]], count: int, paths: Sequence[str]
 ) -> Result:
-    """The task that writes a split's file, its trace and any index, at these paths."""
+    """Joins a split's parts into its file, its trace and any index, at `paths` in that order."""
 
     def blocks(kind: str) -> Iterator[bytes]:
         files = (part[_KINDS.index(kind)] for part in parts)

@@ -41,15 +41,15 @@ class _EncodedBatch(NamedTuple):
     contents: accounts.ShardContents
 
 
-def gather(job: RowSettings, vocabulary: Vocabulary, keys: KeyRange, path: str) -> Result:
+def gather(settings: RowSettings, vocabulary: Vocabulary, keys: KeyRange, path: str) -> Result:
     """Writes a shard, its trace and any index. Returns its `contents`, and the files `written`."""
-    output = file_formats.named(job.file_format)
+    shard_format = file_formats.named(settings.file_format)
     contents = accounts.ShardContents()
     folder, name = os.path.split(path)
 
     def encoded() -> Iterator[Any]:
         nonlocal contents
-        for batch in _batches(job, vocabulary, keys, output):
+        for batch in _encoded_batches(settings, vocabulary, keys, shard_format):
             add_to_trace(batch.trace)
             contents += batch.contents
             yield batch.encoded
@@ -58,7 +58,7 @@ def gather(job: RowSettings, vocabulary: Vocabulary, keys: KeyRange, path: str) 
         base.checksummed(f"{folder}/{names.trace_name(name)}") as trace_file,
         trace.writing(trace_file.write) as add_to_trace,
     ):
-        size, checksum, index = output.write(path, encoded(), job.record_format)
+        size, checksum, index = shard_format.write(path, encoded(), settings.record_format)
     written = [
         Shard(name, contents.records, size, checksum),
         Shard(names.trace_name(name), contents.records, trace_file.size, trace_file.crc32c),
@@ -69,23 +69,26 @@ def gather(job: RowSettings, vocabulary: Vocabulary, keys: KeyRange, path: str) 
     return {"written": to_plain(written), "contents": to_plain(contents)}
 
 
-def _batches(
-    job: RowSettings, vocabulary: Vocabulary, keys: KeyRange, output: base.ShardFormat
+def _encoded_batches(
+    settings: RowSettings, vocabulary: Vocabulary, keys: KeyRange, shard_format: base.ShardFormat
 ) -> Iterator[_EncodedBatch]:
-    batch_size = max(1, _BATCH_TOKENS // job.record_format.length)
+    """Yields the records of a range of keys in batches, masked if need be, and encoded."""
+    batch_size = max(1, _BATCH_TOKENS // settings.record_format.length)
     batches = batched(sorted_runs.read(*keys), batch_size)
     mask = None
-    if array_masking.needs_tensorflow(job.record_format):
+    if array_masking.needs_tensorflow(settings.record_format):
         quiet.import_tensorflow()
-    if job.record_format.is_masked:
-        mask = array_masking.masker(job.mask, job.random_seed, vocabulary)
+    if settings.record_format.is_masked:
+        mask = array_masking.masker(settings.mask, settings.random_seed, vocabulary)
 
     def finish(entries: list[bytes]) -> _EncodedBatch:
         traces, payloads = sorted_runs.contents(entries)
         key = sorted_runs.signed_key(entries[0])
-        columns = _columns(payloads, key, job.record_format, vocabulary, mask)
-        contents = accounts.measure(columns, job.record_format, vocabulary)
-        return _EncodedBatch(output.encode(columns, job.record_format), b"".join(traces), contents)
+        columns = _columns(payloads, key, settings.record_format, vocabulary, mask)
+        contents = accounts.measure(columns, settings.record_format, vocabulary)
+        return _EncodedBatch(
+            shard_format.encode(columns, settings.record_format), b"".join(traces), contents
+        )
 
     if not mask:
         return map(finish, batches)
@@ -99,7 +102,7 @@ def _columns(
     vocabulary: Vocabulary,
     mask: array_masking.Mask | None,
 ) -> dict[str, Any]:
-    """The columns that `example_writer` takes. Any masks are drawn from the key."""
+    """Returns the columns that `example_writer` takes. Any masks are seeded by `key`."""
     if record_format.holds_text:
         return {"text": payloads}
     rows = vocabulary.row_layout(record_format.length).frame(payloads, vocabulary.dtype)

@@ -22,7 +22,7 @@ from prep.tokenizers.vocabulary import Vocabulary
 _MIN_MEAN_SHARD_RECORDS = 16  # Shards are ranges of random keys, so smaller ones could be empty.
 
 
-class Spilled(NamedTuple):
+class GatherInput(NamedTuple):
     """The input of gather: each split's runs, merged and all on disk, and what they hold."""
 
     job: RowSettings
@@ -32,17 +32,17 @@ class Spilled(NamedTuple):
     ledger: Ledger
 
 
-def shard_count(job: RowSettings, split: str, payload_bytes: int, counts: Counts) -> int:
-    """The number of shards that brings each of a split's close to `shard_size`."""
-    if job.record_format.is_flat:
+def shard_count(settings: RowSettings, split: str, payload_bytes: int, counts: Counts) -> int:
+    """Returns how many shards a split needs for each to be close to `shard_size`."""
+    if settings.record_format.is_flat:
         return 1
     records = counts.records[split]
-    size = job.record_format.estimated_bytes(records, counts.positions[split], payload_bytes)
-    return max(1, min(math.ceil(size / job.shard_size), records // _MIN_MEAN_SHARD_RECORDS))
+    size = settings.record_format.estimated_bytes(records, counts.positions[split], payload_bytes)
+    return max(1, min(math.ceil(size / settings.shard_size), records // _MIN_MEAN_SHARD_RECORDS))
 
 
-def shard_names(spilled: Spilled) -> dict[str, list[str]]:
-    """The file names of each split's shards."""
+def shard_names(spilled: GatherInput) -> dict[str, list[str]]:
+    """Returns the file names of each split's shards."""
     by_split = {}
     for split in spilled.runs:
         count = shard_count(spilled.job, split, spilled.ledger.payload_bytes[split], spilled.counts)
@@ -53,23 +53,23 @@ def shard_names(spilled: Spilled) -> dict[str, list[str]]:
 
 
 def gather_all(
-    spilled: Spilled, workspace: Workspace, delivery: Delivery
+    spilled: GatherInput, workspace: Workspace, delivery: Delivery
 ) -> dict[str, ShardContents]:
     """Writes the shards, and delivers each when it is whole. Returns what each split holds."""
-    job, vocabulary, runs, counts, ledger = spilled
-    if job.record_format.is_flat:
+    settings, vocabulary, runs, counts, ledger = spilled
+    if settings.record_format.is_flat:
         return _gather_flat(spilled, workspace, delivery)
     tasks = []
     for split, shards in shard_names(spilled).items():
         for index, name in enumerate(shards):
             keys = KeyRange(runs[split], index, len(shards))
             records = counts.records[split]
-            share = records * (index + 1) // len(shards) - records * index // len(shards)
-            arguments = (job, vocabulary, keys, f"{delivery.folder}/{name}")
+            shard_records = records * (index + 1) // len(shards) - records * index // len(shards)
+            arguments = (settings, vocabulary, keys, f"{delivery.folder}/{name}")
             made_from = ledger.digests[split]
             tasks.append(
                 workspace.task(
-                    f"gather-{name}", gather, *arguments, size=share, made_from=made_from
+                    f"gather-{name}", gather, *arguments, size=shard_records, made_from=made_from
                 )
             )
     written: dict[str, ShardContents] = defaultdict(ShardContents)
@@ -83,10 +83,10 @@ def gather_all(
 
 
 def _gather_flat(
-    spilled: Spilled, workspace: Workspace, delivery: Delivery
+    spilled: GatherInput, workspace: Workspace, delivery: Delivery
 ) -> dict[str, ShardContents]:
-    """`gather_all` for one file a split: many tasks write its parts, and then one joins them."""
-    job, vocabulary, runs, counts, ledger = spilled
+    """Does `gather_all` for a flat format: many tasks write a split's parts, and one joins them."""
+    settings, vocabulary, runs, counts, ledger = spilled
     part_tasks = {split: _part_tasks(spilled, split, workspace) for split in runs}
     finished = workspace.complete("Shuffling", list(itertools.chain(*part_tasks.values())))
     results = {task.marker_path: result for task, result in finished}
@@ -100,7 +100,7 @@ def _gather_flat(
             written[split] += from_plain(ShardContents, result["contents"])
             files = result["files"].items()
             parts.append([ScratchFile(f"{workspace.folder}/{name}", crc) for name, crc in files])
-        file_names = (shard, *names.beside(shard, job.file_format))
+        file_names = (shard, *names.beside(shard, settings.file_format))
         paths = [f"{delivery.folder}/{name}" for name in file_names]
         arguments = vocabulary, parts, counts.records[split], paths
         size, made_from = counts.positions[split] * vocabulary.dtype.itemsize, ledger.digests[split]
@@ -112,8 +112,8 @@ def _gather_flat(
     return written
 
 
-def _part_tasks(spilled: Spilled, split: str, workspace: Workspace) -> list[Task]:
-    """The tasks that write the parts of a split's flat file, in order."""
+def _part_tasks(spilled: GatherInput, split: str, workspace: Workspace) -> list[Task]:
+    """Returns the tasks that write the parts of a split's flat file, in order."""
     payload_bytes, made_from = spilled.ledger.payload_bytes[split], spilled.ledger.digests[split]
     count = flat.part_count(payload_bytes)
     tasks = []

@@ -28,18 +28,18 @@ def merge_runs(
     digest: int,
     workspace: Workspace,
 ) -> list[ShuffleRun]:
-    """Returns at most `shuffle.MAX_RUNS` runs, all on disk, that hold the records of `runs`.
+    """Returns at most `sorted_runs.MAX_RUNS` runs, all on disk, with the records of `runs`.
 
     Args:
       split: Names the tasks and their files.
-      runs: As scatter wrote them. An earlier attempt at the build may have merged or lost some.
+      runs: The runs that scatter wrote. An earlier attempt may have merged or lost some.
       origins: The origin of each of those runs, by its path.
       digest: The digest of the split's records, so that no merge of other records is reused.
       workspace: Runs the tasks.
     """
     rounds: list[dict[ShuffleRun, Task]] = []  # Each round's tasks, by the run that they write.
 
-    def note_round(groups: list[list[ShuffleRun]]) -> list[ShuffleRun]:
+    def plan_round(groups: list[list[ShuffleRun]]) -> list[ShuffleRun]:
         tasks = {}
         for index, group in enumerate(groups):
             name, size = f"merge-{split}-{len(rounds)}-{index}", sum(run.size for run in group)
@@ -48,7 +48,7 @@ def merge_runs(
         rounds.append(tasks)
         return list(tasks)
 
-    final_runs = merge_in_rounds(runs, sorted_runs.MAX_RUNS, note_round)
+    final_runs = merge_in_rounds(runs, sorted_runs.MAX_RUNS, plan_round)
     unfinished_rounds, needed_runs = _remaining_work(rounds, final_runs, workspace)
     _rewrite_lost_runs(needed_runs, origins, workspace)
     for merges in unfinished_rounds:
@@ -58,7 +58,7 @@ def merge_runs(
 
 
 def _merge(runs: Sequence[ShuffleRun], merged: ShuffleRun) -> Result:
-    """The task that writes the entries of several runs to one."""
+    """Merges the entries of several runs into one run."""
     checksum = sorted_runs.write(merged, sorted_runs.read(runs))
     return {"files": {os.path.basename(merged.path): checksum}}
 
@@ -71,7 +71,7 @@ def _runs_read_by(merge: Task) -> Sequence[ShuffleRun]:
 def _remaining_work(
     rounds: Sequence[Mapping[ShuffleRun, Task]], final_runs: list[ShuffleRun], workspace: Workspace
 ) -> tuple[list[list[Task]], list[ShuffleRun]]:
-    """Returns each round's merges that must still run, and the runs of scatter's that are needed.
+    """Returns each round's merges that must still run, and which of scatter's runs are needed.
 
     A merge removes the runs that it read. So this goes back from the last round, and asks of each
     round only for what the next one lacks.

@@ -13,14 +13,14 @@ from prep.rows.packing import PackSettings
 
 @dataclasses.dataclass(frozen=True)
 class RowSettings:
-    """It is pickled with every task.
+    """The settings that the tasks of scatter and gather need. They are pickled with every task.
 
     Attributes:
       work: The scratch folder.
       random_seed: Fixes the vocabulary's sample and the masks.
-      record_format: What is written.
-      file_format: What holds it.
-      shard_size: In bytes.
+      record_format: The kind of record that is written.
+      file_format: The format of the shards' files.
+      shard_size: The target size of a shard, in bytes.
       reports_groups: Whether the manifest gets each group's tokens.
       selector: Gives the documents.
       pack, spill, mask: The settings of those stages.
@@ -41,6 +41,7 @@ class RowSettings:
 def row_settings_for(
     config: Config, work: str, selector: Selector, reports_groups: bool
 ) -> RowSettings:
+    """Returns the settings that the options give. `work` is the scratch folder."""
     record_format = record_format_of(config)
     return RowSettings(
         work=work,

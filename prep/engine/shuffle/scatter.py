@@ -1,4 +1,4 @@
-"""Scatter: a unit's documents to records, in runs that are sorted by random keys."""
+"""The scatter task: turns a unit's documents into records, in runs sorted by random keys."""
 
 import dataclasses
 import functools
@@ -13,7 +13,7 @@ from prep.dataset import losses
 from prep.engine.checks.accounts import Ledger
 from prep.engine.clean import reading
 from prep.engine.clean.stored import CorpusUnit
-from prep.engine.select.splits import assigned_batches, assigned_in, drop_unused
+from prep.engine.select.splits import assign_work_item, assigned_batches, drop_unused
 from prep.engine.select.unit_counts import reported_counts
 from prep.engine.shuffle import flat, tails
 from prep.engine.shuffle.row_settings import RowSettings
@@ -42,38 +42,43 @@ def warm_up(tokenizer_bytes: bytes) -> None:
 
 
 def scatter(
-    job: RowSettings,
+    settings: RowSettings,
     unit: CorpusUnit,
     tokenizer_file: ScratchFile,
     vocabulary: Vocabulary,
     helpers: Helpers,
 ) -> Result:
-    """The task. It returns what `Scattered` adds up, with `runs` as (split, name, size)."""
-    counts, funnel = Counts(), Funnel(profile=job.selector.recipe.new_profile())
-    spill = Spill(job.spill, job.work, unit.index, counts)
+    """Tokenises and packs one unit, and spills its records to sorted runs.
+
+    Returns what `ScatterResults` adds up, with `runs` as (split, name, size).
+    """
+    counts, funnel = Counts(), Funnel(profile=settings.selector.recipe.new_profile())
+    spill = Spill(settings.spill, settings.work, unit.index, counts)
 
     work: Iterable[WorkItem | AssignedBatch]
     if unit.packs:
-        work = assigned_batches(job.selector, unit, funnel)
+        work = assigned_batches(settings.selector, unit, funnel)
     else:
-        work = reading.work_items_of(job.selector.recipe, unit.unit.parts, funnel)
-    made = helpers(functools.partial(_encode, job, tokenizer_file, vocabulary), work)
-    records = _without_figures(made, counts, funnel)
+        work = reading.read_work_items(settings.selector.recipe, unit.unit.parts, funnel)
+    encoded = helpers(functools.partial(_encode_work, settings, tokenizer_file, vocabulary), work)
+    records = _collect_figures(encoded, counts, funnel)
     long_documents: dict[str, str] = {}
-    if job.record_format.is_flat:
-        records = flat.records(records, vocabulary, f"{job.work}/long-{unit.index}", long_documents)
-    elif not job.record_format.holds_text:
-        records = _rows(records, job, vocabulary)
-        if job.record_format.is_causal and job.pack.packing == "full":
-            records = tails.set_apart(records, job.record_format.length)
+    if settings.record_format.is_flat:
+        records = flat.records(
+            records, vocabulary, f"{settings.work}/long-{unit.index}", long_documents
+        )
+    elif not settings.record_format.holds_text:
+        records = _pack_rows(records, settings, vocabulary)
+        if settings.record_format.is_causal and settings.pack.packing == "full":
+            records = tails.set_apart(records, settings.record_format.length)
     spill.add(records)
     spill.flush()
 
     dropped = counts.dropped.total() + funnel.counts.documents_removed.total()
     ledger = Ledger(funnel.documents_read, dropped, spill.digests, spill.payload_bytes)
-    counts += reported_counts(funnel, job.selector, job.reports_groups)
+    counts += reported_counts(funnel, settings.selector, settings.reports_groups)
     counts = losses.with_subgroups_settled(counts)
-    if not job.reports_groups:
+    if not settings.reports_groups:
         counts = losses.with_small_groups_pooled(counts)
     return {
         "counts": to_plain(counts),
@@ -89,7 +94,7 @@ def scatter(
 
 @dataclasses.dataclass(frozen=True)
 class TokenCounter:
-    """Gives the text tokens that one copy of each document would be written as."""
+    """Counts the text tokens that one copy of each document would be written as."""
 
     record_format: RecordFormat
     tokenizer_file: ScratchFile
@@ -100,14 +105,14 @@ class TokenCounter:
 
     def __call__(self, batch: AssignedBatch) -> list[int]:
         tokenizer, tally = _open_tokenizer(self.tokenizer_file), _TokensOnly(Counts())
-        for _ in _encoded(batch, self.record_format, tokenizer, self.vocabulary, tally):
+        for _ in _encode_batch(batch, self.record_format, tokenizer, self.vocabulary, tally):
             pass
         return tally.tokens
 
 
 @dataclasses.dataclass(frozen=True)
 class _TokensOnly(Tally):
-    """Notes each document's tokens, and counts nothing."""
+    """A tally that records each document's number of tokens, and adds nothing to the counts."""
 
     tokens: list[int] = dataclasses.field(default_factory=list)
 
@@ -119,44 +124,52 @@ class _TokensOnly(Tally):
 
 
 class _Figures(NamedTuple):
+    """The counts and the funnel of one piece of work, which follow its tokens."""
+
     counts: Counts
     funnel: Funnel
 
 
-def _encode(
-    job: RowSettings,
+def _encode_work(
+    settings: RowSettings,
     tokenizer_file: ScratchFile,
     vocabulary: Vocabulary,
     work: WorkItem | AssignedBatch,
 ) -> Iterator[TokenBatch | Record | _Figures]:
-    """What any process can do for a unit: all up to the packing. Its figures come last."""
+    """Cleans and tokenises one piece of a unit. Yields its tokens, and last its `_Figures`.
+
+    This is all the work before packing, which any process can do.
+    """
     counts, tokenizer = Counts(), _open_tokenizer(tokenizer_file)
     funnel = Funnel(
-        profile=job.selector.recipe.new_profile() if isinstance(work, WorkItem) else None
+        profile=settings.selector.recipe.new_profile() if isinstance(work, WorkItem) else None
     )
-    tally = Tally(counts, job.spill.copies, by_group=job.reports_groups)
-    for batch in assigned_in(work, job.selector, funnel) if isinstance(work, WorkItem) else [work]:
+    tally = Tally(counts, settings.spill.copies, by_group=settings.reports_groups)
+    for batch in (
+        assign_work_item(work, settings.selector, funnel) if isinstance(work, WorkItem) else [work]
+    ):
         used = drop_unused(batch, counts)
-        yield from _encoded(used, job.record_format, tokenizer, vocabulary, tally)
+        yield from _encode_batch(used, settings.record_format, tokenizer, vocabulary, tally)
     yield _Figures(counts, funnel)
 
 
-def _encoded(
+def _encode_batch(
     batch: AssignedBatch,
     record_format: RecordFormat,
     tokenizer: Tokenizer,
     vocabulary: Vocabulary,
     tally: Tally,
 ) -> Iterator[TokenBatch | Record]:
-    """Passages are records already."""
+    """Returns a batch's tokens, or for the `text` format its passages, which are records."""
     if not record_format.holds_text:
         return tokenise(batch, tokenizer, vocabulary, tally)
     cutter = PassageCutter(record_format.length, tokenizer, vocabulary)
     return itertools.chain.from_iterable(map(PassageBatch.records, cutter.cut(batch, tally)))
 
 
-def _without_figures(made: Iterable[Any], counts: Counts, funnel: Funnel) -> Iterator[Any]:
-    for item in made:
+def _collect_figures(encoded: Iterable[Any], counts: Counts, funnel: Funnel) -> Iterator[Any]:
+    """Yields the items that are not `_Figures`, and adds those that are to the unit's totals."""
+    for item in encoded:
         if isinstance(item, _Figures):
             counts += item.counts
             funnel += item.funnel
@@ -164,10 +177,11 @@ def _without_figures(made: Iterable[Any], counts: Counts, funnel: Funnel) -> Ite
             yield item
 
 
-def _rows(
-    tokens: Iterable[TokenBatch], job: RowSettings, vocabulary: Vocabulary
+def _pack_rows(
+    tokens: Iterable[TokenBatch], settings: RowSettings, vocabulary: Vocabulary
 ) -> Iterator[Record]:
-    packer = Packer(job.pack, vocabulary)
+    """Packs tokens into rows, and yields a record for each row."""
+    packer = Packer(settings.pack, vocabulary)
     id_bytes = vocabulary.dtype.itemsize
     completed = itertools.chain.from_iterable(map(packer.add, tokens))
     for split, row in itertools.chain(completed, packer.finish()):

@@ -26,7 +26,7 @@ _TITLE = "Tokenising"
 
 
 @dataclasses.dataclass
-class Scattered:
+class ScatterResults:
     """The results of all scatter tasks.
 
     Attributes:
@@ -34,7 +34,7 @@ class Scattered:
       origins: The origin of each run, by its path.
       counts: The sum of the tasks' counts.
       ledger: The sum of their ledgers.
-      examples: Some dropped documents, for the trace.
+      examples: A few dropped documents, for the trace.
       line_counts: The number of lines in each part of a text file, for the trace.
       profile: The numeric fields and the domains, for the trace; None if there is no step.
     """
@@ -48,25 +48,25 @@ class Scattered:
     profile: StoredProfile | None = None
 
     def merged_runs(self, split: str, workspace: Workspace) -> list[ShuffleRun]:
-        """Merges a split's runs into few, and writes again any that were lost."""
+        """Merges a split's runs until they are few, and rewrites any that were lost."""
         digest = self.ledger.digests[split]
         return merge_runs(split, self.runs[split], self.origins, digest, workspace)
 
 
 def scatter_all(
-    job: RowSettings,
+    settings: RowSettings,
     units: Sequence[CorpusUnit],
     tokenizer_file: ScratchFile,
     vocabulary: Vocabulary,
     workspace: Workspace,
-) -> Scattered:
+) -> ScatterResults:
     """Runs a scatter task for each unit, unless an earlier attempt at the build has."""
-    upstream = key_of(tokenizer_file.checksum, job.selector)
+    upstream = key_of(tokenizer_file.checksum, settings.selector)
     tasks = [
         workspace.task(
             f"scatter-{unit.index}",
             scatter,
-            job,
+            settings,
             unit,
             tokenizer_file,
             vocabulary,
@@ -76,7 +76,7 @@ def scatter_all(
         )
         for unit in sorted(units, key=lambda unit: -unit.size)  # So that no long one starts last.
     ]
-    scattered, profile = Scattered(), ProfileTotal(job.selector.recipe.profile_plan)
+    scattered, profile = ScatterResults(), ProfileTotal(settings.selector.recipe.profile_plan)
     task_numbers = {task.marker_path: number for number, task in enumerate(tasks)}
     to_repeat = []
     for task, result in _complete_and_add(_TITLE, tasks, scattered, workspace):
@@ -86,14 +86,14 @@ def scatter_all(
         scattered.examples += from_plain(Examples, result["examples"])
         scattered.line_counts += [LineCount(*values) for values in result["line_counts"]]
         profile.add(task_numbers[task.marker_path], result["profile"])
-    scattered.profile = profile.stored(job.selector.recipe.masks_late)
+    scattered.profile = profile.to_stored(settings.selector.recipe.masks_late)
     list(workspace.complete(_TITLE, to_repeat))
-    _join_tails(job, vocabulary, len(units), scattered, workspace)
+    _join_tails(settings, vocabulary, len(units), scattered, workspace)
     return scattered
 
 
 def _complete_and_add(
-    title: str, tasks: Sequence[Task], scattered: Scattered, workspace: Workspace
+    title: str, tasks: Sequence[Task], scattered: ScatterResults, workspace: Workspace
 ) -> Iterator[tuple[Task, Result]]:
     """Completes tasks that write runs, adds their results to `scattered`, and yields each."""
     # A run may be gone because it has been merged. `merge_runs` finds those that are truly lost.
@@ -109,10 +109,10 @@ def _complete_and_add(
 
 
 def _join_tails(
-    job: RowSettings,
+    settings: RowSettings,
     vocabulary: Vocabulary,
     first_index: int,
-    scattered: Scattered,
+    scattered: ScatterResults,
     workspace: Workspace,
 ) -> None:
     """Replaces the short last rows of a causal build's units with full rows: see `tails`."""
@@ -120,7 +120,7 @@ def _join_tails(
     tail_splits = [name for name in scattered.runs if name.endswith(tails.SUFFIX)]
     for index, name in enumerate(tail_splits, first_index):
         runs, digest = scattered.merged_runs(name, workspace), scattered.ledger.digests[name]
-        arguments = (job, vocabulary, name.removesuffix(tails.SUFFIX), runs, digest, index)
+        arguments = (settings, vocabulary, name.removesuffix(tails.SUFFIX), runs, digest, index)
         size = sum(run.size for run in runs)
         tasks.append(workspace.task(name, tails.join, *arguments, size=size, made_from=digest))
         del scattered.runs[name], scattered.counts.records[name], scattered.counts.positions[name]

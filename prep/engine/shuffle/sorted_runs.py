@@ -74,7 +74,7 @@ def contents(entries: Iterable[bytes]) -> tuple[list[bytes], list[bytes]]:
 
 
 def signed_key(entry: bytes) -> int:
-    """An entry's key, as an int64."""
+    """Returns an entry's key as an int64."""
     return int.from_bytes(entry[:_KEY_BYTES], signed=True)
 
 
@@ -107,14 +107,14 @@ def read(runs: Sequence[ShuffleRun], part: int = 0, parts: int = 1) -> Iterator[
     for low, high in itertools.pairwise(boundaries):
         read_run = functools.partial(_read_between, low=low, high=high)
         by_run = storage.parallel_map(read_run, runs, parallel=storage.is_remote(runs[0].path))
-        found = list(itertools.chain.from_iterable(by_run))
-        found.sort(reverse=True)
-        while found:  # Each is freed once it has been used.
-            yield found.pop()
+        sorted_entries = list(itertools.chain.from_iterable(by_run))
+        sorted_entries.sort(reverse=True)
+        while sorted_entries:  # Each is freed once it has been used.
+            yield sorted_entries.pop()
 
 
 def _read_between(run: ShuffleRun, low: int, high: int) -> list[bytes]:
-    """The entries with keys in [low, high). Raises `DataError` unless they are as written."""
+    """Returns a run's entries with keys in [low, high). Raises `DataError` if they are damaged."""
     shift = _KEY_BITS - run.bucket_bits
     first_bucket, end_bucket = low >> shift, ((high - 1) >> shift) + 1
     try:
@@ -127,13 +127,13 @@ def _read_between(run: ShuffleRun, low: int, high: int) -> list[bytes]:
         end, digest = _INDEX_ROW.unpack_from(index, _INDEX_ROW.size * (end_bucket - first_bucket))
         if not start <= end <= run.size:
             raise scratch.damaged(run.path)
-        found = _split(storage.read(run.path, start, end))
+        bucket_entries = _split_entries(storage.read(run.path, start, end))
     except (FileNotFoundError, struct.error):
         raise scratch.damaged(run.path) from None
-    if not _is_as_written(found, end_bucket - first_bucket, digest - digest_before):
+    if not _is_as_written(bucket_entries, end_bucket - first_bucket, digest - digest_before):
         raise scratch.damaged(run.path)
-    first, last = (bisect.bisect_left(found, bound, key=_key) for bound in (low, high))
-    return found[first:last]
+    first, last = (bisect.bisect_left(bucket_entries, bound, key=_key) for bound in (low, high))
+    return bucket_entries[first:last]
 
 
 def _is_as_written(entries: list[bytes], buckets: int, digest: int) -> bool:
@@ -144,12 +144,12 @@ def _key(entry: bytes) -> int:
     return int.from_bytes(entry[:_KEY_BYTES])
 
 
-def _split(data: bytes) -> list[bytes]:
-    found = []
+def _split_entries(data: bytes) -> list[bytes]:
+    entries = []
     start = 0
     while start < len(data):
         _, size = _HEADER.unpack_from(data, start)
         end = start + HEADER_BYTES + size
-        found.append(data[start:end])
+        entries.append(data[start:end])
         start = end
-    return found
+    return entries

@@ -1,4 +1,4 @@
-"""Gives a unit's records their random keys, and writes them to runs whenever enough are held."""
+"""Gives a unit's records random keys, and writes them to sorted runs as the buffer fills."""
 
 import dataclasses
 from collections import Counter, defaultdict
@@ -50,7 +50,7 @@ class Spill:
       settings: The seed, and the copies and markers of a record.
       folder: Where the runs go.
       unit_index: Names the runs, and with the seed fixes their keys.
-      counts: Is given the numbers of records and positions.
+      counts: Receives the numbers of records and positions.
 
     Attributes:
       runs: The split, name and size of each run that has been written.
@@ -73,41 +73,41 @@ class Spill:
         self._counts = counts
         # Unlike a Generator's methods, the raw stream is the same in every release of NumPy.
         self._keys = np.random.PCG64([settings.random_seed, unit_index])
-        self._held: defaultdict[str, list[bytes]] = defaultdict(list)
-        self._held_traces: defaultdict[str, list[bytes]] = defaultdict(list)
-        self._held_ids: defaultdict[str, int] = defaultdict(int)  # Of one copy.
-        self._held_bytes = self._held_trace_bytes = 0
+        self._payloads: defaultdict[str, list[bytes]] = defaultdict(list)
+        self._traces: defaultdict[str, list[bytes]] = defaultdict(list)
+        self._body_ids: defaultdict[str, int] = defaultdict(int)  # Of one copy.
+        self._buffered_bytes = self._buffered_trace_bytes = 0
 
     def add(self, records: Iterable[Record]) -> None:
         """Buffers the records, and writes runs whenever the buffer is full."""
         copies = self._copies
         for split, payload, body_size, documents in records:
             line = trace.line_of(documents)
-            self._held_traces[split] += [line] * copies
-            self._held_trace_bytes += len(line) * copies
-            self._held[split] += [payload] * copies
-            self._held_ids[split] += body_size
-            self._held_bytes += (len(payload) + _PYTHON_BYTES_PER_RECORD) * copies
-            if self._held_bytes >= _RUN_BYTES or self._held_trace_bytes >= _RUN_TRACE_BYTES:
+            self._traces[split] += [line] * copies
+            self._buffered_trace_bytes += len(line) * copies
+            self._payloads[split] += [payload] * copies
+            self._body_ids[split] += body_size
+            self._buffered_bytes += (len(payload) + _PYTHON_BYTES_PER_RECORD) * copies
+            if self._buffered_bytes >= _RUN_BYTES or self._buffered_trace_bytes >= _RUN_TRACE_BYTES:
                 self.flush()
 
     def flush(self) -> None:
         """Writes a run for each split that has records."""
-        for split, payloads in sorted(self._held.items()):
+        for split, payloads in sorted(self._payloads.items()):
             markers = self._markers * len(payloads)
             self._counts.records[split] += len(payloads)
-            self._counts.positions[split] += self._held_ids[split] * self._copies + markers
+            self._counts.positions[split] += self._body_ids[split] * self._copies + markers
             keys = self._keys.random_raw(len(payloads)).tolist()
             self.digests[split] += accounts.digest(payloads)
             self.payload_bytes[split] += sum(map(len, payloads))
-            entries = sorted_runs.entries(keys, _drain(self._held_traces[split]), _drain(payloads))
+            entries = sorted_runs.entries(keys, _drain(self._traces[split]), _drain(payloads))
             entries.sort()
             name = f"scatter-{self._unit_index}-{len(self.runs)}.run"
             size = sum(map(len, entries))
             run = sorted_runs.ShuffleRun(f"{self._folder}/{name}", size)
             self.checksums[name] = sorted_runs.write(run, entries)
             self.runs.append((split, name, size))
-        self._held.clear()
-        self._held_traces.clear()
-        self._held_ids.clear()
-        self._held_bytes = self._held_trace_bytes = 0
+        self._payloads.clear()
+        self._traces.clear()
+        self._body_ids.clear()
+        self._buffered_bytes = self._buffered_trace_bytes = 0

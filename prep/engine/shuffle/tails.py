@@ -30,35 +30,35 @@ def set_apart(records: Iterator[Record], length: int) -> Iterator[Record]:
 
 
 def join(
-    job: RowSettings,
+    settings: RowSettings,
     vocabulary: Vocabulary,
     split: str,
     runs: Sequence[sorted_runs.ShuffleRun],
     digest: int,
     spill_index: int,
 ) -> Result:
-    """The task that packs a split's tails into full rows, and writes those to new runs.
+    """Packs a split's tails into full rows, and writes those to new runs.
 
     `digest` is what the tails must add up to. `spill_index` seeds the new keys, so it must differ
     from the index of every unit.
     """
-    lane = CausalLane(job.record_format.length, vocabulary)
-    digest_found = 0
+    lane = CausalLane(settings.record_format.length, vocabulary)
+    actual_digest = 0
 
     def rows() -> Iterator[Row]:
-        nonlocal digest_found
+        nonlocal actual_digest
         for entry in sorted_runs.read(runs):
             (line,), (payload,) = sorted_runs.contents([entry])
-            digest_found += accounts.digest([payload])
+            actual_digest += accounts.digest([payload])
             yield from lane.join(Row(payload, list(map(as_json, trace.documents_of(line)))))
         yield from lane.close()
 
     counts = Counts()
-    spill = Spill(job.spill, job.work, spill_index, counts)
+    spill = Spill(settings.spill, settings.work, spill_index, counts)
     id_bytes = vocabulary.dtype.itemsize
     spill.add((split, body, len(body) // id_bytes, documents) for body, documents in rows())
     spill.flush()
-    if digest_found != digest:
+    if actual_digest != digest:
         raise DataError(f"The last rows of {split} changed on their way. Run the command again.")
     return {
         "counts": to_plain(counts),

@@ -41,7 +41,7 @@ def swap_two_tokens(monkeypatch):
 
     def swapped(entries):
         traces, payloads = real(entries)
-        return traces, [one[2:4] + one[:2] + one[4:] for one in payloads]
+        return traces, [payload[2:4] + payload[:2] + payload[4:] for payload in payloads]
 
     monkeypatch.setattr(sorted_runs, "contents", swapped)
     return "the records of train changed"
@@ -67,10 +67,10 @@ def test_a_fault_in_a_step_is_caught(build, tmp_path, monkeypatch, format, fault
 
 @pytest.mark.parametrize("options", [{}, {"dedup": "exact"}])
 def test_text_that_a_step_loses_uncounted_is_caught(build, monkeypatch, options):
-    def lossy(*arguments, real=reading.through_step):
+    def lossy(*arguments, real=reading.apply_step):
         batch = real(*arguments)
         return batch.with_columns(texts=Texts([text[1:] for text in batch.texts.strings]))
 
-    monkeypatch.setattr(reading, "through_step", lossy)
+    monkeypatch.setattr(reading, "apply_step", lossy)
     with pytest.raises(prep.DataError, match="do not balance: the funnel leaves"):
         build(text.corpus(40), format="tokens", min_words=1, **options)

@@ -205,7 +205,10 @@ def test_max_unknown_holds_within_one_source_too(strict, build, tmp_path, kind):
 def test_a_table_of_code_is_refused_but_not_one_with_a_little(strict, tmp_path, program):
     def table(code, prose):
         texts = [*[program[:700]] * code, *text.documents(prose)]
-        return write(tmp_path, {"a.jsonl": jsonl({"text": own} for own in texts)}) / "a.jsonl"
+        return (
+            write(tmp_path, {"a.jsonl": jsonl({"text": document} for document in texts)})
+            / "a.jsonl"
+        )
 
     with pytest.raises(prep.UsageError, match="would lose its indentation"):
         strict(table(200, 20))

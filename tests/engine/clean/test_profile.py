@@ -46,7 +46,7 @@ def profile_of(built):
 
 
 def totals(stored):
-    """Each field's documents, kept and dropped."""
+    """Returns each field's numbers of documents, kept and dropped."""
     return {
         name: (sum(row[2] for row in bins), sum(row[3] for row in bins))
         for name, bins in stored.histograms
@@ -143,8 +143,8 @@ def test_the_measures_of_quality_show_only_with_signals(build, tmp_path):
 def test_a_records_own_score_is_not_mixed_with_a_later_steps(build, tmp_path):
     path = saved(tmp_path, "a.jsonl", jsonl([row | {"language_score": 7} for row in RECORDS]))
     blocked = saved(tmp_path, "blocked.txt", b"site0.org\n")
-    found = totals(profile_of(build(path, block_domains=blocked, language="all")))
-    assert (found["language_score"], found["original_language_score"]) == ((26, 0), (26, 14))
+    by_field = totals(profile_of(build(path, block_domains=blocked, language="all")))
+    assert (by_field["language_score"], by_field["original_language_score"]) == ((26, 0), (26, 14))
 
 
 def add_length(document):

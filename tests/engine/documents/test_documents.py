@@ -96,11 +96,11 @@ def without_nulls(value):
 
 @given(st.lists(VALUES, min_size=1, max_size=4))
 def test_any_values_fit_their_column(cells):
-    found = column_types.common_type(
-        *({"x": column_types.type_of_column(some)} for some in (cells[:1], cells[1:]))
+    types = column_types.common_type(
+        *({"x": column_types.type_of_column(half)} for half in (cells[:1], cells[1:]))
     )
-    stored = document_table({"x": cells}, found)["x"].to_pylist()
-    if column_types.stored_type(found["x"]) == "string" and found["x"] != "string":
+    stored = document_table({"x": cells}, types)["x"].to_pylist()
+    if column_types.stored_type(types["x"]) == "string" and types["x"] != "string":
         stored = [cell and json.loads(cell) for cell in stored]
     assert without_nulls(stored) == without_nulls(cells)
 

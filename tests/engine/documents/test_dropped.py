@@ -12,20 +12,20 @@ from tests.support import text
 from tests.support.builds import run
 from tests.support.files import jsonl
 
-DOCUMENTS = [one.replace("\n", " ") for one in text.documents(60, sentences=(8, 12))]
+DOCUMENTS = [document.replace("\n", " ") for document in text.documents(60, sentences=(8, 12))]
 
 
 def rows_in(folder, pattern):
-    (path,) = (one for one in Path(folder).glob(pattern) if one.suffix in (".pq", ".parquet"))
+    (path,) = (file for file in Path(folder).glob(pattern) if file.suffix in (".pq", ".parquet"))
     return pyarrow.parquet.read_table(path).to_pylist()
 
 
 @pytest.fixture
 def inputs(tmp_path):
-    rows = [{"text": one, "score": n} for n, one in enumerate(DOCUMENTS)]
+    rows = [{"text": document, "score": n} for n, document in enumerate(DOCUMENTS)]
     copies = [{"text": DOCUMENTS[7]}, {"text": DOCUMENTS[9] + " Yes."}]
     (tmp_path / "a.jsonl").write_bytes(jsonl(rows))
-    (tmp_path / "b.jsonl").write_bytes(jsonl([one | {"score": 99} for one in copies]))
+    (tmp_path / "b.jsonl").write_bytes(jsonl([record | {"score": 99} for record in copies]))
     return [tmp_path / "a.jsonl", tmp_path / "b.jsonl"]
 
 
@@ -35,7 +35,7 @@ def test_each_drop_has_its_text_reason_and_survivor(build, inputs, output):
     everything = build(inputs, format="documents", tokenizer=None).folder
     ids = {row["text"]: row["id"] for row in rows_in(everything, "train.*") if row["source"] == "a"}
     rows = {row["text"]: row for row in rows_in(folder, "dropped.*")}
-    assert {own: (row["step"], row["survivor_id"]) for own, row in rows.items()} == {
+    assert {document: (row["step"], row["survivor_id"]) for document, row in rows.items()} == {
         DOCUMENTS[0]: ("where", None),
         DOCUMENTS[1]: ("where", None),
         DOCUMENTS[7]: ("dedup", ids[DOCUMENTS[7]]),
@@ -47,7 +47,7 @@ def test_each_drop_has_its_text_reason_and_survivor(build, inputs, output):
 
 
 def test_it_changes_no_record_and_is_not_published(build, inputs, bucket):
-    kept, plain = (build(inputs, dedup="near", keep_dropped=own).folder for own in (True, False))
+    kept, plain = (build(inputs, dedup="near", keep_dropped=keep).folder for keep in (True, False))
     name = "train.tfrecord-00000-of-00001"
     assert Path(kept, name).read_bytes() == Path(plain, name).read_bytes()
     run("publish", kept, target := "gs://bucket/copy")

@@ -34,7 +34,7 @@ def in_one_piece(write, texts):
 
 
 def records(texts):
-    return jsonl([{"text": one} for one in texts])
+    return jsonl([{"text": document} for document in texts])
 
 
 SAVED = {
@@ -42,11 +42,13 @@ SAVED = {
     "no_blank_line.txt": lambda texts: "\n".join(texts).encode(),
     "a.jsonl.gz": lambda texts: gzip.compress(records(texts), 1),
     "long_first.jsonl": lambda texts: records([" ".join(texts[:900]), *texts[900:]]),
-    "array.json": lambda texts: json.dumps([{"text": one} for one in texts]).encode(),
+    "array.json": lambda texts: json.dumps([{"text": document} for document in texts]).encode(),
     "a.parquet": functools.partial(in_one_piece, pyarrow.parquet.write_table),
     "a.arrow": functools.partial(in_one_piece, pyarrow.feather.write_feather),
     "one.zip": lambda texts: zipped({"a.jsonl": records(texts)}),
-    "many.zip": lambda texts: zipped({f"{place}.txt": one for place, one in enumerate(texts)}),
+    "many.zip": lambda texts: zipped(
+        {f"{place}.txt": document for place, document in enumerate(texts)}
+    ),
 }
 
 
@@ -65,12 +67,12 @@ def test_a_small_sample_gives_the_tokens_within_a_tenth(
     (tmp_path / name).write_bytes(SAVED[name](growing))
     inputs = [{"path": tmp_path / name, "weight": 2}]
     options = {"format": "tokens", "test_fraction": 0, "max_unknown": 1}
-    found = dry_run.estimate_build(
+    forecast = dry_run.estimate_build(
         prep.Config(inputs=inputs, tokenizer=model, out=tmp_path / "o", **options)
     )
-    assert found.sampled_bytes < found.inputs[0].size / 2
+    assert forecast.sampled_bytes < forecast.inputs[0].size / 2
     tokens = len(loading.load(str(model)).encode(growing).ids)
-    assert found.counts.tokens["train"] == pytest.approx(2 * tokens, rel=0.1)
+    assert forecast.counts.tokens["train"] == pytest.approx(2 * tokens, rel=0.1)
 
 
 def test_it_meets_the_refusals_of_the_build(build, model, tmp_path):
@@ -89,14 +91,14 @@ def test_long_documents_count_for_their_bytes(model, tmp_path, growing, packed):
         data = records(["A short one.", *books[number % 3 :]])
         (tmp_path / f"{number}.jsonl").write_bytes(gzip.compress(data, 1) if packed else data)
     options = {"format": "documents", "out": tmp_path.with_name(f"{tmp_path.name}-out")}
-    found = dry_run.estimate_build(prep.Config(inputs=tmp_path, **options))
+    forecast = dry_run.estimate_build(prep.Config(inputs=tmp_path, **options))
     size = sum(len(book) for number in range(8) for book in books[number % 3 :])
-    assert not found.is_whole and found.counts.text_bytes == pytest.approx(size, rel=0.1)
+    assert not forecast.is_whole and forecast.counts.text_bytes == pytest.approx(size, rel=0.1)
 
 
 def test_a_refusal_says_that_it_saw_only_the_start(tmp_path, monkeypatch, growing):
     monkeypatch.setattr(windows, "_WINDOWS", 4)
-    rows = [{"text": one, "year": place} for place, one in enumerate(growing)]
+    rows = [{"text": document, "year": place} for place, document in enumerate(growing)]
     (path := tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(jsonl(rows), 1))
     config = prep.Config(inputs=path, where="year > 1990", format="documents", out=tmp_path / "o")
     with pytest.raises(prep.DataError, match=r"only the start of a\.jsonl\.gz"):

@@ -73,7 +73,7 @@ def test_a_datasets_own_length_does_not_bind_the_next(build, tmp_path):
 
 
 def test_keeping_newlines_moves_no_document_between_splits(build):
-    corpus = "\n\n".join(one.replace(". ", ".\n") for one in text.documents(100))
+    corpus = "\n\n".join(document.replace(". ", ".\n") for document in text.documents(100))
     options = {
         "format": "text",
         "test_fraction": 0.3,
@@ -81,7 +81,7 @@ def test_keeping_newlines_moves_no_document_between_splits(build):
         "max_encoder_length": 2048,
     }
     kept, replaced = build(corpus, substitute_newline="", **options), build(corpus, **options)
-    assert sorted(one.replace("\n", " ") for one in kept.texts("test")) == sorted(
+    assert sorted(document.replace("\n", " ") for document in kept.texts("test")) == sorted(
         replaced.texts("test")
     )
 
@@ -97,7 +97,7 @@ def test_the_predictions_follow_a_higher_mask_rate(build):
 def test_too_much_unknown_text_is_refused(build, inline, tmp_path, monkeypatch, is_large):
     if is_large:
         monkeypatch.setattr("prep.engine.checks.first_look._MIN_INPUT_BYTES", 0)
-    rows = [{"text": one, "lang": "en"} for one in text.documents(9)]
+    rows = [{"text": document, "lang": "en"} for document in text.documents(9)]
     rows += [{"text": text.chinese(500), "lang": "zh"}]
     options = {"inputs": write(tmp_path / "in", {"a.jsonl": jsonl(rows)}), "language_field": "lang"}
     with pytest.raises(prep.UsageError, match=r"100% of the bytes of zh.*--max_unknown"):

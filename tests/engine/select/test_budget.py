@@ -7,11 +7,11 @@ from prep.engine.shuffle import scatter
 from tests.support import text
 from tests.support.builds import text_counts
 
-DOCUMENTS = [f"{n} {own}" for n, own in enumerate(text.documents(2000, sentences=(1, 4)))]
+DOCUMENTS = [f"{n} {limit}" for n, limit in enumerate(text.documents(2000, sentences=(1, 4)))]
 
 
 def numbers(built):
-    return [int(own.split()[0]) for own in built.kept]
+    return [int(document.split()[0]) for document in built.kept]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_the_mixture_keeps_its_shares(build, saved, temperature):
 
 def test_the_held_out_split_is_untouched(curate, saved):
     path = saved(DOCUMENTS)
-    whole, cut = (curate(path, test_fraction=0.1, max_tokens=own) for own in (None, 2000))
+    whole, cut = (curate(path, test_fraction=0.1, max_tokens=limit) for limit in (None, 2000))
     assert sorted(cut.texts("test")) == sorted(whole.texts("test"))
 
 

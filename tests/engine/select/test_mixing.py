@@ -20,13 +20,18 @@ OPTIONS = {"format": "text", "test_fraction": 0.1, "max_encoder_length": 128}
 @pytest.fixture
 def sources(tmp_path):
     for seed, name in enumerate(WEIGHTS):
-        documents = [f"{name} {one}" for one in text.documents(1000, seed, sentences=(1, 1))]
+        documents = [
+            f"{name} {document}" for document in text.documents(1000, seed, sentences=(1, 1))
+        ]
         (tmp_path / f"{name}.txt").write_text("\n\n".join(documents))
     return [prep.Source(tmp_path / f"{name}.txt", weight) for name, weight in WEIGHTS.items()]
 
 
 def test_weights_sample_and_repeat_the_training_split_alone(build, sources):
-    weighted, even = build(sources, **OPTIONS), build([one.path for one in sources], **OPTIONS)
+    weighted, even = (
+        build(sources, **OPTIONS),
+        build([source.path for source in sources], **OPTIONS),
+    )
     assert sorted(weighted.texts("test")) == sorted(even.texts("test"))
     uses = Counter(weighted.texts())
     for name, weight in WEIGHTS.items():
@@ -70,8 +75,10 @@ def test_weights_keep_the_total_and_their_limits(groups, temperature):
 
 
 def with_a_rare_language(path, rare, language="EN"):
-    rows = [{"text": one, "lang": "en"} for one in text.documents(2000, 1, sentences=(2, 2))]
-    path.write_bytes(jsonl(rows + [{"text": one, "lang": language} for one in rare]))
+    rows = [
+        {"text": document, "lang": "en"} for document in text.documents(2000, 1, sentences=(2, 2))
+    ]
+    path.write_bytes(jsonl(rows + [{"text": document, "lang": language} for document in rare]))
     return path
 
 
@@ -86,26 +93,31 @@ def test_a_mistyped_language_is_named_and_not_repeated(build, model, tmp_path, c
 
 
 def test_another_spelling_of_a_language_is_not_repeated(build, tmp_path, caplog):
-    rare = [f"Rare {one}" for one in text.documents(20, 2, sentences=(1, 1))]
+    rare = [f"Rare {document}" for document in text.documents(20, 2, sentences=(1, 1))]
     path = with_a_rare_language(tmp_path / "a.jsonl", rare)
     built = build(path, temperature=10, language_field="lang", **OPTIONS)
     texts = built.texts() + built.texts("test")
-    assert Counter(one for one in texts if one.startswith("Rare")) == Counter(rare)
+    assert Counter(document for document in texts if document.startswith("Rare")) == Counter(rare)
     assert "larger ones spelt otherwise: EN." in caplog.text
 
 
 def test_max_repeats_limits_a_small_language(build, tmp_path, caplog):
-    rare = [f"Rare {one}" for one in text.documents(20, 2, sentences=(1, 1))]
+    rare = [f"Rare {document}" for document in text.documents(20, 2, sentences=(1, 1))]
     path = with_a_rare_language(tmp_path / "a.jsonl", rare, "sw")
     built = build(path, temperature=10, max_repeats=7, language_field="lang", **OPTIONS)
-    uses = Counter(one for one in built.texts() if one.startswith("Rare"))
+    uses = Counter(document for document in built.texts() if document.startswith("Rare"))
     assert set(uses.values()) == {7}
     assert "the limit of max_repeats, and so get less than temperature asks: sw." in caplog.text
 
 
 def two_languages(path, spell=str):
-    rows = [{"text": one, "lang": "en"} for one in text.documents(2700, 1, sentences=(2, 2))]
-    rows += [{"text": spell(one), "lang": "xx"} for one in text.documents(300, 2, sentences=(2, 2))]
+    rows = [
+        {"text": document, "lang": "en"} for document in text.documents(2700, 1, sentences=(2, 2))
+    ]
+    rows += [
+        {"text": spell(document), "lang": "xx"}
+        for document in text.documents(300, 2, sentences=(2, 2))
+    ]
     path.write_bytes(jsonl(rows))
     return path
 
@@ -116,7 +128,7 @@ def test_temperature_rebalances_languages_and_keeps_the_total(build, tmp_path):
         build(path, temperature=t, language_field="lang", format="tokens").manifest.counts
         for t in (1, 2)
     )
-    ratios = [one.group_tokens["xx"] / one.group_tokens["en"] for one in (before, after)]
+    ratios = [counts.group_tokens["xx"] / counts.group_tokens["en"] for counts in (before, after)]
     assert ratios[1] == pytest.approx(ratios[0] ** 0.5, rel=0.06)
     assert after.tokens.total() == pytest.approx(before.tokens.total(), rel=0.03)
 

@@ -18,7 +18,7 @@ def fates(test_fraction=0, seed=12345, group_weights=None, **fields):
 
 
 def held_out(*arguments, **options):
-    return {n for n, one in enumerate(fates(*arguments, **options)) if one.split == "test"}
+    return {n for n, fate in enumerate(fates(*arguments, **options)) if fate.split == "test"}
 
 
 def test_which_documents_are_held_out_never_changes():
@@ -35,17 +35,17 @@ def test_the_seed_chooses_the_documents():
 
 
 def test_a_file_with_a_split_of_its_own_is_neither_held_out_nor_weighted():
-    found = fates(0.5, split="validation", held_out_splits=(), weight=3)
-    assert {(one.split, one.copies) for one in found} == {("validation", 1)}
+    assigned = fates(0.5, split="validation", held_out_splits=(), weight=3)
+    assert {(fate.split, fate.copies) for fate in assigned} == {("validation", 1)}
 
 
 @pytest.mark.parametrize(("weight", "rounded"), [(0.3, {0, 1}), (1, {1}), (2.5, {2, 3})])
 def test_copies_average_the_weight_in_the_training_split_alone(weight, rounded):
-    found = fates(0.3, weight=weight)
-    copies = [one.copies for one in found if one.split == "train"]
+    assigned = fates(0.3, weight=weight)
+    copies = [fate.copies for fate in assigned if fate.split == "train"]
     assert set(copies) == rounded
     assert np.mean(copies) == pytest.approx(weight, abs=0.03)
-    assert {one.copies for one in found if one.split == "test"} == {1}
+    assert {fate.copies for fate in assigned if fate.split == "test"} == {1}
 
 
 def test_a_languages_weight_multiplies_the_sources():

@@ -78,9 +78,9 @@ def test_a_lane_gives_its_stream_in_order(sizes, leaves_tail):
         rows += [row for chunk in rest for row in lane.extend(chunk)]
         stream += [vocabulary.bos, *[10 + number] * sum(chunks), vocabulary.eos]
     assert lane.rows_completed == (len(stream) - 1) // 4
-    found = [np.frombuffer(row.body, vocabulary.dtype).tolist() for row in rows + lane.close()]
-    assert list(itertools.chain(*found)) == stream and {len(row) for row in found[:-1]} <= {4}
-    assert found[-1][0] != vocabulary.eos if leaves_tail else len(found[-1]) <= 4
+    bodies = [np.frombuffer(row.body, vocabulary.dtype).tolist() for row in rows + lane.close()]
+    assert list(itertools.chain(*bodies)) == stream and {len(row) for row in bodies[:-1]} <= {4}
+    assert bodies[-1][0] != vocabulary.eos if leaves_tail else len(bodies[-1]) <= 4
 
 
 @pytest.mark.parametrize("packing", ["full", "best_fit"])
@@ -121,9 +121,11 @@ def test_the_markers_are_the_tokenizers_own(build, tmp_path, caplog, settings, b
     )
     built = build("a <end> b\n\nc a", objective="causal", tokenizer=folder, substitute_newline="")
     names = DatasetReader(built.folder).tokenizer.names
-    (row,) = ([names[index] for index in own] for own in built.rows())
-    expected = [own for own in [bos, *"a <end> b", eos, bos, *"c a", eos] if own]
-    assert [own.replace("\u0120", " ") for own in row] == expected + [pad] * (64 - len(expected))
+    (row,) = ([names[index] for index in ids] for ids in built.rows())
+    expected = [piece for piece in [bos, *"a <end> b", eos, bos, *"c a", eos] if piece]
+    assert [piece.replace("\u0120", " ") for piece in row] == expected + [pad] * (
+        64 - len(expected)
+    )
     assert f"BOS {bos or 'none'}, EOS {eos}" in summary.describe(built.manifest, "x")
     assert "mask" not in caplog.text
 
@@ -147,8 +149,8 @@ def test_what_does_not_go_with_it(build, caplog):
 def test_from_the_hub_to_the_hub_and_back(build, hub, hub_model, tmp_path, monkeypatch):
     repo = "HuggingFaceTB/SmolLM2-135M-Instruct"
     hub_model(repo, "tokenizer_config.json")
-    texts = [own.replace(". ", ".\n") for own in DOCUMENTS]
-    rows = [{"page": {"body": own, "id": number}} for number, own in enumerate(texts)]
+    texts = [document.replace(". ", ".\n") for document in DOCUMENTS]
+    rows = [{"page": {"body": document, "id": number}} for number, document in enumerate(texts)]
     address = hub.add("org/pages", {"data/train-00000-of-00001.parquet": parquet(rows)})
     options = {"objective": "causal", "text_field": "page.body"}
     built = build([address], tokenizer=hub_model(repo), **options)
@@ -157,9 +159,9 @@ def test_from_the_hub_to_the_hub_and_back(build, hub, hub_model, tmp_path, monke
     back = datasets.load_dataset("org/rows", split="train", cache_dir=tmp_path / "cache")
     assert list(back["input_ids"]) == built.rows().tolist()
 
-    marked = (f"{own}<|endoftext|>" for own in texts)  # As its base model was trained.
+    marked = (f"{document}<|endoftext|>" for document in texts)  # As its base model was trained.
     expected = Counter(itertools.chain(*ids_of(library(hub_model(repo)), marked)))
     source = prep.data_source(built.folder)
     assert (
-        Counter(i for own in source for i in own["input_ids"][own["input_mask"] == 1]) == expected
+        Counter(i for row in source for i in row["input_ids"][row["input_mask"] == 1]) == expected
     )

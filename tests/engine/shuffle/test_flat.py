@@ -15,7 +15,7 @@ from tests.support import text
 from tests.support.builds import Interrupted, digests
 from tests.support.files import jsonl
 
-DOCUMENTS = [one.replace("\n", " ") for one in text.documents(300)]
+DOCUMENTS = [document.replace("\n", " ") for document in text.documents(300)]
 CORPUS = "\n\n".join(DOCUMENTS)
 
 
@@ -24,8 +24,8 @@ def stored(folder):
     vocabulary = DatasetReader(str(folder)).vocabulary
     ids = np.fromfile(Path(folder, "train.bin"), "<u2")
     *documents, rest = np.split(ids, np.flatnonzero(ids == vocabulary.eos) + 1)
-    assert not len(rest) and all(one[0] == vocabulary.bos for one in documents)
-    return [tuple(one[1:-1].tolist()) for one in documents]
+    assert not len(rest) and all(document[0] == vocabulary.bos for document in documents)
+    return [tuple(document[1:-1].tolist()) for document in documents]
 
 
 def encoded(model, documents):
@@ -36,8 +36,8 @@ def encoded(model, documents):
 def test_each_document_is_there_once_whole_and_shuffled(build, model, monkeypatch, file_format):
     monkeypatch.setattr("prep.engine.shuffle.flat._PART_BYTES", 5000)
     folder = build(CORPUS, file_format=file_format).folder
-    found, expected = stored(folder), encoded(model, DOCUMENTS)
-    assert found != expected and sorted(found) == sorted(expected)
+    written, expected = stored(folder), encoded(model, DOCUMENTS)
+    assert written != expected and sorted(written) == sorted(expected)
     assert Path(folder, "train.idx").exists() == (file_format == "megatron")
     verify(DatasetReader(str(folder)), progress=False)
 
@@ -45,7 +45,7 @@ def test_each_document_is_there_once_whole_and_shuffled(build, model, monkeypatc
 @pytest.mark.parametrize("ending", ["txt", "jsonl"])
 def test_a_huge_document_and_its_copies_stay_whole(build, model, tmp_path, ending):
     documents = [*DOCUMENTS[:5], " ".join(DOCUMENTS * 30), *DOCUMENTS[5:9]]
-    path, rows = tmp_path / f"a.{ending}", [{"text": one} for one in documents]
+    path, rows = tmp_path / f"a.{ending}", [{"text": document} for document in documents]
     path.write_bytes(jsonl(rows) if ending == "jsonl" else "\n\n".join(documents).encode())
     folder = build([{"path": path, "weight": 2}], file_format="megatron").folder
     assert Counter(stored(folder)) == Counter(encoded(model, documents) * 2)
@@ -93,7 +93,7 @@ def test_megatron_reads_it(build, model, tmp_path):
 
     folder = shutil.copytree(build(CORPUS, file_format="megatron").folder, tmp_path / "copy")
     dataset = indexed.IndexedDataset(f"{folder}/train")
-    assert [tuple(one[1:-1].tolist()) for one in dataset[:]] == stored(folder)
+    assert [tuple(document[1:-1].tolist()) for document in dataset[:]] == stored(folder)
     assert dataset.document_indices.tolist() == list(range(len(DOCUMENTS) + 1))
 
     vocabulary = DatasetReader(str(folder)).vocabulary

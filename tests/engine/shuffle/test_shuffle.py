@@ -46,17 +46,17 @@ def test_key_ranges_of_runs_are_the_sorted_whole(tmp_path, contents, parts):
         sorted_runs.write(runs[-1], entries)
         assert (tmp_path / str(number)).stat().st_size == runs[-1].file_size
         everything += entries
-    found = [entry for part in range(parts) for entry in sorted_runs.read(runs, part, parts)]
-    assert found == sorted(everything)
+    read_back = [entry for part in range(parts) for entry in sorted_runs.read(runs, part, parts)]
+    assert read_back == sorted(everything)
 
 
 def test_a_spill_keeps_splits_apart_and_counts_each_copy(tmp_path):
     records = [("train", b"a", 5, ()), ("test", b"b", 1, ()), ("train", b"c", 7, ())]
     runs, counts = spilled(tmp_path, records, copies=2)
-    found = {
+    read_back = {
         split: sorted(sorted_runs.contents(sorted_runs.read(own))[1]) for split, own in runs.items()
     }
-    assert found == {"train": [b"a", b"a", b"c", b"c"], "test": [b"b", b"b"]}
+    assert read_back == {"train": [b"a", b"a", b"c", b"c"], "test": [b"b", b"b"]}
     assert (counts.records, counts.positions) == ({"train": 4, "test": 2}, {"train": 32, "test": 6})
 
 
@@ -107,9 +107,9 @@ def test_a_terabytes_records_are_shared_among_its_shards(tmp_path):
     records, planner = 545_000_000, Planner()
     runs = [sorted_runs.ShuffleRun(f"{tmp_path}/{number}", 10**9) for number in range(500)]
     counts = Counts(records=Counter(train=records), positions=Counter(train=505 * records))
-    job = row_settings_for(prep.Config(), str(tmp_path), selector=None, reports_groups=False)
+    settings = row_settings_for(prep.Config(), str(tmp_path), selector=None, reports_groups=False)
     ledger = Ledger(payload_bytes=Counter(train=2 * 503 * records))
-    work = gather_stage.Spilled(job, VOCABULARY, {"train": runs}, counts, ledger)
+    work = gather_stage.GatherInput(settings, VOCABULARY, {"train": runs}, counts, ledger)
     delivery = types.SimpleNamespace(folder="out", is_intact=bool)
     gather_stage.gather_all(work, Workspace(str(tmp_path), planner, progress=False), delivery)
     assert len({task.marker_path for task in planner.tasks}) == pytest.approx(12_000, rel=0.05)
