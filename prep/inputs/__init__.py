@@ -1,4 +1,4 @@
-"""From what the user names to batches: `find/` lists the files, and `read/` reads them.
+"""Turns the user's inputs into batches: `find/` lists the files, and `read/` reads them.
 
-What both need lies here: a file, what its name says, the layout of a folder, and the work units.
+The rest serves both: `File`, what file names mean, the layouts of folders, and the work units.
 """

@@ -1,4 +1,4 @@
-"""The names of files that are one document, as written: programs, markup and configuration."""
+"""Recognises source files by name: programs, markup and configuration, each one document."""
 
 import enum
 import functools
@@ -6,6 +6,8 @@ import re
 
 
 class Kind(enum.Enum):
+    """The kind of a source file."""
+
     PROGRAM = enum.auto()
     MARKUP = enum.auto()  # Also configuration.
 
@@ -48,14 +50,14 @@ RECENT_NAMES = 16  # Each name is asked about many times in a row.
 
 
 def last_part(path: str) -> str:
-    """'a/B.txt.gz' -> 'b.txt'."""
+    """Returns the lower-case file name without a compression suffix: 'a/B.txt.gz' -> 'b.txt'."""
     name = path.rpartition("/")[2].lower()
     return name.rpartition(".")[0] if name.endswith(COMPRESSED) else name
 
 
 @functools.lru_cache(RECENT_NAMES)
 def kind_of(path: str) -> Kind | None:
-    """None for a file whose name does not make it source code."""
+    """Returns the kind of source file that a name shows, or None if it shows none."""
     name = last_part(path)
     _, dot, suffix = name.rpartition(".")
     kind = _KINDS_BY_SUFFIX.get(suffix) if dot else None
@@ -63,27 +65,29 @@ def kind_of(path: str) -> Kind | None:
 
 
 def is_build_file(path: str) -> bool:
-    """Whether its whole name, such as Makefile or package.json, makes it source code."""
+    """Returns whether the whole name, such as Makefile or package.json, marks source code."""
     return bool(_BUILD_FILE.fullmatch(last_part(path)))
 
 
 def marks_project(path: str) -> bool:
-    """Whether a folder that holds this file is a software project."""
+    """Returns whether a folder that holds this file is a software project."""
     return bool(_PROJECT_FILE.fullmatch(last_part(path)))
 
 
 def may_be_program(path: str) -> bool:
+    """Returns whether the suffix could name a programming or a human language, as `.cs` can."""
     return path.lower().endswith(_AMBIGUOUS_SUFFIXES)
 
 
 def reads_as_program(path: str, opening: str) -> bool:
-    """For a file whose name leaves it open: by a `#!` line, or by lines that end as code does."""
+    """Returns whether an ambiguously named file has a `#!` line, or lines that look like code."""
     if opening.lstrip("\ufeff").startswith("#!/"):
         return True
     return may_be_program(path) and has_lines_of_code(opening)
 
 
 def has_lines_of_code(opening: str) -> bool:
+    """Returns whether enough of a file's first lines look like code."""
     sample = opening[:_SAMPLE_CHARACTERS]
     lines = sum(not line.isspace() for line in sample.splitlines(keepends=True))
     return len(_LINE_OF_CODE.findall(sample)) > _MIN_SHARE_OF_CODE_LINES * lines

@@ -9,6 +9,7 @@ from prep.errors import DataError
 
 
 def temporary(schema: str) -> sqlite3.Connection:
+    """Opens a temporary SQLite database with this schema."""
     # With no name, SQLite makes a file only once its cache is full. A pool's thread pickles tasks.
     connection = sqlite3.connect("", check_same_thread=False)
     connection.executescript(f"PRAGMA journal_mode = OFF; {schema}")
@@ -22,14 +23,17 @@ class SeenKeys:
         self._database = temporary("CREATE TABLE seen (key PRIMARY KEY) WITHOUT ROWID")
 
     def add(self, key: str) -> bool:
-        """Returns whether it is new."""
+        """Adds a key, and returns whether it is new."""
         with disk_failures():
             added = self._database.execute("INSERT OR IGNORE INTO seen VALUES (?)", [to_key(key)])
         return bool(added.rowcount)
 
 
 def to_key(text: str) -> bytes:
-    """Sorts as the text does. SQLite takes no text with the surrogates of an undecodable name."""
+    """Encodes text as a key that sorts as the text does.
+
+    SQLite refuses text with surrogates, which an undecodable file name has.
+    """
     return text.encode(errors="surrogatepass")
 
 
@@ -39,6 +43,7 @@ def from_key(key: bytes) -> str:
 
 @contextlib.contextmanager
 def disk_failures() -> Iterator[None]:
+    """Turns SQLite's failures, such as a full disk, into a `DataError`."""
     try:
         yield
     except sqlite3.OperationalError as error:

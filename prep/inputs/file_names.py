@@ -1,4 +1,4 @@
-"""What a file's name says about it."""
+"""What a file's name says about its format, and about whether to read it."""
 
 import functools
 import re
@@ -25,39 +25,39 @@ _HIDDEN = re.compile(
 )
 
 
-def _bare(name: str) -> str:
-    """'a/B.tfrecord-1-of-2.gz' -> 'b.tfrecord'."""
+def _bare_name(name: str) -> str:
+    """Strips the shard number and compression: 'a/B.tfrecord-1-of-2.gz' -> 'b.tfrecord'."""
     part = code_names.last_part(name)
     return _SHARD_NUMBER.sub("", part) if "-of-" in part else part
 
 
-def _by_suffix(name: str) -> InputFormat | None:
-    _, dot, suffix = _bare(name).rpartition(".")
+def _format_by_suffix(name: str) -> InputFormat | None:
+    _, dot, suffix = _bare_name(name).rpartition(".")
     return BY_SUFFIX.get(suffix) if dot else None
 
 
 @functools.lru_cache(code_names.RECENT_NAMES)
-def _by_name(name: str) -> InputFormat | None:
-    return CODE if code_names.is_build_file(name) else _by_suffix(name)
+def _format_by_name(name: str) -> InputFormat | None:
+    return CODE if code_names.is_build_file(name) else _format_by_suffix(name)
 
 
 def format_of(name: str, input_format: str | UserCode | None = None) -> InputFormat | None:
-    """JSON Lines for 'a/B.JSONL.gz'; None if the name does not tell.
+    """Returns the format that a name shows, such as JSON Lines for 'a/B.JSONL.gz', or None.
 
     The option `input_format` overrules any name but that of an archive or of a binary file. A
     function of the user's gets binary files too.
     """
-    named = _by_name(name)
-    if not input_format or (named and named.is_archive):
-        return named
+    named_format = _format_by_name(name)
+    if not input_format or (named_format and named_format.is_archive):
+        return named_format
     if isinstance(input_format, UserCode):
         return USER_FORMAT
-    return named if named is NOT_TEXT else BY_NAME[input_format]
+    return named_format if named_format is NOT_TEXT else BY_NAME[input_format]
 
 
 def is_archive(name: str) -> bool:
-    named = format_of(name)
-    return bool(named and named.is_archive)
+    named_format = format_of(name)
+    return bool(named_format and named_format.is_archive)
 
 
 def is_table_or_archive(name: str) -> bool:
@@ -74,7 +74,10 @@ def is_page(name: str) -> bool:
 
 
 def is_one_document(name: str) -> bool:
-    """Whether it is source code, a notebook or a page. Its name then says nothing of a split."""
+    """Returns whether the file is source code, a notebook or a web page.
+
+    The name of such a file says nothing about a split.
+    """
     return code_names.kind_of(name) is not None or is_page(name)
 
 
@@ -83,24 +86,24 @@ def is_script(name: str) -> bool:
 
 
 def reason_to_skip(relative_path: str, has_user_format: bool) -> str | None:
-    """For a file that merely lies in a folder or an archive, or matches a glob."""
+    """Returns why to skip a file of a folder, an archive or a glob, or None to read it."""
     if is_hidden(relative_path):
         return "hidden"
     return "not text" if format_of(relative_path) is NOT_TEXT and not has_user_format else None
 
 
 def stem(name: str) -> str:
-    """'a/de-DE.jsonl.gz' -> 'a/de-DE'."""
-    if _by_suffix(name) is None:
+    """Removes the suffixes of format and compression: 'a/de-DE.jsonl.gz' -> 'a/de-DE'."""
+    if _format_by_suffix(name) is None:
         return name
     folder_size = name.rfind("/") + 1
-    return name[: folder_size + _bare(name).rindex(".")]
+    return name[: folder_size + _bare_name(name).rindex(".")]
 
 
 def may_divide(name: str, input_format: str | UserCode | None = None) -> bool:
-    """False where one reader must take the file from start to end."""
-    named = format_of(name, input_format)
-    if named and not named.is_divisible:
+    """Returns False if one reader must take the file from start to end."""
+    named_format = format_of(name, input_format)
+    if named_format and not named_format.is_divisible:
         return False
     return not name.lower().endswith(code_names.COMPRESSED)
 

@@ -1,4 +1,4 @@
-"""An input file with all that was decided about it, and a part of one."""
+"""`File`, an input file with all that was decided about it, and `Part`, a byte range of one."""
 
 import dataclasses
 from typing import Any, NamedTuple
@@ -17,28 +17,28 @@ class File(NamedTuple):
       name: Its path without the inputs' common folder, so that moving a corpus changes nothing.
       group: The source or language that reports and `temperature` count it under.
       split: Where its documents go, unless they are held out.
-      held_out_splits: Those that `test_fraction` and `validation_fraction` may take them for.
-      weight: Its source's.
+      held_out_splits: The splits that `test_fraction` and `validation_fraction` may move them to.
+      weight: The weight of its source.
       text_field: The field with the text; None to detect it.
-      documents: The option; None to go by the text, and by `usual_documents`.
+      documents: The option `documents`; None to go by the text, and by `usual_documents`.
       usual_documents: What ends a document in plain text that shows nothing else.
       asked_for: False for a file that merely lies in a folder or an archive.
       input_format: A format's name, or the user's function; None to go by its name and content.
-      chosen: What the user chose of it, should it be an archive with a layout of its own. None if
+      chosen: The configs and splits to read, if it is an archive with a layout of its own. None if
         the layout around it has placed all of it.
       in_project: Whether it lies in a software project, whose JSON and other files are source.
       has_given_split: Whether the user, or a dataset's card, chose its split.
       is_only_file: Whether there is no other input.
-      document_separator: The option.
+      document_separator: The option of that name.
       overrides: Its source's own options of steps, and its own `substitute_newline`.
-      rank: How many weights of sources are higher than its own.
-      share_name: Where sources have shares: what its own is called, or '' if it has none.
+      rank: The number of distinct source weights above its own. 0 for the heaviest source.
+      share_name: The name of its source's share, or '' if the source has none.
       source: What the format `documents` calls its source. It is no path.
       inner_path: Its path within the input that names it.
-      listed_checksum: What its manifest says, if it is a shard of the format `documents`.
-      extract: The option.
-      drawn: What was held out before, if it is a training shard of that format and more is wanted.
-      json_columns: Those of its columns that hold JSON text, if it is a shard of that format.
+      listed_checksum: For a shard of an export (the format `documents`), its manifest's checksum.
+      extract: The option of that name, which says how to take the text from a web page.
+      drawn: For a training shard of an export, what was held out before, if more is wanted now.
+      json_columns: For a shard of an export, the columns that hold JSON text.
       input_name: What messages call its source. All the files of a glob have the same.
     """
 
@@ -71,6 +71,7 @@ class File(NamedTuple):
 
     @property
     def holds_our_documents(self) -> bool:
+        """Whether this is a shard of an export."""
         return bool(self.listed_checksum)
 
     @property
@@ -79,10 +80,11 @@ class File(NamedTuple):
 
     @property
     def is_trained_on_by_default(self) -> bool:
+        """Whether it is in `train` only because nobody gave it a split."""
         return self.split == "train" and not self.has_given_split
 
     def split_for(self, draw: float, test_fraction: float, validation_fraction: float) -> str:
-        """Returns the split of its document that has this draw.
+        """Returns the split of a document of this file, given its random draw from [0, 1).
 
         The two fractions take from opposite ends, so that neither changes with the other's size.
         """
@@ -95,11 +97,14 @@ class File(NamedTuple):
         return self.split
 
     def without_archive_layout(self) -> "File":
-        """Returns an archive as a sample reads it: whole, since its layout costs a read."""
+        """Returns the file as a sample reads it: whole, since an archive's layout costs a read."""
         return self._replace(chosen=None, has_given_split=True)
 
     def at(self, place: Place) -> "File":
-        """What a repository calls data is as good as asked for."""
+        """Returns the file with the split and the other settings of a `Place`.
+
+        A file that a Hub repository lists as data counts as asked for.
+        """
         return self._replace(
             split=place.split,
             held_out_splits=place.held_out_splits,

@@ -28,7 +28,7 @@ class Unit:
     start: int
     end: int
     size: int
-    first_file: int = 0  # Its place among all.
+    first_file: int = 0  # The index of the first of `files` among all input files.
     part_bytes: int | None = None
 
     @property
@@ -37,20 +37,22 @@ class Unit:
 
     @property
     def numbered_parts(self) -> Iterator[tuple[int, Part]]:
-        """Each after its file's place among all the files."""
-        for place, file in enumerate(self.files):
-            start = self.start if place == 0 else 0
-            end = self.end if place == len(self.files) - 1 else file.entry.size
+        """Yields (the file's index among all input files, part) for each part."""
+        for file_index, file in enumerate(self.files):
+            start = self.start if file_index == 0 else 0
+            end = self.end if file_index == len(self.files) - 1 else file.entry.size
             for part in _parts(file, self.part_bytes):
                 if start <= part.start < end:
-                    yield self.first_file + place, part
+                    yield self.first_file + file_index, part
 
 
 def plan_units(files: Sequence[File], unit_bytes: int | None = None) -> list[Unit]:
-    """Large files are divided evenly, and small neighbours are grouped so that rows stay full.
+    """Returns the work units that cover these files.
+
+    Large files are divided evenly, and small neighbours are grouped so that rows stay full.
 
     Args:
-      files: In their order.
+      files: The input files, in order.
       unit_bytes: The size to aim for, of parts too. By default it follows from the files' total.
     """
     part_bytes = unit_bytes
@@ -58,24 +60,24 @@ def plan_units(files: Sequence[File], unit_bytes: int | None = None) -> list[Uni
         total = sum(file.entry.size for file in files)
         unit_bytes = min(max(total // _UNITS_WANTED, MIN_UNIT_BYTES), MAX_UNIT_BYTES)
     units: list[Unit] = []
-    room = first_place = start = size = 0  # Of the latest unit.
-    for place, file in enumerate(files):
+    room = first_file = start = size = 0  # Of the latest unit.
+    for file_index, file in enumerate(files):
         for part in _parts(file, part_bytes):
             cost = part.size + _BYTES_PER_PART
             if cost > room:
-                room, first_place, start, size = unit_bytes, place, part.start, 0
+                room, first_file, start, size = unit_bytes, file_index, part.start, 0
             else:
-                units.pop()  # It comes back with this part.
+                units.pop()  # It is appended again below, extended by this part.
             room -= cost
             size += part.size
             units.append(
                 Unit(
                     len(units),
-                    files[first_place : place + 1],
+                    files[first_file : file_index + 1],
                     start,
                     part.end,
                     size,
-                    first_place,
+                    first_file,
                     part_bytes,
                 )
             )
@@ -83,18 +85,24 @@ def plan_units(files: Sequence[File], unit_bytes: int | None = None) -> list[Uni
 
 
 def whole(file: File) -> Unit:
-    """A unit of one file, in the parts that any plan gives it."""
+    """Returns a unit of one whole file, in the same parts that any plan gives it."""
     return Unit(0, [file], 0, file.entry.size, file.entry.size)
 
 
 def max_count(files: int, size: int) -> int:
-    """No plan for so many files and bytes has more units: any two neighbours overfill one."""
+    """Returns an upper bound on the number of units for so many files and bytes.
+
+    The bound holds because any two neighbouring units would overfill one.
+    """
     parts = files + size // MIN_UNIT_BYTES
     return 2 * (size + _BYTES_PER_PART * parts) // MIN_UNIT_BYTES + 1
 
 
 def _parts(file: File, part_bytes: int | None) -> Iterator[Part]:
-    """None for an empty file. They depend on no other file, so that adding one spoils no work."""
+    """Yields the parts of a file. An empty file has none.
+
+    They depend on no other file, so adding an input invalidates no finished work.
+    """
     size = file.entry.size
     part_bytes = part_bytes or min(max(size // _PARTS_WANTED, MIN_UNIT_BYTES), MAX_UNIT_BYTES)
     count = math.ceil(size / part_bytes)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def is_ours(path: str, owned_files: Callable[[str], set[str]] = ownership.owned_files) -> bool:
-    """Whether it belongs to a dataset of ours, finished or not."""
+    """Returns whether a file belongs to a dataset that prep built, finished or not."""
     folder, name = os.path.split(path)
     if storage.is_hub_or_tfds(path) or urls.is_url(path) or not names.is_dataset_file(name):
         return False
@@ -24,10 +24,12 @@ def is_ours(path: str, owned_files: Callable[[str], set[str]] = ownership.owned_
 
 
 def is_output(real_path: str, out: str | None) -> bool:
+    """Returns whether a file belongs to the dataset at `out`."""
     return bool(out and is_ours(real_path) and ownership.is_same(os.path.dirname(real_path), out))
 
 
-def as_input(path: str) -> UsageError:
+def output_as_input_error(path: str) -> UsageError:
+    """Returns the error for an input that is part of the output."""
     return UsageError(
         f"{printable(path)} is part of the dataset at --out, so it cannot be an input. "
         "Use another --out."
@@ -35,7 +37,10 @@ def as_input(path: str) -> UsageError:
 
 
 def without_outputs(sources: Sequence[Source], out: str | None, overwrite: bool) -> list[Source]:
-    """Files of the dataset at `out` are skipped where a shell's wildcard named all of them."""
+    """Returns the sources without the files of the dataset at `out`.
+
+    A shell's wildcard may name those by accident. Raises `UsageError` if they seem to be meant.
+    """
     kept, outputs = [], {}
     for source in sources:
         real_path = storage.real_path(source.path)
@@ -45,11 +50,11 @@ def without_outputs(sources: Sequence[Source], out: str | None, overwrite: bool)
             kept.append(source)
     shards = [path for name, path in outputs.items() if names.is_shard(name)]
     if not kept:
-        raise as_input(next(iter(shards or outputs.values())))
+        raise output_as_input_error(next(iter(shards or outputs.values())))
     if out and shards and overwrite:
         # `prep build * --out .` names them by the way; `prep build out/* a.txt` means them.
         neighbours = (os.path.dirname(storage.absolute(source.path)) for source in kept)
         is_shared = any(ownership.is_same(folder, out) for folder in neighbours)
         if not (is_shared and names.MANIFEST in outputs):
-            raise as_input(shards[0])
+            raise output_as_input_error(shards[0])
     return kept

@@ -62,8 +62,8 @@ class InputFiles:
       revisions: The commit of each Hub repository.
       counts: The layouts, and the files that were skipped.
       awaits_configs: Whether only a dataset within an archive could fit `hub_config`.
-      user_formats: The functions that read its files. What the launcher has started for one
-        lasts as long as this does.
+      user_formats: The user's functions that read files. What the launcher has started for them
+        lasts as long as this object.
     """
 
     files: Sequence[File]
@@ -74,12 +74,12 @@ class InputFiles:
 
     @functools.cached_property
     def has_estimates(self) -> bool:
-        """Whether any file is of a long list, and has a guessed size until it is probed."""
+        """Whether any file comes from a long list, and so has a guessed size until it is probed."""
         return any(file.entry.is_estimate for file in self.files)
 
 
 def discover(settings: DiscoverySettings, for_training: bool = True) -> InputFiles:
-    """Lists the inputs. Where they match the same file, `overlaps.py` says which read it.
+    """Lists the files of all inputs. `overlaps.py` decides who reads a file that several match.
 
     Args:
       settings: The inputs, and the options that choose among their files.
@@ -99,7 +99,7 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> InputFil
         input_format=resolver.input_format(settings.input_format),
     )
     sources = built_datasets.without_outputs(settings.inputs, settings.out, settings.overwrite)
-    lists = path_lists.to_follow([source.path for source in sources])
+    lists = path_lists.lists_to_expand([source.path for source in sources])
     if settings.listed_files and not lists:
         raise UsageError(
             "listed_files chooses from a list, such as warc.paths.gz. Name one, or drop it."
@@ -113,16 +113,16 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> InputFil
     )
     overlaps = Overlaps(sources, lists, listing.counts)
     neighbours = Neighbours(listing.counts)
-    found = _candidate_files(sources, settings, listing, overlaps, for_training)
+    matched_files = _candidate_files(sources, settings, listing, overlaps, for_training)
     is_one_folder = len(sources) == 1 and os.path.isdir(sources[0].path)
     files: Sequence[File] = file_table.tabulate(
-        found if is_one_folder else neighbours.placed(found),
+        matched_files if is_one_folder else neighbours.placed(matched_files),
         overlaps,
         listing.exports.with_fractions,
     )
     if len(files) == 1:
         files = [files[0]._replace(is_only_file=True)]
-    listing.with_splits.update(sources[place] for place in neighbours.inputs_with_splits)
+    listing.with_splits.update(sources[index] for index in neighbours.inputs_with_splits)
 
     if not any(file.entry.size for file in files):
         raise DataError(
@@ -130,20 +130,24 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> InputFil
         )
     awaits_configs = False
     choices: list[tuple[DiscoverySettings | Source, Sequence[Source]]] = [(settings, sources)]
-    for chooser, among in choices + [(source, [source]) for source in sources]:
-        has_archives = not listing.with_archives.isdisjoint(among)
-        if chooser.hub_split and listing.with_splits.isdisjoint(among) and not has_archives:
-            selection.require_train(chooser.hub_split, _input_names(among))
-        if chooser.hub_config not in (None, ALL_CONFIGS) and listing.with_configs.isdisjoint(among):
+    for chooser, chosen_from in choices + [(source, [source]) for source in sources]:
+        has_archives = not listing.with_archives.isdisjoint(chosen_from)
+        if chooser.hub_split and listing.with_splits.isdisjoint(chosen_from) and not has_archives:
+            selection.require_train(chooser.hub_split, _input_names(chosen_from))
+        if chooser.hub_config not in (None, ALL_CONFIGS) and listing.with_configs.isdisjoint(
+            chosen_from
+        ):
             if not has_archives:
-                raise no_configs(_input_names(among))
+                raise no_configs(_input_names(chosen_from))
             awaits_configs = True
     if for_training:
         _note_unused_fractions(files, listing)
-        only_input = held_out.refuse_among(functools.partial(_trained_on_by_default, files))
+        only_input = held_out.refuse_held_out_names(
+            functools.partial(_trained_on_by_default, files)
+        )
         if len(sources) == 1 and any(_trained_on_by_default(files)):  # Its own name counts too.
-            only_input = only_input or held_out.refuse_among(
-                lambda: [held_out.Trained(os.path.basename(sources[0].path))]
+            only_input = only_input or held_out.refuse_held_out_names(
+                lambda: [held_out.TrainingFile(os.path.basename(sources[0].path))]
             )
         if only_input:
             listing.counts.hint("only held-out input", only_input)
@@ -163,7 +167,7 @@ def _note_unused_fractions(files: Sequence[File], listing: Listing) -> None:
 
 
 def no_configs(inputs: str) -> UsageError:
-    """The error for a `hub_config` that none of these inputs could have."""
+    """Returns the error for a `hub_config` that none of these inputs could have."""
     return UsageError(
         f"--hub_config chooses among the configs of a Hub dataset, and there are none in {inputs}. "
         "Drop it, and name the folders or files that you want."
@@ -174,10 +178,10 @@ def _input_names(sources: Sequence[Source]) -> str:
     return ", ".join(printable(source.path) for source in sources[:_MAX_LISTED_INPUTS])
 
 
-def _trained_on_by_default(files: Sequence[File]) -> Iterator[held_out.Trained]:
+def _trained_on_by_default(files: Sequence[File]) -> Iterator[held_out.TrainingFile]:
     for file in files:
         if file.is_trained_on_by_default:
-            yield held_out.Trained(
+            yield held_out.TrainingFile(
                 held_out.below_workspace(file.name, file.entry.path), file.in_project
             )
 
@@ -193,13 +197,13 @@ def _candidate_files(
     real_folder = functools.lru_cache(_CACHED_FOLDERS)(os.path.realpath)
     weights = sorted({source.weight for source in sources}, reverse=True)
     share_names = names_of_shares(settings.inputs)
-    for place, source in enumerate(sources):
+    for index, source in enumerate(sources):
         chosen = SubsetChoice(
             source.hub_config or settings.hub_config,
             source.hub_split or settings.hub_split,
             source.split,
         )
-        ends = source if source.documents or source.document_separator else settings
+        document_options = source if source.documents or source.document_separator else settings
         is_glob = storage.is_glob(source.path)
         input_name = " ".join(filter(None, (source.path, source.hub_config, source.hub_split)))
         for file in listing.files(source, chosen):
@@ -208,7 +212,7 @@ def _candidate_files(
             if os.path.islink(path):
                 real_path = os.path.realpath(path)
                 if built_datasets.is_output(real_path, settings.out):
-                    raise built_datasets.as_input(path)
+                    raise built_datasets.output_as_input_error(path)
             elif isinstance(path, Url):  # Its query may be what names the file.
                 real_path = f"{path}?{key_of(path.query)}"
             elif not storage.is_remote(path):
@@ -221,8 +225,8 @@ def _candidate_files(
                 input_format=source.format_under(settings.input_format),
                 text_field=source.text_field or settings.text_field,
                 extract=source.extract or settings.extract,
-                documents=ends.documents,
-                document_separator=ends.document_separator,
+                documents=document_options.documents,
+                document_separator=document_options.document_separator,
                 overrides=source.overrides,
                 rank=weights.index(source.weight),
                 share_name=share_names.get(source, ""),
@@ -233,11 +237,11 @@ def _candidate_files(
             # A folder's own files come before those of its subfolders.
             turn = path if is_glob else f"{folder.replace('/', chr(1))}\0{name}"
             breadth = overlaps.breadth(source, path)
-            yield MatchedFile(file, real_path, place, breadth, turn, needs_label=not source.name)
+            yield MatchedFile(file, real_path, index, breadth, turn, needs_label=not source.name)
 
 
 def _source_name(source: Source, file: File) -> str:
-    """A dataset's name, a folder's, or a file's without its suffixes."""
+    """Returns the name of a file's dataset or folder, or else its own without suffixes."""
     if storage.is_hub_or_tfds(source.path):
         return file.group.lstrip("/")
     named = file.entry.path if file.asked_for and storage.is_glob(file.group) else file.group
@@ -245,14 +249,17 @@ def _source_name(source: Source, file: File) -> str:
 
 
 def names_of_shares(sources: Sequence[Source]) -> dict[Source, str]:
-    """What the summary calls each source that has a share. Those of one `name` pool theirs."""
-    sharing = dict.fromkeys(source for source in sources if source.share)
-    last_parts = Counter(os.path.basename(source.path) for source in sharing)
+    """Returns the summary's label for each source with a share.
+
+    Sources with the same `name` pool their shares.
+    """
+    with_share = dict.fromkeys(source for source in sources if source.share)
+    last_parts = Counter(os.path.basename(source.path) for source in with_share)
     labels, uses = {}, Counter[str]()
-    for source in sharing:
+    for source in with_share:
         last_part = os.path.basename(source.path)
-        is_telling = last_parts[last_part] == 1 and not storage.is_glob(last_part)
-        label = last_part if is_telling else source.path
+        is_distinctive = last_parts[last_part] == 1 and not storage.is_glob(last_part)
+        label = last_part if is_distinctive else source.path
         labels[source] = source.name or file_table.numbered(label, uses[label])
         uses[label] += not source.name
     return labels

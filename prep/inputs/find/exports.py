@@ -33,7 +33,7 @@ class Export(NamedTuple):
 
     Attributes:
       shards: The split and the checksum of each shard, by its name.
-      splits: Their names, in order.
+      splits: The names of the splits, sorted.
       held_out: The shares of its documents that are in `test` and in `validation`.
       json_columns: The columns whose values are stored as JSON text.
     """
@@ -70,7 +70,7 @@ def _export_in(folder: str, asked: SplitFractions) -> Export | None:
 
 
 def _share(fraction: float, documents: int, total: int) -> float:
-    """A split's share: the fraction that drew it, or its true share if it came with the inputs."""
+    """Returns a split's share: the fraction that drew it, or its true share if it was given."""
     expected = fraction * total
     is_drawn = abs(documents - expected) <= _MAX_DEVIATIONS * math.sqrt(expected * (1 - fraction))
     return fraction if is_drawn else documents / total
@@ -83,7 +83,7 @@ class Exports:
       fractions: The job's `test_fraction` and `validation_fraction`.
 
     Attributes:
-      asked: Those, with 0 for one that the user did not choose.
+      asked: The same fractions, with 0 for any that the user left at its default.
     """
 
     def __init__(self, fractions: SplitFractions) -> None:
@@ -95,25 +95,26 @@ class Exports:
         self._splits_read: set[tuple[str, str]] = set()
 
     def at(self, folder: str) -> Export | None:
-        """The export in a folder, if there is one."""
+        """Returns the export in a folder, or None."""
         if folder not in self._by_folder:
             self._by_folder[folder] = _export_in(folder, self.asked)
         return self._by_folder[folder]
 
     def require_all_shards(self, folder: str) -> None:
+        """Raises `DataError` if the export in a folder lacks a shard."""
         export = self.at(folder)
         if export and (missing := export.shards.keys() - storage.by_name(folder)):
             path = f"{printable(folder)}/{min(missing)}"
             raise DataError(f"{path} is missing. Copy the dataset again.")
 
     def holds(self, path: str) -> bool:
-        """Whether this is a shard of an export."""
+        """Returns whether a path is a shard of an export."""
         folder, name = os.path.split(path)
         export = self.at(folder) if names.is_shard(name) else None
         return bool(export and name in export.shards)
 
     def placed(self, file: File, chosen: SubsetChoice) -> File | None:
-        """A shard in its split; None if `hub_split` leaves that out."""
+        """Returns a shard with its split set, or None if `hub_split` leaves that split out."""
         folder, name = os.path.split(file.entry.path)
         export = self.at(folder)
         assert export
@@ -132,13 +133,17 @@ class Exports:
         )
 
     def with_fractions(self, file: File) -> File:
-        """A file with the splits that its documents may still be drawn for.
+        """Returns the file with the splits that its documents may still be drawn for.
 
         Call it once all inputs are listed: it matters which other splits of its export are read.
         """
         if not file.holds_our_documents or file.split != "train":
             return file
-        kept = self._kept(os.path.dirname(file.entry.path)) if file.drawn else SplitFractions()
+        kept = (
+            self._held_out_shares(os.path.dirname(file.entry.path))
+            if file.drawn
+            else SplitFractions()
+        )
         more = tuple(
             split
             for split, asked, held_out in zip(SplitFractions._fields, self.asked, kept, strict=True)
@@ -147,27 +152,27 @@ class Exports:
         drawn = file.drawn._replace(kept=kept) if file.drawn and more else None
         return file._replace(held_out_splits=more, drawn=drawn)
 
-    def _kept(self, folder: str) -> SplitFractions:
-        """The shares that an export holds out, less any split that the job does not read."""
+    def _held_out_shares(self, folder: str) -> SplitFractions:
+        """Returns the shares that an export holds out, less any split the job does not read."""
         export = self.at(folder)
         assert export
         left_out = {split for split in export.splits if (folder, split) not in self._splits_read}
         return export.held_out._replace(**dict.fromkeys(left_out & set(SplitFractions._fields), 0))
 
     def gives(self, split: str) -> bool:
-        """Whether an export gives this split the share that was asked for.
+        """Returns whether an export gives this split the share that was asked for.
 
         Raises:
-          UsageError: One holds out more. Its documents would have to move to `train`.
+          UsageError: An export holds out more. Its documents would have to move to `train`.
         """
-        asked, found = getattr(self.asked, split), False
+        asked, is_given = getattr(self.asked, split), False
         for folder in sorted(folder for folder, read in self._splits_read if read == "train"):
-            held_out = getattr(self._kept(folder), split)
+            held_out = getattr(self._held_out_shares(folder), split)
             if held_out > asked:
                 raise UsageError(
                     f"{split}_fraction is {asked:g}, but {printable(folder)} holds out "
                     f"{held_out:.3g} of its documents as {split}, and they stay there. Drop that "
                     "option, or give the input `split: train` in a config file to draw anew."
                 )
-            found = True
-        return found
+            is_given = True
+        return is_given

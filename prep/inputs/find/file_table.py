@@ -21,7 +21,7 @@ _SCHEMA = """
     CREATE TABLE labels (unlabelled_group PRIMARY KEY, label);
     CREATE TABLE listed (file);
 """
-# Each two inputs of one breadth that share files: how many, the first, and its split in each.
+# For each pair of equally broad inputs that share files: how many, the first, and its two splits.
 _PAIRS = """
     SELECT a.input, b.input, count(DISTINCT a.real), min(a.path), a.split, b.split
     FROM found AS a JOIN found AS b
@@ -34,11 +34,11 @@ class MatchedFile(NamedTuple):
     """A file, as one input names it.
 
     Attributes:
-      file: Its `name` is still its whole path.
-      real_path: The same under every link to it.
-      input: The place of that input among all.
+      file: The file. Its `name` is still its whole path.
+      real_path: Its path with links resolved, which identifies it.
+      input: The index of the input that matched it.
       breadth: How broadly the input matches it, as `Overlaps.breadth` says.
-      turn: Where one input finds a file twice, the lower counts.
+      turn: A sort key. Where one input finds a file twice, the lower key wins.
       needs_label: Whether its `group` is still a path.
     """
 
@@ -53,12 +53,12 @@ class MatchedFile(NamedTuple):
 class FileTable(Sequence[File]):
     """Files in a temporary database. A slice is a view of it, and pickles as a tuple."""
 
-    def __init__(self, database: sqlite3.Connection, places: range) -> None:
+    def __init__(self, database: sqlite3.Connection, rows: range) -> None:
         self._database = database
-        self._places = places
+        self._rows = rows
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._rows)
 
     @overload
     def __getitem__(self, index: int) -> File: ...
@@ -66,14 +66,14 @@ class FileTable(Sequence[File]):
     def __getitem__(self, index: slice) -> "FileTable": ...
     def __getitem__(self, index: int | slice) -> "File | FileTable":
         if isinstance(index, slice):
-            return FileTable(self._database, self._places[index])
-        place = self._places[index]
-        return next(iter(FileTable(self._database, range(place, place + 1))))
+            return FileTable(self._database, self._rows[index])
+        row = self._rows[index]
+        return next(iter(FileTable(self._database, range(row, row + 1))))
 
     def __iter__(self) -> Iterator[File]:
         query = "SELECT file FROM listed WHERE rowid > ? AND rowid <= ? ORDER BY rowid"
         with disk_failures():
-            for (file,) in self._database.execute(query, (self._places.start, self._places.stop)):
+            for (file,) in self._database.execute(query, (self._rows.start, self._rows.stop)):
                 yield pickle.loads(file)
 
     def __reduce__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
@@ -82,14 +82,14 @@ class FileTable(Sequence[File]):
 
 @disk_failures()
 def tabulate(
-    found: Iterable[MatchedFile], overlaps: Overlaps, finished: Callable[[File], File]
+    matched_files: Iterable[MatchedFile], overlaps: Overlaps, finish: Callable[[File], File]
 ) -> FileTable:
-    """Puts the files in order, with short names, and with labels for their groups.
+    """Returns a table of the files in order, with short names and labels for their groups.
 
     Args:
-      found: What each input matches.
+      matched_files: What each input matches.
       overlaps: Decides which inputs read a file that several match.
-      finished: Gives each file what can only be known once all are found.
+      finish: Gives each file what can only be known once all are found.
     """
     database = temporary(_SCHEMA)
     database.executemany(
@@ -99,7 +99,7 @@ def tabulate(
             excluded.breadth, excluded.turn, excluded.path, excluded.name,
             excluded.unlabelled_group, excluded.file
         ) WHERE excluded.turn < turn""",
-        map(_row, found),
+        map(_row, matched_files),
     )
     if not overlaps.are_all_alike:
         _leave_to_narrower_inputs(database, overlaps)
@@ -108,25 +108,31 @@ def tabulate(
         database, "other.input < found.input AND are_alike(other.input, found.input)"
     )
     _label_groups(database)
-    files = ((pickle.dumps(finished(file)),) for file in _in_order(database))
+    files = ((pickle.dumps(finish(file)),) for file in _in_order(database))
     count = database.executemany("INSERT INTO listed VALUES (?)", files).rowcount
     return FileTable(database, range(count))
 
 
 @disk_failures()
 def from_files(files: Iterable[File]) -> FileTable:
-    """A table of just these, in this order."""
+    """Returns a table of just these files, in this order."""
     database = temporary(_SCHEMA)
     rows = ((pickle.dumps(file),) for file in files)
     count = database.executemany("INSERT INTO listed VALUES (?)", rows).rowcount
     return FileTable(database, range(count))
 
 
-def _row(found: MatchedFile) -> tuple[Any, ...]:
-    file = found.file
-    group = to_key(file.group) if found.needs_label else None
-    place = (to_key(found.real_path), file.split, found.input, found.breadth, to_key(found.turn))
-    return *place, to_key(file.entry.path), to_key(file.name), group, pickle.dumps(file)
+def _row(matched: MatchedFile) -> tuple[Any, ...]:
+    file = matched.file
+    group = to_key(file.group) if matched.needs_label else None
+    key = (
+        to_key(matched.real_path),
+        file.split,
+        matched.input,
+        matched.breadth,
+        to_key(matched.turn),
+    )
+    return *key, to_key(file.entry.path), to_key(file.name), group, pickle.dumps(file)
 
 
 def _delete_if_another_has(database: sqlite3.Connection, condition: str) -> None:
@@ -150,16 +156,19 @@ def _leave_to_narrower_inputs(database: sqlite3.Connection, overlaps: Overlaps) 
     _delete_if_another_has(database, "other.breadth < found.breadth")
     _delete_if_another_has(database, "narrower(other.input, found.input) = other.input")
 
-    reading = {place for (place,) in database.execute("SELECT DISTINCT input FROM found")}
-    for place in sorted(sizes.keys() - reading):
-        overlaps.note_overruled(place)
+    inputs_with_files = {index for (index,) in database.execute("SELECT DISTINCT input FROM found")}
+    for index in sorted(sizes.keys() - inputs_with_files):
+        overlaps.note_overruled(index)
     for first, second, _, path, *splits in database.execute(_PAIRS):
         if not overlaps.are_alike(first, second):
             overlaps.check_both_may_read(by_inputs[first, second], from_key(path), set(splits))
 
 
 def _in_order(database: sqlite3.Connection) -> Iterator[File]:
-    """Without the folder that all names share. A second input of one file is labelled 'a (2)'."""
+    """Yields the files in order, named without the folder that they all share.
+
+    Where a second input reads the same file, its group is labelled 'a (2)'.
+    """
     extremes = database.execute("SELECT min(name), max(name) FROM found").fetchone()
     common_prefix = os.path.commonprefix([from_key(name or b"") for name in extremes])  # noqa: RUF071
     common_folder_size = common_prefix.rfind("/") + 1
@@ -176,7 +185,7 @@ def _in_order(database: sqlite3.Connection) -> Iterator[File]:
 
 
 def numbered(label: str, earlier_uses: int) -> str:
-    """('web', 0) -> 'web'; ('web', 1) -> 'web (2)'."""
+    """Numbers a repeated label: ('web', 0) -> 'web'; ('web', 1) -> 'web (2)'."""
     return f"{label} ({earlier_uses + 1})" if earlier_uses else label
 
 

@@ -25,12 +25,12 @@ class Repository:
     """What an `hf://datasets/` address names.
 
     Args:
-      address: With or without a revision and a path.
+      address: The address, with or without a revision and a path.
 
     Attributes:
-      address: As it was given.
+      address: The address as it was given.
       name: ORG/NAME.
-      path: Of the files or the folder that it names within the repository; may be empty.
+      path: The files or the folder that it names within the repository; may be empty.
       commit: What its revision pointed to when this was made. All reads are from there.
     """
 
@@ -49,7 +49,7 @@ class Repository:
 
     @property
     def has_configs(self) -> bool:
-        """False for an address that names files or a folder, and not a dataset or its config."""
+        """Whether the address names a dataset or its config, and not files or a folder."""
         is_config = self._is_conversion and "/" not in self.path and not storage.is_glob(self.path)
         return is_config or not self.path
 
@@ -59,14 +59,14 @@ class Repository:
         return not self.has_configs and (storage.is_glob(self.path) or not self._list(self.path))
 
     def places(self, chosen: SubsetChoice, has_user_format: bool) -> Iterator[tuple[Entry, Place]]:
-        """Each file of the chosen configs and splits."""
+        """Yields (entry, place) for each file of the chosen configs and splits."""
         configs = self._configs(chosen.hub_config)
         try:
             for path, place in repository.places(
                 configs, self._list, chosen, self.address, has_user_format
             ):
                 if self._is_conversion and self.has_configs and "/partial-" in path:
-                    raise self._only_partial(path.rpartition("/")[0])
+                    raise self._partial_conversion_error(path.rpartition("/")[0])
                 yield self._entries[path], place
         except repository.NoData:
             if not any(path.endswith(".py") and "/" not in path for path in self._list("")):
@@ -77,7 +77,7 @@ class Repository:
                 ", or download the data and pass the files."
             ) from None
 
-    def _only_partial(self, folder: str) -> UsageError:
+    def _partial_conversion_error(self, folder: str) -> UsageError:
         return UsageError(
             f"{self.address}: the Hub converted only the start of {printable(folder)}. For all of "
             "it, download the original. To use just that start, name its files, as in "
@@ -86,7 +86,7 @@ class Repository:
 
     def _configs(self, wanted: str | None) -> list[HubConfig]:
         if self.has_configs and self._is_conversion:
-            return self._converted(self.path or wanted)
+            return self._converted_configs(self.path or wanted)
         if self.path and not self.names_files:
             return [HubConfig(data_dir=self.path, is_named_folder=True)]
         if self.path:
@@ -98,8 +98,11 @@ class Repository:
             readme = b""
         return card.chosen_configs(readme, wanted, self.address)
 
-    def _converted(self, wanted: str | None) -> list[HubConfig]:
-        """The Hub's own conversion has a folder for each config, with one in it for each split."""
+    def _converted_configs(self, wanted: str | None) -> list[HubConfig]:
+        """Returns the chosen configs of the Hub's Parquet conversion.
+
+        That has a folder for each config, and in it a folder for each split.
+        """
 
         def request() -> list[HubConfig]:
             items = hub.api().list_repo_tree(self.name, revision=self.commit, repo_type="dataset")
@@ -115,7 +118,7 @@ class Repository:
         return configs
 
     def _list(self, folder: str) -> list[str]:
-        """Lists only what is asked for: a large repository has thousands of pages of files."""
+        """Returns the paths below one folder. A large repository is too slow to list whole."""
 
         def request() -> list[Any]:
             items = hub.api().list_repo_tree(

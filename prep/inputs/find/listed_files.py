@@ -45,7 +45,7 @@ class KnownEntries:
 
 
 def probed(file: File) -> File:
-    """The file with its true size and version. If it has only a guess, that costs a request."""
+    """Returns the file with its true size and version. For an estimate, that costs a request."""
     if not file.entry.is_estimate:
         return file
     if isinstance(file.entry.estimated_from, Url):
@@ -54,34 +54,34 @@ def probed(file: File) -> File:
 
 
 def probed_inputs(
-    corpus: InputFiles, progress: bool, known: KnownEntries | None = None
+    inputs: InputFiles, progress: bool, known: KnownEntries | None = None
 ) -> InputFiles:
-    """The corpus with every file's true size and version.
+    """Returns the input files, each with its true size and version.
 
     Args:
-      corpus: As it was discovered.
+      inputs: The files as they were discovered.
       progress: Whether to show a bar.
       known: The entries that need no request. The others are added to it.
     """
-    if not corpus.has_estimates:
-        return corpus
+    if not inputs.has_estimates:
+        return inputs
     entries = known or KnownEntries()
 
     def is_unknown(file: File) -> bool:
         return file.entry.is_estimate and entries.get(file.entry.path) is None
 
-    if count := sum(map(is_unknown, corpus.files)):
+    if count := sum(map(is_unknown, inputs.files)):
         with display.progress_bar("Checking", count, " files", shown=progress) as bar:
-            for file in storage.parallel_map(probed, filter(is_unknown, corpus.files)):
+            for file in storage.parallel_map(probed, filter(is_unknown, inputs.files)):
                 entries.add(file.entry)
                 bar.update(1)
     files = (
         file._replace(entry=entries.get(file.entry.path) or file.entry)
         if file.entry.is_estimate
         else file
-        for file in corpus.files
+        for file in inputs.files
     )
-    return dataclasses.replace(corpus, files=file_table.from_files(files))
+    return dataclasses.replace(inputs, files=file_table.from_files(files))
 
 
 def probed_parts(parts: Iterable[Part]) -> Iterator[Part]:

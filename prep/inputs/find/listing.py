@@ -1,4 +1,4 @@
-"""The files of one input, each with its split and its group."""
+"""Lists the files of one input, each with its split and its group."""
 
 from __future__ import annotations
 
@@ -128,8 +128,8 @@ class Listing:
         is_named = repository.names_files
         if not is_named:
             self.with_splits.add(source)
-        asked = chosen._replace(hub_split=None) if is_named else chosen
-        for entry, place in repository.places(asked, self._has_user_format(source)):
+        subset = chosen._replace(hub_split=None) if is_named else chosen
+        for entry, place in repository.places(subset, self._has_user_format(source)):
             name = _PINNED_COMMIT.sub("/", entry.path, count=1)
             file = File(entry, name, _group_of_config(repository.name, place), inner_path=name).at(
                 place
@@ -244,9 +244,9 @@ class Listing:
             entry, group = tree.get(path), _group_of_config(folder, place)
             # An archive that the layout has placed is not looked into for splits of its own.
             is_placed = place._replace(in_project=False) != Place() or chosen.split
-            left_open = None if resolved.has_splits and is_placed else chosen
+            archive_choice = None if resolved.has_splits and is_placed else chosen
             yield File(
-                entry, entry.path, group, asked_for=False, chosen=left_open, inner_path=path
+                entry, entry.path, group, asked_for=False, chosen=archive_choice, inner_path=path
             ).at(place)
 
 
@@ -256,7 +256,7 @@ def _named_by_user(file: File, chosen: SubsetChoice) -> File:
 
 
 def _single_file(entry: Entry, chosen: SubsetChoice) -> File:
-    """The `File` for an input that is one file."""
+    """Returns the `File` for an input that is a single file."""
     path = str(entry.path)
     return _named_by_user(File(entry, path, group=path, inner_path=os.path.basename(path)), chosen)
 

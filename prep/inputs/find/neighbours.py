@@ -16,52 +16,54 @@ from prep.inputs.layouts.tree import Tree
 
 
 class Neighbours:
-    """Sees all the files that no layout has placed, as if they were all that their folder holds.
+    """Assigns splits to loose files, which no layout has placed, as if they filled one folder.
 
     Attributes:
-      inputs_with_splits: The places of the inputs whose files were given splits.
+      inputs_with_splits: The indexes of the inputs whose files were given splits.
     """
 
     def __init__(self, counts: Counts) -> None:
         self.inputs_with_splits: set[int] = set()
         self._counts = counts
 
-    def placed(self, found: Iterable[MatchedFile]) -> Iterator[MatchedFile]:
-        """The same files, but for those that `hub_split` leaves out."""
+    def placed(self, matched_files: Iterable[MatchedFile]) -> Iterator[MatchedFile]:
+        """Yields the files with their splits, except those that `hub_split` leaves out."""
         with tempfile.TemporaryFile() as spool:
 
-            def again() -> Iterator[MatchedFile]:
+            def replay() -> Iterator[MatchedFile]:
                 end = spool.seek(0, os.SEEK_END)
                 spool.seek(0)
                 while spool.tell() < end:
                     yield pickle.load(spool)
 
             common, has_user_format = None, False
-            for one in found:
-                pickle.dump(one, spool)
-                if _is_loose(one):
-                    path = one.file.name
-                    has_user_format |= one.file.has_user_format
+            for matched in matched_files:
+                pickle.dump(matched, spool)
+                if _is_loose(matched):
+                    path = matched.file.name
+                    has_user_format |= matched.file.has_user_format
                     common = os.path.commonprefix([path, path if common is None else common])  # noqa: RUF071
             folder = (common or "")[: (common or "").rfind("/") + 1]
-            loose = (one.file.name.removeprefix(folder) for one in again() if _is_loose(one))
+            loose = (
+                matched.file.name.removeprefix(folder) for matched in replay() if _is_loose(matched)
+            )
             tree = Tree(folder, ((path, b"") for path in loose), bytes, has_user_format)
-            names, in_projects = _survey(tree)
-            for one in again():
-                if not _is_loose(one):
-                    yield one
-                elif placed := self._placed(one, tree, names, in_projects):
+            names, in_projects = _find_splits_and_projects(tree)
+            for matched in replay():
+                if not _is_loose(matched):
+                    yield matched
+                elif placed := self._placed(matched, tree, names, in_projects):
                     yield placed
 
     def _placed(
-        self, one: MatchedFile, tree: Tree, names: SplitNames, in_projects: projects.Projects
+        self, matched: MatchedFile, tree: Tree, names: SplitNames, in_projects: projects.Projects
     ) -> MatchedFile | None:
-        file, path = one.file, one.file.name.removeprefix(tree.label)
-        if file.asked_for:  # A folder has judged its own files.
+        file, path = matched.file, matched.file.name.removeprefix(tree.label)
+        if file.asked_for:  # For a folder's files, its layout has decided this.
             file = file._replace(in_project=in_projects.holds(path))
         if not names.splits:
-            return one._replace(file=file)
-        self.inputs_with_splits.add(one.input)
+            return matched._replace(file=file)
+        self.inputs_with_splits.add(matched.input)
         self._counts.layouts[resolver.OWN_SPLITS] = 1
         place = resolver.place_by_name(
             path, names, file.chosen or SubsetChoice(), printable(tree.label)
@@ -71,20 +73,20 @@ class Neighbours:
             return None
         file = file.at(place)
         # An archive that is named for a split is not looked into for splits of its own.
-        return one._replace(file=file._replace(chosen=None) if place != Place() else file)
+        return matched._replace(file=file._replace(chosen=None) if place != Place() else file)
 
 
-def _is_loose(found: MatchedFile) -> bool:
-    return found.file.chosen is not None and not found.file.chosen.split
+def _is_loose(matched: MatchedFile) -> bool:
+    return matched.file.chosen is not None and not matched.file.chosen.split
 
 
-def _survey(tree: Tree) -> tuple[SplitNames, projects.Projects]:
-    names, found = SplitNames(), projects.Projects(tree)
+def _find_splits_and_projects(tree: Tree) -> tuple[SplitNames, projects.Projects]:
+    names, in_projects = SplitNames(), projects.Projects(tree)
     for path in tree.paths():
         if not (
             projects.is_about_data(path) or file_names.reason_to_skip(path, tree.has_user_format)
         ):
             names.add(path)
-            found.add(path)
-    found.drop_splits_of_code(names)
-    return names, found
+            in_projects.add(path)
+    in_projects.drop_splits_of_code(names)
+    return names, in_projects

@@ -43,7 +43,7 @@ class _Scope(NamedTuple):
         return cls(storage.real_path(source.path), source.hub_config, source.hub_split)
 
     def covers(self, other: _Scope) -> bool:
-        """Whether it matches all that the other can."""
+        """Returns whether this scope matches everything that the other can."""
         return (
             _covers_path(self.path, other.path)
             and _covers_names(self.hub_config, other.hub_config)
@@ -52,7 +52,7 @@ class _Scope(NamedTuple):
 
 
 def _covers(pattern: str, other: str) -> bool:
-    """'*.txt' covers 'a*.txt', but 'a?.txt' does not."""
+    """Returns whether a glob covers another: '*.txt' covers 'a*.txt', but 'a?.txt' does not."""
     return pattern == other or fnmatch.fnmatchcase(other.replace("*", _ANY_TEXT), pattern)
 
 
@@ -63,7 +63,7 @@ def _covers_path(pattern: str, other: str) -> bool:
 
 
 def _covers_names(patterns: str | None, others: str | None) -> bool:
-    """To choose any configs or splits is narrower than to leave the choice open."""
+    """Returns whether a choice of configs or splits covers another. None covers every choice."""
     if patterns is None or others is None:
         return patterns is None
     return all(
@@ -73,12 +73,12 @@ def _covers_names(patterns: str | None, others: str | None) -> bool:
 
 
 def _settings(source: Source) -> Source:
-    """All that an input says, but for what it matches."""
+    """Returns a source's settings, without the fields that say what it matches."""
     return dataclasses.replace(source, path=".", hub_config=None, hub_split=None)
 
 
 def _take_other_documents(source: Source, other: Source) -> bool:
-    """Whether each of two inputs asks for its own part of a file's text."""
+    """Returns whether each of two inputs asks for its own part of a file's text."""
     filters = ((source.where, other.where), (source.language, other.language))
     has_own_filter = any(first and second and first != second for first, second in filters)
     return has_own_filter or source.text_field != other.text_field
@@ -88,7 +88,7 @@ class Overlap(NamedTuple):
     """Two inputs of one breadth that match some of the same files.
 
     Attributes:
-      first, second: Their places among the inputs.
+      first, second: Their indexes among the inputs.
       only_first, only_second: The number of files that each matches and the other does not.
     """
 
@@ -99,7 +99,7 @@ class Overlap(NamedTuple):
 
 
 class Overlaps:
-    """Compares inputs, each known by its place in `sources`.
+    """Compares the inputs, each known by its index in `sources`.
 
     Args:
       sources: The inputs.
@@ -115,7 +115,7 @@ class Overlaps:
         self.are_all_alike = len(set(map(_settings, sources))) == 1
 
     def breadth(self, source: Source, path: str) -> int:
-        """How broadly an input matches a file: least if it names it, then by the folders between.
+        """Returns how broadly an input matches a file: 0 if it names it, more for each folder.
 
         A glob is narrower than the folder that it starts in. Where all inputs have the same
         settings there is nothing to decide, and the first reads the file.
@@ -129,7 +129,7 @@ class Overlaps:
         return 2 * (path.count("/") - top.count("/")) - is_glob
 
     def narrower(self, overlap: Overlap) -> int | None:
-        """The input that matches only part of what the other does, if one does.
+        """Returns the input that matches only part of what the other does, or None.
 
         Where both match the same files, their patterns decide: `*.txt` is narrower than `*`.
         """
@@ -145,20 +145,20 @@ class Overlaps:
             return None
         return second if is_first_broader else first
 
-    def are_alike(self, place: int, other_place: int) -> bool:
-        """Whether two inputs have the same settings."""
+    def are_alike(self, index: int, other_index: int) -> bool:
+        """Returns whether two inputs have the same settings."""
         if self.are_all_alike:
             return True
-        return _settings(self._sources[place]) == _settings(self._sources[other_place])
+        return _settings(self._sources[index]) == _settings(self._sources[other_index])
 
-    def note_overruled(self, place: int) -> None:
-        """Takes an input that has lost all its files to narrower ones."""
-        source = self._sources[place]
+    def note_overruled(self, index: int) -> None:
+        """Records a hint for an input that has lost all its files to narrower ones."""
+        source = self._sources[index]
         if source != type(source)(source.path):  # It has settings, which now do nothing.
             self._counts.hint("overruled input", source.path)
 
     def check_both_may_read(self, overlap: Overlap, path: str, splits: set[str]) -> None:
-        """Takes two inputs that will both read a file, and the splits that they put it in.
+        """Checks two inputs that will both read a file, given the splits that they put it in.
 
         Raises:
           UsageError: They overlap only in part, so the user may not know of it.

@@ -31,8 +31,11 @@ def is_list(path: str) -> bool:
     return is_file and code_names.last_part(path).endswith(_SUFFIX)
 
 
-def to_follow(paths: Sequence[str]) -> set[str]:
-    """The lists among the inputs, but for one that a shell's wildcard named with its neighbours."""
+def lists_to_expand(paths: Sequence[str]) -> set[str]:
+    """Returns the inputs that are lists to expand.
+
+    A list that a shell's wildcard named along with its neighbours is not expanded.
+    """
     others = [os.path.abspath(path) for path in paths if not is_list(path) and "://" not in path]
     folders = set(map(os.path.dirname, others))
     return {
@@ -45,7 +48,7 @@ def to_follow(paths: Sequence[str]) -> set[str]:
 def entries(
     listed: Entry, wanted: str | None, input_format: str | UserCode | None
 ) -> Iterator[Entry]:
-    """The files that a list names, or those of them that the option `listed_files` chooses.
+    """Yields the files that a list names, or those that the option `listed_files` chooses.
 
     Of many remote files, only a few are probed. All are then given the mean size of those.
     """
@@ -82,7 +85,7 @@ def probe_entry(
 def _entries_of(
     lines: Callable[[], Iterator[str]], list_path: str, input_format: str | UserCode | None
 ) -> Iterator[Entry]:
-    """`lines` gives the chosen lines anew at each call."""
+    """Yields an entry for each line. Each call of `lines` starts again at the first."""
 
     def entry_of(path: str) -> Entry:
         return probe_entry(path, input_format, printable(list_path))
@@ -92,16 +95,18 @@ def _entries_of(
 
     count = sum(map(is_remote, lines()))
     if count <= _MAX_PROBED_FILES:
-        paths = (_resolved(line, list_path) for line in lines())
+        paths = (_resolve_line(line, list_path) for line in lines())
         yield from threads.ordered_map(entry_of, paths, _THREADS, ahead=_MAX_PROBED_FILES)
         return
-    places = {count * step // _SAMPLED_FILES for step in range(_SAMPLED_FILES)}
+    sampled_indexes = {count * step // _SAMPLED_FILES for step in range(_SAMPLED_FILES)}
     remote = enumerate(filter(is_remote, lines()))
-    spread = [_resolved(line, list_path) for place, line in remote if place in places]
-    sample = list(threads.ordered_map(entry_of, spread, _THREADS, ahead=_SAMPLED_FILES))
+    sampled_paths = [
+        _resolve_line(line, list_path) for index, line in remote if index in sampled_indexes
+    ]
+    sample = list(threads.ordered_map(entry_of, sampled_paths, _THREADS, ahead=_SAMPLED_FILES))
     size = max(sum(entry.size for entry in sample) // len(sample), 1)
-    first, last = spread[0], spread[-1]
-    for path in (_resolved(line, list_path) for line in lines()):
+    first, last = sampled_paths[0], sampled_paths[-1]
+    for path in (_resolve_line(line, list_path) for line in lines()):
         if storage.is_remote(path):
             other = last if path == first else first
             yield Entry(path, size, has_ranges=False, estimated_from=other)
@@ -110,21 +115,25 @@ def _entries_of(
 
 
 def _lines(listed: Entry) -> Iterator[str]:
-    reading = ReadState(ReadSettings(), File(listed, listed.path), Counts(), SampleMeter())
+    state = ReadState(ReadSettings(), File(listed, listed.path), Counts(), SampleMeter())
     try:
         with storage.open_file(listed) as file:
             head, stream = byte_streams.peek(byte_streams.blocks(file))
             if codec := compression.codec_of(head):
-                stream = compression.decompressed(stream, codec, reading)
+                stream = compression.decompressed(stream, codec, state)
             text = byte_streams.as_file(stream)
             while line := text.readline(_MAX_LINE_BYTES):
                 yield from filter(None, map(str.strip, line.decode("utf-8-sig").splitlines()))
     except (Damage, UnicodeDecodeError) as error:
-        raise DataError(f"{reading.place()}: {error}. Fetch it again.") from None
+        raise DataError(f"{state.place()}: {error}. Fetch it again.") from None
 
 
-def _resolved(line: str, list_path: str) -> str:
-    """'a/b/c.gz' in 'root/a/b/list' -> 'root/a/b/c.gz'. Otherwise it lies beside the list."""
+def _resolve_line(line: str, list_path: str) -> str:
+    """Returns the path that a line of a list stands for.
+
+    'a/b/c.gz' in 'root/a/b/list' -> 'root/a/b/c.gz'. If the two share no folder, the line is
+    relative to the list's folder.
+    """
     if urls.is_url(line):
         try:
             return urls.parse(line)

@@ -14,10 +14,10 @@ _VERSION = re.compile(r"\d+\.\d+\.\d+")
 
 
 def folder_of(address: str, root: str | None = None) -> str:
-    """'tfds://wiki40b/en' -> the folder of its newest prepared version.
+    """Returns the folder of the newest prepared version of a dataset such as 'tfds://wiki40b/en'.
 
     Args:
-      address: With a config and a `:VERSION`, or without.
+      address: The dataset, with an optional config and `:VERSION`.
       root: TFDS's data folder. By default, where TFDS itself would look.
     """
     root = root or os.path.expanduser(os.environ.get("TFDS_DATA_DIR", "~/tensorflow_datasets"))
@@ -46,7 +46,7 @@ def folder_of(address: str, root: str | None = None) -> str:
 
 
 def splits(address: str) -> dict[str, list[Entry]]:
-    """The shards of each split."""
+    """Returns the shards of each split."""
     folder = folder_of(address)
     info = json.loads(storage.read(f"{folder}/{names.DATASET_INFO}"))
     if info.get("fileFormat", "tfrecord") != "tfrecord":
@@ -54,11 +54,11 @@ def splits(address: str) -> dict[str, list[Entry]]:
             f"{address} is stored as {info['fileFormat']}. Prepare it with --file_format tfrecord."
         )
     entries = storage.by_name(folder)
-    found = {}
+    shards_by_split = {}
     for split in info.get("splits", []):
         shard_name = re.compile(rf"([^-]+-)?{re.escape(split['name'])}\.tfrecord-\d+-of-\d+")
         shards = [entries[name] for name in sorted(entries) if shard_name.fullmatch(name)]
         if len(shards) != len(split.get("shardLengths", [])):
             raise DataError(f"{folder}: shards of {split['name']} are missing. Prepare it again.")
-        found[split["name"]] = shards
-    return found
+        shards_by_split[split["name"]] = shards
+    return shards_by_split

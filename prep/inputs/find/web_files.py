@@ -1,4 +1,4 @@
-"""A file on the web, once it is plain that its server did not send an error page in its place."""
+"""Probes a file on the web, and checks that its server sent no error page in its place."""
 
 import re
 from posixpath import splitext
@@ -19,7 +19,7 @@ _NAME_OF_A_NOTICE = re.compile(r"error|log_?-?in|sign_?-?in|denied|expired|forbi
 
 
 def entry_of(url: Url, input_format: str | UserCode | None) -> Entry:
-    """Raises `DataError` for an answer that is not what the address names."""
+    """Returns the entry for a URL. Raises `DataError` if the server sent something else."""
     probe, name = web.probe(url), url.rpartition("/")[2]
     is_page = _is_of_type(probe, "html", b"<") or bool(_START_OF_A_PAGE.match(probe.head))
     is_as_asked = probe.final_name == name and file_names.is_page(url)
@@ -49,8 +49,11 @@ def _is_of_type(probe: web.Probe, name: str, start: bytes) -> bool:
 
 
 def _is_something_else(probe: web.Probe, name: str) -> bool:
-    """A redirect to a mirror keeps the ending, and one to a content network may have none."""
-    asked, sent = (splitext(one.lower())[1] for one in (name, probe.final_name))
+    """Returns whether the server sent another file than the one that was asked for.
+
+    A redirect to a mirror keeps the suffix, and one to a content network may have none.
+    """
+    asked, sent = (splitext(file_name.lower())[1] for file_name in (name, probe.final_name))
     if probe.final_name != name and _NAME_OF_A_NOTICE.search(probe.final_name):
         return True
     is_json = _is_of_type(probe, "json", b"{") and "json" not in name.lower()

@@ -25,7 +25,7 @@ class HubConfig:
     """An entry under `configs` in a dataset's card.
 
     Attributes:
-      documents: Stands for its `sample_by`.
+      documents: What ends a document in plain text, from the card's `sample_by`.
       is_named_folder: Whether the user named its folder. Files in no split are then training text.
     """
 
@@ -38,16 +38,17 @@ class HubConfig:
 
 
 def _header(readme: bytes) -> str:
-    found = _HEADER.match(readme.decode("utf-8-sig", "replace"))
-    return found[1] if found else ""
+    match = _HEADER.match(readme.decode("utf-8-sig", "replace"))
+    return match[1] if match else ""
 
 
 def is_card(readme: bytes) -> bool:
+    """Returns whether a README starts with the YAML of a dataset card."""
     return bool(_DATASET_KEY.search(_header(readme)))
 
 
 def chosen_configs(readme: bytes, wanted: str | None, subject: str) -> list[HubConfig]:
-    """Those that `hub_config` chooses, or else the default one."""
+    """Returns the configs of a card that `hub_config` chooses, or else the default one."""
     import yaml
 
     try:
@@ -57,10 +58,11 @@ def chosen_configs(readme: bytes, wanted: str | None, subject: str) -> list[HubC
             f"{subject}: the YAML in its {NAME} is not valid. Name the files instead, as in "
             f"{subject}/data/*.parquet."
         ) from None
-    return choose(_declared(card if isinstance(card, dict) else {}), wanted, subject)
+    return choose(_declared_configs(card if isinstance(card, dict) else {}), wanted, subject)
 
 
 def choose(configs: list[HubConfig], wanted: str | None, subject: str) -> list[HubConfig]:
+    """Returns the configs that match `wanted`, or else the default one."""
     by_name = {config.name: config for config in configs}
     if wanted:
         return [by_name[name] for name in select("hub_config", wanted, list(by_name), subject)]
@@ -73,8 +75,8 @@ def choose(configs: list[HubConfig], wanted: str | None, subject: str) -> list[H
     )
 
 
-def _declared(card: Mapping[str, Any]) -> list[HubConfig]:
-    """At least one."""
+def _declared_configs(card: Mapping[str, Any]) -> list[HubConfig]:
+    """Returns the configs that a card declares, or a default one if it declares none."""
     entries = card.get("configs")
     declared = [
         HubConfig(

@@ -40,7 +40,7 @@ _MANY_FILES = 100
 _DEEP = 2
 
 
-class Trained(NamedTuple):
+class TrainingFile(NamedTuple):
     """A file that is trained on by default."""
 
     path: str
@@ -54,13 +54,13 @@ class _Suspect(NamedTuple):
     rest: str
 
 
-def has_sign(path: str) -> bool:
-    """False for the great many paths that cannot look held out."""
+def may_look_held_out(path: str) -> bool:
+    """Returns False for the great many paths that cannot look held out. It is a quick filter."""
     return bool(_ANY_SIGN.search(path))
 
 
 def below_workspace(name: str, path: str) -> str:
-    """The part of a file's name that can mean a split. The `dev` of ~/dev/corpus/ cannot."""
+    """Returns the part of a file's name that can mean a split. The `dev` of ~/dev/a/ cannot."""
     for workspace in _workspaces(os.path.expanduser("~")):
         below = path.removeprefix(workspace)
         if path.startswith(workspace) and "/" in below:
@@ -70,59 +70,61 @@ def below_workspace(name: str, path: str) -> str:
 
 @functools.cache
 def _workspaces(home: str) -> tuple[str, ...]:
-    """Where people keep projects, by either of its paths, and where /dev/shm lies."""
+    """Returns the `dev` folders that mean no split: ~/dev, by both its paths, and /dev."""
     return f"{home}/dev/", f"{os.path.realpath(f'{home}/dev')}/", "/dev/"
 
 
-def refuse_among(
-    files: Callable[[], Iterable[Trained]], archive: str = "", has_neighbours: bool = False
+def refuse_held_out_names(
+    files: Callable[[], Iterable[TrainingFile]], archive: str = "", has_neighbours: bool = False
 ) -> str | None:
     """Raises `UsageError` for the first file that plainly should not be trained on.
 
     Args:
-      files: Gives them. It is called up to twice.
-      archive: What holds them, if anything.
+      files: Returns the files that are trained on by default. It is called up to twice.
+      archive: The path of the archive that holds them, if any.
       has_neighbours: Whether there is other input besides.
 
     Returns:
-      One of them, if they are all named so. The user can then have meant nothing else.
+      One of the files, if all are named as held out. The user can then have meant nothing else.
     """
-    plain = deep = None
+    obvious = deep = None
     suspects: dict[_Suspect, str] = {}
-    count = plain_count = 0
+    count = obvious_count = 0
     for path, in_project in files():
         count += 1
-        if not has_sign(path):
+        if not may_look_held_out(path):
             continue
-        if _is_plain_in_project(path) if in_project else _is_plain(path):
-            plain_count += 1
-            if path.count("/") >= _DEEP and not _is_plain_anywhere(path):
+        if _is_held_out_in_project(path) if in_project else _is_clearly_held_out(path):
+            obvious_count += 1
+            if path.count("/") >= _DEEP and not _is_held_out_anywhere(path):
                 deep = deep or path
             else:
-                plain = plain or path
-        for folder, words in () if in_project else _names_on(path):
+                obvious = obvious or path
+        for folder, words in () if in_project else _names_along(path):
             if _HELD_OUT.search(words):
                 suspects.setdefault(_Suspect(folder, _letters(_HELD_OUT.sub("", words))), path)
-    plain = plain or (deep if count < _MANY_FILES else None)
-    has_others = has_neighbours or plain_count < count
-    found = plain if plain and has_others else next(_with_twins(suspects, files), None)
-    if found:
-        raise _refusal(found, archive)
-    return plain
+    obvious = obvious or (deep if count < _MANY_FILES else None)
+    has_others = has_neighbours or obvious_count < count
+    refused = (
+        obvious if obvious and has_others else next(_suspects_with_twins(suspects, files), None)
+    )
+    if refused:
+        raise _refusal(refused, archive)
+    return obvious
 
 
-def _names_on(path: str) -> Iterator[tuple[str, str]]:
-    """Each folder and the next name's words: 'a/myTest.en' -> ('', 'a'), ('a/', 'my test')."""
+def _names_along(path: str) -> Iterator[tuple[str, str]]:
+    """Yields (folder, the next name's words): 'a/myTest.en' -> ('', 'a'), ('a/', 'my test')."""
     if file_names.is_one_document(path):
         return
     is_table = file_names.is_table_or_archive(path)
     for folder, part in folders_of(file_names.stem(path)):
-        words = _SHORT_SUFFIX.sub(_unless_a_word, _CAPITAL.sub(" ", part).lower())
+        words = _SHORT_SUFFIX.sub(_keep_held_out_suffix, _CAPITAL.sub(" ", part).lower())
         if is_table or not is_title(part) or _BARE.fullmatch(words) or _BENCHMARK.fullmatch(words):
             yield folder, words
 
 
-def _unless_a_word(suffix: re.Match[str]) -> str:
+def _keep_held_out_suffix(suffix: re.Match[str]) -> str:
     return suffix[0] if _HELD_OUT.search(suffix[0]) else ""
 
 
@@ -130,41 +132,44 @@ def _letters(words: str) -> str:
     return "".join(filter(str.isalpha, words))
 
 
-def _is_plain_anywhere(path: str) -> bool:
-    """Whether it has a benchmark's name, or is a table under a bare word."""
+def _is_held_out_anywhere(path: str) -> bool:
+    """Returns whether a path has a benchmark's name, or is a table named by a bare word."""
     is_table = file_names.is_table_or_archive(path)
-    for _, words in _names_on(path):
+    for _, words in _names_along(path):
         is_bare = bool(_HELD_OUT.search(words)) and not _letters(_HELD_OUT.sub("", words))
         if _BENCHMARK.search(words) or (is_bare and is_table):
             return True
     return False
 
 
-def _is_plain(path: str) -> bool:
-    for folder, words in _names_on(path):
+def _is_clearly_held_out(path: str) -> bool:
+    for folder, words in _names_along(path):
         is_file = "/" not in path.removeprefix(folder)
         if _BARE.fullmatch(words) or (is_file and words in _BARE_FOR_A_FILE):
             return True
-    return _is_plain_anywhere(path)
+    return _is_held_out_anywhere(path)
 
 
-def _is_plain_in_project(path: str) -> bool:
-    """There, `test` is usual for a folder, a script, a setting or a fixture."""
+def _is_held_out_in_project(path: str) -> bool:
+    """Returns whether a file in a software project is clearly held out.
+
+    There, `test` is a usual name for a folder, a script, a setting or a fixture.
+    """
     name = path.rpartition("/")[2].lower()
     if _FIXTURES.search(path) or name.endswith(".json"):
         return False
     if name.endswith(".txt") or file_names.is_table_or_archive(name):
-        return _is_plain(name)
-    return _is_plain_anywhere(name)
+        return _is_clearly_held_out(name)
+    return _is_held_out_anywhere(name)
 
 
-def _with_twins(
-    suspects: dict[_Suspect, str], files: Callable[[], Iterable[Trained]]
+def _suspects_with_twins(
+    suspects: dict[_Suspect, str], files: Callable[[], Iterable[TrainingFile]]
 ) -> Iterator[str]:
-    """The suspects that lie beside a `train`, or beside their own name without its word."""
+    """Yields the suspects that lie beside a `train`, or beside their name without its word."""
     by_folder = {suspect.folder: path for suspect, path in reversed(suspects.items())}
     for path, _ in files() if suspects else ():
-        for folder, words in _names_on(path):
+        for folder, words in _names_along(path):
             if folder not in by_folder or _HELD_OUT.search(words):
                 continue
             rest = _letters(_TRAIN.sub("", words))

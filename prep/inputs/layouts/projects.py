@@ -10,7 +10,7 @@ from prep.inputs.layouts.tree import Tree, folders_of
 from prep.inputs.read.formats import html
 
 _MAX_JSON_FILES_PER_PROGRAM = 4
-_HELPER_SCRIPTS = 2  # So many may lie beside data and make no project.
+_HELPER_SCRIPTS = 2  # This many scripts may lie beside data without making it a project.
 _SAVED_PAGE_FOLDER = re.compile(r"(.*)_files/")  # Where a browser puts what a page loads.
 _ABOUT_THE_DATA = re.compile(
     r"((readme|copying|licen[cs]e)([-_]([a-z]{2,3}|apache|[\d.]+))?|notice|citation|changelog"
@@ -21,12 +21,12 @@ _ABOUT_THE_DATA = re.compile(
 
 
 def is_about_data(path: str) -> bool:
-    """Whether it is a README, a licence, a list of checksums or the like."""
+    """Returns whether it is a README, a licence, a list of checksums or the like."""
     return bool(_ABOUT_THE_DATA.fullmatch(path.rpartition("/")[2]))
 
 
 class Projects:
-    """Is shown every path of a tree, and then tells which lie in a project.
+    """Finds the software projects in a tree. Call `add` with every path before asking.
 
     A project is a folder with a file such as `setup.py`, or a tree that is mostly programs.
     """
@@ -52,6 +52,7 @@ class Projects:
             self._data_files += 1
 
     def holds(self, path: str) -> bool:
+        """Returns whether a path lies in a project."""
         helpers = _HELPER_SCRIPTS if self._data_files else 0
         is_mostly_programs = self._programs > self._data_files + self._pages + helpers
         if is_mostly_programs and _MAX_JSON_FILES_PER_PROGRAM * self._programs >= self._json_files:
@@ -60,11 +61,11 @@ class Projects:
         return self.is_marked(path) or (is_mostly_source and path.lower().endswith(".json"))
 
     def is_marked(self, path: str) -> bool:
-        """Whether it lies below a file such as `setup.py`."""
+        """Returns whether it lies below a file such as `setup.py`."""
         return bool(self._marked) and any(folder in self._marked for folder, _ in folders_of(path))
 
     def is_page_asset(self, path: str) -> bool:
-        """Whether it is a script, a style or a site map that a saved page or site brought along."""
+        """Returns whether a file is a script, a style or a site map of a saved page or site."""
         if not self._pages or not path.lower().endswith(html.ASSETS):
             return False
         saved = _SAVED_PAGE_FOLDER.match(path)
@@ -74,12 +75,13 @@ class Projects:
         return is_site and not self.holds(path)
 
     def drop_splits_of_code(self, names: SplitNames) -> None:
-        """In a project or a manual, `train/` and `test/` are parts like any other."""
+        """Removes the splits of projects and manuals, where `train/` and `test/` are just parts."""
         for folder in list(names.splits):
             if self._has_parts_of_source(folder, names):
                 names.forget(folder)
 
     def _has_parts_of_source(self, folder: str, names: SplitNames) -> bool:
+        """Returns whether the apparent splits of a folder are parts of its source code."""
         in_train: Counter[Kind | None] = Counter()
         outside: set[Kind | None] = set()
         is_project = self.is_marked(folder)

@@ -28,16 +28,8 @@ SHARD = re.compile(r"data/(?P<split>[^/]+?)-\d{5}-of-\d{5}[^/]*\.[^/]*")
 _WORD_IN_A_FOLDER = r"(^|[-._ 0-9/])({})([-._ 0-9][^/]*)?/"
 _WORD_IN_THE_NAME = r"(^|[-._ 0-9/])({})[-._ 0-9][^/]*$"
 _STARS_IN_A_NAME = re.compile(r"(?<=[^/])\*\*+|\*\*+(?=[^/])")  # They mean no more than one star.
-_FORMATS = (
-    "warc",
-    "text",
-    "tsv",
-    "csv",
-    "json",
-    "jsonl",
-    "arrow",
-    "parquet",
-)  # The last wins a tie.
+# The last wins a tie.
+_FORMATS = ("warc", "text", "tsv", "csv", "json", "jsonl", "arrow", "parquet")
 _ARCHIVES = {"zip", "tar"}
 
 
@@ -52,10 +44,10 @@ def places(
     subject: str,
     has_user_format: bool = False,
 ) -> Iterator[tuple[str, Place]]:
-    """The path and the place of each file of the chosen splits.
+    """Yields (path, place) for each file of the chosen splits.
 
     Args:
-      configs: The chosen ones.
+      configs: The configs to read.
       list_files: Lists the repository.
       chosen: The user's choice.
       subject: What messages call the repository.
@@ -64,14 +56,16 @@ def places(
     data_among = _without_side_files if has_user_format else _in_main_format
     for config in configs:
         splits = _splits(config, list_files, subject)
-        found = {split: data for split, paths in splits.items() if (data := data_among(paths))}
-        if not found:
+        paths_by_split = {
+            split: data for split, paths in splits.items() if (data := data_among(paths))
+        }
+        if not paths_by_split:
             raise NoData(
                 f"{subject} has no text, JSON, CSV, Parquet, Arrow or WARC files in its config "
                 f"{config.name!r}. Check --hub_config, or name the files with a glob."
             )
-        for split, place in selection.places(list(found), chosen, subject).items():
-            for path in found[split]:
+        for split, place in selection.places(list(paths_by_split), chosen, subject).items():
+            for path in paths_by_split[split]:
                 yield (
                     path,
                     place._replace(
@@ -83,21 +77,23 @@ def places(
 
 
 def _splits(config: HubConfig, list_files: ListFiles, subject: str) -> dict[str, list[str]]:
-    """The paths of each split's files."""
+    """Returns the paths of each split's files."""
     base = config.data_dir.removeprefix("./").strip("/").removesuffix(".")
     prefix = f"{base}/" if base else ""
-    found = {}
+    paths_by_split = {}
     if config.data_files:
         for split, globs in _globs_by_split(config.data_files).items():
-            found[split] = [path for glob in globs for path in _matching(prefix + glob, list_files)]
+            paths_by_split[split] = [
+                path for glob in globs for path in _matching(prefix + glob, list_files)
+            ]
     else:
         relative = [path.removeprefix(prefix) for path in _matching(prefix + "**", list_files)]
         for path in relative:
             tables.refuse_logged_table(f"{subject}/{base}".rstrip("/"), path)
         by_name = (_splits_in_folder if config.is_named_folder else _splits_by_name)(relative)
         for split, paths in by_name.items():
-            found[split] = [prefix + path for path in paths]
-    return {split: list(dict.fromkeys(paths)) for split, paths in found.items()}
+            paths_by_split[split] = [prefix + path for path in paths]
+    return {split: list(dict.fromkeys(paths)) for split, paths in paths_by_split.items()}
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -105,7 +101,10 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _globs_by_split(data_files: Any) -> dict[str, list[str]]:
-    """`data_files` is a glob, a list of them, a list of {split, path}, or a mapping by split."""
+    """Returns each split's globs from a card's `data_files`.
+
+    That is a glob, a list of globs, a list of {split, path}, or a mapping by split.
+    """
     if not isinstance(data_files, dict):
         entries = _as_list(data_files)
         by_split = {
@@ -129,7 +128,10 @@ def _hidden_parts(path: str) -> int:
 
 
 def _matching(glob: str, list_files: ListFiles) -> list[str]:
-    """Hidden files, `__special__` folders and metadata match only a glob that names them."""
+    """Returns the paths that match a glob, sorted.
+
+    Hidden files, `__special__` folders and metadata match only a glob that names them.
+    """
     from fsspec.utils import glob_translate
 
     glob = _STARS_IN_A_NAME.sub("*", glob)
@@ -145,29 +147,40 @@ def _matching(glob: str, list_files: ListFiles) -> list[str]:
 
 
 def _splits_by_name(paths: list[str]) -> dict[str, list[str]]:
-    """By the names of shards, or else of folders, or else of files. Otherwise all is `train`."""
-    found: dict[str, list[str]] = {}
+    """Groups paths into splits by the names of shards, or else of folders, or else of files.
+
+    If no name shows a split, all are in `train`.
+    """
+    paths_by_split: dict[str, list[str]] = {}
     for path in paths:
         shard = SHARD.fullmatch(path)
         if shard:
-            found.setdefault(shard["split"], []).append(path)
+            paths_by_split.setdefault(shard["split"], []).append(path)
     for template in (_WORD_IN_A_FOLDER, _WORD_IN_THE_NAME):
-        if found:
+        if paths_by_split:
             break
         for split, words in SPLIT_WORDS.items():
             matches = [path for path in paths if re.search(template.format(words), path)]
             if matches:
-                found[split] = matches
-    return found or {"train": paths}
+                paths_by_split[split] = matches
+    return paths_by_split or {"train": paths}
 
 
 def _splits_in_folder(paths: list[str]) -> dict[str, list[str]]:
-    """As on disk, there are splits only beside a `train`, and the other files are training text."""
+    """Groups the paths of a folder that the user named into splits.
+
+    As on disk, there are splits only beside a `train`, and the other files are training text.
+    """
     as_data = _splits_by_name([f"data/{path}" for path in paths])
-    found = {split: [path.removeprefix("data/") for path in own] for split, own in as_data.items()}
-    if "train" not in found:
+    by_split = {
+        split: [path.removeprefix("data/") for path in split_paths]
+        for split, split_paths in as_data.items()
+    }
+    if "train" not in by_split:
         return {"train": paths}
-    return found | {"train": sorted({*found["train"], *set(paths).difference(*found.values())})}
+    return by_split | {
+        "train": sorted({*by_split["train"], *set(paths).difference(*by_split.values())})
+    }
 
 
 def _format_name(path: str) -> str | None:
@@ -184,7 +197,7 @@ def _without_side_files(paths: list[str]) -> list[str]:
 
 
 def _in_main_format(paths: list[str]) -> list[str]:
-    """A split is read in one format, the commonest. Archives are taken to hold that format."""
+    """Returns the paths in the split's commonest format. Archives are taken to hold that too."""
     counts = Counter(map(_format_name, paths))
     main = max(reversed(_FORMATS), key=lambda name: counts[name])
     wanted = set(_ARCHIVES)

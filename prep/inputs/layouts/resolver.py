@@ -19,7 +19,7 @@ NOT_CHOSEN = "in no split that is read"
 
 
 def place_by_name(path: str, names: SplitNames, chosen: SubsetChoice, subject: str) -> Place | None:
-    """A file's place among the splits that names show; None if `hub_split` leaves it out."""
+    """Returns a file's place among the splits that names show; None if `hub_split` omits it."""
     split, neighbours = names.place_of(path)
     if chosen.hub_split and names.splits:
         wanted = selection.select("hub_split", chosen.hub_split, names.all_splits, subject)
@@ -32,54 +32,56 @@ def place_by_name(path: str, names: SplitNames, chosen: SubsetChoice, subject: s
 
 
 class LayoutResolver:
-    """A repository within the folder is read as on the Hub, and the rest by its names.
+    """Decides the place of each file in a tree.
+
+    A Hub repository within the tree is read as on the Hub, and the rest by its names.
 
     Attributes:
       has_splits: Whether `hub_split` has anything to choose from. If not, it is not applied.
-      has_configs: Whether `hub_config` has.
+      has_configs: Whether `hub_config` has anything to choose from.
     """
 
     def __init__(self, tree: Tree, chosen: SubsetChoice) -> None:
         self._tree = tree
         self._chosen = chosen
-        self._own_label = self._label("")
-        self._found: LayoutSigns = find_signs(tree)
+        self._tree_label = self._label("")
+        self._signs: LayoutSigns = find_signs(tree)
         self._repositories: dict[str, dict[str, list[Place]]] = {}
-        for root in sorted(self._found.repositories):  # So the outermost comes first.
+        for root in sorted(self._signs.repositories):  # So the outermost comes first.
             if self._repository_of(root) is None:
-                # One of a model, or of files that the Hub cannot read, is an ordinary folder.
+                # A repository of a model, or of unreadable files, is an ordinary folder.
                 with contextlib.suppress(repository.NoData):
                     self._repositories[root] = self._resolve_repository(root)
         self.has_configs = bool(self._repositories)
-        self.has_splits = bool(self._repositories or self._found.names.splits)
+        self.has_splits = bool(self._repositories or self._signs.names.splits)
 
     def all_places(self, counts: Counts) -> Iterator[tuple[str, Place]]:
-        """Each data file's path and place. `counts` takes the layouts and what is skipped."""
+        """Yields (path, place) for each data file. Adds layouts and skipped files to `counts`."""
         layouts: set[str] = set()
         for path in self._tree.paths():
-            found = self.places(path)
+            places = self.places(path)
             layouts.update(self._layouts(path))
-            if isinstance(found, str):
-                counts.skip_file(path, found)
+            if isinstance(places, str):
+                counts.skip_file(path, places)
                 continue
-            for place in found:
+            for place in places:
                 yield path, place
         counts.layouts.update(layouts)
 
     def places(self, path: str) -> list[Place] | str:
-        """Or the reason to skip it. Only a card can put a file in several splits."""
+        """Returns a file's places, or the reason to skip it. Only a card can give it several."""
         reason = file_names.reason_to_skip(path, self._tree.has_user_format)
         root = self._repository_of(path)
         if root is not None:
-            found = self._repositories[root].get(path.removeprefix(root))
-            return found or reason or NOT_CHOSEN
-        if reason or self._found.is_side_file(path):
+            places = self._repositories[root].get(path.removeprefix(root))
+            return places or reason or NOT_CHOSEN
+        if reason or self._signs.is_side_file(path):
             return reason or SIDE_FILE
 
-        place = place_by_name(path, self._found.names, self._chosen, self._own_label)
+        place = place_by_name(path, self._signs.names, self._chosen, self._tree_label)
         if place is None:
             return NOT_CHOSEN
-        return [place._replace(in_project=True) if self._found.projects.holds(path) else place]
+        return [place._replace(in_project=True) if self._signs.projects.holds(path) else place]
 
     def _label(self, folder: str) -> str:
         return printable(f"{self._tree.label}/{folder}".rstrip("/"))
@@ -106,11 +108,11 @@ class LayoutResolver:
         if self._repository_of(path) is not None:
             yield HUB_DATASET
             return
-        if path[: path.rfind("/") + 1] in self._found.saved:
+        if path[: path.rfind("/") + 1] in self._signs.saved:
             yield "saved dataset"
         if tables.is_side_file(path):
             yield "Spark or Dask output"
         if tables.partitions(path):
             yield "Hive partitions"
-        if not self._chosen.split and any(self._found.names.along(path)):
+        if not self._chosen.split and any(self._signs.names.along(path)):
             yield OWN_SPLITS

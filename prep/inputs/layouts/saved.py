@@ -23,19 +23,23 @@ def is_shard(name: str) -> bool:
 
 
 def is_data(name: str, listed: set[str]) -> bool:
-    """`listed` is empty in a folder of TFDS, and in the cache of `datasets`."""
+    """Returns whether a file of a saved dataset holds data.
+
+    `listed` has the names that the dataset lists. It is empty in a folder of TFDS, and in the cache
+    of `datasets`.
+    """
     return name in listed if listed else is_shard(name) and not name.startswith("cache-")
 
 
-def _listed(tree: Tree, path: str, take: Callable[[Any], list[str]]) -> list[str]:
-    """Nothing if this is some other file of that name."""
+def _listed_names(tree: Tree, path: str, take: Callable[[Any], list[str]]) -> list[str]:
+    """Returns the names that `take` finds in a JSON file; none if it is some other file."""
     try:
         return take(json.loads(tree.read(path)))
     except MALFORMED:
         return []
 
 
-def _missing(tree: Tree, path: str, listed_in: str) -> DataError:
+def _missing_error(tree: Tree, path: str, listed_in: str) -> DataError:
     return DataError(
         f"{printable(f'{tree.label}/{path}')} is missing, though {listed_in} lists it. Copy the "
         "folder again, or name the files that you have."
@@ -43,20 +47,24 @@ def _missing(tree: Tree, path: str, listed_in: str) -> DataError:
 
 
 def splits(tree: Tree, folder: str) -> list[str]:
-    """The subfolders that a saved `DatasetDict` names."""
-    names = _listed(tree, folder + DATASET_DICT, lambda saved: list(map(str, saved["splits"])))
+    """Returns the subfolders that a saved `DatasetDict` names."""
+    names = _listed_names(
+        tree, folder + DATASET_DICT, lambda saved: list(map(str, saved["splits"]))
+    )
     for name in names:
         if not any(tree.paths(f"{folder}{name}/")):
-            raise _missing(tree, folder + name, DATASET_DICT)
+            raise _missing_error(tree, folder + name, DATASET_DICT)
     return names
 
 
 def data_files(tree: Tree, folder: str) -> set[str] | None:
-    """The names that a saved `Dataset` lists; None if the folder is no saved dataset."""
-    names = _listed(
-        tree, folder + STATE, lambda saved: [str(own["filename"]) for own in saved["_data_files"]]
+    """Returns the names that a saved `Dataset` lists; None if the folder is no saved dataset."""
+    names = _listed_names(
+        tree,
+        folder + STATE,
+        lambda saved: [str(data_file["filename"]) for data_file in saved["_data_files"]],
     )
     for name in names:
         if folder + name not in tree:
-            raise _missing(tree, folder + name, STATE)
+            raise _missing_error(tree, folder + name, STATE)
     return set(names) if names or folder + DATASET_INFO in tree else None

@@ -15,7 +15,7 @@ _MADE_BY_FRACTION = ("test", "validation")
 
 
 class SubsetChoice(NamedTuple):
-    """The options of these names, for one input."""
+    """The options `hub_config`, `hub_split` and `split` of one input."""
 
     hub_config: str | None = None
     hub_split: str | None = None
@@ -26,9 +26,9 @@ class Place(NamedTuple):
     """Where a file's documents go.
 
     Attributes:
-      split: Theirs, unless they are held out.
-      held_out_splits: Those that a fraction may take them for: the ones that their dataset lacks.
-      config: Its name, in a repository.
+      split: Their split, unless they are held out.
+      held_out_splits: The splits that a fraction may move them to: those their dataset lacks.
+      config: The name of the file's config, if it is in a Hub repository.
       documents: What ends a document in plain text, if a repository decides that.
       in_project: Whether it lies in a software project.
       is_declared: Whether a dataset's card puts this very file in its split.
@@ -43,7 +43,7 @@ class Place(NamedTuple):
 
 
 def select(option: str, wanted: str, names: Sequence[str], subject: str) -> list[str]:
-    """'de*,fr' among ['de1', 'en', 'fr'] -> ['de1', 'fr'].
+    """Returns the names that match patterns: 'de*,fr' among ['de1', 'en', 'fr'] -> ['de1', 'fr'].
 
     Raises:
       UsageError: A pattern matches nothing. It names `subject` and `option`.
@@ -65,22 +65,23 @@ def require_train(hub_split: str, subject: str) -> None:
     select("hub_split", hub_split, ["train"], subject)
 
 
-def has_train(selection: SubsetChoice) -> bool:
-    """Whether the split `train` is among those that are chosen."""
-    patterns = (selection.hub_split or "*").split(",")
+def has_train(chosen_subset: SubsetChoice) -> bool:
+    """Returns whether the split `train` is among those that are chosen."""
+    patterns = (chosen_subset.hub_split or "*").split(",")
     return any(fnmatch.fnmatch("train", pattern.strip()) for pattern in patterns)
 
 
-def places(splits: Sequence[str], selection: SubsetChoice, subject: str) -> dict[str, Place]:
-    """The place of each of a dataset's splits that is chosen."""
-    if selection.hub_split:
-        splits = select("hub_split", selection.hub_split, splits, subject)
-    if selection.split:
-        return dict.fromkeys(splits, place_among([selection.split], selection.split))
+def places(splits: Sequence[str], chosen_subset: SubsetChoice, subject: str) -> dict[str, Place]:
+    """Returns the place of each chosen split of a dataset."""
+    if chosen_subset.hub_split:
+        splits = select("hub_split", chosen_subset.hub_split, splits, subject)
+    if chosen_subset.split:
+        return dict.fromkeys(splits, place_among([chosen_subset.split], chosen_subset.split))
     return {split: place_among(splits, split) for split in splits}
 
 
 def place_among(splits: Collection[str], split: str) -> Place:
+    """Returns the place for a file of `split`, in a dataset that has `splits`."""
     return _place_among(frozenset(splits), split)
 
 

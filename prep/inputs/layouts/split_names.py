@@ -45,7 +45,7 @@ class _Name(NamedTuple):
 
 
 def is_title(name: str) -> bool:
-    """Whether it reads as a phrase, such as `driving test` or `the_turing_test`."""
+    """Returns whether it reads as a phrase, such as `driving test` or `the_turing_test`."""
     return bool(_TITLE.search(name))
 
 
@@ -64,7 +64,7 @@ def _parse(name: str) -> _Name | None:
 
 
 class SplitNames:
-    """Is shown every path, and then tells the split of each."""
+    """Finds the splits that names show. Call `add` with every path before asking."""
 
     def __init__(self) -> None:
         self._names: dict[str, set[_Name]] = defaultdict(set)
@@ -78,24 +78,24 @@ class SplitNames:
                     self._names[folder].add(name)
 
     def forget(self, folder: str) -> None:
-        """Says that the names in a folder mean no splits."""
+        """Records that the names in a folder mean no splits."""
         self._names.pop(folder, None)
         self.splits.pop(folder, None)
 
     def declare(self, folder: str, splits: list[str]) -> None:
-        """Says that these subfolders of a folder are its splits."""
+        """Records that these subfolders of a folder are its splits."""
         self._declared[folder] = splits
 
     @functools.cached_property
     def splits(self) -> dict[str, list[str]]:
-        """Those of each folder that has any."""
-        found = {}
+        """The splits of each folder that has any."""
+        splits_by_folder = {}
         for folder, names in self._names.items():
             if any(name.split == "train" or name.is_partition for name in names):
                 present = {"train"} | {name.split for name in names if self._is_split(folder, name)}
                 if len(present) > 1:
-                    found[folder] = [split for split in SPLIT_WORDS if split in present]
-        return found | self._declared
+                    splits_by_folder[folder] = [split for split in SPLIT_WORDS if split in present]
+        return splits_by_folder | self._declared
 
     def _is_split(self, folder: str, name: _Name) -> bool:
         if name.needs_twin:
@@ -104,20 +104,20 @@ class SplitNames:
         return not name.rest or not twins.isdisjoint(self._names[folder])
 
     def split_of(self, folder: str, part: str) -> str | None:
-        """The split that a file or a subfolder of a folder with splits is named for."""
+        """Returns the split that a file or subfolder is named for, in a folder with splits."""
         if part in self._declared.get(folder, ()):
             return part
         name = _parse(part)
         return name.split if name and self._is_split(folder, name) else None
 
     def along(self, path: str) -> Iterator[tuple[str, str]]:
-        """Each folder on the path that has splits, and the one of them that the path is in."""
+        """Yields (folder, the split that the path is in) for each folder above it with splits."""
         for folder, part in folders_of(path) if self.splits else ():
             if folder in self.splits:
                 yield folder, self.split_of(folder, part) or "train"
 
     def place_of(self, path: str) -> tuple[str, set[str]]:
-        """A path's split, and all the splits of the folders that decide it."""
+        """Returns a path's split, and all the splits of the folders that decide it."""
         split, neighbours = "train", set()
         for folder, split in self.along(path):
             neighbours.update(self.splits[folder])

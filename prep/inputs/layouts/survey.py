@@ -20,7 +20,7 @@ class LayoutSigns:
 
     Attributes:
       projects: The software projects in it.
-      repositories: Copies of Hub repositories.
+      repositories: The folders that are copies of Hub repositories.
       saved: For each saved dataset, the names of its data files, if it lists them.
       names: The splits that names show.
       is_mostly_tables: Whether it is more a dataset than a folder of notes.
@@ -33,7 +33,7 @@ class LayoutSigns:
     is_mostly_tables: bool = False
 
     def is_side_file(self, path: str) -> bool:
-        """Whether it is about the data, and not the data."""
+        """Returns whether a file only describes the data, as a README or an index does."""
         folder, name = _folder_and_name(path)
         if folder in self.saved:
             return not saved.is_data(name, self.saved[folder])
@@ -66,8 +66,8 @@ def _repository_shown_by(tree: Tree, path: str) -> str | None:
 
 
 def find_signs(tree: Tree) -> LayoutSigns:
-    """Raises `UsageError` for a layout that cannot be read rightly."""
-    found = LayoutSigns(Projects(tree))
+    """Returns the signs of layouts in a tree. Raises `UsageError` for a Delta or Iceberg table."""
+    signs = LayoutSigns(Projects(tree))
     tables_less_others = 0
     folders_with_shards = set()
     for path in tree.paths():
@@ -77,22 +77,22 @@ def find_signs(tree: Tree) -> LayoutSigns:
         tables.refuse_logged_table(tree.label, path)
         root = _repository_shown_by(tree, path)
         if root is not None:
-            found.repositories.add(root)
+            signs.repositories.add(root)
         if name == saved.DATASET_DICT and (splits := saved.splits(tree, folder)):
-            found.names.declare(folder, splits)
+            signs.names.declare(folder, splits)
         if folder not in folders_with_shards and saved.is_shard(name):
             folders_with_shards.add(folder)
             data_files = saved.data_files(tree, folder)
             if data_files is not None:
-                found.saved[folder] = data_files
+                signs.saved[folder] = data_files
         is_skipped = file_names.reason_to_skip(path, tree.has_user_format)
         if is_skipped or tables.is_side_file(path) or is_about_data(name):
             continue
-        found.names.add(path)
-        found.projects.add(path)
+        signs.names.add(path)
+        signs.projects.add(path)
         tables_less_others += (
             1 if tree.has_user_format or file_names.is_table_or_archive(name) else -1
         )
-    found.is_mostly_tables = tables_less_others > 0
-    found.projects.drop_splits_of_code(found.names)
-    return found
+    signs.is_mostly_tables = tables_less_others > 0
+    signs.projects.drop_splits_of_code(signs.names)
+    return signs

@@ -25,9 +25,9 @@ def is_side_file(path: str) -> bool:
 def refuse_logged_table(folder: str, path: str) -> None:
     """Raises `UsageError` if this path within a folder belongs to the log of a table."""
     for kind, log in _LOGS.items():
-        found = log.search(path)
-        if found:
-            table = f"{folder}/{path[: found.start()]}".rstrip("/")
+        match = log.search(path)
+        if match:
+            table = f"{folder}/{path[: match.start()]}".rstrip("/")
             raise UsageError(
                 f"{printable(table)} is a table in the {kind} format, whose files include deleted "
                 "rows. Export it as plain Parquet, and pass that."
@@ -35,10 +35,10 @@ def refuse_logged_table(folder: str, path: str) -> None:
 
 
 def partitions(path: str) -> dict[str, str]:
-    """'t/lang=en/year=2024/part-0.parquet' -> {'lang': 'en', 'year': '2024'}."""
-    found = {}
+    """Returns a path's Hive partitions: 't/lang=en/part-0.parquet' -> {'lang': 'en'}."""
+    values = {}
     for folder in path.split("/")[:-1] if "=" in path else ():
         key, is_partition, value = folder.partition("=")
         if key and is_partition:
-            found[unquote(key)] = "" if value == _NULL_PARTITION else unquote(value)
-    return found
+            values[unquote(key)] = "" if value == _NULL_PARTITION else unquote(value)
+    return values

@@ -16,7 +16,7 @@ class Tree:
     Args:
       label: What messages call the folder.
       items: Each file's path and its value.
-      read: From a value, the bytes of a small file that describes the data.
+      read: Given a file's value, returns its bytes. Only small side files are read.
       has_user_format: Whether a function of the user's reads the files, of whatever kind.
     """
 
@@ -36,7 +36,7 @@ class Tree:
             self._database.executemany("INSERT OR REPLACE INTO files VALUES (?, ?)", rows)
 
     def paths(self, folder: str = "") -> Iterator[str]:
-        """Those below a folder, in order. A folder here is empty or ends in a slash."""
+        """Yields the paths below a folder, in order. `folder` is empty or ends in a slash."""
         query = "SELECT path FROM files WHERE path >= ? AND path < ? ORDER BY path"
         with disk_failures():
             for (key,) in self._database.execute(query, (to_key(folder), to_key(folder) + b"\xff")):
@@ -46,20 +46,20 @@ class Tree:
         return self.get(path) is not None
 
     def get(self, path: str) -> Any:
-        """None if there is no such file."""
+        """Returns a file's value, or None if there is no such file."""
         query = "SELECT value FROM files WHERE path = ?"
         with disk_failures():
             row = self._database.execute(query, (to_key(path),)).fetchone()
         return pickle.loads(row[0]) if row else None
 
     def read(self, path: str) -> bytes:
-        """Nothing if there is no such file."""
+        """Returns a file's bytes, which are empty if there is no such file."""
         value = self.get(path)
         return b"" if value is None else self._read(value)
 
 
 def folders_of(path: str) -> Iterator[tuple[str, str]]:
-    """'a/b/c' -> ('', 'a'), ('a/', 'b'), ('a/b/', 'c')."""
+    """Yields (folder, next name) along a path: 'a/b/c' -> ('', 'a'), ('a/', 'b'), ('a/b/', 'c')."""
     folder = ""
     for part in path.split("/"):
         yield folder, part

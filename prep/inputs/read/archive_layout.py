@@ -17,48 +17,50 @@ from prep.inputs.read.streams import byte_streams
 
 
 def path_of(member: Member) -> str:
-    """'./a/b.txt' -> 'a/b.txt'."""
+    """Returns a member's path within its archive: './a/b.txt' -> 'a/b.txt'."""
     return member.name.removeprefix("./").lstrip("/")
 
 
 class ArchiveLayout:
-    """Where each member goes.
+    """The split of each member of an archive.
 
     Args:
       file: The archive. Unless it was given a split, a member that looks held out and has none is
         refused.
-      members: All that it holds. Any damage ends them, and is left for the real read to report.
+      members: Its members. Any damage ends them, and is left for the real read to report.
 
     Attributes:
-      places: As `Resolver.places`.
+      places: Returns a member's places, as `LayoutResolver.places` does.
       counts: Its layouts, and the members that are skipped.
     """
 
     def __init__(self, file: File, members: Items) -> None:
         path, chosen = file.entry.path, file.chosen or SubsetChoice()
         self._resolver = LayoutResolver(
-            Tree(path, _listed(members), bytes, file.has_user_format), chosen
+            Tree(path, _paths_and_contents(members), bytes, file.has_user_format), chosen
         )
         if chosen.hub_split and not self._resolver.has_splits:
             require_train(chosen.hub_split, printable(path))
         self.places = self._resolver.places
         self.counts = Counts()
-        training = self._training(self.counts)
+        training = self._training_members(self.counts)
         # Only a suspect name needs the members to be placed a second time.
-        may_be_held_out = sum(held_out.has_sign(member.path) for member in training)
+        may_be_held_out = sum(held_out.may_look_held_out(member.path) for member in training)
         if may_be_held_out and not file.has_given_split:
-            held_out.refuse_among(
-                lambda: self._training(Counts()), archive=path, has_neighbours=not file.is_only_file
+            held_out.refuse_held_out_names(
+                lambda: self._training_members(Counts()),
+                archive=path,
+                has_neighbours=not file.is_only_file,
             )
 
-    def _training(self, counts: Counts) -> Iterator[held_out.Trained]:
+    def _training_members(self, counts: Counts) -> Iterator[held_out.TrainingFile]:
         for path, place in self._resolver.all_places(counts):
             if place.split == "train":
-                yield held_out.Trained(path, place.in_project)
+                yield held_out.TrainingFile(path, place.in_project)
 
 
-def _listed(members: Iterable[object]) -> Iterator[tuple[str, bytes]]:
-    """Each path, with the contents of those that the resolver may ask for."""
+def _paths_and_contents(members: Iterable[object]) -> Iterator[tuple[str, bytes]]:
+    """Yields (path, contents) for each member. Contents are kept only for the side files."""
     with contextlib.suppress(Damage):
         for member in members:
             if isinstance(member, Member):

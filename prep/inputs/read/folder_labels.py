@@ -15,41 +15,44 @@ from prep.inputs.read.records import record_batches
 from prep.inputs.read.work_items import Parsed, UnparsedRecords
 
 
-def with_partition(reading: ReadState) -> tuple[ReadState, str | None]:
-    """A folder such as `lang=en` stands for the language field, which its files then lack."""
-    wanted = reading.settings.language_field
-    partitions = tables.partitions(reading.path) if wanted else {}
+def take_folder_language(state: ReadState) -> tuple[ReadState, str | None]:
+    """Returns the state to read a file with, and the language that its folder names, if any.
+
+    A folder such as `lang=en` stands for the language field, which its files then lack.
+    """
+    wanted = state.settings.language_field
+    partitions = tables.partitions(state.path) if wanted else {}
     key = field_paths.named(wanted or "", partitions)
     if key is None:
-        return reading, None
-    settings = dataclasses.replace(reading.settings, language_field=None)
-    return dataclasses.replace(reading, settings=settings), record_batches.language_of(
+        return state, None
+    settings = dataclasses.replace(state.settings, language_field=None)
+    return dataclasses.replace(state, settings=settings), record_batches.language_of(
         partitions[key]
     )
 
 
-def labelled(
-    items: Iterator[Parsed | UnparsedRecords], language: str | None, reading: ReadState
+def add_labels(
+    items: Iterator[Parsed | UnparsedRecords], language: str | None, state: ReadState
 ) -> Iterator[Parsed | UnparsedRecords]:
-    """Gives documents what the folders above them say: a language, and fields."""
-    all_folders = tables.partitions(reading.path) if reading.settings.reads_fields else {}
+    """Returns the items, with the language and the fields that their folders name."""
+    all_folders = tables.partitions(state.path) if state.settings.reads_fields else {}
     inner_folders = {}
-    if reading.settings.keeps_fields:  # Folders above the input are no part of it.
-        inner_path = "/".join(filter(None, (reading.file.inner_path, reading.member)))
+    if state.settings.keeps_fields:  # Folders above the input are no part of it.
+        inner_path = "/".join(filter(None, (state.file.inner_path, state.member)))
         inner_folders = tables.partitions(inner_path)
     labels = _Labels(language, tuple(all_folders.items()), inner_folders)
     return map(labels.put_on, items) if any(labels) else items
 
 
 class _Labels(NamedTuple):
-    """A language; the fields that `where` can name; and those of them that an export gets."""
+    """What a file's folders say: a language, fields for `where`, and fields for an export."""
 
     language: str | None
     folder_fields: tuple[tuple[str, str], ...]
     kept_fields: dict[str, str]
 
     def put_on(self, item: Any) -> Any:
-        """Labels a document, a batch or a parcel."""
+        """Returns a `Document`, a `Batch` or `UnparsedRecords` with these labels."""
         if isinstance(item, UnparsedRecords):
             return item._replace(parse=functools.partial(self._parse, item.parse))
         if not isinstance(item, Batch):
@@ -68,6 +71,6 @@ class _Labels(NamedTuple):
         )
 
     def _parse(
-        self, parse: Callable[[ReadState], Iterable[Parsed]], reading: ReadState
+        self, parse: Callable[[ReadState], Iterable[Parsed]], state: ReadState
     ) -> Iterator[Parsed]:
-        return map(self.put_on, parse(reading))
+        return map(self.put_on, parse(state))

@@ -1,4 +1,4 @@
-"""Which format a file is in, by the user's word, its name and its first bytes."""
+"""Identifies a file's format from the option `input_format`, its name and its first bytes."""
 
 from typing import Any, NamedTuple
 
@@ -22,14 +22,18 @@ _UNREAD_FORMATS = {
 }
 
 
-def _with_own(method: Any) -> list[Any]:
-    """The formats that override a method. An archive of tiny files asks them very often."""
-    return [one for one in formats.ALL if getattr(type(one), method.__name__, method) is not method]
+def _formats_overriding(method: Any) -> list[Any]:
+    """Returns the formats that override a method. An archive of tiny files asks them very often."""
+    return [
+        candidate
+        for candidate in formats.ALL
+        if getattr(type(candidate), method.__name__, method) is not method
+    ]
 
 
-_WITH_SIGNATURE = _with_own(InputFormat.has_signature)
-_WITH_TEXT_SIGNATURE = _with_own(TextFormat.has_text_signature)
-_RECOGNISABLE = _with_own(InputFormat.recognises)
+_WITH_SIGNATURE = _formats_overriding(InputFormat.has_signature)
+_WITH_TEXT_SIGNATURE = _formats_overriding(TextFormat.has_text_signature)
+_RECOGNISABLE = _formats_overriding(InputFormat.recognises)
 
 
 class FileKind(NamedTuple):
@@ -41,16 +45,19 @@ class FileKind(NamedTuple):
 
 
 def identify(path: str, head: bytes, file: File, settings: ReadSettings) -> FileKind:
-    """The first that tells: a binary format's name, a signature, any other name, the text.
+    """Returns a file's format and, for text, its encoding and opening.
+
+    The first of these that tells decides: a binary format's name, a signature, any other name, the
+    text.
 
     `input_format` counts as the name. It also overrules the signature of a format that is text.
     A function of the user's overrules every signature, since an .xlsx file has that of a zip.
 
     Args:
-      path: Of the file, or of the member of an archive.
+      path: The path of the file, or of the member of an archive.
       head: Its first bytes, after any decompression.
       file: What was decided about it.
-      settings: The user's.
+      settings: The options for reading.
 
     Raises:
       Damage: It is not what its name says.
@@ -80,11 +87,11 @@ def identify(path: str, head: bytes, file: File, settings: ReadSettings) -> File
             raise Damage("it holds binary data, or text in an encoding that --encoding must name")
         return FileKind(formats.NOT_TEXT)
     opening = head[: byte_streams.FIRST_BLOCK_BYTES].decode(encoding, "replace")
-    found = named if named and input_format else _by_text(path, opening, named, file)
+    text_format = named if named and input_format else _by_text(path, opening, named, file)
     is_cut = file.documents in ("blank_line", "line") or file.document_separator
-    if found is formats.CODE and is_cut and not input_format:
-        found = formats.PLAIN_TEXT
-    return FileKind(found, encoding, opening)
+    if text_format is formats.CODE and is_cut and not input_format:
+        text_format = formats.PLAIN_TEXT
+    return FileKind(text_format, encoding, opening)
 
 
 def _by_text(path: str, opening: str, named: InputFormat | None, file: File) -> InputFormat:
@@ -99,14 +106,17 @@ def _by_text(path: str, opening: str, named: InputFormat | None, file: File) -> 
         return formats.CODE
     if named is None and file.in_project and not _is_data(opening):
         return formats.CODE
-    for plain in _RECOGNISABLE:
-        if plain.recognises(opening):
-            return plain
+    for recogniser in _RECOGNISABLE:
+        if recogniser.recognises(opening):
+            return recogniser
     return _table_or_plain_text(path, opening, file)
 
 
 def _source_or_data(path: str, opening: str) -> InputFormat:
-    """For a source file's name, which data may have too: `.jl` is Julia, and JSON Lines."""
+    """Returns the format of a file that is named as source code.
+
+    Data may have such a name too: `.jl` is both Julia and JSON Lines.
+    """
     if json.is_lines(opening):
         return formats.BY_NAME["jsonl"]
     is_markup = code_names.kind_of(path) is code_names.Kind.MARKUP
@@ -114,7 +124,7 @@ def _source_or_data(path: str, opening: str) -> InputFormat:
 
 
 def _is_data(opening: str) -> bool:
-    """For a project's file whose name tells nothing: records, WikiText or a long text."""
+    """Returns whether a project's file with an unknown name is records, WikiText or a long text."""
     if json.is_lines(opening) or formats.BY_NAME["wikitext"].recognises(opening):
         return True
     is_long = len(opening.encode()) > byte_streams.FIRST_BLOCK_BYTES - _CUT_CHARACTER_BYTES

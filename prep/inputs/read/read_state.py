@@ -18,7 +18,7 @@ RECORD_TOO_LONG = f"is longer than the limit of {MAX_RECORD_CHARACTERS >> 20} Mi
 
 @dataclasses.dataclass(frozen=True)
 class ReadSettings:
-    """The options of these names, and some more.
+    """The options that affect reading. Fields that are not listed below mirror `Config`.
 
     Attributes:
       spool_folder: Where a huge document may wait for its end.
@@ -46,10 +46,10 @@ class ReadSettings:
 
 
 class Damage(Exception):
-    """The rest of a file cannot be read.
+    """Raised where the rest of a file cannot be read.
 
     Attributes:
-      lost_bytes: As much of that rest as has been counted on the way up.
+      lost_bytes: The bytes known to be lost. Each caller that it passes may add to them.
     """
 
     def __init__(self, cause: str, lost_bytes: int = 0) -> None:
@@ -92,6 +92,7 @@ class SampleMeter:
 
     @contextlib.contextmanager
     def without_limit(self) -> Iterator[None]:
+        """Lifts the limit for the duration of a `with` block."""
         limit, self.limit = self.limit, math.inf
         try:
             yield
@@ -105,17 +106,17 @@ def _no_lines() -> int:
 
 @dataclasses.dataclass(frozen=True)
 class ReadState:
-    """One file, or one member of an archive, as it is being read.
+    """The state of one file, or one member of an archive, as it is being read.
 
     Attributes:
-      settings: How.
+      settings: The options for reading.
       file: The stored file.
       counts: Takes what is dropped or skipped.
       meter: Takes the progress.
       member: The path inside the archive, if `file` is one.
       first_byte: Where a part of a text file starts.
-      lines_before: Counts the lines before that. It costs a read, so only a message asks.
-      is_first_part: That one reports what holds for the whole file.
+      lines_before: Counts the lines before `first_byte`. It costs a read, so only messages call it.
+      is_first_part: Whether this is the first part, which reports what holds for the whole file.
     """
 
     settings: ReadSettings
@@ -132,7 +133,7 @@ class ReadState:
         return f"{self.file.entry.path}/{self.member}" if self.member else self.file.entry.path
 
     def place(self, unit: str = "", number: int = 0) -> str:
-        """For a message: 'a.txt', or 'a.txt, line 3'."""
+        """Returns a location for a message: 'a.txt', or 'a.txt, line 3'."""
         if not unit:
             return printable(self.path)
         if unit == "line":
@@ -144,13 +145,13 @@ class ReadState:
         return Origin(self.file, self.member, unit, self.first_byte)
 
     def damaged(self, reason: str, cause: str, unit: str = "", number: int = 0) -> None:
-        """Stops the job, or counts the loss if the user chose to go on.
+        """Reports a damaged record: raises `DataError`, or counts a drop if `on_error` allows.
 
         Args:
           reason: What the loss is counted under.
           cause: What the message says.
-          unit: With `number`, where in the file it is.
-          number: From the start of the part.
+          unit: What `number` counts, such as 'line'.
+          number: The record's position, from the start of the part.
         """
         if self.meter.sample_exhausted:  # It is only where a sample ends.
             return

@@ -16,6 +16,8 @@ _BYTES_PER_MEMBER = 256  # So that a group of empty files is bounded too.
 
 
 class SmallMember(NamedTuple):
+    """A member of an archive that has been read into memory."""
+
     name: str
     data: bytes
     place: Place | None
@@ -26,30 +28,33 @@ class SmallMember(NamedTuple):
 
 
 def in_groups(items: Items) -> Iterator[list[SmallMember] | Parsed | UnparsedRecords | Member]:
-    """The items in order, with a list in the place of each run of small members."""
+    """Yields the items in order, with each run of small members gathered into lists."""
     group: list[SmallMember] = []
     size = 0
     try:
         for item in items:
-            found = _taken_if_small(item) if isinstance(item, Member) else item
-            if isinstance(found, SmallMember):
-                group.append(found)
-                size += found.size
+            loaded = _load_if_small(item) if isinstance(item, Member) else item
+            if isinstance(loaded, SmallMember):
+                group.append(loaded)
+                size += loaded.size
                 if size < BATCH_CHARACTERS:
                     continue
             if group:
                 yield group
                 group, size = [], 0
-            if not isinstance(found, SmallMember):
-                yield found
+            if not isinstance(loaded, SmallMember):
+                yield loaded
     except Damage:
         yield from filter(None, [group])
         raise
     yield from filter(None, [group])
 
 
-def _taken_if_small(member: Member) -> SmallMember | Member:
-    """What may unpack to any size is not small. All archives and tables have zeros."""
+def _load_if_small(member: Member) -> SmallMember | Member:
+    """Reads a member into memory if it is small text, or else returns it unconsumed.
+
+    What could unpack to any size is not small. All archives and binary tables have zero bytes.
+    """
     if file_names.is_hidden(member.name):
         return member
     head, stream = byte_streams.look_ahead(member.stream, byte_streams.FIRST_BLOCK_BYTES)

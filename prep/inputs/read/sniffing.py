@@ -27,7 +27,7 @@ _CLOSING_TAG = re.compile(r"</[\w:.-]+>|/>")
 
 
 def is_xml(opening: str) -> bool:
-    """Whether it opens with two tags or is lines within tags. Prose with a few tags is not."""
+    """Returns whether text opens with two tags or is lines within tags, and is not prose."""
     if not opening.lstrip("\ufeff \t\r\n").startswith("<") or not _CLOSING_TAG.search(opening):
         return False
     lines = [line.strip() for line in opening[:_SAMPLE_CHARACTERS].splitlines() if line.strip()]
@@ -40,7 +40,7 @@ def is_xml(opening: str) -> bool:
 
 
 def table_format(opening: str) -> tuple[str, bool] | None:
-    """'csv' or 'tsv', and whether a header names its text. None if it is no table."""
+    """Returns ('csv' or 'tsv', whether a header names the text), or None if it is no table."""
     lines = opening[:_SAMPLE_CHARACTERS].lstrip("\ufeff\r\n").splitlines(keepends=True)
     if len(lines) < 2:
         return None
@@ -50,7 +50,7 @@ def table_format(opening: str) -> tuple[str, bool] | None:
             continue
         for separator in _SEPARATORS:
             rows = _rows(lines[start:], separator, is_cut) if separator in first else []
-            if not _are_even(rows):
+            if not _have_even_width(rows):
                 continue
             name = "tsv" if separator == "\t" else "csv"
             header = [cell.strip() for cell in rows[0]]
@@ -58,7 +58,7 @@ def table_format(opening: str) -> tuple[str, bool] | None:
             names_text = any(field_paths.named(known, header) for known in text_fields.TEXT_NAMES)
             if has_header and names_text and (not start or len(rows) > _MIN_ROWS_UNDER_ANY_HEADER):
                 return name, True
-            if not start and _is_tight(rows, has_header, separator):
+            if not start and _looks_like_table(rows, has_header, separator):
                 return name, False
     return None
 
@@ -75,15 +75,15 @@ def _rows(lines: list[str], separator: str, is_cut: bool) -> list[list[str]]:
     return (rows[:-1] if is_cut and len(rows) > 2 else rows)[:_SAMPLE_ROWS]
 
 
-def _are_even(rows: list[list[str]]) -> bool:
-    """Lines that merely end in a comma have one column."""
+def _have_even_width(rows: list[list[str]]) -> bool:
+    """Returns whether most rows have one width above 1. A final comma makes no column."""
     if len(rows) < 2 or len(rows[0]) < 2 or not any(any(row[1:]) for row in rows):
         return False
     return Counter(map(len, rows))[len(rows[0])] >= _MIN_AGREEMENT * len(rows)
 
 
-def _is_tight(rows: list[list[str]], has_header: bool, separator: str) -> bool:
-    """Whether rows with no known column are a table. In prose, a space follows each comma."""
+def _looks_like_table(rows: list[list[str]], has_header: bool, separator: str) -> bool:
+    """Returns whether rows with no known column are a table. In prose, spaces follow commas."""
     is_counted = all(row[0].isdigit() for row in rows[has_header:])
     is_spaced = any(
         cell.startswith(" ") for row in rows[:_MIN_ROWS_WITH_NO_HEADER] for cell in row[1:]

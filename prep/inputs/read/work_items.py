@@ -1,7 +1,7 @@
-"""Work that is cut off a file as it is read, so that several processes can share one stream.
+"""Cuts a file into work items as it is read, so that several processes can share one stream.
 
-Only one process can decompress a file and find where its records end. It leaves the rest, as
-parcels, to whoever takes the load that they are in.
+Only one process can decompress a file and find where its records end. It leaves the parsing, as
+`UnparsedRecords`, to the worker that takes their `WorkItem`.
 """
 
 import contextlib
@@ -22,74 +22,79 @@ T = TypeVar("T")
 
 Parsed = Document | Batch
 
-_LOAD_CHARACTERS = 2 * BATCH_CHARACTERS
-_MAX_PORTABLE_CHARACTERS = 4 * _LOAD_CHARACTERS
+_WORK_ITEM_CHARACTERS = 2 * BATCH_CHARACTERS
+_MAX_PORTABLE_CHARACTERS = 4 * _WORK_ITEM_CHARACTERS
 _CHARACTERS_TO_HOLD_DOCUMENT = 64  # So that tiny documents do not pile up.
 
 
 class UnparsedRecords(NamedTuple):
-    """Records that are not parsed yet. It can be pickled.
+    """Records whose parsing is deferred, so that another process can do it.
 
     Attributes:
-      parse: Gives their documents. It raises no `Damage`.
-      reading: What to call that with, but for its counts.
-      size: In bytes or characters.
+      parse: Returns their documents. It must be picklable, and raises no `Damage`.
+      state: The argument for `parse`. The process that parses puts in its own counts.
+      size: Their size, in bytes or characters.
     """
 
     parse: Callable[[ReadState], Iterable[Parsed]]
-    reading: ReadState
+    state: ReadState
     size: int
 
     @classmethod
     def deferred(
-        cls, parse: Callable[[ReadState], Iterable[Parsed]], reading: ReadState, size: int
+        cls, parse: Callable[[ReadState], Iterable[Parsed]], state: ReadState, size: int
     ) -> "UnparsedRecords":
-        return cls(parse, dataclasses.replace(reading, counts=_UNUSED, meter=SampleMeter()), size)
+        """Returns `UnparsedRecords` that do not carry the reader's counts and meter."""
+        return cls(
+            parse, dataclasses.replace(state, counts=_UNUSED_COUNTS, meter=SampleMeter()), size
+        )
 
 
-_UNUSED = Counts()
+_UNUSED_COUNTS = Counts()
 
 
 class WorkItem(NamedTuple):
-    """What a process takes on at a time.
+    """About 512 kB of input, parsed or not, for one worker.
 
     Attributes:
-      items: In order.
-      is_portable: Whether it may go to another process. A long document waits in a file of this
-        one's, and a huge record is better not copied.
+      items: Its documents, batches and unparsed records, in order.
+      is_portable: Whether it may go to another process. A long document is spooled to a file of
+        this process, and a huge record is better not copied.
     """
 
     items: list[Parsed | UnparsedRecords]
     is_portable: bool = True
 
 
-def grouped(
+def group_items(
     items: Iterable[T], is_full: Callable[[list[T], int], bool], size_of: Callable[[T], int]
 ) -> Iterator[tuple[list[T], int]]:
-    """Lists of neighbours, each with its size. What came before a failure is given first."""
-    held: list[T] = []
+    """Yields (a list of consecutive items, its size). The items before a failure come first."""
+    group: list[T] = []
     size = 0
     try:
         for item in items:
-            held.append(item)
+            group.append(item)
             size += size_of(item)
-            if is_full(held, size):
-                yield held, size
-                held, size = [], 0
+            if is_full(group, size):
+                yield group, size
+                group, size = [], 0
     except (Damage, PrepError):
-        if held:
-            yield held, size
+        if group:
+            yield group, size
         raise
-    if held:
-        yield held, size
+    if group:
+        yield group, size
 
 
 def as_work_items(items: Iterable[Parsed | UnparsedRecords]) -> Iterator[WorkItem]:
-    def is_full(held: list[Parsed | UnparsedRecords], size: int) -> bool:
-        return size >= _LOAD_CHARACTERS or len(held) == MAX_BATCH_DOCUMENTS
+    """Groups what a reader yields into `WorkItem`s."""
 
-    for held, size in grouped(items, is_full, _size_of):
-        yield WorkItem(held, is_portable=size <= _MAX_PORTABLE_CHARACTERS)
+    def is_full(group: list[Parsed | UnparsedRecords], size: int) -> bool:
+        return size >= _WORK_ITEM_CHARACTERS or len(group) == MAX_BATCH_DOCUMENTS
+
+    for group, size in group_items(items, is_full, _size_of):
+        yield WorkItem(group, is_portable=size <= _MAX_PORTABLE_CHARACTERS)
 
 
 def _size_of(item: Parsed | UnparsedRecords) -> int:
@@ -102,24 +107,24 @@ def _size_of(item: Parsed | UnparsedRecords) -> int:
 
 
 def parsed(items: Iterable[Parsed | UnparsedRecords], counts: Counts) -> Iterator[Parsed]:
-    """With each parcel's documents in its place. `counts` takes what is dropped."""
+    """Yields the items, parsing any `UnparsedRecords`. Adds what is dropped to `counts`."""
     for item in items:
         if isinstance(item, UnparsedRecords):
-            with blaming_any_change(item.reading.file.entry):
-                yield from item.parse(dataclasses.replace(item.reading, counts=counts))
+            with blaming_any_change(item.state.file.entry):
+                yield from item.parse(dataclasses.replace(item.state, counts=counts))
         else:
             yield item
 
 
 def documents(items: Iterable[Parsed]) -> Iterator[Document]:
-    """One at a time."""
-    apart: Iterator[Any] = (item if isinstance(item, Batch) else [item] for item in items)
-    return itertools.chain.from_iterable(apart)
+    """Flattens documents and batches into single documents."""
+    groups: Iterator[Any] = (item if isinstance(item, Batch) else [item] for item in items)
+    return itertools.chain.from_iterable(groups)
 
 
 @contextlib.contextmanager
 def blaming_any_change(entry: Entry) -> Iterator[None]:
-    """If reading fails and the file has changed, that is the true cause."""
+    """Reports a failure as a change of the file, if it has changed since it was listed."""
     try:
         yield
     except Exception:

@@ -93,8 +93,8 @@ def test_the_narrowest_input_decides_the_weight(tmp_path, order):
         (tmp_path / name).write_text("Text.")
     weights = {"": 2, "/m.txt": 5, "/*.md": 3, "/sub": 1}
     sources = [prep.Source(f"{tmp_path}{path}", weight) for path, weight in weights.items()]
-    found = {file.name: file.weight for file in files_of(*sources[::order])}
-    assert found == {"a.txt": 2, "b.md": 3, "m.txt": 5, "sub/c.txt": 1}
+    actual = {file.name: file.weight for file in files_of(*sources[::order])}
+    assert actual == {"a.txt": 2, "b.md": 3, "m.txt": 5, "sub/c.txt": 1}
 
 
 def test_groups_get_the_shortest_labels_that_differ(tmp_path):
@@ -163,9 +163,9 @@ def readers(folder, *inputs):
     ids=str,
 )
 def test_each_input_reads_a_file_unless_another_is_narrower(two_languages, inputs, weights):
-    found = readers(two_languages, *inputs)
-    assert [weight for weight, _ in found] == weights
-    assert len({group for _, group in found}) == len(weights)
+    actual = readers(two_languages, *inputs)
+    assert [weight for weight, _ in actual] == weights
+    assert len({group for _, group in actual}) == len(weights)
 
 
 def test_a_glob_that_matches_part_of_anothers_files_is_narrower(two_languages):
@@ -210,14 +210,16 @@ def test_a_folder_is_broader_than_one_that_it_links_to(two_languages, tmp_path):
     ],
 )
 def test_two_sources_of_one_file(build, two_languages, first, second, expected, caplog):
-    sources = [prep.Source(two_languages / "all_2024.jsonl", **own) for own in (first, second)]
+    sources = [
+        prep.Source(two_languages / "all_2024.jsonl", **settings) for settings in (first, second)
+    ]
     rows = rows_by_split(build(sources, format="documents", tokenizer=None).folder)
     assert {split: ",".join(row["text"] for row in rows[split]) for split in rows} == expected
     assert not caplog.messages
 
 
 def test_two_sources_of_one_file_have_a_share_each(build, tmp_path):
-    rows = [{"text": own, "n": n % 2} for n, own in enumerate(text.documents(600))]
+    rows = [{"text": settings, "n": n % 2} for n, settings in enumerate(text.documents(600))]
     path = write(tmp_path, {"a.jsonl": jsonl(rows)}) / "a.jsonl"
     sources = [prep.Source(path, where=f"n == {n}", share=0.25 + n / 2) for n in range(2)]
     tokens = build(sources, format="tokens").manifest.counts.group_tokens
@@ -234,5 +236,7 @@ def test_two_sources_of_one_file_have_a_share_each(build, tmp_path):
 def test_an_overlap_that_may_not_be_meant_is_reported(
     build, two_languages, caplog, first, second, warning
 ):
-    build([own | {"path": f"{two_languages}{own['path']}"} for own in (first, second)])
+    build(
+        [settings | {"path": f"{two_languages}{settings['path']}"} for settings in (first, second)]
+    )
     assert warning in caplog.text

@@ -86,8 +86,8 @@ def test_larger_fractions_add_to_the_splits_of_an_export(export, cleaning, befor
 @pytest.mark.parametrize("choice", [{"hub_split": "train"}, {}])
 def test_a_fraction_is_of_the_part_of_an_export_that_is_read(export, choice):
     first = export(PAGES, test_fraction=0.5)
-    found = sizes(export(first if choice else first / "train.*", test_fraction=0.2, **choice))
-    assert found["test"] / sum(found.values()) == pytest.approx(0.2, abs=0.04)
+    split_sizes = sizes(export(first if choice else first / "train.*", test_fraction=0.2, **choice))
+    assert split_sizes["test"] / sum(split_sizes.values()) == pytest.approx(0.2, abs=0.04)
 
 
 def test_a_default_or_an_equal_fraction_moves_no_document(export, caplog):

@@ -94,9 +94,13 @@ def test_a_clone_gives_the_documents_of_its_address(hub, tmp_path, layout):
         (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
     wanted = layout if layout[0].isdigit() else None
     clone, address = (
-        [(one.file.split, one.file.held_out_splits, one.text) for one in documents]
+        [
+            (document.file.split, document.file.held_out_splits, document.text)
+            for document in documents
+        ]
         for documents, _ in (
-            stream_documents(own, hub_config=wanted) for own in (tmp_path, hub.add("org/a", files))
+            stream_documents(source, hub_config=wanted)
+            for source in (tmp_path, hub.add("org/a", files))
         )
     )
     assert clone == address != []

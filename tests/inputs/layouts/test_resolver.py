@@ -74,7 +74,7 @@ LAYOUTS = {
 
 def files_of(layout):
     splits, others = LAYOUTS[layout]
-    return {name: content(name) for own in splits.values() for name in own.split()} | others
+    return {name: content(name) for names in splits.values() for name in names.split()} | others
 
 
 @pytest.mark.parametrize(
@@ -82,8 +82,8 @@ def files_of(layout):
     [
         *itertools.product(LAYOUTS, ["disk", "a.zip", "a.tar"]),
         *(
-            pytest.param(one, "bucket", marks=pytest.mark.slow)
-            for one in ("clone", "saved", "spark")
+            pytest.param(layout_name, "bucket", marks=pytest.mark.slow)
+            for layout_name in ("clone", "saved", "spark")
         ),
     ],
 )
@@ -98,9 +98,9 @@ def test_a_layout_gives_its_splits_and_reports_the_rest(request, tmp_path, layou
     else:
         packed = (zipped if place == "a.zip" else tar)({f"top/{n}": d for n, d in files.items()})
         path = write(tmp_path, {place: packed}) / place
-    found, counts = by_split(path, unit_bytes=300)
+    texts_by_split, counts = by_split(path, unit_bytes=300)
     splits, others = LAYOUTS[layout]
-    assert found == {split: sorted(names.split()) for split, names in splits.items()}
+    assert texts_by_split == {split: sorted(names.split()) for split, names in splits.items()}
     assert counts.passed_over.total() == len(others)
     assert counts.layouts or len(splits) == 1
 
@@ -262,8 +262,8 @@ def test_a_held_out_name_with_no_split_is_refused(tmp_path, names, pattern):
 def test_a_name_that_merely_has_such_a_word_is_trained_on(tmp_path, names, pattern):
     names = [name.replace("+", " ") for name in names.split()]
     write(tmp_path, {name: content(name) for name in names})
-    found, counts = by_split(f"{tmp_path}{pattern}")
-    assert found == {"train": sorted(names)} and not counts.hints
+    texts_by_split, counts = by_split(f"{tmp_path}{pattern}")
+    assert texts_by_split == {"train": sorted(names)} and not counts.hints
 
 
 def test_so_is_a_note_deep_among_many(tmp_path):
@@ -314,9 +314,9 @@ def test_a_fraction_makes_only_the_splits_that_an_input_lacks(build, tmp_path, c
     assert sorted(both.texts() + both.texts("test") + both.texts("validation")) == sorted(documents)
 
     write(folder, {"test.txt": b"Mine."})
-    own = build(folder, validation_fraction=0.3, **options)
-    assert own.texts("test") == ["Mine."]
-    assert sorted(own.texts("validation")) == sorted(both.texts("validation"))
+    from_folder = build(folder, validation_fraction=0.3, **options)
+    assert from_folder.texts("test") == ["Mine."]
+    assert sorted(from_folder.texts("validation")) == sorted(both.texts("validation"))
     (folder / "test.txt").rename(folder / "dev.txt")
     build(folder, format="text")
     assert "BigBird evaluates only on a split called test" in caplog.text

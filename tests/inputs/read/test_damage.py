@@ -85,7 +85,7 @@ def test_nothing_of_a_corrupt_stream_is_kept_and_none_passes_for_the_end(read, s
 
 def test_gzip_that_is_corrupt_near_its_end_does_not_pass_for_cut_short(read):
     documents = text.documents(5)
-    data = gzip.compress("".join(one + "\n\n" for one in documents).encode())
+    data = gzip.compress("".join(document + "\n\n" for document in documents).encode())
     for bit in range(8 * (len(data) - 40), 8 * len(data)):
         changed = bytearray(data)
         changed[bit // 8] ^= 1 << bit % 8

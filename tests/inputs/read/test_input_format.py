@@ -21,8 +21,12 @@ POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5000\
 
 def test_the_option_names_every_format_of_documents():
     skipped = (formats.NOT_TEXT, formats.PATH_LIST)
-    readers = [one for one in formats.ALL if not one.is_archive and one not in skipped]
-    assert set(INPUT_FORMATS) == {one.name for one in readers}
+    readers = [
+        input_format
+        for input_format in formats.ALL
+        if not input_format.is_archive and input_format not in skipped
+    ]
+    assert set(INPUT_FORMATS) == {input_format.name for input_format in readers}
 
 
 @pytest.mark.parametrize(
@@ -146,7 +150,7 @@ def test_a_separator_line_ends_a_document(
     monkeypatch.setattr("prep.inputs.read.streams.byte_streams.FIRST_BLOCK_BYTES", block_bytes)
     monkeypatch.setattr("prep.inputs.read.streams.byte_streams.MAX_BLOCK_BYTES", block_bytes)
     marked = "\n".join("\0" if line.strip() == "<s>" else line for line in lines)
-    expected = [one.strip() for one in marked.split("\0") if one.strip()]
+    expected = [text.strip() for text in marked.split("\0") if text.strip()]
     content = newline.join(lines) or " "
     assert read("a.txt", content, document_separator="<s>", unit_bytes=unit_bytes)[0] == expected
 

@@ -50,5 +50,5 @@ ALL: tuple[InputFormat, ...] = (
     NOT_TEXT,
 )
 
-BY_NAME = {one.name: one for one in ALL}
-BY_SUFFIX = {suffix: one for one in ALL for suffix in one.suffixes}
+BY_NAME = {input_format.name: input_format for input_format in ALL}
+BY_SUFFIX = {suffix: input_format for input_format in ALL for suffix in input_format.suffixes}

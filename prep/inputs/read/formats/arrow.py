@@ -21,21 +21,21 @@ class Arrow(SeekingFormat):
     def has_signature(self, head: bytes) -> bool:
         return head.startswith(_FILE_MAGIC + b"\0")
 
-    def read(self, file: IO[bytes], start: int, end: int, reading: ReadState) -> Items:
+    def read(self, file: IO[bytes], start: int, end: int, state: ReadState) -> Items:
         with columnar.errors_as_damage("Arrow"):
             table = _Table(file)
             if table.is_indexed:
                 # The rows before a batch are not known without reading them.
                 unit = "batch"
                 whole_file = functools.partial(table.indexed_rows, range(table.size), SampleMeter())
-                own_part = functools.partial(table.indexed_rows, range(start, end), reading.meter)
+                this_part = functools.partial(table.indexed_rows, range(start, end), state.meter)
             elif start == 0:
                 unit = "row"
                 whole_file = functools.partial(table.streamed_rows, SampleMeter())
-                own_part = functools.partial(table.streamed_rows, reading.meter)
+                this_part = functools.partial(table.streamed_rows, state.meter)
             else:
                 return
-            yield from columnar.documents(table.schema, whole_file, own_part, unit, reading)
+            yield from columnar.documents(table.schema, whole_file, this_part, unit, state)
 
     def starts(self, file: IO[bytes]) -> list[int]:
         with columnar.errors_as_damage("Arrow"):
@@ -62,7 +62,7 @@ class _Table:
         return opener(self._file, options=options)
 
     def _open_for(self, names: list[str] | None) -> Any:
-        """A nested field is read with all of its top-level column."""
+        """Opens a reader for these fields. A nested one brings all of its top-level column."""
         present = self.schema.names
         names = present if names is None else names
         wanted = {name if name in present else name.split(".")[0] for name in names}
@@ -98,7 +98,10 @@ class _Table:
 def _values(
     batch: Any, names: list[str] | None, stored_bytes: float, meter: SampleMeter
 ) -> Iterator[Any]:
-    """Without the other fields of a struct, which Python may have no value for."""
+    """Yields a batch's rows with only the named fields, and advances the meter.
+
+    A struct's other fields are left out, since Python may have no value for them.
+    """
     table = import_pyarrow().Table.from_batches([batch])
     if names is not None:
         while table.flatten().schema != table.schema:

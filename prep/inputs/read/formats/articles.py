@@ -4,7 +4,7 @@ from prep.inputs.read.read_state import MAX_RECORD_CHARACTERS, RECORD_TOO_LONG, 
 
 
 class Article:
-    """One that starts on the line `number`."""
+    """The lines of an article that starts on line `number`."""
 
     def __init__(self, number: int) -> None:
         self.number = number

@@ -1,4 +1,4 @@
-"""What an input format is. It subclasses one of three classes, by the form that it reads.
+"""The base classes of input formats. A format subclasses one of three, by the form it reads.
 
 The reader does the rest: decompression, decoding, dividing a file, and opening archive members.
 """
@@ -34,8 +34,8 @@ class InputFormat:
     """A kind of file. Its `read` raises `Damage` where the rest of a file cannot be read.
 
     Attributes:
-      name: What it is called.
-      suffixes: In lower case, without their dots.
+      name: Its name, as the option `input_format` and messages spell it.
+      suffixes: Its file suffixes, in lower case and without dots.
       is_divisible: Whether a large file is planned as several parts. This shapes the output.
       is_archive: Whether it yields members, and not documents.
     """
@@ -46,11 +46,11 @@ class InputFormat:
     is_archive: ClassVar[bool] = False
 
     def has_signature(self, head: bytes) -> bool:
-        """Whether these first bytes prove the format, for a file that is named as text or not."""
+        """Returns whether a file's first bytes prove this format, even if it is named as text."""
         return False
 
     def recognises(self, opening: str) -> bool:
-        """Whether a file that would be plain text is plainly in this format, by its start."""
+        """Returns whether the start of a file that would be plain text shows this format."""
         return False
 
 
@@ -58,15 +58,18 @@ class TextFormat(InputFormat, abc.ABC):
     """A format that is read as decoded text."""
 
     def has_text_signature(self, opening: str) -> bool:
-        """Whether its first characters prove the format, whatever the file's name."""
+        """Returns whether a file's first characters prove this format, whatever its name."""
         return False
 
     def separator(self, opening: str, file: File) -> re.Pattern[bytes] | None:
-        """Line ends that never lie inside a document, at which this file can be divided."""
+        """Returns a pattern for the line ends at which a file can be divided, or None.
+
+        Such a line end never lies inside a document.
+        """
         return None
 
     @abc.abstractmethod
-    def read(self, text: DecodedText, reading: ReadState) -> Items:
+    def read(self, text: DecodedText, state: ReadState) -> Items:
         """Reads a file, or a part that begins and ends at a `separator`."""
 
 
@@ -74,7 +77,7 @@ class StreamFormat(InputFormat, abc.ABC):
     """A format that is read as bytes, from start to end."""
 
     @abc.abstractmethod
-    def read(self, stream: Blocks, reading: ReadState) -> Items:
+    def read(self, stream: Blocks, state: ReadState) -> Items:
         """Reads a whole file."""
 
 
@@ -84,13 +87,14 @@ class SeekingFormat(InputFormat, abc.ABC):
     is_divisible = True
 
     @abc.abstractmethod
-    def read(self, file: IO[bytes], start: int, end: int, reading: ReadState) -> Items:
-        """Reads what belongs to bytes [start, end), and moves `reading.meter` up to its limit."""
+    def read(self, file: IO[bytes], start: int, end: int, state: ReadState) -> Items:
+        """Reads what belongs to bytes [start, end), and moves `state.meter` up to its limit."""
 
     @abc.abstractmethod
     def starts(self, file: IO[bytes]) -> list[int]:
-        """The byte that each row group, batch or member belongs to, in order."""
+        """Returns the byte offset that each row group, batch or member belongs to, in order."""
 
-    def read_part(self, part: Part, reading: ReadState) -> Items:
+    def read_part(self, part: Part, state: ReadState) -> Items:
+        """Opens a part's file, and reads the part."""
         with storage.open_file(part.file.entry) as file:
-            yield from self.read(file, part.start, part.end, reading)
+            yield from self.read(file, part.start, part.end, state)

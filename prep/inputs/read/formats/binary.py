@@ -16,6 +16,6 @@ class NotText(StreamFormat):
     )
     is_divisible = True
 
-    def read(self, stream: Blocks, reading: ReadState) -> Items:
-        reading.counts.skip_file(reading.path, "not text")
+    def read(self, stream: Blocks, state: ReadState) -> Items:
+        state.counts.skip_file(state.path, "not text")
         return iter(())

@@ -16,27 +16,27 @@ class Code(TextFormat):
     suffixes = tuple(suffix for suffix in code_names.SUFFIXES if suffix != "ipynb")
     is_divisible = True  # Where `documents` says so, it is cut as plain text is.
 
-    def read(self, text: DecodedText, reading: ReadState) -> Items:
-        return as_written(text.blocks(), reading)
+    def read(self, text: DecodedText, state: ReadState) -> Items:
+        return as_written(text.blocks(), state)
 
 
-def as_written(blocks: Iterable[str], reading: ReadState) -> Iterator[Document]:
-    """One document of all the text, or none if that is blank or undecodable."""
-    text, rest = held_chunks(_chunks(blocks), is_code=True, folder=reading.settings.spool_folder)
-    document = Document(reading.origin("line")._replace(is_code=True), 1, text, rest)
+def as_written(blocks: Iterable[str], state: ReadState) -> Iterator[Document]:
+    """Yields all the text as one unchanged document, unless it is blank or undecodable."""
+    text, rest = held_chunks(_chunks(blocks), is_code=True, folder=state.settings.spool_folder)
+    document = Document(state.origin("line")._replace(is_code=True), 1, text, rest)
     if any(UNDECODABLE in chunk for chunk in document.chunks()):
-        reading.counts.drop("undecodable document")
+        state.counts.drop("undecodable document")
     elif document.text:
-        reading.counts.layouts[LAYOUT] += 1
+        state.counts.layouts[LAYOUT] += 1
         yield document
 
 
 def _chunks(blocks: Iterable[str]) -> Iterator[str]:
-    held = ""
+    pending = ""
     for block in blocks:
-        held += block
-        while len(held) > 2 * CHUNK_CHARACTERS:
-            end = chunk_end(held)
-            yield held[:end]
-            held = held[end:]
-    yield from into_chunks(held)
+        pending += block
+        while len(pending) > 2 * CHUNK_CHARACTERS:
+            end = chunk_end(pending)
+            yield pending[:end]
+            pending = pending[end:]
+    yield from into_chunks(pending)

@@ -17,8 +17,8 @@ MAX_BATCH_ROWS = 64  # Converted to Python at a time.
 _SAMPLE_ROWS = 64
 _SAMPLE_CHARACTERS = 256 << 10
 
-Rows = Iterator[tuple[int, Any]]  # Each after its number.
-ReadColumns = Callable[[list[str] | None], Rows]  # With these dotted fields, or with all.
+Rows = Iterator[tuple[int, Any]]  # (row number, row).
+ReadColumns = Callable[[list[str] | None], Rows]  # Reads these dotted fields; None is all.
 
 
 class Unreadable(Damage):
@@ -27,6 +27,7 @@ class Unreadable(Damage):
 
 @contextlib.contextmanager
 def errors_as_damage(format_name: str) -> Iterator[None]:
+    """Turns pyarrow's errors into `Damage`."""
     pyarrow = import_pyarrow()
     try:
         yield
@@ -38,51 +39,52 @@ def errors_as_damage(format_name: str) -> Iterator[None]:
 
 
 def documents(
-    schema: Any, whole_file: ReadColumns, own_part: ReadColumns, unit: str, reading: ReadState
+    schema: Any, whole_file: ReadColumns, this_part: ReadColumns, unit: str, state: ReadState
 ) -> Iterator[Parsed]:
-    """Chooses the fields by the start of the file, so that all parts agree, and reads one part."""
+    """Yields the documents of one part of a table.
+
+    The fields are chosen from the start of the whole file, so that all parts agree.
+    """
     holds_strings = dict(leaf for field in schema for leaf in _leaves(field.name, field.type))
 
     def samples(name: str) -> list[str]:
         if not holds_strings[name]:
             return []
         values = (field_paths.value_at(row, name) for _, row in whole_file([name]))
-        found = []
+        strings = []
         with contextlib.suppress(Unreadable, UnicodeDecodeError):
             for value in itertools.islice(filter(None, values), _SAMPLE_ROWS):
-                found += [leaf for _, leaf in text_fields.leaves(value) if isinstance(leaf, str)]
-                if sum(map(len, found)) > _SAMPLE_CHARACTERS:
+                strings += [leaf for _, leaf in text_fields.leaves(value) if isinstance(leaf, str)]
+                if sum(map(len, strings)) > _SAMPLE_CHARACTERS:
                     break
-        return found
+        return strings
 
-    if reading.file.json_columns:  # The schema does not show what is in those.
+    if state.file.json_columns:  # The schema does not show what is in those.
         chosen, _ = record_reading.detect_fields(
-            map(record_reading.Record._make, whole_file(None)), reading
+            map(record_reading.Record._make, whole_file(None)), state
         )
-        yield from record_batches.documents(own_part(None), chosen, unit, reading) if chosen else ()
+        yield from record_batches.documents(this_part(None), chosen, unit, state) if chosen else ()
         return
-    chosen = record_reading.choose(
-        list(holds_strings), samples, known=Known.SCHEMA, reading=reading
+    chosen = record_reading.choose_fields(
+        list(holds_strings), samples, known=Known.SCHEMA, state=state
     )
     if chosen:
-        needs_all = (
-            reading.settings.keeps_fields or reading.file.text_field == text_fields.ALL_STRINGS
-        )
-        labels = record_batches.EXPORTED_LABELS if reading.file.holds_our_documents else ()
+        needs_all = state.settings.keeps_fields or state.file.text_field == text_fields.ALL_STRINGS
+        labels = record_batches.EXPORTED_LABELS if state.file.holds_our_documents else ()
         named = (*chosen.schema.text_names, chosen.language, chosen.name, *labels)
         paths = (path for field in schema for path in _number_paths((field.name,), field.type))
-        numbers = {".".join(p) for p in paths if kept_fields.is_wanted_number(p, reading.settings)}
+        numbers = {".".join(p) for p in paths if kept_fields.is_wanted_number(p, state.settings)}
         wanted = [
             name
             for name in holds_strings
-            if name in named or name in numbers or kept_fields.is_wanted(name, reading.settings)
+            if name in named or name in numbers or kept_fields.is_wanted(name, state.settings)
         ]
-        rows = own_part(None if needs_all else wanted)
-        yield from record_batches.documents(rows, chosen, unit, reading)
+        rows = this_part(None if needs_all else wanted)
+        yield from record_batches.documents(rows, chosen, unit, state)
 
 
 def _number_paths(path: tuple[str, ...], kind: Any) -> Iterator[tuple[str, ...]]:
-    """The path of each field that holds one number, and so is in no list."""
+    """Yields the path of each field that holds a single number, and so is in no list."""
     types = import_pyarrow().types
     kind = getattr(kind, "storage_type", kind)
     if types.is_struct(kind):
@@ -95,7 +97,7 @@ def _number_paths(path: tuple[str, ...], kind: Any) -> Iterator[tuple[str, ...]]
 
 
 def _leaves(path: str, kind: Any) -> Iterator[tuple[str, bool]]:
-    """Each dotted path, and whether it holds strings."""
+    """Yields (dotted path, whether it holds strings) for each leaf of a type."""
     if import_pyarrow().types.is_struct(kind):
         for field in kind:
             yield from _leaves(f"{path}.{field.name}", field.type)

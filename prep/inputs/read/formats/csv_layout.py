@@ -24,11 +24,11 @@ class CsvLayout(NamedTuple):
     """How some lines read with one separator.
 
     Attributes:
-      dialect: How they were read. `csv_quoting` decides the quoting anew, from the whole file.
+      dialect: The dialect used. `csv_quoting` decides the quoting anew, from the whole file.
       title_rows: The rows above the header that are not empty.
       names_text: Whether the header has a name that the text's column could have.
       agreement: The share of the rows that are as wide as the header.
-      width: Of the header.
+      width: The number of cells in the header.
       is_header_like_data: Whether it holds a sentence, a value of its column, or prose and an id.
     """
 
@@ -49,19 +49,21 @@ class CsvLayout(NamedTuple):
 
 
 def reader(lines: Iterable[str], **dialect: Any) -> Any:
-    """`csv.reader`, without its limit of 128 Ki characters a cell. We limit whole rows."""
+    """Returns a `csv.reader` without the limit of 128 Ki characters a cell. We limit whole rows."""
     csv.field_size_limit(sys.maxsize)
     return csv.reader(lines, **dialect)
 
 
 def detect(lines: list[str], separators: str, text_names: Sequence[str]) -> CsvLayout:
-    """Rules out the separators that lose the text's column, and lets `csv.Sniffer` choose.
+    """Returns the layout that fits a table's first lines best.
+
+    It rules out the separators that lose the text's column, and lets `csv.Sniffer` choose.
 
     Left to itself, the sniffer is misled by titles, and finds a separator in one column of prose.
 
     Args:
-      lines: The first of the file.
-      separators: The likeliest first.
+      lines: The first lines of the file.
+      separators: The characters to try, the likeliest first.
       text_names: What the text's column may be called.
     """
     layouts = [_layout(lines, separator, text_names) for separator in dict.fromkeys(separators)]
@@ -78,7 +80,7 @@ def detect(lines: list[str], separators: str, text_names: Sequence[str]) -> CsvL
 
 
 def _outline(lines: list[str]) -> str:
-    """The lines without what is in quotes, over which the sniffer takes quadratic time."""
+    """Returns the lines without quoted text, over which the sniffer takes quadratic time."""
     outside_quotes = "".join(lines).split('"')[::2]
     return "".join(outside_quotes).replace("'", "")
 
@@ -107,11 +109,11 @@ def _layout(lines: list[str], separator: str, text_names: Sequence[str]) -> CsvL
 
 
 def _is_under_a_header(rows: list[Row], index: int, text_names: Sequence[str]) -> bool:
-    """Whether a row that seems to name the text is data, such as `1,text,see you soon`."""
+    """Returns whether a row that seems to name the text is data, such as `1,text,see you soon`."""
     row = trimmed(rows[index])
     if not any(len(trimmed(above)) >= len(row) for above in rows[:index]):
         return False
-    column = next(place for place, cell in enumerate(row) if _names_text([cell], text_names))
+    column = next(position for position, cell in enumerate(row) if _names_text([cell], text_names))
     recurs = any(
         other[column : column + 1] == [row[column]] and trimmed(other) != row for other in rows
     )
@@ -136,7 +138,7 @@ def _is_like_data(row: Row, rows_below: list[Row]) -> bool:
 
 
 def _fits_its_column(cell: str, cells_below: Sequence[str]) -> bool:
-    """Whether it could be one of them: as much a number, and not far shorter."""
+    """Returns whether a cell is like those below: a number if they are, and not far shorter."""
     filled = [below for below in cells_below if below.strip()]
     if filled and all(map(_NUMBER.fullmatch, filled)):
         return bool(_NUMBER.fullmatch(cell))
@@ -153,7 +155,7 @@ def _dialect(lines: list[str], separator: str) -> Dialect:
 
 
 def _has_loose_quotes(lines: list[str]) -> bool:
-    """Many TSV files never quote, so a cell may well start with a quotation mark."""
+    """Returns whether a TSV has quotes that are only text. Many such files never quote."""
     try:
         list(reader(lines, delimiter="\t", strict=True))
     except csv.Error as error:
@@ -168,7 +170,7 @@ def _names_text(row: Row, text_names: Sequence[str]) -> bool:
 
 
 def trimmed(row: Row) -> Row:
-    """Without the empty cells at its end."""
+    """Returns a row without the empty cells at its end."""
     end = len(row)
     while end and not row[end - 1].strip():
         end -= 1
@@ -176,7 +178,7 @@ def trimmed(row: Row) -> Row:
 
 
 def _is_sentence(cell: str) -> bool:
-    """Whether it is too like prose to name a column."""
+    """Returns whether a cell is too much like prose to name a column."""
     if len(cell) > _MAX_HEADER_CELL_CHARACTERS:
         return True
     return cell.count(" ") >= 2 and cell.rstrip().endswith((".", "!"))

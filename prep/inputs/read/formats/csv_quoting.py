@@ -32,6 +32,8 @@ _QUOTED_ROWS_PER_FAULT = 10
 
 
 class _Fit(NamedTuple):
+    """How well a table reads under one quoting."""
+
     faults: int
     rows: int
     joined_rows: int  # Those that span lines.
@@ -39,11 +41,14 @@ class _Fit(NamedTuple):
 
 
 def blocks(
-    texts: Iterator[str], dialect: Dialect, width: int, reading: ReadState
+    texts: Iterator[str], dialect: Dialect, width: int, state: ReadState
 ) -> Iterator[RowBlock]:
-    """All the rows of a table whose header has `width` cells. Each text ends in LF."""
-    if reading.settings.csv_quoting:
-        yield from _blocks_as(reading.settings.csv_quoting, texts, dialect)
+    """Yields a table's rows in blocks, under the quoting that fits.
+
+    `width` is the number of cells in the header. Each of `texts` ends in LF.
+    """
+    if state.settings.csv_quoting:
+        yield from _blocks_as(state.settings.csv_quoting, texts, dialect)
         return
     rival = "none" if dialect["delimiter"] == "\t" else "backslash"
     cutter = RowCutter(_with_quoting("double", dialect))
@@ -52,7 +57,7 @@ def blocks(
         yield from cutter.add(text[:agreed])
         if agreed < len(text):
             rest = itertools.chain([cutter.take_held() + text[agreed:]], texts)
-            yield from _disputed(rest, dialect, width, rival, cutter.number, reading)
+            yield from _disputed_blocks(rest, dialect, width, rival, cutter.number, state)
             return
     yield from cutter.to_the_end(())
 
@@ -70,13 +75,15 @@ def _blocks_as(
 
 
 def _with_quotes_doubled(texts: Iterable[str], dialect: Dialect) -> Iterator[str]:
-    r"""Mends each cell with a quote. The reader's `escapechar` would also change C:\new."""
+    r"""Rewrites backslash quoting as double quoting.
+
+    The csv module's `escapechar` is not used, since it would also change C:\new.
+    """
     separator = re.escape(dialect["delimiter"])
     spaces = " *+" if dialect.get("skipinitialspace") else ""
     quoted = r'"(?:[^"\\]++|\\.|"")*+(?P<closing>")?'
-    bare = (
-        rf'(?P<bare>[^\n{separator}]*?\\"[^\n{separator}]*+)'  # As Python's own writer leaves it.
-    )
+    # An unquoted cell with an escaped quote, as Python's own writer leaves it.
+    bare = rf'(?P<bare>[^\n{separator}]*?\\"[^\n{separator}]*+)'
     cells = re.compile(rf"(?<![^\n{separator}]){spaces}(?:{quoted}|{bare})", re.DOTALL)
     open_quote = ""  # Stands for the start of a cell that runs on from the text before.
 
@@ -93,7 +100,7 @@ def _with_quotes_doubled(texts: Iterable[str], dialect: Dialect) -> Iterator[str
 
 
 def _agreed_size(text: str, rival: str) -> int:
-    """The characters in the lines before the first that the rival could read differently."""
+    """Returns the length of the lines before the first that the rival could read differently."""
     if not _could_differ(text, rival):
         return len(text)
     agreed = itertools.takewhile(lambda line: not _could_differ(line, rival), lines_of(text))
@@ -106,42 +113,42 @@ def _could_differ(lines: str, rival: str) -> bool:
     return lines.startswith('"') or '\t"' in lines or '\n"' in lines
 
 
-def _disputed(
-    texts: Iterator[str], dialect: Dialect, width: int, rival: str, number: int, reading: ReadState
+def _disputed_blocks(
+    texts: Iterator[str], dialect: Dialect, width: int, rival: str, number: int, state: ReadState
 ) -> Iterator[RowBlock]:
-    """The rest of a table, from the row on line `number`."""
+    """Yields the rest of a table from line `number`, where the two quotings may differ."""
     trial, texts = byte_streams.first_pieces(texts, _TRIAL_CHARACTERS)
-    if reading.settings.on_error == "fail" and _rules_out(rival, trial, dialect, width):
+    if state.settings.on_error == "fail" and _rules_out(rival, trial, dialect, width):
         yield from _blocks_as("double", texts, dialect, number)
         return
-    spool, damage = Spool(reading.settings.spool_folder), None
+    spool, damage = Spool(state.settings.spool_folder), None
     try:
         for text in texts:
             spool.append(text)
-    except Damage as found:
-        if reading.settings.on_error == "fail":
+    except Damage as error:
+        if state.settings.on_error == "fail":
             raise
-        damage = found
-    is_cut = bool(damage) or reading.meter.sample_exhausted
+        damage = error
+    is_cut = bool(damage) or state.meter.sample_exhausted
     table = functools.partial(_blocks_as, texts=spool, dialect=dialect, is_cut=is_cut)
-    yield from table(_choose(table, width, rival, number, reading), number=number)
+    yield from table(_choose_quoting(table, width, rival, number, state), number=number)
     if damage:
         raise damage
 
 
 def _rules_out(rival: str, texts: list[str], dialect: Dialect, width: int) -> bool:
-    """Whether the rival cannot read some row, and the standard reads well to beyond it."""
+    """Returns whether the rival fails on a row that the standard quoting reads, and reads past."""
     # The last block may be a row that goes on after these texts.
     *rivals_blocks, _ = _blocks_as(rival, texts, dialect)
     *standard_blocks, unjudged = _blocks_as("double", texts, dialect)
     broken = next((row for row in rows_of(rivals_blocks) if row.fault), None)
     if broken is None or broken.number >= unjudged.number:
         return False
-    return not _fit(standard_blocks, width, max_faults=0).faults
+    return not _measure_fit(standard_blocks, width, max_faults=0).faults
 
 
-def _fit(table: Iterable[RowBlock], width: int, max_faults: float) -> _Fit:
-    """How the rows read, up to the first fault past `max_faults`.
+def _measure_fit(table: Iterable[RowBlock], width: int, max_faults: float) -> _Fit:
+    """Measures how well the rows read, stopping at the first fault past `max_faults`.
 
     A row is a fault if it is broken, has another width, or lacks the id that the first has.
     """
@@ -169,7 +176,7 @@ def _fit(table: Iterable[RowBlock], width: int, max_faults: float) -> _Fit:
 
 
 def _has_a_writers_quotes(table: Iterable[RowBlock]) -> bool:
-    """Whether so many rows are well quoted that the broken ones are damage, and not bare quotes."""
+    """Returns whether so many rows are well quoted that broken ones must be damage."""
     faults = quoted = doubled = 0
     with contextlib.suppress(Damage):
         for block in table:
@@ -184,17 +191,17 @@ def _has_a_writers_quotes(table: Iterable[RowBlock]) -> bool:
     return faults > 0 and (doubled >= faults or quoted >= _QUOTED_ROWS_PER_FAULT * faults)
 
 
-def _choose(
+def _choose_quoting(
     table: Callable[[str], Iterator[RowBlock]],
     width: int,
     rival: str,
     number: int,
-    reading: ReadState,
+    state: ReadState,
 ) -> str:
-    """The standard, unless the rival fits better. `table` gives the rows under either."""
+    """Returns "double", unless the rival fits better. `table` gives the rows under a quoting."""
 
     def fit(quoting: str, max_faults: float) -> _Fit:
-        return _fit(table(quoting), width, max_faults)
+        return _measure_fit(table(quoting), width, max_faults)
 
     standard = fit("double", max_faults=0)
     other = fit(rival, max_faults=math.inf if standard.faults else 0)
@@ -208,7 +215,7 @@ def _choose(
             return rival
     if is_tie:
         raise UsageError(
-            f"{reading.place('line', number)}: from here on, a quote either opens a cell of "
+            f"{state.place('line', number)}: from here on, a quote either opens a cell of "
             "several lines or is only text. Set --csv_quoting double for the first, or "
             f"{rival} for the second."
         )

@@ -39,12 +39,12 @@ class RowBlock(NamedTuple):
 
 
 def lines_of(text: str) -> Iterator[str]:
-    """With their ends. Only LF ends one here."""
+    """Yields the lines of a text with their ends. Only LF ends a line here."""
     return (f"{line}\n" for line in text.split("\n")[:-1])
 
 
 def _whole_rows(dialect: Dialect) -> re.Pattern[str]:
-    """Matches the rows that `csv.reader` would finish, ten times as fast as that parses them."""
+    """Returns a pattern for the rows that `csv.reader` would finish. It is ten times as fast."""
     if dialect["quoting"] == csv.QUOTE_NONE:
         return re.compile("(?s).*")
     separator = re.escape(dialect["delimiter"])
@@ -57,10 +57,10 @@ def _whole_rows(dialect: Dialect) -> re.Pattern[str]:
 
 
 class RowCutter:
-    """Takes a table's lines, and holds back those of a row whose quote is still open.
+    """Cuts lines into blocks of whole rows, holding back a row whose quote is still open.
 
     Attributes:
-      number: That of the first line that is in no block yet.
+      number: The number of the first line that is in no block yet.
     """
 
     def __init__(self, dialect: Dialect, number: int = 1) -> None:
@@ -71,7 +71,7 @@ class RowCutter:
         self._held_size = 0
 
     def add(self, lines: str) -> Iterator[RowBlock]:
-        """Takes lines that each end in LF. Gives the rows that they complete."""
+        """Takes lines that each end in LF, and yields the rows that they complete."""
         open_quote = '"' if self._held else ""  # It stands for all that is held.
         match = self._pattern.match(open_quote + lines)
         assert match
@@ -85,11 +85,12 @@ class RowCutter:
             raise Damage(f"the row on line {self.number} {RECORD_TOO_LONG}")
 
     def take_held(self) -> str:
-        held, self._held, self._held_size = self._held, [], 0
-        return "".join(held)
+        """Removes and returns the lines that were held back."""
+        lines, self._held, self._held_size = self._held, [], 0
+        return "".join(lines)
 
     def to_the_end(self, rest: Iterable[str], is_cut: bool = False) -> Iterator[RowBlock]:
-        """All the other blocks. A row that never ends is a fault, unless the file `is_cut`."""
+        """Yields all remaining blocks. A row that never ends is a fault, unless `is_cut`."""
         for lines in rest:
             yield from self.add(lines)
         if self._held and not is_cut:

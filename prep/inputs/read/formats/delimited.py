@@ -38,34 +38,34 @@ class Csv(TextFormat):
     suffixes: ClassVar[tuple[str, ...]] = ("csv",)
     usual_separator = ","
 
-    def read(self, text: DecodedText, reading: ReadState) -> Items:
-        layout, blocks = _layout_and_blocks(text, self.usual_separator, reading)
-        shares_the_rest = False
+    def read(self, text: DecodedText, state: ReadState) -> Items:
+        layout, blocks = _layout_and_blocks(text, self.usual_separator, state)
+        defers_the_rest = False
 
-        def own_blocks() -> Iterator[RowBlock]:
-            while not shares_the_rest and (block := next(blocks, None)):
+        def blocks_to_parse_here() -> Iterator[RowBlock]:
+            while not defers_the_rest and (block := next(blocks, None)):
                 yield block
 
-        rows = _rows(own_blocks(), reading)
-        if reading.file.text_field == text_fields.ALL_STRINGS:
+        rows = _rows(blocks_to_parse_here(), state)
+        if state.file.text_field == text_fields.ALL_STRINGS:
             yield from record_reading.detect_and_read(
-                _items(rows, layout), "line", reading, Known.SCHEMA
+                _all_rows_as_records(rows, layout), "line", state, Known.SCHEMA
             )
             return
-        columns = _take_columns(rows, layout, reading)
-        chosen, found = record_reading.detect_fields(
-            _records(rows, columns, reading), reading, known=Known.SCHEMA
+        columns = _take_columns(rows, layout, state)
+        fields, records = record_reading.detect_fields(
+            _records(rows, columns, state), state, known=Known.SCHEMA
         )
-        if chosen is None:
+        if fields is None:
             return
-        if reading.settings.reads_fields:
-            chosen, found = _with_cell_kinds(chosen, iter(found), layout, reading)
+        if state.settings.reads_fields:
+            fields, records = _with_cell_kinds(fields, iter(records), layout, state)
         # One reader must hold the languages to their limit, and know where a sample is cut.
-        shares_the_rest = not (chosen.language or reading.meter.is_sample)
-        yield from record_batches.documents(found, chosen, "line", reading)
+        defers_the_rest = not (fields.language or state.meter.is_sample)
+        yield from record_batches.documents(records, fields, "line", state)
         for block in blocks:
-            parse = functools.partial(_parse, block, columns, chosen)
-            yield UnparsedRecords.deferred(parse, reading, len(block.text))
+            parse = functools.partial(_parse, block, columns, fields)
+            yield UnparsedRecords.deferred(parse, state, len(block.text))
 
 
 class Tsv(Csv):
@@ -75,16 +75,16 @@ class Tsv(Csv):
 
 
 def _with_cell_kinds(
-    chosen: RecordFields, rows: Iterator[Record], layout: CsvLayout, reading: ReadState
+    fields: RecordFields, rows: Iterator[Record], layout: CsvLayout, state: ReadState
 ) -> tuple[RecordFields, Iterator[Record]]:
-    """Notes how the first rows spell each column's numbers. Returns the rows as they were, too."""
+    """Returns `fields` with how each column spells its numbers, and the unconsumed rows."""
     sample, rows = byte_streams.first_pieces(rows, _SAMPLE_LINES, _share_of_sampled_rows)
     kinds = []
-    for name in chosen.schema.names:
-        if name not in chosen.schema.text_names and kept_fields.is_wanted(name, reading.settings):
+    for name in fields.schema.names:
+        if name not in fields.schema.text_names and kept_fields.is_wanted(name, state.settings):
             cells = (row.value.get(name, "") for row in sample)
             kinds.append((name, spellings.kind_of_cells(cells, layout.separator).__name__))
-    return chosen._replace(schema=chosen.schema._replace(cell_kinds=tuple(kinds))), rows
+    return fields._replace(schema=fields.schema._replace(cell_kinds=tuple(kinds))), rows
 
 
 def _share_of_sampled_rows(row: Record) -> int:
@@ -92,7 +92,7 @@ def _share_of_sampled_rows(row: Record) -> int:
 
 
 def _layout_and_blocks(
-    text: DecodedText, usual_separator: str, reading: ReadState
+    text: DecodedText, usual_separator: str, state: ReadState
 ) -> tuple[CsvLayout, Iterator[RowBlock]]:
     texts: Iterator[str] = (f"{lines.text}\n" for lines in text.whole_lines())
     first_texts, texts = byte_streams.first_pieces(texts, _SAMPLE_LINES, _share_of_sample)
@@ -102,46 +102,44 @@ def _layout_and_blocks(
         sample[0] = "\n"
         texts = itertools.chain(["\n" + next(texts).partition("\n")[2]], texts)
     separators = hint[1] if hint else usual_separator + _SEPARATORS
-    layout = csv_layout.detect(
-        sample, separators, text_fields.wanted_names(reading.file.text_field)
-    )
-    return layout, csv_quoting.blocks(texts, layout.dialect, layout.width, reading)
+    layout = csv_layout.detect(sample, separators, text_fields.wanted_names(state.file.text_field))
+    return layout, csv_quoting.blocks(texts, layout.dialect, layout.width, state)
 
 
-def _take_columns(rows: Iterator[ParsedRow], layout: CsvLayout, reading: ReadState) -> _Columns:
-    if reading.settings.csv_header is False:
+def _take_columns(rows: Iterator[ParsedRow], layout: CsvLayout, state: ReadState) -> _Columns:
+    if state.settings.csv_header is False:
         names = [str(column) for column in range(1, layout.width + 1)]
         return _Columns([], names, layout.separator)
-    header = _take_header(rows, layout, reading)
+    header = _take_header(rows, layout, state)
     return _Columns(header, _distinct_names(header), layout.separator)
 
 
 def _parse(
-    block: RowBlock, columns: _Columns, chosen: RecordFields, reading: ReadState
+    block: RowBlock, columns: _Columns, fields: RecordFields, state: ReadState
 ) -> Iterator[Parsed]:
-    found = _records(_rows([block], reading), columns, reading)
-    return record_batches.documents(found, chosen, "line", reading)
+    records = _records(_rows([block], state), columns, state)
+    return record_batches.documents(records, fields, "line", state)
 
 
-def _records(rows: Iterator[ParsedRow], columns: _Columns, reading: ReadState) -> Iterator[Record]:
+def _records(rows: Iterator[ParsedRow], columns: _Columns, state: ReadState) -> Iterator[Record]:
     header, names, separator = columns
     for number, row, _ in rows:
         if len(names) == 1:  # With one column there is nothing to separate.
             row = [separator.join(trimmed(row))]
         if len(row) > len(names) and len(trimmed(row)) > len(names):
             cause = f"{len(row)} cells under a header of {len(names)}; a quote may be missing"
-            reading.damaged("damaged record", cause, "line", number)
+            state.damaged("damaged record", cause, "line", number)
         elif header and row[: len(header)] == header:  # As in files that were joined with `cat`.
-            reading.counts.drop("repeated header")
+            state.counts.drop("repeated header")
         else:
             yield Record(number, dict(zip(names, row, strict=False)))
 
 
-def _items(rows: Iterator[ParsedRow], layout: CsvLayout) -> Iterator[Record]:
-    """Every row that may be an excluded item: all but a header that has no phrase in it."""
+def _all_rows_as_records(rows: Iterator[ParsedRow], layout: CsvLayout) -> Iterator[Record]:
+    """Yields every row that may be an item to exclude: all but a header without prose."""
     names: Row = []
-    for place, (number, row, _) in enumerate(rows):
-        may_be_header = place == layout.title_rows and not layout.is_header_like_data
+    for index, (number, row, _) in enumerate(rows):
+        may_be_header = index == layout.title_rows and not layout.is_header_like_data
         if may_be_header and (layout.names_text or not any(map(text_fields.is_prose, row))):
             names = _distinct_names(row)
         else:
@@ -150,22 +148,22 @@ def _items(rows: Iterator[ParsedRow], layout: CsvLayout) -> Iterator[Record]:
             )
 
 
-def _take_header(rows: Iterator[ParsedRow], layout: CsvLayout, reading: ReadState) -> Row:
+def _take_header(rows: Iterator[ParsedRow], layout: CsvLayout, state: ReadState) -> Row:
     for _ in itertools.islice(rows, layout.title_rows):
-        reading.counts.drop("row above the header")
+        state.counts.drop("row above the header")
     header = trimmed(next(rows, ParsedRow(0, [])).cells)
-    if reading.settings.csv_header or layout.names_text:
+    if state.settings.csv_header or layout.names_text:
         return header
     if layout.is_header_like_data:
         raise UsageError(
-            f"{reading.place()}: its first row looks like data, not a header. If it is data, set "
+            f"{state.place()}: its first row looks like data, not a header. If it is data, set "
             "--csv_header no; if not, --csv_header yes."
         )
     return header
 
 
 def _share_of_sample(text: str) -> int:
-    """In lines, of which very long ones count as several."""
+    """Returns how many of the sample's lines a text uses. A very long line counts as several."""
     return max(text.count("\n"), _SAMPLE_LINES * len(text) // (_SAMPLE_CHARACTERS + 1))
 
 
@@ -180,19 +178,19 @@ def _take_sample(lines: Iterator[str]) -> list[str]:
     return sample
 
 
-def _rows(blocks: Iterable[RowBlock], reading: ReadState) -> Iterator[ParsedRow]:
-    """The rows that are whole and not empty. A blank line is no row."""
+def _rows(blocks: Iterable[RowBlock], state: ReadState) -> Iterator[ParsedRow]:
+    """Yields the rows that are whole and not empty, and counts the others. Ignores blank lines."""
     for row in rows_of(blocks):
         if row.fault:
-            reading.damaged("damaged record", row.fault, "line", row.number)
+            state.damaged("damaged record", row.fault, "line", row.number)
         elif any(map(str.strip, row.cells)):
             yield row
         elif row.cells:
-            reading.counts.drop("record with no text")
+            state.counts.drop("record with no text")
 
 
 def _distinct_names(header: Row) -> list[str]:
-    """['a', 'b', 'a'] -> ['a', 'b', 'a_3']."""
+    """Makes column names distinct: ['a', 'b', 'a'] -> ['a', 'b', 'a_3']."""
     names = []
     seen = set()
     for column, name in enumerate(map(str.strip, header), 1):

@@ -8,7 +8,7 @@ from prep.inputs.files import File
 from prep.inputs.read.formats.base import LINE_END
 from prep.inputs.read.streams import byte_streams
 
-LOOK_AHEAD_BYTES = 1 << 20  # So much of a file decides. This shapes the output.
+LOOK_AHEAD_BYTES = 1 << 20  # The start of a file that `detect` looks at. This shapes the output.
 END_OF_TEXT = "<|endoftext|>"
 # Not where a sentence speaks of it: after a word or a quote, before a quote or a small letter, or
 # indented as an example.
@@ -17,7 +17,7 @@ _END_OF_TEXT_IN_USE = re.compile(
     r"""(?=[\s\S]{2})(?![`'")\]\u2019\u201d.,;:]| [a-z(])"""
 )
 _END_OF_TEXT_ON_OWN_LINE = re.compile(r"^<\|endoftext\|>\r?$", re.MULTILINE)
-_MIN_MARKERS = 3  # So many are a file's habit.
+_MIN_MARKERS = 3  # With this many, the file is taken to use the marker throughout.
 
 _BLANK_LINE = re.compile(r"(\n\s*\n)")
 _BLANK_LINE_BYTES = re.compile(rb"\n[ \t]{0,64}[\r\n]|\r[ \t]{0,64}\r")
@@ -66,13 +66,13 @@ _MARKED_ANYWHERE = MARKED._replace(in_text=re.compile(f"({re.escape(END_OF_TEXT)
 _UNBROKEN = BY_OPTION["line"]._replace(layout="no blank lines, so a document on each line")
 
 
-def is_open(file: File) -> bool:
-    """Whether the user left it to the file."""
+def is_left_to_detect(file: File) -> bool:
+    """Returns whether the user left it to the file's text to show what ends a document."""
     return not (file.documents or file.document_separator)
 
 
 def detect(opening: str, file: File) -> DocumentEnd:
-    """For a file that starts so."""
+    """Returns what ends the documents of a file whose text starts with `opening`."""
     if line := file.document_separator:
         # The splitter sees that its text starts a line, or else with white space.
         in_text = re.compile(rf"((?:\A|\n[ \t]*){re.escape(line)}[ \t]*)(?=\n)")
@@ -88,21 +88,22 @@ def detect(opening: str, file: File) -> DocumentEnd:
     return BY_OPTION[file.usual_documents]
 
 
-def described(end: DocumentEnd, separator: str | None) -> str:
+def describe(end: DocumentEnd, separator: str | None) -> str:
+    """Returns the words for a `DocumentEnd`, such as 'a document on each line'."""
     if separator or end.layout:
         return end.layout or f"documents end at {separator}"
     return next(_DESCRIPTIONS[name] for name, known in BY_OPTION.items() if known is end)
 
 
 def is_joined(markup: str) -> bool:
-    """Whether it is many documents between markers, and not one that shows them in an example."""
+    """Returns whether markup is many documents between markers, and not one that shows them."""
     if END_OF_TEXT not in markup or "```" in markup:
         return False
     return len(_END_OF_TEXT_ON_OWN_LINE.findall(markup)) >= _MIN_MARKERS
 
 
 def _runs_on_through_markers(opening: str) -> bool:
-    """Whether markers stand within lines, so that what lies around one says nothing about it."""
+    """Returns whether markers stand within lines, so that their context says nothing."""
     if opening.count(END_OF_TEXT) < _MIN_MARKERS:
         return False
     in_use = len(_END_OF_TEXT_IN_USE.findall(opening))
@@ -111,11 +112,12 @@ def _runs_on_through_markers(opening: str) -> bool:
 
 
 def uses_end_of_text(text: str) -> bool:
+    """Returns whether the text uses `END_OF_TEXT` as a marker, and does not just mention it."""
     return END_OF_TEXT in text and bool(_END_OF_TEXT_IN_USE.search(text))
 
 
 def _has_a_document_on_each_line(opening: str) -> bool:
-    """Whether it has many lines and no blank one, and is not wrapped, verse or indented."""
+    """Returns whether it has many lines, none blank, and is not wrapped, verse or indented."""
     if len(opening) < _MANY_LINES or "\n\n" in opening.strip():  # Most files, and quickly.
         return False
     lines = opening.splitlines()[:_SAMPLE_LINES]

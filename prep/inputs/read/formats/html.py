@@ -28,20 +28,20 @@ class Html(StreamFormat):
     def recognises(self, opening: str) -> bool:
         return bool(_START_OF_A_PAGE.match(opening))
 
-    def read(self, stream: byte_streams.Blocks, reading: ReadState) -> Items:
-        if not reading.file.asked_for and reading.path.lower().endswith(ASSETS):
-            reading.counts.skip_file(reading.path, "not a page")
+    def read(self, stream: byte_streams.Blocks, state: ReadState) -> Items:
+        if not state.file.asked_for and state.path.lower().endswith(ASSETS):
+            state.counts.skip_file(state.path, "not a page")
             return iter(())
         data = byte_streams.as_file(stream).read(_MAX_BYTES + 1)
         if len(data) > _MAX_BYTES:
             raise Damage(f"the page is larger than the limit of {_MAX_BYTES >> 20} MiB")
         try:
-            page = page_text.read_html(data, None, _MAX_MEMORY_BYTES, reading)
+            page = page_text.read_html(data, None, _MAX_MEMORY_BYTES, state)
         except page_text.Undecodable as fault:
-            reading.damaged("undecodable document", f"the page {fault}")
+            state.damaged("undecodable document", f"the page {fault}")
             return iter(())
         except BadPage as fault:
-            reading.counts.drop(f"page that {fault}")
+            state.counts.drop(f"page that {fault}")
             return iter(())
         record = Record(1, {"text": page.text, "url": page.url, "date": page.date})
-        return record_reading.read_text_records([record], "line", reading, _FIELDS)
+        return record_reading.read_text_records([record], "line", state, _FIELDS)

@@ -1,6 +1,6 @@
 """JSON Lines, JSON arrays and runs of JSON values, a record at a time.
 
-Names mislead: many a `.json` is JSON Lines, and some a `.jsonl` is one indented value. So the
+Names mislead: many a `.json` is JSON Lines, and some `.jsonl` files are one indented value. So the
 opening decides, and the name only breaks a tie.
 """
 
@@ -48,7 +48,7 @@ class Json(TextFormat):
     is_named_line_by_line = False
 
     def recognises(self, opening: str) -> bool:
-        """Prose may open with a value too, but does not go on so."""
+        """Returns whether the opening is JSON throughout. Prose may start with a value too."""
         if is_lines(opening):
             return True
         return bool(_FIRST_KEY.match(opening) or _FIRST_STRING.match(opening)) and (
@@ -58,13 +58,13 @@ class Json(TextFormat):
     def separator(self, opening: str, file: File) -> re.Pattern[bytes] | None:
         return LINE_END if self._is_line_by_line(opening) else None
 
-    def read(self, text: DecodedText, reading: ReadState) -> Items:
+    def read(self, text: DecodedText, state: ReadState) -> Items:
         if not self._is_line_by_line(text.opening):
-            file = reading.file
+            file = state.file
             if file.in_project and not (file.text_field or file.input_format):
-                return _as_table_or_source(text.blocks(), reading)
-            return record_reading.detect_and_read(_values(text.blocks(), reading), "line", reading)
-        return _read_lines(text, reading)
+                return _as_table_or_source(text.blocks(), state)
+            return record_reading.detect_and_read(_values(text.blocks(), state), "line", state)
+        return _read_lines(text, state)
 
     def _is_line_by_line(self, opening: str) -> bool:
         first, _, rest = opening.lstrip("\ufeff \t\r\n").replace("\r", "\n").partition("\n")
@@ -82,7 +82,7 @@ class JsonLines(Json):
 
 
 def is_lines(opening: str) -> bool:
-    """Whether most lines are objects, or all of many are strings."""
+    """Returns whether text is JSON Lines: most lines are objects, or all of many are strings."""
     if '"' not in opening or ("{" not in opening and '"' not in opening[:2]):
         return False
     lines = list(filter(None, map(str.strip, with_lf(opening).lstrip("\ufeff").split("\n"))))
@@ -94,13 +94,13 @@ def is_lines(opening: str) -> bool:
 
 
 def _next_value(text: str, position: int) -> int:
-    """Where the next value starts; the end of the text if there is none."""
+    """Returns where the next value starts, or the end of the text if there is none."""
     match = _BETWEEN_VALUES.match(text, position)
     return match.end() if match else position
 
 
 def _is_all_values(opening: str) -> bool:
-    """Whether it is JSON up to its end, where it may have been cut."""
+    """Returns whether it is JSON up to its end, where it may have been cut."""
     position = _next_value(opening, 0)
     try:
         while position < len(opening):
@@ -111,23 +111,23 @@ def _is_all_values(opening: str) -> bool:
 
 
 def _may_be_cut(error: Exception, text: str, start: int) -> bool:
-    """Only an open string, or a fault at the very end of the text, may be mended by more text."""
+    """Returns whether more text could mend an error: an open string, or a fault at the end."""
     fault = getattr(error, "pos", start)
     return "Unterminated" in str(error) or fault >= len(text) - _LONGEST_LITERAL
 
 
-def _as_table_or_source(blocks: Iterator[str], reading: ReadState) -> Items:
-    """A software project's JSON is one document, as written, unless it holds records of text."""
-    held = ""
+def _as_table_or_source(blocks: Iterator[str], state: ReadState) -> Items:
+    """Reads a software project's JSON as one document, unless it holds records of text."""
+    text = ""
     for block in blocks:
-        held += block
-        if len(held) > _MAX_SOURCE_CHARACTERS:
+        text += block
+        if len(text) > _MAX_SOURCE_CHARACTERS:
             break
     else:
-        if not _holds_documents(held):
-            return code.as_written([held], reading)
-    values = _values(itertools.chain([held], blocks), reading)
-    return record_reading.detect_and_read(values, "line", reading)
+        if not _holds_documents(text):
+            return code.as_written([text], state)
+    values = _values(itertools.chain([text], blocks), state)
+    return record_reading.detect_and_read(values, "line", state)
 
 
 def _holds_documents(text: str) -> bool:
@@ -138,7 +138,7 @@ def _holds_documents(text: str) -> bool:
 
 
 def _decode(text: str, start: int) -> tuple[Any, int]:
-    """A value and its end. Raises `ValueError`, or `RecursionError` if it is too deep."""
+    """Returns a value and its end. Raises `ValueError`, or `RecursionError` if it is too deep."""
     value, end = _DECODER.raw_decode(text, start)
     if end - start > 2 * _MAX_DEPTH and _is_too_deep(value):
         raise RecursionError
@@ -161,55 +161,55 @@ def _invalid(error: ValueError) -> str:
     return f"not valid JSON ({getattr(error, 'msg', '').removesuffix(' at')})"
 
 
-def _read_lines(text: DecodedText, reading: ReadState) -> Items:
-    """Chooses the fields by the file's first records, so that all its parts choose alike."""
+def _read_lines(text: DecodedText, state: ReadState) -> Items:
+    """Reads JSON Lines. The file's first records choose the fields, so all its parts agree."""
     blocks = text.whole_lines()
     sampled: Iterable[Record] = ()
     if text.whole_file:
-        probe = dataclasses.replace(reading, counts=Counts(), lines_before=lambda: 0)
-        chosen, _ = record_reading.detect_fields(
+        probe = dataclasses.replace(state, counts=Counts(), lines_before=lambda: 0)
+        fields, _ = record_reading.detect_fields(
             _records_on(text.whole_file(probe).whole_lines(), probe), probe
         )
-        if reading.is_first_part:
-            reading.counts.add_decisions(probe.counts)
+        if state.is_first_part:
+            state.counts.add_decisions(probe.counts)
     else:
-        chosen, sampled = _fields_of_first_blocks(blocks, reading)
-    if chosen is None:
+        fields, sampled = _fields_of_first_blocks(blocks, state)
+    if fields is None:
         return
-    if chosen.language:  # One reader must see them all, to hold them to their limit.
-        all_records = itertools.chain(sampled, _records_on(blocks, reading))
-        yield from record_batches.documents(all_records, chosen, "line", reading)
+    if fields.language:  # One reader must see them all, to hold them to their limit.
+        all_records = itertools.chain(sampled, _records_on(blocks, state))
+        yield from record_batches.documents(all_records, fields, "line", state)
         return
-    yield from record_batches.documents(sampled, chosen, "line", reading)
+    yield from record_batches.documents(sampled, fields, "line", state)
     for lines in blocks:
         yield UnparsedRecords.deferred(
-            functools.partial(_parse, lines, chosen), reading, len(lines.text)
+            functools.partial(_parse, lines, fields), state, len(lines.text)
         )
 
 
 def _fields_of_first_blocks(
-    blocks: Iterator[Lines], reading: ReadState
+    blocks: Iterator[Lines], state: ReadState
 ) -> tuple[RecordFields | None, Iterable[Record]]:
-    """The fields to read, and all the records of the blocks that it took to choose them."""
+    """Returns the fields to read, and the records of the blocks that it took to choose them."""
     has_chosen = False
 
     def until_chosen() -> Iterator[Lines]:
         while not has_chosen and (lines := next(blocks, None)):
             yield lines
 
-    chosen, sampled = record_reading.detect_fields(_records_on(until_chosen(), reading), reading)
+    fields, sampled = record_reading.detect_fields(_records_on(until_chosen(), state), state)
     has_chosen = True
-    return chosen, sampled
+    return fields, sampled
 
 
-def _parse(lines: Lines, chosen: RecordFields, reading: ReadState) -> Iterator[Parsed]:
+def _parse(lines: Lines, fields: RecordFields, state: ReadState) -> Iterator[Parsed]:
     values = _strict_values(lines.text)
-    found = enumerate(values, lines.number) if values else _records_on([lines], reading)
-    return record_batches.documents(found, chosen, "line", reading)
+    records = enumerate(values, lines.number) if values else _records_on([lines], state)
+    return record_batches.documents(records, fields, "line", state)
 
 
 def _strict_values(text: str) -> list[Any] | None:
-    """A value for each line, by a faster parser that forgives nothing."""
+    """Returns a value for each line by a faster, strict parser, or None if that fails."""
     lines = text.split("\n")
     try:
         values = list(map(msgspec.json.decode, lines))
@@ -219,8 +219,8 @@ def _strict_values(text: str) -> list[Any] | None:
     return None if any(map(_is_too_deep, itertools.compress(values, is_long))) else values
 
 
-def _records_on(blocks: Iterable[Lines], reading: ReadState) -> Iterator[Record]:
-    """The records on these lines. A fault costs the rest of its line."""
+def _records_on(blocks: Iterable[Lines], state: ReadState) -> Iterator[Record]:
+    """Yields the records on these lines. A fault loses the rest of its line."""
     numbered = (enumerate(lines.text.split("\n"), lines.number) for lines in blocks)
     for number, line in itertools.chain.from_iterable(numbered):
         position = _next_value(line, 0)
@@ -229,14 +229,14 @@ def _records_on(blocks: Iterable[Lines], reading: ReadState) -> Iterator[Record]
                 value, end = _decode(line, position)
             except (ValueError, RecursionError) as error:
                 cause = _TOO_DEEP if isinstance(error, RecursionError) else _invalid(error)
-                reading.damaged("damaged record", cause, "line", number)
+                state.damaged("damaged record", cause, "line", number)
                 break
             yield Record(number, value)
             position = _next_value(line, end)
 
 
-def _values(blocks: Iterator[str], reading: ReadState) -> Iterator[Record]:
-    """The items of top-level arrays, and top-level values that are not arrays."""
+def _values(blocks: Iterator[str], state: ReadState) -> Iterator[Record]:
+    """Yields the items of top-level arrays, and the top-level values that are not arrays."""
     buffer = _Buffer(blocks)
     in_array = False
     while True:
@@ -254,7 +254,7 @@ def _values(blocks: Iterator[str], reading: ReadState) -> Iterator[Record]:
                 return
             _read_on_or_raise(buffer, error)
             continue
-        for item in [value] if in_array else json_tables.rows(value, reading.file.text_field):
+        for item in [value] if in_array else json_tables.rows(value, state.file.text_field):
             yield Record(buffer.line, item)
         buffer.advance(end)
 
@@ -278,7 +278,7 @@ class _Buffer:
         self.position = position
 
     def damage(self, cause: str) -> Damage:
-        """All from `position` on is lost."""
+        """Returns a `Damage` that counts everything from `position` on as lost."""
         return Damage(cause, len(self.text[self.position :].encode(errors="replace")))
 
     def grow(self) -> None:

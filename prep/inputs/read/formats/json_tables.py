@@ -7,21 +7,21 @@ from prep.inputs.read.records import text_fields
 
 
 def rows(value: Any, text_field: str | None) -> list[Any]:
-    """A value that is no table is its own only row."""
+    """Returns the rows of a JSON value. A value that is no table is a single row."""
     if not isinstance(value, dict) or not value:
         return [value]
     text_names = list(text_fields.wanted_names(text_field))
     if any("." in name and field_paths.value_at(value, name) for name in text_names):
         return [value]
     for layout in (_with_column_names, _by_position, _by_label, _wrapped):
-        found = layout(value, text_names)
-        if found:
-            return found
+        table = layout(value, text_names)
+        if table:
+            return table
     return [value]
 
 
 def holds_documents(value: Any) -> bool:
-    """Whether its rows have a field that is named for text, or it is an array of prose records."""
+    """Returns whether its rows have a field named for text, or it is an array of prose records."""
     is_array = isinstance(value, list)
     table = [row for row in (value if is_array else rows(value, None)) if isinstance(row, dict)]
 
@@ -41,7 +41,7 @@ def _names_text(value: dict[str, Any], text_names: list[str]) -> bool:
 
 
 def _by_position(value: dict[str, Any], text_names: list[str]) -> list[Any]:
-    """{'text': ['a', 'b'], 'n': [1, 2]}. One list alone is the lines of one document."""
+    """Reads {'text': ['a', 'b'], 'n': [1, 2]}. One list alone is the lines of one document."""
     columns = list(value.values())
     if len(columns) < 2 or not all(isinstance(column, list) for column in columns):
         return []
@@ -51,13 +51,15 @@ def _by_position(value: dict[str, Any], text_names: list[str]) -> list[Any]:
 
 
 def _by_label(value: dict[str, Any], text_names: list[str]) -> list[Any]:
-    """{'text': {'0': 'a', '1': 'b'}}, or the same turned round: {'0': {'text': 'a'}, ...}."""
+    """Reads {'text': {'0': 'a', '1': 'b'}}, or its transpose, {'0': {'text': 'a'}, ...}."""
     first, *others = inner = list(value.values())
-    if not all(isinstance(own, dict) for own in inner):
+    if not all(isinstance(mapping, dict) for mapping in inner):
         return []
-    if _are_numbers(value) or (others and all(_names_text(own, text_names) for own in inner)):
+    if _are_numbers(value) or (
+        others and all(_names_text(mapping, text_names) for mapping in inner)
+    ):
         return inner
-    if any(own.keys() != first.keys() for own in others):
+    if any(mapping.keys() != first.keys() for mapping in others):
         return []
     if _are_numbers(first) or _names_text(value, text_names):
         return [{name: column[label] for name, column in value.items()} for label in first]
@@ -69,7 +71,7 @@ def _are_numbers(labels: dict[str, Any]) -> bool:
 
 
 def _with_column_names(value: dict[str, Any], text_names: list[str]) -> list[Any]:
-    """{'columns': ['text'], 'data': [['a'], ['b']]}."""
+    """Reads {'columns': ['text'], 'data': [['a'], ['b']]}."""
     names, data = value.get("columns"), value.get("data")
     if not (isinstance(names, list) and isinstance(data, list)):
         return []
@@ -79,10 +81,12 @@ def _with_column_names(value: dict[str, Any], text_names: list[str]) -> list[Any
 
 
 def _wrapped(value: dict[str, Any], text_names: list[str]) -> list[Any]:
-    """{'version': 1, 'data': [{...}, {...}]}."""
+    """Reads {'version': 1, 'data': [{...}, {...}]}."""
     if _names_text(value, text_names):
         return []
     lists = [
-        own for own in value.values() if isinstance(own, list) and own and isinstance(own[0], dict)
+        item
+        for item in value.values()
+        if isinstance(item, list) and item and isinstance(item[0], dict)
     ]
     return lists[0] if len(lists) == 1 else []

@@ -18,7 +18,7 @@ class Notebook(TextFormat):
     name = "notebook"
     suffixes = ("ipynb",)
 
-    def read(self, text: DecodedText, reading: ReadState) -> Items:
+    def read(self, text: DecodedText, state: ReadState) -> Items:
         saved = ""
         for block in text.blocks():
             saved += block
@@ -31,11 +31,14 @@ class Notebook(TextFormat):
         joined = "\n\n".join(source.rstrip("\n") for source in sources if source.strip())
         if not is_valid_unicode(joined.replace(UNDECODABLE, "")):
             raise Damage("a cell is not valid Unicode")
-        yield from code.as_written([joined], reading)
+        yield from code.as_written([joined], state)
 
 
 def _sources(notebook: Any) -> list[str]:
-    """Before version 4, cells lay in worksheets, and code was called input."""
+    """Returns each cell's source.
+
+    Before version 4, cells lay in worksheets, and code was called input.
+    """
     sheets = notebook.get("worksheets", [notebook])
     cells = [cell for sheet in sheets for cell in sheet["cells"]]
     return [with_lf("".join(cell.get("source", cell.get("input", "")))) for cell in cells]

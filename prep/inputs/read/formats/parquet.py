@@ -21,7 +21,7 @@ class Parquet(SeekingFormat):
     def has_signature(self, head: bytes) -> bool:
         return head.startswith(b"PAR1\x15")  # The magic, and the first byte of a page's header.
 
-    def read(self, file: IO[bytes], start: int, end: int, reading: ReadState) -> Items:
+    def read(self, file: IO[bytes], start: int, end: int, state: ReadState) -> Items:
         with columnar.errors_as_damage("Parquet"):
             from pyarrow import parquet
 
@@ -30,8 +30,8 @@ class Parquet(SeekingFormat):
             if not _row_count(table.metadata):
                 return
             whole_file = functools.partial(_rows, table, size, range(size), SampleMeter())
-            own_part = functools.partial(_rows, table, size, range(start, end), reading.meter)
-            yield from columnar.documents(table.schema_arrow, whole_file, own_part, "row", reading)
+            this_part = functools.partial(_rows, table, size, range(start, end), state.meter)
+            yield from columnar.documents(table.schema_arrow, whole_file, this_part, "row", state)
 
     def starts(self, file: IO[bytes]) -> list[int]:
         with columnar.errors_as_damage("Parquet"):
@@ -42,7 +42,7 @@ class Parquet(SeekingFormat):
 
 
 def _starts(footer: Any, size: int) -> dict[int, int]:
-    """For each row group with rows, the byte that has the same share before it as its first row."""
+    """Returns a nominal byte offset for each non-empty row group, by the rows before it."""
     starts, rows_before, row_count = {}, 0, _row_count(footer)
     for index in range(footer.num_row_groups):
         if rows := footer.row_group(index).num_rows:
@@ -52,14 +52,14 @@ def _starts(footer: Any, size: int) -> dict[int, int]:
 
 
 def _row_count(footer: Any) -> int:
-    """Some writers leave the footer's own total at 0."""
+    """Returns the sum of the row groups' rows. Some writers leave the footer's total at 0."""
     return sum(footer.row_group(index).num_rows for index in range(footer.num_row_groups))
 
 
 def _rows(
     table: Any, size: int, part: range, meter: SampleMeter, names: list[str] | None
 ) -> columnar.Rows:
-    """The rows of the row groups that start in a part of the file's `size` bytes."""
+    """Yields the rows of the row groups that start in a part of the file's `size` bytes."""
     footer = table.metadata
     row_count = _row_count(footer)
     all_paths = [footer.schema.column(index).path for index in range(footer.num_columns)]
@@ -95,7 +95,10 @@ def _rows(
 
 
 def _dotted_name(path: str) -> str:
-    """'turns.list.element.text' is what users call 'turns.text'. Older writers differ."""
+    """Returns a column's name as users write it: 'turns.list.element.text' -> 'turns.text'.
+
+    Older writers name the levels of a list `bag` or `array`.
+    """
     first, *levels = path.split(".")
     kept = [first]
     while levels:

@@ -23,6 +23,6 @@ class PathList(TextFormat):
         whole = lines[:-1] if len(opening) > _SAMPLE_CHARACTERS else lines
         return len(whole) >= _MIN_LINES and all(map(_PATH.fullmatch, whole))
 
-    def read(self, text: DecodedText, reading: ReadState) -> Items:
-        reading.counts.skip_file(reading.path, "list of paths")
+    def read(self, text: DecodedText, state: ReadState) -> Items:
+        state.counts.skip_file(state.path, "list of paths")
         return iter(())

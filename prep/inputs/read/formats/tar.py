@@ -51,7 +51,7 @@ class Tar(StreamFormat):
         # Text may spell the magic too, but has none of the zeros that pad a header's fields.
         return head.startswith(_MAGIC, _MAGIC_OFFSET) and b"\0" in head[:_MAGIC_OFFSET]
 
-    def read(self, stream: byte_streams.Blocks, reading: ReadState) -> Items:
+    def read(self, stream: byte_streams.Blocks, state: ReadState) -> Items:
         file = byte_streams.as_file(stream)
         while header := _next_entry(file):
             name = header.name.decode(errors="surrogateescape")
@@ -61,9 +61,8 @@ class Tar(StreamFormat):
                     name, byte_streams.failing(Damage(_SPARSE)) if header.is_sparse else contents
                 )
             contents.skip_rest()
-        while rest := file.read(
-            byte_streams.MAX_BLOCK_BYTES
-        ):  # Any checksum of a compressor comes last.
+        # Any checksum of a compressor comes last.
+        while rest := file.read(byte_streams.MAX_BLOCK_BYTES):
             if rest.strip(b"\0"):
                 raise _damage("more follows what marks its end; `tar -i` unpacks joined archives")
 
@@ -73,7 +72,7 @@ def _damage(cause: str) -> Damage:
 
 
 def _next_entry(file: IO[bytes]) -> _Header | None:
-    """A header, with what the extensions before it say. None at the end of the archive."""
+    """Returns the next header with its extensions applied, or None at the end of the archive."""
     extended: dict[bytes, bytes] = {}
     for count in itertools.count():
         header = _next_header(file)
@@ -126,7 +125,7 @@ def _skip_sparse_map(header: bytes, file: IO[bytes]) -> None:
 
 
 def _has_checksum(block: bytes, field: bytes) -> bool:
-    """Whether `field` is the sum of the header's bytes, which some old writers took as signed."""
+    """Returns whether `field` is the sum of the header's bytes. Old writers took them as signed."""
     wanted = _number(field) + sum(field) - _BLANK_CHECKSUM_SUM
     # The low half of Adler-32 is that sum, plus 1, unless the sum is very large.
     return (zlib.adler32(block) & 0xFFFF) - 1 == wanted or wanted in (
@@ -149,7 +148,7 @@ def _number(field: bytes) -> int:
 
 
 def _pax_fields(data: bytes) -> dict[bytes, bytes]:
-    r"""b'12 path=a/b\n' -> {b'path': b'a/b'}. Each line starts with its own length."""
+    r"""Parses pax lines, which start with their length: b'12 path=a/b\n' -> {b'path': b'a/b'}."""
     fields, start = {}, 0
     while start < len(data) and data[start]:
         space = data.find(b" ", start, start + len(str(_MAX_EXTENSION_BYTES)) + 1)

@@ -40,16 +40,16 @@ class PlainText(TextFormat):
     def separator(self, opening: str, file: File) -> re.Pattern[bytes] | None:
         return document_ends.detect(opening, file).in_bytes
 
-    def read(self, text: DecodedText, reading: ReadState) -> Items:
-        r"""'One.\nTwo.\n\nThree.\n' -> 'One.\nTwo.', 'Three.', by default."""
-        separator = reading.file.document_separator
-        end = document_ends.detect(text.opening, reading.file)
-        if end.layout and reading.is_first_part:
-            reading.counts.layouts[end.layout] += 1
-        reading.meter.formats.add(f"text, {document_ends.described(end, separator)}")
-        may_be_marked = reading.settings.on_error == "skip"
+    def read(self, text: DecodedText, state: ReadState) -> Items:
+        r"""Yields the documents. By default, 'One.\nTwo.\n\nThree.\n' -> 'One.\nTwo.', 'Three.'."""
+        separator = state.file.document_separator
+        end = document_ends.detect(text.opening, state.file)
+        if end.layout and state.is_first_part:
+            state.counts.layouts[end.layout] += 1
+        state.meter.formats.add(f"text, {document_ends.describe(end, separator)}")
+        may_be_marked = state.settings.on_error == "skip"
         count, document = 0, None
-        splitter = _Splitter(text, end, reading)
+        splitter = _Splitter(text, end, state)
         for item in splitter.documents():
             if isinstance(item, Batch):
                 count += len(item)
@@ -58,29 +58,29 @@ class PlainText(TextFormat):
                 continue
             count, document = count + 1, item
             if may_be_marked and any(UNDECODABLE in chunk for chunk in document.chunks()):
-                reading.counts.drop("undecodable document")
+                state.counts.drop("undecodable document")
             else:
                 yield document
-        if separator and reading.is_first_part and count == 1 and document:
+        if separator and state.is_first_part and count == 1 and document:
             is_inside = any(separator in chunk for chunk in document.chunks())
             if is_inside or not (splitter.has_cut or text.whole_file):
-                reading.counts.hint("unused separator", reading.path)
-        if not document_ends.is_open(reading.file):
-            is_cut_otherwise = reading.is_first_part and not separator
+                state.counts.hint("unused separator", state.path)
+        if not document_ends.is_left_to_detect(state.file):
+            is_cut_otherwise = state.is_first_part and not separator
             if is_cut_otherwise and document_ends.uses_end_of_text(text.opening):
-                reading.counts.hint("separator", reading.path)
+                state.counts.hint("separator", state.path)
         elif end is _AT_BLANK_LINES and count > 1 and len(text.opening) < _SMALL_FILE_CHARACTERS:
-            reading.counts.hint("small file", reading.path)
+            state.counts.hint("small file", state.path)
 
 
 class _Splitter:
     """Finds where documents end in a stream of text, and trims them."""
 
-    def __init__(self, text: DecodedText, end: DocumentEnd, reading: ReadState) -> None:
+    def __init__(self, text: DecodedText, end: DocumentEnd, state: ReadState) -> None:
         self._text = text
         self._end = end
-        self._reading = reading
-        self._origin = reading.origin("line")
+        self._state = state
+        self._origin = state.origin("line")
         self.has_cut = False
         self._line = 1  # Where the text that is not yet dealt with starts.
         # The open document: its line once it has a character, and the chunks cut from it so far.
@@ -89,37 +89,37 @@ class _Splitter:
         self._spool: Spool | None = None
 
     def documents(self) -> Iterator[Parsed]:
-        document_end, reading = self._end.in_text, self._reading
-        held, blocks = "", self._text.blocks()
-        if reading.file.document_separator:  # What is held must start a line.
-            held, self._line = "\n", 0
-        is_open = document_ends.is_open(reading.file)
+        document_end, state = self._end.in_text, self._state
+        pending, blocks = "", self._text.blocks()
+        if state.file.document_separator:  # The pending text must start a line.
+            pending, self._line = "\n", 0
+        is_detected = document_ends.is_left_to_detect(state.file)
         for block in itertools.chain(blocks, ["\n\n"]):  # A pattern may look past a last line.
-            held += block
-            if is_open and self._end.layout != document_ends.MARKED.layout:
-                self._refuse_late_marker(held)
+            pending += block
+            if is_detected and self._end.layout != document_ends.MARKED.layout:
+                self._refuse_late_marker(pending)
             if document_end:
-                is_clean = BYTE_ORDER_MARK not in held and UNDECODABLE not in held
-                *ended, held = document_end.split(held)
+                is_clean = BYTE_ORDER_MARK not in pending and UNDECODABLE not in pending
+                *ended, pending = document_end.split(pending)
                 self.has_cut |= bool(ended)
                 if is_clean and len(ended) > 2 * _MIN_DOCUMENTS_AT_ONCE:
                     yield from self._close_each(ended[:2])  # It may have begun in an earlier block.
                     yield from self._close_all(ended[2:])
                 elif ended:
                     yield from self._close_each(ended)
-            held = held and self._open(held)
+            pending = pending and self._open(pending)
             # A chunk's worth stays, since white space at the document's end must yet be trimmed.
-            while len(held) > 2 * CHUNK_CHARACTERS:
-                end = chunk_end(held)
-                self._add_chunk(held[:end])
-                self._line += held.count("\n", 0, end)
-                held = held[end:]
-        document = self._close(held)
+            while len(pending) > 2 * CHUNK_CHARACTERS:
+                end = chunk_end(pending)
+                self._add_chunk(pending[:end])
+                self._line += pending.count("\n", 0, end)
+                pending = pending[end:]
+        document = self._close(pending)
         if document:
             yield document
 
     def _close_each(self, ended: list[str]) -> Iterator[Document]:
-        """Takes texts and the separators that end them, in turn."""
+        """Yields a document for each text. `ended` alternates texts and their separators."""
         for last_text, separator in zip(ended[::2], ended[1::2], strict=True):
             document = self._close(last_text)
             self._line += separator.count("\n")
@@ -127,7 +127,7 @@ class _Splitter:
                 yield document
 
     def _close_all(self, ended: list[str]) -> Iterable[Parsed]:
-        """`_close_each` a column at a time, where no document is open and no text is marked."""
+        """Does the work of `_close_each` in batches. No document may be open or hold a mark."""
         if max(map(len, ended)) > CHUNK_CHARACTERS:
             return self._close_each(ended)
         lines = list(itertools.accumulate(count_newlines(ended), initial=self._line))
@@ -143,7 +143,7 @@ class _Splitter:
     def _refuse_late_marker(self, text: str) -> None:
         if document_ends.uses_end_of_text(text):
             raise UsageError(
-                f"{self._reading.place()} has {END_OF_TEXT} in it, but not near its start. If that "
+                f"{self._state.place()} has {END_OF_TEXT} in it, but not near its start. If that "
                 f"ends its documents, set --document_separator '{END_OF_TEXT}'; if it is only "
                 "text, set --documents."
             )
@@ -165,11 +165,11 @@ class _Splitter:
             self._first_chunk = chunk
             return
         if self._spool is None:
-            self._spool = Spool(self._reading.settings.spool_folder)
+            self._spool = Spool(self._state.settings.spool_folder)
         self._spool.append(chunk)
 
     def _close(self, last_text: str) -> Document | None:
-        """Ends the open document with this text. None if there is nothing but white space."""
+        """Ends the open document with this text, and returns it; None if it is all white space."""
         last_text = self._open(last_text)
         first_line, self._first_line = self._first_line, None
         if first_line is None:

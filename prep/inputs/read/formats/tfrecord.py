@@ -16,19 +16,19 @@ class TfRecord(StreamFormat):
     name = "tfrecord"
     suffixes = ("tfrecord", "tfrecords", "tfrec")
 
-    def read(self, stream: byte_streams.Blocks, reading: ReadState) -> Items:
-        return record_reading.detect_and_read(_examples(stream), "record", reading)
+    def read(self, stream: byte_streams.Blocks, state: ReadState) -> Items:
+        return record_reading.detect_and_read(_examples(stream), "record", state)
 
 
 def _examples(stream: byte_streams.Blocks) -> Iterator[Record]:
-    """'a/b', TFDS's name for a nested feature, becomes 'a.b'."""
+    """Yields a record for each example. 'a/b', TFDS's name for a nested feature, becomes 'a.b'."""
     try:
         for number, record in enumerate(tfrecord.read(byte_streams.as_file(stream))):
             try:
                 features = example_parser.values(record)
             except ValueError:
                 raise DamagedRecord(number, "is not a tf.train.Example") from None
-            value = {name.replace("/", "."): own for name, own in features.items()}
+            value = {name.replace("/", "."): feature for name, feature in features.items()}
             yield Record(number, value)
     except DamagedRecord as error:
         raise Damage(str(error)) from None

@@ -30,43 +30,46 @@ class UserFormat(StreamFormat):
     name = "your own format"
     suffixes = ()
 
-    def read(self, stream: Blocks, reading: ReadState) -> Items:
+    def read(self, stream: Blocks, state: ReadState) -> Items:
         head, stream = byte_streams.peek(stream)
         if not head:  # As for any format, an empty file holds nothing and is not damaged.
             return iter(())
-        return record_reading.detect_and_read(_records(stream, reading), "record", reading)
+        return record_reading.detect_and_read(_records(stream, state), "record", state)
 
 
-def _records(stream: Blocks, reading: ReadState) -> Iterator[Record]:
-    code = reading.file.input_format
+def _records(stream: Blocks, state: ReadState) -> Iterator[Record]:
+    code = state.file.input_format
     assert isinstance(code, UserCode)
-    group_size = 1 if reading.meter.is_followed else _MAX_GROUP_RECORDS
-    name, spool_folder = _name_for_user(reading), reading.settings.spool_folder
+    group_size = 1 if state.meter.is_followed else _MAX_GROUP_RECORDS
+    name, spool_folder = _name_for_user(state), state.settings.spool_folder
     parse = functools.partial(_parse, code, name, spool_folder, group_size)
     groups = code.outside_launcher(parse, stream)
     count = 0
     try:
-        for group in _metered(groups, reading.meter):
+        for group in _metered(groups, state.meter):
             yield from (Record(count + number, value) for number, value in enumerate(group, 1))
             count += len(group)
     except _Failure as failure:
         what, is_damage = failure.args
         cause = f"at record {count + 1}, the input_format {code.label} {what}"
-        raise Damage(cause) if is_damage else UsageError(f"{reading.place()}: {cause}.") from None
+        raise Damage(cause) if is_damage else UsageError(f"{state.place()}: {cause}.") from None
     except user_code.Crash as crash:
         raise DataError(
-            f"{reading.place()}: the input_format {code.label} crashed, with {crash}. Correct it, "
+            f"{state.place()}: the input_format {code.label} crashed, with {crash}. Correct it, "
             "or leave that file out."
         ) from None
     for _ in stream:  # A compressed file's checksum is at its end.
         pass
     if not count:
-        reading.counts.skip_file(reading.path, "input_format gave no records")
+        state.counts.skip_file(state.path, "input_format gave no records")
 
 
-def _name_for_user(reading: ReadState) -> str:
-    """The path within its input, which keys cover: 'a/b.xlsx' for /data/a/b.xlsx.gz."""
-    name = "/".join(filter(None, (reading.file.inner_path, reading.member)))
+def _name_for_user(state: ReadState) -> str:
+    """Returns the file name that the function sees: 'a/b.xlsx' for /data/a/b.xlsx.gz.
+
+    It is the path within the input, since cache keys cover only that.
+    """
+    name = "/".join(filter(None, (state.file.inner_path, state.member)))
     return name.rpartition(".")[0] if name.lower().endswith(code_names.COMPRESSED) else name
 
 
@@ -87,13 +90,16 @@ def _metered(groups: Iterator[list[Any]], meter: SampleMeter) -> Iterator[list[A
 
 
 class _Failure(Exception):
-    """Its arguments are what the function did, and whether a damaged file could explain that."""
+    """The user's function failed. `args` is (what it did, whether damage could explain that)."""
 
 
 def _parse(
     code: UserCode, name: str, spool_folder: str | None, group_size: int, stream: Blocks
 ) -> Iterator[list[Any]]:
-    """A file's records in groups, of which the first has one. Those before a failure are given."""
+    """Yields a file's records in groups, the first of which has one record.
+
+    The records before a failure are yielded before it is raised.
+    """
     with contextlib.closing(SeekableStream(stream, name, spool_folder)) as raw:
         file = io.BufferedReader(raw)
         values, limit = _values(code.load(), file), 1

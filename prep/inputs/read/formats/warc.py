@@ -49,52 +49,55 @@ class Warc(StreamFormat):
     def has_signature(self, head: bytes) -> bool:
         return bool(_SIGNATURE.match(head))
 
-    def read(self, stream: byte_streams.Blocks, reading: ReadState) -> Items:
-        chosen = record_reading.choose_for_text(_FIELDS, reading)
-        found = warc_records.read(stream, reading)
-        if chosen.language not in (None, "language"):  # One reader must hold them to their limit.
-            return _parse(found, chosen, reading)
-        groups = work_items.grouped(
-            _with_metadata(found), lambda _, size: size >= _GROUP_BYTES, _size_of
+    def read(self, stream: byte_streams.Blocks, state: ReadState) -> Items:
+        record_fields = record_reading.choose_for_text(_FIELDS, state)
+        records = warc_records.read(stream, state)
+        if record_fields.language not in (
+            None,
+            "language",
+        ):  # One reader must hold them to their limit.
+            return _parse(records, record_fields, state)
+        groups = work_items.group_items(
+            _with_metadata(records), lambda _, size: size >= _GROUP_BYTES, _size_of
         )
         return (
             UnparsedRecords.deferred(
-                functools.partial(_parse, list(itertools.chain(*some)), chosen), reading, size
+                functools.partial(_parse, list(itertools.chain(*group)), record_fields), state, size
             )
-            for some, size in groups
+            for group, size in groups
         )
 
 
-def _with_metadata(found: Iterator[WarcRecord]) -> Iterator[list[WarcRecord]]:
-    """Each record with those after it that may be about it."""
-    held: list[WarcRecord] = []
+def _with_metadata(records: Iterator[WarcRecord]) -> Iterator[list[WarcRecord]]:
+    """Yields each record in a list with the metadata records that follow it."""
+    group: list[WarcRecord] = []
     try:
-        for record in found:
-            if held and not (record.may_be_metadata and len(held) < _MAX_RECORDS_OF_A_PAGE):
-                yield held
-                held = []
-            held.append(record)
+        for record in records:
+            if group and not (record.may_be_metadata and len(group) < _MAX_RECORDS_OF_A_PAGE):
+                yield group
+                group = []
+            group.append(record)
     except Damage:
-        yield held
+        yield group
         raise
-    yield held
+    yield group
 
 
-def _size_of(found: list[WarcRecord]) -> int:
-    return sum(len(record.header_lines) + len(record.block or b"") + 1 for record in found)
+def _size_of(records: list[WarcRecord]) -> int:
+    return sum(len(record.header_lines) + len(record.block or b"") + 1 for record in records)
 
 
 def _parse(
-    found: Iterable[WarcRecord], chosen: RecordFields, reading: ReadState
+    records: Iterable[WarcRecord], record_fields: RecordFields, state: ReadState
 ) -> Iterator[Batch]:
-    return record_batches.documents(_pages(found, reading), chosen, "record", reading)
+    return record_batches.documents(_pages(records, state), record_fields, "record", state)
 
 
-def _pages(found: Iterable[WarcRecord], reading: ReadState) -> Iterator[Record]:
-    """Each page waits for the next record, which may name its languages."""
+def _pages(records: Iterable[WarcRecord], state: ReadState) -> Iterator[Record]:
+    """Yields a record for each page, once the next record has had a chance to name its language."""
     waiting: list[Record] = []
     try:
-        for record in found:
+        for record in records:
             header = record.headers()
             if waiting and header and header("WARC-Type") == "metadata":
                 codes = b",".join(_LANGUAGE_CODE.findall(record.block or b"")).decode()
@@ -103,10 +106,10 @@ def _pages(found: Iterable[WarcRecord], reading: ReadState) -> Iterator[Record]:
             yield from waiting
             waiting = []
             try:
-                if fields := _fields_of(record, header, reading):
+                if fields := _fields_of(record, header, state):
                     waiting = [Record(record.number, fields)]
             except BadPage as fault:
-                reading.counts.drop(f"page that {fault}")
+                state.counts.drop(f"page that {fault}")
     except Damage:
         yield from waiting
         raise
@@ -114,9 +117,9 @@ def _pages(found: Iterable[WarcRecord], reading: ReadState) -> Iterator[Record]:
 
 
 def _fields_of(
-    record: WarcRecord, header: Callable[[str], str] | None, reading: ReadState
+    record: WarcRecord, header: Callable[[str], str] | None, state: ReadState
 ) -> dict[str, Any] | None:
-    """None for a record that is no page. Raises `BadPage`."""
+    """Returns the fields of a page, or None for a record that is no page. Raises `BadPage`."""
     if header is None:
         raise BadPage(http_responses.LONG_HEADERS)
     url = header("WARC-Target-URI").strip("<>")
@@ -127,7 +130,7 @@ def _fields_of(
     if record.block is None:
         raise BadPage(http_responses.TOO_LARGE)
     return {
-        "text": _page(header, record.block, record.is_common_crawl, reading).text,
+        "text": _page(header, record.block, record.is_common_crawl, state).text,
         "url": url or None,
         "date": header("WARC-Date") or None,
         "language": header("WARC-Identified-Content-Language") or None,
@@ -135,7 +138,7 @@ def _fields_of(
 
 
 def _page(
-    header: Callable[[str], str], block: bytes, is_common_crawl: bool, reading: ReadState
+    header: Callable[[str], str], block: bytes, is_common_crawl: bool, state: ReadState
 ) -> Page:
     declared, response = header("Content-Type").lower(), None
     is_response = header("WARC-Type") == "response" and block.startswith(b"HTTP/")
@@ -149,7 +152,7 @@ def _page(
     not_text = BadPage("is neither HTML nor text")
     if not (identified or declared or _TEXT_TYPE).startswith((*_HTML_TYPES, _TEXT_TYPE)):
         raise not_text
-    body = _whole_body(header, response, block, is_common_crawl, reading)
+    body = _whole_body(header, response, block, is_common_crawl, state)
     charset = page_text.charset_of(declared)
     if is_conversion:  # Its text is UTF-8, whatever that says of the page that it came from.
         charset = charset or "utf-8"
@@ -158,10 +161,10 @@ def _page(
     is_html = identified.startswith(_HTML_TYPES) or declared.startswith(_HTML_TYPES)
     is_html |= bool((_START_OF_A_PAGE if declared else _START_OF_A_TAG).match(body))
     if is_html and not is_conversion:
-        return page_text.read_html(body, charset, _MAX_MEMORY_BYTES, reading)
+        return page_text.read_html(body, charset, _MAX_MEMORY_BYTES, state)
     if declared and not is_conversion and not declared.startswith(_TEXT_TYPE):  # As a script is.
         raise not_text
-    return page_text.read_plain_text(body, charset, reading)
+    return page_text.read_plain_text(body, charset, state)
 
 
 def _whole_body(
@@ -169,9 +172,9 @@ def _whole_body(
     response: http_responses.Response | None,
     block: bytes,
     is_common_crawl: bool,
-    reading: ReadState,
+    state: ReadState,
 ) -> bytes:
-    """Raises `BadPage` if the crawler cut it short, which its flag does not always tell.
+    """Returns a page's body. Raises `BadPage` if the crawler cut it short, flagged or not.
 
     Until 2018, Common Crawl flagged each response that stated no length as over its limit. Until
     August 2019, it left most of those that it did cut at the limit without a flag.
@@ -182,7 +185,7 @@ def _whole_body(
         raise BadPage(http_responses.CUT_SHORT)
     if response is None:
         return block
-    body = response.unpacked(reading)
+    body = response.unpacked(state)
     is_mistaken = is_common_crawl and len(body) < min(_COMMON_CRAWL_LIMITS)
     is_suspect = len(body) in _COMMON_CRAWL_LIMITS or (flag and not is_mistaken)
     if is_suspect and not warc_records.ends_as_html_does(body):

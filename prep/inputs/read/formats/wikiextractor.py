@@ -34,45 +34,45 @@ class WikiExtractor(TextFormat):
     def separator(self, opening: str, file: File) -> re.Pattern[bytes]:
         return _BEFORE_A_START
 
-    def read(self, text: DecodedText, reading: ReadState) -> Items:
-        return record_reading.read_text_records(_articles(text, reading), "line", reading, _FIELDS)
+    def read(self, text: DecodedText, state: ReadState) -> Items:
+        return record_reading.read_text_records(_articles(text, state), "line", state, _FIELDS)
 
 
-def _articles(text: DecodedText, reading: ReadState) -> Iterator[Record]:
+def _articles(text: DecodedText, state: ReadState) -> Iterator[Record]:
     article, attributes = None, ""
     is_lost = False  # Text outside an article is reported once, not line by line.
     for number, line in enumerate(text.lines(), 1):
         start = _START.match(line.removeprefix(BYTE_ORDER_MARK))
         if start:
             if article:
-                _report_unended(article, reading)
+                _report_unended(article, state)
             article, attributes = Article(number), start["attributes"]
             is_lost = False
         elif article and line.strip().lower() == _END:
-            yield from _record(article, attributes, reading)
+            yield from _record(article, attributes, state)
             article = None
         elif article:
             article.add(line)
         elif line.strip() and not is_lost:
-            reading.damaged("damaged record", "there is text outside any <doc>", "line", number)
+            state.damaged("damaged record", "there is text outside any <doc>", "line", number)
             is_lost = True
     if article:
-        _report_unended(article, reading)
+        _report_unended(article, state)
 
 
-def _report_unended(article: Article, reading: ReadState) -> None:
-    reading.damaged("damaged record", f"the article has no {_END}", "line", article.number)
+def _report_unended(article: Article, state: ReadState) -> None:
+    state.damaged("damaged record", f"the article has no {_END}", "line", article.number)
 
 
-def _record(article: Article, attributes: str, reading: ReadState) -> Iterator[Record]:
-    """An article's first line is its title. A redirect has no other."""
+def _record(article: Article, attributes: str, state: ReadState) -> Iterator[Record]:
+    """Yields an article's record, unless it has only its title line, as a redirect does."""
     from xml.sax.saxutils import unescape  # It brings urllib with it.
 
     title, url = (
-        found[1] if found else "" for found in (_TITLE.search(attributes), _URL.search(attributes))
+        match[1] if match else "" for match in (_TITLE.search(attributes), _URL.search(attributes))
     )
     value = {"text": unescape(article.text, _QUOTE), "title": unescape(title, _QUOTE), "url": url}
     if value["text"] == value["title"]:
-        reading.counts.drop("article with only a title")
+        state.counts.drop("article with only a title")
     else:
         yield Record(article.number, value)

@@ -21,13 +21,16 @@ class WikiText(TextFormat):
     suffixes = ()
 
     def recognises(self, opening: str) -> bool:
-        """Other wikis spell a heading so too, but without its spaces and its split marks."""
+        """Returns whether it starts as WikiText. Other wikis lack its spaces and split marks."""
         start = _FIRST_TITLE.match(opening)
         return bool(start and (start["indent"] or _SPLIT_MARK.search(opening)))
 
-    def read(self, text: DecodedText, reading: ReadState) -> Items:
-        r"""' = Mill = \n\n = = Age = = \n\n It is 1 @,@ 000 . ' -> 'Mill\nAge\nIt is 1,000 .'."""
-        return record_reading.read_text_records(_articles(text), "line", reading)
+    def read(self, text: DecodedText, state: ReadState) -> Items:
+        r"""Yields a document for each article, without the markup of headings and split marks.
+
+        ' = Mill = \n\n = = Age = = \n\n It is 1 @,@ 000 . ' -> 'Mill\nAge\nIt is 1,000 .'
+        """
+        return record_reading.read_text_records(_articles(text), "line", state)
 
 
 def _articles(text: DecodedText) -> Iterator[Record]:

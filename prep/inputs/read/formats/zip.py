@@ -23,14 +23,14 @@ class Zip(SeekingFormat):
     suffixes = ("zip",)
     is_archive = True
 
-    def read(self, file: IO[bytes], start: int, end: int, reading: ReadState) -> Items:
-        yield from _members(_open(file), start, end, reading)
+    def read(self, file: IO[bytes], start: int, end: int, state: ReadState) -> Items:
+        yield from _members(_open(file), start, end, state)
 
     def starts(self, file: IO[bytes]) -> list[int]:
         return sorted(header.header_offset for header in _open(file).infolist())
 
-    def read_part(self, part: Part, reading: ReadState) -> Items:
-        yield from _members(_open_stored(part.file.entry), part.start, part.end, reading)
+    def read_part(self, part: Part, state: ReadState) -> Items:
+        yield from _members(_open_stored(part.file.entry), part.start, part.end, state)
 
 
 def _open(file: IO[bytes]) -> zipfile.ZipFile:
@@ -42,19 +42,19 @@ def _open(file: IO[bytes]) -> zipfile.ZipFile:
 
 @functools.lru_cache(maxsize=1)
 def _open_stored(entry: Entry) -> zipfile.ZipFile:
-    """Kept open between the parts of one archive, whose directory can take seconds to read."""
+    """Opens an archive, and keeps it open between parts: its directory can take seconds to read."""
     file = storage.open_file(entry)
     return _open(io.BufferedReader(file, _READ_AHEAD_BYTES))  # type: ignore[type-var]
 
 
-def _members(archive: zipfile.ZipFile, start: int, end: int, reading: ReadState) -> Items:
+def _members(archive: zipfile.ZipFile, start: int, end: int, state: ReadState) -> Items:
     headers = [
         header
         for header in archive.infolist()
         if start <= header.header_offset < end and not header.is_dir()
     ]
-    meter, done_before = reading.meter, reading.meter.done
-    is_checked_first = reading.settings.on_error != "fail" and not meter.is_sample
+    meter, done_before = state.meter, state.meter.done
+    is_checked_first = state.settings.on_error != "fail" and not meter.is_sample
     for header in sorted(headers, key=lambda header: header.header_offset):
         meter.done = done_before + header.header_offset - start
         if meter.is_at_limit:
@@ -63,7 +63,8 @@ def _members(archive: zipfile.ZipFile, start: int, end: int, reading: ReadState)
             yield Member(header.filename, _checked_blocks(archive, header))
         elif meter.is_sample:
             yield Member(
-                header.filename, byte_streams.up_to_any_cut(_blocks(archive, header, meter), meter)
+                header.filename,
+                byte_streams.until_sample_ends(_blocks(archive, header, meter), meter),
             )
         else:
             yield Member(header.filename, _blocks(archive, header))
@@ -73,7 +74,7 @@ def _members(archive: zipfile.ZipFile, start: int, end: int, reading: ReadState)
 
 
 def _checked_blocks(archive: zipfile.ZipFile, header: zipfile.ZipInfo) -> byte_streams.Blocks:
-    """Gives nothing of a damaged member, whose checksum comes only after its text."""
+    """Yields a member's blocks only after a first pass has verified its checksum."""
     try:
         for _ in _blocks(archive, header):
             pass

@@ -1,1 +1,1 @@
-"""Web pages: from the bytes of one to its text."""
+"""Extracts the text of web pages."""

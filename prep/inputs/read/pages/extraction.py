@@ -1,4 +1,4 @@
-"""From the bytes of a page to its text. `isolation.py` runs this in a process of its own."""
+"""Turns the bytes of a page into its text. `isolation.py` runs this in a separate process."""
 
 import re
 

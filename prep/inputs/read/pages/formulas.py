@@ -56,7 +56,7 @@ def _source_of(formula: Element) -> str:
 
 
 def _from_mathml(element: Element) -> str:
-    r"""<mfrac><mn>1</mn><mi>x</mi></mfrac> -> '\frac{1}{x}'."""
+    r"""Converts MathML to TeX: <mfrac><mn>1</mn><mi>x</mi></mfrac> -> '\frac{1}{x}'."""
     tag = element.tag
     if tag in _UNREAD:
         return ""

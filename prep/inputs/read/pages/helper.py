@@ -20,7 +20,7 @@ _STACK_BYTES = 8 << 20  # As is usual, whatever `ulimit -s` says.
 def _answer(
     data: bytes, encoding: str | None, mode: str, memory: int, seconds: float
 ) -> Page | str:
-    """The page, or why it is bad. Either timer's signal ends the process."""
+    """Returns the extracted page, or why it is bad. Either timer's signal ends the process."""
     before = _, hard_limit = resource.getrlimit(resource.RLIMIT_AS)
     if sys.platform == "linux":  # Elsewhere this limit cannot be set, or does not hold.
         limit = memory if hard_limit == resource.RLIM_INFINITY else min(memory, hard_limit)
@@ -38,7 +38,7 @@ def _answer(
 
 
 def _has_room(memory: int) -> bool:
-    """Whether the machine lets this process grow to so many bytes, and have a usual stack."""
+    """Returns whether this process may grow to `memory` bytes, and have a usual stack."""
     if 0 <= resource.getrlimit(resource.RLIMIT_STACK)[0] < _STACK_BYTES:
         return False
     used = 0

@@ -16,43 +16,42 @@ class Hint(enum.IntEnum):
     STRONG = 3
 
 
-def _marked(hint: Hint, words: str) -> dict[str, Hint]:
+def _words_with_hint(hint: Hint, words: str) -> dict[str, Hint]:
     return dict.fromkeys(words.split(), hint)
 
 
-_BY_TAG = _marked(Hint.STRONG, "nav footer dialog") | _marked(
+_BY_TAG = _words_with_hint(Hint.STRONG, "nav footer dialog") | _words_with_hint(
     Hint.WEAK, "aside form header figcaption"
 )
-_BY_ROLE = _marked(
+_BY_ROLE = _words_with_hint(
     Hint.STRONG,
     "navigation contentinfo banner dialog alertdialog menu menubar search complementary",
 )
 _BY_WORD = {
-    **_marked(
+    **_words_with_hint(
         Hint.STRONG,
         "advert advertisement breadcrumb breadcrumbs byline consent cookie copyright "
         "disclaimer footer gdpr login megamenu modal navbar newsletter pagination popular popup "
         "recommended related share sharing signature signup social submenu subscribe trending",
     ),
-    **_marked(
+    **_words_with_hint(
         Hint.WEAK,
         "actions ad ads author banner bio caption cart controls credit cta drawer dropdown facet "
         "feedback filter filters latest legal masthead menu meta nav navigation overlay promo "
         "rating recent reviews search sidebar sponsored tags toc toolbar tooltip widgets",
     ),
-    **_marked(Hint.COMMENTS, "comment comments disqus respond"),
+    **_words_with_hint(Hint.COMMENTS, "comment comments disqus respond"),
 }
 _NAMED_FOR_THE_PAGE = frozenset(("html", "body", "main", "article"))
-_CONTENT_TAGS = frozenset(
-    ("pre", "tr", "td", "dt", "h2", "h3", "h4")
-)  # Their ids are their subjects.
+# The id of such an element names its subject, not its role.
+_CONTENT_TAGS = frozenset(("pre", "tr", "td", "dt", "h2", "h3", "h4"))
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
 # A topic, a state of the page, or a style that applies only at some widths.
 _NO_ROLE = re.compile(r"(?:tag|category|has|no|with)-|.*[:\[]")
 
 
 def classify(element: Element) -> Hint:
-    """The strongest sign in an element's markup that it is boilerplate."""
+    """Returns the strongest sign in an element's markup that it is boilerplate."""
     tag = element.tag
     if tag in _NAMED_FOR_THE_PAGE or tag in _CONTENT_TAGS:
         return Hint.NONE

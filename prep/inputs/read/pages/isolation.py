@@ -1,4 +1,4 @@
-"""Extracts pages in a helper process, so that one which crashes or hangs it costs only itself."""
+"""Extracts pages in a helper process, so that a page that crashes or hangs it is the only loss."""
 
 import contextlib
 import os
@@ -65,7 +65,7 @@ class _Helper:
         except _Ended as ended:
             if ended.lacked_memory:
                 raise MemoryError from None
-            raise _from_outside(ended) or DataError(
+            raise _stopped_from_outside_error(ended) or DataError(
                 f"The process that extracts pages did not start: {ended}. Install pretrain-prep "
                 "again, or give the job more memory."
             ) from None
@@ -126,13 +126,13 @@ def extract(data: bytes, encoding: str | None, mode: str, memory: int) -> Page:
 
 
 def _failure(ended: _Ended, memory: int) -> Exception:
-    """The exception for a helper that ended: `BadPage`, or a `DataError` that stops the build.
+    """Returns the exception for a helper that ended: `BadPage`, or a build-stopping `DataError`.
 
     A page is dropped only if it would fail on any machine.
     """
     if ended.status == -signal.SIGPROF:
         return BadPage(f"takes longer than the limit of about {_SECONDS} seconds")
-    if error := _from_outside(ended):
+    if error := _stopped_from_outside_error(ended):
         return error
     enforces_limit = sys.platform == "linux"
     if not _has_room(memory) or (ended.lacked_memory and not enforces_limit):
@@ -157,8 +157,8 @@ def _has_room(memory: int) -> bool:
         return False
 
 
-def _from_outside(ended: _Ended) -> DataError | None:
-    """The error for a helper that the system or a person stopped."""
+def _stopped_from_outside_error(ended: _Ended) -> DataError | None:
+    """Returns the error for a helper that the system or a person stopped, or else None."""
     if ended.status >= 0 or -ended.status in _CRASHES:
         return None
     if ended.status == -signal.SIGKILL:

@@ -70,9 +70,9 @@ class Line(NamedTuple):
     """A paragraph, a heading, an item, a row of a table, or a whole block of code.
 
     Attributes:
-      text: Without its marker.
+      text: Its text, without the marker.
       linked: How many of its characters are in links or buttons.
-      tag: Of the innermost block that it is in.
+      tag: The tag of the innermost block that it is in.
       marker: Its indentation and its bullet or number, in a list.
     """
 
@@ -123,7 +123,7 @@ class PageLayout:
     """A page's text, laid out in lines. Raises `BadPage` if its tags are nested too deeply.
 
     Attributes:
-      lines: In order, none empty.
+      lines: The lines in order. None is empty.
       regions: One for each element that has a line. Each comes after those within it.
     """
 
@@ -265,17 +265,17 @@ def _integer(text: str | None, default: int) -> int:
 
 
 def _is_anchor(element: Element) -> bool:
-    """Whether it is only a place that links lead to."""
+    """Returns whether it is only a place that links lead to."""
     return element.tag == "a" and element.attr("href") is None
 
 
 def _is_data(row: Element) -> bool:
-    """Whether a table's row holds values, and not the parts of a page."""
+    """Returns whether a table's row holds values, and not the parts of a page."""
     return row.select_one(_LAYOUT_IN_A_ROW) is None and len(row.text) <= _MAX_ROW_CHARACTERS
 
 
 def _raised_or_lowered(element: Element, tag: str) -> str:
-    """'^8', '_(i+1)', '[3]' for a footnote, or 'st'."""
+    """Returns a <sup> or <sub> as text: '^8', '_(i+1)', '[3]' for a footnote, or 'st'."""
     text = " ".join(element.text.split())
     if not text or (tag == "sup" and _NO_EXPONENT.fullmatch(text)):
         return text
@@ -298,5 +298,5 @@ def _tidy(parts: list[str]) -> str:
         for character in _UNPRINTED:
             text = text.replace(character, "")
     if "^" in text:
-        text = _SMALL_FRACTION.sub(lambda found: "{} {}/{}".format(*found.groups()), text)
+        text = _SMALL_FRACTION.sub(lambda match: "{} {}/{}".format(*match.groups()), text)
     return " ".join(text.split())

@@ -34,7 +34,7 @@ _SENTENCE_ENDS = (*words.SENTENCE_ENDS, *':"$\u2019\u201d')
 
 
 def lines_of(document: Document) -> list[Line]:
-    """The lines of a page's main content. Removes the menus from `document` on the way."""
+    """Returns the lines of a page's main content. Removes the menus from `document` on the way."""
     had_menus = _remove_menus(document)
     article = document.main_content()
     page = _Page(PageLayout(document))
@@ -67,11 +67,11 @@ def _remove_menus(document: Document) -> bool:
     return bool(menus)
 
 
-def _sums(values: Iterable[int]) -> list[int]:
+def _prefix_sums(values: Iterable[int]) -> list[int]:
     return list(itertools.accumulate(values, initial=0))
 
 
-def _within(sums: Sequence[int], region: Region) -> int:
+def _sum_within(sums: Sequence[int], region: Region) -> int:
     return sums[region.end] - sums[region.start]
 
 
@@ -95,7 +95,7 @@ class _Page:
         return list(itertools.compress(self.lines, self._is_kept))
 
     def has_no_menu(self) -> bool:
-        """Whether few of its lines are only links, or it is small and does not start with one."""
+        """Returns whether few lines are only links, or the page is small and starts with none."""
         size = sum(len(line.text) for line in self.lines)
         links = sum(line.linked for line in self.lines if _is_link(line))
         is_small = size <= _MAX_SMALL_PAGE_CHARACTERS and not any(map(_is_link, self.lines[:2]))
@@ -124,15 +124,15 @@ class _Page:
         prose = self._kept_sums(self._prose)
         sizes = self._kept_sums(len(line.text) for line in self.lines)
         linked = self._kept_sums(line.linked for line in self.lines)
-        in_tables_or_steps = _sums(
+        in_tables_or_steps = _prefix_sums(
             line.tag == "tr" or line.marker.endswith(". ") for line in self.lines
         )
         for region in self.regions:
             if (
                 region.end - region.start > 1
-                and not _within(in_tables_or_steps, region)
-                and _within(linked, region) > _MAX_LINKED_IN_REGION * _within(sizes, region)
-                and _within(prose, region) < _MAX_SHARE_OF_LINK_LIST * prose[-1]
+                and not _sum_within(in_tables_or_steps, region)
+                and _sum_within(linked, region) > _MAX_LINKED_IN_REGION * _sum_within(sizes, region)
+                and _sum_within(prose, region) < _MAX_SHARE_OF_LINK_LIST * prose[-1]
             ):
                 self._drop(region.start, region.end)
         for number, line in enumerate(self.lines):
@@ -145,18 +145,24 @@ class _Page:
         if not prose[-1]:
             return
 
-        def holding(share: float, total: int) -> list[Region]:
-            return [region for region in self.regions if _within(prose, region) >= share * total]
+        def regions_with_share(share: float, total: int) -> list[Region]:
+            return [
+                region for region in self.regions if _sum_within(prose, region) >= share * total
+            ]
 
-        large = holding(_MIN_SHARE_IN_MAIN, prose[-1])
+        large = regions_with_share(_MIN_SHARE_IN_MAIN, prose[-1])
         mains = (region for region in large if region.element.matches("main, [role=main]"))
         main = next(mains, None)
-        total = _within(prose, main) if main else prose[-1]
+        total = _sum_within(prose, main) if main else prose[-1]
         articles = (
-            region for region in holding(_MIN_SHARE_IN_ARTICLE, total) if region.element == article
+            region
+            for region in regions_with_share(_MIN_SHARE_IN_ARTICLE, total)
+            if region.element == article
         )
         roots = (
-            region for region in holding(_MIN_SHARE_IN_ROOT, total) if region.end - region.start > 1
+            region
+            for region in regions_with_share(_MIN_SHARE_IN_ROOT, total)
+            if region.end - region.start > 1
         )
         if root := next(itertools.chain(articles, roots), None):
             titles = [
@@ -203,14 +209,14 @@ class _Page:
                 self._is_kept[number] &= self.lines[number].tag in HEADINGS
 
     def _kept_sums(self, values: Iterable[int]) -> list[int]:
-        return _sums(map(int.__mul__, values, self._is_kept))
+        return _prefix_sums(map(int.__mul__, values, self._is_kept))
 
     def _drop(self, start: int, end: int) -> None:
         self._is_kept[start:end] = [False] * (end - start)
 
 
 def _is_boilerplate(hint: Hint, region: Region, prose: Sequence[int]) -> bool:
-    size = _within(prose, region)
+    size = _sum_within(prose, region)
     if hint is not Hint.COMMENTS and size and region.element.select_one("pre"):
         return False
     if size <= _MAX_SHARES[hint] * prose[-1]:

@@ -1,8 +1,8 @@
-"""What extraction gives, and how it fails."""
+"""The result of extracting a page, and the exception for a page that must be dropped."""
 
 from typing import NamedTuple
 
-OUT_OF_MEMORY_STATUS = 3  # With which the helper process then exits.
+OUT_OF_MEMORY_STATUS = 3  # The exit status of a helper process that ran out of memory.
 
 
 class Page(NamedTuple):

@@ -26,7 +26,7 @@ class Undecodable(BadPage):
 
 
 def charset_of(content_type: str) -> str | None:
-    """The encoding that a Content-Type names, if browsers know it."""
+    """Returns the encoding that a Content-Type names, if browsers know it."""
     import turbohtml.detect  # noqa: F401  # Registers the codecs that are named whatwg-*.
 
     named = _CHARSET.search(content_type)
@@ -36,70 +36,70 @@ def charset_of(content_type: str) -> str | None:
         return None
 
 
-def read_html(data: bytes, charset: str | None, memory: int, reading: ReadState) -> Page:
+def read_html(data: bytes, charset: str | None, memory: int, state: ReadState) -> Page:
     """Decodes an HTML page and extracts its text. Raises `BadPage`.
 
     Args:
       data: The page.
       charset: What its server said, from `charset_of`.
       memory: The most bytes that its extraction may take.
-      reading: The file that holds it.
+      state: The state of the file that holds it.
     """
-    mode, encoding = reading.file.extract, reading.settings.encoding
+    mode, encoding = state.file.extract, state.settings.encoding
     if encoding and not _is_declared(data, charset):  # The option knows more codecs than browsers.
         page = isolation.extract(data.decode(encoding, "replace").encode(), "utf-8", mode, memory)
         page = page._replace(encoding=encoding)
     else:
         page = isolation.extract(data, charset, mode, memory)
-    _refuse_garbled(page, data, reading)
+    _refuse_garbled(page, data, state)
     return page
 
 
-def read_plain_text(data: bytes, charset: str | None, reading: ReadState) -> Page:
+def read_plain_text(data: bytes, charset: str | None, state: ReadState) -> Page:
     """Decodes a page that is plain text. Raises `BadPage`."""
     import turbohtml.detect
 
-    if reading.settings.encoding and not _is_declared(data, charset):
-        codec = reading.settings.encoding
+    if state.settings.encoding and not _is_declared(data, charset):
+        codec = state.settings.encoding
     elif charset and not data.startswith(_BYTE_ORDER_MARKS):
         codec = f"whatwg-{charset}"
     else:
         codec = turbohtml.detect.detect(data).codec or "ascii"
     page = Page(data.decode(codec, "replace").lstrip("\ufeff"), codec.removeprefix("whatwg-"))
-    _refuse_garbled(page, data, reading)
+    _refuse_garbled(page, data, state)
     return page
 
 
 def _is_declared(data: bytes, charset: str | None) -> bool:
-    """Whether a page names its encoding, so that the option `encoding` does not apply."""
+    """Returns whether a page names its encoding, so that the option `encoding` does not apply."""
     return bool(charset or data.startswith(_BYTE_ORDER_MARKS) or _META_CHARSET.search(data))
 
 
-def _refuse_garbled(page: Page, data: bytes, reading: ReadState) -> None:
+def _refuse_garbled(page: Page, data: bytes, state: ReadState) -> None:
     """Raises `Undecodable`, except for bad bytes that `on_error replace` accepts and counts."""
     if page.text.isascii():
         return
     if not _UTF8.search(page.encoding) and not data.startswith(_BYTE_ORDER_MARKS):
         if _is_utf8(data):
             raise Undecodable("is UTF-8, but declares another encoding")
-        if page.encoding != reading.settings.encoding and _is_mislabelled(data, page.encoding):
+        if page.encoding != state.settings.encoding and _is_mislabelled(data, page.encoding):
             raise Undecodable("is not in the encoding that it declares")
     replaced = page.text.count(_REPLACEMENT)
     if replaced and replaced > len(_SPELT_REPLACEMENT.findall(data)):
-        if reading.settings.on_error != "replace":
+        if state.settings.on_error != "replace":
             raise Undecodable("has bytes that its encoding cannot have")
-        reading.counts.replaced_characters += replaced
+        state.counts.replaced_characters += replaced
 
 
 def _is_utf8(data: bytes) -> bool:
-    """Whether most bytes beyond ASCII are valid UTF-8. In another encoding, few are by chance."""
+    """Returns whether most non-ASCII bytes are valid UTF-8. In other encodings, few are."""
     in_ascii = len(data.decode("ascii", "ignore"))
     valid = len(data.decode(errors="ignore").encode()) - in_ascii
     return valid > _MIN_SHARE_IN_UTF8 * (len(data) - in_ascii)
 
 
 def _is_mislabelled(data: bytes, encoding: str) -> bool:
-    """Whether bytes that decode without an error are still in another encoding.
+    """Returns whether bytes that decode without an error are still in another encoding.
 
     They are if the detector reads any word differently. A symbol before a word or a number does not
     count, since the detector takes a lone pound sign for a Polish letter.

@@ -1,4 +1,4 @@
-"""The fields that a document keeps: its record's others, as plain values."""
+"""Chooses the fields besides the text that a document keeps, and makes them plain values."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -39,7 +39,10 @@ def _wanted_values(name: str, column: Column[Any], settings: ReadSettings) -> li
 
 
 def _numbers_and_url(value: Any) -> Any:
-    """{'url': 'a', 'title': 'b', 'n': {'c': 1}} -> {'url': 'a', 'n': {'c': 1}}."""
+    """Keeps only a value's numbers and URL.
+
+    {'url': 'a', 'title': 'b', 'n': {'c': 1}} -> {'url': 'a', 'n': {'c': 1}}
+    """
     if not isinstance(value, dict):
         return value
     return {
@@ -54,7 +57,7 @@ def _is_url(name: str) -> bool:
 
 
 def without_text(record: Any, text_names: Sequence[str]) -> dict[str, Any]:
-    """Takes the text out of a record that has it in an unusual form, or in several fields.
+    """Returns the other fields of a record whose text has an unusual form, or several fields.
 
     What the text alone does not tell stays under a hidden name, for `where` to judge.
     """
@@ -69,12 +72,12 @@ def without_text(record: Any, text_names: Sequence[str]) -> dict[str, Any]:
 
 
 def is_wanted(name: str, settings: ReadSettings) -> bool:
-    """Whether the job needs the field of this name or dotted path, or one within it."""
+    """Returns whether the job needs the field of this name or dotted path, or one within it."""
     return _is_named(name, settings) or (settings.keeps_profiled_fields and _may_hold_url(name))
 
 
 def is_wanted_number(path: Sequence[str], settings: ReadSettings) -> bool:
-    """Whether the report shows the numeric field at a path such as ('meta', 'score')."""
+    """Returns whether the report shows the numeric field at a path such as ('meta', 'score')."""
     return settings.keeps_profiled_fields and (len(path) == 1 or is_metadata(path[0]))
 
 
@@ -88,7 +91,7 @@ def _is_named(name: str, settings: ReadSettings) -> bool:
 
 
 def _with_valid_names(record: dict[str, Any]) -> dict[str, Any]:
-    """A column's name must be Unicode, so half of a surrogate pair is spelt as its escape."""
+    """Returns the record with valid Unicode names. A lone surrogate becomes its escape."""
     valid = {}
     for name, value in record.items():
         spelt = name.encode(errors="backslashreplace").decode()

@@ -33,9 +33,9 @@ class RecordFields(NamedTuple):
     """The fields to read, as the file spells them.
 
     Attributes:
-      language: That of `language_field`.
-      name: That of `id_field`.
-      schema: All that the file has, and those that are joined into the text.
+      language: The field that the option `language_field` names.
+      name: The field that the option `id_field` names.
+      schema: All the file's fields, and which of them are joined into the text.
     """
 
     language: str | None
@@ -44,19 +44,19 @@ class RecordFields(NamedTuple):
 
 
 def documents(
-    records: Iterable[tuple[int, Any]], chosen: RecordFields, unit: str, reading: ReadState
+    records: Iterable[tuple[int, Any]], chosen: RecordFields, unit: str, state: ReadState
 ) -> Iterator[Batch]:
-    """Makes a document of each record, or else counts a drop.
+    """Yields batches with a document for each record, and counts the records that are dropped.
 
     Args:
       records: In order, each a line's or row's number and a value as JSON would have it.
       chosen: The fields to read.
       unit: What the records' numbers count, such as line or row.
-      reading: The file's.
+      state: The state of the file.
     """
-    if reading.file.json_columns:
-        records = ((number, as_exported(value, reading)) for number, value in records)
-    remaining, batcher = iter(records), _Batcher(chosen, unit, reading)
+    if state.file.json_columns:
+        records = ((number, as_exported(value, state)) for number, value in records)
+    remaining, batcher = iter(records), _Batcher(chosen, unit, state)
     try:
         while batcher.fill(remaining):
             yield batcher.take()
@@ -68,16 +68,16 @@ def documents(
 class _Batcher:
     """Collects the columns of one batch after another."""
 
-    def __init__(self, chosen: RecordFields, unit: str, reading: ReadState) -> None:
-        self._chosen, self._unit, self._reading = chosen, unit, reading
-        text_names, settings = chosen.schema.text_names, reading.settings
-        is_joined = len(text_names) > 1 or reading.file.text_field == text_fields.ALL_STRINGS
+    def __init__(self, chosen: RecordFields, unit: str, state: ReadState) -> None:
+        self._chosen, self._unit, self._state = chosen, unit, state
+        text_names, settings = chosen.schema.text_names, state.settings
+        is_joined = len(text_names) > 1 or state.file.text_field == text_fields.ALL_STRINGS
         self._only_text_name = None if is_joined else text_names[0]
         self._holds_records = bool(
-            chosen.language or chosen.name or settings.reads_fields or reading.file.listed_checksum
+            chosen.language or chosen.name or settings.reads_fields or state.file.listed_checksum
         )
         self._max_documents = _MAX_HELD_RECORDS if self._holds_records else MAX_BATCH_DOCUMENTS
-        if reading.meter.is_followed:
+        if state.meter.is_followed:
             self._max_documents = 1
         self._languages_seen: set[str] = set()
         self._previous_number, self._index = -1, 0
@@ -87,7 +87,7 @@ class _Batcher:
         self.texts: list[str] = []
         self._numbers: list[int] = []
         self._records: list[Any] = []
-        # By place, what only unusual records have.
+        # What only unusual records have, by position in the batch.
         self._indexes: dict[int, int] = {}
         self._rests: dict[int, Iterable[str]] = {}
         self._other_fields: dict[int, dict[str, Any]] = {}
@@ -121,39 +121,43 @@ class _Batcher:
         return bool(texts)
 
     def _first_chunk(self, record: Any, number: int) -> str | None:
-        """Finds the text of any record, and notes what else it has. None if it is dropped."""
-        reading, place = self._reading, len(self.texts)
+        """Returns the first chunk of an unusual record's text, or None if the record is dropped.
+
+        Any further chunks, and the record's other fields, are kept for `take`.
+        """
+        state, position = self._state, len(self.texts)
         names = text_fields.text_fields_in(
-            record, self._chosen.schema.text_names, reading.file.text_field
+            record, self._chosen.schema.text_names, state.file.text_field
         )
-        text = _text_of(record, names, self._unit, number, reading)
+        text = _text_of(record, names, self._unit, number, state)
         if text is None:
             return None
         first, *rest = into_chunks(text)
         if rest:
-            self._rests[place] = rest
-        if reading.settings.reads_fields:
-            self._other_fields[place] = kept_fields.without_text(record, names)
+            self._rests[position] = rest
+        if state.settings.reads_fields:
+            self._other_fields[position] = kept_fields.without_text(record, names)
         return first
 
     def take(self) -> Batch:
-        chosen, reading, records = self._chosen, self._reading, self._records
-        schema = chosen.schema if reading.settings.reads_fields else None
-        origin = reading.origin(self._unit)._replace(schema=schema)
+        """Returns the collected batch, and starts the next."""
+        chosen, state, records = self._chosen, self._state, self._records
+        schema = chosen.schema if state.settings.reads_fields else None
+        origin = state.origin(self._unit)._replace(schema=schema)
         batch = Batch.from_texts(origin, self.texts, self._numbers)
         origins, names, kept = batch.origins, batch.names, batch.fields
         if chosen.language:
             languages = origins.paired(self._languages(chosen.language))
             origins = languages.map(lambda pair: pair[0]._replace(language=pair[1]))
-        if reading.file.holds_our_documents:
+        if state.file.holds_our_documents:
             labels = origins.paired(list(map(_exported_labels, records)))
-            origins = labels.map(lambda pair: _labelled(pair[0], *pair[1]))
+            origins = labels.map(lambda pair: _with_labels(pair[0], *pair[1]))
         if chosen.name:
             values = (field_paths.value_in_any_case(record, chosen.name) for record in records)
             names = Column(list(map(_name_of, values)))
-        if reading.settings.reads_fields:
+        if state.settings.reads_fields:
             others = Column(records).updated(self._other_fields).values
-            kept = kept_fields.from_records(others, chosen.schema.text_names, reading.settings)
+            kept = kept_fields.from_records(others, chosen.schema.text_names, state.settings)
         rests, indexes = batch.rests.updated(self._rests), batch.indexes.updated(self._indexes)
         self._start_batch()
         return batch.with_columns(
@@ -166,15 +170,15 @@ class _Batcher:
         self._languages_seen.update(languages)
         if len(self._languages_seen) > _MAX_LANGUAGES:
             raise UsageError(
-                f"{self._reading.place()}: {path!r} has more values than the limit of "
+                f"{self._state.place()}: {path!r} has more values than the limit of "
                 f"{_MAX_LANGUAGES:,} languages. Check --language_field."
             )
         return languages
 
 
-def as_exported(record: Any, reading: ReadState) -> Any:
+def as_exported(record: Any, state: ReadState) -> Any:
     """Returns a row of an export with its fields as they went in; any other record as it is."""
-    names = reading.file.json_columns
+    names = state.file.json_columns
     return with_json_decoded(record, names) if names else record
 
 
@@ -186,7 +190,7 @@ def _exported_labels(row: dict[str, Any]) -> tuple[bool, str]:
     return row.get(IS_CODE) is True, subgroup
 
 
-def _labelled(origin: Origin, is_code: bool, subgroup: str) -> Origin:
+def _with_labels(origin: Origin, is_code: bool, subgroup: str) -> Origin:
     return origin._replace(is_code=is_code, subgroup=subgroup)
 
 
@@ -197,10 +201,10 @@ def _name_of(value: Any) -> str:
 
 
 def _text_of(
-    record: Any, names: Sequence[str], unit: str, number: int, reading: ReadState
+    record: Any, names: Sequence[str], unit: str, number: int, state: ReadState
 ) -> str | None:
-    """None if the record is dropped."""
-    if reading.file.text_field == text_fields.ALL_STRINGS:
+    """Returns the text of a record, or None if the record is dropped."""
+    if state.file.text_field == text_fields.ALL_STRINGS:
         record, names = text_fields.all_strings(record), [""]
     text = ""
     for name in names:
@@ -208,25 +212,25 @@ def _text_of(
             value = _as_text(field_paths.value_at(record, name))
         except TypeError:
             cause = f"the field {name!r} holds something other than text"
-            reading.damaged("record whose field is not text", cause, unit, number)
+            state.damaged("record whose field is not text", cause, unit, number)
             return None
         text = f"{text}\n{value}" if text and value else text or value
     if not text or text.isspace():
-        reading.counts.drop("record with no text")
+        state.counts.drop("record with no text")
         return None
     if is_valid_unicode(text):
         return text
-    if reading.settings.on_error != "replace":
+    if state.settings.on_error != "replace":
         cause = "the text is not valid Unicode (--on_error replace would mend it)"
-        reading.damaged("undecodable document", cause, unit, number)
+        state.damaged("undecodable document", cause, unit, number)
         return None
     text, replaced = _SURROGATE.subn("\ufffd", text)
-    reading.counts.replaced_characters += replaced
+    state.counts.replaced_characters += replaced
     return text
 
 
 def _as_text(value: Any) -> str:
-    """A list of strings is one document, a line each. Raises `TypeError` for what is not text."""
+    """Returns a value as text; a list gives a line for each item. Raises `TypeError` otherwise."""
     if isinstance(value, str):
         return value
     if value is None or value != value:  # pandas writes NaN for a missing value.
@@ -239,7 +243,7 @@ def _as_text(value: Any) -> str:
 
 
 def language_of(value: Any) -> str:
-    """Of a list, or of codes such as 'eng,spa', the first."""
+    """Returns the language that a field names. Of a list, or of 'eng,spa', it is the first."""
     if isinstance(value, list):
         value = value[0] if value else None
     if isinstance(value, bytes):

@@ -28,28 +28,28 @@ class Record(NamedTuple):
 
 
 def detect_and_read(
-    records: Iterable[Record], unit: str, reading: ReadState, known: Known = Known.SAMPLE
+    records: Iterable[Record], unit: str, state: ReadState, known: Known = Known.SAMPLE
 ) -> Iterator[Batch]:
-    """Reads records by the fields that the first of them show."""
-    chosen, records = detect_fields(records, reading, known)
+    """Detects the fields from the first records, and yields batches of all the records."""
+    chosen, records = detect_fields(records, state, known)
     if chosen:
-        yield from documents(records, chosen, unit, reading)
+        yield from documents(records, chosen, unit, state)
 
 
 def detect_fields(
-    records: Iterable[Record], reading: ReadState, known: Known = Known.SAMPLE
+    records: Iterable[Record], state: ReadState, known: Known = Known.SAMPLE
 ) -> tuple[RecordFields | None, Iterable[Record]]:
-    """The fields to read, or None if there is no text; and the records, as they were."""
+    """Returns the fields to read (None if there is no text), and the unconsumed records."""
     records = iter(records)
-    text_names = (reading.file.text_field or "text").split(",")
-    wanted = {*text_names, reading.settings.language_field, reading.settings.id_field} - {None}
+    text_names = (state.file.text_field or "text").split(",")
+    wanted = {*text_names, state.settings.language_field, state.settings.id_field} - {None}
     seen: list[Record] = []
     samples: dict[str, list[str]] = {}
     size = 0
     try:
         for record in itertools.islice(records, _SAMPLE_RECORDS):
             seen.append(record)
-            for name, value in text_fields.leaves(as_exported(record.value, reading)):
+            for name, value in text_fields.leaves(as_exported(record.value, state)):
                 strings = samples.setdefault(name, [])
                 if isinstance(value, str):
                     strings.append(value)
@@ -57,35 +57,35 @@ def detect_fields(
             if size > _SAMPLE_CHARACTERS or (wanted <= samples.keys() and len(seen) >= _MIN_SAMPLE):
                 break
     except Damage as damage:  # It comes after the records that were seen.
-        if not seen or reading.settings.on_error == "fail":
+        if not seen or state.settings.on_error == "fail":
             raise
         records = byte_streams.failing(damage)
-    chosen = choose(list(samples), samples.__getitem__, known, reading) if seen else None
+    chosen = choose_fields(list(samples), samples.__getitem__, known, state) if seen else None
     return chosen, itertools.chain(seen, records)
 
 
-def choose(
-    names: list[str], samples: text_fields.Samples, known: Known, reading: ReadState
+def choose_fields(
+    names: list[str], samples: text_fields.Samples, known: Known, state: ReadState
 ) -> RecordFields | None:
-    """The fields to read among `names`; None if there is no text."""
-    texts = text_fields.text_fields(names, samples, reading)
+    """Returns the fields to read among `names`, or None if there is no text."""
+    texts = text_fields.text_fields(names, samples, state)
     if not texts:
         return None
-    return _with_others(texts, text_fields.language_field(names, reading), names, known, reading)
+    return _record_fields(texts, text_fields.language_field(names, state), names, known, state)
 
 
-def _with_others(
+def _record_fields(
     texts: Sequence[str],
     language: str | None,
     names: Sequence[str],
     known: Known,
-    reading: ReadState,
+    state: ReadState,
 ) -> RecordFields:
-    """Adds the field of `id_field`, and the schema."""
-    id_field = reading.settings.id_field
+    """Returns the `RecordFields`, adding the field of `id_field` and the schema."""
+    id_field = state.settings.id_field
     name = field_paths.named(id_field, names) if id_field else None
-    if id_field and not name and reading.is_first_part:
-        reading.counts.hint("id_field", reading.path)
+    if id_field and not name and state.is_first_part:
+        state.counts.hint("id_field", state.path)
     if known is Known.SAMPLE:  # A later record may have it.
         name = name or id_field
         names = list(filter(_PLAIN_NAME.fullmatch, names))
@@ -93,17 +93,20 @@ def _with_others(
 
 
 def read_text_records(
-    records: Iterable[Record], unit: str, reading: ReadState, names: Sequence[str] = ("text",)
+    records: Iterable[Record], unit: str, state: ReadState, names: Sequence[str] = ("text",)
 ) -> Iterator[Batch]:
     """Reads the records of a format that is text, and that has just these fields."""
-    return documents(records, choose_for_text(names, reading), unit, reading)
+    return documents(records, choose_for_text(names, state), unit, state)
 
 
-def choose_for_text(names: Sequence[str], reading: ReadState) -> RecordFields:
-    """As in plain text, `text_field` and `language_field` may be meant for other inputs."""
-    wanted = (reading.file.text_field or "text").split(",")
+def choose_for_text(names: Sequence[str], state: ReadState) -> RecordFields:
+    """Returns the fields to read in a text format that has just these `names`.
+
+    An unknown `text_field` or `language_field` is no error: it may be meant for other inputs.
+    """
+    wanted = (state.file.text_field or "text").split(",")
     texts = list(filter(None, (field_paths.named(name.strip(), names) for name in wanted)))
     if len(texts) < len(wanted):
         texts = ["text"]
-    language = field_paths.named(reading.settings.language_field or "", names)
-    return _with_others(texts, language, names, known=Known.POSSIBLE, reading=reading)
+    language = field_paths.named(state.settings.language_field or "", names)
+    return _record_fields(texts, language, names, known=Known.POSSIBLE, state=state)

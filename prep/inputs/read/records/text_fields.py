@@ -35,7 +35,7 @@ Samples = Callable[[str], list[str]]  # From a field's name to some of its strin
 
 
 def text_fields_in(record: Any, chosen: Sequence[str], text_field: str | None) -> Sequence[str]:
-    """The file's text fields, as this record spells them.
+    """Returns the file's text fields, as this record spells them.
 
     Without a `text_field`, a record that lacks the detected field may use another usual name.
     """
@@ -43,15 +43,18 @@ def text_fields_in(record: Any, chosen: Sequence[str], text_field: str | None) -
         return chosen
     if len(chosen) == 1 and chosen[0] in record:
         return chosen
-    found = [spelling_in(record, name) for name in chosen]
-    if not text_field and not any(found):
+    spellings = [spelling_in(record, name) for name in chosen]
+    if not text_field and not any(spellings):
         usual = filter(None, (spelling_in(record, name) for name in TEXT_NAMES))
         return [name for name in usual if isinstance(record[name], str)][:1] or chosen
-    return [spelling or name for spelling, name in zip(found, chosen, strict=True)]
+    return [spelling or name for spelling, name in zip(spellings, chosen, strict=True)]
 
 
 def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    """{'a': {'b': [1, 2]}} -> ('a.b', 1), ('a.b', 2). Of a long list, only the first items."""
+    """Yields (dotted path, leaf): {'a': {'b': [1, 2]}} -> ('a.b', 1), ('a.b', 2).
+
+    Only the first items of a long list are visited.
+    """
     if isinstance(value, dict):
         for key, item in value.items():
             yield from leaves(item, f"{path}.{key}" if path else key)
@@ -64,52 +67,53 @@ def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
         yield path, value
 
 
-def required(option: str, wanted: str, names: Sequence[str], reading: ReadState) -> str:
+def require_field(option: str, wanted: str, names: Sequence[str], state: ReadState) -> str:
+    """Returns the field among `names` that an option asks for. Raises `UsageError` if none is."""
     name = named(wanted, names)
     if name is None:
         fix = "In --where, name" if option == "where" else f"Set --{option} to"
         raise UsageError(
-            f"{reading.place()} has no field {wanted!r}. "
+            f"{state.place()} has no field {wanted!r}. "
             f"{fix} one of: {listed(names, _MAX_LISTED_FIELDS)}."
         )
     return name
 
 
-def language_field(names: Sequence[str], reading: ReadState) -> str | None:
-    """`--language_field` among `names`, if it was given."""
-    wanted = reading.settings.language_field
-    return required("language_field", wanted, names, reading) if wanted else None
+def language_field(names: Sequence[str], state: ReadState) -> str | None:
+    """Returns the field among `names` that `--language_field` asks for, if it was given."""
+    wanted = state.settings.language_field
+    return require_field("language_field", wanted, names, state) if wanted else None
 
 
 def wanted_names(text_field: str | None) -> Sequence[str]:
-    """What the text's fields may be called."""
+    """Returns the names that the text's fields may have."""
     return [text_field, *map(str.strip, text_field.split(","))] if text_field else TEXT_NAMES
 
 
-def text_fields(names: Sequence[str], samples: Samples, reading: ReadState) -> list[str]:
-    """Those of `names` that hold the text. If none does, the file is skipped.
+def text_fields(names: Sequence[str], samples: Samples, state: ReadState) -> list[str]:
+    """Returns the `names` that hold the text. If there are none, the file is skipped.
 
     Raises:
       UsageError: The user must say which.
     """
-    if reading.file.text_field == ALL_STRINGS:
+    if state.file.text_field == ALL_STRINGS:
         return list(names)
-    if reading.file.text_field:
-        whole, *parts = wanted_names(reading.file.text_field)
+    if state.file.text_field:
+        whole, *parts = wanted_names(state.file.text_field)
         wanted = [whole] if named(whole, names) else parts  # A name may hold a comma itself.
-        return [required("text_field", name, names, reading) for name in wanted]
+        return [require_field("text_field", name, names, state) for name in wanted]
     samples = functools.cache(samples)
-    name = named("text", names) or _detected(names, samples, reading)
+    name = named("text", names) or _detect_text_field(names, samples, state)
     if name is None:
         return []
-    rivals = _rivals(name, names, samples) if reading.is_first_part else []
+    rivals = _rivals(name, names, samples) if state.is_first_part else []
     if rivals:
-        raise _choose_a_field("more than one field could hold", [name, *rivals], reading)
+        raise _choose_a_field_error("more than one field could hold", [name, *rivals], state)
     return [name]
 
 
 def all_strings(value: Any) -> str:
-    """A record's strings and integers, at any depth, with `FIELD_END` between them.
+    """Returns a record's strings and integers, at any depth, joined by `FIELD_END`.
 
     Left out are bare links, and short labels such as a title.
     """
@@ -133,34 +137,34 @@ def _strings(value: Any) -> Iterator[str]:
 
 
 def _is_label(name: str, value: Any) -> bool:
-    """Whether a field only says where its record belongs, as a title or an id does."""
+    """Returns whether a field only says where its record belongs, as a title or an id does."""
     is_short = not isinstance(value, dict | list) and len(str(value)) <= _MAX_LABEL_CHARACTERS
     return is_short and bool(_METADATA_NAME.fullmatch(name.strip().lower()))
 
 
-def _detected(names: Sequence[str], samples: Samples, reading: ReadState) -> str | None:
-    candidates = _candidates(names, samples, reading.file.asked_for)
+def _detect_text_field(names: Sequence[str], samples: Samples, state: ReadState) -> str | None:
+    candidates = _candidates(names, samples, state.file.asked_for)
     if len(candidates) == 1:
-        if candidates[0] and reading.is_first_part:  # A bare string's one field has no name.
-            reading.counts.text_fields[candidates[0]] += 1
+        if candidates[0] and state.is_first_part:  # A bare string's one field has no name.
+            state.counts.text_fields[candidates[0]] += 1
         return candidates[0]
-    if not candidates and not reading.file.asked_for:
-        if reading.is_first_part:
-            reading.counts.skip_file(reading.path, "no text field")
+    if not candidates and not state.file.asked_for:
+        if state.is_first_part:
+            state.counts.skip_file(state.path, "no text field")
         return None
     problem = "more than one field could hold" if candidates else "no field seems to hold"
-    raise _choose_a_field(problem, candidates or names, reading)
+    raise _choose_a_field_error(problem, candidates or names, state)
 
 
-def _choose_a_field(problem: str, names: Sequence[str], reading: ReadState) -> UsageError:
+def _choose_a_field_error(problem: str, names: Sequence[str], state: ReadState) -> UsageError:
     return UsageError(
-        f"{reading.place()}: {problem} the text. "
+        f"{state.place()}: {problem} the text. "
         f"Set --text_field to one or several of: {listed(names, _MAX_LISTED_FIELDS)}."
     )
 
 
 def _candidates(names: Sequence[str], samples: Samples, is_asked_for: bool) -> list[str]:
-    """The fields of prose; or else, in a file that the user named, those with any letters."""
+    """Returns the fields of prose; or else, in a file that the user named, those with letters."""
     unlike_metadata = [name for name in names if not _METADATA_NAME.fullmatch(name.strip().lower())]
     if len(unlike_metadata) == 1 and unlike_metadata[0].strip().lower() in TEXT_NAMES:
         return unlike_metadata
@@ -172,7 +176,7 @@ def _candidates(names: Sequence[str], samples: Samples, is_asked_for: bool) -> l
 
 
 def _rivals(chosen: str, names: Sequence[str], samples: Samples) -> list[str]:
-    """The other fields with about as much prose; or with more, if this one is named for text."""
+    """Returns the other fields with about as much prose; with more, if `chosen` is a text name."""
     if len(names) == 1:
         return []
     size = _mean_size(samples(chosen))
@@ -197,6 +201,7 @@ def _has_letters(value: str) -> bool:
 
 
 def is_prose(value: str) -> bool:
+    """Returns whether a value has three words or more, or is a phrase in an unspaced script."""
     if value.strip().count(" ") >= _MIN_PROSE_SPACES:
         return True
     return len(value) >= _MIN_UNSPACED_PROSE_CHARACTERS and not value.isascii()

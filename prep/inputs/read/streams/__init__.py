@@ -1,1 +1,1 @@
-"""From a file to its bytes or its text: ranges, compression and encodings."""
+"""Turns a file into bytes or text: ranges, compression and encodings."""

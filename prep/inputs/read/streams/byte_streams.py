@@ -1,4 +1,4 @@
-"""Bytes in blocks: those of a file, or of a range of it."""
+"""Streams of byte blocks, from a file or a range of it, and ways to look ahead in them."""
 
 import io
 import itertools
@@ -19,7 +19,7 @@ _SEARCHED_BYTES = 1 << 20  # At a time.
 
 
 def blocks(file: IO[bytes], meter: SampleMeter | None = None, stored_per_byte: float = 1) -> Blocks:
-    """The rest of a file, in blocks that start small and double."""
+    """Yields the rest of a file, in blocks that start small and double."""
     size = FIRST_BLOCK_BYTES
     while True:
         block = file.read(size)
@@ -34,8 +34,8 @@ def blocks(file: IO[bytes], meter: SampleMeter | None = None, stored_per_byte: f
             meter.done += len(block) * stored_per_byte
 
 
-def up_to_any_cut(stream: Blocks, meter: SampleMeter) -> Blocks:
-    """Ends quietly where a sample does, though that be inside a compressed stream."""
+def until_sample_ends(stream: Blocks, meter: SampleMeter) -> Blocks:
+    """Yields the stream, and ends quietly where a sample ends, even inside compressed data."""
     try:
         yield from stream
     except Damage:
@@ -45,7 +45,7 @@ def up_to_any_cut(stream: Blocks, meter: SampleMeter) -> Blocks:
 
 
 def blocks_between(file: IO[bytes], start: int, end: int) -> Blocks:
-    """Bytes [start, end) of a seekable file."""
+    """Yields bytes [start, end) of a seekable file."""
     for position in range(start, end, MAX_BLOCK_BYTES):
         file.seek(position)
         yield file.read(min(MAX_BLOCK_BYTES, end - position))
@@ -54,25 +54,25 @@ def blocks_between(file: IO[bytes], start: int, end: int) -> Blocks:
 def find(
     file: IO[bytes], separator: re.Pattern[bytes], start: int, limit: float = math.inf
 ) -> int | None:
-    """The offset of the first separator that begins in [start, limit); None if none does."""
+    """Returns the offset of the first separator that begins in [start, limit), or None."""
     file.seek(start)
-    held, held_from = b"", start
+    window, window_start = b"", start
     for block in blocks(file):
-        held += block
-        match = separator.search(held)
+        window += block
+        match = separator.search(window)
         if match:
-            offset = held_from + match.start()
+            offset = window_start + match.start()
             return offset if offset < limit else None
-        tail = held[-MAX_SEPARATOR_BYTES:]  # A separator may straddle two blocks.
-        held_from += len(held) - len(tail)
-        held = tail
-        if held_from >= limit:
+        tail = window[-MAX_SEPARATOR_BYTES:]  # A separator may straddle two blocks.
+        window_start += len(window) - len(tail)
+        window = tail
+        if window_start >= limit:
             break
     return None
 
 
 def find_last(file: IO[bytes], separator: re.Pattern[bytes], start: int, end: int) -> int | None:
-    """The offset of one of the last separators within [start, end); None if there is none."""
+    """Returns the offset of one of the last separators in [start, end), or None."""
     for block_end in range(end, start, -_SEARCHED_BYTES):
         position = file.seek(max(block_end - _SEARCHED_BYTES, start))
         block = file.read(min(block_end + MAX_SEPARATOR_BYTES, end) - position)
@@ -82,13 +82,16 @@ def find_last(file: IO[bytes], separator: re.Pattern[bytes], start: int, end: in
 
 
 def peek(stream: Blocks) -> tuple[bytes, Blocks]:
-    """The first block, and the stream as it was."""
+    """Returns the first block, and a stream that still starts with it."""
     head = next(stream, b"")
     return head, itertools.chain([head], stream)
 
 
 def look_ahead(stream: Blocks, size: int) -> tuple[bytes, Blocks]:
-    """The first so many bytes, and the stream as it was. Any damage is left for its reader."""
+    """Returns the first `size` bytes, and a stream that still starts with them.
+
+    Any `Damage` is raised only when that stream is read.
+    """
     taken, stream = first_pieces(stream, size)
     return b"".join(taken)[:size], stream
 
@@ -96,7 +99,7 @@ def look_ahead(stream: Blocks, size: int) -> tuple[bytes, Blocks]:
 def first_pieces(
     stream: Iterator[Piece], size: int, size_of: Callable[[Piece], int] = len
 ) -> tuple[list[Piece], Iterator[Piece]]:
-    """`look_ahead`, in whole pieces, such as blocks of bytes or of text."""
+    """Does what `look_ahead` does, in whole pieces such as blocks of bytes or of text."""
     taken: list[Piece] = []
     missing = size
     try:
@@ -111,13 +114,13 @@ def first_pieces(
 
 
 def failing(damage: Damage) -> Iterator[Any]:
-    """Raises when it is first read."""
+    """Returns an iterator that raises `damage` when it is first read."""
     yield from ()
     raise damage
 
 
 def as_file(stream: Blocks) -> IO[bytes]:
-    """For libraries that read from a file. It cannot seek."""
+    """Wraps a stream as a file that cannot seek, for libraries that read from files."""
     return io.BufferedReader(_BlockFile(stream))
 
 

@@ -44,7 +44,7 @@ _SPOOL_MEMORY_BYTES = 8 << 20
 
 
 class _Corruption(Damage):
-    """What has been given of the latest stream may be wrong. It starts at byte `stream_start`."""
+    """The stream that starts at byte `stream_start` is corrupt, so its output may be wrong."""
 
     def __init__(self, cause: str, stream_start: int) -> None:
         super().__init__(cause)
@@ -52,16 +52,16 @@ class _Corruption(Damage):
 
 
 def codec_of(head: bytes) -> str | None:
-    """The name of the codec that these first bytes are the signature of."""
+    """Returns the codec whose signature starts these bytes, or None."""
     match = _SIGNATURE.match(head)
     return match.lastgroup if match else None
 
 
-def decompressed(stream: Blocks, codec: str, reading: ReadState) -> Blocks:
+def decompressed(stream: Blocks, codec: str, state: ReadState) -> Blocks:
     """Yields all that can be decompressed, and only then raises `Damage` for any fault."""
     block, size = bytearray(), byte_streams.FIRST_BLOCK_BYTES
     try:
-        for data in _all_streams(byte_streams.as_file(stream), codec, reading):
+        for data in _all_streams(byte_streams.as_file(stream), codec, state):
             block += data
             if len(block) >= size:
                 yield bytes(block)
@@ -73,15 +73,15 @@ def decompressed(stream: Blocks, codec: str, reading: ReadState) -> Blocks:
     yield bytes(block)
 
 
-def checked_and_decompressed(stream: Blocks, codec: str, reading: ReadState) -> Blocks:
-    """The same, but nothing of a corrupt stream is yielded. One that is only cut short is kept.
+def checked_and_decompressed(stream: Blocks, codec: str, state: ReadState) -> Blocks:
+    """Decompresses, but yields nothing of a corrupt stream. One that is only cut short is kept.
 
     A changed bit can garble all that follows it, and may show only in the checksum. So the file is
     copied to scratch space and decompressed twice. A crawl usually has a stream for each record,
     and there the streams after a corrupt one are kept.
     """
     with tempfile.SpooledTemporaryFile(
-        _SPOOL_MEMORY_BYTES, dir=reading.settings.spool_folder
+        _SPOOL_MEMORY_BYTES, dir=state.settings.spool_folder
     ) as spool:
         damage = None
         try:
@@ -91,30 +91,30 @@ def checked_and_decompressed(stream: Blocks, codec: str, reading: ReadState) -> 
             damage = outer_damage
         size = spool.tell()
         checked = 0
-        while corruption := _first_corruption(spool, codec, reading, checked):
+        while corruption := _first_corruption(spool, codec, state, checked):
             start = corruption.stream_start
-            next_record = _next_record(spool, codec, reading, start)
+            next_record = _next_record(spool, codec, state, start)
             if next_record is None:
                 spool.truncate(start)
                 damage = Damage(str(corruption), size - start)
                 break
             _blank_out(spool, start, next_record.offset)
-            reading.counts.drop(warc_records.DAMAGED_RECORD, 1 + next_record.passed)
-            reading.counts.lost_bytes += next_record.offset - start
+            state.counts.drop(warc_records.DAMAGED_RECORD, 1 + next_record.passed)
+            state.counts.lost_bytes += next_record.offset - start
             checked = next_record.offset
         spool.seek(0)
-        yield from decompressed(byte_streams.blocks(spool), codec, reading)
+        yield from decompressed(byte_streams.blocks(spool), codec, state)
         if damage:
             raise damage
 
 
 def _first_corruption(
-    file: IO[bytes], codec: str, reading: ReadState, offset: int
+    file: IO[bytes], codec: str, state: ReadState, offset: int
 ) -> _Corruption | None:
-    """Checks the streams from the one at that offset on. One that is only cut short passes."""
+    """Returns the first corruption from `offset` on, or None. A stream may be cut short."""
     file.seek(0)
     try:
-        for _ in _all_streams(file, codec, reading, offset):
+        for _ in _all_streams(file, codec, state, offset):
             pass
     except Damage as damage:
         return damage if isinstance(damage, _Corruption) else None
@@ -128,30 +128,28 @@ class _NextRecord(NamedTuple):
     passed: int
 
 
-def _next_record(file: IO[bytes], codec: str, reading: ReadState, after: int) -> _NextRecord | None:
-    """The next stream that starts a WARC record. None if there is none, or the file is no WARC."""
+def _next_record(file: IO[bytes], codec: str, state: ReadState, after: int) -> _NextRecord | None:
+    """Returns the next stream that starts a WARC record; None if there is none, or no WARC."""
 
     def starts_a_record(offset: int) -> bool:
         file.seek(0)
         with contextlib.suppress(Damage, DataError):  # Chance bytes may ask for any window.
-            return next(_all_streams(file, codec, reading, offset), b"").startswith(
-                _WARC_SIGNATURES
-            )
+            return next(_all_streams(file, codec, state, offset), b"").startswith(_WARC_SIGNATURES)
         return False
 
-    is_named_so = code_names.last_part(reading.path).endswith((".warc", ".wet"))
-    if codec not in _FIRST_BYTES or not (is_named_so or starts_a_record(0)):
+    is_named_as_warc = code_names.last_part(state.path).endswith((".warc", ".wet"))
+    if codec not in _FIRST_BYTES or not (is_named_as_warc or starts_a_record(0)):
         return None
     offset, passed = after, 0
-    while (found := byte_streams.find(file, _FIRST_BYTES[codec], offset + 1)) is not None:
-        if starts_a_record(found):
-            return _NextRecord(found, passed)
-        offset, passed = found, passed + 1
+    while (candidate := byte_streams.find(file, _FIRST_BYTES[codec], offset + 1)) is not None:
+        if starts_a_record(candidate):
+            return _NextRecord(candidate, passed)
+        offset, passed = candidate, passed + 1
     return None
 
 
 def _blank_out(file: IO[bytes], start: int, end: int) -> None:
-    """Makes padding of these bytes."""
+    """Overwrites bytes [start, end) with zeros, which count as padding between streams."""
     file.seek(start)
     for offset in range(start, end, _MAX_BLOCK_BYTES):
         file.write(bytes(min(_MAX_BLOCK_BYTES, end - offset)))
@@ -160,7 +158,7 @@ def _blank_out(file: IO[bytes], start: int, end: int) -> None:
 def _library(
     codec: str, window_bits: int, dictionary: bytes
 ) -> tuple[Callable[[], Any], type[Exception]]:
-    """What makes a decompressor for one stream, and what that raises."""
+    """Returns a factory of decompressors for one stream each, and the exception that they raise."""
     import bz2
     import lzma
 
@@ -184,14 +182,17 @@ def _library(
 
 
 def _window_bits(memory: int | None) -> int:
-    """Of the longest zstd window that fits in half of the option `memory`."""
+    """Returns log2 of the longest zstd window that fits in half of the option `memory`."""
     fitting = (memory // 2).bit_length() - 1 if memory else _MAX_WINDOW_BITS
     return min(max(fitting, _USUAL_WINDOW_BITS), _MAX_WINDOW_BITS)
 
 
-def _all_streams(file: IO[bytes], codec: str, reading: ReadState, offset: int = 0) -> Blocks:
-    """From the stream at `offset` on. The file is at its start, where any dictionary is."""
-    window_bits = _window_bits(reading.settings.memory)
+def _all_streams(file: IO[bytes], codec: str, state: ReadState, offset: int = 0) -> Blocks:
+    """Yields the output of every stream from `offset` on.
+
+    The file must be positioned at its start, where any dictionary is.
+    """
+    window_bits = _window_bits(state.settings.memory)
     start = file.read(_FRAME_HEADER_BYTES)
     dictionary, bytes_read = b"", 0
     size = int.from_bytes(start[len(_DICTIONARY_FRAME) :], "little")
@@ -199,7 +200,7 @@ def _all_streams(file: IO[bytes], codec: str, reading: ReadState, offset: int = 
         frame = file.read(size)
         if len(frame) < size:
             raise Damage(f"the {codec} data is cut short")
-        dictionary, start, bytes_read = _dictionary(frame, reading), b"", len(start) + size
+        dictionary, start, bytes_read = _dictionary(frame, state), b"", len(start) + size
     if offset:
         start, bytes_read = b"", file.seek(offset)
     new_decompressor, library_error = _library(codec, window_bits, dictionary)
@@ -224,7 +225,7 @@ def _all_streams(file: IO[bytes], codec: str, reading: ReadState, offset: int = 
                     raise MemoryError from None
                 if "memory" in str(error):  # That is no damage, so it is never skipped.
                     raise DataError(
-                        f"{reading.place()} needs a longer {codec} window than the memory allows. "
+                        f"{state.place()} needs a longer {codec} window than the memory allows. "
                         "Raise --memory to over twice the window, which is 2 GiB for `zstd "
                         "--long=31`, or unpack it first."
                     ) from None
@@ -240,22 +241,25 @@ def _all_streams(file: IO[bytes], codec: str, reading: ReadState, offset: int = 
 
 
 def _is_gzip_trailer(last_bytes: bytes, stream_size: int) -> bool:
-    """Whether they state about this size. Then the file is whole, and a changed bit hid its end."""
+    """Returns whether a file's last bytes state about `stream_size`.
+
+    The file is then whole, and a changed bit hid the end of the stream.
+    """
     modulus = 1 << (8 * _GZIP_SIZE_BYTES)
     difference = (int.from_bytes(last_bytes, "little") - stream_size) % modulus
     return min(difference, modulus - difference) < min(stream_size, _GZIP_SIZE_TOLERANCE)
 
 
-def _dictionary(frame: bytes, reading: ReadState) -> bytes:
-    """It may itself be compressed."""
+def _dictionary(frame: bytes, state: ReadState) -> bytes:
+    """Returns the zstd dictionary in a skippable frame. It may itself be compressed."""
     if frame.startswith(_ZSTD_FRAME):
-        blocks = _all_streams(io.BytesIO(frame), "zstd", reading)
+        blocks = _all_streams(io.BytesIO(frame), "zstd", state)
         frame = byte_streams.as_file(blocks).read(_MAX_DICTIONARY_BYTES)
     return frame if frame.startswith(_DICTIONARY) else b""
 
 
 def _all_output(decompressor: Any, data: bytes) -> Blocks:
-    """In small blocks, since a little data can hold gigabytes."""
+    """Yields a decompressor's output in small blocks, since a little data can hold gigabytes."""
     while not decompressor.eof:
         output = decompressor.decompress(data, byte_streams.FIRST_BLOCK_BYTES)
         if not output:

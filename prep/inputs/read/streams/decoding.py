@@ -1,4 +1,4 @@
-"""Bytes to text, with one kind of line end."""
+"""Decodes bytes to text, with LF for every line end."""
 
 import codecs
 import dataclasses
@@ -28,6 +28,7 @@ codecs.register_error(MARK_BAD_BYTES, _mark_undecodable)
 
 
 def count_newlines(texts: list[str]) -> list[int]:
+    """Returns the number of LFs in each text."""
     is_short = len(texts) == 1 and len(texts[0]) < _MIN_CHARACTERS_FOR_CORE
     if is_short or not _core.in_use():
         return list(map(str.count, texts, itertools.repeat("\n")))
@@ -49,22 +50,22 @@ class DecodedText:
 
     Attributes:
       stream: Its bytes.
-      encoding: Theirs.
-      reading: Decides what becomes of bad bytes.
+      encoding: The encoding of those bytes.
+      state: Decides what becomes of bad bytes.
       opening: The first characters of the file, to tell its layout by.
       whole_file: Set for a part. It gives the text of the file from its start.
-      line_ends: How many have been read so far.
+      line_ends: The number of line ends read so far.
     """
 
     stream: Blocks
     encoding: str
-    reading: ReadState
+    state: ReadState
     opening: str
     whole_file: Callable[[ReadState], "DecodedText"] | None = None
     line_ends: int = 0
 
     def blocks(self) -> Iterator[str]:
-        """Text with no byte order mark, and with LF for each CR and CRLF."""
+        """Yields the text with no byte order mark, and with LF for each CR and CRLF."""
         is_first = True
         for text in self._decoded():
             if is_first and text:
@@ -81,29 +82,29 @@ class DecodedText:
         for block in self.stream:
             for start in range(0, len(block), _MAX_DECODED_BYTES):
                 yield decoder.decode(block[start : start + _MAX_DECODED_BYTES])
-        if not self.reading.meter.sample_exhausted:  # A sample may end inside a character.
+        if not self.state.meter.sample_exhausted:  # A sample may end inside a character.
             yield decoder.decode(b"", final=True)
 
     def _with_bad_bytes_handled(self, text: str, first_line: int) -> str:
-        on_error = self.reading.settings.on_error
+        on_error = self.state.settings.on_error
         if on_error == "fail":
             line = first_line + text.count("\n", 0, text.index(UNDECODABLE))
             raise DataError(
-                f"{self.reading.place('line', line)}: not valid {self.encoding.upper()}. Name the "
+                f"{self.state.place('line', line)}: not valid {self.encoding.upper()}. Name the "
                 "file's encoding, as in --encoding cp1252, or pass --on_error skip or --on_error "
                 "replace."
             )
         if on_error == "replace":
-            self.reading.counts.replaced_characters += text.count(UNDECODABLE)
+            self.state.counts.replaced_characters += text.count(UNDECODABLE)
             return text.replace(UNDECODABLE, "\ufffd")
         return text
 
     def lines(self) -> Iterator[str]:
-        """Lines without their ends. Only LF ends one here: `str.splitlines` knows too many ends."""
-        return itertools.chain.from_iterable(some.text.split("\n") for some in self.whole_lines())
+        """Yields lines without their ends. Only LF ends a line, unlike in `str.splitlines`."""
+        return itertools.chain.from_iterable(block.text.split("\n") for block in self.whole_lines())
 
     def whole_lines(self) -> Iterator[Lines]:
-        """Blocks that end where a line does."""
+        """Yields blocks of whole lines."""
         unended: list[str] = []  # The stretches of a line that spans blocks.
         unended_size = size = 0
         for text in self.blocks():
@@ -111,7 +112,7 @@ class DecodedText:
             first_end = text.find("\n")
             unended_size += len(text) if first_end < 0 else first_end
             if unended_size > MAX_RECORD_CHARACTERS:
-                line = self.reading.lines_before() + self.line_ends + 1
+                line = self.state.lines_before() + self.line_ends + 1
                 raise Damage(f"line {line} {RECORD_TOO_LONG}")
             if first_end < 0:
                 unended.append(text)
@@ -119,7 +120,7 @@ class DecodedText:
             ended, _, last = text.rpartition("\n")
             yield Lines(self.line_ends + 1, "".join([*unended, ended]))
             unended, unended_size = [last], len(last)
-        if unended_size and not self.reading.meter.sample_exhausted:
+        if unended_size and not self.state.meter.sample_exhausted:
             yield Lines(self.line_ends + 1, "".join(unended))
-        elif unended_size and not self.reading.member:  # The sample lacks this line's share.
-            self.reading.meter.done *= 1 - unended_size / size
+        elif unended_size and not self.state.member:  # The sample lacks this line's share.
+            self.state.meter.done *= 1 - unended_size / size

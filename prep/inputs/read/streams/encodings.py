@@ -16,7 +16,7 @@ _MIN_ASCII_SHARE = 1 / 8  # The spaces alone of an alphabet's text come to that.
 
 
 def encoding_of(head: bytes, declared: str | None) -> str:
-    """A byte order mark wins, then `--encoding`, then what `json.detect_encoding` sees.
+    """Returns a file's encoding: by its byte order mark, `--encoding`, or `json.detect_encoding`.
 
     Raises:
       Damage: `declared` leaves the byte order open, and the file does not show it.
@@ -36,14 +36,14 @@ def encoding_of(head: bytes, declared: str | None) -> str:
 
 
 def is_divisible(encoding: str) -> bool:
-    """Whether the bytes CR and LF always end a line, wherever reading starts."""
+    """Returns whether the bytes CR and LF always end a line, wherever reading starts."""
     if encoding.startswith(_WIDE + _STATEFUL):
         return False
     return "\r\n".encode(encoding).endswith(b"\r\n")
 
 
 def looks_binary(head: bytes, encoding: str, declared: str | None = None) -> bool:
-    """Whether these first bytes are not text in `encoding`."""
+    """Returns whether these first bytes are not text in `encoding`."""
     text = head[:_SAMPLE_BYTES].decode(encoding, "replace")
     ascii_only = text.encode("ascii", "ignore")
     controls = len(ascii_only) - len(ascii_only.translate(None, _CONTROLS))

@@ -12,7 +12,7 @@ _MAX_BYTES_IN_MEMORY = 8 << 20
 
 
 class SeekableStream(io.RawIOBase):
-    """Takes only as much of the stream as is asked for, and keeps that: on disk, once it is large.
+    """A seekable file over a stream. It reads only as far as asked, and spools what it read.
 
     Attributes:
       name: What the file is called.

@@ -25,23 +25,23 @@ class StreamWindow(contextlib.AbstractContextManager["StreamWindow"]):
         self.damage: Damage | None = None
         self.end = 0
         self._stream, self._spool_folder = stream, spool_folder
-        self._held = self._new_spool()
+        self._spool = self._new_spool()
         self._start = self._released = 0
 
     def __exit__(self, *exception: object) -> None:
-        self._held.close()
+        self._spool.close()
 
     def read(self, offset: int, size: int) -> bytes:
-        """Gives fewer bytes only at the stream's end."""
+        """Returns `size` bytes from `offset`, or fewer at the stream's end."""
         while self.end < offset + size and self._take_block():
             pass
         if offset >= self.end:
             return b""
-        self._held.seek(offset - self._start)
-        return self._held.read(size)
+        self._spool.seek(offset - self._start)
+        return self._spool.read(size)
 
     def search(self, pattern: re.Pattern[bytes], offset: int) -> tuple[int, int] | None:
-        """The start and the end of the first match from there on. It must be a short one."""
+        """Returns the (start, end) of the first match from `offset` on. Matches must be short."""
         size = _FIRST_SEARCH_BYTES
         while True:
             data = self.read(offset, size)
@@ -53,7 +53,7 @@ class StreamWindow(contextlib.AbstractContextManager["StreamWindow"]):
             size = min(2 * size, _MAX_SEARCH_BYTES)
 
     def release(self, offset: int) -> None:
-        """Says that nothing before this offset will be read again."""
+        """Declares that nothing before this offset will be read again."""
         self._released = offset
 
     def _new_spool(self) -> IO[bytes]:
@@ -68,11 +68,11 @@ class StreamWindow(contextlib.AbstractContextManager["StreamWindow"]):
             return False
         needed_from = min(self._released, self.end)
         if needed_from > self._start and self.end - needed_from <= MAX_BLOCK_BYTES:
-            with self._held as old:
+            with self._spool as old:
                 old.seek(needed_from - self._start)
-                self._held, self._start = self._new_spool(), needed_from
-                self._held.write(old.read())
-        self._held.seek(self.end - self._start)
-        self._held.write(block)
+                self._spool, self._start = self._new_spool(), needed_from
+                self._spool.write(old.read())
+        self._spool.seek(self.end - self._start)
+        self._spool.write(block)
         self.end += len(block)
         return True

@@ -28,7 +28,7 @@ _DAMAGED = "has a packed body that is damaged"
 
 
 class Response(NamedTuple):
-    """`body` is as it was sent. `length` is what its server promised, if it did."""
+    """An HTTP response. `body` is as it was sent, and `length` is what the server promised."""
 
     status: str
     content_type: str
@@ -42,15 +42,18 @@ class Response(NamedTuple):
         """Whether only the closing of the connection told where it ends."""
         return self.length is None and not self.is_chunked
 
-    def unpacked(self, reading: ReadState) -> bytes:
-        """Raises `BadPage`. Some crawlers unpack a body but keep its header, so bytes decide."""
+    def unpacked(self, state: ReadState) -> bytes:
+        """Returns the body, with its chunks joined and decompressed. Raises `BadPage`.
+
+        Some crawlers unpack a body but keep its header, so the bytes decide.
+        """
         data = _without_chunks(self.body) if self.is_chunked else self.body
         if len(data) < _MIN_SHARE_OF_LENGTH * (self.length or 0):
             raise BadPage(CUT_SHORT)
         if codec := compression.codec_of(data):
             # With the least memory, so that no page can ask for a long window.
-            reading = dataclasses.replace(reading, settings=ReadSettings(memory=MAX_BLOCK_BYTES))
-            blocks = compression.decompressed(iter([data]), codec, reading)
+            state = dataclasses.replace(state, settings=ReadSettings(memory=MAX_BLOCK_BYTES))
+            blocks = compression.decompressed(iter([data]), codec, state)
             try:
                 data = byte_streams.as_file(blocks).read(MAX_BLOCK_BYTES + 1)
             except (Damage, DataError):
@@ -66,7 +69,7 @@ class Response(NamedTuple):
 
 
 def parse(block: bytes) -> Response:
-    """Raises `BadPage`."""
+    """Parses the block of a WARC record as an HTTP response. Raises `BadPage`."""
     block = block.lstrip()
     end = _END_OF_HEADERS.search(block, 0, MAX_HEADER_BYTES)
     if end is None and len(block) > MAX_HEADER_BYTES:
@@ -90,7 +93,7 @@ def parse(block: bytes) -> Response:
 
 
 def is_no_text(data: bytes) -> bool:
-    """Whether it is binary, a feed or JSON, whatever its server called it."""
+    """Returns whether it is binary, a feed or JSON, whatever its server called it."""
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         return False
     start = data[:_SNIFFED_BYTES].lstrip()
@@ -100,21 +103,24 @@ def is_no_text(data: bytes) -> bool:
 
 
 def _without_chunks(body: bytes) -> bytes:
-    """Some crawlers join the chunks but keep the header. warcio would pass a cut body on."""
-    parts, place = list[bytes](), 0
-    while chunk := _CHUNK_START.match(body, place):
+    """Returns a chunked body with its chunks joined. Raises `BadPage` if it is cut short.
+
+    Some crawlers join the chunks but keep the header. warcio would pass a cut body on.
+    """
+    parts, offset = list[bytes](), 0
+    while chunk := _CHUNK_START.match(body, offset):
         size = int(chunk[1], 16)
         if not size:
             return b"".join(parts)
-        place = chunk.end() + size
-        parts.append(body[chunk.end() : place])
+        offset = chunk.end() + size
+        parts.append(body[chunk.end() : offset])
     if parts:
         raise BadPage(CUT_SHORT)
     return body
 
 
 def _from_deflate(data: bytes) -> bytes | None:
-    """Servers send it with zlib's frame, or without."""
+    """Inflates a body, with zlib's frame or without. Returns None if it is damaged."""
     for window_bits in (zlib.MAX_WBITS, -zlib.MAX_WBITS):
         decompressor = zlib.decompressobj(window_bits)
         try:

@@ -49,11 +49,11 @@ _GLANCE_BYTES = 4096
 
 
 class WarcRecord(NamedTuple):
-    """A record.
+    """One record of a WARC file.
 
     Attributes:
-      number: From 0.
-      header_lines: Empty if they are over the limit.
+      number: Its position in the file, from 0.
+      header_lines: Its header, without the version line. Empty if they are over the limit.
       block: Its content. None if that is over the limit.
       is_common_crawl: Whether the file's `warcinfo` record names Common Crawl.
     """
@@ -68,7 +68,7 @@ class WarcRecord(NamedTuple):
         return bool(_METADATA.search(self.header_lines))
 
     def headers(self) -> Callable[[str], str] | None:
-        """Gives a header's value by its name, or else ''. None if they are over the limit."""
+        """Returns a lookup from a header's name to its value or ''; None if over the limit."""
         if not self.header_lines:
             return None
         headers = parse_headers(b"WARC/1.0\r\n" + self.header_lines).headers
@@ -77,14 +77,14 @@ class WarcRecord(NamedTuple):
 
 
 def parse_headers(lines: bytes) -> Any:
-    """Of WARC or of HTTP, with the line before them."""
+    """Parses WARC or HTTP headers, including the status line before them."""
     from warcio.statusandheaders import StatusAndHeadersParser
 
     return StatusAndHeadersParser([], verify=False).parse(io.BytesIO(lines))
 
 
 def ends_as_html_does(data: bytes) -> bool:
-    """Whether it has the closing tag at its end, but for any comments."""
+    """Returns whether it has the closing tag at its end, but for any comments."""
     return bool(_END_OF_HTML.search(data[-_GLANCE_BYTES:]))
 
 
@@ -92,7 +92,7 @@ class _Frame(NamedTuple):
     """What a record's header says of it.
 
     Attributes:
-      header: With its first line. Empty if it is over the limit.
+      header: The header, with its version line. Empty if it is over the limit.
       kind: Its WARC-Type.
       block_start, block_end: Offsets in the file.
     """
@@ -103,14 +103,14 @@ class _Frame(NamedTuple):
     block_end: int
 
 
-def read(stream: byte_streams.Blocks, reading: ReadState) -> Iterator[WarcRecord]:
+def read(stream: byte_streams.Blocks, state: ReadState) -> Iterator[WarcRecord]:
     """Yields the whole records, and counts the others if `on_error` lets it go on.
 
     Raises:
       Damage: At a bad record, if it may not go on, or if no record follows.
     """
-    goes_on = reading.settings.on_error != "fail"
-    with StreamWindow(stream, reading.settings.spool_folder) as window:
+    goes_on = state.settings.on_error != "fail"
+    with StreamWindow(stream, state.settings.spool_folder) as window:
         start, number, is_common_crawl = _next_start(window, 0), 0, False
         while start is not None:
             window.release(start)
@@ -124,30 +124,30 @@ def read(stream: byte_streams.Blocks, reading: ReadState) -> Iterator[WarcRecord
                 yield WarcRecord(number, frame.header.partition(b"\n")[2], block, is_common_crawl)
                 start, number = _next_start(window, frame.block_end), number + 1
                 continue
-            found = window.search(_VERSION_LINE, start + 1) if goes_on else None
-            if found is None:
+            next_version = window.search(_VERSION_LINE, start + 1) if goes_on else None
+            if next_version is None:
                 fault = "its Content-Length is wrong" if frame else "its header is damaged"
                 damage = window.damage or Damage(f"record {number} is cut short, or {fault}")
                 damage.lost_bytes += window.end - start
                 raise damage
-            lost = _count_records(window, start, found[0])
-            reading.counts.drop(DAMAGED_RECORD, lost)
-            reading.counts.lost_bytes += found[0] - start
-            start, number = found[0], number + lost
+            lost = _count_records(window, start, next_version[0])
+            state.counts.drop(DAMAGED_RECORD, lost)
+            state.counts.lost_bytes += next_version[0] - start
+            start, number = next_version[0], number + lost
         if window.damage:
             raise window.damage
 
 
 def _next_start(window: StreamWindow, offset: int) -> int | None:
-    """Where the next record should start, after any blank lines. None at the end of the file."""
-    found = window.search(_NOT_BLANK, offset)
-    if found and window.read(found[0], len(codecs.BOM_UTF8)) == codecs.BOM_UTF8:
-        return found[0] + len(codecs.BOM_UTF8)
-    return found[0] if found else None
+    """Returns where the next record should start, after blank lines; None at the file's end."""
+    span = window.search(_NOT_BLANK, offset)
+    if span and window.read(span[0], len(codecs.BOM_UTF8)) == codecs.BOM_UTF8:
+        return span[0] + len(codecs.BOM_UTF8)
+    return span[0] if span else None
 
 
 def _frame_at(window: StreamWindow, start: int) -> _Frame | None:
-    """None if there is no header there, or a garbled one, or two that have run together."""
+    """Parses the header at `start`. Returns None if it is absent, garbled or runs into another."""
     if window.read(start, len(b"WARC/")) != b"WARC/":
         return None
     size = _GLANCE_BYTES
@@ -174,7 +174,7 @@ def _frame_at(window: StreamWindow, start: int) -> _Frame | None:
 
 
 def _runs_into_another(header: bytes) -> bool:
-    """Whether it is cut short, and the next record starts in it.
+    """Returns whether it is cut short, and the next record starts in it.
 
     A field's value, such as an address, may also end in `WARC/1.0`. No field is then repeated.
     """
@@ -191,14 +191,14 @@ def _is_too_large(frame: _Frame) -> bool:
 
 
 def _block_of(window: StreamWindow, frame: _Frame) -> bytes | None:
-    """None if it is over the limit, or if neither a line end nor the file's end follows it."""
+    """Returns a record's block; None if it is too large, or no line end or file end follows."""
     if _is_too_large(frame) or window.read(frame.block_end, 1).strip():
         return None
     return window.read(frame.block_start, frame.block_end - frame.block_start)
 
 
 def _is_whole(window: StreamWindow, frame: _Frame, block: bytes | None) -> bool:
-    """Whether its block ends where its Content-Length says."""
+    """Returns whether its block ends where its Content-Length says."""
     if not window.read(frame.block_end - 1, 1):
         return False
     following = _next_start(window, frame.block_end)
@@ -214,7 +214,7 @@ def _is_whole(window: StreamWindow, frame: _Frame, block: bytes | None) -> bool:
 
 
 def _holds_later_records(window: StreamWindow, frame: _Frame, block: bytes) -> bool:
-    """Whether its length is too long, and by chance ends just where a later record does.
+    """Returns whether its length is too long, and by chance ends just where a later record does.
 
     A page that quotes a record, or a WARC file that was itself crawled, does not end so.
     """
@@ -230,7 +230,7 @@ def _holds_later_records(window: StreamWindow, frame: _Frame, block: bytes) -> b
 
 
 def _is_written_alike(inner: bytes, outer: bytes) -> bool:
-    """Whether a header may be by the same writer: it has its line ends, and an id if that has."""
+    """Returns whether two headers may be by one writer, going by their line ends and ids."""
     if not (inner and outer):  # One is over the limit.
         return True
     lacks_id = _RECORD_ID.search(outer) and not _RECORD_ID.search(inner)
@@ -238,7 +238,10 @@ def _is_written_alike(inner: bytes, outer: bytes) -> bool:
 
 
 def _is_whole_before_damage(frame: _Frame, block: bytes, after: bytes) -> bool:
-    """A blank line follows it, and then no record. Is that the rest of its block, or damage?"""
+    """Returns whether a block is whole, given that a blank line and then no record follow it.
+
+    What follows is either damage or the rest of the block.
+    """
     if _matches_digest(frame, block):
         return True
     if _RECORD_IN_A_BLOCK.search(block):
@@ -251,7 +254,10 @@ def _is_whole_before_damage(frame: _Frame, block: bytes, after: bytes) -> bool:
 
 
 def _matches_digest(frame: _Frame, block: bytes) -> bool:
-    """False too if it has none. Some crawlers write wrong ones, so only a match proves anything."""
+    """Returns whether a block has a digest and matches it.
+
+    Some crawlers write wrong digests, so only a match proves anything.
+    """
     stated = _BLOCK_DIGEST.search(frame.header)
     if stated is None:
         return False
@@ -260,7 +266,7 @@ def _matches_digest(frame: _Frame, block: bytes) -> bool:
 
 
 def _count_records(window: StreamWindow, start: int, end: int) -> int:
-    """How many records a stretch of damage was, as far as their headers still show."""
+    """Returns how many records a damaged range held, as far as their headers still show."""
     counts = dict.fromkeys(_ONCE_IN_A_RECORD, 0)
     for offset in range(start, end, byte_streams.MAX_BLOCK_BYTES):
         data = window.read(offset, min(byte_streams.MAX_BLOCK_BYTES, end - offset))

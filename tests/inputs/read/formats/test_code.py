@@ -71,8 +71,8 @@ def test_all_of_a_repository_is_training_text(tmp_path, pattern, has_marker):
     files |= {"package.json": PACKAGE} if has_marker else {}
     saved = {f"repo/{name}": content.encode() for name, content in files.items()}
     write(tmp_path, saved | {"repo.zip": zipped(saved)})
-    found, counts = by_split(f"{tmp_path}/{pattern}")
-    assert found == {"train": sorted(files.values())} and not counts.passed_over
+    texts_by_split, counts = by_split(f"{tmp_path}/{pattern}")
+    assert texts_by_split == {"train": sorted(files.values())} and not counts.passed_over
 
 
 def test_a_projects_tables_are_still_tables(tmp_path):

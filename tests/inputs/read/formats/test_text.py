@@ -111,10 +111,10 @@ def test_units_and_blocks_may_end_anywhere(
     with mock.patch.multiple(
         byte_streams, FIRST_BLOCK_BYTES=block_bytes, MAX_BLOCK_BYTES=block_bytes
     ):
-        found = list(stream_documents(tmp_path / "a.txt", unit_bytes, documents=mode)[0])
+        actual = list(stream_documents(tmp_path / "a.txt", unit_bytes, documents=mode)[0])
     expected = [piece.strip() for piece in re.split(separator, re.sub("\r\n?", "\n", content))]
-    assert [document.text for document in found] == list(filter(None, expected))
-    for document in found:
+    assert [document.text for document in actual] == list(filter(None, expected))
+    for document in actual:
         line = data[document.id.first_byte :].splitlines()[document.id.number - 1]
         assert line.decode().strip() == document.text.split("\n")[0].strip()
 

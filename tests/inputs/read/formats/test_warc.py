@@ -152,8 +152,8 @@ BAD_PAGES = {
 @pytest.mark.parametrize("reason", BAD_PAGES)
 def test_a_bad_page_costs_only_itself(read, reason):
     documents, counts = read("a.warc", GOOD + BAD_PAGES[reason]() + GOOD)
-    ((found, count),) = counts.dropped.items()
-    assert documents == [TEXT, TEXT] and reason in found and count == 1
+    ((counted_reason, count),) = counts.dropped.items()
+    assert documents == [TEXT, TEXT] and reason in counted_reason and count == 1
 
 
 def test_what_a_crawler_keeps_for_itself_is_no_page(read):
@@ -166,8 +166,8 @@ def test_what_a_crawler_keeps_for_itself_is_no_page(read):
 
 def test_a_page_brings_its_address_date_and_languages(build, tmp_path):
     def languages(*codes):
-        found = {"languages": [{"code-iso-639-3": code} for code in codes]}
-        return record(f"languages-cld2: {json.dumps(found)}", "", kind="metadata")
+        metadata = {"languages": [{"code-iso-639-3": code} for code in codes]}
+        return record(f"languages-cld2: {json.dumps(metadata)}", "", kind="metadata")
 
     first = record("<p>One.", url="http://me:secret@a.test/1", Date="2024-05-01T10:00:00Z")
     path = tmp_path / "a.warc"

@@ -79,8 +79,8 @@ def test_a_bad_record_costs_only_itself(texts, kind, fault):
     records = list(map(WRITERS[kind], TEXTS))
     records[2] = FAULTS[fault](records[2])
     for pack in PACKERS.values():
-        found, counts = texts(pack(records), on_error="skip")
-        assert found == all_but(2)
+        actual, counts = texts(pack(records), on_error="skip")
+        assert actual == all_but(2)
         assert counts.dropped == {DAMAGED_RECORD: 1} and counts.lost_bytes == len(records[2])
         with pytest.raises(prep.DataError, match=r"record 2 .* --on_error skip"):
             texts(pack(records))
@@ -90,10 +90,10 @@ def test_a_bad_record_costs_only_itself(texts, kind, fault):
 def test_no_wrong_length_garbles_a_page_or_loses_another(texts, kind):
     records = list(map(WRITERS[kind], TEXTS))
     for by in range(-len(TEXTS[3]), 2 * len(records[4]), 1 if kind == "wet" else 3):
-        found, counts = texts(
+        actual, counts = texts(
             b"".join([*records[:3], longer(records[3], by), records[4]]), on_error="skip"
         )
-        assert [text.strip() for text in found] == (all_but(3) if counts.dropped else all_but())
+        assert [text.strip() for text in actual] == (all_but(3) if counts.dropped else all_but())
 
 
 @pytest.mark.parametrize("bad", [(0,), (4,), (1, 2), (0, 2, 3)])
@@ -101,8 +101,8 @@ def test_no_wrong_length_garbles_a_page_or_loses_another(texts, kind):
 def test_each_bad_record_is_counted_wherever_it_is(texts, fault, bad):
     records = list(map(WRITERS["wet"], TEXTS))
     data = b"".join(FAULTS[fault](data) if n in bad else data for n, data in enumerate(records))
-    found, counts = texts(data, on_error="skip")
-    assert found == all_but(*bad) and counts.dropped.total() == len(bad)
+    actual, counts = texts(data, on_error="skip")
+    assert actual == all_but(*bad) and counts.dropped.total() == len(bad)
 
 
 @pytest.mark.parametrize("first", [b"", b"WARC-Date: 2026-01-01\r\n"])
@@ -110,8 +110,8 @@ def test_a_record_that_is_cut_anywhere_in_its_header_is_counted(texts, first):
     records = [framed(text.encode(), first + b"WARC-Type: conversion\r\n") for text in TEXTS]
     for size in range(1, records[2].index(b"\r\n\r\n") + 4):
         data = b"".join([*records[:2], records[2][:size], *records[3:]])
-        found, counts = texts(data, on_error="skip")
-        assert found == all_but(2) and counts.dropped == {DAMAGED_RECORD: 1}, size
+        actual, counts = texts(data, on_error="skip")
+        assert actual == all_but(2) and counts.dropped == {DAMAGED_RECORD: 1}, size
         with pytest.raises(prep.DataError, match="record 2 "):
             texts(data)
 
@@ -128,15 +128,15 @@ def test_an_address_may_end_as_a_record_starts(texts):
 def test_a_page_with_no_digest_may_end_in_a_quoted_record(texts, line_end, record_id, ending):
     page = "It looks so:\n\nWARC/1.0\nWARC-Type: resource\nContent-Length: 5\n\nhello" + ending
     headers = b"WARC-Type: conversion\r\n" + record_id
-    found, counts = texts(framed(page.replace("\n", line_end).encode(), headers) * 2)
-    assert [text.strip() for text in found] == [page.strip()] * 2 and not counts.dropped
+    actual, counts = texts(framed(page.replace("\n", line_end).encode(), headers) * 2)
+    assert [text.strip() for text in actual] == [page.strip()] * 2 and not counts.dropped
 
 
 def test_reading_goes_back_further_than_memory_holds(texts, monkeypatch):
     monkeypatch.setattr("prep.inputs.read.streams.stream_window._MEMORY_BYTES", 1000)
     records = list(map(WRITERS["wet"], TEXTS))
-    found, _ = texts(longer(records[0], 10**9) + b"".join(records) * 2000, on_error="skip")
-    assert found == all_but() * 2000
+    actual, _ = texts(longer(records[0], 10**9) + b"".join(records) * 2000, on_error="skip")
+    assert actual == all_but() * 2000
 
 
 def test_stray_bytes_between_records_cost_no_page(texts):
@@ -147,8 +147,8 @@ def test_stray_bytes_between_records_cost_no_page(texts):
 @pytest.mark.parametrize("kind", WRITERS)
 def test_a_page_may_quote_a_record(texts, kind):
     quoting = f"It looks so:\r\n\r\n{WRITERS['wet']('Quoted.').decode()}"
-    found, counts = texts(WRITERS[kind](quoting) * 2)
-    assert len(found) == 2 and found[0].startswith("It looks so") and not counts.dropped
+    actual, counts = texts(WRITERS[kind](quoting) * 2)
+    assert len(actual) == 2 and actual[0].startswith("It looks so") and not counts.dropped
 
 
 @pytest.mark.parametrize("bad", [0, 2])
@@ -160,10 +160,10 @@ def test_a_corrupt_stream_costs_only_its_record(texts, codec, bad):
     for _ in range(20):
         changed = bytearray(streams[bad])
         changed[rng.randrange(12, len(changed))] ^= 0xFF
-        found, counts = texts(
+        actual, counts = texts(
             b"".join([*streams[:bad], changed, *streams[bad + 1 :]]), on_error="skip"
         )
-        assert found == all_but(bad) and counts.dropped == {DAMAGED_RECORD: 1}
+        assert actual == all_but(bad) and counts.dropped == {DAMAGED_RECORD: 1}
 
 
 COMMON_CRAWL = framed(
@@ -209,8 +209,8 @@ def sized(size):
 )
 def test_a_page_is_dropped_if_it_was_cut_whatever_its_flag(texts, info, body, http, flag, is_kept):
     page = record(body, http=HTML | http, **({"Truncated": flag} if flag else {}))
-    found, counts = texts(info + page)
-    assert len(found) == is_kept
+    actual, counts = texts(info + page)
+    assert len(actual) == is_kept
     assert counts.dropped == ({} if is_kept else {"page that was cut short by the crawler": 1})
 
 

@@ -90,19 +90,23 @@ def test_a_page_with_no_boilerplate_keeps_its_text_and_meaning(page, expected, m
 )
 def test_the_main_content(frame, paragraphs):
     rest = "<ul><li>One<li>Two</ul><table><tr><td>a<td>1</table><pre>x = 1</pre>"
-    page = frame.format("<h1>Title</h1>" + "".join(f"<p>{one}" for one in paragraphs) + rest)
+    page = frame.format(
+        "<h1>Title</h1>" + "".join(f"<p>{paragraph}" for paragraph in paragraphs) + rest
+    )
     assert text_of(page) == "\n".join(["Title", *paragraphs, "- One", "- Two", "a | 1", "x = 1"])
     assert len(text_of(page, "all")) > len(text_of(page)) and text_of(page, "none") == page
 
 
 def test_the_posts_of_a_forum_are_its_content():
-    posts = "".join(f"<div class=comment><p>{one}<p>Reply</div>" for one in PARAGRAPHS)
+    posts = "".join(f"<div class=comment><p>{paragraph}<p>Reply</div>" for paragraph in PARAGRAPHS)
     lines = text_of(f"<nav>{MENU}</nav><h1>A question</h1>{posts}").splitlines()
     assert set(PARAGRAPHS) < set(lines) and lines.count("Reply") <= 1
 
 
 def test_the_refrain_of_a_song_stays():
-    verses = "".join(f"<p>{one[:50].strip()}<br>Row, row, row the boat." for one in PARAGRAPHS)
+    verses = "".join(
+        f"<p>{paragraph[:50].strip()}<br>Row, row, row the boat." for paragraph in PARAGRAPHS
+    )
     assert text_of(f"<nav>{MENU}</nav>{verses}").count("row the boat") == len(PARAGRAPHS)
 
 
@@ -127,7 +131,7 @@ def test_a_saved_page_says_where_it_is_from():
     ],
 )
 def test_nothing_is_taken_from_within_an_article(markup, lines):
-    prose = "".join(f"<p>{one}</p>" for one in PARAGRAPHS)
+    prose = "".join(f"<p>{paragraph}</p>" for paragraph in PARAGRAPHS)
     page = f"<nav>{MENU}</nav><article>{prose}{markup}</article>"
     assert text_of(page).splitlines() == PARAGRAPHS + lines
 
@@ -135,5 +139,5 @@ def test_nothing_is_taken_from_within_an_article(markup, lines):
 @pytest.mark.parametrize("tag", ["noscript", "div hidden", "div style=visibility:hidden"])
 def test_a_page_that_waits_hidden_for_its_script(tag):
     paragraphs = text.documents(8, seed=3, sentences=(5, 7))
-    page = f"<nav>{MENU}</nav><{tag}>" + "".join(f"<p>{one}" for one in paragraphs)
+    page = f"<nav>{MENU}</nav><{tag}>" + "".join(f"<p>{paragraph}" for paragraph in paragraphs)
     assert text_of(page).splitlines() == paragraphs
