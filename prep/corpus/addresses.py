@@ -15,12 +15,12 @@ _REMEMBERED_HOSTS = 1 << 14
 
 
 def without_credentials(text: str) -> str:
-    """'http://me:secret@a.org/' -> 'http://a.org/'. Any other text stays as it is."""
+    """Removes any user and password: 'http://me:secret@a.org/' -> 'http://a.org/'."""
     return _CREDENTIALS.sub(r"\1", text) if "@" in text else text
 
 
 def host_of(url: object) -> str:
-    """'http://WWW.A.org:80/b' -> 'www.a.org'. What has no host gives ''."""
+    """Returns a URL's host, or '' if it has none: 'http://WWW.A.org:80/b' -> 'www.a.org'."""
     text = url.decode(errors="replace") if isinstance(url, bytes) else str(url or "")
     return _host_in(_UP_TO_PATH.match(text)[2])  # type: ignore[index]  # It always matches.
 

@@ -13,11 +13,11 @@ from prep.corpus.document import Document
 
 
 class Assigned(NamedTuple):
-    """A document and its fate.
+    """A document with its split, and how often it is written.
 
     Attributes:
-      document: Normalised.
-      split: Where it goes.
+      document: The document, normalised.
+      split: The split that it goes to.
       weight: How often it is used, on average. Only in the training split is this not 1.
       copies: The weight, rounded up or down by its digest.
     """
@@ -30,7 +30,7 @@ class Assigned(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class AssignedBatch:
-    """A column for each field of `Assigned`."""
+    """A batch of `Assigned` documents, with a column for each field."""
 
     documents: Batch
     splits: list[str]
@@ -59,5 +59,5 @@ class AssignedBatch:
 
     @property
     def is_portable(self) -> bool:
-        """Whether it is worth sending to another process. A long document is not."""
+        """Whether it is worth sending to another process: not if it has a long document."""
         return not self.documents.long_places

@@ -25,19 +25,21 @@ if TYPE_CHECKING:
 
 BATCH_CHARACTERS = 256 << 10
 MAX_BATCH_DOCUMENTS = 8192
-MAX_BATCH_CELLS = 1 << 20  # Of fields. It matters where each record has names of its own.
+MAX_BATCH_CELLS = 1 << 20  # Documents times field names, for records whose names all differ.
 
 _MIN_DOCUMENTS = 16  # A smaller batch is not worth its overhead, and is joined with its neighbours.
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Batch:
-    """Documents, by column. Their files `are_alike`.
+    """A batch of documents, stored by column.
 
-    `batch[place]` is a `Document`, which says what each column holds. A removal is `take`.
+    All come from files that `are_alike`.
+
+    `batch[place]` is a `Document`, which says what each column holds. `take` selects documents.
 
     Attributes:
-      digests: Of each text as it was read, before any edit; None until they are worked out.
+      digests: The digest of each text as it was read, before any edit; None until computed.
     """
 
     origins: Categorical[Origin]
@@ -140,7 +142,10 @@ class Batch:
         return self if is_kept.all() else self.take(np.flatnonzero(is_kept))
 
     def with_digests(self, seed: int, one_line_texts: Texts | None = None) -> "Batch":
-        """Works out the digests, unless it has them. Pass the texts as one line, if at hand."""
+        """Returns the batch with its digests, which are computed unless it has them.
+
+        `one_line_texts` are its texts with spaces for newlines, if the caller already has those.
+        """
         if self.digests is not None:
             return self
         texts = self.texts.normalised(" ") if one_line_texts is None else one_line_texts
@@ -223,34 +228,34 @@ class Batch:
 
 
 def _id_template(origin: Origin) -> bytes:
-    """Returns b'["a.txt","","line",%d,0,0,""]'."""
+    """Returns an id in JSON, to fill with a number: b'["a.txt","","line",%d,0,0,""]'."""
     before = as_json((origin.file.name, origin.member, origin.unit)).replace(b"%", b"%%")
     return before.removesuffix(b"]") + b',%%d,0,%d,""]' % origin.first_byte
 
 
 def in_batches(items: Iterable[Document | Batch]) -> Iterator[Batch]:
     """Gathers single documents and small batches, in order. A long document ends its batch."""
-    held: list[Document] = []
+    pending: list[Document] = []
     size, names = 0, set[str]()
-    for item in _with_small_batches_apart(items):
-        if held and (isinstance(item, Batch) or not are_alike(item.file, held[0].file)):
-            yield Batch.from_documents(held)
-            held, size, names = [], 0, set()
+    for item in _unpack_small_batches(items):
+        if pending and (isinstance(item, Batch) or not are_alike(item.file, pending[0].file)):
+            yield Batch.from_documents(pending)
+            pending, size, names = [], 0, set()
         if isinstance(item, Batch):
             yield item
             continue
-        held.append(item)
+        pending.append(item)
         size += len(item.text)
         names.update(item.fields)
-        if item.rest or _is_full(size, len(held), len(names)):
-            yield Batch.from_documents(held)
-            held, size, names = [], 0, set()
-    if held:
-        yield Batch.from_documents(held)
+        if item.rest or _is_full(size, len(pending), len(names)):
+            yield Batch.from_documents(pending)
+            pending, size, names = [], 0, set()
+    if pending:
+        yield Batch.from_documents(pending)
 
 
 def are_alike(first: "File", second: "File") -> bool:
-    """Whether the documents of two files are cleaned and written alike, and may share a batch."""
+    """Returns whether two files are cleaned and written alike, and so may share a batch."""
     is_export = first.holds_our_documents, second.holds_our_documents
     return first.overrides == second.overrides and is_export[0] == is_export[1]
 
@@ -260,7 +265,7 @@ def _is_full(characters: int, documents: int, field_names: int) -> bool:
     return characters >= BATCH_CHARACTERS or documents >= MAX_BATCH_DOCUMENTS or is_wide
 
 
-def _with_small_batches_apart(items: Iterable[Document | Batch]) -> Iterator[Document | Batch]:
+def _unpack_small_batches(items: Iterable[Document | Batch]) -> Iterator[Document | Batch]:
     for item in items:
         if isinstance(item, Batch) and len(item) < _MIN_DOCUMENTS:
             yield from item

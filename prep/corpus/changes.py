@@ -1,4 +1,4 @@
-"""What a step or a matcher does to a document, as a value that can be stored and applied later."""
+"""What a step does to a document, as a value that can be stored and applied later."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ class Replacement(NamedTuple):
 
 
 def replaced(text: str, replacements: Sequence[Replacement]) -> str:
-    """The text after some replacements, which are in order and do not overlap."""
+    """Returns the text with the replacements made. They must be in order and not overlap."""
     parts, position = [], 0
     for start, end, new in replacements:
         parts += [text[position:start], new]

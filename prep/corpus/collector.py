@@ -11,12 +11,12 @@ from prep.corpus.funnel import Funnel
 
 
 class Settled(NamedTuple):
-    """Neighbouring documents that no step can still drop.
+    """Consecutive documents that have been through every step.
 
     Attributes:
-      kept: In order.
-      dropped: In order, whichever steps dropped them; None if none did.
-      reasons: For each of those, 'step: reason'.
+      kept: The documents that were kept, in order.
+      dropped: The documents that any step dropped, in order; None if there are none.
+      reasons: For each dropped document, 'step: reason'.
     """
 
     kept: list[Batch]
@@ -26,7 +26,10 @@ class Settled(NamedTuple):
 
 @dataclasses.dataclass(kw_only=True)
 class Collector(Funnel):
-    """Calls `take` at the end of each batch. Whoever gets a kept batch adds it to `kept`."""
+    """A funnel that passes the `Settled` documents to `take` at the end of each batch.
+
+    The code that receives a kept batch must add it to `kept`.
+    """
 
     take: Callable[[Settled], None]
     kept: list[Batch] = dataclasses.field(default_factory=list)

@@ -18,7 +18,7 @@ Places = NDArray[np.intp]  # Row numbers within a batch.
 
 
 def gather(values: Sequence[T], places: Places) -> list[T]:
-    """(['a', 'b', 'c'], [2, 0]) -> ['c', 'a']."""
+    """Returns the values at these places: (['a', 'b', 'c'], [2, 0]) -> ['c', 'a']."""
     return list(map(values.__getitem__, places.tolist()))
 
 
@@ -79,8 +79,8 @@ class Categorical(Generic[T]):
     Whatever follows from a value is worked out once for each category, and not for each row.
 
     Attributes:
-      categories: Each is in use. Two may be equal.
-      codes: One for each row.
+      categories: The values. Each is used by some row, and two may be equal.
+      codes: For each row, the index of its category.
     """
 
     categories: list[T]
@@ -92,7 +92,7 @@ class Categorical(Generic[T]):
 
     @classmethod
     def from_values(cls, values: Sequence[Hashable]) -> "Categorical[Any]":
-        """['a', 'b', 'a'] -> Categorical(['a', 'b'], [0, 1, 0])."""
+        """Encodes a list: ['a', 'b', 'a'] -> Categorical(['a', 'b'], [0, 1, 0])."""
         numbers = dict(zip(dict.fromkeys(values), itertools.count(), strict=False))
         if len(numbers) == 1:
             return Categorical.constant(values[0], len(values))

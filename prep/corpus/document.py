@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # Tokens never cross a chunk's end, so this size shapes the output.
 CHUNK_CHARACTERS = 1 << 20
 
-MAX_NAME_CHARACTERS = 300  # Of a `DocumentId`.
+MAX_NAME_CHARACTERS = 300  # The limit on `DocumentId.name`.
 FIELD_END = "\x1e"  # Between the fields of an excluded item, which are read as one text.
 
 _SPOOL_MEMORY_BYTES = 8 << 20
@@ -32,7 +32,7 @@ _encode = msgspec.json.Encoder().encode
 
 
 def as_json(id_fields: tuple[str | int, ...]) -> bytes:
-    """A `DocumentId`, or some of its fields, as a list."""
+    """Returns a `DocumentId`, or some of its fields, as a JSON list."""
     try:
         return _encode(id_fields)
     except UnicodeEncodeError:  # A file's name need not be valid Unicode.
@@ -62,7 +62,10 @@ class DocumentId(NamedTuple):
     name: str = ""
 
     def place(self, lines_before: int | None) -> str:
-        """'a.tar/b.jsonl, line 12 (its name)'. Give the lines before `first_byte`, if known."""
+        """Returns the place as messages show it: 'a.tar/b.jsonl, line 12 (its name)'.
+
+        `lines_before` is the number of lines before `first_byte`, or None if that is unknown.
+        """
         place = f"{self.file}/{self.member}" if self.member else self.file
         place += f", {self.unit} {self.number + (lines_before or 0)}"
         if lines_before is None:
@@ -123,7 +126,10 @@ def utf8_size(chunks: Iterable[str]) -> int:
 
 
 class BadDocument(Exception):
-    """A step cannot go on. Whoever runs it puts the document's place before the error's message."""
+    """Raised by a step that cannot process a document.
+
+    The step's caller puts the document's place before the error's message.
+    """
 
     def __init__(self, document: Document, error: PrepError) -> None:
         super().__init__(str(error))
@@ -131,7 +137,7 @@ class BadDocument(Exception):
 
 
 class Spool:
-    """Chunks that wait for the end of their document, on disk if they are many.
+    """Holds the further chunks of a long document, on disk if they are many.
 
     Args:
       folder: Where its nameless file goes; None for the temporary folder.
@@ -155,7 +161,7 @@ class Spool:
 
 
 def with_lf(text: str) -> str:
-    """The text with LF for each CRLF and CR."""
+    """Returns the text with LF for each CRLF and CR."""
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
@@ -174,7 +180,7 @@ def held_chunks(
 
 
 def chunk_end(text: str, start: int = 0) -> int:
-    """Where a chunk that starts at `start` ends: before white space, if its second half has any."""
+    """Returns the end of the chunk at `start`: before white space, if its second half has any."""
     middle, limit = start + CHUNK_CHARACTERS // 2, start + CHUNK_CHARACTERS
     space = max(text.rfind(" ", middle, limit), text.rfind("\n", middle, limit))
     if space < 0:
@@ -184,7 +190,7 @@ def chunk_end(text: str, start: int = 0) -> int:
 
 
 def into_chunks(text: str) -> list[str]:
-    """At least one chunk. Joined, they are `text`."""
+    """Splits a text into one or more chunks which, joined, are the text again."""
     chunks = []
     start = 0
     while len(text) - start > CHUNK_CHARACTERS:

@@ -18,7 +18,7 @@ Chunks = tuple[str, Iterable[str]]  # A document's `text` and `rest`.
 
 
 class DroppedRows(NamedTuple):
-    """Documents as they were when they were dropped; and for each, 'step: reason' and its drop."""
+    """The documents that a step dropped, each with its 'step: reason' and its `Drop`."""
 
     batch: Batch
     reasons: list[str]
@@ -26,13 +26,13 @@ class DroppedRows(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """What a step made of a batch.
+    """The result of applying a step's changes to a batch.
 
     Attributes:
       before, after: All the documents, before and after the edits.
-      edits: Those that left some text, by place.
-      lines_removed: By any edit.
-      kept: Those of `after` that were not dropped.
+      edits: The edits that left some text, by place.
+      lines_removed: The number of lines that the edits cut out.
+      kept: The documents of `after` that were not dropped.
       dropped: The others, if there are any.
     """
 
@@ -88,11 +88,11 @@ def _with_labels(batch: Batch, edits: Mapping[int, Edit]) -> Batch:
     labels = [("", False)] * len(batch)
     for place, edit in edits.items():
         labels[place] = edit.language, edit.is_grouped_by_language
-    origins = batch.origins.paired(labels).map(lambda pair: _identified(pair[0], *pair[1]))
+    origins = batch.origins.paired(labels).map(lambda pair: _with_language(pair[0], *pair[1]))
     return batch.with_columns(names=names, origins=origins)
 
 
-def _identified(origin: Origin, language: str, is_group: bool) -> Origin:
+def _with_language(origin: Origin, language: str, is_group: bool) -> Origin:
     if not language:
         return origin
     return origin._replace(subgroup=language, given_group=language if is_group else "")
@@ -122,14 +122,14 @@ def _with_texts(batch: Batch, edits: Mapping[int, Edit], new_texts: Mapping[int,
 
 def _edited_text(document: Document, edit: Edit, spool_folder: str | None) -> Chunks:
     """Returns a document's new text, which is trimmed unless it is code, and may be empty."""
-    is_code, chunks = document.origin.is_code, _without(document, edit.cuts)
+    is_code, chunks = document.origin.is_code, _chunks_without_cuts(document, edit.cuts)
     if edit.text is not None:
         text = with_lf(edit.text)
         chunks = iter(into_chunks(text if is_code else text.strip()))
     return held_chunks(chunks, is_code, spool_folder)
 
 
-def _without(document: Document, cuts: Sequence[Span]) -> Iterator[str]:
+def _chunks_without_cuts(document: Document, cuts: Sequence[Span]) -> Iterator[str]:
     """Yields each chunk less the cuts in it. No cut crosses the end of a chunk."""
     offset, remaining = 0, list(reversed(cuts))
     for chunk in document.chunks():

@@ -5,7 +5,10 @@ from typing import Any
 
 
 def value_at(record: Any, path: str) -> Any:
-    """({'a': [{'b': 'x'}, {'b': 'y'}]}, 'a.b') -> ['x', 'y']; None where the path ends early."""
+    """Returns the value at a dotted path, or None if the record has none.
+
+    ({'a': [{'b': 'x'}, {'b': 'y'}]}, 'a.b') -> ['x', 'y']
+    """
     if not path:
         return record
     if isinstance(record, list):
@@ -21,7 +24,10 @@ def value_at(record: Any, path: str) -> Any:
 
 
 def spelling_in(record: Any, path: str) -> str | None:
-    """({'Meta': {'URL': None}}, 'meta.url') -> 'Meta.URL'; None if the record has no such field."""
+    """Returns a path as the record spells it, or None if it has no such field.
+
+    ({'Meta': {'URL': None}}, 'meta.url') -> 'Meta.URL'
+    """
     if isinstance(record, list):
         return next(filter(None, (spelling_in(item, path) for item in record)), None)
     if not isinstance(record, dict):
@@ -40,7 +46,7 @@ def spelling_in(record: Any, path: str) -> str | None:
 
 
 def value_in_any_case(record: Any, path: str) -> Any:
-    """`value_at`, for a record that may spell the field otherwise than the first of its file."""
+    """Returns the value at a dotted path, whatever letter case the record spells it in."""
     value = value_at(record, path)
     if value is None and (spelling := spelling_in(record, path)):
         return value_at(record, spelling)
@@ -48,7 +54,7 @@ def value_in_any_case(record: Any, path: str) -> Any:
 
 
 def named(wanted: str, names: Iterable[str]) -> str | None:
-    """The field that the user means, in the file's own letter case and spacing."""
+    """Returns the name that matches `wanted`, ignoring letter case and outer spaces, or None."""
     matches = [name for name in names if name.strip().casefold() == wanted.casefold()]
     if wanted in matches:
         return wanted
@@ -56,5 +62,5 @@ def named(wanted: str, names: Iterable[str]) -> str | None:
 
 
 def may_lead_to(name: str, path: str) -> bool:
-    """Whether a field at the top of a record is the one at this path, or may hold it."""
+    """Returns whether a field at the top of a record is the one at this path, or may hold it."""
     return f"{path.strip().casefold()}.".startswith(f"{name.strip().casefold()}.")

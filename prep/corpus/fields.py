@@ -21,13 +21,13 @@ Shape = tuple[str, ...]  # The names of one document's fields, in order.
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Fields:
-    """Records, by column. A cell is None where its document lacks the field.
+    """The fields of a batch's documents, by column. A cell is None where a field is absent.
 
         [{'n': 1, 'url': 'a'}, {'n': 2}]
         ->  columns {'n': [1, 2], 'url': ['a', None]}, shapes [('n', 'url'), ('n',)]
 
     Attributes:
-      columns: By name. There may be some that no document has any more.
+      columns: The columns, by name. Some may belong to no document any more.
       shapes: Which fields each document has.
     """
 
@@ -63,7 +63,7 @@ class Fields:
 
     @property
     def names(self) -> list[str]:
-        """Those that some document has, in the order in which they first occur."""
+        """The names of the fields that any document has, in the order in which they first occur."""
         return _all_names(shape for shape, _ in self.shapes.groups())
 
     def column(self, name: str) -> Column[Any]:
@@ -77,10 +77,10 @@ class Fields:
 
     def values_at(self, path: str) -> list[Any]:
         """Returns each document's value at a dotted path, however it spells the names."""
-        found = [name for name in self.columns if field_paths.may_lead_to(name, path)]
-        if found in ([], [path]):
+        names = [name for name in self.columns if field_paths.may_lead_to(name, path)]
+        if names in ([], [path]):
             return self.column(path).values
-        records = self.only(found).records()
+        records = self.only(names).records()
         return [field_paths.value_in_any_case(record, path) for record in records]
 
     def take(self, places: Places) -> "Fields":
@@ -88,11 +88,13 @@ class Fields:
         return Fields(columns, self.shapes.take(places))
 
     def only(self, names: Iterable[str]) -> "Fields":
+        """Returns only the fields with these names."""
         columns = {name: self.columns[name] for name in names}
         shapes = self.shapes.map(lambda shape: tuple(filter(columns.__contains__, shape)))
         return Fields(columns, shapes)
 
     def visible(self) -> "Fields":
+        """Returns the fields whose names do not start with `HIDDEN`."""
         return self.only(name for name in self.columns if not name.startswith(HIDDEN))
 
     def with_last(self, names: Sequence[str]) -> "Fields":
@@ -125,7 +127,7 @@ class Fields:
         return Fields({**self.columns, **columns}, shapes)
 
     def set_aside(self, name: str, keeps_nulls: bool = True) -> "Fields":
-        """Frees a name for a field of ours: a record's own `id` becomes its last, `original_id`."""
+        """Renames a record's field to free its name: `id` becomes `original_id`, and moves last."""
         if name not in self.columns:
             return self
         values = self.columns[name].values
@@ -146,7 +148,7 @@ class Fields:
 
 
 def _shapes_of(records: Sequence[Mapping[str, Any]]) -> Categorical[Shape]:
-    """Most often all have the same, which one comparison of all their names shows."""
+    """Returns each record's field names, quickly in the usual case that all have the same."""
     first = list(records[0]) if records else []
     if list(itertools.chain.from_iterable(records)) == first * len(records):
         return Categorical.constant(tuple(first), len(records))

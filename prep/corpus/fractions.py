@@ -11,11 +11,11 @@ class SplitFractions(NamedTuple):
 
 
 class EarlierSplit(NamedTuple):
-    """Says that a file holds the training documents that an earlier draw left.
+    """Describes a file that holds the training documents left by an earlier split.
 
     Attributes:
-      held_out: What that draw took.
-      kept: What of that is still held out, because the job reads those splits too.
+      held_out: The fractions that the earlier split held out.
+      kept: The part of those that is still held out, because the job reads those splits too.
     """
 
     held_out: SplitFractions
@@ -30,7 +30,7 @@ class EarlierSplit(NamedTuple):
         """
         low, high = self.held_out.test, 1 - self.held_out.validation
         if low <= draw < high:
-            place = (draw - low) / (high - low)
+            position = (draw - low) / (high - low)
         else:
-            place = (draw if draw < low else draw - high + low) / sum(self.held_out)
-        return self.kept.test + place * (1 - sum(self.kept))
+            position = (draw if draw < low else draw - high + low) / sum(self.held_out)
+        return self.kept.test + position * (1 - sum(self.kept))

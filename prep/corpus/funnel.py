@@ -23,7 +23,7 @@ _LINE_REMOVED = "a line was taken out"
 
 
 def duplicate_order(serials: Integers) -> Integers:
-    """The duplicates that are shown are the first by this, so they lie all over the input."""
+    """Returns sort keys that pick the examples of duplicates from all over the input."""
     return serials * _SCATTERING_FACTOR
 
 
@@ -37,7 +37,10 @@ class LineCount(NamedTuple):
 
 
 class Example(NamedTuple):
-    """A document's place in a random order, its id, some of its text, and any survivor's serial."""
+    """A document that the trace shows as an example.
+
+    It has a random sort key, an id, some text and, if it is a duplicate, its survivor's serial.
+    """
 
     order: int
     id: DocumentId
@@ -50,8 +53,8 @@ class Examples:
     """The examples of one task, or of all.
 
     Attributes:
-      by_reason: Each list is sorted.
-      survivors: By their serials.
+      by_reason: The examples of each 'step: reason', sorted.
+      survivors: The documents kept in place of the duplicates shown, by serial.
     """
 
     by_reason: dict[str, list[Example]] = dataclasses.field(default_factory=dict)
@@ -70,14 +73,14 @@ class Examples:
         return self
 
     def may_take(self, reason: str, orders: Integers) -> list[int]:
-        """Returns the places of those orders that could be among a reason's first."""
+        """Returns the places of the sort keys that are low enough to become a reason's examples."""
         known = np.array([example.order for example in self.by_reason.get(reason, ())], np.uint64)
         last = np.sort(np.concatenate([known, orders]))[:MAX_EXAMPLES][-1]
         return np.flatnonzero(orders <= last).tolist()
 
 
 class Profiler(Protocol):
-    """Collects fields and domains for the report. `curation.profile.Profile` is one."""
+    """Collects fields and domains for the report. `engine.clean.profile.Profile` is one."""
 
     def add_kept(self, batch: Batch) -> None: ...
     def add_dropped(self, step: str, dropped: DroppedRows) -> None: ...
@@ -93,12 +96,12 @@ class Funnel:
 
     Attributes:
       counts: What the reader and the steps counted.
-      examples: Of the documents that steps dropped.
-      line_counts: Of each part of a text file, for the trace.
-      documents_read: All that the reader handed on.
+      examples: Examples of the documents that steps dropped.
+      line_counts: The line ends in each part of a text file, for the trace.
+      documents_read: The number of documents that the reader handed on.
       bytes_left: The text that reached the end, as measured there.
       profile: Sees each document once, as it is dropped or leaves. Only a reported pass has one.
-      saved_profile: What that had seen, in a funnel that was stored.
+      saved_profile: The profile's saved state, in a funnel that was stored.
     """
 
     counts: Counts = dataclasses.field(default_factory=Counts)
@@ -139,6 +142,7 @@ class Funnel:
         """Says that no document that was read so far can still be dropped."""
 
     def show_survivor(self, batch: Batch, place: int) -> None:
+        """Keeps a document as the example that is shown beside its duplicates."""
         survivor = batch[place]
         order = int(_random_order(batch)[place])
         self.examples.survivors[survivor.serial] = self._example(survivor, order)
@@ -197,7 +201,10 @@ class Funnel:
         return profile.summary() if profile else {}
 
     def to_plain(self) -> dict[str, Any]:
-        """Leaves out the counts that are zero, since a pack holds this for each of its files."""
+        """Returns the funnel as plain values, to be stored.
+
+        Counts of zero are left out, since a pack holds a funnel for each of its files.
+        """
         plain = serialise.to_plain(dataclasses.replace(self, profile=None))
         del plain["profile"], plain["saved_profile"]
         if self.profile and (saved := self.profile.saved()):
@@ -205,7 +212,7 @@ class Funnel:
         return plain | {"counts": {name: count for name, count in plain["counts"].items() if count}}
 
     def imbalance(self) -> str | None:
-        """How the text that came in differs from what the steps removed, added and left."""
+        """Returns a message if the bytes read, removed, added and left do not add up, or None."""
         counts = self.counts
         expected = counts.bytes_in - counts.bytes_removed.total() + counts.bytes_added.total()
         if expected != self.bytes_left:
@@ -213,7 +220,7 @@ class Funnel:
         return None
 
     def named(self, file_name: str, group: str, input_name: str) -> Self:
-        """The figures of one file that was read under empty names, with these in their place."""
+        """Fills in the names of a file that was counted under empty names, and returns self."""
         counts = self.counts
         counts.documents_in = _renamed(counts.documents_in, {"": group})
         steps = {key: key + group for key in counts.documents_removed if key.endswith(": ")}

@@ -10,18 +10,18 @@ from prep.corpus.batches import Batch
 from prep.corpus.store.tables import Integers
 
 _HASH_BYTES = 8
-# Of SplitMix64 (Steele et al. 2014).
+# The constants of SplitMix64 (Steele et al. 2014).
 _STEP = 0x9E3779B97F4A7C15
 _ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
 
 
 def mix_bits(values: Integers | Sequence[int]) -> Integers:
     """Scrambles integers one to one, so that any pattern in them looks random."""
-    mixing = np.asarray(values, np.uint64) + np.uint64(_STEP)
+    mixed = np.asarray(values, np.uint64) + np.uint64(_STEP)
     for shift, factor in _ROUNDS:
-        mixing ^= mixing >> np.uint64(shift)
-        mixing *= np.uint64(factor)
-    return mixing
+        mixed ^= mixed >> np.uint64(shift)
+        mixed *= np.uint64(factor)
+    return mixed
 
 
 def hash_text(chunks: Iterable[str]) -> int:
@@ -34,11 +34,11 @@ def hash_text(chunks: Iterable[str]) -> int:
 
 def hash_documents(batch: Batch) -> Integers:
     """Returns a hash of each document's whole text, which only ever decides equality."""
-    found = digests.digest_texts(batch.texts.strings, seed=0).copy()
+    hashes = digests.digest_texts(batch.texts.strings, seed=0).copy()
     for place in batch.long_places:
         digest = digests.digest_chunks(batch[place].chunks(), seed=0)
-        found[place] = np.frombuffer(digest, found.dtype)[0]
-    return found["for_split"].astype(np.uint64)
+        hashes[place] = np.frombuffer(digest, hashes.dtype)[0]
+    return hashes["for_split"].astype(np.uint64)
 
 
 def hash_lines(lines: Iterable[str]) -> Integers:

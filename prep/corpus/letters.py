@@ -69,7 +69,7 @@ def folded(text: str) -> str:
 
 
 def _joined(texts: Sequence[str]) -> tuple[str, NDArray[np.uint32], Places]:
-    """Folds texts and joins them with spaces. Returns that, its code points, and their starts."""
+    """Returns the texts folded and joined by spaces, their code points, and each text's start."""
     text = " ".join(texts)
     if text.isascii():  # Then folding changes no length, and one call does for all.
         text = folded(text)
@@ -162,5 +162,5 @@ class Letters:
         return self._text[self._places[start] : self._places[end - 1] + 1]
 
     def ends_question(self, letter: int) -> bool:
-        """Whether a question mark follows a letter."""
+        """Returns whether a question mark follows a letter."""
         return bool(_QUESTION_MARK.match(self._text, self._places[letter] + 1))

@@ -51,34 +51,34 @@ def _ascii_word_counts(texts: list[str], sizes: NDArray[np.int64]) -> NDArray[np
 
 
 def urls(batch: Batch) -> list[Any]:
-    """Returns each document's address, or a list of them, or something false."""
-    found = batch.fields.values_at(URL_PATHS[0])
-    for path in URL_PATHS[1:] if not all(found) else ():
+    """Returns each document's URL or list of URLs, or a false value if it has none."""
+    values = batch.fields.values_at(URL_PATHS[0])
+    for path in URL_PATHS[1:] if not all(values) else ():
         others = batch.fields.values_at(path)
         if any(others):
-            found = [url or other for url, other in zip(found, others, strict=True)]
-    return found
+            values = [url or other for url, other in zip(values, others, strict=True)]
+    return values
 
 
 def domains(batch: Batch) -> list[str | None]:
     """Returns the host of each document's address: 'https://www.A.org/b' -> 'a.org'."""
-    addresses_found = urls(batch)
-    if not any(addresses_found):
+    url_values = urls(batch)
+    if not any(url_values):
         return [None] * len(batch)
-    found: list[Any] = _usual_domains(addresses_found)
-    for place in () if all(found) else [place for place, name in enumerate(found) if not name]:
-        found[place] = _domain_of(addresses_found[place])
-    return found
+    hosts: list[Any] = _usual_domains(url_values)
+    for place in () if all(hosts) else [place for place, name in enumerate(hosts) if not name]:
+        hosts[place] = _domain_of(url_values[place])
+    return hosts
 
 
-def _usual_domains(addresses_found: list[Any]) -> list[str]:
-    """Searches all the addresses at once. One that is not of the usual form gives ''."""
+def _usual_domains(url_values: list[Any]) -> list[str]:
+    """Returns each URL's domain, in a single search. A URL of an unusual form gives ''."""
     try:
-        lines = "\n".join(["", *addresses_found])
+        lines = "\n".join(["", *url_values])
     except TypeError:
-        lines = "\n".join(["", *(url if type(url) is str else "" for url in addresses_found)])
-    found = _USUAL_DOMAIN.findall(lines)
-    return found if len(found) == len(addresses_found) else [""] * len(addresses_found)
+        lines = "\n".join(["", *(url if type(url) is str else "" for url in url_values)])
+    hosts = _USUAL_DOMAIN.findall(lines)
+    return hosts if len(hosts) == len(url_values) else [""] * len(url_values)
 
 
 def _domain_of(url: Any) -> str | None:

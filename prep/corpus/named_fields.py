@@ -18,41 +18,44 @@ from prep.corpus.origin import Origin
 
 
 def values_of(batch: Batch, name: str) -> list[Any]:
-    """Returns each document's value, or None where it has none."""
+    """Returns each document's value for a name, or None where it has none."""
     values = batch.fields.values_at(name)
     if None not in values:
         return values
     values = _or_else(values, batch.fields.values_at(HIDDEN + name))
-    sources = batch.origins.map(functools.partial(_source_outside_the_record, name)).merged()
-    for source, places in sources.groups():
+    fallbacks = batch.origins.map(functools.partial(_fallback_for, name)).merged()
+    for fallback, places in fallbacks.groups():
         documents = batch if len(places) == len(batch) else batch.take(places)
-        for place, other in zip(places.tolist(), source.values(documents), strict=False):
+        for place, other in zip(places.tolist(), fallback.values(documents), strict=False):
             if values[place] is None:
                 values[place] = other
     return values
 
 
 def is_in_file(name: str, origin: Origin) -> bool:
-    """Whether the start of a document's file shows a field of this name."""
+    """Returns whether the start of a document's file shows a field of this name."""
     return bool(origin.schema and field_paths.named(name, origin.schema.names))
 
 
 def is_outside_the_record(name: str, origin: Origin) -> bool:
-    """Whether all documents of this origin have a value, though it is not among their fields."""
+    """Returns whether a name is the text, a folder or a size, which no document here lacks."""
     is_measured = name in (measures.WORDS, measures.BYTES)
     return is_measured or _is_text(name, origin) or _folder_value(name, origin) is not None
 
 
 def may_be_in_file(name: str, origin: Origin) -> bool:
-    """Whether the start of a document's file shows a field, or what it is computed from."""
+    """Returns whether the start of a file shows a field, or what it is computed from."""
     paths = (name, *URL_PATHS) if name == measures.DOMAIN else (name,)
     return any(is_in_file(path, origin) for path in paths)
 
 
 def before_renaming(name: str, added_fields: Sequence[str]) -> str:
-    """'original_language' -> 'language', if a step adds that and so hides the record's own."""
-    own_name = name.removeprefix(RENAMED)
-    return own_name if own_name in added_fields else name
+    """Returns the name that a field has in its file.
+
+    'original_language' -> 'language', if a step adds `language` and so hides the record's field.
+    """
+    name_in_file = name.removeprefix(RENAMED)
+    return name_in_file if name_in_file in added_fields else name
 
 
 def with_measures(batch: Batch, names: Iterable[str]) -> Fields:
@@ -73,7 +76,7 @@ def _or_else(values: list[Any], others: list[Any]) -> list[Any]:
     return [other if value is None else value for value, other in zip(values, others, strict=True)]
 
 
-class _Source(NamedTuple):
+class _Fallback(NamedTuple):
     """Where a value comes from if a record lacks it: the text, a folder, a measure, or nowhere."""
 
     is_text: bool
@@ -88,9 +91,9 @@ class _Source(NamedTuple):
         return measures.MEASURES[self.measure](batch) if self.measure else []
 
 
-def _source_outside_the_record(name: str, origin: Origin) -> _Source:
+def _fallback_for(name: str, origin: Origin) -> _Fallback:
     is_measure = name in measures.MEASURES and not is_in_file(name, origin)
-    return _Source(
+    return _Fallback(
         _is_text(name, origin), _folder_value(name, origin), name if is_measure else None
     )
 

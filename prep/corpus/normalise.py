@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True)
 class NormaliseSettings:
-    """The option of this name. As in BigBird, an empty one keeps the newlines."""
+    """The option `substitute_newline`. As in BigBird, an empty value keeps the newlines."""
 
     substitute_newline: str | None = " "
 
     @property
     def newline(self) -> str:
-        """What prose gets."""
+        """The text that replaces a newline in prose."""
         return " " if self.substitute_newline is None else self.substitute_newline or "\n"
 
     @property
@@ -73,18 +73,19 @@ class _NormalisedChunks:
 
 
 def clean(chunk: str, settings: NormaliseSettings) -> str:
+    """Applies the newline rule to one chunk, of which only the end is trimmed."""
     return with_lf(chunk).rstrip().replace("\n", settings.newline)
 
 
 def unify_line_ends_in_graph(text: "tf.Tensor") -> "tf.Tensor":
-    """The first step of the rule, which comes before text is split into documents."""
+    """Turns CRLF and CR into LF, in TensorFlow. Call it before splitting text into documents."""
     import tensorflow as tf
 
     return tf.strings.regex_replace(text, r"\r\n?", "\n")
 
 
 def normalise_in_graph(documents: "tf.Tensor", settings: NormaliseSettings) -> "tf.Tensor":
-    """The rest of the rule."""
+    """Trims each document and substitutes its newlines, in TensorFlow."""
     import tensorflow as tf
 
     replacement = settings.newline.replace("\\", "\\\\")

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 class Known(enum.StrEnum):
-    """What a list of a file's fields tells."""
+    """How complete a list of a file's fields is."""
 
     SAMPLE = enum.auto()  # Later records may have others.
     SCHEMA = enum.auto()  # All records have just these.
@@ -35,7 +35,7 @@ class Origin(NamedTuple):
     """A document's file, and the labels that it is counted under.
 
     Attributes:
-      file: What holds it.
+      file: The input file that holds it.
       member: Its path inside an archive; empty outside one.
       unit, first_byte: As in its `DocumentId`.
       is_code: Whether its white space has meaning, as in a source file.
@@ -60,17 +60,17 @@ class Origin(NamedTuple):
 
     @property
     def group(self) -> str:
-        """What reports and `temperature` count it under."""
+        """The group that reports and `temperature` count the document under."""
         return self.given_group or self.language or self.file.group
 
     @property
     def narrowest_group(self) -> str:
-        """Its group, and its `subgroup` or else what holds it at the top of an input folder."""
+        """Its group, with its `subgroup` or else its top-level entry in an input folder."""
         is_in_folder = not (self.file.asked_for or self.language)
         part = self.subgroup or (self.file.inner_path.partition("/")[0] if is_in_folder else "")
         return f"{self.group}: {part}" if part and part != self.group else self.group
 
     @property
     def group_as_read(self) -> str:
-        """What the funnel counts it under, from the first step to the last."""
+        """The group that the funnel counts the document under, whatever steps identify later."""
         return self.language or self.file.group

@@ -12,7 +12,7 @@ _PLAIN_TYPES = frozenset((bool, int, float, bytes, type(None), datetime.date))
 
 
 def plain_column(values: list[Any]) -> list[Any]:
-    """Applies `plain` to each value. Most columns need no more than a look."""
+    """Applies `plain` to each value. A column that is already plain is returned as it is."""
     types = set(map(type, values))
     if types - {str} <= _PLAIN_TYPES:
         texts = values if types == {str} else [value for value in values if type(value) is str]
@@ -50,5 +50,5 @@ def plain(value: Any, unwanted: Sequence[str] = ()) -> Any:
 
 
 def _paths_below(name: str, paths: Sequence[str]) -> list[str]:
-    """('a', ['a.b', 'c']) -> ['b']."""
+    """Returns the paths within a field: ('a', ['a.b', 'c']) -> ['b']."""
     return [path.removeprefix(f"{name}.") for path in paths if path.startswith(f"{name}.")]

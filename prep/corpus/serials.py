@@ -5,5 +5,5 @@ BITS = 56  # A table's cell has room for a rank beside it.
 
 
 def serial_range(index: int) -> tuple[int, int]:
-    """The first and the last that its documents can have."""
+    """Returns the first and the last serial that the documents of unit `index` can have."""
     return index << _PLACE_BITS, ((index + 1) << _PLACE_BITS) - 1

@@ -31,7 +31,7 @@ class Texts:
 
     Attributes:
       is_normal: Whether each text is known to be trimmed, with LF for its line ends.
-      word_counts: Of each text, once `measures.word_counts` has counted them.
+      word_counts: The words in each text, once `measures.word_counts` has counted them.
     """
 
     word_counts: Sizes | None = None
@@ -62,7 +62,7 @@ class Texts:
 
     @functools.cached_property
     def sizes(self) -> Sizes:
-        """The UTF-8 bytes of each."""
+        """The size of each text, in UTF-8 bytes."""
         if isinstance(self._source, Buffer):
             return self._source.ends - self._source.starts
         strings = self._source
@@ -97,7 +97,7 @@ class Texts:
         return taken
 
     def updated(self, new_texts: dict[int, str], is_normal: bool) -> "Texts":
-        """Returns a copy with new texts at some places. `is_normal` is said of those."""
+        """Returns a copy with new texts at some places. `is_normal` describes the new texts."""
         if not new_texts:
             return self
         strings = list(self.strings)

@@ -2,7 +2,10 @@
 
 
 def is_valid_unicode(text: str) -> bool:
-    """False if it holds half of a surrogate pair, as JSON's escapes and undecodable names can."""
+    """Returns whether a string can be encoded as UTF-8.
+
+    It cannot if it holds half of a surrogate pair, as JSON's escapes and undecodable names can.
+    """
     if text.isascii():
         return True
     try:

@@ -1,4 +1,4 @@
-"""Words, in a way that suits each stretch of a text: between spaces, or by size where it has none.
+"""Splits text into words: at white space, or by length in a script that has no spaces.
 
 No dictionary is used, so the words of an unspaced script are only about right.
 """
@@ -26,15 +26,22 @@ _COUNTED_WORD = re.compile(f"{_SPACED_WORD}|[{_HAN}{_KANA}]|{_SOUTH_EAST_ASIAN_W
 
 
 def is_spaced(text: str) -> bool:
-    """Whether white space alone divides the text into words."""
+    """Returns whether white space alone divides the text into words."""
     return text.isascii() or not _NEEDS_DIVIDING.search(text)
 
 
 def split(text: str) -> list[str]:
-    """Words of a usual size: two Han characters, or four of kana, Thai, Lao, Burmese or Khmer."""
+    """Returns the words of a text.
+
+    In a script without spaces, a word is two Han characters, or four of kana, Thai, Lao, Burmese or
+    Khmer.
+    """
     return text.split() if is_spaced(text) else _WORD.findall(text)
 
 
 def count(text: str) -> int:
-    """As `split`, but a Chinese or Japanese character counts as a word, as writers count them."""
+    """Returns the number of words in a text.
+
+    Unlike in `split`, each Chinese or Japanese character is a word, as writers count them.
+    """
     return len(text.split() if is_spaced(text) else _COUNTED_WORD.findall(text))

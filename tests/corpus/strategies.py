@@ -46,7 +46,7 @@ def records(values=VALUES, names=NAMES):
 
 
 def documents(fields):
-    """Short and long, prose and code. The chunks of a long one are as short as any text here."""
+    """Draws short and long documents, of prose or code. A long one has tiny chunks."""
     return st.builds(
         Document,
         origin=st.sampled_from(ORIGINS),
@@ -64,7 +64,7 @@ def documents(fields):
 
 @st.composite
 def divisions(draw, items):
-    """The items, in one or more lists, none of which is empty."""
+    """Draws a division of the items into one or more lists, none of which is empty."""
     cuts = sorted(draw(st.sets(st.integers(0, len(items)), max_size=5)) | {0, len(items)})
     return [items[start:end] for start, end in itertools.pairwise(cuts)]
 

@@ -27,7 +27,10 @@ def with_lf(text):
 
 
 def batch_of(data, rows):
-    """Its texts may be strings or a buffer, and may be known to be normal if they are."""
+    """Draws a batch of these rows, whose texts are strings or a buffer.
+
+    Texts that are normal may or may not be marked as such.
+    """
     texts = [row.text for row in rows]
     is_normal = all(text == with_lf(text).strip() for text in texts)
     if data.draw(st.booleans(), label="is a buffer"):
@@ -141,8 +144,8 @@ def test_a_field_that_is_set_aside_replaces_no_other(rows, keeps_nulls):
         name = "original_original_id" if "original_id" in record else "original_id"
         return others | {name: record["id"]}
 
-    found = Fields.from_records(rows).set_aside("id", keeps_nulls).records()
-    assert repr(list(found)) == repr(list(map(set_aside, rows)))
+    actual = Fields.from_records(rows).set_aside("id", keeps_nulls).records()
+    assert repr(list(actual)) == repr(list(map(set_aside, rows)))
 
 
 CHANGES = st.one_of(

@@ -46,5 +46,5 @@ def test_its_bytes_do_not_depend_on_the_batches(rows, row_group_bytes, data):
         assert written(data.draw(divisions(rows)), types) == whole
         assert written([[row] for row in rows], types) == whole
     names = ["text", *TYPED]
-    found = pq.ParquetFile(io.BytesIO(whole)).read(names).to_pylist()
-    assert repr(found) == repr([{name: row[name] for name in names} for row in rows])
+    actual = pq.ParquetFile(io.BytesIO(whole)).read(names).to_pylist()
+    assert repr(actual) == repr([{name: row[name] for name in names} for row in rows])

@@ -41,7 +41,7 @@ def reason_for(row):
 
 
 def pack_of(path, parts):
-    """From each part's batches."""
+    """Writes a pack from each part's batches."""
     with open(path, "wb") as file:
         writer = packs.PackWriter(file)
         for batches in parts:

@@ -26,13 +26,13 @@ _MAX_WAITING_DOCUMENTS = 8192
 
 @dataclasses.dataclass(frozen=True)
 class TopDomains:
-    """The documents of the largest domains.
+    """The numbers of documents in the largest domains.
 
     Attributes:
-      documents: By domain, whether kept or dropped.
-      dropped: Those of them that a step dropped.
+      documents: The count for each domain, whether kept or dropped.
+      dropped: How many of those a step dropped.
       is_whole: Whether no domain was left out.
-      is_exact: Whether the counts of the others are exact.
+      is_exact: Whether the counts of the listed domains are exact.
     """
 
     documents: dict[str, int] = dataclasses.field(default_factory=dict)
@@ -49,7 +49,7 @@ class TopDomains:
         return TopDomains(documents, dropped, is_whole, is_exact).bounded()
 
     def bounded(self) -> "TopDomains":
-        """Leaves out the smallest domains if there are too many. Equal ones go together."""
+        """Leaves out the smallest domains if there are too many. Ties all stay or all go."""
         if len(self.documents) <= MAX_TOP_DOMAINS:
             return self
         too_few = sorted(self.documents.values())[-MAX_TOP_DOMAINS - 1]
@@ -58,7 +58,7 @@ class TopDomains:
         return TopDomains(documents, dropped, is_whole=False, is_exact=self.is_exact)
 
     def renamed(self, rename: Callable[[str], str]) -> "TopDomains":
-        """Domains that get the same name are added up."""
+        """Returns the counts under new names. Domains that get the same name are added up."""
         documents, dropped = Counter[str](), Counter[str]()
         for name, count in self.documents.items():
             documents[rename(name)] += count
@@ -66,13 +66,13 @@ class TopDomains:
         return dataclasses.replace(self, documents=documents, dropped=dropped)
 
     def ranked(self, count: int) -> list[tuple[str, int, int]]:
-        """Returns the first domains, each with its documents kept and dropped."""
+        """Returns the `count` largest domains, as (name, documents kept, documents dropped)."""
         ranked = sorted(self.documents.items(), key=lambda item: (-item[1], item[0]))[:count]
         dropped = Counter(self.dropped)
         return [(name, total - dropped[name], dropped[name]) for name, total in ranked]
 
 
-class _Sample(NamedTuple):
+class _SampleCounts(NamedTuple):
     """Documents by their domain: all of them, and those that were dropped."""
 
     documents: Counter[str]
@@ -95,7 +95,7 @@ class DomainCounts:
     """
 
     def __init__(self) -> None:
-        self._samples = {level: _Sample(Counter(), Counter()) for level in range(_SAMPLES)}
+        self._samples = {level: _SampleCounts(Counter(), Counter()) for level in range(_SAMPLES)}
         self._waiting: list[_Waiting] = []
         self._waiting_documents = 0
 
@@ -116,12 +116,13 @@ class DomainCounts:
         return self
 
     def to_plain(self) -> dict[str, Any]:
-        """Returns nothing if no document had an address."""
+        """Returns the counts as plain values; an empty dict if no document had a URL."""
         self._count_waiting()
         first, samples = min(self._samples), list(filter(any, self._samples.values()))
         return {"first": first, "samples": samples} if first or samples else {}
 
     def top(self) -> TopDomains:
+        """Returns the largest domains, with estimated counts if only a sample was counted."""
         self._count_waiting()
         level = min(self._samples)
         top = TopDomains(*self._samples[level]).bounded()
@@ -158,7 +159,7 @@ class DomainCounts:
             sample.documents.update(filter(None, domains))
             sample.dropped.update(() if is_kept else filter(None, domains))
 
-    def _add_samples(self, samples: dict[int, _Sample], first_level: int) -> None:
+    def _add_samples(self, samples: dict[int, _SampleCounts], first_level: int) -> None:
         for level, (documents, dropped) in samples.items():
             if documents and level in self._samples:
                 self._samples[level].documents.update(documents)

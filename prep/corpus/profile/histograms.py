@@ -54,7 +54,7 @@ class Histogram:
         return self
 
     def to_plain(self) -> list[list[Any]]:
-        """Returns the bins in order."""
+        """Returns the bins in order, as rows [lowest, highest, kept, dropped]."""
         rows = self._compact().tolist()
         return [[low, high, int(kept), int(dropped)] for low, high, kept, dropped in rows]
 

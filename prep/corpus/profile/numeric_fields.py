@@ -26,7 +26,7 @@ def has_numbers(values: Iterable[Any]) -> bool:
 
 
 def numeric_columns(fields: Fields) -> Iterator[tuple[str, list[Any]]]:
-    """Yields the dotted path of each field that has any number, with values that include those."""
+    """Yields the dotted path and the values of each field that holds any number."""
     for name, column in fields.columns.items():
         if not name.startswith(HIDDEN) and has_numbers(column.values):
             yield name, column.values
@@ -47,7 +47,7 @@ def _columns_within(path: str, records: list[Any]) -> Iterator[tuple[str, list[A
 
 
 def as_floats(values: list[Any]) -> Floats:
-    """[1, None, 'a', True, 10**400] -> [1.0, nan, nan, nan, inf]."""
+    """Converts values to floats: [1, None, 'a', True, 10**400] -> [1.0, nan, nan, nan, inf]."""
     if set(map(type, values)) <= {int, float, NoneType}:
         try:
             return np.array(values, np.float64)

@@ -22,9 +22,9 @@ class StoredProfile:
     Attributes:
       histograms: Each field's name and bins, in the order in which they are shown.
       has_more_fields: Whether there were too many fields for each to have a histogram.
-      limits: By field.
+      limits: The limits that steps put on each field.
       lacks_signals: Whether `quality` ran without `signals`, so that its measures are not here.
-      domains: The largest, each with its documents kept and dropped.
+      domains: The largest domains, each with its documents kept and dropped.
       are_domains_exact: If False, there were too many to count them all.
     """
 

@@ -18,7 +18,7 @@ _BLOCK_DECODER = msgspec.msgpack.Decoder(dict[str, Encoded])
 
 
 class BlockFile(NamedTuple):
-    """Its path, the checksum of all of it, and the start and the checksum of its index."""
+    """A written file of blocks: its path and checksum, and its index's start and checksum."""
 
     path: str
     checksum: str
@@ -27,7 +27,7 @@ class BlockFile(NamedTuple):
 
     @classmethod
     def in_folder(cls, folder: str, saved: Sequence[Any]) -> "BlockFile":
-        """The one that a task's result has under its bare name."""
+        """Returns the `BlockFile` that a task's result lists by its bare name, within `folder`."""
         name, *others = saved
         return cls(f"{folder}/{name}", *others)
 
@@ -57,7 +57,7 @@ class BlockWriter:
     """Writes one block after another.
 
     Attributes:
-      rows: How many have been written.
+      rows: The number of rows written so far.
     """
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -67,7 +67,7 @@ class BlockWriter:
         self._checksum = self._size = 0
 
     def add(self, columns: Mapping[str, Values], rows: int) -> int:
-        """Writes a block, and returns its number. Only that can find a block with no rows."""
+        """Writes a block, and returns its number. A block with no rows is found only by number."""
         encoded = {name: column_codec.encode(values) for name, values in columns.items()}
         data = msgspec.msgpack.encode(encoded)
         self._write(data)
@@ -91,7 +91,7 @@ class BlockReader:
     """Reads blocks in any order. Raises `DataError` for whatever is not as it was written.
 
     Attributes:
-      notes: As the writer was given them.
+      notes: The notes that were passed to `BlockWriter.finish`.
     """
 
     def __init__(self, file: BlockFile) -> None:
@@ -112,7 +112,7 @@ class BlockReader:
         return map(self.block, range(len(self._blocks)))
 
     def slices(self, start: int, end: int) -> Iterator[tuple[Block, slice]]:
-        """Yields each block that holds some of these rows, and which of its own rows those are."""
+        """Yields each block that holds any of these rows, with their slice within the block."""
         while start < end:
             number = bisect.bisect_right(self._first_rows, start) - 1
             if self._latest[0] != number:  # The rows of many small files share one.

@@ -40,7 +40,7 @@ class Encoded(NamedTuple):
     Attributes:
       type: NumPy's name for an array's type; 'bytes' for one buffer; 'scalars' for a list that
         MessagePack holds exactly; or 'json' for any other list.
-      data: Compressed.
+      data: The compressed bytes.
     """
 
     type: str

@@ -16,7 +16,7 @@ _BLOCK_CHARACTERS = 1 << 20
 
 
 class Recorded(NamedTuple):
-    """A change to the document of this serial, and which of its layer's steps made it."""
+    """A stored change, with its document's serial and the number of its step in the layer."""
 
     serial: int
     step: int
@@ -24,20 +24,20 @@ class Recorded(NamedTuple):
 
 
 class LayerWriter:
-    """Takes changes in the order of their parts and serials."""
+    """Writes a layer. Changes must be added in the order of their parts and serials."""
 
     def __init__(self, file: IO[bytes], parts: int) -> None:
         self._writer = blocks.BlockWriter(file)
         self._rows_by_part = [0] * parts
-        self._held: list[Recorded] = []
-        self._held_characters = 0
+        self._pending: list[Recorded] = []
+        self._pending_characters = 0
 
     def add(self, part: int, recorded: Recorded) -> None:
         self._rows_by_part[part] += 1
-        self._held.append(recorded)
+        self._pending.append(recorded)
         if isinstance(recorded.change, Edit):
-            self._held_characters += len(recorded.change.text or "")
-        if len(self._held) == _BLOCK_ROWS or self._held_characters >= _BLOCK_CHARACTERS:
+            self._pending_characters += len(recorded.change.text or "")
+        if len(self._pending) == _BLOCK_ROWS or self._pending_characters >= _BLOCK_CHARACTERS:
             self._flush()
 
     def finish(self) -> BlockFile:
@@ -46,9 +46,9 @@ class LayerWriter:
         return self._writer.finish("", list(itertools.accumulate(self._rows_by_part, initial=0)))
 
     def _flush(self) -> None:
-        if not self._held:
+        if not self._pending:
             return
-        serials, steps, changes = zip(*self._held, strict=True)
+        serials, steps, changes = zip(*self._pending, strict=True)
         columns = {
             "serials": np.array(serials, np.uint64),
             "steps": list(steps),
@@ -56,10 +56,11 @@ class LayerWriter:
             "changes": list(map(msgspec.structs.astuple, changes)),
         }
         self._writer.add(columns, len(changes))  # type: ignore[arg-type]
-        self._held, self._held_characters = [], 0
+        self._pending, self._pending_characters = [], 0
 
 
 def read_part(reader: blocks.BlockReader, part: int) -> Iterator[Recorded]:
+    """Yields the changes to the documents of one part, in the order of their serials."""
     for block, rows in reader.slices(*reader.notes[part : part + 2]):
         serials = block["serials"][rows].tolist()
         columns = (block[name][rows] for name in ("steps", "is_drop", "changes"))

@@ -78,19 +78,19 @@ class StoredBatch(NamedTuple):
 
 
 class PackWriter:
-    """Takes the batches of one part after another, and gathers them into blocks."""
+    """Writes a pack from the batches of one part after another, gathered into blocks."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._writer = blocks.BlockWriter(file)
         self._parts: list[_StoredPart] = []
         self._rows = self._first_serial = 0
-        self._held: list[StoredBatch] = []
-        self._held_origins: list[Categorical[_StoredOrigin]] = []
-        self._held_names: set[str] = set()
-        self._held_bytes = 0
+        self._pending: list[StoredBatch] = []
+        self._pending_origins: list[Categorical[_StoredOrigin]] = []
+        self._pending_names: set[str] = set()
+        self._pending_bytes = 0
 
     def add(self, stored: StoredBatch, documents_before: int) -> None:
-        """Takes documents whose serials count from the one after so many of their part."""
+        """Adds a batch whose serials are relative to the `documents_before` it in its part."""
         batch, part = stored.batch, len(self._parts)
         batch = batch.with_columns(
             serials=batch.serials + np.uint64(self._first_serial + documents_before),
@@ -101,16 +101,16 @@ class PackWriter:
                 }
             ),
         )
-        self._held.append(stored._replace(batch=batch))
-        self._held_origins.append(
+        self._pending.append(stored._replace(batch=batch))
+        self._pending_origins.append(
             batch.origins.map(functools.partial(_StoredOrigin.from_origin, part))
         )
-        self._held_names.update(batch.fields.columns)
-        self._held_bytes += int(batch.texts.sizes.sum())
+        self._pending_names.update(batch.fields.columns)
+        self._pending_bytes += int(batch.texts.sizes.sum())
         self._rows += len(batch)
         rows = self._rows - self._writer.rows
-        is_wide = rows * len(self._held_names) >= MAX_BATCH_CELLS
-        if self._held_bytes >= _BLOCK_BYTES or rows >= MAX_BATCH_DOCUMENTS or is_wide:
+        is_wide = rows * len(self._pending_names) >= MAX_BATCH_CELLS
+        if self._pending_bytes >= _BLOCK_BYTES or rows >= MAX_BATCH_DOCUMENTS or is_wide:
             self._flush()
 
     def end_part(self, funnel: Funnel) -> None:
@@ -125,14 +125,14 @@ class PackWriter:
         return self._writer.finish(path, self._parts)
 
     def _write_chunks(self, chunks: Iterable[str]) -> Any:
-        """Returns the numbers of their blocks, which stand for them in the column `rests`."""
+        """Writes each chunk as a block. Returns the block numbers, for the column `rests`."""
         return [self._writer.add({"text": chunk.encode()}, rows=0) for chunk in chunks]
 
     def _flush(self) -> None:
-        if not self._held:
+        if not self._pending:
             return
-        batch = Batch.joined([stored.batch for stored in self._held])
-        origins, shapes = Categorical.joined(self._held_origins), batch.fields.shapes
+        batch = Batch.joined([stored.batch for stored in self._pending])
+        origins, shapes = Categorical.joined(self._pending_origins), batch.fields.shapes
         assert batch.digests is not None
         columns: dict[str, Values] = {
             "origins": origins.categories,
@@ -151,15 +151,19 @@ class PackWriter:
             "indexes": batch.indexes,
             "names": batch.names,
             "export_ids": batch.export_ids,
-            "reasons": Column.joined([stored.reasons for stored in self._held]),
+            "reasons": Column.joined([stored.reasons for stored in self._pending]),
         }
         columns |= {name: column.values for name, column in optional.items() if not column.is_blank}
         self._writer.add(columns, len(batch))
-        self._held, self._held_origins, self._held_names, self._held_bytes = [], [], set(), 0
+        self._pending, self._pending_origins = [], []
+        self._pending_names, self._pending_bytes = set(), 0
 
 
 def _text_columns(batch: Batch) -> dict[str, Values]:
-    """Any uncut text lies right after its text, where it compresses to next to nothing."""
+    """Returns the columns that store a batch's texts.
+
+    An uncut text lies right after its text, where it compresses to next to nothing.
+    """
     if batch.uncut_texts.is_blank:
         return {"text": batch.texts.utf8(), "sizes": batch.texts.sizes}
     pairs = zip(batch.texts.strings, batch.uncut_texts.values, strict=True)
@@ -179,7 +183,7 @@ class _StoredChunks:
 
 
 class PackReader:
-    """Reads parts in any order. A column is decompressed only if something asks for its values."""
+    """Reads a pack's parts in any order. A column is decompressed only if it is used."""
 
     def __init__(self, pack: BlockFile) -> None:
         self._reader = blocks.BlockReader(pack)
@@ -200,9 +204,9 @@ class PackReader:
         """Yields the documents of neighbouring parts.
 
         Args:
-          first_part: The number in this pack of the first.
-          files: The file of each.
-          first_serial: What the first part's first document has in this build.
+          first_part: The number of the first part in this pack.
+          files: The file of each part.
+          first_serial: The serial, in this build, of the first part's first document.
         """
         first, last = self._parts[first_part], self._parts[first_part + len(files) - 1]
 
@@ -213,7 +217,7 @@ class PackReader:
         for block, rows in self._reader.slices(first.first_row, last.end_row):
             whole = self._batch_in(block)
             reasons = _optional_column(block, "reasons", "")
-            for places in _about_a_batch_each(block["sizes"], rows):
+            for places in _split_into_batches(block["sizes"], rows):
                 batch = whole.take(places)
                 batch = batch.with_columns(
                     origins=batch.origins.map(in_this_build),  # type: ignore[arg-type]
@@ -261,7 +265,7 @@ def _optional_column(block: Block, name: str, default: Any) -> Column[Any]:
     return Column.blank(default, len(block["numbers"]))
 
 
-def _about_a_batch_each(sizes: np.ndarray, rows: slice) -> list[Places]:
+def _split_into_batches(sizes: np.ndarray, rows: slice) -> list[Places]:
     """Divides some rows of a block where their text passes a multiple of a batch's size."""
     starts = sizes[rows].cumsum() - sizes[rows]
     cuts = np.flatnonzero(np.diff(starts // BATCH_CHARACTERS)) + 1

@@ -42,9 +42,8 @@ class TableRun(NamedTuple):
 
 
 Table = Sequence[TableRun]
-PassResult = tuple[
-    Table, dict[str, Any]
-]  # What a task of a pass returns: its table, and any notes.
+# What a task of a pass returns: its table, and any notes.
+PassResult = tuple[Table, dict[str, Any]]
 
 
 def row_count(table: Table) -> int:
@@ -80,7 +79,7 @@ def _order_within_keys(rows: Rows) -> NDArray[np.intp]:
 
 
 def starts_of_groups(rows: Rows, previous: Rows | None = None) -> NDArray[np.bool_]:
-    """Flags each row that differs from the one before it. `previous` is the one before them all."""
+    """Flags each row that differs from the one before it. `previous` precedes the first row."""
     differs = np.zeros(len(rows), bool)
     differs[:1] = previous is None or (rows[:1] != previous).any()
     for column in rows.T:
@@ -94,15 +93,15 @@ class TableWriter:
     def __init__(self, stem: str) -> None:
         self._stem = stem
         self._runs: list[TableRun] = []
-        self._held: list[Rows] = []
-        self._held_rows = 0
+        self._pending: list[Rows] = []
+        self._pending_rows = 0
 
     def add(self, *columns: NDArray[np.integer[Any]] | Sequence[int]) -> None:
         """Adds rows, given as their columns."""
         rows = np.stack([np.asarray(column, _CELL) for column in columns], axis=1)
-        self._held.append(rows)
-        self._held_rows += len(rows)
-        if self._held_rows >= _RUN_ROWS:
+        self._pending.append(rows)
+        self._pending_rows += len(rows)
+        if self._pending_rows >= _RUN_ROWS:
             self._flush()
 
     def finish(self) -> list[TableRun]:
@@ -110,10 +109,10 @@ class TableWriter:
         return self._runs
 
     def _flush(self) -> None:
-        if self._held_rows:
-            rows = _sorted_set(np.concatenate(self._held))
+        if self._pending_rows:
+            rows = _sorted_set(np.concatenate(self._pending))
             self._runs.append(_write(f"{self._stem}-{len(self._runs)}.table", [rows]))
-        self._held, self._held_rows = [], 0
+        self._pending, self._pending_rows = [], 0
 
 
 def merge(table: Table, stem: str) -> TableRun:
@@ -213,16 +212,16 @@ def read(table: Table, low: int = 0, high: int = MAX_KEY) -> Iterator[Rows]:
         keys = rows[:, 0]
         return rows[keys.searchsorted(np.uint64(low)) : keys.searchsorted(np.uint64(high), "right")]
 
-    held: list[Rows] = []
+    carried: list[Rows] = []
     step = max(len(runs), _MIN_BLOCKS_AT_ONCE)
     for end in range(step, len(blocks) + step, step):
         wanted: dict[int, range] = {}
         for number, block in blocks[end - step : end, -2:].tolist():
             wanted[number] = range(wanted[number].start if number in wanted else block, block + 1)
         loaded = storage.parallel_map(load, wanted.items(), is_remote)
-        rows = _sorted_set(np.concatenate([*held, *loaded]))
+        rows = _sorted_set(np.concatenate([*carried, *loaded]))
         final = _rows_before(rows, blocks[end, :-2]) if end < len(blocks) else len(rows)
-        held = [rows[final:]]
+        carried = [rows[final:]]
         if final:
             yield rows[:final]
 
@@ -255,10 +254,10 @@ def repeated_keys(stretches: Iterable[Rows]) -> Iterator[tuple[Integers, Integer
 
 
 class KeyCounts:
-    """Finds the keys that have more than `limit` distinct values in sorted (key, value, ...)."""
+    """The keys that have more than `limit` distinct values, in sorted rows (key, value, ...)."""
 
     def __init__(self, stretches: Iterable[Rows], limit: int) -> None:
-        found: dict[int, int] = {}  # A key that spans stretches is counted further in each.
+        count_by_key: dict[int, int] = {}  # A key that spans stretches is counted further in each.
         previous: Integers | None = None
         previous_count = 0
         for rows in stretches:
@@ -268,10 +267,10 @@ class KeyCounts:
             if previous is not None and previous[0] == rows[0, 0]:
                 counts[0] += previous_count
             keys = rows[starts[counts > limit], 0]
-            found.update(zip(keys.tolist(), counts[counts > limit].tolist(), strict=True))
+            count_by_key.update(zip(keys.tolist(), counts[counts > limit].tolist(), strict=True))
             previous, previous_count = rows[-1, :2], counts[-1]
         self.keys, self.counts = (
-            np.fromiter(cells, np.uint64) for cells in (found, found.values())
+            np.fromiter(cells, np.uint64) for cells in (count_by_key, count_by_key.values())
         )
 
     def __len__(self) -> int:
@@ -320,14 +319,14 @@ class Cursor:
         return self._rest is not None
 
     def up_to(self, key: int) -> dict[int, list[list[int]]]:
-        """Reads on through `key`. Returns the rows read, by key and less their first cells."""
-        found: dict[int, list[list[int]]] = {}
+        """Reads up to and including `key`. Returns those rows by key, without their key column."""
+        rows_by_key: dict[int, list[list[int]]] = {}
         while self._rest is not None:
             end = self._rest[:, 0].searchsorted(np.uint64(key), "right")
             for row_key, *cells in self._rest[:end].tolist():
-                found.setdefault(row_key, []).append(cells)
+                rows_by_key.setdefault(row_key, []).append(cells)
             if end < len(self._rest):
                 self._rest = self._rest[end:]
                 break
             self._rest = next(self._stretches, None)
-        return found
+        return rows_by_key

@@ -47,8 +47,8 @@ def test_each_repeat_of_a_key_comes_with_its_first_value(tmp_path, tiny_tables, 
     expected = [
         (key, value, firsts[key]) for key, value in sorted(set(rows)) if value != firsts[key]
     ]
-    found = tables.repeated_keys(tables.read(written(tmp_path, rows)))
-    assert listed(map(np.column_stack, found)) == expected
+    actual = tables.repeated_keys(tables.read(written(tmp_path, rows)))
+    assert listed(map(np.column_stack, actual)) == expected
 
 
 def documents_by_shared_key(folder, table):
@@ -76,10 +76,10 @@ def test_keys_of_the_same_documents_become_few(tmp_path):
 
 @given(rows=ROWS, keys=st.lists(CELLS))
 def test_a_cursor_gives_each_key_once(tmp_path, tiny_tables, rows, keys):
-    cursor, found = tables.Cursor(written(tmp_path, rows), 0, tables.MAX_KEY), []
+    cursor, actual = tables.Cursor(written(tmp_path, rows), 0, tables.MAX_KEY), []
     for key in [*sorted(keys), tables.MAX_KEY]:
-        found += [(first, *tail) for first, tails in cursor.up_to(key).items() for tail in tails]
-        assert found == sorted({row for row in rows if row[0] <= key})
+        actual += [(first, *tail) for first, tails in cursor.up_to(key).items() for tail in tails]
+        assert actual == sorted({row for row in rows if row[0] <= key})
 
 
 def test_any_damage_is_noticed(tmp_path, tiny_tables):
@@ -95,8 +95,8 @@ def test_any_damage_is_noticed(tmp_path, tiny_tables):
 @given(rows=ROWS, limit=st.integers(0, 3))
 def test_the_keys_with_many_values(tmp_path, tiny_tables, rows, limit):
     expected = Counter(key for key, _ in set(rows))
-    found = tables.KeyCounts(tables.read(written(tmp_path, rows)), limit)
-    counts = found.look_up(np.array(list(expected), np.uint64)).tolist()
+    actual = tables.KeyCounts(tables.read(written(tmp_path, rows)), limit)
+    counts = actual.look_up(np.array(list(expected), np.uint64)).tolist()
     assert counts == [count * (count > limit) for count in expected.values()]
 
 
@@ -109,8 +109,10 @@ def test_a_cluster_of_a_million_is_never_held_whole(tmp_path, monkeypatch):
         writer = tables.TableWriter(f"{tmp_path}/keys")
         for first in range(0, copies, step):
             writer.add([7] * step, range(first, first + step))
-        found, _ = clusters.by_equal_keys(f"{tmp_path}/found", lambda: tables.read(writer.finish()))
+        actual, _ = clusters.by_equal_keys(
+            f"{tmp_path}/found", lambda: tables.read(writer.finish())
+        )
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert tables.row_count(found) == copies - 1 and peak < 8 * copies
+    assert tables.row_count(actual) == copies - 1 and peak < 8 * copies
