@@ -1,1 +1,1 @@
-"""The steps: each judges or edits one document at a time. `config/cleaning.py` lists them."""
+"""The cleaning steps, which drop or edit documents. `config/cleaning.py` lists them."""

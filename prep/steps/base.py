@@ -1,4 +1,4 @@
-"""What a step is, and what it shares with a matcher."""
+"""The base classes of the cleaning steps: `Step`, and `DocumentStep` for per-document work."""
 
 from __future__ import annotations
 
@@ -25,10 +25,10 @@ class Limit(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Step:
-    """A step or a matcher, with its options as fields.
+    """A cleaning step, with its options as fields. It is a `DocumentStep` or a `Matcher`.
 
-    A field that `stage_option` makes declares an option. Any other takes the value of the job's
-    option of its name, if there is one. The first field names the stage, which is on unless that
+    A field that `step_option` makes declares an option. Any other takes the value of the job's
+    option of its name, if there is one. The first field names the step, which is on unless that
     has its default. Its `repr` must say all that decides its results, since stage keys hash that.
 
     Attributes:
@@ -41,11 +41,12 @@ class Step:
 
     @classmethod
     def name(cls) -> str:
+        """Returns the name of the option that turns the step on."""
         return dataclasses.fields(cls)[0].name
 
     @property
     def title(self) -> str:
-        """What the funnel calls it."""
+        """The step's name in the funnel."""
         return self.name()
 
     @property
@@ -54,7 +55,7 @@ class Step:
 
     @property
     def options_in_use(self) -> set[str]:
-        """The names of those that can change what it does, once it is on and resolved."""
+        """The names of the options that can change what it does, once it is on and resolved."""
         return {field.name for field in dataclasses.fields(self)}
 
     @property
@@ -71,34 +72,47 @@ class Step:
         """Notes in `counts.judged_fields` which of the fields that it needs were there."""
 
     def require_fields(self, counts: Counts, is_whole: bool) -> None:
-        """Raises `UsageError` if those notes, of a sample or of all input, show a field missing."""
+        """Raises `UsageError` if `note_fields` found a field to be missing.
+
+        `is_whole` says whether the counts cover all the input, or only a sample.
+        """
 
     @property
     def memory_bytes(self) -> int:
-        """What it adds to each worker."""
+        """The memory that the step adds to each worker."""
         return 0
 
     @property
     def content_key(self) -> str:
-        """A digest of any files that its options name. With another, a dataset is out of date."""
+        """A digest of any files that its options name. If it changes, a dataset is out of date."""
         return ""
 
     def among(self, earlier: Sequence[Step], later: Sequence[Step]) -> Self:
-        """Returns it with whatever it takes from the other steps of its source."""
+        """Returns the step with any settings that it takes from the other steps of its source."""
         return self
 
     def resolved(self) -> Self:
-        """With whatever it must find out once, before the work starts. May raise `UsageError`."""
+        """Returns the step with what it must look up once, such as a model's file.
+
+        It is called before the work starts, and may raise `UsageError`.
+        """
         return self
 
     def prepared(self, passes: Passes) -> Self:
-        """With any table that it needs, made in the work folder before a document is read."""
+        """Returns the step with any table that it needs.
+
+        The table is made in the work folder, before any document is read.
+        """
         return self
 
 
 @dataclasses.dataclass(frozen=True)
 class DocumentStep(Step):
-    """Sees each document once, with LF for its line ends. Define `change`, or else `__call__`."""
+    """A step that drops or edits each document without regard to the others.
+
+    It sees each document once, with LF for its line ends. A subclass defines `change` for one
+    document, or else `__call__` for a batch.
+    """
 
     def change(self, document: Document) -> Change:
         raise NotImplementedError

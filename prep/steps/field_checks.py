@@ -12,6 +12,7 @@ MAX_LISTED_FIELDS = 30
 
 
 def note(counts: Counts, key: str, was_seen: bool) -> None:
+    """Notes whether a field was seen. A field that was seen once stays seen."""
     counts.judged_fields[key] = int(was_seen or counts.judged_fields[key] > 0)
 
 

@@ -1,4 +1,4 @@
-"""What a matcher is: a stage whose verdict on a document depends on all the others."""
+"""The base class of matchers: steps whose verdict on a document depends on all the others."""
 
 import dataclasses
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Removals(NamedTuple):
-    """What a matcher decided.
+    """The documents that a matcher decided to drop or edit.
 
     Attributes:
       table: Each row starts with the serial of a document that may change.
@@ -28,18 +28,18 @@ class Removals(NamedTuple):
 
 
 class WantedDocuments(NamedTuple):
-    """Some documents, and for each its rows in a table, less their first cells."""
+    """A batch of documents, and each one's rows in a table, without their key column."""
 
     batch: "Batch"
     rows: list[list[list[int]]]
 
 
 class StoredCorpus(Protocol):
-    """The stored documents, as the stages before a matcher have left them.
+    """The stored documents, as the steps before a matcher have left them.
 
     Attributes:
       passes: Runs the matcher's tasks.
-      counts: Takes any figures of its own.
+      counts: Takes any figures that the matcher reports.
     """
 
     @property
@@ -50,15 +50,22 @@ class StoredCorpus(Protocol):
     def over_documents(
         self, name: str, title: str, function: Callable[..., "PassResult"], wanted: "Table"
     ) -> tuple["Table", list[dict[str, Any]]]:
-        """For each unit, calls `function(stem, chosen)` with its `WantedDocuments`.
+        """Runs a pass that calls `function(stem, batches)` for each unit.
 
-        Those are the ones whose serials are keys of `wanted`.
+        `batches` yields `WantedDocuments`: those whose serials are keys of `wanted`. Returns the
+        table that the calls wrote, and their notes.
         """
 
 
 @dataclasses.dataclass(frozen=True)
 class Matcher(Step):
-    """Every command imports it for its options, so it imports NumPy only within its methods."""
+    """A step that compares documents with each other, as dedup does.
+
+    It writes `keys` for each batch, `decide`s once from all the keys, and turns that decision into
+    `changes` for each batch.
+
+    Every command imports a matcher for its options, so it imports NumPy only within its methods.
+    """
 
     def keys(self, batch: "Batch", writer: "TableWriter") -> None:
         """Writes the rows of integers by which documents are compared. Each starts with a hash."""
@@ -66,14 +73,17 @@ class Matcher(Step):
 
     @classmethod
     def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: StoredCorpus) -> Removals:
-        """From the keys of all documents. There is a matcher for each source's options."""
+        """Returns the documents to change, given the keys of all documents.
+
+        `matchers` has a matcher for each source's options.
+        """
         raise NotImplementedError
 
     def changes(self, batch: "Batch", rows: dict[int, list[list[int]]]) -> Changes:
         """Turns rows of the removals, by their documents' places, into drops or edits."""
-        found = {place: self.change(batch[place], cells) for place, cells in rows.items()}
-        return {place: change for place, change in found.items() if change is not None}
+        changes = {place: self.change(batch[place], cells) for place, cells in rows.items()}
+        return {place: change for place, change in changes.items() if change is not None}
 
     def change(self, document: Document, rows: list[list[int]]) -> Change:
-        """For a document with these rows among the removals, less their first cells."""
+        """Returns a document's change, given its rows in the removals without their key column."""
         raise NotImplementedError

@@ -18,6 +18,8 @@ _TOO_SHORT = Drop("too few words")
 
 @dataclasses.dataclass(frozen=True)
 class MinWords(DocumentStep):
+    """Drops each document that has fewer than `min_words` words."""
+
     min_words: int | None = step_option(None, values.integer(0), "Drop shorter documents")
 
     @property

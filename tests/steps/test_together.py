@@ -15,13 +15,13 @@ from tests.support.files import jsonl
 GOOD = text.documents(80, sentences=(15, 20))
 BENCHMARK = "Which planet is not larger than Earth, although its day lasts 243 of ours?"
 PAGES = [
-    *({"text": f"Menu\n{own}", "score": 1} for own in GOOD),
-    *({"text": f"{own} Shared.", "score": 1} for own in GOOD[:7]),
+    *({"text": f"Menu\n{body}", "score": 1} for body in GOOD),
+    *({"text": f"{body} Shared.", "score": 1} for body in GOOD[:7]),
     *({"text": f"Unwanted {number}", "score": 0} for number in range(6)),
     *({"text": f"Spam {number}", "score": 1} for number in range(5)),
     *({"text": f"Short {number}", "score": 1} for number in range(4)),
     *({"text": f"#tag {number} " * 60, "score": 1} for number in range(3)),
-    *({"text": f"{own} {BENCHMARK}", "score": 1} for own in GOOD[:2]),
+    *({"text": f"{body} {BENCHMARK}", "score": 1} for body in GOOD[:2]),
 ]
 
 

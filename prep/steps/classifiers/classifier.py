@@ -16,7 +16,10 @@ from prep.steps.classifiers.models import Model
 
 @dataclasses.dataclass(frozen=True)
 class Classifier(DocumentStep):
-    """It sees a document's first million characters, prepared as its training text was."""
+    """Adds the field `classifier_score` to each document.
+
+    The model sees a document's first million characters, prepared as its training text was.
+    """
 
     added_fields = ("classifier_score",)
 

@@ -28,12 +28,12 @@ class _Cursor:
         self.data, self.place = data, 0
 
     def take(self, layout: str) -> tuple[Any, ...]:
-        found = struct.unpack_from(layout, self.data, self.place)
+        values = struct.unpack_from(layout, self.data, self.place)
         self.place += struct.calcsize(layout)
-        return found
+        return values
 
     def skip_word(self) -> int:
-        """Returns where it ends."""
+        """Moves past a dictionary entry, and returns the offset at which its word ends."""
         end = self.data.find(b"\0", self.place)
         if end < 0:
             raise struct.error
@@ -41,7 +41,7 @@ class _Cursor:
         return end
 
     def take_word(self) -> tuple[str, int]:
-        """With its count."""
+        """Reads a dictionary entry, and returns its word and its count."""
         start, end = self.place, self.skip_word()
         count, _ = _ENTRY_END.unpack_from(self.data, end + 1)
         return self.data[start:end].decode(errors="replace"), count
@@ -59,7 +59,10 @@ class _Cursor:
 
 
 def dictionary_of(path: str, max_words: int) -> Dictionary:
-    """Raises `ValueError`, which says what the file is instead."""
+    """Returns a classifier's dictionary, with at most `max_words` words.
+
+    Raises `ValueError` for any other file, with a message that says what the file is instead.
+    """
     with open(path, "rb") as file:
         header = file.read(_HEADER.size)
         if len(header) < _HEADER.size or _HEADER.unpack(header)[0] != _MAGIC:

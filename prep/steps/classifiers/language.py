@@ -17,7 +17,7 @@ ALL = "all"
 FIELD, SCORE_FIELD = "language", "language_score"
 
 _SAMPLES, _SAMPLE_CHARACTERS = 4, 400  # They shape the output.
-_LEAST_SCORE = 0.05  # Listing every language would double the time.
+_MIN_LISTED_SCORE = 0.05  # Listing every language would double the time.
 _MAX_LISTED_LABELS = 200
 # Of 513 translations of the Universal Declaration, 4 others reach this score for English. One with
 # no language in it, such as a table of numbers, has no score as high as the second.
@@ -25,7 +25,7 @@ _MIN_ENGLISH_SCORE, _MIN_SURE_SCORE = 0.3, 0.5
 
 
 def _sample(document: Document) -> str:
-    """Whole words from the middle of each quarter of a long text."""
+    """Returns a short text whole, or else whole words from the middle of each quarter."""
     text = document.text
     if len(text) <= _SAMPLES * _SAMPLE_CHARACTERS:
         return text
@@ -36,11 +36,11 @@ def _sample(document: Document) -> str:
 
 
 def guess(document: Document) -> str:
-    """'english', 'other' or 'unclear', by any label that it has, and by its text."""
+    """Returns 'english', 'other' or 'unclear', by a document's language label and its text."""
     labelled = language_labels.named_by(label) if (label := document.origin.language) else None
     if labelled == language_labels.OTHER:
         return "other"
-    scores = Model().scores(_sample(document), _LEAST_SCORE)
+    scores = Model().scores(_sample(document), _MIN_LISTED_SCORE)
     if scores.get("en", 0) >= _MIN_ENGLISH_SCORE:
         return "english"
     if max(scores.values(), default=0) >= _MIN_SURE_SCORE:
@@ -50,7 +50,9 @@ def guess(document: Document) -> str:
 
 @dataclasses.dataclass(frozen=True)
 class Language(DocumentStep):
-    """`resolved` finds the model, and those of its labels that the user's names stand for.
+    """Labels each document with its language, and drops those in unwanted languages.
+
+    `resolved` finds the `model`, and the `wanted` labels that the user's names stand for.
 
     Its `language_field` is the job's, and is kept only if that names the field that this step adds.
     """
@@ -97,7 +99,9 @@ class Language(DocumentStep):
         model, wanted = models.find("language_model", self.language_model), []
         for name in map(str.strip, str(self.language).lower().split(",")):
             labels = [
-                one for one in model.labels if name in (one.lower(), one.split("_")[0].lower())
+                label
+                for label in model.labels
+                if name in (label.lower(), label.split("_")[0].lower())
             ]
             if not labels and str(self.language).lower() != ALL:
                 raise UsageError(
@@ -112,7 +116,7 @@ class Language(DocumentStep):
 
     def change(self, document: Document) -> Change:
         label, score = next(
-            iter(self.model.scores(_sample(document), _LEAST_SCORE).items()), ("unknown", 0.0)
+            iter(self.model.scores(_sample(document), _MIN_LISTED_SCORE).items()), ("unknown", 0.0)
         )
         added = {FIELD: label, SCORE_FIELD: score}
         if self.wanted and label not in self.wanted:

@@ -13,7 +13,7 @@ _TAG = re.compile(r"([a-z]{2,3})([-_][a-z]{4})?([-_]([a-z]{2}|\d{3}))?", re.IGNO
 
 @functools.lru_cache(maxsize=4096)
 def named_by(label: str) -> str | None:
-    """`ENGLISH` for 'en-GB', `OTHER` for 'deu' or 'German', and None for 'news'.
+    """Returns `ENGLISH` for 'en-GB', `OTHER` for 'deu' or 'German', and None for 'news'.
 
     The codes and names are those of Unicode's CLDR. Many of ISO 639-3's other codes are words too,
     such as 'web' and 'law'. Those count only with a script after them.
@@ -30,7 +30,7 @@ def named_by(label: str) -> str | None:
 
 @functools.cache
 def _codes() -> dict[str, str]:
-    """The usual code of each language, by each of its codes and by its English name."""
+    """Returns the usual code of each language, by each of its codes and by its English name."""
     import babel.core
 
     names = {str(code): name for code, name in babel.Locale("en").languages.items()}

@@ -41,12 +41,12 @@ _MIN_SHARE_OF_SINGLE_CHARACTERS = 0.2
 
 @dataclasses.dataclass(frozen=True)
 class Preparation:
-    """What is done to a text. By default, nothing.
+    """The changes made to a text before a model scores it. By default there are none.
 
     Attributes:
       lowers: Whether it is put in lower case.
-      split_marks: Those that get spaces around them.
-      edge_marks: Those that get them only at the edge of a word, and not in '1,000'.
+      split_marks: The punctuation marks that get spaces around them.
+      edge_marks: The marks that get them only at the edge of a word, and not in '1,000'.
       in_place_of_marks: What stands for any mark but the `kept_marks`; None to keep them all.
       kept_marks: The punctuation and symbols that the dictionary has.
       removes_digits: Whether digits go as the marks do.
@@ -96,20 +96,20 @@ def _marks_to_split(preparation: Preparation) -> re.Pattern[str]:
 
 @functools.cache
 def _is_mark(character: str) -> bool:
-    """Whether it is neither white space nor part of a word, as Unicode defines that."""
+    """Returns whether a character is neither white space nor part of a word, by Unicode."""
     kind = unicodedata.category(character)
     is_in_word = kind[0] in "LM" or kind in ("Nd", "Nl", "Pc") or character in "\u200c\u200d"
     return not (is_in_word or character.isspace())
 
 
 def shown_by(dictionary: Mapping[str, int]) -> Preparation:
-    """How a model's training text was prepared.
+    """Infers from a model's dictionary how its training text was prepared.
 
     Args:
       dictionary: Its most frequent words, each with its count.
 
     Raises:
-      ValueError: That cannot be repeated here. It says what the model was trained on.
+      ValueError: The preparation cannot be repeated here. It says what the model was trained on.
     """
     words = {word: count for word, count in dictionary.items() if word and word != _END_OF_LINE}
     if len(words) < _MIN_WORDS:
@@ -142,7 +142,9 @@ def _is_lower_case(words: Mapping[str, int]) -> bool:
 
 
 def _split_marks(words: Mapping[str, int], marks: set[str]) -> tuple[str, str]:
-    """The marks that are in no longer word; and those that seldom are at its edge.
+    """Returns the marks that were split off everywhere, and those split off only at edges.
+
+    The first are in no longer word, and the second are seldom at the edge of one.
 
     There are none unless the full stops and commas stand alone, which in plain text few do.
     """
@@ -168,7 +170,10 @@ def _refuse_marked_pieces(words: Mapping[str, int]) -> None:
 
 
 def _refuse_pieces(words: Mapping[str, int]) -> None:
-    """For a dictionary in which no punctuation is attached to words."""
+    """Raises `ValueError` if the words look like a tokenizer's or a segmenter's pieces.
+
+    It applies only to a dictionary in which no punctuation is attached to words.
+    """
     endings = [ending for ending in _ENDINGS if ending in words]
     are_frequent = sum(map(words.__getitem__, endings)) >= _MIN_COUNT_OF_ENDINGS * sum(
         words.values()

@@ -1,4 +1,4 @@
-"""A field's values as the numbers that `where` takes them for, for a histogram to agree with it."""
+"""Converts a field's values to numbers as `where` does, so that a histogram agrees with it."""
 
 import math
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""Whether a record's value meets one comparison. Both are first given one type, or else refused."""
+"""Tests a record's value against one comparison. Both get one type first, or are refused."""
 
 import datetime
 import functools
@@ -42,7 +42,7 @@ class Incomparable(Exception):
 
 
 def holds(comparison: Comparison, value: Any, is_numeric: bool) -> bool:
-    """Whether a field's value meets a comparison.
+    """Returns whether a field's value meets a comparison.
 
     A list does if any of its items does. A missing value is equal to null, and to nothing else.
 
@@ -85,7 +85,7 @@ def holds(comparison: Comparison, value: Any, is_numeric: bool) -> bool:
 
 
 def holds_for_each(comparison: Comparison, values: list[Any], is_numeric: bool) -> list[bool]:
-    """`holds` for each value of a column. It is quicker for a column of numbers or of text.
+    """Applies `holds` to each value of a column, with fast paths for numbers and for text.
 
     Raises:
       Incomparable: For the first value that cannot be compared. Its `place` is that value's index.
@@ -131,14 +131,14 @@ def _is_null(wanted: Any) -> bool:
 
 
 def _contains(value: Any, wanted: str) -> bool:
-    """Python's `wanted in value`: a part of a text, or a whole item of a list."""
+    """Returns Python's `wanted in value`: a part of a text, or a whole item of a list."""
     if isinstance(value, list | tuple):
         return wanted in [_searchable(item) for item in value]
     return wanted in _searchable(value)
 
 
 def _searchable(value: Any) -> str:
-    """A value's text, which is empty if the value is missing."""
+    """Returns a value's text, which is empty if the value is missing."""
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     if _is_missing(value, wanted="", is_numeric=False):
@@ -160,7 +160,7 @@ def _is_missing(value: Any, wanted: Any, is_numeric: bool) -> bool:
 
 
 def _typed(value: Any, wanted: Any, is_ordered: bool) -> list[tuple[Any, Any]]:
-    """The value and what is wanted, in one type, for each way in which they can be read."""
+    """Returns the pair (value, wanted) in one type, for each way in which they can be read."""
     if isinstance(value, bool) or isinstance(wanted, bool):
         truths = spellings.truth_of(value), spellings.truth_of(wanted)
         if None in truths:
@@ -176,7 +176,7 @@ def _typed(value: Any, wanted: Any, is_ordered: bool) -> list[tuple[Any, Any]]:
 
 
 def _as_text(value: str, wanted: str) -> list[tuple[Any, Any]]:
-    """Two texts to put in order: as dates or numbers if either spells one, or else as text."""
+    """Returns two texts ready to order: as dates or numbers if either spells one, or as text."""
     if spellings.moment_of(value) or spellings.moment_of(wanted):
         return _as_moments(value, wanted)
     if spellings.numbers_in(value) or spellings.numbers_in(wanted):
@@ -210,7 +210,10 @@ def _as_numbers(value: Any, wanted: Any) -> list[tuple[Any, Any]]:
 
 
 def exact_numbers(value: str | float | Decimal) -> list[Decimal]:
-    """The numbers that a value may stand for, exactly: a float cannot tell two long ids apart."""
+    """Returns the numbers that a value may stand for.
+
+    They are exact, since a float cannot tell two long ids apart.
+    """
     if isinstance(value, str):
         return spellings.numbers_in(value)
     if isinstance(value, float) and math.isfinite(value) and not value.is_integer():
@@ -219,7 +222,7 @@ def exact_numbers(value: str | float | Decimal) -> list[Decimal]:
 
 
 def _as_written(value: float) -> str:
-    """'0.7' for a float32 column's 0.699999988."""
+    """Returns a float as it was written: '0.7' for a float32 column's 0.699999988."""
     import numpy as np
 
     return str(np.float32(value)) if float(np.float32(value)) == value else repr(value)

@@ -37,17 +37,17 @@ class UnclearCell(Cell):
 
 
 def is_missing(text: str) -> bool:
-    """Whether a text spells a missing value, as 'N/A' does."""
+    """Returns whether a text spells a missing value, as 'N/A' does."""
     return text.strip().lower() in _MISSING
 
 
 def truth_of(value: object) -> bool | None:
-    """The truth value that such as 'yes' or 0 stands for, or None."""
+    """Returns the truth value that a spelling such as 'yes' or 0 stands for, or None."""
     return _TRUTH.get(str(value).strip().lower())
 
 
 def _bare(text: str) -> str:
-    """A number without its currency, percent sign and spaces: '$1 234' -> '1234'."""
+    """Returns a number without its currency, percent sign and spaces: '$1 234' -> '1234'."""
     if len(text) > _MAX_NUMBER_CHARACTERS:
         return ""
     text = _CURRENCY.sub("", text, 1).replace("\u2212", "-").strip().removesuffix("%")
@@ -55,16 +55,16 @@ def _bare(text: str) -> str:
 
 
 def numbers_in(text: str) -> list[Decimal]:
-    """The numbers that a text may stand for: none, one, or two for such as '1,234'."""
-    bare, found = _bare(text), []
+    """Returns the numbers that a text may stand for: none, one, or two, as for '1,234'."""
+    bare, numbers = _bare(text), []
     if _WITH_POINT.fullmatch(bare):
-        found.append(Decimal(bare.replace(",", "")))
-    may_have_points = isinstance(text, CommaCell | UnclearCell) or not found
+        numbers.append(Decimal(bare.replace(",", "")))
+    may_have_points = isinstance(text, CommaCell | UnclearCell) or not numbers
     if _WITH_COMMA.fullmatch(bare) or (may_have_points and _POINTS_AS_THOUSANDS.fullmatch(bare)):
-        found.append(Decimal(bare.replace(".", "").replace(",", ".")))
+        numbers.append(Decimal(bare.replace(".", "").replace(",", ".")))
     if isinstance(text, Cell) and not isinstance(text, UnclearCell):
-        found = found[-1:] if isinstance(text, CommaCell) else found[:1]
-    return [number / 100 for number in found] if is_percentage(text) else found
+        numbers = numbers[-1:] if isinstance(text, CommaCell) else numbers[:1]
+    return [number / 100 for number in numbers] if is_percentage(text) else numbers
 
 
 def is_percentage(text: object) -> bool:
@@ -72,7 +72,7 @@ def is_percentage(text: object) -> bool:
 
 
 def kind_of_cells(sample: Iterable[str], separator: str) -> type[Cell]:
-    """The class for a column's cells, which says how the column writes decimals.
+    """Returns the class for a column's cells, which says how the column writes decimals.
 
     The first cell that can be read in only one way decides, or else the file's separator does.
     """
@@ -90,7 +90,7 @@ def kind_of_cells(sample: Iterable[str], separator: str) -> type[Cell]:
 
 
 def moment_of(value: object) -> datetime.datetime | None:
-    """The time that a date or an ISO 8601 text stands for, or None. The default zone is UTC."""
+    """Returns the time of a date or an ISO 8601 text, or None. The default zone is UTC."""
     text = value.isoformat() if isinstance(value, datetime.date) else str(value).strip()
     if not _ISO_DATE.match(text):
         return None

@@ -38,8 +38,8 @@ class Where(DocumentStep):
     """Drops each document for which a condition does not hold.
 
     Attributes:
-      earlier_fields: Those that our own steps before it add.
-      follows_user_step: If so, a document may have any other field by now.
+      earlier_fields: The fields that the built-in steps before it add.
+      follows_user_step: Whether a user's step comes before it, which may add any field.
     """
 
     where: str | None = step_option(
@@ -89,7 +89,9 @@ class Where(DocumentStep):
             if conditions.is_number(comparison.value)
         }
         all_places = list(range(len(batch)))
-        kept = _Judge(batch, columns, numeric).meeting(conditions.parse(self.where), all_places)
+        kept = _Evaluator(batch, columns, numeric).places_meeting(
+            conditions.parse(self.where), all_places
+        )
         return dict.fromkeys(sorted(set(all_places).difference(kept)), _DOES_NOT_HOLD)
 
     def note_fields(self, batch: Batch, counts: Counts) -> None:
@@ -110,7 +112,7 @@ class Where(DocumentStep):
             schemas = filter(None, (origin.schema for origin in batch.origins.categories))
             names = [
                 *batch.fields.visible().names,
-                *(n for schema in schemas for n in schema.names),
+                *(name for schema in schemas for name in schema.names),
             ]
             for name in names[: field_checks.MAX_LISTED_FIELDS]:
                 counts.judged_fields.setdefault(name, 1)
@@ -127,14 +129,17 @@ class Where(DocumentStep):
                     )
 
     def _noted_as(self, name: str) -> str:
-        """Tells this condition's field from another's, which may see it after a step added it."""
+        """Returns the key under which this condition notes a field.
+
+        Each condition has its own key, since another may see the field after a step has added it.
+        """
         return f"{name} of {self.where}"
 
     def _may_be_null(self, name: str) -> bool:
         return any(field == name and value is None for field, _, value in self.comparisons)
 
     def _is_certain(self, name: str, origin: Origin) -> bool:
-        """Whether the documents of this origin are known to have a field, without a look."""
+        """Returns whether this origin's documents are known to have a field, without a look."""
         from prep.corpus import named_fields
 
         is_listed = origin.schema is not None and origin.schema.known is not Known.POSSIBLE
@@ -156,9 +161,9 @@ class Where(DocumentStep):
                     "it has no fields for --where to judge. In a config file, give `where` to just "
                     "the inputs that have them."
                 )
-            own_name = named_fields.before_renaming(name, self.earlier_fields)
+            name_in_file = named_fields.before_renaming(name, self.earlier_fields)
             is_lacking = not (
-                named_fields.may_be_in_file(own_name, origin) or self._may_be_null(name)
+                named_fields.may_be_in_file(name_in_file, origin) or self._may_be_null(name)
             )
             if is_lacking and schema.known is not Known.SAMPLE:
                 present = listed(schema.names, field_checks.MAX_LISTED_FIELDS)
@@ -198,7 +203,7 @@ def typed_values(batch: Batch, name: str) -> list[Any]:
 
 
 @dataclasses.dataclass(frozen=True)
-class _Judge:
+class _Evaluator:
     """Evaluates a condition on a batch, a column at a time.
 
     Attributes:
@@ -210,21 +215,21 @@ class _Judge:
     columns: Mapping[str, list[Any]]
     numeric: set[str]
 
-    def meeting(self, condition: Condition, places: list[int]) -> list[int]:
-        """Returns those of the places where it holds. A later part sees only what is undecided."""
+    def places_meeting(self, condition: Condition, places: list[int]) -> list[int]:
+        """Returns the places where a condition holds. A later part sees only undecided places."""
         if isinstance(condition, Comparison):
-            return self._meeting_comparison(condition, places)
+            return self._places_meeting_comparison(condition, places)
         if condition.operator == "and":
             for part in condition.parts:
-                places = self.meeting(part, places)
+                places = self.places_meeting(part, places)
             return places
         failing = places
         for part in condition.parts:
-            held = set(self.meeting(part, failing))
-            failing = [place for place in failing if place not in held]
+            passing = set(self.places_meeting(part, failing))
+            failing = [place for place in failing if place not in passing]
         return failing if condition.operator == "not" else sorted(set(places).difference(failing))
 
-    def _meeting_comparison(self, comparison: Comparison, places: list[int]) -> list[int]:
+    def _places_meeting_comparison(self, comparison: Comparison, places: list[int]) -> list[int]:
         name, _, wanted = comparison
         values = list(map(self.columns[name].__getitem__, places))
         try:

@@ -18,13 +18,15 @@ _MAX_INDEX_BYTES = 280 << 20  # For as many words as are allowed.
 
 @dataclasses.dataclass(frozen=True)
 class Exclude(Matcher):
-    """`engine/clean/excluded_inputs.py` reads the inputs, and fills in the last four fields.
+    """Drops the training documents that quote an item of an excluded input.
+
+    `engine/clean/excluded_inputs.py` reads the inputs, and fills in the last four fields.
 
     Attributes:
       index: The rows that `item_index.py` writes.
       items: A row for each item, which starts with its key.
-      checksums: Of those tables.
-      input_names: Of the excluded inputs.
+      checksums: The checksums of those tables.
+      input_names: The names of the excluded inputs.
     """
 
     exclude: Sequence[Any] = dataclasses.field(default=(), repr=False)
@@ -69,13 +71,15 @@ class Exclude(Matcher):
         from prep.steps.decontamination import item_counts
 
         passes, items = corpus.passes, matchers[0].items
-        matches, _ = passes.over_keys("quotations", "Judging matches", item_counts.standing, keys)
-        count = functools.partial(item_counts.found_items, matches=matches, items=items)
+        matches, _ = passes.over_keys(
+            "quotations", "Judging matches", item_counts.drop_common_phrases, keys
+        )
+        count = functools.partial(item_counts.count_found_items, matches=matches, items=items)
         made_from = tables.checksums([*matches, *items])
         _, (note,) = passes.once("found-items", "Counting items", count, made_from)
-        found = dict(note["found"])
+        found_by_input = dict(note["found"])
         for number, name in enumerate(matchers[0].input_names):
-            corpus.counts.found_excluded_items[name] = found.get(number, 0)
+            corpus.counts.found_excluded_items[name] = found_by_input.get(number, 0)
         return Removals(matches)
 
     def change(self, document: Document, rows: list[list[int]]) -> Change:

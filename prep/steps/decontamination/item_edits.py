@@ -17,7 +17,7 @@ from prep.steps.decontamination.item_index import RUN_LETTERS, ItemFields, Piece
 from prep.steps.pii import addresses
 from prep.steps.quality import c4
 
-Edit = Callable[[str], Sequence[Replacement]]
+FindReplacements = Callable[[str], Sequence[Replacement]]
 
 
 def add_index_rows(
@@ -44,12 +44,20 @@ def add_index_rows(
 
 
 def _c4_cuts(line_rules: c4.LineRules, text: str) -> list[Replacement]:
-    """A single line is kept or removed whole, and only its marks matter."""
+    """Returns what C4's rules cut out of a text.
+
+    A single line is kept or removed whole, so only its citation marks matter.
+    """
     return c4.cuts(text, line_rules) if "\n" in text or "[" in text else []
 
 
-def _edited(fields: ItemFields, pieces: Pieces, edit: Edit) -> tuple[ItemFields, Pieces] | None:
-    """The items that an edit changes, and where the pieces then lie. Other items become empty."""
+def _edited(
+    fields: ItemFields, pieces: Pieces, edit: FindReplacements
+) -> tuple[ItemFields, Pieces] | None:
+    """Returns the edited items and where their pieces then lie; None if no item changes.
+
+    Items that the edit does not change become empty.
+    """
     replacements = list(map(edit, fields.texts))
     changed = set(fields.items[list(map(bool, replacements))].tolist())
     if not changed:
@@ -57,12 +65,14 @@ def _edited(fields: ItemFields, pieces: Pieces, edit: Edit) -> tuple[ItemFields,
     texts, first_parts = [], []
     old_parts: list[str] = []
     new_parts: list[str] = []
-    for text, item, found in zip(fields.texts, fields.items.tolist(), replacements, strict=True):
+    for text, item, text_replacements in zip(
+        fields.texts, fields.items.tolist(), replacements, strict=True
+    ):
         text = text if item in changed else ""
-        texts.append(replaced(text, found))
+        texts.append(replaced(text, text_replacements))
         first_parts.append(len(old_parts))
         position = 0
-        for start, end, new in [*found, Replacement(len(text), len(text), "")]:
+        for start, end, new in [*text_replacements, Replacement(len(text), len(text), "")]:
             old_parts += [text[position:start], text[start:end]]
             new_parts += [text[position:start], new]
             position = end
@@ -73,7 +83,10 @@ def _edited(fields: ItemFields, pieces: Pieces, edit: Edit) -> tuple[ItemFields,
     low, high = edited.starts[owners], edited.ends[owners]
 
     def moved(places: Places, is_end: bool) -> Places:
-        """Kept and replaced parts alternate. A piece takes in any replacement that it touches."""
+        """Maps letter positions from the old texts to the new ones.
+
+        Kept and replaced parts alternate. A piece takes in any replacement that it touches.
+        """
         old = places - fields.starts[owners] + old_bounds[first_part]
         parts = old_bounds.searchsorted(old, "left" if is_end else "right") - 1
         parts = parts.clip(0, len(old_parts) - 1)
@@ -86,7 +99,7 @@ def _edited(fields: ItemFields, pieces: Pieces, edit: Edit) -> tuple[ItemFields,
 
 
 def _with_whole_slots(fields: ItemFields, pieces: Pieces) -> Pieces:
-    """A slot that its masks have made shorter than a run takes in more of its template."""
+    """Extends into its template each slot that masking has made shorter than a run."""
     starts, ends, sizes, is_slot = pieces
     owners = fields.letters.owners(starts)
     is_short = is_slot & (ends - starts < RUN_LETTERS)

@@ -39,7 +39,7 @@ class Pieces(NamedTuple):
     """Stretches of letters that identify items.
 
     Attributes:
-      starts, ends: In letters.
+      starts, ends: The bounds of each piece, in letters.
       sizes: What a match with part of a long piece is a share of. It is usually the piece's length.
       is_slot: Whether it is a single run around what fills a template.
     """
@@ -49,14 +49,14 @@ class Pieces(NamedTuple):
     sizes: Places
     is_slot: Flags
 
-    def only(self, chosen: Flags) -> "Pieces":
+    def only(self, is_kept: Flags) -> "Pieces":
         starts, ends, sizes, is_slot = self
-        return Pieces(starts[chosen], ends[chosen], sizes[chosen], is_slot[chosen])
+        return Pieces(starts[is_kept], ends[is_kept], sizes[is_kept], is_slot[is_kept])
 
 
 @functools.cache
 def _mask_hashes() -> list[tuple[int, int]]:
-    """The number of letters of each mask, and their hash."""
+    """Returns the number of letters of each mask, and their hash."""
     masks = [Letters([mask]) for mask in MASKS]
     return [(len(mask), int(mask.window_hashes(len(mask))[0])) for mask in masks]
 
@@ -65,11 +65,11 @@ class ItemFields:
     """The strings of a batch of items, as letters.
 
     Attributes:
-      texts: Of all the items, in order.
-      items: The number of each one's item.
-      keys: Each item's.
+      texts: The strings of all the items, in order.
+      items: The number of each string's item.
+      keys: The key of each item.
       words: The letter at which each word starts, and then the number of letters.
-      starts, ends: Of each string, in letters.
+      starts, ends: The bounds of each string, in letters.
     """
 
     def __init__(self, texts: Sequence[str], items: Places, keys: Integers) -> None:
@@ -87,7 +87,7 @@ class ItemFields:
         return (opened - closed).cumsum()[:-1] > 0
 
     def runs_in(self, starts: Places, ends: Places) -> tuple[Places, Places]:
-        """Where the runs of these stretches start, and the number of each one's stretch.
+        """Returns where the runs of these stretches start, and the number of each one's stretch.
 
         The last run of a stretch ends with it, wherever that starts.
         """
@@ -102,7 +102,7 @@ class ItemFields:
         """Writes rows (hash, item's key, half of the size). Returns the items that have any."""
         runs, numbers = self.runs_in(pieces.starts, pieces.ends)
         sizes = pieces.sizes
-        is_telling = self._unmasked(runs, runs + RUN_LETTERS) >= _MIN_UNMASKED_LETTERS
+        is_telling = self._count_unmasked(runs, runs + RUN_LETTERS) >= _MIN_UNMASKED_LETTERS
         if not is_telling.all():
             runs, numbers = runs[is_telling], numbers[is_telling]
             is_left_out = ~self.covered(runs, runs + RUN_LETTERS)
@@ -112,11 +112,11 @@ class ItemFields:
         return items
 
     def add_short_pieces(self, pieces: Pieces, writer: tables.TableWriter) -> Places:
-        """Takes all pieces. Returns the items that have a lead which can be found.
+        """Writes the rows of the short pieces among `pieces`. Returns the items with a lead.
 
         In place of its size, a lead's row has whether it is a question.
         """
-        is_telling = self._unmasked(pieces.starts, pieces.ends) > 0
+        is_telling = self._count_unmasked(pieces.starts, pieces.ends) > 0
         starts, ends, *_ = pieces.only(is_telling & ~pieces.is_slot)
         sizes, items = ends - starts, self.item_at(starts)
         hashes, keys = self.letters.hashes(starts, ends), self.keys[items]
@@ -139,14 +139,14 @@ class ItemFields:
                 is_mask |= self.covered(starts, starts + size)
         return ~is_mask
 
-    def _unmasked(self, starts: Places, ends: Places) -> Places:
+    def _count_unmasked(self, starts: Places, ends: Places) -> Places:
         return count_within(self._is_unmasked, starts, ends)
 
     def _leads(
         self, starts: Places, ends: Places, items: Places, hashes: Integers
     ) -> Iterator[int]:
-        """The numbers of the pieces that are leads, and have enough support to be found."""
-        sizes, unmasked = (ends - starts).tolist(), self._unmasked(starts, ends).tolist()
+        """Yields the numbers of the pieces that are leads, and have enough support to be found."""
+        sizes, unmasked = (ends - starts).tolist(), self._count_unmasked(starts, ends).tolist()
         words = (self.words.searchsorted(ends) - self.words.searchsorted(starts)).tolist()
         by_item = defaultdict(list)
         for piece in starts.argsort(kind="stable").tolist():
@@ -175,11 +175,14 @@ class ItemFields:
 
 
 def count_within(flags: Flags, starts: Places, ends: Places) -> Places:
-    """The number of flagged letters in each stretch."""
+    """Returns the number of flagged letters in each stretch."""
     before = np.append(0, flags.cumsum())
     return np.asarray(before[ends] - before[starts])
 
 
 def other_piece_keys(hashes: Integers, item_keys: Integers) -> Integers:
-    """Such a piece is looked for only beside its own item's lead."""
+    """Returns the index keys of supporting pieces.
+
+    They include the item's key, since such a piece is looked for only beside its item's lead.
+    """
     return hashing.mix_bits(hashes ^ OTHER_PIECE) ^ item_keys

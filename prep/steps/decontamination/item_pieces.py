@@ -58,35 +58,36 @@ class Sharing(NamedTuple):
 
 
 def key_of(text_hash: int, input_number: int) -> int:
+    """Returns an item's key: the hash of its text, with its input's number in the low bits."""
     return text_hash >> INPUT_BITS << INPUT_BITS | input_number
 
 
 def _fields_of(text: str) -> list[str]:
-    """An item's strings, and then the questions and the labelled lines of any prompt among them."""
+    """Returns an item's strings, then the questions and labelled lines of any prompts in them."""
     strings = text.split(FIELD_END)
     prompts = (string for string in strings if "\n" in string or _LABEL.match(string))
-    found = []
+    prompt_parts = []
     for line in (line for prompt in prompts for line in prompt.splitlines()):
         bare = _LABEL.sub("", line, 1).strip()
         if bare.endswith(("?", "\uff1f")):
-            found.append(_SENTENCE_END.split(bare)[-1])
+            prompt_parts.append(_SENTENCE_END.split(bare)[-1])
         elif _LABEL.match(line):
-            found.append(bare)
-    return [*strings, *found]
+            prompt_parts.append(bare)
+    return [*strings, *prompt_parts]
 
 
 class Items:
-    """A batch of items.
+    """A batch of excluded items.
 
     Args:
-      texts: Each one's fields, joined by `FIELD_END`.
-      keys: Each one's `key_of`.
+      texts: Each item's fields, joined by `FIELD_END`.
+      keys: Each item's `key_of`.
     """
 
     def __init__(self, texts: Sequence[str], keys: Integers) -> None:
         fields = list(map(_fields_of, texts))
         items = np.arange(len(texts)).repeat(list(map(len, fields)))
-        self._fields = ItemFields([field for of_item in fields for field in of_item], items, keys)
+        self._fields = ItemFields([field for strings in fields for field in strings], items, keys)
         self._letters, self._words = self._fields.letters, self._fields.words
 
     @property
@@ -94,7 +95,7 @@ class Items:
         return len(self._words) - 1
 
     def spans(self) -> tuple[Integers, Integers]:
-        """The hash of each run and of each short field, and its item's key."""
+        """Returns the hash of each run and of each short field, and its item's key."""
         starts, ends = self._spans()
         return self._letters.hashes(starts, ends), self._fields.keys[self._fields.item_at(starts)]
 
@@ -110,33 +111,41 @@ class Items:
         return can_be_found
 
     def _pieces(self, sharing: Sharing) -> Pieces:
+        """Returns what identifies the items: distinctive text, shared prompts, and slots."""
         starts, ends = self._spans()
         hashes = self._letters.hashes(starts, ends)
-        holders = tables.look_up(sharing.spans, sharing.items, hashes)
+        items_with_span = tables.look_up(sharing.spans, sharing.items, hashes)
         shares = tables.look_up(sharing.spans, sharing.shares, hashes) / SHARE_SCALE
-        is_in_many = (holders > _FEW_ITEMS) & (shares >= _MAX_SHARE_OF_MANY_ITEMS)
-        is_in_many |= holders > _MAX_ITEMS
+        is_in_many = (items_with_span > _FEW_ITEMS) & (shares >= _MAX_SHARE_OF_MANY_ITEMS)
+        is_in_many |= items_with_span > _MAX_ITEMS
 
-        def covered_by(chosen: Flags) -> Flags:
-            return self._fields.covered(starts[chosen], ends[chosen])
+        def covered_by(is_chosen: Flags) -> Flags:
+            return self._fields.covered(starts[is_chosen], ends[is_chosen])
 
         stock = stock_text.window_starts(self._letters)
         is_stock = self._fields.covered(stock, stock + stock_text.WINDOW_LETTERS)
-        is_shared = covered_by(holders > 0)
+        is_shared = covered_by(items_with_span > 0)
         is_template = covered_by(is_in_many | (shares >= _MAX_SHARE_OF_PROMPT))
         in_passage = is_shared & ~covered_by(is_in_many | (shares >= _MAX_SHARE_OF_PASSAGE))
-        is_own = ~is_shared | self._in_long_stretches(in_passage, _MIN_PASSAGE_LETTERS)
+        is_distinct = ~is_shared | self._in_long_stretches(in_passage, _MIN_PASSAGE_LETTERS)
 
-        own_starts, own_ends = self._whole_words(is_own & ~is_stock)
-        own = Pieces(own_starts, own_ends, own_ends - own_starts, np.zeros(len(own_ends), bool))
-        prompts = self._prompts(~is_own & ~is_template & ~is_stock, is_own | ~is_template)
-        is_telling = (holders == 0) & (ends - starts == RUN_LETTERS)
+        distinct_starts, distinct_ends = self._whole_words(is_distinct & ~is_stock)
+        distinct = Pieces(
+            distinct_starts,
+            distinct_ends,
+            distinct_ends - distinct_starts,
+            np.zeros(len(distinct_ends), bool),
+        )
+        prompts = self._prompts(~is_distinct & ~is_template & ~is_stock, is_distinct | ~is_template)
+        is_telling = (items_with_span == 0) & (ends - starts == RUN_LETTERS)
         is_telling &= ~(is_stock[starts] & is_stock[ends - 1])
-        runs = self._runs_around_slots(starts[is_telling], own_starts[own.sizes >= RUN_LETTERS])
+        runs = self._runs_around_slots(
+            starts[is_telling], distinct_starts[distinct.sizes >= RUN_LETTERS]
+        )
         slots = Pieces(
             runs, runs + RUN_LETTERS, np.full_like(runs, RUN_LETTERS), np.ones(len(runs), bool)
         )
-        return Pieces._make(map(np.concatenate, zip(own, prompts, slots, strict=True)))
+        return Pieces._make(map(np.concatenate, zip(distinct, prompts, slots, strict=True)))
 
     def _spans(self) -> tuple[Places, Places]:
         fields = self._fields
@@ -155,7 +164,7 @@ class Items:
         )
 
     def _stretches(self, flags: Flags) -> tuple[Places, Places]:
-        """The starts and ends of the stretches of flagged letters. None leaves its field."""
+        """Returns the starts and ends of the stretches of flagged letters, each in one field."""
         changes = np.flatnonzero(flags[1:] != flags[:-1]) + 1
         bounds = np.union1d(changes, self._letters.text_bounds)
         is_flagged = flags[bounds[:-1]]
@@ -167,14 +176,14 @@ class Items:
         return self._fields.covered(starts[is_long], ends[is_long])
 
     def _whole_words(self, flags: Flags) -> tuple[Places, Places]:
-        """The stretches of flagged letters, without the part of any word that their ends cut."""
+        """Returns the stretches of flagged letters, trimmed to whole words."""
         starts, ends = self._stretches(flags)
         starts = self._words[self._words.searchsorted(starts)]
         ends = self._words[self._words.searchsorted(ends, "right") - 1]
         return starts[starts < ends], ends[starts < ends]
 
     def _prompts(self, is_prompt: Flags, is_outside_templates: Flags) -> Pieces:
-        """The text that a few items share, as pieces that are apart from each item's own.
+        """Returns the text that a few items share, as pieces apart from their distinctive text.
 
         Each counts as a part of all the text around it, so that a phrase which a few items happen
         to have is no surer a match than any other. A short one must have no text around it.
@@ -188,7 +197,10 @@ class Items:
         return Pieces(starts, ends, sizes, np.zeros(len(starts), bool)).only(is_kept)
 
     def _runs_around_slots(self, unshared_runs: Places, long_pieces: Places) -> Places:
-        """For each field with no long piece, a run around what it fills its template with."""
+        """Returns, for each templated field, the start of a run around its variable part.
+
+        A field that has a long piece needs none.
+        """
         owners = self._letters.owners
         runs = unshared_runs[~np.isin(owners(unshared_runs), owners(long_pieces))]
         fields, firsts, counts = np.unique(owners(runs), return_index=True, return_counts=True)

@@ -43,7 +43,7 @@ _FLAG_SHIFT = np.uint64(64 - _FLAG_BITS)
 
 
 class Match(NamedTuple):
-    """Some of an item in a document.
+    """A part of an excluded item that was found in a document.
 
     Attributes:
       owner: The number of the text that it is in.
@@ -71,13 +71,16 @@ def _searched_texts(document: Document) -> Iterator[str]:
 
 
 def text_at(document: Document, chunk: int, letter: int, size: int) -> str:
-    """At most so many characters from where a match starts."""
+    """Returns at most `size` characters from where a match starts."""
     text = next(itertools.islice(_searched_texts(document), chunk, None))
     return Letters([text]).text_from(letter, size)
 
 
-def _what_is_left(matched: str, text: str) -> int | None:
-    """The letter at which a match's lines start in a text that lost some; None if few are left."""
+def _start_after_cuts(matched: str, text: str) -> int | None:
+    """Returns the letter at which a match starts in a text that has since lost lines.
+
+    Returns None if too few of the match's lines are left.
+    """
     lines = [c4.CITATION.sub("", line).strip() for line in matched.splitlines()]
     lines = [line for line in lines if any(map(str.isalnum, line))]
     left = [line for line in lines if line in text]
@@ -106,7 +109,7 @@ class Index:
         self._hashes = hashes[:end]
 
     def matches(self, documents: Sequence[Document]) -> Iterator[tuple[int, Match]]:
-        """Each with the number of its chunk. Its `owner` is its document's place in the batch."""
+        """Yields (chunk number, match). A match's `owner` is its document's place in the batch."""
         for match in self._matches(Letters([document.text for document in documents])):
             yield 0, match
         for owner, document in enumerate(documents):
@@ -117,7 +120,7 @@ class Index:
         if any(document.uncut_text for document in documents):
             final_text = functools.cache(lambda owner: folded(documents[owner].text))
             for match in self._matches(Letters([document.uncut_text for document in documents])):
-                if (letter := _what_is_left(match.text, final_text(match.owner))) is not None:
+                if (letter := _start_after_cuts(match.text, final_text(match.owner))) is not None:
                     yield 0, match._replace(letter=letter)
 
     def _matches(self, letters: Letters) -> Iterator[Match]:
@@ -125,7 +128,7 @@ class Index:
             yield match._replace(letter=match.letter - int(letters.text_bounds[match.owner]))
 
     def _look_up(self, hashes: Integers) -> tuple[Places, Places]:
-        """For each row that has one of the hashes: which of them, and the row's number."""
+        """Returns the rows that have any of the hashes, as (places in `hashes`, row numbers)."""
         likely = np.flatnonzero(self._flags.take((hashes >> _FLAG_SHIFT).view(np.int64)))
         firsts = self._hashes.searchsorted(hashes[likely])
         is_there = self._hashes.take(firsts, mode="clip") == hashes[likely]
@@ -162,15 +165,15 @@ class Index:
         words = letters.word_bounds()
         starts = words[words + OPENING_LETTERS <= len(letters)]
         openings = letters.hashes(starts, starts + OPENING_LETTERS)
-        found, rows = self._look_up(openings ^ item_index.OPENING)
-        starts, ends = starts[found], starts[found] + self._sizes[rows]
+        hits, rows = self._look_up(openings ^ item_index.OPENING)
+        starts, ends = starts[hits], starts[hits] + self._sizes[rows]
         fits = ends <= letters.text_bounds[letters.owners(starts) + 1]
         fits &= words.take(words.searchsorted(ends), mode="clip") == ends
         starts, ends = starts[fits], ends[fits]
-        found, rows = self._look_up(letters.hashes(starts, ends) ^ item_index.LEAD)
-        for start, end, row in zip(starts[found].tolist(), ends[found].tolist(), rows, strict=True):
+        hits, rows = self._look_up(letters.hashes(starts, ends) ^ item_index.LEAD)
+        for start, end, row in zip(starts[hits].tolist(), ends[hits].tolist(), rows, strict=True):
             item, owner = int(self._item_keys[self._items[row]]), int(letters.owners(start))
-            others = self._letters_of_others(letters, words, range(start, end), item)
+            others = self._supporting_letters(letters, words, range(start, end), item)
             size, is_answered = end - start + others, others and self._sizes[row]
             text = letters.text_between(start, end)
             if others and size >= _CERTAIN_SHORT_LETTERS:
@@ -178,8 +181,8 @@ class Index:
             elif size >= (MIN_ANSWERED_LETTERS if is_answered else MIN_SHORT_LETTERS):
                 yield Match(owner, item, start, int(self._hashes[row]), text)
 
-    def _letters_of_others(self, letters: Letters, words: Places, lead: range, item: int) -> int:
-        """The size of the item's other short pieces that stand near its lead."""
+    def _supporting_letters(self, letters: Letters, words: Places, lead: range, item: int) -> int:
+        """Returns the size of the item's other short pieces that stand near its lead."""
         owner = letters.owners(lead.start)
         first, last = words.searchsorted(letters.text_bounds[owner : owner + 2])
         middle = words.searchsorted(lead.start)
@@ -197,5 +200,5 @@ class Index:
 
 @functools.lru_cache(maxsize=1)
 def index_of(table: tuple[TableRun, ...], items: tuple[TableRun, ...]) -> Index:
-    """Kept between a worker's tasks."""
+    """Returns the index of these tables, which a worker keeps between its tasks."""
     return Index(table, items)

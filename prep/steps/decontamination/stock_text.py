@@ -1,4 +1,4 @@
-"""Letters that any text may hold: counting, the alphabet, the calendar, filler and repetition."""
+"""Finds text that identifies no item: counting, the alphabet, the calendar, filler, repetition."""
 
 import functools
 
@@ -42,7 +42,7 @@ def _known_windows() -> Integers:
 
 
 def window_starts(letters: Letters) -> NDArray[np.intp]:
-    """The letters at which a window of stock text starts, within one of the texts."""
+    """Returns the letters at which a window of stock text starts, within one of the texts."""
     hashes, known = letters.window_hashes(WINDOW_LETTERS), _known_windows()
     is_stock = is_among(hashes, known)
     owners = letters.owners(np.arange(len(letters)))

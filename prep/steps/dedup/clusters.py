@@ -1,4 +1,4 @@
-"""Which of several copies survives, and the table of those that do not.
+"""Chooses which of several copies survives, and writes the table of those that do not.
 
 A node is a document's serial with a rank before it, so that the least node is the one to keep.
 """
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from prep.inputs.files import File
 
 _HELD_OUT_RANKS = {"test": 0, "validation": 1}
-_WEIGHTS = 83  # So many are told apart. With them, the ranks fill the 8 bits beside a serial.
+_WEIGHTS = 83  # The number of weights told apart. The ranks then fill the 8 bits beside a serial.
 _FIRST_EXPORT_RANK = 6  # After two ranks each for test, validation and any other held-out split.
 _FIRST_TRAINING_RANK = _FIRST_EXPORT_RANK + _WEIGHTS
 _SERIAL = np.uint64((1 << serials.BITS) - 1)
@@ -51,7 +51,7 @@ def rank_of(node: int) -> int:
 
 
 def by_equal_keys(stem: str, keys: Callable[[], Iterator[Rows]]) -> PassResult:
-    """The task of exact dedup: of sorted rows (key, node), drops all but each key's first node."""
+    """Runs exact dedup on sorted rows (key, node): drops all but each key's first node."""
     pairs = (np.stack([node, first], axis=1) for _, node, first in tables.repeated_keys(keys()))
     return duplicates(stem, pairs)
 
@@ -68,9 +68,9 @@ def duplicates(stem: str, pairs: Iterable[Rows]) -> PassResult:
     return writer.finish(), {"shown": shown}
 
 
-def removals(found: tuple[Table, Sequence[dict[str, list[list[int]]]]]) -> Removals:
+def removals(pass_output: tuple[Table, Sequence[dict[str, list[list[int]]]]]) -> Removals:
     """Returns the result of a pass whose tasks end in `duplicates`, from its table and notes."""
-    table, notes = found
+    table, notes = pass_output
     pairs = (pair for note in notes for pair in note["shown"])
     shown = heapq.nsmallest(funnel.MAX_EXAMPLES, pairs)
     return Removals(table, frozenset(survivor for _, survivor in shown))

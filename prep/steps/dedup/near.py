@@ -46,26 +46,29 @@ def add_keys(batch: Batch, writer: tables.TableWriter) -> None:
     writer.add(hashing.hash_documents(batch), batch.serials)
 
 
-def duplicates(keys: Table, corpus: StoredCorpus, max_own_shingles: float = math.inf) -> Removals:
+def duplicates(keys: Table, corpus: StoredCorpus, max_extra_shingles: float = math.inf) -> Removals:
     """Finds the near copies from `add_keys`'s rows. Returns rows (serial, its survivor's serial).
 
-    A document with more than `max_own_shingles` that the other lacks is no copy of it.
+    A document is no copy of another that lacks more than `max_extra_shingles` of its shingles.
     """
     passes = corpus.passes
     shared, _ = passes.over_keys("shared-keys", "Matching", _shared_keys, keys)
     if not shared:
         return Removals()
-    _, notes = corpus.over_documents("candidates", "Sketching", _list_candidates, shared)
+    _, notes = corpus.over_documents("candidates", "Sketching", _store_candidates, shared)
     files = [(passes.located(note["file"]), note["ranks"]) for note in notes if note["ranks"]]
     check = functools.partial(
-        _check, files=files, folder=passes.local_folder, max_own_shingles=max_own_shingles
+        _compare_candidates,
+        files=files,
+        folder=passes.local_folder,
+        max_extra_shingles=max_extra_shingles,
     )
-    made_from = [file.checksum for file, _ in files], max_own_shingles
+    made_from = [file.checksum for file, _ in files], max_extra_shingles
     return clusters.removals(passes.once("near", "Checking matches", check, made_from))
 
 
 def _shared_keys(stem: str, read: Callable[[], Iterator[Rows]]) -> PassResult:
-    """The task: writes rows (serial, key) for each key that several documents have.
+    """Writes rows (serial, key) for each key that several documents have.
 
     Two copies share up to 21 keys, and one would do. So a key is replaced by a hash of the set of
     documents that have it, and the rows of keys with the same set become the same rows.
@@ -83,12 +86,12 @@ def _shared_keys(stem: str, read: Callable[[], Iterator[Rows]]) -> PassResult:
     return writer.finish(), {}
 
 
-def _list_candidates(stem: str, chosen: Iterator[WantedDocuments]) -> PassResult:
-    """The task: stores what is needed to compare those of a unit's documents that share a key."""
+def _store_candidates(stem: str, batches: Iterator[WantedDocuments]) -> PassResult:
+    """Stores what is needed to compare those of a unit's documents that share a key."""
     path, ranks = f"{stem}.candidates", set[int]()
     with storage.writing(path) as file:
         writer = blocks.BlockWriter(file)
-        for batch, rows in chosen:
+        for batch, rows in batches:
             batch, nodes = normalise(batch, NormaliseSettings()), clusters.nodes(batch)
             ranks.update(map(clusters.rank_of, nodes.tolist()))
             sketches = _sketches(batch)
@@ -122,14 +125,14 @@ def _sketches(batch: Batch) -> list[Integers]:
     ]
 
 
-def _check(
+def _compare_candidates(
     stem: str,
     files: Sequence[tuple[BlockFile, list[int]]],
     folder: str | None,
-    max_own_shingles: float,
+    max_extra_shingles: float,
 ) -> PassResult:
-    """The task: compares all the candidates, and writes the table of those to drop."""
-    pairs = survivors.copies(_read_candidates(files), folder, max_own_shingles)
+    """Compares all the candidates, and writes the table of those to drop."""
+    pairs = survivors.copies(_read_candidates(files), folder, max_extra_shingles)
     return clusters.duplicates(stem, pairs)
 
 

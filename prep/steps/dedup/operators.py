@@ -16,7 +16,7 @@ _WORD = re.compile(r"(\d+|[^\W\d_]+)")
 
 
 def differ(first: str, second: str) -> bool:
-    """Whether some two words are neighbours in both texts, with other operators between them."""
+    """Returns whether the texts put different operators between the same two words."""
     if first == second or not _POSSIBLE_OPERATOR.search(first + second):
         return False
     second_gaps = _gaps_by_neighbours(second)

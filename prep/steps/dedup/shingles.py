@@ -58,15 +58,17 @@ def minhashes(shingles: Shingles) -> NDArray[np.uint32]:
         from prep._core import native
 
         return native.min_hashes(*shingles, _MULTIPLIERS, _OFFSETS)
-    least = np.full((MINHASHES, len(shingles.starts)), NO_SHINGLE, np.uint32)
-    has_some = shingles.starts < shingles.ends
-    if has_some.any():
+    minima = np.full((MINHASHES, len(shingles.starts)), NO_SHINGLE, np.uint32)
+    has_shingles = shingles.starts < shingles.ends
+    if has_shingles.any():
         # Every other range is the gap between two texts, and the last runs to the end.
-        ranges = np.stack([shingles.starts, shingles.ends], axis=1)[has_some].ravel()
+        ranges = np.stack([shingles.starts, shingles.ends], axis=1)[has_shingles].ravel()
         low_halves = shingles.hashes[: ranges[-1]].astype(np.uint32)
-        for row, multiplier, offset in zip(least, _MULTIPLIERS, _OFFSETS, strict=True):
-            row[has_some] = np.minimum.reduceat(low_halves * multiplier + offset, ranges[:-1])[::2]
-    return least.T
+        for row, multiplier, offset in zip(minima, _MULTIPLIERS, _OFFSETS, strict=True):
+            row[has_shingles] = np.minimum.reduceat(low_halves * multiplier + offset, ranges[:-1])[
+                ::2
+            ]
+    return minima.T
 
 
 def sketch(hashes: Integers) -> Integers:

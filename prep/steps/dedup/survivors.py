@@ -52,7 +52,7 @@ class Candidate(NamedTuple):
 
 
 def copies(
-    candidates: Iterable[Candidate], folder: str | None, max_own_shingles: float
+    candidates: Iterable[Candidate], folder: str | None, max_extra_shingles: float
 ) -> Iterator[Rows]:
     """Yields rows (node, its survivor's node) for the candidates to drop.
 
@@ -60,7 +60,7 @@ def copies(
     """
     try:
         with contextlib.closing(_open_database(folder)) as database:
-            for pairs in batched(_copies(candidates, database, max_own_shingles), _ROWS_AT_ONCE):
+            for pairs in batched(_copies(candidates, database, max_extra_shingles), _ROWS_AT_ONCE):
                 yield np.array(pairs, np.uint64)
     except sqlite3.OperationalError as error:
         place = folder or tempfile.gettempdir()
@@ -78,14 +78,14 @@ def _open_database(folder: str | None) -> sqlite3.Connection:
 
 
 def _copies(
-    candidates: Iterable[Candidate], database: sqlite3.Connection, max_own_shingles: float
+    candidates: Iterable[Candidate], database: sqlite3.Connection, max_extra_shingles: float
 ) -> Iterator[tuple[int, int]]:
     recent: dict[tuple[object, ...], int] = {}  # Spares the database a text that is copied often.
     for candidate in candidates:
         content = candidate[1:]
         survivor = recent.get(content)
         if survivor is None:
-            survivor = _find_survivor(candidate, database, max_own_shingles)
+            survivor = _find_survivor(candidate, database, max_extra_shingles)
         if survivor != candidate.node:
             if len(recent) == _REMEMBERED_COPIES:
                 recent.clear()
@@ -94,7 +94,7 @@ def _copies(
 
 
 def _find_survivor(
-    candidate: Candidate, database: sqlite3.Connection, max_own_shingles: float
+    candidate: Candidate, database: sqlite3.Connection, max_extra_shingles: float
 ) -> int:
     """Returns the node of the first survivor that a candidate copies. With none, it becomes one."""
     keys = memoryview(candidate.keys).cast("q").tolist()
@@ -103,22 +103,22 @@ def _find_survivor(
     for number in sorted({number for _, number in sharing}):
         query = "SELECT node, sketch, short_text FROM survivors WHERE number = ?"
         node, sketch, short_text = database.execute(query, [number]).fetchone()
-        is_similar = _is_similar(candidate.sketch, sketch, max_own_shingles)
+        is_similar = _is_similar(candidate.sketch, sketch, max_extra_shingles)
         if is_similar and not operators.differ(candidate.short_text, short_text):
             return int.from_bytes(node)
 
     row = candidate.node.to_bytes(_NODE_BYTES), candidate.sketch, candidate.short_text
     number = database.execute("INSERT INTO survivors VALUES (NULL, ?, ?, ?)", row).lastrowid
-    held_keys = [key for key, _ in sharing]
-    rows = [(key, number) for key in keys if held_keys.count(key) < _MAX_SURVIVORS_PER_KEY]
+    stored_keys = [key for key, _ in sharing]
+    rows = [(key, number) for key in keys if stored_keys.count(key) < _MAX_SURVIVORS_PER_KEY]
     database.executemany("INSERT INTO keys VALUES (?, ?)", rows)
     return candidate.node
 
 
-def _is_similar(sketch: bytes, survivor_sketch: bytes, max_own_shingles: float) -> bool:
+def _is_similar(sketch: bytes, survivor_sketch: bytes, max_extra_shingles: float) -> bool:
     if sketch == survivor_sketch:
         return True
-    similarity, own_shingles = shingles.compare(
+    similarity, extra_shingles = shingles.compare(
         np.frombuffer(sketch, np.uint64), np.frombuffer(survivor_sketch, np.uint64)
     )
-    return similarity >= MIN_SIMILARITY and own_shingles <= max_own_shingles
+    return similarity >= MIN_SIMILARITY and extra_shingles <= max_extra_shingles

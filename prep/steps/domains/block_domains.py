@@ -36,12 +36,14 @@ _DOMAINS_AT_ONCE = 1 << 16
 
 @dataclasses.dataclass(frozen=True)
 class BlockDomains(DocumentStep):
-    """The lists become one sorted file of hashes, which the workers of a machine share.
+    """Drops each document whose URL is in a listed domain.
+
+    The lists become one sorted file of hashes, which the workers of a machine share.
 
     Attributes:
-      files: What `resolved` found.
-      checksums: Of those.
-      table: What `prepared` made of them.
+      files: The list files, which `resolved` finds.
+      checksums: The checksums of those files.
+      table: The sorted hashes, which `prepared` writes.
     """
 
     block_domains: Sequence[str] | None = step_option(
@@ -93,7 +95,7 @@ class BlockDomains(DocumentStep):
         places = np.arange(len(batch)).repeat(list(map(len, hashes)))
         flat = np.fromiter(itertools.chain.from_iterable(hashes), np.uint64)
         return dict.fromkeys(
-            places[tables.is_among(flat, _mapped(self.table))].tolist(), _IS_LISTED
+            places[tables.is_among(flat, _load_hashes(self.table))].tolist(), _IS_LISTED
         )
 
     def note_fields(self, batch: "Batch", counts: Counts) -> None:
@@ -121,7 +123,7 @@ class BlockDomains(DocumentStep):
 
 
 def _should_have_urls(origin: Origin) -> bool:
-    """A format of text that cannot have such a field is not expected to."""
+    """Returns whether a file is expected to have URLs: not if its format has no such field."""
     schema = origin.schema
     return schema is not None and (schema.known is not Known.POSSIBLE or URL in schema.names)
 
@@ -156,7 +158,8 @@ def _hash_domains(stem: str, files: "Sequence[Entry]") -> "PassResult":
 
 
 @functools.lru_cache(maxsize=4)
-def _mapped(table: "TableRun") -> "Integers":
+def _load_hashes(table: "TableRun") -> "Integers":
+    """Returns a table's hashes, memory-mapped if the file is local."""
     import numpy as np
 
     from prep import storage
@@ -165,6 +168,6 @@ def _mapped(table: "TableRun") -> "Integers":
     stretches = tables.read([table])
     if storage.is_remote(table.path):
         return np.concatenate(list(stretches)).ravel()
-    for _ in stretches:  # Which checks them.
+    for _ in stretches:  # Reading verifies the checksums.
         pass
     return np.asarray(np.memmap(table.path, "<u8", "r", shape=(table.rows,)))

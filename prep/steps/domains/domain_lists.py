@@ -32,7 +32,7 @@ _MAX_UNREAD_SHARE = 0.1
 
 
 def canonical(host: str) -> str:
-    """'B\u00fccher.Example.' -> 'xn--bcher-kva.example'."""
+    """Returns a host in lower-case ASCII: 'B\u00fccher.Example.' -> 'xn--bcher-kva.example'."""
     host = host.lower().rstrip(".")
     with contextlib.suppress(UnicodeError):
         return host if host.isascii() else host.encode("idna").decode()
@@ -40,8 +40,8 @@ def canonical(host: str) -> str:
 
 
 def files_of(paths: Sequence[str]) -> list[Entry]:
-    """Of files, folders and globs. Raises `UsageError`."""
-    found = []
+    """Returns the list files that these files, folders and globs name. Raises `UsageError`."""
+    files = []
     for path in map(storage.absolute, paths):
         entry = storage.stat(path)
         entries = (
@@ -49,18 +49,18 @@ def files_of(paths: Sequence[str]) -> list[Entry]:
             if entry
             else list((storage.glob if storage.is_glob(path) else storage.walk)(path))
         )
-        names = {os.path.basename(one.path) for one in entries}
+        names = {os.path.basename(file.path) for file in entries}
         if not entry:
-            entries = [one for one in entries if _is_list(one.path, _UT1_LIST in names)]
+            entries = [file for file in entries if _is_list(file.path, _UT1_LIST in names)]
         if not entries:
             raise UsageError(
                 f"--block_domains {printable(path)}: no list is there. Check the path."
             )
         if len(entries) > 1:
-            for one in entries:
-                _refuse_harmless(one.path, path)
-        found += sorted(entries, key=lambda one: one.path)
-    return found
+            for file in entries:
+                _refuse_harmless(file.path, path)
+        files += sorted(entries, key=lambda file: file.path)
+    return files
 
 
 def _is_list(path: str, is_ut1: bool) -> bool:
@@ -78,7 +78,7 @@ def _refuse_harmless(path: str, whole: str) -> None:
 
 
 def domains(entry: Entry) -> Iterator[str]:
-    """Raises `DataError` for a file that is damaged, or is no such list."""
+    """Yields the domains in a list file. Raises `DataError` if it is damaged, or is no list."""
     from fsspec import compression, utils
 
     count = 0
@@ -90,7 +90,7 @@ def domains(entry: Entry) -> Iterator[str]:
                 codec = utils.infer_compression(entry.path)
                 lists = iter([compression.compr[codec](file, mode="rb")])
             for lines in map(_lines, lists):
-                for domain in _listed(lines):
+                for domain in _parse_domains(lines):
                     count += 1
                     yield domain
         if not count:
@@ -118,7 +118,7 @@ def _lines(file: IO[bytes]) -> Iterable[str]:
     return io.TextIOWrapper(file, encoding, errors="replace")
 
 
-def _listed(lines: Iterable[str]) -> Iterator[str]:
+def _parse_domains(lines: Iterable[str]) -> Iterator[str]:
     read = unread = 0
     for line in map(str.strip, lines):
         if "#" in line and _HIDES_AN_ELEMENT.search(line):

@@ -45,21 +45,24 @@ _MIN_SHARE_OF_PROGRAM = 0.3  # Of the lines that are no comments.
 
 
 def is_source_file(document: Document) -> bool:
-    """Markdown is prose around its code, unless it is part of a software project."""
+    """Returns whether a document is a source file.
+
+    Markdown is not, unless it is part of a software project: it is prose around its code.
+    """
     if not document.origin.is_code:
         return False
     return document.file.in_project or not _MARKDOWN.search(document.id.member or document.id.file)
 
 
 class CodeFinder:
-    """Takes the lines of one document, a chunk at a time."""
+    """Finds the lines of code in one document, a chunk at a time."""
 
     def __init__(self) -> None:
         self._is_program: bool | None = None
         self._open_fence = ""
 
     def code_among(self, lines: Sequence[str]) -> set[int]:
-        """The numbers of the lines that are code."""
+        """Returns the numbers of the lines that are code."""
         fenced = set(self._fenced(lines))
         filled = [
             (number, text)
@@ -74,7 +77,10 @@ class CodeFinder:
         return fenced.union(*_stretches(lines, statements))
 
     def _fenced(self, lines: Sequence[str]) -> Iterator[int]:
-        """A row of tildes also parts the scenes of a story, so it must be short, and be closed."""
+        """Yields the numbers of the lines in fenced blocks.
+
+        A row of tildes also parts the scenes of a story, so it must be short, and be closed.
+        """
         fences = {
             number: fence
             for number, line in enumerate(lines)
@@ -93,6 +99,7 @@ class CodeFinder:
 
 
 def is_statement(line: str) -> bool:
+    """Returns whether a stripped line has the syntax of a program."""
     if line.endswith(_STATEMENT_ENDS) or _STATEMENT.match(line, 0, _MAX_JUDGED_CHARACTERS):
         return True
     return line.endswith(";") and ("=" in line or line.count(" ") < _MAX_WORDS_BEFORE_SEMICOLON)
@@ -112,7 +119,10 @@ def _is_program(lines: Sequence[str], statements: int) -> bool:
 
 
 def _stretches(lines: Sequence[str], statements: Sequence[int]) -> Iterator[range]:
-    """Blank lines, indented lines and comments do not part two statements."""
+    """Yields the ranges of lines in which several statements lie close together.
+
+    Blank lines, indented lines and comments do not part two statements.
+    """
     first = 0
     for index, number in enumerate(statements):
         if index + 1 < len(statements):

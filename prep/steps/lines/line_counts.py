@@ -18,7 +18,7 @@ SPARED = 0  # As a row's number of documents, it cancels the other row of its sp
 
 
 def _whole_lines(document: Document) -> Iterator[tuple[list[str], int, int]]:
-    """For each chunk: the lines that its ends do not cut, where they start, and where it ends."""
+    """Yields for each chunk: the lines that its ends do not cut, their start, and its end."""
     chunks, offset = itertools.chain(document.chunks(), [""]), 0
     for chunk, following in itertools.pairwise(chunks):
         lines, start = chunk.split("\n"), offset
@@ -41,11 +41,11 @@ def add_rows(batch: Batch, copies_count_once: bool, writer: tables.TableWriter) 
     for document in documents:
         identity = hashing.hash_text(document.chunks()) if copies_count_once else document.serial
         finder = code_lines.CodeFinder()
-        for found, start, end in _whole_lines(document):
-            for number in finder.code_among(found):
-                found[number] = " " * len(found[number])
-            lines += found
-            chunks.append((len(found), start, end, identity, document.serial))
+        for chunk_lines, start, end in _whole_lines(document):
+            for number in finder.code_among(chunk_lines):
+                chunk_lines[number] = " " * len(chunk_lines[number])
+            lines += chunk_lines
+            chunks.append((len(chunk_lines), start, end, identity, document.serial))
             if document.rest or document is documents[-1]:
                 _write(lines, np.array(chunks, np.uint64), writer)
                 lines, chunks = [], []
@@ -65,7 +65,7 @@ def _write(lines: list[str], chunks: Rows, writer: tables.TableWriter) -> None:
 
 
 def in_many_documents(lines: Table, max_repeats: int, corpus: StoredCorpus) -> Table:
-    """Rows (serial, span, number of documents, line) of the lines that are in too many."""
+    """Returns rows (serial, span, number of documents, line) for lines in too many documents."""
     return corpus.passes.over_keys("repeats", "Counting lines", _repeated, lines, max_repeats)[0]
 
 

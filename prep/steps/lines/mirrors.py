@@ -18,34 +18,37 @@ from prep.steps.lines.line_counts import SIZE_BITS, SPARED
 from prep.steps.matcher import StoredCorpus, WantedDocuments
 
 _MIN_SHARE_OF_MIRROR = 0.3  # Of its text, in repeated lines. With less, it is not looked at.
-_MAX_OWN_SHINGLES = 20
+_MAX_EXTRA_SHINGLES = 20
 _MIN_SHARE_TO_KEEP, _MIN_CHARACTERS_TO_KEEP = 0.7, 200
 
 
-def sparing_texts(
+def spare_mirrored_texts(
     repeats: Table, max_repeats: int, finds_near: bool, corpus: StoredCorpus
 ) -> Table:
-    """`repeats`, as `line_counts.in_many_documents` gives them, under the two rules."""
-    suspects, _ = corpus.over_documents("suspects", "Looking for mirrors", _suspects, repeats)
+    """Returns `repeats`, corrected so that a mirrored text survives in one of its copies.
+
+    `repeats` is a table from `line_counts.in_many_documents`.
+    """
+    suspects, _ = corpus.over_documents("suspects", "Looking for mirrors", _find_suspects, repeats)
     if not suspects:
         return repeats
     if finds_near:
         keys, _ = corpus.over_documents("mirror-keys", "Looking for mirrors", _near_keys, suspects)
-        if copies := near.duplicates(keys, corpus, _MAX_OWN_SHINGLES).table:
-            relabel = functools.partial(_by_survivor, repeats=repeats, copies=copies)
+        if copies := near.duplicates(keys, corpus, _MAX_EXTRA_SHINGLES).table:
+            relabel = functools.partial(_relabel_copies, repeats=repeats, copies=copies)
             made_from = tables.checksums([*repeats, *copies])
             lines, _ = corpus.passes.once("mirrors", "Joining mirrors", relabel, made_from)
             repeats = suspects = line_counts.in_many_documents(lines, max_repeats, corpus)
-    claims, _ = corpus.over_documents("claims", "Looking for mirrors", _claims, suspects)
-    spared, _ = corpus.passes.over_keys("spared", "Sparing texts", _first_claims, claims)
+    claims, _ = corpus.over_documents("claims", "Looking for mirrors", _claim_lines, suspects)
+    spared, _ = corpus.passes.over_keys("spared", "Sparing texts", _spare_first_claims, claims)
     return [*repeats, *spared]
 
 
 def _mostly_repeated(
-    chosen: Iterator[WantedDocuments], min_share: float, min_characters: int
+    batches: Iterator[WantedDocuments], min_share: float, min_characters: int
 ) -> Iterator[tuple[list[int], list[int], list[int], list[int]]]:
-    """The four columns of the rows of each document with so much in repeated lines."""
-    for batch, rows in chosen:
+    """Yields, as four columns, the rows of each document with this much in repeated lines."""
+    for batch, rows in batches:
         for document, lines in zip(batch, rows, strict=True):
             repeated = sum(span % (1 << SIZE_BITS) for span, _, _ in lines)
             if repeated >= max(min_share * sum(map(len, document.chunks())), min_characters):
@@ -53,24 +56,26 @@ def _mostly_repeated(
                 yield [document.serial] * len(lines), spans, counts, hashes
 
 
-def _suspects(stem: str, chosen: Iterator[WantedDocuments]) -> PassResult:
+def _find_suspects(stem: str, batches: Iterator[WantedDocuments]) -> PassResult:
+    """Writes the rows of the documents that have enough repeated text to be mirrors."""
     writer = tables.TableWriter(stem)
-    for columns in _mostly_repeated(chosen, _MIN_SHARE_OF_MIRROR, 0):
+    for columns in _mostly_repeated(batches, _MIN_SHARE_OF_MIRROR, 0):
         writer.add(*columns)
     return writer.finish(), {}
 
 
-def _claims(stem: str, chosen: Iterator[WantedDocuments]) -> PassResult:
-    """Rows (line, serial, span) of the documents that would be left with little."""
+def _claim_lines(stem: str, batches: Iterator[WantedDocuments]) -> PassResult:
+    """Writes rows (line, serial, span) for the documents that would be left with little."""
     writer = tables.TableWriter(stem)
     for serials, spans, _, lines in _mostly_repeated(
-        chosen, _MIN_SHARE_TO_KEEP, _MIN_CHARACTERS_TO_KEEP
+        batches, _MIN_SHARE_TO_KEEP, _MIN_CHARACTERS_TO_KEEP
     ):
         writer.add(lines, serials, spans)
     return writer.finish(), {}
 
 
-def _first_claims(stem: str, read: Callable[[], Iterator[Rows]]) -> PassResult:
+def _spare_first_claims(stem: str, read: Callable[[], Iterator[Rows]]) -> PassResult:
+    """Writes a `SPARED` row for each line, in the first document that claims it."""
     writer, previous = tables.TableWriter(stem), None
     for rows in read():
         line, serial, span = rows[tables.starts_of_groups(rows[:, :1], previous)].T
@@ -79,15 +84,15 @@ def _first_claims(stem: str, read: Callable[[], Iterator[Rows]]) -> PassResult:
     return writer.finish(), {}
 
 
-def _near_keys(stem: str, chosen: Iterator[WantedDocuments]) -> PassResult:
+def _near_keys(stem: str, batches: Iterator[WantedDocuments]) -> PassResult:
     writer = tables.TableWriter(stem)
-    for batch, _ in chosen:
+    for batch, _ in batches:
         near.add_keys(batch, writer)
     return writer.finish(), {}
 
 
-def _by_survivor(stem: str, repeats: Table, copies: Table) -> PassResult:
-    """Rows as `line_counts.add_rows` writes them, in which each copy counts as its survivor."""
+def _relabel_copies(stem: str, repeats: Table, copies: Table) -> PassResult:
+    """Writes rows as `line_counts.add_rows` does, with each copy counted as its survivor."""
     writer = tables.TableWriter(stem)
     for rows in tables.read(repeats):
         serial, span, _, line = rows.T

@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True)
 class RepeatedLines(Matcher):
-    """Before a `dedup`, exact copies of a document count as one, and `mirrors.py` applies."""
+    """Removes the lines that occur in more than `max_line_repeats` documents.
+
+    If a `dedup` follows, exact copies of a document count as one, and `mirrors.py` applies.
+    """
 
     max_line_repeats: int | None = step_option(
         None, values.integer(1), "Remove a line that occurs in more documents than this"
@@ -44,12 +47,14 @@ class RepeatedLines(Matcher):
     def decide(cls, matchers: Sequence[Self], keys: "Table", corpus: StoredCorpus) -> Removals:
         from prep.steps.lines import line_counts, mirrors
 
-        least = min(matcher.max_line_repeats or 0 for matcher in matchers)
-        found = line_counts.in_many_documents(keys, least, corpus)
+        lowest_limit = min(matcher.max_line_repeats or 0 for matcher in matchers)
+        repeats = line_counts.in_many_documents(keys, lowest_limit, corpus)
         later_dedups = {matcher.dedup for matcher in matchers} - {"none"}
-        if found and later_dedups:
-            found = mirrors.sparing_texts(found, least, "near" in later_dedups, corpus)
-        return Removals(found)
+        if repeats and later_dedups:
+            repeats = mirrors.spare_mirrored_texts(
+                repeats, lowest_limit, "near" in later_dedups, corpus
+            )
+        return Removals(repeats)
 
     def change(self, document: Document, rows: list[list[int]]) -> Change:
         from prep.steps.lines.line_counts import SIZE_BITS, SPARED

@@ -123,27 +123,27 @@ class _Verdict(enum.Enum):
 
 
 def find(text: str) -> list[Replacement]:
-    """Each address with its mask, in order."""
-    found: list[Replacement] = []
+    """Returns a replacement that masks each address in a text, in order and without overlaps."""
+    addresses: list[Replacement] = []
     if any(sign in text for sign in ("@", "\uff20", "%40", "%2540")):
-        found += _emails(text)
+        addresses += _emails(text)
     if _HAS_IPV4.search(text):
-        found += _ipv4_addresses(text)
+        addresses += _ipv4_addresses(text)
     if _HAS_DASHED_IPV4.search(text):  # As in the name '81-2-69-142.static.isp.net'.
-        found += (
+        addresses += (
             Replacement(*match.span(), IPV4_MASK.replace(".", "-"))
             for match in _DASHED_IPV4.finditer(text)
             if _is_public(match[0].split("-"))
         )
     if _HAS_IPV6.search(text):
-        found += _ipv6_addresses(text)
-    apart: list[Replacement] = []
-    for address in sorted(found, key=lambda address: (address.start, -address.end)):
-        if not apart or address.start >= apart[-1].end:
-            apart.append(address)
-        elif address.end > apart[-1].end:
-            apart[-1] = apart[-1]._replace(end=address.end)
-    return apart
+        addresses += _ipv6_addresses(text)
+    merged: list[Replacement] = []
+    for address in sorted(addresses, key=lambda address: (address.start, -address.end)):
+        if not merged or address.start >= merged[-1].end:
+            merged.append(address)
+        elif address.end > merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=address.end)
+    return merged
 
 
 def _emails(text: str) -> Iterator[Replacement]:
@@ -178,7 +178,10 @@ def _ipv6_addresses(text: str) -> Iterator[Replacement]:
 
 
 def _is_public(parts: list[str]) -> bool:
-    """Logs may pad every part to three digits. A date or a telephone number pads to two."""
+    """Returns whether four numbers are a public IPv4 address.
+
+    Logs may pad every part to three digits. A date or a telephone number pads to two.
+    """
     is_padded = any(len(part) > 1 and int(part[0]) == 0 for part in parts)
     if max(map(int, parts)) > 255 or (is_padded and min(map(len, parts)) < 3):
         return False
@@ -187,7 +190,10 @@ def _is_public(parts: list[str]) -> bool:
 
 
 def _ipv4_addresses(text: str) -> Iterator[Replacement]:
-    """A doubtful one counts if a term of networking, or a clear address, is near it in its line."""
+    """Yields a replacement for each public IPv4 address.
+
+    A doubtful one counts if a term of networking, or a clear address, is near it in its line.
+    """
     verdicts = {match.span("address"): _verdict(match) for match in _IPV4.finditer(text)}
     clear = {start for (start, _), verdict in verdicts.items() if verdict is _Verdict.ADDRESS}
     for (start, end), verdict in verdicts.items():

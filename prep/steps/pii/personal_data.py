@@ -22,25 +22,32 @@ _LAST_WORD = re.compile(r"(?<![^/\s?&=])[^/\s?&=]*\Z")
 
 
 def masked(text: str) -> str:
-    """'Ask jo@a.org at 8.8.8.8.' -> 'Ask email@example.com at 192.0.2.1.'."""
+    """Returns a text with its e-mail and public IP addresses masked.
+
+    'Ask jo@a.org at 8.8.8.8.' -> 'Ask email@example.com at 192.0.2.1.'
+    """
     from prep.steps.pii import addresses  # Its patterns are slow to compile.
 
     return replaced(text, addresses.find(text))
 
 
 def _masked_object(fields: dict[Any, Any]) -> dict[Any, Any]:
-    """Keys that become alike are numbered: 'email@example.com', 'email@example.com (2)'."""
-    found = {}
+    """Returns a dict with its keys and values masked.
+
+    Keys that become alike are numbered: 'email@example.com', 'email@example.com (2)'.
+    """
+    masked_fields = {}
     numbers: dict[str, itertools.count[int]] = {}
     for name, value in fields.items():
         key = mask = masked_within(name)
-        while key != name and (key in found or key in fields):
+        while key != name and (key in masked_fields or key in fields):
             key = f"{mask} ({next(numbers.setdefault(mask, itertools.count(2)))})"
-        found[key] = masked_within(value)
-    return found
+        masked_fields[key] = masked_within(value)
+    return masked_fields
 
 
 def masked_within(value: Any) -> Any:
+    """Returns a field's value with every string in it masked, at any depth."""
     if isinstance(value, dict):
         return _masked_object(value)
     if isinstance(value, list):
@@ -51,7 +58,7 @@ def masked_within(value: Any) -> Any:
 
 
 def _masked_excerpt(text: str, limit: int) -> str:
-    """Masks a text that was cut if it reached a limit, maybe within an address."""
+    """Masks an excerpt. One cut at `limit` loses its last word, which may be half an address."""
     return masked(_LAST_WORD.sub("...", text, 1) if len(text) == limit else text)
 
 
@@ -76,7 +83,10 @@ def _url_in(fields: Mapping[str, Any]) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class PersonalData(DocumentStep):
-    """As an option it is the first step, so that no cache, and no other step, sees an original."""
+    """Masks the addresses in each document's text, name and fields.
+
+    As an option it is the first step, so that no cache, and no other step, sees an original.
+    """
 
     pii: str = step_option(
         "keep",

@@ -50,7 +50,7 @@ class KeptLines:
     """A text, with the lines that C4 keeps of it.
 
     Attributes:
-      lines: Those that are kept, without their citation marks.
+      lines: The lines that are kept, without their citation marks.
     """
 
     def __init__(self, text: str, is_english: bool, line_rules: LineRules) -> None:
@@ -74,7 +74,7 @@ class KeptLines:
         return "\n".join(self.lines).strip()
 
     def measures(self, can_skip: CanSkip) -> Measures:
-        """The signals of `RULES`. A page's first bad line names the reason for which it goes."""
+        """Yields the signals of `RULES`. A page's first bad line gives the reason to drop it."""
         yield from self._bad_lines.items()
         for signal in ("lorem_ipsum_line_count", "curly_bracket_line_count"):
             if signal not in self._bad_lines:
@@ -89,21 +89,23 @@ class KeptLines:
 
 
 def cuts(text: str, line_rules: LineRules) -> list[Replacement]:
-    """The lines and the marks that are taken out of an English page that holds this text."""
-    found, start = list[Replacement](), 0
+    """Returns the lines and citation marks that C4 removes from this text in an English page."""
+    removals, start = list[Replacement](), 0
     for line in text.splitlines(keepends=True):
         end = start + len(line)
         lowered = _as_sentence(line.strip(), line_rules).lower()
         if lowered and "javascript" not in lowered and not _is_notice(lowered):
-            found += (Replacement(*mark.span(), "") for mark in CITATION.finditer(text, start, end))
+            removals += (
+                Replacement(*mark.span(), "") for mark in CITATION.finditer(text, start, end)
+            )
         elif not line.isspace():
-            found.append(Replacement(start, end, ""))
+            removals.append(Replacement(start, end, ""))
         start = end
-    return found
+    return removals
 
 
 def _as_sentence(line: str, line_rules: LineRules) -> str:
-    """An English line without its citation marks; empty if it fails a rule."""
+    """Returns an English line without its citation marks; empty if it fails a rule."""
     needs_full_stop, word_count, longest_word = line_rules
     cleaned = _without_citations(line)
     if needs_full_stop and (not cleaned.endswith(_SENTENCE_ENDS) or cleaned.endswith("...")):

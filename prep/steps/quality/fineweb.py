@@ -22,11 +22,12 @@ _WORD = re.compile(
 
 
 def words_of(text: str) -> list[str]:
+    """Returns FineWeb's words of an English text, with each punctuation mark as a word."""
     return _WORD.findall(text)
 
 
 def measures(text: str, short_line_length: float, can_skip: CanSkip) -> Measures:
-    """The signals of `RULES`, for the text that C4's rules leave."""
+    """Yields the signals of `RULES`, for the text that C4's rules leave."""
     lines = list(filter(str.strip, text.split("\n")))
     punctuated = sum(map(str.endswith, lines, itertools.repeat(SENTENCE_ENDS)))
     yield "punctuated_line_fraction", ratio(punctuated, len(lines))

@@ -62,7 +62,7 @@ class Words:
     """The words of a text, as `split` finds them.
 
     Attributes:
-      all: Every one, even if it is only punctuation.
+      all: Every word, even if it is only punctuation.
       spaced: Those in scripts that put spaces between words.
       bare: The spaced ones without the punctuation around them, if anything is left.
       count: The number of bare words, and of words in scripts without spaces.
@@ -81,7 +81,7 @@ class Words:
 
 
 def measures(text: str, words: Words, can_skip: CanSkip, further_words: int = 0) -> Measures:
-    """The signals of `RULES`. `further_words` counts those of a long document beyond `text`."""
+    """Yields the signals of `RULES`. `further_words` counts a document's words beyond `text`."""
     yield "word_count", words.count + further_words
 
     tokens = max(words.count, len(words.all))
@@ -110,7 +110,7 @@ def measures(text: str, words: Words, can_skip: CanSkip, further_words: int = 0)
 
 
 def duplicates(parts: list[str]) -> tuple[int, int]:
-    """How many of the parts repeat an earlier one, and their characters."""
+    """Returns how many of the parts repeat an earlier one, and their characters."""
     distinct = set(parts)
     if len(distinct) == len(parts):
         return 0, 0
@@ -123,8 +123,8 @@ def _word_measures(words: Words, can_skip: CanSkip) -> Measures:
     doubtful = list(itertools.filterfalse(str.isalpha, words.bare))
     only_letters = len(words.bare) - len(doubtful)
     if not can_skip("alpha_word_fraction", ratio(only_letters, len(words.spaced)), 1):
-        some_letters = sum(any(map(str.isalpha, word)) for word in doubtful)
-        yield "alpha_word_fraction", ratio(only_letters + some_letters, len(words.spaced))
+        with_a_letter = sum(any(map(str.isalpha, word)) for word in doubtful)
+        yield "alpha_word_fraction", ratio(only_letters + with_a_letter, len(words.spaced))
 
     in_opening = _stop_word_count(words.bare[:_OPENING_WORDS])
     if not can_skip("stop_word_count", in_opening, len(_STOP_WORDS)):

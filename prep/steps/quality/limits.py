@@ -52,16 +52,16 @@ class QualityLimits(Mapping[str, Bounds]):
         return repr(self._limits)
 
     def applied_to(self, rule: Rule) -> Rule:
-        """The rule, with any bounds that are given for its signal in place of its own."""
-        given = self.get(rule.signal, {})
-        low, high = given.get("min", rule.min), given.get("max", rule.max)
+        """Returns the rule, with any bounds that are given for its signal in place of its own."""
+        bounds = self.get(rule.signal, {})
+        low, high = bounds.get("min", rule.min), bounds.get("max", rule.max)
         return rule._replace(
             min=-math.inf if low is None else low, max=math.inf if high is None else high
         )
 
 
 def parse(value: Any) -> QualityLimits | None:
-    """From a mapping, from one in YAML or JSON, or from a file's path. None if it sets no limit."""
+    """Parses limits from a mapping, YAML or JSON text, or a file. Returns None if none is set."""
     if isinstance(value, str) and value.strip().lower() == "none":
         return None
     if not isinstance(value, Mapping | str | os.PathLike):
@@ -93,15 +93,15 @@ def _read(path: str) -> bytes:
 def _from_yaml(text: str | bytes) -> Mapping[str, Any]:
     from prep.options import yaml_text
 
-    found = yaml_text.parse(text)
-    if not isinstance(found, Mapping):
+    parsed = yaml_text.parse(text)
+    if not isinstance(parsed, Mapping):
         raise UsageError(f"it must hold a mapping, such as {_EXAMPLE}.")
-    return found
+    return parsed
 
 
-def _from_mapping(given: Mapping[Any, Any]) -> QualityLimits:
+def _from_mapping(mapping: Mapping[Any, Any]) -> QualityLimits:
     by_signal = {}
-    for name, value in given.items():
+    for name, value in mapping.items():
         rule = _rule_named(name)
         if rule.signal in by_signal:
             raise UsageError(f"{rule.signal} is given twice. Keep one.")
@@ -133,26 +133,29 @@ def _rule_named(name: object) -> Rule:
 
 
 def _bounds(rule: Rule, value: Any) -> Bounds:
-    """0.5 -> {'max': 0.5}, if the rule has only a max. [3, 'none'] -> {'min': 3, 'max': None}."""
+    """Parses the bounds that a user gives for a rule.
+
+    0.5 -> {'max': 0.5}, if the rule has only a max. [3, 'none'] -> {'min': 3, 'max': None}.
+    """
     sides = [side for side, bound in _NO_BOUND.items() if getattr(rule, side) != bound]
     is_list, is_two_sided = isinstance(value, list | tuple), len(sides) == 2
     if _is_off(value):
-        given = dict.fromkeys(_NO_BOUND)
+        bounds = dict.fromkeys(_NO_BOUND)
     elif isinstance(value, Mapping):
-        given = dict(value)
+        bounds = dict(value)
     elif is_list and is_two_sided and len(value) == 2:
-        given = dict(zip(sides, value, strict=True))
+        bounds = dict(zip(sides, value, strict=True))
     elif not is_list and not is_two_sided:
-        given = {sides[0]: value}
+        bounds = {sides[0]: value}
     else:
-        given = {}
-    if not given or not given.keys() <= _NO_BOUND.keys():
+        bounds = {}
+    if not bounds or not bounds.keys() <= _NO_BOUND.keys():
         usual = "[min, max]" if is_two_sided else f"a number, which is its {sides[0]},"
         raise UsageError(
             f"{rule.signal} takes {usual} or {{min: ..., max: ...}} or none, "
             f"not {reprlib.repr(value)}."
         )
-    return {side: _bound(rule.signal, given[side]) for side in _NO_BOUND if side in given}
+    return {side: _bound(rule.signal, bounds[side]) for side in _NO_BOUND if side in bounds}
 
 
 def _bound(signal: str, value: Any) -> float | None:

@@ -7,7 +7,7 @@ from prep import _core
 
 
 def repeated_characters(words: list[str], max_top_n: int, max_n: int) -> list[int]:
-    """A figure for each n from 2 to `max_n`, as far as any n-gram repeats.
+    """Returns the characters in repeated n-grams, for n from 2 to `max_n` while any repeats.
 
     Up to `max_top_n`, it is the characters in all occurrences of the most frequent n-gram, with
     spaces; of equals, the earliest counts. From there on, it is those in all repeats.
@@ -23,6 +23,7 @@ def repeated_characters(words: list[str], max_top_n: int, max_n: int) -> list[in
 
 def portable_repeated_characters(words: list[str], max_top_n: int, max_n: int) -> list[int]:
     # Only an n-gram that repeats can start a longer one that does, so these dwindle quickly.
+    """Computes `repeated_characters` in Python, without the compiled core."""
     ngrams = dict(enumerate(map(" ".join, itertools.pairwise(words))))  # By their first words.
     characters = []
     for n in range(2, max_n + 1):
@@ -38,7 +39,10 @@ def portable_repeated_characters(words: list[str], max_top_n: int, max_n: int) -
 
 
 def _in_repeats(ngrams: dict[int, str], n: int) -> int:
-    """Without spaces, each n-gram's first occurrence, or any that overlaps one counted before."""
+    """Returns the characters, without spaces, in the n-grams that repeat an earlier one.
+
+    An n-gram that overlaps one counted before is skipped.
+    """
     seen = set()
     characters = next_start = 0
     for start, ngram in ngrams.items():

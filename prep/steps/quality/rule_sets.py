@@ -32,7 +32,7 @@ class RuleSet:
     """The rules of `gopher`, `c4` or `fineweb`, with a user's limits.
 
     Attributes:
-      rules: All that judge a document.
+      rules: All the rules that judge a document.
       line_rules: What C4 asks of a line.
     """
 
@@ -53,20 +53,23 @@ class RuleSet:
         }
 
     def judge(self, text: str, rest: Iterable[str], language: Callable[[], str]) -> Verdict:
-        """Measures signals until one fails. `language` is `language.guess` for the document."""
+        """Returns the first rule that a text fails, its cleaned text, or None if unchanged.
+
+        Signals are measured only until one fails. `language` is `language.guess` for the document.
+        """
         if self._name == "gopher":
             return self._gopher_fault(self.rules, text, rest, words.split, language)
 
-        found = language()
-        rules, is_english = self._by_language[found], found == "english"
+        guessed = language()
+        rules, is_english = self._by_language[guessed], guessed == "english"
         if self._name == "fineweb":
             split = self._split_for(text, is_english)
-            if fault := self._gopher_fault(rules, text, rest, split, lambda: found, "Gopher: "):
+            if fault := self._gopher_fault(rules, text, rest, split, lambda: guessed, "Gopher: "):
                 return fault
 
         whole = "".join([text, *rest])
         page = c4.KeptLines(whole, is_english, self.line_rules)
-        if fault := rules.first_fault(page.measures(rules.can_skip), lambda: found, "C4: "):
+        if fault := rules.first_fault(page.measures(rules.can_skip), lambda: guessed, "C4: "):
             return fault
         cleaned = page.cleaned_text()
 
@@ -75,30 +78,33 @@ class RuleSet:
                 c4.KeptLines(text, is_english, self.line_rules).cleaned_text() if rest else cleaned
             )
             measures = fineweb.measures(start, self._short_line_length, rules.can_skip)
-            if fault := rules.first_fault(measures, lambda: found, "FineWeb: "):
+            if fault := rules.first_fault(measures, lambda: guessed, "FineWeb: "):
                 return fault
         return None if cleaned == whole else cleaned
 
     def signals(self, text: str, rest: Iterable[str], language: str) -> dict[str, float]:
-        """Every signal. One with no rule in this set is measured as in the set that it is from."""
+        """Returns every signal. One with no rule here is measured as in the set that it is from."""
         is_english = language == "english"
         split = self._split_for(text, is_english)
         further_words = _word_count(rest, split)
-        found = dict(gopher.measures(text, gopher.Words(text, split), never_skip, further_words))
+        values = dict(gopher.measures(text, gopher.Words(text, split), never_skip, further_words))
 
         counts = Counter[str]()
         for part in _at_line_ends(text, rest):
             page = c4.KeptLines(part, is_english, self.line_rules)
             counts.update(dict(page.measures(never_skip)))
-        found.update(counts)
+        values.update(counts)
 
         if rest or self.line_rules.needs_full_stop:
             page = c4.KeptLines(text, is_english, self.line_rules._replace(needs_full_stop=False))
-        found.update(fineweb.measures(page.cleaned_text(), self._short_line_length, never_skip))
-        return {signal: found[signal] for signal in SIGNALS}
+        values.update(fineweb.measures(page.cleaned_text(), self._short_line_length, never_skip))
+        return {signal: values[signal] for signal in SIGNALS}
 
     def _split_for(self, text: str, is_english: bool) -> Split:
-        """FineWeb ran Gopher's rules with each punctuation mark as a word."""
+        """Returns the function that splits this text into words.
+
+        FineWeb ran Gopher's rules with each punctuation mark as a word.
+        """
         has_fineweb_words = self._name == "fineweb" and is_english and words.is_spaced(text)
         return fineweb.words_of if has_fineweb_words else words.split
 
@@ -111,14 +117,14 @@ class RuleSet:
         language: Callable[[], str],
         prefix: str = "",
     ) -> Fault | None:
-        found = gopher.Words(text, split)
+        text_words = gopher.Words(text, split)
         further_words = _word_count(rest, split) if rest else 0
         if rest and rules.by_signal["word_count"].max <= gopher.WORD_COUNT.max:
             # A million characters are too long for the usual limit, even with few spaces in them.
-            return Fault(gopher.WORD_COUNT.too_high, "word_count", found.count + further_words)
-        measures = gopher.measures(text, found, rules.can_skip, further_words)
+            return Fault(gopher.WORD_COUNT.too_high, "word_count", text_words.count + further_words)
+        measures = gopher.measures(text, text_words, rules.can_skip, further_words)
         return rules.first_fault(
-            measures, lambda: "other" if found.is_mostly_unspaced else language(), prefix
+            measures, lambda: "other" if text_words.is_mostly_unspaced else language(), prefix
         )
 
 
@@ -130,7 +136,7 @@ def _word_count(chunks: Iterable[str], split: Split) -> int:
 
 
 def _at_line_ends(text: str, rest: Iterable[str]) -> Iterator[str]:
-    """The same text in parts that each end a line, unless that line is longer than a chunk."""
+    """Yields the text in parts that each end a line, unless that line is longer than a chunk."""
     for chunk in rest:
         end = text.rfind("\n") + 1
         if len(text) - end > CHUNK_CHARACTERS:

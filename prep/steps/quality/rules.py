@@ -25,7 +25,7 @@ class Rule(NamedTuple):
       max: The highest value that passes; infinity if there is no such bound.
       too_low: The reason for dropping a document whose value is under `min`.
       too_high: The reason for dropping a document whose value is over `max`.
-      languages: Those in which the rule holds.
+      languages: The languages in which the rule holds.
     """
 
     signal: str
@@ -63,17 +63,17 @@ class RuleTable:
         self.by_signal = {rule.signal: rule for rule in rules}
 
     def can_skip(self, signal: str, low: float, high: float) -> bool:
-        """Whether the signal passes with any value from `low` to `high`."""
+        """Returns whether the signal passes with any value from `low` to `high`."""
         rule = self.by_signal.get(signal)
         return rule is None or (rule.min <= low and high <= rule.max)
 
     def first_fault(
         self, measures: Measures, language: Callable[[], str], prefix: str = ""
     ) -> Fault | None:
-        """Takes measures until one fails.
+        """Returns the first rule that a text fails, or None. Later signals are not measured.
 
         Args:
-          measures: Of one text.
+          measures: The signals of one text.
           language: Identifies the text's language, which is slow. Called only if that matters.
           prefix: Goes before the reason.
         """
@@ -91,10 +91,10 @@ class RuleTable:
 
 
 def never_skip(signal: str, low: float, high: float) -> bool:
-    """The `CanSkip` that has every signal measured."""
+    """Returns False: this is the `CanSkip` that has every signal measured."""
     return False
 
 
 def ratio(part: int, whole: int) -> float:
-    """`part / whole`, or 0 if there is nothing to measure."""
+    """Returns `part / whole`, or 0 if there is nothing to measure."""
     return part / whole if whole else 0.0

@@ -92,7 +92,7 @@ class Signals(DocumentStep):
 
     @property
     def options_in_use(self) -> set[str]:
-        """It follows `quality_limits`, but that still needs a `quality` whose rules it changes."""
+        """Only `signals`: `quality_limits` still needs a `quality` whose rules it changes."""
         return {"signals"}
 
     @property
@@ -100,15 +100,20 @@ class Signals(DocumentStep):
         return Model().memory_bytes
 
     def among(self, earlier: Sequence[Step], later: Sequence[Step]) -> Self:
-        """Follows the next `quality`, or else the one before it."""
+        """Returns the step with the rules of the next `quality`, or else of the one before it."""
         steps = (step for step in (*later, *reversed(earlier)) if isinstance(step, Quality))
-        judge = next(steps, Quality())
-        return dataclasses.replace(self, quality=judge.quality, quality_limits=judge.quality_limits)
+        quality = next(steps, Quality())
+        return dataclasses.replace(
+            self, quality=quality.quality, quality_limits=quality.quality_limits
+        )
 
     def resolved(self) -> Self:
-        """With only the limits on lines. The others change no measure, so they are in no key."""
-        given = self.quality_limits or QualityLimits({})
-        on_lines = QualityLimits({name: given[name] for name in given if name not in SIGNALS})
+        """Returns the step with only the limits on lines.
+
+        The other limits change no measure, so they stay out of its key.
+        """
+        limits = self.quality_limits or QualityLimits({})
+        on_lines = QualityLimits({name: limits[name] for name in limits if name not in SIGNALS})
         return dataclasses.replace(self, quality_limits=on_lines or None)
 
     def change(self, document: Document) -> Change:
@@ -117,12 +122,15 @@ class Signals(DocumentStep):
 
 
 def _guess_once(document: Document) -> Callable[[], str]:
-    """Identifies the language when first called. `functools.cache` is slow to set up."""
-    found = ""
+    """Returns a function that identifies the document's language when it is first called.
+
+    `functools.cache` would be slow to set up for each document.
+    """
+    guessed = ""
 
     def guess() -> str:
-        nonlocal found
-        found = found or language.guess(document)
-        return found
+        nonlocal guessed
+        guessed = guessed or language.guess(document)
+        return guessed
 
     return guess

@@ -18,7 +18,10 @@ _NO_TEXT = Drop("it returned None, or no text")
 
 @dataclasses.dataclass(frozen=True)
 class Transform(UserCodeStep):
-    """Its `code` is what `resolved` found in the working directory, or where Python looks."""
+    """Replaces each document's text by what the user's function returns for it.
+
+    `resolved` finds the `code` in the working directory, or where Python looks.
+    """
 
     transform: str | None = step_option(
         None,

@@ -43,8 +43,8 @@ class UserDocument:
     """A document, as a step of your own gets it and as `prep.clean` gives it.
 
     Attributes:
-      text: All of it, with LF for its line ends, as the steps so far have left it.
-      id: The one that it has in an export, and in the dropped table.
+      text: Its whole text, with LF for its line ends, as the steps so far have left it.
+      id: Its id in an export, and in the dropped table.
       source: What an export calls its input.
       fields: Its record's other fields, and those that steps have added.
       dropped: From `prep.clean`, 'step: reason' if it was dropped; otherwise None.
@@ -58,7 +58,10 @@ class UserDocument:
 
 
 def views_of(batch: Batch) -> Iterator[UserDocument]:
-    """Yields each document. Its lists and dicts are copies, so that only an `Edit` changes any."""
+    """Yields a `UserDocument` for each document.
+
+    Its lists and dicts are copies, so that only an `Edit` changes a document.
+    """
     measured: dict[str, list[Any]] = {}
 
     def fields_of(place: int, record: dict[str, Any]) -> _ReadOnlyFields:

@@ -30,14 +30,17 @@ _WHAT_TO_RETURN = "It must return None, prep.Drop(reason) or prep.Edit(text=...,
 
 
 class WrongResult(Exception):
-    """What the user's code did and what to do about it, as the end of a sentence."""
+    """The user's code returned something invalid.
+
+    The message says what it did and what to do about it, as the end of a sentence.
+    """
 
 
 class UserCodeStep(DocumentStep):
-    """What `transform` and a user's step share.
+    """The base class of the steps that run the user's code: `Transform` and `UserStep`.
 
     Attributes:
-      code: None until it is resolved.
+      code: The user's code; None until the step is resolved.
       masks: Whether `pii` came earlier. What the code returns is then masked too, in case it has
         spelt an address out.
     """
@@ -60,16 +63,18 @@ class UserCodeStep(DocumentStep):
         return dataclasses.replace(self, masks=masks)  # type: ignore[call-arg]
 
     def failure(self, document: Document, what: str) -> BadDocument:
+        """Returns the error for a document on which the code failed. `what` ends its sentence."""
         assert self.code
         return BadDocument(document, DataError(f"the {self.code.option} {self.code.label} {what}."))
 
     def require_short(self, document: Document) -> None:
+        """Raises `BadDocument` if a document is too long to give to the user's code whole."""
         if document.rest and sum(map(len, document.chunks())) > MAX_CHARACTERS:
             limit = f"{MAX_CHARACTERS >> 20} Mi characters"
             raise self.failure(document, f"takes at most {limit}. Divide the document")
 
     def edit_of_text(self, before: str, text: str) -> Edit | None:
-        """Returns the edit that gives a document this text; None if it has that."""
+        """Returns the edit that gives a document this text; None if the text is unchanged."""
         if not is_valid_unicode(text):
             raise WrongResult("returned text that is not valid Unicode. Correct it")
         masked = personal_data.masked(text) if self.masks else text
@@ -96,9 +101,9 @@ class UserStep(UserCodeStep):
         changes: Changes = {}
         documents = enumerate(user_documents.views_of(batch))
         with self.code.running() as function:
-            for some in batched(documents, _MAX_DOCUMENTS_AT_ONCE):
+            for group in batched(documents, _MAX_DOCUMENTS_AT_ONCE):
                 for (place, document), result in zip(
-                    some, self._results(function, some, batch), strict=True
+                    group, self._results(function, group, batch), strict=True
                 ):
                     try:
                         change = self._checked(result, document, batch.is_from_export)
@@ -111,7 +116,7 @@ class UserStep(UserCodeStep):
     def _results(
         self, function: Any, documents: list[tuple[int, UserDocument]], batch: Batch
     ) -> list[Any]:
-        """Returns what the user's code gives for each document, after its place in the batch."""
+        """Returns the user's result for each of these (place, document) pairs."""
         if self.code.has_batch:
             return self._results_of_batch(function, documents, batch)
         results = []
@@ -138,8 +143,8 @@ class UserStep(UserCodeStep):
             what = f"{user_code.describe_error(error)}{others}. Correct it"
             raise self.failure(batch[first], what) from error
         if results is None or len(results) != len(documents):
-            given = type(returned).__name__ if results is None else f"{len(results)} results"
-            what = f"returned {given}{others}. Have `batch` return a list with one for each"
+            description = type(returned).__name__ if results is None else f"{len(results)} results"
+            what = f"returned {description}{others}. Have `batch` return a list with one for each"
             raise self.failure(batch[first], what)
         return results
 
@@ -192,8 +197,8 @@ class UserStep(UserCodeStep):
                 and is_valid_unicode(name)
             ):
                 raise WrongResult(f"gave a field the name {reprlib.repr(name)}. Name it with text")
-            is_records_own = name in document.fields and not is_from_export
-            if name in (TEXT, ID, SOURCE, IS_CODE) and not is_records_own:
+            is_record_field = name in document.fields and not is_from_export
+            if name in (TEXT, ID, SOURCE, IS_CODE) and not is_record_field:
                 fix = "Use prep.Edit(text=...)" if name == TEXT else "Give yours another name"
                 raise WrongResult(f"set the field {name!r}, which a build sets itself. {fix}")
         try:

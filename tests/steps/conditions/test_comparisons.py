@@ -58,7 +58,7 @@ def test_a_column_gives_what_each_value_gives(kind):
         for size in (0, 1, 2, 3, 5, len(pool)):
             values, is_numeric = rng.sample(pool, size), rng.random() < 0.5
             try:
-                found = comparisons.holds_for_each(comparison, values, is_numeric)
+                actual = comparisons.holds_for_each(comparison, values, is_numeric)
             except comparisons.Incomparable as error:
-                found = error.place, error.fix
-            assert found == one_at_a_time(comparison, values, is_numeric), (condition, values)
+                actual = error.place, error.fix
+            assert actual == one_at_a_time(comparison, values, is_numeric), (condition, values)

@@ -52,7 +52,7 @@ def test_counts_for_each_input_and_its_short_items(curate, saved, tmp_path):
     rows = [{"id": "q1", "question": QUESTION, "answer": "Venus"}, {"question": "Why is it so?"}]
     (tmp_path / "quiz.parquet").write_bytes(parquet(rows))
     (tmp_path / "exam.zip").write_bytes(zipped({"a.txt": f"{OTHER}\n\n{QUESTION}"}))
-    inputs = saved([{"body": own} for own in [*CLEAN, QUESTION, OTHER]])
+    inputs = saved([{"body": body} for body in [*CLEAN, QUESTION, OTHER]])
     built = curate(
         inputs, text_field="body", exclude=[tmp_path / "quiz.parquet", tmp_path / "exam.zip"]
     )
@@ -114,8 +114,8 @@ def test_an_unquoted_glob_is_not_trained_on():
 def test_a_hash_depends_on_the_letters_alone(texts, before):
     together = Letters([before, *texts])
     bounds = together.text_bounds
-    alone = [Letters([own]) for own in texts]
-    expected = [int(own.hashes(own.text_bounds[:1], own.text_bounds[1:])[0]) for own in alone]
+    alone = [Letters([string]) for string in texts]
+    expected = [int(part.hashes(part.text_bounds[:1], part.text_bounds[1:])[0]) for part in alone]
     assert together.hashes(bounds[1:-1], bounds[2:]).tolist() == expected
 
 
@@ -176,7 +176,9 @@ def test_strings_in_a_map_and_without_spaces(curate, saved, tmp_path):
 
 
 INSTRUCTION = "Read the argument below with care, and decide whether its conclusion holds."
-ARGUMENTS = [f"{one[:-1]} and so on and forth." for one in text.documents(90, 7, sentences=(2, 2))]
+ARGUMENTS = [
+    f"{claim[:-1]} and so on and forth." for claim in text.documents(90, 7, sentences=(2, 2))
+]
 
 
 @pytest.mark.parametrize("count", [3, 80])
@@ -270,18 +272,18 @@ SHORT = [f"Which river flows through the town of {town}?" for town in ("Marnow",
     ("name", "content"),
     [
         ("a.txt", "\n".join(SHORT).encode()),
-        ("a.jsonl", jsonl({"p": f"{INSTRUCTION}\nQ: {one}\nA:"} for one in SHORT)),
-        ("a.jsonl", jsonl({"p": f"{one}\nA. Elda\nB. Rhine\nC. Nile\nD. Po"} for one in SHORT)),
+        ("a.jsonl", jsonl({"p": f"{INSTRUCTION}\nQ: {item}\nA:"} for item in SHORT)),
+        ("a.jsonl", jsonl({"p": f"{item}\nA. Elda\nB. Rhine\nC. Nile\nD. Po"} for item in SHORT)),
         (
             "a.jsonl",
-            jsonl({"title": "A town in the hills", "q": one[:-1], "p": OTHER} for one in SHORT),
+            jsonl({"title": "A town in the hills", "q": item[:-1], "p": OTHER} for item in SHORT),
         ),
-        ("a.csv", "".join(f"{one[:-1]},Elda,Rhine,A\n" for one in SHORT).encode()),
+        ("a.csv", "".join(f"{item[:-1]},Elda,Rhine,A\n" for item in SHORT).encode()),
     ],
 )
 def test_short_questions_as_benchmarks_store_them(curate, saved, tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
-    leaks = [f"{CLEAN[0]} {one} {CLEAN[1]}" for one in SHORT]
+    leaks = [f"{CLEAN[0]} {item} {CLEAN[1]}" for item in SHORT]
     assert curate(saved([*CLEAN, *leaks]), exclude=tmp_path / name).kept == sorted(CLEAN)
 
 

@@ -50,7 +50,7 @@ def numbered(name, start, end):
 
 
 def pair(name, size, similarity):
-    """Two texts of so many shingles."""
+    """Returns two texts of `size` shingles each, with this similarity."""
     shift = size - round(2 * size * similarity / (1 + similarity))
     end = size + shingles.SHINGLE_WORDS - 1
     return numbered(name, 0, end), numbered(name, shift, end + shift)

@@ -117,20 +117,20 @@ def test_what_is_left_alone(text):
 
 @given(st.lists(st.sampled_from([*"a.@:8- ", "8.8.", "b.org", "2606:", "%40"])).map("".join))
 def test_any_address_among_other_text_goes(around):
-    found = masked(f"{around} jo@a.org 93.184.216.34 {around}")
-    assert "jo@" not in found and "93.184" not in found
+    result = masked(f"{around} jo@a.org 93.184.216.34 {around}")
+    assert "jo@" not in result and "93.184" not in result
 
 
 def test_no_original_is_anywhere_in_the_dataset(build, saved, tmp_path):
     text = "Write to jo@secret.org, or call 93.184.216.34 today."
     rows = [
         {
-            "text": one,
+            "text": body,
             "url": "http://93.184.216.34/?jo@secret.org",
             "by": [{"jo@secret.org": "jo@secret.org"}],
             "n": n,
         }
-        for n, one in enumerate([text, text, text, "jo@secret.org"])
+        for n, body in enumerate([text, text, text, "jo@secret.org"])
     ]
     options = {"where": "n > 0", "min_words": 3, "dedup": "exact", "id_field": "url", "pii": "mask"}
     built = build(saved(rows), format="documents", file_format="jsonl", tokenizer=None, **options)

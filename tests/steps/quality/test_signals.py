@@ -74,8 +74,8 @@ def test_a_signal_is_what_quality_judges_by(quality, page):
 
 
 def test_another_language_is_measured_by_the_english_rules_too():
-    found = signals(text.GERMAN, quality="fineweb")
-    assert found["mean_word_length"] > 3 and found["sentence_count"] > 1
+    measured = signals(text.GERMAN, quality="fineweb")
+    assert measured["mean_word_length"] > 3 and measured["sentence_count"] > 1
 
 
 def test_only_the_limits_on_lines_change_a_signal():
@@ -92,8 +92,8 @@ def test_the_counts_of_a_long_document_cover_all_its_chunks():
     whole, first = signals(page), signals(page[:middle])
     summed = ("word_count", "sentence_count", "curly_bracket_line_count")
     assert all(first[name] < whole[name] for name in summed)
-    found = signals(page[:middle], page[middle:end], page[end:])
-    assert found == first | {name: whole[name] for name in summed}
+    measured = signals(page[:middle], page[middle:end], page[end:])
+    assert measured == first | {name: whole[name] for name in summed}
 
 
 def test_where_can_name_a_signal_of_plain_text(build):
