@@ -1,4 +1,4 @@
-"""The user's own code, made fit to send to workers and to be part of a key.
+"""Prepares the user's code to be sent to workers, and gives it a version for cache keys.
 
 The launcher calls `resolve` once. Tasks carry the `UserCode` that it returns, and a worker runs it:
 

@@ -24,7 +24,7 @@ class _Imported(NamedTuple):
     Attributes:
       folder: Where its module is looked for first.
       files: The user's modules, and the files that they read on import.
-      digest: Of those files.
+      digest: A digest of those files.
     """
 
     folder: str
@@ -33,7 +33,7 @@ class _Imported(NamedTuple):
 
 
 class _Pickled(NamedTuple):
-    """A pickle of a value, and of the modules that it imports late: its bytes, or else its path."""
+    """A pickle of a value and of the modules that it imports late, as bytes or as a path."""
 
     sha256: str
     data: bytes | None
@@ -41,7 +41,7 @@ class _Pickled(NamedTuple):
 
 
 class _InProcess(NamedTuple):
-    """A value that stays in the process that has it. No work of its is kept."""
+    """A value that never leaves this process. Work done with it is never reused."""
 
     value: Any
 
@@ -64,6 +64,7 @@ _idle_processes: dict[tuple[int, str], list[processes.Process]] = {}
 
 
 def _not_in_keys() -> Any:
+    """Returns a dataclass field that is left out of `repr` and equality, and so out of keys."""
     return dataclasses.field(repr=False, compare=False)
 
 
@@ -74,10 +75,10 @@ class UserCode:
     Attributes:
       label: For the manifest: 'module:name' as it was given, or else its name.
       version: A digest that changes whenever what it does can change.
-      option: The one that gave it, for messages.
+      option: The option that gave it, for messages.
       has_batch: Whether it has a method `batch`.
-      memory_bytes: What it says that it adds to a worker.
-      libraries: The installed ones that it uses, such as 'ftfy 6.3.1'.
+      memory_bytes: The memory that it says it adds to a worker.
+      libraries: The installed libraries that it uses, such as 'ftfy 6.3.1'.
     """
 
     label: str
@@ -91,11 +92,14 @@ class UserCode:
 
     @property
     def name(self) -> str:
-        """For people and the funnel: 'rate', 'lambda' or 'Scorer'."""
+        """Its short name, for messages and the funnel: 'rate', 'lambda' or 'Scorer'."""
         return specs.name_of(self.label)
 
     def saved_in(self, folder: str) -> Self:
-        """The same code, as a path and a checksum. All workers must see the folder or bucket."""
+        """Writes any pickle to a folder, and returns the same code as a path and a checksum.
+
+        All workers must see the folder or bucket.
+        """
         from prep import storage
 
         if not isinstance(self._source, _Pickled):
@@ -105,12 +109,12 @@ class UserCode:
         return dataclasses.replace(self, _source=_Pickled(self._source.sha256, None, path))
 
     def load(self) -> Any:
-        """The function or the object. A process loads it once, and so keeps its state."""
+        """Returns the function or object. A process loads it once, and so keeps its state."""
         return self._load().value
 
     @contextlib.contextmanager
     def running(self) -> Iterator[Any]:
-        """Gives what `load` does. Make every call of it within this block.
+        """Yields the loaded function or object. Make every call of it within this block.
 
         Raises:
           UsageError: It has loaded a module of the user's that its version does not cover.
@@ -122,7 +126,9 @@ class UserCode:
     def outside_launcher(
         self, convert: processes.Converter, inputs: Iterator[Any]
     ) -> Iterator[Any]:
-        """`convert(inputs)`, for a generator function that runs this code and can be pickled.
+        """Returns `convert(inputs)`, run where a crash of this code cannot end the launcher.
+
+        `convert` is a generator function that runs this code and can be pickled.
 
         A worker runs it itself. The launcher, which must outlive a crash, starts a process for it.
 
@@ -205,19 +211,19 @@ class UserCode:
 
 
 def label_of(spec: object) -> str:
-    """The `label` that a spec has, or will have once it is resolved."""
+    """Returns the `label` that a spec has, or will have once it is resolved."""
     if isinstance(spec, UserCode):
         return spec.label
     return str(spec) if isinstance(spec, str) else specs.name_of(spec)
 
 
 def resolve(spec: object, option: str) -> UserCode:
-    """Takes the user's code as it is now. Call it once, in the launcher.
+    """Returns a `UserCode` for the user's code as it is now. Call it once, in the launcher.
 
     Args:
       spec: A function, an object with `__call__` or `batch`, or a class of such objects that takes
         no arguments; or 'module:name' for any of those, in the working directory or on the path.
-      option: The one that gave it, for messages.
+      option: The option that gave it, for messages.
 
     Raises:
       UsageError: It cannot be imported, called or pickled.
@@ -232,7 +238,7 @@ def resolve(spec: object, option: str) -> UserCode:
 
 
 def keep_in_process(spec: object, option: str) -> UserCode:
-    """Takes code that only this process will run. A value is called as it is, and never copied."""
+    """Returns a `UserCode` that only this process will run. A value is never copied."""
     if isinstance(spec, str):
         return resolve(spec, option)
     name = specs.name_of(spec)
@@ -255,13 +261,19 @@ def _resolve_name(spec: str, option: str, folder: str) -> UserCode:
 
     if not specs.is_callable_spec(spec):
         raise UsageError(f"{option} must be module:name, such as mine:rate for rate in mine.py.")
-    found = survey.survey(spec, folder)
-    if found.error:
-        raise UsageError(f"{option} {spec}: {found.error}.")
-    source = _Imported(folder, found.files, modules.digest_of_files(found.files))
-    version = _version(spec, source.digest, *found.libraries)
+    code_survey = survey.survey(spec, folder)
+    if code_survey.error:
+        raise UsageError(f"{option} {spec}: {code_survey.error}.")
+    source = _Imported(folder, code_survey.files, modules.digest_of_files(code_survey.files))
+    version = _version(spec, source.digest, *code_survey.libraries)
     return UserCode(
-        str(spec), version, option, found.has_batch, found.memory_bytes, found.libraries, source
+        str(spec),
+        version,
+        option,
+        code_survey.has_batch,
+        code_survey.memory_bytes,
+        code_survey.libraries,
+        source,
     )
 
 
@@ -273,17 +285,17 @@ def _resolve_value(value: object, option: str) -> UserCode:
     if reason := specs.why_not_callable(value):
         raise UsageError(f"{option} {name}: {reason}.")
     try:
-        found = fingerprint(value)
-        data = pickling.dumps((value, found.late_imports))
+        value_fingerprint = fingerprint(value)
+        data = pickling.dumps((value, value_fingerprint.late_imports))
     except (CannotPickle, pickle.PicklingError, TypeError) as error:
         raise UsageError(
             f"{option} {name} cannot be sent to the workers: {error}. Create that on first use, "
             "in the worker, as in a function with @functools.cache. Or put the code in a module, "
             "and give it as 'module:name'."
         ) from error
-    libraries = modules.libraries_of(found.module_names)
+    libraries = modules.libraries_of(value_fingerprint.module_names)
     source = _Pickled(hashlib.sha256(data).hexdigest(), data)
-    version = _version(found.digest, *libraries)
+    version = _version(value_fingerprint.digest, *libraries)
     has_batch, memory_bytes = specs.has_batch(value), specs.memory_bytes_of(value)
     return UserCode(name, version, option, has_batch, memory_bytes, libraries, source)
 

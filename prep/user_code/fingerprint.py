@@ -38,10 +38,10 @@ _INCIDENTAL = {
 
 
 class Fingerprint(NamedTuple):
-    """What a value is made of.
+    """A value's digest, and the modules that it depends on.
 
     Attributes:
-      digest: Of its code and data.
+      digest: A digest of its code and data.
       module_names: The modules that it uses by name, and of which the digest knows no more.
       late_imports: The user's modules that its functions import when they are called, by name.
     """
@@ -52,11 +52,14 @@ class Fingerprint(NamedTuple):
 
 
 class CannotPickle(Exception):
-    """The message says what is in the way, and under which names it was reached."""
+    """A value cannot be pickled. The message says why, and under which names it was reached."""
 
 
 def fingerprint(value: object) -> Fingerprint:
-    """Imports the user's modules that the value's functions import only when they are called."""
+    """Returns a value's fingerprint.
+
+    It imports the user's modules that the value's functions import only when they are called.
+    """
     while True:
         loaded, walk = len(sys.modules), _Walk()
         digest = walk.digest(value)
@@ -150,7 +153,7 @@ class _Walk:
         return "object", [make, arguments, state, list(items or ()), list(pairs or ()), set_state]
 
     def _module_parts(self, name: str) -> list[str]:
-        """For a module that a worker must import."""
+        """Returns what is hashed for a module that a worker must import, and notes its name."""
         if name.partition(".")[0] == "cloudpickle":  # It only carries the value.
             return [name]
         if pickling.is_sent_by_value(name):
@@ -161,16 +164,16 @@ class _Walk:
         return [name]
 
     def _imported_by(self, function: types.FunctionType) -> list[_Named]:
-        """The user's modules among those that a function imports. It notes the others."""
-        found = []
+        """Returns the user's modules that a function imports, and notes the names of others."""
+        user_modules = []
         for name in _imports(function.__code__, function.__globals__.get("__package__")):
             if not modules.is_user_module(name):
                 self.module_names.add(name)
                 continue
             with contextlib.suppress(ImportError):  # In `from a import b`, b need be no module.
                 self.late_imports[name] = importlib.import_module(name)
-                found.append(_Named(name, self.late_imports[name]))
-        return found
+                user_modules.append(_Named(name, self.late_imports[name]))
+        return user_modules
 
 
 def _scalar_bytes(value: Any) -> bytes:
@@ -188,7 +191,11 @@ def _item(pair: tuple[Any, Any]) -> Sequence[Any]:
 
 
 def _in_order(members: Iterable[Any]) -> list[Any]:
-    """Members that look alike from outside keep the set's order, so the digest may then vary."""
+    """Returns a set's members in an order that is the same in any process.
+
+    Members that are alike down to `_SORTING_DEPTH` keep the set's order, so the digest may then
+    vary.
+    """
 
     def key(member: Any) -> bytes:
         is_scalar = type(member) in _SCALARS
@@ -215,18 +222,24 @@ def _members_attributes(member: enum.Enum) -> list[_Named]:
 
 
 def _storage_parts(storage: Any) -> list[Any]:
-    """The memory behind PyTorch's tensors, whose own pickle holds its address."""
+    """Returns the memory behind PyTorch's tensors, whose own pickle holds its address."""
     torch, untyped = sys.modules["torch"], storage.untyped()
     data = torch.empty(0, dtype=torch.uint8).set_(untyped.cpu()).numpy()
     return [str(getattr(storage, "dtype", "")), str(untyped.device), pickle.PickleBuffer(data)]
 
 
 def _imports(code: types.CodeType, package: str | None) -> Iterator[str]:
-    """What a function may import: 'a', 'a.b' and 'a.b.c' for `from a.b import c`."""
-    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
-    for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
-        if step.opname == "IMPORT_NAME" and (package or not level.argval):
-            module = importlib.util.resolve_name("." * level.argval + step.argval, package)
+    """Yields what a function may import: 'a', 'a.b' and 'a.b.c' for `from a.b import c`."""
+    instructions = [
+        instruction
+        for instruction in dis.get_instructions(code)
+        if instruction.opname != "EXTENDED_ARG"
+    ]
+    for level, names, instruction in zip(
+        instructions, instructions[1:], instructions[2:], strict=False
+    ):
+        if instruction.opname == "IMPORT_NAME" and (package or not level.argval):
+            module = importlib.util.resolve_name("." * level.argval + instruction.argval, package)
             yield from itertools.accumulate(module.split("."), "{}.{}".format)
             yield from (f"{module}.{name}" for name in names.argval or ())
     for constant in code.co_consts:

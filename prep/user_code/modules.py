@@ -19,25 +19,26 @@ _COMPILED_SUFFIXES = tuple(importlib.machinery.EXTENSION_SUFFIXES)
 
 
 def is_library(path: str) -> bool:
-    """Whether a file belongs to Python, to an installed package or to this one."""
+    """Returns whether a file belongs to Python, to an installed package or to this one."""
     if path.startswith((_STANDARD_FOLDER, _OUR_FOLDER)):
         return True
     return not _LIBRARY_FOLDERS.isdisjoint(path.split(os.sep))
 
 
 def is_user_source(filename: str) -> bool:
-    """Whether a frame with this file name, which may be a notebook's cell, is the user's."""
+    """Returns whether a frame's file, which may be a notebook's cell, is the user's."""
     is_compiled = filename.startswith("<frozen ") or filename.endswith((".pyx", ".pxi", ".pxd"))
     return not (is_compiled or is_library(filename))
 
 
 def is_user_data(path: str) -> bool:
+    """Returns whether a path is a file of the user's, and not of a library or the system."""
     is_users = not (is_library(path) or path.startswith(_SYSTEM_DATA_FOLDERS))
     return is_users and os.path.isfile(path)
 
 
 def file_of(module: object) -> str | None:
-    """Asks the module itself nothing, since a lazy one would then load."""
+    """Returns a module's absolute path, or None. It does not make a lazy module load."""
     path = _attributes(module).get("__file__")
     return os.path.abspath(path) if isinstance(path, str) else None
 
@@ -50,7 +51,10 @@ def _attributes(module: object) -> dict[str, object]:
 
 
 def loaded_files(package: str = "") -> Iterator[tuple[str, str]]:
-    """The name and file of each loaded module of the user's. `package` counts even if installed."""
+    """Yields the name and file of each of the user's loaded modules.
+
+    `package` counts as the user's even if it is installed.
+    """
     for name, module in list(sys.modules.items()):
         path, top = file_of(module), name.partition(".")[0]
         is_users = path and top not in OUR_PACKAGES and (top == package or not is_library(path))
@@ -59,7 +63,7 @@ def loaded_files(package: str = "") -> Iterator[tuple[str, str]]:
 
 
 def is_user_module(name: str) -> bool:
-    """Whether a module, loaded or not, lies in a package that is not installed."""
+    """Returns whether a module, loaded or not, lies in a package that is not installed."""
     top = name.partition(".")[0]
     if top in OUR_PACKAGES:
         return False
@@ -82,7 +86,7 @@ def is_compiled(name: str) -> bool:
 
 
 def digest_of_files(paths: Iterable[str]) -> str:
-    """A digest of the files' names and contents, whatever folders they lie in."""
+    """Returns a digest of the files' names and contents, whatever folders they lie in."""
     digests = []
     for path in paths:
         with open(path, "rb") as file:
@@ -92,7 +96,7 @@ def digest_of_files(paths: Iterable[str]) -> str:
 
 
 def libraries_of(module_names: Iterable[str]) -> tuple[str, ...]:
-    """The installed libraries with these modules, and all that they require, as 'ftfy 6.3.1'."""
+    """Returns the libraries that hold these modules, and all they require, as 'ftfy 6.3.1'."""
     packages = {name.partition(".")[0] for name in module_names}
     packages -= {"__main__", *OUR_PACKAGES, *sys.stdlib_module_names}
     if not packages:
@@ -115,7 +119,10 @@ def libraries_of(module_names: Iterable[str]) -> tuple[str, ...]:
 
 
 def installed_version(library: str) -> str | None:
-    """One that came from a folder or from Git can change under one version, so it gets a digest."""
+    """Returns a library's version, or None if it is not installed.
+
+    A library from a folder or from Git can change under one version, so a digest is appended.
+    """
     import importlib.metadata
 
     try:

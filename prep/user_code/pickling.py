@@ -76,7 +76,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return reduced
 
     def reduction_of(self, value: Any) -> Any:
-        """What `dump` makes of an object: a tuple, as from `__reduce__`, or its global name."""
+        """Returns what `dump` makes of an object: a `__reduce__` tuple, or its global name."""
         reduced = self.reducer_override(value)
         if reduced is not NotImplemented:
             return reduced
@@ -86,7 +86,10 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return reduce(value) if reduce else value.__reduce_ex__(PROTOCOL)
 
     def _reduce_module(self, module: types.ModuleType) -> Any:
-        """cloudpickle's copy would not share its functions' globals, nor survive a cycle."""
+        """Reduces a library to its name, and a module of the user's to a `ModuleCopy`.
+
+        cloudpickle's copy would not share its functions' globals, nor survive a cycle.
+        """
         name = module.__name__
         if name in sys.modules and not is_sent_by_value(name):
             return importlib.import_module, (name,)
@@ -98,10 +101,10 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 def _is_in_library(function: Any) -> bool:
     module = getattr(function, "__module__", None) or "__main__"
-    found = sys.modules.get(module)
+    attribute = sys.modules.get(module)
     for name in getattr(function, "__qualname__", "").split("."):
-        found = getattr(found, name, None)
-    return found is function and not is_sent_by_value(module)
+        attribute = getattr(attribute, name, None)
+    return attribute is function and not is_sent_by_value(module)
 
 
 def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:

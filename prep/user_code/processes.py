@@ -72,11 +72,13 @@ class Process:
 
 
 def stream_through(convert: Converter, inputs: Iterator[Any], idle: list[Process]) -> Iterator[Any]:
-    """`convert(inputs)`, run in another process, which takes each item when it would here.
+    """Yields the items of `convert(inputs)`, which runs in another process.
+
+    That process takes each input only when `convert` asks for it, as it would here.
 
     Args:
       convert: A generator function that can be pickled.
-      inputs: An exception of theirs is raised within `convert`.
+      inputs: The items to convert. An exception that they raise is raised within `convert`.
       idle: Processes from earlier calls. One is taken or started, and put there afterwards.
 
     Raises:
@@ -111,7 +113,7 @@ def _advance(items: Iterator[Any]) -> tuple[int, Any]:
 
 
 def _serve(connection: Connection) -> None:
-    """The other side of `stream_through`. It returns once that side is gone."""
+    """Runs the other side of `stream_through`, until the caller's side is gone."""
 
     def inputs() -> Iterator[Any]:
         while True:

@@ -14,7 +14,7 @@ _MAX_ERROR_CHARACTERS = 500
 
 
 def is_callable_spec(value: object) -> bool:
-    """Whether it is 'module:name', a function, an object with `__call__` or `batch`, or a class."""
+    """Returns whether a value is 'module:name', is callable, or has a method `batch`."""
     if isinstance(value, str):
         return bool(_MODULE_AND_NAME.fullmatch(value))
     return callable(value) or has_batch(value)
@@ -25,12 +25,12 @@ def has_batch(value: object) -> bool:
 
 
 def memory_bytes_of(value: object) -> int:
-    """What the code says, in its attribute `memory_bytes`, that it adds to a worker."""
+    """Returns the memory that the code adds to a worker, by its attribute `memory_bytes`."""
     return int(getattr(value, "memory_bytes", 0))
 
 
 def name_of(spec: object) -> str:
-    """A short name for people: 'rate' for 'mine:rate', 'lambda', or 'Scorer' for an instance."""
+    """Returns a short name: 'rate' for 'mine:rate', 'lambda', or 'Scorer' for an instance."""
     if isinstance(spec, str):
         return spec.rpartition(":")[2]
     if isinstance(spec, functools.partial):
@@ -41,7 +41,7 @@ def name_of(spec: object) -> str:
 
 
 def why_not_callable(value: Any) -> str | None:
-    """Why a value cannot be run, as the end of a sentence. None if it can."""
+    """Returns why a value cannot be run, as the end of a sentence. None if it can."""
     memory = getattr(value, "memory_bytes", 0)
     if not (isinstance(memory, int | float) and 0 <= memory < math.inf):
         return "its memory_bytes must be a number, such as 2**30"
@@ -60,7 +60,10 @@ def why_not_callable(value: Any) -> str | None:
 
 
 def describe_error(error: BaseException) -> str:
-    """Such as "raised KeyError('url') at mine.py, line 4", by the user's innermost frame."""
+    """Describes an error by the user's innermost frame.
+
+    For example: "raised KeyError('url') at mine.py, line 4".
+    """
     description = f"raised {repr(error)[:_MAX_ERROR_CHARACTERS]}"
     frames = traceback.extract_tb(error.__traceback__)
     if not frames:

@@ -19,13 +19,13 @@ from prep.user_code import modules, processes, specs
 
 
 class CodeSurvey(NamedTuple):
-    """What 'module:name' is made of.
+    """The files and libraries that 'module:name' is made of.
 
     Attributes:
       files: The user's modules, and the files that they read on import.
       libraries: As `modules.libraries_of` gives them.
       has_batch: Whether it has a method `batch`.
-      memory_bytes: What it says that it adds to a worker.
+      memory_bytes: The memory that it says it adds to a worker.
       error: Why it cannot be loaded, as the end of a sentence.
     """
 
@@ -37,7 +37,7 @@ class CodeSurvey(NamedTuple):
 
 
 def survey(spec: str, folder: str) -> CodeSurvey:
-    """Looks for the module in `folder`, and then where Python does."""
+    """Surveys 'module:name' in a new process. It looks in `folder`, then where Python does."""
     with contextlib.closing(processes.Process(_serve)) as process:
         try:
             return process.ask((spec, folder))  # type: ignore[no-any-return]
@@ -46,7 +46,7 @@ def survey(spec: str, folder: str) -> CodeSurvey:
 
 
 def import_afresh(spec: str, folder: str, files: tuple[str, ...] = ()) -> Any:
-    """The value that a spec names, or None. Loaded modules among `files` are run again.
+    """Returns the value that a spec names, or None. Loaded modules in `files` are run again.
 
     It reads the source, since Python's cache misses an edit within a second that keeps the size.
     """
@@ -75,9 +75,9 @@ def import_afresh(spec: str, folder: str, files: tuple[str, ...] = ()) -> Any:
 def _serve(connection: Connection) -> None:
     spec, folder = connection.recv()
     sys.path.insert(0, folder)
-    found = _survey_here(spec, folder)
+    code_survey = _survey_here(spec, folder)
     sys.stdout.flush()
-    connection.send(found)
+    connection.send(code_survey)
 
 
 def _survey_here(spec: str, folder: str) -> CodeSurvey:

@@ -18,11 +18,14 @@ _PLAIN = {
 
 
 class NotPlain(Exception):
-    """The message says what the function gave, and what to give instead."""
+    """A value has no plain form. The message says what it was, and what to give instead."""
 
 
 def plain_record(record: Any) -> dict[str, Any]:
-    """'Text.' -> {'text': 'Text.'}; {'size': np.int64(3)} -> {'size': 3}. It is always a copy."""
+    """Returns a copy of a record in plain types.
+
+    'Text.' -> {'text': 'Text.'}; {'size': np.int64(3)} -> {'size': 3}
+    """
     if isinstance(record, str):
         record = {"text": record}
     if not isinstance(record, Mapping):

@@ -24,12 +24,12 @@ _MAX_REMEMBERED_WRITES = 10_000
 
 @dataclasses.dataclass
 class Watch:
-    """Is kept with the loaded code, for the life of a process.
+    """Checks the modules and files that loaded code uses, for the life of a process.
 
     Attributes:
       subject: What messages call the code.
-      known_files: Those that its version covers. None if their paths here are not known.
-      shipped_modules: Those that came with it, and that its `import` statements must find.
+      known_files: The files that its version covers. None if their paths here are not known.
+      shipped_modules: The modules that came with it, and that its `import` statements must find.
     """
 
     subject: str
@@ -40,6 +40,7 @@ class Watch:
 
     @contextlib.contextmanager
     def calls(self) -> Iterator[None]:
+        """Watches the calls made within the block, and lets them import the shipped modules."""
         _install_hook()
         replaced = {name: sys.modules[name] for name in self.shipped_modules if name in sys.modules}
         sys.modules.update(self.shipped_modules)
@@ -66,6 +67,7 @@ class Watch:
             )
 
     def note_open(self, path: str, flags: int) -> None:
+        """Remembers a file that is written, and warns once of an unknown file that is read."""
         if flags & os.O_ACCMODE:
             self._written[path] = None
             if len(self._written) > _MAX_REMEMBERED_WRITES:
@@ -87,7 +89,7 @@ class Watch:
 
 
 def _is_source(path: str) -> bool:
-    """Whether it is a module or the main script, which a library may open to show a stack."""
+    """Returns whether a path is source code, which a library may open to show a stack."""
     return path.endswith(".py") or path == modules.file_of(sys.modules.get("__main__"))
 
 
@@ -96,7 +98,7 @@ _current: contextvars.ContextVar[Watch | None] = contextvars.ContextVar("watch",
 
 @functools.cache
 def _install_hook() -> None:
-    """Once, since an audit hook cannot be removed."""
+    """Installs the audit hook for opened files. It runs once, since a hook cannot be removed."""
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and (watch := _current.get()) and isinstance(arguments[0], str):

@@ -153,8 +153,8 @@ def test_fields_are_plain_and_can_be_chosen(inline, tmp_path):
 def test_one_source_and_an_excluded_input_can_have_their_own(inline, tmp_path):
     item = " ".join(f"word{number}" for number in range(40))
     write(tmp_path, {"a.pkl": f"Kept\n{item}".encode(), "b.txt": b"B\nb", "c.pkl": item.encode()})
-    own, excluded = (prep.Source(tmp_path / f"{name}.pkl", input_format=lines) for name in "ac")
-    found = export([own, tmp_path / "b.txt"], tmp_path / "out", exclude=[excluded])
+    source, excluded = (prep.Source(tmp_path / f"{name}.pkl", input_format=lines) for name in "ac")
+    found = export([source, tmp_path / "b.txt"], tmp_path / "out", exclude=[excluded])
     assert texts(found) == ["B\nb", "Kept"]
 
 

@@ -69,7 +69,7 @@ print(json.dumps({name: version(source) for name, source in json.load(sys.stdin)
 
 
 def _versions(number, seed):
-    """In a new process, with its own hash seed, file names and line numbers."""
+    """Computes versions in a new process, with its own hash seed, file names and line numbers."""
     sources = {
         name: _IMPORTS + "\n".join(_filled(line, number) for line in source.split("\n"))
         for name, source in CASES.items()
