@@ -1,1 +1,1 @@
-"""Runners only schedule tasks: in local processes, or on Apache Beam."""
+"""Runs tasks in local processes, on Dask or on Apache Beam, and keeps their results for reuse."""

@@ -1,4 +1,4 @@
-"""Where the scheduler listens, and how a job finds it."""
+"""The addresses on which the Dask scheduler listens, and how a batch job picks one."""
 
 import ipaddress
 import shlex
@@ -11,7 +11,7 @@ _PROBE_SECONDS = 5
 
 
 def is_loopback(host: str | None) -> bool:
-    """Whether it is, as written, an address that only this machine reaches."""
+    """Whether `host` is "localhost" or a loopback address. No name is resolved."""
     try:
         return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
     except ValueError:
@@ -19,7 +19,9 @@ def is_loopback(host: str | None) -> bool:
 
 
 def listening_hosts(host: str | None) -> list[str]:
-    """The setting `host`, or this machine's name, unless other machines could not use that.
+    """Returns the hosts for the scheduler to listen on.
+
+    That is the setting `host`, or this machine's name, unless other machines could not reach it.
 
     Debian and Ubuntu map a machine's own name to 127.0.1.1. Nothing here says which of its
     networks the nodes are on, so the scheduler then listens on each.
@@ -28,8 +30,8 @@ def listening_hosts(host: str | None) -> list[str]:
     if is_loopback(host):
         return [name]
     try:
-        found = socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)
-        is_usable = not any(is_loopback(str(address[0])) for *_, address in found)
+        resolved = socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)
+        is_usable = not any(is_loopback(str(address[0])) for *_, address in resolved)
     except socket.gaierror:
         is_usable = host is not None  # The scheduler reports a wrong setting.
     return [name] if is_usable else _interface_addresses() or [name]
@@ -37,20 +39,20 @@ def listening_hosts(host: str | None) -> list[str]:
 
 def _interface_addresses() -> list[str]:
     down = {name for name, status in psutil.net_if_stats().items() if not status.isup}
-    found = (
+    addresses = (
         entry.address
         for name, entries in psutil.net_if_addrs().items()
         for entry in entries
         if name not in down and entry.family == socket.AF_INET and not is_loopback(entry.address)
     )
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(addresses))
 
 
-def in_job_script(addresses: Sequence[str]) -> tuple[list[str], str]:
-    """Lines of bash to run first, and a word that then gives the first address that answers.
+def address_probe_script(addresses: Sequence[str]) -> tuple[list[str], str]:
+    """Returns bash lines that probe the addresses, and a shell word for the first that answers.
 
     Args:
-      addresses: The scheduler's, such as tls://10.0.0.1:8786.
+      addresses: The scheduler's addresses, such as tls://10.0.0.1:8786.
     """
     if len(addresses) == 1:
         return [], shlex.quote(addresses[0])

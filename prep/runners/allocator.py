@@ -1,4 +1,4 @@
-"""Settings for glibc's allocator, in the processes that are ours."""
+"""Tunes glibc's allocator in the processes that pretrain-prep starts."""
 
 import ctypes
 

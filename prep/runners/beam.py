@@ -1,4 +1,4 @@
-"""Runs tasks on Apache Beam. Each stage is one pipeline of one chain, which every runner runs."""
+"""Runs tasks on Apache Beam. Each stage is one linear pipeline, which every runner supports."""
 
 import functools
 import json
@@ -20,7 +20,7 @@ from prep.storage import scratch
 from prep.storage.scratch import ScratchFile
 from prep.urls import Url
 
-_FAILURE = ".failure"  # Beside the tasks: a task's own error, which Beam would bury in its own.
+_FAILURE = ".failure"  # Suffix of the file that keeps a task's error, which Beam would bury.
 _TOKEN_FILE = "PREP_HF_TOKEN_FILE"  # Only its path travels with a job.
 _SHARED_SETTINGS = ("FSSPEC_GS_REQUESTER_PAYS", "FSSPEC_S3_ANON", "PREP_ATTEMPTS", "PREP_TIMEOUT")
 _PORTABLE_RUNNERS = ("flink", "spark", "portable")
@@ -58,7 +58,7 @@ def _run_task(
 
 
 def _pipeline_error(failure_path: str, error: Exception) -> PrepError:
-    """The error of the task that failed, or else the last line of Beam's."""
+    """Returns the error of the task that failed, or else the last line of Beam's error."""
     if storage.stat(failure_path):
         status, message = json.loads(storage.read(failure_path))
         return UsageError(message) if status == UsageError.exit_status else DataError(message)
@@ -100,8 +100,8 @@ class BeamRunner:
     """A `Runner` on Beam.
 
     Args:
-      flags: Beam's own.
-      workers: Processes on this machine, if the flags name no runner.
+      flags: Beam's pipeline options.
+      workers: The number of local processes, if the flags name no runner.
     """
 
     def __init__(self, flags: Sequence[str], workers: int) -> None:
@@ -136,14 +136,14 @@ class BeamRunner:
                 )
 
     def warm_up(self, prepare: Callable[[], object]) -> None:
-        """Beam's workers do not exist until there is a pipeline."""
+        """Does nothing, since Beam's workers do not exist until there is a pipeline."""
 
     def call(self, calls: Iterable[Callable[[], Made]]) -> Iterator[Made]:
         return (call() for call in calls)
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Result]]:
-        for some in batched(tasks, _MAX_TASKS_PER_PIPELINE):
-            yield from self._run_pipeline(some)
+        for batch in batched(tasks, _MAX_TASKS_PER_PIPELINE):
+            yield from self._run_pipeline(batch)
 
     def _run_pipeline(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
         if self._is_dataflow and len(tasks) == 1:  # A job would take minutes to start.
@@ -175,4 +175,4 @@ class BeamRunner:
             yield task, result
 
     def close(self) -> None:
-        """Nothing outlives a pipeline."""
+        """Does nothing, since no process outlives its pipeline."""

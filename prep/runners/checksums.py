@@ -17,7 +17,7 @@ def file_checksums(runner: Runner, entries: Sequence[Entry]) -> Iterator[str]:
     """Yields each file's checksum, in order. On a cluster the workers read the files."""
     local = [entry for entry in entries if not storage.is_remote(entry.path)]
     if local and isinstance(runner, ClusterRunner):
-        calls = (functools.partial(_checksums, some) for some in _in_groups(entries))
+        calls = (functools.partial(_checksums, group) for group in _in_groups(entries))
         return itertools.chain.from_iterable(runner.call(calls))
     are_large = sum(entry.size for entry in local) > len(local) * _PARALLEL_FILE_BYTES
     return storage.parallel_map(storage.checksum, entries, are_large or len(local) < len(entries))

@@ -25,8 +25,8 @@ from prep.runners.task import Result, Task
 
 T = TypeVar("T")
 
-_CALLS_PER_THREAD = 1.5  # Handed out, so that no thread waits for its next.
-_MAX_LOSSES = 8  # Of the workers of one call.
+_CALLS_PER_THREAD = 1.5  # Submitted ahead, so that no thread waits for its next call.
+_MAX_LOST_WORKERS = 8  # How often one call may lose its worker and be submitted again.
 _TICK_SECONDS = 1
 _SCHEDULER_ADDRESS = re.compile(r"((?!https?:)\w+://)?[^/]+:\d+")
 _RESULT_SECONDS = 5
@@ -37,18 +37,23 @@ log = logging.getLogger("prep")
 
 
 class Cluster(Protocol):
-    """Where the workers come from."""
+    """A provider of Dask workers."""
 
     @property
     def environment(self) -> Mapping[str, str]:
         """The launcher's environment variables that the workers are given."""
 
-    def connect(self) -> distributed.Client: ...
+    def connect(self) -> distributed.Client:
+        """Starts the cluster if need be, and returns a client."""
 
     def maintain(self, calls_done: int) -> str:
-        """Is called every second or so. Returns what to tell a user who waits for workers."""
+        """Keeps the cluster going, and returns a status line for a user who waits for workers.
 
-    def close(self, keeps_logs: bool) -> None: ...
+        The runner calls it about once a second.
+        """
+
+    def close(self, keeps_logs: bool) -> None:
+        """Releases whatever `connect` started."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -88,7 +93,10 @@ class RunningCluster:
 
 
 def _remote_functions() -> tuple[Callable[..., Any], Callable[..., Any]]:
-    """Nested functions are sent whole, so they run even where pretrain-prep is not installed."""
+    """Returns the two functions that workers run: one answers a call, and one ends a build.
+
+    Nested functions are pickled by value, so they run even where pretrain-prep is not installed.
+    """
 
     def answer(requested: bytes, wanted: dict[str, str]) -> bytes | str:
         import socket
@@ -96,28 +104,30 @@ def _remote_functions() -> tuple[Callable[..., Any], Callable[..., Any]]:
         try:
             from prep.runners import dask_worker, keys
 
-            found = keys.installation()
+            installed = keys.installation()
         except (ImportError, AttributeError):
-            found = {"pretrain-prep": "missing or another"}
-        for name in (name for name in found if found[name] != wanted.get(name)):
-            return f"on {socket.gethostname()}, {name} is {found[name]}, and here {wanted[name]}"
+            installed = {"pretrain-prep": "missing or another"}
+        for name in (name for name in installed if installed[name] != wanted.get(name)):
+            return (
+                f"on {socket.gethostname()}, {name} is {installed[name]}, and here {wanted[name]}"
+            )
         return dask_worker.answer(requested)
 
     def close(build_id: str, dask_worker: Any) -> None:
         import sys
 
-        if ours := sys.modules.get("prep.runners.dask_worker"):
-            ours.close(build_id, dask_worker.address)
+        if module := sys.modules.get("prep.runners.dask_worker"):
+            module.close(build_id, dask_worker.address)
 
     return answer, close
 
 
 class DaskRunner:
-    """A `ClusterRunner`. It connects when it is first given work, until it is exited.
+    """A `ClusterRunner` on Dask. It connects when it first gets work, and disconnects on exit.
 
     Args:
-      cluster: Gives the workers.
-      fit_workers: Gives the processes that fit in a worker's limits.
+      cluster: Provides the workers.
+      fit_workers: Returns how many processes fit in a worker's limits.
       check: Each worker calls it before its first task.
     """
 
@@ -136,22 +146,25 @@ class DaskRunner:
         self._next_tick = self._next_note = 0.0
 
     def warm_up(self, prepare: Callable[[], object]) -> None:
-        """No job is queued until the build is known to have work."""
+        """Does nothing, so that no job is queued until the build is known to have work."""
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Result]]:
-        return ((task, result) for _, task, result in self._as_done(tasks))
+        return ((task, result) for _, task, result in self._as_completed(tasks))
 
     def call(self, calls: Iterable[Callable[[], T]]) -> Iterator[T]:
-        early: dict[int, T] = {}
-        wanted = 0
-        for number, _, result in self._as_done(calls):
-            early[number] = result
-            while wanted in early:
-                yield early.pop(wanted)
-                wanted += 1
+        out_of_order: dict[int, T] = {}
+        next_number = 0
+        for number, _, result in self._as_completed(calls):
+            out_of_order[number] = result
+            while next_number in out_of_order:
+                yield out_of_order.pop(next_number)
+                next_number += 1
 
-    def _as_done(self, calls: Iterable[Callable[[], T]]) -> Iterator[tuple[int, Any, T]]:
-        """Yields (number, call, result). The scheduler has only the calls that can soon be run."""
+    def _as_completed(self, calls: Iterable[Callable[[], T]]) -> Iterator[tuple[int, Any, T]]:
+        """Yields (number, call, result) as each call completes.
+
+        The scheduler is given only the calls that can soon be run.
+        """
         waiting, done = enumerate(calls), queue.SimpleQueue[distributed.Future]()
         running: dict[distributed.Future, tuple[int, Callable[[], T]]] = {}
         losses = collections.Counter[int]()
@@ -167,7 +180,7 @@ class DaskRunner:
                 result, error = self._outcome(future)
             except queue.Empty:
                 continue
-            except TimeoutError:  # Its worker has gone with the result, and another will make it.
+            except TimeoutError:  # The worker died holding the result. Another will redo it.
                 future.add_done_callback(done.put)
                 continue
             number, call = running.pop(future)
@@ -176,7 +189,7 @@ class DaskRunner:
             if error is None:
                 self._calls_done += 1
                 yield number, call, result
-            elif isinstance(error, WorkerKilled) and losses[number] < _MAX_LOSSES:
+            elif isinstance(error, WorkerKilled) and losses[number] < _MAX_LOST_WORKERS:
                 losses[number] += 1
                 running[self._submit(call, done)] = number, call
             else:
@@ -195,6 +208,7 @@ class DaskRunner:
         return future
 
     def _outcome(self, future: distributed.Future) -> tuple[Any, Exception | None]:
+        """Returns (result, None) for a call that succeeded, and otherwise (None, error)."""
         try:
             answer = future.result(_RESULT_SECONDS)
         except (distributed.KilledWorker, distributed.CancelledError):
@@ -211,6 +225,7 @@ class DaskRunner:
         return pickle.loads(answer)
 
     def _tick(self) -> None:
+        """Counts the workers' threads, maintains the cluster, and reports any wait for workers."""
         if time.monotonic() < self._next_tick:
             return
         self._require_scheduler()

@@ -1,4 +1,4 @@
-"""What runs on a Dask worker. It hands each call to a process of its own.
+"""The code that runs on a Dask worker. It hands each call to a child process.
 
 So native code cannot hold up the worker's heartbeat, a crash is reported with its cause, and no
 build sees what an earlier one has loaded.
@@ -34,9 +34,9 @@ class Build:
 
     Attributes:
       id: Identifies this run of the launcher.
-      fit_workers: Gives the processes that fit in a worker's limits.
+      fit_workers: Returns how many processes fit in a worker's limits.
       check: Raises if a worker lacks something that the build needs.
-      environment: More variables for those processes.
+      environment: Further environment variables for those processes.
     """
 
     id: str
@@ -58,7 +58,7 @@ class _Session:
         self._slots = threading.Semaphore(limits.workers)
         self._idle: queue.LifoQueue[WorkerPool] = queue.LifoQueue()
         self._pools: set[WorkerPool] = set()
-        self._keys: set[str] = set()  # Of Dask's tasks that are here now.
+        self._keys: set[str] = set()  # The keys of the Dask tasks that are running here.
         self._is_checked = self._is_closed = False
         self._last_used = time.monotonic()
         threading.Thread(target=self._close_when_unwanted, daemon=True).start()
@@ -76,17 +76,18 @@ class _Session:
         with self._slots, self._pool() as pool:
             if not self._is_checked:
                 try:
-                    list(pool.run([functools.partial(_reporting, self._build.check)]))
+                    list(pool.run([functools.partial(_call_reporting_failures, self._build.check)]))
                 except WorkerKilled:
                     raise
                 except PrepError as error:
-                    raise _on_this_worker(error) from None
+                    raise _with_hostname(error) from None
                 self._is_checked = True
-            ((_, result),) = pool.run([functools.partial(_reporting, call)])
+            ((_, result),) = pool.run([functools.partial(_call_reporting_failures, call)])
             return result
 
     @contextlib.contextmanager
     def _pool(self) -> Iterator[WorkerPool]:
+        """Lends an idle pool of one process, or a new one. A pool whose call fails is closed."""
         if self._is_closed:
             raise WorkerKilled("The worker is stopping.")
         try:
@@ -129,14 +130,14 @@ class _Session:
 
 
 _sessions: dict[tuple[str, str], _Session] = {}  # By build and worker: several may share a process.
-_changing_sessions = threading.Lock()
+_sessions_lock = threading.Lock()
 
 
-def _on_this_worker(error: PrepError) -> PrepError:
+def _with_hostname(error: PrepError) -> PrepError:
     return type(error)(f"The worker on {socket.gethostname()}: {error}")
 
 
-def _reporting(call: Callable[[], Any]) -> Any:
+def _call_reporting_failures(call: Callable[[], Any]) -> Any:
     with system_failures():
         return call()
 
@@ -164,18 +165,18 @@ def answer(requested: bytes) -> bytes:
 
 
 def _session(build: Build, worker: Any) -> _Session:
-    with _changing_sessions:
+    with _sessions_lock:
         if (build.id, worker.address) not in _sessions:
             try:
                 _sessions[build.id, worker.address] = _Session(build, worker)
             except PrepError as error:
-                raise _on_this_worker(error) from None
+                raise _with_hostname(error) from None
         return _sessions[build.id, worker.address]
 
 
 def close(build_id: str, address: str) -> None:
     """Stops a build's processes on one worker, and whatever they are doing."""
-    with _changing_sessions:
+    with _sessions_lock:
         session = _sessions.pop((build_id, address), None)
     if session:
         session.close()

@@ -1,4 +1,4 @@
-"""Whether workers may be forks of this process, which spares each a second of imports."""
+"""Decides whether workers may be forks of this process, which spares each a second of imports."""
 
 import contextlib
 import os
@@ -21,6 +21,7 @@ def allow() -> None:
 
 
 def is_safe() -> bool:
+    """Whether forks are allowed, and this process has one thread and no network client."""
     if not _is_allowed or not os.path.isdir(_THREADS_FOLDER):
         return False
     return len(os.listdir(_THREADS_FOLDER)) == 1 and not _NETWORK_CLIENTS & sys.modules.keys()
@@ -28,7 +29,7 @@ def is_safe() -> bool:
 
 @contextlib.contextmanager
 def deferred_signals() -> Iterator[None]:
-    """Holds signals back. Python ignores what a handler raises during a fork."""
+    """Defers signals until the block ends. Python ignores what a handler raises during a fork."""
     arrived: list[int] = []
     handlers = {
         number: signal.signal(number, lambda received, frame: arrived.append(received))

@@ -20,7 +20,7 @@ from prep import display
 from prep.errors import DataError, UsageError, writing_to
 from prep.options.cluster import ClusterSettings
 from prep.runners import addresses, batch_systems
-from prep.runners.batch_systems import Queued
+from prep.runners.batch_systems import QueuedJob
 from prep.runners.keys import key_of
 
 _USUAL_FOLDER = "~/.cache/pretrain-prep"
@@ -36,7 +36,7 @@ _MAX_REFUSALS = 10  # In a row, while there is no job.
 _FIRST_POLL_SECONDS, _MAX_POLL_SECONDS = 1, 30  # The wait grows with the time since a submission.
 _POLLS_PER_WAIT = 10
 _MAX_FAILED_STARTS = 3  # In a row. One bad node is no reason to stop.
-_MAX_IDLE_ROUNDS = 4  # Of jobs, that all end before any task does.
+_MAX_IDLE_ROUNDS = 4  # How often all the jobs may end before any task does.
 
 log = logging.getLogger("prep")
 # It would print a traceback for each worker that is cancelled in the middle of a message.
@@ -65,12 +65,12 @@ class JobCluster:
         self._system.require_commands()
         self._closing = contextlib.ExitStack()
         self._arrivals = _Arrivals()
-        self._addresses: list[str] = []  # The scheduler's.
-        self._jobs: dict[str, str] = {}  # The name of each one's worker, by its id.
-        self._queued: dict[str, Queued] = {}
+        self._addresses: list[str] = []  # Where the scheduler listens.
+        self._jobs: dict[str, str] = {}  # Worker names, by job id.
+        self._queued: dict[str, QueuedJob] = {}
         self._worker_names = (f"{name}-{number}" for number in itertools.count())
         self._last_submission = self._next_poll = 0.0
-        self._refusal: DataError | None = None  # The latest, while jobs are missing.
+        self._refusal: DataError | None = None  # The latest refusal, while jobs are missing.
         self._refusals, self._has_warned = 0, False
         self._failed_starts = self._arrived = self._ends_without_progress = self._calls_done = 0
 
@@ -98,7 +98,7 @@ class JobCluster:
         try:
             self._submit_missing_jobs()
         except DataError as refusal:
-            if not (self._jobs or self._system.may_pass(refusal)):
+            if not (self._jobs or self._system.is_temporary(refusal)):
                 raise
             self._note_refusal(refusal)
         log.info(
@@ -118,7 +118,7 @@ class JobCluster:
         keys = security.tls_ca_file, security.tls_worker_cert, security.tls_worker_key
         for name, key in zip(_KEY_FILES, keys, strict=True):
             path = f"{self._folder}/{name}"
-            with writing_to(path), open(path, "w", opener=_private) as file:
+            with writing_to(path), open(path, "w", opener=_open_private) as file:
                 file.write(key)
 
     def _scheduler(self, security: Any) -> Any:
@@ -178,6 +178,7 @@ class JobCluster:
         return f"Waiting for workers: {len(waiting)} job(s) in the queue{why}, {starting} starting."
 
     def _poll(self) -> None:
+        """Reads the queue and replaces the jobs that have ended. Raises if jobs keep failing."""
         queued = self._system.queued()
         if queued is None:
             return
@@ -196,9 +197,11 @@ class JobCluster:
                 self._failed_starts >= min(_MAX_FAILED_STARTS, self._settings.jobs)
                 and not has_workers
             ):
-                raise self._failed_start(job_id)
+                raise self._failed_start_error(job_id)
             if self._failed_starts == _MAX_FAILED_STARTS:
-                log.warning("The build goes on with fewer workers. %s", self._failed_start(job_id))
+                log.warning(
+                    "The build goes on with fewer workers. %s", self._failed_start_error(job_id)
+                )
         if self._ends_without_progress >= _MAX_IDLE_ROUNDS * self._settings.jobs:
             raise DataError(
                 f"{self._ends_without_progress} jobs in a row ended before any task did. Raise the "
@@ -209,7 +212,10 @@ class JobCluster:
             self._replace_jobs()
 
     def _replace_jobs(self) -> None:
-        """The first submission showed no fault in the settings, so a refusal may pass."""
+        """Submits jobs in place of those that have ended.
+
+        The first submission showed no fault in the settings, so a refusal may be temporary.
+        """
         try:
             self._submit_missing_jobs()
         except DataError as refusal:
@@ -218,7 +224,7 @@ class JobCluster:
             self._refusal, self._refusals = None, 0
 
     def _note_refusal(self, refusal: DataError) -> None:
-        """Raises a refusal that has lasted, once no job is left whose end could change it."""
+        """Counts a refusal. Raises it if it persists, and no job's end could make room."""
         may_end = self._jobs or self._system.waits_for_other_jobs(refusal)
         self._refusal, self._refusals = refusal, 0 if may_end else self._refusals + 1
         if self._refusals >= _MAX_REFUSALS:
@@ -232,12 +238,13 @@ class JobCluster:
                 refusal,
             )
 
-    def _failed_start(self, job_id: str) -> DataError:
-        found, queued = self._system.log_of(job_id), self._queued.get(job_id)
+    def _failed_start_error(self, job_id: str) -> DataError:
+        """Returns the error for a job that ended before its worker connected."""
+        log_tail, queued = self._system.log_tail(job_id), self._queued.get(job_id)
         if queued and queued.reason:
             why = f"The batch system says: {queued.reason}"
-        elif found:
-            why = f"{found[0]} ends: {found[1] or '(it is empty)'}"
+        elif log_tail:
+            why = f"{log_tail[0]} ends: {log_tail[1] or '(it is empty)'}"
         else:
             why = f"It wrote no log in {self._system.log_folder}, which the nodes may not see"
         scheduler = " or ".join(self._addresses)
@@ -258,5 +265,5 @@ class JobCluster:
             shutil.rmtree(self._folder, ignore_errors=True)
 
 
-def _private(path: str, flags: int) -> int:
+def _open_private(path: str, flags: int) -> int:
     return os.open(path, flags | os.O_NOFOLLOW, 0o600)

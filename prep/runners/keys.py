@@ -1,7 +1,7 @@
 """Stage keys. A task's key is a hash of its own options, and of the keys of what it is made from.
 
 Its files are named for that key, in a folder that is named for the code that made them. This
-one rule gives resuming, and reuse from a cache: work is there under its key, or it is done.
+one rule gives resuming, and reuse from a cache: a task runs only if nothing has its key.
 """
 
 import functools
@@ -23,19 +23,19 @@ SHAPING_LIBRARIES = (
 
 
 def key_of(*made_from: object) -> str:
-    """Hashes some values into a key. One that JSON cannot hold counts as its `repr`."""
+    """Returns a key that hashes the values. A value that JSON cannot hold counts as its `repr`."""
     described = json.dumps(made_from, sort_keys=True, default=repr)
     return hashlib.sha256(described.encode()).hexdigest()[:KEY_CHARACTERS]
 
 
 def product_key() -> str:
-    """The key of the code that does the work: all that `installation` lists."""
+    """Returns the key of the code that does the work: a hash of `installation()`."""
     return key_of(installation())
 
 
 @functools.cache
 def installation() -> dict[str, str]:
-    """The versions that must be equal for two runs, or two machines, to write the same bytes."""
+    """Returns the versions that must be equal for two runs or machines to write the same bytes."""
     source = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         source.update(path.read_bytes())

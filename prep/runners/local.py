@@ -13,8 +13,8 @@ from prep.runners.resources import WorkerLimits
 from prep.runners.task import Item, Made, Result, Task, alone
 
 _MIN_SHARED_BYTES = 1 << 20  # A smaller task is over too soon to be worth sharing.
-_TOLERATED_EXCESS = 1.25  # Over one worker's even share of all tasks.
-_MIN_SHARED_PART = 0.25  # Its own reading and packing keep a task from using many more cores.
+_TOLERATED_EXCESS = 1.25  # A task may be this many times a worker's even share of the work.
+_MIN_SHARED_PART = 0.25  # A task's own reading and packing keep a task from using many more cores.
 
 
 class InProcess:
@@ -50,39 +50,45 @@ class LocalRunner:
         self._workers().start_on(prepare)
 
     def call(self, calls: Iterable[Callable[[], Made]]) -> Iterator[Made]:
-        guarded = (functools.partial(_guarded, call) for call in calls)
-        return (made for _, made in self._workers().run(guarded, in_order=True))
+        guarded = (functools.partial(_call_reporting_failures, call) for call in calls)
+        return (result for _, result in self._workers().run(guarded, in_order=True))
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Result]]:
-        """Runs the tasks. One that would end long after the rest runs here, with workers' help."""
-        while isinstance(tasks, Sequence) and (task := self._outsized(tasks)):
+        """Runs the tasks on the workers.
+
+        A task that would end long after the rest runs in this process, with the workers as its
+        helpers.
+        """
+        while isinstance(tasks, Sequence) and (task := self._outsized_task(tasks)):
             tasks = [other for other in tasks if other is not task]
-            yield task, task(self._share)
+            yield task, task(self._map_on_workers)
         yield from self._workers().run(tasks)
 
-    def _outsized(self, tasks: Sequence[Task]) -> Task | None:
+    def _outsized_task(self, tasks: Sequence[Task]) -> Task | None:
+        """Returns the largest task, if it is large enough to be shared among the workers."""
         largest = max(tasks, key=operator.attrgetter("size"), default=None)
         if not (largest and largest.takes_helpers and largest.size >= _MIN_SHARED_BYTES):
             return None
         least_part = max(_TOLERATED_EXCESS / self._limits.workers, _MIN_SHARED_PART)
         return largest if largest.size > least_part * sum(task.size for task in tasks) else None
 
-    def _share(
+    def _map_on_workers(
         self, function: Callable[[Item], Iterable[Made]], items: Iterable[Item]
     ) -> Iterator[Made]:
+        """Implements `Helpers`: portable items go to the workers, and the others are done here."""
         pickled, pool = pickle.dumps(function), self._workers()
         failures: list[PrepError] = []
-        for is_portable, some in itertools.groupby(
+        for is_portable, group in itertools.groupby(
             _until_failure(items, failures), operator.attrgetter("is_portable")
         ):
             if is_portable:
-                calls = (functools.partial(_help, pickled, item) for item in some)
+                calls = (functools.partial(_process_item, pickled, item) for item in group)
                 for _, results in pool.run(calls, in_order=True):
                     yield from results
             else:
-                for made in alone(function, some):
+                for result in alone(function, group):
                     pool.check_memory()
-                    yield made
+                    yield result
         if failures:  # Only now, since any fault in an earlier item comes first.
             raise failures[0]
 
@@ -93,20 +99,21 @@ class LocalRunner:
 
 
 def _until_failure(items: Iterable[Item], failures: list[PrepError]) -> Iterator[Item]:
+    """Yields the items. An error in producing them ends them, and is appended to `failures`."""
     try:
         yield from items
     except PrepError as error:
         failures.append(error)
 
 
-def _guarded(call: Callable[[], Made]) -> Made:
+def _call_reporting_failures(call: Callable[[], Made]) -> Made:
     with system_failures():
         return call()
 
 
-_unpickled = functools.lru_cache(maxsize=1)(pickle.loads)  # So that what it has cached lasts.
+_unpickle_cached = functools.lru_cache(maxsize=1)(pickle.loads)  # Keeps the function's own caches.
 
 
-def _help(pickled_function: bytes, item: Any) -> list[Any]:
-    """Does one item for another task, which reports any failure of the system."""
-    return list(_unpickled(pickled_function)(item))
+def _process_item(pickled_function: bytes, item: Any) -> list[Any]:
+    """Processes one item on behalf of a task, which itself reports any failure of the system."""
+    return list(_unpickle_cached(pickled_function)(item))

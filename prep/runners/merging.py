@@ -10,7 +10,7 @@ T = TypeVar("T")
 def merge_in_rounds(
     runs: list[T], max_runs: int, merge_round: Callable[[list[list[T]]], list[T]]
 ) -> list[T]:
-    """Has groups of neighbouring runs merged, round after round, and returns the last runs.
+    """Merges groups of neighbouring runs, round after round, until at most `max_runs` are left.
 
     The groups are as small as they can be, so that many workers can share a round. None has more
     than `max_runs` runs. With `max_runs` 3:

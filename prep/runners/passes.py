@@ -1,7 +1,8 @@
-"""Runs passes: stages that write a table, with a task for each unit, each range of keys, or all.
+"""Runs passes: stages of a build whose tasks each write a part of one table.
 
-Each task is called with the stem of its files' paths, and returns its table and any notes. Under
-the note "files" are the checksums of any other files that it wrote.
+A pass has a task for each unit, a task for each range of keys, or a single task. Each is called
+with the stem of its files' paths, and returns its table and any notes. The note "files" has the
+checksums of any other files that it wrote.
 """
 
 import dataclasses
@@ -35,15 +36,15 @@ class Keyed(Protocol):
 Unit = TypeVar("Unit", bound=Keyed)
 
 
-_Take = Callable[[dict[str, Any]], Any]
+_TakeNotes = Callable[[dict[str, Any]], Any]
 
 
-def _keep(notes: dict[str, Any]) -> dict[str, Any]:
+def _keep_notes(notes: dict[str, Any]) -> dict[str, Any]:
     return notes
 
 
 class Passes:
-    """Runs passes in a workspace. The `repr` of their further arguments is part of their keys.
+    """Runs passes in a workspace. A task's key includes the `repr` of its `*arguments`.
 
     Attributes:
       workspace: Runs the tasks.
@@ -55,6 +56,7 @@ class Passes:
 
     @classmethod
     def in_workspace(cls, workspace: Workspace) -> "Passes":
+        """Returns passes whose temporary files go in the workspace, unless that is in a bucket."""
         return cls(workspace, None if storage.is_remote(workspace.folder) else workspace.folder)
 
     def over_units(
@@ -64,13 +66,14 @@ class Passes:
         function: Callable[..., PassResult],
         units: Sequence[Unit],
         *arguments: Any,
-        take: _Take = _keep,
+        take: _TakeNotes = _keep_notes,
         takes_helpers: bool = False,
     ) -> tuple[Table, list[Any]]:
-        """Calls `function(stem, unit, *arguments)`. Returns one table, and each unit's notes.
+        """Calls `function(stem, unit, *arguments)` for each unit. Returns one table, and the notes.
 
-        Large notes must not all be held. `take` gets each as it comes, in any order, and only what
-        that returns is kept. With `takes_helpers`, the function gets `Helpers` last.
+        `take` gets each unit's notes as they arrive, in any order, and only what it returns is
+        kept, so that large notes are never all in memory. With `takes_helpers`, the function gets
+        `Helpers` as its last argument.
         """
         options = key_of(arguments)
         tasks = [
@@ -88,7 +91,10 @@ class Passes:
         table: Table,
         *arguments: Any,
     ) -> tuple[Table, list[dict[str, Any]]]:
-        """Calls `function(stem, read, *arguments)`, where `read()` gives one range of hashes."""
+        """Calls `function(stem, read, *arguments)` for each range of a table's keys.
+
+        `read()` gives the rows of that range. Returns one table, and each task's notes.
+        """
         rows, upstream = tables.row_count(table), key_of(tables.checksums(table), arguments)
         parts = math.ceil(rows / _ROWS_PER_TASK)
         tasks = []
@@ -103,11 +109,11 @@ class Passes:
     def once(
         self, name: str, title: str, function: Callable[[str], PassResult], made_from: object
     ) -> tuple[Table, list[dict[str, Any]]]:
-        """Calls `function(stem)`. `made_from` must stand for all that it reads."""
+        """Calls `function(stem)` as a single task. `made_from` must identify all that it reads."""
         return self._complete(name, title, [self._task(name, made_from, function, (), 1)], " task")
 
     def located(self, saved: Sequence[Any]) -> BlockFile:
-        """The `BlockFile` that a task's note has under its bare name."""
+        """Returns the `BlockFile` that a task's note names, with its path in the workspace."""
         return BlockFile.in_folder(self.workspace.folder, saved)
 
     def _task(
@@ -118,19 +124,24 @@ class Passes:
         arguments: tuple[Any, ...],
         size: int,
     ) -> Task:
-        keyed = f"{name}-{key_of(made_from)}"
-        stem = f"{self.workspace.folder}/{keyed}"
-        return self.workspace.task(keyed, _run, function, stem, *arguments, size=size)
+        keyed_name = f"{name}-{key_of(made_from)}"
+        stem = f"{self.workspace.folder}/{keyed_name}"
+        return self.workspace.task(keyed_name, _run, function, stem, *arguments, size=size)
 
     def _complete(
-        self, name: str, title: str, tasks: Sequence[Task], unit: str, take: _Take = _keep
+        self,
+        name: str,
+        title: str,
+        tasks: Sequence[Task],
+        unit: str,
+        take: _TakeNotes = _keep_notes,
     ) -> tuple[Table, list[dict[str, Any]]]:
         """Runs a pass's tasks. Returns their tables as one of few runs, and each task's notes."""
         runs, notes = self._run_tasks(title, tasks, unit, take)
 
         def merge_round(groups: list[list[TableRun]]) -> list[TableRun]:
             merges = [self._merge_task(name, group) for group in groups]
-            merged, _ = self._run_tasks("Merging", merges, " rows", _keep)
+            merged, _ = self._run_tasks("Merging", merges, " rows", _keep_notes)
             return merged
 
         return tuple(merge_in_rounds(runs, tables.MAX_RUNS, merge_round)), notes
@@ -140,7 +151,7 @@ class Passes:
         return self._task(f"{name}-merge", made_from, tables.merge_task, (group,), rows)
 
     def _run_tasks(
-        self, title: str, tasks: Sequence[Task], unit: str, take: _Take
+        self, title: str, tasks: Sequence[Task], unit: str, take: _TakeNotes
     ) -> tuple[list[TableRun], list[Any]]:
         """Returns the runs that the tasks wrote, in a fixed order, and each task's notes."""
         distinct = {task.marker_path: task for task in tasks}.values()

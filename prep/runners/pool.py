@@ -32,9 +32,8 @@ _ENVIRONMENT = {
 }
 _ARENAS = 2
 _PR_SET_PDEATHSIG = 1
-_CRASH = re.compile(
-    "SIG(SEGV|ABRT|BUS|FPE|ILL)|EXIT\\(\\d+\\)"
-)  # As loky lists how its workers ended.
+# How loky lists a worker that crashed.
+_CRASH = re.compile("SIG(SEGV|ABRT|BUS|FPE|ILL)|EXIT\\(\\d+\\)")
 # A batch is thousands of small objects with no cycles. At Python's default of 700, looking for
 # cycles takes a twelfth of the time on short documents.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -66,7 +65,7 @@ def _start_worker(parent: int) -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
-def _then_collect(call: Callable[[], T]) -> T:
+def _call_then_collect(call: Callable[[], T]) -> T:
     """Makes a call, then frees the large cycles that libraries leave, such as Parquet's footers."""
     try:
         return call()
@@ -90,7 +89,7 @@ class WorkerPool:
       memory_limit: Resident bytes of this process and all below it, past which `run` fails.
       may_fork: Whether this process has not yet opened its inputs or its output. Then the workers
         start at once, as copies of it, if `forking` finds that safe.
-      environment: More variables, for workers that start afresh.
+      environment: Further environment variables, for workers that start afresh.
     """
 
     def __init__(
@@ -132,14 +131,14 @@ class WorkerPool:
     def run(
         self, calls: Iterable[Callable[[], T]], in_order: bool = False
     ) -> Iterator[tuple[Any, T]]:
-        """Yields (call, result). It takes calls only a little ahead of the results taken."""
+        """Yields (call, result) as calls finish. It reads `calls` only a little ahead."""
         calls = iter(calls)
         max_running = self._size * (_ORDERED_CALLS_PER_WORKER if in_order else _CALLS_PER_WORKER)
         running: dict[futures.Future[T], Callable[[], T]] = {}
         try:
             while True:
                 for call in itertools.islice(calls, max_running - len(running)):
-                    running[self._executor.submit(_then_collect, call)] = call
+                    running[self._executor.submit(_call_then_collect, call)] = call
                 if not running:
                     return
                 awaited = list(running)[:1] if in_order else list(running)
@@ -161,6 +160,7 @@ class WorkerPool:
             ) from None
 
     def check_memory(self) -> None:
+        """Raises `DataError` if this process and its descendants are over the memory limit."""
         if self._memory_limit is None or time.monotonic() < self._next_memory_check:
             return
         self._next_memory_check = time.monotonic() + _MEMORY_CHECK_SECONDS

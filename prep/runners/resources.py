@@ -1,4 +1,4 @@
-"""What the job is really allowed, and how many processes fit in that."""
+"""Finds the cores and the memory that a job is allowed, and how many workers fit in them."""
 
 import contextlib
 import dataclasses
@@ -51,7 +51,7 @@ class WorkerLimits:
 
 
 def _cgroup_files(controller: str, name: str, root: Path) -> Iterator[Path]:
-    """The files called `name` of our cgroup and those above it, whose limits bind us too."""
+    """Yields the files called `name` of our cgroup and its ancestors, whose limits also apply."""
     memberships = root / "proc/self/cgroup"
     if not memberships.exists():
         return
@@ -72,7 +72,7 @@ def _address_space() -> float:
 
 
 def allowed_memory(root: Path = Path("/")) -> int:
-    """The least of the machine's memory, the cgroups' limits and `ulimit -v`.
+    """Returns the least of the machine's memory, the cgroups' limits and `ulimit -v`, in bytes.
 
     `ulimit -v` binds each process, but Grid Engine also holds the whole job to it.
     """
@@ -89,7 +89,7 @@ def allowed_memory(root: Path = Path("/")) -> int:
 
 
 def _cpu_quotas(root: Path) -> Iterator[tuple[str, str]]:
-    """Each cgroup's CPU time in a period, and that period. No limit is 'max' or '-1'."""
+    """Yields (quota, period) for each cgroup. A quota of 'max' or '-1' means no limit."""
     for file in _cgroup_files(_CGROUP_V2, "cpu.max", root):
         quota, period = file.read_text().split()
         yield quota, period
@@ -98,7 +98,7 @@ def _cpu_quotas(root: Path) -> Iterator[tuple[str, str]]:
 
 
 def allowed_cores(root: Path = Path("/")) -> int:
-    """The least of the CPU affinity, a batch scheduler's slots and the cgroups' quotas."""
+    """Returns the least of the CPU affinity, a batch system's slots and the cgroups' quotas."""
     limits = [os.cpu_count() or 1]
     if hasattr(os, "sched_getaffinity"):
         limits = [len(os.sched_getaffinity(0))]
@@ -121,7 +121,7 @@ def fit_workers(
       tokenizer_bytes: The size of the files of all tokenizers that a worker opens.
       trains: Whether a vocabulary is trained.
       tensorflow: Whether the workers load TensorFlow.
-      held_bytes: What else each worker may hold.
+      held_bytes: Any further memory that each worker may need.
 
     Raises:
       UsageError: Not even one process of each kind fits. It says how much would do.
@@ -153,7 +153,7 @@ def fit_workers(
 
 
 def beam_workers(limits: Limits, tensorflow: bool) -> int:
-    """The number of Beam workers that fit on this machine. Each may load any `tensorflow`."""
+    """Returns how many Beam workers fit on this machine. With `tensorflow`, each loads that."""
     if limits.workers:
         return limits.workers
     process = _WORKER_BYTES + (_TENSORFLOW_BYTES if tensorflow else _BEAM_BYTES)
@@ -162,7 +162,7 @@ def beam_workers(limits: Limits, tensorflow: bool) -> int:
 
 
 def resident_bytes() -> int:
-    """The resident memory of this process and all its descendants."""
+    """Returns the resident memory of this process and all its descendants."""
     total = 0
     for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
         with contextlib.suppress(psutil.Error):  # It has just ended.

@@ -1,4 +1,4 @@
-"""A task, and what a runner must do with it."""
+"""`Task`, a unit of resumable work, and `Runner`, the interface of whatever runs tasks."""
 
 import dataclasses
 import functools
@@ -16,9 +16,11 @@ Result = dict[str, Any]
 
 
 class Portable(Protocol):
+    """An item that a task may hand to its `Helpers`."""
+
     @property
     def is_portable(self) -> bool:
-        """Whether it, and what is made of it, can be sent to another process."""
+        """Whether the item and its results can be sent to another process."""
 
 
 Item = TypeVar("Item", bound=Portable)
@@ -31,26 +33,26 @@ class Helpers(Protocol):
     def __call__(
         self, function: Callable[[Item], Iterable[Made]], items: Iterable[Item]
     ) -> Iterator[Made]:
-        """All that the function yields for each item, in order."""
+        """Yields all that `function` yields for each item, in order."""
 
 
 def alone(function: Callable[[Item], Iterable[Made]], items: Iterable[Item]) -> Iterator[Made]:
-    """The `Helpers` of a task that has none."""
+    """Implements `Helpers` in this process, for a task that has no idle workers."""
     return itertools.chain.from_iterable(map(function, items))
 
 
 @dataclasses.dataclass(frozen=True)
 class Task:
-    """A pure function of its arguments. Running it twice, even at once, does no harm.
+    """A saved call of a pure function. Running it twice, even at the same time, does no harm.
 
     Attributes:
       marker_path: Its completion marker: where its result is saved, after all its other files.
-      function: What it calls.
-      arguments: What it passes.
+      function: The function to call.
+      arguments: The function's arguments.
       size: Its share of the progress bar.
       identity: A hash of all that it is made from. A marker with another hash is ignored.
       takes_helpers: Whether the function takes `Helpers` after its other arguments.
-      scratch_folder: The job's, where its nameless files go; None if that is in a bucket.
+      scratch_folder: The job's folder for unnamed temporary files; None if that is in a bucket.
     """
 
     marker_path: str
@@ -69,7 +71,7 @@ class Task:
         return result
 
     def saved_result(self) -> Result | None:
-        """The result in its marker; None if that is missing, damaged or for other input."""
+        """Returns the result in its marker; None if that is missing, damaged or for other input."""
         try:
             checksum, _, body = storage.read(self.marker_path).partition(b"\n")
         except FileNotFoundError:
@@ -90,13 +92,13 @@ class Runner(Protocol):
         """
 
     def call(self, calls: Iterable[Callable[[], Made]]) -> Iterator[Made]:
-        """Does what is too brief to be saved, on workers if it has any. Results come in order."""
+        """Yields the results of calls too brief to be saved, in order. Any workers make them."""
 
     def warm_up(self, prepare: Callable[[], object]) -> None:
-        """Says what each worker could do now for the tasks that will come."""
+        """Lets each worker call `prepare` now, ahead of the tasks. A runner may ignore this."""
 
     def close(self) -> None:
-        """Stops the processes that do its tasks. It can still be given more."""
+        """Stops the worker processes. The runner can still be given more tasks."""
 
 
 @runtime_checkable
@@ -106,10 +108,10 @@ class ClusterRunner(Runner, Protocol):
     def __enter__(self) -> Self: ...
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        """Gives the workers back."""
+        """Releases the cluster's workers."""
 
 
 def call_on_worker(runner: Runner, function: Callable[..., Made], *arguments: Any) -> Made:
     """Calls a function on a worker, to spare the launcher the memory that reading can take."""
-    (made,) = runner.call([functools.partial(function, *arguments)])
-    return made
+    (result,) = runner.call([functools.partial(function, *arguments)])
+    return result

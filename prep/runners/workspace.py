@@ -1,4 +1,4 @@
-"""The scratch folder of one job. It runs only the tasks whose work is not there, whole."""
+"""The scratch folder of one job. It runs only the tasks whose results are missing or damaged."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -39,7 +39,7 @@ class Workspace:
             )
 
     def shared(self, folder: str) -> "Workspace":
-        """A workspace with the same runner, in a cache folder that other builds may use too."""
+        """Returns a workspace with the same runner, in a cache folder that other builds may use."""
         cache = Workspace(folder, self.runner, self._progress, is_shared=True)
         cache._local_scratch = self._local_scratch
         return cache
@@ -53,12 +53,12 @@ class Workspace:
         made_from: object = None,
         takes_helpers: bool = False,
     ) -> Task:
-        """A task whose marker lies in this folder, which is named for the inputs and settings.
+        """Returns a task whose marker is in this folder.
 
         Args:
           name: A name that no other task has.
-          function: What it calls.
-          *arguments: What it passes.
+          function: The function to call.
+          *arguments: The function's arguments.
           size: Its share of the progress bar.
           made_from: As JSON, whatever identifies the results of other tasks that it uses.
           takes_helpers: Whether the function takes `Helpers` after its other arguments.
@@ -68,7 +68,7 @@ class Workspace:
         return Task(marker, function, arguments, size, identity, takes_helpers, self._local_scratch)
 
     def holds(self, name: str, checksum: str) -> bool:
-        """Whether this run wrote such a file, or an earlier one left it whole."""
+        """Whether this run or an earlier one left a file of this name and checksum."""
         if name not in self._checksums:
             self.check([name])
         return self._checksums[name] == checksum
@@ -77,25 +77,26 @@ class Workspace:
         """Finds the checksums of many files at once, before `holds` is asked about each."""
         unchecked = [name for name in dict.fromkeys(names) if name not in self._checksums]
         present = [name for name in unchecked if name in self.found]
-        found = checksums.file_checksums(self.runner, [self.found[name] for name in present])
-        self._checksums |= dict.fromkeys(unchecked) | dict(zip(present, found, strict=True))
+        computed = checksums.file_checksums(self.runner, [self.found[name] for name in present])
+        self._checksums |= dict.fromkeys(unchecked) | dict(zip(present, computed, strict=True))
 
     def holds_files_of(self, result: Result) -> bool:
+        """Whether all the files that a task's result lists are here, and intact."""
         return all(self.holds(*file) for file in result.get("files", {}).items())
 
     def earlier_results(self, prefix: str) -> Iterator[Result]:
-        """The results of all the tasks of earlier runs whose names start so."""
+        """Yields the saved results of earlier runs' tasks whose names start with `prefix`."""
         names = [
             name
             for name in sorted(self.found)
             if name.startswith(prefix) and name.endswith(".json")
         ]
-        for some in batched(names, _RESULTS_AT_ONCE):
-            tasks = [self.task(name.removesuffix(".json"), dict) for name in some]
+        for batch in batched(names, _RESULTS_AT_ONCE):
+            tasks = [self.task(name.removesuffix(".json"), dict) for name in batch]
             yield from (result for _, result in self.saved_results(tasks))
 
     def saved_results(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Result]]:
-        """The tasks that were marked as complete, by any run. Their files may be gone."""
+        """Yields (task, result) for the tasks that any run completed. Their files may be gone."""
         marked = [task for task in tasks if os.path.basename(task.marker_path) in self._marked]
         results = storage.parallel_map(Task.saved_result, marked, storage.is_remote(self.folder))
         for task, result in zip(marked, results, strict=True):

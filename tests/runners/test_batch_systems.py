@@ -98,8 +98,14 @@ def test_a_build_waits_loses_its_jobs_and_gives_the_local_bytes(system, launch, 
 
 def _assert_closed_to_others(*processes):
     """Each port of the scheduler and of a worker refuses a client with no key, or has no page."""
-    connections = (one for pid in processes for one in psutil.Process(pid).net_connections())
-    ports = [one.laddr.port for one in connections if one.status == psutil.CONN_LISTEN]
+    connections = (
+        connection for pid in processes for connection in psutil.Process(pid).net_connections()
+    )
+    ports = [
+        connection.laddr.port
+        for connection in connections
+        if connection.status == psutil.CONN_LISTEN
+    ]
     context = ssl.create_default_context()
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     assert len(ports) == 4
@@ -181,7 +187,9 @@ def test_the_scheduler_does_not_listen_on_a_name_that_means_loopback(launch, tmp
     wait_for(lambda: clusters.at_the_gate(tmp_path) or launcher.poll())
     assert launcher.poll() is None, launch.log()
     connections = psutil.Process(launcher.pid).net_connections()
-    listening = {one.laddr.ip for one in connections if one.status == psutil.CONN_LISTEN}
+    listening = {
+        connection.laddr.ip for connection in connections if connection.status == psutil.CONN_LISTEN
+    }
     assert listening >= {"192.0.2.1", "192.0.2.2"}
     clusters.open_the_gate(tmp_path)
     assert launcher.wait(120) == 0 and "handshake" not in launch.log(), launch.log()

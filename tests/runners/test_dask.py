@@ -116,7 +116,8 @@ def test_from_the_web_to_s3_with_nothing_read_by_the_launcher(
     wait_for(
         lambda: (
             not any(
-                "LokyProcess" in str(one.cmdline()) for one in psutil.Process(worker.pid).children()
+                "LokyProcess" in str(child.cmdline())
+                for child in psutil.Process(worker.pid).children()
             )
         )
     )

@@ -80,7 +80,7 @@ def test_what_workers_cannot_reach_is_refused(build, source, tmp_path):
 
 
 def test_workers_read_the_hubs_token_from_a_file(build, bucket, source, hub, monkeypatch, caplog):
-    rows = jsonl({"text": own} for own in text.documents(200))
+    rows = jsonl({"text": document} for document in text.documents(200))
     address = hub.add("org/gated", {"a.jsonl": rows}, token="hf_secret")
     monkeypatch.setenv("HF_TOKEN", "")  # The launcher reads the file too.
     monkeypatch.setenv("PREP_HF_TOKEN_FILE", bucket.put("token", b"hf_secret\n"))

@@ -33,7 +33,7 @@ class Queue(batch_systems.Slurm):
         return job
 
     def queued(self):
-        return dict.fromkeys(self.jobs, batch_systems.Queued(is_running=True))
+        return dict.fromkeys(self.jobs, batch_systems.QueuedJob(is_running=True))
 
     def _user_has_jobs(self):
         return bool(self.jobs or self.other_jobs)
@@ -228,6 +228,6 @@ def test_a_job_takes_the_first_address_that_answers():
     with socket.socket() as closed, socket.create_server(("127.0.0.1", 0)) as listening:
         closed.bind(("127.0.0.1", 0))
         deaf, good = (f"tls://127.0.0.1:{end.getsockname()[1]}" for end in (closed, listening))
-        lines, word = addresses.in_job_script([deaf, good, deaf])
+        lines, word = addresses.address_probe_script([deaf, good, deaf])
         script = "\n".join(["set -eu", *lines, f"echo {word}"])
         assert subprocess.check_output(["bash", "-c", script], text=True).strip() == good

@@ -17,12 +17,12 @@ from tests.support.files import delimited, jsonl, tar
 
 DOCUMENTS = text.documents(1500, sentences=(8, 20))
 LONG = " ".join(DOCUMENTS * 2)
-ROWS = [{"text": one} for one in DOCUMENTS]
+ROWS = [{"text": document} for document in DOCUMENTS]
 
 
 def files():
-    pages = (crawls.record(f"<p>{one}" * 10) for one in DOCUMENTS[:120])
-    members = {f"lang=en/{n}.txt": one.encode() for n, one in enumerate(DOCUMENTS)}
+    pages = (crawls.record(f"<p>{document}" * 10) for document in DOCUMENTS[:120])
+    members = {f"lang=en/{n}.txt": document.encode() for n, document in enumerate(DOCUMENTS)}
     return {
         "a.jsonl.gz": gzip.compress(jsonl([*ROWS, {"text": LONG}, {"text": ""}]) + b"{\n"),
         "a.txt.gz": gzip.compress("\n\n".join([*DOCUMENTS, LONG, "The end."]).encode()),
