@@ -31,6 +31,7 @@ _BLOCK_BYTES = 1 << 20
 
 
 def backend_of(path: str) -> Backend:
+    """Returns the back end for a path's scheme. A path with none is local."""
     for scheme, backend in _REMOTE_BACKENDS.items():
         if path.startswith(scheme):
             return backend
@@ -46,12 +47,12 @@ def is_bucket(path: str) -> bool:
 
 
 def is_open_to_tensorflow(path: str) -> bool:
-    """Whether TensorFlow's own readers can open it."""
+    """Whether TensorFlow's own readers can open the path."""
     return path.startswith("gs://") or not is_remote(path)
 
 
 def is_hub_or_tfds(path: str) -> bool:
-    """Whether it is the address of a dataset of the Hub or of TFDS, and not a file or a folder."""
+    """Whether the path is the address of a Hub or TFDS dataset, and not a file or a folder."""
     return path.startswith(("hf://", "tfds://"))
 
 
@@ -60,7 +61,7 @@ def is_glob(path: str) -> bool:
 
 
 def glob_root(pattern: str) -> str:
-    """'data/2024/*/a.txt' -> 'data/2024'."""
+    """Returns the folder before the first wildcard: 'data/2024/*/a.txt' -> 'data/2024'."""
     return WILDCARD.split(pattern)[0].rpartition("/")[0]
 
 
@@ -80,7 +81,7 @@ def listing(folder: str) -> Iterator[Entry]:
 
 
 def _ignore(path: str, reason: str) -> None:
-    """For callers to whom only files matter."""
+    """The default `on_skip`, for callers that need not know what was skipped."""
 
 
 def walk(folder: str, on_skip: OnSkip = _ignore) -> Iterator[Entry]:
@@ -88,12 +89,12 @@ def walk(folder: str, on_skip: OnSkip = _ignore) -> Iterator[Entry]:
 
 
 def real_path(path: str) -> str:
-    """Without links or `..`, even where that leads out of a folder that is yet to be made."""
+    """Returns the path with links and `..` resolved, even through folders that do not exist yet."""
     return path if "://" in path else os.path.realpath(path)
 
 
 def by_name(folder: str) -> dict[str, Entry]:
-    """The files directly in a folder."""
+    """Returns the files directly in a folder, by name."""
     return {os.path.basename(entry.path): entry for entry in listing(folder)}
 
 
@@ -102,13 +103,13 @@ def glob(pattern: str, on_skip: OnSkip = _ignore) -> Iterator[Entry]:
 
 
 def known_checksum(entry: Entry) -> str | None:
-    """The service's own checksum, which costs at most a request."""
+    """Returns the checksum that the service keeps, if any. It costs at most one request."""
     backend = backend_of(entry.path)
     return backend.known_checksum(entry) if isinstance(backend, Buckets) else entry.checksum
 
 
 def checksum(entry: Entry) -> str:
-    """The service's own checksum, or else the file's CRC32C, which costs a read."""
+    """Returns the checksum that the service keeps, or else reads the file for its CRC32C."""
     if known := known_checksum(entry):
         return known
     with open_file(entry) as file:
@@ -116,9 +117,10 @@ def checksum(entry: Entry) -> str:
 
 
 def content_id(entry: Entry) -> str | None:
-    """What changes with a remote file's content, and came with its listing. None on disk.
+    """Returns an id that changes with a remote file's content, or None for a local file.
 
-    Two files may have one version, as two on the web with one date, so the address is part of it.
+    It is made from the listing alone. Two files may share a version, as two on the web with the
+    same date do, so the address is part of the id.
     """
     if entry.checksum or not is_remote(entry.path):
         return entry.checksum
@@ -130,7 +132,7 @@ def content_id(entry: Entry) -> str | None:
 def require_unchanged(entry: Entry) -> None:
     """Raises if a file was written since it was listed.
 
-    On the Hub, a pinned one cannot be. On the web, each read checks that.
+    A pinned file on the Hub cannot change, and a file on the web is checked by each read.
     """
     if not isinstance(backend_of(entry.path), ReadOnly) and stat(entry.path) != entry:
         raise changed_meanwhile(entry.path)
@@ -170,6 +172,7 @@ def writing(path: str) -> Iterator[BinaryIO]:
 
 
 def copy(source: Entry, path: str) -> None:
+    """Copies a file to `path`, within a back end or between two."""
     if not is_remote(source.path):
         backend_of(path).upload(source.path, path)
         return
@@ -207,7 +210,7 @@ def remove_tree(folder: str) -> None:
 
 
 def discard_unfinished(folder: str) -> None:
-    """Frees what killed uploads left below a folder of ours."""
+    """Discards the parts that interrupted uploads left below one of our folders."""
     if isinstance(backend := backend_of(folder), Buckets):
         backend.discard_unfinished(folder)
 
@@ -215,7 +218,7 @@ def discard_unfinished(folder: str) -> None:
 def parallel_map(
     request: Callable[[T], U], items: Iterable[T], parallel: bool = True
 ) -> Iterator[U]:
-    """`map` for calls that mostly wait. Results come in the order of `items`."""
+    """Maps `request` over `items` in threads, in order. It is for calls that mostly wait."""
     if not parallel:
         return map(request, items)
     return threads.ordered_map(request, items, _CONCURRENT_REQUESTS, _MAX_STARTED_REQUESTS)

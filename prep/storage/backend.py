@@ -8,25 +8,28 @@ from prep.storage.entry import Entry, OnSkip
 
 
 class Backend(Protocol):
-    """A file never shows under its name half written. Transient errors are retried inside."""
+    """The file operations of one kind of storage.
+
+    A half-written file never shows under its name. The back end retries transient errors itself.
+    """
 
     def stat(self, path: str) -> Entry | None:
-        """The file at `path`; None for a folder or for nothing."""
+        """Returns the file at `path`, or None if there is a folder or nothing."""
 
     def listing(self, folder: str) -> Iterator[Entry]:
-        """The files directly in a folder, in no order; none if there is no such folder."""
+        """Yields the files directly in a folder, in any order. A missing folder has none."""
 
     def walk(self, folder: str, on_skip: OnSkip) -> Iterator[Entry]:
-        """The files at any depth in a folder. They are never all held at once."""
+        """Yields the files at any depth in a folder, without holding them all in memory."""
 
     def glob(self, pattern: str, on_skip: OnSkip) -> Iterator[Entry]:
-        """The files that match. They are never all held at once."""
+        """Yields the files that match a pattern, without holding them all in memory."""
 
     def read(self, path: str, start: int | None, end: int | None) -> bytes:
-        """A whole file, or its bytes [start, end). Raises `FileNotFoundError` if there is none."""
+        """Returns a file's bytes [start, end), or all. Raises `FileNotFoundError` if missing."""
 
     def open_file(self, entry: Entry) -> BinaryIO:
-        """A seekable file with no read-ahead. A failed read raises `DataError`, not `OSError`."""
+        """Opens a seekable, unbuffered file. A failed read raises `DataError`, not `OSError`."""
 
     def write(self, path: str, data: bytes) -> None:
         """Writes a file, or replaces it."""
@@ -35,7 +38,10 @@ class Backend(Protocol):
         """Writes a new file. Raises `FileExistsError` if there is one."""
 
     def replace(self, entry: Entry, data: bytes) -> None:
-        """Raises `FileExistsError` if the file has changed. Only in a bucket is that atomic."""
+        """Overwrites a file, or raises `FileExistsError` if it has changed since `entry`.
+
+        Only in a bucket are the check and the write atomic.
+        """
 
     def staging(self, path: str) -> AbstractContextManager[str]:
         """Yields a local path. The file written there becomes `path` if the block ends well."""
@@ -47,4 +53,4 @@ class Backend(Protocol):
         """Moves a file within this back end, over any that is there."""
 
     def remove(self, path: str) -> None:
-        """Removes a file. One that is gone already is no error."""
+        """Removes a file, if it exists."""

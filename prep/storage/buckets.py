@@ -36,31 +36,35 @@ class ObjectContent(NamedTuple):
     checksum: str
 
     def pieces(self, piece_bytes: int, path: str) -> Iterator[bytes]:
-        """Its bytes, so many at a time. The last piece comes only if all were as promised."""
-        waiting, size, checksum = bytearray(), 0, 0
+        """Yields the content in pieces of `piece_bytes`.
+
+        If the size or the checksum is wrong, it raises `DataError` in place of the last piece.
+        """
+        buffered, size, checksum = bytearray(), 0, 0
         for block in self.blocks():
-            waiting += block
+            buffered += block
             size, checksum = size + len(block), google_crc32c.extend(checksum, block)
             if size > self.size:
                 break
-            while len(waiting) > piece_bytes:
-                yield bytes(memoryview(waiting)[:piece_bytes])
-                del waiting[:piece_bytes]
+            while len(buffered) > piece_bytes:
+                yield bytes(memoryview(buffered)[:piece_bytes])
+                del buffered[:piece_bytes]
         if (size, f"{checksum:08x}") != (self.size, self.checksum):
             raise DataError(
                 f"{path} was not written, because its source is damaged or has changed. Run the "
                 "same command again."
             )
-        yield bytes(waiting)
+        yield bytes(buffered)
 
 
 def split(path: str) -> tuple[str, str]:
-    """'gs://bucket/a/b' -> ('bucket', 'a/b')."""
+    """Returns the bucket and the object's name: 'gs://bucket/a/b' -> ('bucket', 'a/b')."""
     bucket, _, name = path.partition("://")[2].partition("/")
     return bucket, name
 
 
 def range_header(start: int | None, end: int | None) -> str | None:
+    """Returns the HTTP `Range` of bytes [start, end), or None for all: (0, 10) -> 'bytes=0-9'."""
     if start is None and end is None:
         return None
     return f"bytes={start or 0}-{'' if end is None else end - 1}"
@@ -69,7 +73,7 @@ def range_header(start: int | None, end: int | None) -> str | None:
 def require_range(
     path: str, start: int | None, end: int | None, data: bytes, content_range: str | None
 ) -> None:
-    """Raises unless an answer is the bytes that were asked for."""
+    """Raises `DataError` unless a response holds the bytes that were asked for."""
     first = start or 0
     is_whole = not first and not content_range and (end is None or len(data) <= end)
     if not (
@@ -82,22 +86,25 @@ def require_range(
 
 
 class Buckets(abc.ABC):
-    """A service's own methods retry, and raise `FileExistsError` if a version does not match."""
+    """A `Backend` for an object store. A subclass makes the requests of one service.
+
+    Its methods retry transient errors, and raise `FileExistsError` if a version does not match.
+    """
 
     @abc.abstractmethod
     def stat(self, path: str) -> Entry | None: ...
 
     @abc.abstractmethod
     def pages(self, prefix: str, recursive: bool) -> Iterator[ListingPage]:
-        """The objects whose paths start so, without those that stand for folders."""
+        """Yields the listing of the paths that start with `prefix`, without folder placeholders."""
 
     @abc.abstractmethod
     def get(self, path: str, start: int | None, end: int | None, version: Version | None) -> bytes:
-        """A range is of the bytes as they are stored. With a `version`, of no other."""
+        """Downloads an object, or a range of its bytes as stored. Any `version` must match."""
 
     @abc.abstractmethod
     def put(self, path: str, data: bytes, version: Version | None) -> None:
-        """Over no other `version`, if one is given. Data that arrives damaged replaces nothing."""
+        """Uploads an object. Any `version` must match, and a damaged upload replaces nothing."""
 
     @abc.abstractmethod
     def upload(self, local_path: str, path: str) -> None: ...
@@ -108,26 +115,29 @@ class Buckets(abc.ABC):
 
     @abc.abstractmethod
     def copy(self, path: str, new_path: str) -> None:
-        """The service copies the object, so its bytes do not pass through here."""
+        """Copies an object within the service, so that its bytes do not pass through here."""
 
     @abc.abstractmethod
     def delete(self, path: str) -> None: ...
 
     def known_checksum(self, entry: Entry) -> str | None:
-        """Its CRC32C, if the service has that."""
+        """Returns an object's CRC32C, if the service has it."""
         return entry.checksum
 
     def discard_unfinished(self, folder: str) -> None:  # noqa: B027
-        """Frees what killed uploads left below a folder, where the service keeps that for ever."""
+        """Discards the parts of interrupted uploads, where the service would keep them for ever."""
 
     def _objects(
-        self, prefix: str, recursive: bool, enters: Callable[[str], object] | None = None
+        self, prefix: str, recursive: bool, should_enter: Callable[[str], object] | None = None
     ) -> Iterator[Entry]:
-        """If it is not `recursive`, it still walks each subfolder that `enters` is true of."""
+        """Yields the objects under a prefix.
+
+        Without `recursive`, it still walks each subfolder for which `should_enter` is true.
+        """
         with contextlib.suppress(FileNotFoundError):
             for page in self.pages(prefix, recursive):
                 yield from page.entries
-                for folder in filter(enters, page.folders) if enters else ():
+                for folder in filter(should_enter, page.folders) if should_enter else ():
                     yield from self._objects(f"{folder}/", recursive=True)
 
     def listing(self, folder: str) -> Iterator[Entry]:
@@ -137,7 +147,10 @@ class Buckets(abc.ABC):
         return self._objects(f"{folder}/", recursive=True)
 
     def glob(self, pattern: str, on_skip: OnSkip) -> Iterator[Entry]:
-        """A folder that matches stands for its files; after `**`, for those directly in it."""
+        """Yields the objects that match a pattern.
+
+        A folder that matches stands for all its files; after `**`, for those directly in it.
+        """
         from fsspec.utils import glob_translate
 
         prefix = WILDCARD.split(pattern)[0]
@@ -149,7 +162,7 @@ class Buckets(abc.ABC):
         except ValueError:
             raise UsageError(f"{pattern}: ** must stand alone between slashes.") from None
         rest = pattern.removeprefix(prefix)
-        candidates = self._objects(prefix, "/" in rest or "**" in rest, enters=matcher.match)
+        candidates = self._objects(prefix, "/" in rest or "**" in rest, should_enter=matcher.match)
         return (entry for entry in candidates if matcher.match(entry.path))
 
     def read(

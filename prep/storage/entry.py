@@ -15,20 +15,20 @@ _BLOCK_BYTES = 1 << 20
 _COPY_BYTES = 8 << 20
 
 
-OnSkip = Callable[[str, str], None]  # Takes the path of what is no file to read, and the reason.
+OnSkip = Callable[[str, str], None]  # Called with a path that is skipped, and the reason.
 
 
 class Entry(NamedTuple):
-    """A file.
+    """A file, as a listing describes it.
 
     Attributes:
       path: Its path or address.
-      size: Its bytes.
+      size: Its size in bytes.
       checksum: Known without a read in Cloud Storage and on the Hub.
       version: Changes whenever the file does: its times on disk, its generation, or its ETag.
-      has_ranges: False if its server gives it only from its start.
-      estimated_from: For a file of a long list that is yet to be probed, another of that list that
-        has been. Its `size` is then a guess, and it has no version.
+      has_ranges: Whether its server answers range requests.
+      estimated_from: For a file of a long list that has not been probed, the path of one that
+        has. Its `size` is then a guess based on that file, and it has no version.
     """
 
     path: str
@@ -44,11 +44,12 @@ class Entry(NamedTuple):
 
 
 def changed_meanwhile(path: str) -> DataError:
+    """Returns the error for a file that changed after it was listed."""
     return DataError(f"{path} changed while being read. Run the command again once it is at rest.")
 
 
 def file_blocks(open_file: Callable[[], IO[bytes]]) -> Iterator[bytes]:
-    """The content of a file, in blocks that suit a copy."""
+    """Yields the content of a file, in blocks of a size that suits a copy."""
     with open_file() as file:
         yield from iter(functools.partial(file.read, _COPY_BYTES), b"")
 
@@ -58,7 +59,7 @@ def crc32c_of(data: bytes) -> str:
 
 
 def crc32c(local_path: str) -> str:
-    """The checksum that Cloud Storage keeps, in hexadecimal."""
+    """Returns a local file's CRC32C in hexadecimal. Cloud Storage keeps the same checksum."""
     with open(local_path, "rb", buffering=0) as file:
         return crc32c_of_file(file, _BLOCK_BYTES)
 

@@ -29,7 +29,7 @@ def _entry(path: str, info: dict[str, Any]) -> Entry:
 
 
 class CloudStorage(Buckets):
-    """An object's version is its generation."""
+    """The back end for gs:// paths. An object's version is its generation."""
 
     def stat(self, path: str) -> Entry | None:
         try:
@@ -40,7 +40,7 @@ class CloudStorage(Buckets):
         return _entry(f"gs://{info['name']}", info) if is_file else None
 
     def pages(self, prefix: str, recursive: bool) -> Iterator[ListingPage]:
-        """The client's own listings hold all pages at once."""
+        """Yields a listing page by page. The client's own listings hold all pages at once."""
         bucket, start = buckets.split(prefix)
         query = {"prefix": start, "delimiter": None if recursive else "/"}
 
@@ -49,17 +49,19 @@ class CloudStorage(Buckets):
                 prefix, "call", "GET", "b/{}/o", bucket, json_out=True, **query
             )
 
-        def complete(info: dict[str, Any]) -> Entry | None:
-            """Under a customer-managed key, a listing has no checksums."""
+        def entry_with_checksum(info: dict[str, Any]) -> Entry | None:
+            """Returns an object's entry. Listings lack checksums under a customer-managed key."""
             path = f"gs://{bucket}/{info['name']}"
             return _entry(path, info) if "crc32c" in info else self.stat(path)
 
         while True:
             page = retrying(prefix, request)
             infos = [info for info in page.get("items", []) if not info["name"].endswith("/")]
-            entries: Iterable[Entry | None] = map(complete, infos)
+            entries: Iterable[Entry | None] = map(entry_with_checksum, infos)
             if not all("crc32c" in info for info in infos):
-                entries = threads.ordered_map(complete, infos, _CONCURRENT_STATS, len(infos))
+                entries = threads.ordered_map(
+                    entry_with_checksum, infos, _CONCURRENT_STATS, len(infos)
+                )
             folders = [f"gs://{bucket}/{name[:-1]}" for name in page.get("prefixes", [])]
             yield ListingPage(list(filter(None, entries)), folders)
             query["pageToken"] = page.get("nextPageToken")
@@ -67,26 +69,28 @@ class CloudStorage(Buckets):
                 return
 
     def get(self, path: str, start: int | None, end: int | None, version: Version | None) -> bytes:
-        headers = {
-            "Accept-Encoding": "gzip"
-        }  # Or the service would decompress, and ignore a range.
-        if wanted := buckets.range_header(start, end):
-            headers["Range"] = wanted
+        # Without this header, the service would decompress the object, and ignore a range.
+        headers = {"Accept-Encoding": "gzip"}
+        if byte_range := buckets.range_header(start, end):
+            headers["Range"] = byte_range
         options = {"alt": "media", "headers": headers, "ifGenerationMatch": version}
 
         def attempt() -> bytes:
             answer, data = gcs_client.call_once(
                 path, "call", "GET", _DOWNLOADS, *buckets.split(path), **options
             )
-            if wanted:
+            if byte_range:
                 buckets.require_range(path, start, end, data, answer.get("Content-Range"))
             is_encoded = answer.get("Content-Encoding") == "gzip"
-            return gzip.decompress(data) if is_encoded and not wanted else data
+            return gzip.decompress(data) if is_encoded and not byte_range else data
 
         return retrying(path, attempt)
 
     def put(self, path: str, data: bytes, version: Version | None) -> None:
-        """The client's own `pipe_file` compares checksums only once the old object is lost."""
+        """Uploads an object with its checksum, so that the service refuses damaged data.
+
+        The client's own `pipe_file` compares checksums only once the old object is lost.
+        """
         bucket, name = buckets.split(path)
         checksum = crc32c_of(data)
         headers = {

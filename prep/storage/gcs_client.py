@@ -12,12 +12,12 @@ from prep.storage.login import Connection, Login, Refused
 from prep.storage.retry import TransientError, timeout_seconds
 from prep.storage.stalls import unless_stalled
 
-_TIMEOUTS_PER_TRANSFER = 30  # A steady transfer of a few megabytes may take so much longer.
+_TIMEOUTS_PER_TRANSFER = 30  # A steady transfer of a few megabytes may last this many timeouts.
 CONTENT_TYPE = "application/octet-stream"
 
 
 def prepare_environment() -> None:
-    """With an emulator there is no cloud to ask for credentials, so keep clients from asking."""
+    """Keeps the clients from looking for cloud credentials if an emulator is in use."""
     if not os.environ.get("STORAGE_EMULATOR_HOST"):
         return
     os.environ.setdefault("NO_GCE_CHECK", "true")
@@ -29,7 +29,10 @@ def prepare_environment() -> None:
 
 
 def project_to_bill() -> str | None:
-    """fsspec reads this variable only once, and a Beam worker is told it later."""
+    """Returns the project that pays for requester-pays buckets, if one is set.
+
+    fsspec reads this variable only once, and a Beam worker is told it later.
+    """
     return os.environ.get("FSSPEC_GS_REQUESTER_PAYS") or None
 
 
@@ -39,8 +42,12 @@ def _asks_metadata_service() -> bool:
 
 @functools.cache
 def _login(emulator: str | None, billed: str | None, timeout: float, process: int) -> Login:
-    """One for each endpoint, which gcsfs reads from the environment itself, and for each fork."""
-    return Login(lambda is_patient: _connect(billed, timeout))  # Each look-up takes its time.
+    """Returns the cached `Login` for these settings and this process.
+
+    `emulator` and `process` only key the cache: gcsfs reads its endpoint from the environment
+    itself, and each fork needs a client of its own.
+    """
+    return Login(lambda is_patient: _connect(billed, timeout))  # Every look-up is patient.
 
 
 def _connect(billed: str | None, timeout: float) -> Connection:
@@ -87,17 +94,18 @@ def call_once(subject: str, method: str, *arguments: Any, **options: Any) -> Any
     Raises:
       FileNotFoundError: There is no such object or bucket.
       FileExistsError: A precondition failed.
-      TransientError: It is worth another attempt.
-      DataError: It is not.
+      TransientError: The request is worth another attempt.
+      DataError: The request failed for good.
     """
     emulator = os.environ.get("STORAGE_EMULATOR_HOST")
     return _login(emulator, project_to_bill(), timeout_seconds(), os.getpid()).call(
         lambda client: getattr(client, method)(*arguments, **options),
-        lambda error, client: _translated(subject, error),
+        lambda error, client: _translate_error(subject, error),
     )
 
 
-def _translated(subject: str, error: Exception) -> Exception:
+def _translate_error(subject: str, error: Exception) -> Exception:
+    """Returns our error for one that the client raised."""
     from gcsfs.retry import is_retriable
     from google.auth.exceptions import TransportError
 

@@ -40,13 +40,15 @@ _DENIED_STATUSES = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NO
 
 
 class Address(NamedTuple):
+    """The parts of an hf:// address."""
+
     repo: str
     revision: str | None
     path: str
 
 
 def parse(address: str) -> Address:
-    """'hf://datasets/a/b@v1/c.csv' -> ('a/b', 'v1', 'c.csv')."""
+    """Splits an address: 'hf://datasets/a/b@v1/c.csv' -> ('a/b', 'v1', 'c.csv')."""
     match = _ADDRESS.fullmatch(address)
     if not match:
         raise UsageError(f"{address}: write a Hub dataset as hf://datasets/ORG/NAME[@REVISION].")
@@ -54,9 +56,14 @@ def parse(address: str) -> Address:
 
 
 def _give_a_timeout(request: Any) -> None:
-    """The client's calls of the API have none, and most take no argument for one."""
+    """Gives a request our timeout wherever it has none.
+
+    The client's API calls have no timeout, and most take no argument for one.
+    """
     limits = request.extensions.get("timeout", {})
-    request.extensions["timeout"] = {name: own or timeout_seconds() for name, own in limits.items()}
+    request.extensions["timeout"] = {
+        name: seconds or timeout_seconds() for name, seconds in limits.items()
+    }
 
 
 def _with_timeouts(session: Any) -> Any:
@@ -67,9 +74,10 @@ def _with_timeouts(session: Any) -> Any:
 
 @functools.cache
 def _give_later_sessions_timeouts() -> None:
-    """After a failed connection, the client makes a new session in the middle of an upload.
+    """Makes every session that the client creates from now on use our timeout.
 
-    Its public way to set a factory would discard the user's own, which may name a proxy.
+    After a failed connection, the client makes a new session in the middle of an upload. Its public
+    way to set a factory would discard the user's factory, which may name a proxy.
     """
     from huggingface_hub.utils import _http
 
@@ -78,6 +86,7 @@ def _give_later_sessions_timeouts() -> None:
 
 
 def api() -> Any:
+    """Returns an `HfApi` whose requests have timeouts."""
     from huggingface_hub import HfApi, get_session
 
     _give_later_sessions_timeouts()
@@ -99,16 +108,16 @@ def call(subject: str, request: Callable[[], T]) -> T:
         except (TransientError, PrepError):
             raise
         except Exception as error:
-            ours = _translated(subject, error)
-            if ours is None:
+            translated = _translate_error(subject, error)
+            if translated is None:
                 raise
-            raise ours from None
+            raise translated from None
 
     return retrying(subject, attempt)
 
 
-def _translated(subject: str, error: BaseException) -> Exception | None:
-    """Our error for one of the client's; None if it is not about the Hub or the network."""
+def _translate_error(subject: str, error: BaseException) -> Exception | None:
+    """Returns our error for the client's, or None if it is not about the Hub or the network."""
     response = getattr(error, "response", None)
     if response is not None:
         return _error_for_response(subject, response)
@@ -119,7 +128,7 @@ def _translated(subject: str, error: BaseException) -> Exception | None:
     if kinds & {"RequestError", "ConnectionError", "TimeoutError"}:
         return TransientError(error)
     if error.__cause__:
-        return _translated(subject, error.__cause__)
+        return _translate_error(subject, error.__cause__)
     return None
 
 
@@ -136,7 +145,7 @@ def _error_for_response(subject: str, response: Any) -> Exception:
         return FileNotFoundError(errno.ENOENT, "Not in the repository", subject)
     if code == "RevisionNotFound":
         return DataError(f"{subject}: no such revision. Name a branch, a tag or a commit.")
-    answer = f"HTTP {status}{_message_of(response)}"
+    answer = f"HTTP {status}{_error_message(response)}"
     if status in _DENIED_STATUSES:
         return DataError(
             f"{subject}: the Hub refused ({answer}). Unless that says why, check the name. If it "
@@ -146,8 +155,8 @@ def _error_for_response(subject: str, response: Any) -> Exception:
     return DataError(f"{subject}: the Hub refused ({answer}). Mend that, and try again.")
 
 
-def _message_of(response: Any) -> str:
-    """Such as that a quota is full."""
+def _error_message(response: Any) -> str:
+    """Returns ': ' and the Hub's explanation, such as that a quota is full, or else ''."""
     message = response.headers.get("X-Error-Message")
     with contextlib.suppress(ValueError, KeyError, AttributeError, RuntimeError):
         saved = response.json()
@@ -156,8 +165,11 @@ def _message_of(response: Any) -> str:
 
 
 @functools.lru_cache(maxsize=_KEPT_LOCATIONS)
-def _location_elsewhere(url: str) -> str | None:
-    """The signed address of a large file. The Hub limits requests for it, and not those to it."""
+def _signed_url(url: str) -> str | None:
+    """Returns the signed address on another host that a large file redirects to, if any.
+
+    The Hub limits requests for such an address, but not requests to it.
+    """
     from huggingface_hub import get_session
     from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
 
@@ -176,6 +188,7 @@ def _location_elsewhere(url: str) -> str | None:
 
 
 def read(path: str, start: int | None, end: int | None) -> bytes:
+    """Returns a file of a Hub dataset, or its bytes [start, end)."""
     import huggingface_hub
     from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
 
@@ -190,15 +203,15 @@ def read(path: str, start: int | None, end: int | None) -> bytes:
         expected_size = end - start
 
     def request() -> bytes:
-        elsewhere = _location_elsewhere(url) if expected_size and address.revision else None
+        signed_url = _signed_url(url) if expected_size and address.revision else None
         response = huggingface_hub.get_session().get(
-            elsewhere or url,
-            headers=headers if elsewhere else build_hf_headers() | headers,
+            signed_url or url,
+            headers=headers if signed_url else build_hf_headers() | headers,
             follow_redirects=True,
             timeout=timeout_seconds(),
         )
-        if elsewhere and response.status_code in _DENIED_STATUSES:
-            _location_elsewhere.cache_clear()
+        if signed_url and response.status_code in _DENIED_STATUSES:
+            _signed_url.cache_clear()
             raise TransientError(f"HTTP {response.status_code} for a signed address", 0)
         hf_raise_for_status(response)
         data = response.content
@@ -216,7 +229,7 @@ def open_file(entry: Entry) -> BinaryIO:
 
 
 def _is_unreachable() -> bool:
-    """One quick attempt, to spare a file that is in the client's cache half a minute of retries."""
+    """Whether one quick request to the Hub fails. This spares a cached file 30 s of retries."""
     from huggingface_hub import constants, get_session
 
     try:

@@ -23,7 +23,7 @@ _NOTHING_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 
 
 def private_temporary_folder() -> str:
-    """This user's folder on this machine. It is made if it is missing."""
+    """Returns this user's temporary folder on this machine, and makes it if it is missing."""
     folder = f"{tempfile.gettempdir()}/prep-{os.getuid()}"
     os.makedirs(folder, 0o700, exist_ok=True)
     if os.lstat(folder).st_uid != os.getuid():
@@ -32,7 +32,7 @@ def private_temporary_folder() -> str:
 
 
 def final_name(name: str) -> str:
-    """The name that a file has, or would have had if its writer had finished."""
+    """Returns the name that a file has once written: '.a.txt.0123abcd.partial' -> 'a.txt'."""
     partial = _PARTIAL.fullmatch(name)
     return partial["name"] if partial else name
 
@@ -46,7 +46,7 @@ def stat(path: str) -> Entry | None:
         raise
     if not modes.S_ISREG(status.st_mode):
         return None
-    # A program can set the first time back, but not the second.
+    # A program can set mtime back, but not ctime.
     return Entry(path, status.st_size, version=status.st_mtime_ns + status.st_ctime_ns)
 
 
@@ -62,7 +62,7 @@ def _files(paths: Iterable[str], on_skip: OnSkip) -> Iterator[Entry]:
 
 
 def _children(folder: str, subfolders: bool) -> Iterator[str]:
-    """The paths of a folder's subfolders, or of all else in it."""
+    """Yields the paths of a folder's subfolders or, without `subfolders`, of all else in it."""
     with os.scandir(folder or ".") as children:
         for child in children:
             is_folder = os.path.isdir(child) if child.is_symlink() else child.is_dir()
@@ -71,7 +71,7 @@ def _children(folder: str, subfolders: bool) -> Iterator[str]:
 
 
 def _folders_from(top: str) -> Iterator[str]:
-    """`top` and the folders below it that are not hidden, each once, whatever links lead to it."""
+    """Yields `top` and the visible folders below it, each once, whatever links lead to it."""
     visited = set()
     waiting = [top] if os.path.isdir(top or ".") else []
     while waiting:
@@ -91,12 +91,15 @@ def listing(folder: str) -> Iterator[Entry]:
 
 
 def walk(folder: str, on_skip: OnSkip) -> Iterator[Entry]:
-    for own in _folders_from(folder):
-        yield from _files(_children(own, subfolders=False), on_skip)
+    for subfolder in _folders_from(folder):
+        yield from _files(_children(subfolder, subfolders=False), on_skip)
 
 
 def _matches_of_one_depth(pattern: str) -> Iterator[str]:
-    """As the standard library's, which would hold all the names in the last folder."""
+    """Yields the matches of a pattern that has no `**`.
+
+    `glob.iglob` would hold all the names in the last folder in memory.
+    """
     folders, last = os.path.split(pattern)
     if not WILDCARD.search(last):
         yield from globbing.iglob(pattern)
@@ -110,7 +113,7 @@ def _matches_of_one_depth(pattern: str) -> Iterator[str]:
 
 
 def _matches(pattern: str) -> Iterator[str]:
-    """As the standard library's, whose `**` would go round a loop of links for ever."""
+    """Yields the matches of a pattern. `glob.iglob` would follow a loop of links for ever."""
     recursive = _RECURSIVE_WILDCARD.search(pattern)
     if not recursive:
         yield from _matches_of_one_depth(pattern)
@@ -122,7 +125,10 @@ def _matches(pattern: str) -> Iterator[str]:
 
 
 def glob(pattern: str, on_skip: OnSkip) -> Iterator[Entry]:
-    """A folder that matches stands for its files; after `**`, for those directly in it."""
+    """Yields the files that match a pattern.
+
+    A folder that matches stands for all its files; after `**`, for those directly in it.
+    """
     for path in _matches(pattern):
         if not os.path.isdir(path or "."):
             yield from _files([path], on_skip)
@@ -144,6 +150,8 @@ def open_file(entry: Entry) -> BinaryIO:
 
 
 class _InputFile(io.FileIO):
+    """A local file whose failed reads raise `DataError`."""
+
     def read(self, size: int | None = -1) -> bytes:
         with read_failures(str(self.name)):
             return super().read(size)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 from prep.errors import DataError, PrepError
 
 T = TypeVar("T")
-# Gives our error for a library's. It also takes the client, or None if there is none yet.
+# Returns our error for a library's. It also takes the client, or None if there is none yet.
 Translate = Callable[[Exception, Any], Exception]
 
 _MAX_LOOKUPS, _MAX_SEARCH_SECONDS = 5, 15
@@ -60,23 +60,24 @@ class Login:
     def call(self, request: Callable[[Any], T], translate: Translate) -> T:
         """Passes the client to `request`, and once more if credentials turn up after a refusal."""
         with self._connecting, _translating(translate, None):
-            used = self._connection = self._connection or self._connect(False)
+            connection = self._connection = self._connection or self._connect(False)
         try:
-            with _translating(translate, used.client):
-                return request(used.client)
+            with _translating(translate, connection.client):
+                return request(connection.client)
         except Refused:
-            if not used.may_have_missed:
+            if not connection.may_have_missed:
                 raise
             with self._connecting, _translating(translate, None):
-                if self._connection is used:  # Or else another thread has just searched.
+                if self._connection is connection:  # Or else another thread has just searched.
                     self._connection = self._search()
-                found = self._connection
-            if found.may_have_missed:
+                new_connection = self._connection
+            if new_connection.may_have_missed:
                 raise
-        with _translating(translate, found.client):
-            return request(found.client)
+        with _translating(translate, new_connection.client):
+            return request(new_connection.client)
 
     def _search(self) -> Connection:
+        """Looks patiently for credentials, several times, and returns the last connection."""
         import tenacity
 
         log.info("An anonymous request was refused. Looking again for this machine's credentials.")

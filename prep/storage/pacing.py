@@ -1,4 +1,4 @@
-"""How often a web server is asked, by all the processes of a machine or of a cluster together.
+"""Limits the rate of requests to a web server, across the processes of a machine or a cluster.
 
 They share a small locked file for each server, which also outlasts a run:
 
@@ -30,21 +30,21 @@ FIRST_PAUSE_SECONDS, MAX_PAUSE_SECONDS = 0.25, 120
 MIN_REPORTED_WAIT_SECONDS = 1
 
 _DEFAULT_REQUESTS_PER_SECOND = 20
-_BURST_SECONDS = 0.5  # After a rest, the requests of so much time may start at once.
+_BURST_SECONDS = 0.5  # After a rest, the requests of this many seconds may start at once.
 _MAX_INTERVAL_SECONDS = 1  # Repeated halving stops here, or at half the set rate if that is slower.
-_RECOVERY_FACTOR = 3  # The rate doubles in so many times as long as the throttling lasted.
+_RECOVERY_FACTOR = 3  # The rate doubles in this multiple of the time that throttling lasted.
 _MIN_RECOVERY_SECONDS = 1
 _FORGOTTEN_AFTER_SECONDS = 900  # From the end of a pause that no request has followed.
-_MAX_SLEEP_SECONDS = 5  # A waiting request looks again so soon, since another may have got through.
+_MAX_SLEEP_SECONDS = 5  # A waiting request checks again this soon: another may have got through.
 _MAX_STATE_BYTES = 1024
 
 
 class Pace(NamedTuple):
-    """Which processes share their turns, and how many turns they get.
+    """A limit on the rate of requests, and the folder through which processes share it.
 
     Attributes:
-      folder: Where their files lie. None for those of this user on this machine.
-      rate: Requests a second to each server; 0 for any number.
+      folder: Where the state files are. None means this user's folder on this machine.
+      rate: Requests a second to each server; 0 for no limit.
     """
 
     folder: str | None
@@ -58,9 +58,9 @@ class _State:
     Attributes:
       next_turn: When a request is due at the steady rate.
       pause: The length of the latest pause; 0 unless the server is throttling.
-      paused_until: No request starts before.
-      first_throttled, last_throttled: Of the latest spell of throttling.
-      slow_interval: The seconds between requests at the end of that.
+      paused_until: No request starts before this time.
+      first_throttled, last_throttled: The start and the end of the latest spell of throttling.
+      slow_interval: The seconds between requests at the end of that spell.
       recovery: The seconds in which that interval halves.
     """
 
@@ -73,6 +73,7 @@ class _State:
     recovery: float = _MIN_RECOVERY_SECONDS
 
     def interval(self, now: float, rate: float) -> float:
+        """Returns the seconds between requests: as the rate says, or more after throttling."""
         halvings = max(now - self.paused_until, 0) / self.recovery
         slowed: float = self.slow_interval * 0.5**halvings
         return max(1 / rate if rate else 0, slowed)
@@ -99,7 +100,7 @@ def sharing(pace: Pace) -> Iterator[None]:
         _shared = before
 
 
-def server_of(url: str) -> str:
+def server_name(url: str) -> str:
     return urlsplit(url).netloc.lower()
 
 
@@ -118,17 +119,17 @@ def _report_saved_pause(server: str, seconds_left: float) -> None:
 
 
 def note_given_up(url: str) -> None:
-    """The next request to its server, even by this process, is then the first of a rerun."""
-    _servers_in_use.discard(server_of(url))
+    """Notes that a request gave up, so that the next to its server counts as a rerun's first."""
+    _servers_in_use.discard(server_name(url))
 
 
 def wait_for_turn(url: str) -> float:
-    """Returns once a request may start, with the time."""
+    """Waits until a request to this server may start, and returns that time."""
     rate, has_turn = _rate_in_force(), False
     while True:
-        with _state_of(url) as state:
+        with _locked_state(url) as state:
             now = time.time()
-            _report_saved_pause(server_of(url), state.paused_until - now)
+            _report_saved_pause(server_name(url), state.paused_until - now)
             if now < state.paused_until:
                 # Up to twice as long, so that those who wait do not all come back at once.
                 wait = min(state.paused_until - now, _MAX_SLEEP_SECONDS) * random.uniform(1, 2)
@@ -147,8 +148,11 @@ def wait_for_turn(url: str) -> float:
 
 
 def note_served(url: str, started: float) -> None:
-    """Takes the start of a request that was not throttled. One that was under way tells nothing."""
-    with _state_of(url) as state:
+    """Notes that a request was served, which ends any pause.
+
+    A request that `started` before the latest throttling proves nothing, and is ignored.
+    """
+    with _locked_state(url) as state:
         if state.pause and started >= state.last_throttled:
             now = time.time()
             lasted = now - state.first_throttled
@@ -157,8 +161,8 @@ def note_served(url: str, started: float) -> None:
 
 
 def note_throttled(url: str, started: float, seconds_asked: float | None) -> float:
-    """Takes the start of a request that was throttled. Returns the seconds that all now wait."""
-    with _state_of(url) as state:
+    """Notes that a request was throttled, and returns the seconds that all requests now wait."""
+    with _locked_state(url) as state:
         now = time.time()
         if started >= state.last_throttled:
             if not state.pause:
@@ -175,24 +179,26 @@ def note_throttled(url: str, started: float, seconds_asked: float | None) -> flo
 
 def is_throttling(url: str) -> bool:
     """Whether its server has lately throttled a request, of any run, and served none since."""
-    with _state_of(url) as state:
+    with _locked_state(url) as state:
         return bool(state.pause)
 
 
 @contextlib.contextmanager
-def _state_of(url: str) -> Iterator[_State]:
-    """No other thread or process has it until the block ends."""
-    server = server_of(url)
+def _locked_state(url: str) -> Iterator[_State]:
+    """Yields the state of a URL's server, locked against other threads and processes."""
+    server = server_name(url)
     descriptor = _locked_file(f".pace-{hashlib.sha256(server.encode()).hexdigest()[:16]}")
     if descriptor is None:
         with _unshared_lock:
-            _unshared_states[server] = state = _current(_unshared_states.get(server, _State()))
+            _unshared_states[server] = state = _reset_if_stale(
+                _unshared_states.get(server, _State())
+            )
             yield state
         return
     try:
         saved = os.pread(descriptor, _MAX_STATE_BYTES, 0)
         try:
-            state = _current(_State(**json.loads(saved)))
+            state = _reset_if_stale(_State(**json.loads(saved)))
         except (ValueError, TypeError):
             state = _State()
         yield state
@@ -204,8 +210,8 @@ def _state_of(url: str) -> Iterator[_State]:
         os.close(descriptor)
 
 
-def _current(state: _State) -> _State:
-    """Without throttling that is long past, or times from before the clock was set back."""
+def _reset_if_stale(state: _State) -> _State:
+    """Returns the state, or a new one if its throttling is long past or the clock was set back."""
     now = time.time()
     is_past = state.pause and now > state.paused_until + _FORGOTTEN_AFTER_SECONDS
     is_ahead = max(state.paused_until, state.next_turn) > now + 2 * MAX_WAIT_SECONDS
@@ -213,7 +219,10 @@ def _current(state: _State) -> _State:
 
 
 def _locked_file(name: str) -> int | None:
-    """In the shared folder if its disk has locks, or else in the machine's."""
+    """Locks a state file, and returns its descriptor, or None if no file can be locked.
+
+    The file is in the shared folder if that disk has locks, and otherwise in the machine's.
+    """
     if _shared and _shared.folder:
         with contextlib.suppress(OSError):
             return _lock(f"{_shared.folder}/{name}")

@@ -12,7 +12,7 @@ ReadRange = Callable[[str, int, int], bytes]
 
 
 def open_ranges(entry: Entry, read_range: ReadRange) -> BinaryIO:
-    """A seekable file whose every read is one call of `read_range(path, start, end)`."""
+    """Returns a seekable file whose every read is one call of `read_range(path, start, end)`."""
     return cast(BinaryIO, _RangeFile(entry, read_range))
 
 

@@ -10,7 +10,7 @@ from prep.storage.entry import Entry
 
 @dataclasses.dataclass(frozen=True)
 class ReadOnly:
-    """Refuses all but reads. `uses` completes 'such an address can be only ...'."""
+    """A back end that refuses all but reads. `uses` completes 'such an address can be only ...'."""
 
     open_file: Callable[[Entry], BinaryIO]
     read_range: Callable[[str, int | None, int | None], bytes] | None

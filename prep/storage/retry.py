@@ -32,13 +32,13 @@ class TransientError(Exception):
 
 
 def is_transient(status: int) -> bool:
-    """Of an HTTP status."""
+    """Whether an HTTP status is worth another attempt."""
     is_busy = status in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
     return is_busy or status >= HTTPStatus.INTERNAL_SERVER_ERROR
 
 
 def seconds_asked(retry_after: str) -> float | None:
-    """From the header `Retry-After`, which has a number or a date."""
+    """Returns the seconds to wait by a `Retry-After` header, which has a number or a date."""
     if retry_after.isdecimal():
         return int(retry_after)
     try:
@@ -48,7 +48,7 @@ def seconds_asked(retry_after: str) -> float | None:
 
 
 def from_environment(name: str, default: float) -> float:
-    """The number in an environment variable."""
+    """Returns the non-negative number in an environment variable, or `default` if it is unset."""
     text = os.environ.get(name) or str(default)
     try:
         value = float(text)
@@ -60,12 +60,12 @@ def from_environment(name: str, default: float) -> float:
 
 
 def timeout_seconds() -> float:
-    """How long a request may stall before it counts as a transient error."""
+    """Returns how long a request may stall before that counts as a transient error."""
     return from_environment("PREP_TIMEOUT", _DEFAULT_TIMEOUT_SECONDS)
 
 
 def attempts_if_set() -> float:
-    """`PREP_ATTEMPTS`, or else infinity."""
+    """Returns `PREP_ATTEMPTS`, or infinity if it is not set."""
     is_set = os.environ.get("PREP_ATTEMPTS")
     return from_environment("PREP_ATTEMPTS", _DEFAULT_ATTEMPTS) if is_set else math.inf
 

@@ -28,11 +28,14 @@ _MAX_SINGLE_BYTES = 1 << 30
 _MIN_PART_BYTES = 16 << 20
 _MAX_PARTS = 10_000
 
-_wants_bare_etags: set[str] = set()  # Buckets whose server was seen to.
+_wants_bare_etags: set[str] = set()  # Buckets whose server matched only an ETag without quotes.
 
 
 def _call(operation: str, path: str, body: bytes | str | None = None, **parameters: Any) -> Any:
-    """Without the parameters that are None. `body` is bytes to send, or a local file's path."""
+    """Calls an S3 operation with retries, leaving out the parameters that are None.
+
+    `body` is the bytes to send, or the path of a local file.
+    """
     bucket, key = buckets.split(path)
     named = {"Bucket": bucket, "Prefix" if operation.startswith("list_") else "Key": key}
     named |= {name: value for name, value in parameters.items() if value is not None}
@@ -47,14 +50,14 @@ def _call(operation: str, path: str, body: bytes | str | None = None, **paramete
 
 
 def _call_if_match(operation: str, path: str, etag: Version | None, **parameters: Any) -> Any:
-    """`_call`, on condition that the object has this ETag, if one is given.
+    """Calls `_call` on condition that the object has this ETag, if one is given.
 
     HTTP puts an ETag in quotes. For some releases of Ceph, and for DigitalOcean Spaces, only a bare
     one matches. Either spelling is a true condition, so a refusal of one is tried with the other.
     """
     if not etag:
         return _call(operation, path, **parameters)
-    bucket, bare = buckets.split(path)[0], _bare(etag)
+    bucket, bare = buckets.split(path)[0], _unquote(etag)
     first, second = (bare, f'"{bare}"') if bucket in _wants_bare_etags else (f'"{bare}"', bare)
     try:
         return _call(operation, path, IfMatch=first, **parameters)
@@ -64,7 +67,7 @@ def _call_if_match(operation: str, path: str, etag: Version | None, **parameters
     return answer
 
 
-def _bare(etag: Version) -> str:
+def _unquote(etag: Version) -> str:
     return str(etag).strip('"')
 
 
@@ -72,12 +75,12 @@ def _md5(data: bytes = b"") -> Any:
     return hashlib.md5(data, usedforsecurity=False)
 
 
-def _header(md5: Any) -> str:
+def _md5_header(md5: Any) -> str:
     return base64.b64encode(md5.digest()).decode()
 
 
 class S3(Buckets):
-    """An object's version is its ETag."""
+    """The back end for s3:// paths. An object's version is its ETag."""
 
     def stat(self, path: str) -> Entry | None:
         try:
@@ -115,19 +118,21 @@ class S3(Buckets):
                 return
 
     def get(self, path: str, start: int | None, end: int | None, version: Version | None) -> bytes:
-        wanted = buckets.range_header(start, end)
-        answer = _call_if_match("get_object", path, version, Range=wanted)
-        if version and _bare(answer["ETag"]) != _bare(version):  # Not every server heeds that.
+        byte_range = buckets.range_header(start, end)
+        answer = _call_if_match("get_object", path, version, Range=byte_range)
+        if version and _unquote(answer["ETag"]) != _unquote(
+            version
+        ):  # Not every server heeds that.
             raise FileExistsError(path)
-        if wanted:
+        if byte_range:
             buckets.require_range(path, start, end, answer["Body"], answer.get("ContentRange"))
         is_encoded = answer.get("ContentEncoding") == "gzip"
-        return gzip.decompress(answer["Body"]) if is_encoded and not wanted else answer["Body"]
+        return gzip.decompress(answer["Body"]) if is_encoded and not byte_range else answer["Body"]
 
     def put(self, path: str, data: bytes, version: Version | None) -> None:
         request = {
             "body": data,
-            "ContentMD5": _header(_md5(data)),
+            "ContentMD5": _md5_header(_md5(data)),
             "Metadata": {_CHECKSUM: crc32c_of(data)},
             "IfNoneMatch": "*" if version == ABSENT else None,
         }
@@ -137,7 +142,7 @@ class S3(Buckets):
             stored = self.stat(path) if version else None
             if stored is None or stored.version != version:
                 raise
-            # The condition holds, so this server cannot judge it. That look at the object must do.
+            # The condition holds, so this server cannot check it. The `stat` above must do.
             self.put(path, data, None)
         except FileNotFoundError:
             if version:  # The object that was to be replaced is gone.
@@ -151,7 +156,7 @@ class S3(Buckets):
             self.upload_blocks(ObjectContent(blocks, size, checksum), path)
             return
         with open(local_path, "rb") as file:
-            md5 = _header(hashlib.file_digest(file, _md5))
+            md5 = _md5_header(hashlib.file_digest(file, _md5))
         _call("put_object", path, local_path, ContentMD5=md5, Metadata={_CHECKSUM: checksum})
 
     def upload_blocks(self, content: ObjectContent, path: str) -> None:
@@ -162,9 +167,11 @@ class S3(Buckets):
 
         def send(start: int, end: int, **part: Any) -> str:
             data = next(pieces)
-            return _call("upload_part", path, data, ContentMD5=_header(_md5(data)), **part)["ETag"]
+            return _call("upload_part", path, data, ContentMD5=_md5_header(_md5(data)), **part)[
+                "ETag"
+            ]
 
-        _in_parts(path, content.size, {_CHECKSUM: content.checksum}, send)
+        _upload_in_parts(path, content.size, {_CHECKSUM: content.checksum}, send)
 
     def copy(self, path: str, new_path: str) -> None:
         info = _call("head_object", path)
@@ -177,13 +184,16 @@ class S3(Buckets):
             part |= {"CopySource": source, "CopySourceRange": buckets.range_header(start, end)}
             return _call("upload_part_copy", new_path, **part)["CopyPartResult"]["ETag"]
 
-        _in_parts(new_path, info["ContentLength"], info["Metadata"], send)
+        _upload_in_parts(new_path, info["ContentLength"], info["Metadata"], send)
 
     def delete(self, path: str) -> None:
         _call("delete_object", path)
 
     def discard_unfinished(self, folder: str) -> None:
-        """As far as the user may: it takes two permissions that nothing else needs."""
+        """Aborts the multipart uploads below a folder, if the user may.
+
+        That takes two permissions that nothing else needs.
+        """
         root = f"s3://{buckets.split(folder)[0]}"
         with contextlib.suppress(DataError, FileNotFoundError):
             for upload in _call("list_multipart_uploads", f"{folder}/").get("Uploads", []):
@@ -194,8 +204,13 @@ def _part_bytes(size: int) -> int:
     return max(_MIN_PART_BYTES, math.ceil(size / _MAX_PARTS))
 
 
-def _in_parts(path: str, size: int, metadata: dict[str, str], send: Callable[..., str]) -> None:
-    """`send(start, end, UploadId, PartNumber)` sends each part in turn, and returns its ETag."""
+def _upload_in_parts(
+    path: str, size: int, metadata: dict[str, str], send: Callable[..., str]
+) -> None:
+    """Makes a multipart upload, and aborts it on failure.
+
+    `send(start, end, UploadId, PartNumber)` sends one part, and returns its ETag.
+    """
     upload = _call("create_multipart_upload", path, Metadata=metadata)["UploadId"]
     step, parts = _part_bytes(size), []
     try:

@@ -28,7 +28,11 @@ def _is_set(variable: str) -> bool:
 
 @functools.cache
 def _login(settings: tuple[tuple[str, str], ...], timeout: float, process: int) -> Login:
-    """One for each fork, and for each value of the settings that it reads from the environment."""
+    """Returns the cached `Login` for these settings and this process.
+
+    `settings` and `process` only key the cache: the client reads the environment itself, and each
+    fork needs a client of its own.
+    """
     return Login(functools.partial(_connect, timeout))
 
 
@@ -69,13 +73,13 @@ def _connect(timeout: float, is_patient: bool) -> Connection:
 
 
 def call_once(subject: str, operation: str, **parameters: Any) -> Any:
-    """Calls an operation of S3. A `Body` to send is a file. An answer's has been read.
+    """Calls an S3 operation once. A request's `Body` is a file, and a response's is bytes.
 
     Raises:
       FileNotFoundError: There is no such object or bucket.
       FileExistsError: A precondition failed.
-      TransientError: It is worth another attempt.
-      DataError: It is not.
+      TransientError: The request is worth another attempt.
+      DataError: The request failed for good.
     """
     from fsspec.asyn import sync
 
@@ -83,7 +87,7 @@ def call_once(subject: str, operation: str, **parameters: Any) -> Any:
     timeout = timeout_seconds()
     return _login(settings, timeout, os.getpid()).call(
         lambda client: sync(client.loop, _send, client, operation, parameters, timeout),
-        lambda error, client: _translated(subject, error, bool(client and client.anon)),
+        lambda error, client: _translate_error(subject, error, bool(client and client.anon)),
     )
 
 
@@ -100,8 +104,8 @@ async def _send(client: Any, operation: str, parameters: dict[str, Any], timeout
     return answer
 
 
-def _translated(subject: str, error: Exception, is_anonymous: bool) -> Exception:
-    """S3's own message is left out where it may quote a key."""
+def _translate_error(subject: str, error: Exception, is_anonymous: bool) -> Exception:
+    """Returns our error for the client's. S3's message is left out where it may quote a key."""
     import aiohttp
     from botocore import exceptions
 

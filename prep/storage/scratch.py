@@ -8,6 +8,7 @@ from prep.storage.entry import crc32c_of
 
 
 def damaged(path: str) -> DataError:
+    """Returns the error for a scratch file that is missing or fails its checksum."""
     return DataError(
         f"The scratch file {path} is missing or damaged. Run the same command again to redo it."
     )

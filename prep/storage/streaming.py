@@ -15,7 +15,10 @@ def blocks_of(entry: Entry) -> Iterator[bytes]:
 
 
 def write(path: str, blocks: Blocks) -> ObjectContent:
-    """Returns what it wrote. For a bucket the blocks are read twice, first for their checksum."""
+    """Writes a file from its blocks, and returns its size and checksum.
+
+    For a bucket the blocks are read twice: first for their checksum, and then to upload them.
+    """
     backend, size, checksum = storage.backend_of(path), 0, 0
     if isinstance(backend, Buckets):
         for block in blocks():
@@ -31,7 +34,7 @@ def write(path: str, blocks: Blocks) -> ObjectContent:
 
 
 def copy(source: Entry, checksum: str, path: str) -> None:
-    """As `storage.copy`, for a file whose CRC32C is known."""
+    """Copies a file whose CRC32C is known. Unlike `storage.copy`, it stages no upload on disk."""
     backend = storage.backend_of(path)
     if isinstance(backend, Buckets) and storage.is_remote(source.path):
         blocks = functools.partial(blocks_of, source)

@@ -12,7 +12,7 @@ U = TypeVar("U")
 def ordered_map(
     call: Callable[[T], U], items: Iterable[T], threads: int, ahead: int
 ) -> Iterator[U]:
-    """Results come in the order of `items`, of which it takes at most `ahead` early."""
+    """Yields `call(item)` for each item, in order, with at most `ahead` calls started early."""
     executor = ThreadPoolExecutor(threads)
     started: collections.deque[Future[U]] = collections.deque()
     try:

@@ -33,7 +33,7 @@ class Probe(NamedTuple):
     Attributes:
       entry: Its version is its ETag, or else its date. With neither, it has a checksum.
       head: Its first bytes.
-      content_type: As the server gives it.
+      content_type: The server's `Content-Type`.
       is_encoded: Whether the server says that it compressed them.
       final_name: The last part of its address, after any redirects.
     """
@@ -46,27 +46,33 @@ class Probe(NamedTuple):
 
 
 def probe(url: Url) -> Probe:
-    """It asks by GET, since a signature is often valid for nothing else."""
+    """Returns a file's size, version and first bytes.
+
+    It uses GET and not HEAD, since a signed address is often valid for nothing else.
+    """
     return retrying(url, functools.partial(_probe_once, url))
 
 
 def _probe_once(url: Url) -> Probe:
-    with _failures(url), _request(url, f"bytes=0-{_HEAD_BYTES - 1}") as answer:
-        size, version = _size_of(answer), _version_of(answer)
+    with _translating_errors(url), _request(url, f"bytes=0-{_HEAD_BYTES - 1}") as answer:
+        size, version = _file_size(answer), _file_version(answer)
         if answer.headers.get("Content-Range") == "bytes */0":
-            return _probe_of(answer, Entry(url, 0, None, version, has_ranges=False), b"")
+            return _make_probe(answer, Entry(url, 0, None, version, has_ranges=False), b"")
         if version and size is not None:
             entry = Entry(url, size, None, version, answer.status_code != HTTPStatus.OK)
-            return _probe_of(answer, entry, answer.raw.read(_HEAD_BYTES))
-    with _failures(url), _request(url, None) as answer:  # Nothing else would show a change.
+            return _make_probe(answer, entry, answer.raw.read(_HEAD_BYTES))
+    with (
+        _translating_errors(url),
+        _request(url, None) as answer,
+    ):  # Nothing else would show a change.
         head = answer.raw.read(_HEAD_BYTES)
         size, checksum = len(head), google_crc32c.value(head)
         while block := answer.raw.read(_READ_BYTES):
             size, checksum = size + len(block), google_crc32c.extend(checksum, block)
-        return _probe_of(answer, Entry(url, size, f"{checksum:08x}", has_ranges=False), head)
+        return _make_probe(answer, Entry(url, size, f"{checksum:08x}", has_ranges=False), head)
 
 
-def _probe_of(answer: Any, entry: Entry, head: bytes) -> Probe:
+def _make_probe(answer: Any, entry: Entry, head: bytes) -> Probe:
     return Probe(
         entry,
         head,
@@ -76,23 +82,23 @@ def _probe_of(answer: Any, entry: Entry, head: bytes) -> Probe:
     )
 
 
-def _version_of(answer: Any) -> str:
+def _file_version(answer: Any) -> str:
     return answer.headers.get("ETag") or answer.headers.get("Last-Modified", "")
 
 
-def _size_of(answer: Any) -> int | None:
-    """Of the whole file, if the answer tells."""
+def _file_size(answer: Any) -> int | None:
+    """Returns the size of the whole file, if the response gives it."""
     if answer.status_code == HTTPStatus.OK:
         length = answer.headers.get("Content-Length", "")
         return int(length) if length.isdecimal() else None
-    sent = _CONTENT_RANGE.fullmatch(answer.headers.get("Content-Range", ""))
-    return int(sent[2]) if sent else None
+    content_range = _CONTENT_RANGE.fullmatch(answer.headers.get("Content-Range", ""))
+    return int(content_range[2]) if content_range else None
 
 
-def _request(url: Url, wanted: str | None) -> Any:
-    answer = web_requests.get(url, wanted)
+def _request(url: Url, byte_range: str | None) -> Any:
+    answer = web_requests.get(url, byte_range)
     try:
-        _require_success(url, answer, is_range=bool(wanted))
+        _require_success(url, answer, is_range=bool(byte_range))
     except BaseException:
         answer.close()
         raise
@@ -120,8 +126,11 @@ def _require_success(url: Url, answer: Any, is_range: bool) -> None:
 
 
 @contextlib.contextmanager
-def _failures(url: Url) -> Iterator[None]:
-    """The client's own messages quote the whole address, so only their root causes are shown."""
+def _translating_errors(url: Url) -> Iterator[None]:
+    """Turns the HTTP client's errors into ours.
+
+    The client's messages quote the whole address, so only their root causes are shown.
+    """
     import ssl
 
     import requests
@@ -145,12 +154,12 @@ def _failures(url: Url) -> Iterator[None]:
 
 
 def open_file(entry: Entry) -> BinaryIO:
-    web_requests.remember_served(cast(Url, entry.path))  # When it was probed.
+    web_requests.remember_served(cast(Url, entry.path))  # It was served when it was probed.
     return cast(BinaryIO, _WebFile(entry))
 
 
 class _WebFile(RemoteFile):
-    """One connection serves all reads that follow each other.
+    """A seekable file on a web server. Consecutive reads share one connection.
 
     If the server has no ranges and the reader goes back, as for Parquet or zip, the file is copied
     to a nameless temporary one.
@@ -160,14 +169,14 @@ class _WebFile(RemoteFile):
         super().__init__(entry)
         self._url = cast(Url, entry.path)
         self._answer: Any = None
-        self._answer_position = 0  # Of its next byte in the file.
+        self._answer_position = 0  # The offset in the file of the response's next byte.
         self._checksum = self._checksummed_bytes = 0
         self._copy: IO[bytes] | None = None
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         position = super().seek(offset, whence)
         if position < self._answer_position and not self._entry.has_ranges:
-            self._copy = self._copy or self._copied()
+            self._copy = self._copy or self._download_copy()
         return position
 
     def read(self, size: int | None = -1) -> bytes:
@@ -185,20 +194,20 @@ class _WebFile(RemoteFile):
         return b"".join(parts)
 
     def close(self) -> None:
-        self._hang_up()
+        self._disconnect()
         if self._copy:
             self._copy.close()
         super().close()
 
-    def _copied(self) -> IO[bytes]:
-        self._hang_up()
+    def _download_copy(self) -> IO[bytes]:
+        self._disconnect()
         copy = tempfile.TemporaryFile()  # noqa: SIM115
         with _WebFile(self._entry) as source:
             shutil.copyfileobj(source, copy, _READ_BYTES)
         copy.flush()
         return copy
 
-    def _hang_up(self) -> None:
+    def _disconnect(self) -> None:
         if self._answer is not None:
             self._answer.close()
             self._answer = None
@@ -206,33 +215,33 @@ class _WebFile(RemoteFile):
     def _read_some(self, size: int) -> bytes:
         ahead = self._position - self._answer_position
         if ahead < 0 or (ahead > _MAX_SKIPPED_BYTES and self._entry.has_ranges):
-            self._hang_up()
+            self._disconnect()
         try:
-            with _failures(self._url):
+            with _translating_errors(self._url):
                 if self._answer is None:
                     self._connect()
                 while self._answer_position < self._position:
                     self._receive(min(self._position - self._answer_position, _READ_BYTES))
                 return self._receive(size)
         except TransientError:
-            self._hang_up()
+            self._disconnect()
             raise
 
     def _connect(self) -> None:
         entry = self._entry
         self._answer = _request(self._url, f"bytes={self._position}-" if entry.has_ranges else None)
-        sent = _CONTENT_RANGE.fullmatch(self._answer.headers.get("Content-Range", ""))
-        self._answer_position = int(sent[1]) if sent else 0
-        size = _size_of(self._answer)
-        is_same = entry.checksum or _version_of(self._answer) == entry.version
+        content_range = _CONTENT_RANGE.fullmatch(self._answer.headers.get("Content-Range", ""))
+        self._answer_position = int(content_range[1]) if content_range else 0
+        size = _file_size(self._answer)
+        is_same = entry.checksum or _file_version(self._answer) == entry.version
         if not is_same or size not in (None, entry.size):
             raise changed_meanwhile(self._url)
         is_part = self._answer.status_code != HTTPStatus.OK
-        if is_part != bool(sent) or self._answer_position > self._position:
+        if is_part != bool(content_range) or self._answer_position > self._position:
             raise TransientError("the answer is not the range that was asked for")
 
     def _receive(self, size: int) -> bytes:
-        """What has come, be that less than `size`, so that no broken connection loses any."""
+        """Returns up to `size` bytes as soon as any arrive, so that a disconnect loses none."""
         data: bytes = self._answer.raw.read1(size)
         if not data:
             raise TransientError("the answer ended too soon")
@@ -247,5 +256,5 @@ class _WebFile(RemoteFile):
         return data
 
     def _has_changed(self) -> bool:
-        """Once all has been read of a file that has no version."""
+        """Whether a file that has no version differs from its probe. Call it once all is read."""
         return self._entry.checksum != f"{self._checksum:08x}" or bool(self._answer.raw.read(1))

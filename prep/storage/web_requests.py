@@ -1,4 +1,4 @@
-"""One request to a web server: in its turn, and again for as long as the server throttles it.
+"""Sends one request to a web server: paced, and repeated for as long as it is throttled.
 
 Status 403 may mean "never" or "not so often". It is taken for throttling only from a server that
 has served us, and only while that server also refuses what it served before.
@@ -27,7 +27,7 @@ _EXPLANATION_BYTES = 4096
 _ROUNDS_TO_PROVE_A_REFUSAL = 7
 _SECONDS_BETWEEN_TRIES = 0.3
 
-_of_thread = threading.local()
+_thread_state = threading.local()
 _last_served: dict[str, list[Url]] = {}  # By server: two addresses, so that one is always another.
 
 
@@ -41,13 +41,13 @@ class _Reply(NamedTuple):
 
 def remember_served(url: Url) -> None:
     """Notes an address that its server has served, to this process or another of the build."""
-    server = pacing.server_of(url)
+    server = pacing.server_name(url)
     others = [other for other in _last_served.get(server, ()) if other != url]
     _last_served[server] = [url, *others[:1]]
 
 
 def get(url: Url, byte_range: str | None) -> Any:
-    """The first answer that is no throttling, with its body unread. It may be an error.
+    """Returns the first response that is not throttled, with its body unread. It may be an error.
 
     Raises:
       DataError: The throttling outlasted our patience, or `PREP_ATTEMPTS`.
@@ -75,29 +75,34 @@ def get(url: Url, byte_range: str | None) -> Any:
                 "%s: the server is throttling (HTTP %d). Waiting %.0f s.",
                 *(url, answer.status_code, max(pause, wait)),
             )
-        time.sleep(wait)  # Its own, in case the server refuses only this request.
+        time.sleep(
+            wait
+        )  # This request's own backoff, in case the server refuses only this request.
         wait = min(2 * wait, pacing.MAX_PAUSE_SECONDS)
 
 
 def _attempt(url: Url, byte_range: str | None) -> _Reply:
-    """Asks once, or after status 403, as often as it takes to tell what that means."""
+    """Sends the request. After status 403, it sends more to tell throttling from a refusal."""
     reply = _send(url, byte_range)
     answer = reply.answer
     if answer.status_code != HTTPStatus.FORBIDDEN:
         return reply
     if url.query and _BAD_SIGNATURE.search(answer.raw.read(_EXPLANATION_BYTES)):
         return reply
-    served = _last_served.get(pacing.server_of(url))
+    served = _last_served.get(pacing.server_name(url))
     if not served:  # An earlier run may have been throttled, though with another password.
         return reply._replace(is_throttled=not url.has_secret and pacing.is_throttling(url))
     other = next((other for other in served if other != url), None)
     if other is None or seconds_asked(answer.headers.get("Retry-After", "")):
         return reply._replace(is_throttled=True)
-    return _compared_with(other, reply, url, byte_range)
+    return _confirm_refusal(other, reply, url, byte_range)
 
 
-def _compared_with(other: Url, refused: _Reply, url: Url, byte_range: str | None) -> _Reply:
-    """A refusal is final if the server keeps to it, while it keeps serving the other address."""
+def _confirm_refusal(other: Url, refused: _Reply, url: Url, byte_range: str | None) -> _Reply:
+    """Tells a refusal from throttling, by also asking for an address that was served before.
+
+    A refusal is final if the server keeps to it, while it keeps serving the `other` address.
+    """
     reply = refused
     for _ in range(_ROUNDS_TO_PROVE_A_REFUSAL):
         control = _send(other, "bytes=0-0")
@@ -117,10 +122,10 @@ def _compared_with(other: Url, refused: _Reply, url: Url, byte_range: str | None
 def _send(url: Url, byte_range: str | None) -> _Reply:
     import requests
 
-    if getattr(_of_thread, "process", None) != os.getpid():
-        _of_thread.process, _of_thread.session = os.getpid(), requests.Session()
+    if getattr(_thread_state, "process", None) != os.getpid():
+        _thread_state.process, _thread_state.session = os.getpid(), requests.Session()
     started = pacing.wait_for_turn(url)
-    answer = _of_thread.session.get(
+    answer = _thread_state.session.get(
         url.full,
         headers={"Accept-Encoding": "identity", "User-Agent": "pretrain-prep", "Range": byte_range},
         stream=True,

@@ -40,8 +40,8 @@ def test_a_wrong_number_of_attempts_is_named(bucket, monkeypatch, value):
 def test_a_listing_has_every_page(bucket):
     paths = [bucket.put(f"in/{number}.txt", b"x") for number in range(5)]
     bucket.page_size = 2
-    for found in (storage.walk("gs://bucket/in"), storage.glob("gs://bucket/in/*.txt")):
-        assert sorted(entry.path for entry in found) == paths
+    for listing in (storage.walk("gs://bucket/in"), storage.glob("gs://bucket/in/*.txt")):
+        assert sorted(entry.path for entry in listing) == paths
     assert len(bucket.requests("pageToken")) == 4
 
 

@@ -68,7 +68,7 @@ def test_a_request_that_stalls_is_given_up(hub, monkeypatch):
 
 def test_a_file_is_resolved_once_and_again_when_its_address_expires(hub):
     documents = text.documents(400)
-    address = hub.add("org/a", {"a.parquet": parquet([{"text": own} for own in documents])})
+    address = hub.add("org/a", {"a.parquet": parquet([{"text": row} for row in documents])})
     for resolutions in (1, 2):
         assert read_documents(address, unit_bytes=20_000)[0] == documents
         assert len(hub.requests("resolve.*parquet")) == resolutions
@@ -116,7 +116,7 @@ def test_a_folder_keeps_its_splits(build, hub, folder):
 
 def test_the_hubs_conversion_has_configs_and_may_be_partial(build, hub, caplog):
     folders = ["en/partial-train", "en/test", "de/train-part0", "de/train-part1"]
-    files = {f"{own}/0000.parquet": parquet([{"text": f"In {own}."}]) for own in folders}
+    files = {f"{name}/0000.parquet": parquet([{"text": f"In {name}."}]) for name in folders}
     address = f"{hub.add('org/a', files)}@refs/convert/parquet"
     with pytest.raises(prep.UsageError, match="several configs"):
         build([address], format="text")
@@ -163,7 +163,7 @@ def test_each_small_file_is_in_a_vocabularys_sample(build, hub, monkeypatch):
     monkeypatch.setattr(
         training, "train", lambda lines, *rest: seen.extend(lines) or train(lines, *rest)
     )
-    files = {f"{n}.txt": "\n".join(f"{n} {own}" for own in text.documents(150)) for n in range(3)}
+    files = {f"{n}.txt": "\n".join(f"{n} {line}" for line in text.documents(150)) for n in range(3)}
     build([hub.add("org/a", files)], format="tokens", tokenizer=None)
     for number in "012":
         size = sum(len(line) for line in seen if line.startswith(number))

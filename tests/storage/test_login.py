@@ -64,10 +64,10 @@ def test_cloud_storage_looks_again_too(bucket, monkeypatch):
     from google.auth.exceptions import DefaultCredentialsError
     from google.oauth2.credentials import Credentials
 
-    found = iter([None, None, Credentials("token")])
+    lookups = iter([None, None, Credentials("token")])
 
     def look_up(**_):
-        if credentials := next(found):
+        if credentials := next(lookups):
             return credentials, "project"
         raise DefaultCredentialsError
 

@@ -88,7 +88,7 @@ def test_a_rerun_says_once_why_it_waits(site, files, monkeypatch, caplog, was_ki
     for url in files:
         web.probe(url)
     (message,) = caplog.messages
-    assert message.startswith(pacing.server_of(site.url)) and "3000 s" in message
+    assert message.startswith(pacing.server_name(site.url)) and "3000 s" in message
 
 
 @pytest.mark.parametrize(("rate", "halved"), [(100, 50), (20, 10), (10, 5), (0.5, 0.25), (0, 10)])

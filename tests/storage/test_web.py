@@ -15,7 +15,7 @@ from tests.support.files import jsonl, parquet, write, zipped
 from tests.support.reading import read_documents
 
 DOCUMENTS = text.documents(400)
-ROWS = [{"text": one} for one in DOCUMENTS]
+ROWS = [{"text": document} for document in DOCUMENTS]
 FILES = {
     "a.jsonl.gz": gzip.compress(jsonl(ROWS)),
     "a.txt": "\n\n".join(DOCUMENTS).encode(),
@@ -143,7 +143,8 @@ def test_a_password_or_a_signature_is_never_stored_or_shown(site, tmp_path):
     stored = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     stored += [gzip.decompress(data) for data in stored if data.startswith(b"\x1f\x8b")]
     assert not any(
-        secret in repr([[(one.stdout, one.stderr) for one in shown], stored]) for secret in SECRETS
+        secret in repr([[(result.stdout, result.stderr) for result in shown], stored])
+        for secret in SECRETS
     )
 
 
@@ -239,11 +240,11 @@ def test_two_files_of_one_name_size_and_date_are_two(site, tmp_path, names):
         out = tmp_path / word.decode()
         options = {"format": "documents", "file_format": "jsonl", "cache_dir": tmp_path / "cache"}
         prep.build(prep.Config(inputs=site.put(name, word), out=out, workers=1, **options))
-        assert word in b"".join(one.read_bytes() for one in out.glob("*-of-*"))
+        assert word in b"".join(shard.read_bytes() for shard in out.glob("*-of-*"))
 
 
 @pytest.mark.parametrize("arguments", [["{}"], ["build", "--inputs={}"]])
 def test_nor_does_a_slip_on_the_command_line(arguments):
     address = "http://me:hunter2@127.0.0.1:9/a.txt?sig=s1gnature"
-    message = run(*(one.format(address) for one in arguments), status=2).stderr
+    message = run(*(argument.format(address) for argument in arguments), status=2).stderr
     assert "a.txt" in message and not any(secret in message for secret in SECRETS)
