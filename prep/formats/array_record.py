@@ -54,22 +54,22 @@ def _write_with_library(local_path: str, records: Iterable[bytes]) -> None:
 
 @contextlib.contextmanager
 def _write_failures() -> Iterator[None]:
-    """The library gives the system's error only as words."""
+    """Turns the library's errors, which name the system's error only in words, into `OSError`."""
     try:
         yield
     except RuntimeError as error:
         codes = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
-        code = next((own for own in codes if os.strerror(own) in str(error)), errno.EIO)
+        code = next((number for number in codes if os.strerror(number) in str(error)), errno.EIO)
         raise OSError(code, os.strerror(code)) from error
 
 
-def in_file(offset: int) -> int:
-    """Where this byte of the stream is."""
+def file_position(offset: int) -> int:
+    """Returns the position in the file of an offset in the stream of chunks."""
     return offset + _BLOCK_HEADER_BYTES * (offset // _BLOCK_DATA_BYTES + 1)
 
 
 def without_block_headers(data: bytes, start: int) -> bytes:
-    """The stream's part of these bytes of the file, which begin at `start` and outside a header."""
+    """Removes the block headers from bytes read at `start`, which is outside any header."""
     first_end = _BLOCK_BYTES - start % _BLOCK_BYTES
     if len(data) <= first_end:
         return data
@@ -79,20 +79,20 @@ def without_block_headers(data: bytes, start: int) -> bytes:
 
 
 def _chunk_prefix(size: int) -> bytes:
-    """What a chunk's data has before its record: no compression, and a list of one size."""
+    """Returns what precedes the record in a chunk: no compression, and a list of one size."""
     sizes = varints.encode_one(size)
     return bytes([0, len(sizes)]) + sizes
 
 
-def located(file: IO[bytes], count: int) -> Iterator[tuple[int, bytes]]:
-    """The first so many records of a buffered file, each after its offset. No hash is checked."""
+def read_records(file: IO[bytes], count: int) -> Iterator[tuple[int, bytes]]:
+    """Yields (offset, record) for the first `count` records of a buffered file. Checks no hash."""
     offset = _CHUNK_HEADER.size  # The file opens with an empty chunk.
-    file.read(in_file(offset))
+    file.read(file_position(offset))
 
     def take(size: int) -> bytes:
         nonlocal offset
-        start, offset = in_file(offset), offset + size
-        return without_block_headers(file.read(in_file(offset) - start), start)
+        start, offset = file_position(offset), offset + size
+        return without_block_headers(file.read(file_position(offset) - start), start)
 
     for index in range(count):
         header = take(_CHUNK_HEADER.size).ljust(_CHUNK_HEADER.size)
@@ -107,33 +107,37 @@ def located(file: IO[bytes], count: int) -> Iterator[tuple[int, bytes]]:
 
 
 class _Reader(ExampleReader):
-    def _located(self, file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-        return located(file, self._shard.records)
+    def _records_with_offsets(self, file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+        return read_records(file, self._shard.records)
 
     def _read(self, start: int, end: int) -> bytes:
-        start, end = in_file(start), in_file(end)
+        start, end = file_position(start), file_position(end)
         return without_block_headers(storage.read(self._path, start, end), start)
 
 
 class ArrayRecordShards(ShardFormat):
+    """The file format `array_record`."""
+
     reader = _Reader
 
     def write(
         self, path: str, batches: Iterable[list[bytes]], record_format: RecordFormat
     ) -> WrittenFile:
-        """The library does the writing, so the file is read back to find and check its records."""
+        """Writes a shard through the library, then reads it back to index and check its records."""
         checksums: list[int] = []
 
-        def noted(records: list[bytes]) -> list[bytes]:
+        def note_checksums(records: list[bytes]) -> list[bytes]:
             checksums.extend(map(google_crc32c.value, records))
             return records
 
         with storage.staging(path) as local_path:
-            _write_with_library(local_path, itertools.chain.from_iterable(map(noted, batches)))
+            _write_with_library(
+                local_path, itertools.chain.from_iterable(map(note_checksums, batches))
+            )
             with open(local_path, "rb") as file:
                 index = record_index.entries(())
                 with contextlib.suppress(DamagedRecord):
-                    index = record_index.entries(located(file, len(checksums)))
+                    index = record_index.entries(read_records(file, len(checksums)))
                 size = file.tell() + len(file.read())
             if index["checksum"].tolist() != checksums:
                 raise DataError(
@@ -141,7 +145,7 @@ class ArrayRecordShards(ShardFormat):
                     "this comes back, this release of array_record writes another layout."
                 )
             checksum = crc32c(local_path)
-        return WrittenFile(size, checksum, record_index.sealed([index], checksum))
+        return WrittenFile(size, checksum, record_index.to_bytes([index], checksum))
 
 
 OUTPUT = ArrayRecordShards()

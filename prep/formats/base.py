@@ -1,4 +1,4 @@
-"""What a file format is: how a shard of it is written, and how it is read.
+"""The interfaces of a file format: `ShardFormat` writes a shard, and `ShardReader` reads one.
 
 A reader keeps no file open between two reads, and holds no lock, so threads and forks are safe.
 """
@@ -20,15 +20,14 @@ from prep.formats.record_formats import Feature, RecordFormat
 from prep.formats.shard import DamagedRecord, Shard, damaged, replaced
 from prep.storage.entry import Entry
 
-RecordColumns = dict[
-    str, Any
-]  # A column for each feature: an array, or a list of bytes for a string.
-DocumentCells = Mapping[str, Texts | list[Any]]  # Some documents: the values of every column.
+# A batch of records, with a column for each feature: an array, or a list of bytes for a string.
+RecordColumns = dict[str, Any]
+DocumentCells = Mapping[str, Texts | list[Any]]  # A batch of documents, by column.
 AddRows = Callable[[DocumentCells], None]
 
 
 class WrittenFile(NamedTuple):
-    """A file's bytes, its checksum, and its index if it needs one."""
+    """The size and checksum of a shard that was written, and its index if it needs one."""
 
     size: int
     crc32c: str
@@ -36,9 +35,9 @@ class WrittenFile(NamedTuple):
 
 
 class Checksummed:
-    """A file that sums up what is written to it."""
+    """A writable file that keeps the size and the CRC32C of what is written to it."""
 
-    closed = False  # Arrow asks.
+    closed = False  # Arrow reads this attribute.
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
@@ -57,11 +56,14 @@ class Checksummed:
 
 @contextlib.contextmanager
 def checksummed(path: str) -> Iterator[Checksummed]:
+    """Yields a `Checksummed` file, which becomes `path` if the block ends without an error."""
     with storage.writing(path) as file:
         yield Checksummed(file)
 
 
 def concatenate(batches: Sequence[RecordColumns]) -> RecordColumns:
+    """Joins batches of records into one."""
+
     def column(parts: list[Any]) -> Any:
         return (
             list(itertools.chain(*parts)) if isinstance(parts[0], list) else np.concatenate(parts)
@@ -71,13 +73,15 @@ def concatenate(batches: Sequence[RecordColumns]) -> RecordColumns:
 
 
 class ShardReader(abc.ABC):
-    """Each method raises a `DataError` that names the shard, and the record if it can.
+    """Reads the records of one shard, in order or at random.
+
+    Each method raises a `DataError` that names the shard, and the record if it can.
 
     Args:
       entry: The shard's file, as it was when the dataset was opened.
-      shard: As the manifest lists it.
-      features: Of its records.
-      index_path: None if it has no index.
+      shard: The shard, as the manifest lists it.
+      features: The features of its records.
+      index_path: The path of its index; None if it has none.
     """
 
     def __init__(
@@ -91,18 +95,19 @@ class ShardReader(abc.ABC):
 
     @abc.abstractmethod
     def batches(self, batch_size: int, skipped: int) -> Iterator[RecordColumns]:
-        """Streams the records after so many, at most `batch_size` at a time."""
+        """Yields the records after the first `skipped`, at most `batch_size` at a time."""
 
     @abc.abstractmethod
     def fetch(self, start: int, end: int) -> list[Any]:
-        """These records, of which there is at least one, in parts for `decode`."""
+        """Reads the records [start, end), at least one, and returns them in parts for `decode`."""
 
     @abc.abstractmethod
     def decode(self, parts: list[Any]) -> RecordColumns:
-        """Parts may be from any shards of the dataset. It costs less for many at once."""
+        """Decodes fetched parts, from any shards of the dataset. Many at once cost less."""
 
     @contextlib.contextmanager
     def _faults(self) -> Iterator[None]:
+        """Turns a missing file or a damaged record into a `DataError` that names the shard."""
         try:
             yield
         except FileNotFoundError:
@@ -111,7 +116,7 @@ class ShardReader(abc.ABC):
             raise damaged(f"{self._path}: {error}") from None
 
     def _entry(self) -> Entry:
-        """The file, if it is still the shard. One that was touched since is read to find out."""
+        """Returns the shard's entry. If the file was touched, its checksum must still match."""
         entry = storage.stat(self._path)
         if entry is None:
             raise damaged(f"{self._path} is missing")
@@ -122,7 +127,7 @@ class ShardReader(abc.ABC):
 
     @contextlib.contextmanager
     def _opened(self) -> Iterator[IO[bytes]]:
-        """What is read from this file is the shard's, even if that is replaced meanwhile."""
+        """Opens the shard. Reads give its bytes even if the file is replaced meanwhile."""
         is_remote = storage.is_remote(self._path)  # There, each read names the generation.
         with self._faults(), storage.open_file(self._checked_entry) as file:
             if not is_remote:
@@ -136,14 +141,18 @@ class ShardFormat:
     reader: type[ShardReader]
 
     def encode(self, columns: Mapping[str, Any], record_format: RecordFormat) -> Any:
-        """A batch as `write` takes it, from one as `example_writer` does. Threads may share it."""
+        """Converts a batch of columns into what `write` takes. Threads may call it at once.
+
+        The columns are as `example_writer.serialise` takes them.
+        """
         return example_writer.serialise(columns, record_format.features)
 
     def write(self, path: str, batches: Iterable[Any], record_format: RecordFormat) -> WrittenFile:
-        """The file appears only once it is whole."""
+        """Writes encoded batches of rows as a shard. The file appears only once it is whole."""
         raise NotImplementedError
 
     def write_documents(
         self, file: Checksummed, columns: Columns
     ) -> contextlib.AbstractContextManager[AddRows]:
+        """Returns a context that yields a function, which appends documents to `file`."""
         raise NotImplementedError

@@ -43,26 +43,26 @@ def type_of_column(values: list[Any]) -> Type:
         values = [min(values), max(values)]
     elif classes <= _BY_CLASS.keys():
         values = list(dict(zip(map(type, values), values, strict=True)).values())  # One of each.
-    found: Type = NULL
+    column_type: Type = NULL
     for value in values:
-        if (kind := _type_of(value, _MAX_DEPTH)) != found:
-            found = _common(found, kind)
-    return found
+        if (kind := _type_of(value, _MAX_DEPTH)) != column_type:
+            column_type = _widen(column_type, kind)
+    return column_type
 
 
 def common_type(first: Columns, second: Columns) -> Columns:
-    """Raises `DataError` past the limit on columns."""
-    found = _fields_in_common(first, second)
-    if len(found) > _MAX_COLUMNS:
+    """Returns columns that hold the values of both. Raises `DataError` if there are too many."""
+    columns = _merge_fields(first, second)
+    if len(columns) > _MAX_COLUMNS:
         raise DataError(
             f"The records have more field names than the limit of {_MAX_COLUMNS:,} columns. Put "
             "those that vary within one field."
         )
-    return found
+    return columns
 
 
 def stored_type(kind: Type) -> Type:
-    """As Arrow names it. A column in which any part needs JSON is JSON as a whole."""
+    """Returns a type as Arrow names it. If any part needs JSON, the whole column is a string."""
     if needs_json(kind):
         return STRING
     if isinstance(kind, list):
@@ -86,7 +86,7 @@ def _as_text(value: Any) -> str:
 
 
 def with_json_decoded(row: Any, names: Iterable[str]) -> Any:
-    """A stored row with the values that these columns of JSON text stand for."""
+    """Returns a copy of a stored row, with the JSON text in the named columns decoded."""
     decoded = dict(row)
     for name in names:
         with contextlib.suppress(KeyError, TypeError, ValueError):  # Null, or a huge number.
@@ -112,7 +112,7 @@ def _type_of(value: Any, depth: int) -> Type:
     if isinstance(value, list) and depth:
         kind: Type = NULL
         for item in value:
-            kind = _common(kind, _type_of(item, depth - 1))
+            kind = _widen(kind, _type_of(item, depth - 1))
         return [kind]
     is_record = isinstance(value, dict) and len(value) <= _MAX_KEYS
     if is_record and depth and all(_type_of(name, 0) == STRING for name in value):
@@ -120,13 +120,14 @@ def _type_of(value: Any, depth: int) -> Type:
     return _BY_CLASS.get(type(value), JSON)
 
 
-def _common(first: Type, second: Type) -> Type:
+def _widen(first: Type, second: Type) -> Type:
+    """Returns the narrowest type that holds the values of both types."""
     if first == second or NULL in (first, second):
         return second if first == NULL else first
     if isinstance(first, list) and isinstance(second, list):
-        return [_common(first[0], second[0])]
+        return [_widen(first[0], second[0])]
     if isinstance(first, dict) and isinstance(second, dict):
-        fields = _fields_in_common(first, second)
+        fields = _merge_fields(first, second)
         return fields if len(fields) <= _MAX_KEYS else JSON
     for wider in (_INTEGER, _FLOAT):
         if (first, second) in ((_SMALL_INTEGER, wider), (wider, _SMALL_INTEGER)):
@@ -134,5 +135,5 @@ def _common(first: Type, second: Type) -> Type:
     return JSON
 
 
-def _fields_in_common(first: Columns, second: Columns) -> Columns:
-    return {name: _common(first.get(name, NULL), second.get(name, NULL)) for name in first | second}
+def _merge_fields(first: Columns, second: Columns) -> Columns:
+    return {name: _widen(first.get(name, NULL), second.get(name, NULL)) for name in first | second}

@@ -1,4 +1,4 @@
-"""Finds a file format. Each is a module of its name here, and a line in `names.FILE_FORMATS`."""
+"""Finds a file format by name. Each has a module here, and a line in `names.FILE_FORMATS`."""
 
 import importlib
 

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from prep.corpus.texts import Texts
-from prep.formats import column_types as document_columns
+from prep.formats import column_types
 from prep.formats.base import (
     AddRows,
     Checksummed,
@@ -48,12 +48,12 @@ class _Reader(ShardReader):
 
 
 def _values(cells: Texts | list[Any], kind: Type) -> list[Any]:
-    return (
-        cells.strings if isinstance(cells, Texts) else document_columns.stored_values(cells, kind)
-    )
+    return cells.strings if isinstance(cells, Texts) else column_types.stored_values(cells, kind)
 
 
 class JsonLinesShards(ShardFormat):
+    """The file format `jsonl`."""
+
     reader = _Reader
 
     @contextlib.contextmanager

@@ -31,7 +31,7 @@ _ONE_FILE = "{SPLIT}.bin"
 
 
 class FileFormat(NamedTuple):
-    """How its shards are named, what they can hold, and whether each has an index beside it."""
+    """How a format's shards are named, what they can hold, and whether each has an index file."""
 
     template: str
     holds_rows: bool = False
@@ -63,7 +63,7 @@ _SHARD = re.compile(
         if not kind.is_flat
     )
 )
-# Many a file of the user's is named so too. Only a manifest tells that one is ours.
+# A user's files may have such names too. Only a manifest tells that one is ours.
 _FLAT, _MEGATRON_INDEX = re.compile(r"\w+\.bin"), re.compile(r"\w+\.idx")
 _DROPPED = re.compile(rf"dropped\.{_PLACE}\.pq")
 _TRACE = re.compile(rf"\w+\.trace-{_PLACE}")
@@ -72,7 +72,7 @@ _MIN_DIGITS = 5
 
 
 def shard_name(split: str, index: int, count: int, file_format: str = TFRECORD) -> str:
-    """('train', 2, 4) -> 'train.tfrecord-00002-of-00004'."""
+    """Returns a shard's file name: ('train', 2, 4) -> 'train.tfrecord-00002-of-00004'."""
     template = FILE_FORMATS[file_format].template
     return template.format(SPLIT=split, FILEFORMAT=file_format, SHARD_X_OF_Y=_place(index, count))
 
@@ -83,7 +83,10 @@ def _place(index: int, count: int) -> str:
 
 
 def dropped_name(index: int, count: int) -> str:
-    """Not .parquet, or a glob for the documents that were kept would find these too."""
+    """Returns the name of a file of dropped documents: (2, 4) -> 'dropped.00002-of-00004.pq'.
+
+    It does not end in .parquet, or a glob for the documents that were kept would find it too.
+    """
     return f"dropped.{_place(index, count)}.pq"
 
 
@@ -92,29 +95,31 @@ def is_dropped(name: str) -> bool:
 
 
 def shard_glob(split: str, file_format: str) -> str:
+    """Returns a glob for a split's shards: ('train', 'parquet') -> 'train.*-of-*.parquet'."""
     template = FILE_FORMATS[file_format].template
     return template.format(SPLIT=split, FILEFORMAT=file_format, SHARD_X_OF_Y="*-of-*")
 
 
 def split_and_place(shard: str) -> tuple[str, str]:
-    """'train.tfrecord-00002-of-00004' -> ('train', '00002-of-00004')."""
+    """Splits a shard's name: 'train.tfrecord-00002-of-00004' -> ('train', '00002-of-00004')."""
     split, _, rest = shard.partition(".")
     return split, "".join(re.findall(_PLACE, rest)) or _place(0, 1)
 
 
 def trace_name(shard: str) -> str:
-    """'train.tfrecord-00002-of-00004' -> 'train.trace-00002-of-00004'."""
+    """Returns the name of a shard's trace, such as 'train.trace-00002-of-00004'."""
     return ".trace-".join(split_and_place(shard))
 
 
 def index_name(shard: str) -> str:
+    """Returns the name of a shard's index, such as 'train.index-00002-of-00004' or 'train.idx'."""
     if _FLAT.fullmatch(shard):
         return f"{shard.removesuffix('.bin')}.idx"
     return ".index-".join(split_and_place(shard))
 
 
 def beside(shard: str, file_format: str) -> list[str]:
-    """The files that are written with a shard."""
+    """Returns the names of the files that are written with a shard: its trace, and any index."""
     return [
         trace_name(shard),
         *([index_name(shard)] if FILE_FORMATS[file_format].has_index else []),
@@ -122,6 +127,7 @@ def beside(shard: str, file_format: str) -> list[str]:
 
 
 def is_extra(name: str) -> bool:
+    """Whether the name is that of an index, or of a file for another library."""
     return name in COMPANIONS or bool(_INDEX.fullmatch(name) or _MEGATRON_INDEX.fullmatch(name))
 
 
@@ -130,7 +136,7 @@ def is_trace(name: str) -> bool:
 
 
 def borrowed_mark(vocabulary: str) -> str:
-    """An empty file that says: the manifest lists this vocabulary, but the user put it there."""
+    """Returns the name of the empty file that marks a listed vocabulary as the user's file."""
     return f".{vocabulary}.prep-borrowed"
 
 
@@ -143,11 +149,14 @@ def is_shard_or_flat(name: str) -> bool:
 
 
 def globbed_split(name: str) -> str | None:
-    """The split that a trainer would read this file for: BigBird globs `SPLIT.tfrecord*`."""
+    """Returns the split that a trainer would read this file for, if any.
+
+    BigBird globs `SPLIT.tfrecord*`, which matches more than our shards.
+    """
     if is_shard(name):
         return split_and_place(name)[0]
-    split, found, _ = name.partition(".tfrecord")
-    return split if found else None
+    split, separator, _ = name.partition(".tfrecord")
+    return split if separator else None
 
 
 def is_dataset_file(name: str) -> bool:

@@ -29,10 +29,12 @@ def _read(path: str) -> bytes:
 
 
 def listed_in_manifest(folder: str) -> set[str]:
-    """The manifest need not be valid, but it must be one of ours."""
+    """Returns the names that a folder's manifest lists. It must be ours, but need not be valid."""
     try:
         saved = json.loads(_read(f"{folder}/{names.MANIFEST}"))
-        shards = [shard["name"] for own in saved["splits"].values() for shard in own]
+        shards = [
+            shard["name"] for split_shards in saved["splits"].values() for shard in split_shards
+        ]
         others = [file["name"] for kind in ("traces", "extras") for file in saved.get(kind, ())]
         vocabulary = [saved["tokenizer"]["file"]] if saved["tokenizer"] else []
         listed = [*shards, *others, *vocabulary, *names.METADATA]
@@ -42,7 +44,10 @@ def listed_in_manifest(folder: str) -> set[str]:
 
 
 def listed_in_lock(folder: str) -> set[str]:
-    """Each line of a lock is a JSON object, unless a kill cut it short."""
+    """Returns the names that a folder's lock lists.
+
+    Each line of a lock is a JSON object, unless a kill cut it short.
+    """
     listed: set[str] = set()
     for line in _read(f"{folder}/{names.LOCK}").splitlines():
         with contextlib.suppress(*MALFORMED):
@@ -53,7 +58,7 @@ def listed_in_lock(folder: str) -> set[str]:
 
 
 def owned_files(folder: str) -> set[str]:
-    """The names that are ours in a folder, whether or not their files are there."""
+    """Returns the names that are ours in a folder, whether or not their files are there."""
     owned = (listed_in_manifest(folder) | listed_in_lock(folder)) - {names.CARD}
     if owned and has_seal(card_in(folder)):
         owned.add(names.CARD)
@@ -65,22 +70,23 @@ def card_in(folder: str) -> bytes:
     return _read(f"{folder}/{names.CARD}")
 
 
-def sealed(card: bytes) -> bytes:
+def add_seal(card: bytes) -> bytes:
+    """Returns the card with its seal appended."""
     return card + _SEAL + hashlib.sha256(card).hexdigest()[:16].encode() + b" -->\n"
 
 
 def has_seal(card: bytes) -> bool:
-    """Whether we wrote it. It may have been edited since."""
+    """Whether we wrote the card. It may have been edited since."""
     return _SEAL in card
 
 
 def is_unedited(card: bytes) -> bool:
-    """Whether it is just as we wrote it, so that nothing is lost if it is replaced."""
-    return card == sealed(card.rpartition(_SEAL)[0])
+    """Whether the card is just as we wrote it, so that nothing is lost if it is replaced."""
+    return card == add_seal(card.rpartition(_SEAL)[0])
 
 
 def _identity(path: str) -> object:
-    """The same for every spelling of a file, and for every link to it."""
+    """Returns a value that is equal for every spelling of a path, and every link to its file."""
     if storage.is_remote(path):
         return path
     try:
@@ -91,6 +97,7 @@ def _identity(path: str) -> object:
 
 
 def is_same(path: str, other: str) -> bool:
+    """Whether two paths lead to the same file or folder."""
     return _identity(path) == _identity(other)
 
 

@@ -27,13 +27,13 @@ _ROW_GROUP_TOKENS = 1 << 15
 _KEPT_FOOTERS = 16
 
 
-def _part(batch: RecordColumns, start: int, end: int) -> RecordColumns:
+def _slice_batch(batch: RecordColumns, start: int, end: int) -> RecordColumns:
     return {name: column[start:end] for name, column in batch.items()}
 
 
 @functools.lru_cache(maxsize=_KEPT_FOOTERS)
 def _footer(reader: "_Reader") -> tuple[Any, list[int]]:
-    """Its metadata, and the first record of each row group, and then the number of all."""
+    """Returns a shard's metadata, and each row group's first record followed by the total."""
     with reader._opened() as file:
         metadata = parquet_schema.footer(file)
     sizes = (metadata.row_group(number).num_rows for number in range(metadata.num_row_groups))
@@ -41,39 +41,45 @@ def _footer(reader: "_Reader") -> tuple[Any, list[int]]:
 
 
 class _Reader(ShardReader):
-    def _groups(self, start: int, end: int | None) -> Iterator[RecordColumns]:
+    def _row_groups(self, start: int, end: int | None) -> Iterator[RecordColumns]:
+        """Yields the records [start, end), a row group at a time."""
         try:
-            metadata, firsts = _footer(self)
-            end = firsts[-1] if end is None else end
+            metadata, first_rows = _footer(self)
+            end = first_rows[-1] if end is None else end
             with self._opened() as file:
-                first_group = bisect.bisect_right(firsts, start) - 1
-                for number in range(first_group, bisect.bisect_left(firsts, end)):
+                first_group = bisect.bisect_right(first_rows, start) - 1
+                for number in range(first_group, bisect.bisect_left(first_rows, end)):
                     group = parquet_schema.row_group(file, metadata, number, self._features)
-                    yield _part(group, max(start - firsts[number], 0), end - firsts[number])
+                    yield _slice_batch(
+                        group, max(start - first_rows[number], 0), end - first_rows[number]
+                    )
         except parquet_schema.FAULTS as error:
             raise damaged(f"{self._path} cannot be read ({error})") from None
 
     def batches(self, batch_size: int, skipped: int) -> Iterator[RecordColumns]:
-        for group in self._groups(skipped, None):
+        for group in self._row_groups(skipped, None):
             records = len(next(iter(group.values())))
             for start in range(0, records, batch_size):
-                yield _part(group, start, start + batch_size)
+                yield _slice_batch(group, start, start + batch_size)
 
     def fetch(self, start: int, end: int) -> list[RecordColumns]:
-        found = self._from_pages(start) if end == start + 1 else None
+        record = self._read_from_pages(start) if end == start + 1 else None
         # A copy, which frees the row groups.
-        return [found or concatenate(list(self._groups(start, end)))]
+        return [record or concatenate(list(self._row_groups(start, end)))]
 
     @functools.cached_property
     def _pages(self) -> parquet_pages.PageIndex | None:
-        """None unless the file has just the columns that we write."""
+        """The shard's page index, or None unless it has exactly the columns that we write."""
         with self._opened() as file:
             metadata = parquet_schema.footer(file)
         is_ours = metadata.schema.to_arrow_schema().equals(parquet_schema.schema(self._features))
-        return parquet_pages.index_of(metadata) if is_ours else None
+        return parquet_pages.page_index(metadata) if is_ours else None
 
-    def _from_pages(self, number: int) -> RecordColumns | None:
-        """None for text, and for any fault, which Arrow then names."""
+    def _read_from_pages(self, number: int) -> RecordColumns | None:
+        """Reads one record straight from its pages.
+
+        Returns None for text, and on any fault. Arrow then reads the record, and names the fault.
+        """
         with contextlib.suppress(*parquet_schema.FAULTS):
             if self._pages is None:
                 return None
@@ -87,7 +93,7 @@ class _Reader(ShardReader):
             with self._opened() as file:
                 file.seek(low)
                 data = file.read(high - low)
-            found = {
+            record = {
                 name: parquet_pages.row(
                     data[start - low : stop - low], number - first, end - first, feature
                 )
@@ -95,7 +101,7 @@ class _Reader(ShardReader):
                     self._features.items(), bounds, strict=True
                 )
             }
-            return None if any(values is None for values in found.values()) else found
+            return None if any(values is None for values in record.values()) else record
         return None
 
     def decode(self, parts: list[RecordColumns]) -> RecordColumns:
@@ -103,6 +109,8 @@ class _Reader(ShardReader):
 
 
 class ParquetShards(ShardFormat):
+    """The file format `parquet`."""
+
     reader = _Reader
 
     def encode(self, columns: Mapping[str, Any], record_format: RecordFormat) -> Any:

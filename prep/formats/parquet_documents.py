@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from prep.corpus.texts import Texts
 from prep.errors import DataError
-from prep.formats import column_types as document_columns
+from prep.formats import column_types
 from prep.formats.base import AddRows, Checksummed, DocumentCells
 from prep.formats.column_types import STRING, Columns, Type
 from prep.formats.parquet_schema import pa, pq
@@ -22,46 +22,51 @@ _NUMBER_TYPES = ("int64", "float64")
 
 @contextlib.contextmanager
 def writing(file: Checksummed, columns: Columns) -> Iterator[AddRows]:
-    held: list[Any] = []
-    held_bytes = 0
+    """Yields a function that appends documents to `file`, in row groups of about equal bytes."""
+    pending: list[Any] = []
+    pending_bytes = 0
 
     def write_row_group() -> None:
-        nonlocal held_bytes
-        writer.write_table(pa.concat_tables(held).combine_chunks())
-        held[:], held_bytes = [], 0
+        nonlocal pending_bytes
+        writer.write_table(pa.concat_tables(pending).combine_chunks())
+        pending[:], pending_bytes = [], 0
 
     def add(documents: DocumentCells) -> None:
-        nonlocal held_bytes
+        nonlocal pending_bytes
         table = document_table(documents, columns)
         sizes = np.sum([_cell_sizes(column.chunk(0)) for column in table.columns], axis=0)
         while len(sizes):
-            rows = 1 + int(sizes.cumsum().searchsorted(_ROW_GROUP_BYTES - held_bytes))
-            held.append(table.slice(0, rows))
-            held_bytes += int(sizes[:rows].sum())
+            rows = 1 + int(sizes.cumsum().searchsorted(_ROW_GROUP_BYTES - pending_bytes))
+            pending.append(table.slice(0, rows))
+            pending_bytes += int(sizes[:rows].sum())
             table, sizes = table.slice(rows), sizes[rows:]
-            if held_bytes >= _ROW_GROUP_BYTES:
+            if pending_bytes >= _ROW_GROUP_BYTES:
                 write_row_group()
-        if len(held) > _MAX_HELD_TABLES:
-            held[:] = [pa.concat_tables(held).combine_chunks()]
+        if len(pending) > _MAX_HELD_TABLES:
+            pending[:] = [pa.concat_tables(pending).combine_chunks()]
 
-    stored_types = {name: document_columns.stored_type(kind) for name, kind in columns.items()}
+    stored_types = {name: column_types.stored_type(kind) for name, kind in columns.items()}
     schema = pa.schema({name: _arrow_type(kind) for name, kind in stored_types.items()})
     with pq.ParquetWriter(file, schema, compression="zstd", write_page_checksum=True) as writer:
         yield add
-        if held:
+        if pending:
             write_row_group()
 
 
 def document_table(documents: DocumentCells, columns: Columns) -> Any:
+    """Returns a batch of documents as an Arrow table."""
     arrays = [_array(documents[name], kind) for name, kind in columns.items()]
     return pa.Table.from_arrays(arrays, list(columns))
 
 
 def _array(cells: Texts | list[Any], kind: Type) -> Any:
-    """Text and numbers are made from buffers, since `pyarrow.array` takes long to import pandas."""
+    """Returns a column's cells as an Arrow array.
+
+    Text and numbers are made from buffers, since `pyarrow.array` takes long to import pandas.
+    """
     if isinstance(cells, Texts):
         return _text_array(cells, validity=None)
-    values, stored = document_columns.stored_values(cells, kind), document_columns.stored_type(kind)
+    values, stored = column_types.stored_values(cells, kind), column_types.stored_type(kind)
     if stored != STRING and stored not in _NUMBER_TYPES:
         return pa.array(values, _arrow_type(stored))
     validity = None

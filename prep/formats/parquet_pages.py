@@ -1,4 +1,4 @@
-"""One row of a Parquet shard of ours, straight from its pages.
+"""Reads one row of one of our Parquet shards straight from its pages.
 
 Arrow decodes a whole row group to give one row, and needs the file's footer, which is too large to
 keep for many shards. In our shards, a column of a row group is a few pages of plain values, and all
@@ -33,7 +33,7 @@ class PageIndex(NamedTuple):
     """Where a shard's rows are.
 
     Attributes:
-      first_rows: Of each row group, and then the number of all rows.
+      first_rows: The first row of each row group, followed by the total number of rows.
       columns: The start and the end of each column of each row group.
     """
 
@@ -41,7 +41,8 @@ class PageIndex(NamedTuple):
     columns: NDArray[np.int64]
 
 
-def index_of(metadata: Any) -> PageIndex:
+def page_index(metadata: Any) -> PageIndex:
+    """Returns the page index of a shard, from its Parquet metadata."""
     first_rows, columns = [0], []
     for group in map(metadata.row_group, range(metadata.num_row_groups)):
         first_rows.append(first_rows[-1] + group.num_rows)
@@ -52,18 +53,20 @@ def index_of(metadata: Any) -> PageIndex:
 
 
 @functools.lru_cache(maxsize=1 << 12)
-def _signed(varint: bytes) -> int:
+def _decode_zigzag(varint: bytes) -> int:
     zigzag = varints.decode_one(varint)
     return (zigzag >> 1) ^ -(zigzag & 1)
 
 
 def row(column: bytes, number: int, rows: int, feature: Feature) -> NDArray[Any] | None:
-    """An array [1, size]. None if the column is not whole, plain pages: Arrow must read that.
+    """Returns one row of a column, as an array [1, size].
+
+    Returns None unless the column consists of intact, plain pages. Arrow must then read it.
 
     Args:
       column: The bytes of one column of a row group.
-      number: The row's, in that group.
-      rows: In that group.
+      number: The row's number in that group.
+      rows: The number of rows in that group.
       feature: What the column holds.
     """
     if feature.size is None:
@@ -72,8 +75,8 @@ def row(column: bytes, number: int, rows: int, feature: Feature) -> NDArray[Any]
     parts = []
     position = values_before = 0
     while header := _PAGE_HEADER.match(column, position):
-        count = _signed(header[_VALUES])
-        position = header.end() + max(_signed(header[_COMPRESSED_SIZE]), 0)
+        count = _decode_zigzag(header[_VALUES])
+        position = header.end() + max(_decode_zigzag(header[_COMPRESSED_SIZE]), 0)
         if start < values_before + count and values_before < end:
             values = _values(memoryview(column)[header.end() : position], header, feature)
             if values is None:
@@ -87,10 +90,14 @@ def row(column: bytes, number: int, rows: int, feature: Feature) -> NDArray[Any]
 
 
 def _values(page: memoryview, header: re.Match[bytes], feature: Feature) -> NDArray[Any] | None:
-    """None if the page is damaged. Its values end it, after the lists' levels."""
-    size, count, dtype = _signed(header[_SIZE]), _signed(header[_VALUES]), _DTYPES[feature.dtype]
+    """Returns a page's values, or None if it is damaged. They follow the lists' levels."""
+    size, count, dtype = (
+        _decode_zigzag(header[_SIZE]),
+        _decode_zigzag(header[_VALUES]),
+        _DTYPES[feature.dtype],
+    )
     level_bytes = size - count * dtype.itemsize
     is_plausible = 0 < level_bytes <= count + _LEVEL_HEADER_BYTES
-    if not is_plausible or zlib.crc32(page) != _signed(header[_CHECKSUM]) & 0xFFFFFFFF:
+    if not is_plausible or zlib.crc32(page) != _decode_zigzag(header[_CHECKSUM]) & 0xFFFFFFFF:
         return None
     return np.frombuffer(pa.Codec("zstd").decompress(page, size), dtype, count, level_bytes)

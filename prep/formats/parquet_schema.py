@@ -23,7 +23,10 @@ def schema(features: Mapping[str, Feature]) -> Any:
 
 
 def table(batch: Mapping[str, Any], features: Mapping[str, Feature]) -> Any:
-    """From a list of bytes for a string, and otherwise an array [records, size]."""
+    """Returns a batch as an Arrow table.
+
+    A string feature comes as a list of bytes, and any other as an array [records, size].
+    """
     columns = [_to_arrow(batch[name], feature) for name, feature in features.items()]
     return pa.table(columns, schema(features))
 
@@ -42,7 +45,7 @@ def _to_arrow(values: Any, feature: Feature) -> Any:
 def write(
     file: Any, tables: Iterable[Any], features: Mapping[str, Feature], group_records: int
 ) -> None:
-    """To a path or a file, in row groups of at most so many records."""
+    """Writes tables to a path or a file, in row groups of at most `group_records` records."""
     with pq.ParquetWriter(
         file,
         schema(features),
@@ -63,13 +66,13 @@ def footer(file: Any) -> Any:
 def row_group(
     file: Any, metadata: Any, number: int, features: Mapping[str, Feature]
 ) -> dict[str, Any]:
-    """The reverse of `table`. It uses no thread, so it is safe after a fork."""
+    """Reads a row group, in the form that `table` takes. It uses no thread, so forks are safe."""
     parquet = pq.ParquetFile(
         file, metadata=metadata, pre_buffer=False, page_checksum_verification=True
     )
-    found = parquet.read_row_group(number, list(features), use_threads=False)
+    group = parquet.read_row_group(number, list(features), use_threads=False)
     return {
-        name: _from_arrow(found[name].combine_chunks(), feature)
+        name: _from_arrow(group[name].combine_chunks(), feature)
         for name, feature in features.items()
     }
 

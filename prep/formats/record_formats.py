@@ -18,7 +18,7 @@ _MARGIN_DIVISOR = 64  # For trainers whose tokenizer differs from ours by a toke
 
 
 def max_passage_tokens(length: int) -> int:
-    """What a row holds, less a margin."""
+    """Returns the most tokens in a passage: the capacity of a row, less a margin."""
     return row_layout.capacity(length) - max(1, length // _MARGIN_DIVISOR)
 
 
@@ -37,15 +37,15 @@ class Feature(NamedTuple):
 
 
 def expanded(columns: Mapping[str, Any], features: Mapping[str, Feature]) -> dict[str, Any]:
-    """The columns with each prefix mask as int32 or float32 [records, size], and not its sum."""
+    """Returns the columns with each prefix mask expanded from its sum to [records, size]."""
     import numpy as np
 
-    found = {name: columns[name] for name in features}
+    result = {name: columns[name] for name in features}
     for name, feature in features.items():
         if feature.is_prefix_mask:
             is_one = np.arange(feature.size or 1) < columns[name][:, None]
-            found[name] = is_one.astype(np.float32 if feature.dtype == "float32" else np.int32)
-    return found
+            result[name] = is_one.astype(np.float32 if feature.dtype == "float32" else np.int32)
+    return result
 
 
 @dataclasses.dataclass(frozen=True)
@@ -80,23 +80,23 @@ class RecordFormat(abc.ABC):
     @property
     @abc.abstractmethod
     def features(self) -> dict[str, Feature]:
-        """In the order in which they are written."""
+        """The features of a record, in the order in which they are written."""
 
     @abc.abstractmethod
     def estimated_bytes(self, records: float, tokens: float, text_bytes: float) -> int:
-        """Bytes of shards. This decides how many shards there are, so it shapes the output."""
+        """Estimates the shards' bytes. That decides their number, so it shapes the output."""
 
     def estimated_records(self, documents_by_tokens: Mapping[int, int]) -> float:
-        """Records for documents of these lengths, each with its [SEP]."""
+        """Estimates the records for documents of these lengths, each with its [SEP]."""
         ids = sum((tokens + 1) * documents for tokens, documents in documents_by_tokens.items())
         return ids / (self._FILL * row_layout.capacity(self.length))
 
     def copies(self, dupe_factor: int) -> int:
-        """How often each record is written."""
+        """Returns how many times each record is written."""
         return dupe_factor
 
     def payload_bytes(self, tokens: float, text_bytes: float, id_bytes: int) -> float:
-        """Bytes that the records' content takes in scratch files."""
+        """Returns the bytes that the records' content takes in scratch files."""
         return tokens * id_bytes
 
 
@@ -208,7 +208,7 @@ FORMATS: dict[str, type[RecordFormat]] = {
 
 
 def kind_of(name: str, objective: str, file_format: str) -> type[RecordFormat]:
-    """The record format that the options `format`, `objective` and `file_format` choose."""
+    """Returns the record format for the options `format`, `objective` and `file_format`."""
     if FORMATS[name].holds_documents:
         return Documents
     if names.FILE_FORMATS[file_format].is_flat:

@@ -17,13 +17,13 @@ MARKERS = 2  # The [CLS] and the [SEP] around a body.
 
 
 def capacity(length: int) -> int:
-    """The most ids in the body of a row."""
+    """Returns the most ids that fit in the body of a masked model's row."""
     return length - MARKERS
 
 
 @dataclasses.dataclass(frozen=True)
 class RowLayout:
-    """The length of a row, and the ids that frame it. `pad` and `cls` may equal `sep`."""
+    """A masked model's row: its length, and its special ids. `pad` and `cls` may equal `sep`."""
 
     length: int
     cls: int
@@ -43,7 +43,7 @@ class RowLayout:
         return self.sep
 
     def frame(self, bodies: Sequence[bytes], dtype: Any) -> "NDArray[Any]":
-        """Rows [bodies, length] from the bytes of their bodies, whose ids are of `dtype`."""
+        """Returns rows [bodies, length] from the bytes of their bodies, whose ids are `dtype`."""
         import numpy as np
 
         opening = np.array([self.cls], dtype).tobytes()
@@ -54,7 +54,7 @@ class RowLayout:
         return np.frombuffer(b"".join(parts), dtype).reshape(-1, self.length)
 
     def unframe(self, rows: "NDArray[Any]") -> tuple[list[bytes], int]:
-        """The reverse of `frame`, and the number of text tokens in all the rows."""
+        """Returns the body of each row, and the number of text tokens in all the rows."""
         import numpy as np
 
         is_text = (rows != self.pad) & (rows != self.sep) & (rows != self.cls)
@@ -63,7 +63,7 @@ class RowLayout:
         return bodies, int(np.count_nonzero(is_text))
 
     def frame_in_graph(self, bodies: "tf.RaggedTensor") -> "tf.Tensor":
-        """`frame` in graph ops."""
+        """Does what `frame` does, in TensorFlow ops."""
         import tensorflow as tf
 
         column = [bodies.nrows(), 1]
@@ -72,7 +72,7 @@ class RowLayout:
         return tf.reshape(padded, [-1, self.length])
 
     def without_padding(self, row: list[int]) -> list[int]:
-        """A row up to its closing [SEP], which stays even if padding shares its id."""
+        """Returns a row up to its closing [SEP], which stays even if padding shares its id."""
         end = len(row)
         while end > 1 and row[end - 1] == self.pad:
             end -= 1
@@ -80,7 +80,7 @@ class RowLayout:
 
     @staticmethod
     def closing_columns(is_text: "NDArray[Any]") -> "NDArray[Any]":
-        """Where the closing [SEP] of each row belongs: after its last text token.
+        """Returns the column of each row's closing [SEP]: the one after its last text token.
 
         The ids cannot tell, since padding may share the id of [SEP].
         """
@@ -103,7 +103,10 @@ class RowLayout:
 
 @dataclasses.dataclass(frozen=True)
 class CausalLayout:
-    """As `RowLayout`. `pad` may equal `eos`, and `bos` is None where documents have none."""
+    """A causal model's row, with the methods of `RowLayout`.
+
+    `pad` may equal `eos`, and `bos` is None where documents have none.
+    """
 
     length: int
     bos: int | None
@@ -130,7 +133,9 @@ class CausalLayout:
         return np.frombuffer(rows, dtype).reshape(-1, self.length)
 
     def is_real(self, rows: Any, numpy: Any) -> Any:
-        """Flags all but padding. Only a document's end is padded, so the first EOS there is real.
+        """Returns flags that are set at every position that is not padding.
+
+        Padding only follows a document's end. So if `pad` is `eos`, the first of those ids is real.
 
         Args:
           rows: [rows, length].

@@ -1,4 +1,4 @@
-"""A file of a dataset, as its manifest lists it, and the errors for one that is not so."""
+"""A file of a dataset as its manifest lists it, and the errors for a file that does not match."""
 
 import dataclasses
 from typing import Annotated
@@ -8,7 +8,7 @@ import msgspec
 
 from prep.errors import DataError
 
-MAX_COUNT = (1 << 62) - 1  # Of any figure in a manifest.
+MAX_COUNT = (1 << 62) - 1  # The limit on any figure in a manifest.
 Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_COUNT)]
 
 
@@ -20,14 +20,14 @@ class DamagedRecord(Exception):
 
 
 def damaged(fault: str) -> DataError:
-    """The error for a dataset that is not as it was built."""
+    """Returns the error for a dataset that is not as it was built."""
     return DataError(
         f"{fault}. Restore it from a copy, or build the dataset again with --overwrite."
     )
 
 
 def replaced(path: str) -> DataError:
-    """The error for a reader whose dataset is no longer the one that it opened."""
+    """Returns the error for a reader whose dataset is no longer the one that it opened."""
     return DataError(
         f"{path} was replaced or damaged after it was opened, and its rows would be mixed with "
         "other ones. Start the reader afresh, and build new datasets into new folders."
@@ -45,5 +45,5 @@ class Shard:
 
     @staticmethod
     def from_bytes(name: str, data: bytes) -> "Shard":
-        """For a file that holds no records."""
+        """Describes a file that holds no records, such as an index or a vocabulary."""
         return Shard(name, 0, len(data), f"{google_crc32c.value(data):08x}")

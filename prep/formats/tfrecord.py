@@ -36,13 +36,13 @@ def _checksum(data: bytes) -> bytes:
 
 @functools.lru_cache(maxsize=1 << 14)
 def header(size: int) -> bytes:
-    """What goes before a record of `size` bytes."""
+    """Returns the bytes that precede a record of `size` bytes."""
     packed = _SIZE.pack(size)
     return packed + _checksum(packed)
 
 
 def frame(records: Iterable[bytes]) -> bytes:
-    """The bytes of a file that holds these records."""
+    """Returns the bytes of a file that holds these records."""
     parts: list[bytes] = []
     for record in records:
         parts += (header(len(record)), record, _checksum(record))
@@ -50,14 +50,14 @@ def frame(records: Iterable[bytes]) -> bytes:
 
 
 def with_offsets(records: Iterable[bytes], start: int = 0) -> Iterator[tuple[int, bytes]]:
-    """Each after its place in the file, where the first one's frame is at `start`."""
+    """Yields (offset in the file, record), given that the first record's frame is at `start`."""
     for record in records:
         yield start + _HEADER_BYTES, record
         start += _HEADER_BYTES + len(record) + _CHECKSUM.size
 
 
 def read(file: IO[bytes]) -> Iterator[bytes]:
-    """The records of a buffered file. Raises `DamagedRecord` at the first fault."""
+    """Yields the records of a buffered file. Raises `DamagedRecord` at the first fault."""
     for index in itertools.count():
         start = file.read(_HEADER_BYTES)
         if not start:
@@ -79,7 +79,7 @@ def read(file: IO[bytes]) -> Iterator[bytes]:
 
 
 class _Reader(ExampleReader):
-    def _located(self, file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    def _records_with_offsets(self, file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
         return with_offsets(read(file))
 
     def _read(self, start: int, end: int) -> bytes:
@@ -87,6 +87,8 @@ class _Reader(ExampleReader):
 
 
 class TfRecordShards(ShardFormat):
+    """The file format `tfrecord`."""
+
     reader = _Reader
 
     def write(
@@ -97,7 +99,7 @@ class TfRecordShards(ShardFormat):
             for records in batches:
                 index.append(record_index.entries(with_offsets(records, file.size)))
                 file.write(frame(records))
-        return WrittenFile(file.size, file.crc32c, record_index.sealed(index, file.crc32c))
+        return WrittenFile(file.size, file.crc32c, record_index.to_bytes(index, file.crc32c))
 
 
 OUTPUT = TfRecordShards()

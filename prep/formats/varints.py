@@ -14,11 +14,11 @@ _MORE = 0x80
 _LOW_BITS = 0x7F
 _BITS_PER_BYTE = 7
 _PADDED_BYTES = 4
-MAX_BYTES = 10  # Of a negative number.
+MAX_BYTES = 10  # The longest varint, which is that of a negative number.
 
 
 def encode_one(value: int) -> bytes:
-    """300 -> ac 02."""
+    """Returns the varint of a number: 300 -> ac 02."""
     encoded = bytearray()
     while value > _LOW_BITS:
         encoded.append(value & _LOW_BITS | _MORE)
@@ -28,11 +28,13 @@ def encode_one(value: int) -> bytes:
 
 
 def decode_one(encoded: bytes) -> int:
-    return sum((byte & _LOW_BITS) << (_BITS_PER_BYTE * at) for at, byte in enumerate(encoded))
+    return sum(
+        (byte & _LOW_BITS) << (_BITS_PER_BYTE * position) for position, byte in enumerate(encoded)
+    )
 
 
 def encode_rows(rows: NDArray[Any]) -> list[bytes]:
-    """[[1, 300], [0, 0]] -> [01 ac 02, 00 00]. Values must lie in [0, 2**28)."""
+    """Encodes each row: [[1, 300], [0, 0]] -> [01 ac 02, 00 00]. Values must be in [0, 2**28)."""
     padded = _padded_table(int(rows.max()).bit_length()).take(rows)
     # A value keeps its first byte, and each byte that follows one with the top bit set. Shifting
     # by one moves each top bit into the lowest bit of the next byte.
@@ -45,7 +47,7 @@ def encode_rows(rows: NDArray[Any]) -> list[bytes]:
 
 @functools.cache
 def _padded_table(bits: int) -> NDArray[np.uint32]:
-    """The varint of every number of up to `bits` bits, each padded to four bytes."""
+    """Returns the varint of every number of up to `bits` bits, each padded to four bytes."""
     shifts = np.arange(_PADDED_BYTES, dtype=np.uint32) * _BITS_PER_BYTE
     remaining = np.arange(1 << bits, dtype=np.uint32)[:, None] >> shifts
     table = (remaining & _LOW_BITS).astype(np.uint8)
@@ -54,7 +56,7 @@ def _padded_table(bits: int) -> NDArray[np.uint32]:
 
 
 def decode_rows(rows: list[bytes], size: int) -> NDArray[np.int64]:
-    """The reverse of `encode_rows`, for any int64.
+    """Decodes rows of varints into an array [rows, size]. They may hold any int64.
 
     Raises:
       ValueError: A row is not exactly `size` whole varints.

@@ -42,7 +42,7 @@ def as_lists(records):
 def stored(built, split):
     columns = built.read(split)
     return as_lists(
-        dict(zip(columns, own, strict=True)) for own in zip(*columns.values(), strict=True)
+        dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
     )
 
 
@@ -53,7 +53,7 @@ def test_datasets_opens_parquet_with_its_splits(build, source, tmp_path, kind):
     built = build(inputs, **OPTIONS, **kind)
     folder = build(inputs, file_format="parquet", **OPTIONS, **kind).folder
     opened = datasets.load_dataset(folder, cache_dir=tmp_path / "cache")
-    assert {split: as_lists(own) for split, own in opened.items()} == {
+    assert {split: as_lists(rows) for split, rows in opened.items()} == {
         split: stored(built, split) for split in ("train", "test", "probe")
     }
 
@@ -76,11 +76,14 @@ def test_our_reader_agrees_with_the_librarys_at_any_block_boundary(tmp_path, siz
     array_record.write(path := str(tmp_path / "a"), records)
     assert ArrayRecordReader(path).read_all() == records
     with open(path, "rb") as file:
-        located = list(array_record.located(file, len(records)))
+        located = list(array_record.read_records(file, len(records)))
     assert [record for _, record in located] == records
     data = Path(path).read_bytes()
     for offset, record in located:
-        start, end = array_record.in_file(offset), array_record.in_file(offset + len(record))
+        start, end = (
+            array_record.file_position(offset),
+            array_record.file_position(offset + len(record)),
+        )
         assert array_record.without_block_headers(data[start:end], start) == record
 
 
@@ -119,7 +122,7 @@ def test_damage_is_an_error_and_never_other_ids(build, source, file_format):
     built = build(source, format="tokens", file_format=file_format, shard_size="1MB")
     path = Path(built.folder, built.manifest.shards[0].name)
     whole = path.read_bytes()
-    path.write_bytes(whole[:5000] + bytes(own ^ 1 for own in whole[5000:5100]) + whole[5100:])
+    path.write_bytes(whole[:5000] + bytes(byte ^ 1 for byte in whole[5000:5100]) + whole[5100:])
     with pytest.raises(prep.DataError, match=path.name):
         list(prep.data_source(built.folder))
     with pytest.raises(prep.DataError, match=path.name):

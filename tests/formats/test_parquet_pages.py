@@ -17,15 +17,15 @@ def written(size, rows=ROWS):
     values = np.random.default_rng(size).integers(50, size=(rows, size))
     file = io.BytesIO()
     parquet_schema.write(file, [parquet_schema.table({"ids": values}, features)], features, rows)
-    start, end = parquet_pages.index_of(parquet_schema.footer(file)).columns[0, 0]
+    start, end = parquet_pages.page_index(parquet_schema.footer(file)).columns[0, 0]
     return values, file.getvalue()[start:end], features["ids"]
 
 
 @pytest.mark.parametrize(("size", "rows"), [(1, 9000), (75, 200), (700, 20), (4096, 3), (9999, 3)])
 def test_each_row_is_found_wherever_the_pages_end(size, rows):
     values, column, feature = written(size, rows)
-    found = [parquet_pages.row(column, number, rows, feature) for number in range(rows)]
-    np.testing.assert_equal(np.concatenate(found), values)
+    decoded = [parquet_pages.row(column, number, rows, feature) for number in range(rows)]
+    np.testing.assert_equal(np.concatenate(decoded), values)
 
 
 def test_no_flipped_bit_gives_another_row():
@@ -35,9 +35,9 @@ def test_no_flipped_bit_gives_another_row():
         damaged = bytearray(column)
         damaged[place] ^= 1 << place % 8
         try:
-            found = parquet_pages.row(bytes(damaged), ROWS - 1, ROWS, feature)
+            decoded = parquet_pages.row(bytes(damaged), ROWS - 1, ROWS, feature)
         except parquet_schema.FAULTS:
-            found = None
-        refused += found is None
-        assert found is None or (found[0] == values[-1]).all()
+            decoded = None
+        refused += decoded is None
+        assert decoded is None or (decoded[0] == values[-1]).all()
     assert 0 < refused < len(column)

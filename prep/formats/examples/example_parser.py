@@ -1,4 +1,4 @@
-"""Serialised `tf.train.Example`s to features, without TensorFlow."""
+"""Parses serialised `tf.train.Example`s into features, without TensorFlow."""
 
 import contextlib
 from collections.abc import Mapping, Sequence
@@ -53,13 +53,13 @@ def _features_by_name(record: bytes) -> dict[str, Any]:
 
 
 def values(record: bytes) -> dict[str, Any]:
-    """Each feature of any Example: its one value, or a list. Bytes that are UTF-8 become a string.
+    """Returns each feature of any Example: its one value, or a list. UTF-8 bytes become a string.
 
     Raises:
       ValueError: The record is not an Example.
     """
-    found = {name: _values(feature) for name, feature in _features_by_name(record).items()}
-    return {name: items[0] if len(items) == 1 else items for name, items in found.items()}
+    lists = {name: _values(feature) for name, feature in _features_by_name(record).items()}
+    return {name: items[0] if len(items) == 1 else items for name, items in lists.items()}
 
 
 def _values(feature: Any) -> list[Any]:
@@ -81,7 +81,7 @@ def _as_text(data: bytes) -> str | bytes:
 
 
 def parse(records: Sequence[bytes], features: Mapping[str, Feature]) -> dict[str, Any]:
-    """A column for each feature: a list of bytes for a string, or an array [records, size].
+    """Returns a column for each feature: a list of bytes for a string, else [records, size].
 
     Raises:
       ValueError: A record lacks one of `features`, or holds it in another type or size.

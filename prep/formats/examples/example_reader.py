@@ -28,21 +28,21 @@ def _index_block(path: str, shard: Shard, block: int) -> bytes:
 
 
 class ExampleReader(ShardReader):
-    """A file of serialised Examples, which an index locates."""
+    """Reads a file of serialised Examples. A subclass supplies the file format's framing."""
 
     _scanned_index: bytes | None = None
 
     @abc.abstractmethod
-    def _located(self, file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-        """Each record, after its offset."""
+    def _records_with_offsets(self, file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+        """Yields (offset, record) for each record of the file."""
 
     @abc.abstractmethod
     def _read(self, start: int, end: int) -> bytes:
-        """What lies between two such offsets."""
+        """Returns the bytes between two of the offsets that `_records_with_offsets` yields."""
 
     def _scan(self) -> Iterator[tuple[int, bytes]]:
         with self._opened() as file:
-            yield from self._located(io.BufferedReader(file, _READ_BYTES))  # type: ignore[type-var]
+            yield from self._records_with_offsets(io.BufferedReader(file, _READ_BYTES))  # type: ignore[type-var]
 
     def batches(self, batch_size: int, skipped: int) -> Iterator[RecordColumns]:
         records = (record for _, record in itertools.islice(self._scan(), skipped, None))
@@ -53,7 +53,7 @@ class ExampleReader(ShardReader):
             yield self._parse(batch, first)
 
     def _parse(self, records: list[bytes], first: int) -> RecordColumns:
-        """`first` is the number of the first of `records` in the shard."""
+        """Parses records, or names the one at fault. `first` is the first one's number."""
         try:
             return example_parser.parse(records, self._features)
         except ValueError:
@@ -64,6 +64,7 @@ class ExampleReader(ShardReader):
             raise damaged(f"{self._path}: record {first} {fault}") from None
 
     def _index(self, start: int, end: int) -> bytes:
+        """Returns the index entries of records [start, end). With no index file, it scans."""
         if self._index_path:
             blocks = range(start // _INDEX_BLOCK_RECORDS, (end - 1) // _INDEX_BLOCK_RECORDS + 1)
             index = b"".join(
@@ -79,7 +80,7 @@ class ExampleReader(ShardReader):
         if storage.checksum(self._entry()) != self._shard.crc32c:
             raise damaged(f"{self._path} does not match its checksum")
         entries = record_index.entries(self._scan())
-        self._scanned_index = record_index.sealed([entries], self._shard.crc32c)
+        self._scanned_index = record_index.to_bytes([entries], self._shard.crc32c)
         return self._scanned_index
 
     def fetch(self, start: int, end: int) -> list[bytes]:

@@ -1,4 +1,4 @@
-"""Batches of features to serialised `tf.train.Example`s, a column at a time.
+"""Serialises batches of features as `tf.train.Example`s, a column at a time.
 
 An Example is five messages deep. Protobuf's own classes take it a value at a time, and
 `tf.io.encode_proto` copies every record at each depth. But all the depths together only put a
@@ -27,7 +27,7 @@ _ENCODED_ONES = {"float32": struct.pack("<f", 1), "int64": varints.encode_one(1)
 
 
 def serialise(batch: Mapping[str, Any], features: Mapping[str, Feature]) -> list[bytes]:
-    """One Example for each record. Features come in the order given, so the bytes never vary.
+    """Returns an Example for each record. Features keep their order, so the bytes never vary.
 
     Args:
       batch: A column for each feature. That is a list of bytes for a string, each record's number
@@ -56,34 +56,40 @@ def _serialise_in_core(batch: Mapping[str, Any], features: Mapping[str, Feature]
 
     return native.serialise(
         [
-            (name, own.dtype == "float32", own.is_prefix_mask, own.size or 1, batch[name])
-            for name, own in features.items()
+            (
+                name,
+                feature.dtype == "float32",
+                feature.is_prefix_mask,
+                feature.size or 1,
+                batch[name],
+            )
+            for name, feature in features.items()
         ]
     )
 
 
 def _map_distinct(make: Callable[[int], bytes], keys: list[int]) -> list[bytes]:
-    """`map` that calls `make` once for each distinct key."""
+    """Returns `make(key)` for each key, with only one call for each distinct key."""
     made = {key: make(key) for key in set(keys)}
     return [made[key] for key in keys]
 
 
 def _prefix_mask(name: str, feature: Feature, ones: int) -> bytes:
-    """A whole feature of so many ones, then zeros."""
-    one = _ENCODED_ONES[feature.dtype]
-    values = (one * ones).ljust(len(one) * (feature.size or 1), b"\0")
+    """Returns a whole serialised feature that has `ones` ones, and then zeros."""
+    encoded_one = _ENCODED_ONES[feature.dtype]
+    values = (encoded_one * ones).ljust(len(encoded_one) * (feature.size or 1), b"\0")
     return _feature_header(name, feature, len(values)) + values
 
 
 @functools.lru_cache(maxsize=1 << 14)
 def _field_header(number: int, size: int) -> bytes:
-    """What goes before a field of `size` bytes."""
+    """Returns the bytes that precede a field of `size` bytes."""
     return varints.encode_one(number << 3 | _LENGTH_DELIMITED) + varints.encode_one(size)
 
 
 @functools.lru_cache(maxsize=1 << 14)
 def _feature_header(name: str, feature: Feature, size: int) -> bytes:
-    """What goes before `size` bytes of a feature's values, built from the inside out."""
+    """Returns the bytes that precede `size` bytes of a feature's values, built inside out."""
     header = b""
     for number in (_LIST_VALUES, _FEATURE_LISTS[feature.dtype], _ENTRY_VALUE):
         header = _field_header(number, len(header) + size) + header

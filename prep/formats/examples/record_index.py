@@ -15,18 +15,19 @@ ENTRY = np.dtype([("offset", "<u8"), ("size", "<u4"), ("checksum", "<u4")])
 Entries = NDArray[Any]
 
 
-def entries(located: Iterable[tuple[int, bytes]]) -> Entries:
-    """From each record after its offset. They are yet to be `sealed`."""
-    values = ((offset, len(record), google_crc32c.value(record)) for offset, record in located)
+def entries(records: Iterable[tuple[int, bytes]]) -> Entries:
+    """Returns the index entries of (offset, record) pairs, for `to_bytes`."""
+    values = ((offset, len(record), google_crc32c.value(record)) for offset, record in records)
     return np.fromiter(values, ENTRY)
 
 
-def sealed(parts: Sequence[Entries], shard_checksum: str) -> bytes:
-    """The file."""
+def to_bytes(parts: Sequence[Entries], shard_checksum: str) -> bytes:
+    """Returns the index file: all the entries, with the shard's checksum mixed into theirs."""
     index = np.concatenate([np.empty(0, ENTRY), *parts])
     index["checksum"] ^= int(shard_checksum, 16)
     return index.tobytes()
 
 
 def matches(record: bytes, checksum: int, shard_checksum: str) -> bool:
+    """Whether a record has the checksum that its entry in the index file gives."""
     return google_crc32c.value(record) ^ int(shard_checksum, 16) == checksum

@@ -19,7 +19,7 @@ def example(**lists):
 
 def assert_same(records, expected):
     assert list(map(tf.train.Example.FromString, records)) == expected
-    assert list(map(len, records)) == [one.ByteSize() for one in expected]
+    assert list(map(len, records)) == [message.ByteSize() for message in expected]
 
 
 @pytest.mark.parametrize("bits", [0, 7, 8, 14, 15, 21, 22])
