@@ -1,4 +1,4 @@
-"""What is worth a look in a dataset, though it is no error."""
+"""Warnings about a dataset: what is worth a look, though it is no error."""
 
 import logging
 from collections.abc import Iterator
@@ -18,6 +18,7 @@ def log_warnings(manifest: Manifest) -> None:
 
 
 def unknown_warnings(counts: Counts) -> Iterator[str]:
+    """Yields a warning if a notable share of the text became <unk>."""
     share_of_tokens = counts.unknown_tokens / max(counts.tokens_read, 1)
     notable = [
         f"{share:.0%} of the bytes of {group or 'the text'}"
@@ -32,6 +33,7 @@ def unknown_warnings(counts: Counts) -> Iterator[str]:
 
 
 def warnings(manifest: Manifest) -> Iterator[str]:
+    """Yields all the warnings about a finished dataset."""
     counts = manifest.counts
     yield from unknown_warnings(counts)
     if counts.lost_bytes:

@@ -36,7 +36,7 @@ def render(manifest: Manifest, title: str, address: str, globs: Mapping[str, str
     """Returns a card.
 
     Args:
-      manifest: The dataset's.
+      manifest: The dataset's manifest.
       title: The heading.
       address: What a reader gives to `load_dataset`.
       globs: The files of each split, from the card's folder.
@@ -54,7 +54,7 @@ def render(manifest: Manifest, title: str, address: str, globs: Mapping[str, str
         f"# {title}",
         *describe(manifest, usage),
     ]
-    return ownership.sealed("\n\n".join(paragraphs).encode() + b"\n\n")
+    return ownership.add_seal("\n\n".join(paragraphs).encode() + b"\n\n")
 
 
 def _describe_rows(manifest: Manifest, usage: str) -> Iterator[str]:
@@ -113,7 +113,7 @@ def _splits(counts: Counts) -> list[str]:
 
 
 def _type_name(kind: column_types.Type) -> str:
-    """['int53'] -> 'list of int64'."""
+    """Returns a type as the card names it: ['int53'] -> 'list of int64'."""
     if column_types.needs_json(kind):
         return "JSON text"
     if isinstance(kind, list):
@@ -143,7 +143,10 @@ def _recipe(manifest: Manifest) -> Iterator[str]:
 
 
 def _step_options() -> list[str]:
-    """In the order in which their steps act. `exclude` is an input, so no step declares it."""
+    """Returns the options of steps, in the order in which the steps run.
+
+    `exclude` is added here: it is an input, so no step declares it.
+    """
     options = list(cleaning.OPTIONS)
     options.insert(options.index("dedup"), "exclude")
     return options
@@ -163,7 +166,7 @@ def _chosen_settings(manifest: Manifest) -> dict[str, Any]:
 
 
 def _plain(value: object) -> Any:
-    """As it is read back from `manifest.json`."""
+    """Returns a value as it would be read back from `manifest.json`."""
     return json.loads(json.dumps(to_plain(value), sort_keys=True))
 
 
@@ -172,7 +175,7 @@ def _yaml(value: object) -> str:
 
 
 def _table(heading: Sequence[str], rows: Iterable[Sequence[str]], alignment: str = "---:") -> str:
-    """The first cell of a row is a name, which may be any text. The others are Markdown."""
+    """Returns a Markdown table. A row's first cell may be any text, and the others are Markdown."""
     body = ([_code(name).replace("|", r"\|"), *cells] for name, *cells in rows)
     lines = [heading, ["---", *[alignment] * (len(heading) - 1)], *body]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

@@ -1,4 +1,4 @@
-"""Small files by which other libraries open a dataset's folder. It is whole without them."""
+"""Small files by which other libraries open a dataset's folder. A dataset needs none of them."""
 
 import hashlib
 import json
@@ -13,7 +13,7 @@ from prep.tokenizers.base import Tokenizer
 
 _JSON_TYPES = ("bool", "int64", "float64")
 _ROLES = ("pad", "unk", "mask")
-# Of the original's settings. The others name its class, its tokens, or paths on its maker's disk.
+# The settings kept from the original tokenizer. The rest name its class, tokens or local paths.
 _KEPT_SETTINGS = (
     *("chat_template", "model_input_names", "padding_side", "truncation_side"),
     *("add_prefix_space", "clean_up_tokenization_spaces"),
@@ -22,7 +22,7 @@ _MARKER_ROLES = {"mlm": ("cls", "sep"), "causal": ("bos", "eos")}
 
 
 def for_transformers(manifest: Manifest, tokenizer: Tokenizer) -> dict[str, bytes]:
-    """What `AutoTokenizer` needs beside the vocabulary, by name."""
+    """Returns the files that `AutoTokenizer` needs beside the vocabulary, by name."""
     config = config_of(manifest)
     ids = manifest.tokenizer["ids"]
     roles = (*_ROLES, *_MARKER_ROLES[config.objective])
@@ -45,7 +45,7 @@ def for_transformers(manifest: Manifest, tokenizer: Tokenizer) -> dict[str, byte
 
 
 def for_datasets(manifest: Manifest) -> dict[str, bytes]:
-    """What tells `load_dataset` which files are the splits, if it can read them.
+    """Returns the file that tells `load_dataset` the splits, by name, if it can read the format.
 
     It wins over the header of a README.md, which may be the user's.
     """
@@ -61,13 +61,16 @@ def for_datasets(manifest: Manifest) -> dict[str, bytes]:
 
 
 def shard_globs(manifest: Manifest) -> dict[str, str]:
-    """For each split, a glob that matches its shards and no other file."""
+    """Returns a glob for each split, which matches its shards and no other file."""
     file_format = config_of(manifest).file_format
     return {split: names.shard_glob(split, file_format) for split in manifest.splits}
 
 
 def declared_features(manifest: Manifest) -> dict[str, object]:
-    """For JSON Lines, where `datasets` would go by the first lines, and a field may be null."""
+    """Returns the `dataset_info` that declares the columns of JSON Lines. Other formats get none.
+
+    Without it, `datasets` would infer the types from the first lines, where a field may be null.
+    """
     if config_of(manifest).file_format != names.JSONL:
         return {}
     stored = {name: column_types.stored_type(kind) for name, kind in manifest.columns.items()}
@@ -75,7 +78,7 @@ def declared_features(manifest: Manifest) -> dict[str, object]:
 
 
 def _feature(kind: column_types.Type) -> dict[str, Any]:
-    """As a dataset card spells the type of a value in JSON."""
+    """Returns the type of a JSON value, as a dataset card spells it."""
     if isinstance(kind, dict):
         return {"struct": [{"name": name, **_feature(inner)} for name, inner in kind.items()]}
     if isinstance(kind, list):
@@ -85,6 +88,6 @@ def _feature(kind: column_types.Type) -> dict[str, Any]:
 
 
 def datasets_config(patterns: Mapping[str, str], **others: str) -> dict[str, object]:
-    """From each split's glob."""
+    """Returns the `configs` entry that `datasets` reads, given each split's glob."""
     files = [{"split": split, "path": pattern} for split, pattern in patterns.items()]
     return {"configs": [{"config_name": "default", "data_files": files, **others}]}

@@ -1,4 +1,4 @@
-"""The rules that every record keeps. docs/format.md states them."""
+"""Checks the rules that every record must follow. docs/format.md states them."""
 
 from typing import Any
 
@@ -27,13 +27,13 @@ class BrokenRule(Exception):
 
 
 def _refuse(fault: str, flags: Any) -> None:
-    """Raises for the first row that has any flag set."""
+    """Raises `BrokenRule` for the first row that has any flag set."""
     if np.any(flags):
         raise BrokenRule(int(np.nonzero(flags)[0][0]), fault)
 
 
 def check(batch: RecordColumns, dataset: DatasetReader) -> Totals:
-    """Returns the batch's sums, for the rules that no one record can break.
+    """Checks a batch of records, and returns its totals for the rules on the whole dataset.
 
     Raises:
       BrokenRule: For the first rule that any record breaks.
@@ -59,13 +59,15 @@ def check(batch: RecordColumns, dataset: DatasetReader) -> Totals:
 def _check_passages(passages: list[bytes], dataset: DatasetReader) -> Totals:
     texts = [passage.decode(errors="replace") for passage in passages]
     _refuse(
-        "is not UTF-8", [text.encode() != own for text, own in zip(texts, passages, strict=True)]
+        "is not UTF-8", [text.encode() != raw for text, raw in zip(texts, passages, strict=True)]
     )
     encoded = dataset.tokenizer.encode(texts).by_text()
     tokens = np.array([len(ids) for ids in encoded])
     _refuse("is empty", tokens == 0)
     is_too_long = tokens > record_formats.max_passage_tokens(dataset.record_format.length)
-    _refuse("does not fit in a row, less the margin", is_too_long & [len(own) > 1 for own in texts])
+    _refuse(
+        "does not fit in a row, less the margin", is_too_long & [len(text) > 1 for text in texts]
+    )
     _refuse("holds a special token", [dataset.vocabulary.any_special(ids) for ids in encoded])
     total = int(tokens.sum())
     return Totals(len(texts), total, positions=total + row_layout.MARKERS * len(texts))
@@ -124,7 +126,7 @@ def _check_masked(
     _refuse("has segment ids that are not 0", batch["segment_ids"])
     _refuse("has a next sentence label that is not 0", batch["next_sentence_labels"])
     _check_range(shown, vocabulary)
-    rows, is_predicted = _unmasked(batch)
+    rows, is_predicted = _restore_labels(batch)
     is_text = _check_rows(rows, vocabulary)
 
     closing = row_layout.RowLayout.closing_columns(is_text)
@@ -147,6 +149,7 @@ def _check_masked(
 def _check_predictions(
     starts_word: _Flags, is_text: _Flags, is_predicted: _Flags, config: Config
 ) -> Totals:
+    """Checks that words are masked whole and within each row's budget. Returns the totals."""
     # For each token: the pieces of its word, and how many of those are predicted.
     words = np.cumsum(starts_word).reshape(starts_word.shape)
     pieces = np.bincount(words.ravel())[words]
@@ -167,7 +170,7 @@ def _check_predictions(
     return Totals(predictions=int(predictions.sum()), rows_under_budget=int(is_under_budget.sum()))
 
 
-def _unmasked(batch: RecordColumns) -> tuple[Ids, _Flags]:
+def _restore_labels(batch: RecordColumns) -> tuple[Ids, _Flags]:
     """Checks the predictions. Returns the rows with their labels put back, and where those went."""
     weights, labels = batch["masked_lm_weights"], batch["masked_lm_ids"]
     positions, rows = batch["masked_lm_positions"], batch["input_ids"].copy()

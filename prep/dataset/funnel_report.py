@@ -1,4 +1,4 @@
-"""What a build's counts say of its curation: the funnel, and what is worth a look."""
+"""Reports what a build's steps did to the documents: the funnel table, and warnings."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -13,11 +13,11 @@ MIN_BUDGET_FILL = 0.97
 SEE_DROPPED = "See `prep inspect --dropped`."
 SAMPLING_STEPS = ("share", "max_tokens")
 
-_MOST = 0.5
+_MAJORITY = 0.5
 
 
 def _removed_by_step(counts: Counts) -> dict[str, dict[str, int]]:
-    """The documents of each group."""
+    """Returns the number of documents removed, by step and then by group."""
     removed: dict[str, dict[str, int]] = defaultdict(dict)
     for key, count in sorted(counts.documents_removed.items()):
         step, _, group = key.partition(": ")
@@ -34,22 +34,22 @@ class FunnelRow(NamedTuple):
 
 
 def funnel_rows(counts: Counts) -> list[FunnelRow]:
-    """All that lies between what was read and what was written."""
-    removed, found = _removed_by_step(counts), []
+    """Returns a row for each change between what was read and what was written."""
+    removed, rows = _removed_by_step(counts), []
     for step in counts.steps:
         name = f"{step} ({counts.lines_removed:,} lines)" if step == "max_line_repeats" else step
         size = counts.bytes_added[step] - counts.bytes_removed[step]
-        found.append(FunnelRow(name, -sum(removed[step].values()), size))
-    documents = counts.documents - counts.documents_in.total() - sum(one.documents for one in found)
-    size = counts.text_bytes - counts.bytes_in - sum(one.size for one in found)
+        rows.append(FunnelRow(name, -sum(removed[step].values()), size))
+    documents = counts.documents - counts.documents_in.total() - sum(row.documents for row in rows)
+    size = counts.text_bytes - counts.bytes_in - sum(row.size for row in rows)
     if documents or size:
         name = "sampled out by weight, or no tokens" if documents else "substitute_newline"
-        found.append(FunnelRow(name, documents, size))
-    return found
+        rows.append(FunnelRow(name, documents, size))
+    return rows
 
 
 def funnel(counts: Counts) -> list[list[str]]:
-    """The rows of a table: what came in, what each step changed, and what was written."""
+    """Returns the cells of a table: what came in, what each step changed, and what was written."""
     rows = [["Funnel", "Documents", "Text"]]
     rows.append(["read", f"{counts.documents_in.total():,}", display.size(counts.bytes_in)])
     for name, documents, size in funnel_rows(counts):
@@ -59,7 +59,7 @@ def funnel(counts: Counts) -> list[list[str]]:
 
 
 def documents_kept(counts: Counts) -> Counter[str]:
-    """By source or language, if there were any steps."""
+    """Returns the documents that no step removed, by source or language. Empty with no steps."""
     kept = counts.documents_in.copy()
     for by_group in _removed_by_step(counts).values():
         kept.subtract(by_group)
@@ -67,16 +67,17 @@ def documents_kept(counts: Counts) -> Counter[str]:
 
 
 def exclusions(counts: Counts) -> list[list[str]]:
-    """The rows of a table, one for each excluded input."""
+    """Returns the cells of a table that has a row for each excluded input."""
     rows = [["Excluded input", "Items", "Found", "Not checked", "Documents dropped"]]
     for name, items in sorted(counts.excluded_items.items()):
-        found = counts.found_excluded_items.get(name)  # Format version 2 does not say.
-        figures = items, found, counts.short_excluded_items[name], counts.excluded[name]
+        matched = counts.found_excluded_items.get(name)  # Format version 2 does not say.
+        figures = items, matched, counts.short_excluded_items[name], counts.excluded[name]
         rows.append([name, *("" if figure is None else f"{figure:,}" for figure in figures)])
     return rows
 
 
 def require_some_kept(counts: Counts) -> None:
+    """Raises `DataError` if the steps dropped every document."""
     if 0 < counts.documents_in.total() == counts.documents_removed.total():
         reasons = "; ".join(f"{count:,} x {reason}" for reason, count in counts.dropped.items())
         advice = " The quality rules are for prose." if "quality: " in reasons else ""
@@ -84,20 +85,22 @@ def require_some_kept(counts: Counts) -> None:
 
 
 def warnings(counts: Counts) -> Iterator[str]:
+    """Yields warnings of steps that removed most of the text, and of unchecked excluded items."""
     for step, by_group in _removed_by_step(counts).items():
         shares = {
-            group: own / max(counts.documents_in[group], 1) for group, own in by_group.items()
+            group: removed / max(counts.documents_in[group], 1)
+            for group, removed in by_group.items()
         }
         losses = [
             f"{share:.0%} of {group or 'the input'}"
             for group, share in sorted(shares.items(), key=lambda item: -item[1])
-            if share > _MOST
+            if share > _MAJORITY
         ]
         if losses and step not in SAMPLING_STEPS:
             yield f"{step} dropped most of the documents: {listed(losses)}. {SEE_DROPPED}"
     for step in ("transform", "max_line_repeats"):
         lost = counts.bytes_removed[step] - counts.bytes_added[step]
-        if lost > _MOST * counts.bytes_in > 0:
+        if lost > _MAJORITY * counts.bytes_in > 0:
             yield f"{step} removed {lost / counts.bytes_in:.0%} of the text. {SEE_DROPPED}"
     short = [
         f"{count:,} of {counts.excluded_items[name]:,} in {name}"
@@ -112,6 +115,7 @@ def warnings(counts: Counts) -> Iterator[str]:
 
 
 def budget_warnings(counts: Counts, max_tokens: int) -> Iterator[str]:
+    """Yields a warning if the train split falls short of `max_tokens`."""
     tokens = counts.tokens["train"]
     if 0 < counts.tokens_before_budget < max_tokens:
         yield (

@@ -41,7 +41,7 @@ class Lock:
     """Takes a folder's lock, which also proves that the folder can be written.
 
     Args:
-      folder: Is made if need be.
+      folder: The folder to lock. It is made if it is missing.
       lease_seconds: How long a lease outlasts its last renewal.
 
     Attributes:
@@ -74,7 +74,7 @@ class Lock:
             raise self._busy(", and has taken it over")
 
     def list_files(self, file_names: Iterable[str]) -> None:
-        """Records, so that it outlasts a kill, that these names are ours."""
+        """Records in the lock's file that these names are ours, so that this outlasts a kill."""
         self._files = sorted(file_names)
         if self._descriptor is None:
             with self._writing_lease:
@@ -87,7 +87,7 @@ class Lock:
             os.fsync(self._descriptor)
 
     def release(self, unfinished: bool) -> None:
-        """With `unfinished`, the lock's file stays, as a mark for the next writer."""
+        """Releases the lock. With `unfinished`, its file stays, as a mark for the next writer."""
         self._released.set()
         _given_up.add(self._holder["id"])
         if self._descriptor is not None:
@@ -110,7 +110,7 @@ class Lock:
         )
 
     def _try_file_lock(self) -> bool:
-        """False on a file system without locks."""
+        """Takes the file lock. Returns False on a file system without locks."""
         os.makedirs(self._folder, exist_ok=True)
         self.inherited = os.path.exists(self._path)
         descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o666)
@@ -149,12 +149,12 @@ class Lock:
                 storage.create(self._path, self._new_lease())
         except FileExistsError:  # Unless nothing has changed, what follows says who won.
             if storage.stat(self._path) == entry:
-                raise self._unwritable() from None
+                raise self._unwritable_error() from None
         self._rewrite(self._new_lease())  # Which also proves that files may be replaced.
         threading.Thread(target=self._renew_until_released, daemon=True).start()
 
     def _rewrite(self, lease: bytes) -> None:
-        """Raises unless the lease is ours throughout, and has been written."""
+        """Replaces the lease's file. Raises if another writer has taken it, or the write fails."""
         for _ in range(_REWRITE_ATTEMPTS):
             entry = storage.stat(self._path)
             self.check()
@@ -166,9 +166,9 @@ class Lock:
             if self._stored_bytes() == lease:
                 return
         self.check()
-        raise self._unwritable()
+        raise self._unwritable_error()
 
-    def _unwritable(self) -> DataError:
+    def _unwritable_error(self) -> DataError:
         return DataError(
             f"{self._path} could not be written: the server refuses a conditional write, though "
             "no other build has changed the file. Check the server and any proxy on the way, or "
@@ -182,7 +182,7 @@ class Lock:
             return None
 
     def _stored_lease(self) -> dict[str, Any] | None:
-        """None if there is no file; empty if the file names no holder."""
+        """Returns the stored lease: None if there is no file, and {} if it names no holder."""
         if (stored := self._stored_bytes()) is None:
             return None
         with contextlib.suppress(*ownership.MALFORMED):
@@ -212,7 +212,10 @@ class Lock:
         return lease.get("id") == self._holder["id"]
 
     def _renew_until_released(self) -> None:
-        """A failure does not stop the build, which checks its lease again before it commits."""
+        """Renews the lease at intervals until the lock is released.
+
+        A failure does not stop the build, which checks its lease again before it commits.
+        """
         has_warned = False
         while not self._released.wait(self._lease_seconds / _RENEWALS_PER_LEASE):
             try:
@@ -226,6 +229,9 @@ class Lock:
                 has_warned = True
 
     def _end_lease(self) -> None:
-        """The error that stopped the build says more than any here, and the lease will lapse."""
+        """Removes the holder from the lease's file, and keeps its list of names.
+
+        Errors are ignored: the one that stopped the build says more, and the lease will lapse.
+        """
         with self._writing_lease, contextlib.suppress(PrepError, OSError):
             self._rewrite(json.dumps({"files": self._files}).encode())

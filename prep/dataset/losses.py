@@ -23,41 +23,41 @@ _SIZES_THAT_MATTER = ((1_000_000, 0.0), (10_000, 0.001), (1_000, 0.02))
 _SHARE_THAT_MATTERS = 0.02  # Of many tiny groups together, or of the tokens that weights give.
 _NOTABLE_UNKNOWN_SHARE = 0.01
 
-# A unit of work keeps so many of its groups apart, where a job has too many to report.
+# A unit of work keeps this many of its groups apart, where a job has too many to report.
 _MAX_LARGE_GROUPS, _MAX_LOSSY_GROUPS = 4, 16
 _POOL = "\0"  # Starts the name under which it adds up other groups that lose the same share.
 _POOLS = 50
 
 
 class Loss(NamedTuple):
-    """The `share` of the bytes of `what` that become <unk>."""
+    """The `share` of some text's bytes that become <unk>. `what` names that text."""
 
     share: float
     what: str
 
 
 def matters(size: int, total_size: float) -> bool:
-    """Whether so many bytes of a job's text are more than a stray file or label."""
+    """Whether `size` bytes of a job's text are more than a stray file or label."""
     return any(size >= least and size >= share * total_size for least, share in _SIZES_THAT_MATTER)
 
 
 def total_share(counts: Counts) -> float:
-    """The share of all the text's bytes that become <unk>."""
+    """Returns the share of all the text's bytes that become <unk>."""
     return counts.unknown_bytes.total() / max(counts.group_bytes.total(), 1)
 
 
 def by_group(counts: Counts) -> list[Loss]:
-    """Each group that loses anything, worst first."""
-    found = (
+    """Returns the loss of each group that loses anything, worst first."""
+    losses = (
         Loss(lost / max(counts.group_bytes[group], 1), group)
         for group, lost in counts.unknown_bytes.items()
         if lost
     )
-    return sorted(found, key=lambda loss: (-loss.share, loss.what))
+    return sorted(losses, key=lambda loss: (-loss.share, loss.what))
 
 
 def limited(counts: Counts) -> Iterator[Loss]:
-    """The losses that `max_unknown` limits: of all text, and of each group that matters.
+    """Yields the losses that `max_unknown` limits: of all text, and of each group that matters.
 
     Groups that are too small to matter alone count together, by the least that any of them loses.
     """
@@ -80,7 +80,7 @@ def limited(counts: Counts) -> Iterator[Loss]:
 
 
 def too_much_unknown(losses: list[Loss], max_unknown: float, where: str = "") -> UsageError:
-    """The refusal, which names those of the losses that are over the limit."""
+    """Returns the error that names the losses that are over `max_unknown`."""
     over = [
         f"{share:.0%} of the bytes of {display.printable(what)}"
         for share, what in sorted(losses, reverse=True)
@@ -101,7 +101,7 @@ def accepts_flattened_code(max_unknown: float, substitute_newline: str | None) -
 
 
 def flattened_code(size: int, where: str = "") -> UsageError:
-    """The refusal, for so many bytes of source code."""
+    """Returns the error for `size` bytes of source code that would lose their indentation."""
     return UsageError(
         f"{where}{display.size(size)} of source code would lose its indentation, because the "
         "tokenizer does not keep tabs or runs of spaces. Leave --tokenizer out, or run `prep "
@@ -132,13 +132,14 @@ def require_acceptable(
 
 
 def _by_subgroup(counts: Counts) -> Counts:
+    """Returns the counts with the subgroups in place of the groups."""
     return dataclasses.replace(
         counts, group_bytes=counts.subgroup_bytes, unknown_bytes=counts.subgroup_unknown_bytes
     )
 
 
 def with_subgroups_settled(counts: Counts) -> Counts:
-    """A unit's counts with its votes on code counted, and with its small subgroups pooled."""
+    """Returns a unit's counts with its votes on code tallied, and its small subgroups pooled."""
     code_bytes = sum(counts.subgroup_bytes[subgroup] for subgroup in +counts.code_votes)
     pooled = with_small_groups_pooled(_by_subgroup(counts))
     return dataclasses.replace(
@@ -155,12 +156,15 @@ def without_subgroups(counts: Counts) -> Counts:
 
 
 def notable(counts: Counts) -> list[Loss]:
-    """The groups whose loss is worth a warning, worst first."""
+    """Returns the losses of the groups that are worth a warning, worst first."""
     return [loss for loss in by_group(counts) if loss.share > _NOTABLE_UNKNOWN_SHARE]
 
 
 def with_small_groups_pooled(counts: Counts) -> Counts:
-    """A unit's counts with a bounded number of groups, so that millions of files can add up."""
+    """Returns a unit's counts with a bounded number of groups, so that millions can be added up.
+
+    The largest and the lossiest groups stay apart. The others are pooled by the share they lose.
+    """
     kept = {group for group, _ in counts.group_bytes.most_common(_MAX_LARGE_GROUPS)}
     lossy = Counter({group: counts.unknown_bytes[group] for _, group in notable(counts)})
     kept.update(group for group, _ in lossy.most_common(_MAX_LOSSY_GROUPS))
@@ -174,7 +178,7 @@ def with_small_groups_pooled(counts: Counts) -> Counts:
 
 
 def as_one_group(counts: Counts) -> Counts:
-    """With the bytes of all groups under '', for a manifest that reports none."""
+    """Returns the counts with all groups' bytes under '', for a manifest that reports no groups."""
     return dataclasses.replace(
         counts,
         group_bytes=Counter({"": counts.group_bytes.total()}),

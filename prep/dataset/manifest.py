@@ -22,9 +22,10 @@ FORMAT_VERSION = 3
 
 @dataclasses.dataclass(frozen=True)
 class Manifest:
-    """A finished dataset. It holds no time or host, so equal builds give equal files.
+    """The description of a finished dataset.
 
-    It does hold the names of the input files, from the folder that they all share.
+    It holds no time or host, so equal builds give equal files. It does hold the names of the input
+    files, relative to the folder that they all share.
 
     Attributes:
       settings: The options that shaped the bytes.
@@ -62,7 +63,7 @@ class Manifest:
 
     @staticmethod
     def read(folder: PathLike) -> "Manifest":
-        """The manifest of the finished dataset in `folder`.
+        """Reads the manifest of the finished dataset in `folder`.
 
         Raises:
           UsageError: The folder holds no dataset.
@@ -83,11 +84,12 @@ class Manifest:
 
 
 def config_of(manifest: Manifest) -> Config:
-    """The dataset's settings as a `Config`. An option that is newer than it gets its default."""
+    """Returns a dataset's settings as a `Config`. Options newer than the dataset get defaults."""
     return settings.config_from_stored(manifest.settings)
 
 
 def stored_record_format(manifest: Manifest) -> record_formats.RecordFormat:
+    """Returns the record format that a dataset was built in."""
     return settings.record_format_of(config_of(manifest))
 
 
@@ -135,5 +137,5 @@ def _faults(manifest: Manifest) -> Iterator[str]:
 
 
 def to_json(manifest: Manifest) -> bytes:
-    """The bytes of `manifest.json`."""
+    """Returns the bytes of `manifest.json`."""
     return json.dumps(to_plain(manifest), indent=1, sort_keys=True).encode() + b"\n"

@@ -30,8 +30,8 @@ def set_aside(folder: str, indexes: Collection[str], old_files: Collection[str])
     """Renames what Megatron cached for each split that gets another index. It deletes nothing.
 
     Args:
-      folder: The dataset's. It may hold a cache and no dataset, if that was deleted by hand.
-      indexes: The names of those that are about to change.
+      folder: The dataset's folder. It may hold only a cache, if the dataset was deleted by hand.
+      indexes: The names of the `.idx` files that are about to change.
       old_files: The names of the files that are there.
     """
     for index in indexes:

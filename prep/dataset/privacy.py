@@ -17,7 +17,7 @@ USER_STEP = "user_step"  # In place of the name of a user's function.
 
 PRIVATE_STEPS = ("block_domains", "classifier", "where", "transform", "exclude")
 _PRIVATE_OPTIONS = (*PRIVATE_STEPS, "classifier_label", "language_model", "hub_config", "hub_split")
-_BUILT_IN_STEPS = {*(stage.name() for stage in cleaning.STEP_TYPES), *SAMPLING_STEPS}
+_BUILT_IN_STEPS = {*(step_type.name() for step_type in cleaning.STEP_TYPES), *SAMPLING_STEPS}
 
 
 def public_manifest(manifest: Manifest) -> Manifest:
@@ -37,7 +37,7 @@ def public_manifest(manifest: Manifest) -> Manifest:
 
 
 def step_kind(name: str) -> str:
-    """'min_words (2)' -> 'min_words'."""
+    """Returns a step's name without its number: 'min_words (2)' -> 'min_words'."""
     return name.partition(" (")[0]
 
 
@@ -52,7 +52,10 @@ def _public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _public_step(step: str | Mapping[str, Any]) -> str | dict[str, Any]:
-    """{'where': 'n > 1'} -> 'withheld:where', and 'mine:rate' -> 'withheld:user_step'."""
+    """Returns an entry of `steps` without its private parts.
+
+    {'where': 'n > 1'} -> 'withheld:where', and 'mine:rate' -> 'withheld:user_step'.
+    """
     if isinstance(step, str):
         return step if step.startswith(WITHHELD) else WITHHELD + USER_STEP
     for name in PRIVATE_STEPS:
@@ -62,10 +65,10 @@ def _public_step(step: str | Mapping[str, Any]) -> str | dict[str, Any]:
 
 
 def _public_counts(counts: Counts) -> Counts:
-    """A user's step loses its name, and its reasons, which may quote anything."""
-    unknown = [name for name in counts.steps if step_kind(name) not in _BUILT_IN_STEPS]
+    """Returns the counts without users' step names and reasons, which may quote anything."""
+    user_steps = [name for name in counts.steps if step_kind(name) not in _BUILT_IN_STEPS]
     new_names = {
         name: USER_STEP if number == 1 else f"{USER_STEP} ({number})"
-        for number, name in enumerate(unknown, 1)
+        for number, name in enumerate(user_steps, 1)
     }
     return counts.without_names(new_names)

@@ -38,7 +38,7 @@ class DatasetReader:
         self.folder = folder
 
     def __getstate__(self) -> dict[str, Any]:
-        """A tokenizer need not pickle, so it is opened again."""
+        """Leaves out the tokenizer, which may not pickle. It is opened again when needed."""
         return {name: value for name, value in vars(self).items() if name != "tokenizer"}
 
     @functools.cached_property
@@ -78,6 +78,7 @@ class DatasetReader:
         return storage.by_name(self.folder)
 
     def require_rows(self) -> None:
+        """Raises `UsageError` unless the dataset holds rows, or passages that become rows."""
         self.require_tokens()
         if self.record_format.is_flat:
             raise UsageError(
@@ -86,6 +87,7 @@ class DatasetReader:
             )
 
     def require_tokens(self) -> None:
+        """Raises `UsageError` if the dataset holds documents, and so has no tokenizer."""
         if self.record_format.holds_documents:
             raise UsageError(
                 f"{self.folder} holds documents, and no tokens. Make rows of them first, with "
@@ -93,7 +95,7 @@ class DatasetReader:
             )
 
     def present(self, files: Sequence[Shard]) -> list[Shard]:
-        """Of the manifest's traces or extras, which a copy of a dataset may leave out."""
+        """Returns the files that are in the folder. A copy may leave out traces and extras."""
         return [file for file in files if file.name in self._entries]
 
     def shards(self, split: str) -> list[Shard]:
@@ -107,7 +109,7 @@ class DatasetReader:
         return f"{self.folder}/{shard.name}"
 
     def require_complete(self, deep: bool = False) -> None:
-        """Checks every file of the dataset, the shards as `require_whole` does."""
+        """Checks the metadata, and then every other file as `require_whole` does."""
         self.require_metadata()
         self.require_whole(
             self.manifest.shards + self.present(self.manifest.traces + self.manifest.extras), deep
@@ -151,12 +153,13 @@ class DatasetReader:
         list(storage.parallel_map(check, shards, takes_requests))
 
     def reader(self, shard: Shard) -> ShardReader:
+        """Returns the reader of one shard, which uses the shard's index if that is there."""
         index = names.index_name(shard.name)
         has_index = index in self._entries and index in self._extra_names
         entry = self._entries.get(shard.name) or Entry(self.path(shard), shard.size)
-        kind = file_formats.named(self.config.file_format).reader
+        reader_class = file_formats.named(self.config.file_format).reader
         index_path = f"{self.folder}/{index}" if has_index else None
-        return kind(
+        return reader_class(
             entry._replace(path=self.path(shard)), shard, self.record_format.features, index_path
         )
 
@@ -165,7 +168,7 @@ class DatasetReader:
         return {file.name for file in self.manifest.extras}
 
     def batches(self, shard: Shard, batch_size: int, skipped: int = 0) -> Iterator[RecordColumns]:
-        """Streams a shard's records, after so many.
+        """Yields a shard's records in batches, after the first `skipped`.
 
         Raises:
           DataError: A record cannot be read. It names the record.

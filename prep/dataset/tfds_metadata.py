@@ -13,7 +13,7 @@ _CLASSES = "tensorflow_datasets.core.features"
 
 
 class Identity(NamedTuple):
-    """What TFDS calls a dataset."""
+    """The name, config and version under which TFDS knows a dataset."""
 
     name: str = "pretrain_prep"
     config: str | None = None
@@ -21,7 +21,7 @@ class Identity(NamedTuple):
 
 
 def files(manifest: Manifest, identity: Identity) -> dict[str, bytes]:
-    """Their contents, by name."""
+    """Returns the contents of `features.json` and `dataset_info.json`, by name."""
     contents = {
         names.FEATURES: _features(manifest),
         names.DATASET_INFO: _dataset_info(manifest, identity),
@@ -30,7 +30,7 @@ def files(manifest: Manifest, identity: Identity) -> dict[str, bytes]:
 
 
 def essentials(manifest: Manifest) -> dict[str, dict[str, Any]]:
-    """For each file, the entries that must match the manifest, whatever the dataset is called."""
+    """Returns each file's entries that must match the manifest, whatever the dataset is called."""
     info = _dataset_info(manifest, Identity())
     return {names.FEATURES: _features(manifest), names.DATASET_INFO: {"splits": info["splits"]}}
 
@@ -62,7 +62,9 @@ def _features(manifest: Manifest) -> dict[str, Any]:
     features = stored_record_format(manifest).features
     return {
         "pythonClassName": f"{_CLASSES}.features_dict.FeaturesDict",
-        "featuresDict": {"features": {name: _feature(one) for name, one in features.items()}},
+        "featuresDict": {
+            "features": {name: _feature(feature) for name, feature in features.items()}
+        },
     }
 
 

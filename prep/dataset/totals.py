@@ -1,4 +1,4 @@
-"""The rules that only a whole dataset can be held to: those of its masks' rates and its packing."""
+"""Checks the rules that apply to a dataset as a whole: its masking rates and its packing."""
 
 import dataclasses
 import math
@@ -10,7 +10,7 @@ from prep.inputs import units
 
 _MASK_SHARE = 0.8
 _STANDARD_DEVIATIONS = 7  # A valid dataset lies further out less than once in 10 ** 11 times.
-_MIN_POOL_TOKENS = 1 << 16  # `best_fit` fits at least so many at a time, and may leave one row.
+_MIN_POOL_TOKENS = 1 << 16  # `best_fit` packs at least this many at a time, and may leave one row.
 
 
 @dataclasses.dataclass
@@ -20,16 +20,16 @@ class Totals:
     Attributes:
       records: Their number.
       tokens: Their text tokens.
-      positions: The same with [CLS] and [SEP].
+      positions: Their text tokens, with [CLS] and [SEP].
       spans: Stretches of text between separators.
       unjoined_rows: Rows of one span.
       half_empty_rows: Rows so short that two of them would fit in one.
       predictions: Tokens to predict.
-      masks: Those of them that show [MASK].
+      masks: Tokens to predict that show [MASK].
       rows_under_budget: Rows that have room in their budget for any of their words.
       starts, ends: The BOS and EOS tokens of causal rows.
       padded_rows: Causal rows that are not full.
-      text_bytes: Of whole documents.
+      text_bytes: The bytes of text, for the format `documents`.
     """
 
     records: int = 0
@@ -53,7 +53,7 @@ class Totals:
 
 
 def faults(totals: Totals, manifest: Manifest) -> Iterator[str]:
-    """Yields each way in which all the records are not what the manifest's settings would make."""
+    """Yields each way in which the totals contradict the manifest's settings."""
     config = config_of(manifest)
     if config.objective == "causal":
         yield from _causal_faults(totals, manifest, config.packing)

@@ -30,6 +30,7 @@ _PROFILE = "profile"
 
 
 def line_of(json_ids: Iterable[bytes]) -> bytes:
+    """Returns the trace line of one record, from its documents' ids as JSON."""
     return b"[%b]\n" % b",".join(json_ids)
 
 
@@ -39,12 +40,13 @@ def line_for_each(json_ids: list[bytes]) -> bytes:
 
 
 def documents_of(line: bytes) -> list[DocumentId]:
+    """Returns the ids of the documents in a record's trace line."""
     return [DocumentId(*values) for values in json.loads(line)]
 
 
 @contextlib.contextmanager
 def writing(write: Callable[[bytes], None]) -> Iterator[Callable[[bytes], None]]:
-    """Gives a function that takes the lines of one shard, and compresses them for `write`."""
+    """Yields a function that takes the lines of one shard, and compresses them for `write`."""
     compressor = zlib.compressobj(_COMPRESSION_LEVEL, wbits=_GZIP_WINDOW)
     yield lambda lines: write(compressor.compress(lines))
     write(compressor.flush())
@@ -56,7 +58,7 @@ def index_of(
     tallies: dict[str, dict[str, int]],
     profile: StoredProfile | None,
 ) -> bytes:
-    """The file that goes with the whole dataset."""
+    """Returns the bytes of `prep-trace.json`, the trace file that covers the whole dataset."""
     saved = {
         "lines_before": lines_before_parts(line_counts),
         "examples": to_plain(examples),
@@ -68,24 +70,24 @@ def index_of(
 
 
 def lines_before_parts(line_counts: Iterable[LineCount]) -> dict[str, dict[int, int]]:
-    """For each file that was divided, by each part's first byte."""
+    """Returns the number of lines before each part, by divided file and the part's first byte."""
     lines_before: dict[str, dict[int, int]] = {}
     for file, first_byte, end_byte, line_ends in sorted(line_counts):
-        own = lines_before.setdefault(file, {0: 0})
-        if first_byte in own:  # Unless damage ended the part before it.
-            own[end_byte] = own[first_byte] + line_ends
+        by_first_byte = lines_before.setdefault(file, {0: 0})
+        if first_byte in by_first_byte:  # Unless damage ended the part before it.
+            by_first_byte[end_byte] = by_first_byte[first_byte] + line_ends
     return lines_before
 
 
 class DropExample(NamedTuple):
-    """An example, and the document that was kept in its stead."""
+    """An example of a dropped document, and any document that was kept in its place."""
 
     example: Example
     survivor: Example | None
 
 
 class Trace:
-    """A dataset's trace. One that was published, or built by an early release, has none."""
+    """Reads a dataset's trace. A published dataset has none, nor has one from an early release."""
 
     def __init__(self, dataset: DatasetReader) -> None:
         self._dataset = dataset
@@ -104,34 +106,35 @@ class Trace:
         return json.loads(self._read(names.TRACE_INDEX))
 
     def lines(self, shard: Shard) -> Iterator[bytes]:
-        """One for each of its records, for `places`. With no trace, they name no document."""
+        """Yields a line for each record of a shard. With no trace, the lines name no document."""
         name = names.trace_name(shard.name)
         if not self.exists or name not in self._files:
             return itertools.repeat(line_of([]))
         return iter(gzip.GzipFile(fileobj=io.BytesIO(self._read(name))))
 
     def places(self, line: bytes) -> list[str]:
+        """Returns where each document in a record's trace line came from."""
         return list(map(self.place, documents_of(line)))
 
     def place(self, document: DocumentId) -> str:
-        """'a.tar/b.jsonl, line 12 (https://example.org)'."""
+        """Returns where a document came from: 'a.tar/b.jsonl, line 12 (https://example.org)'."""
         lines_before = self._index["lines_before"].get(document.file, {"0": 0})
         return document.place(lines_before.get(str(document.first_byte)))
 
     def profile(self, name: str) -> dict[str, int]:
-        """`lengths` or `languages`, as in `Counts`. Earlier releases stored neither."""
+        """Returns the tally `lengths` or `languages`, as in `Counts`. Old releases stored none."""
         return self._index.get(name, {}) if self.exists else {}
 
     def field_profile(self) -> StoredProfile | None:
-        """None if the build had no step, or was by an earlier release."""
+        """Returns the fields' profile; None if the build had no step, or its release kept none."""
         saved = self._index.get(_PROFILE) if self.exists else None
         return from_plain(StoredProfile, saved) if saved else None
 
     def dropped(self) -> dict[str, list[DropExample]]:
-        """By reason."""
+        """Returns the examples of dropped documents, by reason."""
         examples = from_plain(Examples, self._index["examples"])
         survivors: dict[int | None, Example] = dict(examples.survivors.items())
         return {
-            reason: [DropExample(example, survivors.get(example.survivor)) for example in own]
-            for reason, own in examples.by_reason.items()
+            reason: [DropExample(example, survivors.get(example.survivor)) for example in group]
+            for reason, group in examples.by_reason.items()
         }

@@ -23,24 +23,27 @@ def verify(dataset: DatasetReader, progress: bool) -> None:
     overall, holds_documents = Totals(), dataset.record_format.holds_documents
     with display.progress_bar("Verifying", total, " records", shown=progress) as bar:
         for split, shards in manifest.splits.items():
-            found = Totals()
+            split_totals = Totals()
             for shard in shards:
                 check = flat_files.check if dataset.record_format.is_flat else _check_shard
-                checked = check(dataset, shard, bar)
-                if checked.records != shard.records:
+                shard_totals = check(dataset, shard, bar)
+                if shard_totals.records != shard.records:
                     raise damaged(
-                        f"{dataset.path(shard)} has {checked.records:,} records, "
+                        f"{dataset.path(shard)} has {shard_totals.records:,} records, "
                         f"not {shard.records:,}"
                     )
-                found += checked
+                split_totals += shard_totals
             dataset.require_whole(shards, deep=True)
-            if (found.tokens, found.positions) != (counts.tokens[split], counts.positions[split]):
+            if (split_totals.tokens, split_totals.positions) != (
+                counts.tokens[split],
+                counts.positions[split],
+            ):
                 raise damaged(
-                    f"{dataset.folder}: {split} holds {found.tokens:,} tokens in "
-                    f"{found.positions:,} positions, but the manifest lists "
+                    f"{dataset.folder}: {split} holds {split_totals.tokens:,} tokens in "
+                    f"{split_totals.positions:,} positions, but the manifest lists "
                     f"{counts.tokens[split]:,} and {counts.positions[split]:,}"
                 )
-            overall += found
+            overall += split_totals
     dataset.require_whole(dataset.present(manifest.traces + manifest.extras), deep=True)
     if holds_documents and overall.text_bytes != counts.text_bytes:
         raise damaged(
@@ -52,6 +55,7 @@ def verify(dataset: DatasetReader, progress: bool) -> None:
 
 
 def _check_no_strays(dataset: DatasetReader) -> None:
+    """Raises if the folder has a file that is no shard, but that a trainer's glob would match."""
     shards = {shard.name for shard in dataset.manifest.shards}
     splits = {*names.BIGBIRD_SPLITS, *dataset.manifest.splits}
     for name in storage.by_name(dataset.folder):
@@ -63,14 +67,14 @@ def _check_no_strays(dataset: DatasetReader) -> None:
 
 
 def _check_shard(dataset: DatasetReader, shard: Shard, bar: Any) -> Totals:
-    found = Totals()
+    shard_totals = Totals()
     batch_size = max(1, _BATCH_TOKENS // dataset.record_format.length)
     for batch in dataset.batches(shard, batch_size):
         try:
-            checked = contract.check(batch, dataset)
+            batch_totals = contract.check(batch, dataset)
         except contract.BrokenRule as fault:
-            record = found.records + fault.row
+            record = shard_totals.records + fault.row
             raise damaged(f"{dataset.path(shard)}: record {record} {fault}") from None
-        found += checked
-        bar.update(checked.records)
-    return found
+        shard_totals += batch_totals
+        bar.update(batch_totals.records)
+    return shard_totals

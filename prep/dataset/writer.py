@@ -40,12 +40,12 @@ Deliver = Callable[[str], None]  # Puts a shard's bytes at the path that it is g
 _Checksums = Callable[[Sequence[Entry]], Iterable[str]]
 
 
-def _read_here(entries: Sequence[Entry]) -> Iterable[str]:
+def _compute_checksums(entries: Sequence[Entry]) -> Iterable[str]:
     return storage.parallel_map(storage.checksum, entries)
 
 
 def _staged(name: str) -> str:
-    """What the lock calls a file that waits."""
+    """Returns the name under which the lock lists a staged file."""
     return f"{names.STAGING}/{name}"
 
 
@@ -60,20 +60,20 @@ class DatasetWriter:
         writer.commit(manifest, files)
 
     Args:
-      folder: The dataset's.
-      checksums: Gives those of many files, in order.
+      folder: The dataset's folder.
+      checksums: Returns the checksums of many files, in order.
 
     Attributes:
-      folder: The dataset's.
+      folder: The dataset's folder.
       staging: Where new files wait. A shard that is written there need not be added.
     """
 
-    def __init__(self, folder: str, checksums: _Checksums = _read_here) -> None:
+    def __init__(self, folder: str, checksums: _Checksums = _compute_checksums) -> None:
         self.require_folder(folder)
         self.folder = folder
         self.staging = f"{folder}/{names.STAGING}"
         self._read_checksums = checksums
-        self._checked: dict[Entry, str] = {}
+        self._prefetched: dict[Entry, str] = {}
         self._has_begun = False
         self._in_place: set[str] = set()  # Files that are under their final names already.
         self._transfers: collections.deque[Future[None]] = collections.deque()
@@ -81,6 +81,7 @@ class DatasetWriter:
 
     @staticmethod
     def require_folder(folder: str) -> None:
+        """Raises `UsageError` if the path is a file, or a Hub or TFDS address."""
         if storage.is_hub_or_tfds(folder):
             raise UsageError(f"{folder}: build to a folder or a bucket, then use `prep publish`.")
         if os.path.isfile(folder):
@@ -97,7 +98,10 @@ class DatasetWriter:
         return self
 
     def survey(self) -> None:
-        """Finds what is in the folder. Entering does this; alone, it takes no lock."""
+        """Lists the folder, and finds which files are ours.
+
+        Entering the writer calls this. Called alone, it takes no lock.
+        """
         self._found = storage.by_name(self.folder)
         self._found_staged = storage.by_name(self.staging)
         self._owned = ownership.owned_files(self.folder) - {names.LOCK, names.CARD}
@@ -125,7 +129,7 @@ class DatasetWriter:
 
     @property
     def was_finished(self) -> bool:
-        """The same, but also if its `dataset_info.json` has been lost since."""
+        """Whether `holds_dataset` is true, or would be but for a lost `dataset_info.json`."""
         has_manifest = names.MANIFEST in self._found.keys() & self._owned
         return self.holds_dataset or (has_manifest and not self._was_unfinished)
 
@@ -145,7 +149,10 @@ class DatasetWriter:
         return is_there
 
     def begin(self, vocabulary: str | None, data: bytes | None) -> None:
-        """Call it before any work. It starts with `require_room`."""
+        """Starts the dataset: calls `require_room`, and marks a vocabulary that is the user's.
+
+        Call it before any work.
+        """
         is_there = self.require_room(vocabulary, data)
         self._has_begun = True
         if vocabulary is None:
@@ -157,15 +164,17 @@ class DatasetWriter:
             self._remove_files([mark])
 
     def reserve(self, shard_names: Iterable[str]) -> None:
-        """Takes the names of all the shards that are to come, and of the files beside them."""
+        """Claims the names of all the shards that are to come, and of the files beside them."""
         wanted = set(shard_names)
         self._refuse_clashes(wanted, filter(None, map(names.globbed_split, wanted)))
-        self._take(wanted, self.staging)
+        self._claim(wanted, self.staging)
         half_written = [
             name for name in self._found_staged.keys() - wanted if final_name(name) in wanted
         ]
         storage.remove([f"{self.staging}/{name}" for name in half_written])  # Each may be huge.
-        self._check(map(self._found_staged.get, wanted))  # A build that resumes asks about them.
+        self._prefetch_checksums(
+            map(self._found_staged.get, wanted)
+        )  # A build that resumes asks about them.
 
     def may_write(self, file_names: Iterable[str]) -> bool:
         """Whether no file of the user's has one of these names."""
@@ -180,14 +189,14 @@ class DatasetWriter:
         return self._matches(staged, shard.crc32c)
 
     def add(self, shard: Shard, deliver: Deliver) -> None:
-        """Has a shard brought to the destination, in the background."""
+        """Queues `deliver` to put a shard in the staging folder, in the background."""
         queued = self._transfers
         while queued and (len(queued) >= _MAX_QUEUED_TRANSFERS or queued[0].done()):
             queued.popleft().result()
         queued.append(self._threads.submit(deliver, f"{self.staging}/{shard.name}"))
 
     def commit(self, manifest: Manifest, files: Mapping[str, bytes]) -> None:
-        """Makes the new dataset the folder's, and writes its card.
+        """Puts the new dataset in place of any old one, and writes its card.
 
         Args:
           manifest: Each file that it lists was added, is held, or is among the files.
@@ -196,7 +205,7 @@ class DatasetWriter:
         while self._transfers:
             self._transfers.popleft().result()
         self._lock.check()
-        files = {names.MANIFEST: manifests.to_json(manifest), **self._card(manifest), **files}
+        files = {names.MANIFEST: manifests.to_json(manifest), **self._new_card(manifest), **files}
         checksums = {
             shard.name: shard.crc32c
             for shard in manifest.shards + manifest.traces + manifest.extras
@@ -211,10 +220,10 @@ class DatasetWriter:
         self._in_place.discard(last)
         new = checksums.keys() - self._in_place
         self._refuse_clashes(new, ())  # The user may have added files meanwhile.
-        self._take(new, self.staging)
-        self._write(files)
+        self._claim(new, self.staging)
+        self._stage_files(files)
         self._check_arrivals(checksums)
-        self._take(new, self.folder)
+        self._claim(new, self.folder)
         indexes = sorted(filter(megatron_cache.is_index, new))
         changed = [
             name for name in indexes if not self._matches(self._found.get(name), checksums[name])
@@ -226,7 +235,7 @@ class DatasetWriter:
         self._remove_files(self._owned - checksums.keys())
         self._put_in_place(last)
 
-    def _card(self, manifest: Manifest) -> dict[str, bytes]:
+    def _new_card(self, manifest: Manifest) -> dict[str, bytes]:
         """Returns any new card by its name, unless a README.md of the user's is in the way.
 
         An old card becomes ours to replace or remove only now, since it may be edited at any time.
@@ -252,18 +261,18 @@ class DatasetWriter:
     def _matches(self, entry: Entry | None, checksum: str) -> bool:
         if entry is None:
             return False
-        return (self._checked.pop(entry, None) or storage.checksum(entry)) == checksum
+        return (self._prefetched.pop(entry, None) or storage.checksum(entry)) == checksum
 
-    def _check(self, entries: Iterable[Entry | None]) -> None:
-        """Finds many checksums at once, each for one call of `_matches`."""
+    def _prefetch_checksums(self, entries: Iterable[Entry | None]) -> None:
+        """Computes many checksums at once. Each then serves one call of `_matches`."""
         present = list(filter(None, entries))
-        self._checked = dict(zip(present, self._read_checksums(present), strict=True))
+        self._prefetched = dict(zip(present, self._read_checksums(present), strict=True))
 
     def _is_borrowed(self, vocabulary: str) -> bool:
         return {vocabulary, names.borrowed_mark(vocabulary)} <= self._found.keys()
 
     def _refuse_clashes(self, wanted: set[str], splits: Iterable[str]) -> None:
-        """A file clashes if it has a name that is wanted, or if a trainer would glob it."""
+        """Raises if a file that is not ours has a wanted name, or would be globbed for a split."""
         globbed = set(splits)
         foreign = sorted(storage.by_name(self.folder).keys() - self._owned)
         clashing = [
@@ -275,11 +284,12 @@ class DatasetWriter:
                 f"a dataset needs: {listed(clashing, 5)}. Move them, or use another folder."
             )
 
-    def _take(self, wanted: set[str], folder: str) -> None:
+    def _claim(self, wanted: set[str], folder: str) -> None:
+        """Lists these names in the lock as ours, in the dataset's folder or the staging folder."""
         self._owned |= wanted if folder == self.folder else set(map(_staged, wanted))
         self._lock.list_files(self._owned)
 
-    def _write(self, files: Mapping[str, bytes]) -> None:
+    def _stage_files(self, files: Mapping[str, bytes]) -> None:
         def write(name: str) -> None:
             storage.write(f"{self.staging}/{name}", files[name])
 
@@ -287,11 +297,12 @@ class DatasetWriter:
         list(storage.parallel_map(write, new, storage.is_remote(self.folder)))
 
     def _check_arrivals(self, checksums: Mapping[str, str]) -> None:
+        """Raises unless each file is staged or in place, with its checksum."""
         arrived, in_place = storage.by_name(self.staging), storage.by_name(self.folder)
         entries = {
             name: (in_place if name in self._in_place else arrived).get(name) for name in checksums
         }
-        self._check(entries.values())
+        self._prefetch_checksums(entries.values())
         for name, checksum in checksums.items():
             if not self._matches(entries[name], checksum):
                 raise DataError(
@@ -307,7 +318,7 @@ class DatasetWriter:
         storage.remove([f"{self.folder}/{name}" for name in present])
 
     def _remove_leftovers(self) -> None:
-        """Of any writer that did not finish."""
+        """Removes our staged files, including those of any writer that did not finish."""
         staged = storage.by_name(self.staging).items()
         ours = [entry.path for name, entry in staged if _staged(final_name(name)) in self._owned]
         storage.remove(ours)
