@@ -1,1 +1,1 @@
-"""`prep publish`: a built dataset to a bucket or another folder, or to the Hub."""
+"""`prep publish`: copies a built dataset to a bucket, another folder or the Hub."""

@@ -15,7 +15,7 @@ from prep.storage.entry import Entry
 
 
 def publish(dataset: DatasetReader, target: str, overwrite: bool) -> int:
-    """Returns the number of shards sent."""
+    """Copies a dataset to `target`, and returns the number of shards sent."""
     if ownership.is_same(target, dataset.folder):
         raise UsageError(f"{target} is the dataset itself. Name another folder.")
     dataset.require_complete()

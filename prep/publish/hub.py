@@ -44,7 +44,7 @@ _Call = Callable[..., Any]  # A method of `HfApi`, by its name, for one reposito
 
 
 def publish(dataset: DatasetReader, target: str, public: bool, overwrite: bool) -> int:
-    """Returns the number of shards sent.
+    """Uploads a dataset to the Hub, and returns the number of shards sent.
 
     Args:
       dataset: What to publish.
@@ -109,29 +109,31 @@ def publish(dataset: DatasetReader, target: str, public: bool, overwrite: bool) 
 
     if old_dataset and not replaces and names.CARD in present:
         del extras[names.CARD]  # It describes this very dataset, and the user may have added to it.
-    elif names.CARD in present and not ownership.is_unedited(_card_of(target)):
+    elif names.CARD in present and not ownership.is_unedited(_read_card(target)):
         log.warning("The card of %s is replaced. Any edits of yours stay in its history.", target)
 
     changes: list[Any] = []
     lock = json.dumps({"files": sorted({*stale, *paths.values()})}).encode()
     # The new card must not find old files, but those in the other folder can go after it is there.
-    later = [name for name in stale if name.partition("/")[0] in set(_FOLDERS) - {folder}]
+    removed_later = [name for name in stale if name.partition("/")[0] in set(_FOLDERS) - {folder}]
     with tempfile.TemporaryDirectory(prefix="prep-") as temporary:
-        uploads = _uploads(dataset, missing, temporary, call)
+        uploads = _upload_shards(dataset, missing, temporary, call)
         if is_one_commit:
             changes += uploads
         elif missing:
             _commit_in_batches(uploads, len(missing), lock, call)
             present.add(names.LOCK)
         changes += [CommitOperationAdd(name, data) for name, data in extras.items()]
-        changes += [CommitOperationDelete(name) for name in sorted({*stale} - {*later})]
-        if later:
+        changes += [CommitOperationDelete(name) for name in sorted({*stale} - {*removed_later})]
+        if removed_later:
             changes.append(CommitOperationAdd(names.LOCK, lock))
         elif names.LOCK in present:
             changes.append(CommitOperationDelete(names.LOCK))
         call("create_commit", changes, commit_message="Add the card, vocabulary and manifest")
-    for some in batched([*later, names.LOCK] if later else [], _MAX_FILES_PER_COMMIT):
-        removals = list(map(CommitOperationDelete, some))
+    for batch in batched(
+        [*removed_later, names.LOCK] if removed_later else [], _MAX_FILES_PER_COMMIT
+    ):
+        removals = list(map(CommitOperationDelete, batch))
         call("create_commit", removals, commit_message="Remove the files of the earlier dataset")
     return len(missing)
 
@@ -148,6 +150,7 @@ def _globs(manifest: Manifest, top: str) -> dict[str, str]:
 
 
 def _data_path(top: str, shard_name: str, checksum: str) -> str:
+    """Returns a shard's path in the repository, which ends with its checksum and suffix."""
     split, place = names.split_and_place(shard_name)
     index, count = map(int, place.split("-of-"))
     folder = f"{split}-{index // _FILES_PER_FOLDER}/" if count > _FILES_PER_FOLDER else ""
@@ -156,13 +159,13 @@ def _data_path(top: str, shard_name: str, checksum: str) -> str:
 
 
 def _owned_files(target: str, present: set[str], manifest: bytes) -> tuple[str, set[str], set[str]]:
-    """The folder and the data files of any finished dataset there, and all files that are ours."""
+    """Returns the folder and the data files of any finished dataset there, and all our files."""
     folder = _FOLDERS[0]
     data_files: set[str] = set()
     owned: set[str] = set()
     with contextlib.suppress(*ownership.MALFORMED):
         saved = json.loads(manifest)
-        shards = [shard for own in saved["splits"].values() for shard in own]
+        shards = [shard for split_shards in saved["splits"].values() for shard in split_shards]
         by_folder = {
             top: {_data_path(top, shard["name"], shard["crc32c"]) for shard in shards}
             for top in _FOLDERS
@@ -175,7 +178,7 @@ def _owned_files(target: str, present: set[str], manifest: bytes) -> tuple[str, 
             *{saved["tokenizer"].get("file")} & {*names.VOCABULARIES},
         }
         owned |= {file["name"] for file in saved.get("extras", ())} & {*names.COMPANIONS}
-        if names.CARD in present and card.CREDIT.encode() in _card_of(target):
+        if names.CARD in present and card.CREDIT.encode() in _read_card(target):
             owned.add(names.CARD)
     if names.LOCK in present:
         with contextlib.suppress(*ownership.MALFORMED):
@@ -183,12 +186,12 @@ def _owned_files(target: str, present: set[str], manifest: bytes) -> tuple[str, 
     return folder, data_files, owned
 
 
-def _card_of(target: str) -> bytes:
+def _read_card(target: str) -> bytes:
     return storage.read(f"{target}/{names.CARD}")
 
 
 def _extra_files(dataset: DatasetReader) -> dict[str, bytes]:
-    """All but the card."""
+    """Returns the files to upload other than the shards and the card, by name."""
     manifest, files = public_form(dataset)
     files.pop(names.DATASETS_CONFIG, None)  # The card takes its place.
     vocabulary = manifest.tokenizer.get("file")
@@ -200,7 +203,7 @@ def _extra_files(dataset: DatasetReader) -> dict[str, bytes]:
     return files | {names.MANIFEST: to_json(manifest)}
 
 
-def _uploads(
+def _upload_shards(
     dataset: DatasetReader, shards: Mapping[Shard, str], folder: str, call: _Call
 ) -> Iterator[Any]:
     """Converts and uploads each shard in turn, and yields the operation that would commit it."""
@@ -223,6 +226,7 @@ def _uploads(
 
 
 def _convert(dataset: DatasetReader, shard: Shard, path: str) -> None:
+    """Writes a shard to a local path as Parquet, or copies it if it is Parquet or JSON Lines."""
     if dataset.config.file_format in (names.PARQUET, names.JSONL):
         storage.copy(Entry(dataset.path(shard), shard.size), path)
         return
@@ -233,7 +237,10 @@ def _convert(dataset: DatasetReader, shard: Shard, path: str) -> None:
 
 
 def _commit_in_batches(uploads: Iterator[Any], count: int, lock: bytes, call: _Call) -> None:
-    """The first commit also lists the files that are to come, so that they are known as ours."""
+    """Commits the uploads in batches.
+
+    The first commit also lists the files that are to come, so that they are known as ours.
+    """
     from huggingface_hub import CommitOperationAdd
 
     per_commit = min(math.ceil(count / _USUAL_COMMITS), _MAX_FILES_PER_COMMIT)

@@ -1,4 +1,4 @@
-"""What leaves with a published dataset: its public manifest, and its small files."""
+"""The public form of a dataset: its manifest without private details, and its small files."""
 
 import dataclasses
 import hashlib
@@ -20,7 +20,7 @@ class Public(NamedTuple):
     """A dataset as it is published.
 
     Attributes:
-      manifest: Less all that `privacy` withholds.
+      manifest: The manifest, less all that `privacy` withholds.
       files: The vocabulary, and the files by which other libraries open the dataset, by name.
     """
 
@@ -29,6 +29,7 @@ class Public(NamedTuple):
 
 
 def public_form(dataset: DatasetReader) -> Public:
+    """Returns a dataset as it is published. Warns if an edited card is left behind."""
     manifest = dataset.manifest
     extras = dataset.present(manifest.extras)
     companions = [file for file in extras if file.name in names.COMPANIONS]

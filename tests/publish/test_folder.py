@@ -25,7 +25,9 @@ def expected(build, source):
 
 
 def untraced(files):
-    return {name: own for name, own in files.items() if "trace" not in name} | {"manifest.json": ""}
+    return {name: content for name, content in files.items() if "trace" not in name} | {
+        "manifest.json": ""
+    }
 
 
 def test_publishing_skips_what_is_there(build, bucket, source, expected):

@@ -150,7 +150,7 @@ def test_a_large_replacement_takes_small_commits_and_never_mixes(hub, build, mon
     for before, files in itertools.pairwise(states):
         assert len({name for name, _ in before.items() ^ files.items()}) <= 8
         card = yaml.safe_load(files["README.md"].split(b"---")[1])
-        (pattern,) = (one["path"] for one in card["configs"][0]["data_files"])
+        (pattern,) = (entry["path"] for entry in card["configs"][0]["data_files"])
         listed = json.loads(files["manifest.json"])["splits"]["train"]
         found = [name.rpartition("-")[2] for name in sorted(fnmatch.filter(files, pattern))]
         assert found == [f"{shard['crc32c']}.parquet" for shard in listed]

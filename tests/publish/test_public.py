@@ -17,7 +17,7 @@ def dataset(build, hub, tmp_path, monkeypatch):
     """Every name that went into it has the word secret."""
     monkeypatch.chdir(tmp_path)
     (data := tmp_path / "secret_folder").mkdir()
-    rows = [{"text": one, "score": "good"} for one in text.documents(40)]
+    rows = [{"text": document, "score": "good"} for document in text.documents(40)]
     (data / "secret_input.jsonl").write_bytes(jsonl(rows))
     (data / "secret_picture.png").write_bytes(b"x")
     address = hub.add("org/secret-repo", {"a.jsonl": jsonl(rows[:3])})
