@@ -73,7 +73,7 @@ def test_tfds_opens_array_record(build, source, tmp_path, kind):
 @given(sizes=st.lists(st.integers(1, 300) | st.integers(65_300, 65_600) | st.just(200_000)))
 def test_our_reader_agrees_with_the_librarys_at_any_block_boundary(tmp_path, sizes):
     records = [np.random.default_rng(size).bytes(size) for size in sizes]
-    array_record.write(path := str(tmp_path / "a"), records)
+    array_record._write_with_library(path := str(tmp_path / "a"), records)
     assert ArrayRecordReader(path).read_all() == records
     with open(path, "rb") as file:
         located = list(array_record.read_records(file, len(records)))
