@@ -60,10 +60,10 @@ RECORDS = st.fixed_dictionaries(
 
 @given(st.lists(RECORDS, min_size=1, max_size=4))
 def test_the_parser_reads_what_protobuf_writes(records):
-    batch = example_parser.parse([example(**one).SerializeToString() for one in records], FEATURES)
-    assert batch["ids"].tolist() == [one["ids"] for one in records]
-    assert batch["w"].tolist() == [one["w"] for one in records]
-    assert batch["s"] == [one["s"][0] for one in records]
+    batch = example_parser.parse([example(**row).SerializeToString() for row in records], FEATURES)
+    assert batch["ids"].tolist() == [row["ids"] for row in records]
+    assert batch["w"].tolist() == [row["w"] for row in records]
+    assert batch["s"] == [row["s"][0] for row in records]
 
 
 @pytest.mark.parametrize(
