@@ -1,4 +1,4 @@
-"""Every option of a job, and an input with options of its own."""
+"""`Config`, which holds every option of a job, and `Source`, an input with its own options."""
 
 from prep.config.options import Config, PathLike
 from prep.config.source import Source

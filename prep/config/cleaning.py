@@ -1,4 +1,4 @@
-"""The steps and matchers, in the order in which they act, and the options that they declare."""
+"""The built-in steps in the order in which they run, and the options that they declare."""
 
 import dataclasses
 import pkgutil
@@ -6,7 +6,7 @@ from typing import Any
 
 from prep.steps.base import Step
 
-_STAGES = (
+_STEP_PATHS = (
     "prep.steps.pii.personal_data:PersonalData",
     "prep.steps.domains.block_domains:BlockDomains",
     "prep.steps.classifiers.language:Language",
@@ -21,11 +21,11 @@ _STAGES = (
     "prep.steps.dedup.dedup:Dedup",
 )
 
-STEP_TYPES: tuple[type[Step], ...] = tuple(map(pkgutil.resolve_name, _STAGES))
+STEP_TYPES: tuple[type[Step], ...] = tuple(map(pkgutil.resolve_name, _STEP_PATHS))
 OPTIONS = {
     field.name: field
-    for stage in STEP_TYPES
-    for field in dataclasses.fields(stage)
+    for step_type in STEP_TYPES
+    for field in dataclasses.fields(step_type)
     if field.metadata
 }
 SOURCE_OPTIONS = {name: field for name, field in OPTIONS.items() if field.metadata["per_source"]}

@@ -39,7 +39,7 @@ class RelatedOptions(Protocol):
     def predictions(self) -> int: ...
 
 
-def settle(config: RelatedOptions) -> None:
+def check_and_imply(config: RelatedOptions) -> None:
     """Raises `UsageError` for options that clash, and sets the options that others imply."""
     _validate_file_format(config)
     _refuse_idle_options(config)

@@ -19,7 +19,9 @@ _PLACEHOLDERS = ("inputs", "out")  # A shipped config's are examples, which repl
 def read(
     paths: Sequence[str], by_name: Callable[[Mapping[str, Any]], dict[str, Any]]
 ) -> dict[str, Any]:
-    """The options of several configs, not yet parsed. Later ones win, and `null` gives None.
+    """Returns the unparsed options of several configs.
+
+    Later configs win, and `null` gives None.
 
     Args:
       paths: Each is a file, or the name of a config that ships.
@@ -38,7 +40,10 @@ def read(
 
 
 def overlay(options: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
-    """`options`, with those of `layer` on top. The settings of `cluster` are merged one by one."""
+    """Returns `options` with those of `layer` on top.
+
+    The settings of `cluster` are merged one by one.
+    """
     old, new = options.get("cluster"), layer.get("cluster")
     if old and new and not isinstance(new, cluster.ClusterSettings):
         old = values.checked("cluster", cluster.as_mapping, old)

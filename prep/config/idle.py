@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from prep.formats import record_formats
 
-_OF_MASKS = ("masking", "masked_lm_prob", "max_predictions_per_seq")
-_OF_PACKED_ROWS = ("packing", "dupe_factor")
-_OF_TOKENS = ("tokenizer", "vocab_size", "objective", "max_encoder_length")
-_OF_MIXTURES = ("max_tokens", "temperature", "max_repeats")
+_MASK_OPTIONS = ("masking", "masked_lm_prob", "max_predictions_per_seq")
+_PACKING_OPTIONS = ("packing", "dupe_factor")
+_TOKEN_OPTIONS = ("tokenizer", "vocab_size", "objective", "max_encoder_length")
+_MIXTURE_OPTIONS = ("max_tokens", "temperature", "max_repeats")
 
 
-class Idle(NamedTuple):
-    """Why some options cannot apply, their names, and what to do instead."""
+class IdleOptions(NamedTuple):
+    """The options that a record format ignores, with the reason and the fix for its error."""
 
     reason: str = ""
     options: tuple[str, ...] = ()
@@ -21,22 +21,22 @@ class Idle(NamedTuple):
         return f"{self.reason}, so {option} does not apply. {self.fix}"
 
 
-BY_FORMAT: dict[type[record_formats.RecordFormat], Idle] = {
-    record_formats.Masked: Idle(),
-    record_formats.Tokens: Idle(),
-    record_formats.Text: Idle(
-        "The format text holds each passage once, in no row", _OF_PACKED_ROWS
+BY_FORMAT: dict[type[record_formats.RecordFormat], IdleOptions] = {
+    record_formats.Masked: IdleOptions(),
+    record_formats.Tokens: IdleOptions(),
+    record_formats.Text: IdleOptions(
+        "The format text holds each passage once, in no row", _PACKING_OPTIONS
     ),
-    record_formats.Causal: Idle(
-        "The rows of a causal model have no masks", ("dupe_factor", *_OF_MASKS)
+    record_formats.Causal: IdleOptions(
+        "The rows of a causal model have no masks", ("dupe_factor", *_MASK_OPTIONS)
     ),
-    record_formats.Flat: Idle(
+    record_formats.Flat: IdleOptions(
         "In megatron and bin, a split is one file of whole documents, which the trainer cuts",
-        ("max_encoder_length", "shard_size", *_OF_PACKED_ROWS, *_OF_MASKS),
+        ("max_encoder_length", "shard_size", *_PACKING_OPTIONS, *_MASK_OPTIONS),
     ),
-    record_formats.Documents: Idle(
+    record_formats.Documents: IdleOptions(
         "The format documents holds each document once, and no tokens",
-        (*_OF_TOKENS, *_OF_MIXTURES, *_OF_PACKED_ROWS, *_OF_MASKS),
+        (*_TOKEN_OPTIONS, *_MIXTURE_OPTIONS, *_PACKING_OPTIONS, *_MASK_OPTIONS),
         "Set it when you build rows from those documents.",
     ),
 }

@@ -353,11 +353,11 @@ class Config(JobOptions):
             is_unset = field.default is None and getattr(self, field.name) is None
             if not is_unset:
                 validate(self, field.name, field.metadata["parse"])
-        combinations.settle(self)
+        combinations.check_and_imply(self)
 
     @classmethod
     def from_dict(cls, options: Mapping[str, Any]) -> Self:
-        """Takes options by name or alias, as a config file spells them. None means the default."""
+        """Returns the config for options given by name or alias. None means the default."""
         return cls(**{name: value for name, value in by_name(options).items() if value is not None})
 
     @classmethod
@@ -392,19 +392,19 @@ class Config(JobOptions):
 
 
 def by_name(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Options under the names of their fields, not their aliases."""
+    """Returns the options with each alias replaced by its field's name."""
     fields = dataclasses.fields(Config)
     known = {field.name: field.name for field in fields}
     known |= {field.metadata["alias"]: field.name for field in fields if field.metadata["alias"]}
-    given: dict[str, Any] = {}
+    renamed: dict[str, Any] = {}
     for key, value in options.items():
         name = known[option_name(key, list(known))]
-        if name in given:
+        if name in renamed:
             raise UsageError(f"{name} is given twice, once as {key}. Keep one.")
-        given[name] = value
-    return given
+        renamed[name] = value
+    return renamed
 
 
 def parse_option(name: str, value: Any) -> Any:
-    """One option alone, whether or not it fits the others."""
+    """Parses one option's value, without checking it against the other options."""
     return values.checked(name, Config.__dataclass_fields__[name].metadata["parse"], value)

@@ -1,4 +1,4 @@
-"""Takes the user's steps and input formats as they are now, once for a job.
+"""Resolves the user's steps and input formats to their current code, once for a job.
 
 A `Config` holds them as they were given, since a notebook may change one between two builds.
 """
@@ -19,7 +19,7 @@ from prep.user_code import UserCode
 
 
 class UserCodeResolver:
-    """Puts a `UserCode` in the place of each function.
+    """Replaces each of the user's functions, or its 'module:name', by a `UserCode`.
 
     Args:
       folder: Where pickles are saved, so that tasks carry only a path. By default a temporary one.
@@ -31,6 +31,7 @@ class UserCodeResolver:
         self._known: dict[object, UserCode] = {}
 
     def config(self, config: Config) -> Config:
+        """Returns a copy of the config in which all user code is resolved."""
         return dataclasses.replace(
             config,
             input_format=self.input_format(config.input_format),
@@ -40,6 +41,7 @@ class UserCodeResolver:
         )
 
     def sources(self, sources: Sequence[Any]) -> tuple[Source, ...]:
+        """Returns the sources with their input formats and steps resolved."""
         return tuple(
             dataclasses.replace(
                 source,
@@ -53,8 +55,9 @@ class UserCodeResolver:
             for source in sources
         )
 
-    def input_format(self, given: Any) -> Any:
-        return self._resolve(given, "input_format") if is_user_format(given) else given
+    def input_format(self, value: Any) -> Any:
+        """Returns a user's input format resolved, or a built-in format's name unchanged."""
+        return self._resolve(value, "input_format") if is_user_format(value) else value
 
     def _steps(self, steps: Sequence[Any]) -> tuple[Any, ...]:
         return tuple(map(self._step, steps))
@@ -65,12 +68,12 @@ class UserCodeResolver:
         excluded = dict(step.options).get("exclude")
         return BuiltInStep((("exclude", self.sources(excluded)),)) if excluded else step
 
-    def _resolve(self, given: Any, option: str) -> UserCode:
-        key = given if isinstance(given, str) else id(given)
+    def _resolve(self, spec: Any, option: str) -> UserCode:
+        key = spec if isinstance(spec, str) else id(spec)
         if key not in self._known and self._is_in_process:
-            self._known[key] = user_code.keep_in_process(given, option)
+            self._known[key] = user_code.keep_in_process(spec, option)
         elif key not in self._known:
-            code = user_code.resolve(given, option)
+            code = user_code.resolve(spec, option)
             self._known[key] = code.saved_in(self._folder or _temporary_folder())
         return self._known[key]
 

@@ -1,4 +1,4 @@
-"""What the rest of the package takes from a `Config`, so that little of it needs the whole."""
+"""Extracts settings from a `Config`, so that few modules need all of it."""
 
 import dataclasses
 import os
@@ -30,10 +30,10 @@ _STORED = [
 
 
 def settings_for(kind: type[Settings], config: Config, **others: Any) -> Settings:
-    """A step's own settings: each field of the dataclass `kind` is the option of that name.
+    """Returns a settings dataclass, with each field set to the option of that name.
 
     Args:
-      kind: The step's settings class.
+      kind: The dataclass.
       config: The options.
       **others: Fields that are not options.
     """
@@ -42,18 +42,20 @@ def settings_for(kind: type[Settings], config: Config, **others: Any) -> Setting
 
 
 def record_format_of(config: Config) -> record_formats.RecordFormat:
+    """Returns the format of the records that a build with these options writes."""
     kind = record_formats.kind_of(config.format, config.objective, config.file_format)
     return kind(config.max_encoder_length, config.predictions)
 
 
 def out_of(config: Config) -> str:
+    """Returns the output path, or raises `UsageError` if there is none."""
     if config.out is None:
         raise UsageError("No output was given. Name it with --out.")
     return os.fspath(config.out)
 
 
 def sources_of(config: Config, option: str = "inputs") -> tuple[Source, ...]:
-    """Those of `inputs` or of `exclude`."""
+    """Returns the sources of the option `inputs` or `exclude`."""
     return values.several(parse_source)(getattr(config, option))
 
 
@@ -65,12 +67,12 @@ def excluded_sources(config: Config) -> list[Source]:
 
 
 def tokenizers_of(config: Config) -> tuple[str, ...]:
-    """The tokenizers named: none, one or several."""
+    """Returns the names of the tokenizers: none, one or several."""
     return values.several(values.path)(config.tokenizer or ())
 
 
 def stored_settings(config: Config) -> dict[str, Any]:
-    """The options that shape a dataset's bytes, as its manifest stores them."""
+    """Returns the options that shape a dataset's bytes, as its manifest stores them."""
     settings = {name: as_stored(getattr(config, name)) for name in _STORED}
     newline = config.substitute_newline
     return settings | {
@@ -99,7 +101,10 @@ def as_stored(value: Any) -> Any:
 
 
 def config_from_stored(settings: Mapping[str, Any]) -> Config:
-    """The reverse. An option gets its default if it is not stored, or if the format ignores it."""
+    """Rebuilds a `Config` from the result of `stored_settings`.
+
+    An option gets its default if it is not stored, or if the format ignores it.
+    """
     stored = {name: settings[name] for name in _STORED if name in settings}
     choices = (
         parse_option(name, stored.get(name, getattr(Config, name)))

@@ -1,4 +1,4 @@
-"""An input with settings of its own."""
+"""`Source`: an input with its own settings."""
 
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping
@@ -23,6 +23,7 @@ InputFormatOption = str | Callable[[BinaryIO], Iterable[Any]] | user_code.UserCo
 
 
 def parse_input_format(value: Any) -> Any:
+    """Parses `input_format`: a built-in format's name, 'module:name' or a function."""
     if isinstance(value, user_code.UserCode) or is_user_format(value):
         return value
     try:
@@ -32,12 +33,13 @@ def parse_input_format(value: Any) -> Any:
 
 
 def is_user_format(value: Any) -> bool:
+    """Returns whether an `input_format` is the user's function, or its 'module:name'."""
     return user_code.is_callable_spec(value) if isinstance(value, str) else callable(value)
 
 
 _MAX_WEIGHT = 1000
 _OFF = "none"  # Switches one of the job's steps off for a source.
-_OPTIONAL = {
+_OPTIONAL_FIELD_PARSERS = {
     **dict.fromkeys(("name", "text_field", "hub_config", "hub_split"), values.names),
     **{name: field.metadata["parse"] for name, field in SOURCE_OPTIONS.items()},
     "split": values.split_name,
@@ -90,7 +92,7 @@ class Source(SourceOptions):
     def __post_init__(self) -> None:
         validate(self, "path", values.input_path)
         validate(self, "weight", values.number(0, _MAX_WEIGHT))
-        for name, parse in _OPTIONAL.items():
+        for name, parse in _OPTIONAL_FIELD_PARSERS.items():
             value = getattr(self, name)
             if (
                 name in _STEP_OPTIONS
@@ -111,38 +113,38 @@ class Source(SourceOptions):
 
     @property
     def takes_leftover_share(self) -> bool:
-        """Whether it gives training text with no `share`, and so gets what the shares leave."""
+        """Whether this is a training source with no `share`, which gets what the shares leave."""
         return not self.share and self.split in (None, "train")
 
     def format_under(self, default: InputFormatOption | None) -> str | user_code.UserCode | None:
-        """Returns its own `input_format`, or else the job's. Both have been resolved."""
+        """Returns this source's `input_format`, or else `default`. Both must be resolved."""
         input_format = self.input_format or default
         assert not callable(input_format)
         return input_format
 
     @property
     def overrides(self) -> tuple[tuple[str, Any], ...]:
-        """The options of steps, and the newline rule, that it sets otherwise than the job may."""
-        given = {
+        """The (name, value) of each step option or newline rule that this source sets itself."""
+        options = {
             name: getattr(self, name) for name in (*SOURCE_OPTIONS, "substitute_newline", "steps")
         }
         return tuple(
             (name, _WHEN_OFF[name] if name in _STEP_OPTIONS and value == _OFF else value)
-            for name, value in given.items()
+            for name, value in options.items()
             if value is not None
         )
 
 
 def parse_source(value: Any) -> Source:
-    """A `Source` from itself, from a path, or from a mapping of its fields."""
+    """Returns a `Source`, given a path, a mapping of its fields, or a `Source`."""
     if isinstance(value, Source):
         return value
     if not isinstance(value, Mapping):
         return Source(value)
     names = sorted(field.name for field in dataclasses.fields(Source))
-    given: dict[str, Any] = {"path": None}
+    fields: dict[str, Any] = {"path": None}
     for key, setting in value.items():
         name = option_name(key, names)
         if setting is not None:  # An empty value leaves the job's, or the default.
-            given[name] = setting
-    return Source(**given)
+            fields[name] = setting
+    return Source(**fields)

@@ -17,7 +17,7 @@ from prep.steps.base import Step
 Parsers = Mapping[str, Callable[[Any], Any]]
 
 _FOR_ALL_SOURCES = ("dedup", "exclude")
-_FORM = (
+_EXPECTED_FORM = (
     "a list in which each step is module:name, a function, or one built-in step's options, such "
     "as {min_words: 50}"
 )
@@ -25,7 +25,7 @@ _FORM = (
 
 @dataclasses.dataclass(frozen=True)
 class BuiltInStep:
-    """A built-in step among `steps`, with the options that were given for it, its own first."""
+    """A built-in step in `steps`, as its options. The option that names the step is first."""
 
     options: tuple[tuple[str, Any], ...]
 
@@ -49,7 +49,9 @@ def parser(parse_exclude: Callable[[Any], Any] | None) -> Callable[[Any], tuple[
         for number, item in enumerate(_items(value), 1):
             try:
                 is_mapping = isinstance(item, Mapping)
-                steps.append(_built_in(item, parsers, not parse_exclude) if is_mapping else item)
+                steps.append(
+                    _parse_built_in(item, parsers, not parse_exclude) if is_mapping else item
+                )
             except UsageError as error:
                 raise UsageError(f"steps, item {number}: {error}") from None
         return tuple(steps)
@@ -58,7 +60,7 @@ def parser(parse_exclude: Callable[[Any], Any] | None) -> Callable[[Any], tuple[
 
 
 def _items(value: Any) -> Iterator[Any]:
-    """Takes one step or a list of them. A flag gives either as YAML."""
+    """Yields the steps of a value that is one step or a list. A flag gives either as YAML."""
     if isinstance(value, str) and not user_code.is_callable_spec(value):
         from prep.options import yaml_text
 
@@ -74,27 +76,29 @@ def _items(value: Any) -> Iterator[Any]:
     ) or user_code.is_callable_spec(value):
         yield value
     else:
-        raise ValueError(_FORM)
+        raise ValueError(_EXPECTED_FORM)
 
 
-def _built_in(mapping: Mapping[Any, Any], parsers: Parsers, is_for_source: bool) -> BuiltInStep:
-    given = {option_name(key, list(parsers)): value for key, value in mapping.items()}
-    kinds = [kind for kind in STEP_TYPES if kind.name() in given]
+def _parse_built_in(
+    mapping: Mapping[Any, Any], parsers: Parsers, is_for_source: bool
+) -> BuiltInStep:
+    raw_options = {option_name(key, list(parsers)): value for key, value in mapping.items()}
+    kinds = [kind for kind in STEP_TYPES if kind.name() in raw_options]
     if not kinds:
         names = ", ".join(kind.name() for kind in STEP_TYPES)
         raise UsageError(f"it names no step. Give it one of: {names}.")
     name = kinds[0].name()
     if is_for_source and name in _FOR_ALL_SOURCES:
         raise UsageError(f"{name} spans all sources. Put it among the job's steps.")
-    own_names = [name, *(field.name for field in dataclasses.fields(kinds[0]) if field.metadata)]
-    for other in (other for other in given if other not in own_names):
+    step_options = [name, *(field.name for field in dataclasses.fields(kinds[0]) if field.metadata)]
+    for other in (other for other in raw_options if other not in step_options):
         raise UsageError(
             f"{other} is no option of the step {name}. Give each step an item of its own."
         )
     options = {
-        option: values.checked(option, parsers[option], given[option])
-        for option in own_names
-        if given.get(option) is not None
+        option: values.checked(option, parsers[option], raw_options[option])
+        for option in step_options
+        if raw_options.get(option) is not None
     }
     if not kinds[0](**options).is_on:
         raise UsageError(f"with that value, {name} does nothing. Leave the item out.")

@@ -19,7 +19,7 @@ _RESERVED_DIRECTIVES = {
 
 
 def _word(value: Any) -> str:
-    """It goes into a directive of the job script, where nothing can be quoted."""
+    """Parses a value for a directive of the job script, where nothing can be quoted."""
     if not re.fullmatch(r"\w[\w.,:@=+*/-]*", str(value), re.ASCII):
         raise ValueError("one word of letters, digits and .,:@=+*/-_")
     return str(value)
@@ -43,7 +43,10 @@ def _setting(default: Any, parse: Callable[[Any], Any], only_for: str | None = N
 
 @dataclasses.dataclass(frozen=True)
 class ClusterSettings:
-    """The manual describes them. Those from `queue` on mean what they do in dask-jobqueue."""
+    """The settings of the option `cluster`, which the manual describes.
+
+    Those from `queue` on mean what they do in dask-jobqueue.
+    """
 
     kind: str = _setting(None, values.one_of(SLURM, SGE))
     cores: int = _setting(None, values.integer(1, 4096))
@@ -105,29 +108,30 @@ def _check_directive(directive: str, kind: str) -> None:
 
 
 def as_mapping(value: Any) -> Mapping[str, Any]:
-    """From a mapping, or from one in YAML's braces, as a flag has it."""
+    """Returns the unparsed settings, given a mapping or a flag's YAML text."""
     import yaml
 
     try:
-        found = yaml.load(value, yaml.BaseLoader) if isinstance(value, str) else value
+        settings = yaml.load(value, yaml.BaseLoader) if isinstance(value, str) else value
     except yaml.YAMLError:
-        found = None
-    if not isinstance(found, Mapping):
+        settings = None
+    if not isinstance(settings, Mapping):
         raise ValueError("settings such as {kind: slurm, jobs: 20, cores: 32, memory: 64GB}")
-    written = yaml.compose(value, yaml.BaseLoader) if isinstance(value, str) else None
-    if len(set(map(normal_name, found))) < len(written.value if written else found):
+    yaml_node = yaml.compose(value, yaml.BaseLoader) if isinstance(value, str) else None
+    if len(set(map(normal_name, settings))) < len(yaml_node.value if yaml_node else settings):
         raise ValueError("settings of which none is given twice")
-    return found
+    return settings
 
 
 def parse(value: Any) -> ClusterSettings:
+    """Parses the option `cluster`."""
     if isinstance(value, ClusterSettings):
         return value
     names = [field.name for field in dataclasses.fields(ClusterSettings)]
-    given = as_mapping(value).items()
+    items = as_mapping(value).items()
     try:
         return ClusterSettings(
-            **{option_name(key, names): one for key, one in given if one is not None}
+            **{option_name(key, names): setting for key, setting in items if setting is not None}
         )
     except UsageError as error:
         raise UsageError(f"cluster: {error}") from None

@@ -1,4 +1,4 @@
-"""The option `where`. Python's parser reads it into a small tree, and nothing is evaluated."""
+"""Parses the option `where` into a small tree. Python's parser reads it; nothing is evaluated."""
 
 import ast
 import functools
@@ -49,7 +49,7 @@ class Comparison(NamedTuple):
 
 
 class Combination(NamedTuple):
-    """Conditions of which all must hold (and), any (or), or none (not)."""
+    """Conditions joined by `and` (all hold), `or` (any holds) or `not` (none holds)."""
 
     operator: str  # and, or, not
     parts: "tuple[Condition, ...]"
@@ -59,7 +59,7 @@ Condition = Comparison | Combination
 
 
 def joined(value: Any) -> str:
-    """The option's parser: ['a > 1', 'b == x'] -> '(a > 1) and (b == x)'."""
+    """Validates conditions and joins them: ['a > 1', 'b == x'] -> '(a > 1) and (b == x)'."""
     parts = [part.strip() for part in values.several(values.text)(value)]
     for part in parts or [""]:
         parse(part)
@@ -68,7 +68,7 @@ def joined(value: Any) -> str:
 
 @functools.lru_cache
 def parse(text: str) -> Condition:
-    """The tree of a condition. Raises a `ValueError` that says what the text must be."""
+    """Returns the tree of a condition. Raises a `ValueError` that says what the text must be."""
     if len(text) > _MAX_CHARACTERS:
         raise ValueError(f"at most {_MAX_CHARACTERS:,} characters long")
     try:
@@ -80,13 +80,14 @@ def parse(text: str) -> Condition:
 
 
 def comparisons_of(condition: Condition) -> list[Comparison]:
+    """Returns all the comparisons in a condition, from left to right."""
     if isinstance(condition, Comparison):
         return [condition]
     return [comparison for part in condition.parts for comparison in comparisons_of(part)]
 
 
 def is_number(value: object) -> bool:
-    """Whether a comparison's value is a number, quoted or not."""
+    """Returns whether a comparison's value is a number, quoted or not."""
     return not isinstance(value, bool | Word | Substring) and bool(_NUMBER.fullmatch(str(value)))
 
 
@@ -118,7 +119,7 @@ def _condition(node: ast.expr) -> Condition:
 
 
 def _search(text: ast.expr, field: ast.expr) -> Comparison:
-    """`'/tag/' in url`. Only the quotes tell the text from the field, so both must be as here."""
+    """Parses `'/tag/' in url`. The text must be quoted, and the field must not be."""
     match text, field:
         case ast.Constant(str(wanted)), ast.Name() | ast.Attribute() if wanted:
             return Comparison(_name(field), "contains", Substring(wanted))
@@ -126,7 +127,7 @@ def _search(text: ast.expr, field: ast.expr) -> Comparison:
 
 
 def _name(node: ast.expr) -> str:
-    """A field's name: a word, dotted words, or anything in quotes."""
+    """Returns a field's name: a word, dotted words, or anything in quotes."""
     match node:
         case ast.Name(name) | ast.Constant(str(name)):
             return name

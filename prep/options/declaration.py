@@ -40,11 +40,11 @@ def option(
     also: tuple[str, ...] = (),
     alias: str | None = None,
 ) -> Any:
-    """A field of `Config`.
+    """Declares an option, as a dataclass field of `Config`.
 
     Args:
       default: Its value when it is not given.
-      parse: One of `values`.
+      parse: A parser from the module `values`.
       scope: What it affects.
       help: What `--help` says of it.
       also: Commands that have a flag for it, beside those of its scope.
@@ -58,7 +58,7 @@ def option(
 def step_option(
     default: Any, parse: Callable[[Any], Any], help: str, *, per_source: bool = True
 ) -> Any:
-    """A field of a step or a matcher. It becomes an option of `Config`, and of each `Source`."""
+    """Declares a step's field, which becomes an option of `Config` and of each `Source`."""
     declared = option(default, parse, Scope.RECORDS, help, also=("vocab",))
     return dataclasses.field(
         default=default, metadata={**declared.metadata, "per_source": per_source}
@@ -71,12 +71,12 @@ def validate(owner: object, name: str, parse: Callable[[Any], Any]) -> None:
 
 
 def normal_name(key: object) -> str:
-    """'Dupe-Factor' -> 'dupe_factor'."""
+    """Normalises an option's name: 'Dupe-Factor' -> 'dupe_factor'."""
     return str(key).strip().lower().replace("-", "_")
 
 
 def option_name(key: object, names: Sequence[str]) -> str:
-    """'Dupe-Factor' -> 'dupe_factor', if that is one of `names`."""
+    """Returns the normalised key, or raises `UsageError` if it is not among `names`."""
     name = normal_name(key)
     if name in names:
         return name

@@ -33,15 +33,15 @@ _MIN_SIZE = 1000  # A smaller number is surely a size whose unit was forgotten.
 
 
 class UpTo(int):
-    """A row length that the user did not choose. It gives way to a tokenizer's shorter one."""
+    """A default row length, which a tokenizer's shorter limit overrides."""
 
 
 class Unchosen(str):
-    """A choice that the user did not make. It gives way to what another option implies."""
+    """A default choice, which another option may override by implying a different one."""
 
 
 class UnchosenNumber(float):
-    """A number that the user did not choose. It gives way to what an input has decided."""
+    """A default number, which an input may override."""
 
 
 def checked(name: str, parse: Callable[[Any], T], value: Any) -> T:
@@ -51,10 +51,10 @@ def checked(name: str, parse: Callable[[Any], T], value: Any) -> T:
     except UsageError:
         raise
     except ValueError as error:
-        raise UsageError(f"{name} must be {error}, not {_shown(value)}.") from None
+        raise UsageError(f"{name} must be {error}, not {_safe_repr(value)}.") from None
 
 
-def _shown(value: Any) -> str:
+def _safe_repr(value: Any) -> str:
     may_hold_secret = _ADDRESS.search(repr(value)[:_MAX_SEARCHED_CHARACTERS])
     return "that address" if may_hold_secret else reprlib.repr(value)
 
@@ -70,7 +70,7 @@ def text(value: Any) -> str:
 
 
 def names(value: Any) -> str:
-    """'a,b' or ['a', 'b'] -> 'a,b'."""
+    """Parses one or more names: 'a,b' or ['a', 'b'] -> 'a,b'."""
     parts = _as_sequence(value)
     if not parts or not all(type(part) in (str, int) and part != "" for part in parts):
         raise ValueError("a name")
@@ -78,7 +78,7 @@ def names(value: Any) -> str:
 
 
 def line(value: Any) -> str:
-    """Without the white space around it."""
+    """Parses one line of text, and strips the white space around it."""
     if not isinstance(value, str) or len(value.strip().splitlines()) != 1:
         raise ValueError("one line of text")
     return value.strip()
@@ -91,7 +91,7 @@ def split_name(value: Any) -> str:
 
 
 def path(value: Any) -> str:
-    """A local path or an address, with `~` expanded and with no slash at its end."""
+    """Parses a local path or an address. It expands `~` and drops a trailing slash."""
     if not isinstance(value, str | os.PathLike) or not os.fspath(value):
         raise ValueError("a path")
     expanded = os.path.expanduser(os.fspath(value))
@@ -106,7 +106,7 @@ def path(value: Any) -> str:
 
 
 def input_path(value: Any) -> str:
-    """A `path`, or a web address."""
+    """Parses a `path` or a web address."""
     if isinstance(value, urls.Url):
         return value
     if isinstance(value, str) and not isinstance(value, urls.Url) and urls.is_url(value.strip()):
@@ -115,7 +115,7 @@ def input_path(value: Any) -> str:
 
 
 def index_range(value: Any) -> str:
-    """'100' -> ':100'. Otherwise as a slice is written in Python: '100:200', '::10'."""
+    """Parses a count or a Python slice: '100' -> ':100'; '100:200' and '::10' stay."""
     written = str(value).strip()
     if not re.fullmatch(r"0*[1-9]\d*|\d*:\d*(:0*[1-9]\d*)?", written, re.ASCII):
         raise ValueError("a count, or START:END:STEP, such as 100, 100:200 or ::10")
@@ -131,7 +131,7 @@ def boolean(value: Any) -> bool:
 
 
 def one_of(*choices: str) -> Callable[[Any], str]:
-    """A choice, in any letter case and with `-` for `_`."""
+    """Returns a parser of these choices, which takes any letter case and `-` for `_`."""
 
     def parse(value: Any) -> str:
         if isinstance(value, str):
@@ -145,6 +145,8 @@ def one_of(*choices: str) -> Callable[[Any], str]:
 
 
 def integer(low: int, high: int = 2**63 - 1) -> Callable[[Any], int]:
+    """Returns a parser of whole numbers from `low` to `high`, inclusive."""
+
     def parse(value: Any) -> int:
         if not isinstance(value, bool | float):
             with contextlib.suppress(TypeError, ValueError):
@@ -156,7 +158,7 @@ def integer(low: int, high: int = 2**63 - 1) -> Callable[[Any], int]:
 
 
 def length(low: int, high: int) -> Callable[[Any], int]:
-    """'512' -> 512; 'up to 512' -> UpTo(512)."""
+    """Returns a parser of row lengths: '512' -> 512; 'up to 512' -> UpTo(512)."""
 
     def parse(value: Any) -> int:
         if isinstance(value, str) and value.strip().lower().startswith(_UP_TO):
@@ -168,6 +170,8 @@ def length(low: int, high: int) -> Callable[[Any], int]:
 
 
 def number(low: float, high: float, hint: str = "") -> Callable[[Any], float]:
+    """Returns a parser of numbers from `low` to `high`. `hint` is added to its error."""
+
     def parse(value: Any) -> float:
         if not isinstance(value, bool):
             with contextlib.suppress(TypeError, ValueError, OverflowError):
@@ -180,7 +184,7 @@ def number(low: float, high: float, hint: str = "") -> Callable[[Any], float]:
 
 
 def share(value: Any) -> float:
-    """'70%' or 0.7 -> 0.7."""
+    """Parses a share: '70%' or 0.7 -> 0.7."""
     is_percent = isinstance(value, str) and value.strip().endswith("%")
     with contextlib.suppress(TypeError, ValueError):
         parsed = float(value.strip()[:-1]) / 100 if is_percent else number(0, 1)(value)
@@ -190,7 +194,10 @@ def share(value: Any) -> float:
 
 
 def size(value: Any) -> int:
-    """'64MB' -> 64_000_000; '1GiB' -> 2**30. A bare '4G' is binary, as for a batch scheduler."""
+    """Parses a size in bytes: '64MB' -> 64_000_000; '1GiB' -> 2**30.
+
+    A bare '4G' is binary, as for a batch scheduler.
+    """
     match = _SIZE.fullmatch(str(value).strip().lower()) if type(value) in (str, int) else None
     if match:
         base = 1000 if match["unit"] == "b" else 1024
@@ -201,7 +208,7 @@ def size(value: Any) -> int:
 
 
 def count(value: Any) -> int:
-    """'10B' -> 10_000_000_000. Also '1.5M', '2e9' and '1,000,000'."""
+    """Parses a count: '10B' -> 10_000_000_000. It also takes '1.5M', '2e9' and '1,000,000'."""
     match = (
         _COUNT.fullmatch(str(value).strip().lower()) if type(value) in (str, int, float) else None
     )
@@ -220,7 +227,7 @@ def function_name(value: Any) -> str:
 
 
 def encoding(value: Any) -> str:
-    """Python's own name for a text encoding: 'Latin-1' -> 'iso8859-1'."""
+    """Returns Python's own name for a text encoding: 'Latin-1' -> 'iso8859-1'."""
     with contextlib.suppress(LookupError, TypeError, ValueError):
         "".encode(value)  # Refuses codecs that are not for text, such as zlib.
         return codecs.lookup(value).name
@@ -228,7 +235,10 @@ def encoding(value: Any) -> str:
 
 
 def flags(value: Any) -> tuple[str, ...]:
-    """'--a=1 --b', 'a=1,b=2' (as TFDS takes them) or ['--a=1', '--b'] -> ('--a=1', ...)."""
+    """Parses command-line flags into a tuple: '--a=1 --b' -> ('--a=1', '--b').
+
+    It also takes a list of flags, and TFDS's form 'a=1,b=2'.
+    """
     if not isinstance(value, str):
         return several(text)(value)
     if not value.lstrip().startswith("-"):
@@ -240,7 +250,7 @@ def flags(value: Any) -> tuple[str, ...]:
 
 
 def several(parse: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:
-    """One value or a list of them, as a tuple."""
+    """Returns a parser that takes one value or a list of them, and gives a tuple."""
 
     def parse_each(value: Any) -> tuple[T, ...]:
         return tuple(parse(item) for item in _as_sequence(value))
@@ -249,7 +259,7 @@ def several(parse: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:
 
 
 def one_or_several(parse: Callable[[Any], T]) -> Callable[[Any], T | tuple[T, ...]]:
-    """Like `several`, but a single value stands alone."""
+    """Returns a parser like that of `several`, which gives a single value without a tuple."""
 
     def parse_either(value: Any) -> T | tuple[T, ...]:
         parsed = several(parse)(value)
@@ -259,5 +269,5 @@ def one_or_several(parse: Callable[[Any], T]) -> Callable[[Any], T | tuple[T, ..
 
 
 def newline(value: Any) -> str:
-    """What takes a newline's place. `none` keeps newlines, as '' does."""
+    """Parses the text that replaces a newline. `none` keeps newlines, as '' does."""
     return "" if text(value).lower() == "none" else text(value)

@@ -11,7 +11,7 @@ _MAX_DEPTH = 20
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a key that is set twice, in any spelling, and leaves every value but null as text."""
+    """A loader that refuses a repeated key in any spelling, and reads all but null as text."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -32,7 +32,7 @@ _Loader.yaml_implicit_resolvers = {
 
 
 def parse(text: str | bytes) -> Any:
-    """Raises `UsageError`, with the line at fault."""
+    """Parses YAML, or raises a `UsageError` that names the line at fault."""
     try:
         _check_depth(text)
         return yaml.load(text, _Loader)
