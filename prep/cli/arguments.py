@@ -31,7 +31,7 @@ _REPEATABLE = (
 )
 
 # Where an option means something else than it does in a build.
-_OWN_HELP = {
+_HELP_BY_COMMAND = {
     ("stats", "tokenizer"): "A tokenizer to measure: a file or a Hub model id. Give one or more",
     ("stats", "substitute_newline"): "As in the build that is estimated",
     ("vocab", "out"): "The model's file",
@@ -43,34 +43,34 @@ _CONFIG_HELP = (
     "later ones win, then flags"
 )
 _DRY_RUN_HELP = "Forecast the result from a sample, and write nothing"
-_OWN_METAVARS = {("vocab", "out"): "FILE"}
+_METAVARS_BY_COMMAND = {("vocab", "out"): "FILE"}
 
 _Flags = argparse.ArgumentParser | argparse._ArgumentGroup
 
 
 class _Parser(argparse.ArgumentParser):
-    """A flag with no other action takes one value.
+    """A parser that raises `UsageError`, and whose flags take one value by default.
 
     Attributes:
-      given: The value of each such flag so far, under any of its spellings.
+      first_values: The value of each such flag so far, under any of its spellings.
     """
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self.register("action", None, _Once)
-        self.given: dict[str, Any] = {}
+        self.register("action", None, _StoreOnce)
+        self.first_values: dict[str, Any] = {}
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See `{self.prog} --help`.")
 
 
-class _Once(argparse.Action):
+class _StoreOnce(argparse.Action):
     """Stores a value, and refuses a second that differs, since only one could take effect."""
 
     def __call__(  # type: ignore[override]
         self, parser: _Parser, parsed: argparse.Namespace, value: Any, flag: str | None = None
     ) -> None:
-        if flag and (first := parser.given.setdefault(self.dest, value)) != value:
+        if flag and (first := parser.first_values.setdefault(self.dest, value)) != value:
             parser.error(
                 f"{flag} takes one value, and is given twice: {first!r} and {value!r}. Keep one"
             )
@@ -78,13 +78,13 @@ class _Once(argparse.Action):
 
 
 def _spellings(*names: str) -> list[str]:
-    """'a_b' -> ['--a_b', '--a-b']."""
+    """Returns the flags for these names: 'a_b' -> ['--a_b', '--a-b']."""
     spellings = [spelling for name in names for spelling in (name, name.replace("_", "-"))]
     return [f"--{spelling}" for spelling in dict.fromkeys(spellings)]
 
 
 def _add_flag(parser: _Flags, *names: str, **details: Any) -> None:
-    """Help shows one spelling; the others work too."""
+    """Adds a flag in all its spellings. Help shows only the first."""
     first, *others = _spellings(*names)
     action = parser.add_argument(first, **details)
     if others:
@@ -94,7 +94,7 @@ def _add_flag(parser: _Flags, *names: str, **details: Any) -> None:
 
 
 def _add_option(parser: _Flags, field: dataclasses.Field[Any], command: str, metavar: str) -> None:
-    names, text = [field.name], _OWN_HELP.get((command, field.name), field.metadata["help"])
+    names, text = [field.name], _HELP_BY_COMMAND.get((command, field.name), field.metadata["help"])
     if field.default and "Default" not in text:
         text += f". Default: {field.default}"
     if field.metadata["alias"]:
@@ -102,7 +102,7 @@ def _add_option(parser: _Flags, field: dataclasses.Field[Any], command: str, met
         text += f". Also --{field.metadata['alias']}"
     choices = ",".join(getattr(field.metadata["parse"], "choices", ()))
     details: dict[str, Any] = {
-        "metavar": _OWN_METAVARS.get((command, field.name)) or metavar or f"{{{choices}}}"
+        "metavar": _METAVARS_BY_COMMAND.get((command, field.name)) or metavar or f"{{{choices}}}"
     }
     if field.default is False:
         details = {"action": "store_true"}
@@ -117,7 +117,7 @@ def _add_config(parser: argparse.ArgumentParser, command: str) -> None:
     parser.usage = f"prep {command} INPUT... {_NEEDED_FLAGS[command]} [options]"
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help=inputs.metadata["help"])
     names = [name for name, field in options.items() if command in field.metadata["commands"]]
-    for title, metavars in flag_groups.in_order(names).items():
+    for title, metavars in flag_groups.groups_for(names).items():
         group = parser.add_argument_group(title)
         for name, metavar in metavars.items():
             _add_option(group, options[name], command, metavar)
@@ -136,7 +136,7 @@ class _Version(argparse.Action):
 
 
 def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
-    """The main parser, and each command's own."""
+    """Returns the main parser, and each command's own."""
     parser = _Parser(
         prog="prep", description="Pretraining data for BigBird, other encoders and causal models."
     )
@@ -190,7 +190,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
-    """Inputs and flags may come in any order. Raises `UsageError`."""
+    """Parses a command line, or raises `UsageError`. Inputs and flags may be in any order."""
     main_parser, parsers = _parsers()
     if not arguments or arguments[0] not in parsers:
         return main_parser.parse_args(arguments)
@@ -210,7 +210,10 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 def _refuse_stray_exclusions(
     arguments: list[str], inputs: list[str], parser: argparse.ArgumentParser
 ) -> None:
-    """A shell makes `--exclude a b` of `--exclude *`, and b would be trained on."""
+    """Refuses an input that follows the value of `--exclude`.
+
+    A shell expands `--exclude *` to `--exclude a b`, and b would be trained on.
+    """
     has_other_inputs = len(inputs) > 1 or "--config" in arguments
     for flag, following in zip(arguments, arguments[2:], strict=False):
         if flag == "--exclude" and following in inputs and has_other_inputs:
@@ -221,7 +224,7 @@ def _refuse_stray_exclusions(
 
 
 def _with_beam_options_joined(arguments: list[str]) -> list[str]:
-    """Its value looks like a flag of ours, unless `=` ties it to its own."""
+    """Joins `--beam_options` to its value with `=`, or that would look like a flag of ours."""
     for index, argument in enumerate(arguments[:-1]):
         if argument in _spellings("beam_options"):
             joined = f"{argument}={arguments[index + 1]}"
@@ -230,9 +233,9 @@ def _with_beam_options_joined(arguments: list[str]) -> list[str]:
 
 
 def to_config(arguments: argparse.Namespace) -> Config:
-    """The options of the flags, laid over those of `--config`."""
+    """Returns the `Config` for a command line. Flags override the files of `--config`."""
     names = {field.name for field in dataclasses.fields(Config)}
-    given = {
+    options = {
         name: value for name, value in vars(arguments).items() if name in names and value != []
     }
-    return Config.read(*(arguments.config or ()), **given)
+    return Config.read(*(arguments.config or ()), **options)

@@ -39,8 +39,11 @@ def _protect_config_file(arguments: Namespace, outputs: dict[str, str]) -> None:
         ownership.check_outputs(outputs, map(os.path.expanduser, arguments.config))
 
 
-def _name_unused_options(config: Config, command: str) -> None:
-    """One config file may serve several commands, so it can have options for the others."""
+def _log_unused_options(config: Config, command: str) -> None:
+    """Logs the options that are set, but that this command does not use.
+
+    They are no error, because one config file may serve several commands.
+    """
     defaults = Config()
     unused = [
         field.name
@@ -57,7 +60,7 @@ def _name_unused_options(config: Config, command: str) -> None:
 
 def _output_path(arguments: Namespace, flag: str) -> str:
     path = values.checked(f"--{flag}", values.path, getattr(arguments, flag))
-    output_names.require_fitting(flag, path)
+    output_names.require_matching_suffix(flag, path)
     return path
 
 
@@ -81,8 +84,8 @@ def vocab(arguments: Namespace) -> None:
     from prep.engine.vocab import train
 
     _protect_config_file(arguments, {"out": out_of(config)})
-    output_names.require_fitting("out", out_of(config))
-    _name_unused_options(config, "vocab")
+    output_names.require_matching_suffix("out", out_of(config))
+    _log_unused_options(config, "vocab")
     tokenizer = train(config)
     print(f"Wrote {len(tokenizer.names):,} pieces to {printable(str(config.out))}.")
 
@@ -113,7 +116,7 @@ def inspect(arguments: Namespace) -> None:
     else:
         colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         records = _records_asked_for(dataset, arguments)
-        paragraphs = (inspection.describe_record(dataset, found, colour) for found in records)
+        paragraphs = (inspection.describe_record(dataset, traced, colour) for traced in records)
         if_none = "No record holds that text." if arguments.grep and arguments.n else ""
     print(next(paragraphs, if_none), flush=True)
     for paragraph in paragraphs:
@@ -134,7 +137,7 @@ def _write_report(dataset: "DatasetReader", arguments: Namespace) -> None:
 
 
 def _records_asked_for(dataset: "DatasetReader", arguments: Namespace) -> "Iterable[TracedRecord]":
-    """With no choice of records, it first prints the summary."""
+    """Returns the records that the flags choose. If none does, it first prints the summary."""
     from prep.report import summary
     from prep.report.browsing import Browser
 
@@ -142,8 +145,8 @@ def _records_asked_for(dataset: "DatasetReader", arguments: Namespace) -> "Itera
     if arguments.split is not None:
         splits = [arguments.split]
     if arguments.grep:
-        found = (Browser(dataset, split).holding(arguments.grep) for split in splits)
-        return itertools.islice(itertools.chain.from_iterable(found), arguments.n)
+        matches = (Browser(dataset, split).containing(arguments.grep) for split in splits)
+        return itertools.islice(itertools.chain.from_iterable(matches), arguments.n)
     browser = Browser(dataset, splits[0])
     if arguments.record is not None:
         return [browser.at(arguments.record)]
@@ -182,7 +185,7 @@ def stats(arguments: Namespace) -> None:
             "--format masked."
         )
     _protect_config_file(arguments, paths)
-    _name_unused_options(config, "stats")
+    _log_unused_options(config, "stats")
     rows = measure.measure(config, paths, progress=True)
     method = report.method(rows, config.max_documents, record_format_of(config))
     print(report.as_table(rows, method), flush=True)

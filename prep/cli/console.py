@@ -14,7 +14,7 @@ from prep.urls import without_secrets
 
 
 def exit_status_for(signal_number: int) -> int:
-    """What a shell reports of a process that the signal ended."""
+    """Returns the status that a shell reports for a process that this signal ended."""
     return 128 + signal_number
 
 
@@ -30,7 +30,10 @@ def _interrupt(signal_number: int, frame: FrameType | None) -> None:
 
 @contextlib.contextmanager
 def _interrupted_by(number: int) -> Iterator[None]:
-    """Puts the old handler back, or the processes that `tfds` forks later would inherit ours."""
+    """Makes a signal raise `KeyboardInterrupt` within the block.
+
+    It puts the old handler back, or the processes that `tfds` forks later would inherit ours.
+    """
     is_ignored = signal.getsignal(number) == signal.SIG_IGN  # As under nohup.
     if is_ignored or threading.current_thread() is not threading.main_thread():
         yield

@@ -92,8 +92,11 @@ BUILD_EXAMPLES = """examples:
 """
 
 
-def in_order(names: list[str]) -> dict[str, dict[str, str]]:
-    """The groups that have any of these options. A new step's are listed with no edit here."""
+def groups_for(names: list[str]) -> dict[str, dict[str, str]]:
+    """Returns `GROUPS` with only these options.
+
+    An option that no group lists, such as a new step's, is added to one.
+    """
     listed = {name for group in GROUPS.values() for name in group}
     groups = {title: dict(group) for title, group in GROUPS.items()}
     for name in (name for name in names if name not in listed):

@@ -13,7 +13,7 @@ _RESUMABLE_COMMANDS = ("build", "publish")
 
 
 def _open_closed_streams() -> None:
-    """What is written to a stream that the caller closed goes nowhere, and not into a shard."""
+    """Points each closed standard stream at /dev/null, so that no output lands in a shard."""
     for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
         if getattr(sys, name) is None:
             os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
@@ -29,10 +29,10 @@ def main() -> None:
     forking.allow()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For a terminal that is not UTF-8.
-    given = sys.argv[1:]
+    words = sys.argv[1:]
     try:
-        with console.reporting(resumable=bool(given) and given[0] in _RESUMABLE_COMMANDS):
-            parsed = arguments.parse(given)
+        with console.reporting(resumable=bool(words) and words[0] in _RESUMABLE_COMMANDS):
+            parsed = arguments.parse(words)
             getattr(commands, parsed.command)(parsed)
             sys.stdout.flush()
     except BrokenPipeError:  # As in `prep inspect DIR | head`.

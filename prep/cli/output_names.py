@@ -22,8 +22,8 @@ _FORMATS = {
 }
 
 
-def require_fitting(flag: str, path: str) -> None:
-    """Raises `UsageError` for such as `--out tokenizer.json` or `--html report.pdf`."""
+def require_matching_suffix(flag: str, path: str) -> None:
+    """Raises `UsageError` for a misleading suffix, as in `--html report.pdf`."""
     written, suffixes = _FORMATS[flag]
     promising = [*_FORMAT_SUFFIXES.split(), *(_OTHER_VOCABULARIES if flag == "out" else ())]
     suffix = os.path.splitext(path)[1].lower()

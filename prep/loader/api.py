@@ -75,7 +75,7 @@ def load(
       UsageError: The options do not fit the data.
       DataError: The dataset is unfinished or damaged.
     """
-    options = mask_options.given(
+    options = mask_options.without_unset(
         tokenizer=None
         if tokenizer is None
         else values.checked("tokenizer", values.path, tokenizer),
@@ -136,17 +136,19 @@ def load(
 
 
 def _host(
-    named: Host, input_context: tf.distribute.InputContext | None, params: Mapping[str, Any]
+    passed: Host,
+    input_context: tf.distribute.InputContext | None,
+    params: Mapping[str, Any],
 ) -> Host:
-    """This host, by a context if there is one, or else as `host_index` and `num_hosts` name it."""
-    number, total = named
+    """Returns this host: from a context if there is one, or else from the caller's arguments."""
+    number, total = passed
     if input_context is not None:
         number, total = input_context.input_pipeline_id, input_context.num_input_pipelines
     elif params.get("context"):
         _, number, total, _ = params["context"].current_input_fn_deployment()
-    if named not in (_ONLY_HOST, (number, total)):
+    if passed not in (_ONLY_HOST, (number, total)):
         raise UsageError(
-            f"host_index and num_hosts say host {named.number} of {named.total}, and the context "
+            f"host_index and num_hosts say host {passed.number} of {passed.total}, and the context "
             f"says host {number} of {total}. Leave them out."
         )
     total = _integer("num_hosts", total, 1)
@@ -154,17 +156,19 @@ def _host(
 
 
 def _batch_size(
-    given: int | None, input_context: tf.distribute.InputContext | None, params: Mapping[str, Any]
+    requested: int | None,
+    input_context: tf.distribute.InputContext | None,
+    params: Mapping[str, Any],
 ) -> int:
-    """The rows of a batch for one replica."""
+    """Returns the batch size of one replica."""
     if "batch_size" in params:  # Estimator's is for one replica already.
-        if given not in (None, params["batch_size"]):
+        if requested not in (None, params["batch_size"]):
             raise UsageError(
-                f"batch_size is {given}, and params sets it to {params['batch_size']}. Leave "
+                f"batch_size is {requested}, and params sets it to {params['batch_size']}. Leave "
                 "batch_size out."
             )
         return _integer("batch_size", params["batch_size"], 1)
-    size = _integer("batch_size", _DEFAULT_BATCH_SIZE if given is None else given, 1)
+    size = _integer("batch_size", _DEFAULT_BATCH_SIZE if requested is None else requested, 1)
     return size if input_context is None else input_context.get_per_replica_batch_size(size)
 
 

@@ -26,7 +26,10 @@ _USES = _FOR_ORDER, _FOR_MASKS = range(2)
 
 @dataclasses.dataclass(frozen=True)
 class BatchSettings:
-    """The arguments of `load`. No `epochs` means for ever; no `shuffle_buffer`, a fixed order."""
+    """The arguments of `load` that shape its batches.
+
+    `epochs` is None for an endless stream, and `shuffle_buffer` is None for a fixed order.
+    """
 
     batch_size: int
     seed: int
@@ -37,14 +40,15 @@ class BatchSettings:
 
 @tf.autograph.experimental.do_not_convert
 def batches(feed: Feed, host: Host, settings: BatchSettings) -> tf.data.Dataset:
+    """Returns a feed's features in batches of `batch_size` rows."""
     is_endless = settings.epochs is None
     batched = blocks(feed, host, settings).rebatch(settings.batch_size, drop_remainder=is_endless)
-    return finished(batched, feed.vocabulary.pad, host, settings)
+    return finish_batches(batched, feed.vocabulary.pad, host, settings)
 
 
 @tf.autograph.experimental.do_not_convert
 def blocks(feed: Feed, host: Host, settings: BatchSettings) -> tf.data.Dataset:
-    """The features of all epochs, in batches of no fixed size."""
+    """Returns the features of all epochs, in batches of no fixed size."""
     layout = feed.vocabulary.row_layout(feed.mask.max_encoder_length)
     masker = Masker(feed.mask, feed.vocabulary)
 
@@ -75,20 +79,20 @@ def blocks(feed: Feed, host: Host, settings: BatchSettings) -> tf.data.Dataset:
     result = numbered.map(to_features, _PARALLEL_BLOCKS, deterministic=True)
     if settings.epochs and feed.shortfall:  # So that all hosts take the same number of steps.
         rows = feed.shortfall * settings.epochs
-        filler = _filler(result.element_spec, feed.vocabulary.pad, rows)
+        filler = _padding_rows(result.element_spec, feed.vocabulary.pad, rows)
         result = result.concatenate(tf.data.Dataset.from_tensors(filler))
     return result
 
 
 @tf.autograph.experimental.do_not_convert
-def finished(
+def finish_batches(
     batched: tf.data.Dataset, pad: int, host: Host, settings: BatchSettings
 ) -> tf.data.Dataset:
-    """With any last batch filled up."""
+    """Pads any last batch to the full size, and adds prefetching and the dataset's options."""
     specs, size = batched.element_spec, settings.batch_size
 
     def filled(batch: Features) -> Features:
-        filler = _filler(specs, pad, size - tf.shape(batch["input_ids"])[0])
+        filler = _padding_rows(specs, pad, size - tf.shape(batch["input_ids"])[0])
         return {
             name: tf.ensure_shape(tf.concat([batch[name], rest], 0), [size, rest.shape[1]])
             for name, rest in filler.items()
@@ -97,13 +101,16 @@ def finished(
     if settings.epochs is not None:
         batched = batched.map(filled)
     batched = batched.prefetch(_PREFETCHED_BATCHES).with_options(_options(host))
-    return guard.raising_data_errors(batched) if tf.executing_eagerly() else batched
+    return guard.with_data_errors(batched) if tf.executing_eagerly() else batched
 
 
 def _epochs(
     one_epoch: Callable[[tf.Tensor], tf.data.Dataset], count: int | None, feed: Feed
 ) -> tf.data.Dataset:
-    """A shortfall that has to be counted is made up by one more epoch, of rows with no text."""
+    """Returns the elements of `count` epochs, or of endless ones if it is None.
+
+    If the feed's shortfall has to be counted, one more epoch of empty rows makes it up.
+    """
     count_shortfall = feed.count_shortfall
     if count is None or count_shortfall is None:
         return tf.data.Dataset.range(count or _ENDLESS_EPOCHS).flat_map(one_epoch)
@@ -117,8 +124,8 @@ def _epochs(
     )
 
 
-def _filler(specs: Mapping[str, tf.TensorSpec], pad: int, rows: Any) -> Features:
-    """Rows of padding, with weight 0."""
+def _padding_rows(specs: Mapping[str, tf.TensorSpec], pad: int, rows: Any) -> Features:
+    """Returns rows of padding, with weight 0."""
     filler = {name: tf.zeros([rows, spec.shape[1]], spec.dtype) for name, spec in specs.items()}
     filler["input_ids"] += pad
     return filler

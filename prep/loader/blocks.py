@@ -6,7 +6,7 @@ at its last document end, and what follows is carried into the next.
 
 import tensorflow as tf
 
-# With what each byte of a code unit counts for. Graph ops name an encoding by its place here.
+# Each encoding, with the place values of a code unit's bytes. Graph ops use its index here.
 ENCODINGS = {"utf-8": (1, 0), "utf-16-le": (1, 256), "utf-16-be": (256, 1)}
 UTF_8 = 0
 
@@ -21,7 +21,10 @@ def _within(units: tf.Tensor, bounds: tuple[int, int]) -> tf.Tensor:
 
 
 def _last_cut(data: tf.Tensor, encoding: tf.Tensor, window: int, by_line: bool) -> tf.Tensor:
-    """The offset of the last document end in sight, or else line end, space or character."""
+    """Returns the offset of the best cut in the last `window` bytes.
+
+    That is the last document end, or else line end, or else space, or else character.
+    """
     start = tf.maximum(tf.strings.length(data) - window, 0)
     values = tf.cast(tf.io.decode_raw(tf.strings.substr(data, start, window), tf.uint8), tf.int32)
     is_utf_8 = tf.equal(encoding, UTF_8)
@@ -45,16 +48,16 @@ def _last_cut(data: tf.Tensor, encoding: tf.Tensor, window: int, by_line: bool) 
     return start + (tf.size(quality) - 1 - from_the_end) * unit_bytes
 
 
-def stretches(
+def read_blocks(
     path: tf.Tensor, size: tf.Tensor, encoding: tf.Tensor, block_bytes: int, by_line: bool
 ) -> tf.data.Dataset:
-    """Exactly size // block_bytes + 1 strings that add up to the file.
+    """Returns a file's bytes as exactly size // block_bytes + 1 strings.
 
     Args:
-      path: The file's.
-      size: Its bytes.
-      encoding: A place in `ENCODINGS`.
-      block_bytes: An even number.
+      path: The file.
+      size: Its size in bytes.
+      encoding: An index into `ENCODINGS`.
+      block_bytes: The bytes read at a time. It must be even.
       by_line: Whether any line end ends a document, and not only a blank line.
     """
     full_blocks, rest = size // block_bytes, size % block_bytes

@@ -46,21 +46,21 @@ def feed(
     mask: MaskSettings,
     options: dict[str, Any],
 ) -> Feed:
-    """Each host takes an equal run of the split's records, however few the shards.
+    """Returns one host's feed: an equal range of the split's records, however few the shards.
 
     Args:
       dataset: What to read from.
-      split: Which to read.
-      host: Whose share.
+      split: The split's name.
+      host: The host whose share is read.
       is_endless: Whether it will repeat for ever, which a host with no record cannot.
       remask: Whether stored masks are replaced in any case.
       mask: How rows are masked. Stored masks are replaced if they were made otherwise.
-      options: Those of `Config` that the caller gave.
+      options: The options of `Config` that the caller gave.
     """
     folder = dataset.folder
     shards = dataset.shards(split)
     _check_options(dataset, options)
-    remask = remask or mask != mask_options.stored(dataset)
+    remask = remask or mask != mask_options.stored_mask_settings(dataset)
     if not dataset.record_format.is_causal:
         compatibility.require_mask(dataset.tokenizer.label, dataset.vocabulary.mask)
 
@@ -73,21 +73,24 @@ def feed(
     slices = _slices(shards, first, end)
     dataset.require_metadata()
     dataset.require_whole(shards)
-    own = [one.shard for one in slices]
-    if not storage.is_remote(folder) and sum(shard.size for shard in own) <= _MAX_CHECKSUMMED_BYTES:
-        dataset.require_whole(own, deep=True)
+    host_shards = [shard_slice.shard for shard_slice in slices]
+    if (
+        not storage.is_remote(folder)
+        and sum(shard.size for shard in host_shards) <= _MAX_CHECKSUMMED_BYTES
+    ):
+        dataset.require_whole(host_shards, deep=True)
 
     slices = slices or [_Slice(shards[0], 0, 0)]
-    spans = np.array([(one.skip, one.take) for one in slices], np.int64)
-    read = _in_graph if _has_reader_op(dataset) else _in_python
-    files, read_one = read(dataset, [one.shard for one in slices])
+    spans = np.array([(shard_slice.skip, shard_slice.take) for shard_slice in slices], np.int64)
+    make_reader = _graph_reader if _has_reader_op(dataset) else _python_reader
+    files, read_shard = make_reader(dataset, [shard_slice.shard for shard_slice in slices])
     return Feed(
         mask,
         dataset.vocabulary,
-        elements=functools.partial(read_files, (files, spans), read_one),
+        elements=functools.partial(read_files, (files, spans), read_shard),
         decode=_decoder(dataset, mask.max_encoder_length, remask),
         shortfall=math.ceil(total / host.total) - (end - first),
-        first_block=guard.first_number(shards),
+        first_block=guard.first_block_number(shards),
     )
 
 
@@ -96,20 +99,23 @@ def _has_reader_op(dataset: DatasetReader) -> bool:
     return is_tfrecord and storage.is_open_to_tensorflow(dataset.folder)
 
 
-def _in_graph(dataset: DatasetReader, shards: Sequence[Shard]) -> tuple[Sequence[Any], _Read]:
-    """What names each TFRecord file, and what reads its serialised records."""
+def _graph_reader(dataset: DatasetReader, shards: Sequence[Shard]) -> tuple[Sequence[Any], _Read]:
+    """Returns the TFRecord files' paths, and a function that reads serialised records."""
     read_ahead = _REMOTE_READ_AHEAD_BYTES if storage.is_remote(dataset.folder) else None
     shard_guard = guard.ShardGuard(dataset, shards)
 
     def read(path: tf.Tensor, span: tf.Tensor) -> tf.data.Dataset:
-        records = tf.data.TFRecordDataset(shard_guard.checked(path), buffer_size=read_ahead)
+        records = tf.data.TFRecordDataset(shard_guard.check_path(path), buffer_size=read_ahead)
         return records.skip(span[0]).take(span[1])
 
     return [storage.absolute(dataset.path(shard)) for shard in shards], read
 
 
-def _in_python(dataset: DatasetReader, shards: Sequence[Shard]) -> tuple[Sequence[Any], _Read]:
-    """The same for files that no op can read. Its records come parsed."""
+def _python_reader(dataset: DatasetReader, shards: Sequence[Shard]) -> tuple[Sequence[Any], _Read]:
+    """Returns the shards' numbers, and a function that reads parsed records in Python.
+
+    It is for files that no TensorFlow op can read.
+    """
     readers, features = list(map(dataset.reader, shards)), dataset.record_format.features
     dtypes = [_DTYPES[feature.dtype] for feature in features.values()]
     step = max(1, _TOKENS_READ_AT_ONCE // dataset.record_format.length)
@@ -126,10 +132,10 @@ def _in_python(dataset: DatasetReader, shards: Sequence[Shard]) -> tuple[Sequenc
 
         def stretch(start: tf.Tensor) -> Features:
             arguments = [number, start, tf.minimum(start + step, end)]
-            found = tf.nest.flatten(tf.numpy_function(columns, arguments, dtypes))
+            tensors = tf.nest.flatten(tf.numpy_function(columns, arguments, dtypes))
             return {
                 name: tf.ensure_shape(column, [None, *_shape(feature)])
-                for column, (name, feature) in zip(found, features.items(), strict=True)
+                for column, (name, feature) in zip(tensors, features.items(), strict=True)
             }
 
         return tf.data.Dataset.range(span[0], end, step).map(stretch).unbatch()
@@ -138,7 +144,7 @@ def _in_python(dataset: DatasetReader, shards: Sequence[Shard]) -> tuple[Sequenc
 
 
 def _slices(shards: Sequence[Shard], first: int, end: int) -> list[_Slice]:
-    """Records [first, end) of a split."""
+    """Returns the slices of shards that hold a split's records [first, end)."""
     slices = []
     records_before = 0
     for shard in shards:
@@ -170,7 +176,7 @@ def _decoder(
     parse = functools.partial(_parse, features=record_format.features)
     if record_format.holds_text:
         packer = GraphPacker(dataset.tokenizer, dataset.vocabulary, length)
-        return lambda records: packer.row_each(parse(records)["text"])
+        return lambda records: packer.row_per_text(parse(records)["text"])
     if not record_format.is_masked:
         return lambda records: parse(records)["input_ids"]
     if remask:

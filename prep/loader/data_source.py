@@ -81,15 +81,15 @@ def data_source(
     epoch = values.checked("epoch", values.integer(0, _MAX_EPOCH), epoch)
     options = _Options(split, seed, epoch, boundaries, bool(remask), for_transformers)
     is_for_training = split == "train" if training is None else training
-    datasets = [_opened(storage.absolute(one), options) for one in paths]
+    datasets = [_open_dataset(storage.absolute(folder), options) for folder in paths]
     shares = sharing.normalise_weights(datasets, split, weights)
     datasets, shares = list(itertools.compress(datasets, shares)), list(filter(None, shares))
-    given = mask_options.given(
+    mask_overrides = mask_options.without_unset(
         max_predictions_per_seq=max_predictions_per_seq,
         masked_lm_prob=masked_lm_prob,
         masking=masking,
     )
-    masks = mask_options.resolve(datasets, given, options.remask)
+    masks = mask_options.resolve(datasets, mask_overrides, options.remask)
     sharing.require_alike(datasets, masks)
     if not datasets[0].record_format.is_causal:
         for mask in dict.fromkeys(masks):
@@ -107,11 +107,11 @@ def data_source(
     if len(sources) == 1:
         return sources[0]
     sizes = list(map(len, sources))
-    counts = sizes if weights is None else sharing.counts(sizes, shares)
+    counts = sizes if weights is None else sharing.record_counts(sizes, shares)
     return MixedSource(sources, counts, are_masked_alike=len(set(masks)) == 1)
 
 
-def _opened(folder: str, options: _Options) -> DatasetReader:
+def _open_dataset(folder: str, options: _Options) -> DatasetReader:
     if storage.is_hub_or_tfds(folder):
         raise UsageError(f"{folder} cannot be read as it is. Name the --out of a build.")
     dataset = DatasetReader(folder)
@@ -129,7 +129,7 @@ def _opened(folder: str, options: _Options) -> DatasetReader:
 
 
 class DataSource(RecordSource):
-    """One dataset's split.
+    """The records of one dataset's split, by their numbers.
 
     Args:
       dataset: What to read.
@@ -147,7 +147,7 @@ class DataSource(RecordSource):
         training: bool,
         keeps_stored_masks: bool,
     ) -> None:
-        is_changed = mask != mask_options.stored(dataset)
+        is_changed = mask != mask_options.stored_mask_settings(dataset)
         if keeps_stored_masks and is_changed:
             raise UsageError(
                 f"{dataset.folder} has masks of other settings, and remask=False keeps those. Drop "
@@ -162,18 +162,20 @@ class DataSource(RecordSource):
         self._options = options
         self._shards = dataset.shards(options.split)
         self._readers = list(map(dataset.reader, self._shards))
-        self._firsts = list(itertools.accumulate((own.records for own in self._shards), initial=0))
+        self._shard_starts = list(
+            itertools.accumulate((shard.records for shard in self._shards), initial=0)
+        )
         self._layout = dataset.vocabulary.row_layout(dataset.record_format.length)
-        self._masker: tuple[int, array_masking.Mask] | None = None  # After its process.
+        self._masker: tuple[int, array_masking.Mask] | None = None  # (Process id, masker).
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_masker": None}
 
     def __repr__(self) -> str:
-        """Grain's checkpoints compare it. So it names the content, and not the folder."""
+        """Names the content and not the folder, because Grain's checkpoints compare it."""
         checksum = sum(int(shard.crc32c, 16) for shard in self._shards)
         options = ", ".join(f"{name}={value!r}" for name, value in self._options._asdict().items())
-        if self._mask_settings != mask_options.stored(self._dataset):
+        if self._mask_settings != mask_options.stored_mask_settings(self._dataset):
             options += f", {self._mask_settings}"
         return f"DataSource(records={len(self)}, checksum={checksum:x}, {options})"
 
@@ -184,7 +186,7 @@ class DataSource(RecordSource):
         self._epochs_passed.set(epoch if self._follows_epochs else 0)
 
     def remask(self, record: Features, random: np.random.Generator) -> Features:
-        """A record of this source with new masks, for Grain's `random_map`."""
+        """Returns a record of this source with new masks, for Grain's `random_map`."""
         if isinstance(self._layout, CausalLayout):
             return record
         row: Any
@@ -192,16 +194,16 @@ class DataSource(RecordSource):
             is_predicted = record["labels"] != for_transformers.IGNORED_LABEL
             row = np.where(is_predicted, record["labels"], record["input_ids"])
         else:
-            row = array_masking.unmasked(record)
+            row = array_masking.unmask(record)
         key = int(random.integers(_MAX_SEED))
-        batch = self._finished(
-            self._masked(row[None].astype(self._dataset.vocabulary.dtype), [key])
+        batch = self._to_output(
+            self._mask_rows(row[None].astype(self._dataset.vocabulary.dtype), [key])
         )
         return record | {name: column[0] for name, column in batch.items()}
 
     @property
     def count(self) -> int:
-        return self._firsts[-1]
+        return self._shard_starts[-1]
 
     @property
     def split(self) -> str:
@@ -225,8 +227,8 @@ class DataSource(RecordSource):
         return [dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True)]
 
     def _fetch(self, number: int) -> list[Any]:
-        shard = bisect.bisect_right(self._firsts, number) - 1
-        place = number - self._firsts[shard]
+        shard = bisect.bisect_right(self._shard_starts, number) - 1
+        place = number - self._shard_starts[shard]
         return self._readers[shard].fetch(place, place + 1)
 
     def _features(self, stored: RecordColumns, keys: list[int], is_repeat: bool) -> Features:
@@ -240,10 +242,10 @@ class DataSource(RecordSource):
             }
         else:
             first_key = (self._options.epoch + passed) << INDEX_BITS
-            batch = self._masked(self._rows(stored), [first_key + key for key in keys])
-        return self._finished(batch)
+            batch = self._mask_rows(self._rows(stored), [first_key + key for key in keys])
+        return self._to_output(batch)
 
-    def _finished(self, batch: Features) -> Features:
+    def _to_output(self, batch: Features) -> Features:
         extra = features.boundaries(batch, self._layout, np) if self._options.boundaries else {}
         if self._options.for_transformers:
             return for_transformers.features(batch, extra)
@@ -252,18 +254,18 @@ class DataSource(RecordSource):
     def _rows(self, stored: RecordColumns) -> Ids:
         dataset, vocabulary = self._dataset, self._dataset.vocabulary
         if not dataset.record_format.holds_text:
-            return array_masking.unmasked(stored).astype(vocabulary.dtype)
+            return array_masking.unmask(stored).astype(vocabulary.dtype)
         passages = dataset.tokenizer.encode([text.decode() for text in stored["text"]]).by_text()
         bodies = [ids[: self._layout.capacity].astype(vocabulary.dtype) for ids in passages]
         return self._layout.frame([ids.tobytes() for ids in bodies], vocabulary.dtype)
 
-    def _masked(self, rows: Ids, keys: list[int]) -> Features:
-        mask = self._mask()
-        each = [mask(row[None], key) for row, key in zip(rows, keys, strict=True)]
+    def _mask_rows(self, rows: Ids, keys: list[int]) -> Features:
+        mask = self._get_masker()
+        masked_rows = [mask(row[None], key) for row, key in zip(rows, keys, strict=True)]
         masked = record_formats.Masked(self._layout.length, self._mask_settings.predictions)
-        return record_formats.expanded(concatenate(each), masked.features)
+        return record_formats.expanded(concatenate(masked_rows), masked.features)
 
-    def _mask(self) -> array_masking.Mask:
+    def _get_masker(self) -> array_masking.Mask:
         if self._masker is None:
             vocabulary = self._dataset.vocabulary
             mask = array_masking.masker(self._mask_settings, self._options.seed, vocabulary)

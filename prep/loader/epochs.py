@@ -12,7 +12,10 @@ _ACCELERATE_LOADERS = ("DataLoaderShard", "DataLoaderDispatcher")
 
 
 class SharedEpoch:
-    """In shared memory, so that it reaches workers that persist. Any other copy has its own."""
+    """An epoch number in shared memory, so that it reaches a loader's persistent workers.
+
+    A copy that is pickled for any other use has a number of its own.
+    """
 
     def __init__(self, value: int = 0, shared: Any = None) -> None:
         self._shared = shared or multiprocessing.sharedctypes.RawArray(ctypes.c_int64, [value])
@@ -28,8 +31,8 @@ class SharedEpoch:
         self._shared[0] = value
 
 
-def have_accelerate_pass_it_on(kind: type) -> None:
-    """Makes the loaders of `accelerate`, if that is in use, tell a dataset of this kind its epoch.
+def patch_accelerate_loaders(kind: type) -> None:
+    """Makes the loaders of `accelerate`, if in use, call `set_epoch` on datasets of this class.
 
     They do so in one process. In several, and in an epoch that is resumed, they tell only the
     sampler. Nor does a wrapper pass it on. Then `transformers.Trainer` would show the same masks
@@ -48,17 +51,17 @@ def _wrap_set_epoch(loader_class: Any, kind: Any) -> None:
     @functools.wraps(set_epoch)
     def set_epoch_of_dataset_too(loader: Any, epoch: int) -> None:
         set_epoch(loader, epoch)
-        for dataset in _within(loader.dataset):
+        for dataset in _nested_datasets(loader.dataset):
             if isinstance(dataset, kind):
                 dataset.set_epoch(epoch)
 
     loader_class.set_epoch = set_epoch_of_dataset_too
 
 
-def _within(dataset: Any) -> Iterator[Any]:
-    """It and all that it wraps, as PyTorch's `Subset` and `ConcatDataset` do."""
+def _nested_datasets(dataset: Any) -> Iterator[Any]:
+    """Yields a dataset and all that it wraps, as PyTorch's `Subset` and `ConcatDataset` do."""
     yield dataset
-    own = getattr(dataset, "__dict__", {})
-    wrapped = own.get("datasets", ())
-    for inner in [own["dataset"]] if "dataset" in own else wrapped:
-        yield from _within(inner)
+    attributes = getattr(dataset, "__dict__", {})
+    wrapped = attributes.get("datasets", ())
+    for inner in [attributes["dataset"]] if "dataset" in attributes else wrapped:
+        yield from _nested_datasets(inner)

@@ -11,7 +11,7 @@ Features = dict[str, Any]
 
 
 def causal(rows: Any, layout: CausalLayout, numpy: Any) -> Features:
-    """From int32 rows, in which padding may share the id of EOS.
+    """Returns the causal features of int32 rows, in which padding may share the id of EOS.
 
     input_ids        a  b    EOS  c    EOS  pad
     input_mask       1  1    1    1    1    0
@@ -29,7 +29,7 @@ def causal(rows: Any, layout: CausalLayout, numpy: Any) -> Features:
 
 
 def boundaries(batch: Features, layout: RowLayout | CausalLayout, numpy: Any) -> Features:
-    """A marker belongs to the document that it starts or ends.
+    """Returns `document_ids` and `position_ids`. A marker counts as part of its document.
 
     input_ids      [CLS]  a  [SEP]  b  c  [SEP]  pad
     document_ids   1      1  1      2  2  2      0

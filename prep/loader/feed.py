@@ -14,7 +14,7 @@ _INTERLEAVED_FILES = 8
 
 
 class Host(NamedTuple):
-    """This host's `number`, from 0, among a `total`."""
+    """One of the hosts that share a split: its `number`, from 0, and their `total`."""
 
     number: int
     total: int
@@ -26,7 +26,7 @@ class Feed:
 
     Attributes:
       mask: The rows' length, and how they are masked.
-      vocabulary: That of the rows.
+      vocabulary: The vocabulary of the rows' ids.
       elements: Makes one epoch. Given a seed, it takes the files in an order drawn from that.
       decode: Turns a batch of elements into int32 rows, or into features that are masked already.
       shortfall: The rows by which an epoch is shorter than the fullest host's.
@@ -45,7 +45,10 @@ class Feed:
 
 
 def shuffled(dataset: tf.data.Dataset, buffer_size: int, seed: tf.Tensor) -> tf.data.Dataset:
-    """`Dataset.shuffle` would mix TensorFlow's global seed in with ours."""
+    """Returns the dataset shuffled by `seed` alone.
+
+    `Dataset.shuffle` would mix TensorFlow's global seed in with ours.
+    """
     specs = tf.nest.flatten(dataset.element_spec)
     variant = tf.raw_ops.ShuffleDataset(
         input_dataset=tf.data.experimental.to_variant(dataset),

@@ -12,24 +12,27 @@ IGNORED_LABEL = -100  # As in PyTorch's cross entropy.
 
 
 def features(batch: Features, boundaries: Features) -> Features:
-    """From our own features. Its causal models shift the labels themselves."""
+    """Converts a batch to `input_ids`, `attention_mask` and `labels`, as int64.
+
+    Causal labels are not shifted, because the models of `transformers` do that themselves.
+    """
     ids, is_real = batch["input_ids"], batch["input_mask"]
-    found = {"input_ids": ids, "attention_mask": is_real}
+    inputs = {"input_ids": ids, "attention_mask": is_real}
     if "target_ids" in batch:
-        found["labels"] = np.where(is_real, ids, IGNORED_LABEL)
+        inputs["labels"] = np.where(is_real, ids, IGNORED_LABEL)
         if boundaries:  # They keep documents apart by `position_ids`, but only if given no mask.
-            del found["attention_mask"]
-            found["labels"][boundaries["position_ids"] == 0] = IGNORED_LABEL
+            del inputs["attention_mask"]
+            inputs["labels"][boundaries["position_ids"] == 0] = IGNORED_LABEL
     else:
         is_used = batch["masked_lm_weights"] > 0
-        found["labels"] = np.full_like(ids, IGNORED_LABEL)
+        inputs["labels"] = np.full_like(ids, IGNORED_LABEL)
         places = np.nonzero(is_used)[0], batch["masked_lm_positions"][is_used]
-        found["labels"][places] = batch["masked_lm_ids"][is_used]
-    return {name: column.astype(np.int64) for name, column in (found | boundaries).items()}
+        inputs["labels"][places] = batch["masked_lm_ids"][is_used]
+    return {name: column.astype(np.int64) for name, column in (inputs | boundaries).items()}
 
 
 def collate(records: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """A batch of tensors, with all that each kind of attention needs to keep documents apart.
+    """Stacks records into tensors, with what each kind of attention needs to part documents.
 
     Eager and SDPA attention go by `position_ids`, but only with no mask and no cache.
     FlashAttention does so only for a batch of one row, so it is told where each document starts.

@@ -1,4 +1,4 @@
-"""Keeps a `tf.data` pipeline to the dataset that it opened.
+"""Keeps a `tf.data` pipeline from reading any other dataset than the one that it opened.
 
 The graph opens each shard by its path, in each epoch and whenever a saved iterator is restored. So
 it checks first that the file is still that shard, with ops that add no state to a saved iterator.
@@ -30,7 +30,7 @@ _READ_FAILURES = (tf.errors.NotFoundError, tf.errors.DataLossError)
 
 
 class ShardGuard:
-    """Knows some TFRecord shards of a dataset by their checksums, their sizes and their ends."""
+    """Recognises a dataset's TFRecord shards by their checksums, sizes and last bytes."""
 
     def __init__(self, dataset: DatasetReader, shards: Sequence[Shard]) -> None:
         def tail(shard: Shard) -> bytes:
@@ -39,8 +39,8 @@ class ShardGuard:
         self._folder, self._shards = dataset.folder, shards
         self._tails = list(storage.parallel_map(tail, shards, storage.is_remote(dataset.folder)))
 
-    def checked(self, path: tf.Tensor) -> tf.Tensor:
-        """The same path, once its file has been found to be the shard of that name."""
+    def check_path(self, path: tf.Tensor) -> tf.Tensor:
+        """Returns `path`, after graph ops have asserted that its file is still the same shard."""
         folder = tf.strings.regex_replace(path, "[^/]*$", "")
         is_named = tf.equal(tf.strings.join([folder, [shard.name for shard in self._shards]]), path)
         number = tf.argmax(tf.cast(is_named, tf.int32))
@@ -57,20 +57,26 @@ class ShardGuard:
         tail = tf.gather(self._tails, number)
         size = tf.gather(tf.constant([shard.size for shard in self._shards], tf.int64), number)
         start = size - tf.cast(tf.strings.length(tail), tf.int64)
-        found = tf.data.FixedLengthRecordDataset(path, 1, start, buffer_size=2 * _TAIL_BYTES)
-        found = found.take(_TAIL_BYTES + 1).reduce(b"", tf.add)
-        with tf.control_dependencies([_require(tf.equal(found, tail), message)]):
+        actual_tail = tf.data.FixedLengthRecordDataset(path, 1, start, buffer_size=2 * _TAIL_BYTES)
+        actual_tail = actual_tail.take(_TAIL_BYTES + 1).reduce(b"", tf.add)
+        with tf.control_dependencies([_require(tf.equal(actual_tail, tail), message)]):
             return tf.identity(path)
 
 
-def first_number(shards: Sequence[Shard]) -> int:
-    """Where the count of blocks starts. An iterator saves that count, and so what it read."""
+def first_block_number(shards: Sequence[Shard]) -> int:
+    """Returns the number of a feed's first block, whose high bits identify the shards.
+
+    A saved iterator holds its block number, and so records which dataset it read.
+    """
     identity = 1 + sum(int(shard.crc32c, 16) for shard in shards) % _IDENTITIES
     return identity << _COUNTER_BITS
 
 
 def number_from_zero(number: tf.Tensor, first: int) -> tf.Tensor:
-    """Of a count that started at `first`, or at 0, as those of earlier releases did."""
+    """Returns a block's number counted from 0, and asserts that it is of this dataset.
+
+    The count must have started at `first`, or at 0 as in earlier releases.
+    """
     from_zero = number % (1 << _COUNTER_BITS)
     is_ours = tf.equal(number, from_zero) | tf.equal(number - from_zero, first)
     with tf.control_dependencies([_require(is_ours, _OTHER_DATASET)]):
@@ -81,13 +87,13 @@ def _require(condition: tf.Tensor, message: str) -> Any:
     return tf.Assert(condition, [f"pretrain-prep: {message}"])
 
 
-def raising_data_errors(dataset: tf.data.Dataset) -> tf.data.Dataset:
-    """Has the dataset's own iterators raise `DataError`. A graph can raise only an `OpError`."""
+def with_data_errors(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    """Makes the dataset's iterators raise `DataError`. A graph can raise only an `OpError`."""
 
     class Dataset(type(dataset)):  # type: ignore[misc]
         def __iter__(self) -> Any:
             iterator = super().__iter__()
-            iterator.__class__ = _with_data_errors(iterator.__class__)
+            iterator.__class__ = _data_iterator_class(iterator.__class__)
             return iterator
 
     dataset.__class__ = Dataset
@@ -95,7 +101,7 @@ def raising_data_errors(dataset: tf.data.Dataset) -> tf.data.Dataset:
 
 
 @functools.cache
-def _with_data_errors(kind: Any) -> type:
+def _data_iterator_class(kind: Any) -> type:
     class DataIterator(kind):
         __next__ = _as_data_errors()(kind.__next__)
         get_next = _as_data_errors()(kind.get_next)

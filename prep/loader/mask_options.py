@@ -1,4 +1,4 @@
-"""How a reader masks built datasets: by their settings, with the caller's options laid over."""
+"""Works out how a reader masks built datasets, from their settings and the caller's options."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -13,20 +13,20 @@ from prep.rows.mask_settings import MaskSettings
 NAMES = ("max_encoder_length", "max_predictions_per_seq", "masked_lm_prob", "masking")
 
 
-def given(**options: Any) -> dict[str, Any]:
-    """The options that the caller did not leave at None."""
+def without_unset(**options: Any) -> dict[str, Any]:
+    """Returns the options that the caller did not leave at None."""
     return {name: value for name, value in options.items() if value is not None}
 
 
-def stored(dataset: DatasetReader) -> MaskSettings:
-    """The settings that a dataset was built with."""
+def stored_mask_settings(dataset: DatasetReader) -> MaskSettings:
+    """Returns the settings that a dataset was built with."""
     return settings_for(MaskSettings, dataset.config)
 
 
 def resolve(
     datasets: Sequence[DatasetReader], options: Mapping[str, Any], remask: bool = False
 ) -> list[MaskSettings]:
-    """The settings to mask each dataset with.
+    """Returns the settings to mask each dataset with.
 
     A `masked_lm_prob` gets the predictions that it needs, unless the user set their number, in the
     call or in the build. At length 512, a rate of 0.3 raises them from 75 to 150. A lower rate
@@ -34,13 +34,13 @@ def resolve(
 
     Args:
       datasets: One, or those of a mixture.
-      options: Those of `Config` that the caller gave. Only `NAMES` count here.
+      options: The options of `Config` that the caller gave. Only `NAMES` count here.
       remask: Whether the caller asked for new masks.
 
     Raises:
       UsageError: An option does not apply to one of the datasets.
     """
-    masks = [_laid_over(dataset, options, remask) for dataset in datasets]
+    masks = [_override_stored(dataset, options, remask) for dataset in datasets]
     if "masked_lm_prob" not in options or "max_predictions_per_seq" in options:
         return masks
     needed = [
@@ -58,7 +58,9 @@ def resolve(
     ]
 
 
-def _laid_over(dataset: DatasetReader, options: Mapping[str, Any], remask: bool) -> MaskSettings:
+def _override_stored(
+    dataset: DatasetReader, options: Mapping[str, Any], remask: bool
+) -> MaskSettings:
     for_masks = options.keys() & set(NAMES) - {"max_encoder_length"}
     if dataset.record_format.is_causal and (for_masks or remask):
         name = min(for_masks, default="remask")
@@ -78,7 +80,7 @@ def _laid_over(dataset: DatasetReader, options: Mapping[str, Any], remask: bool)
 
 
 def _has_given_predictions(dataset: DatasetReader, length: int) -> bool:
-    """Whether the build's user set `max_predictions_per_seq`, for rows of this length."""
+    """Returns whether the build's user set `max_predictions_per_seq`, for rows of this length."""
     config, settings = dataset.config, dataset.manifest.settings
     if length != config.max_encoder_length:
         return False

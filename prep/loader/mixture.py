@@ -1,4 +1,4 @@
-"""Several built datasets as one stream of rows."""
+"""Mixes several built datasets into one stream of rows."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -17,11 +17,14 @@ _CHOICES_AT_ONCE = 1024
 def batches(
     feeds: Sequence[Feed], weights: Sequence[float], host: Host, settings: BatchSettings
 ) -> tf.data.Dataset:
-    """Each row is drawn from one feed. In a finite pass, the draws go on until all have ended."""
+    """Returns batches in which each row comes from a feed that is drawn by its weight.
+
+    In a finite pass, the draws go on until all feeds have ended.
+    """
     streams = []
     for number, feed in enumerate(feeds):
-        own = dataclasses.replace(settings, seed=_seed(settings.seed, 0, number))
-        streams.append(batching.blocks(feed, host, own).unbatch())
+        feed_settings = dataclasses.replace(settings, seed=_seed(settings.seed, 0, number))
+        streams.append(batching.blocks(feed, host, feed_settings).unbatch())
     seed, bounds = _seed(settings.seed, 1, host.number), np.cumsum(weights)[:-1]
 
     def draw(number: tf.Tensor) -> tf.Tensor:
@@ -32,7 +35,7 @@ def batches(
     choices = tf.data.Dataset.counter().map(draw).unbatch()
     rows = tf.data.Dataset.choose_from_datasets(streams, choices, stop_on_empty_dataset=False)
     batched = rows.batch(settings.batch_size, drop_remainder=settings.epochs is None)
-    return batching.finished(batched, feeds[0].vocabulary.pad, host, settings)
+    return batching.finish_batches(batched, feeds[0].vocabulary.pad, host, settings)
 
 
 def _seed(seed: int, use: int, number: int) -> int:

@@ -18,7 +18,10 @@ _RECORDS_AT_ONCE = 64
 
 
 class RecordSource(abc.ABC):
-    """It holds no shard open and no thread, so it can be pickled, forked and shared by threads."""
+    """A sequence of records with random access.
+
+    It holds no open shard and no thread, so it can be pickled, forked and shared by threads.
+    """
 
     collate = staticmethod(for_transformers.collate)
 
@@ -32,7 +35,10 @@ class RecordSource(abc.ABC):
 
     @abc.abstractmethod
     def records(self, numbers: list[int], keys: list[int]) -> list[Features]:
-        """At least one. Any masks are drawn from the keys. A number past `count` is a repeat."""
+        """Returns the records with these numbers, of which there must be at least one.
+
+        Any masks are drawn from `keys`. A number past `count` is a repeat of an earlier record.
+        """
 
     @abc.abstractmethod
     def set_epoch(self, epoch: int) -> None:
@@ -40,10 +46,10 @@ class RecordSource(abc.ABC):
 
     @abc.abstractmethod
     def remask(self, record: Features, random: np.random.Generator) -> Features:
-        """A record of this source with new masks, for Grain's `random_map`."""
+        """Returns a record of this source with new masks, for Grain's `random_map`."""
 
     def __len__(self) -> int:
-        epochs.have_accelerate_pass_it_on(RecordSource)  # A loader asks before its first epoch.
+        epochs.patch_accelerate_loaders(RecordSource)  # A loader asks before its first epoch.
         return self.count
 
     def __getitem__(self, index: SupportsIndex) -> Features:
@@ -54,7 +60,7 @@ class RecordSource(abc.ABC):
             yield from self.__getitems__(range(len(self))[start : start + _RECORDS_AT_ONCE])
 
     def __getitems__(self, indices: Sequence[SupportsIndex]) -> list[Features]:
-        """The same records as one at a time, and quicker. PyTorch's loader calls it."""
+        """Returns several records, faster than one at a time. PyTorch's loader calls it."""
         numbers = list(map(self._number, indices))
         return self.records(numbers, numbers) if numbers else []
 
@@ -66,7 +72,10 @@ class RecordSource(abc.ABC):
 
 
 class MixedSource(RecordSource):
-    """Takes `counts[i]` records of source i, evenly spread, so any stretch has the same shares."""
+    """A mixture of `counts[i]` records of source i.
+
+    They are evenly interleaved, so any range of records has the same shares.
+    """
 
     def __init__(
         self, sources: Sequence[RecordSource], counts: Sequence[int], are_masked_alike: bool = True
@@ -104,22 +113,25 @@ class MixedSource(RecordSource):
     def records(self, numbers: list[int], keys: list[int]) -> list[Features]:
         wanted: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
         for place, (number, key) in enumerate(zip(numbers, keys, strict=True)):
-            which, turn = self._locate(number)
-            wanted[which].append((place, turn, key))
-        found: dict[int, Features] = {}
-        for which, triples in wanted.items():
+            source_index, inner_number = self._locate(number)
+            wanted[source_index].append((place, inner_number, key))
+        by_place: dict[int, Features] = {}
+        for source_index, triples in wanted.items():
             places, inner_numbers, inner_keys = map(list, zip(*triples, strict=True))
-            found |= zip(
-                places, self._sources[which].records(inner_numbers, inner_keys), strict=True
+            by_place |= zip(
+                places, self._sources[source_index].records(inner_numbers, inner_keys), strict=True
             )
-        return [found[place] for place in range(len(numbers))]
+        return [by_place[place] for place in range(len(numbers))]
 
     def _locate(self, number: int) -> tuple[int, int]:
-        """A source, and how many of its records come before. Each takes what earlier ones leave."""
+        """Returns the index of a record's source, and the record's number within that.
+
+        Each source takes evenly spaced positions among those that earlier sources leave.
+        """
         left = self.count
-        for which, count in enumerate(self._counts):
+        for source_index, count in enumerate(self._counts):
             before = number * count // left
             if (number + 1) * count // left > before:
-                return which, before
+                return source_index, before
             number, left = number - before, left - count
         raise AssertionError("The last source takes all that is left.")

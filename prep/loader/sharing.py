@@ -1,4 +1,4 @@
-"""Which datasets can be mixed, and each one's share of the rows."""
+"""Checks that datasets can be mixed, and works out each dataset's share of the rows."""
 
 import hashlib
 from collections.abc import Sequence
@@ -15,9 +15,9 @@ _MAX_WEIGHT = 1e18
 
 
 def normalise_weights(datasets: Sequence[DatasetReader], split: str, weights: Any) -> list[float]:
-    """Each one's share of the rows. With no weights, that follows its size."""
+    """Returns each dataset's share of the rows. With no weights, shares follow the sizes."""
     if weights is None:
-        weights = [sum(shard.records for shard in own.shards(split)) for own in datasets]
+        weights = [sum(shard.records for shard in dataset.shards(split)) for dataset in datasets]
     weights = values.checked(
         "weights", values.several(values.number(0, _MAX_WEIGHT)), np.ravel(weights).tolist()
     )
@@ -28,13 +28,18 @@ def normalise_weights(datasets: Sequence[DatasetReader], split: str, weights: An
     return [weight / sum(weights) for weight in weights]
 
 
-def counts(sizes: Sequence[int], shares: Sequence[float]) -> list[int]:
-    """The fewest records in these shares that miss none: ([10, 10], [.75, .25]) -> [30, 10]."""
+def record_counts(sizes: Sequence[int], shares: Sequence[float]) -> list[int]:
+    """Returns the fewest records of each dataset that give these shares and omit no record.
+
+    Sizes [10, 10] and shares [0.75, 0.25] -> [30, 10].
+    """
     total = max(size / share for size, share in zip(sizes, shares, strict=True))
     return [max(size, round(total * share)) for size, share in zip(sizes, shares, strict=True)]
 
 
 def require_alike(datasets: Sequence[DatasetReader], masks: Sequence[MaskSettings]) -> None:
+    """Raises `UsageError` if the datasets differ in objective, vocabulary or shapes."""
+
     def traits(dataset: DatasetReader, mask: MaskSettings) -> dict[str, Any]:
         tokenizer = dataset.manifest.tokenizer
         digest = hashlib.sha256(dataset.tokenizer.public_data).hexdigest()
@@ -50,9 +55,10 @@ def require_alike(datasets: Sequence[DatasetReader], masks: Sequence[MaskSetting
         return
     first = traits(datasets[0], masks[0])
     for dataset, mask in zip(datasets, masks, strict=True):
-        for name, own in traits(dataset, mask).items():
-            if own != first[name]:
+        for name, value in traits(dataset, mask).items():
+            if value != first[name]:
                 raise UsageError(
                     f"{datasets[0].folder} and {dataset.folder} cannot be mixed: they differ in "
-                    f"their {name}, {first[name]} and {own}. Build them alike, with one tokenizer."
+                    f"their {name}, {first[name]} and {value}. "
+                    "Build them alike, with one tokenizer."
                 )

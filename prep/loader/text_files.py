@@ -48,14 +48,16 @@ _BUILD_IT = "Only plain UTF-8 or UTF-16 text loads directly; `prep build` reads 
 
 @dataclasses.dataclass(frozen=True)
 class _TextSettings:
-    """The options of these names."""
+    """The options of `Config` that say how text files are decoded and cut into documents."""
 
     documents: str
     on_error: str
 
 
-class _Checked(NamedTuple):
-    encoding: int  # Its place in `blocks.ENCODINGS`.
+class _FileProbe(NamedTuple):
+    """What a file's first bytes show about it."""
+
+    encoding: int  # Its index in `blocks.ENCODINGS`.
     may_hold_text: bool
     is_code: bool
     is_flattened: bool  # Whether the tokenizer loses its indentation.
@@ -65,25 +67,27 @@ class _Checked(NamedTuple):
 def feed(
     inputs: Sequence[str], split: str, host: Host, is_endless: bool, options: dict[str, Any]
 ) -> Feed:
-    """Hosts take turns at blocks of text. Where those are few, they take turns at rows.
+    """Returns one host's feed of rows, which are tokenised and packed in the graph.
+
+    Hosts take turns at blocks of text. Where those are few, they take turns at rows.
 
     Args:
       inputs: Files, folders and globs.
-      split: Which of those that their layout has.
-      host: Whose share.
+      split: One of the splits that their layout has.
+      host: The host whose share is read.
       is_endless: Whether it will repeat for ever, which a host with no row cannot.
-      options: Those of `Config` that the caller gave.
+      options: The options of `Config` that the caller gave.
     """
     config = Config(inputs=inputs, **options)
     if config.on_error == "skip":
         raise UsageError("on_error must be fail or replace when text files are loaded directly.")
-    corpus = discover(settings_for(DiscoverySettings, config))
+    input_files = discover(settings_for(DiscoverySettings, config))
     if not config.tokenizer:
         raise UsageError(
-            f"{corpus.files[0].entry.path} is not part of a built dataset. To load text files, "
-            "pass a tokenizer; `prep vocab` trains one."
+            f"{input_files.files[0].entry.path} is not part of a built dataset. To load text "
+            "files, pass a tokenizer; `prep vocab` trains one."
         )
-    files = _files_of(split, corpus.files)
+    files = _files_of(split, input_files.files)
     for path in (file.entry.path for file in files):
         if not storage.is_open_to_tensorflow(path):
             raise UsageError(
@@ -95,15 +99,17 @@ def feed(
     newline = compatibility.newline_for(config, tokenizer)
     packer = GraphPacker(tokenizer, vocabulary, config.max_encoder_length)
 
-    settings = settings_for(_TextSettings, config, documents=_documents_of(files[0]))
-    check = functools.partial(_check, settings=settings, tokenizer=tokenizer)
-    checked = list(storage.parallel_map(check, files))
-    _check_losses(files, checked, config.max_unknown, newline)
-    code = [file.entry.path for file, one in zip(files, checked, strict=True) if one.is_code]
-    hints.log(corpus.counts)
+    settings = settings_for(_TextSettings, config, documents=_document_end_of(files[0]))
+    probe_file = functools.partial(_probe_file, settings=settings, tokenizer=tokenizer)
+    probes = list(storage.parallel_map(probe_file, files))
+    _check_losses(files, probes, config.max_unknown, newline)
+    code_paths = [
+        file.entry.path for file, probe in zip(files, probes, strict=True) if probe.is_code
+    ]
+    hints.log(input_files.counts)
     sizes = np.array([file.entry.size for file in files], np.int64)
     for_other_hosts = _MAX_BYTES_PER_TOKEN * config.max_encoder_length * (host.total - 1)
-    has_text = any(one.may_hold_text for one in checked)
+    has_text = any(probe.may_hold_text for probe in probes)
     if not has_text or (is_endless and sizes.sum() < for_other_hosts):
         raise DataError(
             f"{files[0].entry.path}: too little text for {host.total} host(s) to train on."
@@ -114,7 +120,7 @@ def feed(
     columns = (
         [file.entry.path for file in files],
         sizes,
-        [one.encoding for one in checked],
+        [probe.encoding for probe in probes],
         block_counts.cumsum() - block_counts,
     )
     newlines = normalise.NormaliseSettings(newline)
@@ -126,17 +132,19 @@ def feed(
         return as_prose(documents) if newline else documents
 
     def read(path: tf.Tensor, size: tf.Tensor, encoding: tf.Tensor, first: tf.Tensor) -> Any:
-        own = blocks.stretches(path, size, encoding, block_bytes, settings.documents == "line")
-        return own.enumerate(first).map(lambda number, data: (number, data, path, encoding))
+        file_blocks = blocks.read_blocks(
+            path, size, encoding, block_bytes, settings.documents == "line"
+        )
+        return file_blocks.enumerate(first).map(lambda number, data: (number, data, path, encoding))
 
     def to_rows(number: tf.Tensor, data: tf.Tensor, path: tf.Tensor, encoding: tf.Tensor) -> Any:
-        text = _decoded(data, path, encoding, settings)
+        text = _decode(data, path, encoding, settings)
         documents = tf.cond(
-            tf.reduce_any(tf.equal(tf.constant(code, tf.string), path)),
-            lambda: as_code(_documents(text, "file")),
-            lambda: as_prose(_documents(text, settings.documents)),
+            tf.reduce_any(tf.equal(tf.constant(code_paths, tf.string), path)),
+            lambda: as_code(_split_documents(text, "file")),
+            lambda: as_prose(_split_documents(text, settings.documents)),
         )
-        return packer.packed(documents)
+        return packer.pack(documents)
 
     def elements(seed: tf.Tensor | None) -> tf.data.Dataset:
         # To take turns at rows, all hosts must see them in one order.
@@ -167,7 +175,7 @@ def feed(
     )
 
 
-def _documents_of(file: File) -> str:
+def _document_end_of(file: File) -> str:
     return file.documents or file.usual_documents
 
 
@@ -178,13 +186,13 @@ def _files_of(split: str, all_files: Sequence[File]) -> list[File]:
         raise UsageError(
             f"These files have no split {split}, only {present}. `prep build` can hold one out."
         )
-    if len(set(map(_documents_of, files))) > 1:
+    if len(set(map(_document_end_of, files))) > 1:
         raise UsageError("These inputs end their documents in different ways. Pass `documents`.")
     return files
 
 
 def _block_bytes(total_bytes: int, hosts: int) -> tuple[int, bool]:
-    """The size of a block, and whether blocks are too few for the hosts to share."""
+    """Returns the size of a block, and whether blocks are too few for the hosts to share."""
     if hosts == 1:
         return MAX_BLOCK_BYTES, False
     size = total_bytes // (_MIN_BLOCKS_PER_HOST * hosts)
@@ -194,8 +202,8 @@ def _block_bytes(total_bytes: int, hosts: int) -> tuple[int, bool]:
     return min(size, MAX_BLOCK_BYTES), False
 
 
-def _check(file: File, settings: _TextSettings, tokenizer: Tokenizer) -> _Checked:
-    """Refuses, by its first bytes, a file that the graph cannot read."""
+def _probe_file(file: File, settings: _TextSettings, tokenizer: Tokenizer) -> _FileProbe:
+    """Inspects a file's first bytes, and refuses a file that the graph cannot read."""
     path, size = file.entry.path, file.entry.size
     head = storage.read(path, 0, min(size, _HEAD_BYTES))
     if compression.codec_of(head):
@@ -223,7 +231,7 @@ def _check(file: File, settings: _TextSettings, tokenizer: Tokenizer) -> _Checke
     may_hold_text = size > _HEAD_BYTES or bool(text.strip(f"{BYTE_ORDER_MARK} \t\r\n"))
     is_code = input_format is formats.CODE
     one_line = " ".join(text.lstrip(BYTE_ORDER_MARK).split()).encode()
-    return _Checked(
+    return _FileProbe(
         list(blocks.ENCODINGS).index(encoding),
         may_hold_text,
         is_code,
@@ -233,15 +241,18 @@ def _check(file: File, settings: _TextSettings, tokenizer: Tokenizer) -> _Checke
 
 
 def _check_losses(
-    files: Sequence[File], checked: Sequence[_Checked], max_unknown: float, newline: str | None
+    files: Sequence[File], probes: Sequence[_FileProbe], max_unknown: float, newline: str | None
 ) -> None:
-    """Refuses flattened code. Of <unk> it only warns, since it has seen so little of each file."""
+    """Refuses code that would lose its indentation, and warns of too much <unk>.
+
+    For <unk> it only warns, since it has seen so little of each file.
+    """
     counts = Counts()
-    for file, start in zip(files, checked, strict=True):
+    for file, probe in zip(files, probes, strict=True):
         size = file.entry.size
-        counts.flattened_code_bytes += size * start.is_flattened
+        counts.flattened_code_bytes += size * probe.is_flattened
         counts.group_bytes[file.name] += size
-        counts.unknown_bytes[file.name] += round(size * start.unknown_share)
+        counts.unknown_bytes[file.name] += round(size * probe.unknown_share)
     losses.require_indentation(counts, max_unknown, newline)
     share, what = max(losses.limited(counts))
     if share > max_unknown:
@@ -253,10 +264,10 @@ def _check_losses(
         )
 
 
-def _decoded(
+def _decode(
     data: tf.Tensor, path: tf.Tensor, encoding: tf.Tensor, settings: _TextSettings
 ) -> tf.Tensor:
-    """As UTF-8, with U+FFFD for bad bytes unless those are to fail."""
+    """Returns the text as UTF-8. Bad bytes fail or become U+FFFD, as `on_error` says."""
 
     def transcoded(errors: str) -> tf.Tensor:
         transcode = functools.partial(tf.strings.unicode_transcode, data, errors=errors)
@@ -280,7 +291,7 @@ def _decoded(
         return tf.identity(text)
 
 
-def _documents(text: tf.Tensor, ended_by: str) -> tf.Tensor:
+def _split_documents(text: tf.Tensor, ended_by: str) -> tf.Tensor:
     text = normalise.unify_line_ends_in_graph(text)
     text = tf.strings.regex_replace(text, BYTE_ORDER_MARK, "")
     text = tf.strings.regex_replace(text, _DOCUMENT_ENDS[ended_by], _MARK)

@@ -36,26 +36,31 @@ class Browser:
         self._split = split
         self._trace = Trace(dataset)
         self._shards = dataset.shards(split)
-        self._firsts = list(itertools.accumulate((own.records for own in self._shards), initial=0))
+        self._shard_starts = list(
+            itertools.accumulate((shard.records for shard in self._shards), initial=0)
+        )
         dataset.require_whole(self._shards)
 
     def first(self, count: int) -> Iterator[TracedRecord]:
-        return itertools.starmap(self._found, itertools.islice(self._from(0), count))
+        """Yields the split's first `count` records."""
+        return itertools.starmap(self._traced, itertools.islice(self._records_from(0), count))
 
     def at(self, number: int) -> TracedRecord:
-        if not 0 <= number < self._firsts[-1]:
+        """Returns the record with this number, or raises `UsageError`."""
+        if not 0 <= number < self._shard_starts[-1]:
             raise UsageError(
                 f"--record {number}: the records of {self._split} are numbered from 0 to "
-                f"{self._firsts[-1] - 1}."
+                f"{self._shard_starts[-1] - 1}."
             )
-        return self._found(*next(self._from(number)))
+        return self._traced(*next(self._records_from(number)))
 
     def at_random(self, count: int) -> Iterator[TracedRecord]:
-        total = self._firsts[-1]
+        """Yields up to `count` distinct records, chosen at random."""
+        total = self._shard_starts[-1]
         return map(self.at, random.sample(range(total), min(count, total)))
 
-    def holding(self, text: str) -> Iterator[TracedRecord]:
-        """In any letter case and spacing, and with its masks taken off."""
+    def containing(self, text: str) -> Iterator[TracedRecord]:
+        """Yields the records whose unmasked text contains `text`, in any case and spacing."""
         spellings = {_comparable(text)}
         if not self._dataset.record_format.holds_documents:
             tokenizer = self._dataset.tokenizer
@@ -63,26 +68,26 @@ class Browser:
             if not self._dataset.vocabulary.count_unknown(ids):  # The tokenizer may drop accents.
                 spellings.add(_comparable(tokenizer.decode(ids.tolist())))
         spellings.discard("")
-        for number, record, line in self._from(0):
-            own = _comparable(self._text_of(record))
-            if any(spelling in own for spelling in spellings):
-                yield self._found(number, record, line)
+        for number, record, line in self._records_from(0):
+            record_text = _comparable(self._text_of(record))
+            if any(spelling in record_text for spelling in spellings):
+                yield self._traced(number, record, line)
 
     def _text_of(self, record: Record) -> str:
         if self._dataset.record_format.holds_text:
             return record["text"].decode(errors="replace")
-        ids = array_masking.unmasked(record)
+        ids = array_masking.unmask(record)
         vocabulary = self._dataset.vocabulary
         is_text = ~vocabulary.having(traits.SPECIAL)[ids]
         return self._dataset.tokenizer.decode(ids[is_text].tolist())
 
-    def _found(self, number: int, record: Record, line: bytes) -> TracedRecord:
+    def _traced(self, number: int, record: Record, line: bytes) -> TracedRecord:
         return TracedRecord(self._split, number, record, self._trace.places(line))
 
-    def _from(self, number: int) -> Iterator[tuple[int, Record, bytes]]:
-        """Each record from this one on, with its number and its line of the trace."""
-        first_shard = bisect.bisect_right(self._firsts, number) - 1
-        for shard, first in list(zip(self._shards, self._firsts, strict=False))[first_shard:]:
+    def _records_from(self, number: int) -> Iterator[tuple[int, Record, bytes]]:
+        """Yields (number, record, line of the trace) for each record from `number` on."""
+        first_shard = bisect.bisect_right(self._shard_starts, number) - 1
+        for shard, first in list(zip(self._shards, self._shard_starts, strict=False))[first_shard:]:
             skipped = max(number - first, 0)
             lines = itertools.islice(self._trace.lines(shard), skipped, None)
             yield from zip(itertools.count(first + skipped), self._records(shard, skipped), lines)

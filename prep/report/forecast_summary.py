@@ -14,7 +14,8 @@ _SHOWN_CHARACTERS = 400
 
 
 def show(forecast: Forecast) -> None:
-    counts, total = forecast.counts, sum(one.size for one in forecast.inputs)
+    """Prints a forecast, and logs its warnings."""
+    counts, total = forecast.counts, sum(estimate.size for estimate in forecast.inputs)
     part = f"{display.size(forecast.sampled_bytes)} of the {display.size(total)} of input"
     extent = "all of the input" if forecast.is_whole else part
     paragraphs = [
@@ -32,7 +33,7 @@ def show(forecast: Forecast) -> None:
     paragraphs += filter(None, [summary.shares(counts)])
     if limits := list(_limits(forecast)):
         paragraphs.append(
-            "\n".join(["What a sample cannot foresee:", *(f"  {one}" for one in limits)])
+            "\n".join(["What a sample cannot foresee:", *(f"  {limit}" for limit in limits)])
         )
     print("\n\n".join(paragraphs), flush=True)
     warnings = [
@@ -48,14 +49,16 @@ def show(forecast: Forecast) -> None:
 
 def _inputs(forecast: Forecast) -> str:
     rows = [["Input", "Split", "Read as", "Files", "Size", "Documents", "Text"]]
-    for one in forecast.inputs:
+    for estimate in forecast.inputs:
         figures = (
-            f"{one.files:,}",
-            display.size(one.size),
-            f"{one.documents:,}",
-            display.size(one.text_bytes),
+            f"{estimate.files:,}",
+            display.size(estimate.size),
+            f"{estimate.documents:,}",
+            display.size(estimate.text_bytes),
         )
-        rows.append([one.stratum.name, one.stratum.split, "; ".join(one.formats), *figures])
+        rows.append(
+            [estimate.stratum.name, estimate.stratum.split, "; ".join(estimate.formats), *figures]
+        )
     return display.table(rows, left_columns=3)
 
 

@@ -35,13 +35,13 @@ class LimitLine(NamedTuple):
 
 
 class HistogramLayout(NamedTuple):
-    """A chart. Positions count bars from its left edge.
+    """The bars, lines and ticks of a chart. Positions count bars from its left edge.
 
     Attributes:
       kept, dropped: The documents in each bar.
       lines: One for each limit; for `==` and `!=`, one on either side of the value.
       ticks: A position and a value for each.
-      is_logarithmic: Whether the axis is, except near zero.
+      is_logarithmic: Whether the axis is logarithmic, except near zero.
     """
 
     kept: Floats
@@ -53,7 +53,7 @@ class HistogramLayout(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class _Scale:
-    """Linear; or, with a `unit`, logarithmic for values that are larger than that."""
+    """An axis's scale: linear, or with a `unit`, logarithmic for values larger than that."""
 
     unit: float | None = None
 
@@ -66,6 +66,7 @@ class _Scale:
 
 
 def lay_out(stored: Sequence[Bin], limits: Sequence[StepLimit]) -> HistogramLayout:
+    """Returns the chart for a field's stored bins and the steps' limits on that field."""
     bins = np.array(stored, np.float64)
     numbers = np.append(bins[:, :KEPT], [limit.value for limit in limits])
     is_whole = bool((numbers % 1 == 0).all())
@@ -120,7 +121,7 @@ def _cuts(limit: StepLimit, is_whole: bool) -> Iterator[float]:
 
 
 def _weights(bins: Floats) -> Floats:
-    """How much each bin matters to the axis. One that has most documents counts for only half."""
+    """Returns each bin's weight in choosing the axis. No bin counts for over half."""
     documents = bins[:, KEPT] + bins[:, DROPPED]
     return np.minimum(documents, max(documents.sum() - documents.max(), 1))
 

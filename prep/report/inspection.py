@@ -13,22 +13,25 @@ from prep.report.browsing import Record, TracedRecord
 _HIGHLIGHT, _PLAIN = "\x1b[1;33m", "\x1b[0m"
 
 
-def describe_record(dataset: DatasetReader, found: TracedRecord, colour: bool) -> str:
-    """A masked stretch shows as {what the model sees => label}. Its documents follow, in order."""
-    heading = f"{found.split} record {found.number}"
+def describe_record(dataset: DatasetReader, traced: TracedRecord, colour: bool) -> str:
+    """Returns a record as text, followed by the origins of its documents in order.
+
+    A masked stretch shows as {what the model sees => label}.
+    """
+    heading = f"{traced.split} record {traced.number}"
     if dataset.record_format.holds_documents:
         heading += printable(
-            f": id {found.record['id'].decode()}, of {found.record['source'].decode()}"
+            f": id {traced.record['id'].decode()}, of {traced.record['source'].decode()}"
         )
     if dataset.record_format.holds_text:
-        shown = f"{heading}\n{printable(found.record['text'].decode(errors='replace'))}"
+        shown = f"{heading}\n{printable(traced.record['text'].decode(errors='replace'))}"
     else:
-        shown = f"{heading}: {_describe_row(dataset, found.record, colour)}"
-    return "\n".join([shown, *(f"  from {place}" for place in found.places)])
+        shown = f"{heading}: {_describe_row(dataset, traced.record, colour)}"
+    return "\n".join([shown, *(f"  from {place}" for place in traced.places)])
 
 
 def describe_dropped(dataset: DatasetReader, count: int) -> Iterator[str]:
-    """For each reason, its count and up to so many examples."""
+    """Yields a paragraph for each reason to drop, with up to `count` examples."""
     trace = Trace(dataset)
     examples = trace.dropped() if trace.exists else {}
     dropped = dataset.manifest.counts.dropped
@@ -45,14 +48,14 @@ def describe_dropped(dataset: DatasetReader, count: int) -> Iterator[str]:
 
 
 class Stretch(NamedTuple):
-    """Of a row: what the model sees, and what it must predict there, if anything."""
+    """A part of a row: what the model sees, and what it must predict there, if anything."""
 
     shown: str
     label: str | None = None
 
 
 def stretches(dataset: DatasetReader, record: Record) -> tuple[str, list[Stretch]]:
-    """A heading for a record of ids, and its text."""
+    """Returns a heading for a record of ids, and its text in masked and unmasked stretches."""
     ids, length = record["input_ids"].tolist(), dataset.record_format.length
     if dataset.record_format.is_flat:
         heading = f"{'the first ' if len(ids) == flat_files.MAX_SHOWN_IDS else ''}{len(ids):,} ids"
@@ -65,23 +68,23 @@ def stretches(dataset: DatasetReader, record: Record) -> tuple[str, list[Stretch
         positions, wanted = record["masked_lm_positions"][is_used], record["masked_lm_ids"][is_used]
         labels = dict(zip(positions.tolist(), wanted.tolist(), strict=True))
 
-    found = []
+    spans = []
     for is_predicted, group in itertools.groupby(range(len(ids)), lambda place: place in labels):
         places = list(group)
         label = _text(dataset, [labels[place] for place in places]) if is_predicted else None
-        found.append(Stretch(_text(dataset, [ids[place] for place in places]), label))
-    return f"{heading}, {len(labels)} predicted" if labels else heading, found
+        spans.append(Stretch(_text(dataset, [ids[place] for place in places]), label))
+    return f"{heading}, {len(labels)} predicted" if labels else heading, spans
 
 
 def _describe_row(dataset: DatasetReader, record: Record, colour: bool) -> str:
-    heading, found = stretches(dataset, record)
-    if any(label is not None for _, label in found):
+    heading, spans = stretches(dataset, record)
+    if any(label is not None for _, label in spans):
         heading += ", as {input => label}"
     parts = (
         printable(shown)
         if label is None
         else _prediction(printable(shown), printable(label), colour)
-        for shown, label in found
+        for shown, label in spans
     )
     return f"{heading}\n{''.join(parts).strip()}"
 
@@ -94,16 +97,16 @@ def _prediction(shown: str, label: str, colour: bool) -> str:
 
 
 def _text(dataset: DatasetReader, ids: list[int]) -> str:
-    """With special tokens by their names, and a space before it if it starts a word."""
+    """Decodes ids, with special tokens by name, and a leading space if they start a word."""
     tokenizer = dataset.tokenizer
     special = set(dataset.vocabulary.special_ids.values())
     parts = []
     for is_special, group in itertools.groupby(ids, lambda index: index in special):
-        own = list(group)
+        run = list(group)
         if is_special:
-            parts += [f" {tokenizer.names[index]}" for index in own]
+            parts += [f" {tokenizer.names[index]}" for index in run]
             continue
-        if tokenizer.piece(tokenizer.names[own[0]]).starts_word:
+        if tokenizer.piece(tokenizer.names[run[0]]).starts_word:
             parts.append(" ")
-        parts.append(tokenizer.decode(own).removeprefix(" "))
+        parts.append(tokenizer.decode(run).removeprefix(" "))
     return "".join(parts)

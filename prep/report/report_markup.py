@@ -9,6 +9,7 @@ _KEPT_IN_TEXT = "\n\t\u00a0\u200c\u200d\u3000"  # Other unprintable characters a
 
 
 def escaped(text: str) -> str:
+    """Escapes text for HTML, and spells out its unprintable characters."""
     shown = (letter if letter in _KEPT_IN_TEXT else display.printable(letter) for letter in text)
     return html.escape("".join(shown))
 

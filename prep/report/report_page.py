@@ -51,7 +51,10 @@ mark { background: #f5c54288; color: inherit; padding: 0 .15em; border-radius: .
 
 
 def as_html(dataset: DatasetReader, count: int) -> str:
-    """With up to `count` examples of each kind. It names the folder only by its last part."""
+    """Returns the page, with up to `count` examples of each kind.
+
+    It names the dataset's folder only by its last part.
+    """
     name, trace = os.path.basename(os.path.abspath(dataset.folder)), Trace(dataset)
     manifest, profile = dataset.manifest, trace.field_profile()
     figures = (
@@ -121,13 +124,13 @@ def _funnel(dataset: DatasetReader) -> str:
     documents, size = counts.documents_in.total(), counts.bytes_in
     scale = max(size + counts.bytes_added.total(), 1)
     rows = [("read", size / scale, 0.0, f"{documents:,} documents, {display.size(size)}")]
-    for stage in funnel_report.funnel_rows(counts):
-        size += stage.size
-        changes = [f"{stage.documents:,} documents"] if stage.documents else []
-        if stage.size:
-            changes.append(f"{'+' if stage.size > 0 else '-'}{display.size(abs(stage.size))}")
+    for step in funnel_report.funnel_rows(counts):
+        size += step.size
+        changes = [f"{step.documents:,} documents"] if step.documents else []
+        if step.size:
+            changes.append(f"{'+' if step.size > 0 else '-'}{display.size(abs(step.size))}")
         figure = ", ".join(changes) or "no change"
-        rows.append((stage.name, size / scale, max(-stage.size, 0) / scale, figure))
+        rows.append((step.name, size / scale, max(-step.size, 0) / scale, figure))
     rows.append(
         ("written", size / scale, 0.0, f"{counts.documents:,} documents, {display.size(size)}")
     )
@@ -135,18 +138,18 @@ def _funnel(dataset: DatasetReader) -> str:
 
 
 def _shares(dataset: DatasetReader, trace: Trace) -> dict[str, str]:
-    counts, found = dataset.manifest.counts, {}
+    counts, sections = dataset.manifest.counts, {}
     if counts.share_tokens:
-        found["Sources"] = _by_share(counts.share_tokens, "tokens")
+        sections["Sources"] = _by_share(counts.share_tokens, "tokens")
     groups = "Languages" if dataset.config.language_field else "Sources"
     if len(counts.group_tokens) > 1:
-        found.setdefault(groups, _by_share(counts.group_tokens, "tokens"))
+        sections.setdefault(groups, _by_share(counts.group_tokens, "tokens"))
     elif len(kept := funnel_report.documents_kept(counts)) > 1:
-        found.setdefault(groups, _by_share(kept, "documents"))
+        sections.setdefault(groups, _by_share(kept, "documents"))
     if languages := trace.profile("languages"):
         note = "<p>As the step <code>language</code> left the text, before any later step.</p>"
-        found["Identified languages"] = note + _by_share(languages, "")
-    return found
+        sections["Identified languages"] = note + _by_share(languages, "")
+    return sections
 
 
 def _lengths(dataset: DatasetReader, trace: Trace) -> str:
@@ -166,7 +169,10 @@ def _lengths(dataset: DatasetReader, trace: Trace) -> str:
 
 
 def _direction(text: str) -> str:
-    """That of most letters. A browser would go by the first, which in a row is its marker's."""
+    """Returns the direction of most of a text's letters, 'rtl' or 'ltr'.
+
+    A browser would go by the first letter, which in a row is that of its marker.
+    """
     letters = Counter(map(unicodedata.bidirectional, text))
     return "rtl" if letters["R"] + letters["AL"] > letters["L"] else "ltr"
 
@@ -203,20 +209,20 @@ def _records(dataset: DatasetReader, count: int) -> Iterator[str]:
             else " These masks are one draw of those that loading makes."
         )
         yield f"<p><mark>Marked</mark> is what the model sees \u2192 what it predicts.{when}</p>"
-    for found in Browser(dataset, split).first(count):
-        heading, content, direction = _record(dataset, found)
-        origin = f", from {display.listed(found.places, 2)}" if found.places else ""
-        caption = f"{split} record {found.number}{heading}{origin}"
+    for traced in Browser(dataset, split).first(count):
+        heading, content, direction = _record(dataset, traced)
+        origin = f", from {display.listed(traced.places, 2)}" if traced.places else ""
+        caption = f"{split} record {traced.number}{heading}{origin}"
         yield f'<div class="pair">{_figure(caption, content, direction)}</div>'
 
 
-def _record(dataset: DatasetReader, found: TracedRecord) -> tuple[str, str, str]:
-    """The end of its heading, its text as HTML, and the direction of that."""
+def _record(dataset: DatasetReader, traced: TracedRecord) -> tuple[str, str, str]:
+    """Returns the end of a record's heading, its text as HTML, and that text's direction."""
     if dataset.record_format.holds_text:
-        text = found.record["text"].decode(errors="replace")
+        text = traced.record["text"].decode(errors="replace")
         start = text[:_MAX_SHOWN_CHARACTERS]
         return "", escaped(start) + "\u2026" * (start != text), _direction(start)
-    heading, stretches = inspection.stretches(dataset, _with_masks(dataset, found))
+    heading, stretches = inspection.stretches(dataset, _with_masks(dataset, traced))
     parts, room = [], _MAX_SHOWN_CHARACTERS
     for shown, label in stretches:
         if label is None:
@@ -232,12 +238,12 @@ def _record(dataset: DatasetReader, found: TracedRecord) -> tuple[str, str, str]
     return f": {heading}", "".join(parts).strip(), _direction(unmasked)
 
 
-def _with_masks(dataset: DatasetReader, found: TracedRecord) -> dict[str, object]:
+def _with_masks(dataset: DatasetReader, traced: TracedRecord) -> dict[str, object]:
     record_format, vocabulary = dataset.record_format, dataset.vocabulary
     if record_format.is_masked or record_format.is_causal or vocabulary.mask is None:
-        return found.record
+        return traced.record
     settings = settings_for(MaskSettings, dataset.config)
-    row = found.record["input_ids"][None].astype(vocabulary.dtype)
-    columns = array_masking.masker(settings, 0, vocabulary)(row, found.number)
+    row = traced.record["input_ids"][None].astype(vocabulary.dtype)
+    columns = array_masking.masker(settings, 0, vocabulary)(row, traced.number)
     features = record_formats.Masked(record_format.length, record_format.predictions).features
     return {name: column[0] for name, column in record_formats.expanded(columns, features).items()}

@@ -37,6 +37,7 @@ _OPERATORS = {
 
 
 def fields_section(profile: StoredProfile) -> str:
+    """Returns the HTML with a histogram for each numeric field, or '' if there is none."""
     notes = []
     if profile.histograms:
         notes.append(
@@ -57,6 +58,7 @@ def fields_section(profile: StoredProfile) -> str:
 
 
 def domains_section(profile: StoredProfile) -> str:
+    """Returns the HTML with a bar for each top domain, or '' if there is none."""
     if not profile.domains:
         return ""
     rows = []
@@ -92,7 +94,10 @@ def _figure(name: str, bins: Sequence[Bin], limits: Sequence[StepLimit]) -> str:
 
 
 def _bars(layout: HistogramLayout, documents: int) -> Iterator[str]:
-    """Dropped documents lie on top of kept ones. A bar that is cut short says what it holds."""
+    """Yields the bars as SVG, with dropped documents on top of kept ones.
+
+    A bar that is cut short gets a label with its share.
+    """
     totals, width = layout.kept + layout.dropped, _WIDTH / len(layout.kept)
     tallest, second = sorted([0, *totals], reverse=True)[:2]
     ceiling = min(tallest, _TALLEST_BAR * second or tallest)
@@ -143,7 +148,10 @@ def _labels(centres: dict[str, float], y: int) -> Iterator[str]:
 
 
 def _number(value: float, digits: int = 15) -> str:
-    """2024.0 -> '2024'; 1.7e9 -> '1,700,000,000'; 0.25 -> '0.25'. It never rounds to tens."""
+    """Formats a number: 2024.0 -> '2024'; 1.7e9 -> '1,700,000,000'; 0.25 -> '0.25'.
+
+    It never rounds to tens.
+    """
     if abs(value) == sys.float_info.max:
         return "\u221e" if value > 0 else "-\u221e"
     if 1 <= abs(value) < 1e15:
@@ -152,6 +160,6 @@ def _number(value: float, digits: int = 15) -> str:
 
 
 def _share(part: float, whole: float) -> str:
-    """Only none is '0%', and only all is '100%'."""
+    """Formats a percentage. Only none is '0%', and only all is '100%'."""
     share = part / whole
     return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"

@@ -16,11 +16,13 @@ _MAX_LISTED_GROUPS = 30
 
 
 def show(manifest: Manifest, folder: str) -> None:
+    """Prints a dataset's summary, and logs its warnings."""
     print(describe(manifest, folder), flush=True)
     advice.log_warnings(manifest)
 
 
 def describe(manifest: Manifest, folder: str) -> str:
+    """Returns a dataset's summary as text."""
     paragraphs = [display.labelled(figures(manifest, folder))]
     if manifest.counts.steps:
         paragraphs.append(display.table(funnel_report.funnel(manifest.counts)))
@@ -41,7 +43,7 @@ def describe(manifest: Manifest, folder: str) -> str:
 
 
 def shares(counts: Counts) -> str:
-    """A table, unless there is only one source."""
+    """Returns a table of each source's training tokens, or '' if there is only one source."""
     if counts.share_tokens:
         return _chosen_shares(counts)
     return _shares(counts.group_tokens) if len(counts.group_tokens) > 1 else ""
@@ -66,7 +68,7 @@ def _kind(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
 
 
 def _columns(manifest: Manifest) -> str:
-    """Names the first few. The quality rules' measures are many, so those are only counted."""
+    """Lists the first few columns. The quality signals are many, so they are only counted."""
     signals = manifest.columns.keys() & set(SIGNALS)
     if len(signals) < len(SIGNALS):
         return listed(sorted(manifest.columns))
@@ -74,6 +76,7 @@ def _columns(manifest: Manifest) -> str:
 
 
 def figures(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
+    """Yields the (label, text) lines at the top of a summary."""
     counts = manifest.counts
     yield from _kind(manifest, folder)
     revisions = manifest.inputs["revisions"]
@@ -95,6 +98,7 @@ def figures(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
 
 
 def reading_figures(counts: Counts) -> Iterator[tuple[str, str]]:
+    """Yields (label, text) for the layouts and text fields that were detected."""
     if counts.layouts:
         yield "Layout", "; ".join(sorted(counts.layouts))
     if counts.text_fields:
@@ -102,6 +106,7 @@ def reading_figures(counts: Counts) -> Iterator[tuple[str, str]]:
 
 
 def loss_figures(counts: Counts) -> Iterator[tuple[str, str]]:
+    """Yields (label, text) for all that was dropped, lost, replaced or skipped."""
     dropped = [f"{reason}: {count:,}" for reason, count in sorted((+counts.dropped).items())]
     yield from zip(
         itertools.chain(["Dropped"], itertools.repeat("")), dropped or ["nothing"], strict=False

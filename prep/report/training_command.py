@@ -23,7 +23,7 @@ _UNDER_OUTPUT_DIR = re.compile(r"(?P<output>.+)/tfds/(?P<name>\w+(?:/[^/]+)?)/\d
 
 
 def advice(manifest: Manifest, folder: str) -> str:
-    """Only lines that work on this dataset."""
+    """Returns the commands or calls that train on this dataset. Only those that work are given."""
     record_format = stored_record_format(manifest)
     if not record_format.is_causal and manifest.tokenizer["ids"]["mask"] is None:
         return "Its tokenizer has no mask token, so no reader of ours can mask it."
@@ -88,6 +88,7 @@ def _for_flat_files(manifest: Manifest, folder: str) -> str:
 
 
 def for_documents(manifest: Manifest, folder: str) -> str:
+    """Returns how to build rows from a dataset of documents, and how to read it."""
     command = printable(f"prep build {shlex.quote(folder)} --out DIR")
     call = printable(_load_dataset_call(manifest, folder))
     return f"Make rows of them:\n  {command}\nRead them in Python:\n  {call}"
@@ -114,7 +115,7 @@ def _ways_to_read(manifest: Manifest, folder: str) -> str:
 
 
 def _load_dataset_call(manifest: Manifest, folder: str) -> str:
-    """`datasets` opens a folder only on disk."""
+    """Returns a call of `datasets.load_dataset`, which opens a folder only on disk."""
     if not storage.is_remote(folder):
         return f"datasets.load_dataset({folder!r})"
     file_format = config_of(manifest).file_format
@@ -124,7 +125,10 @@ def _load_dataset_call(manifest: Manifest, folder: str) -> str:
 
 
 def _with_bigbirds_loader(folder: str, flags: list[str]) -> str:
-    """That loader takes only a TFDS name, so the dataset may first have to be put under one."""
+    """Returns the commands that train with BigBird's own loader.
+
+    That loader takes only a TFDS name, so the dataset may first have to be put under one.
+    """
     lines = []
     placed = _UNDER_OUTPUT_DIR.fullmatch(folder)
     if placed:

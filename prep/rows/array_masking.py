@@ -21,13 +21,13 @@ def needs_tensorflow(record_format: RecordFormat) -> bool:
 
 
 def masker(settings: MaskSettings, seed: int, vocabulary: Vocabulary) -> Mask:
-    """For a job with this seed, and rows of this vocabulary."""
+    """Returns a function that masks rows of this vocabulary, by a job's seed."""
     make = _in_core if _core.in_use() else _in_tensorflow
     return make(settings, seed, vocabulary)
 
 
-def unmasked(batch: Mapping[str, Any]) -> Ids:
-    """The rows of stored records, with any predicted tokens put back."""
+def unmask(batch: Mapping[str, Any]) -> Ids:
+    """Returns the rows of stored records, with any predicted tokens put back."""
     rows = batch["input_ids"].copy()
     if "masked_lm_weights" in batch:
         used = np.nonzero(batch["masked_lm_weights"])

@@ -24,10 +24,10 @@ class WaitingDocuments:
         self._tokens = 0
 
     def add(self, document: Row, copies: int, opens_row: bool) -> Iterable[Row]:
-        """Returns the rows of the whole pool, if this fills it.
+        """Adds a document. If that fills the pool, returns the rows of all that waited.
 
         Args:
-          document: Or the end of one.
+          document: A whole document, or the end of a long one.
           copies: How often it is written.
           opens_row: Whether nothing may come before it in a row.
         """
@@ -37,7 +37,10 @@ class WaitingDocuments:
         return self.drain() if is_full else ()
 
     def drain(self) -> Iterator[Row]:
-        """Where the copies are too many to fit at once, they are dealt out among several rounds."""
+        """Yields the rows of all waiting documents, and empties the pool.
+
+        Where the copies are too many to fit at once, they are dealt out among several rounds.
+        """
         waiting = sorted(self._waiting, key=lambda item: (item[2], len(item[0].body)), reverse=True)
         self._waiting, self._tokens = [], 0
         rounds = math.ceil(sum(copies for _, copies, _ in waiting) / _POOL_DOCUMENTS)

@@ -1,4 +1,4 @@
-"""Where a row ends that cannot hold all of its text: at the last of the best cuts near its end."""
+"""Chooses where to cut a row that cannot hold all its text: at the last best cut near its end."""
 
 from prep import _core
 from prep.tokenizers import traits
@@ -12,7 +12,7 @@ _MIN_REACH = 8  # Tokens. Nearly every word is shorter.
 
 
 def _quality(before: int, after: int) -> int:
-    """Of a cut between two pieces with these traits."""
+    """Returns the quality of a cut between two pieces with these traits."""
     if before & traits.SPECIAL:  # The row would end with two separators.
         return _AFTER_SEPARATOR
     if after & traits.SPECIAL:
@@ -33,7 +33,10 @@ QUALITY = bytes(
 
 
 def row_ends(ids: Ids, capacity: int, vocabulary: Vocabulary) -> list[int]:
-    """Cuts rows off `ids` until the rest fits in one. A separator at a cut is in neither row."""
+    """Returns the end of each row that is cut off `ids`, until the rest fits in one row.
+
+    A separator at a cut is in neither row.
+    """
     reach, traits_by_id = reach_for(capacity), vocabulary.trait_bytes
     if _core.in_use():
         from prep._core import native
@@ -43,19 +46,19 @@ def row_ends(ids: Ids, capacity: int, vocabulary: Vocabulary) -> list[int]:
     ends = []
     start = 0
     while len(ids) - start > capacity:
-        end = _best(items, start + capacity, reach, traits_by_id)
+        end = _best_cut(items, start + capacity, reach, traits_by_id)
         ends.append(end)
         start = end + 1 if items[end] == vocabulary.sep else end
     return ends
 
 
 def reach_for(capacity: int) -> int:
-    """How far before a row's end a better cut may lie."""
+    """Returns how far before a row's end a better cut may lie."""
     return min(max(_MIN_REACH, capacity // _REACH_DIVISOR), capacity // 2)
 
 
-def _best(ids: memoryview, last: int, reach: int, traits_by_id: bytes) -> int:
-    """The index of the first id after the cut: `last`, or up to `reach` before it."""
+def _best_cut(ids: memoryview, last: int, reach: int, traits_by_id: bytes) -> int:
+    """Returns the index of the first id after the cut: `last`, or up to `reach` before it."""
     best_quality, best_place = _AFTER_SEPARATOR, last
     after = traits_by_id[ids[last]]
     for place in range(last, last - reach - 1, -1):

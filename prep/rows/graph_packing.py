@@ -1,4 +1,4 @@
-"""Text to rows, in graph ops: what `tokenise` and `packing` do, for `prep.load`."""
+"""Tokenises and packs text in graph ops, for `prep.load`, as `tokenise` and `packing` do."""
 
 import numpy as np
 import tensorflow as tf
@@ -31,8 +31,8 @@ class GraphPacker:
         self._spellings = np.array([index for ids in spellings for index in ids], np.int32)
         self._spelling_offsets = np.cumsum([0, *map(len, spellings)], dtype=np.int32)
 
-    def row_each(self, texts: tf.Tensor) -> tf.Tensor:
-        """A row for each text; more than one for a text that does not fit."""
+    def row_per_text(self, texts: tf.Tensor) -> tf.Tensor:
+        """Returns a row for each text; more than one for a text that does not fit."""
         capacity = self._layout.capacity
         ids, offsets = self._tokenise(texts)
         starts = tf.ragged.range(offsets[:-1], offsets[1:], capacity)
@@ -40,15 +40,15 @@ class GraphPacker:
         ends = tf.minimum(starts.flat_values + capacity, text_ends)
         return self._rows(ids, starts.flat_values, ends)
 
-    def packed(self, documents: tf.Tensor) -> tf.Tensor:
-        """The rows that `Packer` makes of these documents with `full` packing."""
+    def pack(self, documents: tf.Tensor) -> tf.Tensor:
+        """Returns the rows that `Packer` makes of these documents with `full` packing."""
         capacity, sep = self._layout.capacity, self._layout.sep
         reach = cuts.reach_for(capacity)
         ids = self._joined(*self._tokenise(documents))
         total = tf.size(ids)
         # quality[i] is that of a cut before token i + 1.
-        own_traits = tf.cast(tf.gather(self._vocabulary.traits, ids), tf.int32)
-        pairs = own_traits[:-1] * traits.COMBINATIONS + own_traits[1:]
+        token_traits = tf.cast(tf.gather(self._vocabulary.traits, ids), tf.int32)
+        pairs = token_traits[:-1] * traits.COMBINATIONS + token_traits[1:]
         quality = tf.gather(np.array(list(cuts.QUALITY), np.int32), pairs)
 
         def cut(start: tf.Tensor, spans: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -69,7 +69,7 @@ class GraphPacker:
         return self._rows(ids, spans[:, 0], spans[:, 1])
 
     def _tokenise(self, texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Flat ids, with the text's own special tokens escaped; and each text's offsets."""
+        """Returns flat ids, with special tokens in the text escaped, and each text's offsets."""
         from tensorflow_text.python.ops.sentencepiece_tokenizer import (
             gen_sentencepiece_tokenizer as ops,
         )
@@ -86,7 +86,7 @@ class GraphPacker:
         return tf.gather(self._spellings, places.flat_values), offsets
 
     def _joined(self, ids: tf.Tensor, offsets: tf.Tensor) -> tf.Tensor:
-        """The documents that have any tokens, with a separator between two."""
+        """Returns the documents that have any tokens, with a separator between two."""
         documents = tf.RaggedTensor.from_row_splits(ids, tf.unique(offsets).y, validate=False)
         separators = tf.fill([documents.nrows(), 1], self._layout.sep)
         return tf.concat([documents, separators], 1).flat_values[:-1]

@@ -20,18 +20,18 @@ _PROSE_SUFFIXES = (
 _INDENTED_STATEMENT = re.compile(r"[:;,{}()\[\]>]\r?[ \n](?:  |\t)")
 _MAX_CHARACTERS_PER_STATEMENT = 300
 _SAMPLE_CHARACTERS = 1 << 16
-_STEP = 64  # The lines or rows before this one vote, and then its multiples.
+_VOTE_INTERVAL = 64  # The first 64 lines or rows vote, and then every 64th.
 _VOTED_CHARACTERS = 8000
 _INDENTATION = re.compile(r"[ \n](?: {2,}|\t+)")
 _MIN_STATEMENTS, _MIN_SHARE_OF_STATEMENTS = 2, 0.2
 
 
 def flattened_bytes(documents: Batch, texts: Texts, tokenizer: Tokenizer) -> int:
-    """The size of those texts that are indented code, and that would not decode as such.
+    """Returns the size of those texts that are indented code, and that would not decode as such.
 
     Args:
-      documents: Whose texts they are.
-      texts: Each one's text or a chunk of it, with its newlines substituted.
+      documents: The documents that the texts are from.
+      texts: Each document's text or a chunk of it, with its newlines substituted.
       tokenizer: What encodes them.
     """
     size = 0
@@ -43,7 +43,9 @@ def flattened_bytes(documents: Batch, texts: Texts, tokenizer: Tokenizer) -> int
 
 
 def code_votes(documents: Batch, texts: Texts, tokenizer: Tokenizer) -> Iterator[tuple[int, int]]:
-    """Judges a sample of the documents that no name shows to be code, as in a table's rows.
+    """Votes on whether documents are code, for a sample of those with no code file's name.
+
+    Such documents are, for example, the rows of a table.
 
     Yields:
       A document's place, and its vote. The votes add up to over 0 if a third of the text is code
@@ -52,7 +54,9 @@ def code_votes(documents: Batch, texts: Texts, tokenizer: Tokenizer) -> Iterator
     if (tokenizer.keeps_tabs and tokenizer.keeps_runs_of_spaces) or _asks_for_prose(documents):
         return
     numbers = documents.numbers
-    for place in np.flatnonzero((numbers < _STEP) | (numbers % _STEP == 0)).tolist():
+    for place in np.flatnonzero(
+        (numbers < _VOTE_INTERVAL) | (numbers % _VOTE_INTERVAL == 0)
+    ).tolist():
         if not documents.origins[place].is_code:
             text = texts.strings[place]
             is_code = _loses_indentation(text, tokenizer) and _has_statements(text)
@@ -64,14 +68,14 @@ def _asks_for_prose(documents: Batch) -> bool:
 
 
 def _has_statements(text: str) -> bool:
-    """Whether many of its indented lines are in the syntax of a program."""
+    """Returns whether many of its indented lines are in the syntax of a program."""
     lines = _INDENTATION.split(text[:_VOTED_CHARACTERS])[1:]
     statements = sum(code_lines.is_statement(line.partition("\n")[0].strip()) for line in lines)
     return statements >= max(_MIN_STATEMENTS, _MIN_SHARE_OF_STATEMENTS * len(lines))
 
 
 def is_flattened(path: str, text: str, tokenizer: Tokenizer) -> bool:
-    """Whether a source file is indented code, and would not decode as such."""
+    """Returns whether a source file is indented code, and would not decode as such."""
     return _loses_indentation(text, tokenizer) and _is_program(path, text)
 
 
@@ -81,7 +85,10 @@ def _loses_indentation(text: str, tokenizer: Tokenizer) -> bool:
 
 
 def _is_program(path: str, text: str) -> bool:
-    """By its file's name, or by its lines where that says nothing, as in an export."""
+    """Returns whether a text is a program, by its file's name or else by its lines.
+
+    The name says nothing in an export, for example.
+    """
     if code_names.kind_of(path):
         return not code_names.last_part(path).endswith(_PROSE_SUFFIXES)
     sample = text[:_SAMPLE_CHARACTERS]

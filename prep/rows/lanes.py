@@ -25,7 +25,7 @@ class Lane:
     arrays. Each method returns the rows that it completes. The last ids stay in the open row.
 
     Attributes:
-      rows_completed: How many rows it has given so far.
+      rows_completed: How many rows it has returned so far.
     """
 
     def __init__(self, capacity: int, vocabulary: Vocabulary) -> None:
@@ -40,7 +40,7 @@ class Lane:
         self._starts: list[int] = []
 
     def add(self, spans: Sequence[bytes], documents: Sequence[bytes]) -> list[Row]:
-        """Takes the ids of new documents."""
+        """Adds the ids of new documents."""
         gap = len(self._separator)
         first_start = len(self._body) + gap if self._body else 0
         steps = [len(span) + gap for span in spans[:-1]]
@@ -50,7 +50,7 @@ class Lane:
         return self._cut() if len(self._body) > self._max_bytes else []
 
     def extend(self, span: bytes) -> list[Row]:
-        """Takes more ids of the latest document."""
+        """Adds more ids of the latest document."""
         self._body += span
         return self._cut() if len(self._body) > self._max_bytes else []
 
@@ -78,6 +78,6 @@ class Lane:
             else:
                 start, first_document = end, next_document - 1
         self._body, self._documents = body[start:], documents[first_document:]
-        self._starts = [own - start for own in starts[first_document:]]
+        self._starts = [offset - start for offset in starts[first_document:]]
         self.rows_completed += len(rows)
         return rows

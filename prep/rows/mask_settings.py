@@ -1,4 +1,4 @@
-"""The masker's settings, which both of its twins share. They need no TensorFlow."""
+"""The settings that the compiled and the TensorFlow masker share. They need no TensorFlow."""
 
 import dataclasses
 import logging
@@ -22,7 +22,7 @@ _NOTABLE_CAP = 0.9  # A cap of 75 predictions takes only 2% off a rate of 15%: n
 
 @dataclasses.dataclass(frozen=True)
 class MaskSettings:
-    """The options of these names. `predictions` is `max_predictions_per_seq`, or its default."""
+    """The masking options. `predictions` is `max_predictions_per_seq`, or its default."""
 
     max_encoder_length: int
     predictions: int

@@ -54,9 +54,11 @@ class Masker:
         row_offsets = tf.range(batch + 1) * length
         row_starts = row_offsets[:-1]
 
-        own_traits = tf.gather(self._vocabulary.traits & (traits.SPECIAL | traits.STARTS_WORD), ids)
-        is_text = own_traits < traits.SPECIAL
-        word_starts, word_ends = self._words(own_traits, is_text)
+        token_traits = tf.gather(
+            self._vocabulary.traits & (traits.SPECIAL | traits.STARTS_WORD), ids
+        )
+        is_text = token_traits < traits.SPECIAL
+        word_starts, word_ends = self._words(token_traits, is_text)
         word_offsets = tf.searchsorted(word_starts, row_offsets)
         budgets = self._budgets(tf.reshape(is_text, [-1, length]))
 
@@ -88,12 +90,12 @@ class Masker:
             "next_sentence_labels": tf.zeros([batch, 1], tf.int32),
         }
 
-    def _words(self, own_traits: tf.Tensor, is_text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The places at which each word starts and ends."""
+    def _words(self, token_traits: tf.Tensor, is_text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Returns the places at which each word starts and ends."""
         if self._settings.masking == "token":
             starts = _where(is_text)
             return starts, starts + 1
-        continues_word = tf.equal(own_traits, 0) & _shifted(is_text, 1)
+        continues_word = tf.equal(token_traits, 0) & _shifted(is_text, 1)
         # A word too long to mask whole shows as a long run of continuations. Find where such runs
         # start, widen that back to the runs, and let their pieces stand alone.
         shifts = _doubling_shifts(self._settings.max_whole_word_pieces)
@@ -107,7 +109,7 @@ class Masker:
         return starts, _where(is_text & ~_shifted(continues_word, -1)) + 1
 
     def _budgets(self, is_text: tf.Tensor) -> tf.Tensor:
-        """[batch, 1]: the tokens to predict in each row."""
+        """Returns the number of tokens to predict in each row, as [batch, 1]."""
         tokens = tf.reduce_sum(tf.cast(is_text, tf.int32), 1)
         wanted = tf.round(self._settings.masked_lm_prob * tf.cast(tokens, tf.float64))
         return tf.clip_by_value(tf.cast(wanted, tf.int32), 1, self._settings.predictions)[:, None]
@@ -115,7 +117,7 @@ class Masker:
     def _draw_words(
         self, word_offsets: tf.Tensor, no_word: tf.Tensor, seeds: list[tf.Tensor]
     ) -> tf.Tensor:
-        """[batch, draws]: numbers of each row's own words; `no_word` for a row that has none."""
+        """Returns [batch, draws] word numbers from each row, or `no_word` if a row has none."""
         first_words = word_offsets[:-1, None]
         word_counts = word_offsets[1:, None] - first_words
         shape = [tf.shape(first_words)[0], self._draws]
@@ -129,13 +131,13 @@ class Masker:
     def _choose(
         self, sizes: tf.Tensor, word_offsets: tf.Tensor, budgets: tf.Tensor, seeds: list[tf.Tensor]
     ) -> tf.Tensor:
-        """The numbers of the words to predict, rising.
+        """Returns the numbers of the words to predict, in ascending order.
 
         Args:
           sizes: The tokens in each word.
           word_offsets: Row i has the words from `word_offsets[i]` up to `word_offsets[i + 1]`.
-          budgets: Of each row.
-          seeds: Two.
+          budgets: The number of tokens to predict in each row.
+          seeds: One for the words, and one for the ends of spans.
         """
         no_word = tf.shape(sizes)[0]  # One more, of no tokens.
         drawn = self._draw_words(word_offsets, no_word, seeds)
@@ -157,7 +159,7 @@ class Masker:
         return _where(marks[:-1] > 0)
 
     def _replacements(self, labels: tf.Tensor, seeds: list[tf.Tensor]) -> tf.Tensor:
-        """80% [MASK], 10% a random ordinary id, 10% the token itself."""
+        """Returns the ids to show: 80% [MASK], 10% a random ordinary id, 10% the token itself."""
         ordinary = np.flatnonzero(~self._vocabulary.having(traits.RESERVED)).astype(np.int32)
         shape = tf.shape(labels)
         outcomes = tf.random.stateless_uniform(shape, seeds[0], 0, _OUTCOMES, tf.int32)
@@ -169,7 +171,7 @@ class Masker:
 
 
 def unmask(batch: Features) -> tf.Tensor:
-    """The rows of a masked batch, with each predicted token put back."""
+    """Returns the rows of a masked batch, with each predicted token put back."""
     slots = tf.where(batch["masked_lm_weights"] > 0)
     columns = tf.cast(tf.gather_nd(batch["masked_lm_positions"], slots), tf.int64)
     places = tf.stack([slots[:, 0], columns], 1)
@@ -186,7 +188,7 @@ def _zero_unless(flags: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
 
 
 def _gather_from_one(values: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
-    """Indices count from 1, and index 0 gives 0."""
+    """Gathers by indices that count from 1. Index 0 gives 0."""
     return tf.gather(tf.pad(values, [[1, 0]]), indices)
 
 
@@ -199,7 +201,7 @@ def _shifted(flags: tf.Tensor, by: int) -> tf.Tensor:
 
 
 def _doubling_shifts(total: int) -> list[int]:
-    """Shifts that widen a window of 1 to `total`: 8 -> [1, 2, 4]; 6 -> [1, 2, 2]."""
+    """Returns shifts that widen a window of 1 to `total`: 8 -> [1, 2, 4]; 6 -> [1, 2, 2]."""
     shifts = []
     width = 1
     while width < total:

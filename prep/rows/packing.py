@@ -1,4 +1,4 @@
-"""Documents' tokens to the bodies of rows. No token is dropped.
+"""Packs documents' tokens into the bodies of rows. No token is dropped.
 
 With room for 6 tokens, the documents `a b c d`, `e f g` and `h` become:
 
@@ -22,14 +22,14 @@ from prep.tokenizers.vocabulary import Vocabulary
 
 @dataclasses.dataclass(frozen=True)
 class PackSettings:
-    """The options of these names."""
+    """The options of `Config` that packing needs."""
 
     packing: str
     max_encoder_length: int
 
 
 class Packer:
-    """Packs each split apart, in memory that does not grow with a document's copies.
+    """Packs each split separately, in memory that does not grow with a document's copies.
 
     No row holds two copies of a document: they would give away each other's masked words.
     """
@@ -37,29 +37,31 @@ class Packer:
     def __init__(self, settings: PackSettings, vocabulary: Vocabulary) -> None:
         capacity = vocabulary.row_layout(settings.max_encoder_length).capacity
         packer = _PACKERS[settings.packing]
-        self._by_split: dict[str, _Apart] = defaultdict(lambda: packer(capacity, vocabulary))
+        self._by_split: dict[str, _DocumentPacker] = defaultdict(
+            lambda: packer(capacity, vocabulary)
+        )
 
     def add(self, batch: TokenBatch) -> Iterator[tuple[str, Row]]:
         """Yields the rows that these tokens complete, each with its split."""
         data, documents = batch.ids.tobytes(), batch.documents
         id_bytes, bounds = batch.ids.itemsize, itertools.pairwise(batch.offsets)
         all_spans = [data[start * id_bytes : end * id_bytes] for start, end in bounds]
-        for alike in stretches(batch.splits, batch.copies):
+        for run in stretches(batch.splits, batch.copies):
             split, copies, spans = (
-                batch.splits[alike.start],
-                batch.copies[alike.start],
-                all_spans[alike],
+                batch.splits[run.start],
+                batch.copies[run.start],
+                all_spans[run],
             )
-            owners = list(itertools.compress(documents[alike], spans))
-            if not owners:
+            document_ids = list(itertools.compress(documents[run], spans))
+            if not document_ids:
                 continue
             packer, spans = self._by_split[split], list(filter(None, spans))
             if batch.continues:
                 rows = packer.extend(spans[0], copies)
             elif batch.is_long:
-                rows = packer.begin_long(spans[0], owners[0], copies)
+                rows = packer.begin_long(spans[0], document_ids[0], copies)
             else:
-                rows = packer.add(spans, owners, copies)
+                rows = packer.add(spans, document_ids, copies)
             yield from zip(itertools.repeat(split), rows)
 
     def finish(self) -> Iterator[tuple[str, Row]]:
@@ -74,15 +76,15 @@ def _lane(capacity: int, vocabulary: Vocabulary, leaves_tail: bool = False) -> L
     return Lane(capacity, vocabulary)
 
 
-class _Apart:
-    """`document`: each is cut into rows of its own, and those are repeated for its copies."""
+class _DocumentPacker:
+    """Packing `document`: each document gets its own rows, which are repeated for its copies."""
 
     def __init__(self, capacity: int, vocabulary: Vocabulary) -> None:
         self._lane = _lane(capacity, vocabulary)
         self._copies = 0  # Of the document in the lane.
 
     def add(self, spans: Sequence[bytes], documents: Sequence[bytes], copies: int) -> Iterator[Row]:
-        """Yields the rows that new documents complete. Each has so many copies."""
+        """Yields the rows that new documents complete. Each document is written `copies` times."""
         for ids, document in zip(spans, documents, strict=True):
             yield from self._end_document()
             self._copies = copies
@@ -90,11 +92,11 @@ class _Apart:
                 yield from itertools.repeat(row, copies)
 
     def begin_long(self, ids: bytes, document: bytes, copies: int) -> Iterator[Row]:
-        """`add`, for the first chunk of a document that has more."""
+        """Adds the first chunk of a long document, and yields the rows that it completes."""
         return self.add([ids], [document], copies)
 
     def extend(self, ids: bytes, copies: int) -> Iterator[Row]:
-        """`add`, for a further chunk of the latest document."""
+        """Adds a further chunk of the latest document, and yields the rows that it completes."""
         for row in self._lane.extend(ids):
             yield from itertools.repeat(row, copies)
 
@@ -106,14 +108,14 @@ class _Apart:
             yield from itertools.repeat(row, self._copies)
 
 
-class _BestFit(_Apart):
-    """`best_fit`: the same, but each document's last row goes to a pool."""
+class _BestFitPacker(_DocumentPacker):
+    """Packing `best_fit`: like `document`, but each document's last row goes to a pool."""
 
     def __init__(self, capacity: int, vocabulary: Vocabulary) -> None:
         super().__init__(capacity, vocabulary)
         self._pool = best_fit.WaitingDocuments(capacity, vocabulary)
         self._is_causal = vocabulary.is_causal
-        self._rows_before = 0  # The document in the lane.
+        self._rows_before = 0  # Completed before the document in the lane began.
 
     def finish(self) -> Iterator[Row]:
         yield from self._end_document()
@@ -128,7 +130,7 @@ class _BestFit(_Apart):
 
 
 class _Repeat(NamedTuple):
-    """A document with copies still to be written. Its last one ended in the row of this number."""
+    """A document with copies still to be written. Its last copy ended in row `row_number`."""
 
     ids: bytes
     document: bytes
@@ -136,22 +138,23 @@ class _Repeat(NamedTuple):
     row_number: int
 
 
-class _Full(_Apart):
-    """`full`: a document's next copy follows as soon as the row with its last one is complete.
+class _FullPacker(_DocumentPacker):
+    """Packing `full`: documents share rows, and are cut wherever a row is full.
 
-    So only the documents of the open row ever wait. One that comes in chunks cannot be held; if it
-    has copies, it is packed apart.
+    A document's next copy follows as soon as the row with its last copy is complete, so only the
+    documents of the open row ever wait. A document that comes in chunks cannot be held; if it has
+    copies, it gets rows of its own.
     """
 
     def __init__(self, capacity: int, vocabulary: Vocabulary) -> None:
         super().__init__(capacity, vocabulary)
         self._lane = _lane(capacity, vocabulary, leaves_tail=True)
-        self._shared = _lane(capacity, vocabulary, leaves_tail=True)
+        self._shared_lane = _lane(capacity, vocabulary, leaves_tail=True)
         self._repeats: deque[_Repeat] = deque()
 
     def add(self, spans: Sequence[bytes], documents: Sequence[bytes], copies: int) -> Iterator[Row]:
         if copies == 1 and not self._repeats:  # As is usual. Then all can be cut at once.
-            yield from self._shared.add(spans, documents)
+            yield from self._shared_lane.add(spans, documents)
             return
         for ids, document in zip(spans, documents, strict=True):
             yield from self._due_repeats()
@@ -161,26 +164,32 @@ class _Full(_Apart):
         return (super().add if copies > 1 else self.add)([ids], [document], copies)
 
     def extend(self, ids: bytes, copies: int) -> Iterator[Row]:
-        yield from super().extend(ids, copies) if copies > 1 else self._shared.extend(ids)
+        yield from super().extend(ids, copies) if copies > 1 else self._shared_lane.extend(ids)
 
     def finish(self) -> Iterator[Row]:
         yield from super().finish()
         while True:
             yield from self._due_repeats()
-            yield from self._shared.close()
+            yield from self._shared_lane.close()
             if not self._repeats:
                 return
 
     def _due_repeats(self) -> Iterator[Row]:
-        while self._repeats and self._repeats[0].row_number < self._shared.rows_completed:
+        while self._repeats and self._repeats[0].row_number < self._shared_lane.rows_completed:
             ids, document, copies, _ = self._repeats.popleft()
             yield from self._write(ids, document, copies)
 
     def _write(self, ids: bytes, document: bytes, copies: int) -> Iterator[Row]:
         """Writes the first of these copies."""
-        yield from self._shared.add([ids], [document])
+        yield from self._shared_lane.add([ids], [document])
         if copies > 1:
-            self._repeats.append(_Repeat(ids, document, copies - 1, self._shared.rows_completed))
+            self._repeats.append(
+                _Repeat(ids, document, copies - 1, self._shared_lane.rows_completed)
+            )
 
 
-_PACKERS: dict[str, type[_Apart]] = {"document": _Apart, "best_fit": _BestFit, "full": _Full}
+_PACKERS: dict[str, type[_DocumentPacker]] = {
+    "document": _DocumentPacker,
+    "best_fit": _BestFitPacker,
+    "full": _FullPacker,
+}

@@ -1,4 +1,4 @@
-"""Documents to passages of text that each fit in a row, for the `text` format."""
+"""Cuts documents into passages of text that each fit in a row, for the `text` format."""
 
 import re
 import unicodedata
@@ -24,21 +24,23 @@ _EPSILON = 1e-9  # Keeps a text whose pieces have no width from dividing by zero
 
 
 class Passage(NamedTuple):
+    """A piece of a document's text, with its ids."""
+
     text: str
     ids: Ids
 
 
 class PassageBatch(NamedTuple):
-    """For each document, its passages."""
+    """A batch of documents, with the passages of each."""
 
     assigned: AssignedBatch
     passages: list[list[Passage]]
 
     def tokens_by_document(self) -> list[int]:
-        return [sum(len(passage.ids) for passage in own) for own in self.passages]
+        return [sum(len(passage.ids) for passage in passages) for passages in self.passages]
 
     def records(self) -> Iterator[tuple[str, bytes, int, list[bytes]]]:
-        """For each copy of each passage: its split, its bytes, its number of ids, its document."""
+        """Yields (split, UTF-8 text, token count, document ids) for each copy of each passage."""
         assigned, documents = self.assigned, self.assigned.documents.json_ids()
         for document, split, copies, passages in zip(
             documents, assigned.splits, assigned.copies, self.passages, strict=True
@@ -58,13 +60,13 @@ class PassageCutter:
         self._vocabulary = vocabulary
 
     def cut(self, assigned: AssignedBatch, tally: Tally) -> Iterator[PassageBatch]:
-        """No passage is empty, and none spells a special token."""
+        """Yields the documents' passages. None is empty, and none spells a special token."""
 
         def encode(batch: TextBatch) -> PassageBatch:
             passages = [
                 list(self._passages(*whole)) for whole in self._escaped(batch.texts.strings)
             ]
-            written = [passage.ids for own in passages for passage in own]
+            written = [passage.ids for of_document in passages for passage in of_document]
             unknown = self._vocabulary.count_unknown(np.concatenate(written)) if written else 0
             tally.add_text(batch, unknown, self._tokenizer)
             return PassageBatch(batch.assigned, passages)
@@ -85,7 +87,10 @@ class PassageCutter:
             yield Passage(text, ids)
 
     def _escape_special_tokens(self, text: str, ids: Ids) -> str:
-        """'Type [MASK].' -> 'Type [ MASK].', because the trainer tokenises the text again."""
+        """Breaks up special tokens: 'Type [MASK].' -> 'Type [ MASK].'.
+
+        The trainer tokenises the text again, and would otherwise find them.
+        """
         for special in np.unique(ids[self._vocabulary.having(traits.SPECIAL)[ids]]):
             name = self._tokenizer.names[special]
             if name not in text:  # The tokenizer's own normalisation made it.
@@ -96,7 +101,7 @@ class PassageCutter:
         return text
 
     def _passages(self, text: str, ids: Ids) -> Iterator[Passage]:
-        """The pieces' widths suggest each end, and encoding checks it."""
+        """Yields a text's passages. The pieces' widths suggest each end, and encoding checks it."""
         if len(ids) <= self._max_tokens:
             if len(ids):
                 yield Passage(text, ids)
@@ -124,7 +129,7 @@ class PassageCutter:
 
 
 def _boundary(text: str, start: int, end: int) -> int:
-    """The end of a sentence shortly before `end`; or else of a word; or else `end`."""
+    """Returns the end of a sentence shortly before `end`; or else of a word; or else `end`."""
     if end >= len(text):
         return len(text)
     near_end = end - (end - start) // _SENTENCE_REACH_DIVISOR

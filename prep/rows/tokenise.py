@@ -1,4 +1,4 @@
-"""Documents to ids. A long one is tokenised a chunk at a time, and counted as a whole."""
+"""Tokenises documents. A long one is tokenised a chunk at a time, and counted as a whole."""
 
 import dataclasses
 import itertools
@@ -17,10 +17,10 @@ from prep.tokenizers.vocabulary import Ids, Vocabulary
 
 
 class TextBatch(NamedTuple):
-    """Text to tokenise, one for each document.
+    """The texts to tokenise, one for each document.
 
     Attributes:
-      assigned: Whose text it is. A long document is alone.
+      assigned: The documents, with their splits and copies. A long document is alone.
       texts: A document's text, or a chunk of it.
       continues: Whether the one document here has tokens in the batch before.
     """
@@ -34,8 +34,8 @@ class TokenBatch(NamedTuple):
     """A `TextBatch` as ids. Document i has `ids[offsets[i]:offsets[i+1]]`.
 
     Attributes:
-      documents: Each one's id, as JSON.
-      splits, copies: Each one's.
+      documents: Each document's id, as JSON.
+      splits, copies: Each document's split, and how often it is written.
       ids, offsets: Their tokens.
       is_long: Whether it is a chunk of a document that has several.
       continues: As in a `TextBatch`.
@@ -61,7 +61,7 @@ Encoded = TypeVar("Encoded", bound=_Encoded)
 
 
 def stretches(*columns: list) -> Iterator[slice]:
-    """The runs of places over which no column changes: [a, a, b] -> 0:2, 2:3."""
+    """Yields a slice for each run in which no column changes: [a, a, b] -> 0:2, 2:3."""
     bounds = {0, len(columns[0])}
     for column in columns:
         if column and column.count(column[0]) < len(column):
@@ -90,7 +90,7 @@ class Tally:
         return origins.map(lambda origin: origin.group if self.by_group else "").values
 
     def add_text(self, batch: TextBatch, unknown_tokens: int, tokenizer: Tokenizer) -> None:
-        """Counts its bytes by group, and those that the tokenizer loses."""
+        """Counts a batch's bytes by group, and the bytes that the tokenizer loses."""
         documents, texts, counts = batch.assigned.documents, batch.texts, self.counts
         counts.flattened_code_bytes += indentation.flattened_bytes(documents, texts, tokenizer)
         for place, vote in indentation.code_votes(documents, texts, tokenizer):
@@ -107,13 +107,14 @@ class Tally:
                 counts.subgroup_unknown_bytes[subgroup] += lost
 
     def add(self, assigned: AssignedBatch, tokens_by_document: list[int]) -> None:
+        """Counts whole documents and their tokens, by split."""
         counts, groups = self.counts, self._groups(assigned)
         if empty := tokens_by_document.count(0):
             counts.drop("document with no tokens", empty)
         counts.documents += len(assigned) - empty
         counts.add_lengths(tokens_by_document)
-        for alike in stretches(assigned.splits, assigned.copies, groups):
-            first, tokens = alike.start, sum(tokens_by_document[alike])
+        for run in stretches(assigned.splits, assigned.copies, groups):
+            first, tokens = run.start, sum(tokens_by_document[run])
             if not tokens:
                 continue
             split, written = assigned.splits[first], tokens * assigned.copies[first]
@@ -129,15 +130,15 @@ def encode_documents(
     assigned: AssignedBatch, encode: Callable[[TextBatch], Encoded], tally: Tally
 ) -> Iterator[Encoded]:
     """Encodes documents in order: short ones together, and a long one's chunks one at a time."""
-    for some in _with_long_documents_apart(assigned):
-        encoded = encode(TextBatch(some, some.documents.texts))
+    for part in _with_long_documents_apart(assigned):
+        encoded = encode(TextBatch(part, part.documents.texts))
         tokens = encoded.tokens_by_document()
         yield encoded
-        for chunk in some.documents.rests.values[0]:
-            encoded = encode(TextBatch(some, Texts([chunk]), continues=tokens[0] > 0))
+        for chunk in part.documents.rests.values[0]:
+            encoded = encode(TextBatch(part, Texts([chunk]), continues=tokens[0] > 0))
             tokens[0] += sum(encoded.tokens_by_document())
             yield encoded
-        tally.add(some, tokens)
+        tally.add(part, tokens)
 
 
 def _with_long_documents_apart(assigned: AssignedBatch) -> list[AssignedBatch]:
@@ -151,21 +152,21 @@ def _with_long_documents_apart(assigned: AssignedBatch) -> list[AssignedBatch]:
 def tokenise(
     assigned: AssignedBatch, tokenizer: Tokenizer, vocabulary: Vocabulary, tally: Tally
 ) -> Iterator[TokenBatch]:
-    """Ids of the vocabulary's narrowest type, none of them special."""
+    """Yields the documents' ids, in the vocabulary's narrowest type. No id is special."""
 
     def encode(batch: TextBatch) -> TokenBatch:
         encoded = tokenizer.encode(batch.texts.strings)
         if vocabulary.any_special(encoded.ids):
             encoded = tokenizer.escape_special_tokens(encoded, vocabulary)
-        ids, some = encoded.ids.astype(vocabulary.dtype), batch.assigned
+        ids, part = encoded.ids.astype(vocabulary.dtype), batch.assigned
         tally.add_text(batch, vocabulary.count_unknown(ids), tokenizer)
         return TokenBatch(
-            some.documents.json_ids(),
-            some.splits,
-            some.copies,
+            part.documents.json_ids(),
+            part.splits,
+            part.copies,
             ids,
             encoded.offsets,
-            is_long=bool(some.documents.long_places),
+            is_long=bool(part.documents.long_places),
             continues=batch.continues,
         )
 

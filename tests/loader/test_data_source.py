@@ -23,9 +23,11 @@ def stacked(records):
     return {name: np.stack([record[name] for record in records]) for name in records[0]}
 
 
-def assert_same(found, expected):
-    np.testing.assert_equal(found, expected)
-    assert {n: own.dtype for n, own in found.items()} == {n: o.dtype for n, o in expected.items()}
+def assert_same(actual, expected):
+    np.testing.assert_equal(actual, expected)
+    assert {n: column.dtype for n, column in actual.items()} == {
+        n: o.dtype for n, o in expected.items()
+    }
 
 
 def loaded(folder, **options):
@@ -68,9 +70,9 @@ def test_stored_masks_are_kept_unless_it_is_to_remask(build):
 
 @pytest.mark.parametrize("format", ["masked", "tokens", "text"])
 def test_a_dataset_of_the_first_release(format):
-    found = stacked(prep.data_source(STORED / format))
-    assert_contract(found)
-    assert (restored(found) == restored(loaded(STORED / format))).all()
+    batch = stacked(prep.data_source(STORED / format))
+    assert_contract(batch)
+    assert (restored(batch) == restored(loaded(STORED / format))).all()
 
 
 @pytest.mark.parametrize("file_format", ["tfrecord", "array_record"])
@@ -128,7 +130,7 @@ def test_causal_features_where_padding_is_eos(build, tmp_path):
     folder = build(path, tokenizer=tokenizer, **options).folder
     (record,) = prep.data_source(folder, boundaries=True)
     a, b, eos, c = record["input_ids"][:4]
-    assert {name: own.tolist() for name, own in record.items()} == {
+    assert {name: column.tolist() for name, column in record.items()} == {
         "input_ids": [a, b, eos, c, eos, eos, eos, eos],
         "input_mask": [1, 1, 1, 1, 1, 0, 0, 0],
         "target_ids": [b, eos, c, eos, eos, eos, eos, eos],
@@ -150,8 +152,8 @@ def test_boundaries(build, kind):
     for row, ids in enumerate(batch["input_ids"]):
         document, position = 1, 0
         for column, index in enumerate(ids):
-            found = batch["document_ids"][row, column], batch["position_ids"][row, column]
-            assert found == ((document, position) if index != text.PAD else (0, 0))
+            actual = batch["document_ids"][row, column], batch["position_ids"][row, column]
+            assert actual == ((document, position) if index != text.PAD else (0, 0))
             document, position = (document + 1, 0) if index == end else (document, position + 1)
     (filled,) = prep.load(folder, batch_size=999, training=False, boundaries=True)
     assert not filled["document_ids"].numpy()[row + 1 :].any()

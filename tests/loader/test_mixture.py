@@ -36,11 +36,11 @@ def test_rows_come_in_their_shares(pair, weights):
 def test_hosts_share_each_dataset(pair):
     everything = Counter(tuple(row) for built in pair for row in built.rows().tolist())
     hosts = [{"num_hosts": 3, "host_index": index, "weights": [3, 1]} for index in range(3)]
-    passes = [prep.load(folders(pair), batch_size=5, training=False, **own) for own in hosts]
-    assert Counter(row for own in passes for row in rows_of(own)) == everything
-    assert len({len(list(own)) for own in passes}) == 1
-    for host, own in zip(hosts, passes, strict=True):
-        assert set(rows_of(prep.load(folders(pair), **host).take(30))) == set(rows_of(own))
+    passes = [prep.load(folders(pair), batch_size=5, training=False, **host) for host in hosts]
+    assert Counter(row for batches in passes for row in rows_of(batches)) == everything
+    assert len({len(list(batches)) for batches in passes}) == 1
+    for host, batches in zip(hosts, passes, strict=True):
+        assert set(rows_of(prep.load(folders(pair), **host).take(30))) == set(rows_of(batches))
 
 
 def test_it_is_seeded(build, pair):
@@ -65,14 +65,16 @@ def test_it_is_seeded(build, pair):
     ],
 )
 def test_unlike_datasets_are_refused(build, options, trait):
-    paths = [build(text.corpus(20), format="tokens", **own).folder for own in ({}, options)]
+    paths = [
+        build(text.corpus(20), format="tokens", **overrides).folder for overrides in ({}, options)
+    ]
     with pytest.raises(prep.UsageError, match=f"differ in their {trait}"):
         prep.load(paths)
 
 
 @pytest.mark.parametrize(
     "options",
-    [{"weights": own} for own in ([1], [0, 0], [1, -1], [1, "x"])]
+    [{"weights": weights} for weights in ([1], [0, 0], [1, -1], [1, "x"])]
     + [{"weights": [1, 1], "epochs": 1}],
 )
 def test_weights_that_cannot_hold(pair, options):

@@ -29,14 +29,17 @@ def rebuild(build, tmp_path):
 
 
 def rows_of(source):
-    return {restored({name: own[None] for name, own in one.items()}).tobytes() for one in source}
+    return {
+        restored({name: column[None] for name, column in record.items()}).tobytes()
+        for record in source
+    }
 
 
 def assert_only_these_rows_and_then_an_error(batches, rows, message="replaced"):
     with pytest.raises(prep.DataError, match=message):
         for batch in itertools.islice(batches, ENOUGH_BATCHES):
-            found = restored({name: own.numpy() for name, own in batch.items()})
-            assert {row.tobytes() for row in found} <= rows
+            batch_rows = restored({name: column.numpy() for name, column in batch.items()})
+            assert {row.tobytes() for row in batch_rows} <= rows
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from tests.support import text
 from tests.support.builds import run
 from tests.support.files import delimited, jsonl, parquet, tar
 
-NUMBERED = [f"Number {n} here. {own}" for n, own in enumerate(text.documents(120))]
+NUMBERED = [f"Number {n} here. {document}" for n, document in enumerate(text.documents(120))]
 
 
 @pytest.fixture
@@ -33,8 +33,10 @@ def places(shown):
 def test_inspect_shows_labels_with_and_without_colour(build):
     options = {"masked_lm_prob": 1, "masking": "token", "max_predictions_per_seq": 20}
     dataset = DatasetReader(build("The water is clear.", **options).folder)
-    found = Browser(dataset, "train").at(0)
-    plain, coloured = (inspection.describe_record(dataset, found, own) for own in (False, True))
+    traced = Browser(dataset, "train").at(0)
+    plain, coloured = (
+        inspection.describe_record(dataset, traced, colour) for colour in (False, True)
+    )
     assert "=> The water is clear.} [SEP]\n" in plain and "\n[CLS] {" in plain
     assert "\x1b" not in plain and "\x1b[1;33m{" in coloured
 
@@ -56,12 +58,12 @@ def test_each_record_names_its_documents(
     (tmp_path / "a.txt").write_text("\n\n".join(NUMBERED), newline=newline)
     options = {"documents": documents, "packing": packing, "shard_size": "10kB", "dupe_factor": 2}
     built = build(tmp_path / "a.txt", format="tokens", **options)
-    found = list(Browser(DatasetReader(built.folder), "train").first(10**6))
-    assert [own.record["input_ids"].tolist() for own in found] == built.rows().tolist()
-    for own in found:
-        row = " ".join(map(str, own.record["input_ids"][1:].tolist()))
+    records = list(Browser(DatasetReader(built.folder), "train").first(10**6))
+    assert [traced.record["input_ids"].tolist() for traced in records] == built.rows().tolist()
+    for traced in records:
+        row = " ".join(map(str, traced.record["input_ids"][1:].tolist()))
         spans = re.split(rf"\b{text.SEP}\b", row)[:-1]
-        for span, place in zip(spans, own.places, strict=True):
+        for span, place in zip(spans, traced.places, strict=True):
             line = int(place.removeprefix("a.txt, line "))
             words = text.processor(model).decode(list(map(int, span.split())))
             assert line % 2 and words in NUMBERED[line // 2]
@@ -78,7 +80,10 @@ def test_each_record_names_its_documents(
 )
 @pytest.mark.parametrize("format", ["masked", "text"])
 def test_grep_finds_masked_text_with_its_id(build, inspect, tmp_path, name, save, place, format):
-    rows = [{"text": own, "url": f"https://example.org/{n}\x1b"} for n, own in enumerate(NUMBERED)]
+    rows = [
+        {"text": document, "url": f"https://example.org/{n}\x1b"}
+        for n, document in enumerate(NUMBERED)
+    ]
     (tmp_path / name).write_bytes(save(rows))
     options = {"packing": "document"} if format == "masked" else {}
     built = build(tmp_path / name, id_field="url", format=format, **options)
@@ -117,10 +122,10 @@ def test_dropped_shows_each_reason_and_the_survivor(build, inspect):
 def test_a_dataset_is_whole_without_its_trace_but_not_with_a_damaged_one(build, inspect, tmp_path):
     folder = build("A first one.", format="tokens").folder
     untraced = shutil.copytree(folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*trace*"))
-    for own in (untraced, text.ROOT / "tests/fixtures/v1/masked"):
-        shown = inspect(own, "--record", 0)
+    for path in (untraced, text.ROOT / "tests/fixtures/v1/masked"):
+        shown = inspect(path, "--record", 0)
         assert "train record 0" in shown and not places(shown)
-        commands.verify(arguments.parse(["verify", str(own)]))
+        commands.verify(arguments.parse(["verify", str(path)]))
     Path(folder, "train.trace-00000-of-00001").write_bytes(b"")
     with pytest.raises(prep.DataError, match="trace-00000"):
         inspect(folder, "--record", 0)

@@ -28,8 +28,10 @@ class Page(html.parser.HTMLParser):
 
 
 def test_text_stays_text_and_nothing_is_loaded(build, tmp_path):
-    documents = [f"{MARKUP} {one}" for one in text.documents(20)]
-    (path := tmp_path / "<b>.jsonl").write_bytes(jsonl([{"text": one} for one in documents * 2]))
+    documents = [f"{MARKUP} {document}" for document in text.documents(20)]
+    (path := tmp_path / "<b>.jsonl").write_bytes(
+        jsonl([{"text": document} for document in documents * 2])
+    )
     page = Page(build(path, dedup="exact").folder, tmp_path / "report.html")
     assert MARKUP in page.text and "duplicate" in page.text
     assert page.names.isdisjoint({"script", "img", "link", "src", "href", "onerror"})

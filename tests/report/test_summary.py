@@ -60,8 +60,8 @@ def test_each_sources_share_is_shown(build, tmp_path):
     ids=["unknown", "no test split"],
 )
 def test_what_is_worth_a_look_is_warned_of(build, content, options, warning):
-    (found,) = advice.warnings(build(content, format="tokens", **options).manifest)
-    assert warning in found
+    (message,) = advice.warnings(build(content, format="tokens", **options).manifest)
+    assert warning in message
 
 
 def test_an_ordinary_build_has_no_warning(build):

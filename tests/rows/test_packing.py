@@ -27,12 +27,12 @@ PACKINGS = ["full", "document", "best_fit"]
 def packed(packing, capacity, *batches):
     """Each row as (ids, split, the numbers of its documents)."""
     packer = Packer(PackSettings(packing, capacity + 2), VOCABULARY)
-    made = [own for batch in batches for own in packer.add(batch)] + list(packer.finish())
+    made = [row for batch in batches for row in packer.add(batch)] + list(packer.finish())
     return [
         (
             np.frombuffer(body, VOCABULARY.dtype).tolist(),
             split,
-            [DocumentId(*json.loads(one)).number for one in documents],
+            [DocumentId(*json.loads(document)).number for document in documents],
         )
         for split, (body, documents) in made
     ]
