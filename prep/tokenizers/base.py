@@ -72,19 +72,22 @@ class Tokenizer(abc.ABC):
 
     @abc.abstractmethod
     def encode(self, texts: list[str]) -> FlatIds:
-        """Ids with nothing added. Special tokens in the text are escaped, if the library can."""
+        """Returns the texts' ids, with no markers added.
+
+        Special tokens in the text are escaped, if the library can do that.
+        """
 
     @abc.abstractmethod
     def measure(self, text: str) -> tuple[Ids, int]:
-        """The library's own ids with nothing added, and the UTF-8 bytes that became unknown."""
+        """Returns the library's ids with no markers added, and how many bytes became unknown."""
 
     @abc.abstractmethod
     def decode(self, ids: Sequence[int]) -> str:
-        """Text for people to read."""
+        """Returns the ids as text for people to read."""
 
     @abc.abstractmethod
     def piece(self, name: str) -> Piece:
-        """What one of `names` means."""
+        """Returns the text of one of `names`, and whether it starts a word."""
 
     @property
     @abc.abstractmethod
@@ -98,7 +101,7 @@ class Tokenizer(abc.ABC):
 
     @abc.abstractmethod
     def transformers_settings(self, markers: Mapping[str, str]) -> dict[str, Any]:
-        """The entries of a `tokenizer_config.json` that choose its class and what that adds.
+        """Returns the `tokenizer_config.json` entries that choose the class and its markers.
 
         Args:
           markers: The tokens of a dataset's rows, by role.
@@ -106,21 +109,24 @@ class Tokenizer(abc.ABC):
 
     @abc.abstractmethod
     def added_bos(self, declared: int | None) -> int | None:
-        """The id that its model expects before a text, if any. `declared` is its BOS."""
+        """Returns the id that its model expects before a text, if any. `declared` is its BOS."""
 
     @property
     @abc.abstractmethod
     def public_data(self) -> bytes:
-        """Its file without what says nothing of its ids. Equal tokenizers have equal ones."""
+        """The tokenizer's file without the parts that do not affect ids.
+
+        Equal tokenizers have equal `public_data`.
+        """
 
     @property
     @abc.abstractmethod
     def control_ids(self) -> set[int]:
-        """Ids that it marks as something other than text."""
+        """The ids that the tokenizer marks as something other than text."""
 
     @functools.cached_property
     def ids(self) -> dict[str, int]:
-        """The reverse of `names`."""
+        """Each piece's id, by its name."""
         return {name: index for index, name in enumerate(self.names)}
 
     @property
@@ -166,18 +172,21 @@ class Tokenizer(abc.ABC):
         return np.array([_is_byte_fallback(name) for name in self.names])
 
     def unknown_bytes(self, utf8: bytes) -> int:
-        """About what `measure` gives, and far quicker: each character is asked once, and alone."""
+        """Estimates how many bytes of a text become unknown, far faster than `measure`.
+
+        Each distinct character is encoded once, on its own.
+        """
         others = utf8.translate(None, self._known_ascii).decode()
         code_points = np.frombuffer(others.encode("utf-32-le"), "<u4")
         sizes = self._unknown_bytes_by_character
-        found = sizes.take(code_points)
-        if found.max(initial=0) == _NOT_ASKED:
-            for code_point in np.unique(code_points[found == _NOT_ASKED]).tolist():
+        lost_bytes = sizes.take(code_points)
+        if lost_bytes.max(initial=0) == _NOT_ASKED:
+            for code_point in np.unique(code_points[lost_bytes == _NOT_ASKED]).tolist():
                 character = chr(code_point)
                 is_unknown = self.measure(character)[1]
                 sizes[code_point] = len(character.encode()) if is_unknown else 0
-            found = sizes.take(code_points)
-        return int(found.sum())
+            lost_bytes = sizes.take(code_points)
+        return int(lost_bytes.sum())
 
     @functools.cached_property
     def _known_ascii(self) -> bytes:
@@ -188,7 +197,7 @@ class Tokenizer(abc.ABC):
         return np.full(sys.maxunicode + 1, _NOT_ASKED, np.uint8)
 
     def roles(self) -> dict[str, int | None]:
-        """The id of each special token: the declared one, or else one of the usual names."""
+        """Returns each special token's id: the declared one, or else that of a usual name."""
         return self._usual_roles() | dict(self.declared_ids)
 
     def _usual_roles(self) -> dict[str, int | None]:
@@ -230,7 +239,7 @@ class Tokenizer(abc.ABC):
         return next((self.ids[name] for name in names if name in self.ids), None)
 
     def description(self, vocabulary: Vocabulary, trained: bool) -> dict[str, Any]:
-        """What a manifest says of it."""
+        """Returns the tokenizer's entry in a manifest."""
         return {
             "file": self.file_name,
             "sha256": hashlib.sha256(self.data).hexdigest(),
@@ -249,10 +258,10 @@ class Tokenizer(abc.ABC):
         if description["size"] != len(self.names):
             yield f"it has {len(self.names):,} pieces, not {description['size']:,}"
             return
-        found = self._special_tokens(description["ids"])
+        tokens = self._special_tokens(description["ids"])
         for role in description["ids"]:
             if "tokens" in description:
-                is_right = found.get(role) == description["tokens"].get(role)
+                is_right = tokens.get(role) == description["tokens"].get(role)
             else:  # The first release did not store them.
                 is_right = self._may_have_role(role, description["ids"])
             if not is_right:
@@ -267,7 +276,7 @@ class Tokenizer(abc.ABC):
         return ids[role] in (candidates or {fallback})
 
     def spelling(self, special: int, vocabulary: Vocabulary) -> list[int]:
-        """Ordinary ids that read as a special token's name: [MASK] -> '[', 'MASK', ']'."""
+        """Returns ordinary ids that spell a special token's name: [MASK] -> '[', 'MASK', ']'."""
         rest = self.names[special]
         spelling = []
         while rest:
@@ -278,7 +287,10 @@ class Tokenizer(abc.ABC):
         return spelling
 
     def _longest_ordinary_prefix(self, text: str, vocabulary: Vocabulary) -> tuple[int | None, int]:
-        """Its id and its length. Failing a piece, the first character's byte, or else <unk>."""
+        """Returns the id and the length of the longest ordinary piece that starts a text.
+
+        If there is none, the id is that of the first character's byte, or else of <unk>.
+        """
         for size in range(len(text), 0, -1):
             index = self.ids.get(text[:size])
             if index is not None and not vocabulary.traits[index] & traits.SPECIAL:
@@ -306,7 +318,7 @@ def _is_byte_fallback(name: str) -> bool:
 
 
 def metaspace_piece(name: str) -> Piece:
-    """By SentencePiece's convention, which many a `tokenizer.json` shares."""
+    """Parses a piece's name by SentencePiece's convention, which a `tokenizer.json` may share."""
     if not name.startswith("<") or not _is_byte_fallback(name):
         return Piece(name.replace(_SPACE_MARK, " "), name.startswith(_SPACE_MARK))
     if name[len("<0x")] in _CONTINUATION_DIGITS:
@@ -315,7 +327,7 @@ def metaspace_piece(name: str) -> Piece:
 
 
 def added_tokens(names: Sequence[str], ids: Mapping[str, int]) -> list[dict[str, Any]]:
-    """Those of these special tokens that a vocabulary has, as a `tokenizer.json` lists them."""
+    """Returns the `added_tokens` of a `tokenizer.json`, for those `names` that are in `ids`."""
     flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False}
     return [
         {"id": ids[name], "content": name, "special": True, **flags}

@@ -1,4 +1,4 @@
-"""Which combinations of tokenizer and format work where, said before any data is read.
+"""Checks which combinations of tokenizer and format work where, before any data is read.
 
 A tokenizer is given here as a manifest describes it.
 """
@@ -26,6 +26,7 @@ log = logging.getLogger("prep")
 
 
 def require_mask(label: str, mask: int | None) -> None:
+    """Raises `UsageError` if a tokenizer has no mask token."""
     if mask is None:
         aside = f" This gpt2 is OpenAI's. {WHERE_BIGBIRDS_ARE}" if label == "gpt2" else ""
         raise UsageError(
@@ -35,28 +36,30 @@ def require_mask(label: str, mask: int | None) -> None:
 
 
 def newline_for(config: Config, tokenizer: Tokenizer | None) -> str | None:
-    """`substitute_newline`, with its default fitted to the objective and to the tokenizer.
+    """Returns `substitute_newline`, with its default fitted to the objective and the tokenizer.
 
-    None stays where prose gets spaces and source code keeps its lines.
+    None means that prose gets spaces and source code keeps its lines.
 
     Args:
       config: As the user gave it.
       tokenizer: None if a vocabulary is to be trained.
     """
-    given = config.substitute_newline
+    newline = config.substitute_newline
     if tokenizer and not tokenizer.spells_newline:
-        if given == "":
+        if newline == "":
             log.warning(
                 "%s has no token for a newline. Set --substitute_newline ' '.", tokenizer.label
             )
-        return Unchosen(" ") if given is None else given
-    if given is None and (config.objective == "causal" or record_format_of(config).holds_documents):
+        return Unchosen(" ") if newline is None else newline
+    if newline is None and (
+        config.objective == "causal" or record_format_of(config).holds_documents
+    ):
         return ""
-    return given
+    return newline
 
 
 def bigbird_obstacle(tokenizer: Mapping[str, Any]) -> str | None:
-    """Why BigBird's model cannot train with this tokenizer; None if it can."""
+    """Returns why BigBird's model cannot train with this tokenizer; None if it can."""
     if "eos" in tokenizer["ids"]:
         return "its rows are for a causal model"
     if tokenizer["file"] != names.SENTENCEPIECE:
@@ -69,6 +72,7 @@ def bigbird_obstacle(tokenizer: Mapping[str, Any]) -> str | None:
 
 
 def fits_bigbird_masker(tokenizer: Mapping[str, Any]) -> bool:
+    """Returns whether the tokenizer has the special ids that BigBird's own masker assumes."""
     return not bigbird_obstacle(tokenizer) and BIGBIRD_IDS.items() <= tokenizer["ids"].items()
 
 

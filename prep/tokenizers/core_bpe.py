@@ -25,7 +25,10 @@ _UNSUPPORTED_SETTINGS = (
 
 
 def encoder_for(data: bytes) -> "BpeEncoder | None":
-    """It spells a special token as ordinary text. `data` must be valid."""
+    """Returns the core's encoder for a valid `tokenizer.json`, or None if there is none.
+
+    The encoder spells a special token as ordinary text.
+    """
     if not _core.in_use():
         return None
     from prep._core import native
@@ -57,7 +60,10 @@ def _is_gpt2s_pattern(splitter: dict[str, Any]) -> bool:
 
 
 def _kind_of(splits_digits: bool, code_point: int) -> int:
-    """By what the library joins it to, since its tables of Unicode may be newer than Python's."""
+    """Classifies a character by which others the library joins it to.
+
+    The library is asked because its Unicode tables may be newer than Python's.
+    """
     pre_tokenizers: Any = importlib.import_module("tokenizers.pre_tokenizers")  # Before 1.0.
 
     def joins(splitter: Any, other: str) -> bool:

@@ -23,7 +23,7 @@ _PROBE_ODDITIES = "  a\tb\n \u2581c\u2581 \ufb01 e\u0301 \u4e2d\u6587 \U0010fffd
 
 
 class CoreEncoder:
-    """Each method gives None where the library must be asked instead.
+    """The core's Unigram encoder. A method returns None where the library must be used instead.
 
     Args:
       model: The bytes of the model's file.
@@ -38,7 +38,7 @@ class CoreEncoder:
         return self._ask(lambda encoder: FlatIds(*encoder.encode(texts)))
 
     def measure(self, text: str) -> tuple[Ids, int] | None:
-        """The ids, and the bytes that became unknown."""
+        """Returns a text's ids, and how many of its bytes became unknown."""
         return self._ask(lambda encoder: encoder.measure(text))
 
     def _ask(self, call: Callable[["native.Encoder"], T]) -> T | None:
@@ -53,7 +53,10 @@ class CoreEncoder:
 
     @functools.cached_property
     def _encoder(self) -> "native.Encoder | None":
-        """It is tried first: it rounds as the library does, which a new release could change."""
+        """The native encoder, or None unless it agrees with the library on a probe text.
+
+        It rounds as the library does, which a new release of that could change.
+        """
         from prep._core import native
 
         pieces = random.Random(0).choices(range(len(self._library)), k=_PROBE_PIECES)

@@ -43,8 +43,8 @@ _OTHER_INPUTS = ["input_ids", "attention_mask"]
 _SECOND_SEGMENT = re.compile('"BertProcessing"|"type_id": 1')
 
 
-def _opened(data: bytes) -> Any:
-    """The library's tokenizer, which neither pads nor truncates."""
+def _open_tokenizer(data: bytes) -> Any:
+    """Returns the library's tokenizer, which neither pads nor truncates."""
     if not _COMPILES:
         model: Any = tokenizers.Tokenizer.from_str(data.decode())
         model.no_padding()
@@ -70,7 +70,7 @@ class _Conventions(NamedTuple):
 
 
 class HuggingFace(Tokenizer):
-    """A `tokenizer.json`.
+    """A tokenizer that a `tokenizer.json` defines.
 
     Args:
       data: Its bytes, in UTF-8.
@@ -84,7 +84,7 @@ class HuggingFace(Tokenizer):
     def __init__(self, data: bytes, label: str, settings: Mapping[str, Any]) -> None:
         super().__init__(data, label, settings)
         try:
-            self._model = _opened(tokenizer_json.without_dropout(data))
+            self._model = _open_tokenizer(tokenizer_json.without_dropout(data))
         except Exception as error:  # The library raises a bare Exception.
             if _NEEDS_EARLIER_LIBRARY in str(error):
                 raise UsageError(f"{label}: {error}. Run: pip install 'tokenizers<1'") from None
@@ -104,21 +104,24 @@ class HuggingFace(Tokenizer):
         return cast(Ids, np.from_dlpack(encoding.ids_dlpack))
 
     def encode(self, texts: list[str]) -> FlatIds:
-        if self._in_core:
-            return FlatIds(*self._in_core.encode(texts))
+        if self._core_encoder:
+            return FlatIds(*self._core_encoder.encode(texts))
         return FlatIds.from_arrays(
             [self._encode(text, escape_special_tokens=True) for text in texts]
         )
 
     @functools.cached_property
-    def _in_core(self) -> Any:
+    def _core_encoder(self) -> Any:
         return None if _COMPILES else core_bpe.encoder_for(self.data)
 
     def _encodes_to_unknown(self, text: str) -> bool:
         return self.declared_ids["unk"] in self._encode(text, escape_special_tokens=False)
 
     def measure(self, text: str) -> tuple[Ids, int]:
-        """The library gives no offsets, so each character, or WordPiece word, is asked alone."""
+        """Returns a text's ids, and how many of its bytes became unknown.
+
+        The library gives no offsets, so each character, or WordPiece word, is encoded alone.
+        """
         ids = self._encode(text, escape_special_tokens=False)
         if "unk" not in self.declared_ids or self.declared_ids["unk"] not in ids:
             return ids, 0
@@ -187,7 +190,7 @@ class HuggingFace(Tokenizer):
 
     @property
     def _implied_class(self) -> str | None:
-        """For a bare `vocab.txt` or `vocab.json`: the class that would add its markers."""
+        """The `transformers` class that adds markers for a bare `vocab.txt` or `vocab.json`."""
         conventions = self._conventions
         if conventions.has_post_processor:
             return None

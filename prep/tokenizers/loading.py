@@ -42,12 +42,15 @@ def load(name: str) -> Tokenizer:
         tokenizer.data = tokenizer_json.without_dropout(tokenizer.data)
     if os.path.exists(name) or storage.is_remote(name):
         folder = os.path.dirname(name) or "." if storage.stat(name) else name
-        tokenizer.settings = {**tokenizer.settings, **_length_before_its_dataset(folder)}
+        tokenizer.settings = {**tokenizer.settings, **_original_max_length(folder)}
     return tokenizer
 
 
-def _length_before_its_dataset(folder: str) -> dict[str, Any]:
-    """A dataset's settings declare the length of its own rows, which binds no other dataset."""
+def _original_max_length(folder: str) -> dict[str, Any]:
+    """Returns the tokenizer's original length limit as settings, if the folder is a dataset.
+
+    A dataset's settings declare the length of its own rows, which binds no other dataset.
+    """
     if names.TOKENIZER_CONFIG not in ownership.listed_in_manifest(folder):
         return {}
     manifest = json.loads(storage.read(f"{folder}/{names.MANIFEST}"))
@@ -73,8 +76,8 @@ def _open(name: str) -> Tokenizer:
     raise UsageError(f"{name} holds none of {', '.join(_TOKENIZER_FILES)}. Check the name.")
 
 
-def paths_behind(name: str) -> list[str]:
-    """All that `load` may read for this name, whether or not it is there."""
+def candidate_paths(name: str) -> list[str]:
+    """Returns every path that `load` may read for this name, whether or not it exists."""
     if storage.stat(name):
         folder = os.path.dirname(name) or "."
         return [name, *(f"{folder}/{file_name}" for file_name in _NEIGHBOURS)]
@@ -83,13 +86,13 @@ def paths_behind(name: str) -> list[str]:
 
 @functools.lru_cache(maxsize=16)
 def cached(path: str) -> Tokenizer:
-    """For workers, which open a job's own copy once and keep it."""
+    """Opens a job's copy of a tokenizer, once in each worker."""
     return parse(storage.read(path), path)
 
 
 @functools.lru_cache(maxsize=1)
 def on_worker(data: bytes) -> Tokenizer:
-    """The job's tokenizer, which all the tasks of one process share."""
+    """Parses the job's tokenizer, once for all the tasks of a process."""
     return parse(data, "The job's tokenizer")
 
 
@@ -147,7 +150,7 @@ def _settings(label: str, fetch: _Fetch) -> dict[str, Any]:
 
 
 def _fetcher(name: str) -> _Fetch:
-    """Where the files are, for a name that is not itself a file."""
+    """Returns a function that reads the files of a folder or of a Hub model."""
     if os.path.isdir(name) or storage.is_remote(name):
         return functools.partial(_from_folder, name)
     model = _MODEL_ID.fullmatch(name)

@@ -10,21 +10,24 @@ _UNASSIGNED = ("Cn", "Co", "Cs")
 
 
 def lower_cased(model: bytes, keep_accents: bool) -> bytes:
-    """The model with more bytes at its end, which protobuf merges over its own character map."""
+    """Returns the model with a character map that also lowers the case.
+
+    The new map is appended to the model's bytes, and protobuf merges it over the old one.
+    """
 
     def fold(text: str) -> str:
         if not keep_accents:
             decomposed = unicodedata.normalize("NFKD", text)
-            text = "".join(own for own in decomposed if not unicodedata.combining(own))
+            text = "".join(letter for letter in decomposed if not unicodedata.combining(letter))
         return text.lower()
 
     sentencepiece.set_min_log_level(_ERRORS_ONLY)
     normalizer = sentencepiece.SentencePieceNormalizer(model_proto=model)
     try:
-        own_rules = dict(normalizer.decompile())
+        model_rules = dict(normalizer.decompile())
     except (RuntimeError, ValueError):  # It has none.
-        own_rules = {}
-    rules = {source: fold(target) for source, target in own_rules.items()}
+        model_rules = {}
+    rules = {source: fold(target) for source, target in model_rules.items()}
     for character in map(chr, range(1, sys.maxunicode + 1)):
         if (
             character not in rules

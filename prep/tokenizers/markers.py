@@ -19,7 +19,7 @@ _TURN_MARKER = re.compile(
 def causal_ids(
     tokenizer: Tokenizer, bos_token: str | None, eos_token: str | None
 ) -> dict[str, int | None]:
-    """The special ids of causal rows, by role. The two names are the options.
+    """Returns the special ids of causal rows, by role, given the options for BOS and EOS.
 
     Raises:
       UsageError: The tokenizer lacks a marker that is named, or has none that could end a text.
@@ -50,7 +50,10 @@ def causal_ids(
 
 
 def require_among(special: Collection[str], bos_token: str | None, eos_token: str | None) -> None:
-    """An ordinary piece cannot be a marker: the text would hold it too."""
+    """Raises `UsageError` unless each marker that is named is a special token.
+
+    An ordinary piece cannot be a marker: the text would hold it too.
+    """
     for option, name in (("bos_token", bos_token), ("eos_token", eos_token)):
         if name and name not in special:
             raise UsageError(
@@ -61,7 +64,7 @@ def require_among(special: Collection[str], bos_token: str | None, eos_token: st
 def _for_plain_text(
     tokenizer: Tokenizer, roles: dict[str, int | None]
 ) -> tuple[int | None, int | None]:
-    """The declared markers, or else those of the usual names, or else [CLS] and [SEP]."""
+    """Returns the declared markers, or else those of the usual names, or else [CLS] and [SEP]."""
     bos, eos = roles.get("bos"), roles.get("eos")
     if eos is None or _is_turn_marker(tokenizer, eos):
         usual = _first_id(tokenizer, _USUAL_EOS_NAMES)
@@ -74,9 +77,12 @@ def _for_plain_text(
 
 
 def _first_id(tokenizer: Tokenizer, names: Sequence[str]) -> int | None:
-    """Of these names. One that is marked as special comes before a piece that only looks so."""
-    found = [tokenizer.ids[name] for name in names if name in tokenizer.ids]
-    return min(found, key=lambda index: index not in tokenizer.control_ids, default=None)
+    """Returns the id of the first of these names that the tokenizer has.
+
+    A token that is marked as special comes before a piece that only looks so.
+    """
+    candidates = [tokenizer.ids[name] for name in names if name in tokenizer.ids]
+    return min(candidates, key=lambda index: index not in tokenizer.control_ids, default=None)
 
 
 def _is_turn_marker(tokenizer: Tokenizer, index: int | None) -> bool:

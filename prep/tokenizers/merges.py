@@ -18,7 +18,7 @@ _SPECIAL_TOKENS = ("<s>", "<pad>", "</s>", "<unk>", "<mask>", "<|endoftext|>")
 
 
 def ids_of(text: str) -> dict[str, int] | None:
-    """None if this JSON is no `vocab.json`."""
+    """Returns the ids of a `vocab.json` by piece, or None if this JSON is something else."""
     if _MODEL_KEY.search(text):  # Saves parsing a `tokenizer.json` twice.
         return None
     try:
@@ -31,7 +31,7 @@ def ids_of(text: str) -> dict[str, int] | None:
 def to_tokenizer_json(
     ids: Mapping[str, int], merges: bytes | None, label: str, settings: Mapping[str, Any]
 ) -> bytes:
-    """Raises `UsageError` unless they are of a byte-level BPE."""
+    """Converts the two files. Raises `UsageError` unless they are of a byte-level BPE."""
     if merges is None or _SPACE not in ids:
         raise UsageError(
             f"{label}: a {VOCABULARY} is read only as a byte-level BPE, with its {MERGES} beside "

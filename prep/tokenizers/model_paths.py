@@ -26,7 +26,7 @@ message_type {
 
 
 def without_paths(data: bytes) -> bytes:
-    """The very same bytes, if there is nothing to take out."""
+    """Returns the model without paths and samples, or the same bytes if it has none."""
     saved = message_class(_SCHEMA, "Model").FromString(data)
     # The samples are a field that the schema lacks, so they are not copied.
     model = type(saved)(**{field.name: part for field, part in saved.ListFields()})

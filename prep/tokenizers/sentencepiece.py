@@ -15,8 +15,11 @@ from prep.tokenizers.vocabulary import Ids
 
 
 @functools.lru_cache(maxsize=2)
-def _loaded(data: bytes) -> tuple[Any, list[str], core_encoding.CoreEncoder]:
-    """Kept, so that a worker that is forked from this process need not load the model again."""
+def _load_model(data: bytes) -> tuple[Any, list[str], core_encoding.CoreEncoder]:
+    """Returns the library's processor, the pieces' names and the core's encoder.
+
+    They are cached, so that a worker that is forked from this process need not load them again.
+    """
     # The library takes no bytes to mean a model that will be loaded later.
     library = sentencepiece.SentencePieceProcessor(model_proto=data or b"empty")
     pieces = library.id_to_piece(list(range(len(library))))  # It fails if one is not UTF-8.
@@ -27,13 +30,15 @@ _MAX_PROBE_CHARACTERS = 3  # To ask about a character is not worth opening the c
 
 
 class SentencePiece(Tokenizer):
+    """A tokenizer that a SentencePiece model defines."""
+
     file_name = names.SENTENCEPIECE
     is_self_contained = True
 
     def __init__(self, data: bytes, label: str, settings: Mapping[str, Any]) -> None:
         super().__init__(data, label, settings)
         try:
-            self._model, self._names, self._in_core = _loaded(data)
+            self._model, self._names, self._core_encoder = _load_model(data)
         except (RuntimeError, OSError, ValueError):
             raise UsageError(
                 f"{label} is not a SentencePiece model, a tokenizer.json or a vocab.txt, or it is "
@@ -41,14 +46,14 @@ class SentencePiece(Tokenizer):
             ) from None
 
     def encode(self, texts: list[str]) -> FlatIds:
-        if encoded := self._in_core.encode(texts):
+        if encoded := self._core_encoder.encode(texts):
             return encoded
         if len(texts) == 1:  # For a list it starts a thread, which costs more than a passage.
             return FlatIds.from_arrays([self._model.encode_as_numpy(texts[0])])
         return FlatIds.from_arrays(self._model.encode_as_numpy(texts, num_threads=1))
 
     def measure(self, text: str) -> tuple[Ids, int]:
-        if len(text) > _MAX_PROBE_CHARACTERS and (measured := self._in_core.measure(text)):
+        if len(text) > _MAX_PROBE_CHARACTERS and (measured := self._core_encoder.measure(text)):
             return measured
         ids = self._model.encode_as_numpy(text)
         unknown_places = (ids == self._model.unk_id()).nonzero()[0].tolist()
@@ -79,7 +84,10 @@ class SentencePiece(Tokenizer):
         return {role: index for role, index in roles.items() if index >= 0}
 
     def transformers_settings(self, markers: Mapping[str, str]) -> dict[str, Any]:
-        """This class converts the model. `SentencePieceBackend` would forget these when saved."""
+        """Returns settings for `TokenizersBackend`, which converts the model.
+
+        `SentencePieceBackend` would forget these settings when it is saved.
+        """
         settings: dict[str, Any] = {"tokenizer_class": "TokenizersBackend"}
         if "cls" not in markers:
             return settings | {"add_bos_token": "bos" in markers, "add_eos_token": False}
@@ -87,7 +95,7 @@ class SentencePiece(Tokenizer):
         return settings | frame | {"add_bos_token": True, "add_eos_token": True}
 
     def added_bos(self, declared: int | None) -> int | None:
-        """The model's file cannot say, so a BOS is taken to be added unless settings deny it."""
+        """Returns `declared` unless the settings deny it, since the model's file cannot say."""
         return None if self.settings.get("add_bos_token") is False else declared
 
     @functools.cached_property

@@ -14,18 +14,18 @@ _SPLITS_ONLY_DIGITS = re.compile(r"(\[0-9\])+")
 
 
 def bytes_of(piece: str) -> bytes:
-    """What a piece of a byte-level BPE stands for: '\u0120a' -> b' a'."""
+    """Returns the bytes that a piece of a byte-level BPE stands for: '\u0120a' -> b' a'."""
     return piece.translate(_TO_BYTE).encode("latin-1", "replace")
 
 
 def names_of_bytes() -> list[str]:
-    """The piece of a byte-level BPE for each byte."""
+    """Returns the piece of a byte-level BPE for each byte."""
     hidden = {byte: chr(code_point) for code_point, byte in _TO_BYTE.items()}
     return [hidden.get(byte, chr(byte)) for byte in range(0x100)]
 
 
 def without_dropout(data: bytes) -> bytes:
-    """BPE dropout skips merges at random, so that ids would vary from run to run."""
+    """Switches off BPE dropout, which skips merges at random and so makes ids vary."""
     if not _DROPOUT.search(data):
         return data
     spec = json.loads(data)

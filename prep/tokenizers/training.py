@@ -36,7 +36,10 @@ _NOTABLE_DOUBLE_SPACES = 0.001  # For each character. With fewer, a token a spac
 
 
 def default_size(lines: Sequence[str], text_bytes: int = 0) -> int:
-    """About 900 pieces for 10 kB, and 8,000 for 1 MB. The lines may stand for `text_bytes`."""
+    """Returns a vocabulary size: about 900 pieces for 10 kB of text, and 8,000 for 1 MB.
+
+    If the lines are a sample, `text_bytes` is the size of the whole.
+    """
     text_bytes = text_bytes or sum(len(line.encode()) for line in lines)
     characters: set[str] = set()
     for line in lines:
@@ -46,7 +49,7 @@ def default_size(lines: Sequence[str], text_bytes: int = 0) -> int:
 
 
 def train(lines: Sequence[str], size: int | None, keeps_lines: bool = False) -> bytes:
-    """A Unigram model that loses no character: it keeps every space, and has byte fallback.
+    """Trains a Unigram model that loses no text: it keeps every space and has byte fallback.
 
     Args:
       lines: Text, in lines of at most `MAX_LINE_CHARACTERS`.
@@ -58,7 +61,7 @@ def train(lines: Sequence[str], size: int | None, keeps_lines: bool = False) -> 
     parts = _parts(lines)
     per_part = min(pieces, max(_OFFERS_PER_PIECE * pieces // len(parts), _MAX_DEFAULT_SIZE))
     candidates = (_bpe_model(part, per_part, learns_spaces) for part in parts)
-    fitted, fitted_size = unigram_scores.fitted(candidates, lines, pieces)
+    fitted, fitted_size = unigram_scores.fit_unigram(candidates, lines, pieces)
     if fitted_size > pieces:
         raise _too_small(pieces, fitted_size)
     return fitted
@@ -100,7 +103,7 @@ class _DistinctWords:
 
     @property
     def cost(self) -> float:
-        """In bytes of distinct English words, for each of which BPE takes about 50.
+        """BPE's memory use, in bytes of distinct English words. It takes about 50 for each.
 
         Text that seldom repeats a word has more distinct pairs, and costs up to twice as much.
         """
@@ -109,7 +112,10 @@ class _DistinctWords:
 
 
 def _bpe_model(lines: Sequence[str], pieces: int, learns_spaces: bool) -> bytes:
-    """A model whose pieces are the candidates. Any runs of spaces get some if `learns_spaces`."""
+    """Trains a BPE model whose pieces are the candidates.
+
+    Runs of spaces get pieces only if `learns_spaces`.
+    """
     model = io.BytesIO()
     spaces: dict[str, Any] = {}  # Even a default would show in the model's bytes.
     if learns_spaces:

@@ -25,7 +25,7 @@ class Piece(NamedTuple):
 
 
 def piece_traits(piece: Piece) -> int:
-    """The traits that follow from a piece's text."""
+    """Returns the traits that follow from a piece's text."""
     traits = 0
     if piece.starts_word:
         traits |= STARTS_WORD

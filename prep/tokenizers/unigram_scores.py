@@ -50,8 +50,10 @@ _SMOOTHING = [0.25 + step * 37 % 101 / 200 for step in range(101)]
 _LINES_AT_ONCE = 512
 
 
-def fitted(bpe_models: Iterable[bytes], lines: Sequence[str], size: int) -> tuple[bytes, int]:
-    """The model, and its size. That is over `size` only if its single characters need more.
+def fit_unigram(bpe_models: Iterable[bytes], lines: Sequence[str], size: int) -> tuple[bytes, int]:
+    """Returns a Unigram model that is fitted to the lines, and its number of pieces.
+
+    That number is over `size` only if its single characters need more.
 
     Args:
       bpe_models: One for each part of the lines. The first one's characters all stay.
@@ -90,7 +92,7 @@ def _counts(model: Any, lines: Sequence[str]) -> list[int]:
 
 
 def _prune(model: Any, counts: Sequence[int], excess: int, kept: Container[str]) -> None:
-    """Takes out the rarest pieces that are not to be `kept`, and of equals the latest."""
+    """Removes the `excess` rarest pieces that are not in `kept`. Of equals, later ones go first."""
     removable = [
         index
         for index, piece in enumerate(model.pieces)

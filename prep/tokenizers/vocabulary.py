@@ -1,4 +1,4 @@
-"""What the steps need to know of a tokenizer, without the tokenizer. It pickles small."""
+"""What packing and masking need to know of a tokenizer, in a form that pickles small."""
 
 import dataclasses
 import functools
@@ -20,11 +20,11 @@ class Vocabulary:
     """The special ids, and a byte of traits and of width for each piece.
 
     Attributes:
-      pad: Its separator, if the tokenizer has no padding token.
-      cls: Its separator, if the tokenizer has no start token.
+      pad: The padding id; `sep` if the tokenizer has none.
+      cls: The id that starts a row; `sep` if the tokenizer has none.
       sep: What ends a document and a row.
-      mask: None if there is none.
-      unk: None if there is none.
+      mask: The id of [MASK]; None if there is none.
+      unk: The id of <unk>; None if there is none.
       trait_bytes: Each piece's bits, as the module `traits` names them.
       width_bytes: Each piece's length in characters.
       bos: What starts a document in causal rows; None if nothing does.
@@ -58,7 +58,7 @@ class Vocabulary:
         return np.dtype("<u2" if len(self) <= 1 << 16 else "<i4")
 
     def as_bytes(self, index: int | None) -> bytes:
-        """An id as `dtype`, or nothing."""
+        """Returns an id as the bytes of `dtype`, or b"" for None."""
         return b"" if index is None else np.array(index, self.dtype).tobytes()
 
     @property
@@ -71,7 +71,7 @@ class Vocabulary:
         return {role: getattr(self, role) for role in roles}
 
     def having(self, trait: int) -> NDArray[np.bool_]:
-        """For each id, whether it has the trait."""
+        """Returns, for each id, whether it has the trait."""
         return (self.traits & trait) != 0
 
     def any_special(self, ids: Ids) -> bool:

@@ -17,7 +17,7 @@ def is_vocab_txt(text: str) -> bool:
 
 
 def to_tokenizer_json(text: str, settings: Mapping[str, Any]) -> bytes:
-    """Converts a `vocab.txt`.
+    """Converts a `vocab.txt` to the bytes of a `tokenizer.json`.
 
     Args:
       text: A piece on each line.

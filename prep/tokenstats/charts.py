@@ -41,7 +41,10 @@ def colour(tokenizer_index: int) -> str:
 
 
 def tokens_per_byte(groups: Groups) -> str:
-    """A bar for each group and tokenizer, with its 95% interval. A flagged one is hollow."""
+    """Draws a bar for each group and tokenizer, with its 95% interval.
+
+    A flagged bar is hollow.
+    """
     slots = len(next(iter(groups.values()))) + 1  # In each group, with a gap after its bars.
     with _style():
         height = _AXIS_INCHES + _BAR_INCHES * slots * len(groups)
@@ -72,7 +75,7 @@ def tokens_per_byte(groups: Groups) -> str:
 
 
 def document_lengths(groups: Groups) -> str:
-    """A histogram for each group, all on one logarithmic scale."""
+    """Draws a histogram for each group, all on one logarithmic scale."""
     histograms = [row["length_histogram"] for rows in groups.values() for row in rows]
     used = {power for histogram in histograms for power, count in enumerate(histogram) if count}
     powers = range(min(used), max(used) + 2)
@@ -114,7 +117,7 @@ def _style() -> Iterator[None]:
 
 
 def _svg(figure: Figure) -> str:
-    """Without the XML prologue, so that it can stand in a page."""
+    """Returns a figure as SVG without the XML prologue, so that it can be put in a page."""
     file = io.StringIO()
     figure.savefig(file, format="svg", metadata=_NO_METADATA)
     document = file.getvalue()

@@ -18,7 +18,10 @@ _MAX_UNKNOWN_SHARE = 0.05
 
 
 class Measured(NamedTuple):
-    """Some text, under one tokenizer. `built_tokens` are those with its newlines substituted."""
+    """The counts of a text under one tokenizer.
+
+    `built_tokens` is its length in a build, where newlines may be substituted.
+    """
 
     bytes: int = 0
     characters: int = 0
@@ -33,14 +36,14 @@ class Measured(NamedTuple):
 
 
 def _student_t(degrees_of_freedom: int) -> float:
-    """The 97.5% quantile, by a fit that is within 1% of it: 12.7 at 1, and 1.96 in the limit."""
+    """Returns the 97.5% quantile of Student's t, within 1%: 12.7 at 1, and 1.96 in the limit."""
     inverse = 1 / degrees_of_freedom
     return 1.96 + 2.4 * inverse + 3 * inverse**2 + 5.3 * inverse**4
 
 
 @dataclasses.dataclass
 class Sums:
-    """What the figures need of many documents. It grows only with their distinct lengths.
+    """Running sums over documents. Their memory grows only with the distinct lengths.
 
     Attributes:
       total: All documents together.
@@ -64,7 +67,10 @@ class Sums:
         self.products += document.bytes * document.tokens
 
     def margin(self) -> float | None:
-        """Half the 95% interval of a ratio estimator, with documents as the sampling unit."""
+        """Returns half the 95% interval of tokens per byte, or None for a single document.
+
+        It is that of a ratio estimator, with documents as the sampling unit.
+        """
         count = self.lengths.total()
         if count < 2:
             return None
@@ -75,13 +81,13 @@ class Sums:
         return _student_t(count - 1) * standard_error
 
     def percentile(self, percent: int) -> int:
-        """Of the lengths, by nearest rank."""
+        """Returns a percentile of the documents' lengths, by nearest rank."""
         lengths = sorted(self.lengths)
         ranks = list(itertools.accumulate(self.lengths[length] for length in lengths))
         return lengths[bisect.bisect_left(ranks, ranks[-1] * percent / 100)]
 
     def histogram(self) -> list[int]:
-        """Item i counts the documents of 2**i up to 2**(i + 1) tokens."""
+        """Returns a list whose item i counts the documents of 2**i up to 2**(i + 1) tokens."""
         bins = [0] * max(1, max(self.lengths).bit_length())
         for length, times in self.lengths.items():
             bins[max(length.bit_length() - 1, 0)] += times
@@ -91,14 +97,14 @@ class Sums:
 def row(
     group: str, tokenizer: str, sums: Sums, corpus_bytes: float, record_format: RecordFormat
 ) -> Row:
-    """The figures of one group under one tokenizer.
+    """Returns the figures of one group under one tokenizer.
 
     Args:
       group: Its name.
       tokenizer: Its label.
-      sums: Of the sample.
-      corpus_bytes: Of the whole group, which the estimates are for.
-      record_format: What they are for.
+      sums: The sums over the group's sample.
+      corpus_bytes: The size of the whole group, which the estimates are for.
+      record_format: The format that the estimates assume.
     """
     total, margin = sums.total, sums.margin()
     ratio = total.tokens / total.bytes
@@ -133,7 +139,7 @@ def row(
 
 
 def mark_best(rows: list[Row]) -> None:
-    """Among one group's tokenizers, the cheapest that does not owe its figure to <unk>."""
+    """Marks the cheapest of one group's tokenizers that does not owe its figure to <unk>."""
     unflagged = [row for row in rows if not row["flagged"]]
     if unflagged and len(rows) > 1:
         min(unflagged, key=lambda row: row["tokens_per_byte"])["best"] = True

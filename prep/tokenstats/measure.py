@@ -46,7 +46,10 @@ def stats(
 
 
 def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[Row]:
-    """`stats`, which first makes sure that no file of `outputs`, by option, is also an input."""
+    """Does the work of `stats`, after checking that no output file is also an input.
+
+    `outputs` has each output's path, by the name of its option.
+    """
     names = list(dict.fromkeys(tokenizers_of(config)))
     if not names:
         raise UsageError("Name a tokenizer to measure, with --tokenizer.")
@@ -76,26 +79,30 @@ def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[
         fitted = resources.fit_workers(limits, tokenizer_bytes, trains=False, tensorflow=False)
         pool = WorkerPool(fitted.workers, fitted.memory_limit, may_fork=True)
         stack.callback(pool.close)
-        corpus = discover(settings_for(DiscoverySettings, config), for_training=False)
-        inputs = (file.entry.path for file in corpus.files)
-        ownership.check_outputs(outputs, itertools.chain(inputs, *map(loading.paths_behind, names)))
+        input_files = discover(settings_for(DiscoverySettings, config), for_training=False)
+        inputs = (file.entry.path for file in input_files.files)
+        ownership.check_outputs(
+            outputs, itertools.chain(inputs, *map(loading.candidate_paths, names))
+        )
         with (
             _document_log(outputs.get("per_document")) as log,
             display.progress_bar("Measuring", None, "B", shown=progress) as bar,
         ):
             seen: Counter[str] = Counter()
-            documents = sampler.documents(corpus.files)
+            documents = sampler.documents(input_files.files)
             for group, measured in measure_documents(documents, paths, newlines, pool):
-                for label, own_sums, document in zip(labels, sums[group], measured, strict=True):
-                    own_sums.add(document)
+                for label, tokenizer_sums, document in zip(
+                    labels, sums[group], measured, strict=True
+                ):
+                    tokenizer_sums.add(document)
                     log([group, label, seen[group], *document])
                 seen[group] += 1
                 bar.update(measured[0].bytes)
     if not sums:
         raise DataError("The input holds no text to measure. Check it, and --text_field.")
-    sampler.counts += corpus.counts
+    sampler.counts += input_files.counts
     hints.log(sampler.counts)
-    if len(sums) == 1 and len({os.path.dirname(file.name) for file in corpus.files}) > 1:
+    if len(sums) == 1 and len({os.path.dirname(file.name) for file in input_files.files}) > 1:
         logging.getLogger("prep").info("All text is one language. %s", hints.HOW_TO_GET_LANGUAGES)
 
     rows: list[Row] = []
@@ -110,7 +117,7 @@ def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[
 
 
 def _labels(names: Sequence[str]) -> list[str]:
-    """A file goes by its name alone, where that tells it from the others."""
+    """Returns a label for each tokenizer: a file's base name, if that is unique."""
     short = [os.path.basename(name) if os.path.exists(name) else name for name in names]
     uses = Counter(short)
     return [label if uses[label] == 1 else name for label, name in zip(short, names, strict=True)]

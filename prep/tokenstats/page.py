@@ -24,6 +24,7 @@ th:nth-child(-n+2), td:nth-child(-n+2) { text-align: left }
 
 
 def as_html(rows: list[Row], method: str) -> str:
+    """Returns the page. `method` is the text of `report.method`."""
     groups = defaultdict(list)
     for row in rows:
         groups[row["group"]].append(row)

@@ -53,7 +53,7 @@ _COLUMNS: dict[str, Callable[[Row], str]] = {
 
 
 def method(rows: list[Row], max_documents: int, record_format: RecordFormat) -> str:
-    """What was measured, and what the estimates are for."""
+    """Returns a note on what was measured, and on what the estimates are for."""
     sample = "Every document was measured."
     if any(row["sampled"] for row in rows):
         sample = (
@@ -67,7 +67,7 @@ def method(rows: list[Row], max_documents: int, record_format: RecordFormat) -> 
 
 
 def cells(rows: list[Row]) -> list[list[str]]:
-    """A header, and a line for each row, for people to read."""
+    """Returns a header, and a line for each row, for people to read."""
     return [list(_COLUMNS), *([show(row) for show in _COLUMNS.values()] for row in rows)]
 
 
@@ -84,7 +84,7 @@ def as_json(rows: list[Row]) -> str:
 
 
 def spreadsheet_cell(value: object) -> object:
-    """A spreadsheet would run a name that starts like a formula."""
+    """Escapes text that starts like a formula, which a spreadsheet would run."""
     if not isinstance(value, str):
         return value
     text = display.printable(value)

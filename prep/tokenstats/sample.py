@@ -38,7 +38,10 @@ class Sampler:
         self._settings = settings
 
     def documents(self, files: Sequence[File]) -> Iterator[Document]:
-        """Training files come first. With a language field, any file may hold any group."""
+        """Yields each group's sample, from training files first.
+
+        With a language field, any file may hold any group.
+        """
         places: dict[str, array.array[int]] = defaultdict(lambda: array.array("q"))
         stored_bytes: Counter[str] = Counter()
         for is_training in (True, False):

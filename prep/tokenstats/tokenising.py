@@ -26,7 +26,7 @@ class _Chunk(NamedTuple):
 
 @dataclasses.dataclass
 class _Batch:
-    """A worker's call. It returns each chunk's counts, by tokenizer."""
+    """A task for a worker. Calling it returns each chunk's counts, by tokenizer."""
 
     tokenizer_paths: Sequence[str]
     chunks: list[_Chunk]
@@ -52,7 +52,7 @@ def measure_documents(
 
     Args:
       documents: The sample.
-      tokenizer_paths: Their files.
+      tokenizer_paths: Each tokenizer's file.
       newlines: For each tokenizer, the `substitute_newline` of a build with it.
       pool: Runs the work.
     """
@@ -89,7 +89,7 @@ def _batches(
 
 
 def _built_text(document: Document, text: str, newline: str | None) -> str | None:
-    """A chunk as a build would tokenise it; None if that is as it is."""
+    """Returns a chunk as a build would tokenise it, or None if a build leaves it unchanged."""
     settings = NormaliseSettings(dict(document.file.overrides).get("substitute_newline", newline))
     built = text if document.origin.is_code and settings.spares_code else clean(text, settings)
     return None if built == text else built

@@ -21,7 +21,7 @@ def test_a_vocab_txt_equals_its_tokenizer_json(hub_model, tmp_path):
     saved = Path(hub_model(name, "vocab.txt")).read_text(encoding="utf-8")
     (path := tmp_path / "VOCAB.TXT").write_text(saved, encoding="utf-8-sig", newline="\r\n")
     ids = loading.load(str(path)).encode(DOCUMENTS).by_text()
-    assert [own.tolist() for own in ids] == ids_of(library(hub_model(name)), DOCUMENTS)
+    assert [text_ids.tolist() for text_ids in ids] == ids_of(library(hub_model(name)), DOCUMENTS)
 
 
 def test_a_model_id_is_fetched_with_its_settings(build, hub, caplog):

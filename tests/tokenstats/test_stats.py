@@ -59,7 +59,9 @@ def test_figures_equal_a_plain_loop_and_unknowns_never_win(languages, model, fal
             )
             assert row["tokens_per_byte_low"] < sum(lengths) / size < row["tokens_per_byte_high"]
             assert row["tokens_p90"] == np.percentile(lengths, 90, method="inverted_cdf")
-            built = processor(path).encode([own.replace("\n", " ").rstrip() for own in documents])
+            built = processor(path).encode(
+                [document.replace("\n", " ").rstrip() for document in documents]
+            )
             assert row["estimated_tokens"] == sum(map(len, built)) and not row["sampled"]
     lossy, whole = rows["zh", model.name], rows["zh", fallback.name]
     assert lossy["tokens_per_byte"] < whole["tokens_per_byte"]
@@ -86,17 +88,17 @@ def test_unknown_bytes_under_wordpiece(tmp_path):
 def test_a_language_field_and_the_cap(tmp_path, model):
     rows = [
         {"text": t, "meta": {"lang": lang}}
-        for lang, own in (("en", ENGLISH), ("zh", CHINESE))
-        for t in own
+        for lang, texts in (("en", ENGLISH), ("zh", CHINESE))
+        for t in texts
     ]
     (tmp_path / "a.parquet").write_bytes(parquet([*rows, {"text": "Hm.", "meta": {"lang": None}}]))
-    found = measured(tmp_path, tokenizer=model, language_field="meta.lang", max_documents=10)
-    assert {group: row["documents"] for (group, _), row in found.items()} == {
+    by_group = measured(tmp_path, tokenizer=model, language_field="meta.lang", max_documents=10)
+    assert {group: row["documents"] for (group, _), row in by_group.items()} == {
         "en": 10,
         "zh": 10,
         "unknown": 1,
     }
-    assert found["en", model.name]["bytes"] == sum(map(len, ENGLISH[:10]))
+    assert by_group["en", model.name]["bytes"] == sum(map(len, ENGLISH[:10]))
 
 
 @pytest.mark.parametrize(
@@ -136,11 +138,13 @@ def test_the_fineweb_config_reads_little_of_a_hub_with_that_layout(hub, tmp_path
     )
     hub.add("meta-llama/Llama-3.1-8B", {"vocab.txt": WORDPIECES})
     run("stats", "--config", "fineweb2_hq", "--max_documents", 20, "--json", tmp_path / "a.json")
-    found = json.loads((tmp_path / "a.json").read_text())
-    assert len(set(names)) == 20 and [(r["group"], r["documents"]) for r in found] == [
+    figures = json.loads((tmp_path / "a.json").read_text())
+    assert len(set(names)) == 20 and [(r["group"], r["documents"]) for r in figures] == [
         (n, 20) for n in sorted(names)
     ]
-    assert found[0]["estimated_tokens"] == pytest.approx(found[0]["tokens"] * 1500 / 20, rel=0.25)
+    assert figures[0]["estimated_tokens"] == pytest.approx(
+        figures[0]["tokens"] * 1500 / 20, rel=0.25
+    )
     assert hub.sent < 0.05 * 20 * 5 * len(data) and not hub.requests("other")
 
 
