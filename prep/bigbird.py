@@ -43,22 +43,22 @@ def _import_trainer() -> Any:
 
 
 def _load_options(trainer: Any) -> dict[str, Any]:
-    """Arguments for `load`. Flags that the user did not give are set from the dataset."""
+    """Returns the arguments for `load`, and sets from the dataset the flags that are unset."""
     flags = trainer.FLAGS
     path = values.checked("data_dir", values.path, flags.data_dir)
     if path.startswith("tfds://"):
         path = tfds.folder_of(path, os.path.join(flags.output_dir, "tfds"))
-    given = {name: flags[name].value for name in mask_options.NAMES if flags[name].present}
+    mask_flags = {name: flags[name].value for name in mask_options.NAMES if flags[name].present}
     newline = flags.substitute_newline if flags["substitute_newline"].present else None
-    options = {"path": path, "documents": flags.documents, **given}
+    options = {"path": path, "documents": flags.documents, **mask_flags}
     is_built = is_dataset(path)
     if is_built:
         dataset = DatasetReader(path)
         _set_defaults(flags, dataset)
         _require_same_newline(dataset, newline)
-        (mask,) = mask_options.resolve([dataset], given)
+        (mask,) = mask_options.resolve([dataset], mask_flags)
     else:
-        mask = settings_for(MaskSettings, Config(**given))
+        mask = settings_for(MaskSettings, Config(**mask_flags))
     # The model's shapes come from the flags, so they must be those of the loader's batches.
     flags.max_encoder_length = mask.max_encoder_length
     flags.max_predictions_per_seq = mask.predictions
@@ -102,7 +102,7 @@ def _require_fit(tokenizer: dict[str, Any]) -> None:
 
 
 def _input_fn_builder(flags: Any, options: dict[str, Any]) -> Callable[..., Any]:
-    """What takes the place of the trainer's own `input_fn_builder`."""
+    """Returns a replacement for the trainer's own `input_fn_builder`."""
     import tensorflow as tf
 
     def builder(is_training: bool, **_: Any) -> Callable[..., Any]:
@@ -136,7 +136,7 @@ def main() -> None:
         flags.DEFINE_integer("data_seed", 0, "Fixes the order of the data and its masks")
 
         def try_input(is_training: bool) -> None:
-            """A fault should show now, and not after hours of training."""
+            """Builds the input once, so that a fault shows now and not after hours of training."""
             with tf.Graph().as_default():
                 trainer.input_fn_builder(is_training)({"batch_size": 1})
 

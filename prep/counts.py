@@ -21,7 +21,7 @@ _BY_EXCLUDED_INPUT = ("excluded_items", "short_excluded_items", "found_excluded_
 
 
 def field_in_source(field: str, input_name: str) -> str:
-    """The key in `judged_fields` for a field of one input."""
+    """Returns the key in `judged_fields` for a field of one input."""
     return f"{field}{IN_SOURCE}{input_name}"
 
 
@@ -64,7 +64,7 @@ class Counts:
       code_votes: For each of those, above 0 if it seems to be indented code. A unit empties it.
       judged_fields: Of the fields that steps judge, 0 for each that no record had, in all the input
         or by `field_in_source`. A build that ends has none such, and empties it.
-      steps: The steps of curation that were on, in order. With none, all that follows is empty.
+      steps: The cleaning steps that were on, in order. With none, all that follows is empty.
       documents_in: Documents that were read, by source or language.
       bytes_in: Their text.
       documents_removed: Those that a step dropped, by 'step: source or language'.
@@ -126,6 +126,7 @@ class Counts:
     languages: Counter[str] = _counter()
 
     def add_lengths(self, lengths: Iterable[int]) -> None:
+        """Adds documents' lengths to the histogram `lengths`."""
         digits = Counter(map(int.bit_length, lengths))
         self.lengths.update({str(count): documents for count, documents in digits.items() if count})
 
@@ -139,6 +140,7 @@ class Counts:
         self.dropped[reason] += count
 
     def skip_file(self, path: str, reason: str) -> None:
+        """Counts a file that was skipped, and may keep its name as an example."""
         self.passed_over[reason] += 1
         self.media_files += path.lower().endswith(MEDIA_SUFFIXES)
         self._add_examples([path.rpartition("/")[2]])
@@ -149,7 +151,10 @@ class Counts:
         self._add_hint_examples({kind: path.rpartition("/")[2] + detail})
 
     def add_decisions(self, probe: "Counts") -> None:
-        """Takes the fields detected and files skipped by a read whose drops will be met again."""
+        """Adds what a probing read detected and skipped, but not the documents that it dropped.
+
+        The full read will drop those again.
+        """
         self.text_fields.update(probe.text_fields)
         self.passed_over.update(probe.passed_over)
         self.media_files += probe.media_files
@@ -178,7 +183,10 @@ class Counts:
         return self
 
     def scaled(self, factor: float) -> Self:
-        """A copy times `factor`, to estimate a whole from a sample. Counts of files stay."""
+        """Returns a copy times `factor`, to estimate a whole from a sample.
+
+        Counts of files stay.
+        """
         changed: dict[str, Any] = {}
         for name, value in vars(self).items():
             if isinstance(value, Counter) and name not in _BY_FILE:
@@ -190,7 +198,7 @@ class Counts:
         return dataclasses.replace(self, **changed)
 
     def notes(self) -> Iterator[str]:
-        """Says what reading decided or lost, for the commands that print no summary."""
+        """Yields what reading decided or lost, for the commands that print no summary."""
         if self.layouts:
             yield f"Layout: {'; '.join(sorted(self.layouts))}."
         if self.text_fields:
@@ -205,7 +213,7 @@ class Counts:
             yield f"Undecodable characters replaced: {self.replaced_characters:,}."
 
     def without_names(self, user_steps: Mapping[str, str]) -> Self:
-        """A copy in which nothing can be the name of a local file, folder or function.
+        """Returns a copy in which nothing can be the name of a local file, folder or function.
 
         Args:
           user_steps: What to call each of the user's steps. Their reasons become 'withheld'.
@@ -233,7 +241,7 @@ class Counts:
         )
 
     def with_one_funnel(self) -> Self:
-        """A copy with the funnels of all sources and languages added up, under ''."""
+        """Returns a copy with the funnels of all sources and languages added up, under ''."""
         removed: Counter[str] = Counter()
         for key, count in self.documents_removed.items():
             removed["".join(key.partition(": ")[:2])] += count

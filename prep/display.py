@@ -12,7 +12,7 @@ _SECONDS_IN_FULL = 120
 
 
 def size(count: float) -> str:
-    """1_500_000 -> '1.5 MB'."""
+    """Formats a size in bytes: 1_500_000 -> '1.5 MB'."""
     import humanize
 
     return humanize.naturalsize(count)
@@ -51,12 +51,12 @@ def table(rows: Sequence[Sequence[str]], left_columns: int = 1) -> str:
 
 
 def labelled(lines: Iterable[tuple[str, str]]) -> str:
-    """Each text after its label, which may be empty."""
+    """Formats (label, text) pairs as aligned lines. A label may be empty."""
     return "\n".join(f"{label:<12}{printable(text)}" for label, text in lines)
 
 
 def duration(seconds: float) -> str:
-    """4000 -> '1 hour and 7 minutes'."""
+    """Formats a duration: 4000 -> '1 hour and 7 minutes'."""
     import humanize
 
     unit = "seconds" if seconds < _SECONDS_IN_FULL else "minutes"
@@ -64,7 +64,7 @@ def duration(seconds: float) -> str:
 
 
 def progress_bar(title: str, total: int | None, unit: str, *, shown: bool, done: int = 0) -> Any:
-    """On stderr, with the time left: a bar on a terminal, or else a line now and then."""
+    """Returns a tqdm on stderr: a bar on a terminal, or else a line now and then."""
     from tqdm import tqdm
 
     class Lines(tqdm):
@@ -75,7 +75,7 @@ def progress_bar(title: str, total: int | None, unit: str, *, shown: bool, done:
             return lambda line: print(line, file=file, flush=True) if line else None
 
         def close(self) -> None:
-            """Its own would end the line that it takes to be open."""
+            """Closes without the newline that tqdm writes to end an open line."""
             if not self.disable:
                 if self.n == self.total or self.last_print_t > self.start_t:
                     self.display()

@@ -69,7 +69,7 @@ def system_failures(scratch_folder: str | None = None) -> Iterator[None]:
 
 
 def _likely_full(scratch_folder: str, error: OSError) -> str:
-    """Of the two folders that hold nameless files, the one that a failed write was for."""
+    """Returns the folder that a failed write was likely for: scratch or the temporary one."""
     temporary = tempfile.gettempdir()
     with contextlib.suppress(OSError):
         is_elsewhere = os.stat(temporary).st_dev != os.stat(scratch_folder).st_dev
@@ -80,7 +80,10 @@ def _likely_full(scratch_folder: str, error: OSError) -> str:
 
 
 def how_to_make_room(path: object) -> str:
-    """'/a/.prep-cache/b/c' -> 'Free some space in /a or move --cache_dir'."""
+    """Returns advice for a full disk, given the path that could not be written.
+
+    '/a/.prep-cache/b/c' -> 'Free some space in /a or move --cache_dir'.
+    """
     temporary = tempfile.gettempdir()
     if path is None:
         return f"Free some space, or move TMPDIR if it is {temporary} that is full"
@@ -94,7 +97,7 @@ def how_to_make_room(path: object) -> str:
 
 @contextlib.contextmanager
 def writing_to(path: str | None) -> Iterator[None]:
-    """Gives this path to a failed write, which has none. None is the temporary folder."""
+    """Adds this path to a full disk's error that names no file. None is the temporary folder."""
     try:
         yield
     except OSError as error:

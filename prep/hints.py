@@ -1,4 +1,4 @@
-"""Where what the user chose does not seem to fit a file. Each is a warning."""
+"""Warnings and notes for files that do not seem to fit the options that the user chose."""
 
 import itertools
 import logging
@@ -44,6 +44,7 @@ HOW_TO_GET_LANGUAGES = (
 
 
 def warnings(counts: Counts) -> Iterator[str]:
+    """Yields a warning for each kind of hint that was counted."""
     for kind, advice in _ADVICE.items():
         count = counts.hints[kind]
         if count:
@@ -52,7 +53,7 @@ def warnings(counts: Counts) -> Iterator[str]:
 
 
 def notes(counts: Counts) -> Iterator[str]:
-    """Those that are too often wrong to be warnings."""
+    """Yields the hints that are too often wrong to be warnings."""
     if counts.hints["small file"] >= _MIN_SMALL_FILES:
         yield (
             f"{counts.hints['small file']:,} small files were cut at their blank lines. If each is "
@@ -61,7 +62,7 @@ def notes(counts: Counts) -> Iterator[str]:
 
 
 def log(counts: Counts) -> None:
-    """All that reading decided, lost or noticed, for the commands that print no summary."""
+    """Logs all that reading decided, lost or noticed, for the commands that print no summary."""
     logger = logging.getLogger("prep")
     for note in itertools.chain(counts.notes(), notes(counts)):
         logger.info(note)

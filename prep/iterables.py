@@ -8,6 +8,6 @@ T = TypeVar("T")
 
 
 def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    """Yields lists of so many items; the last may be shorter."""
+    """Yields lists of `size` items; the last may be shorter."""
     remaining = iter(items)
     return iter(lambda: list(itertools.islice(remaining, size)), [])

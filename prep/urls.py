@@ -9,9 +9,9 @@ _ADDRESS = re.compile(r"(https?://)(?:[^\s/]*@)?([^\s?'\"]*)(?:\?[^\s'\"]+)?", r
 
 
 class Url(str):
-    """As a string, it is the address without its user, password and query.
+    """A web address whose string value leaves out its user, password and query.
 
-    So is whatever is made of it, be that a name, a key or a message. Only a request uses `full`.
+    So no name, key or message that is made from it holds a secret. Only a request uses `full`.
     """
 
     full: str
@@ -25,11 +25,14 @@ class Url(str):
         return url
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """It is not parsed again, since a long list's addresses are unpickled many times."""
-        return _restored, (str(self), self.full)
+        """Pickles both forms, so that a long list's addresses need not be parsed again."""
+        return _unpickle, (str(self), self.full)
 
     def __eq__(self, other: object) -> bool:
-        """Two queries may name two files. So one with a query equals no plain string."""
+        """Compares full addresses, since two queries may name two files.
+
+        An address with a query equals no plain string.
+        """
         if isinstance(other, Url):
             return self.full == other.full
         return not self.query and str(self) == other
@@ -50,20 +53,26 @@ class Url(str):
         return self.full.partition("#")[0].partition("?")[2]
 
     def sibling(self, address: str) -> "Url":
-        """Another address on this server. It gets this password, and this query if it has none."""
-        own, other = urlsplit(self.full), urlsplit(address)
+        """Returns another address on this server.
+
+        It gets this address's password, and its query if it has none.
+        """
+        parts, other = urlsplit(self.full), urlsplit(address)
         path = quote(unquote(other.path), safe="/=+@:,;")
-        return Url(own._replace(path=path, query=other.query or own.query).geturl())
+        return Url(parts._replace(path=path, query=other.query or parts.query).geturl())
 
 
-def _restored(shown: str, full: str) -> Url:
+def _unpickle(shown: str, full: str) -> Url:
     url = str.__new__(Url, shown)
     url.full = full
     return url
 
 
 def without_secrets(message: str) -> str:
-    """For what quotes the user's words, which need not have been taken for an address."""
+    """Removes the user, password and query from every web address in a message.
+
+    A message may quote the user's words, which need not have been parsed as an address.
+    """
     return _ADDRESS.sub(r"\1\2", message)
 
 
@@ -72,7 +81,7 @@ def is_url(path: str) -> bool:
 
 
 def parse(address: str) -> Url:
-    """Raises `ValueError`, which does not quote it."""
+    """Parses a web address, or raises a `ValueError` that does not quote it."""
     try:
         parts = urlsplit(address)
         # An unescaped slash in a password would put the rest of it into the path.

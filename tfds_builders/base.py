@@ -41,7 +41,10 @@ if _IS_COMMAND:
 
 
 def _reporting() -> contextlib.AbstractContextManager[None]:
-    """The `tfds` command gets one message and an exit status. A program gets the exception."""
+    """Returns a context in which a failure gives the `tfds` command a message and a status.
+
+    A program gets the exception instead.
+    """
     return console.reporting(resumable=True) if _IS_COMMAND else contextlib.nullcontext()
 
 
@@ -58,7 +61,7 @@ def _build(config: prep.Config, identity: tfds_metadata.Identity) -> prep.Manife
 
 
 class TextConfig(tfds.core.BuilderConfig):
-    """A name, and any options of `prep.Config` but `out`."""
+    """A builder's config: a name, and any options of `prep.Config` but `out`."""
 
     def __init__(
         self,
@@ -94,11 +97,11 @@ def _connector(feature: Feature) -> Any:
 
 class _Info(tfds.core.DatasetInfo):
     def initialize_from_bucket(self) -> None:
-        """TFDS's public bucket knows nothing of the user's text, and asking it can stall."""
+        """Does nothing: TFDS's public bucket lacks the user's text, and asking it can stall."""
 
 
 class TextBuilder(tfds.core.dataset_builder.FileReaderBuilder):
-    """A subclass says only where the text is."""
+    """The base of our builders. A subclass says only where the text is."""
 
     VERSION = tfds.core.Version(tfds_metadata.VERSION)
 
@@ -110,7 +113,7 @@ class TextBuilder(tfds.core.dataset_builder.FileReaderBuilder):
 
     @abc.abstractmethod
     def _inputs(self, sources: list[prep.Source], manual_dir: str | None) -> list[prep.Source]:
-        """What to read, given the config's `inputs` and `--manual_dir`."""
+        """Returns the sources to read, given the config's `inputs` and `--manual_dir`."""
 
     def _info(self) -> tfds.core.DatasetInfo:
         record_format = record_format_of(self.builder_config.options)
@@ -155,7 +158,7 @@ class TextBuilder(tfds.core.dataset_builder.FileReaderBuilder):
         self.info.read_from_directory(self.data_dir)
 
     def _options_with(self, download: Any) -> prep.Config:
-        """The config's options, with what TFDS's own flags mean for them."""
+        """Returns the config's options, with what TFDS's own flags mean for them."""
         config = self.builder_config.options
         if download.max_examples_per_split is not None or download.num_shards:
             raise prep.UsageError(
@@ -176,7 +179,10 @@ class TextBuilder(tfds.core.dataset_builder.FileReaderBuilder):
 
 
 def _in_file_format(config: prep.Config, file_format: Any) -> prep.Config:
-    """TFDS says tfrecord where the user said nothing, so any other format wins."""
+    """Returns the config with the file format that it or TFDS's flag chooses.
+
+    TFDS says tfrecord where the user said nothing, so any other format wins.
+    """
     chosen = {config.file_format, tfds.core.FileFormat(file_format).value} - {names.TFRECORD}
     if len(chosen) > 1:
         raise prep.UsageError("--file_format and the config's file_format differ. Drop one.")
@@ -184,10 +190,10 @@ def _in_file_format(config: prep.Config, file_format: Any) -> prep.Config:
 
 
 def _beam_flags(options: Any) -> list[str]:
-    """The flags that Beam's `PipelineOptions` were made from."""
+    """Returns the flags that Beam's `PipelineOptions` were made from."""
     flags = []
-    given = options.get_all_options(drop_default=True, retain_unknown_options=True)
-    for name, values in given.items():
+    changed_options = options.get_all_options(drop_default=True, retain_unknown_options=True)
+    for name, values in changed_options.items():
         for value in values if isinstance(values, list) else [values]:
             if value is True:
                 flags.append(f"--{name}")

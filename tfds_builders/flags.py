@@ -13,15 +13,16 @@ _REFUSED = {
 
 
 def check(arguments: Sequence[str]) -> None:
+    """Raises `UsageError` if the command line has a flag that cannot be honoured."""
     parser = argparse.ArgumentParser(add_help=False)
     parser.add_argument("--num_processes", default="1")
     for name in _REFUSED:
         parser.add_argument(f"--{name}", nargs="?", const="true", default="false")
-    given, _ = parser.parse_known_args([own.replace("--num-", "--num_") for own in arguments])
-    if given.num_processes != "1":
+    flags, _ = parser.parse_known_args([word.replace("--num-", "--num_") for word in arguments])
+    if flags.num_processes != "1":
         raise prep.UsageError(
             "--num_processes is not supported: each build uses every core already. Drop it."
         )
     for name, reason in _REFUSED.items():
-        if getattr(given, name).lower() != "false":
+        if getattr(flags, name).lower() != "false":
             raise prep.UsageError(f"--{name} is not supported: {reason}.")

@@ -21,7 +21,7 @@ class HubText(base.TextBuilder):
 
 
 def _on_the_hub(source: prep.Source) -> prep.Source:
-    """ORG/NAME is short for hf://datasets/ORG/NAME."""
+    """Expands a source's path from ORG/NAME to hf://datasets/ORG/NAME."""
     if "://" in source.path:
         return source
     return dataclasses.replace(source, path=f"hf://datasets/{source.path}")

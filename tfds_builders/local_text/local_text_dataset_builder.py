@@ -23,9 +23,9 @@ class LocalText(base.TextBuilder):
 
 
 def _within(folder: str, source: prep.Source) -> prep.Source:
-    """A relative input is sought in `--manual_dir` first, then in the working directory."""
+    """Returns the source under `--manual_dir` if it exists there, or else unchanged."""
     if "://" in source.path:
         return source
     path = os.path.join(folder, source.path)
-    found = any(storage.glob(path)) or any(storage.walk(path))
-    return dataclasses.replace(source, path=path) if found else source
+    exists = any(storage.glob(path)) or any(storage.walk(path))
+    return dataclasses.replace(source, path=path) if exists else source
