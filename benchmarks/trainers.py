@@ -116,7 +116,7 @@ def _ids(corpus: Path, tokenizers: list[str], folder: Path) -> None:
         harness.run([PREP, "build", files[-1], *flags, "--format", "tokens", "--out", out])
         dataset, theirs = DatasetReader(str(out)), transformers.AutoTokenizer.from_pretrained(out)
         special = list(
-            itertools.compress(dataset.tokenizer.names, dataset.vocabulary.having(SPECIAL))
+            itertools.compress(dataset.tokenizer.names, dataset.vocabulary.has_trait(SPECIAL))
         )
         differing = [0, 0]
         for text in texts:

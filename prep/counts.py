@@ -150,7 +150,7 @@ class Counts:
         self.hints[kind] += 1
         self._add_hint_examples({kind: path.rpartition("/")[2] + detail})
 
-    def add_decisions(self, probe: "Counts") -> None:
+    def add_probe_findings(self, probe: "Counts") -> None:
         """Adds what a probing read detected and skipped, but not the documents that it dropped.
 
         The full read will drop those again.

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from prep.cli import output_names
 from prep.cli.arguments import to_config
 from prep.config import Config
-from prep.config.settings import out_of, record_format_of
+from prep.config.settings import output_path, record_format_of
 from prep.display import listed, printable
 from prep.errors import UsageError
 from prep.options import values
@@ -83,8 +83,8 @@ def vocab(arguments: Namespace) -> None:
     config = to_config(arguments)
     from prep.engine.vocab import train
 
-    _protect_config_file(arguments, {"out": out_of(config)})
-    output_names.require_matching_suffix("out", out_of(config))
+    _protect_config_file(arguments, {"out": output_path(config)})
+    output_names.require_matching_suffix("out", output_path(config))
     _log_unused_options(config, "vocab")
     tokenizer = train(config)
     print(f"Wrote {len(tokenizer.names):,} pieces to {printable(str(config.out))}.")

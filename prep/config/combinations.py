@@ -80,7 +80,7 @@ def _validate_file_format(config: RelatedOptions) -> None:
 
 def _refuse_idle_options(config: RelatedOptions) -> None:
     """Refuses any option that was set, but that the record format would ignore."""
-    kind = record_formats.kind_of(config.format, config.objective, config.file_format)
+    kind = record_formats.record_format_class(config.format, config.objective, config.file_format)
     ignored, sources = idle.BY_FORMAT[kind], values.several(parse_source)(config.inputs)
     for name in ignored.options:
         value, field = getattr(config, name), config.__dataclass_fields__[name]

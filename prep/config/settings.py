@@ -43,11 +43,11 @@ def settings_for(kind: type[Settings], config: Config, **others: Any) -> Setting
 
 def record_format_of(config: Config) -> record_formats.RecordFormat:
     """Returns the format of the records that a build with these options writes."""
-    kind = record_formats.kind_of(config.format, config.objective, config.file_format)
+    kind = record_formats.record_format_class(config.format, config.objective, config.file_format)
     return kind(config.max_encoder_length, config.predictions)
 
 
-def out_of(config: Config) -> str:
+def output_path(config: Config) -> str:
     """Returns the output path, or raises `UsageError` if there is none."""
     if config.out is None:
         raise UsageError("No output was given. Name it with --out.")
@@ -110,5 +110,5 @@ def config_from_stored(settings: Mapping[str, Any]) -> Config:
         parse_option(name, stored.get(name, getattr(Config, name)))
         for name in ("format", "objective", "file_format")
     )
-    ignored = idle.BY_FORMAT[record_formats.kind_of(*choices)].options
+    ignored = idle.BY_FORMAT[record_formats.record_format_class(*choices)].options
     return Config(**{name: value for name, value in stored.items() if name not in ignored})

@@ -44,7 +44,7 @@ _OPTIONAL_FIELD_PARSERS = {
     **{name: field.metadata["parse"] for name, field in SOURCE_OPTIONS.items()},
     "split": values.split_name,
     "input_format": parse_input_format,
-    "where": conditions.joined,
+    "where": conditions.join_conditions,
     "share": values.share,
     "extract": values.one_of(*EXTRACTIONS),
     "documents": values.one_of(*DOCUMENT_ENDS),
@@ -116,7 +116,7 @@ class Source(SourceOptions):
         """Whether this is a training source with no `share`, which gets what the shares leave."""
         return not self.share and self.split in (None, "train")
 
-    def format_under(self, default: InputFormatOption | None) -> str | user_code.UserCode | None:
+    def input_format_or(self, default: InputFormatOption | None) -> str | user_code.UserCode | None:
         """Returns this source's `input_format`, or else `default`. Both must be resolved."""
         input_format = self.input_format or default
         assert not callable(input_format)

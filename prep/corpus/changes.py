@@ -16,7 +16,7 @@ class Replacement(NamedTuple):
     text: str
 
 
-def replaced(text: str, replacements: Sequence[Replacement]) -> str:
+def apply_replacements(text: str, replacements: Sequence[Replacement]) -> str:
     """Returns the text with the replacements made. They must be in order and not overlap."""
     parts, position = [], 0
     for start, end, new in replacements:

@@ -165,7 +165,7 @@ def with_lf(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def held_chunks(
+def spool_chunks(
     chunks: Iterable[str], is_code: bool, folder: str | None
 ) -> tuple[str, Iterable[str]]:
     """Returns a document's `text`, trimmed unless it is code, and its `rest`, held in `folder`."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from prep.corpus.batches import Batch
 from prep.corpus.changes import Changes, Drop, Edit, Span
-from prep.corpus.document import Document, held_chunks, into_chunks, with_lf
+from prep.corpus.document import Document, into_chunks, spool_chunks, with_lf
 from prep.corpus.export_ids import export_ids
 from prep.corpus.fields import Fields
 from prep.corpus.origin import Origin
@@ -126,7 +126,7 @@ def _edited_text(document: Document, edit: Edit, spool_folder: str | None) -> Ch
     if edit.text is not None:
         text = with_lf(edit.text)
         chunks = iter(into_chunks(text if is_code else text.strip()))
-    return held_chunks(chunks, is_code, spool_folder)
+    return spool_chunks(chunks, is_code, spool_folder)
 
 
 def _chunks_without_cuts(document: Document, cuts: Sequence[Span]) -> Iterator[str]:

@@ -53,7 +53,7 @@ def value_in_any_case(record: Any, path: str) -> Any:
     return value
 
 
-def named(wanted: str, names: Iterable[str]) -> str | None:
+def matching_name(wanted: str, names: Iterable[str]) -> str | None:
     """Returns the name that matches `wanted`, ignoring letter case and outer spaces, or None."""
     matches = [name for name in names if name.strip().casefold() == wanted.casefold()]
     if wanted in matches:

@@ -21,7 +21,7 @@ class EarlierSplit(NamedTuple):
     held_out: SplitFractions
     kept: SplitFractions
 
-    def spread(self, draw: float) -> float:
+    def rescale_draw(self, draw: float) -> float:
         """Moves a draw so that all of them evenly fill the range that `kept` leaves.
 
         If 0.1 was held out and is kept, a fraction of 0.2 must take one in nine of the others.

@@ -72,7 +72,7 @@ class Examples:
         self.survivors |= other.survivors
         return self
 
-    def may_take(self, reason: str, orders: Integers) -> list[int]:
+    def candidate_places(self, reason: str, orders: Integers) -> list[int]:
         """Returns the places of the sort keys that are low enough to become a reason's examples."""
         known = np.array([example.order for example in self.by_reason.get(reason, ())], np.uint64)
         last = np.sort(np.concatenate([known, orders]))[:MAX_EXAMPLES][-1]
@@ -157,7 +157,7 @@ class Funnel:
         orders = duplicate_order(batch.serials) if are_duplicates else _random_order(batch)
         for reason, places in Categorical.from_values(reasons).groups():
             self.counts.drop(reason, len(places))
-            for place in places[self.examples.may_take(reason, orders[places])].tolist():
+            for place in places[self.examples.candidate_places(reason, orders[places])].tolist():
                 excerpt, survivor = drops[place].excerpt, drops[place].survivor
                 example = self._example(batch[place], int(orders[place]), excerpt, survivor)
                 self.examples.add(reason, example)
@@ -219,7 +219,7 @@ class Funnel:
             return f"the funnel leaves {expected:,} bytes of text, but {self.bytes_left:,} came out"
         return None
 
-    def named(self, file_name: str, group: str, input_name: str) -> Self:
+    def with_names(self, file_name: str, group: str, input_name: str) -> Self:
         """Fills in the names of a file that was counted under empty names, and returns self."""
         counts = self.counts
         counts.documents_in = _renamed(counts.documents_in, {"": group})

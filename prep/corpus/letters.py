@@ -60,7 +60,7 @@ def _powers(count: int) -> tuple[Integers, Integers]:
     return forward, backward
 
 
-def folded(text: str) -> str:
+def fold_text(text: str) -> str:
     """Returns a text in one letter case and in the normal form NFKC. It takes linear time."""
     if text.isascii():
         return text.lower()
@@ -72,9 +72,9 @@ def _joined(texts: Sequence[str]) -> tuple[str, NDArray[np.uint32], Places]:
     """Returns the texts folded and joined by spaces, their code points, and each text's start."""
     text = " ".join(texts)
     if text.isascii():  # Then folding changes no length, and one call does for all.
-        text = folded(text)
+        text = fold_text(text)
     else:
-        texts = list(map(folded, texts))
+        texts = list(map(fold_text, texts))
         text = " ".join(texts)
     starts = np.zeros(len(texts) + 1, np.intp)
     np.cumsum(np.fromiter(map(len, texts), np.intp) + 1, out=starts[1:])

@@ -17,7 +17,7 @@ from prep.corpus.fields import HIDDEN, RENAMED, TEXT, Fields
 from prep.corpus.origin import Origin
 
 
-def values_of(batch: Batch, name: str) -> list[Any]:
+def field_values(batch: Batch, name: str) -> list[Any]:
     """Returns each document's value for a name, or None where it has none."""
     values = batch.fields.values_at(name)
     if None not in values:
@@ -34,7 +34,7 @@ def values_of(batch: Batch, name: str) -> list[Any]:
 
 def is_in_file(name: str, origin: Origin) -> bool:
     """Returns whether the start of a document's file shows a field of this name."""
-    return bool(origin.schema and field_paths.named(name, origin.schema.names))
+    return bool(origin.schema and field_paths.matching_name(name, origin.schema.names))
 
 
 def is_outside_the_record(name: str, origin: Origin) -> bool:
@@ -65,9 +65,9 @@ def with_measures(batch: Batch, names: Iterable[str]) -> Fields:
         is_lacking = ~batch.origins.array(functools.partial(is_in_file, name), bool)
         is_lacking &= fields.shapes.array(lambda shape, name=name: name not in shape, bool)  # type: ignore[misc]
         if is_lacking.all():
-            fields = fields.with_column(name, values_of(batch, name))
+            fields = fields.with_column(name, field_values(batch, name))
         elif is_lacking.any():
-            values, places = values_of(batch, name), np.flatnonzero(is_lacking).tolist()
+            values, places = field_values(batch, name), np.flatnonzero(is_lacking).tolist()
             fields = fields.updated({place: {name: values[place]} for place in places})
     return fields
 
@@ -100,12 +100,12 @@ def _fallback_for(name: str, origin: Origin) -> _Fallback:
 
 def _is_text(name: str, origin: Origin) -> bool:
     text_names = origin.schema.text_names if origin.schema else ()
-    if len(text_names) == 1 and field_paths.named(name, text_names):
+    if len(text_names) == 1 and field_paths.matching_name(name, text_names):
         return True
     return name.casefold() == TEXT and not is_in_file(name, origin)
 
 
 def _folder_value(name: str, origin: Origin) -> str | None:
     folders = dict(origin.folder_fields)
-    key = field_paths.named(name, folders)
+    key = field_paths.matching_name(name, folders)
     return folders[key] if key and not is_in_file(name, origin) else None

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from prep.inputs.files import File
 
 
-class Known(enum.StrEnum):
+class SchemaCertainty(enum.StrEnum):
     """How complete a list of a file's fields is."""
 
     SAMPLE = enum.auto()  # Later records may have others.
@@ -26,7 +26,7 @@ class Schema(NamedTuple):
     """
 
     names: tuple[str, ...]
-    known: Known
+    known: SchemaCertainty
     text_names: tuple[str, ...]
     cell_kinds: tuple[tuple[str, str], ...] = ()
 

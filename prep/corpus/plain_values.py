@@ -12,16 +12,16 @@ _PLAIN_TYPES = frozenset((bool, int, float, bytes, type(None), datetime.date))
 
 
 def plain_column(values: list[Any]) -> list[Any]:
-    """Applies `plain` to each value. A column that is already plain is returned as it is."""
+    """Applies `to_plain_value` to each value. A plain column is returned as it is."""
     types = set(map(type, values))
     if types - {str} <= _PLAIN_TYPES:
         texts = values if types == {str} else [value for value in values if type(value) is str]
         if "@" not in "".join(texts):
             return values
-    return list(map(plain, values))
+    return list(map(to_plain_value, values))
 
 
-def plain(value: Any, unwanted: Sequence[str] = ()) -> Any:
+def to_plain_value(value: Any, unwanted: Sequence[str] = ()) -> Any:
     """Returns a value in plain types, less any credentials and the fields at the unwanted paths.
 
     ({'a': {'b': 'Text.', 'c': Decimal(1)}}, ['a.b']) -> {'a': {'c': 1}}
@@ -36,12 +36,12 @@ def plain(value: Any, unwanted: Sequence[str] = ()) -> Any:
         return int(value) if is_integer and value.adjusted() < _MAX_INTEGER_DIGITS else value
     if isinstance(value, dict):
         return {
-            name: plain(item, _paths_below(name, unwanted) if unwanted else ())
+            name: to_plain_value(item, _paths_below(name, unwanted) if unwanted else ())
             for name, item in value.items()
             if name not in unwanted
         }
     if isinstance(value, list | tuple):
-        return [plain(item, unwanted) for item in value]
+        return [to_plain_value(item, unwanted) for item in value]
     if isinstance(value, datetime.datetime) and not getattr(value, "nanosecond", 0):
         zone = datetime.UTC if value.tzinfo else None
         moment = value.astimezone(zone) if zone else value

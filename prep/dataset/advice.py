@@ -6,10 +6,8 @@ from collections.abc import Iterator
 from prep import display, hints
 from prep.counts import Counts
 from prep.dataset import funnel_report, losses
-from prep.dataset.manifest import Manifest, config_of, stored_record_format
+from prep.dataset.manifest import Manifest, stored_config, stored_record_format
 from prep.display import listed
-
-_NOTABLE_UNKNOWN_SHARE = 0.01
 
 
 def log_warnings(manifest: Manifest) -> None:
@@ -24,7 +22,7 @@ def unknown_warnings(counts: Counts) -> Iterator[str]:
         f"{share:.0%} of the bytes of {group or 'the text'}"
         for share, group in losses.notable(counts)
     ]
-    if notable or share_of_tokens > _NOTABLE_UNKNOWN_SHARE:
+    if notable or share_of_tokens > losses.NOTABLE_UNKNOWN_SHARE:
         lost = f", which loses about {listed(notable)}" if notable else ""
         yield (
             f"{share_of_tokens:.1%} of the tokens are <unk>{lost}. Compare tokenizers with "
@@ -43,7 +41,7 @@ def warnings(manifest: Manifest) -> Iterator[str]:
         )
     yield from hints.warnings(counts)
     yield from funnel_report.warnings(counts)
-    max_tokens = config_of(manifest).max_tokens
+    max_tokens = stored_config(manifest).max_tokens
     if max_tokens and "train" in manifest.splits:
         yield from funnel_report.budget_warnings(counts, int(max_tokens))
     if stored_record_format(manifest).holds_documents:
@@ -60,5 +58,5 @@ def warnings(manifest: Manifest) -> Iterator[str]:
             "BigBird evaluates only on a split called test, and there is none. To evaluate on "
             "validation, give a source `hub_split: validation` and `split: test`."
         )
-    elif "test" not in manifest.splits and config_of(manifest).test_fraction:
+    elif "test" not in manifest.splits and stored_config(manifest).test_fraction:
         yield "No document fell in the test split. Raise --test_fraction if you want one."

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from prep.dataset.manifest import Manifest, config_of, stored_record_format
+from prep.dataset.manifest import Manifest, stored_config, stored_record_format
 from prep.formats import column_types, names
 from prep.tokenizers.base import Tokenizer
 
@@ -23,7 +23,7 @@ _MARKER_ROLES = {"mlm": ("cls", "sep"), "causal": ("bos", "eos")}
 
 def for_transformers(manifest: Manifest, tokenizer: Tokenizer) -> dict[str, bytes]:
     """Returns the files that `AutoTokenizer` needs beside the vocabulary, by name."""
-    config = config_of(manifest)
+    config = stored_config(manifest)
     ids = manifest.tokenizer["ids"]
     roles = (*_ROLES, *_MARKER_ROLES[config.objective])
     markers = {role: tokenizer.names[ids[role]] for role in roles if ids[role] is not None}
@@ -49,7 +49,7 @@ def for_datasets(manifest: Manifest) -> dict[str, bytes]:
 
     It wins over the header of a README.md, which may be the user's.
     """
-    if config_of(manifest).file_format not in (names.PARQUET, names.JSONL):
+    if stored_config(manifest).file_format not in (names.PARQUET, names.JSONL):
         return {}
     # Its cache goes by the folder's last name and by this file, so this must differ with the data.
     digest = hashlib.sha256(repr(manifest.shards).encode()).hexdigest()
@@ -62,7 +62,7 @@ def for_datasets(manifest: Manifest) -> dict[str, bytes]:
 
 def shard_globs(manifest: Manifest) -> dict[str, str]:
     """Returns a glob for each split, which matches its shards and no other file."""
-    file_format = config_of(manifest).file_format
+    file_format = stored_config(manifest).file_format
     return {split: names.shard_glob(split, file_format) for split in manifest.splits}
 
 
@@ -71,7 +71,7 @@ def declared_features(manifest: Manifest) -> dict[str, object]:
 
     Without it, `datasets` would infer the types from the first lines, where a field may be null.
     """
-    if config_of(manifest).file_format != names.JSONL:
+    if stored_config(manifest).file_format != names.JSONL:
         return {}
     stored = {name: column_types.stored_type(kind) for name, kind in manifest.columns.items()}
     return {"dataset_info": {"features": _feature(stored)["struct"]}}

@@ -112,7 +112,7 @@ def _check_range(ids: Ids, vocabulary: Vocabulary) -> None:
 def _check_rows(rows: Ids, vocabulary: Vocabulary) -> _Flags:
     """Checks unmasked rows, and returns which of their positions hold text."""
     _check_range(rows, vocabulary)
-    is_text = ~vocabulary.having(traits.SPECIAL)[rows]
+    is_text = ~vocabulary.has_trait(traits.SPECIAL)[rows]
     for fault, flags in vocabulary.row_layout(rows.shape[1]).faults(rows, is_text):
         _refuse(fault, flags)
     return is_text
@@ -134,12 +134,12 @@ def _check_masked(
     _refuse("has a wrong input_mask", batch["input_mask"] != is_real)
     _refuse("predicts a special token", is_predicted & ~is_text)
     is_random = (shown != rows) & (shown != vocabulary.mask)
-    is_reserved = vocabulary.having(traits.RESERVED)[shown]
+    is_reserved = vocabulary.has_trait(traits.RESERVED)[shown]
     _refuse("shows a reserved id in place of a token", is_random & is_reserved)
 
     starts_word = np.ones_like(is_text)
     if config.masking != "token":
-        starts_word = vocabulary.having(traits.STARTS_WORD)[rows]
+        starts_word = vocabulary.has_trait(traits.STARTS_WORD)[rows]
         starts_word |= ~is_text | np.roll(~is_text, 1, axis=1)
     totals = _check_predictions(starts_word, is_text, is_predicted, config)
     totals.masks = int(np.sum(shown == vocabulary.mask))

@@ -24,7 +24,7 @@ _BLOCK_BYTES = 1 << 20
 
 
 def _blocks(dataset: "DatasetReader", shard: Shard, start: int = 0) -> Iterator[Ids]:
-    dataset.require_whole([shard])
+    dataset.require_intact([shard])
     for first in range(start, shard.size, _BLOCK_BYTES):
         data = storage.read(dataset.path(shard), first, min(first + _BLOCK_BYTES, shard.size))
         yield np.frombuffer(data, dataset.vocabulary.dtype)
@@ -41,7 +41,7 @@ def documents(dataset: "DatasetReader", shard: Shard, skipped: int) -> Iterator[
     Without an index, the skipped documents must be read too.
     """
     start = 0
-    if skipped and (index := _index_file(dataset, shard)) and dataset.present([index]):
+    if skipped and (index := _index_file(dataset, shard)) and dataset.existing_files([index]):
         place = megatron.pointer_range(skipped, shard.records)
         start, skipped = int.from_bytes(storage.read(dataset.path(index), *place), "little"), 0
     unfinished = np.empty(0, dataset.vocabulary.dtype)
@@ -89,7 +89,7 @@ def _faults(ids: Ids, before: Ids, dataset: "DatasetReader") -> Iterator[tuple[s
     vocabulary = dataset.vocabulary
     yield "has an id outside the vocabulary", (ids < 0) | (ids >= len(vocabulary))
     is_bos, is_eos = ids == vocabulary.bos, ids == vocabulary.eos
-    is_special = vocabulary.having(traits.SPECIAL)[ids]
+    is_special = vocabulary.has_trait(traits.SPECIAL)[ids]
     yield "has a special token in its text", is_special & ~is_bos & ~is_eos
     if vocabulary.bos is not None:
         yield "has no BOS at its start, or one inside", is_bos != (before == vocabulary.eos)
@@ -108,4 +108,4 @@ def _check_index(dataset: "DatasetReader", shard: Shard, lengths_file: Any, coun
     expected, index = functools.reduce(google_crc32c.extend, blocks, 0), _index_file(dataset, shard)
     if index is None or index.crc32c != f"{expected:08x}":
         raise damaged(f"{dataset.path(shard)} is not what its index describes")
-    dataset.require_whole([index], deep=True)
+    dataset.require_intact([index], deep=True)

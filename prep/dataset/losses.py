@@ -21,7 +21,7 @@ IN_A_SAMPLE = "In a sample of the input, "
 # is a stray file or label, which is no reason to refuse a build.
 _SIZES_THAT_MATTER = ((1_000_000, 0.0), (10_000, 0.001), (1_000, 0.02))
 _SHARE_THAT_MATTERS = 0.02  # Of many tiny groups together, or of the tokens that weights give.
-_NOTABLE_UNKNOWN_SHARE = 0.01
+NOTABLE_UNKNOWN_SHARE = 0.01
 
 # A unit of work keeps this many of its groups apart, where a job has too many to report.
 _MAX_LARGE_GROUPS, _MAX_LOSSY_GROUPS = 4, 16
@@ -56,7 +56,7 @@ def by_group(counts: Counts) -> list[Loss]:
     return sorted(losses, key=lambda loss: (-loss.share, loss.what))
 
 
-def limited(counts: Counts) -> Iterator[Loss]:
+def losses_to_check(counts: Counts) -> Iterator[Loss]:
     """Yields the losses that `max_unknown` limits: of all text, and of each group that matters.
 
     Groups that are too small to matter alone count together, by the least that any of them loses.
@@ -79,7 +79,7 @@ def limited(counts: Counts) -> Iterator[Loss]:
             return
 
 
-def too_much_unknown(losses: list[Loss], max_unknown: float, where: str = "") -> UsageError:
+def unknown_error(losses: list[Loss], max_unknown: float, where: str = "") -> UsageError:
     """Returns the error that names the losses that are over `max_unknown`."""
     over = [
         f"{share:.0%} of the bytes of {display.printable(what)}"
@@ -100,7 +100,7 @@ def accepts_flattened_code(max_unknown: float, substitute_newline: str | None) -
     return max_unknown == 1 or (substitute_newline == " " and is_chosen)
 
 
-def flattened_code(size: int, where: str = "") -> UsageError:
+def flattened_code_error(size: int, where: str = "") -> UsageError:
     """Returns the error for `size` bytes of source code that would lose their indentation."""
     return UsageError(
         f"{where}{display.size(size)} of source code would lose its indentation, because the "
@@ -117,7 +117,7 @@ def require_indentation(
     size, total = counts.flattened_code_bytes, counts.group_bytes.total()
     is_notable = matters(size, total) or 2 * size > total
     if is_notable and not accepts_flattened_code(max_unknown, substitute_newline):
-        raise flattened_code(size, where)
+        raise flattened_code_error(size, where)
 
 
 def require_acceptable(
@@ -126,9 +126,9 @@ def require_acceptable(
     """Raises `UsageError` if the tokenizer loses more than these options allow."""
     require_indentation(counts, max_unknown, substitute_newline, where)
     for grouped in (counts, _by_subgroup(counts)):
-        losses = list(limited(grouped))
+        losses = list(losses_to_check(grouped))
         if max(losses).share > max_unknown:
-            raise too_much_unknown(losses, max_unknown, where)
+            raise unknown_error(losses, max_unknown, where)
 
 
 def _by_subgroup(counts: Counts) -> Counts:
@@ -157,7 +157,7 @@ def without_subgroups(counts: Counts) -> Counts:
 
 def notable(counts: Counts) -> list[Loss]:
     """Returns the losses of the groups that are worth a warning, worst first."""
-    return [loss for loss in by_group(counts) if loss.share > _NOTABLE_UNKNOWN_SHARE]
+    return [loss for loss in by_group(counts) if loss.share > NOTABLE_UNKNOWN_SHARE]
 
 
 def with_small_groups_pooled(counts: Counts) -> Counts:

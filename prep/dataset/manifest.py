@@ -55,7 +55,7 @@ class Manifest:
 
     @property
     def format(self) -> str:
-        return config_of(self).format
+        return stored_config(self).format
 
     @property
     def shards(self) -> list[Shard]:
@@ -70,9 +70,9 @@ class Manifest:
           DataError: The dataset is unfinished, or its manifest is damaged.
         """
         folder = values.checked("folder", values.path, folder)
-        present = storage.by_name(folder)
+        present = storage.files_by_name(folder)
         if names.MANIFEST in present and names.DATASET_INFO in present:
-            return stored_in(folder)
+            return read_manifest_file(folder)
         if names.LOCK in present or names.MANIFEST in present:
             raise DataError(
                 f"{folder} is unfinished: it has no {names.DATASET_INFO}. Let its build end, "
@@ -83,17 +83,17 @@ class Manifest:
         )
 
 
-def config_of(manifest: Manifest) -> Config:
+def stored_config(manifest: Manifest) -> Config:
     """Returns a dataset's settings as a `Config`. Options newer than the dataset get defaults."""
     return settings.config_from_stored(manifest.settings)
 
 
 def stored_record_format(manifest: Manifest) -> record_formats.RecordFormat:
     """Returns the record format that a dataset was built in."""
-    return settings.record_format_of(config_of(manifest))
+    return settings.record_format_of(stored_config(manifest))
 
 
-def stored_in(folder: str) -> Manifest:
+def read_manifest_file(folder: str) -> Manifest:
     """Reads and validates a folder's manifest, whether or not the rest of the dataset is there.
 
     What passes here is trusted everywhere else. Another release may have written more or fewer
@@ -126,7 +126,7 @@ def _faults(manifest: Manifest) -> Iterator[str]:
 
     Each check relies on those before it, so take only the first fault.
     """
-    config, counts = config_of(manifest), manifest.counts
+    config, counts = stored_config(manifest), manifest.counts
     yield from manifest_checks.input_faults(manifest.inputs)
     yield from manifest_checks.range_faults(to_plain(counts), "$.counts")
     yield from manifest_checks.setting_faults(manifest.settings, config)

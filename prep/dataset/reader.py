@@ -10,7 +10,7 @@ from typing import Any
 from prep import storage
 from prep.config import Config
 from prep.dataset import tfds_metadata
-from prep.dataset.manifest import Manifest, config_of, stored_record_format
+from prep.dataset.manifest import Manifest, stored_config, stored_record_format
 from prep.display import listed
 from prep.errors import UsageError
 from prep.formats import file_formats, names
@@ -27,7 +27,7 @@ def is_dataset(path: str) -> bool:
     """Whether this is the folder of a build, finished or not."""
     if storage.is_hub_or_tfds(path) or (storage.is_glob(path) and not os.path.isdir(path)):
         return False
-    present = storage.by_name(path)
+    present = storage.files_by_name(path)
     return names.MANIFEST in present or names.LOCK in present or any(map(names.is_shard, present))
 
 
@@ -47,7 +47,7 @@ class DatasetReader:
 
     @functools.cached_property
     def config(self) -> Config:
-        return config_of(self.manifest)
+        return stored_config(self.manifest)
 
     @functools.cached_property
     def record_format(self) -> RecordFormat:
@@ -75,7 +75,7 @@ class DatasetReader:
     @functools.cached_property
     def _entries(self) -> dict[str, Entry]:
         """The folder's files, as they were when it was opened."""
-        return storage.by_name(self.folder)
+        return storage.files_by_name(self.folder)
 
     def require_rows(self) -> None:
         """Raises `UsageError` unless the dataset holds rows, or passages that become rows."""
@@ -94,7 +94,7 @@ class DatasetReader:
                 f"`prep build {self.folder} --out DIR`."
             )
 
-    def present(self, files: Sequence[Shard]) -> list[Shard]:
+    def existing_files(self, files: Sequence[Shard]) -> list[Shard]:
         """Returns the files that are in the folder. A copy may leave out traces and extras."""
         return [file for file in files if file.name in self._entries]
 
@@ -111,8 +111,9 @@ class DatasetReader:
     def require_complete(self, deep: bool = False) -> None:
         """Checks the metadata, and then every other file as `require_whole` does."""
         self.require_metadata()
-        self.require_whole(
-            self.manifest.shards + self.present(self.manifest.traces + self.manifest.extras), deep
+        self.require_intact(
+            self.manifest.shards + self.existing_files(self.manifest.traces + self.manifest.extras),
+            deep,
         )
 
     def require_metadata(self) -> None:
@@ -130,7 +131,7 @@ class DatasetReader:
                     f"{self.folder}/{name}, which is TFDS metadata, is missing or does not match"
                 )
 
-    def require_whole(self, shards: Sequence[Shard], deep: bool = False) -> None:
+    def require_intact(self, shards: Sequence[Shard], deep: bool = False) -> None:
         """Checks shards against the manifest: their sizes, and in a bucket their checksums.
 
         Args:

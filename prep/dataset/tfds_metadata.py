@@ -3,7 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
-from prep.dataset.manifest import Manifest, config_of, stored_record_format
+from prep.dataset.manifest import Manifest, stored_config, stored_record_format
 from prep.formats import names
 from prep.formats.record_formats import Feature
 
@@ -36,7 +36,7 @@ def essentials(manifest: Manifest) -> dict[str, dict[str, Any]]:
 
 
 def _dataset_info(manifest: Manifest, identity: Identity) -> dict[str, Any]:
-    file_format = config_of(manifest).file_format
+    file_format = stored_config(manifest).file_format
     info = {"name": identity.name}
     if identity.config:
         info["configName"] = identity.config

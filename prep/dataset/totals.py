@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import Self
 
-from prep.dataset.manifest import Manifest, config_of
+from prep.dataset.manifest import Manifest, stored_config
 from prep.inputs import units
 
 _MASK_SHARE = 0.8
@@ -54,7 +54,7 @@ class Totals:
 
 def faults(totals: Totals, manifest: Manifest) -> Iterator[str]:
     """Yields each way in which the totals contradict the manifest's settings."""
-    config = config_of(manifest)
+    config = stored_config(manifest)
     if config.objective == "causal":
         yield from _causal_faults(totals, manifest, config.packing)
         return

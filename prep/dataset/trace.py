@@ -29,17 +29,17 @@ _GZIP_WINDOW = 16 + zlib.MAX_WBITS
 _PROFILE = "profile"
 
 
-def line_of(json_ids: Iterable[bytes]) -> bytes:
+def encode_line(json_ids: Iterable[bytes]) -> bytes:
     """Returns the trace line of one record, from its documents' ids as JSON."""
     return b"[%b]\n" % b",".join(json_ids)
 
 
-def line_for_each(json_ids: list[bytes]) -> bytes:
+def encode_single_document_lines(json_ids: list[bytes]) -> bytes:
     """Returns the lines of records that are one document each."""
     return b"[%b]\n" % b"]\n[".join(json_ids)
 
 
-def documents_of(line: bytes) -> list[DocumentId]:
+def decode_line(line: bytes) -> list[DocumentId]:
     """Returns the ids of the documents in a record's trace line."""
     return [DocumentId(*values) for values in json.loads(line)]
 
@@ -52,7 +52,7 @@ def writing(write: Callable[[bytes], None]) -> Iterator[Callable[[bytes], None]]
     write(compressor.flush())
 
 
-def index_of(
+def encode_index(
     line_counts: Iterable[LineCount],
     examples: Examples,
     tallies: dict[str, dict[str, int]],
@@ -91,14 +91,14 @@ class Trace:
 
     def __init__(self, dataset: DatasetReader) -> None:
         self._dataset = dataset
-        self._files = {file.name: file for file in dataset.present(dataset.manifest.traces)}
+        self._files = {file.name: file for file in dataset.existing_files(dataset.manifest.traces)}
 
     @property
     def exists(self) -> bool:
         return names.TRACE_INDEX in self._files
 
     def _read(self, name: str) -> bytes:
-        self._dataset.require_whole([self._files[name]], deep=True)
+        self._dataset.require_intact([self._files[name]], deep=True)
         return storage.read(f"{self._dataset.folder}/{name}")
 
     @functools.cached_property
@@ -109,12 +109,12 @@ class Trace:
         """Yields a line for each record of a shard. With no trace, the lines name no document."""
         name = names.trace_name(shard.name)
         if not self.exists or name not in self._files:
-            return itertools.repeat(line_of([]))
+            return itertools.repeat(encode_line([]))
         return iter(gzip.GzipFile(fileobj=io.BytesIO(self._read(name))))
 
     def places(self, line: bytes) -> list[str]:
         """Returns where each document in a record's trace line came from."""
-        return list(map(self.place, documents_of(line)))
+        return list(map(self.place, decode_line(line)))
 
     def place(self, document: DocumentId) -> str:
         """Returns where a document came from: 'a.tar/b.jsonl, line 12 (https://example.org)'."""

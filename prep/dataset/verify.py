@@ -33,7 +33,7 @@ def verify(dataset: DatasetReader, progress: bool) -> None:
                         f"not {shard.records:,}"
                     )
                 split_totals += shard_totals
-            dataset.require_whole(shards, deep=True)
+            dataset.require_intact(shards, deep=True)
             if (split_totals.tokens, split_totals.positions) != (
                 counts.tokens[split],
                 counts.positions[split],
@@ -44,7 +44,7 @@ def verify(dataset: DatasetReader, progress: bool) -> None:
                     f"{counts.tokens[split]:,} and {counts.positions[split]:,}"
                 )
             overall += split_totals
-    dataset.require_whole(dataset.present(manifest.traces + manifest.extras), deep=True)
+    dataset.require_intact(dataset.existing_files(manifest.traces + manifest.extras), deep=True)
     if holds_documents and overall.text_bytes != counts.text_bytes:
         raise damaged(
             f"{dataset.folder} has {overall.text_bytes:,} bytes of text, not {counts.text_bytes:,}"
@@ -58,7 +58,7 @@ def _check_no_strays(dataset: DatasetReader) -> None:
     """Raises if the folder has a file that is no shard, but that a trainer's glob would match."""
     shards = {shard.name for shard in dataset.manifest.shards}
     splits = {*names.BIGBIRD_SPLITS, *dataset.manifest.splits}
-    for name in storage.by_name(dataset.folder):
+    for name in storage.files_by_name(dataset.folder):
         if name not in shards and names.globbed_split(name) in splits:
             raise DataError(
                 f"{dataset.folder}/{name} is not part of the dataset, but trainers would read it. "

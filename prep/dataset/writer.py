@@ -102,8 +102,8 @@ class DatasetWriter:
 
         Entering the writer calls this. Called alone, it takes no lock.
         """
-        self._found = storage.by_name(self.folder)
-        self._found_staged = storage.by_name(self.staging)
+        self._found = storage.files_by_name(self.folder)
+        self._found_staged = storage.files_by_name(self.staging)
         self._owned = ownership.owned_files(self.folder) - {names.LOCK, names.CARD}
         self._owned -= {name for name in names.VOCABULARIES if self._is_borrowed(name)}
         self._was_unfinished = names.LOCK in self._found
@@ -274,7 +274,7 @@ class DatasetWriter:
     def _refuse_clashes(self, wanted: set[str], splits: Iterable[str]) -> None:
         """Raises if a file that is not ours has a wanted name, or would be globbed for a split."""
         globbed = set(splits)
-        foreign = sorted(storage.by_name(self.folder).keys() - self._owned)
+        foreign = sorted(storage.files_by_name(self.folder).keys() - self._owned)
         clashing = [
             name for name in foreign if name in wanted or names.globbed_split(name) in globbed
         ]
@@ -298,7 +298,7 @@ class DatasetWriter:
 
     def _check_arrivals(self, checksums: Mapping[str, str]) -> None:
         """Raises unless each file is staged or in place, with its checksum."""
-        arrived, in_place = storage.by_name(self.staging), storage.by_name(self.folder)
+        arrived, in_place = storage.files_by_name(self.staging), storage.files_by_name(self.folder)
         entries = {
             name: (in_place if name in self._in_place else arrived).get(name) for name in checksums
         }
@@ -319,7 +319,7 @@ class DatasetWriter:
 
     def _remove_leftovers(self) -> None:
         """Removes our staged files, including those of any writer that did not finish."""
-        staged = storage.by_name(self.staging).items()
+        staged = storage.files_by_name(self.staging).items()
         ours = [entry.path for name, entry in staged if _staged(final_name(name)) in self._owned]
         storage.remove(ours)
         storage.discard_unfinished(self.staging)

@@ -26,8 +26,8 @@ from prep.inputs.database import SeenKeys
 from prep.inputs.files import File
 from prep.inputs.find import file_table, listed_files
 from prep.inputs.find.discovery import InputFiles
-from prep.runners.keys import key_of, product_key
-from prep.runners.task import Result, Runner, Task, alone
+from prep.runners.keys import hash_key, product_key
+from prep.runners.task import Result, Runner, Task, without_helpers
 from prep.runners.workspace import Workspace
 from prep.storage import pacing
 from prep.storage.entry import Entry
@@ -108,7 +108,7 @@ def _unprobed_by_task_name(files: Iterable[File], recipe: Recipe) -> Iterator[tu
 
 
 def _is_done(task_name: str, workspace: Workspace) -> bool:
-    return f"{task_name}.json" in workspace.found
+    return f"{task_name}.json" in workspace.existing_files
 
 
 def _take_first_look(plan: Plan, selector: Selector, files: Sequence[File], runner: Runner) -> None:
@@ -144,8 +144,8 @@ def _stand_in_files(files: Iterable[File], run_length: int) -> Iterator[File]:
 def _task_key(recipe: Recipe, file: File) -> str:
     """Returns a digest of a file's address and read options. Its guessed size is left out."""
     entry = Entry(file.entry.path, 1)  # The guess varies between runs.
-    unit = units.whole(file._replace(entry=entry))
-    return key_of(storage.content_id(entry), storing.part_keys(recipe, unit, [0]))
+    unit = units.whole_file_unit(file._replace(entry=entry))
+    return hash_key(storage.content_id(entry), storing.part_keys(recipe, unit, [0]))
 
 
 def _units_to_sample(files: Sequence[File]) -> list[CorpusUnit]:
@@ -163,9 +163,9 @@ def _units_to_sample(files: Sequence[File]) -> list[CorpusUnit]:
 def _probe_and_store(file: File, recipe: Recipe, folder: str, pace: Pace) -> Result:
     """Probes and stores one file. Returns the result of `store_parts`, and the true `entry`."""
     with pacing.sharing(pace):
-        file = listed_files.probed(file)
-        entry, unit = file.entry, units.whole(file)
+        file = listed_files.probe_file(file)
+        entry, unit = file.entry, units.whole_file_unit(file)
         contents = [provenance.content_digest(entry.size, storage.content_id(entry) or "")]
         parts = range(len(list(unit.parts)))
-        result = storing.store_parts(recipe, unit, contents, folder, parts, alone)
+        result = storing.store_parts(recipe, unit, contents, folder, parts, without_helpers)
     return result | {"entry": entry[1:]}

@@ -47,7 +47,7 @@ class Delivery:
         self._shard_names, self._workspace, self._writer = shard_names, workspace, writer
         all_names = list(itertools.chain.from_iterable(shard_names.values()))
         self._other_names = [
-            other for name in all_names for other in names.beside(name, file_format)
+            other for name in all_names for other in names.side_files(name, file_format)
         ]
         self._files: dict[str, Shard] = {}
         self._delivered: set[Shard] = set()

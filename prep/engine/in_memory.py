@@ -30,9 +30,9 @@ from prep.inputs.read.records import record_reading
 from prep.inputs.read.work_items import WorkItem, as_work_items
 from prep.runners.local import InProcess
 from prep.runners.passes import Passes
-from prep.runners.task import alone
+from prep.runners.task import without_helpers
 from prep.runners.workspace import Workspace
-from prep.steps.user.user_documents import UserDocument, views_of
+from prep.steps.user.user_documents import UserDocument, to_user_documents
 from prep.storage.entry import Entry
 from prep.user_code.values import NotPlain, plain_record
 
@@ -152,8 +152,10 @@ def _clean_via_store(
     path = f"{passes.workspace.folder}/pack"
     with open(path, "wb") as pack:
         writer = PackWriter(pack)
-        storing.store_work_items(recipe, work_items, Funnel(), writer, alone)
-        unit = CorpusUnit(units.whole(file), packs=Locations([writer.finish(path)], (0, 0)))
+        storing.store_work_items(recipe, work_items, Funnel(), writer, without_helpers)
+        unit = CorpusUnit(
+            units.whole_file_unit(file), packs=Locations([writer.finish(path)], (0, 0))
+        )
     (unit,) = run_later_steps(recipe, [unit], passes, Counts(), is_cached=False)
     return stored.stored_batches(recipe, unit, funnel)
 
@@ -180,7 +182,10 @@ def _documents_by_number(
     """Returns a batch's documents as the user sees them, by their record numbers."""
     fields = named_fields.with_measures(batch, recipe.named_measures(()))
     views = zip(
-        batch.numbers.tolist(), views_of(batch.with_columns(fields=fields)), reasons, strict=True
+        batch.numbers.tolist(),
+        to_user_documents(batch.with_columns(fields=fields)),
+        reasons,
+        strict=True,
     )
     return {number: dataclasses.replace(view, dropped=reason) for number, view, reason in views}
 

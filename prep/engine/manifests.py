@@ -22,7 +22,7 @@ def describe_documents(
 ) -> tuple[Manifest, dict[str, bytes]]:
     """Returns an export's manifest, and its side files by name: the trace index, loader files."""
     funnel = survey.funnel
-    index = trace.index_of(
+    index = trace.encode_index(
         funnel.line_counts, funnel.examples, counts.take_profile(), survey.profile
     )
     manifest = Manifest(
@@ -44,7 +44,7 @@ def describe_rows(
 
     Those are the tokenizer, the trace's index, and the files that loaders need.
     """
-    index = trace.index_of(
+    index = trace.encode_index(
         scattered.line_counts, scattered.examples, counts.take_profile(), scattered.profile
     )
     manifest = Manifest(

@@ -2,7 +2,7 @@
 
     open -> (check the folder, crawl) -> fingerprint -> check the folder
         documents: clean -> export
-        rows:      clean -> (train a vocabulary) -> (choose a sample) -> tokenise and pack
+        rows:      clean -> (train a vocabulary) -> (meet a token budget) -> tokenise and pack
                    -> check the accounts -> shuffle and write
     -> (write the dropped table) -> commit
 
@@ -106,7 +106,7 @@ def _open_workspace(provenance: Provenance, resources: BuildResources) -> Worksp
     """Opens this dataset's scratch folder, which may hold the work of an earlier attempt."""
     folder = f"{resources.scratch_root}/{provenance.fingerprint}"
     workspace = Workspace(folder, resources.runner, resources.progress)
-    if workspace.found:
+    if workspace.existing_files:
         log.info("Resuming from the work in %s.", folder)
     return workspace
 
@@ -140,21 +140,20 @@ def _make_rows(
     selector, units, counts = clean(plan, workspace, is_stored=plan.needs_store)
     tokenizer = plan.tokenizer or _train_vocabulary(plan.config, selector, units, workspace)
     tokenizer_file = _save_for_workers(tokenizer, workspace)
-    sample = _choose_sample(plan.config, selector, units, tokenizer, tokenizer_file, workspace)
-    if sample:
-        selector = sample.selector
-        counts += sample.counts
+    budgeted = _meet_budget(plan.config, selector, units, tokenizer, tokenizer_file, workspace)
+    if budgeted:
+        selector = budgeted.selector
+        counts += budgeted.counts
 
     settings = row_settings_for(plan.config, workspace.folder, selector, plan.reports_groups())
     scattered = _tokenise_and_pack(settings, units, tokenizer, tokenizer_file, workspace)
     counts += scattered.counts
-    counts = _check_accounts(plan, settings, counts, sample, workspace)
+    counts = _check_accounts(plan, settings, counts, budgeted, workspace)
     delivery = _shuffle_and_write(settings, tokenizer, scattered, counts, workspace, writer)
 
     if plan.config.keep_dropped:
-        dropped.write(
-            selector, units, scattered.line_counts, Passes.in_workspace(workspace), delivery
-        )
+        passes = Passes.in_workspace(workspace)
+        dropped.write(selector, units, scattered.line_counts, passes, delivery)
     return describe_rows(provenance, tokenizer, counts, scattered, delivery, writer)
 
 
@@ -178,6 +177,7 @@ def clean(plan: Plan, workspace: Workspace, is_stored: bool) -> CleanCorpus:
     unread = store.missing_units(planned) if store else planned
     units = [CorpusUnit(unit, key=f"unread-{unit.index}") for unit in unread]
 
+    # The tokenizer is judged now only if the sample stands for all the text as it will be written.
     is_fair_sample = len(unread) == len(planned) and not selector.recipe.runs_user_code
     _take_first_look(plan, selector, units, workspace, checks_tokenizer=is_fair_sample)
     if store:
@@ -225,7 +225,7 @@ def _save_for_workers(tokenizer: DatasetTokenizer, workspace: Workspace) -> Scra
     return scratch.write(f"{workspace.folder}/{tokenizer.model.file_name}", tokenizer.model.data)
 
 
-def _choose_sample(
+def _meet_budget(
     config: Config,
     selector: Selector,
     units: Sequence[CorpusUnit],
@@ -260,7 +260,7 @@ def _check_accounts(
     plan: Plan,
     settings: RowSettings,
     counts: Counts,
-    sample: budget.BudgetedSelection | None,
+    budgeted: budget.BudgetedSelection | None,
     workspace: Workspace,
 ) -> Counts:
     """Refuses a build that lost too much text, or miscounted. Returns the manifest's counts."""
@@ -270,7 +270,7 @@ def _check_accounts(
     counts = losses.without_subgroups(counts)
     if not settings.reports_groups:
         counts = losses.as_one_group(counts)
-    if sample and counts.tokens["train"] != sample.train_tokens:
+    if budgeted and counts.tokens["train"] != budgeted.train_tokens:
         require_balance(["train has other tokens than were chosen for it"], workspace)
     return counts
 

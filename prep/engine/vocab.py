@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from prep import hints, storage
 from prep.config import Config
-from prep.config.settings import out_of
+from prep.config.settings import output_path
 from prep.counts import Counts
 from prep.dataset import funnel_report
 from prep.engine import pipeline
@@ -44,7 +44,7 @@ def train(config: Config) -> Tokenizer:
 
 
 def _output_file(config: Config) -> str:
-    out = out_of(config)
+    out = output_path(config)
     if os.path.isdir(out) or out.endswith("/") or storage.is_hub_or_tfds(out):
         raise UsageError(f"--out {out}: name a file for the vocabulary, such as spiece.model.")
     if storage.stat(storage.real_path(out)) and not config.overwrite:

@@ -148,4 +148,4 @@ class ArrayRecordShards(ShardFormat):
         return WrittenFile(size, checksum, record_index.to_bytes([index], checksum))
 
 
-OUTPUT = ArrayRecordShards()
+SHARD_FORMAT = ArrayRecordShards()

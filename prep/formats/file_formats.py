@@ -7,4 +7,4 @@ from prep.formats.base import ShardFormat
 
 def named(file_format: str) -> ShardFormat:
     """Returns the format of a name such as 'parquet'. Only now is its library imported."""
-    return importlib.import_module(f"{__package__}.{file_format}").OUTPUT
+    return importlib.import_module(f"{__package__}.{file_format}").SHARD_FORMAT

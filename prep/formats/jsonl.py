@@ -67,4 +67,4 @@ class JsonLinesShards(ShardFormat):
         yield add
 
 
-OUTPUT = JsonLinesShards()
+SHARD_FORMAT = JsonLinesShards()

@@ -118,7 +118,7 @@ def index_name(shard: str) -> str:
     return ".index-".join(split_and_place(shard))
 
 
-def beside(shard: str, file_format: str) -> list[str]:
+def side_files(shard: str, file_format: str) -> list[str]:
     """Returns the names of the files that are written with a shard: its trace, and any index."""
     return [
         trace_name(shard),

@@ -115,7 +115,8 @@ class ParquetShards(ShardFormat):
 
     def encode(self, columns: Mapping[str, Any], record_format: RecordFormat) -> Any:
         return parquet_schema.table(
-            record_formats.expanded(columns, record_format.features), record_format.features
+            record_formats.expand_prefix_masks(columns, record_format.features),
+            record_format.features,
         )
 
     def write(self, path: str, batches: Iterable[Any], record_format: RecordFormat) -> WrittenFile:
@@ -130,4 +131,4 @@ class ParquetShards(ShardFormat):
         return parquet_documents.writing(file, columns)
 
 
-OUTPUT = ParquetShards()
+SHARD_FORMAT = ParquetShards()

@@ -36,7 +36,9 @@ class Feature(NamedTuple):
     is_prefix_mask: bool = False
 
 
-def expanded(columns: Mapping[str, Any], features: Mapping[str, Feature]) -> dict[str, Any]:
+def expand_prefix_masks(
+    columns: Mapping[str, Any], features: Mapping[str, Feature]
+) -> dict[str, Any]:
     """Returns the columns with each prefix mask expanded from its sum to [records, size]."""
     import numpy as np
 
@@ -207,7 +209,7 @@ FORMATS: dict[str, type[RecordFormat]] = {
 }
 
 
-def kind_of(name: str, objective: str, file_format: str) -> type[RecordFormat]:
+def record_format_class(name: str, objective: str, file_format: str) -> type[RecordFormat]:
     """Returns the record format for the options `format`, `objective` and `file_format`."""
     if FORMATS[name].holds_documents:
         return Documents

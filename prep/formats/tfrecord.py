@@ -102,4 +102,4 @@ class TfRecordShards(ShardFormat):
         return WrittenFile(file.size, file.crc32c, record_index.to_bytes(index, file.crc32c))
 
 
-OUTPUT = TfRecordShards()
+SHARD_FORMAT = TfRecordShards()

@@ -89,7 +89,7 @@ class File(NamedTuple):
         The two fractions take from opposite ends, so that neither changes with the other's size.
         """
         if self.drawn:
-            draw = self.drawn.spread(draw)
+            draw = self.drawn.rescale_draw(draw)
         if draw < test_fraction and "test" in self.held_out_splits:
             return "test"
         if 1 - draw < validation_fraction and "validation" in self.held_out_splits:

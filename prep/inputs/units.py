@@ -84,7 +84,7 @@ def plan_units(files: Sequence[File], unit_bytes: int | None = None) -> list[Uni
     return units
 
 
-def whole(file: File) -> Unit:
+def whole_file_unit(file: File) -> Unit:
     """Returns a unit of one whole file, in the same parts that any plan gives it."""
     return Unit(0, [file], 0, file.entry.size, file.entry.size)
 

@@ -72,13 +72,13 @@ def feed(
     first, end = total * host.number // host.total, total * (host.number + 1) // host.total
     slices = _slices(shards, first, end)
     dataset.require_metadata()
-    dataset.require_whole(shards)
+    dataset.require_intact(shards)
     host_shards = [shard_slice.shard for shard_slice in slices]
     if (
         not storage.is_remote(folder)
         and sum(shard.size for shard in host_shards) <= _MAX_CHECKSUMMED_BYTES
     ):
-        dataset.require_whole(host_shards, deep=True)
+        dataset.require_intact(host_shards, deep=True)
 
     slices = slices or [_Slice(shards[0], 0, 0)]
     spans = np.array([(shard_slice.skip, shard_slice.take) for shard_slice in slices], np.int64)

@@ -117,7 +117,7 @@ def _open_dataset(folder: str, options: _Options) -> DatasetReader:
     dataset = DatasetReader(folder)
     dataset.require_rows()
     dataset.require_metadata()
-    dataset.require_whole(dataset.shards(options.split))
+    dataset.require_intact(dataset.shards(options.split))
     if not dataset.record_format.is_causal:
         compatibility.require_mask(dataset.tokenizer.label, dataset.vocabulary.mask)
         if options.boundaries and options.for_transformers:
@@ -263,7 +263,7 @@ class DataSource(RecordSource):
         mask = self._get_masker()
         masked_rows = [mask(row[None], key) for row, key in zip(rows, keys, strict=True)]
         masked = record_formats.Masked(self._layout.length, self._mask_settings.predictions)
-        return record_formats.expanded(concatenate(masked_rows), masked.features)
+        return record_formats.expand_prefix_masks(concatenate(masked_rows), masked.features)
 
     def _get_masker(self) -> array_masking.Mask:
         if self._masker is None:

@@ -254,7 +254,7 @@ def _check_losses(
         counts.group_bytes[file.name] += size
         counts.unknown_bytes[file.name] += round(size * probe.unknown_share)
     losses.require_indentation(counts, max_unknown, newline)
-    share, what = max(losses.limited(counts))
+    share, what = max(losses.losses_to_check(counts))
     if share > max_unknown:
         logging.getLogger("prep").warning(
             "Going by the starts of the files, %.0f%% of the bytes of %s become <unk> and are "

@@ -58,7 +58,7 @@ class Combination(NamedTuple):
 Condition = Comparison | Combination
 
 
-def joined(value: Any) -> str:
+def join_conditions(value: Any) -> str:
     """Validates conditions and joins them: ['a > 1', 'b == x'] -> '(a > 1) and (b == x)'."""
     parts = [part.strip() for part in values.several(values.text)(value)]
     for part in parts or [""]:

@@ -109,9 +109,9 @@ def input_path(value: Any) -> str:
     """Parses a `path` or a web address."""
     if isinstance(value, urls.Url):
         return value
-    if isinstance(value, str) and not isinstance(value, urls.Url) and urls.is_url(value.strip()):
+    if isinstance(value, str) and urls.is_url(value.strip()):
         return urls.parse(value.strip())
-    return value if isinstance(value, urls.Url) else path(value)
+    return path(value)
 
 
 def index_range(value: Any) -> str:

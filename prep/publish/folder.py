@@ -3,7 +3,7 @@
 import functools
 
 from prep import display, storage
-from prep.dataset.manifest import stored_in
+from prep.dataset.manifest import read_manifest_file
 from prep.dataset.reader import DatasetReader
 from prep.dataset.writer import DatasetWriter
 from prep.errors import UsageError
@@ -25,14 +25,16 @@ def publish(dataset: DatasetReader, target: str, overwrite: bool) -> int:
         files[name] = storage.read(f"{dataset.folder}/{name}")
 
     with DatasetWriter(storage.absolute(target)) as writer:
-        is_other = writer.was_finished and stored_in(writer.folder).splits != manifest.splits
+        is_other = (
+            writer.was_finished and read_manifest_file(writer.folder).splits != manifest.splits
+        )
         if is_other and not overwrite:
             raise UsageError(f"{target} holds another dataset. Set --overwrite to replace it.")
         writer.begin(vocabulary, files.get(vocabulary or ""))
         writer.reserve(file.name for file in manifest.shards + manifest.extras)
         copied = [file for file in manifest.shards + manifest.extras if file.name not in files]
         missing = [file for file in copied if not writer.holds(file)]
-        dataset.require_whole(missing, deep=True)
+        dataset.require_intact(missing, deep=True)
         size = sum(shard.size for shard in missing)
         with display.progress_bar("Copying", size, "B", shown=True) as bar:
 

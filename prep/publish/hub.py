@@ -212,7 +212,7 @@ def _upload_shards(
     size = sum(shard.size for shard in shards)
     with display.progress_bar("Uploading", size, "B", shown=True) as bar:
         for shard in shards:
-            dataset.require_whole([shard], deep=True)
+            dataset.require_intact([shard], deep=True)
             local_path = f"{folder}/{shard.name}"
             with writing_to(folder):
                 _convert(dataset, shard, local_path)

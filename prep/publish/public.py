@@ -31,9 +31,9 @@ class Public(NamedTuple):
 def public_form(dataset: DatasetReader) -> Public:
     """Returns a dataset as it is published. Warns if an edited card is left behind."""
     manifest = dataset.manifest
-    extras = dataset.present(manifest.extras)
+    extras = dataset.existing_files(manifest.extras)
     companions = [file for file in extras if file.name in names.COMPANIONS]
-    dataset.require_whole(companions, deep=True)
+    dataset.require_intact(companions, deep=True)
     files = {file.name: storage.read(dataset.path(file)) for file in companions}
     description = manifest.tokenizer
     if description:

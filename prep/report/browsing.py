@@ -39,7 +39,7 @@ class Browser:
         self._shard_starts = list(
             itertools.accumulate((shard.records for shard in self._shards), initial=0)
         )
-        dataset.require_whole(self._shards)
+        dataset.require_intact(self._shards)
 
     def first(self, count: int) -> Iterator[TracedRecord]:
         """Yields the split's first `count` records."""
@@ -78,7 +78,7 @@ class Browser:
             return record["text"].decode(errors="replace")
         ids = array_masking.unmask(record)
         vocabulary = self._dataset.vocabulary
-        is_text = ~vocabulary.having(traits.SPECIAL)[ids]
+        is_text = ~vocabulary.has_trait(traits.SPECIAL)[ids]
         return self._dataset.tokenizer.decode(ids[is_text].tolist())
 
     def _traced(self, number: int, record: Record, line: bytes) -> TracedRecord:

@@ -246,4 +246,7 @@ def _with_masks(dataset: DatasetReader, traced: TracedRecord) -> dict[str, objec
     row = traced.record["input_ids"][None].astype(vocabulary.dtype)
     columns = array_masking.masker(settings, 0, vocabulary)(row, traced.number)
     features = record_formats.Masked(record_format.length, record_format.predictions).features
-    return {name: column[0] for name, column in record_formats.expanded(columns, features).items()}
+    return {
+        name: column[0]
+        for name, column in record_formats.expand_prefix_masks(columns, features).items()
+    }

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from prep import display, hints
 from prep.counts import Counts
 from prep.dataset import advice, funnel_report
-from prep.dataset.manifest import Manifest, config_of, stored_record_format
+from prep.dataset.manifest import Manifest, stored_config, stored_record_format
 from prep.display import listed
 from prep.formats import names
 from prep.report import training_command
@@ -50,7 +50,7 @@ def shares(counts: Counts) -> str:
 
 
 def _kind(manifest: Manifest, folder: str) -> Iterator[tuple[str, str]]:
-    config, tokenizer = config_of(manifest), manifest.tokenizer
+    config, tokenizer = stored_config(manifest), manifest.tokenizer
     if not tokenizer:
         yield "Dataset", f"{folder} ({config.format}, {config.file_format})"
         yield "Columns", _columns(manifest)
@@ -128,7 +128,7 @@ def _by_reason(counts: Mapping[str, int]) -> str:
 
 
 def _splits(manifest: Manifest) -> str:
-    counts, length = manifest.counts, config_of(manifest).max_encoder_length
+    counts, length = manifest.counts, stored_config(manifest).max_encoder_length
     is_flat = stored_record_format(manifest).is_flat
     rows = [["Split", "Records", "Tokens", "" if is_flat else "Fill", "Shards", "Size"]]
     for split in sorted(manifest.splits, key=lambda split: split != "train"):

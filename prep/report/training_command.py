@@ -7,7 +7,7 @@ import shlex
 
 from prep import storage
 from prep.dataset import tfds_metadata
-from prep.dataset.manifest import Manifest, config_of, stored_record_format
+from prep.dataset.manifest import Manifest, stored_config, stored_record_format
 from prep.display import printable
 from prep.formats import names
 from prep.inputs.read.formats import code
@@ -29,7 +29,7 @@ def advice(manifest: Manifest, folder: str) -> str:
         return "Its tokenizer has no mask token, so no reader of ours can mask it."
     if record_format.is_flat:
         return _for_flat_files(manifest, folder)
-    is_tfrecord = config_of(manifest).file_format == names.TFRECORD
+    is_tfrecord = stored_config(manifest).file_format == names.TFRECORD
     if record_format.is_causal or not is_tfrecord or "train" not in manifest.splits:
         return _ways_to_read(manifest, folder)
     obstacle = compatibility.bigbird_obstacle(manifest.tokenizer)
@@ -52,14 +52,14 @@ def advice(manifest: Manifest, folder: str) -> str:
         places = [f"--data_dir={folder}", "--preprocessed_data", "--output_dir=model"]
         return f"Train BigBird on it:\n{_command(_BIGBIRDS_TRAINER, places + flags)}"
 
-    flags.append(f"--masked_lm_prob={config_of(manifest).masked_lm_prob}")
+    flags.append(f"--masked_lm_prob={stored_config(manifest).masked_lm_prob}")
     command = _command(_OUR_TRAINER, [f"--data_dir={folder}", "--output_dir=model", *flags])
     text = f"Train BigBird on it, with new masks each epoch:\n{command}"
     if record_format.holds_text and compatibility.fits_bigbird_masker(manifest.tokenizer):
         has_code = (
             manifest.settings.get("code_keeps_newlines") and manifest.counts.layouts[code.LAYOUT]
         )
-        if has_code or not config_of(manifest).substitute_newline:
+        if has_code or not stored_config(manifest).substitute_newline:
             flags.append("--substitute_newline=")
         text += f"\n\n{_with_bigbirds_loader(folder, flags)}"
     return text
@@ -70,7 +70,7 @@ def _for_flat_files(manifest: Manifest, folder: str) -> str:
     if storage.is_remote(folder):
         copy = printable(shlex.join(["prep", "publish", folder, "DIR"]))
         return f"Trainers map these files into memory, so copy them to a disk first:\n  {copy}"
-    if config_of(manifest).file_format == names.MEGATRON:
+    if stored_config(manifest).file_format == names.MEGATRON:
         flags = [
             f"--{flag}-data-path {shlex.quote(f'{folder}/{name}')}"
             for flag, name in _MEGATRON_SPLITS.items()
@@ -105,7 +105,7 @@ def _ways_to_read(manifest: Manifest, folder: str) -> str:
     in_graph = manifest.tokenizer["file"] == names.SENTENCEPIECE
     if in_graph or not stored_record_format(manifest).holds_text:
         calls[f"prep.load({arguments})"] = "tf.data"
-    file_format = config_of(manifest).file_format
+    file_format = stored_config(manifest).file_format
     if file_format == names.PARQUET:
         calls[_load_dataset_call(manifest, folder)] = "the stored records"
     if file_format == names.ARRAY_RECORD and not storage.is_remote(folder):
@@ -118,7 +118,7 @@ def _load_dataset_call(manifest: Manifest, folder: str) -> str:
     """Returns a call of `datasets.load_dataset`, which opens a folder only on disk."""
     if not storage.is_remote(folder):
         return f"datasets.load_dataset({folder!r})"
-    file_format = config_of(manifest).file_format
+    file_format = stored_config(manifest).file_format
     files = {split: f"{folder}/{names.shard_glob(split, file_format)}" for split in manifest.splits}
     builder = "json" if file_format == names.JSONL else file_format
     return f"datasets.load_dataset({builder!r}, data_files={files!r})"

@@ -26,7 +26,7 @@ class GraphPacker:
         self._layout = RowLayout(length, vocabulary.cls, vocabulary.sep, vocabulary.pad)
         # What each id of the text becomes: itself, or the spelling of a special token.
         spellings = [[index] for index in range(len(vocabulary))]
-        for special in np.flatnonzero(vocabulary.having(traits.SPECIAL)).tolist():
+        for special in np.flatnonzero(vocabulary.has_trait(traits.SPECIAL)).tolist():
             spellings[special] = tokenizer.spelling(special, vocabulary)
         self._spellings = np.array([index for ids in spellings for index in ids], np.int32)
         self._spelling_offsets = np.cumsum([0, *map(len, spellings)], dtype=np.int32)

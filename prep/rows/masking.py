@@ -160,7 +160,7 @@ class Masker:
 
     def _replacements(self, labels: tf.Tensor, seeds: list[tf.Tensor]) -> tf.Tensor:
         """Returns the ids to show: 80% [MASK], 10% a random ordinary id, 10% the token itself."""
-        ordinary = np.flatnonzero(~self._vocabulary.having(traits.RESERVED)).astype(np.int32)
+        ordinary = np.flatnonzero(~self._vocabulary.has_trait(traits.RESERVED)).astype(np.int32)
         shape = tf.shape(labels)
         outcomes = tf.random.stateless_uniform(shape, seeds[0], 0, _OUTCOMES, tf.int32)
         choices = tf.random.stateless_uniform(shape, seeds[1], 0, len(ordinary), tf.int32)

@@ -91,7 +91,7 @@ class PassageCutter:
 
         The trainer tokenises the text again, and would otherwise find them.
         """
-        for special in np.unique(ids[self._vocabulary.having(traits.SPECIAL)[ids]]):
+        for special in np.unique(ids[self._vocabulary.has_trait(traits.SPECIAL)[ids]]):
             name = self._tokenizer.names[special]
             if name not in text:  # The tokenizer's own normalisation made it.
                 visible = (c for c in text if c.isspace() or unicodedata.category(c)[0] != "C")

@@ -15,7 +15,7 @@ from apache_beam.options.pipeline_options import PipelineOptions, StandardOption
 from prep import storage
 from prep.errors import DataError, PrepError, UsageError
 from prep.iterables import batched
-from prep.runners.task import Made, Result, Task
+from prep.runners.task import Output, Result, Task
 from prep.storage import scratch
 from prep.storage.scratch import ScratchFile
 from prep.urls import Url
@@ -138,7 +138,7 @@ class BeamRunner:
     def warm_up(self, prepare: Callable[[], object]) -> None:
         """Does nothing, since Beam's workers do not exist until there is a pipeline."""
 
-    def call(self, calls: Iterable[Callable[[], Made]]) -> Iterator[Made]:
+    def call(self, calls: Iterable[Callable[[], Output]]) -> Iterator[Output]:
         return (call() for call in calls)
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Result]]:
@@ -151,7 +151,7 @@ class BeamRunner:
             return
         folder = os.path.dirname(tasks[0].marker_path)
         # A task may have a marker and yet be asked for, because its files were lost.
-        marked = storage.by_name(folder)
+        marked = storage.files_by_name(folder)
         stale = [task.marker_path for task in tasks if os.path.basename(task.marker_path) in marked]
         storage.remove(stale)
         # Tasks share most of their arguments. As elements they would swell the job's graph to

@@ -19,10 +19,11 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from prep.errors import PrepError, UsageError, system_failures
+from prep.errors import PrepError, UsageError
 from prep.runners import resources
 from prep.runners.pool import WorkerKilled, WorkerPool
 from prep.runners.resources import Limits, WorkerLimits
+from prep.runners.task import call_reporting_failures
 
 _IDLE_SECONDS = 300  # After so long, a build's launcher is taken to be gone.
 _WATCH_SECONDS = 0.5
@@ -76,13 +77,13 @@ class _Session:
         with self._slots, self._pool() as pool:
             if not self._is_checked:
                 try:
-                    list(pool.run([functools.partial(_call_reporting_failures, self._build.check)]))
+                    list(pool.run([functools.partial(call_reporting_failures, self._build.check)]))
                 except WorkerKilled:
                     raise
                 except PrepError as error:
                     raise _with_hostname(error) from None
                 self._is_checked = True
-            ((_, result),) = pool.run([functools.partial(_call_reporting_failures, call)])
+            ((_, result),) = pool.run([functools.partial(call_reporting_failures, call)])
             return result
 
     @contextlib.contextmanager
@@ -135,11 +136,6 @@ _sessions_lock = threading.Lock()
 
 def _with_hostname(error: PrepError) -> PrepError:
     return type(error)(f"The worker on {socket.gethostname()}: {error}")
-
-
-def _call_reporting_failures(call: Callable[[], Any]) -> Any:
-    with system_failures():
-        return call()
 
 
 def request(build: Build, call: Callable[[], Any]) -> bytes:

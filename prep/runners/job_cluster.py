@@ -21,7 +21,7 @@ from prep.errors import DataError, UsageError, writing_to
 from prep.options.cluster import ClusterSettings
 from prep.runners import addresses, batch_systems
 from prep.runners.batch_systems import QueuedJob
-from prep.runners.keys import key_of
+from prep.runners.keys import hash_key
 
 _USUAL_FOLDER = "~/.cache/pretrain-prep"
 _KEY_FILES = ("ca.pem", "certificate.pem", "key.pem")
@@ -57,7 +57,7 @@ class JobCluster:
     """A `Cluster` for the build into `out`. Only the holder of that folder's lock may connect."""
 
     def __init__(self, settings: ClusterSettings, out: str) -> None:
-        name = f"prep-{key_of(out)[:10]}"
+        name = f"prep-{hash_key(out)[:10]}"
         root = os.path.expanduser(settings.shared_temp_directory or _USUAL_FOLDER)
         self._settings, self._folder = settings, os.path.abspath(f"{root}/{name}")
         logs = os.path.abspath(settings.log_directory or self._folder)

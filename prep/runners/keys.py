@@ -22,7 +22,7 @@ SHAPING_LIBRARIES = (
 )
 
 
-def key_of(*made_from: object) -> str:
+def hash_key(*made_from: object) -> str:
     """Returns a key that hashes the values. A value that JSON cannot hold counts as its `repr`."""
     described = json.dumps(made_from, sort_keys=True, default=repr)
     return hashlib.sha256(described.encode()).hexdigest()[:KEY_CHARACTERS]
@@ -30,7 +30,7 @@ def key_of(*made_from: object) -> str:
 
 def product_key() -> str:
     """Returns the key of the code that does the work: a hash of `installation()`."""
-    return key_of(installation())
+    return hash_key(installation())
 
 
 @functools.cache

@@ -7,10 +7,10 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from prep.errors import PrepError, system_failures
+from prep.errors import PrepError
 from prep.runners.pool import WorkerPool
 from prep.runners.resources import WorkerLimits
-from prep.runners.task import Item, Made, Result, Task, alone
+from prep.runners.task import Item, Output, Result, Task, call_reporting_failures, without_helpers
 
 _MIN_SHARED_BYTES = 1 << 20  # A smaller task is over too soon to be worth sharing.
 _TOLERATED_EXCESS = 1.25  # A task may be this many times a worker's even share of the work.
@@ -23,7 +23,7 @@ class InProcess:
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Result]]:
         return ((task, task()) for task in tasks)
 
-    def call(self, calls: Iterable[Callable[[], Made]]) -> Iterator[Made]:
+    def call(self, calls: Iterable[Callable[[], Output]]) -> Iterator[Output]:
         return map(operator.call, calls)
 
     def warm_up(self, prepare: Callable[[], object]) -> None:
@@ -49,8 +49,8 @@ class LocalRunner:
     def warm_up(self, prepare: Callable[[], object]) -> None:
         self._workers().start_on(prepare)
 
-    def call(self, calls: Iterable[Callable[[], Made]]) -> Iterator[Made]:
-        guarded = (functools.partial(_call_reporting_failures, call) for call in calls)
+    def call(self, calls: Iterable[Callable[[], Output]]) -> Iterator[Output]:
+        guarded = (functools.partial(call_reporting_failures, call) for call in calls)
         return (result for _, result in self._workers().run(guarded, in_order=True))
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Result]]:
@@ -73,8 +73,8 @@ class LocalRunner:
         return largest if largest.size > least_part * sum(task.size for task in tasks) else None
 
     def _map_on_workers(
-        self, function: Callable[[Item], Iterable[Made]], items: Iterable[Item]
-    ) -> Iterator[Made]:
+        self, function: Callable[[Item], Iterable[Output]], items: Iterable[Item]
+    ) -> Iterator[Output]:
         """Implements `Helpers`: portable items go to the workers, and the others are done here."""
         pickled, pool = pickle.dumps(function), self._workers()
         failures: list[PrepError] = []
@@ -86,7 +86,7 @@ class LocalRunner:
                 for _, results in pool.run(calls, in_order=True):
                     yield from results
             else:
-                for result in alone(function, group):
+                for result in without_helpers(function, group):
                     pool.check_memory()
                     yield result
         if failures:  # Only now, since any fault in an earlier item comes first.
@@ -104,11 +104,6 @@ def _until_failure(items: Iterable[Item], failures: list[PrepError]) -> Iterator
         yield from items
     except PrepError as error:
         failures.append(error)
-
-
-def _call_reporting_failures(call: Callable[[], Made]) -> Made:
-    with system_failures():
-        return call()
 
 
 _unpickle_cached = functools.lru_cache(maxsize=1)(pickle.loads)  # Keeps the function's own caches.

@@ -16,7 +16,7 @@ from prep import storage
 from prep.corpus.store import tables
 from prep.corpus.store.blocks import BlockFile
 from prep.corpus.store.tables import PassResult, Table, TableRun
-from prep.runners.keys import key_of
+from prep.runners.keys import hash_key
 from prep.runners.merging import merge_in_rounds
 from prep.runners.task import Result, Task
 from prep.runners.workspace import Workspace
@@ -75,7 +75,7 @@ class Passes:
         kept, so that large notes are never all in memory. With `takes_helpers`, the function gets
         `Helpers` as its last argument.
         """
-        options = key_of(arguments)
+        options = hash_key(arguments)
         tasks = [
             self._task(name, [unit.key, options], function, (unit, *arguments), unit.size)
             for unit in units
@@ -95,7 +95,7 @@ class Passes:
 
         `read()` gives the rows of that range. Returns one table, and each task's notes.
         """
-        rows, upstream = tables.row_count(table), key_of(tables.checksums(table), arguments)
+        rows, upstream = tables.row_count(table), hash_key(tables.checksums(table), arguments)
         parts = math.ceil(rows / _ROWS_PER_TASK)
         tasks = []
         for part in range(parts):
@@ -112,7 +112,7 @@ class Passes:
         """Calls `function(stem)` as a single task. `made_from` must identify all that it reads."""
         return self._complete(name, title, [self._task(name, made_from, function, (), 1)], " task")
 
-    def located(self, saved: Sequence[Any]) -> BlockFile:
+    def block_file(self, saved: Sequence[Any]) -> BlockFile:
         """Returns the `BlockFile` that a task's note names, with its path in the workspace."""
         return BlockFile.in_folder(self.workspace.folder, saved)
 
@@ -124,7 +124,7 @@ class Passes:
         arguments: tuple[Any, ...],
         size: int,
     ) -> Task:
-        keyed_name = f"{name}-{key_of(made_from)}"
+        keyed_name = f"{name}-{hash_key(made_from)}"
         stem = f"{self.workspace.folder}/{keyed_name}"
         return self.workspace.task(keyed_name, _run, function, stem, *arguments, size=size)
 

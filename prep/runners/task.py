@@ -24,19 +24,21 @@ class Portable(Protocol):
 
 
 Item = TypeVar("Item", bound=Portable)
-Made = TypeVar("Made")
+Output = TypeVar("Output")
 
 
 class Helpers(Protocol):
     """Idle workers, which a task may hand some of its work to."""
 
     def __call__(
-        self, function: Callable[[Item], Iterable[Made]], items: Iterable[Item]
-    ) -> Iterator[Made]:
+        self, function: Callable[[Item], Iterable[Output]], items: Iterable[Item]
+    ) -> Iterator[Output]:
         """Yields all that `function` yields for each item, in order."""
 
 
-def alone(function: Callable[[Item], Iterable[Made]], items: Iterable[Item]) -> Iterator[Made]:
+def without_helpers(
+    function: Callable[[Item], Iterable[Output]], items: Iterable[Item]
+) -> Iterator[Output]:
     """Implements `Helpers` in this process, for a task that has no idle workers."""
     return itertools.chain.from_iterable(map(function, items))
 
@@ -63,7 +65,7 @@ class Task:
     takes_helpers: bool = False
     scratch_folder: str | None = None
 
-    def __call__(self, helpers: Helpers = alone) -> Result:
+    def __call__(self, helpers: Helpers = without_helpers) -> Result:
         with system_failures(self.scratch_folder):
             result = self.function(*self.arguments, *([helpers] if self.takes_helpers else []))
             body = json.dumps([self.identity, result]).encode()
@@ -91,7 +93,7 @@ class Runner(Protocol):
         From an iterator it takes only so many at a time, so that their number costs no memory.
         """
 
-    def call(self, calls: Iterable[Callable[[], Made]]) -> Iterator[Made]:
+    def call(self, calls: Iterable[Callable[[], Output]]) -> Iterator[Output]:
         """Yields the results of calls too brief to be saved, in order. Any workers make them."""
 
     def warm_up(self, prepare: Callable[[], object]) -> None:
@@ -111,7 +113,13 @@ class ClusterRunner(Runner, Protocol):
         """Releases the cluster's workers."""
 
 
-def call_on_worker(runner: Runner, function: Callable[..., Made], *arguments: Any) -> Made:
+def call_on_worker(runner: Runner, function: Callable[..., Output], *arguments: Any) -> Output:
     """Calls a function on a worker, to spare the launcher the memory that reading can take."""
     (result,) = runner.call([functools.partial(function, *arguments)])
     return result
+
+
+def call_reporting_failures(call: Callable[[], Output]) -> Output:
+    """Makes a call, and turns a failure of the system, such as a full disk, into a `DataError`."""
+    with system_failures():
+        return call()

@@ -7,7 +7,7 @@ from typing import Any
 from prep import display, storage
 from prep.iterables import batched
 from prep.runners import checksums
-from prep.runners.keys import key_of
+from prep.runners.keys import hash_key
 from prep.runners.task import Result, Runner, Task
 from prep.storage.local import final_name
 
@@ -20,7 +20,7 @@ class Workspace:
     Attributes:
       folder: Where tasks write.
       runner: What runs them.
-      found: The files that an earlier run left, by name. No name is used by two tasks.
+      existing_files: The files that an earlier run left, by name. No name is used by two tasks.
     """
 
     def __init__(
@@ -28,14 +28,18 @@ class Workspace:
     ) -> None:
         self.folder = folder
         self.runner = runner
-        self.found = storage.by_name(folder)
+        self.existing_files = storage.files_by_name(folder)
         self._progress = progress
         self._local_scratch = None if storage.is_remote(folder) else folder
-        self._marked = set(self.found)
+        self._marked = set(self.existing_files)
         self._checksums: dict[str, str | None] = {}
         if not is_shared:  # In a cache, another build may be writing these.
             storage.remove(
-                [entry.path for name, entry in self.found.items() if final_name(name) != name]
+                [
+                    entry.path
+                    for name, entry in self.existing_files.items()
+                    if final_name(name) != name
+                ]
             )
 
     def shared(self, folder: str) -> "Workspace":
@@ -63,7 +67,7 @@ class Workspace:
           made_from: As JSON, whatever identifies the results of other tasks that it uses.
           takes_helpers: Whether the function takes `Helpers` after its other arguments.
         """
-        identity = key_of(os.path.basename(self.folder), name, made_from)
+        identity = hash_key(os.path.basename(self.folder), name, made_from)
         marker = f"{self.folder}/{name}.json"
         return Task(marker, function, arguments, size, identity, takes_helpers, self._local_scratch)
 
@@ -76,8 +80,10 @@ class Workspace:
     def check(self, names: Iterable[str]) -> None:
         """Finds the checksums of many files at once, before `holds` is asked about each."""
         unchecked = [name for name in dict.fromkeys(names) if name not in self._checksums]
-        present = [name for name in unchecked if name in self.found]
-        computed = checksums.file_checksums(self.runner, [self.found[name] for name in present])
+        present = [name for name in unchecked if name in self.existing_files]
+        computed = checksums.file_checksums(
+            self.runner, [self.existing_files[name] for name in present]
+        )
         self._checksums |= dict.fromkeys(unchecked) | dict(zip(present, computed, strict=True))
 
     def holds_files_of(self, result: Result) -> bool:
@@ -88,7 +94,7 @@ class Workspace:
         """Yields the saved results of earlier runs' tasks whose names start with `prefix`."""
         names = [
             name
-            for name in sorted(self.found)
+            for name in sorted(self.existing_files)
             if name.startswith(prefix) and name.endswith(".json")
         ]
         for batch in batched(names, _RESULTS_AT_ONCE):

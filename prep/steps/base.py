@@ -87,7 +87,7 @@ class Step:
         """A digest of any files that its options name. If it changes, a dataset is out of date."""
         return ""
 
-    def among(self, earlier: Sequence[Step], later: Sequence[Step]) -> Self:
+    def with_neighbours(self, earlier: Sequence[Step], later: Sequence[Step]) -> Self:
         """Returns the step with any settings that it takes from the other steps of its source."""
         return self
 

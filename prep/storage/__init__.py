@@ -30,7 +30,7 @@ _COPY_BUFFER_BYTES = 8 << 20
 _BLOCK_BYTES = 1 << 20
 
 
-def backend_of(path: str) -> Backend:
+def backend_for(path: str) -> Backend:
     """Returns the back end for a path's scheme. A path with none is local."""
     for scheme, backend in _REMOTE_BACKENDS.items():
         if path.startswith(scheme):
@@ -43,7 +43,7 @@ def is_remote(path: str) -> bool:
 
 
 def is_bucket(path: str) -> bool:
-    return isinstance(backend_of(path), Buckets)
+    return isinstance(backend_for(path), Buckets)
 
 
 def is_open_to_tensorflow(path: str) -> bool:
@@ -73,11 +73,11 @@ def absolute(path: str) -> str:
 
 
 def stat(path: str) -> Entry | None:
-    return backend_of(path).stat(path)
+    return backend_for(path).stat(path)
 
 
 def listing(folder: str) -> Iterator[Entry]:
-    return backend_of(folder).listing(folder)
+    return backend_for(folder).listing(folder)
 
 
 def _ignore(path: str, reason: str) -> None:
@@ -85,7 +85,7 @@ def _ignore(path: str, reason: str) -> None:
 
 
 def walk(folder: str, on_skip: OnSkip = _ignore) -> Iterator[Entry]:
-    return backend_of(folder).walk(folder, on_skip)
+    return backend_for(folder).walk(folder, on_skip)
 
 
 def real_path(path: str) -> str:
@@ -93,18 +93,18 @@ def real_path(path: str) -> str:
     return path if "://" in path else os.path.realpath(path)
 
 
-def by_name(folder: str) -> dict[str, Entry]:
+def files_by_name(folder: str) -> dict[str, Entry]:
     """Returns the files directly in a folder, by name."""
     return {os.path.basename(entry.path): entry for entry in listing(folder)}
 
 
 def glob(pattern: str, on_skip: OnSkip = _ignore) -> Iterator[Entry]:
-    return backend_of(pattern).glob(pattern, on_skip)
+    return backend_for(pattern).glob(pattern, on_skip)
 
 
 def known_checksum(entry: Entry) -> str | None:
     """Returns the checksum that the service keeps, if any. It costs at most one request."""
-    backend = backend_of(entry.path)
+    backend = backend_for(entry.path)
     return backend.known_checksum(entry) if isinstance(backend, Buckets) else entry.checksum
 
 
@@ -134,34 +134,34 @@ def require_unchanged(entry: Entry) -> None:
 
     A pinned file on the Hub cannot change, and a file on the web is checked by each read.
     """
-    if not isinstance(backend_of(entry.path), ReadOnly) and stat(entry.path) != entry:
+    if not isinstance(backend_for(entry.path), ReadOnly) and stat(entry.path) != entry:
         raise changed_meanwhile(entry.path)
 
 
 def read(path: str, start: int | None = None, end: int | None = None) -> bytes:
     if start is not None and start == end:  # HTTP has no empty range.
         return b""
-    return backend_of(path).read(path, start, end)
+    return backend_for(path).read(path, start, end)
 
 
 def open_file(entry: Entry) -> BinaryIO:
-    return backend_of(entry.path).open_file(entry)
+    return backend_for(entry.path).open_file(entry)
 
 
 def write(path: str, data: bytes) -> None:
-    backend_of(path).write(path, data)
+    backend_for(path).write(path, data)
 
 
 def create(path: str, data: bytes) -> None:
-    backend_of(path).create(path, data)
+    backend_for(path).create(path, data)
 
 
 def replace(entry: Entry, data: bytes) -> None:
-    backend_of(entry.path).replace(entry, data)
+    backend_for(entry.path).replace(entry, data)
 
 
 def staging(path: str) -> contextlib.AbstractContextManager[str]:
-    return backend_of(path).staging(path)
+    return backend_for(path).staging(path)
 
 
 @contextlib.contextmanager
@@ -174,7 +174,7 @@ def writing(path: str) -> Iterator[BinaryIO]:
 def copy(source: Entry, path: str) -> None:
     """Copies a file to `path`, within a back end or between two."""
     if not is_remote(source.path):
-        backend_of(path).upload(source.path, path)
+        backend_for(path).upload(source.path, path)
         return
     with open_file(source) as reader, writing(path) as writer:
         shutil.copyfileobj(reader, writer, _COPY_BUFFER_BYTES)
@@ -182,20 +182,20 @@ def copy(source: Entry, path: str) -> None:
 
 def move(path: str, new_path: str) -> None:
     """Renames a file. A local one that cannot be renamed is copied, and then removed."""
-    if backend_of(path) is backend_of(new_path):
+    if backend_for(path) is backend_for(new_path):
         try:
-            backend_of(path).rename(path, new_path)
+            backend_for(path).rename(path, new_path)
             return
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise
-    backend_of(new_path).upload(path, new_path)
+    backend_for(new_path).upload(path, new_path)
     local.remove(path)
 
 
 def remove(paths: Sequence[str]) -> None:
     def remove_one(path: str) -> None:
-        backend_of(path).remove(path)
+        backend_for(path).remove(path)
 
     list(parallel_map(remove_one, paths, parallel=any(map(is_remote, paths))))
 
@@ -204,14 +204,14 @@ def remove_tree(folder: str) -> None:
     if not is_remote(folder):
         shutil.rmtree(folder, ignore_errors=True)
         return
-    for _ in parallel_map(backend_of(folder).remove, (entry.path for entry in walk(folder))):
+    for _ in parallel_map(backend_for(folder).remove, (entry.path for entry in walk(folder))):
         pass
     discard_unfinished(folder)
 
 
 def discard_unfinished(folder: str) -> None:
     """Discards the parts that interrupted uploads left below one of our folders."""
-    if isinstance(backend := backend_of(folder), Buckets):
+    if isinstance(backend := backend_for(folder), Buckets):
         backend.discard_unfinished(folder)
 
 

@@ -19,7 +19,7 @@ def write(path: str, blocks: Blocks) -> ObjectContent:
 
     For a bucket the blocks are read twice: first for their checksum, and then to upload them.
     """
-    backend, size, checksum = storage.backend_of(path), 0, 0
+    backend, size, checksum = storage.backend_for(path), 0, 0
     if isinstance(backend, Buckets):
         for block in blocks():
             size, checksum = size + len(block), google_crc32c.extend(checksum, block)
@@ -35,7 +35,7 @@ def write(path: str, blocks: Blocks) -> ObjectContent:
 
 def copy(source: Entry, checksum: str, path: str) -> None:
     """Copies a file whose CRC32C is known. Unlike `storage.copy`, it stages no upload on disk."""
-    backend = storage.backend_of(path)
+    backend = storage.backend_for(path)
     if isinstance(backend, Buckets) and storage.is_remote(source.path):
         blocks = functools.partial(blocks_of, source)
         backend.upload_blocks(ObjectContent(blocks, source.size, checksum), path)

@@ -85,13 +85,13 @@ def candidate_paths(name: str) -> list[str]:
 
 
 @functools.lru_cache(maxsize=16)
-def cached(path: str) -> Tokenizer:
+def load_cached(path: str) -> Tokenizer:
     """Opens a job's copy of a tokenizer, once in each worker."""
     return parse(storage.read(path), path)
 
 
 @functools.lru_cache(maxsize=1)
-def on_worker(data: bytes) -> Tokenizer:
+def parse_cached(data: bytes) -> Tokenizer:
     """Parses the job's tokenizer, once for all the tasks of a process."""
     return parse(data, "The job's tokenizer")
 
@@ -125,13 +125,15 @@ def parse(data: bytes, label: str, fetch_neighbour: _Fetch = lambda name: None) 
 
 
 def _sentencepiece(data: bytes, label: str, settings: dict[str, Any]) -> Tokenizer:
-    from prep.tokenizers.lower_case import lower_cased
+    from prep.tokenizers.lower_case import with_lower_casing
     from prep.tokenizers.sentencepiece import SentencePiece
 
     tokenizer = SentencePiece(data, label, settings)
     if settings.get("do_lower_case") is not True:
         return tokenizer
-    return SentencePiece(lower_cased(data, bool(settings.get("keep_accents"))), label, settings)
+    return SentencePiece(
+        with_lower_casing(data, bool(settings.get("keep_accents"))), label, settings
+    )
 
 
 def _settings(label: str, fetch: _Fetch) -> dict[str, Any]:

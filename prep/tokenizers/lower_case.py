@@ -9,7 +9,7 @@ _ERRORS_ONLY = 2
 _UNASSIGNED = ("Cn", "Co", "Cs")
 
 
-def lower_cased(model: bytes, keep_accents: bool) -> bytes:
+def with_lower_casing(model: bytes, keep_accents: bool) -> bytes:
     """Returns the model with a character map that also lowers the case.
 
     The new map is appended to the model's bytes, and protobuf merges it over the old one.

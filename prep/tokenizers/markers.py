@@ -24,7 +24,7 @@ def causal_ids(
     Raises:
       UsageError: The tokenizer lacks a marker that is named, or has none that could end a text.
     """
-    require_among(tokenizer.special_names, bos_token, eos_token)
+    require_special_tokens(tokenizer.special_names, bos_token, eos_token)
     roles = tokenizer.roles()
     bos, eos = _for_plain_text(tokenizer, roles)
     if bos_token is not None:
@@ -49,7 +49,9 @@ def causal_ids(
     }
 
 
-def require_among(special: Collection[str], bos_token: str | None, eos_token: str | None) -> None:
+def require_special_tokens(
+    special: Collection[str], bos_token: str | None, eos_token: str | None
+) -> None:
     """Raises `UsageError` unless each marker that is named is a special token.
 
     An ordinary piece cannot be a marker: the text would hold it too.

@@ -70,7 +70,7 @@ class Vocabulary:
         roles = ["pad", "cls", "sep", "mask", "unk", *(["bos", "eos"] if self.is_causal else [])]
         return {role: getattr(self, role) for role in roles}
 
-    def having(self, trait: int) -> NDArray[np.bool_]:
+    def has_trait(self, trait: int) -> NDArray[np.bool_]:
         """Returns, for each id, whether it has the trait."""
         return (self.traits & trait) != 0
 
@@ -82,7 +82,7 @@ class Vocabulary:
 
     @functools.cached_property
     def _last_special(self) -> int:
-        return int(np.flatnonzero(self.having(traits.SPECIAL)).max(initial=-1))
+        return int(np.flatnonzero(self.has_trait(traits.SPECIAL)).max(initial=-1))
 
     def count_unknown(self, ids: Ids) -> int:
         return int(np.count_nonzero(ids == self.unk))

@@ -100,7 +100,7 @@ def _count(flags: NDArray[np.bool_]) -> int:
 
 
 def _measure(tokenizer_path: str, text: str, built_text: str | None) -> Measured:
-    tokenizer = loading.cached(tokenizer_path)
+    tokenizer = loading.load_cached(tokenizer_path)
     ids, unknown_bytes = tokenizer.measure(text)
     return Measured(
         bytes=len(text.encode()),

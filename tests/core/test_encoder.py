@@ -10,7 +10,7 @@ from sentencepiece import SentencePieceProcessor
 
 from prep.tokenizers import loading, training
 from prep.tokenizers.core_encoding import CoreEncoder
-from prep.tokenizers.lower_case import lower_cased
+from prep.tokenizers.lower_case import with_lower_casing
 from tests.support import text, unigram
 from tests.support.unigram import MARK, NORMAL, USER_DEFINED
 
@@ -80,7 +80,7 @@ def awkward_texts():
     "make",
     [
         pytest.param(lambda model: model, id="NFKC and user-defined pieces"),
-        pytest.param(lambda model: lower_cased(model, keep_accents=False), id="lower case"),
+        pytest.param(lambda model: with_lower_casing(model, keep_accents=False), id="lower case"),
         pytest.param(lambda _: training.train(awkward_texts()[:-3], None), id="trained"),
         pytest.param(lambda _: training.train(awkward_texts()[:-3], None, True), id="with spaces"),
     ],

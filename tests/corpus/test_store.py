@@ -114,7 +114,7 @@ CHANGES = st.one_of(
         *[st.booleans()] * 3,
     ),
 )
-RECORDED = st.builds(layers.Recorded, st.integers(0, 2**64 - 1), st.integers(0, 3), CHANGES)
+RECORDED = st.builds(layers.StoredChange, st.integers(0, 2**64 - 1), st.integers(0, 3), CHANGES)
 
 
 @given(st.lists(st.lists(RECORDED, max_size=3), max_size=3), st.sampled_from([1, 2, 2048]))

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 import prep
 from prep.dataset import card, privacy
-from prep.dataset.manifest import config_of
+from prep.dataset.manifest import stored_config
 from prep.dataset.reader import DatasetReader
 from prep.dataset.verify import verify
 from prep.publish import folder as to_folder
@@ -194,7 +194,7 @@ def test_the_rules_hold_within_steps(export):
     assert "secret" not in repr(public) and privacy.public_manifest(public) == public
     assert public.counts.steps == ["user_step", "where", "user_step (2)", "user_step (3)"]
     assert public.counts.dropped == {"user_step: withheld": 3, "user_step (2): withheld": 4}
-    assert config_of(public).min_words == 2
+    assert stored_config(public).min_words == 2
     assert Card(card.for_folder(private)["README.md"].decode()).recipe.splitlines()[-9:] == [
         *("min_words: 2", "steps:", "# - user_step: withheld", "# - where: withheld"),
         *("- language: en", "# - classifier: withheld", "# - exclude: withheld"),

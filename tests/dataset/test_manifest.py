@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import prep
-from prep.dataset.manifest import stored_in, to_json
+from prep.dataset.manifest import read_manifest_file, to_json
 from prep.dataset.reader import DatasetReader
 from tests.support import text
 from tests.support.huggingface import WORDPIECES
@@ -87,7 +87,10 @@ def test_an_inconsistency_in_an_export_is_named(tmp_path, place, value, fault):
     "path", sorted(FIXTURES.glob("*/*/manifest.json")), ids=lambda path: path.parent.name
 )
 def test_a_released_manifest_can_be_written_again(path):
-    saved, again = json.loads(path.read_text()), json.loads(to_json(stored_in(str(path.parent))))
+    saved, again = (
+        json.loads(path.read_text()),
+        json.loads(to_json(read_manifest_file(str(path.parent)))),
+    )
     counts = saved.pop("counts")  # Some of the others have been retired since.
     assert all(counts[name] == again["counts"][name] for name in ("documents", "records", "tokens"))
     assert saved.items() <= again.items()

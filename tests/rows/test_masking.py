@@ -51,7 +51,7 @@ def test_the_contract_and_the_budget_hold(
     predictions = min(predictions, length)
     rows = random_rows(rng, 40, length, longest_word)
     batch = mask(rows, predictions, probability, mode, rng.getrandbits(32))
-    word_starts = None if mode == "token" else VOCABULARY.having(traits.STARTS_WORD)
+    word_starts = None if mode == "token" else VOCABULARY.has_trait(traits.STARTS_WORD)
     assert_contract(batch, word_starts, **SPECIAL_IDS)
     assert (unmask(batch).numpy() == rows).all()
     budget = np.clip(np.round(probability * (rows > MASK).sum(axis=1)), 1, predictions)
@@ -69,7 +69,7 @@ def test_predicted_tokens_show_80_10_10(mode):
     shown = np.take_along_axis(batch["input_ids"], batch["masked_lm_positions"], 1)
     assert (shown == MASK).mean() == pytest.approx(0.8, abs=0.01)
     assert (shown == WORD).mean() == pytest.approx(0.1, abs=0.01)
-    assert set(shown[shown != MASK]) == set(np.flatnonzero(~VOCABULARY.having(traits.RESERVED)))
+    assert set(shown[shown != MASK]) == set(np.flatnonzero(~VOCABULARY.has_trait(traits.RESERVED)))
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -108,7 +108,7 @@ def test_from_the_web_to_s3_with_nothing_read_by_the_launcher(
     options = {"format": "documents", "tokenizer": None, "dedup": "near"}
     expected = digests(build(inputs, **options).folder)
     monkeypatch.setattr("prep.engine.checks.first_look._MIN_INPUT_BYTES", 0)
-    monkeypatch.delattr("prep.inputs.read.reader.items_of")
+    monkeypatch.delattr("prep.inputs.read.reader.read_items")
     monkeypatch.delattr("prep.storage.local.open_file")
     build(inputs, out=f"{s3.root}/out", scheduler=scheduler.address, **options)
     assert s3.digests("out") == expected

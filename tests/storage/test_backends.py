@@ -61,7 +61,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(folder):
     with pytest.raises(ZeroDivisionError), storage.writing(path) as file:
         file.write(b"new")
         raise ZeroDivisionError
-    assert (storage.read(path), list(storage.by_name(folder))) == (b"old", ["a"])
+    assert (storage.read(path), list(storage.files_by_name(folder))) == (b"old", ["a"])
 
 
 def test_a_file_is_created_once_and_replaced_only_as_it_was_seen(folder):

@@ -141,14 +141,14 @@ class _Injector:
 
     def _change_a_token(self):
         """In memory, after the checks of the run that it was read from."""
-        real = sorted_runs.contents
+        real = sorted_runs.unpack_entries
 
         def once(entries):
-            sorted_runs.contents = real
+            sorted_runs.unpack_entries = real
             traces, (first, *others) = real(entries)
             return traces, [bytes([first[0] ^ 1]) + first[1:], *others]
 
-        sorted_runs.contents = once
+        sorted_runs.unpack_entries = once
 
 
 def _ticking(call, injector):
@@ -167,7 +167,7 @@ def _unchecked_marker(task):
 
 
 def _owned_by_name(folder):
-    return set(filter(names.is_dataset_file, storage.by_name(folder))) | {names.LOCK}
+    return set(filter(names.is_dataset_file, storage.files_by_name(folder))) | {names.LOCK}
 
 
 def _begin_by_removing(writer, name, data, begin=DatasetWriter.begin):

@@ -15,7 +15,7 @@ _BLOCK_ROWS = 2048
 _BLOCK_CHARACTERS = 1 << 20
 
 
-class Recorded(NamedTuple):
+class StoredChange(NamedTuple):
     """A stored change, with its document's serial and the number of its step in the layer."""
 
     serial: int
@@ -29,10 +29,10 @@ class LayerWriter:
     def __init__(self, file: IO[bytes], parts: int) -> None:
         self._writer = blocks.BlockWriter(file)
         self._rows_by_part = [0] * parts
-        self._pending: list[Recorded] = []
+        self._pending: list[StoredChange] = []
         self._pending_characters = 0
 
-    def add(self, part: int, recorded: Recorded) -> None:
+    def add(self, part: int, recorded: StoredChange) -> None:
         self._rows_by_part[part] += 1
         self._pending.append(recorded)
         if isinstance(recorded.change, Edit):
@@ -59,10 +59,10 @@ class LayerWriter:
         self._pending, self._pending_characters = [], 0
 
 
-def read_part(reader: blocks.BlockReader, part: int) -> Iterator[Recorded]:
+def read_part(reader: blocks.BlockReader, part: int) -> Iterator[StoredChange]:
     """Yields the changes to the documents of one part, in the order of their serials."""
     for block, rows in reader.slices(*reader.notes[part : part + 2]):
         serials = block["serials"][rows].tolist()
         columns = (block[name][rows] for name in ("steps", "is_drop", "changes"))
         for serial, step, is_drop, values in zip(serials, *columns, strict=True):
-            yield Recorded(serial, step, Drop(*values) if is_drop else Edit(*values))
+            yield StoredChange(serial, step, Drop(*values) if is_drop else Edit(*values))

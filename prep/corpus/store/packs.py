@@ -192,7 +192,7 @@ class PackReader:
     def funnel(self, part: int, file: "File") -> Funnel:
         """Returns what was counted as a part was read."""
         counted = serialise.from_plain(Funnel, self._parts[part].funnel)
-        return counted.named(file.name, file.group, file.input_name)
+        return counted.with_names(file.name, file.group, file.input_name)
 
     def documents_read(self, part: int) -> int:
         """Returns how many serials a part takes up. It need not have stored them all."""

@@ -95,7 +95,7 @@ def check(
     else:
         group_losses = [loss for loss in losses.by_group(counts) if len(counts.group_bytes) > 1]
         all_losses = [losses.Loss(losses.total_share(counts), "the text"), *group_losses]
-        raise losses.too_much_unknown(all_losses, max_unknown, losses.IN_A_SAMPLE)
+        raise losses.unknown_error(all_losses, max_unknown, losses.IN_A_SAMPLE)
 
     closer = _CloserLook(runner, selector, tokenizer.data, input_size)
     is_accepted = losses.accepts_flattened_code(max_unknown, selector.substitute_newline)
@@ -141,7 +141,7 @@ class _CloserLook:
         """Raises if much source code would lose its indentation."""
         counts, _ = self._read(units)
         if losses.matters(counts.flattened_code_bytes, _TEXT_PER_STORED_BYTE * self.input_size):
-            raise losses.flattened_code(counts.flattened_code_bytes, losses.IN_A_SAMPLE)
+            raise losses.flattened_code_error(counts.flattened_code_bytes, losses.IN_A_SAMPLE)
 
     def require_known(
         self,
@@ -168,7 +168,7 @@ class _CloserLook:
         loss = losses.Loss(counts.unknown_bytes[group] / max(size, 1), group)
         is_large = losses.matters(size, _TEXT_PER_STORED_BYTE * self.input_size)
         if is_typical and is_large and loss.share > _MARGIN * max_unknown:
-            raise losses.too_much_unknown([loss], max_unknown, losses.IN_A_SAMPLE)
+            raise losses.unknown_error([loss], max_unknown, losses.IN_A_SAMPLE)
 
     def _read(self, units: Sequence[CorpusUnit]) -> tuple[Counts, bool]:
         """Returns the losses in a few of the units, and whether those were read to their ends."""
@@ -224,7 +224,7 @@ def _read_further(
 
 def _count_losses(excerpts: Sequence[_Excerpts], tokenizer_bytes: bytes) -> Counts:
     """Counts the bytes that would become <unk> or lose their indentation, scaled up."""
-    counts, tokenizer = Counts(), loading.on_worker(tokenizer_bytes)
+    counts, tokenizer = Counts(), loading.parse_cached(tokenizer_bytes)
     for documents, scale in excerpts:
         for batch in in_batches(documents):
             flattened = indentation.flattened_bytes(batch, batch.texts, tokenizer)

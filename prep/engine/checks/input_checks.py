@@ -10,7 +10,7 @@ from prep.engine.clean.recipe import Overrides, Recipe
 from prep.engine.job.plan import Plan
 from prep.errors import DataError
 from prep.inputs.files import File
-from prep.inputs.find.discovery import InputFiles, no_configs
+from prep.inputs.find.discovery import InputFiles, no_configs_error
 from prep.inputs.layouts.resolver import HUB_DATASET
 
 
@@ -23,7 +23,7 @@ def check_what_was_read(plan: Plan, counts: Counts) -> None:
         if not storage.is_remote(file.entry.path):  # Tasks check only what they read, and when.
             storage.require_unchanged(file.entry)
     if inputs.awaits_configs and not counts.layouts[HUB_DATASET]:
-        raise no_configs("these archives")
+        raise no_configs_error("these archives")
     require_fields(plan.recipe, counts, sources=in_use)
     counts.judged_fields.clear()
     funnel_report.require_some_kept(counts)

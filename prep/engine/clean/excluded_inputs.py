@@ -32,7 +32,7 @@ from prep.inputs.find.discovery import ALL_CONFIGS, DiscoverySettings, InputFile
 from prep.inputs.read.formats import PLAIN_TEXT
 from prep.inputs.read.read_state import ReadSettings
 from prep.inputs.read.records import text_fields
-from prep.runners.keys import key_of
+from prep.runners.keys import hash_key
 from prep.runners.passes import Passes
 from prep.serialise import from_plain, to_plain
 from prep.steps.decontamination import item_counts, item_pieces, item_search
@@ -131,7 +131,7 @@ def with_index(
         ReadSettings(memory=recipe.read.memory, spool_folder=recipe.read.spool_folder), 0
     )
     planned = [
-        CorpusUnit(unit, key_of(key, unit.index)) for unit in units.plan_units(excluded.files)
+        CorpusUnit(unit, hash_key(key, unit.index)) for unit in units.plan_units(excluded.files)
     ]
     spans, notes = passes.over_units(
         "excluded", "Reading what is excluded", _store_items, planned, read_only_recipe, names
@@ -152,7 +152,7 @@ def with_index(
         "templates", "Finding templates", _shared_spans, spans, input_sizes
     )
     stored = [
-        _StoredItems(passes.located(note["file"]), key_of(key, note["file"]), unit.size)
+        _StoredItems(passes.block_file(note["file"]), hash_key(key, note["file"]), unit.size)
         for unit, note in zip(planned, notes, strict=True)
     ]
     # An earlier build may have cleaned the input, so the usual rules count too.

@@ -112,7 +112,7 @@ def _source_options(source: Overrides, config: Config) -> dict[str, Any]:
     """Returns the job's options with a source's overrides. Both their `where`s must hold."""
     options = vars(config) | dict(source)
     if config.where and "where" in dict(source):
-        options["where"] = conditions.joined([config.where, options["where"]])
+        options["where"] = conditions.join_conditions([config.where, options["where"]])
     return options
 
 
@@ -128,7 +128,7 @@ def _resolve_steps(places: Sequence[BySource]) -> list[BySource]:
     def resolved_step(number: int, source: Overrides) -> Step:
         earlier = [place[source] for place in places[:number] if source in place]
         later = [place[source] for place in places[number + 1 :] if source in place]
-        return resolve(places[number][source].among(earlier, later))
+        return resolve(places[number][source].with_neighbours(earlier, later))
 
     return [
         {source: resolved_step(number, source) for source in place}

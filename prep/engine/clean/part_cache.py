@@ -14,7 +14,7 @@ from typing import IO, Any
 from prep import storage
 from prep.corpus.store.blocks import BlockFile
 from prep.engine.clean.stored import Locations
-from prep.runners.keys import key_of
+from prep.runners.keys import hash_key
 from prep.runners.task import Result
 from prep.runners.workspace import Workspace
 
@@ -71,7 +71,7 @@ class PartCache:
             missing = array.array(
                 "I", (number for number, place in enumerate(locations) if not place)
             )
-            name = self._prefix + key_of([keys[number] for number in missing])
+            name = self._prefix + hash_key([keys[number] for number in missing])
             if missing:
                 tasks[name] = self._workspace.task(
                     name, function, *arguments, missing, size=size, takes_helpers=takes_helpers
@@ -103,7 +103,7 @@ def save_parts(
     with tempfile.TemporaryDirectory(prefix="parts-", dir=spool_folder) as temporary:
         with open(f"{temporary}/parts", "wb") as file:
             written = write(file)
-        name = key_of(keys, written.checksum) + suffix
+        name = hash_key(keys, written.checksum) + suffix
         storage.move(f"{temporary}/parts", f"{folder}/{name}")
     return {"file": written._replace(path=name), "parts": keys, "files": {name: written.checksum}}
 

@@ -20,7 +20,7 @@ from prep.corpus.batches import Batch
 from prep.corpus.changes import Changes
 from prep.corpus.store import tables
 from prep.corpus.store.blocks import BlockFile
-from prep.corpus.store.layers import LayerWriter, Recorded
+from prep.corpus.store.layers import LayerWriter, StoredChange
 from prep.corpus.store.tables import PassResult, Table
 from prep.counts import Counts
 from prep.engine.clean import part_cache, stored
@@ -28,7 +28,7 @@ from prep.engine.clean.part_cache import PartCache
 from prep.engine.clean.recipe import Recipe, RecipeStep
 from prep.engine.clean.stepping import apply_step, run_step
 from prep.engine.clean.stored import CorpusUnit, Layer, Locations, MatcherResult
-from prep.runners.keys import key_of
+from prep.runners.keys import hash_key
 from prep.runners.passes import Passes
 from prep.runners.task import Helpers, Result
 from prep.steps.base import Step
@@ -86,7 +86,7 @@ def _add_layers(this_pass: _Pass, units: Sequence[CorpusUnit], passes: Passes) -
         this_pass,
         takes_helpers=True,
     )
-    files = (passes.located(note["layer"]) for note in notes)
+    files = (passes.block_file(note["layer"]) for note in notes)
     return [
         unit.with_overlay(
             Layer(names, Locations([file], (0, 0)), is_by_part=False), [this_pass, file.checksum]
@@ -137,10 +137,10 @@ def _layer_keys(this_pass: _Pass, unit: CorpusUnit) -> list[str]:
 
     @functools.cache
     def steps_key(source: Any) -> str:
-        return key_of([step.for_source(source) for step in this_pass.steps])
+        return hash_key([step.for_source(source) for step in this_pass.steps])
 
     return [
-        key_of(
+        hash_key(
             [(os.path.basename(file.path), number) for file, number in locations],
             steps_key(part.file.overrides),
             part.file.source,  # Of all that a pack leaves out, a step can see only this.
@@ -185,7 +185,7 @@ def _write_layer(
     for recorded in helpers(functools.partial(_record_changes, this_pass), batches):
         for serial, step, change in recorded:
             part = bisect.bisect_right(starts, serial) - 1
-            writer.add(part, Recorded(serial - starts[part], step, change))
+            writer.add(part, StoredChange(serial - starts[part], step, change))
     return writer.finish()
 
 
@@ -198,13 +198,15 @@ def _make_portable(batch: Batch) -> Batch:
     return batch if is_refused else batch.in_memory()
 
 
-def _record_changes(this_pass: _Pass, batch: Batch) -> Iterator[list[Recorded]]:
+def _record_changes(this_pass: _Pass, batch: Batch) -> Iterator[list[StoredChange]]:
     """Runs the steps on a batch. Yields one list of all their changes, in document order."""
-    recorded: list[Recorded] = []
+    recorded: list[StoredChange] = []
 
     def run_and_record(number: int, step: Step, batch: Batch) -> Changes:
         changes, batch_serials = run_step(step, batch), batch.serials.tolist()
-        recorded.extend(Recorded(batch_serials[place], number, changes[place]) for place in changes)
+        recorded.extend(
+            StoredChange(batch_serials[place], number, changes[place]) for place in changes
+        )
         return changes
 
     for number, recipe_step in enumerate(this_pass.steps):
@@ -226,7 +228,7 @@ def _run_matcher(
     removals = recipe_step.kind.decide(
         matchers, keys, _StoredCorpus(passes, counts, this_pass, units)
     )
-    key = key_of(tables.checksums(removals.table), this_pass)
+    key = hash_key(tables.checksums(removals.table), this_pass)
     return [unit.with_overlay(MatcherResult(recipe_step.name, removals), key) for unit in units]
 
 

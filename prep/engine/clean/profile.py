@@ -199,7 +199,7 @@ class ProfileTotal:
         if self._plan is None:
             return None
         fields, domains = self._histograms.to_plain(), self._domains.total()
-        shown = personal_data.masked if masks else str
+        shown = personal_data.mask_text if masks else str
         return StoredProfile(
             histograms=[(shown(name), bins) for name, bins in fields["histograms"]],
             has_more_fields=fields["has_more_fields"],

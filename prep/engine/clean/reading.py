@@ -17,7 +17,13 @@ from prep.inputs.files import Part
 from prep.inputs.find import listed_files
 from prep.inputs.read import reader
 from prep.inputs.read.read_state import SampleMeter
-from prep.inputs.read.work_items import Parsed, UnparsedRecords, WorkItem, as_work_items, parsed
+from prep.inputs.read.work_items import (
+    Parsed,
+    UnparsedRecords,
+    WorkItem,
+    as_work_items,
+    parse_items,
+)
 from prep.steps.user import user_step
 
 
@@ -31,7 +37,7 @@ def read_work_items(recipe: Recipe, parts: Iterable[Part], funnel: Funnel) -> It
         meter = SampleMeter()
         for part in listed_files.probed_parts(parts):
             settings = recipe.read_settings(part.file.overrides)
-            yield from reader.items_of(part, settings, funnel.counts, meter)
+            yield from reader.read_items(part, settings, funnel.counts, meter)
         funnel.line_counts += meter.line_counts
 
     work_items = as_work_items(items())
@@ -54,7 +60,7 @@ def _make_portable(work_item: WorkItem) -> WorkItem:
 
 def raw_batches(work_item: WorkItem, funnel: Funnel) -> Iterator[Batch]:
     """Yields a work item's documents as they were read, before any step."""
-    for batch in in_batches(parsed(work_item.items, funnel.counts)):
+    for batch in in_batches(parse_items(work_item.items, funnel.counts)):
         funnel.documents_read += len(batch)
         yield batch
 

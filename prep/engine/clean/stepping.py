@@ -20,7 +20,9 @@ def run_step(step: Step, batch: Batch) -> Changes:
     try:
         return step(batch)
     except BadDocument as bad:
-        raise type(bad.error)(f"{reader.place_of(bad.document)}: {bad.error}") from bad.__cause__
+        raise type(bad.error)(
+            f"{reader.describe_location(bad.document)}: {bad.error}"
+        ) from bad.__cause__
 
 
 def apply_step(

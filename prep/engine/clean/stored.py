@@ -19,13 +19,13 @@ from prep.corpus.editing import DroppedRows
 from prep.corpus.funnel import Funnel
 from prep.corpus.store import blocks, layers, tables
 from prep.corpus.store.blocks import BlockFile
-from prep.corpus.store.layers import Recorded
+from prep.corpus.store.layers import StoredChange
 from prep.corpus.store.packs import PackReader, StoredBatch
 from prep.engine.clean.recipe import Recipe, RecipeStep
 from prep.engine.clean.stepping import apply_step
 from prep.inputs.files import File
 from prep.inputs.units import Unit
-from prep.runners.keys import key_of
+from prep.runners.keys import hash_key
 from prep.steps.base import Step
 from prep.steps.matcher import Matcher, Removals
 
@@ -98,7 +98,7 @@ class CorpusUnit:
     def with_overlay(self, overlay: Layer | MatcherResult, made_from: object) -> Self:
         """Returns the unit with one more overlay, and a key that also covers `made_from`."""
         return dataclasses.replace(
-            self, key=key_of(self.key, made_from), overlays=(*self.overlays, overlay)
+            self, key=hash_key(self.key, made_from), overlays=(*self.overlays, overlay)
         )
 
 
@@ -238,13 +238,13 @@ def _layer_applier(
     return replay
 
 
-def _recorded_changes(layer: Layer, unit: CorpusUnit) -> Iterator[Recorded]:
+def _recorded_changes(layer: Layer, unit: CorpusUnit) -> Iterator[StoredChange]:
     """Yields a layer's changes in order, with their serials made absolute."""
     starts = first_serials(unit) if layer.is_by_part else serials.serial_range(unit.index)[:1]
     open_layer = functools.lru_cache(_OPEN_FILES)(blocks.BlockReader)
     for (file, number), start in zip(layer.locations.part_locations(), starts, strict=True):
         for serial, step, change in layers.read_part(open_layer(file), number):
-            yield Recorded(start + serial, step, change)
+            yield StoredChange(start + serial, step, change)
 
 
 def _changes_by_place(by_serial: Changes, step: Step, batch: Batch) -> Changes:

@@ -20,7 +20,7 @@ from prep.inputs.files import File, Part
 from prep.inputs.layouts import tables
 from prep.inputs.read.work_items import WorkItem
 from prep.inputs.units import Unit
-from prep.runners.keys import key_of
+from prep.runners.keys import hash_key
 from prep.runners.task import Helpers, Result
 from prep.runners.workspace import Workspace
 from prep.steps.user.user_step import UserStep
@@ -90,7 +90,7 @@ def _stored_unit(unit: Unit, packs: Locations) -> CorpusUnit:
     """
     files = [file._replace(entry=None) for file in unit.files]  # type: ignore[arg-type]
     names = [os.path.basename(pack.path) for pack in packs.files]
-    return CorpusUnit(unit, key_of(unit.index, names, list(packs.numbers), files), packs)
+    return CorpusUnit(unit, hash_key(unit.index, names, list(packs.numbers), files), packs)
 
 
 def _file_for_reader(file: File, recipe: Recipe) -> File:
@@ -110,14 +110,14 @@ def part_keys(recipe: Recipe, unit: Unit, contents: Sequence[int]) -> list[str]:
             step.for_source(source) for step in recipe.leading_steps if source in step.by_source
         ]
         profile_plan = recipe.profile_plan if may_drop(recipe.leading_steps) else None
-        return key_of(recipe.read_settings(source), recipe.random_seed, steps, profile_plan)
+        return hash_key(recipe.read_settings(source), recipe.random_seed, steps, profile_plan)
 
     keys = []
     for place, part in unit.numbered_parts:
         file = _file_for_reader(part.file, recipe)
         entry = contents[place - unit.first_file], tables.partitions(file.entry.path)
         others = file._replace(**_KEYED_OTHERWISE)  # type: ignore[arg-type]
-        keys.append(key_of(entry, options_key(file.overrides), others, part.start, part.end))
+        keys.append(hash_key(entry, options_key(file.overrides), others, part.start, part.end))
     return keys
 
 

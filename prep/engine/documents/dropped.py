@@ -31,7 +31,7 @@ from prep.engine.select.splits import SAMPLED_OUT, Selector, assigned_batches
 from prep.formats import base, column_types, file_formats, names
 from prep.formats.column_types import Columns
 from prep.formats.shard import Shard
-from prep.runners.keys import key_of
+from prep.runners.keys import hash_key
 from prep.runners.passes import Passes
 from prep.runners.task import Result
 from prep.steps.pii.personal_data import PersonalData
@@ -109,7 +109,7 @@ def write(
             _write_file,
             *(selector, group, survivors, types, f"{delivery.folder}/{name}"),
             size=sum(unit.size for unit in group),
-            made_from=key_of([unit.key for unit in group], selector, list(types.items())),
+            made_from=hash_key([unit.key for unit in group], selector, list(types.items())),
         )
         for name, group in zip(file_names, groups, strict=True)
     ]

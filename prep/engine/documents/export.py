@@ -197,7 +197,7 @@ def _write_group(
                     if batch := assigned.documents.only(assigned.is_in(split) & assigned.is_used()):
                         fields = document_columns.other_fields(batch, selector.recipe)
                         add_rows[split](document_columns.column_values(batch, fields, types))
-                        add_trace[split](trace.line_for_each(batch.json_ids()))
+                        add_trace[split](trace.encode_single_document_lines(batch.json_ids()))
                         records[split] += len(batch)
                         text_bytes += int(batch.sizes().sum())
     written = [

@@ -59,7 +59,7 @@ def sample_windows(files: Sequence[File], recipe: Recipe) -> WindowSample:
         if passed[key] * _SAMPLED_FILES % lengths[key] < _SAMPLED_FILES:  # Evenly spaced.
             picked.append(file)
         passed[key] += 1
-    picked = list(storage.parallel_map(listed_files.probed, picked))
+    picked = list(storage.parallel_map(listed_files.probe_file, picked))
     sample = windows.place_windows(known, recipe)
     for key, length in lengths.items():
         list_files = [file for file in picked if list_key(file) == key]

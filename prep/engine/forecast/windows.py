@@ -109,7 +109,7 @@ def _move_to_record_starts(windows: list[Window], recipe: Recipe) -> list[Window
     moved: dict[tuple[str, str, int], Window] = {}
     for file, group in itertools.groupby(partial, lambda window: _main_part(window).file):
         with storage.open_file(file.entry) as stored:
-            divisions = reader.divisions_of(file, stored, recipe.read_settings(file.overrides))
+            divisions = reader.split_points(file, stored, recipe.read_settings(file.overrides))
             is_cut, start, searched = isinstance(divisions, list), 0, 0
             for window in group:
                 part = _main_part(window)
@@ -158,7 +158,7 @@ def read_part(
     file, settings = part.file, recipe.read_settings(part.file.overrides)
     if not is_cut:
         meter = SampleMeter() if part.is_whole_file else SampleMeter(limit=_MAX_DOCUMENT_BYTES)
-        items = list(work_items.as_work_items(reader.items_of(part, settings, counts, meter)))
+        items = list(work_items.as_work_items(reader.read_items(part, settings, counts, meter)))
         ranges = (count.end_byte - count.first_byte for count in meter.line_counts)
         meter.done = part.size if part.is_whole_file else sum(ranges)
         return items, meter
@@ -167,7 +167,7 @@ def read_part(
     rest, limit = Part(file, part.start, file.entry.size), part.size
     while True:  # Until it holds a whole record.
         meter, dropped = SampleMeter(limit=limit), Counts()
-        items = list(work_items.as_work_items(reader.items_of(rest, settings, dropped, meter)))
+        items = list(work_items.as_work_items(reader.read_items(rest, settings, dropped, meter)))
         limit *= 4
         if items or dropped.dropped or not meter.is_cut or limit > _MAX_DOCUMENT_BYTES:
             counts += dropped

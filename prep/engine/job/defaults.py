@@ -19,7 +19,7 @@ def fit_to_tokenizer(config: Config, tokenizer: Tokenizer | None) -> Config:
       tokenizer: None if a vocabulary is to be trained.
     """
     if tokenizer is None:
-        markers.require_among(training.SPECIAL_PIECES, config.bos_token, config.eos_token)
+        markers.require_special_tokens(training.SPECIAL_PIECES, config.bos_token, config.eos_token)
     return dataclasses.replace(
         config,
         max_encoder_length=_row_length(config.max_encoder_length, tokenizer),

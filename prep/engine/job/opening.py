@@ -22,7 +22,7 @@ from prep.engine.shuffle import scatter
 from prep.inputs.find.discovery import DiscoverySettings, discover
 from prep.rows import array_masking
 from prep.runners import checksums, resources
-from prep.runners.keys import key_of
+from prep.runners.keys import hash_key
 from prep.runners.task import ClusterRunner, Runner
 from prep.tokenizers import compatibility
 
@@ -86,7 +86,7 @@ def open_build(config: Config, progress: bool) -> Iterator[tuple[Plan, BuildReso
     """
     out, scratch_root = output_folder.resolve(config), space.scratch_root(config)
     if config.runner != "local":  # Other machines must see the user's code.
-        config = UserCodeResolver(f"{scratch_root}/{key_of('user code')}").config(config)
+        config = UserCodeResolver(f"{scratch_root}/{hash_key('user code')}").config(config)
     requirements = WorkerRequirements()
     start_runner = functools.partial(runner_choice.configured, check_worker=requirements.check)
     with (

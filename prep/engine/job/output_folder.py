@@ -4,8 +4,8 @@ import logging
 
 from prep import storage
 from prep.config import Config
-from prep.config.settings import out_of, record_format_of
-from prep.dataset.manifest import Manifest, stored_in
+from prep.config.settings import output_path, record_format_of
+from prep.dataset.manifest import Manifest, read_manifest_file
 from prep.dataset.reader import DatasetReader
 from prep.dataset.writer import DatasetWriter
 from prep.engine.job.plan import Plan
@@ -19,7 +19,7 @@ log = logging.getLogger("prep")
 
 def resolve(config: Config) -> str:
     """Returns the absolute path of `out`. Raises `UsageError` if no dataset can go there."""
-    out = storage.absolute(out_of(config))
+    out = storage.absolute(output_path(config))
     DatasetWriter.require_folder(out)
     return out
 
@@ -32,7 +32,7 @@ def protects_dataset(writer: DatasetWriter, plan: Plan) -> bool:
 def check_before_reading(writer: DatasetWriter, plan: Plan, runner: Runner) -> None:
     """Refuses a folder that is in the way, as far as that shows without reading a large input."""
     if protects_dataset(writer, plan):
-        existing = stored_in(writer.folder)
+        existing = read_manifest_file(writer.folder)
         _require_same_dataset(writer.folder, existing, guess_provenance(plan, existing, runner))
     writer.require_room(*_vocabulary_file(plan))
 
@@ -48,7 +48,7 @@ def find_up_to_date(writer: DatasetWriter, plan: Plan, provenance: Provenance) -
     """
     if not protects_dataset(writer, plan):
         return None
-    _require_same_dataset(writer.folder, stored_in(writer.folder), provenance)
+    _require_same_dataset(writer.folder, read_manifest_file(writer.folder), provenance)
     if not writer.holds_dataset:  # It has lost its `dataset_info.json`.
         return None
     dataset = DatasetReader(writer.folder)

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from prep import display
 from prep.config.settings import record_format_of, stored_settings
-from prep.dataset.manifest import Manifest, config_of
+from prep.dataset.manifest import Manifest, stored_config
 from prep.display import listed
 from prep.engine.job import cache
 from prep.engine.job.cache import Checksums
@@ -22,7 +22,7 @@ from prep.inputs.files import File
 from prep.inputs.find import listed_files
 from prep.inputs.find.discovery import InputFiles
 from prep.inputs.layouts import tables
-from prep.runners.keys import key_of, product_key
+from prep.runners.keys import hash_key, product_key
 from prep.runners.task import Runner
 from prep.steps.conditions.where import Where
 from prep.steps.user.user_step import UserStep
@@ -74,7 +74,7 @@ class Provenance:
     def fingerprint(self) -> str:
         """A digest of the provenance and of the product's code. It names the scratch folder."""
         others = list(map(self.inputs.get, _OTHER_INPUTS))
-        return key_of(
+        return hash_key(
             product_key(), self.settings, self.inputs["fingerprint"], self.tokenizer, others
         )
 
@@ -83,7 +83,7 @@ class Provenance:
         if old.inputs.get("rules", 0) < _RULES_VERSION:
             yield _OTHER_RELEASE
             return
-        for name, old_value in (stored_settings(config_of(old)) | old.settings).items():
+        for name, old_value in (stored_settings(stored_config(old)) | old.settings).items():
             if old_value != self.settings.get(name):
                 yield f"{name} was {old_value!r} and is now {self.settings.get(name)!r}"
         if _tokenizer_identity(old.tokenizer) != _tokenizer_identity(self.tokenizer):
@@ -112,12 +112,12 @@ def fingerprint_inputs(plan: Plan, runner: Runner, progress: bool) -> tuple[Plan
         name: _describe_inputs(files, plan, checksums, progress)[0]["fingerprint"]
         for name, files in excluded.items()
     }
-    step_keys = {name: key_of(keys) for name, keys in plan.recipe.content_keys.items()}
+    step_keys = {name: hash_key(keys) for name, keys in plan.recipe.content_keys.items()}
     step_keys |= excluded_keys
     described |= {name: step_keys.pop(name) for name in _BUILT_IN_INPUTS if name in step_keys}
-    described |= {"steps": key_of(step_keys)} if step_keys else {}
+    described |= {"steps": hash_key(step_keys)} if step_keys else {}
     if shares := mixing.source_shares(config):
-        described["shares"] = key_of(shares)
+        described["shares"] = hash_key(shares)
     checksums.save()
     plan = plan._replace(
         inputs=inputs, excluded=excluded, contents=contents, excluded_keys=excluded_keys

@@ -8,7 +8,7 @@ from prep import storage
 from prep.config import Config
 from prep.config.settings import (
     excluded_sources,
-    out_of,
+    output_path,
     record_format_of,
     settings_for,
     sources_of,
@@ -69,7 +69,7 @@ def _beam_runner(config: Config) -> Runner:
     paths = [source.path for source in (*sources_of(config), *excluded_sources(config))]
     paths = [tfds.folder_of(path) if path.startswith("tfds://") else path for path in paths]
     folders = (os.fspath(folder or "") for folder in (config.work_dir, config.cache_dir))
-    runner.require_reachable([*paths, out_of(config), *folders])
+    runner.require_reachable([*paths, output_path(config), *folders])
     return runner
 
 
@@ -85,7 +85,7 @@ def _dask_runner(
         ) from None
     if config.scheduler:
         return DaskRunner(RunningCluster(config.scheduler), fit_workers, check_worker)
-    jobs = JobCluster(cluster.parse(config.cluster), storage.absolute(out_of(config)))
+    jobs = JobCluster(cluster.parse(config.cluster), storage.absolute(output_path(config)))
     return DaskRunner(jobs, fit_workers, check_worker)
 
 

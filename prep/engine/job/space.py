@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from prep import display, storage
 from prep.config import Config
-from prep.config.settings import out_of, record_format_of
+from prep.config.settings import output_path, record_format_of
 from prep.counts import Counts
 from prep.engine.job.plan import Plan
 from prep.engine.select import mixing
@@ -23,10 +23,10 @@ from prep.inputs import file_names
 from prep.inputs.files import File
 from prep.inputs.read import formats
 from prep.inputs.read.formats.base import TextFormat
-from prep.runners.keys import key_of
+from prep.runners.keys import hash_key
 from prep.storage.local import private_temporary_folder
 
-CRAWL_FOLDER = key_of("crawl")  # Named like a fingerprint, so that `remove_scratch` removes it.
+CRAWL_FOLDER = hash_key("crawl")  # Named like a fingerprint, so that `remove_scratch` removes it.
 
 # As measured on English prose.
 _BYTES_PER_TOKEN = 3.6
@@ -45,7 +45,7 @@ def scratch_root(config: Config) -> str:
 
     It is hidden, so that it is never an input.
     """
-    out, work_dir = storage.absolute(out_of(config)), config.work_dir
+    out, work_dir = storage.absolute(output_path(config)), config.work_dir
     if work_dir is None and not (config.runner == "local" and storage.is_remote(out)):
         return f"{out}/.prep-work"
     base = private_temporary_folder() if work_dir is None else storage.absolute(os.fspath(work_dir))

@@ -12,7 +12,7 @@ from prep.engine.job import cache
 from prep.engine.job.plan import Plan
 from prep.errors import DataError, UsageError
 from prep.inputs.find import listed_files
-from prep.runners.keys import key_of
+from prep.runners.keys import hash_key
 from prep.steps.user.user_step import UserCodeStep
 from prep.storage.entry import Entry
 from prep.user_code import UserCode
@@ -49,12 +49,12 @@ class WorkerRequirements:
             "out": staging,
             "cache_dir": cache.cache_folder(plan.config),
         }
-        name = f".prep-mark-{key_of(staging)}"  # Fixed, so a rerun removes a killed build's mark.
+        name = f".prep-mark-{hash_key(staging)}"  # Fixed, so a rerun removes a killed build's mark.
         by_source: dict[str, Entry] = {}
         for file in plan.all_files():
             is_wanted = file.source not in by_source and len(by_source) < _MAX_CHECKED_INPUTS
             if file.entry.size and is_wanted:
-                by_source[file.source] = listed_files.probed(file).entry
+                by_source[file.source] = listed_files.probe_file(file).entry
         self.inputs = list(by_source.values())
         self.user_code = {
             step.code for step in plan.recipe.steps_of_type(UserCodeStep) if step.code

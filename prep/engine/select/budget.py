@@ -182,7 +182,7 @@ def select_within(
     sample = ChosenCopies(step, chosen, tables.checksums(chosen), epochs if budget.shares else {})
     is_reported = budget.shares or min(rates.values()) == 1  # A total is given only if exact.
     return BudgetedSelection(
-        dataclasses.replace(selector, sample=sample),
+        dataclasses.replace(selector, chosen_copies=sample),
         budget.row_copies * sum(tokens.values()),
         budget.report(tokens, available) if is_reported else Counts(),
     )

@@ -54,7 +54,7 @@ class Selector:
       test_fraction, validation_fraction, substitute_newline: The options of these names.
       group_weights: The weight that `temperature` gives each group.
       share_weights: Weights that roughly give each source its share, for a vocabulary's sample.
-      sample: The copies that a token budget chose; None if there is no budget.
+      chosen_copies: The copies that a token budget chose; None if there is no budget.
     """
 
     recipe: Recipe = dataclasses.field(repr=False)
@@ -63,7 +63,7 @@ class Selector:
     substitute_newline: str | None = " "
     group_weights: Mapping[str, float] = dataclasses.field(default_factory=dict)
     share_weights: Mapping[str, float] = dataclasses.field(default_factory=dict)
-    sample: ChosenCopies | None = None
+    chosen_copies: ChosenCopies | None = None
 
     @classmethod
     def from_config(cls, config: Config, recipe: Recipe) -> "Selector":
@@ -75,7 +75,7 @@ class Selector:
     def step_names(self) -> list[str]:
         """The names of the funnel's rows: the recipe's steps, and then any budget."""
         names = [step.name for step in self.recipe.steps]
-        return [*names, self.sample.step] if self.sample else names
+        return [*names, self.chosen_copies.step] if self.chosen_copies else names
 
 
 def assigned_batches(
@@ -91,12 +91,14 @@ def assigned_batches(
         for work_item in reading.read_work_items(selector.recipe, unit.unit.parts, funnel):
             yield from assign_work_item(work_item, selector, funnel)
         return
-    sample = selector.sample
-    chosen = tables.Cursor(sample.chosen if sample else (), *serials.serial_range(unit.index))
+    chosen_copies = selector.chosen_copies
+    chosen = tables.Cursor(
+        chosen_copies.chosen if chosen_copies else (), *serials.serial_range(unit.index)
+    )
     for batch in stored.stored_batches(selector.recipe, unit, funnel):
         assigned = assign(batch, selector)
-        if sample:
-            batch, assigned = _apply_chosen_copies(batch, assigned, sample, chosen, funnel)
+        if chosen_copies:
+            batch, assigned = _apply_chosen_copies(batch, assigned, chosen_copies, chosen, funnel)
         if funnel:
             funnel.leave(batch)
         if assigned:
@@ -162,12 +164,14 @@ def _weights(batch: Batch, splits: list[str], selector: Selector) -> np.ndarray:
 def _apply_chosen_copies(
     batch: Batch,
     assigned: AssignedBatch,
-    sample: ChosenCopies,
+    chosen_copies: ChosenCopies,
     chosen: tables.Cursor,
     funnel: Funnel | None,
 ) -> tuple[Batch, AssignedBatch]:
     """Gives training documents the copies that were chosen, and drops those that have none."""
-    epochs = batch.origins.array(lambda origin: sample.epochs.get(origin.file.share_name, 0), int)
+    epochs = batch.origins.array(
+        lambda origin: chosen_copies.epochs.get(origin.file.share_name, 0), int
+    )
     copies = epochs * assigned.copies
     for place, draws in stored.rows_by_place(chosen, batch).items():
         copies[place] += len(draws)
@@ -175,9 +179,9 @@ def _apply_chosen_copies(
     copies = np.where(is_candidate, copies, assigned.copies)
     is_left_out = is_candidate & (copies == 0)
     drops = dict.fromkeys(np.flatnonzero(is_left_out).tolist(), _NOT_IN_SAMPLE)
-    outcome = editing.apply(sample.step, drops, batch, spool_folder=None)  # type: ignore[arg-type]
+    outcome = editing.apply(chosen_copies.step, drops, batch, spool_folder=None)  # type: ignore[arg-type]
     if funnel:
-        funnel.count(sample.step, outcome)
+        funnel.count(chosen_copies.step, outcome)
     return outcome.kept, dataclasses.replace(assigned, copies=copies.tolist()).only(~is_left_out)
 
 

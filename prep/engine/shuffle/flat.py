@@ -119,7 +119,7 @@ def gather(vocabulary: Vocabulary, keys: KeyRange, stem: str) -> Result:
         ids, lengths, trace_file = files
         add_to_trace = stack.enter_context(trace.writing(trace_file.write))
         for entries in batched(sorted_runs.read(*keys), _ENTRIES_AT_ONCE):
-            lines, payloads = sorted_runs.contents(entries)
+            lines, payloads = sorted_runs.unpack_entries(entries)
             tokens = sum(
                 _write_ids(block, ids, vocabulary) for block in _id_blocks(payloads, folder)
             )

@@ -82,7 +82,7 @@ def _encoded_batches(
         mask = array_masking.masker(settings.mask, settings.random_seed, vocabulary)
 
     def finish(entries: list[bytes]) -> _EncodedBatch:
-        traces, payloads = sorted_runs.contents(entries)
+        traces, payloads = sorted_runs.unpack_entries(entries)
         key = sorted_runs.signed_key(entries[0])
         columns = _columns(payloads, key, settings.record_format, vocabulary, mask)
         contents = accounts.measure(columns, settings.record_format, vocabulary)

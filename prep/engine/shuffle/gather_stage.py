@@ -25,7 +25,7 @@ _MIN_MEAN_SHARD_RECORDS = 16  # Shards are ranges of random keys, so smaller one
 class GatherInput(NamedTuple):
     """The input of gather: each split's runs, merged and all on disk, and what they hold."""
 
-    job: RowSettings
+    settings: RowSettings
     vocabulary: Vocabulary
     runs: dict[str, list[ShuffleRun]]
     counts: Counts
@@ -45,9 +45,12 @@ def shard_names(spilled: GatherInput) -> dict[str, list[str]]:
     """Returns the file names of each split's shards."""
     by_split = {}
     for split in spilled.runs:
-        count = shard_count(spilled.job, split, spilled.ledger.payload_bytes[split], spilled.counts)
+        count = shard_count(
+            spilled.settings, split, spilled.ledger.payload_bytes[split], spilled.counts
+        )
         by_split[split] = [
-            names.shard_name(split, index, count, spilled.job.file_format) for index in range(count)
+            names.shard_name(split, index, count, spilled.settings.file_format)
+            for index in range(count)
         ]
     return by_split
 
@@ -100,7 +103,7 @@ def _gather_flat(
             written[split] += from_plain(ShardContents, result["contents"])
             files = result["files"].items()
             parts.append([ScratchFile(f"{workspace.folder}/{name}", crc) for name, crc in files])
-        file_names = (shard, *names.beside(shard, settings.file_format))
+        file_names = (shard, *names.side_files(shard, settings.file_format))
         paths = [f"{delivery.folder}/{name}" for name in file_names]
         arguments = vocabulary, parts, counts.records[split], paths
         size, made_from = counts.positions[split] * vocabulary.dtype.itemsize, ledger.digests[split]

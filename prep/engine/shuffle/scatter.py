@@ -33,12 +33,12 @@ from prep.tokenizers.vocabulary import Vocabulary
 
 @functools.lru_cache(maxsize=1)
 def _open_tokenizer(file: ScratchFile) -> Tokenizer:
-    return loading.on_worker(file.read())
+    return loading.parse_cached(file.read())
 
 
 def warm_up(tokenizer_bytes: bytes) -> None:
     """Gets a worker ready for its first unit, while the inputs are still being listed."""
-    loading.on_worker(tokenizer_bytes).encode([""])
+    loading.parse_cached(tokenizer_bytes).encode([""])
 
 
 def scatter(

@@ -15,7 +15,7 @@ from prep.engine.shuffle.row_settings import RowSettings
 from prep.engine.shuffle.scatter import scatter
 from prep.engine.shuffle.sorted_runs import ShuffleRun
 from prep.inputs.read.read_state import LineCount
-from prep.runners.keys import key_of
+from prep.runners.keys import hash_key
 from prep.runners.task import Result, Task
 from prep.runners.workspace import Workspace
 from prep.serialise import from_plain
@@ -61,7 +61,7 @@ def scatter_all(
     workspace: Workspace,
 ) -> ScatterResults:
     """Runs a scatter task for each unit, unless an earlier attempt at the build has."""
-    upstream = key_of(tokenizer_file.checksum, settings.selector)
+    upstream = hash_key(tokenizer_file.checksum, settings.selector)
     tasks = [
         workspace.task(
             f"scatter-{unit.index}",

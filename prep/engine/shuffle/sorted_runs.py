@@ -63,7 +63,7 @@ def entries(keys: Iterable[int], traces: Iterable[bytes], payloads: Iterable[byt
     ]
 
 
-def contents(entries: Iterable[bytes]) -> tuple[list[bytes], list[bytes]]:
+def unpack_entries(entries: Iterable[bytes]) -> tuple[list[bytes], list[bytes]]:
     """Unpacks entries into their traces and their payloads."""
     traces, payloads = [], []
     for entry in entries:

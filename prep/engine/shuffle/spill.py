@@ -82,7 +82,7 @@ class Spill:
         """Buffers the records, and writes runs whenever the buffer is full."""
         copies = self._copies
         for split, payload, body_size, documents in records:
-            line = trace.line_of(documents)
+            line = trace.encode_line(documents)
             self._traces[split] += [line] * copies
             self._buffered_trace_bytes += len(line) * copies
             self._payloads[split] += [payload] * copies

@@ -48,9 +48,9 @@ def join(
     def rows() -> Iterator[Row]:
         nonlocal actual_digest
         for entry in sorted_runs.read(runs):
-            (line,), (payload,) = sorted_runs.contents([entry])
+            (line,), (payload,) = sorted_runs.unpack_entries([entry])
             actual_digest += accounts.digest([payload])
-            yield from lane.join(Row(payload, list(map(as_json, trace.documents_of(line)))))
+            yield from lane.join(Row(payload, list(map(as_json, trace.decode_line(line)))))
         yield from lane.close()
 
     counts = Counts()

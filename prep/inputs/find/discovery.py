@@ -24,7 +24,7 @@ from prep.inputs.find.neighbours import Neighbours
 from prep.inputs.find.overlaps import Overlaps
 from prep.inputs.layouts import held_out, selection
 from prep.inputs.layouts.selection import SubsetChoice
-from prep.runners.keys import key_of
+from prep.runners.keys import hash_key
 from prep.urls import Url
 from prep.user_code import UserCode
 
@@ -138,7 +138,7 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> InputFil
             chosen_from
         ):
             if not has_archives:
-                raise no_configs(_input_names(chosen_from))
+                raise no_configs_error(_input_names(chosen_from))
             awaits_configs = True
     if for_training:
         _note_unused_fractions(files, listing)
@@ -151,7 +151,7 @@ def discover(settings: DiscoverySettings, for_training: bool = True) -> InputFil
             )
         if only_input:
             listing.counts.hint("only held-out input", only_input)
-    formats = {source.format_under(settings.input_format) for source in sources}
+    formats = {source.input_format_or(settings.input_format) for source in sources}
     functions = [code for code in formats if isinstance(code, UserCode)]
     return InputFiles(files, listing.revisions, listing.counts, awaits_configs, functions)
 
@@ -166,7 +166,7 @@ def _note_unused_fractions(files: Sequence[File], listing: Listing) -> None:
             listing.counts.hint(f"own {split} split", files[0].name)
 
 
-def no_configs(inputs: str) -> UsageError:
+def no_configs_error(inputs: str) -> UsageError:
     """Returns the error for a `hub_config` that none of these inputs could have."""
     return UsageError(
         f"--hub_config chooses among the configs of a Hub dataset, and there are none in {inputs}. "
@@ -214,7 +214,7 @@ def _candidate_files(
                 if built_datasets.is_output(real_path, settings.out):
                     raise built_datasets.output_as_input_error(path)
             elif isinstance(path, Url):  # Its query may be what names the file.
-                real_path = f"{path}?{key_of(path.query)}"
+                real_path = f"{path}?{hash_key(path.query)}"
             elif not storage.is_remote(path):
                 real_path = os.path.join(real_folder(folder), name)
             if file.chosen and source.hub_split and file_names.is_archive(name):
@@ -222,7 +222,7 @@ def _candidate_files(
             file = file._replace(
                 group=source.name or file.group,
                 weight=source.weight,
-                input_format=source.format_under(settings.input_format),
+                input_format=source.input_format_or(settings.input_format),
                 text_field=source.text_field or settings.text_field,
                 extract=source.extract or settings.extract,
                 documents=document_options.documents,

@@ -103,7 +103,7 @@ class Exports:
     def require_all_shards(self, folder: str) -> None:
         """Raises `DataError` if the export in a folder lacks a shard."""
         export = self.at(folder)
-        if export and (missing := export.shards.keys() - storage.by_name(folder)):
+        if export and (missing := export.shards.keys() - storage.files_by_name(folder)):
             path = f"{printable(folder)}/{min(missing)}"
             raise DataError(f"{path} is missing. Copy the dataset again.")
 

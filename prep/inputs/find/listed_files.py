@@ -1,6 +1,6 @@
 """The files of a long list, which are not probed until they are needed.
 
-Until then each has an estimated size, and no version. `probed` gives it its true entry.
+Until then each has an estimated size, and no version. `probe_file` gives it its true entry.
 """
 
 from __future__ import annotations
@@ -44,7 +44,7 @@ class KnownEntries:
         return to_key(path.full if isinstance(path, Url) else path)
 
 
-def probed(file: File) -> File:
+def probe_file(file: File) -> File:
     """Returns the file with its true size and version. For an estimate, that costs a request."""
     if not file.entry.is_estimate:
         return file
@@ -72,7 +72,7 @@ def probed_inputs(
 
     if count := sum(map(is_unknown, inputs.files)):
         with display.progress_bar("Checking", count, " files", shown=progress) as bar:
-            for file in storage.parallel_map(probed, filter(is_unknown, inputs.files)):
+            for file in storage.parallel_map(probe_file, filter(is_unknown, inputs.files)):
                 entries.add(file.entry)
                 bar.update(1)
     files = (
@@ -88,7 +88,7 @@ def probed_parts(parts: Iterable[Part]) -> Iterator[Part]:
     """Yields the parts that are not empty, with the true size of any that was an estimate."""
     for part in parts:
         if part.file.entry.is_estimate:  # Such a file is never divided.
-            file = probed(part.file)
+            file = probe_file(part.file)
             part = Part(file, 0, file.entry.size)
         if part.size:
             yield part

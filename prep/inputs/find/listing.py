@@ -89,7 +89,7 @@ class Listing:
             yield file
 
     def _input_format(self, source: Source) -> str | UserCode | None:
-        return source.format_under(self._default_format)
+        return source.input_format_or(self._default_format)
 
     def _has_user_format(self, source: Source) -> bool:
         return isinstance(self._input_format(source), UserCode)

@@ -53,7 +53,7 @@ def splits(address: str) -> dict[str, list[Entry]]:
         raise UsageError(
             f"{address} is stored as {info['fileFormat']}. Prepare it with --file_format tfrecord."
         )
-    entries = storage.by_name(folder)
+    entries = storage.files_by_name(folder)
     shards_by_split = {}
     for split in info.get("splits", []):
         shard_name = re.compile(rf"([^-]+-)?{re.escape(split['name'])}\.tfrecord-\d+-of-\d+")

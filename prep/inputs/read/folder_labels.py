@@ -22,7 +22,7 @@ def take_folder_language(state: ReadState) -> tuple[ReadState, str | None]:
     """
     wanted = state.settings.language_field
     partitions = tables.partitions(state.path) if wanted else {}
-    key = field_paths.named(wanted or "", partitions)
+    key = field_paths.matching_name(wanted or "", partitions)
     if key is None:
         return state, None
     settings = dataclasses.replace(state.settings, language_field=None)

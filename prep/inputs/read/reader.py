@@ -55,10 +55,12 @@ def read(
       DataError: It is damaged, or could not be read, or is no longer the file that was listed.
         That may show only after its last document, so nothing made of them counts until then.
     """
-    return work_items.documents(work_items.parsed(items_of(part, settings, counts, meter), counts))
+    return work_items.documents(
+        work_items.parse_items(read_items(part, settings, counts, meter), counts)
+    )
 
 
-def items_of(
+def read_items(
     part: Part, settings: ReadSettings, counts: Counts, meter: SampleMeter | None = None
 ) -> Iterator[Parsed | UnparsedRecords]:
     """Yields what `read` does, but as batches and `UnparsedRecords` where it can."""
@@ -72,7 +74,7 @@ def items_of(
     storage.require_unchanged(part.file.entry)
 
 
-def divisions_of(
+def split_points(
     file: File, stored: IO[bytes], settings: ReadSettings
 ) -> list[int] | re.Pattern[bytes]:
     """Returns where a part of a file can start: a list of offsets, or a separator's pattern."""
@@ -88,7 +90,7 @@ def divisions_of(
     return [0]
 
 
-def place_of(document: Document) -> str:
+def describe_location(document: Document) -> str:
     """Returns a document's location for a message. It may cost a read of the file up to there."""
     entry, first_byte = document.file.entry, document.id.first_byte
     lines_before = _lines_before(entry, first_byte) if first_byte else 0
@@ -105,7 +107,7 @@ def _place_members(items: Items, part: Part, state: ReadState) -> Items:
         if layout is None:
             layout = _layout_of(part.file, state.settings)
             if state.is_first_part:
-                state.counts.add_decisions(layout.counts)
+                state.counts.add_probe_findings(layout.counts)
         places = layout.places(archive_layout.path_of(item))
         if not isinstance(places, str):
             yield item._replace(place=places[0])
@@ -156,7 +158,7 @@ def _expand_members(
 def _read_small(members: list[SmallMember], depth: int, archive: ReadState) -> Iterator[Parsed]:
     for name, data, place in members:
         items = _read_member(Member(name, iter([data]), place), archive, depth)
-        yield from work_items.parsed(items, archive.counts)
+        yield from work_items.parse_items(items, archive.counts)
 
 
 def _read_member(

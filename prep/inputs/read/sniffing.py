@@ -55,7 +55,9 @@ def table_format(opening: str) -> tuple[str, bool] | None:
             name = "tsv" if separator == "\t" else "csv"
             header = [cell.strip() for cell in rows[0]]
             has_header = all(map(_COLUMN_NAME.fullmatch, header)) and any(header)
-            names_text = any(field_paths.named(known, header) for known in text_fields.TEXT_NAMES)
+            names_text = any(
+                field_paths.matching_name(known, header) for known in text_fields.TEXT_NAMES
+            )
             if has_header and names_text and (not start or len(rows) > _MIN_ROWS_UNDER_ANY_HEADER):
                 return name, True
             if not start and _looks_like_table(rows, has_header, separator):

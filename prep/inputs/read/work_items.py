@@ -106,7 +106,7 @@ def _size_of(item: Parsed | UnparsedRecords) -> int:
     return _MAX_PORTABLE_CHARACTERS + 1 if item.long_places else size
 
 
-def parsed(items: Iterable[Parsed | UnparsedRecords], counts: Counts) -> Iterator[Parsed]:
+def parse_items(items: Iterable[Parsed | UnparsedRecords], counts: Counts) -> Iterator[Parsed]:
     """Yields the items, parsing any `UnparsedRecords`. Adds what is dropped to `counts`."""
     for item in items:
         if isinstance(item, UnparsedRecords):

@@ -37,7 +37,9 @@ def _sample(document: Document) -> str:
 
 def guess(document: Document) -> str:
     """Returns 'english', 'other' or 'unclear', by a document's language label and its text."""
-    labelled = language_labels.named_by(label) if (label := document.origin.language) else None
+    labelled = (
+        language_labels.classify_label(label) if (label := document.origin.language) else None
+    )
     if labelled == language_labels.OTHER:
         return "other"
     scores = Model().scores(_sample(document), _MIN_LISTED_SCORE)

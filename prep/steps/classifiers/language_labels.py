@@ -12,7 +12,7 @@ _TAG = re.compile(r"([a-z]{2,3})([-_][a-z]{4})?([-_]([a-z]{2}|\d{3}))?", re.IGNO
 
 
 @functools.lru_cache(maxsize=4096)
-def named_by(label: str) -> str | None:
+def classify_label(label: str) -> str | None:
     """Returns `ENGLISH` for 'en-GB', `OTHER` for 'deu' or 'German', and None for 'news'.
 
     The codes and names are those of Unicode's CLDR. Many of ISO 639-3's other codes are words too,

@@ -72,7 +72,7 @@ def find(option: str, address: str) -> Model:
                 f"--{option} {address} {fault}. Check it, or fetch it again."
             ) from None
         try:
-            preparation = text_preparation.shown_by(words)
+            preparation = text_preparation.infer_preparation(words)
         except ValueError as cause:
             raise UsageError(
                 f"--{option} {address} was trained on {cause}. Its scores for other text would be "

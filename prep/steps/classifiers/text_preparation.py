@@ -102,7 +102,7 @@ def _is_mark(character: str) -> bool:
     return not (is_in_word or character.isspace())
 
 
-def shown_by(dictionary: Mapping[str, int]) -> Preparation:
+def infer_preparation(dictionary: Mapping[str, int]) -> Preparation:
     """Infers from a model's dictionary how its training text was prepared.
 
     Args:

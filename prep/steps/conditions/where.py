@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from prep.corpus.changes import Changes, Drop
 from prep.corpus.document import BadDocument
-from prep.corpus.origin import Known, Origin
+from prep.corpus.origin import Origin, SchemaCertainty
 from prep.counts import Counts, field_in_source
 from prep.display import listed, printable
 from prep.errors import UsageError
@@ -19,7 +19,7 @@ from prep.options.declaration import step_option
 from prep.steps import field_checks
 from prep.steps.base import DocumentStep, Limit, Step
 from prep.steps.conditions import comparisons, spellings
-from prep.steps.pii.personal_data import PersonalData, masked
+from prep.steps.pii.personal_data import PersonalData, mask_text
 from prep.steps.user.user_step import UserStep
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Where(DocumentStep):
 
     where: str | None = step_option(
         None,
-        conditions.joined,
+        conditions.join_conditions,
         "Keep the records whose fields meet a condition, such as 'score >= 0.5'",
     )
     earlier_fields: tuple[str, ...] = ()
@@ -58,7 +58,7 @@ class Where(DocumentStep):
     def wanted_fields(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(comparison.field for comparison in self.comparisons))
 
-    def among(self, earlier: Sequence[Step], later: Sequence[Step]) -> Self:
+    def with_neighbours(self, earlier: Sequence[Step], later: Sequence[Step]) -> Self:
         if any(isinstance(step, PersonalData) for step in earlier):
             self._refuse_masked_values()
         added = tuple(name for step in earlier for name in step.added_fields)
@@ -68,7 +68,7 @@ class Where(DocumentStep):
     def _refuse_masked_values(self) -> None:
         for _, operator, value in self.comparisons:
             is_part_of_address = operator == "contains" and "@" in str(value)
-            if is_part_of_address or (isinstance(value, str) and masked(value) != value):
+            if is_part_of_address or (isinstance(value, str) and mask_text(value) != value):
                 raise UsageError(
                     "--where looks for an e-mail or IP address, which --pii has masked by then. "
                     "Drop that option, and mask afterwards with --steps '{pii: mask}'."
@@ -102,7 +102,7 @@ class Where(DocumentStep):
             for origin, places in batch.origins.groups():
                 was_seen = self._is_certain(name, origin)
                 if not was_seen:
-                    values = values or named_fields.values_of(batch, name)
+                    values = values or named_fields.field_values(batch, name)
                     was_seen = any(values[place] is not None for place in places.tolist())
                 field_checks.note(counts, name, was_seen)
                 if was_seen or not self._may_be_null(name):
@@ -142,7 +142,9 @@ class Where(DocumentStep):
         """Returns whether this origin's documents are known to have a field, without a look."""
         from prep.corpus import named_fields
 
-        is_listed = origin.schema is not None and origin.schema.known is not Known.POSSIBLE
+        is_listed = (
+            origin.schema is not None and origin.schema.known is not SchemaCertainty.POSSIBLE
+        )
         return (
             name in self.earlier_fields
             or named_fields.is_outside_the_record(name, origin)
@@ -165,7 +167,7 @@ class Where(DocumentStep):
             is_lacking = not (
                 named_fields.may_be_in_file(name_in_file, origin) or self._may_be_null(name)
             )
-            if is_lacking and schema.known is not Known.SAMPLE:
+            if is_lacking and schema.known is not SchemaCertainty.SAMPLE:
                 present = listed(schema.names, field_checks.MAX_LISTED_FIELDS)
                 return f"it has no field {name!r}. In --where, name one of: {present}."
         for _, _, value in self.comparisons if schema else ():
@@ -193,10 +195,10 @@ def typed_values(batch: Batch, name: str) -> list[Any]:
     """Returns a field's values. A cell of a CSV file says how its column spells numbers."""
     from prep.corpus import field_paths, named_fields
 
-    values = list(named_fields.values_of(batch, name))
+    values = list(named_fields.field_values(batch, name))
     for origin, places in batch.origins.groups():
         kinds = dict(origin.schema.cell_kinds if origin.schema else ())
-        if column := field_paths.named(name, kinds):
+        if column := field_paths.matching_name(name, kinds):
             for place in (place for place in places.tolist() if isinstance(values[place], str)):
                 values[place] = _CELL_KINDS[kinds[column]](values[place])
     return values

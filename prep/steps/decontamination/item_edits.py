@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from prep.corpus.changes import Replacement, replaced
+from prep.corpus.changes import Replacement, apply_replacements
 from prep.corpus.letters import Letters, Places
 from prep.corpus.store import tables
 from prep.steps.decontamination.item_index import RUN_LETTERS, ItemFields, Pieces
@@ -69,7 +69,7 @@ def _edited(
         fields.texts, fields.items.tolist(), replacements, strict=True
     ):
         text = text if item in changed else ""
-        texts.append(replaced(text, text_replacements))
+        texts.append(apply_replacements(text, text_replacements))
         first_parts.append(len(old_parts))
         position = 0
         for start, end, new in [*text_replacements, Replacement(len(text), len(text), "")]:

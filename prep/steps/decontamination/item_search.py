@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prep.corpus.document import Document
-from prep.corpus.letters import Letters, Places, folded
+from prep.corpus.letters import Letters, Places, fold_text
 from prep.corpus.store import tables
 from prep.corpus.store.tables import Integers, TableRun
 from prep.steps.decontamination import item_index
@@ -118,7 +118,7 @@ class Index:
                 for match in self._matches(Letters([text])):
                     yield chunk, match._replace(owner=owner)
         if any(document.uncut_text for document in documents):
-            final_text = functools.cache(lambda owner: folded(documents[owner].text))
+            final_text = functools.cache(lambda owner: fold_text(documents[owner].text))
             for match in self._matches(Letters([document.uncut_text for document in documents])):
                 if (letter := _start_after_cuts(match.text, final_text(match.owner))) is not None:
                     yield 0, match._replace(letter=letter)

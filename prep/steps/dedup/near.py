@@ -56,7 +56,7 @@ def duplicates(keys: Table, corpus: StoredCorpus, max_extra_shingles: float = ma
     if not shared:
         return Removals()
     _, notes = corpus.over_documents("candidates", "Sketching", _store_candidates, shared)
-    files = [(passes.located(note["file"]), note["ranks"]) for note in notes if note["ranks"]]
+    files = [(passes.block_file(note["file"]), note["ranks"]) for note in notes if note["ranks"]]
     check = functools.partial(
         _compare_candidates,
         files=files,

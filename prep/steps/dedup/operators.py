@@ -2,7 +2,7 @@
 
 import re
 
-from prep.corpus.letters import folded
+from prep.corpus.letters import fold_text
 
 _SYMBOL = r"[+*/%^&|~<=>\u00ac\u00b1\u00d7\u00f7\u2190-\u22ff]"
 _POSSIBLE_OPERATOR = re.compile(f"{_SYMBOL}|[-!\u2013]")
@@ -33,7 +33,7 @@ def _gaps_by_neighbours(text: str) -> dict[tuple[str, str], list[str]]:
 
     'x = -1' -> {('', 'x'): [''], ('x', '1'): [' = -'], ('1', ''): ['']}
     """
-    parts = ["", *_WORD.split(_MINUS_SIGN.sub("-", folded(text))), ""]
+    parts = ["", *_WORD.split(_MINUS_SIGN.sub("-", fold_text(text))), ""]
     gaps: dict[tuple[str, str], list[str]] = {}
     for before, gap, after in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
         gaps.setdefault((before, after), []).append(gap)

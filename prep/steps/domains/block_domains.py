@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 from prep.corpus import addresses
 from prep.corpus.addresses import URL, URL_PATHS
 from prep.corpus.changes import Changes, Drop
-from prep.corpus.origin import Known, Origin
+from prep.corpus.origin import Origin, SchemaCertainty
 from prep.counts import Counts, field_in_source
 from prep.display import listed, printable
 from prep.errors import UsageError
@@ -125,7 +125,9 @@ class BlockDomains(DocumentStep):
 def _should_have_urls(origin: Origin) -> bool:
     """Returns whether a file is expected to have URLs: not if its format has no such field."""
     schema = origin.schema
-    return schema is not None and (schema.known is not Known.POSSIBLE or URL in schema.names)
+    return schema is not None and (
+        schema.known is not SchemaCertainty.POSSIBLE or URL in schema.names
+    )
 
 
 def domain_hashes(urls: object) -> list[int]:

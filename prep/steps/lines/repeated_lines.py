@@ -33,7 +33,7 @@ class RepeatedLines(Matcher):
     )
     dedup: str = "none"
 
-    def among(self, earlier: Sequence[Step], later: Sequence[Step]) -> Self:
+    def with_neighbours(self, earlier: Sequence[Step], later: Sequence[Step]) -> Self:
         kinds = {step.dedup for step in later if isinstance(step, Dedup)}
         widest = next((kind for kind in ("near", "exact") if kind in kinds), "none")
         return dataclasses.replace(self, dedup=widest)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from prep.corpus import field_paths
 from prep.corpus.addresses import URL_PATHS
-from prep.corpus.changes import Change, Edit, replaced
+from prep.corpus.changes import Change, Edit, apply_replacements
 from prep.corpus.document import MAX_NAME_CHARACTERS, Document
 from prep.options import values
 from prep.options.declaration import step_option
@@ -21,14 +21,14 @@ if TYPE_CHECKING:
 _LAST_WORD = re.compile(r"(?<![^/\s?&=])[^/\s?&=]*\Z")
 
 
-def masked(text: str) -> str:
+def mask_text(text: str) -> str:
     """Returns a text with its e-mail and public IP addresses masked.
 
     'Ask jo@a.org at 8.8.8.8.' -> 'Ask email@example.com at 192.0.2.1.'
     """
     from prep.steps.pii import addresses  # Its patterns are slow to compile.
 
-    return replaced(text, addresses.find(text))
+    return apply_replacements(text, addresses.find(text))
 
 
 def _masked_object(fields: dict[Any, Any]) -> dict[Any, Any]:
@@ -39,27 +39,27 @@ def _masked_object(fields: dict[Any, Any]) -> dict[Any, Any]:
     masked_fields = {}
     numbers: dict[str, itertools.count[int]] = {}
     for name, value in fields.items():
-        key = mask = masked_within(name)
+        key = mask = mask_value(name)
         while key != name and (key in masked_fields or key in fields):
             key = f"{mask} ({next(numbers.setdefault(mask, itertools.count(2)))})"
-        masked_fields[key] = masked_within(value)
+        masked_fields[key] = mask_value(value)
     return masked_fields
 
 
-def masked_within(value: Any) -> Any:
+def mask_value(value: Any) -> Any:
     """Returns a field's value with every string in it masked, at any depth."""
     if isinstance(value, dict):
         return _masked_object(value)
     if isinstance(value, list):
-        return list(map(masked_within, value))
+        return list(map(mask_value, value))
     if isinstance(value, bytes):
-        return masked(value.decode(errors="surrogateescape")).encode(errors="surrogateescape")
-    return masked(value) if isinstance(value, str) else value
+        return mask_text(value.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+    return mask_text(value) if isinstance(value, str) else value
 
 
 def _masked_excerpt(text: str, limit: int) -> str:
     """Masks an excerpt. One cut at `limit` loses its last word, which may be half an address."""
-    return masked(_LAST_WORD.sub("...", text, 1) if len(text) == limit else text)
+    return mask_text(_LAST_WORD.sub("...", text, 1) if len(text) == limit else text)
 
 
 def mask_examples(examples: "Examples") -> None:
@@ -96,8 +96,8 @@ class PersonalData(DocumentStep):
 
     def change(self, document: Document) -> Change:
         before = "".join(document.chunks())
-        text, name = masked(before), _masked_excerpt(document.name, MAX_NAME_CHARACTERS)
-        fields = masked_within(document.fields)
+        text, name = mask_text(before), _masked_excerpt(document.name, MAX_NAME_CHARACTERS)
+        fields = mask_value(document.fields)
         if (text, name, fields) == (before, document.name, document.fields):
             return None
         hashes = block_domains.domain_hashes(_url_in(document.fields))

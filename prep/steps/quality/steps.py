@@ -99,7 +99,7 @@ class Signals(DocumentStep):
     def memory_bytes(self) -> int:
         return Model().memory_bytes
 
-    def among(self, earlier: Sequence[Step], later: Sequence[Step]) -> Self:
+    def with_neighbours(self, earlier: Sequence[Step], later: Sequence[Step]) -> Self:
         """Returns the step with the rules of the next `quality`, or else of the one before it."""
         steps = (step for step in (*later, *reversed(earlier)) if isinstance(step, Quality))
         quality = next(steps, Quality())

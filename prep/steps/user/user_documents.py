@@ -57,7 +57,7 @@ class UserDocument:
     dropped: str | None = None
 
 
-def views_of(batch: Batch) -> Iterator[UserDocument]:
+def to_user_documents(batch: Batch) -> Iterator[UserDocument]:
     """Yields a `UserDocument` for each document.
 
     Its lists and dicts are copies, so that only an `Edit` changes a document.
@@ -67,7 +67,7 @@ def views_of(batch: Batch) -> Iterator[UserDocument]:
     def fields_of(place: int, record: dict[str, Any]) -> _ReadOnlyFields:
         def measure(name: str) -> Any:
             if name not in measured:
-                measured[name] = named_fields.values_of(batch, name)
+                measured[name] = named_fields.field_values(batch, name)
             return measured[name][place]
 
         has_nested = any(isinstance(value, dict | list) for value in record.values())

@@ -58,7 +58,7 @@ class UserCodeStep(DocumentStep):
     def memory_bytes(self) -> int:
         return self.code.memory_bytes if self.code else 0
 
-    def among(self, earlier: Sequence[Step], later: Sequence[Step]) -> Self:
+    def with_neighbours(self, earlier: Sequence[Step], later: Sequence[Step]) -> Self:
         masks = any(isinstance(step, PersonalData) for step in earlier)
         return dataclasses.replace(self, masks=masks)  # type: ignore[call-arg]
 
@@ -77,7 +77,7 @@ class UserCodeStep(DocumentStep):
         """Returns the edit that gives a document this text; None if the text is unchanged."""
         if not is_valid_unicode(text):
             raise WrongResult("returned text that is not valid Unicode. Correct it")
-        masked = personal_data.masked(text) if self.masks else text
+        masked = personal_data.mask_text(text) if self.masks else text
         return None if masked == before else Edit(text=masked, is_masking=masked != text)
 
 
@@ -99,7 +99,7 @@ class UserStep(UserCodeStep):
         for place in batch.long_places:
             self.require_short(batch[place])
         changes: Changes = {}
-        documents = enumerate(user_documents.views_of(batch))
+        documents = enumerate(user_documents.to_user_documents(batch))
         with self.code.running() as function:
             for group in batched(documents, _MAX_DOCUMENTS_AT_ONCE):
                 for (place, document), result in zip(
@@ -177,13 +177,13 @@ class UserStep(UserCodeStep):
                 f"gave more reasons than the limit of {_MAX_REASONS}. Each is a row of the "
                 "summary, so put what varies in a field: prep.Drop(reason, fields={...})"
             )
-        return printable(personal_data.masked(reason) if self.masks else reason).strip()
+        return printable(personal_data.mask_text(reason) if self.masks else reason).strip()
 
     def _checked_fields(
         self, fields: Any, document: UserDocument, is_from_export: bool
     ) -> dict[str, Any] | None:
         from prep.corpus.fields import HIDDEN, ID, IS_CODE, SOURCE, TEXT
-        from prep.corpus.plain_values import plain
+        from prep.corpus.plain_values import to_plain_value
         from prep.user_code.values import NotPlain, plain_mapping
 
         if fields is None:
@@ -202,7 +202,7 @@ class UserStep(UserCodeStep):
                 fix = "Use prep.Edit(text=...)" if name == TEXT else "Give yours another name"
                 raise WrongResult(f"set the field {name!r}, which a build sets itself. {fix}")
         try:
-            checked = plain(plain_mapping(fields))
+            checked = to_plain_value(plain_mapping(fields))
         except NotPlain as error:
             raise WrongResult(str(error)) from None
-        return personal_data.masked_within(checked) if self.masks else checked
+        return personal_data.mask_value(checked) if self.masks else checked

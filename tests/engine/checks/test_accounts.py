@@ -37,13 +37,13 @@ def lose_a_record_before_it_is_counted(monkeypatch):
 
 
 def swap_two_tokens(monkeypatch):
-    real = sorted_runs.contents
+    real = sorted_runs.unpack_entries
 
     def swapped(entries):
         traces, payloads = real(entries)
         return traces, [payload[2:4] + payload[:2] + payload[4:] for payload in payloads]
 
-    monkeypatch.setattr(sorted_runs, "contents", swapped)
+    monkeypatch.setattr(sorted_runs, "unpack_entries", swapped)
     return "the records of train changed"
 
 

@@ -53,4 +53,4 @@ def test_it_changes_no_record_and_is_not_published(build, inputs, bucket):
     run("publish", kept, target := "gs://bucket/copy")
     copy = DatasetReader(target)
     verify(copy, progress=False)
-    assert not any("dropped" in name for name in storage.by_name(target))
+    assert not any("dropped" in name for name in storage.files_by_name(target))

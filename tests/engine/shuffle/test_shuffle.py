@@ -54,7 +54,8 @@ def test_a_spill_keeps_splits_apart_and_counts_each_copy(tmp_path):
     records = [("train", b"a", 5, ()), ("test", b"b", 1, ()), ("train", b"c", 7, ())]
     runs, counts = spilled(tmp_path, records, copies=2)
     read_back = {
-        split: sorted(sorted_runs.contents(sorted_runs.read(own))[1]) for split, own in runs.items()
+        split: sorted(sorted_runs.unpack_entries(sorted_runs.read(own))[1])
+        for split, own in runs.items()
     }
     assert read_back == {"train": [b"a", b"a", b"c", b"c"], "test": [b"b", b"b"]}
     assert (counts.records, counts.positions) == ({"train": 4, "test": 2}, {"train": 32, "test": 6})

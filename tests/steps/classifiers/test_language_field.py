@@ -19,7 +19,7 @@ GERMAN = [f"{text.GERMAN} Nummer {number}." for number in range(4)]
     ],
 )
 def test_only_a_code_or_a_name_says_what_language_it_is(labels, language):
-    assert {language_labels.named_by(label) for label in labels.split()} == {language}
+    assert {language_labels.classify_label(label) for label in labels.split()} == {language}
 
 
 def test_a_topic_does_not_switch_the_english_rules_off(curate, saved):

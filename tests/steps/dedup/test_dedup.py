@@ -143,7 +143,7 @@ def test_a_signature_does_not_depend_on_the_batch():
 @given(words=st.lists(st.text(max_size=20), max_size=80))
 def test_folding_in_slices_is_folding(words):
     whole = " ".join(words)
-    assert letters.folded(whole) == unicodedata.normalize("NFKC", whole).casefold()
+    assert letters.fold_text(whole) == unicodedata.normalize("NFKC", whole).casefold()
 
 
 def test_a_long_row_of_accents_is_normalised_in_bounded_slices(monkeypatch):
@@ -153,7 +153,7 @@ def test_a_long_row_of_accents_is_normalised_in_bounded_slices(monkeypatch):
         "normalize",
         lambda form, piece: sizes.append(len(piece)) or normalize(form, piece),
     )
-    letters.folded("a" + "\u0301" * 5000 + "\u0316" * 5000)
+    letters.fold_text("a" + "\u0301" * 5000 + "\u0316" * 5000)
     assert sum(sizes) == 10_001 and max(sizes) < 500
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prep.steps.pii.personal_data import masked
+from prep.steps.pii.personal_data import mask_text
 
 EMAIL, IP = "email@example.com", "192.0.2.1"
 
@@ -30,7 +30,7 @@ EMAIL, IP = "email@example.com", "192.0.2.1"
     ],
 )
 def test_what_is_masked(text, expected):
-    assert masked(text) == expected == masked(expected)
+    assert mask_text(text) == expected == mask_text(expected)
 
 
 @pytest.mark.parametrize(
@@ -52,11 +52,11 @@ def test_what_is_masked(text, expected):
     ],
 )
 def test_ip_addresses_as_logs_write_them(form, address):
-    assert masked(form.format(address)) == form.format(IP)
+    assert mask_text(form.format(address)) == form.format(IP)
 
 
 def test_an_ip_address_in_a_hosts_name():
-    assert masked("ec2-54-12-13-14.compute.a.com") == "ec2-192-0-2-1.compute.a.com"
+    assert mask_text("ec2-54-12-13-14.compute.a.com") == "ec2-192-0-2-1.compute.a.com"
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_an_ip_address_in_a_hosts_name():
     ],
 )
 def test_email_addresses_in_any_form_and_script(form, address):
-    assert masked(form.format(address)) == form.format(EMAIL)
+    assert mask_text(form.format(address)) == form.format(EMAIL)
 
 
 def test_keys_that_become_alike_keep_their_values(build, saved):
@@ -112,12 +112,12 @@ def test_keys_that_become_alike_keep_their_values(build, saved):
     ],
 )
 def test_what_is_left_alone(text):
-    assert masked(text) == text
+    assert mask_text(text) == text
 
 
 @given(st.lists(st.sampled_from([*"a.@:8- ", "8.8.", "b.org", "2606:", "%40"])).map("".join))
 def test_any_address_among_other_text_goes(around):
-    result = masked(f"{around} jo@a.org 93.184.216.34 {around}")
+    result = mask_text(f"{around} jo@a.org 93.184.216.34 {around}")
     assert "jo@" not in result and "93.184" not in result
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from prep.corpus.document import CHUNK_CHARACTERS, Document, chunk_end, held_chunks, into_chunks
+from prep.corpus.document import CHUNK_CHARACTERS, Document, chunk_end, into_chunks, spool_chunks
 from prep.inputs import code_names
 from prep.inputs.read.formats.base import Items, TextFormat
 from prep.inputs.read.read_state import ReadState
@@ -22,7 +22,7 @@ class Code(TextFormat):
 
 def as_written(blocks: Iterable[str], state: ReadState) -> Iterator[Document]:
     """Yields all the text as one unchanged document, unless it is blank or undecodable."""
-    text, rest = held_chunks(_chunks(blocks), is_code=True, folder=state.settings.spool_folder)
+    text, rest = spool_chunks(_chunks(blocks), is_code=True, folder=state.settings.spool_folder)
     document = Document(state.origin("line")._replace(is_code=True), 1, text, rest)
     if any(UNDECODABLE in chunk for chunk in document.chunks()):
         state.counts.drop("undecodable document")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from prep.corpus import field_paths
-from prep.corpus.origin import Known
+from prep.corpus.origin import SchemaCertainty
 from prep.formats.arrow_library import import_pyarrow
 from prep.inputs.read.read_state import Damage, ReadState
 from prep.inputs.read.records import kept_fields, record_batches, record_reading, text_fields
@@ -66,7 +66,7 @@ def documents(
         yield from record_batches.documents(this_part(None), chosen, unit, state) if chosen else ()
         return
     chosen = record_reading.choose_fields(
-        list(holds_strings), samples, known=Known.SCHEMA, state=state
+        list(holds_strings), samples, known=SchemaCertainty.SCHEMA, state=state
     )
     if chosen:
         needs_all = state.settings.keeps_fields or state.file.text_field == text_fields.ALL_STRINGS

@@ -164,7 +164,7 @@ def _has_loose_quotes(lines: list[str]) -> bool:
 
 
 def _names_text(row: Row, text_names: Sequence[str]) -> bool:
-    return any(field_paths.named(name, row) for name in text_names) and not any(
+    return any(field_paths.matching_name(name, row) for name in text_names) and not any(
         map(_is_sentence, row)
     )
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import ClassVar, NamedTuple
 
-from prep.corpus.origin import Known
+from prep.corpus.origin import SchemaCertainty
 from prep.errors import UsageError
 from prep.inputs.read.formats import csv_layout, csv_quoting
 from prep.inputs.read.formats.base import Items, TextFormat
@@ -49,12 +49,12 @@ class Csv(TextFormat):
         rows = _rows(blocks_to_parse_here(), state)
         if state.file.text_field == text_fields.ALL_STRINGS:
             yield from record_reading.detect_and_read(
-                _all_rows_as_records(rows, layout), "line", state, Known.SCHEMA
+                _all_rows_as_records(rows, layout), "line", state, SchemaCertainty.SCHEMA
             )
             return
         columns = _take_columns(rows, layout, state)
         fields, records = record_reading.detect_fields(
-            _records(rows, columns, state), state, known=Known.SCHEMA
+            _records(rows, columns, state), state, known=SchemaCertainty.SCHEMA
         )
         if fields is None:
             return

@@ -171,7 +171,7 @@ def _read_lines(text: DecodedText, state: ReadState) -> Items:
             _records_on(text.whole_file(probe).whole_lines(), probe), probe
         )
         if state.is_first_part:
-            state.counts.add_decisions(probe.counts)
+            state.counts.add_probe_findings(probe.counts)
     else:
         fields, sampled = _fields_of_first_blocks(blocks, state)
     if fields is None:

@@ -37,7 +37,7 @@ def holds_documents(value: Any) -> bool:
 
 
 def _names_text(value: dict[str, Any], text_names: list[str]) -> bool:
-    return any(field_paths.named(name, value) for name in text_names)
+    return any(field_paths.matching_name(name, value) for name in text_names)
 
 
 def _by_position(value: dict[str, Any], text_names: list[str]) -> list[Any]:

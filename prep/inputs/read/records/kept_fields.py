@@ -7,7 +7,7 @@ from prep.corpus import field_paths
 from prep.corpus.addresses import URL, URL_PATHS
 from prep.corpus.columns import Column
 from prep.corpus.fields import HIDDEN, Fields
-from prep.corpus.plain_values import plain, plain_column
+from prep.corpus.plain_values import plain_column, to_plain_value
 from prep.corpus.profile.numeric_fields import NUMBER_TYPES, has_numbers, is_metadata
 from prep.corpus.unicode import is_valid_unicode
 from prep.inputs.read.read_state import ReadSettings
@@ -61,13 +61,13 @@ def without_text(record: Any, text_names: Sequence[str]) -> dict[str, Any]:
 
     What the text alone does not tell stays under a hidden name, for `where` to judge.
     """
-    kept = plain(record, text_names)
+    kept = to_plain_value(record, text_names)
     if not isinstance(kept, dict):
         return {}
     for name in text_names:
         value = field_paths.value_at(record, name)
         if len(text_names) > 1 or isinstance(value, list):
-            kept[HIDDEN + name] = plain(value)
+            kept[HIDDEN + name] = to_plain_value(value)
     return kept
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from prep.corpus import field_paths
 from prep.corpus.batches import Batch
-from prep.corpus.origin import Known, Schema
+from prep.corpus.origin import Schema, SchemaCertainty
 from prep.inputs.read.read_state import Damage, ReadState
 from prep.inputs.read.records import text_fields
 from prep.inputs.read.records.record_batches import RecordFields, as_exported, documents
@@ -28,7 +28,10 @@ class Record(NamedTuple):
 
 
 def detect_and_read(
-    records: Iterable[Record], unit: str, state: ReadState, known: Known = Known.SAMPLE
+    records: Iterable[Record],
+    unit: str,
+    state: ReadState,
+    known: SchemaCertainty = SchemaCertainty.SAMPLE,
 ) -> Iterator[Batch]:
     """Detects the fields from the first records, and yields batches of all the records."""
     chosen, records = detect_fields(records, state, known)
@@ -37,7 +40,7 @@ def detect_and_read(
 
 
 def detect_fields(
-    records: Iterable[Record], state: ReadState, known: Known = Known.SAMPLE
+    records: Iterable[Record], state: ReadState, known: SchemaCertainty = SchemaCertainty.SAMPLE
 ) -> tuple[RecordFields | None, Iterable[Record]]:
     """Returns the fields to read (None if there is no text), and the unconsumed records."""
     records = iter(records)
@@ -65,7 +68,7 @@ def detect_fields(
 
 
 def choose_fields(
-    names: list[str], samples: text_fields.Samples, known: Known, state: ReadState
+    names: list[str], samples: text_fields.Samples, known: SchemaCertainty, state: ReadState
 ) -> RecordFields | None:
     """Returns the fields to read among `names`, or None if there is no text."""
     texts = text_fields.text_fields(names, samples, state)
@@ -78,15 +81,15 @@ def _record_fields(
     texts: Sequence[str],
     language: str | None,
     names: Sequence[str],
-    known: Known,
+    known: SchemaCertainty,
     state: ReadState,
 ) -> RecordFields:
     """Returns the `RecordFields`, adding the field of `id_field` and the schema."""
     id_field = state.settings.id_field
-    name = field_paths.named(id_field, names) if id_field else None
+    name = field_paths.matching_name(id_field, names) if id_field else None
     if id_field and not name and state.is_first_part:
         state.counts.hint("id_field", state.path)
-    if known is Known.SAMPLE:  # A later record may have it.
+    if known is SchemaCertainty.SAMPLE:  # A later record may have it.
         name = name or id_field
         names = list(filter(_PLAIN_NAME.fullmatch, names))
     return RecordFields(language, name, Schema(tuple(names), known, tuple(texts)))
@@ -105,8 +108,8 @@ def choose_for_text(names: Sequence[str], state: ReadState) -> RecordFields:
     An unknown `text_field` or `language_field` is no error: it may be meant for other inputs.
     """
     wanted = (state.file.text_field or "text").split(",")
-    texts = list(filter(None, (field_paths.named(name.strip(), names) for name in wanted)))
+    texts = list(filter(None, (field_paths.matching_name(name.strip(), names) for name in wanted)))
     if len(texts) < len(wanted):
         texts = ["text"]
-    language = field_paths.named(state.settings.language_field or "", names)
-    return _record_fields(texts, language, names, known=Known.POSSIBLE, state=state)
+    language = field_paths.matching_name(state.settings.language_field or "", names)
+    return _record_fields(texts, language, names, known=SchemaCertainty.POSSIBLE, state=state)

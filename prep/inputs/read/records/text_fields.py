@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from prep.corpus.document import FIELD_END
-from prep.corpus.field_paths import named, spelling_in
+from prep.corpus.field_paths import matching_name, spelling_in
 from prep.display import listed
 from prep.errors import UsageError
 from prep.inputs.read.read_state import ReadState
@@ -69,7 +69,7 @@ def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 
 def require_field(option: str, wanted: str, names: Sequence[str], state: ReadState) -> str:
     """Returns the field among `names` that an option asks for. Raises `UsageError` if none is."""
-    name = named(wanted, names)
+    name = matching_name(wanted, names)
     if name is None:
         fix = "In --where, name" if option == "where" else f"Set --{option} to"
         raise UsageError(
@@ -100,10 +100,12 @@ def text_fields(names: Sequence[str], samples: Samples, state: ReadState) -> lis
         return list(names)
     if state.file.text_field:
         whole, *parts = wanted_names(state.file.text_field)
-        wanted = [whole] if named(whole, names) else parts  # A name may hold a comma itself.
+        wanted = (
+            [whole] if matching_name(whole, names) else parts
+        )  # A name may hold a comma itself.
         return [require_field("text_field", name, names, state) for name in wanted]
     samples = functools.cache(samples)
-    name = named("text", names) or _detect_text_field(names, samples, state)
+    name = matching_name("text", names) or _detect_text_field(names, samples, state)
     if name is None:
         return []
     rivals = _rivals(name, names, samples) if state.is_first_part else []
@@ -180,7 +182,9 @@ def _rivals(chosen: str, names: Sequence[str], samples: Samples) -> list[str]:
     if len(names) == 1:
         return []
     size = _mean_size(samples(chosen))
-    if named("text", [chosen]) and (size > _SAMPLE_CHARACTERS or _holds_prose(samples(chosen))):
+    if matching_name("text", [chosen]) and (
+        size > _SAMPLE_CHARACTERS or _holds_prose(samples(chosen))
+    ):
         return []  # Which saves reading other columns.
     enough = size if chosen.strip().lower() in TEXT_NAMES else _RIVAL_SHARE * size
     others = (name for name in names if name != chosen and _holds_prose(samples(name)))

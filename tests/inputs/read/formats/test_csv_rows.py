@@ -88,6 +88,6 @@ def test_other_processes_can_parse_most_of_a_table(tmp_path, language_field, is_
     data = delimited([row | {"lang": "en"} for row in ROWS])
     (tmp_path / "a.csv").write_bytes(data)
     part = Part(File(storage.stat(str(tmp_path / "a.csv")), "a.csv"), 0, len(data))
-    items = reader.items_of(part, ReadSettings(language_field=language_field), Counts())
+    items = reader.read_items(part, ReadSettings(language_field=language_field), Counts())
     shared = sum(item.size for item in items if isinstance(item, UnparsedRecords))
     assert (shared > 0.9 * len(data)) == is_shared
