@@ -12,6 +12,7 @@ MEDIA_SUFFIXES = (
     *(".avi", ".flac", ".mov", ".mp3", ".mp4", ".ogg", ".wav", ".webm"),
 )
 
+DAMAGED_FILE = "damaged file (the rest of it)"  # A reason in `dropped`.
 IN_SOURCE = "\0in "  # In a key of `judged_fields`, between a field and a source.
 
 _MAX_EXAMPLES = 10

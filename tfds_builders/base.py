@@ -50,7 +50,7 @@ def _reporting() -> contextlib.AbstractContextManager[None]:
 
 def _build(config: prep.Config, identity: tfds_metadata.Identity) -> prep.Manifest:
     try:
-        return pipeline.build_as(config, identity, progress=_IS_COMMAND)
+        return pipeline.build_with_tfds_name(config, identity, progress=_IS_COMMAND)
     except prep.PrepError as error:
         if "--overwrite" not in str(error):
             raise

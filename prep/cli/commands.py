@@ -76,7 +76,7 @@ def build(arguments: Namespace) -> None:
     from prep.engine import pipeline
     from prep.report import summary
 
-    summary.show(pipeline.build_as(config, Identity(), progress=True), str(config.out))
+    summary.show(pipeline.build_with_tfds_name(config, Identity(), progress=True), str(config.out))
 
 
 def vocab(arguments: Namespace) -> None:

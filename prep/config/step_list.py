@@ -4,6 +4,7 @@
 """
 
 import dataclasses
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -17,6 +18,7 @@ from prep.steps.base import Step
 Parsers = Mapping[str, Callable[[Any], Any]]
 
 _FOR_ALL_SOURCES = ("dedup", "exclude")
+_CONDITION_WITH_QUOTES = re.compile(r"""\s*where:\s+(('[^']*'|"[^"]*")\s+(not\s+)?in\s.*)""")
 _EXPECTED_FORM = (
     "a list in which each step is module:name, a function, or one built-in step's options, such "
     "as {min_words: 50}"
@@ -65,7 +67,9 @@ def _items(value: Any) -> Iterator[Any]:
         from prep.options import yaml_text
 
         try:
-            value = yaml_text.parse(value)
+            # A condition such as "'/tag/' in url" is no YAML, so it is taken as it is written.
+            condition = _CONDITION_WITH_QUOTES.fullmatch(value)
+            value = {"where": condition[1]} if condition else yaml_text.parse(value)
         except UsageError as error:
             raise UsageError(f"steps: {error}") from None
     if isinstance(value, list | tuple):

@@ -157,6 +157,11 @@ class Batch:
         return self.origins.categories[0].file.overrides
 
     @property
+    def measured_columns(self) -> tuple[str, ...]:
+        """The `measured_columns` that all its files have."""
+        return self.origins[0].file.measured_columns
+
+    @property
     def is_from_export(self) -> bool:
         """Whether its documents were read from a dataset of the format `documents`."""
         return self.origins.categories[0].file.holds_our_documents
@@ -256,8 +261,11 @@ def in_batches(items: Iterable[Document | Batch]) -> Iterator[Batch]:
 
 def are_alike(first: "File", second: "File") -> bool:
     """Returns whether two files are cleaned and written alike, and so may share a batch."""
-    is_export = first.holds_our_documents, second.holds_our_documents
-    return first.overrides == second.overrides and is_export[0] == is_export[1]
+    return (
+        first.overrides == second.overrides
+        and first.holds_our_documents == second.holds_our_documents
+        and first.measured_columns == second.measured_columns
+    )
 
 
 def _is_full(characters: int, documents: int, field_names: int) -> bool:

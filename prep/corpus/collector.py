@@ -10,7 +10,7 @@ from prep.corpus.editing import DroppedRows
 from prep.corpus.funnel import Funnel
 
 
-class Settled(NamedTuple):
+class KeptAndDropped(NamedTuple):
     """Consecutive documents that have been through every step.
 
     Attributes:
@@ -26,12 +26,12 @@ class Settled(NamedTuple):
 
 @dataclasses.dataclass(kw_only=True)
 class Collector(Funnel):
-    """A funnel that passes the `Settled` documents to `take` at the end of each batch.
+    """A funnel that passes the `KeptAndDropped` documents to `take` at the end of each batch.
 
     The code that receives a kept batch must add it to `kept`.
     """
 
-    take: Callable[[Settled], None]
+    take: Callable[[KeptAndDropped], None]
     kept: list[Batch] = dataclasses.field(default_factory=list)
     _dropped: list[DroppedRows] = dataclasses.field(default_factory=list)
 
@@ -39,11 +39,11 @@ class Collector(Funnel):
         self._dropped.append(dropped)
 
     def end_batch(self) -> None:
-        settled = Settled(self.kept, None, [])
+        settled = KeptAndDropped(self.kept, None, [])
         if self._dropped:
             batch = Batch.joined([dropped.batch for dropped in self._dropped])
             reasons = [reason for dropped in self._dropped for reason in dropped.reasons]
             order = batch.serials.argsort()
-            settled = Settled(self.kept, batch.take(order), gather(reasons, order))
+            settled = KeptAndDropped(self.kept, batch.take(order), gather(reasons, order))
         self.kept, self._dropped = [], []
         self.take(settled)

@@ -12,7 +12,7 @@ from prep.corpus.export_ids import export_ids
 from prep.corpus.fields import Fields
 from prep.corpus.origin import Origin
 
-_NO_TEXT_LEFT = Drop("no text is left")
+_NO_TEXT_LEFT = "no text is left"
 
 Chunks = tuple[str, Iterable[str]]  # A document's `text` and `rest`.
 
@@ -55,7 +55,7 @@ def apply(step: str, changes: Changes, batch: Batch, spool_folder: str | None) -
         if edit.text is not None or edit.cuts
     }
     for place in [place for place, (text, _) in new_texts.items() if not text]:
-        drops[place] = _NO_TEXT_LEFT
+        drops[place] = Drop(_NO_TEXT_LEFT, edits[place].fields)
         del edits[place], new_texts[place]
 
     after = _with_fields(batch, edits, drops)
@@ -95,6 +95,8 @@ def _with_labels(batch: Batch, edits: Mapping[int, Edit]) -> Batch:
 def _with_language(origin: Origin, language: str, is_group: bool) -> Origin:
     if not language:
         return origin
+    if is_group and origin.language:  # It takes the place of the record's `language_field`.
+        origin = origin._replace(language=language)
     return origin._replace(subgroup=language, given_group=language if is_group else "")
 
 

@@ -7,14 +7,17 @@ import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from prep.corpus import field_paths
+from prep.corpus import field_paths, plain_values
 from prep.corpus.columns import Categorical, Column, Places
 
 # The columns that an export adds to a document's own.
 TEXT, ID, SOURCE, IS_CODE = "text", "id", "source", "is_code"
+FIRST_COLUMNS = (TEXT, ID, SOURCE)
 
 HIDDEN = "\0"  # Starts the name of a field that only our own steps see, and that is never written.
 RENAMED = "original_"  # Before the name of a record's field that one of ours would hide.
+
+_SAMPLED_RECORDS = 8
 
 Shape = tuple[str, ...]  # The names of one document's fields, in order.
 
@@ -75,6 +78,12 @@ class Fields:
     def records(self) -> Iterator[dict[str, Any]]:
         return map(self.record, range(len(self)))
 
+    def approximate_size(self) -> int:
+        """Returns about how many bytes of memory the values take, going by a few documents."""
+        sample = range(0, len(self), max(len(self) // _SAMPLED_RECORDS, 1))
+        size = sum(plain_values.approximate_size(self.record(place)) for place in sample)
+        return size * len(self) // max(len(sample), 1)
+
     def values_at(self, path: str) -> list[Any]:
         """Returns each document's value at a dotted path, however it spells the names."""
         names = [name for name in self.columns if field_paths.may_lead_to(name, path)]
@@ -126,7 +135,7 @@ class Fields:
         shapes = self.shapes.paired(new_names).map(lambda pair: tuple(_all_names(pair)))
         return Fields({**self.columns, **columns}, shapes)
 
-    def set_aside(self, name: str, keeps_nulls: bool = True) -> "Fields":
+    def rename_to_original(self, name: str, keeps_nulls: bool = True) -> "Fields":
         """Renames a record's field to free its name: `id` becomes `original_id`, and moves last."""
         if name not in self.columns:
             return self
@@ -137,13 +146,13 @@ class Fields:
             while new_name in shape:
                 new_name = RENAMED + new_name
             if name in shape and keeps_nulls and len(places) == len(self):
-                return self._without(name).with_column(new_name, values)
+                return self.without(name).with_column(new_name, values)
             for place in places.tolist() if name in shape else ():
                 if keeps_nulls or values[place] is not None:
                     moved[place] = {new_name: values[place]}
-        return self._without(name).updated(moved)
+        return self.without(name).updated(moved)
 
-    def _without(self, name: str) -> "Fields":
+    def without(self, name: str) -> "Fields":
         return self.only(other for other in self.columns if other != name)
 
 

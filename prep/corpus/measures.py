@@ -67,7 +67,7 @@ def domains(batch: Batch) -> list[str | None]:
         return [None] * len(batch)
     hosts: list[Any] = _usual_domains(url_values)
     for place in () if all(hosts) else [place for place, name in enumerate(hosts) if not name]:
-        hosts[place] = _domain_of(url_values[place])
+        hosts[place] = domain_of(url_values[place])
     return hosts
 
 
@@ -81,7 +81,7 @@ def _usual_domains(url_values: list[Any]) -> list[str]:
     return hosts if len(hosts) == len(url_values) else [""] * len(url_values)
 
 
-def _domain_of(url: Any) -> str | None:
+def domain_of(url: Any) -> str | None:
     host = addresses.host_of(url[0] if isinstance(url, list) else url) if url else ""
     return host.rstrip(".").removeprefix("www.") or None
 

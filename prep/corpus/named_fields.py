@@ -34,6 +34,8 @@ def field_values(batch: Batch, name: str) -> list[Any]:
 
 def is_in_file(name: str, origin: Origin) -> bool:
     """Returns whether the start of a document's file shows a field of this name."""
+    if name in origin.file.measured_columns:
+        return False
     return bool(origin.schema and field_paths.matching_name(name, origin.schema.names))
 
 

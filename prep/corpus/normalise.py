@@ -53,7 +53,7 @@ def normalise(batch: "Batch", settings: NormaliseSettings) -> "Batch":
 def _normalise_chunks(
     first: str, rest: Iterable[str], settings: NormaliseSettings
 ) -> tuple[str, Iterable[str]]:
-    if first := clean(first.lstrip(), settings):
+    if first := normalise_chunk(first.lstrip(), settings):
         return first, _NormalisedChunks(rest, settings)
     second = next(iter(_NormalisedChunks(rest, settings)), "")
     return second, _NormalisedChunks(rest, settings, skipped=1)
@@ -68,11 +68,11 @@ class _NormalisedChunks:
     skipped: int = 0
 
     def __iter__(self) -> Iterator[str]:
-        cleaned = (clean(chunk, self.settings) for chunk in self.chunks)
+        cleaned = (normalise_chunk(chunk, self.settings) for chunk in self.chunks)
         return itertools.islice(filter(None, cleaned), self.skipped, None)
 
 
-def clean(chunk: str, settings: NormaliseSettings) -> str:
+def normalise_chunk(chunk: str, settings: NormaliseSettings) -> str:
     """Applies the newline rule to one chunk, of which only the end is trimmed."""
     return with_lf(chunk).rstrip().replace("\n", settings.newline)
 

@@ -8,6 +8,7 @@ from typing import Any
 from prep.corpus.addresses import without_credentials
 
 _MAX_INTEGER_DIGITS = 4300  # Python neither prints nor parses a longer `int`.
+_OBJECT_BYTES = 32
 _PLAIN_TYPES = frozenset((bool, int, float, bytes, type(None), datetime.date))
 
 
@@ -52,3 +53,10 @@ def to_plain_value(value: Any, unwanted: Sequence[str] = ()) -> Any:
 def _paths_below(name: str, paths: Sequence[str]) -> list[str]:
     """Returns the paths within a field: ('a', ['a.b', 'c']) -> ['b']."""
     return [path.removeprefix(f"{name}.") for path in paths if path.startswith(f"{name}.")]
+
+
+def approximate_size(value: Any) -> int:
+    """Returns about how many bytes of memory a plain value takes."""
+    if isinstance(value, dict | list):
+        return sum(map(approximate_size, value.values() if isinstance(value, dict) else value))
+    return _OBJECT_BYTES + (len(value) if isinstance(value, str | bytes) else 0)

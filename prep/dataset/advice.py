@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 
 from prep import display, hints
-from prep.counts import Counts
+from prep.counts import DAMAGED_FILE, Counts
 from prep.dataset import funnel_report, losses
 from prep.dataset.manifest import Manifest, stored_config, stored_record_format
 from prep.display import listed
@@ -38,6 +38,11 @@ def warnings(manifest: Manifest) -> Iterator[str]:
         yield (
             f"At least {display.size(counts.lost_bytes)} of input was lost, because it follows "
             "damage in its file. Leave --on_error out to see where."
+        )
+    elif damaged_files := counts.dropped[DAMAGED_FILE]:
+        yield (
+            f"The rest of {damaged_files:,} of the input files was lost to damage, or to an error "
+            "in your input_format. Leave --on_error out to see where."
         )
     yield from hints.warnings(counts)
     yield from funnel_report.warnings(counts)

@@ -13,6 +13,7 @@ import yaml
 
 from prep.config import Config, cleaning, idle
 from prep.config.settings import stored_settings
+from prep.corpus.fields import FIRST_COLUMNS
 from prep.counts import Counts
 from prep.dataset import companions, funnel_report, privacy
 from prep.dataset.manifest import Manifest, stored_record_format
@@ -21,8 +22,6 @@ from prep.formats import column_types, names, ownership
 from prep.serialise import to_plain
 
 CREDIT = "Made with pretrain-prep."  # On the Hub, it also tells our card from anyone else's.
-
-_FIRST_COLUMNS = ("text", "id", "source")
 
 
 def for_folder(manifest: Manifest) -> dict[str, bytes]:
@@ -89,7 +88,7 @@ def _describe_documents(manifest: Manifest, usage: str) -> Iterator[str]:
         ["Split", "Documents"], ([name, f"{counts.records[name]:,}"] for name in _splits(counts))
     )
     yield "## Columns"
-    ordered = dict.fromkeys([*_FIRST_COLUMNS, *sorted(manifest.columns)])
+    ordered = dict.fromkeys([*FIRST_COLUMNS, *sorted(manifest.columns)])
     types = ([name, _code(_type_name(manifest.columns[name]))] for name in ordered)
     yield _table(["Column", "Type"], types, alignment="---")
     yield "## Recipe"

@@ -41,6 +41,8 @@ class Manifest:
       traces: The files that say where records came from. A dataset is whole without them.
       extras: The shards' indexes, and what other libraries read. It is whole without these too.
       columns: For the format `documents`, the type of each column.
+      measured_columns: Those of `words`, `bytes` and `domain` that the build measured, and that no
+        record had. A build that reads the export measures them anew.
     """
 
     settings: dict[str, Any]
@@ -52,6 +54,7 @@ class Manifest:
     traces: list[Shard] = dataclasses.field(default_factory=list)
     extras: list[Shard] = dataclasses.field(default_factory=list)
     columns: dict[str, Any] = dataclasses.field(default_factory=dict)
+    measured_columns: list[str] = dataclasses.field(default_factory=list)
 
     @property
     def format(self) -> str:
@@ -138,4 +141,7 @@ def _faults(manifest: Manifest) -> Iterator[str]:
 
 def to_json(manifest: Manifest) -> bytes:
     """Returns the bytes of `manifest.json`."""
-    return json.dumps(to_plain(manifest), indent=1, sort_keys=True).encode() + b"\n"
+    saved = to_plain(manifest)
+    if not manifest.measured_columns:
+        del saved["measured_columns"]
+    return json.dumps(saved, indent=1, sort_keys=True).encode() + b"\n"

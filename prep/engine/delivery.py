@@ -17,7 +17,7 @@ from prep.serialise import from_plain
 from prep.storage import scratch
 
 
-class Delivery:
+class ShardCollector:
     """Collects the files that tasks list under "written" in their results, for the writer.
 
     Args:

@@ -12,7 +12,7 @@ from prep.config.options import by_name
 from prep.config.resolving import UserCodeResolver
 from prep.corpus import named_fields
 from prep.corpus.batches import Batch
-from prep.corpus.collector import Collector, Settled
+from prep.corpus.collector import Collector, KeptAndDropped
 from prep.corpus.funnel import Funnel
 from prep.corpus.store.packs import PackWriter
 from prep.counts import Counts
@@ -27,11 +27,13 @@ from prep.inputs import units
 from prep.inputs.files import File
 from prep.inputs.read.read_state import ReadState, SampleMeter
 from prep.inputs.read.records import record_reading
+from prep.inputs.read.records.record_reading import Record
 from prep.inputs.read.work_items import WorkItem, as_work_items
 from prep.runners.local import InProcess
 from prep.runners.passes import Passes
 from prep.runners.task import without_helpers
 from prep.runners.workspace import Workspace
+from prep.steps.pii import personal_data
 from prep.steps.user.user_documents import UserDocument, to_user_documents
 from prep.storage.entry import Entry
 from prep.user_code.values import NotPlain, plain_record
@@ -94,47 +96,57 @@ def _clean_documents(
     file = File(
         Entry(_NAME, 1), _NAME, text_field=config.text_field, source=_NAME, input_name=_NAME
     )
-    unreported: deque[record_reading.Record] = deque()
-    funnel, settled = Funnel(), deque[Settled]()
+    without_text: deque[Record] = deque()
+    settled = deque[KeptAndDropped]()
     collector = Collector(take=settled.append)
-    state = ReadState(recipe.read_settings(()), file, funnel.counts, SampleMeter())
-    work_items = as_work_items(
-        record_reading.detect_and_read(_numbered_records(documents, unreported), "record", state)
-    )
+    state = ReadState(recipe.read_settings(()), file, Counts(), SampleMeter())
+    work_items = as_work_items(_read(documents, state, without_text))
 
     with tempfile.TemporaryDirectory(prefix="prep-") as folder:
         passes = Passes.in_workspace(Workspace(folder, InProcess(), progress=False))
         recipe = _prepare_recipe(recipe, passes)
-        if recipe.later_steps:
-            kept = _clean_via_store(work_items, recipe, file, passes, collector)
+        stretches: Iterable[Iterable[Batch]]
+        if any(step.is_matcher for step in recipe.steps):
+            stretches = [_clean_via_store(work_items, recipe, file, passes, collector)]
         else:
-            kept = (
-                batch
-                for work_item in work_items
-                for batch in reading.cleaned_batches(recipe, work_item, collector)
-            )
-        for batch in kept:
-            collector.kept.append(batch)
-            collector.end_batch()
-            yield from _settled_in_order(settled, unreported, recipe)
-        yield from _settled_in_order(settled, unreported, recipe)
-    yield from map(_dropped_for_no_text, unreported)
+            recipe = recipe.with_only_steps(recipe.steps)
+            stretches = (reading.cleaned_batches(recipe, item, collector) for item in work_items)
+        for kept in stretches:
+            for batch in kept:
+                collector.kept.append(batch)
+                collector.end_batch()
+                yield from _settled_in_order(settled, without_text, recipe)
+            yield from _settled_in_order(settled, without_text, recipe)
+    yield from (_dropped_for_no_text(record, recipe) for record in without_text)
     input_checks.require_fields(recipe, collector.counts, is_whole=False)
 
 
-def _numbered_records(
-    documents: Iterable[Any], unreported: deque[record_reading.Record]
-) -> Iterator[record_reading.Record]:
-    """Yields each document as a numbered record, and also queues it in `unreported`."""
-    for number, document in enumerate(documents, 1):
-        try:
-            unreported.append(record_reading.Record(number, plain_record(document)))
-        except NotPlain:
-            raise UsageError(
-                f"prep.clean takes strings, or dicts of plain values, and record {number} is "
-                "neither."
-            ) from None
-        yield unreported[-1]
+def _read(documents: Iterable[Any], state: ReadState, without_text: deque[Record]) -> Iterator[Any]:
+    """Reads the documents as a file's records. Those that the reader leaves out are queued."""
+    unread: dict[int, Record] = {}
+
+    def records() -> Iterator[Record]:
+        for number, document in enumerate(documents, 1):
+            unread[number] = _as_record(number, document)
+            yield unread[number]
+
+    for batch in record_reading.detect_and_read(records(), "record", state):
+        assert isinstance(batch, Batch)
+        numbers = set(batch.numbers.tolist())
+        last_number = max(numbers)
+        passed = [unread.pop(number) for number in list(unread) if number <= last_number]
+        without_text.extend(record for record in passed if record.number not in numbers)
+        yield batch
+    without_text.extend(unread.values())
+
+
+def _as_record(number: int, document: Any) -> Record:
+    try:
+        return Record(number, plain_record(document))
+    except NotPlain:
+        raise UsageError(
+            f"prep.clean takes strings, or dicts of plain values, and record {number} is neither."
+        ) from None
 
 
 def _prepare_recipe(recipe: Recipe, passes: Passes) -> Recipe:
@@ -153,15 +165,13 @@ def _clean_via_store(
     with open(path, "wb") as pack:
         writer = PackWriter(pack)
         storing.store_work_items(recipe, work_items, Funnel(), writer, without_helpers)
-        unit = CorpusUnit(
-            units.whole_file_unit(file), packs=Locations([writer.finish(path)], (0, 0))
-        )
+        unit = CorpusUnit(units.whole_file_unit(file), packs=Locations.single(writer.finish(path)))
     (unit,) = run_later_steps(recipe, [unit], passes, Counts(), is_cached=False)
     return stored.stored_batches(recipe, unit, funnel)
 
 
 def _settled_in_order(
-    settled: deque[Settled], unreported: deque[record_reading.Record], recipe: Recipe
+    settled: deque[KeptAndDropped], without_text: deque[Record], recipe: Recipe
 ) -> Iterator[UserDocument]:
     """Yields the settled documents in input order, with the records that had no text among them."""
     while settled:
@@ -171,8 +181,8 @@ def _settled_in_order(
             documents |= _documents_by_number(batch, [None] * len(batch), recipe)
         documents |= _documents_by_number(dropped, reasons, recipe) if dropped else {}
         for number in sorted(documents):
-            while (record := unreported.popleft()).number < number:
-                yield _dropped_for_no_text(record)
+            while without_text and without_text[0].number < number:
+                yield _dropped_for_no_text(without_text.popleft(), recipe)
             yield documents[number]
 
 
@@ -190,6 +200,8 @@ def _documents_by_number(
     return {number: dataclasses.replace(view, dropped=reason) for number, view, reason in views}
 
 
-def _dropped_for_no_text(record: record_reading.Record) -> UserDocument:
+def _dropped_for_no_text(record: Record, recipe: Recipe) -> UserDocument:
     fields = {name: value for name, value in record.value.items() if name != "text"}
+    if recipe.steps_of_type(personal_data.PersonalData):
+        fields = personal_data.mask_value(fields)
     return UserDocument("", "", _NAME, fields, dropped=_NO_TEXT)

@@ -6,7 +6,7 @@ from prep.counts import Counts
 from prep.dataset import companions, trace
 from prep.dataset.manifest import Manifest
 from prep.dataset.writer import DatasetWriter
-from prep.engine.delivery import Delivery
+from prep.engine.delivery import ShardCollector
 from prep.engine.documents.export import ExportSurvey
 from prep.engine.job.dataset_tokenizer import DatasetTokenizer
 from prep.engine.job.provenance import Provenance
@@ -18,7 +18,7 @@ log = logging.getLogger("prep")
 
 
 def describe_documents(
-    provenance: Provenance, counts: Counts, survey: ExportSurvey, delivery: Delivery
+    provenance: Provenance, counts: Counts, survey: ExportSurvey, delivery: ShardCollector
 ) -> tuple[Manifest, dict[str, bytes]]:
     """Returns an export's manifest, and its side files by name: the trace index, loader files."""
     funnel = survey.funnel
@@ -26,7 +26,13 @@ def describe_documents(
         funnel.line_counts, funnel.examples, counts.take_profile(), survey.profile
     )
     manifest = Manifest(
-        provenance.settings, provenance.inputs, {}, counts, delivery.splits, columns=survey.columns
+        provenance.settings,
+        provenance.inputs,
+        {},
+        counts,
+        delivery.splits,
+        columns=survey.columns,
+        measured_columns=survey.measured_columns,
     )
     files = {names.TRACE_INDEX: index} | companions.for_datasets(manifest)
     return delivery.with_side_files(manifest, files), files
@@ -37,7 +43,7 @@ def describe_rows(
     tokenizer: DatasetTokenizer,
     counts: Counts,
     scattered: ScatterResults,
-    delivery: Delivery,
+    delivery: ShardCollector,
     writer: DatasetWriter,
 ) -> tuple[Manifest, dict[str, bytes]]:
     """Returns the manifest of a dataset of rows, and its side files by name.

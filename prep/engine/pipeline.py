@@ -3,7 +3,7 @@
     open -> (check the folder, crawl) -> fingerprint -> check the folder
         documents: clean -> export
         rows:      clean -> (train a vocabulary) -> (meet a token budget) -> tokenise and pack
-                   -> check the accounts -> shuffle and write
+                   -> check for lost text -> shuffle and write -> check the accounts
     -> (write the dropped table) -> commit
 
 A stage in brackets runs only if the options or the inputs call for it. Each stage skips the tasks
@@ -25,7 +25,7 @@ from prep.engine.checks import accounts, first_look, input_checks
 from prep.engine.clean.passes import run_later_steps
 from prep.engine.clean.stored import CorpusUnit
 from prep.engine.clean.storing import Store
-from prep.engine.delivery import Delivery, require_balance
+from prep.engine.delivery import ShardCollector, require_balance
 from prep.engine.documents import dropped, export
 from prep.engine.job import notices, output_folder, space
 from prep.engine.job.dataset_tokenizer import DatasetTokenizer
@@ -62,18 +62,20 @@ def build(config: Config, *, progress: bool = False) -> Manifest:
       UsageError: The settings are wrong, or another dataset is in the way.
       DataError: The input, the machine or a service failed. Finished work is kept.
     """
-    manifest = build_as(config, tfds_metadata.Identity(), progress)
+    manifest = build_with_tfds_name(config, tfds_metadata.Identity(), progress)
     advice.log_warnings(manifest)
     return manifest
 
 
 @system_failures()
-def build_as(config: Config, identity: tfds_metadata.Identity, progress: bool) -> Manifest:
+def build_with_tfds_name(
+    config: Config, identity: tfds_metadata.Identity, progress: bool
+) -> Manifest:
     """Builds the dataset under the TFDS name `identity`. The caller reports its warnings."""
     with open_build(config, progress) as (plan, resources):
         writer = resources.writer
         notices.log_limits_of_format(plan.config)
-        if plan.inputs.has_estimates:
+        if plan.inputs.has_unprobed_files:
             plan = _check_folder_and_crawl(plan, resources)
         plan, provenance = fingerprint_inputs(plan, resources.runner, progress)
         if existing := output_folder.find_up_to_date(writer, plan, provenance):
@@ -96,7 +98,7 @@ def _check_folder_and_crawl(plan: Plan, resources: BuildResources) -> Plan:
     runner, writer, scratch_root, progress = resources
     plan = plan._replace(excluded=probe_excluded(plan, progress=False))
     output_folder.check_before_reading(writer, plan, runner)
-    if output_folder.protects_dataset(writer, plan):  # It may be up to date: no need to read.
+    if output_folder.holds_finished_dataset(writer, plan):  # It may be up to date: no need to read.
         return plan
     output_folder.begin_writing(writer, plan)
     return crawl.read_into_store(plan, scratch_root, writer.folder, runner, progress)
@@ -118,7 +120,7 @@ def _make_documents(
     space.check(plan, workspace.folder, writer.folder)
     passes = Passes.in_workspace(workspace)
 
-    selector, units, counts = clean(plan, workspace, is_stored=True)
+    selector, units, counts = prepare_corpus(plan, workspace, is_stored=True)
     survey = export.survey(selector, units, plan.reports_groups(), passes)
     counts += survey.funnel.counts
     counts.steps = selector.step_names
@@ -137,7 +139,7 @@ def _make_rows(
     notices.warn_if_core_is_missing(provenance.inputs["size"])
     space.check(plan, workspace.folder, writer.folder)
 
-    selector, units, counts = clean(plan, workspace, is_stored=plan.needs_store)
+    selector, units, counts = prepare_corpus(plan, workspace, is_stored=plan.needs_store)
     tokenizer = plan.tokenizer or _train_vocabulary(plan.config, selector, units, workspace)
     tokenizer_file = _save_for_workers(tokenizer, workspace)
     budgeted = _meet_budget(plan.config, selector, units, tokenizer, tokenizer_file, workspace)
@@ -146,9 +148,12 @@ def _make_rows(
         counts += budgeted.counts
 
     settings = row_settings_for(plan.config, workspace.folder, selector, plan.reports_groups())
-    scattered = _tokenise_and_pack(settings, units, tokenizer, tokenizer_file, workspace)
+    # Each unit is tokenised and packed into rows, which go to files sorted by a random key.
+    scattered = scatter_stage.scatter_all(
+        settings, units, tokenizer_file, tokenizer.vocabulary, workspace
+    )
     counts += scattered.counts
-    counts = _check_accounts(plan, settings, counts, budgeted, workspace)
+    counts = _check_and_finish_counts(plan, settings, counts, budgeted, workspace)
     delivery = _shuffle_and_write(settings, tokenizer, scattered, counts, workspace, writer)
 
     if plan.config.keep_dropped:
@@ -158,14 +163,14 @@ def _make_rows(
 
 
 class CleanCorpus(NamedTuple):
-    """The result of `clean`: the selector, the units to read, and the counts made so far."""
+    """What `prepare_corpus` gives: the selector, the units to read, and the counts so far."""
 
     selector: Selector
     units: Sequence[CorpusUnit]
     counts: Counts
 
 
-def clean(plan: Plan, workspace: Workspace, is_stored: bool) -> CleanCorpus:
+def prepare_corpus(plan: Plan, workspace: Workspace, is_stored: bool) -> CleanCorpus:
     """Reads the inputs into the store, runs the steps, and weighs the languages.
 
     If the corpus is not to be stored, no document is read yet: each unit is then read and cleaned
@@ -177,16 +182,17 @@ def clean(plan: Plan, workspace: Workspace, is_stored: bool) -> CleanCorpus:
     unread = store.missing_units(planned) if store else planned
     units = [CorpusUnit(unit, key=f"unread-{unit.index}") for unit in unread]
 
-    # The tokenizer is judged now only if the sample stands for all the text as it will be written.
+    # <unk> is checked now only if no part is cached, and no user code can change the text.
+    # Otherwise it is checked after the steps.
     is_fair_sample = len(unread) == len(planned) and not selector.recipe.runs_user_code
-    _take_first_look(plan, selector, units, workspace, checks_tokenizer=is_fair_sample)
+    _check_sample(plan, selector, units, workspace, checks_tokenizer=is_fair_sample)
     if store:
         is_cached = plan.config.cache_dir is not None
         stored = store.store_units(planned)
         units = run_later_steps(selector.recipe, stored, store_passes, counts, is_cached)
         notices.log_size_of_cache(plan.config)
         if plan.tokenizer and not is_fair_sample:
-            _take_first_look(plan, selector, units, workspace, checks_tokenizer=True)
+            _check_sample(plan, selector, units, workspace, checks_tokenizer=True)
 
     mix = settings_for(mixing.MixSettings, plan.config)
     selector = mixing.apply_temperature(selector, mix, units, Passes.in_workspace(workspace))
@@ -194,7 +200,7 @@ def clean(plan: Plan, workspace: Workspace, is_stored: bool) -> CleanCorpus:
     return CleanCorpus(selector, units, counts)
 
 
-def _take_first_look(
+def _check_sample(
     plan: Plan,
     selector: Selector,
     units: Sequence[CorpusUnit],
@@ -243,20 +249,7 @@ def _meet_budget(
     )
 
 
-def _tokenise_and_pack(
-    settings: RowSettings,
-    units: Sequence[CorpusUnit],
-    tokenizer: DatasetTokenizer,
-    tokenizer_file: ScratchFile,
-    workspace: Workspace,
-) -> scatter_stage.ScatterResults:
-    """Packs each unit's tokens into rows, and spills them to files sorted by a random key."""
-    return scatter_stage.scatter_all(
-        settings, units, tokenizer_file, tokenizer.vocabulary, workspace
-    )
-
-
-def _check_accounts(
+def _check_and_finish_counts(
     plan: Plan,
     settings: RowSettings,
     counts: Counts,
@@ -282,13 +275,15 @@ def _shuffle_and_write(
     counts: Counts,
     workspace: Workspace,
     writer: DatasetWriter,
-) -> Delivery:
+) -> ShardCollector:
     """Merges the sorted rows into shards, and checks that those hold just what was packed."""
     runs = {split: scattered.merged_runs(split, workspace) for split in scattered.runs}
     spilled = gather_stage.GatherInput(
         settings, tokenizer.vocabulary, runs, counts, scattered.ledger
     )
-    delivery = Delivery(gather_stage.shard_names(spilled), settings.file_format, workspace, writer)
+    delivery = ShardCollector(
+        gather_stage.shard_names(spilled), settings.file_format, workspace, writer
+    )
     written = gather_stage.gather_all(spilled, workspace, delivery)
     holds_text = settings.record_format.holds_text
     require_balance(accounts.imbalances(counts, scattered.ledger, written, holds_text), workspace)

@@ -75,7 +75,7 @@ def _clean_and_train(plan: Plan, workspace: Workspace) -> tuple[bytes, Counts]:
     is_stored = bool(plan.recipe.steps or config.cache_dir)  # If not, only a sample is read.
     if is_stored:
         plan, _ = fingerprint_inputs(plan, workspace.runner, progress=True)
-    selector, units, counts = pipeline.clean(plan, workspace, is_stored)
+    selector, units, counts = pipeline.prepare_corpus(plan, workspace, is_stored)
     model_file, sample_counts = sampling.train_vocabulary(
         selector,
         mixing.source_shares(config),

@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any, NamedTuple
 
 from prep.corpus.fractions import EarlierSplit
-from prep.inputs.layouts.selection import Place, SubsetChoice
+from prep.inputs.layouts.selection import Placement, SubsetChoice
 from prep.storage.entry import Entry
 from prep.user_code import UserCode
 
@@ -39,6 +39,8 @@ class File(NamedTuple):
       extract: The option of that name, which says how to take the text from a web page.
       drawn: For a training shard of an export, what was held out before, if more is wanted now.
       json_columns: For a shard of an export, the columns that hold JSON text.
+      measured_columns: For a shard of an export, the columns such as `words` that its build
+        measured. Their stored values would be stale after an edit, so they are measured again.
       input_name: What messages call its source. All the files of a glob have the same.
     """
 
@@ -46,7 +48,7 @@ class File(NamedTuple):
     name: str
     group: str = ""
     split: str = "train"
-    held_out_splits: tuple[str, ...] = Place().held_out_splits
+    held_out_splits: tuple[str, ...] = Placement().held_out_splits
     weight: float = 1.0
     text_field: str | None = None
     documents: str | None = None
@@ -67,6 +69,7 @@ class File(NamedTuple):
     extract: str = "main"
     drawn: EarlierSplit | None = None
     json_columns: tuple[str, ...] = ()
+    measured_columns: tuple[str, ...] = ()
     input_name: str = ""
 
     @property
@@ -100,8 +103,8 @@ class File(NamedTuple):
         """Returns the file as a sample reads it: whole, since an archive's layout costs a read."""
         return self._replace(chosen=None, has_given_split=True)
 
-    def at(self, place: Place) -> "File":
-        """Returns the file with the split and the other settings of a `Place`.
+    def at(self, place: Placement) -> "File":
+        """Returns the file with the split and the other settings of a `Placement`.
 
         A file that a Hub repository lists as data counts as asked for.
         """

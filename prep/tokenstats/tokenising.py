@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prep.corpus.document import Document
-from prep.corpus.normalise import NormaliseSettings, clean
+from prep.corpus.normalise import NormaliseSettings, normalise_chunk
 from prep.runners.pool import WorkerPool
 from prep.tokenizers import loading
 from prep.tokenstats.figures import Measured
@@ -91,7 +91,11 @@ def _batches(
 def _built_text(document: Document, text: str, newline: str | None) -> str | None:
     """Returns a chunk as a build would tokenise it, or None if a build leaves it unchanged."""
     settings = NormaliseSettings(dict(document.file.overrides).get("substitute_newline", newline))
-    built = text if document.origin.is_code and settings.spares_code else clean(text, settings)
+    built = (
+        text
+        if document.origin.is_code and settings.spares_code
+        else normalise_chunk(text, settings)
+    )
     return None if built == text else built
 
 

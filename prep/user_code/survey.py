@@ -6,6 +6,7 @@ opens.
 
 import ast
 import contextlib
+import functools
 import importlib.machinery
 import importlib.util
 import os
@@ -13,9 +14,13 @@ import sys
 from collections.abc import Iterator
 from multiprocessing.connection import Connection
 from pathlib import Path
+from types import FrameType
 from typing import Any, NamedTuple
 
 from prep.user_code import modules, processes, specs
+
+# Their functions only work out a path, which may be that of a file to write later.
+_PATH_LIBRARIES = ("path>", "path.py", "pathlib.py", "pathlib/_local.py", "pathlib/__init__.py")
 
 
 class CodeSurvey(NamedTuple):
@@ -80,15 +85,47 @@ def _serve(connection: Connection) -> None:
     connection.send(code_survey)
 
 
+class _FilesRead:
+    """Notes the files that are read while the user's module is imported.
+
+    Python reports no file that compiled code opens, as Arrow's and fastText's does. So a file also
+    counts if the user's code passes its path to a function, and it is not written to.
+    """
+
+    def __init__(self) -> None:
+        self._opened: set[str] = set()
+        self._passed: set[str] = set()
+        self._written: set[str] = set()
+        self._is_user_source = functools.cache(modules.is_user_source)
+
+    def paths(self) -> set[str]:
+        return self._opened | (self._passed - self._written)
+
+    def note_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and isinstance(arguments[0], str):
+            paths = self._written if arguments[2] & os.O_ACCMODE else self._opened
+            paths.add(os.path.abspath(arguments[0]))
+        elif event == "sqlite3.connect":
+            self._note_passed(arguments[0])
+
+    def note_call(self, frame: FrameType, event: str, _: Any) -> None:
+        caller = frame.f_back
+        if event != "call" or not caller or not self._is_user_source(caller.f_code.co_filename):
+            return
+        if not frame.f_code.co_filename.endswith(_PATH_LIBRARIES):
+            for value in frame.f_locals.values():
+                self._note_passed(value)
+
+    def _note_passed(self, value: object) -> None:
+        if isinstance(value, str | Path) and os.path.isfile(value):
+            self._passed.add(os.path.abspath(value))
+
+
 def _survey_here(spec: str, folder: str) -> CodeSurvey:
     module, _, name = spec.partition(":")
-    opened, loaded_before = set(), set(sys.modules)
-
-    def note(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and isinstance(arguments[0], str) and not arguments[2] & os.O_ACCMODE:
-            opened.add(os.path.abspath(arguments[0]))
-
-    sys.addaudithook(note)
+    files_read, loaded_before = _FilesRead(), set(sys.modules)
+    sys.addaudithook(files_read.note_event)
+    sys.setprofile(files_read.note_call)
     try:
         value = import_afresh(spec, folder)
         if value is None:
@@ -104,11 +141,13 @@ def _survey_here(spec: str, folder: str) -> CodeSurvey:
                 "PYTHONPATH"
             )
         return CodeSurvey(error=f"loading it {specs.describe_error(error)}. Correct it")
+    finally:
+        sys.setprofile(None)
 
     package = module.partition(".")[0]
     imported = _import_late_modules(package) | (sys.modules.keys() - loaded_before)
     files = {path for _, path in modules.loaded_files(package)}
-    files.update(filter(modules.is_user_data, list(opened)))
+    files.update(filter(modules.is_user_data, files_read.paths()))
     libraries = modules.libraries_of(name for name in imported if name.split(".")[0] != package)
     return CodeSurvey(
         tuple(sorted(files)), libraries, specs.has_batch(value), specs.memory_bytes_of(value)

@@ -144,7 +144,7 @@ def test_a_field_that_is_set_aside_replaces_no_other(rows, keeps_nulls):
         name = "original_original_id" if "original_id" in record else "original_id"
         return others | {name: record["id"]}
 
-    actual = Fields.from_records(rows).set_aside("id", keeps_nulls).records()
+    actual = Fields.from_records(rows).rename_to_original("id", keeps_nulls).records()
     assert repr(list(actual)) == repr(list(map(set_aside, rows)))
 
 

@@ -72,3 +72,26 @@ def test_an_export_and_its_dropped_table_have_those_that_are_named(export, saved
         (1, None),
     ]
     assert "bytes" not in built.rows[0]
+
+
+@pytest.mark.parametrize("file_format", ["parquet", "jsonl"])
+def test_an_exports_measures_are_taken_anew_after_an_edit(export, saved, file_format):
+    def shorten(document):
+        return prep.Edit(text=document.text.partition(".")[0])
+
+    texts = ["One. Two three four.", "One two three. Four."]
+    first = export(saved(texts), where="words > 2", file_format=file_format)
+    judged = export(first.folder, steps=[shorten, {"where": "words > 2"}])
+    assert [(row["text"], row["words"]) for row in judged.rows] == [("One two three", 3)]
+    assert [row["words"] for row in export(first.folder, steps=[shorten]).rows] == [1, 3]
+
+    theirs = export(saved([{"text": texts[0], "words": 9}]), where="words > 2")
+    assert [row["words"] for row in export(theirs.folder, steps=[shorten]).rows] == [9]
+
+
+@pytest.mark.parametrize("host", ["www.spam.com", "Spam.com", "https://spam.com/"])
+def test_a_domain_that_no_page_can_have_is_refused(host):
+    page = {"text": "A text.", "url": "https://www.spam.com/x"}
+    with pytest.raises(prep.UsageError, match=r"write 'spam\.com'"):
+        list(prep.clean([page], where=f"domain != '{host}'"))
+    assert not next(prep.clean([page | {"domain": host}], where=f"domain == '{host}'")).dropped

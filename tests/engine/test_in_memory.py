@@ -80,3 +80,12 @@ def test_faults():
         list(prep.clean([{"text": "One.", "score": 1}], where="scor > 0"))
     with pytest.raises(prep.DataError, match="record 1: the step lambda raised KeyError"):
         list(prep.clean(["One."], steps=lambda document: document.fields["url"]))
+
+
+def test_an_endless_stream_is_cleaned_as_it_comes():
+    class DropAll:
+        def batch(self, documents):
+            return [prep.Drop("no")] * len(documents)
+
+    cleaned = prep.clean(itertools.repeat("A text."), steps=[DropAll])
+    assert next(cleaned).dropped == "DropAll: no"

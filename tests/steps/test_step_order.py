@@ -140,3 +140,8 @@ def test_what_would_take_no_effect_is_refused(export, saved):
         export(path, min_language_score=0.9, steps=[{"language": "en"}])
     with pytest.raises(prep.UsageError, match="every input has `steps: none`"):
         export(prep.Source(path, steps="none"), steps=[{"min_words": 2}])
+
+
+def test_a_search_needs_no_more_quotes_as_a_step():
+    page = {"text": "A text.", "url": "https://a.org/tag/x"}
+    assert next(prep.clean([page], steps="where: '/tag/' not in url")).dropped

@@ -230,3 +230,12 @@ def test_a_closure_on_dask(tmp_path):
             found = export(folder, tmp_path / suffix, input_format=function, **options)
             assert texts(found) == [f"A{suffix}"]
             assert not list((tmp_path / suffix).glob(".prep*"))
+
+
+def test_an_error_that_is_skipped_gives_a_warning(export, saved, caplog):
+    def parse(file):
+        yield file.read().decode()
+        raise AttributeError
+
+    export(saved(["A text."]), input_format=parse, on_error="skip")
+    assert "or to an error in your input_format" in caplog.text

@@ -201,3 +201,24 @@ def test_the_cells_of_a_notebook(tmp_path):
     pytest.importorskip("IPython")
     environment = os.environ | {"IPYTHONDIR": str(tmp_path)}
     subprocess.run([sys.executable, "-c", _NOTEBOOK], env=environment, check=True)
+
+
+def test_a_file_that_compiled_code_reads_on_import_counts(project):
+    import pyarrow
+    import pyarrow.parquet
+
+    project(
+        mine="""
+        import logging, os, pyarrow.parquet
+        BAD = pyarrow.parquet.read_table("bad.parquet")["domain"].to_pylist()
+        HANDLER, NOTES = logging.FileHandler("log.txt"), os.path.join(".", "notes.txt")
+        def step(document): ...
+        """
+    )
+
+    def version(domain, log):
+        pyarrow.parquet.write_table(pyarrow.table({"domain": [domain]}), "bad.parquet")
+        write(Path(), {"log.txt": log, "notes.txt": log})
+        return user_code.resolve("mine:step", "step").version
+
+    assert version("a.org", b"1") == version("a.org", b"2") != version("b.org", b"2")

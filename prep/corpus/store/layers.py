@@ -8,11 +8,12 @@ import msgspec
 import numpy as np
 
 from prep.corpus.changes import Drop, Edit
+from prep.corpus.plain_values import approximate_size
 from prep.corpus.store import blocks
 from prep.corpus.store.blocks import BlockFile
 
 _BLOCK_ROWS = 2048
-_BLOCK_CHARACTERS = 1 << 20
+_BLOCK_BYTES = 2 << 20
 
 
 class StoredChange(NamedTuple):
@@ -30,14 +31,15 @@ class LayerWriter:
         self._writer = blocks.BlockWriter(file)
         self._rows_by_part = [0] * parts
         self._pending: list[StoredChange] = []
-        self._pending_characters = 0
+        self._pending_size = 0
 
     def add(self, part: int, recorded: StoredChange) -> None:
         self._rows_by_part[part] += 1
         self._pending.append(recorded)
+        self._pending_size += approximate_size(recorded.change.fields)
         if isinstance(recorded.change, Edit):
-            self._pending_characters += len(recorded.change.text or "")
-        if len(self._pending) == _BLOCK_ROWS or self._pending_characters >= _BLOCK_CHARACTERS:
+            self._pending_size += len(recorded.change.text or "")
+        if len(self._pending) == _BLOCK_ROWS or self._pending_size >= _BLOCK_BYTES:
             self._flush()
 
     def finish(self) -> BlockFile:
@@ -56,7 +58,7 @@ class LayerWriter:
             "changes": list(map(msgspec.structs.astuple, changes)),
         }
         self._writer.add(columns, len(changes))  # type: ignore[arg-type]
-        self._pending, self._pending_characters = [], 0
+        self._pending, self._pending_size = [], 0
 
 
 def read_part(reader: blocks.BlockReader, part: int) -> Iterator[StoredChange]:

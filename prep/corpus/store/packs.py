@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from prep.inputs.files import File
 
 _BLOCK_BYTES = 1 << 20
+_BLOCK_FIELD_BYTES = 4 << 20
 _FIELD = "field "  # Before the name of a field, to make that of its column.
 
 
@@ -87,7 +88,7 @@ class PackWriter:
         self._pending: list[StoredBatch] = []
         self._pending_origins: list[Categorical[_StoredOrigin]] = []
         self._pending_names: set[str] = set()
-        self._pending_bytes = 0
+        self._pending_bytes = self._pending_field_bytes = 0
 
     def add(self, stored: StoredBatch, documents_before: int) -> None:
         """Adds a batch whose serials are relative to the `documents_before` it in its part."""
@@ -107,10 +108,14 @@ class PackWriter:
         )
         self._pending_names.update(batch.fields.columns)
         self._pending_bytes += int(batch.texts.sizes.sum())
+        self._pending_field_bytes += batch.fields.approximate_size()
         self._rows += len(batch)
         rows = self._rows - self._writer.rows
         is_wide = rows * len(self._pending_names) >= MAX_BATCH_CELLS
-        if self._pending_bytes >= _BLOCK_BYTES or rows >= MAX_BATCH_DOCUMENTS or is_wide:
+        is_large = (
+            self._pending_bytes >= _BLOCK_BYTES or self._pending_field_bytes >= _BLOCK_FIELD_BYTES
+        )
+        if is_large or is_wide or rows >= MAX_BATCH_DOCUMENTS:
             self._flush()
 
     def end_part(self, funnel: Funnel) -> None:
@@ -131,6 +136,7 @@ class PackWriter:
     def _flush(self) -> None:
         if not self._pending:
             return
+        self._pending_field_bytes = 0
         batch = Batch.joined([stored.batch for stored in self._pending])
         origins, shapes = Categorical.joined(self._pending_origins), batch.fields.shapes
         assert batch.digests is not None

@@ -98,7 +98,7 @@ def _listed_places(
             raise UsageError("steps does nothing, since every input has `steps: none`. Drop it.")
         for step in steps:
             if not isinstance(step, BuiltInStep):
-                yield dict.fromkeys(its_sources, UserStep(step)), {}
+                yield dict.fromkeys(its_sources, UserStep(step, config.language_field)), {}
                 continue
             options = _DEFAULTS | dict(step.options)  # The job's step options do not apply.
             place = {

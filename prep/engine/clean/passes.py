@@ -89,7 +89,7 @@ def _add_layers(this_pass: _Pass, units: Sequence[CorpusUnit], passes: Passes) -
     files = (passes.block_file(note["layer"]) for note in notes)
     return [
         unit.with_overlay(
-            Layer(names, Locations([file], (0, 0)), is_by_part=False), [this_pass, file.checksum]
+            Layer(names, Locations.single(file), is_by_part=False), [this_pass, file.checksum]
         )
         for unit, file in zip(units, files, strict=True)
     ]
@@ -247,14 +247,14 @@ class _StoredCorpus:
 
     passes: Passes
     counts: Counts
-    work: _Pass
+    this_pass: _Pass
     units: Sequence[CorpusUnit]
 
     def over_documents(
         self, name: str, title: str, function: Callable[..., PassResult], wanted: Table
     ) -> tuple[Table, list[dict[str, Any]]]:
         look = _SecondLook(tables.checksums(wanted), function, wanted)
-        return self.passes.over_units(name, title, _look_again, self.units, self.work, look)
+        return self.passes.over_units(name, title, _look_again, self.units, self.this_pass, look)
 
 
 @dataclasses.dataclass(frozen=True)

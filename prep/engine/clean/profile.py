@@ -128,8 +128,9 @@ class Profile:
         if drop_rule.hides_added_fields:
             added = enumerate(drop.fields or () for drop in dropped.drops)
             fields = fields.updated({place: dict.fromkeys(names) for place, names in added})
-        for name in () if batch.is_from_export else drop_rule.later_fields:
-            fields = fields.set_aside(name, keeps_nulls=False)
+        if not batch.is_from_export:
+            for name in drop_rule.later_fields:
+                fields = fields.rename_to_original(name, keeps_nulls=False)
         self._add(batch.with_columns(fields=fields), is_kept=False)
 
     def __iadd__(self, other: Self) -> Self:

@@ -76,6 +76,8 @@ def cleaned_batches(recipe: Recipe, work_item: WorkItem, funnel: Funnel) -> Iter
         if recipe.read.keeps_fields:
             ids = batch.fields.column(ID) if batch.is_from_export else Column(export_ids(batch))
             batch = batch.with_columns(export_ids=ids)
+        for name in batch.measured_columns:
+            batch = batch.with_columns(fields=batch.fields.without(name))
         funnel.enter(batch)
         for step in recipe.leading_steps:
             batch = apply_step(batch, step, recipe, funnel)

@@ -103,7 +103,7 @@ class Recipe:
         return any(step.kind.runs_user_code for step in self.steps)
 
     @property
-    def masks_late(self) -> bool:
+    def has_late_pii(self) -> bool:
         """Whether `pii` comes after another step, whose drops then hold what it would mask."""
         return any(step.kind is PersonalData for step in self.steps[1:])
 

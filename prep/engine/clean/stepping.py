@@ -44,8 +44,11 @@ def apply_step(
     step = recipe_step.by_source.get(batch.overrides) if batch else None
     if step is None:
         return batch
-    for name in () if batch.is_from_export else recipe_step.new_fields[batch.overrides]:
-        batch = batch.with_columns(fields=batch.fields.set_aside(name, keeps_nulls=False))
+    if not batch.is_from_export:  # A record's field that the step would overwrite is renamed.
+        for name in recipe_step.new_fields[batch.overrides]:
+            batch = batch.with_columns(
+                fields=batch.fields.rename_to_original(name, keeps_nulls=False)
+            )
     if funnel:
         step.note_fields(batch, funnel.counts)
     if not (changes := find_changes(step, batch)):

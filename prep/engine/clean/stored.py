@@ -44,6 +44,11 @@ class Locations(NamedTuple):
     files: Sequence[BlockFile] = ()
     numbers: Sequence[int] = ()
 
+    @classmethod
+    def single(cls, file: BlockFile) -> "Locations":
+        """Returns the locations of a unit that is stored as the first part of one file."""
+        return cls([file], (0, 0))
+
     def part_locations(self) -> Iterator[tuple[BlockFile, int]]:
         """Yields, for each part, its file and its number in that file."""
         for file, number in zip(self.numbers[::2], self.numbers[1::2], strict=True):
@@ -264,9 +269,9 @@ def _removals_applier(
 
     def remove(batch: Batch) -> Batch:
         batch = apply_step(batch, step, recipe, funnel, changes_by)
-        for place, _ in _find_serials(list(removals.survivors), batch) if funnel else ():
-            assert funnel
-            funnel.show_survivor(batch, place)
+        if funnel:
+            for place, _ in _find_serials(list(removals.survivors), batch):
+                funnel.show_survivor(batch, place)
         return batch
 
     return remove

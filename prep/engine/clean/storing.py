@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import IO
 
 from prep.corpus.batches import Batch
-from prep.corpus.collector import Collector, Settled
+from prep.corpus.collector import Collector, KeptAndDropped
 from prep.corpus.columns import Column
 from prep.corpus.funnel import Funnel
 from prep.corpus.store.blocks import BlockFile
@@ -27,8 +27,8 @@ from prep.steps.user.user_step import UserStep
 
 TASK_PREFIX = "read-"
 
-# The attributes of `File` that a pack does not depend on. To make sure, the reader gets their
-# defaults. All others are in a part's key, those of `_KEYED_OTHERWISE` in another form.
+# The reader gets these attributes of `File` blanked, so a pack cannot depend on them. All others
+# are in a part's key, those of `_KEYED_OTHERWISE` in another form.
 _NOT_READ: tuple[str, ...] = (
     "name",
     "group",
@@ -165,7 +165,7 @@ def _clean_work_item(
     recipe: Recipe, work_item: WorkItem
 ) -> Iterator[tuple[list[StoredBatch], Funnel]]:
     """Runs the leading steps on a work item. Yields once: the batches to store, and a funnel."""
-    outcomes: list[Settled] = []
+    outcomes: list[KeptAndDropped] = []
     collector = Collector(take=outcomes.append, profile=recipe.new_profile())
     for batch in reading.cleaned_batches(recipe, work_item, collector):
         collector.kept.append(batch)
@@ -181,7 +181,7 @@ def _clean_work_item(
     yield batches, funnel
 
 
-def _batches_to_store(settled: Settled, keeps_dropped: bool) -> list[StoredBatch]:
+def _batches_to_store(settled: KeptAndDropped, keeps_dropped: bool) -> list[StoredBatch]:
     """Returns the batches to store. With `keeps_dropped`, dropped documents stay in their order."""
     if not (keeps_dropped and settled.dropped):
         return [StoredBatch(batch, Column.blank("", len(batch))) for batch in settled.kept]

@@ -5,13 +5,11 @@ from typing import Any
 
 from prep.corpus import named_fields
 from prep.corpus.batches import Batch
-from prep.corpus.fields import ID, IS_CODE, RENAMED, SOURCE, TEXT, Fields
+from prep.corpus.fields import FIRST_COLUMNS, ID, IS_CODE, RENAMED, SOURCE, TEXT, Fields
 from prep.corpus.texts import Texts
 from prep.engine.clean.recipe import Recipe
 from prep.formats import column_types
 from prep.formats.column_types import Columns
-
-FIRST_COLUMNS = (TEXT, ID, SOURCE)
 
 
 def other_fields(batch: Batch, recipe: Recipe, reserved: Iterable[str] = ()) -> Fields:
@@ -19,19 +17,19 @@ def other_fields(batch: Batch, recipe: Recipe, reserved: Iterable[str] = ()) -> 
 
     A field that has the name of one of the first columns, or a `reserved` name, is renamed.
     """
-    named = recipe.named_measures(batch.overrides)
+    named = dict.fromkeys([*batch.measured_columns, *recipe.named_measures(batch.overrides)])
     added = recipe.added_fields(batch.overrides)
     fields = named_fields.with_measures(batch, named).visible()
     if batch.is_from_export:  # Clashing fields were renamed when that export was built.
         fields = fields.only(name for name in fields.columns if name not in FIRST_COLUMNS)
     else:
         for name in (*FIRST_COLUMNS, IS_CODE):
-            fields = fields.set_aside(name)
+            fields = fields.rename_to_original(name)
         fields = fields.with_last([RENAMED + name for name in added])
         fields = fields.updated({place: {IS_CODE: True} for place in batch.code_places})
         fields = fields.with_last(added)
     for name in reserved:
-        fields = fields.set_aside(name)
+        fields = fields.rename_to_original(name)
     return fields
 
 

@@ -2,7 +2,7 @@
 
 As for an export, one pass finds the columns, and a second writes the files. A duplicate knows only
 its survivor's serial, so the first pass also describes each survivor, in a table that is sorted by
-duplicate. That pass reads no text.
+duplicate. That pass reads no text. With dedup, a pass before it lists the duplicates.
 """
 
 import collections
@@ -15,7 +15,7 @@ import numpy as np
 
 from prep.corpus import editing, serials
 from prep.corpus.batches import Batch
-from prep.corpus.collector import Collector, Settled
+from prep.corpus.collector import Collector, KeptAndDropped
 from prep.corpus.editing import DroppedRows
 from prep.corpus.funnel import LineCount
 from prep.corpus.store import tables
@@ -24,7 +24,7 @@ from prep.dataset import trace
 from prep.engine.clean import stored
 from prep.engine.clean.recipe import Recipe
 from prep.engine.clean.stored import CorpusUnit, MatcherResult
-from prep.engine.delivery import Delivery
+from prep.engine.delivery import ShardCollector
 from prep.engine.documents import document_columns
 from prep.engine.documents.document_columns import FIRST_COLUMNS
 from prep.engine.select.splits import SAMPLED_OUT, Selector, assigned_batches
@@ -77,7 +77,7 @@ def write(
     units: Sequence[CorpusUnit],
     line_counts: Sequence[LineCount],
     passes: Passes,
-    delivery: Delivery,
+    delivery: ShardCollector,
 ) -> None:
     """Writes the table of dropped documents, and hands its files to `delivery`."""
     lines_before = trace.lines_before_parts(line_counts)
@@ -141,7 +141,9 @@ def _list_by_survivor(stem: str, unit: CorpusUnit) -> PassResult:
     return writer.finish(), {}
 
 
-def _visit_batches(selector: Selector, unit: CorpusUnit, take: Callable[[Settled], None]) -> None:
+def _visit_batches(
+    selector: Selector, unit: CorpusUnit, take: Callable[[KeptAndDropped], None]
+) -> None:
     """Calls `take` with the kept and the dropped documents of each of a unit's stored batches."""
     collector = Collector(take=lambda settled: take(_mask_dropped(settled, selector.recipe)))
     for batch in assigned_batches(selector, unit, collector):
@@ -152,9 +154,9 @@ def _visit_batches(selector: Selector, unit: CorpusUnit, take: Callable[[Settled
             )
 
 
-def _mask_dropped(settled: Settled, recipe: Recipe) -> Settled:
+def _mask_dropped(settled: KeptAndDropped, recipe: Recipe) -> KeptAndDropped:
     """Masks personal data in the dropped documents, if `pii` ran too late to do so."""
-    if not (recipe.masks_late and settled.dropped):
+    if not (recipe.has_late_pii and settled.dropped):
         return settled
     masks = PersonalData("mask")(settled.dropped)
     return settled._replace(dropped=editing.apply("pii", masks, settled.dropped, None).kept)
@@ -170,7 +172,7 @@ def _survey_unit(
     writer, types = tables.TableWriter(stem), Columns()
     cursor = tables.Cursor(duplicates.table, *serials.serial_range(placed.unit.index))
 
-    def take(settled: Settled) -> None:
+    def take(settled: KeptAndDropped) -> None:
         nonlocal types
         if settled.dropped:
             fields = document_columns.other_fields(settled.dropped, selector.recipe, _DROP_COLUMNS)
@@ -198,7 +200,7 @@ def _write_file(
     """Writes one file of the table."""
     count = 0
 
-    def add(placed: _PlacedUnit, cursor: tables.Cursor, settled: Settled) -> None:
+    def add(placed: _PlacedUnit, cursor: tables.Cursor, settled: KeptAndDropped) -> None:
         nonlocal count
         _, batch, reasons = settled
         if batch:

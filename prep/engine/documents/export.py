@@ -8,7 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from prep.config import Config
+from prep.corpus.fields import FIRST_COLUMNS
 from prep.corpus.funnel import Funnel
+from prep.corpus.measures import MEASURES
 from prep.corpus.profile.stored_profile import StoredProfile
 from prep.corpus.store.tables import PassResult
 from prep.counts import Counts
@@ -16,7 +18,7 @@ from prep.dataset import trace
 from prep.dataset.writer import DatasetWriter
 from prep.engine.clean.profile import ProfileTotal
 from prep.engine.clean.stored import CorpusUnit
-from prep.engine.delivery import Delivery, require_balance
+from prep.engine.delivery import ShardCollector, require_balance
 from prep.engine.documents import document_columns
 from prep.engine.select.splits import Selector, assigned_batches, drop_unused
 from prep.engine.select.unit_counts import reported_counts
@@ -28,7 +30,7 @@ from prep.runners.task import Result
 from prep.runners.workspace import Workspace
 from prep.serialise import from_plain
 
-_FIRST_COLUMNS: Columns = dict.fromkeys(document_columns.FIRST_COLUMNS, column_types.STRING)
+_FIRST_COLUMNS: Columns = dict.fromkeys(FIRST_COLUMNS, column_types.STRING)
 
 
 class _UnitSurvey(NamedTuple):
@@ -46,12 +48,14 @@ class ExportSurvey(NamedTuple):
     Attributes:
       funnel: The figures of all units.
       columns: The type of each column.
+      measured_columns: The columns that are measures, such as `words`, and no record's own field.
       units: What each unit holds, in the units' order.
       profile: The numeric fields and the domains; None if there is no step.
     """
 
     funnel: Funnel
     columns: Columns
+    measured_columns: list[str]
     units: list[_UnitSurvey]
     profile: StoredProfile | None
 
@@ -71,6 +75,7 @@ def survey(
     """Counts the documents, and finds the type of each column. It reads almost no text."""
     total, distinct_columns = Funnel(), dict[str, Columns]()
     profile = ProfileTotal(selector.recipe.profile_plan)
+    measures_in_records = set[str]()
     in_start_order = sorted(units, key=lambda unit: -unit.size)
     task_numbers = {unit.index: number for number, unit in enumerate(in_start_order)}
 
@@ -79,6 +84,7 @@ def survey(
         funnel = from_plain(Funnel, note["funnel"])
         total += funnel
         profile.add(task_numbers[note["unit"]], note["profile"])
+        measures_in_records.update(note["measures_in_records"])
         shared_columns = distinct_columns.setdefault(repr(note["columns"]), note["columns"])
         counts = funnel.counts
         return _UnitSurvey(tuple(counts.records), counts.text_bytes, note["left"], shared_columns)
@@ -89,13 +95,18 @@ def survey(
     types = functools.reduce(
         column_types.common_type, (unit.columns for unit in surveyed), _FIRST_COLUMNS
     )
-    return ExportSurvey(total, types, surveyed, profile.to_stored(selector.recipe.masks_late))
+    measured = [name for name in MEASURES if name in types and name not in measures_in_records]
+    return ExportSurvey(
+        total, types, measured, surveyed, profile.to_stored(selector.recipe.has_late_pii)
+    )
 
 
 def _survey_unit(stem: str, unit: CorpusUnit, selector: Selector, by_group: bool) -> PassResult:
     funnel, counts, types = Funnel(profile=selector.recipe.new_profile()), Counts(), _FIRST_COLUMNS
+    measures_in_records = set[str]()
     for batch in assigned_batches(selector, unit, funnel):
         kept = drop_unused(batch, counts)
+        measures_in_records.update(MEASURES.keys() & kept.documents.fields.names if kept else ())
         fields = document_columns.other_fields(kept.documents, selector.recipe) if kept else None
         types = column_types.common_type(
             types, document_columns.field_types(fields) if fields else {}
@@ -109,7 +120,10 @@ def _survey_unit(stem: str, unit: CorpusUnit, selector: Selector, by_group: bool
     counts += reported_counts(funnel, selector, by_group)
     funnel.counts = counts
     note = {"unit": unit.index, "profile": funnel.take_profile(), "columns": types, "left": left}
-    return (), note | {"funnel": funnel.to_plain()}
+    return (), note | {
+        "funnel": funnel.to_plain(),
+        "measures_in_records": sorted(measures_in_records),
+    }
 
 
 def write_shards(
@@ -119,11 +133,11 @@ def write_shards(
     surveyed: ExportSurvey,
     workspace: Workspace,
     writer: DatasetWriter,
-) -> Delivery:
+) -> ShardCollector:
     """Writes the documents in their order, and checks that the shards hold what was counted."""
     groups = _group_units(units, surveyed.units, int(config.shard_size))
     shard_names = _shard_names(groups, config.file_format)
-    delivery = Delivery(shard_names, config.file_format, workspace, writer)
+    delivery = ShardCollector(shard_names, config.file_format, workspace, writer)
     unused_names = {split: iter(split_names) for split, split_names in shard_names.items()}
     tasks = []
     for index, group in enumerate(groups):

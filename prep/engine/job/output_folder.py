@@ -24,14 +24,14 @@ def resolve(config: Config) -> str:
     return out
 
 
-def protects_dataset(writer: DatasetWriter, plan: Plan) -> bool:
+def holds_finished_dataset(writer: DatasetWriter, plan: Plan) -> bool:
     """Returns whether the folder has a finished dataset that the build may not replace."""
     return writer.was_finished and not plan.config.overwrite
 
 
 def check_before_reading(writer: DatasetWriter, plan: Plan, runner: Runner) -> None:
     """Refuses a folder that is in the way, as far as that shows without reading a large input."""
-    if protects_dataset(writer, plan):
+    if holds_finished_dataset(writer, plan):
         existing = read_manifest_file(writer.folder)
         _require_same_dataset(writer.folder, existing, guess_provenance(plan, existing, runner))
     writer.require_room(*_vocabulary_file(plan))
@@ -46,7 +46,7 @@ def find_up_to_date(writer: DatasetWriter, plan: Plan, provenance: Provenance) -
       UsageError: Another dataset is there.
       DataError: This dataset is there, but is damaged.
     """
-    if not protects_dataset(writer, plan):
+    if not holds_finished_dataset(writer, plan):
         return None
     _require_same_dataset(writer.folder, read_manifest_file(writer.folder), provenance)
     if not writer.holds_dataset:  # It has lost its `dataset_info.json`.

@@ -150,7 +150,7 @@ def guess_provenance(plan: Plan, existing: Manifest, runner: Runner) -> Provenan
     A small corpus is fingerprinted. A large one is taken to be the existing dataset's if it has
     the same size, and a long list if it has the same number of files.
     """
-    if plan.inputs.has_estimates:
+    if plan.inputs.has_unprobed_files:
         _, inputs = fingerprint_all_but_corpus(plan, runner)
         seems_same = len(plan.inputs.files) == existing.inputs["files"]
     elif (size := sum(file.entry.size for file in plan.inputs.files)) > _MAX_BYTES_READ_TO_GUESS:

@@ -138,7 +138,7 @@ def check(plan: Plan, work: str, out: str) -> None:
     runs, shards = estimate(config, files, plan.id_bytes)
     is_stored = plan.needs_store
     stored = round(_STORED_SHARE * sum(map(_estimated_text_bytes, files))) if is_stored else 0
-    if not plan.crawl_store or plan.inputs.has_estimates:  # A crawl has logged this already.
+    if not plan.crawl_store or plan.inputs.has_unprobed_files:  # A crawl has logged this already.
         log.info(
             "Expecting about %s of scratch files in %s, and %s of records.",
             display.size(runs if config.cache_dir else runs + stored),
@@ -163,7 +163,7 @@ def require_room(plan: Plan, needs: DiskNeeds, work: str, out: str) -> None:
             f"{display.size(need)} there. Free some space, or move {options}."
         )
         is_sure = is_plain_text and not plan.recipe.steps and need > _SURE_TO_OVERFLOW * free
-        if is_sure and not plan.inputs.has_estimates:
+        if is_sure and not plan.inputs.has_unprobed_files:
             raise DataError(message)
         if need > free:
             log.warning(message)

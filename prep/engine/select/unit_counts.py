@@ -16,7 +16,7 @@ def reported_counts(funnel: Funnel, selector: Selector, by_group: bool) -> Count
     It also masks the funnel's examples, if `pii` came too late to do so.
     """
     counts = funnel.counts
-    if selector.recipe.masks_late:
+    if selector.recipe.has_late_pii:
         personal_data.mask_examples(funnel.examples)
     if not selector.step_names:  # Then the counts must be the same with or without a cache.
         return dataclasses.replace(counts, documents_in=Counter(), bytes_in=0)

@@ -23,7 +23,7 @@ from prep.engine.checks import accounts
 from prep.engine.checks.accounts import ShardContents
 from prep.engine.shuffle import sorted_runs
 from prep.engine.shuffle.gather import KeyRange
-from prep.engine.shuffle.spill import Record
+from prep.engine.shuffle.spill import SpillRecord
 from prep.errors import UsageError
 from prep.formats import base, megatron, names
 from prep.formats.shard import Shard
@@ -49,7 +49,7 @@ def part_count(payload_bytes: int) -> int:
 
 def records(
     batches: Iterable[TokenBatch], vocabulary: Vocabulary, stem: str, files: dict[str, str]
-) -> Iterator[Record]:
+) -> Iterator[SpillRecord]:
     """Yields a record for each copy of each document.
 
     A long document's ids go to a file whose path starts with `stem`, and its checksum to `files`.

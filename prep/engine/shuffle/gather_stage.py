@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from prep.counts import Counts
 from prep.engine.checks.accounts import Ledger, ShardContents
-from prep.engine.delivery import Delivery
+from prep.engine.delivery import ShardCollector
 from prep.engine.shuffle import flat
 from prep.engine.shuffle.gather import KeyRange, gather
 from prep.engine.shuffle.row_settings import RowSettings
@@ -56,7 +56,7 @@ def shard_names(spilled: GatherInput) -> dict[str, list[str]]:
 
 
 def gather_all(
-    spilled: GatherInput, workspace: Workspace, delivery: Delivery
+    spilled: GatherInput, workspace: Workspace, delivery: ShardCollector
 ) -> dict[str, ShardContents]:
     """Writes the shards, and delivers each when it is whole. Returns what each split holds."""
     settings, vocabulary, runs, counts, ledger = spilled
@@ -86,7 +86,7 @@ def gather_all(
 
 
 def _gather_flat(
-    spilled: GatherInput, workspace: Workspace, delivery: Delivery
+    spilled: GatherInput, workspace: Workspace, delivery: ShardCollector
 ) -> dict[str, ShardContents]:
     """Does `gather_all` for a flat format: many tasks write a split's parts, and one joins them."""
     settings, vocabulary, runs, counts, ledger = spilled

@@ -17,7 +17,7 @@ from prep.engine.select.splits import assign_work_item, assigned_batches, drop_u
 from prep.engine.select.unit_counts import reported_counts
 from prep.engine.shuffle import flat, tails
 from prep.engine.shuffle.row_settings import RowSettings
-from prep.engine.shuffle.spill import Record, Spill
+from prep.engine.shuffle.spill import Spill, SpillRecord
 from prep.formats.record_formats import RecordFormat
 from prep.inputs.read.work_items import WorkItem
 from prep.rows.packing import Packer
@@ -123,7 +123,7 @@ class _TokensOnly(Tally):
         self.tokens.extend(tokens_by_document)
 
 
-class _Figures(NamedTuple):
+class _WorkCounts(NamedTuple):
     """The counts and the funnel of one piece of work, which follow its tokens."""
 
     counts: Counts
@@ -135,8 +135,8 @@ def _encode_work(
     tokenizer_file: ScratchFile,
     vocabulary: Vocabulary,
     work: WorkItem | AssignedBatch,
-) -> Iterator[TokenBatch | Record | _Figures]:
-    """Cleans and tokenises one piece of a unit. Yields its tokens, and last its `_Figures`.
+) -> Iterator[TokenBatch | SpillRecord | _WorkCounts]:
+    """Cleans and tokenises one piece of a unit. Yields its tokens, and last its `_WorkCounts`.
 
     This is all the work before packing, which any process can do.
     """
@@ -150,7 +150,7 @@ def _encode_work(
     ):
         used = drop_unused(batch, counts)
         yield from _encode_batch(used, settings.record_format, tokenizer, vocabulary, tally)
-    yield _Figures(counts, funnel)
+    yield _WorkCounts(counts, funnel)
 
 
 def _encode_batch(
@@ -159,7 +159,7 @@ def _encode_batch(
     tokenizer: Tokenizer,
     vocabulary: Vocabulary,
     tally: Tally,
-) -> Iterator[TokenBatch | Record]:
+) -> Iterator[TokenBatch | SpillRecord]:
     """Returns a batch's tokens, or for the `text` format its passages, which are records."""
     if not record_format.holds_text:
         return tokenise(batch, tokenizer, vocabulary, tally)
@@ -168,9 +168,9 @@ def _encode_batch(
 
 
 def _collect_figures(encoded: Iterable[Any], counts: Counts, funnel: Funnel) -> Iterator[Any]:
-    """Yields the items that are not `_Figures`, and adds those that are to the unit's totals."""
+    """Yields the items that are not `_WorkCounts`, and adds those that are to the unit's totals."""
     for item in encoded:
-        if isinstance(item, _Figures):
+        if isinstance(item, _WorkCounts):
             counts += item.counts
             funnel += item.funnel
         else:
@@ -179,7 +179,7 @@ def _collect_figures(encoded: Iterable[Any], counts: Counts, funnel: Funnel) -> 
 
 def _pack_rows(
     tokens: Iterable[TokenBatch], settings: RowSettings, vocabulary: Vocabulary
-) -> Iterator[Record]:
+) -> Iterator[SpillRecord]:
     """Packs tokens into rows, and yields a record for each row."""
     packer = Packer(settings.pack, vocabulary)
     id_bytes = vocabulary.dtype.itemsize

@@ -86,7 +86,7 @@ def scatter_all(
         scattered.examples += from_plain(Examples, result["examples"])
         scattered.line_counts += [LineCount(*values) for values in result["line_counts"]]
         profile.add(task_numbers[task.marker_path], result["profile"])
-    scattered.profile = profile.to_stored(settings.selector.recipe.masks_late)
+    scattered.profile = profile.to_stored(settings.selector.recipe.has_late_pii)
     list(workspace.complete(_TITLE, to_repeat))
     _join_tails(settings, vocabulary, len(units), scattered, workspace)
     return scattered

@@ -18,7 +18,7 @@ _RUN_TRACE_BYTES = 8 << 20
 _PYTHON_BYTES_PER_RECORD = 150
 
 # A record's split, its payload, the number of ids in its row's body, and its documents' JSON ids.
-Record = tuple[str, bytes, int, Sequence[bytes]]
+SpillRecord = tuple[str, bytes, int, Sequence[bytes]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Spill:
         self._body_ids: defaultdict[str, int] = defaultdict(int)  # Of one copy.
         self._buffered_bytes = self._buffered_trace_bytes = 0
 
-    def add(self, records: Iterable[Record]) -> None:
+    def add(self, records: Iterable[SpillRecord]) -> None:
         """Buffers the records, and writes runs whenever the buffer is full."""
         copies = self._copies
         for split, payload, body_size, documents in records:

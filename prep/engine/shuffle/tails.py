@@ -12,7 +12,7 @@ from prep.engine.checks import accounts
 from prep.engine.checks.accounts import Ledger
 from prep.engine.shuffle import sorted_runs
 from prep.engine.shuffle.row_settings import RowSettings
-from prep.engine.shuffle.spill import Record, Spill
+from prep.engine.shuffle.spill import Spill, SpillRecord
 from prep.errors import DataError
 from prep.rows.causal_lane import CausalLane
 from prep.rows.lanes import Row
@@ -23,7 +23,7 @@ from prep.tokenizers.vocabulary import Vocabulary
 SUFFIX = "-tails"  # No name of a split has a hyphen.
 
 
-def set_apart(records: Iterator[Record], length: int) -> Iterator[Record]:
+def set_apart(records: Iterator[SpillRecord], length: int) -> Iterator[SpillRecord]:
     """Moves each row that is shorter than `length` to its split's tails."""
     for split, payload, size, documents in records:
         yield split if size == length else split + SUFFIX, payload, size, documents

@@ -73,7 +73,7 @@ class InputFiles:
     user_formats: Sequence[UserCode] = ()
 
     @functools.cached_property
-    def has_estimates(self) -> bool:
+    def has_unprobed_files(self) -> bool:
         """Whether any file comes from a long list, and so has a guessed size until it is probed."""
         return any(file.entry.is_estimate for file in self.files)
 

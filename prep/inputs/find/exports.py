@@ -36,12 +36,14 @@ class Export(NamedTuple):
       splits: The names of the splits, sorted.
       held_out: The shares of its documents that are in `test` and in `validation`.
       json_columns: The columns whose values are stored as JSON text.
+      measured_columns: As in its manifest.
     """
 
     shards: Mapping[str, tuple[str, Shard]]
     splits: list[str]
     held_out: SplitFractions
     json_columns: tuple[str, ...]
+    measured_columns: tuple[str, ...]
 
 
 def _export_in(folder: str, asked: SplitFractions) -> Export | None:
@@ -66,7 +68,10 @@ def _export_in(folder: str, asked: SplitFractions) -> Export | None:
         shares.append(built_with if wanted == built_with else share)  # The same job moves nothing.
     columns = manifest.get("columns", {})
     json_columns = tuple(name for name, kind in columns.items() if needs_json(kind))
-    return Export(shards, sorted(manifest["splits"]), SplitFractions(*shares), json_columns)
+    measured = tuple(manifest.get("measured_columns", ()))
+    return Export(
+        shards, sorted(manifest["splits"]), SplitFractions(*shares), json_columns, measured
+    )
 
 
 def _share(fraction: float, documents: int, total: int) -> float:
@@ -129,6 +134,7 @@ class Exports:
             chosen=None,
             listed_checksum=shard.crc32c,
             json_columns=export.json_columns,
+            measured_columns=export.measured_columns,
             drawn=EarlierSplit(export.held_out, export.held_out) if keeps_splits else None,
         )
 

@@ -12,7 +12,7 @@ from prep.display import printable
 from prep.errors import DataError, UsageError
 from prep.inputs.layouts import card, repository
 from prep.inputs.layouts.card import HubConfig
-from prep.inputs.layouts.selection import Place, SubsetChoice
+from prep.inputs.layouts.selection import Placement, SubsetChoice
 from prep.storage import hub
 from prep.storage.entry import Entry
 
@@ -58,7 +58,9 @@ class Repository:
         """Whether the address is a file or a glob, and not a dataset, a config or a folder."""
         return not self.has_configs and (storage.is_glob(self.path) or not self._list(self.path))
 
-    def places(self, chosen: SubsetChoice, has_user_format: bool) -> Iterator[tuple[Entry, Place]]:
+    def places(
+        self, chosen: SubsetChoice, has_user_format: bool
+    ) -> Iterator[tuple[Entry, Placement]]:
         """Yields (entry, place) for each file of the chosen configs and splits."""
         configs = self._configs(chosen.hub_config)
         try:

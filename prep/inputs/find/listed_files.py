@@ -63,7 +63,7 @@ def probed_inputs(
       progress: Whether to show a bar.
       known: The entries that need no request. The others are added to it.
     """
-    if not inputs.has_estimates:
+    if not inputs.has_unprobed_files:
         return inputs
     entries = known or KnownEntries()
 

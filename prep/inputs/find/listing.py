@@ -18,7 +18,7 @@ from prep.inputs import file_names
 from prep.inputs.files import File
 from prep.inputs.find import built_datasets, exports, path_lists, tfds, web_files
 from prep.inputs.layouts import resolver, selection, tables
-from prep.inputs.layouts.selection import Place, SubsetChoice
+from prep.inputs.layouts.selection import Placement, SubsetChoice
 from prep.inputs.layouts.tree import MAX_SIDE_FILE_BYTES, Tree
 from prep.storage.entry import Entry
 from prep.urls import Url
@@ -136,7 +136,7 @@ class Listing:
             )
             has_no_split = (place.split, place.held_out_splits) == (
                 "train",
-                Place().held_out_splits,
+                Placement().held_out_splits,
             )
             if is_named or (has_no_split and not repository.has_configs):
                 file = file._replace(chosen=chosen, has_given_split=False)
@@ -243,7 +243,7 @@ class Listing:
                 continue
             entry, group = tree.get(path), _group_of_config(folder, place)
             # An archive that the layout has placed is not looked into for splits of its own.
-            is_placed = place._replace(in_project=False) != Place() or chosen.split
+            is_placed = place._replace(in_project=False) != Placement() or chosen.split
             archive_choice = None if resolved.has_splits and is_placed else chosen
             yield File(
                 entry, entry.path, group, asked_for=False, chosen=archive_choice, inner_path=path
@@ -261,7 +261,7 @@ def _single_file(entry: Entry, chosen: SubsetChoice) -> File:
     return _named_by_user(File(entry, path, group=path, inner_path=os.path.basename(path)), chosen)
 
 
-def _group_of_config(dataset: str, place: Place) -> str:
+def _group_of_config(dataset: str, place: Placement) -> str:
     return dataset if place.config in (None, "default") else f"{dataset}/{place.config}"
 
 

@@ -10,7 +10,7 @@ from prep.display import printable
 from prep.inputs import file_names
 from prep.inputs.find.file_table import MatchedFile
 from prep.inputs.layouts import projects, resolver
-from prep.inputs.layouts.selection import Place, SubsetChoice
+from prep.inputs.layouts.selection import Placement, SubsetChoice
 from prep.inputs.layouts.split_names import SplitNames
 from prep.inputs.layouts.tree import Tree
 
@@ -73,7 +73,7 @@ class Neighbours:
             return None
         file = file.at(place)
         # An archive that is named for a split is not looked into for splits of its own.
-        return matched._replace(file=file._replace(chosen=None) if place != Place() else file)
+        return matched._replace(file=file._replace(chosen=None) if place != Placement() else file)
 
 
 def _is_loose(matched: MatchedFile) -> bool:

@@ -10,7 +10,7 @@ from prep.errors import DataError
 from prep.inputs import file_names
 from prep.inputs.layouts import projects, selection, tables
 from prep.inputs.layouts.card import HubConfig
-from prep.inputs.layouts.selection import Place, SubsetChoice
+from prep.inputs.layouts.selection import Placement, SubsetChoice
 from prep.inputs.layouts.split_names import SPLIT_WORDS
 
 ListFiles = Callable[[str], Sequence[str]]  # From a folder to the paths of all files below it.
@@ -43,7 +43,7 @@ def places(
     chosen: SubsetChoice,
     subject: str,
     has_user_format: bool = False,
-) -> Iterator[tuple[str, Place]]:
+) -> Iterator[tuple[str, Placement]]:
     """Yields (path, place) for each file of the chosen splits.
 
     Args:

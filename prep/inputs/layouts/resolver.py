@@ -7,7 +7,7 @@ from prep.counts import Counts
 from prep.display import printable
 from prep.inputs import file_names
 from prep.inputs.layouts import card, repository, selection, tables
-from prep.inputs.layouts.selection import Place, SubsetChoice
+from prep.inputs.layouts.selection import Placement, SubsetChoice
 from prep.inputs.layouts.split_names import SplitNames
 from prep.inputs.layouts.survey import LayoutSigns, find_signs
 from prep.inputs.layouts.tree import Tree, folders_of
@@ -18,7 +18,9 @@ HUB_DATASET = "Hub dataset"
 NOT_CHOSEN = "in no split that is read"
 
 
-def place_by_name(path: str, names: SplitNames, chosen: SubsetChoice, subject: str) -> Place | None:
+def place_by_name(
+    path: str, names: SplitNames, chosen: SubsetChoice, subject: str
+) -> Placement | None:
     """Returns a file's place among the splits that names show; None if `hub_split` omits it."""
     split, neighbours = names.place_of(path)
     if chosen.hub_split and names.splits:
@@ -46,7 +48,7 @@ class LayoutResolver:
         self._chosen = chosen
         self._tree_label = self._label("")
         self._signs: LayoutSigns = find_signs(tree)
-        self._repositories: dict[str, dict[str, list[Place]]] = {}
+        self._repositories: dict[str, dict[str, list[Placement]]] = {}
         for root in sorted(self._signs.repositories):  # So the outermost comes first.
             if self._repository_of(root) is None:
                 # A repository of a model, or of unreadable files, is an ordinary folder.
@@ -55,7 +57,7 @@ class LayoutResolver:
         self.has_configs = bool(self._repositories)
         self.has_splits = bool(self._repositories or self._signs.names.splits)
 
-    def all_places(self, counts: Counts) -> Iterator[tuple[str, Place]]:
+    def all_places(self, counts: Counts) -> Iterator[tuple[str, Placement]]:
         """Yields (path, place) for each data file. Adds layouts and skipped files to `counts`."""
         layouts: set[str] = set()
         for path in self._tree.paths():
@@ -68,7 +70,7 @@ class LayoutResolver:
                 yield path, place
         counts.layouts.update(layouts)
 
-    def places(self, path: str) -> list[Place] | str:
+    def places(self, path: str) -> list[Placement] | str:
         """Returns a file's places, or the reason to skip it. Only a card can give it several."""
         reason = file_names.reason_to_skip(path, self._tree.has_user_format)
         root = self._repository_of(path)
@@ -86,14 +88,14 @@ class LayoutResolver:
     def _label(self, folder: str) -> str:
         return printable(f"{self._tree.label}/{folder}".rstrip("/"))
 
-    def _resolve_repository(self, root: str) -> dict[str, list[Place]]:
+    def _resolve_repository(self, root: str) -> dict[str, list[Placement]]:
         def list_files(folder: str) -> list[str]:
             paths = self._tree.paths(f"{root}{folder}/" if folder else root)
             return [path.removeprefix(root) for path in paths]
 
         label, readme = self._label(root), self._tree.read(root + card.NAME)
         configs = card.chosen_configs(readme, self._chosen.hub_config, label)
-        by_path: dict[str, list[Place]] = {}
+        by_path: dict[str, list[Placement]] = {}
         for path, place in repository.places(
             configs, list_files, self._chosen, label, self._tree.has_user_format
         ):

@@ -22,7 +22,7 @@ class SubsetChoice(NamedTuple):
     split: str | None = None
 
 
-class Place(NamedTuple):
+class Placement(NamedTuple):
     """Where a file's documents go.
 
     Attributes:
@@ -71,7 +71,9 @@ def has_train(chosen_subset: SubsetChoice) -> bool:
     return any(fnmatch.fnmatch("train", pattern.strip()) for pattern in patterns)
 
 
-def places(splits: Sequence[str], chosen_subset: SubsetChoice, subject: str) -> dict[str, Place]:
+def places(
+    splits: Sequence[str], chosen_subset: SubsetChoice, subject: str
+) -> dict[str, Placement]:
     """Returns the place of each chosen split of a dataset."""
     if chosen_subset.hub_split:
         splits = select("hub_split", chosen_subset.hub_split, splits, subject)
@@ -80,14 +82,14 @@ def places(splits: Sequence[str], chosen_subset: SubsetChoice, subject: str) -> 
     return {split: place_among(splits, split) for split in splits}
 
 
-def place_among(splits: Collection[str], split: str) -> Place:
+def place_among(splits: Collection[str], split: str) -> Placement:
     """Returns the place for a file of `split`, in a dataset that has `splits`."""
     return _place_among(frozenset(splits), split)
 
 
 @functools.lru_cache  # All the files of a folder ask the same.
-def _place_among(splits: frozenset[str], split: str) -> Place:
+def _place_among(splits: frozenset[str], split: str) -> Placement:
     lacking = tuple(name for name in _MADE_BY_FRACTION if name not in splits)
     # TFDS allows only word characters in a split's name, and keeps 'all' for itself.
     name = "all_" if split == "all" else re.sub(r"\W", "_", split, flags=re.ASCII)
-    return Place(name, lacking if split == "train" else ())
+    return Placement(name, lacking if split == "train" else ())

@@ -10,11 +10,11 @@ from typing import IO
 
 from prep import storage
 from prep.corpus.document import Document
-from prep.counts import Counts
+from prep.counts import DAMAGED_FILE, Counts
 from prep.inputs import file_names
 from prep.inputs.files import File, Part
 from prep.inputs.layouts import held_out
-from prep.inputs.layouts.selection import Place
+from prep.inputs.layouts.selection import Placement
 from prep.inputs.read import archive_layout, folder_labels, small_members, work_items
 from prep.inputs.read.archive_layout import ArchiveLayout
 from prep.inputs.read.formats import NOT_TEXT, PLAIN_TEXT, USER_FORMAT, document_ends
@@ -147,7 +147,7 @@ def _expand_members(
             else:
                 yield item
     except Damage as damage:
-        state.damaged("damaged file (the rest of it)", str(damage))
+        state.damaged(DAMAGED_FILE, str(damage))
         state.counts.lost_bytes += damage.lost_bytes
     if unplaced and state.file.is_trained_on_by_default and not state.file.in_project:
         held_out.refuse_held_out_names(
@@ -179,7 +179,7 @@ def _read_member(
 
 
 @functools.lru_cache(maxsize=1)
-def _file_of_members(archive: File, place: Place | None) -> File:
+def _file_of_members(archive: File, place: Placement | None) -> File:
     file = archive._replace(asked_for=False)
     return file.at(place) if place else file
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from prep.corpus.batches import BATCH_CHARACTERS
 from prep.inputs import file_names
-from prep.inputs.layouts.selection import Place
+from prep.inputs.layouts.selection import Placement
 from prep.inputs.read.formats.base import Items, Member
 from prep.inputs.read.read_state import Damage
 from prep.inputs.read.streams import byte_streams, compression
@@ -20,7 +20,7 @@ class SmallMember(NamedTuple):
 
     name: str
     data: bytes
-    place: Place | None
+    place: Placement | None
 
     @property
     def size(self) -> int:

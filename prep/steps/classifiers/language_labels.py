@@ -2,6 +2,9 @@
 
 import functools
 import re
+from typing import Any
+
+from prep.display import printable
 
 ENGLISH, OTHER = "english", "other"
 
@@ -9,6 +12,8 @@ ENGLISH, OTHER = "english", "other"
 _NO_LANGUAGE = ("mis", "mul", "und", "zxx", "na", "nan")
 _CODE_WITH_SCRIPT = re.compile(r"[a-z]{3}[-_][A-Z][a-z]{3}")  # As in FineWeb-2 and GlotLID.
 _TAG = re.compile(r"([a-z]{2,3})([-_][a-z]{4})?([-_]([a-z]{2}|\d{3}))?", re.IGNORECASE)
+_MAX_LANGUAGE_CHARACTERS = 200
+_SEVERAL_CODES = re.compile("[a-z]{3}(,[a-z]{3})+")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -38,3 +43,16 @@ def _codes() -> dict[str, str]:
     aliases = babel.core.get_global("language_aliases")
     codes |= {alias: code for alias, code in aliases.items() if code.partition("_")[0] in names}
     return {label: code.partition("_")[0] for label, code in codes.items()}
+
+
+def language_of(value: Any) -> str:
+    """Returns the language that a field names. Of a list, or of 'eng,spa', it is the first."""
+    if isinstance(value, list):
+        value = value[0] if value else None
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if value in (None, ""):
+        return "unknown"
+    if isinstance(value, str) and _SEVERAL_CODES.fullmatch(value):
+        return value.partition(",")[0]
+    return printable(str(value)[:_MAX_LANGUAGE_CHARACTERS].strip())

@@ -80,7 +80,7 @@ class Where(DocumentStep):
 
     def __call__(self, batch: Batch) -> Changes:
         for origin, places in batch.origins.groups():
-            if fault := self._fault_of_file(origin):
+            if fault := self._schema_error(origin):
                 raise BadDocument(batch[places[0]], UsageError(fault))
         columns = {name: typed_values(batch, name) for name in self.wanted_fields}
         numeric = {
@@ -151,9 +151,9 @@ class Where(DocumentStep):
             or (is_listed and named_fields.is_in_file(name, origin))
         )
 
-    def _fault_of_file(self, origin: Origin) -> str | None:
+    def _schema_error(self, origin: Origin) -> str | None:
         """Says why no document of a file could be judged, if its start shows that."""
-        from prep.corpus import named_fields
+        from prep.corpus import measures, named_fields
 
         schema = origin.schema
         names = () if self.follows_user_step else self.wanted_fields
@@ -170,14 +170,27 @@ class Where(DocumentStep):
             if is_lacking and schema.known is not SchemaCertainty.SAMPLE:
                 present = listed(schema.names, field_checks.MAX_LISTED_FIELDS)
                 return f"it has no field {name!r}. In --where, name one of: {present}."
-        for _, _, value in self.comparisons if schema else ():
+        for name, operator, value in self.comparisons if schema else ():
             assert schema
+            if name == measures.DOMAIN and not named_fields.is_in_file(name, origin):
+                usual = _as_domain(value, is_whole=operator != "contains")
+                if usual != value:
+                    return f"a domain is never {value!r}. In --where, write {usual!r}."
             if isinstance(value, Word) and value in set(schema.names) - set(schema.text_names):
                 return (
                     f"it has a field {str(value)!r}, and --where compares a field only with a "
                     f"fixed value. If you mean the word, quote it: '{value}'."
                 )
         return None
+
+
+def _as_domain(value: Any, is_whole: bool) -> Any:
+    """Spells a value, or a part of one, as the field `domain` does: 'www.A.org' -> 'a.org'."""
+    from prep.corpus import measures
+
+    if not isinstance(value, str):
+        return value
+    return (measures.domain_of(value) or value) if is_whole else value.lower()
 
 
 def _limits_in(condition: Condition, is_negated: bool = False) -> Iterator[Limit]:

@@ -12,10 +12,19 @@ _HOW_TO_CHANGE = "A document is read-only. Return prep.Edit(text=..., fields={..
 
 
 class _ReadOnlyFields(dict[str, Any]):
-    """A document's fields. It also answers for `words`, `bytes` and `domain`."""
+    """A document's fields. It also answers for `words`, `bytes` and `domain`.
+
+    Attributes:
+      originals: The fields that are lists or dicts. The user gets copies of those.
+    """
 
     def __init__(self, fields: dict[str, Any], measure: Callable[[str], Any]) -> None:
         super().__init__(fields)
+        self.originals = {
+            name: value for name, value in fields.items() if isinstance(value, dict | list)
+        }
+        if self.originals:
+            super().update(copy.deepcopy(self.originals))
         self._measure = measure
 
     def __missing__(self, name: str) -> Any:
@@ -70,9 +79,15 @@ def to_user_documents(batch: Batch) -> Iterator[UserDocument]:
                 measured[name] = named_fields.field_values(batch, name)
             return measured[name][place]
 
-        has_nested = any(isinstance(value, dict | list) for value in record.values())
-        return _ReadOnlyFields(copy.deepcopy(record) if has_nested else record, measure)
+        return _ReadOnlyFields(record, measure)
 
     fields = map(fields_of, range(len(batch)), batch.fields.visible().records())
     texts = batch.whole_texts().strings
     return map(UserDocument, texts, batch.export_ids.values, batch.sources(), fields)
+
+
+def changed_in_place(document: UserDocument) -> list[str]:
+    """Returns the names of the fields within which the user's code has changed something."""
+    fields = document.fields
+    assert isinstance(fields, _ReadOnlyFields)
+    return [name for name, value in fields.originals.items() if fields[name] != value]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import reprlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from prep import user_code
+from prep.corpus import field_paths
 from prep.corpus.changes import Change, Changes, Drop, Edit
 from prep.corpus.document import BadDocument, Document
 from prep.corpus.unicode import is_valid_unicode
@@ -15,6 +17,7 @@ from prep.display import printable
 from prep.errors import DataError
 from prep.iterables import batched
 from prep.steps.base import DocumentStep, Step
+from prep.steps.classifiers import language_labels
 from prep.steps.pii import personal_data
 from prep.steps.pii.personal_data import PersonalData
 
@@ -83,15 +86,26 @@ class UserCodeStep(DocumentStep):
 
 @dataclasses.dataclass(frozen=True)
 class UserStep(UserCodeStep):
-    """Calls the user's function on each document, or its method `batch` on many."""
+    """Calls the user's function on each document, or its method `batch` on many.
+
+    Attributes:
+      language_field: The job's option. If the function sets that field, it regroups the document.
+      masks_reasons: Whether `pii` is anywhere in the recipe. A reason may quote an address.
+    """
 
     code: user_code.UserCode
+    language_field: str | None = None
     masks: bool = False
+    masks_reasons: bool = False
     _reasons: set[str] = dataclasses.field(default_factory=set, repr=False, compare=False)
 
     @property
     def title(self) -> str:
         return self.code.name
+
+    def with_neighbours(self, earlier: Sequence[Step], later: Sequence[Step]) -> Self:
+        has_pii = any(isinstance(step, PersonalData) for step in (*earlier, *later))
+        return dataclasses.replace(super().with_neighbours(earlier, later), masks_reasons=has_pii)
 
     def __call__(self, batch: Batch) -> Changes:
         from prep.steps.user import user_documents
@@ -107,6 +121,7 @@ class UserStep(UserCodeStep):
                 ):
                     try:
                         change = self._checked(result, document, batch.is_from_export)
+                        _refuse_lost_changes(user_documents.changed_in_place(document), change)
                     except WrongResult as error:
                         raise self.failure(batch[place], str(error)) from None
                     if change is not None:
@@ -115,18 +130,20 @@ class UserStep(UserCodeStep):
 
     def _results(
         self, function: Any, documents: list[tuple[int, UserDocument]], batch: Batch
-    ) -> list[Any]:
-        """Returns the user's result for each of these (place, document) pairs."""
+    ) -> Iterator[Any]:
+        """Yields the user's result for each of these (place, document) pairs.
+
+        Each must be used before the next is asked for, since the code may reuse a dict or an array.
+        """
         if self.code.has_batch:
-            return self._results_of_batch(function, documents, batch)
-        results = []
+            yield from self._results_of_batch(function, documents, batch)
+            return
         for place, document in documents:
             try:
-                results.append(function(document))
+                result = function(document)
             except (Exception, SystemExit) as error:
-                what = f"{user_code.describe_error(error)}. Correct it"
-                raise self.failure(batch[place], what) from error
-        return results
+                raise self.failure(batch[place], _describe(error)) from error
+            yield result
 
     def _results_of_batch(
         self, function: Any, documents: list[tuple[int, UserDocument]], batch: Batch
@@ -135,6 +152,8 @@ class UserStep(UserCodeStep):
         others = f" for this document and the next {len(documents) - 1}" if documents[1:] else ""
         try:
             returned = function.batch([document for _, document in documents])
+            if isinstance(returned, Iterator):  # A generator may reuse a dict or an array.
+                returned = map(copy.deepcopy, returned)
             is_list = isinstance(returned, Iterable) and not isinstance(returned, str | Mapping)
             results = list(returned) if is_list else None
         except (Exception, SystemExit) as error:
@@ -156,14 +175,32 @@ class UserStep(UserCodeStep):
             fields = self._checked_fields(result.fields, document, is_from_export)
             return Drop(self._checked_reason(result.reason), fields)
         if not (isinstance(result, Edit) and result == Edit(result.text, result.fields)):
-            raise WrongResult(f"returned {type(result).__name__}. {_WHAT_TO_RETURN}")
+            kind = (
+                f"the class {result.__name__}"
+                if isinstance(result, type)
+                else type(result).__name__
+            )
+            raise WrongResult(f"returned {kind}. {_WHAT_TO_RETURN}")
         if not isinstance(result.text, str | None):
             raise WrongResult(f"gave {type(result.text).__name__} as the text. It must be a str")
         fields = self._checked_fields(result.fields, document, is_from_export)
         edit = None if result.text is None else self.edit_of_text(document.text, str(result.text))
-        if edit is None:
-            return Edit(fields=fields) if fields else None
-        return Edit(edit.text, fields, is_masking=edit.is_masking)
+        if edit is None and not fields:
+            return None
+        language = self._language_in(fields or {})
+        return Edit(
+            text=edit.text if edit else None,
+            fields=fields,
+            language=language,
+            is_grouped_by_language=bool(language),
+            is_masking=bool(edit and edit.is_masking),
+        )
+
+    def _language_in(self, fields: dict[str, Any]) -> str:
+        """Returns the language that new fields give under `language_field`, or ''."""
+        path = self.language_field
+        value = field_paths.value_in_any_case(fields, path) if path else None
+        return "" if value is None else language_labels.language_of(value)
 
     def _checked_reason(self, reason: Any) -> str:
         if not isinstance(reason, str) or not 0 < len(reason.strip()) <= _MAX_REASON_CHARACTERS:
@@ -177,7 +214,7 @@ class UserStep(UserCodeStep):
                 f"gave more reasons than the limit of {_MAX_REASONS}. Each is a row of the "
                 "summary, so put what varies in a field: prep.Drop(reason, fields={...})"
             )
-        return printable(personal_data.mask_text(reason) if self.masks else reason).strip()
+        return printable(personal_data.mask_text(reason) if self.masks_reasons else reason).strip()
 
     def _checked_fields(
         self, fields: Any, document: UserDocument, is_from_export: bool
@@ -206,3 +243,22 @@ class UserStep(UserCodeStep):
         except NotPlain as error:
             raise WrongResult(str(error)) from None
         return personal_data.mask_value(checked) if self.masks else checked
+
+
+def _describe(error: BaseException) -> str:
+    """Says what a call of the user's function raised, and what to do about it."""
+    if isinstance(error, dataclasses.FrozenInstanceError):
+        return "changed its document, which is read-only. Return prep.Edit(text=..., fields={...})"
+    if isinstance(error, TypeError) and error.__traceback__ and not error.__traceback__.tb_next:
+        return f"cannot be called with one document ({error}). Give it just that parameter"
+    return f"{user_code.describe_error(error)}. Correct it"
+
+
+def _refuse_lost_changes(changed_names: list[str], change: Change) -> None:
+    """Raises `WrongResult` if a list or a dict was changed in place, and then not returned."""
+    for name in changed_names:
+        if not isinstance(change, Drop) and name not in ((change and change.fields) or {}):
+            raise WrongResult(
+                f"changed the field {name!r} in place, which does not last. Return "
+                f"prep.Edit(fields={{{name!r}: ...}}), or work on a copy"
+            )

@@ -130,10 +130,45 @@ def test_a_reason_for_each_document_is_refused(export, saved):
         export(saved([f"Text {n}." for n in range(200)]), steps=lambda d: prep.Drop(d.text))
 
 
-def test_a_change_within_a_field_does_not_last_unless_it_is_returned(export, saved):
-    path = saved([{"text": "One.", "meta": {"n": 1}}])
-    (row,) = export(path, steps=lambda d: d.fields["meta"].update(n=2)).rows
-    assert row["meta"] == {"n": 1}
+def test_a_change_within_a_field_must_be_returned(export, saved):
+    def count(document):
+        document.fields["meta"]["n"] += 1
+        return prep.Edit(fields={"meta": document.fields["meta"]})
+
+    path = saved([{"text": "One.", "meta": {"n": 1}, "scores": [float("nan")]}])
+    assert export(path, steps=count).rows[0]["meta"] == {"n": 2}
+    with pytest.raises(prep.DataError, match="changed the field 'meta' in place"):
+        export(path, steps=lambda d: d.fields["meta"].update(n=2))
+
+
+def test_a_reused_dict_or_array_gives_each_document_its_own_values():
+    fields, array = {}, np.zeros(1)
+
+    def measure(document):
+        array[0] = fields["n"] = len(document.text)
+        fields["array"] = array
+        return prep.Edit(fields=fields)
+
+    class Measure:
+        def batch(self, documents):
+            yield from map(measure, documents)
+
+    for step in (measure, Measure):
+        cleaned = prep.clean(["a", "bb"], steps=[step])
+        assert [d.fields for d in cleaned] == [{"n": 1, "array": [1]}, {"n": 2, "array": [2]}]
+
+
+@pytest.mark.parametrize(
+    "step, message",
+    [
+        (lambda d: setattr(d, "text", "x"), "read-only. Return prep.Edit"),
+        (lambda d: prep.Drop, "returned the class Drop"),
+        (lambda d, rank: None, "cannot be called with one document"),
+    ],
+)
+def test_a_habit_from_another_tool_is_explained(step, message):
+    with pytest.raises(prep.DataError, match=message):
+        list(prep.clean(["A text."], steps=[step]))
 
 
 def test_what_it_returns_is_masked_after_pii(export, saved):
@@ -237,3 +272,24 @@ def test_a_condition_before_the_step_that_adds_its_field_is_refused(export, save
     steps = [lambda document: None, {"where": "stars != 0"}, add_stars, {"where": "stars >= 0"}]
     with pytest.raises(prep.UsageError, match="no record has the field 'stars'"):
         export(saved(ROWS), steps=steps)
+
+
+def test_setting_the_language_field_regroups_a_document(build, saved):
+    def identify(document):
+        return prep.Edit(fields={"lang": "fr" if "Un" in document.text else "en"})
+
+    rows = [{"text": text, "lang": "xx"} for text in ("Un chat.", "The cat sat on the mat.")]
+    built = build(saved(rows), steps=[identify], language_field="lang", temperature=2)
+    assert set(built.manifest.counts.group_tokens) == {"en", "fr"}
+
+
+def test_a_reason_is_masked_by_a_later_pii_too():
+    steps = [lambda document: prep.Drop("by bob@secret.org"), {"pii": "mask"}]
+    dropped, empty = prep.clean(["A text.", {"text": "", "by": "bob@secret.org"}], steps=steps)
+    assert dropped.dropped == "lambda: by email@example.com"
+    assert empty.fields == {"by": "email@example.com"}
+
+
+def test_an_edit_that_leaves_no_text_keeps_its_fields():
+    (document,) = prep.clean(["A text."], steps=[lambda _: prep.Edit(text="", fields={"n": 1})])
+    assert document.dropped and document.fields == {"n": 1}

@@ -10,7 +10,7 @@ from typing import IO, ClassVar, NamedTuple
 
 from prep import storage
 from prep.inputs.files import File, Part
-from prep.inputs.layouts.selection import Place
+from prep.inputs.layouts.selection import Placement
 from prep.inputs.read.read_state import ReadState
 from prep.inputs.read.streams.byte_streams import Blocks
 from prep.inputs.read.streams.decoding import DecodedText
@@ -24,7 +24,7 @@ class Member(NamedTuple):
 
     name: str
     stream: Blocks
-    place: Place | None = None
+    place: Placement | None = None
 
 
 Items = Iterator[Parsed | UnparsedRecords | Member]

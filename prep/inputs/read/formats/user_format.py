@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from prep import user_code
+from prep.corpus.plain_values import approximate_size
 from prep.errors import DataError, UsageError
 from prep.inputs import code_names
 from prep.inputs.read.formats.base import Items, StreamFormat
@@ -123,15 +124,9 @@ def _fill(group: list[Any], values: Iterator[dict[str, Any]], limit: int) -> Non
     size = 0
     for record in values:
         group.append(record)
-        size += _size_of(record)
+        size += approximate_size(record)
         if len(group) == limit or size > _MAX_GROUP_CHARACTERS:
             return
-
-
-def _size_of(value: Any) -> int:
-    if isinstance(value, dict | list):
-        return sum(map(_size_of, value.values() if isinstance(value, dict) else value))
-    return len(value) if isinstance(value, str | bytes) else 1
 
 
 def _values(function: Any, file: IO[bytes]) -> Iterator[dict[str, Any]]:

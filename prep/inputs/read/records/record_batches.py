@@ -12,20 +12,18 @@ from prep.corpus.document import CHUNK_CHARACTERS, MAX_NAME_CHARACTERS, into_chu
 from prep.corpus.fields import IS_CODE, SOURCE
 from prep.corpus.origin import Origin, Schema
 from prep.corpus.unicode import is_valid_unicode
-from prep.display import printable
 from prep.errors import UsageError
 from prep.formats.column_types import with_json_decoded
 from prep.inputs.read.read_state import Damage, ReadState
 from prep.inputs.read.records import kept_fields, text_fields
 from prep.steps.classifiers.language import FIELD as LANGUAGE
 from prep.steps.classifiers.language import SCORE_FIELD as LANGUAGE_SCORE
+from prep.steps.classifiers.language_labels import language_of
 
 EXPORTED_LABELS = (IS_CODE, SOURCE, LANGUAGE, LANGUAGE_SCORE)
 
 _MAX_HELD_RECORDS = 2048  # Their other fields may be far larger than their text.
 _MAX_LANGUAGES = 10_000
-_MAX_LANGUAGE_CHARACTERS = 200
-_SEVERAL_CODES = re.compile("[a-z]{3}(,[a-z]{3})+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -240,16 +238,3 @@ def _as_text(value: Any) -> str:
     if isinstance(value, list):
         return "\n".join(filter(None, map(_as_text, value)))
     raise TypeError
-
-
-def language_of(value: Any) -> str:
-    """Returns the language that a field names. Of a list, or of 'eng,spa', it is the first."""
-    if isinstance(value, list):
-        value = value[0] if value else None
-    if isinstance(value, bytes):
-        value = value.decode(errors="replace")
-    if value in (None, ""):
-        return "unknown"
-    if isinstance(value, str) and _SEVERAL_CODES.fullmatch(value):
-        return value.partition(",")[0]
-    return printable(str(value)[:_MAX_LANGUAGE_CHARACTERS].strip())
