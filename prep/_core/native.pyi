@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Ids = NDArray[np.integer[Any]]
+_Texts = list[str] | tuple[bytes, _Ids, _Ids]  # As `prep.corpus.texts.for_core` gives them.
 
 SOURCE_DIGEST: int
 
@@ -15,7 +16,7 @@ class Encoder:
     """Gives SentencePiece's ids for a Unigram model. Each call may raise `Unsupported`."""
 
     def __init__(self, model: bytes, /) -> None: ...
-    def encode(self, texts: list[str], /) -> tuple[NDArray[np.int32], list[int]]:
+    def encode(self, texts: _Texts, /) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
         """All ids, and each text's offsets in them."""
 
     def measure(self, text: str, /) -> tuple[NDArray[np.int32], int]:
@@ -31,7 +32,7 @@ class BpeEncoder:
         kind_of: Callable[[int], int],
         /,
     ) -> None: ...
-    def encode(self, texts: list[str], /) -> tuple[NDArray[np.int32], list[int]]:
+    def encode(self, texts: _Texts, /) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
         """All ids, and each text's offsets in them."""
 
 class Masker:

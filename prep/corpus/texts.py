@@ -3,7 +3,7 @@
 import functools
 import itertools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ class Buffer(NamedTuple):
     ends: Sizes
 
 
-class Texts:
+class Texts(Sequence[str]):
     """Texts as one UTF-8 buffer with offsets, or as the strings that a parser made.
 
     Stored text is a buffer. It is decompressed only if a pass reads it, and becomes strings only
@@ -50,6 +50,12 @@ class Texts:
 
     def __len__(self) -> int:
         return len(self._source.starts if isinstance(self._source, Buffer) else self._source)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self.strings[place]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.strings)
 
     @functools.cached_property
     def strings(self) -> list[str]:
@@ -129,6 +135,12 @@ class Texts:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Texts, (self.strings, self.is_normal)
+
+
+def for_core(texts: Sequence[str]) -> list[str] | tuple[bytes, Sizes, Sizes]:
+    """Returns texts in a form that the compiled core takes. A buffer is not decoded or copied."""
+    source = texts._source if isinstance(texts, Texts) else list(texts)
+    return (source.load(), source.starts, source.ends) if isinstance(source, Buffer) else source
 
 
 def _sliced(buffer: Buffer) -> tuple[bytes, "map[slice]"]:

@@ -155,7 +155,7 @@ def tokenise(
     """Yields the documents' ids, in the vocabulary's narrowest type. No id is special."""
 
     def encode(batch: TextBatch) -> TokenBatch:
-        encoded = tokenizer.encode(batch.texts.strings)
+        encoded = tokenizer.encode(batch.texts)
         if vocabulary.any_special(encoded.ids):
             encoded = tokenizer.escape_special_tokens(encoded, vocabulary)
         ids, part = encoded.ids.astype(vocabulary.dtype), batch.assigned
@@ -165,7 +165,7 @@ def tokenise(
             part.splits,
             part.copies,
             ids,
-            encoded.offsets,
+            encoded.offsets.tolist(),
             is_long=bool(part.documents.long_places),
             continues=batch.continues,
         )

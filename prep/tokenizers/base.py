@@ -37,15 +37,15 @@ class FlatIds(NamedTuple):
     """The ids of several texts. Text i has `ids[offsets[i]:offsets[i+1]]`."""
 
     ids: Ids
-    offsets: list[int]
+    offsets: NDArray[np.int64]
 
     @classmethod
     def from_arrays(cls, by_text: Sequence[Ids]) -> Self:
-        offsets = list(itertools.accumulate(map(len, by_text), initial=0))
+        offsets = np.cumsum([0, *map(len, by_text)])
         return cls(np.concatenate(by_text), offsets)
 
     def by_text(self) -> list[Ids]:
-        return [self.ids[start:end] for start, end in itertools.pairwise(self.offsets)]
+        return [self.ids[start:end] for start, end in itertools.pairwise(self.offsets.tolist())]
 
 
 class Tokenizer(abc.ABC):
@@ -71,7 +71,7 @@ class Tokenizer(abc.ABC):
         return type(self), (self.data, self.label, self.settings)
 
     @abc.abstractmethod
-    def encode(self, texts: list[str]) -> FlatIds:
+    def encode(self, texts: Sequence[str]) -> FlatIds:
         """Returns the texts' ids, with no markers added.
 
         Special tokens in the text are escaped, if the library can do that.
@@ -310,7 +310,7 @@ class Tokenizer(abc.ABC):
             growth.append(growth[-1] + len(spelling) - 1)
             start = place + 1
         offsets = np.take(growth, places.searchsorted(encoded.offsets)) + encoded.offsets
-        return FlatIds(np.concatenate([*parts, ids[start:]]), offsets.tolist())
+        return FlatIds(np.concatenate([*parts, ids[start:]]), offsets)
 
 
 def _is_byte_fallback(name: str) -> bool:

@@ -3,12 +3,13 @@
 import functools
 import logging
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from prep import _core
+from prep.corpus.texts import for_core
 from prep.tokenizers.base import FlatIds
 from prep.tokenizers.vocabulary import Ids
 
@@ -34,8 +35,8 @@ class CoreEncoder:
         self._model = model
         self._library = library
 
-    def encode(self, texts: list[str]) -> FlatIds | None:
-        return self._ask(lambda encoder: FlatIds(*encoder.encode(texts)))
+    def encode(self, texts: Sequence[str]) -> FlatIds | None:
+        return self._ask(lambda encoder: FlatIds(*encoder.encode(for_core(texts))))
 
     def measure(self, text: str) -> tuple[Ids, int] | None:
         """Returns a text's ids, and how many of its bytes became unknown."""

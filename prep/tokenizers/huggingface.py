@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import tokenizers
 
+from prep.corpus.texts import for_core
 from prep.errors import UsageError
 from prep.formats import names
 from prep.tokenizers import core_bpe, tokenizer_json
@@ -103,9 +104,9 @@ class HuggingFace(Tokenizer):
         )
         return cast(Ids, np.from_dlpack(encoding.ids_dlpack))
 
-    def encode(self, texts: list[str]) -> FlatIds:
+    def encode(self, texts: Sequence[str]) -> FlatIds:
         if self._core_encoder:
-            return FlatIds(*self._core_encoder.encode(texts))
+            return FlatIds(*self._core_encoder.encode(for_core(texts)))
         return FlatIds.from_arrays(
             [self._encode(text, escape_special_tokens=True) for text in texts]
         )

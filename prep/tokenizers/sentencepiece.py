@@ -45,12 +45,12 @@ class SentencePiece(Tokenizer):
                 "damaged. Pass one of those, or leave --tokenizer out to train a vocabulary."
             ) from None
 
-    def encode(self, texts: list[str]) -> FlatIds:
+    def encode(self, texts: Sequence[str]) -> FlatIds:
         if encoded := self._core_encoder.encode(texts):
             return encoded
         if len(texts) == 1:  # For a list it starts a thread, which costs more than a passage.
             return FlatIds.from_arrays([self._model.encode_as_numpy(texts[0])])
-        return FlatIds.from_arrays(self._model.encode_as_numpy(texts, num_threads=1))
+        return FlatIds.from_arrays(self._model.encode_as_numpy(list(texts), num_threads=1))
 
     def measure(self, text: str) -> tuple[Ids, int]:
         if len(text) > _MAX_PROBE_CHARACTERS and (measured := self._core_encoder.measure(text)):

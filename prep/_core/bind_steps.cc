@@ -1,0 +1,62 @@
+// Binds the measures and hashes that steps take of texts.
+#include <algorithm>
+
+#include "bindings.h"
+#include "ngrams.h"
+#include "words.h"
+
+namespace prep {
+namespace {
+
+std::vector<size_t> CountRepeats(const py::list& texts, size_t max_top_n, size_t max_n) {
+  std::vector<Word> words;
+  words.reserve(texts.size());
+  for (py::handle text : texts) {
+    const std::string_view bytes = Utf8(text);  // It raises for what is no string.
+    words.push_back({bytes, static_cast<size_t>(PyUnicode_GET_LENGTH(text.ptr()))});
+  }
+  return RepeatedCharacters(words, max_top_n, max_n);
+}
+
+py::tuple HashTexts(const Array<uint32_t>& code_points, const Array<uint8_t>& flags,
+                    const std::vector<size_t>& text_starts) {
+  const auto size = static_cast<size_t>(std::min(code_points.size(), flags.size()));
+  std::vector<uint64_t> hashes;
+  std::vector<int64_t> bounds = {0};
+  WithoutGil([&, characters = code_points.data(), kinds = flags.data()] {
+    for (size_t text = 1; text < text_starts.size(); ++text) {
+      const size_t end = std::min(text_starts[text], size);
+      const size_t start = std::min(text_starts[text - 1], end);
+      HashWords(characters + start, kinds + start, end - start, hashes);
+      bounds.push_back(static_cast<int64_t>(hashes.size()));
+    }
+  });
+  return py::make_tuple(ToArray(hashes, {hashes.size()}), ToArray(bounds, {bounds.size()}));
+}
+
+Array<uint32_t> MinHashTexts(const Array<uint64_t>& shingles, const std::vector<size_t>& starts,
+                             const std::vector<size_t>& ends, const Array<uint32_t>& multipliers,
+                             const Array<uint32_t>& offsets) {
+  const auto count = static_cast<size_t>(std::min(multipliers.size(), offsets.size()));
+  const Orderings orderings = {multipliers.data(), offsets.data(), count};
+  const auto size = static_cast<size_t>(shingles.size());
+  std::vector<uint32_t> least(starts.size() * count, UINT32_MAX);
+  WithoutGil([&, hashes = shingles.data()] {
+    for (size_t text = 0; text < starts.size(); ++text) {
+      const size_t end = std::min(ends.at(text), size);
+      const size_t start = std::min(starts[text], end);
+      MinHash(hashes + start, end - start, orderings, least.data() + text * count);
+    }
+  });
+  return ToArray(least, {starts.size(), count});
+}
+
+}  // namespace
+
+void BindSteps(py::module_& module) {
+  module.def("repeated_characters", &CountRepeats);
+  module.def("hash_words", &HashTexts);
+  module.def("min_hashes", &MinHashTexts);
+}
+
+}  // namespace prep
