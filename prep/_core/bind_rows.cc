@@ -39,7 +39,7 @@ py::dict Mask(const Masker& masker, const Ids& rows, int64_t seed, int64_t key) 
   return features;
 }
 
-py::list Serialise(const std::vector<std::tuple<std::string, bool, bool, size_t, Ids>>& features) {
+py::tuple Serialise(const std::vector<std::tuple<std::string, bool, bool, size_t, Ids>>& features) {
   const size_t records = features.empty() ? 0 : py::len(std::get<Ids>(features[0]));
   std::vector<Column> columns;
   for (const auto& [name, is_float, is_prefix_mask, size, values] : features) {
@@ -49,12 +49,8 @@ py::list Serialise(const std::vector<std::tuple<std::string, bool, bool, size_t,
     columns.push_back({name, is_float, is_prefix_mask, size, values.data()});
   }
   const Serialised serialised = WithoutGil([&] { return SerialiseExamples(columns, records); });
-  py::list examples(records);
-  for (size_t record = 0; record < records; ++record) {
-    const size_t start = serialised.offsets[record];
-    examples[record] = py::bytes(&serialised.bytes[start], serialised.offsets[record + 1] - start);
-  }
-  return examples;
+  std::vector<int64_t> offsets(serialised.offsets.begin(), serialised.offsets.end());
+  return py::make_tuple(py::bytes(serialised.bytes), ToArray(offsets, {offsets.size()}));
 }
 
 std::vector<size_t> CutRows(const Ids& ids, size_t capacity, size_t reach, int32_t separator,

@@ -3,23 +3,32 @@
 
 #include "bindings.h"
 #include "digests.h"
+#include "documents.h"
 #include "unsupported.h"
 
 namespace prep {
 namespace {
 
 // Python's own copy of a string in UTF-8 is then there for the encoder.
-py::bytes DigestTexts(const py::list& texts, uint64_t seed) {
+py::bytes DigestTexts(const py::object& texts, uint64_t seed) {
   static const bool has_instructions = HasSha256Instructions();
   if (!has_instructions) throw Unsupported("this processor has no instructions for SHA-256");
   std::array<char, sizeof seed> prefix;
   for (size_t at = prefix.size(); at-- > 0; seed >>= 8) prefix[at] = static_cast<char>(seed);
   std::string digests;
-  for (py::handle text : texts) {
-    const auto digest = Digest({prefix.data(), prefix.size()}, Utf8(text));
+  const TextViews held(texts);
+  for (std::string_view text : held.views()) {
+    const auto digest = Digest({prefix.data(), prefix.size()}, text);
     digests.append(reinterpret_cast<const char*>(digest.data()), digest.size());
   }
   return digests;
+}
+
+py::tuple FindDocumentsIn(const py::bytes& text, bool ends_with_line) {
+  FoundDocuments found = FindDocuments(text, ends_with_line);
+  const size_t count = found.starts.size();
+  return py::make_tuple(ToArray(found.starts, {count}), ToArray(found.ends, {count}),
+                        ToArray(found.lines, {count}), found.rest_start, found.rest_line);
 }
 
 template <typename Character>
@@ -57,6 +66,7 @@ std::vector<size_t> CountNewlines(const py::list& texts) {
 
 void BindText(py::module_& module) {
   module.def("digests", &DigestTexts);
+  module.def("find_documents", &FindDocumentsIn);
   module.def("count_newlines", &CountNewlines);
 }
 

@@ -17,6 +17,7 @@ namespace py = pybind11;
 
 // Each adds its functions and classes to the module.
 void BindTokenizers(py::module_& module);
+void BindStrings(py::module_& module);
 void BindRows(py::module_& module);
 void BindText(py::module_& module);
 void BindSteps(py::module_& module);

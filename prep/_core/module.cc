@@ -9,6 +9,7 @@ PYBIND11_MODULE(native, module) {
   module.attr("SOURCE_DIGEST") = PREP_SOURCE_DIGEST;
   py::register_exception<Unsupported>(module, "Unsupported");
   BindTokenizers(module);
+  BindStrings(module);
   BindRows(module);
   BindText(module);
   BindSteps(module);

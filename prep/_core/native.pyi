@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 _Ids = NDArray[np.integer[Any]]
 _Texts = list[str] | tuple[bytes, _Ids, _Ids]  # As `prep.corpus.texts.for_core` gives them.
+_Strings = tuple[list[bytes], _Ids]  # The buffers and the table of a `ByteStrings`.
 
 SOURCE_DIGEST: int
 
@@ -56,8 +57,18 @@ class Masker:
     def mask(self, rows: _Ids, seed: int, key: int, /) -> dict[str, NDArray[np.int32]]:
         """The five features that are not all zeros, each prefix mask as its number of ones."""
 
-def serialise(features: list[tuple[str, bool, bool, int, _Ids]], /) -> list[bytes]:
-    """Examples from each feature's (name, is float, is prefix mask, size, column)."""
+def serialise(
+    features: list[tuple[str, bool, bool, int, _Ids]], /
+) -> tuple[bytes, NDArray[np.int64]]:
+    """Examples and their offsets, from each (name, is float, is prefix mask, size, column)."""
+
+def copy_strings(strings: _Strings, /) -> list[bytes]: ...
+def join_rows(columns: list[_Strings], /) -> bytes: ...
+def checksums(strings: _Strings, /) -> NDArray[np.uint32]:
+    """Raises `Unsupported` on a CPU without CRC32C. `prep.byte_strings` has these three's twins."""
+
+def entry_bounds(entries: bytes, /) -> NDArray[np.int64]:
+    """For `prep.engine.shuffle.sorted_runs`, which has its twin."""
 
 def row_ends(
     ids: _Ids, capacity: int, reach: int, separator: int, traits_by_id: bytes, quality: bytes, /
@@ -77,8 +88,13 @@ def min_hashes(
 ) -> NDArray[np.uint32]:
     """For `prep.steps.dedup.shingles.minhashes`, which has its twin."""
 
-def digests(texts: list[str], seed: int, /) -> bytes:
+def digests(texts: _Texts, seed: int, /) -> bytes:
     """For `prep.corpus.digests.digest_texts`. Raises `Unsupported` on a CPU without SHA-256."""
+
+def find_documents(
+    text: bytes, ends_with_line: bool, /
+) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], int, int]:
+    """The fields of `FoundDocuments`, in `documents.h`."""
 
 def count_newlines(texts: list[str], /) -> list[int]: ...
 def use_vectors(wanted: bool, /) -> bool:

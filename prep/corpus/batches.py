@@ -55,13 +55,15 @@ class Batch:
     digests: Digests | None = None
 
     @classmethod
-    def from_texts(cls, origin: Origin, texts: list[str], numbers: Sequence[int]) -> "Batch":
+    def from_texts(
+        cls, origin: Origin, texts: list[str] | Texts, numbers: Sequence[int] | NDArray[np.int64]
+    ) -> "Batch":
         """Makes a batch of short documents that have nothing but a text and a line or row."""
         length = len(texts)
         return cls(
             origins=Categorical.constant(origin, length),
             numbers=np.array(numbers, np.int64),
-            texts=Texts(texts),
+            texts=texts if isinstance(texts, Texts) else Texts(texts),
             rests=Column.blank((), length),
             indexes=Column.blank(0, length),
             names=Column.blank("", length),
@@ -149,7 +151,7 @@ class Batch:
         if self.digests is not None:
             return self
         texts = self.texts.normalised(" ") if one_line_texts is None else one_line_texts
-        return self.with_columns(digests=digests.digest_texts(texts.strings, seed))
+        return self.with_columns(digests=digests.digest_texts(texts, seed))
 
     @property
     def overrides(self) -> tuple[tuple[str, Any], ...]:

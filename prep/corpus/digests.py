@@ -8,12 +8,13 @@ one's.
 
 import contextlib
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from prep import _core
+from prep.corpus.texts import for_core
 
 DIGEST = np.dtype([("for_split", ">u8"), ("for_rounding", ">u8")])
 
@@ -22,13 +23,13 @@ Digests = NDArray[np.void]
 _INTEGER_RANGE = float(1 << 64)
 
 
-def digest_texts(texts: list[str], seed: int) -> Digests:
+def digest_texts(texts: Sequence[str], seed: int) -> Digests:
     """Returns the first 16 bytes of the SHA-256 of the seed and each text."""
     if _core.in_use():
         from prep._core import native
 
         with contextlib.suppress(native.Unsupported):
-            return np.frombuffer(native.digests(texts, seed), DIGEST)
+            return np.frombuffer(native.digests(for_core(texts), seed), DIGEST)
     return np.frombuffer(b"".join(digest_chunks([text], seed) for text in texts), DIGEST)
 
 

@@ -62,7 +62,8 @@ class Texts(Sequence[str]):
         if not isinstance(self._source, Buffer):
             return self._source
         data, slices = _sliced(self._source)
-        if data.isascii():
+        is_dense = 2 * self.sizes.sum() > len(data)
+        if is_dense and data.isascii():
             return list(map(data.decode().__getitem__, slices))
         return list(map(bytes.decode, map(data.__getitem__, slices)))
 

@@ -13,12 +13,31 @@ if TYPE_CHECKING:
     import tensorflow as tf
     from numpy.typing import NDArray
 
+    from prep.byte_strings import ByteStrings
+
 MARKERS = 2  # The [CLS] and the [SEP] around a body.
 
 
 def capacity(length: int) -> int:
     """Returns the most ids that fit in the body of a masked model's row."""
     return length - MARKERS
+
+
+def _framed(opening: bytes, bodies: Sequence[bytes], ending: bytes) -> bytes:
+    """Returns rows end to end. Each body takes the place of as much of the end of `ending`."""
+    from prep.byte_strings import ByteStrings, join_rows
+
+    column = ByteStrings.from_list(bodies)
+    openings = ByteStrings.in_buffer(opening, 0, [len(opening)] * len(column))
+    endings = ByteStrings.in_buffer(ending, 0, len(ending) - column.sizes)
+    return join_rows(openings, column, endings).buffers[0]
+
+
+def _columns(rows: "NDArray[Any]", start: int, ends: "NDArray[Any]") -> "ByteStrings":
+    """Returns the bytes of each row from the column `start` to its own end."""
+    from prep.byte_strings import ByteStrings
+
+    return ByteStrings.from_array(rows).cut(start * rows.itemsize, ends * rows.itemsize)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,20 +66,15 @@ class RowLayout:
         import numpy as np
 
         opening = np.array([self.cls], dtype).tobytes()
-        ending = memoryview(np.array([self.sep] + [self.pad] * self.capacity, dtype).tobytes())
-        parts: list[bytes | memoryview] = []
-        for body in bodies:
-            parts += (opening, body, ending[: len(ending) - len(body)])
-        return np.frombuffer(b"".join(parts), dtype).reshape(-1, self.length)
+        ending = np.array([self.sep] + [self.pad] * self.capacity, dtype).tobytes()
+        return np.frombuffer(_framed(opening, bodies, ending), dtype).reshape(-1, self.length)
 
-    def unframe(self, rows: "NDArray[Any]") -> tuple[list[bytes], int]:
+    def unframe(self, rows: "NDArray[Any]") -> tuple["ByteStrings", int]:
         """Returns the body of each row, and the number of text tokens in all the rows."""
         import numpy as np
 
         is_text = (rows != self.pad) & (rows != self.sep) & (rows != self.cls)
-        ends = self.closing_columns(is_text).tolist()
-        bodies = [row[1:end].tobytes() for row, end in zip(rows, ends, strict=True)]
-        return bodies, int(np.count_nonzero(is_text))
+        return _columns(rows, 1, self.closing_columns(is_text)), int(np.count_nonzero(is_text))
 
     def frame_in_graph(self, bodies: "tf.RaggedTensor") -> "tf.Tensor":
         """Does what `frame` does, in TensorFlow ops."""
@@ -129,8 +143,7 @@ class CausalLayout:
         import numpy as np
 
         padding = np.full(self.length, self.pad, dtype).tobytes()
-        rows = b"".join([body + padding[len(body) :] for body in bodies])
-        return np.frombuffer(rows, dtype).reshape(-1, self.length)
+        return np.frombuffer(_framed(b"", bodies, padding), dtype).reshape(-1, self.length)
 
     def is_real(self, rows: Any, numpy: Any) -> Any:
         """Returns flags that are set at every position that is not padding.
@@ -145,15 +158,16 @@ class CausalLayout:
         last = numpy.max(numpy.where(rows != self.pad, columns, -1), axis=1, keepdims=True)
         return columns <= last + int(self.pad == self.eos)
 
-    def unframe(self, rows: "NDArray[Any]") -> tuple[list[bytes], int]:
+    def unframe(self, rows: "NDArray[Any]") -> tuple["ByteStrings", int]:
         import numpy as np
 
-        ends = self.is_real(rows, np).sum(axis=1).tolist()
-        bodies = [row[:end].tobytes() for row, end in zip(rows, ends, strict=True)]
+        ends = np.full(len(rows), self.length)
+        is_padded = rows[:, -1] == self.pad  # Few are.
+        ends[is_padded] = self.is_real(rows[is_padded], np).sum(axis=1)
         is_text = (rows != self.pad) & (rows != self.eos)
         if self.bos is not None:
             is_text &= rows != self.bos
-        return bodies, int(np.count_nonzero(is_text))
+        return _columns(rows, 0, ends), int(np.count_nonzero(is_text))
 
     def without_padding(self, row: list[int]) -> list[int]:
         import numpy as np

@@ -8,12 +8,15 @@ gives up the GIL for every record, which stalls the pipeline that feeds it.
 import functools
 import itertools
 import struct
-from collections.abc import Iterable, Iterator
-from typing import IO
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any
 
 import google_crc32c
+import numpy as np
+from numpy.typing import NDArray
 
 from prep import storage
+from prep.byte_strings import ByteStrings, join_rows
 from prep.formats.base import ShardFormat, WrittenFile, checksummed
 from prep.formats.examples import record_index
 from prep.formats.examples.example_reader import ExampleReader
@@ -28,10 +31,13 @@ _HEADER_BYTES = _SIZE.size + _CHECKSUM.size
 _MASK_DELTA = 0xA282EAD8  # The format stores a CRC rotated right by 15 bits, plus this.
 
 
+def _masked(crc: Any) -> Any:
+    """Returns a checksum, or an array of them, as the format stores it."""
+    return ((crc >> 15 | crc << 17) + _MASK_DELTA) & 0xFFFFFFFF
+
+
 def _checksum(data: bytes) -> bytes:
-    crc = google_crc32c.value(data)
-    rotated = (crc >> 15) | (crc << 17)
-    return _CHECKSUM.pack((rotated + _MASK_DELTA) & 0xFFFFFFFF)
+    return _CHECKSUM.pack(_masked(google_crc32c.value(data)))
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -41,16 +47,21 @@ def header(size: int) -> bytes:
     return packed + _checksum(packed)
 
 
-def frame(records: Iterable[bytes]) -> bytes:
+def frame(records: Sequence[bytes]) -> bytes:
     """Returns the bytes of a file that holds these records."""
-    parts: list[bytes] = []
-    for record in records:
-        parts += (header(len(record)), record, _checksum(record))
-    return b"".join(parts)
+    column = ByteStrings.from_list(records)
+    return _frame(column, column.checksums())
 
 
-def with_offsets(records: Iterable[bytes], start: int = 0) -> Iterator[tuple[int, bytes]]:
-    """Yields (offset in the file, record), given that the first record's frame is at `start`."""
+def _frame(records: ByteStrings, checksums: NDArray[np.uint32]) -> bytes:
+    headers = ByteStrings.from_list(list(map(header, records.sizes.tolist())))
+    footers = ByteStrings.from_array(_masked(checksums).astype(_CHECKSUM.format))
+    return join_rows(headers, records, footers).buffers[0]
+
+
+def with_offsets(records: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Yields (offset in the file, record) for all the records of a file."""
+    start = 0
     for record in records:
         yield start + _HEADER_BYTES, record
         start += _HEADER_BYTES + len(record) + _CHECKSUM.size
@@ -92,13 +103,16 @@ class TfRecordShards(ShardFormat):
     reader = _Reader
 
     def write(
-        self, path: str, batches: Iterable[list[bytes]], record_format: RecordFormat
+        self, path: str, batches: Iterable[ByteStrings], record_format: RecordFormat
     ) -> WrittenFile:
         index = []
         with checksummed(path) as file:
             for records in batches:
-                index.append(record_index.entries(with_offsets(records, file.size)))
-                file.write(frame(records))
+                sizes, checksums = records.sizes, records.checksums()
+                frame_ends = file.size + (_HEADER_BYTES + sizes + _CHECKSUM.size).cumsum()
+                offsets = frame_ends - _CHECKSUM.size - sizes
+                index.append(np.rec.fromarrays([offsets, sizes, checksums], record_index.ENTRY))
+                file.write(_frame(records, checksums))
         return WrittenFile(file.size, file.crc32c, record_index.to_bytes(index, file.crc32c))
 
 

@@ -54,12 +54,11 @@ def code_votes(documents: Batch, texts: Texts, tokenizer: Tokenizer) -> Iterator
     if (tokenizer.keeps_tabs and tokenizer.keeps_runs_of_spaces) or _asks_for_prose(documents):
         return
     numbers = documents.numbers
-    for place in np.flatnonzero(
-        (numbers < _VOTE_INTERVAL) | (numbers % _VOTE_INTERVAL == 0)
-    ).tolist():
+    voters = np.flatnonzero((numbers < _VOTE_INTERVAL) | (numbers % _VOTE_INTERVAL == 0))
+    for place, text in zip(voters.tolist(), texts.take(voters), strict=True):
         if not documents.origins[place].is_code:
-            text = texts.strings[place]
-            is_code = _loses_indentation(text, tokenizer) and _has_statements(text)
+            start = text[:_VOTED_CHARACTERS]
+            is_code = _loses_indentation(start, tokenizer) and _has_statements(start)
             yield place, 2 * len(text) if is_code else -len(text)
 
 
@@ -69,7 +68,7 @@ def _asks_for_prose(documents: Batch) -> bool:
 
 def _has_statements(text: str) -> bool:
     """Returns whether many of its indented lines are in the syntax of a program."""
-    lines = _INDENTATION.split(text[:_VOTED_CHARACTERS])[1:]
+    lines = _INDENTATION.split(text)[1:]
     statements = sum(code_lines.is_statement(line.partition("\n")[0].strip()) for line in lines)
     return statements >= max(_MIN_STATEMENTS, _MIN_SHARE_OF_STATEMENTS * len(lines))
 

@@ -43,9 +43,7 @@ class Packer:
 
     def add(self, batch: TokenBatch) -> Iterator[tuple[str, Row]]:
         """Yields the rows that these tokens complete, each with its split."""
-        data, documents = batch.ids.tobytes(), batch.documents
-        id_bytes, bounds = batch.ids.itemsize, itertools.pairwise(batch.offsets)
-        all_spans = [data[start * id_bytes : end * id_bytes] for start, end in bounds]
+        documents, all_spans = batch.documents, batch.spans()
         for run in stretches(batch.splits, batch.copies):
             split, copies, spans = (
                 batch.splits[run.start],

@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
+from prep.byte_strings import ByteStrings
 from prep.corpus.assigned import AssignedBatch
 from prep.corpus.texts import Texts
 from prep.counts import Counts
@@ -45,12 +47,17 @@ class TokenBatch(NamedTuple):
     splits: list[str]
     copies: list[int]
     ids: Ids
-    offsets: list[int]
+    offsets: NDArray[np.int64]
     is_long: bool = False
     continues: bool = False
 
     def tokens_by_document(self) -> list[int]:
-        return list(map(operator.sub, self.offsets[1:], self.offsets))
+        return np.diff(self.offsets).tolist()
+
+    def spans(self) -> list[bytes]:
+        """Returns the bytes of each document's ids."""
+        bounds = self.offsets * self.ids.itemsize
+        return ByteStrings.in_buffer(self.ids.tobytes(), bounds[:-1], bounds[1:]).to_list()
 
 
 class _Encoded(Protocol):
@@ -165,7 +172,7 @@ def tokenise(
             part.splits,
             part.copies,
             ids,
-            encoded.offsets.tolist(),
+            encoded.offsets,
             is_long=bool(part.documents.long_places),
             continues=batch.continues,
         )

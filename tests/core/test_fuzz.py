@@ -108,7 +108,7 @@ def test_arbitrary_arrays_give_a_result_of_the_right_size_or_an_error(native):
         size = few()
         wide = rng.integers(-(2**31), 2**31, (rows + (few() == 0), size))
         columns = [("a", True, True, few(), ids(rows)), ("", False, False, size, wide)]
-        assert len(native.serialise(columns)) == rows
+        assert len(native.serialise(columns)[1]) == rows + 1
 
     def cut(rows, traits):
         ends = native.row_ends(ids(10 * rows), few(), few(6), 2, traits, rng.bytes(4096 + few(2)))

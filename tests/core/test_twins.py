@@ -54,7 +54,7 @@ def test_examples(both, length, bits):
         shape = (5, feature.size)
         edges = (1 << rng.integers(0, bits, shape)) - rng.integers(0, 2, shape)
         batch[name] = rng.integers(0, feature.size + 1, 5) if feature.is_prefix_mask else edges
-    compiled, portable = both(lambda: example_writer.serialise(batch, features))
+    compiled, portable = both(lambda: list(example_writer.serialise(batch, features)))
     assert compiled == portable
 
 

@@ -21,6 +21,7 @@ import tqdm
 
 import prep
 from prep import storage
+from prep.byte_strings import ByteStrings
 from prep.corpus.store import tables
 from prep.dataset.lock import Lock
 from prep.dataset.writer import DatasetWriter
@@ -141,14 +142,18 @@ class _Injector:
 
     def _change_a_token(self):
         """In memory, after the checks of the run that it was read from."""
-        real = sorted_runs.unpack_entries
+        real = sorted_runs.read
 
-        def once(entries):
-            sorted_runs.unpack_entries = real
-            traces, (first, *others) = real(entries)
-            return traces, [bytes([first[0] ^ 1]) + first[1:], *others]
+        def once(*keys):
+            for entries in real(*keys):
+                if sorted_runs.read is once:
+                    sorted_runs.read = real
+                    first, *others = entries.payloads
+                    payloads = ByteStrings.from_list([bytes([first[0] ^ 1]) + first[1:], *others])
+                    entries = dataclasses.replace(entries, payloads=payloads)
+                yield entries
 
-        sorted_runs.unpack_entries = once
+        sorted_runs.read = once
 
 
 def _ticking(call, injector):

@@ -47,5 +47,5 @@ def token_batch(documents, first_number=0, continues=False, split="train", copie
     count = len(documents)
     owners = [as_json(document(number=first_number + n).id) for n in range(count)]
     ids = np.array([index for own in documents for index in own], VOCABULARY.dtype)
-    offsets = np.cumsum([0, *map(len, documents)]).tolist()
+    offsets = np.cumsum([0, *map(len, documents)])
     return TokenBatch(owners, [split] * count, [copies] * count, ids, offsets, False, continues)

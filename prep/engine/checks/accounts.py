@@ -2,21 +2,21 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
-import google_crc32c
 import numpy as np
 
+from prep.byte_strings import ByteStrings
 from prep.counts import Counts
 from prep.formats import row_layout
 from prep.formats.record_formats import RecordFormat
 from prep.tokenizers.vocabulary import Vocabulary
 
 
-def digest(payloads: Iterable[bytes]) -> int:
+def digest(payloads: Sequence[bytes]) -> int:
     """Returns a checksum of records that ignores their order. The digests of parts add up."""
-    return sum(map(google_crc32c.value, payloads))
+    return int(ByteStrings.from_list(payloads).checksums().sum(dtype=np.uint64))
 
 
 @dataclasses.dataclass

@@ -18,6 +18,7 @@ import google_crc32c
 import numpy as np
 
 from prep import storage
+from prep.byte_strings import ByteStrings
 from prep.dataset import trace
 from prep.engine.checks import accounts
 from prep.engine.checks.accounts import ShardContents
@@ -27,7 +28,6 @@ from prep.engine.shuffle.spill import SpillRecord
 from prep.errors import UsageError
 from prep.formats import base, megatron, names
 from prep.formats.shard import Shard
-from prep.iterables import batched
 from prep.rows.tokenise import TokenBatch
 from prep.runners.task import Result
 from prep.serialise import to_plain
@@ -37,7 +37,6 @@ from prep.tokenizers.vocabulary import Vocabulary
 
 _PART_BYTES = 16 << 20
 _MAX_PARTS = 4096
-_ENTRIES_AT_ONCE = 256
 _COPY_BYTES = 4 << 20
 _KINDS = ("ids", "lengths", "trace")
 
@@ -74,12 +73,11 @@ def records(
                 (first.splits[0], payload, size // id_bytes, first.documents)
             ] * first.copies[0]
             continue
-        data, bounds = first.ids.tobytes(), itertools.pairwise(first.offsets)
-        for document, split, copies, (start, end) in zip(
-            first.documents, first.splits, first.copies, bounds, strict=True
+        for document, split, copies, span in zip(
+            first.documents, first.splits, first.copies, first.spans(), strict=True
         ):
-            if start < end:
-                payload = b"".join((bos, data[start * id_bytes : end * id_bytes], eos))
+            if span:
+                payload = b"".join((bos, span, eos))
                 yield from itertools.repeat(
                     (split, payload, len(payload) // id_bytes, [document]), copies
                 )
@@ -118,26 +116,30 @@ def gather(vocabulary: Vocabulary, keys: KeyRange, stem: str) -> Result:
         files = [stack.enter_context(base.checksummed(f"{stem}.{kind}")) for kind in _KINDS]
         ids, lengths, trace_file = files
         add_to_trace = stack.enter_context(trace.writing(trace_file.write))
-        for entries in batched(sorted_runs.read(*keys), _ENTRIES_AT_ONCE):
-            lines, payloads = sorted_runs.unpack_entries(entries)
+        for entries in sorted_runs.read(*keys):
+            payloads = entries.payloads
             tokens = sum(
                 _write_ids(block, ids, vocabulary) for block in _id_blocks(payloads, folder)
             )
             lengths.write(_lengths(payloads, vocabulary))
-            add_to_trace(b"".join(lines))
+            add_to_trace(entries.traces.to_bytes())
             contents += ShardContents(len(payloads), tokens, accounts.digest(payloads))
     name = os.path.basename(stem)
     checksums = {f"{name}.{kind}": file.crc32c for kind, file in zip(_KINDS, files, strict=True)}
     return {"files": checksums, "contents": to_plain(contents)}
 
 
-def _is_set_aside(payload: bytes) -> bool:
-    return len(payload) % 2 == 1
+def _is_set_aside(sizes: Any) -> Any:
+    """Tells by its size whether a payload names a file, for one size or for an array."""
+    return sizes % 2 == 1
 
 
-def _id_blocks(payloads: Sequence[bytes], folder: str) -> Iterator[bytes]:
+def _id_blocks(payloads: ByteStrings, folder: str) -> Iterator[bytes]:
     """Yields the payloads' ids in blocks, reading those of long documents from their files."""
-    for is_set_aside, group in itertools.groupby(payloads, _is_set_aside):
+    if not _is_set_aside(payloads.sizes).any():
+        yield payloads.to_bytes()
+        return
+    for is_set_aside, group in itertools.groupby(payloads, lambda data: _is_set_aside(len(data))):
         if not is_set_aside:
             yield b"".join(group)
             continue
@@ -153,11 +155,11 @@ def _write_ids(block: bytes, file: base.Checksummed, vocabulary: Vocabulary) -> 
     return len(ids) - sum(int(np.count_nonzero(ids == marker)) for marker in markers)
 
 
-def _lengths(payloads: Sequence[bytes], vocabulary: Vocabulary) -> bytes:
-    sizes = [
-        json.loads(payload)[-1] if _is_set_aside(payload) else len(payload) for payload in payloads
-    ]
-    lengths = np.array(sizes) // vocabulary.dtype.itemsize
+def _lengths(payloads: ByteStrings, vocabulary: Vocabulary) -> bytes:
+    sizes = payloads.sizes
+    for row in np.flatnonzero(_is_set_aside(sizes)).tolist():
+        _, _, sizes[row] = json.loads(payloads[row])
+    lengths = sizes // vocabulary.dtype.itemsize
     if lengths.max() > megatron.MAX_LENGTH:
         raise UsageError(
             f"A document has more than the limit of {megatron.MAX_LENGTH:,} tokens. Set "

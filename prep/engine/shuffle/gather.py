@@ -4,7 +4,10 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from prep import storage
+from prep.byte_strings import ByteStrings
 from prep.dataset import trace
 from prep.engine.checks import accounts
 from prep.engine.shuffle import sorted_runs
@@ -12,7 +15,6 @@ from prep.engine.shuffle.row_settings import RowSettings
 from prep.formats import base, file_formats, names
 from prep.formats.record_formats import RecordFormat
 from prep.formats.shard import Shard
-from prep.iterables import batched
 from prep.rows import array_masking
 from prep.runners import quiet
 from prep.runners.task import Result
@@ -74,20 +76,21 @@ def _encoded_batches(
 ) -> Iterator[_EncodedBatch]:
     """Yields the records of a range of keys in batches, masked if need be, and encoded."""
     batch_size = max(1, _BATCH_TOKENS // settings.record_format.length)
-    batches = batched(sorted_runs.read(*keys), batch_size)
+    batches = sorted_runs.read(*keys, batch_size)
     mask = None
     if array_masking.needs_tensorflow(settings.record_format):
         quiet.import_tensorflow()
     if settings.record_format.is_masked:
         mask = array_masking.masker(settings.mask, settings.random_seed, vocabulary)
 
-    def finish(entries: list[bytes]) -> _EncodedBatch:
-        traces, payloads = sorted_runs.unpack_entries(entries)
-        key = sorted_runs.signed_key(entries[0])
+    def finish(entries: sorted_runs.Entries) -> _EncodedBatch:
+        key, payloads = int(entries.keys.view(np.int64)[0]), entries.payloads
         columns = _columns(payloads, key, settings.record_format, vocabulary, mask)
         contents = accounts.measure(columns, settings.record_format, vocabulary)
         return _EncodedBatch(
-            shard_format.encode(columns, settings.record_format), b"".join(traces), contents
+            shard_format.encode(columns, settings.record_format),
+            entries.traces.to_bytes(),
+            contents,
         )
 
     if not mask:
@@ -96,7 +99,7 @@ def _encoded_batches(
 
 
 def _columns(
-    payloads: list[bytes],
+    payloads: ByteStrings,
     key: int,
     record_format: RecordFormat,
     vocabulary: Vocabulary,
@@ -104,6 +107,6 @@ def _columns(
 ) -> dict[str, Any]:
     """Returns the columns that `example_writer` takes. Any masks are seeded by `key`."""
     if record_format.holds_text:
-        return {"text": payloads}
+        return {"text": payloads.to_list()}
     rows = vocabulary.row_layout(record_format.length).frame(payloads, vocabulary.dtype)
     return mask(rows, key) if mask else {"input_ids": rows}

@@ -5,11 +5,11 @@ keys can then be read from all runs and sorted, with no need to see the rest.
 
 A run is its entries, each as (key, size, trace, payload), and then an index: for each of its equal
 buckets of keys, the bytes and the sum of the checksums of all entries before it. So any range can
-be found and checked. Keys are big-endian, so entries sort as plain bytes, and a tie falls to the
+be found and checked. A tie of keys falls to the size, and then to the
 content. A trace is one line, which names the record's documents.
 """
 
-import bisect
+import dataclasses
 import functools
 import itertools
 import struct
@@ -18,24 +18,24 @@ from typing import NamedTuple
 
 import google_crc32c
 import numpy as np
+from numpy.typing import NDArray
 
-from prep import storage
+from prep import _core, storage
+from prep.byte_strings import ByteStrings, Integers, join_rows
 from prep.engine.checks import accounts
-from prep.iterables import batched
 from prep.storage import scratch
 
 MAX_RUNS = 512  # Beyond this, runs are merged first, so that reads stay long and few.
 
 _KEY_BITS = 64
-_KEY_BYTES = _KEY_BITS // 8
-_HEADER = struct.Struct(">QI")
-HEADER_BYTES = _HEADER.size
+_KEY, _SIZE = np.dtype(">u8"), np.dtype(">u4")
+HEADER_BYTES = _KEY.itemsize + _SIZE.itemsize
 
 _INDEX_VALUE = np.dtype("<u8")
 _INDEX_ROW = struct.Struct("<QQ")
 _BUCKET_BYTES = 16 << 10  # The most that is read in vain at each end of a range, on average.
 _MAX_BUCKET_BITS = 22
-_WRITE_ENTRIES = 1024
+_BATCH_BYTES = 1 << 20
 _SORT_BYTES = 24 << 20  # Read and sorted at a time.
 
 
@@ -55,42 +55,66 @@ class ShuffleRun(NamedTuple):
         return self.size + _INDEX_ROW.size * ((1 << self.bucket_bits) + 1)
 
 
-def entries(keys: Iterable[int], traces: Iterable[bytes], payloads: Iterable[bytes]) -> list[bytes]:
-    """Packs each record into an entry of a run."""
-    return [
-        _HEADER.pack(key, len(trace) + len(payload)) + trace + payload
-        for key, trace, payload in zip(keys, traces, payloads, strict=True)
-    ]
+@dataclasses.dataclass(frozen=True)
+class Entries:
+    """Records on their way through the shuffle, by column."""
+
+    keys: NDArray[np.uint64]
+    traces: ByteStrings
+    payloads: ByteStrings
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Entries"]) -> "Entries":
+        return cls(
+            np.concatenate([np.empty(0, np.uint64), *(part.keys for part in parts)]),
+            ByteStrings.concatenate([part.traces for part in parts]),
+            ByteStrings.concatenate([part.payloads for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, rows: slice | NDArray[np.intp]) -> "Entries":
+        return Entries(self.keys[rows], self.traces[rows], self.payloads[rows])
+
+    @property
+    def size(self) -> int:
+        """The bytes that they take in a run."""
+        return HEADER_BYTES * len(self) + int(self.traces.sizes.sum() + self.payloads.sizes.sum())
+
+    def packed(self) -> ByteStrings:
+        """Returns each entry as a run holds it."""
+        sizes = self.traces.sizes + self.payloads.sizes
+        keys = ByteStrings.from_array(self.keys.astype(_KEY))
+        return join_rows(
+            keys, ByteStrings.from_array(sizes.astype(_SIZE)), self.traces, self.payloads
+        )
+
+    def sorted(self) -> "Entries":
+        order = self.keys.argsort()
+        keys = self.keys[order]
+        if (keys[1:] == keys[:-1]).any():  # Only billions of records make this likely.
+            order = np.array(sorted(range(len(self)), key=self.packed().to_list().__getitem__))
+        return self[order]
+
+    def in_batches(self, batch_size: int | None = None) -> Iterator["Entries"]:
+        """Yields so many at a time, or by default as many as hold about `_BATCH_BYTES`."""
+        step = batch_size or max(1, len(self) * _BATCH_BYTES // max(self.size, 1))
+        return (self[start : start + step] for start in range(0, len(self), step))
 
 
-def unpack_entries(entries: Iterable[bytes]) -> tuple[list[bytes], list[bytes]]:
-    """Unpacks entries into their traces and their payloads."""
-    traces, payloads = [], []
-    for entry in entries:
-        trace_end = entry.index(b"\n", HEADER_BYTES) + 1
-        traces.append(entry[HEADER_BYTES:trace_end])
-        payloads.append(entry[trace_end:])
-    return traces, payloads
-
-
-def signed_key(entry: bytes) -> int:
-    """Returns an entry's key as an int64."""
-    return int.from_bytes(entry[:_KEY_BYTES], signed=True)
-
-
-def write(run: ShuffleRun, entries: Iterable[bytes]) -> str:
+def write(run: ShuffleRun, batches: Iterable[Entries]) -> str:
     """Writes entries that are in order, and that add up to `run.size`. Returns the checksum."""
     # Each bucket's size and digest. A digest starts at 1, so that an index of zeros is not valid.
     buckets = np.tile(np.array([0, 1], _INDEX_VALUE), (1 << run.bucket_bits, 1))
     checksum = 0
     with storage.writing(run.path) as file:
-        for batch in batched(entries, _WRITE_ENTRIES):
-            first_32_bits = np.array(batch, "S4").view(">u4").astype(np.int64)
-            bucket_numbers = first_32_bits >> (32 - run.bucket_bits)
-            for column, measure in enumerate((len, google_crc32c.value)):
-                values = np.fromiter(map(measure, batch), _INDEX_VALUE)
-                np.add.at(buckets[:, column], bucket_numbers, values)
-            data = b"".join(batch)
+        for entries in batches:
+            packed = entries.packed()
+            bucket_numbers = (entries.keys >> 32).astype(np.int64) >> (32 - run.bucket_bits)
+            np.add.at(buckets[:, 0], bucket_numbers, packed.sizes.astype(_INDEX_VALUE))
+            np.add.at(buckets[:, 1], bucket_numbers, packed.checksums().astype(_INDEX_VALUE))
+            (data,) = packed.buffers
             file.write(data)
             checksum = google_crc32c.extend(checksum, data)
         index = np.insert(buckets, 0, 0, axis=0).cumsum(axis=0, dtype=_INDEX_VALUE).tobytes()
@@ -98,23 +122,37 @@ def write(run: ShuffleRun, entries: Iterable[bytes]) -> str:
     return f"{google_crc32c.extend(checksum, index):08x}"
 
 
-def read(runs: Sequence[ShuffleRun], part: int = 0, parts: int = 1) -> Iterator[bytes]:
-    """Yields, sorted, the entries whose keys lie in range number `part` of `parts` equal ones."""
+def read(
+    runs: Sequence[ShuffleRun], part: int = 0, parts: int = 1, batch_size: int | None = None
+) -> Iterator[Entries]:
+    """Yields, sorted, the entries whose keys lie in range number `part` of `parts` equal ones.
+
+    If `batch_size` is given, every batch but the last has that many entries.
+    """
     steps = 1 + sum(run.size for run in runs) // parts // _SORT_BYTES
     boundaries = [
         ((part * steps + step) << _KEY_BITS) // (parts * steps) for step in range(steps + 1)
     ]
+    left_over = Entries.concatenate([])
     for low, high in itertools.pairwise(boundaries):
         read_run = functools.partial(_read_between, low=low, high=high)
         by_run = storage.parallel_map(read_run, runs, parallel=storage.is_remote(runs[0].path))
-        sorted_entries = list(itertools.chain.from_iterable(by_run))
-        sorted_entries.sort(reverse=True)
-        while sorted_entries:  # Each is freed once it has been used.
-            yield sorted_entries.pop()
+        entries = Entries.concatenate([left_over, *by_run]).sorted()
+        end = len(entries) - len(entries) % (batch_size or 1)
+        # Copies, so that all that was read is freed before more is.
+        yield from map(_copied, entries[:end].in_batches(batch_size))
+        left_over = _copied(entries[end:])
+        del by_run, entries
+    if left_over:
+        yield left_over
 
 
-def _read_between(run: ShuffleRun, low: int, high: int) -> list[bytes]:
-    """Returns a run's entries with keys in [low, high). Raises `DataError` if they are damaged."""
+def _copied(entries: Entries) -> Entries:
+    return Entries(entries.keys.copy(), join_rows(entries.traces), join_rows(entries.payloads))
+
+
+def _read_between(run: ShuffleRun, low: int, high: int) -> Entries:
+    """Reads the entries with keys in [low, high). Raises `DataError` unless they are as written."""
     shift = _KEY_BITS - run.bucket_bits
     first_bucket, end_bucket = low >> shift, ((high - 1) >> shift) + 1
     try:
@@ -127,29 +165,36 @@ def _read_between(run: ShuffleRun, low: int, high: int) -> list[bytes]:
         end, digest = _INDEX_ROW.unpack_from(index, _INDEX_ROW.size * (end_bucket - first_bucket))
         if not start <= end <= run.size:
             raise scratch.damaged(run.path)
-        bucket_entries = _split_entries(storage.read(run.path, start, end))
-    except (FileNotFoundError, struct.error):
+        data = storage.read(run.path, start, end)
+        starts, trace_ends, ends = _entry_bounds(data).T
+    except (FileNotFoundError, struct.error, ValueError):
         raise scratch.damaged(run.path) from None
-    if not _is_as_written(bucket_entries, end_bucket - first_bucket, digest - digest_before):
+    packed = ByteStrings.in_buffer(data, starts, ends)
+    if not _is_as_written(packed, end_bucket - first_bucket, digest - digest_before):
         raise scratch.damaged(run.path)
-    first, last = (bisect.bisect_left(bucket_entries, bound, key=_key) for bound in (low, high))
-    return bucket_entries[first:last]
+    keys = np.frombuffer(packed.cut(0, _KEY.itemsize).to_bytes(), _KEY).astype(np.uint64)
+    traces = ByteStrings.in_buffer(data, starts + HEADER_BYTES, trace_ends)
+    entries = Entries(keys, traces, ByteStrings.in_buffer(data, trace_ends, ends))
+    return entries[np.flatnonzero((keys >= np.uint64(low)) & (keys <= np.uint64(high - 1)))]
 
 
-def _is_as_written(entries: list[bytes], buckets: int, digest: int) -> bool:
+def _is_as_written(entries: ByteStrings, buckets: int, digest: int) -> bool:
     return accounts.digest(entries) + buckets == digest
 
 
-def _key(entry: bytes) -> int:
-    return int.from_bytes(entry[:_KEY_BYTES])
+def _entry_bounds(data: bytes) -> Integers:
+    """Returns each entry's start, the end of its trace, and its end. Raises `ValueError`."""
+    if _core.in_use():
+        from prep._core import native
 
-
-def _split_entries(data: bytes) -> list[bytes]:
-    entries = []
+        return native.entry_bounds(data)
+    bounds = []
     start = 0
     while start < len(data):
-        _, size = _HEADER.unpack_from(data, start)
-        end = start + HEADER_BYTES + size
-        entries.append(data[start:end])
+        trace_start = start + HEADER_BYTES
+        end = trace_start + int.from_bytes(data[start + _KEY.itemsize : trace_start])
+        if end > len(data):
+            raise ValueError("an entry is cut short")
+        bounds.append((start, data.index(b"\n", trace_start, end) + 1, end))
         start = end
-    return entries
+    return np.array(bounds, np.int64).reshape(-1, 3)

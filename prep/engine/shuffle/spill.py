@@ -2,14 +2,16 @@
 
 import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from prep.byte_strings import ByteStrings
 from prep.counts import Counts
 from prep.dataset import trace
 from prep.engine.checks import accounts
 from prep.engine.shuffle import sorted_runs
+from prep.engine.shuffle.sorted_runs import Entries
 from prep.formats import row_layout
 
 # Keys are drawn when a run is written, so these shape the output.
@@ -34,13 +36,6 @@ class SpillSettings:
     random_seed: int
     copies: int = 1
     markers: int = row_layout.MARKERS
-
-
-def _drain(items: list[bytes]) -> Iterator[bytes]:
-    """Yields the items in order. Each leaves the list, so that it is freed once it is copied."""
-    items.reverse()
-    while items:
-        yield items.pop()
 
 
 class Spill:
@@ -83,9 +78,9 @@ class Spill:
         copies = self._copies
         for split, payload, body_size, documents in records:
             line = trace.encode_line(documents)
-            self._traces[split] += [line] * copies
+            self._traces[split].append(line)
             self._buffered_trace_bytes += len(line) * copies
-            self._payloads[split] += [payload] * copies
+            self._payloads[split].append(payload)
             self._body_ids[split] += body_size
             self._buffered_bytes += (len(payload) + _PYTHON_BYTES_PER_RECORD) * copies
             if self._buffered_bytes >= _RUN_BYTES or self._buffered_trace_bytes >= _RUN_TRACE_BYTES:
@@ -93,19 +88,19 @@ class Spill:
 
     def flush(self) -> None:
         """Writes a run for each split that has records."""
-        for split, payloads in sorted(self._payloads.items()):
+        for split, distinct in sorted(self._payloads.items()):
+            with_copies = np.arange(len(distinct)).repeat(self._copies)
+            payloads = ByteStrings.from_list(distinct)[with_copies]
+            traces = ByteStrings.from_list(self._traces[split])[with_copies]
             markers = self._markers * len(payloads)
             self._counts.records[split] += len(payloads)
             self._counts.positions[split] += self._body_ids[split] * self._copies + markers
-            keys = self._keys.random_raw(len(payloads)).tolist()
             self.digests[split] += accounts.digest(payloads)
-            self.payload_bytes[split] += sum(map(len, payloads))
-            entries = sorted_runs.entries(keys, _drain(self._traces[split]), _drain(payloads))
-            entries.sort()
-            name = f"scatter-{self._unit_index}-{len(self.runs)}.run"
-            size = sum(map(len, entries))
+            self.payload_bytes[split] += int(payloads.sizes.sum())
+            entries = Entries(self._keys.random_raw(len(payloads)), traces, payloads).sorted()
+            name, size = f"scatter-{self._unit_index}-{len(self.runs)}.run", entries.size
             run = sorted_runs.ShuffleRun(f"{self._folder}/{name}", size)
-            self.checksums[name] = sorted_runs.write(run, entries)
+            self.checksums[name] = sorted_runs.write(run, entries.in_batches())
             self.runs.append((split, name, size))
         self._payloads.clear()
         self._traces.clear()

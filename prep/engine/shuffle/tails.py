@@ -47,10 +47,10 @@ def join(
 
     def rows() -> Iterator[Row]:
         nonlocal actual_digest
-        for entry in sorted_runs.read(runs):
-            (line,), (payload,) = sorted_runs.unpack_entries([entry])
-            actual_digest += accounts.digest([payload])
-            yield from lane.join(Row(payload, list(map(as_json, trace.decode_line(line)))))
+        for entries in sorted_runs.read(runs):
+            actual_digest += accounts.digest(entries.payloads)
+            for line, payload in zip(entries.traces, entries.payloads, strict=True):
+                yield from lane.join(Row(payload, list(map(as_json, trace.decode_line(line)))))
         yield from lane.close()
 
     counts = Counts()

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from prep import _core
+from prep.byte_strings import ByteStrings
 from prep.formats import varints
 from prep.formats.record_formats import Feature
 
@@ -26,7 +27,7 @@ _LENGTH_DELIMITED = 2  # The wire type of all these fields.
 _ENCODED_ONES = {"float32": struct.pack("<f", 1), "int64": varints.encode_one(1)}
 
 
-def serialise(batch: Mapping[str, Any], features: Mapping[str, Feature]) -> list[bytes]:
+def serialise(batch: Mapping[str, Any], features: Mapping[str, Feature]) -> ByteStrings:
     """Returns an Example for each record. Features keep their order, so the bytes never vary.
 
     Args:
@@ -48,13 +49,15 @@ def serialise(batch: Mapping[str, Any], features: Mapping[str, Feature]) -> list
         parts.append(_map_distinct(make_header, [len(value) for value in values]))
         parts.append(values)
     bodies = map(b"".join, zip(*parts, strict=True))
-    return [_field_header(_EXAMPLE_FEATURES, len(body)) + body for body in bodies]
+    return ByteStrings.from_list(
+        [_field_header(_EXAMPLE_FEATURES, len(body)) + body for body in bodies]
+    )
 
 
-def _serialise_in_core(batch: Mapping[str, Any], features: Mapping[str, Feature]) -> list[bytes]:
+def _serialise_in_core(batch: Mapping[str, Any], features: Mapping[str, Feature]) -> ByteStrings:
     from prep._core import native
 
-    return native.serialise(
+    examples, offsets = native.serialise(
         [
             (
                 name,
@@ -66,6 +69,7 @@ def _serialise_in_core(batch: Mapping[str, Any], features: Mapping[str, Feature]
             for name, feature in features.items()
         ]
     )
+    return ByteStrings.in_buffer(examples, offsets[:-1], offsets[1:])
 
 
 def _map_distinct(make: Callable[[int], bytes], keys: list[int]) -> list[bytes]:

@@ -102,7 +102,7 @@ def _size_of(item: Parsed | UnparsedRecords) -> int:
         return _MAX_PORTABLE_CHARACTERS + 1 if item.rest else len(item.text)
     if isinstance(item, UnparsedRecords):
         return item.size
-    size = sum(map(len, item.texts.strings)) + _CHARACTERS_TO_HOLD_DOCUMENT * len(item)
+    size = int(item.texts.sizes.sum()) + _CHARACTERS_TO_HOLD_DOCUMENT * len(item)
     return _MAX_PORTABLE_CHARACTERS + 1 if item.long_places else size
 
 

@@ -1,9 +1,12 @@
 """A step that loses or changes anything keeps the build from committing."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
 import prep
+from prep.byte_strings import ByteStrings
 from prep.corpus.texts import Texts
 from prep.engine.clean import reading
 from prep.engine.shuffle import scatter, sorted_runs
@@ -26,7 +29,7 @@ def lose_the_open_row(monkeypatch):
 
 def lose_a_record_in_the_shuffle(monkeypatch):
     real = sorted_runs.read
-    monkeypatch.setattr(sorted_runs, "read", lambda *arguments: list(real(*arguments))[1:])
+    monkeypatch.setattr(sorted_runs, "read", lambda *keys: (batch[1:] for batch in real(*keys)))
     return "train has \\d+ records, not"
 
 
@@ -37,13 +40,14 @@ def lose_a_record_before_it_is_counted(monkeypatch):
 
 
 def swap_two_tokens(monkeypatch):
-    real = sorted_runs.unpack_entries
+    real = sorted_runs.read
 
-    def swapped(entries):
-        traces, payloads = real(entries)
-        return traces, [payload[2:4] + payload[:2] + payload[4:] for payload in payloads]
+    def swapped(*keys):
+        for entries in real(*keys):
+            payloads = [payload[2:4] + payload[:2] + payload[4:] for payload in entries.payloads]
+            yield dataclasses.replace(entries, payloads=ByteStrings.from_list(payloads))
 
-    monkeypatch.setattr(sorted_runs, "unpack_entries", swapped)
+    monkeypatch.setattr(sorted_runs, "read", swapped)
     return "the records of train changed"
 
 

@@ -4,11 +4,13 @@ import tracemalloc
 import types
 from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import prep
+from prep.byte_strings import ByteStrings
 from prep.counts import Counts
 from prep.engine.checks.accounts import Ledger
 from prep.engine.shuffle import gather_stage, merge_stage, sorted_runs
@@ -31,6 +33,11 @@ def spilled(folder, records, unit=0, seed=0, copies=1):
     return runs, counts
 
 
+def entries_of(runs, *part):
+    for entries in sorted_runs.read(runs, *part):
+        yield from zip(entries.keys.tolist(), entries.payloads, strict=True)
+
+
 @given(
     contents=st.lists(st.lists(st.tuples(KEYS, SIZES), min_size=1), min_size=1, max_size=4),
     parts=st.integers(1, 9),
@@ -39,23 +46,28 @@ def test_key_ranges_of_runs_are_the_sorted_whole(tmp_path, contents, parts):
     runs, everything = [], []
     for number, content in enumerate(contents):
         keys, sizes = zip(*content, strict=True)
-        entries = sorted(
-            sorted_runs.entries(keys, [b"\n"] * len(keys), [bytes(size) for size in sizes])
-        )
-        runs.append(sorted_runs.ShuffleRun(f"{tmp_path}/{number}", sum(map(len, entries))))
-        sorted_runs.write(runs[-1], entries)
+        traces, payloads = [b"\n"] * len(keys), [bytes(size) for size in sizes]
+        columns = map(ByteStrings.from_list, (traces, payloads))
+        entries = sorted_runs.Entries(np.array(keys, np.uint64), *columns).sorted()
+        runs.append(sorted_runs.ShuffleRun(f"{tmp_path}/{number}", entries.size))
+        sorted_runs.write(runs[-1], entries.in_batches(2))
         assert (tmp_path / str(number)).stat().st_size == runs[-1].file_size
-        everything += entries
-    read_back = [entry for part in range(parts) for entry in sorted_runs.read(runs, part, parts)]
+        everything += zip(keys, payloads, strict=True)
+    read_back = [entry for part in range(parts) for entry in entries_of(runs, part, parts)]
     assert read_back == sorted(everything)
+
+
+def test_batches_are_full_however_much_is_sorted_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(sorted_runs, "_SORT_BYTES", 100)
+    runs, _ = spilled(tmp_path, [("train", b"ab", 1, ())] * 100)
+    assert list(map(len, sorted_runs.read(runs["train"], batch_size=30))) == [30, 30, 30, 10]
 
 
 def test_a_spill_keeps_splits_apart_and_counts_each_copy(tmp_path):
     records = [("train", b"a", 5, ()), ("test", b"b", 1, ()), ("train", b"c", 7, ())]
     runs, counts = spilled(tmp_path, records, copies=2)
     read_back = {
-        split: sorted(sorted_runs.unpack_entries(sorted_runs.read(own))[1])
-        for split, own in runs.items()
+        split: sorted(payload for _, payload in entries_of(own)) for split, own in runs.items()
     }
     assert read_back == {"train": [b"a", b"a", b"c", b"c"], "test": [b"b", b"b"]}
     assert (counts.records, counts.positions) == ({"train": 4, "test": 2}, {"train": 32, "test": 6})
@@ -64,7 +76,7 @@ def test_a_spill_keeps_splits_apart_and_counts_each_copy(tmp_path):
 def test_keys_follow_from_the_seed_and_the_unit(tmp_path):
     def keys(**options):
         runs, _ = spilled(tmp_path, [("train", b"", 1, ())] * 50, **options)
-        return set(sorted_runs.read(runs["train"]))
+        return set(entries_of(runs["train"]))
 
     assert keys() == keys()
     assert len(keys() | keys(unit=1) | keys(seed=1)) == 150
@@ -74,7 +86,7 @@ def test_neither_spilling_nor_reading_holds_all_the_records(tmp_path):
     tracemalloc.start()
     try:
         runs, _ = spilled(tmp_path, (("train", bytes(50_000), 1, ()) for _ in range(3000)))
-        assert sum(1 for _ in sorted_runs.read(runs["train"])) == 3000
+        assert sum(map(len, sorted_runs.read(runs["train"]))) == 3000
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

@@ -146,6 +146,8 @@ def _decode(text: str, start: int) -> tuple[Any, int]:
 
 
 def _is_too_deep(value: Any) -> bool:
+    if type(value) is dict and {dict, list}.isdisjoint(map(type, value.values())):
+        return False  # As is usual.
     level = [value]
     for _ in range(_MAX_DEPTH + 1):
         containers = [node for node in level if type(node) in (dict, list)]

@@ -3,8 +3,9 @@
 import itertools
 import operator
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 
+from prep import _core
 from prep.corpus.batches import MAX_BATCH_DOCUMENTS, Batch
 from prep.corpus.document import (
     CHUNK_CHARACTERS,
@@ -13,6 +14,7 @@ from prep.corpus.document import (
     chunk_end,
     into_chunks,
 )
+from prep.corpus.texts import Buffer, Texts
 from prep.errors import UsageError
 from prep.inputs.files import File
 from prep.inputs.read.formats import document_ends
@@ -28,8 +30,10 @@ from prep.inputs.read.streams.decoding import (
 from prep.inputs.read.work_items import Parsed
 
 _SMALL_FILE_CHARACTERS = 4000
-_MIN_DOCUMENTS_AT_ONCE = 16  # Fewer are quicker to close one at a time.
+_MIN_CHARACTERS_AT_ONCE = 4000  # In less text, documents are quicker to close one at a time.
 _AT_BLANK_LINES = document_ends.BY_OPTION["blank_line"]
+_AT_LINES = document_ends.BY_OPTION["line"]
+_ENDS_IN_CORE = (_AT_BLANK_LINES.in_text, _AT_LINES.in_text)
 
 
 class PlainText(TextFormat):
@@ -99,14 +103,7 @@ class _Splitter:
             if is_detected and self._end.layout != document_ends.MARKED.layout:
                 self._refuse_late_marker(pending)
             if document_end:
-                is_clean = BYTE_ORDER_MARK not in pending and UNDECODABLE not in pending
-                *ended, pending = document_end.split(pending)
-                self.has_cut |= bool(ended)
-                if is_clean and len(ended) > 2 * _MIN_DOCUMENTS_AT_ONCE:
-                    yield from self._close_each(ended[:2])  # It may have begun in an earlier block.
-                    yield from self._close_all(ended[2:])
-                elif ended:
-                    yield from self._close_each(ended)
+                pending = yield from self._close_ended(pending, document_end)
             pending = pending and self._open(pending)
             # A chunk's worth stays, since white space at the document's end must yet be trimmed.
             while len(pending) > 2 * CHUNK_CHARACTERS:
@@ -118,6 +115,34 @@ class _Splitter:
         if document:
             yield document
 
+    def _close_ended(self, text: str, end: re.Pattern[str]) -> Generator[Parsed, None, str]:
+        """Yields the documents that end within a text. Returns the text after the last."""
+        *first, text = end.split(text, maxsplit=1)
+        if not first:
+            return text
+        self.has_cut = True
+        yield from self._close_each(first)  # It may have begun in an earlier block.
+        is_clean = BYTE_ORDER_MARK not in text and UNDECODABLE not in text
+        suits_batches = is_clean and _MIN_CHARACTERS_AT_ONCE < len(text) <= CHUNK_CHARACTERS
+        if suits_batches and end in _ENDS_IN_CORE and _core.in_use():
+            return (yield from self._close_in_core(text, ends_with_line=end == _AT_LINES.in_text))
+        *ended, text = end.split(text)
+        yield from self._close_all(ended) if suits_batches else self._close_each(ended)
+        return text
+
+    def _close_in_core(self, text: str, ends_with_line: bool) -> Generator[Batch, None, str]:
+        """Does the work of `_close_all`, with texts that are views of one buffer."""
+        from prep._core import native
+
+        data = text.encode()
+        starts, ends, lines, rest_start, rest_line = native.find_documents(data, ends_with_line)
+        for first in range(0, len(starts), MAX_BATCH_DOCUMENTS):
+            rows = slice(first, first + MAX_BATCH_DOCUMENTS)
+            texts = Texts(Buffer(lambda: data, starts[rows], ends[rows]), is_normal=True)
+            yield Batch.from_texts(self._origin, texts, self._line + lines[rows])
+        self._line += rest_line
+        return data[rest_start:].decode()
+
     def _close_each(self, ended: list[str]) -> Iterator[Document]:
         """Yields a document for each text. `ended` alternates texts and their separators."""
         for last_text, separator in zip(ended[::2], ended[1::2], strict=True):
@@ -127,9 +152,7 @@ class _Splitter:
                 yield document
 
     def _close_all(self, ended: list[str]) -> Iterable[Parsed]:
-        """Does the work of `_close_each` in batches. No document may be open or hold a mark."""
-        if max(map(len, ended)) > CHUNK_CHARACTERS:
-            return self._close_each(ended)
+        """Does the work of `_close_each` in batches. No document may be open, long or marked."""
         lines = list(itertools.accumulate(count_newlines(ended), initial=self._line))
         self._line = lines[-1]
         texts = list(map(str.lstrip, ended[::2]))
