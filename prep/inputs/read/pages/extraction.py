@@ -5,7 +5,7 @@ import re
 import turbohtml
 import turbohtml.detect  # Registers the codecs that are named whatwg-*.
 
-from prep.inputs.read.pages import layout, main_content
+from prep.inputs.read.pages import formulas, layout, main_content, unseen
 from prep.inputs.read.pages.page import Page
 
 _CANONICAL = 'link[rel="canonical" i][href], meta[property="og:url"][content]'
@@ -30,7 +30,8 @@ def extract(data: bytes, encoding: str | None, mode: str) -> Page:
     if mode == "none":
         text = data.decode(f"whatwg-{document.encoding}").removeprefix("\ufeff")
     else:
-        layout.remove_unseen(document)
+        formulas.write_out(document)
+        unseen.remove(document)
         lines = (
             main_content.lines_of(document) if mode == "main" else layout.PageLayout(document).lines
         )

@@ -26,10 +26,10 @@ _INVISIBLE_OPERATORS = dict.fromkeys(range(0x2061, 0x2065), " ")
 
 def write_out(document: Document) -> None:
     """Replaces each formula in `document`, and any drawing of it, by its TeX."""
-    formulas = document.select(f"math, {_SCRIPTS}, {_PICTURES}")
-    if not formulas:
+    # The parser has an index by tag, which serves a selector only if that names a single tag.
+    if not any(map(document.select_one, ("math", _SCRIPTS, _PICTURES))):
         return
-    if any(formula.tag == "script" for formula in formulas):
+    if document.select_one(_SCRIPTS):
         document.remove(_DRAWINGS_OF_SCRIPTS)
     document.remove(_DRAWINGS)
     for formula in document.select(f"math:not(math math), {_SCRIPTS}, {_PICTURES}"):

@@ -3,8 +3,9 @@
 import enum
 import functools
 import re
+from collections.abc import Iterable
 
-from turbohtml import Element
+from prep.inputs.read.pages.layout import Region
 
 
 class Hint(enum.IntEnum):
@@ -45,33 +46,47 @@ _BY_WORD = {
 _NAMED_FOR_THE_PAGE = frozenset(("html", "body", "main", "article"))
 # The id of such an element names its subject, not its role.
 _CONTENT_TAGS = frozenset(("pre", "tr", "td", "dt", "h2", "h3", "h4"))
+_NEVER_HINTED = _NAMED_FOR_THE_PAGE | _CONTENT_TAGS
+_WORDS_AS_BYTES = frozenset(word.encode() for word in _BY_WORD)
+_ONLY_LETTERS = bytes(byte if bytes([byte]).isalpha() else ord(" ") for byte in range(256))
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
 # A topic, a state of the page, or a style that applies only at some widths.
 _NO_ROLE = re.compile(r"(?:tag|category|has|no|with)-|.*[:\[]")
 
 
-def classify(element: Element) -> Hint:
-    """Returns the strongest sign in an element's markup that it is boilerplate."""
-    tag = element.tag
-    if tag in _NAMED_FOR_THE_PAGE or tag in _CONTENT_TAGS:
-        return Hint.NONE
-    attribute = element.attr
-    hint = _BY_TAG.get(tag, Hint.NONE)
-    if classes := attribute("class"):
-        hint = max(hint, _classify_names(classes))
-    if "section" not in (tag, classes) and (identifier := attribute("id")):
-        hint = max(hint, _classify_names(identifier))
-    if role := attribute("role"):
-        hint = max(hint, _BY_ROLE.get(role, Hint.NONE))
-    return hint or (Hint.WEAK if attribute("aria-hidden") == "true" else Hint.NONE)
+def hinted(regions: Iterable[Region]) -> list[tuple[Hint, Region]]:
+    """Returns each region whose markup suggests boilerplate, after the strongest sign of that."""
+    found, no_hint = [], Hint.NONE
+    for region in regions:
+        element = region.element
+        tag = element.tag
+        if tag in _NEVER_HINTED:
+            continue
+        hint = _BY_TAG.get(tag, no_hint)
+        if (classes := element.attr("class")) and (by_class := _classify_names(classes)):
+            hint = max(hint, by_class)
+        if (identifier := element.attr("id")) and "section" not in (tag, classes):
+            hint = max(hint, _classify_names(identifier))
+        if role := element.attr("role"):
+            hint = max(hint, _BY_ROLE.get(role, no_hint))
+        if hint:
+            found.append((hint, region))
+        elif element.attr("aria-hidden") == "true":
+            found.append((Hint.WEAK, region))
+    return found
 
 
 @functools.lru_cache(maxsize=4096)
 def _classify_names(names: str) -> Hint:
-    return max(map(_classify_name, names.split()), default=Hint.NONE)
+    """Returns the strongest hint in a class or an id: 'wide shareBar' -> `Hint.STRONG`."""
+    # Most have no capitals to divide their words at, and no word that we know. This finds so fast.
+    words = names.encode().translate(_ONLY_LETTERS).split()
+    if not words or (names.islower() and _WORDS_AS_BYTES.isdisjoint(words)):
+        return Hint.NONE
+    return max(map(_classify_name, names.split()))
 
 
 @functools.lru_cache(maxsize=16384)
 def _classify_name(name: str) -> Hint:
-    words = () if _NO_ROLE.match(name) else _WORD.findall(name)
-    return max((_BY_WORD.get(word.lower(), Hint.NONE) for word in words), default=Hint.NONE)
+    known = [_BY_WORD[word] for word in map(str.lower, _WORD.findall(name)) if word in _BY_WORD]
+    return max(known) if known and not _NO_ROLE.match(name) else Hint.NONE

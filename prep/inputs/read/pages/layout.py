@@ -3,54 +3,29 @@ r"""A page's visible text, as a line for each block, and the elements that those
 '<p>One <b>two</b>.<ul><li>2<sup>8</sup></ul><table><tr><td>a<td>b' -> 'One two.\n- 2^8\na | b'
 """
 
-import functools
+import copy
 import re
 from typing import NamedTuple
 
+import msgspec
 from turbohtml import Document, Element, Node, Text
 
-from prep.inputs.read.pages import formulas
 from prep.inputs.read.pages.page import BadPage
 
 MAX_DEPTH = 400  # A browser's parser stops nesting at 512.
 
-_UNSEEN = (
-    "title, script, style, template, noframes, noembed, iframe, svg, canvas, video, audio, "
-    "textarea, select, datalist, rt, rp, dialog:not([open]), .linenos, .lineno, .line-numbers-rows"
-)
-# React sends the parts of a page hidden, under ids such as S:0, and then moves them into place.
-_HIDDEN = 'noscript, body [hidden]:not([hidden="until-found" i], [id^="S:"])'
-_MAYBE_HIDDEN = 'body [style*="none" i], body [style*="hidden" i]'
-_FOR_SCREEN_READERS = ".sr-only, .visually-hidden, .screen-reader-text"
-# A hidden element this large, with so much of the text, is the page itself, waiting for a script.
-_MIN_WAITING_CHARACTERS, _MIN_WAITING_SHARE = 1000, 0.6
-_HIDING = re.compile(r"(^|;)\s*(display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 _KEEPS_SPACES = re.compile(r"white-space\s*:\s*pre", re.IGNORECASE)
 HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6"))
 _BLOCKS = HEADINGS | {
     *("address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details"),
     *("dialog", "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header"),
-    *(
-        "hgroup",
-        "hr",
-        "legend",
-        "li",
-        "main",
-        "menu",
-        "nav",
-        "ol",
-        "p",
-        "pre",
-        "section",
-        "summary",
-    ),
-    *("table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul"),
+    *("hgroup", "hr", "legend", "li", "main", "menu", "nav", "ol", "p", "pre", "section"),
+    *("summary", "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul"),
 }
 _SET_APART = frozenset(("button", "img", "input", "ins", "label"))
 _BRACKETS = {"sup": ("^(", ")"), "sub": ("_(", ")")} | dict.fromkeys(
     ("del", "s", "strike"), ("~~", "~~")
 )
-_CLICKED = frozenset(("a", "button"))
 _LAYOUT_IN_A_ROW = "table, ul, ol, pre, h1, h2, h3, p + p, br + br + br, form"
 _LINES_OF_CODE = 'div:not(:has(div)), p, li, tr, span.line, span[style*="block"]'
 _MAX_ROW_CHARACTERS = 3000
@@ -60,13 +35,19 @@ _MAX_INDENTS = 8
 _BETWEEN_ELEMENTS, _APART = "\ufdd0", "\ufdd1"
 _FUSED = re.compile(f"{_BETWEEN_ELEMENTS}(?:(?<=[a-z\\d.:,!?].)(?=[A-Z])|(?<=[a-z\\d].)(?=\\d))")
 _FUSED_APART = re.compile(f"{_APART}(?<=\\w.)[{_BETWEEN_ELEMENTS}{_APART}]*(?=[\\w$])")
-_UNPRINTED = (_BETWEEN_ELEMENTS, _APART, "\u00ad", "\ufeff")
+_SOFT_HYPHEN, _BYTE_ORDER_MARK = "\u00ad", "\ufeff"
 _SMALL_FRACTION = re.compile(r"(\d?)\^(\d+)[/\u2044]_(\d+)")
 _NO_EXPONENT = re.compile(r"st|nd|rd|th|\W+|\[.*\]|TM|SM", re.DOTALL)
 _SIMPLE_EXPONENT = re.compile(r"[-+\u2212]?(\d+|\w)")
 
+# What stands on each side of an element within a line. A block is within one only in a table's row.
+_GAPS = dict.fromkeys((*_BLOCKS, "br"), " ") | dict.fromkeys(_SET_APART, _APART)
+# Any other element only holds its children, so the walk goes straight into it.
+_BLOCKS_WITH_RULES = frozenset(("pre", "tr", "ul", "ol", "li"))
+_INLINE_WITH_RULES = frozenset((*_GAPS, *_BRACKETS, "a", "code"))
 
-class Line(NamedTuple):
+
+class Line(msgspec.Struct, frozen=True, gc=False):
     """A paragraph, a heading, an item, a row of a table, or a whole block of code.
 
     Attributes:
@@ -82,7 +63,7 @@ class Line(NamedTuple):
     marker: str
 
 
-class Region(NamedTuple):
+class Region(msgspec.Struct, frozen=True, gc=False):
     """An element, and the range of the lines within it."""
 
     element: Element
@@ -95,32 +76,14 @@ class _Numbers(NamedTuple):
     step: int
 
 
-def remove_unseen(document: Document) -> None:
-    """Removes what a reader would not see, such as scripts and hidden elements."""
-    formulas.write_out(document)
-    document.remove(_UNSEEN)
-    for element in document.select(_FOR_SCREEN_READERS):
-        if len(element.text) > 1:  # The plus sign in a mixed number stays.
-            element.extract()
-    styled = document.select(_MAYBE_HIDDEN)
-    hidden = [element for element in styled if _HIDING.search(element.attr("style") or "")]
-    size_of_page = functools.cache(lambda: _size(document))
-    for element in [*document.select(_HIDDEN), *hidden]:
-        size = _size(element)
-        if size < _MIN_WAITING_CHARACTERS or size < _MIN_WAITING_SHARE * size_of_page():
-            element.extract()
-
-
-def _size(node: Node) -> int:
-    return sum(map(len, node.stripped_strings))
-
-
 def text_of(lines: list[Line]) -> str:
-    return "\n".join(line.marker + line.text for line in lines)
+    return "\n".join([line.marker + line.text for line in lines])
 
 
 class PageLayout:
     """A page's text, laid out in lines. Raises `BadPage` if its tags are nested too deeply.
+
+    The document is left as it is.
 
     Attributes:
       lines: The lines in order. None is empty.
@@ -139,9 +102,10 @@ class PageLayout:
         self._end_line()
 
     def _walk(self, parent: Node, depth: int) -> None:
+        """Lays out the children of `parent`. It runs for every node, so it makes few calls."""
         if depth > MAX_DEPTH:
             raise BadPage(f"has tags nested deeper than the limit of {MAX_DEPTH}")
-        parts, follows_element = self._parts, False
+        parts, lines, follows_element = self._parts, self.lines, False
         for node in parent:
             if type(node) is Text:
                 text = node.data
@@ -151,41 +115,51 @@ class PageLayout:
                         self._linked += len(text.strip())
                 follows_element = False
             elif type(node) is Element:
-                tag, start = node.tag, len(self.lines)
+                tag = node.tag
                 if tag in _BLOCKS and not self._is_in_row:
-                    self._end_line()
-                    start = len(self.lines)
-                    self._add_block(node, tag, depth + 1)
+                    if parts:
+                        self._end_line()
+                    start, outer_tag, self._tag = len(lines), self._tag, tag
+                    if tag in _BLOCKS_WITH_RULES:
+                        self._add_block(node, tag, depth + 1)
+                    else:
+                        self._walk(node, depth + 1)
+                    if parts:
+                        self._end_line()
+                    self._tag = outer_tag
                 else:
                     if follows_element and parts and parts[-1] is not _BETWEEN_ELEMENTS:
                         parts.append(_BETWEEN_ELEMENTS)
-                    self._add_inline(node, tag, depth + 1)
-                if len(self.lines) > start and tag != "br":
-                    self.regions.append(Region(node, start, len(self.lines)))
+                    start = len(lines)
+                    if tag in _INLINE_WITH_RULES:
+                        self._add_inline(node, tag, depth + 1)
+                    else:
+                        self._walk(node, depth + 1)
+                if len(lines) > start and tag != "br":
+                    self.regions.append(Region(node, start, len(lines)))
                 follows_element = True
 
     def _add_block(self, element: Element, tag: str, depth: int) -> None:
-        outer_tag, self._tag = self._tag, tag
-        if tag == "pre":
-            self._add_code(element)
-        elif tag == "tr" and _is_data(element):
-            self._add_row(element, depth)
+        if tag == "li":
+            self._marker = self._next_marker(element)
+            self._walk(element, depth)
+            self._end_line()
+            self._marker = ""
         elif tag in ("ul", "ol"):
             self._lists.append(_numbers(element) if tag == "ol" else None)
             self._walk(element, depth)
             self._lists.pop()
+        elif tag == "pre":
+            self._add_code(element)
+        elif tag == "tr" and _is_data(element):
+            self._add_row(element, depth)
         else:
-            if tag == "li":
-                self._marker = self._next_marker(element)
             self._walk(element, depth)
-        self._end_line()
-        self._tag = outer_tag
-        if tag == "li":
-            self._marker = ""
 
     def _next_marker(self, item: Element) -> str:
-        indent = "  " * min(max(len(self._lists) - 1, 0), _MAX_INDENTS)
-        numbers = self._lists[-1] if self._lists else None
+        if not self._lists:
+            return "- "
+        indent, numbers = "  " * min(len(self._lists) - 1, _MAX_INDENTS), self._lists[-1]
         if numbers is None:
             return f"{indent}- "
         number = _integer(item.attr("value"), numbers.next)
@@ -193,41 +167,38 @@ class PageLayout:
         return f"{indent}{number}. "
 
     def _add_inline(self, element: Element, tag: str, depth: int) -> None:
-        if tag == "br" and not self._is_in_row:
+        if tag == "a":
+            is_link = element.attr("href") is not None  # Or else it is a place that links lead to.
+            self._add_clickable(element, is_link, depth)
+        elif tag == "br" and not self._is_in_row:
             self._end_line()
-        elif (
-            tag == "code"
-            and _KEEPS_SPACES.search(element.attr("style") or "")
-            and "\n" in element.text
-        ):
+        elif tag in _GAPS:
+            if self._parts:
+                self._parts.append(_GAPS[tag])
+            self._add_clickable(element, tag == "button", depth)
+            if self._parts:
+                self._parts.append(_GAPS[tag])
+        elif tag == "code" and _is_block_of_code(element):
             self._end_line()
             self._add_code(element)
         elif tag in ("sup", "sub") and element.select_one("sup, sub, p, div") is None:
             self._parts.append(_raised_or_lowered(element, tag))
-        else:
-            gap = " " if tag in _BLOCKS or tag == "br" else _APART if tag in _SET_APART else ""
-            was_in_link = self._is_in_link
-            self._is_in_link = was_in_link or (tag in _CLICKED and not _is_anchor(element))
-            if gap and self._parts:
-                self._parts.append(gap)
-            brackets = _BRACKETS.get(tag) if tag in _BRACKETS and element.text.strip() else None
-            if brackets:
-                self._parts.append(brackets[0])
+        elif tag in _BRACKETS and element.text.strip():
+            opening, closing = _BRACKETS[tag]
+            self._parts.append(opening)
             self._walk(element, depth)
-            if brackets:
-                self._parts.append(brackets[1])
-            if gap and self._parts:
-                self._parts.append(gap)
-            self._is_in_link = was_in_link
+            self._parts.append(closing)
+        else:
+            self._walk(element, depth)
+
+    def _add_clickable(self, element: Element, is_link: bool, depth: int) -> None:
+        was_in_link = self._is_in_link
+        self._is_in_link = was_in_link or is_link
+        self._walk(element, depth)
+        self._is_in_link = was_in_link
 
     def _add_code(self, element: Element) -> None:
-        for line_end in element.select("br"):
-            line_end.replace_with(Text("\n"))
-        for line in element.select(_LINES_OF_CODE):
-            following = line.next_sibling
-            if not (line.text.endswith("\n") or (following and following.text.startswith("\n"))):
-                line.append(Text("\n"))
-        if text := element.remove("button").text.strip("\r\n").rstrip():
+        if text := _text_of_code(element).strip("\r\n").rstrip():
             self.lines.append(Line(text, 0, "pre", ""))
 
     def _add_row(self, row: Element, depth: int) -> None:
@@ -246,7 +217,8 @@ class PageLayout:
     def _end_line(self) -> None:
         if self._parts:
             if text := _tidy(self._parts):
-                self.lines.append(Line(text, min(self._linked, len(text)), self._tag, self._marker))
+                linked = self._linked and min(self._linked, len(text))
+                self.lines.append(Line(text, linked, self._tag, self._marker))
                 self._marker = ""
             self._parts.clear()
             self._linked = 0
@@ -264,9 +236,22 @@ def _integer(text: str | None, default: int) -> int:
     return int(text) if text and re.fullmatch(r"-?[0-9]{1,9}", text) else default
 
 
-def _is_anchor(element: Element) -> bool:
-    """Returns whether it is only a place that links lead to."""
-    return element.tag == "a" and element.attr("href") is None
+def _is_block_of_code(code: Element) -> bool:
+    return bool(_KEEPS_SPACES.search(code.attr("style") or "")) and "\n" in code.text
+
+
+def _text_of_code(code: Element) -> str:
+    """Returns a block of code, without its buttons, and with the line ends that its tags imply."""
+    if code.select_one(f"br, button, {_LINES_OF_CODE}") is None:
+        return code.text
+    code = copy.deepcopy(code)
+    for line_end in code.select("br"):
+        line_end.replace_with(Text("\n"))
+    for line in code.select(_LINES_OF_CODE):
+        following = line.next_sibling
+        if not (line.text.endswith("\n") or (following and following.text.startswith("\n"))):
+            line.append(Text("\n"))
+    return code.remove("button").text
 
 
 def _is_data(row: Element) -> bool:
@@ -292,11 +277,18 @@ def _raised_or_lowered(element: Element, tag: str) -> str:
 
 
 def _tidy(parts: list[str]) -> str:
+    """Joins the parts of a line, with single spaces and nothing that is not printed."""
     text = "".join(parts)
     if not text.isascii():
-        text = _FUSED_APART.sub(" ", _FUSED.sub(" ", text))
-        for character in _UNPRINTED:
-            text = text.replace(character, "")
+        if _BETWEEN_ELEMENTS in text:
+            text = _FUSED.sub(" ", text)
+        if _APART in text:
+            text = _FUSED_APART.sub(" ", text).replace(_APART, "")
+        text = text.replace(_BETWEEN_ELEMENTS, "")
+        text = text.replace(_SOFT_HYPHEN, "").replace(_BYTE_ORDER_MARK, "")
     if "^" in text:
         text = _SMALL_FRACTION.sub(lambda match: "{} {}/{}".format(*match.groups()), text)
+    text = text.strip()
+    if text.isprintable() and "  " not in text:  # Of all white space, only a space is printable.
+        return text
     return " ".join(text.split())

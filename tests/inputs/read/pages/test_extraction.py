@@ -1,5 +1,7 @@
 import pytest
+import turbohtml
 
+from prep.inputs.read.pages import layout
 from prep.inputs.read.pages.extraction import extract
 from tests.support import text
 
@@ -141,3 +143,31 @@ def test_a_page_that_waits_hidden_for_its_script(tag):
     paragraphs = text.documents(8, seed=3, sentences=(5, 7))
     page = f"<nav>{MENU}</nav><{tag}>" + "".join(f"<p>{paragraph}" for paragraph in paragraphs)
     assert text_of(page).splitlines() == paragraphs
+
+
+@pytest.mark.parametrize(
+    "frame", ["<div>{}</div>", "<div><div>{}</div><div>{}</div><div>{}</div><div>{}</div></div>"]
+)
+def test_the_librarys_article_leaves_out_unmarked_prose_beside_it(frame):
+    paragraphs = [f"<p>{paragraph}" for paragraph in PARAGRAPHS]
+    parts = paragraphs if frame.count("{}") > 1 else ["".join(paragraphs)]
+    beside = " ".join([NOTICE] * 4)
+    page = f"<nav>{MENU}</nav>{frame.format(*parts)}<div>{beside}</div>"
+    assert text_of(page).splitlines() == PARAGRAPHS
+
+
+@pytest.mark.parametrize(
+    ("name", "is_dropped"),
+    [("x share-bar", True), ("shareBar", True), ("é_share2", True), ("shared", False)],
+)
+def test_a_class_hints_by_its_whole_words(name, is_dropped):
+    first, *rest = (f"<p>{paragraph}" for paragraph in PARAGRAPHS)
+    page = f"<nav>{MENU}</nav>{first}<div class='{name}'>{NOTICE}</div>{''.join(rest)}"
+    assert (NOTICE not in text_of(page)) == is_dropped
+
+
+def test_laying_out_code_leaves_the_document_as_it_is():
+    document = turbohtml.parse("<pre><div>a</div>b<br>c<button>Copy</button></pre>")
+    before = document.html
+    assert layout.text_of(layout.PageLayout(document).lines) == "a\nb\nc"
+    assert document.html == before
