@@ -14,7 +14,7 @@ _MAX_BYTES = 64 << 20
 _MAX_MEMORY_BYTES = 1 << 30
 _FIELDS = ("text", "url", "date")
 ASSETS = (".css", ".js", ".json", ".map", ".woff", ".woff2", ".ttf", ".eot", ".xml")
-_START_OF_A_PAGE = re.compile(
+_WHOLE_PAGE_OPENING = re.compile(
     r"\ufeff?\s*+(<\?xml[^>]*>\s*+)?(<!--.*?-->\s*+)*+"
     r"(<(!doctype\s+html|html|head|body)\b[^>]*>\s*+<[a-z!]|<(!doctype|html)\b.*</html>\s*$)",
     re.IGNORECASE | re.DOTALL,
@@ -26,15 +26,13 @@ class Html(StreamFormat):
     suffixes = ("html", "htm", "xhtml")
 
     def recognises(self, opening: str) -> bool:
-        return bool(_START_OF_A_PAGE.match(opening))
+        return bool(_WHOLE_PAGE_OPENING.match(opening))
 
     def read(self, stream: byte_streams.Blocks, state: ReadState) -> Items:
         if not state.file.asked_for and state.path.lower().endswith(ASSETS):
             state.counts.skip_file(state.path, "not a page")
             return iter(())
-        data = byte_streams.as_file(stream).read(_MAX_BYTES + 1)
-        if len(data) > _MAX_BYTES:
-            raise Damage(f"the page is larger than the limit of {_MAX_BYTES >> 20} MiB")
+        data = _whole_page(stream)
         try:
             page = page_text.read_html(data, None, _MAX_MEMORY_BYTES, state)
         except page_text.Undecodable as fault:
@@ -45,3 +43,13 @@ class Html(StreamFormat):
             return iter(())
         record = Record(1, {"text": page.text, "url": page.url, "date": page.date})
         return record_reading.read_text_records([record], "line", state, _FIELDS)
+
+
+def _whole_page(stream: byte_streams.Blocks) -> bytes:
+    blocks, size = [], 0
+    for block in stream:
+        blocks.append(block)
+        size += len(block)
+        if size > _MAX_BYTES:
+            raise Damage(f"the page is larger than the limit of {_MAX_BYTES >> 20} MiB")
+    return b"".join(blocks)

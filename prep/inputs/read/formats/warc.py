@@ -32,7 +32,7 @@ _CRAWLERS_OWN = re.compile(
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _TEXT_TYPE = "text/plain"
 _START_OF_A_TAG = re.compile(rb"\s*<")
-_START_OF_A_PAGE = re.compile(rb"\s*<(!doctype html|html)\b", re.IGNORECASE)
+_HTML_OPENING_TAG = re.compile(rb"\s*<(!doctype html|html)\b", re.IGNORECASE)
 _FIELDS = ("text", "url", "date", "language")
 _LANGUAGE_CODE = re.compile(rb'"code-iso-639-3": ?"([a-z]{3})"')  # In Common Crawl's metadata.
 _MAX_MEMORY_BYTES = 256 << 20  # For one page's extraction.
@@ -159,7 +159,7 @@ def _page(
     elif http_responses.is_no_text(body) and "utf-16" not in declared:
         raise not_text
     is_html = identified.startswith(_HTML_TYPES) or declared.startswith(_HTML_TYPES)
-    is_html |= bool((_START_OF_A_PAGE if declared else _START_OF_A_TAG).match(body))
+    is_html |= bool((_HTML_OPENING_TAG if declared else _START_OF_A_TAG).match(body))
     if is_html and not is_conversion:
         return page_text.read_html(body, charset, _MAX_MEMORY_BYTES, state)
     if declared and not is_conversion and not declared.startswith(_TEXT_TYPE):  # As a script is.

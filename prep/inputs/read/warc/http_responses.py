@@ -10,9 +10,9 @@ from prep.inputs.read.pages.page import BadPage
 from prep.inputs.read.read_state import Damage, ReadSettings, ReadState
 from prep.inputs.read.streams import byte_streams, compression
 from prep.inputs.read.warc import warc_records
-from prep.inputs.read.warc.warc_records import MAX_BLOCK_BYTES, MAX_HEADER_BYTES
+from prep.inputs.read.warc.warc_records import MAX_HEADER_BYTES, MAX_RECORD_BYTES
 
-TOO_LARGE = f"is larger than the limit of {MAX_BLOCK_BYTES >> 20} MiB"
+TOO_LARGE = f"is larger than the limit of {MAX_RECORD_BYTES >> 20} MiB"
 CUT_SHORT = "was cut short by the crawler"
 LONG_HEADERS = f"has headers longer than the limit of {MAX_HEADER_BYTES >> 10} KiB"
 
@@ -52,10 +52,10 @@ class Response(NamedTuple):
             raise BadPage(CUT_SHORT)
         if codec := compression.codec_of(data):
             # With the least memory, so that no page can ask for a long window.
-            state = dataclasses.replace(state, settings=ReadSettings(memory=MAX_BLOCK_BYTES))
+            state = dataclasses.replace(state, settings=ReadSettings(memory=MAX_RECORD_BYTES))
             blocks = compression.decompressed(iter([data]), codec, state)
             try:
-                data = byte_streams.as_file(blocks).read(MAX_BLOCK_BYTES + 1)
+                data = byte_streams.as_file(blocks).read(MAX_RECORD_BYTES + 1)
             except (Damage, DataError):
                 raise BadPage(_DAMAGED) from None
         elif unpack := _UNPACKERS.get(self.content_encoding):
@@ -63,7 +63,7 @@ class Response(NamedTuple):
             if unpacked is None and not data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
                 raise BadPage(_DAMAGED)
             data = data if unpacked is None else unpacked
-        if len(data) > MAX_BLOCK_BYTES:
+        if len(data) > MAX_RECORD_BYTES:
             raise BadPage(TOO_LARGE)
         return data
 
@@ -124,10 +124,10 @@ def _from_deflate(data: bytes) -> bytes | None:
     for window_bits in (zlib.MAX_WBITS, -zlib.MAX_WBITS):
         decompressor = zlib.decompressobj(window_bits)
         try:
-            unpacked = decompressor.decompress(data, MAX_BLOCK_BYTES + 1)
+            unpacked = decompressor.decompress(data, MAX_RECORD_BYTES + 1)
         except zlib.error:
             continue
-        if decompressor.eof or len(unpacked) > MAX_BLOCK_BYTES:
+        if decompressor.eof or len(unpacked) > MAX_RECORD_BYTES:
             return unpacked
     return None
 
@@ -137,11 +137,11 @@ def _from_brotli(data: bytes) -> bytes | None:
 
     decompressor = brotli.Decompressor()
     try:
-        unpacked: bytes = decompressor.process(data, output_buffer_limit=MAX_BLOCK_BYTES + 1)
+        unpacked: bytes = decompressor.process(data, output_buffer_limit=MAX_RECORD_BYTES + 1)
     except brotli.error:  # It says the same when it lacks memory, which is no fault of the page.
         bytes(_BROTLI_MEMORY_BYTES)  # Then this raises `MemoryError`.
         return None
-    return unpacked if decompressor.is_finished() or len(unpacked) > MAX_BLOCK_BYTES else None
+    return unpacked if decompressor.is_finished() or len(unpacked) > MAX_RECORD_BYTES else None
 
 
 _UNPACKERS = {"deflate": _from_deflate, "br": _from_brotli}

@@ -20,7 +20,7 @@ from prep.inputs.read.streams import byte_streams
 from prep.inputs.read.streams.stream_window import StreamWindow
 
 MAX_HEADER_BYTES = 256 << 10
-MAX_BLOCK_BYTES = 16 << 20
+MAX_RECORD_BYTES = 16 << 20
 DAMAGED_RECORD = "damaged record of a crawl"
 
 _VERSION_LINE = re.compile(rb"WARC/[01]\.\d{1,2}\r?\n")
@@ -160,7 +160,7 @@ def _frame_at(window: StreamWindow, start: int) -> _Frame | None:
             return None
         if blank_line:
             break
-        if len(header) < size or size >= MAX_BLOCK_BYTES:
+        if len(header) < size or size >= MAX_RECORD_BYTES:
             return None
         size *= 2
     length, block_start = _LENGTH.search(header), start + blank_line.end()
@@ -187,7 +187,7 @@ def _runs_into_another(header: bytes) -> bool:
 
 
 def _is_too_large(frame: _Frame) -> bool:
-    return frame.block_end - frame.block_start > MAX_BLOCK_BYTES
+    return frame.block_end - frame.block_start > MAX_RECORD_BYTES
 
 
 def _block_of(window: StreamWindow, frame: _Frame) -> bytes | None:
