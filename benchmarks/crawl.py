@@ -32,6 +32,7 @@ from prep.storage.entry import Entry
 
 LARGER = 10
 FILES = 2
+TARGET = 25  # datatrove's CPU time over ours.
 FIRST_STAGE = ["--config", "fineweb", "--dedup", "none", "--pii", "keep", "--format", "documents"]
 
 Texts = Mapping[str, str]  # By the names of their pages.
@@ -150,7 +151,7 @@ def _first_stage(arguments: argparse.Namespace) -> None:
         f"Of {len(pages)} pages, datatrove keeps {len(their_kept)}. We keep {len(kept)}, with "
         f"{len(kept & their_kept) / len(their_kept):.1%} of those.\n"
         f"CPU past start-up: {seconds:.1f} s, against {theirs['seconds']:.1f} s: "
-        f"{theirs['seconds'] / seconds:.1f} times less.\n"
+        f"{theirs['seconds'] / seconds:.1f} times less. The target is {TARGET}.\n"
         f"Peak memory on {FILES} workers: {cost.peak / 1e6:.0f} MB, and {larger.peak / 1e6:.0f} MB "
         f"at {LARGER} times the pages."
     )

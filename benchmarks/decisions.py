@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from benchmarks import harness
-from benchmarks.curation import documents, save
+from benchmarks.corpora import documents
 from benchmarks.harness import PEERS, PREP
 from prep import display
 from prep.dataset.reader import DatasetReader
@@ -27,10 +27,17 @@ JUDGED_DOCUMENTS = 500
 PASSAGE_CHARACTERS = (200, 4000)
 
 
+def _save(texts: list[str], path: Path) -> None:
+    """As JSON Lines, with each document's line as its `id`."""
+    path.parent.mkdir(exist_ok=True)
+    rows = ({"id": line, "text": text} for line, text in enumerate(texts, 1))
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
 def dropped_by_prep(texts: list[str], model: str, *flags: str) -> set[int]:
     """Their lines: those that the trace does not name."""
     with harness.scratch() as folder:
-        save(texts, folder / "a.jsonl")
+        _save(texts, folder / "a.jsonl")
         options = [
             "--tokenizer",
             model,
@@ -52,7 +59,7 @@ def dropped_by_prep(texts: list[str], model: str, *flags: str) -> set[int]:
 def _dropped_by_peer(texts: list[str], python: str, job: str) -> dict[int, str]:
     """Their lines, and the reasons."""
     with harness.scratch() as folder:
-        save(texts, folder / "in/a.jsonl")
+        _save(texts, folder / "in/a.jsonl")
         harness.run([python, PEERS, job, folder / "in", folder])
         files = folder.glob("dropped/**/*.jsonl")
         rows = [json.loads(line) for file in files for line in file.read_bytes().splitlines()]

@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable
 
 from benchmarks import harness
-from benchmarks.curation import documents
+from benchmarks.corpora import documents
 from benchmarks.decisions import WORD, dropped_by_prep, passages
 from prep import display
 

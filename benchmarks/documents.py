@@ -1,4 +1,4 @@
-"""Short documents, short records with fields, one large file, and a tar of tiny files."""
+"""Short records under curation, and one large file on one core and on two."""
 
 import csv
 import functools
@@ -8,15 +8,11 @@ import json
 import os
 import random
 import sys
-import tarfile
 from collections.abc import Callable
 from pathlib import Path
 
-import pyarrow
-import pyarrow.parquet
-
 from benchmarks import harness, peers
-from benchmarks.harness import PEERS, Cost
+from benchmarks.harness import Cost
 from tests.support import crawls
 
 if sys.version_info >= (3, 14):
@@ -24,11 +20,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-TINY_DOCUMENTS, TINY_WORDS = 1_000_000, 3
-STORIES, STORY_WORDS = 60_000, 120
 RECORDS, RECORD_WORDS, SITES = 400_000, 25, 5000
 LARGER = 6
-START_UP = "start-up"
 
 Rivals = dict[str, Callable[[], Cost]]
 
@@ -42,47 +35,13 @@ def _stretches(texts: list[str], count: int, size: int) -> list[str]:
     return [" ".join(words[start : start + size]) for start in range(0, count * size, size)]
 
 
-def _past_start_up(costs: harness.Rounds, name: str) -> list[Cost]:
-    return [
-        Cost(job.wall - start_up.wall, job.cpu - start_up.cpu, job.peak)
-        for job, start_up in zip(costs[name], costs[START_UP], strict=True)
-    ]
-
-
-def short(english: Path, texts: list[str], model: str, rounds: int, folder: Path) -> None:
-    tiny = _stretches(texts, TINY_DOCUMENTS, TINY_WORDS)
-    (folder / "one.txt").write_text("Start-up is the cost of building one sentence.")
-    (folder / "tiny.txt").write_text("\n".join(tiny))
-    (folder / "tiny.jsonl").write_bytes(_jsonl(tiny))
-    pyarrow.parquet.write_table(pyarrow.table({"text": tiny}), folder / "tiny.parquet", 50_000)
-    build = functools.partial(functools.partial, harness.build)
-    of_tiny: Rivals = {
-        path.name: build(path, model, "--documents", "line") for path in folder.glob("tiny.*")
-    }
-    of_english: Rivals = {
-        "paragraphs": build(english, model),
-        "lines": build(english, model, "--documents", "line"),
-    }
-    others: Rivals = {
-        START_UP: build(folder / "one.txt", model),
-        "SentencePiece": lambda: harness.inner([sys.executable, PEERS, "floor", english, model]),
-    }
-    costs = harness.compare(others | of_english | of_tiny, rounds)
-    for name in of_english:
-        costs[f"{name}, past start-up"] = _past_start_up(costs, name)
-        harness.ratio(costs, "cpu", f"{name}, past start-up", "SentencePiece")
-    for name in of_tiny:
-        seconds = sorted(cost.cpu for cost in _past_start_up(costs, name))[rounds // 2]
-        print(f"{name}: {1e6 * seconds / TINY_DOCUMENTS:.1f} microseconds a document")
-
-
 def _csv(texts: list[str]) -> bytes:
     table = io.StringIO()
     csv.writer(table).writerows([["id", "text"], *enumerate(texts)])
     return table.getvalue().encode()
 
 
-def large(english: Path, texts: list[str], model: str, rounds: int, folder: Path) -> None:
+def large(texts: list[str], model: str, rounds: int, folder: Path) -> None:
     pages = (f"<html><body><p>{text[:20_000]}".replace("\n", "<p>").encode() for text in texts)
     files = {
         "a.jsonl.gz": gzip.compress(_jsonl(texts), 6) * LARGER,
@@ -106,15 +65,6 @@ def large(english: Path, texts: list[str], model: str, rounds: int, folder: Path
         harness.ratio(harness.compare(rivals, rounds), "wall", *rivals)
 
 
-def archive(english: Path, texts: list[str], model: str, rounds: int, folder: Path) -> None:
-    with tarfile.open(folder / "stories.tar.gz", "w:gz") as stories:
-        for number, story in enumerate(_stretches(texts, STORIES, STORY_WORDS)):
-            header = tarfile.TarInfo(f"stories/{number // 1000}/{number}.txt")
-            header.size = len(story.encode())
-            stories.addfile(header, io.BytesIO(story.encode()))
-    harness.compare({"tar": lambda: harness.build(folder / "stories.tar.gz", model)}, rounds)
-
-
 def write_records(texts: list[str], path: Path) -> None:
     """Short texts with an address and a score. One in twenty is a copy of an earlier one."""
     chance, short_texts = random.Random(0), _stretches(texts, RECORDS, RECORD_WORDS)
@@ -125,7 +75,7 @@ def write_records(texts: list[str], path: Path) -> None:
             print(json.dumps({"text": text, "url": url, "score": chance.random()}), file=file)
 
 
-def records(english: Path, texts: list[str], model: str, rounds: int, folder: Path) -> None:
+def records(texts: list[str], model: str, rounds: int, folder: Path) -> None:
     path = folder / "records.jsonl"
     write_records(texts, path)
     build = functools.partial(functools.partial, harness.build, path)
@@ -139,7 +89,7 @@ def records(english: Path, texts: list[str], model: str, rounds: int, folder: Pa
         harness.ratio(costs, "cpu", name, "masked")
 
 
-JOBS = {job.__name__: job for job in (short, records, large, archive)}
+JOBS = {job.__name__: job for job in (records, large)}
 
 
 def main() -> None:
@@ -150,7 +100,7 @@ def main() -> None:
     texts = [text for path in sorted(english.iterdir()) for text in peers.documents(path)]
     for job in arguments.job or JOBS:
         with harness.scratch() as folder:
-            JOBS[job](english, texts, arguments.tokenizer, arguments.rounds, folder)
+            JOBS[job](texts, arguments.tokenizer, arguments.rounds, folder)
 
 
 if __name__ == "__main__":

@@ -35,11 +35,15 @@ class Cost(NamedTuple):
 Rounds = dict[str, list[Cost]]
 
 
-def parser(description: str | None) -> argparse.ArgumentParser:
+class CommandFailed(SystemExit):
+    """A measured command failed. Unless it is caught, the benchmark ends with its message."""
+
+
+def parser(description: str | None, rounds: int = 5) -> argparse.ArgumentParser:
     made = argparse.ArgumentParser(description=description)
     made.add_argument("corpus", type=Path, help="The folder that make_corpus filled")
     made.add_argument("--tokenizer", required=True, help="Such as BigBird's gpt2.model")
-    made.add_argument("--rounds", type=int, default=5)
+    made.add_argument("--rounds", type=int, default=rounds)
     return made
 
 
@@ -75,7 +79,7 @@ def run(command: Sequence[object], **options: Any) -> tuple[Cost, str]:
         out.seek(0)
         errors.seek(0)
         if process.returncode:
-            sys.exit(f"{command} failed:\n{errors.read()[-3000:]}")
+            raise CommandFailed(f"{command} failed:\n{errors.read()[-3000:]}")
         return Cost(wall, sum(after[:2]) - sum(before[:2]), peak), out.read()
 
 

@@ -4,28 +4,26 @@ import functools
 import gzip
 import json
 import multiprocessing
-import runpy
+import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import sentencepiece
-
 WORKERS, LENGTH = 2, 512
+ROBERTA_PAD, ROBERTA_EOS = 1, 2
+BIGBIRD_CLS, BIGBIRD_SEP = 65, 66
 
 
 def documents(path: Path) -> list[str]:
     return [d.replace("\n", " ") for d in path.read_text(encoding="utf-8").strip().split("\n\n")]
 
 
-def rows(ids: list[int]) -> list[list[int]]:
-    return [[65, *ids[i : i + LENGTH - 2], 66] for i in range(0, len(ids), LENGTH - 2)]
-
-
 def floor(folder: str, model: str) -> None:
     """SentencePiece alone, on one thread, with the text in memory."""
+    import sentencepiece
+
     texts = [text for path in sorted(Path(folder).iterdir()) for text in documents(path)]
     processor = sentencepiece.SentencePieceProcessor(model_file=model)
     processor.encode_as_numpy("NumPy is imported here.")
@@ -34,19 +32,42 @@ def floor(folder: str, model: str) -> None:
     print(time.monotonic() - wall, time.process_time() - cpu)
 
 
-def convert(folder: str, model: str, out: str) -> None:
-    """Not timed: the corpus as JSON Lines and the vocabulary as tokenizer.json, for datatrove."""
-    from tokenizers import Tokenizer, models, pre_tokenizers
+def reference_ids(tokenizer_file: str, texts_json: str, out: str) -> None:
+    """Saves the ids that the tokenizer's own library gives. Prints its name and CPU seconds."""
+    import numpy as np
 
-    Path(out, "jsonl").mkdir()
-    for path in Path(folder).iterdir():
-        lines = (json.dumps({"text": text}) + "\n" for text in documents(path))
-        Path(out, "jsonl", f"{path.stem}.jsonl").write_text("".join(lines))
-    own = sentencepiece.SentencePieceProcessor(model_file=model)
-    pieces = [(own.id_to_piece(i), own.get_score(i)) for i in range(len(own))]
-    tokenizer = Tokenizer(models.Unigram(pieces, own.unk_id()))
-    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
-    tokenizer.save(f"{out}/tokenizer.json")
+    texts = json.loads(Path(texts_json).read_bytes())
+    library, encode = _reference_encoder(tokenizer_file)
+    start = time.process_time()
+    by_text = [encode(text) for text in texts]
+    seconds = time.process_time() - start
+    np.savez(out, ids=np.concatenate(by_text), offsets=np.cumsum([0, *map(len, by_text)]))
+    print(json.dumps([f"{library.__name__} {library.__version__}", seconds]))
+
+
+def _reference_encoder(path: str) -> tuple[Any, Callable[[str], Any]]:
+    """Returns a library, and its encoder that adds no markers and escapes special tokens."""
+    import numpy as np
+
+    if not path.endswith(".json"):
+        import sentencepiece
+
+        return sentencepiece, sentencepiece.SentencePieceProcessor(model_file=path).encode_as_numpy
+
+    import tokenizers
+
+    tokenizer = tokenizers.Tokenizer.from_file(path)
+    if hasattr(tokenizer, "compile"):  # From version 1.0 on.
+        tokenizer.padding = tokenizer.truncation = None
+        encode = functools.partial(
+            tokenizer.compile().encode, add_special_tokens=False, encode_special_tokens=True
+        )
+        return tokenizers, lambda text: np.from_dlpack(encode(text).ids_dlpack)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.encode_special_tokens = True
+    encode = functools.partial(tokenizer.encode_batch_fast, add_special_tokens=False)
+    return tokenizers, lambda text: np.array(encode([text])[0].ids, np.int64)
 
 
 def _run_datatrove(steps: list[Any], logs: str, tasks: int = WORKERS) -> None:
@@ -57,23 +78,16 @@ def _run_datatrove(steps: list[Any], logs: str, tasks: int = WORKERS) -> None:
     LocalPipelineExecutor(steps, tasks, workers, logging_dir=logs, start_method="spawn").run()
 
 
-def with_datatrove(converted: str, tokenizer_json: str, out: str) -> None:
+def with_datatrove(jsonl: str, tokenizer_json: str, out: str) -> None:
+    """Writes shuffled documents to flat files. Prints their tokens, without the markers."""
     from datatrove.pipeline.readers import JsonlReader
     from datatrove.pipeline.tokens import DocumentTokenizer
 
-    steps = [
-        JsonlReader(f"{converted}/jsonl"),
-        DocumentTokenizer(out, tokenizer_name_or_path=tokenizer_json, eos_token="</s>"),
-    ]
-    _run_datatrove(steps, f"{out}/logs")
-
-
-def with_megatron_writer(converted: str, tokenizer_json: str, out: str) -> None:
-    from datatrove.pipeline.readers import JsonlReader
-    from datatrove.pipeline.tokens import MegatronDocumentTokenizer
-
-    writer = MegatronDocumentTokenizer(out, tokenizer_name_or_path=tokenizer_json, eos_token="</s>")
-    _run_datatrove([JsonlReader(f"{converted}/jsonl"), writer], f"{out}/logs")
+    writer = DocumentTokenizer(out, tokenizer_name_or_path=tokenizer_json, eos_token="</s>")
+    _run_datatrove([JsonlReader(jsonl), writer], f"{out}/logs")
+    tokens = sum(path.stat().st_size // 2 for path in Path(out).glob("*.ds"))
+    ends = sum(path.stat().st_size // 8 for path in Path(out).glob("*.ds.index"))
+    print(tokens - ends)
 
 
 def with_minhash(jsonl: str, out: str) -> None:
@@ -165,44 +179,104 @@ def with_fineweb(crawl: str, language_model: str) -> None:
     print(json.dumps({"kept": kept, "seconds": seconds, "texts": texts, "verdicts": verdicts}))
 
 
-def with_datasets(folder: str, model: str, out: str) -> None:
-    import datasets
-
-    processor = sentencepiece.SentencePieceProcessor(model_file=model)
-
-    def cut(batch: dict[str, list[str]]) -> dict[str, Any]:
-        encoded = processor.encode([t.replace("\n", " ") for t in batch["text"]], num_threads=1)
-        return {"input_ids": [row for ids in encoded for row in rows(ids)]}
-
-    files = sorted(map(str, Path(folder).iterdir()))
-    text = datasets.Dataset.from_text(files, sample_by="paragraph", cache_dir=out)
-    text.map(cut, batched=True, num_proc=WORKERS, remove_columns="text")
-
-
-def with_datasets_bpe(folder: str, tokenizer_json: str, out: str) -> None:
-    """For `tokenizers` 1.0, which datatrove does not accept."""
-    import datasets
+@functools.cache
+def _compiled(tokenizer_json: str) -> Any:
     from tokenizers import Tokenizer
 
-    loaded: list[Any] = []  # In each process.
+    return Tokenizer.from_file(tokenizer_json).compile()
 
-    def cut(batch: dict[str, list[str]]) -> dict[str, Any]:
-        if not loaded:
-            loaded.append(Tokenizer.from_file(tokenizer_json).compile())
-        encoded = loaded[0].encode_batch(batch["text"], add_special_tokens=False)
-        return {"input_ids": [row for one in encoded for row in rows(list(one.ids))]}
 
-    files = sorted(map(str, Path(folder).iterdir()))
-    text = datasets.Dataset.from_text(files, sample_by="paragraph", cache_dir=out)
-    text.map(cut, batched=True, num_proc=WORKERS, remove_columns="text", new_fingerprint="cut")
+def _packed_rows(texts: list[str], tokenizer_json: str) -> Any:
+    """Returns a table of full rows, in which </s> ends each document. Only the last is padded."""
+    import numpy as np
+    import pyarrow as pa
+
+    encodings = _compiled(tokenizer_json).encode_batch(
+        texts, add_special_tokens=False, encode_special_tokens=True
+    )
+    end = np.array([ROBERTA_EOS])
+    parts = [part for encoding in encodings for part in (np.from_dlpack(encoding.ids_dlpack), end)]
+    length = sum(map(len, parts))
+    parts.append(np.full(-length % LENGTH, ROBERTA_PAD))
+    ids = np.concatenate(parts, dtype=np.uint16, casting="unsafe")
+    tokens = np.zeros(len(ids) // LENGTH, np.int32)
+    tokens[0] = length - len(texts)  # Summed at the end, to check the count.
+    return pa.table({"input_ids": pa.FixedSizeListArray.from_arrays(ids, LENGTH), "tokens": tokens})
+
+
+def with_datasets(
+    jsonl: str, tokenizer_json: str, loading: str, processes: str, batch_size: str, out: str
+) -> None:
+    """Packs RoBERTa's rows with `datasets.map` and `tokenizers` 1.0. Prints the tokens.
+
+    Args:
+      jsonl: A folder of JSON Lines.
+      tokenizer_json: RoBERTa's.
+      loading: 'load_dataset', which is usual and first copies the text to an Arrow cache; or 'in
+        map', which maps over the files' names and parses each file there.
+      processes: `num_proc`. With one, the tokenizer has threads instead.
+      batch_size: Documents in a call of the tokenizer.
+      out: Where the result is written.
+    """
+    num_proc = int(processes) if int(processes) > 1 else None
+    os.environ["TOKENIZERS_PARALLELISM"] = "false" if num_proc else "true"
+    os.environ["HF_HUB_OFFLINE"] = "1"
+    import datasets
+    import pyarrow as pa
+    import pyarrow.json
+
+    def pack(batch: Any) -> Any:
+        return _packed_rows(batch["text"].to_pylist(), tokenizer_json)
+
+    def read_and_pack(batch: Any) -> Any:
+        blocks = pyarrow.json.ReadOptions(use_threads=not num_proc, block_size=4 << 20)
+        table = pyarrow.json.read_json(batch["path"][0].as_py(), blocks)
+        return pa.concat_tables(map(pack, table.to_batches(int(batch_size))))
+
+    datasets.disable_progress_bars()
+    paths = sorted(map(str, Path(jsonl).iterdir()))
+    if loading == "load_dataset":
+        source = datasets.Dataset.from_json(paths, cache_dir=out, num_proc=num_proc)
+        function, items = pack, int(batch_size)
+    else:
+        source, function, items = datasets.Dataset.from_dict({"path": paths}), read_and_pack, 1
+    packed = source.with_format("arrow").map(
+        function,
+        batched=True,
+        batch_size=items,
+        num_proc=num_proc,
+        remove_columns=source.column_names,
+        cache_file_name=f"{out}/rows.arrow",
+        new_fingerprint="rows",  # Or it would hash the function.
+    )
+    print(packed.data["tokens"].to_numpy().sum())
+
+
+def with_gigatoken(jsonl: str, tokenizer_json: str, files_in_a_call: str, out: str) -> None:
+    """Writes a flat file of uint16, with </s> after each document. Prints the tokens."""
+    import gigatoken
+    import numpy as np
+
+    tokenizer, step = gigatoken.Tokenizer(tokenizer_json), int(files_in_a_call)
+    paths, tokens = sorted(Path(jsonl).iterdir()), 0
+    with open(f"{out}/train.bin", "wb") as file:
+        for start in range(0, len(paths), step):
+            encoded = tokenizer.encode_files(gigatoken.JsonlFileSource(paths[start : start + step]))
+            ids, ends = encoded.layout.content.data, encoded.layout.offsets.data[1:]
+            np.insert(ids.astype(np.uint16), ends, ROBERTA_EOS).tofile(file)
+            tokens += len(ids)
+    print(tokens)
 
 
 def with_tfds(folder: str, model: str, out: str) -> None:
+    """A stock builder, which cuts text into rows with BigBird's markers. Prints the tokens."""
     import numpy as np
+    import sentencepiece
     import tensorflow_datasets as tfds
 
     tfds.core.DatasetInfo.initialize_from_bucket = lambda self: None
     processor = sentencepiece.SentencePieceProcessor(model_file=model)
+    lengths = []
 
     class Stock(tfds.core.GeneratorBasedBuilder):
         VERSION = tfds.core.Version("1.0.0")
@@ -217,21 +291,32 @@ def with_tfds(folder: str, model: str, out: str) -> None:
 
         def _generate_examples(self) -> Iterator[Any]:
             for text in (t for path in sorted(Path(folder).iterdir()) for t in documents(path)):
-                for row in rows(processor.encode(text)):
+                ids = processor.encode(text)
+                lengths.append(len(ids))
+                for start in range(0, len(ids), LENGTH - 2):
+                    row = [BIGBIRD_CLS, *ids[start : start + LENGTH - 2], BIGBIRD_SEP]
                     yield {"input_ids": row + [0] * (LENGTH - len(row))}
 
     offline = tfds.download.DownloadConfig(try_download_gcs=False)
     Stock(data_dir=out).download_and_prepare(download_config=offline)
+    print(sum(lengths))
 
 
-def with_bert(checkout: str, *flags: str) -> None:
-    """Runs the user's own copy of the script, which was written for TensorFlow 1."""
-    import tensorflow.compat.v1 as old
+def with_bigbird(data_dir: str, model: str) -> None:
+    """Prints the unpadded tokens a CPU-second of BigBird's `input_fn`, once it is under way."""
+    from bigbird.pretrain.run_pretraining import input_fn_builder
 
-    sys.modules["tensorflow"] = old
-    sys.path.insert(0, checkout)
-    sys.argv[1:] = flags
-    runpy.run_path(f"{checkout}/create_pretraining_data.py", run_name="__main__")
+    input_fn = input_fn_builder(
+        "tfds://english", model, 0.15, LENGTH, 75, False, " ", True, data_dir
+    )
+    batches = input_fn({"batch_size": 32}).as_numpy_iterator()
+    for _ in range(20):
+        next(batches)
+    tokens, start = 0, time.process_time()
+    while (seconds := time.process_time() - start) < 10:
+        tokens += int((next(batches)["input_ids"] != 0).sum())
+    print(tokens / seconds, flush=True)
+    os._exit(0)  # BigBird's Python callbacks can hang the interpreter as it shuts down.
 
 
 _tokenizer: Any = None

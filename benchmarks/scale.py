@@ -3,7 +3,6 @@
 import functools
 import os
 import resource
-import sys
 
 from benchmarks import harness
 
@@ -26,9 +25,6 @@ def main() -> None:
             harness.build, harness.repeated(english, folder / "x10", 10), model
         )
         rivals = {
-            "SentencePiece x1": lambda: harness.inner(
-                [sys.executable, harness.PEERS, "floor", english, model]
-            ),
             "x1": small,
             "x1, dupe_factor 10": lambda: small("--dupe_factor", 10),
             "x10": lambda: large("--workers", 2),
@@ -38,7 +34,6 @@ def main() -> None:
         costs = harness.compare(rivals, arguments.rounds)
     harness.ratio(costs, "wall", "x10", "x1")
     harness.ratio(costs, "wall", "x10, one core", "x10")
-    harness.ratio(costs, "cpu", "x10", "SentencePiece x1")
     harness.ratio(costs, "peak", "x10", "x1")
     harness.ratio(costs, "peak", "x1, dupe_factor 10", "x1")
 

@@ -1,4 +1,4 @@
-"""`prep stats` beside a pool for each language that calls `AutoTokenizer`, and on more text."""
+"""`prep stats` beside a pool for each language that calls `AutoTokenizer`: time and counts."""
 
 import json
 import sys
@@ -13,15 +13,12 @@ def main() -> None:
     source = arguments.corpus / "multilingual"
     totals = {}
     with harness.scratch() as folder:
-        (folder / "x10").mkdir()
-        for file in source.iterdir():
-            (folder / "x10" / file.name).write_bytes(file.read_bytes() * 10)
 
-        def ours(inputs: object) -> harness.Cost:
+        def ours() -> harness.Cost:
             flags = ["--tokenizer", arguments.tokenizer, "--json", folder / "a.json"]
-            cost = harness.run([harness.PREP, "stats", f"{inputs}/*", *flags])[0]
+            cost = harness.run([harness.PREP, "stats", f"{source}/*", *flags])[0]
             rows = json.loads((folder / "a.json").read_text())
-            totals[inputs] = [f"{row['group']} {row['bytes']} {row['tokens']}" for row in rows]
+            totals["ours"] = [f"{row['group']} {row['bytes']} {row['tokens']}" for row in rows]
             return cost
 
         def theirs() -> harness.Cost:
@@ -30,18 +27,12 @@ def main() -> None:
             totals["theirs"] = printed.splitlines()
             return cost
 
-        rivals = {
-            "AutoTokenizer": theirs,
-            "prep": lambda: ours(source),
-            "prep, x10": lambda: ours(folder / "x10"),
-        }
-        costs = harness.compare(rivals, arguments.rounds)
+        costs = harness.compare({"AutoTokenizer": theirs, "prep": ours}, arguments.rounds)
     harness.ratio(costs, "wall", "AutoTokenizer", "prep")
-    harness.ratio(costs, "peak", "prep, x10", "prep")
-    differing = set(totals[source]) ^ set(totals["theirs"])
+    differing = set(totals["ours"]) ^ set(totals["theirs"])
     if differing:
         sys.exit(f"The counts differ: {sorted(differing)}")
-    print(f"Bytes and tokens are equal in all {len(totals[source])} languages.")
+    print(f"Bytes and tokens are equal in all {len(totals['ours'])} languages.")
 
 
 if __name__ == "__main__":

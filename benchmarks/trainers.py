@@ -1,18 +1,17 @@
-"""Builds in each file format, shuffled reading beside `datasets`, and `AutoTokenizer`'s ids.
+"""PyTorch's loader beside `datasets`, a reader's memory, and `AutoTokenizer`'s ids.
 
 It needs the extras `test` and `trainers`.
 """
 
 import functools
 import itertools
-import json
 import random
 import sys
 import time
 from pathlib import Path
 from typing import Any
 
-from benchmarks import harness
+from benchmarks import corpora, harness
 from benchmarks.harness import PREP, Cost
 from prep.formats import names
 from prep.tokenizers.traits import SPECIAL
@@ -64,20 +63,6 @@ def _in_own_process(function: str, *arguments: object) -> list[object]:
     return [sys.executable, "-c", f"from benchmarks import trainers; {call}"]
 
 
-def _builds(english: Path, model: str, rounds: int) -> None:
-    for name, flags in {"masked": [], "causal": ["--objective", "causal"]}.items():
-        rivals = {
-            f"{name}, {own}": functools.partial(
-                harness.build, english, model, "--file_format", own, *flags
-            )
-            for own in FILE_FORMATS
-        }
-        costs = harness.compare(rivals, rounds)
-        first, *others = rivals
-        for other in others:
-            harness.ratio(costs, "wall", other, first)
-
-
 def _reading(english: Path, model: str, rounds: int, folder: Path) -> None:
     def build(name: str, *flags: object) -> Path:
         options = ["--tokenizer", model, "--format", "tokens", "--out", folder / name]
@@ -108,9 +93,9 @@ def _ids(corpus: Path, tokenizers: list[str], folder: Path) -> None:
     from prep.dataset.reader import DatasetReader
 
     files = sorted(corpus.glob("english/*"))
-    texts = [text for file in files for text in file.read_text().strip().split("\n\n")]
-    lines = (line for file in corpus.glob("multilingual/*") for line in file.open("rb"))
-    texts = [text.replace("\n", " ") for text in texts + [json.loads(own)["text"] for own in lines]]
+    texts = [
+        text.replace("\n", " ") for text in corpora.english(corpus) + corpora.multilingual(corpus)
+    ]
     for number, name in enumerate(tokenizers):
         out, flags = folder / f"ids{number}", ["--tokenizer", name] if name else []
         harness.run([PREP, "build", files[-1], *flags, "--format", "tokens", "--out", out])
@@ -140,7 +125,6 @@ def main() -> None:
         if arguments.ids is not None:
             _ids(arguments.corpus, [model, "", *arguments.ids], folder)
             return
-        _builds(english, model, arguments.rounds)
         _reading(english, model, arguments.rounds, folder)
 
 

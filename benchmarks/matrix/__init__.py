@@ -1,0 +1,1 @@
+"""What each tokenizer, step, format and interface costs for each MB of text, worst first."""
