@@ -50,15 +50,16 @@ class Contest(NamedTuple):
 
 _TOKENS = ("--format", "tokens", "--substitute_newline", "")  # The peers keep newlines too.
 _BIN = ("--file_format", "bin")
-_DATASETS_SETTINGS = [
+_DATASETS_SETTINGS = [  # How it loads, its processes, and its batch size.
     ("in map", 2, 1000),
     ("in map", 2, 100),
     ("in map", 1, 1000),
     ("load_dataset", 2, 1000),
 ]
+_GIGATOKEN_SETTINGS = [(1,), (2,), (8,), (1000,)]  # Files in a call.
 CONTESTS = [
     Contest("datasets.map", "fast_peers", "with_datasets", _TOKENS, _DATASETS_SETTINGS, 0.7),
-    Contest("gigatoken", "fast_peers", "with_gigatoken", _BIN, [(1,), (4,), (16,), (1000,)], 1.25),
+    Contest("gigatoken", "fast_peers", "with_gigatoken", _BIN, _GIGATOKEN_SETTINGS, 1.25),
     Contest("datatrove", "peers", "with_datatrove", _BIN),
     Contest("a stock TFDS builder", "peers", "with_tfds", ("--format", "tokens"), is_bigbirds=True),
 ]
@@ -96,10 +97,10 @@ class _Rivals:
         settings = self._contest.settings
         if len(settings) == 1:
             return settings[0]
-        seconds = {setting: self.theirs(setting).wall for setting in settings}
-        for setting, wall in seconds.items():
-            print(f"{self._contest.peer} with {setting}: {wall:.1f} s", flush=True)
-        return min(settings, key=seconds.__getitem__)
+        costs = {setting: self.theirs(setting) for setting in settings}
+        for setting, cost in costs.items():
+            print(f"With {setting}: {cost.wall:.1f} s, and {cost.cpu:.1f} of CPU", flush=True)
+        return min(settings, key=lambda setting: costs[setting].wall)
 
 
 def _hold(contest: Contest, arguments: argparse.Namespace, made: Inputs, tokenizer: str) -> None:

@@ -88,11 +88,11 @@ class Inputs:
         return self._made("blocked", write) / "domains"
 
     def excluded_items(self) -> Path:
-        """Returns a test set to exclude, made of passages of the multilingual corpus."""
+        """Returns a test set to exclude, of passages that are reversed so that few match."""
 
         def write(folder: Path) -> None:
-            texts = corpora.multilingual(self._corpus)[:_EXCLUDED_ITEMS]
-            items = [" ".join(text.split()[-_EXCLUDED_WORDS:]) for text in texts]
+            texts = corpora.english(self._corpus)[-_EXCLUDED_ITEMS:]
+            items = [" ".join(reversed(text.split()[:_EXCLUDED_WORDS])) for text in texts]
             WRITERS["jsonl"](items, folder / "items")
 
         return self._made("excluded", write)

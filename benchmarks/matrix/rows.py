@@ -109,8 +109,8 @@ ROWS = [
     _input("jsonl.zst", _ONCE),
     _input("jsonl.bz2", _ONCE),
     _input("jsonl.xz", _ONCE),
-    _input("tar.gz"),
-    _input("zip", _ONCE),
+    Row("input tar.gz", {"documents": "file"}, "tar.gz", corpora=_IN_ENGLISH),
+    Row("input zip", {"documents": "file"}, "zip", corpora=_ONCE),
     # Records, packing and file formats.
     _output("tokens", format="tokens"),
     _output("text", format="text"),
