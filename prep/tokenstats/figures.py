@@ -4,7 +4,9 @@ import bisect
 import dataclasses
 import itertools
 import math
+import operator
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from prep.formats.record_formats import RecordFormat
@@ -31,9 +33,6 @@ class Measured(NamedTuple):
     fallback_bytes: int = 0
     built_tokens: int = 0
 
-    def plus(self, other: "Measured") -> "Measured":
-        return Measured(*(left + right for left, right in zip(self, other, strict=True)))
-
 
 def _student_t(degrees_of_freedom: int) -> float:
     """Returns the 97.5% quantile of Student's t, within 1%: 12.7 at 1, and 1.96 in the limit."""
@@ -59,12 +58,14 @@ class Sums:
     bytes_squared: int = 0
     products: int = 0
 
-    def add(self, document: Measured) -> None:
-        self.total = self.total.plus(document)
-        self.lengths[document.tokens] += 1
-        self.built_lengths[document.built_tokens] += 1
-        self.bytes_squared += document.bytes**2
-        self.products += document.bytes * document.tokens
+    def add(self, documents: Sequence[Sequence[int]]) -> None:
+        """Adds documents, given as a list of their counts for each field of `Measured`."""
+        columns = dict(zip(Measured._fields, documents, strict=True))
+        self.total = Measured(*map(sum, documents, self.total))
+        self.lengths.update(columns["tokens"])
+        self.built_lengths.update(columns["built_tokens"])
+        self.bytes_squared += sum(map(operator.mul, columns["bytes"], columns["bytes"]))
+        self.products += sum(map(operator.mul, columns["bytes"], columns["tokens"]))
 
     def margin(self) -> float | None:
         """Returns half the 95% interval of tokens per byte, or None for a single document.

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import functools
 import io
 import itertools
 import logging
@@ -9,6 +10,9 @@ import os
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
 
 from prep import display, hints, storage
 from prep.config import Config, PathLike
@@ -85,19 +89,14 @@ def measure(config: Config, outputs: Mapping[str, str], progress: bool) -> list[
             outputs, itertools.chain(inputs, *map(loading.candidate_paths, names))
         )
         with (
-            _document_log(outputs.get("per_document")) as log,
+            _document_log(outputs.get("per_document"), labels) as log,
             display.progress_bar("Measuring", None, "B", shown=progress) as bar,
         ):
-            seen: Counter[str] = Counter()
             documents = sampler.documents(input_files.files)
-            for group, measured in measure_documents(documents, paths, newlines, pool):
-                for label, tokenizer_sums, document in zip(
-                    labels, sums[group], measured, strict=True
-                ):
-                    tokenizer_sums.add(document)
-                    log([group, label, seen[group], *document])
-                seen[group] += 1
-                bar.update(measured[0].bytes)
+            for groups, counts in measure_documents(documents, paths, newlines, pool):
+                _add_to_sums(sums, groups, counts)
+                log(groups, counts)
+                bar.update(int(counts[:, 0, Measured._fields.index("bytes")].sum()))
     if not sums:
         raise DataError("The input holds no text to measure. Check it, and --text_field.")
     sampler.counts += input_files.counts
@@ -123,16 +122,39 @@ def _labels(names: Sequence[str]) -> list[str]:
     return [label if uses[label] == 1 else name for label, name in zip(short, names, strict=True)]
 
 
+def _add_to_sums(
+    sums: Mapping[str, list[Sums]], groups: list[str], counts: NDArray[np.int64]
+) -> None:
+    """Adds what `measure_documents` yields to the sums of each group and tokenizer."""
+    places: defaultdict[str, list[int]] = defaultdict(list)
+    for place, group in enumerate(groups):
+        places[group].append(place)
+    for group, group_places in places.items():
+        for tokenizer, tokenizer_sums in enumerate(sums[group]):
+            tokenizer_sums.add(counts[group_places, tokenizer].T.tolist())
+
+
 @contextlib.contextmanager
-def _document_log(path: str | None) -> Iterator[Callable[[list[object]], object]]:
-    """Yields a function that writes one row of the CSV file, if there is to be one."""
+def _document_log(
+    path: str | None, labels: Sequence[str]
+) -> Iterator[Callable[[list[str], NDArray[np.int64]], None]]:
+    """Yields a function that writes what `measure_documents` yields to the CSV file, if any."""
     if path is None:
-        yield lambda cells: None
+        yield lambda groups, counts: None
         return
+    seen: Counter[str] = Counter()
+    cell = functools.cache(report.spreadsheet_cell)
+
+    def log(groups: list[str], counts: NDArray[np.int64]) -> None:
+        for group, by_tokenizer in zip(groups, counts.tolist(), strict=True):
+            for label, measured in zip(labels, by_tokenizer, strict=True):
+                writer.writerow([cell(group), cell(label), seen[group], *measured])
+            seen[group] += 1
+
     with (
         storage.writing(path) as binary,
         io.TextIOWrapper(binary, encoding="utf-8", newline="") as file,
     ):
         writer = csv.writer(file)
         writer.writerow(["group", "tokenizer", "document", *Measured._fields])
-        yield lambda cells: writer.writerow(map(report.spreadsheet_cell, cells))
+        yield log

@@ -10,7 +10,7 @@ def row_of(documents):
     """From each document's bytes and tokens."""
     sums = figures.Sums()
     for size, tokens in documents:
-        sums.add(figures.Measured(size, size, tokens))
+        sums.add([[count] for count in figures.Measured(size, size, tokens)])
     return figures.row("en", "a.model", sums, sums.total.bytes, Tokens(512, 75))
 
 
