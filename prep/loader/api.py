@@ -13,9 +13,9 @@ from prep.errors import UsageError, system_failures
 from prep.loader import built, mask_options, mixture, sharing, text_files
 from prep.loader.batching import BatchSettings, batches
 from prep.loader.feed import Host
+from prep.loader.limits import MAX_INTEGER
 from prep.options import values
 
-_MAX_INTEGER = 2**62
 _DEFAULT_BATCH_SIZE = 32
 _ONLY_HOST = Host(0, 1)
 
@@ -172,5 +172,5 @@ def _batch_size(
     return size if input_context is None else input_context.get_per_replica_batch_size(size)
 
 
-def _integer(name: str, value: int, low: int, high: int = _MAX_INTEGER) -> int:
+def _integer(name: str, value: int, low: int, high: int = MAX_INTEGER) -> int:
     return values.checked(name, values.integer(low, high), value)

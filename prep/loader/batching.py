@@ -13,13 +13,13 @@ import tensorflow as tf
 from prep.formats.row_layout import CausalLayout
 from prep.loader import features, guard
 from prep.loader.feed import Feed, Host, shuffled
+from prep.loader.limits import MAX_INTEGER
 from prep.rows.masking import Features, Masker
 
 _BLOCK_TOKENS = 1 << 16  # Masked at a time, whatever the batch size. This shapes the masks.
 _PARALLEL_BLOCKS = 4
 _PREFETCHED_BATCHES = 2
 _ENDLESS_EPOCHS = 2**40
-MAX_SEED = 2**62
 # Each use of randomness has streams of its own.
 _USES = _FOR_ORDER, _FOR_MASKS = range(2)
 
@@ -55,7 +55,7 @@ def blocks(feed: Feed, host: Host, settings: BatchSettings) -> tf.data.Dataset:
     def seeds(use: int, number: tf.Tensor) -> tf.Tensor:
         stream = len(_USES) * (number * host.total + host.number) + use
         pair = tf.stack([tf.constant(settings.seed, tf.int64), stream])
-        return tf.random.stateless_uniform([2], pair, 1, MAX_SEED, tf.int64)
+        return tf.random.stateless_uniform([2], pair, 1, MAX_INTEGER, tf.int64)
 
     def one_epoch(epoch: tf.Tensor) -> tf.data.Dataset:
         if settings.shuffle_buffer is None:

@@ -9,6 +9,7 @@ import tensorflow as tf
 from prep.loader import batching
 from prep.loader.batching import BatchSettings
 from prep.loader.feed import Feed, Host
+from prep.loader.limits import MAX_INTEGER
 
 _CHOICES_AT_ONCE = 1024
 
@@ -39,4 +40,4 @@ def batches(
 
 
 def _seed(seed: int, use: int, number: int) -> int:
-    return int(np.random.PCG64([seed, use, number]).random_raw()) % batching.MAX_SEED
+    return int(np.random.PCG64([seed, use, number]).random_raw()) % MAX_INTEGER
