@@ -13,5 +13,6 @@ PYBIND11_MODULE(native, module) {
   BindRows(module);
   BindText(module);
   BindSteps(module);
+  BindLoader(module);
   module.def("use_vectors", [](bool wanted) { return uses_avx2 = wanted && HasAvx2(); });
 }

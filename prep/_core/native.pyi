@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,17 @@ class Masker:
     ) -> None: ...
     def mask(self, rows: _Ids, seed: int, key: int, /) -> dict[str, NDArray[np.int32]]:
         """The five features that are not all zeros, each prefix mask as its number of ones."""
+
+def mask_each_row(masker: Masker, rows: _Ids, seed: int, keys: list[int], /) -> dict[str, Any]:
+    """For `prep.rows.array_masking.row_masker`, which has its twin."""
+
+def parse_examples(records: Sequence[bytes], features: dict[str, Any], /) -> dict[str, Any]:
+    """For `example_parser.parse`. Raises `Unsupported` unless they are laid out as we write."""
+
+def find_pages(
+    column: bytes, start: int, end: int, total: int, /
+) -> list[tuple[int, int, int, int, int, int]]:
+    """The twin of `prep.formats.parquet_pages.portable_find_pages`."""
 
 def serialise(
     features: list[tuple[str, bool, bool, int, _Ids]], /

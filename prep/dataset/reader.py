@@ -1,7 +1,9 @@
 """Reads a built dataset: its manifest, its vocabulary and its records. It needs no TensorFlow."""
 
+import bisect
 import functools
 import hashlib
+import itertools
 import json
 import os
 from collections.abc import Iterator, Sequence
@@ -29,6 +31,24 @@ def is_dataset(path: str) -> bool:
         return False
     present = storage.files_by_name(path)
     return names.MANIFEST in present or names.LOCK in present or any(map(names.is_shard, present))
+
+
+class ShardOffsets:
+    """Numbers the records of a split from 0, through all its shards.
+
+    Attributes:
+      count: The number of records.
+    """
+
+    def __init__(self, shards: Sequence[Shard]) -> None:
+        *self._starts, self.count = itertools.accumulate(
+            (shard.records for shard in shards), initial=0
+        )
+
+    def locate(self, number: int) -> tuple[int, int]:
+        """Returns the index of a record's shard, and the record's number within that."""
+        shard = bisect.bisect_right(self._starts, number) - 1
+        return shard, number - self._starts[shard]
 
 
 class DatasetReader:
@@ -109,7 +129,7 @@ class DatasetReader:
         return f"{self.folder}/{shard.name}"
 
     def require_complete(self, deep: bool = False) -> None:
-        """Checks the metadata, and then every other file as `require_whole` does."""
+        """Checks the metadata, and then every other file as `require_intact` does."""
         self.require_metadata()
         self.require_intact(
             self.manifest.shards + self.existing_files(self.manifest.traces + self.manifest.extras),

@@ -83,25 +83,18 @@ class _Reader(ShardReader):
         with contextlib.suppress(*parquet_schema.FAULTS):
             if self._pages is None:
                 return None
-            first_rows, columns = self._pages
+            first_rows, column_bounds = self._pages
             group = bisect.bisect_right(first_rows, number) - 1
             first, end = first_rows[group : group + 2]
-            bounds = columns[group].tolist()
+            bounds = column_bounds[group].tolist()
             low, high = bounds[0][0], bounds[-1][1]
             if not 0 < low < high <= self._shard.size:
                 return None
             with self._opened() as file:
                 file.seek(low)
                 data = file.read(high - low)
-            record = {
-                name: parquet_pages.row(
-                    data[start - low : stop - low], number - first, end - first, feature
-                )
-                for (name, feature), (start, stop) in zip(
-                    self._features.items(), bounds, strict=True
-                )
-            }
-            return None if any(values is None for values in record.values()) else record
+            columns = [data[start - low : stop - low] for start, stop in bounds]
+            return parquet_pages.row(columns, number - first, end - first, self._features)
         return None
 
     def decode(self, parts: list[RecordColumns]) -> RecordColumns:

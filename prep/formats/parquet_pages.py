@@ -8,11 +8,13 @@ its lists are equally long. So a row's page, and its place in that page, are kno
 import functools
 import re
 import zlib
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from prep import _core
 from prep.formats import varints
 from prep.formats.parquet_schema import pa
 from prep.formats.record_formats import Feature
@@ -24,9 +26,14 @@ _PAGE_HEADER = re.compile(
     rb"\x15\x00%b%b%b\x1c%b%b(?:\x1c\x00)?\x00\x00"
     % (*4 * [_INTEGER], _PLAIN_VALUES_AND_RLE_LEVELS)
 )
-_SIZE, _COMPRESSED_SIZE, _CHECKSUM, _VALUES = 1, 2, 3, 4  # The header's groups.
 _LEVEL_HEADER_BYTES = 64
 _DTYPES = {"int64": np.dtype("<i4"), "float32": np.dtype("<f4")}
+_VALUE_BYTES = 4
+_ZSTD = pa.Codec("zstd")
+
+# A page's start and end in its column, its size once decompressed, its checksum, the number of
+# values before it, and the number in it.
+Page = tuple[int, int, int, int, int, int]
 
 
 class PageIndex(NamedTuple):
@@ -58,46 +65,66 @@ def _decode_zigzag(varint: bytes) -> int:
     return (zigzag >> 1) ^ -(zigzag & 1)
 
 
-def row(column: bytes, number: int, rows: int, feature: Feature) -> NDArray[Any] | None:
-    """Returns one row of a column, as an array [1, size].
+def portable_find_pages(column: bytes, start: int, end: int, total: int) -> list[Page]:
+    """Returns the pages of a column that hold its values [start, end).
 
-    Returns None unless the column consists of intact, plain pages. Arrow must then read it.
-
-    Args:
-      column: The bytes of one column of a row group.
-      number: The row's number in that group.
-      rows: The number of rows in that group.
-      feature: What the column holds.
+    There are none unless the column is just plain pages, with `total` values in all.
     """
-    if feature.size is None:
-        return None
-    start, end = number * feature.size, (number + 1) * feature.size
-    parts = []
+    pages = []
     position = values_before = 0
     while header := _PAGE_HEADER.match(column, position):
-        count = _decode_zigzag(header[_VALUES])
-        position = header.end() + max(_decode_zigzag(header[_COMPRESSED_SIZE]), 0)
+        size, compressed_size, checksum, count = map(_decode_zigzag, header.groups())
+        position = header.end() + max(compressed_size, 0)
         if start < values_before + count and values_before < end:
-            values = _values(memoryview(column)[header.end() : position], header, feature)
-            if values is None:
-                return None
-            parts.append(values[max(start - values_before, 0) : end - values_before])
+            pages.append((header.end(), position, size, checksum, values_before, count))
         values_before += count
     # No checksum covers the headers. These totals do.
-    if position != len(column) or values_before != rows * feature.size:
-        return None
-    return np.concatenate(parts)[None]
+    return pages if position == len(column) and values_before == total else []
 
 
-def _values(page: memoryview, header: re.Match[bytes], feature: Feature) -> NDArray[Any] | None:
-    """Returns a page's values, or None if it is damaged. They follow the lists' levels."""
-    size, count, dtype = (
-        _decode_zigzag(header[_SIZE]),
-        _decode_zigzag(header[_VALUES]),
-        _DTYPES[feature.dtype],
-    )
-    level_bytes = size - count * dtype.itemsize
-    is_plausible = 0 < level_bytes <= count + _LEVEL_HEADER_BYTES
-    if not is_plausible or zlib.crc32(page) != _decode_zigzag(header[_CHECKSUM]) & 0xFFFFFFFF:
-        return None
-    return np.frombuffer(pa.Codec("zstd").decompress(page, size), dtype, count, level_bytes)
+def row(
+    columns: Sequence[bytes], number: int, rows: int, features: Mapping[str, Feature]
+) -> dict[str, NDArray[Any]] | None:
+    """Returns one row of a row group, with an array [1, size] for each feature.
+
+    Returns None unless the columns consist of intact, plain pages. Arrow must then read them.
+
+    Args:
+      columns: The bytes of each column of the row group.
+      number: The row's number in that group.
+      rows: The number of rows in that group.
+      features: What the columns hold.
+    """
+    find_pages = portable_find_pages
+    if _core.in_use():
+        import prep._core.native as native
+
+        find_pages = native.find_pages  # type: ignore[assignment]
+    frames = []
+    spans: dict[str, list[slice]] = {}  # The row's values, in all those frames once decompressed.
+    total_size = 0
+    for column, (name, feature) in zip(columns, features.items(), strict=True):
+        if (length := feature.size) is None:
+            return None
+        first, last = number * length, (number + 1) * length
+        spans[name] = []
+        pages = find_pages(column, first, last, rows * length)
+        if not pages:
+            return None
+        for start, end, size, checksum, before, count in pages:
+            frames.append(column[start:end])
+            level_bytes = size - count * _VALUE_BYTES  # A page's values follow its lists' levels.
+            is_plausible = 0 < level_bytes <= count + _LEVEL_HEADER_BYTES
+            if not is_plausible or zlib.crc32(frames[-1]) != checksum & 0xFFFFFFFF:
+                return None
+            values = total_size + level_bytes
+            low, high = max(first - before, 0), min(last - before, count)
+            spans[name].append(slice(values + low * _VALUE_BYTES, values + high * _VALUE_BYTES))
+            total_size += size
+    # Setting zstd up costs more than a small page does, so one call takes all the frames.
+    data = memoryview(_ZSTD.decompress(b"".join(frames), total_size))
+    record = {}
+    for name, feature in features.items():
+        row_bytes = b"".join([data[span] for span in spans[name]])
+        record[name] = np.frombuffer(row_bytes, _DTYPES[feature.dtype])[None]
+    return record

@@ -1,22 +1,21 @@
 """`prep.data_source`: any record of a split by its number, as NumPy arrays."""
 
-import bisect
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from prep import _core, storage
 from prep.config import PathLike
-from prep.dataset.reader import DatasetReader
+from prep.dataset.reader import DatasetReader, ShardOffsets
 from prep.errors import UsageError, system_failures
-from prep.formats import record_formats
-from prep.formats.base import RecordColumns, concatenate
+from prep.formats.base import RecordColumns
 from prep.formats.row_layout import CausalLayout
 from prep.loader import epochs, features, for_transformers, mask_options, sharing
 from prep.loader.features import Features
+from prep.loader.limits import MAX_INTEGER
 from prep.loader.record_source import INDEX_BITS, MixedSource, RecordSource
 from prep.options import values
 from prep.rows import array_masking
@@ -25,7 +24,6 @@ from prep.tokenizers import compatibility
 from prep.tokenizers.vocabulary import Ids
 
 _MAX_EPOCH = (1 << (63 - INDEX_BITS)) - 1
-_MAX_SEED = 2**62
 
 
 class _Options(NamedTuple):
@@ -77,7 +75,7 @@ def data_source(
     paths = values.checked("path", values.several(values.path), path)
     if not paths:
         raise UsageError("No dataset was given. Name the --out of a build.")
-    seed = values.checked("seed", values.integer(0, _MAX_SEED), seed)
+    seed = values.checked("seed", values.integer(0, MAX_INTEGER), seed)
     epoch = values.checked("epoch", values.integer(0, _MAX_EPOCH), epoch)
     options = _Options(split, seed, epoch, boundaries, bool(remask), for_transformers)
     is_for_training = split == "train" if training is None else training
@@ -128,6 +126,11 @@ def _open_dataset(folder: str, options: _Options) -> DatasetReader:
     return dataset
 
 
+def _split_into_records(batch: Features, count: int) -> list[Features]:
+    # To iterate over an array ends with an IndexError, which costs more than several rows do.
+    return [{name: column[row] for name, column in batch.items()} for row in range(count)]
+
+
 class DataSource(RecordSource):
     """The records of one dataset's split, by their numbers.
 
@@ -155,6 +158,7 @@ class DataSource(RecordSource):
             )
         self._mask_settings = mask
         self._follows_epochs = training and not keeps_stored_masks
+        self._masks_repeats = self._follows_epochs and dataset.record_format.is_masked
         is_later_epoch = self._follows_epochs and options.epoch > 0
         self._always_masks = options.remask or is_changed or is_later_epoch
         self._epochs_passed = epochs.SharedEpoch()
@@ -162,11 +166,10 @@ class DataSource(RecordSource):
         self._options = options
         self._shards = dataset.shards(options.split)
         self._readers = list(map(dataset.reader, self._shards))
-        self._shard_starts = list(
-            itertools.accumulate((shard.records for shard in self._shards), initial=0)
-        )
+        self._offsets = ShardOffsets(self._shards)
+        self._is_remote = storage.is_remote(dataset.folder)
         self._layout = dataset.vocabulary.row_layout(dataset.record_format.length)
-        self._masker: tuple[int, array_masking.Mask] | None = None  # (Process id, masker).
+        self._masker: tuple[int, array_masking.MaskEachRow] | None = None  # (Process id, masker).
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_masker": None}
@@ -195,41 +198,43 @@ class DataSource(RecordSource):
             row = np.where(is_predicted, record["labels"], record["input_ids"])
         else:
             row = array_masking.unmask(record)
-        key = int(random.integers(_MAX_SEED))
-        batch = self._to_output(
-            self._mask_rows(row[None].astype(self._dataset.vocabulary.dtype), [key])
-        )
+        key = int(random.integers(MAX_INTEGER))
+        rows = row[None].astype(self._dataset.vocabulary.dtype)
+        batch = self._to_output(self._get_masker()(rows, [key]))
         return record | {name: column[0] for name, column in batch.items()}
 
     @property
     def count(self) -> int:
-        return self._shard_starts[-1]
+        return self._offsets.count
 
     @property
     def split(self) -> str:
         return self._options.split
 
     def records(self, numbers: list[int], keys: list[int]) -> list[Features]:
-        is_parallel = len(numbers) > 1 and storage.is_remote(self._dataset.folder)
-        places = [number % self.count for number in numbers]
-        parts = itertools.chain(*storage.parallel_map(self._fetch, places, is_parallel))
-        stored = self._readers[0].decode(list(parts))
-        records = self._records(stored, keys, is_repeat=False)
-        if self._follows_epochs and self._dataset.record_format.is_masked and places != numbers:
-            repeats = self._records(stored, keys, is_repeat=True)
-            for position, number in enumerate(numbers):
-                if number >= self.count:
-                    records[position] = repeats[position]
-        return records
+        count = self.count
+        if not self._masks_repeats or max(numbers) < count:
+            return self._records(numbers, keys, is_repeat=False)
+        if min(numbers) >= count:
+            return self._records(numbers, keys, is_repeat=True)
+        # Stored masks are given once, so repeats are read apart from the rest.
+        parts: dict[bool, Iterator[Features]] = {}
+        for is_repeat in (False, True):
+            is_in_part = [(number >= count) == is_repeat for number in numbers]
+            part_numbers = list(itertools.compress(numbers, is_in_part))
+            part_keys = list(itertools.compress(keys, is_in_part))
+            parts[is_repeat] = iter(self._records(part_numbers, part_keys, is_repeat))
+        return [next(parts[number >= count]) for number in numbers]
 
-    def _records(self, stored: RecordColumns, keys: list[int], is_repeat: bool) -> list[Features]:
-        batch = self._features(stored, keys, is_repeat)
-        return [dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True)]
+    def _records(self, numbers: list[int], keys: list[int], is_repeat: bool) -> list[Features]:
+        fetched = storage.parallel_map(self._fetch, numbers, self._is_remote and len(numbers) > 1)
+        stored = self._readers[0].decode(list(fetched))
+        return _split_into_records(self._features(stored, keys, is_repeat), len(numbers))
 
-    def _fetch(self, number: int) -> list[Any]:
-        shard = bisect.bisect_right(self._shard_starts, number) - 1
-        place = number - self._shard_starts[shard]
-        return self._readers[shard].fetch(place, place + 1)
+    def _fetch(self, number: int) -> Any:
+        shard, place = self._offsets.locate(number % self._offsets.count)
+        (part,) = self._readers[shard].fetch(place, place + 1)
+        return part
 
     def _features(self, stored: RecordColumns, keys: list[int], is_repeat: bool) -> Features:
         record_format, passed = self._dataset.record_format, self._epochs_passed.get()
@@ -242,7 +247,7 @@ class DataSource(RecordSource):
             }
         else:
             first_key = (self._options.epoch + passed) << INDEX_BITS
-            batch = self._mask_rows(self._rows(stored), [first_key + key for key in keys])
+            batch = self._get_masker()(self._rows(stored), [first_key + key for key in keys])
         return self._to_output(batch)
 
     def _to_output(self, batch: Features) -> Features:
@@ -259,16 +264,10 @@ class DataSource(RecordSource):
         bodies = [ids[: self._layout.capacity].astype(vocabulary.dtype) for ids in passages]
         return self._layout.frame([ids.tobytes() for ids in bodies], vocabulary.dtype)
 
-    def _mask_rows(self, rows: Ids, keys: list[int]) -> Features:
-        mask = self._get_masker()
-        masked_rows = [mask(row[None], key) for row, key in zip(rows, keys, strict=True)]
-        masked = record_formats.Masked(self._layout.length, self._mask_settings.predictions)
-        return record_formats.expand_prefix_masks(concatenate(masked_rows), masked.features)
-
-    def _get_masker(self) -> array_masking.Mask:
+    def _get_masker(self) -> array_masking.MaskEachRow:
         if self._masker is None:
             vocabulary = self._dataset.vocabulary
-            mask = array_masking.masker(self._mask_settings, self._options.seed, vocabulary)
+            mask = array_masking.row_masker(self._mask_settings, self._options.seed, vocabulary)
             self._masker = os.getpid(), mask
         process, mask = self._masker
         if process != os.getpid() and not _core.in_use():

@@ -38,16 +38,23 @@ def boundaries(batch: Features, layout: RowLayout | CausalLayout, numpy: Any) ->
     columns = numpy.arange(layout.length, dtype="int32")
     is_end = (batch["input_ids"] == layout.end_of_document) & (columns >= layout.first_text_column)
     follows_end = _shifted(numpy.asarray(is_end, "int32"), 1, 0, numpy)
-    starts = follows_end * columns
-    reach = 1
-    while reach < layout.length:  # A running maximum, which TensorFlow lacks.
-        starts = numpy.maximum(starts, _shifted(starts, reach, 0, numpy))
-        reach *= 2
+    starts = _running_maximum(follows_end * columns, layout.length, numpy)
     documents = numpy.cumsum(follows_end, axis=1, dtype="int32") + 1
     return {
         "document_ids": documents * batch["input_mask"],
         "position_ids": (columns - starts) * batch["input_mask"],
     }
+
+
+def _running_maximum(values: Any, length: int, numpy: Any) -> Any:
+    """Returns the maximum of each row up to each column. No value may be negative."""
+    if hasattr(numpy.maximum, "accumulate"):  # TensorFlow lacks it.
+        return numpy.maximum.accumulate(values, axis=1)
+    reach = 1
+    while reach < length:
+        values = numpy.maximum(values, _shifted(values, reach, 0, numpy))
+        reach *= 2
+    return values
 
 
 def _shifted(values: Any, by: int, fill: int, numpy: Any) -> Any:

@@ -1,13 +1,12 @@
 """Finds the records that `prep inspect` is asked for, each with its documents."""
 
-import bisect
 import itertools
 import random
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from prep.dataset import flat_files
-from prep.dataset.reader import DatasetReader
+from prep.dataset.reader import DatasetReader, ShardOffsets
 from prep.dataset.trace import Trace
 from prep.errors import UsageError
 from prep.formats.shard import Shard
@@ -36,9 +35,7 @@ class Browser:
         self._split = split
         self._trace = Trace(dataset)
         self._shards = dataset.shards(split)
-        self._shard_starts = list(
-            itertools.accumulate((shard.records for shard in self._shards), initial=0)
-        )
+        self._offsets = ShardOffsets(self._shards)
         dataset.require_intact(self._shards)
 
     def first(self, count: int) -> Iterator[TracedRecord]:
@@ -47,16 +44,16 @@ class Browser:
 
     def at(self, number: int) -> TracedRecord:
         """Returns the record with this number, or raises `UsageError`."""
-        if not 0 <= number < self._shard_starts[-1]:
+        if not 0 <= number < self._offsets.count:
             raise UsageError(
                 f"--record {number}: the records of {self._split} are numbered from 0 to "
-                f"{self._shard_starts[-1] - 1}."
+                f"{self._offsets.count - 1}."
             )
         return self._traced(*next(self._records_from(number)))
 
     def at_random(self, count: int) -> Iterator[TracedRecord]:
         """Yields up to `count` distinct records, chosen at random."""
-        total = self._shard_starts[-1]
+        total = self._offsets.count
         return map(self.at, random.sample(range(total), min(count, total)))
 
     def containing(self, text: str) -> Iterator[TracedRecord]:
@@ -86,11 +83,11 @@ class Browser:
 
     def _records_from(self, number: int) -> Iterator[tuple[int, Record, bytes]]:
         """Yields (number, record, line of the trace) for each record from `number` on."""
-        first_shard = bisect.bisect_right(self._shard_starts, number) - 1
-        for shard, first in list(zip(self._shards, self._shard_starts, strict=False))[first_shard:]:
-            skipped = max(number - first, 0)
+        first_shard, skipped = self._offsets.locate(number)
+        for shard in self._shards[first_shard:]:
             lines = itertools.islice(self._trace.lines(shard), skipped, None)
-            yield from zip(itertools.count(first + skipped), self._records(shard, skipped), lines)
+            yield from zip(itertools.count(number), self._records(shard, skipped), lines)
+            number, skipped = number + shard.records - skipped, 0
 
     def _records(self, shard: Shard, skipped: int) -> Iterator[Record]:
         if self._dataset.record_format.is_flat:

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from prep import _core
-from prep.formats.record_formats import Masked, RecordFormat
+from prep.formats.record_formats import Masked, RecordFormat, expand_prefix_masks
 from prep.rows.mask_settings import MEAN_SPAN_WORDS, ROUNDS, MaskSettings
 from prep.tokenizers.vocabulary import Ids, Vocabulary
 
 # From padded rows, and a key that their masks are drawn from, to the columns of the seven features.
 # A prefix mask is each row's number of ones. Several threads may call it at once.
 Mask = Callable[[Ids, int], dict[str, Any]]
+# The same with a key for each row, and with the prefix masks in full.
+MaskEachRow = Callable[[Ids, list[int]], dict[str, Any]]
 
 
 def needs_tensorflow(record_format: RecordFormat) -> bool:
@@ -26,6 +28,25 @@ def masker(settings: MaskSettings, seed: int, vocabulary: Vocabulary) -> Mask:
     return make(settings, seed, vocabulary)
 
 
+def row_masker(settings: MaskSettings, seed: int, vocabulary: Vocabulary) -> MaskEachRow:
+    """Returns a function that masks each row as `masker` would in a batch of that row alone."""
+    if _core.in_use():
+        from prep._core import native
+
+        compiled = _compiled_masker(settings, vocabulary)
+        return lambda rows, keys: native.mask_each_row(compiled, rows, seed, keys)
+
+    mask = _in_tensorflow(settings, seed, vocabulary)
+    features = Masked(settings.max_encoder_length, settings.predictions).features
+
+    def mask_each_row(rows: Ids, keys: list[int]) -> dict[str, Any]:
+        masked = [mask(row[None], key) for row, key in zip(rows, keys, strict=True)]
+        columns = {name: np.concatenate([row[name] for row in masked]) for name in features}
+        return expand_prefix_masks(columns, features)
+
+    return mask_each_row
+
+
 def unmask(batch: Mapping[str, Any]) -> Ids:
     """Returns the rows of stored records, with any predicted tokens put back."""
     rows = batch["input_ids"].copy()
@@ -35,11 +56,11 @@ def unmask(batch: Mapping[str, Any]) -> Ids:
     return rows
 
 
-def _in_core(settings: MaskSettings, seed: int, vocabulary: Vocabulary) -> Mask:
+def _compiled_masker(settings: MaskSettings, vocabulary: Vocabulary) -> Any:
     from prep._core import native
 
     assert vocabulary.mask is not None
-    compiled = native.Masker(
+    return native.Masker(
         length=settings.max_encoder_length,
         predictions=settings.predictions,
         probability=settings.masked_lm_prob,
@@ -52,6 +73,10 @@ def _in_core(settings: MaskSettings, seed: int, vocabulary: Vocabulary) -> Mask:
         traits_by_id=vocabulary.trait_bytes,
         mask_id=vocabulary.mask,
     )
+
+
+def _in_core(settings: MaskSettings, seed: int, vocabulary: Vocabulary) -> Mask:
+    compiled = _compiled_masker(settings, vocabulary)
 
     def mask(rows: Ids, key: int) -> dict[str, Any]:
         no_ones = np.zeros(len(rows), np.int32)

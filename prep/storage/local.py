@@ -140,9 +140,20 @@ def glob(pattern: str, on_skip: OnSkip) -> Iterator[Entry]:
 
 def read(path: str, start: int | None, end: int | None) -> bytes:
     start = start or 0
-    with open(path, "rb") as file:
-        file.seek(start)
-        return file.read() if end is None else file.read(end - start)
+    if end is None:
+        with open(path, "rb") as file:
+            file.seek(start)
+            return file.read()
+    descriptor = os.open(path, os.O_RDONLY)  # A file object costs more than reading one record.
+    try:
+        data = os.pread(descriptor, end - start, start)
+        while missing := end - start - len(data):
+            if not (more := os.pread(descriptor, missing, end - missing)):
+                break
+            data += more
+        return data
+    finally:
+        os.close(descriptor)
 
 
 def open_file(entry: Entry) -> BinaryIO:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from prep import _core
 from prep.formats import varints
 from prep.formats.protobuf_messages import message_class
 from prep.formats.record_formats import Feature
@@ -86,6 +87,13 @@ def parse(records: Sequence[bytes], features: Mapping[str, Feature]) -> dict[str
     Raises:
       ValueError: A record lacks one of `features`, or holds it in another type or size.
     """
+    if _core.in_use() and all(feature.size for feature in features.values()):
+        import prep._core.native as native
+
+        try:
+            return native.parse_examples(records, dict(features))
+        except native.Unsupported:
+            pass
     examples = [_features_by_name(record) for record in records]
     batch: dict[str, Any] = {}
     for name, feature in features.items():

@@ -7,8 +7,6 @@ import itertools
 from collections.abc import Iterator
 from typing import IO
 
-import numpy as np
-
 from prep import storage
 from prep.formats.base import RecordColumns, ShardReader
 from prep.formats.examples import example_parser, record_index
@@ -88,12 +86,13 @@ class ExampleReader(ShardReader):
             index = self._index(start, end)
             if len(index) != (end - start) * record_index.ENTRY.itemsize:
                 raise DamagedRecord(start, "is not in its index")
-            entries = np.frombuffer(index, record_index.ENTRY).tolist()
+            entries = list(record_index.ENTRY_STRUCT.iter_unpack(index))
             low, high = entries[0][0], entries[-1][0] + entries[-1][1]
             data = self._read(low, high) if low < high <= self._shard.size else b""
-            records = [data[offset - low : offset - low + size] for offset, size, _ in entries]
-            for number, (record, entry) in enumerate(zip(records, entries, strict=True), start):
-                if not record_index.matches(record, entry[2], self._shard.crc32c):
+            records = []
+            for number, (offset, size, checksum) in enumerate(entries, start):
+                records.append(data[offset - low : offset - low + size])
+                if not record_index.matches(records[-1], checksum, self._shard.crc32c):
                     raise DamagedRecord(number, "fails its checksum, or was rebuilt since opening")
         return records
 

@@ -3,6 +3,7 @@
 The checksums are mixed with the shard's own, so that an index fits no other manifest.
 """
 
+import struct
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 ENTRY = np.dtype([("offset", "<u8"), ("size", "<u4"), ("checksum", "<u4")])
+ENTRY_STRUCT = struct.Struct("<QII")  # The same layout. It unpacks a few entries faster.
 
 Entries = NDArray[Any]
 
