@@ -49,9 +49,9 @@ def _load_options(trainer: Any) -> dict[str, Any]:
     if path.startswith("tfds://"):
         path = tfds.folder_of(path, os.path.join(flags.output_dir, "tfds"))
     mask_flags = {
-        name: flags[name].value for name in mask_options.NAMES if flags[name].existing_files
+        name: flags[name].value for name in mask_options.NAMES if flags[name].present
     }
-    newline = flags.substitute_newline if flags["substitute_newline"].existing_files else None
+    newline = flags.substitute_newline if flags["substitute_newline"].present else None
     options = {"path": path, "documents": flags.documents, **mask_flags}
     is_built = is_dataset(path)
     if is_built:
@@ -93,7 +93,7 @@ def _set_defaults(flags: Any, dataset: DatasetReader) -> None:
         batches = math.ceil(manifest.counts.records["test"] / batch_size)
         defaults["max_eval_steps"] = min(flags.max_eval_steps, batches)
     for name, value in defaults.items():
-        if not flags[name].existing_files:
+        if not flags[name].present:
             flags[name].value = value
 
 
