@@ -232,6 +232,8 @@ def _describe_file(file: File, exempt: set[str], plan: Plan) -> dict[str, Any]:
     described = file._asdict()
     for name in exempt:
         del described[name]
+    if not file.measured_columns:
+        del described["measured_columns"]  # Only some exports have any.
     if not file_names.is_table_or_archive(file.name):
         del described["asked_for"]  # Naming a text file or its folder gives the same documents.
     reads_folders = any(step.kind is Where for step in plan.recipe.steps)
