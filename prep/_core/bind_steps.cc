@@ -2,20 +2,25 @@
 #include <algorithm>
 
 #include "bindings.h"
-#include "ngrams.h"
+#include "identifier.h"
 #include "words.h"
 
 namespace prep {
 namespace {
 
-std::vector<size_t> CountRepeats(const py::list& texts, size_t max_top_n, size_t max_n) {
-  std::vector<Word> words;
-  words.reserve(texts.size());
-  for (py::handle text : texts) {
-    const std::string_view bytes = Utf8(text);  // It raises for what is no string.
-    words.push_back({bytes, static_cast<size_t>(PyUnicode_GET_LENGTH(text.ptr()))});
-  }
-  return RepeatedCharacters(words, max_top_n, max_n);
+template <typename Value>
+std::vector<Value> ToVector(const Array<Value>& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
+std::unique_ptr<Identifier> MakeIdentifier(std::vector<std::string> words,
+                                           const Array<uint16_t>& rows_by_bucket, size_t min_n,
+                                           size_t max_n, const Array<float>& input,
+                                           std::vector<std::pair<size_t, size_t>> children,
+                                           const Array<float>& output) {
+  return std::make_unique<Identifier>(Identifier::Tables{std::move(words), ToVector(rows_by_bucket),
+                                                         min_n, max_n, ToVector(input),
+                                                         std::move(children), ToVector(output)});
 }
 
 py::tuple HashTexts(const Array<uint32_t>& code_points, const Array<uint8_t>& flags,
@@ -54,7 +59,9 @@ Array<uint32_t> MinHashTexts(const Array<uint64_t>& shingles, const std::vector<
 }  // namespace
 
 void BindSteps(py::module_& module) {
-  module.def("repeated_characters", &CountRepeats);
+  py::class_<Identifier>(module, "Identifier")
+      .def(py::init(&MakeIdentifier))
+      .def("predict", &Identifier::Predict);
   module.def("hash_words", &HashTexts);
   module.def("min_hashes", &MinHashTexts);
 }

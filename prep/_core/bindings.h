@@ -22,6 +22,7 @@ void BindRows(py::module_& module);
 void BindText(py::module_& module);
 void BindSteps(py::module_& module);
 void BindLoader(py::module_& module);
+void BindQuality(py::module_& module);
 
 template <typename Value>
 using Array = py::array_t<Value, py::array::c_style | py::array::forcecast>;

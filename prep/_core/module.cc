@@ -14,5 +14,6 @@ PYBIND11_MODULE(native, module) {
   BindText(module);
   BindSteps(module);
   BindLoader(module);
+  BindQuality(module);
   module.def("use_vectors", [](bool wanted) { return uses_avx2 = wanted && HasAvx2(); });
 }

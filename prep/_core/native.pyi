@@ -86,8 +86,67 @@ def row_ends(
 ) -> list[int]:
     """The twin of `prep.rows.cuts.row_ends`."""
 
-def repeated_characters(words: list[str], max_top_n: int, max_n: int) -> list[int]:
-    """The twin of `prep.steps.quality.ngrams.portable_repeated_characters`."""
+class Identifier:
+    """Gives fastText's scores for lid.176. `identifier.h` describes the arguments."""
+
+    def __init__(
+        self,
+        words: list[bytes],
+        rows_by_bucket: NDArray[np.uint16],
+        min_n: int,
+        max_n: int,
+        input: NDArray[np.float32],
+        children: list[tuple[int, int]],
+        output: NDArray[np.float32],
+        /,
+    ) -> None: ...
+    def predict(self, text: str, min_score: float, /) -> list[tuple[int, float]]:
+        """Each label's number and probability, the likeliest first."""
+
+class Characters:
+    """The classes of characters. `prep.corpus.characters.for_core` makes it."""
+
+    def __init__(self, describe: Callable[[int], int], /) -> None: ...
+
+class Phrases:
+    """Up to 32 phrases of ASCII in lower case, to look for in any case."""
+
+    def __init__(self, phrases: Sequence[str], /) -> None: ...
+
+class Words:
+    """The twin of `prep.steps.quality.gopher.Words`."""
+
+    def __init__(
+        self, characters: Characters, text: str, as_fineweb: bool, stop_words: Phrases, /
+    ) -> None: ...
+    def counts(self) -> tuple[int, ...]: ...
+    def repeated_characters(self, max_top_n: int, max_n: int, /) -> list[int]: ...
+
+def count_gopher_lines(characters: Characters, text: str, /) -> tuple[int, ...]:
+    """For `prep.steps.quality.gopher.count_lines`, which has its twin."""
+
+def count_fineweb_lines(
+    characters: Characters, text: str, short_line_length: float, /
+) -> tuple[int, ...]:
+    """For `prep.steps.quality.fineweb.count_lines`, which has its twin."""
+
+def count_fineweb_words(characters: Characters, text: str, /) -> int:
+    """The number of `prep.steps.quality.splitters.words_of`."""
+
+def clean_c4_page(
+    characters: Characters,
+    text: str,
+    is_english: bool,
+    needs_full_stop: bool,
+    word_count: tuple[float, float],
+    longest_word: tuple[float, float],
+    phrases: Phrases,
+    /,
+) -> tuple[str, int, int, int, bool]:
+    """For `prep.steps.quality.c4.clean`, which has its twin."""
+
+def count_words(characters: Characters, texts: _Texts, /) -> NDArray[np.int64]:
+    """`prep.corpus.words.count` of each text."""
 
 def hash_words(
     code_points: _Ids, flags: _Ids, text_starts: _Ids, /

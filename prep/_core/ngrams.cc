@@ -1,79 +1,112 @@
-// An n-gram is named by the place of its first occurrence, so the pair of that name and the next
-// word's identifies an (n + 1)-gram. Only an n-gram that repeats can start a longer one that does.
+// An n-gram is named by the place of its first occurrence. Two neighbouring n-grams make up an
+// (n + 1)-gram, so the pair of their names identifies it, and it can repeat only if both of them
+// do.
 #include "ngrams.h"
 
 #include <cstdint>
-#include <functional>
-#include <limits>
 #include <numeric>
 
 namespace prep {
 namespace {
 
-using Places = std::vector<size_t>;
+using Place = uint32_t;  // The number of a word.
+using Places = std::vector<Place>;
 
-constexpr size_t kNone = std::numeric_limits<size_t>::max();
+constexpr Place kNone = UINT32_MAX;
 constexpr uint64_t kScatter = 0x9E3779B97F4A7C15;
 
-// Calls `found(start, first)` for each start in order, with the first start that is equal to it.
-template <typename Hash, typename Equal, typename Found>
-void FindFirsts(const Places& starts, Hash hash, Equal equal, Found found) {
-  int bits = 1;
-  while ((size_t{1} << bits) < 2 * starts.size()) ++bits;
-  Places table(size_t{1} << bits, kNone);
-  for (const size_t start : starts) {
-    size_t slot = (hash(start) * kScatter) >> (64 - bits);
-    while (table[slot] != kNone && !equal(table[slot], start)) {
-      slot = (slot + 1) & (table.size() - 1);
+// The n-grams of one size that may repeat.
+struct Ngrams {
+  Places starts;  // In order.
+  Places names;   // By start.
+  Places counts;  // By name.
+
+  // Names and counts them, and keeps only the starts of those that repeat. `keys` has an entry for
+  // each start. Two n-grams are equal if their keys are, and `is_equal` agrees.
+  template <typename IsEqual>
+  void KeepRepeated(const std::vector<uint64_t>& keys, IsEqual is_equal) {
+    int bits = 1;
+    while ((size_t{1} << bits) < 4 * starts.size()) ++bits;
+    Places table(size_t{1} << bits, kNone);
+    for (const Place start : starts) {
+      size_t slot = (keys[start] * kScatter) >> (64 - bits);
+      while (table[slot] != kNone &&
+             !(keys[table[slot]] == keys[start] && is_equal(table[slot], start))) {
+        slot = (slot + 1) & (table.size() - 1);
+      }
+      names[start] = table[slot] = std::min(table[slot], start);
+      counts[start] = 0;
+      ++counts[names[start]];
     }
-    if (table[slot] == kNone) table[slot] = start;
-    found(start, table[slot]);
+    size_t kept = 0;
+    for (const Place start : starts) {
+      starts[kept] = start;
+      kept += counts[names[start]] > 1;
+    }
+    starts.resize(kept);
   }
+
+  // Goes on to the n-grams of one more word, and writes their keys.
+  void Lengthen(std::vector<uint64_t>& keys) {
+    size_t kept = 0;
+    for (size_t at = 0; at + 1 < starts.size(); ++at) {
+      const Place start = starts[at];
+      keys[start] = uint64_t{names[start]} << 32 | names[start + 1];
+      starts[kept] = start;
+      kept += starts[at + 1] == start + 1;
+    }
+    starts.resize(kept);
+  }
+};
+
+// A short word of Latin-1 is its own key, with its size. Any other has a hash, with this bit set.
+constexpr uint64_t kIsHash = uint64_t{1} << 63;
+
+uint64_t KeyOf(Text word) {
+  uint64_t packed = word.size();
+  uint64_t hash = 0;
+  char32_t all_bits = 0;
+  for (const char32_t character : word) {
+    packed = packed << 8 | character;
+    hash = (hash + character + 1) * kScatter;
+    all_bits |= character;
+  }
+  return word.size() < sizeof(packed) && all_bits <= UINT8_MAX ? packed : hash | kIsHash;
 }
 
 }  // namespace
 
-std::vector<size_t> RepeatedCharacters(const std::vector<Word>& words, size_t max_top_n,
+std::vector<size_t> RepeatedCharacters(const std::vector<Text>& words, size_t max_top_n,
                                        size_t max_n) {
   const size_t size = words.size();
-  Places starts(size), word_names(size), ends(size + 1);
-  std::iota(starts.begin(), starts.end(), 0);
-  for (const size_t place : starts) ends[place + 1] = ends[place] + words[place].characters;
-  FindFirsts(
-      starts, [&](size_t at) { return std::hash<std::string_view>()(words[at].bytes); },
-      [&](size_t one, size_t other) { return words[one].bytes == words[other].bytes; },
-      [&](size_t at, size_t first) { word_names[at] = first; });
+  Ngrams ngrams = {Places(size), Places(size), Places(size)};
+  const auto& [starts, names, counts] = ngrams;
+  std::iota(ngrams.starts.begin(), ngrams.starts.end(), 0);
+  std::vector<uint64_t> keys(size);
+  std::vector<size_t> ends(size + 1);  // The characters before each word.
+  for (size_t at = 0; at < size; ++at) {
+    keys[at] = KeyOf(words[at]);
+    ends[at + 1] = ends[at] + words[at].size();
+  }
+  ngrams.KeepRepeated(keys, [&](Place first, Place second) {
+    return !(keys[first] & kIsHash) || words[first] == words[second];
+  });
 
   std::vector<size_t> characters;
-  Places names = word_names, longer_names(size), counts(size);
   for (size_t n = 2; n <= max_n; ++n) {
-    if (!starts.empty() && starts.back() + n > size) starts.pop_back();
-    FindFirsts(
-        starts, [&](size_t at) { return names[at] * kScatter + word_names[at + n - 1]; },
-        [&](size_t one, size_t other) {
-          return names[one] == names[other] && word_names[one + n - 1] == word_names[other + n - 1];
-        },
-        [&](size_t at, size_t first) {
-          longer_names[at] = first;
-          counts[first] = at == first ? 1 : counts[first] + 1;
-        });
-    names.swap(longer_names);
-    Places repeated;
-    for (const size_t start : starts) {
-      if (counts[names[start]] > 1) repeated.push_back(start);
-    }
-    starts.swap(repeated);
+    ngrams.Lengthen(keys);
+    ngrams.KeepRepeated(keys, [](Place, Place) { return true; });
     if (starts.empty()) break;
 
     if (n <= max_top_n) {
-      size_t top = starts[0];
-      for (const size_t start : starts) top = counts[names[start]] > counts[top] ? start : top;
+      Place top = starts[0];
+      for (const Place start : starts) top = counts[start] > counts[top] ? start : top;
       characters.push_back((ends[top + n] - ends[top] + n - 1) * counts[top]);
       continue;
     }
     std::vector<bool> is_seen(size);
     size_t total = 0, next_start = 0;
-    for (const size_t start : starts) {
+    for (const Place start : starts) {
       if (start < next_start) continue;
       if (is_seen[names[start]]) {
         total += ends[start + n] - ends[start];

@@ -2,18 +2,15 @@
 #pragma once
 
 #include <cstddef>
-#include <string_view>
 #include <vector>
+
+#include "characters.h"
 
 namespace prep {
 
-struct Word {
-  std::string_view bytes;
-  size_t characters;
-};
-
 // The twin of `repeated_characters` in prep/steps/quality/ngrams.py, which states the rule.
-std::vector<size_t> RepeatedCharacters(const std::vector<Word>& words, size_t max_top_n,
+// There must be under 2 ** 32 words.
+std::vector<size_t> RepeatedCharacters(const std::vector<Text>& words, size_t max_top_n,
                                        size_t max_n);
 
 }  // namespace prep

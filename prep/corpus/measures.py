@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prep.corpus import addresses, words
+from prep import _core
+from prep.corpus import addresses, characters, words
 from prep.corpus.addresses import URL_PATHS
 from prep.corpus.batches import Batch
-from prep.corpus.columns import gather
-from prep.corpus.texts import Texts
+from prep.corpus.texts import Texts, for_core
 
 WORDS, BYTES, DOMAIN = "words", "bytes", "domain"
 
@@ -30,24 +30,11 @@ def word_counts(batch: Batch) -> NDArray[np.int64]:
 
 
 def _word_counts(texts: Texts) -> NDArray[np.int64]:
-    strings = texts.strings
-    if all(map(str.isascii, strings)):
-        return _ascii_word_counts(strings, texts.sizes)
-    is_ascii = np.fromiter(map(str.isascii, strings), bool, len(strings))
-    in_ascii, others = np.flatnonzero(is_ascii), np.flatnonzero(~is_ascii)
-    counts = np.zeros(len(strings), np.int64)
-    counts[in_ascii] = _ascii_word_counts(gather(strings, in_ascii), texts.sizes[in_ascii])
-    counts[others] = list(map(words.count, gather(strings, others)))
-    return counts
+    if _core.in_use():
+        from prep._core import native
 
-
-def _ascii_word_counts(texts: list[str], sizes: NDArray[np.int64]) -> NDArray[np.intp]:
-    """Counts the starts of words in all the texts at once, with no list of words for each."""
-    codes = np.frombuffer(" ".join(["", *texts]).encode(), np.uint8)
-    # White space is 9 to 13 and 28 to 32. A code below either wraps round to a large one.
-    is_in_word = (codes - np.uint8(9) > 4) & (codes - np.uint8(28) > 4)
-    word_starts = np.flatnonzero(is_in_word[1:] > is_in_word[:-1])
-    return np.diff(word_starts.searchsorted((sizes + 1).cumsum()), prepend=0)
+        return native.count_words(characters.for_core(), for_core(texts))
+    return np.fromiter(map(words.count, texts), np.int64, len(texts))
 
 
 def urls(batch: Batch) -> list[Any]:

@@ -15,7 +15,6 @@ from prep.inputs.read.streams.decoding import count_newlines
 from prep.rows import array_masking, cuts
 from prep.rows.mask_settings import MaskSettings
 from prep.steps.dedup import shingles
-from prep.steps.quality import ngrams
 from tests.support.steps import BYTE, INNER, SEP, STOP, UNK, UNSPACED_STOP, VOCABULARY, WORD
 
 
@@ -71,17 +70,6 @@ def test_newlines(other):
     for size in (2000, 2016, 2017, 70_001):
         sample = "".join(rng.choices(["\n", other], k=size))
         assert count_newlines([sample, ""]) == [sample.count("\n"), 0]
-
-
-@given(
-    words=st.lists(st.sampled_from(["a", "bb", "\u00e9\u4e2d", "\U0001f600"]), max_size=80),
-    max_top_n=st.integers(1, 5),
-)
-def test_repeated_phrases(words, max_top_n):
-    from prep._core import native
-
-    expected = ngrams.portable_repeated_characters(words, max_top_n, 10)
-    assert native.repeated_characters(words, max_top_n, 10) == expected
 
 
 @given(

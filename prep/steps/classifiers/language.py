@@ -1,6 +1,7 @@
 """`language`: identifies each document's language, and keeps the ones that are wanted."""
 
 import dataclasses
+import functools
 from typing import Self
 
 from prep.corpus.changes import Change, Drop, Edit
@@ -11,14 +12,17 @@ from prep.options import values
 from prep.options.declaration import step_option
 from prep.steps.base import DocumentStep, Limit
 from prep.steps.classifiers import language_labels, models
+from prep.steps.classifiers.language_labels import ENGLISH, OTHER, UNCLEAR
 from prep.steps.classifiers.models import Model
 
 ALL = "all"
 FIELD, SCORE_FIELD = "language", "language_score"
 
+_INSTALLED = Model()
 _SAMPLES, _SAMPLE_CHARACTERS = 4, 400  # They shape the output.
 _MIN_LISTED_SCORE = 0.05  # Listing every language would double the time.
 _MAX_LISTED_LABELS = 200
+_REMEMBERED_SAMPLES = 2048  # The documents of a batch, unless they are very short.
 # Of 513 translations of the Universal Declaration, 4 others reach this score for English. One with
 # no language in it, such as a table of numbers, has no score as high as the second.
 _MIN_ENGLISH_SCORE, _MIN_SURE_SCORE = 0.3, 0.5
@@ -32,22 +36,28 @@ def _sample(document: Document) -> str:
     step = len(text) // _SAMPLES
     starts = range((step - _SAMPLE_CHARACTERS) // 2, _SAMPLES * step, step)
     parts = (text[start : start + _SAMPLE_CHARACTERS] for start in starts)
-    return " ".join(" ".join(part.split(" ")[1:-1]) or part for part in parts)
+    return " ".join(part.partition(" ")[2].rpartition(" ")[0] or part for part in parts)
+
+
+@functools.lru_cache(_REMEMBERED_SAMPLES)
+def _installed_scores(sample: str) -> dict[str, float]:
+    """Returns lid.176's scores. They are remembered, since several steps may ask for them."""
+    return _INSTALLED.scores(sample, _MIN_LISTED_SCORE)
 
 
 def guess(document: Document) -> str:
-    """Returns 'english', 'other' or 'unclear', by a document's language label and its text."""
+    """Returns `ENGLISH`, `OTHER` or `UNCLEAR`, by a document's language label and its text."""
     labelled = (
         language_labels.classify_label(label) if (label := document.origin.language) else None
     )
-    if labelled == language_labels.OTHER:
-        return "other"
-    scores = Model().scores(_sample(document), _MIN_LISTED_SCORE)
+    if labelled == OTHER:
+        return OTHER
+    scores = _installed_scores(_sample(document))
     if scores.get("en", 0) >= _MIN_ENGLISH_SCORE:
-        return "english"
+        return ENGLISH
     if max(scores.values(), default=0) >= _MIN_SURE_SCORE:
-        return "other"
-    return labelled or "unclear"
+        return OTHER
+    return labelled or UNCLEAR
 
 
 @dataclasses.dataclass(frozen=True)
@@ -117,9 +127,11 @@ class Language(DocumentStep):
         )
 
     def change(self, document: Document) -> Change:
-        label, score = next(
-            iter(self.model.scores(_sample(document), _MIN_LISTED_SCORE).items()), ("unknown", 0.0)
-        )
+        if self.model.address == models.LID_176:
+            scores = _installed_scores(_sample(document))
+        else:
+            scores = self.model.scores(_sample(document), _MIN_LISTED_SCORE)
+        label, score = next(iter(scores.items()), ("unknown", 0.0))
         added = {FIELD: label, SCORE_FIELD: score}
         if self.wanted and label not in self.wanted:
             return Drop("another language", added)

@@ -6,7 +6,7 @@ from typing import Any
 
 from prep.display import printable
 
-ENGLISH, OTHER = "english", "other"
+ENGLISH, OTHER, UNCLEAR = "english", "other", "unclear"  # The answers of `language.guess`.
 
 # The codes for no one known language, and two that more often mean a missing value.
 _NO_LANGUAGE = ("mis", "mul", "und", "zxx", "na", "nan")

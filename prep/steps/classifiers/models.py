@@ -8,11 +8,11 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
-from typing import Any
 
-from prep import storage
+from prep import _core, storage
 from prep.errors import DataError, UsageError
 from prep.steps.classifiers import fasttext_file, text_preparation
+from prep.steps.classifiers.fasttext_file import Predict
 from prep.steps.classifiers.text_preparation import Preparation
 from prep.storage import hub
 from prep.storage.entry import crc32c
@@ -47,12 +47,9 @@ class Model:
 
         A label is left out if its probability is next to nothing, or under `min_score`.
         """
-        predict = _loaded(self.address, self.checksum).predict
-        labels, scores = predict(
-            self.preparation(text.replace("\n", " ")), -1, min_score, "replace"
-        )
-        pairs = zip(labels, scores, strict=True)
-        return {bare_label(label): min(float(score), 1.0) for label, score in pairs}
+        predict = _loaded(self.address, self.checksum)
+        pairs = predict(self.preparation(text.replace("\n", " ")), min_score)
+        return {bare_label(label): min(score, 1.0) for label, score in pairs}
 
 
 def bare_label(label: str) -> str:
@@ -83,13 +80,34 @@ def find(option: str, address: str) -> Model:
 
 
 @functools.cache
-def _loaded(address: str, checksum: str) -> Any:
-    import fasttext
-
+def _loaded(address: str, checksum: str) -> Predict:
     with _local_file(address) as path:
         if checksum and crc32c(path) != checksum:
             raise DataError(f"{address} changed during the build. Run the same command again.")
-        return fasttext.load_model(path)
+        return _loaded_identifier() if address == LID_176 else load_with_library(path)
+
+
+@functools.cache
+def _loaded_identifier() -> Predict:
+    path = installed_identifier()
+    if not _core.in_use():
+        return load_with_library(path)
+    from prep.steps.classifiers import identifier
+
+    return identifier.load(path, load_with_library(path))
+
+
+def load_with_library(path: str) -> Predict:
+    """Loads any classifier with the fastText library."""
+    import fasttext
+
+    model = fasttext.load_model(path)
+
+    def predict(text: str, min_score: float) -> list[tuple[str, float]]:
+        labels, scores = model.predict(text, -1, min_score, "replace")
+        return list(zip(labels, map(float, scores), strict=True))
+
+    return predict
 
 
 def installed_identifier() -> str:

@@ -5,25 +5,33 @@ Any page loses its citation marks, and the lines that mention JavaScript. An Eng
 notices about cookies and terms of use, and the lines that fail its `LineRules`.
 """
 
-import math
+import functools
 import re
-from collections import Counter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from prep import _core
+from prep.corpus import characters
 from prep.corpus.changes import Replacement
-from prep.steps.quality.rules import ENGLISH, CanSkip, Measures, Rule, at_least, at_most
+from prep.steps.quality.rules import ONLY_ENGLISH, Measures, Rule, at_least, at_most
+
+if TYPE_CHECKING:
+    from prep._core import native
 
 RULES = (
     at_most("lorem_ipsum_line_count", 0, "lorem ipsum"),
     at_most("curly_bracket_line_count", 0, "a curly bracket"),
-    at_least("sentence_count", 5, "too few sentences", ENGLISH),
+    at_least("sentence_count", 5, "too few sentences", ONLY_ENGLISH),
 )
 LINE_WORD_COUNT = at_least("line_word_count", 3)
 LONGEST_WORD_LENGTH = at_most("longest_word_length", 1000)
 
 CITATION = re.compile(r"\[(?:\d*|edit|citation needed)\]")
 _SENTENCE_ENDS = (".", "?", "!", '"', "'")
-_NOTICE = re.compile("terms of use|(?:privacy|cookie) policy|use(?:s| of)? cookies")
+_FILLER, _SCRIPT = "lorem ipsum", "javascript"
+_NOTICES = (
+    *("terms of use", "privacy policy", "cookie policy"),
+    *("use cookies", "uses cookies", "use of cookies"),
+)
 _NEXT_SENTENCE = re.compile(
     r"[.!?](?<!\b[A-Z]\.)(?<!\b[MD]r\.)(?<!\bMrs\.)[^\w\s]{0,3} +[^\w\s]{0,3}\w"
 )
@@ -46,46 +54,57 @@ class LineRules(NamedTuple):
 USUAL_LINE_RULES = (LineRules(needs_full_stop=True), LineRules(needs_full_stop=False))
 
 
-class KeptLines:
-    """A text, with the lines that C4 keeps of it.
+class CleanedPage(NamedTuple):
+    """What C4 keeps of a text, and what it counts there.
 
     Attributes:
-      lines: The lines that are kept, without their citation marks.
+      text: The lines that are kept, without their citation marks.
+      sentences: The number of sentences in those.
+      lorem_ipsum_lines, curly_bracket_lines: The numbers of lines for which a page is dropped.
+      has_curly_bracket_first: Whether a curly bracket comes in a line before any lorem ipsum.
     """
 
-    def __init__(self, text: str, is_english: bool, line_rules: LineRules) -> None:
-        self.lines: list[str] = []
-        self._bad_lines = Counter[str]()  # By signal, in the order in which they first occur.
-        for line in filter(None, map(str.strip, text.splitlines())):
-            line = _as_sentence(line, line_rules) if is_english else _without_citations(line)
-            if not line:
-                continue
-            lowered = line.lower()
-            if "lorem ipsum" in lowered:
-                self._bad_lines["lorem_ipsum_line_count"] += 1
-            if "javascript" in lowered:
-                continue
-            if "{" in line:
-                self._bad_lines["curly_bracket_line_count"] += 1
-            if not (is_english and _is_notice(lowered)):
-                self.lines.append(line)
+    text: str
+    sentences: int
+    lorem_ipsum_lines: int
+    curly_bracket_lines: int
+    has_curly_bracket_first: bool
 
-    def cleaned_text(self) -> str:
-        return "\n".join(self.lines).strip()
-
-    def measures(self, can_skip: CanSkip) -> Measures:
+    def measures(self) -> Measures:
         """Yields the signals of `RULES`. A page's first bad line gives the reason to drop it."""
-        yield from self._bad_lines.items()
-        for signal in ("lorem_ipsum_line_count", "curly_bracket_line_count"):
-            if signal not in self._bad_lines:
-                yield signal, 0
+        bad_lines = [
+            ("lorem_ipsum_line_count", self.lorem_ipsum_lines),
+            ("curly_bracket_line_count", self.curly_bracket_lines),
+        ]
+        yield from reversed(bad_lines) if self.has_curly_bracket_first else bad_lines
+        yield "sentence_count", self.sentences
 
-        sentences = len(self.lines)
-        for line in self.lines:
-            if can_skip("sentence_count", sentences, math.inf):
-                return
-            sentences += len(_NEXT_SENTENCE.findall(line))
-        yield "sentence_count", sentences
+
+def clean(text: str, is_english: bool, line_rules: LineRules) -> CleanedPage:
+    """Applies the rules for lines to a text."""
+    if _core.in_use():
+        from prep._core import native
+
+        needs_full_stop, words, longest = line_rules
+        rules = needs_full_stop, (words.min, words.max), (longest.min, longest.max)
+        return CleanedPage(
+            *native.clean_c4_page(
+                characters.for_core(), text, is_english, *rules, _phrases_for_core()
+            )
+        )
+    lines, lorem_ipsum_lines, curly_bracket_lines, has_curly_bracket_first = [], 0, 0, False
+    for line in filter(None, map(str.strip, text.splitlines())):
+        kept, has_lorem_ipsum, has_curly_bracket = _judge_line(line, is_english, line_rules)
+        lorem_ipsum_lines += has_lorem_ipsum
+        curly_bracket_lines += has_curly_bracket
+        has_curly_bracket_first |= has_curly_bracket and not lorem_ipsum_lines
+        if kept:
+            lines.append(kept)
+    cleaned = "\n".join(lines)
+    sentences = len(lines) + len(_NEXT_SENTENCE.findall(cleaned))
+    return CleanedPage(
+        cleaned.strip(), sentences, lorem_ipsum_lines, curly_bracket_lines, has_curly_bracket_first
+    )
 
 
 def cuts(text: str, line_rules: LineRules) -> list[Replacement]:
@@ -93,8 +112,8 @@ def cuts(text: str, line_rules: LineRules) -> list[Replacement]:
     removals, start = list[Replacement](), 0
     for line in text.splitlines(keepends=True):
         end = start + len(line)
-        lowered = _as_sentence(line.strip(), line_rules).lower()
-        if lowered and "javascript" not in lowered and not _is_notice(lowered):
+        kept, _, _ = _judge_line(line.strip(), True, line_rules)
+        if kept:
             removals += (
                 Replacement(*mark.span(), "") for mark in CITATION.finditer(text, start, end)
             )
@@ -102,6 +121,16 @@ def cuts(text: str, line_rules: LineRules) -> list[Replacement]:
             removals.append(Replacement(start, end, ""))
         start = end
     return removals
+
+
+def _judge_line(line: str, is_english: bool, line_rules: LineRules) -> tuple[str, bool, bool]:
+    """Returns what is kept of a line, and whether it counts as lorem ipsum and as code."""
+    line = _as_sentence(line, line_rules) if is_english else _without_citations(line)
+    lowered = line.lower()
+    if not line or _SCRIPT in lowered:
+        return "", _FILLER in lowered, False
+    is_notice = is_english and any(map(lowered.__contains__, _NOTICES))
+    return "" if is_notice else line, _FILLER in lowered, "{" in line
 
 
 def _as_sentence(line: str, line_rules: LineRules) -> str:
@@ -123,6 +152,8 @@ def _without_citations(line: str) -> str:
     return CITATION.sub("", line) if "[" in line else line
 
 
-def _is_notice(lowered: str) -> bool:
-    may_be_notice = "cookie" in lowered or " of use" in lowered or "policy" in lowered
-    return may_be_notice and bool(_NOTICE.search(lowered))
+@functools.cache
+def _phrases_for_core() -> "native.Phrases":
+    from prep._core import native
+
+    return native.Phrases([_FILLER, _SCRIPT, *_NOTICES])

@@ -1,22 +1,28 @@
 """Gopher's quality and repetition rules (Rae et al. 2021, appendix A.1 and table A1)."""
 
+import functools
 import itertools
 import re
-import string
 from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
 
+from prep import _core
+from prep.corpus import characters
 from prep.corpus import words as word_rules
-from prep.steps.quality import ngrams
+from prep.corpus.characters import BULLETS, PUNCTUATION
+from prep.steps.quality import ngrams, splitters
 from prep.steps.quality.rules import (
-    ENGLISH,
     ENGLISH_OR_UNCLEAR,
-    CanSkip,
+    ONLY_ENGLISH,
     Measures,
     Rule,
     at_least,
     at_most,
     ratio,
 )
+
+if TYPE_CHECKING:
+    from prep._core import native
 
 WORD_COUNT = Rule("word_count", 50, 100_000, "too few words", "too many words")
 _ODD_WORDS = "words too short or too long"
@@ -26,10 +32,10 @@ RULES = (
     at_most("ellipsis_to_word_ratio", 0.1, "too many ellipses"),
     at_most("bullet_line_fraction", 0.9, "most lines are bullet points"),
     at_most("ellipsis_line_fraction", 0.3, "many lines end in an ellipsis"),
-    Rule("mean_word_length", 3, 10, _ODD_WORDS, _ODD_WORDS, ENGLISH),
+    Rule("mean_word_length", 3, 10, _ODD_WORDS, _ODD_WORDS, ONLY_ENGLISH),
     # Text with hardly a letter is in no clear language.
     at_least("alpha_word_fraction", 0.8, "too many words without a letter", ENGLISH_OR_UNCLEAR),
-    at_least("stop_word_count", 2, "too few English stop words", ENGLISH),
+    at_least("stop_word_count", 2, "too few English stop words", ONLY_ENGLISH),
     at_most("duplicate_paragraph_fraction", 0.3, "repeated paragraphs"),
     at_most("duplicate_paragraph_char_fraction", 0.2, "repeated paragraphs"),
     at_most("duplicate_line_fraction", 0.3, "repeated lines"),
@@ -51,62 +57,125 @@ _NGRAM_SIGNALS = [
     for n in range(2, _MAX_N + 1)
 ]
 _STOP_WORDS = frozenset(("the", "be", "to", "of", "and", "that", "have", "with"))
-_OPENING_WORDS = 50  # Most prose has enough stop words among its first so many.
-_PUNCTUATION = string.punctuation + "\u2018\u2019\u201c\u201d\u00ab\u00bb\u2013\u2014\u2026\u2022"
-_BULLETS = tuple("-*\u2022\u2023\u25e6\u25aa\u25cf")
 _ELLIPSES = ("...", "\u2026")
 _PARAGRAPH_END = re.compile(r"\n\s*\n")
 
 
-class Words:
-    """The words of a text, as `split` finds them.
+class WordCounts(NamedTuple):
+    """What is counted of a text's words.
 
     Attributes:
       all: Every word, even if it is only punctuation.
       spaced: Those in scripts that put spaces between words.
-      bare: The spaced ones without the punctuation around them, if anything is left.
-      count: The number of bare words, and of words in scripts without spaces.
-      is_mostly_unspaced: Whether half or more of those are in scripts without spaces.
+      unspaced: The words in other scripts, as `words.count` counts them.
+      bare: The spaced words that are more than punctuation.
+      bare_characters: Their characters, without the punctuation around them.
+      with_letter: Those of them that have a letter.
+      stop_words: The distinct stop words among them.
     """
 
-    def __init__(self, text: str, split: Callable[[str], list[str]]) -> None:
-        self.all = self.spaced = split(text)
-        unspaced_count = 0
-        if not word_rules.is_spaced(text):
-            self.spaced = list(itertools.filterfalse(word_rules.UNSPACED.match, self.all))
-            unspaced_count = word_rules.count(text) - len(self.spaced)
-        self.bare = list(filter(None, map(str.strip, self.spaced, itertools.repeat(_PUNCTUATION))))
-        self.count = len(self.bare) + unspaced_count
-        self.is_mostly_unspaced = unspaced_count > 0 and unspaced_count >= len(self.bare)
+    all: int
+    spaced: int
+    unspaced: int
+    bare: int
+    bare_characters: int
+    with_letter: int
+    stop_words: int
 
 
-def measures(text: str, words: Words, can_skip: CanSkip, further_words: int = 0) -> Measures:
+class LineCounts(NamedTuple):
+    """What is counted of a text's signs, its lines that are not blank, and its paragraphs."""
+
+    hashes: int
+    ellipses: int
+    lines: int
+    bullet_lines: int
+    ellipsis_lines: int
+    paragraphs: int
+    duplicate_paragraphs: int
+    duplicate_paragraph_characters: int
+    duplicate_lines: int
+    duplicate_line_characters: int
+
+
+class Words:
+    """The words of a text, as `split` finds them. The core counts them if it has that splitter.
+
+    Attributes:
+      counts: What is counted of them.
+      repeated_characters: `ngrams.repeated_characters` of them, given its other arguments.
+    """
+
+    repeated_characters: Callable[[int, int], list[int]]
+
+    def __init__(self, text: str, split: splitters.Split) -> None:
+        is_fineweb = split is splitters.split_as_fineweb
+        if _core.in_use() and (is_fineweb or split is word_rules.split):
+            from prep._core import native
+
+            compiled = native.Words(characters.for_core(), text, is_fineweb, _stop_words_for_core())
+            self.counts = WordCounts(*compiled.counts())
+            self.repeated_characters = compiled.repeated_characters
+        else:
+            words = split(text)
+            self.counts = _count_words(text, words)
+            self.repeated_characters = functools.partial(ngrams.repeated_characters, words)
+
+    @property
+    def count(self) -> int:
+        """The number of words that are more than punctuation."""
+        return self.counts.bare + self.counts.unspaced
+
+    @property
+    def is_mostly_unspaced(self) -> bool:
+        """Whether half or more of those are in scripts without spaces."""
+        return self.counts.unspaced >= max(self.counts.bare, 1)
+
+
+def measures(text: str, words: Words, further_words: int = 0) -> Measures:
     """Yields the signals of `RULES`. `further_words` counts a document's words beyond `text`."""
     yield "word_count", words.count + further_words
 
-    tokens = max(words.count, len(words.all))
-    yield "hash_to_word_ratio", ratio(text.count("#"), tokens)
-    yield "ellipsis_to_word_ratio", ratio(sum(map(text.count, _ELLIPSES)), tokens)
+    of_words, of_lines = words.counts, count_lines(text)
+    tokens = max(words.count, of_words.all)
+    yield "hash_to_word_ratio", ratio(of_lines.hashes, tokens)
+    yield "ellipsis_to_word_ratio", ratio(of_lines.ellipses, tokens)
+    yield "bullet_line_fraction", ratio(of_lines.bullet_lines, of_lines.lines)
+    yield "ellipsis_line_fraction", ratio(of_lines.ellipsis_lines, of_lines.lines)
 
-    lines = list(filter(None, map(str.strip, text.split("\n"))))
-    bullets = sum(map(str.startswith, lines, itertools.repeat(_BULLETS)))
-    yield "bullet_line_fraction", ratio(bullets, len(lines))
-    unfinished = sum(map(str.endswith, lines, itertools.repeat(_ELLIPSES)))
-    yield "ellipsis_line_fraction", ratio(unfinished, len(lines))
+    yield "mean_word_length", ratio(of_words.bare_characters, of_words.bare)
+    yield "alpha_word_fraction", ratio(of_words.with_letter, of_words.spaced)
+    yield "stop_word_count", of_words.stop_words
 
-    yield from _word_measures(words, can_skip)
+    size = len(text)
+    yield "duplicate_paragraph_fraction", ratio(of_lines.duplicate_paragraphs, of_lines.paragraphs)
+    yield "duplicate_paragraph_char_fraction", ratio(of_lines.duplicate_paragraph_characters, size)
+    yield "duplicate_line_fraction", ratio(of_lines.duplicate_lines, of_lines.lines)
+    yield "duplicate_line_char_fraction", ratio(of_lines.duplicate_line_characters, size)
 
-    paragraphs = _PARAGRAPH_END.split(text)
-    count, characters = duplicates(paragraphs)
-    yield "duplicate_paragraph_fraction", ratio(count, len(paragraphs))
-    yield "duplicate_paragraph_char_fraction", ratio(characters, len(text))
-    count, characters = duplicates(lines)
-    yield "duplicate_line_fraction", ratio(count, len(lines))
-    yield "duplicate_line_char_fraction", ratio(characters, len(text))
-
-    repeated = ngrams.repeated_characters(words.all, _MAX_TOP_N, _MAX_N)
+    repeated = words.repeated_characters(_MAX_TOP_N, _MAX_N)
     for index, signal in enumerate(_NGRAM_SIGNALS):
-        yield signal, repeated[index] / len(text) if index < len(repeated) else 0.0
+        yield signal, repeated[index] / size if index < len(repeated) else 0.0
+
+
+def count_lines(text: str) -> LineCounts:
+    """Counts what the rules ask of a text, other than of its words."""
+    if _core.in_use():
+        from prep._core import native
+
+        return LineCounts(*native.count_gopher_lines(characters.for_core(), text))
+    lines = list(filter(None, map(str.strip, text.split("\n"))))
+    paragraphs = _PARAGRAPH_END.split(text)
+    return LineCounts(
+        text.count("#"),
+        sum(map(text.count, _ELLIPSES)),
+        len(lines),
+        sum(map(str.startswith, lines, itertools.repeat(BULLETS))),
+        sum(map(str.endswith, lines, itertools.repeat(_ELLIPSES))),
+        len(paragraphs),
+        *duplicates(paragraphs),
+        *duplicates(lines),
+    )
 
 
 def duplicates(parts: list[str]) -> tuple[int, int]:
@@ -117,19 +186,26 @@ def duplicates(parts: list[str]) -> tuple[int, int]:
     return len(parts) - len(distinct), sum(map(len, parts)) - sum(map(len, distinct))
 
 
-def _word_measures(words: Words, can_skip: CanSkip) -> Measures:
-    yield "mean_word_length", ratio(len("".join(words.bare)), len(words.bare))
+def _count_words(text: str, words: list[str]) -> WordCounts:
+    spaced, unspaced = words, 0
+    if not word_rules.is_spaced(text):
+        spaced = list(itertools.filterfalse(word_rules.UNSPACED.match, words))
+        unspaced = word_rules.count(text) - len(spaced)
+    bare = list(filter(None, map(str.strip, spaced, itertools.repeat(PUNCTUATION))))
+    doubtful = itertools.filterfalse(str.isalpha, bare)
+    return WordCounts(
+        all=len(words),
+        spaced=len(spaced),
+        unspaced=unspaced,
+        bare=len(bare),
+        bare_characters=len("".join(bare)),
+        with_letter=len(bare) - sum(not any(map(str.isalpha, word)) for word in doubtful),
+        stop_words=len(_STOP_WORDS.intersection(map(str.lower, bare))),
+    )
 
-    doubtful = list(itertools.filterfalse(str.isalpha, words.bare))
-    only_letters = len(words.bare) - len(doubtful)
-    if not can_skip("alpha_word_fraction", ratio(only_letters, len(words.spaced)), 1):
-        with_a_letter = sum(any(map(str.isalpha, word)) for word in doubtful)
-        yield "alpha_word_fraction", ratio(only_letters + with_a_letter, len(words.spaced))
 
-    in_opening = _stop_word_count(words.bare[:_OPENING_WORDS])
-    if not can_skip("stop_word_count", in_opening, len(_STOP_WORDS)):
-        yield "stop_word_count", _stop_word_count(words.bare)
+@functools.cache
+def _stop_words_for_core() -> "native.Phrases":
+    from prep._core import native
 
-
-def _stop_word_count(words: list[str]) -> int:
-    return len(_STOP_WORDS.intersection(map(str.lower, words)))
+    return native.Phrases(sorted(_STOP_WORDS))

@@ -3,8 +3,6 @@
 import itertools
 from collections import Counter
 
-from prep import _core
-
 
 def repeated_characters(words: list[str], max_top_n: int, max_n: int) -> list[int]:
     """Returns the characters in repeated n-grams, for n from 2 to `max_n` while any repeats.
@@ -14,16 +12,7 @@ def repeated_characters(words: list[str], max_top_n: int, max_n: int) -> list[in
 
         (['a', 'bb', 'c', 'a', 'bb', 'c'], 2, 9) -> [8, 4]
     """
-    if _core.in_use():
-        from prep._core import native
-
-        return native.repeated_characters(words, max_top_n, max_n)
-    return portable_repeated_characters(words, max_top_n, max_n)
-
-
-def portable_repeated_characters(words: list[str], max_top_n: int, max_n: int) -> list[int]:
     # Only an n-gram that repeats can start a longer one that does, so these dwindle quickly.
-    """Computes `repeated_characters` in Python, without the compiled core."""
     ngrams = dict(enumerate(map(" ".join, itertools.pairwise(words))))  # By their first words.
     characters = []
     for n in range(2, max_n + 1):

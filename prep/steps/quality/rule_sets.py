@@ -9,9 +9,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 from prep.corpus import words
 from prep.corpus.document import CHUNK_CHARACTERS
-from prep.steps.quality import c4, fineweb, gopher
+from prep.steps.classifiers.language_labels import ENGLISH, OTHER
+from prep.steps.quality import c4, fineweb, gopher, splitters
 from prep.steps.quality.limits import DOCUMENT_RULES, LINE_RULES, QualityLimits
 from prep.steps.quality.rules import ANY_LANGUAGE, Fault, RuleTable, never_skip
+from prep.steps.quality.splitters import Split
 
 SIGNALS = tuple(rule.signal for rule in DOCUMENT_RULES)
 
@@ -25,7 +27,6 @@ RULES = {
 
 # A fault drops the document. Otherwise it has this new text, or None if it stays as it is.
 Verdict = Fault | str | None
-Split = Callable[[str], list[str]]
 
 
 class RuleSet:
@@ -61,22 +62,20 @@ class RuleSet:
             return self._gopher_fault(self.rules, text, rest, words.split, language)
 
         guessed = language()
-        rules, is_english = self._by_language[guessed], guessed == "english"
+        rules, is_english = self._by_language[guessed], guessed == ENGLISH
         if self._name == "fineweb":
-            split = self._split_for(text, is_english)
+            split = self._split_for(is_english)
             if fault := self._gopher_fault(rules, text, rest, split, lambda: guessed, "Gopher: "):
                 return fault
 
         whole = "".join([text, *rest])
-        page = c4.KeptLines(whole, is_english, self.line_rules)
-        if fault := rules.first_fault(page.measures(rules.can_skip), lambda: guessed, "C4: "):
+        page = c4.clean(whole, is_english, self.line_rules)
+        if fault := rules.first_fault(page.measures(), lambda: guessed, "C4: "):
             return fault
-        cleaned = page.cleaned_text()
+        cleaned = page.text
 
         if self._name == "fineweb":
-            start = (
-                c4.KeptLines(text, is_english, self.line_rules).cleaned_text() if rest else cleaned
-            )
+            start = c4.clean(text, is_english, self.line_rules).text if rest else cleaned
             measures = fineweb.measures(start, self._short_line_length, rules.can_skip)
             if fault := rules.first_fault(measures, lambda: guessed, "FineWeb: "):
                 return fault
@@ -84,29 +83,28 @@ class RuleSet:
 
     def signals(self, text: str, rest: Iterable[str], language: str) -> dict[str, float]:
         """Returns every signal. One with no rule here is measured as in the set that it is from."""
-        is_english = language == "english"
-        split = self._split_for(text, is_english)
-        further_words = _word_count(rest, split)
-        values = dict(gopher.measures(text, gopher.Words(text, split), never_skip, further_words))
+        is_english = language == ENGLISH
+        split = self._split_for(is_english)
+        further_words = _further_words(text, rest, split)
+        values = dict(gopher.measures(text, gopher.Words(text, split), further_words))
 
         counts = Counter[str]()
         for part in _at_line_ends(text, rest):
-            page = c4.KeptLines(part, is_english, self.line_rules)
-            counts.update(dict(page.measures(never_skip)))
+            page = c4.clean(part, is_english, self.line_rules)
+            counts.update(dict(page.measures()))
         values.update(counts)
 
         if rest or self.line_rules.needs_full_stop:
-            page = c4.KeptLines(text, is_english, self.line_rules._replace(needs_full_stop=False))
-        values.update(fineweb.measures(page.cleaned_text(), self._short_line_length, never_skip))
+            page = c4.clean(text, is_english, self.line_rules._replace(needs_full_stop=False))
+        values.update(fineweb.measures(page.text, self._short_line_length, never_skip))
         return {signal: values[signal] for signal in SIGNALS}
 
-    def _split_for(self, text: str, is_english: bool) -> Split:
-        """Returns the function that splits this text into words.
+    def _split_for(self, is_english: bool) -> Split:
+        """Returns the function that splits a text into words.
 
         FineWeb ran Gopher's rules with each punctuation mark as a word.
         """
-        has_fineweb_words = self._name == "fineweb" and is_english and words.is_spaced(text)
-        return fineweb.words_of if has_fineweb_words else words.split
+        return splitters.split_as_fineweb if self._name == "fineweb" and is_english else words.split
 
     @staticmethod
     def _gopher_fault(
@@ -118,21 +116,21 @@ class RuleSet:
         prefix: str = "",
     ) -> Fault | None:
         text_words = gopher.Words(text, split)
-        further_words = _word_count(rest, split) if rest else 0
+        further_words = _further_words(text, rest, split)
         if rest and rules.by_signal["word_count"].max <= gopher.WORD_COUNT.max:
             # A million characters are too long for the usual limit, even with few spaces in them.
             return Fault(gopher.WORD_COUNT.too_high, "word_count", text_words.count + further_words)
-        measures = gopher.measures(text, text_words, rules.can_skip, further_words)
+        measures = gopher.measures(text, text_words, further_words)
         return rules.first_fault(
-            measures, lambda: "other" if text_words.is_mostly_unspaced else language(), prefix
+            measures, lambda: OTHER if text_words.is_mostly_unspaced else language(), prefix
         )
 
 
-def _word_count(chunks: Iterable[str], split: Split) -> int:
-    return sum(
-        gopher.Words(chunk, split if words.is_spaced(chunk) else words.split).count
-        for chunk in chunks
-    )
+def _further_words(text: str, rest: Iterable[str], split: Split) -> int:
+    """Counts the words after a document's first chunk, which says whether `split` fits it."""
+    if rest and not words.is_spaced(text):
+        split = words.split
+    return sum(gopher.Words(chunk, split).count for chunk in rest)
 
 
 def _at_line_ends(text: str, rest: Iterable[str]) -> Iterator[str]:

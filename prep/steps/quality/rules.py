@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from prep.steps.classifiers.language_labels import ENGLISH, OTHER, UNCLEAR
+
 # The answers of `language.guess` for which a rule holds.
-ENGLISH = ("english",)
-ENGLISH_OR_UNCLEAR = ("english", "unclear")
-ANY_LANGUAGE = ("english", "unclear", "other")
+ONLY_ENGLISH = (ENGLISH,)
+ENGLISH_OR_UNCLEAR = (ENGLISH, UNCLEAR)
+ANY_LANGUAGE = (ENGLISH, UNCLEAR, OTHER)
 
 # Each signal's name and value. A value is measured only when it is asked for.
 Measures = Iterator[tuple[str, float]]

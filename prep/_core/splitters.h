@@ -1,0 +1,22 @@
+// The ways to split a text into words.
+#pragma once
+
+#include <vector>
+
+#include "characters.h"
+
+namespace prep {
+
+// The twin of `split` in prep/corpus/words.py.
+std::vector<Text> SplitWords(const Characters& characters, Text text);
+
+// The twin of `count` there, for a text in UTF-8.
+size_t CountWords(Characters& characters, std::string_view text);
+
+// The twin of `is_spaced` there.
+bool IsSpaced(const Characters& characters, Text text);
+
+// The twin of `words_of` in prep/steps/quality/splitters.py.
+std::vector<Text> SplitFineWebWords(const Characters& characters, Text text);
+
+}  // namespace prep
