@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <stdexcept>
 
 #include "bytes.h"
@@ -46,9 +47,16 @@ Identifier::Identifier(Tables tables) : tables_(std::move(tables)) {
     fits = fits && children[inner].first < node && children[inner].second < node;
   }
   if (!fits) throw std::invalid_argument("these are not the tables of a language identifier");
-  for (size_t row = 0; row < words.size(); ++row) {
-    rows_by_word_.emplace(words[row], static_cast<uint16_t>(row));
+  for (size_t row = 1; row < words.size(); ++row) {
+    rows_by_slot_[SlotOf(words[row])] = static_cast<uint16_t>(row);
   }
+}
+
+// The slot that has a word's row, or else the empty one where that would be.
+size_t Identifier::SlotOf(std::string_view word) const {
+  auto slot = static_cast<uint16_t>(std::accumulate(word.begin(), word.end(), kFnvStart, Hashed));
+  while (rows_by_slot_[slot] != 0 && tables_.words[rows_by_slot_[slot]] != word) ++slot;
+  return slot;
 }
 
 // Returns how many it wrote. `word` is between its brackets, as in "<the>".
@@ -79,12 +87,12 @@ std::vector<uint16_t> Identifier::Rows(std::string_view text) const {
     const std::string_view word = text.substr(start, end - start);
     if (word == kEndOfLine) break;
     if (word.empty() || StartsWith(word, kLabelPrefix)) continue;
-    const auto known = rows_by_word_.find(word);
-    if (known != rows_by_word_.end()) rows[count++] = known->second;
+    rows[count++] = rows_by_slot_[SlotOf(word)];
     bracketed.assign(1, '<').append(word).push_back('>');
     count += WriteNgramRows(bracketed, rows.data() + count);
   }
-  // Whether an n-gram has a row cannot be foreseen, so those with none go without a branch.
+  // Whether a word or an n-gram has a row cannot be foreseen, so those with none go without a
+  // branch.
   size_t kept = 0;
   for (size_t at = 0; at < count; ++at) {
     const uint16_t row = rows[at];

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -31,18 +30,19 @@ class Identifier {
 
   // Throws `std::invalid_argument` if the tables do not fit each other.
   explicit Identifier(Tables tables);
-  Identifier(const Identifier&) = delete;  // `rows_by_word_` points into `tables_`.
 
   // The labels that reach `min_score`, the likeliest first. A newline counts as a space.
   Scores Predict(std::string_view text, float min_score) const;
 
  private:
+  size_t SlotOf(std::string_view word) const;
   std::vector<uint16_t> Rows(std::string_view text) const;
   size_t WriteNgramRows(std::string_view word, uint16_t* rows) const;
   void Descend(size_t node, float score, float min_score, const float* mean, Scores& heap) const;
 
   Tables tables_;
-  std::unordered_map<std::string_view, uint16_t> rows_by_word_;
+  // A hash table of the rows of words. It has more slots than there can be rows, and 0 is empty.
+  std::vector<uint16_t> rows_by_slot_ = std::vector<uint16_t>(size_t{UINT16_MAX} + 1);
 };
 
 }  // namespace prep
