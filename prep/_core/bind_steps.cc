@@ -1,7 +1,9 @@
 // Binds the measures and hashes that steps take of texts.
 #include <algorithm>
 
+#include "address_signs.h"
 #include "bindings.h"
+#include "code_points.h"
 #include "identifier.h"
 #include "words.h"
 
@@ -21,6 +23,10 @@ std::unique_ptr<Identifier> MakeIdentifier(std::vector<std::string> words,
   return std::make_unique<Identifier>(Identifier::Tables{std::move(words), ToVector(rows_by_bucket),
                                                          min_n, max_n, ToVector(input),
                                                          std::move(children), ToVector(output)});
+}
+
+std::vector<size_t> AddressSigns(Characters& characters, const py::str& text) {
+  return FindAddressSigns(characters, CodePoints(characters, text));
 }
 
 py::tuple HashTexts(const Array<uint32_t>& code_points, const Array<uint8_t>& flags,
@@ -62,6 +68,7 @@ void BindSteps(py::module_& module) {
   py::class_<Identifier>(module, "Identifier")
       .def(py::init(&MakeIdentifier))
       .def("predict", &Identifier::Predict);
+  module.def("find_address_signs", &AddressSigns);
   module.def("hash_words", &HashTexts);
   module.def("min_hashes", &MinHashTexts);
 }

@@ -26,6 +26,7 @@ enum CharacterClass : uint32_t {
   kPunctuation = 1 << 17,
   kBullet = 1 << 18,
   kSentenceEnd = 1 << 19,
+  kAddressMark = 1 << 20,
 };
 constexpr uint32_t kUnspacedScript = kHan | kKana | kSouthEastAsian;
 

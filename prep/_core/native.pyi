@@ -148,6 +148,9 @@ def clean_c4_page(
 def count_words(characters: Characters, texts: _Texts, /) -> NDArray[np.int64]:
     """`prep.corpus.words.count` of each text."""
 
+def find_address_signs(characters: Characters, text: str, /) -> list[int]:
+    """For `prep.steps.pii.signs.find`, which has its twin."""
+
 def hash_words(
     code_points: _Ids, flags: _Ids, text_starts: _Ids, /
 ) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 PUNCTUATION = string.punctuation + "\u2018\u2019\u201c\u201d\u00ab\u00bb\u2013\u2014\u2026\u2022"
 BULLETS = tuple("-*\u2022\u2023\u25e6\u25aa\u25cf")
+_ADDRESS_MARKS = "@\uff20%.-:"  # What `steps/pii/signs.py` can find.
 
 _FIRST_CLASS_BIT = 8  # The bits below it hold a character's lower case.
 _BEYOND_ASCII = 0x80
@@ -35,6 +36,7 @@ def for_core() -> "native.Characters":
         str.isalpha,
         *(re.compile(f"[{ranges}]").match for ranges in (HAN, KANA, SOUTH_EAST_ASIAN, SEPARATORS)),
         *(members.__contains__ for members in (PUNCTUATION, BULLETS, SENTENCE_ENDS)),
+        _ADDRESS_MARKS.__contains__,
     ]
 
     def describe(code_point: int) -> int:

@@ -11,6 +11,7 @@ from prep import _core
 from prep.corpus import addresses, characters, words
 from prep.corpus.addresses import URL_PATHS
 from prep.corpus.batches import Batch
+from prep.corpus.fields import Fields
 from prep.corpus.texts import Texts, for_core
 
 WORDS, BYTES, DOMAIN = "words", "bytes", "domain"
@@ -37,11 +38,11 @@ def _word_counts(texts: Texts) -> NDArray[np.int64]:
     return np.fromiter(map(words.count, texts), np.int64, len(texts))
 
 
-def urls(batch: Batch) -> list[Any]:
+def urls(fields: Fields) -> list[Any]:
     """Returns each document's URL or list of URLs, or a false value if it has none."""
-    values = batch.fields.values_at(URL_PATHS[0])
+    values = fields.values_at(URL_PATHS[0])
     for path in URL_PATHS[1:] if not all(values) else ():
-        others = batch.fields.values_at(path)
+        others = fields.values_at(path)
         if any(others):
             values = [url or other for url, other in zip(values, others, strict=True)]
     return values
@@ -49,7 +50,7 @@ def urls(batch: Batch) -> list[Any]:
 
 def domains(batch: Batch) -> list[str | None]:
     """Returns the host of each document's address: 'https://www.A.org/b' -> 'a.org'."""
-    url_values = urls(batch)
+    url_values = urls(batch.fields)
     if not any(url_values):
         return [None] * len(batch)
     hosts: list[Any] = _usual_domains(url_values)

@@ -1,4 +1,4 @@
-"""What the core counts for the quality rules, beside its portable twins."""
+"""What the core counts for the quality rules and finds for `pii`, beside its portable twins."""
 
 import math
 import random
@@ -8,34 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from prep.corpus import characters, measures, words
+from prep.steps.pii import signs
 from prep.steps.quality import c4, fineweb, gopher, splitters
 from prep.steps.quality.rules import Rule
 from tests.support import steps
 
 SPACES = [" ", " ", " ", "  ", "\n", "\n", "\n\n", "\n \n", *"\t\r\x0b\x1c\x1f\x85\xa0\u2028\u3000"]
-WORDS = [
-    *[
-        "a",
-        "b",
-        "U",
-        "S",
-        "7",
-        "_",
-        "x1",
-        "Mr",
-        "Dr",
-        "Mrs",
-        "the",
-        "THE",
-        "With",
-        "be",
-        "have",
-        "that",
-        "longerword",
-        "longerwork",
-    ],
-    "\0",
-]
+WORDS = [*"abUS7_\0", "x1", "Mr", "Dr", "Mrs", "the", "THE", "With", "longerword", "longerwork"]
 WORDS += [*"\xe9\xb2\u0663\u0130\u0301\u0416\u0100\U0001f600\U0001d7d8\ud800", "w\u0130th"]
 MARKS = [*".....,:/@'\"!?#-*(){[]\u2019\u2026\u2022\u25cf\u0964", "...", "--", ". ", ". "]
 MARKS += ["http://", "https://", "http", "[1]", "[]", "[edit]", "[citation needed]", "[\u0663]"]
@@ -89,8 +68,9 @@ def test_c4(both, is_english):
     for_random_texts(both, measure, seed=3)
 
 
-@given(texts=st.lists(st.text() | st.text("".join([*UNSPACED, *SPACES, "a"])), min_size=1))
-def test_word_counts(texts):
+def test_word_counts():
+    rng = random.Random(4)
+    texts = [random_text(rng).replace("\ud800", "") for _ in range(1000)]
     batch = steps.batch(*map(steps.document, texts))
     assert measures.word_counts(batch).tolist() == list(map(words.count, texts))
 
@@ -101,6 +81,16 @@ def test_damaged_utf8_is_counted_without_harm(data):
 
     (count,) = native.count_words(characters.for_core(), (data, [0], [len(data)]))
     assert 0 <= count <= len(data)
+
+
+def test_address_signs(both):
+    rng = random.Random(5)
+    pieces = [*"...--::%@\uff20aFg \u0663", "1", "1", "25", "40", "123", "1.2.", "1-2-", "%25"]
+    texts = ["".join(rng.choices(rng.sample(pieces, 5), k=20)) for _ in range(5000)]
+    compiled, portable = both(lambda: list(map(signs.find, texts)))
+    assert compiled == portable
+    found = {text[place] for text, places in zip(texts, portable, strict=True) for place in places}
+    assert found == set(".-:%@\uff20")
 
 
 def test_a_splitter_that_the_core_lacks_is_run_in_python():

@@ -14,7 +14,7 @@ from prep.corpus.changes import Replacement, apply_replacements
 from prep.corpus.letters import Letters, Places
 from prep.corpus.store import tables
 from prep.steps.decontamination.item_index import RUN_LETTERS, ItemFields, Pieces
-from prep.steps.pii import addresses
+from prep.steps.pii import personal_data
 from prep.steps.quality import c4
 
 FindReplacements = Callable[[str], Sequence[Replacement]]
@@ -28,7 +28,7 @@ def add_index_rows(
 ) -> None:
     """Writes the rows of the masked items, and of those from which C4's rules take something."""
     versions = [(fields, pieces)]
-    if masked := _edited(fields, pieces, addresses.find):
+    if masked := _edited(fields, pieces, personal_data.masks_in):
         masked_fields, moved = masked
         growth = moved.ends - moved.starts - (pieces.ends - pieces.starts)
         moved = moved._replace(sizes=moved.sizes + growth).only(moved.starts < moved.ends)

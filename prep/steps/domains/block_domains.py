@@ -90,7 +90,7 @@ class BlockDomains(DocumentStep):
         from prep.corpus.store import tables
 
         assert self.table
-        urls, masked = measures.urls(batch), batch.fields.column(MASKED_HOST).values
+        urls, masked = measures.urls(batch.fields), batch.fields.column(MASKED_HOST).values
         hashes = [hidden or domain_hashes(url) for url, hidden in zip(urls, masked, strict=True)]
         places = np.arange(len(batch)).repeat(list(map(len, hashes)))
         flat = np.fromiter(itertools.chain.from_iterable(hashes), np.uint64)
@@ -101,7 +101,7 @@ class BlockDomains(DocumentStep):
     def note_fields(self, batch: "Batch", counts: Counts) -> None:
         from prep.corpus import measures
 
-        urls = measures.urls(batch)
+        urls = measures.urls(batch.fields)
         for origin, places in batch.origins.groups():
             field_checks.note(counts, field_in_source(_ANY_DOCUMENT, origin.file.input_name), True)
             was_seen = any(urls[place] for place in places.tolist())

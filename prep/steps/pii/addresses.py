@@ -15,7 +15,7 @@ import enum
 import ipaddress
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from prep.corpus.changes import Replacement
 from prep.corpus.words import UNSPACED
@@ -57,18 +57,16 @@ _IPV4 = re.compile(
     rf"(?=\d){_START}(?<!\d\.)(?P<address>\d{{1,3}}(?:\.\d{{1,3}}){{3}})"
     r"(?:\.(?P<port>\d{1,5}))?(?![a-zA-Z\d]|\.\d)"
 )
-_HAS_IPV4 = re.compile(r"\.\d{1,3}\.\d{1,3}\.\d")
 _REST_OF_HOST = (
     r"(?:-[a-z][a-z\d-]{0,40})?(?:\.[a-z][a-z\d-]{0,40}){1,6}"
     r"\.(?:com|net|org|edu|(?![gxb]z|js)[a-z]{2})\b"
 )
 _HOST = re.compile(_REST_OF_HOST)
 _DASHED_IPV4 = re.compile(rf"(?<!\d)\d{{1,3}}(?:-\d{{1,3}}){{3}}(?={_REST_OF_HOST})")
-_HAS_DASHED_IPV4 = re.compile(r"-\d{1,3}-\d{1,3}-\d")
 _IPV6 = re.compile(
     rf"(?=[23]){_START}[23][\da-fA-F]{{3}}(?::[\da-fA-F]{{0,4}}){{2,7}}(?![a-zA-Z\d_])"
 )
-_HAS_IPV6 = re.compile(r":(?<=[23][\da-fA-F]{3}:)[\da-fA-F]{0,4}:")
+_PART_DIGITS, _GROUP_DIGITS = 3, 4  # The most before the first sign of IPv4, and of IPv6.
 _MIN_IPV6_GROUPS = 3  # With fewer, it may be a slice, as in x[2048::4].
 
 _MAX_SMALL_PART = 30  # Of a section's number, or of the start of a version's.
@@ -122,21 +120,25 @@ class _Verdict(enum.Enum):
     OTHER = enum.auto()
 
 
-def find(text: str) -> list[Replacement]:
-    """Returns a replacement that masks each address in a text, in order and without overlaps."""
-    addresses: list[Replacement] = []
-    if any(sign in text for sign in ("@", "\uff20", "%40", "%2540")):
-        addresses += _emails(text)
-    if _HAS_IPV4.search(text):
-        addresses += _ipv4_addresses(text)
-    if _HAS_DASHED_IPV4.search(text):  # As in the name '81-2-69-142.static.isp.net'.
-        addresses += (
-            Replacement(*match.span(), IPV4_MASK.replace(".", "-"))
-            for match in _DASHED_IPV4.finditer(text)
-            if _is_public(match[0].split("-"))
-        )
-    if _HAS_IPV6.search(text):
-        addresses += _ipv6_addresses(text)
+def find(text: str, signs: Iterable[int]) -> list[Replacement]:
+    """Returns a replacement that masks each address in a text, in order and without overlaps.
+
+    `signs` are the places that `signs.find` gives.
+    """
+    at_signs, dotted, dashed, colons = list[int](), list[int](), list[int](), list[int]()
+    for place in signs:  # Lists where a match may start.
+        if text[place] in ".-":
+            (dotted if text[place] == "." else dashed).extend(range(place - _PART_DIGITS, place))
+        elif text[place] == ":":
+            colons.append(place - _GROUP_DIGITS)
+        else:
+            at_signs.append(place)
+    addresses = [
+        *_emails(text, at_signs),
+        *_ipv4_addresses(text, dotted),
+        *_dashed_ipv4_addresses(text, dashed),
+        *_ipv6_addresses(text, colons),
+    ]
     merged: list[Replacement] = []
     for address in sorted(addresses, key=lambda address: (address.start, -address.end)):
         if not merged or address.start >= merged[-1].end:
@@ -146,9 +148,18 @@ def find(text: str) -> list[Replacement]:
     return merged
 
 
-def _emails(text: str) -> Iterator[Replacement]:
+def _matches(pattern: re.Pattern[str], text: str, starts: list[int]) -> Iterator[re.Match[str]]:
+    """Yields what `finditer` would, given every place where the pattern can match."""
     end = 0
-    for domain in _DOMAIN.finditer(text):
+    for start in sorted(starts):
+        if start >= end and (match := pattern.match(text, start)):
+            end = match.end()
+            yield match
+
+
+def _emails(text: str, starts: list[int]) -> Iterator[Replacement]:
+    end = 0
+    for domain in _matches(_DOMAIN, text, starts):
         earliest = max(end, domain.start() - _MAX_MAILBOX_CHARACTERS)
         mailbox = _MAILBOX.search(text, earliest, domain.start())
         is_file = (domain[1] or "").lower() in _FILE_SUFFIXES
@@ -165,8 +176,8 @@ def _is_call(domain: re.Match[str]) -> bool:
     return domain[0].startswith("@self.") or not is_address
 
 
-def _ipv6_addresses(text: str) -> Iterator[Replacement]:
-    for match in _IPV6.finditer(text):
+def _ipv6_addresses(text: str, starts: list[int]) -> Iterator[Replacement]:
+    for match in _matches(_IPV6, text, starts):
         # A colon that follows an address is no part of it.
         written = match[0] if match[0].endswith("::") else match[0].removesuffix(":")
         try:
@@ -189,12 +200,19 @@ def _is_public(parts: list[str]) -> bool:
     return address.is_global and not address.is_multicast
 
 
-def _ipv4_addresses(text: str) -> Iterator[Replacement]:
+def _dashed_ipv4_addresses(text: str, starts: list[int]) -> Iterator[Replacement]:
+    """Yields a replacement for each public address in a name like '81-2-69-142.static.isp.net'."""
+    for match in _matches(_DASHED_IPV4, text, starts):
+        if _is_public(match[0].split("-")):
+            yield Replacement(*match.span(), IPV4_MASK.replace(".", "-"))
+
+
+def _ipv4_addresses(text: str, starts: list[int]) -> Iterator[Replacement]:
     """Yields a replacement for each public IPv4 address.
 
     A doubtful one counts if a term of networking, or a clear address, is near it in its line.
     """
-    verdicts = {match.span("address"): _verdict(match) for match in _IPV4.finditer(text)}
+    verdicts = {match.span("address"): _verdict(match) for match in _matches(_IPV4, text, starts)}
     clear = {start for (start, _), verdict in verdicts.items() if verdict is _Verdict.ADDRESS}
     for (start, end), verdict in verdicts.items():
         is_address = verdict is _Verdict.ADDRESS

@@ -1,23 +1,24 @@
 """`pii: mask`: replaces e-mail addresses and public IP addresses by ones that are nobody's."""
 
 import dataclasses
+import functools
 import itertools
 import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from prep.corpus import field_paths
-from prep.corpus.addresses import URL_PATHS
-from prep.corpus.changes import Change, Edit, apply_replacements
+from prep.corpus.changes import Change, Edit, Replacement, apply_replacements
 from prep.corpus.document import MAX_NAME_CHARACTERS, Document
 from prep.options import values
 from prep.options.declaration import step_option
 from prep.steps.base import DocumentStep
 from prep.steps.domains import block_domains
+from prep.steps.pii import signs
 
 if TYPE_CHECKING:
     from prep.corpus.funnel import Example, Examples
 
+_REMEMBERED_KEYS = 256  # Most records have the same few.
 _LAST_WORD = re.compile(r"(?<![^/\s?&=])[^/\s?&=]*\Z")
 
 
@@ -26,9 +27,19 @@ def mask_text(text: str) -> str:
 
     'Ask jo@a.org at 8.8.8.8.' -> 'Ask email@example.com at 192.0.2.1.'
     """
+    return apply_replacements(text, masks_in(text))
+
+
+def masks_in(text: str) -> list[Replacement]:
+    """Returns the replacements that `mask_text` makes."""
+    if not (text and (places := signs.find(text))):
+        return []
     from prep.steps.pii import addresses  # Its patterns are slow to compile.
 
-    return apply_replacements(text, addresses.find(text))
+    return addresses.find(text, places)
+
+
+_masked_key = functools.lru_cache(_REMEMBERED_KEYS)(mask_text)
 
 
 def _masked_object(fields: dict[Any, Any]) -> dict[Any, Any]:
@@ -39,7 +50,7 @@ def _masked_object(fields: dict[Any, Any]) -> dict[Any, Any]:
     masked_fields = {}
     numbers: dict[str, itertools.count[int]] = {}
     for name, value in fields.items():
-        key = mask = mask_value(name)
+        key = mask = _masked_key(name) if isinstance(name, str) else mask_value(name)
         while key != name and (key in masked_fields or key in fields):
             key = f"{mask} ({next(numbers.setdefault(mask, itertools.count(2)))})"
         masked_fields[key] = mask_value(value)
@@ -76,9 +87,11 @@ def mask_examples(examples: "Examples") -> None:
     examples.survivors = {serial: hidden(shown) for serial, shown in examples.survivors.items()}
 
 
-def _url_in(fields: Mapping[str, Any]) -> Any:
-    urls = (field_paths.value_in_any_case(fields, path) for path in URL_PATHS)
-    return next(filter(None, urls), None)
+def _domain_hashes(*records: Mapping[str, Any]) -> list[list[int]]:
+    from prep.corpus import measures
+    from prep.corpus.fields import Fields
+
+    return list(map(block_domains.domain_hashes, measures.urls(Fields.from_records(records))))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -100,9 +113,10 @@ class PersonalData(DocumentStep):
         fields = mask_value(document.fields)
         if (text, name, fields) == (before, document.name, document.fields):
             return None
-        hashes = block_domains.domain_hashes(_url_in(document.fields))
-        if hashes != block_domains.domain_hashes(_url_in(fields)):
-            fields[block_domains.MASKED_HOST] = hashes
+        if fields != document.fields:
+            hashes, masked_hashes = _domain_hashes(document.fields, fields)
+            if hashes != masked_hashes:
+                fields[block_domains.MASKED_HOST] = hashes
         return Edit(
             text=None if text == before else text, masked_fields=fields, name=name, is_masking=True
         )
