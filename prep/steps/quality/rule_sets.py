@@ -4,7 +4,6 @@ A text is given as its first chunk and any further ones. Of a text of several ch
 and C4's signals cover the whole, and the other signals describe the first chunk.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 from prep.corpus import words
@@ -88,11 +87,10 @@ class RuleSet:
         further_words = _further_words(text, rest, split)
         values = dict(gopher.measures(text, gopher.Words(text, split), further_words))
 
-        counts = Counter[str]()
         for part in _at_line_ends(text, rest):
             page = c4.clean(part, is_english, self.line_rules)
-            counts.update(dict(page.measures()))
-        values.update(counts)
+            for signal, count in page.measures():
+                values[signal] = values.get(signal, 0) + count
 
         if rest or self.line_rules.needs_full_stop:
             page = c4.clean(text, is_english, self.line_rules._replace(needs_full_stop=False))
