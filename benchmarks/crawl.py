@@ -26,7 +26,7 @@ from prep.inputs.files import File
 from prep.inputs.read.pages import extraction
 from prep.inputs.read.pages.page import BadPage
 from prep.steps.classifiers import language, models
-from prep.steps.quality import c4, fineweb, gopher
+from prep.steps.quality import c4, fineweb, gopher, splitters
 from prep.steps.quality.rule_sets import RuleSet
 from prep.storage.entry import Entry
 
@@ -124,8 +124,8 @@ def _our_verdicts(text: str) -> dict[str, bool]:
     rule_set = RuleSet("fineweb")
     rules = rule_set.rules
     measures = {
-        "gopher": gopher.measures(text, gopher.Words(text, fineweb.words_of), rules.can_skip),
-        "c4": c4.KeptLines(text, True, rule_set.line_rules).measures(rules.can_skip),
+        "gopher": gopher.measures(text, gopher.Words(text, splitters.split_as_fineweb)),
+        "c4": c4.clean(text, True, rule_set.line_rules).measures(),
         "fineweb": fineweb.measures(text, fineweb.SHORT_LINE_LENGTH.max, rules.can_skip),
     }
     return {

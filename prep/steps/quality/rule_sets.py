@@ -27,6 +27,10 @@ RULES = {
 # A fault drops the document. Otherwise it has this new text, or None if it stays as it is.
 Verdict = Fault | str | None
 
+# Gopher's signals for the texts that `signals` saw in its last batch, so that a `quality` after it
+# need not measure them again. With each is whether the text is mostly without spaces.
+measured_by_gopher: dict[tuple[str, Split], tuple[dict[str, float], bool]] = {}
+
 
 class RuleSet:
     """The rules of `gopher`, `c4` or `fineweb`, with a user's limits.
@@ -84,8 +88,10 @@ class RuleSet:
         """Returns every signal. One with no rule here is measured as in the set that it is from."""
         is_english = language == ENGLISH
         split = self._split_for(is_english)
-        further_words = _further_words(text, rest, split)
-        values = dict(gopher.measures(text, gopher.Words(text, split), further_words))
+        text_words = gopher.Words(text, split)
+        values = dict(gopher.measures(text, text_words, _further_words(text, rest, split)))
+        if not rest:
+            measured_by_gopher[text, split] = dict(values), text_words.is_mostly_unspaced
 
         for part in _at_line_ends(text, rest):
             page = c4.clean(part, is_english, self.line_rules)
@@ -113,15 +119,19 @@ class RuleSet:
         language: Callable[[], str],
         prefix: str = "",
     ) -> Fault | None:
-        text_words = gopher.Words(text, split)
-        further_words = _further_words(text, rest, split)
-        if rest and rules.by_signal["word_count"].max <= gopher.WORD_COUNT.max:
-            # A million characters are too long for the usual limit, even with few spaces in them.
-            return Fault(gopher.WORD_COUNT.too_high, "word_count", text_words.count + further_words)
-        measures = gopher.measures(text, text_words, further_words)
-        return rules.first_fault(
-            measures, lambda: OTHER if text_words.is_mostly_unspaced else language(), prefix
-        )
+        known = measured_by_gopher.get((text, split)) if measured_by_gopher and not rest else None
+        if known:
+            measures, is_unspaced = iter(known[0].items()), known[1]
+        else:
+            text_words = gopher.Words(text, split)
+            further_words = _further_words(text, rest, split)
+            if rest and rules.by_signal["word_count"].max <= gopher.WORD_COUNT.max:
+                # A million characters are too long for the usual limit, even with few spaces.
+                count = text_words.count + further_words
+                return Fault(gopher.WORD_COUNT.too_high, "word_count", count)
+            measures = gopher.measures(text, text_words, further_words)
+            is_unspaced = text_words.is_mostly_unspaced
+        return rules.first_fault(measures, lambda: OTHER if is_unspaced else language(), prefix)
 
 
 def _further_words(text: str, rest: Iterable[str], split: Split) -> int:

@@ -4,9 +4,9 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from prep.corpus.changes import Change, Drop, Edit
+from prep.corpus.changes import Change, Changes, Drop, Edit
 from prep.corpus.document import Document
 from prep.errors import UsageError
 from prep.options import values
@@ -17,8 +17,11 @@ from prep.steps.classifiers.models import Model
 from prep.steps.quality import c4
 from prep.steps.quality.limits import QualityLimits
 from prep.steps.quality.limits import parse as parse_limits
-from prep.steps.quality.rule_sets import RULES, SIGNALS, RuleSet
+from prep.steps.quality.rule_sets import RULES, SIGNALS, RuleSet, measured_by_gopher
 from prep.steps.quality.rules import Fault
+
+if TYPE_CHECKING:
+    from prep.corpus.batches import Batch
 
 _rule_set = functools.lru_cache(RuleSet)
 
@@ -115,6 +118,10 @@ class Signals(DocumentStep):
         limits = self.quality_limits or QualityLimits({})
         on_lines = QualityLimits({name: limits[name] for name in limits if name not in SIGNALS})
         return dataclasses.replace(self, quality_limits=on_lines or None)
+
+    def __call__(self, batch: "Batch") -> Changes:
+        measured_by_gopher.clear()
+        return super().__call__(batch)
 
     def change(self, document: Document) -> Change:
         rule_set = _rule_set(self.quality, self.quality_limits)

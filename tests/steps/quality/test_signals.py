@@ -73,6 +73,17 @@ def test_a_signal_is_what_quality_judges_by(quality, page):
     assert signals(page, quality=quality)[name] == value
 
 
+@pytest.mark.parametrize("measured_as", ["gopher", "fineweb"])
+@pytest.mark.parametrize("quality", ["gopher", "fineweb"])
+def test_signals_before_quality_change_no_verdict(measured_as, quality):
+    pages = PROSE, SHORT, " , ".join(WORDS), "# ".join(WORDS), text.chinese(300)
+    batch = steps.batch(*map(steps.document, pages), steps.document(SHORT, f" {PROSE}"))
+    Signals(True, measured_as)(steps.batch(steps.document("Another batch.")))
+    alone = Quality(quality)(batch)
+    Signals(True, measured_as)(batch)
+    assert Quality(quality)(batch) == alone and 0 < len(alone) < len(batch)
+
+
 def test_another_language_is_measured_by_the_english_rules_too():
     measured = signals(text.GERMAN, quality="fineweb")
     assert measured["mean_word_length"] > 3 and measured["sentence_count"] > 1
