@@ -48,9 +48,7 @@ def _load_options(trainer: Any) -> dict[str, Any]:
     path = values.checked("data_dir", values.path, flags.data_dir)
     if path.startswith("tfds://"):
         path = tfds.folder_of(path, os.path.join(flags.output_dir, "tfds"))
-    mask_flags = {
-        name: flags[name].value for name in mask_options.NAMES if flags[name].present
-    }
+    mask_flags = {name: flags[name].value for name in mask_options.NAMES if flags[name].present}
     newline = flags.substitute_newline if flags["substitute_newline"].present else None
     options = {"path": path, "documents": flags.documents, **mask_flags}
     is_built = is_dataset(path)
