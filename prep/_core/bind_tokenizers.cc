@@ -2,8 +2,12 @@
 #include <pybind11/functional.h>
 
 #include "bindings.h"
-#include "bpe.h"
+#include "byte_bpe.h"
+#include "character_bpe.h"
 #include "encoder.h"
+#include "json_encoder.h"
+#include "json_unigram.h"
+#include "wordpiece.h"
 
 namespace prep {
 namespace {
@@ -25,20 +29,73 @@ py::tuple Encode(Encoder& encoder, const py::object& texts) {
   return ToFlatIds(encoded);
 }
 
-// It keeps the GIL, which guards the encoder's tables, and which a new character needs.
-py::tuple EncodeBpe(BpeEncoder& encoder, const py::object& texts) {
+// A question to the library takes the GIL again.
+py::tuple EncodeJson(JsonEncoder& encoder, const py::object& texts, bool escapes) {
   const TextViews held(texts);
-  Encoded encoded;
-  for (std::string_view text : held.views()) {
-    encoder.Encode(text, encoded.ids);
-    encoded.offsets.push_back(encoded.ids.size());
-  }
+  Encoded encoded = WithoutGil([&] { return encoder.Encode(held.views(), escapes); });
   return ToFlatIds(encoded);
 }
 
 py::tuple Measure(Encoder& encoder, const py::str& text) {
   auto [ids, unknown_bytes] = WithoutGil([&, view = Utf8(text)] { return encoder.Measure(view); });
   return py::make_tuple(ToArray(ids, {ids.size()}), unknown_bytes);
+}
+
+using Strings = std::vector<std::string>;
+using Tokens = std::vector<std::tuple<std::string, int32_t, bool>>;
+
+std::vector<Merges::Merge> ToMerges(const Ids& rows) {
+  if (rows.ndim() != 2 || rows.shape(1) != 3) throw py::value_error("a merge has three ids");
+  std::vector<Merges::Merge> merges;
+  for (py::ssize_t row = 0; row < rows.shape(0); ++row) {
+    const int32_t* const ids = rows.data(row);
+    merges.push_back({ids[0], ids[1], ids[2], static_cast<uint32_t>(row)});
+  }
+  return merges;
+}
+
+std::shared_ptr<Search> OpenByteBpe(std::vector<int32_t> byte_ids, const Ids& merges,
+                                    const Strings& joints, bool splits_digits,
+                                    std::function<int(uint32_t)> kind_of) {
+  return std::make_shared<ByteBpe>(std::move(byte_ids), ToMerges(merges), joints, splits_digits,
+                                   std::move(kind_of));
+}
+
+std::shared_ptr<Search> OpenCharacterBpe(const Strings& pieces, const Ids& merges,
+                                         std::vector<int32_t> byte_ids) {
+  return std::make_shared<CharacterBpe>(pieces, ToMerges(merges), std::move(byte_ids));
+}
+
+std::shared_ptr<Search> OpenWordPiece(const Strings& pieces, const std::string& prefix,
+                                      int32_t unknown_id, size_t max_characters) {
+  return std::make_shared<WordPiece>(pieces, prefix, unknown_id, max_characters);
+}
+
+std::shared_ptr<Search> OpenJsonUnigram(const Strings& texts, const py::bytes& scores,
+                                        int32_t unknown_id, bool drops_spaces) {
+  std::string_view rest = scores;
+  std::vector<JsonUnigram::Piece> pieces;
+  for (const std::string& text : texts) {
+    pieces.push_back({text, rest.substr(0, rest.find(','))});
+    rest.remove_prefix(std::min(pieces.back().score.size() + 1, rest.size()));
+  }
+  return std::make_shared<JsonUnigram>(pieces, unknown_id, drops_spaces);
+}
+
+std::vector<AddedTokens::Token> ToTokens(const Tokens& tuples) {
+  std::vector<AddedTokens::Token> tokens;
+  for (const auto& [text, id, is_special] : tuples) tokens.push_back({text, id, is_special});
+  return tokens;
+}
+
+std::unique_ptr<JsonEncoder> OpenJsonEncoder(std::shared_ptr<Search> search,
+                                             std::shared_ptr<LearntNormaliser> normaliser,
+                                             const Tokens& raw_tokens,
+                                             const Tokens& normalised_tokens, int prefix,
+                                             bool has_space_marks) {
+  return std::make_unique<JsonEncoder>(std::move(search), std::move(normaliser),
+                                       ToTokens(raw_tokens), ToTokens(normalised_tokens),
+                                       JsonEncoder::Prefix{prefix}, has_space_marks);
 }
 
 }  // namespace
@@ -48,10 +105,19 @@ void BindTokenizers(py::module_& module) {
       .def(py::init(&OpenEncoder))
       .def("encode", &Encode)
       .def("measure", &Measure);
-  py::class_<BpeEncoder>(module, "BpeEncoder")
-      .def(py::init<const std::array<int32_t, 256>&, const std::vector<BpeEncoder::Merge>&,
-                    std::function<int(uint32_t)>>())
-      .def("encode", &EncodeBpe);
+
+  py::class_<Search, std::shared_ptr<Search>>(module, "Search");
+  module.def("byte_bpe", &OpenByteBpe);
+  module.def("character_bpe", &OpenCharacterBpe);
+  module.def("wordpiece", &OpenWordPiece);
+  module.def("json_unigram", &OpenJsonUnigram);
+  py::class_<LearntNormaliser, std::shared_ptr<LearntNormaliser>>(module, "LearntNormaliser")
+      .def(py::init<LearntNormaliser::Rewrite, LearntNormaliser::IsDependent>());
+  py::class_<JsonEncoder>(module, "JsonEncoder")
+      .def(py::init(&OpenJsonEncoder), py::arg("search").none(false), py::arg("normaliser"),
+           py::arg("raw_tokens"), py::arg("normalised_tokens"), py::arg("prefix"),
+           py::arg("has_space_marks"))
+      .def("encode", &EncodeJson);
 }
 
 }  // namespace prep

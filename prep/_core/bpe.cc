@@ -1,222 +1,146 @@
 #include "bpe.h"
 
 #include <algorithm>
-#include <cstring>
-#include <queue>
+#include <functional>
 #include <utility>
+
+#include "search.h"
+#include "unsupported.h"
 
 namespace prep {
 namespace {
 
-constexpr size_t kCodePoints = 0x110000;
-constexpr int kRecentBits = 18;
-constexpr size_t kFewBytes = 48;
+constexpr size_t kFewSymbols = 64;
 constexpr size_t kSlotsPerMerge = 2;
-constexpr uint64_t kScatter = 0x9E3779B97F4A7C15;
-constexpr int32_t kNone = -1;
+constexpr int kMaxBits = 24;
+constexpr int kMaxEvictions = 500;
+constexpr std::array<uint64_t, 2> kHashFactors = {0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F};
 
-uint64_t PairKey(int32_t left, int32_t right) {
-  return uint64_t{static_cast<uint32_t>(left)} << 32 | static_cast<uint32_t>(right);
-}
+uint64_t Packed(uint32_t high, uint32_t low) { return uint64_t{high} << 32 | low; }
 
-// Up to eight bytes as one number, on a little-endian machine.
-// Two loads that may overlap are quicker than a copy of any size.
-uint64_t Packed(const char* bytes, size_t size) {
-  if (size >= sizeof(uint32_t)) {
-    uint32_t first, last;
-    std::memcpy(&first, bytes, sizeof(first));
-    std::memcpy(&last, bytes + size - sizeof(last), sizeof(last));
-    return first | uint64_t{last} << 8 * (size - sizeof(last));
-  }
-  uint64_t packed = 0;
-  for (size_t at = 0; at < size; ++at) packed = packed << 8 | static_cast<uint8_t>(bytes[at]);
-  return packed;
-}
-
-// Of 's, 't, 'm, 'd, 're, 've or 'll at the start of a text; or else 0.
-size_t ContractionSize(std::string_view text) {
-  if (text.size() < 2 || text[0] != '\'') return 0;
-  if (text[1] == 's' || text[1] == 't' || text[1] == 'm' || text[1] == 'd') return 2;
-  const std::string_view ending = text.substr(1, 2);
-  return ending == "re" || ending == "ve" || ending == "ll" ? 3 : 0;
+uint64_t PairOf(int32_t left, int32_t right) {
+  return Packed(static_cast<uint32_t>(left), static_cast<uint32_t>(right));
 }
 
 }  // namespace
 
-BpeEncoder::BpeEncoder(const std::array<int32_t, 256>& byte_ids, const std::vector<Merge>& merges,
-                       std::function<int(uint32_t)> kind_of)
-    : byte_ids_(byte_ids),
-      kind_of_(std::move(kind_of)),
-      kinds_(kCodePoints, kUnknown),
-      recent_(size_t{1} << kRecentBits) {
-  while ((size_t{1} << merge_bits_) < kSlotsPerMerge * merges.size()) ++merge_bits_;
-  uint32_t rank = 0;
-  merges_.resize(size_t{1} << merge_bits_);
-  for (const auto& [left, right, id] : merges) {
-    merges_[SlotOf(PairKey(left, right))] = {PairKey(left, right), rank++, id};
-  }
-}
-
-void BpeEncoder::Encode(std::string_view text, std::vector<int32_t>& ids) {
-  for (size_t start = 0; start < text.size();) {
-    const size_t end = WordEnd(text, start);
-    EncodeWord(text.substr(start, end - start), ids);
-    start = end;
-  }
-}
-
-inline BpeEncoder::Character BpeEncoder::CharacterAt(std::string_view text, size_t at) {
-  uint32_t code_point = static_cast<uint8_t>(text[at]);
-  size_t end = at + 1;
-  if (code_point >= 0x80) {
-    const size_t size = code_point < 0xE0 ? 2 : code_point < 0xF0 ? 3 : 4;
-    code_point &= 0x7Fu >> size;
-    for (; end < at + size; ++end) code_point = code_point << 6 | (text[end] & 0x3F);
-  }
-  if (kinds_[code_point] == kUnknown) kinds_[code_point] = static_cast<Kind>(kind_of_(code_point));
-  return {kinds_[code_point], end};
-}
-
-// A word is a contraction, or a run of one kind with any one space before it. A run of white space
-// leaves its last character to whatever follows, unless that is a digit which was split off.
-size_t BpeEncoder::WordEnd(std::string_view text, size_t start) {
-  if (const size_t size = ContractionSize(text.substr(start))) return start + size;
-  Character last = CharacterAt(text, start);
-  if (last.kind == kDigit) return last.end;
-  if (text[start] == ' ' && last.end < text.size()) {
-    const Character next = CharacterAt(text, last.end);
-    if (next.kind != kSpace && next.kind != kDigit) last = next;
-  }
-  size_t last_start = start;
-  while (last.end < text.size()) {
-    const auto byte = static_cast<uint8_t>(text[last.end]);
-    if (byte < 0x80 && kinds_[byte] == last.kind) {  // Most characters need no more than this.
-      last_start = last.end++;
-      continue;
-    }
-    const Character next = CharacterAt(text, last.end);
-    if (next.kind != last.kind) {
-      const bool gives_one_back = last.kind == kSpace && next.kind != kDigit && last_start > start;
-      return gives_one_back ? last_start : last.end;
-    }
-    last_start = last.end;
-    last = next;
-  }
-  return last.end;
-}
-
-void BpeEncoder::EncodeWord(std::string_view word, std::vector<int32_t>& ids) {
-  std::array<uint64_t, 2> key = {};
-  if (word.size() >= sizeof(key)) {
-    return word.size() <= kFewBytes ? MergeFewBytes(word, ids) : MergeBytes(word, ids);
-  }
-  const size_t head = std::min(word.size(), sizeof(uint64_t));
-  key[0] = Packed(word.data(), head);
-  key[1] = Packed(word.data() + head, word.size() - head) | uint64_t{word.size()} << 56;
-  const uint64_t hash = (key[0] * kScatter ^ key[1]) * kScatter;
-  Recent& recent = recent_[hash >> (64 - kRecentBits)];
-  if (recent.word[0] == key[0] && recent.word[1] == key[1]) {
-    for (const int32_t id : recent.ids) {
-      if (id == kNone) break;
-      ids.push_back(id);
-    }
-    return;
-  }
-  const auto before = static_cast<std::ptrdiff_t>(ids.size());
-  MergeFewBytes(word, ids);
-  if (ids.size() - static_cast<size_t>(before) > recent.ids.size()) return;
-  recent.word = key;
-  recent.ids.fill(kNone);
-  std::copy(ids.begin() + before, ids.end(), recent.ids.begin());
-}
-
-size_t BpeEncoder::SlotOf(uint64_t pair) const {
-  size_t slot = pair * kScatter >> (64 - merge_bits_);
-  while (merges_[slot].id != kNone && merges_[slot].pair != pair) {
-    slot = (slot + 1) & (merges_.size() - 1);
-  }
-  return slot;
-}
-
-const BpeEncoder::Merged* BpeEncoder::Find(int32_t left, int32_t right) const {
-  const Merged& merged = merges_[SlotOf(PairKey(left, right))];
-  return merged.id == kNone ? nullptr : &merged;
-}
-
-// Merges the pair of the highest rank, and of equals the leftmost, until none is left.
-void BpeEncoder::MergeFewBytes(std::string_view word, std::vector<int32_t>& ids) const {
-  constexpr Merged kNoMerge = {0, UINT32_MAX, kNone};
-  int32_t symbols[kFewBytes];
-  Merged pairs[kFewBytes];  // What each symbol and the next would become.
-  size_t count = 0;
-  for (const char byte : word) {
-    const int32_t id = byte_ids_[static_cast<uint8_t>(byte)];
-    if (id != kNone) symbols[count++] = id;
-  }
-  const auto look_up = [&](size_t left) {
-    const Merged* merged = left + 1 < count ? Find(symbols[left], symbols[left + 1]) : nullptr;
-    pairs[left] = merged ? *merged : kNoMerge;
+Merges::Merges(const std::vector<Merge>& merges) {
+  const auto insert = [this](const Merge& merge) {
+    Require(merge.left >= 0 && merge.right >= 0 && merge.id >= 0, "an id is negative");
+    return Insert({PairOf(merge.left, merge.right), merge.rank, merge.id});
   };
-  for (size_t left = 0; left < count; ++left) look_up(left);
-  while (count > 1) {
-    size_t best = 0;
-    for (size_t left = 1; left < count; ++left) {
-      if (pairs[left].rank < pairs[best].rank) best = left;
-    }
-    if (pairs[best].id == kNone) break;
-    symbols[best] = pairs[best].id;
-    --count;
-    for (size_t at = best + 1; at < count; ++at) {
-      symbols[at] = symbols[at + 1];
-      pairs[at] = pairs[at + 1];
-    }
-    look_up(best);
-    if (best > 0) look_up(best - 1);
+  while ((size_t{1} << bits_) < kSlotsPerMerge * merges.size()) ++bits_;
+  for (;; ++bits_) {
+    Require(bits_ <= kMaxBits, "the merges are too many");
+    slots_.assign((size_t{1} << bits_) + 1, Slot());  // The last stays empty.
+    if (std::all_of(merges.begin(), merges.end(), insert)) return;
   }
-  ids.insert(ids.end(), symbols, symbols + count);
+}
+
+inline std::array<size_t, 2> Merges::PlacesOf(uint64_t pair) const {
+  const uint64_t hash = pair * kHashFactors[0];
+  return {hash >> (64 - bits_), (hash ^ hash >> 32) * kHashFactors[1] >> (64 - bits_)};
+}
+
+// Returns false if the table is too full, and has then lost a merge.
+bool Merges::Insert(Slot slot) {
+  const auto [first, second] = PlacesOf(slot.pair);
+  size_t place = slots_[second].pair == slot.pair ? second : first;
+  for (int evictions = 0; evictions < kMaxEvictions; ++evictions) {
+    std::swap(slot, slots_[place]);
+    if (slot.id == kNoId || slot.pair == slots_[place].pair) return true;
+    const auto places = PlacesOf(slot.pair);
+    place = place == places[0] ? places[1] : places[0];
+  }
+  return false;
+}
+
+// An empty slot if the two do not merge.
+inline const Merges::Slot& Merges::Find(int32_t left, int32_t right) const {
+  const uint64_t pair = PairOf(left, right);
+  const auto [first, second] = PlacesOf(pair);
+  size_t place = slots_.size() - 1;
+  // Each mask has all bits, or none.
+  place ^= (place ^ first) & -size_t{slots_[first].pair == pair};
+  place ^= (place ^ second) & -size_t{slots_[second].pair == pair};
+  return slots_[place];
+}
+
+void Merges::Apply(std::vector<int32_t>& symbols) {
+  if (symbols.size() < 2) return;
+  symbols.size() <= kFewSymbols ? ApplyToFew(symbols) : ApplyToMany(symbols);
+  symbols.erase(std::remove(symbols.begin(), symbols.end(), kNoId), symbols.end());
+}
+
+// It scans all pairs for each merge. A symbol that has joined its left neighbour becomes kNoId.
+void Merges::ApplyToFew(std::vector<int32_t>& symbols) const {
+  constexpr uint64_t kNoMerge = uint64_t{kNoRank} << 32;
+  const auto count = static_cast<uint32_t>(symbols.size());
+  // From 1 on, between two symbols that merge with nothing.
+  std::array<int32_t, kFewSymbols + 2> ids, merged;
+  std::array<uint64_t, kFewSymbols + 2> order;  // The rank of a symbol and the next, and its place.
+  std::array<Link, kFewSymbols + 2> links;
+  const auto look_up = [&](uint32_t left, uint32_t right) {
+    const Slot& slot = Find(ids[left], ids[right]);
+    order[left] = Packed(slot.rank, left);
+    merged[left] = slot.id;
+    links[left].next = right;
+    links[right].previous = left;
+  };
+  ids[0] = ids[count + 1] = kNoId;
+  std::copy(symbols.begin(), symbols.end(), &ids[1]);
+  for (uint32_t left = 1; left < count; ++left) look_up(left, left + 1);
+  links[1].previous = 0;
+  links[count].next = count + 1;
+
+  while (true) {
+    uint64_t best = kNoMerge;
+    for (uint32_t left = 1; left < count; ++left) best = std::min(best, order[left]);
+    if (best == kNoMerge) break;
+    const auto left = static_cast<uint32_t>(best);
+    const uint32_t right = links[left].next;
+    ids[left] = merged[left];
+    ids[right] = kNoId;
+    order[right] = kNoMerge;
+    look_up(links[left].previous, left);
+    look_up(left, links[right].next);
+  }
+  std::copy_n(&ids[1], count, symbols.begin());
 }
 
 // The same by a queue, so that a long word takes no quadratic time.
-void BpeEncoder::MergeBytes(std::string_view word, std::vector<int32_t>& ids) const {
-  struct Symbol {
-    int32_t id;
-    size_t previous, next;  // Past the ends, each is at least the number of symbols.
+void Merges::ApplyToMany(std::vector<int32_t>& symbols) {
+  Require(symbols.size() < UINT32_MAX, "a word is too long");
+  const auto count = static_cast<uint32_t>(symbols.size());
+  links_.resize(count);
+  for (uint32_t at = 0; at < count; ++at) links_[at] = {at - 1, at + 1};
+  const auto merge_at = [&](uint32_t left) -> const Slot& {
+    if (left >= count || links_[left].next >= count) return slots_.back();
+    return Find(symbols[left], symbols[links_[left].next]);
   };
-  std::vector<Symbol> symbols;
-  symbols.reserve(word.size());
-  for (const char byte : word) {
-    const int32_t id = byte_ids_[static_cast<uint8_t>(byte)];
-    if (id != kNone) symbols.push_back({id, symbols.size() - 1, symbols.size() + 1});
-  }
+  const auto propose = [&](uint32_t left) {
+    const uint32_t rank = merge_at(left).rank;
+    if (rank == kNoRank) return;
+    queue_.push_back(Packed(rank, left));
+    std::push_heap(queue_.begin(), queue_.end(), std::greater<>());
+  };
+  queue_.clear();
+  for (uint32_t left = 0; left < count; ++left) propose(left);
 
-  using Candidate = std::tuple<uint32_t, size_t, int32_t>;  // Its rank, its left symbol, its id.
-  std::vector<Candidate> room;
-  room.reserve(2 * symbols.size());
-  std::priority_queue queue(std::greater<>(), std::move(room));
-  const auto merged_at = [&](size_t left) -> const Merged* {
-    if (left >= symbols.size() || symbols[left].next >= symbols.size()) return nullptr;
-    return Find(symbols[left].id, symbols[symbols[left].next].id);
-  };
-  const auto propose = [&](size_t left) {
-    if (const Merged* merged = merged_at(left)) queue.emplace(merged->rank, left, merged->id);
-  };
-  for (size_t left = 0; left < symbols.size(); ++left) propose(left);
-
-  while (!queue.empty()) {
-    const auto [rank, left, id] = queue.top();
-    queue.pop();
-    const Merged* current = merged_at(left);
-    if (current == nullptr || current->id != id) continue;  // One of the pair has merged since.
-    Symbol& right = symbols[symbols[left].next];
-    symbols[left].id = id;
-    symbols[left].next = right.next;
-    right.id = kNone;
-    if (right.next < symbols.size()) symbols[right.next].previous = left;
-    propose(symbols[left].previous);
+  while (!queue_.empty()) {
+    std::pop_heap(queue_.begin(), queue_.end(), std::greater<>());
+    const uint64_t best = queue_.back();
+    queue_.pop_back();
+    const auto left = static_cast<uint32_t>(best);
+    const Slot& merge = merge_at(left);
+    if (Packed(merge.rank, left) != best) continue;  // One of the pair has merged since.
+    const uint32_t right = links_[left].next;
+    symbols[left] = merge.id;
+    symbols[right] = kNoId;
+    links_[left].next = links_[right].next;
+    if (links_[left].next < count) links_[links_[left].next].previous = left;
+    propose(links_[left].previous);
     propose(left);
-  }
-  for (const Symbol& symbol : symbols) {
-    if (symbol.id != kNone) ids.push_back(symbol.id);
   }
 }
 

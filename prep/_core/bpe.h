@@ -1,61 +1,53 @@
-// Byte-level BPE on GPT-2's words. The `tokenizers` library is its twin, and gives the same ids.
 #pragma once
 
 #include <array>
 #include <cstdint>
-#include <functional>
-#include <string_view>
-#include <tuple>
 #include <vector>
 
 #include "huge_pages.h"
 
 namespace prep {
 
-class BpeEncoder {
+// The merges of a BPE model, and their application to the symbols of a word.
+class Merges {
  public:
-  // What a character is to GPT-2's pattern. A kDigit is split off alone before that is applied.
-  enum Kind : uint8_t { kUnknown, kLetter, kNumber, kSpace, kOther, kDigit };
-  using Merge = std::tuple<int32_t, int32_t, int32_t>;  // Two ids, and the one that they become.
+  struct Merge {
+    int32_t left, right;  // Not negative.
+    int32_t id;           // What they become.
+    uint32_t rank;        // The lowest is applied first.
+  };
 
-  // `byte_ids` has -1 for a byte with no token, which is left out. Of the merges, the first ranks
-  // highest. `kind_of` is asked once for each code point, so that its tables are the library's.
-  BpeEncoder(const std::array<int32_t, 256>& byte_ids, const std::vector<Merge>& merges,
-             std::function<int(uint32_t)> kind_of);
+  // Of two merges of the same pair, the later counts.
+  explicit Merges(const std::vector<Merge>& merges = {});
 
-  // Appends the ids of a text in valid UTF-8.
-  void Encode(std::string_view text, std::vector<int32_t>& ids);
+  // Merges the pair of the lowest rank, and of equals the leftmost, until none is left.
+  void Apply(std::vector<int32_t>& symbols);
 
  private:
-  struct Character {
-    Kind kind;
-    size_t end;
-  };
-  struct Merged {
-    uint64_t pair = 0;
-    uint32_t rank = 0;
-    int32_t id = -1;  // In an empty slot.
-  };
-  // A short word with its size, and its ids, padded with -1.
-  struct Recent {
-    std::array<uint64_t, 2> word;
-    std::array<int32_t, 12> ids;
+  static constexpr uint32_t kNoRank = UINT32_MAX;
+
+  struct Slot {
+    uint64_t pair = UINT64_MAX;  // If it is empty.
+    uint32_t rank = kNoRank;
+    int32_t id = -1;
   };
 
-  Character CharacterAt(std::string_view text, size_t at);
-  size_t WordEnd(std::string_view text, size_t start);
-  void EncodeWord(std::string_view word, std::vector<int32_t>& ids);
-  void MergeFewBytes(std::string_view word, std::vector<int32_t>& ids) const;
-  void MergeBytes(std::string_view word, std::vector<int32_t>& ids) const;
-  size_t SlotOf(uint64_t pair) const;
-  const Merged* Find(int32_t left, int32_t right) const;
+  struct Link {
+    uint32_t previous, next;  // Past the ends, each is at least the number of symbols.
+  };
 
-  std::array<int32_t, 256> byte_ids_;
-  int merge_bits_ = 1;
-  std::vector<Merged> merges_;  // A hash table, with open addressing.
-  std::function<int(uint32_t)> kind_of_;
-  std::vector<Kind> kinds_;
-  std::vector<Recent, HugePages<Recent>> recent_;
+  std::array<size_t, 2> PlacesOf(uint64_t pair) const;
+  bool Insert(Slot slot);
+  const Slot& Find(int32_t left, int32_t right) const;
+  void ApplyToFew(std::vector<int32_t>& symbols) const;
+  void ApplyToMany(std::vector<int32_t>& symbols);
+
+  // A cuckoo hash table: a pair is in one of two places, so a look-up needs no loop or branch.
+  std::vector<Slot, HugePages<Slot>> slots_;
+  int bits_ = 1;
+
+  std::vector<Link> links_;
+  std::vector<uint64_t> queue_;
 };
 
 }  // namespace prep

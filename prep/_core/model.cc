@@ -1,5 +1,6 @@
 #include "model.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -11,6 +12,7 @@ namespace {
 
 constexpr size_t kMaxFileBytes = 64 << 20;
 constexpr uint64_t kUnigram = 1;
+constexpr uint64_t kBpe = 2;
 
 enum WireType : uint64_t { kVarint = 0, kFixed64 = 1, kLengthDelimited = 2, kFixed32 = 5 };
 
@@ -104,7 +106,10 @@ Piece ReadPiece(std::string_view message) {
 
 void ReadTrainerSpec(std::string_view message, Model& model) {
   for (Fields field(message); field.Next();) {
-    if (field.tag == kModelType) Require(field.number == kUnigram, "it is not a Unigram model");
+    if (field.tag == kModelType) {
+      Require(field.number == kUnigram || field.number == kBpe, "it is neither Unigram nor BPE");
+      model.is_bpe = field.number == kBpe;
+    }
     if (field.tag == kWhitespaceAsSuffix) Require(field.number == 0, "its words end with a space");
     if (field.tag == kByteFallback) model.byte_fallback = field.number != 0;
   }
@@ -119,6 +124,29 @@ void ReadNormalizerSpec(std::string_view message, Model& model) {
   }
 }
 
+// 0x41 for "<0x41>".
+uint8_t ByteNamed(std::string_view name) {
+  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  Require(name.size() == 6 && StartsWith(name, "<0x") && name[5] == '>', "a byte has no name");
+  const size_t high = kDigits.find(name[3]);
+  const size_t low = kDigits.find(name[4]);
+  Require(high < kDigits.size() && low < kDigits.size(), "a byte has no name");
+  return static_cast<uint8_t>(high * kDigits.size() + low);
+}
+
+void FindSpecialPieces(Model& model) {
+  if (model.byte_fallback) model.byte_ids.assign(kByteValues, -1);
+  for (size_t id = 0; id < model.pieces.size(); ++id) {
+    const Piece& piece = model.pieces[id];
+    if (piece.type == PieceType::kUnknown) model.unknown_id = static_cast<int32_t>(id);
+    if (piece.type == PieceType::kByte && model.byte_fallback) {
+      model.byte_ids[ByteNamed(piece.text)] = static_cast<int32_t>(id);
+    }
+  }
+  Require(model.unknown_id >= 0, "it has no unknown piece");
+  Require(std::count(model.byte_ids.begin(), model.byte_ids.end(), -1) == 0, "a byte has no piece");
+}
+
 }  // namespace
 
 Model ReadModel(std::string_view file) {
@@ -130,6 +158,7 @@ Model ReadModel(std::string_view file) {
     if (field.tag == kTrainerSpec) ReadTrainerSpec(field.bytes, model);
     if (field.tag == kNormalizerSpec) ReadNormalizerSpec(field.bytes, model);
   }
+  FindSpecialPieces(model);
   return model;
 }
 

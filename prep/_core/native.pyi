@@ -14,7 +14,7 @@ class Unsupported(Exception):
     """A model, a text or a processor that is left to the portable path."""
 
 class Encoder:
-    """Gives SentencePiece's ids for a Unigram model. Each call may raise `Unsupported`."""
+    """Gives SentencePiece's ids for a Unigram or BPE model. Each call may raise `Unsupported`."""
 
     def __init__(self, model: bytes, /) -> None: ...
     def encode(self, texts: _Texts, /) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
@@ -23,17 +23,48 @@ class Encoder:
     def measure(self, text: str, /) -> tuple[NDArray[np.int32], int]:
         """The ids, and the UTF-8 bytes that became unknown."""
 
-class BpeEncoder:
-    """Gives the ids of the `tokenizers` library for a byte-level BPE. `bpe.h` has the details."""
+class Search:
+    """The model of a `tokenizer.json`, for one `JsonEncoder`. Each kind has a header of its own."""
+
+# A merge is a row of three ids: its left side, its right side and its result. The first ranks best.
+def byte_bpe(
+    byte_ids: list[int],
+    merges: _Ids,
+    joints: list[bytes],
+    splits_digits: bool,
+    kind_of: Callable[[int], int],
+    /,
+) -> Search: ...
+def character_bpe(pieces: list[str], merges: _Ids, byte_ids: list[int], /) -> Search: ...
+def wordpiece(
+    pieces: list[str], prefix: str, unknown_id: int, max_characters: int, /
+) -> Search: ...
+def json_unigram(
+    pieces: list[str], scores: bytes, unknown_id: int, drops_spaces: bool, /
+) -> Search:
+    """`scores` are JSON numbers, with commas between them."""
+
+class LearntNormaliser:
+    def __init__(
+        self, rewrite: Callable[[str], str], is_dependent: Callable[[str], bool], /
+    ) -> None: ...
+
+class JsonEncoder:
+    """Gives the ids of the `tokenizers` library. Each call may raise `Unsupported`."""
 
     def __init__(
         self,
-        byte_ids: list[int],
-        merges: list[tuple[int, int, int]],
-        kind_of: Callable[[int], int],
-        /,
+        *,
+        search: Search,
+        normaliser: LearntNormaliser | None,
+        raw_tokens: list[tuple[str, int, bool]],
+        normalised_tokens: list[tuple[str, int, bool]],
+        prefix: int,
+        has_space_marks: bool,
     ) -> None: ...
-    def encode(self, texts: _Texts, /) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    def encode(
+        self, texts: _Texts, escapes: bool, /
+    ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
         """All ids, and each text's offsets in them."""
 
 class Masker:

@@ -4,27 +4,19 @@
 #include <vector>
 
 namespace prep {
-namespace {
-
-constexpr int kMaxUserDefinedMatches = 64;  // SentencePiece looks at no more.
-
-// Adds the pairs that a text which starts with `prefix` can start with.
-void AddOpenings(std::string_view prefix, PairFinder& pairs) {
-  for (size_t second = 0; second < kByteValues; ++second) {
-    if (prefix.size() == 1 || Byte(prefix[1]) == second) {
-      pairs.Add(Byte(prefix[0]), static_cast<uint8_t>(second));
-    }
-  }
-}
-
-}  // namespace
 
 void AppendWithPlainSpaces(std::string_view text, std::string& out) {
-  while (!text.empty()) {
-    const bool is_mark = StartsWith(text, kSpaceMark);
-    out.push_back(is_mark ? ' ' : text[0]);
-    text.remove_prefix(is_mark ? kSpaceMark.size() : 1);
+  for (size_t mark; (mark = text.find(kSpaceMark)) < text.size();) {
+    out.append(text.substr(0, mark)).push_back(' ');
+    text.remove_prefix(mark + kSpaceMark.size());
   }
+  out.append(text);
+}
+
+std::string WithPlainSpaces(std::string_view text) {
+  std::string plain;
+  AppendWithPlainSpaces(text, plain);
+  return plain;
 }
 
 Normaliser::Normaliser(const Model& model)
@@ -35,12 +27,12 @@ Normaliser::Normaliser(const Model& model)
   for (const Piece& piece : model.pieces) {
     if (piece.type != PieceType::kUserDefined) continue;
     user_defined.push_back({std::string(piece.text), 0, 0});
-    AddOpenings(piece.text, may_change_);
+    may_change_.AddOpenings(piece.text);
   }
   user_defined_ = Trie(std::move(user_defined));
 
-  AddOpenings(kSpaceMark, may_change_);
-  if (removes_spaces_) AddOpenings("  ", may_change_);
+  may_change_.AddOpenings(kSpaceMark);
+  if (removes_spaces_) may_change_.AddOpenings("  ");
   for (size_t pair = 0; pair < kByteValues * kByteValues; ++pair) {
     const auto first = static_cast<uint8_t>(pair / kByteValues);
     const auto second = static_cast<uint8_t>(pair % kByteValues);
@@ -56,11 +48,7 @@ size_t Normaliser::UnchangedPrefix(std::string_view text) const {
 }
 
 Rule Normaliser::RuleFor(std::string_view text) const {
-  size_t kept = 0;
-  int matches = 0;
-  user_defined_.ForEachPrefix(text, [&](size_t size, int32_t, float) {
-    if (++matches <= kMaxUserDefinedMatches) kept = size;
-  });
+  size_t kept = user_defined_.LongestPrefix(text, kMaxUserDefinedMatches).size;
   if (kept == 0) {
     if (const std::optional<Rule> rule = rules_.Find(text)) return *rule;
     kept = CharacterSize(Byte(text[0]));

@@ -37,5 +37,6 @@ class Normaliser {
 
 // Appends `text` with a plain space for each U+2581.
 void AppendWithPlainSpaces(std::string_view text, std::string& out);
+std::string WithPlainSpaces(std::string_view text);
 
 }  // namespace prep

@@ -15,6 +15,14 @@ void PairFinder::Add(uint8_t first, uint8_t second) {
   }
 }
 
+void PairFinder::AddOpenings(std::string_view prefix) {
+  for (size_t second = 0; second < kByteValues; ++second) {
+    if (prefix.size() == 1 || Byte(prefix[1]) == second) {
+      Add(Byte(prefix[0]), static_cast<uint8_t>(second));
+    }
+  }
+}
+
 #ifdef __x86_64__
 // As `Find`, but it may stop short where no whole vector is left.
 __attribute__((target("avx2"))) size_t PairFinder::FindWithAvx2(std::string_view text) const {

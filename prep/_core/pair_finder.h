@@ -13,6 +13,9 @@ class PairFinder {
  public:
   void Add(uint8_t first, uint8_t second);
 
+  // Adds the pairs that a text which starts with `prefix` can start with.
+  void AddOpenings(std::string_view prefix);
+
   // Where the first such pair starts; or else the last byte. `text` is not empty.
   size_t Find(std::string_view text) const;
 

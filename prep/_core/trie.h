@@ -38,6 +38,27 @@ class Trie {
     }
   }
 
+  struct Match {
+    size_t size = 0;  // If there is none.
+    int32_t id = -1;
+  };
+
+  // The longest key that `text` starts with, among the shortest `most`.
+  Match LongestPrefix(std::string_view text, size_t most = SIZE_MAX) const {
+    Match longest;
+    size_t count = 0;
+    ForEachPrefix(text, [&](size_t size, int32_t id, float) {
+      if (++count <= most) longest = {size, id};
+    });
+    return longest;
+  }
+
+  // The id of a key, or -1.
+  int32_t Find(std::string_view key) const {
+    const Match match = LongestPrefix(key);
+    return match.size == key.size() ? match.id : -1;
+  }
+
  private:
   static constexpr uint32_t kFree = UINT32_MAX;
 

@@ -4,7 +4,7 @@
 
 namespace prep {
 
-// A model or a text that the core cannot treat exactly. The caller then asks SentencePiece.
+// A model or a text that the core cannot treat exactly. The caller then asks the library.
 class Unsupported : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

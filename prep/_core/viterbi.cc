@@ -23,19 +23,10 @@ float ScoreOf(const Piece& piece) {
   return static_cast<float>(kUserDefinedScorePerByte * static_cast<double>(piece.text.size() - 1));
 }
 
-// 0x41 for "<0x41>".
-uint8_t ByteNamed(std::string_view name) {
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
-  Require(name.size() == 6 && StartsWith(name, "<0x") && name[5] == '>', "a byte has no name");
-  const size_t high = kDigits.find(name[3]);
-  const size_t low = kDigits.find(name[4]);
-  Require(high < kDigits.size() && low < kDigits.size(), "a byte has no name");
-  return static_cast<uint8_t>(high * kDigits.size() + low);
-}
-
 }  // namespace
 
-Viterbi::Viterbi(const Model& model) : scores_(model.pieces.size()), sizes_(scores_.size()) {
+Viterbi::Viterbi(const Model& model) : unknown_id_(model.unknown_id), byte_ids_(model.byte_ids) {
+  scores_.resize(model.pieces.size());
   std::vector<Trie::Key> keys;
   for (size_t id = 0; id < model.pieces.size(); ++id) {
     const Piece& piece = model.pieces[id];
@@ -44,45 +35,30 @@ Viterbi::Viterbi(const Model& model) : scores_(model.pieces.size()), sizes_(scor
     // The library's normalised text has no plain space, so such a piece never matches there.
     if (piece.text.find(' ') != std::string_view::npos) continue;
     scores_[id] = ScoreOf(piece);
-    std::string text;
-    AppendWithPlainSpaces(piece.text, text);
-    for (size_t at = 1; at < text.size(); ++at) joined_.Add(Byte(text[at - 1]), Byte(text[at]));
-    sizes_[id] = text.size();
+    std::string text = WithPlainSpaces(piece.text);
+    joints_.AddPiece(text);
     keys.push_back({std::move(text), static_cast<int32_t>(id), scores_[id]});
   }
   pieces_ = Trie(std::move(keys));
 
-  for (size_t pair = 0; pair < kByteValues * kByteValues; ++pair) {
-    const auto second = static_cast<uint8_t>(pair % kByteValues);
-    if (IsContinuation(second)) joined_.Add(static_cast<uint8_t>(pair / kByteValues), second);
-  }
-  ReadSpecialPieces(model);
+  ScoreUnknownPieces(model);
   for (float score : scores_) largest_score_ = std::max(largest_score_, std::fabs(score));
   Require(largest_score_ < kResetScore, "a score is so large that a sum could overflow");
 }
 
-void Viterbi::ReadSpecialPieces(const Model& model) {
+void Viterbi::ScoreUnknownPieces(const Model& model) {
   float lowest_score = kInfinity;
   for (const Piece& piece : model.pieces) {
     if (piece.type == PieceType::kNormal) lowest_score = std::min(lowest_score, piece.score);
   }
   Require(lowest_score < kInfinity, "it has no ordinary piece");
-  const float unknown_score = lowest_score - kUnknownPenalty;
+  unknown_score_ = lowest_score - kUnknownPenalty;
 
-  if (model.byte_fallback) byte_ids_.assign(kByteValues, kNoId);
-  for (size_t id = 0; id < model.pieces.size(); ++id) {
-    const Piece& piece = model.pieces[id];
-    if (piece.type == PieceType::kUnknown) {
-      unknown_id_ = static_cast<int32_t>(id);
-      scores_[id] = unknown_score;
-    } else if (piece.type == PieceType::kByte && model.byte_fallback) {
-      const uint8_t byte = ByteNamed(piece.text);
-      byte_ids_[byte] = static_cast<int32_t>(id);
-      scores_[id] = IsContinuation(byte) ? 0 : unknown_score;  // Once for each character.
-    }
+  scores_[static_cast<size_t>(unknown_id_)] = unknown_score_;
+  for (size_t byte = 0; byte < byte_ids_.size(); ++byte) {
+    const bool starts_character = !IsContinuation(static_cast<uint8_t>(byte));
+    scores_[static_cast<size_t>(byte_ids_[byte])] = starts_character ? unknown_score_ : 0;
   }
-  Require(unknown_id_ != kNoId, "it has no unknown piece");
-  Require(std::count(byte_ids_.begin(), byte_ids_.end(), kNoId) == 0, "a byte has no piece");
 }
 
 // Of equal scores the first wins, as in the library. Nothing predicts which, so it has no branch.
@@ -95,7 +71,7 @@ inline void Viterbi::Offer(size_t end, size_t size, int32_t id, float score) {
   step.score = std::max(step.score, score);
 }
 
-const Path& Viterbi::Search(std::string_view word, float start_score) {
+const Path& Viterbi::Find(std::string_view word, float start_score) {
   steps_.assign(word.size() + 1, Step());
   steps_[0].score = start_score;
   size_t furthest = 0;
@@ -114,7 +90,7 @@ const Path& Viterbi::Search(std::string_view word, float start_score) {
       is_known |= size == character;
       met_a_score |= score != 0;
     });
-    if (!is_known) Offer(start + character, character, unknown_id_, score(unknown_id_) + before);
+    if (!is_known) Offer(start + character, character, unknown_id_, unknown_score_ + before);
     start += character;
   }
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from prep.errors import UsageError
 from prep.tokenizers import traits
+from prep.tokenizers.tokenizer_json import SPACE_MARK
 from prep.tokenizers.traits import Piece
 from prep.tokenizers.vocabulary import Ids, Vocabulary
 
@@ -25,7 +26,6 @@ _USUAL_NAMES = {
     "mask": ("[MASK]", "<mask>"),
 }
 _MARKUP = re.compile(r"<[\w|/:][^ ]*>|\[(unused\d+|[A-Z]{3,})\]")  # <0x41>, [unused7], [EOS].
-_SPACE_MARK = "\u2581"
 _CONTINUATION_DIGITS = "89AB"  # The first hexadecimal digit of a UTF-8 continuation byte.
 _MAX_WIDTH = 255
 _NOT_ASKED = 255
@@ -90,6 +90,11 @@ class Tokenizer(abc.ABC):
         """Returns the text of one of `names`, and whether it starts a word."""
 
     @property
+    def has_metaspace_pieces(self) -> bool:
+        """Whether `piece` is `metaspace_piece`."""
+        return True
+
+    @property
     @abc.abstractmethod
     def names(self) -> list[str]:
         """Each piece in the tokenizer's own spelling, by id."""
@@ -150,7 +155,8 @@ class Tokenizer(abc.ABC):
     def spells_newline(self) -> bool:
         """Whether a newline has ids of its own, and is neither unknown nor taken for a space."""
         ids, unknown_bytes = self.measure("a\nb")
-        return not unknown_bytes and "\n" in self.decode(ids.tolist())
+        is_kept = not unknown_bytes and self._tells_apart("a b", "a\nb")
+        return is_kept and "\n" in self.decode(ids.tolist())
 
     @functools.cached_property
     def keeps_runs_of_spaces(self) -> bool:
@@ -183,14 +189,16 @@ class Tokenizer(abc.ABC):
         if lost_bytes.max(initial=0) == _NOT_ASKED:
             for code_point in np.unique(code_points[lost_bytes == _NOT_ASKED]).tolist():
                 character = chr(code_point)
-                is_unknown = self.measure(character)[1]
-                sizes[code_point] = len(character.encode()) if is_unknown else 0
+                sizes[code_point] = len(character.encode()) if self._has_unknown(character) else 0
             lost_bytes = sizes.take(code_points)
         return int(lost_bytes.sum())
 
+    def _has_unknown(self, text: str) -> bool:
+        return bool(self.measure(text)[1])
+
     @functools.cached_property
     def _known_ascii(self) -> bytes:
-        return bytes(byte for byte in range(_ASCII_CHARACTERS) if not self.measure(chr(byte))[1])
+        return bytes(byte for byte in range(_ASCII_CHARACTERS) if not self._has_unknown(chr(byte)))
 
     @functools.cached_property
     def _unknown_bytes_by_character(self) -> NDArray[np.uint8]:
@@ -223,17 +231,29 @@ class Tokenizer(abc.ABC):
         pad = sep if roles["pad"] is None else roles["pad"]
         cls = sep if roles["cls"] is None else roles["cls"]
 
-        pieces = [self.piece(name) for name in self.names]
-        by_id = bytearray(map(traits.piece_traits, pieces))
-        markup = itertools.compress(itertools.count(), map(_MARKUP.fullmatch, self.names))
-        for index in {*markup, unk}:
-            if index is not None:
-                by_id[index] |= traits.RESERVED
+        by_id, widths = self._traits_and_widths()
+        if unk is not None:
+            by_id[unk] |= traits.RESERVED
         for special in {pad, cls, sep, mask, bos, eos} | (self.control_ids - {unk}):
             if special is not None:
                 by_id[special] = traits.SPECIAL | traits.RESERVED
-        widths = bytes(min(len(piece.text), _MAX_WIDTH) for piece in pieces)
-        return Vocabulary(pad, cls, sep, mask, unk, bytes(by_id), widths, bos, eos)
+        return Vocabulary(pad, cls, sep, mask, unk, by_id.tobytes(), widths.tobytes(), bos, eos)
+
+    def _traits_and_widths(self) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+        """Returns, by id, the traits that follow from a piece's name, and its width."""
+        names = self.names
+        if self.has_metaspace_pieces:
+            by_id, widths, is_settled = _traits_of_metaspace_words(names)
+        else:
+            by_id, widths = np.zeros((2, len(names)), np.uint8)
+            is_settled = np.zeros(len(names), np.bool_)
+        others = np.flatnonzero(~is_settled)
+        other_names = [names[index] for index in others.tolist()]
+        pieces = list(map(self.piece, other_names))
+        by_id[others] = list(map(traits.piece_traits, pieces))
+        widths[others] = [min(len(piece.text), _MAX_WIDTH) for piece in pieces]
+        by_id[others[[bool(_MARKUP.fullmatch(name)) for name in other_names]]] |= traits.RESERVED
+        return by_id, widths
 
     def _first_id(self, names: Sequence[str]) -> int | None:
         return next((self.ids[name] for name in names if name in self.ids), None)
@@ -320,10 +340,25 @@ def _is_byte_fallback(name: str) -> bool:
 def metaspace_piece(name: str) -> Piece:
     """Parses a piece's name by SentencePiece's convention, which a `tokenizer.json` may share."""
     if not name.startswith("<") or not _is_byte_fallback(name):
-        return Piece(name.replace(_SPACE_MARK, " "), name.startswith(_SPACE_MARK))
+        return Piece(name.replace(SPACE_MARK, " "), name.startswith(SPACE_MARK))
     if name[len("<0x")] in _CONTINUATION_DIGITS:
         return Piece("", starts_word=False, inside_character=True)
     return Piece("\ufffd", starts_word=False)
+
+
+def _traits_of_metaspace_words(
+    names: Sequence[str],
+) -> tuple[NDArray[np.uint8], NDArray[np.uint8], NDArray[np.bool_]]:
+    """Returns the traits and widths of many pieces at once, and for which of them those hold.
+
+    They hold if a piece ends in a letter or a digit, as nearly all do. It is then neither markup
+    nor a byte, and ends no sentence.
+    """
+    starts_word = np.array(names, "U1") == SPACE_MARK
+    widths = np.fromiter(map(len, names), np.int64, len(names)).clip(max=_MAX_WIDTH)
+    ends_in_letter = np.array([name[-1:].isalnum() for name in names], np.bool_)
+    by_id = np.where(starts_word, traits.STARTS_WORD, 0)
+    return by_id.astype(np.uint8), widths.astype(np.uint8), ends_in_letter
 
 
 def added_tokens(names: Sequence[str], ids: Mapping[str, int]) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""The compiled core's Unigram encoder, for a model on which it agrees with SentencePiece."""
+"""The compiled core's encoder for a SentencePiece model, where it agrees with that library."""
 
 import functools
 import logging
@@ -20,11 +20,11 @@ T = TypeVar("T")
 
 # So many pieces take the running score of a usual model past the size at which it is reset.
 _PROBE_PIECES = 10_000
-_PROBE_ODDITIES = "  a\tb\n \u2581c\u2581 \ufb01 e\u0301 \u4e2d\u6587 \U0010fffd ..... ------- "
+PROBE_ODDITIES = "  a\tb\n \u2581c\u2581 \ufb01 e\u0301 \u4e2d\u6587 \U0010fffd ..... ------- "
 
 
 class CoreEncoder:
-    """The core's Unigram encoder. A method returns None where the library must be used instead.
+    """The core's encoder. A method returns None where the library must be used instead.
 
     Args:
       model: The bytes of the model's file.
@@ -61,7 +61,7 @@ class CoreEncoder:
         from prep._core import native
 
         pieces = random.Random(0).choices(range(len(self._library)), k=_PROBE_PIECES)
-        probe = "".join(self._library.id_to_piece(pieces)).replace("\u2581", " ") + _PROBE_ODDITIES
+        probe = "".join(self._library.id_to_piece(pieces)).replace("\u2581", " ") + PROBE_ODDITIES
         try:
             encoder = native.Encoder(self._model)
             ids, _ = encoder.encode([probe])
@@ -69,8 +69,13 @@ class CoreEncoder:
             return None
         if np.array_equal(ids, self._library.encode_as_numpy(probe)):
             return encoder
-        logging.getLogger("prep").warning(
-            "The compiled core gives other ids than this release of SentencePiece, so that "
-            "library does the tokenising, more slowly. Please report it."
-        )
+        warn_of_other_ids("SentencePiece")
         return None
+
+
+def warn_of_other_ids(library: str) -> None:
+    logging.getLogger("prep").warning(
+        "The compiled core gives other ids than this release of %s, so that library does the "
+        "tokenising, more slowly. Please report it.",
+        library,
+    )

@@ -1,19 +1,18 @@
-"""Tokenizers of the `tokenizers` library, before and after its version 1.0."""
+"""Tokenizers that a `tokenizer.json` defines."""
 
 import functools
 import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
-import tokenizers
 
-from prep.corpus.texts import for_core
+from prep.corpus.texts import Buffer, Texts
 from prep.errors import UsageError
 from prep.formats import names
-from prep.tokenizers import core_bpe, tokenizer_json
+from prep.tokenizers import json_encoding, tokenizer_json
 from prep.tokenizers.base import FlatIds, Tokenizer, metaspace_piece
 from prep.tokenizers.traits import Piece
 from prep.tokenizers.vocabulary import Ids
@@ -35,29 +34,16 @@ _PUNCTUATION = (
     "\u3001-\u3003\u3008-\u3011\u30fb\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f"
 )
 _BERT_WORD = re.compile(f"[^\\s{_CJK}{_PUNCTUATION}]+|\\S")
+_WINDOW_BYTES = 256
 
-
-_COMPILES = hasattr(tokenizers.Tokenizer, "compile")  # From version 1.0 on.
 _NEEDS_EARLIER_LIBRARY = "v1 cannot load"
 _BERT_INPUTS = ["input_ids", "token_type_ids", "attention_mask"]
 _OTHER_INPUTS = ["input_ids", "attention_mask"]
 _SECOND_SEGMENT = re.compile('"BertProcessing"|"type_id": 1')
 
 
-def _open_tokenizer(data: bytes) -> Any:
-    """Returns the library's tokenizer, which neither pads nor truncates."""
-    if not _COMPILES:
-        model: Any = tokenizers.Tokenizer.from_str(data.decode())
-        model.no_padding()
-        model.no_truncation()
-        return model
-    model = tokenizers.Tokenizer.from_str(tokenizer_json.without_late_digits(data).decode())
-    model.padding = model.truncation = None
-    return model.compile()
-
-
 class _Conventions(NamedTuple):
-    """The few things needed from a `tokenizer.json`, whose bulk is not worth keeping."""
+    """How a `tokenizer.json` spells its pieces and marks its texts."""
 
     unk: int | None
     continuation_prefix: str | None  # WordPiece's ##.
@@ -85,72 +71,69 @@ class HuggingFace(Tokenizer):
     def __init__(self, data: bytes, label: str, settings: Mapping[str, Any]) -> None:
         super().__init__(data, label, settings)
         try:
-            self._model = _open_tokenizer(tokenizer_json.without_dropout(data))
+            self._encoders = json_encoding.encoders_for(data)
+            self._names = self._encoders.names()  # That opens the core or the library.
         except Exception as error:  # The library raises a bare Exception.
             if _NEEDS_EARLIER_LIBRARY in str(error):
                 raise UsageError(f"{label}: {error}. Run: pip install 'tokenizers<1'") from None
             raise UsageError(
                 f"{label} is not a valid tokenizer.json ({error}). Pass the model's own."
             ) from None
-        self._is_unknown = functools.lru_cache(maxsize=1 << 16)(self._encodes_to_unknown)
-
-    def _encode(self, text: str, *, escape_special_tokens: bool) -> Ids:
-        if not _COMPILES:
-            self._model.encode_special_tokens = escape_special_tokens
-            (encoding,) = self._model.encode_batch_fast([text], add_special_tokens=False)
-            return np.array(encoding.ids, np.int64)
-        encoding = self._model.encode(
-            text, add_special_tokens=False, encode_special_tokens=escape_special_tokens
-        )
-        return cast(Ids, np.from_dlpack(encoding.ids_dlpack))
+        self._is_unknown_word = functools.lru_cache(maxsize=1 << 16)(self._has_unknown)
 
     def encode(self, texts: Sequence[str]) -> FlatIds:
-        if self._core_encoder:
-            return FlatIds(*self._core_encoder.encode(for_core(texts)))
-        return FlatIds.from_arrays(
-            [self._encode(text, escape_special_tokens=True) for text in texts]
-        )
+        return self._encoders.encode(texts, escapes=True)
 
-    @functools.cached_property
-    def _core_encoder(self) -> Any:
-        return None if _COMPILES else core_bpe.encoder_for(self.data)
+    def _encode_as_library(self, text: str) -> Ids:
+        return self._encoders.encode([text], escapes=False).ids
 
-    def _encodes_to_unknown(self, text: str) -> bool:
-        return self.declared_ids["unk"] in self._encode(text, escape_special_tokens=False)
+    def _has_unknown(self, text: str) -> bool:
+        unknown = self._conventions.unk
+        return unknown is not None and unknown in self._encode_as_library(text)
 
     def measure(self, text: str) -> tuple[Ids, int]:
         """Returns a text's ids, and how many of its bytes became unknown.
 
         The library gives no offsets, so each character, or WordPiece word, is encoded alone.
         """
-        ids = self._encode(text, escape_special_tokens=False)
-        if "unk" not in self.declared_ids or self.declared_ids["unk"] not in ids:
+        ids, unknown = self._encode_as_library(text), self._conventions.unk
+        if unknown is None or unknown not in ids:
             return ids, 0
-        spans = _BERT_WORD.findall(text) if self._conventions.continuation_prefix else text
-        unknown_bytes = sum(
-            len(span.encode()) * count
-            for span, count in Counter(spans).items()
-            if self._is_unknown(span)
-        )
-        return ids, unknown_bytes
+        return ids, self.unknown_bytes(text.encode())
 
     def unknown_bytes(self, utf8: bytes) -> int:
-        if self._conventions.continuation_prefix:  # WordPiece loses a whole word at a time.
-            return self.measure(utf8.decode())[1]
-        return super().unknown_bytes(utf8)
+        if not self._conventions.continuation_prefix:
+            return super().unknown_bytes(utf8)
+        # WordPiece loses a whole word at a time.
+        words = Counter(_BERT_WORD.findall(self._windows_with_unknown(utf8)))
+        return sum(
+            len(word.encode()) * count
+            for word, count in words.items()
+            if self._is_unknown_word(word)
+        )
+
+    def _windows_with_unknown(self, utf8: bytes) -> str:
+        """Cuts a text at a space every few lines, and returns the parts that have an unknown id."""
+        cuts = [0]
+        while (cut := utf8.find(b" ", cuts[-1] + _WINDOW_BYTES)) >= 0:
+            cuts.append(cut)
+        bounds = np.array([*cuts, len(utf8)])
+        windows = Texts(Buffer(lambda: utf8, bounds[:-1], bounds[1:]))
+        ids, offsets = self._encoders.encode(windows, escapes=False)
+        places = offsets.searchsorted(np.flatnonzero(ids == self._conventions.unk), "right") - 1
+        return windows.take(np.unique(places)).utf8().decode()
 
     def decode(self, ids: Sequence[int]) -> str:
-        return self._model.decode(list(ids), skip_special_tokens=False)
+        return self._encoders.library.tokenizer.decode(list(ids), skip_special_tokens=False)
 
     @functools.cached_property
     def _conventions(self) -> _Conventions:
-        spec = json.loads(self.data)
-        model = spec.pop("model")
+        spec, model = self._encoders.spec
         unknown = model.get("unk_token")
         is_wordpiece = model.get("type") == "WordPiece" or "max_input_chars_per_word" in model
         added, normaliser = spec.get("added_tokens") or [], spec.get("normalizer") or {}
         return _Conventions(
-            unk=self._model.token_to_id(unknown) if unknown else model.get("unk_id"),
+            unk=self.ids.get(unknown) if unknown else model.get("unk_id"),
             continuation_prefix=model.get("continuing_subword_prefix") if is_wordpiece else None,
             end_of_word_suffix=model.get("end_of_word_suffix"),
             is_word_level=model.get("type") == "WordLevel",
@@ -174,10 +157,19 @@ class HuggingFace(Tokenizer):
             return _byte_level_piece(name)
         return metaspace_piece(name)
 
-    @functools.cached_property
+    @property
+    def has_metaspace_pieces(self) -> bool:
+        conventions = self._conventions
+        return not (
+            conventions.continuation_prefix
+            or conventions.end_of_word_suffix
+            or conventions.is_word_level
+            or conventions.is_byte_level
+        )
+
+    @property
     def names(self) -> list[str]:
-        by_id = {index: name for name, index in self._model.get_vocab().items()}
-        return [by_id.get(index, f"<unused_{index}>") for index in range(max(by_id) + 1)]
+        return self._names
 
     @functools.cached_property
     def declared_ids(self) -> Mapping[str, int]:
@@ -186,7 +178,7 @@ class HuggingFace(Tokenizer):
             token = next((self.settings[key] for key in keys if self.settings.get(key)), None)
             name = token.get("content") if isinstance(token, dict) else token
             if isinstance(name, str):
-                roles[role] = self._model.token_to_id(name)
+                roles[role] = self.ids.get(name)
         return {role: index for role, index in roles.items() if index is not None}
 
     @property
@@ -218,8 +210,9 @@ class HuggingFace(Tokenizer):
     def added_bos(self, declared: int | None) -> int | None:
         if self._implied_class or self.settings.get("add_bos_token"):
             return declared
-        first, *_ = self._model.encode("a", add_special_tokens=True).ids or [None]
-        plain = self._encode("a", escape_special_tokens=True)
+        library = self._encoders.library
+        first, *_ = library.tokenizer.encode("a", add_special_tokens=True).ids or [None]
+        plain = library.encode("a", escapes=True)
         return None if first in plain[:1] or first not in self.control_ids else first
 
     @property

@@ -1,9 +1,15 @@
-"""Changes to a `tokenizer.json` that make the library's ids fixed, and the same in each release."""
+"""Reads a `tokenizer.json`, and makes the library's ids for it fixed and alike in each release."""
 
 import itertools
 import json
 import re
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+import msgspec
+
+SPACE_MARK = "\u2581"
+BYTE_FALLBACK_NAMES = [f"<0x{byte:02X}>" for byte in range(0x100)]
 
 # Byte-level BPE writes these bytes as themselves, and the others as characters from U+0100 on.
 _VISIBLE_BYTES = {*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)}
@@ -11,6 +17,55 @@ _TO_BYTE = dict(enumerate(sorted(set(range(0x100)) - _VISIBLE_BYTES), start=0x10
 
 _DROPOUT = re.compile(rb'"dropout"\s*:\s*(?!0(\.0*)?\s*[,}])\d')
 _SPLITS_ONLY_DIGITS = re.compile(r"(\[0-9\])+")
+_BULK = ("vocab", "merges")
+
+
+class Spec(NamedTuple):
+    """A `tokenizer.json` whose bulk is not parsed.
+
+    Attributes:
+      parts: Its entries, other than the model.
+      model: The model's entries. Its `vocab` and `merges` are still JSON, as `msgspec.Raw`.
+    """
+
+    parts: dict[str, Any]
+    model: dict[str, Any]
+
+    @classmethod
+    def parse(cls, data: bytes) -> Self:
+        parts = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
+        model = msgspec.json.decode(parts.pop("model"), type=dict[str, msgspec.Raw])
+        return cls(
+            {key: msgspec.json.decode(raw) for key, raw in parts.items()},
+            {key: raw if key in _BULK else msgspec.json.decode(raw) for key, raw in model.items()},
+        )
+
+    @property
+    def is_unigram(self) -> bool:
+        return self.model.get("type", "Unigram") == "Unigram" and "unk_id" in self.model
+
+
+class ScoredPiece(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False):
+    """A piece of a Unigram model. Its score stays text, since parsers round it differently."""
+
+    text: str
+    score: msgspec.Raw
+
+
+def scored_pieces(model: Mapping[str, Any]) -> list[ScoredPiece]:
+    return msgspec.json.decode(model["vocab"], type=list[ScoredPiece])
+
+
+def with_first_pieces(spec: Spec, count: int) -> bytes:
+    """Returns the file of a Unigram model with only its first pieces, and its added tokens."""
+    pieces = msgspec.json.decode(spec.model["vocab"], type=list[msgspec.Raw])[:count]
+    new_ids = itertools.count(len(pieces))
+    tokens = [
+        token if token["id"] < len(pieces) else token | {"id": next(new_ids)}
+        for token in spec.parts.get("added_tokens") or []
+    ]
+    model = spec.model | {"vocab": pieces}
+    return msgspec.json.encode(spec.parts | {"added_tokens": tokens, "model": model})
 
 
 def bytes_of(piece: str) -> bytes:

@@ -75,17 +75,22 @@ class Vocabulary:
         return (self.traits & trait) != 0
 
     def any_special(self, ids: Ids) -> bool:
-        # Special ids usually come first, and the least id is far quicker to find.
-        if ids.min(initial=len(self) - 1) > self._last_special:
-            return False
-        return bool(self.traits.take(ids).max(initial=0) >= traits.SPECIAL)
+        # Special ids lie at the ends of most vocabularies, and a comparison is quicker than a look-up.
+        first, last = self._longest_ordinary_range
+        is_outside = ids < first
+        if ids.max(initial=0) > last:
+            is_outside |= ids > last
+        return bool(self.traits.take(ids[is_outside]).max(initial=0) >= traits.SPECIAL)
 
     @functools.cached_property
-    def _last_special(self) -> int:
-        return int(np.flatnonzero(self.has_trait(traits.SPECIAL)).max(initial=-1))
+    def _longest_ordinary_range(self) -> tuple[int, int]:
+        """The first and the last of the most consecutive ids of which none is special."""
+        bounds = np.r_[-1, np.flatnonzero(self.has_trait(traits.SPECIAL)), len(self)]
+        widest = np.diff(bounds).argmax()
+        return int(bounds[widest]) + 1, int(bounds[widest + 1]) - 1
 
     def count_unknown(self, ids: Ids) -> int:
-        return int(np.count_nonzero(ids == self.unk))
+        return 0 if self.unk is None else int(np.count_nonzero(ids == self.unk))
 
     def row_layout(self, length: int) -> RowLayout | CausalLayout:
         if self.eos is not None:

@@ -1,4 +1,4 @@
-"""The core's Unigram encoder, against SentencePiece."""
+"""The core's encoder for a SentencePiece model, against that library."""
 
 import itertools
 import random
@@ -12,7 +12,7 @@ from prep.tokenizers import loading, training
 from prep.tokenizers.core_encoding import CoreEncoder
 from prep.tokenizers.lower_case import with_lower_casing
 from tests.support import text, unigram
-from tests.support.unigram import MARK, NORMAL, USER_DEFINED
+from tests.support.unigram import CONTROL, MARK, NORMAL, UNUSED, USER_DEFINED
 
 
 def by_text(encoded):
@@ -45,6 +45,32 @@ def test_random_models_on_text_of_near_ties(native, vectors, request):
     for seed in range(50):
         rng = random.Random(f"{seed} {vectors}")
         assert_equal_ids(native, unigram.random_model(rng), unigram.random_texts(rng))
+
+
+def test_random_bpe_models(native):
+    for seed in range(60):
+        rng = random.Random(seed)
+        assert_equal_ids(native, unigram.random_bpe(rng), unigram.random_texts(rng, longest=300))
+
+
+@pytest.mark.parametrize("piece", [("aa", -1, UNUSED), ("a?", -1, NORMAL), ("b", 0, CONTROL)])
+def test_a_bpe_model_with_odd_pieces_is_refused(native, piece):
+    with pytest.raises(native.Unsupported):
+        native.Encoder(unigram.model([("a", -1, NORMAL), piece], model_type=2))
+
+
+def test_a_bpe_model_like_that_of_llama(native, tmp_path):
+    path = text.train_model(
+        tmp_path / "bpe.model",
+        model_type="bpe",
+        byte_fallback=True,
+        split_digits=True,
+        normalization_rule_name="identity",
+        remove_extra_whitespaces=False,
+        allow_whitespace_only_pieces=True,
+        user_defined_symbols=["\n", "[MASK]"],
+    )
+    assert_equal_ids(native, path.read_bytes(), awkward_texts())
 
 
 def test_a_word_is_cut_as_the_score_before_it_decides(native):
@@ -110,7 +136,7 @@ def test_threads_may_share_an_encoder(native, model):
 
 
 @pytest.mark.parametrize(
-    "options", [{"model_type": 2}, {"treat_whitespace_as_suffix": 1}, {"escape_whitespaces": 0}]
+    "options", [{"model_type": 4}, {"treat_whitespace_as_suffix": 1}, {"escape_whitespaces": 0}]
 )
 def test_a_model_that_the_core_cannot_treat_goes_to_the_library(native, options):
     pieces = [(piece, -1, NORMAL) for piece in (MARK, " ", "a", "b", "ab", f"b{MARK}")]

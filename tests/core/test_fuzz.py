@@ -1,5 +1,6 @@
 """Damaged input gives an error or the library's own result. CI runs this under the sanitizers."""
 
+import json
 import random
 
 import numpy as np
@@ -7,8 +8,9 @@ import pytest
 import sentencepiece
 
 import prep
-from prep.tokenizers import loading
-from tests.support import unigram
+from prep.tokenizers import json_encoding, loading
+from prep.tokenizers.json_library import Library
+from tests.support import tokenizer_specs, unigram
 
 
 def damaged(data, rng):
@@ -33,7 +35,8 @@ def damaged_models(count):
     sentencepiece.set_min_log_level(3)
     for seed in range(count):
         rng = random.Random(seed)
-        yield damaged(unigram.random_model(rng), rng), unigram.random_texts(rng, longest=100)
+        model = unigram.random_bpe(rng) if seed % 3 == 0 else unigram.random_model(rng)
+        yield damaged(model, rng), unigram.random_texts(rng, longest=100)
 
 
 def test_a_damaged_model_is_refused_or_gives_the_librarys_ids(native):
@@ -66,6 +69,28 @@ def test_a_damaged_model_file_gives_a_message_or_works():
             assert "a.model" in str(error)
             messages += 1
     assert messages > 30
+
+
+@pytest.mark.parametrize("family", tokenizer_specs.FAMILIES)
+def test_a_damaged_tokenizer_json_gives_a_message_or_the_librarys_ids(family):
+    compared = 0
+    for seed in range(60):
+        rng = random.Random(seed)
+        data = bytearray(json.dumps(family(rng), ensure_ascii=False).encode())
+        digits = [place for place, byte in enumerate(data) if chr(byte) in "0123456789abc"]
+        data[rng.choice(digits)] = rng.choice(b"0123456789abc -")
+        try:
+            tokenizer = loading.parse(bytes(data), "a.json")
+        except prep.UsageError as error:
+            assert "a.json" in str(error)
+            continue
+        library = Library(bytes(data))
+        if json_encoding.encoders_for(tokenizer.data).route:
+            sample = tokenizer_specs.random_texts(rng)[-2]
+            expected = library.encode(sample, escapes=True)
+            assert tokenizer.encode([sample]).ids.tolist() == expected.tolist()
+            compared += 1
+    assert compared > 0
 
 
 def test_what_is_not_text_is_refused(native, model):

@@ -12,6 +12,8 @@ MARK = "\u2581"
 
 _TRAINER_FIELDS = {"model_type": 3, "treat_whitespace_as_suffix": 24, "byte_fallback": 35}
 _NORMALIZER_FIELDS = {"add_dummy_prefix": 3, "remove_extra_whitespaces": 4, "escape_whitespaces": 5}
+_FLAGS = ("rules", "byte_fallback", "add_dummy_prefix", "remove_extra_whitespaces")
+_BPE = 2
 _RULES = {
     "\t": " ",
     "\x01": "",
@@ -70,8 +72,19 @@ def random_model(rng):
         for text, kind in zip(sorted(texts), kinds, strict=True)
     ]
     pieces += [("[X]", 0, USER_DEFINED), ("[A\t A]", 0, USER_DEFINED)]
-    flags = ("rules", "byte_fallback", "add_dummy_prefix", "remove_extra_whitespaces")
-    return model(pieces, **{name: rng.random() < 0.5 for name in flags})
+    return model(pieces, **{name: rng.random() < 0.5 for name in _FLAGS})
+
+
+def random_bpe(rng):
+    """Many scores are equal, and most pieces can be spelt as two in several ways."""
+    texts = ["a", *rng.sample(_LETTERS, 9)]
+    for _ in range(rng.choice([10, 150])):
+        texts.append("".join(rng.choice(texts[: rng.choice([10, None])]) for _ in range(2)))
+    lowest = rng.choice([0, -5, -1000])
+    pieces = [(text, rng.randint(lowest, 0), NORMAL) for text in sorted(set(texts))]
+    symbols = rng.sample(["[X]", "[A\t A]", "\n", "aaa", "ab", f"{MARK}{MARK}"], 3)
+    pieces += [(symbol, 0, USER_DEFINED) for symbol in symbols if symbol not in texts]
+    return model(pieces, model_type=_BPE, **{name: rng.random() < 0.5 for name in _FLAGS})
 
 
 def random_texts(rng, longest=3000):
