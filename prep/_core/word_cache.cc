@@ -9,16 +9,13 @@
 namespace prep {
 namespace {
 
-// The large table takes 16 MB. It is made only once there is work for it, so a process that has
-// only probed its tokenizer neither holds it nor passes it on to the workers that it forks.
-constexpr int kSmallTableBits = 12;
-constexpr int kLargeTableBits = 18;
-constexpr size_t kBytesForLargeTable = 256 << 10;
-
-constexpr size_t kEntriesPerLongEntry = 2;
-constexpr size_t kMaxLongWordBytes = 256;
-constexpr size_t kMaxLongBytes = 2 << 20;
-constexpr size_t kMaxLongIds = 1 << 20;
+// The large table and store take 28 MB. They are made only once there is work for them, so a
+// process that has only probed its tokenizer neither holds them nor passes them on to workers that
+// it forks.
+constexpr int kSmallBits = 12;
+constexpr int kLargeTableBits = 17;
+constexpr int kLargeStoreBits = 20;
+constexpr size_t kBytesForLarge = 256 << 10;
 
 constexpr size_t kFewBytesPerId = 2;
 constexpr size_t kMaskBits = 64;
@@ -46,21 +43,20 @@ Encoded::Encoded(const std::vector<std::string_view>& texts) {
 }
 
 WordCache::WordCache(std::shared_ptr<Search> search) : search_(std::move(search)) {
-  AllocateTables(kSmallTableBits);
+  Allocate(kSmallBits, kSmallBits);
 }
 
-void WordCache::AllocateTables(int bits) {
-  table_bits_ = bits;
-  table_.assign(size_t{1} << bits, Entry());
-  long_table_.assign(table_.size() / kEntriesPerLongEntry, LongEntry());
+void WordCache::Allocate(int table_bits, int store_bits) {
+  table_shift_ = 64 - table_bits;
+  table_.assign(size_t{1} << table_bits, Entry());
+  store_ = WordStore(store_bits);
 }
 
 void WordCache::Encode(std::string& text, std::vector<int32_t>& ids) {
   const size_t size = text.size();
   if (size == 0) return;
-  bytes_seen_ += size;
-  if (table_bits_ < kLargeTableBits && bytes_seen_ > kBytesForLargeTable) {
-    AllocateTables(kLargeTableBits);
+  if (bytes_seen_ <= kBytesForLarge && (bytes_seen_ += size) > kBytesForLarge) {
+    Allocate(kLargeTableBits, kLargeStoreBits);
   }
   text.append(kKeyBytes, '\0');  // So that a whole key can be read from any word's start.
   const std::string_view unpadded(text.data(), size);
@@ -74,6 +70,7 @@ void WordCache::Encode(std::string& text, std::vector<int32_t>& ids) {
   size_t start = 0;
   for (size_t block = 0; block < size; block += kBlockBytes) {
     const size_t count = LocateWords(unpadded, block, start);
+    PrefetchFromStore(count);
     if (search_->scores().empty()) {
       AppendWords<false>(count, score, ids);
     } else {
@@ -91,7 +88,7 @@ size_t WordCache::LocateWords(std::string_view text, size_t block, size_t& start
     return bytes;
   }();
   Entry* const table = table_.data();
-  const int shift = 64 - table_bits_;
+  const int shift = table_shift_;
   const char* first = text.data() + start;
   Word* word = words_.data();
   for (size_t at = block; at < std::min(block + kBlockBytes, text.size()); at += kMaskBits) {
@@ -108,8 +105,8 @@ size_t WordCache::LocateWords(std::string_view text, size_t block, size_t& start
         hash += (bytes & kept) * kHashFactors[part];
       }
       word->text = {first, size};
-      word->entry = table + (hash >> shift);
-      __builtin_prefetch(word->entry);
+      word->hash = hash;
+      __builtin_prefetch(table + (hash >> shift));
       first = end;
     }
   }
@@ -117,13 +114,28 @@ size_t WordCache::LocateWords(std::string_view text, size_t block, size_t& start
   return static_cast<size_t>(word - words_.data());
 }
 
+// For the words that the table seems to lack.
+void WordCache::PrefetchFromStore(size_t count) {
+  std::array<uint64_t, kBlockBytes> hashes;
+  size_t missing = 0;
+  for (size_t index = 0; index < count; ++index) {
+    const Word& word = words_[index];
+    hashes[missing] = word.hash;
+    missing += table_[word.hash >> table_shift_].key[0] != word.key[0];
+  }
+  for (size_t index = 0; index < missing; ++index) store_.PrefetchSlot(hashes[index]);
+  for (size_t index = 0; index < missing; ++index) store_.PrefetchRecord(hashes[index]);
+}
+
 template <bool kHasScores>
 void WordCache::AppendWords(size_t count, float& running_score, std::vector<int32_t>& ids) {
+  const Entry* const table = table_.data();
+  const int shift = table_shift_;
   float score = running_score;
   int32_t* next_id = block_ids_.data();
   for (size_t index = 0; index < count; ++index) {
     const Word& word = words_[index];
-    const Entry& entry = *word.entry;
+    const Entry& entry = table[word.hash >> shift];
     uint64_t difference = entry.word_size ^ word.text.size();
     for (size_t part = 0; part < word.key.size(); ++part) {
       difference |= entry.key[part] ^ word.key[part];
@@ -147,57 +159,38 @@ void WordCache::AppendWords(size_t count, float& running_score, std::vector<int3
   running_score = score;
 }
 
-// For a word that the table of short words cannot answer. Returns the score after it.
+// For a word that the table cannot answer. Returns the score after it.
 float WordCache::AppendOther(const Word& word, float score, std::vector<int32_t>& ids) {
   const std::string_view text = word.text;
-  // The place of a short word is at hand, and serves as its hash.
-  const size_t hash = text.size() <= kKeyBytes ? static_cast<size_t>(word.entry - table_.data())
-                                               : std::hash<std::string_view>()(text);
-  LongEntry& entry = long_table_[hash & (long_table_.size() - 1)];
-  if (entry.word_size == text.size() && std::fabs(score) < entry.limit &&
-      std::memcmp(&long_bytes_[entry.first_byte], text.data(), text.size()) == 0) {
-    const int32_t* const first = long_ids_.data() + entry.first_id;
-    ids.insert(ids.end(), first, first + entry.id_count);
+  const uint64_t hash = text.size() <= kKeyBytes ? word.hash : std::hash<std::string_view>()(text);
+  WordStore::Found found = store_.Find(text, hash);
+  if (std::fabs(score) < found.limit) {
     const std::vector<float>& scores = search_->scores();
-    for (size_t at = 0; at < entry.id_count && !scores.empty(); ++at) {
-      score += scores[static_cast<size_t>(first[at])];
+    for (size_t at = 0; at < found.id_count && !scores.empty(); ++at) {
+      score += scores[static_cast<size_t>(found.ids[at])];
     }
-    return score;
+  } else {
+    const Path& path = search_->Find(text, score);
+    if (path.limit > found.limit) store_.Keep(text, hash, path);
+    found = {path.ids.data(), path.ids.size(), path.limit};
+    score = path.end_score;
   }
-
-  const Path& path = search_->Find(text, score);
-  if (text.size() <= kKeyBytes && path.ids.size() <= kEntryIds) {
-    KeepShort(word, path);
-  } else if (text.size() <= kMaxLongWordBytes) {
-    KeepLong(text, path, entry);
-  }
-  ids.insert(ids.end(), path.ids.begin(), path.ids.end());
-  return path.end_score;
+  if (text.size() <= kKeyBytes && found.id_count <= kEntryIds) PutInTable(word, found);
+  ids.insert(ids.end(), found.ids, found.ids + found.id_count);
+  return score;
 }
 
-void WordCache::KeepShort(const Word& word, const Path& path) {
-  Entry& entry = *word.entry;
+void WordCache::PutInTable(const Word& word, const WordStore::Found& path) {
+  Entry& entry = table_[word.hash >> table_shift_];
   entry.key = word.key;
   entry.limit = path.limit;
   entry.word_size = static_cast<uint8_t>(word.text.size());
-  entry.id_count = static_cast<uint8_t>(path.ids.size());
-  std::copy(path.ids.begin(), path.ids.end(), entry.ids.begin());
+  entry.id_count = static_cast<uint8_t>(path.id_count);
+  std::copy_n(path.ids, path.id_count, entry.ids.begin());
   const std::vector<float>& scores = search_->scores();
   for (size_t at = 0; at < kEntryScores && !scores.empty(); ++at) {
-    entry.scores[at] = at < path.ids.size() ? scores[static_cast<size_t>(path.ids[at])] : 0;
+    entry.scores[at] = at < path.id_count ? scores[static_cast<size_t>(path.ids[at])] : 0;
   }
-}
-
-void WordCache::KeepLong(std::string_view word, const Path& path, LongEntry& entry) {
-  if (long_bytes_.size() > kMaxLongBytes || long_ids_.size() > kMaxLongIds) {
-    std::fill(long_table_.begin(), long_table_.end(), LongEntry());
-    long_bytes_.clear();
-    long_ids_.clear();
-  }
-  entry = {static_cast<uint32_t>(long_bytes_.size()), static_cast<uint32_t>(long_ids_.size()),
-           static_cast<uint16_t>(word.size()), static_cast<uint16_t>(path.ids.size()), path.limit};
-  long_bytes_.append(word);
-  long_ids_.insert(long_ids_.end(), path.ids.begin(), path.ids.end());
 }
 
 }  // namespace prep

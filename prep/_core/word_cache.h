@@ -9,6 +9,7 @@
 
 #include "huge_pages.h"
 #include "search.h"
+#include "word_store.h"
 
 namespace prep {
 
@@ -21,10 +22,11 @@ struct Encoded {
   std::vector<size_t> offsets = {0};
 };
 
-// Turns normalised text into ids, and keeps those of recent words in tables of fixed size.
+// Turns normalised text into ids, and keeps those of the words that it has met, in bounded memory.
 //
-// A word is searched if it is not there, or if the running score has grown so large that rounding
-// could change its path. So the tables never show in the ids.
+// A table answers for recent short words, at one memory access each. A store behind it holds many
+// more. A word is searched if neither has it, or if the running score has grown so large that
+// rounding could change its path. So they never show in the ids.
 class WordCache {
  public:
   explicit WordCache(std::shared_ptr<Search> search);
@@ -37,7 +39,7 @@ class WordCache {
   static constexpr size_t kEntryIds = 6;
   static constexpr size_t kEntryScores = 2;
   // The words of so many bytes are located first, so that their entries load side by side.
-  static constexpr size_t kBlockBytes = 512;
+  static constexpr size_t kBlockBytes = 1024;
 
   using Key = std::array<uint64_t, kKeyBytes / sizeof(uint64_t)>;  // A word, and then zeros.
 
@@ -52,36 +54,25 @@ class WordCache {
     uint8_t id_count = 0;
   };
 
-  // Any other word. Its bytes are in `long_bytes_`, and its ids in `long_ids_`.
-  struct LongEntry {
-    uint32_t first_byte = 0;
-    uint32_t first_id = 0;
-    uint16_t word_size = 0;
-    uint16_t id_count = 0;
-    float limit = 0;
-  };
-
   struct Word {
     Key key;
     std::string_view text;
-    Entry* entry;  // Where it is kept, if it is short.
+    uint64_t hash;  // Of the key.
   };
 
-  void AllocateTables(int bits);
+  void Allocate(int table_bits, int store_bits);
   size_t LocateWords(std::string_view text, size_t block, size_t& start);
+  void PrefetchFromStore(size_t count);
   template <bool kHasScores>
   void AppendWords(size_t count, float& score, std::vector<int32_t>& ids);
   float AppendOther(const Word& word, float score, std::vector<int32_t>& ids);
-  void KeepShort(const Word& word, const Path& path);
-  void KeepLong(std::string_view word, const Path& path, LongEntry& entry);
+  void PutInTable(const Word& word, const WordStore::Found& path);
 
   std::shared_ptr<Search> search_;
   size_t bytes_seen_ = 0;
-  int table_bits_ = 0;
+  int table_shift_ = 0;  // It turns a hash into a place in the table.
   std::vector<Entry, HugePages<Entry>> table_;
-  std::vector<LongEntry> long_table_;
-  std::string long_bytes_;
-  std::vector<int32_t> long_ids_;
+  WordStore store_;
 
   std::vector<uint8_t> starts_;
   std::array<Word, kBlockBytes> words_;
