@@ -24,7 +24,6 @@ _PROBE_ODDITIES = (
     core_encoding.PROBE_ODDITIES + "It's 12\u00bd, \u0391\u03a3\r\n\u00aa\u0301\x01\u00a0 \u2014?"
 )
 _PROBE_TIES = [character * count for character in ".-0a" for count in range(3, 20)]
-_UNUSABLE = (LookupError, TypeError, ValueError, AttributeError)  # The library will say why.
 
 
 class Encoders:
@@ -65,23 +64,22 @@ class Encoders:
 
     @functools.cached_property
     def _probed_route(self) -> "Route | None":
-        from prep._core import native
         from prep.tokenizers import json_routes
 
         try:
             route = json_routes.route_for(self.spec)
-        except (native.Unsupported, *_UNUSABLE):
+            if self.spec.is_unigram:
+                kept = max(_MAX_PROBED_UNIGRAM_PIECES, self.spec.model["unk_id"] + 1)
+                sample = tokenizer_json.with_first_pieces(self.spec, kept)
+                probed = json_routes.route_for(tokenizer_json.Spec.parse(sample))
+                agrees = _agree(probed, Library(sample), self.spec)
+            else:
+                agrees = _agree(route, self.library, self.spec)
+        except Exception:  # The library raises a bare one. If the file is at fault, it will again.
             return None
-        probed, library = route, None
-        if self.spec.is_unigram:
-            kept = max(_MAX_PROBED_UNIGRAM_PIECES, self.spec.model["unk_id"] + 1)
-            sample = tokenizer_json.with_first_pieces(self.spec, kept)
-            probed = json_routes.route_for(tokenizer_json.Spec.parse(sample))
-            library = Library(sample)
-        if _agree(probed, library or self.library, self.spec):
-            return route
-        core_encoding.warn_of_other_ids("tokenizers")
-        return None
+        if not agrees:
+            core_encoding.warn_of_other_ids("tokenizers")
+        return route if agrees else None
 
 
 @functools.lru_cache(maxsize=2)

@@ -188,7 +188,8 @@ def _byte_bpe(
     byte_ids = [ids.get(name, _NO_ID) for name in byte_names]
     _require(not model.get("unk_token") or _NO_ID not in byte_ids)
     merges = _merges(model, ids)
-    joints = {pieces[left][-1] + pieces[right][0] for left, right in merges[:, :2].tolist()}
+    sides = zip(merges[:, 0].tolist(), merges[:, 1].tolist(), strict=True)
+    joints = {pieces[left][-1] + pieces[right][0] for left, right in sides}
     kind_of = functools.partial(characters.gpt2_kind, bool(before))
     search = native.byte_bpe(
         byte_ids, merges, list(map(tokenizer_json.bytes_of, joints)), bool(before), kind_of
