@@ -1,4 +1,4 @@
-"""The two encoders of a `tokenizer.json`: the compiled core's where it is exact, and the library."""
+"""The encoders of a `tokenizer.json`: the compiled core where it is exact, and the library."""
 
 import functools
 import random

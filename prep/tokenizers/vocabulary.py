@@ -75,7 +75,7 @@ class Vocabulary:
         return (self.traits & trait) != 0
 
     def any_special(self, ids: Ids) -> bool:
-        # Special ids lie at the ends of most vocabularies, and a comparison is quicker than a look-up.
+        # Special ids lie at the ends of most vocabularies, so few ids need a look-up.
         first, last = self._longest_ordinary_range
         is_outside = ids < first
         if ids.max(initial=0) > last:

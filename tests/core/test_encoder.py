@@ -124,7 +124,7 @@ def test_the_model_of_t5(native, hub_model):
 def test_more_words_than_the_tables_hold(native):
     pairs = [(f"{number:02}", -1.5 - number / 99, NORMAL) for number in range(100)]
     model = unigram.model([(piece, -1.1, NORMAL) for piece in f"0123456789{MARK}"] + pairs)
-    numbers = [*map(str, range(300_000)), *(f"{number}{'0' * 40}" for number in range(2500))]
+    numbers = [*map(str, range(600_000)), *(f"{number}{'0' * 40}" for number in range(2500))]
     assert_equal_ids(native, model, [" ".join(numbers)])
 
 

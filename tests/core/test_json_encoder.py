@@ -63,7 +63,7 @@ def test_long_words(family):
         "google/flan-t5-small",
     ],
 )
-def test_real_tokenizers(hub_model, repo):
+def test_real_models(hub_model, repo):
     rng = random.Random(0)
     characters = [chr(rng.choice([0, 0xE000]) + rng.randrange(0xD800)) for _ in range(3000)]
     atoms = [*specs.LETTERS, *specs.ODDITIES] * 50 + characters
