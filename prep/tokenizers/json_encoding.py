@@ -5,6 +5,7 @@ import random
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
 
 from prep import _core
@@ -53,7 +54,11 @@ class Encoders:
         """Returns each piece in the file's own spelling, by id."""
         if route := self.route:
             return route.names
-        by_id = {index: name for name, index in self.library.tokenizer.get_vocab().items()}
+        ids = self.library.tokenizer.get_vocab()
+        if len(set(ids.values())) < len(ids) and not self.spec.is_unigram:
+            # Version 1.0 lists a byte-level piece under the id of an added token with its text.
+            ids |= msgspec.json.decode(self.spec.model["vocab"])
+        by_id = {index: name for name, index in ids.items()}
         return [by_id.get(index, f"<unused_{index}>") for index in range(max(by_id) + 1)]
 
     def encode(self, texts: Sequence[str], *, escapes: bool) -> FlatIds:

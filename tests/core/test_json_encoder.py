@@ -86,6 +86,14 @@ def test_both_paths_measure_alike(both, family):
     assert compiled == portable
 
 
+def test_both_paths_name_a_piece_that_spells_an_added_token(both):
+    spec = specs.byte_bpe(random.Random(0)) | {"normalizer": None}
+    newline = {"id": len(spec["model"]["vocab"]), "content": "\n", "special": False}
+    spec["added_tokens"] = [spec["added_tokens"][0] | newline | {"normalized": True}]
+    compiled, portable = both(lambda: loading.parse(as_bytes(spec), "tokenizer.json").names)
+    assert compiled == portable and {"\n", "\u010a"} <= set(portable)
+
+
 def test_threads_may_share_an_encoder():
     rng = random.Random(0)
     data, texts = as_bytes(specs.wordpiece(rng)), specs.random_texts(rng)
