@@ -71,15 +71,10 @@ std::shared_ptr<Search> OpenWordPiece(const Strings& pieces, const std::string& 
   return std::make_shared<WordPiece>(pieces, prefix, unknown_id, max_characters);
 }
 
-std::shared_ptr<Search> OpenJsonUnigram(const Strings& texts, const py::bytes& scores,
-                                        int32_t unknown_id, bool drops_spaces) {
-  std::string_view rest = scores;
-  std::vector<JsonUnigram::Piece> pieces;
-  for (const std::string& text : texts) {
-    pieces.push_back({text, rest.substr(0, rest.find(','))});
-    rest.remove_prefix(std::min(pieces.back().score.size() + 1, rest.size()));
-  }
-  return std::make_shared<JsonUnigram>(pieces, unknown_id, drops_spaces);
+std::shared_ptr<Search> OpenJsonUnigram(Strings pieces, const py::bytes& vocab, int32_t unknown_id,
+                                        bool drops_spaces) {
+  return std::make_shared<JsonUnigram>(std::move(pieces), std::string_view(vocab), unknown_id,
+                                       drops_spaces);
 }
 
 std::vector<AddedTokens::Token> ToTokens(const Tokens& tuples) {

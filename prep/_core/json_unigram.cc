@@ -51,20 +51,36 @@ double ReadScore(std::string_view number) {
   return is_negative ? -size : size;
 }
 
+// The numbers in valid JSON, such as [["a", -1.5], ["b", -2]].
+std::vector<double> ReadScores(std::string_view json) {
+  std::vector<double> scores;
+  for (size_t at = 0; at < json.size(); ++at) {
+    if (json[at] == '"') {
+      for (++at; at < json.size() && json[at] != '"'; ++at) at += json[at] == '\\';
+    } else if (json[at] == '-' || IsBetween(Byte(json[at]), '0', '9')) {
+      const std::string_view number = json.substr(at, json.find_first_of("], \t\r\n", at) - at);
+      scores.push_back(ReadScore(number));
+      at += number.size();
+    }
+  }
+  return scores;
+}
+
 }  // namespace
 
-JsonUnigram::JsonUnigram(const std::vector<Piece>& pieces, int32_t unknown_id, bool drops_spaces)
-    : unknown_id_(unknown_id), drops_spaces_(drops_spaces) {
+JsonUnigram::JsonUnigram(std::vector<std::string> pieces, std::string_view vocab,
+                         int32_t unknown_id, bool drops_spaces)
+    : piece_scores_(ReadScores(vocab)), unknown_id_(unknown_id), drops_spaces_(drops_spaces) {
+  Require(piece_scores_.size() == pieces.size(), "each piece needs one score");
   Require(static_cast<size_t>(unknown_id) < pieces.size(), "it has no unknown piece");
   std::vector<Trie::Key> keys;
   keys.reserve(pieces.size());
-  for (const Piece& piece : pieces) {
-    Require(!piece.text.empty(), "a piece is empty");
-    if (piece.text.find(' ') == std::string_view::npos) {  // Metaspace leaves no plain space.
-      keys.push_back({WithPlainSpaces(piece.text), static_cast<int32_t>(piece_scores_.size()), 0});
-    }
-    piece_scores_.push_back(ReadScore(piece.score));
+  for (size_t id = 0; id < pieces.size(); ++id) {
+    Require(!pieces[id].empty(), "a piece is empty");
+    if (pieces[id].find(' ') != std::string::npos) continue;  // Metaspace leaves no plain space.
+    keys.push_back({WithPlainSpaces(pieces[id]), static_cast<int32_t>(id), 0});
   }
+  pieces = std::vector<std::string>();  // The trie can use their memory.
   pieces_ = Trie(std::move(keys));
   const double lowest_score = *std::min_element(piece_scores_.begin(), piece_scores_.end());
   // Or else unknown characters could beat the piece that they spell, and the library would then

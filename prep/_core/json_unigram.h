@@ -16,14 +16,12 @@ namespace prep {
 // word's ids never depend on what came before it.
 class JsonUnigram : public Search {
  public:
-  struct Piece {
-    std::string_view text;
-    std::string_view score;  // As the file spells it.
-  };
-
+  // `pieces` are by id. `vocab` is the file's list of them with their scores, still as JSON.
+  //
   // If `drops_spaces`, plain spaces only part words, as after WhitespaceSplit. If not, each run of
   // them is one U+2581. Either way a word that does not start with one gets it.
-  JsonUnigram(const std::vector<Piece>& pieces, int32_t unknown_id, bool drops_spaces);
+  JsonUnigram(std::vector<std::string> pieces, std::string_view vocab, int32_t unknown_id,
+              bool drops_spaces);
 
   void MarkWords(std::string_view text, uint8_t* starts) override;
   const Path& Find(std::string_view word, float start_score) override;

@@ -40,9 +40,9 @@ def wordpiece(
     pieces: list[str], prefix: str, unknown_id: int, max_characters: int, /
 ) -> Search: ...
 def json_unigram(
-    pieces: list[str], scores: bytes, unknown_id: int, drops_spaces: bool, /
+    pieces: list[str], vocab: bytes, unknown_id: int, drops_spaces: bool, /
 ) -> Search:
-    """`scores` are JSON numbers, with commas between them."""
+    """`vocab` is the file's list of the pieces with their scores, still as JSON."""
 
 class LearntNormaliser:
     def __init__(

@@ -19,10 +19,24 @@ struct Branch {
   size_t end;
 };
 
+// A node for each distinct prefix of sorted keys, and some for the gaps between them.
+size_t LikelyNodes(const std::vector<Trie::Key>& keys) {
+  size_t nodes = 0;
+  std::string_view before;
+  for (const Trie::Key& key : keys) {
+    const std::string& text = key.text;
+    const auto differs = std::mismatch(text.begin(), text.end(), before.begin(), before.end());
+    nodes += static_cast<size_t>(text.end() - differs.first);
+    before = text;
+  }
+  return std::min(nodes + nodes / 8 + kSearchedNodes, kMaxNodes);
+}
+
 }  // namespace
 
 Trie::Trie(std::vector<Key> keys) : nodes_(kByteValues) {
   std::sort(keys.begin(), keys.end(), [](const Key& a, const Key& b) { return a.text < b.text; });
+  nodes_.reserve(LikelyNodes(keys));
   std::vector<Branch> waiting = {{0, 0, 0, keys.size()}};
   std::vector<uint8_t> labels;
   std::vector<size_t> boundaries;

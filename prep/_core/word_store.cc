@@ -8,6 +8,7 @@ namespace {
 
 constexpr size_t kMaxWordBytes = 256;
 constexpr size_t kCellsPerSlot = 4;
+constexpr size_t kUsualCells = 8;  // Of one word.
 constexpr size_t kSlotsPerWord = 2;
 constexpr size_t kMaxProbes = 16;  // So that words with equal hashes take no quadratic time.
 constexpr size_t kRecordCells = sizeof(WordStore::Record) / sizeof(int32_t);
@@ -58,7 +59,11 @@ WordStore::Found WordStore::Find(std::string_view word, uint64_t hash) const {
 void WordStore::PrefetchRecord(uint64_t hash) const {
   const uint32_t* const slots = &slots_[hash >> (64 - bits_)];
   const uint32_t slot = (slots[0] & ~kPlaceMask) == TagOf(hash) ? slots[0] : slots[1];
-  if ((slot & ~kPlaceMask) == TagOf(hash)) __builtin_prefetch(&cells_[slot & kPlaceMask]);
+  if ((slot & ~kPlaceMask) != TagOf(hash)) return;
+  // It often lies across two lines of the processor's cache.
+  const size_t place = slot & kPlaceMask;
+  __builtin_prefetch(&cells_[place]);
+  __builtin_prefetch(&cells_[std::min(place + kUsualCells, cells_.size() - 1)]);
 }
 
 void WordStore::Keep(std::string_view word, uint64_t hash, const Path& path) {

@@ -256,10 +256,8 @@ def _unigram(model: Mapping[str, Any], normalisers: list[_Step], splitters: list
     maps = normalisers[:-1] if collapses_spaces else normalisers
     _require(_types(maps) in ([], ["Precompiled"]))
 
-    scored = tokenizer_json.scored_pieces(model)
-    pieces = [piece.text for piece in scored]
-    scores = b",".join([piece.score for piece in scored])
-    search = native.json_unigram(pieces, scores, model["unk_id"], drops_spaces)
+    pieces = tokenizer_json.unigram_pieces(model)
+    search = native.json_unigram(pieces, bytes(model["vocab"]), model["unk_id"], drops_spaces)
     normalise: Callable[[str], str] = Normaliser(maps[0]) if maps else str
     if not drops_spaces:
         return _Family(pieces, search, normalise)

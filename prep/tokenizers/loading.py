@@ -121,6 +121,7 @@ def parse(data: bytes, label: str, fetch_neighbour: _Fetch = lambda name: None) 
         spec = merges.to_tokenizer_json(ids, fetch_neighbour(merges.MERGES), label, settings)
     else:
         spec = text.encode()
+    del text  # It can take four times the size of the file.
     return HuggingFace(spec, label, settings)
 
 

@@ -45,15 +45,14 @@ class Spec(NamedTuple):
         return self.model.get("type", "Unigram") == "Unigram" and "unk_id" in self.model
 
 
-class ScoredPiece(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False):
-    """A piece of a Unigram model. Its score stays text, since parsers round it differently."""
-
+class _ScoredPiece(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False):
     text: str
-    score: msgspec.Raw
+    score: float
 
 
-def scored_pieces(model: Mapping[str, Any]) -> list[ScoredPiece]:
-    return msgspec.json.decode(model["vocab"], type=list[ScoredPiece])
+def unigram_pieces(model: Mapping[str, Any]) -> list[str]:
+    """Returns the pieces of a Unigram model, by id."""
+    return [piece.text for piece in msgspec.json.decode(model["vocab"], type=list[_ScoredPiece])]
 
 
 def with_first_pieces(spec: Spec, count: int) -> bytes:
