@@ -15,6 +15,12 @@ def limit_arenas(count: int) -> None:
     _set(_M_ARENA_MAX, count)
 
 
+def release_freed_memory() -> None:
+    """Gives free pages back to the system. Opening a large tokenizer leaves tens of megabytes."""
+    if malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        malloc_trim(0)
+
+
 def keep_freed_buffers() -> None:
     """Keeps freed memory for the next batch. Fresh pages cost a quarter of the masker's time."""
     _set(_M_MMAP_THRESHOLD, 8 << 20)

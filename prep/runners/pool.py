@@ -115,6 +115,7 @@ class WorkerPool:
             self._fork_workers()
 
     def _fork_workers(self) -> None:
+        allocator.release_freed_memory()
         gc.freeze()  # A collection in a worker would copy every page that holds an object.
         try:
             with forking.deferred_signals():

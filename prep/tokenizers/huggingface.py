@@ -79,6 +79,7 @@ class HuggingFace(Tokenizer):
             raise UsageError(
                 f"{label} is not a valid tokenizer.json ({error}). Pass the model's own."
             ) from None
+        self.ids = self._encoders.ids  # Made now, so that forked workers share it.
         self._is_unknown_word = functools.lru_cache(maxsize=1 << 16)(self._has_unknown)
 
     def encode(self, texts: Sequence[str]) -> FlatIds:

@@ -61,6 +61,11 @@ class Encoders:
         by_id = {index: name for name, index in ids.items()}
         return [by_id.get(index, f"<unused_{index}>") for index in range(max(by_id) + 1)]
 
+    @functools.cached_property
+    def ids(self) -> dict[str, int]:
+        """Each piece's id, by its name."""
+        return {name: index for index, name in enumerate(self.names())}
+
     def encode(self, texts: Sequence[str], *, escapes: bool) -> FlatIds:
         """Returns ids with no markers. If `escapes`, a special token is ordinary text."""
         if (route := self.route) and (encoded := _encode_in_core(route, texts, escapes)):
