@@ -39,9 +39,7 @@ def character_bpe(pieces: list[str], merges: _Ids, byte_ids: list[int], /) -> Se
 def wordpiece(
     pieces: list[str], prefix: str, unknown_id: int, max_characters: int, /
 ) -> Search: ...
-def json_unigram(
-    pieces: list[str], vocab: bytes, unknown_id: int, drops_spaces: bool, /
-) -> Search:
+def json_unigram(pieces: list[str], vocab: bytes, unknown_id: int, drops_spaces: bool, /) -> Search:
     """`vocab` is the file's list of the pieces with their scores, still as JSON."""
 
 class LearntNormaliser:

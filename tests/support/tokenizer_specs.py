@@ -9,7 +9,7 @@ from tests.support.unigram import MARK
 
 LETTERS = [*"aaabbcs.1'", "\u00e9", "\u4e2d", "\U0001f980"]
 ODDITIES = [
-    *"  \n\t\r\0\x01\x1c\x85\u00a0\u3000AZ9-_#!\"\\\u2014\u00bd\u0663\u03a3\u0130\ufb01\u00a8\ufffd",
+    *'  \n\t\r\0\x01\x1c\x85\u00a0\u3000AZ9-_#!"\\\u2014\u00bd\u0663\u03a3\u0130\ufb01\u00a8\ufffd',
     *"\u0301\u0323\u200d\u0600\u1100\u1161\uac00\u0e33\u0915\u094d\U0001f3fb\U0001d165\U0001d16d",
     *(MARK, "  ", "    ", "\r\n", "'ll", "'re", "'t", "b\u0301", "c-"),
     *("<s>", "<unk>", "<mask>", "[X]", "[X]]", "<0x41>"),
