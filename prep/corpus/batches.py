@@ -1,6 +1,6 @@
 """The batch in which documents travel, from the reader to the tokenizer.
 
-A batch is about 256 kB of text. Where one ends never shows in the output.
+A batch is about 512 kB of text. Where one ends never shows in the output.
 """
 
 import dataclasses
@@ -23,7 +23,7 @@ from prep.corpus.texts import Sizes, Texts
 if TYPE_CHECKING:
     from prep.inputs.files import File
 
-BATCH_CHARACTERS = 256 << 10
+BATCH_CHARACTERS = 512 << 10
 MAX_BATCH_DOCUMENTS = 8192
 MAX_BATCH_CELLS = 1 << 20  # Documents times field names, for records whose names all differ.
 

@@ -1,10 +1,12 @@
 """Decides whether workers may be forks of this process, which spares each a second of imports."""
 
 import contextlib
+import operator
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 _THREADS_FOLDER = "/proc/self/task"  # Linux alone has it, and there alone is a fork safe.
 _NETWORK_CLIENTS = {"gcsfs", "huggingface_hub", "s3fs"}  # A fork would share their connections.
@@ -25,6 +27,31 @@ def is_safe() -> bool:
     if not _is_allowed or not os.path.isdir(_THREADS_FOLDER):
         return False
     return len(os.listdir(_THREADS_FOLDER)) == 1 and not _NETWORK_CLIENTS & sys.modules.keys()
+
+
+@contextlib.contextmanager
+def network_calls() -> Iterator[Callable[..., Any]]:
+    """Gives `call(function, *arguments)`, for calls that would load a network client.
+
+    While forks are safe, it runs them in a short-lived fork, so that they stay safe.
+    """
+    if not is_safe():
+        yield operator.call
+        return
+    import multiprocessing
+
+    with deferred_signals():
+        pool = multiprocessing.get_context("fork").Pool(1, _leave_signals_to_parent)
+    try:
+        yield lambda function, *arguments: pool.apply(function, arguments)
+    finally:
+        pool.terminate()
+        pool.join()
+
+
+def _leave_signals_to_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 @contextlib.contextmanager

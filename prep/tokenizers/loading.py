@@ -1,16 +1,18 @@
 """Opens a tokenizer from a file, a folder or a Hub model id."""
 
+import contextlib
 import functools
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from prep import storage
 from prep.errors import UsageError
 from prep.formats import names, ownership
+from prep.runners import forking
 from prep.storage import hub
 from prep.tokenizers import compatibility, merges, tokenizer_json, wordpiece
 from prep.tokenizers.base import Tokenizer
@@ -63,7 +65,11 @@ def _open(name: str) -> Tokenizer:
     data = _read_if_present(name)
     if data is not None:
         return parse(data, name, functools.partial(_from_folder, os.path.dirname(name) or "."))
-    fetch = _fetcher(name)
+    with _fetcher(name) as fetch:
+        return _open_among_files(name, fetch)
+
+
+def _open_among_files(name: str, fetch: _Fetch) -> Tokenizer:
     for file_name in _TOKENIZER_FILES:
         data = fetch(file_name)
         if data is not None:
@@ -152,15 +158,19 @@ def _settings(label: str, fetch: _Fetch) -> dict[str, Any]:
     return settings
 
 
-def _fetcher(name: str) -> _Fetch:
-    """Returns a function that reads the files of a folder or of a Hub model."""
+@contextlib.contextmanager
+def _fetcher(name: str) -> Iterator[_Fetch]:
+    """Gives a function that reads the files of a folder or of a Hub model."""
     if os.path.isdir(name) or storage.is_remote(name):
-        return functools.partial(_from_folder, name)
+        yield functools.partial(_from_folder, name)
+        return
     model = _MODEL_ID.fullmatch(name)
     if model and not name.endswith(_FILE_SUFFIXES):
         repo, revision = model["repo"], model["revision"]
-        is_offline = hub.prefers_cache(repo, _TOKENIZER_FILES, revision)
-        return functools.partial(_from_hub, repo, revision, is_offline)
+        with forking.network_calls() as call:
+            is_offline = call(hub.prefers_cache, repo, _TOKENIZER_FILES, revision)
+            yield functools.partial(call, _from_hub, repo, revision, is_offline)
+        return
     is_bigbirds = os.path.basename(name) in ("gpt2.model", "pegasus.model")
     raise UsageError(
         f"{name}: no such tokenizer file. Check the path, or leave --tokenizer out to train "

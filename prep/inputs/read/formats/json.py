@@ -7,6 +7,7 @@ opening decides, and the name only breaks a tie.
 import dataclasses
 import decimal
 import functools
+import io
 import itertools
 import json
 import re
@@ -212,8 +213,8 @@ def _parse(lines: Lines, fields: RecordFields, state: ReadState) -> Iterator[Par
 
 def _strict_values(text: str) -> list[Any] | None:
     """Returns a value for each line by a faster, strict parser, or None if that fails."""
-    lines = text.split("\n")
     try:
+        lines = io.BytesIO(text.encode()).readlines()  # Several times as fast as `split`.
         values = list(map(msgspec.json.decode, lines))
     except (ValueError, RecursionError):
         return None
