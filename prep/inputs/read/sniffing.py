@@ -12,7 +12,6 @@ _SAMPLE_CHARACTERS = 64 << 10
 _SAMPLE_ROWS = 100
 _SEPARATORS = ",\t;|"
 _COLUMN_NAME = re.compile(r"([A-Za-z_][\w.:-]*( [\w.:-]+){0,2})?(?<![.:])", re.ASCII)
-_TEXT_NAME = re.compile("|".join(text_fields.TEXT_NAMES), re.IGNORECASE)
 _LABEL = re.compile(r"[a-z0-9_.-]+")  # A speaker's name has a capital.
 _MAX_TITLE_LINES = 6
 _MIN_AGREEMENT = 0.9  # The share of the rows that are as wide as the first.
@@ -46,7 +45,7 @@ def table_format(opening: str) -> tuple[str, bool] | None:
         return None
     is_cut = len(opening) >= _SAMPLE_CHARACTERS // 4
     for start, first in enumerate(lines[: _MAX_TITLE_LINES + 1]):
-        if start and not _TEXT_NAME.search(first):  # Below a title, only a header is looked for.
+        if start and not _may_name_text(first):  # Below a title, only a header is looked for.
             continue
         for separator in _SEPARATORS:
             rows = _rows(lines[start:], separator, is_cut) if separator in first else []
@@ -63,6 +62,11 @@ def table_format(opening: str) -> tuple[str, bool] | None:
             if not start and _looks_like_table(rows, has_header, separator):
                 return name, False
     return None
+
+
+def _may_name_text(line: str) -> bool:
+    folded = line.casefold()
+    return any(name in folded for name in text_fields.TEXT_NAMES)
 
 
 def _rows(lines: list[str], separator: str, is_cut: bool) -> list[list[str]]:
