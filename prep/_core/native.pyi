@@ -133,7 +133,7 @@ class Identifier:
         """Each label's number and probability, the likeliest first."""
 
 class Characters:
-    """The classes of characters. `prep.corpus.characters.for_core` makes it."""
+    """The classes of characters. `prep.corpus.characters.compiled_classes` makes it."""
 
     def __init__(self, describe: Callable[[int], int], /) -> None: ...
 

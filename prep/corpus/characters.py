@@ -24,7 +24,7 @@ _BEYOND_ASCII = 0x80
 
 
 @functools.cache
-def for_core() -> "native.Characters":
+def compiled_classes() -> "native.Characters":
     """Returns the table of classes that the core's functions take."""
     from prep._core import native
 

@@ -34,7 +34,7 @@ def _word_counts(texts: Texts) -> NDArray[np.int64]:
     if _core.in_use():
         from prep._core import native
 
-        return native.count_words(characters.for_core(), for_core(texts))
+        return native.count_words(characters.compiled_classes(), for_core(texts))
     return np.fromiter(map(words.count, texts), np.int64, len(texts))
 
 

@@ -95,6 +95,7 @@ def route_for(spec: Spec) -> Route:
     family = build(spec.model, normalisers, splitters)
 
     tokens = spec.parts.get("added_tokens") or []
+    _require(len({token["content"] for token in tokens}) == len(tokens))  # Else the last one wins.
     rewrite = family.rewrite
     encoder = native.JsonEncoder(
         search=family.search,
@@ -249,6 +250,7 @@ def _wordpiece(
 def _unigram(model: Mapping[str, Any], normalisers: list[_Step], splitters: list[_Step]) -> _Family:
     _require_only(model, {"type", "vocab", "unk_id"})
     *before, metaspace = splitters
+    # The search adds that space to each word itself, so the family has no prefix.
     _require(_metaspace_prefix(metaspace, splits=True) == _PREFIX_UNSPACED)
     collapses_spaces = normalisers[-1:] == [_COLLAPSE_SPACES]
     drops_spaces = before == [_SPLIT_AT_WHITE_SPACE]

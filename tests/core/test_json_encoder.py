@@ -137,6 +137,13 @@ def test_any_other_tokenizer_is_left_to_the_library(family, change, caplog):
     assert json_encoding.Encoders(as_bytes(spec)).route is None and not caplog.text
 
 
+def test_an_added_token_that_is_listed_twice_is_left_to_the_library(caplog):
+    spec = specs.byte_bpe(random.Random(0))
+    token = spec["added_tokens"][0]
+    spec["added_tokens"].append(token | {"normalized": not token["normalized"]})
+    assert json_encoding.Encoders(as_bytes(spec)).route is None and not caplog.text
+
+
 def test_the_core_stands_back_for_a_library_that_gives_other_ids(caplog):
     spec = specs.byte_bpe(random.Random(0))
     encoders = json_encoding.Encoders(as_bytes(spec))

@@ -79,7 +79,7 @@ def test_word_counts():
 def test_damaged_utf8_is_counted_without_harm(data):
     from prep._core import native
 
-    (count,) = native.count_words(characters.for_core(), (data, [0], [len(data)]))
+    (count,) = native.count_words(characters.compiled_classes(), (data, [0], [len(data)]))
     assert 0 <= count <= len(data)
 
 

@@ -5,8 +5,8 @@ keys can then be read from all runs and sorted, with no need to see the rest.
 
 A run is its entries, each as (key, size, trace, payload), and then an index: for each of its equal
 buckets of keys, the bytes and the sum of the checksums of all entries before it. So any range can
-be found and checked. A tie of keys falls to the size, and then to the
-content. A trace is one line, which names the record's documents.
+be found and checked. A tie of keys falls to the size, and then to the content. A trace is one line,
+which names the record's documents.
 """
 
 import dataclasses

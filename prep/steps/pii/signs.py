@@ -17,5 +17,5 @@ def find(text: str) -> list[int]:
     if _core.in_use():
         from prep._core import native
 
-        return native.find_address_signs(characters.for_core(), text)
+        return native.find_address_signs(characters.compiled_classes(), text)
     return [sign.start() for sign in _SIGN.finditer(text)]

@@ -89,7 +89,7 @@ def clean(text: str, is_english: bool, line_rules: LineRules) -> CleanedPage:
         rules = needs_full_stop, (words.min, words.max), (longest.min, longest.max)
         return CleanedPage(
             *native.clean_c4_page(
-                characters.for_core(), text, is_english, *rules, _phrases_for_core()
+                characters.compiled_classes(), text, is_english, *rules, _phrases_for_core()
             )
         )
     lines, lorem_ipsum_lines, curly_bracket_lines, has_curly_bracket_first = [], 0, 0, False

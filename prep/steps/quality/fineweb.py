@@ -47,7 +47,7 @@ def count_lines(text: str, short_line_length: float) -> LineCounts:
     if _core.in_use():
         from prep._core import native
 
-        counts = native.count_fineweb_lines(characters.for_core(), text, short_line_length)
+        counts = native.count_fineweb_lines(characters.compiled_classes(), text, short_line_length)
         return LineCounts(*counts)
     lines = list(filter(str.strip, text.split("\n")))
     return LineCounts(

@@ -113,7 +113,9 @@ class Words:
         if _core.in_use() and (is_fineweb or split is word_rules.split):
             from prep._core import native
 
-            compiled = native.Words(characters.for_core(), text, is_fineweb, _stop_words_for_core())
+            compiled = native.Words(
+                characters.compiled_classes(), text, is_fineweb, _stop_words_for_core()
+            )
             self.counts = WordCounts(*compiled.counts())
             self.repeated_characters = compiled.repeated_characters
         else:
@@ -163,7 +165,7 @@ def count_lines(text: str) -> LineCounts:
     if _core.in_use():
         from prep._core import native
 
-        return LineCounts(*native.count_gopher_lines(characters.for_core(), text))
+        return LineCounts(*native.count_gopher_lines(characters.compiled_classes(), text))
     lines = list(filter(None, map(str.strip, text.split("\n"))))
     paragraphs = _PARAGRAPH_END.split(text)
     return LineCounts(

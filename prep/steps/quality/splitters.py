@@ -24,7 +24,7 @@ def count_words_of(text: str) -> int:
     if _core.in_use():
         from prep._core import native
 
-        return native.count_fineweb_words(characters.for_core(), text)
+        return native.count_fineweb_words(characters.compiled_classes(), text)
     return len(words_of(text))
 
 

@@ -156,12 +156,13 @@ class _Page:
         kept = self._kept_within(root) if root else self._is_kept
         # The library is slow to choose, so it is asked only if its answer can change what is kept.
         rivals = {
-            region.element: within
+            region.element: region
             for region in articles
-            if _may_be_article(region.element) and (within := self._kept_within(region)) != kept
+            if _may_be_article(region.element) and self._kept_within(region) != kept
         }
         article = document.main_content() if rivals else None
-        self._is_kept = rivals.get(article, kept) if article else kept
+        chosen = rivals.get(article) if article else None
+        self._is_kept = self._kept_within(chosen) if chosen else kept
 
     def _root_and_articles(self) -> tuple[Region | None, list[Region]]:
         """Returns the smallest region with nearly all the prose, and those with most of it."""

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 import turbohtml
 
@@ -171,3 +173,16 @@ def test_laying_out_code_leaves_the_document_as_it_is():
     before = document.html
     assert layout.text_of(layout.PageLayout(document).lines) == "a\nb\nc"
     assert document.html == before
+
+
+def test_memory_does_not_grow_with_depth_times_lines():
+    def peak(depth):
+        page = "<nav>x</nav>" + "<div><p>Head</p>" * depth + "<p>A sentence of prose.</p>" * 4000
+        tracemalloc.start()
+        try:
+            text_of(page)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(300) < 2 * peak(3)
