@@ -1,4 +1,4 @@
-// Binds the work on columns of bytes. prep/byte_strings.py has the twins.
+// Binds the work on columns of bytes. prep/corpus/byte_strings.py has the twins.
 #include <algorithm>
 
 #include "bindings.h"

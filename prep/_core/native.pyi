@@ -105,7 +105,7 @@ def serialise(
 def copy_strings(strings: _Strings, /) -> list[bytes]: ...
 def join_rows(columns: list[_Strings], /) -> bytes: ...
 def checksums(strings: _Strings, /) -> NDArray[np.uint32]:
-    """Raises `Unsupported` on a CPU without CRC32C. `prep.byte_strings` has these three's twins."""
+    """Raises `Unsupported` on a CPU without CRC32C. `ByteStrings` has the twins of these three."""
 
 def entry_bounds(entries: bytes, /) -> NDArray[np.int64]:
     """For `prep.engine.shuffle.sorted_runs`, which has its twin."""

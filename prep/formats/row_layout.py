@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import tensorflow as tf
     from numpy.typing import NDArray
 
-    from prep.byte_strings import ByteStrings
+    from prep.corpus.byte_strings import ByteStrings
 
 MARKERS = 2  # The [CLS] and the [SEP] around a body.
 
@@ -25,7 +25,7 @@ def capacity(length: int) -> int:
 
 def _framed(opening: bytes, bodies: Sequence[bytes], ending: bytes) -> bytes:
     """Returns rows end to end. Each body takes the place of as much of the end of `ending`."""
-    from prep.byte_strings import ByteStrings, join_rows
+    from prep.corpus.byte_strings import ByteStrings, join_rows
 
     column = ByteStrings.from_list(bodies)
     openings = ByteStrings.in_buffer(opening, 0, [len(opening)] * len(column))
@@ -35,7 +35,7 @@ def _framed(opening: bytes, bodies: Sequence[bytes], ending: bytes) -> bytes:
 
 def _columns(rows: "NDArray[Any]", start: int, ends: "NDArray[Any]") -> "ByteStrings":
     """Returns the bytes of each row from the column `start` to its own end."""
-    from prep.byte_strings import ByteStrings
+    from prep.corpus.byte_strings import ByteStrings
 
     return ByteStrings.from_array(rows).cut(start * rows.itemsize, ends * rows.itemsize)
 

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prep import storage
-from prep.byte_strings import ByteStrings, join_rows
+from prep.corpus.byte_strings import ByteStrings, join_rows
 from prep.formats.base import ShardFormat, WrittenFile, checksummed
 from prep.formats.examples import record_index
 from prep.formats.examples.example_reader import ExampleReader

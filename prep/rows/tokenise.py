@@ -9,8 +9,8 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from prep.byte_strings import ByteStrings
 from prep.corpus.assigned import AssignedBatch
+from prep.corpus.byte_strings import ByteStrings
 from prep.corpus.texts import Texts
 from prep.counts import Counts
 from prep.rows import indentation

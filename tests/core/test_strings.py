@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prep.byte_strings import ByteStrings, join_rows
+from prep.corpus.byte_strings import ByteStrings, join_rows
 from prep.engine.shuffle import sorted_runs
 from tests.support.reading import stream_documents
 

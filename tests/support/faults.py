@@ -21,7 +21,7 @@ import tqdm
 
 import prep
 from prep import storage
-from prep.byte_strings import ByteStrings
+from prep.corpus.byte_strings import ByteStrings
 from prep.corpus.store import tables
 from prep.dataset.lock import Lock
 from prep.dataset.writer import DatasetWriter

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from prep.byte_strings import ByteStrings
+from prep.corpus.byte_strings import ByteStrings
 from prep.counts import Counts
 from prep.formats import row_layout
 from prep.formats.record_formats import RecordFormat

@@ -18,7 +18,7 @@ import google_crc32c
 import numpy as np
 
 from prep import storage
-from prep.byte_strings import ByteStrings
+from prep.corpus.byte_strings import ByteStrings
 from prep.dataset import trace
 from prep.engine.checks import accounts
 from prep.engine.checks.accounts import ShardContents

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from prep import storage
-from prep.byte_strings import ByteStrings
+from prep.corpus.byte_strings import ByteStrings
 from prep.dataset import trace
 from prep.engine.checks import accounts
 from prep.engine.shuffle import sorted_runs

@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prep import _core, storage
-from prep.byte_strings import ByteStrings, Integers, join_rows
+from prep.corpus.byte_strings import ByteStrings, Integers, join_rows
 from prep.engine.checks import accounts
 from prep.storage import scratch
 

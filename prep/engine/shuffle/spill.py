@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from prep.byte_strings import ByteStrings
+from prep.corpus.byte_strings import ByteStrings
 from prep.counts import Counts
 from prep.dataset import trace
 from prep.engine.checks import accounts

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from prep import _core
-from prep.byte_strings import ByteStrings
+from prep.corpus.byte_strings import ByteStrings
 from prep.formats import varints
 from prep.formats.record_formats import Feature
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import prep
-from prep.byte_strings import ByteStrings
+from prep.corpus.byte_strings import ByteStrings
 from prep.corpus.texts import Texts
 from prep.engine.clean import reading
 from prep.engine.shuffle import scatter, sorted_runs

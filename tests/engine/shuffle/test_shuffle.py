@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import prep
-from prep.byte_strings import ByteStrings
+from prep.corpus.byte_strings import ByteStrings
 from prep.counts import Counts
 from prep.engine.checks.accounts import Ledger
 from prep.engine.shuffle import gather_stage, merge_stage, sorted_runs

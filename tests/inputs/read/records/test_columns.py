@@ -30,7 +30,7 @@ def read(path, **options):
 def test_text(tmp_path, monkeypatch, options):
     (path := tmp_path / "a.txt").write_text("".join(random.Random(0).choices(ATOMS, k=100_000)))
     in_columns = read(path, **options)
-    monkeypatch.setattr(plain_text, "_MIN_DOCUMENTS_AT_ONCE", 10**9)
+    monkeypatch.setattr(plain_text, "_MIN_CHARACTERS_AT_ONCE", 10**9)
     assert in_columns == read(path, **options) and len(in_columns[0]) > 5000
 
 
