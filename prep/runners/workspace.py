@@ -117,7 +117,7 @@ class Workspace:
         """Has the workers remove these files."""
         self._checksums |= dict.fromkeys(names)
         paths = batched((f"{self.folder}/{name}" for name in names), _REMOVALS_PER_CALL)
-        list(self.runner.call(functools.partial(storage.remove, some) for some in paths))
+        _remove_on_workers(paths, self.runner)
 
     def has_completed_any(self, tasks: Iterable[Task]) -> bool:
         """Whether this run has already been given the result of one of these tasks."""
@@ -193,4 +193,8 @@ def remove_most_files(folder: str, runner: Runner) -> None:
     batches = batched((entry.path for entry in storage.listing(folder)), _REMOVALS_PER_CALL)
     whole = (paths for paths in batches if len(paths) == _REMOVALS_PER_CALL)
     with contextlib.suppress(DataError, OSError):
-        list(runner.call(functools.partial(storage.remove, paths) for paths in whole))
+        _remove_on_workers(whole, runner)
+
+
+def _remove_on_workers(batches: Iterable[Sequence[str]], runner: Runner) -> None:
+    list(runner.call(functools.partial(storage.remove, paths) for paths in batches))

@@ -32,7 +32,7 @@ from prep.inputs.read.read_state import ReadSettings
 from prep.runners.keys import hash_key
 from prep.runners.passes import Passes
 from prep.serialise import from_plain, to_plain
-from prep.steps.dedup import bands, clusters, earlier, exact, sketches
+from prep.steps.dedup import bands, clusters, earlier, exact, shingles, sketches
 from prep.steps.dedup.dedup import Dedup
 from prep.steps.pii.personal_data import PersonalData
 
@@ -136,7 +136,8 @@ def _store_batch(
     names = _names(batch)
     if step.dedup == "near":
         batch = normalise(batch, NormaliseSettings())
-        minhashes, found = bands.minhashes(batch), sketches.sketch_documents(batch)
+        hashed = shingles.hash_shingles(batch.texts.strings)
+        minhashes, found = bands.minhashes(batch, hashed), sketches.sketch_documents(batch, hashed)
         members = {keys: bands.usual_keys(batch, minhashes), fine_keys: bands.fine_keys(minhashes)}
     else:
         found = [sketches.Sketch()] * len(batch)

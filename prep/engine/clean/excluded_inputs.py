@@ -15,7 +15,7 @@ from prep.corpus import hashing
 from prep.corpus.batches import in_batches
 from prep.corpus.document import Document
 from prep.corpus.funnel import Funnel
-from prep.corpus.store import blocks, tables
+from prep.corpus.store import blocks, lookups, tables
 from prep.corpus.store.blocks import BlockFile
 from prep.corpus.store.tables import Integers, PassResult, Rows, Table
 from prep.corpus.words import SENTENCE_ENDS
@@ -170,7 +170,7 @@ def _shared_spans(
     """
     input_bits = np.uint64(item_pieces.INPUT_BITS)
     by_text = (np.column_stack([rows[:, 0], rows[:, 1] >> input_bits]) for rows in read())
-    shared = tables.KeyCounts(by_text, item_pieces.MAX_UNSHARED_ITEMS)
+    shared = lookups.KeyCounts(by_text, item_pieces.MAX_UNSHARED_ITEMS)
     holders: Counter[int] = Counter()  # By a span's place among the shared ones, and then an input.
     for rows in read() if len(shared) else ():
         spans, keys = rows[shared.look_up(rows[:, 0]) > 0].T

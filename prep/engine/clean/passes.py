@@ -19,7 +19,7 @@ from prep import storage
 from prep.corpus import serials
 from prep.corpus.batches import Batch
 from prep.corpus.changes import Changes
-from prep.corpus.store import tables
+from prep.corpus.store import lookups, tables
 from prep.corpus.store.blocks import BlockFile
 from prep.corpus.store.layers import LayerWriter, StoredChange
 from prep.corpus.store.tables import PassResult, Table
@@ -307,7 +307,7 @@ def _look_again(
 
 def wanted_documents(recipe: Recipe, unit: CorpusUnit, wanted: Table) -> Iterator[WantedDocuments]:
     """Yields a unit's documents whose serials are in the table `wanted`, with their rows there."""
-    cursor = tables.Cursor(wanted, *serials.serial_range(unit.index))
+    cursor = lookups.Cursor(wanted, *serials.serial_range(unit.index))
     batches = stored.stored_batches(recipe, unit, funnel=None)
     while cursor.has_more() and (batch := next(batches, None)):
         if rows := stored.rows_by_place(cursor, batch):

@@ -17,7 +17,7 @@ from prep.corpus.batches import Batch, are_alike
 from prep.corpus.changes import Changes
 from prep.corpus.editing import DroppedRows
 from prep.corpus.funnel import Funnel
-from prep.corpus.store import blocks, layers, row_ranges, tables
+from prep.corpus.store import blocks, layers, lookups, row_ranges, tables
 from prep.corpus.store.blocks import BlockFile
 from prep.corpus.store.layers import StoredChange
 from prep.corpus.store.packs import PackReader, StoredBatch
@@ -151,7 +151,7 @@ def runs_by_unit(table: tables.Table, units: Sequence[CorpusUnit]) -> list[table
     return row_ranges.by_first_keys(table, (serials.serial_range(unit.index)[0] for unit in units))
 
 
-def rows_by_place(cursor: tables.Cursor, batch: Batch) -> dict[int, list[list[int]]]:
+def rows_by_place(cursor: lookups.Cursor, batch: Batch) -> dict[int, list[list[int]]]:
     """Advances a table's cursor to the end of a batch, and returns the rows for its documents.
 
     The keys are the documents' places in the batch. The rows lack their first column, the serial.
@@ -269,7 +269,7 @@ def _removals_applier(
     removals: Removals, step: RecipeStep, recipe: Recipe, unit: CorpusUnit, funnel: Funnel | None
 ) -> Callable[[Batch], Batch]:
     """Returns a function that applies a matcher's removals to each of a unit's batches in turn."""
-    cursor = tables.Cursor(removals.table, *serials.serial_range(unit.index))
+    cursor = lookups.Cursor(removals.table, *serials.serial_range(unit.index))
 
     def changes_by(matcher: Step, batch: Batch) -> Changes:
         assert isinstance(matcher, Matcher)

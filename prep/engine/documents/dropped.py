@@ -19,7 +19,7 @@ from prep.corpus.collector import Collector, KeptAndDropped
 from prep.corpus.editing import DroppedRows
 from prep.corpus.fields import EARLIER_COPY
 from prep.corpus.funnel import LineCount
-from prep.corpus.store import tables
+from prep.corpus.store import lookups, tables
 from prep.corpus.store.tables import PassResult, Table
 from prep.dataset import trace
 from prep.engine.clean import stored
@@ -59,8 +59,8 @@ class _PlacedUnit:
     def key(self) -> str:
         return hash_key(self.unit.key, self.selector, tables.checksums(self.table))
 
-    def cursor(self) -> tables.Cursor:
-        return tables.Cursor(self.table, *serials.serial_range(self.unit.index))
+    def cursor(self) -> lookups.Cursor:
+        return lookups.Cursor(self.table, *serials.serial_range(self.unit.index))
 
     @property
     def size(self) -> int:
@@ -207,7 +207,7 @@ def _write_file(units: Sequence[_PlacedUnit], types: Columns, path: str) -> Resu
     """Writes one file of the table."""
     count = 0
 
-    def add(placed: _PlacedUnit, cursor: tables.Cursor, settled: KeptAndDropped) -> None:
+    def add(placed: _PlacedUnit, cursor: lookups.Cursor, settled: KeptAndDropped) -> None:
         nonlocal count
         _, batch, reasons = settled
         if batch:
@@ -228,7 +228,7 @@ def _write_file(units: Sequence[_PlacedUnit], types: Columns, path: str) -> Resu
 
 
 def _drop_column_values(
-    batch: Batch, reasons: list[str], placed: _PlacedUnit, survivors: tables.Cursor
+    batch: Batch, reasons: list[str], placed: _PlacedUnit, survivors: lookups.Cursor
 ) -> dict[str, list[str | None]]:
     """Returns the values of the columns that only this table has: place, step, reason, survivor."""
     described = [match or [None, None] for match in batch.fields.column(EARLIER_COPY).values]

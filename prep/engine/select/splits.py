@@ -14,7 +14,7 @@ from prep.corpus.changes import Drop
 from prep.corpus.funnel import Funnel
 from prep.corpus.normalise import NormaliseSettings, normalise
 from prep.corpus.split_rule import SplitRule
-from prep.corpus.store import tables
+from prep.corpus.store import lookups
 from prep.corpus.store.tables import Table
 from prep.counts import Counts
 from prep.engine.clean import reading, stored
@@ -91,7 +91,7 @@ def assigned_batches(
             yield from assign_work_item(work_item, selector, funnel)
         return
     chosen_copies = selector.chosen_copies
-    chosen = tables.Cursor(
+    chosen = lookups.Cursor(
         chosen_copies.chosen if chosen_copies else (), *serials.serial_range(unit.index)
     )
     for batch in stored.stored_batches(selector.recipe, unit, funnel):
@@ -152,7 +152,7 @@ def _apply_chosen_copies(
     batch: Batch,
     assigned: AssignedBatch,
     chosen_copies: ChosenCopies,
-    chosen: tables.Cursor,
+    chosen: lookups.Cursor,
     funnel: Funnel | None,
 ) -> tuple[Batch, AssignedBatch]:
     """Gives training documents the copies that were chosen, and drops those that have none."""

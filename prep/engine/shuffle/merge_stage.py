@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from prep import storage
 from prep.engine.shuffle import sorted_runs
+from prep.engine.shuffle.merge_rounds import merge_in_rounds
 from prep.engine.shuffle.sorted_runs import KeyRange, ShuffleRun
-from prep.runners.merging import merge_in_rounds
 from prep.runners.task import Result, Task
 from prep.runners.workspace import Workspace
 

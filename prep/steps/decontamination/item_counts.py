@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from prep.corpus.store import tables
+from prep.corpus.store import lookups, tables
 from prep.corpus.store.row_ranges import RowRange
 from prep.corpus.store.tables import Integers, PassResult, Rows, Table
 from prep.runners import split_keys
@@ -72,7 +72,7 @@ def _drop_common_phrases(
     stem: str, read: RowRange, shared: Sequence[int], common_shared: Sequence[int]
 ) -> PassResult:
     """`shared` are the phrases that several tasks have, which are judged already."""
-    frequent = tables.KeyCounts(read(), _MAX_DOCUMENTS_OF_PHRASE)
+    frequent = lookups.KeyCounts(read(), _MAX_DOCUMENTS_OF_PHRASE)
     masked = _masked_items(read(), frequent.keys) if len(frequent) else set()
     items = Counter(phrase for phrase, _ in masked)
     counted = zip(frequent.keys.tolist(), frequent.counts.tolist(), strict=True)

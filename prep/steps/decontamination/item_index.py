@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from prep.corpus import hashing
 from prep.corpus.letters import Letters, Places
-from prep.corpus.store import tables
+from prep.corpus.store import lookups, tables
 from prep.corpus.store.tables import Integers
 from prep.steps.pii.addresses import MASKS
 
@@ -93,7 +93,7 @@ class ItemFields:
         """
         long = np.flatnonzero(ends - starts >= RUN_LETTERS)
         last_runs = ends[long] - RUN_LETTERS
-        words, stretches = tables.ranges(
+        words, stretches = lookups.ranges(
             self.words.searchsorted(starts[long]), self.words.searchsorted(last_runs)
         )
         return np.append(self.words[words], last_runs), np.append(long[stretches], long)

@@ -16,7 +16,7 @@ import numpy as np
 
 from prep.corpus.document import FIELD_END
 from prep.corpus.letters import Places
-from prep.corpus.store import tables
+from prep.corpus.store import lookups, tables
 from prep.corpus.store.tables import Integers
 from prep.steps.decontamination import item_edits, stock_text
 from prep.steps.decontamination.item_index import (
@@ -114,8 +114,8 @@ class Items:
         """Returns what identifies the items: distinctive text, shared prompts, and slots."""
         starts, ends = self._spans()
         hashes = self._letters.hashes(starts, ends)
-        items_with_span = tables.look_up(sharing.spans, sharing.items, hashes)
-        shares = tables.look_up(sharing.spans, sharing.shares, hashes) / SHARE_SCALE
+        items_with_span = lookups.look_up(sharing.spans, sharing.items, hashes)
+        shares = lookups.look_up(sharing.spans, sharing.shares, hashes) / SHARE_SCALE
         is_in_many = (items_with_span > _FEW_ITEMS) & (shares >= _MAX_SHARE_OF_MANY_ITEMS)
         is_in_many |= items_with_span > _MAX_ITEMS
 

@@ -23,7 +23,7 @@ import numpy as np
 
 from prep.corpus.document import Document
 from prep.corpus.letters import Letters, Places, fold_text
-from prep.corpus.store import tables
+from prep.corpus.store import lookups, tables
 from prep.corpus.store.tables import Integers, TableRun
 from prep.steps.decontamination import item_index
 from prep.steps.decontamination.item_index import (
@@ -158,7 +158,7 @@ class Index:
         is_there = self._hashes.take(firsts, mode="clip") == hashes[likely]
         present = likely[is_there]
         ends = self._hashes.searchsorted(hashes[present], "right")
-        rows, numbers = tables.ranges(firsts[is_there], ends)
+        rows, numbers = lookups.ranges(firsts[is_there], ends)
         return present[numbers], rows
 
     def _long_matches(self, letters: Letters) -> Iterator[Match]:
@@ -211,7 +211,7 @@ class Index:
         first, last = words.searchsorted(letters.text_bounds[owner : owner + 2])
         middle = words.searchsorted(lead.start)
         nearby = words[max(first, middle - _NEARBY_WORDS) : min(last, middle + _NEARBY_WORDS) + 1]
-        later, earlier = tables.ranges(
+        later, earlier = lookups.ranges(
             np.arange(1, len(nearby) + 1), nearby.searchsorted(nearby + RUN_LETTERS)
         )
         starts, ends = nearby[earlier], nearby[later]

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prep.corpus.letters import Letters
-from prep.corpus.store.tables import Integers, is_among
+from prep.corpus.store.lookups import is_among
+from prep.corpus.store.tables import Integers
 
 WINDOW_LETTERS = 20
 

@@ -18,6 +18,7 @@ from prep.corpus import hashing
 from prep.corpus.batches import Batch
 from prep.corpus.store.tables import Integers
 from prep.steps.dedup import shingles
+from prep.steps.dedup.shingles import Shingles
 
 # A document is compared with this many survivors of each key, so that the time stays linear.
 SURVIVORS_PER_KEY = 4
@@ -32,9 +33,12 @@ class Keys(NamedTuple):
     places: NDArray[np.intp]
 
 
-def minhashes(batch: Batch) -> NDArray[np.uint32]:
-    """Returns the MinHashes of each document of a normalised batch."""
-    found = shingles.minhashes(shingles.hash_shingles(batch.texts.strings))
+def minhashes(batch: Batch, hashed: Shingles | None = None) -> NDArray[np.uint32]:
+    """Returns the MinHashes of each document of a normalised batch.
+
+    `hashed` has the shingles of `batch.texts`, if the caller has found them already.
+    """
+    found = shingles.minhashes(hashed or shingles.hash_shingles(batch.texts.strings))
     for place in batch.long_places:
         for chunk in batch.rests.values[place]:
             (further,) = shingles.minhashes(shingles.hash_shingles([chunk]))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prep.corpus.store import tables
+from prep.corpus.store import lookups, tables
 from prep.corpus.store.row_ranges import RowRange
 from prep.corpus.store.tables import Integers, PassResult, Rows, Table, TableRun
 from prep.runners.keys import hash_key
@@ -92,11 +92,11 @@ def _first_with_keys(members: Rows, keys: Integers) -> Rows:
     their_keys = np.ascontiguousarray(members[:, 0])
     keys = keys[keys.searchsorted(their_keys[0]) : keys.searchsorted(their_keys[-1], "right")]
     if len(keys) > len(their_keys):  # The search is quicker from the shorter side.
-        keys = np.unique(their_keys[tables.is_among(their_keys, keys)])
+        keys = np.unique(their_keys[lookups.is_among(their_keys, keys)])
     starts = their_keys.searchsorted(keys)
     starts = starts[their_keys[starts] == keys]
     ends = their_keys.searchsorted(their_keys[starts], "right")
-    places, _ = tables.ranges(starts, np.minimum(ends, starts + SURVIVORS_PER_KEY))
+    places, _ = lookups.ranges(starts, np.minimum(ends, starts + SURVIVORS_PER_KEY))
     return members[places]
 
 

@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 
-from prep.corpus.store import tables
+from prep.corpus.store import lookups, tables
 from prep.corpus.store.row_ranges import RowRange
 from prep.corpus.store.tables import PassResult, Table, TableRun
 from prep.runners.passes import Passes
@@ -70,7 +70,7 @@ def _link(stem: str, read: RowRange) -> PassResult:
         own = files[waiting], addresses[waiting]
         links.add(nodes[waiting], keys[waiting], counts, first_undecided, *own)
 
-        leaders, owners = tables.ranges(firsts, firsts + counts)
+        leaders, owners = lookups.ranges(firsts, firsts + counts)
         roles, nothing = np.full(len(leaders), SURVIVOR), np.zeros(len(leaders), np.uint64)
         locations = files[leaders], addresses[leaders] & ~IS_KEPT
         links.add(nodes[waiting[owners]], nodes[leaders], roles, nothing, *locations)

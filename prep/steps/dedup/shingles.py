@@ -26,7 +26,8 @@ from prep import _core
 from prep.corpus import hashing, letters
 from prep.corpus.batches import Batch
 from prep.corpus.letters import Places
-from prep.corpus.store.tables import MAX_KEY, Integers, is_among
+from prep.corpus.store.lookups import is_among
+from prep.corpus.store.tables import MAX_KEY, Integers
 
 # A change to these changes datasets.
 SHINGLE_WORDS = 5

@@ -8,6 +8,7 @@ import numpy as np
 from prep.corpus.batches import Batch
 from prep.corpus.store.tables import Integers
 from prep.steps.dedup import operators, shingles
+from prep.steps.dedup.shingles import Shingles
 
 MIN_SIMILARITY = 0.7  # A change to it changes datasets.
 
@@ -43,20 +44,24 @@ def decode(record: bytes) -> Sketch:
     )
 
 
-def sketch_documents(batch: Batch) -> list[Sketch]:
-    """Returns the sketch of each document of a normalised batch."""
+def sketch_documents(batch: Batch, hashed: Shingles | None = None) -> list[Sketch]:
+    """Returns the sketch of each document of a normalised batch.
+
+    `hashed` has the shingles of `batch.texts`, if the caller has found them already.
+    """
+    least = _least_shingles(batch, hashed or shingles.hash_shingles(batch.texts.strings))
     return [
         Sketch(
             hashes.tobytes(),
             text[:_MAX_SHORT_CHARACTERS].encode() if len(hashes) <= _MAX_SHORT_SHINGLES else b"",
         )
-        for text, hashes in zip(batch.texts.strings, _least_shingles(batch), strict=True)
+        for text, hashes in zip(batch.texts.strings, least, strict=True)
     ]
 
 
-def _least_shingles(batch: Batch) -> list[Integers]:
+def _least_shingles(batch: Batch, hashed: Shingles) -> list[Integers]:
     """Returns each document's least shingles. If it is too short for one, that is its hash."""
-    hashes, starts, ends = shingles.hash_shingles(batch.texts.strings)
+    hashes, starts, ends = hashed
     bounds = zip(starts.tolist(), ends.tolist(), strict=True)
     least = [shingles.sketch(hashes[start:end]) for start, end in bounds]
     for place in batch.long_places:

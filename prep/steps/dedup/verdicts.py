@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from prep.corpus import funnel
-from prep.corpus.store import tables
+from prep.corpus.store import lookups, tables
 from prep.corpus.store.tables import Integers, PassResult, Rows, Table
 from prep.steps.dedup.clusters import SERIAL_MASK
 from prep.steps.matcher import Removals
@@ -38,7 +38,7 @@ class VerdictWriter:
     def add_copies_of_earlier(self, nodes: Integers, names: Sequence[bytes]) -> None:
         """Adds copies of earlier data, each with the name of its match, as JSON."""
         cells, sizes = tables.text_as_cells(names)
-        numbers, owners = tables.ranges(np.zeros_like(sizes), sizes)
+        numbers, owners = lookups.ranges(np.zeros_like(sizes), sizes)
         self._writer.add(nodes[owners] & SERIAL_MASK, np.full_like(cells, EARLIER), numbers, cells)
 
     def finish(self) -> PassResult:

@@ -10,6 +10,7 @@ from prep.corpus import addresses
 from prep.corpus.addresses import URL, URL_PATHS
 from prep.corpus.changes import Changes, Drop
 from prep.corpus.origin import Origin, SchemaCertainty
+from prep.corpus.store import lookups
 from prep.counts import Counts, field_in_source
 from prep.display import listed, printable
 from prep.errors import UsageError
@@ -87,7 +88,6 @@ class BlockDomains(DocumentStep):
         import numpy as np
 
         from prep.corpus import measures
-        from prep.corpus.store import tables
 
         assert self.table
         urls, masked = measures.urls(batch.fields), batch.fields.column(MASKED_HOST).values
@@ -95,7 +95,7 @@ class BlockDomains(DocumentStep):
         places = np.arange(len(batch)).repeat(list(map(len, hashes)))
         flat = np.fromiter(itertools.chain.from_iterable(hashes), np.uint64)
         return dict.fromkeys(
-            places[tables.is_among(flat, _load_hashes(self.table))].tolist(), _IS_LISTED
+            places[lookups.is_among(flat, _load_hashes(self.table))].tolist(), _IS_LISTED
         )
 
     def note_fields(self, batch: "Batch", counts: Counts) -> None:

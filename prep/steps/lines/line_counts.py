@@ -8,7 +8,7 @@ import numpy as np
 from prep.corpus import hashing
 from prep.corpus.batches import Batch
 from prep.corpus.document import Document
-from prep.corpus.store import tables
+from prep.corpus.store import lookups, tables
 from prep.corpus.store.tables import PassResult, Rows, Table
 from prep.runners import split_keys
 from prep.steps.lines import code_lines
@@ -78,11 +78,11 @@ def _repeated(
     stem: str, read: Callable[[], Iterator[Rows]], max_repeats: int, totals: Mapping[int, int]
 ) -> PassResult:
     """`totals` has, by rising hash, the documents of the lines that several tasks share."""
-    common = tables.KeyCounts(read(), max_repeats)
+    common = lookups.KeyCounts(read(), max_repeats)
     shared = np.fromiter(totals, np.uint64), np.fromiter(totals.values(), np.uint64)
     writer = tables.TableWriter(stem)
     for rows in read() if len(common) or totals else ():
-        documents = np.maximum(common.look_up(rows[:, 0]), tables.look_up(*shared, rows[:, 0]))
+        documents = np.maximum(common.look_up(rows[:, 0]), lookups.look_up(*shared, rows[:, 0]))
         line, _, serial, span = rows[documents > 0].T
         writer.add(serial, span, documents[documents > 0], line)
     return writer.finish(), {}

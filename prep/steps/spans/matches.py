@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from prep.corpus.batches import Batch
 from prep.corpus.hashing import mix_bits
-from prep.corpus.store import tables
+from prep.corpus.store import lookups, tables
 from prep.corpus.store.row_ranges import RowRange
 from prep.corpus.store.tables import Integers, PassResult, Rows, Table, TableWriter
 from prep.steps.dedup import clusters
@@ -193,7 +193,7 @@ def _hash_windows(rows: Rows, length: int) -> tuple[Integers, Offsets, Offsets]:
     sums = np.zeros((len(rows), data.shape[1] + 1), np.uint64)
     np.cumsum(data * mix_bits(range(data.shape[1])), axis=1, out=sums[:, 1:])
     firsts, counts, leads = windows.unpack(rows[:, 2])
-    columns, owners = tables.ranges(side - leads, side - leads + counts)
+    columns, owners = lookups.ranges(side - leads, side - leads + counts)
     hashes = sums[owners, columns + side] - sums[owners, columns]
     hashes += mix_bits(rows[owners, 0] + columns.astype(np.uint64))
     return hashes, owners, columns + (firsts + leads - side)[owners]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prep.corpus.batches import Batch
-from prep.corpus.store import tables
+from prep.corpus.store import lookups
 from prep.corpus.store.tables import Integers
 
 Offsets = NDArray[np.int64]
@@ -65,7 +65,7 @@ def in_pieces(batch: Batch, length: int) -> Iterator[Pieces]:
     data, sizes = batch.texts.utf8(), batch.texts.sizes
     windows = np.maximum(sizes - length + 1, 0)
     windows[batch.long_places] = 0
-    numbers, places = tables.ranges(np.zeros_like(sizes), -(-windows // PIECE_WINDOWS))
+    numbers, places = lookups.ranges(np.zeros_like(sizes), -(-windows // PIECE_WINDOWS))
     offsets = numbers * PIECE_WINDOWS
     counts = np.minimum(windows[places] - offsets, PIECE_WINDOWS)
     starts = (sizes.cumsum() - sizes)[places] + offsets

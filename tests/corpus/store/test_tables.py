@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import prep
-from prep.corpus.store import row_ranges, tables
+from prep.corpus.store import lookups, row_ranges, tables
 from prep.runners.local import InProcess
 from prep.runners.passes import Passes
 from prep.runners.workspace import Workspace
@@ -65,7 +65,7 @@ def test_each_row_comes_with_the_first_of_its_key(tmp_path, tiny_tables, rows, c
 
 @given(rows=ROWS, keys=st.lists(CELLS))
 def test_a_cursor_gives_each_key_once(tmp_path, tiny_tables, rows, keys):
-    cursor, actual = tables.Cursor(written(tmp_path, rows), 0, tables.MAX_KEY), []
+    cursor, actual = lookups.Cursor(written(tmp_path, rows), 0, tables.MAX_KEY), []
     for key in [*sorted(keys), tables.MAX_KEY]:
         actual += [(first, *tail) for first, tails in cursor.up_to(key).items() for tail in tails]
         assert actual == sorted({row for row in rows if row[0] <= key})
@@ -84,7 +84,7 @@ def test_any_damage_is_noticed(tmp_path, tiny_tables):
 @given(rows=ROWS, limit=st.integers(0, 3))
 def test_the_keys_with_many_values(tmp_path, tiny_tables, rows, limit):
     expected = Counter(key for key, _ in set(rows))
-    actual = tables.KeyCounts(tables.read(written(tmp_path, rows)), limit)
+    actual = lookups.KeyCounts(tables.read(written(tmp_path, rows)), limit)
     counts = actual.look_up(np.array(list(expected), np.uint64)).tolist()
     assert counts == [count * (count > limit) for count in expected.values()]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from prep.runners.merging import merge_in_rounds
+from prep.engine.shuffle.merge_rounds import merge_in_rounds
 
 
 @pytest.mark.parametrize(
