@@ -104,12 +104,22 @@ def _validate_mds(config: RelatedOptions) -> None:
         raise UsageError("file_format mds holds documents that the trainer packs. Drop packing.")
     if int(config.shard_size) > _MAX_MDS_SHARD_GB * 10**9:
         raise UsageError(f"In file_format mds, shard_size must be at most {_MAX_MDS_SHARD_GB}GB.")
-    if config.objective == "mlm" and (
-        config.masking == "span" or _is_changed(config, "mask_replacements")
-    ):
+    if config.objective == "mlm":
+        _validate_masks_of_mds(config)
+
+
+def _validate_masks_of_mds(config: RelatedOptions) -> None:
+    if isinstance(config.masking, values.Unchosen):
+        _set_implied(config, "masking", "token")
+    is_unmet = {
+        "masking": config.masking != "token",
+        "mask_replacements": _is_changed(config, "mask_replacements"),
+        "max_predictions_per_seq": _is_changed(config, "max_predictions_per_seq"),
+    }
+    if unmet := [name for name in is_unmet if is_unmet[name]]:
         raise UsageError(
-            "file_format mds is for ModernBERT, which masks single tokens in BERT's shares. Drop "
-            "masking and mask_replacements. For our own readers, pass them to prep.data_source or "
+            "file_format mds is for ModernBERT, which masks single tokens in BERT's shares, with "
+            f"no cap. Drop {unmet[0]}. For our own readers, pass it to prep.data_source or "
             "prep.load."
         )
 

@@ -142,10 +142,10 @@ class Config(JobOptions):
         _USUAL_MASK_RATE, values.number(0.001, 1), Scope.RECORDS, "Share of text tokens predicted"
     )
     masking: str = option(
-        "word",
+        values.Unchosen("word"),
         values.one_of("word", "token", "span"),
         Scope.RECORDS,
-        "Mask whole words, single tokens, or runs of whole words",
+        "Mask whole words, single tokens, or runs of whole words. Default: word, or token for mds",
     )
     mask_replacements: str | Sequence[float] = option(
         USUAL_REPLACEMENTS,

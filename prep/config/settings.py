@@ -12,7 +12,7 @@ from prep.config.options import Config, parse_option
 from prep.config.source import Source, parse_source
 from prep.config.step_list import BuiltInStep
 from prep.errors import UsageError
-from prep.formats import record_formats
+from prep.formats import names, record_formats
 from prep.options import values
 from prep.options.declaration import Scope
 
@@ -85,7 +85,8 @@ def stored_settings(config: Config) -> dict[str, Any]:
     return settings | {
         "max_encoder_length": int(config.max_encoder_length),
         "test_fraction": float(config.test_fraction),
-        "max_predictions_per_seq": config.predictions,
+        # The trainer of mds has no cap.
+        "max_predictions_per_seq": None if config.file_format == names.MDS else config.predictions,
         PREDICTIONS_WERE_GIVEN: config.max_predictions_per_seq is not None,
         "substitute_newline": " " if newline is None else newline,
         "code_keeps_newlines": not newline,

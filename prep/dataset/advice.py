@@ -74,16 +74,19 @@ def warnings(manifest: Manifest) -> Iterator[str]:
     max_tokens = stored_config(manifest).max_tokens
     if max_tokens and "train" in manifest.splits:
         yield from funnel_report.budget_warnings(counts, int(max_tokens))
-    if stored_record_format(manifest).holds_documents:
-        return
-    if "train" not in manifest.splits:
+    yield from _missing_split_warnings(manifest)
+
+
+def _missing_split_warnings(manifest: Manifest) -> Iterator[str]:
+    record_format = stored_record_format(manifest)
+    is_for_trainers = not record_format.holds_documents
+    if "train" not in manifest.splits and is_for_trainers:
         yield (
             "There is no train split, which is the one that trainers read. To train on all of "
             "an input, give it `split: train` in a config file."
         )
     elif "test" not in manifest.splits and "validation" in manifest.splits:
-        record_format = stored_record_format(manifest)
-        if record_format.is_masked or record_format.holds_text:  # Its summary offers that trainer.
+        if is_for_trainers and (record_format.is_masked or record_format.holds_text):
             yield (
                 "The original BigBird evaluates only on a split called test, and there is none. To "
                 "evaluate on validation, give a source `hub_split: validation` and `split: test`."

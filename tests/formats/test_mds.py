@@ -144,7 +144,16 @@ def test_it_goes_to_the_hub_as_parquet(build, corpus, hub):
     assert sorted(map(tuple, rows)) == sorted(stored_records(folder, "test").elements())
 
 
-@pytest.mark.parametrize("option", [{"masking": "span"}, {"mask_replacements": "1,0,0"}], ids=str)
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"masking": "span"},
+        {"masking": "word"},
+        {"mask_replacements": "1,0,0"},
+        {"max_predictions_per_seq": 1},
+    ],
+    ids=str,
+)
 def test_masks_that_modernbert_cannot_make_are_left_to_our_readers(build, corpus, option):
     with pytest.raises(prep.UsageError, match="masks single tokens"):
         prep.Config(file_format="mds", **option)

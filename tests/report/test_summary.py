@@ -56,11 +56,16 @@ def test_each_sources_share_is_shown(build, tmp_path):
     [
         (f"{text.chinese(2000)} ", {}, "50.0% of the tokens are <unk>"),
         ("The water.", {"test_fraction": 0.001}, "No document fell in the test split"),
+        (
+            "The water.",
+            {"test_fraction": 0.001, "format": "documents", "tokenizer": None},
+            "No document fell in",
+        ),
     ],
-    ids=["unknown", "no test split"],
+    ids=["unknown", "no test split", "an export with none"],
 )
 def test_what_is_worth_a_look_is_warned_of(build, content, options, warning):
-    (message,) = advice.warnings(build(content, format="tokens", **options).manifest)
+    (message,) = advice.warnings(build(content, **{"format": "tokens"} | options).manifest)
     assert warning in message
 
 

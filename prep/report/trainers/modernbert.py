@@ -27,10 +27,7 @@ def route(manifest: Manifest, folder: str) -> str | None:
         [f"model.model_config.pad_token_id={manifest.tokenizer['ids']['pad']}"],
         [f"eval_loader.dataset.split={held_out}" if held_out else "eval_loader=null"],
     ]
-    heading = (
-        "Train ModernBERT on it, in a checkout of its branch pretraining_documentation.\n"
-        "It masks single tokens and not whole words, with no cap on their number:"
-    )
+    heading = "Train ModernBERT on it, in a checkout of its branch pretraining_documentation:"
     return f"{heading}\n{commands.wrapped(_TRAINER, lines)}"
 
 
