@@ -107,10 +107,10 @@ def _hold(contest: Contest, arguments: argparse.Namespace, made: Inputs, tokeniz
     python = getattr(arguments, contest.python)
     input_format = "text" if contest.is_bigbirds else "jsonl"
     warm_up = _Rivals(contest, python, tokenizer, made.files(START_UP, 1, input_format))
-    warm_up.ours()
     warm_up.theirs(contest.settings[0])
 
     rivals = _Rivals(contest, python, tokenizer, made.files(ENGLISH, arguments.scale, input_format))
+    rivals.ours()  # To warm up. `bin` refuses the single document that the peer had.
     print(f"\n{made.megabytes(ENGLISH, arguments.scale):.0f} MB, beside {contest.peer}", flush=True)
     theirs = functools.partial(rivals.theirs, rivals.best_setting())
     costs = harness.compare({"prep": rivals.ours, contest.peer: theirs}, arguments.rounds)

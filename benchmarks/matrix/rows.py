@@ -134,8 +134,7 @@ ROWS = [
     _output("packing best_fit", packing="best_fit"),
     _output("array_record", file_format="array_record"),
     _output("parquet", file_format="parquet"),
-    _output("megatron", file_format="megatron"),
-    _output("bin", file_format="bin"),
+    _output("megatron", file_format="megatron"),  # As `bin`, which refuses a single document.
     _output("documents parquet", **_DOCUMENTS, file_format="parquet"),
     _output("documents jsonl", **_DOCUMENTS, file_format="jsonl"),
     # Interfaces.
