@@ -102,7 +102,8 @@ class Meter:
         if row.interface in interfaces.LOADERS:
             return interfaces.time_loader(row.interface, job)
         if row is not self._started_row:
-            tiny = job_for(Case(row, START_UP, 1), self._inputs, self._tokenizer)
+            starter = row._replace(options={}) if row.refuses_one_document else row
+            tiny = job_for(Case(starter, START_UP, 1), self._inputs, self._tokenizer)
             # The first run may have to fetch a tokenizer, or read a library from the disk.
             self._start_up = min(interfaces.run_command(row.interface, tiny).cpu for _ in range(2))
             self._started_row = row

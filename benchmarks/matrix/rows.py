@@ -38,6 +38,7 @@ class Row(NamedTuple):
       corpora: Those that it runs on.
       environment: Variables to set for it.
       targets: By figure, what it should reach on the English corpus.
+      refuses_one_document: Whether it does. Its start-up is then taken as a plain build's.
     """
 
     name: str
@@ -47,6 +48,7 @@ class Row(NamedTuple):
     corpora: tuple[str, ...] = tuple(CORPORA)
     environment: Mapping[str, str] = {}
     targets: Mapping[str, float] = {}
+    refuses_one_document: bool = False
 
 
 def _input(input_format: str, corpora: tuple[str, ...] = _IN_ENGLISH) -> Row:
@@ -89,11 +91,21 @@ ROWS = [
     Row("step exclude", {"exclude": Inputs.excluded_items}),
     Row("step dedup exact", {"dedup": "exact"}, corpora=_IN_ENGLISH),
     Row("step dedup near", {"dedup": "near"}),
-    Row("step like", {"like": Inputs.examples, "where": "like_score >= 0"}, corpora=_IN_ENGLISH),
+    Row(
+        "step like",
+        {"like": Inputs.examples, "where": "like_score >= 0"},
+        corpora=_IN_ENGLISH,
+        refuses_one_document=True,
+    ),
     Row("step dedup_spans", {"dedup_spans": 200}),
     Row("step keep_top", {"keep_top": 0.9, "rank_by": "score"}),
     Row("step max_tokens", {"max_tokens": "1M"}, corpora=_IN_ENGLISH),
-    Row("split_by domain", {"split_by": "domain", "test_fraction": 0.1}, corpora=_IN_ENGLISH),
+    Row(
+        "split_by domain",
+        {"split_by": "domain", "test_fraction": 0.1},
+        corpora=_IN_ENGLISH,
+        refuses_one_document=True,
+    ),
     Row("step transform", {"transform": f"{_USER_STEPS}:straighten"}, corpora=_IN_ENGLISH),
     Row("step of a user", {"steps": f"{_USER_STEPS}:count_commas"}, corpora=_IN_ENGLISH),
     Row("recipe fineweb", _FINEWEB, corpora=_IN_ENGLISH, targets={SP: 2}),
@@ -134,7 +146,8 @@ ROWS = [
     _output("packing best_fit", packing="best_fit"),
     _output("array_record", file_format="array_record"),
     _output("parquet", file_format="parquet"),
-    _output("megatron", file_format="megatron"),  # As `bin`, which refuses a single document.
+    _output("megatron", file_format="megatron"),
+    Row("output bin", {"file_format": "bin"}, corpora=_IN_ENGLISH, refuses_one_document=True),
     _output("documents parquet", **_DOCUMENTS, file_format="parquet"),
     _output("documents jsonl", **_DOCUMENTS, file_format="jsonl"),
     # Interfaces.

@@ -10,7 +10,6 @@ from prep.corpus import addresses
 from prep.corpus.addresses import URL, URL_PATHS
 from prep.corpus.changes import Changes, Drop
 from prep.corpus.origin import Origin, SchemaCertainty
-from prep.corpus.store import lookups
 from prep.counts import Counts, field_in_source
 from prep.display import listed, printable
 from prep.errors import UsageError
@@ -88,6 +87,7 @@ class BlockDomains(DocumentStep):
         import numpy as np
 
         from prep.corpus import measures
+        from prep.corpus.store import lookups
 
         assert self.table
         urls, masked = measures.urls(batch.fields), batch.fields.column(MASKED_HOST).values
