@@ -119,8 +119,8 @@ def _validate_masks_of_mds(config: RelatedOptions) -> None:
     if unmet := [name for name in is_unmet if is_unmet[name]]:
         raise UsageError(
             "file_format mds is for ModernBERT, which masks single tokens in BERT's shares, with "
-            f"no cap. Drop {unmet[0]}. For our own readers, pass it to prep.data_source or "
-            "prep.load."
+            f"no cap. Drop {' and '.join(unmet)}. Our own readers, prep.data_source and "
+            "prep.load, take such options."
         )
 
 

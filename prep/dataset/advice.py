@@ -10,6 +10,7 @@ from prep.counts import DAMAGED_FILE, Counts
 from prep.dataset import funnel_report, losses
 from prep.dataset.manifest import Manifest, stored_config, stored_record_format
 from prep.display import listed
+from prep.inputs.find import exports
 
 _MAX_ODDS_RATIO = 2  # Between a split's share of the documents and the share that was asked for.
 
@@ -92,4 +93,10 @@ def _missing_split_warnings(manifest: Manifest) -> Iterator[str]:
                 "evaluate on validation, give a source `hub_split: validation` and `split: test`."
             )
     elif "test" not in manifest.splits and stored_config(manifest).test_fraction:
-        yield "No document fell in the test split. Raise --test_fraction if you want one."
+        warning = "No document fell in the test split. Raise --test_fraction if you want one."
+        if exports.LAYOUT in manifest.counts.layouts:
+            warning += (
+                " Do that in the build that made the export, so that all builds from it hold out "
+                "the same documents."
+            )
+        yield warning

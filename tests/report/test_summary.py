@@ -75,6 +75,13 @@ def test_only_the_original_bigbird_misses_a_test_split(build, options):
     assert ("original BigBird" in "".join(advice.warnings(built.manifest))) == (not options)
 
 
+def test_a_missing_test_split_is_to_be_mended_in_the_export(build):
+    export = build("The water.", format="documents", tokenizer=None, test_fraction=0.001)
+    (first,) = advice.warnings(export.manifest)
+    (second,) = advice.warnings(build(export.folder, format="tokens", test_fraction=0.001).manifest)
+    assert "made the export" in second and "made the export" not in first
+
+
 def test_an_ordinary_build_has_no_warning(build):
     built = build("The water.\n" * 1000, format="tokens", documents="line")
     assert not list(advice.warnings(built.manifest))
