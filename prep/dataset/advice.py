@@ -94,9 +94,10 @@ def _missing_split_warnings(manifest: Manifest) -> Iterator[str]:
             )
     elif "test" not in manifest.splits and stored_config(manifest).test_fraction:
         warning = "No document fell in the test split. Raise --test_fraction if you want one."
-        if exports.LAYOUT in manifest.counts.layouts:
-            warning += (
-                " Do that in the build that made the export, so that all builds from it hold out "
-                "the same documents."
+        if exports.LAYOUT not in manifest.counts.layouts:
+            yield warning
+        elif is_for_trainers:  # An export of an export only passes its splits on.
+            yield (
+                f"{warning} Do that in the build that made the export, so that all builds from it "
+                "hold out the same documents."
             )
-        yield warning

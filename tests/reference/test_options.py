@@ -222,7 +222,7 @@ def test_an_option_is_accepted_somewhere(name, place):
 def accepted():
     for (name, place), format in itertools.product(PLACES, FORMATS):
         without, with_it = jobs(name, place, format) if name in CASES else ({}, {})
-        is_implied = (name, format) == ("objective", "flat")
+        is_implied = (name, format) in {("objective", "flat"), ("masking", "unpacked")}
         if without != with_it and not is_implied and not is_refused(with_it):
             is_quick = format == "documents"
             yield pytest.param(name, place, format, marks=() if is_quick else pytest.mark.slow)

@@ -46,8 +46,9 @@ def test_documents_stay_apart_and_no_token_is_lost(build, model, file_format, ob
 @pytest.mark.parametrize("objective", ["mlm", "causal"])
 def test_our_readers_give_the_rows_of_packing_document(build, tmp_path, file_format, objective):
     (path := tmp_path / "a.txt").write_text(CORPUS)
-    unpacked = build(path, packing="none", file_format=file_format, objective=objective).folder
-    padded = build(path, packing="document", format="tokens", objective=objective).folder
+    options = {"masking": "token"} if objective == "mlm" else {"objective": objective}  # As in mds.
+    unpacked = build(path, packing="none", file_format=file_format, **options).folder
+    padded = build(path, packing="document", format="tokens", **options).folder
     for read in (
         lambda folder: list(prep.data_source(folder)),
         lambda folder: list(prep.load(folder, training=False).as_numpy_iterator()),
